@@ -1,0 +1,1 @@
+"""The agents that Delta can hold to the rules."""

@@ -1,0 +1,281 @@
+"""Typed events: all that a front end ever learns, and what the journal stores."""
+
+import time
+from collections.abc import Callable
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from delta_core.model.base import ModelStage, Tokens
+from delta_core.plan import Plan
+from delta_core.record import Record
+from delta_core.review.report import Report, RuleResult, Subject
+from delta_core.settings import Models, PermissionMode
+from delta_core.tools.base import Action
+
+Status = Literal[
+    "approved", "answered", "waived", "rejected", "needs_input", "unreviewed", "failed", "cancelled"
+]
+
+
+class BaseEvent(Record):
+    at: float = Field(default_factory=lambda: round(time.time(), 3))
+
+
+class Configured(BaseEvent):
+    """The set-up in force. Sent on opening, and again whenever it changes."""
+
+    type: Literal["configured"] = "configured"
+    work_dir: str
+    guidelines: list[str]
+    bundled: bool
+    rule_count: int
+    check_count: int
+    agent: str
+    models: Models
+    permissions: PermissionMode
+    sandbox: bool = False
+    max_cost: float | None = None
+
+
+class UserMessage(BaseEvent):
+    type: Literal["user_message"] = "user_message"
+    text: str
+    steering: bool = False
+    """Typed while the agent worked, so part of the running request."""
+
+
+class StageStarted(BaseEvent):
+    type: Literal["stage"] = "stage"
+    stage: ModelStage
+    attempt: int = 1
+    limit: int | None = None
+
+
+class TextDelta(BaseEvent):
+    """Live only. The `AgentMessage` that follows holds the whole text and replaces the pieces."""
+
+    type: Literal["text_delta"] = "text_delta"
+    text: str
+    thought: bool = False
+
+
+class AgentMessage(BaseEvent):
+    type: Literal["message"] = "message"
+    text: str
+    thought: bool = False
+
+
+class PlanProposed(BaseEvent):
+    type: Literal["plan"] = "plan"
+    plan: Plan
+    yaml: str
+    attempt: int = 1
+
+
+class PlanProgress(BaseEvent):
+    type: Literal["plan_progress"] = "plan_progress"
+    step: int
+    """Counted from 1."""
+    state: Literal["in_progress", "done", "skipped"]
+
+
+class ToolStarted(BaseEvent):
+    """The agent asked for a call. A `PermissionAsked` may come before it runs."""
+
+    type: Literal["tool_started"] = "tool_started"
+    call_id: str
+    action: Action
+
+
+class ToolOutput(BaseEvent):
+    """Live only. `ToolFinished` holds the output that is kept."""
+
+    type: Literal["tool_output"] = "tool_output"
+    call_id: str
+    text: str
+
+
+class ToolFinished(BaseEvent):
+    type: Literal["tool_finished"] = "tool_finished"
+    call_id: str
+    state: Literal["done", "failed", "refused", "interrupted"]
+    output: str = ""
+    exit_code: int | None = None
+    duration_ms: int = 0
+
+
+class PermissionAsked(BaseEvent):
+    type: Literal["permission_asked"] = "permission_asked"
+    call_id: str
+    action: Action
+    reason: str = ""
+    """Why this asks, where the mode alone doesn't explain it."""
+    always: list[str] = []
+    """The rules that "always" would save. Without any, it counts as "once"."""
+
+
+class PermissionAnswered(BaseEvent):
+    type: Literal["permission_answered"] = "permission_answered"
+    call_id: str
+    choice: Literal["once", "always", "reject"]
+    reason: str = ""
+
+
+class Choice(Record):
+    id: str
+    label: str
+    prompt: str | None = None
+    """If set, the choice needs a typed text as well, and this asks for it."""
+    initial: str = ""
+    """What that text starts as."""
+
+
+class QuestionAsked(BaseEvent):
+    """Answered by picking a choice, or by typing where there are none."""
+
+    type: Literal["question_asked"] = "question_asked"
+    kind: Literal["escalation", "agent", "stall", "plan", "budget", "trust", "publish"]
+    text: str
+    detail: str = ""
+    """Shown whole and verbatim: a command, or the settings to trust."""
+    choices: list[Choice] = []
+    number: int = 1
+    total: int = 1
+
+
+class QuestionAnswered(BaseEvent):
+    type: Literal["question_answered"] = "question_answered"
+    choice: str | None = None
+    text: str = ""
+
+
+class SectionOutline(Record):
+    id: str
+    title: str
+    rule_ids: list[str]
+
+
+class ReviewStarted(BaseEvent):
+    type: Literal["review_started"] = "review_started"
+    subject: Subject
+    round: int
+    sections: list[SectionOutline]
+
+
+class VerdictsArrived(BaseEvent):
+    """Live only, and provisional: a later one may replace a rule's result. `Reviewed` decides."""
+
+    type: Literal["verdicts"] = "verdicts"
+    subject: Subject
+    rules: list[RuleResult]
+
+
+class Reviewed(BaseEvent):
+    type: Literal["reviewed"] = "reviewed"
+    subject: Subject
+    round: int
+    report: Report
+
+
+class Notice(BaseEvent):
+    type: Literal["notice"] = "notice"
+    text: str
+    level: Literal["info", "warning", "error"] = "info"
+
+
+class Retrying(BaseEvent):
+    """A model request failed and will be sent again. Text that it streamed is void."""
+
+    type: Literal["retrying"] = "retrying"
+    stage: ModelStage
+    reason: str
+    wait_seconds: float
+    attempt: int
+    limit: int
+
+
+class Spent(BaseEvent):
+    """What one model request used."""
+
+    type: Literal["usage"] = "usage"
+    stage: ModelStage
+    model: str
+    tokens: Tokens
+    cost_usd: float | None
+    """None where the model has no known price."""
+
+
+class ContextUsed(BaseEvent):
+    type: Literal["context"] = "context"
+    tokens: int
+    window: int
+
+
+class Usage(Record):
+    input_tokens: int = 0
+    """All input, cached or not."""
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    cost_usd: float = 0.0
+    """The cost of the requests whose model has a price."""
+    unpriced_models: list[str] = []
+
+    def add(self, spent: Spent) -> None:
+        self.input_tokens += spent.tokens.prompt_tokens
+        self.output_tokens += spent.tokens.output_tokens
+        self.cache_read_tokens += spent.tokens.cache_read_tokens
+        self.cache_write_tokens += spent.tokens.cache_write_tokens
+        if spent.cost_usd is not None:
+            self.cost_usd += spent.cost_usd
+        elif spent.model not in self.unpriced_models:
+            self.unpriced_models.append(spent.model)
+
+
+class Result(BaseEvent):
+    """The last event of every request."""
+
+    type: Literal["result"] = "result"
+    status: Status
+    conversation_id: str = ""
+    text: str = ""
+    """The agent's last reply (already sent as a message), or what went wrong."""
+    summary: str = ""
+    """One line to end on, such as "Approved: 9 scored, 3 by checks, 111 N/A"."""
+    questions: list[str] = []
+    inferred: bool = False
+    pending: bool = False
+    """A change is left that has not passed review. It is part of the next one."""
+    review: Report | None = None
+    usage: Usage = Field(default_factory=Usage)
+
+
+Event = Annotated[
+    Configured
+    | UserMessage
+    | StageStarted
+    | TextDelta
+    | AgentMessage
+    | PlanProposed
+    | PlanProgress
+    | ToolStarted
+    | ToolOutput
+    | ToolFinished
+    | PermissionAsked
+    | PermissionAnswered
+    | QuestionAsked
+    | QuestionAnswered
+    | ReviewStarted
+    | VerdictsArrived
+    | Reviewed
+    | Notice
+    | Retrying
+    | Spent
+    | ContextUsed
+    | Result,
+    Field(discriminator="type"),
+]
+Emit = Callable[[Event], None]
+LIVE_ONLY = (TextDelta, ToolOutput, VerdictsArrived)
+"""Fragments that a later event repeats whole, so the journal leaves them out."""

@@ -1,0 +1,88 @@
+"""The shape of a model call. Importing this does not import the SDK."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from pydantic import BaseModel
+
+from delta_core.errors import DeltaError
+from delta_core.record import Record
+
+ModelStage = Literal[
+    "triage", "answer", "plan", "plan-review", "infer", "execute", "readiness", "work-review",
+    "compact", "suggest",
+]  # fmt: skip
+Block = dict[str, Any]
+"""A content block, as it goes over the wire."""
+Message = dict[str, Any]
+
+
+class Tokens(Record):
+    input_tokens: int = 0
+    """Input that was neither read from the cache nor written to it."""
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+
+    @property
+    def prompt_tokens(self) -> int:
+        return self.input_tokens + self.cache_read_tokens + self.cache_write_tokens
+
+
+def _ignore(*_: object) -> None:
+    return None
+
+
+@dataclass(frozen=True)
+class ModelRequest:
+    stage: ModelStage
+    model: str
+    system: str
+    """Always cached. Blocks in `messages` may carry two more `cache_control` marks."""
+    messages: Sequence[Message]
+    tools: Sequence[dict[str, Any]] = ()
+    forbid_tools: bool = False
+    """Keeps `tools` in the prefix, but asks for a reply without a call."""
+    schema: type[BaseModel] | None = None
+    max_tokens: int = 32_000
+    effort: Literal["low", "medium", "high"] | None = None
+    growing: bool = False
+    """The history will be sent again with more on its end, so cache all of it."""
+    on_start: Callable[[], None] = _ignore
+    """The reply has begun, so its prefix can now be read from the cache."""
+    on_text: Callable[[str], None] = _ignore
+    on_thought: Callable[[str], None] = _ignore
+
+
+@dataclass(frozen=True)
+class Reply:
+    content: list[Block]
+    stop_reason: str
+    tokens: Tokens
+
+    @property
+    def text(self) -> str:
+        return "".join(block["text"] for block in self.content if block["type"] == "text")
+
+    @property
+    def tool_calls(self) -> list[Block]:
+        """The calls that are safe to run. A reply that was cut off has none."""
+        if self.stop_reason != "tool_use":
+            return []
+        return [block for block in self.content if block["type"] == "tool_use"]
+
+
+class Model(Protocol):
+    async def complete(self, request: ModelRequest) -> Reply:
+        """One whole reply. Retries what can be retried, then raises `ModelError`."""
+
+    async def close(self) -> None: ...
+
+
+class ModelError(DeltaError):
+    """The API gave no reply."""
+
+
+class PromptTooLong(ModelError):
+    """The request does not fit the model's window."""

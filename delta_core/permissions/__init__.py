@@ -1,0 +1,1 @@
+"""Which actions run, ask or are refused."""

@@ -1,0 +1,1 @@
+"""Judging a plan or a change against the rules."""

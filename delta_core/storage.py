@@ -1,0 +1,96 @@
+"""Where Delta keeps the user's settings and state, and how it writes them."""
+
+import hashlib
+import json
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from delta_core.errors import DeltaError, UsageError
+
+STATE_VERSION = 1
+
+
+def config_file() -> Path:
+    return (_delta_home() or platformdirs.user_config_path("delta-agent")) / "config.yaml"
+
+
+def state_dir() -> Path:
+    return _delta_home() or platformdirs.user_state_path("delta-agent")
+
+
+def project_root(work_dir: Path) -> Path:
+    """The top of the repository that holds `work_dir`, or `work_dir` itself outside one."""
+    work_dir = work_dir.resolve()
+    return next((d for d in (work_dir, *work_dir.parents) if (d / ".git").exists()), work_dir)
+
+
+def project_dir(root: Path) -> Path:
+    """The private folder for one project's journals, snapshots, trust and saved permissions."""
+    digest = hashlib.sha256(os.fsencode(root.resolve())).hexdigest()[:12]
+    name = re.sub(r"[^A-Za-z0-9._-]", "_", root.name)[:40]
+    return private_dir(state_dir() / "projects" / f"{name}-{digest}")
+
+
+def private_dir(path: Path) -> Path:
+    with writing(path):
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return path
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turns a failure to store state into a clear error."""
+    try:
+        yield
+    except OSError as error:
+        raise DeltaError(
+            f"Cannot write {path}: {error.strerror or error}.",
+            "Free some disk space, fix the folder's permissions, or set DELTA_HOME to another one.",
+        ) from error
+
+
+def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
+    """Readers see the old content or the new, never a part."""
+    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".delta-", suffix=".tmp")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fchmod(descriptor, mode)
+            os.fsync(descriptor)
+        os.replace(temporary, path)
+    except BaseException:
+        Path(temporary).unlink(missing_ok=True)
+        raise
+
+
+def read_state(path: Path) -> dict[str, Any]:
+    """A small versioned JSON file, or nothing if there is none yet."""
+    try:
+        state = json.loads(path.read_bytes())
+        version = int(state.pop("version"))
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise UsageError(f"{path} is damaged or unreadable.", "Repair or delete it.") from error
+    if version > STATE_VERSION:
+        raise UsageError(f"{path} was written by a newer Delta.", "Upgrade Delta to read it.")
+    return dict(state)
+
+
+def write_state(path: Path, state: dict[str, Any]) -> None:
+    private_dir(path.parent)
+    with writing(path):
+        write_atomically(path, json.dumps({"version": STATE_VERSION, **state}, indent=2).encode())
+
+
+def _delta_home() -> Path | None:
+    home = os.environ.get("DELTA_HOME")
+    return Path(home).expanduser().resolve() if home else None

@@ -1,0 +1,1 @@
+"""Git snapshots, change sets and undo."""

@@ -1,0 +1,1 @@
+"""Delta's terminal front ends: the app and the command line."""

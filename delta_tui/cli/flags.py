@@ -1,0 +1,84 @@
+"""The flags that several commands share, and the `Options` that they make."""
+
+from __future__ import annotations
+
+import math
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from delta_core.errors import UsageError
+
+if TYPE_CHECKING:
+    from delta_core.settings import Options
+
+
+def add_work_dir(parser: ArgumentParser) -> None:
+    parser.add_argument("-w", "--work-dir", type=Path, metavar="DIR", help="the workspace")
+
+
+def add_project(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add_work_dir(parser)
+    add("--agents-md", type=Path, metavar="PATH", help="use this guideline file alone")
+    add("--trust", action="store_true", help="accept the project's .delta.yaml for this run")
+
+
+def add_reviewer(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="NAME", help="the reviewer model")
+    parser.add_argument("--max-cost", type=_dollars, metavar="USD", help="stop at this cost")
+
+
+def add_agent(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add_project(parser)
+    add_reviewer(parser)
+    add("--agent-model", metavar="NAME", help="the built-in agent's model")
+    add("--fast-model", metavar="NAME", help="the model for triage and readiness")
+    agent = parser.add_mutually_exclusive_group().add_argument
+    agent("-a", "--agent", metavar="DIR_OR_NAME", help="an agent.yaml folder or a named ACP agent")
+    agent("--agent-command", metavar="CMD", help="any ACP agent, by its command line")
+    add("--permissions", choices=["strict", "ask", "edits", "auto"], help="what asks first")
+    add("-y", dest="permissions", action="store_const", const="auto", help="--permissions auto")
+    add("--allow", action="append", metavar="RULE", help="allow, as in 'shell(pytest *)'")
+    add("--deny", action="append", metavar="RULE", help="deny, as in 'read(secrets/**)'")
+    add("--sandbox", action="store_true", help="run the agent's shell in a sandbox, or refuse")
+
+
+def add_resume(parser: ArgumentParser) -> None:
+    add = parser.add_mutually_exclusive_group().add_argument
+    add(
+        "--continue", dest="continue_last", action="store_true", help="resume the last conversation"
+    )
+    add("--resume", metavar="ID", help="resume a conversation (see `delta log`)")
+
+
+def work_dir(arguments: Namespace) -> Path:
+    folder = Path(getattr(arguments, "work_dir", None) or ".").expanduser()
+    if not folder.is_dir():
+        raise UsageError(f"{folder} is not a folder.", "Give --work-dir an existing one.")
+    return folder.resolve()
+
+
+def options(arguments: Namespace) -> Options:
+    from delta_core.settings import Options  # late, so that the app draws before pydantic loads
+
+    given = {
+        name: tuple(value) if isinstance(value, list) else value
+        for name, value in vars(arguments).items()
+        if name in Options.__dataclass_fields__ and value is not None
+    }
+    given["work_dir"] = work_dir(arguments)
+    if "agents_md" in given:
+        given["agents_md"] = arguments.agents_md.expanduser().absolute()
+    return Options(**given)  # type: ignore[arg-type]
+
+
+def _dollars(text: str) -> float:
+    try:
+        amount = float(text.removeprefix("$"))
+    except ValueError:
+        amount = math.nan
+    if not 0 <= amount < math.inf:
+        raise ArgumentTypeError(f"{text!r} is not an amount of dollars; write it like 2.50")
+    return amount

@@ -1,0 +1,62 @@
+"""`delta`: picks the command, and turns errors into messages and exit codes."""
+
+import os
+import sys
+from importlib import import_module
+
+from delta_core import __version__
+
+# Each is a module here with `configure(parser)` and `main(arguments)`, imported only when used.
+COMMANDS = {
+    "tui": "Open the app",
+    "run": "Carry out one request without the app",
+    "review": "Judge an existing change against the rules",
+    "rules": "Show the rules as parsed, or draft checks for them",
+    "serve": "Serve an editor over ACP on stdio",
+    "log": "List conversations, or export one",
+    "stats": "Show which rules fail most",
+    "undo": "Revert the last request's change",
+    "doctor": "Check the set-up",
+    "eval": "Measure a reviewer model",
+    "completion": "Print a shell completion script",
+}
+
+
+def main(argv: list[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    if argv == ["--version"]:
+        print(f"delta {__version__}")
+        return 0
+    try:
+        return _dispatch(argv)
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # The reader has gone, as with `| head`. Keep the exit-time flush quiet too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except Exception as error:
+        from delta_core.crash import explained
+        from delta_core.text import visible
+
+        failure = explained(error)
+        print(f"delta: {visible(str(failure))}", file=sys.stderr)
+        return failure.exit_code
+
+
+def _dispatch(argv: list[str]) -> int:
+    import argparse
+
+    parser = argparse.ArgumentParser(
+        prog="delta", description="A coding agent that is held to your AGENTS.md, rule by rule."
+    )
+    parser.add_argument("--version", action="version", version=f"delta {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary}.")
+        if argv[:1] == [name]:
+            module = import_module(f"delta_tui.cli.{name}")
+            module.configure(command)
+            command.set_defaults(main=module.main)
+    arguments = parser.parse_args(argv)
+    return int(arguments.main(arguments))
