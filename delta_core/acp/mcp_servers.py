@@ -1,0 +1,50 @@
+"""MCP servers, between ACP's form and the settings'."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+
+from acp import schema
+
+from delta_core.errors import UsageError
+from delta_core.settings import McpServer
+
+Described = schema.HttpMcpServer | schema.SseMcpServer | schema.AcpMcpServer | schema.McpServerStdio
+
+
+def from_client(servers: Sequence[Described]) -> dict[str, McpServer]:
+    found = {}
+    for server in servers:
+        if isinstance(server, schema.McpServerStdio) and server.command:
+            env = {variable.name: variable.value for variable in server.env}
+            found[server.name] = McpServer(command=server.command, args=server.args, env=env)
+        elif isinstance(server, schema.HttpMcpServer | schema.SseMcpServer) and server.url:
+            headers = {header.name: header.value for header in server.headers}
+            found[server.name] = McpServer(url=server.url, headers=headers, type=server.type)
+        else:
+            raise UsageError(
+                f"Delta can't reach the MCP server {server.name}.", "Give it a command or a URL."
+            )
+    return found
+
+
+def for_agent(
+    servers: Mapping[str, McpServer], can: schema.McpCapabilities | None
+) -> tuple[list[Described], list[str]]:
+    """The servers that an agent can use, and the names of those that it can't."""
+    usable: list[Described] = []
+    others = []
+    for name, server in servers.items():
+        headers = [schema.HttpHeader(name=k, value=v) for k, v in server.headers.items()]
+        if server.command:
+            env = [schema.EnvVariable(name=k, value=v) for k, v in server.env.items()]
+            command = shutil.which(server.command) or server.command  # ACP asks for a full path
+            usable.append(
+                schema.McpServerStdio(name=name, command=command, args=server.args, env=env)
+            )
+        elif server.url and server.type == "sse" and can and can.sse:
+            usable.append(schema.SseMcpServer(name=name, url=server.url, headers=headers))
+        elif server.url and server.type != "sse" and can and can.http:
+            usable.append(schema.HttpMcpServer(name=name, url=server.url, headers=headers))
+        else:
+            others.append(name)
+    return usable, others

@@ -1,0 +1,99 @@
+"""Decides what an outside agent is told, and when it is started afresh."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from delta_core.agents.base import Turn
+from delta_core.errors import UsageError
+from delta_core.plan import parse_plan
+from delta_core.prompts import prompt
+from delta_core.settings import AgentCommand, McpServer
+
+if TYPE_CHECKING:
+    from delta_core.agents.outside.link import Link
+
+MAX_FOLLOW_UPS = 3
+"""Further prompts in one turn, to pass on a refusal's reason or a message from the user."""
+
+
+class OutsideAgent:
+    def __init__(
+        self, name: str, command: AgentCommand, work_dir: Path, mcp: Mapping[str, McpServer]
+    ) -> None:
+        self.name = name
+        self._command = command
+        self._work_dir = work_dir
+        self._mcp = mcp
+        self._link: Link | None = None
+        self._instructions = ""
+        self._refusals: list[str] = []
+        self._steps: list[str] = []
+
+    async def take_turn(self, turn: Turn) -> str:
+        # The SDK takes over a second to import.
+        await asyncio.to_thread(import_module, "delta_core.agents.outside.link")
+        async with turn.host.watching():
+            link = await self._connected(turn)
+            reply = await self._converse(link, turn)
+        if turn.stage == "plan":
+            with suppress(UsageError):  # the pipeline sends a bad plan back
+                self._steps = [step.title for step in parse_plan(reply)[0].steps]
+        return reply
+
+    async def close(self) -> None:
+        link, self._link = self._link, None
+        if link:
+            await link.close()
+
+    async def _connected(self, turn: Turn) -> Link:
+        from delta_core.agents.outside.link import Link
+
+        if self._link is None or not self._link.alive:
+            await self.close()
+            self._link = await Link.open(
+                self.name, self._command, self._work_dir, self._mcp, turn.host.emit
+            )
+        return self._link
+
+    async def _converse(self, link: Link, turn: Turn) -> str:
+        from delta_core.agents.outside.relay import Relay
+
+        notes, text, images, reply = turn.host.take_notes(), turn.prompt, turn.images, ""
+        for left in range(MAX_FOLLOW_UPS, -1, -1):
+            parts = [*self._briefing(link, turn), *self._refused(), *notes, text]
+            relay = Relay(turn, self._work_dir, self._steps)
+            try:
+                await link.prompt("\n\n".join(parts), images, relay)
+            finally:
+                relay.finish()
+                self._refusals = relay.refusals
+            reply = relay.reply or reply
+            if turn.host.halted or not left:
+                break
+            # A follow-up would displace a finished plan, and another prompt comes after it anyway.
+            notes = [] if turn.stage == "plan" else turn.host.take_notes()
+            if not notes and not relay.stopped_at_refusal:
+                break
+            text, images = prompt("outside_continue"), ()
+        return reply
+
+    def _briefing(self, link: Link, turn: Turn) -> list[str]:
+        """ACP has no system prompt, so the rules travel in a message whenever they may be lost."""
+        parts, fresh = [], link.lacks_history()
+        if fresh or turn.instructions != self._instructions:
+            parts.append(prompt("outside", instructions=turn.instructions))
+        if fresh and turn.keep.strip():
+            parts.append(prompt("outside_keep", keep=turn.keep))
+        self._instructions = turn.instructions
+        return parts
+
+    def _refused(self) -> list[str]:
+        """The answer to a permission request has no room for a reason."""
+        listed = "\n".join(f"- {refusal}" for refusal in self._refusals)
+        return [prompt("outside_refused", refusals=listed)] if listed else []

@@ -1,0 +1,56 @@
+"""How the well-known ACP agents are started, set to ask before they act where that is possible."""
+
+import json
+import os
+import shlex
+from collections.abc import Mapping
+
+from delta_core.errors import UsageError
+from delta_core.settings import AgentCommand
+
+_OPENCODE_ASKS = dict.fromkeys(("edit", "bash", "read", "webfetch"), "ask")
+
+# Installed programs only: `npx` would download code unasked, as the workspace's .npmrc directs.
+PRESETS = {
+    "claude": AgentCommand(command="claude-agent-acp"),
+    "codex": AgentCommand(command="codex-acp", env={"INITIAL_AGENT_MODE": "read-only"}),
+    "gemini": AgentCommand(command="gemini", args=["--acp"]),
+    "opencode": AgentCommand(
+        command="opencode", args=["acp"], env={"OPENCODE_PERMISSION": json.dumps(_OPENCODE_ASKS)}
+    ),
+    "vibe": AgentCommand(command="vibe-acp"),
+}
+INSTALLERS = {
+    "claude-agent-acp": "npm install -g @agentclientprotocol/claude-agent-acp",
+    "codex-acp": "npm install -g @agentclientprotocol/codex-acp",
+    "gemini": "npm install -g @google/gemini-cli",
+    "opencode": "npm install -g opencode-ai",
+    "vibe-acp": "uv tool install mistral-vibe",
+}
+
+
+def find_agent(name: str, configured: Mapping[str, AgentCommand]) -> AgentCommand | None:
+    """The settings' agent of that name, or else the preset."""
+    return configured.get(name) or PRESETS.get(name)
+
+
+def from_command_line(text: str) -> AgentCommand:
+    """Splits words as a shell would, and takes leading `NAME=value` words as the environment."""
+    try:
+        words = shlex.split(text)
+    except ValueError as error:
+        raise UsageError(
+            f"Cannot read the agent's command line: {str(error).lower()}.", "Check its quotes."
+        ) from error
+    env = {}
+    while words and "=" in words[0] and words[0].partition("=")[0].isidentifier():
+        name, _, env[name] = words.pop(0).partition("=")
+    if not words or not words[0]:
+        raise UsageError(
+            "The agent's command line names no program.",
+            "Write it like --agent-command 'opencode acp'.",
+        )
+    # The agent starts in the workspace, but the path was typed from here.
+    typed_here = os.sep in words[0] and os.path.exists(words[0])
+    program = os.path.abspath(words[0]) if typed_here else words[0]
+    return AgentCommand(command=program, args=words[1:], env=env)
