@@ -22,6 +22,8 @@ class Rule(Record):
 class Section(Record):
     id: str
     title: str
+    under: str = ""
+    """The file's title, where one stands above its sections."""
     rules: list[Rule]
 
 
@@ -39,7 +41,7 @@ class Rulebook(Record):
     def where(self, keep: Callable[[Rule], bool]) -> "Rulebook":
         """The same rulebook with only some rules. Ids stay as they are."""
         sections = [
-            Section(id=section.id, title=section.title, rules=rules)
+            section.model_copy(update={"rules": rules})
             for section in self.sections
             if (rules := [rule for rule in section.rules if keep(rule)])
         ]

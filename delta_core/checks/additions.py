@@ -1,0 +1,102 @@
+"""The lines that a change added, for pattern checks."""
+
+from __future__ import annotations
+
+import codecs
+from collections import Counter
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from delta_core.review.report import Finding
+from delta_core.secrecy import is_secret_file, redacted
+from delta_core.text import decode, encodable
+from delta_core.workspace.changes import ChangeSet, FileChange
+
+if TYPE_CHECKING:
+    from delta_core.checks.bound import BoundCheck
+    from delta_core.workspace.workspace import Workspace
+
+_LONGEST_QUOTE = 300
+
+
+@dataclass(frozen=True)
+class Addition:
+    path: str
+    lines: dict[int, str]
+    """By line number."""
+    source: str = ""
+    """The whole file, where a check parses it."""
+    secret: bool = False
+
+    def finding(self, number: int) -> Finding:
+        hidden = self.secret or is_secret_file(self.path)
+        quote = "" if hidden else redacted(self.lines[number].strip())[:_LONGEST_QUOTE]
+        return Finding(path=self.path, line=number, quote=encodable(quote), verified=True)
+
+
+async def additions(bound: BoundCheck, change: ChangeSet, workspace: Workspace) -> list[Addition]:
+    """One for each file in the check's scope that has text."""
+    found = []
+    for transient, files in ((False, change.files), (True, change.transient)):
+        for file in files:
+            if file.status == "deleted" or file.content == "submodule" or not bound.sees(file.path):
+                continue
+            if bound.code and not bound.code.may_read(file.path):
+                continue
+            if file.content == "text":
+                whole = bool(bound.code) and not transient
+                found.append(await _from_hunks(file, change, workspace, whole))
+            else:
+                found += await _from_content(file, change, workspace, transient)
+    return found
+
+
+async def _from_hunks(
+    file: FileChange, change: ChangeSet, workspace: Workspace, whole: bool
+) -> Addition:
+    lines = {line.new: _clean(line.text) for line in file.lines("added") if line.new}
+    data = await workspace.read(change.after, file.path) if whole and lines else None
+    if data is not None:
+        return Addition(file.path, lines, _text(data) or data.decode(errors="replace"))
+    # A version that only a commit holds is known as far as its hunks show it.
+    known = {line.new: line.text for hunk in file.hunks for line in hunk.lines if line.new}
+    source = "\n".join(known.get(number, "") for number in range(1, max(known, default=0) + 1))
+    return Addition(file.path, lines, encodable(source))
+
+
+async def _from_content(
+    file: FileChange, change: ChangeSet, workspace: Workspace, transient: bool
+) -> list[Addition]:
+    """For a file whose lines the change set withholds, or that only git takes for binary."""
+    versions = [change.after]
+    if transient:
+        commits = [commit for commit in change.commits if file.path in commit.paths]
+        versions = [change.after.model_copy(update={"tree": commit.id}) for commit in commits]
+    before = await workspace.read(change.before, file.old_path or file.path)
+    old = [_clean(line) for line in (_text(before or b"") or "").split("\n")]
+    found = []
+    for version in versions:
+        source = _text(await workspace.read(version, file.path) or b"")
+        if not source:
+            continue
+        left, lines = Counter(old), {}
+        for number, line in enumerate(map(_clean, source.removesuffix("\n").split("\n")), 1):
+            left[line] -= 1
+            if left[line] < 0:
+                lines[number] = line
+        found.append(Addition(file.path, lines, source, secret=file.content == "secret"))
+    return found
+
+
+def _text(data: bytes) -> str | None:
+    """The content with git's line numbers, or None if it is no text."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return decode(data)
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return None if b"\0" in data else data.decode("cp1252", errors="replace")
+
+
+def _clean(line: str) -> str:
+    return line.rstrip("\r\n").removeprefix("\ufeff")

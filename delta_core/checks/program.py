@@ -1,0 +1,102 @@
+"""`run` checks: a program decides, by its exit code."""
+
+import asyncio
+import os
+import re
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from delta_core.checks.bound import BoundCheck
+from delta_core.checks.command_line import FILES, batches, script
+from delta_core.checks.result import CheckResult
+from delta_core.errors import DeltaError
+from delta_core.review.report import Finding
+from delta_core.secrecy import child_environment, is_secret_file, redacted
+from delta_core.text import clipped, encodable
+from delta_core.workspace.changes import ChangeSet
+
+MAX_OUTPUT = 4000
+_CANNOT_START = (126, 127)
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+# path:3, path(3,1), File "path", line 3 and In path line 3
+_PLACE = re.compile(r"""(?::|\(|",? line | line )(\d{1,9})\b""")
+_NAME_START = re.compile(r"""[\s"'(\[]""")
+
+
+def arguments(bound: BoundCheck, change: ChangeSet) -> list[str] | None:
+    """What `{files}` stands for, or None if the check has nothing to run on."""
+    if FILES not in (bound.check.run or ""):
+        return [] if not change.empty and bound.sees_any(change.paths) else None
+    files = [f for f in change.files if f.status != "deleted" and f.content != "submodule"]
+    return [file.path for file in files if bound.sees(file.path)] or None
+
+
+async def run_program(bound: BoundCheck, paths: Sequence[str], folder: Path) -> CheckResult:
+    from delta_core.shell.process import run_process
+
+    command, limit = bound.check.run or "", bound.check.timeout
+    deadline = time.monotonic() + limit
+    code, outputs = 0, []
+    for batch in batches(paths):
+        try:
+            done = await run_process(
+                ["bash", "-c", script(command), "check", *batch],
+                cwd=folder,
+                timeout=max(deadline - time.monotonic(), 0.001),
+                env=child_environment(),
+            )
+        except (OSError, DeltaError) as error:
+            return bound.result("error", f"`{command}` could not start: {error}", "Mend the check.")
+        if done.timed_out:
+            return bound.result(
+                "error",
+                f"`{command}` timed out after {limit:g} seconds.",
+                "Make it quicker, or raise the check's `timeout`.",
+            )
+        if done.exit_code != 0:
+            code = done.exit_code
+            outputs += [done.stdout, done.stderr]
+    if code == 0:
+        return bound.result("passed", f"`{command}` exited with 0.")
+    output, findings = await asyncio.to_thread(_read_output, "\n".join(outputs), folder)
+    if code in _CANNOT_START:
+        return bound.result(
+            "error",
+            f"`{command}` could not start (exit code {code}).\n{output}".strip(),
+            "Install what the check runs, or mend its command.",
+        )
+    return bound.result(
+        "failed",
+        f"`{command}` exited with {code}.\n{output}".strip(),
+        "Fix what it reports, without weakening the check.",
+        findings,
+    )
+
+
+def _read_output(output: str, folder: Path) -> tuple[str, list[Finding]]:
+    """The output as it may be shown, and the places in the project that it names."""
+    lines, findings = [], {}
+    for line in encodable(redacted(_COLOUR.sub("", output))).splitlines():
+        if place := _place(line[:1000], folder):
+            path, number = place
+            if is_secret_file(path):
+                line = f"{path}:{number}: (withheld: the file may hold secrets)"
+            findings[place] = Finding(
+                path=path, line=number, quote=line.strip()[:300], verified=True
+            )
+        lines.append(line)
+    return clipped("\n".join(lines).strip(), MAX_OUTPUT), list(findings.values())
+
+
+def _place(line: str, folder: Path) -> tuple[str, int] | None:
+    for match in list(_PLACE.finditer(line))[:3]:
+        before = line[: match.start()]
+        # A name may hold spaces, so try the last few points where it could start.
+        starts = [0, *(gap.end() for gap in _NAME_START.finditer(before))][-6:]
+        for file in (os.path.join(folder, before[start:]) for start in starts):
+            if os.path.isfile(file):
+                path = os.path.relpath(os.path.realpath(file), os.path.realpath(folder))
+                if not path.startswith("../"):
+                    return path, int(match[1])
+    return None

@@ -1,0 +1,160 @@
+"""The checks that run no program. Each is a plain function of the change."""
+
+from collections.abc import Sequence
+
+from delta_core.checks import expressions
+from delta_core.checks.additions import Addition
+from delta_core.checks.bound import BoundCheck
+from delta_core.checks.command_line import simple_commands
+from delta_core.checks.expressions import searcher
+from delta_core.checks.globs import matcher
+from delta_core.checks.result import CheckResult
+from delta_core.checks.syntax import CodePattern
+from delta_core.review.report import Finding
+from delta_core.secrecy import redacted
+from delta_core.text import clipped, counted
+from delta_core.workspace.changes import ChangeSet, Commit
+
+_MERGE_SUBJECT = (
+    r"^Merge (branch '|remote-tracking branch '|pull request #|tag '|[0-9a-f]{40} into )"
+)
+
+
+def evaluate(
+    bound: BoundCheck, change: ChangeSet, added: Sequence[Addition], commands: Sequence[str] | None
+) -> CheckResult:
+    check = bound.check
+    seconds = min(check.timeout, expressions.MAX_SECONDS)
+    try:
+        if check.forbid_added:
+            return _forbid_added(bound, added, check.forbid_added, seconds)
+        if check.commit_subject:
+            return _commit_subject(bound, change.commits, check.commit_subject, seconds)
+        if check.forbid_command:
+            return _forbid_command(bound, commands, check.forbid_command, seconds)
+    except TimeoutError:
+        return bound.result(
+            "error",
+            f"The regular expression ran past the limit of {seconds:g} seconds.",
+            "Simplify it: nested repeats such as (a+)+ are the usual cause.",
+        )
+    if bound.code:
+        return _forbid_code(bound, added, bound.code)
+    return _forbid_paths(bound, change) if check.forbid_paths else _require_changed(bound, change)
+
+
+def matching_commands(expression: str, lines: Sequence[str], seconds: float) -> list[str]:
+    """A line matches as typed, or by any one of its commands with the quotes removed."""
+    search = searcher(expression, seconds)
+    return [
+        line
+        for line in lines
+        if search(line) or any(search(" ".join(words)) for words in simple_commands(line))
+    ]
+
+
+def _forbid_added(
+    bound: BoundCheck, added: Sequence[Addition], expression: str, seconds: float
+) -> CheckResult:
+    search = searcher(expression, seconds)
+    findings = [f.finding(n) for f in added for n, text in f.lines.items() if search(text)]
+    return _pattern_result(bound, expression, findings) if added else bound.skipped()
+
+
+def _forbid_code(bound: BoundCheck, added: Sequence[Addition], code: CodePattern) -> CheckResult:
+    files = [file for file in added if code.reads(file.path, file.source)]
+    findings = [
+        file.finding(number)
+        for file in files
+        if file.lines
+        for span in code.spans(file.path, file.source)
+        if (number := next((n for n in span if n in file.lines), None))
+    ]
+    return _pattern_result(bound, bound.check.forbid_code, findings) if files else bound.skipped()
+
+
+def _pattern_result(bound: BoundCheck, pattern: str | None, found: list[Finding]) -> CheckResult:
+    findings = list({(f.path, f.line, f.quote): f for f in found}.values())
+    if not findings:
+        return bound.result("passed", f"No added line matches `{pattern}`.")
+    return bound.result(
+        "failed",
+        f"The forbidden pattern `{pattern}` is on {counted(len(findings), 'added line')}.",
+        "Remove or rewrite them, in any commit of this change too.",
+        findings,
+    )
+
+
+def _commit_subject(
+    bound: BoundCheck, commits: Sequence[Commit], expression: str, seconds: float
+) -> CheckResult:
+    search, by_git = searcher(expression, seconds), searcher(_MERGE_SUBJECT)
+    judged = [c for c in commits if bound.sees_any(c.paths) and (c.paths or not by_git(c.subject))]
+    if not judged:
+        return bound.result("skipped", "The change has no commits in this check's scope.")
+    wrong = [commit for commit in judged if not search(commit.subject)]
+    if not wrong:
+        return bound.result("passed", f"Every commit subject matches `{expression}`.")
+    ids = ", ".join(commit.id[:8] for commit in wrong[:10])
+    return bound.result(
+        "failed",
+        f"The subject of {counted(len(wrong), 'commit')} does not match `{expression}`: {ids}.",
+        "Reword the commit message.",
+        [Finding(quote=commit.subject, verified=True) for commit in wrong],
+    )
+
+
+def _forbid_command(
+    bound: BoundCheck, commands: Sequence[str] | None, expression: str, seconds: float
+) -> CheckResult:
+    if commands is None:
+        return bound.result("skipped", "The commands behind this change are not known.")
+    ran = matching_commands(expression, commands, seconds)
+    if not ran:
+        return bound.result("passed", f"No command matches `{expression}`.")
+    return bound.result(
+        "failed",
+        f"{counted(len(ran), 'command')} matched the forbidden `{expression}`.",
+        "Do not run it again, and undo its effect where that is possible.",
+        [Finding(quote=clipped(redacted(command), 300), verified=True) for command in ran],
+    )
+
+
+def _forbid_paths(bound: BoundCheck, change: ChangeSet) -> CheckResult:
+    seen = list(filter(bound.sees, change.paths))
+    if not seen:
+        return bound.skipped()
+    globs = ", ".join(bound.check.forbid_paths)
+    touched = list(filter(matcher(bound.check.forbid_paths), seen))
+    if not touched:
+        return bound.result("passed", f"No changed file matches {globs}.")
+    return bound.result(
+        "failed",
+        f"The change touches {counted(len(touched), 'file')} under the forbidden {globs}.",
+        "Put them back as they were, in any commit of this change too.",
+        [Finding(path=path, verified=True) for path in touched],
+    )
+
+
+def _require_changed(bound: BoundCheck, change: ChangeSet) -> CheckResult:
+    check = bound.check
+    gone = {file.old_path: True for file in change.files if file.old_path}
+    gone |= {file.path: file.status == "deleted" for file in change.files}
+    triggers, required = matcher(check.when_changed), matcher(check.require_changed)
+    causes = [path for path in gone if bound.sees(path) and triggers(path)]
+    if not causes:
+        return bound.skipped()
+    # Deleting a test does not count as testing new code. It does go with deleting the code.
+    only_deletions = all(gone[path] for path in causes)
+    met = [
+        p for p in gone if bound.rule.governs(p) and required(p) and (only_deletions or not gone[p])
+    ]
+    if met:
+        return bound.result("passed", f"{met[0]} changed along with {causes[0]}.")
+    wanted = " or ".join(check.require_changed)
+    return bound.result(
+        "failed",
+        f"{causes[0]} changed, but no file that matches {wanted} was added or edited.",
+        f"Make the matching change in {wanted}.",
+        [Finding(path=path, verified=True) for path in causes],
+    )

@@ -1,0 +1,80 @@
+"""A project's executable checks."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from delta_core.checks.additions import additions
+from delta_core.checks.bound import BoundCheck, RuleIndex
+from delta_core.checks.command_line import files_behind
+from delta_core.checks.program import arguments, run_program
+from delta_core.checks.result import CheckResult
+from delta_core.checks.static import evaluate, matching_commands
+from delta_core.rules.rulebook import Rulebook
+from delta_core.settings import Check
+from delta_core.workspace.changes import ChangeSet, ChangeSource
+
+if TYPE_CHECKING:
+    from delta_core.workspace.workspace import Workspace
+
+MAX_COMMAND_SECONDS = 1.0
+"""For one expression on a command that waits to run."""
+
+
+class CheckSuite:
+    def __init__(self, checks: Sequence[Check], rulebook: Rulebook, root: Path) -> None:
+        """Raises UsageError on a check that names no single rule, or that cannot work."""
+        index = RuleIndex(rulebook)
+        self._bound = [BoundCheck(check, index.find(check.rule)) for check in checks]
+        self._root = root
+
+    def __len__(self) -> int:
+        return len(self._bound)
+
+    def checks_for(self, rule_id: str) -> list[Check]:
+        return [bound.check for bound in self._bound if bound.rule.id == rule_id]
+
+    def forbidden(self, command: str) -> str | None:
+        """Why a command must not run, if a check forbids it."""
+        for bound in self._bound:
+            expression, rule = bound.check.forbid_command, bound.rule
+            try:
+                if expression and matching_commands(expression, [command], MAX_COMMAND_SECONDS):
+                    return f"Rule {rule.id} forbids this command (`{expression}`): {rule.text}"
+            except TimeoutError:
+                return (
+                    f"Rule {rule.id} may forbid this command: matching `{expression}` ran past "
+                    f"the limit of {MAX_COMMAND_SECONDS:g} s."
+                )
+        return None
+
+    def scripts(self) -> list[str]:
+        """The project's files that `run` checks execute, or would be configured by."""
+        commands = [bound.check.run for bound in self._bound if bound.check.run]
+        return sorted({path for command in commands for path in files_behind(command, self._root)})
+
+    async def run(
+        self,
+        change: ChangeSet,
+        source: ChangeSource,
+        workspace: Workspace,
+        commands: Sequence[str] | None,
+    ) -> list[CheckResult]:
+        """One result for each check, in order. `commands` is None where they are unknown."""
+        results, state = [], change.after
+        for bound in self._bound:
+            if not bound.check.run:
+                reads_lines = bound.check.forbid_added or bound.code
+                added = await additions(bound, change, workspace) if reads_lines else []
+                results.append(await asyncio.to_thread(evaluate, bound, change, added, commands))
+            elif (paths := arguments(bound, change)) is None:
+                results.append(bound.skipped())
+            else:
+                async with source.checkout() as folder:
+                    result = await run_program(bound, paths, folder)
+                before, state = state, (await source.change()).after
+                results.append(result.model_copy(update={"changed_files": state != before}))
+        return results

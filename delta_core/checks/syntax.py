@@ -1,0 +1,92 @@
+"""Code patterns, matched by ast-grep."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+
+from delta_core.checks.globs import expanded
+
+# ast-grep panics, and prints to the terminal, on a language that it lacks. So none reaches it.
+LANGUAGES = {
+    "bash": "sh bash bats ksh zsh",
+    "c": "c h",
+    "cpp": "cpp cc cxx c++ hpp hh hxx h cu ino",
+    "csharp": "cs",
+    "css": "css scss",
+    "dart": "dart",
+    "elixir": "ex exs",
+    "go": "go",
+    "haskell": "hs",
+    "hcl": "hcl tf tfvars",
+    "html": "html htm xhtml",
+    "java": "java",
+    "javascript": "js jsx mjs cjs",
+    "json": "json",
+    "kotlin": "kt kts",
+    "lua": "lua",
+    "nix": "nix",
+    "php": "php",
+    "python": "py pyi pyw",
+    "ruby": "rb rake gemspec",
+    "rust": "rs",
+    "scala": "scala sc sbt",
+    "solidity": "sol",
+    "swift": "swift",
+    "typescript": "ts tsx mts cts",
+    "tsx": "tsx",
+    "yaml": "yaml yml",
+}
+_ALIASES = {"c#": "csharp", "golang": "go", "shell": "bash"}
+_INTERPRETERS = {"bash": "sh", "javascript": "node"}
+# Alone, a call parses as something else in these languages, and would never match one.
+_CALL_CONTEXTS = {"go": "func f() {{ {} }}", "c": "void f() {{ {}; }}", "cpp": "void f() {{ {}; }}"}
+_CALL = re.compile(r"[\w$.:>-]+\(.*\)", re.S)
+
+
+class CodePattern:
+    def __init__(self, pattern: str, language: str, globs: Sequence[str] = ()) -> None:
+        """Raises ValueError on an unknown language or a pattern that is not code."""
+        self._pattern = pattern.strip()
+        self._language = _language(language)
+        named = {_suffix(glob) for glob in expanded(globs) if not glob.startswith("!")} - {""}
+        others = {suffix for listed in LANGUAGES.values() for suffix in listed.split()}
+        self._suffixes = {*LANGUAGES[self._language].split(), *(named - others)}
+        try:
+            self.spans("", "")
+        except RuntimeError as error:
+            raise ValueError(f"it is not one piece of {self._language} code") from error
+
+    def may_read(self, path: str) -> bool:
+        return _suffix(path) in self._suffixes or not _suffix(path)
+
+    def reads(self, path: str, source: str) -> bool:
+        """Whether the file is in this language, by its suffix or else its `#!` line."""
+        if _suffix(path):
+            return _suffix(path) in self._suffixes
+        first = source.partition("\n")[0]
+        return first.startswith("#!") and _INTERPRETERS.get(self._language, self._language) in first
+
+    def spans(self, path: str, source: str) -> list[range]:
+        """The line numbers that each match covers."""
+        from ast_grep_py import Pattern, SgRoot
+
+        root = SgRoot(source, "tsx" if _suffix(path) == "tsx" else self._language).root()
+        nodes = root.find_all(pattern=self._pattern)
+        if self._language in _CALL_CONTEXTS and _CALL.fullmatch(self._pattern):
+            context = _CALL_CONTEXTS[self._language].format(self._pattern)
+            call = Pattern(context=context, selector="call_expression", strictness="smart")
+            nodes += root.find_all(pattern=call)
+        places = [node.range() for node in nodes]
+        return [range(place.start.line + 1, place.end.line + 2) for place in places]
+
+
+def _language(name: str) -> str:
+    name = name.strip().lower()
+    by_suffix = (known for known, suffixes in LANGUAGES.items() if name in suffixes.split())
+    if known := name if name in LANGUAGES else _ALIASES.get(name) or next(by_suffix, None):
+        return known
+    raise ValueError(f"the language {name!r} is not one of {', '.join(LANGUAGES)}")
+
+
+def _suffix(path: str) -> str:
+    return posixpath.splitext(path)[1][1:].lower()

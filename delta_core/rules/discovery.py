@@ -1,0 +1,95 @@
+"""Finds the guideline files that hold for a workspace."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from delta_core.errors import UsageError
+from delta_core.rules.rulebook import Rulebook
+from delta_core.rules.trees import NAMES, DiskTree, SnapshotTree, Tree
+from delta_core.storage import project_root
+
+if TYPE_CHECKING:
+    from delta_core.rules.loader import Loader
+    from delta_core.workspace.changes import Snapshot
+    from delta_core.workspace.workspace import Workspace
+
+_BUNDLED = "bundled-guidelines.md"
+
+
+def is_guideline_file(path: str) -> bool:
+    # Without regard to case, as macOS opens files.
+    return posixpath.basename(path).lower() in (name.lower() for name in NAMES)
+
+
+def load_rules(work_dir: Path, agents_md: Path | None = None) -> Rulebook:
+    """The rules on disk. Blocks."""
+    root = project_root(work_dir)
+    if agents_md is None:
+        return _discover(DiskTree(root), root, work_dir)
+    if not os.path.isfile(agents_md):
+        raise UsageError(f"{agents_md} is not a file.", "Give --agents-md a Markdown file.")
+    loader = _loader()
+    _add_file(loader, agents_md, root)
+    return loader.rulebook()
+
+
+async def load_rules_at(workspace: Workspace, snapshot: Snapshot) -> Rulebook:
+    """The rules as a commit has them, so that a branch cannot loosen its own."""
+    import asyncio
+
+    loop = asyncio.get_running_loop()
+
+    def read(path: str) -> bytes | None:
+        return asyncio.run_coroutine_threadsafe(workspace.read(snapshot, path), loop).result()
+
+    tree = SnapshotTree(await workspace.files(snapshot), read)
+    return await asyncio.to_thread(_discover, tree, workspace.root, workspace.work_dir)
+
+
+def _loader() -> Loader:
+    from delta_core.rules.loader import Loader  # late: the Markdown parser is slow to import
+
+    return Loader()
+
+
+def _discover(tree: Tree, root: Path, work_dir: Path) -> Rulebook:
+    loader = _loader()
+    steps = work_dir.resolve().relative_to(root).parts
+    chain = {"/".join(steps[:count]) for count in range(len(steps) + 1)}
+    folders = chain | {posixpath.dirname(path) for path in tree.guideline_files(loader.warnings)}
+    files = {folder: path for folder in folders if (path := _file_in(tree, folder))}
+    bundled = False
+    if chain.isdisjoint(files):
+        if above := _file_above(root):
+            _add_file(loader, above, root)
+        else:
+            loader.add(DiskTree(Path(__file__).parent), _BUNDLED)
+            bundled = True
+    for folder in sorted(files, key=lambda folder: folder.split("/")):
+        try:
+            loader.add(tree, files[folder], scope=folder)
+        except UsageError as error:
+            if folder in chain:
+                raise
+            loader.warnings.append(f"{error.cause} No rules of its own govern {folder}/.")
+    return loader.rulebook(bundled=bundled)
+
+
+def _file_in(tree: Tree, folder: str) -> str | None:
+    return next(filter(tree.has, (posixpath.join(folder, name) for name in NAMES)), None)
+
+
+def _file_above(root: Path) -> Path | None:
+    files = (folder / name for folder in root.parents for name in NAMES)
+    return next(filter(os.path.isfile, files), None)
+
+
+def _add_file(loader: Loader, file: Path, root: Path) -> None:
+    """Adds a file that may lie anywhere. Outside the project, it imports only from its folder."""
+    real = file.resolve()
+    top = root if real.is_relative_to(root) else real.parent
+    loader.add(DiskTree(top), str(real.relative_to(top)), prefix=os.path.relpath(top, root))

@@ -1,0 +1,165 @@
+"""Reads guideline files, with what they import, into one rulebook."""
+
+import posixpath
+import re
+from dataclasses import dataclass, field
+
+from delta_core.errors import UsageError
+from delta_core.rules.entries import Entry, entries
+from delta_core.rules.markdown import blocks
+from delta_core.rules.numbering import Numbering
+from delta_core.rules.outline import Item, Part, outline
+from delta_core.rules.rulebook import Rulebook, Section
+from delta_core.rules.trees import MAX_FILE_BYTES, Tree, leaves_tree
+from delta_core.secrecy import is_secret_file
+from delta_core.text import decode, encodable
+
+MAX_TOTAL_BYTES = 10_000_000
+MAX_IMPORT_DEPTH = 10
+
+_CODE = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|`[^`\n]*`", re.S | re.M)
+_IMPORT = re.compile(r"(?<![^\s(*\[：、])@((?:\\ |[^\s`*<>()\[\]\"'，。、])+)")
+_PROSE = ("", ".md", ".mdc", ".mdx", ".markdown", ".txt", ".rst")
+
+
+@dataclass
+class _Reading:
+    """One guideline file and its imports. Nothing of it is kept unless all of it can be read."""
+
+    tree: Tree
+    prefix: str
+    scope: str
+    files: dict[str, str] = field(default_factory=dict)
+    """The name to show, by real path."""
+    has_twin: bool = False
+
+
+class Loader:
+    def __init__(self) -> None:
+        self.warnings: list[str] = []
+        self._numbering = Numbering(self.warnings)
+        self._sections: list[Section] = []
+        self._sources: dict[str, None] = {}
+        self._scopes: dict[tuple[Tree, str], list[str]] = {}
+        self._size = 0
+
+    def add(self, tree: Tree, path: str, *, scope: str = "", prefix: str = "") -> None:
+        """Adds the file at `path`. `prefix` leads from the project's root to the tree's top."""
+        reading = _Reading(tree, prefix, scope)
+        parts = self._read(reading, path, 0)
+        if not parts and not reading.has_twin:
+            raise UsageError(
+                f"{_shown(reading, path)} has no rules.",
+                "Write some as a Markdown list, or delete the file.",
+            )
+        self._sections += self._numbering.sections(parts, scope)
+        for real, shown in reading.files.items():
+            self._scopes.setdefault((tree, real), []).append(scope)
+            self._sources[shown] = None
+
+    def rulebook(self, *, bundled: bool = False) -> Rulebook:
+        return Rulebook(
+            bundled=bundled,
+            sources=list(self._sources),
+            warnings=[encodable(warning) for warning in dict.fromkeys(self.warnings)],
+            sections=self._sections,
+        )
+
+    def _read(self, reading: _Reading, path: str, depth: int) -> list[Part]:
+        shown, real = _shown(reading, path), reading.tree.real(path)
+        if reason := _off_limits(real):
+            raise UsageError(
+                f"{shown} links to a file that {reason}.",
+                "Put the rules in the project, or name their file with --agents-md.",
+            )
+        if real in reading.files:
+            return []
+        scopes = self._scopes.get((reading.tree, real), ())
+        if any(not scope or f"{reading.scope}/".startswith(f"{scope}/") for scope in scopes):
+            reading.has_twin = True
+            return []
+        if depth > MAX_IMPORT_DEPTH:
+            raise UsageError(
+                f"{shown} is over the import depth limit of {MAX_IMPORT_DEPTH}.",
+                "Import it from a file nearer the top.",
+            )
+        reading.files[real] = shown
+        text = self._text(reading.tree.read(real), shown)
+        if "\0" in text:
+            if not depth:
+                raise UsageError(f"{shown} is not a text file.", "Save it as UTF-8 Markdown.")
+            self.warnings.append(f"{shown} is not imported: it is not a text file.")
+            return []
+        if depth and posixpath.splitext(path)[1].lower() not in _PROSE:
+            item = Item(None, text.strip(), "An imported file, whole.", 1)
+            return [Part(shown, shown, shown, items=[item])] if item.text else []
+        return self._parse(reading, text, real, depth)
+
+    def _text(self, data: bytes, shown: str) -> str:
+        if len(data) > MAX_FILE_BYTES:
+            raise UsageError(
+                f"{shown} is over the limit of {MAX_FILE_BYTES:,} bytes for a guideline file.",
+                "Shorten it.",
+            )
+        self._size += len(data)
+        if self._size > MAX_TOTAL_BYTES:
+            raise UsageError(
+                f"With {shown}, the guidelines are over the limit of {MAX_TOTAL_BYTES:,} bytes.",
+                "Shorten them, or pick one file with --agents-md.",
+            )
+        return decode(data).lstrip("\ufeff")
+
+    def _parse(self, reading: _Reading, text: str, real: str, depth: int) -> list[Part]:
+        shown, found = reading.files[real], blocks(text)
+        self.warnings += [
+            f"{shown}, line {block.line}: a code fence is never closed, so the rest is one rule."
+            for block in found
+            if block.unclosed
+        ]
+        imports: list[str] = []
+        kept = [e for e in entries(found) if not self._only_imports(reading, e, real, imports)]
+        parts = outline(kept, shown, self.warnings)
+        for path in dict.fromkeys(imports):
+            parts += self._read(reading, path, depth + 1)
+        return parts
+
+    def _only_imports(self, reading: _Reading, entry: Entry, real: str, found: list[str]) -> bool:
+        """Adds the entry's imports to `found`. True if it holds nothing else."""
+        if "@" not in entry.text:
+            return False
+        imports = 0
+        for written in _IMPORT.findall(_CODE.sub(" ", entry.text)):
+            name = written.replace("\\ ", " ").partition("#")[0].rstrip(".,;:!?")
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(real), name))
+            if problem := _import_problem(reading.tree, name, path):
+                self.warnings.append(
+                    f"{reading.files[real]}, line {entry.line}: "
+                    f"@{name} is not imported: it {problem}."
+                )
+            elif not leaves_tree(path) and reading.tree.has(path):
+                found.append(path)
+            else:
+                continue
+            imports += 1
+        return imports == len(entry.text.replace("\\ ", "").split())
+
+
+def _import_problem(tree: Tree, name: str, path: str) -> str | None:
+    """Why something that is plainly meant as an import is not read."""
+    if name.startswith("~/") or leaves_tree(path):
+        # "@/components" is a path alias in many JavaScript projects.
+        return "is outside the project" if name[0] != "/" or name.endswith(".md") else None
+    if not tree.has(path):
+        return "does not exist" if name.endswith(".md") else None
+    real = tree.real(path)
+    return _off_limits(path) or _off_limits(real) or (None if tree.has(real) else "does not exist")
+
+
+def _off_limits(path: str) -> str | None:
+    if leaves_tree(path):
+        return "is outside the project"
+    return "may hold secrets" if is_secret_file(path) or ".git" in path.lower().split("/") else None
+
+
+def _shown(reading: _Reading, path: str) -> str:
+    return encodable(posixpath.normpath(posixpath.join(reading.prefix, path)))

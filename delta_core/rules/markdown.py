@@ -1,0 +1,178 @@
+"""Cuts Markdown into its top-level blocks, each with the author's own words and its line."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
+from markdown_it.token import Token
+
+Kind = Literal["heading", "paragraph", "item", "row", "code", "open", "close", "break"]
+
+_MAX_DEDENTS = 4
+_FRONT_MATTER = re.compile(r"\A(---|\+\+\+)[ \t]*\n(.*?\n)(?:\1|\.\.\.)[ \t]*$", re.S | re.M)
+_SETTING = re.compile(r"[\w.\"'-]+ ?[:=]")
+_TAG = re.compile(r"<(/?)([^\W\d][\w.:-]*)(?:\s[^<>]*)?>")
+_ELEMENT = re.compile(r"<(?!(?:a|b|i|em|strong|code|kbd)\b)([^\W\d][\w-]*)\b[^<>]*>.*</\1>")
+_MARKER = re.compile(r"\s*(?:[-+*]|\d+[.)])[ \t]*")
+_LIST = re.compile(r"\s*(?:[-+*]|\d+[.)])[ \t]")
+_TYPED_BULLET = re.compile(r"[•◦▪‣●・]\s*|[–—]\s+")
+_TYPED_NUMBER = re.compile(r"[*_]{0,2}\d+(?:\.\d+)+[*_]{0,2}[:：]")
+_QUOTE = re.compile(r"^ {0,3}> ?")
+_ODD_SPACE = re.compile(r"^([ \t]*(?:#{1,6}|[-+*]|\d+[.)]))[\xa0\u202f\u3000]", re.M)
+
+
+@dataclass(frozen=True)
+class Block:
+    kind: Kind
+    text: str
+    line: int
+    level: int = 0
+    """Of a heading."""
+    header: str = ""
+    """Of a row's table."""
+    unclosed: bool = False
+    """A code fence that runs to the end of the file."""
+
+
+def blocks(text: str) -> list[Block]:
+    """Everything but front matter and comments, in order."""
+    return list(_Reader(_ODD_SPACE.sub(r"\1 ", _without_front_matter(text))).blocks())
+
+
+def _without_front_matter(text: str) -> str:
+    match = _FRONT_MATTER.match(text)
+    if not match:
+        return text
+    # A file may also open with a horizontal rule, so the content has to look like settings.
+    lines = [line for line in match[2].split("\n") if line.strip() and line[0] != "#"]
+    if (
+        lines
+        and _SETTING.match(lines[0])
+        and all(_SETTING.match(x) or x[0] in " \t-[" for x in lines)
+    ):
+        return "\n" * match[0].count("\n") + text[match.end() :]
+    return text
+
+
+class _Reader:
+    def __init__(self, text: str, offset: int = 0, depth: int = 0) -> None:
+        self._lines = text.split("\n")
+        self._offset = offset
+        self._depth = depth
+        self._tokens = _parser().parse(text, {"last_comment_end": text.rfind("-->")})
+        spans = [token.map for token in self._tokens if token.type == "paragraph_open"]
+        self._wrapped = {n for span in spans if span for n in range(span[0] + 1, span[1])}
+
+    def blocks(self) -> Iterator[Block]:
+        for index, token in enumerate(self._tokens):
+            if token.map and token.level == (token.type == "list_item_open"):
+                yield from self._read(token, index, *token.map)
+
+    def _read(self, token: Token, index: int, start: int, end: int) -> Iterator[Block]:
+        line = self._offset + start + 1
+        match token.type:
+            case "heading_open":
+                title = " ".join(self._tokens[index + 1].content.split())
+                yield Block("heading", title, line, level=int(token.tag[1]))
+            case "paragraph_open" | "element":
+                yield from self._paragraph(start, end)
+            case "list_item_open":
+                yield Block("item", self._item(start, end), line)
+            case "blockquote_open":
+                quoted = [_QUOTE.sub("", text) for text in self._lines[start:end]]
+                yield Block("paragraph", self._unwrapped(quoted, start), line)
+            case "table_open":
+                yield from self._rows(start, end)
+            case "fence" | "code_block":
+                yield from self._code(token, index, start, end)
+            case "tag":
+                yield Block("close" if token.markup else "open", token.content, line)
+            case "hr":
+                yield Block("break", "", line)
+
+    def _paragraph(self, start: int, end: int) -> Iterator[Block]:
+        """Splits off the lines that people type as a list, though Markdown sees none."""
+        typed = {
+            n
+            for n in range(start, end)
+            if _TYPED_BULLET.match(text := self._lines[n].lstrip()) or _TYPED_NUMBER.match(text)
+        }
+        starts = sorted({start, *typed})
+        for first, last in zip(starts, [*starts[1:], end], strict=True):
+            text = self._unwrapped(self._lines[first:last], first)
+            if bullet := _TYPED_BULLET.match(text):
+                text = text[bullet.end() :]
+            yield Block("item" if first in typed else "paragraph", text, self._offset + first + 1)
+
+    def _item(self, start: int, end: int) -> str:
+        first, *rest = self._lines[start:end]
+        marker = _MARKER.match(first)
+        width = marker.end() if marker else 0
+        rest = [text[:width].lstrip() + text[width:] for text in rest]
+        return self._unwrapped([first[width:], *rest], start)
+
+    def _rows(self, start: int, end: int) -> Iterator[Block]:
+        header = " ".join(self._lines[start].split())
+        if end <= start + 2:
+            yield Block("paragraph", header, self._offset + start + 1)
+        for n in range(start + 2, end):
+            yield Block("row", self._lines[n].strip(), self._offset + n + 1, header=header)
+
+    def _code(self, token: Token, index: int, start: int, end: int) -> Iterator[Block]:
+        text = "\n".join(self._lines[start:end]).rstrip()
+        fenced = token.type == "fence"
+        # Indenting a tag's content, or a whole list, does not make it code.
+        in_tag = index > 0 and self._tokens[index - 1].type == "tag"
+        if not fenced and self._depth < _MAX_DEDENTS and (in_tag or _LIST.match(text)):
+            yield from _Reader(
+                textwrap.dedent(text), self._offset + start, self._depth + 1
+            ).blocks()
+            return
+        unclosed = fenced and not text.partition("\n")[2].endswith(token.markup)
+        yield Block("code", text, self._offset + start + 1, unclosed=unclosed)
+
+    def _unwrapped(self, lines: list[str], start: int) -> str:
+        parts: list[str] = []
+        for number, text in enumerate(lines, start):
+            joins = number in self._wrapped and not text.lstrip().startswith((">", "|"))
+            parts.append(f" {text.strip()}" if joins else f"\n{text.rstrip()}")
+        return "".join(parts).strip()
+
+
+@cache
+def _parser() -> MarkdownIt:
+    # HTML blocks would swallow the lists inside a tag, and references would vanish.
+    parser = MarkdownIt("commonmark").enable("table").disable(["html_block", "reference", "inline"])
+    parser.block.ruler.before("code", "markup", _markup, {"alt": ["paragraph", "blockquote"]})
+    return parser
+
+
+def _markup(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """A block rule for a comment, a line that is only a tag, and a one-line element."""
+    position = state.bMarks[start] + state.tShift[start]
+    if not state.src.startswith("<", position):
+        return False
+    text = state.src[position : state.eMarks[start]].rstrip()
+    last, tag = start, _TAG.fullmatch(text)
+    if text.startswith("<!--") and position < state.env["last_comment_end"]:
+        close = state.src.find("-->", position) + 3
+        last += state.src.count("\n", position, close)
+        if last >= end or state.src[close : state.eMarks[last]].strip():
+            return False
+        kind = "comment"
+    elif tag and not text.endswith("/>"):
+        kind = "tag"
+    elif _ELEMENT.fullmatch(text):
+        kind = "element"
+    else:
+        return False
+    if not silent:
+        token = state.push(kind, "", 0)
+        token.map, token.content, token.markup = [start, last + 1], text, tag[1] if tag else ""
+        state.line = last + 1
+    return True

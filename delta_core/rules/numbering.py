@@ -1,0 +1,89 @@
+"""Gives every section and rule a unique id without spaces."""
+
+import re
+
+from delta_core.rules.outline import Item, Part
+from delta_core.rules.rulebook import Rule, Section
+
+
+class Numbering:
+    """Ids are handed out file by file, so a later file never moves the ids of an earlier one."""
+
+    def __init__(self, warnings: list[str]) -> None:
+        self._warnings = warnings
+        self._sections: set[str] = set()
+        self._rules: set[str] = set()
+        self._repeats: dict[str, int] = {}
+
+    def sections(self, parts: list[Part], scope: str) -> list[Section]:
+        """Numbers one guideline file together with what it imports."""
+        prefix = re.sub(r"[^\w./-]", "_", f"{scope}/") if scope else ""
+        section_ids = self._section_ids(parts, prefix)
+        written = self._written_ids(parts, prefix)
+        sections = []
+        for part, section_id, ids in zip(parts, section_ids, written, strict=True):
+            rules, last = [], 0
+            for position, (item, rule_id) in enumerate(zip(part.items, ids, strict=True), 1):
+                if rule_id is None:
+                    last = _claim(f"{section_id}.", max(position, last + 1), self._rules)
+                rules.append(_rule(rule_id or f"{section_id}.{last}", item, part.path, scope))
+            title = part.title if section_id.removeprefix(prefix) == part.number else part.heading
+            sections.append(Section(id=section_id, title=title, under=part.under, rules=rules))
+        return sections
+
+    def _section_ids(self, parts: list[Part], prefix: str) -> list[str]:
+        ids: list[str] = []
+        for part in parts:
+            choices = (part.number, prefix + part.number) if part.number else ()
+            ids.append(next((choice for choice in choices if choice not in self._sections), ""))
+            self._sections.add(ids[-1])
+        # What comes before the author's section 1 is section 0.
+        last = -1 if len(parts) > 1 and parts[0].number is None and parts[1].number == "1" else 0
+        for index, written in enumerate(ids):
+            if not written:
+                last = _claim(prefix, last + 1, self._sections)
+                ids[index] = f"{prefix}{last}"
+        return ids
+
+    def _written_ids(self, parts: list[Part], prefix: str) -> list[list[str | None]]:
+        numbers = {item.number for part in parts for item in part.items if item.number}
+        # A nested file that shares any id with another keeps its numbers behind its folder's name.
+        if numbers.isdisjoint(self._rules):
+            prefix = ""
+        elif prefix:
+            self._warnings.append(
+                f"{parts[0].path} repeats ids of another file, so its ids start with {prefix}."
+            )
+        return [
+            [self._written_id(item, part.path, prefix) for item in part.items] for part in parts
+        ]
+
+    def _written_id(self, item: Item, path: str, prefix: str) -> str | None:
+        if item.number is None:
+            return None
+        wanted = prefix + item.number
+        if wanted not in self._rules:
+            self._rules.add(wanted)
+            return wanted
+        repeat = self._repeats[wanted] = _claim(
+            f"{wanted}-", self._repeats.get(wanted, 2), self._rules
+        )
+        self._warnings.append(
+            f"{path}, line {item.line}: duplicate id {item.number}. "
+            f"Both rules are kept, this one as {wanted}-{repeat}."
+        )
+        return f"{wanted}-{repeat}"
+
+
+def _claim(stem: str, number: int, taken: set[str]) -> int:
+    """Takes the first free id from `stem` + `number` upward, and returns its number."""
+    while f"{stem}{number}" in taken:
+        number += 1
+    taken.add(f"{stem}{number}")
+    return number
+
+
+def _rule(rule_id: str, item: Item, path: str, scope: str) -> Rule:
+    return Rule(
+        id=rule_id, text=item.text, context=item.context, path=path, line=item.line, scope=scope
+    )

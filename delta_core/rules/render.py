@@ -1,0 +1,31 @@
+"""The rulebook as text for a model."""
+
+from delta_core.rules.rulebook import Rulebook, Section
+
+_NEAREST_WINS = (
+    "Each section names the file it comes from and what it governs. Where two rules conflict over "
+    "a file, the rule from the folder nearest to that file wins, and the other does not apply."
+)
+
+
+def render(rulebook: Rulebook) -> str:
+    """Every rule word for word, with its id, section and context."""
+    parts = [_NEAREST_WINS] if any(rule.scope for rule in rulebook.rules) else []
+    parts += [_section(section) for section in rulebook.sections if section.rules]
+    return "\n\n".join(parts)
+
+
+def _section(section: Section) -> str:
+    first = section.rules[0]
+    source = f'{first.path}, under "{section.under}"' if section.under else first.path
+    scope = f"only files under {first.scope}/" if first.scope else "the whole project"
+    lines = [f"## Section {section.id}: {section.title}", f"From {source}. Governs {scope}."]
+    context = None
+    for rule in section.rules:
+        if rule.context != context:
+            lines.append("")
+            if rule.context or context:
+                lines.append(f"Context for the next rules: {rule.context or 'none'}")
+            context = rule.context
+        lines.append(f"[{rule.id}] {rule.text}")
+    return "\n".join(lines)

@@ -1,0 +1,129 @@
+"""Where guideline files are read from: a folder on disk, or a snapshot of a repository."""
+
+import os
+import posixpath
+import re
+import subprocess
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Protocol
+
+from delta_core.errors import UsageError
+
+NAMES = ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md")
+"""A folder's guideline file is the first of these that it has."""
+MAX_FILE_BYTES = 1_000_000
+MAX_FOLDERS = 10_000
+"""How far the search for nested files goes outside a repository, where git cannot list them."""
+
+_DEPENDENCIES = {"node_modules", "venv", "site-packages", "__pycache__", "vendor", "target"}
+_LINK = re.compile(rb"[^\n@]{1,1000}")
+_MAX_LINKS = 20
+
+
+class Tree(Protocol):
+    """Paths run from the top of the tree, with forward slashes."""
+
+    def has(self, path: str) -> bool: ...
+
+    def real(self, path: str) -> str:
+        """The path with links followed. It may lead out of the tree."""
+
+    def read(self, path: str) -> bytes:
+        """The content at a real path. It may stop once it is over `MAX_FILE_BYTES`."""
+
+    def guideline_files(self, warnings: list[str]) -> Iterable[str]: ...
+
+
+def leaves_tree(path: str) -> bool:
+    return path.startswith("/") or f"{path}/".startswith("../")
+
+
+class DiskTree:
+    def __init__(self, top: Path) -> None:
+        self._top = top.resolve()
+
+    def has(self, path: str) -> bool:
+        return os.path.lexists(self._top / path) and not os.path.isdir(self._top / path)
+
+    def real(self, path: str) -> str:
+        return os.path.relpath(os.path.realpath(self._top / path), self._top)
+
+    def read(self, path: str) -> bytes:
+        file = self._top / path
+        try:
+            if file.exists() and not file.is_file():
+                raise UsageError(f"{file} is not a regular file.", "Replace it with one.")
+            with file.open("rb") as stream:
+                return stream.read(MAX_FILE_BYTES + 1)
+        except OSError as error:
+            raise UsageError(
+                f"Cannot read {file}: {error.strerror}.", "Check its name and permissions."
+            ) from error
+
+    def guideline_files(self, warnings: list[str]) -> Iterable[str]:
+        listed = self._listed_by_git() if (self._top / ".git").exists() else None
+        return self._walked(warnings) if listed is None else listed
+
+    def _listed_by_git(self) -> list[str] | None:
+        command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-coz", "--exclude-standard"]
+        patterns = [f":(glob)**/{name}" for name in NAMES]
+        try:
+            done = subprocess.run(
+                [*command, "--", *patterns],
+                cwd=self._top,
+                env={k: v for k, v in os.environ.items() if not k.endswith("_PATHSPECS")},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                check=True,
+            )
+        except (OSError, subprocess.CalledProcessError):
+            return None
+        return os.fsdecode(done.stdout).split("\0")[:-1]
+
+    def _walked(self, warnings: list[str]) -> list[str]:
+        found: list[str] = []
+        for count, (folder, folders, files) in enumerate(os.walk(self._top)):
+            if count == MAX_FOLDERS:
+                warnings.append(
+                    f"The search for nested guideline files stopped at {MAX_FOLDERS:,} folders."
+                )
+                break
+            folders[:] = sorted(f for f in folders if f[0] != "." and f not in _DEPENDENCIES)
+            found += [os.path.relpath(f"{folder}/{n}", self._top) for n in NAMES if n in files]
+        return found
+
+
+class SnapshotTree:
+    def __init__(self, paths: Iterable[str], read: Callable[[str], bytes | None]) -> None:
+        self._paths = set(paths)
+        self._read = read
+        self._contents: dict[str, bytes] = {}
+
+    def has(self, path: str) -> bool:
+        return path in self._paths
+
+    def real(self, path: str) -> str:
+        # Git stores a link as a file that holds nothing but its target.
+        for _ in range(_MAX_LINKS):
+            if not self.has(path) or not _LINK.fullmatch(content := self.read(path)):
+                break
+            link = os.fsdecode(content)
+            target = posixpath.normpath(posixpath.join(posixpath.dirname(path), link))
+            if not (self.has(target) or leaves_tree(target) or re.fullmatch(r"\S+\.md", link)):
+                break
+            path = target
+        else:
+            raise UsageError(f"{path} is a loop of links.", "Point it at a file.")
+        return path
+
+    def read(self, path: str) -> bytes:
+        if path not in self._contents:
+            content = self._read(path) if self.has(path) else None
+            if content is None:
+                raise UsageError(f"{path} is not in that commit.", "Commit it, or mend the link.")
+            self._contents[path] = content
+        return self._contents[path]
+
+    def guideline_files(self, warnings: list[str]) -> Iterable[str]:
+        return [path for path in self._paths if path.rpartition("/")[2] in NAMES]
