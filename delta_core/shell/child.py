@@ -1,0 +1,157 @@
+"""One started program: its output, its exit, and the end of all that it started."""
+
+import asyncio
+import contextlib
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from delta_core.shell import family
+from delta_core.shell.family import Family
+
+Sink = Callable[[int, bytes], None]
+"""Takes a stream (0 for stdout, 1 for stderr) and bytes from it."""
+
+UNATTENDED = {
+    "PAGER": "cat", "GIT_PAGER": "cat", "MANPAGER": "cat", "GH_PAGER": "cat", "AWS_PAGER": "",
+    "SYSTEMD_PAGER": "cat", "EDITOR": "false", "VISUAL": "false", "GIT_EDITOR": "true",
+    "GIT_SEQUENCE_EDITOR": "true", "GIT_TERMINAL_PROMPT": "0", "TERM": "dumb",
+    "PYTHONUNBUFFERED": "1",
+}  # fmt: skip
+"""Nobody is there to page or edit. Git keeps a prepared message, and refuses an empty one."""
+_PIPE_BYTES = 1 << 20
+_REST_SECONDS = 0.01
+
+
+class Child:
+    def __init__(
+        self,
+        argv: Sequence[str],
+        cwd: Path,
+        env: Mapping[str, str],
+        stdin: bytes | None,
+        sink: Sink,
+        pass_fds: Sequence[int] = (),
+    ) -> None:
+        """Raises `OSError` if it cannot start."""
+        self.sink = sink
+        self.throttled = False
+        """Set while nobody waits for output, so that a noisy job cannot keep Delta busy."""
+        self._loop = asyncio.get_running_loop()
+        mark, born = f"DELTA_PROCESS_{os.urandom(6).hex()}", family.clock()
+        # A session of its own has no terminal, so nothing can prompt through /dev/tty.
+        self._process = subprocess.Popen(
+            argv,
+            cwd=cwd,
+            env={**env, mark: "1"},
+            stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            pass_fds=pass_fds,
+            start_new_session=True,
+        )
+        self.family = Family(self._process.pid, mark, born)
+        self._watchdog = _watch(self.family)
+        self.exited: asyncio.Future[int] = self._loop.create_future()
+        threading.Thread(target=self._attend, args=(stdin,), daemon=True).start()
+        pipes = (self._process.stdout, self._process.stderr)
+        self._pipes = {stream: pipe for stream, pipe in enumerate(pipes) if pipe}
+        for stream, pipe in self._pipes.items():
+            os.set_blocking(pipe.fileno(), False)
+            self._listen(stream)
+
+    def drain(self) -> None:
+        """Takes all that has been written so far: one read empties a pipe."""
+        for stream in list(self._pipes):
+            self._read(stream)
+
+    async def end(self) -> None:
+        await uninterrupted(self._end())
+
+    async def _end(self) -> None:
+        await asyncio.to_thread(self._end_processes)
+        self.drain()
+        for stream in list(self._pipes):
+            self._close(stream)
+
+    def _end_processes(self) -> None:
+        family.end_all(self.family.members)
+        self._watchdog.kill()
+        self._watchdog.wait()
+        if self._watchdog.stdin:
+            self._watchdog.stdin.close()
+
+    def _attend(self, stdin: bytes | None) -> None:
+        if stdin is not None:
+            # Apart, since a job that inherits the pipe and never reads must not hide the exit.
+            threading.Thread(target=self._feed, args=(stdin,), daemon=True).start()
+        code = self._process.wait()
+        with contextlib.suppress(RuntimeError):  # The loop has closed.
+            self._loop.call_soon_threadsafe(
+                self.exited.set_result, code if code >= 0 else 128 - code
+            )
+
+    def _feed(self, data: bytes) -> None:
+        assert self._process.stdin
+        with contextlib.suppress(OSError), self._process.stdin as pipe:
+            pipe.write(data)
+
+    def _listen(self, stream: int) -> None:
+        if stream in self._pipes:
+            self._loop.add_reader(self._pipes[stream].fileno(), self._readable, stream)
+
+    def _readable(self, stream: int) -> None:
+        self._read(stream)
+        if self.throttled and stream in self._pipes:
+            self._loop.remove_reader(self._pipes[stream].fileno())
+            self._loop.call_later(_REST_SECONDS, self._listen, stream)
+
+    def _read(self, stream: int) -> None:
+        size = 1 << 16
+        try:
+            data = os.read(self._pipes[stream].fileno(), size)
+            if len(data) == size:  # The pipe may have been enlarged.
+                with contextlib.suppress(BlockingIOError):
+                    data += os.read(self._pipes[stream].fileno(), _PIPE_BYTES)
+        except BlockingIOError:
+            return
+        if data:
+            self.sink(stream, data)
+        else:
+            self._close(stream)
+
+    def _close(self, stream: int) -> None:
+        pipe = self._pipes.pop(stream)
+        self._loop.remove_reader(pipe.fileno())
+        pipe.close()
+
+
+async def uninterrupted(work: Coroutine[Any, Any, None]) -> None:
+    """Finishes a clean-up even if the caller is cancelled again, then lets the cancellation on."""
+    task, cancelled = asyncio.ensure_future(work), False
+    while not task.done():
+        try:
+            await asyncio.wait([task])
+        except asyncio.CancelledError:
+            cancelled = True
+    task.result()
+    if cancelled:
+        raise asyncio.CancelledError
+
+
+def _watch(watched: Family) -> subprocess.Popen[bytes]:
+    """Waits on a pipe that only Delta holds, so that even `kill -9` leaves no process behind."""
+    reaper = [sys.executable, "-I", "-S", family.__file__, *map(str, watched)]
+    return subprocess.Popen(
+        ["/bin/sh", "-c", 'read line; exec "$@"', "delta-watchdog", *reaper],
+        cwd="/",
+        env={},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )

@@ -1,0 +1,71 @@
+# The loop inside a bash session; `interpreter.py` is the other end. Only what bash 3.2 has.
+#
+# Commands and reports travel on a descriptor of their own, so output is never parsed. Between
+# commands the shell's output is /dev/null, which hides the loop from `set -x` and DEBUG traps.
+
+exec @CHANNEL@<&@GIVEN@ @GIVEN@<&- @OUT@>&1 @ERR@>&2 >/dev/null 2>&1
+__delta_running= __delta_status=0 __delta_errexit=
+
+__delta_repair() {
+    __delta_sound=
+    builtin printf -v __delta_sound 1
+    if [[ ! $__delta_sound ]]; then
+        # POSIX mode finds `unset` before any function of that name.
+        POSIXLY_CORRECT=1
+        unset -f builtin
+        unset POSIXLY_CORRECT
+    fi
+    builtin enable eval export printf pwd read return set trap
+}
+
+__delta_report() {
+    builtin printf '\0%s\0%s\0%s\0' @TOKEN@ "$1" "${!:-0}" >&"$2" || builtin return
+    builtin pwd -P >&"$2"
+    builtin printf '\0' >&"$2"
+    builtin export -p >&"$2"
+    builtin printf '\0%s\0' @TOKEN@. >&"$2"
+}
+
+# Reports on the last command, then waits for the next.
+__delta_next() {
+    __delta_running=
+    __delta_repair
+    builtin trap -- "$__delta_abort" @SIGNAL@
+    __delta_report "$__delta_status" @CHANNEL@ &&
+        IFS= TMOUT= builtin read -r __delta_command <&@CHANNEL@ || builtin exit "$__delta_status"
+    builtin printf -v __delta_command %b "$__delta_command"
+    builtin export -n __delta_command __delta_errexit __delta_running __delta_sound __delta_status
+    [[ ! $__delta_errexit ]] || builtin set -e
+    __delta_errexit=
+}
+
+__delta_begin() {
+    __delta_running=1
+    builtin return "$__delta_status"
+}
+
+__delta_leave() {
+    __delta_running=
+    __delta_report exit @CHANNEL@ || __delta_report exit @SPARE@
+}
+
+# An expansion error drops all that bash is doing, from any depth of loops and functions. It then
+# reads the next line of its input, and each of those starts the loop again.
+__delta_abort='{ if [[ $__delta_running ]]; then
+    __delta_running=
+    [[ $- != *e* ]] || __delta_errexit=1
+    \builtin set +e +o posix
+    __delta_status=$((1 / 0))
+fi; } 2>/dev/null'
+
+# One line, so that errors count lines from the command's start. `until`, so that `set -n` ends it.
+__delta_loop='until __delta_status=$?; ! __delta_next; do __delta_begin && ((1));'
+__delta_loop+=' \builtin eval -- "$__delta_command" </dev/null >&@OUT@ 2>&@ERR@'
+__delta_loop+=' @SPARE@>&@CHANNEL@ @CHANNEL@>&- @OUT@>&- @ERR@>&-; done'
+
+readonly -f __delta_repair __delta_report __delta_next __delta_begin __delta_leave
+readonly __delta_abort __delta_loop
+trap '{ __delta_leave || ((1)); } 2>/dev/null' EXIT
+# Lets an abort run before `set -e` ends the shell over the process that was killed for it.
+set -E
+trap '{ ((1)); } 2>/dev/null' ERR

@@ -1,0 +1,104 @@
+"""The loop inside a Python session; `interpreter.py` is the other end.
+
+It runs under the user's own Python, so it needs only the standard library of any Python 3.
+"""
+
+import ast
+import contextlib
+import json
+import linecache
+import os
+import signal
+import sys
+import traceback
+import types
+
+
+class Driver:
+    def __init__(self, channel: int, token: str) -> None:
+        self.channel = channel
+        self.token = token.encode()
+        self.running = False
+        self.count = 0
+        self.main = types.ModuleType("__main__")
+
+    def serve(self) -> None:
+        owner, streams = os.getpid(), [os.dup(number) for number in range(3)]
+        os.set_inheritable(self.channel, False)
+        sys.argv, sys.modules["__main__"] = [""], self.main
+        self.report(0)
+        with open(self.channel, "rb", closefd=False) as commands:
+            for line in commands:
+                status = self.run(line.rstrip(b"\n").decode("unicode_escape").encode("latin-1"))
+                for stream in (sys.stdout, sys.stderr):
+                    with contextlib.suppress(Exception):
+                        stream.flush()
+                if os.getpid() != owner:
+                    os._exit(status)
+                for number, saved in enumerate(streams):
+                    os.dup2(saved, number)
+                self.reopen()
+                self.report(status)
+
+    def run(self, source: bytes) -> int:
+        signal.signal(signal.SIGURG, self.abort)
+        try:
+            try:
+                self.running = True
+                self.evaluate(source.decode(errors="replace"))
+            finally:
+                self.running = False
+        except SystemExit as leaving:
+            if leaving.code is None or isinstance(leaving.code, int):
+                return (leaving.code or 0) % 256
+            os.write(2, f"{leaving.code}\n".encode(errors="replace"))
+            return 1
+        except BaseException as error:
+            trace = error.__traceback__
+            while trace and not trace.tb_frame.f_code.co_filename.startswith("<input"):
+                trace = trace.tb_next
+            with contextlib.suppress(Exception):
+                traceback.print_exception(type(error), error, trace)
+            return 1
+        return 0
+
+    def evaluate(self, source: str) -> None:
+        """Like the REPL, shows the value of a final expression."""
+        self.count += 1
+        name = f"<input {self.count}>"
+        linecache.cache[name] = (len(source), None, source.splitlines(True), name)
+        tree = ast.parse(source, name)
+        last = [tree.body.pop()] if tree.body and isinstance(tree.body[-1], ast.Expr) else []
+        exec(compile(tree, name, "exec"), vars(self.main))
+        if last:
+            exec(compile(ast.Interactive(last), name, "single"), vars(self.main))
+
+    def abort(self, *_: object) -> None:
+        if self.running:
+            self.running = False
+            raise KeyboardInterrupt
+
+    def reopen(self) -> None:
+        # `exit()` closes stdin, and code may close or replace the others.
+        for number, name in enumerate(("stdin", "stdout", "stderr")):
+            stream = getattr(sys, f"__{name}__")
+            if stream.closed:
+                mode = "w" if number else "r"
+                stream = open(number, mode, buffering=1, closefd=False)  # noqa: SIM115
+                setattr(sys, f"__{name}__", stream)
+            setattr(sys, name, stream)
+
+    def report(self, status: int) -> None:
+        folder = b""
+        with contextlib.suppress(OSError):
+            folder = os.getcwdb() + b"\n"
+        variables = json.dumps(dict(os.environ)).encode()
+        fields = [b"", self.token, b"%d" % status, b"0", folder, variables, self.token + b".", b""]
+        with open(self.channel, "wb", closefd=False) as channel:
+            channel.write(b"\0".join(fields))
+
+
+if __name__ == "__main__":
+    # Only now, so that a workspace file named json.py cannot break the imports above.
+    sys.path.insert(0, "")
+    Driver(int(sys.argv[1]), sys.argv[2]).serve()

@@ -1,0 +1,54 @@
+"""Runs one program to its end."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from delta_core.secrecy import child_environment
+from delta_core.shell.capture import Capture
+from delta_core.shell.child import UNATTENDED, Child
+from delta_core.shell.result import CommandResult
+
+
+async def run_process(
+    argv: Sequence[str],
+    *,
+    cwd: Path,
+    timeout: float,
+    stdin: bytes | None = None,
+    env: Mapping[str, str] | None = None,
+    on_output: Callable[[str], None] | None = None,
+    log_dir: Path | None = None,
+    adopt: Callable[[Child], None] | None = None,
+) -> CommandResult:
+    """Whatever it leaves running is ended, unless `adopt` takes that duty over.
+
+    `env` is the whole environment; the default is the user's, less the model's credentials.
+    A program that cannot start exits 127 (not found) or 126, as in a shell.
+    """
+    capture = Capture(on_output, log_dir)
+    environment = {**(child_environment() if env is None else env), **UNATTENDED}
+    try:
+        child = Child(argv, cwd, environment, stdin, capture.add)
+    except (OSError, ValueError) as error:
+        name = getattr(error, "filename", None) or argv[0]
+        reason = f"Cannot run {name}: {getattr(error, 'strerror', error)}.\n"
+        capture.add(1, reason.encode(errors="replace"))
+        return capture.result(127 if isinstance(error, FileNotFoundError) else 126, timeout)
+    exit_code = None
+    try:
+        await asyncio.wait([child.exited], timeout=timeout)
+        if child.exited.done():
+            exit_code = child.exited.result()
+            child.drain()
+            if adopt and await asyncio.to_thread(child.family.members):
+                child.sink, child.throttled = lambda stream, data: None, True
+                adopt(child)
+                return capture.result(exit_code, timeout)
+    finally:
+        try:
+            if not child.throttled:
+                await child.end()
+        finally:
+            capture.flush()
+    return capture.result(exit_code, timeout)

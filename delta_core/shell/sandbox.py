@@ -1,0 +1,105 @@
+"""Confines a command line with bubblewrap. docs/sandbox.md says what that does and doesn't hold."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import delta_core
+from delta_core.errors import UsageError
+from delta_core.shell.process import run_process
+from delta_core.storage import config_file, state_dir
+
+_WITHOUT = "or run without --sandbox and the `sandbox` setting."
+# Services listen here, and a socket can be used even on a read-only file system.
+_SOCKET_FOLDERS = ("/run", "/var/run", "/var/tmp")
+
+
+class Bubblewrap:
+    def __init__(self, root: Path, work_dir: Path, network: bool) -> None:
+        self._root = root.resolve()
+        self._work_dir = work_dir.resolve()
+        self._network = network
+        self._temporary: Path | None = None
+
+    async def check(self) -> None:
+        result = await run_process(self.wrap(["true"]), cwd=self._work_dir, timeout=30)
+        if result.exit_code != 0:
+            raise UsageError(
+                f"The sandbox cannot start: {result.stderr.strip() or 'bwrap failed'}.",
+                f"Allow unprivileged user namespaces, {_WITHOUT}",
+            )
+
+    def wrap(self, argv: list[str]) -> list[str]:
+        if sys.platform != "linux":
+            raise UsageError("The sandbox needs Linux.", f"Use a container, {_WITHOUT}")
+        program = shutil.which("bwrap")
+        if program is None:
+            raise UsageError(
+                "The sandbox needs bubblewrap, and bwrap is not on PATH.",
+                f"Install the bubblewrap package, {_WITHOUT}",
+            )
+        if Path(program).resolve().is_relative_to(self._root):
+            raise UsageError(
+                f"{program} is inside the workspace, where the agent could replace it.",
+                "Take its folder off PATH.",
+            )
+        return [
+            *(program, "--unshare-all", "--cap-drop", "ALL"),
+            *(["--share-net"] if self._network else []),
+            *(word for mount in self._mounts() for word in map(str, mount)),
+            *("--setenv", "TMPDIR", "/tmp", "--chdir", str(self._work_dir), "--", *argv),
+        ]
+
+    def close(self) -> None:
+        if self._temporary:
+            shutil.rmtree(self._temporary, ignore_errors=True)
+            self._temporary = None
+
+    def _mounts(self) -> Iterator[tuple[str | Path, ...]]:
+        """Each covers those before it."""
+        self._temporary = self._temporary or Path(tempfile.mkdtemp(prefix="delta-sandbox-"))
+        yield "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"
+        yield "--ro-bind-try", "/proc/sys", "/proc/sys"
+        yield "--bind", self._temporary, "/tmp"
+        covered = {Path(name).resolve() for name in _SOCKET_FOLDERS if os.path.isdir(name)}
+        yield from (("--tmpfs", folder) for folder in sorted(covered))
+        for path in _needed():
+            if any(path.parent.is_relative_to(folder) for folder in (Path("/tmp"), *covered)):
+                yield "--ro-bind-try", path, path
+        private = _private()
+        around = [folder for folder in private if self._root.is_relative_to(folder)]
+        yield from (("--tmpfs", folder) for folder in around)
+        yield "--bind", self._root, self._root
+        yield from self._git_mounts(self._root / ".git")
+        yield from (("--tmpfs", folder) for folder in private if folder not in around)
+
+    def _git_mounts(self, git: Path) -> Iterator[tuple[str | Path, ...]]:
+        """Hooks and settings name programs that git would later run outside the sandbox."""
+        if git.is_file():
+            yield "--ro-bind", git, git
+        elif git.is_dir():
+            modules = [head.parent for head in git.glob("modules/**/config")]
+            for folder in (git, *modules):
+                (folder / "hooks").mkdir(exist_ok=True)
+                # A mount point cannot be renamed away and replaced.
+                yield "--bind", folder.resolve(), folder.resolve()
+                for name in ("hooks", "config", "config.worktree"):
+                    path = (folder / name).resolve()
+                    yield "--ro-bind-try", path, path
+
+
+def _needed() -> list[Path]:
+    """Delta's own installation (for `delta-sessions`), the programs on PATH and name lookup."""
+    package = Path(delta_core.__file__).parent
+    paths = [sys.prefix, sys.base_prefix, package, package.with_name("delta_tui")]
+    paths += [*filter(os.path.isabs, os.get_exec_path()), os.path.realpath("/etc/resolv.conf")]
+    return [Path(path) for path in paths]
+
+
+def _private() -> list[Path]:
+    credentials = os.environ.get("ANTHROPIC_CONFIG_DIR") or Path.home() / ".config" / "anthropic"
+    folders = {state_dir(), config_file().parent, Path(credentials)}
+    return sorted(folder.resolve() for folder in folders if folder.is_dir())

@@ -1,0 +1,175 @@
+"""A session: commands in turn, in an interpreter that is replaced if it dies."""
+
+import asyncio
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from delta_core.errors import DeltaError, UsageError
+from delta_core.secrecy import child_environment
+from delta_core.shell.capture import KEPT_BYTES, Capture, Ends
+from delta_core.shell.child import UNATTENDED, uninterrupted
+from delta_core.shell.interpreter import Interpreter, Wrap
+from delta_core.shell.programs import program_named
+from delta_core.shell.result import CommandResult
+
+COMMAND_BYTES = 4_000_000
+_BACKGROUND_BYTES = 8_000
+_START_SECONDS = 30
+
+
+class Session:
+    def __init__(
+        self,
+        program: str,
+        work_dir: Path,
+        log_dir: Path,
+        wrap: Wrap | None = None,
+        kept_bytes: int = KEPT_BYTES,
+    ) -> None:
+        self.program = program_named(program)
+        self._work_dir = work_dir.resolve()
+        self._log_dir = log_dir
+        self._wrap = wrap
+        self._kept_bytes = kept_bytes
+        self._turn = asyncio.Lock()
+        self._current: Interpreter | None = None
+        self._retired: list[Interpreter] = []
+        """Dead ones whose jobs run on."""
+        self._background = Ends(_BACKGROUND_BYTES)
+        self._ended = False
+
+    @property
+    def cwd(self) -> Path:
+        return (self._current and self._current.folder) or self._work_dir
+
+    def has_jobs(self) -> bool:
+        own = self._current.own if self._current else []
+        return any(p.pid not in own for i in self._all() for p in i.child.family.members())
+
+    async def start(self) -> None:
+        async with self._turn:
+            self._current = await self._spawn(restoring=False)
+
+    async def execute(
+        self, command: str, timeout: float, on_output: Callable[[str], None] | None = None
+    ) -> CommandResult:
+        """Cancelling it interrupts the command."""
+        data = _checked(command)
+        async with self._turn:
+            if self._ended:
+                raise UsageError("The session has ended.", "Start a new one.")
+            notes = []
+            if self._current is None:
+                self._current = await self._spawn(restoring=False)
+            elif not self._current.alive:
+                notes.append(await self._replace(self._current))
+            interpreter, child = self._current, self._current.child
+            child.drain()
+            background = self._background.value().decode(errors="replace")
+            self._background = Ends(_BACKGROUND_BYTES)
+            capture = Capture(on_output, self._log_dir, self._kept_bytes)
+            child.sink, child.throttled = capture.add, False
+            exit_code = None
+            try:
+                exit_code = await interpreter.run(data, timeout)
+            finally:
+                try:
+                    if exit_code is None:
+                        await uninterrupted(interpreter.abort())
+                finally:
+                    child.drain()
+                    child.sink, child.throttled = self._keep_background, True
+                    capture.flush()
+            if not interpreter.alive and not self._ended:
+                notes.append(f"{self.program.name} exited. The next command gets a new one.")
+            return capture.result(exit_code, timeout, notes, background)
+
+    async def end(self) -> None:
+        self._ended = True
+        await uninterrupted(self._end())
+
+    async def _end(self) -> None:
+        await asyncio.gather(*(interpreter.end() for interpreter in self._all()))
+        # Again, for one that a call in progress was just starting.
+        async with self._turn:
+            if self._current and self._current.alive:
+                await self._current.end()
+
+    def _all(self) -> list[Interpreter]:
+        return [*self._retired, *filter(None, [self._current])]
+
+    def _keep_background(self, stream: int, data: bytes) -> None:
+        self._background.add(data)
+
+    async def _spawn(self, restoring: bool) -> Interpreter:
+        name = self.program.name
+        executable = shutil.which(name)
+        if executable is None:
+            raise UsageError(f"Cannot find {name}.", "Install it, or put it on PATH.")
+        env = self.program.environment(child_environment() | UNATTENDED, restoring)
+        try:
+            interpreter = Interpreter(
+                self.program,
+                str(Path(executable).absolute()),
+                self._work_dir,
+                env,
+                self._wrap,
+                self._keep_background,
+            )
+        except OSError as error:
+            raise DeltaError(
+                f"Cannot start {name} in {self._work_dir}: {error.strerror}.",
+                "Check that the folder exists and that the program runs.",
+            ) from error
+        try:
+            if not await interpreter.ready(_START_SECONDS):
+                interpreter.child.drain()
+                said = self._background.value().decode(errors="replace").strip()
+                raise DeltaError(f"{name} did not start. {said}", "Check that it runs by itself.")
+        except BaseException:
+            await interpreter.end()
+            raise
+        return interpreter
+
+    async def _replace(self, dead: Interpreter) -> str:
+        folder = self.cwd
+        jobs = await asyncio.to_thread(dead.child.family.members)
+        if not jobs:
+            await dead.end()
+        fresh = await self._spawn(restoring=True)
+        try:
+            fresh.child.sink = lambda stream, data: None
+            failed = await fresh.run(self.program.restore(folder, dead.variables or b""), 10)
+            fresh.child.drain()
+        except BaseException:
+            await fresh.end()
+            raise
+        self._retired += [dead] if jobs else []
+        self._current, fresh.child.sink = fresh, self._keep_background
+        if failed != 0:
+            # It was written, and permitted, for another folder.
+            raise DeltaError(
+                f"The command was not run: {self.program.name} had exited, and {folder} is gone.",
+                f"The session is now in {self.cwd}. Send the command again if it is right there.",
+            )
+        return (
+            f"This is a new {self.program.name}, since the last one exited. It has the same folder "
+            "and exported variables; other variables and functions are gone."
+        )
+
+
+def _checked(command: str) -> bytes:
+    try:
+        data = command.encode(errors="surrogateescape")
+    except UnicodeEncodeError:
+        data = command.encode(errors="replace")
+    if b"\0" in data:
+        raise UsageError(
+            "The command holds a NUL character.", "Write it as an escape, such as \\0."
+        )
+    if len(data) > COMMAND_BYTES:
+        raise UsageError(
+            f"The command is over the limit of {COMMAND_BYTES:,} bytes.", "Put the data in a file."
+        )
+    return data

@@ -1,0 +1,124 @@
+"""The sessions of one conversation."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from delta_core.errors import UsageError
+from delta_core.settings import Sandbox
+from delta_core.shell.child import Child
+from delta_core.shell.process import run_process
+from delta_core.shell.result import CommandResult
+from delta_core.shell.sandbox import Bubblewrap
+from delta_core.shell.session import Session
+
+MAX_SESSIONS = 32
+DEFAULT = "default"
+
+
+class Sessions:
+    def __init__(
+        self,
+        work_dir: Path,
+        log_dir: Path,
+        *,
+        sandbox: Sandbox | None = None,
+        root: Path | None = None,
+    ) -> None:
+        self.work_dir = work_dir.resolve()
+        self._log_dir = log_dir
+        self._sandbox: Bubblewrap | None = None
+        if sandbox and sandbox.enabled:
+            self._sandbox = Bubblewrap(root or work_dir, work_dir, sandbox.network)
+        self._sessions: dict[str, Session] = {}
+        self._adopted: list[Child] = []
+
+    async def check(self) -> None:
+        """Raises `UsageError` if a sandbox is wanted and cannot start."""
+        if self._sandbox:
+            await self._sandbox.check()
+
+    async def start(self, program: str = "bash") -> str:
+        if len(self._sessions) >= MAX_SESSIONS:
+            raise UsageError(f"The limit of {MAX_SESSIONS} sessions is reached.", "End one first.")
+        session = self._new(program)
+        await session.start()
+        session_id = f"sess_{os.urandom(6).hex()}"
+        self._sessions[session_id] = session
+        return session_id
+
+    async def execute(
+        self,
+        command: str,
+        session_id: str | None = None,
+        *,
+        timeout: float,
+        on_output: Callable[[str], None] | None = None,
+    ) -> CommandResult:
+        """Cancelling it interrupts the command."""
+        return await self._find(session_id).execute(command, timeout, on_output)
+
+    async def run(
+        self,
+        argv: list[str],
+        *,
+        timeout: float,
+        stdin: bytes | None,
+        env: dict[str, str],
+        on_output: Callable[[str], None] | None = None,
+    ) -> tuple[CommandResult, list[Child]]:
+        """One program, in the same sandbox. Also returns what it left running."""
+        left: list[Child] = []
+        result = await run_process(
+            self._sandbox.wrap(argv) if self._sandbox else argv,
+            cwd=self.work_dir,
+            timeout=timeout,
+            stdin=stdin,
+            env=env,
+            on_output=on_output,
+            log_dir=self._log_dir,
+            adopt=left.append,
+        )
+        self._adopted += left
+        return result, left
+
+    def cwd(self, session_id: str | None = None) -> Path:
+        """Where the session's next command runs, with symlinks resolved."""
+        return self._find(session_id).cwd
+
+    def language(self, session_id: str | None = None) -> str:
+        return self._find(session_id).program.language
+
+    def has_jobs(self) -> bool:
+        """Whether anything that a command started is still running."""
+        return any(session.has_jobs() for session in self._sessions.values()) or any(
+            child.family.members() for child in self._adopted
+        )
+
+    async def end(self, session_id: str) -> None:
+        session = self._find(session_id)
+        del self._sessions[session_id or DEFAULT]
+        await session.end()
+
+    async def close(self) -> None:
+        running: list[Session | Child] = [*self._sessions.values(), *self._adopted]
+        self._sessions, self._adopted = {}, []
+        await asyncio.gather(*(each.end() for each in running))
+        if self._sandbox:
+            await asyncio.to_thread(self._sandbox.close)
+
+    def _new(self, program: str) -> Session:
+        wrap = self._sandbox.wrap if self._sandbox else None
+        return Session(program, self.work_dir, self._log_dir, wrap)
+
+    def _find(self, session_id: str | None) -> Session:
+        session_id = session_id or DEFAULT
+        if session_id == DEFAULT and DEFAULT not in self._sessions:
+            self._sessions[DEFAULT] = self._new("bash")
+        if session_id not in self._sessions:
+            raise UsageError(
+                f"Session not found: {session_id}.",
+                "Start a new one, or give no id to use the default session.",
+            )
+        return self._sessions[session_id]
