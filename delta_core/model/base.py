@@ -86,3 +86,15 @@ class ModelError(DeltaError):
 
 class PromptTooLong(ModelError):
     """The request does not fit the model's window."""
+
+
+class UnknownModel(ModelError):
+    """The endpoint has no model of this name."""
+
+    def __init__(self, model: str) -> None:
+        super().__init__(
+            f"The endpoint does not know the model {model!r}.",
+            "Name another with --model, --agent-model or --fast-model, or under `models` in the "
+            "settings.",
+        )
+        self.model = model

@@ -1,0 +1,42 @@
+"""Whether the SDK will find credentials, answered without importing it."""
+
+import os
+from pathlib import Path
+
+from delta_core.errors import UsageError
+
+_FEDERATION = ("ANTHROPIC_FEDERATION_RULE_ID", "ANTHROPIC_ORGANIZATION_ID")
+_IDENTITY = ("ANTHROPIC_IDENTITY_TOKEN", "ANTHROPIC_IDENTITY_TOKEN_FILE")
+
+
+class MissingCredentials(UsageError):
+    def __init__(self) -> None:
+        super().__init__(
+            "No API credentials were found.",
+            "Set your key with `export ANTHROPIC_API_KEY=...`, or try `delta tui --demo`, which "
+            "needs none.",
+        )
+
+
+def has_credentials() -> bool:
+    return credential_source() is not None
+
+
+def credential_source() -> str | None:
+    """The name of the source that the SDK will use, never its value."""
+    for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_PROFILE"):
+        if _given(name):
+            return name
+    if all(map(_given, _FEDERATION)) and any(map(_given, _IDENTITY)):
+        return "workload identity"
+    folder = Path(_given("ANTHROPIC_CONFIG_DIR") or os.path.expanduser("~/.config/anthropic"))
+    if any(os.path.isfile(folder / name) for name in ("active_config", "configs/default.json")):
+        return f"the profile in {folder}"
+    headers = _given("ANTHROPIC_CUSTOM_HEADERS").lower().splitlines()
+    if any(line.split(":")[0].strip() in ("authorization", "x-api-key") for line in headers):
+        return "ANTHROPIC_CUSTOM_HEADERS"
+    return None
+
+
+def _given(name: str) -> str:
+    return os.environ.get(name, "").strip()

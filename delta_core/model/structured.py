@@ -1,0 +1,88 @@
+"""Reads a JSON answer from a reply, and refuses one that could be read in two ways."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from delta_core.model.base import Model, ModelError, ModelRequest, Reply
+
+M = TypeVar("M", bound=BaseModel)
+_OBJECT_START = re.compile(r'\{\s*"')
+_MOST_FALSE_STARTS = 100
+
+
+class BadReply(ModelError):
+    """A reply came, but it is not one whole answer of the shape that was asked for."""
+
+    def __init__(self, cause: str, remedy: str = "Try again, or use another model.") -> None:
+        super().__init__(cause, remedy)
+
+
+async def ask(model: Model, request: ModelRequest, schema: type[M], tries: int = 2) -> M:
+    request = replace(request, schema=schema)
+    for _ in range(tries - 1):
+        try:
+            return read_json(await model.complete(request), schema)
+        except BadReply:
+            continue
+    return read_json(await model.complete(request), schema)
+
+
+def read_json(reply: Reply, schema: type[M]) -> M:
+    """The one answer in a reply, bare, fenced or amid prose."""
+    if reply.stop_reason == "refusal":
+        raise BadReply("The model refused to answer.")
+    if reply.stop_reason not in ("end_turn", "stop_sequence"):
+        raise BadReply(f"The model's reply is incomplete (it stopped with {reply.stop_reason}).")
+    # Compared as text, because in Python 1 equals true.
+    answers = {json.dumps(found, sort_keys=True) for found in _answers(reply.text, schema)}
+    if not answers:
+        raise BadReply("The model's reply holds no JSON answer.")
+    if len(answers) > 1:
+        raise BadReply("The model's reply holds more than one JSON answer.")
+    try:
+        return schema.model_validate_json(answers.pop())
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"])) or "the answer"
+        raise BadReply(f"The model's JSON has the wrong shape: {place}: {fault['msg']}.") from error
+
+
+def _answers(text: str, schema: type[BaseModel]) -> Iterator[Any]:
+    """The outermost objects that have a key of the schema. Others are quoted code."""
+    keys = "|".join(re.escape(field.alias or name) for name, field in schema.model_fields.items())
+    a_key = re.compile(rf"""["']({keys})["']\s*:""")
+    decoder = json.JSONDecoder(object_pairs_hook=_unique, parse_constant=_not_json, strict=False)
+    position, false_starts, prose = 0, 0, []
+    while start := _OBJECT_START.search(text, position):
+        try:
+            found, end = decoder.raw_decode(text, start.start())
+        except (ValueError, RecursionError):
+            false_starts += 1
+            if false_starts > _MOST_FALSE_STARTS:
+                raise BadReply("The model's reply holds broken JSON.") from None
+            prose.append(text[position : start.start() + 1])
+            position = start.start() + 1
+            continue
+        prose.append(text[position : start.start()])
+        position = end
+        if a_key.search(text, start.start(), end):
+            yield found
+    # An answer that doesn't parse may be the one that was meant, so it voids the others.
+    if a_key.search("".join(prose) + text[position:]):
+        raise BadReply("The model's reply holds broken JSON.")
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        raise BadReply("The model's JSON gives one key twice.")
+    return found
+
+
+def _not_json(name: str) -> None:
+    raise ValueError(name)

@@ -1,0 +1,127 @@
+import asyncio
+import copy
+import json
+import subprocess
+import sys
+
+import pytest
+
+from delta_core.model.credentials import MissingCredentials
+from delta_core.model.structured import ask
+from tests.model.asking import TOOLS, Triage, answered, request, user
+from tests.support.api import KEY
+from tests.support.replies import call, calls, data, raw, say
+
+LONG = "Follow the rules. " * 400
+
+
+async def test_a_reply_streams_and_arrives_whole(api, model):
+    text = "Zürich 🙂 " * 30
+    api.on("answer", say(text, thought="Easy."))
+    order, texts, thoughts = [], [], []
+    reply = await model.complete(
+        request(
+            "answer",
+            on_start=lambda: order.append(len(texts)),
+            on_text=texts.append,
+            on_thought=thoughts.append,
+        )
+    )
+    assert (reply.text, reply.stop_reason) == (text, "end_turn")
+    assert ("".join(texts), thoughts, order) == (text, ["Easy."], [0])
+    assert len(texts) > 1
+    assert reply.tokens.output_tokens == api.seen()[0].usage["output_tokens"]
+    assert api.seen()[0].headers["x-delta-stage"] == "answer"
+
+
+async def test_a_growing_history_is_read_from_the_cache_and_left_as_it_was(api, model):
+    many = calls(*[("read_file", {"path": f"{n}.py"}) for n in range(15)])
+    api.on("execute", call("read_file", path="a.py"), many, say("Done."))
+    history, replies = [user(LONG)], []
+    for _ in range(3):
+        before = copy.deepcopy(history)
+        replies.append(await model.complete(request(messages=history, tools=TOOLS, growing=True)))
+        assert history == before
+        history += answered(replies[-1])
+    assert replies[0].tool_calls[0]["input"] == {"path": "a.py"}
+    sizes = [reply.tokens.prompt_tokens for reply in replies]
+    assert [reply.tokens.cache_read_tokens for reply in replies] == [0, *sizes[:2]]
+
+
+async def test_the_callers_cache_marks_leave_room_for_the_end_of_the_history(api, model):
+    marked = {"type": "text", "text": LONG, "cache_control": {"type": "ephemeral"}}
+    history = [user([marked, marked, {"type": "text", "text": "Go"}])]
+    history += [{"role": "assistant", "content": "Yes"}, user("More")]
+    api.on("work-review", say("Done."))
+    reply = await model.complete(request("work-review", messages=history, growing=True))
+    assert reply.tokens.input_tokens == 0
+
+
+@pytest.mark.parametrize(
+    ("stage", "name", "thinking", "effort"),
+    [
+        ("execute", "claude-sonnet-5-6", True, True),
+        ("plan", "claude-sonnet-4-6", True, True),
+        ("triage", "claude-haiku-5-5", False, True),
+        ("execute", "claude-haiku-4-5-20251001", False, False),
+        ("execute", "qwen3-coder", False, False),
+    ],
+)
+async def test_thinking_and_effort_go_only_where_taken(api, model, stage, name, thinking, effort):
+    api.models.add(name)
+    api.on(stage, say("Done."))
+    await model.complete(request(stage, model=name, effort="low"))
+    body = api.seen()[0].body
+    assert ("thinking" in body, "output_config" in body) == (thinking, effort)
+
+
+async def test_forbidden_tools_stay_in_the_prefix(api, model):
+    api.on("compact", say("A summary."))
+    await model.complete(request("compact", tools=TOOLS, forbid_tools=True))
+    body = api.seen()[0].body
+    assert (body["tools"], body["tool_choice"]) == (TOOLS, {"type": "none"})
+
+
+async def test_json_is_asked_for_as_structured_output_and_again_if_bad(api, model):
+    api.on("triage", raw("Hmm."), data({"kind": "edits"}))
+    assert await ask(model, request("triage"), Triage) == Triage(kind="edits")
+    form = api.seen()[1].body["output_config"]["format"]
+    assert form["schema"]["properties"]["kind"]["enum"] == ["read_only", "edits"]
+
+
+@pytest.mark.parametrize(
+    "reason", ["max_tokens", "pause_turn", "refusal", "schema_enforcement_failed", "brand_new"]
+)
+async def test_every_stop_reason_comes_back_and_its_calls_never_run(api, model, reason):
+    api.on("execute", calls(("write_file", '{"path": "a.py", "content": "ha'), stop_reason=reason))
+    reply = await model.complete(request())
+    assert (reply.stop_reason, reply.tool_calls) == (reason, [])
+    assert reply.content[-1]["input"] == {}
+
+
+async def test_credentials_and_lone_surrogates_never_go_out(api, model):
+    api.on("answer", say("Seen."))
+    await model.complete(request("answer", messages=[user(f"KEY={KEY} in caf\udce9.txt")]))
+    assert api.seen()[0].last == "KEY=[ANTHROPIC_API_KEY] in caf\ufffd.txt"
+    assert KEY not in json.dumps(api.seen()[0].body)
+
+
+async def test_requests_run_side_by_side(api, model):
+    api.always("work-review", lambda seen: say(seen.last))
+    asked = [request("work-review", messages=[user(str(n))]) for n in range(8)]
+    replies = await asyncio.gather(*map(model.complete, asked))
+    assert [reply.text for reply in replies] == list("01234567")
+
+
+async def test_without_credentials_warming_is_quiet_and_a_request_says_what_to_set(model):
+    await model.warm()
+    with pytest.raises(MissingCredentials, match="ANTHROPIC_API_KEY"):
+        await model.complete(request())
+
+
+def test_making_a_model_does_not_import_the_sdk():
+    program = (
+        "import sys; from delta_core.model import api, credentials, meter, structured;"
+        "api.ApiModel(print); credentials.has_credentials(); print('anthropic' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
