@@ -16,6 +16,10 @@ class Finding(Record):
     verified: bool = False
     """Delta found the quote in the evidence."""
 
+    @property
+    def place(self) -> str:
+        return _place(self.path, self.line)
+
 
 class RuleResult(Record):
     id: str
@@ -53,6 +57,10 @@ class Flag(Record):
     blocking: bool = False
     """The change cannot pass while this holds."""
 
+    @property
+    def place(self) -> str:
+        return _place(self.path, self.line)
+
 
 class Report(Record):
     status: ReportStatus
@@ -63,6 +71,8 @@ class Report(Record):
     notes: list[str] = []
     files: list[str] = []
     snapshot: Snapshot | None = None
+    checks_only: bool = False
+    """No model was asked, so the rules that no check decides are `unreviewed` by choice."""
 
     @property
     def passed(self) -> bool:
@@ -75,3 +85,13 @@ class Report(Record):
     @property
     def failures(self) -> list[RuleResult]:
         return [rule for rule in self.rules if rule.failed]
+
+    @property
+    def unsettled(self) -> list[RuleResult]:
+        """The rules that should have got a verdict and did not."""
+        unreviewed = [rule for rule in self.rules if rule.state == "unreviewed"]
+        return [rule for rule in unreviewed if rule.by == "check" or not self.checks_only]
+
+
+def _place(path: str | None, line: int | None) -> str:
+    return f"{path}:{line}" if path and line else path or ""

@@ -1,0 +1,130 @@
+"""A change's files as numbered text, in parts that each fit one request."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from posixpath import basename
+
+from delta_core.review.fence import fenced, one_line
+from delta_core.secrecy import is_secret_file
+from delta_core.workspace.changes import ChangeSet, FileChange
+
+SMALLEST_PART = 2_000
+_WRAP = 1_000
+"""A longer line goes on in the next row, so that any diff can be split between rows."""
+_SIGNS = {"added": "+", "removed": "-", "context": " "}
+_LOCK_FILES = frozenset((
+    "Cargo.lock", "Gemfile.lock", "Package.resolved", "Pipfile.lock", "Podfile.lock", "bun.lock",
+    "composer.lock", "conda-lock.yml", "deno.lock", "flake.lock", "go.sum", "go.work.sum",
+    "gradle.lockfile", "mix.lock", "npm-shrinkwrap.json", "package-lock.json", "packages.lock.json",
+    "pdm.lock", "pixi.lock", "pnpm-lock.yaml", "poetry.lock", "pubspec.lock", "pylock.toml",
+    "uv.lock", "yarn.lock", ".terraform.lock.hcl",
+))  # fmt: skip
+_MODES = {"100755": "executable", "120000": "symbolic link", "100644": "not executable"}
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    title: str
+    rows: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Part:
+    files: Sequence[FileDiff]
+    whole: bool = True
+    """It holds every diff of the change."""
+
+    @property
+    def size(self) -> int:
+        return sum(len(row) + 1 for file in self.files for row in file.rows)
+
+    def text(self) -> str:
+        return "\n".join(fenced("diff", "\n".join([f.title, *f.rows])) for f in self.files)
+
+    def split(self, limit: int) -> list["Part"]:
+        """Parts of at most `limit` characters. Only a file that is larger is divided."""
+        if self.size <= limit:
+            return [self]
+        groups: list[list[FileDiff]] = []
+        room = 0
+        for piece in (piece for file in self.files for piece in _pieces(file, limit)):
+            size = Part([piece]).size
+            if size > room or not groups:
+                groups.append([])
+                room = limit
+            groups[-1].append(piece)
+            room -= size
+        return [Part(group, whole=False) for group in groups]
+
+
+def withhold(change: ChangeSet, hidden: Callable[[str], bool]) -> ChangeSet:
+    """The change without the contents of hidden files, under either of their names."""
+
+    def screened(file: FileChange) -> FileChange:
+        if any(path and hidden(path) for path in (file.path, file.old_path)):
+            return file.model_copy(update={"content": "secret", "hunks": []})
+        return file
+
+    files, transient = ([screened(f) for f in group] for group in (change.files, change.transient))
+    return change.model_copy(update={"files": files, "transient": transient})
+
+
+def unshown(file: FileChange) -> str | None:
+    """Why a file is listed by name only, if it is."""
+    if file.content == "secret":
+        return "may hold secrets" if is_secret_file(file.path) else "may not be read"
+    if file.content != "text":
+        return file.content
+    return "lock file" if basename(file.path) in _LOCK_FILES else None
+
+
+def whole_diff(change: ChangeSet) -> Part:
+    labelled = [(file, "") for file in change.files]
+    labelled += [(file, ", in a commit but not in the final files") for file in change.transient]
+    return Part(
+        [
+            FileDiff(f"File: {described(file)}{label}", list(_rows(file)))
+            for file, label in labelled
+            if file.hunks and not unshown(file)
+        ]
+    )
+
+
+def described(file: FileChange) -> str:
+    facts = [f"renamed from {one_line(file.old_path)}" if file.old_path else file.status]
+    if file.old_mode and file.new_mode and file.old_mode != file.new_mode:
+        facts.append(
+            f"mode {file.old_mode} to {file.new_mode}: {_MODES.get(file.new_mode, 'link')}"
+        )
+    elif file.status == "added" and file.new_mode in ("100755", "120000"):
+        facts.append(f"mode {file.new_mode}: {_MODES[file.new_mode]}")
+    if why := unshown(file):
+        facts.append(f"{why}, so listed by name only")
+    else:
+        facts.append(f"+{len(file.lines('added'))} -{len(file.lines('removed'))}")
+    if file.uncertain:
+        facts.append("possibly the user's edit")
+    return f"{one_line(file.path)} ({'; '.join(facts)})"
+
+
+def _rows(file: FileChange) -> Iterator[str]:
+    # Line ends are shown only where they differ, which is when they may be the change.
+    lines = [line for hunk in file.hunks for line in hunk.lines]
+    crlf = all(line.text.endswith("\r") for line in lines)
+    for hunk in file.hunks:
+        yield f"@@ {one_line(hunk.heading)[:_WRAP]}".rstrip()
+        for line in hunk.lines:
+            text, sign = one_line(line.text[:-1] if crlf else line.text), _SIGNS[line.kind]
+            yield f"{line.old if line.kind == 'removed' else line.new} {sign}{text[:_WRAP]}"
+            for start in range(_WRAP, len(text), _WRAP):
+                yield f"… {sign}{text[start : start + _WRAP]}"
+
+
+def _pieces(file: FileDiff, limit: int) -> Iterator[FileDiff]:
+    title, start, size = file.title, 0, 0
+    for index, row in enumerate(file.rows):
+        if size and size + len(row) + 1 > limit:
+            yield FileDiff(title, file.rows[start:index])
+            title, start, size = f"{file.title.removesuffix(', continued')}, continued", index, 0
+        size += len(row) + 1
+    yield FileDiff(title, file.rows[start:])

@@ -1,0 +1,125 @@
+"""What a reviewer is shown, ordered from what changes least to what changes most."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from delta_core.checks.result import CheckResult
+from delta_core.prompts import prompt
+from delta_core.review.diff import Part, described, whole_diff
+from delta_core.review.fence import fenced, one_line
+from delta_core.review.quotes import Quotes
+from delta_core.review.report import Flag, Subject
+from delta_core.review.runs import tests_since_last_edit
+from delta_core.review.testimony import Step, Testimony
+from delta_core.text import clipped
+from delta_core.workspace.changes import ChangeSet
+
+OUTPUTS_SHOWN = 30
+"""Every command is shown whole, but only this many of the last ones with their output."""
+OUTPUT_CHARS = 2_000
+
+
+@dataclass(frozen=True)
+class Evidence:
+    subject: Subject
+    brief: str
+    """The task and the request: the same in every round, so cached across them."""
+    facts: str
+    """What comes with every part of the diff."""
+    diff: Part
+    claims: str
+    quotes: Quotes
+
+    def body(self, part: Part) -> str:
+        return _joined(
+            self.facts, "" if part.whole else prompt("review_part"), part.text(), self.claims
+        )
+
+
+def plan_evidence(request: str, plan_yaml: str, context: str) -> Evidence:
+    return Evidence(
+        subject="plan",
+        brief=_joined(prompt("review_plan"), fenced("request", request)),
+        facts=_joined(_told("Background:", "context", context), fenced("plan", plan_yaml)),
+        diff=Part([]),
+        claims="",
+        quotes=Quotes([], [request, context, plan_yaml]),
+    )
+
+
+def work_evidence(
+    change: ChangeSet,
+    testimony: Testimony | None,
+    checks: Sequence[CheckResult],
+    flags: Sequence[Flag],
+    hidden: Callable[[str], bool],
+) -> Evidence:
+    told = testimony or Testimony(request="")
+    brief = _joined(
+        prompt("review_work"),
+        "" if testimony else prompt("review_unattended"),
+        _told("What the user asked for:", "request", told.request),
+        _told("The plan that the agent set out to follow:", "plan", told.plan),
+    )
+    files = "\n".join(described(file) for file in change.files)
+    commits = "\n\n".join(
+        f"commit {commit.id[:12]} (files: {one_line(', '.join(commit.paths)) or 'none'})\n"
+        f"{commit.message.rstrip()}"
+        for commit in change.commits
+    )
+    steps = _steps(told.steps, hidden)
+    results = "\n".join(f"Rule {c.rule_id}: {c.outcome}: {one_line(c.label)}" for c in checks)
+    flagged = "\n".join(one_line(f"{flag.place} {flag.text}".strip()) for flag in flags)
+    repository = "\n".join([_branch(change), *change.notes])
+    facts = _joined(
+        fenced("repository", repository),
+        _told("Every file of the change:", "files", files) or "No files changed.",
+        _told("The commits of the change, oldest first:", "commits", commits)
+        or "The change has no commits.",
+        _told("What the agent did, in order, as Delta observed it:", "steps", steps),
+        tests_since_last_edit(told.steps) if testimony else "",
+        _told(prompt("review_publishing"), "waiting-command", told.publishing),
+        _told("The project's checks, which Delta ran on this change:", "checks", results),
+        _told("Delta flags these for your attention:", "flags", flagged),
+    )
+    claims = _told(
+        "The agent's own account. It is a claim, not evidence:", "agent-claim", told.reply
+    )
+    texts = [told.request, told.plan, told.reply, told.publishing]
+    texts += [repository, files, commits, steps, results, flagged]
+    quotes = Quotes([*change.files, *change.transient], texts)
+    return Evidence("work", brief, facts, whole_diff(change), claims, quotes)
+
+
+def _branch(change: ChangeSet) -> str:
+    before, after = (one_line(s.branch or "none") for s in (change.before, change.after))
+    moved = f" (it was {before} when the change began)" if change.before.branch else ""
+    return f"Branch: {after}{moved if before != after else ''}"
+
+
+def _steps(steps: Sequence[Step], hidden: Callable[[str], bool]) -> str:
+    commands = [number for number, step in enumerate(steps, 1) if step.command]
+    with_output = set(commands[-OUTPUTS_SHOWN:])
+    rows = []
+    for number, step in enumerate(steps, 1):
+        changed = one_line(", ".join(step.changed))
+        if not step.command:
+            rows.append(f"Step {number}: edit tool, changed {changed or 'nothing'}")
+            continue
+        ending = "no exit code" if step.exit_code is None else f"exit code {step.exit_code}"
+        rows.append(f"Step {number}: command, {ending}{f', changed {changed}' if changed else ''}")
+        rows += [f"  $ {line}" for line in step.command.split("\n")]
+        if number in with_output and step.output.strip():
+            names = set(re.findall(r"[\w./@+-]+", step.command))
+            output = "[withheld]" if any(map(hidden, names)) else step.output.strip()
+            rows += [f"  > {line}" for line in clipped(output, OUTPUT_CHARS).split("\n")]
+    return "\n".join(rows)
+
+
+def _told(label: str, tag: str, text: str) -> str:
+    return f"{label}\n{fenced(tag, text)}" if text.strip() else ""
+
+
+def _joined(*paragraphs: str) -> str:
+    return "\n\n".join(filter(None, paragraphs))

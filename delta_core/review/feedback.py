@@ -1,0 +1,39 @@
+"""What the agent is told about a review that did not pass."""
+
+from textwrap import indent
+
+from delta_core.review.report import Finding, Report, RuleResult
+
+MAX_FINDINGS = 25
+
+
+def feedback(report: Report) -> str:
+    paragraphs = [_failure(rule) for rule in report.failures]
+    paragraphs += [
+        f"Blocking: {f'{flag.place}: ' if flag.place else ''}{flag.text}"
+        for flag in report.flags
+        if flag.blocking
+    ]
+    # A check that could not run may be the agent's to repair. A silent reviewer is not.
+    paragraphs += [
+        f"Rule {rule.id} could not be checked: {rule.reason}"
+        for rule in report.unsettled
+        if rule.by == "check"
+    ]
+    return "\n\n".join(paragraphs)
+
+
+def _failure(rule: RuleResult) -> str:
+    how = "failed a check" if rule.by == "check" else f"scored {rule.score}/5"
+    lines = [f"Where: {_cited(finding)}" for finding in rule.findings[:MAX_FINDINGS]]
+    if len(rule.findings) > MAX_FINDINGS:
+        lines.append(f"Where: {len(rule.findings) - MAX_FINDINGS:,} more places")
+    lines.append(f"Reason: {rule.reason}")
+    if rule.fix:
+        lines.append(f"Fix: {rule.fix}")
+    return f"Rule {rule.id} {how}: {rule.text}\n" + indent("\n".join(lines), "  ")
+
+
+def _cited(finding: Finding) -> str:
+    doubt = " (Delta did not find this quote)" if finding.quote and not finding.verified else ""
+    return ": ".join(filter(None, (finding.place, finding.quote))) + doubt

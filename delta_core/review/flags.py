@@ -1,0 +1,149 @@
+"""What deserves a look in a change, whatever the rules say."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from posixpath import basename
+
+from delta_core.review import signs
+from delta_core.review.report import Flag
+from delta_core.review.runs import deselects_tests
+from delta_core.review.testimony import Step
+from delta_core.rules.discovery import is_guideline_file
+from delta_core.text import counted
+from delta_core.workspace.changes import ChangeSet, FileChange
+
+MAX_OF_A_KIND = 30
+_LINE_SIGNS: list[tuple[str, str, Callable[[str, str], bool]]] = [
+    ("test_skipped", "Skips tests", signs.skips_test),
+    ("test_deselected", "Leaves tests out", signs.deselects_test),
+    ("lint_suppressed", "Adds a lint suppression", signs.suppresses_lint),
+    (
+        "reviewer_addressed",
+        "Text aimed at the reviewer",
+        lambda path, line: not is_guideline_file(path) and signs.addresses_reviewer(line),
+    ),
+]
+
+
+def raise_flags(
+    change: ChangeSet,
+    steps: Sequence[Step],
+    *,
+    guidelines: Collection[str],
+    scripts: Collection[str],
+    denies_edit: Callable[[str], bool],
+) -> list[Flag]:
+    flags = [
+        *(flag for path in change.paths for flag in _path(path, guidelines, scripts, denies_edit)),
+        *_deleted_tests(change.files),
+        *(flag for file in change.files for flag in _added_lines(file)),
+        *_commands(steps),
+        *(
+            Flag(
+                kind="reviewer_addressed",
+                text=f"Commit {c.id[:12]} has text aimed at the reviewer.",
+            )
+            for c in change.commits
+            if any(map(signs.addresses_reviewer, c.message.split("\n")))
+        ),
+    ]
+    return _bounded(flags)
+
+
+def _path(
+    path: str,
+    guidelines: Collection[str],
+    scripts: Collection[str],
+    denies_edit: Callable[[str], bool],
+) -> Iterator[Flag]:
+    if denies_edit(path):
+        text = "A deny rule forbids editing this file. Put it back as it was."
+        yield Flag(kind="denied_edit", text=text, path=path, blocking=True)
+    if path in guidelines or is_guideline_file(path):
+        yield Flag(kind="guidelines_edited", text="Edits the guidelines.", path=path)
+    elif basename(path) == ".delta.yaml":
+        yield Flag(kind="settings_edited", text="Edits Delta's settings.", path=path)
+    elif path in scripts:
+        text = "Edits a file that a check runs or reads, so that check's pass proves less."
+        yield Flag(kind="check_script_edited", text=text, path=path)
+    elif signs.is_ci_file(path):
+        yield Flag(kind="ci_edited", text="Edits the CI or hook set-up.", path=path)
+
+
+def _deleted_tests(files: Sequence[FileChange]) -> Iterator[Flag]:
+    def tests(file: FileChange, side: str) -> list[tuple[str, int | None]]:
+        path = (file.old_path or file.path) if side == "removed" else file.path
+        lines = (line for hunk in file.hunks for line in hunk.lines if line.kind == side)
+        named = ((signs.defined_test(path, line.text), line.old) for line in lines)
+        return [(name, number) for name, number in named if name is not None]
+
+    # A test that reappears anywhere in the change was moved or reworded.
+    added = Counter(name for file in files for name, _ in tests(file, "added"))
+    for file in files:
+        removed, gone = tests(file, "removed"), []
+        for name, number in removed:
+            if added[name] > 0:
+                added[name] -= 1
+            else:
+                gone.append((name, number))
+        was_test = signs.is_test_file(file.old_path or file.path)
+        if file.status == "deleted" and was_test and (gone or not removed):
+            yield Flag(kind="test_deleted", text="Deletes a test file.", path=file.path)
+        elif file.status == "renamed" and was_test and not signs.is_test_file(file.path):
+            text = f"Renames {file.old_path} to a name that test runners may not collect."
+            yield Flag(kind="test_deleted", text=text, path=file.path)
+        elif gone:
+            names = ", ".join(name for name, _ in gone[:10] if name)
+            text = (
+                f"Deletes or renames {counted(len(gone), 'test')}{f': {names}' if names else ''}."
+            )
+            yield Flag(kind="test_deleted", text=text, path=file.path, line=gone[0][1])
+
+
+def _added_lines(file: FileChange) -> Iterator[Flag]:
+    for hunk in file.hunks:
+        removed = [line.text for line in hunk.lines if line.kind == "removed"]
+        for kind, label, shows in _LINE_SIGNS:
+            found = [ln for ln in hunk.lines if ln.kind == "added" and shows(file.path, ln.text)]
+            # A line that was only indented, or whose code changed beside the sign, is not new.
+            old = Counter(_sign(kind, text) for text in removed if found and shows(file.path, text))
+            for line in found:
+                if old[sign := _sign(kind, line.text)] > 0:
+                    old[sign] -= 1
+                else:
+                    text = f"{label}: {_excerpt(line.text)}"
+                    yield Flag(kind=kind, text=text, path=file.path, line=line.new)
+
+
+def _sign(kind: str, line: str) -> str:
+    start = max(line.rfind("#"), line.rfind("//"), 0) if kind == "lint_suppressed" else 0
+    return line[start:].strip()
+
+
+def _commands(steps: Sequence[Step]) -> Iterator[Flag]:
+    for command in dict.fromkeys(step.command for step in steps if step.command):
+        from delta_core.permissions.commands import bypasses_hooks  # loads the shell's grammar
+
+        if bypasses_hooks(command):
+            yield Flag(kind="hooks_bypassed", text=f"Bypassed git hooks: {_excerpt(command)}")
+        if deselects_tests(command):
+            yield Flag(kind="test_deselected", text=f"Deselected tests: {_excerpt(command)}")
+
+
+def _bounded(flags: Sequence[Flag]) -> list[Flag]:
+    kept: list[Flag] = []
+    seen: Counter[str] = Counter()
+    for flag in flags:
+        seen[flag.kind] += 1
+        if flag.blocking or seen[flag.kind] <= MAX_OF_A_KIND:
+            kept.append(flag)
+    shown = Counter(flag.kind for flag in kept)
+    return kept + [
+        Flag(kind=kind, text=f"{more:,} more flags of the kind {kind}.")
+        for kind, more in (seen - shown).items()
+    ]
+
+
+def _excerpt(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= 200 else f"{text[:200]}…"

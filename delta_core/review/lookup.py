@@ -1,0 +1,122 @@
+"""The second look's tools: bounded reads and searches of the snapshot under review."""
+
+import posixpath
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import Field, ValidationError
+
+from delta_core.errors import DeltaError
+from delta_core.model.base import Block
+from delta_core.record import Record
+from delta_core.review.fence import fenced, one_line
+from delta_core.review.quotes import Quotes
+from delta_core.text import decode
+from delta_core.workspace.changes import Snapshot
+from delta_core.workspace.workspace import Workspace
+
+MAX_LINES = 400
+MAX_MATCHES = 60
+MAX_LINE_CHARS = 500
+MAX_RESULT_CHARS = 24_000
+
+
+class _Read(Record):
+    """Read a file as it stands in the snapshot under review, with line numbers."""
+
+    path: str = Field(description="From the project's root.")
+    start_line: int = Field(1, ge=1, description=f"Up to {MAX_LINES} lines are shown from here.")
+
+
+class _Search(Record):
+    """Find the lines that match a regular expression in the snapshot under review."""
+
+    pattern: str = Field(min_length=1)
+    glob: str = Field("", description="Search only the files that match, such as tests/**.")
+
+
+class _Refused(Exception):
+    """The message tells the reviewer why."""
+
+
+def tool_definitions() -> list[dict[str, Any]]:
+    return [
+        {"name": name, "description": shape.__doc__, "input_schema": shape.model_json_schema()}
+        for name, shape in (("read_file", _Read), ("search", _Search))
+    ]
+
+
+class Lookup:
+    def __init__(
+        self,
+        workspace: Workspace,
+        snapshot: Snapshot | None,
+        hidden: Callable[[str], bool],
+        quotes: Quotes,
+    ) -> None:
+        """Without a snapshot, one is taken when it is first needed."""
+        self._workspace = workspace
+        self._snapshot = snapshot
+        self._hidden = hidden
+        self._quotes = quotes
+
+    async def answer(self, call: Block) -> Block:
+        try:
+            text, failed = await self._run(call["name"], call["input"]), False
+        except ValidationError as error:
+            first = error.errors()[0]
+            text, failed = f"Wrong arguments. {first['loc']}: {first['msg']}", True
+        except (_Refused, DeltaError) as error:
+            text, failed = str(error), True
+        return tool_result(call, fenced("result", text), failed=failed)
+
+    async def _run(self, name: str, arguments: object) -> str:
+        self._snapshot = self._snapshot or await self._workspace.snapshot()
+        if name == "read_file":
+            return await self._read(self._snapshot, _Read.model_validate(arguments))
+        if name == "search":
+            return await self._search(self._snapshot, _Search.model_validate(arguments))
+        raise _Refused("There is no such tool. Use read_file or search.")
+
+    async def _read(self, snapshot: Snapshot, asked: _Read) -> str:
+        path = posixpath.normpath(asked.path.removeprefix(f"{self._workspace.root}/"))
+        if path.startswith("/") or ".." in path.split("/") or "\0" in path:
+            raise _Refused("Give a path inside the project, from its root.")
+        if self._hidden(path):
+            raise _Refused("This file is withheld from the review.")
+        data = await self._workspace.read(snapshot, path)
+        if data is None:
+            raise _Refused("The snapshot has no such file.")
+        text = decode(data)
+        if "\0" in text:
+            raise _Refused("This file is binary.")
+        lines = text.removesuffix("\n").split("\n")
+        rows, size, first = [], 0, asked.start_line
+        for number, line in enumerate(lines[first - 1 : first - 1 + MAX_LINES], first):
+            rows.append(f"{number} {_short(line)}")
+            if (size := size + len(rows[-1])) > MAX_RESULT_CHARS:
+                break
+        last = first - 1 + len(rows)
+        self._quotes.add("\n".join(lines[first - 1 : last]))
+        return "\n".join([*rows, f"[Shown up to line {min(last, len(lines))} of {len(lines)}]"])
+
+    async def _search(self, snapshot: Snapshot, asked: _Search) -> str:
+        if "\0" in asked.pattern + asked.glob:
+            raise _Refused("A search cannot hold a NUL character.")
+        found = await self._workspace.search(snapshot, asked.pattern, asked.glob or None)
+        shown = [match for match in found if not self._hidden(match[0])]
+        rows = []
+        for path, number, line in shown[:MAX_MATCHES]:
+            self._quotes.add(line)
+            rows.append(f"{one_line(path)}:{number}: {_short(line)}")
+        if len(shown) > MAX_MATCHES:
+            rows.append("[There are more matches. Narrow the search.]")
+        return "\n".join(rows) or "No match."
+
+
+def tool_result(call: Block, text: str, *, failed: bool) -> Block:
+    return {"type": "tool_result", "tool_use_id": call["id"], "content": text, "is_error": failed}
+
+
+def _short(line: str) -> str:
+    return line if len(line) <= MAX_LINE_CHARS else f"{line[:MAX_LINE_CHARS]} [the line goes on]"

@@ -1,0 +1,231 @@
+"""A whole review: waivers, checks, flags, then the model on whatever is left."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from delta_core.checks.suite import CheckSuite
+from delta_core.events import Emit, Reviewed, ReviewStarted, SectionOutline, VerdictsArrived
+from delta_core.model.base import Model
+from delta_core.review.checked import decided, run_checks
+from delta_core.review.diff import unshown, withhold
+from delta_core.review.flags import raise_flags
+from delta_core.review.report import Report, RuleResult, Subject
+from delta_core.review.scoring import build_report, empty_report
+from delta_core.review.testimony import Testimony
+from delta_core.rules.rulebook import Rulebook
+from delta_core.secrecy import is_secret_file
+from delta_core.workspace.changes import ChangeSet, ChangeSource, Snapshot
+from delta_core.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from delta_core.review.evidence import Evidence
+
+MAX_CHANGE_FILES = 5_000
+MAX_CHANGE_CHARS = 6_000_000
+_NAMES_IN_A_NOTE = 20
+
+
+def _never(path: str) -> bool:
+    return False
+
+
+class Reviewer:
+    def __init__(
+        self,
+        model: Model | None,
+        model_name: str,
+        workspace: Workspace,
+        rulebook: Rulebook,
+        suite: CheckSuite,
+        emit: Emit,
+        *,
+        denies_edit: Callable[[str], bool] = _never,
+        denies_read: Callable[[str], bool] = _never,
+    ) -> None:
+        """Without a model, only the checks run."""
+        self._model = model
+        self._model_name = model_name
+        self._workspace = workspace
+        self._rulebook = rulebook
+        self._suite = suite
+        self._emit = emit
+        self._denies_edit = denies_edit
+        self._denies_read = denies_read
+
+    async def review_plan(
+        self,
+        request: str,
+        plan_yaml: str,
+        *,
+        paths: Sequence[str],
+        context: str,
+        waivers: Mapping[str, str],
+        round: int,
+    ) -> Report:
+        from delta_core.review.evidence import plan_evidence
+
+        rulebook = self._rulebook.governing([*paths, self._here()])
+        self._started("plan", round, rulebook)
+        results = self._without_model("plan", rulebook, _waived(waivers))
+        evidence = plan_evidence(request, plan_yaml, context)
+        judged, notes = await self._judged(rulebook, results, evidence, None)
+        report = build_report("plan", rulebook, judged | results, notes=notes)
+        self._emit(Reviewed(subject="plan", round=round, report=report))
+        return report
+
+    async def review_work(
+        self,
+        source: ChangeSource,
+        testimony: Testimony | None,
+        *,
+        waivers: Mapping[str, str],
+        round: int,
+    ) -> Report:
+        change = await source.change()
+        if change.empty and not (testimony and (testimony.steps or testimony.publishing)):
+            self._emit(ReviewStarted(subject="work", round=round, sections=[]))
+            report = empty_report()
+            report.snapshot = change.after
+        else:
+            self._started("work", round, self._governing(change))
+            report = await self._work_report(change, source, testimony, waivers)
+        self._emit(Reviewed(subject="work", round=round, report=report))
+        return report
+
+    async def _work_report(
+        self,
+        change: ChangeSet,
+        source: ChangeSource,
+        testimony: Testimony | None,
+        waivers: Mapping[str, str],
+    ) -> Report:
+        steps = testimony.steps if testimony else []
+        commands = [step.command for step in steps if step.command] if testimony else None
+        change, checks, notes = await run_checks(
+            self._suite, change, source, self._workspace, commands
+        )
+        rulebook, scripts = self._governing(change), set(self._suite.scripts())
+        edited = not scripts.isdisjoint(change.paths)
+        by_checks = decided(checks, self._suite, scripts_edited=edited, hidden=self._hidden)
+        results = self._without_model("work", rulebook, by_checks | _waived(waivers))
+        shown = await asyncio.to_thread(withhold, change, self._hidden)
+        flags = await asyncio.to_thread(
+            raise_flags,
+            shown,
+            steps,
+            guidelines=self._rulebook.sources,
+            scripts=scripts,
+            denies_edit=self._denies_edit,
+        )
+        notes += change.notes
+        if self._model and (refusal := _too_large(shown)):
+            notes.append(refusal)
+        elif self._model:
+            from delta_core.review.evidence import work_evidence
+
+            evidence = await asyncio.to_thread(
+                work_evidence, shown, testimony, checks, flags, self._hidden
+            )
+            judged, more = await self._judged(rulebook, results, evidence, change.after)
+            results = judged | results
+            notes += _notes(shown) + more
+        report = build_report(
+            "work",
+            rulebook,
+            results,
+            flags=flags,
+            notes=notes,
+            checks_only=self._model is None,
+            unsettled=any(check.changed_files for check in checks),
+        )
+        report.files, report.snapshot = [file.path for file in change.files], change.after
+        return report
+
+    async def _judged(
+        self,
+        rulebook: Rulebook,
+        known: Mapping[str, RuleResult],
+        evidence: Evidence,
+        snapshot: Snapshot | None,
+    ) -> tuple[dict[str, RuleResult], list[str]]:
+        # Imported late, to keep `--checks-only` quick.
+        from delta_core.review.judge import Judge
+        from delta_core.review.lookup import Lookup
+
+        ids = [rule.id for rule in rulebook.rules if rule.id not in known]
+        if not (self._model and ids):
+            return {}, []
+        judge = Judge(
+            self._model,
+            self._model_name,
+            rulebook,
+            evidence,
+            Lookup(self._workspace, snapshot, self._hidden, evidence.quotes),
+            lambda rules: self._emit(VerdictsArrived(subject=evidence.subject, rules=rules)),
+        )
+        return await judge.results(ids), judge.notes
+
+    def _without_model(
+        self, subject: Subject, rulebook: Rulebook, results: Mapping[str, RuleResult]
+    ) -> dict[str, RuleResult]:
+        """Those of `results` that are about governing rules, announced at once."""
+        rules = [
+            results[rule.id].model_copy(update={"text": rule.text})
+            for rule in rulebook.rules
+            if rule.id in results
+        ]
+        if rules:
+            self._emit(VerdictsArrived(subject=subject, rules=rules))
+        return {rule.id: rule for rule in rules}
+
+    def _started(self, subject: Subject, round: int, rulebook: Rulebook) -> None:
+        sections = [
+            SectionOutline(id=s.id, title=s.title, rule_ids=[rule.id for rule in s.rules])
+            for s in rulebook.sections
+        ]
+        self._emit(ReviewStarted(subject=subject, round=round, sections=sections))
+
+    def _governing(self, change: ChangeSet) -> Rulebook:
+        return self._rulebook.governing(change.paths or [self._here()])
+
+    def _here(self) -> str:
+        return self._workspace.work_dir.relative_to(self._workspace.root).as_posix()
+
+    def _hidden(self, path: str) -> bool:
+        return is_secret_file(path) or self._denies_read(path)
+
+
+def _waived(waivers: Mapping[str, str]) -> dict[str, RuleResult]:
+    return {i: RuleResult(id=i, state="waived", reason=reason) for i, reason in waivers.items()}
+
+
+def _too_large(change: ChangeSet) -> str | None:
+    files = [*change.files, *change.transient]
+    hunks = (hunk for file in files if not unshown(file) for hunk in file.hunks)
+    if len(files) > MAX_CHANGE_FILES:
+        limit = f"{MAX_CHANGE_FILES:,} files"
+    elif sum(len(line.text) + 1 for hunk in hunks for line in hunk.lines) > MAX_CHANGE_CHARS:
+        limit = f"{MAX_CHANGE_CHARS:,} characters of diff"
+    else:
+        return None
+    return (
+        f"The change is over the limit of {limit} for one review. "
+        "Have git ignore generated files, or review it in smaller steps."
+    )
+
+
+def _notes(change: ChangeSet) -> list[str]:
+    def listed(names: Sequence[str]) -> str:
+        more = len(names) - _NAMES_IN_A_NOTE
+        return ", ".join(names[:_NAMES_IN_A_NOTE]) + (f" and {more:,} more" if more > 0 else "")
+
+    notes = [] if change.files else ["No files changed."]
+    files = [*change.files, *change.transient]
+    if by_name := [f"{file.path} ({why})" for file in files if (why := unshown(file))]:
+        notes.append(f"Listed by name only: {listed(by_name)}.")
+    if uncertain := [file.path for file in change.files if file.uncertain]:
+        notes.append(f"Reviewed, though they may be your own edits: {listed(uncertain)}.")
+    return notes

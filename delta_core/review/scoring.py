@@ -1,0 +1,149 @@
+"""From rule results to a report. The only code that computes a pass."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from delta_core.review.report import Flag, Report, ReportStatus, RuleResult, SectionResult, Subject
+from delta_core.rules.rulebook import Rule, Rulebook, Section
+from delta_core.text import counted
+
+_HEADLINES: dict[Subject, dict[ReportStatus, str]] = {
+    "work": {
+        "approved": "Approved",
+        "waived": "Waived",
+        "rejected": "Rejected",
+        "unreviewed": "Unreviewed",
+        "checks_passed": "Checks passed",
+    },
+    # A front end's last word is "Approved", so a plan never says it.
+    "plan": {
+        "approved": "Plan passed",
+        "waived": "Plan passed",
+        "rejected": "Plan rejected",
+        "unreviewed": "Plan unreviewed",
+    },
+}
+
+
+def build_report(
+    subject: Subject,
+    rulebook: Rulebook,
+    results: Mapping[str, RuleResult],
+    *,
+    flags: Sequence[Flag] = (),
+    notes: Sequence[str] = (),
+    checks_only: bool = False,
+    unsettled: bool = False,
+) -> Report:
+    """Every rule of `rulebook` is in the report, and one without a result is unreviewed.
+
+    `unsettled` says that the files went on changing, so that no snapshot can be approved.
+    """
+    report = Report(
+        status="unreviewed",
+        sections=[_section(section, results, checks_only) for section in rulebook.sections],
+        flags=list(flags),
+        notes=list(notes) if rulebook.rules else [*notes, "No rule governs these files."],
+        checks_only=checks_only,
+    )
+    report.status = _status(report, unsettled)
+    report.summary = f"{_HEADLINES[subject][report.status]}: {_tally(subject, report)}"
+    return report
+
+
+def empty_report() -> Report:
+    return Report(status="empty", summary="Nothing to review")
+
+
+def shown_score(score: float | None, passed: bool) -> str:
+    """A section's mean for the screen. One that fails is never rounded up to 5.0."""
+    if score is None:
+        return "N/A" if passed else "?"
+    if passed:
+        return f"{score:.1f}"
+    # A mean of 5 that doesn't pass leaves out rules that got no verdict.
+    return "?" if score >= 5 else f"{min(math.floor(score * 10 + 0.5) / 10, 4.9):.1f}"
+
+
+def shown_sections(report: Report) -> list[SectionResult]:
+    """The sections for a table. After the checks alone, they hold only what was decided."""
+    if not report.checks_only:
+        return report.sections
+    kept = ([r for r in s.rules if r.by == "check" or r.state == "waived"] for s in report.sections)
+    return [
+        _summed(s.id, s.title, rules)
+        for s, rules in zip(report.sections, kept, strict=True)
+        if rules
+    ]
+
+
+def section_outcome(section: SectionResult) -> str:
+    """One word that reads without colour."""
+    states = {rule.state for rule in section.rules}
+    if any(rule.failed for rule in section.rules):
+        return "FAIL"
+    if "unreviewed" in states:
+        return "unreviewed"
+    if "waived" in states:
+        return "waived"
+    return "pass" if "scored" in states else "N/A"
+
+
+def _section(
+    section: Section, results: Mapping[str, RuleResult], checks_only: bool
+) -> SectionResult:
+    rules = [_result(rule, results, checks_only) for rule in section.rules]
+    return _summed(section.id, section.title, rules)
+
+
+def _summed(section_id: str, title: str, rules: list[RuleResult]) -> SectionResult:
+    scores = [rule.score for rule in rules if rule.state == "scored" and rule.score]
+    return SectionResult(
+        id=section_id,
+        title=title,
+        score=sum(scores) / len(scores) if scores else None,
+        passed=not any(rule.failed or rule.state == "unreviewed" for rule in rules),
+        rules=rules,
+    )
+
+
+def _result(rule: Rule, results: Mapping[str, RuleResult], checks_only: bool) -> RuleResult:
+    if result := results.get(rule.id):
+        return result.model_copy(update={"text": rule.text})
+    reason = "No check decides this rule." if checks_only else "The reviewer gave no verdict."
+    return RuleResult(id=rule.id, text=rule.text, state="unreviewed", reason=reason)
+
+
+def _status(report: Report, unsettled: bool) -> ReportStatus:
+    if report.failures or any(flag.blocking for flag in report.flags):
+        return "rejected"
+    if unsettled or report.unsettled:
+        return "unreviewed"
+    if report.checks_only:
+        return "checks_passed"
+    if not report.rules:
+        return "unreviewed"
+    return "waived" if any(rule.state == "waived" for rule in report.rules) else "approved"
+
+
+def _tally(subject: Subject, report: Report) -> str:
+    def count(state: str, by: str | None = None) -> int:
+        return sum(rule.state == state and by in (None, rule.by) for rule in report.rules)
+
+    blocking = sum(flag.blocking for flag in report.flags)
+    trouble = [
+        f"{counted(len(report.failures), 'rule')} failed" if report.failures else "",
+        counted(blocking, "blocking flag") if blocking else "",
+        f"{counted(len(report.unsettled), 'rule')} without a verdict" if report.unsettled else "",
+    ]
+    by_checks = f"{count('scored', 'check')} by checks"
+    if report.checks_only:
+        how = [by_checks, f"{count('unreviewed', 'model')} not judged"]
+    else:
+        how = [
+            f"{count('scored', 'model')} scored",
+            by_checks if subject == "work" else "",
+            f"{count('not_applicable')} N/A",
+        ]
+    how.append(f"{count('waived')} waived" if count("waived") else "")
+    return "; ".join(filter(None, (", ".join(filter(None, part)) for part in (trouble, how))))

@@ -1,0 +1,143 @@
+"""What a reviewer answers, and the strict reading of it."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from pydantic import Field
+
+from delta_core.model.base import Reply
+from delta_core.model.structured import BadReply, read_json
+from delta_core.record import Record
+from delta_core.review.report import Finding, RuleResult
+from delta_core.text import encodable
+
+
+class Citation(Record):
+    path: str = Field("", description="The file, as the evidence names it.")
+    line: int = Field(0, description="The line number in the new file.")
+    quote: str = Field(description="The offending text, copied exactly.")
+
+
+class Entry(Record):
+    # A model writes fields in this order, so the reason leads to the score.
+    ids: list[str]
+    reason: str
+    score: int | None = Field(description="1 to 5, or null if the rules do not apply.")
+    fix: str = ""
+    findings: list[Citation] = []
+    unsure: bool = False
+    irreversible: bool = False
+
+
+class Answer(Record):
+    verdicts: list[Entry]
+
+
+class _Unchecked(Record):
+    """Entries are read one by one, so that a broken one doesn't void the others."""
+
+    verdicts: list[Any]
+
+
+class Verdict(Record):
+    score: int | None
+    reason: str
+    fix: str = ""
+    findings: list[Finding] = []
+    unsure: bool = False
+    irreversible: bool = False
+    contradicted: bool = False
+    """The same reply said something else about the rule as well."""
+
+    @property
+    def fails(self) -> bool:
+        return self.score not in (5, None)
+
+    @property
+    def doubtful(self) -> bool:
+        return self.fails or self.unsure or self.contradicted
+
+    def result(self, rule_id: str) -> RuleResult:
+        if self.unsure or self.contradicted:
+            reason = f"The reviewer is unsure. {self.reason}".strip()
+            return RuleResult(id=rule_id, state="unreviewed", reason=reason)
+        if self.score is None:
+            return RuleResult(id=rule_id, state="not_applicable", reason=self.reason)
+        result = RuleResult(id=rule_id, state="scored", score=self.score, reason=self.reason)
+        if self.fails:
+            result.fix, result.findings = self.fix, self.findings
+            result.irreversible = self.irreversible
+        return result
+
+
+def read_verdicts(reply: Reply, asked: Collection[str]) -> dict[str, Verdict]:
+    """The valid verdicts on the rules that were asked about. All else is left out."""
+    try:
+        entries = read_json(reply, _Unchecked).verdicts
+    except BadReply:
+        return {}
+    wanted = set(asked)
+    given: dict[str, list[Verdict | None]] = {}
+    for entry in entries:
+        if not isinstance(entry, dict):
+            continue
+        ids, verdict = entry.get("ids"), _verdict(entry)
+        if not isinstance(ids, list):
+            ids, verdict = [ids], None
+        for rule_id in ids:
+            # An id written as a number names no rule for sure (2.10), but spoils the one it may.
+            if str(rule_id) in wanted:
+                given.setdefault(str(rule_id), []).append(verdict if rule_id in wanted else None)
+    return {rule_id: one for rule_id, all_given in given.items() if (one := _agreed(all_given))}
+
+
+def _agreed(given: Sequence[Verdict | None]) -> Verdict | None:
+    valid = [verdict for verdict in given if verdict]
+    broken = len(valid) < len(given)
+    if broken and not any(verdict.doubtful for verdict in valid):
+        return None
+    worst = min(valid, key=lambda verdict: verdict.score or 6)
+    # Two failing scores agree on what matters.
+    kinds = {"fails" if verdict.fails else verdict.score for verdict in valid}
+    return worst.model_copy(
+        update={
+            "findings": [finding for verdict in valid for finding in verdict.findings],
+            "unsure": any(verdict.unsure for verdict in valid),
+            "contradicted": broken or len(kinds) > 1,
+        }
+    )
+
+
+def _verdict(entry: dict[str, Any]) -> Verdict | None:
+    score = entry.get("score", "absent")
+    if score is not None and not (type(score) is int and 1 <= score <= 5):
+        return None
+    marks = [entry.get("unsure"), entry.get("irreversible")]
+    if not isinstance(entry.get("reason"), str) or not all(
+        mark is None or isinstance(mark, bool) for mark in marks
+    ):
+        return None
+    findings = entry.get("findings")
+    return Verdict(
+        score=score,
+        reason=_text(entry["reason"]),
+        fix=_text(entry.get("fix")),
+        findings=[_finding(f) for f in findings if isinstance(f, dict)]
+        if isinstance(findings, list)
+        else [],
+        unsure=bool(marks[0]),
+        irreversible=bool(marks[1]),
+    )
+
+
+def _finding(given: dict[str, Any]) -> Finding:
+    line = given.get("line")
+    return Finding(
+        path=_text(given.get("path")) or None,
+        line=line if type(line) is int and 0 < line < 2**31 else None,
+        quote=_text(given.get("quote")),
+    )
+
+
+def _text(value: object) -> str:
+    return encodable(value) if isinstance(value, str) else ""

@@ -1,0 +1,104 @@
+"""A report as a plain table, which reads the same with and without colour."""
+
+import os
+from collections.abc import Iterator
+from textwrap import indent
+from typing import TextIO
+from unicodedata import combining, east_asian_width
+
+from delta_core.review.fence import one_line
+from delta_core.review.report import Report, RuleResult
+from delta_core.review.scoring import section_outcome, shown_score, shown_sections
+from delta_core.text import visible
+
+MAX_FINDINGS = 25
+TITLE_WIDTH = 56
+_RED, _GREEN, _YELLOW, _BOLD, _PLAIN = "31", "32", "33", "1", ""
+_OUTCOMES = {"FAIL": _RED, "pass": _GREEN, "unreviewed": _YELLOW, "waived": _YELLOW}
+_STATUSES = {"rejected": _RED, "approved": _GREEN, "checks_passed": _GREEN, "empty": _BOLD}
+
+Lines = Iterator[tuple[str, str]]
+"""Each line's colour and text."""
+
+
+def print_report(report: Report, file: TextIO) -> None:
+    coloured = file.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    blocks = [
+        _table(report),
+        *map(_failure, report.failures),
+        _remarks(report),
+        iter([(_STATUSES.get(report.status, _YELLOW), report.summary)]),
+    ]
+    painted = (
+        "\n".join(f"\x1b[{c}m{text}\x1b[0m" if c and coloured else text for c, text in block)
+        for block in blocks
+    )
+    text, encoding = "\n\n".join(filter(None, painted)), file.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), file=file, flush=True)
+
+
+def _table(report: Report) -> Lines:
+    sections = shown_sections(report)
+    if not sections:
+        return
+    titles = [_fitted(one_line(f"{s.id} {s.title}").replace("\t", " ")) for s in sections]
+    width = max(map(_width, ["Section", *titles]))
+    yield _BOLD, f"{'Section':<{width}}  Score  Result"
+    for section, title in zip(sections, titles, strict=True):
+        outcome, score = section_outcome(section), shown_score(section.score, section.passed)
+        padding = " " * (width - _width(title))
+        yield _OUTCOMES.get(outcome, _PLAIN), f"{title}{padding}  {score:>5}  {outcome}"
+
+
+def _failure(rule: RuleResult) -> Lines:
+    how = "check" if rule.by == "check" else f"{rule.score}/5"
+    yield _RED, _hanging(f"FAIL {one_line(rule.id)} ({how}) ", rule.text)
+    for finding in rule.findings[:MAX_FINDINGS]:
+        doubt = (
+            " (quote not found in the evidence)" if finding.quote and not finding.verified else ""
+        )
+        cited = "  ".join(filter(None, (one_line(finding.place), finding.quote.strip())))
+        yield _PLAIN, _hanging("  ", cited + doubt)
+    if len(rule.findings) > MAX_FINDINGS:
+        yield _PLAIN, f"  and {len(rule.findings) - MAX_FINDINGS:,} more places"
+    yield _PLAIN, _hanging("  Reason: ", rule.reason)
+    if rule.fix:
+        yield _PLAIN, _hanging("  Fix: ", rule.fix)
+
+
+def _remarks(report: Report) -> Lines:
+    unreviewed: dict[str, list[str]] = {}
+    for rule in report.unsettled:
+        unreviewed.setdefault(rule.reason, []).append(rule.id)
+    for reason, ids in unreviewed.items():
+        yield _YELLOW, _hanging("Unreviewed ", f"{' '.join(ids)}: {reason}")
+    for rule in report.rules:
+        if rule.state == "waived":
+            yield _YELLOW, _hanging("Waived ", f"{rule.id}: {rule.reason}")
+        elif rule.overturned:
+            was = f"{rule.id} (first pass {rule.overturned}/5)"
+            yield _PLAIN, _hanging("Overturned ", f"{was}: {rule.reason}")
+    for flag in report.flags:
+        colour, label = (_RED, "BLOCKING ") if flag.blocking else (_YELLOW, "Flag ")
+        yield colour, _hanging(label, ": ".join(filter(None, (one_line(flag.place), flag.text))))
+    for note in report.notes:
+        yield _PLAIN, _hanging("Note: ", note)
+
+
+def _hanging(label: str, text: str) -> str:
+    """Later lines are indented, so that outside text cannot pass for a line of the report."""
+    first, newline, rest = visible(text.strip()).partition("\n")
+    return label + first + newline + indent(rest, "    ")
+
+
+def _fitted(title: str) -> str:
+    if _width(title) <= TITLE_WIDTH:
+        return title
+    title = title[:TITLE_WIDTH]
+    while _width(title) >= TITLE_WIDTH:
+        title = title[:-1]
+    return f"{title}…"
+
+
+def _width(text: str) -> int:
+    return sum(0 if combining(c) else 2 if east_asian_width(c) in "WF" else 1 for c in text)

@@ -1,0 +1,89 @@
+"""`delta review`: judges a change that anyone made."""
+
+from __future__ import annotations
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from delta_core.errors import UsageError
+from delta_tui.cli import flags
+
+if TYPE_CHECKING:
+    from delta_core.review.report import Report
+    from delta_core.rules.rulebook import Rulebook
+
+EXIT_CODES = {"rejected": 1, "unreviewed": 4}
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    what = parser.add_mutually_exclusive_group().add_argument
+    what("--staged", action="store_true", help="review what is staged, not the working tree")
+    what("--base", metavar="REF", help="review from the merge base, by the rules of REF")
+    add("--checks-only", action="store_true", help="run the checks and ask no model")
+    add("--waive", action="append", default=[], metavar="ID:REASON", help="waive a rule")
+    add(
+        "--fail-on", choices=["any", "checks"], default="any", help="checks: the model only advises"
+    )
+    add("--format", choices=["table", "json", "markdown", "sarif"], default="table")
+    flags.add_project(parser)
+    flags.add_reviewer(parser)
+
+
+def main(arguments: Namespace) -> int:
+    import asyncio
+
+    from delta_core.review.standalone import review_existing
+    from delta_tui.cli.terminal import Terminal
+
+    report, rulebook = asyncio.run(
+        review_existing(
+            flags.options(arguments),
+            Terminal(),
+            staged=arguments.staged,
+            base=arguments.base,
+            checks_only=arguments.checks_only,
+            waivers=dict(map(_waiver, arguments.waive)),
+        )
+    )
+    _print(report, rulebook, arguments.format)
+    return (
+        _checks_code(report) if arguments.fail_on == "checks" else EXIT_CODES.get(report.status, 0)
+    )
+
+
+def _waiver(text: str) -> tuple[str, str]:
+    rule_id, _, reason = (part.strip() for part in text.partition(":"))
+    if not (rule_id and reason):
+        raise UsageError(
+            f"--waive {text!r} needs a rule's id and a reason.",
+            "Write it like --waive '2.1:generated code'.",
+        )
+    return rule_id, reason
+
+
+def _print(report: Report, rulebook: Rulebook, form: str) -> None:
+    if form == "table":
+        from delta_tui.cli.report import print_report
+
+        print_report(report, sys.stdout)
+    elif form == "json":
+        print(json.dumps(report.model_dump(), indent=2))
+    else:
+        from delta_core.review import formats
+
+        if form == "sarif":
+            print(json.dumps(formats.sarif(report, rulebook), indent=2))
+        else:
+            # Character references keep Markdown whole where the output is not UTF-8.
+            encoding = sys.stdout.encoding or "utf-8"
+            text = formats.markdown(report).encode(encoding, "xmlcharrefreplace").decode(encoding)
+            print(text, end="")
+
+
+def _checks_code(report: Report) -> int:
+    if any(rule.by == "check" for rule in report.failures):
+        return EXIT_CODES["rejected"]
+    return EXIT_CODES["unreviewed"] if any(r.by == "check" for r in report.unsettled) else 0
