@@ -3,7 +3,10 @@
 # Commands and reports travel on a descriptor of their own, so output is never parsed. Between
 # commands the shell's output is /dev/null, which hides the loop from `set -x` and DEBUG traps.
 
-exec @CHANNEL@<&@GIVEN@ @GIVEN@<&- @OUT@>&1 @ERR@>&2 >/dev/null 2>&1
+exec @CHANNEL@<&@GIVEN@
+exec @GIVEN@<&-
+exec @OUT@>&1 @ERR@>&2 @NULL@<>/dev/null >/dev/null 2>&1
+BASH_ARGV0=bash
 __delta_running= __delta_status=0 __delta_errexit=
 
 __delta_repair() {
@@ -49,19 +52,20 @@ __delta_leave() {
     __delta_report exit @CHANNEL@ || __delta_report exit @SPARE@
 }
 
-# An expansion error drops all that bash is doing, from any depth of loops and functions. It then
-# reads the next line of its input, and each of those starts the loop again.
+# On `shift` with too many arguments, bash drops all that it is doing, from any depth of loops and
+# functions. It then reads the next line of its input, and each of those starts the loop again.
 __delta_abort='{ if [[ $__delta_running ]]; then
     __delta_running=
     [[ $- != *e* ]] || __delta_errexit=1
     \builtin set +e +o posix
-    __delta_status=$((1 / 0))
+    \builtin shift 0 0
 fi; } 2>/dev/null'
 
 # One line, so that errors count lines from the command's start. `until`, so that `set -n` ends it.
+# Bash undoes the redirections after each command, and with them any that `exec` made.
 __delta_loop='until __delta_status=$?; ! __delta_next; do __delta_begin && ((1));'
-__delta_loop+=' \builtin eval -- "$__delta_command" </dev/null >&@OUT@ 2>&@ERR@'
-__delta_loop+=' @SPARE@>&@CHANNEL@ @CHANNEL@>&- @OUT@>&- @ERR@>&-; done'
+__delta_loop+=' \builtin eval -- "$__delta_command" <&@NULL@ >&@OUT@ 2>&@ERR@'
+__delta_loop+=' @SPARE@>&@CHANNEL@ @CHANNEL@>&@NULL@ @OUT@>&@NULL@ @ERR@>&@NULL@; done'
 
 readonly -f __delta_repair __delta_report __delta_next __delta_begin __delta_leave
 readonly __delta_abort __delta_loop

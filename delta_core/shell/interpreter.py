@@ -43,7 +43,7 @@ class Interpreter:
         self._began = (0.0, 0)
         token = os.urandom(8).hex()
         self._last_field = f"\0{token}.\0".encode()
-        self._report = re.compile(rf"\0{token}\0(\w+)\0(\d+)\0([^\0]*)\0([^\0]*)$".encode())
+        self._report = re.compile(rb"\0(?:%s)\0(\w+)\0(\d+)\0([^\0]*)\0([^\0]*)\Z" % token.encode())
         self._channel, theirs = socket.socketpair()
         with theirs:
             argv, stdin, self._greeting = program.launch(theirs.fileno(), token)

@@ -37,10 +37,10 @@ class Bash:
         self.name = name
 
     def launch(self, channel: int, token: str) -> tuple[list[str], bytes, bytes]:
-        free = (number for number in range(50, 55) if number != channel)
-        values: dict[str, object] = dict(
-            zip(("CHANNEL", "SPARE", "OUT", "ERR"), free, strict=False)
-        )
+        # Far from the descriptors that scripts use.
+        free = (number for number in range(40, 46) if number != channel)
+        names = ("CHANNEL", "SPARE", "OUT", "ERR", "NULL")
+        values: dict[str, object] = dict(zip(names, free, strict=False))
         values |= {"GIVEN": channel, "TOKEN": token, "SIGNAL": ABORT.name}
         script = re.sub(r"@([A-Z]+)@", lambda match: str(values[match[1]]), _source("driver.bash"))
         lines = f"IFS= read -r -d '' -u {channel}; eval \"$REPLY\"; unset REPLY; "
