@@ -10,7 +10,6 @@ from pathlib import Path
 from delta_core.checks.bound import BoundCheck
 from delta_core.checks.command_line import FILES, batches, script
 from delta_core.checks.result import CheckResult
-from delta_core.errors import DeltaError
 from delta_core.review.report import Finding
 from delta_core.secrecy import child_environment, is_secret_file, redacted
 from delta_core.text import clipped, encodable
@@ -39,15 +38,12 @@ async def run_program(bound: BoundCheck, paths: Sequence[str], folder: Path) -> 
     deadline = time.monotonic() + limit
     code, outputs = 0, []
     for batch in batches(paths):
-        try:
-            done = await run_process(
-                ["bash", "-c", script(command), "check", *batch],
-                cwd=folder,
-                timeout=max(deadline - time.monotonic(), 0.001),
-                env=child_environment(),
-            )
-        except (OSError, DeltaError) as error:
-            return bound.result("error", f"`{command}` could not start: {error}", "Mend the check.")
+        done = await run_process(
+            ["bash", "-c", script(command), "check", *batch],
+            cwd=folder,
+            timeout=max(deadline - time.monotonic(), 0.001),
+            env=child_environment(),
+        )
         if done.timed_out:
             return bound.result(
                 "error",

@@ -30,12 +30,15 @@ class CheckSuite:
         index = RuleIndex(rulebook)
         self._bound = [BoundCheck(check, index.find(check.rule)) for check in checks]
         self._root = root
+        self._by_rule: dict[str, list[Check]] = {}
+        for bound in self._bound:
+            self._by_rule.setdefault(bound.rule.id, []).append(bound.check)
 
     def __len__(self) -> int:
         return len(self._bound)
 
     def checks_for(self, rule_id: str) -> list[Check]:
-        return [bound.check for bound in self._bound if bound.rule.id == rule_id]
+        return list(self._by_rule.get(rule_id, ()))
 
     def forbidden(self, command: str) -> str | None:
         """Why a command must not run, if a check forbids it."""

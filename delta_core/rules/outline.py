@@ -128,7 +128,7 @@ def _settle_numbers(parts: list[Part]) -> None:
 
 
 def _item(entry: Entry, depth: int, section: str | None, families: Counter[str]) -> Item:
-    headings = [heading.title for heading in (*entry.tags, *entry.trail[depth:])]
+    headings = [h.title for h in sorted((*entry.tags, *entry.trail[depth:]), key=lambda h: h.line)]
     context = "\n".join(filter(None, (" > ".join(headings), entry.lead, entry.header)))
     number, text = _split_id(entry.text, section, families)
     if _ID_COLUMN.match(entry.header) and (cell := _ID_CELL.match(text)):

@@ -1,0 +1,134 @@
+"""Checks that a model proposes, and how they are tested on their own examples."""
+
+import math
+import re
+from typing import Any, Literal
+
+import yaml
+from pydantic import ValidationError
+
+from delta_core.checks.additions import Addition
+from delta_core.checks.bound import BoundCheck, RuleIndex
+from delta_core.checks.static import evaluate
+from delta_core.errors import UsageError
+from delta_core.record import Record
+from delta_core.rules.rulebook import Rule
+from delta_core.settings import Check
+from delta_core.text import encodable
+from delta_core.workspace.changes import ChangeSet, Commit, FileChange, Snapshot
+
+_PHRASE_WORDS = range(6, 21)
+_EXAMPLE_SECONDS = 1.0
+
+
+class Example(Record):
+    paths: list[str] = []
+    text: str = ""
+
+    def shown(self) -> str:
+        return "\n".join(filter(None, (", ".join(self.paths), self.text.rstrip())))
+
+
+class Proposal(Record):
+    rule_id: str
+    kind: Literal[
+        "run", "forbid_added", "forbid_code", "commit_subject", "forbid_paths", "when_changed",
+        "forbid_command",
+    ]  # fmt: skip
+    pattern: str
+    language: str = ""
+    files: list[str] = []
+    require_changed: list[str] = []
+    violating: Example
+    complying: Example
+
+
+class Proposals(Record):
+    drafts: list[Proposal]
+
+
+class Draft(Record):
+    check: Check
+    rule_text: str
+    violating: str
+    complying: str
+    yaml: str
+    verified: bool
+    """False for a `run` check: a command from a model never runs before the user accepts it."""
+
+    def describe(self) -> str:
+        note = (
+            "Delta tested both examples."
+            if self.verified
+            else f"Not tested. Every review would run this command: {self.check.run}"
+        )
+        parts = {
+            "Rule": self.rule_text,
+            "Check": self.yaml,
+            "Fails on": self.violating,
+            "Passes on": self.complying,
+        }
+        lines = [f"{name}:\n  " + text.replace("\n", "\n  ") for name, text in parts.items()]
+        return "\n".join([*lines, note])
+
+
+def as_yaml(check: Check) -> str:
+    """The check as one entry of `checks:`."""
+    fields = {
+        key: value[0] if isinstance(value, list) and len(value) == 1 else value
+        for key, value in check.model_dump(exclude_defaults=True).items()
+    }
+    return yaml.safe_dump(
+        fields, default_flow_style=True, sort_keys=False, allow_unicode=True, width=math.inf
+    ).strip()
+
+
+def verified_draft(proposal: Proposal, rule: Rule, index: RuleIndex) -> Draft:
+    """Raises UsageError, saying what is wrong, unless the proposal holds up."""
+    fields: dict[str, Any] = {proposal.kind: proposal.pattern, "files": proposal.files}
+    if proposal.kind == "forbid_code":
+        fields["language"] = proposal.language
+    if proposal.kind == "when_changed":
+        fields["require_changed"] = proposal.require_changed
+    try:
+        check = Check(rule=_name(rule, index), **fields)
+    except ValidationError as error:
+        raise UsageError(f"It is not a valid check: {error.errors()[0]['msg']}.") from error
+    bound = BoundCheck(check.model_copy(update={"timeout": _EXAMPLE_SECONDS}), rule)
+    if not check.run:
+        if (outcome := _outcome(bound, proposal.violating)) != "failed":
+            raise UsageError(f"On its violating example, the outcome was `{outcome}`.")
+        # A complying example that the check never looks at shows nothing about its pattern.
+        if (outcome := _outcome(bound, proposal.complying)) != "passed":
+            raise UsageError(f"On its complying example, the outcome was `{outcome}`.")
+    return Draft(
+        check=check,
+        rule_text=rule.text,
+        violating=proposal.violating.shown(),
+        complying=proposal.complying.shown(),
+        yaml=as_yaml(check),
+        verified=not check.run,
+    )
+
+
+def _name(rule: Rule, index: RuleIndex) -> str:
+    """A phrase from the rule, because generated ids shift when the file is edited."""
+    words = re.sub(r"[*`]", "", rule.text.partition("\n")[0]).split()
+    for count in _PHRASE_WORDS:
+        phrase = " ".join(words[:count])[:120].rstrip(".,:; ")
+        if any(map(str.isalpha, phrase)) and index.holding(phrase) == [rule]:
+            return phrase
+    return rule.id
+
+
+def _outcome(bound: BoundCheck, example: Example) -> str:
+    text, nothing = encodable(example.text), Snapshot(tree="")
+    change = ChangeSet(
+        before=nothing,
+        after=nothing,
+        files=[FileChange(path=path, status="added") for path in example.paths],
+        commits=[Commit(id="example", message=text, paths=example.paths)],
+    )
+    lines = dict(enumerate(text.split("\n"), 1))
+    added = [Addition(path, lines, text) for path in example.paths if bound.sees(path)]
+    return evaluate(bound, change, added, [text]).outcome

@@ -1,0 +1,155 @@
+"""`delta rules`: show the rules as parsed, or draft checks for them."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import sys
+import textwrap
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING, Any
+
+from delta_core.text import counted, visible
+from delta_tui.cli import flags
+
+if TYPE_CHECKING:
+    from delta_core.checks.suite import CheckSuite
+    from delta_core.rules.rulebook import Rulebook, Section
+    from delta_core.settings import Options
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("action", nargs="?", choices=["suggest"], help="draft checks from the rules' prose")
+    add("--format", choices=["table", "json"], default="table", help="how to print")
+    flags.add_project(parser)
+    flags.add_reviewer(parser)
+
+
+def main(arguments: Namespace) -> int:
+    options = flags.options(arguments)
+    as_json = arguments.format == "json"
+    if arguments.action == "suggest":
+        import asyncio
+
+        asyncio.run(_suggest(options, as_json))
+    else:
+        _show(options, as_json)
+    return 0
+
+
+def _show(options: Options, as_json: bool) -> None:
+    from delta_core.checks.suite import CheckSuite
+    from delta_core.config import load_settings
+    from delta_core.rules.discovery import load_rules
+    from delta_core.storage import project_root
+
+    root = project_root(options.work_dir)
+    rulebook = load_rules(options.work_dir, options.agents_md)
+    suite = CheckSuite([], rulebook, root)
+    try:
+        suite = CheckSuite(load_settings(root, options).checks, rulebook, root)
+    finally:
+        # Even with a broken check: mending it takes the ids that this prints.
+        if as_json:
+            print(json.dumps(_document(rulebook, suite), indent=2))
+        else:
+            print(visible(_table(rulebook, suite)))
+        for warning in rulebook.warnings:
+            print(f"warning: {visible(warning)}", file=sys.stderr)
+
+
+def _document(rulebook: Rulebook, suite: CheckSuite) -> dict[str, Any]:
+    document = rulebook.model_dump()
+    for section in document["sections"]:
+        for rule in section["rules"]:
+            checks = suite.checks_for(rule["id"])
+            rule["checks"] = [check.model_dump(exclude_defaults=True) for check in checks]
+    return document
+
+
+def _table(rulebook: Rulebook, suite: CheckSuite) -> str:
+    lines = []
+    if rulebook.bundled:
+        lines += ["No AGENTS.md was found here, so Delta's bundled guidelines apply.", ""]
+    for section in rulebook.sections:
+        lines += [*_section(section, suite, len(rulebook.sources) > 1), ""]
+    checked = sum(bool(suite.checks_for(rule.id)) for rule in rulebook.rules)
+    lines.append(
+        f"{counted(len(rulebook.rules), 'rule')} in {counted(len(rulebook.sections), 'section')}, "
+        f"{checked} with checks, from {', '.join(rulebook.sources)}"
+    )
+    if not checked:
+        lines.append("`delta rules suggest` drafts checks for them.")
+    return "\n".join(lines)
+
+
+def _section(section: Section, suite: CheckSuite, name_file: bool) -> list[str]:
+    from delta_core.checks.bound import label
+
+    first = section.rules[0]
+    scope = f", for {first.scope}/ only" if first.scope else ""
+    lines = [f"{section.id}  {section.title}" + (f"  ({first.path}{scope})" if name_file else "")]
+    width, context = max(len(rule.id) for rule in section.rules), ""
+    for rule in section.rules:
+        if rule.context != context:
+            context = rule.context
+            lines += ["", *_wrapped(context, "  ")] if context else [""]
+        lines += _wrapped(rule.text, f"  {rule.id:<{width}}  ")
+        for check in suite.checks_for(rule.id):
+            kind = "sufficient check" if check.sufficient else "check"
+            lines += _wrapped(label(check), f"  {'':<{width}}  [{kind}] ")
+    return lines
+
+
+def _wrapped(text: str, head: str) -> list[str]:
+    """Lines for a terminal are wrapped. Those for a pipe stay whole, so that grep finds them."""
+    lines = text.split("\n")
+    if sys.stdout.isatty():
+        room = max(shutil.get_terminal_size().columns - len(head), 20)
+        lines = [part for line in lines for part in textwrap.wrap(line, room) or [""]]
+    return [(" " * len(head) if index else head) + line for index, line in enumerate(lines)]
+
+
+async def _suggest(options: Options, as_json: bool) -> None:
+    from delta_core.checks.suggest import draft_checks, review_drafts
+    from delta_core.checks.suite import CheckSuite
+    from delta_core.config import PROJECT_FILE, load_settings
+    from delta_core.model.api import ApiModel
+    from delta_core.model.credentials import MissingCredentials, has_credentials
+    from delta_core.model.meter import Meter, OverBudget
+    from delta_core.rules.discovery import load_rules
+    from delta_core.workspace.workspace import Workspace
+    from delta_tui.cli.terminal import Terminal
+
+    workspace = await Workspace.open(options.work_dir)
+    # Nothing from the project's settings runs here, so they need no trust.
+    settings = load_settings(workspace.root, options)
+    rulebook = load_rules(options.work_dir, options.agents_md)
+    suite = CheckSuite(settings.checks, rulebook, workspace.root)
+    if not has_credentials():
+        raise MissingCredentials
+
+    async def within_budget() -> None:
+        if settings.max_cost is not None and model.usage.cost_usd >= settings.max_cost:
+            raise OverBudget(f"The budget of ${settings.max_cost:.2f} is used up.", "Raise it.")
+
+    terminal = Terminal()
+    model: Meter = Meter(ApiModel(terminal.show), terminal.show, settings.prices, within_budget)
+    print(f"Drafting checks for {counted(len(rulebook.rules), 'rule')}…", file=sys.stderr)
+    try:
+        drafts = await draft_checks(model, settings.models.reviewer, rulebook, suite, workspace)
+    finally:
+        await model.close()
+    if as_json:
+        print(
+            json.dumps({"drafts": [d.model_dump(exclude_defaults=True) for d in drafts]}, indent=2)
+        )
+    elif not drafts:
+        print("No rule without a check lends itself to one.")
+    elif sys.stdin.isatty():
+        saved = await review_drafts(drafts, workspace.root, terminal.ask)
+        print(f"Added {counted(saved, 'check')} to {PROJECT_FILE}.")
+    else:
+        print(visible("\n\n".join(draft.describe() for draft in drafts)))
+        print("Nothing was written. To accept drafts, run this in a terminal.", file=sys.stderr)
