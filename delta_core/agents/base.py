@@ -30,6 +30,9 @@ class Host(Protocol):
     def take_notes(self) -> list[str]:
         """What the agent should hear at its next step: typed messages, nested rules, an undo."""
 
+    def reminders(self) -> list[str]:
+        """The notes that an agent must hear again when it starts a fresh history."""
+
     async def perform(self, call_id: str, call: Call) -> Outcome:
         """Shows, permits, runs and records a call. A refusal is a failed outcome."""
 

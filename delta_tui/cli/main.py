@@ -45,6 +45,11 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _dispatch(argv: list[str]) -> int:
+    if _is_called_as_pager(argv):
+        from delta_tui.cli.pager import hand_over
+
+        return hand_over(argv)
+
     import argparse
 
     parser = argparse.ArgumentParser(
@@ -60,3 +65,12 @@ def _dispatch(argv: list[str]) -> int:
             command.set_defaults(main=module.main)
     arguments = parser.parse_args(argv)
     return int(arguments.main(arguments))
+
+
+def _is_called_as_pager(argv: list[str]) -> bool:
+    """Git's `core.pager = delta` means the unrelated diff pager: no command, and piped input."""
+    if argv and (not argv[0].startswith("-") or argv[0] in ("-h", "--help")):
+        return False
+    named_delta = os.path.basename(sys.argv[0]) != "delta-agent"
+    piped = sys.stdin is not None and not sys.stdin.isatty()
+    return named_delta and piped and not set(argv) & set(COMMANDS)

@@ -1,0 +1,223 @@
+"""The built-in agent: ask the model, run the tools that it calls, repeat until it stops."""
+
+import hashlib
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NoReturn
+
+from delta_core.agents.base import Host, Turn
+from delta_core.agents.compaction import Compactor
+from delta_core.agents.transcript import Transcript, result_block, text_block
+from delta_core.bench import Bench
+from delta_core.endings import needs_user
+from delta_core.errors import DeltaError
+from delta_core.events import AgentMessage, TextDelta
+from delta_core.model.base import Block, ModelRequest, PromptTooLong, Reply, UnknownModel
+from delta_core.plan import split_plan
+from delta_core.prompts import prompt
+from delta_core.text import clipped
+from delta_core.tools.base import Action, Call, OnOutput, Tool, ToolError
+
+MAX_BROKEN_REPLIES = 3
+_CARRIED_OVER = 40_000
+_WHOLE = ("end_turn", "stop_sequence", "tool_use")
+
+
+@dataclass
+class Profile:
+    """What tells one agent that runs on this loop from another."""
+
+    name: str
+    system: str
+    tools: Callable[[], Awaitable[Sequence[Tool]]]
+    close: Callable[[], Awaitable[object]]
+    model: str | None = None
+    """Used instead of the configured one, if the endpoint has it."""
+    max_tokens: int | None = None
+    max_steps: int | None = None
+
+
+class BuiltinAgent:
+    def __init__(self, bench: Bench, profile: Profile) -> None:
+        self._bench = bench
+        self._profile = profile
+        self._transcript = Transcript(bench.channel)
+        self._compactor = Compactor(bench, self._transcript)
+        self._tools: dict[str, Tool] = {}
+
+    @property
+    def name(self) -> str:
+        return self._profile.name
+
+    async def take_turn(self, turn: Turn) -> str:
+        await self._prepare(turn)
+        images: list[Block] = [
+            {
+                "type": "image",
+                "source": {"type": "base64", "media_type": i.media_type, "data": i.data},
+            }
+            for i in turn.images
+        ]
+        news = [*map(text_block, turn.host.take_notes()), *images, text_block(turn.prompt)]
+        steps = 0
+        while True:
+            self._transcript.add("user", news)
+            reply = await self._whole_reply(turn)
+            self._keep(turn, reply)
+            for block in reply.tool_calls:
+                outcome = await turn.host.perform(block["id"], await self._call(block))
+                result = result_block(block["id"], outcome.text, failed=outcome.failed)
+                self._transcript.add("user", [result])
+            if turn.host.halted:
+                return reply.text
+            news = [*map(text_block, turn.host.take_notes())]
+            if not reply.tool_calls and not news:
+                return reply.text
+            if (steps := steps + 1) == self._profile.max_steps:
+                self._transcript.add("user", news)
+                raise needs_user(
+                    f"The agent reached its max_iterations of {steps}. Should it go on?"
+                )
+
+    async def compact(self, turn: Turn) -> None:
+        await self._prepare(turn)
+        if len(self._transcript.messages) < 2:
+            self._bench.channel.inform("There is nothing to compact yet.")
+        else:
+            await self._compact(turn)
+
+    async def close(self) -> None:
+        await self._profile.close()
+
+    async def _prepare(self, turn: Turn) -> None:
+        self._tools = {tool.name: tool for tool in await self._profile.tools()}
+        self._transcript.close_open_calls()
+        self._bind(turn)
+
+    def _bind(self, turn: Turn, unanswered: Sequence[Block] = ()) -> None:
+        """The API ties a history to its prefix, so a new prefix gets the old history as text."""
+        request = self._request(turn)
+        bound = json.dumps([request.model, request.system, request.tools]).encode()
+        if (prefix := hashlib.sha256(bound).hexdigest()) != self._transcript.prefix:
+            limit = min(_CARRIED_OVER, self._compactor.window(request.model) // 2)
+            earlier = (
+                self._transcript.as_text(limit) if len(request.messages) > bool(unanswered) else ""
+            )
+            keep = "\n\n".join([turn.keep, *turn.host.reminders()])
+            opening = (
+                [text_block(prompt("compacted", summary=earlier, keep=keep))] if earlier else []
+            )
+            self._transcript.restart(prefix, [*opening, *unanswered])
+            self._compactor.forget()
+
+    def _request(self, turn: Turn) -> ModelRequest:
+        request = ModelRequest(
+            stage=turn.stage,
+            model=self._bench.options.agent_model
+            or self._profile.model
+            or self._bench.settings.models.agent,
+            system=f"{self._profile.system}\n\n{turn.instructions}",
+            messages=self._transcript.messages,
+            tools=[
+                {"name": t.name, "description": t.description, "input_schema": t.input_schema}
+                for t in self._tools.values()
+            ],
+            growing=True,
+            on_text=lambda text: turn.host.emit(TextDelta(text=text)),
+            on_thought=lambda text: turn.host.emit(TextDelta(text=text, thought=True)),
+        )
+        return replace(request, max_tokens=self._profile.max_tokens or request.max_tokens)
+
+    async def _whole_reply(self, turn: Turn) -> Reply:
+        """A reply that was cut off is dropped, so that none of its calls can run."""
+        for _ in range(MAX_BROKEN_REPLIES):
+            reply = await self._reply(turn)
+            if reply.stop_reason in _WHOLE:
+                return reply
+            turn.host.emit(AgentMessage(text=reply.text))
+            if reply.stop_reason == "refusal":
+                # The refused exchange would be refused again, so the next turn starts afresh.
+                self._transcript.restart("", [])
+                raise DeltaError(
+                    "The model refused to go on.", "Reword the request, or try /model."
+                )
+            if reply.stop_reason == "model_context_window_exceeded":
+                await self._compact(turn)
+                continue
+            self._bench.channel.warn(f"The reply was cut off ({reply.stop_reason}). Asking again.")
+            self._transcript.add("user", [text_block(prompt("cut_off", reason=reply.stop_reason))])
+        raise DeltaError(
+            f"The model's reply was cut off {MAX_BROKEN_REPLIES} times ({reply.stop_reason}).",
+            "Ask for the work in smaller parts.",
+        )
+
+    async def _reply(self, turn: Turn) -> Reply:
+        compacted = self._compactor.is_due(self._request(turn))
+        if compacted:
+            await self._compact(turn)
+        while True:
+            request = self._request(turn)
+            try:
+                reply = await self._bench.model.complete(request)
+            except PromptTooLong as error:
+                if compacted or len(request.messages) == 1:
+                    # What can never fit must not stay in the history and block later requests.
+                    self._transcript.restart("", [text_block(self._transcript.as_text(4000))])
+                    raise self._compactor.too_large(request) from error
+                compacted = True
+                await self._compact(turn)
+            except UnknownModel:
+                if request.model != self._profile.model:
+                    raise
+                self._profile.model = None
+                self._bench.channel.warn(unavailable_model(request.model, self._bench))
+                self._bind(turn, self._transcript.unanswered())
+            else:
+                self._compactor.measure(request, reply)
+                return reply
+
+    async def _compact(self, turn: Turn) -> None:
+        await self._compactor.compact(self._request(turn), [turn.keep, *turn.host.reminders()])
+
+    def _keep(self, turn: Turn, reply: Reply) -> None:
+        _show(turn.host, reply, split_plan(reply.text)[0] if turn.stage == "plan" else reply.text)
+        blocks = [
+            block
+            for block in reply.content
+            if (block["type"] != "text" or block["text"].strip())
+            and (block["type"] != "tool_use" or reply.tool_calls)
+        ]
+        # The API takes no message that ends in a thought.
+        while blocks and blocks[-1]["type"] in ("thinking", "redacted_thinking"):
+            blocks.pop()
+        self._transcript.add("assistant", blocks)
+
+    async def _call(self, block: Block) -> Call:
+        name, arguments = block["name"], block["input"]
+        try:
+            if name not in self._tools:
+                raise ToolError(f"There is no tool {name}. Use one of: {', '.join(self._tools)}.")
+            return await self._tools[name].prepare(arguments)
+        except ToolError as error:
+            fault = error
+
+        async def fail(_: OnOutput) -> NoReturn:
+            raise fault
+
+        title = f"{name} {clipped(json.dumps(arguments, ensure_ascii=False), 160)}"
+        return Call(Action(tool=name, kind="other", title=" ".join(title.split())), fail)
+
+
+def unavailable_model(name: str, bench: Bench) -> str:
+    return (
+        f"The agent's model {name} is not one that this endpoint is known to serve, so "
+        f"{bench.settings.models.agent} is used. --agent-model picks another."
+    )
+
+
+def _show(host: Host, reply: Reply, text: str) -> None:
+    if thoughts := "\n\n".join(b["thinking"] for b in reply.content if b.get("thinking")):
+        host.emit(AgentMessage(text=thoughts, thought=True))
+    if reply.text:
+        host.emit(AgentMessage(text=text))

@@ -1,0 +1,83 @@
+"""Makes the agent that the options name."""
+
+import asyncio
+
+from delta_core.agents.base import Agent
+from delta_core.agents.builtin import BuiltinAgent, Profile, unavailable_model
+from delta_core.agents.folder import AgentFolder, load_folder
+from delta_core.agents.presets import PRESETS, find_agent, from_command_line
+from delta_core.bench import Bench
+from delta_core.errors import UsageError
+from delta_core.gate.gate import Gate
+from delta_core.prompts import prompt
+from delta_core.settings import AgentCommand
+from delta_core.tools.base import Tool
+from delta_core.tools.files import file_tools
+from delta_core.tools.mcp import McpServers
+from delta_core.tools.progress import progress_tool
+from delta_core.tools.question import question_tool
+from delta_core.tools.shell import shell_tools
+
+
+async def choose_agent(bench: Bench, gate: Gate) -> Agent:
+    options, workspace = bench.options, bench.workspace
+    if options.agent_command is not None:
+        command = from_command_line(options.agent_command)
+        return _outside(bench, command.command.rpartition("/")[2], command)
+    if options.agent is None:
+        return _builtin(bench, gate, None)
+    # A name wins over a folder of that name, which a cloned repository could plant.
+    if named := find_agent(options.agent, bench.settings.agents):
+        return _outside(bench, options.agent, named)
+    if folder := await asyncio.to_thread(
+        load_folder, options.agent, workspace.work_dir, workspace.root
+    ):
+        return _builtin(bench, gate, folder)
+    names = ", ".join(sorted({*PRESETS, *bench.settings.agents}))
+    raise UsageError(
+        f"There is no agent or agent folder called {options.agent!r}.",
+        f"Give a folder that holds agent.yaml, or one of: {names}.",
+    )
+
+
+def _outside(bench: Bench, name: str, command: AgentCommand) -> Agent:
+    from delta_core.agents.outside import OutsideAgent
+
+    if bench.sandbox:
+        raise UsageError(
+            f"The sandbox cannot hold {name}, which runs its commands by itself.",
+            "Turn the sandbox off and use that agent's own, or use the built-in agent.",
+        )
+    return OutsideAgent(name, command, bench.workspace.work_dir, bench.settings.mcp)
+
+
+def _builtin(bench: Bench, gate: Gate, folder: AgentFolder | None) -> Agent:
+    workspace, timeout = bench.workspace, bench.settings.command_timeout
+    servers = McpServers(bench.settings.mcp, workspace.work_dir, bench.channel.emit)
+    if folder:
+        own = folder.tools(bench.sessions, timeout)
+    else:
+        files = file_tools(
+            workspace.work_dir, workspace.root, lambda p: bench.policy.denies_read(p)
+        )
+        own = [*files, *shell_tools(bench.sessions, timeout)]
+
+    async def tools() -> list[Tool]:
+        shared = [progress_tool(gate.emit), question_tool(gate.ask), *await servers.tools()]
+        return [*own, *(tool for tool in shared if all(tool.name != o.name for o in own))]
+
+    async def close() -> None:
+        await asyncio.gather(servers.close(), *([folder.close()] if folder else []))
+
+    if folder is None:
+        return BuiltinAgent(bench, Profile("built-in", prompt("agent"), tools, close))
+    model, notices = folder.model, list(folder.notices)
+    if model and not model.startswith("claude") and model not in bench.settings.prices:
+        notices += [] if bench.options.agent_model else [unavailable_model(model, bench)]
+        model = None
+    for notice in notices:
+        bench.channel.warn(notice)
+    limits = (folder.max_tokens, folder.max_iterations)
+    return BuiltinAgent(
+        bench, Profile(folder.name, folder.system_prompt, tools, close, model, *limits)
+    )

@@ -1,0 +1,114 @@
+"""Keeps the built-in agent's history inside the model's window."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+
+from delta_core.agents.transcript import Transcript, text_block
+from delta_core.bench import Bench
+from delta_core.errors import DeltaError
+from delta_core.events import ContextUsed, StageStarted
+from delta_core.model.base import Block, Message, ModelRequest, PromptTooLong, Reply
+from delta_core.model.prices import context_window
+from delta_core.prompts import prompt
+
+FULL = 0.8
+"""The share of the window at which the history is compacted."""
+_CHARACTERS_PER_TOKEN = 3.5
+_IMAGE_TOKENS = 1600
+_SHORTEST_DIGEST = 2000
+
+
+class Compactor:
+    def __init__(self, bench: Bench, transcript: Transcript) -> None:
+        self._bench = bench
+        self._transcript = transcript
+        self._measured = (0, 0)
+        """The tokens that the API last counted, and how many messages those covered."""
+
+    def window(self, model: str) -> int:
+        return self._bench.settings.context_window or context_window(model)
+
+    def measure(self, request: ModelRequest, reply: Reply) -> None:
+        tokens = reply.tokens.prompt_tokens + reply.tokens.output_tokens
+        self._measured = (tokens, len(request.messages) + 1)
+        self._bench.channel.emit(ContextUsed(tokens=tokens, window=self.window(request.model)))
+
+    def forget(self) -> None:
+        self._measured = (0, 0)
+
+    def is_due(self, request: ModelRequest) -> bool:
+        if _fixed_tokens(request) >= FULL * self.window(request.model):
+            raise self.too_large(request)
+        return len(request.messages) > 1 and self._tokens(request) >= FULL * self.window(
+            request.model
+        )
+
+    def too_large(self, request: ModelRequest) -> DeltaError:
+        fixed, window = _fixed_tokens(request), self.window(request.model)
+        return DeltaError(
+            f"Compacting cannot make this fit {request.model}: the guidelines and tools take about "
+            f"{fixed:,} tokens and the request about {_estimate(request.messages[-1:]):,}, and "
+            f"compaction starts at {round(FULL * window):,} of a {window:,}-token window.",
+            "Shorten them, or choose a model with a larger window (see `context_window`).",
+        )
+
+    async def compact(self, request: ModelRequest, keep: Sequence[str]) -> None:
+        """Replaces the history with a summary. `keep` and what is unanswered survive whole."""
+        channel, stage = self._bench.channel, self._bench.memory.request.stage
+        before = self._tokens(request)
+        channel.emit(StageStarted(stage="compact"))
+        summary = await self._summarise(request)
+        opening = [text_block(prompt("compacted", summary=summary, keep="\n\n".join(keep)))]
+        if len(request.messages) > 1:
+            opening += self._transcript.unanswered()
+        self._transcript.restart(self._transcript.prefix, opening)
+        self.forget()
+        after = self._tokens(replace(request, messages=self._transcript.messages))
+        channel.emit(ContextUsed(tokens=after, window=self.window(request.model)))
+        channel.inform(f"Compacted the conversation from about {before:,} tokens to {after:,}.")
+        if stage and not self._bench.memory.request.status:
+            channel.emit(StageStarted(stage=stage.stage, attempt=stage.attempt, limit=stage.limit))
+
+    async def _summarise(self, request: ModelRequest) -> str:
+        ask: Message = {"role": "user", "content": [text_block(prompt("compact"))]}
+        *earlier, last = request.messages
+        if last["role"] == "user":
+            messages = [*earlier, {"role": "user", "content": last["content"] + ask["content"]}]
+        else:
+            messages = [*earlier, last, ask]
+        # The same prefix as the agent's own requests, so that it is read from the cache.
+        attempt = ModelRequest(
+            "compact", request.model, request.system, messages, request.tools, growing=True
+        )
+        limit = self.window(request.model)
+        while True:
+            digest = self._transcript.as_text(limit)
+            try:
+                reply = await self._bench.model.complete(attempt)
+            except PromptTooLong:
+                if limit < _SHORTEST_DIGEST:
+                    return digest
+                whole = [{"role": "user", "content": [text_block(digest), *ask["content"]]}]
+                attempt = ModelRequest("compact", request.model, prompt("compact_system"), whole)
+                limit = min(limit, len(digest)) // 2
+            else:
+                whole_reply = reply.stop_reason == "end_turn" and reply.text.strip()
+                return whole_reply or self._transcript.as_text(limit // 4)
+
+    def _tokens(self, request: ModelRequest) -> int:
+        tokens, covered = self._measured
+        return (tokens or _fixed_tokens(request)) + _estimate(request.messages[covered:])
+
+
+def _fixed_tokens(request: ModelRequest) -> int:
+    return _text_tokens(request.system + json.dumps(list(request.tools)))
+
+
+def _estimate(messages: Sequence[Message]) -> int:
+    blocks: list[Block] = [block for message in messages for block in message["content"]]
+    return sum(_IMAGE_TOKENS if b["type"] == "image" else _text_tokens(str(b)) for b in blocks)
+
+
+def _text_tokens(text: str) -> int:
+    return round(len(text.encode(errors="replace")) / _CHARACTERS_PER_TOKEN)

@@ -1,0 +1,88 @@
+"""The built-in agent's history. It only grows, or starts afresh, and is always valid to send."""
+
+import json
+from collections.abc import Sequence
+
+from delta_core.channel import Channel
+from delta_core.entries import HistoryBegan, HistoryGrew
+from delta_core.model.base import Block, Message
+from delta_core.text import clipped
+
+_INTERRUPTED = "This call was interrupted. It may not have run, or may have run only in part."
+
+
+def text_block(text: str) -> Block:
+    return {"type": "text", "text": text}
+
+
+def result_block(call_id: str, text: str, *, failed: bool) -> Block:
+    return {
+        "type": "tool_result",
+        "tool_use_id": call_id,
+        "content": text if text.strip() else "(no output)",
+        "is_error": failed,
+    }
+
+
+class Transcript:
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._memory = channel.memory
+
+    @property
+    def prefix(self) -> str:
+        return self._memory.prefix
+
+    @property
+    def messages(self) -> list[Message]:
+        """Blocks are journalled as they come. Neighbours of one role make one message."""
+        merged: list[Message] = []
+        for message in self._memory.messages:
+            if merged and merged[-1]["role"] == message["role"]:
+                merged[-1]["content"] += message["content"]
+            else:
+                merged.append({"role": message["role"], "content": list(message["content"])})
+        return merged
+
+    def restart(self, prefix: str, opening: Sequence[Block]) -> None:
+        message = {"role": "user", "content": list(opening)} if opening else None
+        self._channel.record(HistoryBegan(prefix=prefix, opening=message))
+
+    def add(self, role: str, blocks: Sequence[Block]) -> None:
+        if blocks:
+            self._channel.record(HistoryGrew(message={"role": role, "content": list(blocks)}))
+
+    def close_open_calls(self) -> None:
+        """After an interrupt or a crash, gives every call that lacks a result its result."""
+        blocks = [block for message in self.messages[-2:] for block in message["content"]]
+        answered = {block["tool_use_id"] for block in blocks if block["type"] == "tool_result"}
+        waiting = [b["id"] for b in blocks if b["type"] == "tool_use" and b["id"] not in answered]
+        self.add("user", [result_block(call_id, _INTERRUPTED, failed=True) for call_id in waiting])
+
+    def unanswered(self) -> list[Block]:
+        """What the model has been sent since its last reply, tool results aside."""
+        last = self.messages[-1:]
+        blocks = last[0]["content"] if last and last[0]["role"] == "user" else []
+        return [block for block in blocks if block["type"] != "tool_result"]
+
+    def as_text(self, limit: int) -> str:
+        """For a fresh history, which cannot hold the old blocks themselves."""
+        lines = [
+            line
+            for message in self._memory.messages
+            for block in message["content"]
+            if (line := _describe(message["role"], block))
+        ]
+        return clipped("\n\n".join(lines), limit)
+
+
+def _describe(role: str, block: Block) -> str:
+    match block["type"]:
+        case "text":
+            return f"[{role}] {block['text']}"
+        case "tool_use":
+            arguments = json.dumps(block["input"], ensure_ascii=False)
+            return f"[call] {block['name']} {clipped(arguments, 400)}"
+        case "tool_result":
+            return f"[result] {clipped(block['content'], 800)}"
+    return ""

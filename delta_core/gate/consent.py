@@ -1,0 +1,79 @@
+"""Whether an action may go ahead: the rules, the user's answer and the publish gate."""
+
+from delta_core.bench import Bench
+from delta_core.events import Choice, PermissionAsked, QuestionAsked, StageStarted
+from delta_core.permissions.policy import Decision
+from delta_core.prompts import prompt
+from delta_core.review.feedback import feedback
+from delta_core.stages.judging import judge_work
+from delta_core.tools.base import Action
+
+NOBODY_TO_ASK = (
+    "This needs the user's permission, and there is no terminal to ask on. Do not look for another "
+    "way to do the same thing. Say what you need, and stop."
+)
+
+
+async def prohibition(bench: Bench, action: Action, decision: Decision) -> str | None:
+    """A refusal that no permission mode or answer lifts."""
+    if decision.verdict == "deny":
+        return decision.reason or "A deny rule forbids this."
+    for text in filter(None, (action.command, action.command and action.stdin)):
+        if reason := bench.project.suite.forbidden(text):
+            return reason
+    if decision.amends and not await _head_is_amendable(bench):
+        return "You may amend only your own unpushed commits, and this is not one. Make a new one."
+    return None
+
+
+async def ask_user(bench: Bench, call_id: str, action: Action, decision: Decision) -> str | None:
+    answer = await bench.channel.permit(
+        PermissionAsked(
+            call_id=call_id, action=action, reason=decision.reason, always=list(decision.always)
+        )
+    )
+    if answer is None:
+        return NOBODY_TO_ASK
+    if answer.choice == "reject":
+        reason = f" Their reason: {answer.reason}" if answer.reason else ""
+        return f"The user refused this call.{reason}\nDo not do the same thing by another route."
+    if answer.choice == "always" and decision.always:
+        bench.policy.saved.add(decision.always)
+    return None
+
+
+async def hold_publishing(bench: Bench, action: Action) -> str | None:
+    """Reviews the work now, since what is published cannot be revised afterwards."""
+    command = "\n".join(filter(None, (action.command, action.stdin)))
+    stage = bench.memory.request.stage
+    report = await judge_work(bench, publishing=command)
+    if stage:
+        bench.channel.emit(
+            StageStarted(stage=stage.stage, attempt=stage.attempt, limit=stage.limit)
+        )
+    if report.passed or await _overridden(bench, command, report.summary):
+        return None
+    return prompt("publish_refused", summary=report.summary, feedback=feedback(report))
+
+
+async def _overridden(bench: Bench, command: str, summary: str) -> bool:
+    if bench.policy.mode == "auto":
+        return False
+    question = QuestionAsked(
+        kind="publish",
+        text=f"This command would publish work that has not passed review. {summary}",
+        detail=command,
+        choices=[
+            Choice(id="revise", label="Send the agent back to fix it"),
+            Choice(id="override", label="Publish anyway"),
+        ],
+    )
+    answer = await bench.channel.ask(question)
+    return answer is not None and answer.choice == "override"
+
+
+async def _head_is_amendable(bench: Bench) -> bool:
+    change = await bench.pending.change()
+    own = bench.memory.own_commits | {commit.id for commit in (change.commits if change else ())}
+    head = await bench.workspace.head()
+    return head in own and head in await bench.workspace.unpushed()

@@ -1,0 +1,164 @@
+"""A conversation's state, folded from its journal. Live and resumed ones share this one path."""
+
+from collections import deque
+from dataclasses import dataclass, field
+
+from delta_core import entries, events
+from delta_core.entries import Change, Entry
+from delta_core.model.base import Message
+from delta_core.project import Bar
+from delta_core.review.report import Report
+from delta_core.review.testimony import Step
+from delta_core.text import clipped
+from delta_core.workspace.tracker import Ledger
+
+_RECENT_TURNS = 8
+_RECENT_COMMANDS = 20
+_TURN_LENGTH = 3000
+
+
+@dataclass
+class RequestState:
+    number: int = 0
+    text: str = ""
+    additions: list[str] = field(default_factory=list)
+    """What the user typed or answered while it ran."""
+    earlier: str = ""
+    """The conversation that led up to it."""
+    stage: events.StageStarted | None = None
+    reviews: int = 0
+    plan: str = ""
+    """Set once a plan has passed review."""
+    reply: str = ""
+    report: Report | None = None
+    """The last work review, or a plan review that did not pass."""
+    status: events.Status | None = None
+
+    @property
+    def whole(self) -> str:
+        return "\n\n".join([self.text, *self.additions])
+
+    @property
+    def executed(self) -> bool:
+        return self.stage is not None and self.stage.stage in ("readiness", "work-review")
+
+
+@dataclass(frozen=True)
+class EndedChange:
+    ledger: Ledger
+    requests: list[str]
+    last_request: int
+
+
+class Memory:
+    def __init__(self) -> None:
+        self.request = RequestState()
+        self.change = Change()
+        self.ended: list[EndedChange] = []
+        self.own_commits: set[str] = set()
+        self.recent_commands: deque[Step] = deque(maxlen=_RECENT_COMMANDS)
+        self.notes: list[str] = []
+        self.unread = False
+        """The notes hold a message from the user."""
+        self.usage = events.Usage()
+        """Of the running request."""
+        self.prefix = ""
+        self.messages: list[Message] = []
+        self._recent: deque[str] = deque(maxlen=_RECENT_TURNS)
+        self._question: events.QuestionAsked | None = None
+
+    @property
+    def requests(self) -> list[str]:
+        """Everything that was asked for while the pending change was made."""
+        return [*self.change.requests, *filter(None, [self.request.whole])]
+
+    @property
+    def pinned(self) -> Bar | None:
+        return self.change.bar if self.change.ledger else None
+
+    def apply(self, entry: Entry) -> None:
+        if isinstance(entry, entries.State):
+            self._apply_to_change(entry)
+            self._apply_to_agent(entry)
+        else:
+            self._apply_event(entry)
+
+    def _apply_event(self, event: events.Event) -> None:
+        match event:
+            case events.UserMessage(steering=True):
+                self.request.additions.append(f"Added later: {event.text}")
+                self.notes.append(f"The user has just written:\n{event.text}")
+                self.unread = True
+            case events.UserMessage():
+                self._begin_request(event.text)
+            case events.StageStarted() if event.stage not in ("compact", "suggest"):
+                self.request.stage, self.request.status = event, None
+            case events.AgentMessage(thought=False) if event.text:
+                self.request.reply = event.text
+            case events.QuestionAsked():
+                self._question = event
+            case events.QuestionAnswered():
+                self._note_answer(event)
+            case events.Reviewed():
+                keep = event.subject == "work" or not event.report.passed
+                self.request.report = event.report if keep else None
+                self.request.reviews += event.subject == "work"
+            case events.Spent():
+                self.usage.add(event)
+            case events.Result():
+                self.request.status = event.status
+                said = "\n".join([event.text, *event.questions]).strip()
+                self._recent.append(f"Agent ({event.status}): {clipped(said, _TURN_LENGTH)}")
+
+    def _begin_request(self, text: str) -> None:
+        if self.change.ledger:
+            self.change.requests = self.requests
+        number, earlier = self.request.number + 1, "\n\n".join(self._recent)
+        self.request = RequestState(number=number, text=text, earlier=earlier)
+        self._recent.append(f"User: {clipped(text, _TURN_LENGTH)}")
+
+    def _note_answer(self, answer: events.QuestionAnswered) -> None:
+        question = self._question
+        if question and question.kind in ("escalation", "agent"):
+            picked = next((c.label for c in question.choices if c.id == answer.choice), "")
+            said = answer.text or picked
+            self.request.additions.append(f"Asked: {question.text}\nThe user answered: {said}")
+        elif answer.choice == "guide":
+            self.request.additions.append(f"Added later: {answer.text}")
+
+    def _apply_to_change(self, entry: entries.State) -> None:
+        match entry:
+            case entries.BarPinned():
+                self.change.bar = entry.bar
+            case entries.LedgerSaved():
+                self.change.ledger = entry.ledger
+            case entries.StepTaken():
+                self.change.steps.append(entry.step)
+                self.change.acted |= entry.acted
+                self.recent_commands.extend([entry.step] if entry.step.command else [])
+            case entries.RuleWaived():
+                self.change.waivers[entry.rule_id] = entry.reason
+            case entries.ChangeAdopted():
+                self.change = entry.change.model_copy(deep=True)
+            case entries.ChangeEnded():
+                if entry.undoable and self.change.ledger:
+                    ended = EndedChange(self.change.ledger, self.requests, self.request.number)
+                    self.ended.append(ended)
+                self.own_commits.update(entry.commits)
+                self.change = Change()
+            case entries.ChangeUndone():
+                del self.ended[-1:]
+
+    def _apply_to_agent(self, entry: entries.State) -> None:
+        match entry:
+            case entries.PlanAccepted():
+                self.request.plan = entry.yaml
+            case entries.NoteLeft():
+                self.notes.append(entry.text)
+            case entries.NotesTaken():
+                self.notes, self.unread = [], False
+            case entries.HistoryBegan():
+                self.prefix = entry.prefix
+                self.messages = [entry.opening] if entry.opening else []
+            case entries.HistoryGrew():
+                self.messages.append(entry.message)

@@ -1,0 +1,111 @@
+"""The change that has not passed review yet: its beginning, its end and its adoption."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+
+from delta_core.channel import Channel
+from delta_core.entries import BarPinned, Change, ChangeAdopted, ChangeEnded, LedgerSaved
+from delta_core.errors import UsageError
+from delta_core.journal import Journal
+from delta_core.memory import Memory
+from delta_core.project import Bar
+from delta_core.storage import writing
+from delta_core.workspace.changes import ChangeSet
+from delta_core.workspace.tracker import Ledger, Tracker
+from delta_core.workspace.workspace import Workspace
+
+_MARK = ".pending"
+"""An empty file beside the journal, so that pending changes are found without reading any."""
+
+
+class Pending:
+    def __init__(
+        self, workspace: Workspace, channel: Channel, has_jobs: Callable[[], bool]
+    ) -> None:
+        self._workspace = workspace
+        self._channel = channel
+        self._has_jobs = has_jobs
+        self._had_jobs = False
+        self._tracker: Tracker | None = None
+        self._mark = channel.journal.path.with_suffix(_MARK)
+
+    @property
+    def tracker(self) -> Tracker | None:
+        if self._tracker is None and (ledger := self._channel.memory.change.ledger):
+            self._tracker = Tracker(self._workspace, ledger, self._save)
+        self.note_jobs()
+        return self._tracker
+
+    def note_jobs(self) -> None:
+        """A job that has just ended may still have written since the last look."""
+        running = self._has_jobs()
+        if self._tracker:
+            self._tracker.background = running or self._had_jobs
+        self._had_jobs = running
+
+    async def begin(self, bar: Bar) -> Tracker:
+        """Call before anything changes. Pins the bar and takes the first snapshot, once."""
+        if tracker := self.tracker:
+            return tracker
+        self._set_mark()
+        self._channel.record(BarPinned(bar=bar))
+        self._tracker = await Tracker.begin(self._workspace, self._save)
+        if self._channel.memory.change.ledger is None:
+            self._save(self._tracker.ledger)
+        return self._tracker
+
+    async def change(self) -> ChangeSet | None:
+        return await tracker.change() if (tracker := self.tracker) else None
+
+    def end(self, change: ChangeSet | None) -> None:
+        commits = [commit.id for commit in change.commits] if change else []
+        self._channel.record(
+            ChangeEnded(undoable=bool(change and not change.empty), commits=commits)
+        )
+        self._tracker = None
+        self._mark.unlink(missing_ok=True)
+
+    async def adopt(self) -> None:
+        """Takes over a change that a closed conversation left, so that it is still reviewed."""
+        for mark in sorted(self._mark.parent.glob(f"*{_MARK}"), reverse=True):
+            if mark != self._mark and not self.tracker:
+                # A journal that is in use, or too new to read, keeps its change.
+                with suppress(UsageError):
+                    await self._adopt(mark)
+
+    async def _adopt(self, mark: Path) -> None:
+        with closing(await asyncio.to_thread(Journal, mark.with_suffix(".jsonl"))) as journal:
+            theirs = Memory()
+            for entry in journal.contents.entries:
+                theirs.apply(entry)
+            if await self._is_outstanding(theirs.change, theirs.request.status == "rejected"):
+                self._set_mark()
+                left = theirs.change.model_copy(update={"requests": theirs.requests, "waivers": {}})
+                self._channel.record(ChangeAdopted(change=left))
+                journal.append(ChangeEnded())
+                self._channel.warn(
+                    f"Conversation {journal.id} left a change that has not passed review. "
+                    "It is part of this conversation's next review."
+                )
+            mark.unlink(missing_ok=True)
+
+    async def _is_outstanding(self, change: Change, rejected: bool) -> bool:
+        if change.ledger is None:
+            return False
+        base, last = change.ledger.base, change.ledger.last
+        if last.head != base.head and last.head in await self._workspace.unpushed():
+            return True
+        # Work that the user has since committed, or stopped after its review, is now theirs.
+        if rejected or last.head != await self._workspace.head():
+            return False
+        trial = Tracker(self._workspace, change.ledger.model_copy(deep=True), lambda _: None)
+        return not (await trial.change()).empty
+
+    def _set_mark(self) -> None:
+        with writing(self._mark):
+            self._mark.touch(0o600)
+
+    def _save(self, ledger: Ledger) -> None:
+        self._channel.record(LedgerSaved(ledger=ledger.model_copy(deep=True)))

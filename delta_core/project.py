@@ -1,0 +1,94 @@
+"""A workspace with the rules, settings and checks that govern it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+
+from delta_core import config
+from delta_core.checks.suite import CheckSuite
+from delta_core.errors import UsageError
+from delta_core.events import Choice, QuestionAnswered, QuestionAsked
+from delta_core.record import Record
+from delta_core.rules.discovery import load_rules, load_rules_at
+from delta_core.rules.rulebook import Rulebook
+from delta_core.settings import Options, Settings
+from delta_core.text import decode
+from delta_core.workspace.changes import Snapshot
+from delta_core.workspace.workspace import Workspace
+
+Ask = Callable[[QuestionAsked], Awaitable[QuestionAnswered | None]]
+
+
+class Bar(Record):
+    """What a change is held to. It is pinned when the change begins."""
+
+    rulebook: Rulebook
+    project_settings: str
+    """The text of `.delta.yaml`."""
+
+
+@dataclass(frozen=True)
+class Project:
+    workspace: Workspace
+    bar: Bar
+    settings: Settings
+    suite: CheckSuite
+    files: tuple[Settings, Settings]
+    """The user's settings and the project's, before the flags."""
+
+    @property
+    def rulebook(self) -> Rulebook:
+        return self.bar.rulebook
+
+    def with_options(self, options: Options) -> "Project":
+        return replace(self, settings=config.merge(*self.files, options))
+
+
+async def open_project(
+    options: Options,
+    ask: Ask | None,
+    *,
+    workspace: Workspace | None = None,
+    at: Snapshot | None = None,
+    pinned: Bar | None = None,
+) -> Project:
+    """Reads the bar from the working files, unless it is `pinned` or comes from snapshot `at`."""
+    workspace = workspace or await Workspace.open(options.work_dir)
+    bar = pinned or await read_bar(options, workspace, at)
+    user = config.user_settings()
+    project = config.parse_settings(bar.project_settings, config.PROJECT_FILE)
+    settings = config.merge(user, project, options)
+    suite = CheckSuite(settings.checks, bar.rulebook, workspace.root)
+    wanted = "" if options.trust else config.needing_trust(user, project)
+    if wanted and not config.trusts(workspace.root, bar.project_settings):
+        await _ask_for_trust(wanted, ask)
+        config.trust(workspace.root, bar.project_settings)
+    return Project(workspace, bar, settings, suite, (user, project))
+
+
+async def read_bar(options: Options, workspace: Workspace, at: Snapshot | None = None) -> Bar:
+    if at and not options.agents_md:
+        rulebook = await load_rules_at(workspace, at)
+    else:
+        rulebook = await asyncio.to_thread(load_rules, workspace.work_dir, options.agents_md)
+    if at:
+        text = decode(await workspace.read(at, config.PROJECT_FILE) or b"")
+    else:
+        text = config.project_text(workspace.root)
+    return Bar(rulebook=rulebook, project_settings=text)
+
+
+async def _ask_for_trust(wanted: str, ask: Ask | None) -> None:
+    cause = f"This project's {config.PROJECT_FILE} would run programs or widen permissions"
+    question = QuestionAsked(
+        kind="trust",
+        text=f"{cause}. Do you trust it?",
+        detail=wanted,
+        choices=[Choice(id="no", label="No"), Choice(id="yes", label="Yes, trust this content")],
+    )
+    answer = await ask(question) if ask else None
+    if answer is None or answer.choice != "yes":
+        raise UsageError(
+            f"{cause}, and you have not trusted it.",
+            "Read it, then accept it in a terminal or pass --trust.",
+        )

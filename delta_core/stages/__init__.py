@@ -1,0 +1,1 @@
+"""The stages of the flow. `delta_core.pipeline` puts them in order."""

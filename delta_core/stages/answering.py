@@ -1,0 +1,44 @@
+"""Triage, and the read-only answer."""
+
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel
+
+from delta_core.endings import WantsToEdit
+from delta_core.prompts import prompt
+from delta_core.stages.request import Request
+from delta_core.text import clipped
+
+
+class Triage(BaseModel):
+    kind: Literal["read_only", "edits"]
+
+
+class Answer(NamedTuple):
+    text: str
+    changed_files: bool
+
+
+async def is_read_only(request: Request) -> bool:
+    state = request.state
+    text = prompt(
+        "triage_input", earlier=state.earlier or "(none)", request=clipped(state.whole, 20_000)
+    )
+    verdict = await request.consult("triage", request.bench.settings.models.fast, text, Triage)
+    return verdict is not None and verdict.kind == "read_only"
+
+
+async def answer(request: Request) -> Answer | None:
+    """The agent's answer, or None if it reached for an edit tool."""
+    before = await _work_so_far(request)
+    try:
+        text = await request.turn("answer", prompt("answer"))
+    except WantsToEdit:
+        request.channel.inform("This needs edits after all, so it gets a plan first.")
+        return None
+    return Answer(text, changed_files=await _work_so_far(request) != before)
+
+
+async def _work_so_far(request: Request) -> object:
+    change = await request.bench.pending.change()
+    return (change.files, change.commits, change.notes) if change and not change.empty else None

@@ -1,0 +1,69 @@
+"""Execution, and the readiness check when the agent stops."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from delta_core.endings import needs_user
+from delta_core.events import Result
+from delta_core.prompts import prompt
+from delta_core.stages.judging import brief
+from delta_core.stages.request import Request
+from delta_core.text import clipped
+
+MAX_NUDGES = 3
+_STEPS_SHOWN = 40
+
+
+class Readiness(BaseModel):
+    reason: str = ""
+    state: Literal["ready", "unfinished", "needs_user"]
+
+
+async def execute(request: Request, task: str) -> None:
+    """Returns when there is something to review, or when nudging has not helped."""
+    for _ in range(1 + MAX_NUDGES):
+        reply = await request.turn("execute", task, attempt=request.state.reviews + 1)
+        readiness = await _readiness(request, reply)
+        if readiness.state == "needs_user":
+            raise needs_user(*filter(None, [readiness.reason, _how_to_allow(request)]), text=reply)
+        if readiness.state == "ready" or request.gate.unanswered:
+            return
+        task = prompt("unfinished", reason=readiness.reason)
+
+
+async def _readiness(request: Request, reply: str) -> Readiness:
+    steps = [
+        f"$ {clipped(s.command, 300)} (exit {s.exit_code})" if s.command else f"edited {s.changed}"
+        for s in request.bench.memory.change.steps[-_STEPS_SHOWN:]
+    ]
+    text = prompt(
+        "readiness_input",
+        request=clipped(brief(request.bench), 20_000),
+        plan=request.state.plan or "(none)",
+        steps="\n".join(steps) or "(none)",
+        reply=clipped(reply, 10_000) or "(none)",
+    )
+    fast = request.bench.settings.models.fast
+    return await request.consult("readiness", fast, text, Readiness) or Readiness(state="ready")
+
+
+async def has_work(request: Request) -> bool:
+    change = await request.bench.pending.change()
+    return change is not None and (not change.empty or request.bench.memory.change.acted)
+
+
+def nothing_done(request: Request) -> Result:
+    if hint := _how_to_allow(request):
+        return needs_user(hint, text=request.state.reply).result
+    return Result(status="answered", summary="Answered: nothing changed", text=request.state.reply)
+
+
+def _how_to_allow(request: Request) -> str:
+    if not request.gate.unanswered:
+        return ""
+    title = request.gate.unanswered[0].title
+    return (
+        f"A call needed permission and there was nobody to ask ({title}). "
+        "Run this in a terminal, or pass --allow RULE, --permissions edits or -y."
+    )

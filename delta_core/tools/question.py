@@ -1,0 +1,39 @@
+"""`ask_user`: a question that only the user can answer."""
+
+from pydantic import BaseModel, Field
+
+from delta_core.events import Choice, QuestionAsked
+from delta_core.project import Ask
+from delta_core.tools.base import Action, Call, OnOutput, Outcome, Tool
+from delta_core.tools.typed import tool
+
+DESCRIPTION = (
+    "Ask the user one question and wait for the answer. Use it only for a decision that is theirs "
+    "and that the request, the rules and the code do not settle. Never use it to ask for "
+    "permission: Delta does that."
+)
+
+
+class Arguments(BaseModel):
+    question: str = Field(min_length=1, description="One question that can be read by itself.")
+    options: list[str] = Field([], description="The likely answers, if there are just a few.")
+
+
+def question_tool(ask: Ask) -> Tool:
+    async def prepare(arguments: Arguments) -> Call:
+        options = {str(number): text for number, text in enumerate(arguments.options, 1)}
+        choices = [Choice(id=key, label=text) for key, text in options.items()]
+        if choices:
+            choices.append(Choice(id="other", label="Something else", prompt="Your answer"))
+
+        async def run(_: OnOutput) -> Outcome:
+            answer = await ask(
+                QuestionAsked(kind="agent", text=arguments.question, choices=choices)
+            )
+            if answer is None:
+                return Outcome("The question was passed on. The user's next message answers it.")
+            return Outcome(f"The user answered: {options.get(answer.choice or '', answer.text)}")
+
+        return Call(Action(tool="ask_user", kind="other", title=arguments.question), run)
+
+    return tool("ask_user", DESCRIPTION, Arguments, prepare)

@@ -1,0 +1,65 @@
+"""Undo, as a conversation sees it: which change, the preview, the question and the record."""
+
+from delta_core.channel import Channel
+from delta_core.entries import ChangeUndone, NoteLeft
+from delta_core.events import Choice, QuestionAsked
+from delta_core.pending import Pending
+from delta_core.prompts import prompt
+from delta_core.text import clipped, counted
+from delta_core.workspace import undo
+from delta_core.workspace.workspace import Workspace
+
+
+async def undo_last(
+    workspace: Workspace, channel: Channel, pending: Pending, *, agreed: bool = False
+) -> bool:
+    """False if it needed an answer and got none. `agreed` covers only the last request's change."""
+    memory = channel.memory
+    change, tracker = await pending.change(), pending.tracker
+    is_pending = change is not None and not change.empty
+    if tracker and is_pending:
+        ledger, requests, is_last = tracker.ledger, memory.requests, True
+    elif memory.ended:
+        ended = memory.ended[-1]
+        ledger, requests = ended.ledger, ended.requests
+        is_last = ended.last_request == memory.request.number
+    else:
+        channel.inform("There is nothing to undo.")
+        return True
+    if agreed and not is_last:
+        channel.inform("The last request changed nothing, so there is nothing to undo.")
+        return True
+
+    plan = await undo.preview(workspace, ledger)
+    title = clipped(" ".join(next(iter(requests), "").split()), 200)
+    if agreed or plan.empty:
+        channel.inform(plan.describe())
+        choice = "yes"
+    elif answer := await channel.ask(_question(plan, title, is_last)):
+        choice = answer.choice or "no"
+    else:
+        return False
+    if choice == "no":
+        channel.inform("Nothing was undone.")
+        return True
+
+    paths = await undo.apply(workspace, ledger, plan, include_uncertain=choice == "all")
+    if not is_pending:
+        channel.record(ChangeUndone())
+    elif (left := await pending.change()) is None or left.empty:
+        pending.end(None)
+    if paths:
+        channel.record(NoteLeft(text=prompt("undone", request=title, paths="\n".join(paths))))
+    channel.inform(f"Reverted {counted(len(paths), 'file')}.")
+    return True
+
+
+def _question(plan: undo.UndoPlan, title: str, is_last: bool) -> QuestionAsked:
+    choices = [Choice(id="no", label="No"), Choice(id="yes", label="Yes, undo it")]
+    if plan.uncertain:
+        choices[1].label = "Yes, but leave the files that may be my own edits"
+        choices.append(Choice(id="all", label="Undo those too"))
+    lead = "" if is_last else "The last request changed nothing. "
+    return QuestionAsked(
+        kind="undo", text=f"{lead}Undo “{title}”?", detail=plan.describe(), choices=choices
+    )

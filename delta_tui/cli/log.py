@@ -1,0 +1,50 @@
+"""`delta log`: lists conversations, or exports one."""
+
+import json
+import time
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+
+from delta_core import history
+from delta_core.export import as_markdown
+from delta_core.record import as_json
+from delta_core.storage import project_root
+from delta_core.text import visible
+from delta_tui.cli import flags
+
+_TITLE_WIDTH = 60
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("id", nargs="?", metavar="ID", help="the conversation to export")
+    parser.add_argument("--format", choices=["table", "markdown", "json"])
+    flags.add_work_dir(parser)
+
+
+def main(arguments: Namespace) -> int:
+    root = project_root(flags.work_dir(arguments))
+    if arguments.id is None:
+        summaries = history.conversations(root)
+        print(
+            json.dumps([*map(asdict, summaries)])
+            if arguments.format == "json"
+            else _table(summaries)
+        )
+        return 0
+    name = history.find(root, arguments.id).stem
+    events = history.events(root, name)
+    print(
+        "\n".join(map(as_json, events)) if arguments.format == "json" else as_markdown(name, events)
+    )
+    return 0
+
+
+def _table(summaries: list[history.Summary]) -> str:
+    if not summaries:
+        return "This project has no conversations yet."
+    lines = [f"{'ID':22}  {'Last used':16}  {'Requests':>8}  {'Status':11}  First request"]
+    for summary in summaries:
+        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(summary.updated))
+        title = summary.title[:_TITLE_WIDTH] + "…" * (len(summary.title) > _TITLE_WIDTH)
+        lines.append(f"{summary.id:22}  {when}  {summary.requests:8}  {summary.status:11}  {title}")
+    return visible("\n".join(lines))

@@ -1,0 +1,116 @@
+"""`delta run`: one request, without the app."""
+
+import asyncio
+import signal
+import sys
+import threading
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from delta_core.errors import UsageError
+from delta_core.events import Event, Result
+from delta_core.record import as_json
+from delta_core.secrecy import redacted
+from delta_core.text import decode, visible
+from delta_tui.cli import flags
+from delta_tui.cli.terminal import Terminal, say
+
+EXIT_CODES = {
+    "approved": 0,
+    "answered": 0,
+    "waived": 0,
+    "rejected": 1,
+    "needs_input": 3,
+    "unreviewed": 4,
+    "failed": 4,
+    "cancelled": 130,
+}
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def configure(parser: ArgumentParser) -> None:
+    what = parser.add_mutually_exclusive_group(required=True).add_argument
+    what("-m", "--message", metavar="TEXT", help="the request; - reads it from stdin")
+    what("--retry", action="store_true", help="go on with the last request from where it stopped")
+    parser.add_argument("--format", choices=["text", "json"], default="text")
+    parser.add_argument(
+        "--waive", action="append", default=[], metavar="ID:REASON", help="waive a rule this once"
+    )
+    flags.add_agent(parser)
+    flags.add_resume(parser)
+
+
+def main(arguments: Namespace) -> int:
+    from delta_core.model.credentials import MissingCredentials, has_credentials
+
+    if arguments.message == "-":
+        arguments.message = decode(sys.stdin.buffer.read())
+    if arguments.retry:
+        arguments.continue_last = arguments.resume is None
+    elif not arguments.message.strip():
+        raise UsageError("The request is empty.", "Say what to do after -m.")
+    if not has_credentials():
+        raise MissingCredentials()
+    result = asyncio.run(_run(arguments))
+    if arguments.format == "text":
+        _print(result)
+    return EXIT_CODES[result.status]
+
+
+class JsonLines(Terminal):
+    def show(self, event: Event) -> None:
+        print(redacted(as_json(event)), flush=True)
+
+
+async def _run(arguments: Namespace) -> Result:
+    from delta_core.conversation import Conversation
+
+    frontend = JsonLines() if arguments.format == "json" else Terminal()
+    conversation = await Conversation.open(flags.options(arguments), frontend)
+    try:
+        for waiver in arguments.waive:
+            rule_id, _, reason = waiver.partition(":")
+            conversation.waive(rule_id.strip(), reason)
+        with _on_signals(conversation.interrupt):
+            if arguments.retry:
+                return await conversation.retry()
+            return await conversation.send(arguments.message)
+    finally:
+        await conversation.close()
+
+
+@contextmanager
+def _on_signals(handler: Callable[[], None]) -> Iterator[None]:
+    """Turns a signal into an interrupt, so that children end and the journal stays whole."""
+    loop = asyncio.get_running_loop()
+    numbers = _SIGNALS if threading.current_thread() is threading.main_thread() else ()
+    for number in numbers:
+        loop.add_signal_handler(number, handler)
+    try:
+        yield
+    finally:
+        for number in numbers:
+            loop.remove_signal_handler(number)
+
+
+def _print(result: Result) -> None:
+    if result.status == "failed":
+        say(f"delta: {result.text}")
+    elif result.text:
+        print(visible(result.text))
+    if result.review:
+        from delta_tui.cli.report import print_report
+
+        print()
+        print_report(result.review, sys.stdout)
+    for question in result.questions:
+        print(visible(f"? {question}"))
+    if result.status == "needs_input":
+        say(f"To answer: delta run --resume {result.conversation_id} -m TEXT")
+    elif result.status in ("failed", "unreviewed", "cancelled"):
+        say(f"To try again: delta run --resume {result.conversation_id} --retry")
+    if result.pending:
+        say("The change has not passed review, and is part of the next one.")
+    if result.review is None or result.summary != result.review.summary:
+        (say if result.status in ("answered", "failed") else print)(visible(result.summary))

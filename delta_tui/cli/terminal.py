@@ -1,0 +1,161 @@
+"""The front end for a plain terminal: progress and questions on stderr."""
+
+import asyncio
+import difflib
+import os
+import sys
+import termios
+
+from delta_core import events
+from delta_core.events import PermissionAnswered, PermissionAsked, QuestionAnswered, QuestionAsked
+from delta_core.text import revealed, visible
+from delta_core.tools.base import Action
+
+STAGES = {
+    "triage": "Triage",
+    "answer": "Answer",
+    "plan": "Plan",
+    "plan-review": "Plan review",
+    "infer": "Infer intent",
+    "execute": "Execute",
+    "readiness": "Readiness",
+    "work-review": "Work review",
+    "compact": "Compacting",
+    "suggest": "Drafting checks",
+}
+
+
+def say(text: str, end: str = "\n") -> None:
+    print(visible(text), end=end, file=sys.stderr, flush=True)
+
+
+class Terminal:
+    """With `progress` off, it only asks."""
+
+    def __init__(self, *, progress: bool = True) -> None:
+        self._progress = progress
+        self._held = ""
+
+    def show(self, event: events.Event) -> None:
+        if not self._progress:
+            return
+        # The last message is the result, which goes to stdout. So each waits for what follows it.
+        if isinstance(event, events.AgentMessage):
+            if not event.thought:
+                self._release()
+                self._held = event.text
+        elif isinstance(event, events.Result):
+            self._held = "" if self._held == event.text else self._held
+            self._release()
+        elif line := _describe(event):
+            if isinstance(event, events.ToolStarted | events.PlanProposed):
+                self._release()
+            say(line)
+
+    async def permit(self, request: PermissionAsked) -> PermissionAnswered | None:
+        if not _interactive():
+            return None
+        say("\n".join(filter(None, ["", _whole(request.action), request.reason])))
+        always = f"a = always ({', '.join(request.always)}), " if request.always else ""
+        while (line := await _read(f"Allow? y = once, {always}n [reason] = no: ")) is not None:
+            word, _, reason = line.partition(" ")
+            if word.lower() in ("y", "yes", "a", "always") and not reason:
+                once = word.lower().startswith("y")
+                return PermissionAnswered(
+                    call_id=request.call_id, choice="once" if once else "always"
+                )
+            if word.lower().rstrip(",:") in ("n", "no"):
+                return PermissionAnswered(call_id=request.call_id, choice="reject", reason=reason)
+        return None
+
+    async def ask(self, question: QuestionAsked) -> QuestionAnswered | None:
+        if not _interactive():
+            return None
+        count = f"({question.number}/{question.total}) " if question.total > 1 else ""
+        say("\n".join(filter(None, [f"\n{count}{question.text}", revealed(question.detail)])))
+        if not question.choices:
+            text = await _read("> ")
+            return None if text is None else QuestionAnswered(text=text)
+        for number, choice in enumerate(question.choices, 1):
+            say(f"  {number}. {choice.label}")
+        while (line := await _read("Your choice: ")) is not None:
+            if picked := _pick(question.choices, line.lower()):
+                text = await _text_for(picked)
+                return None if text is None else QuestionAnswered(choice=picked.id, text=text)
+        return None
+
+    def _release(self) -> None:
+        if self._held:
+            say(self._held)
+        self._held = ""
+
+
+def _describe(event: events.Event) -> str:
+    match event:
+        case events.StageStarted():
+            attempt = f" {event.attempt}" if event.limit or event.attempt > 1 else ""
+            return f"▸ {STAGES[event.stage]}{attempt}{f'/{event.limit}' if event.limit else ''}"
+        case events.PlanProposed():
+            steps = [f"    {n}. {step.title}" for n, step in enumerate(event.plan.steps, 1)]
+            return "\n".join([f"  {event.plan.goal}", *steps])
+        case events.ToolStarted():
+            return f"  · {event.action.title}"
+        case events.ToolFinished() if event.state != "done":
+            detail = (
+                f"exit {event.exit_code}" if event.exit_code else event.output.partition("\n")[0]
+            )
+            return f"    {event.state}: {detail}"
+        case events.Reviewed():
+            return "\n".join(f"  ✗ {r.id} ({r.score}/5) {r.reason}" for r in event.report.failures)
+        case events.Notice():
+            return event.text if event.level == "info" else f"{event.level}: {event.text}"
+        case events.Retrying():
+            wait = f"{event.wait_seconds:.0f} s ({event.attempt}/{event.limit})"
+            return f"  {event.reason.rstrip('.')}. Trying again in {wait}."
+    return ""
+
+
+def _whole(action: Action) -> str:
+    parts = [action.command or action.title]
+    if action.stdin:
+        parts.append(f"with this input:\n{action.stdin}")
+    if edit := action.edit:
+        old, new = ((text or "").replace("\r\n", "\n").split("\n") for text in (edit.old, edit.new))
+        parts += difflib.unified_diff(old, new, edit.path, edit.path, lineterm="")
+    return revealed("\n".join(parts))
+
+
+def _pick(choices: list[events.Choice], line: str) -> events.Choice | None:
+    """By number, or by a start that only one label has."""
+    numbered = {str(number): choice for number, choice in enumerate(choices, 1)}
+    matches = [choice for choice in choices if line and choice.label.lower().startswith(line)]
+    return numbered.get(line) or (matches[0] if len(matches) == 1 else None)
+
+
+async def _text_for(choice: events.Choice) -> str | None:
+    if choice.prompt is None:
+        return ""
+    if "\n" in choice.initial:
+        from delta_tui.editor import edit_text
+
+        return await asyncio.to_thread(edit_text, choice.initial)
+    text = await _read(f"{choice.prompt}{f' [{choice.initial}]' if choice.initial else ''}: ")
+    return None if text is None else text or choice.initial
+
+
+def _interactive() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+async def _read(label: str) -> str | None:
+    """One line, or None at the end of input. Unlike `input`, it can be cancelled."""
+    loop, descriptor, typed = asyncio.get_running_loop(), sys.stdin.fileno(), asyncio.Event()
+    termios.tcflush(descriptor, termios.TCIFLUSH)  # keys typed before the question never answer it
+    say(label, end="")
+    loop.add_reader(descriptor, typed.set)
+    try:
+        await typed.wait()
+    finally:
+        loop.remove_reader(descriptor)
+    data = os.read(descriptor, 65536)
+    return data.decode(errors="replace").strip() if data else None
