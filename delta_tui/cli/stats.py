@@ -1,0 +1,103 @@
+"""`delta stats`: which rules fail most, and how often a change passes first time."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from delta_core.text import counted, visible
+from delta_tui.cli import flags
+
+if TYPE_CHECKING:
+    from delta_core.stats import RuleRecord, Stats
+
+BAR_WIDTH = 12
+MOST_RULES = 10
+MOST_PERIODS = 26
+_NARROWEST = 60
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--format", choices=["table", "json"], default="table")
+    parser.add_argument("--all", action="store_true", help="show every row, not only the top ones")
+    flags.add_work_dir(parser)
+
+
+def main(arguments: Namespace) -> int:
+    from rich.cells import cell_len, set_cell_size
+
+    from delta_core.stats import collect
+    from delta_core.storage import project_root
+
+    stats = collect(project_root(flags.work_dir(arguments)))
+    if arguments.format == "json":
+        print(json.dumps(stats.model_dump(), indent=2, default=str))
+        return 0
+    width = max(_NARROWEST, shutil.get_terminal_size((120, 24)).columns)
+    lines = map(visible, _lines(stats, everything=arguments.all))
+    text = "\n".join(
+        x if cell_len(x) <= width else f"{set_cell_size(x, width - 1)}…" for x in lines
+    )
+    encoding = sys.stdout.encoding or "utf-8"
+    if not encoding.lower().startswith("utf"):
+        text = text.translate(str.maketrans("█·…", "#.~"))
+    print(text.encode(encoding, "replace").decode(encoding))
+    return 0
+
+
+def _lines(stats: Stats, everything: bool) -> Iterator[str]:
+    if not stats.rules:
+        yield "No reviews yet. They come from `delta tui`, `delta run` and `delta serve`."
+        return
+    yield f"{counted(stats.requests, 'request')} in {counted(stats.conversations, 'conversation')}"
+    if stats.changes:
+        yield (
+            f"{counted(stats.changes, 'change')} reviewed: {stats.first_pass_rate:.0%} passed "
+            f"first time, {counted(stats.revisions, 'revision')}"
+        )
+    failed = [(rule, rule.failed + rule.plan_failed) for rule in stats.most_failed]
+    charts = {
+        "Failed most, in plans and work (reword it, or add a check)": sorted(
+            failed, key=lambda row: -row[1]
+        ),
+        "Waived most (is it still wanted?)": [(rule, rule.waived) for rule in stats.most_waived],
+        "Always N/A (context, or not shown by a diff?)": [
+            (rule, rule.reviews) for rule in stats.never_applied
+        ],
+    }
+    for title, rows in charts.items():
+        if rows:
+            yield from ("", title, *_rule_chart(rows, len(rows) if everything else MOST_RULES))
+    if stats.periods:
+        yield from ("", *_time_chart(stats, len(stats.periods) if everything else MOST_PERIODS))
+
+
+def _rule_chart(rows: list[tuple[RuleRecord, int]], shown: int) -> Iterator[str]:
+    most = max(count for _, count in rows)
+    id_width = max(len(rule.id) for rule, _ in rows[:shown])
+    for rule, count in rows[:shown]:
+        yield f"  {_bar(count / most)} {count:>4}  {rule.id:<{id_width}}  {rule.text}"
+    if len(rows) > shown:
+        yield f"  and {len(rows) - shown:,} more (--all shows them)"
+
+
+def _time_chart(stats: Stats, shown: int) -> Iterator[str]:
+    periods = stats.periods[-shown:]
+    most = max(period.revisions / period.changes for period in periods) or 1
+    unit = "Day" if periods[0].days == 1 else "Week of"
+    yield f"{unit:<10} Changes  {'Passed first time':<{BAR_WIDTH + 5}}  Revisions a change"
+    for period in periods:
+        rate, revisions = period.first_pass / period.changes, period.revisions / period.changes
+        yield (
+            f"{period.start} {period.changes:>7}  {_bar(rate)} {rate:>4.0%}  "
+            f"{_bar(revisions / most)} {revisions:.1f}"
+        )
+
+
+def _bar(share: float) -> str:
+    cells = max(round(share * BAR_WIDTH), 1 if share else 0)
+    return "█" * cells + "·" * (BAR_WIDTH - cells)
