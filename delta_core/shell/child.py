@@ -55,7 +55,7 @@ class Child:
             start_new_session=True,
         )
         self.family = Family(self._process.pid, mark, born)
-        self._watchdog = _watch(self.family)
+        self._watchdog = watch(self.family)
         self.exited: asyncio.Future[int] = self._loop.create_future()
         threading.Thread(target=self._attend, args=(stdin,), daemon=True).start()
         pipes = (self._process.stdout, self._process.stderr)
@@ -143,7 +143,7 @@ async def uninterrupted(work: Coroutine[Any, Any, None]) -> None:
         raise asyncio.CancelledError
 
 
-def _watch(watched: Family) -> subprocess.Popen[bytes]:
+def watch(watched: Family) -> subprocess.Popen[bytes]:
     """Waits on a pipe that only Delta holds, so that even `kill -9` leaves no process behind."""
     reaper = [sys.executable, "-I", "-S", family.__file__, *map(str, watched)]
     return subprocess.Popen(

@@ -35,19 +35,20 @@ async def run_process(
         reason = f"Cannot run {name}: {getattr(error, 'strerror', error)}.\n"
         capture.add(1, reason.encode(errors="replace"))
         return capture.result(127 if isinstance(error, FileNotFoundError) else 126, timeout)
-    exit_code = None
+    exit_code, adopted = None, False
     try:
         await asyncio.wait([child.exited], timeout=timeout)
         if child.exited.done():
             exit_code = child.exited.result()
             child.drain()
-            if adopt and await asyncio.to_thread(child.family.members):
+        if adopt and exit_code is not None:
+            left = await asyncio.to_thread(child.family.members)
+            if adopted := bool(left):
                 child.sink, child.throttled = lambda stream, data: None, True
                 adopt(child)
-                return capture.result(exit_code, timeout)
     finally:
         try:
-            if not child.throttled:
+            if not adopted:
                 await child.end()
         finally:
             capture.flush()

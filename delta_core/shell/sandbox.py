@@ -94,7 +94,7 @@ class Bubblewrap:
 def _needed() -> list[Path]:
     """Delta's own installation (for `delta-sessions`), the programs on PATH and name lookup."""
     package = Path(delta_core.__file__).parent
-    paths = [sys.prefix, sys.base_prefix, package, package.with_name("delta_tui")]
+    paths = [sys.prefix, sys.base_prefix, str(package), str(package.with_name("delta_tui"))]
     paths += [*filter(os.path.isabs, os.get_exec_path()), os.path.realpath("/etc/resolv.conf")]
     return [Path(path) for path in paths]
 

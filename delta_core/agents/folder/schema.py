@@ -1,0 +1,104 @@
+"""What `agent.yaml`, its imports and `context.yaml` can say."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, Self
+
+from pydantic import ConfigDict, Field, field_validator, model_validator
+
+from delta_core.settings import Strict
+from delta_core.yamlfile import Location
+
+Value = str | bool | int | float
+
+
+class Lenient(Strict):
+    """Folders come from another program, so an unknown key is named and not refused."""
+
+    model_config = ConfigDict(extra="allow")
+
+    def unsupported(self, at: Location = ()) -> Iterator[Location]:
+        for key, value in self:
+            if key in (self.model_extra or {}):
+                yield (*at, key)
+            elif isinstance(value, Lenient):
+                yield from value.unsupported((*at, key))
+            elif isinstance(value, list):
+                for index, item in enumerate(value):
+                    if isinstance(item, Lenient):
+                        yield from item.unsupported((*at, key, index))
+
+
+class Parameter(Lenient):
+    name: str = Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")
+    type: Literal["string", "number", "integer", "boolean"] = "string"
+    description: str = ""
+    inject_as: Literal["argument", "stdin", "option"] = "argument"
+    option_name: str = ""
+    required: bool = True
+    default: Value | None = None
+
+    @model_validator(mode="after")
+    def _named_option(self) -> Self:
+        if self.inject_as == "option" and not self.option_name:
+            raise ValueError("With `inject_as: option`, add an `option_name` such as --count")
+        return self
+
+
+class ToolEntry(Lenient):
+    name: str = Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")
+    description: str = ""
+    exec: str | None = Field(None, pattern=r"\S")
+    shell: str | None = Field(None, pattern=r"\S")
+    command: list[str] | None = Field(None, min_length=1)
+    parameters: list[Parameter] = []
+    stdin: str | None = Field(None, pattern=r"^[A-Za-z0-9_.-]{1,64}$")
+
+    @field_validator("command", mode="before")
+    @classmethod
+    def _as_words(cls, words: Any) -> Any:
+        # The loader puts back the words as they were typed; YAML reads `[true]` as a boolean.
+        if isinstance(words, list):
+            return [word if isinstance(word, dict | list) else str(word) for word in words]
+        return words
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if sum(form is not None for form in (self.exec, self.shell, self.command)) != 1:
+            raise ValueError(f"Give `{self.name}` exactly one of: exec, shell, command")
+        return self
+
+
+class Llm(Lenient):
+    model: str | None = None
+    temperature: float | None = None
+    max_tokens: int | None = Field(None, gt=0)
+
+
+class ToolFile(Lenient):
+    imports: list[str] = []
+    tools: list[ToolEntry] = []
+
+
+class AgentFile(ToolFile):
+    name: str = ""
+    version: Any = None
+    description: str = ""
+    llm: Llm = Field(default_factory=Llm)
+    max_iterations: int | None = Field(None, gt=0)
+
+
+class Source(Lenient):
+    type: str
+    id: str = ""
+    path: str = ""
+    on_missing: Literal["error", "skip"] = "error"
+
+    @model_validator(mode="after")
+    def _file_has_path(self) -> Self:
+        if self.type == "file" and not self.path:
+            raise ValueError("Give a `file` source a `path`")
+        return self
+
+
+class ContextFile(Lenient):
+    sources: list[Source] = []

@@ -1,0 +1,96 @@
+"""Offers a folder's commands to the agent as tools."""
+
+import os
+import shutil
+import sys
+import sysconfig
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from delta_core.agents.folder.command import Command, Invocation
+from delta_core.secrecy import child_environment
+from delta_core.shell import store
+from delta_core.shell.child import Child
+from delta_core.shell.client import DEFAULT_FOLDER, TIMEOUT_VARIABLE
+from delta_core.shell.sessions import Sessions
+from delta_core.tools.base import Action, Call, OnOutput, Outcome
+from delta_core.tools.shell import outcome, told_to_agent
+
+_SESSIONS = "delta-sessions"
+_REPLY_SECONDS = 10
+"""For `delta-sessions` to end a late command itself, and return its output so far."""
+
+
+@dataclass(frozen=True)
+class FolderTool:
+    command: Command
+    home: Path
+    sessions: Sessions
+    timeout: float
+    left_running: list[Child]
+
+    @property
+    def name(self) -> str:
+        return self.command.name
+
+    @property
+    def description(self) -> str:
+        return self.command.description
+
+    @property
+    def input_schema(self) -> dict[str, Any]:
+        return self.command.input_schema
+
+    async def prepare(self, arguments: Mapping[str, Any]) -> Call:
+        invocation = self.command.invocation(arguments)
+
+        async def run(on_output: OnOutput) -> Outcome:
+            return await self._run(invocation, on_output)
+
+        return Call(self._action(invocation), run)
+
+    def _action(self, invocation: Invocation) -> Action:
+        line, cwd = invocation.line, str(self.sessions.work_dir)
+        words = invocation.argv if invocation.argv[0] == _SESSIONS else store.words(line)
+        if words[:2] == [_SESSIONS, "exec"]:
+            # Permissions read the stdin as bash, run from `cwd`. Both must be true of the session.
+            found = store.bash_folder(os.path.join(cwd, DEFAULT_FOLDER), words[2:])
+            line, cwd = (line, found) if found else (f"{line} # not a known bash session", cwd)
+        title = invocation.line.strip().splitlines()[0]
+        return Action(
+            tool=self.name,
+            kind="execute",
+            title=title,
+            command=line,
+            stdin=invocation.stdin,
+            cwd=cwd,
+        )
+
+    async def _run(self, invocation: Invocation, on_output: OnOutput) -> Outcome:
+        argv, env = list(invocation.argv), child_environment()
+        env |= {"AGENT_HOME": str(self.home), TIMEOUT_VARIABLE: str(self.timeout)}
+        if own := _sessions_program():
+            # Last on PATH, so that Delta's own Python doesn't hide the project's.
+            env["PATH"] = os.pathsep.join([*os.get_exec_path(env), os.path.dirname(own)])
+            argv[0] = own if argv[0] == _SESSIONS else argv[0]
+        with told_to_agent():
+            result, left = await self.sessions.run(
+                argv,
+                timeout=self.timeout + (_REPLY_SECONDS if _SESSIONS in invocation.line else 0),
+                stdin=None if invocation.stdin is None else invocation.stdin.encode(),
+                env=env,
+                on_output=on_output,
+            )
+        self.left_running.extend(left)
+        return outcome(result)
+
+
+def _sessions_program() -> str | None:
+    folders = [
+        sysconfig.get_path("scripts"),
+        os.path.dirname(os.path.realpath(sys.argv[0])),
+        sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user")),
+    ]
+    return shutil.which(_SESSIONS, path=os.pathsep.join(folders))
