@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import codecs
 from collections import Counter
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING
 from delta_core.review.report import Finding
 from delta_core.secrecy import is_secret_file, redacted
 from delta_core.text import decode, encodable
-from delta_core.workspace.changes import ChangeSet, FileChange
+from delta_core.workspace.changes import ChangeSet, FileChange, Snapshot
 
 if TYPE_CHECKING:
     from delta_core.checks.bound import BoundCheck
@@ -70,8 +71,7 @@ async def _from_content(
     """For a file whose lines the change set withholds, or that only git takes for binary."""
     versions = [change.after]
     if transient:
-        commits = [commit for commit in change.commits if file.path in commit.paths]
-        versions = [change.after.model_copy(update={"tree": commit.id}) for commit in commits]
+        versions = await asyncio.to_thread(_committed, file.path, change, workspace)
     before = await workspace.read(change.before, file.old_path or file.path)
     old = [_clean(line) for line in (_text(before or b"") or "").split("\n")]
     found = []
@@ -86,6 +86,13 @@ async def _from_content(
                 lines[number] = line
         found.append(Addition(file.path, lines, source, secret=file.content == "secret"))
     return found
+
+
+def _committed(path: str, change: ChangeSet, workspace: Workspace) -> list[Snapshot]:
+    from delta_core.workspace.conversions import tree_of
+
+    commits = [commit.id for commit in change.commits if path in commit.paths]
+    return [Snapshot(tree=tree_of(workspace.trees, workspace.repository, c)) for c in commits]
 
 
 def _text(data: bytes) -> str | None:

@@ -15,10 +15,6 @@ from delta_core.secrecy import redacted
 from delta_core.text import clipped, counted
 from delta_core.workspace.changes import ChangeSet, Commit
 
-_MERGE_SUBJECT = (
-    r"^Merge (branch '|remote-tracking branch '|pull request #|tag '|[0-9a-f]{40} into )"
-)
-
 
 def evaluate(
     bound: BoundCheck, change: ChangeSet, added: Sequence[Addition], commands: Sequence[str] | None
@@ -88,8 +84,8 @@ def _pattern_result(bound: BoundCheck, pattern: str | None, found: list[Finding]
 def _commit_subject(
     bound: BoundCheck, commits: Sequence[Commit], expression: str, seconds: float
 ) -> CheckResult:
-    search, by_git = searcher(expression, seconds), searcher(_MERGE_SUBJECT)
-    judged = [c for c in commits if bound.sees_any(c.paths) and (c.paths or not by_git(c.subject))]
+    search = searcher(expression, seconds)
+    judged = [commit for commit in commits if bound.sees_any(commit.paths)]
     if not judged:
         return bound.result("skipped", "The change has no commits in this check's scope.")
     wrong = [commit for commit in judged if not search(commit.subject)]

@@ -40,6 +40,7 @@ _ALIASES = {"c#": "csharp", "golang": "go", "shell": "bash"}
 _INTERPRETERS = {"bash": "sh", "javascript": "node"}
 # Alone, a call parses as something else in these languages, and would never match one.
 _CALL_CONTEXTS = {"go": "func f() {{ {} }}", "c": "void f() {{ {}; }}", "cpp": "void f() {{ {}; }}"}
+_STRING = re.compile(r"""\\.|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
 _CALL = re.compile(r"[\w$.:>-]+\(.*\)", re.S)
 
 
@@ -55,6 +56,12 @@ class CodePattern:
             self.spans("", "")
         except RuntimeError as error:
             raise ValueError(f"it is not one piece of {self._language} code") from error
+        # ast-grep accepts a pattern with a bracket left open, which then never matches.
+        bare = _STRING.sub("", self._pattern)
+        if any(
+            bare.count(opening) != bare.count(closing) for opening, closing in ("()", "[]", "{}")
+        ):
+            raise ValueError(f"it is not one piece of {self._language} code: a bracket is unpaired")
 
     def may_read(self, path: str) -> bool:
         return _suffix(path) in self._suffixes or not _suffix(path)

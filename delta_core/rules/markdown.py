@@ -23,7 +23,8 @@ _LIST = re.compile(r"\s*(?:[-+*]|\d+[.)])[ \t]")
 _TYPED_BULLET = re.compile(r"[•◦▪‣●・]\s*|[–—]\s+")
 _TYPED_NUMBER = re.compile(r"[*_]{0,2}\d+(?:\.\d+)+[*_]{0,2}[:：]")
 _QUOTE = re.compile(r"^ {0,3}> ?")
-_ODD_SPACE = re.compile(r"^([ \t]*(?:#{1,6}|[-+*]|\d+[.)]))[\xa0\u202f\u3000]", re.M)
+_WIDE_SPACE = re.compile(r"^([ \t]*(?:#{1,6}|[-+*]|\d+[.)]))\u3000", re.M)
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,9 @@ class Block:
 
 def blocks(text: str) -> list[Block]:
     """Everything but front matter and comments, in order."""
-    return list(_Reader(_ODD_SPACE.sub(r"\1 ", _without_front_matter(text))).blocks())
+    # Pasting leaves no-break spaces and colour codes, which would hide a list's markers.
+    text = _COLOUR.sub("", text).replace("\xa0", " ").replace("\u202f", " ")
+    return list(_Reader(_WIDE_SPACE.sub(r"\1 ", _without_front_matter(text))).blocks())
 
 
 def _without_front_matter(text: str) -> str:
@@ -124,7 +127,7 @@ class _Reader:
             yield Block("row", self._lines[n].strip(), self._offset + n + 1, header=header)
 
     def _code(self, token: Token, index: int, start: int, end: int) -> Iterator[Block]:
-        text = "\n".join(self._lines[start:end]).rstrip()
+        text = "\n".join(map(str.rstrip, self._lines[start:end])).rstrip()
         fenced = token.type == "fence"
         # Indenting a tag's content, or a whole list, does not make it code.
         in_tag = index > 0 and self._tokens[index - 1].type == "tag"

@@ -73,9 +73,10 @@ def _tags_as_headings(entry: Entry) -> Entry:
 def _titles(entries: list[Entry]) -> list[Heading]:
     """The headings that stand above the real sections."""
     titles: list[Heading] = []
+    whole = [(*e.trail, Heading(e.text, e.line, 0)) if e.bare_heading else e.trail for e in entries]
     while True:
         depth = len(titles)
-        trails = [e.trail for e in entries if len(e.trail) > depth and [*e.trail[:depth]] == titles]
+        trails = [trail for trail in whole if len(trail) > depth and [*trail[:depth]] == titles]
         if not trails or _SECTION_NUMBER.match((first := trails[0][depth]).title):
             return titles
         inside = [trail for trail in trails if trail[depth] == first]

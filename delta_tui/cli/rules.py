@@ -147,7 +147,7 @@ async def _suggest(options: Options, as_json: bool) -> None:
         )
     elif not drafts:
         print("No rule without a check lends itself to one.")
-    elif sys.stdin.isatty():
+    elif sys.stdin.isatty() and sys.stderr.isatty():
         saved = await review_drafts(drafts, workspace.root, terminal.ask)
         print(f"Added {counted(saved, 'check')} to {PROJECT_FILE}.")
     else:
