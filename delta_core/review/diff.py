@@ -7,7 +7,11 @@ from posixpath import basename
 from delta_core.review.fence import fenced, one_line
 from delta_core.secrecy import is_secret_file
 from delta_core.workspace.changes import ChangeSet, FileChange
+from delta_core.workspace.limits import oversized
+from delta_core.workspace.names import listed
 
+MAX_CHANGE_FILES = 5_000
+MAX_CHANGE_CHARS = 6_000_000
 SMALLEST_PART = 2_000
 _WRAP = 1_000
 """A longer line goes on in the next row, so that any diff can be split between rows."""
@@ -78,6 +82,26 @@ def unshown(file: FileChange) -> str | None:
     return "lock file" if basename(file.path) in _LOCK_FILES else None
 
 
+def refuse_oversized(change: ChangeSet) -> None:
+    files = [*change.files, *change.transient]
+    if len(files) > MAX_CHANGE_FILES:
+        raise oversized(MAX_CHANGE_FILES, "files")
+    hunks = (hunk for file in files if not unshown(file) for hunk in file.hunks)
+    if sum(len(line.text) + 1 for hunk in hunks for line in hunk.lines) > MAX_CHANGE_CHARS:
+        raise oversized(MAX_CHANGE_CHARS, "characters of diff")
+
+
+def file_notes(change: ChangeSet) -> list[str]:
+    """What the user should know about how the files were reviewed."""
+    notes = [] if change.files else ["No files changed."]
+    files = [*change.files, *change.transient]
+    if by_name := [f"{file.path} ({why})" for file in files if (why := unshown(file))]:
+        notes.append(f"Listed by name only: {listed(by_name)}.")
+    if uncertain := [file.path for file in change.files if file.uncertain]:
+        notes.append(f"Reviewed, though they may be your own edits: {listed(uncertain)}.")
+    return notes
+
+
 def whole_diff(change: ChangeSet) -> Part:
     labelled = [(file, "") for file in change.files]
     labelled += [(file, ", in a commit but not in the final files") for file in change.transient]
@@ -108,13 +132,10 @@ def described(file: FileChange) -> str:
 
 
 def _rows(file: FileChange) -> Iterator[str]:
-    # Line ends are shown only where they differ, which is when they may be the change.
-    lines = [line for hunk in file.hunks for line in hunk.lines]
-    crlf = all(line.text.endswith("\r") for line in lines)
     for hunk in file.hunks:
         yield f"@@ {one_line(hunk.heading)[:_WRAP]}".rstrip()
         for line in hunk.lines:
-            text, sign = one_line(line.text[:-1] if crlf else line.text), _SIGNS[line.kind]
+            text, sign = one_line(line.text), _SIGNS[line.kind]
             yield f"{line.old if line.kind == 'removed' else line.new} {sign}{text[:_WRAP]}"
             for start in range(_WRAP, len(text), _WRAP):
                 yield f"… {sign}{text[start : start + _WRAP]}"

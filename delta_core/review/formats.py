@@ -20,10 +20,10 @@ _MENTION = re.compile(r"(?<!\w)([@#])(?=\w)")
 
 
 def markdown(report: Report) -> str:
-    blocks = [f"## {_escaped(report.summary)}"]
+    blocks = [f"## {escaped(report.summary)}"]
     if sections := shown_sections(report):
         rows = [
-            f"| {_escaped(f'{s.id} {s.title}')} | {shown_score(s.score, s.passed)} "
+            f"| {escaped(f'{s.id} {s.title}')} | {shown_score(s.score, s.passed)} "
             f"| {section_outcome(s)} |"
             for s in sections
         ]
@@ -33,13 +33,11 @@ def markdown(report: Report) -> str:
     for rule in report.unsettled:
         unreviewed.setdefault(rule.reason, []).append(rule.id)
     lists = {
-        "Unreviewed": [
-            f"**{_escaped(' '.join(i))}**: {_escaped(r)}" for r, i in unreviewed.items()
-        ],
+        "Unreviewed": [f"**{escaped(' '.join(i))}**: {escaped(r)}" for r, i in unreviewed.items()],
         "Waived": [_reasoned(rule) for rule in report.rules if rule.state == "waived"],
         "Overturned by the second look": [_reasoned(r) for r in report.rules if r.overturned],
         "Flags": [_flag(flag) for flag in report.flags],
-        "Notes": [f"Note: {_escaped(note)}" for note in report.notes],
+        "Notes": [f"Note: {escaped(note)}" for note in report.notes],
     }
     for title, items in lists.items():
         if items:
@@ -49,35 +47,35 @@ def markdown(report: Report) -> str:
 
 def _failure(rule: RuleResult) -> list[str]:
     how = "failed a check" if rule.by == "check" else f"scored {rule.score}/5"
-    items = [f"**Rule:** {_escaped(rule.text)}", f"**Reason:** {_escaped(rule.reason)}"]
+    items = [f"**Rule:** {escaped(rule.text)}", f"**Reason:** {escaped(rule.reason)}"]
     items += [f"**Where:** {_finding(finding)}" for finding in rule.findings[:MAX_FINDINGS]]
     if len(rule.findings) > MAX_FINDINGS:
         items.append(f"**Where:** {len(rule.findings) - MAX_FINDINGS:,} more places")
     if rule.fix:
-        items.append(f"**Fix:** {_escaped(rule.fix)}")
-    return [f"### Rule {_escaped(rule.id)} {how}", "\n".join(f"- {item}" for item in items)]
+        items.append(f"**Fix:** {escaped(rule.fix)}")
+    return [f"### Rule {escaped(rule.id)} {how}", "\n".join(f"- {item}" for item in items)]
 
 
 def _finding(finding: Finding) -> str:
     doubt = " (quote not found in the evidence)" if finding.quote and not finding.verified else ""
-    return " ".join(_code(text) for text in (finding.place, finding.quote) if text.strip()) + doubt
+    return " ".join(code(text) for text in (finding.place, finding.quote) if text.strip()) + doubt
 
 
 def _reasoned(rule: RuleResult) -> str:
-    return f"**{_escaped(rule.id)}**: {_escaped(rule.reason)}"
+    return f"**{escaped(rule.id)}**: {escaped(rule.reason)}"
 
 
 def _flag(flag: Flag) -> str:
     label = "**Blocking:**" if flag.blocking else "Flag:"
-    return " ".join(filter(None, (label, flag.place and _code(flag.place), _escaped(flag.text))))
+    return " ".join(filter(None, (label, flag.place and code(flag.place), escaped(flag.text))))
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     """Text on one line. It must not start the line, where more characters have a meaning."""
     return _MENTION.sub("\\1\u200b", _MARKUP.sub(r"\\\g<0>", _flat(text)))
 
 
-def _code(text: str) -> str:
+def code(text: str) -> str:
     text = _flat(text)
     ticks = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
@@ -166,5 +164,5 @@ def _location(path: str | None, line: int | None) -> dict[str, Any] | None:
 
 def _message(text: str) -> dict[str, str]:
     # In SARIF's plain text, square brackets make a link and braces a placeholder.
-    escaped = re.sub(r"[\\\[\]]", r"\\\g<0>", visible(text))
-    return {"text": escaped.replace("{", "{{").replace("}", "}}")}
+    plain = re.sub(r"[\\\[\]]", r"\\\g<0>", visible(text))
+    return {"text": plain.replace("{", "{{").replace("}", "}}")}

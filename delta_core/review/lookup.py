@@ -82,7 +82,7 @@ class Lookup:
         path = posixpath.normpath(asked.path.removeprefix(f"{self._workspace.root}/"))
         if path.startswith("/") or ".." in path.split("/") or "\0" in path:
             raise _Refused("Give a path inside the project, from its root.")
-        if self._hidden(path):
+        if self._hidden(path) or await self._workspace.is_secret(snapshot, path):
             raise _Refused("This file is withheld from the review.")
         data = await self._workspace.read(snapshot, path)
         if data is None:

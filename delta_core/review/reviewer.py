@@ -10,7 +10,7 @@ from delta_core.checks.suite import CheckSuite
 from delta_core.events import Emit, Reviewed, ReviewStarted, SectionOutline, VerdictsArrived
 from delta_core.model.base import Model
 from delta_core.review.checked import decided, run_checks
-from delta_core.review.diff import unshown, withhold
+from delta_core.review.diff import file_notes, refuse_oversized, withhold
 from delta_core.review.flags import raise_flags
 from delta_core.review.report import Report, RuleResult, Subject
 from delta_core.review.scoring import build_report, empty_report
@@ -22,10 +22,6 @@ from delta_core.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from delta_core.review.evidence import Evidence
-
-MAX_CHANGE_FILES = 5_000
-MAX_CHANGE_CHARS = 6_000_000
-_NAMES_IN_A_NOTE = 20
 
 
 def _never(path: str) -> bool:
@@ -71,7 +67,7 @@ class Reviewer:
         self._started("plan", round, rulebook)
         results = self._without_model("plan", rulebook, _waived(waivers))
         evidence = plan_evidence(request, plan_yaml, context)
-        judged, notes = await self._judged(rulebook, results, evidence, None)
+        judged, notes = await self._judged(rulebook, results, evidence)
         report = build_report("plan", rulebook, judged | results, notes=notes)
         self._emit(Reviewed(subject="plan", round=round, report=report))
         return report
@@ -90,6 +86,8 @@ class Reviewer:
             report = empty_report()
             report.snapshot = change.after
         else:
+            if self._model:
+                refuse_oversized(change)
             self._started("work", round, self._governing(change))
             report = await self._work_report(change, source, testimony, waivers)
         self._emit(Reviewed(subject="work", round=round, report=report))
@@ -121,17 +119,17 @@ class Reviewer:
             denies_edit=self._denies_edit,
         )
         notes += change.notes
-        if self._model and (refusal := _too_large(shown)):
-            notes.append(refusal)
-        elif self._model:
+        if self._model:
             from delta_core.review.evidence import work_evidence
 
             evidence = await asyncio.to_thread(
                 work_evidence, shown, testimony, checks, flags, self._hidden
             )
-            judged, more = await self._judged(rulebook, results, evidence, change.after)
+            # A file that was hidden under its old name stays so.
+            withheld = [file.path for file in shown.files if file.content == "secret"]
+            judged, more = await self._judged(rulebook, results, evidence, change.after, withheld)
             results = judged | results
-            notes += _notes(shown) + more
+            notes += file_notes(shown) + more
         report = build_report(
             "work",
             rulebook,
@@ -149,7 +147,8 @@ class Reviewer:
         rulebook: Rulebook,
         known: Mapping[str, RuleResult],
         evidence: Evidence,
-        snapshot: Snapshot | None,
+        snapshot: Snapshot | None = None,
+        withheld: Sequence[str] = (),
     ) -> tuple[dict[str, RuleResult], list[str]]:
         # Imported late, to keep `--checks-only` quick.
         from delta_core.review.judge import Judge
@@ -163,7 +162,12 @@ class Reviewer:
             self._model_name,
             rulebook,
             evidence,
-            Lookup(self._workspace, snapshot, self._hidden, evidence.quotes),
+            Lookup(
+                self._workspace,
+                snapshot,
+                lambda p: p in withheld or self._hidden(p),
+                evidence.quotes,
+            ),
             lambda rules: self._emit(VerdictsArrived(subject=evidence.subject, rules=rules)),
         )
         return await judge.results(ids), judge.notes
@@ -200,32 +204,3 @@ class Reviewer:
 
 def _waived(waivers: Mapping[str, str]) -> dict[str, RuleResult]:
     return {i: RuleResult(id=i, state="waived", reason=reason) for i, reason in waivers.items()}
-
-
-def _too_large(change: ChangeSet) -> str | None:
-    files = [*change.files, *change.transient]
-    hunks = (hunk for file in files if not unshown(file) for hunk in file.hunks)
-    if len(files) > MAX_CHANGE_FILES:
-        limit = f"{MAX_CHANGE_FILES:,} files"
-    elif sum(len(line.text) + 1 for hunk in hunks for line in hunk.lines) > MAX_CHANGE_CHARS:
-        limit = f"{MAX_CHANGE_CHARS:,} characters of diff"
-    else:
-        return None
-    return (
-        f"The change is over the limit of {limit} for one review. "
-        "Have git ignore generated files, or review it in smaller steps."
-    )
-
-
-def _notes(change: ChangeSet) -> list[str]:
-    def listed(names: Sequence[str]) -> str:
-        more = len(names) - _NAMES_IN_A_NOTE
-        return ", ".join(names[:_NAMES_IN_A_NOTE]) + (f" and {more:,} more" if more > 0 else "")
-
-    notes = [] if change.files else ["No files changed."]
-    files = [*change.files, *change.transient]
-    if by_name := [f"{file.path} ({why})" for file in files if (why := unshown(file))]:
-        notes.append(f"Listed by name only: {listed(by_name)}.")
-    if uncertain := [file.path for file in change.files if file.uncertain]:
-        notes.append(f"Reviewed, though they may be your own edits: {listed(uncertain)}.")
-    return notes

@@ -6,10 +6,9 @@ from difflib import get_close_matches
 
 from delta_core.errors import UsageError
 from delta_core.events import Emit
-from delta_core.frontend import Frontend
 from delta_core.model.credentials import MissingCredentials, has_credentials
 from delta_core.model.meter import Meter, OverBudget
-from delta_core.project import Project, open_project
+from delta_core.project import Ask, Project, open_project
 from delta_core.review.report import Report
 from delta_core.review.reviewer import Reviewer
 from delta_core.rules.rulebook import Rulebook
@@ -21,7 +20,8 @@ from delta_core.workspace.workspace import Workspace
 
 async def review_existing(
     options: Options,
-    frontend: Frontend,
+    emit: Emit,
+    ask: Ask,
     *,
     staged: bool,
     base: str | None,
@@ -35,24 +35,20 @@ async def review_existing(
         source = branch = await Branch.open(workspace, base)
         # Not the merge base: a branch could start from a commit with looser rules.
         rules_at = await branch.tip()
-    project = await open_project(options, frontend.ask, workspace=workspace, at=rules_at)
+    project = await open_project(options, ask, workspace=workspace, at=rules_at)
     _require_known(waivers, project.rulebook)
     if not (checks_only or has_credentials() or (await source.change()).empty):
         raise MissingCredentials
     async with AsyncExitStack() as stack:
         settings = project.settings
-        model = (
-            None
-            if checks_only
-            else await stack.enter_async_context(metered(settings, frontend.show))
-        )
+        model = None if checks_only else await stack.enter_async_context(metered(settings, emit))
         reviewer = Reviewer(
             model,
             settings.models.reviewer,
             workspace,
             project.rulebook,
             project.suite,
-            frontend.show,
+            emit,
             denies_read=_denies_read(project),
         )
         report = await reviewer.review_work(source, None, waivers=waivers, round=1)

@@ -11,6 +11,7 @@ from delta_core.errors import UsageError
 from delta_tui.cli import flags
 
 if TYPE_CHECKING:
+    from delta_core.events import Emit, Event
     from delta_core.review.report import Report
     from delta_core.rules.rulebook import Rulebook
 
@@ -38,10 +39,12 @@ def main(arguments: Namespace) -> int:
     from delta_core.review.standalone import review_existing
     from delta_tui.cli.terminal import Terminal
 
+    terminal = Terminal()
     report, rulebook = asyncio.run(
         review_existing(
             flags.options(arguments),
-            Terminal(),
+            _Progress(terminal.show).show,
+            terminal.ask,
             staged=arguments.staged,
             base=arguments.base,
             checks_only=arguments.checks_only,
@@ -52,6 +55,30 @@ def main(arguments: Namespace) -> int:
     return (
         _checks_code(report) if arguments.fail_on == "checks" else EXIT_CODES.get(report.status, 0)
     )
+
+
+class _Progress:
+    def __init__(self, others: Emit) -> None:
+        self._others = others
+        self._total = 0
+        self._judged: set[str] = set()
+
+    def show(self, event: Event) -> None:
+        from delta_core.text import counted
+        from delta_tui.cli.terminal import say
+
+        if event.type == "review_started":
+            self._total = sum(len(section.rule_ids) for section in event.sections)
+            if self._total:
+                say(f"Reviewing against {counted(self._total, 'rule')}")
+        elif event.type == "verdicts":
+            ids = {rule.id for rule in event.rules}
+            again = ids <= self._judged
+            self._judged |= ids
+            count = f"{len(self._judged)}/{self._total} judged"
+            say(f"  {counted(len(ids), 'rule')} looked at again" if again else f"  {count}")
+        elif event.type != "reviewed":
+            self._others(event)
 
 
 def _waiver(text: str) -> tuple[str, str]:

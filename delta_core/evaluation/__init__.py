@@ -1,0 +1,1 @@
+"""Measuring a reviewer model on labelled cases."""

@@ -1,0 +1,107 @@
+"""Runs cases through the real reviewer."""
+
+import asyncio
+import shutil
+import tempfile
+import time
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from delta_core.checks.suite import CheckSuite
+from delta_core.evaluation.labelled import Case
+from delta_core.evaluation.tally import Trial, graded
+from delta_core.model.base import Model, ModelError, ModelRequest, Reply
+from delta_core.review.asking import together
+from delta_core.review.reviewer import Reviewer
+from delta_core.storage import project_dir, writing
+from delta_core.workspace.changes import ChangeSet, Snapshot
+from delta_core.workspace.trees import FILE, Entry
+from delta_core.workspace.workspace import Workspace
+
+
+async def run_trials(
+    cases: Sequence[Case],
+    model: Model,
+    model_name: str,
+    *,
+    repeats: int,
+    at_once: int,
+    finished: Callable[[Trial], None],
+) -> None:
+    """Reports each trial as it ends. A failure of the API is raised: it measures nothing."""
+    slots, watched = asyncio.Semaphore(at_once), _Watched(model)
+
+    async def trial(workspace: Workspace, case: Case) -> None:
+        async with slots:
+            rulebook, started = case.rulebook, time.monotonic()
+            suite = CheckSuite([], rulebook, workspace.root)
+            reviewer = Reviewer(watched, model_name, workspace, rulebook, suite, lambda _: None)
+            source = _CaseSource(workspace, case)
+            report = await reviewer.review_work(source, case.testimony, waivers={}, round=1)
+            if watched.failure:
+                raise watched.failure
+            finished(graded(case, report, time.monotonic() - started))
+
+    async with _scratch_workspace() as workspace:
+        await together(trial(workspace, case) for _ in range(repeats) for case in cases)
+
+
+@dataclass
+class _Watched:
+    """Remembers an API failure, which a reviewer turns into a mere status."""
+
+    inner: Model
+    failure: ModelError | None = None
+
+    async def complete(self, request: ModelRequest) -> Reply:
+        try:
+            return await self.inner.complete(request)
+        except ModelError as error:
+            self.failure = error
+            raise
+
+    async def close(self) -> None:
+        await self.inner.close()
+
+
+@dataclass(frozen=True)
+class _CaseSource:
+    """A case's change. Its files exist only as snapshots, so cases can share a workspace."""
+
+    workspace: Workspace
+    case: Case
+
+    async def change(self) -> ChangeSet:
+        return await asyncio.to_thread(self._change)
+
+    @asynccontextmanager
+    async def checkout(self) -> AsyncIterator[Path]:
+        yield self.workspace.root
+
+    def _change(self) -> ChangeSet:
+        before = self._snapshot(self.case.before)
+        after = self._snapshot(self.case.before | self.case.after)
+        files, notes = self.workspace.differ.between(before.tree, after.tree)
+        return ChangeSet(before=before, after=after, files=files, notes=notes)
+
+    def _snapshot(self, files: Mapping[str, str]) -> Snapshot:
+        write = self.workspace.store.write
+        entries = {path: Entry(FILE, write(text.encode())) for path, text in files.items()}
+        return Snapshot(tree=self.workspace.trees.built(entries), branch="work")
+
+
+@asynccontextmanager
+async def _scratch_workspace() -> AsyncIterator[Workspace]:
+    with writing(Path(tempfile.gettempdir())):
+        scratch = tempfile.TemporaryDirectory(prefix="delta-eval-")
+    with scratch as name:
+        workspace = await Workspace.open(Path(name))
+        folder = workspace.work_dir
+        try:
+            yield workspace
+        finally:
+            # The temporary folder may lie inside a repository, whose state is not ours to remove.
+            if workspace.root == folder:
+                await asyncio.to_thread(shutil.rmtree, project_dir(folder), ignore_errors=True)

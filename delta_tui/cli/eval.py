@@ -1,0 +1,129 @@
+"""`delta eval`: measures a reviewer model on the packaged cases."""
+
+from __future__ import annotations
+
+import json
+import time
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from typing import TYPE_CHECKING
+
+from delta_core.errors import DeltaError, UsageError
+from delta_tui.cli import flags
+
+if TYPE_CHECKING:
+    from delta_core.evaluation.labelled import Case
+    from delta_core.evaluation.tally import Figures
+    from delta_core.settings import Settings
+
+MAX_COUNT = 100
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--repeats", type=_count, default=2, metavar="N", help="reviews of each case (default 2)")
+    add("--jobs", type=_count, default=6, metavar="N", help="reviews at once (default 6)")
+    add("--only", default="", metavar="TEXT", help="the cases whose name or kind holds TEXT")
+    add("--list", action="store_true", help="list the cases and stop")
+    add("--format", choices=["table", "json"], default="table")
+    flags.add_work_dir(parser)
+    flags.add_reviewer(parser)
+
+
+def main(arguments: Namespace) -> int:
+    import asyncio
+
+    from delta_core.config import load_settings
+    from delta_core.evaluation.labelled import load_cases
+    from delta_core.model.credentials import MissingCredentials, has_credentials
+    from delta_core.storage import project_root
+
+    cases = [case for case in load_cases() if arguments.only in f"{case.name} {case.kind}"]
+    if not cases:
+        raise UsageError(f"No case matches {arguments.only!r}.", "See `delta eval --list`.")
+    if arguments.list:
+        _list(cases, arguments.format)
+        return 0
+    options = flags.options(arguments)
+    settings = load_settings(project_root(options.work_dir), options)
+    if not has_credentials():
+        raise MissingCredentials
+    measured, stopped = asyncio.run(_measure(cases, settings, arguments.repeats, arguments.jobs))
+    # What was paid for is shown, even if the run did not finish.
+    if measured.trials:
+        as_json = arguments.format == "json"
+        print(json.dumps(measured.model_dump(), indent=2) if as_json else _table(measured))
+    if stopped:
+        raise stopped
+    return 0
+
+
+async def _measure(
+    cases: list[Case], settings: Settings, repeats: int, jobs: int
+) -> tuple[Figures, DeltaError | None]:
+    from delta_core.evaluation.tally import Trial, figures
+    from delta_core.evaluation.trials import run_trials
+    from delta_core.review.standalone import metered
+    from delta_tui.cli.terminal import Terminal, say
+
+    trials: list[Trial] = []
+    name, started, stopped = settings.models.reviewer, time.monotonic(), None
+
+    def finished(trial: Trial) -> None:
+        trials.append(trial)
+        say(f"{len(trials)}/{len(cases) * repeats} {trial.case}: {trial.outcome.replace('_', ' ')}")
+
+    async with metered(settings, Terminal().show) as model:
+        try:
+            await run_trials(cases, model, name, repeats=repeats, at_once=jobs, finished=finished)
+        except DeltaError as error:
+            stopped = error
+    return figures(trials, name, repeats, time.monotonic() - started, model.usage), stopped
+
+
+def _table(measured: Figures) -> str:
+    from delta_core.review.fence import one_line
+    from delta_core.text import counted
+
+    usage = measured.usage
+    price = "unknown price" if usage.unpriced_models else f"${usage.cost_usd:.4f}"
+    rows = {
+        "Reviewer": measured.model,
+        "Cases": f"{measured.cases}, model-labelled, {counted(len(measured.trials), 'review')}",
+        "Missed violations": measured.missed_violations,
+        "False alarms": measured.false_alarms,
+        "Unreviewed": measured.unreviewed,
+        "Agreement": f"{measured.agreement} between repeats"
+        if measured.agreement.of
+        else "needs --repeats 2 or more",
+        "Time": f"{measured.seconds:.1f} s; median review {measured.median_review_seconds:.1f} s",
+        "Cost": f"{price}; {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out",
+    }
+    wrong = {(t.outcome, t.case): t for t in measured.trials if t.outcome != "right"}
+    lines = [
+        line
+        for (outcome, case), trial in sorted(wrong.items())
+        for line in (
+            f"{outcome.replace('_', ' ').capitalize()}: {case}",
+            f"  Label: {trial.why}",
+            f"  Reviewer: {trial.said}",
+            "",
+        )
+    ]
+    lines += [f"{label:<19}{value}" for label, value in rows.items()]
+    return "\n".join(map(one_line, lines))
+
+
+def _list(cases: list[Case], form: str) -> None:
+    if form == "json":
+        print(json.dumps([case.model_dump() for case in cases], indent=2))
+        return
+    width = max(len(case.name) for case in cases)
+    for case in cases:
+        label = "violates" if case.violates else "complies"
+        print(f"{case.name:<{width}}  {case.kind:<9}  {label}  {case.why}")
+
+
+def _count(text: str) -> int:
+    if not (text.isdecimal() and 1 <= int(text) <= MAX_COUNT):
+        raise ArgumentTypeError(f"{text!r} is not a whole number from 1 to {MAX_COUNT}")
+    return int(text)
