@@ -10,6 +10,7 @@ from delta_core.checks.expressions import searcher
 from delta_core.checks.globs import matcher
 from delta_core.checks.result import CheckResult
 from delta_core.checks.syntax import CodePattern
+from delta_core.config import PROJECT_FILE
 from delta_core.review.report import Finding
 from delta_core.secrecy import redacted
 from delta_core.text import clipped, counted
@@ -53,8 +54,21 @@ def _forbid_added(
     bound: BoundCheck, added: Sequence[Addition], expression: str, seconds: float
 ) -> CheckResult:
     search = searcher(expression, seconds)
-    findings = [f.finding(n) for f in added for n, text in f.lines.items() if search(text)]
+    findings = [
+        file.finding(number)
+        for file in added
+        for number, text in file.lines.items()
+        if search(text) and not _states_the_ban(bound, file.path, text)
+    ]
     return _pattern_result(bound, expression, findings) if added else bound.skipped()
+
+
+def _states_the_ban(bound: BoundCheck, path: str, text: str) -> bool:
+    """The change that brings in a rule and its check has to name what they forbid."""
+    if path == PROJECT_FILE:
+        return "forbid_added" in text or bound.check.rule in text
+    words = text.strip().removeprefix("- ").removeprefix("* ").removeprefix(f"{bound.rule.id}: ")
+    return path == bound.rule.path and bool(words) and words in bound.rule.text
 
 
 def _forbid_code(bound: BoundCheck, added: Sequence[Addition], code: CodePattern) -> CheckResult:

@@ -93,7 +93,8 @@ class _Walk:
         elif self.last and self.last.kind == "paragraph":
             self.lead = self._lead_in(self.last.text)
         elif self.last and self.last.kind != "code" and self.last.header != block.header:
-            self.lead = self._lead_in(self.last.text) if self.last.text.endswith(":") else ""
+            introduces = self.last.kind == "item" and self.last.text.endswith(":")
+            self.lead = self._lead_in(self.last.text) if introduces else ""
         entry = Entry([block.text], block.line, self.trail, self.tags, self.lead, block.header)
         self.entries.append(entry)
         self.last = block

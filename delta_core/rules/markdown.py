@@ -14,6 +14,8 @@ from markdown_it.token import Token
 Kind = Literal["heading", "paragraph", "item", "row", "code", "open", "close", "break"]
 
 _MAX_DEDENTS = 4
+_LONGEST_LABEL = 500
+"""Headings, tags and table headers are repeated as context. Anything longer is a paragraph."""
 _FRONT_MATTER = re.compile(r"\A(---|\+\+\+)[ \t]*\n(.*?\n)(?:\1|\.\.\.)[ \t]*$", re.S | re.M)
 _SETTING = re.compile(r"[\w.\"'-]+ ?[:=]")
 _TAG = re.compile(r"<(/?)([^\W\d][\w.:-]*)(?:\s[^<>]*)?>")
@@ -81,7 +83,8 @@ class _Reader:
         match token.type:
             case "heading_open":
                 title = " ".join(self._tokens[index + 1].content.split())
-                yield Block("heading", title, line, level=int(token.tag[1]))
+                kind: Kind = "heading" if len(title) <= _LONGEST_LABEL else "paragraph"
+                yield Block(kind, title, line, level=int(token.tag[1]))
             case "paragraph_open" | "element":
                 yield from self._paragraph(start, end)
             case "list_item_open":
@@ -121,8 +124,9 @@ class _Reader:
 
     def _rows(self, start: int, end: int) -> Iterator[Block]:
         header = " ".join(self._lines[start].split())
-        if end <= start + 2:
+        if end <= start + 2 or len(header) > _LONGEST_LABEL:
             yield Block("paragraph", header, self._offset + start + 1)
+            header = header[:_LONGEST_LABEL]
         for n in range(start + 2, end):
             yield Block("row", self._lines[n].strip(), self._offset + n + 1, header=header)
 
@@ -168,7 +172,7 @@ def _markup(state: StateBlock, start: int, end: int, silent: bool) -> bool:
         if last >= end or state.src[close : state.eMarks[last]].strip():
             return False
         kind = "comment"
-    elif tag and not text.endswith("/>"):
+    elif tag and not text.endswith("/>") and len(text) <= _LONGEST_LABEL:
         kind = "tag"
     elif _ELEMENT.fullmatch(text):
         kind = "element"

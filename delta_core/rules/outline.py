@@ -1,6 +1,7 @@
 """Groups one file's entries into the sections its author meant, and reads the author's ids."""
 
 import re
+import sys
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from itertools import groupby
@@ -105,7 +106,8 @@ def _is_empty_section(entry: Entry, titles: list[Heading], path: str, warnings: 
     words = [word for word in entry.text.split() if any(map(str.isalpha, word))]
     if len(words) >= 3 or sum(letter >= "\u2e80" for letter in entry.text) >= 6:
         return False
-    warnings.append(f'{path}, line {entry.line}: the section "{entry.text}" is empty.')
+    name = " > ".join([*(heading.title for heading in entry.trail), entry.text])
+    warnings.append(f'{path}, line {entry.line}: the section "{name}" is empty.')
     return True
 
 
@@ -134,7 +136,7 @@ def _item(entry: Entry, depth: int, section: str | None, families: Counter[str])
     number, text = _split_id(entry.text, section, families)
     if _ID_COLUMN.match(entry.header) and (cell := _ID_CELL.match(text)):
         number = cell[1]
-    return Item(number, text, context, entry.line)
+    return Item(number, text, sys.intern(context), entry.line)
 
 
 def _split_id(text: str, section: str | None, families: Counter[str]) -> tuple[str | None, str]:

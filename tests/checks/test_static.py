@@ -27,6 +27,13 @@ async def test_a_check_with_nothing_in_scope_is_skipped(repo, check):
     assert (await check(forbid_code="print($$$)", language="py")).outcome == "skipped"
 
 
+async def test_a_check_does_not_blame_its_own_definition(repo, check):
+    repo.write("AGENTS.md", "- 1.1: Leave no FIXME.\n- 1.2: FIXME write this\n")
+    repo.write(".delta.yaml", "checks:\n- rule: no FIXME\n  forbid_added: FIXME\n# FIXME\n")
+    result = await check(rule="no FIXME", forbid_added="FIXME")
+    assert places(result) == [(".delta.yaml", 4), ("AGENTS.md", 2)]
+
+
 async def test_a_nested_rules_check_sees_only_its_folder(repo, check):
     repo.write("lib/AGENTS.md", "- No sleeping.\n")
     repo.commit()

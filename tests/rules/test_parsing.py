@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from delta_core.errors import UsageError
@@ -190,6 +190,10 @@ def test_a_heading_with_nothing_under_it_is_a_rule_or_a_warning():
     assert book.warnings == ['AGENTS.md, line 6: the section "Later" is empty.']
 
 
+def test_a_long_paragraph_above_a_dashed_line_is_no_heading():
+    assert outline("word " * 200 + "\n---\n- a") == [("1", "General", 2)]
+
+
 def test_an_unclosed_fence_is_pointed_out():
     assert "line 2: a code fence is never closed" in parse("- a\n```\n- b").warnings[0]
 
@@ -233,6 +237,7 @@ SHAPES = [
 
 
 @given(st.lists(st.lists(st.sampled_from(SHAPES), max_size=25), min_size=10, max_size=10))
+@example([["# §", "## 1. §"], ["", "| § |\n|---|", "§:", "- §"]])
 def test_no_line_is_lost_and_ids_are_unique(documents):
     for shapes in documents:
         lines = [shape.replace("§", f"w{number}w") for number, shape in enumerate(shapes)]
