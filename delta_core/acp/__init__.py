@@ -1,1 +1,1 @@
-"""The Agent Client Protocol server for editors."""
+"""The ACP server: one more front end, with a conversation for each of the client's sessions."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from importlib import import_module
@@ -33,18 +34,13 @@ class OutsideAgent:
         self._link: Link | None = None
         self._instructions = ""
         self._refusals: list[str] = []
-        self._steps: list[str] = []
 
     async def take_turn(self, turn: Turn) -> str:
         # The SDK takes over a second to import.
         await asyncio.to_thread(import_module, "delta_core.agents.outside.link")
         async with turn.host.watching():
             link = await self._connected(turn)
-            reply = await self._converse(link, turn)
-        if turn.stage == "plan":
-            with suppress(UsageError):  # the pipeline sends a bad plan back
-                self._steps = [step.title for step in parse_plan(reply)[0].steps]
-        return reply
+            return await self._converse(link, turn)
 
     async def close(self) -> None:
         link, self._link = self._link, None
@@ -66,8 +62,8 @@ class OutsideAgent:
 
         notes, text, images, reply = turn.host.take_notes(), turn.prompt, turn.images, ""
         for left in range(MAX_FOLLOW_UPS, -1, -1):
-            parts = [*self._briefing(link, turn), *self._refused(), *notes, text]
-            relay = Relay(turn, self._work_dir, self._steps)
+            parts = [*self._briefing(link, turn, notes), *self._refused(), *notes, text]
+            relay = Relay(turn, self._work_dir, _steps(turn))
             try:
                 await link.prompt("\n\n".join(parts), images, relay)
             finally:
@@ -83,11 +79,13 @@ class OutsideAgent:
             text, images = prompt("outside_continue"), ()
         return reply
 
-    def _briefing(self, link: Link, turn: Turn) -> list[str]:
+    def _briefing(self, link: Link, turn: Turn, notes: list[str]) -> list[str]:
         """ACP has no system prompt, so the rules travel in a message whenever they may be lost."""
         parts, fresh = [], link.lacks_history()
         if fresh or turn.instructions != self._instructions:
             parts.append(prompt("outside", instructions=turn.instructions))
+        if fresh:
+            parts += [note for note in turn.host.reminders() if note not in notes]
         if fresh and turn.keep.strip():
             parts.append(prompt("outside_keep", keep=turn.keep))
         self._instructions = turn.instructions
@@ -97,3 +95,11 @@ class OutsideAgent:
         """The answer to a permission request has no room for a reason."""
         listed = "\n".join(f"- {refusal}" for refusal in self._refusals)
         return [prompt("outside_refused", refusals=listed)] if listed else []
+
+
+def _steps(turn: Turn) -> list[str]:
+    """The titles in the accepted plan, which the user may have edited."""
+    if plans := re.findall(r"<accepted_plan>\n(.*?)\n</accepted_plan>", turn.keep, re.DOTALL):
+        with suppress(UsageError):
+            return [step.title for step in parse_plan(plans[-1])[0].steps]
+    return []

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import signal
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -11,6 +10,8 @@ from delta_core.agents.presets import INSTALLERS
 from delta_core.errors import DeltaError
 from delta_core.secrecy import redacted
 from delta_core.settings import AgentCommand
+from delta_core.shell import family
+from delta_core.shell.child import uninterrupted, watch
 
 STDERR_KEPT = 64_000
 STDERR_SHOWN = 2_000
@@ -20,18 +21,23 @@ _SHORTEST_SECRET = 12
 
 
 class AgentProcess:
-    def __init__(self, process: asyncio.subprocess.Process, environment: dict[str, str]) -> None:
+    def __init__(
+        self, process: asyncio.subprocess.Process, environment: dict[str, str], kin: family.Family
+    ) -> None:
         assert process.stdin and process.stdout and process.stderr
         self.stdin, self.stdout = process.stdin, process.stdout
         self._process = process
         self._environment = environment
+        self._kin = kin
+        self._watchdog = watch(kin)
         self._stderr = b""
         self._reading = asyncio.create_task(self._read(process.stderr))
 
     @classmethod
     async def start(cls, name: str, command: AgentCommand, work_dir: Path) -> Self:
+        mark, born = f"DELTA_PROCESS_{os.urandom(6).hex()}", family.clock()
         # The user's whole environment, because the agent needs its own login.
-        environment = {**os.environ, **command.env, "PWD": str(work_dir)}
+        environment = {**os.environ, **command.env, "PWD": str(work_dir), mark: "1"}
         program = os.path.expanduser(command.command)  # noqa: ASYNC240
         pipe = asyncio.subprocess.PIPE
         try:
@@ -47,7 +53,7 @@ class AgentProcess:
                 f"Cannot start the agent {name}: `{program}` {problem}.",
                 f"Install it with `{installer}`." if installer else "Check its command line.",
             ) from error
-        return cls(process, environment)
+        return cls(process, environment, family.Family(process.pid, mark, born))
 
     @property
     def exit_code(self) -> int | None:
@@ -65,19 +71,18 @@ class AgentProcess:
         return text.strip()[-STDERR_SHOWN:]
 
     async def end(self) -> None:
-        """Asks it to go by closing its input, then by signal, and takes its children along."""
-        family = await _family(self._process.pid) if self.exit_code is None else set()
-        family.add(self._process.pid)
-        try:
-            self.stdin.close()
-            await self._exit()
-            _signal(family, signal.SIGTERM)
-            await self._exit()
-        finally:
-            _signal(family, signal.SIGKILL)
+        """Asks it to go by closing its input, then ends it and all that it started."""
+        await uninterrupted(self._end())
+
+    async def _end(self) -> None:
+        self.stdin.close()
+        await self._exit()
+        await asyncio.to_thread(family.end_all, self._kin.members)
         await self._exit()
         await asyncio.wait([self._reading], timeout=EXIT_GRACE)
         self._reading.cancel()
+        self._watchdog.kill()
+        await asyncio.to_thread(self._watchdog.communicate)
 
     async def _exit(self) -> None:
         with suppress(TimeoutError):
@@ -86,25 +91,3 @@ class AgentProcess:
     async def _read(self, stream: asyncio.StreamReader) -> None:
         while chunk := await stream.read(STDERR_KEPT):
             self._stderr = (self._stderr + chunk)[-STDERR_KEPT:]
-
-
-async def _family(leader: int) -> set[int]:
-    """The process groups under a process. Agents give their commands groups of their own."""
-    try:
-        ps = await asyncio.create_subprocess_exec(
-            "ps", "-A", "-o", "pid=", "-o", "ppid=", "-o", "pgid=",
-            stdin=asyncio.subprocess.DEVNULL, stdout=asyncio.subprocess.PIPE,
-        )  # fmt: skip
-    except OSError:
-        return set()
-    rows = [tuple(map(int, line.split())) for line in (await ps.communicate())[0].splitlines()]
-    members = {leader}
-    while more := {pid for pid, parent, _ in rows if parent in members} - members:
-        members |= more
-    return {group for pid, _, group in rows if pid in members}
-
-
-def _signal(groups: set[int], number: int) -> None:
-    for group in groups:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(group, number)

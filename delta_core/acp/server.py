@@ -1,0 +1,178 @@
+"""The ACP methods that `delta serve` answers."""
+
+import asyncio
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, cast
+
+import acp
+from acp import schema
+from acp.connection import StreamEvent
+
+from delta_core import __version__, history
+from delta_core.acp.mcp_servers import Described, from_client
+from delta_core.acp.session import Session
+from delta_core.acp.stdio import LineTransport
+from delta_core.crash import explained
+from delta_core.errors import UsageError
+from delta_core.secrecy import redacted
+from delta_core.settings import Options, PermissionMode
+from delta_core.storage import project_root
+from delta_core.text import visible
+
+MODES: dict[PermissionMode, tuple[str, str]] = {
+    "strict": ("Strict", "Every tool call asks"),
+    "ask": ("Ask", "Edits and commands ask"),
+    "edits": ("Accept edits", "Only commands ask"),
+    "auto": ("Auto", "Nothing asks; deny rules and the publish gate still hold"),
+}
+_BAD_PARAMETERS, _FAILED = -32602, -32603
+
+
+async def serve(options: Options, transport: LineTransport) -> None:
+    """Runs until the input ends. `options` apply to every session, in that session's folder."""
+    server = Server(options)
+    try:
+        await acp.run_agent(cast(acp.Agent, server), transport, observers=[server.observe])
+    finally:
+        await server.close()
+
+
+class Server:
+    # Not a subclass of `acp.Agent`, whose stubs would answer the methods that Delta lacks.
+    _client: acp.Client
+
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._sessions: dict[str, Session] = {}
+
+    def on_connect(self, client: acp.Client) -> None:
+        self._client = client
+
+    def observe(self, event: StreamEvent) -> None:
+        """Clients drop updates for a session until they have read the reply that names it."""
+        result = event.message.get("result") if event.direction == "outgoing" else None
+        if isinstance(result, dict) and (
+            session := self._sessions.get(result.get("sessionId", ""))
+        ):
+            session.editor.connect()
+
+    async def initialize(self, **_: Any) -> schema.InitializeResponse:
+        return schema.InitializeResponse(
+            protocol_version=acp.PROTOCOL_VERSION,
+            agent_info=schema.Implementation(name="delta", title="Delta", version=__version__),
+            auth_methods=[],
+            agent_capabilities=schema.AgentCapabilities(
+                load_session=True,
+                prompt_capabilities=schema.PromptCapabilities(image=True, embedded_context=True),
+                mcp_capabilities=schema.McpCapabilities(http=True, sse=True),
+                session_capabilities=schema.SessionCapabilities(
+                    list=schema.SessionListCapabilities(), close=schema.SessionCloseCapabilities()
+                ),
+            ),
+        )
+
+    async def new_session(
+        self, cwd: str, mcp_servers: list[Described], **_: Any
+    ) -> schema.NewSessionResponse:
+        with _readable():
+            session = await self._open(cwd, mcp_servers, resume=None)
+            return schema.NewSessionResponse(
+                session_id=session.editor.session_id, modes=_modes(session)
+            )
+
+    async def load_session(
+        self, cwd: str, session_id: str, mcp_servers: list[Described], **_: Any
+    ) -> schema.LoadSessionResponse:
+        with _readable():
+            if not session_id:
+                raise UsageError("The session id is empty.", "`delta log` lists the ids.")
+            await self.close_session(session_id)
+            session = await self._open(cwd, mcp_servers, resume=session_id)
+            session.editor.connect()
+            await session.editor.flush()
+            return schema.LoadSessionResponse(modes=_modes(session))
+
+    async def list_sessions(self, cwd: str | None, **_: Any) -> schema.ListSessionsResponse:
+        with _readable():
+            folder = _folder(cwd) if cwd else self._options.work_dir
+            found = await asyncio.to_thread(history.conversations, project_root(folder))
+        return schema.ListSessionsResponse(
+            sessions=[
+                schema.SessionInfo(
+                    session_id=summary.id,
+                    cwd=cwd or str(folder),
+                    title=visible(summary.title),
+                    updated_at=datetime.fromtimestamp(summary.updated, UTC).isoformat(),
+                )
+                for summary in found
+            ]
+        )
+
+    async def close_session(self, session_id: str, **_: Any) -> None:
+        if session := self._sessions.pop(session_id, None):
+            await session.close()
+
+    async def set_session_mode(self, session_id: str, mode_id: str, **_: Any) -> None:
+        with _readable():
+            if mode_id not in MODES:
+                raise UsageError(f"There is no mode {mode_id!r}.", f"Pick from {', '.join(MODES)}.")
+            self._session(session_id).set_mode(mode_id)
+
+    async def prompt(
+        self, session_id: str, prompt: Sequence[object], **_: Any
+    ) -> schema.PromptResponse:
+        with _readable():
+            finished = await self._session(session_id).prompt(prompt)
+        return schema.PromptResponse(stop_reason="end_turn" if finished else "cancelled")
+
+    async def cancel(self, session_id: str, **_: Any) -> None:
+        if session := self._sessions.get(session_id):
+            session.cancel()
+
+    async def close(self) -> None:
+        await asyncio.gather(*map(self.close_session, list(self._sessions)))
+
+    async def _open(self, cwd: str, servers: list[Described], resume: str | None) -> Session:
+        options = replace(
+            self._options, work_dir=_folder(cwd), mcp=from_client(servers), resume=resume
+        )
+        session = await Session.open(options, self._client)
+        self._sessions[session.editor.session_id] = session
+        return session
+
+    def _session(self, session_id: str) -> Session:
+        if session_id not in self._sessions:
+            raise UsageError(f"There is no open session {session_id!r}.", "Start or load one.")
+        return self._sessions[session_id]
+
+
+@contextmanager
+def _readable() -> Iterator[None]:
+    """Clients show an error's message and little else, so it holds the cause and the remedy."""
+    try:
+        yield
+    except Exception as error:
+        failure = explained(error)
+        code = _BAD_PARAMETERS if isinstance(failure, UsageError) else _FAILED
+        raise acp.RequestError(code, visible(redacted(str(failure)))) from error
+
+
+def _folder(cwd: str) -> Path:
+    if not (os.path.isabs(cwd) and os.path.isdir(cwd)):
+        raise UsageError(f"{cwd!r} is not a folder's full path.", "Open the session in one.")
+    return Path(cwd).resolve()
+
+
+def _modes(session: Session) -> schema.SessionModeState:
+    return schema.SessionModeState(
+        current_mode_id=session.mode,
+        available_modes=[
+            schema.SessionMode(id=mode, name=name, description=description)
+            for mode, (name, description) in MODES.items()
+        ],
+    )

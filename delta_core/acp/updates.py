@@ -1,0 +1,169 @@
+"""Translates a conversation's events, live or replayed, into ACP session updates."""
+
+import re
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from acp import schema
+
+from delta_core import events
+from delta_core.acp import calls
+from delta_core.review.formats import markdown
+from delta_core.text import visible
+from delta_core.tools.base import Action
+
+LIVE_OUTPUT = 4000
+"""An update replaces a call's output rather than adding to it, so each holds only the end."""
+LIVE_OUTPUT_INTERVAL = 0.25
+_STAGES = {
+    "triage": "Sorting the request", "answer": "Answering", "plan": "Planning",
+    "plan-review": "Reviewing the plan", "infer": "Working out what you want",
+    "execute": "Carrying out the plan", "readiness": "Checking that the work is finished",
+    "work-review": "Reviewing the work", "compact": "Compacting the conversation",
+    "suggest": "Drafting checks",
+}  # fmt: skip
+_MARKUP = re.compile(r"[\\`*\[\]<>&#|~]|(?<![^\W_])_|_(?![^\W_])")
+Update = Any
+
+
+class Translator:
+    def __init__(self) -> None:
+        self._stage = ""
+        self._streamed = {False: "", True: ""}
+        """The text and the thought that were sent in pieces. ACP cannot take them back."""
+        self._steps: list[schema.PlanEntry] = []
+        self._actions: dict[str, Action] = {}
+        self._outputs: dict[str, tuple[str, float]] = {}
+        self._usage = events.Usage()
+
+    def translate(self, event: events.Event, *, replay: bool = False) -> Iterator[Update]:
+        match event:
+            case events.UserMessage() if replay:
+                yield schema.UserMessageChunk(content=_text(event.text))
+            case events.Result() if replay or event.status != "failed":
+                yield said(_ending(event))  # a live failure is the prompt's error instead
+            case events.Reviewed() if event.report.status != "empty":
+                yield said(
+                    f"**{event.subject.title()} review {event.round}**\n\n{markdown(event.report)}"
+                )
+            case events.Notice():
+                label = "" if event.level == "info" else f"**{event.level.title()}:** "
+                yield said(label + plain(event.text))
+            case events.Spent():
+                self._usage.add(event)
+            case events.ContextUsed() if not replay:
+                known = self._usage.cost_usd and not self._usage.unpriced_models
+                cost = schema.Cost(amount=self._usage.cost_usd, currency="USD") if known else None
+                yield schema.UsageUpdate(used=event.tokens, size=event.window, cost=cost)
+        yield from self._speech(event)
+        yield from self._plan(event)
+        yield from self._calls(event)
+
+    def _speech(self, event: events.Event) -> Iterator[Update]:
+        match event:
+            case events.StageStarted():
+                self._stage = event.stage
+                yield from self._break_off()
+                count = f" {event.attempt}/{event.limit}" if event.limit else ""
+                yield _chunk(f"{_STAGES[event.stage]}{count}\n\n", thought=True)
+            # While planning, the pieces hold YAML, which the plan's entries show better.
+            case events.TextDelta() if event.thought or self._stage != "plan":
+                self._streamed[event.thought] += event.text
+                yield _chunk(event.text, thought=event.thought)
+            case events.AgentMessage():
+                sent, self._streamed[event.thought] = self._streamed[event.thought].strip(), ""
+                whole = event.text.strip()
+                rest = whole[len(sent) :] if whole.startswith(sent) else f"\n\n{whole}"
+                if sent or whole:
+                    yield _chunk(f"{rest}\n\n", thought=event.thought)
+            case events.Retrying():
+                yield from self._break_off()
+                wait = f"Trying again in {event.wait_seconds:.0f} s ({event.attempt}/{event.limit})"
+                yield _chunk(f"{plain(event.reason)} {wait}.\n\n", thought=True)
+
+    def _break_off(self) -> Iterator[Update]:
+        for thought, text in self._streamed.items():
+            if text:
+                self._streamed[thought] = ""
+                yield _chunk("\n\n", thought=thought)
+
+    def _plan(self, event: events.Event) -> Iterator[Update]:
+        match event:
+            case events.PlanProposed():
+                self._steps = [
+                    schema.PlanEntry(content=visible(s.title), priority="medium", status="pending")
+                    for s in event.plan.steps
+                ]
+            case events.StageStarted(stage="execute") if self._all_pending():
+                self._steps[0].status = "in_progress"
+            case events.PlanProgress() if 1 <= event.step <= len(self._steps):
+                started = event.state == "in_progress"
+                self._steps[event.step - 1].status = "in_progress" if started else "completed"
+            # Not every agent ticks its steps off.
+            case events.Result(status="approved" | "waived") if self._steps:
+                for step in self._steps:
+                    step.status = "completed"
+            case events.UserMessage(steering=False) if self._steps:
+                self._steps = []
+            case _:
+                return
+        yield schema.AgentPlanUpdate(entries=[step.model_copy() for step in self._steps])
+
+    def _all_pending(self) -> bool:
+        return {step.status for step in self._steps} == {"pending"}
+
+    def _calls(self, event: events.Event) -> Iterator[Update]:
+        match event:
+            case events.ToolStarted():
+                self._actions[event.call_id] = event.action
+                yield calls.started(event)
+            case events.PermissionAsked():
+                self._actions[event.call_id] = event.action
+            case events.PermissionAnswered() if event.choice != "reject":
+                yield calls.running(event.call_id)
+            case events.ToolOutput():
+                output, sent = self._outputs.get(event.call_id, ("", 0.0))
+                output = (output + event.text)[-LIVE_OUTPUT:]
+                if time.monotonic() - sent > LIVE_OUTPUT_INTERVAL:
+                    sent = time.monotonic()
+                    yield calls.running(event.call_id, output)
+                self._outputs[event.call_id] = output, sent
+            case events.ToolFinished():
+                self._outputs.pop(event.call_id, None)
+                yield calls.finished(event, self._actions.pop(event.call_id, None))
+
+    def abandoned(self) -> Iterator[Update]:
+        """Ends the calls that a crash left open, which a client would show as running for ever."""
+        for call_id in list(self._actions):
+            yield from self._calls(events.ToolFinished(call_id=call_id, state="interrupted"))
+
+
+def said(text: str) -> Update:
+    return _chunk(f"\n\n{text.strip()}\n\n", thought=False)
+
+
+def plain(text: str) -> str:
+    """Markdown that reads as the text itself."""
+    return _MARKUP.sub(r"\\\g<0>", text).replace("\n", "  \n")
+
+
+def _ending(result: events.Result) -> str:
+    parts = [f"**{plain(result.summary or result.status.capitalize())}**"]
+    if result.status in ("failed", "unreviewed") and not result.review:
+        parts.append(plain(result.text))
+    if result.questions:
+        parts.append("\n".join(f"{n}. {plain(q)}" for n, q in enumerate(result.questions, 1)))
+        parts.append("Answer in your next message.")
+    if result.pending:
+        parts.append("The change has not passed review, and is part of the next one.")
+    return "\n\n".join(filter(None, parts))
+
+
+def _chunk(text: str, *, thought: bool) -> Update:
+    kind = schema.AgentThoughtChunk if thought else schema.AgentMessageChunk
+    return kind(content=_text(text))
+
+
+def _text(text: str) -> schema.TextContentBlock:
+    return schema.TextContentBlock(text=visible(text))
