@@ -1,10 +1,10 @@
-# The loop inside a bash session; `interpreter.py` is the other end. Only what bash 3.2 has.
+# The loop inside a bash session; `link.py` is the other end. Only what bash 3.2 has.
 #
-# Commands and reports travel on a descriptor of their own, so output is never parsed. Between
+# Commands and reports travel on descriptors of their own, so output is never parsed. Between
 # commands the shell's output is /dev/null, which hides the loop from `set -x` and DEBUG traps.
 
-exec @CHANNEL@<&@GIVEN@
-exec @GIVEN@<&-
+exec @CHANNEL@<&@GIVEN_CHANNEL@ @REPORTS@>&@GIVEN_REPORTS@
+exec @GIVEN_CHANNEL@<&- @GIVEN_REPORTS@>&-
 exec @OUT@>&1 @ERR@>&2 @NULL@<>/dev/null >/dev/null 2>&1
 BASH_ARGV0=bash
 __delta_running= __delta_status=0 __delta_errexit=
@@ -22,11 +22,11 @@ __delta_repair() {
 }
 
 __delta_report() {
-    builtin printf '\0%s\0%s\0%s\0' @TOKEN@ "$1" "${!:-0}" >&"$2" || builtin return
-    builtin pwd -P >&"$2"
-    builtin printf '\0' >&"$2"
-    builtin export -p >&"$2"
-    builtin printf '\0%s\0' @TOKEN@. >&"$2"
+    builtin printf '\0%s\0%s\0%s\0' @TOKEN@ "$1" "${!:-0}"
+    builtin pwd -P || ((1))
+    builtin printf '\0'
+    builtin export -p
+    builtin printf '\0%s\0' @TOKEN@.
 }
 
 # Reports on the last command, then waits for the next.
@@ -34,7 +34,7 @@ __delta_next() {
     __delta_running=
     __delta_repair
     builtin trap -- "$__delta_abort" @SIGNAL@
-    __delta_report "$__delta_status" @CHANNEL@ &&
+    __delta_report "$__delta_status" >&@REPORTS@ && builtin printf . >&@CHANNEL@ &&
         IFS= TMOUT= builtin read -r __delta_command <&@CHANNEL@ || builtin exit "$__delta_status"
     builtin printf -v __delta_command %b "$__delta_command"
     builtin export -n __delta_command __delta_errexit __delta_running __delta_sound __delta_status
@@ -49,7 +49,7 @@ __delta_begin() {
 
 __delta_leave() {
     __delta_running=
-    __delta_report exit @CHANNEL@ || __delta_report exit @SPARE@
+    __delta_report exit >&@SPARE@ || __delta_report exit >&@REPORTS@
 }
 
 # On `shift` with too many arguments, bash drops all that it is doing, from any depth of loops and
@@ -65,7 +65,8 @@ fi; } 2>/dev/null'
 # Bash undoes the redirections after each command, and with them any that `exec` made.
 __delta_loop='until __delta_status=$?; ! __delta_next; do __delta_begin && ((1));'
 __delta_loop+=' \builtin eval -- "$__delta_command" <&@NULL@ >&@OUT@ 2>&@ERR@'
-__delta_loop+=' @SPARE@>&@CHANNEL@ @CHANNEL@>&@NULL@ @OUT@>&@NULL@ @ERR@>&@NULL@; done'
+__delta_loop+=' @SPARE@>&@REPORTS@ @REPORTS@>&@NULL@ @CHANNEL@>&@NULL@'
+__delta_loop+=' @OUT@>&@NULL@ @ERR@>&@NULL@ @NULL@>&@CHANNEL@; done'
 
 readonly -f __delta_repair __delta_report __delta_next __delta_begin __delta_leave
 readonly __delta_abort __delta_loop

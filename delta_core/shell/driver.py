@@ -1,4 +1,4 @@
-"""The loop inside a Python session; `interpreter.py` is the other end.
+"""The loop inside a Python session; `link.py` is the other end.
 
 It runs under the user's own Python, so it needs only the standard library of any Python 3.
 """
@@ -15,8 +15,9 @@ import types
 
 
 class Driver:
-    def __init__(self, channel: int, token: str) -> None:
+    def __init__(self, channel: int, reports: int, token: str) -> None:
         self.channel = channel
+        self.reports = reports
         self.token = token.encode()
         self.running = False
         self.count = 0
@@ -25,6 +26,7 @@ class Driver:
     def serve(self) -> None:
         owner, streams = os.getpid(), [os.dup(number) for number in range(3)]
         os.set_inheritable(self.channel, False)
+        os.set_inheritable(self.reports, False)
         sys.argv, sys.modules["__main__"] = [""], self.main
         self.report(0)
         with open(self.channel, "rb", closefd=False) as commands:
@@ -94,11 +96,12 @@ class Driver:
             folder = os.getcwdb() + b"\n"
         variables = json.dumps(dict(os.environ)).encode()
         fields = [b"", self.token, b"%d" % status, b"0", folder, variables, self.token + b".", b""]
-        with open(self.channel, "wb", closefd=False) as channel:
-            channel.write(b"\0".join(fields))
+        with open(self.reports, "wb", closefd=False) as reports:
+            reports.write(b"\0".join(fields))
+        os.write(self.channel, b".")
 
 
 if __name__ == "__main__":
     # Only now, so that a workspace file named json.py cannot break the imports above.
     sys.path.insert(0, "")
-    Driver(int(sys.argv[1]), sys.argv[2]).serve()
+    Driver(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3]).serve()

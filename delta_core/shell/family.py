@@ -23,6 +23,11 @@ class Process(NamedTuple):
     session: int
     started: float
 
+    def predates(self, moment: float, newest_pid: int) -> bool:
+        """Start times are coarse (from `ps`, up to a second early), so ids settle close cases."""
+        clearly = self.started < moment - (0 if HAS_PROC else 1)
+        return clearly or (self.started <= moment and self.pid <= newest_pid)
+
 
 class Family(NamedTuple):
     """A session leader's session, their descendants, and daemons that inherited its mark."""

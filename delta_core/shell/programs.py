@@ -21,8 +21,8 @@ class Program(Protocol):
     name: str
     language: str
 
-    def launch(self, channel: int, token: str) -> tuple[list[str], bytes, bytes]:
-        """The command line, all of its input, and the first message on its channel."""
+    def launch(self, channel: int, reports: int, token: str) -> tuple[list[str], bytes, bytes]:
+        """Its arguments, all of its input, and the first message on its channel."""
 
     def environment(self, inherited: Mapping[str, str], restoring: bool) -> dict[str, str]: ...
 
@@ -36,16 +36,17 @@ class Bash:
     def __init__(self, name: str) -> None:
         self.name = name
 
-    def launch(self, channel: int, token: str) -> tuple[list[str], bytes, bytes]:
+    def launch(self, channel: int, reports: int, token: str) -> tuple[list[str], bytes, bytes]:
         # Far from the descriptors that scripts use.
-        free = (number for number in range(40, 46) if number != channel)
-        names = ("CHANNEL", "SPARE", "OUT", "ERR", "NULL")
+        free = (number for number in range(40, 48) if number not in (channel, reports))
+        names = ("CHANNEL", "REPORTS", "SPARE", "OUT", "ERR", "NULL")
         values: dict[str, object] = dict(zip(names, free, strict=False))
-        values |= {"GIVEN": channel, "TOKEN": token, "SIGNAL": ABORT.name}
-        script = re.sub(r"@([A-Z]+)@", lambda match: str(values[match[1]]), _source("driver.bash"))
+        values |= {"GIVEN_CHANNEL": channel, "GIVEN_REPORTS": reports}
+        values |= {"TOKEN": token, "SIGNAL": ABORT.name}
+        script = re.sub(r"@(\w+)@", lambda match: str(values[match[1]]), _source("driver.bash"))
         lines = f"IFS= read -r -d '' -u {channel}; eval \"$REPLY\"; unset REPLY; "
         lines += '\\builtin eval "$__delta_loop"\n' * _RESTARTS
-        return [self.name, "--noprofile", "--norc", "-s"], lines.encode(), script.encode() + b"\0"
+        return ["--noprofile", "--norc", "-s"], lines.encode(), script.encode() + b"\0"
 
     def environment(self, inherited: Mapping[str, str], restoring: bool) -> dict[str, str]:
         # Starting empty keeps a variable that was unset from coming back.
@@ -64,13 +65,13 @@ class Python:
     def __init__(self, name: str) -> None:
         self.name = name
 
-    def launch(self, channel: int, token: str) -> tuple[list[str], bytes, bytes]:
+    def launch(self, channel: int, reports: int, token: str) -> tuple[list[str], bytes, bytes]:
         code = (
             "import sys\n"
             "sys.path[:] = filter(None, sys.path)\n"
             "exec(compile(sys.stdin.buffer.read(), '<driver>', 'exec'))"
         )
-        argv = [self.name, "-u", "-c", code, str(channel), token]
+        argv = ["-u", "-c", code, str(channel), str(reports), token]
         return argv, _source("driver.py").encode(), b""
 
     def environment(self, inherited: Mapping[str, str], restoring: bool) -> dict[str, str]:
