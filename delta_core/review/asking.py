@@ -15,7 +15,8 @@ from delta_core.review.verdicts import Answer, Verdict, read_verdicts
 ONE_REQUEST = 40
 """Up to this many rules are not worth splitting."""
 SHARD_RULES = 12
-MAX_SHARDS = 12
+MAX_SHARDS = 10
+"""Each shard reads the whole prefix again, so more of them cost more than they save in time."""
 TRIES = 3
 MAX_LOOKUPS = 16
 

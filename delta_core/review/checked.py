@@ -1,10 +1,13 @@
 """The checks' share of a review: running them, and which rules they decide."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
 
+from delta_core.checks.command_line import files_behind
 from delta_core.checks.result import CheckResult
 from delta_core.checks.suite import CheckSuite
 from delta_core.review.report import RuleResult
+from delta_core.settings import Check
 from delta_core.workspace.changes import ChangeSet, ChangeSource
 from delta_core.workspace.workspace import Workspace
 
@@ -32,52 +35,61 @@ async def run_checks(
 def decided(
     results: Sequence[CheckResult],
     suite: CheckSuite,
-    *,
-    scripts_edited: bool,
+    root: Path,
+    paths: Collection[str],
     hidden: Callable[[str], bool],
 ) -> dict[str, RuleResult]:
-    """The rules that no model is asked about."""
+    """The rules that no model is asked about, for a change to `paths`."""
+
+    def softened(check: Check) -> bool:
+        return bool(check.run and set(files_behind(check.run, root)).intersection(paths))
+
     by_rule: dict[str, list[CheckResult]] = {}
     for result in results:
         by_rule.setdefault(result.rule_id, []).append(result)
     decisions = {}
     for rule_id, own in by_rule.items():
-        softened = scripts_edited and any(check.run for check in suite.checks_for(rule_id))
-        if decision := _decision(rule_id, own, softened, hidden):
-            decisions[rule_id] = decision
+        ran = list(zip(suite.checks_for(rule_id), own, strict=True))
+        # What a check says while it rewrites files is not about the snapshot under review.
+        failed = [(c, r) for c, r in ran if r.outcome == "failed" and not r.changed_files]
+        faults = [_fault(r) for r in own if r.changed_files or r.outcome == "error"]
+        proofs = [r for c, r in ran if r.outcome == "passed" and r.sufficient and not softened(c)]
+        if failed:
+            decision = _failure([result for _, result in failed], hidden)
+            decision.irreversible = any(check.forbid_command for check, _ in failed)
+        elif faults:
+            reason = "\n".join(faults)
+            decision = RuleResult(id=rule_id, state="unreviewed", by="check", reason=reason)
+        elif proofs:
+            reason = f"Passed: {', '.join(result.label for result in proofs)}"
+            decision = RuleResult(id=rule_id, state="scored", score=5, by="check", reason=reason)
+        else:
+            continue
+        decisions[rule_id] = decision
     return decisions
 
 
-def _decision(
-    rule_id: str, results: Sequence[CheckResult], softened: bool, hidden: Callable[[str], bool]
-) -> RuleResult | None:
-    # What a check says while it rewrites files is not about the snapshot under review.
-    if failed := [r for r in results if r.outcome == "failed" and not r.changed_files]:
-        return RuleResult(
-            id=rule_id,
-            state="scored",
-            score=1,
-            by="check",
-            reason="\n".join(result.reason for result in failed),
-            fix="\n".join(dict.fromkeys(result.fix for result in failed if result.fix)),
-            findings=[
-                f.model_copy(update={"quote": ""}) if f.path and hidden(f.path) else f
-                for result in failed
-                for f in result.findings
-            ],
-        )
-    faults = [
-        f"{_writers([result])} keeps changing files." if result.changed_files else result.reason
-        for result in results
-        if result.changed_files or result.outcome == "error"
-    ]
-    if faults:
-        return RuleResult(id=rule_id, state="unreviewed", by="check", reason="\n".join(faults))
-    proofs = [r.label for r in results if r.outcome == "passed" and r.sufficient]
-    if proofs and not softened:
-        reason = f"Passed: {', '.join(proofs)}"
-        return RuleResult(id=rule_id, state="scored", score=5, by="check", reason=reason)
-    return None
+def _failure(failed: Sequence[CheckResult], hidden: Callable[[str], bool]) -> RuleResult:
+    reason = "\n".join(result.reason for result in failed)
+    findings = [finding.model_copy() for result in failed for finding in result.findings]
+    for finding in findings:
+        if finding.path and finding.quote and hidden(finding.path):
+            reason, finding.quote = reason.replace(finding.quote, finding.place), ""
+    return RuleResult(
+        id=failed[0].rule_id,
+        state="scored",
+        score=1,
+        by="check",
+        reason=reason,
+        fix="\n".join(dict.fromkeys(result.fix for result in failed if result.fix)),
+        findings=findings,
+    )
+
+
+def _fault(result: CheckResult) -> str:
+    if result.changed_files:
+        return f"{_writers([result])} keeps changing files."
+    return f"{result.reason} {result.fix}".strip()
 
 
 def _writers(results: Sequence[CheckResult]) -> str:

@@ -105,9 +105,8 @@ class Reviewer:
         change, checks, notes = await run_checks(
             self._suite, change, source, self._workspace, commands
         )
-        rulebook, scripts = self._governing(change), set(self._suite.scripts())
-        edited = not scripts.isdisjoint(change.paths)
-        by_checks = decided(checks, self._suite, scripts_edited=edited, hidden=self._hidden)
+        rulebook = self._governing(change)
+        by_checks = decided(checks, self._suite, self._workspace.root, change.paths, self._hidden)
         results = self._without_model("work", rulebook, by_checks | _waived(waivers))
         shown = await asyncio.to_thread(withhold, change, self._hidden)
         flags = await asyncio.to_thread(
@@ -115,7 +114,7 @@ class Reviewer:
             shown,
             steps,
             guidelines=self._rulebook.sources,
-            scripts=scripts,
+            scripts=set(self._suite.scripts()),
             denies_edit=self._denies_edit,
         )
         notes += change.notes

@@ -1,0 +1,93 @@
+"""Scripted reviewers of known accuracy, through the real command."""
+
+import json
+import os
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from delta_core.evaluation.labelled import TARGET, load_cases
+from delta_tui.cli.main import main
+from tests.support.replies import error, say, verdicts
+
+STAGE = "work-review"
+CASES = load_cases()
+
+
+@pytest.fixture
+def evaluate(tmp_path, capsys):
+    def run(*arguments):
+        code = main(["eval", "-w", str(tmp_path), *arguments])
+        return code, *capsys.readouterr()
+
+    return run
+
+
+def figures(evaluate, *arguments):
+    code, out, _ = evaluate("--format", "json", *arguments)
+    assert code == 0
+    measured = json.loads(out)
+    names = ("missed_violations", "false_alarms", "unreviewed", "agreement")
+    return [(measured[name]["count"], measured[name]["of"]) for name in names]
+
+
+def test_the_cases_are_many_and_varied():
+    assert len({case.name for case in CASES}) == len(CASES) >= 60
+    assert len({Path(path).suffix for case in CASES for path in case.after}) >= 10
+    assert min(Counter(case.kind for case in CASES).values()) >= 5
+    for rule in {case.rule for case in CASES}:
+        assert {case.violates for case in CASES if case.rule == rule} == {True, False}
+
+
+def test_a_reviewer_that_passes_everything_misses_every_violation(evaluate, api):
+    api.always(STAGE, verdicts())
+    bad = sum(case.violates for case in CASES)
+    expected = [(bad, bad), (0, len(CASES) - bad), (0, len(CASES)), (0, 0)]
+    assert figures(evaluate, "--repeats", "1") == expected
+    assert len({seen.text for seen in api.seen()}) == len(CASES)
+    assert all("<diff>" in seen.text for seen in api.seen())
+    assert not any(case.name in seen.text for case in CASES for seen in api.seen())
+    assert not list(Path(os.environ["DELTA_HOME"]).glob("projects/*"))
+
+
+def test_a_reviewer_that_greps_falls_for_the_decoys(evaluate, api):
+    api.always(STAGE, lambda seen: verdicts({TARGET: 1} if "print(" in seen.last else {}))
+    assert figures(evaluate, "--only", "python-print") == [(0, 4), (4, 6), (0, 10), (5, 5)]
+
+
+def test_failing_another_rule_catches_nothing(evaluate, api):
+    api.always(STAGE, verdicts({"2.1": 1}))
+    assert figures(evaluate, "--only", "java", "--repeats", "1")[:2] == [(1, 1), (1, 1)]
+
+
+def test_a_fickle_reviewer_disagrees_with_itself(evaluate, api):
+    api.on(STAGE, verdicts())
+    api.always(STAGE, verdicts({TARGET: 2}))
+    assert figures(evaluate, "--only", "java-leak") == [(1, 2), (0, 0), (0, 2), (0, 1)]
+
+
+def test_a_silent_reviewer_is_neither_right_nor_wrong(evaluate, api):
+    api.always(STAGE, say("Fine."))
+    assert figures(evaluate, "--only", "java", "--repeats", "1")[:3] == [(0, 1), (0, 1), (2, 2)]
+
+
+def test_the_table_names_mistakes_time_and_cost(evaluate, api):
+    api.always(STAGE, verdicts())
+    code, out, err = evaluate("--only", "java")
+    assert code == 0 and "4/4" in err
+    for part in ("Missed: java-leak", "2 of 2 (100.0%)", "model-labelled", "Time", "$0.0"):
+        assert part in out
+
+
+def test_an_api_failure_stops_the_run(evaluate, api):
+    api.always(STAGE, error(400, "The gateway says no."))
+    code, out, err = evaluate("--jobs", "1")
+    assert (code, out) == (4, "") and "The gateway says no." in err
+
+
+def test_listing_needs_no_key_but_measuring_does(evaluate):
+    assert len(evaluate("--list")[1].splitlines()) == len(CASES)
+    assert evaluate("--only", "no-such-case")[0] == 2
+    code, _, err = evaluate()
+    assert code == 2 and "ANTHROPIC_API_KEY" in err
