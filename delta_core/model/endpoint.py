@@ -24,6 +24,7 @@ CONNECT_SECONDS = 10.0
 # A model that thinks unseen sends only pings. They keep a stream alive for this many stall times.
 _PINGING_STALLS = 5
 _CLOSING_SECONDS = 0.25
+_SHORTEST_KEY = 8
 
 # With no handler, the SDK's warnings would be printed over the app.
 logging.getLogger("anthropic").addHandler(logging.NullHandler())
@@ -46,6 +47,9 @@ class Endpoint:
                 f"Cannot set up the connection to the API ({type(error).__name__}).",
                 "Check ANTHROPIC_BASE_URL, the proxy variables and SSL_CERT_FILE.",
             ) from None
+        self._key = (self._client.api_key or self._client.auth_token or "").strip()
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise BadCredentials("it holds a line break or a character that no key has")
         url = self._client.base_url
         self.address = f"{url.scheme}://{url.netloc.decode()}"
         """Without the password or path, either of which may be secret."""
@@ -72,7 +76,7 @@ class Endpoint:
             async with stream:
                 kind = stream.response.headers.get("content-type", "")
                 if kind.startswith("text/html"):
-                    raise faults.NoSuchRoute(
+                    raise ModelError(
                         f"{self.address} answered with a web page, not a model's reply.",
                         "Check ANTHROPIC_BASE_URL, and whether your network wants a login.",
                     )
@@ -82,10 +86,18 @@ class Endpoint:
                     await self._read(stream, assembly)
         return assembly.reply()
 
-    async def look_up(self, model: str) -> None:
-        """Raises what a request for this model would, at no cost."""
-        with self._translated(model):
-            await self._client.models.retrieve(model, timeout=CONNECT_SECONDS)
+    async def check(self, model: str) -> None:
+        """Raises what a request for this model would, where possible at no cost."""
+        try:
+            with self._translated(model):
+                await self._client.models.retrieve(model, timeout=CONNECT_SECONDS)
+        except (BadCredentials, faults.Unreachable):
+            raise
+        except ModelError:
+            # Many gateways describe no models, so only a request can tell.
+            messages = [{"role": "user", "content": "Say OK."}]
+            request = ModelRequest("triage", model, "", messages, max_tokens=16)
+            await self.send(request, self.body_of(request, Dialect()))
 
     async def close(self) -> None:
         await self._client.close()
@@ -114,8 +126,8 @@ class Endpoint:
         except anthropic.APIStatusError as error:
             said = error.api_message or error.body or error.response.reason_phrase
             detail = said if isinstance(said, str) else json.dumps(said)
-            if key := (self._client.api_key or self._client.auth_token or "").strip():
-                detail = detail.replace(key, "[the key]") if len(key) > 7 else detail
+            if len(self._key) >= _SHORTEST_KEY:
+                detail = detail.replace(self._key, "[the key]")
             headers = error.response.headers
             raise faults.from_response(
                 error.status_code, error.type, detail, headers, model
@@ -125,16 +137,12 @@ class Endpoint:
             raise self._connection_fault(error.__cause__ if ours else error) from None
         except (json.JSONDecodeError, UnicodeDecodeError):
             raise Transient("The reply was garbled") from None
-        except UnicodeEncodeError:
-            raise BadCredentials("it holds a character that HTTP cannot carry") from None
         except anthropic.AnthropicError as error:
             raise BadCredentials(str(error)) from None
 
     def _connection_fault(self, cause: BaseException | None) -> ModelError:
         if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
-            return faults.unreachable(self.address, str(cause) or "no answer")
-        if isinstance(cause, httpx2.LocalProtocolError):
-            return BadCredentials("it holds a character that HTTP cannot carry")
+            return faults.Unreachable(self.address, str(cause) or "no answer")
         if isinstance(cause, httpx2.TimeoutException | TimeoutError):
             return Transient(
                 "The reply stalled", "Try again. For a slow server, raise DELTA_STALL_SECONDS."

@@ -84,16 +84,13 @@ class BadCredentials(ModelError):
         )
 
 
-class NoSuchRoute(ModelError):
-    """The endpoint has nothing at this path."""
-
-
-def unreachable(address: str, detail: str) -> Transient:
-    return Transient(
-        f"Cannot connect to {address} ({_brief(detail)})",
-        "Check your network, your proxy and ANTHROPIC_BASE_URL.",
-        retries=UNREACHABLE_RETRIES,
-    )
+class Unreachable(Transient):
+    def __init__(self, address: str, detail: str) -> None:
+        super().__init__(
+            f"Cannot connect to {address} ({_brief(detail)})",
+            "Check your network, your proxy and ANTHROPIC_BASE_URL.",
+            retries=UNREACHABLE_RETRIES,
+        )
 
 
 def from_response(
@@ -122,7 +119,7 @@ def from_response(
     ):
         return UnknownModel(model)
     if status in (404, 405):
-        return NoSuchRoute(
+        return ModelError(
             f"The endpoint has no such address or model ({status}: {said}).",
             f"Check ANTHROPIC_BASE_URL, which leaves out /v1, and the model's name, {model}.",
         )

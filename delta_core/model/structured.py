@@ -61,12 +61,14 @@ def _answers(text: str, schema: type[BaseModel]) -> Iterator[Any]:
     while start := _OBJECT_START.search(text, position):
         try:
             found, end = decoder.raw_decode(text, start.start())
-        except (ValueError, RecursionError):
+        except (ValueError, RecursionError) as error:
             false_starts += 1
             if false_starts > _MOST_FALSE_STARTS:
                 raise BadReply("The model's reply holds broken JSON.") from None
-            prose.append(text[position : start.start() + 1])
-            position = start.start() + 1
+            # What lies inside a broken object is no answer, even if it parses by itself.
+            end = max(start.end(), getattr(error, "pos", len(text)))
+            prose.append(text[position:end])
+            position = end
             continue
         prose.append(text[position : start.start()])
         position = end

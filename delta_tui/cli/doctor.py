@@ -1,0 +1,58 @@
+"""`delta doctor`: checks the set-up."""
+
+from __future__ import annotations
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from delta_core.errors import UsageError
+from delta_core.secrecy import redacted
+from delta_core.text import counted, visible
+from delta_tui.cli import flags
+
+if TYPE_CHECKING:
+    from delta_core.doctor import Diagnosis
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--format", choices=["table", "json"], default="table", help="how to print")
+    add("--model", metavar="NAME", help="the reviewer model")
+    add("--agent-model", metavar="NAME", help="the built-in agent's model")
+    add("--fast-model", metavar="NAME", help="the model for triage and readiness")
+    add("--sandbox", action="store_true", help="check that the sandbox can start")
+    flags.add_project(parser)
+
+
+def main(arguments: Namespace) -> int:
+    import asyncio
+
+    diagnoses = asyncio.run(_examine(arguments))
+    problems = sum(diagnosis.state == "problem" for diagnosis in diagnoses)
+    if arguments.format == "json":
+        listed = [diagnosis.model_dump() for diagnosis in diagnoses]
+        print(redacted(json.dumps({"problems": problems, "checks": listed}, indent=2)))
+    else:
+        print(f"\n{counted(problems, 'problem')} found." if problems else "\nDelta is ready.")
+    return UsageError.exit_code if problems else 0
+
+
+async def _examine(arguments: Namespace) -> list[Diagnosis]:
+    from delta_core.doctor import Doctor
+
+    diagnoses = []
+    async for diagnosis in Doctor(flags.options(arguments)).examine():
+        diagnoses.append(diagnosis)
+        if arguments.format == "table":
+            _print(diagnosis)
+    return diagnoses
+
+
+def _print(diagnosis: Diagnosis) -> None:
+    state = diagnosis.state.upper() if diagnosis.state == "problem" else diagnosis.state
+    label = f"{state:<9}{diagnosis.topic:<13}"
+    words = visible(redacted(f"{diagnosis.detail}\n{diagnosis.remedy}".strip()))
+    text, encoding = label + words.replace("\n", "\n" + " " * len(label)), sys.stdout.encoding
+    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)

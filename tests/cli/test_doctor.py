@@ -1,0 +1,83 @@
+import json
+import os
+
+import pytest
+
+from delta_tui.cli.main import main
+from tests.support.api import KEY
+from tests.support.replies import say
+
+
+@pytest.fixture
+def doctor(repo, capsys):
+    def doctor(*flags):
+        """The exit code, and the words of everything that isn't simply fine, by topic."""
+        code = main(["doctor", "-w", str(repo.path), "--format", "json", *flags])
+        checks = json.loads(capsys.readouterr().out)["checks"]
+        troubles = [check for check in checks if check["state"] in ("problem", "warning")]
+        assert all(check["remedy"] for check in troubles)
+        return code, {check["topic"]: f"{check['detail']} {check['remedy']}" for check in troubles}
+
+    return doctor
+
+
+def test_a_sound_set_up_costs_nothing_to_check(api, repo, capsys):
+    assert main(["doctor", "-w", str(repo.path)]) == 0
+    shown = capsys.readouterr().out
+    assert "ok       guidelines   3 rules from AGENTS.md" in shown
+    assert shown.endswith("Delta is ready.\n") and KEY not in shown
+    assert (api.looked_up, api.seen()) == (["claude-sonnet-5-6", "claude-haiku-5-5"], [])
+    assert repo.git("status", "--porcelain") == ""
+
+
+def test_with_no_credentials_no_request_is_made(api, doctor, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    code, troubles = doctor()
+    assert (code, list(troubles), api.looked_up) == (2, ["credentials"], [])
+    assert "ANTHROPIC_API_KEY" in troubles["credentials"]
+
+
+def test_a_refused_key(api, doctor):
+    api.refuse(key=KEY)
+    code, troubles = doctor()
+    assert (code, list(troubles)) == (2, ["credentials"])
+    assert KEY not in troubles["credentials"]
+
+
+def test_an_unknown_model(api, doctor):
+    api.refuse(model="gpt-5")
+    code, troubles = doctor("--fast-model", "gpt-5")
+    assert (code, list(troubles)) == (2, ["models"])
+    assert troubles["models"].startswith("gpt-5 (fast): The endpoint does not know")
+
+
+def test_a_gateway_that_describes_no_models_is_sent_a_tiny_request(api, doctor, monkeypatch):
+    monkeypatch.setattr("tests.support.api._Handler.do_GET", lambda self: self.send_error(501))
+    api.always("triage", say("OK"))
+    assert doctor() == (0, {})
+    assert [seen.body["max_tokens"] for seen in api.seen()] == [16, 16]
+
+
+def test_every_problem_is_reported_in_one_run(api, repo, doctor, monkeypatch, tmp_path):
+    repo.write("AGENTS.md", "")
+    repo.write(".delta.yaml", "modles: {}\n")
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "nonsense")
+    monkeypatch.setenv("PATH", str(tmp_path / "empty"))
+    monkeypatch.setenv("DELTA_HOME", os.fspath(repo.write("a-file", "") / "state"))
+    code, troubles = doctor("--sandbox")
+    assert code == 2
+    assert list(troubles) == [
+        "git",
+        "bash",
+        "state",
+        "guidelines",
+        "settings",
+        "sandbox",
+        "endpoint",
+    ]
+
+
+def test_untrusted_settings_are_a_warning_and_never_run(api, repo, doctor):
+    repo.write(".delta.yaml", 'checks: [{rule: "1.1", run: "touch ran"}]\n')
+    code, troubles = doctor()
+    assert (code, list(troubles), repo.has("ran")) == (0, ["settings"], False)

@@ -1,0 +1,59 @@
+import pytest
+
+from delta_core.model.base import Tokens
+from delta_core.model.meter import Meter, OverBudget
+from delta_core.model.prices import context_window, cost, thinks_adaptively
+from delta_core.settings import Price
+from tests.model.asking import request
+from tests.support.replies import say
+
+MILLION = 1_000_000
+EACH = Tokens(**dict.fromkeys(Tokens.model_fields, MILLION))
+
+
+@pytest.mark.parametrize(
+    ("name", "tokens", "dollars"),
+    [
+        ("claude-sonnet-5-6", EACH, 2 + 10 + 0.10 + 2.5),
+        ("claude-haiku-4-5-20251001", EACH, 1 + 5 + 0.10 + 1.25),
+        ("claude-haiku-5-5", Tokens(input_tokens=100_000, output_tokens=MILLION), 0.01 + 0.5),
+        ("claude-haiku-5-5", Tokens(input_tokens=2, cache_read_tokens=100_000), 0.005001),
+        ("claude-opus-5-6", Tokens(), 0),
+    ],
+)
+def test_listed_prices(name, tokens, dollars):
+    assert cost(name, tokens, {}) == pytest.approx(dollars)
+
+
+def test_settings_override_and_nothing_is_invented():
+    prices = {
+        "claude-sonnet-5-6": Price(input=4, output=1),
+        "local": Price(input=4, output=1, cache_read=0, cache_write=0),
+    }
+    assert cost("claude-sonnet-5-6", EACH, prices) == pytest.approx(4 + 1 + 0.4 + 5)
+    assert cost("local", EACH, prices) == 5
+    assert cost("claude-sonnet-9", EACH, prices) is None
+
+
+def test_windows_and_generations():
+    assert (context_window("claude-haiku-5-5"), context_window("local")) == (MILLION, 200_000)
+    assert thinks_adaptively("anthropic/claude-opus-5")
+    assert not thinks_adaptively("claude-sonnet-4-20250514")
+
+
+async def test_the_meter_adds_up_and_stops_before_the_next_request(api, model):
+    async def within_budget():
+        if meter.usage.cost_usd:
+            raise OverBudget("Spent.")
+
+    spent = []
+    meter = Meter(model, spent.append, {}, within_budget)
+    api.models.add("local")
+    api.always("execute", say("Done."))
+    replies = [await meter.complete(request(model="local")), await meter.complete(request())]
+    with pytest.raises(OverBudget):
+        await meter.complete(request())
+    assert len(api.seen()) == 2
+    assert [event.cost_usd for event in spent] == [None, meter.usage.cost_usd]
+    assert meter.usage.output_tokens == sum(reply.tokens.output_tokens for reply in replies)
+    assert meter.usage.unpriced_models == ["local"]

@@ -1,0 +1,171 @@
+import asyncio
+import socket
+import time
+from email.utils import formatdate
+
+import pytest
+
+from delta_core.errors import UsageError
+from delta_core.events import Retrying
+from delta_core.model import faults
+from delta_core.model.api import ApiModel
+from delta_core.model.base import ModelError, PromptTooLong, UnknownModel
+from tests.model.asking import request, user
+from tests.support.api import KEY
+from tests.support.replies import calls, cut, dropped, error, hang, say, stream_error
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [
+        (error(429), "rate limit"),
+        (error(500, retry_after=None), "failed"),
+        (error(529), "overloaded"),
+        (error(408), "failed"),
+        (dropped(), "dropped"),
+        (cut(), "ended early"),
+        (stream_error(), "overloaded"),
+        (stream_error("api_error"), "failed"),
+        (calls(("read_file", '{"path": "a')), "garbled"),
+        (calls(("read_file", "[1]")), "garbled"),
+    ],
+)
+async def test_a_passing_fault_is_retried_and_leaves_no_trace(api, model, events, fault, reason):
+    api.on("execute", fault, say("Whole."))
+    reply = await model.complete(request())
+    assert (reply.text, reply.tool_calls) == ("Whole.", [])
+    [retrying] = events
+    assert (retrying.stage, retrying.attempt, retrying.limit) == ("execute", 1, faults.RETRIES)
+    assert reason in retrying.reason
+    assert api.seen()[0].body == api.seen()[1].body
+
+
+async def test_a_stalled_stream_is_retried(api, model, events, monkeypatch):
+    monkeypatch.setenv("DELTA_STALL_SECONDS", "0.2")
+    api.on("execute", hang("Half"))
+    api.always("execute", say("Whole."))
+    assert (await model.complete(request())).text == "Whole."
+    assert "stalled" in events[0].reason
+
+
+async def test_retries_end(api, model, events):
+    api.always("execute", error(529))
+    with pytest.raises(ModelError, match="overloaded"):
+        await model.complete(request())
+    assert [event.attempt for event in events] == [1, 2, 3, 4, 5, 6]
+    assert len(api.seen()) == 7
+
+
+async def test_a_long_retry_after_is_capped_and_the_wait_can_be_cancelled(api):
+    api.on("execute", error(429, retry_after=86_400), say("Later."))
+    events = asyncio.Queue()
+    model = ApiModel(events.put_nowait)
+    waiting = asyncio.create_task(model.complete(request()))
+    assert (await events.get()).wait_seconds == faults.LONGEST_WAIT_SECONDS
+    waiting.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await waiting
+    assert (await model.complete(request())).text == "Later."
+    await model.close()
+
+
+async def test_a_stream_can_be_cancelled_and_the_model_goes_on(api, model, events):
+    api.on("execute", hang("Half"), say("Next."))
+    begun = asyncio.Event()
+    waiting = asyncio.create_task(model.complete(request(on_text=lambda _: begun.set())))
+    await begun.wait()
+    waiting.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await waiting
+    assert ((await model.complete(request())).text, events) == ("Next.", [])
+
+
+@pytest.mark.parametrize(
+    ("header", "least", "most"),
+    [("7", 7, 7), ("-3", 0, 0), ("inf", 30, 30), ("nan", 1, 1.25), ("soon", 1, 1.25)],
+)
+def test_retry_after_is_obeyed_within_reason(header, least, most):
+    fault = faults.from_response(429, None, "", {"retry-after": header}, "m")
+    assert least <= fault.wait(3) <= most
+
+
+def test_retry_after_may_be_a_date():
+    headers = {"retry-after": formatdate(time.time() + 3600, usegmt=True)}
+    assert faults.from_response(503, None, "", headers, "m").wait(1) == 30
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        (error(402), "out of credit"),
+        (error(400, "Your credit balance is too low"), "out of credit"),
+        (error(429, "insufficient_quota"), "out of credit"),
+        (stream_error("billing_error"), "out of credit"),
+        (error(403), "denied access"),
+        (error(404, "Not found"), "ANTHROPIC_BASE_URL"),
+        (error(400, "Invalid model name passed in"), "does not know the model"),
+        (error(413), "too long"),
+        (error(400, "messages.3: something else"), "rejected the request: messages.3"),
+    ],
+)
+async def test_a_lasting_fault_has_its_own_message_and_no_retry(api, model, events, fault, message):
+    api.on("execute", fault)
+    with pytest.raises(ModelError, match=message) as raised:
+        await model.complete(request())
+    assert raised.value.remedy
+    assert (len(api.seen()), events) == (1, [])
+
+
+async def test_a_bad_key_is_named_by_its_variable_and_never_shown(api, model, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-wrong1")
+    api.refuse(key="sk-wrong1")
+    with pytest.raises(ModelError, match=r"not accepted.*Check ANTHROPIC_API_KEY") as raised:
+        await model.complete(request())
+    assert "sk-wrong1" not in str(raised.value)
+
+
+@pytest.mark.parametrize("key", [f"{KEY}\nmore", f"“{KEY}”"])
+async def test_a_badly_pasted_key_is_explained_and_never_shown(api, model, monkeypatch, key):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", key)
+    with pytest.raises(ModelError, match="Check ANTHROPIC_API_KEY") as raised:
+        await model.complete(request())
+    assert KEY not in str(raised.value)
+
+
+async def test_an_unknown_model_is_named(api, model):
+    api.refuse(model="gpt-5-mini")
+    with pytest.raises(UnknownModel) as raised:
+        await model.complete(request(model="gpt-5-mini"))
+    assert raised.value.model == "gpt-5-mini"
+
+
+async def test_a_prompt_past_the_window(api, model):
+    api.window = 100
+    with pytest.raises(PromptTooLong):
+        await model.complete(request(messages=[user("word " * 200)]))
+
+
+async def test_no_network_names_the_host_and_not_its_password(api, model, events, monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        host = f"127.0.0.1:{closed.getsockname()[1]}"
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", f"http://me:hunter2@{host}/private")
+        monkeypatch.setattr("delta_core.model.endpoint.CONNECT_SECONDS", 0.2)
+        with pytest.raises(ModelError, match=f"Cannot connect to http://{host} ") as raised:
+            await model.complete(request())
+    assert "hunter2" not in str(raised.value)
+    assert [type(event) for event in events] == [Retrying] * faults.UNREACHABLE_RETRIES
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("ANTHROPIC_BASE_URL", "gateway.invalid"),
+        ("ANTHROPIC_BASE_URL", "http://127.0.0.1:port"),
+        ("DELTA_STALL_SECONDS", "never"),
+    ],
+)
+async def test_a_bad_variable_is_named(api, model, monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    with pytest.raises(UsageError, match=name):
+        await model.complete(request())

@@ -1,0 +1,133 @@
+import asyncio
+import os
+import socket
+import sys
+from contextlib import asynccontextmanager
+
+import pytest
+
+from delta_core.model.api import ApiModel
+from delta_core.settings import McpServer
+from delta_core.tools import mcp_connection
+from delta_core.tools.base import Outcome, ToolError
+from delta_core.tools.mcp import McpServers, _acceptable
+from tests.model.asking import request
+from tests.support.replies import say
+from tests.tools import mcp_server
+
+
+@asynccontextmanager
+async def connected(work_dir, **servers):
+    notices = []
+    held = McpServers(servers, work_dir, notices.append)
+    try:
+        # Opened in one task, used and closed in others.
+        tools = await asyncio.create_task(held.tools())
+        assert await held.tools() == tools
+        yield {tool.name: tool for tool in tools}, notices
+    finally:
+        await held.close()
+
+
+async def run(tool, **arguments):
+    return await (await tool.prepare(arguments)).run(lambda _: None)
+
+
+def shell(script, **fields):
+    return McpServer(command="sh", args=["-c", script], **fields)
+
+
+async def test_a_stdio_server_from_start_to_crash_to_close(api, tmp_path, monkeypatch, capfd):
+    monkeypatch.setenv("MY_TOKEN", "t0ken")
+    env = {"TOKEN": "${MY_TOKEN}/${ABSENT:-else}"}
+    sample = McpServer(command=sys.executable, args=[mcp_server.__file__], env=env)
+    async with connected(tmp_path, s=sample, broken=shell("exit 1")) as (tools, notices):
+        assert ["broken" in notice.text for notice in notices] == [True]
+        assert list(tools) == sorted(tools)
+        call = await tools["mcp__s__add"].prepare({"a": 2, "b": 3})
+        assert (call.action.kind, call.action.command) == ("execute", None)
+        assert (call.action.title, call.action.stdin) == ("s/add", '{"a": 2, "b": 3}')
+        assert await call.run(print) == Outcome("5")
+        assert (await run(tools["mcp__s__variable"], name="TOKEN")).text == "t0ken/else"
+        assert (await run(tools["mcp__s__variable"], name="ANTHROPIC_API_KEY")).text == "unset"
+
+        flood = await run(list(tools.values())[-1])
+        assert len(flood.text) < 51_000 and "450,000 characters left out" in flood.text
+
+        api.on("answer", say("The API takes these tools."))
+        model = ApiModel(print)
+        fields = ("name", "description", "input_schema")
+        offered = [{field: getattr(tool, field) for field in fields} for tool in tools.values()]
+        await model.complete(request("answer", tools=offered))
+        await model.close()
+
+        with pytest.raises(ToolError, match="Out of cheese"):
+            await run(tools["mcp__s__crash"])
+        restarted = int((await run(tools["mcp__s__pid"])).text)
+    with pytest.raises(ProcessLookupError):
+        os.kill(restarted, 0)
+    assert capfd.readouterr() == ("", "")
+
+
+@asynccontextmanager
+async def served(app):
+    import uvicorn
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        config = uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=0.1)
+        server = uvicorn.Server(config)
+        serving = asyncio.create_task(server.serve([listener]))
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        server.should_exit = True
+        await serving
+
+
+@pytest.mark.parametrize("kind", ["http", "sse"])
+async def test_a_server_over_http(kind, tmp_path, monkeypatch):
+    monkeypatch.setenv("MY_TOKEN", "t0ken")
+    sample = mcp_server.build()
+    app, path = (
+        (sample.sse_app(), "sse") if kind == "sse" else (sample.streamable_http_app(), "mcp")
+    )
+    async with served(app) as url:
+        web = McpServer(url=f"{url}/{path}", type=kind, headers={"X-Key": "Key ${MY_TOKEN}"})
+        async with connected(tmp_path, web=web) as (tools, notices):
+            assert notices == []
+            assert await run(tools["mcp__web__header"], name="x-key") == Outcome("Key t0ken")
+            refused = await run(tools["mcp__web__refuse"])
+            assert refused.failed and "Not today" in refused.text
+            with monkeypatch.context() as patch, pytest.raises(ToolError, match="no answer in"):
+                patch.setattr(mcp_connection, "CALL_SECONDS", 0.05)
+                await run(tools["mcp__web__stall"])
+            assert await run(tools["mcp__web__add"], a=1, b=1) == Outcome("2")
+
+
+@pytest.mark.parametrize(
+    ("server", "said"),
+    [
+        (McpServer(command="no-such-program"), "no-such-program"),
+        (shell("echo Bad login $T >&2", env={"T": "${MY_TOKEN}"}), "Bad login ${MY_TOKEN}"),
+        (shell("true", env={"T": "${ABSENT}"}), "ABSENT is not set"),
+        (shell("true", env={"T": "${ANTHROPIC_BASE_URL}"}), "is kept from servers"),
+        (McpServer(url="nonsense"), "could not start"),
+    ],
+)
+async def test_a_server_that_cannot_start_is_one_notice(server, said, tmp_path, monkeypatch):
+    monkeypatch.setenv("MY_TOKEN", "a-long-secret")
+    async with connected(tmp_path, bad=server) as (tools, notices):
+        assert tools == {}
+        assert [said in notice.text for notice in notices] == [True], notices
+
+
+async def test_a_silent_server_times_out_and_is_ended(tmp_path, monkeypatch):
+    monkeypatch.setattr(mcp_connection, "START_SECONDS", 0.1)
+    async with connected(tmp_path, mute=shell("echo $$ >pid; exec grep never")) as (_, notices):
+        assert "no answer in 0.1 seconds" in notices[0].text
+        with pytest.raises(ProcessLookupError):
+            os.kill(int((tmp_path / "pid").read_text()), 0)
+
+
+def test_a_schema_that_the_api_would_reject_is_made_plain():
+    schema = _acceptable({"anyOf": [{"required": ["a"]}]})
+    assert (schema["type"], "anyOf" in schema) == ("object", False)
+    assert '"required": ["a"]' in schema["description"]
