@@ -1,0 +1,148 @@
+"""Takes out of a snapshot the differences from HEAD that a checkout itself makes.
+
+Snapshots hold raw bytes, and commits hold what git's conversions and filters make of them.
+Delta runs no filter, so it recognises their results.
+"""
+
+import os
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from delta_core.workspace import content, disk, names
+from delta_core.workspace.repository import Repository
+from delta_core.workspace.scanner import Scan, Scanner
+from delta_core.workspace.trees import FOLDER, LINK, SUBMODULE, Difference, Entry, Trees
+
+_ATTRIBUTES = ("text", "eol", "crlf", "ident", "filter", "working-tree-encoding")
+_INDEXED = re.compile(
+    r"(\S) \d+ (\w+) \d\t([^\0]+)\0 +ctime: (\d+):(\d+)\n.*\n.*\n.*\n +size: (\d+).*\n"
+)
+
+
+def as_committed(trees: Trees, scanner: Scanner, scan: Scan) -> tuple[str, dict[str, Entry]]:
+    """The scanned tree as git would commit it, except that an edited submodule stays a folder.
+
+    With it come the contents of those submodules at their own HEAD, to compare against.
+    """
+    repository, snapshot = scanner.repository, scan.snapshot
+    if not repository:
+        return snapshot.tree, {}
+    head = tree_of(trees, repository, snapshot.head)
+    edits: dict[str, Entry | None] = {}
+    opened: dict[str, Entry] = {}
+    for path in scan.submodules:
+        edits[path] = _submodule(trees, scanner, path, trees.leaf(head, path), opened)
+    tree = trees.patched(snapshot.tree, edits)
+    found = {p: d for p, d in trees.compare(head, tree).items() if d.old and p not in edits}
+    if found:
+        tree = trees.patched(tree, _Checkout(trees, repository, head, found).corrections())
+    return tree, opened
+
+
+def tree_of(trees: Trees, repository: Repository | None, commit: str | None) -> str:
+    found = repository.resolve(commit, "tree") if repository and commit else None
+    return found or trees.store.empty_tree
+
+
+def _submodule(
+    trees: Trees, outer: Scanner, path: str, recorded: Entry | None, opened: dict[str, Entry]
+) -> Entry | None:
+    folder = names.on_disk(outer.root, path)
+    if not os.path.isdir(folder) or os.path.islink(folder):
+        return outer.disk.entries([path]).get(path)
+    scanner = outer.nested(path)
+    scan = scanner.scan()
+    tree, inner = as_committed(trees, scanner, scan)
+    committed = tree_of(trees, scanner.repository, scan.snapshot.head)
+    if tree == committed:
+        return Entry(SUBMODULE, scan.snapshot.head) if scan.snapshot.head else recorded
+    opened[path] = Entry(FOLDER, trees.patched(committed, inner))
+    return Entry(FOLDER, tree)
+
+
+class _Checkout:
+    def __init__(
+        self, trees: Trees, repository: Repository, head: str, found: Mapping[str, Difference]
+    ) -> None:
+        self._trees = trees
+        self._repository = repository
+        self._head = head
+        self._found = found
+        self._switches = repository.switches()
+
+    def corrections(self) -> dict[str, Entry | None]:
+        edits: dict[str, Entry | None] = {}
+        if self._switches.get("sparsecheckout"):
+            rows = names.split(self._repository.git.run("ls-files", "-z", "-t"))
+            sparse = {row[2:] for row in rows if row[0] == "S"}
+            edits = {p: d.old for p, d in self._found.items() if not d.new and p in sparse}
+        pairs = {
+            path: (old, new)
+            for path, (old, new, _) in self._found.items()
+            if old and new and SUBMODULE not in (old.mode, new.mode)
+        }
+        unchanged = self._unchanged({p: s for p, s in pairs.items() if s[0].oid != s[1].oid})
+        for path, (old, new) in pairs.items():
+            switch = "symlinks" if old.mode == LINK else "filemode"
+            mode = old.mode if new.is_file and not self._switches.get(switch, True) else new.mode
+            edits[path] = Entry(mode, old.oid if path in unchanged else new.oid)
+        return edits
+
+    def _unchanged(self, pairs: Mapping[str, tuple[Entry, Entry]]) -> set[str]:
+        unchanged, opaque = set(), {}
+        attributes = self._attributes(list(pairs)) if pairs else {}
+        blobs = self._trees.store.read_all(entry.oid for pair in pairs.values() for entry in pair)
+        for path, (old, new) in pairs.items():
+            committed, raw, filtered = blobs[old.oid], blobs[new.oid], "filter" in attributes[path]
+            same = self._converted(raw, attributes[path]) == committed
+            if same or (filtered and content.points_at(committed, raw)):
+                unchanged.add(path)
+            elif filtered or raw.startswith(disk.UNSTORED):
+                opaque[path] = old.oid
+        return unchanged | self._untouched(opaque) if opaque else unchanged
+
+    def _converted(self, data: bytes, attributes: Mapping[str, str]) -> bytes:
+        if encoding := attributes.get("working-tree-encoding"):
+            with suppress(LookupError, UnicodeError):
+                data = data.decode(re.sub("(?i)[LB]E-BOM$", "", encoding)).encode()
+        if self._switches.get("autocrlf") or attributes.keys() & {"text", "eol", "crlf"}:
+            data = content.with_lf(data)
+        return content.without_ident(data) if "ident" in attributes else data
+
+    def _attributes(self, paths: list[str]) -> dict[str, dict[str, str]]:
+        """As HEAD sets them, so that the change cannot explain itself away."""
+        folders = {"", *(folder for path in paths for folder in names.folders(path))}
+        with self._trees.store.scratch() as scratch:
+            for name in (f"{folder}.gitattributes" for folder in folders):
+                if (entry := self._trees.leaf(self._head, name)) and entry.is_file:
+                    file = Path(names.on_disk(scratch, name))
+                    file.parent.mkdir(parents=True, exist_ok=True)
+                    file.write_bytes(self._trees.store.read(entry.oid))
+            git = self._repository.git.using(
+                folder=scratch, GIT_WORK_TREE=scratch, GIT_INDEX_FILE=scratch / ".git"
+            )
+            output = git.run("check-attr", "-z", "--stdin", *_ATTRIBUTES, stdin=names.joined(paths))
+        found: dict[str, dict[str, str]] = {path: {} for path in paths}
+        fields = iter(names.split(output))
+        for path, attribute, value in zip(fields, fields, fields, strict=True):
+            if value not in ("unspecified", "unset"):
+                found[path][attribute] = value
+        return found
+
+    def _untouched(self, committed: Mapping[str, str]) -> set[str]:
+        """The files that nothing has written since git last found them equal to HEAD's."""
+        listing = names.to_name(self._repository.git.run("ls-files", "-zst", "--debug"))
+        recorded = {
+            path: (int(seconds) * 10**9 + int(nanoseconds), int(size))
+            for _, oid, path, seconds, nanoseconds, size in _INDEXED.findall(listing)
+            if committed.get(path) == oid
+        }
+        return {
+            path
+            for path, status in disk.statuses(self._repository.root, recorded)
+            if status and status.st_ctime_ns == recorded[path][0]
+            # Git records a size of zero for a file written in the same second as the index.
+            if recorded[path][1] in (0, status.st_size % 2**32)
+        }

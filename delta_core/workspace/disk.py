@@ -1,0 +1,93 @@
+"""Turns working files into tree entries, byte for byte."""
+
+import os
+import stat
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from delta_core.workspace import limits, names
+from delta_core.workspace.store import Store
+from delta_core.workspace.trees import FILE, LINK, PROGRAM, Entry
+
+UNSTORED = b"\0Delta did not store this file: it is too large or unreadable.\0"
+# Git compares times in whole seconds, so a younger file could change again unnoticed.
+SETTLING_NS = 2 * 10**9
+
+Status = os.stat_result | None
+"""None stands for a file in a folder that cannot be entered."""
+
+
+def statuses(root: Path, paths: Iterable[str]) -> Iterator[tuple[str, Status]]:
+    """The paths that exist. What lies behind a symbolic link does not."""
+    real = {"": True}
+
+    def is_real(folder: str) -> bool:
+        if folder not in real:
+            above = is_real(folder.rpartition("/")[0])
+            real[folder] = above and stat.S_ISDIR(os.lstat(names.on_disk(root, folder)).st_mode)
+        return real[folder]
+
+    for path in paths:
+        try:
+            if is_real(path.rpartition("/")[0]):
+                yield path, os.lstat(names.on_disk(root, path))
+        except PermissionError:
+            yield path, None
+        except OSError:
+            continue
+
+
+def is_settled(status: os.stat_result) -> bool:
+    return status.st_ctime_ns < time.time_ns() - SETTLING_NS
+
+
+def stamp(status: os.stat_result) -> tuple[int, ...]:
+    return status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+class Disk:
+    def __init__(self, root: Path, store: Store) -> None:
+        self._root = root
+        self._store = store
+        self._known: dict[str, tuple[tuple[int, ...], Entry | None]] = {}
+
+    def entries(self, paths: Iterable[str]) -> dict[str, Entry]:
+        """The files and links among `paths`, stored."""
+        found = ((path, self.entry(path, status)) for path, status in statuses(self._root, paths))
+        return {path: entry for path, entry in found if entry}
+
+    def entry(self, path: str, status: Status) -> Entry | None:
+        if status is None:
+            return Entry(FILE, self._store.write(UNSTORED))
+        if (known := self._known.get(path)) and known[0] == stamp(status):
+            return known[1]
+        settled = is_settled(status)
+        try:
+            entry = self._stored(names.on_disk(self._root, path), status)
+        except FileNotFoundError:
+            return None
+        if settled:
+            self._known[path] = stamp(status), entry
+        return entry
+
+    def _stored(self, file: str, status: os.stat_result) -> Entry | None:
+        if stat.S_ISLNK(status.st_mode):
+            return Entry(LINK, self._store.write(os.fsencode(os.readlink(file))))
+        if not stat.S_ISREG(status.st_mode):
+            return None
+        mode = PROGRAM if status.st_mode & stat.S_IXUSR else FILE
+        return Entry(mode, self._store.write(_content(file, status)))
+
+
+def _content(file: str, status: os.stat_result) -> bytes:
+    if status.st_size <= limits.MAX_STORED_BYTES:
+        try:
+            with open(os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as stream:
+                return stream.read()
+        except FileNotFoundError:
+            raise
+        except OSError:
+            pass
+    # The stamp still shows that the file changed.
+    return UNSTORED + repr(stamp(status)).encode()

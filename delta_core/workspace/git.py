@@ -1,0 +1,121 @@
+"""Runs git, with nothing inherited that would redirect it or make it run other programs."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from delta_core.errors import DeltaError, UsageError
+
+_SETTINGS = (
+    "core.fsmonitor=",
+    "core.hooksPath=/dev/null",
+    "protocol.allow=never",
+    "log.showSignature=false",
+    "i18n.logOutputEncoding=UTF-8",
+    "color.ui=false",
+)
+_VARIABLES = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1", "GIT_NO_LAZY_FETCH": "1"}
+_INHERITED = ("GIT_CONFIG_", "GIT_EXEC_PATH", "GIT_PYTHON_")
+
+
+class GitError(DeltaError):
+    def __init__(self, command: str, complaint: str) -> None:
+        super().__init__(
+            f"git {command} failed: {complaint}",
+            "Check that `git status` works here and that the disk is not full.",
+        )
+        self.complaint = complaint
+
+
+class GitTimeout(DeltaError):
+    """A command was stopped at its time limit."""
+
+
+class Running:
+    """A command that has started, so that several can run side by side."""
+
+    def __init__(self, command: str, handle: Any) -> None:
+        self._command = command
+        # GitPython ends the process when its handle is dropped.
+        self._handle = handle
+
+    def output(
+        self, stdin: bytes = b"", *, ok: Sequence[int] = (0,), timeout: float | None = None
+    ) -> bytes:
+        process: subprocess.Popen[bytes] = self._handle.proc
+        try:
+            output, errors = process.communicate(stdin, timeout)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.communicate()
+            raise GitTimeout(f"git {self._command} took more than {timeout:g} seconds.") from None
+        if process.returncode not in ok:
+            complaint = errors.decode(errors="replace").strip()[-600:]
+            raise GitError(self._command, complaint or f"exit code {process.returncode}.")
+        return output
+
+
+@dataclass(frozen=True)
+class Git:
+    folder: Path
+    variables: Mapping[str, str] = field(default_factory=dict)
+    settings: Sequence[str] = ()
+
+    def using(self, *settings: str, folder: Path | None = None, **variables: str | Path) -> "Git":
+        return replace(
+            self,
+            folder=folder or self.folder,
+            variables={**self.variables, **{k: str(v) for k, v in variables.items()}},
+            settings=(*self.settings, *settings),
+        )
+
+    def start(self, *arguments: str) -> Running:
+        variables = {**_VARIABLES, **self.variables}
+        # GitPython can add variables but not remove them, and a hook sets several.
+        unwanted = [
+            f"-u{name}"
+            for name in list(os.environ)
+            if name.startswith("GIT_") and not name.startswith(_INHERITED) and name not in variables
+        ]
+        settings = [part for setting in (*_SETTINGS, *self.settings) for part in ("-c", setting)]
+        command = ["git", "-C", str(self.folder), *settings, *arguments]
+        wrapper = _gitpython()
+        try:
+            handle = wrapper.Git("/").execute(
+                ["env", *unwanted, *command] if unwanted else command,
+                as_process=True,
+                istream=subprocess.PIPE,
+                env=variables,
+                # Ctrl+C must not reach a snapshot that records what the interrupted command did.
+                start_new_session=True,
+            )
+        except (OSError, wrapper.GitCommandNotFound) as error:
+            raise GitError(arguments[0], f"it could not start ({error}).") from error
+        return Running(arguments[0], handle)
+
+    def run(self, *arguments: str, stdin: bytes = b"", ok: Sequence[int] = (0,)) -> bytes:
+        return self.start(*arguments).output(stdin, ok=ok)
+
+    def text(self, *arguments: str, stdin: bytes = b"", ok: Sequence[int] = (0,)) -> str:
+        return self.run(*arguments, stdin=stdin, ok=ok).decode(errors="replace").strip()
+
+
+def require_git() -> None:
+    if not shutil.which("git"):
+        raise _missing()
+
+
+def _gitpython() -> Any:
+    try:
+        import git
+    except ImportError as error:
+        raise _missing() from error
+    return git
+
+
+def _missing() -> UsageError:
+    return UsageError("Delta needs git and cannot run it.", "Install git and put it on PATH.")

@@ -1,0 +1,112 @@
+"""Finds the files that git ignores now but would not have ignored when the change began."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from delta_core.workspace import limits, names
+from delta_core.workspace.scanner import TOOL_FOLDERS, Scan
+from delta_core.workspace.trees import FILE, Entry
+from delta_core.workspace.workspace import Workspace
+
+_OUTSIDE = "outside"
+_INSIDE = "inside/"
+_MOST_WALKED = 5_000
+
+
+def record_rules(workspace: Workspace, scan: Scan) -> str:
+    """A tree of the ignore rules in force, those in files that ignore themselves included."""
+    listing = workspace.store.reader.run("ls-tree", "-rz", "--name-only", scan.snapshot.tree)
+    paths = names.split(listing) + [f"{p}.gitignore" if p[-1] == "/" else p for p in scan.ignored]
+    files = workspace.scanner.disk.entries(p for p in paths if f"/{p}".endswith("/.gitignore"))
+    rules = {_INSIDE + path: entry for path, entry in files.items() if entry.is_file}
+    rules[_OUTSIDE] = Entry(FILE, workspace.store.write(_outside_rules(workspace)))
+    return workspace.trees.built(rules)
+
+
+def _outside_rules(workspace: Workspace) -> bytes:
+    settings = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+    files = [Path(settings, "git", "ignore")]
+    if repository := workspace.repository:
+        chosen = repository.git.text("config", "--path", "core.excludesFile", ok=(0, 1))
+        files = [repository.root / (chosen or files[0]), repository.common_dir / "info/exclude"]
+    readable = (file for file in files if os.path.isfile(file) and os.access(file, os.R_OK))
+    return b"\n".join(file.read_bytes() for file in readable)
+
+
+class StartingRules:
+    def __init__(self, workspace: Workspace, tree: str) -> None:
+        self._workspace = workspace
+        self._tree = tree
+        self._verdicts: dict[str, bool] = {}
+
+    def newly_ignored(self, ignored: list[str]) -> tuple[list[str], set[str]]:
+        """Such files, and the folders of them that are left out as installed or generated."""
+        listed = set(ignored)
+        outermost = [p for p in ignored if not any(f in listed for f in names.folders(p))]
+        files, left_out = [], set()
+        for path in self._not_ignored(outermost):
+            if not path.endswith("/"):
+                files.append(path)
+            elif self._made_by_tool(path):
+                left_out.add(path)
+            else:
+                inside = list(islice(self._walk(path, left_out), _MOST_WALKED))
+                fresh = self._not_ignored(inside)
+                if len(fresh) > limits.MAX_NEWLY_IGNORED_FILES or len(inside) == _MOST_WALKED:
+                    left_out.add(path)
+                else:
+                    files += fresh
+        return files, set(self._not_ignored(sorted(left_out)))
+
+    def _made_by_tool(self, folder: str) -> bool:
+        place = names.on_disk(self._workspace.root, folder)
+        marks = ("pyvenv.cfg", "CACHEDIR.TAG")
+        known = folder.split("/")[-2] in TOOL_FOLDERS
+        return known or any(os.path.exists(place + mark) for mark in marks)
+
+    def _walk(self, folder: str, left_out: set[str]) -> Iterator[str]:
+        try:
+            children = list(os.scandir(os.fsencode(names.on_disk(self._workspace.root, folder))))
+        except OSError:
+            return
+        for child in children:
+            path = folder + names.to_name(child.name)
+            if child.name == b".git":
+                continue
+            if not child.is_dir(follow_symlinks=False):
+                yield path
+            elif self._made_by_tool(f"{path}/"):
+                left_out.add(f"{path}/")
+            else:
+                yield from self._walk(f"{path}/", left_out)
+
+    def _not_ignored(self, paths: list[str]) -> list[str]:
+        if unknown := [path for path in paths if path not in self._verdicts]:
+            matched = self._ask_git(unknown)
+            self._verdicts.update({path: path in matched for path in unknown})
+        return [path for path in paths if not self._verdicts[path]]
+
+    def _ask_git(self, paths: list[str]) -> set[str]:
+        store = self._workspace.store
+        rules = self._workspace.trees.leaves(self._tree)
+        blobs = store.read_all(entry.oid for entry in rules.values())
+        with store.scratch() as scratch:
+            folder = scratch / _INSIDE
+            folder.mkdir()
+            for name, entry in rules.items():
+                file = Path(names.on_disk(scratch, name))
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(blobs[entry.oid])
+            # Only a folder that exists, named without its slash, is matched as git would match it.
+            for path in paths:
+                if path.endswith("/"):
+                    os.makedirs(names.on_disk(folder, path), exist_ok=True)
+            git = store.git.using(
+                f"core.excludesFile={scratch / _OUTSIDE}", folder=folder, GIT_WORK_TREE=folder
+            )
+            asked = {f"./{path.rstrip('/')}": path for path in paths}
+            command = ("check-ignore", "--no-index", "-z", "--stdin")
+            output = git.run(*command, stdin=names.joined(asked), ok=(0, 1))
+        return {asked[path] for path in names.split(output)}

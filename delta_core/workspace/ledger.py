@@ -1,0 +1,58 @@
+"""The stored state of a change."""
+
+from delta_core.record import Record
+from delta_core.workspace.changes import Snapshot
+from delta_core.workspace.commits import StoredCommit
+from delta_core.workspace.store import Store
+
+
+class Ledger(Record):
+    """Small enough to journal at every step: whatever can grow is an id in Delta's store."""
+
+    base: Snapshot
+    """The files as they would be without the agent: the start, plus everyone else's edits."""
+    last: Snapshot
+    """The files when Delta last looked."""
+    began_ns: int = 0
+    details: str = ""
+    stepping: bool = False
+    """A step was running. Found so after a restart, nobody knows who changed what since."""
+    background: bool = False
+    """A job of the agent's may have been writing since `last`."""
+
+
+class Refs(Record):
+    """Where the repository's references stood."""
+
+    tips: dict[str, str] = {}
+    reflog: list[str] = []
+    """HEAD's newest entries."""
+
+
+class Details(Record):
+    """The rest of a ledger."""
+
+    ignore_rules: str
+    """A tree of the ignore files as they were at the start."""
+    ignored_at_start: list[str] = []
+    ignored: list[str] = []
+    refs: Refs = Refs()
+    commits: list[StoredCommit] = []
+    notes: list[str] = []
+    written: set[str] = set()
+    """What edit tools wrote, which counts even where git ignores it."""
+    left_out: set[str] = set()
+    uncertain: set[str] = set()
+    undeletable: set[str] = set()
+    """Files that look new but may be older than the change."""
+    shelved: dict[str, str] = {}
+    """The agent's version of files that the user took away, and may bring back."""
+
+    @classmethod
+    def of(cls, store: Store, ledger: Ledger) -> "Details":
+        if not ledger.details:
+            return cls(ignore_rules=store.empty_tree)
+        return cls.model_validate_json(store.read(ledger.details))
+
+    def stored(self, store: Store) -> str:
+        return store.write(self.model_dump_json().encode())

@@ -1,0 +1,29 @@
+"""How much a workspace and a change may hold."""
+
+from pathlib import Path
+
+from delta_core.errors import UsageError
+
+MAX_UNTRACKED_FILES = 100_000
+MAX_UNTRACKED_BYTES = 4 * 2**30
+MAX_STORED_BYTES = 100 * 2**20
+MAX_CHANGED_FILES = 20_000
+MAX_CHANGED_LINES = 500_000
+MAX_COMMITS = 2_000
+MAX_NEWLY_IGNORED_FILES = 200
+LISTING_SECONDS = 30.0
+SEARCH_SECONDS = 20.0
+
+
+def crowded(folder: Path, limit: str) -> UsageError:
+    return UsageError(
+        f"{folder} holds too much to snapshot: the limit is {limit}.",
+        "Start Delta in a project's folder, or have git ignore the generated folders.",
+    )
+
+
+def oversized(limit: int, unit: str) -> UsageError:
+    return UsageError(
+        f"The change is too large to review: the limit is {limit:,} {unit}.",
+        "Split it up, or remove or ignore generated files.",
+    )

@@ -1,0 +1,54 @@
+"""File names as text that JSON can carry and that leads back to the same bytes."""
+
+import os
+import re
+from collections.abc import Container, Iterable, Iterator
+
+# A byte that is not UTF-8 becomes a private-use character, as do the bytes of such a character.
+_FIRST = 0x10FE00
+_AWKWARD = re.compile("[\udc80-\udcff\U0010fe80-\U0010feff]")
+_STAND_IN = re.compile("[\U0010fe80-\U0010feff]")
+
+
+def to_name(raw: bytes) -> str:
+    text = raw.decode(errors="surrogateescape")
+    return text if text.isascii() else _AWKWARD.sub(_stand_in, text)
+
+
+def _stand_in(match: re.Match[str]) -> str:
+    return "".join(chr(_FIRST + byte) for byte in match[0].encode(errors="surrogateescape"))
+
+
+def to_bytes(name: str) -> bytes:
+    if not name.isascii():
+        name = _STAND_IN.sub(lambda match: chr(0xDC00 + ord(match[0]) - _FIRST), name)
+    return name.encode(errors="surrogateescape")
+
+
+def on_disk(root: os.PathLike[str], name: str) -> str:
+    return f"{os.fspath(root)}/{os.fsdecode(to_bytes(name))}"
+
+
+def split(output: bytes) -> list[str]:
+    """The fields of git's `-z` output."""
+    return to_name(output).split("\0")[:-1]
+
+
+def joined(names: Iterable[str]) -> bytes:
+    return b"".join(to_bytes(name) + b"\0" for name in names)
+
+
+def folders(path: str) -> Iterator[str]:
+    """The folders above a path, outermost first, each with a final slash."""
+    return (path[: match.end()] for match in re.finditer("/(?!$)", path))
+
+
+def covered(path: str, listing: Container[str]) -> bool:
+    """Whether a listing holds the path or a folder above it."""
+    return path in listing or any(folder in listing for folder in folders(path))
+
+
+def listed(paths: Iterable[str], most: int = 10) -> str:
+    names = sorted(paths)
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

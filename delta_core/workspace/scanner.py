@@ -1,0 +1,121 @@
+"""Snapshots one folder: what git tracks or would offer to add, and nested repositories."""
+
+import os
+import stat
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from delta_core.errors import UsageError
+from delta_core.storage import state_dir
+from delta_core.workspace import disk, limits, names
+from delta_core.workspace.changes import Snapshot
+from delta_core.workspace.git import Git, GitTimeout, Running
+from delta_core.workspace.repository import Repository
+from delta_core.workspace.tracked import TrackedFiles
+from delta_core.workspace.trees import FOLDER, Entry, Trees
+
+TOOL_FOLDERS = frozenset({
+    ".venv", "venv", "node_modules", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache",
+    ".hypothesis", ".tox", ".nox", ".gradle", ".next", ".terraform", ".sessions",
+})  # fmt: skip
+_UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
+
+
+@dataclass
+class Scan:
+    snapshot: Snapshot
+    ignored: list[str] = field(default_factory=list)
+    """Ignored files, and folders (with a final slash) that hold nothing else."""
+    submodules: list[str] = field(default_factory=list)
+
+
+class Scanner:
+    def __init__(self, root: Path, trees: Trees, repository: Repository | None) -> None:
+        self.root = root
+        self.repository = repository
+        self.disk = disk.Disk(root, trees.store)
+        self._trees = trees
+        self._nested: dict[str, Scanner] = {}
+        state = state_dir()
+        inside = state.is_relative_to(root) and state != root
+        self._own = (f"{state.relative_to(root)}/",) if inside else ()
+
+    def scan(self, *, ignored: bool = False) -> Scan:
+        repository = self._reopen()
+        git, listing = self._lister()
+        untracked = git.start(*listing)
+        hidden = git.start(*listing, "--ignored", "--directory") if ignored else None
+        position = repository.ask_position() if repository else None
+        tree, stale, submodules = self._trees.store.empty_tree, list[str](), list[str]()
+        if repository:
+            tree, stale, submodules = TrackedFiles(repository, self._trees.store).survey()
+        found = self._untracked(untracked) | dict(disk.statuses(self.root, stale + submodules))
+        skipped = self._names(hidden) if hidden else []
+        edits: dict[str, Entry | None] = dict.fromkeys(stale)
+        for path, status in found.items():
+            if not (status and stat.S_ISDIR(status.st_mode)):
+                edits[path] = self.disk.entry(path, status)
+            elif path in submodules or os.path.lexists(names.on_disk(self.root, f"{path}/.git")):
+                inner = self.nested(path).scan(ignored=ignored)
+                edits[path] = Entry(FOLDER, inner.snapshot.tree)
+                skipped += [f"{path}/{name}" for name in inner.ignored]
+        head, branch = repository.position(position) if repository else (None, None)
+        snapshot = Snapshot(tree=self._trees.patched(tree, edits), head=head, branch=branch)
+        return Scan(snapshot, skipped, submodules)
+
+    def nested(self, path: str) -> "Scanner":
+        if path not in self._nested:
+            self._nested[path] = Scanner(Path(names.on_disk(self.root, path)), self._trees, None)
+        return self._nested[path]
+
+    def _reopen(self) -> Repository | None:
+        """A command may have made or removed the repository."""
+        if not (self.repository and os.path.exists(self.repository.git_dir / "HEAD")):
+            self.repository = None
+            # One that git refuses to open is still a folder of files.
+            with suppress(UsageError):
+                self.repository = Repository.at(self.root)
+        if self.repository:
+            self._trees.store.borrow(self.repository.common_dir / "objects")
+        return self.repository
+
+    def _lister(self) -> tuple[Git, tuple[str, ...]]:
+        if self.repository:
+            return self.repository.git, _UNTRACKED
+        refuse_crowded(self.root)
+        git = self._trees.store.git.using(folder=self.root, GIT_WORK_TREE=self.root)
+        return git, (*_UNTRACKED, *(f"--exclude={name}/" for name in TOOL_FOLDERS))
+
+    def _names(self, listing: Running) -> list[str]:
+        try:
+            found = names.split(listing.output(timeout=limits.LISTING_SECONDS))
+        except GitTimeout:
+            limit = f"{limits.LISTING_SECONDS:g} seconds for listing its files"
+            raise limits.crowded(self.root, limit) from None
+        return [name for name in found if not name.startswith(self._own)]
+
+    def _untracked(self, listing: Running) -> dict[str, disk.Status]:
+        paths = self._names(listing)
+        if len(paths) > limits.MAX_UNTRACKED_FILES:
+            raise _too_many(self.root)
+        found = dict(disk.statuses(self.root, (path.rstrip("/") for path in paths)))
+        sizes = (status.st_size for status in found.values() if status)
+        if sum(s for s in sizes if s <= limits.MAX_STORED_BYTES) > limits.MAX_UNTRACKED_BYTES:
+            limit = f"{limits.MAX_UNTRACKED_BYTES / 2**30:g} GiB of untracked files"
+            raise limits.crowded(self.root, limit)
+        return found
+
+
+def refuse_crowded(root: Path) -> None:
+    """Counts only as far as the limit, where git would list a whole home folder first."""
+    count = 0
+    for _, folders, files in os.walk(root):
+        folders[:] = [name for name in folders if name not in TOOL_FOLDERS and name != ".git"]
+        count += len(files) + len(folders)
+        if count > limits.MAX_UNTRACKED_FILES:
+            raise _too_many(root)
+
+
+def _too_many(root: Path) -> UsageError:
+    return limits.crowded(root, f"{limits.MAX_UNTRACKED_FILES:,} untracked files")

@@ -1,0 +1,121 @@
+"""Delta's own git object store. It is only ever added to, so it needs no lock."""
+
+import hashlib
+import os
+import tempfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from delta_core.errors import DeltaError
+from delta_core.storage import private_dir, write_atomically, writing
+from delta_core.workspace.git import Git
+
+_CONFIG = """\
+[core]
+repositoryformatversion = 1
+filemode = true
+compression = 1
+protectNTFS = false
+attributesFile = /dev/null
+[extensions]
+objectformat = {algorithm}
+"""
+# This outranks every .gitattributes, so files are stored and compared as they are on disk.
+_ATTRIBUTES = "* -text -crlf -ident !eol !filter !working-tree-encoding !diff\n"
+
+
+class Store:
+    def __init__(self, project: Path, algorithm: str) -> None:
+        self.path = project / f"snapshots-{algorithm}"
+        self.algorithm = algorithm
+        if not (self.path / "HEAD").exists():
+            self._create()
+        self.git = Git(self.path).using(
+            GIT_DIR=self.path, GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1"
+        )
+        """Sees only the store, so whatever it writes is a copy that `git gc` cannot take."""
+        self._borrowed: dict[Path, None] = {}
+        self.empty_tree = self.write(b"", "tree")
+
+    def _create(self) -> None:
+        for name in ("", "objects", "refs", "info", "indexes", "scratch"):
+            private_dir(self.path / name)
+        files = {
+            "config": _CONFIG.format(algorithm=self.algorithm),
+            "info/attributes": _ATTRIBUTES,
+            "HEAD": "ref: refs/heads/unused\n",
+        }
+        with writing(self.path):
+            for name, text in files.items():
+                write_atomically(self.path / name, text.encode())
+
+    def borrow(self, objects: Path) -> None:
+        """Lets reads reach a repository's objects too."""
+        self._borrowed[objects] = None
+
+    @property
+    def reader(self) -> Git:
+        escaped = (str(p).replace("\\", "\\\\").replace('"', '\\"') for p in list(self._borrowed))
+        return self.git.using(
+            "core.bare=true", GIT_ALTERNATE_OBJECT_DIRECTORIES=":".join(f'"{p}"' for p in escaped)
+        )
+
+    def write(self, data: bytes, kind: str = "blob") -> str:
+        whole = f"{kind} {len(data)}\0".encode() + data
+        oid = hashlib.new(self.algorithm, whole).hexdigest()
+        file = self._file(oid)
+        with suppress(OSError):
+            # A power cut can leave an empty file.
+            if os.path.getsize(file):
+                return oid
+        with writing(self.path):
+            os.makedirs(os.path.dirname(file), exist_ok=True)
+            descriptor, temporary = tempfile.mkstemp(dir=self.path / "scratch")
+            try:
+                with open(descriptor, "wb") as stream:
+                    stream.write(zlib.compress(whole, 1))
+                os.replace(temporary, file)
+            except OSError:
+                os.unlink(temporary)
+                raise
+        return oid
+
+    def read(self, oid: str) -> bytes:
+        return self.read_all([oid])[oid]
+
+    def read_all(self, oids: Iterable[str]) -> dict[str, bytes]:
+        found: dict[str, bytes] = {}
+        packed = []
+        for oid in dict.fromkeys(oids):
+            try:
+                with open(self._file(oid), "rb") as stream:
+                    found[oid] = zlib.decompress(stream.read()).partition(b"\0")[2]
+            except (OSError, zlib.error):
+                packed.append(oid)
+        return found | self._read_packed(packed) if packed else found
+
+    def _read_packed(self, oids: list[str]) -> dict[str, bytes]:
+        output = self.reader.run("cat-file", "--batch", stdin="\n".join([*oids, ""]).encode())
+        found = {}
+        position = 0
+        for oid in oids:
+            start = output.index(b"\n", position) + 1
+            size = output[position:start].split()[-1]
+            if not size.isdigit():
+                raise DeltaError(
+                    f"The git object {oid} is neither in the repository nor in {self.path}.",
+                    "In a partial clone, fetch it with `git show`. A deleted snapshot is lost.",
+                )
+            found[oid] = output[start : start + int(size)]
+            position = start + int(size) + 1
+        return found
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        with writing(self.path), tempfile.TemporaryDirectory(dir=self.path / "scratch") as folder:
+            yield Path(folder)
+
+    def _file(self, oid: str) -> str:
+        return f"{self.path}/objects/{oid[:2]}/{oid[2:]}"

@@ -1,0 +1,142 @@
+"""A private index of the tracked files, so that a snapshot reads only those that changed.
+
+The user's index gives the names and nothing else: its flags and times could hide an edit.
+"""
+
+import hashlib
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from delta_core.errors import UsageError
+from delta_core.storage import private_dir, read_state, write_state, writing
+from delta_core.workspace import disk, limits, names
+from delta_core.workspace.git import Git, GitError
+from delta_core.workspace.repository import Repository
+from delta_core.workspace.store import Store
+from delta_core.workspace.trees import SUBMODULE
+
+# Reading a few files again costs less than rewriting the index.
+WORTH_INDEXING = 100
+# Git's cost for one pack grows with the square of its size.
+_FILES_PER_PACK = 10_000
+
+
+@dataclass
+class _State:
+    tree: str
+    index: str = ""
+    source: str = ""
+    """Identifies the user's index as it was when `unindexed` was worked out."""
+    unindexed: list[str] = field(default_factory=list)
+    submodules: list[str] = field(default_factory=list)
+
+
+class TrackedFiles:
+    def __init__(self, repository: Repository, store: Store) -> None:
+        self._repository = repository
+        self._store = store
+        digest = hashlib.sha256(os.fsencode(repository.root)).hexdigest()[:16]
+        self._folder = private_dir(store.path / "indexes" / digest)
+
+    def survey(self) -> tuple[str, list[str], list[str]]:
+        """A tree of tracked files, the paths that may differ from it, and the submodules."""
+        with self._locked():
+            saved = self._load()
+            try:
+                return self._survey(saved)
+            except GitError:
+                # The index is only a cache. It may be damaged, or a file vanished under git.
+                return self._survey(_State(self._store.empty_tree))
+
+    def _survey(self, state: _State) -> tuple[str, list[str], list[str]]:
+        before = dict(vars(state))
+        if (source := self._source()) != state.source:
+            self._follow(state)
+            state.source = source
+        stale = self._list(state, "diff-files", "--name-only") + state.unindexed
+        if len(stale) >= WORTH_INDEXING:
+            steady = self._steady(stale)
+            if len(steady) >= WORTH_INDEXING:
+                self._rewrite(state, add=steady, remove=stale)
+                stale = state.unindexed = sorted(set(stale) - set(self._list(state, "ls-files")))
+        if vars(state) != before:
+            self._save(state)
+        return state.tree, stale, state.submodules
+
+    def _source(self) -> str:
+        try:
+            with open(self._repository.git_dir / "index", "rb") as file:
+                status = os.fstat(file.fileno())
+                file.seek(max(0, status.st_size - 20))
+                return f"{disk.stamp(status)} {file.read().hex()}"
+        except OSError:
+            return "none"
+
+    def _follow(self, state: _State) -> None:
+        rows = names.split(self._repository.git.run("ls-files", "-z", "--stage"))
+        submodules = {row.partition("\t")[2] for row in rows if row.startswith(SUBMODULE)}
+        tracked = {row.partition("\t")[2] for row in rows} - submodules
+        indexed = set(self._list(state, "ls-files"))
+        if indexed - tracked:
+            self._rewrite(state, add=[], remove=sorted(indexed - tracked))
+        state.unindexed, state.submodules = sorted(tracked - indexed), sorted(submodules)
+
+    def _steady(self, paths: list[str]) -> list[str]:
+        root = self._repository.root
+        return [
+            path
+            for path, status in disk.statuses(root, paths)
+            if status and disk.is_settled(status) and status.st_size <= limits.MAX_STORED_BYTES
+            if stat.S_ISLNK(status.st_mode)
+            or (stat.S_ISREG(status.st_mode) and os.access(names.on_disk(root, path), os.R_OK))
+        ]
+
+    def _rewrite(self, state: _State, add: list[str], remove: list[str]) -> None:
+        """Works on a copy, so that a killed Delta leaves the saved index whole and unlocked."""
+        name = f"index-{os.urandom(8).hex()}"
+        git = self._git(name)
+        if state.index:
+            shutil.copy2(self._folder / state.index, self._folder / name)
+            git.run("update-index", "--force-remove", "-z", "--stdin", stdin=names.joined(remove))
+        packing = git.using("core.bigFileThreshold=1")
+        for start in range(0, len(add), _FILES_PER_PACK):
+            batch = names.joined(add[start : start + _FILES_PER_PACK])
+            packing.run(
+                "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=batch
+            )
+        state.index, state.tree = name, git.text("write-tree")
+
+    def _list(self, state: _State, *command: str) -> list[str]:
+        return names.split(self._git(state.index).run(*command, "-z")) if state.index else []
+
+    def _git(self, index: str) -> Git:
+        root = self._repository.root
+        return self._store.git.using(
+            folder=root, GIT_WORK_TREE=root, GIT_INDEX_FILE=self._folder / index
+        )
+
+    def _load(self) -> _State:
+        with suppress(UsageError, TypeError):
+            state = _State(**read_state(self._folder / "state.json"))
+            if (self._folder / state.index).exists():
+                return state
+        return _State(self._store.empty_tree)
+
+    def _save(self, state: _State) -> None:
+        write_state(self._folder / "state.json", asdict(state))
+        for file in self._folder.glob("index-*"):
+            if file.name != state.index:
+                Path(file).unlink(missing_ok=True)
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        from filelock import FileLock
+
+        # The system frees this lock when its holder dies.
+        with writing(self._folder), FileLock(self._folder / "lock"):
+            yield

@@ -1,0 +1,112 @@
+"""Follows one change of the agent's, step by step."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from delta_core.workspace.attribution import Author, Bookkeeper
+from delta_core.workspace.changes import ChangeSet
+from delta_core.workspace.ledger import Ledger
+from delta_core.workspace.workspace import Workspace
+
+__all__ = ["Ledger", "Tracker"]
+
+
+class Tracker:
+    """What changes during a step is the agent's. What changes between steps is the user's."""
+
+    def __init__(
+        self, workspace: Workspace, ledger: Ledger, save: Callable[[Ledger], None]
+    ) -> None:
+        self.ledger = ledger
+        self._workspace = workspace
+        self._save = save
+        self._books = Bookkeeper(workspace)
+        self._lock = asyncio.Lock()
+        self._steps = 0
+        self._background = False
+
+    @classmethod
+    async def begin(cls, workspace: Workspace, save: Callable[[Ledger], None]) -> "Tracker":
+        ledger = await asyncio.to_thread(Bookkeeper(workspace).begin)
+        save(ledger)
+        return cls(workspace, ledger, save)
+
+    @property
+    def background(self) -> bool:
+        """Whether a job of the agent's may be writing between steps."""
+        return self._background
+
+    @background.setter
+    def background(self, running: bool) -> None:
+        self._background = running
+        # Only the next look clears the ledger's flag: the job may have written before it ended.
+        if running:
+            self._keep(self.ledger.model_copy(update={"background": True}))
+
+    @asynccontextmanager
+    async def step(self, writes: Sequence[str] = ()) -> AsyncIterator[list[str]]:
+        """Wraps a changing call. On any exit, the list holds the paths that changed."""
+        start = await self._look(writes, entering=True)
+        touched: list[str] = []
+        try:
+            yield touched
+        finally:
+            await _to_the_end(self._leave(start, touched))
+
+    async def change(self) -> ChangeSet:
+        """The agent's change up to now."""
+        return await asyncio.to_thread(self._books.describe, await self._look())
+
+    async def recorded(self) -> ChangeSet:
+        """The change as the ledger has it, whatever has happened to the files since."""
+        return await asyncio.to_thread(self._books.describe, self.ledger)
+
+    @asynccontextmanager
+    async def checkout(self) -> AsyncIterator[Path]:
+        async with self.step():
+            yield self._workspace.root
+
+    async def _look(self, writes: Sequence[str] = (), *, entering: bool = False) -> Ledger:
+        async with self._lock:
+            ledger = await asyncio.to_thread(self._books.look, self.ledger, self._author(), writes)
+            self._settle(ledger, stepping=entering or self._steps > 0)
+            self._steps += entering
+            return self.ledger
+
+    async def _leave(self, start: Ledger, touched: list[str]) -> None:
+        async with self._lock:
+            # If the look fails, the ledger still says "stepping", and the next one is uncertain.
+            self._steps -= 1
+            ledger = await asyncio.to_thread(self._books.look, self.ledger, "agent")
+            self._settle(ledger, stepping=self._steps > 0)
+        compare = self._workspace.trees.compare
+        touched += await asyncio.to_thread(compare, start.last.tree, ledger.last.tree)
+
+    def _author(self) -> Author:
+        if self._steps:
+            return "agent"
+        return "unknown" if self.ledger.stepping or self.ledger.background else "user"
+
+    def _settle(self, ledger: Ledger, *, stepping: bool) -> None:
+        self._keep(ledger.model_copy(update={"stepping": stepping, "background": self._background}))
+
+    def _keep(self, ledger: Ledger) -> None:
+        if ledger != self.ledger:
+            self._save(ledger)
+            self.ledger = ledger
+
+
+async def _to_the_end(work: Coroutine[None, None, None]) -> None:
+    """Finishes `work` however often the caller is cancelled, then passes the cancellation on."""
+    task = asyncio.ensure_future(work)
+    cancelled = None
+    while not task.done():
+        try:
+            await asyncio.wait([task])
+        except asyncio.CancelledError as error:
+            cancelled = error
+    if cancelled:
+        raise cancelled from (None if task.cancelled() else task.exception())
+    task.result()

@@ -1,0 +1,145 @@
+"""Reads, edits and compares git trees without an index."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from delta_core.workspace import names
+from delta_core.workspace.store import Store
+
+FILE, PROGRAM, LINK, SUBMODULE, FOLDER = "100644", "100755", "120000", "160000", "40000"
+_CACHED_TREES = 5_000
+
+
+class Entry(NamedTuple):
+    mode: str
+    oid: str
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode in (FILE, PROGRAM)
+
+
+class Difference(NamedTuple):
+    old: Entry | None
+    new: Entry | None
+    old_path: str | None = None
+
+
+Edits = Mapping[str, Entry | None]
+"""New entries by path. None removes one."""
+
+_Rows = dict[bytes, bytes]
+"""A tree's rows as git stores them, by name."""
+
+
+class Trees:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._id_size = len(store.empty_tree) // 2
+        self._row = re.compile(rb"(\d+ ([^\0]+)\0.{%d})" % self._id_size, re.DOTALL)
+        self._cache: dict[str, _Rows] = {}
+
+    def peeled(self, oid: str) -> str:
+        """A commit's tree, or a tree itself."""
+        if oid in self._cache:
+            return oid
+        data = self.store.read(oid)
+        return data.split(maxsplit=2)[1].decode() if data.startswith(b"tree ") else oid
+
+    def entry(self, tree: str, path: str) -> Entry | None:
+        found: Entry | None = Entry(FOLDER, tree)
+        for name in names.to_bytes(path).split(b"/"):
+            if found is None or found.mode != FOLDER:
+                return None
+            found = self._parsed(self._rows(found.oid).get(name))
+        return found
+
+    def leaf(self, tree: str, path: str) -> Entry | None:
+        """Like `entry`, but a folder counts as nothing."""
+        found = self.entry(tree, path)
+        return found if found and found.mode != FOLDER else None
+
+    def leaves(self, tree: str) -> dict[str, Entry]:
+        rows = names.split(self.store.reader.run("ls-tree", "-r", "-z", tree))
+        pairs = (row.split("\t", 1) for row in rows)
+        return {path: Entry(about[:6], about.rpartition(" ")[2]) for about, path in pairs}
+
+    def patched(self, tree: str, edits: Edits) -> str:
+        return self._patched(tree, {names.to_bytes(path): new for path, new in edits.items()})
+
+    def built(self, entries: Edits) -> str:
+        return self.patched(self.store.empty_tree, entries)
+
+    def _patched(self, tree: str, edits: Mapping[bytes, Entry | None]) -> str:
+        if not edits:
+            return tree
+        rows = dict(self._rows(tree))
+        below: dict[bytes, dict[bytes, Entry | None]] = defaultdict(dict)
+        for path, new in edits.items():
+            name, _, rest = path.partition(b"/")
+            if rest:
+                below[name][rest] = new
+            else:
+                self._put(rows, name, new)
+        inner = {name: self._parsed(rows.get(name)) for name in below}
+        self._load(old.oid for old in inner.values() if old and old.mode == FOLDER)
+        for name, old in inner.items():
+            start = old.oid if old and old.mode == FOLDER else self.store.empty_tree
+            if (result := self._patched(start, below[name])) != start:
+                self._put(rows, name, Entry(FOLDER, result))
+        # Git sorts a folder as if its name ended in a slash.
+        order = sorted(rows, key=lambda name: name + b"/" if rows[name][0] == 52 else name)
+        oid = self.store.write(b"".join([rows[name] for name in order]), "tree")
+        self._remember(oid, rows)
+        return oid
+
+    def _put(self, rows: _Rows, name: bytes, new: Entry | None) -> None:
+        if new is None or new.oid == self.store.empty_tree:
+            rows.pop(name, None)
+        else:
+            rows[name] = b"%s %s\0%s" % (new.mode.encode(), name, bytes.fromhex(new.oid))
+
+    def _parsed(self, row: bytes | None) -> Entry | None:
+        if row is None:
+            return None
+        return Entry(row[: row.index(b" ")].decode().lstrip("0"), row[-self._id_size :].hex())
+
+    def _rows(self, tree: str) -> _Rows:
+        rows = self._cache.get(tree)
+        return self._remember(tree, self._split(self.store.read(tree))) if rows is None else rows
+
+    def _load(self, trees: Iterable[str]) -> None:
+        for oid, data in self.store.read_all(t for t in trees if t not in self._cache).items():
+            self._remember(oid, self._split(data))
+
+    def _split(self, data: bytes) -> _Rows:
+        return {name: row for row, name in self._row.findall(data)}
+
+    def _remember(self, oid: str, rows: _Rows) -> _Rows:
+        if len(self._cache) > _CACHED_TREES:
+            self._cache.clear()
+        self._cache[oid] = rows
+        return rows
+
+    def compare(self, old: str, new: str, *, renames: bool = False) -> dict[str, Difference]:
+        if old == new:
+            return {}
+        how = "-M" if renames else "--no-renames"
+        return differences(self.store.reader.run("diff-tree", "-r", "-z", how, old, new))
+
+
+def differences(raw: bytes) -> dict[str, Difference]:
+    """Reads git's raw diff format."""
+    fields = iter(names.split(raw))
+    found = {}
+    for header in fields:
+        old_mode, new_mode, old, new, status = header[1:].split()
+        old_path = next(fields) if status.startswith("R") else None
+        found[next(fields)] = Difference(side(old_mode, old), side(new_mode, new), old_path)
+    return found
+
+
+def side(mode: str, oid: str) -> Entry | None:
+    return Entry(mode, oid) if int(mode) else None

@@ -1,0 +1,180 @@
+"""Reverts the agent's change to the working files, and nothing else."""
+
+import asyncio
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from delta_core.errors import DeltaError
+from delta_core.record import Record
+from delta_core.secrecy import is_secret_file
+from delta_core.workspace import names
+from delta_core.workspace.attribution import Bookkeeper
+from delta_core.workspace.changes import Commit
+from delta_core.workspace.commits import shown
+from delta_core.workspace.disk import UNSTORED
+from delta_core.workspace.ledger import Details, Ledger
+from delta_core.workspace.trees import LINK, PROGRAM, Difference, Entry
+from delta_core.workspace.workspace import Workspace
+
+_MOST_NAMED = 50
+
+
+class UndoPlan(Record):
+    restore: list[str] = []
+    delete: list[str] = []
+    uncertain: list[str] = []
+    """Changed by the agent or the user. Reverted only on request."""
+    edited_since: list[str] = []
+    kept: list[str] = []
+    """Files that Delta cannot restore, or cannot safely delete, for lack of an earlier copy."""
+    commits: list[Commit] = []
+    ledger: Ledger | None = None
+    """The ledger brought up to date, if it was saved in the middle of a step."""
+
+    @property
+    def empty(self) -> bool:
+        """There is no file to revert. `describe` may still have something to say."""
+        return not (self.restore or self.delete or self.uncertain)
+
+    def describe(self) -> str:
+        groups = {
+            "Restore": self.restore,
+            "Delete": self.delete,
+            "Changed by you or by the agent (Delta cannot tell)": self.uncertain,
+            "Left alone, because they were edited since": self.edited_since,
+            "Left alone, because Delta has no earlier copy": self.kept,
+            "Commits stay as they are": [f"{c.id[:10]} {c.subject}" for c in self.commits],
+        }
+        lines = ["No files to undo."] if self.empty else []
+        for title, items in groups.items():
+            if items:
+                lines += [f"{title}:", *(f"  {item}" for item in items[:_MOST_NAMED])]
+            if len(items) > _MOST_NAMED:
+                lines.append(f"  and {len(items) - _MOST_NAMED:,} more")
+        return "\n".join(lines)
+
+
+async def preview(workspace: Workspace, ledger: Ledger) -> UndoPlan:
+    return await asyncio.to_thread(_preview, workspace, ledger)
+
+
+async def apply(
+    workspace: Workspace, ledger: Ledger, plan: UndoPlan, *, include_uncertain: bool
+) -> list[str]:
+    """Returns the paths reverted. One that has changed since the preview is left alone."""
+    paths = [*plan.restore, *plan.delete, *(plan.uncertain if include_uncertain else [])]
+    return await asyncio.to_thread(_apply, workspace, plan.ledger or ledger, paths)
+
+
+def _preview(workspace: Workspace, ledger: Ledger) -> UndoPlan:
+    plan = UndoPlan()
+    if ledger.stepping:
+        ledger = plan.ledger = Bookkeeper(workspace).look(ledger, "unknown")
+    details = Details.of(workspace.store, ledger)
+    plan.commits = shown(details.commits)
+    found = workspace.trees.compare(ledger.base.tree, ledger.last.tree)
+    working = workspace.scanner.disk.entries(found)
+    for path, (old, new, _) in found.items():
+        if working.get(path) == old:
+            continue
+        if working.get(path) != new:
+            plan.edited_since.append(path)
+        elif _is_unstored(workspace, old or new) or (not old and path in details.undeletable):
+            plan.kept.append(path)
+        elif path in details.uncertain:
+            plan.uncertain.append(path)
+        else:
+            (plan.restore if old else plan.delete).append(path)
+    going = {*plan.delete, *plan.uncertain}
+    blocked = {path for path in plan.restore if not _obstacles(workspace.root, path) <= going}
+    plan.restore = [path for path in plan.restore if path not in blocked]
+    plan.edited_since += sorted(blocked)
+    return plan
+
+
+def _is_unstored(workspace: Workspace, entry: Entry | None) -> bool:
+    return bool(entry and workspace.store.read(entry.oid).startswith(UNSTORED))
+
+
+def _obstacles(root: Path, path: str) -> set[str]:
+    """The files and links that stand where `path` needs a folder, or inside a folder at `path`."""
+    for folder in names.folders(path):
+        place = names.on_disk(root, folder[:-1])
+        if os.path.islink(place) or (os.path.exists(place) and not os.path.isdir(place)):
+            return {folder[:-1]}
+    place = names.on_disk(root, path)
+    if os.path.islink(place):
+        return set()
+    return {
+        names.to_name(os.fsencode(os.path.relpath(f"{folder}/{name}", root)))
+        for folder, folders, files in os.walk(place)
+        for name in files + [name for name in folders if os.path.islink(f"{folder}/{name}")]
+    }
+
+
+def _apply(workspace: Workspace, ledger: Ledger, paths: list[str]) -> list[str]:
+    found = workspace.trees.compare(ledger.base.tree, ledger.last.tree)
+    reverted, failures = [], []
+    # Deletions go first: they make room where a file and a folder swapped places.
+    for path in sorted(found.keys() & paths, key=lambda path: (bool(found[path].old), path)):
+        try:
+            if _revert(workspace, path, found[path]):
+                reverted.append(path)
+        except OSError as error:
+            failures.append(f"{path} ({error.strerror})")
+    if failures:
+        raise DeltaError(
+            f"Undo reverted {len(reverted):,} of the files, but not {names.listed(failures)}.",
+            "Fix that and undo again.",
+        )
+    return sorted(reverted)
+
+
+def _revert(workspace: Workspace, path: str, difference: Difference) -> bool:
+    old, new, _ = difference
+    data = workspace.store.read(old.oid) if old else b""
+    if workspace.scanner.disk.entries([path]).get(path) != new or _obstacles(workspace.root, path):
+        return False
+    file = Path(names.on_disk(workspace.root, path))
+    if old:
+        _write(file, old.mode, data)
+        return True
+    file.unlink()
+    with suppress(OSError):
+        for folder in file.parents:
+            if workspace.work_dir.is_relative_to(folder):
+                break
+            folder.rmdir()
+    return True
+
+
+def _write(file: Path, mode: str, data: bytes) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    if not file.is_symlink():
+        for folder, _, _ in os.walk(file, topdown=False):
+            os.rmdir(folder)
+    temporary = file.with_name(f".delta-{os.urandom(6).hex()}.tmp")
+    try:
+        if mode == LINK:
+            os.symlink(data, temporary)
+        else:
+            _write_file(temporary, file, mode == PROGRAM, data)
+        os.replace(temporary, file)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def _write_file(temporary: Path, file: Path, executable: bool, data: bytes) -> None:
+    # Git records only the executable bit. The others come from the file that is there now.
+    fresh = 0o600 if is_secret_file(file) else 0o666
+    with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, fresh), "wb") as stream:
+        model = file if file.is_file() and not file.is_symlink() else temporary
+        bits = stat.S_IMODE(model.stat().st_mode) | stat.S_IRUSR
+        if executable != bool(bits & stat.S_IXUSR):
+            bits = bits | (bits & 0o444) >> 2 if executable else bits & ~0o111
+        os.fchmod(stream.fileno(), bits)
+        stream.write(data)
+        stream.flush()
+        os.fsync(stream.fileno())

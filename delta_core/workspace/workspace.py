@@ -1,0 +1,129 @@
+"""The project's files and repository, as the rest of Delta sees them."""
+
+import asyncio
+import posixpath
+from pathlib import Path
+
+from delta_core.errors import UsageError
+from delta_core.storage import project_dir, project_root, write_atomically, writing
+from delta_core.workspace.changes import Snapshot
+from delta_core.workspace.conversions import as_committed, tree_of
+from delta_core.workspace.diffs import Differ
+from delta_core.workspace.git import require_git
+from delta_core.workspace.repository import Repository
+from delta_core.workspace.scanner import Scanner, refuse_crowded
+from delta_core.workspace.search import search
+from delta_core.workspace.store import Store
+from delta_core.workspace.trees import SUBMODULE, Entry, Trees
+
+_RECENT_COMMITS = 10
+_RECENT_FILES = 40
+
+
+class Workspace:
+    def __init__(self, work_dir: Path) -> None:
+        """Blocks. Use `open`."""
+        require_git()
+        if not work_dir.is_dir():
+            raise UsageError(f"{work_dir} is not a folder.", "Name one with --work-dir.")
+        self.work_dir = work_dir.resolve()
+        self.root = project_root(self.work_dir)
+        repository = Repository.at(self.root)
+        if not repository:
+            refuse_crowded(self.root)
+        project = project_dir(self.root)
+        if project.is_relative_to(self.root):
+            with writing(project):
+                write_atomically(project / ".gitignore", b"*\n")
+        self.store = Store(project, repository.algorithm if repository else "sha1")
+        if repository:
+            self.store.borrow(repository.common_dir / "objects")
+        self.trees = Trees(self.store)
+        self.scanner = Scanner(self.root, self.trees, repository)
+        self.differ = Differ(self.trees)
+
+    @classmethod
+    async def open(cls, work_dir: Path) -> "Workspace":
+        return await asyncio.to_thread(cls, work_dir)
+
+    @property
+    def repository(self) -> Repository | None:
+        return self.scanner.repository
+
+    @property
+    def is_repo(self) -> bool:
+        return self.repository is not None
+
+    async def snapshot(self) -> Snapshot:
+        """The files that git tracks or does not ignore, as they are on disk now."""
+        return (await asyncio.to_thread(self.scanner.scan)).snapshot
+
+    async def head(self) -> str | None:
+        repository = self.repository
+        return await asyncio.to_thread(repository.resolve, "HEAD") if repository else None
+
+    async def read(self, snapshot: Snapshot, path: str) -> bytes | None:
+        """A file's bytes, or a symbolic link's target. A commit's id can stand for the tree."""
+
+        def read() -> bytes | None:
+            entry = self._leaf(snapshot, path)
+            return self.store.read(entry.oid) if entry and entry.mode != SUBMODULE else None
+
+        return await asyncio.to_thread(read)
+
+    async def files(self, snapshot: Snapshot) -> list[str]:
+        leaves = await asyncio.to_thread(self.trees.leaves, snapshot.tree)
+        return [path for path, entry in leaves.items() if entry.mode != SUBMODULE]
+
+    async def is_secret(self, snapshot: Snapshot, path: str) -> bool:
+        """True for a file of secrets, also under a new name that a change gave it."""
+        return await asyncio.to_thread(self._is_secret, snapshot, path)
+
+    def _is_secret(self, snapshot: Snapshot, path: str) -> bool:
+        return self.differ.is_secret(path, self._leaf(snapshot, path))
+
+    def _leaf(self, snapshot: Snapshot, path: str) -> Entry | None:
+        return self.trees.leaf(self.trees.peeled(snapshot.tree), posixpath.normpath(path))
+
+    async def search(
+        self, snapshot: Snapshot, pattern: str, glob: str | None = None, limit: int = 200
+    ) -> list[tuple[str, int, str]]:
+        """Path, line number and line of each match. A bad pattern is a UsageError."""
+
+        def hide(path: str) -> bool:
+            return self._is_secret(snapshot, path)
+
+        return await asyncio.to_thread(
+            search, self.store, snapshot.tree, pattern, glob, limit, hide
+        )
+
+    async def unpushed(self) -> list[str]:
+        """The commits on HEAD that no remote-tracking branch holds, newest first."""
+        if not self.repository:
+            return []
+        arguments = ("rev-list", "--ignore-missing", "HEAD", "--not", "--remotes", "--")
+        return (await asyncio.to_thread(self.repository.git.text, *arguments)).split()
+
+    async def recent_activity(self) -> str:
+        return await asyncio.to_thread(self._recent_activity)
+
+    def _recent_activity(self) -> str:
+        scan = self.scanner.scan()
+        repository, head = self.repository, scan.snapshot.head
+        if not repository:
+            return "This folder is not a git repository."
+        lines = [f"Branch: {scan.snapshot.branch or 'none (detached HEAD)'}"]
+        if repository.merging:
+            lines.append("A merge is in progress.")
+        log = ("log", f"-{_RECENT_COMMITS}", "--format=%h %s (%cr)", "HEAD", "--")
+        lines += ["Last commits:", repository.git.text(*log)] if head else ["No commits yet."]
+        # `git status` would run the repository's filters.
+        tree, opened = as_committed(self.trees, self.scanner, scan)
+        committed = self.trees.patched(tree_of(self.trees, repository, head), opened)
+        found = self.trees.compare(committed, tree)
+        lines.append("Uncommitted changes:" if found else "No uncommitted changes.")
+        for path, (old, new, _) in list(found.items())[:_RECENT_FILES]:
+            lines.append(f"{'A' if not old else 'M' if new else 'D'} {path}")
+        if len(found) > _RECENT_FILES:
+            lines.append(f"and {len(found) - _RECENT_FILES:,} more")
+        return "\n".join(lines)
