@@ -1,0 +1,160 @@
+"""Allow and deny rules: `shell(…)`, `edit(…)`, `read(…)` and `mcp(server/tool)`."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from delta_core.errors import UsageError
+from delta_core.permissions import words
+from delta_core.permissions.options import parse
+from delta_core.permissions.publishing import loose_words
+from delta_core.permissions.words import Argv, Word, texts
+
+_FORM = re.compile(r"\s*(shell|edit|read|mcp)\((.*\S.*)\)\s*", re.DOTALL)
+_EXAMPLES = "Write it like shell(pytest *), edit(src/**), read(secrets/**) or mcp(server/tool)."
+
+
+class ShellRule:
+    """Words, in which an unquoted `*` stands for anything. A last lone `*` may be nothing."""
+
+    def __init__(self, text: str, body: str) -> None:
+        self.text = text
+        try:
+            found = words.pieces(body)
+        except words.Unclear as error:
+            raise UsageError(
+                f"The permission rule {text} is not a single command.",
+                "Give each command a rule of its own, and quote characters such as ; | > and (.",
+            ) from error
+        self._patterns = [
+            "".join("*" if piece == ("bare", "*") else glob.escape(piece[1]) for piece in word)
+            for word in found
+        ]
+        wild = [("bare", "*") in word for word in found]
+        self.exact = not any(wild)
+        self.matches_all = self._patterns == ["*"]
+        self.spelled: Argv = tuple(
+            Word("".join(text for _, text in word))
+            for word in found[: len(found) if self.exact else wild.index(True)]
+        )
+        """The words before the first wildcard."""
+
+    def matches(self, argv: Sequence[Word]) -> bool:
+        line = "\0".join(texts(argv))
+        bare = self._patterns[-1] == "*" and fnmatchcase(line, "\0".join(self._patterns[:-1]))
+        return bare or fnmatchcase(line, "\0".join(self._patterns))
+
+    def forbids(self, argv: Argv) -> bool:
+        """As a deny rule, it also covers further arguments, and its options in any order."""
+        if self.matches(argv):
+            return True
+        rule, given = self._parts(), parse(argv)
+        options = {option for option, _ in given.options}
+        return (
+            len(given.operands) >= len(rule[1])
+            and all(map(fnmatchcase, texts(given.operands), rule[1]))
+            and all(any(fnmatchcase(option, wanted) for option in options) for wanted in rule[0])
+        )
+
+    def might_forbid(self, argv: Argv) -> bool:
+        """Whether the words that can't be told in advance could complete it."""
+        wanted = self._parts()[1]
+        for word, pattern in zip(parse(argv).operands, [*wanted, None], strict=False):
+            if not word.known:
+                return True
+            if pattern is None or not (fnmatchcase(word.text, pattern) or word.could_be(pattern)):
+                return pattern is None and not all(word.known for word in argv)
+            if not word.plain:
+                return True
+        return False
+
+    def is_mentioned(self, text: str) -> bool:
+        return set(loose_words(" ".join(self._parts()[1]))) <= set(loose_words(text))
+
+    def _parts(self) -> tuple[list[str], list[str]]:
+        patterns = self._patterns[:-1] if self._patterns[-1] == "*" else self._patterns
+        found = parse([Word(pattern) for pattern in patterns])
+        options = [o for o, value in found.options]
+        valued = any(value for _, value in found.options)
+        return (options, texts(found.operands)) if not valued else (["\0"], texts(found.operands))
+
+
+class PathRule:
+    """A `.gitignore` pattern from the project's root. With `/`, `~/` or `../`, from there."""
+
+    def __init__(self, text: str, body: str, root: Path, *, deny: bool) -> None:
+        from pathspec import GitIgnoreSpec
+
+        self.text, self._root, self._fold = text, str(root), deny
+        self.exact = not re.search(r"[*?\[]", re.sub(r"\\.", "", body))
+        self.name = os.path.basename(re.sub(r"\\(.)", r"\1", body))
+        self.body = body
+        inside, absolute = [], []
+        if body.startswith(("/", "~/", "../")):
+            whole = os.path.normpath(os.path.join(escaped(str(root)), os.path.expanduser(body)))
+            fixed = re.split(r"/[^/]*[*?\[\\]", whole)[0]
+            absolute = [whole, escaped(os.path.realpath(fixed or "/")) + whole[len(fixed) :]]
+            # In `.gitignore`, a leading slash means the root. A deny rule covers both readings.
+            inside = [body] if deny and body.startswith("/") else []
+        else:
+            inside = ["**" if body in (".", "./") else re.sub(r"^\./", "/", body)]
+        try:
+            if body.startswith(("!", "#")):
+                raise ValueError(body)
+            self._inside, self._absolute = (
+                GitIgnoreSpec.from_lines([p.lower() if deny else p for p in patterns])
+                for patterns in (inside, absolute)
+            )
+        except (ValueError, re.error) as error:
+            raise UsageError(f"The permission rule {text} has a bad pattern.", _EXAMPLES) from error
+
+    def matches(self, path: str) -> bool:
+        """`path` is absolute, and ends with a slash if it is a folder."""
+        prefix = self._root.rstrip("/") + "/"
+        # Deny rules ignore case, as some file systems do.
+        if self._fold:
+            path, prefix = path.lower(), prefix.lower()
+        inside = path.startswith(prefix) and self._inside.match_file(path[len(prefix) :] or ".")
+        return inside or self._absolute.match_file(path)
+
+
+def escaped(path: str) -> str:
+    """A pattern for exactly this path."""
+    return re.sub(r"([*?\[\]\\]|^[!#]| $)", r"\\\1", path)
+
+
+@dataclass
+class Rules:
+    shell: list[ShellRule] = field(default_factory=list)
+    edit: list[PathRule] = field(default_factory=list)
+    read: list[PathRule] = field(default_factory=list)
+    mcp: list[str] = field(default_factory=list)
+
+    def mcp_rule(self, tool: str) -> str | None:
+        """The rule that covers a tool named `mcp__server__tool`."""
+        for body in self.mcp:
+            server, _, name = (re.sub(r"[^\w*-]", "_", p, flags=re.A) for p in body.partition("/"))
+            if fnmatchcase(tool, f"mcp__{server}__{name or '*'}"):
+                return f"mcp({body})"
+        return None
+
+
+def read_rules(texts: Iterable[str], root: Path, *, deny: bool = False) -> Rules:
+    rules = Rules()
+    for text in texts:
+        match = _FORM.fullmatch(text)
+        if not match:
+            raise UsageError(f"{text!r} is not a permission rule.", _EXAMPLES)
+        kind, body = match[1], match[2].strip()
+        if kind == "shell":
+            rules.shell.append(ShellRule(text, body))
+        elif kind == "mcp":
+            rules.mcp.append(body)
+        else:
+            paths = rules.edit if kind == "edit" else rules.read
+            paths.append(PathRule(text, body, root, deny=deny))
+    return rules

@@ -1,0 +1,146 @@
+"""Splits the text of one command into words, as bash would."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+HOLE = "\0"
+"""Stands in for a substitution, whose value can't be known."""
+MAX_BRACE_WORDS = 1000
+
+_TOKEN = re.compile(
+    r"""(?P<space>[ \t]+) | (?P<joint>\\\n) | \\(?P<escaped>.) | '(?P<single>[^']*)'
+    | \$'(?P<ansi>(?:[^'\\]|\\.)*+)' | \$?"(?P<double>(?:[^"\\]|\\.)*+)"
+    | (?P<variable>\$(?:\w+|[-@*#?$!])|\0) | (?P<stray>[\n;&|<>()`'"\\]|\$(?:[{\[]|\\\n))
+    | (?P<bare>.)""",
+    re.VERBOSE | re.DOTALL,
+)
+_IN_QUOTES = re.compile(
+    r"""(?P<joint>\\\n) | \\(?P<escaped>[$`"\\]) | (?P<variable>\$(?:\w+|[-@*#?$!])|\0)
+    | (?P<stray>`|\$(?:[({\[]|\\\n)) | (?P<single>[^\\$`\0]+|.)""",
+    re.VERBOSE | re.DOTALL,
+)
+_ANSI = re.compile(r"\\(?:([0-7]{1,3})|(?:x([0-9a-fA-F]{1,2})|u([0-9a-fA-F]{1,4}))|(.))", re.DOTALL)
+_LETTERS = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=True))
+_BRACES = re.compile(r"\{[^{}]*,[^{}]*\}")
+_RANGE = re.compile(r"\{(-?\d+|\w)\.\.(-?\d+|\w)(\.\.-?\d+)?\}")
+
+# Each piece of a word is "bare" (one unquoted character), "quoted" or "variable", with its text.
+Piece = tuple[str, str]
+
+
+class Unclear(ValueError):
+    """Text that bash may read differently than Delta does."""
+
+
+@dataclass(frozen=True)
+class Word:
+    text: str
+    """Without quotes. Variables and substitutions stay as they were written."""
+    known: bool = True
+    pattern: str | None = None
+    """For an unquoted glob: a pattern that matches at least what bash would."""
+
+    @property
+    def plain(self) -> bool:
+        return self.known and self.pattern is None
+
+    def could_be(self, text: str) -> bool:
+        if self.pattern is not None:
+            return fnmatchcase(text, self.pattern)
+        return not self.known or self.text == text
+
+
+Argv = tuple[Word, ...]
+UNKNOWN = Word("$@", known=False)
+
+
+def texts(words: Sequence[Word]) -> list[str]:
+    return [word.text for word in words]
+
+
+def split(source: str, holes: Sequence[str] = ()) -> list[Word]:
+    """`holes` has the text that each `HOLE` in the source stands for."""
+    return [_word(variant) for word in pieces(source, holes) for variant in _unbraced(word)]
+
+
+def pieces(source: str, holes: Sequence[str] = ()) -> list[list[Piece]]:
+    words: list[list[Piece]] = [[]]
+    remaining = iter(holes)
+    for kind, text in _tokens(_TOKEN, source):
+        if kind == "space":
+            words.append([])
+        else:
+            words[-1].append((kind, next(remaining, "") if text == HOLE else text))
+    return [word for word in words if word]
+
+
+def _tokens(grammar: re.Pattern[str], source: str) -> Iterator[Piece]:
+    for match in grammar.finditer(source):
+        kind = match.lastgroup or ""
+        text = match[kind]
+        if kind == "stray" or (kind in ("single", "ansi", "escaped") and HOLE in text):
+            raise Unclear(text)
+        if kind == "double":
+            yield "quoted", ""
+            yield from _tokens(_IN_QUOTES, text)
+        elif kind == "ansi":
+            yield "quoted", _ANSI.sub(_character, text)
+        elif kind != "joint":
+            yield ("quoted" if kind in ("single", "escaped") else kind), text
+
+
+def _character(match: re.Match[str]) -> str:
+    octal, byte, wide, letter = match.groups()
+    if letter in _LETTERS:
+        return _LETTERS[letter]
+    if letter in ("c", "U"):
+        raise Unclear(match.group())
+    if letter:
+        return match.group()
+    code = int(octal, 8) % 256 if octal else int(byte or wide, 16)
+    if code == 0:  # Bash drops the rest of the string.
+        raise Unclear(match.group())
+    return chr(code)
+
+
+def _shape(word: Sequence[Piece]) -> str:
+    """One character a piece, in which only the unquoted ones show."""
+    return "".join(text if kind == "bare" else "_" for kind, text in word)
+
+
+def _unbraced(word: list[Piece]) -> list[list[Piece]]:
+    done: list[list[Piece]] = []
+    waiting = [word]
+    while waiting:
+        if len(done) + len(waiting) > MAX_BRACE_WORDS:
+            return [[("variable", "".join(text for _, text in word))]]
+        current = waiting.pop()
+        shape = _shape(current)
+        if match := _BRACES.search(shape):
+            start, end = match.span()
+            cuts = [start, *(i for i in range(start, end) if shape[i] == ","), end - 1]
+            parts = [current[cuts[i] + 1 : cuts[i + 1]] for i in range(len(cuts) - 1)]
+            waiting += [current[:start] + part + current[end:] for part in reversed(parts)]
+        elif current:
+            done.append(current)
+    return done
+
+
+def _word(word: list[Piece]) -> Word:
+    shape, text = _shape(word), "".join(text for _, text in word)
+    if (shape == "~" or shape.startswith("~/")) and (home := os.path.expanduser("~")) != "~":
+        return _word([("quoted", home), *word[1:]])
+    unexpanded = shape.startswith("~") or re.search(r"\{.*(,|\.\.).*\}", _RANGE.sub("", shape))
+    if unexpanded or any(kind == "variable" for kind, _ in word):
+        return Word(text, known=False)
+    if not (re.search(r"[*?]|\[.+\]", shape) or _RANGE.search(shape)):
+        return Word(text)
+    pattern = "".join(text if kind == "bare" else glob.escape(text) for kind, text in word)
+    # Python reads ranges and classes differently, so they stand for anything.
+    if "[" in shape:
+        pattern = re.sub(r"\[[^/]*\]", "*", pattern)
+    return Word(text, pattern=_RANGE.sub("*", pattern))

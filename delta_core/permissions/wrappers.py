@@ -1,0 +1,236 @@
+"""Finds the commands that other commands run: `env`, `xargs`, `bash -c`, `uv run` and the like."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from delta_core.permissions import git
+from delta_core.permissions.options import parse
+from delta_core.permissions.script import (
+    ASSIGNMENT,
+    Command,
+    Folders,
+    is_harmless_setting,
+    is_system_program,
+    program,
+)
+from delta_core.permissions.words import UNKNOWN, Argv, Word, texts
+
+SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish")
+PYTHON = re.compile(r"python[\d.]*|pypy[\d.]*")
+FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
+
+
+@dataclass(frozen=True)
+class Nested:
+    """Text that is run as a script."""
+
+    text: str
+    folders: Folders
+    implied: bool
+    stdin: Word | None = None
+    same_shell: bool = False
+
+
+@dataclass(frozen=True)
+class _Wrapper:
+    valued: str = ""
+    harmless: str | None = None
+    """The options with which it leaves the command as it is. None if it never does."""
+    operands: int = 0
+    """How many stand before the command."""
+
+
+_XARGS_VALUED = "-I -J -n -P -L -s -d -E -a --max-args --max-procs --delimiter --arg-file"
+_WRAPPERS = {
+    "env": _Wrapper("-u -C -S -P --unset --chdir --split-string", ""),
+    "command": _Wrapper(harmless="-p"),
+    "builtin": _Wrapper(harmless=""),
+    "time": _Wrapper("-o -f --output --format", "-p"),
+    "nice": _Wrapper("-n --adjustment", "-n --adjustment"),
+    "timeout": _Wrapper("-s -k --signal --kill-after", "-s -k --signal --kill-after", 1),
+    "stdbuf": _Wrapper("-i -o -e", "-i -o -e"),
+    "xargs": _Wrapper(_XARGS_VALUED, "-0 -r -t -I -n -P -L -d --null --no-run-if-empty"),
+    "sudo": _Wrapper("-u -g -h -p -C -D -R -T -U --user --group --chdir"),
+    "doas": _Wrapper("-u -C"),
+    "exec": _Wrapper("-a"),
+    "ionice": _Wrapper("-c -n"),
+    "caffeinate": _Wrapper("-t -w"),
+    "chroot": _Wrapper(operands=1),
+    "taskset": _Wrapper(operands=1),
+    **dict.fromkeys(("nohup", "setsid", "coproc", "busybox", "unbuffer", "!"), _Wrapper()),
+}
+_RUNNERS = (
+    "uv run", "uv tool run", "uvx", "poetry run", "pdm run", "hatch run", "pipenv run", "pipx run",
+    "conda run", "npx", "bunx", "npm exec", "pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx",
+    "bundle exec",
+)  # fmt: skip
+_RUNNER_VALUED = "-p -n --with --from --python --project --directory --package --extra --group"
+
+Found = Iterator[Command | Nested]
+
+
+def unwrap(command: Command, stdin: Word | None) -> Found:
+    argv = command.argv
+    count = next((i for i, w in enumerate(argv) if not ASSIGNMENT.match(w.text)), len(argv))
+    if count:
+        altered = not all(map(is_harmless_setting, argv[:count]))
+        command = _inner(command, argv[count:], altered)
+    name = program(command.argv)
+    if name in _WRAPPERS:
+        yield from _wrapped(command, _WRAPPERS[name], stdin)
+    elif name in SHELLS:
+        yield from _shell(command, stdin)
+    elif name == "git":
+        yield from _git(command, stdin)
+    elif name == "find":
+        yield from _find(command)
+    elif (script := _script(command.argv, stdin)) is not None:
+        yield replace(command, carrier=name not in ("alias", "trap"))
+        for text in script:
+            yield from _nested(command, text, same_shell=name == "eval")
+    elif inner := _run_by(command.argv):
+        yield replace(command, carrier=True)
+        yield from unwrap(Command(inner, command.folders, implied=True), stdin)
+    else:
+        yield command
+
+
+def _inner(command: Command, argv: Argv, altered: bool) -> Command:
+    prefix = command.written[: len(command.written) - len(argv)]
+    return replace(command, argv=argv, prefix=prefix, altered=command.altered or altered)
+
+
+def _nested(
+    command: Command, text: Word, stdin: Word | None = None, same_shell: bool = False
+) -> Found:
+    if not text.known:
+        yield Command((UNKNOWN,), command.folders)
+    yield Nested(text.text, command.folders, command.implied, stdin, same_shell)
+
+
+def _wrapped(command: Command, wrapper: _Wrapper, stdin: Word | None) -> Found:
+    name, found = program(command.argv), parse(command.argv[1:], wrapper.valued, leading=True)
+    argv = tuple(found.operands[wrapper.operands :])
+    if name == "env" and (lines := found.values("-S --split-string")):
+        yield replace(command, carrier=True)
+        yield from _nested(command, _joined((*lines, *argv)), stdin)
+        return
+    if name == "env" and texts(argv[:1]) == ["-"]:
+        command, argv = replace(command, altered=True), argv[1:]
+    if not argv or (name == "command" and found.has("-v -V")):
+        yield command
+        return
+    harmless = (
+        wrapper.harmless is not None
+        and all(option in wrapper.harmless.split() for option, _ in found.options)
+        and all(word.plain for word in command.argv[: -len(argv)])
+        and is_system_program(command.argv[0])
+    )
+    inner = _inner(command, argv, not harmless)
+    if name in ("env", "sudo") and found.has("-C -D --chdir"):
+        inner = replace(inner, folders=frozenset([None]))
+    if name == "xargs":
+        marks = texts(found.values("-I -J --replace")) or ["{}"] * found.has("-i --replace")
+        inner = replace(inner, argv=_filled(argv, marks[-1]) if marks else (*argv, UNKNOWN))
+    yield from unwrap(inner, stdin)
+
+
+def _filled(argv: Argv, mark: str) -> Argv:
+    return tuple(Word(word.text, known=False) if mark in word.text else word for word in argv)
+
+
+def _joined(words: Argv) -> Word:
+    return Word(" ".join(texts(words)), known=all(word.plain for word in words))
+
+
+def _shell(command: Command, stdin: Word | None) -> Found:
+    rest = [Word("-" + w.text[1:]) if w.text[:1] == "+" else w for w in command.argv[1:]]
+    found = parse(rest, "-o -O --rcfile --init-file", leading=True)
+    first = found.operands[0] if found.operands else None
+    if found.has("-c") and first:
+        script, stdin = first, stdin
+    elif stdin and (not first or found.has("-s") or first.text in ("-", "/dev/stdin")):
+        script, stdin = stdin, None
+    else:
+        yield command
+        if first and (first.text.startswith("/dev/fd/") or not program((first,))):
+            yield Command((UNKNOWN,), command.folders)
+        return
+    # Other shells have syntax of their own, and other options load files or change the meaning.
+    ordinary = program(command.argv) in ("sh", "bash") and is_system_program(command.argv[0])
+    usual = all(option in ("-c", "-e", "-u", "-x", "-s") for option, _ in found.options)
+    if command.altered or not (ordinary and usual):
+        yield replace(command, carrier=True)
+    yield from _nested(command, script, stdin)
+
+
+def _script(argv: Argv, stdin: Word | None) -> list[Word] | None:
+    """The scripts that a command is given as text."""
+    name, rest = program(argv), argv[1:]
+    if name == "eval":
+        return [_joined(rest[1:] if texts(rest[:1]) == ["--"] else rest)]
+    if name == "watch":
+        return [_joined(tuple(parse(rest, "-n --interval", leading=True).operands))]
+    if name == "trap":
+        return parse(rest, leading=True).operands[:1]
+    if name == "alias":
+        return [Word(f'{w.text.partition("=")[2]} "$@"', w.known) for w in rest if "=" in w.text]
+    if name == "delta-sessions" and "exec" in texts(rest):
+        return [stdin] if stdin else []
+    if name in ("source", ".") and rest and rest[0].text.startswith("/dev/"):
+        return [stdin if stdin and rest[0].text == "/dev/stdin" else UNKNOWN]
+    if name in ("su", "flock", "script", "npx"):
+        return parse(rest, "-c --command --call").values("-c --command --call") or None
+    return None
+
+
+def _run_by(argv: Argv) -> Argv:
+    given = [program(argv), *texts(argv[1:])]
+    if PYTHON.fullmatch(given[0]):
+        found = parse(argv[1:], "-m -c -W -X", leading=True)
+        module = found.values("-m")[:1]
+        at = next((i for i, w in enumerate(argv) if module and w.text.endswith(module[0].text)), 0)
+        return (*module, *argv[at + 1 :]) if module else ()
+    for runner in map(str.split, _RUNNERS):
+        if given[: len(runner)] == runner:
+            return tuple(parse(argv[len(runner) :], _RUNNER_VALUED, leading=True).operands)
+    return ()
+
+
+def _find(command: Command) -> Found:
+    own: list[Word] = []
+    inner: list[Command] = []
+    words = iter(command.argv)
+    for word in words:
+        if word.text not in FIND_RUNS:
+            own.append(word)
+            continue
+        argv: list[Word] = []
+        for part in words:
+            if part.text == ";" or (part.text == "+" and texts(argv[-1:]) == ["{}"]):
+                break
+            argv.append(part)
+        folders = frozenset([None]) if word.text.endswith("dir") else command.folders
+        inner.append(replace(command, argv=_filled(tuple(argv), "{}"), folders=folders))
+    yield replace(command, argv=tuple(own))
+    for started in inner:
+        yield from unwrap(started, None)
+
+
+def _git(command: Command, stdin: Word | None) -> Found:
+    call = git.read_call(command.argv)
+    alias = git.alias(call, command.folders)
+    scripts = git.scripts(call)
+    yield replace(command, carrier=alias is not None)
+    if alias is not None:
+        head = alias[1:] if alias.startswith("!") else f"git {_quoted(call.globals)} {alias}"
+        text = f"{head} {_quoted(call.arguments)}"
+        yield Nested(text, command.folders, implied=True, stdin=stdin)
+    for script in scripts:
+        yield from _nested(command, script)
+
+
+def _quoted(words: Argv) -> str:
+    return " ".join(shlex.quote(word.text) if word.known else '"$@"' for word in words)

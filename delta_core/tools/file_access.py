@@ -1,0 +1,159 @@
+"""What the file tools share: paths, what the agent has seen, and careful writing."""
+
+import asyncio
+import hashlib
+import os
+import re
+import secrets
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from delta_core.text import encodable
+from delta_core.tools.base import Action, Call, Edit, OnOutput, Outcome, ToolError
+from delta_core.tools.textfile import MAX_FILE_BYTES, TextFile, load, read_bytes
+from delta_core.tools.walk import walk
+
+PATH_HELP = "Absolute, or relative to the working folder. A `cd` in a shell does not affect it."
+
+
+@dataclass(frozen=True)
+class Target:
+    given: Path
+    real: Path
+    shown: str
+
+    @property
+    def paths(self) -> list[str]:
+        return list(dict.fromkeys([str(self.given), str(self.real)]))
+
+    def confirm(self) -> None:
+        """A link may have been changed since permission was asked."""
+        if os.path.realpath(self.given) != str(self.real):
+            raise ToolError(f"{self.shown} now leads to a different file. Make the call again.")
+
+
+class FileAccess:
+    def __init__(self, work_dir: Path, root: Path, hidden: Callable[[str], bool]) -> None:
+        self._work_dir, self._root, self._hidden = work_dir.resolve(), root.resolve(), hidden
+        self._seen: dict[Path, bytes] = {}
+
+    def locate(self, path: str) -> Target:
+        try:
+            given = self._work_dir / (os.path.expanduser(path) if path[:2] == "~/" else path)
+            real = Path(os.path.realpath(given))
+            path.encode()
+            if "\0" in path:
+                raise ValueError(path)
+        except ValueError as error:
+            raise ToolError(f"{path!a} is not a valid path.") from error
+        return Target(given, real, self.shown(os.path.normpath(given)))
+
+    def shown(self, path: str) -> str:
+        inside = Path(path).is_relative_to(self._root)
+        return encodable(os.path.relpath(path, self._work_dir) if inside else path)
+
+    def files(self, target: Target, glob: str | None) -> Iterator[str]:
+        """The files under a folder that are neither ignored nor hidden from the agent."""
+        wanted = _matcher(glob) if glob else None
+        folder = str(target.real)
+        for path in walk(folder, str(self._root), lambda path, inner: inner and self._hidden(path)):
+            names = (os.path.relpath(path, folder), self.shown(path)) if wanted else ()
+            if (not wanted or any(map(wanted, names))) and not self._hidden(path):
+                yield path
+
+    def saw(self, target: Target, data: bytes | None) -> None:
+        if data is None:
+            self._seen.pop(target.real, None)
+        else:
+            self._seen[target.real] = hashlib.sha256(data).digest()
+
+    def load_to_change(self, target: Target) -> TextFile | None:
+        file = load(target.real, target.shown)
+        seen = self._seen.get(target.real)
+        if file and seen and seen != hashlib.sha256(file.data).digest():
+            raise ToolError(
+                f"{target.shown} has changed since you last read it, by a command or by the user. "
+                "Read it again, then make your edit on what is there now."
+            )
+        return file
+
+    def writing(
+        self, tool: str, target: Target, old: TextFile | None, data: bytes, text: str, done: str
+    ) -> Call:
+        """The call that replaces `old` with `data`, which reads as `text`."""
+        if len(data) > MAX_FILE_BYTES:
+            raise ToolError(f"The result is over the limit of {MAX_FILE_BYTES:,} bytes for a file.")
+
+        def write() -> None:
+            target.confirm()
+            if read_bytes(target.real, target.shown) != (old.data if old else None):
+                raise ToolError(
+                    f"{target.shown} changed while this edit was waiting, so nothing was written. "
+                    "Read it again, then make your edit on what is there now."
+                )
+            try:
+                _replace(target.real, data)
+            except OSError as error:
+                cause = error.strerror or error
+                raise ToolError(
+                    f"Cannot write {target.shown}: {cause}. It is as it was."
+                ) from error
+            self.saw(target, data)
+
+        async def run(_: OnOutput) -> Outcome:
+            task = asyncio.ensure_future(asyncio.to_thread(write))
+            try:
+                await asyncio.shield(task)
+            except asyncio.CancelledError:
+                # A thread can't be stopped, and the write must not land after the next snapshot.
+                with suppress(ToolError):
+                    await task
+                raise
+            return Outcome(done)
+
+        edit = Edit(
+            path=encodable(os.path.normpath(target.given)),
+            old=encodable(old.text) if old else None,
+            new=encodable(text),
+        )
+        title = f"{'Edit' if old else 'Create'} {target.shown}"
+        return Call(Action(tool=tool, kind="edit", title=title, paths=target.paths, edit=edit), run)
+
+
+def _matcher(glob: str) -> Callable[[str], bool]:
+    from pathspec import GitIgnoreSpec
+
+    patterns = [glob.removeprefix("./")]
+    if braces := re.fullmatch(r"(.*)\{([^{}]*,[^{}]*)\}(.*)", patterns[0]):
+        patterns = [braces[1] + choice + braces[3] for choice in braces[2].split(",")]
+    try:
+        return GitIgnoreSpec.from_lines(["*"] * glob.startswith("!") + patterns).match_file
+    except (ValueError, re.error) as error:
+        raise ToolError(f"{glob!r} is not a valid glob. Write it like src/**/*.py.") from error
+
+
+def _replace(path: Path, data: bytes) -> None:
+    """Readers see the old content or the new, never a part. Mode and owner stay."""
+    old = path.stat() if path.exists() else None
+    if old and not os.access(path, os.W_OK):
+        raise PermissionError("the file is read-only")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".delta-{secrets.token_hex(8)}.tmp")
+    # Creating with 0o666 lets the umask decide, which can't be read safely from a thread.
+    descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if old else 0o666)
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(data)
+            file.flush()
+            if old:
+                with suppress(PermissionError):
+                    os.fchown(descriptor, old.st_uid, old.st_gid)
+                os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
+            os.fsync(descriptor)
+        os.replace(temporary, path)
+    except BaseException:
+        temporary.unlink(missing_ok=True)
+        raise

@@ -1,0 +1,57 @@
+"""The tool that lists the files under a folder."""
+
+import asyncio
+import os
+from collections import Counter
+from itertools import islice
+
+from pydantic import BaseModel, Field
+
+from delta_core.prompts import prompt
+from delta_core.text import counted
+from delta_core.tools.base import Action, Call, OnOutput, Outcome, Tool, ToolError
+from delta_core.tools.file_access import PATH_HELP, FileAccess, Target
+from delta_core.tools.typed import tool
+
+MAX_LISTED = 500
+MAX_COUNTED = 100_000
+
+
+class ListFiles(BaseModel):
+    path: str = Field(".", description=f"The folder. {PATH_HELP}")
+    glob: str | None = Field(None, description="Only such files, as in `*.py` or `src/**/test_*`.")
+
+
+def list_files(access: FileAccess) -> Tool:
+    async def prepare(arguments: ListFiles) -> Call:
+        target = access.locate(arguments.path)
+
+        async def run(_: OnOutput) -> Outcome:
+            return Outcome(await asyncio.to_thread(_list, access, target, arguments.glob))
+
+        title = f"List {f'{arguments.glob} in ' if arguments.glob else ''}{target.shown}"
+        return Call(Action(tool="list_files", kind="search", title=title, paths=target.paths), run)
+
+    return tool("list_files", prompt("tool_list_files", limit=MAX_LISTED), ListFiles, prepare)
+
+
+def _list(access: FileAccess, target: Target, glob: str | None) -> str:
+    target.confirm()
+    if not os.path.isdir(target.real):
+        state = "is a file, not a folder" if os.path.exists(target.real) else "does not exist"
+        raise ToolError(f"{target.shown} {state}.")
+    files = list(islice(access.files(target, glob), MAX_COUNTED))
+    if len(files) <= MAX_LISTED:
+        return "\n".join(map(access.shown, files)) or "[No files. Ignored files are left out.]"
+    # The start of a long list would show one corner of the tree, so give the outline instead.
+    start = len(str(target.real).rstrip("/")) + 1
+    tops = Counter(path[: path.find("/", start) + 1] or path for path in files)
+    lines = [
+        f"{access.shown(top).rstrip('/')}/ ({counted(count, 'file')})"
+        if top.endswith("/")
+        else access.shown(top)
+        for top, count in islice(tops.items(), MAX_LISTED)
+    ]
+    total = f"{'At least ' if len(files) == MAX_COUNTED else ''}{len(files):,} files"
+    note = f"[{total}, over the limit of {MAX_LISTED}. List a subfolder, or give a glob.]"
+    return "\n".join([*lines, note])

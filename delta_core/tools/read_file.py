@@ -1,0 +1,59 @@
+"""The tool that shows a text file, or a range of its lines."""
+
+import asyncio
+
+from pydantic import BaseModel, Field
+
+from delta_core.prompts import prompt
+from delta_core.text import counted, encodable
+from delta_core.tools.base import Action, Call, OnOutput, Outcome, Tool, ToolError
+from delta_core.tools.file_access import PATH_HELP, FileAccess, Target
+from delta_core.tools.textfile import load
+from delta_core.tools.typed import tool
+
+DEFAULT_LINES = 2000
+MAX_LINE_CHARACTERS = 2000
+MAX_CHARACTERS = 100_000
+
+
+class ReadFile(BaseModel):
+    path: str = Field(min_length=1, description=PATH_HELP)
+    offset: int = Field(1, ge=0, description="The first line to show, counted from 1.")
+    limit: int = Field(DEFAULT_LINES, ge=1, description="How many lines to show.")
+
+
+def read_file(access: FileAccess) -> Tool:
+    async def prepare(arguments: ReadFile) -> Call:
+        target = access.locate(arguments.path)
+
+        async def run(_: OnOutput) -> Outcome:
+            return Outcome(await asyncio.to_thread(_read, access, target, arguments))
+
+        start = f" from line {arguments.offset}" if arguments.offset > 1 else ""
+        title = f"Read {target.shown}{start}"
+        return Call(Action(tool="read_file", kind="read", title=title, paths=target.paths), run)
+
+    return tool("read_file", prompt("tool_read_file", lines=DEFAULT_LINES), ReadFile, prepare)
+
+
+def _read(access: FileAccess, target: Target, arguments: ReadFile) -> str:
+    target.confirm()
+    file = load(target.real, target.shown)
+    access.saw(target, file.data if file else None)
+    if file is None:
+        raise ToolError(f"{target.shown} does not exist. Use list_files to find the right path.")
+    if not file.raw:
+        return f"[{target.shown} is empty.]"
+    lines, first = file.text.removesuffix("\n").split("\n"), max(arguments.offset, 1)
+    if first > len(lines):
+        raise ToolError(f"{target.shown} has only {counted(len(lines), 'line')}.")
+    shown, size = [], 0
+    for number, line in enumerate(lines[first - 1 : first - 1 + arguments.limit], first):
+        if (excess := len(line) - MAX_LINE_CHARACTERS) > 0:
+            line = f"{line[:MAX_LINE_CHARACTERS]}[… {excess:,} more characters on this line]"
+        shown.append(f"{number}\t{line}")
+        if (size := size + len(shown[-1])) > MAX_CHARACTERS:
+            break
+    if (last := first + len(shown) - 1) < len(lines):
+        shown.append(f"[Lines {first} to {last} of {len(lines)}. Go on with offset={last + 1}.]")
+    return encodable("\n".join(shown))

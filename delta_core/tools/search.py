@@ -1,0 +1,149 @@
+"""The tool that finds lines by a regular expression."""
+
+import asyncio
+import os
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel, Field
+
+from delta_core.prompts import prompt
+from delta_core.secrecy import is_secret_file
+from delta_core.text import counted, encodable
+from delta_core.tools.base import Action, Call, OnOutput, Outcome, Tool, ToolError
+from delta_core.tools.file_access import PATH_HELP, FileAccess, Target
+from delta_core.tools.textfile import load
+from delta_core.tools.typed import tool
+
+if TYPE_CHECKING:
+    from regex import Pattern
+
+MAX_MATCHES = 200
+MAX_LINE_CHARACTERS = 300
+PATTERN_SECONDS = 5.0
+SEARCH_SECONDS = 60.0
+MAX_REPEATS = 100_000
+
+
+class Search(BaseModel):
+    pattern: str = Field(min_length=1, max_length=5000, description="A Python regular expression.")
+    path: str = Field(".", description=f"A folder or one file. {PATH_HELP}")
+    glob: str | None = Field(None, description="Only such files, as in `*.py` or `*.{ts,tsx}`.")
+    ignore_case: bool = False
+    context: int = Field(0, ge=0, le=20, description="Lines to show before and after each match.")
+
+
+def search(access: FileAccess) -> Tool:
+    async def prepare(arguments: Search) -> Call:
+        target, pattern = access.locate(arguments.path), _compiled(arguments)
+
+        async def run(_: OnOutput) -> Outcome:
+            stop = threading.Event()
+            try:
+                found = await asyncio.to_thread(_search, access, target, pattern, arguments, stop)
+            finally:
+                stop.set()
+            return Outcome(encodable(found))
+
+        title = encodable(f"Search {target.shown} for {arguments.pattern}")
+        return Call(Action(tool="search", kind="search", title=title, paths=target.paths), run)
+
+    return tool("search", prompt("tool_search", limit=MAX_MATCHES), Search, prepare)
+
+
+def _compiled(arguments: Search) -> "Pattern[str]":
+    import regex
+
+    # Compiling writes out each required repeat, and has no timeout.
+    repeats = 1
+    for count in regex.findall(r"(?<!\\)\{(\d{1,12})", arguments.pattern):
+        repeats *= max(int(count), 1)
+    if repeats > MAX_REPEATS and regex.search(r"\)\{|\{\d{6}", arguments.pattern):
+        raise ToolError(f"The pattern's counts multiply to over {MAX_REPEATS:,}. Use + or *.")
+    flags = regex.MULTILINE | (regex.IGNORECASE if arguments.ignore_case else 0)
+    try:
+        return regex.compile(arguments.pattern, flags)
+    except (regex.error, RecursionError, OverflowError, ValueError) as error:
+        raise ToolError(
+            f"The pattern is not a valid regular expression: {error}. "
+            "Put a backslash before characters such as ( [ . * to match them literally."
+        ) from error
+
+
+def _search(
+    access: FileAccess,
+    target: Target,
+    pattern: "Pattern[str]",
+    arguments: Search,
+    stop: threading.Event,
+) -> str:
+    target.confirm()
+    if not os.path.exists(target.real):
+        raise ToolError(f"{target.shown} does not exist.")
+    alone = not os.path.isdir(target.real)
+    deadline = time.monotonic() + SEARCH_SECONDS
+    lines: list[str] = []
+    notes, matches, secrets = [], 0, 0
+    for path in [str(target.real)] if alone else access.files(target, arguments.glob):
+        if stop.is_set() or time.monotonic() > deadline:
+            notes.append(f"[Stopped after {SEARCH_SECONDS:g} seconds. Search a smaller folder.]")
+            break
+        if not alone and is_secret_file(path):
+            secrets += 1
+            continue
+        text = _text(path, access.shown(path), alone)
+        found = _matching_lines(pattern, text, MAX_MATCHES + 1 - matches)
+        shown = dict(list(found.items())[: MAX_MATCHES - matches])
+        lines += _shown(access.shown(path), text, shown, arguments.context)
+        if (matches := matches + len(found)) > MAX_MATCHES:
+            notes.append(f"[Only the first {MAX_MATCHES} matches. Narrow the pattern or the path.]")
+            break
+    if secrets:
+        notes.append(f"[Not searched: {counted(secrets, 'file')} that may hold secrets.]")
+    return "\n".join([*(lines or ["[No matches.]"]), *notes])
+
+
+def _text(path: str, shown: str, alone: bool) -> str:
+    try:
+        # A link could lead to a secret or out of the workspace.
+        file = None if os.path.islink(path) else load(Path(path), shown)
+    except ToolError:
+        if alone:
+            raise
+        return ""
+    return file.text if file else ""
+
+
+def _matching_lines(pattern: "Pattern[str]", text: str, most: int) -> dict[int, int]:
+    """The column of the first match on each line, by the line's index."""
+    found: dict[int, int] = {}
+    position, line, deadline = 0, 0, time.monotonic() + PATTERN_SECONDS
+    while position < len(text) and len(found) < most:
+        try:
+            left = max(deadline - time.monotonic(), 0.001)
+            match = pattern.search(text, position, concurrent=True, timeout=left)
+        except (TimeoutError, MemoryError) as error:
+            raise ToolError(
+                f"The pattern took over {PATTERN_SECONDS:g} seconds on one file. "
+                "Simplify it, and avoid nested repeats such as (a+)+."
+            ) from error
+        if not match or (match.start() == len(text) and text.endswith("\n")):
+            break
+        line += text.count("\n", position, match.start())
+        found[line] = match.start() - text.rfind("\n", 0, match.start()) - 1
+        position, line = text.find("\n", match.start()) + 1 or len(text), line + 1
+    return found
+
+
+def _shown(name: str, text: str, found: dict[int, int], context: int) -> Iterator[str]:
+    lines = text.removesuffix("\n").split("\n") if found else []
+    near = {n for line in found for n in range(max(line - context, 0), line + context + 1)}
+    for index in sorted(n for n in near if n < len(lines)):
+        line, mark = lines[index], ":" if index in found else "-"
+        if len(line) > MAX_LINE_CHARACTERS:
+            start = max(found.get(index, 0) - MAX_LINE_CHARACTERS // 3, 0)
+            line = f"{'…' if start else ''}{line[start : start + MAX_LINE_CHARACTERS]}…"
+        yield f"{name}{mark}{index + 1}{mark}{line}"

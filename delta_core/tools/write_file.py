@@ -1,0 +1,49 @@
+"""The tool that creates a file, or replaces all of its text."""
+
+import asyncio
+import re
+from collections import defaultdict, deque
+
+from pydantic import BaseModel, Field
+
+from delta_core.prompts import prompt
+from delta_core.text import counted
+from delta_core.tools.base import Call, Tool, ToolError
+from delta_core.tools.file_access import PATH_HELP, FileAccess
+from delta_core.tools.textfile import LINE_END, NEW_FILE, TextFile, unix_lines
+from delta_core.tools.typed import tool
+
+
+class WriteFile(BaseModel):
+    path: str = Field(min_length=1, description=PATH_HELP)
+    content: str = Field(description="The whole text of the file.")
+
+
+def write_file(access: FileAccess) -> Tool:
+    def describe(arguments: WriteFile) -> Call:
+        if arguments.path.endswith("/"):
+            raise ToolError("The path names a folder. Give the path of the file to write.")
+        target = access.locate(arguments.path)
+        old = access.load_to_change(target)
+        content = arguments.content.removeprefix("\ufeff") if old and old.bom else arguments.content
+        raw = _with_line_ends(content, old) if old and LINE_END.search(old.raw) else content
+        text = unix_lines(raw)
+        lines = counted(text.count("\n") + (text[-1:] not in "\n"), "line")
+        done = f"{'Replaced' if old else 'Created'} {target.shown} ({lines})."
+        return access.writing("write_file", target, old, (old or NEW_FILE).encode(raw), text, done)
+
+    async def prepare(arguments: WriteFile) -> Call:
+        return await asyncio.to_thread(describe, arguments)
+
+    return tool("write_file", prompt("tool_write_file"), WriteFile, prepare)
+
+
+def _with_line_ends(content: str, old: TextFile) -> str:
+    """A line that was there keeps its own ending. A new one gets the file's commonest."""
+    endings: dict[str, deque[str]] = defaultdict(deque)
+    parts = re.split(f"({LINE_END.pattern})", old.raw)
+    for line, ending in zip(parts[::2], parts[1::2], strict=False):
+        endings[line].append(ending)
+    usual = old.line_end
+    *lines, last = unix_lines(content).split("\n")
+    return "".join(x + (endings[x].popleft() if endings[x] else usual) for x in lines) + last
