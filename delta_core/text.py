@@ -35,7 +35,7 @@ def _encoding(data: bytes) -> str:
             return name
     # UTF-16 without a BOM gives itself away by zero bytes on one side only.
     even, odd = data[0:512:2].count(0), data[1:512:2].count(0)
-    if max(even, odd) > 4 * min(even, odd):
+    if max(even, odd) > max(4 * min(even, odd), 1, len(data[:512]) // 32):
         return "utf-16-le" if odd > even else "utf-16-be"
     return "utf-8"
 

@@ -1,5 +1,6 @@
 """`delta`: picks the command, and turns errors into messages and exit codes."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -27,6 +28,8 @@ def main(argv: list[str] | None = None) -> int:
     if argv == ["--version"]:
         print(f"delta {__version__}")
         return 0
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for locales that aren't UTF-8
     try:
         return _dispatch(argv)
     except KeyboardInterrupt:
