@@ -1,0 +1,71 @@
+"""`delta tui`: opens the app, and sees that it ends cleanly however it is stopped."""
+
+from __future__ import annotations
+
+import gc
+import os
+import signal
+import sys
+from argparse import ArgumentParser, Namespace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from delta_core.errors import UsageError
+from delta_tui.cli import flags
+
+if TYPE_CHECKING:
+    from delta_tui.app import DeltaApp
+
+_SECONDS_TO_CLOSE = 15
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("request", nargs="*", metavar="REQUEST", help="a request to send at once")
+    parser.add_argument("--demo", action="store_true", help="a scripted run that needs no key")
+    flags.add_agent(parser)
+    flags.add_resume(parser)
+
+
+def main(arguments: Namespace) -> int:
+    flags.work_dir(arguments)
+    request = " ".join(arguments.request).strip()
+    if arguments.demo and (request or arguments.resume or arguments.continue_last):
+        raise UsageError("The demo plays a request of its own.", "Run `delta tui --demo` alone.")
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise UsageError("The app needs a terminal.", "Without one, use `delta run -m TEXT`.")
+    if not sys.stderr.isatty():
+        raise UsageError("The app draws on stderr, which is not a terminal.", "Don't redirect it.")
+    # Start-up makes many objects and frees few, so looking for garbage among them is wasted time.
+    gc.set_threshold(50_000)
+    import asyncio
+
+    from delta_tui.app import DeltaApp
+    from delta_tui.launcher import Launcher
+
+    app = DeltaApp(Launcher(partial(flags.options, arguments), request, arguments.demo))
+    asyncio.run(_run(app))
+    if app.failure:
+        raise app.failure
+    return app.return_code or 0
+
+
+async def _run(app: DeltaApp) -> None:
+    import asyncio
+
+    loop = asyncio.get_running_loop()
+
+    def stop(number: int, _: object) -> None:
+        if not os.isatty(sys.stderr.fileno()):
+            # The terminal has gone. Textual would wait for ever on a write that failed.
+            for descriptor in (0, 1, 2):
+                os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+        signal.alarm(_SECONDS_TO_CLOSE)
+        loop.call_soon_threadsafe(app.call_later, app.exit, None, 128 + number)
+
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, stop)
+    try:
+        await app.run_async()
+    finally:
+        if hasattr(app, "main"):
+            await app.main.session.close()

@@ -1,0 +1,53 @@
+"""What could come next in the prompt: a slash command, its first argument, or an @file."""
+
+import heapq
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from delta_tui.commands import COMMANDS
+
+MOST_FILES = 50
+_MENTION = re.compile(r"(?:^|\s)@(\S*)\Z")
+
+
+class Suggestion(NamedTuple):
+    typed: str
+    """The end of the text, which it replaces."""
+    text: str
+    usage: str = ""
+    help: str = ""
+    complete: bool = False
+    """Nothing more needs typing, so Enter can send it."""
+
+
+def mention(before_cursor: str) -> str | None:
+    found = _MENTION.search(before_cursor[-500:])
+    return found[1] if found else None
+
+
+def suggest(before_cursor: str, files: Sequence[str]) -> list[Suggestion]:
+    if (query := mention(before_cursor)) is not None:
+        paths = (f'"{path}"' if " " in path else path for path in _matching(query, files))
+        return [Suggestion(f"@{query}", f"@{path}") for path in paths]
+    if not before_cursor.startswith("/"):
+        return []
+    name, space, word = before_cursor[1:].partition(" ")
+    if not space:
+        return [
+            Suggestion(before_cursor, f"/{c.name}", c.usage, c.help, not c.needs_arguments)
+            for c in COMMANDS.values()
+            if c.name.startswith(name)
+        ]
+    words = COMMANDS[name].words if name in COMMANDS and word else ()
+    return [Suggestion(word, option) for option in words if option.startswith(word)]
+
+
+def _matching(query: str, files: Sequence[str]) -> list[str]:
+    query = query.lower()
+
+    def rank(path: str) -> tuple[bool, bool, int, str]:
+        lower = path.lower()
+        return lower != query, not lower.rpartition("/")[2].startswith(query), len(path), path
+
+    return heapq.nsmallest(MOST_FILES, (path for path in files if query in path.lower()), key=rank)

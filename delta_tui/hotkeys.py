@@ -1,0 +1,76 @@
+"""Tells a key that answers a request from one that is part of what the user is typing.
+
+A key answers only if it was pressed after the request was drawn, after a pause in the typing,
+and with no other key close behind it. Any other key goes into the draft.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import math
+from collections.abc import Mapping
+from functools import partial
+
+from textual import events
+
+from delta_tui.widgets.message_box import MessageBox
+
+PAUSE_IN_SENTENCE = 0.8
+PAUSE_AFTER_STRAY_KEYS = 0.25
+HOLD = 0.2
+HOLD_WHEN_IN_DOUBT = 0.5
+_TIME_TO_NOTICE = 1.0
+
+
+class Hotkeys:
+    def __init__(self, box: MessageBox, keys: Mapping[str, str], words: Mapping[str, str]) -> None:
+        """`keys` answer by themselves, and `words` with Enter. Both map to the answer."""
+        self.picked: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        self.shown_at = math.inf
+        self._box, self._keys, self._words = box, keys, words
+        self._held: events.Key | None = None
+        self._hold = 0.0
+
+    def take(self, event: events.Key) -> bool:
+        """True if the key is kept out of the draft."""
+        if held := self._held:
+            if event.key in ("enter", held.key) and not self._in_sentence():
+                self._pick(held)
+                return True
+            if event.time - held.time >= self._hold:
+                self._pick(held)
+            self.release()
+        elif event.character in self._keys and self._deliberate(event):
+            # "Always" outlasts the request, and many sentences start with its letter.
+            doubt = self._box.draft or event.character == "a"
+            fresh = event.time - max(self.shown_at, self._box.last_typed) < _TIME_TO_NOTICE
+            self._held, self._hold = event, HOLD_WHEN_IN_DOUBT if doubt or fresh else HOLD
+            self._box.after_input(self._hold, partial(self._pick, event))
+            return True
+        return False
+
+    def take_word(self, text: str) -> bool:
+        answer = self._words.get(text.strip().casefold())
+        if answer is None or self._box.draft_begun < self.shown_at or self.picked.done():
+            return False
+        self.picked.set_result(answer)
+        return True
+
+    def release(self) -> None:
+        """A key that is still held was typing after all."""
+        if held := self._held:
+            self._held = None
+            self._box.type_in(held.character or "", held.time)
+
+    def _deliberate(self, event: events.Key) -> bool:
+        pause = PAUSE_IN_SENTENCE if self._in_sentence() else PAUSE_AFTER_STRAY_KEYS
+        paused = not self._box.draft or event.time - self._box.last_typed >= pause
+        return paused and event.time >= self.shown_at and not self.picked.done()
+
+    def _in_sentence(self) -> bool:
+        return not set(self._box.draft) <= set(self._keys)
+
+    def _pick(self, event: events.Key) -> None:
+        if self._held is event and not self.picked.done():
+            self._held = None
+            self.picked.set_result(self._keys[event.character or ""])

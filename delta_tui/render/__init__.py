@@ -1,0 +1,1 @@
+"""Turns text and events into styled lines. Nothing here is a widget."""

@@ -1,0 +1,109 @@
+"""Diffs with line numbers and syntax colours, coloured only where they are looked at."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from textual.content import Content
+
+from delta_core.text import revealed
+from delta_tui.render.lines import BAD, FAINT, GOOD, Lines, fold, hang, shaded, styled
+from delta_tui.render.row import Row
+from delta_tui.render.syntax import highlight
+
+if TYPE_CHECKING:
+    from delta_core.tools.base import Edit
+    from delta_core.workspace.changes import Line
+
+CONTEXT = 2
+_LONGEST_MATCHED = 2000
+_BATCH = 200
+_LOOKS = {"added": ("+", GOOD), "removed": ("-", BAD), "context": (" ", FAINT)}
+
+
+class EditLine(NamedTuple):
+    kind: Literal["added", "removed", "context"]
+    text: str
+    old: int | None
+    new: int | None
+
+
+def edit_hunks(edit: Edit) -> list[list[EditLine]]:
+    old, new = _split(edit.old or ""), _split(edit.new)
+    # Matching is quadratic, so it only sees what lies between the common start and end.
+    start = max(_common(old, new) - CONTEXT, 0)
+    end = max(_common(old[start:][::-1], new[start:][::-1]) - CONTEXT, 0)
+    old, new = old[start : len(old) - end], new[start : len(new) - end]
+    groups: Sequence[Sequence[tuple[str, int, int, int, int]]]
+    if min(len(old), len(new)) > _LONGEST_MATCHED:
+        groups = [[("replace", 0, len(old), 0, len(new))]]
+    else:
+        groups = list(SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT))
+
+    def lines(tag: str, a: int, a_end: int, b: int, b_end: int) -> Iterator[EditLine]:
+        if tag != "equal":
+            yield from (EditLine("removed", old[i], start + i + 1, None) for i in range(a, a_end))
+        for i in range(b, b_end):
+            yield EditLine("context" if tag == "equal" else "added", new[i], None, start + i + 1)
+
+    return [[line for opcode in group for line in lines(*opcode)] for group in groups]
+
+
+def _split(text: str) -> list[str]:
+    return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
+
+
+def _common(old: list[str], new: list[str]) -> int:
+    differing = (i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    return next(differing, min(len(old), len(new)))
+
+
+def edit_rows(edit: Edit, hunks: list[list[EditLine]]) -> list[Row]:
+    rows: list[Row] = []
+    for hunk in hunks:
+        if rows:
+            rows.append(Row.of(("   ⋯", FAINT)))
+        rows += hunk_rows(hunk, edit.path)
+    if not rows:
+        note = "An empty file." if edit.old is None else "No change but for line ends."
+        rows.append(Row.of((note, FAINT)))
+    return rows
+
+
+def hunk_rows(lines: Sequence[Line | EditLine], path: str) -> list[Row]:
+    """One row for each line."""
+    rows = []
+    for start in range(0, len(lines), _BATCH):
+        batch = _Batch(lines[start : start + _BATCH], path)
+        rows += [Row(partial(batch.draw, i), text=line.text) for i, line in enumerate(batch.lines)]
+    return rows
+
+
+def tally(lines: Sequence[Line | EditLine]) -> Content:
+    added = sum(line.kind == "added" for line in lines)
+    removed = sum(line.kind == "removed" for line in lines)
+    parts = [(f"+{added}", GOOD)] * bool(added) + [(f"-{removed}", BAD)] * bool(removed)
+    return Content(" ").join(map(styled, parts))
+
+
+class _Batch:
+    """Lines that are lexed together, so that strings and comments can span them."""
+
+    def __init__(self, lines: Sequence[Line | EditLine], path: str) -> None:
+        self.lines = lines
+        self._path = path
+
+    @cached_property
+    def _coloured(self) -> Lines:
+        texts = (revealed(line.text.rstrip("\n").removesuffix("\r")) for line in self.lines)
+        return highlight("\n".join(texts), path=self._path).split(allow_blank=True)
+
+    def draw(self, index: int, width: int) -> Lines:
+        line = self.lines[index]
+        sign, colour = _LOOKS[line.kind]
+        gutter = styled((f"{line.new or line.old or '':>4} ", FAINT), (f"{sign} ", colour))
+        lines = hang(fold(self._coloured[index], width - gutter.cell_length), gutter)
+        return lines if line.kind == "context" else shaded(lines, width, f"{colour} 12%")

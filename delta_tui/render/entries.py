@@ -1,0 +1,128 @@
+"""What each event looks like in the conversation."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from delta_core.text import counted
+from delta_tui.render import verdicts
+from delta_tui.render.lines import (
+    BAD,
+    FAINT,
+    GOOD,
+    KEY,
+    MUTED,
+    WARN,
+    Lines,
+    dotted,
+    hang,
+    indent,
+    shaded,
+    styled,
+    wrap,
+)
+
+if TYPE_CHECKING:
+    from delta_core import events
+
+OUTCOMES = {
+    "approved": ("✓", "Approved", GOOD),
+    "answered": ("✓", "Answered", MUTED),
+    "waived": ("~", "Waived", WARN),
+    "rejected": ("✗", "Rejected", BAD),
+    "needs_input": ("?", "Needs you", WARN),
+    "unreviewed": ("?", "Unreviewed", WARN),
+    "failed": ("✗", "Failed", BAD),
+    "cancelled": ("■", "Interrupted", WARN),
+}
+BULLET = ("● ", "$accent")
+_LEVELS = {"info": ("· ", MUTED), "warning": ("! ", WARN), "error": ("✗ ", BAD)}
+_LISTED_FAILURES = 5
+
+
+def user_message(event: events.UserMessage, width: int) -> Lines:
+    note = "  (for the agent's next step)" if event.steering else ""
+    text = styled((event.text, "bold"), (note, FAINT))
+    return shaded(wrap(text, width - 1, ("❯ ", KEY)), width, "$panel")
+
+
+def agent_message(text: str, width: int) -> Lines:
+    from delta_tui.render.markdown import markdown  # not needed for the first frame
+
+    return hang(markdown(text, width - 2), BULLET)
+
+
+def thought(text: str, width: int) -> Lines:
+    return wrap((text.strip(), f"italic {MUTED}"), width, ("∴ ", FAINT))
+
+
+def notice(text: str, level: str, width: int) -> Lines:
+    mark, colour = _LEVELS[level]
+    return wrap((text, colour), width, (mark, colour))
+
+
+def retrying(event: events.Retrying, width: int) -> Lines:
+    wait = f"Trying again in {event.wait_seconds:.0f}s ({event.attempt}/{event.limit})."
+    return notice(f"{event.reason.rstrip('.')}. {wait}", "warning", width)
+
+
+def plan(event: events.PlanProposed, width: int) -> Lines:
+    title = "Plan" if event.attempt == 1 else "Revised plan"
+    lines = wrap(styled((f"{title}: ", "bold"), event.plan.goal), width, ("◆ ", "$primary"))
+    for number, step in enumerate(event.plan.steps, 1):
+        lines += wrap((step.title, MUTED), width, (f"  {number}. ", FAINT))
+    return lines
+
+
+def review_title(event: events.Reviewed) -> tuple[str, str, str]:
+    """Its mark, words and colour. Only a whole request is ever called approved."""
+    subject, report = event.subject.capitalize(), event.report
+    if report.passed:
+        return "✓", "Plan accepted" if event.subject == "plan" else "Work passed review", GOOD
+    if report.status == "rejected":
+        return "✗", f"{subject} rejected", BAD
+    if report.status == "unreviewed":
+        return "?", f"{subject} unreviewed", WARN
+    return "–", "Nothing to review" if report.status == "empty" else "Checks passed", MUTED
+
+
+def review(event: events.Reviewed, width: int) -> Lines:
+    mark, title, colour = review_title(event)
+    failures = event.report.failures
+    count = f"{counted(len(failures), 'rule')} failed" if failures else ""
+    parts = (title, f"bold {colour}"), (f"round {event.round}", MUTED), count and (count, MUTED)
+    lines = wrap(dotted(*parts), width, (f"{mark} ", f"bold {colour}"))
+    for rule in failures[:_LISTED_FAILURES]:
+        lines += wrap((rule.reason or rule.text, MUTED), width, (f"  {rule.id} ", BAD))
+    if (more := len(failures) - _LISTED_FAILURES) > 0:
+        lines += wrap((f"and {more} more", FAINT), width, "  ")
+    for flag in event.report.flags:
+        lines += indent(verdicts.flag_lines(flag, width - 2), "  ")
+    for note in event.report.notes:
+        lines += wrap((note, MUTED), width, "  ")
+    return lines
+
+
+def answer(question: events.QuestionAsked, event: events.QuestionAnswered, width: int) -> Lines:
+    label = next((choice.label for choice in question.choices if choice.id == event.choice), "")
+    lines = wrap(question.text, width, ("? ", f"bold {WARN}"))
+    return lines + wrap((": ".join(filter(None, (label, event.text))), "bold"), width, ("❯ ", KEY))
+
+
+def result(event: events.Result, said: bool, width: int) -> Lines:
+    """`said` is whether its text is already on screen."""
+    mark, word, colour = OUTCOMES[event.status]
+    summary = event.summary or word
+    if event.status == "approved" and not summary.startswith(word):
+        summary = f"{word}: {summary}"
+    lines = wrap((summary, f"bold {colour}"), width - 1, (f"{mark} ", f"bold {colour}"))
+    if event.status != "answered":
+        lines = shaded(lines, width, f"{colour} 14%")
+    notes = [] if said or event.text in summary else [event.text]
+    notes += [f"• {question}" for question in event.questions if question not in event.text]
+    for note in notes:
+        lines += wrap(note, width, "  ")
+    hints = ["Inferred from context: no plan passed review."] * event.inferred
+    hints += ["/retry goes on from here."] * (event.status in ("failed", "unreviewed"))
+    hints += ["The change is pending: /diff, /review or /undo."] * event.pending
+    return lines + (wrap((" ".join(hints), MUTED), width, "  ") if hints else [])

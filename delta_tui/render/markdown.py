@@ -1,0 +1,146 @@
+"""Markdown as styled lines. Text is made safe after parsing, since entities decode to anything."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode as Node
+from textual.content import Content
+
+from delta_tui.render.lines import (
+    BLANK,
+    FAINT,
+    MUTED,
+    Lines,
+    fold,
+    hang,
+    indent,
+    shaded,
+    styled,
+    wrap,
+)
+from delta_tui.render.syntax import highlight
+
+# HTML and link definitions would swallow text, so they stay as they were written.
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable("reference")
+_EMPHASIS = {"strong": "bold", "em": "italic"}
+_LONGEST_OPEN_BLOCK = 1200
+
+
+def markdown(text: str, width: int) -> Lines:
+    return _blocks(_parse(text), width)
+
+
+class Stream:
+    """A reply that is still growing. Only its end is parsed again, so each piece costs the same."""
+
+    def __init__(self, width: int) -> None:
+        self.width = width
+        self.settled: Lines = []
+        self._open = ""
+        self._read = 0
+
+    def read(self, text: str) -> Lines:
+        """Takes the whole text so far, and gives the lines that follow `settled`."""
+        self._open += text[self._read :].replace("\r", "")
+        self._read = len(text)
+        nodes = _parse(self._open)
+        if len(nodes) > 1 and nodes[-1].map:
+            self.settled += [*_blocks(nodes[:-1], self.width), BLANK]
+            self._open = self._open.split("\n", nodes[-1].map[0])[-1]
+        if not nodes:
+            return []
+        if len(self._open) > _LONGEST_OPEN_BLOCK:
+            self._settle_part_of(nodes[-1])
+            return markdown(self._open, self.width)
+        return _block(nodes[-1], self.width)
+
+    def _settle_part_of(self, node: Node) -> None:
+        if node.type == "fence":
+            head = self._open.rstrip().rpartition("\n")[0]
+            rest = f"{node.markup}{node.info}\n{self._open[len(head) + 1 :]}"
+        else:
+            head, _, rest = self._open.rpartition("\n" if "\n" in self._open else " ")
+        if head:
+            self.settled += markdown(head, self.width)
+            self._open = rest
+
+
+def _parse(text: str) -> list[Node]:
+    return Node(_PARSER.parse(text)).children
+
+
+def _blocks(nodes: Sequence[Node], width: int, *, tight: bool = False) -> Lines:
+    lines: Lines = []
+    for node in nodes:
+        if lines and not tight:
+            lines.append(BLANK)
+        lines += _block(node, max(width, 8))
+    return lines
+
+
+def _block(node: Node, width: int) -> Lines:
+    match node.type:
+        case "heading":
+            return wrap(_inline(node).stylize_before("bold $primary"), width)
+        case "fence" | "code_block":
+            code = highlight(node.content.removesuffix("\n"), language=node.info.partition(" ")[0])
+            return shaded(indent(fold(code, width - 2), " "), width, "$surface")
+        case "bullet_list" | "ordered_list":
+            return [line for item in node.children for line in _item(item, width)]
+        case "blockquote":
+            return indent(_blocks(node.children, width - 2), ("▎ ", FAINT))
+        case "table":
+            return _table(node, width)
+        case "hr":
+            return [styled(("─" * width, FAINT))]
+    return wrap(_inline(node), width)
+
+
+def _item(item: Node, width: int) -> Lines:
+    marker = f"{item.info}{item.markup} " if item.info else "• "
+    lines = _blocks(item.children, width - len(marker), tight=True)
+    return hang(lines or [BLANK], (marker, MUTED))
+
+
+def _table(node: Node, width: int) -> Lines:
+    rows = [
+        [_inline(cell) for cell in row.children] for part in node.children for row in part.children
+    ]
+    rows[0] = [cell.stylize_before("bold") for cell in rows[0]]
+    widths = [max(2, *(cell.cell_length for cell in column)) for column in zip(*rows, strict=True)]
+    room = width - 2 * (len(widths) - 1)
+    if room < 6 * len(widths):
+        return [line for row in rows for line in wrap(styled((" │ ", FAINT)).join(row), width)]
+    widths = [min(size, room) for size in widths]
+    while sum(widths) > room:
+        widths[widths.index(max(widths))] -= 1
+    lines: Lines = []
+    for row in rows:
+        for cells in zip_longest(*map(wrap, row, widths), fillvalue=BLANK):
+            padded = (cell.truncate(w, pad=True) for cell, w in zip(cells, widths, strict=True))
+            lines.append(Content("  ").join(padded))
+        if row is rows[0]:
+            lines.append(styled(("  ".join("─" * size for size in widths), FAINT)))
+    return lines
+
+
+def _inline(node: Node) -> Content:
+    match node.type:
+        case "text":
+            return styled(node.content)
+        case "code_inline":
+            return styled((node.content, "$secondary"))
+        case "softbreak" | "hardbreak":
+            return Content("\n")
+    inner = styled(*map(_inline, node.children))
+    if node.type in _EMPHASIS:
+        # From a coding agent, __init__ is a name far more often than it is emphasis.
+        if node.markup == "__":
+            return styled("__", inner, "__")
+        return inner.stylize_before(_EMPHASIS[node.type])
+    if node.type in ("link", "image"):
+        address = str(node.attrs.get("href") or node.attrs.get("src") or "")
+        shown = "" if address == inner.plain else f" ({address})"
+        return styled(inner.stylize_before("underline"), (shown, MUTED))
+    return inner

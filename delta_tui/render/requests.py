@@ -1,0 +1,90 @@
+"""What the user is asked to allow or decide: whole, with hidden characters made visible."""
+
+from __future__ import annotations
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from textual.content import Content
+
+from delta_core.text import revealed
+from delta_tui.render.diff import edit_hunks, edit_rows, tally
+from delta_tui.render.lines import FAINT, MUTED, WARN, Lines, Part, fold, hang, styled
+from delta_tui.render.row import Row
+from delta_tui.render.syntax import highlight
+
+if TYPE_CHECKING:
+    from delta_core.events import PermissionAsked, QuestionAsked
+
+_TITLES = {
+    "escalation": "Question",
+    "agent": "The agent asks",
+    "stall": "Paused",
+    "plan": "Go ahead with this plan?",
+    "budget": "Budget",
+    "trust": "Do you trust this?",
+    "publish": "Publish?",
+    "undo": "Undo?",
+}
+
+
+def permission_title(request: PermissionAsked) -> str:
+    action = request.action
+    if action.command:
+        return "Allow this command?"
+    return f"Allow this {action.kind if action.kind in ('edit', 'read', 'search') else 'call'}?"
+
+
+def permission_rows(request: PermissionAsked, work_dir: Path) -> list[Row]:
+    action = request.action
+    rows = [Row.of((revealed(request.reason), WARN))] if request.reason else []
+    if action.command:
+        rows += _verbatim(highlight(revealed(action.command), language="bash"), ("$ ", FAINT))
+    elif action.edit:
+        hunks = edit_hunks(action.edit)
+        name = revealed(_relative(action.edit.path, work_dir))
+        note = "  new file  " if action.edit.old is None else "  "
+        rows.append(Row.of((name, "bold"), (note, MUTED), tally([x for h in hunks for x in h])))
+        rows += edit_rows(action.edit, hunks)
+    else:
+        rows += _verbatim((revealed(action.title), "bold"), "")
+    for path in action.paths:
+        name = _relative(path, work_dir)
+        if name != (_relative(action.edit.path, work_dir) if action.edit else None):
+            rows += _verbatim(revealed(name), ("path: ", FAINT))
+    if action.stdin:
+        rows += _verbatim(revealed(action.stdin), ("stdin: " if action.command else "", FAINT))
+    if action.cwd and Path(action.cwd) != work_dir:
+        rows += _verbatim((revealed(_relative(action.cwd, work_dir)), MUTED), ("in ", FAINT))
+    return rows
+
+
+def question_title(question: QuestionAsked) -> str:
+    count = f" {question.number}/{question.total}" if question.total > 1 else ""
+    return _TITLES.get(question.kind, "Question") + count
+
+
+def question_rows(question: QuestionAsked) -> list[Row]:
+    rows = [Row.of((question.text, "bold"))]
+    if question.detail:
+        rows += _verbatim(revealed(question.detail.rstrip("\n")), "  ")
+    return rows
+
+
+def _verbatim(text: Part, prefix: Part) -> list[Row]:
+    lead = styled(prefix)
+    lines = styled(text).split(allow_blank=True)
+    return [
+        Row(partial(_line, line, " " * lead.cell_length if number else lead))
+        for number, line in enumerate(lines)
+    ]
+
+
+def _line(line: Content, prefix: Part, width: int) -> Lines:
+    return hang(fold(line, width - styled(prefix).cell_length), prefix)
+
+
+def _relative(path: str, work_dir: Path) -> str:
+    return path.removeprefix(f"{work_dir}{os.sep}")

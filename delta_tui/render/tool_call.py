@@ -1,0 +1,145 @@
+"""A tool call: one line with its state, and its command, diff and output on demand."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from textual.content import Content
+
+from delta_core.text import clipped
+from delta_tui.render import figures
+from delta_tui.render.diff import EditLine, edit_hunks, edit_rows, tally
+from delta_tui.render.lines import (
+    BAD,
+    FAINT,
+    GOOD,
+    MUTED,
+    WARN,
+    Lines,
+    fold,
+    indent,
+    spread,
+    styled,
+)
+from delta_tui.render.row import Row
+from delta_tui.render.syntax import highlight
+
+if TYPE_CHECKING:
+    from delta_core.events import Event, ToolFinished, ToolStarted
+
+_LIVE_CHARACTERS = 4000
+_LIVE_LINES = 3
+_SHOWN_CHARACTERS = 100_000
+_SHOWN_DIFF_LINES = 1000
+_MARKS = {
+    "running": ("●", "$primary"),
+    "waiting": ("?", f"bold {WARN}"),
+    "done": ("✓", GOOD),
+    "failed": ("✗", BAD),
+    "refused": ("⊘", WARN),
+    "interrupted": ("■", WARN),
+}
+_BAR = ("  │ ", FAINT)
+
+
+def is_listed(started: ToolStarted) -> bool:
+    """Ticking off a step already shows in the plan."""
+    return started.action.tool != "update_plan"
+
+
+class ToolCall:
+    def __init__(self, started: ToolStarted) -> None:
+        self.action = action = started.action
+        self.state = "running"
+        self.output = ""
+        self.since = started.at
+        self.seconds = 0.0
+        self.finished: ToolFinished | None = None
+        self.row = Row(self._summary, self._details, text=action.command or action.title)
+
+    @cached_property
+    def _hunks(self) -> list[list[EditLine]]:
+        return edit_hunks(self.action.edit) if self.action.edit else []
+
+    def _summary(self, width: int) -> Lines:
+        mark, colour = _MARKS[self.state]
+        title = f"$ {self.action.command}" if self.action.command else self.action.title
+        left = styled((f"{mark} ", colour), (title[:400], MUTED))
+        lines = [spread(left, self._outcome(width), width)]
+        if self.state == "running" and self.output and not self.row.open:
+            tail = "\n".join(self.output.rstrip().split("\n")[-_LIVE_LINES:])
+            lines += indent(fold((tail, MUTED), width - 4)[-_LIVE_LINES:], _BAR)
+        return lines
+
+    def _outcome(self, width: int) -> Content:
+        if self.state == "running":
+            return styled((figures.elapsed(self.seconds) if self.seconds >= 1 else "", FAINT))
+        if self.finished is None or self.state in ("refused", "interrupted"):
+            return styled((self.state, WARN))
+        parts = []
+        if (code := self.finished.exit_code) is not None and (code or width > 36):
+            parts.append(styled((f"exit {code}", BAD if code else FAINT)))
+        elif self.action.edit and self.state == "done" and width > 36:
+            parts.append(tally([line for hunk in self._hunks for line in hunk]))
+        parts.append(styled((figures.duration(self.finished.duration_ms), FAINT)))
+        return Content(" ").join(parts)
+
+    def _details(self, width: int) -> Lines:
+        action, room = self.action, width - 4
+        lines: Lines = []
+        if action.command and ("\n" in action.command or len(action.command) > width - 20):
+            lines += fold(highlight(action.command, language="bash"), room)
+        if action.stdin:
+            lines += fold(
+                styled(("stdin: ", FAINT), clipped(action.stdin, _SHOWN_CHARACTERS)), room
+            )
+        if action.edit:
+            rows = edit_rows(action.edit, self._hunks)
+            lines += [line for row in rows[:_SHOWN_DIFF_LINES] for line in row.draw(room)]
+            if len(rows) > _SHOWN_DIFF_LINES:
+                lines += fold(("/diff shows the rest.", FAINT), room)
+        if output := self.output.strip("\n"):
+            lines += fold(clipped(output, _SHOWN_CHARACTERS), room)
+        return indent(lines or [styled(("No output.", FAINT))], _BAR)
+
+
+class ToolCalls:
+    """Keeps the rows of the unfinished calls up to date."""
+
+    def __init__(self, redraw: Callable[[Row], None]) -> None:
+        self._redraw = redraw
+        self._unfinished: dict[str, ToolCall] = {}
+
+    def start(self, event: ToolStarted) -> Row:
+        call = self._unfinished[event.call_id] = ToolCall(event)
+        return call.row
+
+    def show(self, event: Event) -> None:
+        if not self._unfinished:
+            return
+        if event.type == "result" or (event.type == "user_message" and not event.steering):
+            for left in self._unfinished.values():
+                left.state = "interrupted"
+                self._redraw(left.row)
+            self._unfinished.clear()
+        elif call := self._unfinished.get(getattr(event, "call_id", "")):
+            match event.type:
+                case "permission_asked":
+                    call.state = "waiting"
+                case "permission_answered":
+                    call.state, call.since = "running", event.at
+                case "tool_output":
+                    call.output = (call.output + event.text)[-_LIVE_CHARACTERS:]
+                case "tool_finished":
+                    call.state, call.output, call.finished = event.state, event.output, event
+                    del self._unfinished[event.call_id]
+            self._redraw(call.row)
+
+    def tick(self) -> None:
+        for call in self._unfinished.values():
+            if (seconds := int(time.time() - call.since)) != call.seconds:
+                call.seconds = seconds
+                self._redraw(call.row)

@@ -1,0 +1,97 @@
+"""A window on a list of rows. Its place is a row and a line, so the rest is never measured."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from textual.cache import LRUCache
+
+from delta_tui.render.lines import BLANK, Lines
+from delta_tui.render.row import Row
+
+Place = tuple[int, int]
+"""A row's index, and a line of that row."""
+
+
+class Viewport:
+    def __init__(self, *, follow: bool) -> None:
+        self.rows: list[Row] = []
+        self.follows = self.following = follow
+        self.width = self.height = 1
+        self._top: Place = (0, 0)
+        self._drawn: LRUCache[Row, Lines] = LRUCache(512)
+
+    def resize(self, width: int, height: int) -> None:
+        if width != self.width:
+            self._drawn.clear()
+        self.width, self.height = width, max(height, 1)
+
+    def forget(self, row: Row) -> None:
+        self._drawn.discard(row)
+
+    def lines(self, index: int) -> Lines:
+        row = self.rows[index]
+        if (lines := self._drawn.get(row)) is None:
+            lines = [BLANK] * (row.gap and index > 0) + row.draw(self.width)
+            if row.open and row.details:
+                lines += row.details(self.width)
+            lines = self._drawn[row] = lines or [BLANK]
+        return lines
+
+    def window(self) -> list[Place]:
+        """The lines in view."""
+        return list(islice(self._onward(self.top), self.height))
+
+    @property
+    def top(self) -> Place:
+        last = self._last_top()
+        if self.following or self._top >= last:
+            return last
+        index, line = self._top
+        return index, min(line, len(self.lines(index)) - 1)
+
+    @property
+    def at_end(self) -> bool:
+        return self.top == self._last_top()
+
+    def go_to(self, place: Place) -> None:
+        self._top = place
+        self.following = self.follows and place >= self._last_top()
+
+    def rewind(self) -> None:
+        self._top, self.following = (0, 0), self.follows
+
+    def hold(self) -> None:
+        """Stays where it is while rows grow."""
+        self._top, self.following = self.top, False
+
+    def scroll(self, lines: int) -> None:
+        if self.rows:
+            start = self.top
+            self.go_to(self._back(start, -lines) if lines < 0 else self._ahead(start, lines))
+
+    def reveal(self, index: int) -> None:
+        """Scrolls as little as it takes to show a row, or the start of a tall one."""
+        lowest = self._back((index, len(self.lines(index)) - 1), self.height - 1)
+        self.go_to(min(max(self.top, lowest), (index, 0)))
+
+    def _last_top(self) -> Place:
+        if not self.rows:
+            return 0, 0
+        last = len(self.rows) - 1
+        return self._back((last, len(self.lines(last)) - 1), self.height - 1)
+
+    def _back(self, place: Place, count: int) -> Place:
+        index, line = place[0], place[1] - count
+        while line < 0 and index > 0:
+            index -= 1
+            line += len(self.lines(index))
+        return index, max(line, 0)
+
+    def _ahead(self, place: Place, count: int) -> Place:
+        return next(islice(self._onward(place), count, None), self._last_top())
+
+    def _onward(self, place: Place) -> Iterator[Place]:
+        first, start = place
+        for index in range(first, len(self.rows)):
+            for line in range(start if index == first else 0, len(self.lines(index))):
+                yield index, line

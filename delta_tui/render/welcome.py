@@ -1,0 +1,60 @@
+"""The top of every conversation: where Delta is, what it enforces, and what to do next."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import TYPE_CHECKING
+
+from delta_core.text import counted
+from delta_tui.render.lines import BLANK, FAINT, KEY, MUTED, WARN, Lines, fit, styled, wrap
+
+if TYPE_CHECKING:
+    from delta_core.events import Configured
+
+_LOGO = ("   ▟▙   ", "  ▟▘▝▙  ", " ▟▙▄▄▟▙ ")
+_TIPS = (("/", "commands"), ("@", "files"), ("!", "shell"))
+
+
+@dataclass
+class Welcome:
+    setup: Configured | None = None
+    has_credentials: bool = True
+    scripted: bool = False
+
+    def draw(self, width: int) -> Lines:
+        folder = PurePath(self.setup.work_dir).name if self.setup else ""
+        beside = (
+            styled(("Delta", "bold"), ("" if self.scripted else f"  {folder}", MUTED)),
+            styled(("Every change, held to your rules.", MUTED)),
+            styled(*(styled((key, KEY), (f" {what}  ", FAINT)) for key, what in _TIPS)),
+        )
+        pairs = zip(_LOGO, beside, strict=True)
+        lines = [BLANK, *(fit(styled((art, "$primary"), " ", text), width) for art, text in pairs)]
+        for note in self._notes(width):
+            lines += [BLANK, *note]
+        return lines
+
+    def _notes(self, width: int) -> list[Lines]:
+        if self.scripted:
+            text = "The model's replies are scripted. Tools, git and scoring are real."
+            return [wrap((text, MUTED), width, ("· ", MUTED))]
+        if self.setup is None:
+            return []
+        rules = counted(self.setup.rule_count, "rule")
+        source = f"{rules} from {', '.join(self.setup.guidelines)}."
+        if self.setup.bundled:
+            source = f"No AGENTS.md here, so the bundled guidelines apply: {rules}."
+        lines = wrap((source, MUTED), width, ("· ", MUTED))
+        if not self.setup.check_count:
+            hint = ("No checks yet. ", MUTED), ("/suggest", KEY), (" drafts some from them.", MUTED)
+            lines += wrap(styled(*hint), width, ("· ", MUTED))
+        return [lines] if self.has_credentials else [lines, _no_credentials(width)]
+
+
+def _no_credentials(width: int) -> Lines:
+    return [
+        *wrap(("No API key. Set one and start again:", WARN), width, ("! ", f"bold {WARN}")),
+        *wrap(("export ANTHROPIC_API_KEY=sk-ant-…", "$secondary"), width, "  "),
+        *wrap(styled("Or type ", ("/demo", KEY), " for a demo that needs none."), width, "  "),
+    ]

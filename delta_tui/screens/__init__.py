@@ -1,0 +1,1 @@
+"""The main screen, and the views that open over it."""

@@ -1,0 +1,64 @@
+"""Tokens, cache use and dollars, by stage."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+
+from delta_tui.render import figures
+from delta_tui.render.lines import FAINT, MUTED, WARN, Lines, fit, styled
+from delta_tui.render.row import Row
+from delta_tui.screens.view import View
+from delta_tui.widgets.page import Page
+from delta_tui.widgets.status_line import cost
+
+if TYPE_CHECKING:
+    from delta_core.events import Usage
+    from delta_tui.screens.main import MainScreen
+
+_TABLE_WIDTH = 65
+_LONGEST_BAR = 50
+
+
+class CostView(View):
+    def __init__(self, main: MainScreen) -> None:
+        super().__init__(main, "Cost", "this conversation, by stage")
+
+    def body(self) -> ComposeResult:
+        page = Page(self._rows())
+        page.placeholder = "No model request has been made yet."
+        yield page
+
+    def _rows(self) -> Iterator[Row]:
+        status = self.main.status
+        if (total := status.total) is None:
+            return
+        header = _cells("Stage", "Input", "Cache read", "Cache write", "Output", "Cost")
+        yield Row(lambda width: [fit((header, MUTED), width)])
+        for stage, usage in status.by_stage.items():
+            share = usage.cost_usd / total.cost_usd if total.cost_usd else 0
+            yield Row(partial(_line, stage, usage, share, ""))
+        yield Row(lambda width: [styled(("─" * min(width, _TABLE_WIDTH), FAINT))])
+        yield Row(partial(_line, "Total", total, 0, "bold"))
+        cached = total.cache_read_tokens / max(total.input_tokens, 1)
+        yield Row.of((f"{cached:.0%} of the input was read from the cache.", MUTED), gap=True)
+        if status.setup and (limit := status.setup.max_cost) is not None:
+            yield Row.of((f"The budget is {figures.dollars(limit)}. /budget changes it.", MUTED))
+        if names := ", ".join(total.unpriced_models):
+            yield Row.of((f"No price is known for {names}. Set `prices` in the settings.", WARN))
+
+
+def _line(name: str, usage: Usage, share: float, style: str, width: int) -> Lines:
+    cache = usage.cache_read_tokens, usage.cache_write_tokens
+    counts = map(figures.tokens, (usage.input_tokens, *cache, usage.output_tokens))
+    bar = "━" * round(share * min(width - _TABLE_WIDTH - 2, _LONGEST_BAR))
+    return [
+        fit(styled((_cells(name, *counts, cost(usage)), style), "  ", (bar, "$primary")), width)
+    ]
+
+
+def _cells(*cells: str) -> str:
+    return "{:<12}{:>8}{:>12}{:>13}{:>9}{:>11}".format(*cells)

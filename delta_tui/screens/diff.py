@@ -1,0 +1,136 @@
+"""The whole change by file, with findings at their lines."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container
+from textual.widgets import Input
+
+from delta_core.errors import DeltaError
+from delta_core.text import counted, visible
+from delta_core.workspace.changes import ChangeSet
+from delta_tui import editor
+from delta_tui.handover import hand_over
+from delta_tui.render.change import Spot, change_rows, file_line
+from delta_tui.render.lines import WARN, dotted
+from delta_tui.render.row import Row
+from delta_tui.screens.view import View
+from delta_tui.widgets.row_list import RowList
+
+if TYPE_CHECKING:
+    from delta_core.conversation import Conversation
+    from delta_tui.screens.main import MainScreen
+
+_LINES_ABOVE_A_FINDING = 5
+
+
+class DiffView(View):
+    AUTO_FOCUS = "#lines"
+    BINDINGS = [
+        Binding("n", "finding(1)", "finding", key_display="n/p"),
+        Binding("p", "finding(-1)", show=False),
+        Binding("w", "waive", "waive"),
+        Binding("e", "edit", "edit"),
+        Binding("escape", "back", "back"),
+    ]
+
+    def __init__(
+        self, main: MainScreen, conversation: Conversation, change: ChangeSet, rule_id: str
+    ) -> None:
+        report = main.feedback.work_report
+        failures = report.failures if report else []
+        stale = failures and report and report.snapshot not in (None, change.after)
+        about = dotted(
+            counted(len(change.files), "file"),
+            counted(len(change.commits), "commit") if change.commits else "",
+            counted(len(failures), "failed rule") if failures else "",
+            ("changed since that review", WARN) if stale else "",
+        )
+        super().__init__(main, "Diff", about)
+        self._conversation, self._wanted = conversation, rule_id
+        self.lines = RowList(change_rows(change, report), id="lines")
+        found = Counter(spot.path for spot in map(_spot, self.lines.rows) if spot.rule)
+        files = (Row(partial(file_line, f, found[f.path]), value=f.path) for f in change.files)
+        self.files = RowList(files, id="files")
+        self.files.always_marked = True
+
+    def body(self) -> ComposeResult:
+        yield Container(self.files, self.lines, id="change")
+        reason = Input(id="reason", disabled=True)
+        reason.cursor_blink = False
+        yield reason
+
+    def on_mount(self) -> None:
+        if self._wanted:
+            wanted = partial(self._seek, lambda s: bool(s.rule and s.rule.id == self._wanted))
+            self.call_after_refresh(wanted, 1, _LINES_ABOVE_A_FINDING)
+
+    def on_row_view_scrolled(self, message: RowList.Scrolled) -> None:
+        if message.view is self.lines:
+            paths = [row.value for row in self.files.rows]
+            self.files.select(paths.index(self._spot.path) if self._spot.path in paths else None)
+        elif self.files.has_focus and (row := self.files.current) and row.value != self._spot.path:
+            self._seek(lambda spot: spot == Spot(str(row.value)), 1, 0)
+
+    def on_row_list_chosen(self, message: RowList.Chosen) -> None:
+        if isinstance(path := message.row.value, str):
+            self._seek(lambda spot: spot == Spot(path), 1, 0)
+            self.lines.focus()
+
+    def action_finding(self, step: int) -> None:
+        self._seek(lambda spot: spot.rule is not None, step, _LINES_ABOVE_A_FINDING)
+
+    def action_edit(self) -> None:
+        if path := self._spot.path:
+            opening = partial(editor.open_file, self._conversation.root / path, self._spot.line)
+            self.run_worker(hand_over(self.app, opening))
+
+    def action_waive(self) -> None:
+        if rule := self._spot.rule:
+            self._ask_reason(visible(f"Why should rule {rule.id} not hold for this change?"))
+        else:
+            self.notify("Go to a finding first: n is the next one.")
+
+    def on_input_submitted(self, message: Input.Submitted) -> None:
+        if (rule := self._spot.rule) and message.value.strip():
+            try:
+                self._conversation.waive(rule.id, message.value)
+            except DeltaError as error:
+                self.notify(visible(str(error)), severity="error", markup=False)
+            else:
+                self.notify(visible(f"Rule {rule.id} is waived for this change."), markup=False)
+            self._ask_reason("")
+
+    def action_back(self) -> None:
+        if self.query_one(Input).display:
+            self._ask_reason("")
+        else:
+            self.dismiss()
+
+    @property
+    def _spot(self) -> Spot:
+        return _spot(self.lines.current)
+
+    def _ask_reason(self, question: str) -> None:
+        reason = self.query_one(Input)
+        reason.value, reason.placeholder = "", question
+        reason.display, reason.disabled = bool(question), not question
+        self.set_focus(reason if question else self.lines)
+
+    def _seek(self, wanted: Callable[[Spot], bool], step: int, above: int) -> None:
+        """Goes to the next row that is wanted, round the end if need be."""
+        rows, start = self.lines.rows, self.lines.cursor or 0
+        indexes = ((start + step * distance) % len(rows) for distance in range(1, len(rows) + 1))
+        if (index := next((i for i in indexes if wanted(_spot(rows[i]))), None)) is not None:
+            self.lines.port.go_to((max(index - above, 0), 0))
+            self.lines.select(index)
+
+
+def _spot(row: Row | None) -> Spot:
+    return row.value if row and isinstance(row.value, Spot) else Spot()

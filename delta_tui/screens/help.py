@@ -1,0 +1,61 @@
+"""The keys and commands."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+
+from delta_core import __version__
+from delta_tui.commands import COMMANDS
+from delta_tui.render.lines import FAINT, KEY, styled
+from delta_tui.render.row import Row
+from delta_tui.screens.view import View
+from delta_tui.widgets.page import Page
+
+if TYPE_CHECKING:
+    from delta_tui.screens.main import MainScreen
+
+_COLUMN = 24
+_KEYS = {
+    "Prompt": (
+        ("Enter", "Send. While the agent works, it reads this next"),
+        ("Ctrl+J, Shift+Enter", "New line"),
+        ("↑ ↓", "Earlier prompts"),
+        ("@file  !command", "Name a file; run a command in the agent's shell"),
+        ("Ctrl+G", "Edit the prompt in $EDITOR"),
+        ("Esc", "Interrupt"),
+        ("Ctrl+C", "Copy the selection, clear the prompt, or interrupt"),
+        ("PgUp PgDn", "Scroll the conversation, or a long request"),
+        ("Ctrl+P  Ctrl+Q", "Command palette; quit"),
+    ),
+    "Permission requests": (
+        ("y  a  n", "Once; always, saving the rule shown; refuse"),
+        ("r", "Refuse, and tell the agent why"),
+    ),
+    "Panes": (
+        ("Tab, Shift+Tab", "Next or previous pane. Typing returns to the prompt"),
+        ("Enter", "Open a call, a section or the YAML; go to a finding"),
+        ("Ctrl+O  Ctrl+C", "Zoom; copy the entry"),
+    ),
+}
+
+
+class HelpView(View):
+    def __init__(self, main: MainScreen) -> None:
+        super().__init__(main, "Help", f"Delta {__version__}")
+
+    def body(self) -> ComposeResult:
+        yield Page(_rows())
+
+
+def _rows() -> Iterator[Row]:
+    yield Row.of(("Commands", "bold"))
+    for command in COMMANDS.values():
+        name = styled((f"  /{command.name}", KEY), (f" {command.usage}", FAINT))
+        yield Row.of(command.help, prefix=name.truncate(_COLUMN, pad=True))
+    for title, keys in _KEYS.items():
+        yield Row.of((title, "bold"), gap=True)
+        for key, meaning in keys:
+            yield Row.of(meaning, prefix=(f"  {key}".ljust(_COLUMN), KEY))

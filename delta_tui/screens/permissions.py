@@ -1,0 +1,69 @@
+"""The permission mode, the rules that "always" saved, and those from the settings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any, cast
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+
+from delta_core.errors import DeltaError
+from delta_core.text import revealed, visible
+from delta_tui.commands import MODES
+from delta_tui.render.lines import BAD, FAINT, GOOD, KEY, MUTED, styled, wrap
+from delta_tui.render.row import Row
+from delta_tui.screens.view import View
+from delta_tui.widgets.row_list import RowList
+
+if TYPE_CHECKING:
+    from delta_core.conversation import Conversation
+    from delta_tui.screens.main import MainScreen
+
+
+class PermissionsView(View):
+    BINDINGS = [Binding("d,delete,backspace", "remove", "remove rule")]
+
+    def __init__(self, main: MainScreen, conversation: Conversation) -> None:
+        super().__init__(main, "Permissions")
+        self._conversation = conversation
+        self.list = RowList(self._rows())
+        self.list.cursor = 1 + list(MODES).index(conversation.mode)
+
+    def body(self) -> ComposeResult:
+        yield self.list
+
+    def on_row_list_chosen(self, message: RowList.Chosen) -> None:
+        if message.row.value in MODES:
+            self._conversation.set_mode(cast(Any, message.row.value))
+            self.list.replace(self._rows(), rewind=False)
+
+    def action_remove(self) -> None:
+        if (row := self.list.current) and row.text:
+            try:
+                self._conversation.saved_rules.remove(row.text)
+            except DeltaError as error:
+                self.notify(visible(str(error)), severity="error", markup=False)
+            self.list.replace(self._rows(), rewind=False)
+            if not (self.list.current and self.list.current.selectable):
+                self.list.action_move(-1)
+
+    def _rows(self) -> Iterator[Row]:
+        conversation = self._conversation
+        yield Row.of(("Mode", "bold"), ("  for this conversation", FAINT))
+        for mode, meaning in MODES.items():
+            on = mode == conversation.mode
+            name = styled((f" {'●' if on else '○'} {mode:8}", KEY if on else ""))
+            yield Row(partial(wrap, (meaning, MUTED), prefix=name), value=mode)
+        yield Row.of(("Saved by “always”", "bold"), ("  for this project", FAINT), gap=True)
+        saved = conversation.saved_rules.rules
+        for rule in saved:
+            yield Row(partial(wrap, revealed(rule), prefix=(" allow ", GOOD)), text=rule)
+        if not saved:
+            yield Row.of((" None yet.", FAINT))
+        settings = conversation.settings.permissions
+        if settings.allow or settings.deny:
+            yield Row.of(("From the settings and flags", "bold"), gap=True)
+        yield from (Row.of(revealed(rule), prefix=(" allow ", GOOD)) for rule in settings.allow)
+        yield from (Row.of(revealed(rule), prefix=(" deny  ", BAD)) for rule in settings.deny)

@@ -1,0 +1,47 @@
+"""Picks an earlier conversation."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from delta_core.history import Summary
+from delta_core.text import counted
+from delta_tui.render import figures
+from delta_tui.render.entries import OUTCOMES
+from delta_tui.render.lines import FAINT, MUTED, WARN, Lines, dotted, fit, spread, styled
+from delta_tui.render.row import Row
+from delta_tui.screens.search import SearchView
+from delta_tui.widgets.row_list import RowList
+
+if TYPE_CHECKING:
+    from delta_tui.screens.main import MainScreen
+
+
+class ResumeView(SearchView):
+    def __init__(self, main: MainScreen, found: Sequence[Summary], current: str) -> None:
+        self._found = [summary for summary in found if summary.id != current]
+        super().__init__(main, "Resume", counted(len(self._found), "earlier conversation"))
+        if not self._found:
+            self.list.placeholder = "This project has no other conversation."
+
+    def rows(self) -> Iterator[Row]:
+        for summary in self._found:
+            if self.matches(summary.title, summary.id, summary.status):
+                yield Row(partial(_summary, summary), gap=True, value=summary.id)
+
+    def on_row_list_chosen(self, message: RowList.Chosen) -> None:
+        if self.is_active:
+            self.dismiss()
+            self.main.commander.run("resume", str(message.row.value))
+
+
+def _summary(summary: Summary, width: int) -> Lines:
+    mark, _, colour = OUTCOMES.get(summary.status, ("■", "", WARN))
+    age = figures.ago(time.time() - summary.updated)
+    status, requests = summary.status.replace("_", " "), counted(summary.requests, "request")
+    facts = dotted((status, colour), (requests, MUTED), (summary.id, FAINT))
+    title = styled((f"{mark} ", colour), (summary.title, "bold"))
+    return [spread(title, (age, MUTED), width), fit(styled("  ", facts), width)]

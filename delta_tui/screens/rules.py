@@ -1,0 +1,85 @@
+"""The rules in force: each with its source line, its checks and its record here."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual.binding import Binding
+
+from delta_core import stats
+from delta_core.checks.bound import label
+from delta_core.errors import DeltaError
+from delta_core.rules.rulebook import Rule
+from delta_core.text import counted
+from delta_tui import editor
+from delta_tui.handover import hand_over
+from delta_tui.render.lines import BAD, FAINT, KEY, MUTED, WARN, Lines, dotted, fit, styled, wrap
+from delta_tui.render.row import Row
+from delta_tui.screens.search import SearchView
+
+if TYPE_CHECKING:
+    from delta_core.conversation import Conversation
+    from delta_tui.screens.main import MainScreen
+
+
+class RulesView(SearchView):
+    BINDINGS = [Binding("ctrl+g", "edit", "edit")]
+
+    def __init__(self, main: MainScreen, conversation: Conversation, query: str) -> None:
+        self._book, self._suite = conversation.rulebook, conversation.suite
+        self._root = conversation.root
+        self._stats: stats.Stats | None = None
+        source = "bundled" if self._book.bundled else ", ".join(self._book.sources)
+        counts = counted(len(self._book.rules), "rule"), counted(len(self._suite), "check")
+        super().__init__(main, "Rules", dotted(*counts, source), query)
+
+    def on_mount(self) -> None:
+        self.run_worker(self._count())
+
+    async def _count(self) -> None:
+        with suppress(DeltaError):
+            self._stats = await asyncio.to_thread(stats.collect, self._root)
+            self.list.replace(self.rows(), rewind=False)
+
+    def rows(self) -> Iterator[Row]:
+        for warning in self._book.warnings:
+            yield Row.of((warning, WARN), prefix=("! ", WARN))
+        for section in self._book.sections:
+            rules = [
+                r for r in section.rules if self.matches(r.id, r.text, r.context, section.title)
+            ]
+            if rules:
+                yield Row.of((section.title, KEY), gap=True)
+            for rule in rules:
+                yield Row(partial(self._rule, rule), partial(self._details, rule), value=rule)
+
+    def action_edit(self) -> None:
+        rule = self.list.current and self.list.current.value
+        if isinstance(rule, Rule) and not self._book.bundled:
+            path = self._root / rule.path
+            self.run_worker(hand_over(self.app, partial(editor.open_file, path, rule.line)))
+
+    def _rule(self, rule: Rule, width: int) -> Lines:
+        facts = [styled((f"{rule.path}:{rule.line}", FAINT))]
+        if self._stats:
+            record = self._stats.record(rule.text)
+            facts.append(styled((record.describe(), BAD if record.failed else FAINT)))
+        facts += [styled((label(check), "$secondary")) for check in self._suite.checks_for(rule.id)]
+        lead = " " * (len(rule.id) + 1)
+        text = wrap(rule.text, width, (f"{rule.id} ", "bold"))
+        return [*text, fit(styled(lead, dotted(*facts)), width)]
+
+    def _details(self, rule: Rule, width: int) -> Lines:
+        checks = [
+            label(check) + " (settles the rule by itself)" * check.sufficient
+            for check in self._suite.checks_for(rule.id)
+        ]
+        facts = [("Context", rule.context), ("Governs", rule.scope or "the whole project")]
+        facts += [("Check", check) for check in checks or ["none, so the reviewer judges it"]]
+        lead = " " * (len(rule.id) + 1)
+        wrapped = (wrap(text, width, (f"{lead}{name:8}", MUTED)) for name, text in facts if text)
+        return [line for lines in wrapped for line in lines]

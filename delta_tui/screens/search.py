@@ -1,0 +1,65 @@
+"""A view whose list narrows as the user types."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.widgets import Input
+
+from delta_core.text import visible
+from delta_tui.render.lines import Part
+from delta_tui.render.row import Row
+from delta_tui.screens.view import View
+from delta_tui.widgets.row_list import RowList
+
+if TYPE_CHECKING:
+    from delta_tui.screens.main import MainScreen
+
+
+class SearchView(View):
+    DEFAULT_CLASSES = "-search"
+    BINDINGS = [
+        Binding("up", "list('move(-1)')", "move", key_display="↑↓"),
+        Binding("down", "list('move(1)')", show=False),
+        Binding("pageup", "list('turn(-1)')", show=False),
+        Binding("pagedown", "list('turn(1)')", show=False),
+        Binding("enter", "list('choose')", "open", priority=True),
+    ]
+
+    def __init__(self, main: MainScreen, name: str, about: Part, query: str = "") -> None:
+        super().__init__(main, name, about)
+        self._query = visible(query)
+        self.list = RowList()
+        self.list.can_focus, self.list.always_marked = False, True
+        self.list.placeholder = "Nothing matches."
+
+    @abstractmethod
+    def rows(self) -> Iterable[Row]:
+        """Those for which `matches` holds."""
+
+    def matches(self, *texts: str) -> bool:
+        whole = " ".join(texts).casefold()
+        return all(word in whole for word in self._query.casefold().split())
+
+    def body(self) -> ComposeResult:
+        search = Input(self._query, placeholder="Type to search", select_on_focus=False)
+        search.cursor_blink = False
+        self.list.replace(self.rows())
+        yield search
+        yield self.list
+
+    def on_input_changed(self) -> None:
+        self._search()
+
+    async def action_list(self, action: str) -> None:
+        self._search()
+        await self.app.run_action(action, self.list)
+
+    def _search(self) -> None:
+        if (query := self.query_one(Input).value) != self._query:
+            self._query = query
+            self.list.replace(self.rows())

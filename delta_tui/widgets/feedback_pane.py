@@ -1,0 +1,60 @@
+"""Each failed rule with its reason and fix, round by round, the latest first."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from delta_tui.render import verdicts
+from delta_tui.render.entries import review_title
+from delta_tui.render.lines import MUTED, Lines, spread
+from delta_tui.render.row import Row
+from delta_tui.widgets.pane import Pane
+
+if TYPE_CHECKING:
+    from delta_core.events import Event, Reviewed
+    from delta_core.review.report import Report, RuleResult
+
+
+class FeedbackPane(Pane):
+    TITLE = "Feedback"
+    PLACEHOLDER = "What failed, and the fix."
+
+    def reset(self) -> None:
+        super().reset()
+        self.work_report: Report | None = None
+        self._rounds: list[Reviewed] = []
+        self._new_request = self._stale = False
+
+    def show(self, event: Event) -> None:
+        if event.type == "user_message" and not event.steering:
+            self._new_request = True
+        elif event.type == "reviewed":
+            if self._new_request:
+                self._rounds, self.work_report, self._new_request = [], None, False
+            self._rounds.append(event)
+            if event.subject == "work":
+                self.work_report = event.report
+            self._stale = True
+            self.check_idle()
+
+    def on_idle(self) -> None:
+        if self._stale:
+            self._stale = False
+            self.replace(row for event in reversed(self._rounds) for row in _round(event))
+
+
+def _round(event: Reviewed) -> Iterator[Row]:
+    _, title, colour = review_title(event)
+    heading = partial(spread, (title, f"bold {colour}"), (f"round {event.round}", MUTED))
+    yield Row(lambda width: [heading(width)], gap=True, selectable=False)
+    for rule in event.report.rules:
+        if rule.failed or rule.state in ("unreviewed", "waived"):
+            yield Row(partial(_rule, rule), value=rule if event.subject == "work" else None)
+    for flag in event.report.flags:
+        yield Row(partial(verdicts.flag_lines, flag))
+
+
+def _rule(rule: RuleResult, width: int) -> Lines:
+    return [verdicts.headline(rule, width), *verdicts.explanation(rule, width)]

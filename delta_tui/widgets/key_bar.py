@@ -1,0 +1,25 @@
+"""The keys that work right now. One widget, where Textual's footer mounts one for each key."""
+
+from textual.content import Content
+from textual.widget import Widget
+
+from delta_tui.render.lines import KEY, MUTED, styled
+
+
+class KeyBar(Widget):
+    ALLOW_SELECT = False
+
+    def on_mount(self) -> None:
+        self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
+
+    def render(self) -> Content:
+        active = self.screen.active_bindings.values()
+        keys = [
+            styled((self.app.get_key_display(binding), KEY), (f" {binding.description}", MUTED))
+            for _, binding, enabled, _ in active
+            if binding.show and enabled
+        ]
+        # The last one is how to leave, so those before it give way.
+        while len(keys) > 1 and sum(key.cell_length + 2 for key in keys) - 2 > self.size.width:
+            del keys[-2]
+        return Content("  ").join(keys)

@@ -1,0 +1,43 @@
+"""A list that shows part of a conversation."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING
+
+from textual.binding import Binding
+
+from delta_tui.widgets.row_list import RowList
+
+if TYPE_CHECKING:
+    from delta_core.events import Event
+
+
+class Pane(RowList):
+    TITLE = ""
+    BINDINGS = [Binding("escape", "screen.leave_pane", "back")]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.border_title = self.TITLE
+        self._label = ""
+        self.reset()
+
+    def reset(self) -> None:
+        """Forgets the conversation."""
+        self.replace([])
+        self.label("")
+
+    @abstractmethod
+    def show(self, event: Event) -> None:
+        """Must be quick, because resuming replays every event. Rows draw themselves later."""
+
+    def label(self, text: str) -> None:
+        """A few of Delta's own words after the title."""
+        self._label = text
+        self.check_idle()
+
+    def on_idle(self) -> None:
+        title = f"{self.TITLE} · {self._label}" if self._label else self.TITLE
+        if title != self.border_title:
+            self.border_title = title

@@ -1,0 +1,85 @@
+"""The plan's steps, ticked off as the agent works, and its YAML on demand."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual.binding import Binding
+
+from delta_tui.render.lines import FAINT, GOOD, MUTED, Lines, fit, fold, styled, wrap
+from delta_tui.render.row import Row
+from delta_tui.render.syntax import highlight
+from delta_tui.widgets.pane import Pane
+
+if TYPE_CHECKING:
+    from delta_core.events import Event, PlanProposed
+    from delta_core.plan import PlanStep
+
+_LOOKS = {
+    "pending": ("○ ", FAINT, ""),
+    "in_progress": ("● ", "$primary", "bold"),
+    "done": ("✓ ", GOOD, MUTED),
+    "skipped": ("– ", FAINT, f"strike {MUTED}"),
+}
+_ROOMY = 40
+
+
+class PlanPane(Pane):
+    TITLE = "Plan"
+    PLACEHOLDER = "The steps, before any edit."
+    BINDINGS = [Binding("enter", "choose", "steps/YAML")]
+
+    def reset(self) -> None:
+        super().reset()
+        self._plan: PlanProposed | None = None
+        self._states: dict[int, str] = {}
+        self._as_yaml = False
+        self._active: int | None = None
+
+    def show(self, event: Event) -> None:
+        if event.type == "plan":
+            self._plan, self._states, self._active = event, {}, None
+            self._list()
+        elif event.type == "plan_progress" and 1 <= event.step < self._places:
+            self._states[event.step] = event.state
+            self._active = event.step
+            self._list(rewind=False)
+
+    @property
+    def _places(self) -> int:
+        """The goal, then the steps."""
+        return 1 + len(self._plan.plan.steps) if self._plan else 0
+
+    def on_idle(self) -> None:
+        if self._active and not self._as_yaml and not self.has_focus and self.size:
+            self.port.reveal(self._active)
+            self.redraw()
+        self._active = None
+
+    def action_choose(self) -> None:
+        self._as_yaml = not self._as_yaml
+        self._list()
+
+    def _list(self, *, rewind: bool = True) -> None:
+        if (event := self._plan) is None:
+            return
+        steps = event.plan.steps
+        done = sum(state != "in_progress" for state in self._states.values())
+        self.label("YAML" if self._as_yaml else f"{done}/{len(steps)} done")
+        if self._as_yaml:
+            rows = [Row(lambda w: fold(highlight(event.yaml, language="yaml"), w), text=event.yaml)]
+        else:
+            rows = [Row(partial(self._goal, event.plan.goal), text=event.yaml)]
+            for number, step in enumerate(steps, 1):
+                rows.append(Row(partial(_step, step, self._states.get(number, "pending"))))
+        self.replace(rows, rewind=rewind)
+
+    def _goal(self, goal: str, width: int) -> Lines:
+        return wrap((goal, "bold"), width) if width >= _ROOMY else [fit((goal, "bold"), width)]
+
+
+def _step(step: PlanStep, state: str, width: int) -> Lines:
+    mark, colour, style = _LOOKS[state]
+    files = f"  {', '.join(step.files)}" if step.files and width >= _ROOMY else ""
+    return wrap(styled((step.title, style), (files, FAINT)), width, (mark, colour))

@@ -1,0 +1,130 @@
+"""A `RowView` with a cursor: rows can be opened, chosen and copied."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from textual import events
+from textual.binding import Binding
+from textual.content import Content
+from textual.message import Message
+
+from delta_tui.clipboard import copy
+from delta_tui.render.lines import styled
+from delta_tui.render.row import Row
+from delta_tui.widgets.row_view import RowView
+
+_CURSOR = styled(("▌", "$primary"))
+
+
+class RowList(RowView, can_focus=True):
+    BINDINGS = [
+        Binding("up", "move(-1)", "move", key_display="↑↓"),
+        Binding("down", "move(1)", show=False),
+        Binding("pageup", "turn(-1)", show=False),
+        Binding("pagedown", "turn(1)", show=False),
+        Binding("home", "first", show=False),
+        Binding("end", "last", show=False),
+        Binding("enter", "choose", "open"),
+        Binding("ctrl+c", "copy", "copy"),
+    ]
+
+    @dataclass
+    class Chosen(Message):
+        row: Row
+
+    cursor: int | None = None
+    always_marked = False
+    """Shows the cursor without the focus too, for a list that a search box steers."""
+
+    @property
+    def current(self) -> Row | None:
+        known = self.cursor is not None and self.cursor < len(self.rows)
+        return self.rows[self.cursor or 0] if known else None
+
+    def replace(self, rows: Iterable[Row], *, rewind: bool = True) -> None:
+        super().replace(rows, rewind=rewind)
+        if rewind or self.current is None:
+            marked = self.always_marked or self.has_focus
+            self.cursor = self._next(-1, 1) if marked else None
+
+    def select(self, index: int | None) -> None:
+        if index is not None:
+            self.cursor = index
+            self._fit()
+            self.port.reveal(index)
+            self.redraw()
+            self.post_message(self.Scrolled(self))
+
+    def margin(self, y: int) -> Content:
+        if (self.has_focus or self.always_marked) and y < len(self.window):
+            index, line = self.window[y]
+            if index == self.cursor and not (index and self.rows[index].gap and line == 0):
+                return _CURSOR
+        return super().margin(y)
+
+    def on_focus(self) -> None:
+        self._keep_cursor_in_view(-1 if self.FOLLOW else 1)
+
+    def on_blur(self) -> None:
+        self.port.following = self.FOLLOW and self.port.at_end
+
+    def on_click(self, event: events.Click) -> None:
+        offset, window = event.get_content_offset(self), self.port.window()
+        if offset and offset.y < len(window) and not self.text_selection:
+            index = window[offset.y][0]
+            if self.rows[index].selectable:
+                self.cursor = index
+                self.action_choose()
+
+    def action_move(self, step: int) -> None:
+        if not (window := self.port.window()):
+            return
+        index, line = window[-1 if step > 0 else 0]
+        more = line < len(self.port.lines(index)) - 1 if step > 0 else line > 0
+        target = self._next(-1 if self.cursor is None else self.cursor, step)
+        if target is None or (index == self.cursor and more):
+            self.scroll_lines(step)
+        else:
+            self.select(target)
+
+    def action_turn(self, direction: int) -> None:
+        self.page(direction)
+        self._keep_cursor_in_view(direction)
+
+    def action_first(self) -> None:
+        self.port.go_to((0, 0))
+        self._keep_cursor_in_view(1, force=True)
+
+    def action_last(self) -> None:
+        self.port.go_to((len(self.rows), 0))
+        self._keep_cursor_in_view(-1, force=True)
+
+    def action_choose(self) -> None:
+        if (row := self.current) and row.details:
+            self.port.hold()
+            row.open = not row.open
+            self.redraw(row)
+            self.select(self.cursor)
+        elif row:
+            self.redraw()
+            self.post_message(self.Chosen(row))
+
+    def action_copy(self) -> None:
+        if selected := self.screen.get_selected_text():
+            copy(self.app, selected)
+        elif row := self.current:
+            shown = (line.plain.rstrip() for line in self.port.lines(self.cursor or 0))
+            copy(self.app, row.text or "\n".join(shown).strip())
+
+    def _next(self, start: int, step: int) -> int | None:
+        indexes = range(min(start + step, len(self.rows)), len(self.rows) if step > 0 else -1, step)
+        return next((i for i in indexes if i < len(self.rows) and self.rows[i].selectable), None)
+
+    def _keep_cursor_in_view(self, direction: int, *, force: bool = False) -> None:
+        shown = [index for index, _ in self.port.window() if self.rows[index].selectable]
+        if shown and (force or self.cursor not in shown):
+            self.cursor = shown[0 if direction > 0 else -1]
+        self.redraw()
+        self.post_message(self.Scrolled(self))

@@ -1,0 +1,159 @@
+"""The scrolling list behind every pane. Only the rows in view cost anything."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from rich.segment import Segment
+from textual import events
+from textual.cache import LRUCache
+from textual.content import Content
+from textual.geometry import Region, Size
+from textual.message import Message
+from textual.selection import Selection
+from textual.strip import Strip
+from textual.style import Style
+from textual.widget import Widget
+
+from delta_tui.render.lines import BLANK, FAINT, Lines, styled, wrap
+from delta_tui.render.row import Row
+from delta_tui.render.viewport import Place, Viewport
+
+MARGINS = 2
+"""A column for the cursor on the left, and one for the scroll bar on the right."""
+_SPACE, _THUMB = Content(" "), styled(("▐", FAINT))
+
+
+class RowView(Widget):
+    PLACEHOLDER = ""
+    FOLLOW = False
+    """Keeps the end in view until the user scrolls away from it."""
+
+    @dataclass
+    class Scrolled(Message):
+        view: RowView
+
+    def __init__(self, rows: Iterable[Row] = (), *, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.port = Viewport(follow=self.FOLLOW)
+        self.port.rows += rows
+        self.placeholder = self.PLACEHOLDER
+        self._frame: Lines | None = None
+        self._strips: LRUCache[int, tuple[Content, Strip]] = LRUCache(256)
+        self._painting = False
+
+    @property
+    def rows(self) -> list[Row]:
+        return self.port.rows
+
+    def add(self, row: Row) -> Row:
+        self.rows.append(row)
+        self.redraw()
+        return row
+
+    def replace(self, rows: Iterable[Row], *, rewind: bool = True) -> None:
+        self.port.rows = list(rows)
+        if rewind:
+            self.port.rewind()
+        self.redraw()
+
+    def redraw(self, row: Row | None = None) -> None:
+        if row:
+            self.port.forget(row)
+        if self._frame is not None:
+            self._frame = None
+            self.refresh()
+
+    def scroll_lines(self, count: int) -> None:
+        self.port.scroll(count)
+        self.redraw()
+        self.post_message(self.Scrolled(self))
+
+    def page(self, direction: int) -> None:
+        self.scroll_lines(direction * max(self.port.height - 1, 1))
+
+    def _on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        self.scroll_lines(-2)
+
+    def _on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        self.scroll_lines(2)
+
+    def on_resize(self) -> None:
+        self._fit()
+        self.redraw()
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._strips.clear()
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        self.port.resize(max(width - MARGINS, 4), self.port.height)
+        height = 0
+        for index in range(len(self.rows)):
+            height += len(self.port.lines(index))
+            if height > viewport.height:
+                break
+        return height
+
+    def get_selection(self, selection: Selection) -> tuple[str, str]:
+        return selection.extract("\n".join(line.plain.rstrip() for line in self._lines())), "\n"
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._painting = True
+        try:
+            return super().render_lines(crop)
+        finally:
+            self._painting = False
+
+    def render_line(self, y: int) -> Strip:
+        lines = self._lines()
+        line = lines[y] if y < len(lines) else BLANK
+        if self.text_selection and (span := self.text_selection.get_span(y)):
+            chosen = Style.from_styles(self.screen.get_component_styles("screen--selection"))
+            line = line.stylize(chosen, span[0], None if span[1] < 0 else span[1])
+        body = self._strip(line).adjust_cell_length(self.port.width, self.visual_style.rich_style)
+        if not self._painting:
+            # Offsets are slow to add, and only the mouse's look-ups need them.
+            body = body.apply_offsets(0, y)
+        right = _THUMB if y in self._thumb else _SPACE
+        return Strip.join([self._strip(self.margin(y)), body, self._strip(right)])
+
+    def margin(self, y: int) -> Content:
+        return _SPACE
+
+    def _fit(self) -> None:
+        size = max(self.size.width - MARGINS, 4), max(self.size.height, 1)
+        if size != (self.port.width, self.port.height):
+            self.port.resize(*size)
+            self._frame = None
+
+    def _lines(self) -> Lines:
+        self._fit()
+        if self._frame is None:
+            self.window: list[Place] = self.port.window()
+            self._thumb = self._measure_thumb()
+            self._frame = [self.port.lines(index)[line] for index, line in self.window]
+            self._frame = self._frame or wrap((self.placeholder, FAINT), self.port.width)
+        return self._frame
+
+    def _measure_thumb(self) -> range:
+        """Its place is reckoned in rows, since the lines out of view are not known."""
+        at_start, at_end, height = self.port.top == (0, 0), self.port.at_end, self.port.height
+        if at_start and at_end:
+            return range(0)
+        first, last = (
+            (index + line / len(self.port.lines(index))) / len(self.rows)
+            for index, line in (self.window[0], self.window[-1])
+        )
+        size = max(min(round((last - first) * height), height - 1), 1)
+        start = height - size if at_end else min(round(first * height), height - size)
+        return range(start, start + size)
+
+    def _strip(self, line: Content) -> Strip:
+        # Equal text may differ in style, so the key is the object, which the entry keeps alive.
+        if (entry := self._strips.get(id(line))) is None:
+            parts = line.render(self.visual_style, end="", parse_style=self._get_style)
+            strip = Strip([Segment(text, style.rich_style) for text, style in parts])
+            entry = self._strips[id(line)] = line, strip
+        return entry[1]

@@ -1,0 +1,126 @@
+"""The conversation."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from delta_tui.render import entries
+from delta_tui.render.live import LiveText
+from delta_tui.render.row import Draw, Row
+from delta_tui.render.tool_call import ToolCalls, is_listed
+from delta_tui.render.welcome import Welcome
+from delta_tui.widgets.pane import Pane
+
+if TYPE_CHECKING:
+    from delta_core import events
+
+
+class Transcript(Pane):
+    FOLLOW = True
+
+    def reset(self) -> None:
+        self.welcome = Welcome()
+        self.replace([Row(self.welcome.draw, selectable=False)])
+        self.calls = ToolCalls(self.redraw)
+        self.last_reply = self.last_command = self._last_notice = ""
+        self._live: dict[bool, LiveText] = {}
+        self._question: events.QuestionAsked | None = None
+        self._last_call: Row | None = None
+        self._in_request = False
+
+    def greet(self, *, has_credentials: bool, scripted: bool) -> None:
+        self.welcome.has_credentials, self.welcome.scripted = has_credentials, scripted
+        self.redraw(self.rows[0])
+
+    def say(self, text: str, level: str = "info") -> None:
+        self._last_notice = text
+        self._enter(partial(entries.notice, text, level), text)
+
+    def follow(self) -> None:
+        self.port.rewind()
+        self.redraw()
+
+    def show(self, event: events.Event) -> None:
+        self.calls.show(event)
+        match event.type:
+            case "text_delta":
+                self._stream(event)
+            case "message":
+                self._message(event)
+            case "tool_started" if is_listed(event):
+                self._call(event)
+            case "user_message":
+                self._in_request = True
+                self._enter(partial(entries.user_message, event), event.text)
+            case "stage" if event.stage not in ("compact", "suggest"):
+                self._in_request = True
+                self._live.clear()
+            case "retrying":
+                self._drop_live(True, False)
+                self._enter(partial(entries.retrying, event))
+            case "result":
+                self._result(event)
+            case _:
+                self._note(event)
+
+    def _note(self, event: events.Event) -> None:
+        match event.type:
+            case "configured":
+                self.welcome.setup = event
+                self.redraw(self.rows[0])
+            case "notice":
+                self.say(event.text, event.level)
+            case "plan":
+                self._enter(partial(entries.plan, event), event.yaml)
+            case "reviewed":
+                self._enter(partial(entries.review, event))
+            case "question_asked":
+                self._question = event
+            case "question_answered" if self._question:
+                self._enter(partial(entries.answer, self._question, event))
+            case "permission_answered" if event.reason:
+                self.say(f"Refused: {event.reason}")
+
+    def _enter(self, draw: Draw, text: str = "") -> None:
+        self.add(Row(draw, gap=True, text=text))
+
+    def _stream(self, event: events.TextDelta) -> None:
+        if (live := self._live.get(event.thought)) is None:
+            live = self._live[event.thought] = LiveText(thought=event.thought)
+            self.add(live.row)
+        live.row.text += event.text
+        self.redraw(live.row)
+
+    def _message(self, event: events.AgentMessage) -> None:
+        draw = partial(entries.thought if event.thought else entries.agent_message, event.text)
+        if not event.text.strip():
+            self._drop_live(event.thought)
+            return
+        if live := self._live.pop(event.thought, None):
+            live.row.draw, live.row.text = draw, event.text
+            self.redraw(live.row)
+        else:
+            self._enter(draw, event.text)
+        if not event.thought:
+            self.last_reply = event.text
+
+    def _drop_live(self, *kinds: bool) -> None:
+        for thought in kinds:
+            if live := self._live.pop(thought, None):
+                self.rows.remove(live.row)
+                self.redraw()
+
+    def _call(self, event: events.ToolStarted) -> None:
+        row = self.calls.start(event)
+        row.gap = self.rows[-1] is not self._last_call
+        row.open = not self._in_request  # the user's own !command, run for its output
+        self._last_call = self.add(row)
+        self.last_command = event.action.command or self.last_command
+
+    def _result(self, event: events.Result) -> None:
+        self._in_request = False
+        self._live.clear()
+        said = event.text.strip() in (self.last_reply.strip(), self._last_notice)
+        if not (event.status == "answered" and said and not event.inferred and not event.pending):
+            self._enter(partial(entries.result, event, said))

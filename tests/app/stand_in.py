@@ -1,0 +1,74 @@
+"""A conversation that plays given events, for tests of what the app shows and how it is driven."""
+
+import asyncio
+from pathlib import Path
+from types import SimpleNamespace
+
+from delta_core.events import PermissionAsked, QuestionAsked, Result, UserMessage
+from delta_core.settings import Settings
+from delta_tui.launcher import Opened
+from tests.app import story
+
+
+class StandIn:
+    """Also its own launcher. With no `Result` among the events, the request stays running."""
+
+    demo = False
+    id = "20260101-120000-aaaa"
+    mode = "ask"
+
+    def __init__(self, events=(), *, request="", past=(), has_credentials=True, setup=story.SETUP):
+        self.events, self.request, self.past = list(events), request, list(past)
+        self.has_credentials, self.setup = has_credentials, setup
+        self.work_dir = self.root = Path(story.WORK_DIR)
+        self.settings, self.rulebook, self.suite = Settings(), story.RULEBOOK, story.suite()
+        saved = ["shell(pytest *)", "edit(src/**)"]
+        self.saved_rules = SimpleNamespace(rules=saved, remove=saved.remove)
+        self.sent, self.steered, self.answers, self.waived = [], [], [], []
+        self.busy = self.played = self.closed = False
+        self.may_open = asyncio.Event()
+        self.may_open.set()
+
+    async def first(self, frontend):
+        await self.may_open.wait()
+        self.frontend = frontend
+        frontend.show(self.setup)
+        return Opened(self, self.has_credentials, request=self.request)
+
+    async def send(self, text):
+        self.sent.append(text)
+        self.busy, self._job = True, asyncio.create_task(self._play(text))
+        try:
+            await asyncio.wait([self._job])
+        finally:
+            self._job.cancel()
+            self.busy = False
+        if self._job.cancelled():
+            self.frontend.show(Result(status="cancelled", summary="Interrupted"))
+
+    async def _play(self, text):
+        self.frontend.show(UserMessage(text=text))
+        for event in self.events or [Result(status="answered")]:
+            self.frontend.show(event)
+            self.played = event is (self.events or [event])[-1]
+            if isinstance(event, PermissionAsked):
+                self.answers.append(await self.frontend.permit(event))
+            elif isinstance(event, QuestionAsked):
+                self.answers.append(await self.frontend.ask(event))
+        if not isinstance(event, Result):
+            await asyncio.Event().wait()
+
+    def interrupt(self):
+        self._job.cancel()
+
+    def steer(self, text):
+        self.steered.append(text)
+
+    def waive(self, rule_id, reason):
+        self.waived.append((rule_id, reason))
+
+    async def change(self):
+        return story.CHANGE
+
+    async def close(self):
+        self.closed = True

@@ -1,0 +1,134 @@
+"""What the app looks like. `pytest tests/snapshots --snapshot-update` records a wanted change."""
+
+import time
+
+import pytest
+
+from delta_core import history
+from tests.app import story
+from tests.app.driving import NARROW, WIDE, User, make_app
+from tests.app.stand_in import StandIn
+
+SIZES = pytest.mark.parametrize("size", [NARROW, WIDE], ids=["80x24", "200x50"])
+EDIT = [*story.EXECUTING, *story.asking(story.EDIT, "edit(orders.py)")]
+COMMAND = [*story.EXECUTING, *story.asking(story.TESTS, "shell(python -m pytest *)")]
+MOMENTS = {
+    "planning": story.PLANNING,
+    "plan_rejected": story.PLAN_REJECTED,
+    "permission_for_an_edit": EDIT,
+    "permission_for_a_command": COMMAND,
+    "escalation": story.ESCALATION,
+    "work_rejected": story.WORK_REJECTED,
+    "approved": story.APPROVED,
+    "error": story.FAILED,
+}
+VIEWS = {
+    "diff": "Raise unless",
+    "rules": "Never reviewed",
+    "resume": "3d ago",
+    "cost": "Total",
+    "permissions": "shell(pytest *)",
+    "help": "/permissions",
+}
+
+
+@pytest.fixture
+def compare(snap_compare):
+    def compare(conversation, size, act=None, theme=None):
+        async def run_before(pilot):
+            user = User(pilot)
+            await user.until(lambda: conversation.played or not conversation.events)
+            await user.sees("ask")
+            await user.settles()
+            conversation.frontend.flush()
+            if act:
+                await act(user)
+            await user.settles()
+
+        app = make_app(conversation)
+        app.theme = theme or app.theme
+        return snap_compare(app, terminal_size=size, run_before=run_before)
+
+    return compare
+
+
+def playing(events):
+    return StandIn(events, request=story.REQUEST)
+
+
+def opening(view):
+    async def act(user):
+        await user.enters(f"/{view}")
+        await user.sees(VIEWS[view])
+
+    return act
+
+
+@SIZES
+def test_empty(compare, size):
+    assert compare(StandIn(), size)
+
+
+def test_no_credentials_and_no_checks(compare):
+    setup = story.SETUP.model_copy(update={"check_count": 0, "bundled": True})
+    assert compare(StandIn(has_credentials=False, setup=setup), NARROW)
+
+
+@SIZES
+@pytest.mark.parametrize("moment", MOMENTS)
+def test_request(compare, moment, size):
+    assert compare(playing(MOMENTS[moment]), size)
+
+
+def test_verdicts_arriving(compare):
+    assert compare(playing(story.WORK_REJECTED[:-1]), (120, 36))
+
+
+def test_stall_question(compare):
+    assert compare(playing([*story.WORK_REJECTED, story.STALL]), NARROW)
+
+
+def test_open_section(compare):
+    async def act(user):
+        await user.press("tab", "tab", "tab", "enter")
+
+    assert compare(playing(story.WORK_REJECTED), NARROW, act)
+
+
+def test_completion(compare):
+    async def act(user):
+        user.keys("/re")
+        await user.sees("/retry")
+
+    assert compare(StandIn(), NARROW, act)
+
+
+@SIZES
+@pytest.mark.parametrize("view", VIEWS)
+def test_view(compare, view, size, monkeypatch):
+    if view == "resume":
+        day = 86_400
+        found = [
+            history.Summary(
+                "20260103-091500-b2c4", "Fix refunds", 0, time.time() - 1.5 * day, 3, "approved"
+            ),
+            history.Summary(
+                "20260101-164000-77aa",
+                "Add a tax table",
+                0,
+                time.time() - 3.5 * day,
+                1,
+                "unfinished",
+            ),
+        ]
+        monkeypatch.setattr(history, "conversations", lambda root: found)
+    events = story.WORK_REJECTED if view == "diff" else story.APPROVED
+    assert compare(playing(events), size, opening(view))
+
+
+def test_light_theme(compare):
+    assert compare(playing(story.APPROVED), WIDE, theme="delta-light")
+
+
+def test_diff_in_a_light_theme(compare):
+    assert compare(playing(story.WORK_REJECTED), NARROW, opening("diff"), theme="delta-light")
