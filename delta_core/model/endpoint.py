@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import anthropic
+import anyio
 import httpx2
 
 from delta_core.errors import UsageError
@@ -32,7 +33,7 @@ logging.getLogger("anthropic").addHandler(logging.NullHandler())
 
 class Endpoint:
     def __init__(self, stall_seconds: float) -> None:
-        """Blocks while it reads certificates and profiles."""
+        """Call it in a thread: it reads certificates and profiles."""
         self._stall_seconds = stall_seconds
         try:
             self._client = anthropic.AsyncAnthropic(
@@ -50,6 +51,8 @@ class Endpoint:
         self._key = (self._client.api_key or self._client.auth_token or "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise BadCredentials("it holds a line break or a character that no key has")
+        # Otherwise the first request would import the HTTP client's async backend on the loop.
+        anyio.run(anyio.sleep, 0)
         url = self._client.base_url
         self.address = f"{url.scheme}://{url.netloc.decode()}"
         """Without the password or path, either of which may be secret."""

@@ -88,7 +88,7 @@ class _McpTool:
     @property
     def name(self) -> str:
         """The full name, or else a unique one that the API takes."""
-        plain = re.sub(r"[^A-Za-z0-9_-]", "_", self._full_name)
+        plain = _plain(self._full_name)
         if plain == self._full_name and len(plain) <= _LONGEST_NAME:
             return plain
         digest = hashlib.sha256(self._full_name.encode(errors="replace")).hexdigest()[:8]
@@ -103,12 +103,16 @@ class _McpTool:
             return await self.connection.call(self.own_name, dict(arguments))
 
         action = Action(
-            tool=self._full_name,
+            tool=_plain(self._full_name),  # Never shortened: permission rules match this.
             kind="execute",
             title=f"{self.connection.name}/{self.own_name}",
             stdin=json.dumps(dict(arguments), ensure_ascii=False),
         )
         return Call(action, run)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
 
 def _acceptable(schema: dict[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,8 @@ import anyio
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 
+ODD_NAME = "very.long" + "-name" * 15
+
 
 def build():
     server = MCPServer("sample", log_level="CRITICAL")
@@ -24,7 +26,7 @@ def build():
     def header(name: str, context: Context) -> str:
         return context.request_context.request.headers[name]
 
-    @server.tool(name="very.long" + "-name" * 15)
+    @server.tool(name=ODD_NAME)
     def flood() -> str:
         print("noise" * 50_000, file=sys.stderr, flush=True)
         return "x" * 500_000

@@ -7,7 +7,8 @@ from contextlib import asynccontextmanager
 import pytest
 
 from delta_core.model.api import ApiModel
-from delta_core.settings import McpServer
+from delta_core.permissions.policy import Policy
+from delta_core.settings import McpServer, Permissions
 from delta_core.tools import mcp_connection
 from delta_core.tools.base import Outcome, ToolError
 from delta_core.tools.mcp import McpServers, _acceptable
@@ -53,6 +54,12 @@ async def test_a_stdio_server_from_start_to_crash_to_close(api, tmp_path, monkey
 
         flood = await run(list(tools.values())[-1])
         assert len(flood.text) < 51_000 and "450,000 characters left out" in flood.text
+
+        deny = Permissions(mode="auto", deny=[f"mcp(s/{mcp_server.ODD_NAME})"])
+        odd = await list(tools.values())[-1].prepare({})
+        verdicts = [Policy(tmp_path, tmp_path, deny).decide(c.action).verdict for c in (call, odd)]
+        assert verdicts == ["allow", "deny"]
+        assert Policy(tmp_path, tmp_path, Permissions()).decide(call.action).verdict == "ask"
 
         api.on("answer", say("The API takes these tools."))
         model = ApiModel(print)
