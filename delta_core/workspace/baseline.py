@@ -40,6 +40,9 @@ def with_arrivals(
     if not end or not (movement.arrived or movement.dropped):
         return base
     fork = repository.merge_base(start, end) if start else None
+    if not (fork or movement.arrived):
+        # An orphan branch of the agent's own brings nothing and takes nothing away.
+        return base
     if movement.dropped and not movement.switched:
         # Throwing commits away is the agent's own doing.
         start = fork

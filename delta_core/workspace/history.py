@@ -95,11 +95,11 @@ class Movement:
         seen_made = {row.split()[0] for row in self._moves if _MAKES_COMMIT.match(_action(row))}
         fetched, pushed, offered = self._transfers()
         foreign = set(self.repository.revisions(fetched, known))
+        # A fetch from a path or URL could bring the agent's own work, made in another clone.
+        foreign.update(self.repository.revisions(offered, known, f"--min-age={self.began}"))
         # What a push sent, and no earlier fetch brought, was made here even if it came back.
         for tip, earlier in pushed:
             foreign -= set(self.repository.revisions([tip], known + earlier))
-        # A fetch from a path or URL could bring the agent's own work, made in another clone.
-        foreign.update(self.repository.revisions(offered, known, f"--min-age={self.began}"))
         return [oid for oid in fresh if oid in seen_made or oid not in foreign]
 
     def _transfers(self) -> tuple[list[str], list[tuple[str, list[str]]], list[str]]:
