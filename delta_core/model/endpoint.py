@@ -4,8 +4,10 @@ import asyncio
 import json
 import logging
 import os
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -38,6 +40,7 @@ class Endpoint:
         try:
             self._client = anthropic.AsyncAnthropic(
                 base_url=_base_url(),
+                http_client=anthropic.DefaultAsyncHttpxClient(verify=_certificates()),
                 max_retries=0,
                 timeout=anthropic.Timeout(stall_seconds, connect=CONNECT_SECONDS),
             )
@@ -151,6 +154,12 @@ class Endpoint:
                 "The reply stalled", "Try again. For a slow server, raise DELTA_STALL_SECONDS."
             )
         return Transient("The connection dropped", "Check your network, then try again.")
+
+
+@cache
+def _certificates() -> ssl.SSLContext:
+    """Reading them is most of the cost of a client, so conversations share them."""
+    return httpx2.create_ssl_context()
 
 
 def _base_url() -> str | None:
