@@ -10,7 +10,7 @@ from pathlib import Path
 
 from delta_core.errors import UsageError
 from delta_core.permissions import words
-from delta_core.permissions.options import parse
+from delta_core.permissions.options import Arguments, parse
 from delta_core.permissions.publishing import loose_words
 from delta_core.permissions.words import Argv, Word, texts
 
@@ -52,12 +52,11 @@ class ShellRule:
         """As a deny rule, it also covers further arguments, and its options in any order."""
         if self.matches(argv):
             return True
-        rule, given = self._parts(), parse(argv)
-        options = {option for option, _ in given.options}
+        (options, operands), given = self._parts(), parse(argv)
         return (
-            len(given.operands) >= len(rule[1])
-            and all(map(fnmatchcase, texts(given.operands), rule[1]))
-            and all(any(fnmatchcase(option, wanted) for option in options) for wanted in rule[0])
+            len(given.operands) >= len(operands)
+            and all(map(fnmatchcase, texts(given.operands), operands))
+            and all(any(fnmatchcase(o, wanted) for o in _options(given)) for wanted in options)
         )
 
     def might_forbid(self, argv: Argv) -> bool:
@@ -76,11 +75,14 @@ class ShellRule:
         return set(loose_words(" ".join(self._parts()[1]))) <= set(loose_words(text))
 
     def _parts(self) -> tuple[list[str], list[str]]:
+        """The patterns for options, and those for the program and its operands."""
         patterns = self._patterns[:-1] if self._patterns[-1] == "*" else self._patterns
         found = parse([Word(pattern) for pattern in patterns])
-        options = [o for o, value in found.options]
-        valued = any(value for _, value in found.options)
-        return (options, texts(found.operands)) if not valued else (["\0"], texts(found.operands))
+        return _options(found), texts(found.operands)
+
+
+def _options(found: Arguments) -> list[str]:
+    return [f"{option}={value.text}" if value else option for option, value in found.options]
 
 
 class PathRule:

@@ -67,7 +67,8 @@ def program(argv: Argv) -> str:
 
 def is_system_program(word: Word) -> bool:
     """`ls` and `/bin/ls` are the programs that Delta knows. `./ls` could be anything."""
-    return word.plain and word.text.islower() and os.path.dirname(word.text) in _SYSTEM_FOLDERS
+    folder, name = os.path.split(word.text)
+    return word.plain and name == name.lower() and folder in _SYSTEM_FOLDERS
 
 
 def is_harmless_setting(word: Word) -> bool:

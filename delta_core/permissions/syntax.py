@@ -169,6 +169,8 @@ class _Walker:
         self.substitute(node, folders, stdin, own)
         extra, stdin = self.redirect([*own, *redirects], folders, stdin)
         words = (*self.source.words([node], own), *extra)
+        if node.type == "variable_assignment" and not self.source.clear:
+            words = words[:1]  # The items of an array are not a command.
         ends = self.start(Command(words, folders, implied=self.implied), stdin)
         self.printed = _printed(words, stdin)
         return self.after_heredocs([*own, *redirects], ends)

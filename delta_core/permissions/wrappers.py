@@ -150,7 +150,7 @@ def _shell(command: Command, stdin: Word | None) -> Found:
     found = parse(rest, "-o -O --rcfile --init-file", leading=True)
     first = found.operands[0] if found.operands else None
     if found.has("-c") and first:
-        script, stdin = first, stdin
+        script = first
     elif stdin and (not first or found.has("-s") or first.text in ("-", "/dev/stdin")):
         script, stdin = stdin, None
     else:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, Field
 
+from delta_core.checks.expressions import searcher
 from delta_core.prompts import prompt
 from delta_core.secrecy import is_secret_file
 from delta_core.text import counted, encodable
@@ -25,7 +26,6 @@ MAX_MATCHES = 200
 MAX_LINE_CHARACTERS = 300
 PATTERN_SECONDS = 5.0
 SEARCH_SECONDS = 60.0
-MAX_REPEATS = 100_000
 
 
 class Search(BaseModel):
@@ -57,16 +57,11 @@ def search(access: FileAccess) -> Tool:
 def _compiled(arguments: Search) -> "Pattern[str]":
     import regex
 
-    # Compiling writes out each required repeat, and has no timeout.
-    repeats = 1
-    for count in regex.findall(r"(?<!\\)\{(\d{1,12})", arguments.pattern):
-        repeats *= max(int(count), 1)
-    if repeats > MAX_REPEATS and regex.search(r"\)\{|\{\d{6}", arguments.pattern):
-        raise ToolError(f"The pattern's counts multiply to over {MAX_REPEATS:,}. Use + or *.")
     flags = regex.MULTILINE | (regex.IGNORECASE if arguments.ignore_case else 0)
     try:
+        searcher(arguments.pattern)  # Refuses what would fill the memory while it compiles.
         return regex.compile(arguments.pattern, flags)
-    except (regex.error, RecursionError, OverflowError, ValueError) as error:
+    except (regex.error, ValueError) as error:
         raise ToolError(
             f"The pattern is not a valid regular expression: {error}. "
             "Put a backslash before characters such as ( [ . * to match them literally."

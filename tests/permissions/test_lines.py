@@ -1,0 +1,350 @@
+import pytest
+
+from delta_core.permissions.commands import bypasses_hooks, simple_commands
+
+
+def lines(text):
+    return [line.strip().replace("⏎", "\n") for line in text.strip().split("\n")]
+
+
+EXPLORING = lines(r"""
+    git status --short && git diff --stat HEAD~1
+    cd sub && git status
+    git --no-pager log --oneline -5 --format='%h %s' | head -3
+    git -C sub show HEAD:app.py
+    git branch -a; git branch --show-current; git stash list; git remote -v; git tag -l 'v*'
+    git config user.name; git blame -L1,5 app.py; git log @{u}..HEAD
+    ls -la sub 2>&1 | wc -l
+    ls .env 2>/dev/null || echo "none"
+    cat app.py sub/*.py | sort -u | uniq -c
+    cd sub && cat ../app.py
+    cd sub; cat ../app.py
+    (cd sub && ls); cat app.py
+    grep -rn "a|b" sub
+    grep -rn --include='*.py' /etc/passwd .
+    grep -n '.env' app.py
+    rg -n 'def \w+\(' -g '*.py'
+    rg TODO
+    find . -name '*.py' -not -path './.git/*' | head
+    sed -n '1,20p;/^def/,/^$/p' app.py
+    sed 's/a/b/g' app.py
+    awk -F: 'NR>=2 && NR<=5 {print $1}' app.py
+    cut -d / -f1 app.py
+    echo "$(git rev-parse HEAD)" $HOME ${USER:-me}
+    [ -f app.py ] && head -5 app.py
+    if [[ -d sub ]]; then ls sub; fi # look
+    LC_ALL=C timeout 5 /bin/ls
+    bash -c 'ls | wc -l'
+    diff <(sort app.py) sub/a.py
+    cat <<'EOF'⏎$(rm x)⏎EOF
+    cat <<EOF | wc -l⏎in $(pwd) $HOME⏎EOF
+    ls \⏎  sub
+    which python; command -v git; python3 --version
+    echo git push
+    git stash list --grep push
+""")
+CHANGING = lines(r"""
+    git status && rm x
+    ls; rm x
+    ls | tee x
+    ls > x
+    ls >& x
+    cd sub && ls | wc >> x
+    echo $(rm x)
+    echo "`rm x`"
+    echo ${a:-`rm x`}
+    echo `echo \`rm x\``
+    echo `ls` `rm x`
+    echo a⏎\rm x
+    echo \ #; rm x
+    echo a\⏎#; rm x
+    cat <(rm x)
+    cat <<EOF⏎$(rm x)⏎EOF
+    cat <<EOF⏎`rm x`⏎EOF
+    cat <<EOF && rm x⏎a⏎EOF
+    cat <<EOF > x⏎a⏎EOF
+    cat <<EOF⏎ EOF⏎echo '⏎EOF⏎rm x #'
+    echo $((a))
+    (( PATH = 1 ))
+    echo ${PATH:=x}
+    [[ $a -eq 1 ]]
+    [ a > x ]
+    printf -v PATH x
+    find . -delete
+    find . -exec rm {} \;
+    find . $X
+    find . 2>/dev/null -delete
+    sort -uo x app.py
+    sort --out=x app.py
+    sort {-o,x} app.py
+    uniq app.py x
+    sed -i s/a/b/ app.py
+    sed -n 'w x' app.py
+    sed 's/a/b/w x' app.py
+    sed 's/a/b/e' app.py
+    awk '{print > "x"}' app.py
+    awk 'BEGIN {system("rm x")}'
+    rg --pre rm a
+    git diff --output=x
+    git branch x
+    git branch -D x
+    git tag v1
+    git stash
+    git remote -v add a b
+    git config a.b c
+    git reflog expire --all
+    git grep -Orm a
+    git -c core.pager=rm log
+    ls() { echo; }
+    alias ls=pwd
+    trap 'ls' EXIT
+    source app.py
+    PATH=. ls
+    PATH=.
+    export PATH=.
+    for PATH in .; do ls; done
+    env LD_PRELOAD=x ls
+    ./ls
+    ./env ls
+    sudo ls
+    exec ls
+    time -o x ls
+    ls | xargs rm
+    bash -c 'rm x'
+    echo "a
+""")
+PUBLISHING = lines(r"""
+    git push
+    cd sub && git push -u origin main 2>&1 | tail -3
+    /usr/bin/git -C sub -c a.b=c push
+    g"it" p\ush
+    git $'\x70ush'
+    git pu\⏎sh
+    git {push,origin}
+    env A=1 nohup timeout 5 git push
+    sudo -u me git push
+    bash -lc "sh -c 'git push'"
+    eval git push
+    env -S 'git push'
+    echo origin | xargs git push
+    echo 'git push' | sh
+    bash <<EOF⏎git push⏎EOF
+    cat <<EOF | bash⏎git push⏎EOF
+    echo $(git push)
+    git -c alias.p=push p
+    git -c 'alias.p=!git push' p
+    proxychains git push
+    git push && gh pr create --body "$(cat <<'EOF'⏎Hi⏎EOF⏎)"
+    gh -R a/b release create v1
+    npm --registry x publish
+    yarn npm publish
+    cargo +nightly publish
+    uv publish
+    uv run twine upload dist/*
+    python3 -m twine upload dist/*
+    docker buildx build --push .
+    gem push a.gem
+""")
+
+
+@pytest.mark.parametrize("line", EXPLORING)
+def test_exploring_does_not_ask(project, line):
+    decision = project.shell(line)
+    assert (decision.verdict, decision.changes, decision.publishes) == ("allow", False, False)
+
+
+@pytest.mark.parametrize("line", CHANGING)
+def test_whatever_may_change_something_asks(project, line):
+    decision = project.shell(line, allow=["shell(git status)", "shell(echo *)"])
+    assert (decision.verdict, decision.changes) == ("ask", True)
+
+
+@pytest.mark.parametrize("line", PUBLISHING)
+def test_publishing_is_seen_through_disguises(project, line):
+    decision = project.shell(line, mode="auto")
+    assert (decision.verdict, decision.publishes) == ("allow", True)
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["git commit -m a && git push", "git push > log", "p() { git push; }; p", "alias p='git push'"],
+)
+def test_publishing_chained_to_a_change_is_refused(project, line):
+    decision = project.shell(line, mode="auto")
+    assert decision.verdict == "deny"
+    assert "alone" in decision.reason
+
+
+@pytest.mark.parametrize(
+    "line",
+    lines(r"""
+    a=push; git $a
+    $GIT push
+    git pus?
+    eval "$(cat app.py)"
+    cat app.py | sh
+    echo push | xargs git
+    g() { git "$@"; }
+    git config alias.p push; git p
+    git push "a
+    cat <<EOF⏎⏎  $(git push "$a") `ls`⏎EOF
+    python -c "import os; os.system('git push')"
+    """),
+)
+def test_what_might_publish_never_slips_through(project, line):
+    assert project.shell(line, mode="auto").verdict == "deny"
+    assert project.shell(line, allow=["shell(*)"]).verdict != "allow"
+
+
+@pytest.mark.parametrize(
+    "line",
+    lines(r"""
+    echo "a
+    cat <<EOF
+    set -e; false
+    items=("$a" "$b")
+    sleep 100 & exit 1
+    cd sub; source venv/bin/activate
+    git commit -m "$(cat <<'EOF'⏎Explain git push⏎EOF⏎)"
+    git stash push && gh release list
+    "$VENV/bin/python" -m pytest $ARGS
+    for i in {1..3}; do echo $((i * 2)) > "f$i"; done
+    python - <<'EOF'⏎print(1)⏎EOF
+    cat > notes.md <<'EOF'⏎Run git push.⏎EOF
+    """),
+)
+def test_auto_mode_runs_ordinary_work(project, line):
+    decision = project.shell(line, mode="auto")
+    assert (decision.verdict, decision.publishes) == ("allow", False)
+
+
+def test_an_alias_in_the_settings_of_git_is_followed(repo, project):
+    repo.git("config", "alias.up", "push origin")
+    assert project.shell("git up", mode="auto").publishes
+
+
+@pytest.mark.parametrize(
+    "line",
+    lines(r"""
+    cat .env
+    cat .e*
+    cat < .env
+    cd sub && cat ../.env
+    git show HEAD:.env
+    git diff -- .env
+    grep -r KEY .
+    grep -f .env app.py
+    rg --hidden KEY
+    cat /etc/hosts
+    cat ~/notes
+    ls ..
+    cd sub && cat ../../x
+    (cd sub); cat ../x
+    cd missing; cat ../x
+    false && cd sub; cat ../x
+    git -C .. log
+    cat $FILE
+    """),
+)
+def test_reading_secrets_or_outside_asks(project, line):
+    decision = project.shell(line, allow=["shell(cat *)"])
+    assert (decision.verdict, decision.changes) == ("ask", False)
+    assert decision.reason
+
+
+def test_paths_start_from_the_folder_of_the_shell(project):
+    assert project.shell("cat ../app.py", cwd="sub").verdict == "allow"
+    assert project.shell("ls", cwd="..").verdict == "ask"
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["cat private/plan.txt", "cd private && head *", "grep -r a .", "cp private/plan.txt x",
+     "git show HEAD:private/plan.txt", "cat $X"],
+)  # fmt: skip
+def test_commands_cannot_read_a_denied_path(project, line):
+    assert project.shell(line, mode="auto", deny=["read(private/**)"]).verdict == "deny"
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["rm -rf x", "rm -f -r x", "/bin/rm x -rf", "sudo env rm -rf x", "ls | xargs rm -rf",
+     "bash -c 'rm -rf x'", "uv run rm -rf x", "rm $FLAGS x", "rm -rf 'x", "git -C sub commit -m a"],
+)  # fmt: skip
+def test_deny_rules_hold_in_auto_mode(project, line):
+    deny = ["shell(rm -rf *)", "shell(git commit *)"]
+    assert project.shell(line, mode="auto", allow=["shell(*)"], deny=deny).verdict == "deny"
+    assert project.shell("rm x; git log --grep commit", mode="auto", deny=deny).verdict == "allow"
+
+
+@pytest.mark.parametrize(
+    ("rule", "line", "verdict"),
+    [
+        ("pytest *", "pytest", "allow"),
+        ("pytest *", "cd sub && timeout 9 pytest -q 2>&1 | tail", "allow"),
+        ("pytest *", "pytest-evil", "ask"),
+        ("pytest *", "./pytest", "ask"),
+        ("pytest *", "PATH=. pytest", "ask"),
+        ("pytest *", "pytest > out", "ask"),
+        ("pytest *", "pytest --env-file=.env", "ask"),
+        ("A=1 pytest *", "A=1 pytest -q", "allow"),
+        ("uv run *", "uv run pytest", "allow"),
+        ("env *", "env rm x", "ask"),
+        ("bash *", "bash -c 'rm x'", "ask"),
+        ("find *", "find . -exec rm {} +", "ask"),
+        ("git *", "git -c core.pager=x log", "ask"),
+        ("git *", "git commit -nm a", "ask"),
+        ("*", "git commit --no-verify -m a", "ask"),
+        ("git commit *", "git commit $FLAGS", "ask"),
+        ("git commit *", "git commit -m '-n'", "allow"),
+        ("git commit --no-verify *", "git commit --no-verify -m a", "allow"),
+        ("sed *", "sed -i s/a/b/ AGENTS.md", "ask"),
+    ],
+)
+def test_what_an_allow_rule_covers(project, rule, line, verdict):
+    assert project.shell(line, allow=[f"shell({rule})"]).verdict == verdict
+
+
+def test_a_redirect_is_an_edit(project):
+    assert project.shell("echo a > x", mode="edits").verdict == "allow"
+    assert project.shell("echo a > sub/x", allow=["edit(sub/**)"]).verdict == "allow"
+    assert project.shell("echo a > AGENTS.md", mode="edits").verdict == "ask"
+    assert (
+        project.shell("cd sub && echo a > x", mode="auto", deny=["edit(sub/x)"]).verdict == "deny"
+    )
+
+
+@pytest.mark.parametrize("line", ["bash", "delta-sessions exec sess_1"])
+def test_input_to_a_shell_is_a_script(project, line):
+    allow = ["shell(bash)", "shell(delta-sessions *)"]
+    assert project.shell(line, stdin="ls", allow=allow).verdict == "allow"
+    assert project.shell(line, stdin="rm x", allow=allow).verdict == "ask"
+    pushing = project.shell(line, stdin="git push", mode="auto")
+    assert (pushing.verdict, pushing.publishes) == ("allow", True)
+
+
+def test_input_to_a_session_that_is_not_bash_always_asks(project):
+    line = "delta-sessions exec sess_1 # not a known bash session"
+    assert project.shell(line, stdin="id", allow=["shell(delta-sessions *)"]).verdict == "ask"
+    assert project.shell(line, stdin="$ = x[0]", mode="auto").verdict == "allow"
+
+
+def test_amending_is_noticed(project):
+    assert project.shell("git commit --amend -m a").amends
+    assert not project.shell("git commit -m --amend").amends
+
+
+def test_bypassed_hooks_are_noticed():
+    for line in ("git commit -anm a", "HUSKY=0 git commit", "git -c core.hooksPath=x commit"):
+        assert bypasses_hooks(line)
+    for line in ("git push -n", "git commit -m --no-verify", "git log -n 3"):
+        assert not bypasses_hooks(line)
+
+
+def test_simple_commands_have_no_wrappers():
+    line = "A=1 env time pytest -k 'a b' && bash -c 'ls | wc'"
+    assert simple_commands(line) == [["pytest", "-k", "a b"], ["ls"], ["wc"]]
+
+
+def test_a_line_past_the_limits_is_refused_in_auto_mode(project):
+    assert project.shell("eval " * 40 + "ls", mode="auto").verdict == "deny"
