@@ -145,4 +145,5 @@ def _shards(ids: Sequence[str]) -> list[Sequence[str]]:
 
 
 def _text(text: str) -> Block:
-    return {"type": "text", "text": text}
+    # Blocks may be joined with nothing between them, and the last line must stay a line.
+    return {"type": "text", "text": f"\n{text}"}

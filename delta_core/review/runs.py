@@ -6,11 +6,8 @@ from posixpath import basename
 
 from delta_core.review.testimony import Step
 
-_LAUNCHER = (
-    r"(?:(?:uv|poetry|pdm|pipenv|hatch|pixi|rye) run(?: --?\S+)* |(?:bundle|pnpm|npm|yarn) exec "
-    r"|(?:npx|bunx|uvx|pnpm|yarn|bash|sh|php)(?: --?\S+)* |coverage run -m "
-    r"|python[\d.]*(?: -\w)* (?:-m )?)*(?:\S*/)?"
-)
+# `simple_commands` already looks inside runners such as `uv run`, `npx` and `python -m`.
+_LAUNCHER = r"(?:(?:pnpm|yarn|bash|sh|php|python[\d.]*|coverage run)(?: --?\S+)* )?(?:\S*/)?"
 _TEST_RUN = re.compile(
     _LAUNCHER + r"(?:pytest|py\.test|unittest|nose2|tox|nox|jest|vitest|mocha|ava|rspec|phpunit"
     r"|pest|ctest|bats|prove|test|(?:run[-_]?)?tests?\.(?:sh|py)"

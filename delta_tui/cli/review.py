@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import signal
 import sys
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from delta_core.review.report import Report
     from delta_core.rules.rulebook import Rulebook
 
-EXIT_CODES = {"rejected": 1, "unreviewed": 4}
+EXIT_CODES = {"rejected": 1, "unreviewed": 4, "cancelled": 130}
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -36,11 +37,24 @@ def configure(parser: ArgumentParser) -> None:
 def main(arguments: Namespace) -> int:
     import asyncio
 
+    try:
+        report, rulebook = asyncio.run(_review(arguments))
+    except asyncio.CancelledError:
+        return EXIT_CODES["cancelled"]
+    _print(report, rulebook, arguments.format)
+    return (
+        _checks_code(report) if arguments.fail_on == "checks" else EXIT_CODES.get(report.status, 0)
+    )
+
+
+async def _review(arguments: Namespace) -> tuple[Report, Rulebook]:
+    import asyncio
+
     from delta_core.review.standalone import review_existing
     from delta_tui.cli.terminal import Terminal
 
-    terminal = Terminal()
-    report, rulebook = asyncio.run(
+    waivers, terminal = dict(map(_waiver, arguments.waive)), Terminal()
+    review = asyncio.create_task(
         review_existing(
             flags.options(arguments),
             _Progress(terminal.show).show,
@@ -48,13 +62,13 @@ def main(arguments: Namespace) -> int:
             staged=arguments.staged,
             base=arguments.base,
             checks_only=arguments.checks_only,
-            waivers=dict(map(_waiver, arguments.waive)),
+            waivers=waivers,
         )
     )
-    _print(report, rulebook, arguments.format)
-    return (
-        _checks_code(report) if arguments.fail_on == "checks" else EXIT_CODES.get(report.status, 0)
-    )
+    # A cancelled CI job must take its running checks with it.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, review.cancel)
+    return await review
 
 
 class _Progress:

@@ -113,6 +113,15 @@ def test_run_checks_need_trust(review, repo):
     assert code == 0 and "1 by checks" in out and "pproved" not in out
 
 
+def test_a_signal_ends_the_review_and_its_check(review, repo, tmp_path):
+    pid_file = tmp_path / "pid"
+    run = f"echo $$ > {pid_file}; kill -TERM {os.getpid()}; sleep 60"
+    repo.write(".delta.yaml", yaml.safe_dump({"checks": [{"rule": "1.1", "run": run}]}))
+    assert review("--checks-only", "--trust")[:2] == (130, "")
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(pid_file.read_text()), 0)
+
+
 def test_read_denials_hold(review, repo, api):
     repo.write(".delta.yaml", "permissions:\n  deny: ['read(private/**)']\n")
     repo.write("private/a.txt", "hidden-text\n")
