@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from itertools import islice
@@ -21,6 +22,8 @@ def expanded(words: Sequence[Word], folder: str | None) -> Argv:
 
 
 def _matches(word: Word, folder: str | None) -> list[Word]:
+    if word.search and folder:
+        return _found(word, os.path.join(folder, word.search[0]), word.search[1])
     if word.pattern is None:
         return [word]
     # Older versions of bash let `.*` match `..`.
@@ -35,7 +38,19 @@ def _matches(word: Word, folder: str | None) -> list[Word]:
     return [Word(match) for match in found] or [Word(word.text)]
 
 
+def _found(word: Word, folder: str, name: str) -> list[Word]:
+    tree = Tree(include=(name,))
+    found = list(islice(_walk(folder, tree, folder), MAX_MATCHES + 1))
+    # `xargs` splits names at spaces and quotes, which could leave an option or another path.
+    odd = "[" in name or any(re.search(r"""[\s'"\\]""", path[len(folder) :]) for path in found)
+    return [word] if odd or len(found) > MAX_MATCHES else [Word(path) for path in found]
+
+
 def files_under(folder: str, tree: Tree, root: str) -> Iterator[str]:
+    return (path for path in _walk(folder, tree, root) if tree.links or not os.path.islink(path))
+
+
+def _walk(folder: str, tree: Tree, root: str) -> Iterator[str]:
     def skipped(path: str, is_folder: bool) -> bool:
         name = os.path.basename(path)
         if name.startswith(".") and not tree.hidden:
@@ -45,6 +60,4 @@ def files_under(folder: str, tree: Tree, root: str) -> Iterator[str]:
         wanted = not tree.include or any(fnmatchcase(name, p) for p in tree.include)
         return not wanted or any(fnmatchcase(name, p) for p in tree.exclude)
 
-    for path in walk(folder, root, skipped, ignored=tree.ignored, links=tree.links):
-        if tree.links or not os.path.islink(path):
-            yield path
+    return walk(folder, root, skipped, ignored=tree.ignored, links=tree.links)

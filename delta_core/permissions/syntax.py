@@ -98,8 +98,11 @@ class _Walker:
             return folders, folders
         if node.type == "pipeline":
             for part in parts:
-                self.walk(part, folders, stdin, redirects if part == parts[-1] else ())
+                good, bad = self.walk(part, folders, stdin, redirects if part == parts[-1] else ())
                 stdin = self.printed
+                # The parser reads `cd a && b 2>&1 | c` as if the `cd` were inside the pipeline.
+                if any(child.type == "list" for child in (part, *part.children)):
+                    folders = folders if part.type in _SEQUENCES else good | bad
             return folders, folders
         if node.type == "list" and len(parts) == 2:
             good, bad = self.walk(parts[0], folders, stdin)
@@ -247,7 +250,7 @@ def _printed(words: Sequence[Word], stdin: Word | None) -> Word:
     text = " ".join(given[1:])
     if given[:1] == ["echo"] and all(w.plain for w in words) and not re.search(r"^-|\\", text):
         return Word(text)
-    return UNKNOWN
+    return wrappers.found_by(words)
 
 
 def _moved(command: Command) -> Ends:

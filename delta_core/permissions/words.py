@@ -43,6 +43,8 @@ class Word:
     known: bool = True
     pattern: str | None = None
     """For an unquoted glob: a pattern that matches at least what bash would."""
+    search: tuple[str, str] | None = None
+    """For the files that `find` passes on: its folder, and the pattern for their names."""
 
     @property
     def plain(self) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from delta_core.permissions import git
@@ -19,7 +19,11 @@ from delta_core.permissions.words import UNKNOWN, Argv, Word, texts
 
 SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish")
 PYTHON = re.compile(r"python[\d.]*|pypy[\d.]*")
-FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
+_FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
+_NARROWER = r"(?: -type f| -maxdepth \d+| (?:-not|!) -(?:path|name) \S+)*"
+_PLAIN_FIND = re.compile(
+    rf"find ([\w./][\w./-]*){_NARROWER} -name (\S*\.\w+){_NARROWER}(?: -print0?)?"
+)
 
 
 @dataclass(frozen=True)
@@ -133,12 +137,26 @@ def _wrapped(command: Command, wrapper: _Wrapper, stdin: Word | None) -> Found:
         inner = replace(inner, folders=frozenset([None]))
     if name == "xargs":
         marks = texts(found.values("-I -J --replace")) or ["{}"] * found.has("-i --replace")
-        inner = replace(inner, argv=_filled(argv, marks[-1]) if marks else (*argv, UNKNOWN))
+        items = stdin if stdin and stdin.search and not found.options[1:] else UNKNOWN
+        items = UNKNOWN if found.has("-d --delimiter -a --arg-file") else items
+        inner = replace(inner, argv=_filled(argv, marks[-1], items) if marks else (*argv, items))
     yield from unwrap(inner, stdin)
 
 
-def _filled(argv: Argv, mark: str) -> Argv:
-    return tuple(Word(word.text, known=False) if mark in word.text else word for word in argv)
+def found_by(argv: Sequence[Word]) -> Word:
+    """The files that a plain `find FOLDER -name '*.py'` gives. For anything else, unknown."""
+    match = _PLAIN_FIND.fullmatch(" ".join(texts(argv)))
+    plain = all(word.plain and " " not in word.text for word in argv)
+    return replace(UNKNOWN, search=(match[1], match[2])) if match and plain else UNKNOWN
+
+
+def _filled(argv: Argv, mark: str, items: Word) -> Argv:
+    return tuple(
+        Word(word.text, known=False, search=items.search if word.text == mark else None)
+        if mark in word.text
+        else word
+        for word in argv
+    )
 
 
 def _joined(words: Argv) -> Word:
@@ -204,7 +222,7 @@ def _find(command: Command) -> Found:
     inner: list[Command] = []
     words = iter(command.argv)
     for word in words:
-        if word.text not in FIND_RUNS:
+        if word.text not in _FIND_RUNS:
             own.append(word)
             continue
         argv: list[Word] = []
@@ -213,7 +231,8 @@ def _find(command: Command) -> Found:
                 break
             argv.append(part)
         folders = frozenset([None]) if word.text.endswith("dir") else command.folders
-        inner.append(replace(command, argv=_filled(tuple(argv), "{}"), folders=folders))
+        filled = _filled(tuple(argv), "{}", found_by(own))
+        inner.append(replace(command, argv=filled, folders=folders))
     yield replace(command, argv=tuple(own))
     for started in inner:
         yield from unwrap(started, None)

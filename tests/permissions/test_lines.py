@@ -25,6 +25,9 @@ EXPLORING = lines(r"""
     grep -n '.env' app.py
     rg -n 'def \w+\(' -g '*.py'
     rg TODO
+    find . -name '*.py' | xargs wc -l
+    find sub -type f -name '*.py' -exec grep -n text {} +
+    cd sub && ls 2>&1 | cat - ../app.py
     find . -name '*.py' -not -path './.git/*' | head
     sed -n '1,20p;/^def/,/^$/p' app.py
     sed 's/a/b/g' app.py
@@ -244,6 +247,8 @@ def test_an_alias_in_the_settings_of_git_is_followed(repo, project):
     false && cd sub; cat ../x
     git -C .. log
     cat $FILE
+    find . -name '*.env' | xargs cat
+    find . -name '*.py' -o -type f -exec cat {} +
     """),
 )
 def test_reading_secrets_or_outside_asks(project, line):
