@@ -149,7 +149,7 @@ def watch(watched: Family) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
         ["/bin/sh", "-c", 'read line; exec "$@"', "delta-watchdog", *reaper],
         cwd="/",
-        env={},
+        env={name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

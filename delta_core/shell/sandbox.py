@@ -1,5 +1,6 @@
 """Confines a command line with bubblewrap. docs/sandbox.md says what that does and doesn't hold."""
 
+import contextlib
 import os
 import shutil
 import sys
@@ -78,17 +79,29 @@ class Bubblewrap:
 
     def _git_mounts(self, git: Path) -> Iterator[tuple[str | Path, ...]]:
         """Hooks and settings name programs that git would later run outside the sandbox."""
-        if git.is_file():
+        if git.is_file() and not git.is_symlink():
             yield "--ro-bind", git, git
-        elif git.is_dir():
-            modules = [head.parent for head in git.glob("modules/**/config")]
-            for folder in (git, *modules):
-                (folder / "hooks").mkdir(exist_ok=True)
-                # A mount point cannot be renamed away and replaced.
-                yield "--bind", folder.resolve(), folder.resolve()
-                for name in ("hooks", "config", "config.worktree"):
-                    path = (folder / name).resolve()
+        for folder in _repositories(git):
+            with contextlib.suppress(OSError):
+                (folder / "hooks").mkdir()
+            # A mount point cannot be renamed away and replaced.
+            yield "--bind", folder, folder
+            for name in ("hooks", "config", "config.worktree"):
+                path = Path(os.path.realpath(folder / name))
+                if path.is_relative_to(self._root):
                     yield "--ro-bind-try", path, path
+
+
+def _repositories(folder: Path) -> Iterator[Path]:
+    """It and its submodules'. Never through a symlink, which an earlier command could have left."""
+    if folder.is_symlink() or not os.path.isdir(folder):
+        return
+    if os.path.isfile(folder / "HEAD"):
+        yield folder
+        yield from _repositories(folder / "modules")
+    else:
+        for inner in sorted(folder.glob("*")):
+            yield from _repositories(inner)
 
 
 def _needed() -> list[Path]:

@@ -125,8 +125,10 @@ class Session:
         try:
             if not await interpreter.ready(_START_SECONDS):
                 interpreter.child.drain()
-                said = self._background.value().decode(errors="replace").strip()
-                raise DeltaError(f"{name} did not start. {said}", "Check that it runs by itself.")
+                said = (
+                    self._background.value().decode(errors="replace").strip() or "it gave no reason"
+                )
+                raise DeltaError(f"{name} did not start ({said}).", "Check that it runs by itself.")
         except BaseException:
             await interpreter.end()
             raise

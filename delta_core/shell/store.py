@@ -1,9 +1,7 @@
 """The files of `delta-sessions` sessions, and the commands that manage them."""
 
-import contextlib
 import json
 import os
-import shlex
 import shutil
 import subprocess
 import sys
@@ -107,19 +105,11 @@ def cleanup(folder: str) -> dict[str, Any]:
     return {"removed": gone}
 
 
-def words(line: str) -> list[str]:
-    with contextlib.suppress(ValueError):
-        return shlex.split(line)
-    return []
-
-
-def bash_folder(folder: str, arguments: list[str]) -> str | None:
-    """Where `exec` with these arguments would run its script, if they name a bash session."""
-    ids = [word for word in arguments if word.startswith("sess_")]
-    elsewhere = any(word.startswith("--sessions-dir") for word in arguments)
-    if elsewhere or len(ids) != 1 or not is_session(folder, ids[0]):
+def bash_folder(folder: str, session_id: str) -> str | None:
+    """Where a session's next script would run, if it is a bash session."""
+    if not is_session(folder, session_id):
         return None
-    home = Path(folder, ids[0])
+    home = Path(folder, session_id)
     if os.path.basename(str(read(home / "metadata.json").get("command"))) != "bash":
         return None
     work_dir = read(home / "state.json").get("work_dir")

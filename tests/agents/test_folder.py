@@ -155,7 +155,7 @@ async def test_shell_values_are_text_unless_raw(use):
 
 async def test_command_lists_inject_arguments_options_and_stdin(use):
     parameters = [
-        {"name": "count", "type": "number", "inject_as": "option", "option_name": "-n"},
+        {"name": "count", "type": "Number", "inject_as": "option", "option_name": "-n"},
         {"name": "text", "inject_as": "stdin"},
         {"name": "file", "required": False},
     ]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from delta_core.errors import UsageError
+from delta_core.errors import DeltaError, UsageError
 from delta_core.settings import Sandbox
 from delta_core.shell import family
 from delta_core.shell.sessions import Sessions
@@ -47,6 +47,17 @@ async def test_git_works_but_its_hooks_and_settings_are_fixed(confined, repo):
         assert (await sh(command)).exit_code != 0
     await sh("git -c user.name=A -c user.email=a@example.invalid commit --allow-empty -m Inside")
     assert repo.git("log", "-1", "--format=%s") == "Inside"
+
+
+async def test_submodules_are_fixed_too_and_a_symlink_opens_nothing(confined, repo, tmp_path):
+    repo.write(".git/modules/libs/one/HEAD", "ref: refs/heads/main")
+    (outside := tmp_path / "outside").mkdir()
+    (outside / "HEAD").write_text("mine")
+    (repo.path / ".git/modules/link").symlink_to(outside)
+    _, sh = await confined()
+    assert (await sh("touch .git/modules/libs/one/hooks/pre-commit")).exit_code == 1
+    await sh("touch .git/modules/link/new")
+    assert [path.name for path in outside.iterdir()] == ["HEAD"]
 
 
 async def test_deltas_state_is_out_of_reach_even_inside_the_workspace(confined):
@@ -93,7 +104,7 @@ async def test_nothing_runs_if_the_sandbox_cannot_start(work, tmp_path, monkeypa
     sessions = Sessions(work, tmp_path / "logs", sandbox=Sandbox(enabled=True))
     with pytest.raises(UsageError, match=cause):
         await sessions.check()
-    with pytest.raises(Exception, match=cause):
+    with pytest.raises(DeltaError, match=cause):
         await sessions.execute(": >ran", timeout=20)
     await sessions.close()
     assert not (work / "ran").exists()

@@ -37,6 +37,11 @@ class Parameter(Lenient):
     required: bool = True
     default: Value | None = None
 
+    @field_validator("type", "inject_as", mode="before")
+    @classmethod
+    def _any_case(cls, word: Any) -> Any:
+        return word.lower() if isinstance(word, str) else word
+
     @model_validator(mode="after")
     def _named_option(self) -> Self:
         if self.inject_as == "option" and not self.option_name:

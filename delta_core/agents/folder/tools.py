@@ -1,6 +1,7 @@
 """Offers a folder's commands to the agent as tools."""
 
 import os
+import re
 import shutil
 import sys
 import sysconfig
@@ -19,6 +20,9 @@ from delta_core.tools.base import Action, Call, OnOutput, Outcome
 from delta_core.tools.shell import outcome, told_to_agent
 
 _SESSIONS = "delta-sessions"
+_OPTIONS = r"( --raw| --timeout[ =][\d.]+)*"
+_PLAIN_EXEC = re.compile(rf"{_SESSIONS} exec{_OPTIONS} (?P<id>\w+){_OPTIONS}")
+_NOT_BASH = "# not a known bash session"
 _REPLY_SECONDS = 10
 """For `delta-sessions` to end a late command itself, and return its output so far."""
 
@@ -53,11 +57,11 @@ class FolderTool:
 
     def _action(self, invocation: Invocation) -> Action:
         line, cwd = invocation.line, str(self.sessions.work_dir)
-        words = invocation.argv if invocation.argv[0] == _SESSIONS else store.words(line)
-        if words[:2] == [_SESSIONS, "exec"]:
+        if line.split()[:2] == [_SESSIONS, "exec"]:
             # Permissions read the stdin as bash, run from `cwd`. Both must be true of the session.
-            found = store.bash_folder(os.path.join(cwd, DEFAULT_FOLDER), words[2:])
-            line, cwd = (line, found) if found else (f"{line} # not a known bash session", cwd)
+            plain = _PLAIN_EXEC.fullmatch(line.replace("'", "").strip())
+            found = plain and store.bash_folder(os.path.join(cwd, DEFAULT_FOLDER), plain["id"])
+            line, cwd = (line, found) if found else (f"{line.strip()} {_NOT_BASH}", cwd)
         title = invocation.line.strip().splitlines()[0]
         return Action(
             tool=self.name,
