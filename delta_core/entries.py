@@ -38,6 +38,8 @@ class StepTaken(Record):
     type: Literal["step"] = "step"
     step: Step
     acted: bool
+    running: bool = False
+    """The step has only begun. The entry for its end replaces it."""
 
 
 class RuleWaived(Record):

@@ -65,6 +65,7 @@ class Memory:
         self.prefix = ""
         self.messages: list[Message] = []
         self._recent: deque[str] = deque(maxlen=_RECENT_TURNS)
+        self._running: Step | None = None
         self._question: events.QuestionAsked | None = None
 
     @property
@@ -92,7 +93,7 @@ class Memory:
             case events.UserMessage():
                 self._begin_request(event.text)
             case events.StageStarted() if event.stage not in ("compact", "suggest"):
-                self.request.stage, self.request.status = event, None
+                self.request.stage, self.request.status, self._running = event, None, None
             case events.AgentMessage(thought=False) if event.text:
                 self.request.reply = event.text
             case events.QuestionAsked():
@@ -133,9 +134,7 @@ class Memory:
             case entries.LedgerSaved():
                 self.change.ledger = entry.ledger
             case entries.StepTaken():
-                self.change.steps.append(entry.step)
-                self.change.acted |= entry.acted
-                self.recent_commands.extend([entry.step] if entry.step.command else [])
+                self._add_step(entry)
             case entries.RuleWaived():
                 self.change.waivers[entry.rule_id] = entry.reason
             case entries.ChangeAdopted():
@@ -148,6 +147,16 @@ class Memory:
                 self.change = Change()
             case entries.ChangeUndone():
                 del self.ended[-1:]
+
+    def _add_step(self, entry: entries.StepTaken) -> None:
+        steps = self.change.steps
+        if steps and steps[-1] is self._running and not entry.running:
+            steps.pop()
+        steps.append(entry.step)
+        self._running = entry.step if entry.running else None
+        self.change.acted |= entry.acted
+        if entry.step.command and not entry.running:
+            self.recent_commands.append(entry.step)
 
     def _apply_to_agent(self, entry: entries.State) -> None:
         match entry:

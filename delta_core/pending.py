@@ -27,7 +27,6 @@ class Pending:
         self._workspace = workspace
         self._channel = channel
         self._has_jobs = has_jobs
-        self._had_jobs = False
         self._tracker: Tracker | None = None
         self._mark = channel.journal.path.with_suffix(_MARK)
 
@@ -39,11 +38,8 @@ class Pending:
         return self._tracker
 
     def note_jobs(self) -> None:
-        """A job that has just ended may still have written since the last look."""
-        running = self._has_jobs()
         if self._tracker:
-            self._tracker.background = running or self._had_jobs
-        self._had_jobs = running
+            self._tracker.background = self._has_jobs()
 
     async def begin(self, bar: Bar) -> Tracker:
         """Call before anything changes. Pins the bar and takes the first snapshot, once."""
@@ -52,8 +48,7 @@ class Pending:
         self._set_mark()
         self._channel.record(BarPinned(bar=bar))
         self._tracker = await Tracker.begin(self._workspace, self._save)
-        if self._channel.memory.change.ledger is None:
-            self._save(self._tracker.ledger)
+        self.note_jobs()
         return self._tracker
 
     async def change(self) -> ChangeSet | None:
@@ -100,7 +95,7 @@ class Pending:
         # Work that the user has since committed, or stopped after its review, is now theirs.
         if rejected or last.head != await self._workspace.head():
             return False
-        trial = Tracker(self._workspace, change.ledger.model_copy(deep=True), lambda _: None)
+        trial = Tracker(self._workspace, change.ledger, lambda _: None)
         return not (await trial.change()).empty
 
     def _set_mark(self) -> None:
@@ -108,4 +103,4 @@ class Pending:
             self._mark.touch(0o600)
 
     def _save(self, ledger: Ledger) -> None:
-        self._channel.record(LedgerSaved(ledger=ledger.model_copy(deep=True)))
+        self._channel.record(LedgerSaved(ledger=ledger))

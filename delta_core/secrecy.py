@@ -31,7 +31,7 @@ def child_environment() -> dict[str, str]:
 
 def redacted(text: str) -> str:
     for name in _CREDENTIALS:
-        value = os.environ.get(name, "")
+        value = os.environ.get(name, "").strip()
         if len(value) >= _SHORTEST_SECRET:
             text = text.replace(value, f"[{name}]")
     return text

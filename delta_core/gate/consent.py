@@ -2,7 +2,7 @@
 
 from delta_core.bench import Bench
 from delta_core.events import Choice, PermissionAsked, QuestionAsked, StageStarted
-from delta_core.permissions.policy import Decision
+from delta_core.permissions.decision import Decision
 from delta_core.prompts import prompt
 from delta_core.review.feedback import feedback
 from delta_core.stages.judging import judge_work
@@ -44,7 +44,7 @@ async def ask_user(bench: Bench, call_id: str, action: Action, decision: Decisio
 
 async def hold_publishing(bench: Bench, action: Action) -> str | None:
     """Reviews the work now, since what is published cannot be revised afterwards."""
-    command = "\n".join(filter(None, (action.command, action.stdin)))
+    command = action.script
     stage = bench.memory.request.stage
     report = await judge_work(bench, publishing=command)
     if stage:

@@ -1,14 +1,14 @@
 """Every call that an agent makes is shown, permitted, snapshotted and recorded here."""
 
-import os
+import asyncio
 import time
-from collections.abc import AsyncIterator, Iterable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager, nullcontext
 
 from delta_core.agents.base import TurnStage
 from delta_core.bench import Bench
 from delta_core.endings import Stop, WantsToEdit, needs_user
-from delta_core.entries import NoteLeft, NotesTaken, StepTaken
+from delta_core.entries import NoteLeft, NotesTaken
 from delta_core.events import (
     Choice,
     Event,
@@ -21,14 +21,14 @@ from delta_core.events import (
 from delta_core.gate import consent
 from delta_core.gate.nested import NestedRules
 from delta_core.gate.repeats import Repeats
+from delta_core.gate.steps import Steps
 from delta_core.model.meter import OverBudget
-from delta_core.review.testimony import Step
+from delta_core.permissions.decision import Decision
 from delta_core.secrecy import redacted
 from delta_core.text import clipped
 from delta_core.tools.base import Action, Call, Outcome, ToolError
 
 _SHOWN_OUTPUT = 20_000
-_EVIDENCE_OUTPUT = 1500
 _NO_PLAN_YET = "Edits are refused until a plan has passed review. Finish the plan first."
 
 
@@ -36,18 +36,23 @@ class Gate:
     """Implements `Host`. The stage of the turn is what makes it read-only."""
 
     def __init__(self, bench: Bench) -> None:
-        self.stage: TurnStage = "answer"
         self.ending: Exception | None = None
         """Why the turn must end, for the pipeline to raise once it has."""
         self.unanswered: list[Action] = []
         """Calls that were refused only because there was nobody to ask."""
         self._bench = bench
+        self._stage: TurnStage = "answer"
+        self._steps = Steps(bench)
         self._nested = NestedRules(bench)
         self._repeats = Repeats()
         self._admitted: list[Action] = []
 
     def begin_request(self) -> None:
         self.unanswered, self._repeats = [], Repeats()
+
+    def begin_turn(self, stage: TurnStage) -> None:
+        self._stage, self.ending = stage, None
+        self._steps.answering = stage == "answer"
 
     @property
     def halted(self) -> bool:
@@ -83,11 +88,12 @@ class Gate:
         finished = ToolFinished(call_id=call_id, state="interrupted")
         self.emit(ToolStarted(call_id=call_id, action=action))
         try:
-            if refusal := await self._refusal(call_id, action):
+            decision = await self._decide(action)
+            if refusal := await self._refusal(call_id, action, decision):
                 outcome = Outcome(refusal, failed=True)
                 finished.state = "refused"
             else:
-                outcome = await self._run(call, finished, touched)
+                outcome, touched = await self._run(call, finished, decision.changes)
                 finished.state = "failed" if outcome.failed else "done"
             finished.output = clipped(outcome.text, _SHOWN_OUTPUT)
             finished.exit_code = outcome.exit_code
@@ -98,24 +104,26 @@ class Gate:
         return outcome
 
     async def admit(self, call_id: str, action: Action) -> str | None:
+        decision = await self._decide(action)
         try:
-            refusal = await self._refusal(call_id, action)
+            refusal = await self._refusal(call_id, action, decision)
         except OverBudget as error:
             self.ending, refusal = error, str(error)
         if refusal:
             await self._count(action, failed=True, changed=False)
-        elif self._changes(action):
+        elif decision.changes:
             self._admitted.append(action)
             # A snapshot skips ignored files unless it is told which one is about to be written.
             if action.kind == "edit":
-                async with self._step(action.paths):
+                async with self._steps.watching(action.paths):
                     pass
         return refusal
 
     def observed(self, action: Action, outcome: Outcome, *, asked: bool) -> None:
         written = action.paths if action.kind == "edit" and not outcome.failed else []
-        self._record(action, outcome, [self._from_root(path) for path in written])
-        if not asked and action.command and self._changes(action):
+        changes = self._bench.policy.decide(action).changes
+        self._record(action, outcome, [self._steps.from_root(path) for path in written], changes)
+        if not asked and action.command and changes:
             self._bench.channel.warn(f"The agent ran this without asking: {action.command}")
         if times := self._repeats.count(action, failed=outcome.failed, changed=bool(written)):
             self.ending = needs_user(_repeated(action, times))
@@ -123,9 +131,11 @@ class Gate:
     @asynccontextmanager
     async def watching(self) -> AsyncIterator[None]:
         self._admitted = []
-        async with self._step(()) as touched:
+        async with self._steps.watching() as touched:
             yield
-        allowed = {self._from_root(path) for action in self._admitted for path in action.paths}
+        allowed = {
+            self._steps.from_root(path) for action in self._admitted for path in action.paths
+        }
         unasked = [path for path in touched if path not in allowed]
         if unasked and all(action.kind == "edit" for action in self._admitted):
             self._bench.channel.warn(
@@ -134,14 +144,17 @@ class Gate:
             )
         self.enter(touched)
 
-    async def _refusal(self, call_id: str, action: Action) -> str | None:
+    async def _decide(self, action: Action) -> Decision:
+        return await asyncio.to_thread(self._bench.policy.decide, action)
+
+    async def _refusal(self, call_id: str, action: Action, decision: Decision) -> str | None:
         if self.halted:
             return "Not run: the turn is over."
-        if action.kind == "edit" and self.stage != "execute":
-            if self.stage == "answer":
+        if action.kind == "edit" and self._stage != "execute":
+            if self._stage == "answer":
                 self.ending = WantsToEdit()
             return _NO_PLAN_YET
-        bench, decision = self._bench, self._bench.policy.decide(action)
+        bench = self._bench
         refusal = await consent.prohibition(bench, action, decision)
         if not refusal and decision.verdict == "ask":
             refusal = await consent.ask_user(bench, call_id, action, decision)
@@ -151,57 +164,41 @@ class Gate:
             refusal = await consent.hold_publishing(bench, action)
         return refusal
 
-    async def _run(self, call: Call, finished: ToolFinished, touched: list[str]) -> Outcome:
+    async def _run(
+        self, call: Call, finished: ToolFinished, changes: bool
+    ) -> tuple[Outcome, list[str]]:
+        """The call's outcome, and the files that it changed."""
+
         def on_output(text: str) -> None:
             finished.output = (finished.output + text)[-_SHOWN_OUTPUT:]
             self.emit(ToolOutput(call_id=finished.call_id, text=redacted(text)))
 
-        action, changed, outcome = call.action, list[str](), None
-        async with AsyncExitStack() as stack:
-            # Registered first, so that it runs last: after the closing snapshot, even on Esc.
-            stack.callback(lambda: touched.extend(changed))
-            stack.callback(
-                lambda: self._record(
-                    action, outcome or Outcome(f"{finished.output}\n[interrupted]"), changed
+        action, changed, outcome, started = call.action, list[str](), None, None
+        writes = action.paths if action.kind == "edit" else ()
+        try:
+            async with self._steps.watching(writes) if changes else nullcontext(changed) as changed:
+                if changes:
+                    self._steps.begin(action)
+                started = time.monotonic()
+                try:
+                    outcome = await call.run(on_output)
+                except ToolError as error:
+                    outcome = Outcome(str(error), failed=True)
+                finally:
+                    finished.duration_ms = round((time.monotonic() - started) * 1000)
+        finally:
+            if started is not None:
+                self._record(
+                    action,
+                    outcome or Outcome(f"{finished.output}\n[interrupted]"),
+                    changed,
+                    changes,
                 )
-            )
-            if self._changes(action):
-                writes = action.paths if action.kind == "edit" else ()
-                changed = await stack.enter_async_context(self._step(writes))
-            started = time.monotonic()
-            try:
-                outcome = await call.run(on_output)
-            except ToolError as error:
-                outcome = Outcome(str(error), failed=True)
-            finally:
-                finished.duration_ms = round((time.monotonic() - started) * 1000)
-        return outcome
+        return outcome, changed
 
-    @asynccontextmanager
-    async def _step(self, writes: Sequence[str]) -> AsyncIterator[list[str]]:
-        tracker = await self._bench.pending.begin(self._bench.project.bar)
-        async with tracker.step(writes) as touched:
-            try:
-                yield touched
-            finally:
-                self._bench.pending.note_jobs()
-
-    def _record(self, action: Action, outcome: Outcome, changed: list[str]) -> None:
+    def _record(self, action: Action, outcome: Outcome, changed: list[str], changes: bool) -> None:
+        self._steps.record(action, outcome, changed, changes)
         self.enter([*action.paths, *filter(None, [action.cwd]), *changed])
-        command = ""
-        if action.kind == "execute":
-            command = "\n".join(filter(None, (action.command or action.title, action.stdin)))
-        elif action.kind == "edit" and not changed and not outcome.failed:
-            # No snapshot shows an edit outside the workspace, so it is reviewed as a command.
-            outside = [p for p in action.paths if self._from_root(p).startswith("../")]
-            command = f"{action.tool} {outside[-1]}" if outside else ""
-        if command or changed:
-            output = outcome.text[-_EVIDENCE_OUTPUT:] if command else ""
-            step = Step(
-                command=command, exit_code=outcome.exit_code, output=output, changed=changed
-            )
-            acted = bool(command) and self.stage != "answer" and self._changes(action)
-            self._bench.channel.record(StepTaken(step=step, acted=acted))
 
     async def _count(self, action: Action, *, failed: bool, changed: bool) -> None:
         times = self._repeats.count(action, failed=failed, changed=changed)
@@ -218,12 +215,6 @@ class Gate:
             self.ending = Stop("cancelled", "Stopped")
         elif answer and answer.text:
             self.tell(f"The user says: {answer.text}")
-
-    def _changes(self, action: Action) -> bool:
-        return self._bench.policy.decide(action).changes
-
-    def _from_root(self, path: str) -> str:
-        return os.path.relpath(path, self._bench.workspace.root)
 
 
 def _repeated(action: Action, times: int) -> str:

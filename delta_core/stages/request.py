@@ -53,7 +53,7 @@ class Request:
             host=self.gate,
         )
         self._introduced = True
-        self.gate.stage, self.gate.ending = stage, None
+        self.gate.begin_turn(stage)
         reply = await self._agent.take_turn(turn)
         if self.gate.ending:
             raise self.gate.ending

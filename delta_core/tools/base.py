@@ -32,6 +32,11 @@ class Action(Record):
     cwd: str | None = None
     edit: Edit | None = None
 
+    @property
+    def script(self) -> str:
+        """All that an `execute` call runs."""
+        return "\n".join(filter(None, (self.command or self.title, self.stdin)))
+
 
 @dataclass(frozen=True)
 class Outcome:
