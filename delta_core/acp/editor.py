@@ -1,6 +1,7 @@
 """The `Frontend` of one ACP session."""
 
 import asyncio
+import logging
 from collections.abc import Iterable
 from contextlib import suppress
 from secrets import token_hex
@@ -126,6 +127,8 @@ class Editor:
             try:
                 with suppress(ConnectionError):
                     await self._client.session_update(self.session_id, update)
+            except Exception:  # one update that can't be sent must not hold up the rest
+                logging.getLogger(__name__).exception("Cannot send an update")
             finally:
                 self._outbox.task_done()
 

@@ -8,7 +8,8 @@ from collections.abc import Mapping
 from delta_core.errors import UsageError
 from delta_core.settings import AgentCommand
 
-_OPENCODE_ASKS = dict.fromkeys(("edit", "bash", "read", "webfetch"), "ask")
+# Its subagents' permission requests never reach an ACP client, so a `task` would wait for ever.
+_OPENCODE_ASKS = dict.fromkeys(("edit", "bash", "read", "webfetch"), "ask") | {"task": "deny"}
 
 # Installed programs only: `npx` would download code unasked, as the workspace's .npmrc directs.
 PRESETS = {

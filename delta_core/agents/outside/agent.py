@@ -81,7 +81,7 @@ class OutsideAgent:
 
     def _briefing(self, link: Link, turn: Turn, notes: list[str]) -> list[str]:
         """ACP has no system prompt, so the rules travel in a message whenever they may be lost."""
-        parts, fresh = [], link.lacks_history()
+        parts, fresh = [], link.lacks_history
         if fresh or turn.instructions != self._instructions:
             parts.append(prompt("outside", instructions=turn.instructions))
         if fresh:

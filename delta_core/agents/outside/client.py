@@ -23,7 +23,8 @@ class Client:
         self._context = 0
 
     def begin(self, relay: Relay) -> None:
-        self.relay, self.stopping, self.failure = relay, False, None
+        self.relay, self.failure = relay, None
+        self.stopping = self.compacted = False
 
     def stop(self) -> None:
         """Withdraws the open questions, and takes no new ones."""

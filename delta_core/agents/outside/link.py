@@ -53,7 +53,7 @@ class Link:
         )
         self._logins: list[str] = []
         self._takes_images = False
-        self._briefed = False
+        self._answered_last = False
         self._closed = False
 
     @classmethod
@@ -78,11 +78,10 @@ class Link:
     def alive(self) -> bool:
         return not self._closed and self._process.exit_code is None
 
+    @property
     def lacks_history(self) -> bool:
-        """True once after it starts, and once after each compaction of its own."""
-        lacks = not self._briefed or self._client.compacted
-        self._briefed, self._client.compacted = True, False
-        return lacks
+        """It is new, has compacted, or may have dropped a prompt that was cancelled."""
+        return not self._answered_last or self._client.compacted
 
     async def prompt(self, text: str, images: Sequence[Image], relay: Relay) -> None:
         blocks: list[Any] = [schema.TextContentBlock(text=encodable(text))]
@@ -94,6 +93,7 @@ class Link:
             left_out = f"The agent {self._name} takes no images, so it got only the text."
             relay.host.emit(Notice(text=left_out, level="warning"))
         self._client.begin(relay)
+        self._answered_last = False
         try:
             response = await self._call(self._agent.prompt(self._client.session_id, blocks))
         finally:
@@ -101,6 +101,7 @@ class Link:
             self._client.relay = None
         if self._client.failure:
             raise self._client.failure
+        self._answered_last = response is not None and response.stop_reason != "cancelled"
         if response and response.stop_reason not in ("end_turn", "cancelled"):
             early = f"The agent {self._name} stopped early: {response.stop_reason}."
             relay.host.emit(Notice(text=early, level="warning"))
@@ -120,7 +121,7 @@ class Link:
         )
         if hello.protocol_version != acp.PROTOCOL_VERSION:
             cause = f"speaks ACP {hello.protocol_version}, and Delta speaks {acp.PROTOCOL_VERSION}"
-            raise await self._fault(cause, "Use another release of it.")
+            raise DeltaError(f"The agent {self._name} {cause}.", "Use another release of it.")
         self._logins = [method.description or method.name for method in hello.auth_methods or []]
         can = hello.agent_capabilities or schema.AgentCapabilities()
         self._takes_images = bool(can.prompt_capabilities and can.prompt_capabilities.image)

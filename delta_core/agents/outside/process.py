@@ -38,7 +38,7 @@ class AgentProcess:
         mark, born = f"DELTA_PROCESS_{os.urandom(6).hex()}", family.clock()
         # The user's whole environment, because the agent needs its own login.
         environment = {**os.environ, **command.env, "PWD": str(work_dir), mark: "1"}
-        program = os.path.expanduser(command.command)  # noqa: ASYNC240
+        program = os.path.expanduser(command.command)
         pipe = asyncio.subprocess.PIPE
         try:
             process = await asyncio.create_subprocess_exec(

@@ -68,8 +68,8 @@ class Relay:
                 self._stream(text, thought=True)
             case schema.ToolCallStart() | schema.ToolCallProgress():
                 self._follow(update)
-            case schema.AgentPlanUpdate() if self._stage == "execute":
-                self._tick(update.entries)
+            case schema.AgentPlanUpdate():
+                self._tick([(entry.content, entry.status) for entry in update.entries])
             case schema.UsageUpdate() if update.size > 0:
                 self.host.emit(ContextUsed(tokens=update.used, window=update.size))
 
@@ -149,6 +149,7 @@ class Relay:
         elif status in ("completed", "failed"):
             outcome = self._record(call)
             self._end(call, "failed" if outcome.failed else "done", outcome)
+            self._tick(call.report.todos)
 
     def _start(self, call: _Call, action: Action) -> None:
         if call.started is None:
@@ -175,19 +176,18 @@ class Relay:
             )
         )
 
-    def _tick(self, entries: Sequence[schema.PlanEntry]) -> None:
+    def _tick(self, todos: Sequence[tuple[str, str]]) -> None:
         """The agent's list is its own, so entries are matched by title, or else by position."""
-        for position, entry in enumerate(entries, 1):
-            title = entry.content.strip().casefold()
-            if title in self._steps:
+        for position, (title, status) in enumerate(todos if self._stage == "execute" else (), 1):
+            if (title := title.strip().casefold()) in self._steps:
                 step = self._steps.index(title) + 1
-            elif len(entries) == len(self._steps):
+            elif len(todos) == len(self._steps):
                 step = position
             else:
                 continue
-            if entry.status != "pending" and self._progress.get(step) != entry.status:
-                self._progress[step] = entry.status
-                done = entry.status == "completed"
+            if status in ("in_progress", "completed") and self._progress.get(step) != status:
+                self._progress[step] = status
+                done = status == "completed"
                 self.host.emit(PlanProgress(step=step, state="done" if done else "in_progress"))
 
 

@@ -68,20 +68,30 @@ class CallReport:
         paths = list(dict.fromkeys(_absolute(path, work_dir) for path in named))
         kind = self._kind(asking=asking, placed=bool(paths))
         title = encodable(self.title or self.name or self.kind)
-        action = Action(tool=self.name or self.kind, kind=kind, title=title)
+        action = Action(tool=self._mcp_name() or self.name or self.kind, kind=kind, title=title)
         if kind == "execute":
             # With no command in the input, the title is the only sign of a push or a banned flag.
-            fallback = title.strip("`") if self.kind == "execute" and self.title else None
+            titled = self.kind == "execute" and self.title and not self._mcp_name()
+            fallback = title.strip("`") if titled else None
             action.command, action.cwd = self._command() or fallback, folder
             if not action.command and self.arguments:
                 action.stdin = encodable(json.dumps(self.arguments, ensure_ascii=False))
         elif kind != "other":
             action.paths = paths or ([folder] if kind == "search" else [])
+            if paths and title.isidentifier():  # only the tool's name
+                action.title = f"{title} {encodable(os.path.relpath(paths[0], work_dir))}"
         if self.diffs:
             diff = self.diffs[0]
             path = _absolute(diff.path, work_dir)
             action.edit = Edit(path=path, old=diff.old_text, new=diff.new_text)
         return action
+
+    @property
+    def todos(self) -> list[tuple[str, str]]:
+        """Titles and states, from an agent that shows its to-do list only as a tool's input."""
+        items = self.arguments.get("todos")
+        items = [i for i in items if isinstance(i, dict)] if isinstance(items, list) else []
+        return [(str(item.get("content")), str(item.get("status"))) for item in items]
 
     def outcome(self) -> Outcome:
         raw = self.raw_output if isinstance(self.raw_output, dict) else {"output": self.raw_output}
@@ -94,6 +104,9 @@ class CallReport:
         return Outcome(encodable(text), failed=failed, exit_code=code)
 
     def _kind(self, *, asking: bool, placed: bool) -> ToolKind:
+        # An editing tool's "command" is one word, such as "create". More than that is a shell line.
+        if len((self._command() or "").split()) > 1 and (self.kind == "execute" or not self.diffs):
+            return "execute"
         if self.diffs or self.kind in ("edit", "delete", "move"):
             return "edit"
         if self.kind in ("execute", "fetch") or self._command():
@@ -105,7 +118,12 @@ class CallReport:
         # What the agent itself thinks worth asking about is never taken to be harmless.
         return "execute" if asking else "other"
 
+    def _mcp_name(self) -> str:
+        return next((name for name in (self.name, self.title) if name.startswith("mcp__")), "")
+
     def _command(self) -> str | None:
+        if self._mcp_name():
+            return None
         command = next(filter(None, map(self.arguments.get, _COMMAND_KEYS)), None)
         rest = self.arguments.get("args")
         rest = [str(word) for word in rest] if isinstance(rest, list) else []
