@@ -31,6 +31,7 @@ def asked(*updates):
         ({"kind": "execute", "title": "`git push`"}, "git push"),
         ({"kind": "read", "rawInput": {"command": "cat a; rm a"}}, "cat a; rm a"),
         ({"rawInput": {"command": "git push"}}, "git push"),
+        ({"kind": "delete", "rawInput": {"command": "rm a && git push"}}, "rm a && git push"),
     ],
 )
 def test_a_command_is_found_however_it_is_written(update, command):
@@ -42,6 +43,13 @@ def test_a_request_is_read_with_what_came_before_it():
     earlier = {"kind": "move", "rawInput": {"source": "a"}, "locations": [{"path": "/w/a"}]}
     action = asked(earlier, {"kind": "other", "rawInput": {"destination": "../b"}})
     assert (action.kind, action.paths) == ("edit", ["/w/a", "/w/../b"])
+
+
+def test_a_tools_own_command_argument_is_not_a_shell_line():
+    edit = asked({"kind": "edit", "title": "edit", "rawInput": {"command": "create", "path": "a"}})
+    assert (edit.kind, edit.command, edit.title) == ("edit", None, "edit a")
+    tool = asked({"title": "mcp__db__run", "rawInput": {"command": "ls"}})
+    assert (tool.kind, tool.command, tool.tool) == ("execute", None, "mcp__db__run")
 
 
 def test_every_file_of_a_patch_is_named():

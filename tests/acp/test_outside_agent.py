@@ -191,6 +191,7 @@ async def test_a_halt_cancels_the_turn_and_keeps_the_agent(start, host):
     host.halted = False
     assert await script.turn() == "Back."
     assert (len(script.sent("session/cancel")), len(script.sent("initialize"))) == (1, 1)
+    assert "RULES" in script.prompts[1]
 
 
 async def test_an_interrupt_withdraws_the_open_question(start, host):
