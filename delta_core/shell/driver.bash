@@ -22,7 +22,11 @@ __delta_repair() {
 }
 
 __delta_report() {
-    builtin printf '\0%s\0%s\0%s\0' @TOKEN@ "$1" "${!:-0}"
+    # Under `set -u`, older versions refuse an unset $! even with a default.
+    builtin set -- "$1" "$-"
+    builtin set +u
+    builtin printf '\0%s\0%s\0%s\0' @TOKEN@ "$1" "0$!"
+    [[ $2 != *u* ]] || builtin set -u
     builtin pwd -P || ((1))
     builtin printf '\0'
     builtin export -p

@@ -26,6 +26,11 @@ async def test_variables_arrays_functions_and_descriptors_persist(sh):
     assert result.stdout == "1 q r one\nf2\n3\n10\n"
 
 
+async def test_options_persist(sh):
+    await sh("set -eu -o pipefail")
+    assert (await sh("[[ $- = *e*u* && -o pipefail ]] && echo set")).stdout == "set\n"
+
+
 async def test_folder_and_virtualenv_persist(sh, sessions, work):
     await sh(f"mkdir sub; {shlex.quote(sys.executable)} -m venv --without-pip sub/venv")
     await sh("cd sub; source venv/bin/activate")
