@@ -99,11 +99,14 @@ def _print(result: Result) -> None:
         say(f"delta: {result.text}")
     elif result.text:
         print(visible(result.text))
-    if result.review:
+    # A pass from the publish gate must not read as the approval of a request that then broke off.
+    stale = result.review and result.review.passed and result.status not in ("approved", "waived")
+    report = None if stale else result.review
+    if report:
         from delta_tui.cli.report import print_report
 
         print()
-        print_report(result.review, sys.stdout)
+        print_report(report, sys.stdout)
     for question in result.questions:
         print(visible(f"? {question}"))
     if result.status == "needs_input":
@@ -112,5 +115,5 @@ def _print(result: Result) -> None:
         say(f"To try again: delta run --resume {result.conversation_id} --retry")
     if result.pending:
         say("The change has not passed review, and is part of the next one.")
-    if result.review is None or result.summary != result.review.summary:
+    if report is None or result.summary != report.summary:
         (say if result.status in ("answered", "failed") else print)(visible(result.summary))

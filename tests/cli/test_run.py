@@ -10,7 +10,7 @@ import pytest
 from delta_core.storage import state_dir
 from delta_tui.cli.main import main
 from tests.support.replies import raw, say, verdicts
-from tests.support.user import DONE, READ_ONLY, agreeable, run, write
+from tests.support.user import DONE, READ_ONLY, agreeable, readiness, run, write
 
 DELTA = [sys.executable, "-m", "delta_tui"]
 
@@ -60,6 +60,13 @@ def test_exit_codes_follow_the_status(api, delta):
     api.always("work-review", verdicts({"1.1": 1}))
     code, out, _ = delta("run", "--retry", "--waive", "1.1:It is a script")
     assert (code, "Waived" in out, "Approved" in out) == (0, True, False)
+
+
+def test_a_pass_at_the_publish_gate_is_not_the_requests_approval(api, delta):
+    api.on("execute", run("git push"), write(), DONE)
+    api.on("readiness", readiness("needs_user"))
+    code, out, _ = delta("run", "-y", "-m", "Push, then add a farewell")
+    assert (code, api.stages.count("work-review"), "Approved" in out) == (3, 1, False)
 
 
 @pytest.mark.parametrize(
