@@ -15,6 +15,7 @@ from delta_core.tools.base import Action
 
 _MAX_REASONS = 3
 _MAX_ALWAYS = 8
+_SESSION_TOOLS = ("session_start", "session_end")
 _Judge = Callable[[Rules], Iterable[Objection | None]]
 
 
@@ -39,7 +40,8 @@ class Policy:
     def decide(self, action: Action) -> Decision:
         """May read folders and git's settings, so call it off the event loop."""
         if action.kind == "other":
-            return Decision("allow", changes=False)
+            asks = self.mode == "strict" and action.tool in _SESSION_TOOLS
+            return Decision("ask" if asks else "allow", changes=False)
         if action.kind != "execute":
             facts = Decision("allow", changes=action.kind == "edit")
             return self._settle(facts, lambda allow: self._files(action, allow))

@@ -55,6 +55,13 @@ async def test_with_nobody_to_ask_the_request_needs_input(api, send, repo):
     assert not repo.has("bye.py")
 
 
+async def test_strict_mode_asks_about_reads_and_sessions_too(api, send, user):
+    api.on("execute", call("read_file", path="app.py"), call("session_start"), run("ls"), DONE)
+    user.will_permit("once", "once", "once")
+    assert (await send(permissions="strict")).status == "answered"
+    assert len(user.saw("permission_asked")) == 3
+
+
 async def test_always_is_remembered_by_later_conversations(api, send, user):
     api.on("execute", run("touch a.txt"), DONE, run("touch a.txt"), DONE)
     user.will_permit("always")
