@@ -9,8 +9,10 @@ from typing import TypeVar
 from delta_core.bench import Bench
 from delta_core.crash import explained
 from delta_core.endings import Stop
+from delta_core.entries import NoteLeft
 from delta_core.events import Notice, Result, Usage
 from delta_core.model.meter import OverBudget
+from delta_core.prompts import prompt
 from delta_core.secrecy import redacted
 
 T = TypeVar("T")
@@ -85,6 +87,8 @@ class Runner:
             unjudged = change is not None and (not change.empty or memory.change.acted)
             if result.status in ("approved", "waived") or not unjudged:
                 bench.pending.end(change)
+            if said := "\n".join([result.text] * result.inferred + result.questions):
+                bench.channel.record(NoteLeft(text=prompt("left_open", said=said)))
         except Exception as error:
             self._report(error)
         result.conversation_id = bench.channel.journal.id

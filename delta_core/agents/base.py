@@ -54,6 +54,10 @@ class Turn:
     """How Delta works, and the rules. The same in every turn until the rules change."""
     keep: str = ""
     """What must outlive a compaction word for word: the request, the plan and open feedback."""
+    plan: str = ""
+    """The accepted plan's YAML."""
+    earlier: str = ""
+    """The requests and replies before this one, for an agent that has lost its own history."""
     images: Sequence[Image] = ()
     host: Host
 

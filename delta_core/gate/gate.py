@@ -130,9 +130,15 @@ class Gate:
 
     @asynccontextmanager
     async def watching(self) -> AsyncIterator[None]:
-        self._admitted = []
-        async with self._steps.watching() as touched:
-            yield
+        self._admitted, touched = [], list[str]()
+        try:
+            async with self._steps.watching() as touched:
+                yield
+        finally:
+            self._report_unasked(touched)
+            self.enter(touched)
+
+    def _report_unasked(self, touched: list[str]) -> None:
         allowed = {
             self._steps.from_root(path) for action in self._admitted for path in action.paths
         }
@@ -142,7 +148,6 @@ class Gate:
                 f"The agent changed {clipped(', '.join(unasked), 400)} without asking. "
                 "That is part of the review."
             )
-        self.enter(touched)
 
     async def _decide(self, action: Action) -> Decision:
         return await asyncio.to_thread(self._bench.policy.decide, action)

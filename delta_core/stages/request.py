@@ -49,6 +49,8 @@ class Request:
             prompt=text,
             instructions=instructions(self.bench),
             keep=keepsake(self.bench),
+            plan=self.state.plan,
+            earlier=self.state.earlier,
             images=() if self._introduced else self._images,
             host=self.gate,
         )

@@ -132,7 +132,7 @@ async def test_the_plan_is_returned_whole_and_its_steps_are_ticked(start, host):
     )
     assert await script.turn(stage="plan") == f"Here it is.\n{PLAN}"
     assert [message.text for message in host.of("message")] == ["Here it is.", "Shall I?"]
-    await script.turn(keep=f"<accepted_plan>\n{PLAN}\n</accepted_plan>")
+    await script.turn(plan=PLAN)
     assert [(e.step, e.state) for e in host.of("plan_progress")] == [
         (1, "in_progress"),
         (2, "done"),

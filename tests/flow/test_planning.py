@@ -43,6 +43,10 @@ async def test_five_failures_with_nobody_to_ask_need_input(api, send):
     assert api.stages.count("plan") == 5
     assert "execute" not in api.stages
     assert "Start" in api.seen("infer")[0].text
+    api.always("plan-review", verdicts())
+    api.on("execute", write(), DONE)
+    assert (await send("bye.py, farewell", continue_last=True)).status == "approved"
+    assert "Which file?\nWhich name?" in api.seen("plan")[5].last
 
 
 async def test_answers_reset_the_count_and_planning_goes_on(api, send, user):

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-import re
 from collections.abc import Mapping
-from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from delta_core.agents.base import Turn
-from delta_core.errors import UsageError
 from delta_core.plan import parse_plan
 from delta_core.prompts import prompt
 from delta_core.settings import AgentCommand, McpServer
@@ -86,8 +83,8 @@ class OutsideAgent:
             parts.append(prompt("outside", instructions=turn.instructions))
         if fresh:
             parts += [note for note in turn.host.reminders() if note not in notes]
-        if fresh and turn.keep.strip():
-            parts.append(prompt("outside_keep", keep=turn.keep))
+        if fresh and (keep := f"{turn.earlier}\n\n{turn.keep}".strip()):
+            parts.append(prompt("outside_keep", keep=keep))
         self._instructions = turn.instructions
         return parts
 
@@ -99,7 +96,4 @@ class OutsideAgent:
 
 def _steps(turn: Turn) -> list[str]:
     """The titles in the accepted plan, which the user may have edited."""
-    if plans := re.findall(r"<accepted_plan>\n(.*?)\n</accepted_plan>", turn.keep, re.DOTALL):
-        with suppress(UsageError):
-            return [step.title for step in parse_plan(plans[-1])[0].steps]
-    return []
+    return [step.title for step in parse_plan(turn.plan)[0].steps] if turn.plan else []
