@@ -2,9 +2,11 @@
 
 import posixpath
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+
+from delta_core.permissions.syntax import read_script
+from delta_core.permissions.words import texts
 
 FILES = "{files}"
 MAX_BATCH_BYTES = 100_000
@@ -41,23 +43,6 @@ _CONFIGURATION = {
 }
 
 
-def simple_commands(line: str) -> list[list[str]]:
-    """The words of each command on a line, unquoted."""
-    lexer = shlex.shlex(line.replace("\\\n", ""), posix=True, punctuation_chars=";&|()\n")
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
-    try:
-        words = list(lexer)
-    except ValueError:
-        return [part.split() for part in re.split(r"[;&|()\n]+", line)]
-    commands: list[list[str]] = [[]]
-    for word in words:
-        if word.strip(";&|()\n"):
-            commands[-1].append(word)
-        else:
-            commands.append([])
-    return [command for command in commands if command]
-
-
 def script(command: str) -> str:
     """The command with `{files}` as the shell's arguments, so no name is ever read as syntax."""
     marked = _PLACEHOLDER.sub("\0", command)
@@ -89,7 +74,9 @@ def batches(paths: Sequence[str]) -> Iterator[list[str]]:
 
 def files_behind(command: str, root: Path) -> Iterator[str]:
     """The project's files that a command names, and those that configure the tools it names."""
-    for words in simple_commands(command):
+    parsed = read_script(command)
+    inputs = [redirect.target.text for redirect in parsed.redirects if not redirect.writes]
+    for words in [*(texts(one.written) for one in parsed.commands), inputs]:
         for before, word in zip(["", *words], words, strict=False):
             yield from _CONFIGURATION.get(posixpath.basename(word), ())
             name = word.rpartition("=")[2]

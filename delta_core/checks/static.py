@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 
-from delta_core.checks import expressions
+from delta_core.checks import expressions, syntax
 from delta_core.checks.additions import Addition
 from delta_core.checks.bound import BoundCheck
-from delta_core.checks.command_line import simple_commands
 from delta_core.checks.expressions import searcher
 from delta_core.checks.globs import matcher
+from delta_core.checks.matching import find_all
 from delta_core.checks.result import CheckResult
 from delta_core.checks.syntax import CodePattern
 from delta_core.config import PROJECT_FILE
+from delta_core.permissions.commands import spellings
 from delta_core.review.report import Finding
 from delta_core.secrecy import redacted
 from delta_core.text import clipped, counted
@@ -41,13 +42,9 @@ def evaluate(
 
 
 def matching_commands(expression: str, lines: Sequence[str], seconds: float) -> list[str]:
-    """A line matches as typed, or by any one of its commands with the quotes removed."""
+    """A line matches as typed, or by any one of the commands that it runs."""
     search = searcher(expression, seconds)
-    return [
-        line
-        for line in lines
-        if search(line) or any(search(" ".join(words)) for words in simple_commands(line))
-    ]
+    return [line for line in lines if search(line) or any(map(search, spellings(line)))]
 
 
 def _forbid_added(
@@ -73,14 +70,27 @@ def _states_the_ban(bound: BoundCheck, path: str, text: str) -> bool:
 
 def _forbid_code(bound: BoundCheck, added: Sequence[Addition], code: CodePattern) -> CheckResult:
     files = [file for file in added if code.reads(file.path, file.source)]
+    if not files:
+        return bound.skipped()
+    grown = [file for file in files if file.lines]
+    seconds = min(bound.check.timeout, syntax.MAX_SECONDS)
+    try:
+        matches = find_all([code.search(file.path, file.source) for file in grown], seconds)
+    except TimeoutError:
+        return bound.result(
+            "error",
+            f"The code pattern ran past the limit of {seconds:g} seconds.",
+            "Use fewer $$$ in it, or leave generated files out with `files`.",
+        )
+    except OSError as error:
+        return bound.result("error", f"ast-grep could not match the code pattern ({error}).")
     findings = [
         file.finding(number)
-        for file in files
-        if file.lines
-        for span in code.spans(file.path, file.source)
+        for file, spans in zip(grown, matches, strict=True)
+        for span in spans
         if (number := next((n for n in span if n in file.lines), None))
     ]
-    return _pattern_result(bound, bound.check.forbid_code, findings) if files else bound.skipped()
+    return _pattern_result(bound, bound.check.forbid_code, findings)
 
 
 def _pattern_result(bound: BoundCheck, pattern: str | None, found: list[Finding]) -> CheckResult:

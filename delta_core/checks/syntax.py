@@ -5,6 +5,10 @@ import re
 from collections.abc import Sequence
 
 from delta_core.checks.globs import expanded
+from delta_core.checks.matching import Search, find
+
+MAX_SECONDS = 30.0
+"""For all the matching that one check does."""
 
 # ast-grep panics, and prints to the terminal, on a language that it lacks. So none reaches it.
 LANGUAGES = {
@@ -53,7 +57,7 @@ class CodePattern:
         others = {suffix for listed in LANGUAGES.values() for suffix in listed.split()}
         self._suffixes = {*LANGUAGES[self._language].split(), *(named - others)}
         try:
-            self.spans("", "")
+            find(self.search("", ""))
         except RuntimeError as error:
             raise ValueError(f"it is not one piece of {self._language} code") from error
         # ast-grep accepts a pattern with a bracket left open, which then never matches.
@@ -73,18 +77,10 @@ class CodePattern:
         first = source.partition("\n")[0]
         return first.startswith("#!") and _INTERPRETERS.get(self._language, self._language) in first
 
-    def spans(self, path: str, source: str) -> list[range]:
-        """The line numbers that each match covers."""
-        from ast_grep_py import Pattern, SgRoot
-
-        root = SgRoot(source, "tsx" if _suffix(path) == "tsx" else self._language).root()
-        nodes = root.find_all(pattern=self._pattern)
-        if self._language in _CALL_CONTEXTS and _CALL.fullmatch(self._pattern):
-            context = _CALL_CONTEXTS[self._language].format(self._pattern)
-            call = Pattern(context=context, selector="call_expression", strictness="smart")
-            nodes += root.find_all(pattern=call)
-        places = [node.range() for node in nodes]
-        return [range(place.start.line + 1, place.end.line + 2) for place in places]
+    def search(self, path: str, source: str) -> Search:
+        context = _CALL_CONTEXTS.get(self._language) if _CALL.fullmatch(self._pattern) else None
+        language = "tsx" if _suffix(path) == "tsx" else self._language
+        return Search(language, source, self._pattern, context and context.format(self._pattern))
 
 
 def _language(name: str) -> str:

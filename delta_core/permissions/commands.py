@@ -21,6 +21,18 @@ def simple_commands(line: str) -> list[list[str]]:
     return [texts(command.argv) for command in read_script(line).commands if command.argv]
 
 
+def spellings(line: str) -> list[str]:
+    """Every command in a line, unquoted: with its wrappers, without, and by its program's name."""
+    script = read_script(line)
+    # What the parser gave up on must not hide a command from a ban.
+    found = [piece.strip() for text in script.unclear for piece in re.split(r"[;&|()`\n]", text)]
+    for command in script.commands:
+        words = texts(command.argv)
+        forms = (texts(command.written), words, [program(command.argv), *words[1:]])
+        found += map(" ".join, forms)
+    return list(dict.fromkeys(filter(None, found)))
+
+
 def bypasses_hooks(line: str) -> bool:
     return any(map(skips_hooks, read_script(line).commands))
 

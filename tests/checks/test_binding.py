@@ -1,6 +1,7 @@
 import pytest
 
 from delta_core.checks.globs import matcher
+from delta_core.checks.matching import find
 from delta_core.checks.syntax import LANGUAGES, CodePattern
 from delta_core.errors import UsageError
 
@@ -39,7 +40,7 @@ def test_a_check_that_cannot_work_is_a_clear_error(suite, capfd, fields, message
 
 def test_ast_grep_has_every_language_on_the_list():
     for language in LANGUAGES:
-        assert CodePattern("1", language).spans("", "") == []
+        assert find(CodePattern("1", language).search("", "")) == []
 
 
 @pytest.mark.parametrize(
@@ -58,12 +59,36 @@ def test_globs(globs, yes, no):
 
 
 @pytest.mark.parametrize(
-    "command", ["git commit -m x", "cd a && git  'commit'", "ls\ngit commit", "(git commit)"]
+    "command",
+    [
+        "git commit -m x",
+        "cd a && git  'commit'",
+        "ls\ngit commit",
+        "(git commit)",
+        "bash -c 'git commit'",
+        "env git commit",
+        "A=1 /usr/bin/git commit",
+        "echo $(git commit)",
+        "echo a | xargs git commit -m",
+        "if true; then git commit; fi",
+        pytest.param("true; " * 2001 + "git commit", id="too long to parse"),
+    ],
 )
 def test_a_forbidden_command_is_refused_with_its_rule(suite, command):
     built = suite(forbid_command="^git commit")
     assert built.forbidden(command).startswith("Rule 1.1 forbids this command")
     assert built.forbidden("echo 'git commit'") is None
+
+
+def test_a_wrapper_can_be_forbidden_too(suite):
+    assert "forbids" in suite(forbid_command="^sudo ").forbidden("cd a && sudo make install")
+
+
+def test_scripts_are_found_behind_wrappers_and_redirects(repo, suite):
+    for name in ("lint.sh", "audit.py", "lint.cfg"):
+        repo.write(name, "")
+    built = suite(run="CONFIG=lint.cfg bash -c './lint.sh -q' && python < audit.py")
+    assert built.scripts() == ["audit.py", "lint.cfg", "lint.sh"]
 
 
 def test_a_command_that_cannot_be_matched_in_time_is_refused(suite, monkeypatch):

@@ -152,3 +152,18 @@ async def test_a_required_change_is_not_met_by_a_deletion(repo, check):
 )
 async def test_forbidden_commands(check, commands, outcome):
     assert (await check(forbid_command="--no-verify", commands=commands)).outcome == outcome
+
+
+async def test_a_code_pattern_that_runs_too_long_is_an_error(repo, check):
+    repo.write("table.py", "f(1, 2, 3)\n" * 5000)
+    result = await check(forbid_code="eval($$$)", language="python", timeout=0.001)
+    assert (result.outcome, result.reason) == (
+        "error",
+        "The code pattern ran past the limit of 0.001 seconds.",
+    )
+
+
+async def test_a_matcher_that_dies_is_an_error(repo, check, monkeypatch):
+    repo.write("new.py", "x = 1\n")
+    monkeypatch.setattr("sys.executable", "false")
+    assert (await check(forbid_code="eval($$$)", language="python")).outcome == "error"
