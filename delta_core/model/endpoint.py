@@ -82,10 +82,7 @@ class Endpoint:
             async with stream:
                 kind = stream.response.headers.get("content-type", "")
                 if kind.startswith("text/html"):
-                    raise ModelError(
-                        f"{self.address} answered with a web page, not a model's reply.",
-                        "Check ANTHROPIC_BASE_URL, and whether your network wants a login.",
-                    )
+                    raise faults.WebPage(self.address, stream.response.status_code)
                 if kind.startswith("application/json"):
                     assembly.add(json.loads(await stream.response.aread()))
                 else:
@@ -135,6 +132,8 @@ class Endpoint:
             if len(self._key) >= _SHORTEST_KEY:
                 detail = detail.replace(self._key, "[the key]")
             headers = error.response.headers
+            if headers.get("content-type", "").startswith("text/html"):
+                raise faults.from_page(self.address, error.status_code, detail, headers) from None
             raise faults.from_response(
                 error.status_code, error.type, detail, headers, model
             ) from None

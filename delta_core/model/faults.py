@@ -1,5 +1,6 @@
 """Sorts what can go wrong with a request into: try again, ask for less, or give up and say why."""
 
+import html
 import math
 import random
 import re
@@ -28,6 +29,7 @@ _STATUSES = {
     "rate_limit_error": 429,
     "overloaded_error": 529,
 }
+_HEADING = re.compile(r"<(?:title|h1)[^<>]*>([^<]+)", re.I)
 _NO_CREDIT = re.compile(r"credit balance|insufficient.(credit|quota|funds)|usage limits", re.I)
 _TOO_LONG = re.compile(r"(prompt|input) is too long|context.(length|window|limit|size)", re.I)
 _NO_MODEL = re.compile(
@@ -91,6 +93,23 @@ class Unreachable(Transient):
             "Check your network, your proxy and ANTHROPIC_BASE_URL.",
             retries=UNREACHABLE_RETRIES,
         )
+
+
+class WebPage(ModelError):
+    def __init__(self, address: str, what: object) -> None:
+        super().__init__(
+            f"{address} answered with a web page ({what}), not a model's reply.",
+            "Check ANTHROPIC_BASE_URL, and whether your network wants a login.",
+        )
+
+
+def from_page(address: str, status: int, page: str, headers: Mapping[str, str]) -> ModelError:
+    """A proxy wrote it, so its words say nothing about the key or the model."""
+    heading = _HEADING.search(page)
+    title = _brief(html.unescape(heading[1])) if heading else "no title"
+    if status in (408, 413, 429) or status >= 500:
+        return from_response(status, None, title, headers, "this endpoint")
+    return WebPage(address, f"{status}: {title}")
 
 
 def from_response(

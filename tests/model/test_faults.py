@@ -12,7 +12,7 @@ from delta_core.model.api import ApiModel
 from delta_core.model.base import ModelError, PromptTooLong, UnknownModel
 from tests.model.asking import request, user
 from tests.support.api import KEY
-from tests.support.replies import calls, cut, dropped, error, hang, say, stream_error
+from tests.support.replies import calls, cut, dropped, error, hang, page, pings, say, stream_error
 
 
 @pytest.mark.parametrize(
@@ -46,6 +46,30 @@ async def test_a_stalled_stream_is_retried(api, model, events, monkeypatch):
     api.always("execute", say("Whole."))
     assert (await model.complete(request())).text == "Whole."
     assert "stalled" in events[0].reason
+
+
+async def test_a_stream_of_nothing_but_pings_is_a_stall(api, model, events, monkeypatch):
+    monkeypatch.setenv("DELTA_STALL_SECONDS", "0.1")
+    api.on("execute", pings("Half"))
+    api.always("execute", say("Whole."))
+    assert (await model.complete(request())).text == "Whole."
+    assert "stalled" in events[0].reason
+
+
+async def test_a_gateways_error_page_is_retried_and_shown_as_text(api, model, events):
+    html = "<html><head><style>p {}</style><title>502 Bad Gateway</title></head><p>Oh</p></html>"
+    api.on("execute", page(502, html), say("Whole."))
+    assert (await model.complete(request())).text == "Whole."
+    assert events[0].reason == "The API failed (502: 502 Bad Gateway)"
+
+
+@pytest.mark.parametrize("status", [200, 400, 401, 403, 404])
+async def test_any_other_web_page_points_at_the_address(api, model, status):
+    api.on("execute", page(status, "<!DOCTYPE html><h1>Log in to use this model</h1>"))
+    with pytest.raises(ModelError, match=r"a web page.*ANTHROPIC_BASE_URL") as caught:
+        await model.complete(request())
+    assert "<" not in str(caught.value)
+    assert len(api.seen()) == 1
 
 
 async def test_retries_end(api, model, events):

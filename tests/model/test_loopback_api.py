@@ -1,7 +1,11 @@
 """The test server must reject what the real API does, or every other test proves less."""
 
 import json
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
+from types import SimpleNamespace
 
 import pytest
 
@@ -95,6 +99,22 @@ def test_thinking_is_bound_to_all_that_preceded_it_but_cache_marks(api):
     assert changed == [400] * 4
     assert ["signature" in violation for violation in api.violations] == [True] * 4
     api.violations.clear()
+
+
+def test_a_cache_entry_is_readable_only_once_its_response_starts(api, monkeypatch):
+    # Neither response starts until both requests are waiting for their first token.
+    both = threading.Barrier(2, timeout=60)
+    api.always("execute", say("Fine."))
+    messages = [user([text("word " * 1000, **MARK)])]
+    with monkeypatch.context() as patch, ThreadPoolExecutor() as pool:
+        patch.setattr("tests.support.api.time", SimpleNamespace(sleep=lambda _: both.wait()))
+        first = pool.submit(post, api, messages=messages)
+        while not both.n_waiting and not first.done():
+            time.sleep(0.001)
+        post(api, messages=messages)
+    post(api, messages=messages)
+    hits = [seen.usage["cache_read_input_tokens"] > 0 for seen in api.seen()]
+    assert hits == [False, False, True]
 
 
 def test_the_cache_follows_the_real_rules(api):

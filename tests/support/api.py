@@ -225,11 +225,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send(self, value):
         failed = isinstance(value, Failure)
-        body = json.dumps(value.body if failed else value).encode()
+        html = failed and value.html
+        body = (value.message if html else json.dumps(value.body if failed else value)).encode()
         self.send_response(value.status if failed else 200)
         if failed and value.retry_after is not None:
             self.send_header("retry-after", str(value.retry_after))
-        self.send_header("content-type", "application/json")
+        self.send_header("content-type", "text/html" if html else "application/json")
         self.send_header("content-length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
@@ -252,6 +253,9 @@ class _Handler(BaseHTTPRequestHandler):
                 self.wfile.write(streaming.encoded(event))
         else:
             self.wfile.write(b"".join(streaming.encoded(event) for event, _ in events))
+        while answer.ending == "pings":  # Ends with an error when the client hangs up.
+            time.sleep(0.01)
+            self.wfile.write(streaming.encoded({"type": "ping"}))
         if answer.ending == "hang":
             self.connection.recv(1)
         if answer.ending in ("hang", "dropped"):

@@ -24,7 +24,7 @@ class Answer:
     stop_reason: str = "end_turn"
     thought: str | None = None
     ending: str = "whole"
-    """Or how the stream breaks off: dropped, cut, hang, or the type of an error event."""
+    """Or how the stream breaks off: dropped, cut, hang, pings, or the type of an error event."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Failure:
     status: int
     message: str
     retry_after: object = None
+    html: bool = False
+    """The message is sent as a web page, as a proxy would."""
 
     @property
     def body(self):
@@ -93,6 +95,10 @@ def error(status, message="A scripted error.", retry_after=0):
     return Failure(status, message, retry_after)
 
 
+def page(status, html):
+    return Failure(status, html, retry_after=0, html=True)
+
+
 def dropped(text="Half a rep"):
     """The connection breaks after `text`."""
     return Answer(text, ending="dropped")
@@ -110,3 +116,8 @@ def stream_error(kind="overloaded_error", text="Half a rep"):
 def hang(text=""):
     """Nothing more comes after `text`, until the client gives up."""
     return Answer(text, ending="hang")
+
+
+def pings(text=""):
+    """Only pings come after `text`, until the client gives up."""
+    return Answer(text, ending="pings")
