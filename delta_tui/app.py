@@ -17,11 +17,13 @@ from delta_tui.launcher import Launcher
 from delta_tui.preferences import ThemeFile
 from delta_tui.screens.main import MainScreen
 
+_WIDTHS = [(0, "-narrow"), (110, "-medium"), (170, "-wide")]
+
 
 class DeltaApp(App[None]):
     TITLE = "Delta"
     CSS_PATH = "app.tcss"
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-medium"), (170, "-wide")]
+    HORIZONTAL_BREAKPOINTS = _WIDTHS
     BINDINGS = [
         Binding("ctrl+p", "command_palette", "commands", priority=True),
         Binding("ctrl+q", "quit", "quit", priority=True),
@@ -38,12 +40,15 @@ class DeltaApp(App[None]):
         self.register_theme(themes.LIGHT)
         self._theme_file = ThemeFile()
         saved = "ansi-dark" if colourless else self._theme_file.read()
-        self.theme = self._remembered = (
-            saved if saved in self.available_themes else themes.DARK.name
-        )
+        # Assigning a theme parses the styles a second time, which the usual one can do without.
+        self.set_reactive(App.theme, themes.DARK.name)
+        self.stylesheet.set_variables(self.get_css_variables())
+        self.theme = self._remembered = saved if saved in self.available_themes else self.theme
 
     def get_default_screen(self) -> MainScreen:
         self.main = MainScreen(self._launcher, self._fail)
+        # Textual would lay the screen out once without this, and then again.
+        self.main.add_class([name for least, name in _WIDTHS if self.size.width >= least][-1])
         return self.main
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from textual.content import Content
-from textual.message import Message
 
 from delta_core.text import revealed
+from delta_tui.clock import key_clock
 from delta_tui.hotkeys import PAUSE_IN_SENTENCE, Hotkeys
 from delta_tui.render import requests
 from delta_tui.render.lines import MUTED, styled
@@ -92,7 +92,7 @@ class Asker:
         """Keys count from the moment that the request is really on screen."""
         if hotkeys := self._prompt.hotkeys:
             hotkeys.shown_at = math.inf
-            self._panel.call_after_refresh(lambda: setattr(hotkeys, "shown_at", Message().time))
+            self._panel.call_after_refresh(lambda: setattr(hotkeys, "shown_at", key_clock()))
 
     @asynccontextmanager
     async def _showing(self, title: str, rows: Sequence[Row]) -> AsyncIterator[None]:
@@ -133,7 +133,7 @@ class Asker:
         """A sentence that is under way was not meant as the answer."""
         self._panel.offer([], styled(("Finish your message first, or pause to answer.", MUTED)))
         while self._prompt.draft:
-            if (left := self._prompt.last_typed + PAUSE_IN_SENTENCE - Message().time) <= 0:
+            if (left := self._prompt.last_typed + PAUSE_IN_SENTENCE - key_clock()) <= 0:
                 return
             await asyncio.sleep(min(left, 0.1))
 

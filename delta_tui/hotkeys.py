@@ -18,8 +18,8 @@ from delta_tui.widgets.message_box import MessageBox
 PAUSE_IN_SENTENCE = 0.8
 PAUSE_AFTER_STRAY_KEYS = 0.25
 HOLD = 0.2
-HOLD_WHEN_IN_DOUBT = 0.5
-_TIME_TO_NOTICE = 1.0
+HOLD_FOR_ALWAYS = 0.35
+HOLD_IN_SENTENCE = 0.6
 
 
 class Hotkeys:
@@ -42,9 +42,8 @@ class Hotkeys:
             self.release()
         elif event.character in self._keys and self._deliberate(event):
             # "Always" outlasts the request, and many sentences start with its letter.
-            doubt = self._box.draft or event.character == "a"
-            fresh = event.time - max(self.shown_at, self._box.last_typed) < _TIME_TO_NOTICE
-            self._held, self._hold = event, HOLD_WHEN_IN_DOUBT if doubt or fresh else HOLD
+            hold = HOLD_FOR_ALWAYS if event.character == "a" else HOLD
+            self._held, self._hold = event, HOLD_IN_SENTENCE if self._in_sentence() else hold
             self._box.after_input(self._hold, partial(self._pick, event))
             return True
         return False

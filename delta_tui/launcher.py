@@ -62,16 +62,13 @@ async def _open(options: Options, frontend: Frontend) -> Opened:
     from delta_core.conversation import Conversation
     from delta_core.model.credentials import has_credentials
 
-    return Opened(await Conversation.open(options, frontend), has_credentials(), warm_up=_warm_up)
+    conversation, able = await Conversation.open(options, frontend), has_credentials()
+    return Opened(conversation, able, warm_up=_warm_up if able else None)
 
 
 async def _warm_up() -> None:
     """Imports the SDK while the user types their first request."""
-    from delta_core.model.api import ApiModel
-    from delta_core.model.credentials import has_credentials
-
-    if has_credentials():
-        await ApiModel(lambda _: None).warm()
+    await _import("delta_core.model.endpoint")
 
 
 async def _import(*modules: str) -> None:

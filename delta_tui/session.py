@@ -61,6 +61,8 @@ class Session:
 
     def run(self, order: Order, typed: str = "", *, steerable: bool = False) -> None:
         """Queues an order. `typed` goes back to the prompt if it is called off before its turn."""
+        if self._running:
+            self._screen.transcript.say("Queued until Delta has finished. Esc calls it off.")
         self._queued[self.spawn(self._run(order, steerable))] = typed
         self._screen.update_activity()
 

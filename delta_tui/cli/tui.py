@@ -55,7 +55,7 @@ async def _run(app: DeltaApp) -> None:
     loop = asyncio.get_running_loop()
 
     def stop(number: int, _: object) -> None:
-        if not os.isatty(sys.stderr.fileno()):
+        if not os.isatty(2):
             # The terminal has gone. Textual would wait for ever on a write that failed.
             for descriptor in (0, 1, 2):
                 os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)

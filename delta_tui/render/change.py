@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from textual.content import Content
-
 from delta_core.review.report import Report, RuleResult
 from delta_core.workspace.changes import ChangeSet, FileChange
 from delta_tui.render import verdicts
@@ -99,6 +97,6 @@ def _finding(spot: Spot) -> Row:
 def _finding_lines(spot: Spot, width: int) -> Lines:
     assert spot.rule
     room = width - 7
-    lines: list[Content] = [verdicts.headline(spot.rule, room)]
+    lines = verdicts.headline(spot.rule, room)
     lines += verdicts.explanation(spot.rule, room, places=spot.path is None)
     return indent(shaded(indent(lines, ("┃ ", BAD)), room + 2, "$surface"), " " * 5)

@@ -11,8 +11,8 @@ from delta_core.text import visible
 Part = str | tuple[str, str] | Content
 Lines = list[Content]
 
-MUTED = "$foreground 65%"
-FAINT = "$foreground 35%"
+MUTED = "$foreground 72%"
+FAINT = "$foreground 48%"
 GOOD = "$success"
 BAD = "$error"
 WARN = "$warning"

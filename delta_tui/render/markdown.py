@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode as Node
 from textual.content import Content
 
@@ -25,6 +26,7 @@ from delta_tui.render.syntax import highlight
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable("reference")
 _EMPHASIS = {"strong": "bold", "em": "italic"}
 _LONGEST_OPEN_BLOCK = 1200
+_DEEPEST = 20
 
 
 def markdown(text: str, width: int) -> Lines:
@@ -67,7 +69,12 @@ class Stream:
 
 
 def _parse(text: str) -> list[Node]:
-    return Node(_PARSER.parse(text)).children
+    tokens = _PARSER.parse(text)
+    for token in tokens:
+        # Emphasis can nest without limit, and the tree is built by recursion.
+        if any(child.level > _DEEPEST for child in token.children or ()):
+            token.children = [Token("text", "", 0, content=token.content)]
+    return Node(tokens).children
 
 
 def _blocks(nodes: Sequence[Node], width: int, *, tight: bool = False) -> Lines:

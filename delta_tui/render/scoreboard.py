@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from delta_core.events import Reviewed, ReviewStarted
     from delta_core.review.report import RuleResult, SectionResult, Subject
 
-_BAR_FROM_WIDTH = 40
+_BAR_FROM_WIDTH = 36
 _OUTCOMES = {
     "pass": ("✓", GOOD),
     "FAIL": ("✗", BAD),

@@ -11,6 +11,7 @@ from delta_tui.render.lines import BAD, FAINT, GOOD, MUTED, WARN, Lines, fit, st
 if TYPE_CHECKING:
     from delta_core.review.report import Finding, Flag, RuleResult
 
+_ROOMY = 36
 _UNSCORED = {
     "not_applicable": ("–", "N/A", FAINT),
     "unreviewed": ("?", "unreviewed", WARN),
@@ -25,10 +26,12 @@ def look(rule: RuleResult) -> tuple[str, str, str]:
     return ("✗", f"{rule.score}/5", BAD) if rule.failed else ("✓", "5/5", GOOD)
 
 
-def headline(rule: RuleResult, width: int) -> Content:
+def headline(rule: RuleResult, width: int) -> Lines:
+    """With the start of the rule's text: more of it where there is more room."""
     mark, score, colour = look(rule)
-    text = " ".join(rule.text.split())
-    return fit(styled((f"{mark} {rule.id} ", f"bold {colour}"), (f"{score} ", colour), text), width)
+    start = styled((f"{rule.id} ", f"bold {colour}"), (f"{score} ", colour))
+    room = 3 * width if width >= _ROOMY else width - 2
+    return wrap(fit(start + styled(" ".join(rule.text.split())), room), width, (f"{mark} ", colour))
 
 
 def explanation(rule: RuleResult, width: int, *, places: bool = True) -> Lines:

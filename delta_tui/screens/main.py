@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 
 _TICK_SECONDS = 0.125
 _IDLE = "Ask a question, or describe a change"
-_HINTS = {"working": "Type to steer the agent, or Esc to interrupt"}
+_HINTS = {"working": "Add a message, or press Esc to interrupt"}
 
 
 class MainScreen(Screen[None]):
@@ -162,6 +162,7 @@ class MainScreen(Screen[None]):
         self.commander.pick(name)
 
     def action_interrupt(self) -> None:
+        self.action_leave_pane()
         if unsent := self.session.interrupt():
             self.prompt.set_draft("\n".join(filter(None, (*unsent, self.prompt.draft))))
 

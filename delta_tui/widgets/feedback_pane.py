@@ -57,4 +57,4 @@ def _round(event: Reviewed) -> Iterator[Row]:
 
 
 def _rule(rule: RuleResult, width: int) -> Lines:
-    return [verdicts.headline(rule, width), *verdicts.explanation(rule, width)]
+    return [*verdicts.headline(rule, width), *verdicts.explanation(rule, width)]

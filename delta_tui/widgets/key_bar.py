@@ -5,6 +5,8 @@ from textual.widget import Widget
 
 from delta_tui.render.lines import KEY, MUTED, styled
 
+_PLACES = {"escape": 0, "ctrl+q": 2}
+
 
 class KeyBar(Widget):
     ALLOW_SELECT = False
@@ -13,7 +15,10 @@ class KeyBar(Widget):
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
 
     def render(self) -> Content:
-        active = self.screen.active_bindings.values()
+        active = sorted(
+            self.screen.active_bindings.values(),
+            key=lambda active: _PLACES.get(active.binding.key, 1),
+        )
         keys = [
             styled((self.app.get_key_display(binding), KEY), (f" {binding.description}", MUTED))
             for _, binding, enabled, _ in active

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 class Pane(RowList):
     TITLE = ""
-    BINDINGS = [Binding("escape", "screen.leave_pane", "back")]
+    BINDINGS = [Binding("escape", "leave", "back")]
 
     def __init__(self) -> None:
         super().__init__()
@@ -31,6 +31,15 @@ class Pane(RowList):
     @abstractmethod
     def show(self, event: Event) -> None:
         """Must be quick, because resuming replays every event. Rows draw themselves later."""
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """While there is something to interrupt, that is what Esc does."""
+        return (
+            action != "leave" or self.is_maximized or not self.screen.check_action("interrupt", ())
+        )
+
+    async def action_leave(self) -> None:
+        await self.run_action("screen.leave_pane")
 
     def label(self, text: str) -> None:
         """A few of Delta's own words after the title."""

@@ -22,7 +22,7 @@ _LOOKS = {
     "done": ("✓ ", GOOD, MUTED),
     "skipped": ("– ", FAINT, f"strike {MUTED}"),
 }
-_ROOMY = 40
+_ROOMY = 36
 
 
 class PlanPane(Pane):
@@ -51,11 +51,13 @@ class PlanPane(Pane):
         """The goal, then the steps."""
         return 1 + len(self._plan.plan.steps) if self._plan else 0
 
-    def on_idle(self) -> None:
+    def on_resize(self) -> None:
+        self._show_active()
+
+    def _show_active(self) -> None:
         if self._active and not self._as_yaml and not self.has_focus and self.size:
-            self.port.reveal(self._active)
-            self.redraw()
-        self._active = None
+            self.port.rewind()
+            self.reveal(self._active)
 
     def action_choose(self) -> None:
         self._as_yaml = not self._as_yaml
@@ -74,6 +76,7 @@ class PlanPane(Pane):
             for number, step in enumerate(steps, 1):
                 rows.append(Row(partial(_step, step, self._states.get(number, "pending"))))
         self.replace(rows, rewind=rewind)
+        self._show_active()
 
     def _goal(self, goal: str, width: int) -> Lines:
         return wrap((goal, "bold"), width) if width >= _ROOMY else [fit((goal, "bold"), width)]
@@ -81,5 +84,7 @@ class PlanPane(Pane):
 
 def _step(step: PlanStep, state: str, width: int) -> Lines:
     mark, colour, style = _LOOKS[state]
-    files = f"  {', '.join(step.files)}" if step.files and width >= _ROOMY else ""
+    if width < _ROOMY:
+        return [fit(styled((mark, colour), (step.title, style)), width)]
+    files = f"  {', '.join(step.files)}" if step.files else ""
     return wrap(styled((step.title, style), (files, FAINT)), width, (mark, colour))

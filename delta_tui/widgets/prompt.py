@@ -13,6 +13,7 @@ from textual.binding import Binding
 from textual.message import Message
 
 from delta_tui import commands, completion
+from delta_tui.clock import key_clock
 from delta_tui.handover import hand_over
 from delta_tui.hotkeys import Hotkeys
 from delta_tui.widgets.completions import Completions
@@ -53,7 +54,7 @@ class Prompt(MessageBox):
         draft = self.draft
         self.set_draft(initial)
         self._answer, self._optional = asyncio.get_running_loop().create_future(), optional
-        self._asked_at = Message().time
+        self._asked_at = key_clock()
         try:
             return await self._answer
         finally:
@@ -100,7 +101,7 @@ class Prompt(MessageBox):
         self._recalled, self.last_typed = 0, -math.inf
 
     def action_newline(self) -> None:
-        self.type_in("\n", Message().time)
+        self.type_in("\n", key_clock())
 
     def action_edit(self) -> None:
         from delta_tui.editor import edit_text
@@ -144,7 +145,7 @@ class Prompt(MessageBox):
         row, column = end = self.cursor_location
         start = row, column - len(suggestion.typed)
         self.selection = self.selection._replace(start=start, end=end)
-        self.type_in(f"{suggestion.text} ", Message().time)
+        self.type_in(f"{suggestion.text} ", key_clock())
 
     def _recall(self, step: int) -> bool:
         """Walks the history, from the first or last line of the draft."""

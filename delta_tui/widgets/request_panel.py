@@ -48,7 +48,7 @@ class RequestPanel(Widget):
 
     def offer(self, options: Sequence[Option], note: Content | None = None) -> None:
         choices = Content("   ").join(
-            styled((option.key, KEY), f" {option.label}").stylize(
+            styled((f" {option.key} ", f"{KEY} on $panel"), f" {option.label}").stylize(
                 Style.from_meta({"answer": option.answer})
             )
             for option in options
@@ -57,6 +57,7 @@ class RequestPanel(Widget):
 
     def close(self) -> None:
         self.display = False
+        self.remove_class("-tall")
         self.body.replace([])
 
     def on_click(self, event: events.Click) -> None:

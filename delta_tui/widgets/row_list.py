@@ -52,9 +52,7 @@ class RowList(RowView, can_focus=True):
     def select(self, index: int | None) -> None:
         if index is not None:
             self.cursor = index
-            self._fit()
-            self.port.reveal(index)
-            self.redraw()
+            self.reveal(index)
             self.post_message(self.Scrolled(self))
 
     def margin(self, y: int) -> Content:
@@ -66,6 +64,8 @@ class RowList(RowView, can_focus=True):
 
     def on_focus(self) -> None:
         self._keep_cursor_in_view(-1 if self.FOLLOW else 1)
+        if self.cursor is None and not self.FOLLOW:
+            self.cursor = self._next(-1, 1)
 
     def on_blur(self) -> None:
         self.port.following = self.FOLLOW and self.port.at_end

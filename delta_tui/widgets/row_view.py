@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rich.segment import Segment
 from textual import events
@@ -22,7 +22,7 @@ from delta_tui.render.viewport import Place, Viewport
 
 MARGINS = 2
 """A column for the cursor on the left, and one for the scroll bar on the right."""
-_SPACE, _THUMB = Content(" "), styled(("▐", FAINT))
+_SPACE, _THUMB = Content(" "), styled(("▐", "$foreground 22%"))
 
 
 class RowView(Widget):
@@ -40,8 +40,10 @@ class RowView(Widget):
         self.port.rows += rows
         self.placeholder = self.PLACEHOLDER
         self._frame: Lines | None = None
-        self._strips: LRUCache[int, tuple[Content, Strip]] = LRUCache(256)
+        self._strips: LRUCache[tuple[int, ...], tuple[Content, Strip]] = LRUCache(256)
         self._painting = False
+        self.window: list[Place] = []
+        self._thumb = range(0)
 
     @property
     def rows(self) -> list[Row]:
@@ -64,6 +66,11 @@ class RowView(Widget):
         if self._frame is not None:
             self._frame = None
             self.refresh()
+
+    def reveal(self, index: int) -> None:
+        self._fit()
+        self.port.reveal(index)
+        self.redraw()
 
     def scroll_lines(self, count: int) -> None:
         self.port.scroll(count)
@@ -112,12 +119,17 @@ class RowView(Widget):
         if self.text_selection and (span := self.text_selection.get_span(y)):
             chosen = Style.from_styles(self.screen.get_component_styles("screen--selection"))
             line = line.stylize(chosen, span[0], None if span[1] < 0 else span[1])
-        body = self._strip(line).adjust_cell_length(self.port.width, self.visual_style.rich_style)
+        left, right = self.margin(y), _THUMB if y in self._thumb else _SPACE
         if not self._painting:
             # Offsets are slow to add, and only the mouse's look-ups need them.
-            body = body.apply_offsets(0, y)
-        right = _THUMB if y in self._thumb else _SPACE
-        return Strip.join([self._strip(self.margin(y)), body, self._strip(right)])
+            body = self._strip(line, self.port.width).apply_offsets(0, y)
+            return Strip.join([self._strip(left, 1), body])
+        # Equal text may differ in style, so the key is the object, which the entry keeps alive.
+        key = id(line), id(left), id(right), self.port.width
+        if (entry := self._strips.get(key)) is None:
+            strips = map(self._strip, (left, line, right), (1, self.port.width, 1))
+            entry = self._strips[key] = line, Strip.join(strips).simplify()
+        return entry[1]
 
     def margin(self, y: int) -> Content:
         return _SPACE
@@ -131,7 +143,7 @@ class RowView(Widget):
     def _lines(self) -> Lines:
         self._fit()
         if self._frame is None:
-            self.window: list[Place] = self.port.window()
+            self.window = self.port.window()
             self._thumb = self._measure_thumb()
             self._frame = [self.port.lines(index)[line] for index, line in self.window]
             self._frame = self._frame or wrap((self.placeholder, FAINT), self.port.width)
@@ -150,10 +162,11 @@ class RowView(Widget):
         start = height - size if at_end else min(round(first * height), height - size)
         return range(start, start + size)
 
-    def _strip(self, line: Content) -> Strip:
-        # Equal text may differ in style, so the key is the object, which the entry keeps alive.
-        if (entry := self._strips.get(id(line))) is None:
-            parts = line.render(self.visual_style, end="", parse_style=self._get_style)
-            strip = Strip([Segment(text, style.rich_style) for text, style in parts])
-            entry = self._strips[id(line)] = line, strip
-        return entry[1]
+    def _strip(self, line: Content, width: int) -> Strip:
+        base = self.visual_style
+        parts = line.render(base, end="", parse_style=self._get_style)
+        if self.app.current_theme.ansi:
+            # The terminal's own colours can't be a faint tint, and would hide the text on them.
+            parts = [(text, replace(style, background=base.background)) for text, style in parts]
+        strip = Strip([Segment(text, style.rich_style) for text, style in parts if text])
+        return strip.adjust_cell_length(width, base.rich_style)

@@ -80,5 +80,5 @@ class ScoresPane(Pane):
 
 
 def _rule(rule: RuleResult, width: int) -> Lines:
-    lines = [verdicts.headline(rule, width - 2), *verdicts.explanation(rule, width - 2)]
+    lines = [*verdicts.headline(rule, width - 2), *verdicts.explanation(rule, width - 2)]
     return indent(lines, "  ")
