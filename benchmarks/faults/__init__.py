@@ -1,0 +1,1 @@
+"""Requests under random API faults, interrupts and kills. See docs/reliability.md."""

@@ -1,0 +1,72 @@
+"""What the scripted agent sets out to do for a request."""
+
+from dataclasses import dataclass
+from random import Random
+
+VIOLATION = "FORBIDDEN"
+"""Only the agent writes this word, and only in a line that breaks the rule against print."""
+ANCHOR = "# The agent adds lines above this one."
+
+
+@dataclass(frozen=True)
+class Step:
+    tag: str
+    """Occurs in the call, so a history shows whether it was made."""
+    tool: str
+    arguments: dict[str, str]
+
+
+def shell(tag: str, command: str) -> Step:
+    return Step(tag, "session_exec", {"command": f"{command} # {tag}"})
+
+
+def draw_work(random: Random, number: int, violation_rate: float, *, edits: bool) -> list[Step]:
+    steps = []
+    for index in range(random.randint(1, 3)):
+        name = f"r{number}s{index}x"
+        bad = random.random() < violation_rate
+        line = f'print("{VIOLATION}_{name}")' if bad else f"{name} = 1"
+        choices = _commands(name, line) + (_edits(name, line) if edits else [])
+        steps += random.choice(choices)
+    return steps
+
+
+def _edits(name: str, line: str) -> list[list[Step]]:
+    tag, text = f"{name}-edit", f"{line}  # {name}-edit\n"
+    replacement = {"path": "shared.py", "old": ANCHOR, "new": text + ANCHOR}
+    return [
+        [Step(tag, "write_file", {"path": f"src/{name}.py", "content": text})],
+        [Step(tag, "write_file", {"path": f"build/{name}.py", "content": text})],
+        [shell(f"{name}-read", "cat shared.py"), Step(tag, "edit_file", replacement)],
+    ]
+
+
+def _commands(name: str, line: str) -> list[list[Step]]:
+    file = f"src/{name}.py"
+    write = f"mkdir -p src && echo '{line}' > {file}"
+    commit = f"{write} && git add {file} && git commit -qm 'Add {name}' -- {file}"
+    sequences = [
+        [f"{write} && sleep 0.1"],
+        [f"echo '{line}' >> shared.py"],
+        [f"{write} && echo /{file} >> .gitignore"],
+        [f"{commit} && sleep 0.1"],
+        [commit, f"rm -f {file} && git commit -qm 'Drop {name}' -- {file}"],
+        [f"(sleep 0.1; {write}) & writer=$!", "wait $writer"],
+        ["sleep 600 &", write],
+        ["(setsid sleep 600 > /dev/null 2>&1 &)", write],
+    ]
+    return [
+        [shell(f"{name}-{index}", command) for index, command in enumerate(commands)]
+        for commands in sequences
+    ]
+
+
+def repair(violations: list[str]) -> str:
+    """A command that takes these lines, and no others, out of the files and the commits."""
+    either = "|".join(violations)
+    return (
+        f"for file in $(grep -rlE '{either}' --exclude-dir=.git .); do "
+        f'grep -vE \'{either}\' "$file" > ~/repaired; mv ~/repaired "$file"; done; '
+        f"first=$(git log --format=%H -G '{either}' | tail -n 1); "
+        '[ -z "$first" ] || git reset -q --soft "$first^"'
+    )

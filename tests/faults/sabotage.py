@@ -1,0 +1,37 @@
+"""Ways to break Delta. Each is called in a fork, just before the command runs."""
+
+import subprocess
+
+from delta_core.agents import builtin
+from delta_core.agents.transcript import Transcript
+from delta_core.model.base import Reply
+from delta_core.review import scoring
+from delta_core.shell import child
+from delta_core.workspace import undo
+
+
+def approve_everything():
+    scoring._status = lambda report, unsettled: "approved"
+
+
+def undo_back_to_the_last_commit():
+    undo._apply = lambda workspace, ledger, paths: [
+        subprocess.check_output(["git", "checkout", "-q", "."], text=True)
+    ]
+
+
+def leave_calls_without_results():
+    Transcript.close_open_calls = lambda self: None
+
+
+def watch_no_process():
+    child.watch = lambda watched: subprocess.Popen(["true"])
+
+
+def run_cut_off_calls():
+    builtin._WHOLE += ("max_tokens",)
+    Reply.tool_calls = property(lambda self: [b for b in self.content if b["type"] == "tool_use"])
+
+
+def crash():
+    Transcript.add = lambda *_: 1 / 0
