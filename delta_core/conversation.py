@@ -28,6 +28,7 @@ from delta_core.stages.request import Request
 from delta_core.text import counted
 from delta_core.undoing import undo_last
 from delta_core.workspace.changes import ChangeSet
+from delta_core.workspace.sources import WorkingTree
 from delta_core.workspace.tracker import Tracker
 from delta_core.workspace.workspace import Workspace
 
@@ -38,6 +39,7 @@ class Conversation:
     def __init__(self, bench: Bench, gate: Gate, agent: Agent, resources: AsyncExitStack) -> None:
         self._bench, self._gate, self._agent, self._resources = bench, gate, agent, resources
         self._runner = Runner(bench)
+        self._showing_tree = False
         stored = bench.channel.journal
         self.id = stored.id
         self.work_dir: Path = bench.workspace.work_dir
@@ -84,6 +86,7 @@ class Conversation:
         """Carries out a request. Faults and interrupts come back as the result's status."""
 
         async def job() -> Result:
+            self._showing_tree = False
             self._bench.channel.emit(UserMessage(text=text))
             await self._bench.pending.adopt()
             await self._bench.refresh()
@@ -107,6 +110,7 @@ class Conversation:
         async def job() -> Result:
             await self._bench.pending.adopt()
             await self._bench.refresh()
+            self._showing_tree = self._bench.pending.tracker is None
             return await commands.review(self._bench)
 
         return await self._runner.request(job)
@@ -129,10 +133,12 @@ class Conversation:
         self._bench.channel.inform(f"Rule {rule_id} is waived for this change: {reason}")
 
     async def change(self) -> ChangeSet | None:
-        """The pending change, or else the last one that ended."""
+        """The pending change, or else the last one that was reviewed."""
         bench = self._bench
         if (change := await bench.pending.change()) and not change.empty:
             return change
+        if self._showing_tree:
+            return await WorkingTree(bench.workspace).change()
         if not bench.memory.ended:
             return None
         return await Tracker(

@@ -12,7 +12,7 @@ from delta_core.journal import Journal
 from delta_core.memory import Memory
 from delta_core.project import Bar
 from delta_core.storage import writing
-from delta_core.workspace.changes import ChangeSet
+from delta_core.workspace.changes import ChangeSet, Snapshot
 from delta_core.workspace.tracker import Ledger, Tracker
 from delta_core.workspace.workspace import Workspace
 
@@ -89,14 +89,22 @@ class Pending:
     async def _is_outstanding(self, change: Change, rejected: bool) -> bool:
         if change.ledger is None:
             return False
-        base, last = change.ledger.base, change.ledger.last
-        if last.head != base.head and last.head in await self._workspace.unpushed():
+        workspace = self._workspace
+        left = await Tracker(workspace, change.ledger, lambda _: None).change()
+        if {commit.id for commit in left.commits} & set(await workspace.unpushed()):
             return True
-        # Work that the user has since committed, or stopped after its review, is now theirs.
-        if rejected or last.head != await self._workspace.head():
+        # Work that the user stopped after its review, or has since committed whole, is now theirs.
+        if rejected:
             return False
-        trial = Tracker(self._workspace, change.ledger, lambda _: None)
-        return not (await trial.change()).empty
+        if left.after.head in (None, change.ledger.base.head):
+            return bool(left.files)
+        committed = Snapshot(tree=left.after.head or "")
+        for file in left.files:
+            if await workspace.read(committed, file.path) != await workspace.read(
+                left.after, file.path
+            ):
+                return True
+        return False
 
     def _set_mark(self) -> None:
         with writing(self._mark):

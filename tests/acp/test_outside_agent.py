@@ -195,10 +195,11 @@ async def test_a_halt_cancels_the_turn_and_keeps_the_agent(start, host):
 
 
 async def test_an_interrupt_withdraws_the_open_question(start, host):
-    host.admit = lambda call_id, action: asyncio.Event().wait()
+    asked = asyncio.Event()
+    host.admit = lambda call_id, action: asked.set() or asyncio.Event().wait()
     script = start([["run", "true"]])
     turn = asyncio.create_task(script.turn())
-    await host.spoke.wait()
+    await asked.wait()
     turn.cancel()
     with pytest.raises(asyncio.CancelledError):
         await turn

@@ -89,6 +89,23 @@ async def test_pending_work_that_the_user_committed_is_theirs(api, send, repo):
     assert (await send("Second")).review.files == ["two.py"]
 
 
+async def test_an_unrelated_commit_does_not_lose_a_pending_change(api, send, repo):
+    api.on("readiness", readiness("needs_user"))
+    api.on("execute", write("one.py"), DONE, write("two.py"), DONE)
+    await send("First")
+    repo.write("diary.txt", "Mine\n")
+    repo.git("add", "diary.txt")
+    repo.git("commit", "-qm", "Mine")
+    assert (await send("Second")).review.files == ["one.py", "two.py"]
+
+
+async def test_a_review_of_the_working_tree_leaves_its_diff_to_look_at(api, start, repo):
+    repo.write("mine.py", "MINE = 1\n")
+    conversation = await start()
+    assert (await conversation.review()).status == "approved"
+    assert [file.path for file in (await conversation.change()).files] == ["mine.py"]
+
+
 async def test_undo_reverts_the_change_and_tells_the_agent(api, start, repo, user):
     repo.write("app.py", "MINE = 1\r\n")
     api.on("execute", write(), run("echo AGENT >> app.py"), DONE)
