@@ -77,6 +77,8 @@ def plan(event: events.PlanProposed, width: int) -> Lines:
 def review_title(event: events.Reviewed) -> tuple[str, str, str]:
     """Its mark, words and colour. Only a whole request is ever called approved."""
     subject, report = event.subject.capitalize(), event.report
+    if report.status == "waived":
+        return "~", f"{subject} passed with a waiver", WARN
     if report.passed:
         return "✓", "Plan accepted" if event.subject == "plan" else "Work passed review", GOOD
     if report.status == "rejected":

@@ -62,7 +62,7 @@ class Scoreboard:
             return [spread(title, (count, MUTED), width)]
         report = self.reviewed.report
         verdict = ("pass", GOOD) if report.passed else ("fail", BAD)
-        if not report.passed and report.status != "rejected":
+        if report.status not in ("approved", "rejected"):
             verdict = report.status.replace("_", " "), WARN
         return [spread(title, verdict, width)]
 

@@ -130,3 +130,11 @@ async def test_a_conversation_that_was_killed_resumes_with_its_panes():
     async with running(StandIn(past=past), WIDE) as user:
         await user.sees("Cut short", "3/3 done", "interrupted", "1.5 ✗", "Fix: Remove it.", "$0.07")
         assert "Allow" not in user.screen
+
+
+async def test_a_waived_review_is_not_shown_as_a_clean_pass():
+    *events, reviewed = story.review("work", 1)
+    reviewed.report.status = "waived"
+    async with running(playing([*events, reviewed]), WIDE) as user:
+        await user.sees("~ Work passed with a waiver")
+        assert re.search(r"Work round 1 +waived", user.screen)

@@ -102,3 +102,17 @@ async def test_the_demo_opens_from_the_app_is_labelled_and_can_be_left(repo):
         await user.enters("/new")
         await user.sees("3 rules from AGENTS.md")
         assert "scripted" not in user.screen
+
+
+async def test_planning_goes_on_after_an_escalation_is_answered(api, repo):
+    script_an_edit(api)
+    api.always("plan-review", verdicts({"1.1": 2}))
+    api.on("infer", data({"sufficient": False, "reply": "", "questions": ["Which file?", "Why?"]}))
+    async with running(launcher(repo, "Add a note", permissions="auto")) as user:
+        await user.sees("Which file?", "Type your answer")
+        api.always("plan-review", verdicts())
+        await user.enters("note.txt")
+        await user.sees("Question 2/2", "Type your answer")
+        await user.enters("to greet people")
+        await user.sees("Approved")
+        assert "to greet people" in api.seen("plan")[-1].text
