@@ -1,0 +1,118 @@
+"""The app in a real terminal: starting, resuming, typing, memory and rest."""
+
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from benchmarks import projects, replies
+from benchmarks.figures import Figure
+from benchmarks.journals import LAST_WORDS, Recording
+from benchmarks.lab import DELTA, ROOT, Lab
+from benchmarks.terminal import Terminal, terminal
+from benchmarks.timing import medians, percentile
+
+_PROMPT = "a question"
+_OPENED = f"{projects.USUAL_RULES} rules"
+_KEYS_A_SECTION = 10
+"""Fewer than are typed while one section of an answer streams, so the answer outlasts them."""
+
+
+def start(lab: Lab) -> Iterator[Figure]:
+    root = projects.project(lab.folder / "project")
+    bare, delta = medians(
+        lab.sizes.rounds * 2,
+        partial(_until_typing, _PROMPT, sys.executable, "-m", "benchmarks.bare_app"),
+        partial(_until_typing, _PROMPT, DELTA, "tui", "-w", str(root)),
+    )
+    yield Figure("delta tui, to a frame that takes typing", delta, bare, at_most=1.5)
+
+
+def resume(lab: Lab) -> Iterator[Figure]:
+    root, entries = projects.project(lab.folder / "project"), lab.sizes.entries
+    app, long = (DELTA, "tui", "-w", str(root)), Recording(lab, root).repeated(entries)
+    fresh, resumed = medians(
+        lab.sizes.rounds,
+        partial(_until_typing, _OPENED, *app),
+        partial(_until_typing, LAST_WORDS, *app, "--resume", long),
+    )
+    yield Figure(f"Resuming {entries:,} entries", resumed, fresh, at_most=2)
+
+
+def _until_typing(sight: str, *argv: str) -> float:
+    began = time.perf_counter()
+    with terminal(*argv, cwd=ROOT) as app:
+        app.expect(sight)
+        app.key()
+        return time.perf_counter() - began
+
+
+def use(lab: Lab) -> Iterator[Figure]:
+    root, sizes = projects.project(lab.folder / "project"), lab.sizes
+    long = Recording(lab, root).repeated(sizes.entries)
+    lags: dict[str, list[float]] = defaultdict(list)
+    small, large = [], []
+
+    def enough(typed: list[float]) -> bool:
+        return len(typed) >= sizes.keys
+
+    for _ in range(-(-sizes.rounds // 3)):
+        with lab.api(simulated=True) as api, _watched(lab, root) as (app, loaded):
+            app.expect(_PROMPT)
+            lags["while the SDK loads"] += app.type_until(lambda _: loaded.exists())
+            app.pause(0.5)
+            lags["idle"] += app.type_until(enough)
+            replies.script_answer(api, 1 + sizes.keys // _KEYS_A_SECTION, LAST_WORDS)
+            app.submit("How are orders priced?")
+            app.expect("kind")
+            lags["while a reply streams"] += app.type_until(enough)
+            app.expect(LAST_WORDS)
+            small.append(app.memory())
+        with _watched(lab, root, "--resume", long) as (app, loaded):
+            app.expect(LAST_WORDS)
+            _wait_for(app, loaded)
+            lags[f"with {sizes.entries:,} entries"] += app.type_until(enough)
+            large.append(app.memory())
+    at_rest = percentile(lags.pop("idle"), 0.95)
+    for when, samples in lags.items():
+        yield Figure(f"Key to screen {when}", percentile(samples, 0.95), at_rest, at_most=2)
+    name = f"Memory with {sizes.entries:,} entries"
+    yield Figure(name, median(large), median(small), "bytes", at_most=2)
+
+
+def idle(lab: Lab) -> Iterator[Figure]:
+    root, seconds = projects.project(lab.folder / "project"), lab.sizes.idle_seconds
+
+    def resting(where: str) -> Figure:
+        app.pause(seconds / 5)
+        before = app.cpu_seconds()
+        app.pause(seconds)
+        used = app.cpu_seconds() - before
+        return Figure(f"CPU while waiting {where}", used, seconds, at_most=0.01, percent=True)
+
+    with lab.api() as api, _watched(lab, root) as (app, loaded):
+        _wait_for(app, loaded)
+        yield resting("at the prompt")
+        replies.script_task(api, replies.fix_steps())
+        app.submit(replies.FIX_REQUEST)
+        app.expect("Allow")
+        yield resting("for a permission")
+
+
+@contextmanager
+def _watched(lab: Lab, root: Path, *flags: str) -> Iterator[tuple[Terminal, Path]]:
+    """The app, and a file that appears once it has loaded the SDK."""
+    loaded = lab.folder / "loaded"
+    loaded.unlink(missing_ok=True)
+    program = (sys.executable, "-m", "benchmarks.watched_app", str(loaded))
+    with terminal(*program, "tui", "-w", str(root), *flags, cwd=ROOT) as app:
+        yield app, loaded
+
+
+def _wait_for(app: Terminal, loaded: Path) -> None:
+    app.type_until(lambda _: loaded.exists())
+    app.clear()

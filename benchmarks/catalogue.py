@@ -1,0 +1,22 @@
+"""Every benchmark, by the name that the command line takes."""
+
+from collections.abc import Callable, Iterable
+
+from benchmarks import app, commands, scaling, simulated, snapshots
+from benchmarks.figures import Figure
+from benchmarks.lab import Lab
+
+BENCHMARKS: dict[str, Callable[[Lab], Iterable[Figure]]] = {
+    "start": app.start,
+    "resume": app.resume,
+    "use": app.use,
+    "idle": app.idle,
+    "quick": commands.quick,
+    "launch": commands.launch,
+    "shell": commands.shell,
+    "snapshot": snapshots.snapshot,
+    "review": simulated.review,
+    "fix": simulated.fix,
+    "cache": simulated.cache,
+    "scaling": scaling.scaling,
+}

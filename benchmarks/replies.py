@@ -1,0 +1,101 @@
+"""What the scripted model says in each task."""
+
+from collections.abc import Callable
+from typing import Any
+
+from benchmarks.projects import module_path
+from tests.support.replies import call, calls, data, say
+
+Reviewer = Callable[[Any], Any]
+FIX_REQUEST = "The fee in total_7_3 should be 4 cents, not 3. Fix it."
+_PLAN = """\
+```yaml
+goal: "Orders are charged the right fee"
+steps:
+  - title: "Correct the fee and check that the module still loads"
+    files: ["src/orders_7.py"]
+```"""
+_ACCOUNT = "I corrected the fee in `src/orders_7.py`, and checked that the module still loads."
+_APPLYING = 8
+"""One rule in this many applies to a change."""
+_PARAGRAPHS = """\
+## How order kind {n} is priced
+
+The total is the sum of **price times count** over the order's lines, less the discount. The fee is
+added last, in `total_{n}`, so a discount never reduces it.
+
+- Prices are whole cents, so nothing is rounded.
+- A negative total is possible, and the *caller* has to refuse it.
+
+```python
+def total_{n}(order, discount=0):
+    return sum(line.price * line.count for line in order.lines) - discount + {n}
+```
+
+"""
+
+
+def grouping(seen: Any) -> Any:
+    """A reviewer that does as its prompt says: one entry for the passes, one for the rest."""
+    applying = seen.rule_ids[::_APPLYING]
+    others = [rule_id for rule_id in seen.rule_ids if rule_id not in applying]
+    entries = [
+        {"ids": applying, "reason": "The change complies.", "score": 5},
+        {"ids": others, "reason": "Not touched by this change.", "score": None},
+    ]
+    return data({"verdicts": [entry for entry in entries if entry["ids"]]})
+
+
+def itemising(seen: Any) -> Any:
+    """A reviewer that spends a short entry on every rule."""
+    applying = seen.rule_ids[::_APPLYING]
+    entries = [
+        {"ids": [rule_id], "reason": "The change complies.", "score": 5}
+        if rule_id in applying
+        else {"ids": [rule_id], "reason": "Not touched by this change.", "score": None}
+        for rule_id in seen.rule_ids
+    ]
+    return data({"verdicts": entries})
+
+
+def fix_steps() -> list[Any]:
+    """Search, read, edit, check, report."""
+    path = module_path(7)
+    return [
+        call("search", pattern="def total_7_3"),
+        call("read_file", path=path),
+        call("edit_file", path=path, old="+ 3  # fee 3.", new="+ 4  # fee 3."),
+        call("session_exec", command=f"grep -c 'fee 3' {path} && sh -c true"),
+        say(_ACCOUNT),
+    ]
+
+
+def long_steps(count: int, fee: int = 3) -> list[Any]:
+    """Read, edit and check one module after another. A step in three has a line of narration."""
+    steps = []
+    for number in range(count // 3 + 1):
+        path, old = module_path(number), f"+ {fee}  # fee {fee}."
+        narration = f"Next is `{path}`, which charges the same fee."
+        steps += [
+            calls(("read_file", {"path": path}), text=narration),
+            call("edit_file", path=path, old=old, new=f"+ {fee + 1}  # fee {fee}."),
+            call("session_exec", command=f"grep -n 'fee 1' {path} && sh -c true"),
+        ]
+    return [*steps[: count - 1], say(_ACCOUNT)]
+
+
+def script_task(api: Any, steps: list[Any], reviewer: Reviewer = grouping) -> None:
+    """A request that passes both reviews at once. The steps before an edit happen in planning."""
+    first_edit = next(n for n, step in enumerate(steps) if step.calls[0][0] == "edit_file")
+    api.on("triage", data({"kind": "edits"}))
+    api.on("plan", *steps[:first_edit], say(_PLAN))
+    api.on("execute", *steps[first_edit:])
+    api.on("readiness", data({"reason": "The fee is fixed and checked.", "state": "ready"}))
+    api.always("plan-review", reviewer)
+    api.always("work-review", reviewer)
+
+
+def script_answer(api: Any, sections: int, ending: str) -> None:
+    """A Markdown answer of about 100 tokens a section."""
+    api.on("triage", data({"kind": "read_only"}))
+    api.on("answer", say("".join(_PARAGRAPHS.format(n=n) for n in range(sections)) + ending))

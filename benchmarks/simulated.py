@@ -1,0 +1,67 @@
+"""Time and cost with a simulated model: the real SDK, and a scripted server that keeps a pace."""
+
+import asyncio
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from unittest.mock import patch
+
+from benchmarks import bare_agent, driving, projects, replies
+from benchmarks.driving import Run
+from benchmarks.figures import Figure
+from benchmarks.lab import Lab
+from benchmarks.timing import require
+
+_MANY_RULES = 216
+_REVIEWERS = {"grouped verdicts": replies.grouping, "a verdict a rule": replies.itemising}
+
+
+def review(lab: Lab) -> Iterator[Figure]:
+    root = projects.change(projects.project(lab.folder / "project", rules=_MANY_RULES), 10)
+    for style, reviewer in _REVIEWERS.items():
+        split, _ = _review(lab, root, reviewer)
+        with patch("delta_core.review.asking.ONE_REQUEST", sys.maxsize):
+            whole, requests = _review(lab, root, reviewer)
+        require(requests == 1, f"the baseline took {requests} requests")
+        name = f"Simulated: {_MANY_RULES} rules, {style}"
+        yield Figure(f"{name}, time", split.seconds, whole.seconds, at_most=1 / 5)
+        yield Figure(f"{name}, cost", split.usage.cost_usd, whole.usage.cost_usd, "$", at_most=1.5)
+
+
+def _review(lab: Lab, root: Path, reviewer: replies.Reviewer) -> tuple[Run, int]:
+    async def reviewed() -> Run:
+        return await driving.review(root, await driving.warm_model())
+
+    with lab.api(simulated=True) as api:
+        api.always("work-review", reviewer)
+        return asyncio.run(reviewed()), len(api.seen())
+
+
+def fix(lab: Lab) -> Iterator[Figure]:
+    with lab.api(simulated=True) as api:
+        api.on("execute", *replies.fix_steps())
+        root = projects.project(lab.folder / "bare")
+        bare = asyncio.run(bare_agent.request(root, replies.FIX_REQUEST))
+    for style, reviewer in _REVIEWERS.items():
+        with lab.api(simulated=True) as api:
+            replies.script_task(api, replies.fix_steps(), reviewer)
+            root = projects.project(lab.folder / style)
+            held = asyncio.run(driving.request(root, replies.FIX_REQUEST))
+        name = f"Simulated: one-line fix, {style}"
+        yield Figure(f"{name}, time", held.seconds, bare.seconds, at_most=2.5)
+        yield Figure(f"{name}, cost", held.usage.cost_usd, bare.usage.cost_usd, "$")
+
+
+def cache(lab: Lab) -> Iterator[Figure]:
+    steps, text = lab.sizes.steps, "Raise the fee for order kind 3 by a cent in every module."
+    with lab.api(simulated=True) as api:
+        api.on("execute", *replies.long_steps(steps))
+        bare = asyncio.run(bare_agent.request(projects.project(lab.folder / "bare"), text))
+    with lab.api(simulated=True) as api:
+        replies.script_task(api, replies.long_steps(steps))
+        held = asyncio.run(driving.request(projects.project(lab.folder / "held"), text))
+    name, usage = f"Simulated: {steps} steps", held.usage
+    read, sent = usage.cache_read_tokens, usage.input_tokens
+    yield Figure(f"{name}, input from the cache", read, sent, "tokens", at_least=0.85, percent=True)
+    yield Figure(f"{name}, time", held.seconds, bare.seconds)
+    yield Figure(f"{name}, cost", usage.cost_usd, bare.usage.cost_usd, "$")

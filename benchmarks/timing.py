@@ -1,0 +1,46 @@
+"""Ways to time things so that a busy machine bends both sides of a ratio alike."""
+
+import math
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from statistics import median
+
+Trial = Callable[[], float]
+
+
+def medians(rounds: int, *trials: Trial) -> list[float]:
+    """Takes the trials in turn, in alternating order, after a round that warms the caches."""
+    taken: list[list[float]] = [[] for _ in trials]
+    turns = list(zip(trials, taken, strict=True))
+    for _ in range(1 + rounds):
+        for trial, results in turns:
+            results.append(trial())
+        turns.reverse()
+    return [median(results[1:]) for results in taken]
+
+
+def percentile(samples: Sequence[float], share: float) -> float:
+    return sorted(samples)[math.ceil(share * len(samples)) - 1]
+
+
+def timed(work: Callable[[], object]) -> Trial:
+    def trial() -> float:
+        began = time.perf_counter()
+        work()
+        return time.perf_counter() - began
+
+    return trial
+
+
+def run(*argv: str, cwd: Path | None = None, stdin: str = "") -> str:
+    """A program's output. One that fails may have failed quickly, so that ends the benchmark."""
+    done = subprocess.run(argv, cwd=cwd, input=stdin, capture_output=True, text=True)
+    require(done.returncode == 0, f"{' '.join(argv)} exited {done.returncode}: {done.stderr}")
+    return done.stdout
+
+
+def require(holds: object, otherwise: str) -> None:
+    if not holds:
+        raise RuntimeError(f"The measurement is void: {otherwise}")
