@@ -5,8 +5,10 @@ import math
 from collections.abc import Callable
 
 from delta_core.channel import Channel
+from delta_core.errors import UsageError
 from delta_core.events import Choice, QuestionAsked, Usage
 from delta_core.model.meter import OverBudget
+from delta_core.text import typed_dollars
 
 
 class Budget:
@@ -46,11 +48,7 @@ class Budget:
         if answer is None or answer.choice != "raise":
             return False
         try:
-            amount = float(answer.text.strip().removeprefix("$") or higher)
-        except ValueError:
-            amount = math.nan
-        if 0 <= amount < math.inf:
-            self._set_limit(amount)
-        else:
-            self._channel.warn(f"{answer.text!r} is not an amount. Write it like 2.50.")
+            self._set_limit(typed_dollars(answer.text or higher))
+        except UsageError as error:
+            self._channel.warn(str(error))
         return True

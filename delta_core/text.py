@@ -1,7 +1,11 @@
 """Outside text: decoding it, and making it safe to show or send."""
 
 import codecs
+import math
 import re
+from contextlib import suppress
+
+from delta_core.errors import UsageError
 
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -70,3 +74,10 @@ def clipped(text: str, limit: int) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def typed_dollars(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= (amount := float(text.strip().removeprefix("$"))) < math.inf:
+            return amount
+    raise UsageError(f"{text!r} is not an amount of dollars.", "Write it like 2.50.")

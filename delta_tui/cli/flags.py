@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from delta_core.errors import UsageError
+from delta_core.text import typed_dollars
 
 if TYPE_CHECKING:
     from delta_core.settings import Options
@@ -76,9 +76,6 @@ def options(arguments: Namespace) -> Options:
 
 def _dollars(text: str) -> float:
     try:
-        amount = float(text.removeprefix("$"))
-    except ValueError:
-        amount = math.nan
-    if not 0 <= amount < math.inf:
-        raise ArgumentTypeError(f"{text!r} is not an amount of dollars; write it like 2.50")
-    return amount
+        return typed_dollars(text)
+    except UsageError as error:
+        raise ArgumentTypeError(str(error)) from error
