@@ -101,6 +101,7 @@ class Conversation:
             state = self._bench.memory.request
             if not state.text or state.status in ("approved", "waived", "answered"):
                 return Result(status="answered", summary="There is no unfinished request to retry")
+            await self._bench.pending.adopt()
             await self._bench.refresh()
             return await pipeline.resume(Request(self._bench, self._agent, self._gate, ()))
 

@@ -65,7 +65,7 @@ class Pending:
     async def adopt(self) -> None:
         """Takes over a change that a closed conversation left, so that it is still reviewed."""
         for mark in sorted(self._mark.parent.glob(f"*{_MARK}"), reverse=True):
-            if mark != self._mark and not self.tracker:
+            if mark != self._mark and (not (own := await self.change()) or own.empty):
                 # A journal that is in use, or too new to read, keeps its change.
                 with suppress(UsageError):
                     await self._adopt(mark)
@@ -77,8 +77,12 @@ class Pending:
                 theirs.apply(entry)
             if await self._is_outstanding(theirs.change, theirs.request.status == "rejected"):
                 self._set_mark()
-                left = theirs.change.model_copy(update={"requests": theirs.requests, "waivers": {}})
+                # This conversation may have commands pending, though it has changed no file.
+                left, own = theirs.change, self._channel.memory.change
+                left.requests, left.waivers = [*own.requests, *theirs.requests], own.waivers
+                left.steps, left.acted = [*own.steps, *left.steps], own.acted or left.acted
                 self._channel.record(ChangeAdopted(change=left))
+                self._tracker = None
                 journal.append(ChangeEnded())
                 self._channel.warn(
                     f"Conversation {journal.id} left a change that has not passed review. "
