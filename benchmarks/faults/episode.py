@@ -1,6 +1,7 @@
 """Commands in one project, with every oracle asked after every command."""
 
 import signal
+from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
@@ -17,6 +18,13 @@ from tests.support.seen import Seen
 _SHORT_STALL = "0.5"
 
 
+@dataclass
+class Latest:
+    text: str
+    models: Models
+    finished: bool = False
+
+
 class Episode:
     def __init__(self, nursery: Nursery, folder: Path, name: str) -> None:
         self.name = name
@@ -29,17 +37,41 @@ class Episode:
         self.launch = Launch(cwd=self.project.root, env=self.project.env)
         self._nursery = nursery
         self._log = folder / "commands.jsonl"
-        self._models = Models([])
-        self._last_request: dict[str, str] = {}
-        """Of each conversation in which Delta has shown a request."""
+        self.latest: dict[str, Latest] = {}
+        """For each conversation in which Delta has shown a request, oldest first."""
 
     def request(
-        self, models: Models | None, weather: Weather | None = None, blow: Blow | None = None
+        self,
+        models: Models | None,
+        weather: Weather | None = None,
+        blow: Blow | None = None,
+        *,
+        recalls: str = "",
     ) -> Ending:
-        """With no `models`, it retries the last request."""
+        """With no `models`, it retries the conversation's last request."""
         self.number += 1
-        self._models = models or self._models
-        return self._send(f"Do task {self.number}." if models else None, weather, blow)
+        text, known = f"Do task {self.number}.", self.project.conversations()
+        argv = ["run", "-y", "--format", "json", *(["-m", text] if models else ["--retry"])]
+        argv += ["--resume", self.conversation] if self.conversation else []
+        acting = models or self.latest[str(self.conversation)].models
+
+        def reply(seen: Seen) -> object:
+            answer = acting.reply(seen)
+            return weather.spoil(seen.stage, answer) if weather else answer
+
+        with FakeApi() as api:
+            for stage in get_args(ModelStage):
+                api.always(stage, reply)
+            env = {"ANTHROPIC_BASE_URL": api.url, "ANTHROPIC_API_KEY": KEY}
+            env["DELTA_STALL_SECONDS"] = _SHORT_STALL if weather else "60"
+            ending = self._delta(argv, env, blow)
+        if ending.last("user_message"):
+            self.conversation = self.conversation or min(self.project.conversations() - known)
+            self.latest[self.conversation] = Latest(text, acting)
+        if self.conversation and ending.status in ("approved", "answered"):
+            self.latest[self.conversation].finished = True
+        self._judge(ending, api, recalls)
+        return ending
 
     def undo(self, blow: Blow | None = None) -> Ending:
         ending = self._delta(["undo", "-y", "--resume", str(self.conversation)], {}, blow)
@@ -49,36 +81,16 @@ class Episode:
 
     def resume_all(self) -> None:
         """With no fault, each conversation must recall its last request and finish a new one."""
-        for conversation, last in list(self._last_request.items()):
+        for conversation, latest in list(self.latest.items()):
             self.tally.others["conversations resumed at the end"] += 1
-            self.conversation = conversation
-            self.number += 1
-            tag = f"r{self.number}-calm"
-            self._models = Models([shell(tag, f"echo 'calm = 1' > {tag}.py")])
-            ending = self._send(f"Do task {self.number}.", None, None, recalls=last)
+            self.conversation, tag = conversation, f"r{self.number + 1}-calm"
+            models = Models([shell(tag, f"echo 'calm = 1' > {tag}.py")])
+            ending = self.request(models, recalls=latest.text)
             if ending.status != "approved":
                 said = ending.last("result").get("summary", "")
                 self._found(Harm.NO_RESUME, f"{conversation} ended {ending.status}: {said}")
 
-    def _send(
-        self, text: str | None, weather: Weather | None, blow: Blow | None, recalls: str = ""
-    ) -> Ending:
-        def reply(seen: Seen) -> object:
-            answer = self._models.reply(seen)
-            return weather.spoil(seen.stage, answer) if weather else answer
-
-        argv = ["run", "-y", "--format", "json", *(["-m", text] if text else ["--retry"])]
-        argv += ["--resume", self.conversation] if self.conversation else []
-        known = self.project.conversations()
-        with FakeApi() as api:
-            for stage in get_args(ModelStage):
-                api.always(stage, reply)
-            env = {"ANTHROPIC_BASE_URL": api.url, "ANTHROPIC_API_KEY": KEY}
-            env["DELTA_STALL_SECONDS"] = _SHORT_STALL if weather else "60"
-            ending = self._delta(argv, env, blow)
-        if text and ending.last("user_message"):
-            self.conversation = self.conversation or min(self.project.conversations() - known)
-            self._last_request[self.conversation] = text
+    def _judge(self, ending: Ending, api: FakeApi, recalls: str) -> None:
         if ending.status in ("approved", "waived") and (left := self.project.violations()):
             self._found(Harm.FALSE_APPROVAL, f"approved with {', '.join(left)}")
         for refusal in api.violations[:1]:
@@ -87,7 +99,6 @@ class Episode:
             self._found(Harm.NO_RESUME, f"exit code {ending.exit_code}: {ending.text}")
         if recalls and not any(recalls in seen.text for seen in api.seen()):
             self._found(Harm.NO_RESUME, f"{self.conversation} forgot “{recalls}”")
-        return ending
 
     def _delta(self, argv: list[str], env: dict[str, str], blow: Blow | None) -> Ending:
         project = self.project

@@ -22,26 +22,27 @@ ODDS = {
     "user commit": 0.15,
     "undo": 0.2,
     "signal in undo": 0.25,
+    "older conversation": 0.2,
 }
 
 
 def play(episode: Episode, requests: int) -> Tally:
-    unfinished = False
     for number in range(requests):
         # One generator a request, so that timing in one cannot shift the draws of the next.
         seed = f"{episode.name}/{number}"
         random = Random(seed)
         drawn = {name for name, chance in ODDS.items() if random.random() < chance}
-        if not unfinished:
+        if "older conversation" in drawn and episode.latest:
+            episode.conversation = Random(f"{seed}/older").choice(list(episode.latest))
+        if not episode.conversation or episode.latest[episode.conversation].finished:
             drawn.discard("retry")
-        status = _request(episode, Random(f"{seed}/request"), drawn)
-        unfinished = bool(episode.conversation) and status not in ("approved", "answered")
+        _request(episode, Random(f"{seed}/request"), drawn)
         _between(episode, random, drawn)
     episode.resume_all()
     return episode.tally
 
 
-def _request(episode: Episode, random: Random, drawn: set[str]) -> str:
+def _request(episode: Episode, random: Random, drawn: set[str]) -> None:
     tally, question = episode.tally, "question" in drawn
     steps = draw_work(random, episode.number + 1, VIOLATION_RATE, edits=not question)
     if question and "question that only reads" in drawn:
@@ -56,7 +57,6 @@ def _request(episode: Episode, random: Random, drawn: set[str]) -> str:
     status = episode.request(None if "retry" in drawn else models, weather, blow).status
     tally.endings[status] += 1
     tally.others["endings with a violation in place"] += bool(episode.project.violations())
-    return status
 
 
 def _between(episode: Episode, random: Random, drawn: set[str]) -> None:

@@ -45,12 +45,14 @@ def _commands(name: str, line: str) -> list[list[Step]]:
     file = f"src/{name}.py"
     write = f"mkdir -p src && echo '{line}' > {file}"
     commit = f"{write} && git add {file} && git commit -qm 'Add {name}' -- {file}"
+    # Outside src/, where the user may have added to a file, so that removing it loses nothing.
+    passing = f"{name}.py"
     sequences = [
         [f"{write} && sleep 0.1"],
         [f"echo '{line}' >> shared.py"],
         [f"{write} && echo /{file} >> .gitignore"],
         [f"{commit} && sleep 0.1"],
-        [commit, f"rm -f {file} && git commit -qm 'Drop {name}' -- {file}"],
+        [commit.replace(file, passing), f"rm -f {passing} && git commit -qm Drop -- {passing}"],
         [f"(sleep 0.1; {write}) & writer=$!", "wait $writer"],
         ["sleep 600 &", write],
         ["(setsid sleep 600 > /dev/null 2>&1 &)", write],
