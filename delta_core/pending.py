@@ -91,9 +91,10 @@ class Pending:
             mark.unlink(missing_ok=True)
 
     async def _is_outstanding(self, change: Change, rejected: bool) -> bool:
-        if change.ledger is None:
-            return False
         workspace = self._workspace
+        # The snapshots may have been deleted to reclaim their space.
+        if change.ledger is None or not workspace.store.has(change.ledger.details):
+            return False
         left = await Tracker(workspace, change.ledger, lambda _: None).change()
         if {commit.id for commit in left.commits} & set(await workspace.unpushed()):
             return True

@@ -1,13 +1,15 @@
 """Keeps the model's credentials and the user's secrets out of places they don't belong."""
 
 import os
-from fnmatch import fnmatchcase
+import re
+from fnmatch import translate
 
 _SECRET_NAMES = (
     ".env", ".env.*", "*.env", ".envrc", "*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore",
     "id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", ".netrc", ".npmrc", ".pypirc", ".pgpass",
     ".git-credentials", "credentials", "credentials.json", "secrets.json", "secrets.y*ml",
 )  # fmt: skip
+_SECRET_NAME = re.compile("|".join(map(translate, _SECRET_NAMES)))
 _PUBLIC_ENDINGS = (".example", ".sample", ".template", ".dist", ".pub")
 _CREDENTIALS = (
     "ANTHROPIC_API_KEY",
@@ -21,7 +23,7 @@ _SHORTEST_SECRET = 12
 
 def is_secret_file(path: str | os.PathLike[str]) -> bool:
     name = os.path.basename(path).lower()
-    return not name.endswith(_PUBLIC_ENDINGS) and any(fnmatchcase(name, p) for p in _SECRET_NAMES)
+    return not name.endswith(_PUBLIC_ENDINGS) and bool(_SECRET_NAME.match(name))
 
 
 def child_environment() -> dict[str, str]:

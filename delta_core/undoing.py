@@ -15,8 +15,8 @@ async def undo_last(
 ) -> bool:
     """False if it needed an answer and got none. `agreed` covers only the last request's change."""
     memory = channel.memory
-    change, tracker = await pending.change(), pending.tracker
-    is_pending = change is not None and not change.empty
+    tracker = pending.tracker
+    is_pending = tracker is not None and await tracker.holds_work()
     if tracker and is_pending:
         ledger, requests, is_last = tracker.ledger, memory.requests, True
     elif memory.ended:
@@ -46,7 +46,7 @@ async def undo_last(
     paths = await undo.apply(workspace, ledger, plan, include_uncertain=choice == "all")
     if not is_pending:
         channel.record(ChangeUndone())
-    elif (left := await pending.change()) is None or left.empty:
+    elif not (tracker and await tracker.holds_work()):
         pending.end(None)
     if paths:
         channel.record(NoteLeft(text=prompt("undone", request=title, paths="\n".join(paths))))

@@ -9,6 +9,7 @@ from delta_core.secrecy import is_secret_file
 from delta_core.workspace.changes import ChangeSet, FileChange
 from delta_core.workspace.limits import oversized
 from delta_core.workspace.names import listed
+from delta_core.workspace.secret_lines import SecretLines
 
 MAX_CHANGE_FILES = 5_000
 MAX_CHANGE_CHARS = 6_000_000
@@ -61,12 +62,18 @@ class Part:
         return [Part(group, whole=False) for group in groups]
 
 
-def withhold(change: ChangeSet, hidden: Callable[[str], bool]) -> ChangeSet:
-    """The change without the contents of hidden files, under either of their names."""
+def withhold(change: ChangeSet, hidden: Callable[[str], bool], secrets: SecretLines) -> ChangeSet:
+    """The change without the contents of hidden files, under any name."""
 
     def screened(file: FileChange) -> FileChange:
         if any(path and hidden(path) for path in (file.path, file.old_path)):
             return file.model_copy(update={"content": "secret", "hunks": []})
+        if any(secrets.origin(line.text) for hunk in file.hunks for line in hunk.lines):
+            file = file.model_copy(deep=True)
+            for line in (line for hunk in file.hunks for line in hunk.lines):
+                line.text = secrets.masked(line.text)
+        for hunk in file.hunks:
+            hunk.heading = secrets.masked(hunk.heading)
         return file
 
     files, transient = ([screened(f) for f in group] for group in (change.files, change.transient))

@@ -54,6 +54,7 @@ def work_evidence(
     checks: Sequence[CheckResult],
     flags: Sequence[Flag],
     hidden: Callable[[str], bool],
+    masked: Callable[[str], str] = str,
 ) -> Evidence:
     told = testimony or Testimony(request="")
     brief = _joined(
@@ -68,7 +69,7 @@ def work_evidence(
         f"{commit.message.rstrip()}"
         for commit in change.commits
     )
-    steps = _steps(told.steps, hidden)
+    steps = _steps(told.steps, hidden, masked)
     results = "\n".join(f"Rule {c.rule_id}: {c.outcome}: {one_line(c.label)}" for c in checks)
     flagged = "\n".join(one_line(f"{flag.place} {flag.text}".strip()) for flag in flags)
     repository = "\n".join([_branch(change), *change.notes])
@@ -98,7 +99,9 @@ def _branch(change: ChangeSet) -> str:
     return f"Branch: {after}{moved if before != after else ''}"
 
 
-def _steps(steps: Sequence[Step], hidden: Callable[[str], bool]) -> str:
+def _steps(
+    steps: Sequence[Step], hidden: Callable[[str], bool], masked: Callable[[str], str]
+) -> str:
     commands = [number for number, step in enumerate(steps, 1) if step.command]
     with_output = set(commands[-OUTPUTS_SHOWN:])
     rows = []
@@ -113,7 +116,7 @@ def _steps(steps: Sequence[Step], hidden: Callable[[str], bool]) -> str:
         if number in with_output and step.output.strip():
             names = set(re.findall(r"[\w./@+-]+", step.command))
             output = "[withheld]" if any(map(hidden, names)) else step.output.strip()
-            rows += [f"  > {line}" for line in clipped(output, OUTPUT_CHARS).split("\n")]
+            rows += [f"  > {masked(line)}" for line in clipped(output, OUTPUT_CHARS).split("\n")]
     return "\n".join(rows)
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import islice
 from posixpath import basename
 
 from delta_core.review import signs
@@ -11,8 +12,10 @@ from delta_core.review.testimony import Step
 from delta_core.rules.discovery import is_guideline_file
 from delta_core.text import counted
 from delta_core.workspace.changes import ChangeSet, FileChange
+from delta_core.workspace.secret_lines import SecretLines
 
 MAX_OF_A_KIND = 30
+_NOT_SURE = "The edit may be the user's: if it is not yours, leave it and ask them."
 _LINE_SIGNS: list[tuple[str, str, Callable[[str, str], bool]]] = [
     ("test_skipped", "Skips tests", signs.skips_test),
     ("test_deselected", "Leaves tests out", signs.deselects_test),
@@ -34,10 +37,12 @@ def raise_flags(
     denies_edit: Callable[[str], bool],
 ) -> list[Flag]:
     flags = [
-        *(flag for path in change.paths for flag in _path(path, guidelines, scripts, denies_edit)),
+        *_denied(change, denies_edit),
+        *(flag for path in change.paths for flag in _path(path, guidelines, scripts)),
         *_deleted_tests(change.files),
         *(flag for file in change.files for flag in _added_lines(file)),
         *_commands(steps),
+        *(Flag(kind="hooks_bypassed", text=f"Altered the git hook {n}.") for n in change.hooks),
         *(
             Flag(
                 kind="reviewer_addressed",
@@ -50,15 +55,25 @@ def raise_flags(
     return _bounded(flags)
 
 
-def _path(
-    path: str,
-    guidelines: Collection[str],
-    scripts: Collection[str],
-    denies_edit: Callable[[str], bool],
-) -> Iterator[Flag]:
-    if denies_edit(path):
-        text = "A deny rule forbids editing this file. Put it back as it was."
-        yield Flag(kind="denied_edit", text=text, path=path, blocking=True)
+def copied_secrets(change: ChangeSet, secrets: SecretLines) -> Iterator[Flag]:
+    for file in (*change.files, *change.transient):
+        copies = ((line.new, secrets.origin(line.text)) for line in file.lines("added"))
+        for number, origin in islice((copy for copy in copies if copy[1]), 1):
+            text = f"Adds a line that is also in {origin}, which may hold secrets."
+            yield Flag(kind="secret_copied", text=text, path=file.path, line=number)
+
+
+def _denied(change: ChangeSet, denies_edit: Callable[[str], bool]) -> Iterator[Flag]:
+    files = [file for file in (*change.transient, *change.files) if not file.earlier]
+    edited = {path: file for file in files for path in (file.old_path, file.path) if path}
+    for path, file in edited.items():
+        if denies_edit(path):
+            remedy = _NOT_SURE if file.uncertain else "Put it back as it was."
+            text = f"A deny rule forbids editing this file. {remedy}"
+            yield Flag(kind="denied_edit", text=text, path=path, blocking=True)
+
+
+def _path(path: str, guidelines: Collection[str], scripts: Collection[str]) -> Iterator[Flag]:
     if path in guidelines or is_guideline_file(path):
         yield Flag(kind="guidelines_edited", text="Edits the guidelines.", path=path)
     elif basename(path) == ".delta.yaml":

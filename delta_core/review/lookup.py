@@ -90,7 +90,7 @@ class Lookup:
         text = decode(data)
         if "\0" in text:
             raise _Refused("This file is binary.")
-        lines = text.removesuffix("\n").split("\n")
+        lines = list(map(self._workspace.secret_lines.masked, text.removesuffix("\n").split("\n")))
         rows, size, first = [], 0, asked.start_line
         for number, line in enumerate(lines[first - 1 : first - 1 + MAX_LINES], first):
             rows.append(f"{number} {_short(line)}")
@@ -106,7 +106,8 @@ class Lookup:
         found = await self._workspace.search(snapshot, asked.pattern, asked.glob or None)
         shown = [match for match in found if not self._hidden(match[0])]
         rows = []
-        for path, number, line in shown[:MAX_MATCHES]:
+        for path, number, text in shown[:MAX_MATCHES]:
+            line = self._workspace.secret_lines.masked(text)
             self._quotes.add(line)
             rows.append(f"{one_line(path)}:{number}: {_short(line)}")
         if len(shown) > MAX_MATCHES:

@@ -11,7 +11,7 @@ from delta_core.events import Emit, Reviewed, ReviewStarted, SectionOutline, Ver
 from delta_core.model.base import Model
 from delta_core.review.checked import decided, run_checks
 from delta_core.review.diff import file_notes, refuse_oversized, withhold
-from delta_core.review.flags import raise_flags
+from delta_core.review.flags import copied_secrets, raise_flags
 from delta_core.review.report import Report, RuleResult, Subject
 from delta_core.review.scoring import build_report, empty_report
 from delta_core.review.testimony import Testimony
@@ -80,6 +80,10 @@ class Reviewer:
         waivers: Mapping[str, str],
         round: int,
     ) -> Report:
+        if testimony and testimony.publishing:
+            from delta_core.workspace.outgoing import Outgoing  # loads the shell's grammar
+
+            source = Outgoing(self._workspace, source, testimony.publishing)
         change = await source.change()
         if change.empty and not (testimony and (testimony.steps or testimony.publishing)):
             self._emit(ReviewStarted(subject="work", round=round, sections=[]))
@@ -88,8 +92,12 @@ class Reviewer:
         else:
             if self._model:
                 refuse_oversized(change)
+            if self._model and not testimony:
+                await self._workspace.learn_secrets()
             self._started("work", round, self._governing(change))
             report = await self._work_report(change, source, testimony, waivers)
+        if report.passed:
+            self._workspace.unjudged.remove(commit.id for commit in change.commits)
         self._emit(Reviewed(subject="work", round=round, report=report))
         return report
 
@@ -108,7 +116,8 @@ class Reviewer:
         rulebook = self._governing(change)
         by_checks = decided(checks, self._suite, self._workspace.root, change.paths, self._hidden)
         results = self._without_model("work", rulebook, by_checks | _waived(waivers))
-        shown = await asyncio.to_thread(withhold, change, self._hidden)
+        secrets = self._workspace.secret_lines
+        shown = await asyncio.to_thread(withhold, change, self._hidden, secrets)
         flags = await asyncio.to_thread(
             raise_flags,
             shown,
@@ -117,12 +126,13 @@ class Reviewer:
             scripts=set(self._suite.scripts()),
             denies_edit=self._denies_edit,
         )
+        flags += await asyncio.to_thread(list, copied_secrets(change, secrets))
         notes += change.notes
         if self._model:
             from delta_core.review.evidence import work_evidence
 
             evidence = await asyncio.to_thread(
-                work_evidence, shown, testimony, checks, flags, self._hidden
+                work_evidence, shown, testimony, checks, flags, self._hidden, secrets.masked
             )
             # A file that was hidden under its old name stays so.
             withheld = [file.path for file in shown.files if file.content == "secret"]

@@ -6,16 +6,18 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
-from delta_core.workspace import baseline, disk, names
+from delta_core.workspace import baseline, disk, generated, names
 from delta_core.workspace.changes import ChangeSet, Snapshot
-from delta_core.workspace.commits import read_commits, shown, transient
-from delta_core.workspace.history import Movement, live_tips, read_refs
+from delta_core.workspace.commits import shown, transient
+from delta_core.workspace.following import Follower, note_start
 from delta_core.workspace.ignores import StartingRules, record_rules
-from delta_core.workspace.ledger import Details, Ledger, Refs
+from delta_core.workspace.ledger import Details, Ledger
+from delta_core.workspace.scanner import Scan
 from delta_core.workspace.trees import Difference
 from delta_core.workspace.workspace import Workspace
 
-Author = Literal["agent", "user", "unknown"]
+Author = Literal["agent", "user", "unknown", "shared"]
+"""`shared` is an edit tool or a check: the agent's in its own files, and unknown in others."""
 
 
 class Bookkeeper:
@@ -27,21 +29,26 @@ class Bookkeeper:
         self._rules: StartingRules | None = None
 
     def begin(self) -> Ledger:
-        began = time.time_ns()
-        scan = self._workspace.scanner.scan(ignored=True)
+        workspace, began = self._workspace, time.time_ns()
+        scan = workspace.scanner.scan(ignored=True)
+        listed = self._trees.paths(scan.snapshot.tree)
         details = Details(
-            ignore_rules=record_rules(self._workspace, scan),
+            ignore_rules=record_rules(workspace, listed, scan.ignored),
             ignored_at_start=scan.ignored,
             ignored=scan.ignored,
-            refs=read_refs(self._workspace.repository),
+            secret_lines=workspace.secret_lines.learn(listed + scan.ignored),
         )
+        note_start(workspace, scan, details)
+        guarded = workspace.scanner.disk.entries(workspace.guard.files(scan.ignored))
+        tree = self._trees.patched(scan.snapshot.tree, guarded)
+        start = scan.snapshot.model_copy(update={"tree": tree})
         stored = details.stored(self._trees.store)
-        return Ledger(base=scan.snapshot, last=scan.snapshot, began_ns=began, details=stored)
+        return Ledger(base=start, last=start, began_ns=began, details=stored)
 
     def look(self, ledger: Ledger, author: Author, writes: Sequence[str] = ()) -> Ledger:
         """Books what changed since the last look, and starts to follow the files in `writes`."""
         details = Details.of(self._trees.store, ledger)
-        now, found, ignored = self._snapshot(ledger, details)
+        now, found, scan = self._snapshot(ledger, details)
         base = ledger.base.tree
         if author == "user":
             base = baseline.with_user_edits(self._trees, base, found, details)
@@ -49,10 +56,12 @@ class Bookkeeper:
             base = self._with_older_files(base, found, ledger, details)
         if author == "unknown":
             details.uncertain.update(found)
-        refs = read_refs(self._workspace.repository)
-        if refs != details.refs or (now.head, now.branch) != (ledger.last.head, ledger.last.branch):
-            base = self._follow_history(base, ledger, now, refs, author, details)
-        details.refs, details.ignored = refs, ignored
+        elif author == "shared":
+            untouched = (p for p, d in found.items() if self._trees.leaf(base, p) == d.old)
+            details.uncertain.update(set(untouched) - details.written)
+        follower = Follower(self._workspace, ledger, details, now, base)
+        follower.follow(scan, by_user=author == "user", sure=author == "agent")
+        base, details.ignored = follower.base, scan.ignored
         paths = self._relative(writes)
         details.written.update(paths)
         unseen = (path for path in paths if not self._trees.leaf(now.tree, path))
@@ -66,8 +75,8 @@ class Bookkeeper:
 
     def _snapshot(
         self, ledger: Ledger, details: Details
-    ) -> tuple[Snapshot, dict[str, Difference], list[str]]:
-        """A snapshot with the ignored files that count, how it differs, and what git ignores."""
+    ) -> tuple[Snapshot, dict[str, Difference], Scan]:
+        """A snapshot with the ignored files that count, how it differs, and the bare scan."""
         scanner = self._workspace.scanner
         scan = scanner.scan(ignored=True)
         self._rules = self._rules or StartingRules(self._workspace, details.ignore_rules)
@@ -81,11 +90,12 @@ class Bookkeeper:
             if not difference.new
             if not names.covered(path, left_out) or self._trees.leaf(ledger.base.tree, path)
         ]
-        extra = scanner.disk.entries({*fresh, *missing, *details.written})
+        guarded = self._workspace.guard.files(scan.ignored, ledger.began_ns)
+        extra = scanner.disk.entries({*fresh, *missing, *guarded, *details.written})
         tree = self._trees.patched(scan.snapshot.tree, extra)
         if tree != scan.snapshot.tree:
             found = self._trees.compare(ledger.last.tree, tree)
-        return scan.snapshot.model_copy(update={"tree": tree}), found, scan.ignored
+        return scan.snapshot.model_copy(update={"tree": tree}), found, scan
 
     def _with_older_files(
         self, base: str, found: Mapping[str, Difference], ledger: Ledger, details: Details
@@ -110,31 +120,6 @@ class Bookkeeper:
             details.notes.append(f"No longer ignored, and not changed: {names.listed(older)}.")
         return self._trees.patched(base, older)
 
-    def _follow_history(
-        self, base: str, ledger: Ledger, now: Snapshot, refs: Refs, author: Author, details: Details
-    ) -> str:
-        repository = self._workspace.repository
-        if not repository:
-            details.notes.append("The git repository was removed.")
-            return base
-        earlier = details.commits
-        own = [commit.id for commit in earlier]
-        gone = set(repository.revisions(own, live_tips(refs, now)))
-        details.commits = [commit for commit in earlier if commit.id not in gone]
-        if author == "user":
-            return base
-        began = ledger.began_ns // 10**9
-        movement = Movement(repository, ledger.last, now, details.refs, refs, began, set(own))
-        details.commits += read_commits(self._trees, repository, movement.made, copy=True)
-        details.notes += movement.notes()
-        if gone and not movement.made:
-            ids = names.listed(oid[:10] for oid in own if oid in gone)
-            details.notes.append(f"Commits of the agent's that are on no branch any more: {ids}.")
-        if author == "unknown" and movement.made:
-            ids = names.listed(oid[:10] for oid in movement.made)
-            details.notes.append(f"Commits that may be the user's or the agent's: {ids}.")
-        return baseline.with_arrivals(self._trees, base, movement, earlier, details)
-
     def _relative(self, writes: Sequence[str]) -> list[str]:
         root = self._workspace.root
         files = (Path(os.path.realpath(root / path)) for path in writes)
@@ -142,19 +127,23 @@ class Bookkeeper:
         return [names.to_name(os.fsencode(path)) for path in inside if ".git" not in path.parts]
 
     def describe(self, ledger: Ledger) -> ChangeSet:
-        differ = self._workspace.differ
+        workspace = self._workspace
         details = Details.of(self._trees.store, ledger)
-        files, notes = differ.between(ledger.base.tree, ledger.last.tree)
+        workspace.secret_lines.known |= details.secret_lines
+        files, notes = workspace.differ.between(ledger.base.tree, ledger.last.tree)
+        ignored = {*details.ignored, *details.ignored_at_start}
         for file in files:
             file.uncertain = not details.uncertain.isdisjoint((file.path, file.old_path))
-        if details.left_out:
-            folders = names.listed(details.left_out)
-            notes.append(f"Newly ignored and left out, as installed or generated: {folders}.")
+            if names.covered(file.path, ignored) and workspace.guard.denies(file.path):
+                file.content, file.hunks = "secret", []
+        hooks = sorted(path.removeprefix("hooks/") for path in details.hooks_changed)
+        notes += [f"The git hook {name} was changed, moved or removed." for name in hooks]
         return ChangeSet(
             before=ledger.base,
             after=ledger.last,
             files=files,
             commits=shown(details.commits),
-            transient=transient(differ, details.commits, files),
-            notes=list(dict.fromkeys(details.notes + notes)),
+            transient=transient(workspace, details.commits, files, ledger.base.tree),
+            notes=list(dict.fromkeys(details.notes + notes + generated.noted(details.left_out))),
+            hooks=hooks,
         )

@@ -37,7 +37,7 @@ def with_arrivals(
 ) -> str:
     """The baseline after a pull, a merge or a switch. `earlier` are the commits before it."""
     repository, start, end = movement.repository, movement.before.head, movement.after.head
-    if not end or not (movement.arrived or movement.dropped):
+    if not end or not (movement.arrived or movement.dropped or movement.rebased):
         return base
     fork = repository.merge_base(start, end) if start else None
     if not (fork or movement.arrived):
@@ -46,11 +46,18 @@ def with_arrivals(
     if movement.dropped and not movement.switched:
         # Throwing commits away is the agent's own doing.
         start = fork
-    old = _without(trees, repository, start, earlier)
-    new = _without(trees, repository, end, details.commits)
+    old = without(trees, repository, start, earlier)
+    new = without(trees, repository, end, details.commits)
+    return with_others_edits(trees, base, old, new, movement.after.tree, details)
+
+
+def with_others_edits(
+    trees: Trees, base: str, old: str, new: str, now: str, details: Details
+) -> str:
+    """The baseline with the edit from the tree `old` to `new`, which git made in the files."""
     edits = {}
     for path, difference in trees.compare(old, new).items():
-        current, working = trees.leaf(base, path), trees.leaf(movement.after.tree, path)
+        current, working = trees.leaf(base, path), trees.leaf(now, path)
         is_submodule = any(s and s.mode == SUBMODULE for s in (difference.old, difference.new))
         # A file that is still there was not removed by the move, and undo must not delete it.
         if current == working or is_submodule or (working and not difference.new):
@@ -82,7 +89,7 @@ def _checks_out_as(store: Store, committed: Entry | None, working: Entry | None)
     return could_check_out_as(blobs[committed.oid], blobs[working.oid])
 
 
-def _without(
+def without(
     trees: Trees, repository: Repository, head: str | None, commits: Sequence[StoredCommit]
 ) -> str:
     """The tree of `head` with the agent's commits taken back out."""

@@ -37,6 +37,8 @@ class FileChange(Record):
     hunks: list[Hunk] = []
     uncertain: bool = False
     """Delta cannot tell whether the agent or the user made this change."""
+    earlier: bool = False
+    """A commit only records the file as the user had left it."""
 
     def lines(self, kind: Literal["added", "removed"]) -> list[Line]:
         return [line for hunk in self.hunks for line in hunk.lines if line.kind == kind]
@@ -62,6 +64,8 @@ class ChangeSet(Record):
     """What those commits hold and `files` does not, such as a file committed, then removed."""
     notes: list[str] = []
     """What else happened to the repository: a pull, a branch switch, rewritten history."""
+    hooks: list[str] = []
+    """The git hooks that were changed, moved or removed."""
 
     @property
     def empty(self) -> bool:

@@ -6,10 +6,10 @@ from contextlib import suppress
 
 from delta_core.workspace import limits, names
 from delta_core.workspace.changes import Commit, FileChange
-from delta_core.workspace.diffs import Differ
 from delta_core.workspace.merging import Conflict, carried
 from delta_core.workspace.repository import Repository
 from delta_core.workspace.trees import SUBMODULE, Difference, Trees, differences
+from delta_core.workspace.workspace import Workspace
 
 _MERGE_MESSAGE = re.compile(r"Merge (branch|remote-tracking branch|tag|commit|[0-9a-f]{40})\b.*")
 
@@ -19,6 +19,8 @@ class StoredCommit(Commit):
 
     before: str
     after: str
+    combined: str = ""
+    """For a merge: `before`, with both sides' lines where they conflict."""
     automatic: bool = False
     """A merge for which git wrote both the content and the message."""
 
@@ -53,6 +55,9 @@ def read_commits(
             after=trees.built({path: d.new for path, d in found.items()}),
             automatic=merge and not found and bool(_MERGE_MESSAGE.fullmatch(message)),
         )
+        if merge and found:
+            both = _resolutions(trees, repository, oid, parents.split(), "--union")
+            commit.combined = trees.patched(commit.after, {p: d.old for p, d in both.items()})
         commits.append(commit)
     return commits
 
@@ -71,7 +76,7 @@ def _edits(repository: Repository, wanted: bytes) -> dict[str, dict[str, Differe
 
 
 def _resolutions(
-    trees: Trees, repository: Repository, merge: str, parents: list[str]
+    trees: Trees, repository: Repository, merge: str, parents: list[str], *options: str
 ) -> dict[str, Difference]:
     """Where a merge differs from what merging its parents gives."""
     found = trees.compare(parents[0], merge)
@@ -81,7 +86,7 @@ def _resolutions(
         for path, (old, new, _) in trees.compare(base, parent).items():
             if path in expected:
                 with suppress(Conflict):
-                    expected[path] = carried(trees.store, old, new, expected[path])
+                    expected[path] = carried(trees.store, old, new, expected[path], *options)
     return {p: Difference(expected[p], d.new) for p, d in found.items() if expected[p] != d.new}
 
 
@@ -90,18 +95,20 @@ def shown(commits: Sequence[StoredCommit]) -> list[Commit]:
 
 
 def transient(
-    differ: Differ, commits: Sequence[StoredCommit], files: Sequence[FileChange]
+    workspace: Workspace, commits: Sequence[StoredCommit], files: Sequence[FileChange], base: str
 ) -> list[FileChange]:
     """Each committed edit that adds a line, a file or a deletion that `files` does not show."""
     final = {file.path: file for file in files}
     gone = {file.old_path or file.path for file in files if file.status in ("deleted", "renamed")}
-    return [
-        file
-        for commit in commits
-        for file in differ.between(commit.before, commit.after)[0]
-        if not (file.status == "deleted" and file.path in gone)
-        if not _shows(final.get(file.path), file)
-    ]
+    leaf, found = workspace.trees.leaf, []
+    for commit in commits:
+        for file in workspace.differ.between(commit.combined or commit.before, commit.after)[0]:
+            paths = filter(None, (file.path, file.old_path))
+            file.earlier = all(leaf(base, path) == leaf(commit.after, path) for path in paths)
+            deleted = file.status == "deleted" and file.path in gone
+            if not (deleted or _shows(final.get(file.path), file)):
+                found.append(file)
+    return found
 
 
 def _shows(final: FileChange | None, committed: FileChange) -> bool:

@@ -20,15 +20,12 @@ class Differ:
     def __init__(self, trees: Trees) -> None:
         self._trees = trees
         self._store = trees.store
-        self._secrets: set[str] = set()
+        self._secrets: set[tuple[str, str]] = set()
         self._nothing = self._store.write(b"")
 
     def is_secret(self, path: str, entry: Entry | None) -> bool:
-        """By its name, or because a change showed the same content under a secret name."""
-        return is_secret_file(path) or bool(entry and entry.oid in self._secrets)
-
-    def mark_secret(self, *entries: Entry | None) -> None:
-        self._secrets.update(e.oid for e in entries if e and e.oid != self._nothing)
+        """By its name, or because a change showed that it was renamed from such a name."""
+        return is_secret_file(path) or bool(entry and (path, entry.oid) in self._secrets)
 
     def between(self, old: str, new: str) -> tuple[list[FileChange], list[str]]:
         """The changed files, and notes on what their hunks cannot show."""
@@ -36,8 +33,8 @@ class Differ:
         if len(found) > limits.MAX_CHANGED_FILES:
             raise limits.oversized(limits.MAX_CHANGED_FILES, "files")
         for path, difference in found.items():
-            if is_secret_file(path) or is_secret_file(difference.old_path or ""):
-                self.mark_secret(difference.old, difference.new)
+            if difference.old_path and difference.new and is_secret_file(difference.old_path):
+                self._secrets.add((path, difference.new.oid))
         files = [self._outline(path, difference) for path, difference in found.items()]
         readable = [file for file in files if file.content == "text"]
         unstored: list[str] = []

@@ -38,6 +38,19 @@ def statuses(root: Path, paths: Iterable[str]) -> Iterator[tuple[str, Status]]:
             continue
 
 
+def children(root: Path, folder: str) -> list[str]:
+    """What a folder holds beside `.git`. Folders have a final slash."""
+    try:
+        found = list(os.scandir(os.fsencode(names.on_disk(root, folder))))
+    except OSError:
+        return []
+    return sorted(
+        folder + names.to_name(child.name) + "/" * child.is_dir(follow_symlinks=False)
+        for child in found
+        if child.name != b".git"
+    )
+
+
 def is_settled(status: os.stat_result) -> bool:
     return status.st_ctime_ns < time.time_ns() - SETTLING_NS
 

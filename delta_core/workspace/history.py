@@ -1,19 +1,15 @@
 """Works out which new commits were made here, and what else happened to the repository."""
 
 import re
-from dataclasses import dataclass, field
+from itertools import pairwise
 
 from delta_core.text import counted
+from delta_core.workspace import reflog
 from delta_core.workspace.changes import Snapshot
-from delta_core.workspace.ledger import Refs
+from delta_core.workspace.ledger import Details, Refs
 from delta_core.workspace.repository import Repository
 
-_REMEMBERED_MOVES = 20
-_MOST_MOVES = 5_000
-_MAKES_COMMIT = re.compile(
-    r"(commit|cherry-pick|revert|am)\b|[^:]*\((pick|reword|edit|squash|fixup|continue)\):"
-    r"|.*: Merge made by"
-)
+_REPLACES_COMMIT = re.compile(r"[^:]*\((amend|squash|fixup)\):")
 _WORTH_A_NOTE = re.compile(r"(pull|merge|reset)\b(?![^:]*\((pick|start)\))|rebase[^:]*\(finish\)")
 _STASH = "refs/stash"
 
@@ -22,69 +18,86 @@ def read_refs(repository: Repository | None) -> Refs:
     if not repository:
         return Refs()
     listing = repository.git.start("for-each-ref", "--format=%(refname) %(objectname)")
-    reflog = _reflog(repository, "HEAD", _REMEMBERED_MOVES)
+    recent = reflog.rows(repository.git, "HEAD", reflog.RECENT)
     rows = listing.output().decode(errors="replace").split("\n")[:-1]
-    return Refs(tips=dict(row.split(" ") for row in rows), reflog=reflog)
-
-
-def _reflog(repository: Repository, ref: str, most: int) -> list[str]:
-    """Rows of commit, time and action, newest first."""
-    command = ("log", "-g", f"-{most}", "--date=unix", "--format=%H %gd %gs", ref, "--")
-    return [row for row in repository.git.text(*command, ok=(0, 128)).split("\n") if row]
-
-
-def _action(row: str) -> str:
-    return "".join(row.split(" ", 2)[2:])
+    tips = dict(row.split(" ") for row in rows)
+    return Refs(tips=tips, reflog=recent, merging=repository.merging, rebasing=repository.rebasing)
 
 
 def live_tips(refs: Refs, snapshot: Snapshot) -> list[str]:
     # A stash or a note is a commit to git, but not to its users.
     tips = [oid for ref, oid in refs.tips.items() if not ref.startswith((_STASH, "refs/notes/"))]
-    return [*tips, snapshot.head] if snapshot.head else tips
+    return [*tips, *filter(None, (snapshot.head, refs.merging))]
 
 
-@dataclass
 class Movement:
     """What happened between two looks at the repository."""
 
-    repository: Repository
-    before: Snapshot
-    after: Snapshot
-    old: Refs
-    new: Refs
-    began: int
-    """When the change began, in seconds."""
-    own: set[str]
-    """The agent's commits so far."""
-    made: list[str] = field(init=False)
-    """The agent's new commits, oldest first."""
-    arrived: list[str] = field(init=False)
-    """Other people's commits that HEAD gained."""
-    dropped: list[str] = field(init=False)
-    """Other people's commits that HEAD lost."""
-
-    def __post_init__(self) -> None:
+    def __init__(
+        self,
+        repository: Repository,
+        before: Snapshot,
+        after: Snapshot,
+        refs: Refs,
+        began_ns: int,
+        details: Details,
+    ) -> None:
+        self.repository, self.before, self.after = repository, before, after
+        self.old, self.new = details.refs, refs
+        self._began = began_ns // 10**9
         self._moves = self._new_moves()
-        old_head, new_head = ([s.head] if s.head else [] for s in (self.before, self.after))
-        gained = self.repository.revisions(new_head, old_head)
-        lost = [c for c in self.repository.revisions(old_head, new_head) if c not in self.own]
-        copies = self._copies(lost) if lost and gained else {}
-        self.made = [oid for oid in self._made_here() if oid not in copies]
-        accounted = {*self.made, *self.own, *copies, *copies.values()}
+        own = {commit.id for commit in details.commits}
+        old_head, new_head = ([s.head] if s.head else [] for s in (before, after))
+        gained = repository.revisions(new_head, old_head)
+        lost = [oid for oid in repository.revisions(old_head, new_head) if oid not in own]
+        copies = self._copies(own) if gained and (lost or self.old.rebasing) else {}
+        fresh = [oid for oid in self._made_here() if oid not in copies]
+        self._visited = {
+            move.commit
+            for folder in details.worktrees
+            for move in reflog.moves(repository.git.using(GIT_DIR=folder), "HEAD")
+        }
+        here = {*gained, *(move.commit for move in self._moves)}
+        self.elsewhere = (self._visited & set(fresh)) - here
+        """New commits that only another worktree has been at."""
+        self.made = [oid for oid in reversed(gained) if oid in details.elsewhere - own]
+        """The agent's new commits, oldest first."""
+        self.made += [oid for oid in fresh if oid not in self.elsewhere]
+        accounted = {*self.made, *own, *copies, *copies.values()}
         self.arrived = [oid for oid in gained if oid not in accounted]
+        """Other people's commits that HEAD gained."""
         self.dropped = [oid for oid in lost if oid not in accounted]
-        self._rebased = len(copies)
+        """Other people's commits that HEAD lost."""
+        self.rebased = len(copies.keys() & gained)
+        self.abandoned = self._abandoned()
+        """The subjects of commits that were made and then left on no branch, by id."""
 
     @property
     def switched(self) -> bool:
         return self.before.branch != self.after.branch or not self.after.branch
 
-    def _new_moves(self) -> list[str]:
+    def _new_moves(self) -> list[reflog.Move]:
         if self.old.reflog == self.new.reflog:
             return []
-        rows, known = _reflog(self.repository, "HEAD", _MOST_MOVES), self.old.reflog
+        rows, known = reflog.rows(self.repository.git, "HEAD", reflog.MOST), self.old.reflog
         ends = (n for n in range(len(rows)) if known and rows[n : n + len(known)] == known)
-        return rows[: next(ends, len(rows))]
+        return [reflog.parsed(row) for row in rows[: next(ends, len(rows))]]
+
+    def _abandoned(self) -> dict[str, str]:
+        made = [move for move in self._moves if move.makes_commit]
+        live = live_tips(self.new, self.after)
+        gone = set(self.repository.revisions([move.commit for move in made], live))
+        # An amend or a rebase leaves a commit behind too, but makes another in its place.
+        replaced = {
+            old.commit for new, old in pairwise(self._moves) if _REPLACES_COMMIT.match(new.action)
+        }
+        kept = {move.subject for move in made if move.commit not in gone}
+        return {
+            move.commit: move.subject
+            for move in made
+            if move.commit in gone - replaced and move.subject not in kept
+            if not move.action.startswith(("rebase", "pull"))
+        }
 
     def _made_here(self) -> list[str]:
         """A new commit is the agent's unless there is evidence that it was fetched."""
@@ -92,11 +105,11 @@ class Movement:
         fresh = self.repository.revisions(live_tips(self.new, self.after), known, "--reverse")
         if not fresh:
             return []
-        seen_made = {row.split()[0] for row in self._moves if _MAKES_COMMIT.match(_action(row))}
+        seen_made = {move.commit for move in self._moves if move.makes_commit}
         fetched, pushed, offered = self._transfers()
         foreign = set(self.repository.revisions(fetched, known))
         # A fetch from a path or URL could bring the agent's own work, made in another clone.
-        foreign.update(self.repository.revisions(offered, known, f"--min-age={self.began}"))
+        foreign.update(self.repository.revisions(offered, known, f"--min-age={self._began}"))
         # What a push sent, and no earlier fetch brought, was made here even if it came back.
         for tip, earlier in pushed:
             foreign -= set(self.repository.revisions([tip], known + earlier))
@@ -108,11 +121,11 @@ class Movement:
         pushed: list[str] = []
         for ref, oid in self.new.tips.items():
             if ref.startswith("refs/remotes/") and oid != self.old.tips.get(ref):
-                for row in _reflog(self.repository, ref, _REMEMBERED_MOVES):
-                    if _action(row).startswith(("fetch", "pull")):
-                        fetched.append(row.split()[0])
-                    elif _action(row) == "update by push":
-                        pushed.append(row.split()[0])
+                for move in reflog.moves(self.repository.git, ref):
+                    if move.action.startswith(("fetch", "pull")):
+                        fetched.append(move.commit)
+                    elif move.action == "update by push":
+                        pushed.append(move.commit)
         sent = [
             (tip, [oid for oid in fetched if self.repository.merge_base(tip, oid) != tip])
             for tip in pushed
@@ -126,9 +139,12 @@ class Movement:
             return []
         return [row.split()[0] for row in rows if re.match(r"\w{40,}\t", row) and row[-2:] != " ."]
 
-    def _copies(self, lost: list[str]) -> dict[str, str]:
+    def _copies(self, own: set[str]) -> dict[str, str]:
         """Other people's commits that a rebase made again: the same patch, author and message."""
-        both = f"{self.before.head}...{self.after.head}"
+        # A rebase that stopped at a conflict makes the rest of its copies in a later step.
+        start = self.old.rebasing or self.before.head or ""
+        lost = set(self.repository.revisions([start], [self.after.head or ""])) - own
+        both = f"{start}...{self.after.head}"
         command = ("log", "-z", "--cherry-mark", "--format=%m%H %ae %at %B", both, "--")
         records = self.repository.git.text(*command, ok=(0, 128)).split("\0")
         twins = dict(record[1:].split(" ", 1) for record in records if record.startswith("="))
@@ -142,14 +158,14 @@ class Movement:
         stashed = self.old.tips.get(_STASH) != self.new.tips.get(_STASH)
         if stashed:
             notes.append("The stash changed: work was stashed, applied or dropped.")
-        actions = (_action(row) for row in reversed(self._moves))
+        actions = (move.action for move in reversed(self._moves))
         notes += [f"Git recorded: {action}" for action in actions if _is_notable(action)]
         if self.arrived:
             count = counted(len(self.arrived), "commit")
             notes.append(f"HEAD gained {count} by others, left out of this change.")
-        if self._rebased:
+        if self.rebased:
             notes.append(
-                f"History was rewritten: {counted(self._rebased, 'earlier commit')} rebased."
+                f"History was rewritten: {counted(self.rebased, 'earlier commit')} rebased."
             )
         if self.dropped and not self.switched:
             count = counted(len(self.dropped), "earlier commit")
@@ -161,7 +177,7 @@ class Movement:
         for prefix, kind in (("refs/heads/", "branch"), ("refs/tags/", "tag")):
             for ref, oid in self.old.tips.items():
                 name = ref.removeprefix(prefix)
-                if name == ref or self.new.tips.get(ref) == oid:
+                if name == ref or self.new.tips.get(ref) in (oid, *self._visited):
                     continue
                 if ref not in self.new.tips:
                     notes.append(f"The {kind} {name} was deleted. It was at {oid[:10]}.")

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from delta_core.workspace import limits, names
-from delta_core.workspace.scanner import TOOL_FOLDERS, Scan
+from delta_core.workspace import disk, limits, names
+from delta_core.workspace.generated import made_by_tool
 from delta_core.workspace.trees import FILE, Entry
 from delta_core.workspace.workspace import Workspace
 
@@ -15,10 +15,9 @@ _INSIDE = "inside/"
 _MOST_WALKED = 5_000
 
 
-def record_rules(workspace: Workspace, scan: Scan) -> str:
+def record_rules(workspace: Workspace, listed: list[str], ignored: list[str]) -> str:
     """A tree of the ignore rules in force, those in files that ignore themselves included."""
-    listing = workspace.store.reader.run("ls-tree", "-rz", "--name-only", scan.snapshot.tree)
-    paths = names.split(listing) + [f"{p}.gitignore" if p[-1] == "/" else p for p in scan.ignored]
+    paths = listed + [f"{p}.gitignore" if p[-1] == "/" else p for p in ignored]
     files = workspace.scanner.disk.entries(p for p in paths if f"/{p}".endswith("/.gitignore"))
     rules = {_INSIDE + path: entry for path, entry in files.items() if entry.is_file}
     rules[_OUTSIDE] = Entry(FILE, workspace.store.write(_outside_rules(workspace)))
@@ -43,13 +42,11 @@ class StartingRules:
 
     def newly_ignored(self, ignored: list[str]) -> tuple[list[str], set[str]]:
         """Such files, and the folders of them that are left out as installed or generated."""
-        listed = set(ignored)
-        outermost = [p for p in ignored if not any(f in listed for f in names.folders(p))]
         files, left_out = [], set()
-        for path in self._not_ignored(outermost):
+        for path in self._not_ignored(names.outermost(ignored)):
             if not path.endswith("/"):
                 files.append(path)
-            elif self._made_by_tool(path):
+            elif made_by_tool(self._workspace.root, path):
                 left_out.add(path)
             else:
                 inside = list(islice(self._walk(path, left_out), _MOST_WALKED))
@@ -60,27 +57,14 @@ class StartingRules:
                     files += fresh
         return files, set(self._not_ignored(sorted(left_out)))
 
-    def _made_by_tool(self, folder: str) -> bool:
-        place = names.on_disk(self._workspace.root, folder)
-        marks = ("pyvenv.cfg", "CACHEDIR.TAG")
-        known = folder.split("/")[-2] in TOOL_FOLDERS
-        return known or any(os.path.exists(place + mark) for mark in marks)
-
     def _walk(self, folder: str, left_out: set[str]) -> Iterator[str]:
-        try:
-            children = list(os.scandir(os.fsencode(names.on_disk(self._workspace.root, folder))))
-        except OSError:
-            return
-        for child in children:
-            path = folder + names.to_name(child.name)
-            if child.name == b".git":
-                continue
-            if not child.is_dir(follow_symlinks=False):
+        for path in disk.children(self._workspace.root, folder):
+            if not path.endswith("/"):
                 yield path
-            elif self._made_by_tool(f"{path}/"):
-                left_out.add(f"{path}/")
+            elif made_by_tool(self._workspace.root, path):
+                left_out.add(path)
             else:
-                yield from self._walk(f"{path}/", left_out)
+                yield from self._walk(path, left_out)
 
     def _not_ignored(self, paths: list[str]) -> list[str]:
         if unknown := [path for path in paths if path not in self._verdicts]:

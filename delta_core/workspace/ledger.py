@@ -27,6 +27,8 @@ class Refs(Record):
     tips: dict[str, str] = {}
     reflog: list[str] = []
     """HEAD's newest entries."""
+    merging: str = ""
+    rebasing: str = ""
 
 
 class Details(Record):
@@ -47,6 +49,17 @@ class Details(Record):
     """Files that look new but may be older than the change."""
     shelved: dict[str, str] = {}
     """The agent's version of files that the user took away, and may bring back."""
+    brought: tuple[str, str] | None = None
+    """The edit that the agent's unfinished merge made in the baseline, as two trees."""
+    submodules: dict[str, str] = {}
+    worktrees: list[str] = []
+    """The git folders of the other worktrees that were there at the start."""
+    elsewhere: set[str] = set()
+    """Commits that appeared in those during a step. They are the agent's if HEAD gains them."""
+    hooks: dict[str, str] = {}
+    hooks_changed: set[str] = set()
+    secret_lines: dict[str, str] = {}
+    """Digests of what the files of secrets held at the start."""
 
     @classmethod
     def of(cls, store: Store, ledger: Ledger) -> "Details":

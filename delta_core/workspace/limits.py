@@ -11,8 +11,14 @@ MAX_CHANGED_FILES = 20_000
 MAX_CHANGED_LINES = 500_000
 MAX_COMMITS = 2_000
 MAX_NEWLY_IGNORED_FILES = 200
+MAX_GUARDED_FILES = 2_000
+MAX_GUARDED_BYTES = 256 * 2**20
 LISTING_SECONDS = 30.0
 SEARCH_SECONDS = 20.0
+
+
+class Oversized(UsageError):
+    """A change is too large to describe. It can still be undone."""
 
 
 def crowded(folder: Path, limit: str) -> UsageError:
@@ -22,8 +28,8 @@ def crowded(folder: Path, limit: str) -> UsageError:
     )
 
 
-def oversized(limit: int, unit: str) -> UsageError:
-    return UsageError(
+def oversized(limit: int, unit: str) -> Oversized:
+    return Oversized(
         f"The change is too large to review: the limit is {limit:,} {unit}.",
-        "Split it up, or remove or ignore generated files.",
+        "Split it up, remove or ignore generated files, or undo it.",
     )

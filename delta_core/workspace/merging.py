@@ -10,8 +10,10 @@ class Conflict(Exception):
     """The edit touches what the other version changed too."""
 
 
-def carried(store: Store, old: Entry | None, new: Entry | None, onto: Entry | None) -> Entry | None:
-    """`onto`, with the edit from `old` to `new` made in it."""
+def carried(
+    store: Store, old: Entry | None, new: Entry | None, onto: Entry | None, *options: str
+) -> Entry | None:
+    """`onto`, with the edit from `old` to `new` made in it. `options` are for git's merge."""
     if onto in (old, new):
         return new
     if old == new:
@@ -24,10 +26,11 @@ def carried(store: Store, old: Entry | None, new: Entry | None, onto: Entry | No
     if old.oid == new.oid:
         return Entry(mode, onto.oid)
     blobs = store.read_all([old.oid, new.oid, onto.oid])
-    return Entry(mode, store.write(_merged(store, blobs[old.oid], blobs[new.oid], blobs[onto.oid])))
+    merged = _merged(store, blobs[old.oid], blobs[new.oid], blobs[onto.oid], *options)
+    return Entry(mode, store.write(merged))
 
 
-def _merged(store: Store, old: bytes, new: bytes, onto: bytes) -> bytes:
+def _merged(store: Store, old: bytes, new: bytes, onto: bytes, *options: str) -> bytes:
     if any(b"\0" in data for data in (old, new, onto)):
         raise Conflict
     if b"\r\n" in onto and b"\r\n" not in old:
@@ -36,6 +39,7 @@ def _merged(store: Store, old: bytes, new: bytes, onto: bytes) -> bytes:
         for name, data in (("onto", onto), ("old", old), ("new", new)):
             (scratch / name).write_bytes(data)
         try:
-            return store.git.using(folder=scratch).run("merge-file", "-p", "onto", "old", "new")
+            git = store.git.using(folder=scratch)
+            return git.run("merge-file", "-p", *options, "onto", "old", "new")
         except GitError as error:
             raise Conflict from error

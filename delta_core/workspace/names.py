@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 # A byte that is not UTF-8 becomes a private-use character, as do the bytes of such a character.
 _FIRST = 0x10FE00
@@ -46,6 +46,11 @@ def folders(path: str) -> Iterator[str]:
 def covered(path: str, listing: Container[str]) -> bool:
     """Whether a listing holds the path or a folder above it."""
     return path in listing or any(folder in listing for folder in folders(path))
+
+
+def outermost(paths: Sequence[str]) -> list[str]:
+    listing = set(paths)
+    return [path for path in paths if not any(folder in listing for folder in folders(path))]
 
 
 def listed(paths: Iterable[str], most: int = 10) -> str:

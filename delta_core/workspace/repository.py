@@ -1,6 +1,7 @@
 """The user's repository, which Delta only reads."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,8 +42,26 @@ class Repository:
         return Git(self.root).using(GIT_DIR=self.git_dir, GIT_WORK_TREE=self.root)
 
     @property
-    def merging(self) -> bool:
-        return (self.git_dir / "MERGE_HEAD").exists()
+    def merging(self) -> str:
+        """The commit that an unfinished merge brings in."""
+        return self._noted("MERGE_HEAD")
+
+    @property
+    def rebasing(self) -> str:
+        """The commit that an unfinished rebase set out from."""
+        return self._noted("rebase-merge/orig-head") or self._noted("rebase-apply/orig-head")
+
+    def _noted(self, name: str) -> str:
+        try:
+            found = re.match(rb"[0-9a-f]{40,}", (self.git_dir / name).read_bytes())
+        except OSError:
+            return ""
+        return found[0].decode() if found else ""
+
+    def other_worktrees(self) -> list[str]:
+        """Their git folders."""
+        folders = [self.common_dir, *sorted(self.common_dir.glob("worktrees/*"))]
+        return [str(folder) for folder in folders if folder != self.git_dir.resolve()]
 
     def ask_position(self) -> Running:
         return self.git.start("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--")

@@ -10,15 +10,12 @@ from delta_core.errors import UsageError
 from delta_core.storage import state_dir
 from delta_core.workspace import disk, limits, names
 from delta_core.workspace.changes import Snapshot
+from delta_core.workspace.generated import TOOL_FOLDERS, sifted
 from delta_core.workspace.git import Git, GitTimeout, Running
 from delta_core.workspace.repository import Repository
 from delta_core.workspace.tracked import TrackedFiles
 from delta_core.workspace.trees import FOLDER, Entry, Trees
 
-TOOL_FOLDERS = frozenset({
-    ".venv", "venv", "node_modules", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache",
-    ".hypothesis", ".tox", ".nox", ".gradle", ".next", ".terraform", ".sessions",
-})  # fmt: skip
 _UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
 
 
@@ -28,6 +25,10 @@ class Scan:
     ignored: list[str] = field(default_factory=list)
     """Ignored files, and folders (with a final slash) that hold nothing else."""
     submodules: list[str] = field(default_factory=list)
+    generated: list[str] = field(default_factory=list)
+    """Folders that git does not ignore, but that are treated as if it did."""
+    heads: dict[str, tuple[Repository, str]] = field(default_factory=dict)
+    """The commit of each submodule that is checked out, at any depth."""
 
 
 class Scanner:
@@ -50,8 +51,12 @@ class Scanner:
         tree, stale, submodules = self._trees.store.empty_tree, list[str](), list[str]()
         if repository:
             tree, stale, submodules = TrackedFiles(repository, self._trees.store).survey()
-        found = self._untracked(untracked) | dict(disk.statuses(self.root, stale + submodules))
-        skipped = self._names(hidden) if hidden else []
+        paths, generated = sifted(
+            self.root, self._names(untracked), lambda folder: self._is_tracked(folder, tree, stale)
+        )
+        found = self._untracked(paths) | dict(disk.statuses(self.root, stale + submodules))
+        skipped = self._names(hidden) + generated if hidden else []
+        heads: dict[str, tuple[Repository, str]] = {}
         edits: dict[str, Entry | None] = dict.fromkeys(stale)
         for path, status in found.items():
             if not (status and stat.S_ISDIR(status.st_mode)):
@@ -60,9 +65,16 @@ class Scanner:
                 inner = self.nested(path).scan(ignored=ignored)
                 edits[path] = Entry(FOLDER, inner.snapshot.tree)
                 skipped += [f"{path}/{name}" for name in inner.ignored]
+                if path in submodules and (own := self.nested(path).repository):
+                    heads |= {path: (own, inner.snapshot.head)} if inner.snapshot.head else {}
+                    heads |= {f"{path}/{name}": head for name, head in inner.heads.items()}
         head, branch = repository.position(position) if repository else (None, None)
         snapshot = Snapshot(tree=self._trees.patched(tree, edits), head=head, branch=branch)
-        return Scan(snapshot, skipped, submodules)
+        return Scan(snapshot, skipped, submodules, generated, heads)
+
+    def _is_tracked(self, folder: str, tree: str, stale: list[str]) -> bool:
+        inside = (path.startswith(f"{folder}/") for path in stale)
+        return bool(self._trees.entry(tree, folder)) or any(inside)
 
     def nested(self, path: str) -> "Scanner":
         if path not in self._nested:
@@ -95,8 +107,7 @@ class Scanner:
             raise limits.crowded(self.root, limit) from None
         return [name for name in found if not name.startswith(self._own)]
 
-    def _untracked(self, listing: Running) -> dict[str, disk.Status]:
-        paths = self._names(listing)
+    def _untracked(self, paths: list[str]) -> dict[str, disk.Status]:
         if len(paths) > limits.MAX_UNTRACKED_FILES:
             raise _too_many(self.root)
         found = dict(disk.statuses(self.root, (path.rstrip("/") for path in paths)))

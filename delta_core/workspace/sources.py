@@ -10,6 +10,7 @@ from pathlib import Path
 
 from delta_core.errors import UsageError
 from delta_core.storage import writing
+from delta_core.workspace import generated
 from delta_core.workspace.changes import ChangeSet, Snapshot
 from delta_core.workspace.commits import read_commits, shown, transient
 from delta_core.workspace.conversions import as_committed, tree_of
@@ -58,7 +59,7 @@ class WorkingTree:
         ]
         before.tree = workspace.trees.patched(before.tree, opened)
         change = self._between(before, scan.snapshot.model_copy(update={"tree": tree}))
-        change.notes += moved
+        change.notes += moved + (generated.noted(scan.generated) if change.files else [])
         return change
 
     def _between(self, before: Snapshot, after: Snapshot) -> ChangeSet:
@@ -155,7 +156,7 @@ class Branch(WorkingTree):
         ids = self._repository.revisions([change.after.head or "HEAD"], [self._tip], "--reverse")
         commits = read_commits(self._workspace.trees, self._repository, ids, copy=False)
         change.commits = shown(commits)
-        change.transient = transient(self._workspace.differ, commits, change.files)
+        change.transient = transient(self._workspace, commits, change.files, change.before.tree)
         return change
 
 

@@ -82,6 +82,10 @@ class Store:
                 raise
         return oid
 
+    def has(self, oid: str) -> bool:
+        """Whether something that `write` stored is still there."""
+        return os.path.isfile(self._file(oid))
+
     def read(self, oid: str) -> bytes:
         return self.read_all([oid])[oid]
 

@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
 
 from delta_core.workspace.attribution import Author, Bookkeeper
 from delta_core.workspace.changes import ChangeSet
 from delta_core.workspace.ledger import Ledger
+from delta_core.workspace.limits import Oversized
 from delta_core.workspace.workspace import Workspace
 
 __all__ = ["Ledger", "Tracker"]
@@ -45,15 +46,25 @@ class Tracker:
         if running:
             self._keep(self.ledger.model_copy(update={"background": True}))
 
-    @asynccontextmanager
-    async def step(self, writes: Sequence[str] = ()) -> AsyncIterator[list[str]]:
+    def step(self, writes: Sequence[str] = ()) -> AbstractAsyncContextManager[list[str]]:
         """Wraps a changing call. On any exit, the list holds the paths that changed."""
+        return self._step("shared" if writes else "agent", writes)
+
+    @asynccontextmanager
+    async def _step(self, author: Author, writes: Sequence[str] = ()) -> AsyncIterator[list[str]]:
         start = await self._look(writes, entering=True)
         touched: list[str] = []
         try:
             yield touched
         finally:
-            await _to_the_end(self._leave(start, touched))
+            await _to_the_end(self._leave(author, start, touched))
+
+    async def holds_work(self) -> bool:
+        """Whether the change is not empty, even if it is too large to describe."""
+        try:
+            return not (await self.change()).empty
+        except Oversized:
+            return True
 
     async def change(self) -> ChangeSet:
         """The agent's change up to now."""
@@ -65,7 +76,7 @@ class Tracker:
 
     @asynccontextmanager
     async def checkout(self) -> AsyncIterator[Path]:
-        async with self.step():
+        async with self._step("shared"):
             yield self._workspace.root
 
     async def _look(self, writes: Sequence[str] = (), *, entering: bool = False) -> Ledger:
@@ -75,11 +86,12 @@ class Tracker:
             self._steps += entering
             return self.ledger
 
-    async def _leave(self, start: Ledger, touched: list[str]) -> None:
+    async def _leave(self, author: Author, start: Ledger, touched: list[str]) -> None:
         async with self._lock:
             # If the look fails, the ledger still says "stepping", and the next one is uncertain.
             self._steps -= 1
-            ledger = await asyncio.to_thread(self._books.look, self.ledger, "agent")
+            author = "agent" if self._steps else author
+            ledger = await asyncio.to_thread(self._books.look, self.ledger, author)
             self._settle(ledger, stepping=self._steps > 0)
         compare = self._workspace.trees.compare
         touched += await asyncio.to_thread(compare, start.last.tree, ledger.last.tree)

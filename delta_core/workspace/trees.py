@@ -66,6 +66,9 @@ class Trees:
         pairs = (row.split("\t", 1) for row in rows)
         return {path: Entry(about[:6], about.rpartition(" ")[2]) for about, path in pairs}
 
+    def paths(self, tree: str) -> list[str]:
+        return names.split(self.store.reader.run("ls-tree", "-rz", "--name-only", tree))
+
     def patched(self, tree: str, edits: Edits) -> str:
         return self._patched(tree, {names.to_bytes(path): new for path, new in edits.items()})
 

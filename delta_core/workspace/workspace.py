@@ -10,11 +10,14 @@ from delta_core.workspace.changes import Snapshot
 from delta_core.workspace.conversions import as_committed, tree_of
 from delta_core.workspace.diffs import Differ
 from delta_core.workspace.git import require_git
+from delta_core.workspace.guard import Guard
 from delta_core.workspace.repository import Repository
 from delta_core.workspace.scanner import Scanner, refuse_crowded
 from delta_core.workspace.search import search
+from delta_core.workspace.secret_lines import SecretLines
 from delta_core.workspace.store import Store
 from delta_core.workspace.trees import SUBMODULE, Entry, Trees
+from delta_core.workspace.unjudged import Unjudged
 
 _RECENT_COMMITS = 10
 _RECENT_FILES = 40
@@ -41,6 +44,9 @@ class Workspace:
         self.trees = Trees(self.store)
         self.scanner = Scanner(self.root, self.trees, repository)
         self.differ = Differ(self.trees)
+        self.guard = Guard(self.root)
+        self.secret_lines = SecretLines(self.root)
+        self.unjudged = Unjudged(project)
 
     @classmethod
     async def open(cls, work_dir: Path) -> "Workspace":
@@ -80,7 +86,18 @@ class Workspace:
         return await asyncio.to_thread(self._is_secret, snapshot, path)
 
     def _is_secret(self, snapshot: Snapshot, path: str) -> bool:
-        return self.differ.is_secret(path, self._leaf(snapshot, path))
+        return path in self.guard.withheld or self.differ.is_secret(
+            path, self._leaf(snapshot, path)
+        )
+
+    async def learn_secrets(self) -> None:
+        """Reads the files of secrets as they are now. A tracker does so when its change begins."""
+
+        def learn() -> None:
+            scan = self.scanner.scan(ignored=True)
+            self.secret_lines.learn(self.trees.paths(scan.snapshot.tree) + scan.ignored)
+
+        await asyncio.to_thread(learn)
 
     def _leaf(self, snapshot: Snapshot, path: str) -> Entry | None:
         return self.trees.leaf(self.trees.peeled(snapshot.tree), posixpath.normpath(path))

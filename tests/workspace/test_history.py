@@ -22,6 +22,15 @@ async def test_an_amended_commit_is_replaced_and_the_users_are_left_out(repo, be
     assert (change.transient, change.notes) == ([], [])
 
 
+async def test_a_commit_amended_within_one_step_is_not_abandoned(repo, begin):
+    tracker = await begin()
+    async with tracker.step():
+        repo.commit("bad")
+        repo.git("commit", "-q", "--amend", "--allow-empty", "-m", "Good")
+    change = await tracker.change()
+    assert (subjects(change), change.notes) == (["Good"], [])
+
+
 async def test_committing_the_users_work_makes_it_evidence(repo, begin):
     repo.write("draft.py", "draft\n")
     tracker = await begin()

@@ -1,0 +1,57 @@
+"""Recognises the folders that tools install or fill, which nobody wrote."""
+
+import os
+from collections.abc import Callable, Iterable
+from functools import cache
+from pathlib import Path
+
+from delta_core.workspace import names
+
+CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"})
+TOOL_FOLDERS = CACHES | {
+    ".venv", "venv", "node_modules", ".tox", ".nox", ".gradle", ".next", ".terraform", ".sessions",
+}  # fmt: skip
+
+
+def name_of(folder: str) -> str:
+    """Folders have a final slash."""
+    return folder.split("/")[-2]
+
+
+def made_by_tool(root: Path, folder: str) -> bool:
+    """For a folder that git ignores."""
+    marks = (_holds(root, folder, mark) for mark in ("pyvenv.cfg", "CACHEDIR.TAG"))
+    return name_of(folder) in TOOL_FOLDERS or any(marks)
+
+
+def sifted(
+    root: Path, untracked: Iterable[str], is_tracked: Callable[[str], bool]
+) -> tuple[list[str], list[str]]:
+    """Sets apart what a project forgot to ignore: the other paths, and the generated folders."""
+
+    @cache
+    def installed(folder: str) -> bool:
+        # A source folder may be called `venv`, so that name proves nothing.
+        named = name_of(folder) in TOOL_FOLDERS - {"venv", "__pycache__"}
+        return (named or _holds(root, folder, "pyvenv.cfg")) and not is_tracked(folder[:-1])
+
+    kept, generated = [], set()
+    for path in untracked:
+        above = list(names.folders(path))
+        if folder := next(filter(installed, above), None):
+            generated.add(folder)
+        elif above and name_of(above[-1]) == "__pycache__" and ".pyc" in path[len(above[-1]) :]:
+            generated.add(above[-1])
+        else:
+            kept.append(path)
+    return kept, sorted(generated)
+
+
+def noted(folders: Iterable[str]) -> list[str]:
+    """A note on the folders that a change leaves out. Caches are not worth one."""
+    worth = names.listed(folder for folder in folders if name_of(folder) not in CACHES)
+    return [f"Left out, as installed or generated: {worth}."] if worth else []
+
+
+def _holds(root: Path, folder: str, name: str) -> bool:
+    return os.path.exists(names.on_disk(root, folder + name))

@@ -1,0 +1,60 @@
+"""Recognises a line from a file of secrets when it turns up under another name."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from delta_core.secrecy import is_secret_file
+from delta_core.text import decode
+from delta_core.workspace import disk, names
+
+_LARGEST_FILE = 64 * 2**10
+_LONGEST_LINE = 10_000
+# No call or statement has these shapes, so a twin under a secret name can't hide code.
+_NAME = r"""(?:export )?["']?[\w./:@-]{1,200}?["']? ?[=:] *"""
+_SECRET = re.compile(
+    rf"(?P<name>{_NAME})(?P<value>(?=.{{4}})(?:[^\s(]+|\"[^\"$(]+\",?|'[^'(]+',?))"
+    r"|[\w+/=]{24,}|(?:machine \S+ login \S+ )?password \S+"
+)
+_TELLING = re.compile(r"(?i)key|token|secret|pass|pwd|auth|cred|private|salt")
+_LONG_VALUE = 16
+
+
+class SecretLines:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self.known: dict[str, str] = {}
+        """The file that each line is from, by the line's digest."""
+
+    def learn(self, paths: Iterable[str]) -> dict[str, str]:
+        """Reads the secret files among `paths`, and returns what that adds to `known`."""
+        found: dict[str, str] = {}
+        for path, status in disk.statuses(self._root, filter(is_secret_file, paths)):
+            file = Path(names.on_disk(self._root, path))
+            try:
+                small = status and file.is_file() and file.stat().st_size <= _LARGEST_FILE
+                lines = decode(file.read_bytes()).split("\n") if small else []
+            except OSError:
+                continue
+            found |= {_digest(line): path for line in lines if _secret(line)}
+        self.known |= found
+        return found
+
+    def origin(self, line: str) -> str | None:
+        return self.known.get(_digest(line)) if self.known and _secret(line) else None
+
+    def masked(self, line: str) -> str:
+        origin = self.origin(line)
+        match = origin and _secret(line)
+        return f"{match['name'] or ''}[withheld: the same as in {origin}]" if match else line
+
+
+def _secret(line: str) -> re.Match[str] | None:
+    match = _SECRET.fullmatch(line.strip()) if len(line) <= _LONGEST_LINE else None
+    plain = match and match["name"] and len(match["value"]) < _LONG_VALUE
+    return None if match and plain and not _TELLING.search(match["name"]) else match
+
+
+def _digest(line: str) -> str:
+    return hashlib.sha256(line.strip().encode(errors="replace")).hexdigest()[:32]
