@@ -116,6 +116,8 @@ class Judge:
             result = self._missing(rule_id)
             result.reason += f" The first pass had a doubt, which is not settled: {first.reason}"
             return result
+        if first.contradicted and first.fails and not second.fails:
+            return first.result(rule_id)
         result = second.result(rule_id)
         if first.fails and not second.doubtful:
             result.overturned = first.score

@@ -59,7 +59,8 @@ class Verdict(Record):
 
     def result(self, rule_id: str) -> RuleResult:
         if self.unsure or self.contradicted:
-            reason = f"The reviewer is unsure. {self.reason}".strip()
+            doubt = "contradicted itself" if self.contradicted else "is unsure"
+            reason = f"The reviewer {doubt}. {self.reason}".strip()
             return RuleResult(id=rule_id, state="unreviewed", reason=reason)
         if self.score is None:
             return RuleResult(id=rule_id, state="not_applicable", reason=self.reason)

@@ -129,6 +129,20 @@ def test_the_harness_can_approve():
     assert (report.status, requests) == ("approved", 1)
 
 
+@pytest.mark.parametrize(
+    ("both", "then", "status"),
+    [
+        ((5, 2), 5, "unreviewed"),
+        ((2, None), None, "unreviewed"),
+        ((5, 2), 2, "rejected"),
+        ((5, None), 5, "approved"),
+    ],
+)
+def test_a_second_look_confirms_a_contradicted_failure_and_never_clears_it(both, then, status):
+    first = answer(*(entry("1.1", score) for score in both), entry("1.2", 5))
+    assert judged([reply(first), reply(answer(entry("1.1", then)))])[0].status == status
+
+
 @settings(max_examples=150)
 @given(st.lists(malformed, min_size=1, max_size=2 * TRIES))
 def test_no_sequence_of_malformed_replies_is_approved(replies):
