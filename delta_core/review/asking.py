@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from delta_core.model.base import Block, Message, Model, ModelError, ModelRequest, PromptTooLong
 from delta_core.prompts import prompt
+from delta_core.review import warmth
 from delta_core.review.diff import Part
 from delta_core.review.evidence import Evidence
 from delta_core.review.lookup import Lookup, tool_definitions, tool_result
@@ -15,8 +16,10 @@ from delta_core.review.verdicts import Answer, Verdict, read_verdicts
 ONE_REQUEST = 40
 """Up to this many rules are not worth splitting."""
 SHARD_RULES = 12
-MAX_SHARDS = 10
+MAX_SHARDS = 8
 """Each shard reads the whole prefix again, so more of them cost more than they save in time."""
+SHORT_EVIDENCE = 4000
+"""Characters that every shard may read uncached, rather than wait for the first to cache them."""
 TRIES = 3
 MAX_LOOKUPS = 16
 
@@ -55,15 +58,19 @@ class Asker:
         """Adds the valid verdicts to `verdicts`, which keeps them if `PromptTooLong` is raised."""
         shards = _shards(question.ids)
         body = await asyncio.to_thread(self._evidence.body, question.part)
+        brief, rules = self._evidence.brief, (self._model, self._model_name, self._system)
+        # A second look has tools, which come before the rules and so make another prefix.
+        fans_out = len(shards) > 1 and question.lookup is None
+        at_once = fans_out and len(brief + body) <= SHORT_EVIDENCE and warmth.is_warm(*rules)
+        # Writing to the cache costs extra, which only a later reader repays.
         opening = [
-            _text(self._evidence.brief) | _CACHED,
-            # Writing to the cache costs extra, which only a second reader repays.
-            _text(body) | (_CACHED if len(shards) > 1 else {}),
+            _text(brief) | ({} if at_once else _CACHED),
+            _text(body) | (_CACHED if len(shards) > 1 and not at_once else {}),
         ]
         cached = asyncio.Event()
 
         async def one(ids: Sequence[str]) -> None:
-            if ids is not shards[0]:
+            if ids is not shards[0] and not at_once:
                 await cached.wait()
             try:
                 await self._converse(question, ids, opening, verdicts, cached.set)
@@ -74,6 +81,8 @@ class Asker:
             cached.set()
 
         await together(one(ids) for ids in shards)
+        if fans_out and not self.failure:
+            warmth.note_sent(*rules)
 
     async def _converse(
         self,
@@ -115,8 +124,6 @@ class Asker:
                 continue
             # A broken reply stays out of the history: the API may refuse to take it back.
             given = read_verdicts(reply, ids)
-            if lookup:
-                given = {rule_id: v for rule_id, v in given.items() if not v.contradicted}
             verdicts.update(given)
             self._arrived(given)
             ids = [rule_id for rule_id in ids if rule_id not in given]

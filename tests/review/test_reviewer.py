@@ -157,7 +157,7 @@ async def test_a_large_rulebook_is_sharded_over_one_cached_prefix(bench, api):
     api.always(STAGE, verdicts())
     assert (await bench.work()).summary.startswith("Approved: 216 scored")
     first, *others = api.seen()
-    assert len(others) == 9
+    assert len(others) == 7
     assert sorted(i for s in api.seen() for i in s.rule_ids) == sorted(f"1.{n}" for n in range(216))
     written = first.usage["cache_creation_input_tokens"]
     assert {seen.usage["cache_read_input_tokens"] for seen in others} == {written}
@@ -165,7 +165,7 @@ async def test_a_large_rulebook_is_sharded_over_one_cached_prefix(bench, api):
 
     bench.repo.write("more.py", "x = 1\n")
     await bench.work()
-    assert api.seen()[10].usage["cache_read_input_tokens"] > 0.9 * written
+    assert api.seen()[8].usage["cache_read_input_tokens"] > 0.9 * written
 
 
 async def test_a_waiver_gives_waived_even_over_a_failed_check(bench, api):
