@@ -14,7 +14,7 @@ from pathlib import Path
 
 from delta_core.errors import UsageError
 from delta_core.storage import private_dir, read_state, write_state, writing
-from delta_core.workspace import disk, limits, names
+from delta_core.workspace import disk, indexing, limits, names
 from delta_core.workspace.git import Git, GitError
 from delta_core.workspace.repository import Repository
 from delta_core.workspace.store import Store
@@ -22,8 +22,6 @@ from delta_core.workspace.trees import SUBMODULE
 
 # Reading a few files again costs less than rewriting the index.
 WORTH_INDEXING = 100
-# Git's cost for one pack grows with the square of its size.
-_FILES_PER_PACK = 10_000
 
 
 @dataclass
@@ -102,13 +100,9 @@ class TrackedFiles:
         git = self._git(name)
         if state.index:
             shutil.copy2(self._folder / state.index, self._folder / name)
-            git.run("update-index", "--force-remove", "-z", "--stdin", stdin=names.joined(remove))
-        packing = git.using("core.bigFileThreshold=1")
-        for start in range(0, len(add), _FILES_PER_PACK):
-            batch = names.joined(add[start : start + _FILES_PER_PACK])
-            packing.run(
-                "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=batch
-            )
+            indexing.remove_files(git, remove)
+        if add:
+            indexing.add_files(git, self._store, add)
         state.index, state.tree = name, git.text("write-tree")
 
     def _list(self, state: _State, *command: str) -> list[str]:
