@@ -1,5 +1,7 @@
 """`delta`: picks the command, and turns errors into messages and exit codes."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -53,6 +55,10 @@ def _dispatch(argv: list[str]) -> int:
 
         return hand_over(argv)
 
+    # Start-up makes many objects and frees few, and the exit frees them all. Looking for garbage
+    # among them is wasted time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     import argparse
 
     parser = argparse.ArgumentParser(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import signal
 import sys
@@ -35,8 +34,6 @@ def main(arguments: Namespace) -> int:
         raise UsageError("The app needs a terminal.", "Without one, use `delta run -m TEXT`.")
     if not sys.stderr.isatty():
         raise UsageError("The app draws on stderr, which is not a terminal.", "Don't redirect it.")
-    # Start-up makes many objects and frees few, so looking for garbage among them is wasted time.
-    gc.set_threshold(50_000)
     import asyncio
 
     from delta_tui.app import DeltaApp
