@@ -12,9 +12,9 @@ from delta_core.agents.choose import choose_agent
 from delta_core.bench import Bench
 from delta_core.channel import Channel
 from delta_core.checks.suite import CheckSuite
-from delta_core.entries import RuleWaived, State
+from delta_core.entries import RuleWaived
 from delta_core.errors import UsageError
-from delta_core.events import Event, Result, UserMessage
+from delta_core.events import BaseEvent, Event, Result, UserMessage
 from delta_core.frontend import Frontend
 from delta_core.gate.gate import Gate
 from delta_core.model.api import ApiModel
@@ -44,7 +44,7 @@ class Conversation:
         self.id = stored.id
         self.work_dir: Path = bench.workspace.work_dir
         self.root: Path = bench.workspace.root
-        self.past: list[Event] = [e for e in stored.contents.entries if not isinstance(e, State)]
+        self.past: list[Event] = [e for e in stored.contents.entries if isinstance(e, BaseEvent)]
         stored.contents.entries.clear()
 
     @classmethod

@@ -78,35 +78,35 @@ class Memory:
         return self.change.bar if self.change.ledger else None
 
     def apply(self, entry: Entry) -> None:
-        if isinstance(entry, entries.State):
+        if isinstance(entry, events.BaseEvent):
+            self._apply_event(entry)
+        else:
             self._apply_to_change(entry)
             self._apply_to_agent(entry)
-        else:
-            self._apply_event(entry)
 
     def _apply_event(self, event: events.Event) -> None:
-        match event:
-            case events.UserMessage(steering=True):
+        match event.type:
+            case "user_message" if event.steering:
                 self.request.additions.append(f"Added later: {event.text}")
                 self.notes.append(f"The user has just written:\n{event.text}")
                 self.unread = True
-            case events.UserMessage():
+            case "user_message":
                 self._begin_request(event.text)
-            case events.StageStarted() if event.stage not in ("compact", "suggest"):
+            case "stage" if event.stage not in ("compact", "suggest"):
                 self.request.stage, self.request.status, self._running = event, None, None
-            case events.AgentMessage(thought=False) if event.text:
+            case "message" if event.text and not event.thought:
                 self.request.reply = event.text
-            case events.QuestionAsked():
+            case "question_asked":
                 self._question = event
-            case events.QuestionAnswered():
+            case "question_answered":
                 self._note_answer(event)
-            case events.Reviewed():
+            case "reviewed":
                 keep = event.subject == "work" or not event.report.passed
                 self.request.report = event.report if keep else None
                 self.request.reviews += event.subject == "work"
-            case events.Spent():
+            case "usage":
                 self.usage.add(event)
-            case events.Result():
+            case "result":
                 self.request.status = event.status
                 said = "\n".join([event.text, *event.questions]).strip()
                 self._recent.append(f"Agent ({event.status}): {clipped(said, _TURN_LENGTH)}")
@@ -128,24 +128,24 @@ class Memory:
             self.request.additions.append(f"Added later: {answer.text}")
 
     def _apply_to_change(self, entry: entries.State) -> None:
-        match entry:
-            case entries.BarPinned():
+        match entry.type:
+            case "bar_pinned":
                 self.change.bar = entry.bar
-            case entries.LedgerSaved():
+            case "ledger":
                 self.change.ledger = entry.ledger
-            case entries.StepTaken():
+            case "step":
                 self._add_step(entry)
-            case entries.RuleWaived():
+            case "waived":
                 self.change.waivers[entry.rule_id] = entry.reason
-            case entries.ChangeAdopted():
+            case "change_adopted":
                 self.change = entry.change.model_copy(deep=True)
-            case entries.ChangeEnded():
+            case "change_ended":
                 if entry.undoable and self.change.ledger:
                     ended = EndedChange(self.change.ledger, self.requests, self.request.number)
                     self.ended.append(ended)
                 self.own_commits.update(entry.commits)
                 self.change = Change()
-            case entries.ChangeUndone():
+            case "change_undone":
                 del self.ended[-1:]
 
     def _add_step(self, entry: entries.StepTaken) -> None:
@@ -159,15 +159,15 @@ class Memory:
             self.recent_commands.append(entry.step)
 
     def _apply_to_agent(self, entry: entries.State) -> None:
-        match entry:
-            case entries.PlanAccepted():
+        match entry.type:
+            case "plan_accepted":
                 self.request.plan = entry.yaml
-            case entries.NoteLeft():
+            case "note_left":
                 self.notes.append(entry.text)
-            case entries.NotesTaken():
+            case "notes_taken":
                 self.notes, self.unread = [], False
-            case entries.HistoryBegan():
+            case "history_began":
                 self.prefix = entry.prefix
                 self.messages = [entry.opening] if entry.opening else []
-            case entries.HistoryGrew():
+            case "history_grew":
                 self.messages.append(entry.message)
