@@ -33,14 +33,23 @@ def start(lab: Lab) -> Iterator[Figure]:
 
 
 def resume(lab: Lab) -> Iterator[Figure]:
-    root, entries = projects.project(lab.folder / "project"), lab.sizes.entries
-    app, long = (DELTA, "tui", "-w", str(root)), Recording(lab, root).repeated(entries)
-    fresh, resumed = medians(
+    root = projects.project(lab.folder / "project")
+    app, long = (DELTA, "tui", "-w", str(root)), _long_conversations(lab, root)
+    fresh, *resumed = medians(
         lab.sizes.rounds,
         partial(_until_typing, _OPENED, *app),
-        partial(_until_typing, LAST_WORDS, *app, "--resume", long),
+        *(partial(_until_typing, LAST_WORDS, *app, "--resume", id_) for id_ in long.values()),
     )
-    yield Figure(f"Resuming {entries:,} entries", resumed, fresh, at_most=2)
+    for size, seconds in zip(long, resumed, strict=True):
+        yield Figure(f"Resuming {size}", seconds, fresh, at_most=2)
+
+
+def _long_conversations(lab: Lab, root: Path) -> dict[str, str]:
+    recording, entries = Recording(lab, root), lab.sizes.entries
+    return {
+        f"{entries:,} journal entries": recording.storing(entries),
+        f"{entries:,} shown entries": recording.showing(entries),
+    }
 
 
 def _until_typing(sight: str, *argv: str) -> float:
@@ -53,9 +62,9 @@ def _until_typing(sight: str, *argv: str) -> float:
 
 def use(lab: Lab) -> Iterator[Figure]:
     root, sizes = projects.project(lab.folder / "project"), lab.sizes
-    long = Recording(lab, root).repeated(sizes.entries)
+    long = _long_conversations(lab, root)
     lags: dict[str, list[float]] = defaultdict(list)
-    small, large = [], []
+    memory: dict[str, list[int]] = defaultdict(list)
 
     def enough(typed: list[float]) -> bool:
         return len(typed) >= sizes.keys
@@ -71,17 +80,19 @@ def use(lab: Lab) -> Iterator[Figure]:
             app.expect("kind")
             lags["while a reply streams"] += app.type_until(enough)
             app.expect(LAST_WORDS)
-            small.append(app.memory())
-        with _watched(lab, root, "--resume", long) as (app, loaded):
-            app.expect(LAST_WORDS)
-            _wait_for(app, loaded)
-            lags[f"with {sizes.entries:,} entries"] += app.type_until(enough)
-            large.append(app.memory())
+            memory["one request"].append(app.memory())
+        for size, conversation_id in long.items():
+            with _watched(lab, root, "--resume", conversation_id) as (app, loaded):
+                app.expect(LAST_WORDS)
+                _wait_for(app, loaded)
+                lags[f"with {size}"] += app.type_until(enough)
+                memory[size].append(app.memory())
     at_rest = percentile(lags.pop("idle"), 0.95)
     for when, samples in lags.items():
         yield Figure(f"Key to screen {when}", percentile(samples, 0.95), at_rest, at_most=2)
-    name = f"Memory with {sizes.entries:,} entries"
-    yield Figure(name, median(large), median(small), "bytes", at_most=2)
+    usual = median(memory.pop("one request"))
+    for size, held in memory.items():
+        yield Figure(f"Memory with {size}", median(held), usual, "bytes", at_most=2)
 
 
 def idle(lab: Lab) -> Iterator[Figure]:
@@ -114,5 +125,6 @@ def _watched(lab: Lab, root: Path, *flags: str) -> Iterator[tuple[Terminal, Path
 
 
 def _wait_for(app: Terminal, loaded: Path) -> None:
-    app.type_until(lambda _: loaded.exists())
-    app.clear()
+    while not loaded.exists():
+        app.pause(0.1)
+    app.pause(0.3)

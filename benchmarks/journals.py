@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 from pathlib import Path
 
 from benchmarks import driving, replies
@@ -26,14 +27,21 @@ class Recording:
         kinds = [json.loads(line)["type"] for line in lines]
         second = max(n for n, kind in enumerate(kinds) if kind == "user_message")
         self._opening, self._request = "".join(lines[:second]), "".join(lines[second:])
-        self._shown = sum(kind in _SHOWN for kind in kinds[second:])
+        self._kinds = kinds[second:]
 
-    def repeated(self, entries: int) -> str:
-        """The id of a conversation that shows at least this many messages, calls and reviews."""
+    def storing(self, entries: int) -> str:
+        """The id of a conversation with about this many lines in its journal."""
+        return self._repeated(entries / len(self._kinds))
+
+    def showing(self, entries: int) -> str:
+        """The id of one that shows about this many messages, calls, plans and reviews."""
+        return self._repeated(entries / sum(kind in _SHOWN for kind in self._kinds))
+
+    def _repeated(self, requests: float) -> str:
         path = journal.folder(self._root) / f"{journal.new_id()}.jsonl"
         with path.open("w") as file:
             file.write(self._opening)
-            for number in range(1, -(-entries // self._shown)):
+            for number in range(1, math.ceil(requests)):
                 file.write(self._request.replace("toolu_", f"toolu_{number}_"))
             file.write(json.dumps({"type": "message", "text": LAST_WORDS}) + "\n")
         return path.stem

@@ -39,7 +39,7 @@ def scaling(lab: Lab) -> Iterator[Figure]:
     yield from _compared(lab, "diff", usual, review(projects.USUAL_RULES, _USUAL_FILES * 10))
     root = projects.project(lab.folder / "talk")
     recording, entries = Recording(lab, root), lab.sizes.entries
-    short, long = (partial(_resume, root, recording.repeated(n)) for n in (entries // 10, entries))
+    short, long = (partial(_resume, root, recording.showing(n)) for n in (entries // 10, entries))
     yield from _compared(lab, "journal", short, long)
 
 
