@@ -38,6 +38,7 @@ def decided(
     root: Path,
     paths: Collection[str],
     hidden: Callable[[str], bool],
+    is_secret: Callable[[str], object],
 ) -> dict[str, RuleResult]:
     """The rules that no model is asked about, for a change to `paths`."""
 
@@ -55,7 +56,7 @@ def decided(
         faults = [_fault(r) for r in own if r.changed_files or r.outcome == "error"]
         proofs = [r for c, r in ran if r.outcome == "passed" and r.sufficient and not softened(c)]
         if failed:
-            decision = _failure([result for _, result in failed], hidden)
+            decision = _failure([result for _, result in failed], hidden, is_secret)
             decision.irreversible = any(check.forbid_command for check, _ in failed)
         elif faults:
             reason = "\n".join(faults)
@@ -69,11 +70,13 @@ def decided(
     return decisions
 
 
-def _failure(failed: Sequence[CheckResult], hidden: Callable[[str], bool]) -> RuleResult:
+def _failure(
+    failed: Sequence[CheckResult], hidden: Callable[[str], bool], is_secret: Callable[[str], object]
+) -> RuleResult:
     reason = "\n".join(result.reason for result in failed)
     findings = [finding.model_copy() for result in failed for finding in result.findings]
     for finding in findings:
-        if finding.path and finding.quote and hidden(finding.path):
+        if finding.path and finding.quote and (hidden(finding.path) or is_secret(finding.quote)):
             reason, finding.quote = reason.replace(finding.quote, finding.place), ""
     return RuleResult(
         id=failed[0].rule_id,

@@ -114,9 +114,9 @@ class Reviewer:
             self._suite, change, source, self._workspace, commands
         )
         rulebook = self._governing(change)
-        by_checks = decided(checks, self._suite, self._workspace.root, change.paths, self._hidden)
+        root, secrets = self._workspace.root, self._workspace.secret_lines
+        by_checks = decided(checks, self._suite, root, change.paths, self._hidden, secrets.origin)
         results = self._without_model("work", rulebook, by_checks | _waived(waivers))
-        secrets = self._workspace.secret_lines
         shown = await asyncio.to_thread(withhold, change, self._hidden, secrets)
         flags = await asyncio.to_thread(
             raise_flags,

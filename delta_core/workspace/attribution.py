@@ -12,6 +12,7 @@ from delta_core.workspace.commits import shown, transient
 from delta_core.workspace.following import Follower, note_start
 from delta_core.workspace.ignores import StartingRules, record_rules
 from delta_core.workspace.ledger import Details, Ledger
+from delta_core.workspace.losses import note_losses, secret_stamps
 from delta_core.workspace.scanner import Scan
 from delta_core.workspace.trees import Difference
 from delta_core.workspace.workspace import Workspace
@@ -36,6 +37,7 @@ class Bookkeeper:
             ignore_rules=record_rules(workspace, listed, scan.ignored),
             ignored_at_start=scan.ignored,
             ignored=scan.ignored,
+            secret_files=secret_stamps(workspace, scan.ignored),
             secret_lines=workspace.secret_lines.learn(listed + scan.ignored),
         )
         note_start(workspace, scan, details)
@@ -54,6 +56,7 @@ class Bookkeeper:
             base = baseline.with_user_edits(self._trees, base, found, details)
         else:
             base = self._with_older_files(base, found, ledger, details)
+            note_losses(self._workspace, details, scan.ignored, ledger.last.tree)
         if author == "unknown":
             details.uncertain.update(found)
         elif author == "shared":
@@ -62,6 +65,7 @@ class Bookkeeper:
         follower = Follower(self._workspace, ledger, details, now, base)
         follower.follow(scan, by_user=author == "user", sure=author == "agent")
         base, details.ignored = follower.base, scan.ignored
+        details.secret_files = secret_stamps(self._workspace, scan.ignored)
         paths = self._relative(writes)
         details.written.update(paths)
         unseen = (path for path in paths if not self._trees.leaf(now.tree, path))

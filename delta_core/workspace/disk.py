@@ -4,6 +4,7 @@ import os
 import stat
 import time
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 from delta_core.workspace import limits, names
@@ -38,10 +39,11 @@ def statuses(root: Path, paths: Iterable[str]) -> Iterator[tuple[str, Status]]:
             continue
 
 
-def children(root: Path, folder: str) -> list[str]:
+def children(root: Path, folder: str, most: int | None = None) -> list[str]:
     """What a folder holds beside `.git`. Folders have a final slash."""
     try:
-        found = list(os.scandir(os.fsencode(names.on_disk(root, folder))))
+        with os.scandir(os.fsencode(names.on_disk(root, folder))) as listing:
+            found = list(islice(listing, most))
     except OSError:
         return []
     return sorted(

@@ -7,7 +7,7 @@ from delta_core.workspace.conversions import tree_of
 from delta_core.workspace.history import Movement, live_tips, read_refs
 from delta_core.workspace.ledger import Details, Ledger, Refs
 from delta_core.workspace.repository import Repository
-from delta_core.workspace.scanner import Scan
+from delta_core.workspace.scanner import InnerHead, Scan
 from delta_core.workspace.trees import FOLDER, Entry
 from delta_core.workspace.workspace import Workspace
 
@@ -15,7 +15,7 @@ from delta_core.workspace.workspace import Workspace
 def note_start(workspace: Workspace, scan: Scan, details: Details) -> None:
     repository = workspace.repository
     details.refs, details.hooks = read_refs(repository), _hooks(repository)
-    details.submodules = {path: head for path, (_, head) in scan.heads.items()}
+    details.submodules = {path: head.commit for path, head in scan.heads.items()}
     details.worktrees = repository.other_worktrees() if repository else []
 
 
@@ -41,11 +41,11 @@ class Follower:
                 details.notes.append("The git repository was removed.")
         if not by_user:
             details.hooks_changed |= {n for n, was in details.hooks.items() if hooks.get(n) != was}
-            for path, (inner, head) in scan.heads.items():
-                if head != details.submodules.get(path):
-                    self._submodule(path, inner, details.submodules.get(path), head)
+            for path, head in scan.heads.items():
+                if head.commit != details.submodules.get(path):
+                    self._inner(path, head, details.submodules.get(path))
         details.refs, details.hooks = refs, hooks
-        details.submodules = {path: head for path, (_, head) in scan.heads.items()}
+        details.submodules = {path: head.commit for path, head in scan.heads.items()}
 
     def _history(self, repository: Repository, refs: Refs, by_user: bool, sure: bool) -> None:
         details, ledger, now = self._details, self._ledger, self._now
@@ -58,7 +58,10 @@ class Follower:
         movement = Movement(repository, ledger.last, now, refs, ledger.began_ns, details)
         details.commits = kept + read_commits(self._trees, repository, movement.made, copy=True)
         details.elsewhere = details.elsewhere - set(movement.made) | movement.elsewhere
-        self._workspace.unjudged.add([*movement.made, *movement.elsewhere, *movement.abandoned])
+        unjudged = self._workspace.unjudged
+        known = unjudged.ids() if movement.copies else set()
+        unjudged.add(copy for copy, original in movement.copies.items() if original in known)
+        unjudged.add([*movement.made, *movement.elsewhere, *movement.abandoned])
         details.notes += movement.notes()
         dropped = dict(movement.abandoned)
         if not movement.made:
@@ -92,16 +95,18 @@ class Follower:
                 f"A merge of {refs.merging[:10]} was begun. What it brought cleanly is left out."
             )
 
-    def _submodule(self, path: str, inner: Repository, old: str | None, new: str) -> None:
+    def _inner(self, path: str, head: InnerHead, old: str | None) -> None:
+        inner, new, is_submodule = head
+        kind = "submodule" if is_submodule else "repository"
         gained = set(inner.revisions([new], [old] if old else []))
         moves = reflog.moves(inner.git, "HEAD", reflog.MOST)
         made = [move for move in moves if move.makes_commit and move.commit in gained]
-        self._details.notes += [f"In the submodule {path}: {move.action}" for move in made[::-1]]
-        # With no record of how it got there, the files stay in the change.
-        if not made and any(move.commit == new for move in moves):
-            sides = (Entry(FOLDER, tree_of(self._trees, inner, head)) for head in (old, new))
+        self._details.notes += [f"In the {kind} {path}: {move.action}" for move in made[::-1]]
+        # A new clone stays in the change, as do files with no record of how they got there.
+        if not made and (old or is_submodule) and any(move.commit == new for move in moves):
+            sides = (Entry(FOLDER, tree_of(self._trees, inner, oid)) for oid in (old, new))
             self._carry(*(self._trees.built({path: side}) for side in sides))
-            note = f"The submodule {path} was checked out at {new[:10]}, left out of this change."
+            note = f"The {kind} {path} was checked out at {new[:10]}, left out of this change."
             self._details.notes.append(note)
 
     def _carry(self, old: str, new: str) -> None:

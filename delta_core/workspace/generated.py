@@ -1,6 +1,7 @@
 """Recognises the folders that tools install or fill, which nobody wrote."""
 
 import os
+import re
 from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
@@ -10,7 +11,9 @@ from delta_core.workspace import names
 CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"})
 TOOL_FOLDERS = CACHES | {
     ".venv", "venv", "node_modules", ".tox", ".nox", ".gradle", ".next", ".terraform", ".sessions",
+    ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache", ".dart_tool", ".eggs", "htmlcov",
 }  # fmt: skip
+_BYTECODE = re.compile(r"(?:^|/)__pycache__/[^/]+\.pyc(?:\.\d+)?$")
 
 
 def name_of(folder: str) -> str:
@@ -40,7 +43,7 @@ def sifted(
         above = list(names.folders(path))
         if folder := next(filter(installed, above), None):
             generated.add(folder)
-        elif above and name_of(above[-1]) == "__pycache__" and ".pyc" in path[len(above[-1]) :]:
+        elif _BYTECODE.search(path):
             generated.add(above[-1])
         else:
             kept.append(path)

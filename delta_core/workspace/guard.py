@@ -3,7 +3,9 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,7 +34,7 @@ class Guard:
     def files(self, ignored: Sequence[str], changed_since: int = 0) -> list[str]:
         """Those under the `ignored` paths, as many as may be stored."""
         listing = set(ignored)
-        denied = list(filter(self.denies, self._candidates(names.outermost(ignored))))
+        denied = self._denied(names.outermost(ignored)) if self._rules else []
         self.withheld.update(denied)
         bar = [path for path in ignored if is_guideline_file(path) or path == ".delta.yaml"]
         bar += [path for path in self._guidelines if names.covered(path, listing)]
@@ -46,21 +48,32 @@ class Guard:
                 room -= size
         return found
 
-    def _candidates(self, paths: Iterable[str]) -> Iterator[str]:
-        for path in paths if self._rules else ():
-            if not path.endswith("/"):
-                yield path
-            elif self._may_reach(path):
-                yield from self._candidates(disk.children(self._root, path))
+    def _denied(self, paths: list[str]) -> list[str]:
+        homes = tuple(self._home(rule.body) for rule in self._rules)
 
-    def _may_reach(self, folder: str) -> bool:
-        if name_of(folder) in CACHES:
-            return False
-        homes, here = [self._home(rule.body) for rule in self._rules], folder.lower()
-        if self.denies(folder) or any(home.startswith(here) for home in homes):
-            return True
-        # A rule such as `*.lock` is not about installed packages.
-        return here.startswith(tuple(homes)) and not made_by_tool(self._root, folder)
+        def named(folder: str) -> bool:
+            return self.denies(folder) or any(home.startswith(folder.lower()) for home in homes)
+
+        def may_match(folder: str) -> bool:
+            # A rule such as `*.lock` is not about installed packages.
+            return folder.lower().startswith(homes) and not made_by_tool(self._root, folder)
+
+        found = chain(
+            self._walk(paths, named, limits.MAX_WALKED_FOR_A_FOLDER),
+            self._walk(paths, may_match, limits.MAX_WALKED_FOR_A_NAME),
+        )
+        return list(filter(self.denies, dict.fromkeys(found)))
+
+    def _walk(self, paths: list[str], enters: Callable[[str], bool], room: int) -> Iterator[str]:
+        """The files, nearest first. An ignored folder may hold millions, so `room` bounds it."""
+        queue = deque(paths)
+        while queue:
+            if not (path := queue.popleft()).endswith("/"):
+                yield path
+            elif room > 0 and name_of(path) not in CACHES and enters(path):
+                inside = disk.children(self._root, path, room)
+                queue += inside
+                room -= len(inside)
 
     def _home(self, pattern: str) -> str:
         """The folder that a pattern is confined to, in lower case."""

@@ -50,7 +50,7 @@ class Movement:
         old_head, new_head = ([s.head] if s.head else [] for s in (before, after))
         gained = repository.revisions(new_head, old_head)
         lost = [oid for oid in repository.revisions(old_head, new_head) if oid not in own]
-        copies = self._copies(own) if gained and (lost or self.old.rebasing) else {}
+        self.copies = copies = self._copies(own) if gained and (lost or self.old.rebasing) else {}
         fresh = [oid for oid in self._made_here() if oid not in copies]
         self._visited = {
             move.commit

@@ -58,6 +58,8 @@ class Details(Record):
     """Commits that appeared in those during a step. They are the agent's if HEAD gains them."""
     hooks: dict[str, str] = {}
     hooks_changed: set[str] = set()
+    secret_files: dict[str, str] = {}
+    """A stamp for each ignored file of secrets. Delta keeps no copy of those."""
     secret_lines: dict[str, str] = {}
     """Digests of what the files of secrets held at the start."""
 

@@ -5,6 +5,7 @@ import stat
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from delta_core.errors import UsageError
 from delta_core.storage import state_dir
@@ -19,6 +20,12 @@ from delta_core.workspace.trees import FOLDER, Entry, Trees
 _UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
 
 
+class InnerHead(NamedTuple):
+    repository: Repository
+    commit: str
+    is_submodule: bool
+
+
 @dataclass
 class Scan:
     snapshot: Snapshot
@@ -27,8 +34,8 @@ class Scan:
     submodules: list[str] = field(default_factory=list)
     generated: list[str] = field(default_factory=list)
     """Folders that git does not ignore, but that are treated as if it did."""
-    heads: dict[str, tuple[Repository, str]] = field(default_factory=dict)
-    """The commit of each submodule that is checked out, at any depth."""
+    heads: dict[str, InnerHead] = field(default_factory=dict)
+    """Where each submodule and nested repository stands, at any depth."""
 
 
 class Scanner:
@@ -56,7 +63,7 @@ class Scanner:
         )
         found = self._untracked(paths) | dict(disk.statuses(self.root, stale + submodules))
         skipped = self._names(hidden) + generated if hidden else []
-        heads: dict[str, tuple[Repository, str]] = {}
+        heads: dict[str, InnerHead] = {}
         edits: dict[str, Entry | None] = dict.fromkeys(stale)
         for path, status in found.items():
             if not (status and stat.S_ISDIR(status.st_mode)):
@@ -65,9 +72,9 @@ class Scanner:
                 inner = self.nested(path).scan(ignored=ignored)
                 edits[path] = Entry(FOLDER, inner.snapshot.tree)
                 skipped += [f"{path}/{name}" for name in inner.ignored]
-                if path in submodules and (own := self.nested(path).repository):
-                    heads |= {path: (own, inner.snapshot.head)} if inner.snapshot.head else {}
-                    heads |= {f"{path}/{name}": head for name, head in inner.heads.items()}
+                heads |= {f"{path}/{name}": head for name, head in inner.heads.items()}
+                if (own := self.nested(path).repository) and inner.snapshot.head:
+                    heads[path] = InnerHead(own, inner.snapshot.head, path in submodules)
         head, branch = repository.position(position) if repository else (None, None)
         snapshot = Snapshot(tree=self._trees.patched(tree, edits), head=head, branch=branch)
         return Scan(snapshot, skipped, submodules, generated, heads)

@@ -18,7 +18,8 @@ _SECRET = re.compile(
     r"|[\w+/=]{24,}|(?:machine \S+ login \S+ )?password \S+"
 )
 _TELLING = re.compile(r"(?i)key|token|secret|pass|pwd|auth|cred|private|salt")
-_LONG_VALUE = 16
+_RANDOM = re.compile(r"://[^/@]*:[^/@]+@|(?=[a-zA-Z]*\d)[a-zA-Z\d]{20}")
+_PLACEHOLDER = re.compile(r"(?i)\W*(?:true|false|\d{1,5}|x+|change.?me|your[_-].*|<.*>|\$\{.*)\W*")
 
 
 class SecretLines:
@@ -52,8 +53,11 @@ class SecretLines:
 
 def _secret(line: str) -> re.Match[str] | None:
     match = _SECRET.fullmatch(line.strip()) if len(line) <= _LONGEST_LINE else None
-    plain = match and match["name"] and len(match["value"]) < _LONG_VALUE
-    return None if match and plain and not _TELLING.search(match["name"]) else match
+    if not (match and match["name"]):
+        return match
+    # Ordinary settings are rightly the same in `.env.example`.
+    telling = _TELLING.search(match["name"]) or _RANDOM.search(match["value"])
+    return match if telling and not _PLACEHOLDER.fullmatch(match["value"]) else None
 
 
 def _digest(line: str) -> str:

@@ -43,6 +43,7 @@ async def test_a_commit_off_the_branch_is_judged_before_it_is_pushed(
         ("true", "--all origin", True),
         ("git config push.default matching", "origin", True),
         ("git merge -q side", "", True),
+        ("git commit -q --allow-empty -m On && git rebase -q main side", "origin side", True),
         ("true", "origin main", False),
     ],
 )

@@ -103,3 +103,12 @@ async def test_a_check_does_not_quote_a_denied_file(bench):
     report = await bench.work(checks=checks, denies_read=lambda path: path.startswith("private/"))
     assert [result.findings[0].place for result in report.failures] == ["private/a.txt:1"] * 2
     assert "hidden-value" not in feedback(report)
+
+
+async def test_a_check_does_not_quote_a_copied_secret(bench):
+    bench.repo.write(".gitignore", ".env\n")
+    for name in (".env", "notes.txt"):
+        bench.repo.write(name, "TOKEN=hunter2\n")
+    report = await bench.work(checks=[{"rule": "1.1", "forbid_added": "TOKEN="}])
+    assert [finding.place for finding in report.failures[0].findings] == ["notes.txt:1"]
+    assert "hunter2" not in report.model_dump_json()

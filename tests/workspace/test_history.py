@@ -121,3 +121,16 @@ async def test_an_orphan_branch_hides_no_deletion(repo, begin):
         (repo.path / "app.py").unlink()
         repo.commit("Fresh")
     assert statuses(await tracker.change()) == {"app.py": "deleted"}
+
+
+async def test_a_pull_in_a_nested_repository_is_left_out_and_a_clone_is_not(repo, upstream, begin):
+    tracker = await begin()
+    async with tracker.step():
+        repo.git("clone", "-q", "../origin.git", "inner")
+    assert "inner/app.py" in statuses(await tracker.change())
+    tracker = await begin()
+    publish(upstream)
+    async with tracker.step():
+        repo.git("-C", "inner", "pull", "-q")
+    change = await tracker.change()
+    assert (change.files, noted(change, "The repository inner was checked out")) == ([], True)

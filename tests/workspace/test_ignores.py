@@ -1,6 +1,11 @@
+from contextlib import nullcontext
+
 import pytest
 
+from delta_core.permissions.rules import read_rules
 from delta_core.workspace import limits, undo
+from delta_core.workspace.guard import Guard
+from delta_core.workspace.tracker import Tracker
 from tests.workspace.views import added, noted, statuses
 
 
@@ -61,3 +66,52 @@ async def test_undo_never_deletes_a_file_that_only_came_into_sight(repo, begin):
     assert added((await tracker.change()).files) == ["more", "moved"]
     plan = await undo.preview(begin.workspace, tracker.ledger)
     assert (plan.restore, plan.delete, plan.kept) == ([".gitignore"], [], ["data/edited", "moved"])
+
+
+@pytest.mark.parametrize("by_agent", [True, False])
+async def test_destroying_ignored_files_is_noted_and_no_secret_is_stored(repo, begin, by_agent):
+    repo.write(".gitignore", ".env\ndata/\nnode_modules/\n")
+    for name in (".env", "data/a.csv", "node_modules/a.js"):
+        repo.write(name, "old\n")
+    tracker = await begin()
+    async with tracker.step() if by_agent else nullcontext():
+        repo.git("clean", "-qfdX")
+        repo.write(".env", "from the example\n")
+    change = await tracker.change()
+    assert (change.files, noted(change, "beyond undo: .env, data/.")) == ([], by_agent)
+    assert not begin.workspace.store.has(repo.git("hash-object", ".env"))
+
+
+@pytest.mark.parametrize(
+    ("rule", "found"),
+    [
+        (".env", [".env", "out/.env"]),
+        ("./.env", [".env"]),
+        ("out/*.js", ["out/a.js"]),
+        ("OUT", ["out/.env", "out/a.js", "out/deep/b.js"]),
+        ("{root}/out/deep/**", ["out/deep/b.js"]),
+        ("node_modules/**", ["node_modules/.env"]),
+        ("src/**", []),
+    ],
+)
+def test_the_denied_files_among_the_ignored(tmp_path, rule, found):
+    for name in (".env", "out/.env", "out/a.js", "out/deep/b.js", "node_modules/.env"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    guard = Guard(tmp_path)
+    guard.protect(read_rules([f"edit({rule.format(root=tmp_path)})"], tmp_path, deny=True).edit, [])
+    assert guard.files([".env", "node_modules/", "out/"]) == found
+
+
+async def test_a_denied_file_past_the_storage_limit_is_still_seen(repo, begin, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_GUARDED_FILES", 1)
+    repo.write(".gitignore", "data/\n")
+    for name in ("data/a", "data/b"):
+        repo.write(name, "old\n")
+    await begin()  # File times are coarse, so let a moment pass.
+    begin.workspace.guard.protect(read_rules(["edit(data)"], repo.path, deny=True).edit, [])
+    tracker = await Tracker.begin(begin.workspace, begin.saved.append)
+    async with tracker.step():
+        repo.write("data/b", "new\n")
+    assert (await tracker.change()).paths == ["data/b"]
+    assert (await undo.preview(begin.workspace, tracker.ledger)).kept == ["data/b"]

@@ -121,3 +121,13 @@ async def test_a_branch_runs_from_the_merge_base(repo):
     assert await workspace.read(Snapshot(tree=first), "gone.py") == b"leak\n"
     with pytest.raises(UsageError, match="no branch or commit"):
         await Branch.open(workspace, "--missing")
+
+
+async def test_installed_packages_are_named_and_are_no_change_by_themselves(repo):
+    repo.write("node_modules/a/index.js", "x\n")
+    source = WorkingTree(await Workspace.open(repo.path))
+    assert (await source.change()).empty
+    repo.write("new.py", "x\n")
+    change = await source.change()
+    assert change.paths == ["new.py"]
+    assert change.notes == ["Left out, as installed or generated: node_modules/."]

@@ -81,3 +81,10 @@ async def test_an_unreadable_file_is_named_and_stops_nothing(repo, begin):
     assert (await tracker.change()).notes == [
         "Too large or unreadable, so listed by name only: locked."
     ]
+
+
+async def test_a_search_that_takes_too_long_is_refused(repo, monkeypatch):
+    monkeypatch.setattr(limits, "SEARCH_SECONDS", 0)
+    workspace = await Workspace.open(repo.path)
+    with pytest.raises(UsageError, match="limit of 0 seconds"):
+        await workspace.search(await workspace.snapshot(), "hello")
