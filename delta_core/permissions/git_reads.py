@@ -73,6 +73,10 @@ def _only_reads(call: git.GitCall) -> bool:
         options = [option for option, _ in found.options]
         usual = all(option in _LISTING[name].split() or option[1:].isdigit() for option in options)
         return usual and (not found.operands or any(o in _FILTERS.split() for o in options))
+    if name == "symbolic-ref":
+        return [text for text in given if text not in ("--short", "-q", "--quiet")] == ["HEAD"]
+    if name == "config" and given[:1] in (["--local"], ["--global"]):
+        given = given[1:]
     if name == "config" and len(given) == 1 and re.fullmatch(r"\w+\.[\w.-]+", given[0]):
         return True
     if name == "reflog" and all(re.fullmatch(r"-n|-?\d+|--oneline", text) for text in given):

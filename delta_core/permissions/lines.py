@@ -71,6 +71,13 @@ class Line:
                 "be reviewed first. Make the changes, then run the publishing command alone.",
             )
         hidden = list(self._script.unclear)
+        if named := [
+            c.argv[0].text for c in self._script.commands if c.argv and not c.argv[0].known
+        ]:
+            # The line may set the variable that names the program.
+            hidden += [self._text] * (not self.publishes and any("/" not in n for n in named))
+            rules = self._places.deny.shell
+            yield from (_doubt(rule.text) for rule in rules if rule.is_mentioned(self._text))
         if any(publishing.runs_code(step.command, self._text) for step in self._steps):
             hidden.append(self._text)
         for text in hidden:
@@ -90,7 +97,7 @@ class Line:
         for rule in self._places.deny.shell:
             if any(map(rule.forbids, forms)):
                 yield Objection("deny", f"The rule {rule.text} denies `{_shown(command.argv)}`.")
-            elif any(map(rule.might_forbid, forms)):
+            elif any(map(rule.might_forbid, forms)) or _could_name(command, rule):
                 yield _doubt(rule.text)
         new_alias = (
             program(command.argv) == "git"
@@ -184,10 +191,18 @@ def _forms(command: Command) -> list[Argv]:
     written = command.written
     tails = [written[start:] for start in range(min(len(command.prefix) + 1, len(written)))]
     tails = [tail for tail in tails if tail[0].known or len(tail) == len(command.argv)]
-    forms = tails + [(Word(program(tail)), *tail[1:]) for tail in tails if program(tail)]
+    forms = [tail for tail in tails if tail[0].known or not program(tail)]
+    forms += [(Word(program(tail)), *tail[1:]) for tail in tails if program(tail)]
     if program(command.argv) == "git":
         forms.append((Word("git"), *git.read_call(command.argv).words))
     return forms
+
+
+def _could_name(command: Command, rule: ShellRule) -> bool:
+    """Whether `$DIR/tool` could be the `scripts/tool` of a rule."""
+    named = rule.spelled[0].text if rule.spelled else "/"
+    unsettled = bool(command.argv) and not command.argv[0].known and "/" in named
+    return unsettled and os.path.basename(named).lower() in ("", program(command.argv))
 
 
 def _allows(rule: ShellRule, command: Command, call: git.GitCall | None) -> bool:

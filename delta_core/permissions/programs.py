@@ -52,8 +52,9 @@ _READERS = {
     "diff": _Reader(valued="-U -C -I -x --exclude --label", unsafe="-l --paginate"),
     "hostname": _Reader("text", unsafe="-F -b --file --boot", most=0),
 }
-_VERSIONED = re.compile(
-    r"python[\d.]*|pip3?|node|npm|uv|ruff|cargo|rustc|ruby|java|gcc|clang|make|bash|docker|gh"
+_VERSION = re.compile(
+    r"(python[\d.]*|pip3?|node|npm|uv|ruff|cargo|rustc|ruby|java|gcc|clang|make|bash|docker|gh)"
+    r" --version|python[\d.]* -V|(node|npm) -v|java -version"
 )
 _WRITERS = ("rm", "rmdir", "unlink", "mkdir", "touch", "tee", "truncate", "chmod", "mv")
 _FIND_WRITES = re.compile(r"-(delete|fls|fprint.*|files0-from|exec.*|ok.*)")
@@ -76,8 +77,8 @@ def usage(argv: Argv) -> Usage:
         files = parse(rest, "-m -s" if name in ("mkdir", "truncate") else "").operands
         found = Usage(writes=files[name == "chmod" :], mentions=files * (name == "mv"))
     else:
-        found = Usage(bool(_VERSIONED.fullmatch(name)) and texts(rest) == ["--version"])
-        found = replace(found, mentions=_mentions(rest))
+        asks_version = _VERSION.fullmatch(" ".join([name, *texts(rest)])) and len(rest) == 1
+        found = Usage(bool(asks_version), mentions=_mentions(rest))
     return found if argv and is_system_program(argv[0]) else replace(found, read_only=False)
 
 
@@ -158,6 +159,12 @@ def _date(words: Argv) -> Usage:
     return Usage(formats and not may_have(words, "-s -f --set --file", "-d -I"))
 
 
+def _set(words: Argv) -> Usage:
+    """Stopping at errors and tracing change no command's meaning."""
+    options = "".join(f" {text}" for text in texts(words))
+    return Usage(bool(re.fullmatch(r"( [-+][eux]+| [-+][eux]*o pipefail)+", options)))
+
+
 def _copy(words: Argv) -> Usage:
     found = parse(words, "-t --target-directory")
     into = found.values("-t --target-directory")
@@ -178,5 +185,6 @@ _SPECIAL: dict[str, Callable[[Argv], Usage]] = {
     "[": lambda words: _test(words[:-1]),
     "printf": _printf,
     "date": _date,
+    "set": _set,
     "command": lambda words: Usage(texts(words[:1]) in (["-v"], ["-V"])),
 }

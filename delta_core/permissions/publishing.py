@@ -42,7 +42,8 @@ _ANYWHERE = {
     "yarn": r"publish",
 }
 _INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|php|deno|bun|g?awk")
-_STARTS_PROGRAMS = re.compile(r"system|subprocess|popen|spawn|exec|`", re.IGNORECASE)
+_STARTS_PROGRAMS = re.compile(r"system|subprocess|popen|spawn|exec", re.IGNORECASE)
+_RUNS_BACKTICKS = ("ruby", "perl", "php", "bun")
 
 
 def publishes(command: Command) -> bool:
@@ -58,6 +59,11 @@ def might_publish(command: Command) -> bool:
         return False
     if not program(argv):
         return True
+    if not argv[0].known and "/" not in argv[0].text:
+        # A variable such as $PYTHON may not hold what its name says.
+        return any(
+            _publishes((Word(name), *argv[1:2]), guess=False) for name in _SUBCOMMANDS
+        ) or _publishes(argv, guess=True)
     if argv[0].pattern is not None:
         return any(Word("", pattern=program(argv)).could_be(name) for name in _SUBCOMMANDS)
     return _publishes(argv, guess=True)
@@ -65,7 +71,9 @@ def might_publish(command: Command) -> bool:
 
 def runs_code(command: Command, text: str) -> bool:
     """Whether this is an interpreter, given code in `text` that starts other programs."""
-    return bool(_INTERPRETER.fullmatch(program(command.argv)) and _STARTS_PROGRAMS.search(text))
+    name = program(command.argv)
+    starts = _STARTS_PROGRAMS.search(text) or (name in _RUNS_BACKTICKS and "`" in text)
+    return bool(_INTERPRETER.fullmatch(name) and starts)
 
 
 def loose_words(text: str) -> list[str]:

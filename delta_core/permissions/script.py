@@ -15,6 +15,11 @@ _HARMLESS_SETTING = re.compile(
     r"(LANG|LC_[A-Z]+|TZ|TERM|COLUMNS|LINES|CI|NO_COLOR|FORCE_COLOR|CLICOLOR|RUST_BACKTRACE"
     r"|PYTHONUNBUFFERED|PYTHONDONTWRITEBYTECODE|GIT_OPTIONAL_LOCKS)=[\w.+-]*|(GIT_)?PAGER=(cat)?"
 )
+# By convention these hold the path of the program that they are named after.
+_STAND_IN = re.compile(
+    r"\$\{?(?P<variable>(?i:python\d*|py|pip|pytest|node|ruby|perl|java|go|cc|cxx|c?make))"
+    r"(?i:_(bin|exe|cmd))?((:?-[\w./-]+)?\})?|\$\((which|command -v) (?P<found>[\w.+-]+)\)"
+)
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,8 @@ def program(argv: Argv) -> str:
     """The program's name without its folder. Empty if that can't be told."""
     if not argv:
         return ""
+    if not argv[0].known and (match := _STAND_IN.fullmatch(argv[0].text)):
+        return (match["variable"] or match["found"]).lower()
     name = os.path.basename(argv[0].text)
     settled = argv[0].known or ("/" in argv[0].text and re.fullmatch(r"[\w.+-]+", name))
     # macOS finds `Git` as well as `git`.

@@ -1,7 +1,7 @@
 """Reads a tree-sitter parse tree, and checks it where that grammar is known to differ from bash."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -29,13 +29,24 @@ def _language() -> "Language":
     return Language(tree_sitter_bash.language())
 
 
+def always_runs(node: "Node") -> bool:
+    """Whether the line's own shell runs this statement, whatever the others do."""
+    while node.parent and node.parent.type == "list" and node == node.parent.children[0]:
+        node = node.parent
+    in_background = node.next_sibling and node.next_sibling.type == "&"
+    return bool(node.parent and node.parent.type == "program" and not in_background)
+
+
 class Source:
     def __init__(self, text: str) -> None:
         from tree_sitter import Parser
 
         self.text = text
         self._data = text.replace(HOLE, "").encode(errors="replace")
-        self.root = Parser(_language()).parse(self._data).root_node
+        # The parser drops a lone `-` before a heredoc. Words are read from the real text.
+        self.root = (
+            Parser(_language()).parse(re.sub(rb"(?<= )-(?= +<<)", b"_", self._data)).root_node
+        )
         edges = self._data[: self.root.start_byte] + self._data[self.root.end_byte :]
         self.clear = not (self.root.has_error or HOLE in text or edges.strip(b" \t\n"))
 
@@ -55,7 +66,12 @@ class Source:
                 self.clear &= before[-1:] in b" \t\n;&|(" and before[-2:-1] != b"\\"
         self.clear &= _BLANK.fullmatch(self._data, position, node.end_byte) is not None
 
-    def words(self, nodes: Sequence["Node"], without: Sequence["Node"] = ()) -> list[Word]:
+    def words(
+        self,
+        nodes: Sequence["Node"],
+        without: Sequence["Node"] = (),
+        values: Mapping[str, str] | None = None,
+    ) -> list[Word]:
         """The words from the first node to the last. The parser's own splitting isn't trusted."""
         if not nodes:
             return []
@@ -73,7 +89,7 @@ class Source:
                 holes.append(self.of(cut))
         text += self._between(position, nodes[-1].end_byte)
         try:
-            return words.split(text, holes)
+            return words.split(text, holes, values or {})
         except Unclear:
             self.clear = False
             return [Word(part, known=HOLE not in part and "$" not in part) for part in text.split()]

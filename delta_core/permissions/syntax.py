@@ -1,12 +1,12 @@
 """Walks a command line and lists every command in it, with the folders that it could run in."""
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from delta_core.permissions import wrappers
+from delta_core.permissions import pipes, wrappers
+from delta_core.permissions.folders import ANYWHERE, Ends, moved
 from delta_core.permissions.script import (
     Command,
     Folders,
@@ -15,8 +15,9 @@ from delta_core.permissions.script import (
     is_scratch_variable,
     program,
 )
-from delta_core.permissions.source import Source
-from delta_core.permissions.words import UNKNOWN, Word, texts
+from delta_core.permissions.source import Source, always_runs
+from delta_core.permissions.variables import Variables
+from delta_core.permissions.words import UNKNOWN, Word
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -25,7 +26,6 @@ MAX_LINE = 1_000_000
 MAX_NESTING = 16
 MAX_COMMANDS = 2000
 _MAX_FOLDERS = 16
-_ANYWHERE: Folders = frozenset([None])
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _SIMPLE = (
     "command", "declaration_command", "unset_command", "variable_assignment",
@@ -36,9 +36,6 @@ _LOOPS = ("for_statement", "while_statement", "c_style_for_statement", "function
 _BRANCHES = ("if_statement", "elif_clause", "else_clause", "case_statement", "case_item", "ERROR")
 _CHAINS = ("list", "pipeline", "negated_command", "redirected_statement")
 _STATEMENTS = (*_SIMPLE, *_SEQUENCES, *_LOOPS, *_BRANCHES, *_CHAINS, "test_command")
-
-# Where the shell could be after a success, and after a failure.
-Ends = tuple[Folders, Folders]
 
 
 class _TooComplex(Exception):
@@ -65,6 +62,7 @@ class _Walker:
             raise _TooComplex
         self.script, self.source, self.depth, self.implied = script, Source(text), depth, implied
         self.printed: Word = UNKNOWN
+        self.variables = Variables(script)
 
     def run(self, folders: Folders, stdin: Word | None) -> Folders:
         good, bad = self.walk(self.source.root, folders, stdin)
@@ -76,7 +74,7 @@ class _Walker:
         self, node: "Node", folders: Folders, stdin: Word | None, redirects: Sequence["Node"] = ()
     ) -> Ends:
         """The parser hangs `redirects` on a whole chain, where bash gives them to its last part."""
-        folders = folders if len(folders) <= _MAX_FOLDERS else _ANYWHERE
+        folders = folders if len(folders) <= _MAX_FOLDERS else ANYWHERE
         if node.type in _SIMPLE:
             return self.simple(node, folders, stdin, redirects)
         self.source.check(node)
@@ -121,8 +119,12 @@ class _Walker:
         first, current = len(self.script.commands), folders
         first_redirect = len(self.script.redirects)
         self.note(node, folders)
+        if node.type in _LOOPS and node.type != "for_statement":
+            self.variables.forget()
         for child in node.named_children:
-            if child.type in _REDIRECTS:
+            if node.type == "for_statement" and child.type in _SEQUENCES:
+                current |= self.turns(node, child, current, stdin)
+            elif child.type in _REDIRECTS:
                 self.redirect([child], current, stdin)
             elif child.type not in _STATEMENTS:
                 self.substitute(child, current, stdin)
@@ -134,13 +136,40 @@ class _Walker:
                     current = good | bad if node.type in _SEQUENCES else current | good | bad
         if node.type in _LOOPS and current != folders:
             # Each turn of the loop starts where the last one ended.
+            self.source.clear &= not re.search(r"PWD|\$\(|\bin .*[*?[]", self.source.of(node))
             commands, redirects = self.script.commands, self.script.redirects
-            commands[first:] = [replace(c, folders=_ANYWHERE) for c in commands[first:]]
+            commands[first:] = [replace(c, folders=ANYWHERE) for c in commands[first:]]
             redirects[first_redirect:] = [
-                replace(r, folders=_ANYWHERE) for r in redirects[first_redirect:]
+                replace(r, folders=ANYWHERE) for r in redirects[first_redirect:]
             ]
-            return _ANYWHERE
+            return ANYWHERE
         return folders if node.type == "subshell" else current
+
+    def turns(self, loop: "Node", body: "Node", folders: Folders, stdin: Word | None) -> Folders:
+        """Walks the body of a `for` loop for each of its values."""
+        variable, after = loop.child_by_field_name("variable"), folders
+        name = self.source.of(variable) if variable else ""
+        words = self.words(loop.children_by_field_name("value"), folders)
+        for value in self.variables.turns(words, folders):
+            last = value is None or len(self.script.commands) > MAX_COMMANDS // 2
+            if last or loop.children[0].type == "select":
+                # This walk stands for any number of turns.
+                self.variables.forget()
+            else:
+                self.variables.set(name, value)
+            after = after.union(*self.walk(body, folders, stdin))
+            if last:
+                break
+        self.variables.set(name, None)
+        return after
+
+    def words(
+        self, nodes: Sequence["Node"], folders: Folders, without: Sequence["Node"] = ()
+    ) -> list[Word]:
+        follows = self.source.clear and "$" in self.source.text
+        return self.source.words(
+            nodes, without, self.variables.expansions(folders) if follows else {}
+        )
 
     def note(self, node: "Node", folders: Folders) -> None:
         """Records what a compound statement does by itself."""
@@ -171,14 +200,14 @@ class _Walker:
         own = [child for child in node.children if child.type in _REDIRECTS]
         self.substitute(node, folders, stdin, own)
         extra, stdin = self.redirect([*own, *redirects], folders, stdin)
-        words = (*self.source.words([node], own), *extra)
+        words = (*self.words([node], folders, own), *extra)
         if node.type == "variable_assignment" and not self.source.clear:
             words = words[:1]  # The items of an array are not a command.
-        ends = self.start(Command(words, folders, implied=self.implied), stdin)
-        self.printed = _printed(words, stdin)
+        ends = self.start(Command(words, folders, implied=self.implied), stdin, always_runs(node))
+        self.printed = pipes.printed(words, stdin)
         return self.after_heredocs([*own, *redirects], ends)
 
-    def start(self, written: Command, stdin: Word | None) -> Ends:
+    def start(self, written: Command, stdin: Word | None, certain: bool) -> Ends:
         folders = written.folders
         ends = folders, folders
         for found in wrappers.unwrap(replace(written, fed=stdin is not None), stdin):
@@ -188,8 +217,9 @@ class _Walker:
                 ends = (after, after) if found.same_shell else ends
                 continue
             self.script.commands.append(found)
+            self.variables.ran(found, certain=certain)
             if program(found.argv) in ("cd", "pushd", "popd"):
-                good, bad = _moved(found)
+                good, bad = moved(found)
                 # Behind a wrapper, `cd` may run in another process.
                 ends = (good | folders, folders) if found.prefix else (good, bad)
         if len(self.script.commands) > MAX_COMMANDS:
@@ -214,9 +244,8 @@ class _Walker:
             self.source.check(node)
             self.substitute(node, folders, None)
             operator = next((child.type for child in node.children if not child.is_named), "")
-            found = self.source.words(
-                [c for c in node.named_children if c.type != "file_descriptor"]
-            )
+            named = [child for child in node.named_children if child.type != "file_descriptor"]
+            found = self.words(named, folders)
             if operator.endswith("&-") or not found:
                 extra += found
                 continue
@@ -240,26 +269,3 @@ class _Walker:
                     after = folders | good | bad
                     ends = after, after
         return ends
-
-
-def _printed(words: Sequence[Word], stdin: Word | None) -> Word:
-    """What a command sends down a pipe, where that is plain to see."""
-    given = texts(words)
-    if given == ["cat"] and stdin:
-        return stdin
-    text = " ".join(given[1:])
-    if given[:1] == ["echo"] and all(w.plain for w in words) and not re.search(r"^-|\\", text):
-        return Word(text)
-    return wrappers.found_by(words)
-
-
-def _moved(command: Command) -> Ends:
-    name, *rest = command.argv
-    target = rest[0] if rest else Word(os.path.expanduser("~"))
-    odd = len(rest) > 1 or target.text.startswith(("-", "+")) or (name.text != "cd" and not rest)
-    if odd or not target.plain:
-        return _ANYWHERE, command.folders
-    starts = ["/"] if os.path.isabs(target.text) else command.folders
-    ends = frozenset(s and os.path.normpath(os.path.join(s, target.text)) for s in starts)
-    sure = all(end and os.path.isdir(end) and os.access(end, os.X_OK) for end in ends)
-    return ends, frozenset() if sure else command.folders

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -64,9 +64,19 @@ def texts(words: Sequence[Word]) -> list[str]:
     return [word.text for word in words]
 
 
-def split(source: str, holes: Sequence[str] = ()) -> list[Word]:
-    """`holes` has the text that each `HOLE` in the source stands for."""
-    return [_word(variant) for word in pieces(source, holes) for variant in _unbraced(word)]
+def split(source: str, holes: Sequence[str], values: Mapping[str, str]) -> list[Word]:
+    """`holes` has the text that each `HOLE` stands for, and `values` what some expand to."""
+    words = (_expanded(word, values) for word in pieces(source, holes))
+    return [_word(variant) for word in words for variant in _unbraced(word)]
+
+
+def _expanded(word: list[Piece], values: Mapping[str, str]) -> list[Piece]:
+    if ("bare", "{") in word:  # `$a{b,c}` is `$ab $ac`.
+        return word
+    return [
+        ("quoted", values[text]) if kind == "variable" and text in values else (kind, text)
+        for kind, text in word
+    ]
 
 
 def pieces(source: str, holes: Sequence[str] = ()) -> list[list[Piece]]:
@@ -146,3 +156,7 @@ def _word(word: list[Piece]) -> Word:
     if "[" in shape:
         pattern = re.sub(r"\[[^/]*\]", "*", pattern)
     return Word(text, pattern=_RANGE.sub("*", pattern))
+
+
+def joined(words: Argv) -> Word:
+    return Word(" ".join(texts(words)), known=all(word.plain for word in words))

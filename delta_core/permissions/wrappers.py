@@ -1,11 +1,10 @@
 """Finds the commands that other commands run: `env`, `xargs`, `bash -c`, `uv run` and the like."""
 
-import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from delta_core.permissions import git
+from delta_core.permissions import git, pipes, runners
 from delta_core.permissions.options import parse
 from delta_core.permissions.script import (
     ASSIGNMENT,
@@ -15,15 +14,10 @@ from delta_core.permissions.script import (
     is_system_program,
     program,
 )
-from delta_core.permissions.words import UNKNOWN, Argv, Word, texts
+from delta_core.permissions.words import UNKNOWN, Argv, Word, joined, texts
 
-SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish")
-PYTHON = re.compile(r"python[\d.]*|pypy[\d.]*")
+_SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish")
 _FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
-_NARROWER = r"(?: -type f| -maxdepth \d+| (?:-not|!) -(?:path|name) \S+)*"
-_PLAIN_FIND = re.compile(
-    rf"find ([\w./][\w./-]*){_NARROWER} -name (\S*\.\w+){_NARROWER}(?: -print0?)?"
-)
 
 
 @dataclass(frozen=True)
@@ -65,13 +59,6 @@ _WRAPPERS = {
     "taskset": _Wrapper(operands=1),
     **dict.fromkeys(("nohup", "setsid", "coproc", "busybox", "unbuffer", "!"), _Wrapper()),
 }
-_RUNNERS = (
-    "uv run", "uv tool run", "uvx", "poetry run", "pdm run", "hatch run", "pipenv run", "pipx run",
-    "conda run", "npx", "bunx", "npm exec", "pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx",
-    "bundle exec",
-)  # fmt: skip
-_RUNNER_VALUED = "-p -n --with --from --python --project --directory --package --extra --group"
-
 Found = Iterator[Command | Nested]
 
 
@@ -84,17 +71,17 @@ def unwrap(command: Command, stdin: Word | None) -> Found:
     name = program(command.argv)
     if name in _WRAPPERS:
         yield from _wrapped(command, _WRAPPERS[name], stdin)
-    elif name in SHELLS:
+    elif name in _SHELLS:
         yield from _shell(command, stdin)
     elif name == "git":
         yield from _git(command, stdin)
     elif name == "find":
         yield from _find(command)
-    elif (script := _script(command.argv, stdin)) is not None:
+    elif (script := runners.scripts(command.argv, stdin)) is not None:
         yield replace(command, carrier=name not in ("alias", "trap"))
         for text in script:
             yield from _nested(command, text, same_shell=name == "eval")
-    elif inner := _run_by(command.argv):
+    elif inner := runners.run_by(command.argv):
         yield replace(command, carrier=True)
         yield from unwrap(Command(inner, command.folders, implied=True), stdin)
     else:
@@ -119,7 +106,7 @@ def _wrapped(command: Command, wrapper: _Wrapper, stdin: Word | None) -> Found:
     argv = tuple(found.operands[wrapper.operands :])
     if name == "env" and (lines := found.values("-S --split-string")):
         yield replace(command, carrier=True)
-        yield from _nested(command, _joined((*lines, *argv)), stdin)
+        yield from _nested(command, joined((*lines, *argv)), stdin)
         return
     if name == "env" and texts(argv[:1]) == ["-"]:
         command, argv = replace(command, altered=True), argv[1:]
@@ -139,28 +126,10 @@ def _wrapped(command: Command, wrapper: _Wrapper, stdin: Word | None) -> Found:
         marks = texts(found.values("-I -J --replace")) or ["{}"] * found.has("-i --replace")
         items = stdin if stdin and stdin.search and not found.options[1:] else UNKNOWN
         items = UNKNOWN if found.has("-d --delimiter -a --arg-file") else items
-        inner = replace(inner, argv=_filled(argv, marks[-1], items) if marks else (*argv, items))
+        inner = replace(
+            inner, argv=pipes.filled(argv, marks[-1], items) if marks else (*argv, items)
+        )
     yield from unwrap(inner, stdin)
-
-
-def found_by(argv: Sequence[Word]) -> Word:
-    """The files that a plain `find FOLDER -name '*.py'` gives. For anything else, unknown."""
-    match = _PLAIN_FIND.fullmatch(" ".join(texts(argv)))
-    plain = all(word.plain and " " not in word.text for word in argv)
-    return replace(UNKNOWN, search=(match[1], match[2])) if match and plain else UNKNOWN
-
-
-def _filled(argv: Argv, mark: str, items: Word) -> Argv:
-    return tuple(
-        Word(word.text, known=False, search=items.search if word.text == mark else None)
-        if mark in word.text
-        else word
-        for word in argv
-    )
-
-
-def _joined(words: Argv) -> Word:
-    return Word(" ".join(texts(words)), known=all(word.plain for word in words))
 
 
 def _shell(command: Command, stdin: Word | None) -> Found:
@@ -184,39 +153,6 @@ def _shell(command: Command, stdin: Word | None) -> Found:
     yield from _nested(command, script, stdin)
 
 
-def _script(argv: Argv, stdin: Word | None) -> list[Word] | None:
-    """The scripts that a command is given as text."""
-    name, rest = program(argv), argv[1:]
-    if name == "eval":
-        return [_joined(rest[1:] if texts(rest[:1]) == ["--"] else rest)]
-    if name == "watch":
-        return [_joined(tuple(parse(rest, "-n --interval", leading=True).operands))]
-    if name == "trap":
-        return parse(rest, leading=True).operands[:1]
-    if name == "alias":
-        return [Word(f'{w.text.partition("=")[2]} "$@"', w.known) for w in rest if "=" in w.text]
-    if name == "delta-sessions" and "exec" in texts(rest):
-        return [stdin] if stdin else []
-    if name in ("source", ".") and rest and rest[0].text.startswith("/dev/"):
-        return [stdin if stdin and rest[0].text == "/dev/stdin" else UNKNOWN]
-    if name in ("su", "flock", "script", "npx"):
-        return parse(rest, "-c --command --call").values("-c --command --call") or None
-    return None
-
-
-def _run_by(argv: Argv) -> Argv:
-    given = [program(argv), *texts(argv[1:])]
-    if PYTHON.fullmatch(given[0]):
-        found = parse(argv[1:], "-m -c -W -X", leading=True)
-        module = found.values("-m")[:1]
-        at = next((i for i, w in enumerate(argv) if module and w.text.endswith(module[0].text)), 0)
-        return (*module, *argv[at + 1 :]) if module else ()
-    for runner in map(str.split, _RUNNERS):
-        if given[: len(runner)] == runner:
-            return tuple(parse(argv[len(runner) :], _RUNNER_VALUED, leading=True).operands)
-    return ()
-
-
 def _find(command: Command) -> Found:
     own: list[Word] = []
     inner: list[Command] = []
@@ -231,7 +167,7 @@ def _find(command: Command) -> Found:
                 break
             argv.append(part)
         folders = frozenset([None]) if word.text.endswith("dir") else command.folders
-        filled = _filled(tuple(argv), "{}", found_by(own))
+        filled = pipes.filled(tuple(argv), "{}", pipes.found_by(own))
         inner.append(replace(command, argv=filled, folders=folders))
     yield replace(command, argv=tuple(own))
     for started in inner:

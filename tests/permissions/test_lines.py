@@ -45,6 +45,11 @@ EXPLORING = lines(r"""
     which python; command -v git; python3 --version
     echo git push
     git stash list --grep push
+    for f in *.py sub/*.py; do echo "== $f"; [ -f "$f" ] && head -3 "${f}"; done
+    for d in sub private; do for f in $d/*; do wc -l $f; done; done
+    f=app.py; sed -n 1,5p $f
+    cd sub && ls "$PWD" $(pwd)/deep && cd "$(git rev-parse --show-toplevel)" && cat app.py
+    set -euo pipefail; python -V; git symbolic-ref --short HEAD; git config --local --list
 """)
 CHANGING = lines(r"""
     git status && rm x
@@ -114,6 +119,11 @@ CHANGING = lines(r"""
     time -o x ls
     ls | xargs rm
     bash -c 'rm x'
+    for o in -print -delete; do find . $o; done
+    set -a
+    git symbolic-ref HEAD refs/heads/x
+    git config --global a.b c
+    $(which ls)
     echo "a
 """)
 PUBLISHING = lines(r"""
@@ -147,6 +157,11 @@ PUBLISHING = lines(r"""
     python3 -m twine upload dist/*
     docker buildx build --push .
     gem push a.gem
+    a=push; git $a
+    for a in status push; do git $a; done
+    $PYTHON -m twine upload dist/*
+    $(which git) push
+    sh - <<'EOF'⏎git push⏎EOF
 """)
 
 
@@ -181,7 +196,25 @@ def test_publishing_chained_to_a_change_is_refused(project, line):
 @pytest.mark.parametrize(
     "line",
     lines(r"""
-    a=push; git $a
+    git $a
+    a=status & git $a
+    false && a=status; git $a
+    (a=status); git $a
+    a=status true; git $a
+    a=status; read a; git $a
+    a=status; eval a=push; git $a
+    a=pu; a+=sh; git $a
+    a=status; while true; do git $a; a=push; done
+    a=status; for i in $b; do git $a; a=push; done
+    for a in status; do a=push; git $a; done
+    for a in status; do :; done; git $a
+    touch push; for a in *; do git $a; done
+    IFS=:; a=git:push; $a
+    a=status; f() { a=push; }; f; git $a
+    a=status; ((a++)); git $a
+    PYTHON="git push"; $PYTHON
+    $PYTHON push
+    $cmd origin main
     $GIT push
     git pus?
     eval "$(cat app.py)"
@@ -214,6 +247,12 @@ def test_what_might_publish_never_slips_through(project, line):
     for i in {1..3}; do echo $((i * 2)) > "f$i"; done
     python - <<'EOF'⏎print(1)⏎EOF
     cat > notes.md <<'EOF'⏎Run git push.⏎EOF
+    git commit -F - <<'EOF'⏎Explain git push⏎EOF
+    python - <<'EOF'⏎open("notes.md", "w").write("Run `git push`.")⏎EOF
+    $PYTHON -m pytest; ${PYTHON:-python3} a.py; $CC -o a a.c; $(which ruff) check
+    TOOL=.venv/bin/ruff && $TOOL check
+    for t in sub/*.py; do bash "$t"; ./$t; done
+    eval "$(pyenv init -)" && pytest
     """),
 )
 def test_auto_mode_runs_ordinary_work(project, line):
@@ -247,6 +286,10 @@ def test_an_alias_in_the_settings_of_git_is_followed(repo, project):
     false && cd sub; cat ../x
     git -C .. log
     cat $FILE
+    for f in app.py .e*; do cat $f; done
+    f=app.py; f=.env; cat $f
+    f=app; cat $f{.py,x}
+    for f in {1..3}; do cat $f; done
     find . -name '*.env' | xargs cat
     find . -name '*.py' -o -type f -exec cat {} +
     """),
@@ -265,7 +308,8 @@ def test_paths_start_from_the_folder_of_the_shell(project):
 @pytest.mark.parametrize(
     "line",
     ["cat private/plan.txt", "cd private && head *", "grep -r a .", "cp private/plan.txt x",
-     "git show HEAD:private/plan.txt", "cat $X"],
+     "git show HEAD:private/plan.txt", "cat $X",
+     "while true; do cat $PWD/plan.txt; cd private; done"],
 )  # fmt: skip
 def test_commands_cannot_read_a_denied_path(project, line):
     assert project.shell(line, mode="auto", deny=["read(private/**)"]).verdict == "deny"
@@ -274,12 +318,29 @@ def test_commands_cannot_read_a_denied_path(project, line):
 @pytest.mark.parametrize(
     "line",
     ["rm -rf x", "rm -f -r x", "/bin/rm x -rf", "sudo env rm -rf x", "ls | xargs rm -rf",
-     "bash -c 'rm -rf x'", "uv run rm -rf x", "rm $FLAGS x", "rm -rf 'x", "git -C sub commit -m a"],
+     "bash -c 'rm -rf x'", "uv run rm -rf x", "rm $FLAGS x", "rm -rf 'x",
+     "export PY=rm; $PY -rf x", '"$BIN/rm" -rf x', "for c in ls rm; do $c -rf x; done",
+     "git -C sub commit -m a"],
 )  # fmt: skip
 def test_deny_rules_hold_in_auto_mode(project, line):
     deny = ["shell(rm -rf *)", "shell(git commit *)"]
     assert project.shell(line, mode="auto", allow=["shell(*)"], deny=deny).verdict == "deny"
-    assert project.shell("rm x; git log --grep commit", mode="auto", deny=deny).verdict == "allow"
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["rm x; git log --grep commit", '"$VENV/bin/python" -m pytest', "$PYTHON a.py",
+     'for f in sub/*.py; do cat "$f" > "$f.bak"; done'],
+)  # fmt: skip
+def test_deny_rules_leave_other_work_alone(project, line):
+    deny = ["shell(rm -rf *)", "shell(git commit *)", "read(private/**)", "edit(private/**)"]
+    assert project.shell(line, mode="auto", deny=deny).verdict == "allow"
+
+
+def test_a_denied_script_is_recognised_under_any_folder(project):
+    deny = ["shell(scripts/deploy *)"]
+    assert project.shell('"$HERE/deploy"', mode="auto", deny=deny).verdict == "deny"
+    assert project.shell('"$HERE/test"', mode="auto", deny=deny).verdict == "allow"
 
 
 @pytest.mark.parametrize(
