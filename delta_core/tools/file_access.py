@@ -138,7 +138,8 @@ def _matcher(glob: str) -> Callable[[str], bool]:
 def _replace(path: Path, data: bytes) -> None:
     """Readers see the old content or the new, never a part. Mode and owner stay."""
     old = path.stat() if path.exists() else None
-    if old and not os.access(path, os.W_OK):
+    # Root could write it, but the mode still says that its owner doesn't want that.
+    if old and not (old.st_mode & 0o222 and os.access(path, os.W_OK)):
         raise PermissionError("the file is read-only")
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".delta-{secrets.token_hex(8)}.tmp")

@@ -7,7 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from delta_core.errors import DeltaError
 from delta_core.text import decode
+from delta_core.workspace.repository import Repository
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -30,10 +32,12 @@ def walk(
     `skipped(path, is_folder)` leaves more out. `ignored` includes what `.gitignore` names, and
     `links` enters linked folders, which are otherwise listed like files.
     """
-    waiting = [(folder, () if ignored else _inherited(folder, root))]
+    inside = Path(folder).is_relative_to(root) and not ignored
+    excludes, tracked = _ask_git(root) if inside else ([], set())
+    waiting = [(folder, _inherited(folder, root, excludes) if inside else (), False)]
     entered = set()
     while waiting:
-        current, ignores = waiting.pop()
+        current, ignores, only_tracked = waiting.pop()
         if links:
             if (real := os.path.realpath(current)) in entered:
                 continue
@@ -44,11 +48,13 @@ def walk(
         folders = []
         for entry in entries:
             is_folder = os.path.isdir(entry) if links else entry.is_dir(follow_symlinks=False)
-            name = entry.path + "/" * is_folder
-            if entry.name == ".git" or _is_ignored(name, ignores) or skipped(entry.path, is_folder):
+            left_out = only_tracked or _is_ignored(entry.path + "/" * is_folder, ignores)
+            if left_out and entry.path not in tracked:
+                continue
+            if entry.name == ".git" or skipped(entry.path, is_folder):
                 continue
             if is_folder:
-                folders.append((entry.path, ignores))
+                folders.append((entry.path, ignores, left_out))
             else:
                 yield entry.path
         waiting += reversed(folders)
@@ -62,10 +68,21 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
         return []
 
 
-def _inherited(folder: str, root: str) -> _Ignores:
-    if not Path(folder).is_relative_to(root):
-        return ()
-    ignores = _read(root, ".git/info/exclude")
+def _ask_git(root: str) -> tuple[list[Path], set[str]]:
+    """The ignore files outside the tree; and the tracked files that match, with their folders."""
+    try:
+        if not (repository := Repository.at(Path(root))):
+            return [], set()
+        listed = repository.git.start("ls-files", "-zci", "--exclude-standard")
+        excludes, names = repository.exclude_files(), listed.output().split(b"\0")
+    except DeltaError:
+        return [], set()
+    paths = {Path(root, os.fsdecode(name)) for name in names if name}
+    return excludes, {str(place) for path in paths for place in (path, *path.parents)}
+
+
+def _inherited(folder: str, root: str, excludes: list[Path]) -> _Ignores:
+    ignores = tuple(found for file in excludes for found in _read(root, str(file)))
     for parent in reversed(Path(folder).parents):
         if parent.is_relative_to(root):
             ignores += _read(str(parent), ".gitignore")

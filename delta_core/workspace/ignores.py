@@ -7,6 +7,7 @@ from pathlib import Path
 
 from delta_core.workspace import disk, limits, names
 from delta_core.workspace.generated import made_by_tool
+from delta_core.workspace.repository import default_excludes
 from delta_core.workspace.trees import FILE, Entry
 from delta_core.workspace.workspace import Workspace
 
@@ -25,11 +26,8 @@ def record_rules(workspace: Workspace, listed: list[str], ignored: list[str]) ->
 
 
 def _outside_rules(workspace: Workspace) -> bytes:
-    settings = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
-    files = [Path(settings, "git", "ignore")]
-    if repository := workspace.repository:
-        chosen = repository.git.text("config", "--path", "core.excludesFile", ok=(0, 1))
-        files = [repository.root / (chosen or files[0]), repository.common_dir / "info/exclude"]
+    repository = workspace.repository
+    files = repository.exclude_files() if repository else [default_excludes()]
     readable = (file for file in files if os.path.isfile(file) and os.access(file, os.R_OK))
     return b"\n".join(file.read_bytes() for file in readable)
 

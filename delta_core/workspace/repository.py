@@ -9,6 +9,10 @@ from delta_core.errors import UsageError
 from delta_core.workspace.git import Git, GitError, Running
 
 
+def default_excludes() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git/ignore")
+
+
 @dataclass(frozen=True)
 class Repository:
     root: Path
@@ -39,7 +43,15 @@ class Repository:
 
     @property
     def git(self) -> Git:
-        return Git(self.root).using(GIT_DIR=self.git_dir, GIT_WORK_TREE=self.root)
+        # All pinned, so that no file that a command plants can lead git to other settings.
+        return Git(self.root).using(
+            GIT_DIR=self.git_dir, GIT_COMMON_DIR=self.common_dir, GIT_WORK_TREE=self.root
+        )
+
+    def exclude_files(self) -> list[Path]:
+        """The ignore rules that lie outside the tree, the weakest first."""
+        chosen = self.git.text("config", "--path", "core.excludesFile", ok=(0, 1))
+        return [self.root / (chosen or default_excludes()), self.common_dir / "info/exclude"]
 
     @property
     def merging(self) -> str:

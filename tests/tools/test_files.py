@@ -148,6 +148,27 @@ async def test_what_cannot_be_read(files, path, reason):
         await files("read_file", path=path)
 
 
+async def test_listing_follows_all_that_git_knows_of_ignored_files(repo, tmp_path):
+    files = Files(repo.path)
+    for name in ("build/kept.txt", "kept.log"):
+        files.put(name, "needle")
+    repo.commit()
+    for name in ("build/made.txt", "made.log", "a.swp", "mine.txt"):
+        files.put(name, "needle")
+    files.put(".git/info/exclude", "build/\n*.log\nmine.txt\n")
+    (tmp_path / "excludes").write_text("*.swp\n")
+    repo.git("config", "--global", "core.excludesFile", str(tmp_path / "excludes"))
+    assert await files("list_files") == "AGENTS.md\napp.py\nkept.log\nbuild/kept.txt"
+    assert await files("search", pattern="needle") == "kept.log:1:needle\nbuild/kept.txt:1:needle"
+
+
+async def test_a_read_only_file_is_not_replaced(files):
+    (path := files.put("a.txt", "mine")).chmod(0o444)
+    with pytest.raises(ToolError, match="read-only"):
+        await files("edit_file", path="a.txt", old="mine", new="yours")
+    assert path.read_text() == "mine" and os.listdir(files.root) == ["a.txt"]
+
+
 async def test_listing_and_searching_leave_out_what_they_should(files):
     files.put(".gitignore", "\ufeff*.log\r\nbuild/\r\n")
     files.put("src/.gitignore", "!keep.log\n")
