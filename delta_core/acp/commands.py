@@ -1,12 +1,11 @@
 """The slash commands that a client offers. Each is one call on the conversation."""
 
-import math
-
 from acp import schema
 
 from delta_core.conversation import Conversation
 from delta_core.errors import UsageError
 from delta_core.events import Notice, Result
+from delta_core.text import typed_dollars
 
 _COMMANDS = {
     "retry": ("Go on with the last request from where it stopped", ""),
@@ -48,19 +47,9 @@ async def run(conversation: Conversation, text: str) -> Result | Notice | None:
         case ["compact"]:
             await conversation.compact()
         case ["budget", amount]:
-            conversation.set_budget(limit := _dollars(amount))
+            conversation.set_budget(limit := typed_dollars(amount))
             return Notice(text=f"The budget is ${limit:.2f}.")
         case [name, *_]:
             usage = f"/{name} {_COMMANDS[name][1]}".strip()
             raise UsageError(f"That is not how /{name} is used.", f"Write: {usage}")
     return None
-
-
-def _dollars(text: str) -> float:
-    try:
-        amount = float(text.removeprefix("$"))
-    except ValueError:
-        amount = math.nan
-    if not 0 <= amount < math.inf:
-        raise UsageError(f"{text!r} is not an amount of dollars.", "Write it like 2.50.")
-    return amount

@@ -1,10 +1,12 @@
 """Makes the agent that the options name."""
 
+from __future__ import annotations
+
 import asyncio
+from typing import TYPE_CHECKING
 
 from delta_core.agents.base import Agent
 from delta_core.agents.builtin import BuiltinAgent, Profile, unavailable_model
-from delta_core.agents.folder import AgentFolder, load_folder
 from delta_core.agents.presets import PRESETS, find_agent, from_command_line
 from delta_core.bench import Bench
 from delta_core.errors import UsageError
@@ -18,6 +20,9 @@ from delta_core.tools.progress import progress_tool
 from delta_core.tools.question import question_tool
 from delta_core.tools.shell import shell_tools
 
+if TYPE_CHECKING:
+    from delta_core.agents.folder import AgentFolder
+
 
 async def choose_agent(bench: Bench, gate: Gate) -> Agent:
     options, workspace = bench.options, bench.workspace
@@ -29,6 +34,8 @@ async def choose_agent(bench: Bench, gate: Gate) -> Agent:
     # A name wins over a folder of that name, which a cloned repository could plant.
     if named := find_agent(options.agent, bench.settings.agents):
         return _outside(bench, options.agent, named)
+    from delta_core.agents.folder import load_folder
+
     if folder := await asyncio.to_thread(
         load_folder, options.agent, workspace.work_dir, workspace.root
     ):
@@ -66,11 +73,8 @@ def _builtin(bench: Bench, gate: Gate, folder: AgentFolder | None) -> Agent:
         shared = [progress_tool(gate.emit), question_tool(gate.ask), *await servers.tools()]
         return [*own, *(tool for tool in shared if all(tool.name != o.name for o in own))]
 
-    async def close() -> None:
-        await asyncio.gather(servers.close(), *([folder.close()] if folder else []))
-
     if folder is None:
-        return BuiltinAgent(bench, Profile("built-in", prompt("agent"), tools, close))
+        return BuiltinAgent(bench, Profile("built-in", prompt("agent"), tools, servers.close))
     model, notices = folder.model, list(folder.notices)
     if model and not model.startswith("claude") and model not in bench.settings.prices:
         notices += [] if bench.options.agent_model else [unavailable_model(model, bench)]
@@ -79,5 +83,5 @@ def _builtin(bench: Bench, gate: Gate, folder: AgentFolder | None) -> Agent:
         bench.channel.warn(notice)
     limits = (folder.max_tokens, folder.max_iterations)
     return BuiltinAgent(
-        bench, Profile(folder.name, folder.system_prompt, tools, close, model, *limits)
+        bench, Profile(folder.name, folder.system_prompt, tools, servers.close, model, *limits)
     )

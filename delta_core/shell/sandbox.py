@@ -1,6 +1,5 @@
 """Confines a command line with bubblewrap. docs/sandbox.md says what that does and doesn't hold."""
 
-import contextlib
 import os
 import shutil
 import sys
@@ -10,6 +9,7 @@ from pathlib import Path
 
 import delta_core
 from delta_core.errors import UsageError
+from delta_core.shell.git_guard import GitGuard, Mount
 from delta_core.shell.process import run_process
 from delta_core.storage import config_file, state_dir
 
@@ -24,6 +24,7 @@ class Bubblewrap:
         self._work_dir = work_dir.resolve()
         self._network = network
         self._temporary: Path | None = None
+        self.git = GitGuard(self._root)
 
     async def check(self) -> None:
         result = await run_process(self.wrap(["true"]), cwd=self._work_dir, timeout=30)
@@ -55,11 +56,12 @@ class Bubblewrap:
         ]
 
     def close(self) -> None:
+        self.git.repair()
         if self._temporary:
             shutil.rmtree(self._temporary, ignore_errors=True)
             self._temporary = None
 
-    def _mounts(self) -> Iterator[tuple[str | Path, ...]]:
+    def _mounts(self) -> Iterator[Mount]:
         """Each covers those before it."""
         self._temporary = self._temporary or Path(tempfile.mkdtemp(prefix="delta-sandbox-"))
         yield "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"
@@ -74,40 +76,15 @@ class Bubblewrap:
         around = [folder for folder in private if self._root.is_relative_to(folder)]
         yield from (("--tmpfs", folder) for folder in around)
         yield "--bind", self._root, self._root
-        yield from self._git_mounts(self._root / ".git")
+        yield from self.git.mounts()
         yield from (("--tmpfs", folder) for folder in private if folder not in around)
-
-    def _git_mounts(self, git: Path) -> Iterator[tuple[str | Path, ...]]:
-        """Hooks and settings name programs that git would later run outside the sandbox."""
-        if git.is_file() and not git.is_symlink():
-            yield "--ro-bind", git, git
-        for folder in _repositories(git):
-            with contextlib.suppress(OSError):
-                (folder / "hooks").mkdir()
-            # A mount point cannot be renamed away and replaced.
-            yield "--bind", folder, folder
-            for name in ("hooks", "config", "config.worktree"):
-                path = Path(os.path.realpath(folder / name))
-                if path.is_relative_to(self._root):
-                    yield "--ro-bind-try", path, path
-
-
-def _repositories(folder: Path) -> Iterator[Path]:
-    """It and its submodules'. Never through a symlink, which an earlier command could have left."""
-    if folder.is_symlink() or not os.path.isdir(folder):
-        return
-    if os.path.isfile(folder / "HEAD"):
-        yield folder
-        yield from _repositories(folder / "modules")
-    else:
-        for inner in sorted(folder.glob("*")):
-            yield from _repositories(inner)
 
 
 def _needed() -> list[Path]:
     """Delta's own installation (for `delta-sessions`), the programs on PATH and name lookup."""
     package = Path(delta_core.__file__).parent
     paths = [sys.prefix, sys.base_prefix, str(package), str(package.with_name("delta_tui"))]
+    paths += [path for path in sys.path if path.endswith("site-packages")]
     paths += [*filter(os.path.isabs, os.get_exec_path()), os.path.realpath("/etc/resolv.conf")]
     return [Path(path) for path in paths]
 

@@ -2,7 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from pathlib import Path
 
 from delta_core.errors import UsageError
@@ -32,7 +33,8 @@ class Sessions:
         if sandbox and sandbox.enabled:
             self._sandbox = Bubblewrap(root or work_dir, work_dir, sandbox.network)
         self._sessions: dict[str, Session] = {}
-        self._adopted: list[Child] = []
+        self._adopted: dict[Child, set[int]] = {}
+        """Programs that left processes running, with the ids of those that only wait."""
 
     async def check(self) -> None:
         """Raises `UsageError` if a sandbox is wanted and cannot start."""
@@ -57,7 +59,7 @@ class Sessions:
         on_output: Callable[[str], None] | None = None,
     ) -> CommandResult:
         """Cancelling it interrupts the command."""
-        return await self._find(session_id).execute(command, timeout, on_output)
+        return await self._guarded(self._find(session_id).execute(command, timeout, on_output))
 
     async def run(
         self,
@@ -67,10 +69,18 @@ class Sessions:
         stdin: bytes | None,
         env: dict[str, str],
         on_output: Callable[[str], None] | None = None,
-    ) -> tuple[CommandResult, list[Child]]:
-        """One program, in the same sandbox. Also returns what it left running."""
-        left: list[Child] = []
-        result = await run_process(
+        starts_session: bool = False,
+    ) -> CommandResult:
+        """One program, in the same sandbox. What it leaves running lives until `close`.
+
+        With `starts_session`, that is an idle session, and only what it starts later is a job.
+        """
+
+        def adopt(child: Child) -> None:
+            idle = child.family.members() if starts_session else []
+            self._adopted[child] = {process.pid for process in idle}
+
+        running = run_process(
             self._sandbox.wrap(argv) if self._sandbox else argv,
             cwd=self.work_dir,
             timeout=timeout,
@@ -78,10 +88,9 @@ class Sessions:
             env=env,
             on_output=on_output,
             log_dir=self._log_dir,
-            adopt=left.append,
+            adopt=adopt,
         )
-        self._adopted += left
-        return result, left
+        return await self._guarded(running)
 
     def cwd(self, session_id: str | None = None) -> Path:
         """Where the session's next command runs, with symlinks resolved."""
@@ -93,7 +102,9 @@ class Sessions:
     def has_jobs(self) -> bool:
         """Whether anything that a command started is still running."""
         return any(session.has_jobs() for session in self._sessions.values()) or any(
-            child.family.members() for child in self._adopted
+            process.pid not in idle
+            for child, idle in self._adopted.items()
+            for process in child.family.members()
         )
 
     async def end(self, session_id: str) -> None:
@@ -103,10 +114,17 @@ class Sessions:
 
     async def close(self) -> None:
         running: list[Session | Child] = [*self._sessions.values(), *self._adopted]
-        self._sessions, self._adopted = {}, []
+        self._sessions, self._adopted = {}, {}
         await asyncio.gather(*(each.end() for each in running))
         if self._sandbox:
             await asyncio.to_thread(self._sandbox.close)
+
+    async def _guarded(self, running: Awaitable[CommandResult]) -> CommandResult:
+        try:
+            result = await running
+        finally:
+            notes = self._sandbox.git.repair() if self._sandbox else []
+        return replace(result, notes=(*result.notes, *notes)) if notes else result
 
     def _new(self, program: str) -> Session:
         wrap = self._sandbox.wrap if self._sandbox else None

@@ -84,27 +84,32 @@ def test_the_python_example_keeps_its_variables(run):
 
 
 @pytest.mark.parametrize("confined", [False, True], ids=["plain", "sandboxed"])
-async def test_permissions_learn_the_sessions_folder_and_language(repo, tmp_path, confined):
+async def test_delta_learns_a_sessions_folder_language_and_jobs(repo, tmp_path, confined):
     sessions = Sessions(repo.path, tmp_path / "logs", sandbox=Sandbox(enabled=confined))
     try:
         await sessions.check()
     except UsageError as error:
         pytest.skip(error.cause)
 
-    async def second_action(example, **script):
+    async def second_action(example, job, **script):
         folder = load_folder(str(EXAMPLES / example), repo.path, repo.path)
         start, execute, _ = folder.tools(sessions, 20)
         started = await (await start.prepare({})).run(print)
         arguments = {"session_id": re.findall(r"sess_\w+", started.text)[0], **script}
         assert not (await (await execute.prepare(arguments)).run(print)).failed
         action = (await execute.prepare(arguments)).action
-        await folder.close()
+        assert not sessions.has_jobs()  # Or the user's own edits would count as uncertain.
+        await (await execute.prepare({**arguments, **dict.fromkeys(script, job)})).run(print)
+        assert sessions.has_jobs()
+        await sessions.close()
         assert (await (await execute.prepare(arguments)).run(print)).failed
         return action
 
     try:
-        bash = await second_action("interactive-shell", command="mkdir sub; cd sub")
-        python = await second_action("python-repl", code="id")
+        bash = await second_action("interactive-shell", "sleep 99 &", command="mkdir sub; cd sub")
+        python = await second_action(
+            "python-repl", "__import__('os').system('sleep 99 &')", code="id"
+        )
     finally:
         await sessions.close()
     assert re.fullmatch(r"delta-sessions exec sess_\w+", bash.command)

@@ -11,6 +11,7 @@ from delta_core.settings import Sandbox
 from delta_core.shell import family
 from delta_core.shell.sessions import Sessions
 from delta_core.storage import private_dir, state_dir
+from delta_core.workspace.repository import Repository
 from tests.shell.watching import interrupted
 
 
@@ -47,6 +48,23 @@ async def test_git_works_but_its_hooks_and_settings_are_fixed(confined, repo):
         assert (await sh(command)).exit_code != 0
     await sh("git -c user.name=A -c user.email=a@example.invalid commit --allow-empty -m Inside")
     assert repo.git("log", "-1", "--format=%s") == "Inside"
+
+
+async def test_git_outside_cannot_be_led_to_other_settings(confined, repo, tmp_path):
+    repo.git("config", "extensions.worktreeConfig", "true")
+    repo.git("worktree", "add", "-q", str(tmp_path / "linked"))
+    repository = Repository.at(repo.path)
+    _, sh = await confined()
+    await sh("cp -r .git other; git config -f other/config planted.key yes")
+    for name in ("config.worktree", "worktrees/linked/config.worktree"):
+        assert (await sh(f"cat other/config >.git/{name}")).exit_code == 1
+    assert (await sh("echo ../../../other >.git/worktrees/linked/commondir")).exit_code == 1
+    result = await sh("echo ../other >.git/commondir; chmod a-w .git")
+    assert "redirect git" in result.for_model() and not repo.has(".git/commondir")
+    # A job could write it between two commands.
+    repo.write(".git/commondir", "../other")
+    assert repo.git("config", "planted.key") == "yes"
+    assert repository.git.text("config", "planted.key", ok=(0, 1)) == ""
 
 
 async def test_submodules_are_fixed_too_and_a_symlink_opens_nothing(confined, repo, tmp_path):

@@ -1,8 +1,7 @@
 """Finds an agent's folder and reads it."""
 
-import asyncio
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,7 +10,6 @@ from delta_core.agents.folder.schema import AgentFile, ContextFile, Lenient, Too
 from delta_core.agents.folder.templates import TemplateError, filled
 from delta_core.agents.folder.tools import FolderTool
 from delta_core.errors import UsageError
-from delta_core.shell.child import Child
 from delta_core.shell.sessions import Sessions
 from delta_core.storage import project_root
 from delta_core.tools.base import Tool
@@ -32,18 +30,9 @@ class AgentFolder:
     max_iterations: int | None
     notices: list[str]
     commands: list[Command]
-    _left_running: list[Child] = field(default_factory=list)
 
     def tools(self, sessions: Sessions, timeout: float) -> list[Tool]:
-        return [
-            FolderTool(command, self.home, sessions, timeout, self._left_running)
-            for command in self.commands
-        ]
-
-    async def close(self) -> None:
-        """Ends what the tools left running, `delta-sessions` sessions included."""
-        await asyncio.gather(*(child.end() for child in self._left_running))
-        self._left_running.clear()
+        return [FolderTool(command, self.home, sessions, timeout) for command in self.commands]
 
 
 def load_folder(name: str, work_dir: Path, root: Path) -> AgentFolder | None:

@@ -13,7 +13,6 @@ from typing import Any
 from delta_core.agents.folder.command import Command, Invocation
 from delta_core.secrecy import child_environment
 from delta_core.shell import store
-from delta_core.shell.child import Child
 from delta_core.shell.client import DEFAULT_FOLDER, TIMEOUT_VARIABLE
 from delta_core.shell.sessions import Sessions
 from delta_core.tools.base import Action, Call, OnOutput, Outcome
@@ -22,6 +21,7 @@ from delta_core.tools.shell import outcome, told_to_agent
 _SESSIONS = "delta-sessions"
 _OPTIONS = r"( --raw| --timeout[ =][\d.]+)*"
 _PLAIN_EXEC = re.compile(rf"{_SESSIONS} exec{_OPTIONS} (?P<id>\w+){_OPTIONS}")
+_PLAIN_START = re.compile(rf"{_SESSIONS} start( [\w'./=-]+)*")
 _NOT_BASH = "# not a known bash session"
 _REPLY_SECONDS = 10
 """For `delta-sessions` to end a late command itself, and return its output so far."""
@@ -33,7 +33,6 @@ class FolderTool:
     home: Path
     sessions: Sessions
     timeout: float
-    left_running: list[Child]
 
     @property
     def name(self) -> str:
@@ -80,14 +79,14 @@ class FolderTool:
             env["PATH"] = os.pathsep.join([*os.get_exec_path(env), os.path.dirname(own)])
             argv[0] = own if argv[0] == _SESSIONS else argv[0]
         with told_to_agent():
-            result, left = await self.sessions.run(
+            result = await self.sessions.run(
                 argv,
                 timeout=self.timeout + (_REPLY_SECONDS if _SESSIONS in invocation.line else 0),
                 stdin=None if invocation.stdin is None else invocation.stdin.encode(),
                 env=env,
                 on_output=on_output,
+                starts_session=bool(_PLAIN_START.fullmatch(invocation.line.strip())),
             )
-        self.left_running.extend(left)
         return outcome(result)
 
 
