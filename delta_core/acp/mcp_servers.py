@@ -7,6 +7,7 @@ from acp import schema
 
 from delta_core.errors import UsageError
 from delta_core.settings import McpServer
+from delta_core.tools.mcp_variables import expanded
 
 Described = schema.HttpMcpServer | schema.SseMcpServer | schema.AcpMcpServer | schema.McpServerStdio
 
@@ -30,10 +31,15 @@ def from_client(servers: Sequence[Described]) -> dict[str, McpServer]:
 def for_agent(
     servers: Mapping[str, McpServer], can: schema.McpCapabilities | None
 ) -> tuple[list[Described], list[str]]:
-    """The servers that an agent can use, and the names of those that it can't."""
+    """The servers that an agent can use, and why it can't use the others."""
     usable: list[Described] = []
     others = []
-    for name, server in servers.items():
+    for name, written in servers.items():
+        try:
+            server, _ = expanded(written)
+        except LookupError as error:
+            others.append(f"the MCP server {name}: {error}")
+            continue
         headers = [schema.HttpHeader(name=k, value=v) for k, v in server.headers.items()]
         if server.command:
             env = [schema.EnvVariable(name=k, value=v) for k, v in server.env.items()]
@@ -46,5 +52,5 @@ def for_agent(
         elif server.url and server.type != "sse" and can and can.http:
             usable.append(schema.HttpMcpServer(name=name, url=server.url, headers=headers))
         else:
-            others.append(name)
+            others.append(f"the transport of the MCP server {name}")
     return usable, others

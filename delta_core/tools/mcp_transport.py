@@ -2,8 +2,7 @@
 
 import asyncio
 import os
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -17,8 +16,8 @@ from mcp.client.streamable_http import streamable_http_client
 from delta_core.secrecy import child_environment, redacted
 from delta_core.settings import McpServer
 from delta_core.text import clipped
+from delta_core.tools.mcp_variables import expanded
 
-_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
 _KEPT_STDERR_BYTES = 1500
 _SHORTEST_SECRET = 8
 _CONNECT_SECONDS = 15
@@ -33,16 +32,17 @@ class Link:
 
     async def transport(self, stack: AsyncExitStack) -> Transport:
         """What the transport needs stays open until `stack` closes."""
-        server = self._server
+        server, used = expanded(self._server)
+        self._secrets = {k: v for k, v in used.items() if len(v) >= _SHORTEST_SECRET}
         if server.command:
             program = StdioServerParameters(
-                command=os.path.expanduser(server.command),
+                command=server.command,
                 args=server.args,
-                env=child_environment() | self._all_expanded(server.env),
+                env=child_environment() | server.env,
                 cwd=self._work_dir,
             )
             return stdio_client(program, errlog=stack.enter_context(self._captured_stderr()))
-        url, headers = self._expanded(server.url or ""), self._all_expanded(server.headers)
+        url, headers = server.url or "", server.headers
         if server.type == "sse":
             return sse_client(url, headers, timeout=_CONNECT_SECONDS)
         timeout = httpx2.Timeout(_CONNECT_SECONDS, read=None)
@@ -56,22 +56,6 @@ class Link:
         for name, value in self._secrets.items():
             text = text.replace(value, f"${{{name}}}")
         return clipped(redacted(text), 2 * _KEPT_STDERR_BYTES)
-
-    def _all_expanded(self, values: Mapping[str, str]) -> dict[str, str]:
-        return {name: self._expanded(value) for name, value in values.items()}
-
-    def _expanded(self, text: str) -> str:
-        def value_of(match: re.Match[str]) -> str:
-            name, default = match[1], match[2]
-            value = child_environment().get(name)
-            if value is None and default is None:
-                why = "is kept from servers" if name in os.environ else "is not set"
-                raise LookupError(f"the variable {name} {why}")
-            if value and len(value) >= _SHORTEST_SECRET:
-                self._secrets[name] = value
-            return value or default or ""
-
-        return _VARIABLE.sub(value_of, text)
 
     @contextmanager
     def _captured_stderr(self) -> Iterator[TextIO]:

@@ -306,7 +306,8 @@ async def test_it_gets_the_servers_and_images_it_can_take_and_is_set_to_ask(star
         "session/new": {"result": {"sessionId": "s", "modes": modes}},
     }
     mcp = {
-        "local": McpServer(command="/bin/tool", env={"A": "1"}),
+        "local": McpServer(command="/bin/tool", env={"A": "${UNSET:-1}"}),
+        "keyless": McpServer(command="/bin/tool", env={"A": "${UNSET}"}),
         "web": McpServer(url="http://127.0.0.1:9/mcp"),
         "old": McpServer(url="http://127.0.0.1:9/sse", type="sse"),
     }
@@ -314,6 +315,7 @@ async def test_it_gets_the_servers_and_images_it_can_take_and_is_set_to_ask(star
     await script.turn(images=[Image("image/png", "AAAA")])
     local, web = script.sent("session/new")[0]["mcpServers"]
     assert (local["env"], web["type"]) == ([{"name": "A", "value": "1"}], "http")
-    assert "server old" in host.of("notice")[0].text
+    unset, unsupported = (notice.text for notice in host.of("notice"))
+    assert "UNSET is not set" in unset and "server old" in unsupported
     assert script.sent("session/prompt")[0]["prompt"][1]["data"] == "AAAA"
     assert script.sent("session/set_mode")[0]["modeId"] == "default"

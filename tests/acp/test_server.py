@@ -8,21 +8,8 @@ from acp import schema
 from tests.acp.client import CLEAN, NOISY, question, write
 from tests.support.replies import call, say, verdicts
 from tests.support.repo import Repo
+from tests.tools.serving import TINY_SERVER, served
 
-MCP_SERVER = """
-import json, os, sys
-for line in sys.stdin:
-    request = json.loads(line)
-    result = {
-        "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}},
-                       "serverInfo": {"name": "s", "version": "1"}},
-        "tools/list": {"tools": [{"name": "word", "inputSchema": {"type": "object"}}]},
-        "tools/call": {"content": [{"type": "text", "text": os.environ["WORD"]}]},
-    }.get(request["method"])
-    if "id" in request:
-        reply = {"result": result} if result else {"error": {"code": -32601, "message": "No"}}
-        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)
-"""
 NEEDS_TRUST = "permissions: {allow: ['edit(bye.py)']}\n"
 
 
@@ -108,14 +95,30 @@ async def test_files_links_and_images_reach_the_agent(connect, api, repo):
 async def test_the_clients_mcp_servers_reach_the_agent(connect, api, repo):
     client = await connect()
     word = schema.EnvVariable(name="WORD", value="quince")
-    server = schema.McpServerStdio(
-        name="s", command=sys.executable, args=["-c", MCP_SERVER], env=[word]
-    )
+    server = schema.McpServerStdio(name="s", command=sys.executable, args=[TINY_SERVER], env=[word])
     question(api, call("mcp__s__word"), say("Got it."))
     api.always("work-review", verdicts())
     await client.send(await client.new(repo, mcp_servers=[server]), "Which word?")
     assert "quince" in api.seen("answer")[1].last
     assert len(client.requests) == 1
+
+
+async def test_the_clients_mcp_servers_may_be_on_the_web(connect, api, repo):
+    from tests.tools import mcp_server
+
+    client, sample = await connect(permissions="auto"), mcp_server.build()
+    async with served(sample.streamable_http_app()) as new, served(sample.sse_app()) as old:
+        key = [schema.HttpHeader(name="X-Key", value="quince")]
+        servers = [
+            schema.HttpMcpServer(name="new", url=f"{new}/mcp", headers=key),
+            schema.SseMcpServer(name="old", url=f"{old}/sse", headers=key),
+        ]
+        asked = [call(f"mcp__{server.name}__header", name="x-key") for server in servers]
+        question(api, *asked, say("Got it."))
+        session = await client.new(repo, mcp_servers=servers)
+        await client.send(session, "Which key?")
+        await client.agent.close_session(session)
+    assert ["quince" in seen.last for seen in api.seen("answer")] == [False, True, True]
 
 
 async def test_bad_input_comes_back_readable(connect, repo, monkeypatch):

@@ -1,6 +1,6 @@
 import asyncio
+import json
 import os
-import socket
 import sys
 from contextlib import asynccontextmanager
 
@@ -12,9 +12,13 @@ from delta_core.settings import McpServer, Permissions
 from delta_core.tools import mcp_connection
 from delta_core.tools.base import Outcome, ToolError
 from delta_core.tools.mcp import McpServers, _acceptable
+from delta_tui.cli.main import main
 from tests.model.asking import request
+from tests.support.replies import call as calling
 from tests.support.replies import say
+from tests.support.user import agreeable, write
 from tests.tools import mcp_server
+from tests.tools.serving import TINY_SERVER, served
 
 
 @asynccontextmanager
@@ -76,19 +80,6 @@ async def test_a_stdio_server_from_start_to_crash_to_close(api, tmp_path, monkey
     assert capfd.readouterr() == ("", "")
 
 
-@asynccontextmanager
-async def served(app):
-    import uvicorn
-
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        config = uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=0.1)
-        server = uvicorn.Server(config)
-        serving = asyncio.create_task(server.serve([listener]))
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
-        server.should_exit = True
-        await serving
-
-
 @pytest.mark.parametrize("kind", ["http", "sse"])
 async def test_a_server_over_http(kind, tmp_path, monkeypatch):
     monkeypatch.setenv("MY_TOKEN", "t0ken")
@@ -138,3 +129,13 @@ def test_a_schema_that_the_api_would_reject_is_made_plain():
     schema = _acceptable({"anyOf": [{"required": ["a"]}]})
     assert (schema["type"], "anyOf" in schema) == ("object", False)
     assert '"required": ["a"]' in schema["description"]
+
+
+def test_a_projects_mcp_server_through_delta_run(api, repo):
+    server = {"command": sys.executable, "args": [TINY_SERVER], "env": {"WORD": "quince"}}
+    repo.write(".delta.yaml", json.dumps({"mcp": {"s": server}}))
+    agreeable(api)
+    api.on("execute", calling("mcp__s__word"), write(), say("Done."))
+    flags = ["--trust", "--permissions", "edits", "--allow", "mcp(s/word)"]
+    assert main(["run", "-m", "Add bye()", "-w", str(repo.path), *flags]) == 0
+    assert "quince" in api.seen("execute")[1].last

@@ -126,9 +126,8 @@ class Link:
         can = hello.agent_capabilities or schema.AgentCapabilities()
         self._takes_images = bool(can.prompt_capabilities and can.prompt_capabilities.image)
         servers, unsupported = for_agent(mcp, can.mcp_capabilities)
-        for name in unsupported:
-            text = f"The agent {self._name} can't use the transport of the MCP server {name}."
-            emit(Notice(text=text, level="warning"))
+        for what in unsupported:
+            emit(Notice(text=f"The agent {self._name} can't use {what}.", level="warning"))
         session = await self._agent.new_session(str(work_dir), mcp_servers=servers)
         self._client.session_id, modes = session.session_id, session.modes
         unasking = modes and modes.current_mode_id in _MODES_THAT_DO_NOT_ASK

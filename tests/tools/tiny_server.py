@@ -1,0 +1,20 @@
+"""An MCP server that speaks the wire format itself, so it starts at once."""
+
+import json
+import os
+import sys
+
+for line in sys.stdin:
+    request = json.loads(line)
+    result = {
+        "initialize": {
+            "protocolVersion": "2025-06-18",
+            "capabilities": {"tools": {}},
+            "serverInfo": {"name": "s", "version": "1"},
+        },
+        "tools/list": {"tools": [{"name": "word", "inputSchema": {"type": "object"}}]},
+        "tools/call": {"content": [{"type": "text", "text": os.environ["WORD"]}]},
+    }.get(request["method"])
+    if "id" in request:
+        reply = {"result": result} if result else {"error": {"code": -32601, "message": "No"}}
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)
