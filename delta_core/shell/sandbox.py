@@ -12,6 +12,7 @@ from delta_core.errors import UsageError
 from delta_core.shell.git_guard import GitGuard, Mount
 from delta_core.shell.process import run_process
 from delta_core.storage import config_file, state_dir
+from delta_core.workspace.repository import default_excludes
 
 _WITHOUT = "or run without --sandbox and the `sandbox` setting."
 # Services listen here, and a socket can be used even on a read-only file system.
@@ -24,6 +25,8 @@ class Bubblewrap:
         self._work_dir = work_dir.resolve()
         self._network = network
         self._temporary: Path | None = None
+        self.readable: set[Path] = set()
+        """Folders that commands need, which the private `/tmp` must not hide."""
         self.git = GitGuard(self._root)
 
     async def check(self) -> None:
@@ -69,7 +72,7 @@ class Bubblewrap:
         yield "--bind", self._temporary, "/tmp"
         covered = {Path(name).resolve() for name in _SOCKET_FOLDERS if os.path.isdir(name)}
         yield from (("--tmpfs", folder) for folder in sorted(covered))
-        for path in _needed():
+        for path in [*_needed(), *sorted(self.readable)]:
             if any(path.parent.is_relative_to(folder) for folder in (Path("/tmp"), *covered)):
                 yield "--ro-bind-try", path, path
         private = _private()
@@ -81,12 +84,13 @@ class Bubblewrap:
 
 
 def _needed() -> list[Path]:
-    """Delta's own installation (for `delta-sessions`), the programs on PATH and name lookup."""
+    """Delta itself (for `delta-sessions`), the programs on PATH, name lookup and git's identity."""
     package = Path(delta_core.__file__).parent
     paths = [sys.prefix, sys.base_prefix, str(package), str(package.with_name("delta_tui"))]
     paths += [path for path in sys.path if path.endswith("site-packages")]
-    paths += [*filter(os.path.isabs, os.get_exec_path()), os.path.realpath("/etc/resolv.conf")]
-    return [Path(path) for path in paths]
+    paths += [*os.get_exec_path(), os.path.realpath("/etc/resolv.conf")]
+    paths += [os.environ.get("GIT_CONFIG_GLOBAL") or os.path.expanduser("~/.gitconfig")]
+    return [*map(Path, filter(os.path.isabs, paths)), default_excludes().parent]
 
 
 def _private() -> list[Path]:

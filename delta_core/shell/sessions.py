@@ -41,6 +41,10 @@ class Sessions:
         if self._sandbox:
             await self._sandbox.check()
 
+    def keep_readable(self, folder: Path) -> None:
+        if self._sandbox:
+            self._sandbox.readable.add(folder)
+
     async def start(self, program: str = "bash") -> str:
         if len(self._sessions) >= MAX_SESSIONS:
             raise UsageError(f"The limit of {MAX_SESSIONS} sessions is reached.", "End one first.")
@@ -124,7 +128,9 @@ class Sessions:
             result = await running
         finally:
             notes = self._sandbox.git.repair() if self._sandbox else []
-        return replace(result, notes=(*result.notes, *notes)) if notes else result
+        if self._sandbox and result.log_path:
+            notes.append("The log is outside the sandbox: only the file tools can read it.")
+        return replace(result, notes=(*result.notes, *notes))
 
     def _new(self, program: str) -> Session:
         wrap = self._sandbox.wrap if self._sandbox else None

@@ -94,6 +94,8 @@ def _manage(folder: str, words: list[str], options: dict[str, str]) -> object:
             return store.listing(folder)
         case ["cleanup"]:
             return store.cleanup(folder)
+        case []:
+            raise UsageError("Say what to do: start, exec, end, list or cleanup.", _HELP)
         case ["exec" | "end"]:
             raise UsageError(f"`{words[0]}` needs a session id.", "Run `delta-sessions list`.")
         case ["exec", session_id, *_]:

@@ -65,6 +65,19 @@ def test_change_folder_make_three_files_and_count_them(run, api, repo):
     assert [s["status"] for s in store.listing(str(repo.path / ".sessions"))] == ["terminated"]
 
 
+def test_a_folder_agent_runs_in_the_sandbox(api, repo, tmp_path, capsys):
+    (home := tmp_path / "agent").mkdir()
+    (home / "system_prompt.md").write_text("Make files.")
+    (home / "make.sh").write_text('touch "$1" "$AGENT_HOME/$1"')
+    (home / "agent.yaml").write_text("tools: [{name: make, exec: 'sh ${AGENT_HOME}/make.sh ${f}'}]")
+    agreeable(api).on("execute", call("make", f="made"), say("Done."))
+    flags = ["--sandbox", "-y", "--agent", str(home), "-w", str(repo.path)]
+    code = main(["run", "-m", "Make a file", *flags])
+    if "The sandbox" in (said := capsys.readouterr().err) and code == 2:
+        pytest.skip(said)
+    assert (code, repo.has("made"), (home / "made").exists()) == (0, True, False)
+
+
 def test_deny_rules_see_the_script_on_stdin(run, repo):
     flags = ("-y", "--deny", "shell(rm *)")
     run("interactive-shell", "Tidy up", in_session(command="rm app.py"), flags=flags)

@@ -46,7 +46,7 @@ async def test_git_works_but_its_hooks_and_settings_are_fixed(confined, repo):
     _, sh = await confined()
     for command in ("touch .git/hooks/pre-commit", "git config a.b c", "mv .git elsewhere"):
         assert (await sh(command)).exit_code != 0
-    await sh("git -c user.name=A -c user.email=a@example.invalid commit --allow-empty -m Inside")
+    await sh("git commit --allow-empty -m Inside")
     assert repo.git("log", "-1", "--format=%s") == "Inside"
 
 

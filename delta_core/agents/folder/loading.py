@@ -32,6 +32,7 @@ class AgentFolder:
     commands: list[Command]
 
     def tools(self, sessions: Sessions, timeout: float) -> list[Tool]:
+        sessions.keep_readable(self.home)
         return [FolderTool(command, self.home, sessions, timeout) for command in self.commands]
 
 
