@@ -6,6 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from delta_core.permissions import words
+from delta_core.permissions.script import is_scratch_variable
 from delta_core.permissions.words import HOLE, Unclear, Word
 
 if TYPE_CHECKING:
@@ -65,6 +66,18 @@ class Source:
                     before = before[:-2]
                 self.clear &= before[-1:] in b" \t\n;&|(" and before[-2:-1] != b"\\"
         self.clear &= _BLANK.fullmatch(self._data, position, node.end_byte) is not None
+
+    def check_compound(self, node: "Node") -> None:
+        """Checks that a compound statement sets or runs nothing by itself."""
+        text = self.of(node)
+        if node.type == "c_style_for_statement" or (text[:2] == "((" and node.type != "program"):
+            self.clear = False
+        elif node.type == "for_statement":
+            name = node.child_by_field_name("variable")
+            self.clear &= name is not None and is_scratch_variable(self.of(name))
+        elif node.type == "test_command" and text.startswith("[["):
+            # These operators evaluate their operands, which can run commands.
+            self.clear &= not re.search(r"\s-(v|eq|ne|[lg][te])\s", text)
 
     def words(
         self,

@@ -7,14 +7,7 @@ from typing import TYPE_CHECKING
 
 from delta_core.permissions import pipes, wrappers
 from delta_core.permissions.folders import ANYWHERE, Ends, moved
-from delta_core.permissions.script import (
-    Command,
-    Folders,
-    Redirect,
-    Script,
-    is_scratch_variable,
-    program,
-)
+from delta_core.permissions.script import Command, Folders, Redirect, Script, program
 from delta_core.permissions.source import Source, always_runs
 from delta_core.permissions.variables import Variables
 from delta_core.permissions.words import UNKNOWN, Word
@@ -118,7 +111,10 @@ class _Walker:
     def block(self, node: "Node", folders: Folders, stdin: Word | None) -> Folders:
         first, current = len(self.script.commands), folders
         first_redirect = len(self.script.redirects)
-        self.note(node, folders)
+        self.script.defines |= node.type == "function_definition"
+        self.source.check_compound(node)
+        if node.type == "test_command" and node.children[0].type != "[[":
+            self.script.commands.append(Command(tuple(self.source.words([node])), folders))
         if node.type in _LOOPS and node.type != "for_statement":
             self.variables.forget()
         for child in node.named_children:
@@ -170,22 +166,6 @@ class _Walker:
         return self.source.words(
             nodes, without, self.variables.expansions(folders) if follows else {}
         )
-
-    def note(self, node: "Node", folders: Folders) -> None:
-        """Records what a compound statement does by itself."""
-        text = self.source.of(node)
-        if node.type == "function_definition":
-            self.script.defines = True
-        elif node.type == "c_style_for_statement" or (text[:2] == "((" and node.type != "program"):
-            self.source.clear = False
-        elif node.type == "for_statement":
-            name = node.child_by_field_name("variable")
-            self.source.clear &= name is not None and is_scratch_variable(self.source.of(name))
-        elif node.type == "test_command" and text.startswith("[["):
-            # These operators evaluate their operands, which can run commands.
-            self.source.clear &= not re.search(r"\s-(v|eq|ne|[lg][te])\s", text)
-        elif node.type == "test_command":
-            self.script.commands.append(Command(tuple(self.source.words([node])), folders))
 
     def substitute(
         self, node: "Node", folders: Folders, stdin: Word | None, without: Sequence["Node"] = ()

@@ -26,6 +26,7 @@ class Variables:
         self._script = script
         self._values: dict[str, str] = {}
         self._lost = False
+        self._turns_left = MAX_TURNS
 
     def expansions(self, folders: Folders) -> dict[str, str]:
         """What each is replaced by, such as `${name}`. Only those that are certain."""
@@ -70,8 +71,10 @@ class Variables:
             if len(folders) > 1 or any("{" in word.text for word in words) or self._has_written():
                 return [None]
             words = reach.expanded(words, next(iter(folders), None))
-        settled = 0 < len(words) <= MAX_TURNS and all(word.known for word in words)
-        return texts(words) if settled else [None]
+        if not (0 < len(words) <= self._turns_left and all(word.known for word in words)):
+            return [None]
+        self._turns_left -= len(words)
+        return texts(words)
 
     def _has_written(self) -> bool:
         return any(redirect.writes for redirect in self._script.redirects) or any(

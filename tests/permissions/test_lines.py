@@ -412,5 +412,10 @@ def test_simple_commands_have_no_wrappers():
     assert simple_commands(line) == [["pytest", "-k", "a b"], ["ls"], ["wc"]]
 
 
+def test_nested_loops_are_not_unrolled_without_end(project):
+    line = "for a in 1 2 3 4 5 6 7 8 9; do " * 12 + "[[ -f x ]]" + "; done" * 12
+    assert project.shell(line).verdict == "allow"
+
+
 def test_a_line_past_the_limits_is_refused_in_auto_mode(project):
     assert project.shell("eval " * 40 + "ls", mode="auto").verdict == "deny"

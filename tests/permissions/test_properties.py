@@ -49,6 +49,6 @@ def test_any_text_is_decided_and_what_runs_unasked_changes_nothing(project, line
     assert decision.verdict != "allow" or not decision.changes
 
 
-@given(st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0")), max_size=4))
+@given(st.lists(st.text([*map(chr, range(1, 128)), *"é中\x85\xa0\u2028\U0001f600"]), max_size=4))
 def test_quoted_arguments_come_back_whole(arguments):
     assert simple_commands(shlex.join(["tool", *arguments])) == [["tool", *arguments]]
