@@ -11,7 +11,8 @@ from textual.app import App, SystemCommand
 from textual.binding import Binding
 from textual.screen import Screen
 
-from delta_tui import themes
+from delta_core.model.loading import give_way
+from delta_tui import escape, themes
 from delta_tui.commands import COMMANDS
 from delta_tui.launcher import Launcher
 from delta_tui.preferences import ThemeFile
@@ -36,6 +37,7 @@ class DeltaApp(App[None]):
         self.failure: BaseException | None = None
         """Why the app ended, if not by the user's wish."""
         self._launcher = launcher
+        escape.install()
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
         self._theme_file = ThemeFile()
@@ -63,6 +65,7 @@ class DeltaApp(App[None]):
     async def on_event(self, event: events.Event) -> None:
         # Here keys are still in order, and not yet bound for the widget that has the focus.
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            give_way()
             typing = isinstance(event, events.Paste) or event.is_printable
             if typing and self.screen_stack and self.screen is self.main:
                 self.main.action_leave_pane()

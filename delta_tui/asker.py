@@ -18,14 +18,17 @@ from delta_tui.hotkeys import PAUSE_IN_SENTENCE, Hotkeys
 from delta_tui.render import requests
 from delta_tui.render.lines import MUTED, styled
 from delta_tui.render.row import Row
-from delta_tui.widgets.prompt import Prompt
-from delta_tui.widgets.request_panel import Option, RequestPanel
+from delta_tui.widgets.choices import Option
+from delta_tui.widgets.prompt import Answer, Prompt
+from delta_tui.widgets.request_panel import RequestPanel
 
 if TYPE_CHECKING:
     from delta_core import events
 
 _LONGEST_NOTE = 140
 _MOST_OPTIONS_IN_A_ROW = 9
+_IN_OWN_WORDS = ("other", "guide")
+"""The choices that a typed sentence stands for."""
 
 
 class Asker:
@@ -56,8 +59,8 @@ class Asker:
             note = styled(("always saves the rules at the end of this request", MUTED))
         reply = {"call_id": request.call_id}
         async with self._showing(requests.permission_title(request), rows):
-            while (choice := await self._pick(options, note)) == "explain":
-                if (reason := await self._read("Why not? The agent reads this.")) is not None:
+            while (choice := (await self._pick(options, note))[0]) == "explain":
+                if (reason := await self._explain("Why not? The agent reads this.")) is not None:
                     choice, reply["reason"] = "reject", reason
                     break
         return PermissionAnswered.model_validate({**reply, "choice": choice})
@@ -75,13 +78,13 @@ class Asker:
             rows += [Row.of(option.label, prefix=f"{option.key:>3} ") for option in options]
         async with self._showing(requests.question_title(question), rows):
             if not options:
-                await self._pause_in_typing()
-                return QuestionAnswered(text=await self._read("Your answer", optional=False) or "")
+                return QuestionAnswered(text=await self._read(question))
             while True:
-                picked = await self._pick(options)
+                picked, typed = await self._pick(options)
                 choice = next(choice for choice in question.choices if choice.id == picked)
-                text = await self._read(choice.prompt, choice.initial) if choice.prompt else ""
-                if text is not None:
+                if typed or not choice.prompt:
+                    return QuestionAnswered(choice=picked, text=typed)
+                if (text := await self._explain(choice.prompt, choice.initial)) is not None:
                     return QuestionAnswered(choice=picked, text=text)
 
     def click(self, answer: str) -> None:
@@ -92,7 +95,7 @@ class Asker:
         """Keys count from the moment that the request is really on screen."""
         if hotkeys := self._prompt.hotkeys:
             hotkeys.shown_at = math.inf
-            self._panel.call_after_refresh(lambda: setattr(hotkeys, "shown_at", key_clock()))
+            self._panel.when_drawn(hotkeys.mark_shown)
 
     @asynccontextmanager
     async def _showing(self, title: str, rows: Sequence[Row]) -> AsyncIterator[None]:
@@ -104,7 +107,11 @@ class Asker:
                 self._panel.close()
                 self._wait("")
 
-    async def _pick(self, options: Sequence[Option], note: Content | None = None) -> str:
+    async def _pick(
+        self, options: Sequence[Option], note: Content | None = None
+    ) -> tuple[str, str]:
+        """The answer, and the sentence that gave it if one did."""
+        own_words = next((o.answer for o in options if o.answer in _IN_OWN_WORDS), None)
         words = {
             word.casefold(): option.answer
             for option in reversed(options)
@@ -113,21 +120,32 @@ class Asker:
         if len(options) > _MOST_OPTIONS_IN_A_ROW:
             options, note = [], styled(("Type a number, then Enter.", MUTED))
         keys = {option.key: option.answer for option in options}
-        hotkeys = self._prompt.hotkeys = Hotkeys(self._prompt, keys, words)
+        hotkeys = Hotkeys(self._prompt, self._prompt.echo, keys, words, own_words)
+        self._prompt.hotkeys = hotkeys
         self._panel.offer(options, note)
-        self._wait("Press a key to answer, or type a message")
+        self._wait(f"Press a key to answer, or type {'your own' if own_words else 'a message'}")
         self.arm()
         try:
-            return await hotkeys.picked
+            return await hotkeys.picked, hotkeys.typed
         finally:
             hotkeys.release()
             self._prompt.hotkeys = None
 
-    async def _read(self, label: str, initial: str = "", *, optional: bool = True) -> str | None:
-        keys = "Enter sends, Esc goes back." if optional else "Type your answer, then Enter."
-        self._panel.offer([], styled(f"{label}  " if optional else "", (keys, MUTED)))
+    async def _explain(self, label: str, initial: str = "") -> str | None:
+        """The text that a choice needs. None if the user goes back to the choices."""
+        lines = "^j new line, ^g editor, " * ("\n" in initial)
+        self._panel.offer([], styled(f"{label}  ", (f"{lines}Enter sends, Esc goes back.", MUTED)))
         self._wait(label)
-        return await self._prompt.read_answer(initial, optional=optional)
+        return await self._prompt.read_answer(Answer(optional=True), initial)
+
+    async def _read(self, question: events.QuestionAsked) -> str:
+        first, last = question.number == 1, question.number >= question.total
+        if first:
+            await self._pause_in_typing()
+        self._panel.offer([], styled(("Type your answer, then Enter.", MUTED)))
+        self._wait("Your answer")
+        answer = Answer(followed=not last, since=key_clock() if first else -math.inf)
+        return await self._prompt.read_answer(answer) or ""
 
     async def _pause_in_typing(self) -> None:
         """A sentence that is under way was not meant as the answer."""

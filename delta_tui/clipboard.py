@@ -10,6 +10,7 @@ from typing import Any
 from textual.app import App
 
 from delta_core.text import counted, visible
+from delta_tui.toast import toast
 
 # Each with a variable that shows that its desktop is here.
 _TOOLS = (
@@ -24,7 +25,7 @@ def copy(app: App[Any], text: str) -> None:
     app.copy_to_clipboard(text)
     if not app.is_headless:
         asyncio.get_running_loop().run_in_executor(None, _copy_on_desktop, text)
-    app.notify(f"Copied {counted(len(text), 'character')}.", timeout=2)
+    toast(app, f"Copied {counted(len(text), 'character')}.")
 
 
 def _copy_on_desktop(text: str) -> None:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-import math
 from difflib import get_close_matches
 from functools import partial
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING
 
 from delta_core.errors import UsageError
+from delta_core.text import typed_dollars
 from delta_tui import commands, preferences
 from delta_tui.clipboard import copy
 from delta_tui.commands import COMMANDS, MODES, ROLES
@@ -121,7 +121,7 @@ class Commander:
         if not mode:
             self._open(PermissionsView(self._screen, conversation))
         elif mode in MODES:
-            conversation.set_mode(cast(Any, mode))
+            conversation.set_mode(mode)
             self._say(f"Permission mode: {mode}. {MODES[mode]}")
         else:
             raise UsageError(f"There is no mode {mode!r}.", f"Use one of: {', '.join(MODES)}.")
@@ -153,8 +153,8 @@ class Commander:
         conversation, words = await self._session.opened(), arguments.split()
         if len(words) == 1 and words[0] not in ROLES:
             words.insert(0, "agent")
-        if len(words) == 2 and words[0] in ROLES:
-            conversation.set_model(cast(Any, words[0]), words[1])
+        if len(words) == 2 and (role := next((r for r in ROLES if r == words[0]), None)):
+            conversation.set_model(role, words[1])
         elif words:
             raise UsageError("Write /model NAME for the agent, or /model reviewer|fast NAME.")
         models = (f"{role} {getattr(conversation.settings.models, role)}" for role in ROLES)
@@ -163,7 +163,7 @@ class Commander:
     async def _budget(self, amount: str) -> None:
         conversation = await self._session.opened()
         if amount:
-            conversation.set_budget(None if amount == "off" else _dollars(amount))
+            conversation.set_budget(None if amount == "off" else typed_dollars(amount))
         if (limit := conversation.settings.max_cost) is None:
             self._say("There is no budget. /budget 5 sets one of $5.")
         else:
@@ -188,13 +188,3 @@ class Commander:
 
     async def _quit(self, _: str) -> None:
         self._screen.app.exit()
-
-
-def _dollars(text: str) -> float:
-    try:
-        amount = float(text.removeprefix("$"))
-    except ValueError:
-        amount = math.nan
-    if not 0 <= amount < math.inf:
-        raise UsageError(f"{text!r} is not an amount of dollars.", "Write it like 2.50.")
-    return amount

@@ -1,6 +1,11 @@
 """The slash commands. Completion, the palette and the help screen all read this table."""
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Final, NamedTuple
+
+if TYPE_CHECKING:
+    from delta_core.settings import PermissionMode
 
 
 class Command(NamedTuple):
@@ -16,13 +21,13 @@ class Command(NamedTuple):
         return bool(self.usage) and not self.usage.startswith("[")
 
 
-MODES = {
+MODES: dict[PermissionMode, str] = {
     "strict": "Every tool call asks.",
     "ask": "Edits and commands ask.",
     "edits": "Only commands ask.",
     "auto": "Nothing asks. Deny rules and the publish gate still hold.",
 }
-ROLES = ("agent", "reviewer", "fast")
+ROLES: Final = ("agent", "reviewer", "fast")
 
 COMMANDS = {
     command.name: command

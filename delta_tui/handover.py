@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from textual.app import App, SuspendNotSupported
 
 from delta_core.errors import DeltaError
-from delta_core.text import visible
+from delta_tui.toast import toast
 
 T = TypeVar("T")
 
@@ -23,6 +23,6 @@ async def hand_over(app: App[Any], program: Callable[[], T]) -> T | None:
         outcome = DeltaError("This terminal can't be handed to an editor.")
     app.refresh(layout=True)
     if isinstance(outcome, BaseException):
-        app.notify(visible(str(outcome)), severity="error", markup=False)
+        toast(app, outcome)
         return None
     return outcome

@@ -34,7 +34,7 @@ class Session:
         self._tasks: set[asyncio.Task[None]] = set()
         self._queued: dict[asyncio.Task[None], str] = {}
         self._opening: asyncio.Task[None] | None = None
-        self._running = self._steerable = self._closing = False
+        self._running = self._steerable = self._interrupted = self._closing = False
 
     @property
     def activity(self) -> str:
@@ -61,8 +61,10 @@ class Session:
 
     def run(self, order: Order, typed: str = "", *, steerable: bool = False) -> None:
         """Queues an order. `typed` goes back to the prompt if it is called off before its turn."""
-        if self._running:
+        if self._running and not self._interrupted:
             self._screen.transcript.say("Queued until Delta has finished. Esc calls it off.")
+        elif typed and not self._ready.is_set():
+            self._screen.transcript.say(f"Waiting for Delta to start: {typed}")
         self._queued[self.spawn(self._run(order, steerable))] = typed
         self._screen.update_activity()
 
@@ -79,6 +81,8 @@ class Session:
         for task in self._queued:
             task.cancel()
         if self._running and self.current:
+            # A message from now on is a new request: the one that is ending would never read it.
+            self._steerable, self._interrupted = False, True
             self.current.conversation.interrupt()
         elif self._opening and self._screen.asker.hint:
             self._opening.cancel()
@@ -132,7 +136,7 @@ class Session:
             try:
                 await order(conversation)
             finally:
-                self._running = self._steerable = False
+                self._running = self._steerable = self._interrupted = False
 
     def _finished(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)

@@ -111,6 +111,14 @@ def answer(question: events.QuestionAsked, event: events.QuestionAnswered, width
     return lines + wrap((": ".join(filter(None, (label, event.text))), "bold"), width, ("❯ ", KEY))
 
 
+def earlier_approval(event: events.Result, width: int) -> Lines:
+    """Once the files may have moved on, so that it can't be taken for the verdict on them."""
+    how = event.summary.partition(": ")[2]
+    return wrap(
+        (": ".join(filter(None, ("Passed at that point", how))), MUTED), width, ("✓ ", GOOD)
+    )
+
+
 def result(event: events.Result, said: bool, width: int) -> Lines:
     """`said` is whether its text is already on screen."""
     mark, word, colour = OUTCOMES[event.status]

@@ -47,6 +47,10 @@ def explanation(rule: RuleResult, width: int, *, places: bool = True) -> Lines:
     return lines
 
 
+def rule_lines(rule: RuleResult, width: int) -> Lines:
+    return [*headline(rule, width), *explanation(rule, width)]
+
+
 def flag_lines(flag: Flag, width: int) -> Lines:
     colour = BAD if flag.blocking else WARN
     return wrap(flag.text, width, ("✗ " if flag.blocking else "! ", f"bold {colour}"))

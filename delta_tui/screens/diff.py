@@ -21,6 +21,7 @@ from delta_tui.render.change import Spot, change_rows, file_line
 from delta_tui.render.lines import WARN, dotted
 from delta_tui.render.row import Row
 from delta_tui.screens.view import View
+from delta_tui.toast import toast
 from delta_tui.widgets.row_list import RowList
 
 if TYPE_CHECKING:
@@ -95,16 +96,16 @@ class DiffView(View):
         if rule := self._spot.rule:
             self._ask_reason(visible(f"Why should rule {rule.id} not hold for this change?"))
         else:
-            self.notify("Go to a finding first: n is the next one.")
+            toast(self.app, "Go to a finding first: n is the next one.")
 
     def on_input_submitted(self, message: Input.Submitted) -> None:
         if (rule := self._spot.rule) and message.value.strip():
             try:
                 self._conversation.waive(rule.id, message.value)
             except DeltaError as error:
-                self.notify(visible(str(error)), severity="error", markup=False)
+                toast(self.app, error)
             else:
-                self.notify(visible(f"Rule {rule.id} is waived for this change."), markup=False)
+                toast(self.app, f"Rule {rule.id} is waived from the next review on.")
             self._ask_reason("")
 
     def action_back(self) -> None:

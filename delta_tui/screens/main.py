@@ -102,8 +102,7 @@ class MainScreen(Screen[None]):
 
             self.show([Result(status="cancelled", summary="Cut short. /retry goes on from here.")])
         if not opened.scripted:
-            earlier = preferences.saved_prompts(opened.conversation.root) + self.prompt.earlier
-            self.prompt.earlier = list(dict.fromkeys(reversed(earlier)))[::-1]
+            self.prompt.recall.load(preferences.saved_prompts(opened.conversation.root))
 
     def show(self, events: Sequence[Event]) -> None:
         for view in self._views:

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 
 from delta_core.errors import DeltaError
-from delta_core.text import revealed, visible
+from delta_core.text import revealed
 from delta_tui.commands import MODES
 from delta_tui.render.lines import BAD, FAINT, GOOD, KEY, MUTED, styled, wrap
 from delta_tui.render.row import Row
 from delta_tui.screens.view import View
+from delta_tui.toast import toast
 from delta_tui.widgets.row_list import RowList
 
 if TYPE_CHECKING:
@@ -35,8 +36,8 @@ class PermissionsView(View):
         yield self.list
 
     def on_row_list_chosen(self, message: RowList.Chosen) -> None:
-        if message.row.value in MODES:
-            self._conversation.set_mode(cast(Any, message.row.value))
+        if (mode := message.row.value) in MODES:
+            self._conversation.set_mode(mode)
             self.list.replace(self._rows(), rewind=False)
 
     def action_remove(self) -> None:
@@ -44,7 +45,7 @@ class PermissionsView(View):
             try:
                 self._conversation.saved_rules.remove(row.text)
             except DeltaError as error:
-                self.notify(visible(str(error)), severity="error", markup=False)
+                toast(self.app, error)
             self.list.replace(self._rows(), rewind=False)
             if not (self.list.current and self.list.current.selectable):
                 self.list.action_move(-1)

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 from delta_tui.render import verdicts
 from delta_tui.render.entries import review_title
-from delta_tui.render.lines import MUTED, Lines, spread
+from delta_tui.render.lines import MUTED, spread
 from delta_tui.render.row import Row
 from delta_tui.widgets.pane import Pane
 
 if TYPE_CHECKING:
     from delta_core.events import Event, Reviewed
-    from delta_core.review.report import Report, RuleResult
+    from delta_core.review.report import Report
 
 
 class FeedbackPane(Pane):
@@ -25,7 +25,7 @@ class FeedbackPane(Pane):
         super().reset()
         self.work_report: Report | None = None
         self._rounds: list[Reviewed] = []
-        self._new_request = self._stale = False
+        self._new_request = False
 
     def show(self, event: Event) -> None:
         if event.type == "user_message" and not event.steering:
@@ -36,13 +36,10 @@ class FeedbackPane(Pane):
             self._rounds.append(event)
             if event.subject == "work":
                 self.work_report = event.report
-            self._stale = True
-            self.check_idle()
+            self.when_idle(self._list)
 
-    def on_idle(self) -> None:
-        if self._stale:
-            self._stale = False
-            self.replace(row for event in reversed(self._rounds) for row in _round(event))
+    def _list(self) -> None:
+        self.replace(row for event in reversed(self._rounds) for row in _round(event))
 
 
 def _round(event: Reviewed) -> Iterator[Row]:
@@ -51,10 +48,7 @@ def _round(event: Reviewed) -> Iterator[Row]:
     yield Row(lambda width: [heading(width)], gap=True, selectable=False)
     for rule in event.report.rules:
         if rule.failed or rule.state in ("unreviewed", "waived"):
-            yield Row(partial(_rule, rule), value=rule if event.subject == "work" else None)
+            located = rule if event.subject == "work" else None
+            yield Row(partial(verdicts.rule_lines, rule), value=located)
     for flag in event.report.flags:
         yield Row(partial(verdicts.flag_lines, flag))
-
-
-def _rule(rule: RuleResult, width: int) -> Lines:
-    return [*verdicts.headline(rule, width), *verdicts.explanation(rule, width)]

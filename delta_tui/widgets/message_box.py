@@ -111,13 +111,13 @@ class MessageBox(TextArea):
                 self.entered(enter.time)
 
     async def _edit(self, event: events.Key) -> None:
-        # Left to bubble, an editing key would be overtaken by the letters typed after it.
+        # Left to bubble, an editing key or Esc would be overtaken by the letters typed after it.
         self._write()
         active = self.screen.active_bindings.get(event.key)
         if (
             active
-            and active.node is self
-            and await self.app.run_action(active.binding.action, self)
+            and (active.node is self or event.key == "escape")
+            and await self.app.run_action(active.binding.action, active.node)
         ):
             event.stop()
             if active.binding.action.startswith("delete"):

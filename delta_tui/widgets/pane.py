@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from textual.binding import Binding
@@ -21,6 +22,7 @@ class Pane(RowList):
         super().__init__()
         self.border_title = self.TITLE
         self._label = ""
+        self._due: Callable[[], None] | None = None
         self.reset()
 
     def reset(self) -> None:
@@ -46,7 +48,15 @@ class Pane(RowList):
         self._label = text
         self.check_idle()
 
+    def when_idle(self, update: Callable[[], None]) -> None:
+        """Once for a whole run of events."""
+        self._due = update
+        self.check_idle()
+
     def on_idle(self) -> None:
+        if update := self._due:
+            self._due = None
+            update()
         title = f"{self.TITLE} · {self._label}" if self._label else self.TITLE
         if title != self.border_title:
             self.border_title = title

@@ -5,7 +5,8 @@ from __future__ import annotations
 import asyncio
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
 
 from textual import events
@@ -15,9 +16,25 @@ from textual.message import Message
 from delta_tui import commands, completion
 from delta_tui.clock import key_clock
 from delta_tui.handover import hand_over
-from delta_tui.hotkeys import Hotkeys
+from delta_tui.hotkeys import Echo, Hotkeys
+from delta_tui.recall import Recall
 from delta_tui.widgets.completions import Completions
 from delta_tui.widgets.message_box import MessageBox
+
+_SECONDS_TO_NEXT_QUESTION = 2
+
+
+@dataclass
+class Answer:
+    """A typed answer that Delta is waiting for."""
+
+    optional: bool = False
+    """It may be empty, and Esc backs out of it with None."""
+    followed: bool = False
+    """Another question comes straight after it."""
+    since: float = -math.inf
+    """An Enter from before this was meant for something else."""
+    text: asyncio.Future[str | None] = field(default_factory=asyncio.Future)
 
 
 class Prompt(MessageBox):
@@ -38,45 +55,63 @@ class Prompt(MessageBox):
     def __init__(self, completions: Completions) -> None:
         super().__init__()
         self.hotkeys: Hotkeys | None = None
-        self.earlier: list[str] = []
+        self.echo, self.recall = Echo(self), Recall()
         self._files: Sequence[str] = ()
         self._completions = completions
         self._mentioning = False
         self._dismissed: str | None = None
-        self._recalled = 0
-        self._unsent = ""
-        self._answer: asyncio.Future[str | None] | None = None
-        self._asked_at = math.inf
-        self._optional = False
+        self._answer: Answer | None = None
+        self._asked = asyncio.Event()
 
-    async def read_answer(self, initial: str, *, optional: bool) -> str | None:
-        """Sets the draft aside for one answer. None if the user backs out of an optional one."""
-        draft = self.draft
+    async def read_answer(self, answer: Answer, initial: str = "") -> str | None:
+        """Sets the draft aside for one answer."""
+        draft, self._answer = self.draft, answer
+        self.echo.expect(None)
         self.set_draft(initial)
-        self._answer, self._optional = asyncio.get_running_loop().create_future(), optional
-        self._asked_at = key_clock()
+        if "\n" not in initial:
+            self.select_all()  # typing replaces a suggested value
+        self._asked.set()
         try:
-            return await self._answer
+            return await answer.text
         finally:
-            self._answer = None
-            self.set_draft(draft)
+            # What is here now was typed ahead, or is an answer that was interrupted.
+            left = "" if self.draft == initial else self.draft
+            self.set_draft("\n".join(filter(None, (draft, left))))
+
+    @property
+    def _awaited(self) -> Answer | None:
+        return None if self._answer is None or self._answer.text.done() else self._answer
+
+    async def _on_key(self, event: events.Key) -> None:
+        """Textual calls `MessageBox._on_key` next, unless the default is prevented."""
+        if event.key == "enter" and (answer := self._awaited) and answer.followed:
+            event.prevent_default().stop()
+            self._asked.clear()
+            self.entered(event.time)
+            if answer.text.done():
+                # However fast the keys behind it come, they are the next answer and not a paste.
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._asked.wait(), _SECONDS_TO_NEXT_QUESTION)
 
     def set_files(self, files: Sequence[str]) -> None:
         self._files = files
         self._suggest()
 
     def intercept(self, event: events.Key) -> bool:
-        if self.hotkeys and self.hotkeys.take(event):
+        if (self.hotkeys and self.hotkeys.take(event)) or self.echo.take(event):
             return True
         if event.key not in ("up", "down", "tab", "escape"):
             return False
         self._suggest()
         if self._completions.current:
             self._steer_completions(event.key)
-        elif event.key == "escape" and self._answer and self._optional and not self._answer.done():
-            self._answer.set_result(None)
-        else:
+        elif (answer := self._awaited) is None:
             return event.key in ("up", "down") and self._recall(1 if event.key == "up" else -1)
+        elif event.key == "escape" and answer.optional:
+            self.set_draft("")
+            answer.text.set_result(None)
+        else:
+            return False
         return True
 
     def entered(self, at: float) -> None:
@@ -90,15 +125,17 @@ class Prompt(MessageBox):
             self.set_draft(f"{text[:-1]}\n")
             return
         command = commands.parse(text)
-        if self._answer and not (command and command[0] in commands.COMMANDS):
-            if (text or self._optional) and at >= self._asked_at and not self._answer.done():
-                self._answer.set_result(text)
+        is_command = command is not None and command[0] in commands.COMMANDS
+        if (answer := self._awaited) and not is_command:
+            if (text or answer.optional) and at >= answer.since:
+                self.set_draft("")
+                answer.text.set_result(text)
         elif text:
-            if not (self.hotkeys and self.hotkeys.take_word(text)):
-                self.earlier = [*(old for old in self.earlier if old != text), text]
+            if command or text[0] == "!" or not (self.hotkeys and self.hotkeys.take_word(text)):
+                self.recall.add(text)
                 self.post_message(self.Submitted(text))
             self.set_draft("")
-        self._recalled, self.last_typed = 0, -math.inf
+        self.last_typed = -math.inf
 
     def action_newline(self) -> None:
         self.type_in("\n", key_clock())
@@ -151,11 +188,8 @@ class Prompt(MessageBox):
         """Walks the history, from the first or last line of the draft."""
         navigator, location = self.navigator, self.cursor_location
         at_edge = navigator.is_first_wrapped_line if step > 0 else navigator.is_last_wrapped_line
-        if not at_edge(location) or not 0 <= self._recalled + step <= len(self.earlier):
+        if not at_edge(location) or (text := self.recall.step(step, self.draft)) is None:
             return False
-        if not self._recalled:
-            self._unsent = self.draft
-        self._recalled += step
-        self.set_draft(self.earlier[-self._recalled] if self._recalled else self._unsent)
+        self.set_draft(text)
         self._dismissed = self.draft
         return True

@@ -2,27 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from textual import events
 from textual.app import ComposeResult
 from textual.content import Content
+from textual.geometry import Region
 from textual.message import Message
-from textual.style import Style
+from textual.strip import Strip
 from textual.widget import Widget
-from textual.widgets import Static
 
-from delta_tui.render.lines import KEY, styled
+from delta_tui.render.lines import styled
 from delta_tui.render.row import Row
+from delta_tui.widgets.choices import Choices, Option
 from delta_tui.widgets.row_view import RowView
-
-
-@dataclass(frozen=True)
-class Option:
-    key: str
-    label: str
-    answer: str
 
 
 class RequestPanel(Widget):
@@ -33,11 +27,12 @@ class RequestPanel(Widget):
     def __init__(self) -> None:
         super().__init__()
         self.body = RowView()
-        self._options = Static()
+        self._choices = Choices()
+        self._drawn: Callable[[], None] | None = None
 
     def compose(self) -> ComposeResult:
         yield self.body
-        yield self._options
+        yield self._choices
 
     def open(self, title: str, rows: Sequence[Row]) -> None:
         self.border_title = styled(title)
@@ -47,16 +42,20 @@ class RequestPanel(Widget):
         self.call_after_refresh(self._say_what_is_hidden)
 
     def offer(self, options: Sequence[Option], note: Content | None = None) -> None:
-        choices = Content("   ").join(
-            styled((f" {option.key} ", f"{KEY} on $panel"), f" {option.label}").stylize(
-                Style.from_meta({"answer": option.answer})
-            )
-            for option in options
-        )
-        self._options.update(Content("\n").join(filter(None, (choices, note))))
+        self._choices.offer(options, note)
+
+    def when_drawn(self, callback: Callable[[], None]) -> None:
+        """Calls back as the next frame is made. After it is too late: a key may be quicker."""
+        self._drawn = callback
+        self.refresh()
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        if self._drawn:
+            self._drawn()
+        return super().render_lines(crop)
 
     def close(self) -> None:
-        self.display = False
+        self.display, self._drawn = False, None
         self.remove_class("-tall")
         self.body.replace([])
 

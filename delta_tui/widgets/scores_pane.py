@@ -25,7 +25,7 @@ class ScoresPane(Pane):
         super().reset()
         self._boards: dict[Subject, Scoreboard] = {}
         self._open: set[tuple[str, str]] = set()
-        self._new_request = self._stale = False
+        self._new_request = False
 
     def show(self, event: Event) -> None:
         match event.type:
@@ -43,13 +43,7 @@ class ScoresPane(Pane):
                 board.reviewed = event
             case _:
                 return
-        self._stale = True
-        self.check_idle()
-
-    def on_idle(self) -> None:
-        if self._stale:
-            self._stale = False
-            self.replace(self._table(), rewind=not self.has_focus)
+        self.when_idle(lambda: self.replace(self._table(), rewind=not self.has_focus))
 
     def action_choose(self) -> None:
         if (row := self.current) and isinstance(row.value, tuple):
@@ -80,5 +74,4 @@ class ScoresPane(Pane):
 
 
 def _rule(rule: RuleResult, width: int) -> Lines:
-    lines = [*verdicts.headline(rule, width - 2), *verdicts.explanation(rule, width - 2)]
-    return indent(lines, "  ")
+    return indent(verdicts.rule_lines(rule, width - 2), "  ")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from typing import TYPE_CHECKING
 
@@ -45,7 +46,8 @@ class StageStrip(Widget):
     def reset(self) -> None:
         self._visited: dict[int, str] = {}
         self._stage: StageStarted | None = None
-        self._outcome = self._aside = ""
+        self._outcome = self._aside = self._asked = ""
+        self._retry_at = 0.0
         self.refresh()
 
     def show(self, event: Event) -> None:
@@ -54,13 +56,19 @@ class StageStrip(Widget):
         elif event.type == "stage":
             self._enter(event)
         elif event.type == "result":
-            self._outcome = event.status
+            self._outcome, self._retry_at = event.status, 0.0
             self.refresh()
+        elif event.type == "retrying":
+            self._retry_at = event.at + event.wait_seconds
+        elif event.type == "question_asked":
+            self._asked = event.kind
+        elif event.type == "question_answered" and self._asked == "undo" and event.choice != "no":
+            self.reset()
         elif self._aside and event.type in ("text_delta", "tool_started"):
             self._aside = ""
 
     def _enter(self, event: StageStarted) -> None:
-        self._aside = _ASIDES.get(event.stage, "")
+        self._aside, self._retry_at = _ASIDES.get(event.stage, ""), 0.0
         if not self._aside:
             place, label = _STOPS[event.stage]
             if event.stage == "plan-review" and event.limit:
@@ -124,6 +132,8 @@ class StageStrip(Widget):
             return styled(("Your turn", f"bold {WARN}"))
         if self._activity == "starting":
             return styled(("Starting…", MUTED))
+        if self._activity and self._frame and (wait := self._retry_at - time.time()) > 0:
+            return styled((f"Retry in {math.ceil(wait)}s", WARN))
         if self._activity:
             clock = "" if self._frame is None else figures.elapsed(time.monotonic() - self._since)
             if self._aside or self._outcome or not self._visited:

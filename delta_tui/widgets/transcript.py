@@ -28,6 +28,8 @@ class Transcript(Pane):
         self._question: events.QuestionAsked | None = None
         self._last_call: Row | None = None
         self._in_request = False
+        self._approval: tuple[Row, Draw, Draw] | None = None
+        """The latest one's row, with its look while it stands and its look afterwards."""
 
     def greet(self, *, has_credentials: bool, scripted: bool) -> None:
         self.welcome.has_credentials, self.welcome.scripted = has_credentials, scripted
@@ -51,10 +53,10 @@ class Transcript(Pane):
             case "tool_started" if is_listed(event):
                 self._call(event)
             case "user_message":
-                self._in_request = True
+                self._begin_request()
                 self._enter(partial(entries.user_message, event), event.text)
             case "stage" if event.stage not in ("compact", "suggest"):
-                self._in_request = True
+                self._begin_request()
                 self._live.clear()
             case "retrying":
                 self._drop_live(True, False)
@@ -79,11 +81,24 @@ class Transcript(Pane):
                 self._question = event
             case "question_answered" if self._question:
                 self._enter(partial(entries.answer, self._question, event))
+                if self._question.kind == "undo" and event.choice != "no":
+                    self._show_approval(stands=False)
+                    self._approval = None
             case "permission_answered" if event.reason:
                 self.say(f"Refused: {event.reason}")
 
-    def _enter(self, draw: Draw, text: str = "") -> None:
-        self.add(Row(draw, gap=True, text=text))
+    def _enter(self, draw: Draw, text: str = "") -> Row:
+        return self.add(Row(draw, gap=True, text=text))
+
+    def _begin_request(self) -> None:
+        self._in_request = True
+        self._show_approval(stands=False)
+
+    def _show_approval(self, *, stands: bool) -> None:
+        if self._approval:
+            row, standing, past = self._approval
+            row.draw = standing if stands else past
+            self.redraw(row)
 
     def _stream(self, event: events.TextDelta) -> None:
         if (live := self._live.get(event.thought)) is None:
@@ -122,5 +137,12 @@ class Transcript(Pane):
         self._in_request = False
         self._live.clear()
         said = event.text.strip() in (self.last_reply.strip(), self._last_notice)
-        if not (event.status == "answered" and said and not event.inferred and not event.pending):
-            self._enter(partial(entries.result, event, said))
+        if event.status == "answered" and not event.inferred and not event.pending:
+            self._show_approval(stands=True)  # a question changes nothing
+            if said:
+                return
+        else:
+            self._approval = None
+        row = self._enter(partial(entries.result, event, said))
+        if event.status == "approved":
+            self._approval = row, row.draw, partial(entries.earlier_approval, event)

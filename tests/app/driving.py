@@ -9,7 +9,7 @@ from textual.keys import _character_to_key
 from delta_tui.app import DeltaApp
 
 NARROW, WIDE = (80, 24), (200, 50)
-_KEYS = {"\r": "enter", "\n": "ctrl+j", "\t": "tab", " ": "space"}
+_KEYS = {"\r": "enter", "\n": "ctrl+j", "\t": "tab", "\x1b": "escape", " ": "space"}
 
 
 def make_app(launcher):

@@ -26,8 +26,9 @@ class StandIn:
         self.saved_rules = SimpleNamespace(rules=saved, remove=saved.remove)
         self.sent, self.steered, self.answers, self.waived = [], [], [], []
         self.busy = self.played = self.closed = False
-        self.may_open = asyncio.Event()
+        self.may_open, self.may_end = asyncio.Event(), asyncio.Event()
         self.may_open.set()
+        self.may_end.set()
 
     async def first(self, frontend):
         await self.may_open.wait()
@@ -40,6 +41,7 @@ class StandIn:
         self.busy, self._job = True, asyncio.create_task(self._play(text))
         try:
             await asyncio.wait([self._job])
+            await self.may_end.wait()
         finally:
             self._job.cancel()
             self.busy = False

@@ -1,8 +1,10 @@
 import re
+from types import SimpleNamespace
 
 from delta_core import events as e
 from delta_core.tools.base import Action
 from delta_tui.render import entries
+from delta_tui.widgets import stage_strip
 from tests.app import story
 from tests.app.driving import WIDE, running
 from tests.app.stand_in import StandIn
@@ -137,4 +139,33 @@ async def test_a_waived_review_is_not_shown_as_a_clean_pass():
     reviewed.report.status = "waived"
     async with running(playing([*events, reviewed]), WIDE) as user:
         await user.sees("~ Work passed with a waiver")
-        assert re.search(r"Work round 1 +waived", user.screen)
+        await user.until(lambda: re.search(r"Work round 1 +waived", user.screen))
+
+
+async def test_an_approval_is_shown_only_while_it_stands():
+    conversation = StandIn(past=story.APPROVED)
+    async with running(conversation, WIDE) as user:
+        show = conversation.frontend.show
+        await user.sees("Approved: 4 scored")
+        show(e.UserMessage(text="Why?"))
+        await user.sees("Passed at that point: 4 scored")
+        assert "Approved" not in user.screen
+        show(e.Result(status="answered"))
+        await user.sees("Approved: 4 scored")
+
+
+async def test_an_undone_change_is_no_longer_approved():
+    undo = e.QuestionAsked(kind="undo", text="Undo?", choices=[e.Choice(id="yes", label="Yes")])
+    past = [*story.APPROVED, undo, e.QuestionAnswered(choice="yes")]
+    async with running(StandIn(past=past), WIDE) as user:
+        await user.sees("Passed at that point")
+        assert "Approved" not in user.screen
+
+
+async def test_the_wait_for_a_retry_counts_down(monkeypatch):
+    retry = e.Retrying(stage="plan", reason="Busy", wait_seconds=20, attempt=1, limit=6, at=100)
+    async with running(playing([retry])) as user:
+        await user.sees("Trying again in 20s")
+        monkeypatch.setattr(stage_strip, "time", SimpleNamespace(time=lambda: 113, monotonic=float))
+        user.main._tick()
+        await user.sees("Retry in 7s")

@@ -51,7 +51,7 @@ async def test_what_is_typed_and_sent_before_the_conversation_opens_is_kept():
         user = User(pilot)
         await user.enters("first")
         user.keys("second")
-        await user.sees("Starting", "second")
+        await user.sees("Starting", "to start: first", "second")
         conversation.may_open.set()
         await user.is_idle()
         assert (conversation.sent, user.main.prompt.draft) == (["first"], "second")
@@ -105,3 +105,15 @@ async def test_typing_in_a_pane_goes_to_the_prompt():
         user.keys("hello")
         await user.until(lambda: len(user.main.prompt.draft) == 5)
         assert user.main.prompt.draft == "hello"
+
+
+async def test_a_message_straight_after_esc_is_a_new_request():
+    conversation = StandIn(story.PLANNING, request="Go")
+    async with running(conversation) as user:
+        await user.sees("just sums")
+        conversation.may_end.clear()
+        await user.enters("\x1bDo this instead")
+        conversation.may_end.set()
+        await user.until(lambda: len(conversation.sent) == 2 or conversation.steered)
+        assert conversation.sent == ["Go", "Do this instead"]
+        assert "Queued" not in user.screen

@@ -1,6 +1,6 @@
 import pytest
 
-from delta_core.events import QuestionAsked
+from delta_core.events import Choice, QuestionAsked
 from tests.app import story
 from tests.app.driving import now, running
 from tests.app.stand_in import StandIn
@@ -131,3 +131,85 @@ async def test_esc_interrupts_from_a_pane_too_and_only_leaves_it_when_idle():
         await user.is_idle()
         await user.press("tab", "escape")
         assert user.app.focused is user.main.prompt
+
+
+async def test_a_key_pressed_again_as_the_request_leaves_is_dropped_unless_it_begins_a_word():
+    conversation = asked()
+    async with running(conversation) as user:
+        pressed = now()
+        await user.answers("n")
+        await user.until(lambda: conversation.answers)
+        user.keys("nn", at=pressed)
+        await user.settles()
+        assert user.main.prompt.draft == ""
+        user.keys("ot so", at=pressed)
+        await user.until(lambda: user.main.prompt.draft.endswith("so"))
+        assert user.main.prompt.draft == "not so"
+
+
+async def test_a_key_counts_from_the_first_frame_that_shows_the_request():
+    conversation, counted = StandIn(story.asking(story.TESTS)), []
+    async with running(conversation) as user:
+        panel, draw = user.main.request, user.main.request.render_lines
+
+        def drawing(crop):
+            lines = draw(crop)
+            counted.append(user.main.prompt.hotkeys.shown_at <= now())
+            return lines
+
+        panel.render_lines = drawing
+        await user.enters("Go")
+        await user.sees("Allow")
+        assert counted[0]
+
+
+async def test_answers_typed_ahead_go_to_one_question_each():
+    questions = [QuestionAsked(kind="escalation", text="Q?", number=n, total=3) for n in (1, 2, 3)]
+    conversation = StandIn(questions, request="Go")
+    async with running(conversation) as user:
+        await user.sees("Type your answer")
+        user.keys("one\ry\rthree\r")
+        await user.until(lambda: len(conversation.answers) == 3)
+        assert [answer.text for answer in conversation.answers] == ["one", "y", "three"]
+        assert user.main.prompt.draft == ""
+
+
+async def test_an_interrupted_answer_stays_in_the_prompt():
+    async with running(StandIn(story.ESCALATION, request="Go")) as user:
+        await user.sees("Type your answer")
+        user.keys("half an answer\x1b")
+        await user.sees("Interrupted")
+        assert user.main.prompt.draft == "half an answer"
+
+
+async def test_a_sentence_is_taken_as_guidance():
+    conversation = StandIn([story.STALL], request="Go")
+    async with running(conversation) as user:
+        await user.is_asked()
+        await user.enters("Check the range")
+        (answer,) = conversation.answers
+        assert (answer.choice, answer.text, conversation.steered) == (
+            "guide",
+            "Check the range",
+            [],
+        )
+
+
+async def test_typing_replaces_a_suggested_value():
+    choice = Choice(id="raise", label="Raise it", prompt="New budget", initial="10")
+    conversation = StandIn([QuestionAsked(kind="budget", text="?", choices=[choice])], request="Go")
+    async with running(conversation) as user:
+        await user.answers("1")
+        await user.sees("New budget")
+        await user.enters("1")
+        assert conversation.answers[0].text == "1"
+
+
+async def test_no_choice_is_parted_from_its_key():
+    labels = [f"Take the road that has the number {n}" for n in (1, 2, 3)]
+    question = QuestionAsked(
+        kind="agent", text="?", choices=[Choice(id=x, label=x) for x in labels]
+    )
+    async with running(StandIn([question], request="Go")) as user:
+        await user.sees("Your turn", *(f"{n}  {label}" for n, label in enumerate(labels, 1)))
+        assert user.screen.count("Take the road") == 3

@@ -1,0 +1,54 @@
+"""The answers that a request offers, each with its key."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from textual.content import Content
+from textual.geometry import Size
+from textual.style import Style
+from textual.widget import Widget
+
+from delta_tui.render.lines import KEY, Lines, styled, wrap
+
+_GAP = "   "
+
+
+@dataclass(frozen=True)
+class Option:
+    key: str
+    label: str
+    answer: str
+
+
+class Choices(Widget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._options: Sequence[Option] = ()
+        self._note: Content | None = None
+
+    def offer(self, options: Sequence[Option], note: Content | None) -> None:
+        self._options, self._note = options, note
+        self.refresh(layout=True)
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(self._lines(width))
+
+    def render(self) -> Content:
+        return Content("\n").join(self._lines(self.size.width))
+
+    def _lines(self, width: int) -> Lines:
+        """A line breaks between two choices, so that no key is parted from its words."""
+        lines: Lines = []
+        for option in self._options:
+            key = styled((f" {option.key} ", f"{KEY} on $panel"), " ")
+            clickable = Style.from_meta({"answer": option.answer})
+            first, *rest = (line.stylize(clickable) for line in wrap(option.label, width, key))
+            if (
+                lines
+                and not rest
+                and lines[-1].cell_length + len(_GAP) + first.cell_length <= width
+            ):
+                lines[-1] += styled(_GAP, first)
+            else:
+                lines += [first, *rest]
+        return lines + (wrap(self._note, width) if self._note else [])
