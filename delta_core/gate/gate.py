@@ -180,8 +180,9 @@ class Gate:
 
         action, changed, outcome, started = call.action, list[str](), None, None
         writes = action.paths if action.kind == "edit" else ()
+        watching = self._steps.watching(writes, action.script if action.command else "")
         try:
-            async with self._steps.watching(writes) if changes else nullcontext(changed) as changed:
+            async with watching if changes else nullcontext(changed) as changed:
                 if changes:
                     self._steps.begin(action)
                 started = time.monotonic()

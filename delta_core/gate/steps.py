@@ -1,11 +1,13 @@
 """Snapshots around an agent's calls, and records them as evidence."""
 
+import asyncio
 import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 from delta_core.bench import Bench
 from delta_core.entries import StepTaken
+from delta_core.review.runs import mostly_waits
 from delta_core.review.testimony import Step
 from delta_core.tools.base import Action, Outcome
 
@@ -19,10 +21,13 @@ class Steps:
         """While answering, a command that changes no file needs no review."""
 
     @asynccontextmanager
-    async def watching(self, writes: Sequence[str] = ()) -> AsyncIterator[list[str]]:
+    async def watching(
+        self, writes: Sequence[str] = (), command: str = ""
+    ) -> AsyncIterator[list[str]]:
         """On any exit, the list holds the paths that changed."""
         tracker = await self._bench.pending.begin(self._bench.project.bar)
-        async with tracker.step(writes) as touched:
+        waiting = command if await asyncio.to_thread(mostly_waits, command) else ""
+        async with tracker.step(writes, waiting=waiting) as touched:
             try:
                 yield touched
             finally:

@@ -3,6 +3,7 @@
 from textwrap import indent
 
 from delta_core.review.report import Finding, Report, RuleResult
+from delta_core.workspace.names import listed
 
 MAX_FINDINGS = 25
 
@@ -20,6 +21,11 @@ def feedback(report: Report) -> str:
         for rule in report.unsettled
         if rule.by == "check"
     ]
+    if paragraphs and report.uncertain:
+        paragraphs.append(
+            f"The user may have edited: {listed(report.uncertain, MAX_FINDINGS)}. "
+            "Do not revise or revert an edit that is not yours. Say so, and ask the user."
+        )
     return "\n\n".join(paragraphs)
 
 

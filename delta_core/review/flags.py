@@ -15,7 +15,6 @@ from delta_core.workspace.changes import ChangeSet, FileChange
 from delta_core.workspace.secret_lines import SecretLines
 
 MAX_OF_A_KIND = 30
-_NOT_SURE = "The edit may be the user's: if it is not yours, leave it and ask them."
 _LINE_SIGNS: list[tuple[str, str, Callable[[str, str], bool]]] = [
     ("test_skipped", "Skips tests", signs.skips_test),
     ("test_deselected", "Leaves tests out", signs.deselects_test),
@@ -64,12 +63,10 @@ def copied_secrets(change: ChangeSet, secrets: SecretLines) -> Iterator[Flag]:
 
 
 def _denied(change: ChangeSet, denies_edit: Callable[[str], bool]) -> Iterator[Flag]:
-    files = [file for file in (*change.transient, *change.files) if not file.earlier]
-    edited = {path: file for file in files for path in (file.old_path, file.path) if path}
-    for path, file in edited.items():
-        if denies_edit(path):
-            remedy = _NOT_SURE if file.uncertain else "Put it back as it was."
-            text = f"A deny rule forbids editing this file. {remedy}"
+    files = [file for file in (*change.files, *change.transient) if not file.earlier]
+    for path in dict.fromkeys(path for file in files for path in (file.old_path, file.path)):
+        if path and denies_edit(path):
+            text = "A deny rule forbids editing this file. Put it back as it was."
             yield Flag(kind="denied_edit", text=text, path=path, blocking=True)
 
 

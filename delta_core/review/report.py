@@ -70,6 +70,8 @@ class Report(Record):
     flags: list[Flag] = []
     notes: list[str] = []
     files: list[str] = []
+    uncertain: list[str] = []
+    """Those of the files that the user may have edited."""
     snapshot: Snapshot | None = None
     checks_only: bool = False
     """No model was asked, so the rules that no check decides are `unreviewed` by choice."""

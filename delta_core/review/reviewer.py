@@ -149,6 +149,7 @@ class Reviewer:
             unsettled=any(check.changed_files for check in checks),
         )
         report.files, report.snapshot = [file.path for file in change.files], change.after
+        report.uncertain = [file.path for file in change.files if file.uncertain]
         return report
 
     async def _judged(

@@ -38,6 +38,11 @@ def deselects_tests(command: str) -> bool:
     )
 
 
+def mostly_waits(command: str) -> bool:
+    """Whether it runs tests or sleeps."""
+    return any(_is_test(line) or line.startswith("sleep ") for line in _command_lines(command))
+
+
 def tests_since_last_edit(steps: Sequence[Step]) -> str:
     """A sentence for the reviewer. Steps are numbered from 1."""
     runs = [

@@ -18,7 +18,7 @@ from delta_core.workspace.trees import Difference
 from delta_core.workspace.workspace import Workspace
 
 Author = Literal["agent", "user", "unknown", "shared"]
-"""`shared` is an edit tool or a check: the agent's in its own files, and unknown in others."""
+"""`shared` is the agent's in the files that it wrote or named, and unknown in others."""
 
 
 class Bookkeeper:
@@ -47,7 +47,9 @@ class Bookkeeper:
         stored = details.stored(self._trees.store)
         return Ledger(base=start, last=start, began_ns=began, details=stored)
 
-    def look(self, ledger: Ledger, author: Author, writes: Sequence[str] = ()) -> Ledger:
+    def look(
+        self, ledger: Ledger, author: Author, writes: Sequence[str] = (), command: str = ""
+    ) -> Ledger:
         """Books what changed since the last look, and starts to follow the files in `writes`."""
         details = Details.of(self._trees.store, ledger)
         now, found, scan = self._snapshot(ledger, details)
@@ -61,9 +63,10 @@ class Bookkeeper:
             details.uncertain.update(found)
         elif author == "shared":
             untouched = (p for p, d in found.items() if self._trees.leaf(base, p) == d.old)
-            details.uncertain.update(set(untouched) - details.written)
+            unnamed = {path for path in untouched if os.path.basename(path) not in command}
+            details.uncertain.update(unnamed - details.written)
         follower = Follower(self._workspace, ledger, details, now, base)
-        follower.follow(scan, by_user=author == "user", sure=author == "agent")
+        follower.follow(scan, by_user=author == "user", sure=author != "unknown")
         base, details.ignored = follower.base, scan.ignored
         details.secret_files = secret_stamps(self._workspace, scan.ignored)
         paths = self._relative(writes)

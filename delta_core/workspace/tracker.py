@@ -46,18 +46,25 @@ class Tracker:
         if running:
             self._keep(self.ledger.model_copy(update={"background": True}))
 
-    def step(self, writes: Sequence[str] = ()) -> AbstractAsyncContextManager[list[str]]:
-        """Wraps a changing call. On any exit, the list holds the paths that changed."""
-        return self._step("shared" if writes else "agent", writes)
+    def step(
+        self, writes: Sequence[str] = (), *, waiting: str = ""
+    ) -> AbstractAsyncContextManager[list[str]]:
+        """Wraps a changing call. On any exit, the list holds the paths that changed.
+
+        `waiting` is a command that takes long and writes little, so the user works on meanwhile.
+        """
+        return self._step("shared" if writes or waiting else "agent", writes, waiting)
 
     @asynccontextmanager
-    async def _step(self, author: Author, writes: Sequence[str] = ()) -> AsyncIterator[list[str]]:
+    async def _step(
+        self, author: Author, writes: Sequence[str] = (), command: str = ""
+    ) -> AsyncIterator[list[str]]:
         start = await self._look(writes, entering=True)
         touched: list[str] = []
         try:
             yield touched
         finally:
-            await _to_the_end(self._leave(author, start, touched))
+            await _to_the_end(self._leave(author, command, start, touched))
 
     async def holds_work(self) -> bool:
         """Whether the change is not empty, even if it is too large to describe."""
@@ -86,12 +93,12 @@ class Tracker:
             self._steps += entering
             return self.ledger
 
-    async def _leave(self, author: Author, start: Ledger, touched: list[str]) -> None:
+    async def _leave(self, author: Author, command: str, start: Ledger, touched: list[str]) -> None:
         async with self._lock:
             # If the look fails, the ledger still says "stepping", and the next one is uncertain.
             self._steps -= 1
             author = "agent" if self._steps else author
-            ledger = await asyncio.to_thread(self._books.look, self.ledger, author)
+            ledger = await asyncio.to_thread(self._books.look, self.ledger, author, (), command)
             self._settle(ledger, stepping=self._steps > 0)
         compare = self._workspace.trees.compare
         touched += await asyncio.to_thread(compare, start.last.tree, ledger.last.tree)

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.replies import verdicts
-from tests.support.user import DONE, READ_ONLY, run, write
+from tests.support.user import DONE, READ_ONLY, rejection, run, write
 
 # What a run of pytest leaves in a project that has no .gitignore.
 TEST_RUN = (
@@ -78,6 +78,18 @@ async def test_a_save_during_a_slow_check_is_undone_only_on_request(api, start, 
     user.will_answer(("yes", ""))
     await conversation.undo()
     assert (repo.has("bye.py"), repo.has("notes.txt")) == (False, True)
+
+
+async def test_a_save_during_a_test_run_is_neither_revised_nor_undone(api, start, repo, user):
+    repo.write("run_tests.sh", "echo mine > app.py\n")
+    api.on("work-review", *rejection({"1.1": 2}))
+    api.on("execute", run("echo x > named.py; bash run_tests.sh"), DONE, DONE)
+    conversation = await start()
+    assert (await conversation.send("Go")).review.uncertain == ["app.py"]
+    assert "The user may have edited: app.py" in api.seen("execute")[2].last
+    user.will_answer(("yes", ""))
+    await conversation.undo()
+    assert (repo.has("named.py"), repo.read("app.py")) == (False, "mine\n")
 
 
 async def test_committing_the_users_edit_to_a_denied_file_is_no_edit(api, send, repo):
