@@ -5,9 +5,6 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from delta_core.permissions.syntax import read_script
-from delta_core.permissions.words import texts
-
 FILES = "{files}"
 MAX_BATCH_BYTES = 100_000
 
@@ -74,6 +71,10 @@ def batches(paths: Sequence[str]) -> Iterator[list[str]]:
 
 def files_behind(command: str, root: Path) -> Iterator[str]:
     """The project's files that a command names, and those that configure the tools it names."""
+    # Imported late, to keep pattern checks quick.
+    from delta_core.permissions.syntax import read_script
+    from delta_core.permissions.words import texts
+
     parsed = read_script(command)
     inputs = [redirect.target.text for redirect in parsed.redirects if not redirect.writes]
     for words in [*(texts(one.written) for one in parsed.commands), inputs]:

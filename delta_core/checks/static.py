@@ -11,7 +11,6 @@ from delta_core.checks.matching import find_all
 from delta_core.checks.result import CheckResult
 from delta_core.checks.syntax import CodePattern
 from delta_core.config import PROJECT_FILE
-from delta_core.permissions.commands import spellings
 from delta_core.review.report import Finding
 from delta_core.secrecy import redacted
 from delta_core.text import clipped, counted
@@ -43,6 +42,8 @@ def evaluate(
 
 def matching_commands(expression: str, lines: Sequence[str], seconds: float) -> list[str]:
     """A line matches as typed, or by any one of the commands that it runs."""
+    from delta_core.permissions.commands import spellings  # late: most checks need no shell parser
+
     search = searcher(expression, seconds)
     return [line for line in lines if search(line) or any(map(search, spellings(line)))]
 
