@@ -62,6 +62,7 @@ def open_lab(sizes: Sizes) -> Iterator[Lab]:
         (home := folder / "home").mkdir()
         (home / ".gitconfig").write_text(_GIT_CONFIG)
         variables = {k: v for k, v in os.environ.items() if not k.startswith(_DROPPED)} | {
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
             "HOME": str(home),
             "DELTA_HOME": str(home / "delta"),
             "GIT_CONFIG_NOSYSTEM": "1",

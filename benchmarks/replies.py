@@ -65,7 +65,7 @@ def fix_steps() -> list[Any]:
         call("search", pattern="def total_7_3"),
         call("read_file", path=path),
         call("edit_file", path=path, old="+ 3  # fee 3.", new="+ 4  # fee 3."),
-        call("session_exec", command=f"grep -c 'fee 3' {path} && sh -c true"),
+        call("session_exec", command=f"python3 {path}"),
         say(_ACCOUNT),
     ]
 
@@ -79,7 +79,7 @@ def long_steps(count: int, fee: int = 3) -> list[Any]:
         steps += [
             calls(("read_file", {"path": path}), text=narration),
             call("edit_file", path=path, old=old, new=f"+ {fee + 1}  # fee {fee}."),
-            call("session_exec", command=f"grep -n 'fee 1' {path} && sh -c true"),
+            call("session_exec", command=f"python3 {path}"),
         ]
     return [*steps[: count - 1], say(_ACCOUNT)]
 
