@@ -1,6 +1,7 @@
 """Programs that run what they are given: a script as text (`eval`), or a command (`uv run`)."""
 
 import re
+from collections.abc import Iterator
 
 from delta_core.permissions.options import parse
 from delta_core.permissions.script import program
@@ -15,10 +16,27 @@ _RUNNERS = (
 _RUNNER_VALUED = "-p -n --with --from --python --project --directory --package --extra --group"
 # What these print only sets variables and functions, like a virtualenv's `activate`.
 _SET_UP = re.compile(
-    r"\$\((ssh-agent|(py|rb|nod|j|go)env (virtualenv-)?init|(conda|mamba|micromamba) shell\S*"
+    r"\$\((ssh-agent(?=( -[sk])?\))|(py|rb|nod|j|go)env (virtualenv-)?init"
+    r"|(conda|mamba|micromamba) shell\S*"
     r"|(\S*/)?brew shellenv|(fnm|opam|mise) (env|activate)|direnv export|poetry env activate)"
     r"( [\w .=-]*)?\)"
 )
+# Variables, and settings of git, whose value is run as a command.
+_HELPER = re.compile(
+    r"((GIT_|GH_|MAN)?PAGER|(GIT_(SEQUENCE_)?|GH_)?EDITOR|VISUAL|GIT_SSH_COMMAND|GIT_EXTERNAL_DIFF"
+    r"|(?i:core\.(pager|editor|sshcommand|fsmonitor)|pager\.[\w-]+|sequence\.editor|diff\.external"
+    r"|\S+\.(helper|cmd|command|textconv|driver|clean|smudge|process)))=!?(?P<script>.+)",
+    re.DOTALL,
+)
+# These belong to a push, which must not count as chained to a change.
+_LOGS_IN = re.compile(r"(ssh|gh auth|store|cache|osxkeychain|manager)( [\w $~./=@:-]*)?")
+
+
+def helpers(settings: Argv) -> Iterator[str]:
+    """The scripts in words such as `GIT_PAGER=…` and `core.editor=…`."""
+    for match in filter(None, map(_HELPER.fullmatch, texts(settings))):
+        if not _LOGS_IN.fullmatch(match["script"]):
+            yield match["script"]
 
 
 def scripts(argv: Argv, stdin: Word | None) -> list[Word] | None:

@@ -69,6 +69,10 @@ def unwrap(command: Command, stdin: Word | None) -> Found:
         altered = not all(map(is_harmless_setting, argv[:count]))
         command = _inner(command, argv[count:], altered)
     name = program(command.argv)
+    settings = command.argv if name == "export" else ()
+    settings = tuple(map(Word, git.read_call(command.argv).settings)) if name == "git" else settings
+    for helper in runners.helpers((*argv[:count], *settings)):
+        yield Nested(helper, command.folders, implied=True)
     if name in _WRAPPERS:
         yield from _wrapped(command, _WRAPPERS[name], stdin)
     elif name in _SHELLS:

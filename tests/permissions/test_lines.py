@@ -36,6 +36,7 @@ EXPLORING = lines(r"""
     echo "$(git rev-parse HEAD)" $HOME ${USER:-me}
     [ -f app.py ] && head -5 app.py
     if [[ -d sub ]]; then ls sub; fi # look
+    PAGER=cat git -c core.pager=cat log
     LC_ALL=C timeout 5 /bin/ls
     bash -c 'ls | wc -l'
     diff <(sort app.py) sub/a.py
@@ -161,6 +162,7 @@ PUBLISHING = lines(r"""
     for a in status push; do git $a; done
     $PYTHON -m twine upload dist/*
     $(which git) push
+    GIT_SSH_COMMAND="ssh -i $KEY" git -c credential.helper='!gh auth git-credential' push
     sh - <<'EOF'⏎git push⏎EOF
 """)
 
@@ -185,8 +187,9 @@ def test_publishing_is_seen_through_disguises(project, line):
 
 @pytest.mark.parametrize(
     "line",
-    ["git commit -m a && git push", "git push > log", "p() { git push; }; p", "alias p='git push'"],
-)
+    ["git commit -m a && git push", "git push > log", "p() { git push; }; p", "alias p='git push'",
+     "git -c core.sshCommand='git push' fetch", "GIT_EDITOR='git push' git commit"],
+)  # fmt: skip
 def test_publishing_chained_to_a_change_is_refused(project, line):
     decision = project.shell(line, mode="auto")
     assert decision.verdict == "deny"
@@ -320,6 +323,8 @@ def test_commands_cannot_read_a_denied_path(project, line):
     ["rm -rf x", "rm -f -r x", "/bin/rm x -rf", "sudo env rm -rf x", "ls | xargs rm -rf",
      "bash -c 'rm -rf x'", "uv run rm -rf x", "rm $FLAGS x", "rm -rf 'x",
      "export PY=rm; $PY -rf x", '"$BIN/rm" -rf x', "for c in ls rm; do $c -rf x; done",
+     "git -c core.pager='rm -rf x' log", "env GIT_EDITOR='rm -rf' git tag -a v",
+     "export PAGER='rm -rf x'", 'eval "$(ssh-agent rm -rf x)"',
      "git -C sub commit -m a"],
 )  # fmt: skip
 def test_deny_rules_hold_in_auto_mode(project, line):
