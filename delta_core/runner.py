@@ -85,8 +85,14 @@ class Runner:
         try:
             change = await bench.pending.change()
             unjudged = change is not None and (not change.empty or memory.change.acted)
-            if result.status in ("approved", "waived") or not unjudged:
+            passed = result.status in ("approved", "waived")
+            if passed or not unjudged:
                 bench.pending.end(change)
+            if passed and bench.sessions.has_jobs():
+                bench.channel.warn(
+                    "A background job is still running. This review does not cover what it "
+                    "writes from now on."
+                )
             if said := "\n".join([result.text] * result.inferred + result.questions):
                 bench.channel.record(NoteLeft(text=prompt("left_open", said=said)))
         except Exception as error:

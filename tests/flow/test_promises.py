@@ -72,6 +72,14 @@ async def test_a_change_that_never_holds_still_is_unreviewed(api, send, repo):
     assert (result.status, result.pending) == ("unreviewed", True)
 
 
+async def test_a_pass_says_that_a_job_may_still_write(api, send, user):
+    api.on("execute", write(), DONE, run("sleep 100 &"), DONE)
+    await send()
+    assert "background job" not in user.notices
+    assert (await send()).status == "approved"
+    assert "A background job is still running" in user.notices
+
+
 async def test_edited_rules_never_apply_to_the_change_that_edits_them(api, send, user):
     api.on("readiness", readiness("needs_user"))
     api.on("execute", write("AGENTS.md", LOOSENED), write(".delta.yaml", "nonsense: ["), DONE, DONE)
