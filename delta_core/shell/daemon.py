@@ -58,7 +58,8 @@ class Daemon:
             await self._session.end()
         self._metadata["status"] = status
         with contextlib.suppress(OSError):
-            (self._home / SOCKET).unlink()
+            # From Python 3.13, closing the server removes its socket.
+            (self._home / SOCKET).unlink(missing_ok=True)
             self._save()
         self._stopped.set()
         if clients := list(filter(None, self._clients)):
