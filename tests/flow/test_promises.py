@@ -73,7 +73,7 @@ async def test_a_change_that_never_holds_still_is_unreviewed(api, send, repo):
 
 
 async def test_a_pass_says_that_a_job_may_still_write(api, send, user):
-    api.on("execute", write(), DONE, run("sleep 100 &"), DONE)
+    api.on("execute", write(), DONE, run("sleep 100 > job.log &"), DONE)
     await send()
     assert "background job" not in user.notices
     assert (await send()).status == "approved"
