@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from delta_core import events
 from delta_core.review.formats import code, escaped, markdown
-from delta_core.text import visible
+from delta_core.text import code_block, visible
 
 
 def as_markdown(conversation_id: str, stream: Iterable[events.Event]) -> str:
@@ -54,5 +54,4 @@ def _ending(result: events.Result) -> list[str]:
 
 
 def _fenced(text: str, language: str = "text") -> str:
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence}{language}\n{visible(text)}\n{fence}"
+    return code_block(visible(text), language)

@@ -5,9 +5,8 @@ from typing import Any
 
 from acp import schema
 
-from delta_core.acp.content import fenced
 from delta_core.events import PermissionAsked, ToolFinished, ToolStarted
-from delta_core.text import encodable, revealed, visible
+from delta_core.text import code_block, encodable, revealed, visible
 from delta_core.tools.base import Action
 
 
@@ -41,7 +40,7 @@ def finished(event: ToolFinished, action: Action | None) -> schema.ToolCallProgr
 
 
 def text_block(text: str) -> Any:
-    return schema.ContentToolCallContent(content=schema.TextContentBlock(text=fenced(text)))
+    return schema.ContentToolCallContent(content=schema.TextContentBlock(text=code_block(text)))
 
 
 def _described(action: Action, reason: str) -> dict[str, Any]:

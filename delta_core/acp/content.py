@@ -1,6 +1,5 @@
 """Reads the content blocks of a prompt into the text and images of a request."""
 
-import re
 from collections.abc import Sequence
 from urllib.parse import unquote, urlsplit
 
@@ -8,7 +7,7 @@ from acp import schema
 
 from delta_core.agents.base import Image
 from delta_core.errors import UsageError
-from delta_core.text import encodable
+from delta_core.text import code_block, encodable
 
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
@@ -31,7 +30,7 @@ def read_prompt(blocks: Sequence[object]) -> tuple[str, list[Image]]:
                 resource=schema.TextResourceContents() as file
             ):
                 words.append(_place(file.uri))
-                files.append(f"{_place(file.uri)}:\n{fenced(file.text)}")
+                files.append(f"{_place(file.uri)}:\n{code_block(file.text)}")
             case schema.EmbeddedResourceContentBlock(
                 resource=schema.BlobResourceContents() as blob
             ):
@@ -44,12 +43,6 @@ def read_prompt(blocks: Sequence[object]) -> tuple[str, list[Image]]:
     if not text and not images:
         raise UsageError("The prompt is empty.", "Say what you want.")
     return encodable(text or "See the attached image."), images
-
-
-def fenced(text: str, language: str = "") -> str:
-    """A Markdown code block that the text cannot close."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
 def _joined(words: list[str]) -> str:
