@@ -46,6 +46,7 @@ def test_trust_and_saved_permissions_hold(repo):
 
 def test_a_session_folder_is_listed(tmp_path, capfd):
     shutil.copytree(STORED / "sessions", tmp_path / "sessions")
+    next((tmp_path / "sessions").iterdir()).chmod(0o700)  # git keeps no folder modes
     assert sessions.main(["list", "--sessions-dir", str(tmp_path / "sessions")]) == 0
     (session,) = json.loads(capfd.readouterr().out)
     assert (session["status"], session["work_dir"], session["execution_count"]) == (
