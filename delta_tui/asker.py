@@ -123,7 +123,7 @@ class Asker:
         hotkeys = Hotkeys(self._prompt, self._prompt.echo, keys, words, own_words)
         self._prompt.hotkeys = hotkeys
         self._panel.offer(options, note)
-        self._wait(f"Press a key to answer, or type {'your own' if own_words else 'a message'}")
+        self._wait(f"Press a key to answer, or type {'a reply' if own_words else 'a message'}")
         self.arm()
         try:
             return await hotkeys.picked, hotkeys.typed

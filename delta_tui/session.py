@@ -63,7 +63,7 @@ class Session:
         """Queues an order. `typed` goes back to the prompt if it is called off before its turn."""
         if self._running and not self._interrupted:
             self._screen.transcript.say("Queued until Delta has finished. Esc calls it off.")
-        elif typed and not self._ready.is_set():
+        elif typed and self._opening:
             self._screen.transcript.say(f"Waiting for Delta to start: {typed}")
         self._queued[self.spawn(self._run(order, steerable))] = typed
         self._screen.update_activity()

@@ -38,7 +38,6 @@ class DiffView(View):
         Binding("p", "finding(-1)", show=False),
         Binding("w", "waive", "waive"),
         Binding("e", "edit", "edit"),
-        Binding("escape", "back", "back"),
     ]
 
     def __init__(
@@ -112,7 +111,7 @@ class DiffView(View):
         if self.query_one(Input).display:
             self._ask_reason("")
         else:
-            self.dismiss()
+            super().action_back()
 
     @property
     def _spot(self) -> Spot:

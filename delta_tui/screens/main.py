@@ -180,7 +180,7 @@ class MainScreen(Screen[None]):
         if self.maximized:
             self.minimize()
         elif self.focused is self.prompt and self.request.display:
-            self.request.toggle_class("-tall")
+            self.request.zoom()
         else:
             pane = self.focused if isinstance(self.focused, RowList) else self.transcript
             self.set_focus(pane)

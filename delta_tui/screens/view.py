@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 
 class View(Screen[None]):
-    BINDINGS = [Binding("escape", "dismiss", "back")]
+    # With priority it is handled at once, so the keys behind it go to the prompt and not here.
+    BINDINGS = [Binding("escape", "back", "back", priority=True)]
 
     def __init__(self, main: MainScreen, name: str, about: Part = "") -> None:
         super().__init__()
@@ -35,6 +36,9 @@ class View(Screen[None]):
 
     def describe(self, about: Part) -> None:
         self._title.content = self._heading + styled(about).stylize_before(MUTED)
+
+    def action_back(self) -> None:
+        self.dismiss()
 
     def compose(self) -> ComposeResult:
         yield self._title

@@ -9,12 +9,14 @@ from collections.abc import Callable
 from functools import partial
 
 from textual import events
+from textual.geometry import Size
 from textual.widgets import TextArea
 
 from delta_core.text import visible
 
 BURST_SECONDS = 0.03
 """Keys this close together come from a paste in a terminal that doesn't bracket them."""
+_SHARE_OF_SCREEN = 0.25
 
 
 class MessageBox(TextArea):
@@ -38,6 +40,10 @@ class MessageBox(TextArea):
     def draft(self) -> str:
         self._write()
         return self.text
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        most = max(int(viewport.height * _SHARE_OF_SCREEN), 1)
+        return min(super().get_content_height(container, viewport, width), most)
 
     def set_draft(self, text: str) -> None:
         self._unwritten.clear()

@@ -18,6 +18,8 @@ from delta_tui.render.row import Row
 from delta_tui.widgets.choices import Choices, Option
 from delta_tui.widgets.row_view import RowView
 
+_SHARE, _ENLARGED_SHARE = 0.35, 0.57
+
 
 class RequestPanel(Widget):
     @dataclass
@@ -36,6 +38,7 @@ class RequestPanel(Widget):
 
     def open(self, title: str, rows: Sequence[Row]) -> None:
         self.border_title = styled(title)
+        self.body.share = _SHARE
         self.body.replace(rows)
         self.body.refresh(layout=True)
         self.display = True
@@ -43,6 +46,11 @@ class RequestPanel(Widget):
 
     def offer(self, options: Sequence[Option], note: Content | None = None) -> None:
         self._choices.offer(options, note)
+
+    def zoom(self) -> None:
+        self.body.share = _ENLARGED_SHARE if self.body.share == _SHARE else _SHARE
+        self.body.clear_cached_dimensions()
+        self.body.refresh(layout=True)
 
     def when_drawn(self, callback: Callable[[], None]) -> None:
         """Calls back as the next frame is made. After it is too late: a key may be quicker."""
@@ -56,7 +64,6 @@ class RequestPanel(Widget):
 
     def close(self) -> None:
         self.display, self._drawn = False, None
-        self.remove_class("-tall")
         self.body.replace([])
 
     def on_click(self, event: events.Click) -> None:

@@ -39,6 +39,8 @@ class RowView(Widget):
         self.port = Viewport(follow=self.FOLLOW)
         self.port.rows += rows
         self.placeholder = self.PLACEHOLDER
+        self.share = 1.0
+        """The most of the screen's height that it takes, where its height is `auto`."""
         self._frame: Lines | None = None
         self._strips: LRUCache[tuple[int, ...], tuple[Content, Strip]] = LRUCache(256)
         self._painting = False
@@ -96,11 +98,11 @@ class RowView(Widget):
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         self.port.resize(max(width - MARGINS, 4), self.port.height)
-        height = 0
+        height, most = 0, max(int(viewport.height * self.share), 1)
         for index in range(len(self.rows)):
             height += len(self.port.lines(index))
-            if height > viewport.height:
-                break
+            if height >= most:
+                return most
         return height
 
     def get_selection(self, selection: Selection) -> tuple[str, str]:

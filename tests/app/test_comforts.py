@@ -66,3 +66,14 @@ async def test_a_theme_of_the_terminals_own_colours_hides_no_text():
         strips = user.main._compositor.render_strips()
         (banner,) = (part for strip in strips for part in strip if "Approved: 4" in part.text)
         assert banner.style.color != banner.style.bgcolor
+
+
+async def test_what_is_typed_straight_after_leaving_a_view_goes_to_the_prompt():
+    conversation = StandIn()
+    async with running(conversation) as user:
+        await user.enters("/permissions")
+        await user.sees("edit(src/**)")
+        await user.press("end")
+        user.keys("\x1bdo more\r")
+        await user.until(lambda: conversation.sent)
+        assert (conversation.sent, len(conversation.saved_rules.rules)) == (["do more"], 2)

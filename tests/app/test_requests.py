@@ -2,7 +2,7 @@ import pytest
 
 from delta_core.events import Choice, QuestionAsked
 from tests.app import story
-from tests.app.driving import now, running
+from tests.app.driving import NARROW, WIDE, now, running
 from tests.app.stand_in import StandIn
 
 
@@ -213,3 +213,24 @@ async def test_no_choice_is_parted_from_its_key():
     async with running(StandIn([question], request="Go")) as user:
         await user.sees("Your turn", *(f"{n}  {label}" for n, label in enumerate(labels, 1)))
         assert user.screen.count("Take the road") == 3
+
+
+@pytest.mark.parametrize(
+    ("size", "usual", "enlarged"), [(NARROW, 8, 13), (WIDE, 17, 28)], ids=["80x24", "200x50"]
+)
+async def test_a_long_request_and_a_long_draft_push_nothing_off_screen(size, usual, enlarged):
+    async with running(asked(story.command("step\n" * 90)), size) as user:
+        main = user.main
+
+        async def shows(lines):
+            await user.until(lambda: user.screen.count(" step  ") == lines)
+            await user.sees("Allow", "yes, once", "more below", "Your turn")
+            assert main.prompt.region.bottom == main.status.region.y
+
+        await shows(usual)
+        await user.press("ctrl+o")
+        await shows(enlarged)
+        await user.press("ctrl+o")
+        main.prompt.set_draft("draft\n" * 90 + "its end")
+        await user.sees("its end")
+        await shows(usual)
