@@ -69,7 +69,7 @@ def use(lab: Lab) -> Iterator[Figure]:
     def enough(typed: list[float]) -> bool:
         return len(typed) >= sizes.keys
 
-    for _ in range(-(-sizes.rounds // 3)):
+    for _ in range(sizes.long_rounds):
         with lab.api(simulated=True) as api, _watched(lab, root) as (app, loaded):
             app.expect(_PROMPT)
             lags["while the SDK loads"] += app.type_until(lambda _: loaded.exists())

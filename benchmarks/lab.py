@@ -26,6 +26,7 @@ class Sizes:
     """The defaults are those of the goals. Tests of the harness use smaller ones."""
 
     rounds: int = 7
+    long_rounds: int = 3
     entries: int = 10_000
     files: int = 50_000
     keys: int = 60

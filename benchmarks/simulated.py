@@ -18,6 +18,7 @@ _REVIEWERS = {"grouped verdicts": replies.grouping, "a verdict a rule": replies.
 
 def review(lab: Lab) -> Iterator[Figure]:
     root = projects.change(projects.project(lab.folder / "project", rules=_MANY_RULES), 10)
+    _review(lab, root, replies.grouping, simulated=False)  # neither side pays for late imports
     for style, reviewer in _REVIEWERS.items():
         split, _ = _review(lab, root, reviewer)
         with patch("delta_core.review.asking.ONE_REQUEST", sys.maxsize):
@@ -28,28 +29,39 @@ def review(lab: Lab) -> Iterator[Figure]:
         yield Figure(f"{name}, cost", split.usage.cost_usd, whole.usage.cost_usd, "$", at_most=1.5)
 
 
-def _review(lab: Lab, root: Path, reviewer: replies.Reviewer) -> tuple[Run, int]:
+def _review(
+    lab: Lab, root: Path, reviewer: replies.Reviewer, *, simulated: bool = True
+) -> tuple[Run, int]:
     async def reviewed() -> Run:
         return await driving.review(root, await driving.warm_model())
 
-    with lab.api(simulated=True) as api:
+    with lab.api(simulated=simulated) as api:
         api.always("work-review", reviewer)
         return asyncio.run(reviewed()), len(api.seen())
 
 
 def fix(lab: Lab) -> Iterator[Figure]:
-    with lab.api(simulated=True) as api:
-        api.on("execute", *replies.fix_steps())
-        root = projects.project(lab.folder / "bare")
-        bare = asyncio.run(bare_agent.request(root, replies.FIX_REQUEST))
-    for style, reviewer in _REVIEWERS.items():
+    alone: list[Run] = []
+    held: dict[str, list[Run]] = {style: [] for style in _REVIEWERS}
+    for number in range(lab.sizes.long_rounds):
         with lab.api(simulated=True) as api:
-            replies.script_task(api, replies.fix_steps(), reviewer)
-            root = projects.project(lab.folder / style)
-            held = asyncio.run(driving.request(root, replies.FIX_REQUEST))
-        name = f"Simulated: one-line fix, {style}"
-        yield Figure(f"{name}, time", held.seconds, bare.seconds, at_most=2.5)
-        yield Figure(f"{name}, cost", held.usage.cost_usd, bare.usage.cost_usd, "$")
+            api.on("execute", *replies.fix_steps())
+            root = projects.project(lab.folder / f"bare {number}")
+            alone.append(asyncio.run(bare_agent.request(root, replies.FIX_REQUEST)))
+        for style, reviewer in _REVIEWERS.items():
+            with lab.api(simulated=True) as api:
+                replies.script_task(api, replies.fix_steps(), reviewer)
+                root = projects.project(lab.folder / f"{style} {number}")
+                held[style].append(asyncio.run(driving.request(root, replies.FIX_REQUEST)))
+    bare = _middle(alone)
+    for style, runs in held.items():
+        name, run = f"Simulated: one-line fix, {style}", _middle(runs)
+        yield Figure(f"{name}, time", run.seconds, bare.seconds, at_most=2.5)
+        yield Figure(f"{name}, cost", run.usage.cost_usd, bare.usage.cost_usd, "$")
+
+
+def _middle(runs: list[Run]) -> Run:
+    return sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
 
 
 def cache(lab: Lab) -> Iterator[Figure]:
