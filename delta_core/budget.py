@@ -8,7 +8,7 @@ from delta_core.channel import Channel
 from delta_core.errors import UsageError
 from delta_core.events import Choice, QuestionAsked, Usage
 from delta_core.model.meter import OverBudget
-from delta_core.text import typed_dollars
+from delta_core.text import dollars, typed_dollars
 
 
 class Budget:
@@ -30,7 +30,9 @@ class Budget:
             )
         async with self._asking:
             while self.limit is not None and usage.cost_usd >= self.limit:
-                spent = f"The budget of ${self.limit:.2f} is used up (${usage.cost_usd:.2f} spent)."
+                spent = (
+                    f"The budget of {dollars(self.limit)} is used up ({dollars(usage.cost_usd)})."
+                )
                 if self._refused or not await self._raise(spent, usage.cost_usd):
                     self._refused = True
                     raise OverBudget(spent, "Raise it with --max-cost or /budget, then go on.")

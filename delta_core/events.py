@@ -135,7 +135,9 @@ class QuestionAsked(BaseEvent):
     """Answered by picking a choice, or by typing where there are none."""
 
     type: Literal["question_asked"] = "question_asked"
-    kind: Literal["escalation", "agent", "stall", "plan", "budget", "trust", "publish", "undo"]
+    kind: Literal[
+        "escalation", "agent", "stall", "plan", "budget", "trust", "publish", "undo", "check"
+    ]
     text: str
     detail: str = ""
     """Shown whole and verbatim: a command, or the settings to trust."""

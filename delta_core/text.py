@@ -82,6 +82,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def dollars(amount: float) -> str:
+    return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
+
+
 def typed_dollars(text: str) -> float:
     with suppress(ValueError):
         if 0 <= (amount := float(text.strip().removeprefix("$"))) < math.inf:

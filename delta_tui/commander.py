@@ -8,11 +8,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from delta_core.errors import UsageError
-from delta_core.text import typed_dollars
+from delta_core.text import dollars, typed_dollars
 from delta_tui import commands, preferences
 from delta_tui.clipboard import copy
 from delta_tui.commands import COMMANDS, MODES, ROLES
-from delta_tui.render import figures
 
 if TYPE_CHECKING:
     from delta_tui.screens.main import MainScreen
@@ -168,7 +167,7 @@ class Commander:
             self._say("There is no budget. /budget 5 sets one of $5.")
         else:
             origin = ", from the settings" * (amount == "off")
-            self._say(f"The budget is {figures.dollars(limit)}{origin}.")
+            self._say(f"The budget is {dollars(limit)}{origin}.")
 
     async def _theme(self, name: str) -> None:
         app = self._screen.app

@@ -75,7 +75,7 @@ async def review_drafts(
     saved = 0
     for number, draft in enumerate(drafts, 1):
         question = QuestionAsked(
-            kind="trust",
+            kind="check",
             text=f"Add this check to {PROJECT_FILE}?",
             detail=draft.describe(),
             choices=_CHOICES,

@@ -7,6 +7,7 @@ from delta_core.entries import RuleWaived
 from delta_core.events import Choice, QuestionAsked
 from delta_core.review.report import Report
 from delta_core.stages.request import Request
+from delta_core.text import dollars
 
 MAX_ROUNDS_ALREADY_SEEN = 3
 MAX_ROUNDS_FAILING = 10
@@ -41,7 +42,7 @@ class StallWatch:
             if rounds >= MAX_ROUNDS_FAILING:
                 return f"Rule {rule_id} has failed {rounds} rounds running."
         if spent >= self._request.bench.settings.pause_cost:
-            return f"This request has cost another ${spent:.2f}. {report.summary}."
+            return f"This request has cost another {dollars(spent)}. {report.summary}."
         return None
 
     async def ask(self, cause: str, report: Report) -> None:

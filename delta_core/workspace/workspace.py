@@ -56,10 +56,6 @@ class Workspace:
     def repository(self) -> Repository | None:
         return self.scanner.repository
 
-    @property
-    def is_repo(self) -> bool:
-        return self.repository is not None
-
     async def snapshot(self) -> Snapshot:
         """The files that git tracks or does not ignore, as they are on disk now."""
         return (await asyncio.to_thread(self.scanner.scan)).snapshot

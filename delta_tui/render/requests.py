@@ -27,6 +27,7 @@ _TITLES = {
     "trust": "Do you trust this?",
     "publish": "Publish?",
     "undo": "Undo?",
+    "check": "Drafted check",
 }
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from textual.content import Content
 from textual.widget import Widget
 
-from delta_core.text import counted
+from delta_core.text import counted, dollars
 from delta_tui.render import figures
 from delta_tui.render.lines import MUTED, WARN, Part, dotted, fit, spread, styled
 
@@ -82,12 +82,12 @@ class StatusLine(Widget):
         total = self.total
         count = total.input_tokens + total.output_tokens if total else 0
         parts.append((f"{figures.tokens(count)} {'tokens' if detail else 'tok'}", MUTED))
-        budget = "" if setup.max_cost is None else f" of {figures.dollars(setup.max_cost)}"
+        budget = "" if setup.max_cost is None else f" of {dollars(setup.max_cost)}"
         return dotted(*parts, styled(cost(total) if total else "$0.00", (budget, MUTED)))
 
 
 def cost(usage: Usage) -> str:
     """No price is invented for a model that has none."""
     if not usage.unpriced_models:
-        return figures.dollars(usage.cost_usd)
-    return f"{figures.dollars(usage.cost_usd)}+" if usage.cost_usd else "no price"
+        return dollars(usage.cost_usd)
+    return f"{dollars(usage.cost_usd)}+" if usage.cost_usd else "no price"

@@ -90,7 +90,7 @@ class Relay:
             else:
                 refusal = "It could only be allowed for good, and Delta checks every call."
         if refusal is None:
-            call.admitted = action
+            call.admitted, call.started = action, time.monotonic()  # the wait is not its time
             return offered["allow_once"]
         self.refusals.append(f"{action.command or action.title}: {refusal}")
         self.stopped_at_refusal = True
