@@ -30,9 +30,8 @@ class Budget:
             )
         async with self._asking:
             while self.limit is not None and usage.cost_usd >= self.limit:
-                spent = (
-                    f"The budget of {dollars(self.limit)} is used up ({dollars(usage.cost_usd)})."
-                )
+                limit, cost = dollars(self.limit), dollars(usage.cost_usd)
+                spent = f"The budget of {limit} is used up ({cost} spent)."
                 if self._refused or not await self._raise(spent, usage.cost_usd):
                     self._refused = True
                     raise OverBudget(spent, "Raise it with --max-cost or /budget, then go on.")

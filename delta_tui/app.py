@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 from collections.abc import Iterable
 from functools import partial
@@ -46,6 +47,11 @@ class DeltaApp(App[None]):
         self.set_reactive(App.theme, themes.DARK.name)
         self.stylesheet.set_variables(self.get_css_variables())
         self.theme = self._remembered = saved if saved in self.available_themes else self.theme
+
+    def on_load(self) -> None:
+        # From Python 3.12 Textual starts tasks eagerly, though not under test. Delta's code relies
+        # on a new task waiting for its turn.
+        asyncio.get_running_loop().set_task_factory(None)
 
     def get_default_screen(self) -> MainScreen:
         self.main = MainScreen(self._launcher, self._fail)
