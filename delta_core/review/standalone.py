@@ -13,6 +13,7 @@ from delta_core.review.report import Report
 from delta_core.review.reviewer import Reviewer
 from delta_core.rules.rulebook import Rulebook
 from delta_core.settings import Options, Settings
+from delta_core.text import dollars
 from delta_core.workspace.changes import ChangeSource
 from delta_core.workspace.sources import Branch, Staged, WorkingTree
 from delta_core.workspace.workspace import Workspace
@@ -63,7 +64,7 @@ async def metered(settings: Settings, emit: Emit) -> AsyncIterator[Meter]:
     async def within_budget() -> None:
         if settings.max_cost is not None and meter.usage.cost_usd >= settings.max_cost:
             raise OverBudget(
-                f"Stopped at the budget of ${settings.max_cost:.2f}, before the last verdict.",
+                f"Stopped at the budget of {dollars(settings.max_cost)}, before the last verdict.",
                 "Raise --max-cost.",
             )
 

@@ -53,6 +53,16 @@ def add_resume(parser: ArgumentParser) -> None:
     add("--resume", metavar="ID", help="resume a conversation (see `delta log`)")
 
 
+def add_waive(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--waive", action="append", default=[], metavar="ID:REASON", help="waive a rule this once"
+    )
+
+
+def waivers(arguments: Namespace) -> dict[str, str]:
+    return dict(map(_waiver, arguments.waive))
+
+
 def work_dir(arguments: Namespace) -> Path:
     folder = Path(getattr(arguments, "work_dir", None) or ".").expanduser()
     if not folder.is_dir():
@@ -79,3 +89,13 @@ def _dollars(text: str) -> float:
         return typed_dollars(text)
     except UsageError as error:
         raise ArgumentTypeError(str(error)) from error
+
+
+def _waiver(text: str) -> tuple[str, str]:
+    rule_id, _, reason = (part.strip() for part in text.partition(":"))
+    if not (rule_id and reason):
+        raise UsageError(
+            f"--waive {text!r} needs a rule's id and a reason.",
+            "Write it like --waive '2.1:generated code'.",
+        )
+    return rule_id, reason

@@ -8,7 +8,6 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
-from delta_core.errors import UsageError
 from delta_tui.cli import flags
 
 if TYPE_CHECKING:
@@ -25,7 +24,7 @@ def configure(parser: ArgumentParser) -> None:
     what("--staged", action="store_true", help="review what is staged, not the working tree")
     what("--base", metavar="REF", help="review from the merge base, by the rules of REF")
     add("--checks-only", action="store_true", help="run the checks and ask no model")
-    add("--waive", action="append", default=[], metavar="ID:REASON", help="waive a rule")
+    flags.add_waive(parser)
     add(
         "--fail-on", choices=["any", "checks"], default="any", help="checks: the model only advises"
     )
@@ -53,7 +52,7 @@ async def _review(arguments: Namespace) -> tuple[Report, Rulebook]:
     from delta_core.review.standalone import review_existing
     from delta_tui.cli.terminal import Terminal
 
-    waivers, terminal = dict(map(_waiver, arguments.waive)), Terminal()
+    waivers, terminal = flags.waivers(arguments), Terminal()
     review = asyncio.create_task(
         review_existing(
             flags.options(arguments),
@@ -93,16 +92,6 @@ class _Progress:
             say(f"  {counted(len(ids), 'rule')} looked at again" if again else f"  {count}")
         elif event.type != "reviewed":
             self._others(event)
-
-
-def _waiver(text: str) -> tuple[str, str]:
-    rule_id, _, reason = (part.strip() for part in text.partition(":"))
-    if not (rule_id and reason):
-        raise UsageError(
-            f"--waive {text!r} needs a rule's id and a reason.",
-            "Write it like --waive '2.1:generated code'.",
-        )
-    return rule_id, reason
 
 
 def _print(report: Report, rulebook: Rulebook, form: str) -> None:

@@ -34,9 +34,7 @@ def configure(parser: ArgumentParser) -> None:
     what("-m", "--message", metavar="TEXT", help="the request; - reads it from stdin")
     what("--retry", action="store_true", help="go on with the last request from where it stopped")
     parser.add_argument("--format", choices=["text", "json"], default="text")
-    parser.add_argument(
-        "--waive", action="append", default=[], metavar="ID:REASON", help="waive a rule this once"
-    )
+    flags.add_waive(parser)
     flags.add_agent(parser)
     flags.add_resume(parser)
 
@@ -67,11 +65,11 @@ async def _run(arguments: Namespace) -> Result:
     from delta_core.conversation import Conversation
 
     frontend = JsonLines() if arguments.format == "json" else Terminal()
+    waivers = flags.waivers(arguments)
     conversation = await Conversation.open(flags.options(arguments), frontend)
     try:
-        for waiver in arguments.waive:
-            rule_id, _, reason = waiver.partition(":")
-            conversation.waive(rule_id.strip(), reason)
+        for rule_id, reason in waivers.items():
+            conversation.waive(rule_id, reason)
         with _on_signals(conversation.interrupt):
             if arguments.retry:
                 return await conversation.retry()
