@@ -20,14 +20,13 @@ from delta_core.memory import Memory
 
 
 class Channel:
-    def __init__(self, journal: Journal, frontend: Frontend) -> None:
+    def __init__(self, journal: Journal, memory: Memory, frontend: Frontend) -> None:
+        """`memory` has taken in all that the journal holds so far."""
         self.journal = journal
-        self.memory = Memory()
+        self.memory = memory
         self._frontend = frontend
         self._one_question = asyncio.Lock()
-        for entry in journal.contents.entries:
-            self.memory.apply(entry)
-        if journal.contents.damaged:
+        if journal.damaged:
             # The API would refuse a history with a hole in it, so the agent starts a fresh one.
             self.memory.prefix = ""
 

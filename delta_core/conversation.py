@@ -14,13 +14,14 @@ from delta_core.channel import Channel
 from delta_core.checks.suite import CheckSuite
 from delta_core.entries import RuleWaived
 from delta_core.errors import UsageError
-from delta_core.events import BaseEvent, Event, Result, UserMessage
+from delta_core.events import Event, Result, UserMessage
 from delta_core.frontend import Frontend
 from delta_core.gate.gate import Gate
 from delta_core.model.api import ApiModel
 from delta_core.model.base import Model
 from delta_core.permissions.saved import SavedRules
 from delta_core.project import open_project
+from delta_core.replay import Replay
 from delta_core.rules.rulebook import Rulebook
 from delta_core.runner import Runner
 from delta_core.settings import Options, PermissionMode, Settings
@@ -36,16 +37,16 @@ _ROLE_OPTIONS = {"agent": "agent_model", "reviewer": "model", "fast": "fast_mode
 
 
 class Conversation:
-    def __init__(self, bench: Bench, gate: Gate, agent: Agent, resources: AsyncExitStack) -> None:
+    def __init__(
+        self, bench: Bench, gate: Gate, agent: Agent, past: list[Event], resources: AsyncExitStack
+    ) -> None:
         self._bench, self._gate, self._agent, self._resources = bench, gate, agent, resources
         self._runner = Runner(bench)
         self._showing_tree = False
-        stored = bench.channel.journal
-        self.id = stored.id
+        self.id = bench.channel.journal.id
         self.work_dir: Path = bench.workspace.work_dir
         self.root: Path = bench.workspace.root
-        self.past: list[Event] = [e for e in stored.contents.entries if isinstance(e, BaseEvent)]
-        stored.contents.entries.clear()
+        self.past = past
 
     @classmethod
     async def open(
@@ -55,12 +56,16 @@ class Conversation:
         *,
         model: Model | None = None,
         new_id: str | None = None,
+        abridge: bool = False,
     ) -> Self:
         workspace = await Workspace.open(options.work_dir)
-        stored = await asyncio.to_thread(_open_journal, workspace.root, options, new_id)
+        replay = Replay(abridge=abridge)
+        stored = await asyncio.to_thread(
+            lambda: journal.Journal(_journal_path(workspace.root, options, new_id), replay.take)
+        )
         async with AsyncExitStack() as resources:
             resources.callback(stored.close)
-            channel = Channel(stored, frontend)
+            channel = Channel(stored, replay.memory, frontend)
             project = await open_project(
                 options, channel.ask, workspace=workspace, pinned=channel.memory.pinned
             )
@@ -72,11 +77,11 @@ class Conversation:
             resources.push_async_callback(agent.close)
             bench.agent_name = agent.name
             bench.announce()
-            if damaged := stored.contents.damaged:
+            if damaged := stored.damaged:
                 channel.warn(f"Skipped {counted(damaged, 'unreadable line')} in {stored.path}.")
-            if stored.contents.entries:
+            if replay.events:
                 gate.tell("This conversation was resumed. Its earlier shell sessions are gone.")
-            return cls(bench, gate, agent, resources.pop_all())
+            return cls(bench, gate, agent, replay.events, resources.pop_all())
 
     async def close(self) -> None:
         await self._runner.drain()
@@ -194,9 +199,9 @@ class Conversation:
         return self._bench.policy.saved
 
 
-def _open_journal(root: Path, options: Options, new_id: str | None) -> journal.Journal:
+def _journal_path(root: Path, options: Options, new_id: str | None) -> Path:
     if options.resume is not None:
-        return journal.Journal(history.find(root, options.resume))
+        return history.find(root, options.resume)
     if options.continue_last:
-        return journal.Journal(history.latest(root))
-    return journal.Journal(journal.folder(root) / f"{new_id or journal.new_id()}.jsonl")
+        return history.latest(root)
+    return journal.folder(root) / f"{new_id or journal.new_id()}.jsonl"

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
@@ -179,6 +179,16 @@ class Reviewed(BaseEvent):
     round: int
     report: Report
 
+    def abridged(self) -> Self:
+        """Without the rules that passed or did not apply."""
+        sections = [
+            section.model_copy(update={"rules": kept})
+            for section in self.report.sections
+            if (kept := [rule for rule in section.rules if rule.noteworthy])
+        ]
+        report = self.report.model_copy(update={"sections": sections})
+        return self.model_copy(update={"report": report})
+
 
 class Notice(BaseEvent):
     type: Literal["notice"] = "notice"
@@ -251,6 +261,10 @@ class Result(BaseEvent):
     """A change is left that has not passed review. It is part of the next one."""
     review: Report | None = None
     usage: Usage = Field(default_factory=Usage)
+
+    def abridged(self) -> Self:
+        """Without the review, which an earlier event holds."""
+        return self.model_copy(update={"review": None})
 
 
 Event = Annotated[

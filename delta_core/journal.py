@@ -4,9 +4,9 @@ import json
 import os
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from delta_core.secrecy import redacted
 from delta_core.storage import private_dir, project_dir, writing
 
 VERSION = 1
+_BUFFER_BYTES = 1 << 18
 
 
 class InUse(UsageError):
@@ -28,8 +29,8 @@ class InUse(UsageError):
 
 @dataclass
 class Contents:
-    entries: list[Entry] = field(default_factory=list)
-    damaged: int = 0
+    entries: list[Entry]
+    damaged: int
     """Whole lines that could not be read. A torn last line is not counted."""
 
 
@@ -44,7 +45,7 @@ def new_id() -> str:
 def lines(path: Path) -> Iterator[bytes]:
     """The lines after the header, once the header shows that this Delta can read them."""
     try:
-        with path.open("rb") as file:
+        with path.open("rb", buffering=_BUFFER_BYTES) as file:
             first = file.readline()
             version = _version(first)
             if version is None:
@@ -71,19 +72,15 @@ def parse(line: bytes) -> Entry | None:
 
 
 def read(path: Path) -> Contents:
-    contents = Contents()
-    for line in lines(path):
-        if (entry := parse(line)) is not None:
-            contents.entries.append(entry)
-        elif line.endswith(b"\n") and line.strip():
-            contents.damaged += 1
-    return contents
+    entries: list[Entry] = []
+    return Contents(entries, _scan(path, entries.append))
 
 
 class Journal:
     """The one writer of a conversation. The lock goes with the process, even after a kill."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, take: Callable[[Entry], None] = lambda entry: None) -> None:
+        """`take` is handed each stored entry, so that a long journal is never held whole."""
         self.path = path
         self._lock = FileLock(path.with_suffix(".lock"), mode=0o600, thread_local=False)
         with writing(path):
@@ -95,7 +92,7 @@ class Journal:
                     "Use it there, or quit that one first.",
                 ) from error
         try:
-            self.contents = read(path) if path.exists() else Contents()
+            self.damaged = _scan(path, take) if path.exists() else 0
             with writing(path):
                 self._file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
                 self._mend_end()
@@ -138,6 +135,16 @@ class Journal:
                 self._write(b"\n")
         if not size:
             self._write(json.dumps({"type": "journal", "version": VERSION}).encode() + b"\n")
+
+
+def _scan(path: Path, take: Callable[[Entry], None]) -> int:
+    damaged = 0
+    for line in lines(path):
+        if (entry := parse(line)) is not None:
+            take(entry)
+        elif line.endswith(b"\n") and line.strip():
+            damaged += 1
+    return damaged
 
 
 def _version(header: bytes) -> int | None:

@@ -71,10 +71,8 @@ class Pending:
                     await self._adopt(mark)
 
     async def _adopt(self, mark: Path) -> None:
-        with closing(await asyncio.to_thread(Journal, mark.with_suffix(".jsonl"))) as journal:
-            theirs = Memory()
-            for entry in journal.contents.entries:
-                theirs.apply(entry)
+        theirs, path = Memory(), mark.with_suffix(".jsonl")
+        with closing(await asyncio.to_thread(Journal, path, theirs.apply)) as journal:
             if await self._is_outstanding(theirs.change, theirs.request.status == "rejected"):
                 self._set_mark()
                 # This conversation may have commands pending, though it has changed no file.

@@ -62,7 +62,8 @@ async def _open(options: Options, frontend: Frontend) -> Opened:
     from delta_core.conversation import Conversation
     from delta_core.model.credentials import has_credentials
 
-    conversation, able = await Conversation.open(options, frontend), has_credentials()
+    conversation = await Conversation.open(options, frontend, abridge=True)
+    able = has_credentials()
     return Opened(conversation, able, warm_up=_warm_up if able else None)
 
 

@@ -38,6 +38,10 @@ class RuleResult(Record):
     def failed(self) -> bool:
         return self.state == "scored" and self.score != 5
 
+    @property
+    def noteworthy(self) -> bool:
+        return self.failed or self.state in ("unreviewed", "waived")
+
 
 class SectionResult(Record):
     id: str

@@ -8,6 +8,7 @@ from delta_core import history
 from delta_core.channel import Channel
 from delta_core.events import Event, Notice, QuestionAnswered, QuestionAsked
 from delta_core.journal import Journal
+from delta_core.memory import Memory
 from delta_core.pending import Pending
 from delta_core.text import visible
 from delta_core.undoing import undo_last
@@ -45,7 +46,8 @@ async def _undo(arguments: Namespace) -> bool:
     workspace = await Workspace.open(flags.work_dir(arguments))
     root = workspace.root
     path = history.find(root, arguments.resume) if arguments.resume else history.latest(root)
-    with closing(Journal(path)) as journal:
-        channel = Channel(journal, _Preview())
+    memory = Memory()
+    with closing(Journal(path, memory.apply)) as journal:
+        channel = Channel(journal, memory, _Preview())
         pending = Pending(workspace, channel, has_jobs=lambda: False)
         return await undo_last(workspace, channel, pending, agreed=arguments.yes)

@@ -47,7 +47,7 @@ def _round(event: Reviewed) -> Iterator[Row]:
     heading = partial(spread, (title, f"bold {colour}"), (f"round {event.round}", MUTED))
     yield Row(lambda width: [heading(width)], gap=True, selectable=False)
     for rule in event.report.rules:
-        if rule.failed or rule.state in ("unreviewed", "waived"):
+        if rule.noteworthy:
             located = rule if event.subject == "work" else None
             yield Row(partial(verdicts.rule_lines, rule), value=located)
     for flag in event.report.flags:

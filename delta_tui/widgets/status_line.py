@@ -29,6 +29,7 @@ class StatusLine(Widget):
         self.total: Usage | None = None
         self.by_stage: dict[str, Usage] = {}
         self._fullness: float | None = None
+        self._drawn = False
         self.refresh()
 
     def show(self, event: Event) -> None:
@@ -47,9 +48,12 @@ class StatusLine(Widget):
                 self.by_stage[event.stage].add(event)
             case _:
                 return
-        self.refresh()
+        if self._drawn:  # once for a whole run of events
+            self._drawn = False
+            self.refresh()
 
     def render(self) -> Content:
+        self._drawn = True
         if self.setup is None:
             return Content()
         for detail in (2, 1, 0):

@@ -62,7 +62,7 @@ class Transcript(Pane):
                 self._drop_live(True, False)
                 self._enter(partial(entries.retrying, event))
             case "result":
-                self._result(event)
+                self._result(event.abridged())
             case _:
                 self._note(event)
 
@@ -76,7 +76,7 @@ class Transcript(Pane):
             case "plan":
                 self._enter(partial(entries.plan, event), event.yaml)
             case "reviewed":
-                self._enter(partial(entries.review, event))
+                self._enter(partial(entries.review, event.abridged()))
             case "question_asked":
                 self._question = event
             case "question_answered" if self._question:

@@ -4,7 +4,7 @@ from delta_core import history
 from delta_core.errors import UsageError
 from delta_core.events import LIVE_ONLY
 from tests.support.replies import say
-from tests.support.user import DONE, READ_ONLY, readiness, run, write
+from tests.support.user import DONE, READ_ONLY, readiness, rejection, run, write
 
 
 def journal_of(repo, result):
@@ -20,6 +20,20 @@ async def test_a_resumed_conversation_has_its_events_and_its_history(api, send, 
     assert [file.path for file in (await conversation.change()).files] == ["bye.py"]
     assert (await conversation.send("Another")).conversation_id == first.conversation_id
     assert api.seen("plan")[1].body["messages"][0] == api.seen("execute")[1].body["messages"][0]
+
+
+async def test_an_abridged_past_keeps_every_failure_and_the_last_two_reviews(api, send, start):
+    api.on("execute", *(step for n in "123" for step in (write(content=n), DONE)))
+    api.on("work-review", *rejection({"1.1": 2}), *rejection({"1.1": 3}))
+    await send()
+    whole = await start(continue_last=True)
+    await whole.close()
+    past = (await start(continue_last=True, abridge=True)).past
+    plan, first, *last_two = (event for event in past if event.type == "reviewed")
+    assert [(rule.id, rule.score) for rule in first.report.rules] == [("1.1", 2)]
+    assert [len(event.report.rules) for event in (plan, *last_two)] == [3, 3, 3]
+    changed = [short.type for short, long in zip(past, whole.past, strict=False) if short != long]
+    assert changed == ["reviewed", "result"]
 
 
 async def test_continue_skips_conversations_without_a_request(api, send, start):
