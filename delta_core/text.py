@@ -3,6 +3,7 @@
 import codecs
 import math
 import re
+import unicodedata
 from contextlib import suppress
 
 from delta_core.errors import UsageError
@@ -42,6 +43,11 @@ def _encoding(data: bytes) -> str:
     if max(even, odd) > max(4 * min(even, odd), 1, len(data[:512]) // 32):
         return "utf-16-le" if odd > even else "utf-16-be"
     return "utf-8"
+
+
+def composed(text: str) -> str:
+    """For comparing. An é can be one character or two, and macOS often writes two."""
+    return unicodedata.normalize("NFC", text)
 
 
 def visible(text: str) -> str:

@@ -13,7 +13,7 @@ from delta_core.errors import UsageError
 from delta_core.review.report import Finding
 from delta_core.rules.rulebook import Rule, Rulebook
 from delta_core.settings import Check
-from delta_core.text import encodable
+from delta_core.text import composed, encodable
 
 MAX_FINDINGS = 50
 _ID = re.compile(r"\d+(\.\d+)*")
@@ -57,7 +57,7 @@ class RuleIndex:
 
 def plain(text: str) -> str:
     """Text without case, emphasis or line breaks."""
-    return " ".join(re.sub(r"[*`]", "", text).casefold().split())
+    return " ".join(re.sub(r"[*`]", "", composed(text)).casefold().split())
 
 
 def label(check: Check) -> str:

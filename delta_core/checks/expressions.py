@@ -4,6 +4,8 @@ import re
 import time
 from collections.abc import Callable
 
+from delta_core.text import composed
+
 MAX_SECONDS = 10.0
 """For all the matching that one check does."""
 MAX_REPEATS = 100_000
@@ -19,7 +21,7 @@ def searcher(expression: str, seconds: float = MAX_SECONDS) -> Callable[[str], b
     if _unrolled_size(expression) > MAX_REPEATS:
         raise ValueError(f"its nested repeats multiply to more than {MAX_REPEATS:,}")
     try:
-        pattern = regex.compile(expression)
+        pattern = regex.compile(composed(expression))
     except (regex.error, RecursionError, OverflowError, KeyError) as error:
         raise ValueError(str(error)) from error
     deadline = time.monotonic() + seconds
@@ -30,7 +32,8 @@ def searcher(expression: str, seconds: float = MAX_SECONDS) -> Callable[[str], b
             raise TimeoutError
         return pattern.search(text, timeout=left, concurrent=True) is not None
 
-    return search
+    # The text as it is counts too, for an expression that looks for combining marks.
+    return lambda text: search(text) or (composed(text) != text and search(composed(text)))
 
 
 def _unrolled_size(expression: str) -> int:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Sequence
 
+from delta_core.text import composed
+
 MAX_PATTERNS = 1000
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
@@ -13,12 +15,12 @@ def matcher(globs: Sequence[str]) -> Callable[[str], bool]:
         return lambda path: True
     from pathspec import PathSpec
 
-    patterns = [re.sub(r"^(!?)\./", r"\1/", glob) for glob in expanded(globs)]
+    patterns = [re.sub(r"^(!?)\./", r"\1/", composed(glob)) for glob in expanded(globs)]
     if all(pattern.startswith("!") for pattern in patterns):
         patterns.insert(0, "**")
     spec = PathSpec.from_lines("gitignore", patterns, backend="simple")
     # In these patterns nothing matches a newline, which would let such a name slip past.
-    return lambda path: spec.match_file(path.replace("\n", " "))
+    return lambda path: spec.match_file(composed(path).replace("\n", " "))
 
 
 def expanded(globs: Sequence[str]) -> list[str]:

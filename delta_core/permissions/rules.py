@@ -13,6 +13,7 @@ from delta_core.permissions import words
 from delta_core.permissions.options import Arguments, parse
 from delta_core.permissions.publishing import loose_words
 from delta_core.permissions.words import Argv, Word, texts
+from delta_core.text import composed
 
 _FORM = re.compile(r"\s*(shell|edit|read|mcp)\((.*\S.*)\)\s*", re.DOTALL)
 _EXAMPLES = "Write it like shell(pytest *), edit(src/**), read(secrets/**) or mcp(server/tool)."
@@ -108,7 +109,7 @@ class PathRule:
             if body.startswith(("!", "#")):
                 raise ValueError(body)
             self._inside, self._absolute = (
-                GitIgnoreSpec.from_lines([p.lower() if deny else p for p in patterns])
+                GitIgnoreSpec.from_lines([_folded(p) if deny else p for p in patterns])
                 for patterns in (inside, absolute)
             )
         except (ValueError, re.error) as error:
@@ -117,11 +118,15 @@ class PathRule:
     def matches(self, path: str) -> bool:
         """`path` is absolute, and ends with a slash if it is a folder."""
         prefix = self._root.rstrip("/") + "/"
-        # Deny rules ignore case, as some file systems do.
         if self._fold:
-            path, prefix = path.lower(), prefix.lower()
+            path, prefix = _folded(path), _folded(prefix)
         inside = path.startswith(prefix) and self._inside.match_file(path[len(prefix) :] or ".")
         return inside or self._absolute.match_file(path)
+
+
+def _folded(path: str) -> str:
+    """Deny rules ignore case and how an accent is stored, as some file systems do."""
+    return composed(path).lower()
 
 
 def escaped(path: str) -> str:

@@ -21,6 +21,19 @@ async def test_only_added_lines_in_scope_are_blamed(repo, check):
     assert result.findings[0].quote == "print(4)"
 
 
+@pytest.mark.parametrize(("asked", "saved"), [("\xe9", "e\u0301"), ("e\u0301", "\xe9")])
+async def test_an_accent_matches_however_it_is_stored(repo, check, asked, saved):
+    repo.write("AGENTS.md", f"- 1.1: No caf{saved}.\n")
+    repo.commit()
+    repo.write(f"caf{saved}/a.py", f"x = 1\nbrew('caf{saved}')\n")
+    word = f"caf{asked}"
+    for fields in ({"forbid_added": word}, {"forbid_code": f"brew('{word}')", "language": "py"}):
+        result = await check(rule=word, files=f"{word}/**", **fields)
+        assert [finding.line for finding in result.findings] == [2]
+    assert (await check(forbid_paths=f"{word}/**")).outcome == "failed"
+    assert (await check(forbid_added=r"\p{M}")).outcome == ("passed", "failed")[len(saved) - 1]
+
+
 async def test_a_check_with_nothing_in_scope_is_skipped(repo, check):
     repo.write("notes.md", "print(1)\n")
     assert (await check(forbid_added="print", files="*.py")).outcome == "skipped"

@@ -2,6 +2,7 @@ import pytest
 
 from delta_core import storage
 from delta_core.errors import UsageError
+from delta_core.permissions.rules import read_rules
 from delta_core.tools.base import Action
 
 
@@ -122,3 +123,10 @@ def test_a_bad_rule_is_named(project, rule):
     with pytest.raises(UsageError) as caught:
         project.policy(deny=[rule])
     assert rule in str(caught.value)
+
+
+@pytest.mark.parametrize(("rule", "path"), [("caf\xe9", "CAFE\u0301"), ("cafe\u0301", "caf\xe9")])
+def test_a_deny_rule_ignores_case_and_how_an_accent_is_stored(tmp_path, rule, path):
+    [denied] = read_rules([f"read({rule}/**)"], tmp_path, deny=True).read
+    assert denied.matches(f"{tmp_path}/{path}/key")
+    assert not denied.matches(f"{tmp_path}/cafe/key")
