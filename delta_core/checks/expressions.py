@@ -11,7 +11,10 @@ MAX_SECONDS = 10.0
 MAX_REPEATS = 100_000
 """Compiling unrolls repeats, so nested ones can fill the memory before any timeout."""
 
-_PIECES = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\{\s*(\d+)[\d,\s]*\}|.", re.S)
+_ESCAPE_OR_CLASS = r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]"
+_PIECES = re.compile(_ESCAPE_OR_CLASS + r"|\{\s*(\d+)[\d,\s]*\}|.", re.S)
+# A letter with its marks, or Hangul in parts. Composing anything else would change what it means.
+_IN_PARTS = r"\P{M}\p{M}+|[\u1100-\u11ff]{2,}"
 
 
 def searcher(expression: str, seconds: float = MAX_SECONDS) -> Callable[[str], bool]:
@@ -21,19 +24,33 @@ def searcher(expression: str, seconds: float = MAX_SECONDS) -> Callable[[str], b
     if _unrolled_size(expression) > MAX_REPEATS:
         raise ValueError(f"its nested repeats multiply to more than {MAX_REPEATS:,}")
     try:
-        pattern = regex.compile(composed(expression))
+        pattern, joined = map(regex.compile, (expression, _joined_expression(expression)))
     except (regex.error, RecursionError, OverflowError, KeyError) as error:
         raise ValueError(str(error)) from error
     deadline = time.monotonic() + seconds
 
-    def search(text: str) -> bool:
+    def found(by: regex.Pattern[str], text: str) -> bool:
         left = deadline - time.monotonic()
         if left <= 0:
             raise TimeoutError
-        return pattern.search(text, timeout=left, concurrent=True) is not None
+        return by.search(text, timeout=left, concurrent=True) is not None
 
-    # The text as it is counts too, for an expression that looks for combining marks.
-    return lambda text: search(text) or (composed(text) != text and search(composed(text)))
+    def search(text: str) -> bool:
+        """As written, or else with each accented letter as one character on both sides."""
+        return found(pattern, text) or (not text.isascii() and found(joined, _joined(text)))
+
+    return search
+
+
+def _joined(text: str, pieces: str = _IN_PARTS) -> str:
+    import regex
+
+    return regex.sub(pieces, lambda match: composed(match[0]), text)
+
+
+def _joined_expression(expression: str) -> str:
+    """Escapes and character classes stay as they are, since a mark may be the end of a range."""
+    return _joined(expression, rf"(?:{_ESCAPE_OR_CLASS})(*SKIP)(*FAIL)|{_IN_PARTS}")
 
 
 def _unrolled_size(expression: str) -> int:

@@ -1,5 +1,7 @@
 import pytest
 
+from delta_core.checks.expressions import searcher
+
 
 def places(result):
     return [(finding.path, finding.line) for finding in result.findings]
@@ -32,6 +34,21 @@ async def test_an_accent_matches_however_it_is_stored(repo, check, asked, saved)
         assert [finding.line for finding in result.findings] == [2]
     assert (await check(forbid_paths=f"{word}/**")).outcome == "failed"
     assert (await check(forbid_added=r"\p{M}")).outcome == ("passed", "failed")[len(saved) - 1]
+
+
+@pytest.mark.parametrize(
+    ("expression", "text", "matches"),
+    [
+        ("[\uf900-\ufa2d]", "\uf901", True),
+        ("[\u4e00-\u9fff\uf900-\ufaff]", "안녕", False),
+        ("\u037e", "int \xe9 = 1;", False),
+        ("\u2126", "\u03a9", False),
+        ("[a\u0300-\u036f]", "\xf8", False),
+        ("안녕", "\u110b\u1161\u11ab\u1102\u1167\u11bc", True),
+    ],
+)
+def test_joining_accents_changes_no_other_meaning(expression, text, matches):
+    assert searcher(expression)(text) is matches
 
 
 async def test_a_check_with_nothing_in_scope_is_skipped(repo, check):
