@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from delta_core import journal
-from delta_core.entries import State
+from delta_core.entries import ChangeAdopted, State
 from delta_core.errors import UsageError
 from delta_core.events import Event, Result, UserMessage
 
-_SUMMARY_LINES = (b'"user_message"', b'"result"')
+_SUMMARY_LINES = (b'"user_message"', b'"result"', b'"change_adopted"')
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Summary:
 
 
 def conversations(root: Path) -> list[Summary]:
-    """Those that hold a request, newest first."""
+    """Those that hold a request or took over a change, newest first."""
     found = [summary for path in _paths(root) if (summary := _summarise(path))]
     return sorted(found, key=lambda summary: summary.updated, reverse=True)
 
@@ -70,20 +70,25 @@ def _paths(root: Path) -> list[Path]:
 
 def _summarise(path: Path) -> Summary | None:
     turns: list[UserMessage | Result] = []
+    adopted = ""
     with suppress(UsageError):
         for line in journal.lines(path):
             if any(mark in line[:80] for mark in _SUMMARY_LINES):
                 entry = journal.parse(line)
                 if isinstance(entry, UserMessage | Result):
                     turns.append(entry)
+                elif isinstance(entry, ChangeAdopted):
+                    adopted = f"Review of: {next(iter(entry.change.requests), 'a pending change')}"
     requests = [turn for turn in turns if isinstance(turn, UserMessage) and not turn.steering]
-    if not requests:
+    if not (requests or adopted):
         return None
-    last = turns[-1]
+    # /review alone can take a change over, and undo and --continue must then find it here.
+    turns = turns or [UserMessage(text=adopted, at=path.stat().st_mtime)]
+    first, last = (requests or turns)[0], turns[-1]
     return Summary(
         id=path.stem,
-        title=" ".join(requests[0].text.split())[:200],
-        started=requests[0].at,
+        title=" ".join((requests[0].text if requests else adopted).split())[:200],
+        started=first.at,
         updated=last.at,
         requests=len(requests),
         status=last.status if isinstance(last, Result) else "unfinished",

@@ -1,5 +1,9 @@
 """An older conversation must not be approved past the change that a newer one left."""
 
+import asyncio
+
+from delta_core import history
+from delta_tui.cli.main import main
 from tests.support.replies import error
 from tests.support.user import DONE, run, write
 
@@ -30,3 +34,15 @@ async def test_pending_commands_do_not_keep_another_change_out(api, send):
     assert "$ mkdir empty" in evidence
     for request in ("Make a folder", "Add a greeting"):
         assert f"part of this change:\n| {request}" in evidence
+
+
+async def test_a_change_taken_over_by_a_review_alone_is_found_and_undone(api, send, start, repo):
+    await leave_a_change(api, send)
+    reviewing = await start()
+    assert (await reviewing.review()).status == "approved"
+    await reviewing.close()
+    newest = history.conversations(repo.path)[0]
+    assert (newest.id, newest.status) == (reviewing.id, "approved")
+    assert newest.title == "Review of: Add a greeting"
+    assert await asyncio.to_thread(main, ["undo", "-y", "-w", str(repo.path)]) == 0
+    assert not (repo.path / "bad.py").exists()
