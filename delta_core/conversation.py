@@ -105,7 +105,8 @@ class Conversation:
         async def job() -> Result:
             state = self._bench.memory.request
             if not state.text or state.status in ("approved", "waived", "answered"):
-                return Result(status="answered", summary="There is no unfinished request to retry")
+                text = "There is no unfinished request to retry."
+                return Result(status="answered", summary="Nothing to do", text=text)
             await self._bench.pending.adopt()
             await self._bench.refresh()
             return await pipeline.resume(Request(self._bench, self._agent, self._gate, ()))

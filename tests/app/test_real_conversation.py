@@ -116,3 +116,10 @@ async def test_planning_goes_on_after_an_escalation_is_answered(api, repo):
         await user.enters("to greet people")
         await user.sees("Approved")
         assert "to greet people" in api.seen("plan")[-1].text
+
+
+async def test_a_retry_with_nothing_to_retry_says_so(api, repo):
+    async with running(launcher(repo), WIDE) as user:
+        await user.is_idle()
+        await user.enters("/retry")
+        await user.sees("There is no unfinished request to retry.")
