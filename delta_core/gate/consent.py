@@ -1,7 +1,10 @@
 """Whether an action may go ahead: the rules, the user's answer and the publish gate."""
 
+import asyncio
+
 from delta_core.bench import Bench
 from delta_core.events import Choice, PermissionAsked, QuestionAsked, StageStarted
+from delta_core.gate.elsewhere import publishes_elsewhere
 from delta_core.permissions.decision import Decision
 from delta_core.prompts import prompt
 from delta_core.review.feedback import feedback
@@ -45,6 +48,9 @@ async def ask_user(bench: Bench, call_id: str, action: Action, decision: Decisio
 async def hold_publishing(bench: Bench, action: Action) -> str | None:
     """Reviews the work now, since what is published cannot be revised afterwards."""
     command = action.script
+    if await asyncio.to_thread(publishes_elsewhere, bench.workspace, action):
+        why = "It may run in another repository, which Delta cannot review."
+        return None if await _overridden(bench, command, why) else prompt("publish_elsewhere")
     stage = bench.memory.request.stage
     report = await judge_work(bench, publishing=command)
     if stage:

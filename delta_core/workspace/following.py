@@ -1,6 +1,6 @@
 """Books what happened to the repository: commits, merges, submodules and hooks."""
 
-from delta_core.workspace import baseline, disk, names, reflog
+from delta_core.workspace import baseline, disk, names, reflog, stashes
 from delta_core.workspace.changes import Snapshot
 from delta_core.workspace.commits import read_commits
 from delta_core.workspace.conversions import tree_of
@@ -17,6 +17,7 @@ def note_start(workspace: Workspace, scan: Scan, details: Details) -> None:
     details.refs, details.hooks = read_refs(repository), _hooks(repository)
     details.submodules = {path: head.commit for path, head in scan.heads.items()}
     details.worktrees = repository.other_worktrees() if repository else []
+    details.stashes = stashes.listed(repository, details.refs)
 
 
 class Follower:
@@ -39,6 +40,7 @@ class Follower:
                 self._merge(repository, refs, by_user)
             else:
                 details.notes.append("The git repository was removed.")
+        stashes.follow(self._trees, repository, details, refs, by_user=by_user)
         if not by_user:
             details.hooks_changed |= {n for n, was in details.hooks.items() if hooks.get(n) != was}
             for path, head in scan.heads.items():

@@ -8,10 +8,10 @@ from delta_core.workspace import reflog
 from delta_core.workspace.changes import Snapshot
 from delta_core.workspace.ledger import Details, Refs
 from delta_core.workspace.repository import Repository
+from delta_core.workspace.stashes import STASH
 
 _REPLACES_COMMIT = re.compile(r"[^:]*\((amend|squash|fixup)\):")
 _WORTH_A_NOTE = re.compile(r"(pull|merge|reset)\b(?![^:]*\((pick|start)\))|rebase[^:]*\(finish\)")
-_STASH = "refs/stash"
 
 
 def read_refs(repository: Repository | None) -> Refs:
@@ -26,7 +26,7 @@ def read_refs(repository: Repository | None) -> Refs:
 
 def live_tips(refs: Refs, snapshot: Snapshot) -> list[str]:
     # A stash or a note is a commit to git, but not to its users.
-    tips = [oid for ref, oid in refs.tips.items() if not ref.startswith((_STASH, "refs/notes/"))]
+    tips = [oid for ref, oid in refs.tips.items() if not ref.startswith((STASH, "refs/notes/"))]
     return [*tips, *filter(None, (snapshot.head, refs.merging))]
 
 
@@ -155,7 +155,7 @@ class Movement:
         notes = []
         if self.before.branch != self.after.branch:
             notes.append(f"Switched from {_place(self.before)} to {_place(self.after)}.")
-        stashed = self.old.tips.get(_STASH) != self.new.tips.get(_STASH)
+        stashed = self.old.tips.get(STASH) != self.new.tips.get(STASH)
         if stashed:
             notes.append("The stash changed: work was stashed, applied or dropped.")
         actions = (move.action for move in reversed(self._moves))

@@ -56,6 +56,8 @@ class Details(Record):
     """The git folders of the other worktrees that were there at the start."""
     elsewhere: set[str] = set()
     """Commits that appeared in those during a step. They are the agent's if HEAD gains them."""
+    stashes: list[str] = []
+    """The user's. Once the agent pops one, its work is nowhere but in the files."""
     hooks: dict[str, str] = {}
     hooks_changed: set[str] = set()
     secret_files: dict[str, str] = {}

@@ -8,6 +8,7 @@ from pathlib import Path
 from delta_core.permissions.commands import simple_commands
 from delta_core.workspace.changes import ChangeSet, ChangeSource
 from delta_core.workspace.commits import read_commits, shown, transient
+from delta_core.workspace.history import live_tips, read_refs
 from delta_core.workspace.repository import Repository
 from delta_core.workspace.workspace import Workspace
 
@@ -30,10 +31,13 @@ class Outgoing:
 
     def _widened(self, change: ChangeSet) -> ChangeSet:
         workspace, repository = self._workspace, self._workspace.repository
-        unjudged = workspace.unjudged.ids() - {commit.id for commit in change.commits}
-        if not (repository and unjudged):
+        if not repository:
             return change
-        ids = [oid for oid in self._sent(repository) if oid in unjudged]
+        sent = self._sent(repository)
+        # No step books a stash or any other commit that is on no branch.
+        loose = repository.revisions(sent, live_tips(read_refs(repository), change.after))
+        unjudged = {*workspace.unjudged.ids(), *loose} - {commit.id for commit in change.commits}
+        ids = [oid for oid in sent if oid in unjudged]
         commits = read_commits(workspace.trees, repository, ids, copy=False)
         change.commits = shown(commits) + change.commits
         change.transient = transient(workspace, commits, [], change.before.tree) + change.transient

@@ -78,3 +78,49 @@ async def test_an_abandoned_commit_leaves_a_trace(api, send, work):
     api.on("execute", run(work), DONE)
     notes = (await send()).review.notes
     assert any("on no branch" in note and "Loud" in note for note in notes)
+
+
+@pytest.mark.parametrize("flag", ["", "-u"])
+async def test_a_stash_is_judged_before_it_is_pushed(api, send, published, flag):
+    file = "loud.py" if flag else "app.py"
+    stash = f"echo 'print(1)' > {file} && git stash -q {flag} -m Loud"
+    api.on("execute", run(stash), run("git push -q origin stash:refs/heads/wip"))
+    api.always("execute", DONE)
+    await send()
+    assert f"Where: {file}:1" in api.seen("execute")[2].last
+    assert not any("Loud" in subject for subject in published())
+
+
+@pytest.mark.parametrize(
+    ("folder", "after", "push"),
+    [
+        ("../copy", "true", "git push -q"),
+        ("../copy", "cd -", "git -C ../copy push -q"),
+        ("../copy", "cd -", "cd ../copy && git push -q"),
+        ("../copy", "cd -", "git --git-dir=../copy/.git push -q"),
+        ("inner", "git rm -q loud.py && git commit -qm Quiet", "git push -q"),
+    ],
+)
+async def test_a_push_from_another_repository_is_refused(api, send, published, folder, after, push):
+    clone = f'git clone -q "$(git remote get-url origin)" {folder} && cd {folder}'
+    api.on("execute", run(f"{clone} && {LOUD} && {after}"), run(push))
+    api.always("execute", DONE)
+    await send()
+    assert "outside this project's repository" in api.seen("execute")[2].last
+    assert "Loud" not in published()
+
+
+async def test_the_user_can_allow_a_push_from_another_repository(api, send, user, published):
+    clone = 'git clone -q "$(git remote get-url origin)" ../copy && cd ../copy'
+    api.on("execute", run(f"{clone} && {LOUD}"), run("git push -q"), DONE)
+    user.will_answer(("override", ""))
+    await send(permissions="edits", allow=["shell(*)", "read(/**)", "edit(/**)"])
+    assert "Loud" in published()
+
+
+@pytest.mark.parametrize("move", ["mkdir sub && cd sub", "git worktree add -q ../w && cd ../w"])
+async def test_a_push_from_a_folder_or_worktree_of_the_project_runs(api, send, published, move):
+    work = f"{move} && {LOUD.replace('print(1)', 'QUIET = 1')}"
+    api.on("execute", run(work), run("git push -q origin HEAD"), DONE)
+    assert (await send()).status == "approved"
+    assert "Loud" in published()
