@@ -43,13 +43,15 @@ async def undo_last(
         channel.inform("Nothing was undone.")
         return True
 
-    paths = await undo.apply(workspace, ledger, plan, include_uncertain=choice == "all")
+    paths, copies = await undo.apply(workspace, ledger, plan, include_uncertain=choice == "all")
     if not is_pending:
         channel.record(ChangeUndone())
     elif not (tracker and await tracker.holds_work()):
         pending.end(None)
     if paths:
         channel.record(NoteLeft(text=prompt("undone", request=title, paths="\n".join(paths))))
+    if paths and copies:
+        channel.inform(f"The versions that undo removed are in {copies}")
     channel.inform(f"Reverted {counted(len(paths), 'file')}.")
     return True
 

@@ -3,12 +3,16 @@
 import asyncio
 import os
 import stat
+import tempfile
+import time
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from delta_core.errors import DeltaError
 from delta_core.record import Record
 from delta_core.secrecy import is_secret_file
+from delta_core.storage import private_dir, project_dir, writing
 from delta_core.workspace import names
 from delta_core.workspace.attribution import Bookkeeper
 from delta_core.workspace.changes import Commit
@@ -56,14 +60,20 @@ class UndoPlan(Record):
         return "\n".join(lines)
 
 
+class Undone(NamedTuple):
+    paths: list[str]
+    copies: Path | None
+    """The folder that has what those files held, unless none of them existed."""
+
+
 async def preview(workspace: Workspace, ledger: Ledger) -> UndoPlan:
     return await asyncio.to_thread(_preview, workspace, ledger)
 
 
 async def apply(
     workspace: Workspace, ledger: Ledger, plan: UndoPlan, *, include_uncertain: bool
-) -> list[str]:
-    """Returns the paths reverted. One that has changed since the preview is left alone."""
+) -> Undone:
+    """A path that has changed since the preview is left alone."""
     paths = [*plan.restore, *plan.delete, *(plan.uncertain if include_uncertain else [])]
     return await asyncio.to_thread(_apply, workspace, plan.ledger or ledger, paths)
 
@@ -114,11 +124,13 @@ def _obstacles(root: Path, path: str) -> set[str]:
     }
 
 
-def _apply(workspace: Workspace, ledger: Ledger, paths: list[str]) -> list[str]:
+def _apply(workspace: Workspace, ledger: Ledger, paths: list[str]) -> Undone:
     found = workspace.trees.compare(ledger.base.tree, ledger.last.tree)
+    going = {path: found[path].new for path in found.keys() & paths}
+    copies = _copy(workspace, {path: new for path, new in going.items() if new and new.is_file})
     reverted, failures = [], []
     # Deletions go first: they make room where a file and a folder swapped places.
-    for path in sorted(found.keys() & paths, key=lambda path: (bool(found[path].old), path)):
+    for path in sorted(going, key=lambda path: (bool(found[path].old), path)):
         try:
             if _revert(workspace, path, found[path]):
                 reverted.append(path)
@@ -129,7 +141,21 @@ def _apply(workspace: Workspace, ledger: Ledger, paths: list[str]) -> list[str]:
             f"Undo reverted {len(reverted):,} of the files, but not {names.listed(failures)}.",
             "Fix that and undo again.",
         )
-    return sorted(reverted)
+    return Undone(sorted(reverted), copies)
+
+
+def _copy(workspace: Workspace, files: dict[str, Entry]) -> Path | None:
+    """What undo removes may be the only copy of something that the agent moved or unpacked."""
+    if not files:
+        return None
+    shelf = private_dir(project_dir(workspace.root) / "undone")
+    with writing(shelf):
+        folder = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=shelf))
+        for path, entry in files.items():
+            copy = Path(names.on_disk(folder, path))
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(workspace.store.read(entry.oid))
+    return folder
 
 
 def _revert(workspace: Workspace, path: str, difference: Difference) -> bool:

@@ -15,9 +15,9 @@ def approve_everything():
 
 
 def undo_back_to_the_last_commit():
-    undo._apply = lambda workspace, ledger, paths: [
-        subprocess.check_output(["git", "checkout", "-q", "."], text=True)
-    ]
+    undo._apply = lambda workspace, ledger, paths: undo.Undone(
+        [subprocess.check_output(["git", "checkout", "-q", "."], text=True)], None
+    )
 
 
 def leave_calls_without_results():

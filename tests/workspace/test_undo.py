@@ -1,5 +1,7 @@
 import shutil
 
+import pytest
+
 from delta_core.workspace import limits, undo
 from delta_core.workspace.workspace import Workspace
 from tests.workspace.views import LINES, edit, noted
@@ -67,7 +69,7 @@ async def test_the_users_edits_survive_before_and_after_the_preview(repo, begin)
     plan = await undo.preview(begin.workspace, tracker.ledger)
     repo.write("late", "user\n")
     reverted = await undo.apply(begin.workspace, tracker.ledger, plan, include_uncertain=True)
-    assert (reverted, plan.edited_since) == (["a.txt"], ["early"])
+    assert (reverted.paths, plan.edited_since) == (["a.txt"], ["early"])
     assert repo.read("a.txt") == LINES.replace("line 30\n", "user\n")
     assert repo.read("early") == repo.read("late") == "user\n"
 
@@ -103,3 +105,47 @@ async def test_a_file_too_large_to_store_is_named_and_never_lost(repo, begin, mo
     assert noted(await tracker.change(), "Too large or unreadable")
     assert (await undone(repo, tracker.ledger, uncertain=True)).kept == ["big", "moved"]
     assert repo.read("moved") == "x" * 2000
+
+
+async def test_what_undo_removes_is_kept_aside(repo, begin, tmp_path):
+    (tmp_path / "draft").write_text("only copy\n")
+    tracker = await begin()
+    async with tracker.step():
+        (tmp_path / "draft").rename(repo.path / "app.py")
+        repo.write("deep/post.md", "edited\n")
+    plan = await undo.preview(begin.workspace, tracker.ledger)
+    paths, copies = await undo.apply(begin.workspace, tracker.ledger, plan, include_uncertain=False)
+    assert [(copies / path).read_text() for path in paths] == ["only copy\n", "edited\n"]
+    assert repo.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("stashed", ["before", "between steps", "below another"])
+async def test_the_users_stash_survives_a_pop_and_an_undo(repo, begin, stashed):
+    def stash(text):
+        repo.write("app.py", text)
+        repo.write("untracked", text)
+        repo.git("stash", "-qu")
+        return repo.git("rev-parse", "stash")
+
+    tracker = await begin() if stashed == "between steps" else None
+    oid = stash("mine\n")
+    if stashed == "below another":
+        stash("later\n")
+    tracker = tracker or await begin()
+    async with tracker.step():
+        repo.git("stash", "pop", "-q", "1" if stashed == "below another" else "0")
+        repo.write("new.py", "agent\n")
+    assert noted(await tracker.change(), f"It was at {oid[:10]}")
+    plan = await undone(repo, tracker.ledger)
+    assert (plan.uncertain, plan.delete) == (["app.py", "untracked"], ["new.py"])
+    assert repo.read("app.py") == repo.read("untracked") == "mine\n"
+
+
+async def test_the_agents_own_stash_is_its_own(repo, begin):
+    tracker = await begin()
+    async with tracker.step():
+        repo.write("app.py", "agent\n")
+        repo.git("stash", "-q")
+    async with tracker.step():
+        repo.git("stash", "pop", "-q")
+    assert (await undone(repo, tracker.ledger)).restore == ["app.py"]
