@@ -14,6 +14,10 @@ TOOL_FOLDERS = CACHES | {
     ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache", ".dart_tool", ".eggs", "htmlcov",
 }  # fmt: skip
 _BYTECODE = re.compile(r"(?:^|/)__pycache__/[^/]+\.pyc(?:\.\d+)?$")
+_PART_OF_VENV = re.compile(
+    r"(bin|Scripts|include|Include|share|etc|man|Lib|lib(64)?/(python|pypy)[^/]*)/"
+    r"|(lib64|pyvenv\.cfg|CACHEDIR\.TAG|\.gitignore|\.lock)$"
+)
 
 
 def name_of(folder: str) -> str:
@@ -34,14 +38,15 @@ def sifted(
 
     @cache
     def installed(folder: str) -> bool:
-        # A source folder may be called `venv`, so that name proves nothing.
-        named = name_of(folder) in TOOL_FOLDERS - {"venv", "__pycache__"}
-        return (named or _holds(root, folder, "pyvenv.cfg")) and not is_tracked(folder[:-1])
+        marked = _is_named(folder) or _holds(root, folder, "pyvenv.cfg")
+        return marked and not is_tracked(folder[:-1])
 
     kept, generated = [], set()
     for path in untracked:
         above = list(names.folders(path))
-        if folder := next(filter(installed, above), None):
+        # Source can share a folder with a virtual environment.
+        owners = (f for f in above if _is_named(f) or _PART_OF_VENV.match(path, len(f)))
+        if folder := next(filter(installed, owners), None):
             generated.add(folder)
         elif _BYTECODE.search(path):
             generated.add(above[-1])
@@ -54,6 +59,11 @@ def noted(folders: Iterable[str]) -> list[str]:
     """A note on the folders that a change leaves out. Caches are not worth one."""
     worth = names.listed(folder for folder in folders if name_of(folder) not in CACHES)
     return [f"Left out, as installed or generated: {worth}."] if worth else []
+
+
+def _is_named(folder: str) -> bool:
+    # A source folder may be called `venv`, so that name proves nothing.
+    return (name := name_of(folder)) in TOOL_FOLDERS and name not in ("venv", "__pycache__")
 
 
 def _holds(root: Path, folder: str, name: str) -> bool:

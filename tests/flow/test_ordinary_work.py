@@ -12,8 +12,9 @@ TEST_RUN = (
     " && printf '\\0%s' $RANDOM > tests/__pycache__/test_a.cpython-311.pyc"
 )
 INSTALL = (
-    "mkdir -p env/lib web/node_modules/left-pad && echo 'home = /' > env/pyvenv.cfg"
-    " && echo 'print(1)  # noqa' | tee env/lib/pip.py > web/node_modules/left-pad/index.js"
+    "mkdir -p env/lib/python3.11 web/node_modules/left-pad && echo 'home = /' > env/pyvenv.cfg"
+    " && echo 'print(1)  # noqa' | tee env/lib/python3.11/pip.py"
+    " > web/node_modules/left-pad/index.js"
 )
 
 
@@ -41,7 +42,7 @@ async def test_installed_packages_that_git_does_not_ignore_are_only_named(api, s
 
 async def test_installed_packages_count_once_they_are_committed(api, send):
     api.on("execute", run(INSTALL), run("git add -A && git commit -qm All"), DONE)
-    assert "env/lib/pip.py" in (await send()).review.files
+    assert "env/lib/python3.11/pip.py" in (await send()).review.files
 
 
 async def test_source_is_not_hidden_by_a_tool_folders_name(api, send):
@@ -115,3 +116,10 @@ async def test_a_save_during_the_review_neither_voids_it_nor_is_undone(
     user.will_answer(("yes", ""))
     await conversation.undo()
     assert (repo.has("bye.py"), repo.read(name)) == (False, "mine\n")
+
+
+@pytest.mark.parametrize("calls", [1, 2])
+async def test_source_beside_a_virtual_environment_is_reviewed(api, send, calls):
+    steps = [INSTALL, "echo x > env/main.py && echo y > env/lib/own.py"]
+    api.on("execute", *map(run, steps if calls == 2 else [" && ".join(steps)]), DONE)
+    assert (await send()).review.files == ["env/lib/own.py", "env/main.py"]
