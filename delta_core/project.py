@@ -67,13 +67,11 @@ async def open_project(
 
 
 async def read_bar(options: Options, workspace: Workspace, at: Snapshot | None = None) -> Bar:
-    if at and not options.agents_md:
-        rulebook = await load_rules_at(workspace, at)
-    else:
-        rulebook = await asyncio.to_thread(load_rules, workspace.work_dir, options.agents_md)
     if at:
+        rulebook = await load_rules_at(workspace, at, options.agents_md)
         text = decode(await workspace.read(at, config.PROJECT_FILE) or b"")
     else:
+        rulebook = await asyncio.to_thread(load_rules, workspace.work_dir, options.agents_md)
         text = config.project_text(workspace.root)
     return Bar(rulebook=rulebook, project_settings=text)
 

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from difflib import get_close_matches
 
+from delta_core.config import PROJECT_FILE
 from delta_core.errors import UsageError
 from delta_core.events import Emit
 from delta_core.model.credentials import MissingCredentials, has_credentials
@@ -13,8 +14,8 @@ from delta_core.review.report import Report
 from delta_core.review.reviewer import Reviewer
 from delta_core.rules.rulebook import Rulebook
 from delta_core.settings import Options, Settings
-from delta_core.text import dollars
-from delta_core.workspace.changes import ChangeSource
+from delta_core.text import decode, dollars
+from delta_core.workspace.changes import ChangeSource, Snapshot
 from delta_core.workspace.sources import Branch, Staged, WorkingTree
 from delta_core.workspace.workspace import Workspace
 
@@ -53,6 +54,8 @@ async def review_existing(
             denies_read=_denies_read(project),
         )
         report = await reviewer.review_work(source, None, waivers=waivers, round=1)
+    if staged and report.status != "empty" and report.snapshot:
+        report.notes += await _unstaged_rules(project, report.snapshot)
     return report, project.rulebook
 
 
@@ -73,6 +76,18 @@ async def metered(settings: Settings, emit: Emit) -> AsyncIterator[Meter]:
         yield meter
     finally:
         await meter.close()
+
+
+async def _unstaged_rules(project: Project, staged: Snapshot) -> list[str]:
+    """Rules are read from the working files, since they are often not tracked at all."""
+    workspace, notes = project.workspace, []
+    for path in (*project.rulebook.sources, PROJECT_FILE):
+        file = workspace.root / path
+        if file.is_symlink() or (held := await workspace.read(staged, path)) is None:
+            continue
+        if decode(held) != decode(file.read_bytes() if file.is_file() else b""):
+            notes.append(f"This review followed edits to {path} that are not staged.")
+    return notes
 
 
 def _denies_read(project: Project) -> Callable[[str], bool]:

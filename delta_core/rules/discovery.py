@@ -37,7 +37,9 @@ def load_rules(work_dir: Path, agents_md: Path | None = None) -> Rulebook:
     return loader.rulebook()
 
 
-async def load_rules_at(workspace: Workspace, snapshot: Snapshot) -> Rulebook:
+async def load_rules_at(
+    workspace: Workspace, snapshot: Snapshot, agents_md: Path | None = None
+) -> Rulebook:
     """The rules as a commit has them, so that a branch cannot loosen its own."""
     import asyncio
 
@@ -47,7 +49,20 @@ async def load_rules_at(workspace: Workspace, snapshot: Snapshot) -> Rulebook:
         return asyncio.run_coroutine_threadsafe(workspace.read(snapshot, path), loop).result()
 
     tree = SnapshotTree(await workspace.files(snapshot), read)
-    return await asyncio.to_thread(_discover, tree, workspace.root, workspace.work_dir)
+    if agents_md is None:
+        return await asyncio.to_thread(_discover, tree, workspace.root, workspace.work_dir)
+    if (path := next(filter(tree.has, _spellings(agents_md, workspace.root)), None)) is None:
+        return await asyncio.to_thread(load_rules, workspace.work_dir, agents_md)
+    loader = _loader()
+    await asyncio.to_thread(loader.add, tree, path)
+    return loader.rulebook()
+
+
+def _spellings(file: Path, root: Path) -> list[str]:
+    """From the root, with the fewest links followed first: a branch may have made those links."""
+    file = Path(os.path.abspath(file))
+    places = (*reversed(file.parents), file)
+    return [os.path.relpath(place.resolve() / file.relative_to(place), root) for place in places]
 
 
 def _loader() -> Loader:

@@ -106,6 +106,35 @@ def test_a_branch_cannot_loosen_its_own_rules(review, repo, checked, api):
     assert review("--base", "nowhere")[0] == 2
 
 
+@pytest.mark.parametrize("how", ["edit", "link", "delete"])
+def test_a_branch_cannot_loosen_the_file_that_agents_md_names(review, repo, api, how):
+    rules = repo.write("docs/rules.md", "- Be strict.\n")
+    repo.commit("Rules")
+    repo.git("switch", "-qc", "feature")
+    loose = repo.write("docs/loose.md", "- Anything goes.\n")
+    rules.unlink()
+    if how == "link":
+        rules.symlink_to("loose.md")
+    elif how == "edit":
+        loose.rename(rules)
+    api.always(STAGE, verdicts())
+
+    def judged_by(file):
+        _, out, _ = review("--base", "main", "--agents-md", str(file), "--format", "json")
+        return [rule["text"] for rule in json.loads(out)["sections"][0]["rules"]]
+
+    assert judged_by(rules) == ["Be strict."]
+    assert judged_by(repo.write("new.md", "- Only here.\n")) == ["Only here."]
+
+
+def test_staged_says_when_it_followed_unstaged_rules(review, repo, checked):
+    repo.write("app.py", LOUD)
+    repo.git("add", "app.py")
+    assert "not staged" not in review("--staged", "--checks-only")[1]
+    repo.write(".delta.yaml", "checks: []\n")
+    assert "edits to .delta.yaml that are not staged" in review("--staged", "--checks-only")[1]
+
+
 def test_run_checks_need_trust(review, repo):
     repo.write(".delta.yaml", "checks:\n  - {rule: '1.1', run: 'true', sufficient: true}\n")
     assert review("--checks-only")[0] == 2
