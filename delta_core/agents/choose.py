@@ -12,8 +12,9 @@ from delta_core.bench import Bench
 from delta_core.errors import UsageError
 from delta_core.gate.gate import Gate
 from delta_core.prompts import prompt
+from delta_core.secrecy import is_secret_file
 from delta_core.settings import AgentCommand
-from delta_core.tools.base import Tool
+from delta_core.tools.base import Action, Tool
 from delta_core.tools.files import file_tools
 from delta_core.tools.mcp import McpServers
 from delta_core.tools.progress import progress_tool
@@ -39,12 +40,28 @@ async def choose_agent(bench: Bench, gate: Gate) -> Agent:
     if folder := await asyncio.to_thread(
         load_folder, options.agent, workspace.work_dir, workspace.root
     ):
+        _require_readable(bench, folder)
         return _builtin(bench, gate, folder)
     names = ", ".join(sorted({*PRESETS, *bench.settings.agents}))
     raise UsageError(
         f"There is no agent or agent folder called {options.agent!r}.",
         f"Give a folder that holds agent.yaml, or one of: {names}.",
     )
+
+
+def _require_readable(bench: Bench, folder: AgentFolder) -> None:
+    """The prompt's files reach the model with no call that could ask or be refused."""
+    for path in folder.prompt_files:
+        # The user chose the agent's own files, which may even lie in Delta's folder.
+        if path.is_relative_to(folder.home) and not path.is_relative_to(bench.workspace.root):
+            continue
+        decision = bench.policy.decide(Action(tool="", kind="read", title="", paths=[str(path)]))
+        if decision.verdict == "deny" or (decision.verdict == "ask" and is_secret_file(path)):
+            allow = "".join(f", or allow {rule}" for rule in decision.always)
+            raise UsageError(
+                f"The agent {folder.name} would send {path} to the model. {decision.reason}",
+                f"Take it out of the agent's context.yaml{allow}.",
+            )
 
 
 def _outside(bench: Bench, name: str, command: AgentCommand) -> Agent:

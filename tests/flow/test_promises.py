@@ -1,5 +1,6 @@
 import pytest
 
+from delta_core.errors import UsageError
 from delta_core.storage import state_dir
 from tests.support.api import KEY
 from tests.support.replies import call, say, verdicts
@@ -195,3 +196,16 @@ async def test_the_credentials_reach_no_shell_and_no_journal(api, send, repo):
     assert (await send()).status == "approved"
     assert "ANTHROPIC" not in api.seen("execute")[1].last
     assert not any(KEY in path.read_text() for path in state_dir().rglob("*.jsonl"))
+
+
+async def test_an_agent_folders_context_obeys_read_rules(start, repo):
+    repo.write("bot/agent.yaml", "name: bot\n")
+    repo.write("bot/system_prompt.md", "Help.\n")
+    repo.write("bot/context.yaml", "sources: [{type: file, path: '${CWD}/.env'}]\n")
+    repo.write(".env", "TOKEN=1\n")
+    bot = str(repo.path / "bot")
+    with pytest.raises(UsageError, match=r"read\(.env\) denies"):
+        await start(agent=bot, deny=["read(.env)"])
+    with pytest.raises(UsageError, match=r"may hold secrets.*allow read\(./.env\)"):
+        await start(agent=bot, permissions="ask")
+    await start(agent=bot, permissions="ask", allow=["read(./.env)"])

@@ -25,6 +25,7 @@ class AgentFolder:
     name: str
     system_prompt: str
     """With the context files."""
+    prompt_files: list[Path]
     model: str | None
     max_tokens: int | None
     max_iterations: int | None
@@ -69,10 +70,13 @@ class _Reader:
         if (self._home / "hooks.yaml").exists():
             self._notices.append(f"{self._home / 'hooks.yaml'}: hooks are not supported or run.")
         commands = self._commands(document, agent, [path.resolve()])
+        first, *others = files = self._prompt_files()
+        context = [f"# Context: {path}\n\n{read_text(path).strip()}" for path in others]
         return AgentFolder(
             home=self._home,
             name=agent.name or self._home.name,
-            system_prompt=self._system_prompt(),
+            system_prompt="\n\n".join([read_text(first).strip(), *context]),
+            prompt_files=files,
             model=agent.llm.model or None,
             max_tokens=agent.llm.max_tokens,
             max_iterations=agent.max_iterations,
@@ -133,16 +137,14 @@ class _Reader:
             self._imported[path] = self._commands(*self._read(path, ToolFile), [*chain, path])
         return self._imported[path]
 
-    def _system_prompt(self) -> str:
+    def _prompt_files(self) -> list[Path]:
         prompt = self._home / "system_prompt.md"
         paths = [prompt.resolve()] if os.path.exists(prompt) else []
         if os.path.lexists(self._home / "context.yaml"):
             paths += self._context_files()
         if not paths:
             raise UsageError(f"{prompt} is missing.", "Write the agent's instructions there.")
-        first, *others = dict.fromkeys(paths)
-        parts = [f"# Context: {path}\n\n{read_text(path).strip()}" for path in others]
-        return "\n\n".join([read_text(first).strip(), *parts])
+        return list(dict.fromkeys(paths))
 
     def _context_files(self) -> list[Path]:
         document, context = self._read(self._home / "context.yaml", ContextFile)
