@@ -18,7 +18,10 @@ def matcher(globs: Sequence[str]) -> Callable[[str], bool]:
     patterns = [re.sub(r"^(!?)\./", r"\1/", composed(glob)) for glob in expanded(globs)]
     if all(pattern.startswith("!") for pattern in patterns):
         patterns.insert(0, "**")
-    spec = PathSpec.from_lines("gitignore", patterns, backend="simple")
+    try:
+        spec = PathSpec.from_lines("gitignore", patterns, backend="simple")
+    except re.error as error:
+        raise ValueError(error.msg) from error
     # In these patterns nothing matches a newline, which would let such a name slip past.
     return lambda path: spec.match_file(composed(path).replace("\n", " "))
 

@@ -27,6 +27,7 @@ def test_a_check_names_its_rule_by_id_or_phrase(suite, name):
         ({"forbid_code": "a\nb", "language": "python"}, "not one piece of python code"),
         ({"forbid_code": "eval(a", "language": "python"}, "not one piece of python code"),
         ({"forbid_paths": "a\\"}, "bad `forbid_paths`"),
+        ({"forbid_paths": "src/[a-Z]*.py"}, "bad `forbid_paths`.*bad character range"),
         ({"forbid_paths": "{a,b}" * 20}, "more than 1,000 patterns"),
         ({"run": "sh -c 'lint {files}'"}, "inside a quoted text"),
     ],
