@@ -1,5 +1,6 @@
 """Finding and reading a project's stored conversations."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,8 +31,13 @@ def conversations(root: Path) -> list[Summary]:
 
 
 def events(root: Path, conversation_id: str) -> list[Event]:
-    entries = journal.read(find(root, conversation_id)).entries
-    return [entry for entry in entries if not isinstance(entry, State)]
+    return _events(find(root, conversation_id))
+
+
+def all_events(root: Path) -> Iterator[list[Event]]:
+    """Those of each conversation, newest first."""
+    folder = journal.folder(root)
+    return (_events(folder / f"{summary.id}.jsonl") for summary in conversations(root))
 
 
 def find(root: Path, conversation_id: str) -> Path:
@@ -63,6 +69,10 @@ def latest(root: Path) -> Path:
     return newest[1]
 
 
+def _events(path: Path) -> list[Event]:
+    return [entry for entry in journal.read(path).entries if not isinstance(entry, State)]
+
+
 def _paths(root: Path) -> list[Path]:
     paths = journal.folder(root).glob("*.jsonl")
     return sorted(paths, key=lambda path: path.stat().st_mtime, reverse=True)
@@ -80,16 +90,19 @@ def _summarise(path: Path) -> Summary | None:
                 elif isinstance(entry, ChangeAdopted):
                     adopted = f"Review of: {next(iter(entry.change.requests), 'a pending change')}"
     requests = [turn for turn in turns if isinstance(turn, UserMessage) and not turn.steering]
-    if not (requests or adopted):
+    if requests:
+        title, started = requests[0].text, requests[0].at
+    elif adopted:
+        # /review alone can take a change over, and undo and --continue must then find it here.
+        title, started = adopted, turns[0].at if turns else path.stat().st_mtime
+    else:
         return None
-    # /review alone can take a change over, and undo and --continue must then find it here.
-    turns = turns or [UserMessage(text=adopted, at=path.stat().st_mtime)]
-    first, last = (requests or turns)[0], turns[-1]
+    last = turns[-1] if turns else None
     return Summary(
         id=path.stem,
-        title=" ".join((requests[0].text if requests else adopted).split())[:200],
-        started=first.at,
-        updated=last.at,
+        title=" ".join(title.split())[:200],
+        started=started,
+        updated=last.at if last else started,
         requests=len(requests),
         status=last.status if isinstance(last, Result) else "unfinished",
     )

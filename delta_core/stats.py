@@ -104,7 +104,7 @@ class Stats(Changes):
 
 def collect(root: Path) -> Stats:
     """Reads every journal of the project, so it blocks."""
-    return summarise(history.events(root, summary.id) for summary in history.conversations(root))
+    return summarise(history.all_events(root))
 
 
 def summarise(conversations: Iterable[Iterable[Event]]) -> Stats:
