@@ -83,10 +83,10 @@ class Compactor:
         )
         limit = self.window(request.model)
         while True:
-            digest = self._transcript.as_text(limit)
             try:
                 reply = await self._bench.model.complete(attempt)
             except PromptTooLong:
+                digest = self._transcript.as_text(limit)
                 if limit < _SHORTEST_DIGEST:
                     return digest
                 whole = [{"role": "user", "content": [text_block(digest), *ask["content"]]}]

@@ -43,6 +43,8 @@ def searcher(expression: str, seconds: float = MAX_SECONDS) -> Callable[[str], b
 
 
 def _joined(text: str, pieces: str = _IN_PARTS) -> str:
+    if text.isascii():
+        return text
     import regex
 
     return regex.sub(pieces, lambda match: composed(match[0]), text)

@@ -33,7 +33,9 @@ class Places:
 
     def refusal(self, path: str, access: Access) -> str | None:
         """Why the path is out of bounds in every mode."""
-        forms = self._forms(path)
+        return self._refusal(self._forms(path), access)
+
+    def _refusal(self, forms: Sequence[str], access: Access) -> str | None:
         real = forms[-1]
         own = any(is_within(real.lower(), place) for place in self._own)
         if own and (access == "edit" or not self._is_readable(real)):
@@ -47,9 +49,9 @@ class Places:
 
     def objection(self, path: str, access: Access, allow: Rules, *, asks: bool) -> Objection | None:
         """`asks` says whether the mode asks about ordinary files too."""
-        if reason := self.refusal(path, access):
-            return Objection("deny", reason)
         forms = self._forms(path)
+        if reason := self._refusal(forms, access):
+            return Objection("deny", reason)
         real = forms[-1]
         rules = allow.edit if access == "edit" else allow.read
         ending = "/" if os.path.isdir(real) else ""
@@ -90,7 +92,7 @@ class Places:
         """Why a general rule or mode doesn't cover the path."""
         if access == "list":
             return ""
-        if self.is_secret(forms[0]) or self.is_secret(forms[-1]):
+        if any(map(self.is_secret, {forms[0], forms[-1]})):
             return "may hold secrets"
         if access == "read":
             return ""

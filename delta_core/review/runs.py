@@ -45,13 +45,11 @@ def mostly_waits(command: str) -> bool:
 
 def tests_since_last_edit(steps: Sequence[Step]) -> str:
     """A sentence for the reviewer. Steps are numbered from 1."""
-    runs = [
-        n for n, step in enumerate(steps, 1) if any(map(_is_test, _command_lines(step.command)))
-    ]
+    backwards = range(len(steps), 0, -1)
+    runs = (n for n in backwards if any(map(_is_test, _command_lines(steps[n - 1].command))))
     edits = [n for n, step in enumerate(steps, 1) if step.changed]
-    if not runs:
+    if (last := next(runs, None)) is None:
         return "No tests ran: Delta recognises none of the steps as a test run."
-    last = runs[-1]
     code = steps[last - 1].exit_code
     outcome = f"step {last}, {'no exit code' if code is None else f'exit code {code}'}"
     if not edits:

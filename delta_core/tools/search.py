@@ -89,10 +89,11 @@ def _search(
         if not alone and is_secret_file(path):
             secrets += 1
             continue
-        text = _text(path, access.shown(path), alone)
+        name = access.shown(path)
+        text = _text(path, name, alone)
         found = _matching_lines(pattern, text, MAX_MATCHES + 1 - matches)
         shown = dict(list(found.items())[: MAX_MATCHES - matches])
-        lines += _shown(access.shown(path), text, shown, arguments.context)
+        lines += _shown(name, text, shown, arguments.context)
         if (matches := matches + len(found)) > MAX_MATCHES:
             notes.append(f"[Only the first {MAX_MATCHES} matches. Narrow the pattern or the path.]")
             break

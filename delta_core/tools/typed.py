@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -24,7 +25,7 @@ class _TypedTool(Generic[A]):
     arguments: type[A]
     describe: Callable[[A], Awaitable[Call]]
 
-    @property
+    @cached_property
     def input_schema(self) -> dict[str, Any]:
         schema = self.arguments.model_json_schema()
         # Titles only repeat the names, and cost tokens in every request.

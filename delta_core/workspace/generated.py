@@ -45,8 +45,9 @@ def sifted(
     for path in untracked:
         above = list(names.folders(path))
         # Source can share a folder with a virtual environment.
-        owners = (f for f in above if _is_named(f) or _PART_OF_VENV.match(path, len(f)))
-        if folder := next(filter(installed, owners), None):
+        marked = filter(installed, above)
+        owners = (f for f in marked if _is_named(f) or _PART_OF_VENV.match(path, len(f)))
+        if folder := next(owners, None):
             generated.add(folder)
         elif _BYTECODE.search(path):
             generated.add(above[-1])
