@@ -27,9 +27,6 @@ class WorkingTree:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
-    async def base(self) -> Snapshot:
-        return await asyncio.to_thread(self._base)
-
     async def change(self) -> ChangeSet:
         return await asyncio.to_thread(self._change)
 

@@ -25,7 +25,9 @@ def follow(
         return
     left = listed(repository, refs)
     details.stashes = [oid for oid in left if oid in known]
-    for oid in [] if by_user else [oid for oid in known if oid not in left]:
+    if by_user:
+        return
+    for oid in (oid for oid in known if oid not in left):
         details.notes.append(f"A stash of the user's was popped or dropped. It was at {oid[:10]}.")
         if parent := repository.resolve(f"{oid}^"):
             details.uncertain.update(trees.compare(parent, oid))

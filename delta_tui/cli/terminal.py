@@ -30,15 +30,10 @@ def say(text: str, end: str = "\n") -> None:
 
 
 class Terminal:
-    """With `progress` off, it only asks."""
-
-    def __init__(self, *, progress: bool = True) -> None:
-        self._progress = progress
+    def __init__(self) -> None:
         self._held = ""
 
     def show(self, event: events.Event) -> None:
-        if not self._progress:
-            return
         # The last message is the result, which goes to stdout. So each waits for what follows it.
         if isinstance(event, events.AgentMessage):
             if not event.thought:

@@ -196,6 +196,6 @@ async def test_rules_from_a_commit_ignore_later_edits(project):
     project.write("AGENTS.override.md", "- Looser\n")
     project.commit()
     workspace = await Workspace.open(project.path)
-    snapshot = await (await Branch.open(workspace, base)).base()
+    snapshot = await (await Branch.open(workspace, base)).tip()
     assert await load_rules_at(workspace, snapshot) == committed
     assert [rule.text for rule in committed.rules] == ["Strict", "Imported", "Nested"]
