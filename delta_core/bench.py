@@ -13,7 +13,6 @@ from delta_core.model.base import Model
 from delta_core.model.meter import Meter
 from delta_core.pending import Pending
 from delta_core.permissions.policy import Policy
-from delta_core.permissions.rules import read_rules
 from delta_core.project import Project, open_project, read_bar
 from delta_core.review.reviewer import Reviewer
 from delta_core.settings import Options, Settings
@@ -119,8 +118,7 @@ class Bench:
             guideline_files=project.rulebook.sources,
             readable=[self._logs],
         )
-        denied = read_rules(project.settings.permissions.deny, self.workspace.root, deny=True)
-        self.workspace.guard.protect(denied.edit, project.rulebook.sources)
+        self.workspace.guard.protect(self.policy.deny.edit, project.rulebook.sources)
         self.project = project
         self.model.prices = project.settings.prices
         self.budget.limit = project.settings.max_cost

@@ -54,6 +54,9 @@ class Pending:
     async def change(self) -> ChangeSet | None:
         return await tracker.change() if (tracker := self.tracker) else None
 
+    def needs_review(self, change: ChangeSet | None) -> bool:
+        return change is not None and (not change.empty or self._channel.memory.change.acted)
+
     def end(self, change: ChangeSet | None) -> None:
         commits = [commit.id for commit in change.commits] if change else []
         self._channel.record(

@@ -84,9 +84,8 @@ class Runner:
         bench, memory = self._bench, self._bench.memory
         try:
             change = await bench.pending.change()
-            unjudged = change is not None and (not change.empty or memory.change.acted)
             passed = result.status in ("approved", "waived")
-            if passed or not unjudged:
+            if passed or not bench.pending.needs_review(change):
                 bench.pending.end(change)
             if passed and bench.sessions.has_jobs():
                 bench.channel.warn(

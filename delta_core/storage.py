@@ -71,6 +71,19 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
         raise
 
 
+def read_start(path: Path, most: int) -> bytes:
+    """Up to `most` bytes of a file that the user wrote."""
+    try:
+        if path.exists() and not path.is_file():
+            raise UsageError(f"{path} is not a regular file.", "Replace it with one.")
+        with path.open("rb") as file:
+            return file.read(most)
+    except OSError as error:
+        raise UsageError(
+            f"Cannot read {path}: {error.strerror}.", "Check its name and permissions."
+        ) from error
+
+
 def read_state(path: Path) -> dict[str, Any]:
     """A small versioned JSON file, or nothing if there is none yet."""
     try:

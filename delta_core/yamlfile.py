@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from delta_core.errors import UsageError
+from delta_core.storage import read_start
 from delta_core.text import decode
 
 MAX_BYTES = 1_000_000
@@ -21,15 +22,7 @@ Location = Sequence[str | int]
 
 
 def read_text(path: Path) -> str:
-    try:
-        if path.exists() and not path.is_file():
-            raise UsageError(f"{path} is not a regular file.", "Replace it with one.")
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise UsageError(
-            f"Cannot read {path}: {error.strerror}.", "Check its name and permissions."
-        ) from error
+    data = read_start(path, MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise UsageError(f"{path} is over the limit of {MAX_BYTES:,} bytes.", "Shorten it.")
     return decode(data)

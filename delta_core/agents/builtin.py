@@ -14,6 +14,7 @@ from delta_core.endings import needs_user
 from delta_core.errors import DeltaError
 from delta_core.events import AgentMessage, TextDelta
 from delta_core.model.base import Block, ModelRequest, PromptTooLong, Reply, UnknownModel
+from delta_core.model.dialect import is_thought
 from delta_core.plan import split_plan
 from delta_core.prompts import prompt
 from delta_core.text import clipped
@@ -189,7 +190,7 @@ class BuiltinAgent:
             and (block["type"] != "tool_use" or reply.tool_calls)
         ]
         # The API takes no message that ends in a thought.
-        while blocks and blocks[-1]["type"] in ("thinking", "redacted_thinking"):
+        while blocks and is_thought(blocks[-1]):
             blocks.pop()
         self._transcript.add("assistant", blocks)
 

@@ -33,8 +33,8 @@ class Policy:
         self.mode: PermissionMode = permissions.mode
         self.saved = SavedRules(root)
         self._allow = list(permissions.allow)
-        self._deny = read_rules(permissions.deny, self._root, deny=True)
-        self._places = Places(self._root, self._deny, guideline_files, readable)
+        self.deny = read_rules(permissions.deny, self._root, deny=True)
+        self._places = Places(self._root, self.deny, guideline_files, readable)
         self._allowed()
 
     def decide(self, action: Action) -> Decision:
@@ -92,7 +92,7 @@ class Policy:
     def _tool(self, action: Action, allow: Rules) -> Iterator[Objection]:
         if not action.tool.startswith("mcp__"):
             yield Objection("ask", "It doesn't say which command it would run.")
-        elif rule := self._deny.mcp_rule(action.tool):
+        elif rule := self.deny.mcp_rule(action.tool):
             yield Objection("deny", f"The rule {rule} denies this tool.")
         elif not allow.mcp_rule(action.tool):
             server, _, name = action.tool.removeprefix("mcp__").partition("__")

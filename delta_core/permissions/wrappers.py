@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from delta_core.permissions import git, pipes, runners
+from delta_core.permissions.folders import ANYWHERE
 from delta_core.permissions.options import parse
 from delta_core.permissions.script import (
     ASSIGNMENT,
@@ -125,7 +126,7 @@ def _wrapped(command: Command, wrapper: _Wrapper, stdin: Word | None) -> Found:
     )
     inner = _inner(command, argv, not harmless)
     if name in ("env", "sudo") and found.has("-C -D --chdir"):
-        inner = replace(inner, folders=frozenset([None]))
+        inner = replace(inner, folders=ANYWHERE)
     if name == "xargs":
         marks = texts(found.values("-I -J --replace")) or ["{}"] * found.has("-i --replace")
         items = stdin if stdin and stdin.search and not found.options[1:] else UNKNOWN
@@ -170,7 +171,7 @@ def _find(command: Command) -> Found:
             if part.text == ";" or (part.text == "+" and texts(argv[-1:]) == ["{}"]):
                 break
             argv.append(part)
-        folders = frozenset([None]) if word.text.endswith("dir") else command.folders
+        folders = ANYWHERE if word.text.endswith("dir") else command.folders
         filled = pipes.filled(tuple(argv), "{}", pipes.found_by(own))
         inner.append(replace(command, argv=filled, folders=folders))
     yield replace(command, argv=tuple(own))

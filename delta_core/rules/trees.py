@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 from delta_core.errors import UsageError
+from delta_core.storage import read_start
 
 NAMES = ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md")
 """A folder's guideline file is the first of these that it has."""
@@ -50,16 +51,7 @@ class DiskTree:
         return os.path.relpath(os.path.realpath(self._top / path), self._top)
 
     def read(self, path: str) -> bytes:
-        file = self._top / path
-        try:
-            if file.exists() and not file.is_file():
-                raise UsageError(f"{file} is not a regular file.", "Replace it with one.")
-            with file.open("rb") as stream:
-                return stream.read(MAX_FILE_BYTES + 1)
-        except OSError as error:
-            raise UsageError(
-                f"Cannot read {file}: {error.strerror}.", "Check its name and permissions."
-            ) from error
+        return read_start(self._top / path, MAX_FILE_BYTES + 1)
 
     def guideline_files(self, warnings: list[str]) -> Iterable[str]:
         listed = self._listed_by_git() if (self._top / ".git").exists() else None

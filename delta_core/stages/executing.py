@@ -49,8 +49,8 @@ async def _readiness(request: Request, reply: str) -> Readiness:
 
 
 async def has_work(request: Request) -> bool:
-    change = await request.bench.pending.change()
-    return change is not None and (not change.empty or request.bench.memory.change.acted)
+    pending = request.bench.pending
+    return pending.needs_review(await pending.change())
 
 
 def nothing_done(request: Request) -> Result:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import sys
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
@@ -54,5 +53,4 @@ def _print(diagnosis: Diagnosis) -> None:
     state = diagnosis.state.upper() if diagnosis.state == "problem" else diagnosis.state
     label = f"{state:<9}{diagnosis.topic:<13}"
     words = visible(redacted(f"{diagnosis.detail}\n{diagnosis.remedy}".strip()))
-    text, encoding = label + words.replace("\n", "\n" + " " * len(label)), sys.stdout.encoding
-    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    print(label + words.replace("\n", "\n" + " " * len(label)), flush=True)

@@ -8,6 +8,7 @@ import sys
 from importlib import import_module
 
 from delta_core import __version__
+from delta_tui.cli.exits import ended_by
 
 # Each is a module here with `configure(parser)` and `main(arguments)`, imported only when used.
 COMMANDS = {
@@ -34,19 +35,8 @@ def main(argv: list[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # for locales that aren't UTF-8
     try:
         return _dispatch(argv)
-    except KeyboardInterrupt:
-        return 130
-    except BrokenPipeError:
-        # The reader has gone, as with `| head`. Keep the exit-time flush quiet too.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
-    except Exception as error:
-        from delta_core.crash import explained
-        from delta_core.text import visible
-
-        failure = explained(error)
-        print(f"delta: {visible(str(failure))}", file=sys.stderr)
-        return failure.exit_code
+    except (Exception, KeyboardInterrupt) as error:
+        return ended_by(error, "delta")
 
 
 def _dispatch(argv: list[str]) -> int:

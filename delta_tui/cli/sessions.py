@@ -10,6 +10,7 @@ import sys
 from delta_core import __version__
 from delta_core.errors import DeltaError, UsageError
 from delta_core.shell import client
+from delta_tui.cli.exits import ended_by
 
 TIMEOUT_SECONDS = 120
 IDLE_SECONDS = 3600
@@ -34,20 +35,10 @@ _HELP = "See `delta-sessions --help`."
 def main(argv: list[str] | None = None) -> int:
     try:
         return _dispatch(*_parse(sys.argv[1:] if argv is None else argv))
-    except KeyboardInterrupt:
-        return 130
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
-    except Exception as error:
-        from delta_core.crash import explained
-        from delta_core.text import visible
-
-        if isinstance(error, OSError):
+    except (Exception, KeyboardInterrupt) as error:
+        if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
             error = DeltaError(f"{error}.", "Check the current folder and --sessions-dir.")
-        failure = explained(error)
-        print(f"delta-sessions: {visible(str(failure))}", file=sys.stderr)
-        return failure.exit_code
+        return ended_by(error, "delta-sessions")
 
 
 def _parse(argv: list[str]) -> tuple[list[str], dict[str, str]]:

@@ -5,17 +5,16 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from delta_core.errors import DeltaError
+
 PLACEHOLDER = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)(:raw)?\}")
 _HEREDOC = re.compile(r"<<-?[ \t]*(\\|['\"]?)([\w-]+)['\"]?")
 # Constructs in which the scanner might misjudge the quoting.
 _SUBTLE = re.compile(r"<<|[`#]|\$['\[{]|\$\$|\bcase\b")
 
 
-class TemplateError(Exception):
-    def __init__(self, cause: str, remedy: str) -> None:
-        super().__init__(f"{cause} {remedy}")
-        self.cause = cause
-        self.remedy = remedy
+class TemplateError(DeltaError):
+    """Its catcher adds the place in the file."""
 
 
 def exec_words(template: str) -> list[str]:

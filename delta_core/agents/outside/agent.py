@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Mapping
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from delta_core.agents.base import Turn
+from delta_core.model.loading import load
 from delta_core.plan import parse_plan
 from delta_core.prompts import prompt
 from delta_core.settings import AgentCommand, McpServer
@@ -34,7 +33,7 @@ class OutsideAgent:
 
     async def take_turn(self, turn: Turn) -> str:
         # The SDK takes over a second to import.
-        await asyncio.to_thread(import_module, "delta_core.agents.outside.link")
+        await load("delta_core.agents.outside.link")
         async with turn.host.watching():
             link = await self._connected(turn)
             return await self._converse(link, turn)

@@ -1,0 +1,19 @@
+"""How a command ends on an exception: a message without a traceback, and an exit code."""
+
+import os
+import sys
+
+
+def ended_by(error: BaseException, program: str) -> int:
+    if isinstance(error, KeyboardInterrupt):
+        return 130
+    if isinstance(error, BrokenPipeError):
+        # The reader has gone, as with `| head`. Keep the exit-time flush quiet too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    from delta_core.crash import explained
+    from delta_core.text import visible
+
+    failure = explained(error)
+    print(f"{program}: {visible(str(failure))}", file=sys.stderr)
+    return failure.exit_code
