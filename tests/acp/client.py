@@ -5,7 +5,8 @@ import asyncio
 from acp import schema
 
 from tests.acp.script import PLAN
-from tests.support.replies import call, data, say, verdicts
+from tests.support import user
+from tests.support.replies import call, say
 
 CLEAN = 'def bye():\n    """Says goodbye."""\n    return "bye"\n'
 NOISY = 'def bye():\n    """Says goodbye."""\n    print("bye")\n'
@@ -55,12 +56,9 @@ class Client:
 
 
 def agreeable(api):
-    api.always("triage", data({"kind": "edits"}))
+    user.agreeable(api)
     api.always("plan", say(f"My plan.\n{PLAN}"))
-    api.always("plan-review", verdicts())
     api.always("execute", say("Finished."))
-    api.always("readiness", data({"state": "ready"}))
-    api.always("work-review", verdicts())
 
 
 def write(content=CLEAN, path="bye.py"):
@@ -68,5 +66,5 @@ def write(content=CLEAN, path="bye.py"):
 
 
 def question(api, *replies):
-    api.on("triage", data({"kind": "read_only"}))
+    api.on("triage", user.READ_ONLY)
     api.on("answer", *replies)

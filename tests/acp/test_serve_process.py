@@ -11,6 +11,7 @@ import acp
 from tests.acp.client import CLEAN, NOISY, Client, agreeable, question, write
 from tests.acp.script import running
 from tests.support.replies import call, data, hang, say, verdicts
+from tests.support.user import rejection
 
 # Every new session makes noise on stdout, as a careless library or child process would.
 NOISY_DELTA = """
@@ -57,7 +58,7 @@ async def serving(log):
 
 async def approval_after_a_rejection(api, client, session, repo):
     api.on("execute", write(NOISY), say("Wrote it."), write(CLEAN))
-    api.on("work-review", *[verdicts({"1.1": 2})] * 2)  # the first pass and the second look
+    api.on("work-review", *rejection({"1.1": 2}))
     assert await client.send(session, "Add bye()") == "end_turn"
     assert repo.read("bye.py") == CLEAN
     assert "| 1 Style | 3.5" in client.text()

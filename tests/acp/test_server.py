@@ -8,6 +8,7 @@ from acp import schema
 from tests.acp.client import CLEAN, NOISY, question, write
 from tests.support.replies import call, say, verdicts
 from tests.support.repo import Repo
+from tests.support.user import rejection
 from tests.tools.serving import TINY_SERVER, served
 
 NEEDS_TRUST = "permissions: {allow: ['edit(bye.py)']}\n"
@@ -202,7 +203,7 @@ async def test_the_budget_ends_the_turn_until_it_is_raised(connect, api, repo):
 async def test_approving_everything_does_not_lift_the_publish_gate(connect, api, repo):
     client = await connect(permissions="edits")
     api.on("execute", write(NOISY), call("session_exec", command="git push"))
-    api.on("work-review", *[verdicts({"1.1": 2})] * 2)  # the first pass and the second look
+    api.on("work-review", *rejection({"1.1": 2}))
     await client.send(await client.new(repo), "Add bye() and push")
     _, options = client.requests[-1]
     assert [(option.option_id, option.kind) for option in options] == [

@@ -13,7 +13,8 @@ from delta_tui.cli.main import main
 from tests.acp.client import CLEAN, NOISY, agreeable, write
 from tests.acp.script import PLAN
 from tests.support.api import KEY, FakeApi
-from tests.support.replies import call, say, verdicts
+from tests.support.replies import call, say
+from tests.support.user import rejection
 
 pytestmark = pytest.mark.outside
 
@@ -48,7 +49,7 @@ def program(name):
 
 def test_acpx_completes_a_reviewed_edit(api, repo):
     api.on("execute", write(NOISY), say("Wrote it."), write(CLEAN))
-    api.on("work-review", *[verdicts({"1.1": 2})] * 2)
+    api.on("work-review", *rejection({"1.1": 2}))
     delta = shlex.join([sys.executable, "-m", "delta_tui", "serve"])
     command = [program("acpx"), "--agent", delta, "--approve-all", "exec", "Add bye()"]
     done = subprocess.run(command, cwd=repo.path, capture_output=True, text=True, timeout=180)
@@ -107,7 +108,7 @@ def test_opencode_is_refused_rejected_revised_and_approved(opencode, api, repo, 
         call("edit", filePath=bye, oldString='print("bye")', newString='return "bye"'),
         say("Fixed it."),
     )
-    api.on("work-review", *[verdicts({"1.1": 2})] * 2)
+    api.on("work-review", *rejection({"1.1": 2}))
     flags = ["-a", "opencode", "-y", "--deny", "read(secret.txt)", "--format", "json"]
     code = main(["run", "-m", "Add bye()", "-w", str(repo.path), *flags])
     events = [json.loads(line) for line in capsys.readouterr().out.splitlines()]

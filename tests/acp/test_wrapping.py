@@ -8,8 +8,8 @@ import pytest
 from delta_tui.cli.main import main
 from tests.acp.client import CLEAN, NOISY, agreeable
 from tests.acp.script import PLAN, Script
-from tests.support.replies import verdicts
 from tests.support.repo import Repo
+from tests.support.user import rejection
 
 PLANS = [["say", PLAN]]
 DONE = ["say", "Done."]
@@ -31,7 +31,7 @@ def run(api, repo, capsys):
 async def test_one_revision_through_the_server(connect, api, repo, tmp_path):
     turns = [["write", "bye.py", NOISY], DONE], [["write", "bye.py", CLEAN], DONE]
     script = Script(tmp_path, PLANS, *turns)
-    api.on("work-review", *[verdicts({"1.1": 2})] * 2)  # the first pass and the second look
+    api.on("work-review", *rejection({"1.1": 2}))
     client = await connect(agent_command=script.command_line)
     await client.send(await client.new(repo), "Add bye()")
     assert "**Approved" in client.text()
@@ -53,7 +53,7 @@ def test_its_requests_meet_the_stage_the_rules_and_the_gate(run, api, repo, tmp_
         ["run", "git push origin main:copy"],
     ]
     script = Script(tmp_path, [["write", "early.py", ""], *PLANS], [*tries, DONE])
-    api.on("work-review", *[verdicts({"1.1": 2})] * 2)
+    api.on("work-review", *rejection({"1.1": 2}))
     run(script, "-y", "--deny", "edit(secret.txt)")
     assert script.answers == ["reject_once"] * 3 + ["allow_once", "reject_once"]
     assert "until a plan has passed" in script.prompts[1]

@@ -7,6 +7,7 @@ from delta_core.settings import Options
 from delta_tui.launcher import Launcher
 from tests.app.driving import WIDE, User, make_app, running
 from tests.support.replies import call, data, say, verdicts
+from tests.support.user import agreeable
 
 PLAN = "goal: Add a note\nsteps:\n  - title: Write it\n"
 
@@ -16,12 +17,9 @@ def launcher(repo, request="", **options):
 
 
 def script_an_edit(api):
-    api.always("triage", data({"kind": "edits"}))
+    agreeable(api)
     api.always("plan", say(PLAN))
-    api.always("plan-review", verdicts())
     api.on("execute", call("write_file", path="note.txt", content="hello\n"), say("Written."))
-    api.always("readiness", data({"state": "ready", "reason": "Done."}))
-    api.always("work-review", verdicts())
 
 
 async def test_from_a_request_to_approval_then_resume_diff_and_undo(api, repo):
