@@ -7,11 +7,22 @@ from typing import Annotated, Literal, Self
 from pydantic import Field
 
 from delta_core.model.base import ModelStage, Tokens
-from delta_core.plan import Plan
+from delta_core.plan import Plan, PlanStep
 from delta_core.record import Record
-from delta_core.review.report import Report, RuleResult, Subject
+from delta_core.review.report import Finding, Flag, Report, RuleResult, SectionResult, Subject
 from delta_core.settings import Models, PermissionMode
-from delta_core.tools.base import Action
+from delta_core.tools.base import Action, Edit
+from delta_core.workspace.changes import Snapshot
+
+# The public names: the events, and the types of their fields.
+__all__ = [
+    "Action", "AgentMessage", "BaseEvent", "Choice", "Configured", "ContextUsed", "Edit", "Event",
+    "Finding", "Flag", "Models", "Notice", "PermissionAnswered", "PermissionAsked", "Plan",
+    "PlanProgress", "PlanProposed", "PlanStep", "QuestionAnswered", "QuestionAsked", "Report",
+    "Result", "Retrying", "ReviewStarted", "Reviewed", "RuleResult", "SectionOutline",
+    "SectionResult", "Snapshot", "Spent", "StageStarted", "Status", "TextDelta", "Tokens",
+    "ToolFinished", "ToolOutput", "ToolStarted", "Usage", "UserMessage", "VerdictsArrived",
+]  # fmt: skip
 
 Status = Literal[
     "approved", "answered", "waived", "rejected", "needs_input", "unreviewed", "failed", "cancelled"
