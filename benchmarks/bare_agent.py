@@ -10,13 +10,13 @@ from delta_core.model.base import Message, ModelRequest
 from delta_core.model.meter import Meter
 from delta_core.prompts import prompt
 from delta_core.settings import Models
-from delta_core.shell.sessions import Sessions
+from delta_core.shell.sessions import ShellSessions
 from delta_core.tools.files import file_tools
 from delta_core.tools.shell import shell_tools
 
 
 async def request(root: Path, text: str) -> Run:
-    nobody, sessions = Nobody(), Sessions(root, root.parent)
+    nobody, sessions = Nobody(), ShellSessions(root, root.parent)
     meter = Meter(await warm_model(), nobody.show, {})
     listed = [*file_tools(root, root, lambda _: False), *shell_tools(sessions, 60)]
     tools = {tool.name: tool for tool in listed}

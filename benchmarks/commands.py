@@ -11,7 +11,7 @@ from benchmarks import projects
 from benchmarks.figures import Figure
 from benchmarks.lab import DELTA, SESSIONS, Lab
 from benchmarks.timing import medians, require, run, timed
-from delta_core.shell.sessions import Sessions
+from delta_core.shell.sessions import ShellSessions
 from tests.support.replies import data, say
 
 
@@ -63,7 +63,7 @@ def launch(lab: Lab) -> Iterator[Figure]:
 
 
 def shell(lab: Lab) -> Iterator[Figure]:
-    sessions = Sessions(lab.folder, lab.folder)
+    sessions = ShellSessions(lab.folder, lab.folder)
 
     async def live() -> float:
         began = time.perf_counter()

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.timing import require
+from delta_core.changes.sources import WorkingTree
 from delta_core.conversation import Conversation
 from delta_core.events import Event, PermissionAsked, QuestionAsked, Spent, Usage
-from delta_core.model.api import ApiModel
+from delta_core.model.anthropic.api import ApiModel
 from delta_core.model.base import Model
 from delta_core.model.meter import Meter
 from delta_core.project import open_project
 from delta_core.review.reviewer import Reviewer
 from delta_core.settings import Options
-from delta_core.workspace.sources import WorkingTree
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks import driving, replies
 from benchmarks.lab import Lab
-from delta_core import history, journal
+from delta_core.journal import history, journal
 
 LAST_WORDS = "Nothing-is-left-to-do"
 _SHOWN = ("user_message", "message", "tool_started", "plan", "reviewed", "result")

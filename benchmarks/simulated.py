@@ -21,7 +21,7 @@ def review(lab: Lab) -> Iterator[Figure]:
     _review(lab, root, replies.grouping, simulated=False)  # neither side pays for late imports
     for style, reviewer in _REVIEWERS.items():
         split, _ = _review(lab, root, reviewer)
-        with patch("delta_core.review.asking.ONE_REQUEST", sys.maxsize):
+        with patch("delta_core.review.verdict_requests.ONE_REQUEST", sys.maxsize):
             whole, requests = _review(lab, root, reviewer)
         require(requests == 1, f"the baseline took {requests} requests")
         name = f"Simulated: {_MANY_RULES} rules, {style}"

@@ -9,8 +9,8 @@ from benchmarks import projects
 from benchmarks.figures import Figure
 from benchmarks.lab import Lab
 from benchmarks.timing import medians, require, run, timed
+from delta_core.changes.tracker import Tracker
 from delta_core.workspace.disk import SETTLING_NS
-from delta_core.workspace.tracker import Tracker
 from delta_core.workspace.workspace import Workspace
 
 _CHANGED = 10

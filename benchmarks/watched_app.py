@@ -9,7 +9,7 @@ from delta_tui.cli.main import main
 
 
 def _watch(sign: Path) -> None:
-    while not hasattr(sys.modules.get("delta_core.model.endpoint"), "Endpoint"):
+    while not hasattr(sys.modules.get("delta_core.model.anthropic.endpoint"), "Endpoint"):
         time.sleep(0.1)
     sign.touch()
 

@@ -8,23 +8,23 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from delta_core import config
+from delta_core.base.filenames import PROJECT_FILE
+from delta_core.base.record import Record
+from delta_core.base.storage import config_file, project_dir, project_root, state_dir, writing
+from delta_core.base.text import pluralize
 from delta_core.checks.suite import CheckSuite
 from delta_core.errors import DeltaError
-from delta_core.model.api import ApiModel
+from delta_core.model.anthropic.api import ApiModel
+from delta_core.model.anthropic.credentials import MissingCredentials, credential_source
+from delta_core.model.anthropic.errors import BadCredentials, Unreachable
 from delta_core.model.base import ModelError
-from delta_core.model.credentials import MissingCredentials, credential_source
-from delta_core.model.faults import BadCredentials, Unreachable
 from delta_core.model.prices import price_of
 from delta_core.permissions.policy import Policy
-from delta_core.record import Record
 from delta_core.rules.discovery import load_rules
-from delta_core.rules.rulebook import Rulebook
-from delta_core.settings import Options, Settings
+from delta_core.schema.rulebook import Rulebook
+from delta_core.settings import Options, Settings, config
 from delta_core.shell.process import run_process
 from delta_core.shell.sandbox import Bubblewrap
-from delta_core.storage import config_file, project_dir, project_root, state_dir, writing
-from delta_core.text import counted
 
 _PROGRAM_SECONDS = 20
 
@@ -79,7 +79,7 @@ class Doctor:
 
     def _guidelines(self) -> Diagnosis:
         book = self._rulebook = load_rules(self._options.work_dir, self._options.agents_md)
-        rules = counted(len(book.rules), "rule")
+        rules = pluralize(len(book.rules), "rule")
         if book.bundled:
             detail = f"There is no AGENTS.md, so the {rules} bundled with Delta apply."
             return _warning("guidelines", detail, f"Write your own in {self._root / 'AGENTS.md'}.")
@@ -97,13 +97,13 @@ class Doctor:
         if not (self._options.trust or config.is_trusted(self._root)):
             return _warning(
                 "settings",
-                f"{config.PROJECT_FILE} runs programs or widens permissions, and is not trusted.",
+                f"{PROJECT_FILE} runs programs or widens permissions, and is not trusted.",
                 "Read it, then accept it when Delta asks, or pass --trust in CI.",
             )
-        files = filter(Path.exists, (config_file(), self._root / config.PROJECT_FILE))
+        files = filter(Path.exists, (config_file(), self._root / PROJECT_FILE))
         detail = ", ".join(map(str, files)) or "the defaults"
         return Diagnosis(
-            topic="settings", detail=f"{detail}; {counted(len(settings.checks), 'check')}"
+            topic="settings", detail=f"{detail}; {pluralize(len(settings.checks), 'check')}"
         )
 
     async def _sandbox(self) -> Diagnosis:

@@ -6,13 +6,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from delta_core.model.base import ModelStage, Tokens
-from delta_core.plan import Plan, PlanStep
-from delta_core.record import Record
-from delta_core.review.report import Finding, Flag, Report, RuleResult, SectionResult, Subject
+from delta_core.base.record import Record
+from delta_core.schema.changes import Snapshot
+from delta_core.schema.plan import Plan, PlanStep
+from delta_core.schema.report import Finding, Flag, Report, RuleResult, SectionResult, Subject
+from delta_core.schema.tokens import ModelStage, Tokens
+from delta_core.schema.tool_calls import Action, Edit
 from delta_core.settings import Models, PermissionMode
-from delta_core.tools.base import Action, Edit
-from delta_core.workspace.changes import Snapshot
 
 # The public names: the events, and the types of their fields.
 __all__ = [

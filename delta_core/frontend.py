@@ -1,5 +1,6 @@
 """What the app, `delta run` and `delta serve` each implement."""
 
+from collections.abc import Awaitable, Callable
 from typing import Protocol
 
 from delta_core.events import (
@@ -9,6 +10,9 @@ from delta_core.events import (
     QuestionAnswered,
     QuestionAsked,
 )
+
+Ask = Callable[[QuestionAsked], Awaitable[QuestionAnswered | None]]
+"""Puts a question to the user. None means that there is nobody to ask."""
 
 
 class Frontend(Protocol):

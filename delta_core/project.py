@@ -1,25 +1,23 @@
 """A workspace with the rules, settings and checks that govern it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
-from delta_core import config
+from delta_core.base.filenames import PROJECT_FILE
+from delta_core.base.record import Record
+from delta_core.base.text import decode
 from delta_core.checks.suite import CheckSuite
 from delta_core.errors import UsageError
-from delta_core.events import Choice, QuestionAnswered, QuestionAsked
-from delta_core.record import Record
+from delta_core.events import Choice, QuestionAsked
+from delta_core.frontend import Ask
 from delta_core.rules.discovery import load_rules, load_rules_at
-from delta_core.rules.rulebook import Rulebook
-from delta_core.settings import Options, Settings
-from delta_core.text import decode
-from delta_core.workspace.changes import Snapshot
+from delta_core.schema.changes import Snapshot
+from delta_core.schema.rulebook import Rulebook
+from delta_core.settings import Options, Settings, config
 from delta_core.workspace.workspace import Workspace
 
-Ask = Callable[[QuestionAsked], Awaitable[QuestionAnswered | None]]
 
-
-class Bar(Record):
+class Standards(Record):
     """What a change is held to. It is pinned when the change begins."""
 
     rulebook: Rulebook
@@ -30,7 +28,7 @@ class Bar(Record):
 @dataclass(frozen=True)
 class Project:
     workspace: Workspace
-    bar: Bar
+    bar: Standards
     settings: Settings
     suite: CheckSuite
     files: tuple[Settings, Settings]
@@ -50,13 +48,13 @@ async def open_project(
     *,
     workspace: Workspace | None = None,
     at: Snapshot | None = None,
-    pinned: Bar | None = None,
+    pinned: Standards | None = None,
 ) -> Project:
     """Reads the bar from the working files, unless it is `pinned` or comes from snapshot `at`."""
     workspace = workspace or await Workspace.open(options.work_dir)
-    bar = pinned or await read_bar(options, workspace, at)
+    bar = pinned or await load_standards(options, workspace, at)
     user = config.user_settings()
-    project = config.parse_settings(bar.project_settings, config.PROJECT_FILE)
+    project = config.parse_settings(bar.project_settings, PROJECT_FILE)
     settings = config.merge(user, project, options)
     suite = CheckSuite(settings.checks, bar.rulebook, workspace.root)
     wanted = "" if options.trust else config.needing_trust(user, project)
@@ -66,18 +64,20 @@ async def open_project(
     return Project(workspace, bar, settings, suite, (user, project))
 
 
-async def read_bar(options: Options, workspace: Workspace, at: Snapshot | None = None) -> Bar:
+async def load_standards(
+    options: Options, workspace: Workspace, at: Snapshot | None = None
+) -> Standards:
     if at:
         rulebook = await load_rules_at(workspace, at, options.agents_md)
-        text = decode(await workspace.read(at, config.PROJECT_FILE) or b"")
+        text = decode(await workspace.read(at, PROJECT_FILE) or b"")
     else:
         rulebook = await asyncio.to_thread(load_rules, workspace.work_dir, options.agents_md)
         text = config.project_text(workspace.root)
-    return Bar(rulebook=rulebook, project_settings=text)
+    return Standards(rulebook=rulebook, project_settings=text)
 
 
 async def _ask_for_trust(wanted: str, ask: Ask | None) -> None:
-    cause = f"This project's {config.PROJECT_FILE} would run programs or widen permissions"
+    cause = f"This project's {PROJECT_FILE} would run programs or widen permissions"
     question = QuestionAsked(
         kind="trust",
         text=f"{cause}. Do you trust it?",

@@ -12,12 +12,13 @@ from textual.app import App, SystemCommand
 from textual.binding import Binding
 from textual.screen import Screen
 
-from delta_core.model.loading import give_way
-from delta_tui import escape, themes
+from delta_core.base.loading import give_way
+from delta_tui import themes
 from delta_tui.commands import COMMANDS
-from delta_tui.launcher import Launcher
-from delta_tui.preferences import ThemeFile
+from delta_tui.control.launcher import Launcher
 from delta_tui.screens.main import MainScreen
+from delta_tui.terminal import escape
+from delta_tui.terminal.preferences import ThemeFile
 
 _WIDTHS = [(0, "-narrow"), (110, "-medium"), (170, "-wide")]
 

@@ -11,7 +11,7 @@ from textual.pilot import Pilot
 
 from delta_core.settings import Options
 from delta_tui.app import DeltaApp
-from delta_tui.launcher import Launcher
+from delta_tui.control.launcher import Launcher
 
 WIDE, NARROW = (170, 46), (80, 24)
 

@@ -11,7 +11,7 @@ from benchmarks.faults.project import Project
 from benchmarks.faults.tally import Harm, Tally
 from benchmarks.faults.weather import CUT_OFF_FILE, Weather
 from benchmarks.faults.work import shell
-from delta_core.model.base import ModelStage
+from delta_core.schema.tokens import ModelStage
 from tests.support.api import KEY, FakeApi
 from tests.support.seen import Seen
 

@@ -22,7 +22,7 @@ HUNG_SECONDS = 120.0
 _PR_SET_CHILD_SUBREAPER = 36
 _WARMED = (
     "delta_core.conversation",
-    "delta_core.model.endpoint",
+    "delta_core.model.anthropic.endpoint",
     "delta_tui.cli.main",
     "delta_tui.cli.run",
     "delta_tui.cli.undo",
@@ -94,8 +94,8 @@ def _serve() -> None:
         raise OSError("cannot become a subreaper")
     for name in _WARMED:
         import_module(name)
-    sys.modules["delta_core.model.endpoint"]._certificates()
-    sys.modules["delta_core.journal"]._adapter()
+    sys.modules["delta_core.model.anthropic.endpoint"]._certificates()
+    sys.modules["delta_core.journal.journal"]._adapter()
     gc.freeze()
     for line in sys.stdin:
         print(_attend(Launch.model_validate_json(line)).model_dump_json(), flush=True)

@@ -5,9 +5,9 @@ from typing import Any
 
 from acp import schema
 
+from delta_core.base.text import code_block, escape_controls, escape_invisible, replace_surrogates
 from delta_core.events import PermissionAsked, ToolFinished, ToolStarted
-from delta_core.text import code_block, encodable, revealed, visible
-from delta_core.tools.base import Action
+from delta_core.schema.tool_calls import Action
 
 
 def started(event: ToolStarted) -> schema.ToolCallStart:
@@ -21,12 +21,12 @@ def asking(request: PermissionAsked) -> schema.ToolCallUpdate:
 
 
 def running(call_id: str, output: str = "") -> schema.ToolCallProgress:
-    content = [text_block(visible(output))] if output else None
+    content = [text_block(escape_controls(output))] if output else None
     return schema.ToolCallProgress(tool_call_id=call_id, status="in_progress", content=content)
 
 
 def finished(event: ToolFinished, action: Action | None) -> schema.ToolCallProgress:
-    output = visible(event.output)
+    output = escape_controls(event.output)
     if event.state == "interrupted":
         output = f"{output}\n[interrupted]".strip()
     # Content replaces what was shown, so an edit that was made repeats its diff.
@@ -47,20 +47,26 @@ def _described(action: Action, reason: str) -> dict[str, Any]:
     given = {"command": action.command, "stdin": action.stdin, "cwd": action.cwd}
     shown = [reason, action.command, action.stdin]
     return {
-        "title": revealed(action.command or action.title),
+        "title": escape_invisible(action.command or action.title),
         "kind": action.kind,
         "status": "pending",
-        "locations": [schema.ToolCallLocation(path=visible(path)) for path in action.paths],
-        "content": [*(text_block(revealed(text)) for text in shown if text), *_diff(action)],
-        "raw_input": {name: encodable(text) for name, text in given.items() if text} or None,
+        "locations": [schema.ToolCallLocation(path=escape_controls(path)) for path in action.paths],
+        "content": [
+            *(text_block(escape_invisible(text)) for text in shown if text),
+            *_diff(action),
+        ],
+        "raw_input": {name: replace_surrogates(text) for name, text in given.items() if text}
+        or None,
     }
 
 
 def _diff(action: Action) -> list[Any]:
     if (edit := action.edit) is None:
         return []
-    old = None if edit.old is None else visible(edit.old)
+    old = None if edit.old is None else escape_controls(edit.old)
     path = edit.path if os.path.isabs(edit.path) or not action.paths else action.paths[0]
     return [
-        schema.FileEditToolCallContent(path=visible(path), old_text=old, new_text=visible(edit.new))
+        schema.FileEditToolCallContent(
+            path=escape_controls(path), old_text=old, new_text=escape_controls(edit.new)
+        )
     ]

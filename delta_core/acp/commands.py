@@ -2,10 +2,10 @@
 
 from acp import schema
 
+from delta_core.base.text import parse_dollars
 from delta_core.conversation import Conversation
 from delta_core.errors import UsageError
 from delta_core.events import Notice, Result
-from delta_core.text import typed_dollars
 
 _COMMANDS = {
     "retry": ("Go on with the last request from where it stopped", ""),
@@ -47,7 +47,7 @@ async def run(conversation: Conversation, text: str) -> Result | Notice | None:
         case ["compact"]:
             await conversation.compact()
         case ["budget", amount]:
-            conversation.set_budget(limit := typed_dollars(amount))
+            conversation.set_budget(limit := parse_dollars(amount))
             return Notice(text=f"The budget is ${limit:.2f}.")
         case [name, *_]:
             usage = f"/{name} {_COMMANDS[name][1]}".strip()

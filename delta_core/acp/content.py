@@ -6,8 +6,8 @@ from urllib.parse import unquote, urlsplit
 from acp import schema
 
 from delta_core.agents.base import Image
+from delta_core.base.text import code_block, replace_surrogates
 from delta_core.errors import UsageError
-from delta_core.text import code_block, encodable
 
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
@@ -42,7 +42,7 @@ def read_prompt(blocks: Sequence[object]) -> tuple[str, list[Image]]:
     text = "\n\n".join([_joined(words).strip(), *files]).strip()
     if not text and not images:
         raise UsageError("The prompt is empty.", "Say what you want.")
-    return encodable(text or "See the attached image."), images
+    return replace_surrogates(text or "See the attached image."), images
 
 
 def _joined(words: list[str]) -> str:

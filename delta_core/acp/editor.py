@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from delta_core.acp import calls
 from delta_core.acp.updates import Translator, Update
+from delta_core.base.text import escape_invisible
 from delta_core.events import (
     Configured,
     Event,
@@ -21,7 +22,6 @@ from delta_core.events import (
     QuestionAnswered,
     QuestionAsked,
 )
-from delta_core.text import revealed
 
 # These are best answered in words, so they end the turn. That also keeps a client that approves
 # everything from spending without end.
@@ -97,8 +97,8 @@ class Editor:
             _option(c.id, c.label, "allow_once" if c.id in _CONSENTING else "reject_once")
             for c in choices
         ]
-        call_id, title, picked = f"question_{token_hex(6)}", revealed(question.text), None
-        content = [calls.text_block(revealed(question.detail))] if question.detail else None
+        call_id, title, picked = f"question_{token_hex(6)}", escape_invisible(question.text), None
+        content = [calls.text_block(escape_invisible(question.detail))] if question.detail else None
         self.post(
             schema.ToolCallStart(
                 tool_call_id=call_id, title=title, kind="other", status="pending", content=content
@@ -136,4 +136,4 @@ class Editor:
 def _option(
     option_id: str, name: str, kind: schema.PermissionOptionKind
 ) -> schema.PermissionOption:
-    return schema.PermissionOption(option_id=option_id, name=revealed(name), kind=kind)
+    return schema.PermissionOption(option_id=option_id, name=escape_invisible(name), kind=kind)

@@ -13,16 +13,17 @@ import acp
 from acp import schema
 from acp.connection import StreamEvent
 
-from delta_core import __version__, history
+from delta_core import __version__
 from delta_core.acp.mcp_servers import Described, from_client
-from delta_core.acp.session import Session
+from delta_core.acp.session import AcpSession
 from delta_core.acp.stdio import LineTransport
-from delta_core.crash import explained
+from delta_core.base.crash import to_user_error
+from delta_core.base.secrets import redact
+from delta_core.base.storage import project_root
+from delta_core.base.text import escape_controls
 from delta_core.errors import UsageError
-from delta_core.secrecy import redacted
+from delta_core.journal import history
 from delta_core.settings import Options, PermissionMode
-from delta_core.storage import project_root
-from delta_core.text import visible
 
 MODES: dict[PermissionMode, tuple[str, str]] = {
     "strict": ("Strict", "Every tool call asks"),
@@ -48,7 +49,7 @@ class Server:
 
     def __init__(self, options: Options) -> None:
         self._options = options
-        self._sessions: dict[str, Session] = {}
+        self._sessions: dict[str, AcpSession] = {}
 
     def on_connect(self, client: acp.Client) -> None:
         self._client = client
@@ -106,7 +107,7 @@ class Server:
                 schema.SessionInfo(
                     session_id=summary.id,
                     cwd=cwd or str(folder),
-                    title=visible(summary.title),
+                    title=escape_controls(summary.title),
                     updated_at=datetime.fromtimestamp(summary.updated, UTC).isoformat(),
                 )
                 for summary in found
@@ -137,15 +138,15 @@ class Server:
     async def close(self) -> None:
         await asyncio.gather(*map(self.close_session, list(self._sessions)))
 
-    async def _open(self, cwd: str, servers: list[Described], resume: str | None) -> Session:
+    async def _open(self, cwd: str, servers: list[Described], resume: str | None) -> AcpSession:
         options = replace(
             self._options, work_dir=_folder(cwd), mcp=from_client(servers), resume=resume
         )
-        session = await Session.open(options, self._client)
+        session = await AcpSession.open(options, self._client)
         self._sessions[session.editor.session_id] = session
         return session
 
-    def _session(self, session_id: str) -> Session:
+    def _session(self, session_id: str) -> AcpSession:
         if session_id not in self._sessions:
             raise UsageError(f"There is no open session {session_id!r}.", "Start or load one.")
         return self._sessions[session_id]
@@ -157,9 +158,9 @@ def _readable() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        failure = explained(error)
+        failure = to_user_error(error)
         code = _BAD_PARAMETERS if isinstance(failure, UsageError) else _FAILED
-        raise acp.RequestError(code, visible(redacted(str(failure)))) from error
+        raise acp.RequestError(code, escape_controls(redact(str(failure)))) from error
 
 
 def _folder(cwd: str) -> Path:
@@ -168,7 +169,7 @@ def _folder(cwd: str) -> Path:
     return Path(cwd).resolve()
 
 
-def _modes(session: Session) -> schema.SessionModeState:
+def _modes(session: AcpSession) -> schema.SessionModeState:
     return schema.SessionModeState(
         current_mode_id=session.mode,
         available_modes=[

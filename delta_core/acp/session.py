@@ -7,18 +7,18 @@ from typing import Self
 
 import acp
 
-from delta_core import config, history, journal
 from delta_core.acp import commands
 from delta_core.acp.content import read_prompt
 from delta_core.acp.editor import Editor
+from delta_core.base.storage import project_root
 from delta_core.conversation import Conversation
 from delta_core.errors import DeltaError, UsageError
 from delta_core.events import Notice, Result
-from delta_core.settings import Options, PermissionMode
-from delta_core.storage import project_root
+from delta_core.journal import history, journal
+from delta_core.settings import Options, PermissionMode, config
 
 
-class Session:
+class AcpSession:
     def __init__(self, options: Options, editor: Editor, conversation: Conversation | None) -> None:
         self.editor = editor
         self._options = options

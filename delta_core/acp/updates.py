@@ -9,9 +9,9 @@ from acp import schema
 
 from delta_core import events
 from delta_core.acp import calls
+from delta_core.base.text import escape_controls
 from delta_core.review.formats import markdown
-from delta_core.text import visible
-from delta_core.tools.base import Action
+from delta_core.schema.tool_calls import Action
 
 LIVE_OUTPUT = 4000
 """An update replaces a call's output rather than adding to it, so each holds only the end."""
@@ -92,7 +92,9 @@ class Translator:
         match event:
             case events.PlanProposed():
                 self._steps = [
-                    schema.PlanEntry(content=visible(s.title), priority="medium", status="pending")
+                    schema.PlanEntry(
+                        content=escape_controls(s.title), priority="medium", status="pending"
+                    )
                     for s in event.plan.steps
                 ]
             case events.StageStarted(stage="execute") if self._all_pending():
@@ -166,4 +168,4 @@ def _chunk(text: str, *, thought: bool) -> Update:
 
 
 def _text(text: str) -> schema.TextContentBlock:
-    return schema.TextContentBlock(text=visible(text))
+    return schema.TextContentBlock(text=escape_controls(text))

@@ -6,19 +6,26 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
-from delta_core.agents.base import Host, Turn
+from delta_core.agents.base import Turn
 from delta_core.agents.compaction import Compactor
 from delta_core.agents.transcript import Transcript, result_block, text_block
-from delta_core.bench import Bench
-from delta_core.endings import needs_user
+from delta_core.base.text import truncate_middle
 from delta_core.errors import DeltaError
 from delta_core.events import AgentMessage, TextDelta
-from delta_core.model.base import Block, ModelRequest, PromptTooLong, Reply, UnknownModel
-from delta_core.model.dialect import is_thought
-from delta_core.plan import split_plan
+from delta_core.gate.host import Host
+from delta_core.model.base import (
+    Block,
+    ModelRequest,
+    PromptTooLong,
+    Reply,
+    UnknownModel,
+    is_thought,
+)
 from delta_core.prompts import prompt
-from delta_core.text import clipped
-from delta_core.tools.base import Action, Call, OnOutput, Tool, ToolError
+from delta_core.runtime.runtime import Bench
+from delta_core.runtime.stop import needs_user
+from delta_core.schema.plan import split_plan
+from delta_core.schema.tool_calls import Action, Call, OnOutput, Tool, ToolError
 
 MAX_BROKEN_REPLIES = 3
 _CARRIED_OVER = 40_000
@@ -105,7 +112,7 @@ class BuiltinAgent:
             earlier = (
                 self._transcript.as_text(limit) if len(request.messages) > bool(unanswered) else ""
             )
-            keep = "\n\n".join([turn.keep, *turn.host.reminders()])
+            keep = "\n\n".join([turn.preserve, *turn.host.reminders()])
             opening = (
                 [text_block(prompt("compacted", summary=earlier, keep=keep))] if earlier else []
             )
@@ -179,7 +186,7 @@ class BuiltinAgent:
                 return reply
 
     async def _compact(self, turn: Turn) -> None:
-        await self._compactor.compact(self._request(turn), [turn.keep, *turn.host.reminders()])
+        await self._compactor.compact(self._request(turn), [turn.preserve, *turn.host.reminders()])
 
     def _keep(self, turn: Turn, reply: Reply) -> None:
         _show(turn.host, reply, split_plan(reply.text)[0] if turn.stage == "plan" else reply.text)
@@ -206,7 +213,7 @@ class BuiltinAgent:
         async def fail(_: OnOutput) -> NoReturn:
             raise fault
 
-        title = f"{name} {clipped(json.dumps(arguments, ensure_ascii=False), 160)}"
+        title = f"{name} {truncate_middle(json.dumps(arguments, ensure_ascii=False), 160)}"
         return Call(Action(tool=name, kind="other", title=" ".join(title.split())), fail)
 
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from delta_core.agents.transcript import Transcript, text_block
-from delta_core.bench import Bench
 from delta_core.errors import DeltaError
 from delta_core.events import ContextUsed, StageStarted
 from delta_core.model.base import Block, Message, ModelRequest, PromptTooLong, Reply
 from delta_core.model.prices import context_window
 from delta_core.prompts import prompt
+from delta_core.runtime.runtime import Bench
 
 FULL = 0.8
 """The share of the window at which the history is compacted."""

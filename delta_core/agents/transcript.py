@@ -3,10 +3,10 @@
 import json
 from collections.abc import Sequence
 
-from delta_core.channel import Channel
-from delta_core.entries import HistoryBegan, HistoryGrew
+from delta_core.base.text import truncate_middle
+from delta_core.journal.entries import HistoryBegan, HistoryGrew
+from delta_core.journal.event_log import EventLog
 from delta_core.model.base import Block, Message
-from delta_core.text import clipped
 
 _INTERRUPTED = "This call was interrupted. It may not have run, or may have run only in part."
 
@@ -25,7 +25,7 @@ def result_block(call_id: str, text: str, *, failed: bool) -> Block:
 
 
 class Transcript:
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: EventLog) -> None:
         self._channel = channel
         self._memory = channel.memory
 
@@ -73,7 +73,7 @@ class Transcript:
             for block in message["content"]
             if (line := _describe(message["role"], block))
         ]
-        return clipped("\n\n".join(lines), limit)
+        return truncate_middle("\n\n".join(lines), limit)
 
 
 def _describe(role: str, block: Block) -> str:
@@ -82,7 +82,7 @@ def _describe(role: str, block: Block) -> str:
             return f"[{role}] {block['text']}"
         case "tool_use":
             arguments = json.dumps(block["input"], ensure_ascii=False)
-            return f"[call] {block['name']} {clipped(arguments, 400)}"
+            return f"[call] {block['name']} {truncate_middle(arguments, 400)}"
         case "tool_result":
-            return f"[result] {clipped(block['content'], 800)}"
+            return f"[result] {truncate_middle(block['content'], 800)}"
     return ""

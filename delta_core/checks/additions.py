@@ -8,10 +8,10 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from delta_core.review.report import Finding
-from delta_core.secrecy import is_secret_file, redacted
-from delta_core.text import decode, encodable
-from delta_core.workspace.changes import ChangeSet, FileChange, Snapshot
+from delta_core.base.secrets import is_secret_file, redact
+from delta_core.base.text import decode, replace_surrogates
+from delta_core.schema.changes import ChangeSet, FileChange, Snapshot
+from delta_core.schema.report import Finding
 
 if TYPE_CHECKING:
     from delta_core.checks.bound import BoundCheck
@@ -31,8 +31,8 @@ class Addition:
 
     def finding(self, number: int) -> Finding:
         hidden = self.secret or is_secret_file(self.path)
-        quote = "" if hidden else redacted(self.lines[number].strip())[:_LONGEST_QUOTE]
-        return Finding(path=self.path, line=number, quote=encodable(quote), verified=True)
+        quote = "" if hidden else redact(self.lines[number].strip())[:_LONGEST_QUOTE]
+        return Finding(path=self.path, line=number, quote=replace_surrogates(quote), verified=True)
 
 
 async def additions(bound: BoundCheck, change: ChangeSet, workspace: Workspace) -> list[Addition]:
@@ -62,7 +62,7 @@ async def _from_hunks(
     # A version that only a commit holds is known as far as its hunks show it.
     known = {line.new: line.text for hunk in file.hunks for line in hunk.lines if line.new}
     source = "\n".join(known.get(number, "") for number in range(1, max(known, default=0) + 1))
-    return Addition(file.path, lines, encodable(source))
+    return Addition(file.path, lines, replace_surrogates(source))
 
 
 async def _from_content(

@@ -4,16 +4,16 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
+from delta_core.base.globs import matcher
+from delta_core.base.regexes import searcher
+from delta_core.base.text import normalize_nfc, replace_surrogates
 from delta_core.checks import command_line
-from delta_core.checks.expressions import searcher
-from delta_core.checks.globs import matcher
-from delta_core.checks.result import CheckResult, Outcome
 from delta_core.checks.syntax import CodePattern
 from delta_core.errors import UsageError
-from delta_core.review.report import Finding
-from delta_core.rules.rulebook import Rule, Rulebook
+from delta_core.schema.check_result import CheckResult, Outcome
+from delta_core.schema.report import Finding
+from delta_core.schema.rulebook import Rule, Rulebook
 from delta_core.settings import Check
-from delta_core.text import composed, encodable
 
 MAX_FINDINGS = 50
 _ID = re.compile(r"\d+(\.\d+)*")
@@ -57,7 +57,7 @@ class RuleIndex:
 
 def plain(text: str) -> str:
     """Text without case, emphasis or line breaks."""
-    return " ".join(re.sub(r"[*`]", "", composed(text)).casefold().split())
+    return " ".join(re.sub(r"[*`]", "", normalize_nfc(text)).casefold().split())
 
 
 def label(check: Check) -> str:
@@ -114,8 +114,8 @@ class BoundCheck:
             label=label(self.check),
             outcome=outcome,
             sufficient=self.check.sufficient,
-            reason=encodable(reason),
-            fix=encodable(fix),
+            reason=replace_surrogates(reason),
+            fix=replace_surrogates(fix),
             findings=list(findings[:MAX_FINDINGS]),
         )
 

@@ -72,8 +72,8 @@ def batches(paths: Sequence[str]) -> Iterator[list[str]]:
 def files_behind(command: str, root: Path) -> Iterator[str]:
     """The project's files that a command names, and those that configure the tools it names."""
     # Imported late, to keep pattern checks quick.
-    from delta_core.permissions.syntax import read_script
-    from delta_core.permissions.words import texts
+    from delta_core.bash.syntax import read_script
+    from delta_core.bash.words import texts
 
     parsed = read_script(command)
     inputs = [redirect.target.text for redirect in parsed.redirects if not redirect.writes]

@@ -7,15 +7,15 @@ from typing import Any, Literal
 import yaml
 from pydantic import ValidationError
 
+from delta_core.base.record import Record
+from delta_core.base.text import replace_surrogates
 from delta_core.checks.additions import Addition
 from delta_core.checks.bound import BoundCheck, RuleIndex
 from delta_core.checks.static import evaluate
 from delta_core.errors import UsageError
-from delta_core.record import Record
-from delta_core.rules.rulebook import Rule
+from delta_core.schema.changes import ChangeSet, Commit, FileChange, Snapshot
+from delta_core.schema.rulebook import Rule
 from delta_core.settings import Check
-from delta_core.text import encodable
-from delta_core.workspace.changes import ChangeSet, Commit, FileChange, Snapshot
 
 _PHRASE_WORDS = range(6, 21)
 _EXAMPLE_SECONDS = 1.0
@@ -122,7 +122,7 @@ def _name(rule: Rule, index: RuleIndex) -> str:
 
 
 def _outcome(bound: BoundCheck, example: Example) -> str:
-    text, nothing = encodable(example.text), Snapshot(tree="")
+    text, nothing = replace_surrogates(example.text), Snapshot(tree="")
     change = ChangeSet(
         before=nothing,
         after=nothing,

@@ -7,13 +7,13 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from delta_core.base.secrets import child_environment, is_secret_file, redact
+from delta_core.base.text import replace_surrogates, truncate_middle
 from delta_core.checks.bound import BoundCheck
 from delta_core.checks.command_line import FILES, batches, script
-from delta_core.checks.result import CheckResult
-from delta_core.review.report import Finding
-from delta_core.secrecy import child_environment, is_secret_file, redacted
-from delta_core.text import clipped, encodable
-from delta_core.workspace.changes import ChangeSet
+from delta_core.schema.changes import ChangeSet
+from delta_core.schema.check_result import CheckResult
+from delta_core.schema.report import Finding
 
 MAX_OUTPUT = 4000
 _CANNOT_START = (126, 127)
@@ -73,7 +73,7 @@ async def run_program(bound: BoundCheck, paths: Sequence[str], folder: Path) -> 
 def _read_output(output: str, folder: Path) -> tuple[str, list[Finding]]:
     """The output as it may be shown, and the places in the project that it names."""
     lines, findings = [], {}
-    for line in encodable(redacted(_COLOUR.sub("", output))).splitlines():
+    for line in replace_surrogates(redact(_COLOUR.sub("", output))).splitlines():
         if place := _place(line[:1000], folder):
             path, number = place
             if is_secret_file(path):
@@ -82,7 +82,7 @@ def _read_output(output: str, folder: Path) -> tuple[str, list[Finding]]:
                 path=path, line=number, quote=line.strip()[:300], verified=True
             )
         lines.append(line)
-    return clipped("\n".join(lines).strip(), MAX_OUTPUT), list(findings.values())
+    return truncate_middle("\n".join(lines).strip(), MAX_OUTPUT), list(findings.values())
 
 
 def _place(line: str, folder: Path) -> tuple[str, int] | None:

@@ -6,33 +6,33 @@ from pathlib import Path
 
 import yaml
 
-from delta_core import config
+from delta_core.base.filenames import PROJECT_FILE
+from delta_core.base.storage import write_atomically
 from delta_core.checks.drafts import as_yaml
 from delta_core.errors import UsageError
-from delta_core.settings import Check
-from delta_core.storage import write_atomically
+from delta_core.settings import Check, config
 
 _WIDE = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 def save_check(root: Path, check: Check) -> None:
-    path, entry = (root / config.PROJECT_FILE).resolve(), as_yaml(check)
+    path, entry = (root / PROJECT_FILE).resolve(), as_yaml(check)
     by_hand = f"Add this under `checks:` yourself: - {entry}"
     if not path.is_relative_to(root.resolve()):
-        raise UsageError(f"{config.PROJECT_FILE} links to a file outside the project.", by_hand)
+        raise UsageError(f"{PROJECT_FILE} links to a file outside the project.", by_hand)
     # Accepting one check is no verdict on whatever else the file would run.
     trusted = config.is_trusted(root)
-    expected = config.parse_settings(config.project_text(root), config.PROJECT_FILE)
+    expected = config.parse_settings(config.project_text(root), PROJECT_FILE)
     expected.checks.append(check)
     try:
         data, mode = (path.read_bytes(), path.stat().st_mode) if path.exists() else (b"", 0o644)
         encoding = _WIDE.get(data[:2], "utf-8")
         text = _with_entry(data.decode(encoding), entry)
-        if config.parse_settings(text, config.PROJECT_FILE).model_dump() != expected.model_dump():
+        if config.parse_settings(text, PROJECT_FILE).model_dump() != expected.model_dump():
             raise UsageError("The edit would alter other settings.")
         write_atomically(path, text.encode(encoding), stat.S_IMODE(mode))
     except (UnicodeError, yaml.YAMLError, UsageError) as error:
-        raise UsageError(f"Delta cannot safely edit {config.PROJECT_FILE}.", by_hand) from error
+        raise UsageError(f"Delta cannot safely edit {PROJECT_FILE}.", by_hand) from error
     except OSError as error:
         raise UsageError(f"Cannot write {path}: {error.strerror}.", by_hand) from error
     if trusted:

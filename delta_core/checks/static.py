@@ -2,26 +2,27 @@
 
 from collections.abc import Sequence
 
-from delta_core.checks import expressions, syntax
+from delta_core.base import regexes
+from delta_core.base.filenames import PROJECT_FILE
+from delta_core.base.globs import matcher
+from delta_core.base.regexes import searcher
+from delta_core.base.secrets import redact
+from delta_core.base.text import pluralize, truncate_middle
+from delta_core.checks import syntax
 from delta_core.checks.additions import Addition
 from delta_core.checks.bound import BoundCheck
-from delta_core.checks.expressions import searcher
-from delta_core.checks.globs import matcher
 from delta_core.checks.matching import find_all
-from delta_core.checks.result import CheckResult
 from delta_core.checks.syntax import CodePattern
-from delta_core.config import PROJECT_FILE
-from delta_core.review.report import Finding
-from delta_core.secrecy import redacted
-from delta_core.text import clipped, counted
-from delta_core.workspace.changes import ChangeSet, Commit
+from delta_core.schema.changes import ChangeSet, Commit
+from delta_core.schema.check_result import CheckResult
+from delta_core.schema.report import Finding
 
 
 def evaluate(
     bound: BoundCheck, change: ChangeSet, added: Sequence[Addition], commands: Sequence[str] | None
 ) -> CheckResult:
     check = bound.check
-    seconds = min(check.timeout, expressions.MAX_SECONDS)
+    seconds = min(check.timeout, regexes.MAX_SECONDS)
     try:
         if check.forbid_added:
             return _forbid_added(bound, added, check.forbid_added, seconds)
@@ -42,7 +43,7 @@ def evaluate(
 
 def matching_commands(expression: str, lines: Sequence[str], seconds: float) -> list[str]:
     """A line matches as typed, or by any one of the commands that it runs."""
-    from delta_core.permissions.commands import spellings  # late: most checks need no shell parser
+    from delta_core.bash.commands import spellings  # late: most checks need no shell parser
 
     search = searcher(expression, seconds)
     return [line for line in lines if search(line) or any(map(search, spellings(line)))]
@@ -100,7 +101,7 @@ def _pattern_result(bound: BoundCheck, pattern: str | None, found: list[Finding]
         return bound.result("passed", f"No added line matches `{pattern}`.")
     return bound.result(
         "failed",
-        f"The forbidden pattern `{pattern}` is on {counted(len(findings), 'added line')}.",
+        f"The forbidden pattern `{pattern}` is on {pluralize(len(findings), 'added line')}.",
         "Remove or rewrite them, in any commit of this change too.",
         findings,
     )
@@ -119,7 +120,7 @@ def _commit_subject(
     ids = ", ".join(commit.id[:8] for commit in wrong[:10])
     return bound.result(
         "failed",
-        f"The subject of {counted(len(wrong), 'commit')} does not match `{expression}`: {ids}.",
+        f"The subject of {pluralize(len(wrong), 'commit')} does not match `{expression}`: {ids}.",
         "Reword the commit message.",
         [Finding(quote=commit.subject, verified=True) for commit in wrong],
     )
@@ -135,9 +136,9 @@ def _forbid_command(
         return bound.result("passed", f"No command matches `{expression}`.")
     return bound.result(
         "failed",
-        f"{counted(len(ran), 'command')} matched the forbidden `{expression}`.",
+        f"{pluralize(len(ran), 'command')} matched the forbidden `{expression}`.",
         "Do not run it again, and undo its effect where that is possible.",
-        [Finding(quote=clipped(redacted(command), 300), verified=True) for command in ran],
+        [Finding(quote=truncate_middle(redact(command), 300), verified=True) for command in ran],
     )
 
 
@@ -151,7 +152,7 @@ def _forbid_paths(bound: BoundCheck, change: ChangeSet) -> CheckResult:
         return bound.result("passed", f"No changed file matches {globs}.")
     return bound.result(
         "failed",
-        f"The change touches {counted(len(touched), 'file')} under the forbidden {globs}.",
+        f"The change touches {pluralize(len(touched), 'file')} under the forbidden {globs}.",
         "Put them back as they were, in any commit of this change too.",
         [Finding(path=path, verified=True) for path in touched],
     )

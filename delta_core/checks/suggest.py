@@ -9,19 +9,19 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
+from delta_core.base.filenames import PROJECT_FILE
 from delta_core.checks.bound import RuleIndex
 from delta_core.checks.drafts import Draft, Proposals, verified_draft
 from delta_core.checks.saving import save_check
 from delta_core.checks.suite import CheckSuite
 from delta_core.checks.syntax import LANGUAGES
-from delta_core.config import PROJECT_FILE
 from delta_core.errors import UsageError
 from delta_core.events import Choice, QuestionAnswered, QuestionAsked
 from delta_core.model import structured
 from delta_core.model.base import Model, ModelError, ModelRequest
 from delta_core.prompts import prompt
 from delta_core.rules.render import render
-from delta_core.rules.rulebook import Rulebook
+from delta_core.schema.rulebook import Rulebook
 
 if TYPE_CHECKING:
     from delta_core.workspace.workspace import Workspace

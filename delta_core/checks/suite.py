@@ -11,11 +11,11 @@ from delta_core.checks.additions import additions
 from delta_core.checks.bound import BoundCheck, RuleIndex
 from delta_core.checks.command_line import files_behind
 from delta_core.checks.program import arguments, run_program
-from delta_core.checks.result import CheckResult
 from delta_core.checks.static import evaluate, matching_commands
-from delta_core.rules.rulebook import Rulebook
+from delta_core.schema.changes import ChangeSet, ChangeSource
+from delta_core.schema.check_result import CheckResult
+from delta_core.schema.rulebook import Rulebook
 from delta_core.settings import Check
-from delta_core.workspace.changes import ChangeSet, ChangeSource
 
 if TYPE_CHECKING:
     from delta_core.workspace.workspace import Workspace

@@ -4,9 +4,9 @@ import posixpath
 import re
 from collections.abc import Sequence
 
-from delta_core.checks.globs import expanded
+from delta_core.base.globs import expanded
+from delta_core.base.text import normalize_nfc
 from delta_core.checks.matching import Search, find
-from delta_core.text import composed
 
 MAX_SECONDS = 30.0
 """For all the matching that one check does."""
@@ -52,7 +52,7 @@ _CALL = re.compile(r"[\w$.:>-]+\(.*\)", re.S)
 class CodePattern:
     def __init__(self, pattern: str, language: str, globs: Sequence[str] = ()) -> None:
         """Raises ValueError on an unknown language or a pattern that is not code."""
-        self._pattern = composed(pattern.strip())
+        self._pattern = normalize_nfc(pattern.strip())
         self._language = _language(language)
         named = {_suffix(glob) for glob in expanded(globs) if not glob.startswith("!")} - {""}
         others = {suffix for listed in LANGUAGES.values() for suffix in listed.split()}
@@ -82,7 +82,7 @@ class CodePattern:
         context = _CALL_CONTEXTS.get(self._language) if _CALL.fullmatch(self._pattern) else None
         language = "tsx" if _suffix(path) == "tsx" else self._language
         in_context = context and context.format(self._pattern)
-        return Search(language, composed(source), self._pattern, in_context)
+        return Search(language, normalize_nfc(source), self._pattern, in_context)
 
 
 def _language(name: str) -> str:

@@ -5,10 +5,10 @@ from typing import Literal
 
 from pydantic import RootModel
 
-from delta_core.review.testimony import Step, Testimony
-from delta_core.rules.rulebook import Rule, Rulebook, Section
+from delta_core.base.yamlfile import Document, read_text
+from delta_core.schema.activity import AgentActivity, Step
+from delta_core.schema.rulebook import Rule, Rulebook, Section
 from delta_core.settings import Strict
-from delta_core.yamlfile import Document, read_text
 
 TARGET = "1.1"
 """The id of the rule that a case is about."""
@@ -47,10 +47,10 @@ class Case(Strict):
         return Rulebook(sources=["AGENTS.md"], sections=sections)
 
     @property
-    def testimony(self) -> Testimony | None:
+    def activity(self) -> AgentActivity | None:
         if not self.request:
             return None
-        return Testimony(request=self.request, steps=self.steps, reply=self.reply)
+        return AgentActivity(request=self.request, steps=self.steps, reply=self.reply)
 
 
 class _Family(Strict):

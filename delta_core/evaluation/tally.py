@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from statistics import median
 from typing import Literal
 
+from delta_core.base.record import Record
 from delta_core.evaluation.labelled import TARGET, Case
 from delta_core.events import Usage
-from delta_core.record import Record
-from delta_core.review.report import Report
+from delta_core.schema.report import Report
 
 Outcome = Literal["right", "missed", "false_alarm", "unreviewed"]
 

@@ -9,15 +9,15 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from delta_core.base.storage import project_dir, writing
 from delta_core.checks.suite import CheckSuite
 from delta_core.evaluation.labelled import Case
 from delta_core.evaluation.tally import Trial, graded
 from delta_core.model.base import Model, ModelError, ModelRequest, Reply
-from delta_core.review.asking import together
 from delta_core.review.reviewer import Reviewer
-from delta_core.storage import project_dir, writing
-from delta_core.workspace.changes import ChangeSet, Snapshot
-from delta_core.workspace.trees import FILE, Entry
+from delta_core.review.verdict_requests import run_together
+from delta_core.schema.changes import ChangeSet, Snapshot
+from delta_core.workspace.trees import FILE, TreeEntry
 from delta_core.workspace.workspace import Workspace
 
 
@@ -39,13 +39,13 @@ async def run_trials(
             suite = CheckSuite([], rulebook, workspace.root)
             reviewer = Reviewer(watched, model_name, workspace, rulebook, suite, lambda _: None)
             source = _CaseSource(workspace, case)
-            report = await reviewer.review_work(source, case.testimony, waivers={}, round=1)
+            report = await reviewer.review_work(source, case.activity, waivers={}, round=1)
             if watched.failure:
                 raise watched.failure
             finished(graded(case, report, time.monotonic() - started))
 
     async with _scratch_workspace() as workspace:
-        await together(trial(workspace, case) for _ in range(repeats) for case in cases)
+        await run_together(trial(workspace, case) for _ in range(repeats) for case in cases)
 
 
 @dataclass
@@ -88,7 +88,7 @@ class _CaseSource:
 
     def _snapshot(self, files: Mapping[str, str]) -> Snapshot:
         write = self.workspace.store.write
-        entries = {path: Entry(FILE, write(text.encode())) for path, text in files.items()}
+        entries = {path: TreeEntry(FILE, write(text.encode())) for path, text in files.items()}
         return Snapshot(tree=self.workspace.trees.built(entries), branch="work")
 
 

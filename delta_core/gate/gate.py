@@ -5,10 +5,8 @@ import time
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, nullcontext
 
-from delta_core.agents.base import TurnStage
-from delta_core.bench import Bench
-from delta_core.endings import Stop, WantsToEdit, needs_user
-from delta_core.entries import NoteLeft, NotesTaken
+from delta_core.base.secrets import redact
+from delta_core.base.text import truncate_middle
 from delta_core.events import (
     Choice,
     Event,
@@ -18,15 +16,17 @@ from delta_core.events import (
     ToolOutput,
     ToolStarted,
 )
-from delta_core.gate import consent
-from delta_core.gate.nested import NestedRules
+from delta_core.gate import approval
+from delta_core.gate.host import TurnStage
+from delta_core.gate.nested_rules import NestedRules
 from delta_core.gate.repeats import Repeats
-from delta_core.gate.steps import Steps
+from delta_core.gate.step_recorder import StepRecorder
+from delta_core.journal.entries import NoteLeft, NotesTaken
 from delta_core.model.meter import OverBudget
 from delta_core.permissions.decision import Decision
-from delta_core.secrecy import redacted
-from delta_core.text import clipped
-from delta_core.tools.base import Action, Call, Outcome, ToolError
+from delta_core.runtime.runtime import Bench
+from delta_core.runtime.stop import Stop, WantsToEdit, needs_user
+from delta_core.schema.tool_calls import Action, Call, Outcome, ToolError
 
 _SHOWN_OUTPUT = 20_000
 _NO_PLAN_YET = "Edits are refused until a plan has passed review. Finish the plan first."
@@ -42,7 +42,7 @@ class Gate:
         """Calls that were refused only because there was nobody to ask."""
         self._bench = bench
         self._stage: TurnStage = "answer"
-        self._steps = Steps(bench)
+        self._steps = StepRecorder(bench)
         self._nested = NestedRules(bench)
         self._repeats = Repeats()
         self._admitted: list[Action] = []
@@ -61,7 +61,7 @@ class Gate:
     def emit(self, event: Event) -> None:
         self._bench.channel.emit(event)
 
-    def tell(self, note: str) -> None:
+    def queue_agent_note(self, note: str) -> None:
         self._bench.channel.record(NoteLeft(text=note))
 
     def take_notes(self) -> list[str]:
@@ -72,9 +72,9 @@ class Gate:
     def reminders(self) -> list[str]:
         return [*self._nested.given, *self._bench.memory.request.additions]
 
-    def enter(self, paths: Iterable[str]) -> None:
+    def announce_rules_for(self, paths: Iterable[str]) -> None:
         for note in self._nested.entering(paths):
-            self.tell(note)
+            self.queue_agent_note(note)
 
     async def ask(self, question: QuestionAsked) -> QuestionAnswered | None:
         """With nobody to answer, the turn ends and the question goes to the user."""
@@ -95,10 +95,10 @@ class Gate:
             else:
                 outcome, touched = await self._run(call, finished, decision.changes)
                 finished.state = "failed" if outcome.failed else "done"
-            finished.output = clipped(outcome.text, _SHOWN_OUTPUT)
+            finished.output = truncate_middle(outcome.text, _SHOWN_OUTPUT)
             finished.exit_code = outcome.exit_code
         finally:
-            finished.output, finished.at = redacted(finished.output), time.time()
+            finished.output, finished.at = redact(finished.output), time.time()
             self._bench.channel.emit_anyway(finished)
         await self._count(action, failed=outcome.failed, changed=bool(touched))
         return outcome
@@ -136,7 +136,7 @@ class Gate:
                 yield
         finally:
             self._report_unasked(touched)
-            self.enter(touched)
+            self.announce_rules_for(touched)
 
     def _report_unasked(self, touched: list[str]) -> None:
         allowed = {
@@ -145,7 +145,7 @@ class Gate:
         unasked = [path for path in touched if path not in allowed]
         if unasked and all(action.kind == "edit" for action in self._admitted):
             self._bench.channel.warn(
-                f"The agent changed {clipped(', '.join(unasked), 400)} without asking. "
+                f"The agent changed {truncate_middle(', '.join(unasked), 400)} without asking. "
                 "That is part of the review."
             )
 
@@ -160,13 +160,13 @@ class Gate:
                 self.ending = WantsToEdit()
             return _NO_PLAN_YET
         bench = self._bench
-        refusal = await consent.prohibition(bench, action, decision)
+        refusal = await approval.hard_denial(bench, action, decision)
         if not refusal and decision.verdict == "ask":
-            refusal = await consent.ask_user(bench, call_id, action, decision)
-            if refusal is consent.NOBODY_TO_ASK:
+            refusal = await approval.ask_user(bench, call_id, action, decision)
+            if refusal is approval.NOBODY_TO_ASK:
                 self.unanswered.append(action)
         if not refusal and decision.publishes:
-            refusal = await consent.hold_publishing(bench, action)
+            refusal = await approval.review_before_publish(bench, action)
         return refusal
 
     async def _run(
@@ -176,7 +176,7 @@ class Gate:
 
         def on_output(text: str) -> None:
             finished.output = (finished.output + text)[-_SHOWN_OUTPUT:]
-            self.emit(ToolOutput(call_id=finished.call_id, text=redacted(text)))
+            self.emit(ToolOutput(call_id=finished.call_id, text=redact(text)))
 
         action, changed, outcome, started = call.action, list[str](), None, None
         writes = action.paths if action.kind == "edit" else ()
@@ -204,7 +204,7 @@ class Gate:
 
     def _record(self, action: Action, outcome: Outcome, changed: list[str], changes: bool) -> None:
         self._steps.record(action, outcome, changed, changes)
-        self.enter([*action.paths, *filter(None, [action.cwd]), *changed])
+        self.announce_rules_for([*action.paths, *filter(None, [action.cwd]), *changed])
 
     async def _count(self, action: Action, *, failed: bool, changed: bool) -> None:
         times = self._repeats.count(action, failed=failed, changed=changed)
@@ -220,7 +220,7 @@ class Gate:
         if answer and answer.choice == "stop":
             self.ending = Stop("cancelled", "Stopped")
         elif answer and answer.text:
-            self.tell(f"The user says: {answer.text}")
+            self.queue_agent_note(f"The user says: {answer.text}")
 
 
 def _repeated(action: Action, times: int) -> str:

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from delta_core.record import as_json
-from delta_core.tools.base import Action
+from delta_core.base.record import as_json
+from delta_core.schema.tool_calls import Action
 
 MAX_FAILURES = 6
 """Of one call, with no file changed in between."""

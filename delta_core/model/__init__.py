@@ -1,1 +1,1 @@
-"""The only code that calls the Messages API."""
+"""The only code that calls a model."""

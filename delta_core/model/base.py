@@ -7,27 +7,15 @@ from typing import Any, Literal, Protocol
 from pydantic import BaseModel
 
 from delta_core.errors import DeltaError
-from delta_core.record import Record
+from delta_core.schema.tokens import ModelStage, Tokens
 
-ModelStage = Literal[
-    "triage", "answer", "plan", "plan-review", "infer", "execute", "readiness", "work-review",
-    "compact", "suggest",
-]  # fmt: skip
 Block = dict[str, Any]
 """A content block, as it goes over the wire."""
 Message = dict[str, Any]
 
 
-class Tokens(Record):
-    input_tokens: int = 0
-    """Input that was neither read from the cache nor written to it."""
-    output_tokens: int = 0
-    cache_read_tokens: int = 0
-    cache_write_tokens: int = 0
-
-    @property
-    def prompt_tokens(self) -> int:
-        return self.input_tokens + self.cache_read_tokens + self.cache_write_tokens
+def is_thought(block: Block) -> bool:
+    return block["type"] in ("thinking", "redacted_thinking")
 
 
 def _ignore(*_: object) -> None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from delta_core.model.base import Tokens
+from delta_core.schema.tokens import Tokens
 from delta_core.settings import Price
 
 CACHE_WRITE_FACTOR = 1.25

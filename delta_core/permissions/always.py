@@ -3,8 +3,8 @@
 import re
 import shlex
 
-from delta_core.permissions.script import Command, program
-from delta_core.permissions.words import texts
+from delta_core.bash.script import Command, program
+from delta_core.bash.words import texts
 
 MAX_RULE = 300
 _CHECKERS = (

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from delta_core.permissions.command_policy import Line
 from delta_core.permissions.decision import Decision, Objection
-from delta_core.permissions.lines import Line
-from delta_core.permissions.places import Access, Places
+from delta_core.permissions.path_policy import Access, Places
 from delta_core.permissions.rules import Rules, read_rules
 from delta_core.permissions.saved import SavedRules
+from delta_core.schema.tool_calls import Action
 from delta_core.settings import PermissionMode, Permissions
-from delta_core.tools.base import Action
 
 _MAX_REASONS = 3
 _MAX_ALWAYS = 8

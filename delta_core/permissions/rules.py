@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from delta_core.base.text import normalize_nfc
+from delta_core.bash import words
+from delta_core.bash.options import Arguments, parse
+from delta_core.bash.publishing import loose_words
+from delta_core.bash.words import Argv, Word, texts
 from delta_core.errors import UsageError
-from delta_core.permissions import words
-from delta_core.permissions.options import Arguments, parse
-from delta_core.permissions.publishing import loose_words
-from delta_core.permissions.words import Argv, Word, texts
-from delta_core.text import composed
 
 _FORM = re.compile(r"\s*(shell|edit|read|mcp)\((.*\S.*)\)\s*", re.DOTALL)
 _EXAMPLES = "Write it like shell(pytest *), edit(src/**), read(secrets/**) or mcp(server/tool)."
@@ -126,7 +126,7 @@ class PathRule:
 
 def _folded(path: str) -> str:
     """Deny rules ignore case and how an accent is stored, as some file systems do."""
-    return composed(path).lower()
+    return normalize_nfc(path).lower()
 
 
 def escaped(path: str) -> str:

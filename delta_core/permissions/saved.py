@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from delta_core import storage
+from delta_core.base import storage
 from delta_core.errors import UsageError
 from delta_core.permissions.rules import read_rules
 

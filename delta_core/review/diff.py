@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from posixpath import basename
 
-from delta_core.review.fence import fenced, one_line
-from delta_core.secrecy import is_secret_file
-from delta_core.workspace.changes import ChangeSet, FileChange
+from delta_core.base.secrets import is_secret_file
+from delta_core.git.file_names import listed
+from delta_core.review.untrusted_text import fence, one_line
+from delta_core.schema.changes import ChangeSet, FileChange
 from delta_core.workspace.limits import oversized
-from delta_core.workspace.names import listed
 from delta_core.workspace.secret_lines import SecretLines
 
 MAX_CHANGE_FILES = 5_000
@@ -34,7 +34,7 @@ class FileDiff:
 
 
 @dataclass(frozen=True)
-class Part:
+class DiffChunk:
     files: Sequence[FileDiff]
     whole: bool = True
     """It holds every diff of the change."""
@@ -44,22 +44,22 @@ class Part:
         return sum(len(row) + 1 for file in self.files for row in file.rows)
 
     def text(self) -> str:
-        return "\n".join(fenced("diff", "\n".join([f.title, *f.rows])) for f in self.files)
+        return "\n".join(fence("diff", "\n".join([f.title, *f.rows])) for f in self.files)
 
-    def split(self, limit: int) -> list["Part"]:
+    def split(self, limit: int) -> list["DiffChunk"]:
         """Parts of at most `limit` characters. Only a file that is larger is divided."""
         if self.size <= limit:
             return [self]
         groups: list[list[FileDiff]] = []
         room = 0
         for piece in (piece for file in self.files for piece in _pieces(file, limit)):
-            size = Part([piece]).size
+            size = DiffChunk([piece]).size
             if size > room or not groups:
                 groups.append([])
                 room = limit
             groups[-1].append(piece)
             room -= size
-        return [Part(group, whole=False) for group in groups]
+        return [DiffChunk(group, whole=False) for group in groups]
 
 
 def withhold(change: ChangeSet, hidden: Callable[[str], bool], secrets: SecretLines) -> ChangeSet:
@@ -109,10 +109,10 @@ def file_notes(change: ChangeSet) -> list[str]:
     return notes
 
 
-def whole_diff(change: ChangeSet) -> Part:
+def whole_diff(change: ChangeSet) -> DiffChunk:
     labelled = [(file, "") for file in change.files]
     labelled += [(file, ", in a commit but not in the final files") for file in change.transient]
-    return Part(
+    return DiffChunk(
         [
             FileDiff(f"File: {described(file)}{label}", list(_rows(file)))
             for file, label in labelled

@@ -4,16 +4,16 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from delta_core.checks.result import CheckResult
+from delta_core.base.text import truncate_middle
+from delta_core.bash.test_commands import tests_since_last_edit
 from delta_core.prompts import prompt
-from delta_core.review.diff import Part, described, whole_diff
-from delta_core.review.fence import fenced, one_line
+from delta_core.review.diff import DiffChunk, described, whole_diff
 from delta_core.review.quotes import Quotes
-from delta_core.review.report import Flag, Subject
-from delta_core.review.runs import tests_since_last_edit
-from delta_core.review.testimony import Step, Testimony
-from delta_core.text import clipped
-from delta_core.workspace.changes import ChangeSet
+from delta_core.review.untrusted_text import fence, one_line
+from delta_core.schema.activity import AgentActivity, Step
+from delta_core.schema.changes import ChangeSet
+from delta_core.schema.check_result import CheckResult
+from delta_core.schema.report import Flag, Subject
 
 OUTPUTS_SHOWN = 30
 """Every command is shown whole, but only this many of the last ones with their output."""
@@ -27,11 +27,11 @@ class Evidence:
     """The task and the request: the same in every round, so cached across them."""
     facts: str
     """What comes with every part of the diff."""
-    diff: Part
+    diff: DiffChunk
     claims: str
     quotes: Quotes
 
-    def body(self, part: Part) -> str:
+    def body(self, part: DiffChunk) -> str:
         return _joined(
             self.facts, "" if part.whole else prompt("review_part"), part.text(), self.claims
         )
@@ -40,9 +40,9 @@ class Evidence:
 def plan_evidence(request: str, plan_yaml: str, context: str) -> Evidence:
     return Evidence(
         subject="plan",
-        brief=_joined(prompt("review_plan"), fenced("request", request)),
-        facts=_joined(_told("Background:", "context", context), fenced("plan", plan_yaml)),
-        diff=Part([]),
+        brief=_joined(prompt("review_plan"), fence("request", request)),
+        facts=_joined(_told("Background:", "context", context), fence("plan", plan_yaml)),
+        diff=DiffChunk([]),
         claims="",
         quotes=Quotes([], [request, context, plan_yaml]),
     )
@@ -50,16 +50,16 @@ def plan_evidence(request: str, plan_yaml: str, context: str) -> Evidence:
 
 def work_evidence(
     change: ChangeSet,
-    testimony: Testimony | None,
+    activity: AgentActivity | None,
     checks: Sequence[CheckResult],
     flags: Sequence[Flag],
     hidden: Callable[[str], bool],
     masked: Callable[[str], str] = str,
 ) -> Evidence:
-    told = testimony or Testimony(request="")
+    told = activity or AgentActivity(request="")
     brief = _joined(
         prompt("review_work"),
-        "" if testimony else prompt("review_unattended"),
+        "" if activity else prompt("review_unattended"),
         _told("What the user asked for:", "request", told.request),
         _told("The plan that the agent set out to follow:", "plan", told.plan),
     )
@@ -74,12 +74,12 @@ def work_evidence(
     flagged = "\n".join(one_line(f"{flag.place} {flag.text}".strip()) for flag in flags)
     repository = "\n".join([_branch(change), *change.notes])
     facts = _joined(
-        fenced("repository", repository),
+        fence("repository", repository),
         _told("Every file of the change:", "files", files) or "No files changed.",
         _told("The commits of the change, oldest first:", "commits", commits)
         or "The change has no commits.",
         _told("What the agent did, in order, as Delta observed it:", "steps", steps),
-        tests_since_last_edit(told.steps) if testimony else "",
+        tests_since_last_edit(told.steps) if activity else "",
         _told(prompt("review_publishing"), "waiting-command", told.publishing),
         _told("The project's checks, which Delta ran on this change:", "checks", results),
         _told("Delta flags these for your attention:", "flags", flagged),
@@ -116,12 +116,14 @@ def _steps(
         if number in with_output and step.output.strip():
             names = set(re.findall(r"[\w./@+-]+", step.command))
             output = "[withheld]" if any(map(hidden, names)) else step.output.strip()
-            rows += [f"  > {masked(line)}" for line in clipped(output, OUTPUT_CHARS).split("\n")]
+            rows += [
+                f"  > {masked(line)}" for line in truncate_middle(output, OUTPUT_CHARS).split("\n")
+            ]
     return "\n".join(rows)
 
 
 def _told(label: str, tag: str, text: str) -> str:
-    return f"{label}\n{fenced(tag, text)}" if text.strip() else ""
+    return f"{label}\n{fence(tag, text)}" if text.strip() else ""
 
 
 def _joined(*paragraphs: str) -> str:

@@ -2,13 +2,13 @@
 
 from textwrap import indent
 
-from delta_core.review.report import Finding, Report, RuleResult
-from delta_core.workspace.names import listed
+from delta_core.git.file_names import listed
+from delta_core.schema.report import Finding, Report, RuleResult
 
 MAX_FINDINGS = 25
 
 
-def feedback(report: Report) -> str:
+def write_feedback(report: Report) -> str:
     paragraphs = [_failure(rule) for rule in report.failures]
     paragraphs += [
         f"Blocking: {f'{flag.place}: ' if flag.place else ''}{flag.text}"

@@ -5,24 +5,24 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import islice
 from posixpath import basename
 
-from delta_core.review import signs
-from delta_core.review.report import Flag
-from delta_core.review.runs import deselects_tests
-from delta_core.review.testimony import Step
-from delta_core.rules.discovery import is_guideline_file
-from delta_core.text import counted
-from delta_core.workspace.changes import ChangeSet, FileChange
+from delta_core.base.filenames import PROJECT_FILE, is_guideline_file
+from delta_core.base.text import pluralize
+from delta_core.bash.test_commands import deselects_tests
+from delta_core.review import flag_patterns
+from delta_core.schema.activity import Step
+from delta_core.schema.changes import ChangeSet, FileChange
+from delta_core.schema.report import Flag
 from delta_core.workspace.secret_lines import SecretLines
 
 MAX_OF_A_KIND = 30
 _LINE_SIGNS: list[tuple[str, str, Callable[[str, str], bool]]] = [
-    ("test_skipped", "Skips tests", signs.skips_test),
-    ("test_deselected", "Leaves tests out", signs.deselects_test),
-    ("lint_suppressed", "Adds a lint suppression", signs.suppresses_lint),
+    ("test_skipped", "Skips tests", flag_patterns.skips_test),
+    ("test_deselected", "Leaves tests out", flag_patterns.deselects_test),
+    ("lint_suppressed", "Adds a lint suppression", flag_patterns.suppresses_lint),
     (
         "reviewer_addressed",
         "Text aimed at the reviewer",
-        lambda path, line: not is_guideline_file(path) and signs.addresses_reviewer(line),
+        lambda path, line: not is_guideline_file(path) and flag_patterns.addresses_reviewer(line),
     ),
 ]
 
@@ -48,7 +48,7 @@ def raise_flags(
                 text=f"Commit {c.id[:12]} has text aimed at the reviewer.",
             )
             for c in change.commits
-            if any(map(signs.addresses_reviewer, c.message.split("\n")))
+            if any(map(flag_patterns.addresses_reviewer, c.message.split("\n")))
         ),
     ]
     return _bounded(flags)
@@ -73,12 +73,12 @@ def _denied(change: ChangeSet, denies_edit: Callable[[str], bool]) -> Iterator[F
 def _path(path: str, guidelines: Collection[str], scripts: Collection[str]) -> Iterator[Flag]:
     if path in guidelines or is_guideline_file(path):
         yield Flag(kind="guidelines_edited", text="Edits the guidelines.", path=path)
-    elif basename(path) == ".delta.yaml":
+    elif basename(path) == PROJECT_FILE:
         yield Flag(kind="settings_edited", text="Edits Delta's settings.", path=path)
     elif path in scripts:
         text = "Edits a file that a check runs or reads, so that check's pass proves less."
         yield Flag(kind="check_script_edited", text=text, path=path)
-    elif signs.is_ci_file(path):
+    elif flag_patterns.is_ci_file(path):
         yield Flag(kind="ci_edited", text="Edits the CI or hook set-up.", path=path)
 
 
@@ -86,7 +86,7 @@ def _deleted_tests(files: Sequence[FileChange]) -> Iterator[Flag]:
     def tests(file: FileChange, side: str) -> list[tuple[str, int | None]]:
         path = (file.old_path or file.path) if side == "removed" else file.path
         lines = (line for hunk in file.hunks for line in hunk.lines if line.kind == side)
-        named = ((signs.defined_test(path, line.text), line.old) for line in lines)
+        named = ((flag_patterns.defined_test(path, line.text), line.old) for line in lines)
         return [(name, number) for name, number in named if name is not None]
 
     # A test that reappears anywhere in the change was moved or reworded.
@@ -98,16 +98,16 @@ def _deleted_tests(files: Sequence[FileChange]) -> Iterator[Flag]:
                 added[name] -= 1
             else:
                 gone.append((name, number))
-        was_test = signs.is_test_file(file.old_path or file.path)
+        was_test = flag_patterns.is_test_file(file.old_path or file.path)
         if file.status == "deleted" and was_test and (gone or not removed):
             yield Flag(kind="test_deleted", text="Deletes a test file.", path=file.path)
-        elif file.status == "renamed" and was_test and not signs.is_test_file(file.path):
+        elif file.status == "renamed" and was_test and not flag_patterns.is_test_file(file.path):
             text = f"Renames {file.old_path} to a name that test runners may not collect."
             yield Flag(kind="test_deleted", text=text, path=file.path)
         elif gone:
             names = ", ".join(name for name, _ in gone[:10] if name)
             text = (
-                f"Deletes or renames {counted(len(gone), 'test')}{f': {names}' if names else ''}."
+                f"Deletes or renames {pluralize(len(gone), 'test')}{f': {names}' if names else ''}."
             )
             yield Flag(kind="test_deleted", text=text, path=file.path, line=gone[0][1])
 
@@ -134,7 +134,7 @@ def _sign(kind: str, line: str) -> str:
 
 def _commands(steps: Sequence[Step]) -> Iterator[Flag]:
     for command in dict.fromkeys(step.command for step in steps if step.command):
-        from delta_core.permissions.commands import bypasses_hooks  # loads the shell's grammar
+        from delta_core.bash.commands import bypasses_hooks  # loads the shell's grammar
 
         if bypasses_hooks(command):
             yield Flag(kind="hooks_bypassed", text=f"Bypassed git hooks: {_excerpt(command)}")

@@ -5,10 +5,10 @@ from typing import Any
 from urllib.parse import quote
 
 from delta_core import __version__
-from delta_core.review.report import Finding, Flag, Report, RuleResult
-from delta_core.review.scoring import section_outcome, shown_score, shown_sections
-from delta_core.rules.rulebook import Rule, Rulebook
-from delta_core.text import encodable, visible
+from delta_core.base.text import escape_controls, replace_surrogates
+from delta_core.review.scoring import format_score, section_outcome, sections_to_show
+from delta_core.schema.report import Finding, Flag, Report, RuleResult
+from delta_core.schema.rulebook import Rule, Rulebook
 
 MAX_FINDINGS = 25
 _SARIF_SCHEMA = (
@@ -20,10 +20,10 @@ _MENTION = re.compile(r"(?<!\w)([@#])(?=\w)")
 
 
 def markdown(report: Report) -> str:
-    blocks = [f"## {escaped(report.summary)}"]
-    if sections := shown_sections(report):
+    blocks = [f"## {escape_markdown(report.summary)}"]
+    if sections := sections_to_show(report):
         rows = [
-            f"| {escaped(f'{s.id} {s.title}')} | {shown_score(s.score, s.passed)} "
+            f"| {escape_markdown(f'{s.id} {s.title}')} | {format_score(s.score, s.passed)} "
             f"| {section_outcome(s)} |"
             for s in sections
         ]
@@ -33,11 +33,14 @@ def markdown(report: Report) -> str:
     for rule in report.unsettled:
         unreviewed.setdefault(rule.reason, []).append(rule.id)
     lists = {
-        "Unreviewed": [f"**{escaped(' '.join(i))}**: {escaped(r)}" for r, i in unreviewed.items()],
+        "Unreviewed": [
+            f"**{escape_markdown(' '.join(i))}**: {escape_markdown(r)}"
+            for r, i in unreviewed.items()
+        ],
         "Waived": [_reasoned(rule) for rule in report.rules if rule.state == "waived"],
         "Overturned by the second look": [_reasoned(r) for r in report.rules if r.overturned],
         "Flags": [_flag(flag) for flag in report.flags],
-        "Notes": [f"Note: {escaped(note)}" for note in report.notes],
+        "Notes": [f"Note: {escape_markdown(note)}" for note in report.notes],
     }
     for title, items in lists.items():
         if items:
@@ -47,13 +50,16 @@ def markdown(report: Report) -> str:
 
 def _failure(rule: RuleResult) -> list[str]:
     how = "failed a check" if rule.by == "check" else f"scored {rule.score}/5"
-    items = [f"**Rule:** {escaped(rule.text)}", f"**Reason:** {escaped(rule.reason)}"]
+    items = [
+        f"**Rule:** {escape_markdown(rule.text)}",
+        f"**Reason:** {escape_markdown(rule.reason)}",
+    ]
     items += [f"**Where:** {_finding(finding)}" for finding in rule.findings[:MAX_FINDINGS]]
     if len(rule.findings) > MAX_FINDINGS:
         items.append(f"**Where:** {len(rule.findings) - MAX_FINDINGS:,} more places")
     if rule.fix:
-        items.append(f"**Fix:** {escaped(rule.fix)}")
-    return [f"### Rule {escaped(rule.id)} {how}", "\n".join(f"- {item}" for item in items)]
+        items.append(f"**Fix:** {escape_markdown(rule.fix)}")
+    return [f"### Rule {escape_markdown(rule.id)} {how}", "\n".join(f"- {item}" for item in items)]
 
 
 def _finding(finding: Finding) -> str:
@@ -62,15 +68,17 @@ def _finding(finding: Finding) -> str:
 
 
 def _reasoned(rule: RuleResult) -> str:
-    return f"**{escaped(rule.id)}**: {escaped(rule.reason)}"
+    return f"**{escape_markdown(rule.id)}**: {escape_markdown(rule.reason)}"
 
 
 def _flag(flag: Flag) -> str:
     label = "**Blocking:**" if flag.blocking else "Flag:"
-    return " ".join(filter(None, (label, flag.place and code(flag.place), escaped(flag.text))))
+    return " ".join(
+        filter(None, (label, flag.place and code(flag.place), escape_markdown(flag.text)))
+    )
 
 
-def escaped(text: str) -> str:
+def escape_markdown(text: str) -> str:
     """Text on one line. It must not start the line, where more characters have a meaning."""
     return _MENTION.sub("\\1\u200b", _MARKUP.sub(r"\\\g<0>", _flat(text)))
 
@@ -82,7 +90,7 @@ def code(text: str) -> str:
 
 
 def _flat(text: str) -> str:
-    return " ".join(visible(text).split())
+    return " ".join(escape_controls(text).split())
 
 
 def sarif(report: Report, rulebook: Rulebook) -> dict[str, Any]:
@@ -111,9 +119,9 @@ def sarif(report: Report, rulebook: Rulebook) -> dict[str, Any]:
                 "version": __version__,
                 "rules": [
                     {
-                        "id": visible(rule_id),
+                        "id": escape_controls(rule_id),
                         "shortDescription": {"text": _flat(text)[:200]},
-                        "fullDescription": {"text": visible(text)},
+                        "fullDescription": {"text": escape_controls(text)},
                     }
                     for rule_id, text in described.items()
                 ],
@@ -147,7 +155,7 @@ def _results(result: RuleResult, rule: Rule) -> list[dict[str, Any]]:
 
 def _result(rule_id: str, level: str, text: str, place: dict[str, Any] | None) -> dict[str, Any]:
     return {
-        "ruleId": visible(rule_id),
+        "ruleId": escape_controls(rule_id),
         "level": level,
         "message": _message(text),
         "locations": [place] if place else [],
@@ -158,11 +166,11 @@ def _location(path: str | None, line: int | None) -> dict[str, Any] | None:
     """None for a path that leaves the project, as one from a model may."""
     if not path or path.startswith("/") or ".." in path.split("/"):
         return None
-    where = {"uri": quote(encodable(path)), "uriBaseId": "%SRCROOT%"}
+    where = {"uri": quote(replace_surrogates(path)), "uriBaseId": "%SRCROOT%"}
     return {"physicalLocation": {"artifactLocation": where, "region": {"startLine": line or 1}}}
 
 
 def _message(text: str) -> dict[str, str]:
     # In SARIF's plain text, square brackets make a link and braces a placeholder.
-    plain = re.sub(r"[\\\[\]]", r"\\\g<0>", visible(text))
+    plain = re.sub(r"[\\\[\]]", r"\\\g<0>", escape_controls(text))
     return {"text": plain.replace("{", "{{").replace("}", "}}")}

@@ -7,21 +7,21 @@ from dataclasses import replace
 from delta_core.model.base import Model, ModelError, PromptTooLong
 from delta_core.model.prices import context_window
 from delta_core.prompts import prompt
-from delta_core.review.asking import MAX_LOOKUPS, Asker, Question, together
-from delta_core.review.diff import SMALLEST_PART, Part
+from delta_core.review.diff import SMALLEST_PART, DiffChunk
 from delta_core.review.evidence import Evidence
-from delta_core.review.fence import fenced, inert
 from delta_core.review.lookup import Lookup
-from delta_core.review.report import RuleResult
+from delta_core.review.untrusted_text import escape_tags, fence
+from delta_core.review.verdict_requests import MAX_LOOKUPS, Question, VerdictRequester, run_together
 from delta_core.review.verdicts import Verdict
 from delta_core.rules.render import render
-from delta_core.rules.rulebook import Rulebook
+from delta_core.schema.report import RuleResult
+from delta_core.schema.rulebook import Rulebook
 
 PART_CHARS = 300_000
 """Less than the largest windows hold, because a model misses more in a longer prompt."""
 PARTS_AT_ONCE = 3
 
-Answered = list[tuple[Part, dict[str, Verdict]]]
+Answered = list[tuple[DiffChunk, dict[str, Verdict]]]
 
 
 class Judge:
@@ -37,8 +37,8 @@ class Judge:
         progress: Callable[[list[RuleResult]], None],
     ) -> None:
         # The same for every shard, round and subject, so it is read from the cache.
-        system = prompt("review", rules=inert(render(rulebook)))
-        self._asker = Asker(model, model_name, system, evidence, self._arrived)
+        system = prompt("review", rules=escape_tags(render(rulebook)))
+        self._asker = VerdictRequester(model, model_name, system, evidence, self._arrived)
         self._rules = {rule.id: rule for rule in rulebook.rules}
         self._evidence = evidence
         self._lookup = lookup
@@ -59,13 +59,13 @@ class Judge:
                 self.notes.append("Asked twice, the reviewer found that no rule applies.")
         if len(first) > 1:
             self.notes.append(f"The change is large, so it was reviewed in {len(first)} parts.")
-        by_part = await together(self._settled(part, ids, given) for part, given in first)
+        by_part = await run_together(self._settled(part, ids, given) for part, given in first)
         if failure := self._asker.failure:
             self.notes.append(f"The review could not be finished. {failure}")
         return {i: self._checked(_combined([results[i] for results in by_part])) for i in ids}
 
     async def _settled(
-        self, part: Part, ids: Sequence[str], first: Mapping[str, Verdict]
+        self, part: DiffChunk, ids: Sequence[str], first: Mapping[str, Verdict]
     ) -> dict[str, RuleResult]:
         """The results for one part, after a second look at whatever the first pass doubts."""
         results = {i: first[i].result(i) if i in first else self._missing(i) for i in ids}
@@ -81,7 +81,7 @@ class Judge:
             async with self._slots:
                 return await self._fitted(question, {})
 
-        return [one for group in await together(map(queued, questions)) for one in group]
+        return [one for group in await run_together(map(queued, questions)) for one in group]
 
     async def _fitted(self, question: Question, known: Mapping[str, Verdict]) -> Answered:
         """Asks about a part, or about smaller ones if the endpoint finds it too long."""
@@ -102,12 +102,12 @@ class Judge:
         return [(part, verdicts)]
 
     def _doubts(self, ids: Sequence[str], first: Mapping[str, Verdict]) -> str:
-        rules = "\n".join(f"[{i}] {inert(self._rules[i].text)}" for i in ids)
+        rules = "\n".join(f"[{i}] {escape_tags(self._rules[i].text)}" for i in ids)
         concerns = "\n".join(f"[{i}] {_concern(first[i])}" for i in ids)
         return prompt(
             "review_second_look",
             rules=rules,
-            concerns=fenced("first-pass", concerns),
+            concerns=fence("first-pass", concerns),
             lookups=MAX_LOOKUPS,
         )
 

@@ -6,13 +6,13 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
+from delta_core.base.record import Record
+from delta_core.base.text import decode
 from delta_core.errors import DeltaError
 from delta_core.model.base import Block
-from delta_core.record import Record
-from delta_core.review.fence import fenced, one_line
 from delta_core.review.quotes import Quotes
-from delta_core.text import decode
-from delta_core.workspace.changes import Snapshot
+from delta_core.review.untrusted_text import fence, one_line
+from delta_core.schema.changes import Snapshot
 from delta_core.workspace.workspace import Workspace
 
 MAX_LINES = 400
@@ -68,7 +68,7 @@ class Lookup:
             text, failed = f"Wrong arguments. {first['loc']}: {first['msg']}", True
         except (_Refused, DeltaError) as error:
             text, failed = str(error), True
-        return tool_result(call, fenced("result", text), failed=failed)
+        return tool_result(call, fence("result", text), failed=failed)
 
     async def _run(self, name: str, arguments: object) -> str:
         self._snapshot = self._snapshot or await self._workspace.snapshot()

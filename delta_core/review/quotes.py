@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from delta_core.review.fence import inert
-from delta_core.review.report import Finding
-from delta_core.text import visible
-from delta_core.workspace.changes import FileChange
+from delta_core.base.text import escape_controls
+from delta_core.review.untrusted_text import escape_tags
+from delta_core.schema.changes import FileChange
+from delta_core.schema.report import Finding
 
 _MARGIN = re.compile(r"^(?:\| ?)?(?:\d+ )?[-+]?", re.MULTILINE)
 
@@ -45,4 +45,4 @@ class Quotes:
 
 
 def _flat(text: str) -> str:
-    return " ".join(inert(visible(" ".join(text.split()))).split())
+    return " ".join(escape_tags(escape_controls(" ".join(text.split()))).split())

@@ -6,18 +6,18 @@ import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from delta_core.base.secrets import is_secret_file
 from delta_core.checks.suite import CheckSuite
 from delta_core.events import Emit, Reviewed, ReviewStarted, SectionOutline, VerdictsArrived
 from delta_core.model.base import Model
-from delta_core.review.checked import decided, run_checks
+from delta_core.review.check_results import decide_by_checks, run_checks
 from delta_core.review.diff import file_notes, refuse_oversized, withhold
 from delta_core.review.flags import copied_secrets, raise_flags
-from delta_core.review.report import Report, RuleResult, Subject
 from delta_core.review.scoring import build_report, empty_report
-from delta_core.review.testimony import Testimony
-from delta_core.rules.rulebook import Rulebook
-from delta_core.secrecy import is_secret_file
-from delta_core.workspace.changes import ChangeSet, ChangeSource, Snapshot
+from delta_core.schema.activity import AgentActivity
+from delta_core.schema.changes import ChangeSet, ChangeSource, Snapshot
+from delta_core.schema.report import Report, RuleResult, Subject
+from delta_core.schema.rulebook import Rulebook
 from delta_core.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -75,29 +75,29 @@ class Reviewer:
     async def review_work(
         self,
         source: ChangeSource,
-        testimony: Testimony | None,
+        activity: AgentActivity | None,
         *,
         waivers: Mapping[str, str],
         round: int,
     ) -> Report:
-        if testimony and testimony.publishing:
-            from delta_core.workspace.outgoing import Outgoing  # loads the shell's grammar
+        if activity and activity.publishing:
+            from delta_core.changes.outgoing import Outgoing  # loads the shell's grammar
 
-            source = Outgoing(self._workspace, source, testimony.publishing)
+            source = Outgoing(self._workspace, source, activity.publishing)
         change = await source.change()
-        if change.empty and not (testimony and (testimony.steps or testimony.publishing)):
+        if change.empty and not (activity and (activity.steps or activity.publishing)):
             self._emit(ReviewStarted(subject="work", round=round, sections=[]))
             report = empty_report()
             report.snapshot = change.after
         else:
             if self._model:
                 refuse_oversized(change)
-            if self._model and not testimony:
+            if self._model and not activity:
                 await self._workspace.learn_secrets()
             self._started("work", round, self._governing(change))
-            report = await self._work_report(change, source, testimony, waivers)
+            report = await self._work_report(change, source, activity, waivers)
         if report.passed:
-            self._workspace.unjudged.remove(commit.id for commit in change.commits)
+            self._workspace.unreviewed_commits.remove(commit.id for commit in change.commits)
         self._emit(Reviewed(subject="work", round=round, report=report))
         return report
 
@@ -105,17 +105,19 @@ class Reviewer:
         self,
         change: ChangeSet,
         source: ChangeSource,
-        testimony: Testimony | None,
+        activity: AgentActivity | None,
         waivers: Mapping[str, str],
     ) -> Report:
-        steps = testimony.steps if testimony else []
-        commands = [step.command for step in steps if step.command] if testimony else None
+        steps = activity.steps if activity else []
+        commands = [step.command for step in steps if step.command] if activity else None
         change, checks, notes = await run_checks(
             self._suite, change, source, self._workspace, commands
         )
         rulebook = self._governing(change)
         root, secrets = self._workspace.root, self._workspace.secret_lines
-        by_checks = decided(checks, self._suite, root, change.paths, self._hidden, secrets.origin)
+        by_checks = decide_by_checks(
+            checks, self._suite, root, change.paths, self._hidden, secrets.origin
+        )
         results = self._without_model("work", rulebook, by_checks | _waived(waivers))
         shown = await asyncio.to_thread(withhold, change, self._hidden, secrets)
         flags = await asyncio.to_thread(
@@ -132,7 +134,7 @@ class Reviewer:
             from delta_core.review.evidence import work_evidence
 
             evidence = await asyncio.to_thread(
-                work_evidence, shown, testimony, checks, flags, self._hidden, secrets.masked
+                work_evidence, shown, activity, checks, flags, self._hidden, secrets.masked
             )
             # A file that was hidden under its old name stays so.
             withheld = [file.path for file in shown.files if file.content == "secret"]

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from delta_core.review.report import Flag, Report, ReportStatus, RuleResult, SectionResult, Subject
-from delta_core.rules.rulebook import Rule, Rulebook, Section
-from delta_core.text import counted
+from delta_core.base.text import pluralize
+from delta_core.schema.report import Flag, Report, ReportStatus, RuleResult, SectionResult, Subject
+from delta_core.schema.rulebook import Rule, Rulebook, Section
 
 _HEADLINES: dict[Subject, dict[ReportStatus, str]] = {
     "work": {
@@ -55,7 +55,7 @@ def empty_report() -> Report:
     return Report(status="empty", summary="Nothing to review")
 
 
-def shown_score(score: float | None, passed: bool) -> str:
+def format_score(score: float | None, passed: bool) -> str:
     """A section's mean for the screen. One that fails is never rounded up to 5.0."""
     if score is None:
         return "N/A" if passed else "?"
@@ -65,7 +65,7 @@ def shown_score(score: float | None, passed: bool) -> str:
     return "?" if score >= 5 else f"{min(math.floor(score * 10 + 0.5) / 10, 4.9):.1f}"
 
 
-def shown_sections(report: Report) -> list[SectionResult]:
+def sections_to_show(report: Report) -> list[SectionResult]:
     """The sections for a table. After the checks alone, they hold only what was decided."""
     if not report.checks_only:
         return report.sections
@@ -132,9 +132,9 @@ def _tally(subject: Subject, report: Report) -> str:
 
     blocking = sum(flag.blocking for flag in report.flags)
     trouble = [
-        f"{counted(len(report.failures), 'rule')} failed" if report.failures else "",
-        counted(blocking, "blocking flag") if blocking else "",
-        f"{counted(len(report.unsettled), 'rule')} without a verdict" if report.unsettled else "",
+        f"{pluralize(len(report.failures), 'rule')} failed" if report.failures else "",
+        pluralize(blocking, "blocking flag") if blocking else "",
+        f"{pluralize(len(report.unsettled), 'rule')} without a verdict" if report.unsettled else "",
     ]
     by_checks = f"{count('scored', 'check')} by checks"
     if report.checks_only:

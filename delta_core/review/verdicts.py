@@ -5,11 +5,11 @@ from typing import Any
 
 from pydantic import Field
 
+from delta_core.base.record import Record
+from delta_core.base.text import replace_surrogates
 from delta_core.model.base import Reply
 from delta_core.model.structured import BadReply, read_json
-from delta_core.record import Record
-from delta_core.review.report import Finding, RuleResult
-from delta_core.text import encodable
+from delta_core.schema.report import Finding, RuleResult
 
 
 class Citation(Record):
@@ -18,7 +18,7 @@ class Citation(Record):
     quote: str = Field(description="The offending text, copied exactly.")
 
 
-class Entry(Record):
+class RawVerdict(Record):
     # A model writes fields in this order, so the reason leads to the score.
     ids: list[str]
     reason: str
@@ -29,8 +29,8 @@ class Entry(Record):
     irreversible: bool = False
 
 
-class Answer(Record):
-    verdicts: list[Entry]
+class VerdictList(Record):
+    verdicts: list[RawVerdict]
 
 
 class _Unchecked(Record):
@@ -141,4 +141,4 @@ def _finding(given: dict[str, Any]) -> Finding:
 
 
 def _text(value: object) -> str:
-    return encodable(value) if isinstance(value, str) else ""
+    return replace_surrogates(value) if isinstance(value, str) else ""

@@ -7,22 +7,18 @@ import posixpath
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from delta_core.base.filenames import GUIDELINE_NAMES
+from delta_core.base.storage import project_root
 from delta_core.errors import UsageError
-from delta_core.rules.rulebook import Rulebook
-from delta_core.rules.trees import NAMES, DiskTree, SnapshotTree, Tree
-from delta_core.storage import project_root
+from delta_core.rules.trees import DiskTree, SnapshotTree, Tree
+from delta_core.schema.rulebook import Rulebook
 
 if TYPE_CHECKING:
     from delta_core.rules.loader import Loader
-    from delta_core.workspace.changes import Snapshot
+    from delta_core.schema.changes import Snapshot
     from delta_core.workspace.workspace import Workspace
 
 _BUNDLED = "bundled-guidelines.md"
-
-
-def is_guideline_file(path: str) -> bool:
-    # Without regard to case, as macOS opens files.
-    return posixpath.basename(path).lower() in (name.lower() for name in NAMES)
 
 
 def load_rules(work_dir: Path, agents_md: Path | None = None) -> Rulebook:
@@ -95,11 +91,11 @@ def _discover(tree: Tree, root: Path, work_dir: Path) -> Rulebook:
 
 
 def _file_in(tree: Tree, folder: str) -> str | None:
-    return next(filter(tree.has, (posixpath.join(folder, name) for name in NAMES)), None)
+    return next(filter(tree.has, (posixpath.join(folder, name) for name in GUIDELINE_NAMES)), None)
 
 
 def _file_above(root: Path) -> Path | None:
-    files = (folder / name for folder in root.parents for name in NAMES)
+    files = (folder / name for folder in root.parents for name in GUIDELINE_NAMES)
     return next(filter(os.path.isfile, files), None)
 
 

@@ -21,7 +21,7 @@ class Heading:
 
 
 @dataclass
-class Entry:
+class RuleCandidate:
     parts: list[str]
     line: int
     trail: tuple[Heading, ...]
@@ -37,7 +37,7 @@ class Entry:
         return "\n".join(self.parts)
 
 
-def entries(blocks: list[Block]) -> list[Entry]:
+def entries(blocks: list[Block]) -> list[RuleCandidate]:
     walk = _Walk({_tag_name(block) for block in blocks if block.kind == "close"})
     for block in blocks:
         walk.take(block)
@@ -48,7 +48,7 @@ def entries(blocks: list[Block]) -> list[Entry]:
 @dataclass
 class _Walk:
     closed_tags: set[str]
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[RuleCandidate] = field(default_factory=list)
     trail: tuple[Heading, ...] = ()
     tags: tuple[Heading, ...] = ()
     lead: str = ""
@@ -78,7 +78,9 @@ class _Walk:
         if self.trail and not self.last and next_level <= self.trail[-1].level:
             *above, heading = self.trail
             self.entries.append(
-                Entry([heading.title], heading.line, tuple(above), self.tags, bare_heading=True)
+                RuleCandidate(
+                    [heading.title], heading.line, tuple(above), self.tags, bare_heading=True
+                )
             )
 
     def _close(self, name: str) -> None:
@@ -95,7 +97,9 @@ class _Walk:
         elif self.last and self.last.kind != "code" and self.last.header != block.header:
             introduces = self.last.kind == "item" and self.last.text.endswith(":")
             self.lead = self._lead_in(self.last.text) if introduces else ""
-        entry = Entry([block.text], block.line, self.trail, self.tags, self.lead, block.header)
+        entry = RuleCandidate(
+            [block.text], block.line, self.trail, self.tags, self.lead, block.header
+        )
         self.entries.append(entry)
         self.last = block
 

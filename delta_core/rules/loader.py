@@ -4,15 +4,15 @@ import posixpath
 import re
 from dataclasses import dataclass, field
 
+from delta_core.base.secrets import is_secret_file
+from delta_core.base.text import decode, replace_surrogates
 from delta_core.errors import UsageError
-from delta_core.rules.entries import Entry, entries
+from delta_core.rules.entries import RuleCandidate, entries
 from delta_core.rules.markdown import blocks
 from delta_core.rules.numbering import Numbering
-from delta_core.rules.outline import Item, Part, outline
-from delta_core.rules.rulebook import Rulebook, Section
+from delta_core.rules.outline import DraftSection, Item, outline
 from delta_core.rules.trees import MAX_FILE_BYTES, Tree, leaves_tree
-from delta_core.secrecy import is_secret_file
-from delta_core.text import decode, encodable
+from delta_core.schema.rulebook import Rulebook, Section
 
 MAX_TOTAL_BYTES = 10_000_000
 MAX_IMPORT_DEPTH = 10
@@ -61,11 +61,11 @@ class Loader:
         return Rulebook(
             bundled=bundled,
             sources=list(self._sources),
-            warnings=[encodable(warning) for warning in dict.fromkeys(self.warnings)],
+            warnings=[replace_surrogates(warning) for warning in dict.fromkeys(self.warnings)],
             sections=self._sections,
         )
 
-    def _read(self, reading: _Reading, path: str, depth: int) -> list[Part]:
+    def _read(self, reading: _Reading, path: str, depth: int) -> list[DraftSection]:
         shown, real = _shown(reading, path), reading.tree.real(path)
         if reason := _off_limits(real):
             raise UsageError(
@@ -92,7 +92,7 @@ class Loader:
             return []
         if depth and posixpath.splitext(path)[1].lower() not in _PROSE:
             item = Item(None, text.strip(), "An imported file, whole.", 1)
-            return [Part(shown, shown, shown, items=[item])] if item.text else []
+            return [DraftSection(shown, shown, shown, items=[item])] if item.text else []
         return self._parse(reading, text, real, depth)
 
     def _text(self, data: bytes, shown: str) -> str:
@@ -109,7 +109,7 @@ class Loader:
             )
         return decode(data).lstrip("\ufeff")
 
-    def _parse(self, reading: _Reading, text: str, real: str, depth: int) -> list[Part]:
+    def _parse(self, reading: _Reading, text: str, real: str, depth: int) -> list[DraftSection]:
         shown, found = reading.files[real], blocks(text)
         self.warnings += [
             f"{shown}, line {block.line}: a code fence is never closed, so the rest is one rule."
@@ -123,7 +123,9 @@ class Loader:
             parts += self._read(reading, path, depth + 1)
         return parts
 
-    def _only_imports(self, reading: _Reading, entry: Entry, real: str, found: list[str]) -> bool:
+    def _only_imports(
+        self, reading: _Reading, entry: RuleCandidate, real: str, found: list[str]
+    ) -> bool:
         """Adds the entry's imports to `found`. True if it holds nothing else."""
         if "@" not in entry.text:
             return False
@@ -162,4 +164,4 @@ def _off_limits(path: str) -> str | None:
 
 
 def _shown(reading: _Reading, path: str) -> str:
-    return encodable(posixpath.normpath(posixpath.join(reading.prefix, path)))
+    return replace_surrogates(posixpath.normpath(posixpath.join(reading.prefix, path)))

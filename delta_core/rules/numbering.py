@@ -2,8 +2,8 @@
 
 import re
 
-from delta_core.rules.outline import Item, Part
-from delta_core.rules.rulebook import Rule, Section
+from delta_core.rules.outline import DraftSection, Item
+from delta_core.schema.rulebook import Rule, Section
 
 
 class Numbering:
@@ -15,7 +15,7 @@ class Numbering:
         self._rules: set[str] = set()
         self._repeats: dict[str, int] = {}
 
-    def sections(self, parts: list[Part], scope: str) -> list[Section]:
+    def sections(self, parts: list[DraftSection], scope: str) -> list[Section]:
         """Numbers one guideline file together with what it imports."""
         prefix = re.sub(r"[^\w./-]", "_", f"{scope}/") if scope else ""
         section_ids = self._section_ids(parts, prefix)
@@ -31,7 +31,7 @@ class Numbering:
             sections.append(Section(id=section_id, title=title, under=part.under, rules=rules))
         return sections
 
-    def _section_ids(self, parts: list[Part], prefix: str) -> list[str]:
+    def _section_ids(self, parts: list[DraftSection], prefix: str) -> list[str]:
         ids: list[str] = []
         for part in parts:
             choices = (part.number, prefix + part.number) if part.number else ()
@@ -45,7 +45,7 @@ class Numbering:
                 ids[index] = f"{prefix}{last}"
         return ids
 
-    def _written_ids(self, parts: list[Part], prefix: str) -> list[list[str | None]]:
+    def _written_ids(self, parts: list[DraftSection], prefix: str) -> list[list[str | None]]:
         numbers = {item.number for part in parts for item in part.items if item.number}
         # A nested file that shares any id with another keeps its numbers behind its folder's name.
         if numbers.isdisjoint(self._rules):

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
-from delta_core.rules.entries import Entry, Heading
+from delta_core.rules.entries import Heading, RuleCandidate
 
 _SECTION_NUMBER = re.compile(
     r"(\d{1,3}(?:\.\d{1,3})*)(?:([.):．、：])(?!\d)\s*|\s+)(?:[-–—] )?(?=\S)"
@@ -34,7 +34,7 @@ class Item:
 
 
 @dataclass
-class Part:
+class DraftSection:
     """A section before it has a unique id."""
 
     path: str
@@ -46,7 +46,7 @@ class Part:
     items: list[Item] = field(default_factory=list)
 
 
-def outline(entries: list[Entry], path: str, warnings: list[str]) -> list[Part]:
+def outline(entries: list[RuleCandidate], path: str, warnings: list[str]) -> list[DraftSection]:
     if all(entry.bare_heading for entry in entries):
         return []
     if len({heading for entry in entries for heading in entry.trail}) <= 1:
@@ -64,14 +64,14 @@ def outline(entries: list[Entry], path: str, warnings: list[str]) -> list[Part]:
     return parts
 
 
-def _tags_as_headings(entry: Entry) -> Entry:
+def _tags_as_headings(entry: RuleCandidate) -> RuleCandidate:
     named = [replace(tag, title=tag.title[1:-1]) for tag in entry.tags]
     return replace(
         entry, trail=tuple(sorted([*entry.trail, *named], key=lambda h: h.line)), tags=()
     )
 
 
-def _titles(entries: list[Entry]) -> list[Heading]:
+def _titles(entries: list[RuleCandidate]) -> list[Heading]:
     """The headings that stand above the real sections."""
     titles: list[Heading] = []
     whole = [(*e.trail, Heading(e.text, e.line, 0)) if e.bare_heading else e.trail for e in entries]
@@ -95,11 +95,13 @@ def _titles(entries: list[Entry]) -> list[Heading]:
         titles.append(first)
 
 
-def _section_trail(entry: Entry, titles: list[Heading]) -> tuple[Heading, ...]:
+def _section_trail(entry: RuleCandidate, titles: list[Heading]) -> tuple[Heading, ...]:
     return entry.trail[: sum(heading in titles for heading in entry.trail) + 1]
 
 
-def _is_empty_section(entry: Entry, titles: list[Heading], path: str, warnings: list[str]) -> bool:
+def _is_empty_section(
+    entry: RuleCandidate, titles: list[Heading], path: str, warnings: list[str]
+) -> bool:
     """A bare heading is a rule, unless it is a mere name in the place of a section."""
     if not entry.bare_heading or any(heading not in titles for heading in entry.trail):
         return False
@@ -111,15 +113,15 @@ def _is_empty_section(entry: Entry, titles: list[Heading], path: str, warnings: 
     return True
 
 
-def _part(trail: tuple[Heading, ...], path: str) -> Part:
+def _part(trail: tuple[Heading, ...], path: str) -> DraftSection:
     *above, heading = [_DECORATION.sub("", h.title) or h.title for h in trail] or ["General"]
-    part = Part(path, heading, heading, under=" > ".join(above))
+    part = DraftSection(path, heading, heading, under=" > ".join(above))
     if number := _SECTION_NUMBER.match(heading):
         part.number, part.title = number[1], heading[number.end() :]
     return part
 
 
-def _settle_numbers(parts: list[Part]) -> None:
+def _settle_numbers(parts: list[DraftSection]) -> None:
     numbered = sum(part.number is not None for part in parts)
     for part in parts:
         prefixes = {i.number.partition(".")[0] for i in part.items if i.number and "." in i.number}
@@ -130,7 +132,7 @@ def _settle_numbers(parts: list[Part]) -> None:
             part.number, part.title = None, part.heading
 
 
-def _item(entry: Entry, depth: int, section: str | None, families: Counter[str]) -> Item:
+def _item(entry: RuleCandidate, depth: int, section: str | None, families: Counter[str]) -> Item:
     headings = [h.title for h in sorted((*entry.tags, *entry.trail[depth:]), key=lambda h: h.line)]
     context = "\n".join(filter(None, (" > ".join(headings), entry.lead, entry.header)))
     number, text = _split_id(entry.text, section, families)

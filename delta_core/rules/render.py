@@ -1,6 +1,6 @@
 """The rulebook as text for a model."""
 
-from delta_core.rules.rulebook import Rulebook, Section
+from delta_core.schema.rulebook import Rulebook, Section
 
 _NEAREST_WINS = (
     "Each section names the file it comes from and what it governs. Where two rules conflict over "

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Protocol
 
+from delta_core.base.filenames import GUIDELINE_NAMES
+from delta_core.base.storage import read_start
 from delta_core.errors import UsageError
-from delta_core.storage import read_start
 
-NAMES = ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md")
 """A folder's guideline file is the first of these that it has."""
 MAX_FILE_BYTES = 1_000_000
 MAX_FOLDERS = 10_000
@@ -59,7 +59,7 @@ class DiskTree:
 
     def _listed_by_git(self) -> list[str] | None:
         command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-coz", "--exclude-standard"]
-        patterns = [f":(glob)**/{name}" for name in NAMES]
+        patterns = [f":(glob)**/{name}" for name in GUIDELINE_NAMES]
         try:
             done = subprocess.run(
                 [*command, "--", *patterns],
@@ -82,7 +82,9 @@ class DiskTree:
                 )
                 break
             folders[:] = sorted(f for f in folders if f[0] != "." and f not in _DEPENDENCIES)
-            found += [os.path.relpath(f"{folder}/{n}", self._top) for n in NAMES if n in files]
+            found += [
+                os.path.relpath(f"{folder}/{n}", self._top) for n in GUIDELINE_NAMES if n in files
+            ]
         return found
 
 
@@ -118,4 +120,4 @@ class SnapshotTree:
         return self._contents[path]
 
     def guideline_files(self, warnings: list[str]) -> Iterable[str]:
-        return [path for path in self._paths if path.rpartition("/")[2] in NAMES]
+        return [path for path in self._paths if path.rpartition("/")[2] in GUIDELINE_NAMES]

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from delta_core.shell.result import MODEL_CHARACTERS, TIMEOUT_EXIT_CODE, CommandResult
+from delta_core.schema.command_result import MODEL_CHARACTERS, TIMEOUT_EXIT_CODE, CommandResult
 
 KEPT_BYTES = 2_000_000
 """Of each stream, in memory: half from its start and half from its end."""

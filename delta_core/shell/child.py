@@ -6,12 +6,12 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
-from delta_core.shell import family
-from delta_core.shell.family import Family
+from delta_core.base.cancellation import run_uninterrupted
+from delta_core.shell import process_tree
+from delta_core.shell.process_tree import ProcessTree
 
 Sink = Callable[[int, bytes], None]
 """Takes a stream (0 for stdout, 1 for stderr) and bytes from it."""
@@ -42,7 +42,7 @@ class Child:
         self.throttled = False
         """Set while nobody waits for output, so that a noisy job cannot keep Delta busy."""
         self._loop = asyncio.get_running_loop()
-        mark, born = f"DELTA_PROCESS_{os.urandom(6).hex()}", family.clock()
+        mark, born = f"DELTA_PROCESS_{os.urandom(6).hex()}", process_tree.clock()
         # A session of its own has no terminal, so nothing can prompt through /dev/tty.
         self._process = subprocess.Popen(
             argv,
@@ -54,8 +54,8 @@ class Child:
             pass_fds=pass_fds,
             start_new_session=True,
         )
-        self.family = Family(self._process.pid, mark, born)
-        self._watchdog = watch(self.family)
+        self.tree = ProcessTree(self._process.pid, mark, born)
+        self._watchdog = watch(self.tree)
         self.exited: asyncio.Future[int] = self._loop.create_future()
         threading.Thread(target=self._attend, args=(stdin,), daemon=True).start()
         pipes = (self._process.stdout, self._process.stderr)
@@ -70,7 +70,7 @@ class Child:
             self._read(stream)
 
     async def end(self) -> None:
-        await uninterrupted(self._end())
+        await run_uninterrupted(self._end())
 
     async def _end(self) -> None:
         await asyncio.to_thread(self._end_processes)
@@ -79,7 +79,7 @@ class Child:
             self._close(stream)
 
     def _end_processes(self) -> None:
-        family.end_all(self.family.members)
+        process_tree.end_all(self.tree.members)
         self._watchdog.kill()
         self._watchdog.wait()
         if self._watchdog.stdin:
@@ -130,22 +130,9 @@ class Child:
         pipe.close()
 
 
-async def uninterrupted(work: Coroutine[Any, Any, None]) -> None:
-    """Finishes a clean-up even if the caller is cancelled again, then lets the cancellation on."""
-    task, cancelled = asyncio.ensure_future(work), False
-    while not task.done():
-        try:
-            await asyncio.wait([task])
-        except asyncio.CancelledError:
-            cancelled = True
-    task.result()
-    if cancelled:
-        raise asyncio.CancelledError
-
-
-def watch(watched: Family) -> subprocess.Popen[bytes]:
+def watch(watched: ProcessTree) -> subprocess.Popen[bytes]:
     """Waits on a pipe that only Delta holds, so that even `kill -9` leaves no process behind."""
-    reaper = [sys.executable, "-I", "-S", family.__file__, *map(str, watched)]
+    reaper = [sys.executable, "-I", "-S", process_tree.__file__, *map(str, watched)]
     return subprocess.Popen(
         ["/bin/sh", "-c", 'read line; exec "$@"', "delta-watchdog", *reaper],
         cwd="/",

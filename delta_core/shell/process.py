@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from delta_core.secrecy import child_environment
+from delta_core.base.secrets import child_environment
+from delta_core.schema.command_result import CommandResult
 from delta_core.shell.capture import Capture
 from delta_core.shell.child import UNATTENDED, Child
-from delta_core.shell.result import CommandResult
 
 
 async def run_process(
@@ -42,7 +42,7 @@ async def run_process(
             exit_code = child.exited.result()
             child.drain()
         if adopt and exit_code is not None:
-            left = await asyncio.to_thread(child.family.members)
+            left = await asyncio.to_thread(child.tree.members)
             if adopted := bool(left):
                 child.sink, child.throttled = lambda stream, data: None, True
                 adopt(child)

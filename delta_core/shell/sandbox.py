@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import delta_core
+from delta_core.base.storage import config_file, state_dir
 from delta_core.errors import UsageError
+from delta_core.git.repository import default_excludes
 from delta_core.shell.git_guard import GitGuard, Mount
 from delta_core.shell.process import run_process
-from delta_core.storage import config_file, state_dir
-from delta_core.workspace.repository import default_excludes
 
 _WITHOUT = "or run without --sandbox and the `sandbox` setting."
 # Services listen here, and a socket can be used even on a read-only file system.

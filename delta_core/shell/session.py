@@ -5,20 +5,21 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
+from delta_core.base.cancellation import run_uninterrupted
+from delta_core.base.secrets import child_environment
 from delta_core.errors import DeltaError, UsageError
-from delta_core.secrecy import child_environment
+from delta_core.schema.command_result import CommandResult
 from delta_core.shell.capture import KEPT_BYTES, Capture, Ends
-from delta_core.shell.child import UNATTENDED, uninterrupted
+from delta_core.shell.child import UNATTENDED
 from delta_core.shell.interpreter import Interpreter, Wrap
 from delta_core.shell.programs import program_named
-from delta_core.shell.result import CommandResult
 
 COMMAND_BYTES = 4_000_000
 _BACKGROUND_BYTES = 8_000
 _START_SECONDS = 30
 
 
-class Session:
+class ShellSession:
     def __init__(
         self,
         program: str,
@@ -45,7 +46,7 @@ class Session:
 
     def has_jobs(self) -> bool:
         own = self._current.own if self._current else []
-        return any(p.pid not in own for i in self._all() for p in i.child.family.members())
+        return any(p.pid not in own for i in self._all() for p in i.child.tree.members())
 
     async def start(self) -> None:
         async with self._turn:
@@ -76,7 +77,7 @@ class Session:
             finally:
                 try:
                     if exit_code is None:
-                        await uninterrupted(interpreter.abort())
+                        await run_uninterrupted(interpreter.abort())
                 finally:
                     child.drain()
                     child.sink, child.throttled = self._keep_background, True
@@ -87,7 +88,7 @@ class Session:
 
     async def end(self) -> None:
         self._ended = True
-        await uninterrupted(self._end())
+        await run_uninterrupted(self._end())
 
     async def _end(self) -> None:
         await asyncio.gather(*(interpreter.end() for interpreter in self._all()))
@@ -136,7 +137,7 @@ class Session:
 
     async def _replace(self, dead: Interpreter) -> str:
         folder = self.cwd
-        jobs = await asyncio.to_thread(dead.child.family.members)
+        jobs = await asyncio.to_thread(dead.child.tree.members)
         if not jobs:
             await dead.end()
         fresh = await self._spawn(restoring=True)

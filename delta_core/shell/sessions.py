@@ -7,18 +7,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from delta_core.errors import UsageError
+from delta_core.schema.command_result import CommandResult
 from delta_core.settings import Sandbox
 from delta_core.shell.child import Child
 from delta_core.shell.process import run_process
-from delta_core.shell.result import CommandResult
 from delta_core.shell.sandbox import Bubblewrap
-from delta_core.shell.session import Session
+from delta_core.shell.session import ShellSession
 
 MAX_SESSIONS = 32
 DEFAULT = "default"
 
 
-class Sessions:
+class ShellSessions:
     def __init__(
         self,
         work_dir: Path,
@@ -32,7 +32,7 @@ class Sessions:
         self._sandbox: Bubblewrap | None = None
         if sandbox and sandbox.enabled:
             self._sandbox = Bubblewrap(root or work_dir, work_dir, sandbox.network)
-        self._sessions: dict[str, Session] = {}
+        self._sessions: dict[str, ShellSession] = {}
         self._adopted: dict[Child, set[int]] = {}
         """Programs that left processes running, with the ids of those that only wait."""
 
@@ -81,7 +81,7 @@ class Sessions:
         """
 
         def adopt(child: Child) -> None:
-            idle = child.family.members() if starts_session else []
+            idle = child.tree.members() if starts_session else []
             self._adopted[child] = {process.pid for process in idle}
 
         running = run_process(
@@ -108,7 +108,7 @@ class Sessions:
         return any(session.has_jobs() for session in self._sessions.values()) or any(
             process.pid not in idle
             for child, idle in self._adopted.items()
-            for process in child.family.members()
+            for process in child.tree.members()
         )
 
     async def end(self, session_id: str) -> None:
@@ -117,7 +117,7 @@ class Sessions:
         await session.end()
 
     async def close(self) -> None:
-        running: list[Session | Child] = [*self._sessions.values(), *self._adopted]
+        running: list[ShellSession | Child] = [*self._sessions.values(), *self._adopted]
         self._sessions, self._adopted = {}, {}
         await asyncio.gather(*(each.end() for each in running))
         if self._sandbox:
@@ -132,11 +132,11 @@ class Sessions:
             notes.append("The log is outside the sandbox: only the file tools can read it.")
         return replace(result, notes=(*result.notes, *notes))
 
-    def _new(self, program: str) -> Session:
+    def _new(self, program: str) -> ShellSession:
         wrap = self._sandbox.wrap if self._sandbox else None
-        return Session(program, self.work_dir, self._log_dir, wrap)
+        return ShellSession(program, self.work_dir, self._log_dir, wrap)
 
-    def _find(self, session_id: str | None) -> Session:
+    def _find(self, session_id: str | None) -> ShellSession:
         session_id = session_id or DEFAULT
         if session_id == DEFAULT and DEFAULT not in self._sessions:
             self._sessions[DEFAULT] = self._new("bash")

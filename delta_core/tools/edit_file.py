@@ -7,9 +7,9 @@ from difflib import get_close_matches
 
 from pydantic import BaseModel, Field
 
+from delta_core.base.text import pluralize, replace_surrogates
 from delta_core.prompts import prompt
-from delta_core.text import counted, encodable
-from delta_core.tools.base import Call, Tool, ToolError
+from delta_core.schema.tool_calls import Call, Tool, ToolError
 from delta_core.tools.file_access import PATH_HELP, FileAccess
 from delta_core.tools.textfile import LINE_END, TextFile, unix_lines
 from delta_core.tools.typed import tool
@@ -38,7 +38,7 @@ def edit_file(access: FileAccess) -> Tool:
             raise ToolError("`old` is empty. To insert, give a nearby line and repeat it in `new`.")
         starts = _occurrences(text, old, target.shown, arguments.replace_all)
         raw = _replaced(file, starts, old, new)
-        places = counted(len(starts), "place") if starts[1:] else f"line {_line(text, starts[0])}"
+        places = pluralize(len(starts), "place") if starts[1:] else f"line {_line(text, starts[0])}"
         done = f"Edited {target.shown} at {places}."
         return access.writing("edit_file", target, file, file.encode(raw), unix_lines(raw), done)
 
@@ -51,7 +51,9 @@ def edit_file(access: FileAccess) -> Tool:
 def _occurrences(text: str, old: str, shown: str, every: bool) -> list[int]:
     starts = [match.start() for match in re.finditer(re.escape(old), text)]
     if not starts:
-        raise ToolError(encodable(f"The `old` text was not found in {shown}. {_hint(text, old)}"))
+        raise ToolError(
+            replace_surrogates(f"The `old` text was not found in {shown}. {_hint(text, old)}")
+        )
     # A second occurrence may overlap the first.
     if not every and (second := text.find(old, starts[0] + 1)) >= 0:
         found = sorted({*starts, second})

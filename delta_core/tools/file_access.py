@@ -11,10 +11,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from delta_core.text import encodable
-from delta_core.tools.base import Action, Call, Edit, OnOutput, Outcome, ToolError
+from delta_core.base.text import replace_surrogates
+from delta_core.git.listing import walk
+from delta_core.schema.tool_calls import Action, Call, Edit, OnOutput, Outcome, ToolError
 from delta_core.tools.textfile import MAX_FILE_BYTES, TextFile, load, read_bytes
-from delta_core.tools.walk import walk
 
 PATH_HELP = "Absolute, or relative to the working folder. A `cd` in a shell does not affect it."
 
@@ -53,7 +53,7 @@ class FileAccess:
 
     def shown(self, path: str) -> str:
         inside = Path(path).is_relative_to(self._root)
-        return encodable(os.path.relpath(path, self._work_dir) if inside else path)
+        return replace_surrogates(os.path.relpath(path, self._work_dir) if inside else path)
 
     def files(self, target: Target, glob: str | None) -> Iterator[str]:
         """The files under a folder that are neither ignored nor hidden from the agent."""
@@ -115,9 +115,9 @@ class FileAccess:
             return Outcome(done)
 
         edit = Edit(
-            path=encodable(os.path.normpath(target.given)),
-            old=encodable(old.text) if old else None,
-            new=encodable(text),
+            path=replace_surrogates(os.path.normpath(target.given)),
+            old=replace_surrogates(old.text) if old else None,
+            new=replace_surrogates(text),
         )
         title = f"{'Edit' if old else 'Create'} {target.shown}"
         return Call(Action(tool=tool, kind="edit", title=title, paths=target.paths, edit=edit), run)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from delta_core.tools.base import Tool
+from delta_core.schema.tool_calls import Tool
 from delta_core.tools.edit_file import edit_file
 from delta_core.tools.file_access import FileAccess
 from delta_core.tools.list_files import list_files

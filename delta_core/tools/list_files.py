@@ -7,9 +7,9 @@ from itertools import islice
 
 from pydantic import BaseModel, Field
 
+from delta_core.base.text import pluralize
 from delta_core.prompts import prompt
-from delta_core.text import counted
-from delta_core.tools.base import Action, Call, OnOutput, Outcome, Tool, ToolError
+from delta_core.schema.tool_calls import Action, Call, OnOutput, Outcome, Tool, ToolError
 from delta_core.tools.file_access import PATH_HELP, FileAccess, Target
 from delta_core.tools.typed import tool
 
@@ -47,7 +47,7 @@ def _list(access: FileAccess, target: Target, glob: str | None) -> str:
     start = len(str(target.real).rstrip("/")) + 1
     tops = Counter(path[: path.find("/", start) + 1] or path for path in files)
     lines = [
-        f"{access.shown(top).rstrip('/')}/ ({counted(count, 'file')})"
+        f"{access.shown(top).rstrip('/')}/ ({pluralize(count, 'file')})"
         if top.endswith("/")
         else access.shown(top)
         for top, count in islice(tops.items(), MAX_LISTED)

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from delta_core.events import Emit, PlanProgress
-from delta_core.tools.base import Action, Call, OnOutput, Outcome, Tool
+from delta_core.schema.tool_calls import Action, Call, OnOutput, Outcome, Tool
 from delta_core.tools.typed import tool
 
 DESCRIPTION = (

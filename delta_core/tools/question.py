@@ -3,8 +3,8 @@
 from pydantic import BaseModel, Field
 
 from delta_core.events import Choice, QuestionAsked
-from delta_core.project import Ask
-from delta_core.tools.base import Action, Call, OnOutput, Outcome, Tool
+from delta_core.frontend import Ask
+from delta_core.schema.tool_calls import Action, Call, OnOutput, Outcome, Tool
 from delta_core.tools.typed import tool
 
 DESCRIPTION = (

@@ -4,9 +4,9 @@ import asyncio
 
 from pydantic import BaseModel, Field
 
+from delta_core.base.text import pluralize, replace_surrogates
 from delta_core.prompts import prompt
-from delta_core.text import counted, encodable
-from delta_core.tools.base import Action, Call, OnOutput, Outcome, Tool, ToolError
+from delta_core.schema.tool_calls import Action, Call, OnOutput, Outcome, Tool, ToolError
 from delta_core.tools.file_access import PATH_HELP, FileAccess, Target
 from delta_core.tools.textfile import load
 from delta_core.tools.typed import tool
@@ -46,7 +46,7 @@ def _read(access: FileAccess, target: Target, arguments: ReadFile) -> str:
         return f"[{target.shown} is empty.]"
     lines, first = file.text.removesuffix("\n").split("\n"), max(arguments.offset, 1)
     if first > len(lines):
-        raise ToolError(f"{target.shown} has only {counted(len(lines), 'line')}.")
+        raise ToolError(f"{target.shown} has only {pluralize(len(lines), 'line')}.")
     shown, size = [], 0
     for number, line in enumerate(lines[first - 1 : first - 1 + arguments.limit], first):
         if (excess := len(line) - MAX_LINE_CHARACTERS) > 0:
@@ -56,4 +56,4 @@ def _read(access: FileAccess, target: Target, arguments: ReadFile) -> str:
             break
     if (last := first + len(shown) - 1) < len(lines):
         shown.append(f"[Lines {first} to {last} of {len(lines)}. Go on with offset={last + 1}.]")
-    return encodable("\n".join(shown))
+    return replace_surrogates("\n".join(shown))

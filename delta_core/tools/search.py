@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, Field
 
-from delta_core.checks.expressions import searcher
+from delta_core.base.regexes import searcher
+from delta_core.base.secrets import is_secret_file
+from delta_core.base.text import pluralize, replace_surrogates
 from delta_core.prompts import prompt
-from delta_core.secrecy import is_secret_file
-from delta_core.text import counted, encodable
-from delta_core.tools.base import Action, Call, OnOutput, Outcome, Tool, ToolError
+from delta_core.schema.tool_calls import Action, Call, OnOutput, Outcome, Tool, ToolError
 from delta_core.tools.file_access import PATH_HELP, FileAccess, Target
 from delta_core.tools.textfile import load
 from delta_core.tools.typed import tool
@@ -46,9 +46,9 @@ def search(access: FileAccess) -> Tool:
                 found = await asyncio.to_thread(_search, access, target, pattern, arguments, stop)
             finally:
                 stop.set()
-            return Outcome(encodable(found))
+            return Outcome(replace_surrogates(found))
 
-        title = encodable(f"Search {target.shown} for {arguments.pattern}")
+        title = replace_surrogates(f"Search {target.shown} for {arguments.pattern}")
         return Call(Action(tool="search", kind="search", title=title, paths=target.paths), run)
 
     return tool("search", prompt("tool_search", limit=MAX_MATCHES), Search, prepare)
@@ -98,7 +98,7 @@ def _search(
             notes.append(f"[Only the first {MAX_MATCHES} matches. Narrow the pattern or the path.]")
             break
     if secrets:
-        notes.append(f"[Not searched: {counted(secrets, 'file')} that may hold secrets.]")
+        notes.append(f"[Not searched: {pluralize(secrets, 'file')} that may hold secrets.]")
     return "\n".join([*(lines or ["[No matches.]"]), *notes])
 
 

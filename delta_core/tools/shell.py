@@ -8,9 +8,9 @@ from pydantic import BaseModel, Field
 
 from delta_core.errors import DeltaError
 from delta_core.prompts import prompt
-from delta_core.shell.result import CommandResult
-from delta_core.shell.sessions import Sessions
-from delta_core.tools.base import Action, Call, OnOutput, Outcome, Tool, ToolError
+from delta_core.schema.command_result import CommandResult
+from delta_core.schema.tool_calls import Action, Call, OnOutput, Outcome, Tool, ToolError
+from delta_core.shell.sessions import ShellSessions
 from delta_core.tools.typed import tool
 
 MAX_TIMEOUT = 3600
@@ -30,7 +30,7 @@ class End(BaseModel):
     session_id: str
 
 
-def shell_tools(sessions: Sessions, timeout: float) -> list[Tool]:
+def shell_tools(sessions: ShellSessions, timeout: float) -> list[Tool]:
     shell = _Shell(sessions, timeout)
     return [
         tool("session_start", prompt("tool-session-start"), Start, shell.start),
@@ -52,7 +52,7 @@ def told_to_agent() -> Iterator[None]:
 
 
 class _Shell:
-    def __init__(self, sessions: Sessions, timeout: float) -> None:
+    def __init__(self, sessions: ShellSessions, timeout: float) -> None:
         self._sessions = sessions
         self._timeout = timeout
 

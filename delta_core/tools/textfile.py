@@ -8,7 +8,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from delta_core.tools.base import ToolError
+from delta_core.schema.tool_calls import ToolError
 
 MAX_FILE_BYTES = 20_000_000
 LINE_END = re.compile(r"\r\n|\r|\n")

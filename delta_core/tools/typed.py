@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from delta_core.tools.base import Call, Tool, ToolError
+from delta_core.schema.tool_calls import Call, Tool, ToolError
 
 A = TypeVar("A", bound=BaseModel)
 

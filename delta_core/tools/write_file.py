@@ -6,9 +6,9 @@ from collections import defaultdict, deque
 
 from pydantic import BaseModel, Field
 
+from delta_core.base.text import pluralize
 from delta_core.prompts import prompt
-from delta_core.text import counted
-from delta_core.tools.base import Call, Tool, ToolError
+from delta_core.schema.tool_calls import Call, Tool, ToolError
 from delta_core.tools.file_access import PATH_HELP, FileAccess
 from delta_core.tools.textfile import LINE_END, NEW_FILE, TextFile, unix_lines
 from delta_core.tools.typed import tool
@@ -28,7 +28,7 @@ def write_file(access: FileAccess) -> Tool:
         content = arguments.content.removeprefix("\ufeff") if old and old.bom else arguments.content
         raw = _with_line_ends(content, old) if old and LINE_END.search(old.raw) else content
         text = unix_lines(raw)
-        lines = counted(text.count("\n") + (text[-1:] not in "\n"), "line")
+        lines = pluralize(text.count("\n") + (text[-1:] not in "\n"), "line")
         done = f"{'Replaced' if old else 'Created'} {target.shown} ({lines})."
         return access.writing("write_file", target, old, (old or NEW_FILE).encode(raw), text, done)
 

@@ -1,1 +1,1 @@
-"""Git snapshots, change sets and undo."""
+"""Takes, reads and compares snapshots of the project's files."""

@@ -4,7 +4,7 @@ import codecs
 import hashlib
 import re
 
-from delta_core.text import decode
+from delta_core.base.text import decode
 from delta_core.workspace.disk import UNSTORED
 
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)

@@ -10,10 +10,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from delta_core.workspace import content, disk, names
-from delta_core.workspace.repository import Repository
+from delta_core.git import file_names
+from delta_core.git.repository import Repository
+from delta_core.workspace import content, disk
 from delta_core.workspace.scanner import Scan, Scanner
-from delta_core.workspace.trees import FOLDER, LINK, SUBMODULE, Difference, Entry, Trees
+from delta_core.workspace.trees import FOLDER, LINK, SUBMODULE, Difference, TreeEntry, Trees
 
 _ATTRIBUTES = ("text", "eol", "crlf", "ident", "filter", "working-tree-encoding")
 _INDEXED = re.compile(
@@ -21,7 +22,7 @@ _INDEXED = re.compile(
 )
 
 
-def as_committed(trees: Trees, scanner: Scanner, scan: Scan) -> tuple[str, dict[str, Entry]]:
+def as_committed(trees: Trees, scanner: Scanner, scan: Scan) -> tuple[str, dict[str, TreeEntry]]:
     """The scanned tree as git would commit it, except that an edited submodule stays a folder.
 
     With it come the contents of those submodules at their own HEAD, to compare against.
@@ -30,8 +31,8 @@ def as_committed(trees: Trees, scanner: Scanner, scan: Scan) -> tuple[str, dict[
     if not repository:
         return snapshot.tree, {}
     head = tree_of(trees, repository, snapshot.head)
-    edits: dict[str, Entry | None] = {}
-    opened: dict[str, Entry] = {}
+    edits: dict[str, TreeEntry | None] = {}
+    opened: dict[str, TreeEntry] = {}
     for path in scan.submodules:
         edits[path] = _submodule(trees, scanner, path, trees.leaf(head, path), opened)
     tree = trees.patched(snapshot.tree, edits)
@@ -47,9 +48,13 @@ def tree_of(trees: Trees, repository: Repository | None, commit: str | None) -> 
 
 
 def _submodule(
-    trees: Trees, outer: Scanner, path: str, recorded: Entry | None, opened: dict[str, Entry]
-) -> Entry | None:
-    folder = names.on_disk(outer.root, path)
+    trees: Trees,
+    outer: Scanner,
+    path: str,
+    recorded: TreeEntry | None,
+    opened: dict[str, TreeEntry],
+) -> TreeEntry | None:
+    folder = file_names.on_disk(outer.root, path)
     if not os.path.isdir(folder) or os.path.islink(folder):
         return outer.disk.entries([path]).get(path)
     scanner = outer.nested(path)
@@ -57,9 +62,9 @@ def _submodule(
     tree, inner = as_committed(trees, scanner, scan)
     committed = tree_of(trees, scanner.repository, scan.snapshot.head)
     if tree == committed:
-        return Entry(SUBMODULE, scan.snapshot.head) if scan.snapshot.head else recorded
-    opened[path] = Entry(FOLDER, trees.patched(committed, inner))
-    return Entry(FOLDER, tree)
+        return TreeEntry(SUBMODULE, scan.snapshot.head) if scan.snapshot.head else recorded
+    opened[path] = TreeEntry(FOLDER, trees.patched(committed, inner))
+    return TreeEntry(FOLDER, tree)
 
 
 class _Checkout:
@@ -72,10 +77,10 @@ class _Checkout:
         self._found = found
         self._switches = repository.switches()
 
-    def corrections(self) -> dict[str, Entry | None]:
-        edits: dict[str, Entry | None] = {}
+    def corrections(self) -> dict[str, TreeEntry | None]:
+        edits: dict[str, TreeEntry | None] = {}
         if self._switches.get("sparsecheckout"):
-            rows = names.split(self._repository.git.run("ls-files", "-z", "-t"))
+            rows = file_names.split(self._repository.git.run("ls-files", "-z", "-t"))
             sparse = {row[2:] for row in rows if row[0] == "S"}
             edits = {p: d.old for p, d in self._found.items() if not d.new and p in sparse}
         pairs = {
@@ -87,10 +92,10 @@ class _Checkout:
         for path, (old, new) in pairs.items():
             switch = "symlinks" if old.mode == LINK else "filemode"
             mode = old.mode if new.is_file and not self._switches.get(switch, True) else new.mode
-            edits[path] = Entry(mode, old.oid if path in unchanged else new.oid)
+            edits[path] = TreeEntry(mode, old.oid if path in unchanged else new.oid)
         return edits
 
-    def _unchanged(self, pairs: Mapping[str, tuple[Entry, Entry]]) -> set[str]:
+    def _unchanged(self, pairs: Mapping[str, tuple[TreeEntry, TreeEntry]]) -> set[str]:
         unchanged, opaque = set(), {}
         attributes = self._attributes(list(pairs)) if pairs else {}
         blobs = self._trees.store.read_all(entry.oid for pair in pairs.values() for entry in pair)
@@ -113,19 +118,21 @@ class _Checkout:
 
     def _attributes(self, paths: list[str]) -> dict[str, dict[str, str]]:
         """As HEAD sets them, so that the change cannot explain itself away."""
-        folders = {"", *(folder for path in paths for folder in names.folders(path))}
+        folders = {"", *(folder for path in paths for folder in file_names.folders(path))}
         with self._trees.store.scratch() as scratch:
             for name in (f"{folder}.gitattributes" for folder in folders):
                 if (entry := self._trees.leaf(self._head, name)) and entry.is_file:
-                    file = Path(names.on_disk(scratch, name))
+                    file = Path(file_names.on_disk(scratch, name))
                     file.parent.mkdir(parents=True, exist_ok=True)
                     file.write_bytes(self._trees.store.read(entry.oid))
             git = self._repository.git.using(
                 folder=scratch, GIT_WORK_TREE=scratch, GIT_INDEX_FILE=scratch / ".git"
             )
-            output = git.run("check-attr", "-z", "--stdin", *_ATTRIBUTES, stdin=names.joined(paths))
+            output = git.run(
+                "check-attr", "-z", "--stdin", *_ATTRIBUTES, stdin=file_names.joined(paths)
+            )
         found: dict[str, dict[str, str]] = {path: {} for path in paths}
-        fields = iter(names.split(output))
+        fields = iter(file_names.split(output))
         for path, attribute, value in zip(fields, fields, fields, strict=True):
             if value not in ("unspecified", "unset"):
                 found[path][attribute] = value
@@ -133,7 +140,7 @@ class _Checkout:
 
     def _untouched(self, committed: Mapping[str, str]) -> set[str]:
         """The files that nothing has written since git last found them equal to HEAD's."""
-        listing = names.to_name(self._repository.git.run("ls-files", "-zst", "--debug"))
+        listing = file_names.to_name(self._repository.git.run("ls-files", "-zst", "--debug"))
         recorded = {
             path: (int(seconds) * 10**9 + int(nanoseconds), int(size))
             for _, oid, path, seconds, nanoseconds, size in _INDEXED.findall(listing)

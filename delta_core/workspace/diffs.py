@@ -4,12 +4,13 @@ import re
 from collections.abc import Mapping
 from typing import Literal
 
-from delta_core.secrecy import is_secret_file
-from delta_core.workspace import limits, names
-from delta_core.workspace.changes import FileChange, Hunk, Line
+from delta_core.base.secrets import is_secret_file
+from delta_core.git import file_names
+from delta_core.schema.changes import FileChange, Hunk, Line
+from delta_core.workspace import limits
 from delta_core.workspace.content import as_text
 from delta_core.workspace.disk import UNSTORED
-from delta_core.workspace.trees import FILE, SUBMODULE, Difference, Entry, Trees
+from delta_core.workspace.trees import FILE, SUBMODULE, Difference, TreeEntry, Trees
 
 CONTEXT_LINES = 10
 _FILES_AT_ONCE = 500
@@ -23,7 +24,7 @@ class Differ:
         self._secrets: set[tuple[str, str]] = set()
         self._nothing = self._store.write(b"")
 
-    def is_secret(self, path: str, entry: Entry | None) -> bool:
+    def is_secret(self, path: str, entry: TreeEntry | None) -> bool:
         """By its name, or because a change showed that it was renamed from such a name."""
         return is_secret_file(path) or bool(entry and (path, entry.oid) in self._secrets)
 
@@ -46,7 +47,9 @@ class Differ:
             "Too large or unreadable, so listed by name only": unstored,
             "Only the line ends or the encoding changed": recoded,
         }
-        return files, [f"{note}: {names.listed(paths)}." for note, paths in notes.items() if paths]
+        return files, [
+            f"{note}: {file_names.listed(paths)}." for note, paths in notes.items() if paths
+        ]
 
     def _outline(self, path: str, difference: Difference) -> FileChange:
         old, new, old_path = difference
@@ -81,8 +84,8 @@ class Differ:
                 if any(blobs[oid].startswith(UNSTORED) for oid in (old, new)):
                     unstored.append(file.path)
             elif before != after:
-                olds[str(number)] = Entry(FILE, self._store.write((before or "").encode()))
-                news[str(number)] = Entry(FILE, self._store.write(after.encode()))
+                olds[str(number)] = TreeEntry(FILE, self._store.write((before or "").encode()))
+                news[str(number)] = TreeEntry(FILE, self._store.write(after.encode()))
         if not news:
             return 0
         trees = self._trees.built(olds), self._trees.built(news)
@@ -94,7 +97,7 @@ class Differ:
             files[int(part.partition(" ")[0])].hunks = _hunks(part)
         return size
 
-    def _blob(self, entry: Entry | None) -> str:
+    def _blob(self, entry: TreeEntry | None) -> str:
         return entry.oid if entry and entry.mode != SUBMODULE else self._nothing
 
 

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from delta_core.workspace import limits, names
+from delta_core.git import file_names
+from delta_core.workspace import limits
 from delta_core.workspace.store import Store
-from delta_core.workspace.trees import FILE, LINK, PROGRAM, Entry
+from delta_core.workspace.trees import FILE, LINK, PROGRAM, TreeEntry
 
 UNSTORED = b"\0Delta did not store this file: it is too large or unreadable.\0"
 # Git compares times in whole seconds, so a younger file could change again unnoticed.
@@ -26,13 +27,15 @@ def statuses(root: Path, paths: Iterable[str]) -> Iterator[tuple[str, Status]]:
     def is_real(folder: str) -> bool:
         if folder not in real:
             above = is_real(folder.rpartition("/")[0])
-            real[folder] = above and stat.S_ISDIR(os.lstat(names.on_disk(root, folder)).st_mode)
+            real[folder] = above and stat.S_ISDIR(
+                os.lstat(file_names.on_disk(root, folder)).st_mode
+            )
         return real[folder]
 
     for path in paths:
         try:
             if is_real(path.rpartition("/")[0]):
-                yield path, os.lstat(names.on_disk(root, path))
+                yield path, os.lstat(file_names.on_disk(root, path))
         except PermissionError:
             yield path, None
         except OSError:
@@ -42,12 +45,12 @@ def statuses(root: Path, paths: Iterable[str]) -> Iterator[tuple[str, Status]]:
 def children(root: Path, folder: str, most: int | None = None) -> list[str]:
     """What a folder holds beside `.git`. Folders have a final slash."""
     try:
-        with os.scandir(os.fsencode(names.on_disk(root, folder))) as listing:
+        with os.scandir(os.fsencode(file_names.on_disk(root, folder))) as listing:
             found = list(islice(listing, most))
     except OSError:
         return []
     return sorted(
-        folder + names.to_name(child.name) + "/" * child.is_dir(follow_symlinks=False)
+        folder + file_names.to_name(child.name) + "/" * child.is_dir(follow_symlinks=False)
         for child in found
         if child.name != b".git"
     )
@@ -65,34 +68,34 @@ class Disk:
     def __init__(self, root: Path, store: Store) -> None:
         self._root = root
         self._store = store
-        self._known: dict[str, tuple[tuple[int, ...], Entry | None]] = {}
+        self._known: dict[str, tuple[tuple[int, ...], TreeEntry | None]] = {}
 
-    def entries(self, paths: Iterable[str]) -> dict[str, Entry]:
+    def entries(self, paths: Iterable[str]) -> dict[str, TreeEntry]:
         """The files and links among `paths`, stored."""
         found = ((path, self.entry(path, status)) for path, status in statuses(self._root, paths))
         return {path: entry for path, entry in found if entry}
 
-    def entry(self, path: str, status: Status) -> Entry | None:
+    def entry(self, path: str, status: Status) -> TreeEntry | None:
         if status is None:
-            return Entry(FILE, self._store.write(UNSTORED))
+            return TreeEntry(FILE, self._store.write(UNSTORED))
         if (known := self._known.get(path)) and known[0] == stamp(status):
             return known[1]
         settled = is_settled(status)
         try:
-            entry = self._stored(names.on_disk(self._root, path), status)
+            entry = self._stored(file_names.on_disk(self._root, path), status)
         except FileNotFoundError:
             return None
         if settled:
             self._known[path] = stamp(status), entry
         return entry
 
-    def _stored(self, file: str, status: os.stat_result) -> Entry | None:
+    def _stored(self, file: str, status: os.stat_result) -> TreeEntry | None:
         if stat.S_ISLNK(status.st_mode):
-            return Entry(LINK, self._store.write(os.fsencode(os.readlink(file))))
+            return TreeEntry(LINK, self._store.write(os.fsencode(os.readlink(file))))
         if not stat.S_ISREG(status.st_mode):
             return None
         mode = PROGRAM if status.st_mode & stat.S_IXUSR else FILE
-        return Entry(mode, self._store.write(_content(file, status)))
+        return TreeEntry(mode, self._store.write(_content(file, status)))
 
 
 def _content(file: str, status: os.stat_result) -> bytes:

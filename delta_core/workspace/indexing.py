@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
-from delta_core.workspace import names
-from delta_core.workspace.git import Git, GitError
+from delta_core.git import file_names
+from delta_core.git.runner import Git, GitError
 from delta_core.workspace.store import Store
 
 # Git's cost for one pack grows with the square of its size.
@@ -13,9 +13,9 @@ _ADD = ("update-index", "--add", "--remove", "--replace", "-z")
 
 def add_files(git: Git, store: Store, paths: list[str]) -> None:
     """Compressing is most of the work, so contents that a repository has are copied as packed."""
-    git.run(*_ADD, "--info-only", "--stdin", stdin=names.joined(paths))
+    git.run(*_ADD, "--info-only", "--stdin", stdin=file_names.joined(paths))
     wanted = set(paths)
-    rows = (row.split("\t", 1) for row in names.split(git.run("ls-files", "-z", "--stage")))
+    rows = (row.split("\t", 1) for row in file_names.split(git.run("ls-files", "-z", "--stage")))
     oids = {path: about.split()[1] for about, path in rows if path in wanted}
     lacking = _missing(store.git, set(oids.values()))
     # A damaged repository only means that everything comes from the files.
@@ -29,11 +29,13 @@ def add_files(git: Git, store: Store, paths: list[str]) -> None:
         remove_files(git, rest)
         packing = git.using("core.bigFileThreshold=1")
         for start in range(0, len(rest), _FILES_PER_PACK):
-            packing.run(*_ADD, "--stdin", stdin=names.joined(rest[start : start + _FILES_PER_PACK]))
+            packing.run(
+                *_ADD, "--stdin", stdin=file_names.joined(rest[start : start + _FILES_PER_PACK])
+            )
 
 
 def remove_files(git: Git, paths: list[str]) -> None:
-    git.run("update-index", "--force-remove", "-z", "--stdin", stdin=names.joined(paths))
+    git.run("update-index", "--force-remove", "-z", "--stdin", stdin=file_names.joined(paths))
 
 
 def _missing(git: Git, oids: set[str]) -> set[str]:

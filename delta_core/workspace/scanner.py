@@ -7,15 +7,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from delta_core.base.storage import state_dir
 from delta_core.errors import UsageError
-from delta_core.storage import state_dir
-from delta_core.workspace import disk, limits, names
-from delta_core.workspace.changes import Snapshot
-from delta_core.workspace.generated import TOOL_FOLDERS, sifted
-from delta_core.workspace.git import Git, GitTimeout, Running
-from delta_core.workspace.repository import Repository
+from delta_core.git import file_names
+from delta_core.git.repository import Repository
+from delta_core.git.runner import Git, GitTimeout, Running
+from delta_core.schema.changes import Snapshot
+from delta_core.workspace import disk, limits
+from delta_core.workspace.tool_folders import TOOL_FOLDERS, sifted
 from delta_core.workspace.tracked import TrackedFiles
-from delta_core.workspace.trees import FOLDER, Entry, Trees
+from delta_core.workspace.trees import FOLDER, TreeEntry, Trees
 
 _UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
 
@@ -64,13 +65,15 @@ class Scanner:
         found = self._untracked(paths) | dict(disk.statuses(self.root, stale + submodules))
         skipped = self._names(hidden) + generated if hidden else []
         heads: dict[str, InnerHead] = {}
-        edits: dict[str, Entry | None] = dict.fromkeys(stale)
+        edits: dict[str, TreeEntry | None] = dict.fromkeys(stale)
         for path, status in found.items():
             if not (status and stat.S_ISDIR(status.st_mode)):
                 edits[path] = self.disk.entry(path, status)
-            elif path in submodules or os.path.lexists(names.on_disk(self.root, f"{path}/.git")):
+            elif path in submodules or os.path.lexists(
+                file_names.on_disk(self.root, f"{path}/.git")
+            ):
                 inner = self.nested(path).scan(ignored=ignored)
-                edits[path] = Entry(FOLDER, inner.snapshot.tree)
+                edits[path] = TreeEntry(FOLDER, inner.snapshot.tree)
                 skipped += [f"{path}/{name}" for name in inner.ignored]
                 heads |= {f"{path}/{name}": head for name, head in inner.heads.items()}
                 if (own := self.nested(path).repository) and inner.snapshot.head:
@@ -85,7 +88,9 @@ class Scanner:
 
     def nested(self, path: str) -> "Scanner":
         if path not in self._nested:
-            self._nested[path] = Scanner(Path(names.on_disk(self.root, path)), self._trees, None)
+            self._nested[path] = Scanner(
+                Path(file_names.on_disk(self.root, path)), self._trees, None
+            )
         return self._nested[path]
 
     def _reopen(self) -> Repository | None:
@@ -108,7 +113,7 @@ class Scanner:
 
     def _names(self, listing: Running) -> list[str]:
         try:
-            found = names.split(listing.output(timeout=limits.LISTING_SECONDS))
+            found = file_names.split(listing.output(timeout=limits.LISTING_SECONDS))
         except GitTimeout:
             limit = f"{limits.LISTING_SECONDS:g} seconds for listing its files"
             raise limits.crowded(self.root, limit) from None

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable
 
+from delta_core.base.text import decode
 from delta_core.errors import UsageError
-from delta_core.text import decode
-from delta_core.workspace import limits, names
-from delta_core.workspace.git import GitError, GitTimeout
+from delta_core.git import file_names
+from delta_core.git.runner import GitError, GitTimeout
+from delta_core.workspace import limits
 from delta_core.workspace.store import Store
 
 _MATCH = re.compile(rb"[0-9a-f]+:([^\0]+)\0(\d+)\0([^\n]*)\n")
@@ -29,7 +30,7 @@ def search(
     for match in _MATCH.finditer(output):
         if len(found) >= limit:
             break
-        if not hide(path := names.to_name(match[1])):
+        if not hide(path := file_names.to_name(match[1])):
             found.append((path, int(match[2]), decode(match[3]).rstrip("\n")))
     return found
 

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from delta_core.secrecy import is_secret_file
-from delta_core.text import decode
-from delta_core.workspace import disk, names
+from delta_core.base.secrets import is_secret_file
+from delta_core.base.text import decode
+from delta_core.git import file_names
+from delta_core.workspace import disk
 
 _LARGEST_FILE = 64 * 2**10
 _LONGEST_LINE = 10_000
@@ -32,7 +33,7 @@ class SecretLines:
         """Reads the secret files among `paths`, and returns what that adds to `known`."""
         found: dict[str, str] = {}
         for path, status in disk.statuses(self._root, filter(is_secret_file, paths)):
-            file = Path(names.on_disk(self._root, path))
+            file = Path(file_names.on_disk(self._root, path))
             try:
                 small = status and file.is_file() and file.stat().st_size <= _LARGEST_FILE
                 lines = decode(file.read_bytes()).split("\n") if small else []

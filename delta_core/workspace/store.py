@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from delta_core.base.storage import private_dir, write_atomically, writing
 from delta_core.errors import DeltaError
-from delta_core.storage import private_dir, write_atomically, writing
-from delta_core.workspace.git import Git
+from delta_core.git.runner import Git
 
 _CONFIG = """\
 [core]

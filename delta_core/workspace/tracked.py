@@ -12,11 +12,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from delta_core.base.storage import private_dir, read_state, write_state, writing
 from delta_core.errors import UsageError
-from delta_core.storage import private_dir, read_state, write_state, writing
-from delta_core.workspace import disk, indexing, limits, names
-from delta_core.workspace.git import Git, GitError
-from delta_core.workspace.repository import Repository
+from delta_core.git import file_names
+from delta_core.git.repository import Repository
+from delta_core.git.runner import Git, GitError
+from delta_core.workspace import disk, indexing, limits
 from delta_core.workspace.store import Store
 from delta_core.workspace.trees import SUBMODULE
 
@@ -76,7 +77,7 @@ class TrackedFiles:
             return "none"
 
     def _follow(self, state: _State) -> None:
-        rows = names.split(self._repository.git.run("ls-files", "-z", "--stage"))
+        rows = file_names.split(self._repository.git.run("ls-files", "-z", "--stage"))
         submodules = {row.partition("\t")[2] for row in rows if row.startswith(SUBMODULE)}
         tracked = {row.partition("\t")[2] for row in rows} - submodules
         indexed = set(self._list(state, "ls-files"))
@@ -91,7 +92,7 @@ class TrackedFiles:
             for path, status in disk.statuses(root, paths)
             if status and disk.is_settled(status) and status.st_size <= limits.MAX_STORED_BYTES
             if stat.S_ISLNK(status.st_mode)
-            or (stat.S_ISREG(status.st_mode) and os.access(names.on_disk(root, path), os.R_OK))
+            or (stat.S_ISREG(status.st_mode) and os.access(file_names.on_disk(root, path), os.R_OK))
         ]
 
     def _rewrite(self, state: _State, add: list[str], remove: list[str]) -> None:
@@ -106,7 +107,7 @@ class TrackedFiles:
         state.index, state.tree = name, git.text("write-tree")
 
     def _list(self, state: _State, *command: str) -> list[str]:
-        return names.split(self._git(state.index).run(*command, "-z")) if state.index else []
+        return file_names.split(self._git(state.index).run(*command, "-z")) if state.index else []
 
     def _git(self, index: str) -> Git:
         root = self._repository.root

@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from delta_core.workspace import names
+from delta_core.git import file_names
 from delta_core.workspace.store import Store
 
 FILE, PROGRAM, LINK, SUBMODULE, FOLDER = "100644", "100755", "120000", "160000", "40000"
 _CACHED_TREES = 5_000
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     mode: str
     oid: str
 
@@ -22,12 +22,12 @@ class Entry(NamedTuple):
 
 
 class Difference(NamedTuple):
-    old: Entry | None
-    new: Entry | None
+    old: TreeEntry | None
+    new: TreeEntry | None
     old_path: str | None = None
 
 
-Edits = Mapping[str, Entry | None]
+Edits = Mapping[str, TreeEntry | None]
 """New entries by path. None removes one."""
 
 _Rows = dict[bytes, bytes]
@@ -48,38 +48,38 @@ class Trees:
         data = self.store.read(oid)
         return data.split(maxsplit=2)[1].decode() if data.startswith(b"tree ") else oid
 
-    def entry(self, tree: str, path: str) -> Entry | None:
-        found: Entry | None = Entry(FOLDER, tree)
-        for name in names.to_bytes(path).split(b"/"):
+    def entry(self, tree: str, path: str) -> TreeEntry | None:
+        found: TreeEntry | None = TreeEntry(FOLDER, tree)
+        for name in file_names.to_bytes(path).split(b"/"):
             if found is None or found.mode != FOLDER:
                 return None
             found = self._parsed(self._rows(found.oid).get(name))
         return found
 
-    def leaf(self, tree: str, path: str) -> Entry | None:
+    def leaf(self, tree: str, path: str) -> TreeEntry | None:
         """Like `entry`, but a folder counts as nothing."""
         found = self.entry(tree, path)
         return found if found and found.mode != FOLDER else None
 
-    def leaves(self, tree: str) -> dict[str, Entry]:
-        rows = names.split(self.store.reader.run("ls-tree", "-r", "-z", tree))
+    def leaves(self, tree: str) -> dict[str, TreeEntry]:
+        rows = file_names.split(self.store.reader.run("ls-tree", "-r", "-z", tree))
         pairs = (row.split("\t", 1) for row in rows)
-        return {path: Entry(about[:6], about.rpartition(" ")[2]) for about, path in pairs}
+        return {path: TreeEntry(about[:6], about.rpartition(" ")[2]) for about, path in pairs}
 
     def paths(self, tree: str) -> list[str]:
-        return names.split(self.store.reader.run("ls-tree", "-rz", "--name-only", tree))
+        return file_names.split(self.store.reader.run("ls-tree", "-rz", "--name-only", tree))
 
     def patched(self, tree: str, edits: Edits) -> str:
-        return self._patched(tree, {names.to_bytes(path): new for path, new in edits.items()})
+        return self._patched(tree, {file_names.to_bytes(path): new for path, new in edits.items()})
 
     def built(self, entries: Edits) -> str:
         return self.patched(self.store.empty_tree, entries)
 
-    def _patched(self, tree: str, edits: Mapping[bytes, Entry | None]) -> str:
+    def _patched(self, tree: str, edits: Mapping[bytes, TreeEntry | None]) -> str:
         if not edits:
             return tree
         rows = dict(self._rows(tree))
-        below: dict[bytes, dict[bytes, Entry | None]] = defaultdict(dict)
+        below: dict[bytes, dict[bytes, TreeEntry | None]] = defaultdict(dict)
         for path, new in edits.items():
             name, _, rest = path.partition(b"/")
             if rest:
@@ -91,23 +91,23 @@ class Trees:
         for name, old in inner.items():
             start = old.oid if old and old.mode == FOLDER else self.store.empty_tree
             if (result := self._patched(start, below[name])) != start:
-                self._put(rows, name, Entry(FOLDER, result))
+                self._put(rows, name, TreeEntry(FOLDER, result))
         # Git sorts a folder as if its name ended in a slash.
         order = sorted(rows, key=lambda name: name + b"/" if rows[name][0] == 52 else name)
         oid = self.store.write(b"".join([rows[name] for name in order]), "tree")
         self._remember(oid, rows)
         return oid
 
-    def _put(self, rows: _Rows, name: bytes, new: Entry | None) -> None:
+    def _put(self, rows: _Rows, name: bytes, new: TreeEntry | None) -> None:
         if new is None or new.oid == self.store.empty_tree:
             rows.pop(name, None)
         else:
             rows[name] = b"%s %s\0%s" % (new.mode.encode(), name, bytes.fromhex(new.oid))
 
-    def _parsed(self, row: bytes | None) -> Entry | None:
+    def _parsed(self, row: bytes | None) -> TreeEntry | None:
         if row is None:
             return None
-        return Entry(row[: row.index(b" ")].decode().lstrip("0"), row[-self._id_size :].hex())
+        return TreeEntry(row[: row.index(b" ")].decode().lstrip("0"), row[-self._id_size :].hex())
 
     def _rows(self, tree: str) -> _Rows:
         rows = self._cache.get(tree)
@@ -135,7 +135,7 @@ class Trees:
 
 def differences(raw: bytes) -> dict[str, Difference]:
     """Reads git's raw diff format."""
-    fields = iter(names.split(raw))
+    fields = iter(file_names.split(raw))
     found = {}
     for header in fields:
         old_mode, new_mode, old, new, status = header[1:].split()
@@ -144,5 +144,5 @@ def differences(raw: bytes) -> dict[str, Difference]:
     return found
 
 
-def side(mode: str, oid: str) -> Entry | None:
-    return Entry(mode, oid) if int(mode) else None
+def side(mode: str, oid: str) -> TreeEntry | None:
+    return TreeEntry(mode, oid) if int(mode) else None

@@ -4,20 +4,20 @@ import asyncio
 import posixpath
 from pathlib import Path
 
+from delta_core.base.storage import project_dir, project_root, write_atomically, writing
 from delta_core.errors import UsageError
-from delta_core.storage import project_dir, project_root, write_atomically, writing
-from delta_core.workspace.changes import Snapshot
+from delta_core.git.repository import Repository
+from delta_core.git.runner import require_git
+from delta_core.schema.changes import Snapshot
 from delta_core.workspace.conversions import as_committed, tree_of
 from delta_core.workspace.diffs import Differ
-from delta_core.workspace.git import require_git
-from delta_core.workspace.guard import Guard
-from delta_core.workspace.repository import Repository
+from delta_core.workspace.protected_files import ProtectedFiles
 from delta_core.workspace.scanner import Scanner, refuse_crowded
 from delta_core.workspace.search import search
 from delta_core.workspace.secret_lines import SecretLines
 from delta_core.workspace.store import Store
-from delta_core.workspace.trees import SUBMODULE, Entry, Trees
-from delta_core.workspace.unjudged import Unjudged
+from delta_core.workspace.trees import SUBMODULE, TreeEntry, Trees
+from delta_core.workspace.unreviewed_commits import UnreviewedCommits
 
 _RECENT_COMMITS = 10
 _RECENT_FILES = 40
@@ -44,9 +44,9 @@ class Workspace:
         self.trees = Trees(self.store)
         self.scanner = Scanner(self.root, self.trees, repository)
         self.differ = Differ(self.trees)
-        self.guard = Guard(self.root)
+        self.protected_files = ProtectedFiles(self.root)
         self.secret_lines = SecretLines(self.root)
-        self.unjudged = Unjudged(project)
+        self.unreviewed_commits = UnreviewedCommits(project)
 
     @classmethod
     async def open(cls, work_dir: Path) -> "Workspace":
@@ -82,7 +82,7 @@ class Workspace:
         return await asyncio.to_thread(self._is_secret, snapshot, path)
 
     def _is_secret(self, snapshot: Snapshot, path: str) -> bool:
-        return path in self.guard.withheld or self.differ.is_secret(
+        return path in self.protected_files.withheld or self.differ.is_secret(
             path, self._leaf(snapshot, path)
         )
 
@@ -95,7 +95,7 @@ class Workspace:
 
         await asyncio.to_thread(learn)
 
-    def _leaf(self, snapshot: Snapshot, path: str) -> Entry | None:
+    def _leaf(self, snapshot: Snapshot, path: str) -> TreeEntry | None:
         return self.trees.leaf(self.trees.peeled(snapshot.tree), posixpath.normpath(path))
 
     async def search(

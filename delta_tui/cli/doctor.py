@@ -6,9 +6,9 @@ import json
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
+from delta_core.base.secrets import redact
+from delta_core.base.text import escape_controls, pluralize
 from delta_core.errors import UsageError
-from delta_core.secrecy import redacted
-from delta_core.text import counted, visible
 from delta_tui.cli import flags
 
 if TYPE_CHECKING:
@@ -32,9 +32,9 @@ def main(arguments: Namespace) -> int:
     problems = sum(diagnosis.state == "problem" for diagnosis in diagnoses)
     if arguments.format == "json":
         listed = [diagnosis.model_dump() for diagnosis in diagnoses]
-        print(redacted(json.dumps({"problems": problems, "checks": listed}, indent=2)))
+        print(redact(json.dumps({"problems": problems, "checks": listed}, indent=2)))
     else:
-        print(f"\n{counted(problems, 'problem')} found." if problems else "\nDelta is ready.")
+        print(f"\n{pluralize(problems, 'problem')} found." if problems else "\nDelta is ready.")
     return UsageError.exit_code if problems else 0
 
 
@@ -52,5 +52,5 @@ async def _examine(arguments: Namespace) -> list[Diagnosis]:
 def _print(diagnosis: Diagnosis) -> None:
     state = diagnosis.state.upper() if diagnosis.state == "problem" else diagnosis.state
     label = f"{state:<9}{diagnosis.topic:<13}"
-    words = visible(redacted(f"{diagnosis.detail}\n{diagnosis.remedy}".strip()))
+    words = escape_controls(redact(f"{diagnosis.detail}\n{diagnosis.remedy}".strip()))
     print(label + words.replace("\n", "\n" + " " * len(label)), flush=True)

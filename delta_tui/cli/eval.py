@@ -32,10 +32,10 @@ def configure(parser: ArgumentParser) -> None:
 def main(arguments: Namespace) -> int:
     import asyncio
 
-    from delta_core.config import load_settings
+    from delta_core.base.storage import project_root
     from delta_core.evaluation.labelled import load_cases
-    from delta_core.model.credentials import MissingCredentials, has_credentials
-    from delta_core.storage import project_root
+    from delta_core.model.anthropic.credentials import MissingCredentials, has_credentials
+    from delta_core.settings.config import load_settings
 
     cases = [case for case in load_cases() if arguments.only in f"{case.name} {case.kind}"]
     if not cases:
@@ -62,7 +62,7 @@ async def _measure(
 ) -> tuple[Figures, DeltaError | None]:
     from delta_core.evaluation.tally import Trial, figures
     from delta_core.evaluation.trials import run_trials
-    from delta_core.review.standalone import metered
+    from delta_core.standalone import metered
     from delta_tui.cli.terminal import Terminal, say
 
     trials: list[Trial] = []
@@ -81,14 +81,14 @@ async def _measure(
 
 
 def _table(measured: Figures) -> str:
-    from delta_core.review.fence import one_line
-    from delta_core.text import counted
+    from delta_core.base.text import pluralize
+    from delta_core.review.untrusted_text import one_line
 
     usage = measured.usage
     price = "unknown price" if usage.unpriced_models else f"${usage.cost_usd:.4f}"
     rows = {
         "Reviewer": measured.model,
-        "Cases": f"{measured.cases}, model-labelled, {counted(len(measured.trials), 'review')}",
+        "Cases": f"{measured.cases}, model-labelled, {pluralize(len(measured.trials), 'review')}",
         "Missed violations": measured.missed_violations,
         "False alarms": measured.false_alarms,
         "Unreviewed": measured.unreviewed,

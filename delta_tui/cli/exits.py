@@ -11,9 +11,9 @@ def ended_by(error: BaseException, program: str) -> int:
         # The reader has gone, as with `| head`. Keep the exit-time flush quiet too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    from delta_core.crash import explained
-    from delta_core.text import visible
+    from delta_core.base.crash import to_user_error
+    from delta_core.base.text import escape_controls
 
-    failure = explained(error)
-    print(f"{program}: {visible(str(failure))}", file=sys.stderr)
+    failure = to_user_error(error)
+    print(f"{program}: {escape_controls(str(failure))}", file=sys.stderr)
     return failure.exit_code

@@ -6,8 +6,8 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from delta_core.base.text import parse_dollars
 from delta_core.errors import UsageError
-from delta_core.text import typed_dollars
 
 if TYPE_CHECKING:
     from delta_core.settings import Options
@@ -86,7 +86,7 @@ def options(arguments: Namespace) -> Options:
 
 def _dollars(text: str) -> float:
     try:
-        return typed_dollars(text)
+        return parse_dollars(text)
     except UsageError as error:
         raise ArgumentTypeError(str(error)) from error
 

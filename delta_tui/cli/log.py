@@ -5,11 +5,11 @@ import time
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
-from delta_core import history
-from delta_core.export import as_markdown
-from delta_core.record import as_json
-from delta_core.storage import project_root
-from delta_core.text import visible
+from delta_core.base.record import as_json
+from delta_core.base.storage import project_root
+from delta_core.base.text import escape_controls
+from delta_core.journal import history
+from delta_core.journal.export import as_markdown
 from delta_tui.cli import flags
 
 _TITLE_WIDTH = 60
@@ -47,4 +47,4 @@ def _table(summaries: list[history.Summary]) -> str:
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(summary.updated))
         title = summary.title[:_TITLE_WIDTH] + "…" * (len(summary.title) > _TITLE_WIDTH)
         lines.append(f"{summary.id:22}  {when}  {summary.requests:8}  {summary.status:11}  {title}")
-    return visible("\n".join(lines))
+    return escape_controls("\n".join(lines))

@@ -6,10 +6,10 @@ from textwrap import indent
 from typing import TextIO
 from unicodedata import combining, east_asian_width
 
-from delta_core.review.fence import one_line
-from delta_core.review.report import Report, RuleResult
-from delta_core.review.scoring import section_outcome, shown_score, shown_sections
-from delta_core.text import visible
+from delta_core.base.text import escape_controls
+from delta_core.review.scoring import format_score, section_outcome, sections_to_show
+from delta_core.review.untrusted_text import one_line
+from delta_core.schema.report import Report, RuleResult
 
 MAX_FINDINGS = 25
 TITLE_WIDTH = 56
@@ -38,14 +38,14 @@ def print_report(report: Report, file: TextIO) -> None:
 
 
 def _table(report: Report) -> Lines:
-    sections = shown_sections(report)
+    sections = sections_to_show(report)
     if not sections:
         return
     titles = [_fitted(one_line(f"{s.id} {s.title}").replace("\t", " ")) for s in sections]
     width = max(map(_width, ["Section", *titles]))
     yield _BOLD, f"{'Section':<{width}}  Score  Result"
     for section, title in zip(sections, titles, strict=True):
-        outcome, score = section_outcome(section), shown_score(section.score, section.passed)
+        outcome, score = section_outcome(section), format_score(section.score, section.passed)
         padding = " " * (width - _width(title))
         yield _OUTCOMES.get(outcome, _PLAIN), f"{title}{padding}  {score:>5}  {outcome}"
 
@@ -87,7 +87,7 @@ def _remarks(report: Report) -> Lines:
 
 def _hanging(label: str, text: str) -> str:
     """Later lines are indented, so that outside text cannot pass for a line of the report."""
-    first, newline, rest = visible(text.strip()).partition("\n")
+    first, newline, rest = escape_controls(text.strip()).partition("\n")
     return label + first + newline + indent(rest, "    ")
 
 

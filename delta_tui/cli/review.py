@@ -12,8 +12,8 @@ from delta_tui.cli import flags
 
 if TYPE_CHECKING:
     from delta_core.events import Emit, Event
-    from delta_core.review.report import Report
-    from delta_core.rules.rulebook import Rulebook
+    from delta_core.schema.report import Report
+    from delta_core.schema.rulebook import Rulebook
 
 EXIT_CODES = {"rejected": 1, "unreviewed": 4, "cancelled": 130}
 
@@ -49,7 +49,7 @@ def main(arguments: Namespace) -> int:
 async def _review(arguments: Namespace) -> tuple[Report, Rulebook]:
     import asyncio
 
-    from delta_core.review.standalone import review_existing
+    from delta_core.standalone import review_existing
     from delta_tui.cli.terminal import Terminal
 
     waivers, terminal = flags.waivers(arguments), Terminal()
@@ -77,19 +77,19 @@ class _Progress:
         self._judged: set[str] = set()
 
     def show(self, event: Event) -> None:
-        from delta_core.text import counted
+        from delta_core.base.text import pluralize
         from delta_tui.cli.terminal import say
 
         if event.type == "review_started":
             self._total = sum(len(section.rule_ids) for section in event.sections)
             if self._total:
-                say(f"Reviewing against {counted(self._total, 'rule')}")
+                say(f"Reviewing against {pluralize(self._total, 'rule')}")
         elif event.type == "verdicts":
             ids = {rule.id for rule in event.rules}
             again = ids <= self._judged
             self._judged |= ids
             count = f"{len(self._judged)}/{self._total} judged"
-            say(f"  {counted(len(ids), 'rule')} looked at again" if again else f"  {count}")
+            say(f"  {pluralize(len(ids), 'rule')} looked at again" if again else f"  {count}")
         elif event.type != "reviewed":
             self._others(event)
 

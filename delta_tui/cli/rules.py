@@ -9,12 +9,12 @@ import textwrap
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, Any
 
-from delta_core.text import counted, visible
+from delta_core.base.text import escape_controls, pluralize
 from delta_tui.cli import flags
 
 if TYPE_CHECKING:
     from delta_core.checks.suite import CheckSuite
-    from delta_core.rules.rulebook import Rulebook, Section
+    from delta_core.schema.rulebook import Rulebook, Section
     from delta_core.settings import Options
 
 
@@ -39,10 +39,10 @@ def main(arguments: Namespace) -> int:
 
 
 def _show(options: Options, as_json: bool) -> None:
+    from delta_core.base.storage import project_root
     from delta_core.checks.suite import CheckSuite
-    from delta_core.config import load_settings
     from delta_core.rules.discovery import load_rules
-    from delta_core.storage import project_root
+    from delta_core.settings.config import load_settings
 
     root = project_root(options.work_dir)
     rulebook = load_rules(options.work_dir, options.agents_md)
@@ -54,9 +54,9 @@ def _show(options: Options, as_json: bool) -> None:
         if as_json:
             print(json.dumps(_document(rulebook, suite), indent=2))
         else:
-            print(visible(_table(rulebook, suite)))
+            print(escape_controls(_table(rulebook, suite)))
         for warning in rulebook.warnings:
-            print(f"warning: {visible(warning)}", file=sys.stderr)
+            print(f"warning: {escape_controls(warning)}", file=sys.stderr)
 
 
 def _document(rulebook: Rulebook, suite: CheckSuite) -> dict[str, Any]:
@@ -76,7 +76,8 @@ def _table(rulebook: Rulebook, suite: CheckSuite) -> str:
         lines += [*_section(section, suite, len(rulebook.sources) > 1), ""]
     checked = sum(bool(suite.checks_for(rule.id)) for rule in rulebook.rules)
     lines.append(
-        f"{counted(len(rulebook.rules), 'rule')} in {counted(len(rulebook.sections), 'section')}, "
+        f"{pluralize(len(rulebook.rules), 'rule')} in "
+        f"{pluralize(len(rulebook.sections), 'section')}, "
         f"{checked} with checks, from {', '.join(rulebook.sources)}"
     )
     if not checked:
@@ -112,13 +113,14 @@ def _wrapped(text: str, head: str) -> list[str]:
 
 
 async def _suggest(options: Options, as_json: bool) -> None:
+    from delta_core.base.filenames import PROJECT_FILE
     from delta_core.checks.suggest import draft_checks, review_drafts
     from delta_core.checks.suite import CheckSuite
-    from delta_core.config import PROJECT_FILE, load_settings
-    from delta_core.model.api import ApiModel
-    from delta_core.model.credentials import MissingCredentials, has_credentials
+    from delta_core.model.anthropic.api import ApiModel
+    from delta_core.model.anthropic.credentials import MissingCredentials, has_credentials
     from delta_core.model.meter import Meter, OverBudget
     from delta_core.rules.discovery import load_rules
+    from delta_core.settings.config import load_settings
     from delta_core.workspace.workspace import Workspace
     from delta_tui.cli.terminal import Terminal
 
@@ -136,7 +138,7 @@ async def _suggest(options: Options, as_json: bool) -> None:
 
     terminal = Terminal()
     model: Meter = Meter(ApiModel(terminal.show), terminal.show, settings.prices, within_budget)
-    print(f"Drafting checks for {counted(len(rulebook.rules), 'rule')}…", file=sys.stderr)
+    print(f"Drafting checks for {pluralize(len(rulebook.rules), 'rule')}…", file=sys.stderr)
     try:
         drafts = await draft_checks(model, settings.models.reviewer, rulebook, suite, workspace)
     finally:
@@ -149,7 +151,7 @@ async def _suggest(options: Options, as_json: bool) -> None:
         print("No rule without a check lends itself to one.")
     elif sys.stdin.isatty() and sys.stderr.isatty():
         saved = await review_drafts(drafts, workspace.root, terminal.ask)
-        print(f"Added {counted(saved, 'check')} to {PROJECT_FILE}.")
+        print(f"Added {pluralize(saved, 'check')} to {PROJECT_FILE}.")
     else:
-        print(visible("\n\n".join(draft.describe() for draft in drafts)))
+        print(escape_controls("\n\n".join(draft.describe() for draft in drafts)))
         print("Nothing was written. To accept drafts, run this in a terminal.", file=sys.stderr)

@@ -8,11 +8,11 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from delta_core.base.record import as_json
+from delta_core.base.secrets import redact
+from delta_core.base.text import decode, escape_controls
 from delta_core.errors import UsageError
 from delta_core.events import Event, Result
-from delta_core.record import as_json
-from delta_core.secrecy import redacted
-from delta_core.text import decode, visible
 from delta_tui.cli import flags
 from delta_tui.cli.terminal import Terminal, say
 
@@ -40,7 +40,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    from delta_core.model.credentials import MissingCredentials, has_credentials
+    from delta_core.model.anthropic.credentials import MissingCredentials, has_credentials
 
     if arguments.message == "-":
         arguments.message = decode(sys.stdin.buffer.read())
@@ -58,7 +58,7 @@ def main(arguments: Namespace) -> int:
 
 class JsonLines(Terminal):
     def show(self, event: Event) -> None:
-        print(redacted(as_json(event)), flush=True)
+        print(redact(as_json(event)), flush=True)
 
 
 async def _run(arguments: Namespace) -> Result:
@@ -96,7 +96,7 @@ def _print(result: Result) -> None:
     if result.status == "failed":
         say(f"delta: {result.text}")
     elif result.text:
-        print(visible(result.text))
+        print(escape_controls(result.text))
     # A pass from the publish gate must not read as the approval of a request that then broke off.
     stale = result.review and result.review.passed and result.status not in ("approved", "waived")
     report = None if stale else result.review
@@ -106,7 +106,7 @@ def _print(result: Result) -> None:
         print()
         print_report(report, sys.stdout)
     for question in result.questions:
-        print(visible(f"? {question}"))
+        print(escape_controls(f"? {question}"))
     if result.status == "needs_input":
         say(f"To answer: delta run --resume {result.conversation_id} -m TEXT")
     elif result.status in ("failed", "unreviewed", "cancelled"):
@@ -114,4 +114,4 @@ def _print(result: Result) -> None:
     if result.pending:
         say("The change has not passed review, and is part of the next one.")
     if report is None or result.summary != report.summary:
-        (say if result.status in ("answered", "failed") else print)(visible(result.summary))
+        (say if result.status in ("answered", "failed") else print)(escape_controls(result.summary))

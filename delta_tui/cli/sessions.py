@@ -9,7 +9,7 @@ import sys
 
 from delta_core import __version__
 from delta_core.errors import DeltaError, UsageError
-from delta_core.shell import client
+from delta_core.shell.daemon import client
 from delta_tui.cli.exits import ended_by
 
 TIMEOUT_SECONDS = 120
@@ -73,7 +73,7 @@ def _dispatch(words: list[str], options: dict[str, str]) -> int:
 
 
 def _manage(folder: str, words: list[str], options: dict[str, str]) -> object:
-    from delta_core.shell import store
+    from delta_core.shell.daemon import store
 
     match words:
         case ["start"] | ["start", _]:

@@ -9,11 +9,11 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from delta_core.text import counted, visible
+from delta_core.base.text import escape_controls, pluralize
 from delta_tui.cli import flags
 
 if TYPE_CHECKING:
-    from delta_core.stats import RuleRecord, Stats
+    from delta_core.journal.stats import RuleRecord, Stats
 
 BAR_WIDTH = 12
 MOST_RULES = 10
@@ -30,15 +30,15 @@ def configure(parser: ArgumentParser) -> None:
 def main(arguments: Namespace) -> int:
     from rich.cells import cell_len, set_cell_size
 
-    from delta_core.stats import collect
-    from delta_core.storage import project_root
+    from delta_core.base.storage import project_root
+    from delta_core.journal.stats import collect
 
     stats = collect(project_root(flags.work_dir(arguments)))
     if arguments.format == "json":
         print(json.dumps(stats.model_dump(), indent=2, default=str))
         return 0
     width = max(_NARROWEST, shutil.get_terminal_size((120, 24)).columns)
-    lines = map(visible, _lines(stats, everything=arguments.all))
+    lines = map(escape_controls, _lines(stats, everything=arguments.all))
     text = "\n".join(
         x if cell_len(x) <= width else f"{set_cell_size(x, width - 1)}…" for x in lines
     )
@@ -53,11 +53,12 @@ def _lines(stats: Stats, everything: bool) -> Iterator[str]:
     if not stats.rules:
         yield "No reviews yet. They come from `delta tui`, `delta run` and `delta serve`."
         return
-    yield f"{counted(stats.requests, 'request')} in {counted(stats.conversations, 'conversation')}"
+    conversations = pluralize(stats.conversations, "conversation")
+    yield f"{pluralize(stats.requests, 'request')} in {conversations}"
     if stats.changes:
         yield (
-            f"{counted(stats.changes, 'change')} reviewed: {stats.first_pass_rate:.0%} passed "
-            f"first time, {counted(stats.revisions, 'revision')}"
+            f"{pluralize(stats.changes, 'change')} reviewed: {stats.first_pass_rate:.0%} passed "
+            f"first time, {pluralize(stats.revisions, 'revision')}"
         )
     failed = [(rule, rule.failed + rule.plan_failed) for rule in stats.most_failed]
     charts = {

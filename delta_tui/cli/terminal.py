@@ -7,9 +7,9 @@ import sys
 import termios
 
 from delta_core import events
+from delta_core.base.text import escape_controls, escape_invisible
 from delta_core.events import PermissionAnswered, PermissionAsked, QuestionAnswered, QuestionAsked
-from delta_core.text import revealed, visible
-from delta_core.tools.base import Action
+from delta_core.schema.tool_calls import Action
 
 STAGES = {
     "triage": "Triage",
@@ -26,7 +26,7 @@ STAGES = {
 
 
 def say(text: str, end: str = "\n") -> None:
-    print(visible(text), end=end, file=sys.stderr, flush=True)
+    print(escape_controls(text), end=end, file=sys.stderr, flush=True)
 
 
 class Terminal:
@@ -67,7 +67,11 @@ class Terminal:
         if not _interactive():
             return None
         count = f"({question.number}/{question.total}) " if question.total > 1 else ""
-        say("\n".join(filter(None, [f"\n{count}{question.text}", revealed(question.detail)])))
+        say(
+            "\n".join(
+                filter(None, [f"\n{count}{question.text}", escape_invisible(question.detail)])
+            )
+        )
         if not question.choices:
             text = await _read("> ")
             return None if text is None else QuestionAnswered(text=text)
@@ -117,7 +121,7 @@ def _whole(action: Action) -> str:
     if edit := action.edit:
         old, new = ((text or "").replace("\r\n", "\n").split("\n") for text in (edit.old, edit.new))
         parts += difflib.unified_diff(old, new, edit.path, edit.path, lineterm="")
-    return revealed("\n".join(parts))
+    return escape_invisible("\n".join(parts))
 
 
 def _pick(choices: list[events.Choice], line: str) -> events.Choice | None:
@@ -131,7 +135,7 @@ async def _text_for(choice: events.Choice) -> str | None:
     if choice.prompt is None:
         return ""
     if "\n" in choice.initial:
-        from delta_tui.editor import edit_text
+        from delta_tui.terminal.editor import edit_text
 
         return await asyncio.to_thread(edit_text, choice.initial)
     text = await _read(f"{choice.prompt}{f' [{choice.initial}]' if choice.initial else ''}: ")

@@ -40,7 +40,7 @@ def main(arguments: Namespace) -> int:
     import asyncio
 
     from delta_tui.app import DeltaApp
-    from delta_tui.launcher import Launcher
+    from delta_tui.control.launcher import Launcher
 
     app = DeltaApp(Launcher(partial(flags.options, arguments), request, arguments.demo))
     asyncio.run(_run(app))

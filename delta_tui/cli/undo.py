@@ -4,14 +4,14 @@ import asyncio
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
 
-from delta_core import history
-from delta_core.channel import Channel
+from delta_core.base.text import escape_controls
+from delta_core.conversation.undo import undo_last
 from delta_core.events import Event, Notice, QuestionAnswered, QuestionAsked
-from delta_core.journal import Journal
-from delta_core.memory import Memory
-from delta_core.pending import Pending
-from delta_core.text import visible
-from delta_core.undoing import undo_last
+from delta_core.journal import history
+from delta_core.journal.event_log import EventLog
+from delta_core.journal.journal import Journal
+from delta_core.journal.state import ConversationState
+from delta_core.runtime.pending import PendingChange
 from delta_core.workspace.workspace import Workspace
 from delta_tui.cli import flags
 from delta_tui.cli.terminal import Terminal, say
@@ -33,12 +33,12 @@ def main(arguments: Namespace) -> int:
 class _Preview(Terminal):
     def show(self, event: Event) -> None:
         if isinstance(event, Notice):
-            print(visible(event.text))
+            print(escape_controls(event.text))
 
     async def ask(self, question: QuestionAsked) -> QuestionAnswered | None:
         answer = await super().ask(question)
         if answer is None:
-            print(visible(f"{question.text}\n{question.detail}"))
+            print(escape_controls(f"{question.text}\n{question.detail}"))
         return answer
 
 
@@ -46,8 +46,8 @@ async def _undo(arguments: Namespace) -> bool:
     workspace = await Workspace.open(flags.work_dir(arguments))
     root = workspace.root
     path = history.find(root, arguments.resume) if arguments.resume else history.latest(root)
-    memory = Memory()
+    memory = ConversationState()
     with closing(Journal(path, memory.apply)) as journal:
-        channel = Channel(journal, memory, _Preview())
-        pending = Pending(workspace, channel, has_jobs=lambda: False)
+        channel = EventLog(journal, memory, _Preview())
+        pending = PendingChange(workspace, channel, has_jobs=lambda: False)
         return await undo_last(workspace, channel, pending, agreed=arguments.yes)

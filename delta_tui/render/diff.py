@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from textual.content import Content
 
-from delta_core.text import revealed
+from delta_core.base.text import escape_invisible
 from delta_tui.render.lines import BAD, FAINT, GOOD, Lines, fold, hang, shaded, styled
 from delta_tui.render.row import Row
 from delta_tui.render.syntax import highlight
 
 if TYPE_CHECKING:
-    from delta_core.tools.base import Edit
-    from delta_core.workspace.changes import Line
+    from delta_core.schema.changes import Line
+    from delta_core.schema.tool_calls import Edit
 
 CONTEXT = 2
 _LONGEST_MATCHED = 2000
@@ -98,7 +98,7 @@ class _Batch:
 
     @cached_property
     def _coloured(self) -> Lines:
-        texts = (revealed(line.text.rstrip("\n").removesuffix("\r")) for line in self.lines)
+        texts = (escape_invisible(line.text.rstrip("\n").removesuffix("\r")) for line in self.lines)
         return highlight("\n".join(texts), path=self._path).split(allow_blank=True)
 
     def draw(self, index: int, width: int) -> Lines:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from delta_core.text import counted
+from delta_core.base.text import pluralize
 from delta_tui.render import verdicts
 from delta_tui.render.lines import (
     BAD,
@@ -91,7 +91,7 @@ def review_title(event: events.Reviewed) -> tuple[str, str, str]:
 def review(event: events.Reviewed, width: int) -> Lines:
     mark, title, colour = review_title(event)
     failures = event.report.failures
-    count = f"{counted(len(failures), 'rule')} failed" if failures else ""
+    count = f"{pluralize(len(failures), 'rule')} failed" if failures else ""
     parts = (title, f"bold {colour}"), (f"round {event.round}", MUTED), count and (count, MUTED)
     lines = wrap(dotted(*parts), width, (f"{mark} ", f"bold {colour}"))
     for rule in failures[:_LISTED_FAILURES]:

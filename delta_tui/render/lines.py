@@ -6,7 +6,7 @@ from itertools import accumulate
 from rich.cells import chop_cells
 from textual.content import Content
 
-from delta_core.text import visible
+from delta_core.base.text import escape_controls
 
 Part = str | tuple[str, str] | Content
 Lines = list[Content]
@@ -27,8 +27,8 @@ def styled(*parts: Part) -> Content:
 
 def _safe(part: Part) -> Part:
     if isinstance(part, tuple):
-        return visible(part[0]), part[1]
-    return visible(part) if isinstance(part, str) else part
+        return escape_controls(part[0]), part[1]
+    return escape_controls(part) if isinstance(part, str) else part
 
 
 def wrap(text: Part, width: int, prefix: Part = "") -> Lines:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from textual.content import Content
 
-from delta_core.text import revealed
+from delta_core.base.text import escape_invisible
 from delta_tui.render.diff import edit_hunks, edit_rows, tally
 from delta_tui.render.lines import FAINT, MUTED, WARN, Lines, Part, fold, hang, styled
 from delta_tui.render.row import Row
@@ -40,25 +40,31 @@ def permission_title(request: PermissionAsked) -> str:
 
 def permission_rows(request: PermissionAsked, work_dir: Path) -> list[Row]:
     action = request.action
-    rows = [Row.of((revealed(request.reason), WARN))] if request.reason else []
+    rows = [Row.of((escape_invisible(request.reason), WARN))] if request.reason else []
     if action.command:
-        rows += _verbatim(highlight(revealed(action.command), language="bash"), ("$ ", FAINT))
+        rows += _verbatim(
+            highlight(escape_invisible(action.command), language="bash"), ("$ ", FAINT)
+        )
     elif action.edit:
         hunks = edit_hunks(action.edit)
-        name = revealed(_relative(action.edit.path, work_dir))
+        name = escape_invisible(_relative(action.edit.path, work_dir))
         note = "  new file  " if action.edit.old is None else "  "
         rows.append(Row.of((name, "bold"), (note, MUTED), tally([x for h in hunks for x in h])))
         rows += edit_rows(action.edit, hunks)
     else:
-        rows += _verbatim((revealed(action.title), "bold"), "")
+        rows += _verbatim((escape_invisible(action.title), "bold"), "")
     for path in action.paths:
         name = _relative(path, work_dir)
         if name != (_relative(action.edit.path, work_dir) if action.edit else None):
-            rows += _verbatim(revealed(name), ("path: ", FAINT))
+            rows += _verbatim(escape_invisible(name), ("path: ", FAINT))
     if action.stdin:
-        rows += _verbatim(revealed(action.stdin), ("stdin: " if action.command else "", FAINT))
+        rows += _verbatim(
+            escape_invisible(action.stdin), ("stdin: " if action.command else "", FAINT)
+        )
     if action.cwd and Path(action.cwd) != work_dir:
-        rows += _verbatim((revealed(_relative(action.cwd, work_dir)), MUTED), ("in ", FAINT))
+        rows += _verbatim(
+            (escape_invisible(_relative(action.cwd, work_dir)), MUTED), ("in ", FAINT)
+        )
     return rows
 
 
@@ -70,7 +76,7 @@ def question_title(question: QuestionAsked) -> str:
 def question_rows(question: QuestionAsked) -> list[Row]:
     rows = [Row.of((question.text, "bold"))]
     if question.detail:
-        rows += _verbatim(revealed(question.detail.rstrip("\n")), "  ")
+        rows += _verbatim(escape_invisible(question.detail.rstrip("\n")), "  ")
     return rows
 
 

@@ -11,7 +11,7 @@ from delta_tui.render.lines import BAD, FAINT, GOOD, MUTED, WARN, Lines, spread,
 
 if TYPE_CHECKING:
     from delta_core.events import Reviewed, ReviewStarted
-    from delta_core.review.report import RuleResult, SectionResult, Subject
+    from delta_core.schema.report import RuleResult, SectionResult, Subject
 
 _BAR_FROM_WIDTH = 36
 _OUTCOMES = {
@@ -88,7 +88,7 @@ class Scoreboard:
 
 def _score(section: SectionResult, width: int) -> Content:
     # Not needed for the first frame.
-    from delta_core.review.scoring import section_outcome, shown_score
+    from delta_core.review.scoring import format_score, section_outcome
 
     outcome = section_outcome(section)
     mark, colour = _OUTCOMES[outcome]
@@ -96,5 +96,5 @@ def _score(section: SectionResult, width: int) -> Content:
         return styled((f"{outcome} {mark}", colour))
     filled = int(section.score * 2)
     bar = styled(("━" * filled, colour), ("─" * (10 - filled), FAINT), " ")
-    figure = f"{shown_score(section.score, section.passed)} {mark}"
+    figure = f"{format_score(section.score, section.passed)} {mark}"
     return styled(bar if width >= _BAR_FROM_WIDTH else "", (figure, colour))

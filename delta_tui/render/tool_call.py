@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from textual.content import Content
 
-from delta_core.text import clipped
+from delta_core.base.text import truncate_middle
 from delta_tui.render import figures
 from delta_tui.render.diff import EditLine, edit_hunks, edit_rows, tally
 from delta_tui.render.lines import (
@@ -94,7 +94,7 @@ class ToolCall:
             lines += fold(highlight(action.command, language="bash"), room)
         if action.stdin:
             lines += fold(
-                styled(("stdin: ", FAINT), clipped(action.stdin, _SHOWN_CHARACTERS)), room
+                styled(("stdin: ", FAINT), truncate_middle(action.stdin, _SHOWN_CHARACTERS)), room
             )
         if action.edit:
             rows = edit_rows(action.edit, self._hunks)
@@ -102,7 +102,7 @@ class ToolCall:
             if len(rows) > _SHOWN_DIFF_LINES:
                 lines += fold(("/diff shows the rest.", FAINT), room)
         if output := self.output.strip("\n"):
-            lines += fold(clipped(output, _SHOWN_CHARACTERS), room)
+            lines += fold(truncate_middle(output, _SHOWN_CHARACTERS), room)
         return indent(lines or [styled(("No output.", FAINT))], _BAR)
 
 

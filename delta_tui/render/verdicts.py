@@ -9,7 +9,7 @@ from textual.content import Content
 from delta_tui.render.lines import BAD, FAINT, GOOD, MUTED, WARN, Lines, fit, styled, wrap
 
 if TYPE_CHECKING:
-    from delta_core.review.report import Finding, Flag, RuleResult
+    from delta_core.schema.report import Finding, Flag, RuleResult
 
 _ROOMY = 36
 _UNSCORED = {

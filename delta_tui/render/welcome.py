@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
-from delta_core.text import counted
+from delta_core.base.text import pluralize
 from delta_tui.render.lines import BLANK, FAINT, KEY, MUTED, WARN, Lines, fit, styled, wrap
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class Welcome:
             return [wrap((text, MUTED), width, ("· ", MUTED))]
         if self.setup is None:
             return []
-        rules = counted(self.setup.rule_count, "rule")
+        rules = pluralize(self.setup.rule_count, "rule")
         source = f"{rules} from {', '.join(self.setup.guidelines)}."
         if self.setup.bundled:
             source = f"No AGENTS.md here, so the bundled guidelines apply: {rules}."

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
-from delta_core.text import dollars
+from delta_core.base.text import format_dollars
 from delta_tui.render import figures
 from delta_tui.render.lines import FAINT, MUTED, WARN, Lines, fit, styled
 from delta_tui.render.row import Row
@@ -47,7 +47,7 @@ class CostView(View):
         cached = total.cache_read_tokens / max(total.input_tokens, 1)
         yield Row.of((f"{cached:.0%} of the input was read from the cache.", MUTED), gap=True)
         if status.setup and (limit := status.setup.max_cost) is not None:
-            yield Row.of((f"The budget is {dollars(limit)}. /budget changes it.", MUTED))
+            yield Row.of((f"The budget is {format_dollars(limit)}. /budget changes it.", MUTED))
         if names := ", ".join(total.unpriced_models):
             yield Row.of((f"No price is known for {names}. Set `prices` in the settings.", WARN))
 

@@ -12,16 +12,16 @@ from textual.binding import Binding
 from textual.containers import Container
 from textual.widgets import Input
 
+from delta_core.base.text import escape_controls, pluralize
 from delta_core.errors import DeltaError
-from delta_core.text import counted, visible
-from delta_core.workspace.changes import ChangeSet
-from delta_tui import editor
-from delta_tui.handover import hand_over
+from delta_core.schema.changes import ChangeSet
 from delta_tui.render.change import Spot, change_rows, file_line
 from delta_tui.render.lines import WARN, dotted
 from delta_tui.render.row import Row
 from delta_tui.screens.view import View
-from delta_tui.toast import toast
+from delta_tui.terminal import editor
+from delta_tui.terminal.suspend import hand_over
+from delta_tui.terminal.toast import toast
 from delta_tui.widgets.row_list import RowList
 
 if TYPE_CHECKING:
@@ -47,9 +47,9 @@ class DiffView(View):
         failures = report.failures if report else []
         stale = failures and report and report.snapshot not in (None, change.after)
         about = dotted(
-            counted(len(change.files), "file"),
-            counted(len(change.commits), "commit") if change.commits else "",
-            counted(len(failures), "failed rule") if failures else "",
+            pluralize(len(change.files), "file"),
+            pluralize(len(change.commits), "commit") if change.commits else "",
+            pluralize(len(failures), "failed rule") if failures else "",
             ("changed since that review", WARN) if stale else "",
         )
         super().__init__(main, "Diff", about)
@@ -93,7 +93,9 @@ class DiffView(View):
 
     def action_waive(self) -> None:
         if rule := self._spot.rule:
-            self._ask_reason(visible(f"Why should rule {rule.id} not hold for this change?"))
+            self._ask_reason(
+                escape_controls(f"Why should rule {rule.id} not hold for this change?")
+            )
         else:
             toast(self.app, "Go to a finding first: n is the next one.")
 

@@ -13,19 +13,19 @@ from textual.containers import Container
 from textual.screen import Screen
 from textual.widget import Widget
 
-from delta_tui import preferences
-from delta_tui.asker import Asker
-from delta_tui.attention import Attention
-from delta_tui.clipboard import copy
-from delta_tui.commander import Commander
-from delta_tui.file_names import file_names
-from delta_tui.launcher import Launcher, Opened
-from delta_tui.session import Session
-from delta_tui.widgets.completions import Completions
+from delta_tui.control.attention import Attention
+from delta_tui.control.controller import ConversationController
+from delta_tui.control.launcher import Launcher, Opened
+from delta_tui.control.question_presenter import QuestionPresenter
+from delta_tui.control.slash_commands import SlashCommands
+from delta_tui.terminal import preferences
+from delta_tui.terminal.clipboard import copy
 from delta_tui.widgets.feedback_pane import FeedbackPane
 from delta_tui.widgets.key_bar import KeyBar
 from delta_tui.widgets.plan_pane import PlanPane
-from delta_tui.widgets.prompt import Prompt
+from delta_tui.widgets.prompt.completions import Completions
+from delta_tui.widgets.prompt.file_names import file_names
+from delta_tui.widgets.prompt.prompt import Prompt
 from delta_tui.widgets.request_panel import RequestPanel
 from delta_tui.widgets.row_list import RowList
 from delta_tui.widgets.scores_pane import ScoresPane
@@ -62,9 +62,9 @@ class MainScreen(Screen[None]):
         self.panes = PlanPane(), self.tools, ScoresPane(), self.feedback
         self.request, self.completions = RequestPanel(), Completions()
         self.prompt = Prompt(self.completions)
-        self.asker = Asker(self.request, self.prompt, self.update_activity)
-        self.session = Session(self, launcher, fail)
-        self.commander = Commander(self)
+        self.asker = QuestionPresenter(self.request, self.prompt, self.update_activity)
+        self.session = ConversationController(self, launcher, fail)
+        self.commander = SlashCommands(self)
         self.strip.scripted = self.transcript.welcome.scripted = launcher.demo
         self.prompt.placeholder = _IDLE
         self._views = (self.strip, self.status, self.transcript, *self.panes)

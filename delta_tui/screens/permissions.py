@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 from textual.app import ComposeResult
 from textual.binding import Binding
 
+from delta_core.base.text import escape_invisible
 from delta_core.errors import DeltaError
-from delta_core.text import revealed
 from delta_tui.commands import MODES
 from delta_tui.render.lines import BAD, FAINT, GOOD, KEY, MUTED, styled, wrap
 from delta_tui.render.row import Row
 from delta_tui.screens.view import View
-from delta_tui.toast import toast
+from delta_tui.terminal.toast import toast
 from delta_tui.widgets.row_list import RowList
 
 if TYPE_CHECKING:
@@ -60,11 +60,15 @@ class PermissionsView(View):
         yield Row.of(("Saved by “always”", "bold"), ("  for this project", FAINT), gap=True)
         saved = conversation.saved_rules.rules
         for rule in saved:
-            yield Row(partial(wrap, revealed(rule), prefix=(" allow ", GOOD)), text=rule)
+            yield Row(partial(wrap, escape_invisible(rule), prefix=(" allow ", GOOD)), text=rule)
         if not saved:
             yield Row.of((" None yet.", FAINT))
         settings = conversation.settings.permissions
         if settings.allow or settings.deny:
             yield Row.of(("From the settings and flags", "bold"), gap=True)
-        yield from (Row.of(revealed(rule), prefix=(" allow ", GOOD)) for rule in settings.allow)
-        yield from (Row.of(revealed(rule), prefix=(" deny  ", BAD)) for rule in settings.deny)
+        yield from (
+            Row.of(escape_invisible(rule), prefix=(" allow ", GOOD)) for rule in settings.allow
+        )
+        yield from (
+            Row.of(escape_invisible(rule), prefix=(" deny  ", BAD)) for rule in settings.deny
+        )

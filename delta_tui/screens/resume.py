@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from delta_core.history import Summary
-from delta_core.text import counted
+from delta_core.base.text import pluralize
+from delta_core.journal.history import Summary
 from delta_tui.render import figures
 from delta_tui.render.entries import OUTCOMES
 from delta_tui.render.lines import FAINT, MUTED, WARN, Lines, dotted, fit, spread, styled
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 class ResumeView(SearchView):
     def __init__(self, main: MainScreen, found: Sequence[Summary], current: str) -> None:
         self._found = [summary for summary in found if summary.id != current]
-        super().__init__(main, "Resume", counted(len(self._found), "earlier conversation"))
+        super().__init__(main, "Resume", pluralize(len(self._found), "earlier conversation"))
         if not self._found:
             self.list.placeholder = "This project has no other conversation."
 
@@ -41,7 +41,7 @@ class ResumeView(SearchView):
 def _summary(summary: Summary, width: int) -> Lines:
     mark, _, colour = OUTCOMES.get(summary.status, ("■", "", WARN))
     age = figures.ago(time.time() - summary.updated)
-    status, requests = summary.status.replace("_", " "), counted(summary.requests, "request")
+    status, requests = summary.status.replace("_", " "), pluralize(summary.requests, "request")
     facts = dotted((status, colour), (requests, MUTED), (summary.id, FAINT))
     title = styled((f"{mark} ", colour), (summary.title, "bold"))
     return [spread(title, (age, MUTED), width), fit(styled("  ", facts), width)]

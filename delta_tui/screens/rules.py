@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING
 
 from textual.binding import Binding
 
-from delta_core import stats
+from delta_core.base.text import pluralize
 from delta_core.checks.bound import label
 from delta_core.errors import DeltaError
-from delta_core.rules.rulebook import Rule
-from delta_core.text import counted
-from delta_tui import editor
-from delta_tui.handover import hand_over
+from delta_core.journal import stats
+from delta_core.schema.rulebook import Rule
 from delta_tui.render.lines import BAD, FAINT, KEY, MUTED, WARN, Lines, dotted, fit, styled, wrap
 from delta_tui.render.row import Row
 from delta_tui.screens.search import SearchView
+from delta_tui.terminal import editor
+from delta_tui.terminal.suspend import hand_over
 
 if TYPE_CHECKING:
     from delta_core.conversation import Conversation
@@ -34,7 +34,7 @@ class RulesView(SearchView):
         self._root = conversation.root
         self._stats: stats.Stats | None = None
         source = "bundled" if self._book.bundled else ", ".join(self._book.sources)
-        counts = counted(len(self._book.rules), "rule"), counted(len(self._suite), "check")
+        counts = pluralize(len(self._book.rules), "rule"), pluralize(len(self._suite), "check")
         super().__init__(main, "Rules", dotted(*counts, source), query)
 
     def on_mount(self) -> None:

@@ -10,7 +10,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Input
 
-from delta_core.text import visible
+from delta_core.base.text import escape_controls
 from delta_tui.render.lines import Part
 from delta_tui.render.row import Row
 from delta_tui.screens.view import View
@@ -32,7 +32,7 @@ class SearchView(View):
 
     def __init__(self, main: MainScreen, name: str, about: Part, query: str = "") -> None:
         super().__init__(main, name, about)
-        self._query = visible(query)
+        self._query = escape_controls(query)
         self.list = RowList()
         self.list.can_focus, self.list.always_marked = False, True
         self.list.placeholder = "Nothing matches."

@@ -14,7 +14,7 @@ from delta_tui.widgets.pane import Pane
 
 if TYPE_CHECKING:
     from delta_core.events import Event, Reviewed
-    from delta_core.review.report import Report
+    from delta_core.schema.report import Report
 
 
 class FeedbackPane(Pane):

@@ -14,7 +14,7 @@ from delta_tui.widgets.pane import Pane
 
 if TYPE_CHECKING:
     from delta_core.events import Event, PlanProposed
-    from delta_core.plan import PlanStep
+    from delta_core.schema.plan import PlanStep
 
 _LOOKS = {
     "pending": ("○ ", FAINT, ""),

@@ -10,9 +10,9 @@ from textual.binding import Binding
 from textual.content import Content
 from textual.message import Message
 
-from delta_tui.clipboard import copy
 from delta_tui.render.lines import styled
 from delta_tui.render.row import Row
+from delta_tui.terminal.clipboard import copy
 from delta_tui.widgets.row_view import RowView
 
 _CURSOR = styled(("▌", "$primary"))

@@ -14,7 +14,7 @@ from delta_tui.widgets.pane import Pane
 
 if TYPE_CHECKING:
     from delta_core.events import Event
-    from delta_core.review.report import RuleResult, Subject
+    from delta_core.schema.report import RuleResult, Subject
 
 
 class ScoresPane(Pane):

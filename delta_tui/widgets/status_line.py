@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from textual.content import Content
 from textual.widget import Widget
 
-from delta_core.text import counted, dollars
+from delta_core.base.text import format_dollars, pluralize
 from delta_tui.render import figures
 from delta_tui.render.lines import MUTED, WARN, Part, dotted, fit, spread, styled
 
@@ -72,7 +72,7 @@ class StatusLine(Widget):
         if detail < 2:
             short = (name.removeprefix("claude-") for name in (agent, models.reviewer))
             names = [" / ".join(dict.fromkeys(short))]
-        counts = f"{counted(setup.rule_count, 'rule')}, {counted(setup.check_count, 'check')}"
+        counts = f"{pluralize(setup.rule_count, 'rule')}, {pluralize(setup.check_count, 'check')}"
         mode = setup.permissions + " mode" * bool(detail) + ", sandbox" * setup.sandbox
         parts: list[Part] = [source + more, *([(counts, MUTED)] if detail == 2 else [])]
         parts += [fit((name, MUTED), 40 if detail else 18) for name in names]
@@ -86,12 +86,12 @@ class StatusLine(Widget):
         total = self.total
         count = total.input_tokens + total.output_tokens if total else 0
         parts.append((f"{figures.tokens(count)} {'tokens' if detail else 'tok'}", MUTED))
-        budget = "" if setup.max_cost is None else f" of {dollars(setup.max_cost)}"
+        budget = "" if setup.max_cost is None else f" of {format_dollars(setup.max_cost)}"
         return dotted(*parts, styled(cost(total) if total else "$0.00", (budget, MUTED)))
 
 
 def cost(usage: Usage) -> str:
     """No price is invented for a model that has none."""
     if not usage.unpriced_models:
-        return dollars(usage.cost_usd)
-    return f"{dollars(usage.cost_usd)}+" if usage.cost_usd else "no price"
+        return format_dollars(usage.cost_usd)
+    return f"{format_dollars(usage.cost_usd)}+" if usage.cost_usd else "no price"

@@ -4,7 +4,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from delta_core.agents.base import Image, Turn
-from delta_core.agents.outside import OutsideAgent, link, process
+from delta_core.agents.outside import OutsideAgent, connection, process
 from delta_core.agents.presets import PRESETS
 from delta_core.errors import DeltaError, UsageError
 from delta_core.settings import AgentCommand, McpServer
@@ -60,7 +60,7 @@ def host():
 @pytest.fixture
 async def start(tmp_path, host, monkeypatch):
     """Gives the script, with `.turn(...)` to take a turn of the agent that acts it out."""
-    monkeypatch.setattr(link, "TICK", 0.02)
+    monkeypatch.setattr(connection, "TICK", 0.02)
     monkeypatch.setattr(process, "EXIT_GRACE", 0.2)
     agents = []
 
@@ -209,7 +209,7 @@ async def test_an_interrupt_withdraws_the_open_question(start, host):
 
 
 async def test_an_agent_that_ignores_an_interrupt_is_ended_with_its_jobs(start, host, monkeypatch):
-    monkeypatch.setattr(link, "CANCEL_GRACE", 0.05)
+    monkeypatch.setattr(connection, "CANCEL_GRACE", 0.05)
     script = start([["spawn"], ["say", "Busy"], ["wait", False]])
     turn = asyncio.create_task(script.turn())
     await host.spoke.wait()
@@ -251,10 +251,10 @@ async def test_a_crash_shows_stderr_without_keys_and_the_next_turn_restarts(star
 
 async def test_silence_ends_it_but_not_while_the_user_is_asked(start, host, monkeypatch):
     async def slow_user(call_id, action):
-        monkeypatch.setattr(link, "SILENCE_LIMIT", 0.01)
-        monkeypatch.setattr(link, "TOOL_LIMIT", 0.01)
+        monkeypatch.setattr(connection, "SILENCE_LIMIT", 0.01)
+        monkeypatch.setattr(connection, "TOOL_LIMIT", 0.01)
         await asyncio.sleep(0.1)
-        monkeypatch.setattr(link, "TOOL_LIMIT", 60)
+        monkeypatch.setattr(connection, "TOOL_LIMIT", 60)
 
     host.admit = slow_user
     script = start([["run", "sleep 0.1"], ["wait"]])

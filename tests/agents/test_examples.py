@@ -9,8 +9,8 @@ import pytest
 from delta_core.agents.folder import load_folder
 from delta_core.errors import UsageError
 from delta_core.settings import Sandbox
-from delta_core.shell import store
-from delta_core.shell.sessions import Sessions
+from delta_core.shell.daemon import store
+from delta_core.shell.sessions import ShellSessions
 from delta_tui.cli.main import main
 from tests.support.replies import call, say
 from tests.support.user import agreeable
@@ -98,7 +98,7 @@ def test_the_python_example_keeps_its_variables(run):
 
 @pytest.mark.parametrize("confined", [False, True], ids=["plain", "sandboxed"])
 async def test_delta_learns_a_sessions_folder_language_and_jobs(repo, tmp_path, confined):
-    sessions = Sessions(repo.path, tmp_path / "logs", sandbox=Sandbox(enabled=confined))
+    sessions = ShellSessions(repo.path, tmp_path / "logs", sandbox=Sandbox(enabled=confined))
     try:
         await sessions.check()
     except UsageError as error:

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from delta_core.agents.folder import load_folder
 from delta_core.agents.folder.templates import ShellTemplate
 from delta_core.errors import UsageError
-from delta_core.shell.sessions import Sessions
-from delta_core.tools.base import ToolError
+from delta_core.schema.tool_calls import ToolError
+from delta_core.shell.sessions import ShellSessions
 
 AWKWARD = "a  b'c\"d $(touch x) `touch x` ${other} *; \\\nEOF\né"
 
@@ -31,7 +31,7 @@ def load(repo):
 
 @pytest.fixture
 async def use(load, repo, tmp_path):
-    sessions = Sessions(repo.path, tmp_path / "logs")
+    sessions = ShellSessions(repo.path, tmp_path / "logs")
 
     async def use(entry, **arguments):
         [tool] = load(yaml.dump({"tools": [{"name": "t", **entry}]})).tools(sessions, 20)

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 from delta_core.events import PermissionAsked, QuestionAsked, Result, UserMessage
 from delta_core.settings import Settings
-from delta_tui.launcher import Opened
+from delta_tui.control.launcher import Opened
 from tests.app import story
 
 

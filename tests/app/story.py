@@ -4,13 +4,13 @@ from pathlib import Path
 
 from delta_core import events as e
 from delta_core.checks.suite import CheckSuite
-from delta_core.model.base import Tokens
-from delta_core.plan import parse_plan
-from delta_core.review.report import Finding, Report, RuleResult, SectionResult
-from delta_core.rules.rulebook import Rule, Rulebook, Section
+from delta_core.schema.changes import ChangeSet, FileChange, Hunk, Line, Snapshot
+from delta_core.schema.plan import parse_plan
+from delta_core.schema.report import Finding, Report, RuleResult, SectionResult
+from delta_core.schema.rulebook import Rule, Rulebook, Section
+from delta_core.schema.tokens import Tokens
+from delta_core.schema.tool_calls import Action, Edit
 from delta_core.settings import Check, Models
-from delta_core.tools.base import Action, Edit
-from delta_core.workspace.changes import ChangeSet, FileChange, Hunk, Line, Snapshot
 
 WORK_DIR = "/projects/shop"
 REQUEST = "Add percentage discounts to the order total."

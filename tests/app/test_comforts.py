@@ -1,5 +1,5 @@
-from delta_tui.commander import Commander
 from delta_tui.commands import COMMANDS
+from delta_tui.control.slash_commands import SlashCommands
 from tests.app import story
 from tests.app.driving import running
 from tests.app.stand_in import StandIn
@@ -16,7 +16,7 @@ async def test_every_command_is_in_the_palette_and_runs_from_it():
     async with running(StandIn()) as user:
         listed = {entry.title: entry for entry in user.app.get_system_commands(user.main)}
         assert list(listed) == [f"/{name}" for name in COMMANDS]
-        assert all(hasattr(Commander, f"_{name}") for name in COMMANDS)
+        assert all(hasattr(SlashCommands, f"_{name}") for name in COMMANDS)
         listed["/waive"].callback()
         assert user.main.prompt.draft == "/waive "
         listed["/help"].callback()

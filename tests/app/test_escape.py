@@ -2,7 +2,7 @@ import pytest
 from textual import constants
 from textual._xterm_parser import XTermParser
 
-from delta_tui.escape import EscapeParser
+from delta_tui.terminal.escape import EscapeParser
 
 LONG = "x" * 50
 

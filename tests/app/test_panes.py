@@ -2,7 +2,7 @@ import re
 from types import SimpleNamespace
 
 from delta_core import events as e
-from delta_core.tools.base import Action
+from delta_core.schema.tool_calls import Action
 from delta_tui.render import entries
 from delta_tui.widgets import stage_strip
 from tests.app import story

@@ -1,7 +1,7 @@
 import pytest
 from textual import events
 
-from delta_tui import preferences
+from delta_tui.terminal import preferences
 from tests.app import story
 from tests.app.driving import User, make_app, now, running
 from tests.app.stand_in import StandIn

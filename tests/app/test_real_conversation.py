@@ -4,7 +4,7 @@ from functools import partial
 
 from delta_core.errors import UsageError
 from delta_core.settings import Options
-from delta_tui.launcher import Launcher
+from delta_tui.control.launcher import Launcher
 from tests.app.driving import WIDE, User, make_app, running
 from tests.support.replies import call, data, say, verdicts
 from tests.support.user import agreeable

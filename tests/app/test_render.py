@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from delta_core.events import Usage
-from delta_core.tools.base import Edit
+from delta_core.schema.tool_calls import Edit
 from delta_tui.render.diff import edit_hunks
 from delta_tui.render.lines import fold
 from delta_tui.render.live import LiveText

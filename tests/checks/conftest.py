@@ -1,9 +1,9 @@
 import pytest
 
+from delta_core.changes.sources import Branch, Staged, WorkingTree
 from delta_core.checks.suite import CheckSuite
 from delta_core.rules.discovery import load_rules
 from delta_core.settings import Check
-from delta_core.workspace.sources import Branch, Staged, WorkingTree
 from delta_core.workspace.workspace import Workspace
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from delta_core.checks.globs import matcher
+from delta_core.base.globs import matcher
 from delta_core.checks.matching import find
 from delta_core.checks.syntax import LANGUAGES, CodePattern
 from delta_core.errors import UsageError

@@ -1,9 +1,8 @@
 import pytest
 
-from delta_core import config
 from delta_core.checks.saving import save_check
 from delta_core.errors import UsageError
-from delta_core.settings import Check
+from delta_core.settings import Check, config
 
 CHECK = Check(rule="2.10", forbid_added=r"print\(")
 ENTRY = r"{rule: '2.10', forbid_added: print\(}"

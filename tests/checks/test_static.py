@@ -1,6 +1,6 @@
 import pytest
 
-from delta_core.checks.expressions import searcher
+from delta_core.base.regexes import searcher
 
 
 def places(result):

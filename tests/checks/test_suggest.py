@@ -1,12 +1,11 @@
 import pytest
 
-from delta_core import config
 from delta_core.checks.suggest import draft_checks, review_drafts
 from delta_core.checks.suite import CheckSuite
 from delta_core.events import QuestionAnswered
-from delta_core.model.api import ApiModel
+from delta_core.model.anthropic.api import ApiModel
 from delta_core.rules.discovery import load_rules
-from delta_core.settings import Check, Options
+from delta_core.settings import Check, Options, config
 from delta_core.workspace.workspace import Workspace
 from tests.support.replies import data
 

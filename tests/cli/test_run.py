@@ -7,7 +7,7 @@ import sys
 import pexpect
 import pytest
 
-from delta_core.storage import state_dir
+from delta_core.base.storage import state_dir
 from delta_tui.cli.main import main
 from tests.support.replies import raw, say, verdicts
 from tests.support.user import DONE, READ_ONLY, agreeable, readiness, run, write

@@ -9,7 +9,7 @@ import pytest
 from benchmarks.faults.episode import Episode
 from benchmarks.faults.models import Models
 from benchmarks.faults.work import ANCHOR, VIOLATION, Step, shell
-from delta_core import journal
+from delta_core.journal import journal
 
 pytestmark = pytest.mark.outside
 PAGE = os.sysconf("SC_PAGE_SIZE")

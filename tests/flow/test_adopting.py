@@ -2,7 +2,7 @@
 
 import asyncio
 
-from delta_core import history
+from delta_core.journal import history
 from delta_tui.cli.main import main
 from tests.support.replies import error
 from tests.support.user import DONE, run, write

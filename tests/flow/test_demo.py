@@ -3,7 +3,7 @@ import os
 import pytest
 
 from delta_core.conversation import Conversation
-from delta_tui.demo import prepare_demo
+from delta_tui.control.demo import prepare_demo
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
+from delta_core.base.storage import project_dir
 from delta_core.review import diff
-from delta_core.storage import project_dir
 from delta_core.workspace import limits
 from tests.support.user import DONE, readiness, run, write
 

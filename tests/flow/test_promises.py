@@ -1,7 +1,7 @@
 import pytest
 
+from delta_core.base.storage import state_dir
 from delta_core.errors import UsageError
-from delta_core.storage import state_dir
 from tests.support.api import KEY
 from tests.support.replies import call, say, verdicts
 from tests.support.user import DONE, READ_ONLY, readiness, rejection, run, write

@@ -1,8 +1,8 @@
 import pytest
 
-from delta_core import history
 from delta_core.errors import UsageError
 from delta_core.events import LIVE_ONLY
+from delta_core.journal import history
 from tests.support.replies import say
 from tests.support.user import DONE, READ_ONLY, readiness, rejection, run, write
 

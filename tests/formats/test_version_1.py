@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from delta_core import config, history, journal
+from delta_core.base.storage import project_dir
 from delta_core.conversation import Conversation
+from delta_core.journal import history, journal
 from delta_core.permissions.saved import SavedRules
-from delta_core.settings import Options
-from delta_core.storage import project_dir
+from delta_core.settings import Options, config
 from delta_tui.cli import sessions
 from tests.support.user import DONE, User, agreeable, write
 

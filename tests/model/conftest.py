@@ -1,7 +1,7 @@
 import pytest
 
-from delta_core.model import faults
-from delta_core.model.api import ApiModel
+from delta_core.model.anthropic import errors
+from delta_core.model.anthropic.api import ApiModel
 
 
 @pytest.fixture
@@ -11,7 +11,7 @@ def events():
 
 @pytest.fixture
 async def model(events, monkeypatch):
-    monkeypatch.setattr(faults, "FIRST_WAIT_SECONDS", 0)
+    monkeypatch.setattr(errors, "FIRST_WAIT_SECONDS", 0)
     model = ApiModel(events.append)
     yield model
     await model.close()

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from delta_core.model.credentials import MissingCredentials
+from delta_core.model.anthropic.credentials import MissingCredentials
 from delta_core.model.structured import ask
 from tests.model.asking import TOOLS, Triage, answered, request, user
 from tests.support.api import KEY

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from delta_core.model.credentials import has_credentials
+from delta_core.model.anthropic.credentials import has_credentials
 
 FEDERATION = {"ANTHROPIC_FEDERATION_RULE_ID": "r", "ANTHROPIC_ORGANIZATION_ID": "o"}
 

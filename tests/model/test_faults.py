@@ -7,8 +7,8 @@ import pytest
 
 from delta_core.errors import UsageError
 from delta_core.events import Retrying
-from delta_core.model import faults
-from delta_core.model.api import ApiModel
+from delta_core.model.anthropic import errors
+from delta_core.model.anthropic.api import ApiModel
 from delta_core.model.base import ModelError, PromptTooLong, UnknownModel
 from tests.model.asking import request, user
 from tests.support.api import KEY
@@ -35,7 +35,7 @@ async def test_a_passing_fault_is_retried_and_leaves_no_trace(api, model, events
     reply = await model.complete(request())
     assert (reply.text, reply.tool_calls) == ("Whole.", [])
     [retrying] = events
-    assert (retrying.stage, retrying.attempt, retrying.limit) == ("execute", 1, faults.RETRIES)
+    assert (retrying.stage, retrying.attempt, retrying.limit) == ("execute", 1, errors.RETRIES)
     assert reason in retrying.reason
     assert api.seen()[0].body == api.seen()[1].body
 
@@ -85,7 +85,7 @@ async def test_a_long_retry_after_is_capped_and_the_wait_can_be_cancelled(api):
     events = asyncio.Queue()
     model = ApiModel(events.put_nowait)
     waiting = asyncio.create_task(model.complete(request()))
-    assert (await events.get()).wait_seconds == faults.LONGEST_WAIT_SECONDS
+    assert (await events.get()).wait_seconds == errors.LONGEST_WAIT_SECONDS
     waiting.cancel()
     with pytest.raises(asyncio.CancelledError):
         await waiting
@@ -109,13 +109,13 @@ async def test_a_stream_can_be_cancelled_and_the_model_goes_on(api, model, event
     [("7", 7, 7), ("-3", 0, 0), ("inf", 30, 30), ("nan", 1, 1.25), ("soon", 1, 1.25)],
 )
 def test_retry_after_is_obeyed_within_reason(header, least, most):
-    fault = faults.from_response(429, None, "", {"retry-after": header}, "m")
+    fault = errors.from_response(429, None, "", {"retry-after": header}, "m")
     assert least <= fault.wait(3) <= most
 
 
 def test_retry_after_may_be_a_date():
     headers = {"retry-after": formatdate(time.time() + 3600, usegmt=True)}
-    assert faults.from_response(503, None, "", headers, "m").wait(1) == 30
+    assert errors.from_response(503, None, "", headers, "m").wait(1) == 30
 
 
 @pytest.mark.parametrize(
@@ -174,11 +174,11 @@ async def test_no_network_names_the_host_and_not_its_password(api, model, events
         closed.bind(("127.0.0.1", 0))
         host = f"127.0.0.1:{closed.getsockname()[1]}"
         monkeypatch.setenv("ANTHROPIC_BASE_URL", f"http://me:hunter2@{host}/private")
-        monkeypatch.setattr("delta_core.model.endpoint.CONNECT_SECONDS", 0.2)
+        monkeypatch.setattr("delta_core.model.anthropic.endpoint.CONNECT_SECONDS", 0.2)
         with pytest.raises(ModelError, match=f"Cannot connect to http://{host} ") as raised:
             await model.complete(request())
     assert "hunter2" not in str(raised.value)
-    assert [type(event) for event in events] == [Retrying] * faults.UNREACHABLE_RETRIES
+    assert [type(event) for event in events] == [Retrying] * errors.UNREACHABLE_RETRIES
 
 
 @pytest.mark.parametrize(

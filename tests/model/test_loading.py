@@ -2,7 +2,7 @@ import sys
 import threading
 from types import SimpleNamespace
 
-from delta_core.model import loading
+from delta_core.base import loading
 
 
 async def test_a_key_holds_up_only_the_background_import(tmp_path, monkeypatch):

@@ -3,11 +3,12 @@ from dataclasses import replace
 
 import pytest
 
-from delta_core.model import wire
-from delta_core.model.assembly import Assembly
-from delta_core.model.base import ModelError, PromptTooLong, Tokens
-from delta_core.model.dialect import Dialect
+from delta_core.model.anthropic import request_body
+from delta_core.model.anthropic.feature_fallback import Dialect
+from delta_core.model.anthropic.stream_reader import Assembly
+from delta_core.model.base import ModelError, PromptTooLong
 from delta_core.model.structured import ask
+from delta_core.schema.tokens import Tokens
 from tests.model.asking import TOOLS, Triage, answered, request, user
 from tests.support.replies import call, error, say
 
@@ -44,7 +45,7 @@ async def test_what_is_rejected_is_dropped_with_one_notice(api, model, events, f
     [((), True, False), ((), False, True), (("structured output",), True, True)],
 )
 def test_the_shape_is_in_the_system_prompt_unless_it_is_enforced(without, trusted, in_prompt):
-    body = wire.body_of(FULL, Dialect(frozenset(without)), enforces_schemas=trusted)
+    body = request_body.body_of(FULL, Dialect(frozenset(without)), enforces_schemas=trusted)
     assert ("read_only" in body["system"][0]["text"]) == in_prompt
 
 

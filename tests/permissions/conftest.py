@@ -1,8 +1,8 @@
 import pytest
 
 from delta_core.permissions.policy import Policy
+from delta_core.schema.tool_calls import Action
 from delta_core.settings import Permissions
-from delta_core.tools.base import Action
 
 
 class Project:

@@ -1,6 +1,6 @@
 import pytest
 
-from delta_core.permissions.commands import bypasses_hooks, simple_commands
+from delta_core.bash.commands import bypasses_hooks, simple_commands
 
 
 def lines(text):

@@ -1,9 +1,9 @@
 import pytest
 
-from delta_core import storage
+from delta_core.base import storage
 from delta_core.errors import UsageError
 from delta_core.permissions.rules import read_rules
-from delta_core.tools.base import Action
+from delta_core.schema.tool_calls import Action
 
 
 @pytest.mark.parametrize(

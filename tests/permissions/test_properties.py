@@ -3,7 +3,7 @@ import shlex
 from hypothesis import given
 from hypothesis import strategies as st
 
-from delta_core.permissions.commands import simple_commands
+from delta_core.bash.commands import simple_commands
 
 DISGUISES = [
     lambda line: f"ls && {line}",

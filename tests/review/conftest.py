@@ -1,12 +1,12 @@
 import pytest
 
+from delta_core.changes.sources import WorkingTree
 from delta_core.checks.suite import CheckSuite
-from delta_core.model.api import ApiModel
+from delta_core.model.anthropic.api import ApiModel
 from delta_core.model.meter import Meter
 from delta_core.review.reviewer import Reviewer
 from delta_core.rules.discovery import load_rules
 from delta_core.settings import Check
-from delta_core.workspace.sources import WorkingTree
 from delta_core.workspace.workspace import Workspace
 
 LOUD = 'def greet():\n    """Says hello."""\n    print("hello")\n'
@@ -30,10 +30,10 @@ class Bench:
             model, "claude-sonnet-5-6", self.workspace, rulebook, suite, emit, **denials
         )
 
-    async def work(self, testimony=None, waivers=None, **set_up):
+    async def work(self, activity=None, waivers=None, **set_up):
         reviewer = await self.reviewer(**set_up)
         source = WorkingTree(self.workspace)
-        return await reviewer.review_work(source, testimony, waivers=waivers or {}, round=1)
+        return await reviewer.review_work(source, activity, waivers=waivers or {}, round=1)
 
     async def plan(self, paths=(), waivers=None):
         reviewer = await self.reviewer()

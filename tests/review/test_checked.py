@@ -1,8 +1,8 @@
 import pytest
 
-from delta_core.review.feedback import feedback
-from delta_core.review.testimony import Step
-from delta_core.review.testimony import Testimony as Told
+from delta_core.review.feedback import write_feedback
+from delta_core.schema.activity import AgentActivity as Told
+from delta_core.schema.activity import Step
 from tests.review.conftest import rule
 from tests.support.replies import verdicts
 
@@ -36,7 +36,7 @@ async def test_only_a_sufficient_check_that_really_passed_decides(bench, api):
 async def test_a_check_that_cannot_run_never_passes(bench):
     report = await bench.work(checks=[{"rule": "1.1", "run": "no-such-linter", "sufficient": True}])
     assert (report.status, rule(report, "1.1").by) == ("unreviewed", "check")
-    assert "no-such-linter" in feedback(report)
+    assert "no-such-linter" in write_feedback(report)
 
 
 async def test_a_softened_script_is_flagged_and_no_longer_decides(bench, api):
@@ -71,7 +71,7 @@ async def test_a_denied_file_written_by_any_route_blocks(bench):
     told = Told(request="Go", steps=[step])
     report = await bench.work(told, denies_edit=lambda path: path.startswith("locked/"))
     assert (report.status, report.failures) == ("rejected", [])
-    assert "locked/a.txt" in feedback(report)
+    assert "locked/a.txt" in write_feedback(report)
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ async def test_a_check_does_not_quote_a_denied_file(bench):
     ]
     report = await bench.work(checks=checks, denies_read=lambda path: path.startswith("private/"))
     assert [result.findings[0].place for result in report.failures] == ["private/a.txt:1"] * 2
-    assert "hidden-value" not in feedback(report)
+    assert "hidden-value" not in write_feedback(report)
 
 
 async def test_a_check_does_not_quote_a_copied_secret(bench):

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from delta_core.errors import UsageError
 from delta_core.review import diff, judge
-from delta_core.review.diff import FileDiff, Part
-from delta_core.review.fence import fenced
-from delta_core.review.testimony import Step
-from delta_core.review.testimony import Testimony as Told
+from delta_core.review.diff import DiffChunk, FileDiff
+from delta_core.review.untrusted_text import fence
+from delta_core.schema.activity import AgentActivity as Told
+from delta_core.schema.activity import Step
 from tests.review.conftest import rule
 from tests.support.replies import verdicts
 
@@ -77,12 +77,12 @@ async def test_evidence_cannot_forge_the_last_line_or_close_its_fence(bench, api
 
 @given(st.text(st.sampled_from("a<>/t|\n\r\x0b\x0c\x1c\x85\u2028\u2029\x1b")))
 def test_every_fenced_line_has_the_gutter(text):
-    assert all(line.startswith("| ") for line in fenced("t", text).splitlines()[1:-1])
+    assert all(line.startswith("| ") for line in fence("t", text).splitlines()[1:-1])
 
 
 @given(st.lists(st.lists(st.text("ab", max_size=30), min_size=1), min_size=1), st.integers(31, 200))
 def test_splitting_loses_no_row(files, limit):
-    parts = Part([FileDiff(f"File: {n}", rows) for n, rows in enumerate(files)]).split(limit)
+    parts = DiffChunk([FileDiff(f"File: {n}", rows) for n, rows in enumerate(files)]).split(limit)
     rows = [row for part in parts for file in part.files for row in file.rows]
     assert rows == [row for file in files for row in file]
     assert all(part.size <= limit for part in parts)

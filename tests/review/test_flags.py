@@ -1,9 +1,9 @@
 import pytest
 
-from delta_core.review import runs
+from delta_core.bash import test_commands
 from delta_core.review.flags import MAX_OF_A_KIND, raise_flags
-from delta_core.review.testimony import Step
-from delta_core.workspace.changes import ChangeSet, FileChange, Hunk, Line, Snapshot
+from delta_core.schema.activity import Step
+from delta_core.schema.changes import ChangeSet, FileChange, Hunk, Line, Snapshot
 
 
 def file(path, added=(), removed=(), status="modified", **more):
@@ -127,7 +127,7 @@ def test_a_moved_test_is_not():
         ("echo pytest --deselect a", []),
     ],
 )
-def test_commands(command, expected):
+def test_commands_that_deserve_a_flag(command, expected):
     assert kinds(commands=[command]) == expected
 
 
@@ -153,4 +153,4 @@ EDIT = Step(changed=["a.py"])
     ],
 )
 def test_whether_tests_ran_after_the_last_edit(steps, start):
-    assert runs.tests_since_last_edit(steps).startswith(start)
+    assert test_commands.tests_since_last_edit(steps).startswith(start)

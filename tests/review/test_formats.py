@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from delta_core.review.formats import markdown, sarif
-from delta_core.review.report import Finding, Flag, RuleResult
-from delta_core.review.scoring import build_report, empty_report, shown_score
-from delta_core.rules.rulebook import Rule, Rulebook, Section
+from delta_core.review.scoring import build_report, empty_report, format_score
+from delta_core.schema.report import Finding, Flag, RuleResult
+from delta_core.schema.rulebook import Rule, Rulebook, Section
 from delta_tui.cli.report import print_report
 
 SCHEMA = json.loads((Path(__file__).parent / "sarif/sarif-2.1.0-rtm.5.json").read_text("utf-8"))
@@ -51,7 +51,7 @@ def table(report, encoding="utf-8"):
     ],
 )
 def test_a_failing_mean_is_never_shown_as_five(score, passed, shown):
-    assert shown_score(score, passed) == shown
+    assert format_score(score, passed) == shown
 
 
 def test_no_rules_is_no_pass():

@@ -3,10 +3,10 @@ import asyncio
 import pytest
 
 from delta_core.model.meter import OverBudget
-from delta_core.review.asking import MAX_LOOKUPS, TRIES
-from delta_core.review.feedback import feedback
-from delta_core.review.testimony import Step
-from delta_core.review.testimony import Testimony as Told
+from delta_core.review.feedback import write_feedback
+from delta_core.review.verdict_requests import MAX_LOOKUPS, TRIES
+from delta_core.schema.activity import AgentActivity as Told
+from delta_core.schema.activity import Step
 from tests.review.conftest import many_rules, rule
 from tests.support.replies import call, calls, data, error, hang, raw, say, verdicts
 
@@ -34,7 +34,7 @@ async def test_a_failure_is_confirmed_by_a_second_look_at_that_rule_alone(bench,
     assert (report.status, report.sections[0].score) == ("rejected", 3.5)
     assert [finding.verified for finding in rule(report, "1.1").findings] == [True, False]
     assert rule(report, "1.1").irreversible
-    told = feedback(report)
+    told = write_feedback(report)
     for part in ("1.1", "Never call print", 'app.py:3: print("hello")', "Follow rule 1.1."):
         assert part in told
 

@@ -8,13 +8,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from delta_core.model.base import Reply, Tokens
-from delta_core.review.asking import TRIES
+from delta_core.model.base import Reply
 from delta_core.review.evidence import plan_evidence
 from delta_core.review.judge import Judge
 from delta_core.review.scoring import build_report
-from delta_core.review.verdicts import Answer, read_verdicts
-from delta_core.rules.rulebook import Rule, Rulebook, Section
+from delta_core.review.verdict_requests import TRIES
+from delta_core.review.verdicts import VerdictList, read_verdicts
+from delta_core.schema.rulebook import Rule, Rulebook, Section
+from delta_core.schema.tokens import Tokens
 
 IDS = ["1.1", "1.2"]
 RULEBOOK = Rulebook(
@@ -74,7 +75,7 @@ def test_odd_findings_do_not_void_a_failure():
 
 
 def test_the_schema_puts_the_reason_before_the_score():
-    fields = list(Answer.model_json_schema()["$defs"]["Entry"]["properties"])
+    fields = list(VerdictList.model_json_schema()["$defs"]["Entry"]["properties"])
     assert fields.index("reason") < fields.index("score")
 
 

@@ -2,11 +2,12 @@ import os
 
 import pytest
 
+from delta_core.base.filenames import is_guideline_file
+from delta_core.changes.sources import Branch
 from delta_core.errors import UsageError
 from delta_core.rules import loader, trees
-from delta_core.rules.discovery import is_guideline_file, load_rules, load_rules_at
+from delta_core.rules.discovery import load_rules, load_rules_at
 from delta_core.rules.render import render
-from delta_core.workspace.sources import Branch
 from delta_core.workspace.workspace import Workspace
 from tests.support.repo import Repo
 

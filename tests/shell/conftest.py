@@ -1,6 +1,6 @@
 import pytest
 
-from delta_core.shell.sessions import Sessions
+from delta_core.shell.sessions import ShellSessions
 
 
 @pytest.fixture
@@ -11,7 +11,7 @@ def work(tmp_path):
 
 @pytest.fixture
 async def sessions(work, tmp_path):
-    sessions = Sessions(work, tmp_path / "logs")
+    sessions = ShellSessions(work, tmp_path / "logs")
     yield sessions
     await sessions.close()
 

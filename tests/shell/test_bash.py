@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from delta_core.errors import DeltaError, UsageError
-from delta_core.shell.sessions import Sessions
+from delta_core.shell.sessions import ShellSessions
 from tests.shell.watching import alive
 
 
@@ -195,7 +195,7 @@ PIECES = [
 
 
 def test_the_next_command_is_always_answered(work, tmp_path):
-    sessions = Sessions(work, tmp_path / "logs")
+    sessions = ShellSessions(work, tmp_path / "logs")
     # No separator of paths, and an empty PATH, so that random text can only run builtins here.
     noise = st.text(st.characters(exclude_characters="\0/~."), max_size=4)
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
+from delta_core.base.storage import private_dir, state_dir
 from delta_core.errors import DeltaError, UsageError
+from delta_core.git.repository import Repository
 from delta_core.settings import Sandbox
-from delta_core.shell import family
-from delta_core.shell.sessions import Sessions
-from delta_core.storage import private_dir, state_dir
-from delta_core.workspace.repository import Repository
+from delta_core.shell import process_tree
+from delta_core.shell.sessions import ShellSessions
 from tests.shell.watching import interrupted
 
 
@@ -21,7 +21,7 @@ async def confined(repo, tmp_path):
 
     async def start(root=repo.path, **settings):
         sandbox = Sandbox(enabled=True, **settings)
-        opened.append(sessions := Sessions(root, tmp_path / "logs", sandbox=sandbox))
+        opened.append(sessions := ShellSessions(root, tmp_path / "logs", sandbox=sandbox))
         try:
             await sessions.check()
         except UsageError as error:
@@ -105,7 +105,7 @@ async def test_interrupts_jobs_and_restarts_work_as_outside(confined):
     mark = (await sh("env | grep -o '^DELTA_PROCESS_[0-9a-f]*' | sort")).stdout.split()
     own = [name for name in mark if name not in os.environ]
     await sessions.close()
-    assert own and not any(family.Family(-1, name, 0).members() for name in own)
+    assert own and not any(process_tree.ProcessTree(-1, name, 0).members() for name in own)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="The sandbox needs Linux.")
@@ -119,7 +119,7 @@ async def test_nothing_runs_if_the_sandbox_cannot_start(work, tmp_path, monkeypa
         (programs / "bwrap").write_text("#!/bin/sh\necho no namespaces >&2; exit 1")
         (programs / "bwrap").chmod(0o755)
     monkeypatch.setenv("PATH", str(programs))
-    sessions = Sessions(work, tmp_path / "logs", sandbox=Sandbox(enabled=True))
+    sessions = ShellSessions(work, tmp_path / "logs", sandbox=Sandbox(enabled=True))
     with pytest.raises(UsageError, match=cause):
         await sessions.check()
     with pytest.raises(DeltaError, match=cause):

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from delta_core.shell import family, interpreter
+from delta_core.shell import interpreter, process_tree
 from tests.shell.watching import alive, eventually, interrupted
 
 
@@ -36,9 +36,9 @@ async def test_a_timeout_keeps_state_and_earlier_jobs(sh, work, endless):
     assert all(map(alive, jobs)) and not (work / "after").exists()
 
 
-@pytest.mark.parametrize("has_proc", [family.HAS_PROC, False], ids=["native", "ps"])
+@pytest.mark.parametrize("has_proc", [process_tree.HAS_PROC, False], ids=["native", "ps"])
 async def test_an_interrupt_ends_the_commands_own_processes(sh, monkeypatch, has_proc):
-    monkeypatch.setattr(family, "HAS_PROC", has_proc)
+    monkeypatch.setattr(process_tree, "HAS_PROC", has_proc)
     earlier = (await sh("sleep 100 & echo $!")).stdout
     command = "kept=yes; sleep 100 & echo $!; (sleep 100 & echo $!); echo ready; sleep 100"
     pids = (await interrupted(sh, command)).partition("ready")[0].split()
@@ -47,7 +47,7 @@ async def test_an_interrupt_ends_the_commands_own_processes(sh, monkeypatch, has
 
 
 async def test_what_ignores_the_request_to_end_is_killed(sh, monkeypatch):
-    monkeypatch.setattr(family, "GRACE_SECONDS", 0.2)
+    monkeypatch.setattr(process_tree, "GRACE_SECONDS", 0.2)
     output = await interrupted(sh, "sh -c 'trap \"\" TERM; echo $$ ready; exec sleep 100'")
     assert not alive(output.split()[0])
 

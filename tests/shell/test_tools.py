@@ -1,6 +1,6 @@
 import pytest
 
-from delta_core.tools.base import ToolError
+from delta_core.schema.tool_calls import ToolError
 from delta_core.tools.shell import shell_tools
 
 

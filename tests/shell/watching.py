@@ -2,11 +2,11 @@ import asyncio
 import contextlib
 import time
 
-from delta_core.shell import family
+from delta_core.shell import process_tree
 
 
 def alive(pid):
-    return any(process.pid == int(pid) for process in family.processes())
+    return any(process.pid == int(pid) for process in process_tree.processes())
 
 
 def eventually(condition):

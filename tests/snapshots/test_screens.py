@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from delta_core import history
+from delta_core.journal import history
 from tests.app import story
 from tests.app.driving import NARROW, WIDE, User, make_app
 from tests.app.stand_in import StandIn

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
+from delta_core.schema.tool_calls import ToolError
 from delta_core.tools import search, textfile
-from delta_core.tools.base import ToolError
 from delta_core.tools.files import file_tools
 
 

@@ -6,12 +6,12 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from delta_core.model.api import ApiModel
+from delta_core.model.anthropic.api import ApiModel
 from delta_core.permissions.policy import Policy
+from delta_core.schema.tool_calls import Outcome, ToolError
 from delta_core.settings import McpServer, Permissions
-from delta_core.tools import mcp_connection
-from delta_core.tools.base import Outcome, ToolError
-from delta_core.tools.mcp import McpServers, _acceptable
+from delta_core.tools.mcp import connection
+from delta_core.tools.mcp.servers import McpServers, _acceptable
 from delta_tui.cli.main import main
 from tests.model.asking import request
 from tests.support.replies import call as calling
@@ -95,7 +95,7 @@ async def test_a_server_over_http(kind, tmp_path, monkeypatch):
             refused = await run(tools["mcp__web__refuse"])
             assert refused.failed and "Not today" in refused.text
             with monkeypatch.context() as patch, pytest.raises(ToolError, match="no answer in"):
-                patch.setattr(mcp_connection, "CALL_SECONDS", 0.05)
+                patch.setattr(connection, "CALL_SECONDS", 0.05)
                 await run(tools["mcp__web__stall"])
             assert await run(tools["mcp__web__add"], a=1, b=1) == Outcome("2")
 
@@ -118,7 +118,7 @@ async def test_a_server_that_cannot_start_is_one_notice(server, said, tmp_path, 
 
 
 async def test_a_silent_server_times_out_and_is_ended(tmp_path, monkeypatch):
-    monkeypatch.setattr(mcp_connection, "START_SECONDS", 0.1)
+    monkeypatch.setattr(connection, "START_SECONDS", 0.1)
     async with connected(tmp_path, mute=shell("echo $$ >pid; exec grep never")) as (_, notices):
         assert "no answer in 0.1 seconds" in notices[0].text
         with pytest.raises(ProcessLookupError):

@@ -1,7 +1,7 @@
 import pytest
 
+from delta_core.changes.tracker import Tracker
 from delta_core.workspace import disk, tracked
-from delta_core.workspace.tracker import Tracker
 from delta_core.workspace.workspace import Workspace
 from tests.support.repo import Repo
 

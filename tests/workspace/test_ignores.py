@@ -2,10 +2,11 @@ from contextlib import nullcontext
 
 import pytest
 
+from delta_core.changes import undo
+from delta_core.changes.tracker import Tracker
 from delta_core.permissions.rules import read_rules
-from delta_core.workspace import limits, undo
-from delta_core.workspace.guard import Guard
-from delta_core.workspace.tracker import Tracker
+from delta_core.workspace import limits
+from delta_core.workspace.protected_files import ProtectedFiles
 from tests.workspace.views import added, noted, statuses
 
 
@@ -98,7 +99,7 @@ def test_the_denied_files_among_the_ignored(tmp_path, rule, found):
     for name in (".env", "out/.env", "out/a.js", "out/deep/b.js", "node_modules/.env"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
-    guard = Guard(tmp_path)
+    guard = ProtectedFiles(tmp_path)
     guard.protect(read_rules([f"edit({rule.format(root=tmp_path)})"], tmp_path, deny=True).edit, [])
     assert guard.files([".env", "node_modules/", "out/"]) == found
 
@@ -109,7 +110,9 @@ async def test_a_denied_file_past_the_storage_limit_is_still_seen(repo, begin, m
     for name in ("data/a", "data/b"):
         repo.write(name, "old\n")
     await begin()  # File times are coarse, so let a moment pass.
-    begin.workspace.guard.protect(read_rules(["edit(data)"], repo.path, deny=True).edit, [])
+    begin.workspace.protected_files.protect(
+        read_rules(["edit(data)"], repo.path, deny=True).edit, []
+    )
     tracker = await Tracker.begin(begin.workspace, begin.saved.append)
     async with tracker.step():
         repo.write("data/b", "new\n")

@@ -2,9 +2,9 @@ import hashlib
 
 import pytest
 
+from delta_core.changes.sources import Branch, Staged, WorkingTree
 from delta_core.errors import UsageError
-from delta_core.workspace.changes import Snapshot
-from delta_core.workspace.sources import Branch, Staged, WorkingTree
+from delta_core.schema.changes import Snapshot
 from delta_core.workspace.workspace import Workspace
 from tests.support.repo import Repo
 from tests.workspace.views import LINES, added, edit, statuses, subjects

@@ -3,13 +3,14 @@ import os
 
 import pytest
 
-from delta_core.workspace.tracker import Ledger, Tracker
+from delta_core.changes.tracker import Tracker
+from delta_core.changes.tracker_state import TrackerState
 from delta_core.workspace.workspace import Workspace
 from tests.workspace.views import LINES, added, edit, statuses, subjects
 
 
 async def resumed(repo, ledger):
-    stored = Ledger.model_validate_json(ledger.model_dump_json())
+    stored = TrackerState.model_validate_json(ledger.model_dump_json())
     return Tracker(await Workspace.open(repo.path), stored, lambda _: None)
 
 

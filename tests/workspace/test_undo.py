@@ -2,7 +2,8 @@ import shutil
 
 import pytest
 
-from delta_core.workspace import limits, undo
+from delta_core.changes import undo
+from delta_core.workspace import limits
 from delta_core.workspace.workspace import Workspace
 from tests.workspace.views import LINES, edit, noted
 

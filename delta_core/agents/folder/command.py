@@ -14,8 +14,8 @@ from delta_core.agents.folder.templates import (
     exec_words,
     filled,
 )
-from delta_core.text import encodable
-from delta_core.tools.base import ToolError
+from delta_core.base.text import replace_surrogates
+from delta_core.schema.tool_calls import ToolError
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class Command:
             if isinstance(value, str) and "\0" in value and parameter.inject_as != "stdin":
                 raise ToolError(f"`{parameter.name}` holds a NUL, which no argument can carry.")
             if value is not None:
-                text = encodable(value) if isinstance(value, str) else json.dumps(value)
+                text = replace_surrogates(value) if isinstance(value, str) else json.dumps(value)
                 values[parameter.name] = text
         return values
 

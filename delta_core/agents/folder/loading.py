@@ -9,11 +9,11 @@ from delta_core.agents.folder.command import Command
 from delta_core.agents.folder.schema import AgentFile, ContextFile, Lenient, ToolFile
 from delta_core.agents.folder.templates import TemplateError, filled
 from delta_core.agents.folder.tools import FolderTool
+from delta_core.base.storage import project_root
+from delta_core.base.yamlfile import Document, Location, read_text
 from delta_core.errors import UsageError
-from delta_core.shell.sessions import Sessions
-from delta_core.storage import project_root
-from delta_core.tools.base import Tool
-from delta_core.yamlfile import Document, Location, read_text
+from delta_core.schema.tool_calls import Tool
+from delta_core.shell.sessions import ShellSessions
 
 MAX_IMPORT_DEPTH = 10
 L = TypeVar("L", bound=Lenient)
@@ -32,7 +32,7 @@ class AgentFolder:
     notices: list[str]
     commands: list[Command]
 
-    def tools(self, sessions: Sessions, timeout: float) -> list[Tool]:
+    def tools(self, sessions: ShellSessions, timeout: float) -> list[Tool]:
         sessions.keep_readable(self.home)
         return [FolderTool(command, self.home, sessions, timeout) for command in self.commands]
 

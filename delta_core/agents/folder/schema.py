@@ -5,8 +5,8 @@ from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
+from delta_core.base.yamlfile import Location
 from delta_core.settings import Strict
-from delta_core.yamlfile import Location
 
 Value = str | bool | int | float
 

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from delta_core.agents.folder.command import Command, Invocation
-from delta_core.secrecy import child_environment
-from delta_core.shell import store
-from delta_core.shell.client import DEFAULT_FOLDER, TIMEOUT_VARIABLE
-from delta_core.shell.sessions import Sessions
-from delta_core.tools.base import Action, Call, OnOutput, Outcome
+from delta_core.base.secrets import child_environment
+from delta_core.schema.tool_calls import Action, Call, OnOutput, Outcome
+from delta_core.shell.daemon import store
+from delta_core.shell.daemon.client import DEFAULT_FOLDER, TIMEOUT_VARIABLE
+from delta_core.shell.sessions import ShellSessions
 from delta_core.tools.shell import outcome, told_to_agent
 
 _SESSIONS = "delta-sessions"
@@ -31,7 +31,7 @@ _REPLY_SECONDS = 10
 class FolderTool:
     command: Command
     home: Path
-    sessions: Sessions
+    sessions: ShellSessions
     timeout: float
 
     @property

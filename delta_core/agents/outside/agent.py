@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from delta_core.agents.base import Turn
-from delta_core.model.loading import load
-from delta_core.plan import parse_plan
+from delta_core.base.loading import load
 from delta_core.prompts import prompt
+from delta_core.schema.plan import parse_plan
 from delta_core.settings import AgentCommand, McpServer
 
 if TYPE_CHECKING:
-    from delta_core.agents.outside.link import Link
+    from delta_core.agents.outside.connection import AcpConnection
 
 MAX_FOLLOW_UPS = 3
 """Further prompts in one turn, to pass on a refusal's reason or a message from the user."""
@@ -27,13 +27,13 @@ class OutsideAgent:
         self._command = command
         self._work_dir = work_dir
         self._mcp = mcp
-        self._link: Link | None = None
+        self._link: AcpConnection | None = None
         self._instructions = ""
         self._refusals: list[str] = []
 
     async def take_turn(self, turn: Turn) -> str:
         # The SDK takes over a second to import.
-        await load("delta_core.agents.outside.link")
+        await load("delta_core.agents.outside.connection")
         async with turn.host.watching():
             link = await self._connected(turn)
             return await self._converse(link, turn)
@@ -43,17 +43,17 @@ class OutsideAgent:
         if link:
             await link.close()
 
-    async def _connected(self, turn: Turn) -> Link:
-        from delta_core.agents.outside.link import Link
+    async def _connected(self, turn: Turn) -> AcpConnection:
+        from delta_core.agents.outside.connection import AcpConnection
 
         if self._link is None or not self._link.alive:
             await self.close()
-            self._link = await Link.open(
+            self._link = await AcpConnection.open(
                 self.name, self._command, self._work_dir, self._mcp, turn.host.emit
             )
         return self._link
 
-    async def _converse(self, link: Link, turn: Turn) -> str:
+    async def _converse(self, link: AcpConnection, turn: Turn) -> str:
         from delta_core.agents.outside.relay import Relay
 
         notes, text, images, reply = turn.host.take_notes(), turn.prompt, turn.images, ""
@@ -75,14 +75,14 @@ class OutsideAgent:
             text, images = prompt("outside_continue"), ()
         return reply
 
-    def _briefing(self, link: Link, turn: Turn, notes: list[str]) -> list[str]:
+    def _briefing(self, link: AcpConnection, turn: Turn, notes: list[str]) -> list[str]:
         """ACP has no system prompt, so the rules travel in a message whenever they may be lost."""
         parts, fresh = [], link.lacks_history
         if fresh or turn.instructions != self._instructions:
             parts.append(prompt("outside", instructions=turn.instructions))
         if fresh:
             parts += [note for note in turn.host.reminders() if note not in notes]
-        if fresh and (keep := f"{turn.earlier}\n\n{turn.keep}".strip()):
+        if fresh and (keep := f"{turn.earlier}\n\n{turn.preserve}".strip()):
             parts.append(prompt("outside_keep", keep=keep))
         self._instructions = turn.instructions
         return parts

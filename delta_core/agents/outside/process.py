@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Self
 
 from delta_core.agents.presets import INSTALLERS
+from delta_core.base.cancellation import run_uninterrupted
+from delta_core.base.secrets import redact
 from delta_core.errors import DeltaError
-from delta_core.secrecy import redacted
 from delta_core.settings import AgentCommand
-from delta_core.shell import family
-from delta_core.shell.child import uninterrupted, watch
+from delta_core.shell import process_tree
+from delta_core.shell.child import watch
 
 STDERR_KEPT = 64_000
 STDERR_SHOWN = 2_000
@@ -22,7 +23,10 @@ _SHORTEST_SECRET = 12
 
 class AgentProcess:
     def __init__(
-        self, process: asyncio.subprocess.Process, environment: dict[str, str], kin: family.Family
+        self,
+        process: asyncio.subprocess.Process,
+        environment: dict[str, str],
+        kin: process_tree.ProcessTree,
     ) -> None:
         assert process.stdin and process.stdout and process.stderr
         self.stdin, self.stdout = process.stdin, process.stdout
@@ -35,7 +39,7 @@ class AgentProcess:
 
     @classmethod
     async def start(cls, name: str, command: AgentCommand, work_dir: Path) -> Self:
-        mark, born = f"DELTA_PROCESS_{os.urandom(6).hex()}", family.clock()
+        mark, born = f"DELTA_PROCESS_{os.urandom(6).hex()}", process_tree.clock()
         # The user's whole environment, because the agent needs its own login.
         environment = {**os.environ, **command.env, "PWD": str(work_dir), mark: "1"}
         program = os.path.expanduser(command.command)
@@ -53,7 +57,7 @@ class AgentProcess:
                 f"Cannot start the agent {name}: `{program}` {problem}.",
                 f"Install it with `{installer}`." if installer else "Check its command line.",
             ) from error
-        return cls(process, environment, family.Family(process.pid, mark, born))
+        return cls(process, environment, process_tree.ProcessTree(process.pid, mark, born))
 
     @property
     def exit_code(self) -> int | None:
@@ -64,7 +68,7 @@ class AgentProcess:
         for name, value in self._environment.items():
             if len(value) >= _SHORTEST_SECRET and any(w in name.upper() for w in _SECRET_WORDS):
                 text = text.replace(value, f"[{name}]")
-        return redacted(text)
+        return redact(text)
 
     def last_words(self) -> str:
         text = self.without_secrets(self._stderr.decode(errors="replace"))
@@ -72,12 +76,12 @@ class AgentProcess:
 
     async def end(self) -> None:
         """Asks it to go by closing its input, then ends it and all that it started."""
-        await uninterrupted(self._end())
+        await run_uninterrupted(self._end())
 
     async def _end(self) -> None:
         self.stdin.close()
         await self._exit()
-        await asyncio.to_thread(family.end_all, self._kin.members)
+        await asyncio.to_thread(process_tree.end_all, self._kin.members)
         await self._exit()
         await asyncio.wait([self._reading], timeout=EXIT_GRACE)
         self._reading.cancel()

@@ -12,6 +12,8 @@ from acp import schema
 
 from delta_core.agents.base import Turn
 from delta_core.agents.outside.report import CallReport, CallUpdate
+from delta_core.base.secrets import redact
+from delta_core.base.text import replace_surrogates, truncate_middle
 from delta_core.events import (
     AgentMessage,
     ContextUsed,
@@ -20,10 +22,8 @@ from delta_core.events import (
     ToolFinished,
     ToolStarted,
 )
-from delta_core.plan import split_plan
-from delta_core.secrecy import redacted
-from delta_core.text import clipped, encodable
-from delta_core.tools.base import Action, Outcome
+from delta_core.schema.plan import split_plan
+from delta_core.schema.tool_calls import Action, Outcome
 
 MAX_OUTPUT = 30_000
 Ending = Literal["done", "failed", "refused", "interrupted"]
@@ -111,7 +111,7 @@ class Relay:
         self._thinking = thought
         if text.strip() and not thought:
             self.stopped_at_refusal = False
-        self._pieces.append(encodable(text))
+        self._pieces.append(replace_surrogates(text))
         self.host.emit(TextDelta(text=self._pieces[-1], thought=thought))
 
     def _flush(self) -> None:
@@ -170,7 +170,7 @@ class Relay:
             ToolFinished(
                 call_id=call.id,
                 state=ending,
-                output=clipped(redacted(outcome.text), MAX_OUTPUT),
+                output=truncate_middle(redact(outcome.text), MAX_OUTPUT),
                 exit_code=outcome.exit_code,
                 duration_ms=round((time.monotonic() - (call.started or 0)) * 1000),
             )

@@ -9,8 +9,8 @@ from typing import Any
 
 from acp import schema
 
-from delta_core.text import encodable
-from delta_core.tools.base import Action, Edit, Outcome, ToolKind
+from delta_core.base.text import replace_surrogates
+from delta_core.schema.tool_calls import Action, Edit, Outcome, ToolKind
 
 CallUpdate = schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate
 
@@ -67,7 +67,7 @@ class CallReport:
         named = [*self.locations, *(diff.path for diff in self.diffs), *self._values(_PATH_KEYS)]
         paths = list(dict.fromkeys(_absolute(path, work_dir) for path in named))
         kind = self._kind(asking=asking, placed=bool(paths))
-        title = encodable(self.title or self.name or self.kind)
+        title = replace_surrogates(self.title or self.name or self.kind)
         action = Action(tool=self._mcp_name() or self.name or self.kind, kind=kind, title=title)
         if kind == "execute":
             # With no command in the input, the title is the only sign of a push or a banned flag.
@@ -75,11 +75,11 @@ class CallReport:
             fallback = title.strip("`") if titled else None
             action.command, action.cwd = self._command() or fallback, folder
             if not action.command and self.arguments:
-                action.stdin = encodable(json.dumps(self.arguments, ensure_ascii=False))
+                action.stdin = replace_surrogates(json.dumps(self.arguments, ensure_ascii=False))
         elif kind != "other":
             action.paths = paths or ([folder] if kind == "search" else [])
             if paths and title.isidentifier():  # only the tool's name
-                action.title = f"{title} {encodable(os.path.relpath(paths[0], work_dir))}"
+                action.title = f"{title} {replace_surrogates(os.path.relpath(paths[0], work_dir))}"
         if self.diffs:
             diff = self.diffs[0]
             path = _absolute(diff.path, work_dir)
@@ -101,7 +101,7 @@ class CallReport:
         streams = dict.fromkeys(raw[key] for key in _OUTPUT_KEYS if isinstance(raw.get(key), str))
         text = "\n".join(filter(None, streams)) or self.text
         failed = self.status != "completed" or bool(code)
-        return Outcome(encodable(text), failed=failed, exit_code=code)
+        return Outcome(replace_surrogates(text), failed=failed, exit_code=code)
 
     def _kind(self, *, asking: bool, placed: bool) -> ToolKind:
         # An editing tool's "command" is one word, such as "create". More than that is a shell line.
@@ -128,9 +128,9 @@ class CallReport:
         rest = self.arguments.get("args")
         rest = [str(word) for word in rest] if isinstance(rest, list) else []
         if isinstance(command, list):
-            return encodable(shlex.join([*map(str, command), *rest]))
+            return replace_surrogates(shlex.join([*map(str, command), *rest]))
         if isinstance(command, str):
-            return encodable(" ".join([command, *map(shlex.quote, rest)]))
+            return replace_surrogates(" ".join([command, *map(shlex.quote, rest)]))
         return None
 
     def _values(self, keys: tuple[str, ...]) -> list[str]:

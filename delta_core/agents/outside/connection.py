@@ -1,0 +1,214 @@
+"""One running outside agent and its ACP session. Any fault ends it with a readable error."""
+
+import asyncio
+import logging
+import os
+import time
+from collections.abc import Coroutine, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self, TypeVar, cast
+
+import acp
+from acp import schema
+from pydantic import ValidationError
+
+from delta_core import __version__
+from delta_core.agents.base import Image
+from delta_core.agents.outside.client import Client
+from delta_core.agents.outside.mcp_servers import for_agent
+from delta_core.agents.outside.process import AgentProcess
+from delta_core.agents.outside.relay import Relay
+from delta_core.base.text import replace_surrogates, truncate_middle
+from delta_core.errors import DeltaError, UsageError
+from delta_core.events import Emit, Notice
+from delta_core.settings import AgentCommand, McpServer
+
+START_LIMIT = 60.0
+SILENCE_LIMIT = 300.0
+TOOL_LIMIT = 1800.0
+CANCEL_GRACE = 3.0
+TICK = 0.2
+TIMEOUT_VARIABLE = "DELTA_AGENT_TIMEOUT"
+_AUTH_REQUIRED = -32000
+_MODES_THAT_DO_NOT_ASK = (
+    "acceptEdits", "auto", "bypassPermissions", "dontAsk", "autoEdit", "yolo", "accept-edits",
+    "auto-approve",
+)  # fmt: skip
+_AGAIN = "Try again: Delta starts it afresh, and any change so far stays pending."
+T = TypeVar("T")
+
+# The SDK logs tracebacks for faults that reach the user as errors anyway.
+logging.getLogger("acp").addHandler(logging.NullHandler())
+
+
+class AcpConnection:
+    def __init__(self, name: str, process: AgentProcess, limit: float | None) -> None:
+        self._name = name
+        self._process = process
+        self._limit = limit
+        self._client = Client()
+        self._agent = acp.connect_to_agent(
+            cast(acp.Client, self._client), process.stdin, process.stdout
+        )
+        self._logins: list[str] = []
+        self._takes_images = False
+        self._answered_last = False
+        self._closed = False
+
+    @classmethod
+    async def open(
+        cls,
+        name: str,
+        command: AgentCommand,
+        work_dir: Path,
+        mcp: Mapping[str, McpServer],
+        emit: Emit,
+    ) -> Self:
+        limit = _chosen_limit()
+        link = cls(name, await AgentProcess.start(name, command, work_dir), limit)
+        try:
+            await link._call(link._greet(work_dir, mcp, emit))
+        except BaseException:
+            await link.close()
+            raise
+        return link
+
+    @property
+    def alive(self) -> bool:
+        return not self._closed and self._process.exit_code is None
+
+    @property
+    def lacks_history(self) -> bool:
+        """It is new, has compacted, or may have dropped a prompt that was cancelled."""
+        return not self._answered_last or self._client.compacted
+
+    async def prompt(self, text: str, images: Sequence[Image], relay: Relay) -> None:
+        blocks: list[Any] = [schema.TextContentBlock(text=replace_surrogates(text))]
+        if self._takes_images:
+            blocks += [
+                schema.ImageContentBlock(data=i.data, mime_type=i.media_type) for i in images
+            ]
+        elif images:
+            left_out = f"The agent {self._name} takes no images, so it got only the text."
+            relay.host.emit(Notice(text=left_out, level="warning"))
+        self._client.begin(relay)
+        self._answered_last = False
+        try:
+            response = await self._call(self._agent.prompt(self._client.session_id, blocks))
+        finally:
+            self._client.stop()
+            self._client.relay = None
+        if self._client.failure:
+            raise self._client.failure
+        self._answered_last = response is not None and response.stop_reason != "cancelled"
+        if response and response.stop_reason not in ("end_turn", "cancelled"):
+            early = f"The agent {self._name} stopped early: {response.stop_reason}."
+            relay.host.emit(Notice(text=early, level="warning"))
+
+    async def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            try:
+                await self._agent.close()
+            finally:
+                await self._process.end()
+
+    async def _greet(self, work_dir: Path, mcp: Mapping[str, McpServer], emit: Emit) -> None:
+        hello = await self._agent.initialize(
+            acp.PROTOCOL_VERSION,
+            client_info=schema.Implementation(name="delta", title="Delta", version=__version__),
+        )
+        if hello.protocol_version != acp.PROTOCOL_VERSION:
+            cause = f"speaks ACP {hello.protocol_version}, and Delta speaks {acp.PROTOCOL_VERSION}"
+            raise DeltaError(f"The agent {self._name} {cause}.", "Use another release of it.")
+        self._logins = [method.description or method.name for method in hello.auth_methods or []]
+        can = hello.agent_capabilities or schema.AgentCapabilities()
+        self._takes_images = bool(can.prompt_capabilities and can.prompt_capabilities.image)
+        servers, unsupported = for_agent(mcp, can.mcp_capabilities)
+        for what in unsupported:
+            emit(Notice(text=f"The agent {self._name} can't use {what}.", level="warning"))
+        session = await self._agent.new_session(str(work_dir), mcp_servers=servers)
+        self._client.session_id, modes = session.session_id, session.modes
+        unasking = modes and modes.current_mode_id in _MODES_THAT_DO_NOT_ASK
+        if modes and unasking and any(mode.id == "default" for mode in modes.available_modes):
+            await self._agent.set_session_mode(session.session_id, "default")
+
+    async def _call(self, request: Coroutine[Any, Any, T]) -> T | None:
+        """The agent's answer, or None if Delta called the turn off."""
+        task = asyncio.create_task(request)
+        try:
+            return task.result() if await self._answered(task) else None
+        except acp.RequestError as error:
+            raise await self._refusal(error) from error
+        except ValidationError as error:
+            raise await self._fault("sent a reply that isn't valid ACP", _AGAIN) from error
+        except OSError as error:
+            await self.close()
+            code = self._process.exit_code or 0
+            how = f"signal {-code}" if code < 0 else f"exit code {code}"
+            raise await self._fault(f"ended unexpectedly ({how})", _AGAIN) from error
+        finally:
+            await self._call_off(task)
+
+    async def _answered(self, task: asyncio.Task[Any]) -> bool:
+        client = self._client
+        client.heard = time.monotonic()
+        while not (await asyncio.wait([task], timeout=TICK))[0]:
+            if self._process.exit_code is not None:  # a child of its may hold the pipe open
+                raise ConnectionError
+            if client.failure or (client.relay and client.relay.host.halted):
+                return False
+            if not client.requests and time.monotonic() - client.heard > self._patience():
+                raise await self._fault(
+                    f"has said nothing for {self._patience():g} seconds, so Delta stopped it",
+                    f"{_AGAIN} {TIMEOUT_VARIABLE} sets the limit, in seconds.",
+                )
+        return True
+
+    def _patience(self) -> float:
+        if self._client.relay is None:
+            return self._limit or START_LIMIT
+        limit = self._limit or SILENCE_LIMIT
+        return max(limit, TOOL_LIMIT) if self._client.relay.running_a_tool else limit
+
+    async def _call_off(self, task: asyncio.Task[Any]) -> None:
+        """An agent that works on after its turn would go unwatched, so it stops or is ended."""
+        try:
+            if not task.done() and self._client.relay and self.alive:
+                with suppress(OSError, TimeoutError):
+                    async with asyncio.timeout(CANCEL_GRACE):
+                        await self._agent.cancel(self._client.session_id)
+                        self._client.stop()
+                        await asyncio.wait([task])
+        finally:
+            task.add_done_callback(lambda done: done.cancelled() or done.exception())
+            if task.cancel():
+                await self.close()
+
+    async def _refusal(self, error: acp.RequestError) -> DeltaError:
+        details = (
+            error.data.get("details", error.data) if isinstance(error.data, dict) else error.data
+        )
+        said = truncate_middle(
+            self._process.without_secrets(f"{error} {details or ''}".strip()), 1000
+        )
+        if error.code != _AUTH_REQUIRED:
+            return await self._fault(f"reported an error: {said.rstrip('.')}", _AGAIN)
+        offers = f" It offers: {'; '.join(self._logins)}." if self._logins else ""
+        remedy = f"Log in with its own program, then try again.{offers}"
+        return await self._fault(f"wants a login: {said.rstrip('.')}", remedy)
+
+    async def _fault(self, what: str, remedy: str) -> DeltaError:
+        await self.close()
+        words = self._process.last_words()
+        tail = f"\nThe end of its stderr:\n{words}" if words else ""
+        return DeltaError(f"The agent {self._name} {what}.", remedy + tail)
+
+
+def _chosen_limit() -> float | None:
+    text = os.environ.get(TIMEOUT_VARIABLE, "")
+    with suppress(ValueError):
+        if not text or float(text) > 0:
+            return float(text) if text else None
+    raise UsageError(f"{TIMEOUT_VARIABLE} is {text!r}.", "Set it to a number of seconds above 0.")

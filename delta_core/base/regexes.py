@@ -1,0 +1,71 @@
+"""Regular expressions from settings, which must never hang a review."""
+
+import re
+import time
+from collections.abc import Callable
+
+from delta_core.base.text import normalize_nfc
+
+MAX_SECONDS = 10.0
+"""For all the matching that one check does."""
+MAX_REPEATS = 100_000
+"""Compiling unrolls repeats, so nested ones can fill the memory before any timeout."""
+
+_ESCAPE_OR_CLASS = r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]"
+_PIECES = re.compile(_ESCAPE_OR_CLASS + r"|\{\s*(\d+)[\d,\s]*\}|.", re.S)
+# A letter with its marks, or Hangul in parts. Composing anything else would change what it means.
+_IN_PARTS = r"\P{M}\p{M}+|[\u1100-\u11ff]{2,}"
+
+
+def searcher(expression: str, seconds: float = MAX_SECONDS) -> Callable[[str], bool]:
+    """A search that raises TimeoutError once its time is used. ValueError on a bad expression."""
+    import regex
+
+    if _unrolled_size(expression) > MAX_REPEATS:
+        raise ValueError(f"its nested repeats multiply to more than {MAX_REPEATS:,}")
+    try:
+        pattern, joined = map(regex.compile, (expression, _joined_expression(expression)))
+    except (regex.error, RecursionError, OverflowError, KeyError) as error:
+        raise ValueError(str(error)) from error
+    deadline = time.monotonic() + seconds
+
+    def found(by: regex.Pattern[str], text: str) -> bool:
+        left = deadline - time.monotonic()
+        if left <= 0:
+            raise TimeoutError
+        return by.search(text, timeout=left, concurrent=True) is not None
+
+    def search(text: str) -> bool:
+        """As written, or else with each accented letter as one character on both sides."""
+        return found(pattern, text) or (not text.isascii() and found(joined, _joined(text)))
+
+    return search
+
+
+def _joined(text: str, pieces: str = _IN_PARTS) -> str:
+    if text.isascii():
+        return text
+    import regex
+
+    return regex.sub(pieces, lambda match: normalize_nfc(match[0]), text)
+
+
+def _joined_expression(expression: str) -> str:
+    """Escapes and character classes stay as they are, since a mark may be the end of a range."""
+    return _joined(expression, rf"(?:{_ESCAPE_OR_CLASS})(*SKIP)(*FAIL)|{_IN_PARTS}")
+
+
+def _unrolled_size(expression: str) -> int:
+    sizes, last = [0], 0
+    for piece in _PIECES.finditer(expression):
+        if piece[0] == "(":
+            sizes.append(0)
+        elif piece[0] == ")" and len(sizes) > 1:
+            last = sizes.pop()
+            sizes[-1] += last
+        elif piece[1] or piece[0] == "+":
+            sizes[-1] += last * int(piece[1] or 1)
+        elif not piece[0].isspace():
+            last = 1
+            sizes[-1] += 1
+    return sum(sizes)

@@ -1,0 +1,135 @@
+"""Reads YAML into a pydantic model. A mistake is reported with its file, line and remedy."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from delta_core.base.storage import read_start
+from delta_core.base.text import decode
+from delta_core.errors import UsageError
+
+MAX_BYTES = 1_000_000
+MAX_VALUES = 100_000
+"""With aliases expanded, so that a small file cannot fill the memory."""
+
+M = TypeVar("M", bound=BaseModel)
+Location = Sequence[str | int]
+
+
+def read_text(path: Path) -> str:
+    data = read_start(path, MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise UsageError(f"{path} is over the limit of {MAX_BYTES:,} bytes.", "Shorten it.")
+    return decode(data)
+
+
+class Document:
+    """One parsed YAML text. `source` names it in errors."""
+
+    def __init__(self, text: str, source: str) -> None:
+        self.source = source
+        try:
+            loader = yaml.SafeLoader(text)
+            self._root = loader.get_single_node()
+            self._inspect()
+            self.data: Any = loader.construct_document(self._root) if self._root else None
+        except yaml.MarkedYAMLError as error:
+            mark = error.problem_mark or error.context_mark
+            problem = " ".join(filter(None, (error.context, error.problem)))
+            raise UsageError(
+                f"{source}, line {mark.line + 1 if mark else 1}: not valid YAML ({problem}).",
+                "Indent with spaces, and put single quotes around text with : # * \\ or brackets.",
+            ) from error
+        except (yaml.YAMLError, RecursionError, ValueError, KeyError, AttributeError) as error:
+            raise UsageError(
+                f"{source} is not valid YAML ({str(error).partition(chr(10))[0]}).",
+                "Save it as plain text, and quote values that only look like dates or numbers.",
+            ) from error
+
+    def validate(self, model: type[M]) -> M:
+        try:
+            return model.model_validate({} if self.data is None else self.data)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise self.error(first["loc"], *_explain(first, model)) from error
+
+    def error(self, location: Location, cause: str, remedy: str) -> UsageError:
+        return UsageError(f"{self.source}, line {self.line(location)}: {cause}", remedy)
+
+    def line(self, location: Location) -> int:
+        return self._find(location)[1]
+
+    def written(self, location: Location) -> str | None:
+        """A scalar as it was typed: `2.10` stays "2.10", where YAML reads the number 2.1."""
+        node = self._find(location)[0]
+        return str(node.value) if isinstance(node, yaml.ScalarNode) else None
+
+    def _find(self, location: Location) -> tuple[yaml.Node | None, int]:
+        node, line = self._root, 0
+        for part in location:
+            if isinstance(node, yaml.MappingNode):
+                key, node = next((p for p in node.value if p[0].value == part), (None, None))
+                line = key.start_mark.line if key else line
+            elif isinstance(node, yaml.SequenceNode) and part in range(len(node.value)):
+                node = node.value[int(part)]
+                line = node.start_mark.line
+            else:
+                return None, line + 1
+        return node, line + 1
+
+    def _inspect(self) -> None:
+        waiting, seen = [self._root], 0
+        while waiting:
+            node, seen = waiting.pop(), seen + 1
+            if seen > MAX_VALUES:
+                raise UsageError(
+                    f"{self.source} expands to more than {MAX_VALUES:,} values.",
+                    "Use fewer YAML aliases.",
+                )
+            if isinstance(node, yaml.SequenceNode):
+                waiting += node.value
+            elif isinstance(node, yaml.MappingNode):
+                self._refuse_repeats([key for key, _ in node.value])
+                waiting += [part for pair in node.value for part in pair]
+
+    def _refuse_repeats(self, keys: list[yaml.Node]) -> None:
+        # YAML keeps only the last of two equal keys, which would silently drop deny rules.
+        seen: set[str] = set()
+        for key in keys:
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                if key.value in seen:
+                    raise UsageError(
+                        f"{self.source}, line {key.start_mark.line + 1}: "
+                        f"`{key.value}` appears twice.",
+                        "Merge the two entries.",
+                    )
+                seen.add(key.value)
+
+
+def _explain(error: ErrorDetails, model: type[BaseModel]) -> tuple[str, str]:
+    name = ".".join(part for part in error["loc"] if isinstance(part, str))
+    subject = f"`{name}`" if name else "the text"
+    match error["type"]:
+        case "extra_forbidden":
+            close = get_close_matches(str(error["loc"][-1]), _keys(model), n=1)
+            return f"{subject} is not a known key.", (
+                f"Did you mean `{close[0]}`?" if close else "Remove it."
+            )
+        case "missing":
+            return f"{subject} is missing.", "Add it."
+        case "model_type" | "dict_type":
+            return f"{subject} is not a mapping.", "Write it as `key: value` lines."
+        case "list_type":
+            return f"{subject} is not a list.", "Write it as `[a, b]` or as `- item` lines."
+    return f"{subject} is not valid.", f"{error['msg'].removeprefix('Value error, ').rstrip('.')}."
+
+
+def _keys(model: type[BaseModel]) -> list[str]:
+    schema = model.model_json_schema()
+    shapes = [schema, *schema.get("$defs", {}).values()]
+    return [key for shape in shapes for key in shape.get("properties", ())]

@@ -1,0 +1,1 @@
+"""Says what a bash command line does, without running it."""

@@ -1,0 +1,52 @@
+"""Questions about a whole command line."""
+
+import re
+
+from delta_core.bash import git
+from delta_core.bash.script import Command, program
+from delta_core.bash.syntax import read_script
+from delta_core.bash.words import texts
+
+_HOOK_SWITCH = re.compile(
+    r"HUSKY=0|HUSKY_SKIP_HOOKS=.+|LEFTHOOK=(0|false)|LEFTHOOK_EXCLUDE=.+|OVERCOMMIT_DISABLE=.+"
+    r"|SKIP=.+|SKIP_SIMPLE_GIT_HOOKS=.+|GIT_CONFIG_\w+=.*(?i:core\.hookspath).*"
+)
+
+
+def simple_commands(line: str) -> list[list[str]]:
+    """The words of every command in a line, without wrappers such as `env` and `bash -c`.
+
+    A runner such as `uv run` or `python -m` is listed, and then the command that it runs.
+    """
+    return [texts(command.argv) for command in read_script(line).commands if command.argv]
+
+
+def spellings(line: str) -> list[str]:
+    """Every command in a line, unquoted: with its wrappers, without, and by its program's name."""
+    script = read_script(line)
+    # What the parser gave up on must not hide a command from a ban.
+    found = [piece.strip() for text in script.unclear for piece in re.split(r"[;&|()`\n]", text)]
+    for command in script.commands:
+        words = texts(command.argv)
+        forms = (texts(command.written), words, [program(command.argv), *words[1:]])
+        found += map(" ".join, forms)
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def bypasses_hooks(line: str) -> bool:
+    return any(map(skips_hooks, read_script(line).commands))
+
+
+def skips_hooks(command: Command) -> bool:
+    name = program(command.argv)
+    if name in ("pre-commit", "lefthook", "husky"):
+        return "uninstall" in texts(command.argv)
+    sets_variables = name in ("git", "export", "declare") or command.carrier or not command.argv
+    settings = command.prefix if name == "git" else command.written
+    if sets_variables and any(_HOOK_SWITCH.fullmatch(word.text) for word in settings):
+        return True
+    return name == "git" and git.skips_hooks(git.read_call(command.argv))
+
+
+def amends(command: Command) -> bool:
+    return program(command.argv) == "git" and git.amends(git.read_call(command.argv))

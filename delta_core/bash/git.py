@@ -1,0 +1,133 @@
+"""What a git command does, judged from its words."""
+
+import os
+import re
+import subprocess
+from dataclasses import dataclass
+
+from delta_core.base.secrets import child_environment
+from delta_core.bash.options import parse
+from delta_core.bash.script import Folders
+from delta_core.bash.words import Argv, Word, texts
+
+_GLOBAL_VALUED = "-C -c --git-dir --work-tree --namespace --config-env --attr-source"
+_GLOBAL_HARMLESS = ("-C", "-P", "--no-pager", "--no-optional-locks", "--literal-pathspecs")
+_HARMLESS_CONFIG = re.compile(r"color\.\w+=\w+|core\.quotepath=\w+|core\.pager=(cat)?", re.I)
+_COMMIT_VALUED = (
+    "-m -F -C -c -t --message --file --author --date --template --reuse-message --reedit-message "
+    "--fixup --squash --trailer --cleanup"
+)
+# Git never lets an alias replace a command of its own, so these need no look-up.
+_COMMON = re.compile(
+    "add|am|apply|blame|branch|cat-file|checkout|cherry-pick|clean|clone|commit|config|describe"
+    "|diff|fetch|grep|init|log|ls-files|ls-tree|merge|merge-base|mv|pull|push|rebase|reflog|remote"
+    "|reset|restore|rev-list|rev-parse|revert|rm|shortlog|show|stash|status|switch|tag|worktree|"
+)
+_LOOKUP_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class GitCall:
+    globals: Argv
+    """The options before the subcommand."""
+    words: Argv
+    """The subcommand and its arguments."""
+
+    @property
+    def subcommand(self) -> str:
+        return self.words[0].text if self.words else ""
+
+    @property
+    def arguments(self) -> Argv:
+        return self.words[1:]
+
+    @property
+    def folder(self) -> Word:
+        """Where `-C` moves to."""
+        steps = parse(self.globals, _GLOBAL_VALUED).values("-C")
+        return Word(os.path.join(".", *texts(steps)), all(step.plain for step in steps))
+
+    @property
+    def settings(self) -> list[str]:
+        return texts(parse(self.globals, _GLOBAL_VALUED).values("-c --config-env"))
+
+    @property
+    def altered(self) -> bool:
+        """Whether the options before the subcommand could make git run something else."""
+        return not all(
+            option in _GLOBAL_HARMLESS
+            or (option == "-c" and value and _HARMLESS_CONFIG.fullmatch(value.text))
+            or (option == "--version" and not self.words)
+            for option, value in parse(self.globals, _GLOBAL_VALUED).options
+        )
+
+
+def read_call(argv: Argv) -> GitCall:
+    words = tuple(parse(argv[1:], _GLOBAL_VALUED, leading=True).operands)
+    return GitCall(argv[1 : len(argv) - len(words)], words)
+
+
+def could_be_alias(call: GitCall) -> bool:
+    return not _COMMON.fullmatch(call.subcommand)
+
+
+def alias(call: GitCall, folders: Folders) -> str | None:
+    """What the subcommand stands for, by `-c` or by git's own settings."""
+    if not could_be_alias(call) or not re.fullmatch(r"[\w.-]+", call.subcommand):
+        return None
+    key = f"alias.{call.subcommand}".lower()
+    for setting in reversed(call.settings):
+        name, _, value = setting.partition("=")
+        if name.lower() == key:
+            return value
+    for folder in sorted(folder or "/" for folder in folders):
+        place = os.path.join(folder, call.folder.text)
+        try:
+            found = subprocess.run(
+                ["git", "-C", place if os.path.isdir(place) else "/", "config", "--get", key],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                env=child_environment(),
+                timeout=_LOOKUP_SECONDS,
+            )
+        except (OSError, subprocess.TimeoutExpired):
+            return '"$@"'
+        if found.returncode == 0:
+            return os.fsdecode(found.stdout).strip()
+    return None
+
+
+def scripts(call: GitCall) -> list[Word]:
+    """The commands that git is told to run."""
+    if call.subcommand in ("rebase", "difftool"):
+        return parse(call.arguments, "-x --exec --extcmd").values("-x --exec --extcmd")
+    found = parse(call.arguments, leading=True).operands
+    if (call.subcommand, *texts(found[:1])) in (("submodule", "foreach"), ("bisect", "run")):
+        rest = parse(found[1:], leading=True).operands
+        return [Word(" ".join(texts(rest)), all(word.known for word in rest))]
+    return []
+
+
+def amends(call: GitCall) -> bool:
+    return call.subcommand == "commit" and parse(call.arguments, _COMMIT_VALUED).has("--amend")
+
+
+def skips_hooks(call: GitCall) -> bool:
+    if any(setting.lower().startswith("core.hookspath") for setting in call.settings):
+        return True
+    if call.subcommand == "config":
+        found = parse(call.arguments)
+        given = [text.lower() for text in texts(found.operands)]
+        unsets = found.has("--unset --unset-all") or given[:1] == ["unset"]
+        return "core.hookspath" in (given if unsets else given[:-1])
+    if call.subcommand in ("commit", "am"):
+        return parse(call.arguments, _COMMIT_VALUED).has("-n --no-verify")
+    hooked = ("push", "merge", "pull", "rebase", "cherry-pick", "revert")
+    return call.subcommand in hooked and parse(call.arguments, "-m").has("--no-verify")
+
+
+def may_skip_hooks(call: GitCall) -> bool:
+    """Whether a variable stands where `--no-verify` could."""
+    found = parse(call.arguments, _COMMIT_VALUED)
+    unknown = any(not w.known for w in found.operands) or any("$" in o for o, _ in found.options)
+    return call.subcommand == "commit" and unknown

@@ -1,0 +1,63 @@
+"""The files on disk that a command's words reach, through globs and recursion."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from itertools import islice
+
+from delta_core.bash.file_effects import Tree
+from delta_core.bash.words import Argv, Word
+from delta_core.git.listing import walk
+
+MAX_MATCHES = 20_000
+# What is installed here is public, and is full of certificates and test keys.
+_INSTALLED = ("node_modules", "site-packages")
+
+
+def expand_globs(words: Sequence[Word], folder: str | None) -> Argv:
+    """The words after bash has expanded their globs."""
+    return tuple(match for word in words for match in _matches(word, folder))
+
+
+def _matches(word: Word, folder: str | None) -> list[Word]:
+    if word.search and folder:
+        return _found(word, os.path.join(folder, word.search[0]), word.search[1])
+    if word.pattern is None:
+        return [word]
+    # Older versions of bash let `.*` match `..`.
+    climbs = any(
+        p[:1] == "." != p[1:2] and fnmatchcase("..", p) for p in word.pattern.split("/")[:-1]
+    )
+    if climbs or (folder is None and not os.path.isabs(word.pattern)):
+        return [Word(word.text, known=False)]
+    found = sorted(islice(glob.iglob(word.pattern, root_dir=folder), MAX_MATCHES + 1))
+    if len(found) > MAX_MATCHES:
+        return [Word(word.text, known=False)]
+    return [Word(match) for match in found] or [Word(word.text)]
+
+
+def _found(word: Word, folder: str, name: str) -> list[Word]:
+    tree = Tree(include=(name,))
+    found = list(islice(_walk(folder, tree, folder), MAX_MATCHES + 1))
+    # `xargs` splits names at spaces and quotes, which could leave an option or another path.
+    odd = "[" in name or any(re.search(r"""[\s'"\\]""", path[len(folder) :]) for path in found)
+    return [word] if odd or len(found) > MAX_MATCHES else [Word(path) for path in found]
+
+
+def files_under(folder: str, tree: Tree, root: str) -> Iterator[str]:
+    return (path for path in _walk(folder, tree, root) if tree.links or not os.path.islink(path))
+
+
+def _walk(folder: str, tree: Tree, root: str) -> Iterator[str]:
+    def skipped(path: str, is_folder: bool) -> bool:
+        name = os.path.basename(path)
+        if name.startswith(".") and not tree.hidden:
+            return True
+        if is_folder:
+            return name in _INSTALLED or any(fnmatchcase(name, p) for p in tree.exclude_folders)
+        wanted = not tree.include or any(fnmatchcase(name, p) for p in tree.include)
+        return not wanted or any(fnmatchcase(name, p) for p in tree.exclude)
+
+    return walk(folder, root, skipped, ignored=tree.ignored, links=tree.links)

@@ -1,0 +1,124 @@
+"""Which commands send work where other people get it."""
+
+import re
+from collections.abc import Sequence
+
+from delta_core.bash import git
+from delta_core.bash.script import Command, program
+from delta_core.bash.words import Argv, Word, texts
+
+_CONTAINERS = ("push", "image push", "manifest push", "compose push")
+_PUBLISH = (
+    "npm", "pnpm", "bun", "deno", "jsr", "lerna", "changeset", "vsce", "ovsx", "cargo", "poetry",
+    "uv", "hatch", "flit", "pdm", "rye",
+)  # fmt: skip
+_SUBCOMMANDS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(_PUBLISH, ("publish",)),
+    **dict.fromkeys(("docker", "podman", "buildah", "nerdctl"), _CONTAINERS),
+    **dict.fromkeys(("gem", "helm", "nuget", "oras", "hg", "docker-compose"), ("push",)),
+    **dict.fromkeys(("dart", "flutter"), ("pub publish",)),
+    "git": ("push", "send-pack", "http-push", "send-email", "subtree push", "lfs push",
+            "svn dcommit"),
+    "gh": ("pr create", "pr new", "pr merge", "release create", "release new", "release upload",
+           "release edit", "release delete", "repo create", "repo sync", "gist create"),
+    "glab": ("mr create", "mr merge", "release create", "release upload"),
+    "hub": ("push", "pull-request", "release create"),
+    "jj": ("git push",),
+    "npm": ("publish", "pub", "publ", "publi", "publis", "unpublish"),
+    "yarn": ("publish", "npm publish"),
+    "twine": ("upload",),
+    "maturin": ("publish", "upload"),
+    "dotnet": ("nuget push",),
+    "mix": ("hex.publish",),
+    "pod": ("trunk push",),
+    "cabal": ("upload",),
+    "goreleaser": ("release",),
+}  # fmt: skip
+# These publish wherever the word stands among the arguments.
+_ANYWHERE = {
+    **dict.fromkeys(("mvn", "mvnw"), r"deploy(:.*)?|release:perform"),
+    **dict.fromkeys(("gradle", "gradlew"), r"(.*:)?publish(?!.*ToMavenLocal)\w*"),
+    "docker": r"--push(=true)?|.*\bpush=true.*|.*\btype=registry.*",
+    "yarn": r"publish",
+}
+_INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|php|deno|bun|g?awk")
+_STARTS_PROGRAMS = re.compile(r"system|subprocess|popen|spawn|exec", re.IGNORECASE)
+_RUNS_BACKTICKS = ("ruby", "perl", "php", "bun")
+
+
+def publishes(command: Command) -> bool:
+    # Wrappers are too many to list, so look for a publishing command at every word.
+    argv = command.argv
+    return any(_publishes(argv[start:], guess=False) for start in range(_starts(command)))
+
+
+def might_publish(command: Command) -> bool:
+    """Whether variables, substitutions or globs stand where they could make it publish."""
+    argv = command.argv
+    if not argv:
+        return False
+    if not program(argv):
+        return True
+    if not argv[0].known and "/" not in argv[0].text:
+        # A variable such as $PYTHON may not hold what its name says.
+        return any(
+            _publishes((Word(name), *argv[1:2]), guess=False) for name in _SUBCOMMANDS
+        ) or _publishes(argv, guess=True)
+    if argv[0].pattern is not None:
+        return any(Word("", pattern=program(argv)).could_be(name) for name in _SUBCOMMANDS)
+    return _publishes(argv, guess=True)
+
+
+def runs_code(command: Command, text: str) -> bool:
+    """Whether this is an interpreter, given code in `text` that starts other programs."""
+    name = program(command.argv)
+    starts = _STARTS_PROGRAMS.search(text) or (name in _RUNS_BACKTICKS and "`" in text)
+    return bool(_INTERPRETER.fullmatch(name) and starts)
+
+
+def loose_words(text: str) -> list[str]:
+    """The words of a text that can't be parsed, with quotes and punctuation gone."""
+    return re.findall(r"[\w.-]+", re.sub(r"""\\\n|['"\\]""", "", text).lower())
+
+
+def mentions_publishing(text: str) -> bool:
+    words = loose_words(text)
+    return any(
+        subcommand.split()[-1] in words[words.index(name) :]
+        for name in _SUBCOMMANDS.keys() & set(words)
+        for subcommand in _SUBCOMMANDS[name]
+    )
+
+
+def _starts(command: Command) -> int:
+    takes_text = program(command.argv) in ("echo", "printf", "grep", "rg", "man", "which", "git")
+    return 1 if takes_text or command.carrier else len(command.argv)
+
+
+def _publishes(argv: Argv, *, guess: bool) -> bool:
+    name = program(argv[:1])
+    if name.startswith("git-"):
+        name, argv = "git", (Word("git"), Word(name[4:]), *argv[1:])
+    if name in _ANYWHERE and any(re.fullmatch(_ANYWHERE[name], text) for text in texts(argv[1:])):
+        return True
+    if name not in _SUBCOMMANDS:
+        return False
+    rest = git.read_call(argv).words if name == "git" else argv[1:]
+    return any(_leads(rest, sub.split(), guess) for sub in _SUBCOMMANDS[name])
+
+
+def _leads(words: Sequence[Word], wanted: list[str], guess: bool) -> bool:
+    """Whether the operands start with `wanted`. A word after an option may be its value."""
+    after_option = False
+    for word in words:
+        if word.text.startswith(("-", "+")):
+            after_option = "=" not in word.text
+            continue
+        if word.text == wanted[0] or (guess and not after_option and word.could_be(wanted[0])):
+            wanted = wanted[1:] if word.known else []
+            if not wanted:
+                return True
+        elif not after_option:
+            return False
+        after_option = False
+    return False

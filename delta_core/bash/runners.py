@@ -1,0 +1,74 @@
+"""Programs that run what they are given: a script as text (`eval`), or a command (`uv run`)."""
+
+import re
+from collections.abc import Iterator
+
+from delta_core.bash.options import parse
+from delta_core.bash.script import program
+from delta_core.bash.words import UNKNOWN, Argv, Word, joined, texts
+
+_PYTHON = re.compile(r"py|python[\d.]*|pypy[\d.]*")
+_RUNNERS = (
+    "uv run", "uv tool run", "uvx", "poetry run", "pdm run", "hatch run", "pipenv run", "pipx run",
+    "conda run", "npx", "bunx", "npm exec", "pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx",
+    "bundle exec",
+)  # fmt: skip
+_RUNNER_VALUED = "-p -n --with --from --python --project --directory --package --extra --group"
+# What these print only sets variables and functions, like a virtualenv's `activate`.
+_SET_UP = re.compile(
+    r"\$\((ssh-agent(?=( -[sk])?\))|(py|rb|nod|j|go)env (virtualenv-)?init"
+    r"|(conda|mamba|micromamba) shell\S*"
+    r"|(\S*/)?brew shellenv|(fnm|opam|mise) (env|activate)|direnv export|poetry env activate)"
+    r"( [\w .=-]*)?\)"
+)
+# Variables, and settings of git, whose value is run as a command.
+_HELPER = re.compile(
+    r"((GIT_|GH_|MAN)?PAGER|(GIT_(SEQUENCE_)?|GH_)?EDITOR|VISUAL|GIT_SSH_COMMAND|GIT_EXTERNAL_DIFF"
+    r"|(?i:core\.(pager|editor|sshcommand|fsmonitor)|pager\.[\w-]+|sequence\.editor|diff\.external"
+    r"|\S+\.(helper|cmd|command|textconv|driver|clean|smudge|process)))=!?(?P<script>.+)",
+    re.DOTALL,
+)
+# These belong to a push, which must not count as chained to a change.
+_LOGS_IN = re.compile(r"(ssh|gh auth|store|cache|osxkeychain|manager)( [\w $~./=@:-]*)?")
+
+
+def helpers(settings: Argv) -> Iterator[str]:
+    """The scripts in words such as `GIT_PAGER=…` and `core.editor=…`."""
+    for match in filter(None, map(_HELPER.fullmatch, texts(settings))):
+        if not _LOGS_IN.fullmatch(match["script"]):
+            yield match["script"]
+
+
+def scripts(argv: Argv, stdin: Word | None) -> list[Word] | None:
+    """The scripts that a command is given as text."""
+    name, rest = program(argv), argv[1:]
+    if name == "eval" and len(rest) == 1 and _SET_UP.fullmatch(rest[0].text):
+        return None
+    if name == "eval":
+        return [joined(rest[1:] if texts(rest[:1]) == ["--"] else rest)]
+    if name == "watch":
+        return [joined(tuple(parse(rest, "-n --interval", leading=True).operands))]
+    if name == "trap":
+        return parse(rest, leading=True).operands[:1]
+    if name == "alias":
+        return [Word(f'{w.text.partition("=")[2]} "$@"', w.known) for w in rest if "=" in w.text]
+    if name == "delta-sessions" and "exec" in texts(rest):
+        return [stdin] if stdin else []
+    if name in ("source", ".") and rest and rest[0].text.startswith("/dev/"):
+        return [stdin if stdin and rest[0].text == "/dev/stdin" else UNKNOWN]
+    if name in ("su", "flock", "script", "npx"):
+        return parse(rest, "-c --command --call").values("-c --command --call") or None
+    return None
+
+
+def run_by(argv: Argv) -> Argv:
+    given = [program(argv), *texts(argv[1:])]
+    if _PYTHON.fullmatch(given[0]):
+        found = parse(argv[1:], "-m -c -W -X", leading=True)
+        module = found.values("-m")[:1]
+        at = next((i for i, w in enumerate(argv) if module and w.text.endswith(module[0].text)), 0)
+        return (*module, *argv[at + 1 :]) if module else ()
+    for runner in map(str.split, _RUNNERS):
+        if given[: len(runner)] == runner:
+            return tuple(parse(argv[len(runner) :], _RUNNER_VALUED, leading=True).operands)
+    return ()

@@ -1,0 +1,70 @@
+"""Which files `grep` and `rg` read."""
+
+from delta_core.bash.file_effects import Tree, Usage
+from delta_core.bash.options import Arguments, may_have, parse
+from delta_core.bash.words import Argv, Word, texts
+
+_SHARED = "-e -f -m -A -B -C --regexp --file --max-count --after-context --before-context --context"
+_GREP_VALUED = f"{_SHARED} -d -D --directories --include --exclude --exclude-dir --label"
+_RG_VALUED = (
+    f"{_SHARED} -g -t -T -r -j -M -E -d --glob --iglob --type --type-not --replace --threads "
+    "--max-columns --encoding --max-depth --max-filesize --sort --sortr --color --colors"
+)
+_RG_RUNS = "--pre --pre-glob --hostname-bin --search-zip -z"
+# The names of other file types are not their files' endings.
+_TYPES = {"py": "py", "python": "py", "js": "js", "ts": "ts", "go": "go", "rust": "rs", "md": "md"}
+
+
+def grep(words: Argv) -> Usage:
+    found = parse(words, _GREP_VALUED)
+    files, patterns = operands(found)
+    if not found.has("-r -R -d --recursive --dereference-recursive --directories"):
+        return Usage(True, reads=files + patterns)
+    tree = Tree(
+        links=found.has("-R --dereference-recursive"),
+        include=_values(found, "--include"),
+        exclude=_values(found, "--exclude"),
+        exclude_folders=_values(found, "--exclude-dir"),
+    )
+    # Given both, grep goes by their order, and reads the files that match neither.
+    if tree.include and tree.exclude:
+        tree = Tree(links=tree.links, exclude_folders=tree.exclude_folders)
+    return Usage(True, reads=(files or [Word(".")]) + patterns, tree=tree)
+
+
+def ripgrep(words: Argv) -> Usage:
+    found = parse(words, _RG_VALUED)
+    read_only = not may_have(words, _RG_RUNS, _RG_VALUED)
+    given = [option for option, _ in found.options]
+    if "--files" in given:
+        return Usage(read_only, lists=found.operands or [Word(".")])
+    files, patterns = operands(found)
+    globs = _values(found, "-g --glob --iglob")
+    include = tuple(glob.rpartition("/")[2] for glob in globs if not glob.startswith("!"))
+    exclude = tuple(glob[1:].removesuffix("/**") for glob in globs if glob.startswith("!"))
+    types = _values(found, "-t --type")
+    # A glob overrides the rules about hidden and ignored files.
+    everything = bool(include) or any(o.startswith(("-u", "--unr", "--no-ignore")) for o in given)
+    if not include and all(name in _TYPES for name in types):
+        include = tuple(f"*.{_TYPES[name]}*" for name in types)
+    tree = Tree(
+        hidden=everything or found.has("-. --hidden"),
+        ignored=everything,
+        links=found.has("-L --follow"),
+        include=() if "--iglob" in given or any("{" in g for g in include) else include,
+        exclude=() if include else exclude,
+        exclude_folders=() if include else exclude,
+    )
+    return Usage(read_only, reads=(files or [Word(".")]) + patterns, tree=tree)
+
+
+def operands(found: Arguments) -> tuple[list[Word], list[Word]]:
+    """The files to search, and the files that hold patterns."""
+    # A variable may hold several words, so it could name files as well as the pattern.
+    named = found.has("-e -f --regexp --file") or not all(w.known for w in found.operands[:1])
+    return found.operands[0 if named else 1 :], found.values("-f --file")
+
+
+def _values(found: Arguments, names: str) -> tuple[str, ...]:
+    values = [value for option, value in found.options if value and option in names.split()]
+    return tuple(texts(values)) if all(value.known for value in values) else ()

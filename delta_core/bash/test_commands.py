@@ -1,0 +1,86 @@
+"""Test runs among the agent's commands: whether they came last, and what they left out."""
+
+import re
+from collections.abc import Sequence
+from posixpath import basename
+
+from delta_core.schema.activity import Step
+
+# `simple_commands` already looks inside runners such as `uv run`, `npx` and `python -m`.
+_LAUNCHER = r"(?:(?:pnpm|yarn|bash|sh|php|python[\d.]*|coverage run)(?: --?\S+)* )?(?:\S*/)?"
+_TEST_RUN = re.compile(
+    _LAUNCHER + r"(?:pytest|py\.test|unittest|nose2|tox|nox|jest|vitest|mocha|ava|rspec|phpunit"
+    r"|pest|ctest|bats|prove|test|(?:run[-_]?)?tests?\.(?:sh|py)"
+    r"|(?:go|cargo|dotnet|swift|mix|deno|bun|dart|flutter|bazel|stack|cabal|sbt|rake|rails|hatch"
+    r"|playwright|composer|manage\.py|artisan|zig)(?: \S+)? (?:test|nextest)"
+    r"|(?:npm|pnpm|yarn|bun)(?: \S+)*? (?:t|test(?::\S+)?)|node --test"
+    r"|(?:make|just|task|mvnw?|gradlew?)(?: \S+)*? (?:\S*:)?(?:tests?|check|verify)(?:-\S+)?"
+    r")(?: |$)"
+)
+_LEAVES_OUT = re.compile(
+    r" (?:--deselect|--ignore(?:-glob)?|--?skip|--exclude(?:-group|-pattern|-regex|-tag)?"
+    r"|--test-?path-?ignore-?patterns|--test-skip-pattern|--invert|--grep-invert)(?:[ =]|$)"
+    r"| -[km][ =]?(?:[^-]* )?\(?not\b| --tag[ =]~| --filter[ =]\S*![~=]| -Dtest=\S*!",
+    re.IGNORECASE,
+)
+_SKIPS_ALL = re.compile(
+    r"(?:mvnw?) .*-D(?:skipTests|maven\.test\.skip)(?!=false)"
+    r"|gradlew? (?:.* )?(?:-x|--exclude-task) \S*[tT]est"
+)
+
+
+def deselects_tests(command: str) -> bool:
+    lines = _command_lines(command)
+    if "PYTEST_ADDOPTS=" in command and _LEAVES_OUT.search(re.sub("['\"=]", " ", command)):
+        return True
+    return any(
+        _SKIPS_ALL.match(line) or _LEAVES_OUT.search(_test_arguments(line)) for line in lines
+    )
+
+
+def mostly_waits(command: str) -> bool:
+    """Whether it runs tests or sleeps."""
+    return any(_is_test(line) or line.startswith("sleep ") for line in _command_lines(command))
+
+
+def tests_since_last_edit(steps: Sequence[Step]) -> str:
+    """A sentence for the reviewer. Steps are numbered from 1."""
+    backwards = range(len(steps), 0, -1)
+    runs = (n for n in backwards if any(map(_is_test, _command_lines(steps[n - 1].command))))
+    edits = [n for n, step in enumerate(steps, 1) if step.changed]
+    if (last := next(runs, None)) is None:
+        return "No tests ran: Delta recognises none of the steps as a test run."
+    code = steps[last - 1].exit_code
+    outcome = f"step {last}, {'no exit code' if code is None else f'exit code {code}'}"
+    if not edits:
+        return f"Tests ran ({outcome}), and no step changed files."
+    if last > edits[-1]:
+        return f"Tests ran after the last edit ({outcome})."
+    if last == edits[-1]:
+        return f"Tests ran in the same command that last changed files ({outcome})."
+    return (
+        f"No tests ran after the last edit (step {edits[-1]}). "
+        f"The last test run came before it ({outcome})."
+    )
+
+
+def _command_lines(command: str) -> list[str]:
+    """Each simple command, with its program's bare name."""
+    if not command:
+        return []
+    from delta_core.bash.commands import simple_commands  # loads the shell's grammar
+
+    return [
+        " ".join([basename(words[0]), *words[1:]])
+        for words in simple_commands(command)
+        if words and words[0] != "test"  # the shell's own, unlike scripts/test
+    ]
+
+
+def _is_test(line: str) -> bool:
+    return bool(_TEST_RUN.match(line)) and not _SKIPS_ALL.match(line)
+
+
+def _test_arguments(line: str) -> str:
+    match = _TEST_RUN.match(line)
+    return f" {line[match.end() :]}" if match else ""

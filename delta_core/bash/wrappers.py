@@ -1,0 +1,196 @@
+"""Finds the commands that other commands run: `env`, `xargs`, `bash -c`, `uv run` and the like."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from delta_core.bash import git, pipes, runners
+from delta_core.bash.folders import ANYWHERE
+from delta_core.bash.options import parse
+from delta_core.bash.script import (
+    ASSIGNMENT,
+    Command,
+    Folders,
+    is_harmless_setting,
+    is_system_program,
+    program,
+)
+from delta_core.bash.words import UNKNOWN, Argv, Word, joined, texts
+
+_SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish")
+_FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
+
+
+@dataclass(frozen=True)
+class Nested:
+    """Text that is run as a script."""
+
+    text: str
+    folders: Folders
+    implied: bool
+    stdin: Word | None = None
+    same_shell: bool = False
+
+
+@dataclass(frozen=True)
+class _Wrapper:
+    valued: str = ""
+    harmless: str | None = None
+    """The options with which it leaves the command as it is. None if it never does."""
+    operands: int = 0
+    """How many stand before the command."""
+
+
+_XARGS_VALUED = "-I -J -n -P -L -s -d -E -a --max-args --max-procs --delimiter --arg-file"
+_WRAPPERS = {
+    "env": _Wrapper("-u -C -S -P --unset --chdir --split-string", ""),
+    "command": _Wrapper(harmless="-p"),
+    "builtin": _Wrapper(harmless=""),
+    "time": _Wrapper("-o -f --output --format", "-p"),
+    "nice": _Wrapper("-n --adjustment", "-n --adjustment"),
+    "timeout": _Wrapper("-s -k --signal --kill-after", "-s -k --signal --kill-after", 1),
+    "stdbuf": _Wrapper("-i -o -e", "-i -o -e"),
+    "xargs": _Wrapper(_XARGS_VALUED, "-0 -r -t -I -n -P -L -d --null --no-run-if-empty"),
+    "sudo": _Wrapper("-u -g -h -p -C -D -R -T -U --user --group --chdir"),
+    "doas": _Wrapper("-u -C"),
+    "exec": _Wrapper("-a"),
+    "ionice": _Wrapper("-c -n"),
+    "caffeinate": _Wrapper("-t -w"),
+    "chroot": _Wrapper(operands=1),
+    "taskset": _Wrapper(operands=1),
+    **dict.fromkeys(("nohup", "setsid", "coproc", "busybox", "unbuffer", "!"), _Wrapper()),
+}
+Found = Iterator[Command | Nested]
+
+
+def unwrap(command: Command, stdin: Word | None) -> Found:
+    argv = command.argv
+    count = next((i for i, w in enumerate(argv) if not ASSIGNMENT.match(w.text)), len(argv))
+    if count:
+        altered = not all(map(is_harmless_setting, argv[:count]))
+        command = _inner(command, argv[count:], altered)
+    name = program(command.argv)
+    settings = command.argv if name == "export" else ()
+    settings = tuple(map(Word, git.read_call(command.argv).settings)) if name == "git" else settings
+    for helper in runners.helpers((*argv[:count], *settings)):
+        yield Nested(helper, command.folders, implied=True)
+    if name in _WRAPPERS:
+        yield from _wrapped(command, _WRAPPERS[name], stdin)
+    elif name in _SHELLS:
+        yield from _shell(command, stdin)
+    elif name == "git":
+        yield from _git(command, stdin)
+    elif name == "find":
+        yield from _find(command)
+    elif (script := runners.scripts(command.argv, stdin)) is not None:
+        yield replace(command, carrier=name not in ("alias", "trap"))
+        for text in script:
+            yield from _nested(command, text, same_shell=name == "eval")
+    elif inner := runners.run_by(command.argv):
+        yield replace(command, carrier=True)
+        yield from unwrap(Command(inner, command.folders, implied=True), stdin)
+    else:
+        yield command
+
+
+def _inner(command: Command, argv: Argv, altered: bool) -> Command:
+    prefix = command.written[: len(command.written) - len(argv)]
+    return replace(command, argv=argv, prefix=prefix, altered=command.altered or altered)
+
+
+def _nested(
+    command: Command, text: Word, stdin: Word | None = None, same_shell: bool = False
+) -> Found:
+    if not text.known:
+        yield Command((UNKNOWN,), command.folders)
+    yield Nested(text.text, command.folders, command.implied, stdin, same_shell)
+
+
+def _wrapped(command: Command, wrapper: _Wrapper, stdin: Word | None) -> Found:
+    name, found = program(command.argv), parse(command.argv[1:], wrapper.valued, leading=True)
+    argv = tuple(found.operands[wrapper.operands :])
+    if name == "env" and (lines := found.values("-S --split-string")):
+        yield replace(command, carrier=True)
+        yield from _nested(command, joined((*lines, *argv)), stdin)
+        return
+    if name == "env" and texts(argv[:1]) == ["-"]:
+        command, argv = replace(command, altered=True), argv[1:]
+    if not argv or (name == "command" and found.has("-v -V")):
+        yield command
+        return
+    harmless = (
+        wrapper.harmless is not None
+        and all(option in wrapper.harmless.split() for option, _ in found.options)
+        and all(word.plain for word in command.argv[: -len(argv)])
+        and is_system_program(command.argv[0])
+    )
+    inner = _inner(command, argv, not harmless)
+    if name in ("env", "sudo") and found.has("-C -D --chdir"):
+        inner = replace(inner, folders=ANYWHERE)
+    if name == "xargs":
+        marks = texts(found.values("-I -J --replace")) or ["{}"] * found.has("-i --replace")
+        items = stdin if stdin and stdin.search and not found.options[1:] else UNKNOWN
+        items = UNKNOWN if found.has("-d --delimiter -a --arg-file") else items
+        inner = replace(
+            inner, argv=pipes.filled(argv, marks[-1], items) if marks else (*argv, items)
+        )
+    yield from unwrap(inner, stdin)
+
+
+def _shell(command: Command, stdin: Word | None) -> Found:
+    rest = [Word("-" + w.text[1:]) if w.text[:1] == "+" else w for w in command.argv[1:]]
+    found = parse(rest, "-o -O --rcfile --init-file", leading=True)
+    first = found.operands[0] if found.operands else None
+    if found.has("-c") and first:
+        script = first
+    elif stdin and (not first or found.has("-s") or first.text in ("-", "/dev/stdin")):
+        script, stdin = stdin, None
+    else:
+        yield command
+        if first and (first.text.startswith("/dev/fd/") or not program((first,))):
+            yield Command((UNKNOWN,), command.folders)
+        return
+    # Other shells have syntax of their own, and other options load files or change the meaning.
+    ordinary = program(command.argv) in ("sh", "bash") and is_system_program(command.argv[0])
+    usual = all(option in ("-c", "-e", "-u", "-x", "-s") for option, _ in found.options)
+    if command.altered or not (ordinary and usual):
+        yield replace(command, carrier=True)
+    yield from _nested(command, script, stdin)
+
+
+def _find(command: Command) -> Found:
+    own: list[Word] = []
+    inner: list[Command] = []
+    words = iter(command.argv)
+    for word in words:
+        if word.text not in _FIND_RUNS:
+            own.append(word)
+            continue
+        argv: list[Word] = []
+        for part in words:
+            if part.text == ";" or (part.text == "+" and texts(argv[-1:]) == ["{}"]):
+                break
+            argv.append(part)
+        folders = ANYWHERE if word.text.endswith("dir") else command.folders
+        filled = pipes.filled(tuple(argv), "{}", pipes.found_by(own))
+        inner.append(replace(command, argv=filled, folders=folders))
+    yield replace(command, argv=tuple(own))
+    for started in inner:
+        yield from unwrap(started, None)
+
+
+def _git(command: Command, stdin: Word | None) -> Found:
+    call = git.read_call(command.argv)
+    alias = git.alias(call, command.folders)
+    scripts = git.scripts(call)
+    yield replace(command, carrier=alias is not None)
+    if alias is not None:
+        head = alias[1:] if alias.startswith("!") else f"git {_quoted(call.globals)} {alias}"
+        text = f"{head} {_quoted(call.arguments)}"
+        yield Nested(text, command.folders, implied=True, stdin=stdin)
+    for script in scripts:
+        yield from _nested(command, script)
+
+
+def _quoted(words: Argv) -> str:
+    return " ".join(shlex.quote(word.text) if word.known else '"$@"' for word in words)

@@ -1,0 +1,1 @@
+"""Works out who changed what, and undoes the agent's part."""

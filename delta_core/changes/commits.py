@@ -1,0 +1,119 @@
+"""Reads commits, and finds what they hold that a change's files do not show."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from delta_core.changes.merging import Conflict, carried
+from delta_core.git import file_names
+from delta_core.git.repository import Repository
+from delta_core.schema.changes import Commit, FileChange
+from delta_core.workspace import limits
+from delta_core.workspace.trees import SUBMODULE, Difference, Trees, differences
+from delta_core.workspace.workspace import Workspace
+
+_MERGE_MESSAGE = re.compile(r"Merge (branch|remote-tracking branch|tag|commit|[0-9a-f]{40})\b.*")
+
+
+class StoredCommit(Commit):
+    """A commit with its own edits, as two trees that hold only the paths that it changed."""
+
+    before: str
+    after: str
+    combined: str = ""
+    """For a merge: `before`, with both sides' lines where they conflict."""
+    automatic: bool = False
+    """A merge for which git wrote both the content and the message."""
+
+
+def read_commits(
+    trees: Trees, repository: Repository, ids: Sequence[str], *, copy: bool
+) -> list[StoredCommit]:
+    """With `copy`, their content goes into Delta's store and outlives them."""
+    if len(ids) > limits.MAX_COMMITS:
+        raise limits.oversized(limits.MAX_COMMITS, "commits")
+    if not ids:
+        return []
+    wanted = "\n".join([*ids, ""]).encode()
+    log = ("log", "-z", "--no-walk=unsorted", "--format=%P%n%B", "--stdin")
+    records = repository.git.run(*log, stdin=wanted).decode(errors="replace").split("\0")
+    edits = _edits(repository, wanted)
+    commits = []
+    for oid, record in zip(ids, records, strict=False):
+        parents, _, message = record.rstrip("\n").partition("\n")
+        merge = " " in parents
+        found = _resolutions(trees, repository, oid, parents.split()) if merge else edits[oid]
+        if copy:
+            sides = (side for d in found.values() for side in (d.old, d.new))
+            blobs = trees.store.read_all(s.oid for s in sides if s and s.mode != SUBMODULE)
+            for data in blobs.values():
+                trees.store.write(data)
+        commit = StoredCommit(
+            id=oid,
+            message=message,
+            paths=list(found),
+            before=trees.built({path: d.old for path, d in found.items()}),
+            after=trees.built({path: d.new for path, d in found.items()}),
+            automatic=merge and not found and bool(_MERGE_MESSAGE.fullmatch(message)),
+        )
+        if merge and found:
+            both = _resolutions(trees, repository, oid, parents.split(), "--union")
+            commit.combined = trees.patched(commit.after, {p: d.old for p, d in both.items()})
+        commits.append(commit)
+    return commits
+
+
+def _edits(repository: Repository, wanted: bytes) -> dict[str, dict[str, Difference]]:
+    options = ("-r", "-z", "--root", "--always", "--no-renames", "--ignore-submodules=none")
+    fields = iter(repository.git.run("diff-tree", *options, "--stdin", stdin=wanted).split(b"\0"))
+    edits: dict[str, dict[str, Difference]] = {}
+    current: dict[str, Difference] = {}
+    for field in fields:
+        if field.startswith(b":"):
+            current.update(differences(b"%s\0%s\0" % (field, next(fields))))
+        else:
+            current = edits[file_names.to_name(field)] = {}
+    return edits
+
+
+def _resolutions(
+    trees: Trees, repository: Repository, merge: str, parents: list[str], *options: str
+) -> dict[str, Difference]:
+    """Where a merge differs from what merging its parents gives."""
+    found = trees.compare(parents[0], merge)
+    expected = {path: difference.old for path, difference in found.items()}
+    for parent in parents[1:]:
+        base = repository.merge_base(parents[0], parent) or trees.store.empty_tree
+        for path, (old, new, _) in trees.compare(base, parent).items():
+            if path in expected:
+                with suppress(Conflict):
+                    expected[path] = carried(trees.store, old, new, expected[path], *options)
+    return {p: Difference(expected[p], d.new) for p, d in found.items() if expected[p] != d.new}
+
+
+def shown(commits: Sequence[StoredCommit]) -> list[Commit]:
+    return [Commit(id=c.id, message=c.message, paths=c.paths) for c in commits if not c.automatic]
+
+
+def transient(
+    workspace: Workspace, commits: Sequence[StoredCommit], files: Sequence[FileChange], base: str
+) -> list[FileChange]:
+    """Each committed edit that adds a line, a file or a deletion that `files` does not show."""
+    final = {file.path: file for file in files}
+    gone = {file.old_path or file.path for file in files if file.status in ("deleted", "renamed")}
+    leaf, found = workspace.trees.leaf, []
+    for commit in commits:
+        for file in workspace.differ.between(commit.combined or commit.before, commit.after)[0]:
+            paths = filter(None, (file.path, file.old_path))
+            file.earlier = all(leaf(base, path) == leaf(commit.after, path) for path in paths)
+            deleted = file.status == "deleted" and file.path in gone
+            if not (deleted or _shows(final.get(file.path), file)):
+                found.append(file)
+    return found
+
+
+def _shows(final: FileChange | None, committed: FileChange) -> bool:
+    if final is None or final.status == "deleted" or committed.status == "deleted":
+        return False
+    added = {line.text for line in final.lines("added")}
+    return all(line.text in added for line in committed.lines("added"))

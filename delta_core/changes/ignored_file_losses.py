@@ -1,0 +1,34 @@
+"""Notices when a command destroys ignored files, of which no snapshot has a copy."""
+
+import os
+
+from delta_core.base.secrets import is_secret_file
+from delta_core.changes.tracker_state import TrackerDetails
+from delta_core.git import file_names
+from delta_core.workspace import disk
+from delta_core.workspace.tool_folders import TOOL_FOLDERS
+from delta_core.workspace.workspace import Workspace
+
+
+def secret_stamps(workspace: Workspace, ignored: list[str]) -> dict[str, str]:
+    found = disk.statuses(workspace.root, filter(is_secret_file, ignored))
+    return {path: f"{status.st_size} {status.st_mtime_ns}" for path, status in found if status}
+
+
+def note_losses(
+    workspace: Workspace, details: TrackerDetails, ignored: list[str], last: str
+) -> None:
+    """Compares `details` with what is `ignored` after a step. `last` is the tree before it."""
+    unlisted = set(details.ignored).intersection(details.ignored_at_start).difference(ignored)
+    lost = {
+        path
+        for path in unlisted
+        if TOOL_FOLDERS.isdisjoint(path.split("/"))
+        if not os.path.lexists(file_names.on_disk(workspace.root, path))
+    }
+    stamps = secret_stamps(workspace, list(details.secret_files))
+    lost |= {path for path, was in details.secret_files.items() if stamps.get(path) != was}
+    if lost := {path for path in lost if not workspace.trees.entry(last, path.rstrip("/"))}:
+        details.notes.append(
+            f"Ignored by git, and overwritten or removed beyond undo: {file_names.listed(lost)}."
+        )

@@ -1,0 +1,60 @@
+"""A change, with the earlier unjudged commits that a publishing command would send along."""
+
+import asyncio
+import re
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
+
+from delta_core.bash.commands import simple_commands
+from delta_core.changes.commits import read_commits, shown, transient
+from delta_core.changes.ref_changes import live_tips, read_refs
+from delta_core.git.repository import Repository
+from delta_core.schema.changes import ChangeSet, ChangeSource
+from delta_core.workspace.workspace import Workspace
+
+_NAMES_NO_BRANCH = re.compile(r"[*$`]|\s(?:--(?:all\b|br|mi|tags|fol)|['\"]?\+?:['\"]?(?:\s|$))")
+_PUSH_SETTINGS = r"^(push\.default|remote\..*\.(push|mirror)|alias\..*)$"
+_PUSHES_MORE = re.compile(r"^push\.default matching|^remote\.|\bpush\b.* --(?:al|mi|ta)", re.M)
+
+
+class Outgoing:
+    def __init__(self, workspace: Workspace, source: ChangeSource, command: str) -> None:
+        self._workspace = workspace
+        self._source = source
+        self._command = command
+
+    async def change(self) -> ChangeSet:
+        return await asyncio.to_thread(self._widened, await self._source.change())
+
+    def checkout(self) -> AbstractAsyncContextManager[Path]:
+        return self._source.checkout()
+
+    def _widened(self, change: ChangeSet) -> ChangeSet:
+        workspace, repository = self._workspace, self._workspace.repository
+        if not repository:
+            return change
+        sent = self._sent(repository)
+        # No step books a stash or any other commit that is on no branch.
+        loose = repository.revisions(sent, live_tips(read_refs(repository), change.after))
+        unjudged = {*workspace.unreviewed_commits.ids(), *loose} - {
+            commit.id for commit in change.commits
+        }
+        ids = [oid for oid in sent if oid in unjudged]
+        commits = read_commits(workspace.trees, repository, ids, copy=False)
+        change.commits = shown(commits) + change.commits
+        change.transient = transient(workspace, commits, [], change.before.tree) + change.transient
+        if commits:
+            change.notes.append("The command would also publish commits that passed no review.")
+        return change
+
+    def _sent(self, repository: Repository) -> list[str]:
+        """The commits that the command may send and that no remote has, oldest first."""
+        words = {word for command in simple_commands(self._command) for word in command}
+        sources = {re.sub(r"^\+|^--[\w-]+=|:.*", "", word) for word in words} | {"HEAD"}
+        named = [name for name in sources if re.fullmatch(r"[^\s\0-][^\s\0]*", name)]
+        tips = list(filter(None, map(repository.resolve, named)))
+        settings = repository.git.text("config", "--get-regexp", _PUSH_SETTINGS, ok=(0, 1))
+        if _NAMES_NO_BRANCH.search(self._command) or _PUSHES_MORE.search(settings):
+            tips += ["--branches", "--tags"]
+        listing = ("rev-list", "--topo-order", "--reverse", *tips, "--not", "--remotes", "--")
+        return repository.git.text(*listing).split() if tips else []

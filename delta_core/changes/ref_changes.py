@@ -1,0 +1,197 @@
+"""Works out which new commits were made here, and what else happened to the repository."""
+
+import re
+from itertools import pairwise
+
+from delta_core.base.text import pluralize
+from delta_core.changes.stashes import STASH
+from delta_core.changes.tracker_state import Refs, TrackerDetails
+from delta_core.git import reflog
+from delta_core.git.repository import Repository
+from delta_core.schema.changes import Snapshot
+
+_REPLACES_COMMIT = re.compile(r"[^:]*\((amend|squash|fixup)\):")
+_WORTH_A_NOTE = re.compile(r"(pull|merge|reset)\b(?![^:]*\((pick|start)\))|rebase[^:]*\(finish\)")
+
+
+def read_refs(repository: Repository | None) -> Refs:
+    if not repository:
+        return Refs()
+    listing = repository.git.start("for-each-ref", "--format=%(refname) %(objectname)")
+    recent = reflog.rows(repository.git, "HEAD", reflog.RECENT)
+    rows = listing.output().decode(errors="replace").split("\n")[:-1]
+    tips = dict(row.split(" ") for row in rows)
+    return Refs(tips=tips, reflog=recent, merging=repository.merging, rebasing=repository.rebasing)
+
+
+def live_tips(refs: Refs, snapshot: Snapshot) -> list[str]:
+    # A stash or a note is a commit to git, but not to its users.
+    tips = [oid for ref, oid in refs.tips.items() if not ref.startswith((STASH, "refs/notes/"))]
+    return [*tips, *filter(None, (snapshot.head, refs.merging))]
+
+
+class Movement:
+    """What happened between two looks at the repository."""
+
+    def __init__(
+        self,
+        repository: Repository,
+        before: Snapshot,
+        after: Snapshot,
+        refs: Refs,
+        began_ns: int,
+        details: TrackerDetails,
+    ) -> None:
+        self.repository, self.before, self.after = repository, before, after
+        self.old, self.new = details.refs, refs
+        self._began = began_ns // 10**9
+        self._moves = self._new_moves()
+        own = {commit.id for commit in details.commits}
+        old_head, new_head = ([s.head] if s.head else [] for s in (before, after))
+        gained = repository.revisions(new_head, old_head)
+        lost = [oid for oid in repository.revisions(old_head, new_head) if oid not in own]
+        self.copies = copies = self._copies(own) if gained and (lost or self.old.rebasing) else {}
+        fresh = [oid for oid in self._made_here() if oid not in copies]
+        self._visited = {
+            move.commit
+            for folder in details.worktrees
+            for move in reflog.moves(repository.git.using(GIT_DIR=folder), "HEAD")
+        }
+        here = {*gained, *(move.commit for move in self._moves)}
+        self.elsewhere = (self._visited & set(fresh)) - here
+        """New commits that only another worktree has been at."""
+        self.made = [oid for oid in reversed(gained) if oid in details.elsewhere - own]
+        """The agent's new commits, oldest first."""
+        self.made += [oid for oid in fresh if oid not in self.elsewhere]
+        accounted = {*self.made, *own, *copies, *copies.values()}
+        self.arrived = [oid for oid in gained if oid not in accounted]
+        """Other people's commits that HEAD gained."""
+        self.dropped = [oid for oid in lost if oid not in accounted]
+        """Other people's commits that HEAD lost."""
+        self.rebased = len(copies.keys() & gained)
+        self.abandoned = self._abandoned()
+        """The subjects of commits that were made and then left on no branch, by id."""
+
+    @property
+    def switched(self) -> bool:
+        return self.before.branch != self.after.branch or not self.after.branch
+
+    def _new_moves(self) -> list[reflog.Move]:
+        if self.old.reflog == self.new.reflog:
+            return []
+        rows, known = reflog.rows(self.repository.git, "HEAD", reflog.MOST), self.old.reflog
+        ends = (n for n in range(len(rows)) if known and rows[n : n + len(known)] == known)
+        return [reflog.parsed(row) for row in rows[: next(ends, len(rows))]]
+
+    def _abandoned(self) -> dict[str, str]:
+        made = [move for move in self._moves if move.makes_commit]
+        live = live_tips(self.new, self.after)
+        gone = set(self.repository.revisions([move.commit for move in made], live))
+        # An amend or a rebase leaves a commit behind too, but makes another in its place.
+        replaced = {
+            old.commit for new, old in pairwise(self._moves) if _REPLACES_COMMIT.match(new.action)
+        }
+        kept = {move.subject for move in made if move.commit not in gone}
+        return {
+            move.commit: move.subject
+            for move in made
+            if move.commit in gone - replaced and move.subject not in kept
+            if not move.action.startswith(("rebase", "pull"))
+        }
+
+    def _made_here(self) -> list[str]:
+        """A new commit is the agent's unless there is evidence that it was fetched."""
+        known = live_tips(self.old, self.before)
+        fresh = self.repository.revisions(live_tips(self.new, self.after), known, "--reverse")
+        if not fresh:
+            return []
+        seen_made = {move.commit for move in self._moves if move.makes_commit}
+        fetched, pushed, offered = self._transfers()
+        foreign = set(self.repository.revisions(fetched, known))
+        # A fetch from a path or URL could bring the agent's own work, made in another clone.
+        foreign.update(self.repository.revisions(offered, known, f"--min-age={self._began}"))
+        # What a push sent, and no earlier fetch brought, was made here even if it came back.
+        for tip, earlier in pushed:
+            foreign -= set(self.repository.revisions([tip], known + earlier))
+        return [oid for oid in fresh if oid in seen_made or oid not in foreign]
+
+    def _transfers(self) -> tuple[list[str], list[tuple[str, list[str]]], list[str]]:
+        """Tips from remotes; tips pushed, with what had been fetched; tips from elsewhere."""
+        fetched: list[str] = []
+        pushed: list[str] = []
+        for ref, oid in self.new.tips.items():
+            if ref.startswith("refs/remotes/") and oid != self.old.tips.get(ref):
+                for move in reflog.moves(self.repository.git, ref):
+                    if move.action.startswith(("fetch", "pull")):
+                        fetched.append(move.commit)
+                    elif move.action == "update by push":
+                        pushed.append(move.commit)
+        sent = [
+            (tip, [oid for oid in fetched if self.repository.merge_base(tip, oid) != tip])
+            for tip in pushed
+        ]
+        return fetched, sent, self._fetch_heads()
+
+    def _fetch_heads(self) -> list[str]:
+        try:
+            rows = (self.repository.git_dir / "FETCH_HEAD").read_text(errors="replace").split("\n")
+        except OSError:
+            return []
+        return [row.split()[0] for row in rows if re.match(r"\w{40,}\t", row) and row[-2:] != " ."]
+
+    def _copies(self, own: set[str]) -> dict[str, str]:
+        """Other people's commits that a rebase made again: the same patch, author and message."""
+        # A rebase that stopped at a conflict makes the rest of its copies in a later step.
+        start = self.old.rebasing or self.before.head or ""
+        lost = set(self.repository.revisions([start], [self.after.head or ""])) - own
+        both = f"{start}...{self.after.head}"
+        command = ("log", "-z", "--cherry-mark", "--format=%m%H %ae %at %B", both, "--")
+        records = self.repository.git.text(*command, ok=(0, 128)).split("\0")
+        twins = dict(record[1:].split(" ", 1) for record in records if record.startswith("="))
+        originals = {twins.pop(oid): oid for oid in lost if oid in twins}
+        return {oid: originals[about] for oid, about in twins.items() if about in originals}
+
+    def notes(self) -> list[str]:
+        notes = []
+        if self.before.branch != self.after.branch:
+            notes.append(f"Switched from {_place(self.before)} to {_place(self.after)}.")
+        stashed = self.old.tips.get(STASH) != self.new.tips.get(STASH)
+        if stashed:
+            notes.append("The stash changed: work was stashed, applied or dropped.")
+        actions = (move.action for move in reversed(self._moves))
+        notes += [f"Git recorded: {action}" for action in actions if _is_notable(action)]
+        if self.arrived:
+            count = pluralize(len(self.arrived), "commit")
+            notes.append(f"HEAD gained {count} by others, left out of this change.")
+        if self.rebased:
+            notes.append(
+                f"History was rewritten: {pluralize(self.rebased, 'earlier commit')} rebased."
+            )
+        if self.dropped and not self.switched:
+            count = pluralize(len(self.dropped), "earlier commit")
+            notes.append(f"History was rewritten: {self.after.branch} lost {count}.")
+        return notes + self._other_refs()
+
+    def _other_refs(self) -> list[str]:
+        notes = []
+        for prefix, kind in (("refs/heads/", "branch"), ("refs/tags/", "tag")):
+            for ref, oid in self.old.tips.items():
+                name = ref.removeprefix(prefix)
+                if name == ref or self.new.tips.get(ref) in (oid, *self._visited):
+                    continue
+                if ref not in self.new.tips:
+                    notes.append(f"The {kind} {name} was deleted. It was at {oid[:10]}.")
+                elif name != self.after.branch and self.new.tips[ref] not in self.made:
+                    notes.append(f"The {kind} {name} was moved. It was at {oid[:10]}.")
+        return notes
+
+
+def _is_notable(action: str) -> bool:
+    # Stashing and unstaging both reset to HEAD.
+    return bool(_WORTH_A_NOTE.match(action)) and action != "reset: moving to HEAD"
+
+
+def _place(snapshot: Snapshot) -> str:
+    if snapshot.branch:
+        return f"the branch {snapshot.branch}"
+    return f"a detached HEAD at {snapshot.head[:10]}" if snapshot.head else "no repository"

@@ -1,0 +1,176 @@
+"""The changes that `delta review` judges: the working tree's, the staged one and a branch's."""
+
+import asyncio
+import os
+import shutil
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from delta_core.base.storage import writing
+from delta_core.changes.commits import read_commits, shown, transient
+from delta_core.errors import UsageError
+from delta_core.git.repository import Repository
+from delta_core.schema.changes import ChangeSet, Snapshot
+from delta_core.workspace import tool_folders
+from delta_core.workspace.conversions import as_committed, tree_of
+from delta_core.workspace.trees import differences
+from delta_core.workspace.workspace import Workspace
+
+_MERGING = "A merge is in progress, so the change includes what it brings."
+
+
+class WorkingTree:
+    """The working files against HEAD. With no commit yet, every file is new."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    async def change(self) -> ChangeSet:
+        return await asyncio.to_thread(self._change)
+
+    @asynccontextmanager
+    async def checkout(self) -> AsyncIterator[Path]:
+        yield self._workspace.root
+
+    def _base(self) -> Snapshot:
+        repository = self._workspace.repository
+        return self._at(*(repository.position() if repository else (None, None)))
+
+    def _at(self, commit: str | None, branch: str | None = None) -> Snapshot:
+        tree = tree_of(self._workspace.trees, self._workspace.repository, commit)
+        return Snapshot(tree=tree, head=commit, branch=branch)
+
+    def _change(self) -> ChangeSet:
+        workspace = self._workspace
+        scan = workspace.scanner.scan()
+        tree, opened = as_committed(workspace.trees, workspace.scanner, scan)
+        before = self._base()
+        moved = [
+            f"The submodule {path} is at another commit. Its edits are shown from that commit."
+            for path in opened
+            if (recorded := workspace.trees.leaf(before.tree, path))
+            and (inner := workspace.scanner.nested(path).repository)
+            and inner.resolve("HEAD") != recorded.oid
+        ]
+        before.tree = workspace.trees.patched(before.tree, opened)
+        change = self._between(before, scan.snapshot.model_copy(update={"tree": tree}))
+        change.notes += moved + (tool_folders.noted(scan.generated) if change.files else [])
+        return change
+
+    def _between(self, before: Snapshot, after: Snapshot) -> ChangeSet:
+        files, notes = self._workspace.differ.between(before.tree, after.tree)
+        if files and (repository := self._workspace.repository) and repository.merging:
+            notes.append(_MERGING)
+        return ChangeSet(before=before, after=after, files=files, notes=notes)
+
+
+class Staged(WorkingTree):
+    """What `git commit` would record."""
+
+    def _change(self) -> ChangeSet:
+        return self._between(*self._sides())
+
+    def _sides(self) -> tuple[Snapshot, Snapshot]:
+        repository = _required(self._workspace, "--staged")
+        git = repository.git
+        if index := _hook_index(repository):
+            git = git.using(GIT_INDEX_FILE=index)
+        if git.run("ls-files", "--unmerged"):
+            raise UsageError("Some files have merge conflicts.", "Resolve and stage them first.")
+        before = self._base()
+        options = ("--cached", "-z", "--no-renames", "--ita-invisible-in-index")
+        staged = git.run("diff-index", *options, "--ignore-submodules=none", before.tree, "--")
+        edits = {path: difference.new for path, difference in differences(staged).items()}
+        tree = self._workspace.trees.patched(before.tree, edits)
+        return before, before.model_copy(update={"tree": tree})
+
+    @asynccontextmanager
+    async def checkout(self) -> AsyncIterator[Path]:
+        """A copy of the staged files. What checks write there is thrown away."""
+        with writing(Path(tempfile.gettempdir())):
+            scratch = Path(tempfile.mkdtemp(prefix="delta-staged-"))
+        try:
+            yield await asyncio.to_thread(self._copy, scratch)
+        finally:
+            await asyncio.to_thread(shutil.rmtree, scratch, ignore_errors=True)
+
+    def _copy(self, scratch: Path) -> Path:
+        root = self._workspace.root
+        folder = scratch.resolve() / (root.name or "project")
+        folder.mkdir()
+        git = self._workspace.store.reader.using(
+            "core.bare=false",
+            folder=folder,
+            GIT_WORK_TREE=folder,
+            GIT_INDEX_FILE=scratch / ".index",
+        )
+        git.run("read-tree", "--reset", "-u", self._sides()[1].tree)
+        # Checks need the project's installed tools, which are never staged.
+        for name in (".venv", "venv", "node_modules"):
+            if (root / name).is_dir() and not os.path.lexists(folder / name):
+                (folder / name).symlink_to(root / name)
+        return folder
+
+
+class Branch(WorkingTree):
+    """The commits and working files since HEAD left another branch."""
+
+    def __init__(self, workspace: Workspace, ref: str) -> None:
+        """Blocks. Use `open`."""
+        super().__init__(workspace)
+        self._repository = repository = _required(workspace, "--base")
+        tip = repository.resolve(ref)
+        if not tip:
+            raise UsageError(
+                f"There is no branch or commit called {ref}.",
+                "Check the name, or fetch it: in CI, check out with fetch-depth 0.",
+            )
+        fork = repository.merge_base(tip, "HEAD")
+        if not fork:
+            shallow = (repository.common_dir / "shallow").exists()
+            raise UsageError(
+                f"HEAD and {ref} share no commit{' in this shallow clone' if shallow else ''}.",
+                "Run `git fetch --unshallow`, or check out with fetch-depth 0."
+                if shallow
+                else "Name a branch that this one started from.",
+            )
+        self._tip, self._fork = tip, fork
+
+    @classmethod
+    async def open(cls, workspace: Workspace, ref: str) -> "Branch":
+        return await asyncio.to_thread(cls, workspace, ref)
+
+    async def tip(self) -> Snapshot:
+        return await asyncio.to_thread(self._at, self._tip)
+
+    def _base(self) -> Snapshot:
+        return self._at(self._fork)
+
+    def _change(self) -> ChangeSet:
+        change = super()._change()
+        ids = self._repository.revisions([change.after.head or "HEAD"], [self._tip], "--reverse")
+        commits = read_commits(self._workspace.trees, self._repository, ids, copy=False)
+        change.commits = shown(commits)
+        change.transient = transient(self._workspace, commits, change.files, change.before.tree)
+        return change
+
+
+def _required(workspace: Workspace, flag: str) -> Repository:
+    if not workspace.repository:
+        raise UsageError(
+            f"{flag} needs a git repository, and {workspace.root} is not in one.",
+            "Run it in a repository, or leave the flag out.",
+        )
+    return workspace.repository
+
+
+def _hook_index(repository: Repository) -> str | None:
+    """`git commit -a` and `git commit FILE` show a hook their own index."""
+    index, git_dir = os.environ.get("GIT_INDEX_FILE"), os.environ.get("GIT_DIR")
+    if not index or (git_dir and (repository.root / git_dir).resolve() != repository.git_dir):
+        return None
+    # Git runs hooks at the top of the repository, and the hook may have moved since.
+    file = repository.root / index
+    return str(file) if file.exists() else None

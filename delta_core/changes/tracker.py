@@ -1,0 +1,118 @@
+"""Follows one change of the agent's, step by step."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from pathlib import Path
+
+from delta_core.base.cancellation import run_uninterrupted
+from delta_core.changes.attribution import Attributor, Author
+from delta_core.changes.tracker_state import TrackerState
+from delta_core.schema.changes import ChangeSet
+from delta_core.workspace.limits import Oversized
+from delta_core.workspace.workspace import Workspace
+
+
+class Tracker:
+    """What changes during a step is the agent's. What changes between steps is the user's."""
+
+    def __init__(
+        self, workspace: Workspace, ledger: TrackerState, save: Callable[[TrackerState], None]
+    ) -> None:
+        self.ledger = ledger
+        self._workspace = workspace
+        self._save = save
+        self._books = Attributor(workspace)
+        self._lock = asyncio.Lock()
+        self._steps = 0
+        self._background = False
+
+    @classmethod
+    async def begin(cls, workspace: Workspace, save: Callable[[TrackerState], None]) -> "Tracker":
+        ledger = await asyncio.to_thread(Attributor(workspace).begin)
+        save(ledger)
+        return cls(workspace, ledger, save)
+
+    @property
+    def background(self) -> bool:
+        """Whether a job of the agent's may be writing between steps."""
+        return self._background
+
+    @background.setter
+    def background(self, running: bool) -> None:
+        self._background = running
+        # Only the next look clears the ledger's flag: the job may have written before it ended.
+        if running:
+            self._keep(self.ledger.model_copy(update={"background": True}))
+
+    def step(
+        self, writes: Sequence[str] = (), *, waiting: str = ""
+    ) -> AbstractAsyncContextManager[list[str]]:
+        """Wraps a changing call. On any exit, the list holds the paths that changed.
+
+        `waiting` is a command that takes long and writes little, so the user works on meanwhile.
+        """
+        return self._step("shared" if writes or waiting else "agent", writes, waiting)
+
+    @asynccontextmanager
+    async def _step(
+        self, author: Author, writes: Sequence[str] = (), command: str = ""
+    ) -> AsyncIterator[list[str]]:
+        start = await self._look(writes, entering=True)
+        touched: list[str] = []
+        try:
+            yield touched
+        finally:
+            await run_uninterrupted(self._leave(author, command, start, touched))
+
+    async def holds_work(self) -> bool:
+        """Whether the change is not empty, even if it is too large to describe."""
+        try:
+            return not (await self.change()).empty
+        except Oversized:
+            return True
+
+    async def change(self) -> ChangeSet:
+        """The agent's change up to now."""
+        return await asyncio.to_thread(self._books.describe, await self._look())
+
+    async def recorded(self) -> ChangeSet:
+        """The change as the ledger has it, whatever has happened to the files since."""
+        return await asyncio.to_thread(self._books.describe, self.ledger)
+
+    @asynccontextmanager
+    async def checkout(self) -> AsyncIterator[Path]:
+        async with self._step("shared"):
+            yield self._workspace.root
+
+    async def _look(self, writes: Sequence[str] = (), *, entering: bool = False) -> TrackerState:
+        async with self._lock:
+            ledger = await asyncio.to_thread(self._books.look, self.ledger, self._author(), writes)
+            self._settle(ledger, stepping=entering or self._steps > 0)
+            self._steps += entering
+            return self.ledger
+
+    async def _leave(
+        self, author: Author, command: str, start: TrackerState, touched: list[str]
+    ) -> None:
+        async with self._lock:
+            # If the look fails, the ledger still says "stepping", and the next one is uncertain.
+            self._steps -= 1
+            author = "agent" if self._steps else author
+            ledger = await asyncio.to_thread(self._books.look, self.ledger, author, (), command)
+            self._settle(ledger, stepping=self._steps > 0)
+        compare = self._workspace.trees.compare
+        touched += await asyncio.to_thread(compare, start.last.tree, ledger.last.tree)
+
+    def _author(self) -> Author:
+        if self._steps:
+            return "agent"
+        return "unknown" if self.ledger.stepping or self.ledger.background else "user"
+
+    def _settle(self, ledger: TrackerState, *, stepping: bool) -> None:
+        self._keep(ledger.model_copy(update={"stepping": stepping, "background": self._background}))
+
+    def _keep(self, ledger: TrackerState) -> None:
+        if ledger != self.ledger:
+            self._save(ledger)
+            self.ledger = ledger

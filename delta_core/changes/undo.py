@@ -1,0 +1,206 @@
+"""Reverts the agent's change to the working files, and nothing else."""
+
+import asyncio
+import os
+import stat
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from delta_core.base.record import Record
+from delta_core.base.secrets import is_secret_file
+from delta_core.base.storage import private_dir, project_dir, writing
+from delta_core.changes.attribution import Attributor
+from delta_core.changes.commits import shown
+from delta_core.changes.tracker_state import TrackerDetails, TrackerState
+from delta_core.errors import DeltaError
+from delta_core.git import file_names
+from delta_core.schema.changes import Commit
+from delta_core.workspace.disk import UNSTORED
+from delta_core.workspace.trees import LINK, PROGRAM, Difference, TreeEntry
+from delta_core.workspace.workspace import Workspace
+
+_MOST_NAMED = 50
+
+
+class UndoPlan(Record):
+    restore: list[str] = []
+    delete: list[str] = []
+    uncertain: list[str] = []
+    """Changed by the agent or the user. Reverted only on request."""
+    edited_since: list[str] = []
+    kept: list[str] = []
+    """Files that Delta cannot restore, or cannot safely delete, for lack of an earlier copy."""
+    commits: list[Commit] = []
+    ledger: TrackerState | None = None
+    """The ledger brought up to date, if it was saved in the middle of a step."""
+
+    @property
+    def empty(self) -> bool:
+        """There is no file to revert. `describe` may still have something to say."""
+        return not (self.restore or self.delete or self.uncertain)
+
+    def describe(self) -> str:
+        groups = {
+            "Restore": self.restore,
+            "Delete": self.delete,
+            "Changed by you or by the agent (Delta cannot tell)": self.uncertain,
+            "Left alone, because they were edited since": self.edited_since,
+            "Left alone, because Delta has no earlier copy": self.kept,
+            "Commits stay as they are": [f"{c.id[:10]} {c.subject}" for c in self.commits],
+        }
+        lines = ["No files to undo."] if self.empty else []
+        for title, items in groups.items():
+            if items:
+                lines += [f"{title}:", *(f"  {item}" for item in items[:_MOST_NAMED])]
+            if len(items) > _MOST_NAMED:
+                lines.append(f"  and {len(items) - _MOST_NAMED:,} more")
+        return "\n".join(lines)
+
+
+class Undone(NamedTuple):
+    paths: list[str]
+    copies: Path | None
+    """The folder that has what those files held, unless none of them existed."""
+
+
+async def preview(workspace: Workspace, ledger: TrackerState) -> UndoPlan:
+    return await asyncio.to_thread(_preview, workspace, ledger)
+
+
+async def apply(
+    workspace: Workspace, ledger: TrackerState, plan: UndoPlan, *, include_uncertain: bool
+) -> Undone:
+    """A path that has changed since the preview is left alone."""
+    paths = [*plan.restore, *plan.delete, *(plan.uncertain if include_uncertain else [])]
+    return await asyncio.to_thread(_apply, workspace, plan.ledger or ledger, paths)
+
+
+def _preview(workspace: Workspace, ledger: TrackerState) -> UndoPlan:
+    plan = UndoPlan()
+    if ledger.stepping:
+        ledger = plan.ledger = Attributor(workspace).look(ledger, "unknown")
+    details = TrackerDetails.of(workspace.store, ledger)
+    plan.commits = shown(details.commits)
+    found = workspace.trees.compare(ledger.base.tree, ledger.last.tree)
+    working = workspace.scanner.disk.entries(found)
+    for path, (old, new, _) in found.items():
+        if working.get(path) == old:
+            continue
+        if working.get(path) != new:
+            plan.edited_since.append(path)
+        elif _is_unstored(workspace, old or new) or (not old and path in details.undeletable):
+            plan.kept.append(path)
+        elif path in details.uncertain:
+            plan.uncertain.append(path)
+        else:
+            (plan.restore if old else plan.delete).append(path)
+    going = {*plan.delete, *plan.uncertain}
+    blocked = {path for path in plan.restore if not _obstacles(workspace.root, path) <= going}
+    plan.restore = [path for path in plan.restore if path not in blocked]
+    plan.edited_since += sorted(blocked)
+    return plan
+
+
+def _is_unstored(workspace: Workspace, entry: TreeEntry | None) -> bool:
+    return bool(entry and workspace.store.read(entry.oid).startswith(UNSTORED))
+
+
+def _obstacles(root: Path, path: str) -> set[str]:
+    """The files and links that stand where `path` needs a folder, or inside a folder at `path`."""
+    for folder in file_names.folders(path):
+        place = file_names.on_disk(root, folder[:-1])
+        if os.path.islink(place) or (os.path.exists(place) and not os.path.isdir(place)):
+            return {folder[:-1]}
+    place = file_names.on_disk(root, path)
+    if os.path.islink(place):
+        return set()
+    return {
+        file_names.to_name(os.fsencode(os.path.relpath(f"{folder}/{name}", root)))
+        for folder, folders, files in os.walk(place)
+        for name in files + [name for name in folders if os.path.islink(f"{folder}/{name}")]
+    }
+
+
+def _apply(workspace: Workspace, ledger: TrackerState, paths: list[str]) -> Undone:
+    found = workspace.trees.compare(ledger.base.tree, ledger.last.tree)
+    going = {path: found[path].new for path in found.keys() & paths}
+    copies = _copy(workspace, {path: new for path, new in going.items() if new and new.is_file})
+    reverted, failures = [], []
+    # Deletions go first: they make room where a file and a folder swapped places.
+    for path in sorted(going, key=lambda path: (bool(found[path].old), path)):
+        try:
+            if _revert(workspace, path, found[path]):
+                reverted.append(path)
+        except OSError as error:
+            failures.append(f"{path} ({error.strerror})")
+    if failures:
+        raise DeltaError(
+            f"Undo reverted {len(reverted):,} of the files, but not {file_names.listed(failures)}.",
+            "Fix that and undo again.",
+        )
+    return Undone(sorted(reverted), copies)
+
+
+def _copy(workspace: Workspace, files: dict[str, TreeEntry]) -> Path | None:
+    """What undo removes may be the only copy of something that the agent moved or unpacked."""
+    if not files:
+        return None
+    shelf = private_dir(project_dir(workspace.root) / "undone")
+    with writing(shelf):
+        folder = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=shelf))
+        for path, entry in files.items():
+            copy = Path(file_names.on_disk(folder, path))
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(workspace.store.read(entry.oid))
+    return folder
+
+
+def _revert(workspace: Workspace, path: str, difference: Difference) -> bool:
+    old, new, _ = difference
+    data = workspace.store.read(old.oid) if old else b""
+    if workspace.scanner.disk.entries([path]).get(path) != new or _obstacles(workspace.root, path):
+        return False
+    file = Path(file_names.on_disk(workspace.root, path))
+    if old:
+        _write(file, old.mode, data)
+        return True
+    file.unlink()
+    with suppress(OSError):
+        for folder in file.parents:
+            if workspace.work_dir.is_relative_to(folder):
+                break
+            folder.rmdir()
+    return True
+
+
+def _write(file: Path, mode: str, data: bytes) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    if not file.is_symlink():
+        for folder, _, _ in os.walk(file, topdown=False):
+            os.rmdir(folder)
+    temporary = file.with_name(f".delta-{os.urandom(6).hex()}.tmp")
+    try:
+        if mode == LINK:
+            os.symlink(data, temporary)
+        else:
+            _write_file(temporary, file, mode == PROGRAM, data)
+        os.replace(temporary, file)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def _write_file(temporary: Path, file: Path, executable: bool, data: bytes) -> None:
+    # Git records only the executable bit. The others come from the file that is there now.
+    fresh = 0o600 if is_secret_file(file) else 0o666
+    with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, fresh), "wb") as stream:
+        model = file if file.is_file() and not file.is_symlink() else temporary
+        bits = stat.S_IMODE(model.stat().st_mode) | stat.S_IRUSR
+        if executable != bool(bits & stat.S_IXUSR):
+            bits = bits | (bits & 0o444) >> 2 if executable else bits & ~0o111
+        os.fchmod(stream.fileno(), bits)
+        stream.write(data)
+        stream.flush()
+        os.fsync(stream.fileno())

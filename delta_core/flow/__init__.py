@@ -1,0 +1,1 @@
+"""The stages of a request. `pipeline` puts them in order."""

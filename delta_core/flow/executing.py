@@ -1,0 +1,71 @@
+"""Execution, and the readiness check when the agent stops."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from delta_core.base.text import truncate_middle
+from delta_core.events import Result
+from delta_core.flow.request import RequestContext
+from delta_core.prompts import prompt
+from delta_core.runtime.stop import needs_user
+from delta_core.runtime.work_review import request_text
+
+MAX_NUDGES = 3
+_STEPS_SHOWN = 40
+
+
+class Readiness(BaseModel):
+    reason: str = ""
+    state: Literal["ready", "unfinished", "needs_user"]
+
+
+async def execute(request: RequestContext, task: str) -> None:
+    """Returns when there is something to review, or when nudging has not helped."""
+    for _ in range(1 + MAX_NUDGES):
+        reply = await request.turn("execute", task, attempt=request.state.reviews + 1)
+        readiness = await _readiness(request, reply)
+        if readiness.state == "needs_user":
+            raise needs_user(*filter(None, [readiness.reason, _how_to_allow(request)]), text=reply)
+        if readiness.state == "ready" or request.gate.unanswered:
+            return
+        task = prompt("unfinished", reason=readiness.reason)
+
+
+async def _readiness(request: RequestContext, reply: str) -> Readiness:
+    steps = [
+        f"$ {truncate_middle(s.command, 300)} (exit {s.exit_code})"
+        if s.command
+        else f"edited {s.changed}"
+        for s in request.bench.memory.change.steps[-_STEPS_SHOWN:]
+    ]
+    text = prompt(
+        "readiness_input",
+        request=truncate_middle(request_text(request.bench), 20_000),
+        plan=request.state.plan or "(none)",
+        steps="\n".join(steps) or "(none)",
+        reply=truncate_middle(reply, 10_000) or "(none)",
+    )
+    fast = request.bench.settings.models.fast
+    return await request.ask_model("readiness", fast, text, Readiness) or Readiness(state="ready")
+
+
+async def has_work(request: RequestContext) -> bool:
+    pending = request.bench.pending
+    return pending.needs_review(await pending.change())
+
+
+def nothing_done(request: RequestContext) -> Result:
+    if hint := _how_to_allow(request):
+        return needs_user(hint, text=request.state.reply).result
+    return Result(status="answered", summary="Answered: nothing changed", text=request.state.reply)
+
+
+def _how_to_allow(request: RequestContext) -> str:
+    if not request.gate.unanswered:
+        return ""
+    title = request.gate.unanswered[0].title
+    return (
+        f"A call needed permission and there was nobody to ask ({title}). "
+        "Run this in a terminal, or pass --allow RULE, --permissions edits or -y."
+    )

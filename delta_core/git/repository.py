@@ -1,0 +1,108 @@
+"""The user's repository, which Delta only reads."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from delta_core.errors import UsageError
+from delta_core.git.runner import Git, GitError, Running
+
+
+def default_excludes() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git/ignore")
+
+
+@dataclass(frozen=True)
+class Repository:
+    root: Path
+    git_dir: Path
+    common_dir: Path
+    algorithm: str
+
+    @classmethod
+    def at(cls, root: Path) -> "Repository | None":
+        """The repository whose top folder is `root`, if there is one."""
+        if not os.path.exists(root / ".git"):
+            return None
+        git = Git(root).using(GIT_CEILING_DIRECTORIES=root.parent)
+        try:
+            found = git.run(
+                "rev-parse", "--absolute-git-dir", "--git-common-dir", "--show-object-format"
+            )
+        except GitError as error:
+            if "not a git repository" in error.complaint:
+                return None
+            raise UsageError(
+                f"Git cannot open {root}: {error.complaint}", "Make `git status` work there."
+            ) from error
+        # The root's own name may hold a newline.
+        lines = os.fsdecode(found).replace(str(root), "\0").split("\n")
+        git_dir, common_dir, algorithm = (line.replace("\0", str(root)) for line in lines[:3])
+        return cls(root, Path(git_dir), (root / common_dir).resolve(), algorithm)
+
+    @property
+    def git(self) -> Git:
+        # All pinned, so that no file that a command plants can lead git to other settings.
+        return Git(self.root).using(
+            GIT_DIR=self.git_dir, GIT_COMMON_DIR=self.common_dir, GIT_WORK_TREE=self.root
+        )
+
+    def exclude_files(self) -> list[Path]:
+        """The ignore rules that lie outside the tree, the weakest first."""
+        chosen = self.git.text("config", "--path", "core.excludesFile", ok=(0, 1))
+        return [self.root / (chosen or default_excludes()), self.common_dir / "info/exclude"]
+
+    @property
+    def merging(self) -> str:
+        """The commit that an unfinished merge brings in."""
+        return self._noted("MERGE_HEAD")
+
+    @property
+    def rebasing(self) -> str:
+        """The commit that an unfinished rebase set out from."""
+        return self._noted("rebase-merge/orig-head") or self._noted("rebase-apply/orig-head")
+
+    def _noted(self, name: str) -> str:
+        try:
+            found = re.match(rb"[0-9a-f]{40,}", (self.git_dir / name).read_bytes())
+        except OSError:
+            return ""
+        return found[0].decode() if found else ""
+
+    def other_worktrees(self) -> list[str]:
+        """Their git folders."""
+        folders = [self.common_dir, *sorted(self.common_dir.glob("worktrees/*"))]
+        return [str(folder) for folder in folders if folder != self.git_dir.resolve()]
+
+    def ask_position(self) -> Running:
+        return self.git.start("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--")
+
+    def position(self, asked: Running | None = None) -> tuple[str | None, str | None]:
+        """HEAD's commit and branch. Either may be missing."""
+        lines = (asked or self.ask_position()).output(ok=(0, 128)).decode(errors="replace").split()
+        if len(lines) < 2:
+            return None, self.git.text("symbolic-ref", "-q", "--short", "HEAD", ok=(0, 1)) or None
+        return lines[0], None if lines[1] == "HEAD" else lines[1].removeprefix("refs/heads/")
+
+    def resolve(self, name: str, kind: str = "commit") -> str | None:
+        arguments = ("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{{kind}}}")
+        return self.git.text(*arguments, ok=(0, 1, 128)) or None
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self.git.text("merge-base", one, other, ok=(0, 1, 128)) or None
+
+    def revisions(self, tips: list[str], without: list[str], *options: str) -> list[str]:
+        """`git rev-list`, children first. Commits that no longer exist are passed over."""
+        if not tips:
+            return []
+        wanted = "\n".join([*tips, *(f"^{oid}" for oid in without), ""]).encode()
+        arguments = ("rev-list", "--topo-order", "--ignore-missing", *options, "--stdin")
+        return self.git.text(*arguments, stdin=wanted).split()
+
+    def switches(self) -> dict[str, bool]:
+        """The `core.*` settings that make working files differ from what is committed."""
+        pattern = r"^core\.(autocrlf|filemode|symlinks|sparsecheckout)$"
+        rows = self.git.text("config", "--get-regexp", pattern, ok=(0, 1)).lower().splitlines()
+        pairs = (row.removeprefix("core.").partition(" ") for row in rows)
+        return {name: value not in ("false", "no", "off", "0") for name, _, value in pairs}

@@ -1,0 +1,1 @@
+"""Stores a conversation as a list of entries, and rebuilds its state from them."""

@@ -1,0 +1,108 @@
+"""Finding and reading a project's stored conversations."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from delta_core.errors import UsageError
+from delta_core.events import Event, Result, UserMessage
+from delta_core.journal import journal
+from delta_core.journal.entries import ChangeAdopted, StateEntry
+
+_SUMMARY_LINES = (b'"user_message"', b'"result"', b'"change_adopted"')
+
+
+@dataclass(frozen=True)
+class Summary:
+    id: str
+    title: str
+    started: float
+    updated: float
+    requests: int
+    status: str
+    """How the last request ended, or "unfinished"."""
+
+
+def conversations(root: Path) -> list[Summary]:
+    """Those that hold a request or took over a change, newest first."""
+    found = [summary for path in _paths(root) if (summary := _summarise(path))]
+    return sorted(found, key=lambda summary: summary.updated, reverse=True)
+
+
+def events(root: Path, conversation_id: str) -> list[Event]:
+    return _events(find(root, conversation_id))
+
+
+def all_events(root: Path) -> Iterator[list[Event]]:
+    """Those of each conversation, newest first."""
+    folder = journal.folder(root)
+    return (_events(folder / f"{summary.id}.jsonl") for summary in conversations(root))
+
+
+def find(root: Path, conversation_id: str) -> Path:
+    """A journal by its id, or by a start or end of the id that only it has."""
+    paths = _paths(root)
+    matches = [path for path in paths if path.stem == conversation_id] or [
+        path
+        for path in paths
+        if path.stem.startswith(conversation_id) or path.stem.endswith(conversation_id)
+    ]
+    if len(matches) != 1:
+        fault = "More than one conversation matches" if matches else "There is no conversation"
+        raise UsageError(
+            f"{fault} {conversation_id!r} in {root}.", "`delta log` lists this project's ids."
+        )
+    return matches[0]
+
+
+def latest(root: Path) -> Path:
+    newest: tuple[float, Path] | None = None
+    for path in _paths(root):
+        # Opening a conversation touches its file, so the time of a file only bounds its activity.
+        if newest and path.stat().st_mtime + 1 < newest[0]:
+            break
+        if (summary := _summarise(path)) and (not newest or summary.updated > newest[0]):
+            newest = (summary.updated, path)
+    if newest is None:
+        raise UsageError(f"There is no conversation in {root} yet.", "Start one with a request.")
+    return newest[1]
+
+
+def _events(path: Path) -> list[Event]:
+    return [entry for entry in journal.read(path).entries if not isinstance(entry, StateEntry)]
+
+
+def _paths(root: Path) -> list[Path]:
+    paths = journal.folder(root).glob("*.jsonl")
+    return sorted(paths, key=lambda path: path.stat().st_mtime, reverse=True)
+
+
+def _summarise(path: Path) -> Summary | None:
+    turns: list[UserMessage | Result] = []
+    adopted = ""
+    with suppress(UsageError):
+        for line in journal.lines(path):
+            if any(mark in line[:80] for mark in _SUMMARY_LINES):
+                entry = journal.parse(line)
+                if isinstance(entry, UserMessage | Result):
+                    turns.append(entry)
+                elif isinstance(entry, ChangeAdopted):
+                    adopted = f"Review of: {next(iter(entry.change.requests), 'a pending change')}"
+    requests = [turn for turn in turns if isinstance(turn, UserMessage) and not turn.steering]
+    if requests:
+        title, started = requests[0].text, requests[0].at
+    elif adopted:
+        # /review alone can take a change over, and undo and --continue must then find it here.
+        title, started = adopted, turns[0].at if turns else path.stat().st_mtime
+    else:
+        return None
+    last = turns[-1] if turns else None
+    return Summary(
+        id=path.stem,
+        title=" ".join(title.split())[:200],
+        started=started,
+        updated=last.at if last else started,
+        requests=len(requests),
+        status=last.status if isinstance(last, Result) else "unfinished",
+    )

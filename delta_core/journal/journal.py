@@ -1,0 +1,161 @@
+"""A conversation's append-only journal: a header, then one JSON entry a line."""
+
+import json
+import os
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from pydantic import TypeAdapter
+
+from delta_core.base.record import as_json
+from delta_core.base.secrets import redact
+from delta_core.base.storage import private_dir, project_dir, writing
+from delta_core.errors import UsageError
+from delta_core.journal.entries import JournalEntry
+
+VERSION = 1
+_BUFFER_BYTES = 1 << 18
+
+
+class InUse(UsageError):
+    """Another Delta is writing this conversation."""
+
+
+@dataclass
+class Contents:
+    entries: list[JournalEntry]
+    damaged: int
+    """Whole lines that could not be read. A torn last line is not counted."""
+
+
+def folder(root: Path) -> Path:
+    return private_dir(project_dir(root) / "conversations")
+
+
+def new_id() -> str:
+    return f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"
+
+
+def lines(path: Path) -> Iterator[bytes]:
+    """The lines after the header, once the header shows that this Delta can read them."""
+    try:
+        with path.open("rb", buffering=_BUFFER_BYTES) as file:
+            first = file.readline()
+            version = _version(first)
+            if version is None:
+                yield first
+            elif version > VERSION:
+                raise UsageError(
+                    f"Conversation {path.stem} was written by a newer Delta.",
+                    "Upgrade Delta to open it.",
+                )
+            yield from file
+    except OSError as error:
+        raise UsageError(
+            f"Cannot read {path}: {error.strerror}.", "Check its permissions."
+        ) from error
+
+
+def parse(line: bytes) -> JournalEntry | None:
+    with suppress(ValueError):
+        return _adapter().validate_json(line)
+    # Only the standard parser takes the lone surrogates that stand for bytes in a file name.
+    with suppress(ValueError, RecursionError):
+        return _adapter().validate_python(json.loads(line))
+    return None
+
+
+def read(path: Path) -> Contents:
+    entries: list[JournalEntry] = []
+    return Contents(entries, _scan(path, entries.append))
+
+
+class Journal:
+    """The one writer of a conversation. The lock goes with the process, even after a kill."""
+
+    def __init__(
+        self, path: Path, take: Callable[[JournalEntry], None] = lambda entry: None
+    ) -> None:
+        """`take` is handed each stored entry, so that a long journal is never held whole."""
+        self.path = path
+        self._lock = FileLock(path.with_suffix(".lock"), mode=0o600, thread_local=False)
+        with writing(path):
+            try:
+                self._lock.acquire(blocking=False)
+            except Timeout as error:
+                raise InUse(
+                    f"Conversation {path.stem} is open in another Delta.",
+                    "Use it there, or quit that one first.",
+                ) from error
+        try:
+            self.damaged = _scan(path, take) if path.exists() else 0
+            with writing(path):
+                self._file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
+                self._mend_end()
+        except BaseException:
+            self._lock.release()
+            raise
+
+    @property
+    def id(self) -> str:
+        return self.path.stem
+
+    def append(self, entry: JournalEntry) -> None:
+        with writing(self.path):
+            self._write(redact(as_json(entry)).encode() + b"\n")
+
+    def close(self) -> None:
+        if self._lock.is_locked:
+            os.close(self._file)
+            self._file = -1
+            self._lock.release()
+
+    def _write(self, data: bytes) -> None:
+        size = os.fstat(self._file).st_size
+        try:
+            while data:
+                data = data[os.write(self._file, data) :]
+        except OSError:
+            os.ftruncate(self._file, size)
+            raise
+
+    def _mend_end(self) -> None:
+        """Drops a torn last line, so that the next entry starts on a line of its own."""
+        size = os.fstat(self._file).st_size
+        if size and os.pread(self._file, 1, size - 1) != b"\n":
+            last = self.path.read_bytes().rpartition(b"\n")[2]
+            if parse(last) is None:
+                size -= len(last)
+                os.ftruncate(self._file, size)
+            else:
+                self._write(b"\n")
+        if not size:
+            self._write(json.dumps({"type": "journal", "version": VERSION}).encode() + b"\n")
+
+
+def _scan(path: Path, take: Callable[[JournalEntry], None]) -> int:
+    damaged = 0
+    for line in lines(path):
+        if (entry := parse(line)) is not None:
+            take(entry)
+        elif line.endswith(b"\n") and line.strip():
+            damaged += 1
+    return damaged
+
+
+def _version(header: bytes) -> int | None:
+    try:
+        return int(json.loads(header)["version"])
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
+        return None
+
+
+@cache
+def _adapter() -> TypeAdapter[JournalEntry]:
+    return TypeAdapter(JournalEntry)

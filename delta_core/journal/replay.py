@@ -1,0 +1,35 @@
+"""What is kept of a journal as it is read: the state, and the events that a front end shows."""
+
+from collections import defaultdict, deque
+
+from delta_core.events import BaseEvent, Event, Result, Reviewed
+from delta_core.journal.entries import JournalEntry
+from delta_core.journal.state import ConversationState
+
+_WHOLE_REVIEWS = 2
+"""Of each subject: the last, and the one that its scores are compared with."""
+
+
+class Replay:
+    def __init__(self, *, abridge: bool = False) -> None:
+        """Verdicts that passed are most of a long conversation. `abridge` lets the old ones go."""
+        self.memory = ConversationState()
+        self.events: list[Event] = []
+        self._abridge = abridge
+        self._whole: dict[str, deque[tuple[int, Reviewed]]] = defaultdict(deque)
+
+    def take(self, entry: JournalEntry) -> None:
+        self.memory.apply(entry)
+        if self._abridge and isinstance(entry, Reviewed):
+            self._make_room(entry)
+        elif self._abridge and isinstance(entry, Result):
+            entry = entry.abridged()
+        if isinstance(entry, BaseEvent):
+            self.events.append(entry)
+
+    def _make_room(self, latest: Reviewed) -> None:
+        whole = self._whole[latest.subject]
+        whole.append((len(self.events), latest))
+        if len(whole) > _WHOLE_REVIEWS:
+            place, oldest = whole.popleft()
+            self.events[place] = oldest.abridged()

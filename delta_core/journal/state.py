@@ -1,0 +1,176 @@
+"""A conversation's state, folded from its journal. Live and resumed ones share this one path."""
+
+from collections import deque
+from dataclasses import dataclass, field
+
+from delta_core import events
+from delta_core.base.text import truncate_middle
+from delta_core.changes.tracker_state import TrackerState
+from delta_core.journal import entries
+from delta_core.journal.entries import ChangeRecord, JournalEntry
+from delta_core.model.base import Message
+from delta_core.project import Standards
+from delta_core.schema.activity import Step
+from delta_core.schema.report import Report
+
+_RECENT_TURNS = 8
+_RECENT_COMMANDS = 20
+_TURN_LENGTH = 3000
+
+
+@dataclass
+class RequestState:
+    number: int = 0
+    text: str = ""
+    additions: list[str] = field(default_factory=list)
+    """What the user typed or answered while it ran."""
+    earlier: str = ""
+    """The conversation that led up to it."""
+    stage: events.StageStarted | None = None
+    reviews: int = 0
+    plan: str = ""
+    """Set once a plan has passed review."""
+    reply: str = ""
+    report: Report | None = None
+    """The last work review, or a plan review that did not pass."""
+    status: events.Status | None = None
+
+    @property
+    def whole(self) -> str:
+        return "\n\n".join([self.text, *self.additions])
+
+    @property
+    def executed(self) -> bool:
+        return self.stage is not None and self.stage.stage in ("readiness", "work-review")
+
+
+@dataclass(frozen=True)
+class EndedChange:
+    ledger: TrackerState
+    requests: list[str]
+    last_request: int
+
+
+class ConversationState:
+    def __init__(self) -> None:
+        self.request = RequestState()
+        self.change = ChangeRecord()
+        self.ended: list[EndedChange] = []
+        self.own_commits: set[str] = set()
+        self.recent_commands: deque[Step] = deque(maxlen=_RECENT_COMMANDS)
+        self.notes: list[str] = []
+        self.unread = False
+        """The notes hold a message from the user."""
+        self.usage = events.Usage()
+        """Of the running request."""
+        self.prefix = ""
+        self.messages: list[Message] = []
+        self._recent: deque[str] = deque(maxlen=_RECENT_TURNS)
+        self._running: Step | None = None
+        self._question: events.QuestionAsked | None = None
+
+    @property
+    def requests(self) -> list[str]:
+        """Everything that was asked for while the pending change was made."""
+        return [*self.change.requests, *filter(None, [self.request.whole])]
+
+    @property
+    def pinned(self) -> Standards | None:
+        return self.change.bar if self.change.ledger else None
+
+    def apply(self, entry: JournalEntry) -> None:
+        if isinstance(entry, events.BaseEvent):
+            self._apply_event(entry)
+        else:
+            self._apply_to_change(entry)
+            self._apply_to_agent(entry)
+
+    def _apply_event(self, event: events.Event) -> None:
+        match event.type:
+            case "user_message" if event.steering:
+                self.request.additions.append(f"Added later: {event.text}")
+                self.notes.append(f"The user has just written:\n{event.text}")
+                self.unread = True
+            case "user_message":
+                self._begin_request(event.text)
+            case "stage" if event.stage not in ("compact", "suggest"):
+                self.request.stage, self.request.status, self._running = event, None, None
+            case "message" if event.text and not event.thought:
+                self.request.reply = event.text
+            case "question_asked":
+                self._question = event
+            case "question_answered":
+                self._note_answer(event)
+            case "reviewed":
+                keep = event.subject == "work" or not event.report.passed
+                self.request.report = event.report if keep else None
+                self.request.reviews += event.subject == "work"
+            case "usage":
+                self.usage.add(event)
+            case "result":
+                self.request.status = event.status
+                said = "\n".join([event.text, *event.questions]).strip()
+                self._recent.append(
+                    f"Agent ({event.status}): {truncate_middle(said, _TURN_LENGTH)}"
+                )
+
+    def _begin_request(self, text: str) -> None:
+        if self.change.ledger:
+            self.change.requests = self.requests
+        number, earlier = self.request.number + 1, "\n\n".join(self._recent)
+        self.request = RequestState(number=number, text=text, earlier=earlier)
+        self._recent.append(f"User: {truncate_middle(text, _TURN_LENGTH)}")
+
+    def _note_answer(self, answer: events.QuestionAnswered) -> None:
+        question = self._question
+        if question and question.kind in ("escalation", "agent"):
+            picked = next((c.label for c in question.choices if c.id == answer.choice), "")
+            said = answer.text or picked
+            self.request.additions.append(f"Asked: {question.text}\nThe user answered: {said}")
+        elif answer.choice == "guide":
+            self.request.additions.append(f"Added later: {answer.text}")
+
+    def _apply_to_change(self, entry: entries.StateEntry) -> None:
+        match entry.type:
+            case "bar_pinned":
+                self.change.bar = entry.bar
+            case "ledger":
+                self.change.ledger = entry.ledger
+            case "step":
+                self._add_step(entry)
+            case "waived":
+                self.change.waivers[entry.rule_id] = entry.reason
+            case "change_adopted":
+                self.change = entry.change.model_copy(deep=True)
+            case "change_ended":
+                if entry.undoable and self.change.ledger:
+                    ended = EndedChange(self.change.ledger, self.requests, self.request.number)
+                    self.ended.append(ended)
+                self.own_commits.update(entry.commits)
+                self.change = ChangeRecord()
+            case "change_undone":
+                del self.ended[-1:]
+
+    def _add_step(self, entry: entries.StepTaken) -> None:
+        steps = self.change.steps
+        if steps and steps[-1] is self._running and not entry.running:
+            steps.pop()
+        steps.append(entry.step)
+        self._running = entry.step if entry.running else None
+        self.change.acted |= entry.acted
+        if entry.step.command and not entry.running:
+            self.recent_commands.append(entry.step)
+
+    def _apply_to_agent(self, entry: entries.StateEntry) -> None:
+        match entry.type:
+            case "plan_accepted":
+                self.request.plan = entry.yaml
+            case "note_left":
+                self.notes.append(entry.text)
+            case "notes_taken":
+                self.notes, self.unread = [], False
+            case "history_began":
+                self.prefix = entry.prefix
+                self.messages = [entry.opening] if entry.opening else []
+            case "history_grew":
+                self.messages.append(entry.message)

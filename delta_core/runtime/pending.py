@@ -1,0 +1,127 @@
+"""The change that has not passed review yet: its beginning, its end and its adoption."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+
+from delta_core.base.storage import writing
+from delta_core.changes.tracker import Tracker
+from delta_core.changes.tracker_state import TrackerState
+from delta_core.errors import UsageError
+from delta_core.journal.entries import (
+    ChangeAdopted,
+    ChangeEnded,
+    ChangeRecord,
+    StandardsPinned,
+    TrackerStateSaved,
+)
+from delta_core.journal.event_log import EventLog
+from delta_core.journal.journal import Journal
+from delta_core.journal.state import ConversationState
+from delta_core.project import Standards
+from delta_core.schema.changes import ChangeSet, Snapshot
+from delta_core.workspace.workspace import Workspace
+
+_MARK = ".pending"
+"""An empty file beside the journal, so that pending changes are found without reading any."""
+
+
+class PendingChange:
+    def __init__(
+        self, workspace: Workspace, channel: EventLog, has_jobs: Callable[[], bool]
+    ) -> None:
+        self._workspace = workspace
+        self._channel = channel
+        self._has_jobs = has_jobs
+        self._tracker: Tracker | None = None
+        self._mark = channel.journal.path.with_suffix(_MARK)
+
+    @property
+    def tracker(self) -> Tracker | None:
+        if self._tracker is None and (ledger := self._channel.memory.change.ledger):
+            self._tracker = Tracker(self._workspace, ledger, self._save)
+        self.note_jobs()
+        return self._tracker
+
+    def note_jobs(self) -> None:
+        if self._tracker:
+            self._tracker.background = self._has_jobs()
+
+    async def begin(self, bar: Standards) -> Tracker:
+        """Call before anything changes. Pins the bar and takes the first snapshot, once."""
+        if tracker := self.tracker:
+            return tracker
+        self._set_mark()
+        self._channel.record(StandardsPinned(bar=bar))
+        self._tracker = await Tracker.begin(self._workspace, self._save)
+        self.note_jobs()
+        return self._tracker
+
+    async def change(self) -> ChangeSet | None:
+        return await tracker.change() if (tracker := self.tracker) else None
+
+    def needs_review(self, change: ChangeSet | None) -> bool:
+        return change is not None and (not change.empty or self._channel.memory.change.acted)
+
+    def end(self, change: ChangeSet | None) -> None:
+        commits = [commit.id for commit in change.commits] if change else []
+        self._channel.record(
+            ChangeEnded(undoable=bool(change and not change.empty), commits=commits)
+        )
+        self._tracker = None
+        self._mark.unlink(missing_ok=True)
+
+    async def adopt(self) -> None:
+        """Takes over a change that a closed conversation left, so that it is still reviewed."""
+        for mark in sorted(self._mark.parent.glob(f"*{_MARK}"), reverse=True):
+            if mark != self._mark and (not (own := await self.change()) or own.empty):
+                # A journal that is in use, or too new to read, keeps its change.
+                with suppress(UsageError):
+                    await self._adopt(mark)
+
+    async def _adopt(self, mark: Path) -> None:
+        theirs, path = ConversationState(), mark.with_suffix(".jsonl")
+        with closing(await asyncio.to_thread(Journal, path, theirs.apply)) as journal:
+            if await self._is_outstanding(theirs.change, theirs.request.status == "rejected"):
+                self._set_mark()
+                # This conversation may have commands pending, though it has changed no file.
+                left, own = theirs.change, self._channel.memory.change
+                left.requests, left.waivers = [*own.requests, *theirs.requests], own.waivers
+                left.steps, left.acted = [*own.steps, *left.steps], own.acted or left.acted
+                self._channel.record(ChangeAdopted(change=left))
+                self._tracker = None
+                journal.append(ChangeEnded())
+                self._channel.warn(
+                    f"Conversation {journal.id} left a change that has not passed review. "
+                    "It is part of this conversation's next review."
+                )
+            mark.unlink(missing_ok=True)
+
+    async def _is_outstanding(self, change: ChangeRecord, rejected: bool) -> bool:
+        workspace = self._workspace
+        # The snapshots may have been deleted to reclaim their space.
+        if change.ledger is None or not workspace.store.has(change.ledger.details):
+            return False
+        left = await Tracker(workspace, change.ledger, lambda _: None).change()
+        if {commit.id for commit in left.commits} & set(await workspace.unpushed()):
+            return True
+        # Work that the user stopped after its review, or has since committed whole, is now theirs.
+        if rejected:
+            return False
+        if left.after.head in (None, change.ledger.base.head):
+            return bool(left.files)
+        committed = Snapshot(tree=left.after.head or "")
+        for file in left.files:
+            if await workspace.read(committed, file.path) != await workspace.read(
+                left.after, file.path
+            ):
+                return True
+        return False
+
+    def _set_mark(self) -> None:
+        with writing(self._mark):
+            self._mark.touch(0o600)
+
+    def _save(self, ledger: TrackerState) -> None:
+        self._channel.record(TrackerStateSaved(ledger=ledger))

@@ -1,0 +1,26 @@
+"""What a reviewer is told beside the change itself."""
+
+from delta_core.base.record import Record
+
+
+class Step(Record):
+    """One thing that the agent did, as Delta observed it."""
+
+    command: str = ""
+    """Empty for a call to an edit tool."""
+    exit_code: int | None = None
+    output: str = ""
+    """The end of the command's output."""
+    changed: list[str] = []
+    """The files that this step changed."""
+
+
+class AgentActivity(Record):
+    request: str
+    """All that the user asked for and answered while the change was made."""
+    plan: str = ""
+    steps: list[Step] = []
+    reply: str = ""
+    """The agent's own account, disputes included: a claim, not evidence."""
+    publishing: str = ""
+    """The command that waits for this review, if one does."""

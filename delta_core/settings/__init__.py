@@ -1,0 +1,158 @@
+"""What `config.yaml`, `.delta.yaml` and the flags can say. `config` loads and merges them."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import ConfigDict, Field, field_validator, model_validator
+
+from delta_core.base.record import Record
+
+PermissionMode = Literal["strict", "ask", "edits", "auto"]
+CHECK_KINDS = (
+    "run", "forbid_added", "forbid_code", "commit_subject", "forbid_paths", "when_changed",
+    "forbid_command",
+)  # fmt: skip
+
+
+class Strict(Record):
+    """A misspelt key is an error, and a key with nothing after it is as good as absent."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_blanks(cls, data: Any) -> Any:
+        return {k: v for k, v in data.items() if v is not None} if isinstance(data, dict) else data
+
+
+class Models(Strict):
+    agent: str = Field("claude-sonnet-5-6", min_length=1)
+    reviewer: str = Field("claude-sonnet-5-6", min_length=1)
+    fast: str = Field("claude-haiku-5-5", min_length=1)
+
+
+class Permissions(Strict):
+    mode: PermissionMode = "ask"
+    allow: list[str] = []
+    deny: list[str] = []
+
+
+class Check(Strict):
+    rule: str = Field(min_length=1)
+    """An id, or a phrase found in exactly one rule."""
+    run: str | None = Field(None, min_length=1)
+    forbid_added: str | None = Field(None, min_length=1)
+    forbid_code: str | None = Field(None, min_length=1)
+    language: str | None = None
+    commit_subject: str | None = Field(None, min_length=1)
+    forbid_paths: list[str] = []
+    when_changed: list[str] = []
+    require_changed: list[str] = []
+    forbid_command: str | None = Field(None, min_length=1)
+    files: list[str] = []
+    sufficient: bool = False
+    timeout: float = Field(600, gt=0)
+
+    @field_validator("forbid_paths", "when_changed", "require_changed", "files", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if sum(bool(getattr(self, kind)) for kind in CHECK_KINDS) != 1:
+            raise ValueError(f"Give each check exactly one of: {', '.join(CHECK_KINDS)}")
+        if bool(self.when_changed) != bool(self.require_changed):
+            raise ValueError("Use when_changed and require_changed together")
+        if bool(self.forbid_code) != bool(self.language):
+            raise ValueError("Use forbid_code and language together")
+        return self
+
+    @property
+    def kind(self) -> str:
+        return next(kind for kind in CHECK_KINDS if getattr(self, kind))
+
+
+class AgentCommand(Strict):
+    command: str = Field(min_length=1)
+    args: list[str] = []
+    env: dict[str, str] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_command(cls, data: Any) -> Any:
+        return {"command": data} if isinstance(data, str) else data
+
+
+class McpServer(Strict):
+    command: str | None = None
+    args: list[str] = []
+    env: dict[str, str] = {}
+    url: str | None = None
+    headers: dict[str, str] = {}
+    type: Literal["stdio", "http", "sse"] | None = None
+
+    @model_validator(mode="after")
+    def _one_transport(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("Give an MCP server either a command or a url")
+        return self
+
+
+class Price(Strict):
+    """US dollars per million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+    cache_read: float | None = Field(None, ge=0)
+    cache_write: float | None = Field(None, ge=0)
+
+
+class Sandbox(Strict):
+    enabled: bool = False
+    network: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_switch(cls, data: Any) -> Any:
+        return {"enabled": data} if isinstance(data, bool) else data
+
+
+class Settings(Strict):
+    version: Literal[1] = 1
+    models: Models = Field(default_factory=Models)
+    permissions: Permissions = Field(default_factory=Permissions)
+    checks: list[Check] = []
+    agents: dict[str, AgentCommand] = {}
+    mcp: dict[str, McpServer] = {}
+    sandbox: Sandbox = Field(default_factory=Sandbox)
+    prices: dict[str, Price] = {}
+    max_cost: float | None = Field(None, ge=0)
+    pause_cost: float = Field(5.0, gt=0)
+    plan_approval: bool = False
+    command_timeout: float = Field(120, gt=0)
+    context_window: int | None = Field(None, ge=1000)
+    notify: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """How a conversation is opened: the flags, which override every settings file."""
+
+    work_dir: Path = field(default_factory=Path.cwd)
+    agents_md: Path | None = None
+    model: str | None = None
+    agent_model: str | None = None
+    fast_model: str | None = None
+    agent: str | None = None
+    agent_command: str | None = None
+    permissions: PermissionMode | None = None
+    allow: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+    sandbox: bool = False
+    trust: bool = False
+    max_cost: float | None = None
+    resume: str | None = None
+    continue_last: bool = False
+    mcp: dict[str, McpServer] = field(default_factory=dict)

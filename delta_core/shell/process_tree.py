@@ -1,0 +1,139 @@
+"""Finds and ends all the processes that came from one that Delta started.
+
+A watchdog runs this file as a script if Delta dies, so it imports only the standard library.
+"""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+GRACE_SECONDS = 1.0
+"""Between asking a process to end and killing it."""
+HAS_PROC = os.path.exists("/proc/self/stat")
+
+
+class Process(NamedTuple):
+    pid: int
+    parent: int
+    session: int
+    started: float
+
+    def predates(self, moment: float, newest_pid: int) -> bool:
+        """Start times are coarse (from `ps`, up to a second early), so ids settle close cases."""
+        clearly = self.started < moment - (0 if HAS_PROC else 1)
+        return clearly or (self.started <= moment and self.pid <= newest_pid)
+
+
+class ProcessTree(NamedTuple):
+    """A session leader's session, their descendants, and daemons that inherited its mark."""
+
+    leader: int
+    mark: str
+    """The name of an environment variable."""
+    born: float
+
+    def members(self) -> list[Process]:
+        table = [p for p in processes() if p.started >= self.born - 1 and p.pid != os.getpid()]
+        reused = any(p.pid == self.leader and p.started > self.born + 5 for p in table)
+        found = {p.pid for p in table if p.session == self.leader and not reused}
+        found |= _marked(self.mark, (p.pid for p in table if p.pid not in found))
+        return with_descendants(found, table)
+
+
+def clock() -> float:
+    """Now, in the units and the precision of `Process.started`."""
+    if sys.platform == "linux" and HAS_PROC:
+        ticks = os.sysconf("SC_CLK_TCK")
+        return int(time.clock_gettime(time.CLOCK_BOOTTIME) * ticks) / ticks
+    return int(time.time())
+
+
+def newest_pid() -> int:
+    """The id that the system gave out last, or 0 where it doesn't tell."""
+    try:
+        with open("/proc/loadavg", "rb", buffering=0) as file:
+            return int(file.read(128).split()[-1]) if HAS_PROC else 0
+    except (OSError, ValueError, IndexError):
+        return 0
+
+
+def with_descendants(pids: set[int], table: list[Process]) -> list[Process]:
+    while children := {p.pid for p in table if p.parent in pids} - pids:
+        pids = pids | children
+    return [p for p in table if p.pid in pids]
+
+
+def end_all(find: Callable[[], list[Process]]) -> None:
+    """Looks again until nothing is left, since a process may fork while it is being ended."""
+    start = time.monotonic()
+    asked: set[int] = set()
+    while (left := find()) and (waited := time.monotonic() - start) < 3 * GRACE_SECONDS:
+        for process in left:
+            if waited > GRACE_SECONDS:
+                send(process.pid, signal.SIGKILL)
+            elif process.pid not in asked:
+                send(process.pid, signal.SIGTERM, signal.SIGCONT)
+                asked.add(process.pid)
+        time.sleep(min(0.002 + waited / 4, 0.05))
+
+
+def send(pid: int, *signals: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        for number in signals:
+            os.kill(pid, number)
+
+
+def processes() -> Iterator[Process]:
+    """Every live process. Zombies are left out."""
+    return _from_proc() if HAS_PROC else _from_ps()
+
+
+def _from_proc() -> Iterator[Process]:
+    ticks = os.sysconf("SC_CLK_TCK")
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        fields = _read(f"/proc/{name}/stat").rpartition(b")")[2].split()
+        if fields and fields[0] not in (b"Z", b"X"):
+            yield Process(int(name), int(fields[1]), int(fields[3]), int(fields[19]) / ticks)
+
+
+def _from_ps() -> Iterator[Process]:
+    for line in _ps("-o", "pid=", "-o", "ppid=", "-o", "stat=", "-o", "lstart="):
+        with contextlib.suppress(OSError, ValueError):
+            pid, parent, state, started = line.split(None, 3)
+            if not state.startswith("Z"):
+                when = time.mktime(time.strptime(started.strip()))
+                yield Process(int(pid), int(parent), os.getsid(int(pid)), when)
+
+
+def _marked(mark: str, pids: Iterable[int]) -> set[int]:
+    if HAS_PROC:
+        return {pid for pid in pids if f"{mark}=".encode() in _read(f"/proc/{pid}/environ")}
+    lines = _ps("-E" if sys.platform == "darwin" else "e", "-ww", "-o", "pid=", "-o", "command=")
+    return {int(line.split()[0]) for line in lines if f"{mark}=" in line} & set(pids)
+
+
+def _ps(*options: str) -> list[str]:
+    listing = subprocess.run(
+        ["/bin/ps", "-A", *options],
+        env={**os.environ, "LC_ALL": "C"},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+    )
+    return listing.stdout.decode(errors="replace").split("\n")
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.read()
+    except OSError:
+        return b""
+
+
+if __name__ == "__main__":
+    end_all(ProcessTree(int(sys.argv[1]), sys.argv[2], float(sys.argv[3])).members)

@@ -1,1 +1,0 @@
-"""The stages of the flow. `delta_core.pipeline` puts them in order."""

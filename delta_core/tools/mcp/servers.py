@@ -1,0 +1,127 @@
+"""The tools of the MCP servers in the settings."""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from delta_core.base.loading import load
+from delta_core.base.text import truncate_middle
+from delta_core.events import Emit, Notice
+from delta_core.schema.tool_calls import Action, Call, OnOutput, Outcome, Tool, ToolError
+from delta_core.settings import McpServer
+
+if TYPE_CHECKING:
+    from delta_core.tools.mcp.connection import Connection
+
+MAX_DESCRIPTION_CHARACTERS = 4000
+_LONGEST_NAME = 64
+_COMBINERS = ("oneOf", "anyOf", "allOf")
+
+
+class McpServers:
+    def __init__(self, servers: Mapping[str, McpServer], work_dir: Path, emit: Emit) -> None:
+        self._servers = servers
+        self._work_dir = work_dir
+        self._emit = emit
+        self._connections: list[Connection] = []
+        self._listing: asyncio.Task[list[Tool]] | None = None
+
+    async def tools(self) -> list[Tool]:
+        """Always the same tools in the same order, because they are part of the cached prefix."""
+        if not self._servers:
+            return []
+        self._listing = self._listing or asyncio.create_task(self._list())
+        # An interrupted request leaves the servers starting, for the next one.
+        return list(await asyncio.shield(self._listing))
+
+    async def close(self) -> None:
+        listing, self._listing = self._listing, None
+        if listing:
+            listing.cancel()
+            await asyncio.wait([listing])
+        connections, self._connections = self._connections, []
+        await asyncio.gather(*(connection.close() for connection in connections))
+
+    async def _list(self) -> list[Tool]:
+        await load("delta_core.tools.mcp.connection")
+        from delta_core.tools.mcp.connection import Connection
+
+        self._connections = [
+            Connection(name, self._servers[name], self._work_dir) for name in sorted(self._servers)
+        ]
+        listed = await asyncio.gather(*map(self._tools_of, self._connections))
+        return list({tool.name: tool for tools in listed for tool in tools}.values())
+
+    async def _tools_of(self, connection: Connection) -> list[Tool]:
+        try:
+            listed = await connection.list_tools()
+        except ToolError as error:
+            text = f"{error}\nDelta goes on without its tools. Check `mcp` in the settings."
+            self._emit(Notice(text=text, level="warning"))
+            await connection.close()
+            return []
+        return [
+            _McpTool(
+                connection=connection,
+                own_name=tool.name,
+                description=truncate_middle(
+                    tool.description or tool.name, MAX_DESCRIPTION_CHARACTERS
+                ),
+                input_schema=_acceptable(tool.input_schema),
+            )
+            for tool in sorted(listed, key=lambda tool: tool.name)
+        ]
+
+
+@dataclass(frozen=True)
+class _McpTool:
+    connection: Connection
+    own_name: str
+    description: str
+    input_schema: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        """The full name, or else a unique one that the API takes."""
+        plain = _plain(self._full_name)
+        if plain == self._full_name and len(plain) <= _LONGEST_NAME:
+            return plain
+        digest = hashlib.sha256(self._full_name.encode(errors="replace")).hexdigest()[:8]
+        return f"{plain[: _LONGEST_NAME - len(digest) - 1]}_{digest}"
+
+    @property
+    def _full_name(self) -> str:
+        return f"mcp__{self.connection.name}__{self.own_name}"
+
+    async def prepare(self, arguments: Mapping[str, Any]) -> Call:
+        async def run(_: OnOutput) -> Outcome:
+            return await self.connection.call(self.own_name, dict(arguments))
+
+        action = Action(
+            tool=_plain(self._full_name),  # Never shortened: permission rules match this.
+            kind="execute",
+            title=f"{self.connection.name}/{self.own_name}",
+            stdin=json.dumps(dict(arguments), ensure_ascii=False),
+        )
+        return Call(action, run)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
+
+
+def _acceptable(schema: dict[str, Any]) -> dict[str, Any]:
+    """The API wants a plain object at the top, and one bad tool would fail every request."""
+    plain = {key: value for key, value in schema.items() if key not in _COMBINERS}
+    plain = {"properties": {}, **plain, "type": "object"}
+    if combined := {key: schema[key] for key in _COMBINERS if key in schema}:
+        note = f"The arguments must also match: {json.dumps(combined)}"
+        plain["description"] = f"{schema.get('description', '')} {note}".strip()
+    return plain

@@ -1,0 +1,81 @@
+"""How an MCP server is reached: a child process, HTTP, or the older server-sent events."""
+
+import asyncio
+import os
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager
+from pathlib import Path
+from typing import TextIO
+
+import httpx2
+from mcp import StdioServerParameters, stdio_client
+from mcp.client import Transport
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import streamable_http_client
+
+from delta_core.base.secrets import child_environment, redact
+from delta_core.base.text import truncate_middle
+from delta_core.settings import McpServer
+from delta_core.tools.mcp.variables import expand_variables
+
+_KEPT_STDERR_BYTES = 1500
+_SHORTEST_SECRET = 8
+_CONNECT_SECONDS = 15
+
+
+class McpTransport:
+    def __init__(self, server: McpServer, work_dir: Path) -> None:
+        self._server = server
+        self._work_dir = work_dir
+        self._stderr = b""
+        self._secrets: dict[str, str] = {}
+
+    async def transport(self, stack: AsyncExitStack) -> Transport:
+        """What the transport needs stays open until `stack` closes."""
+        server, used = expand_variables(self._server)
+        self._secrets = {k: v for k, v in used.items() if len(v) >= _SHORTEST_SECRET}
+        if server.command:
+            program = StdioServerParameters(
+                command=server.command,
+                args=server.args,
+                env=child_environment() | server.env,
+                cwd=self._work_dir,
+            )
+            return stdio_client(program, errlog=stack.enter_context(self._captured_stderr()))
+        url, headers = server.url or "", server.headers
+        if server.type == "sse":
+            return sse_client(url, headers, timeout=_CONNECT_SECONDS)
+        timeout = httpx2.Timeout(_CONNECT_SECONDS, read=None)
+        http = await stack.enter_async_context(httpx2.AsyncClient(headers=headers, timeout=timeout))
+        return streamable_http_client(url, http_client=http)
+
+    def explained(self, cause: str) -> str:
+        """A failure with the end of the server's stderr, and no value taken from a variable."""
+        said = self._stderr.decode(errors="replace").strip()
+        text = f"{cause.rstrip('.')}." + (f" Its last output:\n{said}" if said else "")
+        for name, value in self._secrets.items():
+            text = text.replace(value, f"${{{name}}}")
+        return truncate_middle(redact(text), 2 * _KEPT_STDERR_BYTES)
+
+    @contextmanager
+    def _captured_stderr(self) -> Iterator[TextIO]:
+        """A pipe that is always drained, and whose end is kept."""
+        loop = asyncio.get_running_loop()
+        reading, writing = os.pipe()
+        os.set_blocking(reading, False)
+        self._stderr = b""
+
+        def drain() -> None:
+            try:
+                self._stderr = (self._stderr + os.read(reading, 65536))[-_KEPT_STDERR_BYTES:]
+            except BlockingIOError:
+                return
+
+        with open(writing, "w") as file:
+            loop.add_reader(reading, drain)
+            try:
+                yield file
+            finally:
+                loop.remove_reader(reading)
+                drain()
+                os.close(reading)

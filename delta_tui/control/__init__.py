@@ -1,0 +1,1 @@
+"""Runs the user's commands on a conversation. Nothing here imports a screen."""

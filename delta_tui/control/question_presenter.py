@@ -1,0 +1,160 @@
+"""Puts permission requests and questions to the user, through the request panel and the prompt."""
+
+from __future__ import annotations
+
+import asyncio
+import math
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from textual.content import Content
+
+from delta_core.base.text import escape_invisible
+from delta_tui.render import requests
+from delta_tui.render.lines import MUTED, styled
+from delta_tui.render.row import Row
+from delta_tui.terminal.clock import key_clock
+from delta_tui.widgets.choices import Option
+from delta_tui.widgets.prompt.hotkeys import PAUSE_IN_SENTENCE, Hotkeys
+from delta_tui.widgets.prompt.prompt import Prompt, PromptAnswer
+from delta_tui.widgets.request_panel import RequestPanel
+
+if TYPE_CHECKING:
+    from delta_core import events
+
+_LONGEST_NOTE = 140
+_MOST_OPTIONS_IN_A_ROW = 9
+_IN_OWN_WORDS = ("other", "guide")
+"""The choices that a typed sentence stands for."""
+
+
+class QuestionPresenter:
+    def __init__(self, panel: RequestPanel, prompt: Prompt, changed: Callable[[], None]) -> None:
+        self.hint = ""
+        """What the empty prompt should say. Set only while Delta waits for the user."""
+        self._panel, self._prompt, self._changed = panel, prompt, changed
+        self._turn = asyncio.Lock()
+
+    async def permit(
+        self, request: events.PermissionAsked, work_dir: Path
+    ) -> events.PermissionAnswered:
+        from delta_core.events import PermissionAnswered  # not needed for the first frame
+
+        rows = requests.permission_rows(request, work_dir)
+        options = [
+            Option("y", "yes, once", "once"),
+            Option("a", "always", "always"),
+            Option("n", "no", "reject"),
+            Option("r", "no, and say why", "explain"),
+        ]
+        rules = escape_invisible(", ".join(request.always))
+        note = styled(("always saves ", MUTED), (rules, "$secondary"))
+        if not rules:
+            note = styled(("always counts as once here: there is no narrow rule to save", MUTED))
+        elif len(rules) > _LONGEST_NOTE or "\n" in rules:
+            rows.append(Row.of(note, gap=True))
+            note = styled(("always saves the rules at the end of this request", MUTED))
+        reply = {"call_id": request.call_id}
+        async with self._showing(requests.permission_title(request), rows):
+            while (choice := (await self._pick(options, note))[0]) == "explain":
+                if (reason := await self._explain("Why not? The agent reads this.")) is not None:
+                    choice, reply["reason"] = "reject", reason
+                    break
+        return PermissionAnswered.model_validate({**reply, "choice": choice})
+
+    async def ask(self, question: events.QuestionAsked) -> events.QuestionAnswered:
+        from delta_core.events import QuestionAnswered  # not needed for the first frame
+
+        rows = requests.question_rows(question)
+        numbers = map(str, count(1))
+        options = [
+            Option(c.id[0] if c.id in ("yes", "no") else next(numbers), c.label, c.id)
+            for c in question.choices
+        ]
+        if len(options) > _MOST_OPTIONS_IN_A_ROW:
+            rows += [Row.of(option.label, prefix=f"{option.key:>3} ") for option in options]
+        async with self._showing(requests.question_title(question), rows):
+            if not options:
+                return QuestionAnswered(text=await self._read(question))
+            while True:
+                picked, typed = await self._pick(options)
+                choice = next(choice for choice in question.choices if choice.id == picked)
+                if typed or not choice.prompt:
+                    return QuestionAnswered(choice=picked, text=typed)
+                if (text := await self._explain(choice.prompt, choice.initial)) is not None:
+                    return QuestionAnswered(choice=picked, text=text)
+
+    def click(self, answer: str) -> None:
+        if (hotkeys := self._prompt.hotkeys) and not hotkeys.picked.done():
+            hotkeys.picked.set_result(answer)
+
+    def arm(self) -> None:
+        """Keys count from the moment that the request is really on screen."""
+        if hotkeys := self._prompt.hotkeys:
+            hotkeys.shown_at = math.inf
+            self._panel.when_drawn(hotkeys.mark_shown)
+
+    @asynccontextmanager
+    async def _showing(self, title: str, rows: Sequence[Row]) -> AsyncIterator[None]:
+        async with self._turn:
+            self._panel.open(title, rows)
+            try:
+                yield
+            finally:
+                self._panel.close()
+                self._wait("")
+
+    async def _pick(
+        self, options: Sequence[Option], note: Content | None = None
+    ) -> tuple[str, str]:
+        """The answer, and the sentence that gave it if one did."""
+        own_words = next((o.answer for o in options if o.answer in _IN_OWN_WORDS), None)
+        words = {
+            word.casefold(): option.answer
+            for option in reversed(options)
+            for word in (option.key, option.label, option.label.partition(",")[0])
+        }
+        if len(options) > _MOST_OPTIONS_IN_A_ROW:
+            options, note = [], styled(("Type a number, then Enter.", MUTED))
+        keys = {option.key: option.answer for option in options}
+        hotkeys = Hotkeys(self._prompt, self._prompt.echo, keys, words, own_words)
+        self._prompt.hotkeys = hotkeys
+        self._panel.offer(options, note)
+        self._wait(f"Press a key to answer, or type {'a reply' if own_words else 'a message'}")
+        self.arm()
+        try:
+            return await hotkeys.picked, hotkeys.typed
+        finally:
+            hotkeys.release()
+            self._prompt.hotkeys = None
+
+    async def _explain(self, label: str, initial: str = "") -> str | None:
+        """The text that a choice needs. None if the user goes back to the choices."""
+        lines = "^j new line, ^g editor, " * ("\n" in initial)
+        self._panel.offer([], styled(f"{label}  ", (f"{lines}Enter sends, Esc goes back.", MUTED)))
+        self._wait(label)
+        return await self._prompt.read_answer(PromptAnswer(optional=True), initial)
+
+    async def _read(self, question: events.QuestionAsked) -> str:
+        first, last = question.number == 1, question.number >= question.total
+        if first:
+            await self._pause_in_typing()
+        self._panel.offer([], styled(("Type your answer, then Enter.", MUTED)))
+        self._wait("Your answer")
+        answer = PromptAnswer(followed=not last, since=key_clock() if first else -math.inf)
+        return await self._prompt.read_answer(answer) or ""
+
+    async def _pause_in_typing(self) -> None:
+        """A sentence that is under way was not meant as the answer."""
+        self._panel.offer([], styled(("Finish your message first, or pause to answer.", MUTED)))
+        while self._prompt.draft:
+            if (left := self._prompt.last_typed + PAUSE_IN_SENTENCE - key_clock()) <= 0:
+                return
+            await asyncio.sleep(min(left, 0.1))
+
+    def _wait(self, hint: str) -> None:
+        self.hint = hint
+        self._changed()

@@ -1,0 +1,1 @@
+"""The terminal and the desktop, and every use of Textual's private API."""

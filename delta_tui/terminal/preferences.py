@@ -1,0 +1,44 @@
+"""What the app remembers between runs. Losing it is never worth an error."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from delta_core.base.secrets import redact
+from delta_core.base.storage import project_dir, read_state, state_dir, write_state
+from delta_core.errors import DeltaError
+
+MOST_PROMPTS = 500
+LONGEST_PROMPT = 20_000
+
+
+class ThemeFile:
+    def __init__(self) -> None:
+        # Found once, because the demo moves the state folder.
+        self._path = state_dir() / "app.json"
+
+    def read(self) -> str:
+        return str(_read(self._path).get("theme", ""))
+
+    def write(self, name: str) -> None:
+        with suppress(DeltaError):
+            write_state(self._path, {"theme": name})
+
+
+def saved_prompts(root: Path) -> list[str]:
+    prompts = _read(project_dir(root) / "prompts.json").get("prompts")
+    return [str(prompt) for prompt in prompts] if isinstance(prompts, list) else []
+
+
+def save_prompt(root: Path, text: str) -> None:
+    if len(text) <= LONGEST_PROMPT:
+        with suppress(DeltaError):
+            prompts = [*(old for old in saved_prompts(root) if old != text), redact(text)]
+            write_state(project_dir(root) / "prompts.json", {"prompts": prompts[-MOST_PROMPTS:]})
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return read_state(path)
+    except DeltaError:
+        return {}

@@ -1,0 +1,28 @@
+"""Lends the terminal to another program, such as the user's editor."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from textual.app import App, SuspendNotSupported
+
+from delta_core.errors import DeltaError
+from delta_tui.terminal.toast import toast
+
+T = TypeVar("T")
+
+
+async def hand_over(app: App[Any], program: Callable[[], T]) -> T | None:
+    """None if it failed, which the user is told. The agent works on meanwhile."""
+    try:
+        # Events keep arriving, and must not be drawn over the program.
+        with app.batch_update(), app.suspend():
+            # An exception inside would leave the app suspended.
+            (outcome,) = await asyncio.gather(asyncio.to_thread(program), return_exceptions=True)
+    except SuspendNotSupported:
+        outcome = DeltaError("This terminal can't be handed to an editor.")
+    app.refresh(layout=True)
+    if isinstance(outcome, BaseException):
+        toast(app, outcome)
+        return None
+    return outcome

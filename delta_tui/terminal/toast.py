@@ -1,0 +1,14 @@
+"""A passing message, for when the conversation is not on screen."""
+
+from typing import Any
+
+from textual.app import App
+
+from delta_core.base.text import escape_controls
+
+
+def toast(app: App[Any], message: str | BaseException) -> None:
+    if isinstance(message, str):
+        app.notify(escape_controls(message), timeout=3, markup=False)
+    else:
+        app.notify(escape_controls(str(message)), severity="error", markup=False)

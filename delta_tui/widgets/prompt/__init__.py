@@ -1,0 +1,1 @@
+"""The box where the user types, with its completions and history."""

@@ -1,0 +1,28 @@
+"""Earlier prompts, and the place that the arrow keys have reached among them."""
+
+from collections.abc import Iterable
+
+
+class PromptHistory:
+    def __init__(self) -> None:
+        self._prompts: list[str] = []
+        self._back = 0
+        self._unsent = ""
+
+    def load(self, older: Iterable[str]) -> None:
+        """Of two that are the same, the later stays."""
+        self._prompts = list(dict.fromkeys(reversed([*older, *self._prompts])))[::-1]
+        self._back = 0
+
+    def add(self, text: str) -> None:
+        self._prompts.append(text)
+        self.load(())
+
+    def step(self, back: int, draft: str) -> str | None:
+        """What to show in place of `draft`, or None past either end."""
+        if not 0 <= self._back + back <= len(self._prompts):
+            return None
+        if not self._back:
+            self._unsent = draft
+        self._back += back
+        return self._prompts[-self._back] if self._back else self._unsent

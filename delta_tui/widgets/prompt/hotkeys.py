@@ -1,0 +1,118 @@
+"""Tells a key that answers a request from one that is part of what the user is typing.
+
+A key answers only if it was pressed after the request was drawn, after a pause in the typing,
+and with no other key close behind it. Any other key goes into the draft, except an echo.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import math
+from collections.abc import Mapping
+from functools import partial
+
+from textual import events
+
+from delta_tui.terminal.clock import key_clock
+from delta_tui.widgets.prompt.message_box import MessageBox
+
+PAUSE_IN_SENTENCE = 0.8
+PAUSE_AFTER_STRAY_KEYS = 0.25
+HOLD = 0.2
+HOLD_FOR_ALWAYS = 0.35
+HOLD_IN_SENTENCE = 0.6
+ECHO_SECONDS = 1.0
+
+
+class Echo:
+    """Drops a key that was pressed again only because its request had not yet left the screen."""
+
+    def __init__(self, box: MessageBox) -> None:
+        self._box = box
+        self.expect(None)
+
+    def expect(self, key: str | None) -> None:
+        self._key, self._until = key, key_clock() + ECHO_SECONDS
+        self._dropped_at = -math.inf
+
+    def take(self, event: events.Key) -> bool:
+        if self._key is None or event.key == "enter":
+            return False
+        if event.character == self._key and event.time < self._until and not self._box.draft:
+            self._dropped_at = event.time
+            return True
+        if event.is_printable and event.time - self._dropped_at < HOLD_FOR_ALWAYS:
+            self._box.type_in(self._key, self._dropped_at)  # it began a word after all
+        self.expect(None)
+        return False
+
+
+class Hotkeys:
+    def __init__(
+        self,
+        box: MessageBox,
+        echo: Echo,
+        keys: Mapping[str, str],
+        words: Mapping[str, str],
+        otherwise: str | None = None,
+    ) -> None:
+        """`keys` answer by themselves, and `words` with Enter. Both map to the answer.
+
+        `otherwise` is the answer that any other text gives, and `typed` then holds that text.
+        """
+        self.typed = ""
+        self.picked: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        self.shown_at = math.inf
+        self._box, self._echo = box, echo
+        self._keys, self._words, self._otherwise = keys, words, otherwise
+        self._held: events.Key | None = None
+        self._hold = 0.0
+
+    def take(self, event: events.Key) -> bool:
+        """True if the key is kept out of the draft."""
+        if held := self._held:
+            if event.key in ("enter", held.key) and not self._in_sentence():
+                self._pick(held)
+                return True
+            if event.time - held.time >= self._hold:
+                self._pick(held)
+            self.release()
+        elif event.character in self._keys and self._deliberate(event):
+            # "Always" outlasts the request, and many sentences start with its letter.
+            hold = HOLD_FOR_ALWAYS if event.character == "a" else HOLD
+            self._held, self._hold = event, HOLD_IN_SENTENCE if self._in_sentence() else hold
+            self._box.after_input(self._hold, partial(self._pick, event))
+            return True
+        return False
+
+    def take_word(self, text: str) -> bool:
+        word = text.casefold()
+        answer = self._words.get(word, self._otherwise)
+        if answer is None or self._box.draft_begun < self.shown_at or self.picked.done():
+            return False
+        self.typed = "" if word in self._words else text
+        self.picked.set_result(answer)
+        return True
+
+    def mark_shown(self) -> None:
+        self.shown_at = min(self.shown_at, key_clock())
+
+    def release(self) -> None:
+        """A key that is still held was typing after all."""
+        if held := self._held:
+            self._held = None
+            self._box.type_in(held.character or "", held.time)
+
+    def _deliberate(self, event: events.Key) -> bool:
+        pause = PAUSE_IN_SENTENCE if self._in_sentence() else PAUSE_AFTER_STRAY_KEYS
+        paused = not self._box.draft or event.time - self._box.last_typed >= pause
+        return paused and event.time >= self.shown_at and not self.picked.done()
+
+    def _in_sentence(self) -> bool:
+        return not set(self._box.draft) <= set(self._keys)
+
+    def _pick(self, event: events.Key) -> None:
+        if self._held is event and not self.picked.done():
+            self._held = None
+            self._echo.expect(event.character)
+            self.picked.set_result(self._keys[event.character or ""])

@@ -1,0 +1,137 @@
+"""A text box where Enter sends, unless it is part of a paste."""
+
+from __future__ import annotations
+
+import asyncio
+import math
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import partial
+
+from textual import events
+from textual.geometry import Size
+from textual.widgets import TextArea
+
+from delta_core.base.text import escape_controls
+
+BURST_SECONDS = 0.03
+"""Keys this close together come from a paste in a terminal that doesn't bracket them."""
+_SHARE_OF_SCREEN = 0.25
+
+
+class MessageBox(TextArea):
+    def __init__(self) -> None:
+        super().__init__(highlight_cursor_line=False)
+        self.cursor_blink = False  # a blink would wake an idle app twice a second
+        self.last_typed = self.draft_begun = self._last_key = -math.inf
+        self._unwritten: list[str] = []
+        self._enter: events.Key | None = None
+        self._pasting = False
+
+    @abstractmethod
+    def entered(self, at: float) -> None:
+        """The user pressed Enter, and meant it."""
+
+    @abstractmethod
+    def intercept(self, event: events.Key) -> bool:
+        """Sees each key that isn't part of a paste first. True if that used it up."""
+
+    @property
+    def draft(self) -> str:
+        self._write()
+        return self.text
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        most = max(int(viewport.height * _SHARE_OF_SCREEN), 1)
+        return min(super().get_content_height(container, viewport, width), most)
+
+    def set_draft(self, text: str) -> None:
+        self._unwritten.clear()
+        self.replace(escape_controls(text), (0, 0), self.document.end)
+        self.move_cursor(self.document.end)
+
+    def type_in(self, text: str, at: float) -> None:
+        """Waits behind the keys that are already queued, so that a burst is one edit."""
+        if not self._unwritten:
+            self.call_later(self._write)
+            if not self.text:
+                self.draft_begun = at
+        self._unwritten.append(text)
+        self.last_typed = at
+
+    def after_input(self, seconds: float, callback: Callable[[], None]) -> None:
+        """Calls back after a delay, by the route that keys take, so that it overtakes none."""
+        asyncio.get_running_loop().call_later(
+            seconds, self.app.call_later, self.call_later, callback
+        )
+
+    async def _on_key(self, event: events.Key) -> None:
+        event.prevent_default()
+        if self._pasted(event) or self.intercept(event):
+            event.stop()
+        elif event.is_printable and event.character:
+            self.type_in(event.character, event.time)
+            event.stop()
+        elif event.key == "enter":
+            self._hold(event)
+            event.stop()
+        else:
+            await self._edit(event)
+
+    async def _on_paste(self, event: events.Paste) -> None:
+        event.prevent_default()
+        event.stop()
+        self.type_in(event.text.replace("\r\n", "\n").replace("\r", "\n"), event.time)
+
+    def _pasted(self, event: events.Key) -> bool:
+        burst, self._last_key = event.time - self._last_key < BURST_SECONDS, event.time
+        self._pasting &= burst
+        textual = event.is_printable or event.key in ("enter", "ctrl+j", "tab")
+        if self._enter and burst and textual:
+            self._enter, self._pasting = None, True
+            self.type_in("\n", event.time)
+            if event.key == "ctrl+j":  # the second half of CRLF
+                return True
+        elif self._enter:
+            self._send(self._enter)
+        if event.key == "ctrl+j":
+            self._pasting = burst
+            self.type_in("\n", event.time)
+        elif self._pasting and event.key == "enter":
+            self._hold(event)
+        elif self._pasting and textual:
+            self.type_in(event.character or "\t", event.time)
+        else:
+            return False
+        return True
+
+    def _hold(self, enter: events.Key) -> None:
+        self._enter = enter
+        self.after_input(BURST_SECONDS, partial(self._send, enter))
+
+    def _send(self, enter: events.Key) -> None:
+        if self._enter is enter:
+            self._enter = None
+            self._write()
+            if not self._pasting:  # the last line end of a paste sends nothing
+                self.entered(enter.time)
+
+    async def _edit(self, event: events.Key) -> None:
+        # Left to bubble, an editing key or Esc would be overtaken by the letters typed after it.
+        self._write()
+        active = self.screen.active_bindings.get(event.key)
+        if (
+            active
+            and (active.node is self or event.key == "escape")
+            and await self.app.run_action(active.binding.action, active.node)
+        ):
+            event.stop()
+            if active.binding.action.startswith("delete"):
+                self.last_typed = event.time
+
+    def _write(self) -> None:
+        if self._unwritten:
+            text = escape_controls("".join(self._unwritten))
+            self._unwritten.clear()
+            result = self.replace(text, *self.selection, maintain_selection_offset=False)
+            self.move_cursor(result.end_location)

@@ -1,0 +1,196 @@
+"""Where the user types: messages, commands, and answers to Delta's questions."""
+
+from __future__ import annotations
+
+import asyncio
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+
+from textual import events
+from textual.binding import Binding
+from textual.message import Message
+
+from delta_tui import commands
+from delta_tui.terminal.clock import key_clock
+from delta_tui.terminal.suspend import hand_over
+from delta_tui.widgets.prompt import completion
+from delta_tui.widgets.prompt.completions import Completions
+from delta_tui.widgets.prompt.history import PromptHistory
+from delta_tui.widgets.prompt.hotkeys import Echo, Hotkeys
+from delta_tui.widgets.prompt.message_box import MessageBox
+
+_SECONDS_TO_NEXT_QUESTION = 2
+
+
+@dataclass
+class PromptAnswer:
+    """A typed answer that Delta is waiting for."""
+
+    optional: bool = False
+    """It may be empty, and Esc backs out of it with None."""
+    followed: bool = False
+    """Another question comes straight after it."""
+    since: float = -math.inf
+    """An Enter from before this was meant for something else."""
+    text: asyncio.Future[str | None] = field(default_factory=asyncio.Future)
+
+
+class Prompt(MessageBox):
+    BINDINGS = [
+        Binding("shift+enter,alt+enter", "newline", show=False),
+        Binding("ctrl+g", "edit", show=False),
+        Binding("pageup", "screen.page(-1)", show=False),
+        Binding("pagedown", "screen.page(1)", show=False),
+    ]
+
+    @dataclass
+    class Submitted(Message):
+        text: str
+
+    class WantsFiles(Message):
+        """An @ was typed, so `files` should be brought up to date."""
+
+    def __init__(self, completions: Completions) -> None:
+        super().__init__()
+        self.hotkeys: Hotkeys | None = None
+        self.echo, self.recall = Echo(self), PromptHistory()
+        self._files: Sequence[str] = ()
+        self._completions = completions
+        self._mentioning = False
+        self._dismissed: str | None = None
+        self._answer: PromptAnswer | None = None
+        self._asked = asyncio.Event()
+
+    async def read_answer(self, answer: PromptAnswer, initial: str = "") -> str | None:
+        """Sets the draft aside for one answer."""
+        draft, self._answer = self.draft, answer
+        self.echo.expect(None)
+        self.set_draft(initial)
+        if "\n" not in initial:
+            self.select_all()  # typing replaces a suggested value
+        self._asked.set()
+        try:
+            return await answer.text
+        finally:
+            # What is here now was typed ahead, or is an answer that was interrupted.
+            left = "" if self.draft == initial else self.draft
+            self.set_draft("\n".join(filter(None, (draft, left))))
+
+    @property
+    def _awaited(self) -> PromptAnswer | None:
+        return None if self._answer is None or self._answer.text.done() else self._answer
+
+    async def _on_key(self, event: events.Key) -> None:
+        """Textual calls `MessageBox._on_key` next, unless the default is prevented."""
+        if event.key == "enter" and (answer := self._awaited) and answer.followed:
+            event.prevent_default().stop()
+            self._asked.clear()
+            self.entered(event.time)
+            if answer.text.done():
+                # However fast the keys behind it come, they are the next answer and not a paste.
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._asked.wait(), _SECONDS_TO_NEXT_QUESTION)
+
+    def set_files(self, files: Sequence[str]) -> None:
+        self._files = files
+        self._suggest()
+
+    def intercept(self, event: events.Key) -> bool:
+        if (self.hotkeys and self.hotkeys.take(event)) or self.echo.take(event):
+            return True
+        if event.key not in ("up", "down", "tab", "escape"):
+            return False
+        self._suggest()
+        if self._completions.current:
+            self._steer_completions(event.key)
+        elif (answer := self._awaited) is None:
+            return event.key in ("up", "down") and self._recall(1 if event.key == "up" else -1)
+        elif event.key == "escape" and answer.optional:
+            self.set_draft("")
+            answer.text.set_result(None)
+        else:
+            return False
+        return True
+
+    def entered(self, at: float) -> None:
+        self._suggest()
+        if (suggestion := self._completions.current) and suggestion.text != suggestion.typed:
+            self._accept(suggestion)
+            if not suggestion.complete:
+                return
+        text = self.draft.strip()
+        if text.endswith("\\") and self.cursor_at_end_of_text:
+            self.set_draft(f"{text[:-1]}\n")
+            return
+        command = commands.parse(text)
+        is_command = command is not None and command[0] in commands.COMMANDS
+        if (answer := self._awaited) and not is_command:
+            if (text or answer.optional) and at >= answer.since:
+                self.set_draft("")
+                answer.text.set_result(text)
+        elif text:
+            if command or text[0] == "!" or not (self.hotkeys and self.hotkeys.take_word(text)):
+                self.recall.add(text)
+                self.post_message(self.Submitted(text))
+            self.set_draft("")
+        self.last_typed = -math.inf
+
+    def action_newline(self) -> None:
+        self.type_in("\n", key_clock())
+
+    def action_edit(self) -> None:
+        from delta_tui.terminal.editor import edit_text
+
+        async def edit() -> None:
+            if (text := await hand_over(self.app, partial(edit_text, self.draft))) is not None:
+                self.set_draft(text)
+
+        self.run_worker(edit())
+
+    def on_text_area_changed(self, event: Message) -> None:
+        event.stop()
+        self._suggest()
+
+    def on_text_area_selection_changed(self, event: Message) -> None:
+        event.stop()
+
+    def on_blur(self) -> None:
+        self._completions.offer([])
+
+    def _suggest(self) -> None:
+        draft = self.draft
+        before = self.get_text_range((0, 0), self.cursor_location)
+        mentioning, self._mentioning = self._mentioning, completion.mention(before) is not None
+        if self._mentioning and not mentioning:
+            self.post_message(self.WantsFiles())
+        self._dismissed = draft if draft == self._dismissed else None
+        quiet = self._dismissed is not None
+        self._completions.offer([] if quiet else completion.suggest(before, self._files))
+
+    def _steer_completions(self, key: str) -> None:
+        if key == "escape":
+            self._dismissed = self.draft
+            self._suggest()
+        elif key == "tab" and self._completions.current:
+            self._accept(self._completions.current)
+        else:
+            self._completions.move(-1 if key == "up" else 1)
+
+    def _accept(self, suggestion: completion.Suggestion) -> None:
+        row, column = end = self.cursor_location
+        start = row, column - len(suggestion.typed)
+        self.selection = self.selection._replace(start=start, end=end)
+        self.type_in(f"{suggestion.text} ", key_clock())
+
+    def _recall(self, step: int) -> bool:
+        """Walks the history, from the first or last line of the draft."""
+        navigator, location = self.navigator, self.cursor_location
+        at_edge = navigator.is_first_wrapped_line if step > 0 else navigator.is_last_wrapped_line
+        if not at_edge(location) or (text := self.recall.step(step, self.draft)) is None:
+            return False
+        self.set_draft(text)
+        self._dismissed = self.draft
+        return True

@@ -1,0 +1,41 @@
+import pytest
+
+from delta_core.errors import UsageError
+from delta_core.schema.plan import parse_plan, split_plan
+
+YAML = "goal: Fix it\nsteps:\n  - title: One\n    files: a.py\n  - title: 2"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        YAML,
+        f"Here it is:\n\n{YAML}\n",
+        f"Intro\n```yaml\n{YAML}\n```\nOutro",
+        f"```python\nx = 1\n```\n~~~\n{YAML}\n~~~",
+        f"```yaml\ngoal: Old\n```\n```yml\n{YAML}\n```".replace("\n", "\r\n"),
+    ],
+)
+def test_a_plan_is_found_fenced_or_bare(reply):
+    plan, text = parse_plan(reply)
+    assert text == YAML
+    assert [(step.title, step.files) for step in plan.steps] == [("One", ["a.py"]), ("2", [])]
+
+
+def test_the_prose_is_kept_apart():
+    assert split_plan(f"Intro\n```yaml\n{YAML}\n```") == ("Intro", YAML)
+
+
+@pytest.mark.parametrize(
+    ("reply", "fault"),
+    [
+        ("I will just do it.", "not a mapping"),
+        ("", "`goal` is missing"),
+        ("goal: x\nsteps: []", "`steps` is not valid"),
+        ("goal: x\nsteps:\n  - files: []", "line 3: `steps.title` is missing"),
+        ("goal: a: b\nsteps: []", "line 1: not valid YAML"),
+    ],
+)
+def test_a_bad_plan_names_its_fault(reply, fault):
+    with pytest.raises(UsageError, match=fault):
+        parse_plan(reply)
