@@ -4,9 +4,9 @@ import hashlib
 import json
 import os
 import re
-import tempfile
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -56,18 +56,29 @@ def writing(path: Path) -> Iterator[None]:
         ) from error
 
 
-def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
-    """Readers see the old content or the new, never a part."""
-    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".delta-", suffix=".tmp")
+def write_atomically(path: Path, data: bytes, *, private: bool = True) -> None:
+    """Replaces a file so that readers see the old content or the new, never a part.
+
+    A private file is for its owner alone. Any other keeps its mode and owner, or follows the
+    umask if it is new.
+    """
+    old = path.stat() if not private and path.exists() else None
+    temporary = path.with_name(f".delta-{os.urandom(8).hex()}.tmp")
+    # Creating with 0o666 lets the umask decide, which can't be read safely from a thread.
+    mode = 0o600 if private or old else 0o666
+    descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
     try:
-        with os.fdopen(descriptor, "wb") as file:
+        with open(descriptor, "wb") as file:
             file.write(data)
             file.flush()
-            os.fchmod(descriptor, mode)
+            if old:
+                with suppress(PermissionError):
+                    os.fchown(descriptor, old.st_uid, old.st_gid)
+                os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
             os.fsync(descriptor)
         os.replace(temporary, path)
     except BaseException:
-        Path(temporary).unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
         raise
 
 

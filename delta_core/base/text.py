@@ -1,6 +1,5 @@
 """Outside text: decoding it, and making it safe to show or send."""
 
-import codecs
 import math
 import re
 import unicodedata
@@ -8,13 +7,12 @@ from contextlib import suppress
 
 from delta_core.errors import UsageError
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# With every encoding that it knows to choose from, chardet misreads more short files.
+_ENCODINGS = (
+    "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le",
+    "utf-32-be", "cp1252", "cp1251", "cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949",
+)  # fmt: skip
+_WORD = re.compile(r"\w\w")
 _CONTROLS = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
 _INVISIBLE = (
     "\xa0\xad\u034f\u061c\u115f\u1160\u180e\u2000-\u200f\u202f\u205f-\u2065\u3164"
@@ -25,24 +23,37 @@ _HIDDEN = re.compile(f"[{_CONTROLS}{_INVISIBLE}]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
+def detect_encoding(data: bytes) -> str:
+    """The codec that reads a file's bytes. It is UTF-8 where chardet names none."""
+    import chardet  # late: commands that read no file should not wait for it
+
+    found = chardet.detect(
+        data, max_bytes=len(data) or 1, include_encodings=_ENCODINGS, compat_names=False
+    )
+    return found["encoding"] or "utf-8"
+
+
 def decode(data: bytes) -> str:
-    """Text from a file as people save it: any BOM, UTF-16, Windows-1252 and any line ends."""
-    try:
-        text = data.decode(_encoding(data))
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
+    """A file's text, with `\\n` line ends. A byte that cannot be read becomes U+FFFD."""
+    return normalize_newlines(data.decode(detect_encoding(data), errors="replace"))
+
+
+def is_binary(text: str) -> bool:
+    """Whether the result of `decode` is no text at all.
+
+    This is stricter than chardet's own test, under which a few control characters, or a first
+    line such as `GIF89a=1`, would hide a program from the checks and the reviewer.
+    """
+    if "\0" not in text:
+        return False
+    unreadable = text.count("\ufffd")
+    mostly_noise = unreadable > 0 and (unreadable + text.count("\0")) * 20 > len(text)
+    return mostly_noise or not _WORD.search(text)
+
+
+def normalize_newlines(text: str) -> str:
+    """Turns Windows and old Mac line ends into `\\n`."""
     return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _encoding(data: bytes) -> str:
-    for bom, name in _BOMS:
-        if data.startswith(bom):
-            return name
-    # UTF-16 without a BOM gives itself away by zero bytes on one side only.
-    even, odd = data[0:512:2].count(0), data[1:512:2].count(0)
-    if max(even, odd) > max(4 * min(even, odd), 1, len(data[:512]) // 32):
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return "utf-8"
 
 
 def normalize_nfc(text: str) -> str:

@@ -2,13 +2,14 @@
 
 import os
 import re
-import subprocess
 from dataclasses import dataclass
+from pathlib import Path
 
-from delta_core.base.secrets import child_environment
 from delta_core.bash.options import parse
 from delta_core.bash.script import Folders
 from delta_core.bash.words import Argv, Word, texts
+from delta_core.errors import DeltaError
+from delta_core.git.runner import Git
 
 _GLOBAL_VALUED = "-C -c --git-dir --work-tree --namespace --config-env --attr-source"
 _GLOBAL_HARMLESS = ("-C", "-P", "--no-pager", "--no-optional-locks", "--literal-pathspecs")
@@ -82,18 +83,16 @@ def alias(call: GitCall, folders: Folders) -> str | None:
             return value
     for folder in sorted(folder or "/" for folder in folders):
         place = os.path.join(folder, call.folder.text)
+        git = Git(Path(place if os.path.isdir(place) else "/"))
         try:
-            found = subprocess.run(
-                ["git", "-C", place if os.path.isdir(place) else "/", "config", "--get", key],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                env=child_environment(),
-                timeout=_LOOKUP_SECONDS,
+            found = git.start("config", "--get", key).output(
+                ok=(0, 1, 128), timeout=_LOOKUP_SECONDS
             )
-        except (OSError, subprocess.TimeoutExpired):
+        except DeltaError:
+            # An alias that cannot be looked up could run anything.
             return '"$@"'
-        if found.returncode == 0:
-            return os.fsdecode(found.stdout).strip()
+        if found:
+            return os.fsdecode(found).strip()
     return None
 
 

@@ -7,13 +7,12 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from itertools import islice
 
+from delta_core.base.folder_names import PACKAGE_FOLDERS
 from delta_core.bash.file_effects import Tree
 from delta_core.bash.words import Argv, Word
-from delta_core.git.listing import walk
+from delta_core.git.listing import list_files
 
 MAX_MATCHES = 20_000
-# What is installed here is public, and is full of certificates and test keys.
-_INSTALLED = ("node_modules", "site-packages")
 
 
 def expand_globs(words: Sequence[Word], folder: str | None) -> Argv:
@@ -56,8 +55,11 @@ def _walk(folder: str, tree: Tree, root: str) -> Iterator[str]:
         if name.startswith(".") and not tree.hidden:
             return True
         if is_folder:
-            return name in _INSTALLED or any(fnmatchcase(name, p) for p in tree.exclude_folders)
+            # Installed packages are public, and are full of certificates and test keys.
+            return name in PACKAGE_FOLDERS or any(
+                fnmatchcase(name, p) for p in tree.exclude_folders
+            )
         wanted = not tree.include or any(fnmatchcase(name, p) for p in tree.include)
         return not wanted or any(fnmatchcase(name, p) for p in tree.exclude)
 
-    return walk(folder, root, skipped, ignored=tree.ignored, links=tree.links)
+    return list_files(folder, root, skipped, ignored=tree.ignored, links=tree.links)

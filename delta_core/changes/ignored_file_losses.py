@@ -2,11 +2,11 @@
 
 import os
 
+from delta_core.base.folder_names import TOOL_FOLDERS
 from delta_core.base.secrets import is_secret_file
 from delta_core.changes.tracker_state import TrackerDetails
 from delta_core.git import file_names
 from delta_core.workspace import disk
-from delta_core.workspace.tool_folders import TOOL_FOLDERS
 from delta_core.workspace.workspace import Workspace
 
 

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from delta_core.base.folder_names import DEPENDENCY_FOLDERS
 from delta_core.base.storage import writing
 from delta_core.changes.commits import read_commits, shown, transient
 from delta_core.errors import UsageError
@@ -108,7 +109,7 @@ class Staged(WorkingTree):
         )
         git.run("read-tree", "--reset", "-u", self._sides()[1].tree)
         # Checks need the project's installed tools, which are never staged.
-        for name in (".venv", "venv", "node_modules"):
+        for name in DEPENDENCY_FOLDERS:
             if (root / name).is_dir() and not os.path.lexists(folder / name):
                 (folder / name).symlink_to(root / name)
         return folder

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import asyncio
-import codecs
 from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from delta_core.base.secrets import is_secret_file, redact
-from delta_core.base.text import decode, replace_surrogates
+from delta_core.base.text import replace_surrogates
 from delta_core.schema.changes import ChangeSet, FileChange, Snapshot
 from delta_core.schema.report import Finding
+from delta_core.workspace.content import as_text
 
 if TYPE_CHECKING:
     from delta_core.checks.bound import BoundCheck
@@ -58,7 +58,7 @@ async def _from_hunks(
     lines = {line.new: _clean(line.text) for line in file.lines("added") if line.new}
     data = await workspace.read(change.after, file.path) if whole and lines else None
     if data is not None:
-        return Addition(file.path, lines, _text(data) or data.decode(errors="replace"))
+        return Addition(file.path, lines, as_text(data) or "")
     # A version that only a commit holds is known as far as its hunks show it.
     known = {line.new: line.text for hunk in file.hunks for line in hunk.lines if line.new}
     source = "\n".join(known.get(number, "") for number in range(1, max(known, default=0) + 1))
@@ -68,15 +68,15 @@ async def _from_hunks(
 async def _from_content(
     file: FileChange, change: ChangeSet, workspace: Workspace, transient: bool
 ) -> list[Addition]:
-    """For a file whose lines the change set withholds, or that only git takes for binary."""
+    """For a file that has no hunks, such as one whose lines the change set withholds."""
     versions = [change.after]
     if transient:
         versions = await asyncio.to_thread(_committed, file.path, change, workspace)
     before = await workspace.read(change.before, file.old_path or file.path)
-    old = [_clean(line) for line in (_text(before or b"") or "").split("\n")]
+    old = [_clean(line) for line in (as_text(before or b"") or "").split("\n")]
     found = []
     for version in versions:
-        source = _text(await workspace.read(version, file.path) or b"")
+        source = as_text(await workspace.read(version, file.path) or b"")
         if not source:
             continue
         left, lines = Counter(old), {}
@@ -93,16 +93,6 @@ def _committed(path: str, change: ChangeSet, workspace: Workspace) -> list[Snaps
 
     commits = [commit.id for commit in change.commits if path in commit.paths]
     return [Snapshot(tree=tree_of(workspace.trees, workspace.repository, c)) for c in commits]
-
-
-def _text(data: bytes) -> str | None:
-    """The content with git's line numbers, or None if it is no text."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return decode(data)
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return None if b"\0" in data else data.decode("cp1252", errors="replace")
 
 
 def _clean(line: str) -> str:

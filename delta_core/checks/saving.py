@@ -1,18 +1,15 @@
 """Adds a check to `.delta.yaml`, leaving every byte that the user wrote as it is."""
 
-import codecs
-import stat
 from pathlib import Path
 
 import yaml
 
+from delta_core.base.editable_text import EditableText
 from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.storage import write_atomically
 from delta_core.checks.drafts import as_yaml
 from delta_core.errors import UsageError
 from delta_core.settings import Check, config
-
-_WIDE = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 def save_check(root: Path, check: Check) -> None:
@@ -25,12 +22,11 @@ def save_check(root: Path, check: Check) -> None:
     expected = config.parse_settings(config.project_text(root), PROJECT_FILE)
     expected.checks.append(check)
     try:
-        data, mode = (path.read_bytes(), path.stat().st_mode) if path.exists() else (b"", 0o644)
-        encoding = _WIDE.get(data[:2], "utf-8")
-        text = _with_entry(data.decode(encoding), entry)
+        file = EditableText.from_bytes(path.read_bytes() if path.exists() else b"")
+        text = _with_entry(file.raw, entry)
         if config.parse_settings(text, PROJECT_FILE).model_dump() != expected.model_dump():
             raise UsageError("The edit would alter other settings.")
-        write_atomically(path, text.encode(encoding), stat.S_IMODE(mode))
+        write_atomically(path, file.encode(text), private=False)
     except (UnicodeError, yaml.YAMLError, UsageError) as error:
         raise UsageError(f"Delta cannot safely edit {PROJECT_FILE}.", by_hand) from error
     except OSError as error:
@@ -74,7 +70,7 @@ def _end(node: yaml.Node) -> int:
 def _with_lines(text: str, position: int, lines: list[str]) -> str:
     """Inserts whole lines at the first start of a line from `position` on."""
     newline = "\r\n" if "\r\n" in text else "\n"
-    if text[:position].lstrip("\ufeff") and text[position - 1] != "\n":
+    if position and text[position - 1] != "\n":
         if "\n" not in text[position:]:
             text += newline
         position = text.index("\n", position) + 1

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 
-from delta_core.base.globs import expanded
+from delta_core.base.globs import expand_braces
 from delta_core.base.text import normalize_nfc
 from delta_core.checks.matching import Search, find
 
@@ -54,7 +54,7 @@ class CodePattern:
         """Raises ValueError on an unknown language or a pattern that is not code."""
         self._pattern = normalize_nfc(pattern.strip())
         self._language = _language(language)
-        named = {_suffix(glob) for glob in expanded(globs) if not glob.startswith("!")} - {""}
+        named = {_suffix(glob) for glob in expand_braces(globs) if not glob.startswith("!")} - {""}
         others = {suffix for listed in LANGUAGES.values() for suffix in listed.split()}
         self._suffixes = {*LANGUAGES[self._language].split(), *(named - others)}
         try:

@@ -7,8 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from delta_core.base.storage import project_root
 from delta_core.base.text import decode
 from delta_core.errors import DeltaError
+from delta_core.git import file_names
 from delta_core.git.repository import Repository
 
 if TYPE_CHECKING:
@@ -17,9 +19,10 @@ if TYPE_CHECKING:
 # Each ignore file's folder (with its slash) and patterns, the outermost first.
 _Ignores = tuple[tuple[str, "GitIgnoreSpec"], ...]
 _MAX_IGNORE_BYTES = 1_000_000
+_GIT_SECONDS = 30
 
 
-def walk(
+def list_files(
     folder: str,
     root: str,
     skipped: Callable[[str, bool], bool],
@@ -27,34 +30,42 @@ def walk(
     ignored: bool = False,
     links: bool = False,
 ) -> Iterator[str]:
-    """Files in name order, each folder's own first. `folder` itself may be an ignored one.
+    """Yields absolute paths in name order, each folder's own files first.
+
+    `root` is the project's top folder. `folder` is listed even if it is itself ignored.
 
     `skipped(path, is_folder)` leaves more out. `ignored` includes what `.gitignore` names, and
     `links` enters linked folders, which are otherwise listed like files.
     """
     inside = Path(folder).is_relative_to(root) and not ignored
-    excludes, tracked = _ask_git(root) if inside else ([], set())
-    waiting = [(folder, _inherited(folder, root, excludes) if inside else (), False)]
+    from_git = _ask_git(folder, root) if inside else None
+    # Git knows best and is quickest. Where it has no answer, the ignore files are read here.
+    start = None if from_git is not None else _read_above(folder, root) if inside else ()
+    waiting: list[tuple[str, _Ignores | None]] = [(folder, start)]
     entered = set()
     while waiting:
-        current, ignores, only_tracked = waiting.pop()
+        current, ignores = waiting.pop()
         if links:
             if (real := os.path.realpath(current)) in entered:
                 continue
             entered.add(real)
         entries = _entries(current)
-        if not ignored and any(entry.name == ".gitignore" for entry in entries):
-            ignores += _read(current, ".gitignore")
+        names = {entry.name for entry in entries}
+        if ignores is None and current != root and ".git" in names:
+            ignores = ()  # Git does not look inside a nested repository.
+        if ignores is not None and not ignored and ".gitignore" in names:
+            ignores += _read_ignore_file(current)
         folders = []
         for entry in entries:
             is_folder = os.path.isdir(entry) if links else entry.is_dir(follow_symlinks=False)
-            left_out = only_tracked or _is_ignored(entry.path + "/" * is_folder, ignores)
-            if left_out and entry.path not in tracked:
+            if entry.name == ".git" or (from_git and entry.path in from_git):
                 continue
-            if entry.name == ".git" or skipped(entry.path, is_folder):
+            if ignores and _is_ignored(f"{entry.path}/" if is_folder else entry.path, ignores):
+                continue
+            if skipped(entry.path, is_folder):
                 continue
             if is_folder:
-                folders.append((entry.path, ignores, left_out))
+                folders.append((entry.path, ignores))
             else:
                 yield entry.path
         waiting += reversed(folders)
@@ -68,30 +79,34 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
         return []
 
 
-def _ask_git(root: str) -> tuple[list[Path], set[str]]:
-    """The ignore files outside the tree; and the tracked files that match, with their folders."""
+def _ask_git(folder: str, root: str) -> set[str] | None:
+    """The absolute paths that git ignores, or None if git cannot say what `folder` holds."""
+    command = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     try:
-        if not (repository := Repository.at(Path(root))):
-            return [], set()
-        listed = repository.git.start("ls-files", "-zci", "--exclude-standard")
-        excludes, names = repository.exclude_files(), listed.output().split(b"\0")
+        if project_root(Path(folder)) != Path(root) or not (
+            repository := Repository.at(Path(root))
+        ):
+            return None
+        names = file_names.split(repository.git.start(*command).output(timeout=_GIT_SECONDS))
     except DeltaError:
-        return [], set()
-    paths = {Path(root, os.fsdecode(name)) for name in names if name}
-    return excludes, {str(place) for path in paths for place in (path, *path.parents)}
+        return None
+    paths = {os.path.normpath(file_names.on_disk(Path(root), name)) for name in names}
+    is_ignored = any(str(place) in paths for place in (folder, *Path(folder).parents))
+    return None if is_ignored else paths
 
 
-def _inherited(folder: str, root: str, excludes: list[Path]) -> _Ignores:
-    ignores = tuple(found for file in excludes for found in _read(root, str(file)))
+def _read_above(folder: str, root: str) -> _Ignores:
+    """The patterns that `folder` inherits from the folders between it and `root`."""
+    ignores: _Ignores = ()
     for parent in reversed(Path(folder).parents):
         if parent.is_relative_to(root):
-            ignores += _read(str(parent), ".gitignore")
+            ignores += _read_ignore_file(str(parent))
     # Someone who asks for an ignored folder wants to see what is in it.
     return () if folder != root and _is_ignored(folder + "/", ignores) else ignores
 
 
-def _read(folder: str, name: str) -> _Ignores:
-    file = Path(folder, name)
+def _read_ignore_file(folder: str) -> _Ignores:
+    file = Path(folder, ".gitignore")
     try:
         if not file.is_file() or file.stat().st_size > _MAX_IGNORE_BYTES:
             return ()

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from delta_core.base.globs import compile_glob
 from delta_core.base.text import normalize_nfc
 from delta_core.bash import words
 from delta_core.bash.options import Arguments, parse
@@ -87,11 +88,12 @@ def _options(found: Arguments) -> list[str]:
 
 
 class PathRule:
-    """A `.gitignore` pattern from the project's root. With `/`, `~/` or `../`, from there."""
+    """A `.gitignore` pattern from the project's root. With `/`, `~/` or `../`, from there.
+
+    Braces are ordinary characters here, so that a saved rule never covers more than it named.
+    """
 
     def __init__(self, text: str, body: str, root: Path, *, deny: bool) -> None:
-        from pathspec import GitIgnoreSpec
-
         self.text, self._root, self._fold = text, str(root), deny
         self.exact = not re.search(r"[*?\[]", re.sub(r"\\.", "", body))
         self.name = os.path.basename(re.sub(r"\\(.)", r"\1", body))
@@ -109,10 +111,10 @@ class PathRule:
             if body.startswith(("!", "#")):
                 raise ValueError(body)
             self._inside, self._absolute = (
-                GitIgnoreSpec.from_lines([_folded(p) if deny else p for p in patterns])
+                [compile_glob(_folded(p) if deny else p) for p in patterns]
                 for patterns in (inside, absolute)
             )
-        except (ValueError, re.error) as error:
+        except ValueError as error:
             raise UsageError(f"The permission rule {text} has a bad pattern.", _EXAMPLES) from error
 
     def matches(self, path: str) -> bool:
@@ -120,8 +122,10 @@ class PathRule:
         prefix = self._root.rstrip("/") + "/"
         if self._fold:
             path, prefix = _folded(path), _folded(prefix)
-        inside = path.startswith(prefix) and self._inside.match_file(path[len(prefix) :] or ".")
-        return inside or self._absolute.match_file(path)
+        # The root has no name of its own, so a placeholder lets `*` and `**` match it.
+        relative = path[len(prefix) :] or "\0"
+        inside = path.startswith(prefix) and any(test(relative) for test in self._inside)
+        return inside or any(test(path) for test in self._absolute)
 
 
 def _folded(path: str) -> str:

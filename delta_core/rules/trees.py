@@ -3,21 +3,20 @@
 import os
 import posixpath
 import re
-import subprocess
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Protocol
 
 from delta_core.base.filenames import GUIDELINE_NAMES
+from delta_core.base.folder_names import THIRD_PARTY_FOLDERS
 from delta_core.base.storage import read_start
 from delta_core.errors import UsageError
+from delta_core.git.listing import list_files
 
-"""A folder's guideline file is the first of these that it has."""
 MAX_FILE_BYTES = 1_000_000
 MAX_FOLDERS = 10_000
-"""How far the search for nested files goes outside a repository, where git cannot list them."""
+"""How far the search for nested files goes outside a repository, which may be a home folder."""
 
-_DEPENDENCIES = {"node_modules", "venv", "site-packages", "__pycache__", "vendor", "target"}
 _LINK = re.compile(rb"[^\n@]{1,1000}")
 _MAX_LINKS = 20
 
@@ -54,37 +53,27 @@ class DiskTree:
         return read_start(self._top / path, MAX_FILE_BYTES + 1)
 
     def guideline_files(self, warnings: list[str]) -> Iterable[str]:
-        listed = self._listed_by_git() if (self._top / ".git").exists() else None
-        return self._walked(warnings) if listed is None else listed
+        in_repository, folders = (self._top / ".git").exists(), 1
 
-    def _listed_by_git(self) -> list[str] | None:
-        command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-coz", "--exclude-standard"]
-        patterns = [f":(glob)**/{name}" for name in GUIDELINE_NAMES]
-        try:
-            done = subprocess.run(
-                [*command, "--", *patterns],
-                cwd=self._top,
-                env={k: v for k, v in os.environ.items() if not k.endswith("_PATHSPECS")},
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                check=True,
+        def skip(path: str, is_folder: bool) -> bool:
+            nonlocal folders
+            name = os.path.basename(path)
+            if not is_folder:
+                return name not in GUIDELINE_NAMES
+            if in_repository:
+                # A nested repository's rules are its own.
+                return os.path.lexists(f"{path}/.git")
+            if name.startswith(".") or name in THIRD_PARTY_FOLDERS:
+                return True
+            folders += 1
+            return folders > MAX_FOLDERS
+
+        top = str(self._top)
+        found = [os.path.relpath(path, top) for path in list_files(top, top, skip)]
+        if folders > MAX_FOLDERS:
+            warnings.append(
+                f"The search for nested guideline files stopped at {MAX_FOLDERS:,} folders."
             )
-        except (OSError, subprocess.CalledProcessError):
-            return None
-        return os.fsdecode(done.stdout).split("\0")[:-1]
-
-    def _walked(self, warnings: list[str]) -> list[str]:
-        found: list[str] = []
-        for count, (folder, folders, files) in enumerate(os.walk(self._top)):
-            if count == MAX_FOLDERS:
-                warnings.append(
-                    f"The search for nested guideline files stopped at {MAX_FOLDERS:,} folders."
-                )
-                break
-            folders[:] = sorted(f for f in folders if f[0] != "." and f not in _DEPENDENCIES)
-            found += [
-                os.path.relpath(f"{folder}/{n}", self._top) for n in GUIDELINE_NAMES if n in files
-            ]
         return found
 
 

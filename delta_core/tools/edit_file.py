@@ -7,11 +7,12 @@ from difflib import get_close_matches
 
 from pydantic import BaseModel, Field
 
-from delta_core.base.text import pluralize, replace_surrogates
+from delta_core.base.editable_text import LINE_END, EditableText
+from delta_core.base.text import normalize_newlines, pluralize, replace_surrogates
 from delta_core.prompts import prompt
 from delta_core.schema.tool_calls import Call, Tool, ToolError
 from delta_core.tools.file_access import PATH_HELP, FileAccess
-from delta_core.tools.textfile import LINE_END, TextFile, unix_lines
+from delta_core.tools.textfile import encode_edit
 from delta_core.tools.typed import tool
 
 _LINES_NAMED = 10
@@ -31,7 +32,11 @@ def edit_file(access: FileAccess) -> Tool:
         file = access.load_to_change(target)
         if file is None:
             raise ToolError(f"{target.shown} does not exist. Use write_file to create it.")
-        text, old, new = file.text, unix_lines(arguments.old), unix_lines(arguments.new)
+        text, old, new = (
+            file.text,
+            normalize_newlines(arguments.old),
+            normalize_newlines(arguments.new),
+        )
         if old == new:
             raise ToolError("`old` and `new` are the same, so there is nothing to change.")
         if not old and text:
@@ -40,7 +45,9 @@ def edit_file(access: FileAccess) -> Tool:
         raw = _replaced(file, starts, old, new)
         places = pluralize(len(starts), "place") if starts[1:] else f"line {_line(text, starts[0])}"
         done = f"Edited {target.shown} at {places}."
-        return access.writing("edit_file", target, file, file.encode(raw), unix_lines(raw), done)
+        return access.writing(
+            "edit_file", target, file, encode_edit(file, raw), normalize_newlines(raw), done
+        )
 
     async def prepare(arguments: EditFile) -> Call:
         return await asyncio.to_thread(describe, arguments)
@@ -81,7 +88,7 @@ def _line(text: str, position: int) -> int:
     return text.count("\n", 0, position) + 1
 
 
-def _replaced(file: TextFile, starts: list[int], old: str, new: str) -> str:
+def _replaced(file: EditableText, starts: list[int], old: str, new: str) -> str:
     """Splices into the raw text. `starts` count in the text whose line ends are all `\\n`."""
     raw, usual = file.raw, file.line_end
     pairs = [match.start() - count for count, match in enumerate(re.finditer("\r\n", raw))]

@@ -3,18 +3,18 @@
 import asyncio
 import hashlib
 import os
-import re
-import secrets
-import stat
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from delta_core.base.editable_text import EditableText
+from delta_core.base.globs import matcher
+from delta_core.base.storage import write_atomically
 from delta_core.base.text import replace_surrogates
-from delta_core.git.listing import walk
+from delta_core.git.listing import list_files
 from delta_core.schema.tool_calls import Action, Call, Edit, OnOutput, Outcome, ToolError
-from delta_core.tools.textfile import MAX_FILE_BYTES, TextFile, load, read_bytes
+from delta_core.tools.textfile import MAX_FILE_BYTES, load, read_bytes
 
 PATH_HELP = "Absolute, or relative to the working folder. A `cd` in a shell does not affect it."
 
@@ -59,7 +59,9 @@ class FileAccess:
         """The files under a folder that are neither ignored nor hidden from the agent."""
         wanted = _matcher(glob) if glob else None
         folder = str(target.real)
-        for path in walk(folder, str(self._root), lambda path, inner: inner and self._hidden(path)):
+        for path in list_files(
+            folder, str(self._root), lambda path, inner: inner and self._hidden(path)
+        ):
             names = (os.path.relpath(path, folder), self.shown(path)) if wanted else ()
             if (not wanted or any(map(wanted, names))) and not self._hidden(path):
                 yield path
@@ -70,7 +72,7 @@ class FileAccess:
         else:
             self._seen[target.real] = hashlib.sha256(data).digest()
 
-    def load_to_change(self, target: Target) -> TextFile | None:
+    def load_to_change(self, target: Target) -> EditableText | None:
         file = load(target.real, target.shown)
         seen = self._seen.get(target.real)
         if file and seen and seen != hashlib.sha256(file.data).digest():
@@ -81,7 +83,7 @@ class FileAccess:
         return file
 
     def writing(
-        self, tool: str, target: Target, old: TextFile | None, data: bytes, text: str, done: str
+        self, tool: str, target: Target, old: EditableText | None, data: bytes, text: str, done: str
     ) -> Call:
         """The call that replaces `old` with `data`, which reads as `text`."""
         if len(data) > MAX_FILE_BYTES:
@@ -124,37 +126,16 @@ class FileAccess:
 
 
 def _matcher(glob: str) -> Callable[[str], bool]:
-    from pathspec import GitIgnoreSpec
-
-    patterns = [glob.removeprefix("./")]
-    if braces := re.fullmatch(r"(.*)\{([^{}]*,[^{}]*)\}(.*)", patterns[0]):
-        patterns = [braces[1] + choice + braces[3] for choice in braces[2].split(",")]
     try:
-        return GitIgnoreSpec.from_lines(["*"] * glob.startswith("!") + patterns).match_file
-    except (ValueError, re.error) as error:
+        return matcher([glob.removeprefix("./")])
+    except ValueError as error:
         raise ToolError(f"{glob!r} is not a valid glob. Write it like src/**/*.py.") from error
 
 
 def _replace(path: Path, data: bytes) -> None:
-    """Readers see the old content or the new, never a part. Mode and owner stay."""
-    old = path.stat() if path.exists() else None
+    """Writes a file and makes its folders, unless the file is read-only."""
     # Root could write it, but the mode still says that its owner doesn't want that.
-    if old and not (old.st_mode & 0o222 and os.access(path, os.W_OK)):
+    if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
         raise PermissionError("the file is read-only")
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".delta-{secrets.token_hex(8)}.tmp")
-    # Creating with 0o666 lets the umask decide, which can't be read safely from a thread.
-    descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if old else 0o666)
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(data)
-            file.flush()
-            if old:
-                with suppress(PermissionError):
-                    os.fchown(descriptor, old.st_uid, old.st_gid)
-                os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
-            os.fsync(descriptor)
-        os.replace(temporary, path)
-    except BaseException:
-        temporary.unlink(missing_ok=True)
-        raise
+    write_atomically(path, data, private=False)

@@ -1,62 +1,35 @@
-"""A text file as it is on disk, so that an edit leaves every other byte alone."""
+"""Reads and encodes text files for the file tools, with errors that tell the agent what to do."""
 
-import codecs
 import os
-import re
 import stat
-from collections import Counter
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
 
+from delta_core.base.editable_text import EditableText
+from delta_core.base.text import is_binary, replace_surrogates
 from delta_core.schema.tool_calls import ToolError
 
 MAX_FILE_BYTES = 20_000_000
-LINE_END = re.compile(r"\r\n|\r|\n")
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
+NEW_FILE = EditableText(b"", b"", "utf-8", "")
 
 
-@dataclass(frozen=True)
-class TextFile:
-    data: bytes
-    bom: bytes
-    encoding: str
-    raw: str
-    """With the line ends that the file has."""
-
-    @property
-    def text(self) -> str:
-        return unix_lines(self.raw)
-
-    @property
-    def line_end(self) -> str:
-        """The commonest one."""
-        return next(iter(Counter(LINE_END.findall(self.raw)).most_common(1)), ("\n", 0))[0]
-
-    def encode(self, raw: str) -> bytes:
-        try:
-            return self.bom + raw.encode(self.encoding, _errors(self.encoding, self.data))
-        except UnicodeEncodeError as error:
-            raise ToolError(
-                f"The file is encoded as {self.encoding}, which has no "
-                f"{error.object[error.start]!a}. Use an escape or another character."
-            ) from error
-
-
-NEW_FILE = TextFile(b"", b"", "utf-8", "")
-
-
-def unix_lines(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def encode_edit(file: EditableText, raw: str) -> bytes:
+    """The file's new bytes, in its own encoding. Raises ToolError if that cannot hold `raw`."""
+    try:
+        return file.encode(raw)
+    except UnicodeEncodeError as error:
+        raise ToolError(
+            f"The file is encoded as {file.encoding}, which has no "
+            f"{error.object[error.start]!a}. Use an escape or another character."
+        ) from error
+    except UnicodeError as error:
+        raise ToolError(
+            f"The file is encoded as {file.encoding}, and {error}. Make smaller edits around it."
+        ) from error
 
 
 def read_bytes(path: Path, shown: str) -> bytes | None:
-    """None if there is no such file."""
+    """A regular file's content, or None if there is no such file. `shown` names it in errors."""
     try:
         status = path.stat()
         if stat.S_ISDIR(status.st_mode):
@@ -77,35 +50,13 @@ def read_bytes(path: Path, shown: str) -> bytes | None:
     return data or b""
 
 
-def load(path: Path, shown: str) -> TextFile | None:
+def load(path: Path, shown: str) -> EditableText | None:
+    """A file's text, or None if there is no such file. Raises ToolError for a binary one."""
     data = read_bytes(path, shown)
     if data is None:
         return None
-    bom, named = next(((b, name) for b, name in _BOMS if data.startswith(b)), (b"", None))
-    for encoding in [named] if named else _guesses(data):
-        try:
-            raw = data[len(bom) :].decode(encoding, _errors(encoding, data))
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in raw:
-            return TextFile(data, bom, encoding, raw)
+    with suppress(UnicodeDecodeError):
+        file = EditableText.from_bytes(data)
+        if not is_binary(replace_surrogates(file.raw)):
+            return file
     raise ToolError(f"{shown} is a binary file of {len(data):,} bytes. These tools handle text.")
-
-
-def _guesses(data: bytes) -> list[str]:
-    if b"\0" not in data:
-        return ["utf-8", "cp1252", "latin-1"]
-    # UTF-16 without a BOM has zero bytes all along one side.
-    even, odd = data[0:512:2].count(0), data[1:512:2].count(0)
-    if max(even, odd) > max(4 * min(even, odd), len(data[:512]) // 4):
-        return ["utf-16-le" if odd > even else "utf-16-be"]
-    return []
-
-
-def _errors(encoding: str, data: bytes) -> str:
-    """UTF-8 with a few stray bytes is still UTF-8. Those bytes are carried through unchanged."""
-    if encoding != "utf-8" or data.isascii():
-        return "strict"
-    valid = data.decode("utf-8", "ignore")
-    damaged = len(valid.encode()) < len(data) and not valid.isascii()
-    return "surrogateescape" if damaged else "strict"

@@ -6,11 +6,12 @@ from collections import defaultdict, deque
 
 from pydantic import BaseModel, Field
 
-from delta_core.base.text import pluralize
+from delta_core.base.editable_text import LINE_END, EditableText
+from delta_core.base.text import normalize_newlines, pluralize
 from delta_core.prompts import prompt
 from delta_core.schema.tool_calls import Call, Tool, ToolError
 from delta_core.tools.file_access import PATH_HELP, FileAccess
-from delta_core.tools.textfile import LINE_END, NEW_FILE, TextFile, unix_lines
+from delta_core.tools.textfile import NEW_FILE, encode_edit
 from delta_core.tools.typed import tool
 
 
@@ -27,10 +28,12 @@ def write_file(access: FileAccess) -> Tool:
         old = access.load_to_change(target)
         content = arguments.content.removeprefix("\ufeff") if old and old.bom else arguments.content
         raw = _with_line_ends(content, old) if old and LINE_END.search(old.raw) else content
-        text = unix_lines(raw)
+        text = normalize_newlines(raw)
         lines = pluralize(text.count("\n") + (text[-1:] not in "\n"), "line")
         done = f"{'Replaced' if old else 'Created'} {target.shown} ({lines})."
-        return access.writing("write_file", target, old, (old or NEW_FILE).encode(raw), text, done)
+        return access.writing(
+            "write_file", target, old, encode_edit(old or NEW_FILE, raw), text, done
+        )
 
     async def prepare(arguments: WriteFile) -> Call:
         return await asyncio.to_thread(describe, arguments)
@@ -38,12 +41,12 @@ def write_file(access: FileAccess) -> Tool:
     return tool("write_file", prompt("tool_write_file"), WriteFile, prepare)
 
 
-def _with_line_ends(content: str, old: TextFile) -> str:
+def _with_line_ends(content: str, old: EditableText) -> str:
     """A line that was there keeps its own ending. A new one gets the file's commonest."""
     endings: dict[str, deque[str]] = defaultdict(deque)
     parts = re.split(f"({LINE_END.pattern})", old.raw)
     for line, ending in zip(parts[::2], parts[1::2], strict=False):
         endings[line].append(ending)
     usual = old.line_end
-    *lines, last = unix_lines(content).split("\n")
+    *lines, last = normalize_newlines(content).split("\n")
     return "".join(x + (endings[x].popleft() if endings[x] else usual) for x in lines) + last

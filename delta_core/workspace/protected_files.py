@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Protocol
 
 from delta_core.base.filenames import PROJECT_FILE, is_guideline_file
+from delta_core.base.folder_names import CACHES
 from delta_core.git import file_names
 from delta_core.workspace import disk, limits
-from delta_core.workspace.tool_folders import CACHES, made_by_tool, name_of
+from delta_core.workspace.tool_folders import made_by_tool, name_of
 
 
 class PathRule(Protocol):

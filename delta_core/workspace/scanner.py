@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from delta_core.base.folder_names import TOOL_FOLDERS
 from delta_core.base.storage import state_dir
 from delta_core.errors import UsageError
 from delta_core.git import file_names
@@ -14,7 +15,7 @@ from delta_core.git.repository import Repository
 from delta_core.git.runner import Git, GitTimeout, Running
 from delta_core.schema.changes import Snapshot
 from delta_core.workspace import disk, limits
-from delta_core.workspace.tool_folders import TOOL_FOLDERS, sifted
+from delta_core.workspace.tool_folders import sifted
 from delta_core.workspace.tracked import TrackedFiles
 from delta_core.workspace.trees import FOLDER, TreeEntry, Trees
 

@@ -2,22 +2,39 @@
 
 import re
 from collections.abc import Callable
+from functools import cache
 
-from delta_core.base.text import decode
+from delta_core.base.globs import matcher
+from delta_core.base.text import detect_encoding
 from delta_core.errors import UsageError
 from delta_core.git import file_names
 from delta_core.git.runner import GitError, GitTimeout
 from delta_core.workspace import limits
 from delta_core.workspace.store import Store
+from delta_core.workspace.trees import Trees
 
+_MAX_PATHSPECS = 500
 _MATCH = re.compile(rb"[0-9a-f]+:([^\0]+)\0(\d+)\0([^\n]*)\n")
 
 
 def search(
-    store: Store, tree: str, pattern: str, glob: str | None, limit: int, hide: Callable[[str], bool]
+    trees: Trees, tree: str, pattern: str, glob: str | None, limit: int, hide: Callable[[str], bool]
 ) -> list[tuple[str, int, str]]:
+    """The path, line number and text of up to `limit` matches, except in files to `hide`."""
+
+    @cache
+    def read_encoding(path: str) -> str:
+        # One line is too little to tell an encoding by.
+        entry = trees.leaf(trees.peeled(tree), path)
+        return detect_encoding(trees.store.read(entry.oid) if entry else b"")
+
+    glob = (glob or "").removeprefix("./")
     try:
-        output = _grep(store, tree, pattern, _pathspecs(glob))
+        wanted = matcher([] if glob in ("", ".", "/") else [glob])
+        paths = list(filter(wanted, trees.paths(tree))) if glob else []
+        # Naming the files only saves git work. Too many would not fit on its command line.
+        named = paths if len(paths) <= _MAX_PATHSPECS and all(map(str.isascii, paths)) else []
+        output = _grep(trees.store, tree, pattern, [f":(literal){path}" for path in named])
     except GitTimeout:
         raise UsageError(
             f"The search passed its limit of {limits.SEARCH_SECONDS:g} seconds.",
@@ -30,8 +47,9 @@ def search(
     for match in _MATCH.finditer(output):
         if len(found) >= limit:
             break
-        if not hide(path := file_names.to_name(match[1])):
-            found.append((path, int(match[2]), decode(match[3]).rstrip("\n")))
+        if wanted(path := file_names.to_name(match[1])) and not hide(path):
+            line = match[3].decode(read_encoding(path), errors="replace")
+            found.append((path, int(match[2]), line.rstrip("\r")))
     return found
 
 
@@ -46,12 +64,3 @@ def _grep(store: Store, tree: str, pattern: str, pathspecs: list[str]) -> bytes:
         if "USE_LIBPCRE" not in error.complaint:
             raise
         return attempt("--extended-regexp")
-
-
-def _pathspecs(glob: str | None) -> list[str]:
-    """As in .gitignore: a glob with no slash matches at any depth, and a folder's covers it."""
-    glob = (glob or "").removeprefix("./").rstrip("/")
-    if glob in ("", "."):
-        return []
-    glob = glob.lstrip("/") if "/" in glob else f"**/{glob}"
-    return [f":(glob){glob}", f":(glob){glob}/**"]

@@ -6,13 +6,9 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 
+from delta_core.base.folder_names import CACHES, TOOL_FOLDERS
 from delta_core.git import file_names
 
-CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"})
-TOOL_FOLDERS = CACHES | {
-    ".venv", "venv", "node_modules", ".tox", ".nox", ".gradle", ".next", ".terraform", ".sessions",
-    ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache", ".dart_tool", ".eggs", "htmlcov",
-}  # fmt: skip
 _BYTECODE = re.compile(r"(?:^|/)__pycache__/[^/]+\.pyc(?:\.\d+)?$")
 _PART_OF_VENV = re.compile(
     r"(bin|Scripts|include|Include|share|etc|man|Lib|lib(64)?/(python|pypy)[^/]*)/"

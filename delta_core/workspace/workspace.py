@@ -107,7 +107,7 @@ class Workspace:
             return self._is_secret(snapshot, path)
 
         return await asyncio.to_thread(
-            search, self.store, snapshot.tree, pattern, glob, limit, hide
+            search, self.trees, snapshot.tree, pattern, glob, limit, hide
         )
 
     async def unpushed(self) -> list[str]:

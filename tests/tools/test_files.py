@@ -35,9 +35,9 @@ def files(tmp_path):
         ("é\r\ntwo\r\nend", "utf-8"),
         ("é\rtwo\r", "utf-8"),
         ("a\r\nb\ntwo\r\nc\nd\n", "utf-8"),
-        ("café\ntwo\n", "latin-1"),
-        ("\x81é\ntwo\n", "latin-1"),
-        ("é\udcff\ntwo\n", "utf-8"),
+        ("le café est fermé\ntwo\n", "latin-1"),
+        ("\x01é\udcff\ntwo\n", "utf-8"),
+        ("echo plain text\n" * 20 + "\x1b[0m two\n", "utf-8"),
         ("\ufeffé\r\ntwo\r\n", "utf-8"),
         ("\ufeffé\r\ntwo\r\n", "utf-16-be"),
         ("one\ntwo\n", "utf-16-le"),
@@ -49,6 +49,27 @@ async def test_an_edit_keeps_every_other_byte_and_the_mode(files, text, encoding
     await files("edit_file", path="a", old="two", new="twö")
     assert path.read_bytes() == text.replace("two", "twö").encode(encoding, "surrogateescape")
     assert path.stat().st_mode & 0o777 == 0o755
+
+
+@pytest.mark.parametrize("start", [b"caf\xe9", b"\x81\xe9", b"\xc3\xa9\xff"])
+async def test_an_edit_keeps_bytes_whose_encoding_is_unclear(files, start):
+    path = files.put("a", start + b"\ntwo\n")
+    await files("edit_file", path="a", old="two", new="three")
+    assert path.read_bytes() == start + b"\nthree\n"
+
+
+async def test_an_edit_is_written_in_the_encoding_of_the_file(files):
+    # Windows writes 髙 as FB FC, and Python as EE E0.
+    start = "# 設定を読み込む ".encode("cp932") + b"\xfb\xfc\n"
+    path = files.put("a", start + b"x = 1\n" + start)
+    await files("edit_file", path="a", old="x = 1", new="x = 1  # 初期値")
+    edited = start + "x = 1  # 初期値\n".encode("cp932") + start
+    assert path.read_bytes() == edited
+    with pytest.raises(ToolError, match="encoded as cp932, which has no"):
+        await files("edit_file", path="a", old="初期値", new="한글")
+    with pytest.raises(ToolError, match="smaller edits"):
+        await files("edit_file", path="a", old="設定", new="値", replace_all=True)
+    assert path.read_bytes() == edited
 
 
 async def test_new_lines_end_like_the_file(files):

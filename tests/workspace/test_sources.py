@@ -22,7 +22,7 @@ async def test_hunks_renames_modes_and_encodings(repo):
     (repo.path / "app.py").chmod(0o755)
     repo.write(".gitattributes", "* binary\n")
     repo.write("wide", "größe\r\n".encode("utf-16"))
-    repo.write("latin", b"caf\xe9\n")
+    repo.write("latin", b"le caf\xe9 est ferm\xe9\n")
     repo.write("zero.js", b"run(everything); // a comment \0\n")
     repo.write("image", b"\x89PNG\r\n\x1a\n\0\0\0\r")
     files = {file.path: file for file in (await working(repo.path)).files}
@@ -31,7 +31,7 @@ async def test_hunks_renames_modes_and_encodings(repo):
     assert [(x.old, x.new) for x in lines if x.kind != "context"] == [(20, None), (None, 20)]
     assert (files["app.py"].old_mode, files["app.py"].new_mode) == ("100644", "100755")
     texts = added(files[name] for name in ("wide", "latin", "zero.js"))
-    assert texts == ["größe", "café", "run(everything); // a comment ␀"]
+    assert texts == ["größe", "le café est fermé", "run(everything); // a comment ␀"]
     assert files["image"].content == "binary"
 
 

@@ -1,34 +1,25 @@
 """The names that @ completes."""
 
 import os
-import subprocess
-from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from delta_core.base.secrets import child_environment
+from delta_core.base.storage import project_root
+from delta_core.git.listing import list_files
 
 MOST_NAMES = 100_000
-_LIST = ("git", "-c", "core.fsmonitor=false", "ls-files", "-z", "-co", "--exclude-standard")
 
 
 def file_names(work_dir: Path) -> list[str]:
-    """Blocks. Leaves out what git ignores, or hidden folders where there is no repository."""
-    try:
-        listed = subprocess.run(
-            _LIST,
-            cwd=work_dir,
-            env=child_environment(),
-            capture_output=True,
-            check=True,
-            timeout=10,
-        )
-    except (OSError, subprocess.SubprocessError):
-        return list(islice(_walk(work_dir), MOST_NAMES))
-    return list(dict.fromkeys(filter(None, os.fsdecode(listed.stdout).split("\0"))))[:MOST_NAMES]
+    """Lists the files under `work_dir`, relative to it. Blocks.
 
+    Leaves out what git ignores and, where there is no repository, hidden folders too.
+    """
+    folder, root = str(work_dir.resolve()), project_root(work_dir)
+    in_repository = (root / ".git").exists()
 
-def _walk(work_dir: Path) -> Iterator[str]:
-    for folder, folders, files in os.walk(work_dir):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        yield from (os.path.relpath(os.path.join(folder, name), work_dir) for name in files)
+    def skip(path: str, is_folder: bool) -> bool:
+        return is_folder and not in_repository and os.path.basename(path).startswith(".")
+
+    paths = islice(list_files(folder, str(root), skip), MOST_NAMES)
+    return [path.removeprefix(folder).lstrip("/") for path in paths]

@@ -1,0 +1,71 @@
+"""A file's text in a form that can be edited and written back with every other byte intact."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import takewhile
+
+from delta_core.base.text import detect_encoding, normalize_newlines
+
+LINE_END = re.compile(r"\r\n|\r|\n")
+_BOM = "\ufeff"
+
+
+@dataclass(frozen=True)
+class EditableText:
+    """A file's bytes together with their text and encoding."""
+
+    data: bytes
+    bom: bytes
+    encoding: str
+    raw: str
+    """The text with the line ends that the file has. An unreadable byte is a lone surrogate."""
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "EditableText":
+        """Raises UnicodeDecodeError for UTF-16 or UTF-32 that is cut short or damaged."""
+        encoding = detect_encoding(data)
+        # Text that is added to plain ASCII is UTF-8. Chardet says cp1252 if it has colour codes.
+        if encoding in ("ascii", "utf-8-sig") or (encoding == "cp1252" and data.isascii()):
+            encoding = "utf-8"
+        elif encoding in ("utf-16", "utf-32"):
+            # Python would write these in this machine's byte order, not in the file's.
+            encoding += "-le" if data.startswith(_BOM.encode(f"{encoding}-le")) else "-be"
+        raw = data.decode(encoding, "surrogateescape")
+        bom = _BOM.encode(encoding) if raw.startswith(_BOM) else b""
+        return cls(data, bom, encoding, raw.removeprefix(_BOM))
+
+    @property
+    def text(self) -> str:
+        """The text with `\\n` line ends."""
+        return normalize_newlines(self.raw)
+
+    @property
+    def line_end(self) -> str:
+        """The file's commonest line end."""
+        return next(iter(Counter(LINE_END.findall(self.raw)).most_common(1)), ("\n", 0))[0]
+
+    def encode(self, raw: str) -> bytes:
+        """The file's bytes once its text is `raw`. Raises UnicodeError if they cannot hold it."""
+        old, rewritten = self.data[len(self.bom) :], self._encode(self.raw)
+        if rewritten == old:
+            return self.bom + self._encode(raw)
+        # Shift-JIS and Big5 have two codes for some characters, and Python writes only one of
+        # them. So the text before and after the edit is copied from the file's own bytes.
+        head = _common_start(self.raw, raw)
+        tail = _common_start(self.raw[len(head) :][::-1], raw[len(head) :][::-1])[::-1]
+        start, end = len(self._encode(head)), len(old) - len(self._encode(tail))
+        if len(rewritten) != len(old) or rewritten[start:end] != old[start:end]:
+            raise UnicodeError("the edit spans a character that would get another code")
+        middle = self._encode(raw[len(head) : len(raw) - len(tail)])
+        return self.bom + old[:start] + middle + old[end:]
+
+    def _encode(self, text: str) -> bytes:
+        # Lone surrogates are written only to a file that had unreadable bytes of its own.
+        had_unreadable = re.search("[\udc80-\udcff]", self.raw)
+        return text.encode(self.encoding, "surrogateescape" if had_unreadable else "strict")
+
+
+def _common_start(one: str, other: str) -> str:
+    pairs = takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))
+    return one[: sum(1 for _ in pairs)]
