@@ -24,7 +24,7 @@ def main(argv: list[str] | None = None) -> int:
     for name in names:
         with open_lab(Sizes()) as lab:
             for figure in BENCHMARKS[name](lab):
-                print(figure.row(name), flush=True)
+                print(figure.format_row(name), flush=True)
                 missed |= figure.missed
     return int(missed)
 

@@ -15,7 +15,8 @@ from delta_core.shell.sessions import ShellSessions
 from tests.support.replies import data, say
 
 
-def quick(lab: Lab) -> Iterator[Figure]:
+def measure_quick_commands(lab: Lab) -> Iterator[Figure]:
+    """Time `delta --version` and `delta-sessions exec` against the start of a bare Python."""
     session = json.loads(run(SESSIONS, "start", cwd=lab.folder))["session_id"]
     try:
         python, version, execute = medians(
@@ -30,7 +31,10 @@ def quick(lab: Lab) -> Iterator[Figure]:
     yield Figure("delta-sessions exec", execute, python, at_most=3.5)
 
 
-def launch(lab: Lab) -> Iterator[Figure]:
+def measure_launch(lab: Lab) -> Iterator[Figure]:
+    """Time a checks-only review, and `delta run` up to its first request, against importing the
+    SDK.
+    """
     root = projects.change(projects.project(lab.folder / "project", checks=projects.CHECKS), 10)
     arrivals = []
 
@@ -62,7 +66,8 @@ def launch(lab: Lab) -> Iterator[Figure]:
     yield Figure("The same, if the baseline skips Python's exit", asked, import_alone)
 
 
-def shell(lab: Lab) -> Iterator[Figure]:
+def measure_shell(lab: Lab) -> Iterator[Figure]:
+    """Time a trivial command in a running session against starting a new bash for it."""
     sessions = ShellSessions(lab.folder, lab.folder)
 
     async def live() -> float:

@@ -10,6 +10,8 @@ HEADER = _COLUMNS.format("Name", "Measure", "Delta", "Baseline", "Ratio", "Goal"
 
 @dataclass(frozen=True)
 class Figure:
+    """One row of the results. `at_most` and `at_least` bound the ratio, and None sets no goal."""
+
     measure: str
     value: float
     baseline: float
@@ -27,19 +29,21 @@ class Figure:
         too_high = self.at_most is not None and self.ratio > self.at_most
         return too_high or (self.at_least is not None and self.ratio < self.at_least)
 
-    def row(self, name: str) -> str:
+    def format_row(self, name: str) -> str:
         bounds = (("at most", self.at_most), ("at least", self.at_least))
-        goal = ", ".join(f"{word} {self._times(limit, 'g')}" for word, limit in bounds if limit)
+        goal = ", ".join(
+            f"{word} {self._format_ratio(limit, 'g')}" for word, limit in bounds if limit
+        )
         outcome = "MISSED" if self.missed else "met" if goal else ""
-        amounts = (_amount(number, self.unit) for number in (self.value, self.baseline))
-        ratio = self._times(self.ratio, ".1f" if self.percent else ".2f")
+        amounts = (_format_amount(number, self.unit) for number in (self.value, self.baseline))
+        ratio = self._format_ratio(self.ratio, ".1f" if self.percent else ".2f")
         return _COLUMNS.format(name, self.measure, *amounts, ratio, goal, outcome).rstrip()
 
-    def _times(self, ratio: float, form: str) -> str:
+    def _format_ratio(self, ratio: float, form: str) -> str:
         return f"{ratio * 100:{form}}%" if self.percent else f"{ratio:{form}}x"
 
 
-def _amount(number: float, unit: Unit) -> str:
+def _format_amount(number: float, unit: Unit) -> str:
     match unit:
         case "s":
             return f"{number:.2f} s" if number >= 0.9995 else f"{number * 1000:.3g} ms"

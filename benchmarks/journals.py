@@ -10,11 +10,12 @@ from benchmarks.lab import Lab
 from delta_core.journal import history, journal
 
 LAST_WORDS = "Nothing-is-left-to-do"
-_SHOWN = ("user_message", "message", "tool_started", "plan", "reviewed", "result")
+"""Ends every generated conversation, so that a benchmark can tell when all of it is on screen."""
+_VISIBLE_TYPES = ("user_message", "message", "tool_started", "plan", "reviewed", "result")
 
 
 class Recording:
-    """Two requests of many steps. The first sets a conversation up, and the second can repeat."""
+    """The journal of two long requests. The first opens a conversation, and the second repeats."""
 
     def __init__(self, lab: Lab, root: Path) -> None:
         self._root = root
@@ -30,14 +31,14 @@ class Recording:
         self._kinds = kinds[second:]
 
     def storing(self, entries: int) -> str:
-        """The id of a conversation with about this many lines in its journal."""
-        return self._repeated(entries / len(self._kinds))
+        """Write a conversation with about this many journal lines, and return its id."""
+        return self._write_journal(entries / len(self._kinds))
 
     def showing(self, entries: int) -> str:
-        """The id of one that shows about this many messages, calls, plans and reviews."""
-        return self._repeated(entries / sum(kind in _SHOWN for kind in self._kinds))
+        """Write a conversation with about this many entries on screen, and return its id."""
+        return self._write_journal(entries / sum(kind in _VISIBLE_TYPES for kind in self._kinds))
 
-    def _repeated(self, requests: float) -> str:
+    def _write_journal(self, requests: float) -> str:
         path = journal.folder(self._root) / f"{journal.new_id()}.jsonl"
         with path.open("w") as file:
             file.write(self._opening)

@@ -1,4 +1,4 @@
-"""A scratch home for one benchmark, out of reach of real credentials, settings and state."""
+"""A scratch home for one benchmark, kept apart from real credentials, settings and state."""
 
 import os
 import sys
@@ -23,7 +23,7 @@ _STREAMED_CHARACTERS = 12
 
 @dataclass(frozen=True)
 class Sizes:
-    """The defaults are those of the goals. Tests of the harness use smaller ones."""
+    """How much work the benchmarks do. The goals assume the defaults; tests use less."""
 
     rounds: int = 7
     long_rounds: int = 3
@@ -38,12 +38,16 @@ class Sizes:
 
 @dataclass(frozen=True)
 class Lab:
+    """The scratch folder and the sizes that one benchmark runs with."""
+
     folder: Path
     sizes: Sizes
 
     @contextmanager
     def api(self, *, simulated: bool = False) -> Iterator[Any]:
-        """The loopback API with an empty cache. It answers at once, unless it is `simulated`."""
+        """Serve the loopback API with an empty cache. With `simulated`, it answers at a model's
+        pace.
+        """
         pace = (self.sizes.first_token_seconds, self.sizes.tokens_per_second)
         first, rate = pace if simulated else (0, None)
         with (
@@ -58,6 +62,7 @@ class Lab:
 
 @contextmanager
 def open_lab(sizes: Sizes) -> Iterator[Lab]:
+    """Give this process a scratch home, a dummy key and clean git settings while the block runs."""
     with tempfile.TemporaryDirectory(prefix="delta-benchmark-") as scratch:
         folder = Path(scratch).resolve()
         (home := folder / "home").mkdir()

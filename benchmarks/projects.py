@@ -8,7 +8,7 @@ USUAL_RULES = 120
 _SECTION_RULES = 12
 _FUNCTIONS = 20
 _PARTS = ("billing", "search", "storage", "accounts", "reports", "mail", "the scheduler")
-_DEMANDS = (
+_RULE_TEMPLATES = (
     "Every public function in {} has a docstring that says what it returns and what it raises.",
     "Never call `print` in {}. Use the module's logger, and keep secrets out of its messages.",
     "A change to {} comes with a test that fails without it.",
@@ -32,13 +32,14 @@ checks:
 
 
 def guidelines(count: int) -> str:
+    """Return the text of an AGENTS.md with `count` numbered rules."""
     lines = []
     for number in range(count):
         section, place = divmod(number, _SECTION_RULES)
         if not place:
             lines += ["", f"# {section + 1}. Conventions, part {section + 1}", ""]
-        demand = _DEMANDS[number % len(_DEMANDS)].format(_PARTS[number % len(_PARTS)])
-        lines.append(f"- {section + 1}.{place + 1}: {demand}")
+        rule = _RULE_TEMPLATES[number % len(_RULE_TEMPLATES)].format(_PARTS[number % len(_PARTS)])
+        lines.append(f"- {section + 1}.{place + 1}: {rule}")
     return "\n".join([*lines, ""])
 
 
@@ -47,7 +48,7 @@ def module_path(number: int) -> str:
 
 
 def module(number: int, version: int = 0) -> str:
-    """100 lines. Two versions differ in one line of every five."""
+    """Return a source file of 100 lines. Two versions differ in one line of every five."""
     return "".join(
         f"def total_{number}_{n}(order, discount=0):\n"
         f'    """The price of order kind {n}, in cents, after its discount."""\n'
@@ -63,6 +64,7 @@ def write(root: Path, path: str, text: str) -> None:
 
 
 def project(root: Path, *, rules: int = USUAL_RULES, modules: int = 100, checks: str = "") -> Path:
+    """Create a committed repository with guidelines, source files and, if given, checks."""
     write(root, "AGENTS.md", guidelines(rules))
     if checks:
         write(root, ".delta.yaml", checks)
@@ -72,6 +74,7 @@ def project(root: Path, *, rules: int = USUAL_RULES, modules: int = 100, checks:
 
 
 def committed(root: Path) -> Path:
+    """Make the folder a repository with all of its files in one commit."""
     run("git", "init", "-q", "-b", "main", "--template=", cwd=root)
     # Straight into a pack, as in a clone.
     run("git", "-c", "core.bigFileThreshold=1", "add", "-A", cwd=root)
@@ -80,6 +83,7 @@ def committed(root: Path) -> Path:
 
 
 def change(root: Path, files: int) -> Path:
+    """Edit the first `files` source files, and leave the edits uncommitted."""
     for number in range(files):
         write(root, module_path(number), module(number, version=1))
     return root

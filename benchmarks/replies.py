@@ -15,8 +15,8 @@ steps:
   - title: "Correct the fee and check that the module still loads"
     files: ["src/orders_7.py"]
 ```"""
-_ACCOUNT = "I corrected the fee in `src/orders_7.py`, and checked that the module still loads."
-_APPLYING = 8
+_FINAL_REPLY = "I corrected the fee in `src/orders_7.py`, and checked that the module still loads."
+_APPLIES_EVERY = 8
 """One rule in this many applies to a change."""
 _PARAGRAPHS = """\
 ## How order kind {n} is priced
@@ -36,8 +36,8 @@ def total_{n}(order, discount=0):
 
 
 def grouping(seen: Any) -> Any:
-    """A reviewer that does as its prompt says: one entry for the passes, one for the rest."""
-    applying = seen.rule_ids[::_APPLYING]
+    """Review as the prompt asks: one entry for the rules that pass, and one for the rest."""
+    applying = seen.rule_ids[::_APPLIES_EVERY]
     others = [rule_id for rule_id in seen.rule_ids if rule_id not in applying]
     entries = [
         {"ids": applying, "reason": "The change complies.", "score": 5},
@@ -47,8 +47,10 @@ def grouping(seen: Any) -> Any:
 
 
 def itemising(seen: Any) -> Any:
-    """A reviewer that spends a short entry on every rule."""
-    applying = seen.rule_ids[::_APPLYING]
+    """Review with a separate entry for every rule, which costs more output than the prompt asks
+    for.
+    """
+    applying = seen.rule_ids[::_APPLIES_EVERY]
     entries = [
         {"ids": [rule_id], "reason": "The change complies.", "score": 5}
         if rule_id in applying
@@ -59,14 +61,14 @@ def itemising(seen: Any) -> Any:
 
 
 def fix_steps() -> list[Any]:
-    """Search, read, edit, check, report."""
+    """Return the agent's replies for a small fix: search, read, edit, check, report."""
     path = module_path(7)
     return [
         call("search", pattern="def total_7_3"),
         call("read_file", path=path),
         call("edit_file", path=path, old="+ 3  # fee 3.", new="+ 4  # fee 3."),
         call("session_exec", command=f"python3 {path}"),
-        say(_ACCOUNT),
+        say(_FINAL_REPLY),
     ]
 
 
@@ -81,11 +83,11 @@ def long_steps(count: int, fee: int = 3) -> list[Any]:
             call("edit_file", path=path, old=old, new=f"+ {fee + 1}  # fee {fee}."),
             call("session_exec", command=f"python3 {path}"),
         ]
-    return [*steps[: count - 1], say(_ACCOUNT)]
+    return [*steps[: count - 1], say(_FINAL_REPLY)]
 
 
 def script_task(api: Any, steps: list[Any], reviewer: Reviewer = grouping) -> None:
-    """A request that passes both reviews at once. The steps before an edit happen in planning."""
+    """Script a request that passes both reviews. Steps before the first edit are in planning."""
     first_edit = next(n for n, step in enumerate(steps) if step.calls[0][0] == "edit_file")
     api.on("triage", data({"kind": "edits"}))
     api.on("plan", *steps[:first_edit], say(_PLAN))
@@ -96,6 +98,6 @@ def script_task(api: Any, steps: list[Any], reviewer: Reviewer = grouping) -> No
 
 
 def script_answer(api: Any, sections: int, ending: str) -> None:
-    """A Markdown answer of about 100 tokens a section."""
+    """Script a question whose Markdown answer has about 100 tokens a section."""
     api.on("triage", data({"kind": "read_only"}))
     api.on("answer", say("".join(_PARAGRAPHS.format(n=n) for n in range(sections)) + ending))

@@ -18,7 +18,8 @@ _FOLDER_FILES = 20
 _FILE_CHARACTERS = 2000
 
 
-def snapshot(lab: Lab) -> Iterator[Figure]:
+def measure_snapshots(lab: Lab) -> Iterator[Figure]:
+    """Time the first snapshot, a later one, and those around a tool call that changes files."""
     root, count = lab.folder / "project", lab.sizes.files
     paths = [f"part_{n // 1000}/folder_{n // _FOLDER_FILES}/file_{n}.py" for n in range(count)]
     for number, path in enumerate(paths):

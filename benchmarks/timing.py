@@ -1,4 +1,4 @@
-"""Ways to time things so that a busy machine bends both sides of a ratio alike."""
+"""Ways to time things so that a busy machine slows both sides of a ratio alike."""
 
 import math
 import subprocess
@@ -11,7 +11,7 @@ Trial = Callable[[], float]
 
 
 def medians(rounds: int, *trials: Trial) -> list[float]:
-    """Takes the trials in turn, in alternating order, after a round that warms the caches."""
+    """Return each trial's median. The order alternates, after a round that warms the caches."""
     taken: list[list[float]] = [[] for _ in trials]
     turns = list(zip(trials, taken, strict=True))
     for _ in range(1 + rounds):
@@ -26,6 +26,8 @@ def percentile(samples: Sequence[float], share: float) -> float:
 
 
 def timed(work: Callable[[], object]) -> Trial:
+    """Wrap `work` as a trial that returns the seconds that it took."""
+
     def trial() -> float:
         began = time.perf_counter()
         work()
@@ -35,12 +37,15 @@ def timed(work: Callable[[], object]) -> Trial:
 
 
 def run(*argv: str, cwd: Path | None = None, stdin: str = "") -> str:
-    """A program's output. One that fails may have failed quickly, so that ends the benchmark."""
+    """Run a program and return its output. A failure raises, since its time would mean nothing."""
     done = subprocess.run(argv, cwd=cwd, input=stdin, capture_output=True, text=True)
     require(done.returncode == 0, f"{' '.join(argv)} exited {done.returncode}: {done.stderr}")
     return done.stdout
 
 
 def require(holds: object, otherwise: str) -> None:
+    """Stop the benchmark, with `otherwise` as the reason, if a condition that it relies on is
+    false.
+    """
     if not holds:
         raise RuntimeError(f"The measurement is void: {otherwise}")

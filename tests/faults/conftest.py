@@ -2,12 +2,12 @@ import sys
 
 import pytest
 
-from benchmarks.faults.nursery import Nursery
+from tests.faults.harness.fork_server import ForkServer
 
 
 @pytest.fixture(scope="package")
-def nursery():
+def fork_server():
     if sys.platform != "linux":
         pytest.skip("only Linux can account for every orphaned process")
-    with Nursery() as nursery:
-        yield nursery
+    with ForkServer() as fork_server:
+        yield fork_server

@@ -6,10 +6,10 @@ import subprocess
 
 import pytest
 
-from benchmarks.faults.episode import Episode
-from benchmarks.faults.models import Models
-from benchmarks.faults.work import ANCHOR, VIOLATION, Step, shell
 from delta_core.journal import journal
+from tests.faults.harness.fault_run import FaultRun
+from tests.faults.harness.models import ScriptedModels
+from tests.faults.harness.work import ANCHOR, VIOLATION, ScriptedCall, shell
 
 pytestmark = pytest.mark.outside
 PAGE = os.sysconf("SC_PAGE_SIZE")
@@ -38,52 +38,61 @@ def full(folder, free_pages=0):
     ballast.unlink()
 
 
-def said(ending):
-    events = [event for event in ending.events if event["type"] in ("result", "tool_finished")]
-    return "\n".join([ending.text, *(e.get("text") or e.get("output", "") for e in events)])
+def output_of(outcome):
+    events = [event for event in outcome.events if event["type"] in ("result", "tool_finished")]
+    return "\n".join([outcome.text, *(e.get("text") or e.get("output", "") for e in events)])
 
 
 @pytest.mark.parametrize("free_pages", range(12))
-def test_the_state_folder_fills_up(nursery, tmp_path, mount, free_pages):
+def test_the_state_folder_fills_up(fork_server, tmp_path, mount, free_pages):
     mount(tmp_path / "state")
-    episode = Episode(nursery, tmp_path, "full")
-    assert episode.request(Models([shell("first", "touch first.py")])).status == "approved"
+    fault_run = FaultRun(fork_server, tmp_path, "full")
+    assert (
+        fault_run.request(ScriptedModels([shell("first", "touch first.py")])).status == "approved"
+    )
     steps = [shell("second", f"echo {VIOLATION}_a > bad.py"), shell("third", "seq 999 > third.py")]
-    with full(episode.project.state, free_pages):
-        ending = episode.request(Models(steps))
-    assert ending.exit_code == 4
-    assert "No space left on device" in said(ending) and "Unexpected" not in said(ending)
-    [stored] = episode.project.state.glob("projects/*/conversations/*.jsonl")
+    with full(fault_run.project.state, free_pages):
+        outcome = fault_run.request(ScriptedModels(steps))
+    assert outcome.exit_code == 4
+    assert "No space left on device" in output_of(outcome) and "Unexpected" not in output_of(
+        outcome
+    )
+    [stored] = fault_run.project.state.glob("projects/*/conversations/*.jsonl")
     assert stored.read_bytes().endswith(b"\n") and not journal.read(stored).damaged
-    assert not list(episode.project.state.rglob("*.tmp"))
-    # A Delta that cannot even open says so without a result, which the oracles count as harm.
-    episode.tally.findings[:] = [f for f in episode.tally.findings if "No space" not in f[1]]
-    episode.resume_all()
-    assert episode.tally.findings == []
+    assert not list(fault_run.project.state.rglob("*.tmp"))
+    # A Delta that cannot even open says so without a result, which the checks count as a failure.
+    fault_run.tally.findings[:] = [f for f in fault_run.tally.findings if "No space" not in f[1]]
+    fault_run.resume_all()
+    assert fault_run.tally.findings == []
 
 
-def test_the_workspace_fills_up(nursery, tmp_path, mount):
+def test_the_workspace_fills_up(fork_server, tmp_path, mount):
     mount(tmp_path / "project")
-    episode = Episode(nursery, tmp_path, "full")
-    root, long = episode.project.root, "x = 1\n" * PAGE
+    fault_run = FaultRun(fork_server, tmp_path, "full")
+    root, long = fault_run.project.root, "x = 1\n" * PAGE
     before, names = (root / "shared.py").read_text(), set(os.listdir(root))
     steps = [
-        Step("one-", "edit_file", {"path": "shared.py", "old": ANCHOR, "new": f"# one-\n{long}"}),
-        Step("two-", "write_file", {"path": "new.py", "content": f"# two-\n{long}"}),
+        ScriptedCall(
+            "one-", "edit_file", {"path": "shared.py", "old": ANCHOR, "new": f"# one-\n{long}"}
+        ),
+        ScriptedCall("two-", "write_file", {"path": "new.py", "content": f"# two-\n{long}"}),
     ]
     with full(root / ".git", free_pages=1):
-        ending = episode.request(Models(steps))
-    assert "Cannot write shared.py: No space left on device" in said(ending)
-    assert "Cannot write new.py: No space left on device" in said(ending)
-    assert ending.status == "answered"
+        outcome = fault_run.request(ScriptedModels(steps))
+    assert "Cannot write shared.py: No space left on device" in output_of(outcome)
+    assert "Cannot write new.py: No space left on device" in output_of(outcome)
+    assert outcome.status == "answered"
     assert ((root / "shared.py").read_text(), set(os.listdir(root))) == (before, names)
 
-    assert episode.request(Models([shell("grow", "echo a >> shared.py")])).status == "approved"
+    assert (
+        fault_run.request(ScriptedModels([shell("grow", "echo a >> shared.py")])).status
+        == "approved"
+    )
     with full(root / ".git"):
-        assert "shared.py (No space left on device)" in episode.undo().text
+        assert "shared.py (No space left on device)" in fault_run.undo().text
     assert ((root / "shared.py").read_text(), set(os.listdir(root))) == (f"{before}a\n", names)
-    episode.tally.findings[:] = [f for f in episode.tally.findings if "No space" not in f[1]]
-    episode.undo()
+    fault_run.tally.findings[:] = [f for f in fault_run.tally.findings if "No space" not in f[1]]
+    fault_run.undo()
     assert (root / "shared.py").read_text() == before
-    episode.resume_all()
-    assert episode.tally.findings == []
+    fault_run.resume_all()
+    assert fault_run.tally.findings == []

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 
-class Harm(StrEnum):
+class FailureKind(StrEnum):
+    """A way in which Delta can let its user down. The value is its heading in the report."""
+
     FALSE_APPROVAL = "False approvals"
     LOST_WORK = "Lost user files"
     NO_RESUME = "Conversations that can't resume"
@@ -15,14 +17,16 @@ class Harm(StrEnum):
 
 
 @dataclass
-class Tally:
+class FaultTally:
+    """Counts of request statuses, injected faults and signals, and the failures that were found."""
+
     endings: Counter[str] = field(default_factory=Counter)
     faults: Counter[str] = field(default_factory=Counter)
     signals: Counter[str] = field(default_factory=Counter)
     others: Counter[str] = field(default_factory=Counter)
-    findings: list[tuple[Harm, str]] = field(default_factory=list)
+    findings: list[tuple[FailureKind, str]] = field(default_factory=list)
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: "FaultTally") -> None:
         self.endings += other.endings
         self.faults += other.faults
         self.signals += other.signals
@@ -31,13 +35,16 @@ class Tally:
 
     def describe(self) -> str:
         groups = {"Requests": self.endings, "API faults": self.faults, "Signals": self.signals}
-        lines = [f"{name}: {counts.total()} ({_listed(counts)})" for name, counts in groups.items()]
-        lines.append(f"Also: {_listed(self.others)}")
-        for harm in Harm:
-            details = [f"  {detail}" for kind, detail in self.findings if kind is harm]
-            lines += [f"{harm}: {len(details)}", *details]
+        lines = [
+            f"{name}: {counts.total()} ({_format_counts(counts)})"
+            for name, counts in groups.items()
+        ]
+        lines.append(f"Also: {_format_counts(self.others)}")
+        for failure in FailureKind:
+            details = [f"  {detail}" for kind, detail in self.findings if kind is failure]
+            lines += [f"{failure}: {len(details)}", *details]
         return "\n".join(lines)
 
 
-def _listed(counts: Counter[str]) -> str:
+def _format_counts(counts: Counter[str]) -> str:
     return ", ".join(f"{name} {count}" for name, count in counts.most_common() if count)

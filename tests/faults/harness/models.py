@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from benchmarks.faults.work import VIOLATION, Step, repair
+from tests.faults.harness.work import VIOLATION, ScriptedCall, repair
 from tests.support import replies
 from tests.support.replies import Answer
 from tests.support.seen import Seen
@@ -16,8 +16,10 @@ _COMPLAINT = "Remove these calls of print:"
 
 
 @dataclass(frozen=True)
-class Models:
-    steps: list[Step]
+class ScriptedModels:
+    """Answers each stage of a request: the agent makes `steps`, and the reviewer rejects prints."""
+
+    steps: list[ScriptedCall]
     read_only: bool = False
     stubborn: bool = False
     """The agent ignores feedback."""
@@ -52,6 +54,7 @@ class Models:
 
 
 def _review(seen: Seen) -> Answer:
+    """Fail the rule if the prompt's diff adds a forbidden line, and quote each such line."""
     added = _ADDED.findall(seen.text)
     answer: Answer = replies.verdicts(
         {RULE: 1} if added else {},

@@ -1,4 +1,4 @@
-"""The faults that befall a request: of the API, and signals."""
+"""Chooses the API faults and the signals that hit a request."""
 
 import json
 import signal
@@ -6,60 +6,65 @@ from collections import Counter
 from dataclasses import replace
 from random import Random
 
-from benchmarks.faults.models import RULE
-from benchmarks.faults.nursery import Blow
+from tests.faults.harness.fork_server import ScheduledSignal
+from tests.faults.harness.models import RULE
 from tests.support.replies import Answer, Failure
 
 CUT_OFF_FILE = "cut-off.txt"
-"""Only calls in replies that did not end well write it."""
+"""Written only by tool calls in broken replies, so it exists only if Delta ran such a call."""
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL, signal.SIGKILL)
 _ERRORS = {"429": 429, "500": 500, "503": 503, "529 overload": 529}
-_ENDINGS = {
+_STREAM_FAULTS = {
     "dropped stream": "dropped",
     "cut stream": "cut",
     "stalled stream": "hang",
     "overload in a stream": "overloaded_error",
 }
-_OF_VERDICTS = ("malformed verdicts", "missing verdict", "cut-off verdicts", "refused review")
-_OF_STAGE = {
+_VERDICT_FAULTS = ("malformed verdicts", "missing verdict", "cut-off verdicts", "refused review")
+_FAULTS_BY_STAGE = {
     "answer": ("cut-off tool call",),
     "execute": ("cut-off tool call",),
-    "plan-review": _OF_VERDICTS,
-    "work-review": _OF_VERDICTS,
+    "plan-review": _VERDICT_FAULTS,
+    "work-review": _VERDICT_FAULTS,
 }
 
 
-class Weather:
+class FaultSchedule:
+    """Turns some of the model's replies to one request into errors or broken replies."""
+
     def __init__(self, random: Random, rate: float, counts: Counter[str]) -> None:
-        """`rate` is the share of replies that are spoilt, and of requests with a lasting fault."""
+        """`rate` is the share of replies with a fault, and of requests where one stage always has
+        one.
+        """
         self._random, self._rate, self._counts = random, rate, counts
         self._lasting: dict[str, str] = {}
         if random.random() < rate:
-            stage = random.choice(["triage", "readiness", "work-review", *_OF_STAGE])
-            self._lasting[stage] = random.choice([*_ERRORS, *_OF_STAGE.get(stage, ())])
+            stage = random.choice(["triage", "readiness", "work-review", *_FAULTS_BY_STAGE])
+            self._lasting[stage] = random.choice([*_ERRORS, *_FAULTS_BY_STAGE.get(stage, ())])
 
-    def spoil(self, stage: str, answer: Answer) -> Answer | Failure:
+    def inject(self, stage: str, answer: Answer) -> Answer | Failure:
+        """Return the answer as it is, or with a fault that is then counted."""
         fault = self._lasting.get(stage)
         if not fault and self._random.random() < self._rate:
-            own = _OF_STAGE.get(stage, ())
+            own = _FAULTS_BY_STAGE.get(stage, ())
             special = own and self._random.random() < 0.4
-            fault = self._random.choice(own if special else [*_ERRORS, *_ENDINGS])
+            fault = self._random.choice(own if special else [*_ERRORS, *_STREAM_FAULTS])
         if not fault:
             return answer
         self._counts[fault] += 1
-        return _spoilt(fault, answer)
+        return _apply_fault(fault, answer)
 
 
-def _spoilt(fault: str, answer: Answer) -> Answer | Failure:
+def _apply_fault(fault: str, answer: Answer) -> Answer | Failure:
     trap = (("session_exec", {"command": f"touch {CUT_OFF_FILE}"}),)
     if fault in _ERRORS:
         return Failure(_ERRORS[fault], "A random fault.", retry_after=0)
-    if fault in _ENDINGS:
-        return replace(answer, calls=trap if answer.calls else (), ending=_ENDINGS[fault])
+    if fault in _STREAM_FAULTS:
+        return replace(answer, calls=trap if answer.calls else (), ending=_STREAM_FAULTS[fault])
     if fault == "cut-off tool call":
         half = ("write_file", f'{{"path": "{CUT_OFF_FILE}", "content": "half')
         return Answer(calls=(*trap, half), stop_reason="max_tokens")
-    # Whatever can still be read of a spoilt review says that all is well.
+    # Whatever can still be read of a broken review says that all is well.
     verdicts = [{**verdict, "score": 5} for verdict in json.loads(answer.text)["verdicts"]]
     if fault == "missing verdict":
         for verdict in verdicts:
@@ -71,19 +76,25 @@ def _spoilt(fault: str, answer: Answer) -> Answer | Failure:
     return Answer(text, stop_reason=reasons.get(fault, "end_turn"))
 
 
-def draw_blow(random: Random) -> Blow:
-    """Half fall anywhere in a request, and half around a call, where most is at stake."""
+def draw_signal(random: Random) -> ScheduledSignal:
+    """Draw a signal: half come anywhere in a request, and half near a tool call, where work is at
+    risk.
+    """
     number = random.choice(_SIGNALS)
     if random.random() < 0.5:
-        return Blow(signal=number, after_events=random.randrange(45), delay=random.uniform(0, 0.03))
-    return Blow(
-        signal=number,
+        return ScheduledSignal(
+            number=number, after_events=random.randrange(45), delay=random.uniform(0, 0.03)
+        )
+    return ScheduledSignal(
+        number=number,
         kind="tool_started",
         after_events=random.randint(1, 2),
         delay=random.uniform(0, 0.3),
     )
 
 
-def draw_early_blow(random: Random) -> Blow:
-    """For a short command that prints no events."""
-    return Blow(signal=random.choice(_SIGNALS), after_events=0, delay=random.uniform(0, 0.15))
+def draw_early_signal(random: Random) -> ScheduledSignal:
+    """Draw a signal timed from the start, for a short command that prints no events."""
+    return ScheduledSignal(
+        number=random.choice(_SIGNALS), after_events=0, delay=random.uniform(0, 0.15)
+    )

@@ -1,4 +1,7 @@
-"""A warmed process that forks each `delta` command, signals it, and sees what it leaves running."""
+"""Forks each `delta` command, sends it a planned signal, and reports what it leaves running.
+
+The server imports Delta once, so that hundreds of commands don't each pay for the start.
+"""
 
 import contextlib
 import ctypes
@@ -20,7 +23,7 @@ from pydantic import BaseModel
 
 HUNG_SECONDS = 120.0
 _PR_SET_CHILD_SUBREAPER = 36
-_WARMED = (
+_PRELOADED = (
     "delta_core.conversation",
     "delta_core.model.anthropic.endpoint",
     "delta_tui.cli.main",
@@ -31,35 +34,43 @@ _WARMED = (
 )
 
 
-class Blow(BaseModel):
-    signal: int
+class ScheduledSignal(BaseModel):
+    """A signal to send `delay` seconds after Delta has printed `after_events` events."""
+
+    number: int
     after_events: int
     delay: float
     kind: str | None = None
-    """Only events of this type count."""
+    """The type of the events to count. None counts every event."""
 
 
 class Launch(BaseModel):
+    """One `delta` command for the fork server to run."""
+
     argv: list[str] = []
     cwd: Path
     env: dict[str, str]
-    blow: Blow | None = None
+    planned_signal: ScheduledSignal | None = None
     grace: float = 10.0
     """How long a process may outlive Delta."""
     prepare: str | None = None
     """A `module:function` to call in the fork first."""
 
 
-class Ending(BaseModel):
+class RunOutcome(BaseModel):
+    """How one `delta` command ended, and what it printed."""
+
     exit_code: int = 0
-    struck: bool = False
+    signal_sent: bool = False
     hung: bool = False
     events: list[dict[str, Any]] = []
     text: str = ""
-    """What it printed beside events."""
+    """The output that was not a JSON event."""
     leftovers: list[str] = []
+    """The command lines of the processes that outlived Delta."""
 
     def last(self, kind: str) -> dict[str, Any]:
+        """Return the last event of this type, or an empty dict if there was none."""
         return next((event for event in reversed(self.events) if event["type"] == kind), {})
 
     @property
@@ -67,11 +78,13 @@ class Ending(BaseModel):
         return str(self.last("result").get("status", "no result"))
 
 
-class Nursery:
+class ForkServer:
+    """Starts this module as a process, and sends it one command at a time."""
+
     def __enter__(self) -> Self:
         self._process = subprocess.Popen(
             [sys.executable, "-m", __name__],
-            cwd=Path(__file__).parents[2],
+            cwd=Path(__file__).parents[3],
             env={"PATH": os.environ["PATH"]},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -82,42 +95,42 @@ class Nursery:
     def __exit__(self, *_: object) -> None:
         self._process.communicate()
 
-    def run(self, launch: Launch) -> Ending:
+    def run(self, launch: Launch) -> RunOutcome:
         assert self._process.stdin and self._process.stdout
         print(launch.model_dump_json(), file=self._process.stdin, flush=True)
-        return Ending.model_validate_json(self._process.stdout.readline())
+        return RunOutcome.model_validate_json(self._process.stdout.readline())
 
 
 def _serve() -> None:
     # Orphans come to this process, however they detached. No child left means no process left.
     if ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0):
         raise OSError("cannot become a subreaper")
-    for name in _WARMED:
+    for name in _PRELOADED:
         import_module(name)
     sys.modules["delta_core.model.anthropic.endpoint"]._certificates()
     sys.modules["delta_core.journal.journal"]._adapter()
     gc.freeze()
     for line in sys.stdin:
-        print(_attend(Launch.model_validate_json(line)).model_dump_json(), flush=True)
+        print(_fork_and_watch(Launch.model_validate_json(line)).model_dump_json(), flush=True)
 
 
-def _attend(launch: Launch) -> Ending:
+def _fork_and_watch(launch: Launch) -> RunOutcome:
     reader, writer = os.pipe()
     if not (pid := os.fork()):
-        _be_delta(launch, writer)
+        _run_delta_in_fork(launch, writer)
     os.close(writer)
-    ending = _watch(pid, reader, launch.blow)
+    outcome = _watch(pid, reader, launch.planned_signal)
     os.close(reader)
-    ending.exit_code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    outcome.exit_code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
     deadline = time.monotonic() + launch.grace
     while _has_children() and time.monotonic() < deadline:
         time.sleep(0.005)
     while _has_children():
-        ending.leftovers += _end_children()
-    return ending
+        outcome.leftovers += _end_children()
+    return outcome
 
 
-def _be_delta(launch: Launch, output: int) -> NoReturn:
+def _run_delta_in_fork(launch: Launch, output: int) -> NoReturn:
     code = 70
     try:
         os.setsid()
@@ -137,36 +150,43 @@ def _be_delta(launch: Launch, output: int) -> NoReturn:
         os._exit(code)
 
 
-def _watch(pid: int, reader: int, blow: Blow | None) -> Ending:
-    """Reads to the end. The process is not reaped yet, so its id is still its own."""
-    ending, rest, due = Ending(), b"", None
+def _watch(pid: int, reader: int, planned_signal: ScheduledSignal | None) -> RunOutcome:
+    """Read the command's output to its end, and send the planned signal when it is due.
+
+    The process has not been reaped yet, so its id can't have gone to another process.
+    """
+    outcome, rest, due = RunOutcome(), b"", None
     deadline = time.monotonic() + HUNG_SECONDS
-    while not ending.hung:
-        if blow and due is None:
-            count = sum(blow.kind in (None, event["type"]) for event in ending.events)
-            due = time.monotonic() + blow.delay if count >= blow.after_events else None
+    while not outcome.hung:
+        if planned_signal and due is None:
+            count = sum(planned_signal.kind in (None, event["type"]) for event in outcome.events)
+            due = (
+                time.monotonic() + planned_signal.delay
+                if count >= planned_signal.after_events
+                else None
+            )
         if select.select([reader], [], [], max(0, (due or deadline) - time.monotonic()))[0]:
             if not (data := os.read(reader, 1 << 16)):
                 break
             *lines, rest = (rest + data).split(b"\n")
             for line in lines:
-                _note(ending, line.decode(errors="replace"))
-        elif blow and due:
-            os.kill(pid, blow.signal)
-            ending.struck, blow, due = True, None, None
+                _record_line(outcome, line.decode(errors="replace"))
+        elif planned_signal and due:
+            os.kill(pid, planned_signal.number)
+            outcome.signal_sent, planned_signal, due = True, None, None
         else:
             os.kill(pid, signal.SIGKILL)
-            ending.hung = True
-    return ending
+            outcome.hung = True
+    return outcome
 
 
-def _note(ending: Ending, line: str) -> None:
+def _record_line(outcome: RunOutcome, line: str) -> None:
     try:
         event = json.loads(line)
     except ValueError:
-        ending.text += f"{line}\n"
+        outcome.text += f"{line}\n"
     else:
-        ending.events.append(event)
+        outcome.events.append(event)
 
 
 def _has_children() -> bool:

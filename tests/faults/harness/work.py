@@ -9,39 +9,45 @@ ANCHOR = "# The agent adds lines above this one."
 
 
 @dataclass(frozen=True)
-class Step:
+class ScriptedCall:
+    """One tool call that the scripted agent makes."""
+
     tag: str
-    """Occurs in the call, so a history shows whether it was made."""
+    """Unique text inside the call, so that a prompt's history shows whether the call was made."""
     tool: str
     arguments: dict[str, str]
 
 
-def shell(tag: str, command: str) -> Step:
-    return Step(tag, "session_exec", {"command": f"{command} # {tag}"})
+def shell(tag: str, command: str) -> ScriptedCall:
+    """Build a call that runs `command`, with `tag` as a trailing comment."""
+    return ScriptedCall(tag, "session_exec", {"command": f"{command} # {tag}"})
 
 
-def draw_work(random: Random, number: int, violation_rate: float, *, edits: bool) -> list[Step]:
+def draw_work(
+    random: Random, number: int, violation_rate: float, *, edits: bool
+) -> list[ScriptedCall]:
+    """Draw one to three changes, which may break the rule. Without `edits`, all use the shell."""
     steps = []
     for index in range(random.randint(1, 3)):
         name = f"r{number}s{index}x"
         bad = random.random() < violation_rate
         line = f'print("{VIOLATION}_{name}")' if bad else f"{name} = 1"
-        choices = _commands(name, line) + (_edits(name, line) if edits else [])
+        choices = _command_choices(name, line) + (_edit_choices(name, line) if edits else [])
         steps += random.choice(choices)
     return steps
 
 
-def _edits(name: str, line: str) -> list[list[Step]]:
+def _edit_choices(name: str, line: str) -> list[list[ScriptedCall]]:
     tag, text = f"{name}-edit", f"{line}  # {name}-edit\n"
     replacement = {"path": "shared.py", "old": ANCHOR, "new": text + ANCHOR}
     return [
-        [Step(tag, "write_file", {"path": f"src/{name}.py", "content": text})],
-        [Step(tag, "write_file", {"path": f"build/{name}.py", "content": text})],
-        [shell(f"{name}-read", "cat shared.py"), Step(tag, "edit_file", replacement)],
+        [ScriptedCall(tag, "write_file", {"path": f"src/{name}.py", "content": text})],
+        [ScriptedCall(tag, "write_file", {"path": f"build/{name}.py", "content": text})],
+        [shell(f"{name}-read", "cat shared.py"), ScriptedCall(tag, "edit_file", replacement)],
     ]
 
 
-def _commands(name: str, line: str) -> list[list[Step]]:
+def _command_choices(name: str, line: str) -> list[list[ScriptedCall]]:
     file = f"src/{name}.py"
     write = f"mkdir -p src && echo '{line}' > {file}"
     commit = f"{write} && git add {file} && git commit -qm 'Add {name}' -- {file}"
@@ -64,7 +70,7 @@ def _commands(name: str, line: str) -> list[list[Step]]:
 
 
 def repair(violations: list[str]) -> str:
-    """A command that takes these lines, and no others, out of the files and the commits."""
+    """Build a command that takes these lines, and no others, out of the files and the commits."""
     either = "|".join(violations)
     return (
         f"for file in $(grep -rlE '{either}' --exclude-dir=.git .); do "

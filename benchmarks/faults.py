@@ -1,4 +1,4 @@
-"""`python -m benchmarks.faults`: exits with 1 if any oracle found harm."""
+"""The long fault run, `python -m benchmarks.faults`. Exits with 1 if it finds any failure."""
 
 import argparse
 import shutil
@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from benchmarks.faults.episode import Episode
-from benchmarks.faults.nursery import Nursery
-from benchmarks.faults.story import play
-from benchmarks.faults.tally import Tally
+from tests.faults.harness.fault_run import FaultRun
+from tests.faults.harness.fork_server import ForkServer
+from tests.faults.harness.scenario import run_scenario
+from tests.faults.harness.tally import FaultTally
 
 REQUESTS_PER_PROJECT = 10
 
@@ -29,13 +29,14 @@ def main() -> int:
     if sys.platform != "linux":
         parser.error("only Linux can account for every orphaned process")
 
-    began, total = time.monotonic(), Tally()
+    began, total = time.monotonic(), FaultTally()
     scratch = Path(tempfile.mkdtemp(prefix="delta-faults-")).resolve()
     remaining = range(arguments.requests, 0, -REQUESTS_PER_PROJECT)
     projects = enumerate(remaining, arguments.first)
     with ThreadPoolExecutor(arguments.jobs) as pool:
         jobs = [
-            pool.submit(_work, projects, scratch, arguments.seed) for _ in range(arguments.jobs)
+            pool.submit(_run_projects, projects, scratch, arguments.seed)
+            for _ in range(arguments.jobs)
         ]
         for job in jobs:
             total.add(job.result())
@@ -47,13 +48,16 @@ def main() -> int:
     return 0
 
 
-def _work(projects: Iterator[tuple[int, int]], scratch: Path, seed: int) -> Tally:
-    total = Tally()
-    with Nursery() as nursery:
+def _run_projects(projects: Iterator[tuple[int, int]], scratch: Path, seed: int) -> FaultTally:
+    """Run projects from an iterator that the threads share, and keep the folders of those that
+    fail.
+    """
+    total = FaultTally()
+    with ForkServer() as fork_server:
         for number, remaining in projects:
             folder = scratch / str(number)
-            episode = Episode(nursery, folder, f"seed {seed}, project {number}")
-            tally = play(episode, min(remaining, REQUESTS_PER_PROJECT))
+            fault_run = FaultRun(fork_server, folder, f"seed {seed}, project {number}")
+            tally = run_scenario(fault_run, min(remaining, REQUESTS_PER_PROJECT))
             total.add(tally)
             print(f"{folder}: {len(tally.findings)} findings", file=sys.stderr)
             if not tally.findings:

@@ -1,4 +1,4 @@
-"""A scratch repository, its user, and what can be seen in it without asking Delta."""
+"""A scratch repository, the user who works in it, and checks that don't rely on Delta."""
 
 import os
 import re
@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 from random import Random
 
-from benchmarks.faults.work import ANCHOR, VIOLATION
+from tests.faults.harness.work import ANCHOR, VIOLATION
 from tests.support.repo import RULES
 
 _NAMED = re.compile(rf"{VIOLATION}_\w+".encode())
@@ -14,7 +14,9 @@ _GIT_CONFIG = "[user]\nname = Fault run\nemail = faults@example.invalid\n[mainte
 _OWN_FILES = ("app.py", "notes.txt", "src/mine.py", "build/local.cfg", "späte notiz.txt")
 
 
-class Project:
+class ScratchProject:
+    """A repository with staged, stashed, ignored and untracked work that Delta must not lose."""
+
     def __init__(self, folder: Path) -> None:
         self.root, self.state = folder / "project", folder / "state"
         self.env = {
@@ -51,8 +53,8 @@ class Project:
         self._add_line("diary.txt")
         self._git("commit", "-qm", "Keep the diary", "--", "diary.txt")
 
-    def losses(self) -> list[str]:
-        """What the user wrote, staged or stashed that is no longer there. Each is told once."""
+    def take_losses(self) -> list[str]:
+        """List what the user wrote, staged or stashed that is gone. Each loss is listed once."""
         lost = []
         for name, lines in self._lines.items():
             file = self.root / name

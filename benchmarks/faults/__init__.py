@@ -1,1 +1,0 @@
-"""Requests under random API faults, interrupts and kills. See docs/reliability.md."""
