@@ -14,7 +14,7 @@ _HOOK_SWITCH = re.compile(
 
 
 def simple_commands(line: str) -> list[list[str]]:
-    """The words of every command in a line, without wrappers such as `env` and `bash -c`.
+    """List the words of every command in a line, without wrappers such as `env` and `bash -c`.
 
     A runner such as `uv run` or `python -m` is listed, and then the command that it runs.
     """
@@ -22,7 +22,10 @@ def simple_commands(line: str) -> list[list[str]]:
 
 
 def spellings(line: str) -> list[str]:
-    """Every command in a line, unquoted: with its wrappers, without, and by its program's name."""
+    """List each command in a line as the texts that a ban should be tried on.
+
+    Each is unquoted, and comes with its wrappers, without them, and with its program's bare name.
+    """
     script = read_script(line)
     # What the parser gave up on must not hide a command from a ban.
     found = [piece.strip() for text in script.unclear for piece in re.split(r"[;&|()`\n]", text)]
@@ -34,10 +37,12 @@ def spellings(line: str) -> list[str]:
 
 
 def bypasses_hooks(line: str) -> bool:
+    """Whether any command in a line skips or removes git hooks."""
     return any(map(skips_hooks, read_script(line).commands))
 
 
 def skips_hooks(command: Command) -> bool:
+    """Whether a command skips git hooks by an option or a variable, or uninstalls them."""
     name = program(command.argv)
     if name in ("pre-commit", "lefthook", "husky"):
         return "uninstall" in texts(command.argv)
@@ -49,4 +54,5 @@ def skips_hooks(command: Command) -> bool:
 
 
 def amends(command: Command) -> bool:
+    """Whether a command is `git commit --amend`."""
     return program(command.argv) == "git" and git.amends(git.read_call(command.argv))

@@ -10,16 +10,23 @@ class Tree:
     """Which files under a folder a recursive command reads."""
 
     hidden: bool = True
+    """Whether it reads names that start with a dot."""
     ignored: bool = True
+    """Whether it reads files that git ignores."""
     links: bool = False
+    """Whether it follows symlinks."""
     include: tuple[str, ...] = ()
+    """Globs for the names of the files that it reads. Empty means all."""
     exclude: tuple[str, ...] = ()
     exclude_folders: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
-class Usage:
+class FileEffects:
+    """The files that one command reads, lists and writes, as far as its words show."""
+
     read_only: bool = False
+    """True only if the command is known to change nothing."""
     reads: list[Word] = field(default_factory=list)
     """Files whose content it shows."""
     lists: list[Word] = field(default_factory=list)
@@ -28,4 +35,4 @@ class Usage:
     mentions: list[Word] = field(default_factory=list)
     """Arguments of a program that Delta doesn't know. Any of them may be a file that it reads."""
     tree: Tree | None = None
-    """Set if it descends into the folders among `reads`."""
+    """How it descends into the folders among `reads`. None if it doesn't."""

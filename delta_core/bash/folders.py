@@ -6,17 +6,20 @@ from delta_core.bash.script import Command, Folders
 from delta_core.bash.words import Word
 
 ANYWHERE: Folders = frozenset([None])
-Ends = tuple[Folders, Folders]
-"""Where the shell could be after a success, and after a failure."""
+FoldersAfter = tuple[Folders, Folders]
+"""The folders that the shell could be in if a command succeeds, and if it fails."""
 
 
-def moved(command: Command) -> Ends:
+def follow_cd(command: Command) -> FoldersAfter:
+    """Work out where `cd`, `pushd` or `popd` leaves the shell, on success and on failure."""
     name, *rest = command.argv
     target = rest[0] if rest else Word(os.path.expanduser("~"))
-    odd = len(rest) > 1 or target.text.startswith(("-", "+")) or (name.text != "cd" and not rest)
-    if odd or not target.plain:
+    unusual = (
+        len(rest) > 1 or target.text.startswith(("-", "+")) or (name.text != "cd" and not rest)
+    )
+    if unusual or not target.plain:
         return ANYWHERE, command.folders
     starts = ["/"] if os.path.isabs(target.text) else command.folders
     ends = frozenset(s and os.path.normpath(os.path.join(s, target.text)) for s in starts)
-    sure = all(end and os.path.isdir(end) and os.access(end, os.X_OK) for end in ends)
-    return ends, frozenset() if sure else command.folders
+    will_succeed = all(end and os.path.isdir(end) and os.access(end, os.X_OK) for end in ends)
+    return ends, frozenset() if will_succeed else command.folders

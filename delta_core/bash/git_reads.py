@@ -4,7 +4,7 @@ import os
 import re
 
 from delta_core.bash import git, searchers
-from delta_core.bash.file_effects import Tree, Usage
+from delta_core.bash.file_effects import FileEffects, Tree
 from delta_core.bash.options import may_have, parse
 from delta_core.bash.words import Argv, Word, texts
 
@@ -38,7 +38,8 @@ _LISTING = {
 }
 
 
-def usage(words: Argv) -> Usage:
+def file_effects(words: Argv) -> FileEffects:
+    """Work out the effects of a git command from the words after `git`."""
     call = git.read_call((Word("git"), *words))
     name, found = call.subcommand, parse(call.arguments, _TEXT_VALUED)
     read_only = (
@@ -51,7 +52,7 @@ def usage(words: Argv) -> Usage:
     tree = None
     if name == "grep":
         found = parse(call.arguments, _GREP_VALUED)
-        files, patterns = searchers.operands(found)
+        files, patterns = searchers.split_operands(found)
         untracked = found.has("--no-index --no-exclude-standard")
         # An operand that is a revision limits nothing, so only those after `--` count as paths.
         files += patterns if "--" in texts(words) and files else [*patterns, Word(".")]
@@ -62,8 +63,8 @@ def usage(words: Argv) -> Usage:
         tree = Tree() if found.has("--no-index") else None
     elif name == "config":
         files = parse(call.arguments, "-f --file").values("-f --file")
-    reads = [_located(call.folder, file) for file in files]
-    return Usage(read_only, reads=reads, lists=[call.folder] if read_only else [], tree=tree)
+    reads = [_resolve_path(call.folder, file) for file in files]
+    return FileEffects(read_only, reads=reads, lists=[call.folder] if read_only else [], tree=tree)
 
 
 def _only_reads(call: git.GitCall) -> bool:
@@ -92,8 +93,11 @@ def _only_reads(call: git.GitCall) -> bool:
     return name in (*_SHOWS_CONTENT, *_SHOWS_NAMES) or texts(call.globals) == ["--version"]
 
 
-def _located(folder: Word, file: Word) -> Word:
-    """A path from the shell's folder. In `HEAD:path` it keeps a colon, for "from the root"."""
+def _resolve_path(folder: Word, file: Word) -> Word:
+    """Make a path relative to the shell's folder, given the `folder` that `-C` names.
+
+    A path from the repository's root, as in `HEAD:path`, keeps a leading colon to say so.
+    """
     revision, colon, path = re.sub(r"^:(\d:|/|\(.*?\))", ":", file.text).partition(":")
     from_root = colon and not path.startswith(("./", "../"))
     text = f":{path}" if from_root else os.path.join(folder.text, path if colon else revision)

@@ -8,25 +8,36 @@ from delta_core.bash.words import Word
 
 @dataclass
 class Arguments:
+    """A command's options, each with its value or None, and its operands."""
+
     options: list[tuple[str, Word | None]] = field(default_factory=list)
     operands: list[Word] = field(default_factory=list)
 
     def has(self, names: str) -> bool:
+        """Whether any of these options, separated by spaces, was given."""
         return any(is_one_of(name, names) for name, _ in self.options)
 
     def values(self, names: str) -> list[Word]:
+        """List the values given to any of these options, separated by spaces."""
         return [value for name, value in self.options if value and is_one_of(name, names)]
 
 
 def is_one_of(option: str, names: str) -> bool:
-    """`names` is separated by spaces. Long options count when abbreviated, as getopt has it."""
+    """Whether `option` is among the space-separated `names`.
+
+    An abbreviated long option counts, because getopt accepts it.
+    """
     if option.startswith("--"):
         return len(option) > 2 and any(name.startswith(option) for name in names.split())
     return option in names.split()
 
 
 def parse(words: Sequence[Word], valued: str = "", *, leading: bool = False) -> Arguments:
-    """`valued` names the options that take a value. With `leading`, an operand ends the options."""
+    """Split words into options and operands, as getopt would.
+
+    `valued` names the options that take a value, separated by spaces. With `leading`, the first
+    operand ends the options.
+    """
     found, rest, takes_value = Arguments(), iter(words), valued.split()
     for word in rest:
         text = word.text

@@ -6,34 +6,38 @@ from dataclasses import replace
 
 from delta_core.bash.words import UNKNOWN, Argv, Word, texts
 
-_NARROWER = r"(?: -type f| -maxdepth \d+| (?:-not|!) -(?:path|name) \S+)*"
+_FIND_FILTERS = r"(?: -type f| -maxdepth \d+| (?:-not|!) -(?:path|name) \S+)*"
 _PLAIN_FIND = re.compile(
-    rf"find ([\w./][\w./-]*){_NARROWER} -name (\S*\.\w+){_NARROWER}(?: -print0?)?"
+    rf"find ([\w./][\w./-]*){_FIND_FILTERS} -name (\S*\.\w+){_FIND_FILTERS}(?: -print0?)?"
 )
 
 
-def printed(words: Sequence[Word], stdin: Word | None) -> Word:
-    """What a command sends down a pipe, where that is plain to see."""
+def predict_output(words: Sequence[Word], stdin: Word | None) -> Word:
+    """Return what a command sends down a pipe. Only plain `echo`, `cat` and `find` are followed."""
     given = texts(words)
     if given == ["cat"] and stdin:
         return stdin
     text = " ".join(given[1:])
     if given[:1] == ["echo"] and all(w.plain for w in words) and not re.search(r"^-|\\", text):
         return Word(text)
-    return found_by(words)
+    return predict_find_output(words)
 
 
-def found_by(argv: Sequence[Word]) -> Word:
-    """The files that a plain `find FOLDER -name '*.py'` gives. For anything else, unknown."""
+def predict_find_output(argv: Sequence[Word]) -> Word:
+    """Return a word for the files of a plain `find FOLDER -name '*.py'`, or else `UNKNOWN`."""
     match = _PLAIN_FIND.fullmatch(" ".join(texts(argv)))
     plain = all(word.plain and " " not in word.text for word in argv)
     return replace(UNKNOWN, search=(match[1], match[2])) if match and plain else UNKNOWN
 
 
-def filled(argv: Argv, mark: str, items: Word) -> Argv:
+def fill_placeholder(argv: Argv, placeholder: str, items: Word) -> Argv:
+    """Mark the words that hold a placeholder such as `{}` as unknown.
+
+    A word that is only the placeholder stands for the files that `items` describes, if any.
+    """
     return tuple(
-        Word(word.text, known=False, search=items.search if word.text == mark else None)
-        if mark in word.text
+        Word(word.text, known=False, search=items.search if word.text == placeholder else None)
+        if placeholder in word.text
         else word
         for word in argv
     )

@@ -47,9 +47,13 @@ _RUNS_BACKTICKS = ("ruby", "perl", "php", "bun")
 
 
 def publishes(command: Command) -> bool:
+    """Whether a command is known to send work out, as `git push` and `npm publish` do."""
     # Wrappers are too many to list, so look for a publishing command at every word.
     argv = command.argv
-    return any(_publishes(argv[start:], guess=False) for start in range(_starts(command)))
+    return any(
+        _is_publishing_command(argv[start:], guess=False)
+        for start in range(_count_possible_starts(command))
+    )
 
 
 def might_publish(command: Command) -> bool:
@@ -62,11 +66,11 @@ def might_publish(command: Command) -> bool:
     if not argv[0].known and "/" not in argv[0].text:
         # A variable such as $PYTHON may not hold what its name says.
         return any(
-            _publishes((Word(name), *argv[1:2]), guess=False) for name in _SUBCOMMANDS
-        ) or _publishes(argv, guess=True)
+            _is_publishing_command((Word(name), *argv[1:2]), guess=False) for name in _SUBCOMMANDS
+        ) or _is_publishing_command(argv, guess=True)
     if argv[0].pattern is not None:
         return any(Word("", pattern=program(argv)).could_be(name) for name in _SUBCOMMANDS)
-    return _publishes(argv, guess=True)
+    return _is_publishing_command(argv, guess=True)
 
 
 def runs_code(command: Command, text: str) -> bool:
@@ -77,11 +81,12 @@ def runs_code(command: Command, text: str) -> bool:
 
 
 def loose_words(text: str) -> list[str]:
-    """The words of a text that can't be parsed, with quotes and punctuation gone."""
+    """Split a text that can't be parsed into lower-case words, without quotes or punctuation."""
     return re.findall(r"[\w.-]+", re.sub(r"""\\\n|['"\\]""", "", text).lower())
 
 
 def mentions_publishing(text: str) -> bool:
+    """Whether a text names a publishing program and, later, one of its publishing subcommands."""
     words = loose_words(text)
     return any(
         subcommand.split()[-1] in words[words.index(name) :]
@@ -90,12 +95,17 @@ def mentions_publishing(text: str) -> bool:
     )
 
 
-def _starts(command: Command) -> int:
+def _count_possible_starts(command: Command) -> int:
+    """Count the leading words at which a command could start.
+
+    For a program whose arguments are text, or are listed as commands anyway, only the first can.
+    """
     takes_text = program(command.argv) in ("echo", "printf", "grep", "rg", "man", "which", "git")
     return 1 if takes_text or command.carrier else len(command.argv)
 
 
-def _publishes(argv: Argv, *, guess: bool) -> bool:
+def _is_publishing_command(argv: Argv, *, guess: bool) -> bool:
+    """Whether the words publish. With `guess`, a variable or a glob may be the subcommand."""
     name = program(argv[:1])
     if name.startswith("git-"):
         name, argv = "git", (Word("git"), Word(name[4:]), *argv[1:])
@@ -104,10 +114,10 @@ def _publishes(argv: Argv, *, guess: bool) -> bool:
     if name not in _SUBCOMMANDS:
         return False
     rest = git.read_call(argv).words if name == "git" else argv[1:]
-    return any(_leads(rest, sub.split(), guess) for sub in _SUBCOMMANDS[name])
+    return any(_operands_start_with(rest, sub.split(), guess) for sub in _SUBCOMMANDS[name])
 
 
-def _leads(words: Sequence[Word], wanted: list[str], guess: bool) -> bool:
+def _operands_start_with(words: Sequence[Word], wanted: list[str], guess: bool) -> bool:
     """Whether the operands start with `wanted`. A word after an option may be its value."""
     after_option = False
     for word in words:

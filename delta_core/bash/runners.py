@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from delta_core.bash.options import parse
 from delta_core.bash.script import program
-from delta_core.bash.words import UNKNOWN, Argv, Word, joined, texts
+from delta_core.bash.words import UNKNOWN, Argv, Word, join_words, texts
 
 _PYTHON = re.compile(r"py|python[\d.]*|pypy[\d.]*")
 _RUNNERS = (
@@ -28,26 +28,28 @@ _HELPER = re.compile(
     r"|\S+\.(helper|cmd|command|textconv|driver|clean|smudge|process)))=!?(?P<script>.+)",
     re.DOTALL,
 )
-# These belong to a push, which must not count as chained to a change.
+# Login helpers are part of a push. Listing them would make the push look chained to a change.
 _LOGS_IN = re.compile(r"(ssh|gh auth|store|cache|osxkeychain|manager)( [\w $~./=@:-]*)?")
 
 
-def helpers(settings: Argv) -> Iterator[str]:
-    """The scripts in words such as `GIT_PAGER=…` and `core.editor=…`."""
+def scripts_in_settings(settings: Argv) -> Iterator[str]:
+    """Yield the scripts in words such as `GIT_PAGER=…` and `core.editor=…`."""
     for match in filter(None, map(_HELPER.fullmatch, texts(settings))):
         if not _LOGS_IN.fullmatch(match["script"]):
             yield match["script"]
 
 
-def scripts(argv: Argv, stdin: Word | None) -> list[Word] | None:
-    """The scripts that a command is given as text."""
+def scripts_in_arguments(argv: Argv, stdin: Word | None) -> list[Word] | None:
+    """List the scripts that a command such as `eval` is given as text. None if it is no such
+    command.
+    """
     name, rest = program(argv), argv[1:]
     if name == "eval" and len(rest) == 1 and _SET_UP.fullmatch(rest[0].text):
         return None
     if name == "eval":
-        return [joined(rest[1:] if texts(rest[:1]) == ["--"] else rest)]
+        return [join_words(rest[1:] if texts(rest[:1]) == ["--"] else rest)]
     if name == "watch":
-        return [joined(tuple(parse(rest, "-n --interval", leading=True).operands))]
+        return [join_words(tuple(parse(rest, "-n --interval", leading=True).operands))]
     if name == "trap":
         return parse(rest, leading=True).operands[:1]
     if name == "alias":
@@ -61,7 +63,8 @@ def scripts(argv: Argv, stdin: Word | None) -> list[Word] | None:
     return None
 
 
-def run_by(argv: Argv) -> Argv:
+def inner_command(argv: Argv) -> Argv:
+    """Return the command that `python -m` or a runner such as `uv run` starts, or () if none."""
     given = [program(argv), *texts(argv[1:])]
     if _PYTHON.fullmatch(given[0]):
         found = parse(argv[1:], "-m -c -W -X", leading=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from delta_core.bash.words import Argv, Word
 
 Folders = frozenset[str | None]
-"""Every folder that the shell could be in. None is one that can't be told."""
+"""Every folder that the shell could be in. None stands for a folder that Delta can't work out."""
 
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\[.*\])?\+?=")
 _SYSTEM_FOLDERS = ("", "/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
@@ -16,7 +16,7 @@ _HARMLESS_SETTING = re.compile(
     r"|PYTHONUNBUFFERED|PYTHONDONTWRITEBYTECODE|GIT_OPTIONAL_LOCKS)=[\w.+-]*|(GIT_)?PAGER=(cat)?"
 )
 # By convention these hold the path of the program that they are named after.
-_STAND_IN = re.compile(
+_PROGRAM_VARIABLE = re.compile(
     r"\$\{?(?P<variable>(?i:python\d*|py|pip|pytest|node|ruby|perl|java|go|cc|cxx|c?make))"
     r"(?i:_(bin|exe|cmd))?((:?-[\w./-]+)?\})?|\$\((which|command -v) (?P<found>[\w.+-]+)\)"
 )
@@ -24,27 +24,32 @@ _STAND_IN = re.compile(
 
 @dataclass(frozen=True)
 class Command:
+    """One simple command found in a line, with what surrounds it there."""
+
     argv: Argv
-    """Without its wrappers. Empty where the command only sets variables."""
+    """The words, without wrappers. Empty where the command only sets variables."""
     folders: Folders
     prefix: Argv = ()
     """The wrappers and variables before it."""
     altered: bool = False
     """The prefix changes what it does, as `sudo` and `PATH=` do."""
-    fed: bool = False
+    has_input: bool = False
     """It is sent input, which an interpreter would run."""
     carrier: bool = False
-    """It runs the commands that are listed after it, and does little else."""
+    """It only starts other commands, as `uv run` does. The script lists those after it."""
     implied: bool = False
     """A runner such as `uv run` starts it, and allowing the runner covers it."""
 
     @property
     def written(self) -> Argv:
+        """The command's words with its wrappers and variables."""
         return self.prefix + self.argv
 
 
 @dataclass(frozen=True)
 class Redirect:
+    """A file that a line reads with `<` or writes with `>`."""
+
     target: Word
     folders: Folders
     writes: bool
@@ -52,37 +57,40 @@ class Redirect:
 
 @dataclass
 class Script:
+    """Every command and redirect in a line, including those in nested scripts."""
+
     commands: list[Command] = field(default_factory=list)
     redirects: list[Redirect] = field(default_factory=list)
     unclear: list[str] = field(default_factory=list)
     """Text that wasn't fully understood, so the lists above may lack something."""
-    defines: bool = False
+    defines_function: bool = False
     """It defines a function, which later lines may call under any name."""
 
 
 def program(argv: Argv) -> str:
-    """The program's name without its folder. Empty if that can't be told."""
+    """Return the program's name in lower case, without its folder. Empty if that is unknown."""
     if not argv:
         return ""
-    if not argv[0].known and (match := _STAND_IN.fullmatch(argv[0].text)):
+    if not argv[0].known and (match := _PROGRAM_VARIABLE.fullmatch(argv[0].text)):
         return (match["variable"] or match["found"]).lower()
     name = os.path.basename(argv[0].text)
-    settled = argv[0].known or ("/" in argv[0].text and re.fullmatch(r"[\w.+-]+", name))
+    certain = argv[0].known or ("/" in argv[0].text and re.fullmatch(r"[\w.+-]+", name))
     # macOS finds `Git` as well as `git`.
-    return name.lower() if settled else ""
+    return name.lower() if certain else ""
 
 
 def is_system_program(word: Word) -> bool:
-    """`ls` and `/bin/ls` are the programs that Delta knows. `./ls` could be anything."""
+    """Whether a word names the usual program, as `ls` and `/bin/ls` do and `./ls` may not."""
     folder, name = os.path.split(word.text)
     return word.plain and name == name.lower() and folder in _SYSTEM_FOLDERS
 
 
 def is_harmless_setting(word: Word) -> bool:
+    """Whether an assignment such as `NO_COLOR=1` can't change what a command runs or touches."""
     return word.known and _HARMLESS_SETTING.fullmatch(word.text) is not None
 
 
 def is_scratch_variable(name: str) -> bool:
-    """A name that neither the shell nor other programs give a meaning to."""
+    """Whether a variable's name has no meaning to the shell or, by convention, other programs."""
     special = r".*_proxy|npm_config_.*|histchars|auto_resume"
     return re.fullmatch(r"[a-z_][a-z0-9_]*", name) is not None and not re.fullmatch(special, name)

@@ -1,6 +1,6 @@
-"""Which files `grep` and `rg` read."""
+"""Which files `analyse_grep` and `rg` read."""
 
-from delta_core.bash.file_effects import Tree, Usage
+from delta_core.bash.file_effects import FileEffects, Tree
 from delta_core.bash.options import Arguments, may_have, parse
 from delta_core.bash.words import Argv, Word, texts
 
@@ -15,11 +15,12 @@ _RG_RUNS = "--pre --pre-glob --hostname-bin --search-zip -z"
 _TYPES = {"py": "py", "python": "py", "js": "js", "ts": "ts", "go": "go", "rust": "rs", "md": "md"}
 
 
-def grep(words: Argv) -> Usage:
+def analyse_grep(words: Argv) -> FileEffects:
+    """Work out which files `grep` reads, from the words after its name."""
     found = parse(words, _GREP_VALUED)
-    files, patterns = operands(found)
+    files, patterns = split_operands(found)
     if not found.has("-r -R -d --recursive --dereference-recursive --directories"):
-        return Usage(True, reads=files + patterns)
+        return FileEffects(True, reads=files + patterns)
     tree = Tree(
         links=found.has("-R --dereference-recursive"),
         include=_values(found, "--include"),
@@ -29,16 +30,17 @@ def grep(words: Argv) -> Usage:
     # Given both, grep goes by their order, and reads the files that match neither.
     if tree.include and tree.exclude:
         tree = Tree(links=tree.links, exclude_folders=tree.exclude_folders)
-    return Usage(True, reads=(files or [Word(".")]) + patterns, tree=tree)
+    return FileEffects(True, reads=(files or [Word(".")]) + patterns, tree=tree)
 
 
-def ripgrep(words: Argv) -> Usage:
+def analyse_ripgrep(words: Argv) -> FileEffects:
+    """Work out which files `rg` reads, and whether an option makes it run another program."""
     found = parse(words, _RG_VALUED)
     read_only = not may_have(words, _RG_RUNS, _RG_VALUED)
     given = [option for option, _ in found.options]
     if "--files" in given:
-        return Usage(read_only, lists=found.operands or [Word(".")])
-    files, patterns = operands(found)
+        return FileEffects(read_only, lists=found.operands or [Word(".")])
+    files, patterns = split_operands(found)
     globs = _values(found, "-g --glob --iglob")
     include = tuple(glob.rpartition("/")[2] for glob in globs if not glob.startswith("!"))
     exclude = tuple(glob[1:].removesuffix("/**") for glob in globs if glob.startswith("!"))
@@ -55,16 +57,17 @@ def ripgrep(words: Argv) -> Usage:
         exclude=() if include else exclude,
         exclude_folders=() if include else exclude,
     )
-    return Usage(read_only, reads=(files or [Word(".")]) + patterns, tree=tree)
+    return FileEffects(read_only, reads=(files or [Word(".")]) + patterns, tree=tree)
 
 
-def operands(found: Arguments) -> tuple[list[Word], list[Word]]:
-    """The files to search, and the files that hold patterns."""
+def split_operands(found: Arguments) -> tuple[list[Word], list[Word]]:
+    """Return the files to search, and the files that hold patterns."""
     # A variable may hold several words, so it could name files as well as the pattern.
     named = found.has("-e -f --regexp --file") or not all(w.known for w in found.operands[:1])
     return found.operands[0 if named else 1 :], found.values("-f --file")
 
 
 def _values(found: Arguments, names: str) -> tuple[str, ...]:
+    """List the values of these options, or none at all if any of them is unknown."""
     values = [value for option, value in found.options if value and option in names.split()]
     return tuple(texts(values)) if all(value.known for value in values) else ()

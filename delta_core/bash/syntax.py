@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from delta_core.bash import pipes, wrappers
-from delta_core.bash.folders import ANYWHERE, Ends, moved
-from delta_core.bash.parse_tree import Source, always_runs
+from delta_core.bash.folders import ANYWHERE, FoldersAfter, follow_cd
+from delta_core.bash.parse_tree import ParseTree, always_runs
 from delta_core.bash.script import Command, Folders, Redirect, Script, program
 from delta_core.bash.variables import Variables
 from delta_core.bash.words import UNKNOWN, Word
@@ -32,10 +32,16 @@ _STATEMENTS = (*_SIMPLE, *_SEQUENCES, *_LOOPS, *_BRANCHES, *_CHAINS, "test_comma
 
 
 class _TooComplex(Exception):
-    pass
+    """The line is past a limit on its length, nesting or number of commands."""
 
 
 def read_script(line: str, cwd: str | None = None, stdin: str | None = None) -> Script:
+    """List what a bash line would run and redirect, if it started in `cwd` with `stdin` as input.
+
+    None for `cwd` means that the folder is unknown, and for `stdin` that there is no input. Text
+    that is too complex, or that bash may read differently, goes in `Script.unclear` and raises
+    nothing.
+    """
     script, folders = Script(), frozenset([cwd])
     if stdin and re.fullmatch(r"\S*delta-sessions exec .*#.*", line):
         # Agent folders add a comment when the session is not bash, so its input can't be read.
@@ -50,89 +56,109 @@ def read_script(line: str, cwd: str | None = None, stdin: str | None = None) -> 
 
 
 class _Walker:
+    """Walks one script's parse tree, adding its commands and redirects to a shared `Script`.
+
+    The methods take the folders that the shell could be in before a node, and most return those
+    that it could be in afterwards. A nested script, as in `bash -c`, gets a walker of its own.
+    """
+
     def __init__(self, script: Script, text: str, depth: int, implied: bool = False) -> None:
         if len(text) > MAX_LINE or depth > MAX_NESTING:
             raise _TooComplex
-        self.script, self.source, self.depth, self.implied = script, Source(text), depth, implied
-        self.printed: Word = UNKNOWN
+        self.script, self.tree, self.depth, self.implied = script, ParseTree(text), depth, implied
+        self.last_output: Word = UNKNOWN
         self.variables = Variables(script)
 
     def run(self, folders: Folders, stdin: Word | None) -> Folders:
-        good, bad = self.walk(self.source.root, folders, stdin)
-        if not self.source.clear:
-            self.script.unclear.append(self.source.text)
-        return good | bad
+        on_success, on_failure = self.walk(self.tree.root, folders, stdin)
+        if not self.tree.understood:
+            self.script.unclear.append(self.tree.text)
+        return on_success | on_failure
 
     def walk(
         self, node: "Node", folders: Folders, stdin: Word | None, redirects: Sequence["Node"] = ()
-    ) -> Ends:
-        """The parser hangs `redirects` on a whole chain, where bash gives them to its last part."""
+    ) -> FoldersAfter:
+        """Walk one statement.
+
+        `redirects` are passed down because the parser attaches them to a whole chain, whereas bash
+        gives them to its last part.
+        """
         folders = folders if len(folders) <= _MAX_FOLDERS else ANYWHERE
         if node.type in _SIMPLE:
-            return self.simple(node, folders, stdin, redirects)
-        self.source.check(node)
+            return self.walk_simple(node, folders, stdin, redirects)
+        self.tree.check_gaps(node)
         if node.type in _CHAINS:
-            return self.chain(node, folders, stdin, redirects)
-        extra, stdin = self.redirect(redirects, folders, stdin)
-        self.source.clear &= not extra
-        after = self.block(node, folders, stdin)
-        self.printed = UNKNOWN
-        return self.after_heredocs(redirects, (after, after))
+            return self.walk_chain(node, folders, stdin, redirects)
+        extra, stdin = self.record_redirects(redirects, folders, stdin)
+        self.tree.understood &= not extra
+        after = self.walk_block(node, folders, stdin)
+        self.last_output = UNKNOWN
+        return self.walk_after_heredocs(redirects, (after, after))
 
-    def chain(
+    def walk_chain(
         self, node: "Node", folders: Folders, stdin: Word | None, redirects: Sequence["Node"]
-    ) -> Ends:
+    ) -> FoldersAfter:
+        """Walk statements joined by `&&`, `||` or `|`, or one that is negated or redirected."""
         own = [child for child in node.children if child.type in _REDIRECTS]
         parts = [c for c in node.named_children if c.type != "comment" and c not in own]
         if not parts:
-            self.source.clear &= not self.redirect([*own, *redirects], folders, stdin)[0]
+            self.tree.understood &= not self.record_redirects([*own, *redirects], folders, stdin)[0]
             return folders, folders
         if node.type == "pipeline":
             for part in parts:
-                good, bad = self.walk(part, folders, stdin, redirects if part == parts[-1] else ())
-                stdin = self.printed
+                on_success, on_failure = self.walk(
+                    part, folders, stdin, redirects if part == parts[-1] else ()
+                )
+                stdin = self.last_output
                 # The parser reads `cd a && b 2>&1 | c` as if the `cd` were inside the pipeline.
                 if any(child.type == "list" for child in (part, *part.children)):
-                    folders = folders if part.type in _SEQUENCES else good | bad
+                    folders = folders if part.type in _SEQUENCES else on_success | on_failure
             return folders, folders
         if node.type == "list" and len(parts) == 2:
-            good, bad = self.walk(parts[0], folders, stdin)
+            on_success, on_failure = self.walk(parts[0], folders, stdin)
             if any(child.type == "&&" for child in node.children):
-                then = self.walk(parts[1], good or bad, stdin, redirects)
-                return then[0], then[1] | bad
-            then = self.walk(parts[1], bad or good, stdin, redirects)
-            return then[0] | good, then[1]
+                then = self.walk(parts[1], on_success or on_failure, stdin, redirects)
+                return then[0], then[1] | on_failure
+            then = self.walk(parts[1], on_failure or on_success, stdin, redirects)
+            return then[0] | on_success, then[1]
         for part in parts[1:]:
-            self.source.clear = False
+            self.tree.understood = False
             self.walk(part, folders, stdin)
-        good, bad = self.walk(parts[0], folders, stdin, [*own, *redirects])
-        return (bad, good) if node.type == "negated_command" else (good, bad)
+        on_success, on_failure = self.walk(parts[0], folders, stdin, [*own, *redirects])
+        return (
+            (on_failure, on_success) if node.type == "negated_command" else (on_success, on_failure)
+        )
 
-    def block(self, node: "Node", folders: Folders, stdin: Word | None) -> Folders:
+    def walk_block(self, node: "Node", folders: Folders, stdin: Word | None) -> Folders:
+        """Walk a sequence, loop, branch, test or substitution."""
         first, current = len(self.script.commands), folders
         first_redirect = len(self.script.redirects)
-        self.script.defines |= node.type == "function_definition"
-        self.source.check_compound(node)
+        self.script.defines_function |= node.type == "function_definition"
+        self.tree.check_compound(node)
         if node.type == "test_command" and node.children[0].type != "[[":
-            self.script.commands.append(Command(tuple(self.source.words([node])), folders))
+            self.script.commands.append(Command(tuple(self.tree.words([node])), folders))
         if node.type in _LOOPS and node.type != "for_statement":
             self.variables.forget()
         for child in node.named_children:
             if node.type == "for_statement" and child.type in _SEQUENCES:
-                current |= self.turns(node, child, current, stdin)
+                current |= self.walk_for_loop(node, child, current, stdin)
             elif child.type in _REDIRECTS:
-                self.redirect([child], current, stdin)
+                self.record_redirects([child], current, stdin)
             elif child.type not in _STATEMENTS:
-                self.substitute(child, current, stdin)
+                self.walk_substitutions(child, current, stdin)
                 if child.type != "comment" and node.type != "test_command":
-                    self.source.words([child])
+                    self.tree.words([child])
             else:
-                good, bad = self.walk(child, current, stdin)
+                on_success, on_failure = self.walk(child, current, stdin)
                 if not (child.next_sibling and child.next_sibling.type == "&"):
-                    current = good | bad if node.type in _SEQUENCES else current | good | bad
+                    current = (
+                        on_success | on_failure
+                        if node.type in _SEQUENCES
+                        else current | on_success | on_failure
+                    )
         if node.type in _LOOPS and current != folders:
-            # Each turn of the loop starts where the last one ended.
-            self.source.clear &= not re.search(r"PWD|\$\(|\bin .*[*?[]", self.source.of(node))
+            # Each iteration starts where the last one ended.
+            self.tree.understood &= not re.search(r"PWD|\$\(|\bin .*[*?[]", self.tree.text_of(node))
             commands, redirects = self.script.commands, self.script.redirects
             commands[first:] = [replace(c, folders=ANYWHERE) for c in commands[first:]]
             redirects[first_redirect:] = [
@@ -141,15 +167,17 @@ class _Walker:
             return ANYWHERE
         return folders if node.type == "subshell" else current
 
-    def turns(self, loop: "Node", body: "Node", folders: Folders, stdin: Word | None) -> Folders:
-        """Walks the body of a `for` loop for each of its values."""
+    def walk_for_loop(
+        self, loop: "Node", body: "Node", folders: Folders, stdin: Word | None
+    ) -> Folders:
+        """Walk the body of a `for` loop once for each of its values."""
         variable, after = loop.child_by_field_name("variable"), folders
-        name = self.source.of(variable) if variable else ""
-        words = self.words(loop.children_by_field_name("value"), folders)
-        for value in self.variables.turns(words, folders):
+        name = self.tree.text_of(variable) if variable else ""
+        words = self.read_words(loop.children_by_field_name("value"), folders)
+        for value in self.variables.loop_values(words, folders):
             last = value is None or len(self.script.commands) > MAX_COMMANDS // 2
             if last or loop.children[0].type == "select":
-                # This walk stands for any number of turns.
+                # This walk stands for any number of iterations.
                 self.variables.forget()
             else:
                 self.variables.set(name, value)
@@ -159,73 +187,78 @@ class _Walker:
         self.variables.set(name, None)
         return after
 
-    def words(
+    def read_words(
         self, nodes: Sequence["Node"], folders: Folders, without: Sequence["Node"] = ()
     ) -> list[Word]:
-        follows = self.source.clear and "$" in self.source.text
-        return self.source.words(
-            nodes, without, self.variables.expansions(folders) if follows else {}
+        can_expand = self.tree.understood and "$" in self.tree.text
+        return self.tree.words(
+            nodes, without, self.variables.expansions(folders) if can_expand else {}
         )
 
-    def substitute(
+    def walk_substitutions(
         self, node: "Node", folders: Folders, stdin: Word | None, without: Sequence["Node"] = ()
     ) -> None:
-        for found in self.source.substitutions(node, without):
-            self.source.check(found)
-            self.block(found, folders, UNKNOWN if self.source.of(found)[0] == ">" else stdin)
+        for found in self.tree.substitutions(node, without):
+            self.tree.check_gaps(found)
+            self.walk_block(
+                found, folders, UNKNOWN if self.tree.text_of(found)[0] == ">" else stdin
+            )
 
-    def simple(
+    def walk_simple(
         self, node: "Node", folders: Folders, stdin: Word | None, redirects: Sequence["Node"]
-    ) -> Ends:
+    ) -> FoldersAfter:
         own = [child for child in node.children if child.type in _REDIRECTS]
-        self.substitute(node, folders, stdin, own)
-        extra, stdin = self.redirect([*own, *redirects], folders, stdin)
-        words = (*self.words([node], folders, own), *extra)
-        if node.type == "variable_assignment" and not self.source.clear:
+        self.walk_substitutions(node, folders, stdin, own)
+        extra, stdin = self.record_redirects([*own, *redirects], folders, stdin)
+        words = (*self.read_words([node], folders, own), *extra)
+        if node.type == "variable_assignment" and not self.tree.understood:
             words = words[:1]  # The items of an array are not a command.
-        ends = self.start(Command(words, folders, implied=self.implied), stdin, always_runs(node))
-        self.printed = pipes.printed(words, stdin)
-        return self.after_heredocs([*own, *redirects], ends)
+        ends = self.record_command(
+            Command(words, folders, implied=self.implied), stdin, always_runs(node)
+        )
+        self.last_output = pipes.predict_output(words, stdin)
+        return self.walk_after_heredocs([*own, *redirects], ends)
 
-    def start(self, written: Command, stdin: Word | None, certain: bool) -> Ends:
+    def record_command(self, written: Command, stdin: Word | None, certain: bool) -> FoldersAfter:
+        """Record a command and those that it wraps. `certain` says that it always runs."""
         folders = written.folders
         ends = folders, folders
-        for found in wrappers.unwrap(replace(written, fed=stdin is not None), stdin):
-            if isinstance(found, wrappers.Nested):
+        for found in wrappers.unwrap(replace(written, has_input=stdin is not None), stdin):
+            if isinstance(found, wrappers.NestedScript):
                 inner = _Walker(self.script, found.text, self.depth + 1, found.implied)
                 after = inner.run(found.folders, found.stdin)
                 ends = (after, after) if found.same_shell else ends
                 continue
             self.script.commands.append(found)
-            self.variables.ran(found, certain=certain)
+            self.variables.record(found, certain=certain)
             if program(found.argv) in ("cd", "pushd", "popd"):
-                good, bad = moved(found)
+                on_success, on_failure = follow_cd(found)
                 # Behind a wrapper, `cd` may run in another process.
-                ends = (good | folders, folders) if found.prefix else (good, bad)
+                ends = (on_success | folders, folders) if found.prefix else (on_success, on_failure)
         if len(self.script.commands) > MAX_COMMANDS:
             raise _TooComplex
         return ends
 
-    def redirect(
+    def record_redirects(
         self, nodes: Sequence["Node"], folders: Folders, stdin: Word | None
     ) -> tuple[list[Word], Word | None]:
-        """Records redirects. Gives the arguments that stand among them, and the command's input."""
+        """Record redirects. Return the arguments that stand among them, and the command's input."""
         extra: list[Word] = []
         for node in nodes:
             if node.type == "heredoc_redirect":
-                stdin = self.source.heredoc(node)
+                stdin = self.tree.heredoc(node)
                 arguments = node.children_by_field_name("argument")
                 for child in (*arguments, *(c for c in node.children if c.type == "heredoc_body")):
-                    self.substitute(child, folders, None)
+                    self.walk_substitutions(child, folders, None)
                 inner = [child for child in node.children if child.type in _REDIRECTS]
-                more, stdin = self.redirect(inner, folders, stdin)
-                extra += [*self.source.words(arguments), *more]
+                more, stdin = self.record_redirects(inner, folders, stdin)
+                extra += [*self.tree.words(arguments), *more]
                 continue
-            self.source.check(node)
-            self.substitute(node, folders, None)
+            self.tree.check_gaps(node)
+            self.walk_substitutions(node, folders, None)
             operator = next((child.type for child in node.children if not child.is_named), "")
             named = [child for child in node.named_children if child.type != "file_descriptor"]
-            found = self.words(named, folders)
+            found = self.read_words(named, folders)
             if operator.endswith("&-") or not found:
                 extra += found
                 continue
@@ -238,14 +271,16 @@ class _Walker:
                 self.script.redirects.append(Redirect(target, folders, ">" in operator))
         return extra, stdin
 
-    def after_heredocs(self, redirects: Sequence["Node"], ends: Ends) -> Ends:
-        """The parser puts the rest of a heredoc's first line inside the redirect."""
+    def walk_after_heredocs(self, redirects: Sequence["Node"], ends: FoldersAfter) -> FoldersAfter:
+        """Walk the rest of a heredoc's first line, which the parser puts inside the redirect."""
         folders = ends[0] | ends[1]
         for node in redirects:
             for child in node.named_children if node.type == "heredoc_redirect" else ():
                 if child.type in _STATEMENTS:
-                    piped = self.source.of(child).startswith("|")
-                    good, bad = self.walk(child, folders, self.printed if piped else None)
-                    after = folders | good | bad
+                    piped = self.tree.text_of(child).startswith("|")
+                    on_success, on_failure = self.walk(
+                        child, folders, self.last_output if piped else None
+                    )
+                    after = folders | on_success | on_failure
                     ends = after, after
         return ends

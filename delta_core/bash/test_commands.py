@@ -1,4 +1,4 @@
-"""Test runs among the agent's commands: whether they came last, and what they left out."""
+"""Recognises test runs among the agent's commands, when they ran and what they left out."""
 
 import re
 from collections.abc import Sequence
@@ -30,6 +30,7 @@ _SKIPS_ALL = re.compile(
 
 
 def deselects_tests(command: str) -> bool:
+    """Whether a command runs tests with some left out, or builds with all of them skipped."""
     lines = _command_lines(command)
     if "PYTEST_ADDOPTS=" in command and _LEAVES_OUT.search(re.sub("['\"=]", " ", command)):
         return True
@@ -39,12 +40,12 @@ def deselects_tests(command: str) -> bool:
 
 
 def mostly_waits(command: str) -> bool:
-    """Whether it runs tests or sleeps."""
+    """Whether a command line runs tests or sleeps."""
     return any(_is_test(line) or line.startswith("sleep ") for line in _command_lines(command))
 
 
 def tests_since_last_edit(steps: Sequence[Step]) -> str:
-    """A sentence for the reviewer. Steps are numbered from 1."""
+    """Tell the reviewer whether tests ran after the last edit. Steps are numbered from 1."""
     backwards = range(len(steps), 0, -1)
     runs = (n for n in backwards if any(map(_is_test, _command_lines(steps[n - 1].command))))
     edits = [n for n, step in enumerate(steps, 1) if step.changed]

@@ -10,7 +10,7 @@ from delta_core.bash import glob_expansion, programs
 from delta_core.bash.script import ASSIGNMENT, Command, Folders, Script, program
 from delta_core.bash.words import Word, texts
 
-MAX_TURNS = 200
+MAX_ITERATIONS = 200
 # Such a value is one and the same word, with quotes or without.
 _ONE_WORD = re.compile(r"[\w./@:+%-]+")
 _SET_BY_BASH = re.compile(
@@ -22,15 +22,17 @@ _CHANGES_MEANINGS = ("eval", "trap", "alias", "declare", "typeset", "local", "re
 
 
 class Variables:
+    """Follows the variables that a line sets, for as long as their values are certain."""
+
     def __init__(self, script: Script) -> None:
         self._script = script
         self._values: dict[str, str] = {}
-        self._lost = False
-        self._turns_left = MAX_TURNS
+        self._unreliable = False
+        self._iterations_left = MAX_ITERATIONS
 
     def expansions(self, folders: Folders) -> dict[str, str]:
-        """What each is replaced by, such as `${name}`. Only those that are certain."""
-        if self._lost or self._script.defines or self._script.unclear:
+        """Map texts such as `${name}` and `$(pwd)` to their values, where those are certain."""
+        if self._unreliable or self._script.defines_function or self._script.unclear:
             return {}
         values, found = dict(self._values), {}
         if len(folders) == 1 and (folder := next(iter(folders))):
@@ -42,7 +44,8 @@ class Variables:
         return {text: value for text, value in found.items() if _ONE_WORD.fullmatch(value)}
 
     def set(self, name: str, value: str | None) -> None:
-        self._lost |= name in ("IFS", "PWD")
+        """Record a variable's value. None means that the value is now unknown."""
+        self._unreliable |= name in ("IFS", "PWD")
         if value is None or _SET_BY_BASH.fullmatch(name):
             self._values.pop(name, None)
         else:
@@ -51,32 +54,35 @@ class Variables:
     def forget(self) -> None:
         self._values.clear()
 
-    def ran(self, command: Command, *, certain: bool) -> None:
-        """`certain` says that it runs once, in this shell, before all that follows."""
+    def record(self, command: Command, *, certain: bool) -> None:
+        """Update the values for a command that assigns variables, or that might change any.
+
+        `certain` says that the command runs once, in this shell, before all that follows.
+        """
         name = program(command.argv)
-        if command.argv and not programs.usage(command.argv).read_only:
-            self._lost |= not name or name in _CHANGES_MEANINGS
+        if command.argv and not programs.file_effects(command.argv).read_only:
+            self._unreliable |= not name or name in _CHANGES_MEANINGS
             if name in _ASSIGNS:
-                self._lost |= any(re.search("IFS|PWD", text) for text in texts(command.argv))
+                self._unreliable |= any(re.search("IFS|PWD", text) for text in texts(command.argv))
                 self.forget()
         for word in command.prefix:
             if match := ASSIGNMENT.match(word.text):
                 alone = certain and len(command.written) == 1 and match[0] == f"{match[1]}="
                 self.set(match[1], word.text[match.end() :] if alone and word.plain else None)
 
-    def turns(self, words: Sequence[Word], folders: Folders) -> Sequence[str | None]:
-        """The value in each turn of a `for` loop. A lone None if they can't be told."""
+    def loop_values(self, words: Sequence[Word], folders: Folders) -> Sequence[str | None]:
+        """List the values that a `for` loop takes, or `[None]` if they are unknown or too many."""
         if not all(word.plain for word in words):
             # A range is no glob, and an earlier command may have made more files.
             if len(folders) > 1 or any("{" in word.text for word in words) or self._has_written():
                 return [None]
             words = glob_expansion.expand_globs(words, next(iter(folders), None))
-        if not (0 < len(words) <= self._turns_left and all(word.known for word in words)):
+        if not (0 < len(words) <= self._iterations_left and all(word.known for word in words)):
             return [None]
-        self._turns_left -= len(words)
+        self._iterations_left -= len(words)
         return texts(words)
 
     def _has_written(self) -> bool:
         return any(redirect.writes for redirect in self._script.redirects) or any(
-            c.argv and not programs.usage(c.argv).read_only for c in self._script.commands
+            c.argv and not programs.file_effects(c.argv).read_only for c in self._script.commands
         )

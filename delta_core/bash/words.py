@@ -38,9 +38,12 @@ class Unclear(ValueError):
 
 @dataclass(frozen=True)
 class Word:
+    """One word of a command, with how much is known of the value that bash will give it."""
+
     text: str
     """Without quotes. Variables and substitutions stay as they were written."""
     known: bool = True
+    """False if the value depends on a variable or a substitution that Delta can't work out."""
     pattern: str | None = None
     """For an unquoted glob: a pattern that matches at least what bash would."""
     search: tuple[str, str] | None = None
@@ -48,9 +51,11 @@ class Word:
 
     @property
     def plain(self) -> bool:
+        """Whether bash will pass exactly `text`: the word is known, and is no glob."""
         return self.known and self.pattern is None
 
     def could_be(self, text: str) -> bool:
+        """Whether bash could expand the word to `text`."""
         if self.pattern is not None:
             return fnmatchcase(text, self.pattern)
         return not self.known or self.text == text
@@ -65,12 +70,16 @@ def texts(words: Sequence[Word]) -> list[str]:
 
 
 def split(source: str, holes: Sequence[str], values: Mapping[str, str]) -> list[Word]:
-    """`holes` has the text that each `HOLE` stands for, and `values` what some expand to."""
-    words = (_expanded(word, values) for word in pieces(source, holes))
-    return [_word(variant) for word in words for variant in _unbraced(word)]
+    """Split a command into words, removing quotes and expanding braces and `~`.
+
+    `holes` has the text that each `HOLE` stands for, and `values` the known values of variables and
+    substitutions. Raises `Unclear` for text that bash may read differently.
+    """
+    words = (_expand_variables(word, values) for word in pieces(source, holes))
+    return [_build_word(variant) for word in words for variant in _expand_braces(word)]
 
 
-def _expanded(word: list[Piece], values: Mapping[str, str]) -> list[Piece]:
+def _expand_variables(word: list[Piece], values: Mapping[str, str]) -> list[Piece]:
     if ("bare", "{") in word:  # `$a{b,c}` is `$ab $ac`.
         return word
     return [
@@ -80,9 +89,10 @@ def _expanded(word: list[Piece], values: Mapping[str, str]) -> list[Piece]:
 
 
 def pieces(source: str, holes: Sequence[str] = ()) -> list[list[Piece]]:
+    """Split a command into words, each a list of its bare, quoted and variable pieces."""
     words: list[list[Piece]] = [[]]
     remaining = iter(holes)
-    for kind, text in _tokens(_TOKEN, source):
+    for kind, text in _tokenize(_TOKEN, source):
         if kind == "space":
             words.append([])
         else:
@@ -90,7 +100,7 @@ def pieces(source: str, holes: Sequence[str] = ()) -> list[list[Piece]]:
     return [word for word in words if word]
 
 
-def _tokens(grammar: re.Pattern[str], source: str) -> Iterator[Piece]:
+def _tokenize(grammar: re.Pattern[str], source: str) -> Iterator[Piece]:
     for match in grammar.finditer(source):
         kind = match.lastgroup or ""
         text = match[kind]
@@ -98,14 +108,14 @@ def _tokens(grammar: re.Pattern[str], source: str) -> Iterator[Piece]:
             raise Unclear(text)
         if kind == "double":
             yield "quoted", ""
-            yield from _tokens(_IN_QUOTES, text)
+            yield from _tokenize(_IN_QUOTES, text)
         elif kind == "ansi":
-            yield "quoted", _ANSI.sub(_character, text)
+            yield "quoted", _ANSI.sub(_decode_escape, text)
         elif kind != "joint":
             yield ("quoted" if kind in ("single", "escaped") else kind), text
 
 
-def _character(match: re.Match[str]) -> str:
+def _decode_escape(match: re.Match[str]) -> str:
     octal, byte, wide, letter = match.groups()
     if letter in _LETTERS:
         return _LETTERS[letter]
@@ -119,19 +129,19 @@ def _character(match: re.Match[str]) -> str:
     return chr(code)
 
 
-def _shape(word: Sequence[Piece]) -> str:
-    """One character a piece, in which only the unquoted ones show."""
+def _mask_quoted(word: Sequence[Piece]) -> str:
+    """Return one character for each piece: itself if it is bare, and otherwise `_`."""
     return "".join(text if kind == "bare" else "_" for kind, text in word)
 
 
-def _unbraced(word: list[Piece]) -> list[list[Piece]]:
+def _expand_braces(word: list[Piece]) -> list[list[Piece]]:
     done: list[list[Piece]] = []
     waiting = [word]
     while waiting:
         if len(done) + len(waiting) > MAX_BRACE_WORDS:
             return [[("variable", "".join(text for _, text in word))]]
         current = waiting.pop()
-        shape = _shape(current)
+        shape = _mask_quoted(current)
         if match := _BRACES.search(shape):
             start, end = match.span()
             cuts = [start, *(i for i in range(start, end) if shape[i] == ","), end - 1]
@@ -142,10 +152,10 @@ def _unbraced(word: list[Piece]) -> list[list[Piece]]:
     return done
 
 
-def _word(word: list[Piece]) -> Word:
-    shape, text = _shape(word), "".join(text for _, text in word)
+def _build_word(word: list[Piece]) -> Word:
+    shape, text = _mask_quoted(word), "".join(text for _, text in word)
     if (shape == "~" or shape.startswith("~/")) and (home := os.path.expanduser("~")) != "~":
-        return _word([("quoted", home), *word[1:]])
+        return _build_word([("quoted", home), *word[1:]])
     unexpanded = shape.startswith("~") or re.search(r"\{.*(,|\.\.).*\}", _RANGE.sub("", shape))
     if unexpanded or any(kind == "variable" for kind, _ in word):
         return Word(text, known=False)
@@ -158,5 +168,6 @@ def _word(word: list[Piece]) -> Word:
     return Word(text, pattern=_RANGE.sub("*", pattern))
 
 
-def joined(words: Argv) -> Word:
+def join_words(words: Argv) -> Word:
+    """Join words with spaces into one script, as `eval` does."""
     return Word(" ".join(texts(words)), known=all(word.plain for word in words))

@@ -15,30 +15,34 @@ from delta_core.bash.script import (
     is_system_program,
     program,
 )
-from delta_core.bash.words import UNKNOWN, Argv, Word, joined, texts
+from delta_core.bash.words import UNKNOWN, Argv, Word, join_words, texts
 
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish")
 _FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 
 
 @dataclass(frozen=True)
-class Nested:
-    """Text that is run as a script."""
+class NestedScript:
+    """Text that a command runs as a script, which the caller must parse in turn."""
 
     text: str
     folders: Folders
     implied: bool
     stdin: Word | None = None
     same_shell: bool = False
+    """Whether it runs in the calling shell, as with `eval`, so that a `cd` in it lasts."""
 
 
 @dataclass(frozen=True)
 class _Wrapper:
+    """How to find the command behind a wrapper such as `env` or `timeout`."""
+
     valued: str = ""
+    """The options that take a value."""
     harmless: str | None = None
     """The options with which it leaves the command as it is. None if it never does."""
     operands: int = 0
-    """How many stand before the command."""
+    """How many operands stand before the command, as the duration does for `timeout`."""
 
 
 _XARGS_VALUED = "-I -J -n -P -L -s -d -E -a --max-args --max-procs --delimiter --arg-file"
@@ -60,58 +64,64 @@ _WRAPPERS = {
     "taskset": _Wrapper(operands=1),
     **dict.fromkeys(("nohup", "setsid", "coproc", "busybox", "unbuffer", "!"), _Wrapper()),
 }
-Found = Iterator[Command | Nested]
+Unwrapped = Iterator[Command | NestedScript]
 
 
-def unwrap(command: Command, stdin: Word | None) -> Found:
+def unwrap(command: Command, stdin: Word | None) -> Unwrapped:
+    """Yield the commands and scripts that a command really runs.
+
+    A wrapper such as `env` moves into the inner command's prefix. A runner such as `uv run` is
+    yielded itself, and then what it starts.
+    """
     argv = command.argv
     count = next((i for i, w in enumerate(argv) if not ASSIGNMENT.match(w.text)), len(argv))
     if count:
         altered = not all(map(is_harmless_setting, argv[:count]))
-        command = _inner(command, argv[count:], altered)
+        command = _move_to_prefix(command, argv[count:], altered)
     name = program(command.argv)
     settings = command.argv if name == "export" else ()
     settings = tuple(map(Word, git.read_call(command.argv).settings)) if name == "git" else settings
-    for helper in runners.helpers((*argv[:count], *settings)):
-        yield Nested(helper, command.folders, implied=True)
+    for helper in runners.scripts_in_settings((*argv[:count], *settings)):
+        yield NestedScript(helper, command.folders, implied=True)
     if name in _WRAPPERS:
-        yield from _wrapped(command, _WRAPPERS[name], stdin)
+        yield from _unwrap_wrapper(command, _WRAPPERS[name], stdin)
     elif name in _SHELLS:
-        yield from _shell(command, stdin)
+        yield from _unwrap_shell(command, stdin)
     elif name == "git":
-        yield from _git(command, stdin)
+        yield from _unwrap_git(command, stdin)
     elif name == "find":
-        yield from _find(command)
-    elif (script := runners.scripts(command.argv, stdin)) is not None:
+        yield from _unwrap_find(command)
+    elif (script := runners.scripts_in_arguments(command.argv, stdin)) is not None:
         yield replace(command, carrier=name not in ("alias", "trap"))
         for text in script:
-            yield from _nested(command, text, same_shell=name == "eval")
-    elif inner := runners.run_by(command.argv):
+            yield from _unwrap_script(command, text, same_shell=name == "eval")
+    elif inner := runners.inner_command(command.argv):
         yield replace(command, carrier=True)
         yield from unwrap(Command(inner, command.folders, implied=True), stdin)
     else:
         yield command
 
 
-def _inner(command: Command, argv: Argv, altered: bool) -> Command:
+def _move_to_prefix(command: Command, argv: Argv, altered: bool) -> Command:
+    """Make `argv` the command, and all the words before it its prefix."""
     prefix = command.written[: len(command.written) - len(argv)]
     return replace(command, argv=argv, prefix=prefix, altered=command.altered or altered)
 
 
-def _nested(
+def _unwrap_script(
     command: Command, text: Word, stdin: Word | None = None, same_shell: bool = False
-) -> Found:
+) -> Unwrapped:
     if not text.known:
         yield Command((UNKNOWN,), command.folders)
-    yield Nested(text.text, command.folders, command.implied, stdin, same_shell)
+    yield NestedScript(text.text, command.folders, command.implied, stdin, same_shell)
 
 
-def _wrapped(command: Command, wrapper: _Wrapper, stdin: Word | None) -> Found:
+def _unwrap_wrapper(command: Command, wrapper: _Wrapper, stdin: Word | None) -> Unwrapped:
     name, found = program(command.argv), parse(command.argv[1:], wrapper.valued, leading=True)
     argv = tuple(found.operands[wrapper.operands :])
     if name == "env" and (lines := found.values("-S --split-string")):
         yield replace(command, carrier=True)
-        yield from _nested(command, joined((*lines, *argv)), stdin)
+        yield from _unwrap_script(command, join_words((*lines, *argv)), stdin)
         return
     if name == "env" and texts(argv[:1]) == ["-"]:
         command, argv = replace(command, altered=True), argv[1:]
@@ -124,20 +134,25 @@ def _wrapped(command: Command, wrapper: _Wrapper, stdin: Word | None) -> Found:
         and all(word.plain for word in command.argv[: -len(argv)])
         and is_system_program(command.argv[0])
     )
-    inner = _inner(command, argv, not harmless)
+    inner = _move_to_prefix(command, argv, not harmless)
     if name in ("env", "sudo") and found.has("-C -D --chdir"):
         inner = replace(inner, folders=ANYWHERE)
     if name == "xargs":
-        marks = texts(found.values("-I -J --replace")) or ["{}"] * found.has("-i --replace")
+        placeholders = texts(found.values("-I -J --replace"))
+        if not placeholders and found.has("-i --replace"):
+            placeholders = ["{}"]
         items = stdin if stdin and stdin.search and not found.options[1:] else UNKNOWN
         items = UNKNOWN if found.has("-d --delimiter -a --arg-file") else items
         inner = replace(
-            inner, argv=pipes.filled(argv, marks[-1], items) if marks else (*argv, items)
+            inner,
+            argv=pipes.fill_placeholder(argv, placeholders[-1], items)
+            if placeholders
+            else (*argv, items),
         )
     yield from unwrap(inner, stdin)
 
 
-def _shell(command: Command, stdin: Word | None) -> Found:
+def _unwrap_shell(command: Command, stdin: Word | None) -> Unwrapped:
     rest = [Word("-" + w.text[1:]) if w.text[:1] == "+" else w for w in command.argv[1:]]
     found = parse(rest, "-o -O --rcfile --init-file", leading=True)
     first = found.operands[0] if found.operands else None
@@ -155,10 +170,10 @@ def _shell(command: Command, stdin: Word | None) -> Found:
     usual = all(option in ("-c", "-e", "-u", "-x", "-s") for option, _ in found.options)
     if command.altered or not (ordinary and usual):
         yield replace(command, carrier=True)
-    yield from _nested(command, script, stdin)
+    yield from _unwrap_script(command, script, stdin)
 
 
-def _find(command: Command) -> Found:
+def _unwrap_find(command: Command) -> Unwrapped:
     own: list[Word] = []
     inner: list[Command] = []
     words = iter(command.argv)
@@ -172,25 +187,25 @@ def _find(command: Command) -> Found:
                 break
             argv.append(part)
         folders = ANYWHERE if word.text.endswith("dir") else command.folders
-        filled = pipes.filled(tuple(argv), "{}", pipes.found_by(own))
+        filled = pipes.fill_placeholder(tuple(argv), "{}", pipes.predict_find_output(own))
         inner.append(replace(command, argv=filled, folders=folders))
     yield replace(command, argv=tuple(own))
     for started in inner:
         yield from unwrap(started, None)
 
 
-def _git(command: Command, stdin: Word | None) -> Found:
+def _unwrap_git(command: Command, stdin: Word | None) -> Unwrapped:
     call = git.read_call(command.argv)
     alias = git.alias(call, command.folders)
     scripts = git.scripts(call)
     yield replace(command, carrier=alias is not None)
     if alias is not None:
-        head = alias[1:] if alias.startswith("!") else f"git {_quoted(call.globals)} {alias}"
-        text = f"{head} {_quoted(call.arguments)}"
-        yield Nested(text, command.folders, implied=True, stdin=stdin)
+        head = alias[1:] if alias.startswith("!") else f"git {_quote(call.globals)} {alias}"
+        text = f"{head} {_quote(call.arguments)}"
+        yield NestedScript(text, command.folders, implied=True, stdin=stdin)
     for script in scripts:
-        yield from _nested(command, script)
+        yield from _unwrap_script(command, script)
 
 
-def _quoted(words: Argv) -> str:
+def _quote(words: Argv) -> str:
     return " ".join(shlex.quote(word.text) if word.known else '"$@"' for word in words)

@@ -22,6 +22,7 @@ _RUNS_INPUT = re.compile(r"python[\d.]*|node|ruby|perl|php|\w*sh|psql|mysql|sqli
 
 
 def rule_for(command: Command) -> str | None:
+    """Return the allow rule to offer for a command, or None if no narrow rule would be safe."""
     words = command.written if command.altered else command.argv
     given = texts(words)
     for length in range(1, 6):
@@ -29,8 +30,8 @@ def rule_for(command: Command) -> str | None:
         if all(word.plain for word in head) and _OPEN_ENDED.fullmatch(" ".join(given[:length])):
             return f"shell({shlex.join(given[:length])} *)"
     # The words alone don't say what an interpreter will be sent.
-    if command.fed and _RUNS_INPUT.fullmatch(program(command.argv)):
+    if command.has_input and _RUNS_INPUT.fullmatch(program(command.argv)):
         return None
     line = shlex.join(given)
-    settled = all(word.known for word in words) and line.isprintable()
-    return f"shell({line})" if settled and 0 < len(line) <= MAX_RULE else None
+    exact = all(word.known for word in words) and line.isprintable()
+    return f"shell({line})" if exact and 0 < len(line) <= MAX_RULE else None

@@ -9,63 +9,80 @@ from itertools import islice
 from delta_core.base.secrets import is_secret_file
 from delta_core.base.text import truncate_middle
 from delta_core.bash import commands, git, glob_expansion, programs, publishing
-from delta_core.bash.file_effects import Tree, Usage
+from delta_core.bash.file_effects import FileEffects, Tree
 from delta_core.bash.script import ASSIGNMENT, Command, is_scratch_variable, program
 from delta_core.bash.syntax import read_script
 from delta_core.bash.words import Argv, Word, texts
 from delta_core.permissions import always
 from delta_core.permissions.decision import Objection
-from delta_core.permissions.path_policy import Access, Places
+from delta_core.permissions.path_policy import Access, PathPolicy
 from delta_core.permissions.rules import Rules, ShellRule
 
 MAX_TREE = 100_000
 _STREAMS = re.compile(r"/dev/(null|stdin|stdout|stderr|fd/\d+)")
-_PLAINLY = "Write the command plainly: no variables, substitutions or unusual syntax."
+_WRITE_PLAINLY = "Write the command plainly: no variables, substitutions or unusual syntax."
 
 Objections = Iterator[Objection | None]
 
 
 @dataclass(frozen=True)
-class _Step:
+class _AnalysedCommand:
+    """One command of a line, with what it would do."""
+
     command: Command
-    usages: dict[str | None, Usage]
-    """By the folder that it could run in, since globs differ between them."""
+    effects_by_folder: dict[str | None, FileEffects]
+    """The effects in each folder that it could run in, since globs match differently in each."""
     read_only: bool
     publishes: bool
 
 
-class Line:
-    def __init__(self, text: str, cwd: str, stdin: str | None, places: Places) -> None:
-        self._text, self._places = f"{text}\n{stdin or ''}", places
+class CommandPolicy:
+    """Analyses one command line once, and then finds the objections to it under any allow rules.
+
+    `changes`, `publishes` and `amends` say what the line would do, whatever the rules are.
+    """
+
+    def __init__(self, text: str, cwd: str, stdin: str | None, path_policy: PathPolicy) -> None:
+        self._text, self._path_policy = f"{text}\n{stdin or ''}", path_policy
         self._script = read_script(text, cwd, stdin)
-        self._steps = [_step(command) for command in self._script.commands]
+        self._commands = [_analyse_command(command) for command in self._script.commands]
         self._redirects = [
             redirect
             for redirect in self._script.redirects
             if not (redirect.target.known and _STREAMS.fullmatch(redirect.target.text))
         ]
-        self._acts = bool(self._script.unclear) or self._script.defines
-        self._acts |= any(redirect.writes for redirect in self._redirects)
-        self.changes = self._acts or not all(step.read_only for step in self._steps)
-        self.publishes = any(step.publishes for step in self._steps)
+        self._shell_may_change = bool(self._script.unclear) or self._script.defines_function
+        self._shell_may_change |= any(redirect.writes for redirect in self._redirects)
+        self.changes = self._shell_may_change or not all(
+            analysed.read_only for analysed in self._commands
+        )
+        self.publishes = any(analysed.publishes for analysed in self._commands)
         self.amends = any(map(commands.amends, self._script.commands))
 
-    def objections(self, allow: Rules, *, strict: bool, edits_ask: bool) -> Objections:
-        yield from self._whole()
-        for step in self._steps:
-            yield from self._denials(step.command)
-            yield self._permission(step, allow, strict)
-            for folder, usage in step.usages.items():
-                yield from self._files(usage, folder, allow)
+    def find_objections(self, allow: Rules, *, strict: bool, edits_ask: bool) -> Objections:
+        """Yield the outcome of every check on the line: an objection, or None if the check passed.
+
+        With `strict`, read-only commands need a rule too. With `edits_ask`, so does a redirect into
+        an ordinary file.
+        """
+        yield from self._check_whole_line()
+        for analysed in self._commands:
+            yield from self._check_deny_rules(analysed.command)
+            yield self._check_allow_rules(analysed, allow, strict)
+            for folder, effects in analysed.effects_by_folder.items():
+                yield from self._check_effects(effects, folder, allow)
         for redirect in self._redirects:
             access: Access = "edit" if redirect.writes else "read"
             for folder in redirect.folders:
                 asks = redirect.writes and edits_ask
-                yield from self._paths([redirect.target], folder, access, allow, asks)
+                yield from self._check_paths([redirect.target], folder, access, allow, asks)
 
-    def _whole(self) -> Objections:
-        others = (s for s in self._steps if not (s.read_only or s.publishes or s.command.carrier))
-        if self.publishes and (self._acts or any(others)):
+    def _check_whole_line(self) -> Objections:
+        """Object to publishing chained to a change, and to what Delta couldn't fully read."""
+        others = (
+            s for s in self._commands if not (s.read_only or s.publishes or s.command.carrier)
+        )
+        if self.publishes and (self._shell_may_change or any(others)):
             yield Objection(
                 "deny",
                 "This line publishes and also changes something, so what it would publish can't "
@@ -76,40 +93,51 @@ class Line:
             c.argv[0].text for c in self._script.commands if c.argv and not c.argv[0].known
         ]:
             # The line may set the variable that names the program.
-            hidden += [self._text] * (not self.publishes and any("/" not in n for n in named))
-            rules = self._places.deny.shell
-            yield from (_doubt(rule.text) for rule in rules if rule.is_mentioned(self._text))
-        if any(publishing.runs_code(step.command, self._text) for step in self._steps):
+            if not self.publishes and any("/" not in name for name in named):
+                hidden.append(self._text)
+            rules = self._path_policy.deny.shell
+            yield from (_doubt_about(rule.text) for rule in rules if rule.is_mentioned(self._text))
+        if any(publishing.runs_code(analysed.command, self._text) for analysed in self._commands):
             hidden.append(self._text)
         for text in hidden:
             if publishing.mentions_publishing(text):
-                yield Objection("doubt", f"Delta can't tell whether this publishes. {_PLAINLY}")
+                yield Objection(
+                    "doubt", f"Delta can't tell whether this publishes. {_WRITE_PLAINLY}"
+                )
         for text in self._script.unclear:
-            yield from (_doubt(r.text) for r in self._places.deny.shell if r.is_mentioned(text))
-            for rule in (*self._places.deny.read, *self._places.deny.edit):
+            yield from (
+                _doubt_about(r.text) for r in self._path_policy.deny.shell if r.is_mentioned(text)
+            )
+            for rule in (*self._path_policy.deny.read, *self._path_policy.deny.edit):
                 fixed = max(re.split(r"[*?\[\]/]", rule.body), key=len)
-                yield _doubt(rule.text) if fixed.lower() in text.lower() else None
+                yield _doubt_about(rule.text) if fixed.lower() in text.lower() else None
             yield Objection("ask", "Delta can't tell everything that this line would run.")
-        if self._script.defines:
+        if self._script.defines_function:
             yield Objection("ask", "It defines a function, which changes what later commands do.")
 
-    def _denials(self, command: Command) -> Objections:
-        forms = _forms(command)
-        for rule in self._places.deny.shell:
+    def _check_deny_rules(self, command: Command) -> Objections:
+        """Object if a deny rule does or might match the command, or if it might publish unseen."""
+        forms = _deny_forms(command)
+        for rule in self._path_policy.deny.shell:
             if any(map(rule.forbids, forms)):
-                yield Objection("deny", f"The rule {rule.text} denies `{_shown(command.argv)}`.")
+                yield Objection(
+                    "deny", f"The rule {rule.text} denies `{_format_command(command.argv)}`."
+                )
             elif any(map(rule.might_forbid, forms)) or _could_name(command, rule):
-                yield _doubt(rule.text)
+                yield _doubt_about(rule.text)
         new_alias = (
             program(command.argv) == "git"
             and git.could_be_alias(git.read_call(command.argv))
             and re.search(r"alias\.|GIT_CONFIG|include\.path", self._text, re.IGNORECASE)
         )
         if not self.publishes and (new_alias or publishing.might_publish(command)):
-            yield Objection("doubt", f"Delta can't tell whether this publishes. {_PLAINLY}")
+            yield Objection("doubt", f"Delta can't tell whether this publishes. {_WRITE_PLAINLY}")
 
-    def _permission(self, step: _Step, allow: Rules, strict: bool) -> Objection | None:
-        command = step.command
+    def _check_allow_rules(
+        self, analysed: _AnalysedCommand, allow: Rules, strict: bool
+    ) -> Objection | None:
+        """Ask about a command that needs a rule and has none. Skipping hooks needs its own rule."""
+        command = analysed.command
         call = git.read_call(command.argv) if program(command.argv) == "git" else None
         if commands.skips_hooks(command) or (call and git.may_skip_hooks(call)):
             named = (r for r in allow.shell if r.exact or _spells_bypass(r))
@@ -117,23 +145,29 @@ class Line:
                 return None
             verb = "bypasses" if commands.skips_hooks(command) else "may bypass"
             return Objection("ask", f"It {verb} the repository's git hooks.")
-        if command.implied or (step.read_only and not strict):
+        if command.implied or (analysed.read_only and not strict):
             return None
         if any(_allows(rule, command, call) for rule in allow.shell):
             return None
         return Objection("ask", rule=always.rule_for(command))
 
-    def _files(self, usage: Usage, folder: str | None, allow: Rules) -> Objections:
-        yield from self._paths(usage.lists, folder, "list", allow)
-        yield from self._paths(usage.writes, folder, "edit", allow)
-        yield from self._paths(usage.reads, folder, "read", allow, tree=usage.tree)
-        for word in usage.mentions:
-            path = os.path.join(folder or self._places.root, word.text)
+    def _check_effects(self, effects: FileEffects, folder: str | None, allow: Rules) -> Objections:
+        yield from self._check_paths(effects.lists, folder, "list", allow)
+        yield from self._check_paths(effects.writes, folder, "edit", allow)
+        yield from self._check_paths(effects.reads, folder, "read", allow, tree=effects.tree)
+        for word in effects.mentions:
+            path = os.path.join(folder or self._path_policy.root, word.text)
             if word.known and os.path.lexists(path):
-                guarded = self._places.is_secret(path) or self._places.refusal(path, "read")
-                yield self._places.objection(path, "read", allow, asks=False) if guarded else None
+                guarded = self._path_policy.is_secret(path) or self._path_policy.denial_reason(
+                    path, "read"
+                )
+                yield (
+                    self._path_policy.find_objection(path, "read", allow, asks=False)
+                    if guarded
+                    else None
+                )
 
-    def _paths(
+    def _check_paths(
         self,
         words: Sequence[Word],
         folder: str | None,
@@ -142,54 +176,63 @@ class Line:
         asks: bool = False,
         tree: Tree | None = None,
     ) -> Objections:
-        places = self._places
+        path_policy = self._path_policy
         for written in words:
             start, word = folder, written
             if access == "read" and word.text.startswith(":"):  # As in `git show HEAD:path`.
-                start, word = places.root, Word(word.text[1:], word.known)
+                start, word = path_policy.root, Word(word.text[1:], word.known)
             for match in glob_expansion.expand_globs([word], start):
                 if not match.known or (start is None and not os.path.isabs(match.text)):
-                    rules = {"edit": places.deny.edit, "read": places.deny.read}.get(access)
-                    yield _doubt(rules[0].text) if rules else None
+                    rules = {"edit": path_policy.deny.edit, "read": path_policy.deny.read}.get(
+                        access
+                    )
+                    yield _doubt_about(rules[0].text) if rules else None
                     yield Objection("ask", f"Delta can't tell which files `{match.text}` means.")
                 elif match.text != "-" and not _STREAMS.fullmatch(match.text):
                     path = os.path.join(start or "/", match.text)
-                    yield places.objection(path, access, allow, asks=asks)
+                    yield path_policy.find_objection(path, access, allow, asks=asks)
                     if tree and os.path.isdir(path):
-                        yield from self._tree(path, tree, allow)
+                        yield from self._check_tree(path, tree, allow)
 
-    def _tree(self, folder: str, tree: Tree, allow: Rules) -> Objections:
-        places = self._places
-        files = glob_expansion.files_under(os.path.realpath(folder), tree, places.root)
+    def _check_tree(self, folder: str, tree: Tree, allow: Rules) -> Objections:
+        """Check a recursive read for secrets and denied files among those that it would open."""
+        path_policy = self._path_policy
+        files = glob_expansion.files_under(os.path.realpath(folder), tree, path_policy.root)
         for path in islice(files, MAX_TREE):
-            suspect = tree.links or is_secret_file(path) or places.is_out_of_bounds(path)
-            if suspect and (found := places.objection(path, "read", allow, asks=False)):
+            suspect = tree.links or is_secret_file(path) or path_policy.is_out_of_bounds(path)
+            if suspect and (found := path_policy.find_objection(path, "read", allow, asks=False)):
                 hint = "This search would read it. Leave it out, or use the search tool."
                 yield replace(found, reason=f"{found.reason} {hint}")
                 if found.level == "deny":
                     return
         if next(files, None):
-            yield _doubt(places.deny.read[0].text) if places.deny.read else None
+            yield _doubt_about(path_policy.deny.read[0].text) if path_policy.deny.read else None
             yield Objection("ask", f"It reads over {MAX_TREE:,} files, too many to check.")
 
 
-def _step(command: Command) -> _Step:
+def _analyse_command(command: Command) -> _AnalysedCommand:
     if not command.argv:
         names = [match[1] for word in command.prefix if (match := ASSIGNMENT.match(word.text))]
         scratch = len(names) == len(command.prefix) and all(map(is_scratch_variable, names))
         subscripts = any("[" in word.text.partition("=")[0] for word in command.prefix)
-        return _Step(command, {}, (scratch or not command.altered) and not subscripts, False)
-    usages = {
-        folder: programs.usage(
+        return _AnalysedCommand(
+            command, {}, (scratch or not command.altered) and not subscripts, False
+        )
+    effects_by_folder = {
+        folder: programs.file_effects(
             (command.argv[0], *glob_expansion.expand_globs(command.argv[1:], folder))
         )
         for folder in command.folders
     }
-    read_only = not command.altered and all(usage.read_only for usage in usages.values())
-    return _Step(command, usages, read_only, not read_only and publishing.publishes(command))
+    read_only = not command.altered and all(
+        effects.read_only for effects in effects_by_folder.values()
+    )
+    return _AnalysedCommand(
+        command, effects_by_folder, read_only, not read_only and publishing.publishes(command)
+    )
 
 
-def _forms(command: Command) -> list[Argv]:
+def _deny_forms(command: Command) -> list[Argv]:
     """The spellings that a deny rule is tried on: from each wrapper on, and git without options."""
     written = command.written
     tails = [written[start:] for start in range(min(len(command.prefix) + 1, len(written)))]
@@ -204,15 +247,15 @@ def _forms(command: Command) -> list[Argv]:
 def _could_name(command: Command, rule: ShellRule) -> bool:
     """Whether `$DIR/tool` could be the `scripts/tool` of a rule."""
     named = rule.spelled[0].text if rule.spelled else "/"
-    unsettled = bool(command.argv) and not command.argv[0].known and "/" in named
-    return unsettled and os.path.basename(named).lower() in ("", program(command.argv))
+    variable_program = bool(command.argv) and not command.argv[0].known and "/" in named
+    return variable_program and os.path.basename(named).lower() in ("", program(command.argv))
 
 
 def _allows(rule: ShellRule, command: Command, call: git.GitCall | None) -> bool:
-    """A rule covers wrappers and variables only if it spells out the program behind them."""
+    """Whether a rule allows a command. To cover wrappers, it must name the program behind them."""
     if rule.matches_all:
         return True
-    if command.fed and rule.exact and always.rule_for(command) is None:
+    if command.has_input and rule.exact and always.rule_for(command) is None:
         return False
     spelled = len(command.prefix) + bool(command.argv)
     if call and call.altered:
@@ -228,9 +271,11 @@ def _spells_bypass(rule: ShellRule) -> bool:
     return commands.bypasses_hooks(" ".join(texts(rule.spelled)))
 
 
-def _doubt(rule: str) -> Objection:
-    return Objection("doubt", f"Delta can't tell whether the rule {rule} denies this. {_PLAINLY}")
+def _doubt_about(rule: str) -> Objection:
+    return Objection(
+        "doubt", f"Delta can't tell whether the rule {rule} denies this. {_WRITE_PLAINLY}"
+    )
 
 
-def _shown(argv: Argv) -> str:
+def _format_command(argv: Argv) -> str:
     return truncate_middle(" ".join(texts(argv)), 200)

@@ -6,13 +6,16 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Decision:
+    """Whether an action runs, asks or is refused, and what it would do if it ran."""
+
     verdict: Literal["allow", "ask", "deny"]
     reason: str = ""
     always: list[str] = field(default_factory=list)
     """Rules that would allow the action from now on. Empty if no narrow rule could."""
     changes: bool = True
-    """False promises that the action changes nothing."""
+    """Whether the action may change something. False only when it is known not to."""
     publishes: bool = False
+    """It sends work out, as `git push` does."""
     amends: bool = False
     """It rewrites the last commit."""
 
@@ -21,11 +24,12 @@ class Decision:
 class Objection:
     """One reason why an action can't simply run.
 
-    `ask` is waved through in auto mode. `doubt` asks, and is refused in auto mode, where nobody
-    would look.
+    `deny` refuses it in every mode. `ask` asks the user, except in auto mode, where it runs.
+    `doubt` means that Delta can't tell whether it publishes or is denied: it asks too, but auto
+    mode refuses it, since nobody would look.
     """
 
     level: Literal["ask", "doubt", "deny"]
     reason: str = ""
     rule: str | None = None
-    """An allow rule that would remove it."""
+    """An allow rule that would remove the objection. None if there is none to offer."""

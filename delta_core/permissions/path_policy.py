@@ -18,7 +18,13 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
-class Places:
+class PathPolicy:
+    """Judges access to single paths, for the file tools and for the files that commands touch.
+
+    Deny rules and Delta's own state refuse access in every mode. Secrets, and edits to git's data,
+    the settings and the guidelines, ask unless an allow rule names the very file.
+    """
+
     def __init__(
         self, root: Path, deny: Rules, guideline_files: Sequence[str], readable: Sequence[Path]
     ) -> None:
@@ -29,57 +35,63 @@ class Places:
         state = os.path.realpath(storage.state_dir())
         # A workspace that lies inside the state folder is still the agent's to work in.
         state = os.path.join(state, "projects") if is_within(self.root, state) else state
-        self._own = [state.lower(), os.path.realpath(storage.config_file()).lower()]
+        self._delta_paths = [state.lower(), os.path.realpath(storage.config_file()).lower()]
 
-    def refusal(self, path: str, access: Access) -> str | None:
-        """Why the path is out of bounds in every mode."""
-        return self._refusal(self._forms(path), access)
+    def denial_reason(self, path: str, access: Access) -> str | None:
+        """Say why the path is refused in every mode, or return None if it isn't."""
+        return self._denial_reason(self._path_forms(path), access)
 
-    def _refusal(self, forms: Sequence[str], access: Access) -> str | None:
+    def _denial_reason(self, forms: Sequence[str], access: Access) -> str | None:
         real = forms[-1]
-        own = any(is_within(real.lower(), place) for place in self._own)
-        if own and (access == "edit" or not self._is_readable(real)):
-            return f"{self.shown(real)} belongs to Delta's own settings and state."
+        is_deltas = any(is_within(real.lower(), place) for place in self._delta_paths)
+        if is_deltas and (access == "edit" or not self._is_readable(real)):
+            return f"{self.display_path(real)} belongs to Delta's own settings and state."
         rules = self.deny.edit if access == "edit" else self.deny.read
         ending = "/" if rules and os.path.isdir(real) else ""
         for rule in rules:
             if any(rule.matches(form + ending) for form in forms):
-                return f"The rule {rule.text} denies {self.shown(forms[0])}."
+                return f"The rule {rule.text} denies {self.display_path(forms[0])}."
         return None
 
-    def objection(self, path: str, access: Access, allow: Rules, *, asks: bool) -> Objection | None:
-        """`asks` says whether the mode asks about ordinary files too."""
-        forms = self._forms(path)
-        if reason := self._refusal(forms, access):
+    def find_objection(
+        self, path: str, access: Access, allow: Rules, *, asks: bool
+    ) -> Objection | None:
+        """Return the objection to this access, or None if it may go ahead.
+
+        `asks` says whether the mode asks about ordinary files in the workspace too.
+        """
+        forms = self._path_forms(path)
+        if reason := self._denial_reason(forms, access):
             return Objection("deny", reason)
         real = forms[-1]
         rules = allow.edit if access == "edit" else allow.read
         ending = "/" if os.path.isdir(real) else ""
         matching = [rule for rule in rules if rule.matches(real + ending)]
         inside = is_within(real, self.root) or (access != "edit" and self._is_readable(real))
-        if guard := self._guard(forms, access):
-            if any(_names(rule, real) for rule in matching):
+        if why := self._protection_reason(forms, access):
+            if any(_names_file(rule, real) for rule in matching):
                 return None
         elif matching or (inside and not asks):
             return None
-        guard = guard or ("" if inside else "is outside the workspace")
-        reason = f"{self.shown(real)} {guard}." if guard else ""
-        return Objection("ask", reason, self._rule(real, access))
+        why = why or ("" if inside else "is outside the workspace")
+        reason = f"{self.display_path(real)} {why}." if why else ""
+        return Objection("ask", reason, self._suggest_rule(real, access))
 
     def is_out_of_bounds(self, real: str) -> bool:
-        """A quick test for a file whose path is already resolved, for use on whole trees."""
-        own = any(is_within(real.lower(), place) for place in self._own)
-        return own or any(rule.matches(real) for rule in self.deny.read)
+        """Whether a resolved path is Delta's own or denied to read. Quick enough for trees."""
+        is_deltas = any(is_within(real.lower(), place) for place in self._delta_paths)
+        return is_deltas or any(rule.matches(real) for rule in self.deny.read)
 
     def is_secret(self, path: str) -> bool:
-        forms = self._forms(path)
+        forms = self._path_forms(path)
         return any(map(is_secret_file, forms)) and not os.path.isdir(forms[-1])
 
-    def shown(self, path: str) -> str:
+    def display_path(self, path: str) -> str:
+        """Return a path relative to the root if it is inside, and otherwise as it is."""
         return os.path.relpath(path, self.root) if is_within(path, self.root) else path
 
-    def _forms(self, path: str) -> tuple[str, str, str]:
-        """As written, with only its folder resolved, and with every link resolved."""
+    def _path_forms(self, path: str) -> tuple[str, str, str]:
+        """Return the path as written, with its folder resolved, and with every link resolved."""
         whole = os.path.join(self.root, path.replace("\0", ""))
         folder, name = os.path.split(whole)
         located = os.path.normpath(os.path.join(os.path.realpath(folder), name))
@@ -88,15 +100,15 @@ class Places:
     def _is_readable(self, real: str) -> bool:
         return any(is_within(real, folder) for folder in self._readable)
 
-    def _guard(self, forms: Sequence[str], access: Access) -> str:
-        """Why a general rule or mode doesn't cover the path."""
+    def _protection_reason(self, forms: Sequence[str], access: Access) -> str:
+        """Say why no general rule or mode covers the path, or return "" for an ordinary one."""
         if access == "list":
             return ""
         if any(map(self.is_secret, {forms[0], forms[-1]})):
             return "may hold secrets"
         if access == "read":
             return ""
-        names = [self.shown(form).lower() for form in forms]
+        names = [self.display_path(form).lower() for form in forms]
         if any(".git" in name.split("/") for name in names):
             return "is part of git's own data"
         if forms[-1].lower() == self._settings or PROJECT_FILE in map(os.path.basename, names):
@@ -105,14 +117,15 @@ class Places:
             return "holds the guidelines that the work is judged by"
         return ""
 
-    def _rule(self, real: str, access: Access) -> str | None:
-        shown = self.shown(real)
+    def _suggest_rule(self, real: str, access: Access) -> str | None:
+        """Return an allow rule for this path. None for `/` and the home folder: too wide."""
+        path = self.display_path(real)
         if real == "/" or (os.path.isdir(real) and real == os.path.expanduser("~")):
             return None
         # Without a slash, a pattern would match that name in every folder.
-        pattern = escaped(shown) if "/" in shown or shown == "." else f"./{escaped(shown)}"
+        pattern = escaped(path) if "/" in path or path == "." else f"./{escaped(path)}"
         return f"{'edit' if access == 'edit' else 'read'}({pattern})"
 
 
-def _names(rule: PathRule, real: str) -> bool:
+def _names_file(rule: PathRule, real: str) -> bool:
     return rule.exact and rule.name == os.path.basename(real)

@@ -9,19 +9,22 @@ from delta_core.permissions.rules import read_rules
 
 
 class SavedRules:
+    """One project's saved allow rules, in a file in Delta's state folder."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
         self._file = storage.project_dir(root) / "permissions.json"
 
     @property
     def rules(self) -> list[str]:
-        """Read each time, so that a rule removed in one Delta stops applying in all of them."""
+        """The rules, read afresh so that one removed in one Delta stops applying in all of them."""
         rules = storage.read_state(self._file).get("allow", [])
         if not isinstance(rules, list) or not all(isinstance(rule, str) for rule in rules):
             raise UsageError(f"{self._file} is damaged.", "Repair or delete it.")
         return rules
 
     def add(self, rules: Iterable[str]) -> None:
+        """Save more rules. If any is malformed, raise `UsageError` and save none."""
         merged = list(dict.fromkeys([*self.rules, *rules]))
         read_rules(merged, self._root)
         storage.write_state(self._file, {"allow": merged})

@@ -1,4 +1,4 @@
-"""One started program: its output, its exit, and the end of all that it started."""
+"""Starts a program, reads its output, and ends it along with every process that it started."""
 
 import asyncio
 import contextlib
@@ -16,18 +16,26 @@ from delta_core.shell.process_tree import ProcessTree
 Sink = Callable[[int, bytes], None]
 """Takes a stream (0 for stdout, 1 for stderr) and bytes from it."""
 
-UNATTENDED = {
+NON_INTERACTIVE_ENV = {
     "PAGER": "cat", "GIT_PAGER": "cat", "MANPAGER": "cat", "GH_PAGER": "cat", "AWS_PAGER": "",
     "SYSTEMD_PAGER": "cat", "EDITOR": "false", "VISUAL": "false", "GIT_EDITOR": "true",
     "GIT_SEQUENCE_EDITOR": "true", "GIT_TERMINAL_PROMPT": "0", "TERM": "dumb",
     "PYTHONUNBUFFERED": "1",
 }  # fmt: skip
-"""Nobody is there to page or edit. Git keeps a prepared message, and refuses an empty one."""
+"""Turns off pagers, editors and prompts, since nobody is there to answer them.
+
+With `true` as its editor, git keeps a prepared message and refuses an empty one.
+"""
 _PIPE_BYTES = 1 << 20
-_REST_SECONDS = 0.01
+_THROTTLE_SECONDS = 0.01
 
 
-class Child:
+class ChildProcess:
+    """A running program whose output goes to `sink`. `exited` resolves to its exit code.
+
+    A program that a signal killed gets 128 plus the signal's number, as in a shell.
+    """
+
     def __init__(
         self,
         argv: Sequence[str],
@@ -37,7 +45,7 @@ class Child:
         sink: Sink,
         pass_fds: Sequence[int] = (),
     ) -> None:
-        """Raises `OSError` if it cannot start."""
+        """Start the program, or raise `OSError`. With None for `stdin`, it reads /dev/null."""
         self.sink = sink
         self.throttled = False
         """Set while nobody waits for output, so that a noisy job cannot keep Delta busy."""
@@ -57,7 +65,7 @@ class Child:
         self.tree = ProcessTree(self._process.pid, mark, born)
         self._watchdog = watch(self.tree)
         self.exited: asyncio.Future[int] = self._loop.create_future()
-        threading.Thread(target=self._attend, args=(stdin,), daemon=True).start()
+        threading.Thread(target=self._wait_for_exit, args=(stdin,), daemon=True).start()
         pipes = (self._process.stdout, self._process.stderr)
         self._pipes = {stream: pipe for stream, pipe in enumerate(pipes) if pipe}
         for stream, pipe in self._pipes.items():
@@ -65,11 +73,12 @@ class Child:
             self._listen(stream)
 
     def drain(self) -> None:
-        """Takes all that has been written so far: one read empties a pipe."""
+        """Pass the sink all the output written so far. One read is enough to empty a pipe."""
         for stream in list(self._pipes):
             self._read(stream)
 
     async def end(self) -> None:
+        """End the program and all that it started. Cancelling does not cut this short."""
         await run_uninterrupted(self._end())
 
     async def _end(self) -> None:
@@ -85,30 +94,30 @@ class Child:
         if self._watchdog.stdin:
             self._watchdog.stdin.close()
 
-    def _attend(self, stdin: bytes | None) -> None:
+    def _wait_for_exit(self, stdin: bytes | None) -> None:
         if stdin is not None:
-            # Apart, since a job that inherits the pipe and never reads must not hide the exit.
-            threading.Thread(target=self._feed, args=(stdin,), daemon=True).start()
+            # Write in another thread: a job that holds the pipe unread must not hide the exit.
+            threading.Thread(target=self._write_stdin, args=(stdin,), daemon=True).start()
         code = self._process.wait()
         with contextlib.suppress(RuntimeError):  # The loop has closed.
             self._loop.call_soon_threadsafe(
                 self.exited.set_result, code if code >= 0 else 128 - code
             )
 
-    def _feed(self, data: bytes) -> None:
+    def _write_stdin(self, data: bytes) -> None:
         assert self._process.stdin
         with contextlib.suppress(OSError), self._process.stdin as pipe:
             pipe.write(data)
 
     def _listen(self, stream: int) -> None:
         if stream in self._pipes:
-            self._loop.add_reader(self._pipes[stream].fileno(), self._readable, stream)
+            self._loop.add_reader(self._pipes[stream].fileno(), self._on_readable, stream)
 
-    def _readable(self, stream: int) -> None:
+    def _on_readable(self, stream: int) -> None:
         self._read(stream)
         if self.throttled and stream in self._pipes:
             self._loop.remove_reader(self._pipes[stream].fileno())
-            self._loop.call_later(_REST_SECONDS, self._listen, stream)
+            self._loop.call_later(_THROTTLE_SECONDS, self._listen, stream)
 
     def _read(self, stream: int) -> None:
         size = 1 << 16
@@ -131,10 +140,13 @@ class Child:
 
 
 def watch(watched: ProcessTree) -> subprocess.Popen[bytes]:
-    """Waits on a pipe that only Delta holds, so that even `kill -9` leaves no process behind."""
-    reaper = [sys.executable, "-I", "-S", process_tree.__file__, *map(str, watched)]
+    """Start a watchdog that ends the tree if Delta dies. Kill the watchdog once the tree has ended.
+
+    It waits on a pipe that only Delta holds, so even `kill -9` leaves no process behind.
+    """
+    cleanup = [sys.executable, "-I", "-S", process_tree.__file__, *map(str, watched)]
     return subprocess.Popen(
-        ["/bin/sh", "-c", 'read line; exec "$@"', "delta-watchdog", *reaper],
+        ["/bin/sh", "-c", 'read line; exec "$@"', "delta-watchdog", *cleanup],
         cwd="/",
         env={name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
         stdin=subprocess.PIPE,

@@ -1,4 +1,5 @@
-# The loop inside a bash session; `link.py` is the other end. Only what bash 3.2 has.
+# The loop inside a bash session; `interpreter_channel.py` is the other end.
+# It uses only what bash 3.2 has, since that is the version on macOS.
 #
 # Commands and reports travel on descriptors of their own, so output is never parsed. Between
 # commands the shell's output is /dev/null, which hides the loop from `set -x` and DEBUG traps.

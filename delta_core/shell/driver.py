@@ -1,4 +1,4 @@
-"""The loop inside a Python session; `link.py` is the other end.
+"""The loop inside a Python session; `interpreter_channel.py` is the other end.
 
 It runs under the user's own Python, so it needs only the standard library of any Python 3.
 """
@@ -15,6 +15,8 @@ import types
 
 
 class Driver:
+    """Runs the commands that Delta sends, all in one namespace, and reports after each."""
+
     def __init__(self, channel: int, reports: int, token: str) -> None:
         self.channel = channel
         self.reports = reports
@@ -24,6 +26,7 @@ class Driver:
         self.main = types.ModuleType("__main__")
 
     def serve(self) -> None:
+        """Run commands until the channel closes, restoring the standard streams after each."""
         owner, streams = os.getpid(), [os.dup(number) for number in range(3)]
         os.set_inheritable(self.channel, False)
         os.set_inheritable(self.reports, False)
@@ -39,10 +42,11 @@ class Driver:
                     os._exit(status)
                 for number, saved in enumerate(streams):
                     os.dup2(saved, number)
-                self.reopen()
+                self.reopen_streams()
                 self.report(status)
 
     def run(self, source: bytes) -> int:
+        """Run one command and return its exit code. `exit()` ends only the command."""
         signal.signal(signal.SIGURG, self.abort)
         try:
             try:
@@ -65,7 +69,7 @@ class Driver:
         return 0
 
     def evaluate(self, source: str) -> None:
-        """Like the REPL, shows the value of a final expression."""
+        """Run the source and, as the REPL does, print the value of a final expression."""
         self.count += 1
         name = f"<input {self.count}>"
         linecache.cache[name] = (len(source), None, source.splitlines(True), name)
@@ -76,11 +80,12 @@ class Driver:
             exec(compile(ast.Interactive(last), name, "single"), vars(self.main))
 
     def abort(self, *_: object) -> None:
+        """Handle Delta's abort signal by interrupting the running command, if there is one."""
         if self.running:
             self.running = False
             raise KeyboardInterrupt
 
-    def reopen(self) -> None:
+    def reopen_streams(self) -> None:
         # `exit()` closes stdin, and code may close or replace the others.
         for number, name in enumerate(("stdin", "stdout", "stderr")):
             stream = getattr(sys, f"__{name}__")
@@ -91,6 +96,7 @@ class Driver:
             setattr(sys, name, stream)
 
     def report(self, status: int) -> None:
+        """Send Delta the exit code, the current folder and the environment."""
         folder = b""
         with contextlib.suppress(OSError):
             folder = os.getcwdb() + b"\n"
@@ -102,6 +108,6 @@ class Driver:
 
 
 if __name__ == "__main__":
-    # Only now, so that a workspace file named json.py cannot break the imports above.
+    # Add the current folder only now, so that a json.py in it cannot break the imports above.
     sys.path.insert(0, "")
     Driver(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3]).serve()

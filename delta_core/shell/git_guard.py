@@ -7,19 +7,22 @@ from pathlib import Path
 
 Mount = tuple[str | Path, ...]
 _REDIRECT = "commondir"
-"""Makes git take its settings and hooks from another folder."""
-_FIXED = ("hooks", "config", "config.worktree", _REDIRECT)
+"""A file that makes git take its settings and hooks from another folder."""
+_READ_ONLY = ("hooks", "config", "config.worktree", _REDIRECT)
 
 
 class GitGuard:
+    """Protects a repository's hooks and settings in the sandbox, while commits stay possible."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
         self._git = root / ".git"
-        self._undirected = [
+        self._without_redirect = [
             folder for folder in _git_folders(self._git) if not os.path.lexists(folder / _REDIRECT)
         ]
 
     def mounts(self) -> Iterator[Mount]:
+        """Yield the bubblewrap arguments that make the hooks and settings read-only."""
         if self._git.is_file() and not self._git.is_symlink():
             yield "--ro-bind", self._git, self._git
         for folder in _git_folders(self._git):
@@ -31,15 +34,18 @@ class GitGuard:
                     (folder / "config.worktree").open("x").close()
             # A mount point cannot be renamed away and replaced.
             yield "--bind", folder, folder
-            for name in _FIXED:
+            for name in _READ_ONLY:
                 path = Path(os.path.realpath(folder / name))
                 if path.is_relative_to(self._root):
                     yield "--ro-bind-try", path, path
 
     def repair(self) -> list[str]:
-        """Git reads even an empty redirect, so none can hold the place. A new one is removed."""
+        """Remove any `commondir` file that a command created, and return a note for each.
+
+        A read-only placeholder can't prevent one, because git acts even on an empty file.
+        """
         notes = []
-        for folder in self._undirected:
+        for folder in self._without_redirect:
             if os.path.lexists(planted := folder / _REDIRECT) and folder == folder.resolve():
                 with contextlib.suppress(OSError):
                     folder.chmod(folder.stat().st_mode | 0o700)
@@ -49,7 +55,10 @@ class GitGuard:
 
 
 def _git_folders(folder: Path) -> Iterator[Path]:
-    """It, its submodules' and its worktrees'. Never through a symlink that a command left."""
+    """Yield a git folder and those of its submodules and worktrees.
+
+    Symlinks are not followed, because a sandboxed command may have planted them.
+    """
     if folder.is_symlink() or not os.path.isdir(folder):
         return
     if os.path.isfile(folder / "HEAD"):

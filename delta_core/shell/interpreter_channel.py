@@ -13,20 +13,26 @@ from pathlib import Path
 from typing import NamedTuple
 
 _REPORT_BYTES = 8_000_000
-_UNWATCHED_SECONDS = 0.005
+_READ_DELAY_SECONDS = 0.005
 """After this the pipe is read as it fills, in case a report is too big for it."""
 
 
 class CommandStatus(NamedTuple):
+    """What the driver reports after each command."""
+
     exit_code: int | None
-    """None in the last words of a shell that is exiting."""
+    """None in the report that a shell sends as it exits."""
     newest_job: int
+    """The id of the latest background job, or 0 if there is none."""
     folder: Path | None
+    """The current folder, or None if the interpreter can't tell it."""
     variables: bytes
-    """The exported ones, in a form that only the same program reads."""
+    """The exported variables, in a form that only the same program reads."""
 
 
 class InterpreterChannel:
+    """Delta's end of the protocol: sends commands, and calls `on_report` with each report."""
+
     def __init__(self, on_report: Callable[[CommandStatus], None]) -> None:
         self.token = os.urandom(8).hex()
         self._on_report = on_report
@@ -38,25 +44,27 @@ class InterpreterChannel:
         )
         self._channel, theirs = socket.socketpair()
         self._reports, writing_end = os.pipe()
-        self.far_ends = (theirs.detach(), writing_end)
-        """For the driver. The caller closes them once it has started."""
+        self.driver_fds = (theirs.detach(), writing_end)
+        """The driver's ends of the socket and the pipe. Close them once the driver has started."""
         self._channel.setblocking(False)
         os.set_blocking(self._reports, False)
-        self._loop.add_reader(self._channel, self._on_ring)
+        self._loop.add_reader(self._channel, self._on_wakeup)
         self._timer: asyncio.TimerHandle | None = None
         self._closed = False
 
     def send(self, message: bytes) -> None:
+        """Send a message without blocking. What doesn't fit follows as the socket drains."""
         if self._closed:
             return
-        self._unwatch()
+        self._stop_reading_reports()
         self._timer = self._loop.call_later(
-            _UNWATCHED_SECONDS, self._loop.add_reader, self._reports, self.receive
+            _READ_DELAY_SECONDS, self._loop.add_reader, self._reports, self.receive
         )
         if rest := self._send(bytearray(message)):
             self._loop.add_writer(self._channel, self._send_more, rest)
 
     def receive(self) -> None:
+        """Read from the report pipe, and pass on each report that is now complete."""
         if self._closed:
             return
         try:
@@ -64,29 +72,29 @@ class InterpreterChannel:
         except BlockingIOError:
             return
         if not data:
-            self._unwatch()
+            self._stop_reading_reports()
         self._received += data
         while (end := self._received.find(self._last_field)) >= 0:
             if fields := self._fields.search(bytes(self._received[:end])):
-                self._on_report(_report(*fields.groups()))
+                self._on_report(_parse_report(*fields.groups()))
             del self._received[: end + len(self._last_field)]
         del self._received[:-_REPORT_BYTES]
 
     def close(self) -> None:
         if not self._closed:
             self._closed = True
-            self._unwatch()
+            self._stop_reading_reports()
             self._loop.remove_reader(self._channel)
             self._loop.remove_writer(self._channel)
             self._channel.close()
             os.close(self._reports)
 
-    def _unwatch(self) -> None:
+    def _stop_reading_reports(self) -> None:
         if self._timer:
             self._timer.cancel()
         self._loop.remove_reader(self._reports)
 
-    def _on_ring(self) -> None:
+    def _on_wakeup(self) -> None:
         try:
             if not self._channel.recv(4096):
                 raise ConnectionError
@@ -110,7 +118,9 @@ class InterpreterChannel:
             self._loop.remove_writer(self._channel)
 
 
-def _report(status: bytes, newest_job: bytes, folder: bytes, variables: bytes) -> CommandStatus:
+def _parse_report(
+    status: bytes, newest_job: bytes, folder: bytes, variables: bytes
+) -> CommandStatus:
     place = Path(os.fsdecode(folder.removesuffix(b"\n"))) if folder else None
     return CommandStatus(
         int(status) if status.isdigit() else None, int(newest_job), place, variables

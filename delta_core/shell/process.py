@@ -7,7 +7,7 @@ from pathlib import Path
 from delta_core.base.secrets import child_environment
 from delta_core.schema.command_result import CommandResult
 from delta_core.shell.capture import Capture
-from delta_core.shell.child import UNATTENDED, Child
+from delta_core.shell.child import NON_INTERACTIVE_ENV, ChildProcess
 
 
 async def run_process(
@@ -19,17 +19,19 @@ async def run_process(
     env: Mapping[str, str] | None = None,
     on_output: Callable[[str], None] | None = None,
     log_dir: Path | None = None,
-    adopt: Callable[[Child], None] | None = None,
+    adopt: Callable[[ChildProcess], None] | None = None,
 ) -> CommandResult:
-    """Whatever it leaves running is ended, unless `adopt` takes that duty over.
+    """Run a program until it exits or times out, and return its output.
 
-    `env` is the whole environment; the default is the user's, less the model's credentials.
-    A program that cannot start exits 127 (not found) or 126, as in a shell.
+    Processes that it leaves running are ended, unless `adopt` is given: that callback then gets the
+    child and must end it later. `env` is the whole environment, and None means the user's without
+    the model's credentials. A program that cannot start exits 127 (not found) or 126, as in a
+    shell.
     """
     capture = Capture(on_output, log_dir)
-    environment = {**(child_environment() if env is None else env), **UNATTENDED}
+    environment = {**(child_environment() if env is None else env), **NON_INTERACTIVE_ENV}
     try:
-        child = Child(argv, cwd, environment, stdin, capture.add)
+        child = ChildProcess(argv, cwd, environment, stdin, capture.add)
     except (OSError, ValueError) as error:
         name = getattr(error, "filename", None) or argv[0]
         reason = f"Cannot run {name}: {getattr(error, 'strerror', error)}.\n"

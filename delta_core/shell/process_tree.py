@@ -13,40 +13,47 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 GRACE_SECONDS = 1.0
-"""Between asking a process to end and killing it."""
+"""The time between asking a process to end and killing it."""
 HAS_PROC = os.path.exists("/proc/self/stat")
 
 
 class Process(NamedTuple):
+    """One row of the system's process table."""
+
     pid: int
     parent: int
     session: int
     started: float
 
     def predates(self, moment: float, newest_pid: int) -> bool:
-        """Start times are coarse (from `ps`, up to a second early), so ids settle close cases."""
+        """Whether the process started before `moment`, when `newest_pid` was the latest id.
+
+        Start times are coarse (from `ps`, up to a second early), so the ids settle close cases.
+        """
         clearly = self.started < moment - (0 if HAS_PROC else 1)
         return clearly or (self.started <= moment and self.pid <= newest_pid)
 
 
 class ProcessTree(NamedTuple):
-    """A session leader's session, their descendants, and daemons that inherited its mark."""
+    """Identifies every process that came from one that Delta started, even those that detached."""
 
     leader: int
     mark: str
-    """The name of an environment variable."""
+    """The name of an environment variable that only this tree's processes inherit."""
     born: float
+    """The `clock()` just before the leader started."""
 
     def members(self) -> list[Process]:
+        """List the processes in the leader's session or with its mark, and their descendants."""
         table = [p for p in processes() if p.started >= self.born - 1 and p.pid != os.getpid()]
         reused = any(p.pid == self.leader and p.started > self.born + 5 for p in table)
         found = {p.pid for p in table if p.session == self.leader and not reused}
-        found |= _marked(self.mark, (p.pid for p in table if p.pid not in found))
+        found |= _find_marked(self.mark, (p.pid for p in table if p.pid not in found))
         return with_descendants(found, table)
 
 
 def clock() -> float:
-    """Now, in the units and the precision of `Process.started`."""
+    """Return the time now, in the units and the precision of `Process.started`."""
     if sys.platform == "linux" and HAS_PROC:
         ticks = os.sysconf("SC_CLK_TCK")
         return int(time.clock_gettime(time.CLOCK_BOOTTIME) * ticks) / ticks
@@ -63,13 +70,18 @@ def newest_pid() -> int:
 
 
 def with_descendants(pids: set[int], table: list[Process]) -> list[Process]:
+    """Return the rows of `table` for these processes and all of their descendants."""
     while children := {p.pid for p in table if p.parent in pids} - pids:
         pids = pids | children
     return [p for p in table if p.pid in pids]
 
 
 def end_all(find: Callable[[], list[Process]]) -> None:
-    """Looks again until nothing is left, since a process may fork while it is being ended."""
+    """End the processes that `find` lists: with SIGTERM, then SIGKILL after the grace period.
+
+    A process may fork while it is being ended, so `find` is called until it lists nothing, for at
+    most three grace periods.
+    """
     start = time.monotonic()
     asked: set[int] = set()
     while (left := find()) and (waited := time.monotonic() - start) < 3 * GRACE_SECONDS:
@@ -83,6 +95,7 @@ def end_all(find: Callable[[], list[Process]]) -> None:
 
 
 def send(pid: int, *signals: int) -> None:
+    """Send signals to a process, ignoring one that has gone or that Delta may not signal."""
     with contextlib.suppress(ProcessLookupError, PermissionError):
         for number in signals:
             os.kill(pid, number)
@@ -90,10 +103,10 @@ def send(pid: int, *signals: int) -> None:
 
 def processes() -> Iterator[Process]:
     """Every live process. Zombies are left out."""
-    return _from_proc() if HAS_PROC else _from_ps()
+    return _list_from_proc() if HAS_PROC else _list_from_ps()
 
 
-def _from_proc() -> Iterator[Process]:
+def _list_from_proc() -> Iterator[Process]:
     ticks = os.sysconf("SC_CLK_TCK")
     for name in filter(str.isdigit, os.listdir("/proc")):
         fields = _read(f"/proc/{name}/stat").rpartition(b")")[2].split()
@@ -101,8 +114,8 @@ def _from_proc() -> Iterator[Process]:
             yield Process(int(name), int(fields[1]), int(fields[3]), int(fields[19]) / ticks)
 
 
-def _from_ps() -> Iterator[Process]:
-    for line in _ps("-o", "pid=", "-o", "ppid=", "-o", "stat=", "-o", "lstart="):
+def _list_from_ps() -> Iterator[Process]:
+    for line in _run_ps("-o", "pid=", "-o", "ppid=", "-o", "stat=", "-o", "lstart="):
         with contextlib.suppress(OSError, ValueError):
             pid, parent, state, started = line.split(None, 3)
             if not state.startswith("Z"):
@@ -110,14 +123,16 @@ def _from_ps() -> Iterator[Process]:
                 yield Process(int(pid), int(parent), os.getsid(int(pid)), when)
 
 
-def _marked(mark: str, pids: Iterable[int]) -> set[int]:
+def _find_marked(mark: str, pids: Iterable[int]) -> set[int]:
     if HAS_PROC:
         return {pid for pid in pids if f"{mark}=".encode() in _read(f"/proc/{pid}/environ")}
-    lines = _ps("-E" if sys.platform == "darwin" else "e", "-ww", "-o", "pid=", "-o", "command=")
+    lines = _run_ps(
+        "-E" if sys.platform == "darwin" else "e", "-ww", "-o", "pid=", "-o", "command="
+    )
     return {int(line.split()[0]) for line in lines if f"{mark}=" in line} & set(pids)
 
 
-def _ps(*options: str) -> list[str]:
+def _run_ps(*options: str) -> list[str]:
     listing = subprocess.run(
         ["/bin/ps", "-A", *options],
         env={**os.environ, "LC_ALL": "C"},

@@ -17,20 +17,27 @@ _RESTARTS = 400
 _UNPRINTABLE = re.compile(rb"[^ -\[\]-~]")
 
 
-class Program(Protocol):
+class SessionProgram(Protocol):
+    """How to start one kind of interpreter with Delta's driver inside it."""
+
     name: str
     language: str
 
     def launch(self, channel: int, reports: int, token: str) -> tuple[list[str], bytes, bytes]:
-        """Its arguments, all of its input, and the first message on its channel."""
+        """Return the arguments, all of stdin, and the first message for the channel."""
 
-    def environment(self, inherited: Mapping[str, str], restoring: bool) -> dict[str, str]: ...
+    def environment(self, inherited: Mapping[str, str], restoring: bool) -> dict[str, str]:
+        """Return the environment to start with. `restoring` says that `restore` will follow."""
 
     def restore(self, folder: Path, variables: bytes) -> bytes:
-        """A command that brings back a dead predecessor's state. Fails if the folder is gone."""
+        """Build a command that restores an exited interpreter's state, or fails if `folder` is
+        gone.
+        """
 
 
 class Bash:
+    """Runs driver.bash in a bash that skips the user's profile and rc files."""
+
     language = "bash"
 
     def __init__(self, name: str) -> None:
@@ -43,7 +50,9 @@ class Bash:
         values: dict[str, object] = dict(zip(names, free, strict=False))
         values |= {"GIVEN_CHANNEL": channel, "GIVEN_REPORTS": reports}
         values |= {"TOKEN": token, "SIGNAL": ABORT.name}
-        script = re.sub(r"@(\w+)@", lambda match: str(values[match[1]]), _source("driver.bash"))
+        script = re.sub(
+            r"@(\w+)@", lambda match: str(values[match[1]]), _read_driver("driver.bash")
+        )
         lines = f"IFS= read -r -d '' -u {channel}; eval \"$REPLY\"; unset REPLY; "
         lines += '\\builtin eval "$__delta_loop"\n' * _RESTARTS
         return ["--noprofile", "--norc", "-s"], lines.encode(), script.encode() + b"\0"
@@ -60,6 +69,8 @@ class Bash:
 
 
 class Python:
+    """Runs driver.py in the user's own Python, with unbuffered output."""
+
     language = "python"
 
     def __init__(self, name: str) -> None:
@@ -72,7 +83,7 @@ class Python:
             "exec(compile(sys.stdin.buffer.read(), '<driver>', 'exec'))"
         )
         argv = ["-u", "-c", code, str(channel), str(reports), token]
-        return argv, _source("driver.py").encode(), b""
+        return argv, _read_driver("driver.py").encode(), b""
 
     def environment(self, inherited: Mapping[str, str], restoring: bool) -> dict[str, str]:
         return dict(inherited)
@@ -85,7 +96,8 @@ class Python:
         return f"exec({code!a}, {{}})".encode()
 
 
-def program_named(name: str) -> Program:
+def find_program(name: str) -> SessionProgram:
+    """Return the program for a name or a path. Raise `UsageError` unless it is bash or Python."""
     base = os.path.basename(name)
     if base == "bash":
         return Bash(name)
@@ -94,10 +106,10 @@ def program_named(name: str) -> Program:
     raise UsageError(f"Unsupported program: {name}.", "A session runs bash or python3.")
 
 
-def encoded(command: bytes) -> bytes:
-    """One line of ASCII, which no locale can misread."""
+def encode_command(command: bytes) -> bytes:
+    """Escape a command as one line of ASCII, which no locale can misread."""
     return _UNPRINTABLE.sub(lambda match: b"\\x%02x" % match[0][0], command or b" ") + b"\n"
 
 
-def _source(name: str) -> str:
+def _read_driver(name: str) -> str:
     return (Path(__file__).parent / name).read_text(encoding="utf-8")

@@ -9,10 +9,10 @@ from delta_core.base.cancellation import run_uninterrupted
 from delta_core.base.secrets import child_environment
 from delta_core.errors import DeltaError, UsageError
 from delta_core.schema.command_result import CommandResult
-from delta_core.shell.capture import KEPT_BYTES, Capture, Ends
-from delta_core.shell.child import UNATTENDED
+from delta_core.shell.capture import KEPT_BYTES, Capture, HeadAndTail
+from delta_core.shell.child import NON_INTERACTIVE_ENV
 from delta_core.shell.interpreter import Interpreter, Wrap
-from delta_core.shell.programs import program_named
+from delta_core.shell.programs import find_program
 
 COMMAND_BYTES = 4_000_000
 _BACKGROUND_BYTES = 8_000
@@ -20,6 +20,12 @@ _START_SECONDS = 30
 
 
 class ShellSession:
+    """Runs commands one at a time, keeping the folder and variables from each to the next.
+
+    If the interpreter exits, the next command gets a new one with the same folder and exported
+    variables.
+    """
+
     def __init__(
         self,
         program: str,
@@ -28,16 +34,16 @@ class ShellSession:
         wrap: Wrap | None = None,
         kept_bytes: int = KEPT_BYTES,
     ) -> None:
-        self.program = program_named(program)
+        self.program = find_program(program)
         self._work_dir = work_dir.resolve()
         self._log_dir = log_dir
         self._wrap = wrap
         self._kept_bytes = kept_bytes
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._current: Interpreter | None = None
-        self._retired: list[Interpreter] = []
-        """Dead ones whose jobs run on."""
-        self._background = Ends(_BACKGROUND_BYTES)
+        self._exited_with_jobs: list[Interpreter] = []
+        """Interpreters that exited while their background jobs still run."""
+        self._background = HeadAndTail(_BACKGROUND_BYTES)
         self._ended = False
 
     @property
@@ -45,19 +51,20 @@ class ShellSession:
         return (self._current and self._current.folder) or self._work_dir
 
     def has_jobs(self) -> bool:
-        own = self._current.own if self._current else []
-        return any(p.pid not in own for i in self._all() for p in i.child.tree.members())
+        """Whether any process that a command started is still running."""
+        own = self._current.own_pids if self._current else []
+        return any(p.pid not in own for i in self._interpreters() for p in i.child.tree.members())
 
     async def start(self) -> None:
-        async with self._turn:
+        async with self._lock:
             self._current = await self._spawn(restoring=False)
 
     async def execute(
         self, command: str, timeout: float, on_output: Callable[[str], None] | None = None
     ) -> CommandResult:
-        """Cancelling it interrupts the command."""
-        data = _checked(command)
-        async with self._turn:
+        """Run a command once earlier ones have finished. Cancelling the call interrupts it."""
+        data = _encode_and_check(command)
+        async with self._lock:
             if self._ended:
                 raise UsageError("The session has ended.", "Start a new one.")
             notes = []
@@ -68,7 +75,7 @@ class ShellSession:
             interpreter, child = self._current, self._current.child
             child.drain()
             background = self._background.value().decode(errors="replace")
-            self._background = Ends(_BACKGROUND_BYTES)
+            self._background = HeadAndTail(_BACKGROUND_BYTES)
             capture = Capture(on_output, self._log_dir, self._kept_bytes)
             child.sink, child.throttled = capture.add, False
             exit_code = None
@@ -87,18 +94,19 @@ class ShellSession:
             return capture.result(exit_code, timeout, notes, background)
 
     async def end(self) -> None:
+        """End the interpreter and all of its jobs. Cancelling does not cut this short."""
         self._ended = True
         await run_uninterrupted(self._end())
 
     async def _end(self) -> None:
-        await asyncio.gather(*(interpreter.end() for interpreter in self._all()))
-        # Again, for one that a call in progress was just starting.
-        async with self._turn:
+        await asyncio.gather(*(interpreter.end() for interpreter in self._interpreters()))
+        # A call in progress may have been starting an interpreter, so end that one too.
+        async with self._lock:
             if self._current and self._current.alive:
                 await self._current.end()
 
-    def _all(self) -> list[Interpreter]:
-        return [*self._retired, *filter(None, [self._current])]
+    def _interpreters(self) -> list[Interpreter]:
+        return [*self._exited_with_jobs, *filter(None, [self._current])]
 
     def _keep_background(self, stream: int, data: bytes) -> None:
         self._background.add(data)
@@ -108,7 +116,7 @@ class ShellSession:
         executable = shutil.which(name)
         if executable is None:
             raise UsageError(f"Cannot find {name}.", "Install it, or put it on PATH.")
-        env = self.program.environment(child_environment() | UNATTENDED, restoring)
+        env = self.program.environment(child_environment() | NON_INTERACTIVE_ENV, restoring)
         try:
             interpreter = Interpreter(
                 self.program,
@@ -124,18 +132,21 @@ class ShellSession:
                 "Check that the folder exists and that the program runs.",
             ) from error
         try:
-            if not await interpreter.ready(_START_SECONDS):
+            if not await interpreter.wait_until_ready(_START_SECONDS):
                 interpreter.child.drain()
-                said = (
+                reason = (
                     self._background.value().decode(errors="replace").strip() or "it gave no reason"
                 )
-                raise DeltaError(f"{name} did not start ({said}).", "Check that it runs by itself.")
+                raise DeltaError(
+                    f"{name} did not start ({reason}).", "Check that it runs by itself."
+                )
         except BaseException:
             await interpreter.end()
             raise
         return interpreter
 
     async def _replace(self, dead: Interpreter) -> str:
+        """Start an interpreter with the state of one that exited. Return a note that says so."""
         folder = self.cwd
         jobs = await asyncio.to_thread(dead.child.tree.members)
         if not jobs:
@@ -148,10 +159,11 @@ class ShellSession:
         except BaseException:
             await fresh.end()
             raise
-        self._retired += [dead] if jobs else []
+        if jobs:
+            self._exited_with_jobs.append(dead)
         self._current, fresh.child.sink = fresh, self._keep_background
         if failed != 0:
-            # It was written, and permitted, for another folder.
+            # Refuse the command, since it was written and permitted for another folder.
             raise DeltaError(
                 f"The command was not run: {self.program.name} had exited, and {folder} is gone.",
                 f"The session is now in {self.cwd}. Send the command again if it is right there.",
@@ -162,7 +174,7 @@ class ShellSession:
         )
 
 
-def _checked(command: str) -> bytes:
+def _encode_and_check(command: str) -> bytes:
     try:
         data = command.encode(errors="surrogateescape")
     except UnicodeEncodeError:

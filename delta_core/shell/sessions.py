@@ -9,7 +9,7 @@ from pathlib import Path
 from delta_core.errors import UsageError
 from delta_core.schema.command_result import CommandResult
 from delta_core.settings import Sandbox
-from delta_core.shell.child import Child
+from delta_core.shell.child import ChildProcess
 from delta_core.shell.process import run_process
 from delta_core.shell.sandbox import Bubblewrap
 from delta_core.shell.session import ShellSession
@@ -19,6 +19,11 @@ DEFAULT = "default"
 
 
 class ShellSessions:
+    """Owns every session and program that the agent runs, so that `close` can end them all.
+
+    A `session_id` of None means the default bash session, which starts on first use.
+    """
+
     def __init__(
         self,
         work_dir: Path,
@@ -33,22 +38,26 @@ class ShellSessions:
         if sandbox and sandbox.enabled:
             self._sandbox = Bubblewrap(root or work_dir, work_dir, sandbox.network)
         self._sessions: dict[str, ShellSession] = {}
-        self._adopted: dict[Child, set[int]] = {}
+        self._adopted: dict[ChildProcess, set[int]] = {}
         """Programs that left processes running, with the ids of those that only wait."""
 
     async def check(self) -> None:
-        """Raises `UsageError` if a sandbox is wanted and cannot start."""
+        """Raise `UsageError` if a sandbox is wanted and cannot start."""
         if self._sandbox:
             await self._sandbox.check()
 
     def keep_readable(self, folder: Path) -> None:
+        """Keep a folder visible in the sandbox even if it lies under `/tmp` or another hidden
+        place.
+        """
         if self._sandbox:
             self._sandbox.readable.add(folder)
 
     async def start(self, program: str = "bash") -> str:
+        """Start a bash or Python session, and return its id."""
         if len(self._sessions) >= MAX_SESSIONS:
             raise UsageError(f"The limit of {MAX_SESSIONS} sessions is reached.", "End one first.")
-        session = self._new(program)
+        session = self._create_session(program)
         await session.start()
         session_id = f"sess_{os.urandom(6).hex()}"
         self._sessions[session_id] = session
@@ -62,8 +71,10 @@ class ShellSessions:
         timeout: float,
         on_output: Callable[[str], None] | None = None,
     ) -> CommandResult:
-        """Cancelling it interrupts the command."""
-        return await self._guarded(self._find(session_id).execute(command, timeout, on_output))
+        """Run a command in a session. Cancelling the call interrupts the command."""
+        return await self._finish_in_sandbox(
+            self._find(session_id).execute(command, timeout, on_output)
+        )
 
     async def run(
         self,
@@ -75,12 +86,13 @@ class ShellSessions:
         on_output: Callable[[str], None] | None = None,
         starts_session: bool = False,
     ) -> CommandResult:
-        """One program, in the same sandbox. What it leaves running lives until `close`.
+        """Run one program in the sessions' sandbox. What it leaves running lives until `close`.
 
-        With `starts_session`, that is an idle session, and only what it starts later is a job.
+        With `starts_session`, what it leaves is an idle session, and only processes that start
+        later count as jobs.
         """
 
-        def adopt(child: Child) -> None:
+        def adopt(child: ChildProcess) -> None:
             idle = child.tree.members() if starts_session else []
             self._adopted[child] = {process.pid for process in idle}
 
@@ -94,7 +106,7 @@ class ShellSessions:
             log_dir=self._log_dir,
             adopt=adopt,
         )
-        return await self._guarded(running)
+        return await self._finish_in_sandbox(running)
 
     def cwd(self, session_id: str | None = None) -> Path:
         """Where the session's next command runs, with symlinks resolved."""
@@ -117,13 +129,14 @@ class ShellSessions:
         await session.end()
 
     async def close(self) -> None:
-        running: list[ShellSession | Child] = [*self._sessions.values(), *self._adopted]
+        running: list[ShellSession | ChildProcess] = [*self._sessions.values(), *self._adopted]
         self._sessions, self._adopted = {}, {}
         await asyncio.gather(*(each.end() for each in running))
         if self._sandbox:
             await asyncio.to_thread(self._sandbox.close)
 
-    async def _guarded(self, running: Awaitable[CommandResult]) -> CommandResult:
+    async def _finish_in_sandbox(self, running: Awaitable[CommandResult]) -> CommandResult:
+        """Await a command. In a sandbox, then repair git's folder and add notes to the result."""
         try:
             result = await running
         finally:
@@ -132,14 +145,14 @@ class ShellSessions:
             notes.append("The log is outside the sandbox: only the file tools can read it.")
         return replace(result, notes=(*result.notes, *notes))
 
-    def _new(self, program: str) -> ShellSession:
+    def _create_session(self, program: str) -> ShellSession:
         wrap = self._sandbox.wrap if self._sandbox else None
         return ShellSession(program, self.work_dir, self._log_dir, wrap)
 
     def _find(self, session_id: str | None) -> ShellSession:
         session_id = session_id or DEFAULT
         if session_id == DEFAULT and DEFAULT not in self._sessions:
-            self._sessions[DEFAULT] = self._new("bash")
+            self._sessions[DEFAULT] = self._create_session("bash")
         if session_id not in self._sessions:
             raise UsageError(
                 f"Session not found: {session_id}.",

@@ -3,8 +3,6 @@ import shlex
 from hypothesis import given
 from hypothesis import strategies as st
 
-from delta_core.bash.commands import simple_commands
-
 DISGUISES = [
     lambda line: f"ls && {line}",
     lambda line: f"{line}\nls",
@@ -47,8 +45,3 @@ def test_no_disguise_hides_publishing(project, layers):
 def test_any_text_is_decided_and_what_runs_unasked_changes_nothing(project, line):
     decision = project.shell(line)
     assert decision.verdict != "allow" or not decision.changes
-
-
-@given(st.lists(st.text([*map(chr, range(1, 128)), *"é中\x85\xa0\u2028\U0001f600"]), max_size=4))
-def test_quoted_arguments_come_back_whole(arguments):
-    assert simple_commands(shlex.join(["tool", *arguments])) == [["tool", *arguments]]

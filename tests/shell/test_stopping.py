@@ -70,8 +70,8 @@ async def test_ending_a_session_ends_its_running_command(sh, sessions):
 
 HOST = """
 import asyncio, pathlib
-from delta_core.shell.session import Session
-session = Session("bash", pathlib.Path(), pathlib.Path())
+from delta_core.shell.session import ShellSession
+session = ShellSession("bash", pathlib.Path(), pathlib.Path())
 show = lambda text: print(text, end="", flush=True)
 asyncio.run(session.execute("sleep 100 & echo $$ $!; while :; do :; done", 100, show))
 """

@@ -17,7 +17,10 @@ _LONGEST_ADDRESS = 100
 
 
 def is_session(folder: str, session_id: str) -> bool:
-    """A folder that others can enter, or that came with a cloned repository, is not a session."""
+    """Whether `session_id` names a session's folder that only this user can enter.
+
+    That rules out a folder that others control, or that came with a cloned repository.
+    """
     suffix = session_id.removeprefix("sess_")
     if suffix == session_id or not (suffix.isascii() and suffix.isalnum()):
         return False
@@ -36,7 +39,10 @@ def not_found(session_id: str, why: str = "") -> UsageError:
 
 
 def ask(folder: str, session_id: str, request: str, body: bytes = b"") -> bytes | None:
-    """The daemon's whole reply. None if it isn't running, and empty if it died meanwhile."""
+    """Send the daemon a request and return its whole reply.
+
+    None means that the daemon isn't running, and an empty reply that it died meanwhile.
+    """
     if not is_session(folder, session_id):
         raise not_found(session_id)
     connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
@@ -55,6 +61,7 @@ def ask(folder: str, session_id: str, request: str, body: bytes = b"") -> bytes 
 
 
 def _connect(connection: _socket.socket, home: str) -> None:
+    """Connect to the socket in `home`, from inside that folder if the path is too long for one."""
     address = os.path.join(home, SOCKET)
     if len(os.fsencode(address)) <= _LONGEST_ADDRESS:
         connection.connect(address)

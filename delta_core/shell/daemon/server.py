@@ -27,6 +27,8 @@ _CHECK_SECONDS = 5
 
 
 class Daemon:
+    """Serves one shell session on a Unix socket, and records its state and history in `home`."""
+
     def __init__(self, home: Path, program: str, idle_seconds: float) -> None:
         self._home = home
         self._idle_seconds = idle_seconds
@@ -41,18 +43,19 @@ class Daemon:
             "last_executed_at": None,
             "execution_count": 0,
         }
-        self._used = time.monotonic()
+        self._last_used = time.monotonic()
         self._clients: set[asyncio.Task[Any] | None] = set()
         self._stop, self._stopped = asyncio.Event(), asyncio.Event()
 
     async def serve(self) -> None:
+        """Answer requests until the session is ended, idles too long or loses its socket."""
         for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, self._stop.set)
         try:
             await self._session.start()
             server = await self._listen()
             _detach()
-            status = await self._lifetime()
+            status = await self._wait_until_done()
             server.close()
         finally:
             await self._session.end()
@@ -69,9 +72,9 @@ class Daemon:
         try:
             # A relative address fits the limit on socket paths, however deep the folder is.
             os.chdir(self._home)
-            server = await asyncio.start_unix_server(self._attend, SOCKET)
+            server = await asyncio.start_unix_server(self._serve_client, SOCKET)
             os.chmod(SOCKET, 0o600)
-            os.close(store.private("history.log", os.O_CREAT))
+            os.close(store.open_private("history.log", os.O_CREAT))
             self._save()
         except OSError as error:
             raise UsageError(
@@ -80,17 +83,20 @@ class Daemon:
             ) from error
         return server
 
-    async def _lifetime(self) -> str:
+    async def _wait_until_done(self) -> str:
+        """Wait until the daemon should stop, and return the status to record."""
         while True:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._stop.wait(), min(self._idle_seconds, _CHECK_SECONDS))
                 return "terminated"
-            expired = not self._clients and time.monotonic() - self._used >= self._idle_seconds
+            expired = not self._clients and time.monotonic() - self._last_used >= self._idle_seconds
             # Without its socket, as after `git clean`, nobody could ever end it.
             if expired or not (self._home / SOCKET).exists():
                 return "dead"
 
-    async def _attend(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def _serve_client(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
         self._clients.add(asyncio.current_task())
         try:
             length, *request = (await reader.readline()).decode().split()
@@ -98,7 +104,7 @@ class Daemon:
             try:
                 code, stdout, stderr = await self._answer(request, body, reader)
             except DeltaError as error:
-                code, stdout, stderr = error.exit_code, b"", _said([str(error)])
+                code, stdout, stderr = error.exit_code, b"", _format_notes([str(error)])
             writer.write(b"%d %d\n%s%s" % (code, len(stdout), stdout, stderr))
             writer.close()
             await writer.wait_closed()
@@ -114,9 +120,13 @@ class Daemon:
             case ["exec", timeout, form]:
                 result = await self._execute(body, float(timeout), reader)
                 if form == "json":
-                    return result.exit_code, _as_json(result), b""
+                    return result.exit_code, _format_json(result), b""
                 cut = [f"The output was cut. See {result.log_path}."] if result.truncated else []
-                return result.exit_code, result.raw[0], result.raw[1] + _said([*result.notes, *cut])
+                return (
+                    result.exit_code,
+                    result.raw[0],
+                    result.raw[1] + _format_notes([*result.notes, *cut]),
+                )
             case ["end"]:
                 self._stop.set()
                 await self._stopped.wait()
@@ -137,7 +147,7 @@ class Daemon:
             self._record(body, 128 + signal.SIGINT)
             raise EOFError from None
         finally:
-            self._used = time.monotonic()
+            self._last_used = time.monotonic()
         self._record(body, result.exit_code)
         return result
 
@@ -151,7 +161,7 @@ class Daemon:
             self._save()
             if history.exists() and history.stat().st_size > HISTORY_BYTES:
                 history.replace(history.with_suffix(".old"))
-            with open(history, "a", opener=store.private) as file:
+            with open(history, "a", opener=store.open_private) as file:
                 file.write(json.dumps({**entry, "version": store.FORMAT_VERSION}) + "\n")
 
     def _save(self) -> None:
@@ -159,7 +169,7 @@ class Daemon:
         store.write(self._home / "metadata.json", self._metadata)
 
 
-def _as_json(result: CommandResult) -> bytes:
+def _format_json(result: CommandResult) -> bytes:
     optional = {
         "timed_out": result.timed_out,
         "truncated": result.truncated,
@@ -174,16 +184,17 @@ def _as_json(result: CommandResult) -> bytes:
         "execution_time_ms": result.duration_ms,
         **{name: value for name, value in optional.items() if value},
     }
-    # Other scripts stay readable, unless something in the text could steer a terminal.
+    # Leave non-ASCII text readable, unless it holds characters that could control a terminal.
     text = json.dumps(fields, ensure_ascii=False)
     return f"{text if escape_controls(text) == text else json.dumps(fields)}\n".encode()
 
 
-def _said(notes: list[str]) -> bytes:
+def _format_notes(notes: list[str]) -> bytes:
     return "".join(f"delta-sessions: {escape_controls(note)}\n" for note in notes).encode()
 
 
 def _detach() -> None:
+    """Let go of stdout and stderr, which tells the waiting `start` that the daemon is listening."""
     with open(os.devnull, "wb") as nowhere:
         for number in (1, 2):
             os.dup2(nowhere.fileno(), number)

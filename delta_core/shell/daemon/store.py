@@ -12,7 +12,7 @@ from typing import Any
 from delta_core.base.secrets import child_environment
 from delta_core.errors import DeltaError, UsageError
 from delta_core.shell.daemon.client import ask, is_session
-from delta_core.shell.programs import program_named
+from delta_core.shell.programs import find_program
 
 FORMAT_VERSION = 1
 _LISTED = ("command", "status", "work_dir", "created_at", "last_executed_at", "execution_count")
@@ -23,7 +23,7 @@ def now() -> str:
 
 
 def read(path: Path) -> dict[str, Any]:
-    """Nothing, if the file is missing or damaged."""
+    """Read a session's JSON file. A missing or damaged one gives an empty dict."""
     try:
         content = json.loads(path.read_bytes())
     except (OSError, ValueError):
@@ -32,19 +32,22 @@ def read(path: Path) -> dict[str, Any]:
 
 
 def write(path: Path, content: dict[str, Any]) -> None:
+    """Replace a session's JSON file, adding the format's version."""
     # Atomic but not synced: this happens on every command, and no session outlives a power cut.
     temporary = path.with_suffix(".tmp")
-    with open(temporary, "w", opener=private) as file:
+    with open(temporary, "w", opener=open_private) as file:
         json.dump({"version": FORMAT_VERSION, **content}, file, indent=2)
     temporary.replace(path)
 
 
-def private(path: str, flags: int) -> int:
+def open_private(path: str, flags: int) -> int:
+    """Open a file without following a symlink. A new file is readable only by the user."""
     return os.open(path, flags | os.O_NOFOLLOW, 0o600)
 
 
 def start(folder: str, program: str, idle_seconds: float) -> dict[str, Any]:
-    program_named(program)
+    """Start a session's daemon, wait until it answers, and describe the session."""
+    find_program(program)
     session_id = f"sess_{os.urandom(6).hex()}"
     home = Path(folder, session_id).absolute()
     try:
@@ -65,8 +68,8 @@ def start(folder: str, program: str, idle_seconds: float) -> dict[str, Any]:
     )
     if not ask(folder, session_id, "ping"):
         shutil.rmtree(home, ignore_errors=True)
-        said = started.stdout.decode(errors="replace").strip()
-        raise UsageError(said) if said else DeltaError("The session died.", "Try again.")
+        reason = started.stdout.decode(errors="replace").strip()
+        raise UsageError(reason) if reason else DeltaError("The session died.", "Try again.")
     return {
         "session_id": session_id,
         "command": program,
@@ -76,6 +79,7 @@ def start(folder: str, program: str, idle_seconds: float) -> dict[str, Any]:
 
 
 def end(folder: str, session_id: str) -> dict[str, Any]:
+    """End a session. If its daemon has already gone, only record that it ended."""
     if not ask(folder, session_id, "end"):
         path = Path(folder, session_id, "metadata.json")
         write(path, read(path) | {"status": "terminated"})
@@ -83,6 +87,7 @@ def end(folder: str, session_id: str) -> dict[str, Any]:
 
 
 def listing(folder: str) -> list[dict[str, Any]]:
+    """Describe the sessions in a folder, oldest first, asking each daemon whether it is alive."""
     names = os.listdir(folder) if os.path.isdir(folder) else []
     sessions = []
     for name in (name for name in names if is_session(folder, name)):
@@ -99,6 +104,7 @@ def listing(folder: str) -> list[dict[str, Any]]:
 
 
 def cleanup(folder: str) -> dict[str, Any]:
+    """Remove the folders of the sessions that are no longer active."""
     gone = [each["session_id"] for each in listing(folder) if each["status"] != "active"]
     for session_id in gone:
         shutil.rmtree(Path(folder, session_id))
@@ -106,7 +112,9 @@ def cleanup(folder: str) -> dict[str, Any]:
 
 
 def bash_folder(folder: str, session_id: str) -> str | None:
-    """Where a session's next script would run, if it is a bash session."""
+    """Return the folder where a session's next script would run. None unless it is known to be
+    bash.
+    """
     if not is_session(folder, session_id):
         return None
     home = Path(folder, session_id)
@@ -121,7 +129,7 @@ def _make_home(home: Path) -> None:
     ours = [home] if home.parent.exists() else [home.parent, home]
     for folder in ours:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with open(folder / ".gitignore", "w", opener=private) as file:
+        with open(folder / ".gitignore", "w", opener=open_private) as file:
             file.write("*\n")
 
 

@@ -1,7 +1,5 @@
 import pytest
 
-from delta_core.bash.commands import bypasses_hooks, simple_commands
-
 
 def lines(text):
     return [line.strip().replace("⏎", "\n") for line in text.strip().split("\n")]
@@ -403,18 +401,6 @@ def test_input_to_a_session_that_is_not_bash_always_asks(project):
 def test_amending_is_noticed(project):
     assert project.shell("git commit --amend -m a").amends
     assert not project.shell("git commit -m --amend").amends
-
-
-def test_bypassed_hooks_are_noticed():
-    for line in ("git commit -anm a", "HUSKY=0 git commit", "git -c core.hooksPath=x commit"):
-        assert bypasses_hooks(line)
-    for line in ("git push -n", "git commit -m --no-verify", "git log -n 3"):
-        assert not bypasses_hooks(line)
-
-
-def test_simple_commands_have_no_wrappers():
-    line = "A=1 env time pytest -k 'a b' && bash -c 'ls | wc'"
-    assert simple_commands(line) == [["pytest", "-k", "a b"], ["ls"], ["wc"]]
 
 
 def test_nested_loops_are_not_unrolled_without_end(project):
