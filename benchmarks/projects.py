@@ -31,7 +31,7 @@ checks:
 """
 
 
-def guidelines(count: int) -> str:
+def guidelines_text(count: int) -> str:
     """Return the text of an AGENTS.md with `count` numbered rules."""
     lines = []
     for number in range(count):
@@ -47,7 +47,7 @@ def module_path(number: int) -> str:
     return f"src/orders_{number}.py"
 
 
-def module(number: int, version: int = 0) -> str:
+def module_text(number: int, version: int = 0) -> str:
     """Return a source file of 100 lines. Two versions differ in one line of every five."""
     return "".join(
         f"def total_{number}_{n}(order, discount=0):\n"
@@ -65,15 +65,15 @@ def write(root: Path, path: str, text: str) -> None:
 
 def project(root: Path, *, rules: int = USUAL_RULES, modules: int = 100, checks: str = "") -> Path:
     """Create a committed repository with guidelines, source files and, if given, checks."""
-    write(root, "AGENTS.md", guidelines(rules))
+    write(root, "AGENTS.md", guidelines_text(rules))
     if checks:
         write(root, ".delta.yaml", checks)
     for number in range(modules):
-        write(root, module_path(number), module(number))
-    return committed(root)
+        write(root, module_path(number), module_text(number))
+    return init_repository(root)
 
 
-def committed(root: Path) -> Path:
+def init_repository(root: Path) -> Path:
     """Make the folder a repository with all of its files in one commit."""
     run("git", "init", "-q", "-b", "main", "--template=", cwd=root)
     # Straight into a pack, as in a clone.
@@ -85,5 +85,5 @@ def committed(root: Path) -> Path:
 def change(root: Path, files: int) -> Path:
     """Edit the first `files` source files, and leave the edits uncommitted."""
     for number in range(files):
-        write(root, module_path(number), module(number, version=1))
+        write(root, module_path(number), module_text(number, version=1))
     return root

@@ -23,15 +23,15 @@ def measure_snapshots(lab: Lab) -> Iterator[Figure]:
     root, count = lab.folder / "project", lab.sizes.files
     paths = [f"part_{n // 1000}/folder_{n // _FOLDER_FILES}/file_{n}.py" for n in range(count)]
     for number, path in enumerate(paths):
-        projects.write(root, path, projects.module(number)[:_FILE_CHARACTERS])
+        projects.write(root, path, projects.module_text(number)[:_FILE_CHARACTERS])
     # Git and Delta both read a file again while it is too young for its time to be trusted.
     time.sleep(SETTLING_NS / 1e9)
-    projects.committed(root)
+    projects.init_repository(root)
     changed, versions = paths[:: count // _CHANGED], itertools.count(1)
 
     def edit() -> None:
         for path in changed:
-            projects.write(root, path, projects.module(0, next(versions)))
+            projects.write(root, path, projects.module_text(0, next(versions)))
 
     def status() -> float:
         edit()

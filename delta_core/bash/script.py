@@ -56,7 +56,7 @@ class Redirect:
 
 
 @dataclass
-class Script:
+class ParsedScript:
     """Every command and redirect in a line, including those in nested scripts."""
 
     commands: list[Command] = field(default_factory=list)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from delta_core.bash import pipes, wrappers
 from delta_core.bash.folders import ANYWHERE, FoldersAfter, follow_cd
 from delta_core.bash.parse_tree import ParseTree, always_runs
-from delta_core.bash.script import Command, Folders, Redirect, Script, program
+from delta_core.bash.script import Command, Folders, ParsedScript, Redirect, program
 from delta_core.bash.variables import Variables
 from delta_core.bash.words import UNKNOWN, Word
 
@@ -35,14 +35,14 @@ class _TooComplex(Exception):
     """The line is past a limit on its length, nesting or number of commands."""
 
 
-def read_script(line: str, cwd: str | None = None, stdin: str | None = None) -> Script:
+def read_script(line: str, cwd: str | None = None, stdin: str | None = None) -> ParsedScript:
     """List what a bash line would run and redirect, if it started in `cwd` with `stdin` as input.
 
     None for `cwd` means that the folder is unknown, and for `stdin` that there is no input. Text
-    that is too complex, or that bash may read differently, goes in `Script.unclear` and raises
+    that is too complex, or that bash may read differently, goes in `unclear` and raises
     nothing.
     """
-    script, folders = Script(), frozenset([cwd])
+    script, folders = ParsedScript(), frozenset([cwd])
     if stdin and re.fullmatch(r"\S*delta-sessions exec .*#.*", line):
         # Agent folders add a comment when the session is not bash, so its input can't be read.
         script.unclear.append(stdin)
@@ -56,13 +56,13 @@ def read_script(line: str, cwd: str | None = None, stdin: str | None = None) -> 
 
 
 class _Walker:
-    """Walks one script's parse tree, adding its commands and redirects to a shared `Script`.
+    """Walks one script's parse tree, adding its commands and redirects to a shared `ParsedScript`.
 
     The methods take the folders that the shell could be in before a node, and most return those
     that it could be in afterwards. A nested script, as in `bash -c`, gets a walker of its own.
     """
 
-    def __init__(self, script: Script, text: str, depth: int, implied: bool = False) -> None:
+    def __init__(self, script: ParsedScript, text: str, depth: int, implied: bool = False) -> None:
         if len(text) > MAX_LINE or depth > MAX_NESTING:
             raise _TooComplex
         self.script, self.tree, self.depth, self.implied = script, ParseTree(text), depth, implied

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from delta_core.base.storage import project_root
 from delta_core.bash import glob_expansion, programs
-from delta_core.bash.script import ASSIGNMENT, Command, Folders, Script, program
+from delta_core.bash.script import ASSIGNMENT, Command, Folders, ParsedScript, program
 from delta_core.bash.words import Word, texts
 
 MAX_ITERATIONS = 200
@@ -24,7 +24,7 @@ _CHANGES_MEANINGS = ("eval", "trap", "alias", "declare", "typeset", "local", "re
 class Variables:
     """Follows the variables that a line sets, for as long as their values are certain."""
 
-    def __init__(self, script: Script) -> None:
+    def __init__(self, script: ParsedScript) -> None:
         self._script = script
         self._values: dict[str, str] = {}
         self._unreliable = False

@@ -14,7 +14,7 @@ from delta_core.bash.script import ASSIGNMENT, Command, is_scratch_variable, pro
 from delta_core.bash.syntax import read_script
 from delta_core.bash.words import Argv, Word, texts
 from delta_core.permissions import always
-from delta_core.permissions.decision import Objection
+from delta_core.permissions.decision import PolicyObjection
 from delta_core.permissions.path_policy import Access, PathPolicy
 from delta_core.permissions.rules import Rules, ShellRule
 
@@ -22,7 +22,7 @@ MAX_TREE = 100_000
 _STREAMS = re.compile(r"/dev/(null|stdin|stdout|stderr|fd/\d+)")
 _WRITE_PLAINLY = "Write the command plainly: no variables, substitutions or unusual syntax."
 
-Objections = Iterator[Objection | None]
+Objections = Iterator[PolicyObjection | None]
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class CommandPolicy:
             s for s in self._commands if not (s.read_only or s.publishes or s.command.carrier)
         )
         if self.publishes and (self._shell_may_change or any(others)):
-            yield Objection(
+            yield PolicyObjection(
                 "deny",
                 "This line publishes and also changes something, so what it would publish can't "
                 "be reviewed first. Make the changes, then run the publishing command alone.",
@@ -101,7 +101,7 @@ class CommandPolicy:
             hidden.append(self._text)
         for text in hidden:
             if publishing.mentions_publishing(text):
-                yield Objection(
+                yield PolicyObjection(
                     "doubt", f"Delta can't tell whether this publishes. {_WRITE_PLAINLY}"
                 )
         for text in self._script.unclear:
@@ -111,16 +111,18 @@ class CommandPolicy:
             for rule in (*self._path_policy.deny.read, *self._path_policy.deny.edit):
                 fixed = max(re.split(r"[*?\[\]/]", rule.body), key=len)
                 yield _doubt_about(rule.text) if fixed.lower() in text.lower() else None
-            yield Objection("ask", "Delta can't tell everything that this line would run.")
+            yield PolicyObjection("ask", "Delta can't tell everything that this line would run.")
         if self._script.defines_function:
-            yield Objection("ask", "It defines a function, which changes what later commands do.")
+            yield PolicyObjection(
+                "ask", "It defines a function, which changes what later commands do."
+            )
 
     def _check_deny_rules(self, command: Command) -> Objections:
         """Object if a deny rule does or might match the command, or if it might publish unseen."""
         forms = _deny_forms(command)
         for rule in self._path_policy.deny.shell:
             if any(map(rule.forbids, forms)):
-                yield Objection(
+                yield PolicyObjection(
                     "deny", f"The rule {rule.text} denies `{_format_command(command.argv)}`."
                 )
             elif any(map(rule.might_forbid, forms)) or _could_name(command, rule):
@@ -131,11 +133,13 @@ class CommandPolicy:
             and re.search(r"alias\.|GIT_CONFIG|include\.path", self._text, re.IGNORECASE)
         )
         if not self.publishes and (new_alias or publishing.might_publish(command)):
-            yield Objection("doubt", f"Delta can't tell whether this publishes. {_WRITE_PLAINLY}")
+            yield PolicyObjection(
+                "doubt", f"Delta can't tell whether this publishes. {_WRITE_PLAINLY}"
+            )
 
     def _check_allow_rules(
         self, analysed: _AnalysedCommand, allow: Rules, strict: bool
-    ) -> Objection | None:
+    ) -> PolicyObjection | None:
         """Ask about a command that needs a rule and has none. Skipping hooks needs its own rule."""
         command = analysed.command
         call = git.read_call(command.argv) if program(command.argv) == "git" else None
@@ -144,12 +148,12 @@ class CommandPolicy:
             if any(rule.matches(command.written) for rule in named):
                 return None
             verb = "bypasses" if commands.skips_hooks(command) else "may bypass"
-            return Objection("ask", f"It {verb} the repository's git hooks.")
+            return PolicyObjection("ask", f"It {verb} the repository's git hooks.")
         if command.implied or (analysed.read_only and not strict):
             return None
         if any(_allows(rule, command, call) for rule in allow.shell):
             return None
-        return Objection("ask", rule=always.rule_for(command))
+        return PolicyObjection("ask", rule=always.rule_for(command))
 
     def _check_effects(self, effects: FileEffects, folder: str | None, allow: Rules) -> Objections:
         yield from self._check_paths(effects.lists, folder, "list", allow)
@@ -187,7 +191,9 @@ class CommandPolicy:
                         access
                     )
                     yield _doubt_about(rules[0].text) if rules else None
-                    yield Objection("ask", f"Delta can't tell which files `{match.text}` means.")
+                    yield PolicyObjection(
+                        "ask", f"Delta can't tell which files `{match.text}` means."
+                    )
                 elif match.text != "-" and not _STREAMS.fullmatch(match.text):
                     path = os.path.join(start or "/", match.text)
                     yield path_policy.find_objection(path, access, allow, asks=asks)
@@ -207,7 +213,7 @@ class CommandPolicy:
                     return
         if next(files, None):
             yield _doubt_about(path_policy.deny.read[0].text) if path_policy.deny.read else None
-            yield Objection("ask", f"It reads over {MAX_TREE:,} files, too many to check.")
+            yield PolicyObjection("ask", f"It reads over {MAX_TREE:,} files, too many to check.")
 
 
 def _analyse_command(command: Command) -> _AnalysedCommand:
@@ -271,8 +277,8 @@ def _spells_bypass(rule: ShellRule) -> bool:
     return commands.bypasses_hooks(" ".join(texts(rule.spelled)))
 
 
-def _doubt_about(rule: str) -> Objection:
-    return Objection(
+def _doubt_about(rule: str) -> PolicyObjection:
+    return PolicyObjection(
         "doubt", f"Delta can't tell whether the rule {rule} denies this. {_WRITE_PLAINLY}"
     )
 

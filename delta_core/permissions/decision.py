@@ -21,7 +21,7 @@ class Decision:
 
 
 @dataclass(frozen=True)
-class Objection:
+class PolicyObjection:
     """One reason why an action can't simply run.
 
     `deny` refuses it in every mode. `ask` asks the user, except in auto mode, where it runs.

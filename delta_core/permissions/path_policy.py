@@ -8,7 +8,7 @@ from typing import Literal
 from delta_core.base import storage
 from delta_core.base.filenames import PROJECT_FILE, is_guideline_file
 from delta_core.base.secrets import is_secret_file
-from delta_core.permissions.decision import Objection
+from delta_core.permissions.decision import PolicyObjection
 from delta_core.permissions.rules import PathRule, Rules, escaped
 
 Access = Literal["list", "read", "edit"]
@@ -55,14 +55,14 @@ class PathPolicy:
 
     def find_objection(
         self, path: str, access: Access, allow: Rules, *, asks: bool
-    ) -> Objection | None:
+    ) -> PolicyObjection | None:
         """Return the objection to this access, or None if it may go ahead.
 
         `asks` says whether the mode asks about ordinary files in the workspace too.
         """
         forms = self._path_forms(path)
         if reason := self._denial_reason(forms, access):
-            return Objection("deny", reason)
+            return PolicyObjection("deny", reason)
         real = forms[-1]
         rules = allow.edit if access == "edit" else allow.read
         ending = "/" if os.path.isdir(real) else ""
@@ -75,7 +75,7 @@ class PathPolicy:
             return None
         why = why or ("" if inside else "is outside the workspace")
         reason = f"{self.display_path(real)} {why}." if why else ""
-        return Objection("ask", reason, self._suggest_rule(real, access))
+        return PolicyObjection("ask", reason, self._suggest_rule(real, access))
 
     def is_out_of_bounds(self, real: str) -> bool:
         """Whether a resolved path is Delta's own or denied to read. Quick enough for trees."""

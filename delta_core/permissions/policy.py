@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from delta_core.permissions.command_policy import CommandPolicy
-from delta_core.permissions.decision import Decision, Objection
+from delta_core.permissions.decision import Decision, PolicyObjection
 from delta_core.permissions.path_policy import Access, PathPolicy
 from delta_core.permissions.rules import Rules, read_rules
 from delta_core.permissions.saved import SavedRules
@@ -16,7 +16,7 @@ from delta_core.settings import PermissionMode, Permissions
 _MAX_REASONS = 3
 _MAX_ALWAYS = 8
 _SESSION_TOOLS = ("session_start", "session_end")
-_FindObjections = Callable[[Rules], Iterable[Objection | None]]
+_FindObjections = Callable[[Rules], Iterable[PolicyObjection | None]]
 
 
 class Policy:
@@ -95,26 +95,26 @@ class Policy:
             facts, verdict="ask", reason=_join_reasons(found), always=rules if works else []
         )
 
-    def _check_files(self, action: Action, allow: Rules) -> Iterator[Objection | None]:
+    def _check_files(self, action: Action, allow: Rules) -> Iterator[PolicyObjection | None]:
         edits = action.kind == "edit"
         access: Access = "edit" if edits else "read"
         asks = self.mode == "strict" or (edits and self.mode != "edits")
         paths = [*action.paths, *([action.edit.path] if action.edit and not action.paths else [])]
         if not paths and (edits or asks):
-            yield Objection("ask", "It doesn't say which files it would touch.")
+            yield PolicyObjection("ask", "It doesn't say which files it would touch.")
         for path in paths:
             whole = os.path.join(self._work_dir, path)
             yield self._path_policy.find_objection(whole, access, allow, asks=asks)
 
-    def _check_tool(self, action: Action, allow: Rules) -> Iterator[Objection]:
+    def _check_tool(self, action: Action, allow: Rules) -> Iterator[PolicyObjection]:
         if not action.tool.startswith("mcp__"):
-            yield Objection("ask", "It doesn't say which command it would run.")
+            yield PolicyObjection("ask", "It doesn't say which command it would run.")
         elif rule := self.deny.mcp_rule(action.tool):
-            yield Objection("deny", f"The rule {rule} denies this tool.")
+            yield PolicyObjection("deny", f"The rule {rule} denies this tool.")
         elif not allow.mcp_rule(action.tool):
             server, _, name = action.tool.removeprefix("mcp__").partition("__")
-            yield Objection("ask", rule=f"mcp({server}/{name})" if name else None)
+            yield PolicyObjection("ask", rule=f"mcp({server}/{name})" if name else None)
 
 
-def _join_reasons(objections: Sequence[Objection]) -> str:
+def _join_reasons(objections: Sequence[PolicyObjection]) -> str:
     return " ".join(list(dict.fromkeys(o.reason for o in objections if o.reason))[:_MAX_REASONS])
