@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from fnmatch import translate
 
 _SECRET_NAMES = (
@@ -17,23 +18,32 @@ _CREDENTIALS = (
     "ANTHROPIC_IDENTITY_TOKEN",
     "ANTHROPIC_CUSTOM_HEADERS",
 )
-# Local servers take keys such as "x" or "ollama". Replacing those would mangle ordinary text.
-_SHORTEST_SECRET = 12
+SHORTEST_SECRET = 12
+"""Shorter values are not masked. Local servers take keys such as "ollama" or "not-needed", and
+replacing those would corrupt ordinary text, including the code that is sent to the model."""
 
 
 def is_secret_file(path: str | os.PathLike[str]) -> bool:
+    """Whether a file's name, such as `.env` or `id_rsa`, suggests that it holds secrets."""
     name = os.path.basename(path).lower()
     return not name.endswith(_PUBLIC_ENDINGS) and bool(_SECRET_NAME.match(name))
 
 
 def child_environment() -> dict[str, str]:
-    """The environment for shells, checks and servers: the user's, less the model's settings."""
+    """Return the user's environment without `ANTHROPIC_*`, for shells, checks and servers."""
     return {name: value for name, value in os.environ.items() if not name.startswith("ANTHROPIC_")}
 
 
-def redact(text: str) -> str:
-    for name in _CREDENTIALS:
-        value = os.environ.get(name, "").strip()
-        if len(value) >= _SHORTEST_SECRET:
+def redact(text: str, secrets: Mapping[str, str] | None = None) -> str:
+    """Replace each secret in `text` with its name in brackets, such as `[ANTHROPIC_API_KEY]`.
+
+    The model's credentials are always masked, and `secrets` adds more values, by name. Redact a
+    text before you shorten it, because part of a secret is not recognised.
+    """
+    named = [(name, os.environ.get(name, "").strip()) for name in _CREDENTIALS]
+    named += [(name, value.strip()) for name, value in (secrets or {}).items()]
+    # The longest goes first, so that a secret that contains another is masked whole.
+    for name, value in sorted(named, key=lambda pair: -len(pair[1])):
+        if len(value) >= SHORTEST_SECRET:
             text = text.replace(value, f"[{name}]")
     return text

@@ -5,7 +5,6 @@ import gc
 import io
 import os
 import sys
-from importlib import import_module
 
 from delta_core import __version__
 from delta_tui.cli.exits import ended_by
@@ -32,7 +31,8 @@ def main(argv: list[str] | None = None) -> int:
         print(f"delta {__version__}")
         return 0
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # for locales that aren't UTF-8
+        # Escape what a terminal that is not UTF-8 cannot show. No command encodes its own output.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return _dispatch(argv)
     except (Exception, KeyboardInterrupt) as error:
@@ -49,20 +49,9 @@ def _dispatch(argv: list[str]) -> int:
     # among them is wasted time.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    import argparse
+    from delta_tui.cli.parser import build_parser
 
-    parser = argparse.ArgumentParser(
-        prog="delta", description="A coding agent that is held to your AGENTS.md, rule by rule."
-    )
-    parser.add_argument("--version", action="version", version=f"delta {__version__}")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=f"{summary}.")
-        if argv[:1] == [name]:
-            module = import_module(f"delta_tui.cli.{name}")
-            module.configure(command)
-            command.set_defaults(main=module.main)
-    arguments = parser.parse_args(argv)
+    arguments = build_parser(COMMANDS, load=argv[:1]).parse_args(argv)
     return int(arguments.main(arguments))
 
 

@@ -33,8 +33,7 @@ def print_report(report: Report, file: TextIO) -> None:
         "\n".join(f"\x1b[{c}m{text}\x1b[0m" if c and coloured else text for c, text in block)
         for block in blocks
     )
-    text, encoding = "\n\n".join(filter(None, painted)), file.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding), file=file, flush=True)
+    print("\n\n".join(filter(None, painted)), file=file, flush=True)
 
 
 def _table(report: Report) -> Lines:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import shutil
-import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -42,10 +41,7 @@ def main(arguments: Namespace) -> int:
     text = "\n".join(
         x if cell_len(x) <= width else f"{set_cell_size(x, width - 1)}…" for x in lines
     )
-    encoding = sys.stdout.encoding or "utf-8"
-    if not encoding.lower().startswith("utf"):
-        text = text.translate(str.maketrans("█·…", "#.~"))
-    print(text.encode(encoding, "replace").decode(encoding))
+    print(text)
     return 0
 
 

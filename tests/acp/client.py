@@ -4,7 +4,7 @@ import asyncio
 
 from acp import schema
 
-from tests.acp.script import PLAN
+from tests.agents.outside.script import PLAN
 from tests.support import user
 from tests.support.replies import call, say
 

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 import acp
 
 from tests.acp.client import CLEAN, NOISY, Client, agreeable, question, write
-from tests.acp.script import running
+from tests.agents.outside.script import running
 from tests.support.replies import call, data, hang, say, verdicts
 from tests.support.user import rejection
 

@@ -9,7 +9,7 @@ from tests.acp.client import CLEAN, NOISY, question, write
 from tests.support.replies import call, say, verdicts
 from tests.support.repo import Repo
 from tests.support.user import rejection
-from tests.tools.serving import TINY_SERVER, served
+from tests.tools.mcp.serving import TINY_SERVER, served
 
 NEEDS_TRUST = "permissions: {allow: ['edit(bye.py)']}\n"
 
@@ -105,7 +105,7 @@ async def test_the_clients_mcp_servers_reach_the_agent(connect, api, repo):
 
 
 async def test_the_clients_mcp_servers_may_be_on_the_web(connect, api, repo):
-    from tests.tools import mcp_server
+    from tests.tools.mcp import mcp_server
 
     client, sample = await connect(permissions="auto"), mcp_server.build()
     async with served(sample.streamable_http_app()) as new, served(sample.sse_app()) as old:

@@ -11,7 +11,7 @@ import pytest
 
 from delta_tui.cli.main import main
 from tests.acp.client import CLEAN, NOISY, agreeable, write
-from tests.acp.script import PLAN
+from tests.agents.outside.script import PLAN
 from tests.support.api import KEY, FakeApi
 from tests.support.replies import call, say
 from tests.support.user import rejection

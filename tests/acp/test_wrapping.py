@@ -7,7 +7,7 @@ import pytest
 
 from delta_tui.cli.main import main
 from tests.acp.client import CLEAN, NOISY, agreeable
-from tests.acp.script import PLAN, Script
+from tests.agents.outside.script import PLAN, Script
 from tests.support.repo import Repo
 from tests.support.user import rejection
 

@@ -1,7 +1,8 @@
-import shlex
+import os
 import shutil
 import subprocess
 
+import pexpect
 import pytest
 
 from delta_tui.cli.main import main
@@ -15,6 +16,8 @@ CASES = {
     "delta run --agents-md no": ["notes.md"],
     "delta run -w ": ["my src"],
     "delta run --model ": [],
+    "delta run --agent ": ["my src"],
+    "delta-agent review --sta": ["--staged"],
 }
 
 
@@ -27,8 +30,12 @@ def run(capsys, tmp_path):
         if not shutil.which(shell):
             pytest.skip(f"{shell} is not installed")
         assert main(["completion", shell]) == 0
-        script = "\n".join([before, capsys.readouterr().out, *after])
-        done = subprocess.run([shell, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+        load = 'eval "$SCRIPT"' if shell == "zsh" else 'echo "$SCRIPT" | source'
+        script = "\n".join([before, load, *after])
+        environment = {**os.environ, "SCRIPT": capsys.readouterr().out}
+        done = subprocess.run(
+            [shell, "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
         assert done.stderr == ""
         return done.stdout
 
@@ -40,16 +47,31 @@ def offers(output):
     return [sorted(line.split("\t")[0].rstrip("/") for line in lines) for lines in groups]
 
 
-def test_bash(run):
-    def attempt(line):
-        words = line.split(" ")
-        return (
-            f"COMP_WORDS=({shlex.join(words)}); COMP_CWORD={len(words) - 1}; _delta_agent;"
-            'for word in "${COMPREPLY[@]}"; do echo "$word"; done; echo END'
-        )
-
-    cases = {**CASES, "delta review --format = s": ["sarif"]}
-    assert offers(run("bash", "", map(attempt, cases))) == list(cases.values())
+@pytest.mark.parametrize("program", ["delta", "delta-agent"])
+def test_the_tab_key_completes_in_bash(program, capsys, tmp_path):
+    (tmp_path / "my src").mkdir()
+    (tmp_path / "notes.md").touch()
+    assert main(["completion", "bash"]) == 0
+    (tmp_path / "rc").write_text(
+        f"{capsys.readouterr().out}\nPS1=ready:\n{program}() {{ (IFS='|'; echo \"<$*>\"); }}\n"
+    )
+    typed = {
+        "rev\t--che\t--format s\t": "review|--checks-only|--format|sarif",
+        "rules su\t": "rules|suggest",
+        "completion z\t": "completion|zsh",
+        "run --agents-md no\t-w \t": "run|--agents-md|notes.md|-w|my src/",
+        "run --agent \t": "run|--agent|my src/",
+        "run --model no\t": "run|--model|no",
+    }
+    environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "TERM": "dumb"}
+    with pexpect.spawn("bash --rcfile rc", cwd=tmp_path, env=environment, encoding="utf-8") as bash:
+        for keys, words in typed.items():
+            bash.expect("ready:")
+            bash.sendline(f"{program} {keys}")
+            bash.expect("<(.*)>")
+            assert bash.match[1] == words
+        bash.sendline("exit")
+        bash.expect(pexpect.EOF)
 
 
 def test_fish(run):
@@ -58,5 +80,7 @@ def test_fish(run):
 
 
 def test_zsh_loads_it(run):
-    after = ["echo $_comps[delta] $_comps[delta-agent]"]
-    assert run("zsh", "autoload -U compinit; compinit -u -D", after).split() == ["_delta_agent"] * 2
+    # The script registers itself just before the next prompt.
+    after = ["for hook in $precmd_functions; $hook", "echo $_comps[delta] $_comps[delta-agent]"]
+    functions = run("zsh", "autoload -U compinit; compinit -u -D", after).split()
+    assert functions == ["_shtab_delta", "_shtab_delta_agent"]

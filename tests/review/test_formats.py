@@ -34,7 +34,7 @@ def reported(text):
 
 
 def table(report, encoding="utf-8"):
-    file = io.TextIOWrapper(io.BytesIO(), encoding)
+    file = io.TextIOWrapper(io.BytesIO(), encoding, errors="backslashreplace")  # as `main` sets it
     print_report(report, file)
     return file.buffer.getvalue().decode(encoding)
 

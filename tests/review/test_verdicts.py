@@ -75,7 +75,7 @@ def test_odd_findings_do_not_void_a_failure():
 
 
 def test_the_schema_puts_the_reason_before_the_score():
-    fields = list(VerdictList.model_json_schema()["$defs"]["Entry"]["properties"])
+    fields = list(VerdictList.model_json_schema()["$defs"]["RawVerdict"]["properties"])
     assert fields.index("reason") < fields.index("score")
 
 

@@ -19,6 +19,7 @@ from delta_core.agents.outside.client import Client
 from delta_core.agents.outside.mcp_servers import for_agent
 from delta_core.agents.outside.process import AgentProcess
 from delta_core.agents.outside.relay import Relay
+from delta_core.base.secrets import redact
 from delta_core.base.text import replace_surrogates, truncate_middle
 from delta_core.errors import DeltaError, UsageError
 from delta_core.events import Emit, Notice
@@ -190,9 +191,8 @@ class AcpConnection:
         details = (
             error.data.get("details", error.data) if isinstance(error.data, dict) else error.data
         )
-        said = truncate_middle(
-            self._process.without_secrets(f"{error} {details or ''}".strip()), 1000
-        )
+        message = redact(f"{error} {details or ''}".strip(), self._process.secrets)
+        said = truncate_middle(message, 1000)
         if error.code != _AUTH_REQUIRED:
             return await self._fault(f"reported an error: {said.rstrip('.')}", _AGAIN)
         offers = f" It offers: {'; '.join(self._logins)}." if self._logins else ""
@@ -201,8 +201,8 @@ class AcpConnection:
 
     async def _fault(self, what: str, remedy: str) -> DeltaError:
         await self.close()
-        words = self._process.last_words()
-        tail = f"\nThe end of its stderr:\n{words}" if words else ""
+        stderr = self._process.stderr_tail.text()
+        tail = f"\nThe end of its stderr:\n{stderr}" if stderr else ""
         return DeltaError(f"The agent {self._name} {what}.", remedy + tail)
 
 

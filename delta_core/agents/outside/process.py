@@ -1,4 +1,4 @@
-"""The outside agent's process: starting it, keeping its last words, and ending all of it."""
+"""The outside agent's process: starting it, keeping its stderr, and ending all of it."""
 
 import asyncio
 import os
@@ -8,17 +8,14 @@ from typing import Self
 
 from delta_core.agents.presets import INSTALLERS
 from delta_core.base.cancellation import run_uninterrupted
-from delta_core.base.secrets import redact
+from delta_core.base.stderr_tail import KEPT_BYTES, StderrTail
 from delta_core.errors import DeltaError
 from delta_core.settings import AgentCommand
 from delta_core.shell import process_tree
 from delta_core.shell.child import watch
 
-STDERR_KEPT = 64_000
-STDERR_SHOWN = 2_000
 EXIT_GRACE = 1.0
 _SECRET_WORDS = ("KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL")
-_SHORTEST_SECRET = 12
 
 
 class AgentProcess:
@@ -31,10 +28,15 @@ class AgentProcess:
         assert process.stdin and process.stdout and process.stderr
         self.stdin, self.stdout = process.stdin, process.stdout
         self._process = process
-        self._environment = environment
+        # The agent's keys may be any vendor's, so they are recognised by their variables' names.
+        self.secrets = {
+            name: value
+            for name, value in environment.items()
+            if any(word in name.upper() for word in _SECRET_WORDS)
+        }
         self._kin = kin
         self._watchdog = watch(kin)
-        self._stderr = b""
+        self.stderr_tail = StderrTail(self.secrets)
         self._reading = asyncio.create_task(self._read(process.stderr))
 
     @classmethod
@@ -63,17 +65,6 @@ class AgentProcess:
     def exit_code(self) -> int | None:
         return self._process.returncode
 
-    def without_secrets(self, text: str) -> str:
-        """Its keys may be any vendor's, so they are recognised by their variables' names."""
-        for name, value in self._environment.items():
-            if len(value) >= _SHORTEST_SECRET and any(w in name.upper() for w in _SECRET_WORDS):
-                text = text.replace(value, f"[{name}]")
-        return redact(text)
-
-    def last_words(self) -> str:
-        text = self.without_secrets(self._stderr.decode(errors="replace"))
-        return text.strip()[-STDERR_SHOWN:]
-
     async def end(self) -> None:
         """Asks it to go by closing its input, then ends it and all that it started."""
         await run_uninterrupted(self._end())
@@ -93,5 +84,5 @@ class AgentProcess:
             await asyncio.wait_for(self._process.wait(), EXIT_GRACE)
 
     async def _read(self, stream: asyncio.StreamReader) -> None:
-        while chunk := await stream.read(STDERR_KEPT):
-            self._stderr = (self._stderr + chunk)[-STDERR_KEPT:]
+        while chunk := await stream.read(KEPT_BYTES):
+            self.stderr_tail.append(chunk)

@@ -15,6 +15,7 @@ import anthropic
 import anyio
 import httpx2
 
+from delta_core.base.secrets import redact
 from delta_core.errors import UsageError
 from delta_core.model.anthropic import errors, request_body
 from delta_core.model.anthropic.errors import BadCredentials, Transient
@@ -27,7 +28,6 @@ CONNECT_SECONDS = 10.0
 # A model that thinks unseen sends only pings. They keep a stream alive for this many stall times.
 _PINGING_STALLS = 5
 _CLOSING_SECONDS = 0.25
-_SHORTEST_KEY = 8
 
 # With no handler, the SDK's warnings would be printed over the app.
 logging.getLogger("anthropic").addHandler(logging.NullHandler())
@@ -129,8 +129,8 @@ class Endpoint:
         except anthropic.APIStatusError as error:
             said = error.api_message or error.body or error.response.reason_phrase
             detail = said if isinstance(said, str) else json.dumps(said)
-            if len(self._key) >= _SHORTEST_KEY:
-                detail = detail.replace(self._key, "[the key]")
+            # The key may come from a profile, where `redact` would not find it by itself.
+            detail = redact(detail, {"the key": self._key})
             headers = error.response.headers
             if headers.get("content-type", "").startswith("text/html"):
                 raise errors.from_page(self.address, error.status_code, detail, headers) from None

@@ -14,12 +14,12 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
 from delta_core.base.secrets import child_environment, redact
+from delta_core.base.stderr_tail import KEPT_BYTES, StderrTail
 from delta_core.base.text import truncate_middle
 from delta_core.settings import McpServer
 from delta_core.tools.mcp.variables import expand_variables
 
-_KEPT_STDERR_BYTES = 1500
-_SHORTEST_SECRET = 8
+_LONGEST_CAUSE = 1500
 _CONNECT_SECONDS = 15
 
 
@@ -27,13 +27,13 @@ class McpTransport:
     def __init__(self, server: McpServer, work_dir: Path) -> None:
         self._server = server
         self._work_dir = work_dir
-        self._stderr = b""
         self._secrets: dict[str, str] = {}
+        self._stderr = StderrTail(self._secrets)
 
     async def transport(self, stack: AsyncExitStack) -> Transport:
         """What the transport needs stays open until `stack` closes."""
-        server, used = expand_variables(self._server)
-        self._secrets = {k: v for k, v in used.items() if len(v) >= _SHORTEST_SECRET}
+        server, self._secrets = expand_variables(self._server)
+        self._stderr = StderrTail(self._secrets)
         if server.command:
             program = StdioServerParameters(
                 command=server.command,
@@ -51,11 +51,9 @@ class McpTransport:
 
     def explained(self, cause: str) -> str:
         """A failure with the end of the server's stderr, and no value taken from a variable."""
-        said = self._stderr.decode(errors="replace").strip()
-        text = f"{cause.rstrip('.')}." + (f" Its last output:\n{said}" if said else "")
-        for name, value in self._secrets.items():
-            text = text.replace(value, f"${{{name}}}")
-        return truncate_middle(redact(text), 2 * _KEPT_STDERR_BYTES)
+        cause = truncate_middle(redact(cause, self._secrets), _LONGEST_CAUSE)
+        stderr = self._stderr.text()
+        return f"{cause.rstrip('.')}." + (f" Its last output:\n{stderr}" if stderr else "")
 
     @contextmanager
     def _captured_stderr(self) -> Iterator[TextIO]:
@@ -63,11 +61,10 @@ class McpTransport:
         loop = asyncio.get_running_loop()
         reading, writing = os.pipe()
         os.set_blocking(reading, False)
-        self._stderr = b""
 
         def drain() -> None:
             try:
-                self._stderr = (self._stderr + os.read(reading, 65536))[-_KEPT_STDERR_BYTES:]
+                self._stderr.append(os.read(reading, KEPT_BYTES))
             except BlockingIOError:
                 return
 

@@ -17,8 +17,8 @@ from tests.model.asking import request
 from tests.support.replies import call as calling
 from tests.support.replies import say
 from tests.support.user import agreeable, write
-from tests.tools import mcp_server
-from tests.tools.serving import TINY_SERVER, served
+from tests.tools.mcp import mcp_server
+from tests.tools.mcp.serving import TINY_SERVER, served
 
 
 @asynccontextmanager
@@ -104,7 +104,7 @@ async def test_a_server_over_http(kind, tmp_path, monkeypatch):
     ("server", "said"),
     [
         (McpServer(command="no-such-program"), "no-such-program"),
-        (shell("echo Bad login $T >&2", env={"T": "${MY_TOKEN}"}), "Bad login ${MY_TOKEN}"),
+        (shell("echo Bad login $T >&2", env={"T": "${MY_TOKEN}"}), "Bad login [MY_TOKEN]"),
         (shell("true", env={"T": "${ABSENT}"}), "ABSENT is not set"),
         (shell("true", env={"T": "${ANTHROPIC_BASE_URL}"}), "is kept from servers"),
         (McpServer(url="nonsense"), "could not start"),

@@ -15,7 +15,7 @@ from delta_tui.cli.main import main
 from tests.support.replies import call, say
 from tests.support.user import agreeable
 
-EXAMPLES = Path(__file__).parents[2] / "examples" / "2-core-features"
+EXAMPLES = Path(__file__).parents[3] / "examples" / "2-core-features"
 
 
 def in_session(tool="session_exec", **arguments):

@@ -8,7 +8,7 @@ from delta_core.agents.outside import OutsideAgent, connection, process
 from delta_core.agents.presets import PRESETS
 from delta_core.errors import DeltaError, UsageError
 from delta_core.settings import AgentCommand, McpServer
-from tests.acp.script import PLAN, Script, running
+from tests.agents.outside.script import PLAN, Script, running
 
 
 class Host:
@@ -83,11 +83,11 @@ def usage(used):
 
 async def test_rules_are_sent_first_and_whenever_they_change_or_may_be_lost(start, host):
     script = start([usage(900)], [], [usage(100)], [])
-    await script.turn(keep="KEEP")
+    await script.turn(preserve="KEEP")
     host.notes = ["NOTE"]
-    await script.turn(keep="KEEP")
-    await script.turn(keep="KEEP", instructions="NEWER")
-    await script.turn(keep="KEEP", instructions="NEWER")
+    await script.turn(preserve="KEEP")
+    await script.turn(preserve="KEEP", instructions="NEWER")
+    await script.turn(preserve="KEEP", instructions="NEWER")
     found = [
         [w for w in ("RULES", "NEWER", "NESTED", "KEEP", "NOTE") if w in p] for p in script.prompts
     ]
@@ -245,7 +245,7 @@ async def test_a_crash_shows_stderr_without_keys_and_the_next_turn_restarts(star
     assert raised.value.cause == "The agent fake ended unexpectedly (exit code 3)."
     assert str(raised.value).endswith("x\nbad [VENDOR_API_KEY]")
     assert len(str(raised.value)) < 2500
-    assert await script.turn(keep="KEEP") == "Back."
+    assert await script.turn(preserve="KEEP") == "Back."
     assert "RULES" in script.prompts[1] and "KEEP" in script.prompts[1]
 
 
