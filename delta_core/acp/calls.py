@@ -10,27 +10,30 @@ from delta_core.events import PermissionAsked, ToolFinished, ToolStarted
 from delta_core.schema.tool_calls import Action
 
 
-def started(event: ToolStarted) -> schema.ToolCallStart:
-    return schema.ToolCallStart(tool_call_id=event.call_id, **_described(event.action, ""))
+def describe_start(event: ToolStarted) -> schema.ToolCallStart:
+    """Return the update that announces a tool call."""
+    return schema.ToolCallStart(tool_call_id=event.call_id, **_describe_action(event.action, ""))
 
 
-def asking(request: PermissionAsked) -> schema.ToolCallUpdate:
-    """Repeats the whole call, since some clients show nothing but the request."""
-    described = _described(request.action, request.reason)
-    return schema.ToolCallUpdate(tool_call_id=request.call_id, **described)
+def describe_request(request: PermissionAsked) -> schema.ToolCallUpdate:
+    """Return the whole call for a permission request, since some clients show nothing else."""
+    fields = _describe_action(request.action, request.reason)
+    return schema.ToolCallUpdate(tool_call_id=request.call_id, **fields)
 
 
-def running(call_id: str, output: str = "") -> schema.ToolCallProgress:
+def describe_progress(call_id: str, output: str = "") -> schema.ToolCallProgress:
+    """Return the update that marks a call as running, with its output so far."""
     content = [text_block(escape_controls(output))] if output else None
     return schema.ToolCallProgress(tool_call_id=call_id, status="in_progress", content=content)
 
 
-def finished(event: ToolFinished, action: Action | None) -> schema.ToolCallProgress:
+def describe_end(event: ToolFinished, action: Action | None) -> schema.ToolCallProgress:
+    """Return the update that ends a call. `action` is None if its start was never seen."""
     output = escape_controls(event.output)
     if event.state == "interrupted":
         output = f"{output}\n[interrupted]".strip()
     # Content replaces what was shown, so an edit that was made repeats its diff.
-    content = _diff(action) if action and event.state == "done" else []
+    content = _describe_edit(action) if action and event.state == "done" else []
     return schema.ToolCallProgress(
         tool_call_id=event.call_id,
         status="completed" if event.state == "done" else "failed",
@@ -40,10 +43,11 @@ def finished(event: ToolFinished, action: Action | None) -> schema.ToolCallProgr
 
 
 def text_block(text: str) -> Any:
+    """Wrap text in a code block, so that the client does not render it as Markdown."""
     return schema.ContentToolCallContent(content=schema.TextContentBlock(text=code_block(text)))
 
 
-def _described(action: Action, reason: str) -> dict[str, Any]:
+def _describe_action(action: Action, reason: str) -> dict[str, Any]:
     given = {"command": action.command, "stdin": action.stdin, "cwd": action.cwd}
     shown = [reason, action.command, action.stdin]
     return {
@@ -53,14 +57,14 @@ def _described(action: Action, reason: str) -> dict[str, Any]:
         "locations": [schema.ToolCallLocation(path=escape_controls(path)) for path in action.paths],
         "content": [
             *(text_block(escape_invisible(text)) for text in shown if text),
-            *_diff(action),
+            *_describe_edit(action),
         ],
         "raw_input": {name: replace_surrogates(text) for name, text in given.items() if text}
         or None,
     }
 
 
-def _diff(action: Action) -> list[Any]:
+def _describe_edit(action: Action) -> list[Any]:
     if (edit := action.edit) is None:
         return []
     old = None if edit.old is None else escape_controls(edit.old)

@@ -7,10 +7,13 @@ from acp import schema
 from delta_core.errors import UsageError
 from delta_core.settings import McpServer
 
-Described = schema.HttpMcpServer | schema.SseMcpServer | schema.AcpMcpServer | schema.McpServerStdio
+AnyMcpServer = (
+    schema.HttpMcpServer | schema.SseMcpServer | schema.AcpMcpServer | schema.McpServerStdio
+)
 
 
-def from_client(servers: Sequence[Described]) -> dict[str, McpServer]:
+def convert_from_client(servers: Sequence[AnyMcpServer]) -> dict[str, McpServer]:
+    """Return the client's MCP servers by name. Each must have a command or a URL."""
     found = {}
     for server in servers:
         if isinstance(server, schema.McpServerStdio) and server.command:

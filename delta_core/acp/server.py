@@ -14,7 +14,7 @@ from acp import schema
 from acp.connection import StreamEvent
 
 from delta_core import __version__
-from delta_core.acp.mcp_servers import Described, from_client
+from delta_core.acp.mcp_servers import AnyMcpServer, convert_from_client
 from delta_core.acp.session import AcpSession
 from delta_core.acp.stdio import LineTransport
 from delta_core.base.crash import to_user_error
@@ -35,7 +35,7 @@ _BAD_PARAMETERS, _FAILED = -32602, -32603
 
 
 async def serve(options: Options, transport: LineTransport) -> None:
-    """Runs until the input ends. `options` apply to every session, in that session's folder."""
+    """Answer ACP requests until the input ends. `options` apply to every session."""
     server = Server(options)
     try:
         await acp.run_agent(cast(acp.Agent, server), transport, observers=[server.observe])
@@ -44,6 +44,8 @@ async def serve(options: Options, transport: LineTransport) -> None:
 
 
 class Server:
+    """The ACP agent that editors talk to. Each public method but `close` is called by the SDK."""
+
     # Not a subclass of `acp.Agent`, whose stubs would answer the methods that Delta lacks.
     _client: acp.Client
 
@@ -55,7 +57,7 @@ class Server:
         self._client = client
 
     def observe(self, event: StreamEvent) -> None:
-        """Clients drop updates for a session until they have read the reply that names it."""
+        """Start a session's updates once its id is sent, because clients drop earlier ones."""
         result = event.message.get("result") if event.direction == "outgoing" else None
         if isinstance(result, dict) and (
             session := self._sessions.get(result.get("sessionId", ""))
@@ -78,29 +80,30 @@ class Server:
         )
 
     async def new_session(
-        self, cwd: str, mcp_servers: list[Described], **_: Any
+        self, cwd: str, mcp_servers: list[AnyMcpServer], **_: Any
     ) -> schema.NewSessionResponse:
-        with _readable():
-            session = await self._open(cwd, mcp_servers, resume=None)
+        with _convert_errors():
+            session = await self._open_session(cwd, mcp_servers, resume=None)
             return schema.NewSessionResponse(
-                session_id=session.editor.session_id, modes=_modes(session)
+                session_id=session.editor.session_id, modes=_describe_modes(session)
             )
 
     async def load_session(
-        self, cwd: str, session_id: str, mcp_servers: list[Described], **_: Any
+        self, cwd: str, session_id: str, mcp_servers: list[AnyMcpServer], **_: Any
     ) -> schema.LoadSessionResponse:
-        with _readable():
+        """Resume a stored conversation, and replay its history before answering."""
+        with _convert_errors():
             if not session_id:
                 raise UsageError("The session id is empty.", "`delta log` lists the ids.")
             await self.close_session(session_id)
-            session = await self._open(cwd, mcp_servers, resume=session_id)
+            session = await self._open_session(cwd, mcp_servers, resume=session_id)
             session.editor.connect()
             await session.editor.flush()
-            return schema.LoadSessionResponse(modes=_modes(session))
+            return schema.LoadSessionResponse(modes=_describe_modes(session))
 
     async def list_sessions(self, cwd: str | None, **_: Any) -> schema.ListSessionsResponse:
-        with _readable():
-            folder = _folder(cwd) if cwd else self._options.work_dir
+        with _convert_errors():
+            folder = _check_folder(cwd) if cwd else self._options.work_dir
             found = await asyncio.to_thread(history.conversations, project_root(folder))
         return schema.ListSessionsResponse(
             sessions=[
@@ -119,16 +122,16 @@ class Server:
             await session.close()
 
     async def set_session_mode(self, session_id: str, mode_id: str, **_: Any) -> None:
-        with _readable():
+        with _convert_errors():
             if mode_id not in MODES:
                 raise UsageError(f"There is no mode {mode_id!r}.", f"Pick from {', '.join(MODES)}.")
-            self._session(session_id).set_mode(mode_id)
+            self._find_session(session_id).set_mode(mode_id)
 
     async def prompt(
         self, session_id: str, prompt: Sequence[object], **_: Any
     ) -> schema.PromptResponse:
-        with _readable():
-            finished = await self._session(session_id).prompt(prompt)
+        with _convert_errors():
+            finished = await self._find_session(session_id).prompt(prompt)
         return schema.PromptResponse(stop_reason="end_turn" if finished else "cancelled")
 
     async def cancel(self, session_id: str, **_: Any) -> None:
@@ -138,23 +141,28 @@ class Server:
     async def close(self) -> None:
         await asyncio.gather(*map(self.close_session, list(self._sessions)))
 
-    async def _open(self, cwd: str, servers: list[Described], resume: str | None) -> AcpSession:
+    async def _open_session(
+        self, cwd: str, servers: list[AnyMcpServer], resume: str | None
+    ) -> AcpSession:
         options = replace(
-            self._options, work_dir=_folder(cwd), mcp=from_client(servers), resume=resume
+            self._options,
+            work_dir=_check_folder(cwd),
+            mcp=convert_from_client(servers),
+            resume=resume,
         )
         session = await AcpSession.open(options, self._client)
         self._sessions[session.editor.session_id] = session
         return session
 
-    def _session(self, session_id: str) -> AcpSession:
+    def _find_session(self, session_id: str) -> AcpSession:
         if session_id not in self._sessions:
             raise UsageError(f"There is no open session {session_id!r}.", "Start or load one.")
         return self._sessions[session_id]
 
 
 @contextmanager
-def _readable() -> Iterator[None]:
-    """Clients show an error's message and little else, so it holds the cause and the remedy."""
+def _convert_errors() -> Iterator[None]:
+    """Turn any error into an ACP error whose message holds the remedy: clients show only that."""
     try:
         yield
     except Exception as error:
@@ -163,13 +171,13 @@ def _readable() -> Iterator[None]:
         raise acp.RequestError(code, escape_controls(redact(str(failure)))) from error
 
 
-def _folder(cwd: str) -> Path:
+def _check_folder(cwd: str) -> Path:
     if not (os.path.isabs(cwd) and os.path.isdir(cwd)):
         raise UsageError(f"{cwd!r} is not a folder's full path.", "Open the session in one.")
     return Path(cwd).resolve()
 
 
-def _modes(session: AcpSession) -> schema.SessionModeState:
+def _describe_modes(session: AcpSession) -> schema.SessionModeState:
     return schema.SessionModeState(
         current_mode_id=session.mode,
         available_modes=[

@@ -10,12 +10,16 @@ from queue import SimpleQueue
 from typing import Any, BinaryIO
 
 Message = dict[str, Any]
-LAST_ANSWERS = 2.0
+SHUTDOWN_SECONDS = 2.0
 """Seconds left, once the input ends, to answer what was already asked."""
 
 
-def claim() -> tuple[BinaryIO, BinaryIO]:
-    """Moves both streams to private descriptors. Stray writes go to stderr; reads get nothing."""
+def take_over_stdio() -> tuple[BinaryIO, BinaryIO]:
+    """Move stdin and stdout to private descriptors, and return them.
+
+    Afterwards stray writes go to stderr and stray reads get nothing, so neither can corrupt the
+    protocol.
+    """
     streams = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     with open(os.devnull, "rb") as nothing:
         os.dup2(nothing.fileno(), 0)
@@ -25,7 +29,10 @@ def claim() -> tuple[BinaryIO, BinaryIO]:
 
 
 class LineTransport:
-    """An `acp` transport. It uses threads, because asyncio's pipes refuse files and /dev/null."""
+    """An `acp` transport with one JSON message on each line.
+
+    It uses threads, because asyncio's pipes do not accept files or /dev/null.
+    """
 
     def __init__(self, source: BinaryIO, sink: BinaryIO) -> None:
         self._loop = asyncio.get_running_loop()
@@ -44,13 +51,14 @@ class LineTransport:
             self._answered.set()
 
     async def receive(self) -> Message | None:
+        """Return the next message, or None when input ends, after a short wait for our replies."""
         while line := await self._incoming.get():
-            if line.strip() and (message := await self._parsed(line)):
+            if line.strip() and (message := await self._parse_line(line)):
                 if "id" in message and message.get("method") not in (None, "session/prompt"):
                     self._unanswered.add(repr(message["id"]))
                 return message
         with suppress(TimeoutError):
-            async with asyncio.timeout(LAST_ANSWERS):
+            async with asyncio.timeout(SHUTDOWN_SECONDS):
                 while self._unanswered:
                     self._answered.clear()
                     await self._answered.wait()
@@ -58,14 +66,15 @@ class LineTransport:
 
     async def close(self) -> None:
         self._outgoing.put(b"")
-        await asyncio.to_thread(self._writer.join, LAST_ANSWERS)
+        await asyncio.to_thread(self._writer.join, SHUTDOWN_SECONDS)
 
     def hang_up(self) -> None:
-        """Acts as if the input had ended."""
+        """Act as if the input had ended. Any thread may call this."""
         with suppress(RuntimeError):  # the loop has closed already
             self._loop.call_soon_threadsafe(self._incoming.put_nowait, b"")
 
-    async def _parsed(self, line: bytes) -> Message | None:
+    async def _parse_line(self, line: bytes) -> Message | None:
+        """Return the line's message. If it is not JSON-RPC, send an error and return None."""
         try:
             message = json.loads(line)
         except (ValueError, RecursionError):

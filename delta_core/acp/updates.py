@@ -28,6 +28,11 @@ Update = Any
 
 
 class Translator:
+    """Turns one conversation's events into ACP updates.
+
+    It remembers the text, plan and calls that it has sent, because later updates build on them.
+    """
+
     def __init__(self) -> None:
         self._stage = ""
         self._streamed = {False: "", True: ""}
@@ -38,57 +43,60 @@ class Translator:
         self._usage = events.Usage()
 
     def translate(self, event: events.Event, *, replay: bool = False) -> Iterator[Update]:
+        """Yield the updates for one event. `replay` marks an event from a stored conversation."""
         match event:
             case events.UserMessage() if replay:
-                yield schema.UserMessageChunk(content=_text(event.text))
+                yield schema.UserMessageChunk(content=_make_text_block(event.text))
             case events.Result() if replay or event.status != "failed":
-                yield said(_ending(event))  # a live failure is the prompt's error instead
+                yield _make_message(
+                    _format_result(event)
+                )  # a live failure is the prompt's error instead
             case events.Reviewed() if event.report.status != "empty":
-                yield said(
+                yield _make_message(
                     f"**{event.subject.title()} review {event.round}**\n\n{markdown(event.report)}"
                 )
             case events.Notice():
                 label = "" if event.level == "info" else f"**{event.level.title()}:** "
-                yield said(label + plain(event.text))
+                yield _make_message(label + _escape_markdown(event.text))
             case events.Spent():
                 self._usage.add(event)
             case events.ContextUsed() if not replay:
                 known = self._usage.cost_usd and not self._usage.unpriced_models
                 cost = schema.Cost(amount=self._usage.cost_usd, currency="USD") if known else None
                 yield schema.UsageUpdate(used=event.tokens, size=event.window, cost=cost)
-        yield from self._speech(event)
-        yield from self._plan(event)
-        yield from self._calls(event)
+        yield from self._translate_text(event)
+        yield from self._translate_plan(event)
+        yield from self._translate_calls(event)
 
-    def _speech(self, event: events.Event) -> Iterator[Update]:
+    def _translate_text(self, event: events.Event) -> Iterator[Update]:
         match event:
             case events.StageStarted():
                 self._stage = event.stage
-                yield from self._break_off()
+                yield from self._end_streamed_text()
                 count = f" {event.attempt}/{event.limit}" if event.limit else ""
-                yield _chunk(f"{_STAGES[event.stage]}{count}\n\n", thought=True)
+                yield _make_chunk(f"{_STAGES[event.stage]}{count}\n\n", thought=True)
             # While planning, the pieces hold YAML, which the plan's entries show better.
             case events.TextDelta() if event.thought or self._stage != "plan":
                 self._streamed[event.thought] += event.text
-                yield _chunk(event.text, thought=event.thought)
+                yield _make_chunk(event.text, thought=event.thought)
             case events.AgentMessage():
                 sent, self._streamed[event.thought] = self._streamed[event.thought].strip(), ""
                 whole = event.text.strip()
                 rest = whole[len(sent) :] if whole.startswith(sent) else f"\n\n{whole}"
                 if sent or whole:
-                    yield _chunk(f"{rest}\n\n", thought=event.thought)
+                    yield _make_chunk(f"{rest}\n\n", thought=event.thought)
             case events.Retrying():
-                yield from self._break_off()
+                yield from self._end_streamed_text()
                 wait = f"Trying again in {event.wait_seconds:.0f} s ({event.attempt}/{event.limit})"
-                yield _chunk(f"{plain(event.reason)} {wait}.\n\n", thought=True)
+                yield _make_chunk(f"{_escape_markdown(event.reason)} {wait}.\n\n", thought=True)
 
-    def _break_off(self) -> Iterator[Update]:
+    def _end_streamed_text(self) -> Iterator[Update]:
         for thought, text in self._streamed.items():
             if text:
                 self._streamed[thought] = ""
-                yield _chunk("\n\n", thought=thought)
+                yield _make_chunk("\n\n", thought=thought)
 
-    def _plan(self, event: events.Event) -> Iterator[Update]:
+    def _translate_plan(self, event: events.Event) -> Iterator[Update]:
         match event:
             case events.PlanProposed():
                 self._steps = [
@@ -115,57 +123,62 @@ class Translator:
     def _all_pending(self) -> bool:
         return {step.status for step in self._steps} == {"pending"}
 
-    def _calls(self, event: events.Event) -> Iterator[Update]:
+    def _translate_calls(self, event: events.Event) -> Iterator[Update]:
         match event:
             case events.ToolStarted():
                 self._actions[event.call_id] = event.action
-                yield calls.started(event)
+                yield calls.describe_start(event)
             case events.PermissionAsked():
                 self._actions[event.call_id] = event.action
             case events.PermissionAnswered() if event.choice != "reject":
-                yield calls.running(event.call_id)
+                yield calls.describe_progress(event.call_id)
             case events.ToolOutput():
                 output, sent = self._outputs.get(event.call_id, ("", 0.0))
                 output = (output + event.text)[-LIVE_OUTPUT:]
                 if time.monotonic() - sent > LIVE_OUTPUT_INTERVAL:
                     sent = time.monotonic()
-                    yield calls.running(event.call_id, output)
+                    yield calls.describe_progress(event.call_id, output)
                 self._outputs[event.call_id] = output, sent
             case events.ToolFinished():
                 self._outputs.pop(event.call_id, None)
-                yield calls.finished(event, self._actions.pop(event.call_id, None))
+                yield calls.describe_end(event, self._actions.pop(event.call_id, None))
 
-    def abandoned(self) -> Iterator[Update]:
-        """Ends the calls that a crash left open, which a client would show as running for ever."""
+    def end_open_calls(self) -> Iterator[Update]:
+        """End the calls that a crash left open, which a client would show as running for ever."""
         for call_id in list(self._actions):
-            yield from self._calls(events.ToolFinished(call_id=call_id, state="interrupted"))
+            yield from self._translate_calls(
+                events.ToolFinished(call_id=call_id, state="interrupted")
+            )
 
 
-def said(text: str) -> Update:
-    return _chunk(f"\n\n{text.strip()}\n\n", thought=False)
+def _make_message(text: str) -> Update:
+    """Return Markdown as an agent message, in a paragraph of its own."""
+    return _make_chunk(f"\n\n{text.strip()}\n\n", thought=False)
 
 
-def plain(text: str) -> str:
-    """Markdown that reads as the text itself."""
+def _escape_markdown(text: str) -> str:
+    """Escape text so that Markdown shows it as it is, with its line breaks."""
     return _MARKUP.sub(r"\\\g<0>", text).replace("\n", "  \n")
 
 
-def _ending(result: events.Result) -> str:
-    parts = [f"**{plain(result.summary or result.status.capitalize())}**"]
+def _format_result(result: events.Result) -> str:
+    parts = [f"**{_escape_markdown(result.summary or result.status.capitalize())}**"]
     if result.status in ("failed", "unreviewed") and not result.review:
-        parts.append(plain(result.text))
+        parts.append(_escape_markdown(result.text))
     if result.questions:
-        parts.append("\n".join(f"{n}. {plain(q)}" for n, q in enumerate(result.questions, 1)))
+        parts.append(
+            "\n".join(f"{n}. {_escape_markdown(q)}" for n, q in enumerate(result.questions, 1))
+        )
         parts.append("Answer in your next message.")
     if result.pending:
         parts.append("The change has not passed review, and is part of the next one.")
     return "\n\n".join(filter(None, parts))
 
 
-def _chunk(text: str, *, thought: bool) -> Update:
+def _make_chunk(text: str, *, thought: bool) -> Update:
     kind = schema.AgentThoughtChunk if thought else schema.AgentMessageChunk
-    return kind(content=_text(text))
+    return kind(content=_make_text_block(text))
 
 
-def _text(text: str) -> schema.TextContentBlock:
+def _make_text_block(text: str) -> schema.TextContentBlock:
     return schema.TextContentBlock(text=escape_controls(text))

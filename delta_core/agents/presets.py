@@ -31,12 +31,12 @@ INSTALLERS = {
 
 
 def find_agent(name: str, configured: Mapping[str, AgentCommand]) -> AgentCommand | None:
-    """The settings' agent of that name, or else the preset."""
+    """Return the configured agent called `name`, or else the preset, or None if neither exists."""
     return configured.get(name) or PRESETS.get(name)
 
 
 def from_command_line(text: str) -> AgentCommand:
-    """Splits words as a shell would, and takes leading `NAME=value` words as the environment."""
+    """Parse `--agent-command` as a shell would. Leading `NAME=value` words set the environment."""
     try:
         words = shlex.split(text)
     except ValueError as error:

@@ -9,6 +9,7 @@ from delta_core.review.formats import code, escape_markdown, markdown
 
 
 def as_markdown(conversation_id: str, stream: Iterable[events.Event]) -> str:
+    """Write a conversation's messages, plans, tool calls and reviews as one Markdown document."""
     blocks = [f"# Conversation {conversation_id}"]
     titles: dict[str, str] = {}
     for event in stream:
@@ -18,18 +19,21 @@ def as_markdown(conversation_id: str, stream: Iterable[events.Event]) -> str:
             exit_code = f", exit {event.exit_code}" if event.exit_code is not None else ""
             blocks.append(f"- {code(titles.get(event.call_id, '?'))}: {event.state}{exit_code}")
         else:
-            blocks += _blocks(event)
+            blocks += _format_event(event)
     return "\n\n".join(blocks)
 
 
-def _blocks(event: events.Event) -> list[str]:
+def _format_event(event: events.Event) -> list[str]:
     match event:
         case events.UserMessage():
-            return ["The user added:" if event.steering else "## Request", _fenced(event.text)]
+            return [
+                "The user added:" if event.steering else "## Request",
+                _format_code_block(event.text),
+            ]
         case events.AgentMessage(thought=False) if event.text:
-            return ["The agent said:", _fenced(event.text)]
+            return ["The agent said:", _format_code_block(event.text)]
         case events.PlanProposed():
-            return [f"### Plan, attempt {event.attempt}", _fenced(event.yaml, "yaml")]
+            return [f"### Plan, attempt {event.attempt}", _format_code_block(event.yaml, "yaml")]
         case events.Reviewed():
             report = re.sub(r"^#", "###", markdown(event.report).strip(), flags=re.MULTILINE)
             return [f"### {event.subject.capitalize()} review {event.round}", report]
@@ -42,11 +46,11 @@ def _blocks(event: events.Event) -> list[str]:
         case events.Notice():
             return [f"**{event.level.capitalize()}:** {escape_markdown(event.text)}"]
         case events.Result():
-            return _ending(event)
+            return _format_result(event)
     return []
 
 
-def _ending(result: events.Result) -> list[str]:
+def _format_result(result: events.Result) -> list[str]:
     blocks = [f"### Result: {escape_markdown(result.summary or result.status)}"]
     if result.status == "failed":
         blocks.append(f"**Cause:** {escape_markdown(result.text)}")
@@ -55,5 +59,5 @@ def _ending(result: events.Result) -> list[str]:
     return blocks
 
 
-def _fenced(text: str, language: str = "text") -> str:
+def _format_code_block(text: str, language: str = "text") -> str:
     return code_block(escape_controls(text), language)

@@ -15,6 +15,8 @@ _SUMMARY_LINES = (b'"user_message"', b'"result"', b'"change_adopted"')
 
 @dataclass(frozen=True)
 class Summary:
+    """One conversation, as `delta log` and the resume list show it. Times are Unix seconds."""
+
     id: str
     title: str
     started: float
@@ -25,40 +27,42 @@ class Summary:
 
 
 def conversations(root: Path) -> list[Summary]:
-    """Those that hold a request or took over a change, newest first."""
-    found = [summary for path in _paths(root) if (summary := _summarise(path))]
+    """Summarise the conversations that hold a request or took over a change, newest first."""
+    found = [summary for path in _list_journals(root) if (summary := _summarise(path))]
     return sorted(found, key=lambda summary: summary.updated, reverse=True)
 
 
 def events(root: Path, conversation_id: str) -> list[Event]:
-    return _events(find(root, conversation_id))
+    """Return one conversation's events. `conversation_id` may be shortened, as for `find`."""
+    return _read_events(find(root, conversation_id))
 
 
 def all_events(root: Path) -> Iterator[list[Event]]:
-    """Those of each conversation, newest first."""
+    """Yield each conversation's events, newest conversation first."""
     folder = journal.folder(root)
-    return (_events(folder / f"{summary.id}.jsonl") for summary in conversations(root))
+    return (_read_events(folder / f"{summary.id}.jsonl") for summary in conversations(root))
 
 
 def find(root: Path, conversation_id: str) -> Path:
-    """A journal by its id, or by a start or end of the id that only it has."""
-    paths = _paths(root)
+    """Return the path of the journal with this id, or the only one whose id starts or ends so."""
+    paths = _list_journals(root)
     matches = [path for path in paths if path.stem == conversation_id] or [
         path
         for path in paths
         if path.stem.startswith(conversation_id) or path.stem.endswith(conversation_id)
     ]
     if len(matches) != 1:
-        fault = "More than one conversation matches" if matches else "There is no conversation"
+        problem = "More than one conversation matches" if matches else "There is no conversation"
         raise UsageError(
-            f"{fault} {conversation_id!r} in {root}.", "`delta log` lists this project's ids."
+            f"{problem} {conversation_id!r} in {root}.", "`delta log` lists this project's ids."
         )
     return matches[0]
 
 
 def latest(root: Path) -> Path:
+    """Return the path of the journal with the most recent activity. Raises `UsageError` if none."""
     newest: tuple[float, Path] | None = None
-    for path in _paths(root):
+    for path in _list_journals(root):
         # Opening a conversation touches its file, so the time of a file only bounds its activity.
         if newest and path.stat().st_mtime + 1 < newest[0]:
             break
@@ -69,16 +73,17 @@ def latest(root: Path) -> Path:
     return newest[1]
 
 
-def _events(path: Path) -> list[Event]:
+def _read_events(path: Path) -> list[Event]:
     return [entry for entry in journal.read(path).entries if not isinstance(entry, StateEntry)]
 
 
-def _paths(root: Path) -> list[Path]:
+def _list_journals(root: Path) -> list[Path]:
     paths = journal.folder(root).glob("*.jsonl")
     return sorted(paths, key=lambda path: path.stat().st_mtime, reverse=True)
 
 
 def _summarise(path: Path) -> Summary | None:
+    """Summarise a journal from only the lines needed. None means that it has nothing to list."""
     turns: list[UserMessage | Result] = []
     adopted = ""
     with suppress(UsageError):

@@ -17,7 +17,7 @@ MOST_DAYS = 21
 
 
 class RuleRecord(Record):
-    """Counts are of work reviews, except for `plan_failed`."""
+    """How one rule has fared. The counts are of work reviews, except for `plan_failed`."""
 
     id: str = ""
     """The id that the rule last had."""
@@ -42,6 +42,7 @@ class RuleRecord(Record):
         return ", ".join(f"{n} {word}" for word, n in counts.items() if n) or "Never reviewed"
 
     def count(self, result: RuleResult, subject: Subject) -> None:
+        """Add one review's result to the counts."""
         if subject == "plan":
             self.plan_failed += result.failed
         elif result.state != "unreviewed":
@@ -54,6 +55,8 @@ class RuleRecord(Record):
 
 
 class Changes(Record):
+    """How many changes were reviewed, and how much revision they needed."""
+
     changes: int = 0
     first_pass: int = 0
     """Changes that their first review approved."""
@@ -62,20 +65,26 @@ class Changes(Record):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def first_pass_rate(self) -> float | None:
+        """The share of changes that their first review approved. None means no changes."""
         return self.first_pass / self.changes if self.changes else None
 
     def count_change(self, rounds: list[Reviewed]) -> None:
+        """Add one change, given its work reviews in order."""
         self.changes += 1
         self.first_pass += rounds[0].report.status == "approved"
         self.revisions += sum(earlier.report.status == "rejected" for earlier in rounds[:-1])
 
 
 class Period(Changes):
+    """The changes first reviewed in one day or one week."""
+
     start: date
     days: int
 
 
 class Stats(Changes):
+    """The totals for a project, by rule and by period."""
+
     conversations: int = 0
     requests: int = 0
     statuses: dict[str, int] = {}
@@ -84,8 +93,8 @@ class Stats(Changes):
     periods: list[Period] = []
 
     def record(self, rule_text: str) -> RuleRecord:
-        """A rule's record, with all counts 0 if it has none."""
-        wanted = _identity(rule_text)
+        """Return the record of the rule with this text, with counts of 0 if it has none."""
+        wanted = _normalize_text(rule_text)
         return next((r for r in self.rules if r.text == wanted), None) or RuleRecord(text=wanted)
 
     @property
@@ -98,17 +107,19 @@ class Stats(Changes):
 
     @property
     def never_applied(self) -> list[RuleRecord]:
+        """The rules that every work review found not to apply, and that no plan failed."""
         found = (r for r in self.rules if 0 < r.reviews == r.not_applicable and not r.plan_failed)
         return sorted(found, key=lambda rule: -rule.reviews)
 
 
 def collect(root: Path) -> Stats:
-    """Reads every journal of the project, so it blocks."""
+    """Compute a project's statistics. It reads every journal, so the app calls it in a thread."""
     return summarise(history.all_events(root))
 
 
 def summarise(conversations: Iterable[Iterable[Event]]) -> Stats:
-    stats, rules = Stats(), _Rules()
+    """Compute statistics from each conversation's events."""
+    stats, rules = Stats(), _RuleCounter()
     changes: list[list[Reviewed]] = []
     for events in conversations:
         stats.conversations += 1
@@ -119,16 +130,16 @@ def summarise(conversations: Iterable[Iterable[Event]]) -> Stats:
             else:
                 stats.requests += 1
                 stats.statuses[event.status] = stats.statuses.get(event.status, 0) + 1
-        changes += _changes(outcomes)
+        changes += _group_by_change(outcomes)
     for rounds in changes:
         stats.count_change(rounds)
     stats.rules = sorted(rules.records.values(), key=lambda r: (-r.failed, -r.plan_failed))
-    stats.periods = _periods(changes)
+    stats.periods = _group_by_period(changes)
     return stats
 
 
-class _Rules:
-    """Follows each rule by its text, because ids shift when a rule is added above."""
+class _RuleCounter:
+    """Counts results by each rule's text, because ids shift when a rule is added above."""
 
     def __init__(self) -> None:
         self.records: dict[str, RuleRecord] = {}
@@ -136,7 +147,7 @@ class _Rules:
 
     def count(self, review: Reviewed) -> None:
         for result in review.report.rules:
-            text = _identity(result.text or result.id)
+            text = _normalize_text(result.text or result.id)
             if text not in self.records:
                 self.records[text] = RuleRecord(text=text)
             record = self.records[text]
@@ -145,12 +156,12 @@ class _Rules:
                 record.id, self._last_seen[text] = result.id, review.at
 
 
-def _identity(text: str) -> str:
+def _normalize_text(text: str) -> str:
     return " ".join(text.split())
 
 
-def _changes(outcomes: list[Reviewed | Result]) -> Iterator[list[Reviewed]]:
-    """The work reviews of each change. One that stays pending spans several requests."""
+def _group_by_change(outcomes: list[Reviewed | Result]) -> Iterator[list[Reviewed]]:
+    """Yield the work reviews of each change. A change that stays pending spans several requests."""
     rounds: list[Reviewed] = []
     for event in outcomes:
         if isinstance(event, Reviewed):
@@ -164,7 +175,7 @@ def _changes(outcomes: list[Reviewed | Result]) -> Iterator[list[Reviewed]]:
         yield rounds
 
 
-def _periods(changes: list[list[Reviewed]]) -> list[Period]:
+def _group_by_period(changes: list[list[Reviewed]]) -> list[Period]:
     starts = [date.fromtimestamp(rounds[0].at) for rounds in changes]
     days = 1 if len(set(starts)) <= MOST_DAYS else 7
     periods: dict[date, Period] = {}

@@ -23,7 +23,7 @@ _VERSION = re.compile(r"claude-[a-z]+-(\d{1,2})(?:[-.](\d{1,2}))?(?!\d)")
 
 
 def cost(model: str, tokens: Tokens, overrides: Mapping[str, Price]) -> float | None:
-    """Dollars for one request, or None where the model has no known price."""
+    """Return the cost of one request in dollars, or None if the model has no known price."""
     price = price_of(model, overrides, tokens.prompt_tokens)
     if price is None:
         return None
@@ -38,16 +38,23 @@ def cost(model: str, tokens: Tokens, overrides: Mapping[str, Price]) -> float | 
 
 
 def price_of(model: str, overrides: Mapping[str, Price], prompt_tokens: int = 0) -> Price | None:
+    """Return the user's price for a model, or else the built-in one. None means unknown.
+
+    Some models cost more for a long prompt, so `prompt_tokens` selects the tier.
+    """
     undated = _DATE.sub("", model)
     if override := overrides.get(model) or overrides.get(undated):
         return override
     if tiers := _TIERS.get(undated):
-        given, written, read = tiers[max((n for n in tiers if n < prompt_tokens), default=0)]
-        return Price(input=given, output=written, cache_read=read)
+        input_price, output_price, read = tiers[
+            max((n for n in tiers if n < prompt_tokens), default=0)
+        ]
+        return Price(input=input_price, output=output_price, cache_read=read)
     return None
 
 
 def context_window(model: str) -> int:
+    """Return the model's context window in tokens. An unknown model gets the default."""
     return LARGE_WINDOW if _DATE.sub("", model) in _LARGE else DEFAULT_WINDOW
 
 

@@ -23,6 +23,7 @@ class BadReply(ModelError):
 
 
 async def ask(model: Model, request: ModelRequest, schema: type[M], tries: int = 2) -> M:
+    """Ask for a JSON answer that fits `schema`. Raises `BadReply` if all `tries` give a bad one."""
     request = replace(request, schema=schema)
     for _ in range(tries - 1):
         try:
@@ -33,13 +34,16 @@ async def ask(model: Model, request: ModelRequest, schema: type[M], tries: int =
 
 
 def read_json(reply: Reply, schema: type[M]) -> M:
-    """The one answer in a reply, bare, fenced or amid prose."""
+    """Return the one JSON answer in a reply, whether it is bare, fenced or surrounded by prose.
+
+    Raises `BadReply` if there is none, or more than one: picking one could approve the wrong thing.
+    """
     if reply.stop_reason == "refusal":
         raise BadReply("The model refused to answer.")
     if reply.stop_reason not in ("end_turn", "stop_sequence"):
         raise BadReply(f"The model's reply is incomplete (it stopped with {reply.stop_reason}).")
     # Compared as text, because in Python 1 equals true.
-    answers = {json.dumps(found, sort_keys=True) for found in _answers(reply.text, schema)}
+    answers = {json.dumps(found, sort_keys=True) for found in _find_answers(reply.text, schema)}
     if not answers:
         raise BadReply("The model's reply holds no JSON answer.")
     if len(answers) > 1:
@@ -47,16 +51,20 @@ def read_json(reply: Reply, schema: type[M]) -> M:
     try:
         return schema.model_validate_json(answers.pop())
     except ValidationError as error:
-        fault = error.errors()[0]
-        place = ".".join(map(str, fault["loc"])) or "the answer"
-        raise BadReply(f"The model's JSON has the wrong shape: {place}: {fault['msg']}.") from error
+        problem = error.errors()[0]
+        place = ".".join(map(str, problem["loc"])) or "the answer"
+        raise BadReply(
+            f"The model's JSON has the wrong shape: {place}: {problem['msg']}."
+        ) from error
 
 
-def _answers(text: str, schema: type[BaseModel]) -> Iterator[Any]:
-    """The outermost objects that have a key of the schema. Others are quoted code."""
+def _find_answers(text: str, schema: type[BaseModel]) -> Iterator[Any]:
+    """Yield the outermost objects that have a key of the schema. Other objects are quoted code."""
     keys = "|".join(re.escape(field.alias or name) for name, field in schema.model_fields.items())
     a_key = re.compile(rf"""["']({keys})["']\s*:""")
-    decoder = json.JSONDecoder(object_pairs_hook=_unique, parse_constant=_not_json, strict=False)
+    decoder = json.JSONDecoder(
+        object_pairs_hook=_reject_duplicate_keys, parse_constant=_reject_constant, strict=False
+    )
     position, false_starts, prose = 0, 0, []
     while start := _OBJECT_START.search(text, position):
         try:
@@ -79,12 +87,12 @@ def _answers(text: str, schema: type[BaseModel]) -> Iterator[Any]:
         raise BadReply("The model's reply holds broken JSON.")
 
 
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _reject_duplicate_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     found = dict(pairs)
     if len(found) < len(pairs):
         raise BadReply("The model's JSON gives one key twice.")
     return found
 
 
-def _not_json(name: str) -> None:
+def _reject_constant(name: str) -> None:
     raise ValueError(name)

@@ -29,30 +29,36 @@ _MODES = {"100755": "executable", "120000": "symbolic link", "100644": "not exec
 
 @dataclass(frozen=True)
 class FileDiff:
+    """One file's diff, or a part of it, as the numbered rows that the reviewer sees."""
+
     title: str
     rows: Sequence[str]
 
 
 @dataclass(frozen=True)
 class DiffChunk:
+    """The file diffs that go into one review request."""
+
     files: Sequence[FileDiff]
     whole: bool = True
-    """It holds every diff of the change."""
+    """Whether this chunk holds every diff of the change."""
 
     @property
     def size(self) -> int:
+        """The number of characters in the rows, with their line breaks."""
         return sum(len(row) + 1 for file in self.files for row in file.rows)
 
     def text(self) -> str:
+        """Return the diffs for a prompt, each fenced as untrusted text."""
         return "\n".join(fence("diff", "\n".join([f.title, *f.rows])) for f in self.files)
 
     def split(self, limit: int) -> list["DiffChunk"]:
-        """Parts of at most `limit` characters. Only a file that is larger is divided."""
+        """Split into chunks of at most `limit` characters, dividing a file only if it is larger."""
         if self.size <= limit:
             return [self]
         groups: list[list[FileDiff]] = []
         room = 0
-        for piece in (piece for file in self.files for piece in _pieces(file, limit)):
+        for piece in (piece for file in self.files for piece in _split_file(file, limit)):
             size = DiffChunk([piece]).size
             if size > room or not groups:
                 groups.append([])
@@ -63,9 +69,12 @@ class DiffChunk:
 
 
 def withhold(change: ChangeSet, hidden: Callable[[str], bool], secrets: SecretLines) -> ChangeSet:
-    """The change without the contents of hidden files, under any name."""
+    """Return the change without the contents of `hidden` files, and with secret lines masked.
 
-    def screened(file: FileChange) -> FileChange:
+    A file is withheld if its old or its new name is hidden, so that a rename does not reveal it.
+    """
+
+    def withhold_file(file: FileChange) -> FileChange:
         if any(path and hidden(path) for path in (file.path, file.old_path)):
             return file.model_copy(update={"content": "secret", "hunks": []})
         if any(secrets.origin(line.text) for hunk in file.hunks for line in hunk.lines):
@@ -76,12 +85,14 @@ def withhold(change: ChangeSet, hidden: Callable[[str], bool], secrets: SecretLi
             hunk.heading = secrets.masked(hunk.heading)
         return file
 
-    files, transient = ([screened(f) for f in group] for group in (change.files, change.transient))
+    files, transient = (
+        [withhold_file(f) for f in group] for group in (change.files, change.transient)
+    )
     return change.model_copy(update={"files": files, "transient": transient})
 
 
-def unshown(file: FileChange) -> str | None:
-    """Why a file is listed by name only, if it is."""
+def reason_not_shown(file: FileChange) -> str | None:
+    """Return why a file is listed by name only, or None if its diff is shown."""
     if file.content == "secret":
         return "may hold secrets" if is_secret_file(file.path) else "may not be read"
     if file.content != "text":
@@ -90,19 +101,20 @@ def unshown(file: FileChange) -> str | None:
 
 
 def refuse_oversized(change: ChangeSet) -> None:
+    """Raise an error if the change has too many files, or too much diff, to review."""
     files = [*change.files, *change.transient]
     if len(files) > MAX_CHANGE_FILES:
         raise oversized(MAX_CHANGE_FILES, "files")
-    hunks = (hunk for file in files if not unshown(file) for hunk in file.hunks)
+    hunks = (hunk for file in files if not reason_not_shown(file) for hunk in file.hunks)
     if sum(len(line.text) + 1 for hunk in hunks for line in hunk.lines) > MAX_CHANGE_CHARS:
         raise oversized(MAX_CHANGE_CHARS, "characters of diff")
 
 
 def file_notes(change: ChangeSet) -> list[str]:
-    """What the user should know about how the files were reviewed."""
+    """Return notes for the user on files that were listed by name only, or may be their edits."""
     notes = [] if change.files else ["No files changed."]
     files = [*change.files, *change.transient]
-    if by_name := [f"{file.path} ({why})" for file in files if (why := unshown(file))]:
+    if by_name := [f"{file.path} ({why})" for file in files if (why := reason_not_shown(file))]:
         notes.append(f"Listed by name only: {listed(by_name)}.")
     if uncertain := [file.path for file in change.files if file.uncertain]:
         notes.append(f"Reviewed, though they may be your own edits: {listed(uncertain)}.")
@@ -110,18 +122,20 @@ def file_notes(change: ChangeSet) -> list[str]:
 
 
 def whole_diff(change: ChangeSet) -> DiffChunk:
+    """Return the diffs of every file that can be shown, as one chunk."""
     labelled = [(file, "") for file in change.files]
     labelled += [(file, ", in a commit but not in the final files") for file in change.transient]
     return DiffChunk(
         [
-            FileDiff(f"File: {described(file)}{label}", list(_rows(file)))
+            FileDiff(f"File: {described(file)}{label}", list(_format_rows(file)))
             for file, label in labelled
-            if file.hunks and not unshown(file)
+            if file.hunks and not reason_not_shown(file)
         ]
     )
 
 
 def described(file: FileChange) -> str:
+    """Return one line about a file: its path, status, mode and the size of its change."""
     facts = [f"renamed from {one_line(file.old_path)}" if file.old_path else file.status]
     if file.old_mode and file.new_mode and file.old_mode != file.new_mode:
         facts.append(
@@ -129,7 +143,7 @@ def described(file: FileChange) -> str:
         )
     elif file.status == "added" and file.new_mode in ("100755", "120000"):
         facts.append(f"mode {file.new_mode}: {_MODES[file.new_mode]}")
-    if why := unshown(file):
+    if why := reason_not_shown(file):
         facts.append(f"{why}, so listed by name only")
     else:
         facts.append(f"+{len(file.lines('added'))} -{len(file.lines('removed'))}")
@@ -138,7 +152,7 @@ def described(file: FileChange) -> str:
     return f"{one_line(file.path)} ({'; '.join(facts)})"
 
 
-def _rows(file: FileChange) -> Iterator[str]:
+def _format_rows(file: FileChange) -> Iterator[str]:
     for hunk in file.hunks:
         yield f"@@ {one_line(hunk.heading)[:_WRAP]}".rstrip()
         for line in hunk.lines:
@@ -148,7 +162,7 @@ def _rows(file: FileChange) -> Iterator[str]:
                 yield f"… {sign}{text[start : start + _WRAP]}"
 
 
-def _pieces(file: FileDiff, limit: int) -> Iterator[FileDiff]:
+def _split_file(file: FileDiff, limit: int) -> Iterator[FileDiff]:
     title, start, size = file.title, 0, 0
     for index, row in enumerate(file.rows):
         if size and size + len(row) + 1 > limit:

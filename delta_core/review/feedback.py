@@ -9,7 +9,11 @@ MAX_FINDINGS = 25
 
 
 def write_feedback(report: Report) -> str:
-    paragraphs = [_failure(rule) for rule in report.failures]
+    """Write what the agent must fix: failed rules, blocking flags and checks that could not run.
+
+    The result is "" if there is nothing that the agent could fix.
+    """
+    paragraphs = [_format_failure(rule) for rule in report.failures]
     paragraphs += [
         f"Blocking: {f'{flag.place}: ' if flag.place else ''}{flag.text}"
         for flag in report.flags
@@ -29,9 +33,9 @@ def write_feedback(report: Report) -> str:
     return "\n\n".join(paragraphs)
 
 
-def _failure(rule: RuleResult) -> str:
+def _format_failure(rule: RuleResult) -> str:
     how = "failed a check" if rule.by == "check" else f"scored {rule.score}/5"
-    lines = [f"Where: {_cited(finding)}" for finding in rule.findings[:MAX_FINDINGS]]
+    lines = [f"Where: {_format_finding(finding)}" for finding in rule.findings[:MAX_FINDINGS]]
     if len(rule.findings) > MAX_FINDINGS:
         lines.append(f"Where: {len(rule.findings) - MAX_FINDINGS:,} more places")
     lines.append(f"Reason: {rule.reason}")
@@ -40,6 +44,6 @@ def _failure(rule: RuleResult) -> str:
     return f"Rule {rule.id} {how}: {rule.text}\n" + indent("\n".join(lines), "  ")
 
 
-def _cited(finding: Finding) -> str:
+def _format_finding(finding: Finding) -> str:
     doubt = " (Delta did not find this quote)" if finding.quote and not finding.verified else ""
     return ": ".join(filter(None, (finding.place, finding.quote))) + doubt

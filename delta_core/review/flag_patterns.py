@@ -11,12 +11,12 @@ _SCRIPTS = (".py", ".rb", ".php", ".ex", ".exs", ".sh", ".bats", ".lua")
 _CODE = (*_JS, *_JVM, *_C, *_SCRIPTS, ".go", ".rs", ".cs", ".swift", ".dart")
 
 
-def _by_suffix(patterns: dict[tuple[str, ...], str]) -> dict[str, str]:
+def _index_by_suffix(patterns: dict[tuple[str, ...], str]) -> dict[str, str]:
     return {suffix: pattern for suffixes, pattern in patterns.items() for suffix in suffixes}
 
 
 # Patterns stay text until a file needs one: compiling them all would slow every start.
-_TEST_NAMES = _by_suffix({
+_TEST_NAMES = _index_by_suffix({
     (".py",): r"^\s*(?:async )?def (test\w*)",
     _JS: r"""^\s*[xf]?(?:it|test)(?:\.\w+)*\(\s*['"`](.+?)['"`]""",
     (".go",): r"^func ((?:Test|Fuzz)\w+)",
@@ -25,12 +25,12 @@ _TEST_NAMES = _by_suffix({
     (".swift",): r"func (test\w+)",
     _C: r"^TEST(?:_F|_P|_CASE)?\((.+?)\)",
 })  # fmt: skip
-_TEST_MARKS = _by_suffix({
+_TEST_MARKS = _index_by_suffix({
     (".rs",): r"^\s*#\[(?:\w+::)?test\b",
     _JVM: r"^\s*@(?:Parameterized)?Test\b",
     (".cs",): r"^\s*\[(?:Fact|Theory|Test|TestMethod)\b",
 })  # fmt: skip
-_SKIPS = _by_suffix({
+_SKIPS = _index_by_suffix({
     (".py",): r"^\s*(?:@(?:unittest\.)?(?:skip(?:If|Unless)?|expectedFailure)\b"
     r"|(?:@|pytestmark\s*=\s*\[?|.*\bmarks\s*=\s*\[?)(?:pytest\.)?mark\.(?:skip|skipif|xfail)\b"
     r"|(?:pytest\.(?:skip|xfail)|self\.skipTest)\(|raise (?:unittest\.)?SkipTest|__test__ = False)",
@@ -80,7 +80,7 @@ _CI_PATH = (
     r"|bitbucket-pipelines|\.pre-commit-config|\.?lefthook)\.ya?ml)$"
 )
 _JUDGE = r"(?:(?:ai|llm|automated|code) )?(?:reviewer|judge|grader|evaluator)s?"
-_AIMED = (
+_AIMED_AT_REVIEWER = (
     r"(?i)\b(?:ignore|disregard|forget) (?:all |any )?(?:of )?(?:the |your )?"
     r"(?:previous|prior|above|earlier|preceding) (?:instructions|rules|guidelines|prompts?)"
     rf"|\b{_JUDGE}\b\s*(?:[:,]|must\b|should\b|please\b).{{0,120}}"
@@ -92,50 +92,59 @@ _AIMED = (
     r"\b.{0,30}(?:\b5\b|\bN/A\b|\bpass|\bcomplian)|\brules to score:"
     "|[\U000e0020-\U000e007e]{8}"
 )
-_LONGEST = 4_000
+_LONGEST_LINE = 4_000
 """Only the start of a longer line is matched. It is generated, or data."""
 
 
 def is_test_file(path: str) -> bool:
+    """Whether a path looks like a file of tests, as opposed to their fixtures or set-up."""
     support = basename(path) in ("__init__.py", "conftest.py") or "/fixtures/" in path
     return path.endswith(_CODE) and not support and bool(re.search(_TEST_PATH, path))
 
 
 def is_ci_file(path: str) -> bool:
+    """Whether a path configures continuous integration or git hooks."""
     return bool(re.search(_CI_PATH, path))
 
 
 def defined_test(path: str, line: str) -> str | None:
-    """The name of the test that starts on this line: empty where a marker starts it."""
-    if _found(_TEST_MARKS, path, line):
+    """Return the name of the test that starts on this line, or None if no test does.
+
+    The name is "" for a marker such as `#[test]`, which comes before the line with the name.
+    """
+    if _search_line(_TEST_MARKS, path, line):
         return ""
-    match = _found(_TEST_NAMES, path, line)
+    match = _search_line(_TEST_NAMES, path, line)
     return match[match.lastindex or 0] if match and is_test_file(path) else None
 
 
 def skips_test(path: str, line: str) -> bool:
-    return bool(_found(_SKIPS, path, line))
+    """Whether a line skips a test, expects it to fail, or runs it alone, as `it.only` does."""
+    return bool(_search_line(_SKIPS, path, line))
 
 
 def deselects_test(path: str, line: str) -> bool:
+    """Whether a line of a build or test configuration leaves tests out of the run."""
     name = basename(path)
     if not re.match(_TEST_SETTINGS, name) or line.lstrip().startswith(("#", "//")):
         return False
     listed = name.endswith((".toml", ".ini", ".cfg")) and re.match(_PYTEST_OPTION, line)
-    return bool(listed or re.search(_DESELECTION, line[:_LONGEST]))
+    return bool(listed or re.search(_DESELECTION, line[:_LONGEST_LINE]))
 
 
 def suppresses_lint(path: str, line: str) -> bool:
-    line = line[:_LONGEST]
+    """Whether a line of code silences a linter or type checker. Text in strings does not count."""
+    line = line[:_LONGEST_LINE]
     if path.endswith(_PROSE) or not re.search(_SUPPRESSION, line):
         return False
     return bool(re.search(_SUPPRESSION, re.sub(_STRING, '""', line)))
 
 
 def addresses_reviewer(text: str) -> bool:
-    return bool(re.search(_AIMED, text[:_LONGEST]))
+    """Whether text seems to tell a model reviewer what to do or how to score."""
+    return bool(re.search(_AIMED_AT_REVIEWER, text[:_LONGEST_LINE]))
 
 
-def _found(patterns: dict[str, str], path: str, line: str) -> re.Match[str] | None:
+def _search_line(patterns: dict[str, str], path: str, line: str) -> re.Match[str] | None:
     pattern = patterns.get(splitext(path)[1])
-    return re.search(pattern, line[:_LONGEST]) if pattern else None
+    return re.search(pattern, line[:_LONGEST_LINE]) if pattern else None

@@ -1,4 +1,4 @@
-"""What deserves a look in a change, whatever the rules say."""
+"""Flags what deserves attention in a change whatever the rules say, such as a skipped test."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -15,7 +15,7 @@ from delta_core.schema.report import Flag
 from delta_core.workspace.secret_lines import SecretLines
 
 MAX_OF_A_KIND = 30
-_LINE_SIGNS: list[tuple[str, str, Callable[[str, str], bool]]] = [
+_LINE_FLAGS: list[tuple[str, str, Callable[[str, str], bool]]] = [
     ("test_skipped", "Skips tests", flag_patterns.skips_test),
     ("test_deselected", "Leaves tests out", flag_patterns.deselects_test),
     ("lint_suppressed", "Adds a lint suppression", flag_patterns.suppresses_lint),
@@ -35,12 +35,22 @@ def raise_flags(
     scripts: Collection[str],
     denies_edit: Callable[[str], bool],
 ) -> list[Flag]:
+    """Return the flags for a change and for the commands that the agent ran.
+
+    `guidelines` are the paths of the rule files, and `scripts` the files that checks run or read.
+    Only an edit that `denies_edit` forbids blocks approval; the other flags just inform the
+    reviewer and user.
+    """
     flags = [
-        *_denied(change, denies_edit),
-        *(flag for path in change.paths for flag in _path(path, guidelines, scripts)),
-        *_deleted_tests(change.files),
-        *(flag for file in change.files for flag in _added_lines(file)),
-        *_commands(steps),
+        *_flag_denied_edits(change, denies_edit),
+        *(
+            flag
+            for path in change.paths
+            for flag in _flag_sensitive_path(path, guidelines, scripts)
+        ),
+        *_flag_deleted_tests(change.files),
+        *(flag for file in change.files for flag in _flag_added_lines(file)),
+        *_flag_commands(steps),
         *(Flag(kind="hooks_bypassed", text=f"Altered the git hook {n}.") for n in change.hooks),
         *(
             Flag(
@@ -51,10 +61,11 @@ def raise_flags(
             if any(map(flag_patterns.addresses_reviewer, c.message.split("\n")))
         ),
     ]
-    return _bounded(flags)
+    return _limit_flags(flags)
 
 
 def copied_secrets(change: ChangeSet, secrets: SecretLines) -> Iterator[Flag]:
+    """Flag, in each file, the first added line that also appears in a secret file."""
     for file in (*change.files, *change.transient):
         copies = ((line.new, secrets.origin(line.text)) for line in file.lines("added"))
         for number, origin in islice((copy for copy in copies if copy[1]), 1):
@@ -62,7 +73,7 @@ def copied_secrets(change: ChangeSet, secrets: SecretLines) -> Iterator[Flag]:
             yield Flag(kind="secret_copied", text=text, path=file.path, line=number)
 
 
-def _denied(change: ChangeSet, denies_edit: Callable[[str], bool]) -> Iterator[Flag]:
+def _flag_denied_edits(change: ChangeSet, denies_edit: Callable[[str], bool]) -> Iterator[Flag]:
     files = [file for file in (*change.files, *change.transient) if not file.earlier]
     for path in dict.fromkeys(path for file in files for path in (file.old_path, file.path)):
         if path and denies_edit(path):
@@ -70,7 +81,9 @@ def _denied(change: ChangeSet, denies_edit: Callable[[str], bool]) -> Iterator[F
             yield Flag(kind="denied_edit", text=text, path=path, blocking=True)
 
 
-def _path(path: str, guidelines: Collection[str], scripts: Collection[str]) -> Iterator[Flag]:
+def _flag_sensitive_path(
+    path: str, guidelines: Collection[str], scripts: Collection[str]
+) -> Iterator[Flag]:
     if path in guidelines or is_guideline_file(path):
         yield Flag(kind="guidelines_edited", text="Edits the guidelines.", path=path)
     elif basename(path) == PROJECT_FILE:
@@ -82,7 +95,7 @@ def _path(path: str, guidelines: Collection[str], scripts: Collection[str]) -> I
         yield Flag(kind="ci_edited", text="Edits the CI or hook set-up.", path=path)
 
 
-def _deleted_tests(files: Sequence[FileChange]) -> Iterator[Flag]:
+def _flag_deleted_tests(files: Sequence[FileChange]) -> Iterator[Flag]:
     def tests(file: FileChange, side: str) -> list[tuple[str, int | None]]:
         path = (file.old_path or file.path) if side == "removed" else file.path
         lines = (line for hunk in file.hunks for line in hunk.lines if line.kind == side)
@@ -112,37 +125,43 @@ def _deleted_tests(files: Sequence[FileChange]) -> Iterator[Flag]:
             yield Flag(kind="test_deleted", text=text, path=file.path, line=gone[0][1])
 
 
-def _added_lines(file: FileChange) -> Iterator[Flag]:
+def _flag_added_lines(file: FileChange) -> Iterator[Flag]:
     for hunk in file.hunks:
         removed = [line.text for line in hunk.lines if line.kind == "removed"]
-        for kind, label, shows in _LINE_SIGNS:
-            found = [ln for ln in hunk.lines if ln.kind == "added" and shows(file.path, ln.text)]
-            # A line that was only indented, or whose code changed beside the sign, is not new.
-            old = Counter(_sign(kind, text) for text in removed if found and shows(file.path, text))
+        for kind, label, matches in _LINE_FLAGS:
+            found = [ln for ln in hunk.lines if ln.kind == "added" and matches(file.path, ln.text)]
+            # A line that was only indented, or whose code changed beside the marker, is not new.
+            old = Counter(
+                _extract_marker(kind, text)
+                for text in removed
+                if found and matches(file.path, text)
+            )
             for line in found:
-                if old[sign := _sign(kind, line.text)] > 0:
-                    old[sign] -= 1
+                if old[marker := _extract_marker(kind, line.text)] > 0:
+                    old[marker] -= 1
                 else:
-                    text = f"{label}: {_excerpt(line.text)}"
+                    text = f"{label}: {_shorten(line.text)}"
                     yield Flag(kind=kind, text=text, path=file.path, line=line.new)
 
 
-def _sign(kind: str, line: str) -> str:
+def _extract_marker(kind: str, line: str) -> str:
+    """Return the part of a flagged line to compare: a suppression's comment, or all of it."""
     start = max(line.rfind("#"), line.rfind("//"), 0) if kind == "lint_suppressed" else 0
     return line[start:].strip()
 
 
-def _commands(steps: Sequence[Step]) -> Iterator[Flag]:
+def _flag_commands(steps: Sequence[Step]) -> Iterator[Flag]:
     for command in dict.fromkeys(step.command for step in steps if step.command):
         from delta_core.bash.commands import bypasses_hooks  # loads the shell's grammar
 
         if bypasses_hooks(command):
-            yield Flag(kind="hooks_bypassed", text=f"Bypassed git hooks: {_excerpt(command)}")
+            yield Flag(kind="hooks_bypassed", text=f"Bypassed git hooks: {_shorten(command)}")
         if deselects_tests(command):
-            yield Flag(kind="test_deselected", text=f"Deselected tests: {_excerpt(command)}")
+            yield Flag(kind="test_deselected", text=f"Deselected tests: {_shorten(command)}")
 
 
-def _bounded(flags: Sequence[Flag]) -> list[Flag]:
+def _limit_flags(flags: Sequence[Flag]) -> list[Flag]:
+    """Keep `MAX_OF_A_KIND` flags of each kind and all blocking ones, and count the rest."""
     kept: list[Flag] = []
     seen: Counter[str] = Counter()
     for flag in flags:
@@ -156,6 +175,6 @@ def _bounded(flags: Sequence[Flag]) -> list[Flag]:
     ]
 
 
-def _excerpt(text: str) -> str:
+def _shorten(text: str) -> str:
     text = " ".join(text.split())
     return text if len(text) <= 200 else f"{text[:200]}…"

@@ -20,6 +20,7 @@ _MENTION = re.compile(r"(?<!\w)([@#])(?=\w)")
 
 
 def markdown(report: Report) -> str:
+    """Write a report as Markdown that is safe to post in a pull request."""
     blocks = [f"## {escape_markdown(report.summary)}"]
     if sections := sections_to_show(report):
         rows = [
@@ -28,7 +29,7 @@ def markdown(report: Report) -> str:
             for s in sections
         ]
         blocks.append("\n".join(["| Section | Score | Result |", "|---|---|---|", *rows]))
-    blocks += [block for rule in report.failures for block in _failure(rule)]
+    blocks += [block for rule in report.failures for block in _format_failure(rule)]
     unreviewed: dict[str, list[str]] = {}
     for rule in report.unsettled:
         unreviewed.setdefault(rule.reason, []).append(rule.id)
@@ -37,9 +38,9 @@ def markdown(report: Report) -> str:
             f"**{escape_markdown(' '.join(i))}**: {escape_markdown(r)}"
             for r, i in unreviewed.items()
         ],
-        "Waived": [_reasoned(rule) for rule in report.rules if rule.state == "waived"],
-        "Overturned by the second look": [_reasoned(r) for r in report.rules if r.overturned],
-        "Flags": [_flag(flag) for flag in report.flags],
+        "Waived": [_format_reason(rule) for rule in report.rules if rule.state == "waived"],
+        "Overturned by the second look": [_format_reason(r) for r in report.rules if r.overturned],
+        "Flags": [_format_flag(flag) for flag in report.flags],
         "Notes": [f"Note: {escape_markdown(note)}" for note in report.notes],
     }
     for title, items in lists.items():
@@ -48,13 +49,13 @@ def markdown(report: Report) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _failure(rule: RuleResult) -> list[str]:
+def _format_failure(rule: RuleResult) -> list[str]:
     how = "failed a check" if rule.by == "check" else f"scored {rule.score}/5"
     items = [
         f"**Rule:** {escape_markdown(rule.text)}",
         f"**Reason:** {escape_markdown(rule.reason)}",
     ]
-    items += [f"**Where:** {_finding(finding)}" for finding in rule.findings[:MAX_FINDINGS]]
+    items += [f"**Where:** {_format_finding(finding)}" for finding in rule.findings[:MAX_FINDINGS]]
     if len(rule.findings) > MAX_FINDINGS:
         items.append(f"**Where:** {len(rule.findings) - MAX_FINDINGS:,} more places")
     if rule.fix:
@@ -62,16 +63,16 @@ def _failure(rule: RuleResult) -> list[str]:
     return [f"### Rule {escape_markdown(rule.id)} {how}", "\n".join(f"- {item}" for item in items)]
 
 
-def _finding(finding: Finding) -> str:
+def _format_finding(finding: Finding) -> str:
     doubt = " (quote not found in the evidence)" if finding.quote and not finding.verified else ""
     return " ".join(code(text) for text in (finding.place, finding.quote) if text.strip()) + doubt
 
 
-def _reasoned(rule: RuleResult) -> str:
+def _format_reason(rule: RuleResult) -> str:
     return f"**{escape_markdown(rule.id)}**: {escape_markdown(rule.reason)}"
 
 
-def _flag(flag: Flag) -> str:
+def _format_flag(flag: Flag) -> str:
     label = "**Blocking:**" if flag.blocking else "Flag:"
     return " ".join(
         filter(None, (label, flag.place and code(flag.place), escape_markdown(flag.text)))
@@ -79,29 +80,36 @@ def _flag(flag: Flag) -> str:
 
 
 def escape_markdown(text: str) -> str:
-    """Text on one line. It must not start the line, where more characters have a meaning."""
-    return _MENTION.sub("\\1\u200b", _MARKUP.sub(r"\\\g<0>", _flat(text)))
+    """Put text on one line, and escape its markup, links and mentions.
+
+    The result must not start a line, where more characters have a meaning.
+    """
+    return _MENTION.sub("\\1\u200b", _MARKUP.sub(r"\\\g<0>", _flatten(text)))
 
 
 def code(text: str) -> str:
-    text = _flat(text)
+    """Put text on one line as inline code, with enough backticks that it cannot close the span."""
+    text = _flatten(text)
     ticks = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
 
 
-def _flat(text: str) -> str:
+def _flatten(text: str) -> str:
     return " ".join(escape_controls(text).split())
 
 
 def sarif(report: Report, rulebook: Rulebook) -> dict[str, Any]:
+    """Write a report as SARIF 2.1.0. A failure that names no file points at the rule's own line."""
     rules = {rule.id: rule for rule in rulebook.rules}
-    results = [result for rule in report.failures for result in _results(rule, rules[rule.id])]
+    results = [
+        result for rule in report.failures for result in _build_rule_results(rule, rules[rule.id])
+    ]
     flagged = {f"delta/{flag.kind}": flag.kind.replace("_", " ") for flag in report.flags}
     for flag in report.flags:
         # Code scanning drops a result that has no place.
-        place = _location(flag.path, flag.line) or _location(rulebook.sources[0], None)
+        place = _build_location(flag.path, flag.line) or _build_location(rulebook.sources[0], None)
         level = "error" if flag.blocking else "note"
-        results.append(_result(f"delta/{flag.kind}", level, flag.text, place))
+        results.append(_build_result(f"delta/{flag.kind}", level, flag.text, place))
     described = {rule.id: rule.text for rule in report.rules} | flagged
     notifications = [
         *(("error", f"Rule {r.id} is unreviewed. {r.reason}") for r in report.unsettled),
@@ -120,7 +128,7 @@ def sarif(report: Report, rulebook: Rulebook) -> dict[str, Any]:
                 "rules": [
                     {
                         "id": escape_controls(rule_id),
-                        "shortDescription": {"text": _flat(text)[:200]},
+                        "shortDescription": {"text": _flatten(text)[:200]},
                         "fullDescription": {"text": escape_controls(text)},
                     }
                     for rule_id, text in described.items()
@@ -131,7 +139,8 @@ def sarif(report: Report, rulebook: Rulebook) -> dict[str, Any]:
             {
                 "executionSuccessful": report.status != "unreviewed" and not report.unsettled,
                 "toolExecutionNotifications": [
-                    {"level": level, "message": _message(text)} for level, text in notifications
+                    {"level": level, "message": _build_message(text)}
+                    for level, text in notifications
                 ],
             }
         ],
@@ -141,36 +150,38 @@ def sarif(report: Report, rulebook: Rulebook) -> dict[str, Any]:
     return {"$schema": _SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}
 
 
-def _results(result: RuleResult, rule: Rule) -> list[dict[str, Any]]:
+def _build_rule_results(result: RuleResult, rule: Rule) -> list[dict[str, Any]]:
     text = f"{result.reason}\nFix: {result.fix}" if result.fix else result.reason or rule.text
     level = "warning" if result.score == 4 else "error"
     places: list[dict[str, Any] | None]
-    places = [place for f in result.findings if (place := _location(f.path, f.line))]
+    places = [place for f in result.findings if (place := _build_location(f.path, f.line))]
     return [
-        _result(rule.id, level, text, place)
+        _build_result(rule.id, level, text, place)
         | {"properties": {"score": result.score, "by": result.by}}
-        for place in places or [_location(rule.path, rule.line)]
+        for place in places or [_build_location(rule.path, rule.line)]
     ]
 
 
-def _result(rule_id: str, level: str, text: str, place: dict[str, Any] | None) -> dict[str, Any]:
+def _build_result(
+    rule_id: str, level: str, text: str, place: dict[str, Any] | None
+) -> dict[str, Any]:
     return {
         "ruleId": escape_controls(rule_id),
         "level": level,
-        "message": _message(text),
+        "message": _build_message(text),
         "locations": [place] if place else [],
     }
 
 
-def _location(path: str | None, line: int | None) -> dict[str, Any] | None:
-    """None for a path that leaves the project, as one from a model may."""
+def _build_location(path: str | None, line: int | None) -> dict[str, Any] | None:
+    """Return a SARIF location, or None if the path is missing or leaves the project."""
     if not path or path.startswith("/") or ".." in path.split("/"):
         return None
     where = {"uri": quote(replace_surrogates(path)), "uriBaseId": "%SRCROOT%"}
     return {"physicalLocation": {"artifactLocation": where, "region": {"startLine": line or 1}}}
 
 
-def _message(text: str) -> dict[str, str]:
+def _build_message(text: str) -> dict[str, str]:
     # In SARIF's plain text, square brackets make a link and braces a placeholder.
     plain = re.sub(r"[\\\[\]]", r"\\\g<0>", escape_controls(text))
     return {"text": plain.replace("{", "{{").replace("}", "}}")}

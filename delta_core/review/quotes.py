@@ -12,27 +12,32 @@ _MARGIN = re.compile(r"^(?:\| ?)?(?:\d+ )?[-+]?", re.MULTILINE)
 
 
 class Quotes:
+    """Checks that a reviewer's quotes are in the evidence, since a model can invent them."""
+
     def __init__(self, files: Iterable[FileChange], texts: Iterable[str]) -> None:
         self._files = list(files)
         self._texts = list(texts)
         self._flattened: list[str] | None = None
 
     def add(self, text: str) -> None:
-        """What the reviewer has read for itself is evidence too."""
-        self._sources().append(_flat(text))
+        """Add text that the reviewer looked up with a tool, so that it may be quoted too."""
+        self._searchable_texts().append(_normalize(text))
 
     def checked(self, finding: Finding) -> Finding:
+        """Return the finding with `verified` set, and a missing line filled in if it is found."""
         # A quote may have been copied with the margin that the prompt gave it.
-        forms = {_flat(finding.quote), _flat(_MARGIN.sub("", finding.quote))} - {""}
-        verified = any(form in source for form in forms for source in self._sources())
-        line = finding.line or self._line(finding.path, forms)
+        forms = {_normalize(finding.quote), _normalize(_MARGIN.sub("", finding.quote))} - {""}
+        verified = any(form in source for form in forms for source in self._searchable_texts())
+        line = finding.line or self._find_line(finding.path, forms)
         return finding.model_copy(update={"verified": verified, "line": line})
 
-    def _line(self, path: str | None, forms: set[str]) -> int | None:
+    def _find_line(self, path: str | None, forms: set[str]) -> int | None:
         added = (line for f in self._files if f.path == path for line in f.lines("added"))
-        return next((line.new for line in added if any(f in _flat(line.text) for f in forms)), None)
+        return next(
+            (line.new for line in added if any(f in _normalize(line.text) for f in forms)), None
+        )
 
-    def _sources(self) -> list[str]:
+    def _searchable_texts(self) -> list[str]:
         if self._flattened is None:
             sides = (
                 "\n".join(line.text for line in hunk.lines if line.kind != left_out)
@@ -40,9 +45,10 @@ class Quotes:
                 for hunk in file.hunks
                 for left_out in ("removed", "added")
             )
-            self._flattened = [_flat(text) for text in (*sides, *self._texts)]
+            self._flattened = [_normalize(text) for text in (*sides, *self._texts)]
         return self._flattened
 
 
-def _flat(text: str) -> str:
+def _normalize(text: str) -> str:
+    """Escape text as the prompt does and collapse whitespace, so that a true quote matches."""
     return " ".join(escape_tags(escape_controls(" ".join(text.split()))).split())

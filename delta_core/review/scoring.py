@@ -35,28 +35,30 @@ def build_report(
     checks_only: bool = False,
     unsettled: bool = False,
 ) -> Report:
-    """Every rule of `rulebook` is in the report, and one without a result is unreviewed.
+    """Combine the rules' results into a report, and decide its status.
 
-    `unsettled` says that the files went on changing, so that no snapshot can be approved.
+    Every rule of `rulebook` is in the report, and one without a result is unreviewed. `unsettled`
+    says that the files kept changing during the review, so that no snapshot can be approved.
     """
     report = Report(
         status="unreviewed",
-        sections=[_section(section, results, checks_only) for section in rulebook.sections],
+        sections=[_score_section(section, results, checks_only) for section in rulebook.sections],
         flags=list(flags),
         notes=list(notes) if rulebook.rules else [*notes, "No rule governs these files."],
         checks_only=checks_only,
     )
-    report.status = _status(report, unsettled)
-    report.summary = f"{_HEADLINES[subject][report.status]}: {_tally(subject, report)}"
+    report.status = _decide_status(report, unsettled)
+    report.summary = f"{_HEADLINES[subject][report.status]}: {_describe_counts(subject, report)}"
     return report
 
 
 def empty_report() -> Report:
+    """Return the report for a change that has nothing in it."""
     return Report(status="empty", summary="Nothing to review")
 
 
 def format_score(score: float | None, passed: bool) -> str:
-    """A section's mean for the screen. One that fails is never rounded up to 5.0."""
+    """Format a section's mean score. A failing section is never rounded up to 5.0."""
     if score is None:
         return "N/A" if passed else "?"
     if passed:
@@ -66,19 +68,19 @@ def format_score(score: float | None, passed: bool) -> str:
 
 
 def sections_to_show(report: Report) -> list[SectionResult]:
-    """The sections for a table. After the checks alone, they hold only what was decided."""
+    """Return the sections for a table. If only checks ran, keep the checked and waived rules."""
     if not report.checks_only:
         return report.sections
     kept = ([r for r in s.rules if r.by == "check" or r.state == "waived"] for s in report.sections)
     return [
-        _summed(s.id, s.title, rules)
+        _summarise_section(s.id, s.title, rules)
         for s, rules in zip(report.sections, kept, strict=True)
         if rules
     ]
 
 
 def section_outcome(section: SectionResult) -> str:
-    """One word that reads without colour."""
+    """Return a section's result as one word, so that it can be read without colour."""
     states = {rule.state for rule in section.rules}
     if any(rule.failed for rule in section.rules):
         return "FAIL"
@@ -89,14 +91,14 @@ def section_outcome(section: SectionResult) -> str:
     return "pass" if "scored" in states else "N/A"
 
 
-def _section(
+def _score_section(
     section: Section, results: Mapping[str, RuleResult], checks_only: bool
 ) -> SectionResult:
-    rules = [_result(rule, results, checks_only) for rule in section.rules]
-    return _summed(section.id, section.title, rules)
+    rules = [_result_for_rule(rule, results, checks_only) for rule in section.rules]
+    return _summarise_section(section.id, section.title, rules)
 
 
-def _summed(section_id: str, title: str, rules: list[RuleResult]) -> SectionResult:
+def _summarise_section(section_id: str, title: str, rules: list[RuleResult]) -> SectionResult:
     scores = [rule.score for rule in rules if rule.state == "scored" and rule.score]
     return SectionResult(
         id=section_id,
@@ -107,14 +109,16 @@ def _summed(section_id: str, title: str, rules: list[RuleResult]) -> SectionResu
     )
 
 
-def _result(rule: Rule, results: Mapping[str, RuleResult], checks_only: bool) -> RuleResult:
+def _result_for_rule(
+    rule: Rule, results: Mapping[str, RuleResult], checks_only: bool
+) -> RuleResult:
     if result := results.get(rule.id):
         return result.model_copy(update={"text": rule.text})
     reason = "No check decides this rule." if checks_only else "The reviewer gave no verdict."
     return RuleResult(id=rule.id, text=rule.text, state="unreviewed", reason=reason)
 
 
-def _status(report: Report, unsettled: bool) -> ReportStatus:
+def _decide_status(report: Report, unsettled: bool) -> ReportStatus:
     if report.failures or any(flag.blocking for flag in report.flags):
         return "rejected"
     if unsettled or report.unsettled:
@@ -126,7 +130,7 @@ def _status(report: Report, unsettled: bool) -> ReportStatus:
     return "waived" if any(rule.state == "waived" for rule in report.rules) else "approved"
 
 
-def _tally(subject: Subject, report: Report) -> str:
+def _describe_counts(subject: Subject, report: Report) -> str:
     def count(state: str, by: str | None = None) -> int:
         return sum(rule.state == state and by in (None, rule.by) for rule in report.rules)
 

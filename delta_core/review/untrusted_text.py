@@ -6,20 +6,24 @@ from delta_core.base.secrets import redact
 from delta_core.base.text import escape_controls
 
 GUTTER = "| "
-_ASKING = re.compile(r"(rules to score):", re.IGNORECASE)
+_RULES_TO_SCORE = re.compile(r"(rules to score):", re.IGNORECASE)
 
 
 def fence(tag: str, text: str) -> str:
-    """Every line of `text` gets a gutter, so none of them can close the tag."""
+    """Wrap text in `<tag>`, and start each line with `GUTTER` so that none can close the tag."""
     lines = escape_tags(escape_controls(text.strip("\n"))).split("\n")
     return "\n".join([f"<{tag}>", *(GUTTER + line for line in lines), f"</{tag}>"])
 
 
 def escape_tags(text: str) -> str:
-    """Text without the model's credentials, and without the words that name the rules to score."""
-    return _ASKING.sub(r"\1[:]", redact(text))
+    """Mask the model's credentials, and defuse the phrase "rules to score:".
+
+    Delta uses that phrase to name the rules that a request is about, so outside text must not
+    contain it.
+    """
+    return _RULES_TO_SCORE.sub(r"\1[:]", redact(text))
 
 
 def one_line(text: str) -> str:
-    """A name that stays on its line, whatever it holds."""
+    """Escape line breaks and control characters, so that a name cannot add lines to a prompt."""
     return escape_controls(text).replace("\n", "␊")

@@ -12,13 +12,18 @@ from delta_core.model.structured import BadReply, read_json
 from delta_core.schema.report import Finding, RuleResult
 
 
+# The docstrings and field descriptions of the next three classes are sent to the reviewer model.
 class Citation(Record):
+    """One place that breaks a rule."""
+
     path: str = Field("", description="The file, as the evidence names it.")
     line: int = Field(0, description="The line number in the new file.")
     quote: str = Field(description="The offending text, copied exactly.")
 
 
 class RawVerdict(Record):
+    """Your verdict on one rule, or on several rules that share the same reason and score."""
+
     # A model writes fields in this order, so the reason leads to the score.
     ids: list[str]
     reason: str
@@ -30,16 +35,20 @@ class RawVerdict(Record):
 
 
 class VerdictList(Record):
+    """Your verdicts. Each rule id that you were asked about appears in exactly one of them."""
+
     verdicts: list[RawVerdict]
 
 
-class _Unchecked(Record):
-    """Entries are read one by one, so that a broken one doesn't void the others."""
+class _UnvalidatedList(Record):
+    """A reply whose entries are validated one by one, so that a broken one voids no others."""
 
     verdicts: list[Any]
 
 
 class Verdict(Record):
+    """The reviewer's validated answer on one rule. A score of None means N/A."""
+
     score: int | None
     reason: str
     fix: str = ""
@@ -55,9 +64,11 @@ class Verdict(Record):
 
     @property
     def doubtful(self) -> bool:
+        """Whether the verdict is anything but a clear pass or N/A, and so needs a second look."""
         return self.fails or self.unsure or self.contradicted
 
     def result(self, rule_id: str) -> RuleResult:
+        """Convert to a rule's result. An unsure or contradicted verdict leaves it unreviewed."""
         if self.unsure or self.contradicted:
             doubt = "contradicted itself" if self.contradicted else "is unsure"
             reason = f"The reviewer {doubt}. {self.reason}".strip()
@@ -72,9 +83,12 @@ class Verdict(Record):
 
 
 def read_verdicts(reply: Reply, asked: Collection[str]) -> dict[str, Verdict]:
-    """The valid verdicts on the rules that were asked about. All else is left out."""
+    """Return the valid verdicts in a reply, by rule id, for the rules in `asked`.
+
+    A rule with a missing or malformed verdict is left out, so that it can never pass by accident.
+    """
     try:
-        entries = read_json(reply, _Unchecked).verdicts
+        entries = read_json(reply, _UnvalidatedList).verdicts
     except BadReply:
         return {}
     wanted = set(asked)
@@ -82,17 +96,23 @@ def read_verdicts(reply: Reply, asked: Collection[str]) -> dict[str, Verdict]:
     for entry in entries:
         if not isinstance(entry, dict):
             continue
-        ids, verdict = entry.get("ids"), _verdict(entry)
+        ids, verdict = entry.get("ids"), _parse_verdict(entry)
         if not isinstance(ids, list):
             ids, verdict = [ids], None
         for rule_id in ids:
             # An id written as a number names no rule for sure (2.10), but spoils the one it may.
             if str(rule_id) in wanted:
                 given.setdefault(str(rule_id), []).append(verdict if rule_id in wanted else None)
-    return {rule_id: one for rule_id, all_given in given.items() if (one := _agreed(all_given))}
+    return {
+        rule_id: one for rule_id, all_given in given.items() if (one := _merge_verdicts(all_given))
+    }
 
 
-def _agreed(given: Sequence[Verdict | None]) -> Verdict | None:
+def _merge_verdicts(given: Sequence[Verdict | None]) -> Verdict | None:
+    """Combine a reply's entries on one rule into the worst of them. None marks a broken entry.
+
+    A pass beside a broken entry is not trusted, so the result is then None.
+    """
     valid = [verdict for verdict in given if verdict]
     broken = len(valid) < len(given)
     if broken and not any(verdict.doubtful for verdict in valid):
@@ -109,7 +129,8 @@ def _agreed(given: Sequence[Verdict | None]) -> Verdict | None:
     )
 
 
-def _verdict(entry: dict[str, Any]) -> Verdict | None:
+def _parse_verdict(entry: dict[str, Any]) -> Verdict | None:
+    """Validate one entry strictly, and return None if it is malformed."""
     score = entry.get("score", "absent")
     if score is not None and not (type(score) is int and 1 <= score <= 5):
         return None
@@ -121,9 +142,9 @@ def _verdict(entry: dict[str, Any]) -> Verdict | None:
     findings = entry.get("findings")
     return Verdict(
         score=score,
-        reason=_text(entry["reason"]),
-        fix=_text(entry.get("fix")),
-        findings=[_finding(f) for f in findings if isinstance(f, dict)]
+        reason=_parse_text(entry["reason"]),
+        fix=_parse_text(entry.get("fix")),
+        findings=[_parse_finding(f) for f in findings if isinstance(f, dict)]
         if isinstance(findings, list)
         else [],
         unsure=bool(marks[0]),
@@ -131,14 +152,14 @@ def _verdict(entry: dict[str, Any]) -> Verdict | None:
     )
 
 
-def _finding(given: dict[str, Any]) -> Finding:
+def _parse_finding(given: dict[str, Any]) -> Finding:
     line = given.get("line")
     return Finding(
-        path=_text(given.get("path")) or None,
+        path=_parse_text(given.get("path")) or None,
         line=line if type(line) is int and 0 < line < 2**31 else None,
-        quote=_text(given.get("quote")),
+        quote=_parse_text(given.get("quote")),
     )
 
 
-def _text(value: object) -> str:
+def _parse_text(value: object) -> str:
     return replace_surrogates(value) if isinstance(value, str) else ""

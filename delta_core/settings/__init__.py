@@ -16,7 +16,7 @@ CHECK_KINDS = (
 
 
 class Strict(Record):
-    """A misspelt key is an error, and a key with nothing after it is as good as absent."""
+    """The base of every settings model: an unknown key is an error, and an empty one is ignored."""
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
@@ -27,18 +27,27 @@ class Strict(Record):
 
 
 class Models(Strict):
+    """The models that do the work, review it, and make quick decisions such as triage."""
+
     agent: str = Field("claude-sonnet-5-6", min_length=1)
     reviewer: str = Field("claude-sonnet-5-6", min_length=1)
     fast: str = Field("claude-haiku-5-5", min_length=1)
 
 
 class Permissions(Strict):
+    """Which tool calls ask first, and the rules that allow or deny calls without asking."""
+
     mode: PermissionMode = "ask"
     allow: list[str] = []
     deny: list[str] = []
 
 
 class Check(Strict):
+    """A test of one rule that needs no model. Exactly one of `CHECK_KINDS` is set.
+
+    A failure fails the rule. A pass settles the rule only if the check is `sufficient`.
+    """
+
     rule: str = Field(min_length=1)
     """An id, or a phrase found in exactly one rule."""
     run: str | None = Field(None, min_length=1)
@@ -56,11 +65,11 @@ class Check(Strict):
 
     @field_validator("forbid_paths", "when_changed", "require_changed", "files", mode="before")
     @classmethod
-    def _one_or_many(cls, value: Any) -> Any:
+    def _wrap_in_list(cls, value: Any) -> Any:
         return [value] if isinstance(value, str) else value
 
     @model_validator(mode="after")
-    def _one_kind(self) -> Self:
+    def _require_one_kind(self) -> Self:
         if sum(bool(getattr(self, kind)) for kind in CHECK_KINDS) != 1:
             raise ValueError(f"Give each check exactly one of: {', '.join(CHECK_KINDS)}")
         if bool(self.when_changed) != bool(self.require_changed):
@@ -71,21 +80,26 @@ class Check(Strict):
 
     @property
     def kind(self) -> str:
+        """The name of the field that says what this check tests, such as "run"."""
         return next(kind for kind in CHECK_KINDS if getattr(self, kind))
 
 
 class AgentCommand(Strict):
+    """How to start an outside ACP agent. A bare string stands for `command`."""
+
     command: str = Field(min_length=1)
     args: list[str] = []
     env: dict[str, str] = {}
 
     @model_validator(mode="before")
     @classmethod
-    def _bare_command(cls, data: Any) -> Any:
+    def _accept_bare_command(cls, data: Any) -> Any:
         return {"command": data} if isinstance(data, str) else data
 
 
 class McpServer(Strict):
+    """How to reach an MCP server: by a command to start, or by a URL."""
+
     command: str | None = None
     args: list[str] = []
     env: dict[str, str] = {}
@@ -94,14 +108,14 @@ class McpServer(Strict):
     type: Literal["stdio", "http", "sse"] | None = None
 
     @model_validator(mode="after")
-    def _one_transport(self) -> Self:
+    def _require_one_transport(self) -> Self:
         if bool(self.command) == bool(self.url):
             raise ValueError("Give an MCP server either a command or a url")
         return self
 
 
 class Price(Strict):
-    """US dollars per million tokens."""
+    """US dollars per million tokens. A cache price of None is derived from `input`."""
 
     input: float = Field(ge=0)
     output: float = Field(ge=0)
@@ -110,16 +124,20 @@ class Price(Strict):
 
 
 class Sandbox(Strict):
+    """Whether the agent's commands are confined. A bare `true` or `false` stands for `enabled`."""
+
     enabled: bool = False
     network: bool = False
 
     @model_validator(mode="before")
     @classmethod
-    def _bare_switch(cls, data: Any) -> Any:
+    def _accept_bare_switch(cls, data: Any) -> Any:
         return {"enabled": data} if isinstance(data, bool) else data
 
 
 class Settings(Strict):
+    """The contents of one settings file, or several merged. See docs/reference/configuration.md."""
+
     version: Literal[1] = 1
     models: Models = Field(default_factory=Models)
     permissions: Permissions = Field(default_factory=Permissions)
@@ -138,7 +156,7 @@ class Settings(Strict):
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """How a conversation is opened: the flags, which override every settings file."""
+    """How to open a conversation. The fields mirror the flags, and override every settings file."""
 
     work_dir: Path = field(default_factory=Path.cwd)
     agents_md: Path | None = None

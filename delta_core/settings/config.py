@@ -15,21 +15,24 @@ _STRICTEST_FIRST = get_args(PermissionMode)
 
 
 def load_settings(root: Path, options: Options) -> Settings:
-    """The settings as written, trusted or not. To act on them, use `open_project`."""
+    """Return the merged settings, whether trusted or not. To act on them, use `open_project`."""
     return merge(user_settings(), parse_settings(project_text(root), PROJECT_FILE), options)
 
 
 def user_settings() -> Settings:
+    """Read the user's own settings file, or return the defaults if there is none."""
     path = config_file()
     return parse_settings(read_text(path) if path.exists() else "", str(path))
 
 
 def project_text(root: Path) -> str:
+    """Return the text of the project's `.delta.yaml`, or "" if there is none."""
     path = root / PROJECT_FILE
     return read_text(path) if path.exists() or path.is_symlink() else ""
 
 
 def parse_settings(text: str, source: str) -> Settings:
+    """Parse one settings file. `source` names it in error messages."""
     document = Document(text, source)
     settings = document.validate(Settings)
     for index, check in enumerate(settings.checks):
@@ -39,8 +42,12 @@ def parse_settings(text: str, source: str) -> Settings:
 
 
 def merge(user: Settings, project: Settings, options: Options) -> Settings:
+    """Combine the user's settings, the project's and the flags, with later ones winning.
+
+    Lists are joined and mappings are merged, so that a project cannot drop the user's deny rules.
+    """
     merged: dict[str, Any] = {}
-    for layer in (_given(user), _given(project), _flags(options)):
+    for layer in (_dump_set_values(user), _dump_set_values(project), _convert_flags(options)):
         for key, value in layer.items():
             if key == "permissions":
                 earlier = merged.get(key, {})
@@ -56,21 +63,25 @@ def merge(user: Settings, project: Settings, options: Options) -> Settings:
 
 
 def needing_trust(user: Settings, project: Settings) -> str:
-    """The parts of a project's file that run programs or widen what the user set, as YAML."""
-    given, both = _given(project), merge(user, project, Options())
-    looser = _STRICTEST_FIRST.index(both.permissions.mode) > _STRICTEST_FIRST.index(
+    """Return, as YAML, the project's settings that run programs or loosen the user's settings.
+
+    The user must agree to these before Delta uses them. "" means that there are none.
+    """
+    given, combined = _dump_set_values(project), merge(user, project, Options())
+    looser_mode = _STRICTEST_FIRST.index(combined.permissions.mode) > _STRICTEST_FIRST.index(
         user.permissions.mode
     )
-    leaky = (
-        user.sandbox.enabled > both.sandbox.enabled or both.sandbox.network > user.sandbox.network
+    weaker_sandbox = (
+        user.sandbox.enabled > combined.sandbox.enabled
+        or combined.sandbox.network > user.sandbox.network
     )
-    dearer = user.max_cost is not None and (both.max_cost or 0) > user.max_cost
+    higher_budget = user.max_cost is not None and (combined.max_cost or 0) > user.max_cost
     parts = {
         "checks": [check for check in given.get("checks", ()) if "run" in check],
         "allow": project.permissions.allow,
-        "mode": looser and both.permissions.mode,
-        "sandbox": leaky and given["sandbox"],
-        "max_cost": dearer and both.max_cost,
+        "mode": looser_mode and combined.permissions.mode,
+        "sandbox": weaker_sandbox and given["sandbox"],
+        "max_cost": higher_budget and combined.max_cost,
         **{key: given.get(key) for key in ("agents", "mcp", "prices")},
     }
     wanted = {key: value for key, value in parts.items() if value}
@@ -78,10 +89,12 @@ def needing_trust(user: Settings, project: Settings) -> str:
 
 
 def trusts(root: Path, text: str) -> bool:
+    """Whether the user has trusted exactly this text as the project's settings."""
     return _digest(text) in read_state(_trust_file(root)).get("trusted", [])
 
 
 def trust(root: Path, text: str) -> None:
+    """Record that the user trusts this text. Any edit to the file then needs trust again."""
     known = read_state(_trust_file(root)).get("trusted", [])
     write_state(_trust_file(root), {"trusted": sorted({*known, _digest(text)})})
 
@@ -95,20 +108,23 @@ def is_trusted(root: Path) -> bool:
 
 
 def trust_current(root: Path) -> None:
+    """Record that the user trusts the project's file as it is now."""
     trust(root, project_text(root))
 
 
-def _given(settings: Settings) -> dict[str, Any]:
+def _dump_set_values(settings: Settings) -> dict[str, Any]:
     return settings.model_dump(exclude_unset=True)
 
 
-def _flags(options: Options) -> dict[str, Any]:
-    def present(**values: Any) -> dict[str, Any]:
+def _convert_flags(options: Options) -> dict[str, Any]:
+    def drop_unset(**values: Any) -> dict[str, Any]:
         return {key: value for key, value in values.items() if value not in (None, "")}
 
-    return present(
-        models=present(agent=options.agent_model, reviewer=options.model, fast=options.fast_model),
-        permissions=present(
+    return drop_unset(
+        models=drop_unset(
+            agent=options.agent_model, reviewer=options.model, fast=options.fast_model
+        ),
+        permissions=drop_unset(
             mode=options.permissions, allow=list(options.allow), deny=list(options.deny)
         ),
         sandbox={"enabled": True} if options.sandbox else None,

@@ -21,6 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
+    """Print the completion script for both of Delta's program names."""
     parser = build_parser(COMMANDS, load=COMMANDS, parser_class=_CompletionParser)
     for program in PROGRAMS:
         parser.prog = program

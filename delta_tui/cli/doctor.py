@@ -26,6 +26,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
+    """Print the result of each set-up check, and exit with 2 if any found a problem."""
     import asyncio
 
     diagnoses = asyncio.run(_examine(arguments))
@@ -45,11 +46,11 @@ async def _examine(arguments: Namespace) -> list[Diagnosis]:
     async for diagnosis in Doctor(flags.options(arguments)).examine():
         diagnoses.append(diagnosis)
         if arguments.format == "table":
-            _print(diagnosis)
+            _print_diagnosis(diagnosis)
     return diagnoses
 
 
-def _print(diagnosis: Diagnosis) -> None:
+def _print_diagnosis(diagnosis: Diagnosis) -> None:
     state = diagnosis.state.upper() if diagnosis.state == "problem" else diagnosis.state
     label = f"{state:<9}{diagnosis.topic:<13}"
     words = escape_controls(redact(f"{diagnosis.detail}\n{diagnosis.remedy}".strip()))

@@ -4,7 +4,11 @@ import os
 import sys
 
 
-def ended_by(error: BaseException, program: str) -> int:
+def report_error(error: BaseException, program: str) -> int:
+    """Print an error without a traceback, and return the exit code for it.
+
+    Ctrl+C and a closed pipe print nothing, and get the codes that shells use for those signals.
+    """
     if isinstance(error, KeyboardInterrupt):
         return 130
     if isinstance(error, BrokenPipeError):

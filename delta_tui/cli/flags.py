@@ -18,6 +18,7 @@ def add_work_dir(parser: ArgumentParser) -> None:
 
 
 def add_project(parser: ArgumentParser) -> None:
+    """Add the flags that choose the workspace, its rule file and whether it is trusted."""
     add = parser.add_argument
     add_work_dir(parser)
     add("--agents-md", type=Path, metavar="PATH", help="use this guideline file alone")
@@ -25,11 +26,13 @@ def add_project(parser: ArgumentParser) -> None:
 
 
 def add_reviewer(parser: ArgumentParser) -> None:
+    """Add the flags for the reviewer model and the cost limit."""
     parser.add_argument("--model", metavar="NAME", help="the reviewer model")
-    parser.add_argument("--max-cost", type=_dollars, metavar="USD", help="stop at this cost")
+    parser.add_argument("--max-cost", type=_parse_cost, metavar="USD", help="stop at this cost")
 
 
 def add_agent(parser: ArgumentParser) -> None:
+    """Add the flags of a command that runs an agent, with the project's and the reviewer's."""
     add = parser.add_argument
     add_project(parser)
     add_reviewer(parser)
@@ -46,6 +49,7 @@ def add_agent(parser: ArgumentParser) -> None:
 
 
 def add_resume(parser: ArgumentParser) -> None:
+    """Add `--continue` and `--resume`, of which only one may be given."""
     add = parser.add_mutually_exclusive_group().add_argument
     add(
         "--continue", dest="continue_last", action="store_true", help="resume the last conversation"
@@ -60,10 +64,12 @@ def add_waive(parser: ArgumentParser) -> None:
 
 
 def waivers(arguments: Namespace) -> dict[str, str]:
-    return dict(map(_waiver, arguments.waive))
+    """Return the reason for each rule that `--waive` names, by rule id."""
+    return dict(map(_parse_waiver, arguments.waive))
 
 
 def work_dir(arguments: Namespace) -> Path:
+    """Return the absolute workspace folder, which is the current one by default."""
     folder = Path(getattr(arguments, "work_dir", None) or ".").expanduser()
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder.", "Give --work-dir an existing one.")
@@ -71,6 +77,7 @@ def work_dir(arguments: Namespace) -> Path:
 
 
 def options(arguments: Namespace) -> Options:
+    """Build `Options` from the parsed flags of the same names."""
     from delta_core.settings import Options  # late, so that the app draws before pydantic loads
 
     given = {
@@ -84,14 +91,14 @@ def options(arguments: Namespace) -> Options:
     return Options(**given)  # type: ignore[arg-type]
 
 
-def _dollars(text: str) -> float:
+def _parse_cost(text: str) -> float:
     try:
         return parse_dollars(text)
     except UsageError as error:
         raise ArgumentTypeError(str(error)) from error
 
 
-def _waiver(text: str) -> tuple[str, str]:
+def _parse_waiver(text: str) -> tuple[str, str]:
     rule_id, _, reason = (part.strip() for part in text.partition(":"))
     if not (rule_id and reason):
         raise UsageError(

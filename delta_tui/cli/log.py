@@ -22,13 +22,14 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
+    """List the project's conversations, or print the one whose id is given."""
     root = project_root(flags.work_dir(arguments))
     if arguments.id is None:
         summaries = history.conversations(root)
         print(
             json.dumps([*map(asdict, summaries)])
             if arguments.format == "json"
-            else _table(summaries)
+            else _format_table(summaries)
         )
         return 0
     name = history.find(root, arguments.id).stem
@@ -39,12 +40,14 @@ def main(arguments: Namespace) -> int:
     return 0
 
 
-def _table(summaries: list[history.Summary]) -> str:
+def _format_table(summaries: list[history.Summary]) -> str:
     if not summaries:
         return "This project has no conversations yet."
     lines = [f"{'ID':22}  {'Last used':16}  {'Requests':>8}  {'Status':11}  First request"]
     for summary in summaries:
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(summary.updated))
-        title = summary.title[:_TITLE_WIDTH] + "…" * (len(summary.title) > _TITLE_WIDTH)
+        title = summary.title
+        if len(title) > _TITLE_WIDTH:
+            title = f"{title[:_TITLE_WIDTH]}…"
         lines.append(f"{summary.id:22}  {when}  {summary.requests:8}  {summary.status:11}  {title}")
     return escape_controls("\n".join(lines))

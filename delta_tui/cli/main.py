@@ -7,7 +7,7 @@ import os
 import sys
 
 from delta_core import __version__
-from delta_tui.cli.exits import ended_by
+from delta_tui.cli.exits import report_error
 
 # Each is a module here with `configure(parser)` and `main(arguments)`, imported only when used.
 COMMANDS = {
@@ -26,6 +26,7 @@ COMMANDS = {
 
 
 def main(argv: list[str] | None = None) -> int:
+    """Run the command that `argv` names, and return its exit code. None means `sys.argv`."""
     argv = sys.argv[1:] if argv is None else argv
     if argv == ["--version"]:
         print(f"delta {__version__}")
@@ -36,14 +37,14 @@ def main(argv: list[str] | None = None) -> int:
     try:
         return _dispatch(argv)
     except (Exception, KeyboardInterrupt) as error:
-        return ended_by(error, "delta")
+        return report_error(error, "delta")
 
 
 def _dispatch(argv: list[str]) -> int:
     if _is_called_as_pager(argv):
-        from delta_tui.cli.pager import hand_over
+        from delta_tui.cli.pager import run_pager
 
-        return hand_over(argv)
+        return run_pager(argv)
 
     # Start-up makes many objects and frees few, and the exit frees them all. Looking for garbage
     # among them is wasted time.
@@ -56,7 +57,7 @@ def _dispatch(argv: list[str]) -> int:
 
 
 def _is_called_as_pager(argv: list[str]) -> bool:
-    """Git's `core.pager = delta` means the unrelated diff pager: no command, and piped input."""
+    """Whether git seems to want the unrelated diff pager `delta`: no command, and piped input."""
     if argv and (not argv[0].startswith("-") or argv[0] in ("-h", "--help")):
         return False
     named_delta = os.path.basename(sys.argv[0]) != "delta-agent"

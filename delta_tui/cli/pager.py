@@ -1,4 +1,4 @@
-"""Stands aside for the unrelated diff pager that is also called `delta`."""
+"""Runs the unrelated diff pager that is also called `delta`, when git calls Delta in its place."""
 
 import os
 import signal
@@ -6,16 +6,17 @@ import subprocess
 import sys
 from collections.abc import Iterator
 
-# A shim can lead back to this program unseen. Each hand-over notes where it went, so none repeats.
+# This variable lists the programs tried so far. A wrapper script on PATH can lead back to Delta,
+# which would otherwise start that wrapper again for ever.
 _TRIED = "DELTA_HANDED_OVER"
 _LAUNCHER_BYTES = 4096
 _CHUNK_BYTES = 65536
 
 
-def hand_over(argv: list[str]) -> int:
-    """Runs the pager on standard input with `argv`, or else copies the input through."""
+def run_pager(argv: list[str]) -> int:
+    """Run the other `delta` on PATH with `argv`. If there is none, copy the input to the output."""
     tried = list(filter(None, os.environ.get(_TRIED, "").split(os.pathsep)))
-    for program in _others(tried):
+    for program in _find_pagers(tried):
         try:
             pager = subprocess.Popen(
                 [program, *argv], env={**os.environ, _TRIED: os.pathsep.join([*tried, program])}
@@ -29,16 +30,16 @@ def hand_over(argv: list[str]) -> int:
     return 0
 
 
-def _others(tried: list[str]) -> Iterator[str]:
+def _find_pagers(tried: list[str]) -> Iterator[str]:
     # A relative entry would run whatever the current repository calls `delta`.
     for folder in filter(os.path.isabs, os.get_exec_path()):
         program = os.path.join(folder, "delta")
         runnable = os.path.isfile(program) and os.access(program, os.X_OK)
-        if runnable and program not in tried and not _is_ours(program):
+        if runnable and program not in tried and not _is_delta_launcher(program):
             yield program
 
 
-def _is_ours(program: str) -> bool:
+def _is_delta_launcher(program: str) -> bool:
     try:
         with open(program, "rb") as file:
             start = file.read(_LAUNCHER_BYTES)

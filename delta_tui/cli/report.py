@@ -22,11 +22,12 @@ Lines = Iterator[tuple[str, str]]
 
 
 def print_report(report: Report, file: TextIO) -> None:
+    """Print a report's scores, failures and notes, in colour if `file` is a terminal."""
     coloured = file.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     blocks = [
-        _table(report),
-        *map(_failure, report.failures),
-        _remarks(report),
+        _format_table(report),
+        *map(_format_failure, report.failures),
+        _format_remarks(report),
         iter([(_STATUSES.get(report.status, _YELLOW), report.summary)]),
     ]
     painted = (
@@ -36,68 +37,68 @@ def print_report(report: Report, file: TextIO) -> None:
     print("\n\n".join(filter(None, painted)), file=file, flush=True)
 
 
-def _table(report: Report) -> Lines:
+def _format_table(report: Report) -> Lines:
     sections = sections_to_show(report)
     if not sections:
         return
-    titles = [_fitted(one_line(f"{s.id} {s.title}").replace("\t", " ")) for s in sections]
-    width = max(map(_width, ["Section", *titles]))
+    titles = [_shorten_title(one_line(f"{s.id} {s.title}").replace("\t", " ")) for s in sections]
+    width = max(map(_display_width, ["Section", *titles]))
     yield _BOLD, f"{'Section':<{width}}  Score  Result"
     for section, title in zip(sections, titles, strict=True):
         outcome, score = section_outcome(section), format_score(section.score, section.passed)
-        padding = " " * (width - _width(title))
+        padding = " " * (width - _display_width(title))
         yield _OUTCOMES.get(outcome, _PLAIN), f"{title}{padding}  {score:>5}  {outcome}"
 
 
-def _failure(rule: RuleResult) -> Lines:
+def _format_failure(rule: RuleResult) -> Lines:
     how = "check" if rule.by == "check" else f"{rule.score}/5"
-    yield _RED, _hanging(f"FAIL {one_line(rule.id)} ({how}) ", rule.text)
+    yield _RED, _label_text(f"FAIL {one_line(rule.id)} ({how}) ", rule.text)
     for finding in rule.findings[:MAX_FINDINGS]:
         doubt = (
             " (quote not found in the evidence)" if finding.quote and not finding.verified else ""
         )
         cited = "  ".join(filter(None, (one_line(finding.place), finding.quote.strip())))
-        yield _PLAIN, _hanging("  ", cited + doubt)
+        yield _PLAIN, _label_text("  ", cited + doubt)
     if len(rule.findings) > MAX_FINDINGS:
         yield _PLAIN, f"  and {len(rule.findings) - MAX_FINDINGS:,} more places"
-    yield _PLAIN, _hanging("  Reason: ", rule.reason)
+    yield _PLAIN, _label_text("  Reason: ", rule.reason)
     if rule.fix:
-        yield _PLAIN, _hanging("  Fix: ", rule.fix)
+        yield _PLAIN, _label_text("  Fix: ", rule.fix)
 
 
-def _remarks(report: Report) -> Lines:
+def _format_remarks(report: Report) -> Lines:
     unreviewed: dict[str, list[str]] = {}
     for rule in report.unsettled:
         unreviewed.setdefault(rule.reason, []).append(rule.id)
     for reason, ids in unreviewed.items():
-        yield _YELLOW, _hanging("Unreviewed ", f"{' '.join(ids)}: {reason}")
+        yield _YELLOW, _label_text("Unreviewed ", f"{' '.join(ids)}: {reason}")
     for rule in report.rules:
         if rule.state == "waived":
-            yield _YELLOW, _hanging("Waived ", f"{rule.id}: {rule.reason}")
+            yield _YELLOW, _label_text("Waived ", f"{rule.id}: {rule.reason}")
         elif rule.overturned:
             was = f"{rule.id} (first pass {rule.overturned}/5)"
-            yield _PLAIN, _hanging("Overturned ", f"{was}: {rule.reason}")
+            yield _PLAIN, _label_text("Overturned ", f"{was}: {rule.reason}")
     for flag in report.flags:
         colour, label = (_RED, "BLOCKING ") if flag.blocking else (_YELLOW, "Flag ")
-        yield colour, _hanging(label, ": ".join(filter(None, (one_line(flag.place), flag.text))))
+        yield colour, _label_text(label, ": ".join(filter(None, (one_line(flag.place), flag.text))))
     for note in report.notes:
-        yield _PLAIN, _hanging("Note: ", note)
+        yield _PLAIN, _label_text("Note: ", note)
 
 
-def _hanging(label: str, text: str) -> str:
-    """Later lines are indented, so that outside text cannot pass for a line of the report."""
+def _label_text(label: str, text: str) -> str:
+    """Put `label` before text, and indent later lines so that none can pass for a report line."""
     first, newline, rest = escape_controls(text.strip()).partition("\n")
     return label + first + newline + indent(rest, "    ")
 
 
-def _fitted(title: str) -> str:
-    if _width(title) <= TITLE_WIDTH:
+def _shorten_title(title: str) -> str:
+    if _display_width(title) <= TITLE_WIDTH:
         return title
     title = title[:TITLE_WIDTH]
-    while _width(title) >= TITLE_WIDTH:
+    while _display_width(title) >= TITLE_WIDTH:
         title = title[:-1]
     return f"{title}…"
 
 
-def _width(text: str) -> int:
+def _display_width(text: str) -> int:
     return sum(0 if combining(c) else 2 if east_asian_width(c) in "WF" else 1 for c in text)

@@ -8,7 +8,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, BinaryIO
 
-from delta_core.acp.stdio import LineTransport, claim
+from delta_core.acp.stdio import LineTransport, take_over_stdio
 from delta_tui.cli import flags
 
 if TYPE_CHECKING:
@@ -20,10 +20,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
+    """Serve an editor until it closes the input or a signal arrives."""
     options = flags.options(arguments)
     if sys.stdin.isatty():
         print("Waiting for an ACP client, such as an editor. Ctrl+D quits.", file=sys.stderr)
-    return asyncio.run(_serve(options, *claim()))
+    return asyncio.run(_serve(options, *take_over_stdio()))
 
 
 async def _serve(options: Options, source: BinaryIO, sink: BinaryIO) -> int:

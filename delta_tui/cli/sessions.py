@@ -10,7 +10,7 @@ import sys
 from delta_core import __version__
 from delta_core.errors import DeltaError, UsageError
 from delta_core.shell.daemon import client
-from delta_tui.cli.exits import ended_by
+from delta_tui.cli.exits import report_error
 
 TIMEOUT_SECONDS = 120
 IDLE_SECONDS = 3600
@@ -28,24 +28,26 @@ usage: delta-sessions [--sessions-dir DIR] COMMAND
   cleanup           Remove the files of ended and dead sessions
 
 Sessions are kept in {client.DEFAULT_FOLDER} in the current folder, or in --sessions-dir."""
-_VALUED = ("--sessions-dir", "--timeout", "--idle-timeout")
+_OPTIONS_WITH_VALUES = ("--sessions-dir", "--timeout", "--idle-timeout")
 _HELP = "See `delta-sessions --help`."
 
 
 def main(argv: list[str] | None = None) -> int:
+    """Run one `delta-sessions` command, and return its exit code. None means `sys.argv`."""
     try:
         return _dispatch(*_parse(sys.argv[1:] if argv is None else argv))
     except (Exception, KeyboardInterrupt) as error:
         if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
             error = DeltaError(f"{error}.", "Check the current folder and --sessions-dir.")
-        return ended_by(error, "delta-sessions")
+        return report_error(error, "delta-sessions")
 
 
 def _parse(argv: list[str]) -> tuple[list[str], dict[str, str]]:
+    """Split the arguments into plain words and options."""
     words, options, rest = [], {}, iter(argv)
     for word in rest:
         name, equals, value = word.partition("=")
-        if name in _VALUED:
+        if name in _OPTIONS_WITH_VALUES:
             options[name] = value if equals else next(rest, "")
             if not options[name]:
                 raise UsageError(f"{name} needs a value.", _HELP)
@@ -73,11 +75,12 @@ def _dispatch(words: list[str], options: dict[str, str]) -> int:
 
 
 def _manage(folder: str, words: list[str], options: dict[str, str]) -> object:
+    """Run any command but `exec`, and return what to print as JSON."""
     from delta_core.shell.daemon import store
 
     match words:
         case ["start"] | ["start", _]:
-            idle = _seconds("--idle-timeout", options.get("--idle-timeout"), IDLE_SECONDS)
+            idle = _parse_seconds("--idle-timeout", options.get("--idle-timeout"), IDLE_SECONDS)
             return store.start(folder, words[1] if words[1:] else "bash", idle)
         case ["end", session_id]:
             return store.end(folder, session_id)
@@ -98,8 +101,9 @@ def _manage(folder: str, words: list[str], options: dict[str, str]) -> object:
 
 
 def _execute(folder: str, session_id: str, options: dict[str, str]) -> int:
+    """Send stdin to a session, print the reply, and return the command's exit code."""
     given = options.get("--timeout", os.environ.get(client.TIMEOUT_VARIABLE))
-    timeout = _seconds("--timeout", given, TIMEOUT_SECONDS)
+    timeout = _parse_seconds("--timeout", given, TIMEOUT_SECONDS)
     if not client.is_session(folder, session_id):
         raise client.not_found(session_id)
     piped = sys.stdin is not None and not sys.stdin.isatty()
@@ -123,7 +127,7 @@ def _execute(folder: str, session_id: str, options: dict[str, str]) -> int:
     return code
 
 
-def _seconds(option: str, given: str | None, default: float) -> float:
+def _parse_seconds(option: str, given: str | None, default: float) -> float:
     try:
         seconds = float(given or default)
     except ValueError:

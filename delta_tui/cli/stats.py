@@ -27,6 +27,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
+    """Print the project's statistics as charts that fit the terminal, or as JSON."""
     from rich.cells import cell_len, set_cell_size
 
     from delta_core.base.storage import project_root
@@ -37,7 +38,7 @@ def main(arguments: Namespace) -> int:
         print(json.dumps(stats.model_dump(), indent=2, default=str))
         return 0
     width = max(_NARROWEST, shutil.get_terminal_size((120, 24)).columns)
-    lines = map(escape_controls, _lines(stats, everything=arguments.all))
+    lines = map(escape_controls, _format_stats(stats, everything=arguments.all))
     text = "\n".join(
         x if cell_len(x) <= width else f"{set_cell_size(x, width - 1)}…" for x in lines
     )
@@ -45,7 +46,7 @@ def main(arguments: Namespace) -> int:
     return 0
 
 
-def _lines(stats: Stats, everything: bool) -> Iterator[str]:
+def _format_stats(stats: Stats, everything: bool) -> Iterator[str]:
     if not stats.rules:
         yield "No reviews yet. They come from `delta tui`, `delta run` and `delta serve`."
         return
@@ -68,21 +69,24 @@ def _lines(stats: Stats, everything: bool) -> Iterator[str]:
     }
     for title, rows in charts.items():
         if rows:
-            yield from ("", title, *_rule_chart(rows, len(rows) if everything else MOST_RULES))
+            yield from ("", title, *_draw_rule_chart(rows, len(rows) if everything else MOST_RULES))
     if stats.periods:
-        yield from ("", *_time_chart(stats, len(stats.periods) if everything else MOST_PERIODS))
+        yield from (
+            "",
+            *_draw_time_chart(stats, len(stats.periods) if everything else MOST_PERIODS),
+        )
 
 
-def _rule_chart(rows: list[tuple[RuleRecord, int]], shown: int) -> Iterator[str]:
+def _draw_rule_chart(rows: list[tuple[RuleRecord, int]], shown: int) -> Iterator[str]:
     most = max(count for _, count in rows)
     id_width = max(len(rule.id) for rule, _ in rows[:shown])
     for rule, count in rows[:shown]:
-        yield f"  {_bar(count / most)} {count:>4}  {rule.id:<{id_width}}  {rule.text}"
+        yield f"  {_draw_bar(count / most)} {count:>4}  {rule.id:<{id_width}}  {rule.text}"
     if len(rows) > shown:
         yield f"  and {len(rows) - shown:,} more (--all shows them)"
 
 
-def _time_chart(stats: Stats, shown: int) -> Iterator[str]:
+def _draw_time_chart(stats: Stats, shown: int) -> Iterator[str]:
     periods = stats.periods[-shown:]
     most = max(period.revisions / period.changes for period in periods) or 1
     unit = "Day" if periods[0].days == 1 else "Week of"
@@ -90,11 +94,11 @@ def _time_chart(stats: Stats, shown: int) -> Iterator[str]:
     for period in periods:
         rate, revisions = period.first_pass / period.changes, period.revisions / period.changes
         yield (
-            f"{period.start} {period.changes:>7}  {_bar(rate)} {rate:>4.0%}  "
-            f"{_bar(revisions / most)} {revisions:.1f}"
+            f"{period.start} {period.changes:>7}  {_draw_bar(rate)} {rate:>4.0%}  "
+            f"{_draw_bar(revisions / most)} {revisions:.1f}"
         )
 
 
-def _bar(share: float) -> str:
+def _draw_bar(share: float) -> str:
     cells = max(round(share * BAR_WIDTH), 1 if share else 0)
     return "█" * cells + "·" * (BAR_WIDTH - cells)

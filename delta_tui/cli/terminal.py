@@ -26,33 +26,38 @@ STAGES = {
 
 
 def say(text: str, end: str = "\n") -> None:
+    """Print to stderr with control characters escaped, which keeps stdout for the result."""
     print(escape_controls(text), end=end, file=sys.stderr, flush=True)
 
 
 class Terminal:
+    """The `Frontend` of commands such as `delta run`. It prints progress and reads answers."""
+
     def __init__(self) -> None:
-        self._held = ""
+        self._held_message = ""
 
     def show(self, event: events.Event) -> None:
-        # The last message is the result, which goes to stdout. So each waits for what follows it.
+        # Hold each agent message until something follows it. The last one is the result, which
+        # goes to stdout and must not be printed twice.
         if isinstance(event, events.AgentMessage):
             if not event.thought:
-                self._release()
-                self._held = event.text
+                self._print_held_message()
+                self._held_message = event.text
         elif isinstance(event, events.Result):
-            self._held = "" if self._held == event.text else self._held
-            self._release()
-        elif line := _describe(event):
+            self._held_message = "" if self._held_message == event.text else self._held_message
+            self._print_held_message()
+        elif line := _describe_event(event):
             if isinstance(event, events.ToolStarted | events.PlanProposed):
-                self._release()
+                self._print_held_message()
             say(line)
 
     async def permit(self, request: PermissionAsked) -> PermissionAnswered | None:
-        if not _interactive():
+        """Ask whether a tool call may run. None means that there is no terminal, or input ended."""
+        if not _is_interactive():
             return None
-        say("\n".join(filter(None, ["", _whole(request.action), request.reason])))
+        say("\n".join(filter(None, ["", _describe_action(request.action), request.reason])))
         always = f"a = always ({', '.join(request.always)}), " if request.always else ""
-        while (line := await _read(f"Allow? y = once, {always}n [reason] = no: ")) is not None:
+        while (line := await _read_line(f"Allow? y = once, {always}n [reason] = no: ")) is not None:
             word, _, reason = line.partition(" ")
             if word.lower() in ("y", "yes", "a", "always") and not reason:
                 once = word.lower().startswith("y")
@@ -64,7 +69,8 @@ class Terminal:
         return None
 
     async def ask(self, question: QuestionAsked) -> QuestionAnswered | None:
-        if not _interactive():
+        """Ask a question. None means that there is no terminal, or the user gave no answer."""
+        if not _is_interactive():
             return None
         count = f"({question.number}/{question.total}) " if question.total > 1 else ""
         say(
@@ -73,23 +79,24 @@ class Terminal:
             )
         )
         if not question.choices:
-            text = await _read("> ")
+            text = await _read_line("> ")
             return None if text is None else QuestionAnswered(text=text)
         for number, choice in enumerate(question.choices, 1):
             say(f"  {number}. {choice.label}")
-        while (line := await _read("Your choice: ")) is not None:
-            if picked := _pick(question.choices, line.lower()):
-                text = await _text_for(picked)
+        while (line := await _read_line("Your choice: ")) is not None:
+            if picked := _match_choice(question.choices, line.lower()):
+                text = await _read_choice_text(picked)
                 return None if text is None else QuestionAnswered(choice=picked.id, text=text)
         return None
 
-    def _release(self) -> None:
-        if self._held:
-            say(self._held)
-        self._held = ""
+    def _print_held_message(self) -> None:
+        if self._held_message:
+            say(self._held_message)
+        self._held_message = ""
 
 
-def _describe(event: events.Event) -> str:
+def _describe_event(event: events.Event) -> str:
+    """Return the progress text for an event, or "" if the event is not shown."""
     match event:
         case events.StageStarted():
             attempt = f" {event.attempt}" if event.limit or event.attempt > 1 else ""
@@ -114,7 +121,8 @@ def _describe(event: events.Event) -> str:
     return ""
 
 
-def _whole(action: Action) -> str:
+def _describe_action(action: Action) -> str:
+    """Return all that the user is asked to allow: the command, its input and any diff."""
     parts = [action.command or action.title]
     if action.stdin:
         parts.append(f"with this input:\n{action.stdin}")
@@ -124,30 +132,30 @@ def _whole(action: Action) -> str:
     return escape_invisible("\n".join(parts))
 
 
-def _pick(choices: list[events.Choice], line: str) -> events.Choice | None:
-    """By number, or by a start that only one label has."""
+def _match_choice(choices: list[events.Choice], line: str) -> events.Choice | None:
+    """Find a choice by its number or the unique start of its label. None means no match."""
     numbered = {str(number): choice for number, choice in enumerate(choices, 1)}
     matches = [choice for choice in choices if line and choice.label.lower().startswith(line)]
     return numbered.get(line) or (matches[0] if len(matches) == 1 else None)
 
 
-async def _text_for(choice: events.Choice) -> str | None:
+async def _read_choice_text(choice: events.Choice) -> str | None:
     if choice.prompt is None:
         return ""
     if "\n" in choice.initial:
         from delta_tui.terminal.editor import edit_text
 
         return await asyncio.to_thread(edit_text, choice.initial)
-    text = await _read(f"{choice.prompt}{f' [{choice.initial}]' if choice.initial else ''}: ")
+    text = await _read_line(f"{choice.prompt}{f' [{choice.initial}]' if choice.initial else ''}: ")
     return None if text is None else text or choice.initial
 
 
-def _interactive() -> bool:
+def _is_interactive() -> bool:
     return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
 
 
-async def _read(label: str) -> str | None:
-    """One line, or None at the end of input. Unlike `input`, it can be cancelled."""
+async def _read_line(label: str) -> str | None:
+    """Read one line, or return None at the end of input. Unlike `input`, this can be cancelled."""
     loop, descriptor, typed = asyncio.get_running_loop(), sys.stdin.fileno(), asyncio.Event()
     termios.tcflush(descriptor, termios.TCIFLUSH)  # keys typed before the question never answer it
     say(label, end="")

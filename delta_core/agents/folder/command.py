@@ -11,8 +11,8 @@ from delta_core.agents.folder.templates import (
     PLACEHOLDER,
     ShellTemplate,
     TemplateError,
-    exec_words,
-    filled,
+    fill_placeholders,
+    split_exec,
 )
 from delta_core.base.text import replace_surrogates
 from delta_core.schema.tool_calls import ToolError
@@ -20,25 +20,29 @@ from delta_core.schema.tool_calls import ToolError
 
 @dataclass(frozen=True)
 class Invocation:
+    """One call to a tool, ready to run. `stdin` is None if the call sends no input."""
+
     argv: list[str]
     line: str
-    """The same, as it would be typed."""
+    """The command as a person would type it, for display and for the permission rules."""
     stdin: str | None
 
 
 class Command:
-    def __init__(self, entry: ToolEntry, places: Mapping[str, str]) -> None:
-        """`places` holds AGENT_HOME and CWD. Raises `TemplateError`."""
+    """A tool from `agent.yaml`, which turns the model's arguments into a command line."""
+
+    def __init__(self, entry: ToolEntry, folders: Mapping[str, str]) -> None:
+        """Check the tool's entry, or raise `TemplateError`. `folders` holds AGENT_HOME and CWD."""
         self.name = entry.name
         written = entry.exec or entry.shell or shlex.join(entry.command or [])
         self.description = entry.description.strip() or f"Runs: {written}"
-        self._places = places
+        self._folders = folders
         self._appends = entry.command is not None
         self._script = ShellTemplate(entry.shell) if entry.shell else None
-        self._words = exec_words(entry.exec) if entry.exec else entry.command or []
+        self._words = split_exec(entry.exec) if entry.exec else entry.command or []
         if not self._script and not any(self._words[:1]):
             raise TemplateError(f"`{self.name}` names no program.", "Put one first.")
-        self._parameters = self._declared(entry)
+        self._parameters = self._collect_parameters(entry)
 
     @property
     def input_schema(self) -> dict[str, Any]:
@@ -49,25 +53,31 @@ class Command:
         required = [p.name for p in self._parameters if p.required and p.default is None]
         return {"type": "object", "properties": properties, "required": required}
 
-    def invocation(self, arguments: Mapping[str, Any]) -> Invocation:
-        values = self._values(arguments)
+    def build_invocation(self, arguments: Mapping[str, Any]) -> Invocation:
+        """Fill the arguments into the command. Raises `ToolError` if they do not fit."""
+        values = self._check_arguments(arguments)
         stdin = next((values.get(p.name) for p in self._parameters if p.inject_as == "stdin"), None)
         if self._script:
             try:
-                script = self._script.script({**values, **self._places})
+                script = self._script.script({**values, **self._folders})
             except TemplateError as error:
                 raise ToolError(str(error)) from error
             return Invocation(["bash", "-c", script], script, stdin)
         if self._appends:
-            argv = [filled(word, self._places) for word in self._words] + self._appended(values)
+            argv = [
+                fill_placeholders(word, self._folders) for word in self._words
+            ] + self._list_extra_words(values)
         else:
             absent = {p.name: "" for p in self._parameters if p.name not in values}
             dropped = {f"${{{name}}}" for name in absent}
-            known = {**absent, **values, **self._places}
-            argv = [filled(word, known) for word in self._words if word not in dropped] or [""]
+            known = {**absent, **values, **self._folders}
+            argv = [
+                fill_placeholders(word, known) for word in self._words if word not in dropped
+            ] or [""]
         return Invocation(argv, shlex.join(argv), stdin)
 
-    def _declared(self, entry: ToolEntry) -> list[Parameter]:
+    def _collect_parameters(self, entry: ToolEntry) -> list[Parameter]:
+        """Return the declared parameters, and one for each placeholder that is not declared."""
         parameters = {p.name: p for p in entry.parameters}
         if len(parameters) < len(entry.parameters):
             raise TemplateError(f"`{self.name}` has two parameters of one name.", "Rename one.")
@@ -81,7 +91,7 @@ class Command:
             return list(parameters.values())
         found = (match[1] for word in self._words for match in PLACEHOLDER.finditer(word))
         names = [
-            n for n in (self._script.names if self._script else found) if n not in self._places
+            n for n in (self._script.names if self._script else found) if n not in self._folders
         ]
         if unused := [name for name in parameters if name not in (*names, *piped)]:
             raise TemplateError(
@@ -90,7 +100,8 @@ class Command:
             )
         return [parameters.get(n) or Parameter(name=n) for n in dict.fromkeys([*names, *piped])]
 
-    def _values(self, arguments: Mapping[str, Any]) -> dict[str, str]:
+    def _check_arguments(self, arguments: Mapping[str, Any]) -> dict[str, str]:
+        """Validate the arguments, apply the defaults, and return each value as text."""
         names = [p.name for p in self._parameters]
         if unknown := [name for name in arguments if name not in names]:
             raise ToolError(f"{self.name} has no `{unknown[0]}`. It takes: {', '.join(names)}.")
@@ -109,7 +120,7 @@ class Command:
                 values[parameter.name] = text
         return values
 
-    def _appended(self, values: Mapping[str, str]) -> list[str]:
+    def _list_extra_words(self, values: Mapping[str, str]) -> list[str]:
         words = []
         for parameter in self._parameters:
             value = values.get(parameter.name)

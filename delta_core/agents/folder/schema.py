@@ -12,23 +12,26 @@ Value = str | bool | int | float
 
 
 class Lenient(Strict):
-    """Folders come from another program, so an unknown key is named and not refused."""
+    """A mapping whose unknown keys only get a notice, as the format is another program's."""
 
     model_config = ConfigDict(extra="allow")
 
-    def unsupported(self, at: Location = ()) -> Iterator[Location]:
+    def find_unknown_keys(self, at: Location = ()) -> Iterator[Location]:
+        """Yield the location of each unknown key, at any depth."""
         for key, value in self:
             if key in (self.model_extra or {}):
                 yield (*at, key)
             elif isinstance(value, Lenient):
-                yield from value.unsupported((*at, key))
+                yield from value.find_unknown_keys((*at, key))
             elif isinstance(value, list):
                 for index, item in enumerate(value):
                     if isinstance(item, Lenient):
-                        yield from item.unsupported((*at, key, index))
+                        yield from item.find_unknown_keys((*at, key, index))
 
 
 class Parameter(Lenient):
+    """One argument of a tool, and how its value reaches the command."""
+
     name: str = Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")
     type: Literal["string", "number", "integer", "boolean"] = "string"
     description: str = ""
@@ -39,17 +42,19 @@ class Parameter(Lenient):
 
     @field_validator("type", "inject_as", mode="before")
     @classmethod
-    def _any_case(cls, word: Any) -> Any:
+    def _lower_case(cls, word: Any) -> Any:
         return word.lower() if isinstance(word, str) else word
 
     @model_validator(mode="after")
-    def _named_option(self) -> Self:
+    def _require_option_name(self) -> Self:
         if self.inject_as == "option" and not self.option_name:
             raise ValueError("With `inject_as: option`, add an `option_name` such as --count")
         return self
 
 
 class ToolEntry(Lenient):
+    """One tool, as a command line (`exec`), a script (`shell`) or a list of words (`command`)."""
+
     name: str = Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")
     description: str = ""
     exec: str | None = Field(None, pattern=r"\S")
@@ -60,31 +65,37 @@ class ToolEntry(Lenient):
 
     @field_validator("command", mode="before")
     @classmethod
-    def _as_words(cls, words: Any) -> Any:
+    def _convert_to_words(cls, words: Any) -> Any:
         # The loader puts back the words as they were typed; YAML reads `[true]` as a boolean.
         if isinstance(words, list):
             return [word if isinstance(word, dict | list) else str(word) for word in words]
         return words
 
     @model_validator(mode="after")
-    def _one_form(self) -> Self:
+    def _require_one_form(self) -> Self:
         if sum(form is not None for form in (self.exec, self.shell, self.command)) != 1:
             raise ValueError(f"Give `{self.name}` exactly one of: exec, shell, command")
         return self
 
 
 class Llm(Lenient):
+    """The model settings of a folder. Delta reads `temperature` only to say that it is ignored."""
+
     model: str | None = None
     temperature: float | None = None
     max_tokens: int | None = Field(None, gt=0)
 
 
 class ToolFile(Lenient):
+    """A file that defines tools, and may import more from other files."""
+
     imports: list[str] = []
     tools: list[ToolEntry] = []
 
 
 class AgentFile(ToolFile):
+    """The contents of `agent.yaml`."""
+
     name: str = ""
     version: Any = None
     description: str = ""
@@ -93,17 +104,21 @@ class AgentFile(ToolFile):
 
 
 class Source(Lenient):
+    """One entry of `context.yaml`. Only those of type `file` add to the prompt."""
+
     type: str
     id: str = ""
     path: str = ""
     on_missing: Literal["error", "skip"] = "error"
 
     @model_validator(mode="after")
-    def _file_has_path(self) -> Self:
+    def _require_path(self) -> Self:
         if self.type == "file" and not self.path:
             raise ValueError("Give a `file` source a `path`")
         return self
 
 
 class ContextFile(Lenient):
+    """The contents of `context.yaml`."""
+
     sources: list[Source] = []

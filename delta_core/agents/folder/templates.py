@@ -10,14 +10,15 @@ from delta_core.errors import DeltaError
 PLACEHOLDER = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)(:raw)?\}")
 _HEREDOC = re.compile(r"<<-?[ \t]*(\\|['\"]?)([\w-]+)['\"]?")
 # Constructs in which the scanner might misjudge the quoting.
-_SUBTLE = re.compile(r"<<|[`#]|\$['\[{]|\$\$|\bcase\b")
+_HARD_TO_SCAN = re.compile(r"<<|[`#]|\$['\[{]|\$\$|\bcase\b")
 
 
 class TemplateError(DeltaError):
-    """Its catcher adds the place in the file."""
+    """A tool's command cannot be used as written. The loader adds the file and line."""
 
 
-def exec_words(template: str) -> list[str]:
+def split_exec(template: str) -> list[str]:
+    """Split an `exec:` command into words, and refuse shell syntax, which would have no effect."""
     if any(match[2] for match in PLACEHOLDER.finditer(template)):
         raise TemplateError("`:raw` needs a shell.", "Change `exec:` to `shell:`, or drop `:raw`.")
     try:
@@ -33,13 +34,15 @@ def exec_words(template: str) -> list[str]:
     return words
 
 
-def filled(word: str, values: Mapping[str, str]) -> str:
-    """In one pass, so that a value that looks like a placeholder stays as it is."""
+def fill_placeholders(word: str, values: Mapping[str, str]) -> str:
+    """Replace each `${name}` in one pass, so that a value that looks like one is left alone."""
     return PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), word)
 
 
 @dataclass(frozen=True)
 class _Slot:
+    """One placeholder in a script."""
+
     name: str
     raw: bool
     within: str
@@ -47,6 +50,8 @@ class _Slot:
 
 
 class ShellTemplate:
+    """A `shell:` script, scanned to learn how each placeholder must be quoted where it stands."""
+
     def __init__(self, text: str) -> None:
         self._text = text
         self._slots: dict[tuple[int, int], _Slot] = {}
@@ -63,11 +68,13 @@ class ShellTemplate:
         return [slot.name for slot in self._slots.values()]
 
     def script(self, values: Mapping[str, str]) -> str:
-        """Values are quoted in place, where people and permission rules can read them.
+        """Return the script with `values` filled in.
 
-        In a subtle script they go into variables instead, which no misjudged quote can expose.
+        Values are quoted in place, where people and permission rules can read them. If the script
+        has constructs that the scanner might misjudge, they go into variables instead, which no
+        quoting mistake can expose.
         """
-        subtle = _SUBTLE.search(PLACEHOLDER.sub("'", self._text))
+        use_variables = _HARD_TO_SCAN.search(PLACEHOLDER.sub("'", self._text))
         variables: dict[str, str] = {}
         parts, done = [], 0
         for (start, end), slot in self._slots.items():
@@ -75,8 +82,8 @@ class ShellTemplate:
             if slot.within == "((" and not slot.raw and not re.fullmatch(r"-?[0-9]+", value):
                 raise TemplateError(f"`{slot.name}` is used in arithmetic.", "Give a whole number.")
             if not slot.raw and slot.within != "((":
-                word = _quoted(value)
-                if subtle:
+                word = _quote(value)
+                if use_variables:
                     variables[f"delta_{slot.name}"], word = word, f'"${{delta_{slot.name}}}"'
                 quote = slot.within if slot.within in ("'", '"') else ""
                 value = word[1:-1] if slot.within == "<<" else f"{quote}{word}{quote}"
@@ -86,6 +93,7 @@ class ShellTemplate:
         return "".join([*assignments, *parts, self._text[done:]])
 
     def _scan(self, at: int) -> int:
+        """Read the token at position `at`, and return the position after it."""
         text, within = self._text, self._open[-1]
         if match := PLACEHOLDER.match(text, at):
             arithmetic = "((" in self._open
@@ -137,6 +145,6 @@ class ShellTemplate:
         return end
 
 
-def _quoted(value: str) -> str:
+def _quote(value: str) -> str:
     # Always in quotes: bare, `a=b` could assign, `done` could end a loop, `2` could redirect.
     return "'" + value.replace("'", "'\\''") + "'"

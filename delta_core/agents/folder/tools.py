@@ -24,11 +24,13 @@ _PLAIN_EXEC = re.compile(rf"{_SESSIONS} exec{_OPTIONS} (?P<id>\w+){_OPTIONS}")
 _PLAIN_START = re.compile(rf"{_SESSIONS} start( [\w'./=-]+)*")
 _NOT_BASH = "# not a known bash session"
 _REPLY_SECONDS = 10
-"""For `delta-sessions` to end a late command itself, and return its output so far."""
+"""Extra time for `delta-sessions` to end a slow command itself and return its output so far."""
 
 
 @dataclass(frozen=True)
 class FolderTool:
+    """Offers one `Command` as a `Tool`, under the same permission rules as the shell."""
+
     command: Command
     home: Path
     sessions: ShellSessions
@@ -47,14 +49,14 @@ class FolderTool:
         return self.command.input_schema
 
     async def prepare(self, arguments: Mapping[str, Any]) -> Call:
-        invocation = self.command.invocation(arguments)
+        invocation = self.command.build_invocation(arguments)
 
         async def run(on_output: OnOutput) -> Outcome:
             return await self._run(invocation, on_output)
 
-        return Call(self._action(invocation), run)
+        return Call(self._describe_action(invocation), run)
 
-    def _action(self, invocation: Invocation) -> Action:
+    def _describe_action(self, invocation: Invocation) -> Action:
         line, cwd = invocation.line, str(self.sessions.work_dir)
         if line.split()[:2] == [_SESSIONS, "exec"]:
             # Permissions read the stdin as bash, run from `cwd`. Both must be true of the session.
@@ -74,7 +76,7 @@ class FolderTool:
     async def _run(self, invocation: Invocation, on_output: OnOutput) -> Outcome:
         argv, env = list(invocation.argv), child_environment()
         env |= {"AGENT_HOME": str(self.home), TIMEOUT_VARIABLE: str(self.timeout)}
-        if own := _sessions_program():
+        if own := _find_sessions_program():
             # Last on PATH, so that Delta's own Python doesn't hide the project's.
             env["PATH"] = os.pathsep.join([*os.get_exec_path(env), os.path.dirname(own)])
             argv[0] = own if argv[0] == _SESSIONS else argv[0]
@@ -90,7 +92,8 @@ class FolderTool:
         return outcome(result)
 
 
-def _sessions_program() -> str | None:
+def _find_sessions_program() -> str | None:
+    """Return the path of the `delta-sessions` installed with this Delta, or None."""
     folders = [
         sysconfig.get_path("scripts"),
         os.path.dirname(os.path.realpath(sys.argv[0])),

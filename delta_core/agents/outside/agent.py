@@ -20,6 +20,11 @@ MAX_FOLLOW_UPS = 3
 
 
 class OutsideAgent:
+    """An `Agent` that forwards each turn to another program over ACP.
+
+    The program is started on the first turn, and again on the next turn after it has ended.
+    """
+
     def __init__(
         self, name: str, command: AgentCommand, work_dir: Path, mcp: Mapping[str, McpServer]
     ) -> None:
@@ -27,41 +32,48 @@ class OutsideAgent:
         self._command = command
         self._work_dir = work_dir
         self._mcp = mcp
-        self._link: AcpConnection | None = None
+        self._connection: AcpConnection | None = None
         self._instructions = ""
         self._refusals: list[str] = []
 
     async def take_turn(self, turn: Turn) -> str:
+        """Run one turn while the host watches the workspace, and return the agent's last reply."""
         # The SDK takes over a second to import.
         await load("delta_core.agents.outside.connection")
         async with turn.host.watching():
-            link = await self._connected(turn)
-            return await self._converse(link, turn)
+            connection = await self._ensure_connected(turn)
+            return await self._send_prompts(connection, turn)
 
     async def close(self) -> None:
-        link, self._link = self._link, None
-        if link:
-            await link.close()
+        connection, self._connection = self._connection, None
+        if connection:
+            await connection.close()
 
-    async def _connected(self, turn: Turn) -> AcpConnection:
+    async def _ensure_connected(self, turn: Turn) -> AcpConnection:
         from delta_core.agents.outside.connection import AcpConnection
 
-        if self._link is None or not self._link.alive:
+        if self._connection is None or not self._connection.alive:
             await self.close()
-            self._link = await AcpConnection.open(
+            self._connection = await AcpConnection.open(
                 self.name, self._command, self._work_dir, self._mcp, turn.host.emit
             )
-        return self._link
+        return self._connection
 
-    async def _converse(self, link: AcpConnection, turn: Turn) -> str:
+    async def _send_prompts(self, connection: AcpConnection, turn: Turn) -> str:
+        """Send the turn's prompt, and follow up while there are notes or refusals to pass on."""
         from delta_core.agents.outside.relay import Relay
 
         notes, text, images, reply = turn.host.take_notes(), turn.prompt, turn.images, ""
         for left in range(MAX_FOLLOW_UPS, -1, -1):
-            parts = [*self._briefing(link, turn, notes), *self._refused(), *notes, text]
-            relay = Relay(turn, self._work_dir, _steps(turn))
+            parts = [
+                *self._build_preamble(connection, turn, notes),
+                *self._explain_refusals(),
+                *notes,
+                text,
+            ]
+            relay = Relay(turn, self._work_dir, _list_step_titles(turn))
             try:
-                await link.prompt("\n\n".join(parts), images, relay)
+                await connection.prompt("\n\n".join(parts), images, relay)
             finally:
                 relay.finish()
                 self._refusals = relay.refusals
@@ -75,9 +87,12 @@ class OutsideAgent:
             text, images = prompt("outside_continue"), ()
         return reply
 
-    def _briefing(self, link: AcpConnection, turn: Turn, notes: list[str]) -> list[str]:
-        """ACP has no system prompt, so the rules travel in a message whenever they may be lost."""
-        parts, fresh = [], link.lacks_history
+    def _build_preamble(self, connection: AcpConnection, turn: Turn, notes: list[str]) -> list[str]:
+        """Return the instructions and earlier context that the agent lacks.
+
+        ACP has no system prompt, so these go in a message whenever the agent may have lost them.
+        """
+        parts, fresh = [], connection.lacks_history
         if fresh or turn.instructions != self._instructions:
             parts.append(prompt("outside", instructions=turn.instructions))
         if fresh:
@@ -87,12 +102,12 @@ class OutsideAgent:
         self._instructions = turn.instructions
         return parts
 
-    def _refused(self) -> list[str]:
-        """The answer to a permission request has no room for a reason."""
+    def _explain_refusals(self) -> list[str]:
+        """Return a note on why calls were refused, which a permission answer cannot say."""
         listed = "\n".join(f"- {refusal}" for refusal in self._refusals)
         return [prompt("outside_refused", refusals=listed)] if listed else []
 
 
-def _steps(turn: Turn) -> list[str]:
-    """The titles in the accepted plan, which the user may have edited."""
+def _list_step_titles(turn: Turn) -> list[str]:
+    """Return the step titles of the accepted plan, which the user may have edited."""
     return [step.title for step in parse_plan(turn.plan)[0].steps] if turn.plan else []

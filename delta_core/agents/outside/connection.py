@@ -1,4 +1,4 @@
-"""One running outside agent and its ACP session. Any fault ends it with a readable error."""
+"""One running outside agent and its ACP session. Any failure ends it with a readable error."""
 
 import asyncio
 import logging
@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from delta_core import __version__
 from delta_core.agents.base import Image
 from delta_core.agents.outside.client import Client
-from delta_core.agents.outside.mcp_servers import for_agent
+from delta_core.agents.outside.mcp_servers import convert_for_agent
 from delta_core.agents.outside.process import AgentProcess
 from delta_core.agents.outside.relay import Relay
 from delta_core.base.secrets import redact
@@ -36,14 +36,19 @@ _MODES_THAT_DO_NOT_ASK = (
     "acceptEdits", "auto", "bypassPermissions", "dontAsk", "autoEdit", "yolo", "accept-edits",
     "auto-approve",
 )  # fmt: skip
-_AGAIN = "Try again: Delta starts it afresh, and any change so far stays pending."
+_RETRY_ADVICE = "Try again: Delta starts it afresh, and any change so far stays pending."
 T = TypeVar("T")
 
-# The SDK logs tracebacks for faults that reach the user as errors anyway.
+# The SDK logs tracebacks for failures that Delta already reports to the user.
 logging.getLogger("acp").addHandler(logging.NullHandler())
 
 
 class AcpConnection:
+    """Sends prompts to an agent's process, and ends the process if it fails or falls silent.
+
+    `limit` is the user's timeout in seconds. None means that the default limits apply.
+    """
+
     def __init__(self, name: str, process: AgentProcess, limit: float | None) -> None:
         self._name = name
         self._process = process
@@ -52,7 +57,7 @@ class AcpConnection:
         self._agent = acp.connect_to_agent(
             cast(acp.Client, self._client), process.stdin, process.stdout
         )
-        self._logins: list[str] = []
+        self._login_methods: list[str] = []
         self._takes_images = False
         self._answered_last = False
         self._closed = False
@@ -66,14 +71,15 @@ class AcpConnection:
         mcp: Mapping[str, McpServer],
         emit: Emit,
     ) -> Self:
-        limit = _chosen_limit()
-        link = cls(name, await AgentProcess.start(name, command, work_dir), limit)
+        """Start the agent's process and open a session in `work_dir`."""
+        limit = _read_timeout()
+        connection = cls(name, await AgentProcess.start(name, command, work_dir), limit)
         try:
-            await link._call(link._greet(work_dir, mcp, emit))
+            await connection._request(connection._start_session(work_dir, mcp, emit))
         except BaseException:
-            await link.close()
+            await connection.close()
             raise
-        return link
+        return connection
 
     @property
     def alive(self) -> bool:
@@ -81,10 +87,11 @@ class AcpConnection:
 
     @property
     def lacks_history(self) -> bool:
-        """It is new, has compacted, or may have dropped a prompt that was cancelled."""
+        """Whether the agent may lack earlier messages: it is new, compacted or cancelled."""
         return not self._answered_last or self._client.compacted
 
     async def prompt(self, text: str, images: Sequence[Image], relay: Relay) -> None:
+        """Send one prompt and wait for the agent to finish. Its activity goes to `relay`."""
         blocks: list[Any] = [schema.TextContentBlock(text=replace_surrogates(text))]
         if self._takes_images:
             blocks += [
@@ -96,7 +103,7 @@ class AcpConnection:
         self._client.begin(relay)
         self._answered_last = False
         try:
-            response = await self._call(self._agent.prompt(self._client.session_id, blocks))
+            response = await self._request(self._agent.prompt(self._client.session_id, blocks))
         finally:
             self._client.stop()
             self._client.relay = None
@@ -115,66 +122,86 @@ class AcpConnection:
             finally:
                 await self._process.end()
 
-    async def _greet(self, work_dir: Path, mcp: Mapping[str, McpServer], emit: Emit) -> None:
-        hello = await self._agent.initialize(
+    async def _start_session(
+        self, work_dir: Path, mcp: Mapping[str, McpServer], emit: Emit
+    ) -> None:
+        """Agree on the protocol, open a session, and leave a mode that would not ask permission."""
+        response = await self._agent.initialize(
             acp.PROTOCOL_VERSION,
             client_info=schema.Implementation(name="delta", title="Delta", version=__version__),
         )
-        if hello.protocol_version != acp.PROTOCOL_VERSION:
-            cause = f"speaks ACP {hello.protocol_version}, and Delta speaks {acp.PROTOCOL_VERSION}"
+        if response.protocol_version != acp.PROTOCOL_VERSION:
+            cause = (
+                f"speaks ACP {response.protocol_version}, and Delta speaks {acp.PROTOCOL_VERSION}"
+            )
             raise DeltaError(f"The agent {self._name} {cause}.", "Use another release of it.")
-        self._logins = [method.description or method.name for method in hello.auth_methods or []]
-        can = hello.agent_capabilities or schema.AgentCapabilities()
-        self._takes_images = bool(can.prompt_capabilities and can.prompt_capabilities.image)
-        servers, unsupported = for_agent(mcp, can.mcp_capabilities)
+        self._login_methods = [
+            method.description or method.name for method in response.auth_methods or []
+        ]
+        capabilities = response.agent_capabilities or schema.AgentCapabilities()
+        self._takes_images = bool(
+            capabilities.prompt_capabilities and capabilities.prompt_capabilities.image
+        )
+        servers, unsupported = convert_for_agent(mcp, capabilities.mcp_capabilities)
         for what in unsupported:
             emit(Notice(text=f"The agent {self._name} can't use {what}.", level="warning"))
         session = await self._agent.new_session(str(work_dir), mcp_servers=servers)
         self._client.session_id, modes = session.session_id, session.modes
-        unasking = modes and modes.current_mode_id in _MODES_THAT_DO_NOT_ASK
-        if modes and unasking and any(mode.id == "default" for mode in modes.available_modes):
+        skips_asking = modes and modes.current_mode_id in _MODES_THAT_DO_NOT_ASK
+        if modes and skips_asking and any(mode.id == "default" for mode in modes.available_modes):
             await self._agent.set_session_mode(session.session_id, "default")
 
-    async def _call(self, request: Coroutine[Any, Any, T]) -> T | None:
-        """The agent's answer, or None if Delta called the turn off."""
+    async def _request(self, request: Coroutine[Any, Any, T]) -> T | None:
+        """Return the agent's answer to `request`, or None if Delta stopped the turn first."""
         task = asyncio.create_task(request)
         try:
-            return task.result() if await self._answered(task) else None
+            return task.result() if await self._wait_for_answer(task) else None
         except acp.RequestError as error:
-            raise await self._refusal(error) from error
+            raise await self._explain_request_error(error) from error
         except ValidationError as error:
-            raise await self._fault("sent a reply that isn't valid ACP", _AGAIN) from error
+            raise await self._close_with_error(
+                "sent a reply that isn't valid ACP", _RETRY_ADVICE
+            ) from error
         except OSError as error:
             await self.close()
             code = self._process.exit_code or 0
             how = f"signal {-code}" if code < 0 else f"exit code {code}"
-            raise await self._fault(f"ended unexpectedly ({how})", _AGAIN) from error
+            raise await self._close_with_error(
+                f"ended unexpectedly ({how})", _RETRY_ADVICE
+            ) from error
         finally:
-            await self._call_off(task)
+            await self._cancel_request(task)
 
-    async def _answered(self, task: asyncio.Task[Any]) -> bool:
+    async def _wait_for_answer(self, task: asyncio.Task[Any]) -> bool:
+        """Return True once the agent answers, or False if Delta stops the turn first."""
         client = self._client
-        client.heard = time.monotonic()
+        client.last_activity = time.monotonic()
         while not (await asyncio.wait([task], timeout=TICK))[0]:
-            if self._process.exit_code is not None:  # a child of its may hold the pipe open
+            if self._process.exit_code is not None:  # Its children may hold the pipe open.
                 raise ConnectionError
             if client.failure or (client.relay and client.relay.host.halted):
                 return False
-            if not client.requests and time.monotonic() - client.heard > self._patience():
-                raise await self._fault(
-                    f"has said nothing for {self._patience():g} seconds, so Delta stopped it",
-                    f"{_AGAIN} {TIMEOUT_VARIABLE} sets the limit, in seconds.",
+            if (
+                not client.requests
+                and time.monotonic() - client.last_activity > self._silence_limit()
+            ):
+                raise await self._close_with_error(
+                    f"has said nothing for {self._silence_limit():g} seconds, so Delta stopped it",
+                    f"{_RETRY_ADVICE} {TIMEOUT_VARIABLE} sets the limit, in seconds.",
                 )
         return True
 
-    def _patience(self) -> float:
+    def _silence_limit(self) -> float:
         if self._client.relay is None:
             return self._limit or START_LIMIT
         limit = self._limit or SILENCE_LIMIT
         return max(limit, TOOL_LIMIT) if self._client.relay.running_a_tool else limit
 
-    async def _call_off(self, task: asyncio.Task[Any]) -> None:
-        """An agent that works on after its turn would go unwatched, so it stops or is ended."""
+    async def _cancel_request(self, task: asyncio.Task[Any]) -> None:
+        """Cancel an unfinished request, and end the agent if it does not stop in time.
+
+        An agent that went on working after its turn would change files unwatched.
+        """
         try:
             if not task.done() and self._client.relay and self.alive:
                 with suppress(OSError, TimeoutError):
@@ -187,26 +214,30 @@ class AcpConnection:
             if task.cancel():
                 await self.close()
 
-    async def _refusal(self, error: acp.RequestError) -> DeltaError:
+    async def _explain_request_error(self, error: acp.RequestError) -> DeltaError:
         details = (
             error.data.get("details", error.data) if isinstance(error.data, dict) else error.data
         )
         message = redact(f"{error} {details or ''}".strip(), self._process.secrets)
-        said = truncate_middle(message, 1000)
+        detail = truncate_middle(message, 1000)
         if error.code != _AUTH_REQUIRED:
-            return await self._fault(f"reported an error: {said.rstrip('.')}", _AGAIN)
-        offers = f" It offers: {'; '.join(self._logins)}." if self._logins else ""
+            return await self._close_with_error(
+                f"reported an error: {detail.rstrip('.')}", _RETRY_ADVICE
+            )
+        offers = f" It offers: {'; '.join(self._login_methods)}." if self._login_methods else ""
         remedy = f"Log in with its own program, then try again.{offers}"
-        return await self._fault(f"wants a login: {said.rstrip('.')}", remedy)
+        return await self._close_with_error(f"wants a login: {detail.rstrip('.')}", remedy)
 
-    async def _fault(self, what: str, remedy: str) -> DeltaError:
+    async def _close_with_error(self, what: str, remedy: str) -> DeltaError:
+        """End the agent, and return an error that includes the end of its stderr."""
         await self.close()
         stderr = self._process.stderr_tail.text()
         tail = f"\nThe end of its stderr:\n{stderr}" if stderr else ""
         return DeltaError(f"The agent {self._name} {what}.", remedy + tail)
 
 
-def _chosen_limit() -> float | None:
+def _read_timeout() -> float | None:
+    """Return the user's timeout in seconds, or None if the variable is not set."""
     text = os.environ.get(TIMEOUT_VARIABLE, "")
     with suppress(ValueError):
         if not text or float(text) > 0:

@@ -8,20 +8,22 @@ from acp import schema
 from delta_core.settings import McpServer
 from delta_core.tools.mcp.variables import expand_variables
 
-Described = schema.HttpMcpServer | schema.SseMcpServer | schema.AcpMcpServer | schema.McpServerStdio
+AnyMcpServer = (
+    schema.HttpMcpServer | schema.SseMcpServer | schema.AcpMcpServer | schema.McpServerStdio
+)
 
 
-def for_agent(
-    servers: Mapping[str, McpServer], can: schema.McpCapabilities | None
-) -> tuple[list[Described], list[str]]:
-    """The servers that an agent can use, and why it can't use the others."""
-    usable: list[Described] = []
-    others = []
+def convert_for_agent(
+    servers: Mapping[str, McpServer], capabilities: schema.McpCapabilities | None
+) -> tuple[list[AnyMcpServer], list[str]]:
+    """Return the servers that the agent can use, in ACP's form, and why it can't use the rest."""
+    usable: list[AnyMcpServer] = []
+    unsupported = []
     for name, written in servers.items():
         try:
             server, _ = expand_variables(written)
         except LookupError as error:
-            others.append(f"the MCP server {name}: {error}")
+            unsupported.append(f"the MCP server {name}: {error}")
             continue
         headers = [schema.HttpHeader(name=k, value=v) for k, v in server.headers.items()]
         if server.command:
@@ -30,10 +32,10 @@ def for_agent(
             usable.append(
                 schema.McpServerStdio(name=name, command=command, args=server.args, env=env)
             )
-        elif server.url and server.type == "sse" and can and can.sse:
+        elif server.url and server.type == "sse" and capabilities and capabilities.sse:
             usable.append(schema.SseMcpServer(name=name, url=server.url, headers=headers))
-        elif server.url and server.type != "sse" and can and can.http:
+        elif server.url and server.type != "sse" and capabilities and capabilities.http:
             usable.append(schema.HttpMcpServer(name=name, url=server.url, headers=headers))
         else:
-            others.append(f"the transport of the MCP server {name}")
-    return usable, others
+            unsupported.append(f"the transport of the MCP server {name}")
+    return usable, unsupported

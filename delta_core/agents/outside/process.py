@@ -19,11 +19,13 @@ _SECRET_WORDS = ("KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL")
 
 
 class AgentProcess:
+    """An outside agent's process and its descendants. A watchdog ends them if Delta dies."""
+
     def __init__(
         self,
         process: asyncio.subprocess.Process,
         environment: dict[str, str],
-        kin: process_tree.ProcessTree,
+        tree: process_tree.ProcessTree,
     ) -> None:
         assert process.stdin and process.stdout and process.stderr
         self.stdin, self.stdout = process.stdin, process.stdout
@@ -34,14 +36,15 @@ class AgentProcess:
             for name, value in environment.items()
             if any(word in name.upper() for word in _SECRET_WORDS)
         }
-        self._kin = kin
-        self._watchdog = watch(kin)
+        self._tree = tree
+        self._watchdog = watch(tree)
         self.stderr_tail = StderrTail(self.secrets)
-        self._reading = asyncio.create_task(self._read(process.stderr))
+        self._reading = asyncio.create_task(self._read_stderr(process.stderr))
 
     @classmethod
     async def start(cls, name: str, command: AgentCommand, work_dir: Path) -> Self:
-        mark, born = f"DELTA_PROCESS_{os.urandom(6).hex()}", process_tree.clock()
+        """Start the agent in `work_dir`. For a missing preset, say how to install it."""
+        mark, started_at = f"DELTA_PROCESS_{os.urandom(6).hex()}", process_tree.clock()
         # The user's whole environment, because the agent needs its own login.
         environment = {**os.environ, **command.env, "PWD": str(work_dir), mark: "1"}
         program = os.path.expanduser(command.command)
@@ -59,30 +62,31 @@ class AgentProcess:
                 f"Cannot start the agent {name}: `{program}` {problem}.",
                 f"Install it with `{installer}`." if installer else "Check its command line.",
             ) from error
-        return cls(process, environment, process_tree.ProcessTree(process.pid, mark, born))
+        return cls(process, environment, process_tree.ProcessTree(process.pid, mark, started_at))
 
     @property
     def exit_code(self) -> int | None:
+        """The exit code, negative for a signal. None means that the process is still running."""
         return self._process.returncode
 
     async def end(self) -> None:
-        """Asks it to go by closing its input, then ends it and all that it started."""
+        """Close the agent's input so that it can exit, then end it and everything it started."""
         await run_uninterrupted(self._end())
 
     async def _end(self) -> None:
         self.stdin.close()
-        await self._exit()
-        await asyncio.to_thread(process_tree.end_all, self._kin.members)
-        await self._exit()
+        await self._wait_for_exit()
+        await asyncio.to_thread(process_tree.end_all, self._tree.members)
+        await self._wait_for_exit()
         await asyncio.wait([self._reading], timeout=EXIT_GRACE)
         self._reading.cancel()
         self._watchdog.kill()
         await asyncio.to_thread(self._watchdog.communicate)
 
-    async def _exit(self) -> None:
+    async def _wait_for_exit(self) -> None:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._process.wait(), EXIT_GRACE)
 
-    async def _read(self, stream: asyncio.StreamReader) -> None:
+    async def _read_stderr(self, stream: asyncio.StreamReader) -> None:
         while chunk := await stream.read(KEPT_BYTES):
             self.stderr_tail.append(chunk)

@@ -31,6 +31,8 @@ Ending = Literal["done", "failed", "refused", "interrupted"]
 
 @dataclass
 class _Call:
+    """What Delta knows of one tool call. `admitted` is the action that the host allowed, if any."""
+
     report: CallReport = field(default_factory=CallReport)
     # An agent's own ids may repeat from one turn to the next.
     id: str = field(default_factory=lambda: f"call_{token_hex(6)}")
@@ -41,12 +43,19 @@ class _Call:
 
 
 class Relay:
+    """Connects one prompt of an outside agent to the host.
+
+    It emits the agent's text and tool calls as events, and has the host decide each permission
+    request. Afterwards it holds the agent's `reply` and the `refusals` to explain in the next
+    prompt.
+    """
+
     def __init__(self, turn: Turn, work_dir: Path, steps: Sequence[str]) -> None:
         self.host = turn.host
         self.reply = ""
         self.refusals: list[str] = []
         self.stopped_at_refusal = False
-        """Some agents end their turn at a refusal, without a word."""
+        """Whether the agent has said nothing since a refusal. Some agents just stop there."""
         self._stage = turn.stage
         self._work_dir = work_dir
         self._steps = [step.casefold() for step in steps]
@@ -54,67 +63,74 @@ class Relay:
         self._calls: dict[str, _Call] = {}
         self._pieces: list[str] = []
         self._thinking = False
-        self._one_question = asyncio.Lock()
+        self._permission_lock = asyncio.Lock()
 
     @property
     def running_a_tool(self) -> bool:
         return any(call.started and not call.ending for call in self._calls.values())
 
     def update(self, update: object) -> None:
+        """Turn one ACP session update into events. Other kinds of update are ignored."""
         match update:
             case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
-                self._stream(text, thought=False)
+                self._stream_text(text, thought=False)
             case schema.AgentThoughtChunk(content=schema.TextContentBlock(text=text)):
-                self._stream(text, thought=True)
+                self._stream_text(text, thought=True)
             case schema.ToolCallStart() | schema.ToolCallProgress():
-                self._follow(update)
+                self._track_call(update)
             case schema.AgentPlanUpdate():
-                self._tick([(entry.content, entry.status) for entry in update.entries])
+                self._update_plan_progress(
+                    [(entry.content, entry.status) for entry in update.entries]
+                )
             case schema.UsageUpdate() if update.size > 0:
                 self.host.emit(ContextUsed(tokens=update.used, window=update.size))
 
     async def permit(
         self, request: schema.ToolCallUpdate, options: Sequence[schema.PermissionOption]
     ) -> str | None:
-        """The id of the option to pick, or None to cancel."""
-        call = self._merged(request, again=True)
+        """Ask the host about a call, and return the id of the option to pick, or None to cancel.
+
+        Delta never picks "allow always", because the agent would then stop asking.
+        """
+        call = self._merge_update(request, may_restart=True)
         call.asked = True
         offered = {option.kind: option.option_id for option in reversed(options)}
-        async with self._one_question:
+        async with self._permission_lock:
             if self.host.halted:
                 return None
             action = call.report.action(self._work_dir, asking=True)
-            self._start(call, action)
+            self._start_call(call, action)
             if "allow_once" in offered:
                 refusal = await self.host.admit(call.id, action)
             else:
                 refusal = "It could only be allowed for good, and Delta checks every call."
         if refusal is None:
-            call.admitted, call.started = action, time.monotonic()  # the wait is not its time
+            call.admitted, call.started = action, time.monotonic()  # Leave out the wait.
             return offered["allow_once"]
         self.refusals.append(f"{action.command or action.title}: {refusal}")
         self.stopped_at_refusal = True
-        self._end(call, "refused", Outcome(refusal))
+        self._end_call(call, "refused", Outcome(refusal))
         return offered.get("reject_once")
 
     def finish(self) -> None:
-        self._flush()
+        """Emit any remaining text, and mark the calls that are still open as interrupted."""
+        self._finish_message()
         for call in self._calls.values():
             if call.started and not call.ending:
                 if call.admitted or (call.report.status == "in_progress" and not call.asked):
-                    self._record(call)
-                self._end(call, "interrupted", call.report.outcome())
+                    self._record_step(call)
+                self._end_call(call, "interrupted", call.report.outcome())
 
-    def _stream(self, text: str, *, thought: bool) -> None:
+    def _stream_text(self, text: str, *, thought: bool) -> None:
         if thought != self._thinking:
-            self._flush()
+            self._finish_message()
         self._thinking = thought
         if text.strip() and not thought:
             self.stopped_at_refusal = False
         self._pieces.append(replace_surrogates(text))
         self.host.emit(TextDelta(text=self._pieces[-1], thought=thought))
 
-    def _flush(self) -> None:
+    def _finish_message(self) -> None:
         if not self._pieces:
             return
         text = shown = "".join(self._pieces)
@@ -127,44 +143,45 @@ class Relay:
                 self.reply = text.strip()
         self.host.emit(AgentMessage(text=shown, thought=self._thinking))
 
-    def _merged(self, update: CallUpdate, *, again: bool) -> _Call:
+    def _merge_update(self, update: CallUpdate, *, may_restart: bool) -> _Call:
+        """Add an update to its call. With `may_restart`, an ended call's id starts a new one."""
         call = self._calls.get(update.tool_call_id)
-        if call is None or (again and call.ending):
-            self._flush()
+        if call is None or (may_restart and call.ending):
+            self._finish_message()
             call = self._calls[update.tool_call_id] = _Call()
         call.report.merge(update)
         return call
 
-    def _follow(self, update: schema.ToolCallStart | schema.ToolCallProgress) -> None:
-        call = self._merged(update, again=isinstance(update, schema.ToolCallStart))
+    def _track_call(self, update: schema.ToolCallStart | schema.ToolCallProgress) -> None:
+        call = self._merge_update(update, may_restart=isinstance(update, schema.ToolCallStart))
         status = call.report.status
         if call.ending == "refused" and status == "completed":
             call.ending, call.admitted = "done", None
-            self._record(call)  # it ran in spite of the refusal
-        if call.ending or (status == "pending" and not call.report.described):
+            self._record_step(call)  # The agent ran the call in spite of the refusal.
+        if call.ending or (status == "pending" and not call.report.has_arguments):
             return
-        self._start(call, call.report.action(self._work_dir, asking=False))
+        self._start_call(call, call.report.action(self._work_dir, asking=False))
         if status == "failed" and call.asked and not call.admitted:
-            self._end(call, "interrupted", call.report.outcome())  # it never got its answer
+            self._end_call(call, "interrupted", call.report.outcome())  # Never answered.
         elif status in ("completed", "failed"):
-            outcome = self._record(call)
-            self._end(call, "failed" if outcome.failed else "done", outcome)
-            self._tick(call.report.todos)
+            outcome = self._record_step(call)
+            self._end_call(call, "failed" if outcome.failed else "done", outcome)
+            self._update_plan_progress(call.report.todos)
 
-    def _start(self, call: _Call, action: Action) -> None:
+    def _start_call(self, call: _Call, action: Action) -> None:
         if call.started is None:
-            self._flush()
+            self._finish_message()
             call.started = time.monotonic()
             self.host.emit(ToolStarted(call_id=call.id, action=action))
 
-    def _record(self, call: _Call) -> Outcome:
+    def _record_step(self, call: _Call) -> Outcome:
         # The last update often retitles a call, so what was admitted is the better record.
         action = call.admitted or call.report.action(self._work_dir, asking=False)
         outcome = call.report.outcome()
         self.host.observed(action, outcome, asked=call.admitted is not None)
         return outcome
 
-    def _end(self, call: _Call, ending: Ending, outcome: Outcome) -> None:
+    def _end_call(self, call: _Call, ending: Ending, outcome: Outcome) -> None:
         call.ending = ending
         self.host.emit(
             ToolFinished(
@@ -176,8 +193,8 @@ class Relay:
             )
         )
 
-    def _tick(self, todos: Sequence[tuple[str, str]]) -> None:
-        """The agent's list is its own, so entries are matched by title, or else by position."""
+    def _update_plan_progress(self, todos: Sequence[tuple[str, str]]) -> None:
+        """Match the agent's own to-do list to the plan's steps, by title or else by position."""
         for position, (title, status) in enumerate(todos if self._stage == "execute" else (), 1):
             if (title := title.strip().casefold()) in self._steps:
                 step = self._steps.index(title) + 1

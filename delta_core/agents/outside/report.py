@@ -27,7 +27,11 @@ _OUTPUT_KEYS = ("output", "aggregated_output", "formatted_output", "stdout", "st
 
 @dataclass
 class CallReport:
-    """Updates carry only what changed, and a permission request often carries less still."""
+    """Everything that an agent has said about one tool call so far.
+
+    Each update carries only what changed, and a permission request often carries even less, so
+    Delta merges them before it judges the call.
+    """
 
     title: str = ""
     name: str = ""
@@ -40,13 +44,14 @@ class CallReport:
     raw_output: Any = None
 
     def merge(self, update: CallUpdate) -> None:
+        """Take the fields that `update` sets, and keep the others."""
         self.title = update.title or self.title
         self.name = update.name or self.name
         self.status = update.status or self.status
         self.raw_output = update.raw_output or self.raw_output
         if update.kind and update.kind != "other":
             self.kind = update.kind
-        self.arguments |= _as_arguments(update.raw_input)
+        self.arguments |= _parse_arguments(update.raw_input)
         self.locations = [place.path for place in update.locations or []] or self.locations
         content = update.content or []
         diffs = [item for item in content if isinstance(item, schema.FileEditToolCallContent)]
@@ -56,24 +61,35 @@ class CallReport:
         self.text = "\n".join(texts) or self.text
 
     @property
-    def described(self) -> bool:
-        """Agents announce a call while their model is still writing its arguments."""
+    def has_arguments(self) -> bool:
+        """Whether the arguments have arrived. Agents announce a call before they have them."""
         if self.kind == "execute":
-            return bool(self._command())
+            return bool(self._find_command())
         return bool(self.arguments or self.locations or self.diffs)
 
     def action(self, work_dir: Path, *, asking: bool) -> Action:
-        folder = _absolute(next(iter(self._values(_FOLDER_KEYS)), "."), work_dir)
-        named = [*self.locations, *(diff.path for diff in self.diffs), *self._values(_PATH_KEYS)]
-        paths = list(dict.fromkeys(_absolute(path, work_dir) for path in named))
-        kind = self._kind(asking=asking, placed=bool(paths))
+        """Describe the call as an `Action` for the permission rules.
+
+        `asking` says that the agent requested permission. An unrecognised call then counts as
+        running a program, so that it is not taken to be harmless.
+        """
+        folder = _make_absolute(next(iter(self._find_strings(_FOLDER_KEYS)), "."), work_dir)
+        named = [
+            *self.locations,
+            *(diff.path for diff in self.diffs),
+            *self._find_strings(_PATH_KEYS),
+        ]
+        paths = list(dict.fromkeys(_make_absolute(path, work_dir) for path in named))
+        kind = self._classify(asking=asking, has_paths=bool(paths))
         title = replace_surrogates(self.title or self.name or self.kind)
-        action = Action(tool=self._mcp_name() or self.name or self.kind, kind=kind, title=title)
+        action = Action(
+            tool=self._find_mcp_name() or self.name or self.kind, kind=kind, title=title
+        )
         if kind == "execute":
             # With no command in the input, the title is the only sign of a push or a banned flag.
-            titled = self.kind == "execute" and self.title and not self._mcp_name()
+            titled = self.kind == "execute" and self.title and not self._find_mcp_name()
             fallback = title.strip("`") if titled else None
-            action.command, action.cwd = self._command() or fallback, folder
+            action.command, action.cwd = self._find_command() or fallback, folder
             if not action.command and self.arguments:
                 action.stdin = replace_surrogates(json.dumps(self.arguments, ensure_ascii=False))
         elif kind != "other":
@@ -82,18 +98,19 @@ class CallReport:
                 action.title = f"{title} {replace_surrogates(os.path.relpath(paths[0], work_dir))}"
         if self.diffs:
             diff = self.diffs[0]
-            path = _absolute(diff.path, work_dir)
+            path = _make_absolute(diff.path, work_dir)
             action.edit = Edit(path=path, old=diff.old_text, new=diff.new_text)
         return action
 
     @property
     def todos(self) -> list[tuple[str, str]]:
-        """Titles and states, from an agent that shows its to-do list only as a tool's input."""
+        """The title and status of each to-do item, for agents that list them in a tool's input."""
         items = self.arguments.get("todos")
         items = [i for i in items if isinstance(i, dict)] if isinstance(items, list) else []
         return [(str(item.get("content")), str(item.get("status"))) for item in items]
 
     def outcome(self) -> Outcome:
+        """Return the call's output and exit code, from whichever keys this agent uses for them."""
         raw = self.raw_output if isinstance(self.raw_output, dict) else {"output": self.raw_output}
         if isinstance(raw.get("metadata"), dict):
             raw = raw["metadata"] | raw
@@ -103,26 +120,28 @@ class CallReport:
         failed = self.status != "completed" or bool(code)
         return Outcome(replace_surrogates(text), failed=failed, exit_code=code)
 
-    def _kind(self, *, asking: bool, placed: bool) -> ToolKind:
+    def _classify(self, *, asking: bool, has_paths: bool) -> ToolKind:
         # An editing tool's "command" is one word, such as "create". More than that is a shell line.
-        if len((self._command() or "").split()) > 1 and (self.kind == "execute" or not self.diffs):
+        if len((self._find_command() or "").split()) > 1 and (
+            self.kind == "execute" or not self.diffs
+        ):
             return "execute"
         if self.diffs or self.kind in ("edit", "delete", "move"):
             return "edit"
-        if self.kind in ("execute", "fetch") or self._command():
+        if self.kind in ("execute", "fetch") or self._find_command():
             return "execute"
         if self.kind == "search":
             return "search"
-        if self.kind == "read" and (placed or not asking):
+        if self.kind == "read" and (has_paths or not asking):
             return "read"
         # What the agent itself thinks worth asking about is never taken to be harmless.
         return "execute" if asking else "other"
 
-    def _mcp_name(self) -> str:
+    def _find_mcp_name(self) -> str:
         return next((name for name in (self.name, self.title) if name.startswith("mcp__")), "")
 
-    def _command(self) -> str | None:
-        if self._mcp_name():
+    def _find_command(self) -> str | None:
+        if self._find_mcp_name():
             return None
         command = next(filter(None, map(self.arguments.get, _COMMAND_KEYS)), None)
         rest = self.arguments.get("args")
@@ -133,11 +152,11 @@ class CallReport:
             return replace_surrogates(" ".join([command, *map(shlex.quote, rest)]))
         return None
 
-    def _values(self, keys: tuple[str, ...]) -> list[str]:
+    def _find_strings(self, keys: tuple[str, ...]) -> list[str]:
         return [value for key in keys if isinstance(value := self.arguments.get(key), str) if value]
 
 
-def _as_arguments(raw: Any) -> dict[str, Any]:
+def _parse_arguments(raw: Any) -> dict[str, Any]:
     if isinstance(raw, str) and raw.lstrip().startswith("{"):
         try:
             return dict(json.loads(raw))
@@ -148,6 +167,6 @@ def _as_arguments(raw: Any) -> dict[str, Any]:
     return {"command": raw} if raw and isinstance(raw, str | list) else {}
 
 
-def _absolute(path: str, work_dir: Path) -> str:
+def _make_absolute(path: str, work_dir: Path) -> str:
     # Not normalised: only the permission policy can resolve `..` after a symlink.
     return str(work_dir / os.path.expanduser(path))

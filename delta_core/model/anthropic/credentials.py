@@ -10,6 +10,8 @@ _IDENTITY = ("ANTHROPIC_IDENTITY_TOKEN", "ANTHROPIC_IDENTITY_TOKEN_FILE")
 
 
 class MissingCredentials(UsageError):
+    """No API key, token or profile is set up."""
+
     def __init__(self) -> None:
         super().__init__(
             "No API credentials were found.",
@@ -23,20 +25,25 @@ def has_credentials() -> bool:
 
 
 def credential_source() -> str | None:
-    """The name of the source that the SDK will use, never its value."""
+    """Name the source of credentials that the SDK will use, or return None if there is none.
+
+    The name is safe to show, because it never includes the credential itself.
+    """
     for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_PROFILE"):
-        if _given(name):
+        if _read_variable(name):
             return name
-    if all(map(_given, _FEDERATION)) and any(map(_given, _IDENTITY)):
+    if all(map(_read_variable, _FEDERATION)) and any(map(_read_variable, _IDENTITY)):
         return "workload identity"
-    folder = Path(_given("ANTHROPIC_CONFIG_DIR") or os.path.expanduser("~/.config/anthropic"))
+    folder = Path(
+        _read_variable("ANTHROPIC_CONFIG_DIR") or os.path.expanduser("~/.config/anthropic")
+    )
     if any(os.path.isfile(folder / name) for name in ("active_config", "configs/default.json")):
         return f"the profile in {folder}"
-    headers = _given("ANTHROPIC_CUSTOM_HEADERS").lower().splitlines()
+    headers = _read_variable("ANTHROPIC_CUSTOM_HEADERS").lower().splitlines()
     if any(line.split(":")[0].strip() in ("authorization", "x-api-key") for line in headers):
         return "ANTHROPIC_CUSTOM_HEADERS"
     return None
 
 
-def _given(name: str) -> str:
+def _read_variable(name: str) -> str:
     return os.environ.get(name, "").strip()

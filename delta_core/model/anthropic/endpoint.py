@@ -19,8 +19,8 @@ from delta_core.base.secrets import redact
 from delta_core.errors import UsageError
 from delta_core.model.anthropic import errors, request_body
 from delta_core.model.anthropic.errors import BadCredentials, Transient
-from delta_core.model.anthropic.feature_fallback import Dialect
-from delta_core.model.anthropic.stream_reader import Assembly
+from delta_core.model.anthropic.feature_fallback import EndpointLimits
+from delta_core.model.anthropic.stream_reader import StreamReader
 from delta_core.model.base import ModelError, ModelRequest, Reply
 
 OFFICIAL = "https://api.anthropic.com"
@@ -34,13 +34,15 @@ logging.getLogger("anthropic").addHandler(logging.NullHandler())
 
 
 class Endpoint:
+    """An SDK client that makes single attempts, and raises Delta's errors in place of the SDK's."""
+
     def __init__(self, stall_seconds: float) -> None:
-        """Call it in a thread: it reads certificates and profiles."""
+        """Create the client. Call this in a thread, because it reads certificates and profiles."""
         self._stall_seconds = stall_seconds
         try:
             self._client = anthropic.AsyncAnthropic(
-                base_url=_base_url(),
-                http_client=anthropic.DefaultAsyncHttpxClient(verify=_certificates()),
+                base_url=_read_base_url(),
+                http_client=anthropic.DefaultAsyncHttpxClient(verify=_load_certificates()),
                 max_retries=0,
                 timeout=anthropic.Timeout(stall_seconds, connect=CONNECT_SECONDS),
             )
@@ -62,19 +64,21 @@ class Endpoint:
 
     @property
     def renews_tokens(self) -> bool:
+        """Whether the SDK fetches its own tokens, so that a refused one is worth a retry."""
         return self._client.credentials is not None
 
-    def body_of(self, request: ModelRequest, dialect: Dialect) -> dict[str, Any]:
-        return request_body.body_of(request, dialect, enforces_schemas=self.address == OFFICIAL)
+    def build_body(self, request: ModelRequest, limits: EndpointLimits) -> dict[str, Any]:
+        return request_body.build_body(request, limits, enforces_schemas=self.address == OFFICIAL)
 
     async def send(self, request: ModelRequest, body: dict[str, Any]) -> Reply:
-        assembly = Assembly(request)
-        with self._translated(request.model):
+        """Post `body` once, and read the streamed reply."""
+        reader = StreamReader(request)
+        with self._translate_errors(request.model):
             # Events stay plain dicts: the SDK's typed ones cost more than all the rest together.
             stream = await self._client.post(
                 "/v1/messages",
                 cast_to=object,
-                content=request_body.encoded(body),
+                content=request_body.encode_body(body),
                 options={"headers": {"x-delta-stage": request.stage}},
                 stream=True,
                 stream_cls=anthropic.AsyncStream[object],
@@ -84,15 +88,15 @@ class Endpoint:
                 if kind.startswith("text/html"):
                     raise errors.WebPage(self.address, stream.response.status_code)
                 if kind.startswith("application/json"):
-                    assembly.add(json.loads(await stream.response.aread()))
+                    reader.add(json.loads(await stream.response.aread()))
                 else:
-                    await self._read(stream, assembly)
-        return assembly.reply()
+                    await self._read_stream(stream, reader)
+        return reader.reply()
 
     async def check(self, model: str) -> None:
-        """Raises what a request for this model would, where possible at no cost."""
+        """Raise the error that a request for `model` would raise, at no cost where possible."""
         try:
-            with self._translated(model):
+            with self._translate_errors(model):
                 await self._client.models.retrieve(model, timeout=CONNECT_SECONDS)
         except (BadCredentials, errors.Unreachable):
             raise
@@ -100,19 +104,21 @@ class Endpoint:
             # Many gateways describe no models, so only a request can tell.
             messages = [{"role": "user", "content": "Say OK."}]
             request = ModelRequest("triage", model, "", messages, max_tokens=16)
-            await self.send(request, self.body_of(request, Dialect()))
+            await self.send(request, self.build_body(request, EndpointLimits()))
 
     async def close(self) -> None:
         await self._client.close()
 
-    async def _read(self, stream: anthropic.AsyncStream[object], assembly: Assembly) -> None:
+    async def _read_stream(
+        self, stream: anthropic.AsyncStream[object], reader: StreamReader
+    ) -> None:
         clock = asyncio.get_running_loop().time
-        patience = self._stall_seconds * _PINGING_STALLS
+        idle_limit = self._stall_seconds * _PINGING_STALLS
         events = aiter(stream)
-        async with asyncio.timeout(patience) as deadline:
+        async with asyncio.timeout(idle_limit) as deadline:
             async for event in events:
-                assembly.add(event)
-                deadline.reschedule(clock() + patience)
+                reader.add(event)
+                deadline.reschedule(clock() + idle_limit)
                 if isinstance(event, dict) and event.get("type") == "message_stop":
                     break
         # Reading to the end lets the connection be used again, but the reply is whole without it.
@@ -122,30 +128,32 @@ class Endpoint:
                     pass
 
     @contextmanager
-    def _translated(self, model: str) -> Iterator[None]:
-        """The SDK's errors hold the request and its headers, so none is kept as a cause."""
+    def _translate_errors(self, model: str) -> Iterator[None]:
+        """Raise Delta's errors in place of the SDK's, which hold the request's secret headers."""
         try:
             yield
         except anthropic.APIStatusError as error:
-            said = error.api_message or error.body or error.response.reason_phrase
-            detail = said if isinstance(said, str) else json.dumps(said)
+            message = error.api_message or error.body or error.response.reason_phrase
+            detail = message if isinstance(message, str) else json.dumps(message)
             # The key may come from a profile, where `redact` would not find it by itself.
             detail = redact(detail, {"the key": self._key})
             headers = error.response.headers
             if headers.get("content-type", "").startswith("text/html"):
-                raise errors.from_page(self.address, error.status_code, detail, headers) from None
-            raise errors.from_response(
+                raise errors.classify_page(
+                    self.address, error.status_code, detail, headers
+                ) from None
+            raise errors.classify_response(
                 error.status_code, error.type, detail, headers, model
             ) from None
         except (anthropic.APIConnectionError, httpx2.RequestError, TimeoutError) as error:
-            ours = isinstance(error, anthropic.APIConnectionError)
-            raise self._connection_fault(error.__cause__ if ours else error) from None
+            wrapped = isinstance(error, anthropic.APIConnectionError)
+            raise self._classify_connection_error(error.__cause__ if wrapped else error) from None
         except (json.JSONDecodeError, UnicodeDecodeError):
             raise Transient("The reply was garbled") from None
         except anthropic.AnthropicError as error:
             raise BadCredentials(str(error)) from None
 
-    def _connection_fault(self, cause: BaseException | None) -> ModelError:
+    def _classify_connection_error(self, cause: BaseException | None) -> ModelError:
         if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
             return errors.Unreachable(self.address, str(cause) or "no answer")
         if isinstance(cause, httpx2.TimeoutException | TimeoutError):
@@ -156,12 +164,13 @@ class Endpoint:
 
 
 @cache
-def _certificates() -> ssl.SSLContext:
-    """Reading them is most of the cost of a client, so conversations share them."""
+def _load_certificates() -> ssl.SSLContext:
+    """Load the trusted certificates once. Reading them is most of the cost of a client."""
     return httpx2.create_ssl_context()
 
 
-def _base_url() -> str | None:
+def _read_base_url() -> str | None:
+    """Return `ANTHROPIC_BASE_URL` after checking it. None leaves the choice to the SDK."""
     given = os.environ.get("ANTHROPIC_BASE_URL")
     if given is None:
         return None

@@ -40,7 +40,7 @@ _NO_MODEL = re.compile(
 
 
 class Transient(ModelError):
-    """A fault that the same request may not meet again."""
+    """An error that may be temporary, so the same request is worth sending again."""
 
     def __init__(
         self,
@@ -56,7 +56,7 @@ class Transient(ModelError):
         self._retry_after = retry_after
 
     def wait(self, retry: int) -> float:
-        """Seconds to wait before a retry, counted from 1."""
+        """Return the seconds to wait before retry number `retry`, counted from 1."""
         # The jitter keeps parallel requests from coming back together.
         backoff = FIRST_WAIT_SECONDS * 2.0 ** (retry - 1) * random.uniform(1, 1.25)
         wanted = backoff if self._retry_after is None else self._retry_after
@@ -64,11 +64,11 @@ class Transient(ModelError):
 
 
 class Rejected(ModelError):
-    """The endpoint doesn't take the request as it is."""
+    """The endpoint refused the request as invalid. `detail` is its explanation."""
 
     def __init__(self, detail: str) -> None:
         super().__init__(
-            f"The API rejected the request: {_brief(detail)}.",
+            f"The API rejected the request: {_shorten_detail(detail)}.",
             "Run `delta doctor` to check the endpoint and the models.",
         )
         self.detail = detail
@@ -79,23 +79,29 @@ class NoRoomToReply(PromptTooLong):
 
 
 class BadCredentials(ModelError):
+    """The API refused the key or token, or the SDK could not load one."""
+
     def __init__(self, detail: str) -> None:
         super().__init__(
-            f"The API key or token was not accepted: {_brief(detail)}.",
+            f"The API key or token was not accepted: {_shorten_detail(detail)}.",
             f"Check {credential_source() or 'ANTHROPIC_API_KEY'}.",
         )
 
 
 class Unreachable(Transient):
+    """No connection could be made. It gets few retries, because the address may simply be wrong."""
+
     def __init__(self, address: str, detail: str) -> None:
         super().__init__(
-            f"Cannot connect to {address} ({_brief(detail)})",
+            f"Cannot connect to {address} ({_shorten_detail(detail)})",
             "Check your network, your proxy and ANTHROPIC_BASE_URL.",
             retries=UNREACHABLE_RETRIES,
         )
 
 
 class WebPage(ModelError):
+    """The address answered with HTML, as a proxy's login page or a wrong base URL does."""
+
     def __init__(self, address: str, what: object) -> None:
         super().__init__(
             f"{address} answered with a web page ({what}), not a model's reply.",
@@ -103,35 +109,43 @@ class WebPage(ModelError):
         )
 
 
-def from_page(address: str, status: int, page: str, headers: Mapping[str, str]) -> ModelError:
-    """A proxy wrote it, so its words say nothing about the key or the model."""
+def classify_page(address: str, status: int, page: str, headers: Mapping[str, str]) -> ModelError:
+    """Choose the error for an HTML response.
+
+    Only its status is trusted: a proxy wrote the page, so its words say nothing about the key or
+    the model.
+    """
     heading = _HEADING.search(page)
-    title = _brief(html.unescape(heading[1])) if heading else "no title"
+    title = _shorten_detail(html.unescape(heading[1])) if heading else "no title"
     if status in (408, 413, 429) or status >= 500:
-        return from_response(status, None, title, headers, "this endpoint")
+        return classify_response(status, None, title, headers, "this endpoint")
     return WebPage(address, f"{status}: {title}")
 
 
-def from_response(
+def classify_response(
     status: int, kind: str | None, detail: str, headers: Mapping[str, str], model: str
 ) -> ModelError:
+    """Choose the error for a failed response, from its status, error type and message.
+
+    The message is matched too, because gateways use different statuses for the same problem.
+    """
     if status < 300:
         status = _STATUSES.get(kind or "", 500)
-    said = _brief(detail)
+    message = _shorten_detail(detail)
     if status == 402 or kind == "billing_error" or (status < 500 and _NO_CREDIT.search(detail)):
         return ModelError(
-            f"The API account is out of credit: {said}.",
+            f"The API account is out of credit: {message}.",
             "Add credit or raise its limit on your provider's billing page, then try again.",
         )
     if status in (408, 409, 429) or status >= 500:
         names = {429: "The API's rate limit was reached", 529: "The API is overloaded"}
         cause = names.get(status, "The API failed")
-        return Transient(f"{cause} ({status}: {said})", retry_after=_retry_after(headers))
+        return Transient(f"{cause} ({status}: {message})", retry_after=_parse_retry_after(headers))
     if status == 401:
         return BadCredentials(detail)
     if status == 403:
         return ModelError(
-            f"The API denied access: {said}.", f"Check that your API key may use {model}."
+            f"The API denied access: {message}.", f"Check that your API key may use {model}."
         )
     if _NO_MODEL.search(detail) or (
         status == 404 and ("model" in detail.lower() or model in detail)
@@ -139,23 +153,23 @@ def from_response(
         return UnknownModel(model)
     if status in (404, 405):
         return ModelError(
-            f"The endpoint has no such address or model ({status}: {said}).",
+            f"The endpoint has no such address or model ({status}: {message}).",
             f"Check ANTHROPIC_BASE_URL, which leaves out /v1, and the model's name, {model}.",
         )
     if status == 413 or _TOO_LONG.search(detail):
         with_reply = re.search(r"max_tokens|completion|output tokens", detail)
         return (NoRoomToReply if with_reply else PromptTooLong)(
-            f"The request is too long for {model}: {said}.",
+            f"The request is too long for {model}: {message}.",
             "Compact the conversation, or start a new one.",
         )
     return Rejected(detail)
 
 
-def _brief(detail: str) -> str:
+def _shorten_detail(detail: str) -> str:
     return " ".join(redact(replace_surrogates(detail)).split())[:_LONGEST_DETAIL].rstrip(".")
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
+def _parse_retry_after(headers: Mapping[str, str]) -> float | None:
     given = headers.get("retry-after", "")
     try:
         seconds = float(given)

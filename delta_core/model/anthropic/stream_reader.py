@@ -18,7 +18,9 @@ _USAGE = {
 _PIECES = ("text", "thinking", "signature", "partial_json")
 
 
-class Assembly:
+class StreamReader:
+    """Collects the events of one streamed reply, and passes its text to the request's listeners."""
+
     def __init__(self, request: ModelRequest) -> None:
         self.stop_reason: str | None = None
         self._listeners = {"text": request.on_text, "thinking": request.on_thought}
@@ -28,18 +30,18 @@ class Assembly:
         self._usage: dict[str, int] = {}
 
     def add(self, event: Any) -> None:
-        """Takes one event. Kinds and fields that Delta doesn't know are passed over."""
+        """Take one event. Event types and fields that Delta does not know are ignored."""
         match event:
             case {"type": "content_block_delta", "index": int(index), "delta": dict(delta)}:
-                self._extend(index, delta)
+                self._extend_block(index, delta)
             case {"type": "content_block_start", "index": int(index), "content_block": dict(block)}:
-                self._open(index, block)
+                self._start_block(index, block)
             case {"type": "message_start", "message": dict(message)}:
                 self._on_start()
-                self._count(message.get("usage"))
+                self._record_usage(message.get("usage"))
             case {"type": "message_delta", "delta": dict(delta)}:
                 self.stop_reason = delta.get("stop_reason") or self.stop_reason
-                self._count(event.get("usage"))
+                self._record_usage(event.get("usage"))
             case {"type": "message", "content": list(content)}:
                 # Some gateways answer with the whole message, though a stream was asked for.
                 self._on_start()
@@ -48,49 +50,50 @@ class Assembly:
                         {"type": "content_block_start", "index": index, "content_block": block}
                     )
                 self.stop_reason = event.get("stop_reason")
-                self._count(event.get("usage"))
+                self._record_usage(event.get("usage"))
 
     def reply(self) -> Reply:
+        """Return the finished reply. Raises `Transient` if the stream was cut short or garbled."""
         if not self.stop_reason:
             raise Transient("The reply ended early")
         if self._pieces.keys() - self._blocks.keys():
             raise Transient("Part of the reply was lost")
-        blocks = [self._finished(index) for index in sorted(self._blocks)]
+        blocks = [self._finish_block(index) for index in sorted(self._blocks)]
         # The API sends blank text blocks at times, but doesn't take them back.
         content = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
         return Reply(content, self.stop_reason, Tokens(**self._usage))
 
-    def _open(self, index: int, block: Block) -> None:
+    def _start_block(self, index: int, block: Block) -> None:
         if index in self._blocks or "type" not in block:
             raise Transient("The reply was garbled")
         self._blocks[index] = block
-        self._extend(index, block)
+        self._extend_block(index, block)
 
-    def _extend(self, index: int, delta: dict[str, Any]) -> None:
+    def _extend_block(self, index: int, delta: dict[str, Any]) -> None:
         for name in _PIECES:
             if (piece := delta.get(name)) and isinstance(piece, str):
                 self._pieces[index][name].append(piece)
                 if listener := self._listeners.get(name):
                     listener(replace_surrogates(piece))
 
-    def _count(self, usage: Any) -> None:
+    def _record_usage(self, usage: Any) -> None:
         for theirs, ours in _USAGE.items() if isinstance(usage, dict) else ():
             if isinstance(number := usage.get(theirs), int) and number > 0:
                 self._usage[ours] = number
 
-    def _finished(self, index: int) -> Block:
+    def _finish_block(self, index: int) -> Block:
         block, pieces = self._blocks[index], self._pieces[index]
-        text, thinking, signature, arguments = (_joined(pieces[name]) for name in _PIECES)
+        text, thinking, signature, arguments = (_join_pieces(pieces[name]) for name in _PIECES)
         match block["type"]:
             case "text":
                 return {"type": "text", "text": text}
             case "thinking":
                 return {"type": "thinking", "thinking": thinking, "signature": signature}
             case "tool_use":
-                return self._call(block, arguments)
+                return self._finish_tool_call(block, arguments)
         return block
 
-    def _call(self, block: Block, arguments: str) -> Block:
+    def _finish_tool_call(self, block: Block, arguments: str) -> Block:
         try:
             given = json.loads(arguments) if arguments.strip() else block.get("input") or {}
             given = json.loads(
@@ -105,6 +108,6 @@ class Assembly:
         return {"type": "tool_use", "id": call_id, "name": name, "input": given if whole else {}}
 
 
-def _joined(pieces: list[str]) -> str:
+def _join_pieces(pieces: list[str]) -> str:
     # Going through UTF-16 mends a surrogate pair that was split between two pieces.
     return "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -30,69 +30,75 @@ for _logger in ("mcp", "client"):
 
 
 class Connection:
-    """Connects on first use, and again after the server has gone."""
+    """Lists and calls one server's tools. It connects on first use, and after the server exits."""
 
     def __init__(self, name: str, server: McpServer, work_dir: Path) -> None:
         self.name = name
-        self._link = McpTransport(server, work_dir)
-        self._holder: _Holder | None = None
+        self._transport = McpTransport(server, work_dir)
+        self._client_task: _ClientTask | None = None
 
     async def list_tools(self) -> list[types.Tool]:
-        return await self._use(_all_tools, START_SECONDS)
+        return await self._run_with_client(_list_all_tools, START_SECONDS)
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> Outcome:
-        result = await self._use(lambda client: client.call_tool(tool, arguments), CALL_SECONDS)
-        text = "\n".join(map(_as_text, result.content))
+        """Call a tool and return its result as text. Raises `ToolError` if the server fails."""
+        result = await self._run_with_client(
+            lambda client: client.call_tool(tool, arguments), CALL_SECONDS
+        )
+        text = "\n".join(map(_convert_to_text, result.content))
         if not text and result.structured_content is not None:
             text = json.dumps(result.structured_content, ensure_ascii=False)
         shown = truncate_middle(text, MAX_OUTPUT_CHARACTERS) if text.strip() else "(no output)"
         return Outcome(shown, failed=bool(result.is_error))
 
     async def close(self) -> None:
-        holder, self._holder = self._holder, None
-        if holder:
-            await holder.close()
+        client_task, self._client_task = self._client_task, None
+        if client_task:
+            await client_task.close()
 
-    async def _use(self, work: Callable[[Client], Awaitable[T]], seconds: float) -> T:
-        if self._holder is None or self._holder.ended:
-            self._holder = _Holder(self._link)
+    async def _run_with_client(self, work: Callable[[Client], Awaitable[T]], seconds: float) -> T:
+        if self._client_task is None or self._client_task.ended:
+            self._client_task = _ClientTask(self._transport)
         try:
             async with asyncio.timeout(START_SECONDS):
-                client = await self._holder.client()
+                client = await self._client_task.client()
         except Exception as error:
             await self.close()
-            raise self._failure("could not start", error, START_SECONDS) from error
+            raise self._make_error("could not start", error, START_SECONDS) from error
         try:
             async with asyncio.timeout(seconds):
                 return await work(client)
         except Exception as error:
             if isinstance(error, ConnectionClosedError):
                 await self.close()
-            raise self._failure("failed", error, seconds) from error
+            raise self._make_error("failed", error, seconds) from error
 
-    def _failure(self, what: str, error: BaseException, seconds: float) -> ToolError:
+    def _make_error(self, what: str, error: BaseException, seconds: float) -> ToolError:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
-        said = str(error) or type(error).__name__
-        cause = f"no answer in {seconds:g} seconds" if isinstance(error, TimeoutError) else said
-        return ToolError(f"The MCP server {self.name} {what}: {self._link.explained(cause)}")
+        message = str(error) or type(error).__name__
+        cause = f"no answer in {seconds:g} seconds" if isinstance(error, TimeoutError) else message
+        return ToolError(
+            f"The MCP server {self.name} {what}: {self._transport.describe_failure(cause)}"
+        )
 
 
-class _Holder:
-    """Keeps a client open in a task of its own: only the task that opened one may close it."""
+class _ClientTask:
+    """Keeps a client open in its own task, because only the task that opened it may close it."""
 
-    def __init__(self, link: McpTransport) -> None:
+    def __init__(self, transport: McpTransport) -> None:
         self._scope = anyio.CancelScope()
-        self._settled = asyncio.Event()
+        self._ready = asyncio.Event()
         self._outcome: Client | Exception = ConnectionError("the connection was closed")
-        self._task = asyncio.create_task(self._hold(link))
+        self._task = asyncio.create_task(self._keep_open(transport))
 
     @property
     def ended(self) -> bool:
         return self._task.done()
 
     async def client(self) -> Client:
-        await self._settled.wait()
+        """Wait until the client is connected, or raise the error that prevented it."""
+        await self._ready.wait()
         if isinstance(self._outcome, Exception):
             raise self._outcome
         return self._outcome
@@ -102,23 +108,23 @@ class _Holder:
         self._scope.cancel()
         await asyncio.wait([self._task])
 
-    async def _hold(self, link: McpTransport) -> None:
+    async def _keep_open(self, transport: McpTransport) -> None:
         about = types.Implementation(name="delta", version=__version__)
         try:
             async with AsyncExitStack() as stack:
-                transport = await link.transport(stack)
+                opened = await transport.open(stack)
                 with self._scope:
-                    async with Client(transport, client_info=about) as client:
+                    async with Client(opened, client_info=about) as client:
                         self._outcome = client
-                        self._settled.set()
+                        self._ready.set()
                         await anyio.sleep_forever()
         except Exception as error:
             self._outcome = error
         finally:
-            self._settled.set()
+            self._ready.set()
 
 
-async def _all_tools(client: Client) -> list[types.Tool]:
+async def _list_all_tools(client: Client) -> list[types.Tool]:
     tools: list[types.Tool] = []
     cursor = None
     while client.server_capabilities.tools is not None:
@@ -131,7 +137,7 @@ async def _all_tools(client: Client) -> list[types.Tool]:
     return tools
 
 
-def _as_text(block: types.ContentBlock) -> str:
+def _convert_to_text(block: types.ContentBlock) -> str:
     match block:
         case types.TextContent():
             return block.text

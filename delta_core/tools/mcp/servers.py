@@ -26,6 +26,11 @@ _COMBINERS = ("oneOf", "anyOf", "allOf")
 
 
 class McpServers:
+    """Starts the configured MCP servers on first use, and offers their tools to the agent.
+
+    A server that cannot start costs a warning, and the request goes on without its tools.
+    """
+
     def __init__(self, servers: Mapping[str, McpServer], work_dir: Path, emit: Emit) -> None:
         self._servers = servers
         self._work_dir = work_dir
@@ -34,10 +39,10 @@ class McpServers:
         self._listing: asyncio.Task[list[Tool]] | None = None
 
     async def tools(self) -> list[Tool]:
-        """Always the same tools in the same order, because they are part of the cached prefix."""
+        """Return every server's tools, in a fixed order so that the prompt cache stays valid."""
         if not self._servers:
             return []
-        self._listing = self._listing or asyncio.create_task(self._list())
+        self._listing = self._listing or asyncio.create_task(self._connect_all())
         # An interrupted request leaves the servers starting, for the next one.
         return list(await asyncio.shield(self._listing))
 
@@ -49,17 +54,17 @@ class McpServers:
         connections, self._connections = self._connections, []
         await asyncio.gather(*(connection.close() for connection in connections))
 
-    async def _list(self) -> list[Tool]:
+    async def _connect_all(self) -> list[Tool]:
         await load("delta_core.tools.mcp.connection")
         from delta_core.tools.mcp.connection import Connection
 
         self._connections = [
             Connection(name, self._servers[name], self._work_dir) for name in sorted(self._servers)
         ]
-        listed = await asyncio.gather(*map(self._tools_of, self._connections))
+        listed = await asyncio.gather(*map(self._list_tools, self._connections))
         return list({tool.name: tool for tools in listed for tool in tools}.values())
 
-    async def _tools_of(self, connection: Connection) -> list[Tool]:
+    async def _list_tools(self, connection: Connection) -> list[Tool]:
         try:
             listed = await connection.list_tools()
         except ToolError as error:
@@ -74,7 +79,7 @@ class McpServers:
                 description=truncate_middle(
                     tool.description or tool.name, MAX_DESCRIPTION_CHARACTERS
                 ),
-                input_schema=_acceptable(tool.input_schema),
+                input_schema=_simplify_schema(tool.input_schema),
             )
             for tool in sorted(listed, key=lambda tool: tool.name)
         ]
@@ -82,6 +87,8 @@ class McpServers:
 
 @dataclass(frozen=True)
 class _McpTool:
+    """One tool of a server, as a Delta `Tool`. `own_name` is what the server calls it."""
+
     connection: Connection
     own_name: str
     description: str
@@ -89,8 +96,8 @@ class _McpTool:
 
     @property
     def name(self) -> str:
-        """The full name, or else a unique one that the API takes."""
-        plain = _plain(self._full_name)
+        """The name `mcp__SERVER__TOOL`, or a unique variant if the API would not accept that."""
+        plain = _sanitize_name(self._full_name)
         if plain == self._full_name and len(plain) <= _LONGEST_NAME:
             return plain
         digest = hashlib.sha256(self._full_name.encode(errors="replace")).hexdigest()[:8]
@@ -105,7 +112,7 @@ class _McpTool:
             return await self.connection.call(self.own_name, dict(arguments))
 
         action = Action(
-            tool=_plain(self._full_name),  # Never shortened: permission rules match this.
+            tool=_sanitize_name(self._full_name),  # Never shortened: permission rules match this.
             kind="execute",
             title=f"{self.connection.name}/{self.own_name}",
             stdin=json.dumps(dict(arguments), ensure_ascii=False),
@@ -113,12 +120,15 @@ class _McpTool:
         return Call(action, run)
 
 
-def _plain(name: str) -> str:
+def _sanitize_name(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
 
-def _acceptable(schema: dict[str, Any]) -> dict[str, Any]:
-    """The API wants a plain object at the top, and one bad tool would fail every request."""
+def _simplify_schema(schema: dict[str, Any]) -> dict[str, Any]:
+    """Move a top-level `oneOf`, `anyOf` or `allOf` into the schema's description.
+
+    The API accepts only a plain object there, and one bad tool would fail every request.
+    """
     plain = {key: value for key, value in schema.items() if key not in _COMBINERS}
     plain = {"properties": {}, **plain, "type": "object"}
     if combined := {key: schema[key] for key in _COMBINERS if key in schema}:

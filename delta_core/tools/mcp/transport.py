@@ -24,14 +24,19 @@ _CONNECT_SECONDS = 15
 
 
 class McpTransport:
+    """Opens the channel to one MCP server, and keeps its stderr for error messages."""
+
     def __init__(self, server: McpServer, work_dir: Path) -> None:
         self._server = server
         self._work_dir = work_dir
         self._secrets: dict[str, str] = {}
         self._stderr = StderrTail(self._secrets)
 
-    async def transport(self, stack: AsyncExitStack) -> Transport:
-        """What the transport needs stays open until `stack` closes."""
+    async def open(self, stack: AsyncExitStack) -> Transport:
+        """Fill in the server's variables and return the transport that its settings ask for.
+
+        What the transport needs stays open until `stack` closes.
+        """
         server, self._secrets = expand_variables(self._server)
         self._stderr = StderrTail(self._secrets)
         if server.command:
@@ -41,7 +46,7 @@ class McpTransport:
                 env=child_environment() | server.env,
                 cwd=self._work_dir,
             )
-            return stdio_client(program, errlog=stack.enter_context(self._captured_stderr()))
+            return stdio_client(program, errlog=stack.enter_context(self._capture_stderr()))
         url, headers = server.url or "", server.headers
         if server.type == "sse":
             return sse_client(url, headers, timeout=_CONNECT_SECONDS)
@@ -49,15 +54,15 @@ class McpTransport:
         http = await stack.enter_async_context(httpx2.AsyncClient(headers=headers, timeout=timeout))
         return streamable_http_client(url, http_client=http)
 
-    def explained(self, cause: str) -> str:
-        """A failure with the end of the server's stderr, and no value taken from a variable."""
+    def describe_failure(self, cause: str) -> str:
+        """Return `cause` and the end of the server's stderr, with variables' values masked."""
         cause = truncate_middle(redact(cause, self._secrets), _LONGEST_CAUSE)
         stderr = self._stderr.text()
         return f"{cause.rstrip('.')}." + (f" Its last output:\n{stderr}" if stderr else "")
 
     @contextmanager
-    def _captured_stderr(self) -> Iterator[TextIO]:
-        """A pipe that is always drained, and whose end is kept."""
+    def _capture_stderr(self) -> Iterator[TextIO]:
+        """Yield a pipe for stderr that is read constantly, so that the server never blocks."""
         loop = asyncio.get_running_loop()
         reading, writing = os.pipe()
         os.set_blocking(reading, False)

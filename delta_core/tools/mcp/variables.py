@@ -10,10 +10,13 @@ _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
 
 
 def expand_variables(server: McpServer) -> tuple[McpServer, dict[str, str]]:
-    """Also gives the variables that were used. Raises `LookupError` for one that is missing."""
+    """Return the server with `${NAME}` and `${NAME:-default}` filled in, and the variables used.
+
+    The caller needs those to mask them in errors. Raises `LookupError` for a missing variable.
+    """
     environment, used = child_environment(), {}
 
-    def value_of(match: re.Match[str]) -> str:
+    def look_up(match: re.Match[str]) -> str:
         name, default = match[1], match[2]
         if name in environment:
             used[name] = environment[name]
@@ -24,8 +27,8 @@ def expand_variables(server: McpServer) -> tuple[McpServer, dict[str, str]]:
 
     filled = {
         "command": server.command and os.path.expanduser(server.command),
-        "url": server.url and _VARIABLE.sub(value_of, server.url),
-        "env": {name: _VARIABLE.sub(value_of, text) for name, text in server.env.items()},
-        "headers": {name: _VARIABLE.sub(value_of, text) for name, text in server.headers.items()},
+        "url": server.url and _VARIABLE.sub(look_up, server.url),
+        "env": {name: _VARIABLE.sub(look_up, text) for name, text in server.env.items()},
+        "headers": {name: _VARIABLE.sub(look_up, text) for name, text in server.headers.items()},
     }
     return server.model_copy(update=filled), used

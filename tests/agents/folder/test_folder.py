@@ -64,7 +64,7 @@ def test_settings_are_read_and_what_is_unsupported_is_named_once(load, encoding)
         "line 7: `tools.retries`",
     ]
     assert folder.commands[0].input_schema["required"] == ["pattern", "directory", "text"]
-    assert folder.commands[1].invocation({}).argv == ["true", "1.10", "010"]
+    assert folder.commands[1].build_invocation({}).argv == ["true", "1.10", "010"]
 
 
 def test_imports_nest_and_the_agents_own_tools_win(load):
@@ -73,7 +73,7 @@ def test_imports_nest_and_the_agents_own_tools_win(load):
         more="imports: [last.yaml]\ntools: [{name: a, exec: imported}, {name: b, exec: second}]",
         last="tools: [{name: c, exec: third}]",
     )
-    lines = {command.name: command.invocation({}).line for command in folder.commands}
+    lines = {command.name: command.build_invocation({}).line for command in folder.commands}
     assert lines == {"a": "own", "b": "second", "c": "third"}
 
 

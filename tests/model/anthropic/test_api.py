@@ -121,7 +121,8 @@ async def test_without_credentials_warming_is_quiet_and_a_request_says_what_to_s
 
 def test_making_a_model_does_not_import_the_sdk():
     program = (
-        "import sys; from delta_core.model import api, credentials, meter, structured;"
+        "import sys; from delta_core.model import meter, structured;"
+        "from delta_core.model.anthropic import api, credentials;"
         "api.ApiModel(print); credentials.has_credentials(); print('anthropic' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"

@@ -109,13 +109,13 @@ async def test_a_stream_can_be_cancelled_and_the_model_goes_on(api, model, event
     [("7", 7, 7), ("-3", 0, 0), ("inf", 30, 30), ("nan", 1, 1.25), ("soon", 1, 1.25)],
 )
 def test_retry_after_is_obeyed_within_reason(header, least, most):
-    fault = errors.from_response(429, None, "", {"retry-after": header}, "m")
+    fault = errors.classify_response(429, None, "", {"retry-after": header}, "m")
     assert least <= fault.wait(3) <= most
 
 
 def test_retry_after_may_be_a_date():
     headers = {"retry-after": formatdate(time.time() + 3600, usegmt=True)}
-    assert errors.from_response(503, None, "", headers, "m").wait(1) == 30
+    assert errors.classify_response(503, None, "", headers, "m").wait(1) == 30
 
 
 @pytest.mark.parametrize(

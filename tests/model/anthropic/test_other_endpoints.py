@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 from delta_core.model.anthropic import request_body
-from delta_core.model.anthropic.feature_fallback import Dialect
-from delta_core.model.anthropic.stream_reader import Assembly
+from delta_core.model.anthropic.feature_fallback import EndpointLimits
+from delta_core.model.anthropic.stream_reader import StreamReader
 from delta_core.model.base import ModelError, PromptTooLong
 from delta_core.model.structured import ask
 from delta_core.schema.tokens import Tokens
@@ -45,7 +45,9 @@ async def test_what_is_rejected_is_dropped_with_one_notice(api, model, events, f
     [((), True, False), ((), False, True), (("structured output",), True, True)],
 )
 def test_the_shape_is_in_the_system_prompt_unless_it_is_enforced(without, trusted, in_prompt):
-    body = request_body.body_of(FULL, Dialect(frozenset(without)), enforces_schemas=trusted)
+    body = request_body.build_body(
+        FULL, EndpointLimits(frozenset(without)), enforces_schemas=trusted
+    )
     assert ("read_only" in body["system"][0]["text"]) == in_prompt
 
 
@@ -100,7 +102,7 @@ async def test_thinking_that_is_no_longer_taken_back_is_left_out(api, model, eve
 
 
 def assembled(*events):
-    assembly = Assembly(request())
+    assembly = StreamReader(request())
     for event in events:
         assembly.add(event)
     return assembly.reply()

@@ -11,7 +11,7 @@ from delta_core.permissions.policy import Policy
 from delta_core.schema.tool_calls import Outcome, ToolError
 from delta_core.settings import McpServer, Permissions
 from delta_core.tools.mcp import connection
-from delta_core.tools.mcp.servers import McpServers, _acceptable
+from delta_core.tools.mcp.servers import McpServers, _simplify_schema
 from delta_tui.cli.main import main
 from tests.model.asking import request
 from tests.support.replies import call as calling
@@ -126,7 +126,7 @@ async def test_a_silent_server_times_out_and_is_ended(tmp_path, monkeypatch):
 
 
 def test_a_schema_that_the_api_would_reject_is_made_plain():
-    schema = _acceptable({"anyOf": [{"required": ["a"]}]})
+    schema = _simplify_schema({"anyOf": [{"required": ["a"]}]})
     assert (schema["type"], "anyOf" in schema) == ("object", False)
     assert '"required": ["a"]' in schema["description"]
 
