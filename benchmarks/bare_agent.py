@@ -5,8 +5,7 @@ from pathlib import Path
 
 from benchmarks.driving import Nobody, Run, warm_model
 from benchmarks.timing import require
-from delta_core.agents.transcript import result_block
-from delta_core.model.base import Message, ModelRequest
+from delta_core.model.base import Message, ModelRequest, result_block
 from delta_core.model.meter import Meter
 from delta_core.prompts import prompt
 from delta_core.settings import Models

@@ -10,9 +10,9 @@ from delta_core.conversation import Conversation
 from delta_core.events import Event, PermissionAsked, QuestionAsked, Spent, Usage
 from delta_core.model.anthropic.api import ApiModel
 from delta_core.model.base import Model
-from delta_core.model.meter import Meter
+from delta_core.model.providers import connect, open_model
 from delta_core.project import open_project
-from delta_core.review.reviewer import Reviewer
+from delta_core.runtime.reviewers import review_existing_change
 from delta_core.settings import Options
 
 
@@ -41,7 +41,7 @@ class Nobody:
 
 async def warm_model() -> ApiModel:
     """With the SDK loaded, as it is once the app has been open for a few seconds."""
-    model = ApiModel(Nobody().show)
+    model = connect(Nobody().show)
     await model.warm()
     return model
 
@@ -64,10 +64,9 @@ async def review(root: Path, model: Model) -> Run:
     """Reads the rules and reviews the working tree, as `delta review` does."""
     nobody, began = Nobody(), time.perf_counter()
     project = await open_project(Options(work_dir=root), None)
-    name, workspace = project.settings.models.reviewer, project.workspace
-    meter = Meter(model, nobody.show, {})
-    reviewer = Reviewer(meter, name, workspace, project.rulebook, project.suite, nobody.show)
-    report = await reviewer.review_work(WorkingTree(workspace), None, waivers={}, round=1)
+    meter = open_model(project.settings, nobody.show, model=model)
+    source = WorkingTree(project.workspace)
+    report = await review_existing_change(project, meter, nobody.show, source, {})
     seconds = time.perf_counter() - began
     await meter.close()
     require(report.status == "approved", f"{report.summary}. {report.notes}")

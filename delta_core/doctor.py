@@ -14,11 +14,11 @@ from delta_core.base.storage import config_file, project_dir, project_root, stat
 from delta_core.base.text import pluralize
 from delta_core.checks.suite import CheckSuite
 from delta_core.errors import DeltaError
-from delta_core.model.anthropic.api import ApiModel
 from delta_core.model.anthropic.credentials import MissingCredentials, credential_source
 from delta_core.model.anthropic.errors import BadCredentials, Unreachable
 from delta_core.model.base import ModelError
 from delta_core.model.prices import price_of
+from delta_core.model.providers import connect
 from delta_core.permissions.policy import Policy
 from delta_core.rules.discovery import load_rules
 from delta_core.schema.rulebook import Rulebook
@@ -30,6 +30,8 @@ _PROGRAM_SECONDS = 20
 
 
 class Diagnosis(Record):
+    """What was found about one part of the set-up."""
+
     topic: str
     state: Literal["ok", "warning", "problem", "skipped"] = "ok"
     detail: str
@@ -37,6 +39,8 @@ class Diagnosis(Record):
 
 
 class Doctor:
+    """Runs the checks of `delta doctor`."""
+
     def __init__(self, options: Options) -> None:
         self._options = options
         self._root = project_root(options.work_dir)
@@ -47,22 +51,22 @@ class Doctor:
     async def examine(self) -> AsyncIterator[Diagnosis]:
         """Changes nothing in the project, and runs nothing that its settings name."""
         checks: dict[str, Callable[[], Awaitable[Diagnosis]]] = {
-            "git": partial(self._program, "git"),
-            "bash": partial(self._program, "bash"),
-            "state": partial(asyncio.to_thread, self._state),
-            "guidelines": partial(asyncio.to_thread, self._guidelines),
-            "settings": partial(asyncio.to_thread, self._settings_files),
-            "sandbox": self._sandbox,
+            "git": partial(self._check_program, "git"),
+            "bash": partial(self._check_program, "bash"),
+            "state": partial(asyncio.to_thread, self._check_state),
+            "guidelines": partial(asyncio.to_thread, self._check_guidelines),
+            "settings": partial(asyncio.to_thread, self._check_settings),
+            "sandbox": self._check_sandbox,
         }
         for topic, check in checks.items():
             try:
                 yield await check()
             except DeltaError as error:
                 yield _problem(topic, error)
-        async for diagnosis in self._api():
+        async for diagnosis in self._check_api():
             yield diagnosis
 
-    async def _program(self, name: str) -> Diagnosis:
+    async def _check_program(self, name: str) -> Diagnosis:
         remedy = f"Install {name} with your package manager, and put it on PATH."
         if not (path := shutil.which(name)):
             raise DeltaError(f"{name} is not on PATH.", remedy)
@@ -71,13 +75,13 @@ class Doctor:
             raise DeltaError(f"{path} does not run. {done.stderr.strip()}".strip(), remedy)
         return Diagnosis(topic=name, detail=done.stdout.strip().partition("\n")[0])
 
-    def _state(self) -> Diagnosis:
+    def _check_state(self) -> Diagnosis:
         folder = project_dir(self._root)
         with writing(folder), tempfile.TemporaryFile(dir=folder, buffering=0) as file:
             file.write(b"delta")
         return Diagnosis(topic="state", detail=f"{state_dir()} is writable")
 
-    def _guidelines(self) -> Diagnosis:
+    def _check_guidelines(self) -> Diagnosis:
         book = self._rulebook = load_rules(self._options.work_dir, self._options.agents_md)
         rules = pluralize(len(book.rules), "rule")
         if book.bundled:
@@ -89,7 +93,7 @@ class Doctor:
             return _warning("guidelines", "\n".join([detail, *book.warnings]), remedy)
         return Diagnosis(topic="guidelines", detail=detail)
 
-    def _settings_files(self) -> Diagnosis:
+    def _check_settings(self) -> Diagnosis:
         settings = self._settings = config.load_settings(self._root, self._options)
         Policy(self._root, self._options.work_dir, settings.permissions)
         if self._rulebook:
@@ -106,7 +110,7 @@ class Doctor:
             topic="settings", detail=f"{detail}; {pluralize(len(settings.checks), 'check')}"
         )
 
-    async def _sandbox(self) -> Diagnosis:
+    async def _check_sandbox(self) -> Diagnosis:
         if not self._settings.sandbox.enabled:
             return Diagnosis(topic="sandbox", state="skipped", detail="off; --sandbox tries it")
         sandbox = Bubblewrap(self._root, self._options.work_dir, self._settings.sandbox.network)
@@ -116,27 +120,27 @@ class Doctor:
             sandbox.close()
         return Diagnosis(topic="sandbox", detail="bubblewrap starts")
 
-    async def _api(self) -> AsyncIterator[Diagnosis]:
-        api = ApiModel(lambda _: None)
+    async def _check_api(self) -> AsyncIterator[Diagnosis]:
+        api = connect(lambda _: None)
         found = Diagnosis(topic="credentials", detail=f"from {credential_source()}")
         try:
             endpoint = await api.endpoint()
             faults = {}
             for name in dict.fromkeys(self._settings.models.model_dump().values()):
-                faults[name] = await _fault_of(endpoint.check(name))
+                faults[name] = await _catch_model_error(endpoint.check(name))
         except (MissingCredentials, BadCredentials) as error:
-            diagnoses = [_problem("credentials", error), *map(_unasked, ("endpoint", "models"))]
+            diagnoses = [_problem("credentials", error), *map(_skip, ("endpoint", "models"))]
         except DeltaError as error:
-            diagnoses = [found, _problem("endpoint", error), _unasked("models")]
+            diagnoses = [found, _problem("endpoint", error), _skip("models")]
         else:
             reached = Diagnosis(topic="endpoint", detail=endpoint.address)
-            diagnoses = [found, reached, *(self._model(*pair) for pair in faults.items())]
+            diagnoses = [found, reached, *(self._describe_model(*pair) for pair in faults.items())]
         finally:
             await api.close()
         for diagnosis in diagnoses:
             yield diagnosis
 
-    def _model(self, name: str, fault: ModelError | None) -> Diagnosis:
+    def _describe_model(self, name: str, fault: ModelError | None) -> Diagnosis:
         roles = ", ".join(role for role, model in self._settings.models if model == name)
         if fault:
             return _problem("models", DeltaError(f"{name} ({roles}): {fault.cause}", fault.remedy))
@@ -146,7 +150,7 @@ class Doctor:
         return Diagnosis(topic="models", detail=f"{name} ({roles})")
 
 
-async def _fault_of(check: Awaitable[None]) -> ModelError | None:
+async def _catch_model_error(check: Awaitable[None]) -> ModelError | None:
     """What is wrong with one model. A fault that holds for all of them is raised."""
     try:
         await check
@@ -165,5 +169,5 @@ def _warning(topic: str, detail: str, remedy: str) -> Diagnosis:
     return Diagnosis(topic=topic, state="warning", detail=detail, remedy=remedy)
 
 
-def _unasked(topic: str) -> Diagnosis:
+def _skip(topic: str) -> Diagnosis:
     return Diagnosis(topic=topic, state="skipped", detail="not checked until that is mended")

@@ -30,6 +30,8 @@ Status = Literal[
 
 
 class BaseEvent(Record):
+    """The base of every event. `at` is a Unix time."""
+
     at: float = Field(default_factory=lambda: round(time.time(), 3))
 
 
@@ -50,6 +52,8 @@ class Configured(BaseEvent):
 
 
 class UserMessage(BaseEvent):
+    """The user sent a request, or added to the running one."""
+
     type: Literal["user_message"] = "user_message"
     text: str
     steering: bool = False
@@ -57,6 +61,8 @@ class UserMessage(BaseEvent):
 
 
 class StageStarted(BaseEvent):
+    """The request moved on to a stage of the flow."""
+
     type: Literal["stage"] = "stage"
     stage: ModelStage
     attempt: int = 1
@@ -72,12 +78,16 @@ class TextDelta(BaseEvent):
 
 
 class AgentMessage(BaseEvent):
+    """A whole message of the agent's, or a thought."""
+
     type: Literal["message"] = "message"
     text: str
     thought: bool = False
 
 
 class PlanProposed(BaseEvent):
+    """The agent wrote a valid plan, which is reviewed next."""
+
     type: Literal["plan"] = "plan"
     plan: Plan
     yaml: str
@@ -85,6 +95,8 @@ class PlanProposed(BaseEvent):
 
 
 class PlanProgress(BaseEvent):
+    """The agent started, finished or skipped a step of the plan."""
+
     type: Literal["plan_progress"] = "plan_progress"
     step: int
     """Counted from 1."""
@@ -108,6 +120,8 @@ class ToolOutput(BaseEvent):
 
 
 class ToolFinished(BaseEvent):
+    """A call ended, or was refused."""
+
     type: Literal["tool_finished"] = "tool_finished"
     call_id: str
     state: Literal["done", "failed", "refused", "interrupted"]
@@ -117,6 +131,8 @@ class ToolFinished(BaseEvent):
 
 
 class PermissionAsked(BaseEvent):
+    """A call waits for the user's permission."""
+
     type: Literal["permission_asked"] = "permission_asked"
     call_id: str
     action: Action
@@ -127,6 +143,8 @@ class PermissionAsked(BaseEvent):
 
 
 class PermissionAnswered(BaseEvent):
+    """The user's answer to a `PermissionAsked`."""
+
     type: Literal["permission_answered"] = "permission_answered"
     call_id: str
     choice: Literal["once", "always", "reject"]
@@ -134,6 +152,8 @@ class PermissionAnswered(BaseEvent):
 
 
 class Choice(Record):
+    """One answer that a question offers."""
+
     id: str
     label: str
     prompt: str | None = None
@@ -158,18 +178,24 @@ class QuestionAsked(BaseEvent):
 
 
 class QuestionAnswered(BaseEvent):
+    """The user's answer to a `QuestionAsked`: a choice's id, a typed text, or both."""
+
     type: Literal["question_answered"] = "question_answered"
     choice: str | None = None
     text: str = ""
 
 
 class SectionOutline(Record):
+    """A section of rules, before any has a verdict."""
+
     id: str
     title: str
     rule_ids: list[str]
 
 
 class ReviewStarted(BaseEvent):
+    """A review began, and will give a result for each rule of these sections."""
+
     type: Literal["review_started"] = "review_started"
     subject: Subject
     round: int
@@ -185,6 +211,8 @@ class VerdictsArrived(BaseEvent):
 
 
 class Reviewed(BaseEvent):
+    """A review ended with this report."""
+
     type: Literal["reviewed"] = "reviewed"
     subject: Subject
     round: int
@@ -202,6 +230,8 @@ class Reviewed(BaseEvent):
 
 
 class Notice(BaseEvent):
+    """Something that Delta itself has to tell the user."""
+
     type: Literal["notice"] = "notice"
     text: str
     level: Literal["info", "warning", "error"] = "info"
@@ -230,12 +260,16 @@ class Spent(BaseEvent):
 
 
 class ContextUsed(BaseEvent):
+    """How full the agent's context window is."""
+
     type: Literal["context"] = "context"
     tokens: int
     window: int
 
 
 class Usage(Record):
+    """The tokens and dollars of several model requests."""
+
     input_tokens: int = 0
     """All input, cached or not."""
     output_tokens: int = 0

@@ -1,7 +1,10 @@
 """A workspace with the rules, settings and checks that govern it."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.record import Record
@@ -16,9 +19,12 @@ from delta_core.schema.rulebook import Rulebook
 from delta_core.settings import Options, Settings, config
 from delta_core.workspace.workspace import Workspace
 
+if TYPE_CHECKING:
+    from delta_core.permissions.policy import Policy
+
 
 class Standards(Record):
-    """What a change is held to. It is pinned when the change begins."""
+    """The rules and project settings that a change is held to, pinned when it begins."""
 
     rulebook: Rulebook
     project_settings: str
@@ -27,8 +33,10 @@ class Standards(Record):
 
 @dataclass(frozen=True)
 class Project:
+    """A workspace, with the rules, merged settings and checks that govern it."""
+
     workspace: Workspace
-    bar: Standards
+    standards: Standards
     settings: Settings
     suite: CheckSuite
     files: tuple[Settings, Settings]
@@ -36,9 +44,23 @@ class Project:
 
     @property
     def rulebook(self) -> Rulebook:
-        return self.bar.rulebook
+        return self.standards.rulebook
+
+    def make_policy(self, readable: Sequence[Path] = ()) -> "Policy":
+        """Builds the permission policy. `readable` names folders of Delta's that may be read."""
+        # Imported late: it loads the shell's grammar, which `--checks-only` seldom needs.
+        from delta_core.permissions.policy import Policy
+
+        return Policy(
+            self.workspace.root,
+            self.workspace.work_dir,
+            self.settings.permissions,
+            guideline_files=self.rulebook.sources,
+            readable=readable,
+        )
 
     def with_options(self, options: Options) -> "Project":
+        """Returns the same project under other flags."""
         return replace(self, settings=config.merge(*self.files, options))
 
 
@@ -50,23 +72,27 @@ async def open_project(
     at: Snapshot | None = None,
     pinned: Standards | None = None,
 ) -> Project:
-    """Reads the bar from the working files, unless it is `pinned` or comes from snapshot `at`."""
+    """Loads the rules and settings, and asks for trust if the project's settings need it.
+
+    They come from the working files, unless they are `pinned` or are read from snapshot `at`.
+    """
     workspace = workspace or await Workspace.open(options.work_dir)
-    bar = pinned or await load_standards(options, workspace, at)
+    standards = pinned or await load_standards(options, workspace, at)
     user = config.user_settings()
-    project = config.parse_settings(bar.project_settings, PROJECT_FILE)
+    project = config.parse_settings(standards.project_settings, PROJECT_FILE)
     settings = config.merge(user, project, options)
-    suite = CheckSuite(settings.checks, bar.rulebook, workspace.root)
+    suite = CheckSuite(settings.checks, standards.rulebook, workspace.root)
     wanted = "" if options.trust else config.needing_trust(user, project)
-    if wanted and not config.trusts(workspace.root, bar.project_settings):
+    if wanted and not config.trusts(workspace.root, standards.project_settings):
         await _ask_for_trust(wanted, ask)
-        config.trust(workspace.root, bar.project_settings)
-    return Project(workspace, bar, settings, suite, (user, project))
+        config.trust(workspace.root, standards.project_settings)
+    return Project(workspace, standards, settings, suite, (user, project))
 
 
 async def load_standards(
     options: Options, workspace: Workspace, at: Snapshot | None = None
 ) -> Standards:
+    """Reads the rules and `.delta.yaml` from snapshot `at`, or else from the working files."""
     if at:
         rulebook = await load_rules_at(workspace, at, options.agents_md)
         text = decode(await workspace.read(at, PROJECT_FILE) or b"")

@@ -1,24 +1,29 @@
-"""A review outside any conversation: of the working tree, what is staged, or a branch."""
+"""What Delta does outside any conversation: reviewing a change, and drafting checks."""
 
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+import asyncio
+from collections.abc import Mapping
 from difflib import get_close_matches
+from typing import TYPE_CHECKING
 
 from delta_core.base.filenames import PROJECT_FILE
-from delta_core.base.text import decode, format_dollars
+from delta_core.base.text import decode, pluralize
 from delta_core.changes.sources import Branch, Staged, WorkingTree
+from delta_core.checks.suite import CheckSuite
 from delta_core.errors import UsageError
-from delta_core.events import Emit
+from delta_core.events import Emit, Notice
 from delta_core.frontend import Ask
-from delta_core.model.anthropic.credentials import MissingCredentials, has_credentials
-from delta_core.model.meter import Meter, OverBudget
 from delta_core.project import Project, open_project
-from delta_core.review.reviewer import Reviewer
+from delta_core.rules.discovery import load_rules
+from delta_core.runtime.reviewers import review_existing_change
 from delta_core.schema.changes import ChangeSource, Snapshot
 from delta_core.schema.report import Report
 from delta_core.schema.rulebook import Rulebook
-from delta_core.settings import Options, Settings
+from delta_core.settings import Options
+from delta_core.settings.config import load_settings
 from delta_core.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from delta_core.checks.drafts import Draft
 
 
 async def review_existing(
@@ -31,6 +36,7 @@ async def review_existing(
     checks_only: bool,
     waivers: Mapping[str, str],
 ) -> tuple[Report, Rulebook]:
+    """Reviews the working tree, what is `staged`, or the branch since `base`."""
     workspace = await Workspace.open(options.work_dir)
     source: ChangeSource = Staged(workspace) if staged else WorkingTree(workspace)
     rules_at = None
@@ -40,47 +46,36 @@ async def review_existing(
         rules_at = await branch.tip()
     project = await open_project(options, ask, workspace=workspace, at=rules_at)
     _require_known(waivers, project.rulebook)
-    if not (checks_only or has_credentials() or (await source.change()).empty):
-        raise MissingCredentials
-    async with AsyncExitStack() as stack:
-        settings = project.settings
-        model = None if checks_only else await stack.enter_async_context(metered(settings, emit))
-        reviewer = Reviewer(
-            model,
-            settings.models.reviewer,
-            workspace,
-            project.rulebook,
-            project.suite,
-            emit,
-            denies_read=_denies_read(project),
-        )
-        report = await reviewer.review_work(source, None, waivers=waivers, round=1)
+    if checks_only:
+        report = await review_existing_change(project, None, emit, source, waivers)
+    else:
+        from delta_core.model import providers  # imported late, to keep `--checks-only` quick
+
+        if not providers.has_credentials() and not (await source.change()).empty:
+            providers.require_credentials()
+        async with providers.open_model(project.settings, emit) as model:
+            report = await review_existing_change(project, model, emit, source, waivers)
     if staged and report.status != "empty" and report.snapshot:
-        report.notes += await _unstaged_rules(project, report.snapshot)
+        report.notes += await _note_unstaged_rules(project, report.snapshot)
     return report, project.rulebook
 
 
-@asynccontextmanager
-async def metered(settings: Settings, emit: Emit) -> AsyncIterator[Meter]:
-    """The API, held to the budget in the settings."""
-    from delta_core.model.anthropic.api import ApiModel
+async def suggest_checks(options: Options, emit: Emit) -> "list[Draft]":
+    """Drafts checks for the rules that have none. Nothing in the settings runs, or needs trust."""
+    from delta_core.checks.suggest import draft_checks
+    from delta_core.model import providers
 
-    async def within_budget() -> None:
-        if settings.max_cost is not None and meter.usage.cost_usd >= settings.max_cost:
-            raise OverBudget(
-                f"Stopped at the budget of {format_dollars(settings.max_cost)}, "
-                "before the last verdict.",
-                "Raise --max-cost.",
-            )
-
-    meter = Meter(ApiModel(emit), emit, settings.prices, within_budget)
-    try:
-        yield meter
-    finally:
-        await meter.close()
+    workspace = await Workspace.open(options.work_dir)
+    settings = load_settings(workspace.root, options)
+    rulebook = await asyncio.to_thread(load_rules, options.work_dir, options.agents_md)
+    suite = CheckSuite(settings.checks, rulebook, workspace.root)
+    providers.require_credentials()
+    async with providers.open_model(settings, emit) as model:
+        emit(Notice(text=f"Drafting checks for {pluralize(len(rulebook.rules), 'rule')}…"))
+        return await draft_checks(model, settings.models.reviewer, rulebook, suite, workspace)
 
 
-async def _unstaged_rules(project: Project, staged: Snapshot) -> list[str]:
+async def _note_unstaged_rules(project: Project, staged: Snapshot) -> list[str]:
     """Rules are read from the working files, since they are often not tracked at all."""
     workspace, notes = project.workspace, []
     for path in (*project.rulebook.sources, PROJECT_FILE):
@@ -90,16 +85,6 @@ async def _unstaged_rules(project: Project, staged: Snapshot) -> list[str]:
         if decode(held) != decode(file.read_bytes() if file.is_file() else b""):
             notes.append(f"This review followed edits to {path} that are not staged.")
     return notes
-
-
-def _denies_read(project: Project) -> Callable[[str], bool]:
-    # Only reads: deny rules on edits bind the agent, and this change may be a person's.
-    if not project.settings.permissions.deny:
-        return lambda path: False
-    from delta_core.permissions.policy import Policy
-
-    workspace = project.workspace
-    return Policy(workspace.root, workspace.work_dir, project.settings.permissions).denies_read
 
 
 def _require_known(waivers: Mapping[str, str], rulebook: Rulebook) -> None:

@@ -9,6 +9,8 @@ from delta_core.gate.host import Host, TurnStage
 
 @dataclass(frozen=True)
 class Image:
+    """A picture that comes with a request."""
+
     media_type: str
     data: str
     """Base64."""
@@ -16,6 +18,8 @@ class Image:
 
 @dataclass(frozen=True, kw_only=True)
 class Turn:
+    """What an agent is given for one turn."""
+
     stage: TurnStage
     prompt: str
     instructions: str
@@ -31,6 +35,8 @@ class Turn:
 
 
 class Agent(Protocol):
+    """Something that works on a prompt through a `Host` until it has a reply."""
+
     @property
     def name(self) -> str: ...
 

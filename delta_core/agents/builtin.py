@@ -8,24 +8,29 @@ from typing import NoReturn
 
 from delta_core.agents.base import Turn
 from delta_core.agents.compaction import Compactor
-from delta_core.agents.transcript import Transcript, result_block, text_block
+from delta_core.agents.transcript import Transcript
 from delta_core.base.text import truncate_middle
 from delta_core.errors import DeltaError
 from delta_core.events import AgentMessage, TextDelta
 from delta_core.gate.host import Host
+from delta_core.journal.event_log import EventLog
 from delta_core.model.base import (
     Block,
+    Model,
     ModelRequest,
     PromptTooLong,
     Reply,
     UnknownModel,
     is_thought,
+    result_block,
+    text_block,
 )
 from delta_core.prompts import prompt
-from delta_core.runtime.runtime import Bench
+from delta_core.runtime.active_project import ActiveProject
 from delta_core.runtime.stop import needs_user
 from delta_core.schema.plan import split_plan
 from delta_core.schema.tool_calls import Action, Call, OnOutput, Tool, ToolError
+from delta_core.settings import Settings
 
 MAX_BROKEN_REPLIES = 3
 _CARRIED_OVER = 40_000
@@ -47,11 +52,17 @@ class Profile:
 
 
 class BuiltinAgent:
-    def __init__(self, bench: Bench, profile: Profile) -> None:
-        self._bench = bench
+    """An `Agent` that runs on Delta's own model and tools. Agent folders run on it too."""
+
+    def __init__(
+        self, log: EventLog, project: ActiveProject, model: Model, profile: Profile
+    ) -> None:
+        self._log = log
+        self._project = project
+        self._model = model
         self._profile = profile
-        self._transcript = Transcript(bench.channel)
-        self._compactor = Compactor(bench, self._transcript)
+        self._transcript = Transcript(log)
+        self._compactor = Compactor(log, project, model, self._transcript)
         self._tools: dict[str, Tool] = {}
 
     @property
@@ -71,10 +82,10 @@ class BuiltinAgent:
         steps = 0
         while True:
             self._transcript.add("user", news)
-            reply = await self._whole_reply(turn)
-            self._keep(turn, reply)
+            reply = await self._ask_until_whole(turn)
+            self._record_reply(turn, reply)
             for block in reply.tool_calls:
-                outcome = await turn.host.perform(block["id"], await self._call(block))
+                outcome = await turn.host.perform(block["id"], await self._prepare_call(block))
                 result = result_block(block["id"], outcome.text, failed=outcome.failed)
                 self._transcript.add("user", [result])
             if turn.host.halted:
@@ -84,14 +95,15 @@ class BuiltinAgent:
                 return reply.text
             if (steps := steps + 1) == self._profile.max_steps:
                 self._transcript.add("user", news)
-                raise needs_user(
-                    f"The agent reached its max_iterations of {steps}. Should it go on?"
-                )
+                question = f"The agent reached its max_iterations of {steps}. Should it go on?"
+                turn.host.halt(needs_user(question))
+                return reply.text
 
     async def compact(self, turn: Turn) -> None:
+        """Replaces the history with a summary, at the user's request."""
         await self._prepare(turn)
         if len(self._transcript.messages) < 2:
-            self._bench.channel.inform("There is nothing to compact yet.")
+            self._log.inform("There is nothing to compact yet.")
         else:
             await self._compact(turn)
 
@@ -101,11 +113,11 @@ class BuiltinAgent:
     async def _prepare(self, turn: Turn) -> None:
         self._tools = {tool.name: tool for tool in await self._profile.tools()}
         self._transcript.close_open_calls()
-        self._bind(turn)
+        self._restart_if_prefix_changed(turn)
 
-    def _bind(self, turn: Turn, unanswered: Sequence[Block] = ()) -> None:
+    def _restart_if_prefix_changed(self, turn: Turn, unanswered: Sequence[Block] = ()) -> None:
         """The API ties a history to its prefix, so a new prefix gets the old history as text."""
-        request = self._request(turn)
+        request = self._build_request(turn)
         bound = json.dumps([request.model, request.system, request.tools]).encode()
         if (prefix := hashlib.sha256(bound).hexdigest()) != self._transcript.prefix:
             limit = min(_CARRIED_OVER, self._compactor.window(request.model) // 2)
@@ -119,12 +131,12 @@ class BuiltinAgent:
             self._transcript.restart(prefix, [*opening, *unanswered])
             self._compactor.forget()
 
-    def _request(self, turn: Turn) -> ModelRequest:
+    def _build_request(self, turn: Turn) -> ModelRequest:
         request = ModelRequest(
             stage=turn.stage,
-            model=self._bench.options.agent_model
+            model=self._project.options.agent_model
             or self._profile.model
-            or self._bench.settings.models.agent,
+            or self._project.settings.models.agent,
             system=f"{self._profile.system}\n\n{turn.instructions}",
             messages=self._transcript.messages,
             tools=[
@@ -137,10 +149,10 @@ class BuiltinAgent:
         )
         return replace(request, max_tokens=self._profile.max_tokens or request.max_tokens)
 
-    async def _whole_reply(self, turn: Turn) -> Reply:
+    async def _ask_until_whole(self, turn: Turn) -> Reply:
         """A reply that was cut off is dropped, so that none of its calls can run."""
         for _ in range(MAX_BROKEN_REPLIES):
-            reply = await self._reply(turn)
+            reply = await self._ask_model(turn)
             if reply.stop_reason in _WHOLE:
                 return reply
             turn.host.emit(AgentMessage(text=reply.text))
@@ -153,21 +165,21 @@ class BuiltinAgent:
             if reply.stop_reason == "model_context_window_exceeded":
                 await self._compact(turn)
                 continue
-            self._bench.channel.warn(f"The reply was cut off ({reply.stop_reason}). Asking again.")
+            self._log.warn(f"The reply was cut off ({reply.stop_reason}). Asking again.")
             self._transcript.add("user", [text_block(prompt("cut_off", reason=reply.stop_reason))])
         raise DeltaError(
             f"The model's reply was cut off {MAX_BROKEN_REPLIES} times ({reply.stop_reason}).",
             "Ask for the work in smaller parts.",
         )
 
-    async def _reply(self, turn: Turn) -> Reply:
-        compacted = self._compactor.is_due(self._request(turn))
+    async def _ask_model(self, turn: Turn) -> Reply:
+        compacted = self._compactor.is_due(self._build_request(turn))
         if compacted:
             await self._compact(turn)
         while True:
-            request = self._request(turn)
+            request = self._build_request(turn)
             try:
-                reply = await self._bench.model.complete(request)
+                reply = await self._model.complete(request)
             except PromptTooLong as error:
                 if compacted or len(request.messages) == 1:
                     # What can never fit must not stay in the history and block later requests.
@@ -179,16 +191,18 @@ class BuiltinAgent:
                 if request.model != self._profile.model:
                     raise
                 self._profile.model = None
-                self._bench.channel.warn(unavailable_model(request.model, self._bench))
-                self._bind(turn, self._transcript.unanswered())
+                self._log.warn(describe_unavailable_model(request.model, self._project.settings))
+                self._restart_if_prefix_changed(turn, self._transcript.unanswered())
             else:
                 self._compactor.measure(request, reply)
                 return reply
 
     async def _compact(self, turn: Turn) -> None:
-        await self._compactor.compact(self._request(turn), [turn.preserve, *turn.host.reminders()])
+        await self._compactor.compact(
+            self._build_request(turn), [turn.preserve, *turn.host.reminders()]
+        )
 
-    def _keep(self, turn: Turn, reply: Reply) -> None:
+    def _record_reply(self, turn: Turn, reply: Reply) -> None:
         _show(turn.host, reply, split_plan(reply.text)[0] if turn.stage == "plan" else reply.text)
         blocks = [
             block
@@ -201,7 +215,7 @@ class BuiltinAgent:
             blocks.pop()
         self._transcript.add("assistant", blocks)
 
-    async def _call(self, block: Block) -> Call:
+    async def _prepare_call(self, block: Block) -> Call:
         name, arguments = block["name"], block["input"]
         try:
             if name not in self._tools:
@@ -217,10 +231,10 @@ class BuiltinAgent:
         return Call(Action(tool=name, kind="other", title=" ".join(title.split())), fail)
 
 
-def unavailable_model(name: str, bench: Bench) -> str:
+def describe_unavailable_model(name: str, settings: Settings) -> str:
     return (
         f"The agent's model {name} is not one that this endpoint is known to serve, so "
-        f"{bench.settings.models.agent} is used. --agent-model picks another."
+        f"{settings.models.agent} is used. --agent-model picks another."
     )
 
 

@@ -4,13 +4,22 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
-from delta_core.agents.transcript import Transcript, text_block
+from delta_core.agents.transcript import Transcript
 from delta_core.errors import DeltaError
 from delta_core.events import ContextUsed, StageStarted
-from delta_core.model.base import Block, Message, ModelRequest, PromptTooLong, Reply
+from delta_core.journal.event_log import EventLog
+from delta_core.model.base import (
+    Block,
+    Message,
+    Model,
+    ModelRequest,
+    PromptTooLong,
+    Reply,
+    text_block,
+)
 from delta_core.model.prices import context_window
 from delta_core.prompts import prompt
-from delta_core.runtime.runtime import Bench
+from delta_core.runtime.active_project import ActiveProject
 
 FULL = 0.8
 """The share of the window at which the history is compacted."""
@@ -20,24 +29,33 @@ _SHORTEST_DIGEST = 2000
 
 
 class Compactor:
-    def __init__(self, bench: Bench, transcript: Transcript) -> None:
-        self._bench = bench
+    """Estimates how full the model's window is, and summarises the history when it is."""
+
+    def __init__(
+        self, log: EventLog, project: ActiveProject, model: Model, transcript: Transcript
+    ) -> None:
+        self._log = log
+        self._project = project
+        self._model = model
         self._transcript = transcript
         self._measured = (0, 0)
         """The tokens that the API last counted, and how many messages those covered."""
 
     def window(self, model: str) -> int:
-        return self._bench.settings.context_window or context_window(model)
+        return self._project.settings.context_window or context_window(model)
 
     def measure(self, request: ModelRequest, reply: Reply) -> None:
+        """Notes the tokens that the API counted, which beat any estimate."""
         tokens = reply.tokens.prompt_tokens + reply.tokens.output_tokens
         self._measured = (tokens, len(request.messages) + 1)
-        self._bench.channel.emit(ContextUsed(tokens=tokens, window=self.window(request.model)))
+        self._log.emit(ContextUsed(tokens=tokens, window=self.window(request.model)))
 
     def forget(self) -> None:
+        """Drops the last count, because the history has started afresh."""
         self._measured = (0, 0)
 
     def is_due(self, request: ModelRequest) -> bool:
+        """Whether to compact before this request. Raises if no summary could make it fit."""
         if _fixed_tokens(request) >= FULL * self.window(request.model):
             raise self.too_large(request)
         return len(request.messages) > 1 and self._tokens(request) >= FULL * self.window(
@@ -45,6 +63,7 @@ class Compactor:
         )
 
     def too_large(self, request: ModelRequest) -> DeltaError:
+        """Returns the error for a request that no summary can make fit."""
         fixed, window = _fixed_tokens(request), self.window(request.model)
         return DeltaError(
             f"Compacting cannot make this fit {request.model}: the guidelines and tools take about "
@@ -55,20 +74,19 @@ class Compactor:
 
     async def compact(self, request: ModelRequest, keep: Sequence[str]) -> None:
         """Replaces the history with a summary. `keep` and what is unanswered survive whole."""
-        channel, stage = self._bench.channel, self._bench.memory.request.stage
+        log = self._log
         before = self._tokens(request)
-        channel.emit(StageStarted(stage="compact"))
-        summary = await self._summarise(request)
+        with log.side_stage():
+            log.emit(StageStarted(stage="compact"))
+            summary = await self._summarise(request)
         opening = [text_block(prompt("compacted", summary=summary, keep="\n\n".join(keep)))]
         if len(request.messages) > 1:
             opening += self._transcript.unanswered()
         self._transcript.restart(self._transcript.prefix, opening)
         self.forget()
         after = self._tokens(replace(request, messages=self._transcript.messages))
-        channel.emit(ContextUsed(tokens=after, window=self.window(request.model)))
-        channel.inform(f"Compacted the conversation from about {before:,} tokens to {after:,}.")
-        if stage and not self._bench.memory.request.status:
-            channel.emit(StageStarted(stage=stage.stage, attempt=stage.attempt, limit=stage.limit))
+        log.emit(ContextUsed(tokens=after, window=self.window(request.model)))
+        log.inform(f"Compacted the conversation from about {before:,} tokens to {after:,}.")
 
     async def _summarise(self, request: ModelRequest) -> str:
         ask: Message = {"role": "user", "content": [text_block(prompt("compact"))]}
@@ -84,7 +102,7 @@ class Compactor:
         limit = self.window(request.model)
         while True:
             try:
-                reply = await self._bench.model.complete(attempt)
+                reply = await self._model.complete(attempt)
             except PromptTooLong:
                 digest = self._transcript.as_text(limit)
                 if limit < _SHORTEST_DIGEST:

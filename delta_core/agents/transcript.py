@@ -6,38 +6,27 @@ from collections.abc import Sequence
 from delta_core.base.text import truncate_middle
 from delta_core.journal.entries import HistoryBegan, HistoryGrew
 from delta_core.journal.event_log import EventLog
-from delta_core.model.base import Block, Message
+from delta_core.model.base import Block, Message, result_block
 
 _INTERRUPTED = "This call was interrupted. It may not have run, or may have run only in part."
 
 
-def text_block(text: str) -> Block:
-    return {"type": "text", "text": text}
-
-
-def result_block(call_id: str, text: str, *, failed: bool) -> Block:
-    return {
-        "type": "tool_result",
-        "tool_use_id": call_id,
-        "content": text if text.strip() else "(no output)",
-        "is_error": failed,
-    }
-
-
 class Transcript:
-    def __init__(self, channel: EventLog) -> None:
-        self._channel = channel
-        self._memory = channel.memory
+    """Reads and extends the history in the conversation's state."""
+
+    def __init__(self, log: EventLog) -> None:
+        self._log = log
+        self._state = log.state
 
     @property
     def prefix(self) -> str:
-        return self._memory.prefix
+        return self._state.prefix
 
     @property
     def messages(self) -> list[Message]:
         """Blocks are journalled as they come. Neighbours of one role make one message."""
         merged: list[Message] = []
-        for message in self._memory.messages:
+        for message in self._state.messages:
             if merged and merged[-1]["role"] == message["role"]:
                 merged[-1]["content"] += message["content"]
             else:
@@ -45,12 +34,13 @@ class Transcript:
         return merged
 
     def restart(self, prefix: str, opening: Sequence[Block]) -> None:
+        """Starts a fresh history, which `opening` begins."""
         message = {"role": "user", "content": list(opening)} if opening else None
-        self._channel.record(HistoryBegan(prefix=prefix, opening=message))
+        self._log.record(HistoryBegan(prefix=prefix, opening=message))
 
     def add(self, role: str, blocks: Sequence[Block]) -> None:
         if blocks:
-            self._channel.record(HistoryGrew(message={"role": role, "content": list(blocks)}))
+            self._log.record(HistoryGrew(message={"role": role, "content": list(blocks)}))
 
     def close_open_calls(self) -> None:
         """After an interrupt or a crash, gives every call that lacks a result its result."""
@@ -69,7 +59,7 @@ class Transcript:
         """For a fresh history, which cannot hold the old blocks themselves."""
         lines = [
             line
-            for message in self._memory.messages
+            for message in self._state.messages
             for block in message["content"]
             if (line := _describe(message["role"], block))
         ]

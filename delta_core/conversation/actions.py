@@ -11,33 +11,33 @@ from delta_core.events import Result, StageStarted, ToolFinished, ToolOutput, To
 from delta_core.flow.request import build_instructions, context_to_preserve
 from delta_core.gate.gate import Gate
 from delta_core.prompts import prompt
-from delta_core.runtime.runtime import Bench
+from delta_core.runtime.reviewers import review_existing_change
+from delta_core.runtime.runtime import Runtime
 from delta_core.runtime.work_review import result_from_report, review_pending_change
 from delta_core.schema.tool_calls import Action
 
 
-async def review(bench: Bench) -> Result:
-    """One review and no revision: of the pending change, or else of the working tree."""
-    if bench.pending.tracker:
-        return result_from_report(await review_pending_change(bench), "")
-    bench.channel.emit(StageStarted(stage="work-review"))
-    waivers = dict(bench.memory.change.waivers)
-    source = WorkingTree(bench.workspace)
-    return result_from_report(
-        await bench.reviewer().review_work(source, None, waivers=waivers, round=1), ""
-    )
+async def review(runtime: Runtime) -> Result:
+    """Reviews the pending change once, or else the working tree."""
+    if runtime.pending.tracker:
+        return result_from_report(await review_pending_change(runtime), "")
+    runtime.log.emit(StageStarted(stage="work-review"))
+    waivers = dict(runtime.state.change.waivers)
+    project, source = runtime.project.current, WorkingTree(runtime.workspace)
+    report = await review_existing_change(project, runtime.model, runtime.log.emit, source, waivers)
+    return result_from_report(report, "")
 
 
-async def shell(bench: Bench, gate: Gate, command: str) -> None:
-    """The user's own command, so it needs no permission and is no part of the agent's change."""
+async def shell(runtime: Runtime, gate: Gate, command: str) -> None:
+    """Runs the user's own command, which needs no permission and is not the agent's work."""
     finished = ToolFinished(call_id=f"user_{secrets.token_hex(4)}", state="interrupted")
     action = Action(tool="shell", kind="execute", title=command, command=command)
-    bench.channel.emit(ToolStarted(call_id=finished.call_id, action=action))
+    runtime.log.emit(ToolStarted(call_id=finished.call_id, action=action))
     try:
-        result = await bench.sessions.execute(
+        result = await runtime.shells.execute(
             command,
-            timeout=bench.settings.command_timeout,
-            on_output=lambda text: bench.channel.emit(
+            timeout=runtime.project.settings.command_timeout,
+            on_output=lambda text: runtime.log.emit(
                 ToolOutput(call_id=finished.call_id, text=redact(text))
             ),
         )
@@ -50,33 +50,39 @@ async def shell(bench: Bench, gate: Gate, command: str) -> None:
         )
         gate.queue_agent_note(prompt("user_command", command=command, output=finished.output))
     finally:
-        bench.channel.emit_anyway(finished)
+        runtime.log.emit_anyway(finished)
 
 
-async def compact(bench: Bench, gate: Gate, agent: Agent) -> None:
+async def compact(runtime: Runtime, gate: Gate, agent: Agent) -> None:
+    """Summarises the built-in agent's history."""
     if not isinstance(agent, BuiltinAgent):
-        bench.channel.inform(f"{agent.name} keeps its own history, and compacts it by itself.")
+        runtime.log.inform(f"{agent.name} keeps its own history, and compacts it by itself.")
         return
-    keep = context_to_preserve(bench)
+    keep = context_to_preserve(runtime.state)
     turn = Turn(
-        stage="answer", prompt="", instructions=build_instructions(bench), preserve=keep, host=gate
+        stage="answer",
+        prompt="",
+        instructions=build_instructions(runtime.project),
+        preserve=keep,
+        host=gate,
     )
     await agent.compact(turn)
 
 
-async def suggest_checks(bench: Bench) -> None:
+async def suggest_checks(runtime: Runtime) -> None:
+    """Drafts checks, asks about each, and puts the accepted ones in force."""
     from delta_core.checks.suggest import draft_checks, review_drafts
 
-    await bench.refresh()
-    project = bench.project
-    bench.channel.emit(StageStarted(stage="suggest"))
+    await runtime.project.refresh()
+    project = runtime.project
+    runtime.log.emit(StageStarted(stage="suggest"))
     drafts = await draft_checks(
-        bench.model,
-        bench.settings.models.reviewer,
+        runtime.model,
+        runtime.project.settings.models.reviewer,
         project.rulebook,
         project.suite,
-        bench.workspace,
+        runtime.workspace,
     )
-    written = await review_drafts(drafts, bench.workspace.root, bench.channel.ask)
-    bench.channel.inform(f"Added {written} of {pluralize(len(drafts), 'drafted check')}.")
-    await bench.refresh()
+    written = await review_drafts(drafts, runtime.workspace.root, runtime.log.ask)
+    runtime.log.inform(f"Added {written} of {pluralize(len(drafts), 'drafted check')}.")
+    await runtime.project.refresh()

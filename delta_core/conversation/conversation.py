@@ -25,11 +25,9 @@ from delta_core.journal import history, journal
 from delta_core.journal.entries import RuleWaived
 from delta_core.journal.event_log import EventLog
 from delta_core.journal.replay import Replay
-from delta_core.model.anthropic.api import ApiModel
 from delta_core.model.base import Model
 from delta_core.permissions.saved import SavedRules
-from delta_core.project import open_project
-from delta_core.runtime.runtime import Bench
+from delta_core.runtime.runtime import Runtime
 from delta_core.schema.changes import ChangeSet
 from delta_core.schema.rulebook import Rulebook
 from delta_core.settings import Options, PermissionMode, Settings
@@ -39,15 +37,22 @@ _ROLE_OPTIONS = {"agent": "agent_model", "reviewer": "model", "fast": "fast_mode
 
 
 class Conversation:
+    """One conversation with an agent in one project. It runs one request at a time."""
+
     def __init__(
-        self, bench: Bench, gate: Gate, agent: Agent, past: list[Event], resources: AsyncExitStack
+        self,
+        runtime: Runtime,
+        gate: Gate,
+        agent: Agent,
+        past: list[Event],
+        resources: AsyncExitStack,
     ) -> None:
-        self._bench, self._gate, self._agent, self._resources = bench, gate, agent, resources
-        self._runner = Runner(bench)
+        self._runtime, self._gate, self._agent, self._resources = runtime, gate, agent, resources
+        self._runner = Runner(runtime)
         self._showing_tree = False
-        self.id = bench.channel.journal.id
-        self.work_dir: Path = bench.workspace.work_dir
-        self.root: Path = bench.workspace.root
+        self.id = runtime.log.journal.id
+        self.work_dir: Path = runtime.workspace.work_dir
+        self.root: Path = runtime.workspace.root
         self.past = past
 
     @classmethod
@@ -60,6 +65,10 @@ class Conversation:
         new_id: str | None = None,
         abridge: bool = False,
     ) -> Self:
+        """Starts a conversation, or resumes the one that `options` names. The caller closes it.
+
+        `model` stands in for the provider. `abridge` drops old passing verdicts from `past`.
+        """
         workspace = await Workspace.open(options.work_dir)
         replay = Replay(abridge=abridge)
         stored = await asyncio.to_thread(
@@ -67,27 +76,25 @@ class Conversation:
         )
         async with AsyncExitStack() as resources:
             resources.callback(stored.close)
-            channel = EventLog(stored, replay.memory, frontend)
-            project = await open_project(
-                options, channel.ask, workspace=workspace, pinned=channel.memory.pinned
-            )
-            bench = Bench(options, channel, project, model or ApiModel(channel.emit))
-            resources.push_async_callback(bench.close)
-            await bench.sessions.check()
-            gate = Gate(bench)
-            agent = await choose_agent(bench, gate)
+            log = EventLog(stored, replay.state, frontend)
+            runtime = await Runtime.open(options, workspace, log, model)
+            resources.push_async_callback(runtime.close)
+            await runtime.shells.check()
+            gate = Gate(runtime)
+            agent = await choose_agent(runtime, gate)
             resources.push_async_callback(agent.close)
-            bench.agent_name = agent.name
-            bench.announce()
+            runtime.project.agent_name = agent.name
+            runtime.project.announce()
             if damaged := stored.damaged:
-                channel.warn(f"Skipped {pluralize(damaged, 'unreadable line')} in {stored.path}.")
+                log.warn(f"Skipped {pluralize(damaged, 'unreadable line')} in {stored.path}.")
             if replay.events:
                 gate.queue_agent_note(
                     "This conversation was resumed. Its earlier shell sessions are gone."
                 )
-            return cls(bench, gate, agent, replay.events, resources.pop_all())
+            return cls(runtime, gate, agent, replay.events, resources.pop_all())
 
     async def close(self) -> None:
+        """Interrupts what is running, and ends the shells and the agent."""
         await self._runner.drain()
         await self._resources.aclose()
 
@@ -96,10 +103,11 @@ class Conversation:
 
         async def job() -> Result:
             self._showing_tree = False
-            self._bench.channel.emit(UserMessage(text=text))
-            await self._bench.pending.adopt()
-            await self._bench.refresh()
-            return await pipeline.run(RequestContext(self._bench, self._agent, self._gate, images))
+            self._runtime.log.emit(UserMessage(text=text))
+            await self._runtime.catch_up()
+            return await pipeline.run(
+                RequestContext(self._runtime, self._agent, self._gate, images)
+            )
 
         return await self._runner.request(job)
 
@@ -107,81 +115,86 @@ class Conversation:
         """Goes on with the last request from where it stopped."""
 
         async def job() -> Result:
-            state = self._bench.memory.request
+            state = self._runtime.state.request
             if not state.text or state.status in ("approved", "waived", "answered"):
                 text = "There is no unfinished request to retry."
                 return Result(status="answered", summary="Nothing to do", text=text)
-            await self._bench.pending.adopt()
-            await self._bench.refresh()
-            return await pipeline.resume(RequestContext(self._bench, self._agent, self._gate, ()))
+            await self._runtime.catch_up()
+            return await pipeline.resume(RequestContext(self._runtime, self._agent, self._gate, ()))
 
         return await self._runner.request(job)
 
     async def review(self) -> Result:
+        """Reviews the pending change once, or else the working tree, and revises nothing."""
+
         async def job() -> Result:
-            await self._bench.pending.adopt()
-            await self._bench.refresh()
-            self._showing_tree = self._bench.pending.tracker is None
-            return await actions.review(self._bench)
+            await self._runtime.catch_up()
+            self._showing_tree = self._runtime.pending.tracker is None
+            return await actions.review(self._runtime)
 
         return await self._runner.request(job)
 
     def interrupt(self) -> None:
+        """Cancels the running request, which then ends with the status `cancelled`."""
         self._runner.interrupt()
 
     def steer(self, text: str) -> None:
-        """A message for the agent's next step."""
-        self._bench.channel.emit(UserMessage(text=text, steering=True))
+        """Adds a message to the running request. The agent gets it at its next step."""
+        self._runtime.log.emit(UserMessage(text=text, steering=True))
 
     def waive(self, rule_id: str, reason: str) -> None:
-        """For the running request or the pending change, or else the next request."""
+        """Waives a rule for the running request or the pending change, or else the next request."""
         if all(rule.id != rule_id for rule in self.rulebook.rules):
             raise UsageError(f"There is no rule {rule_id!r}.", "`delta rules` lists the ids.")
         if not reason.strip():
             raise UsageError("A waiver needs a reason.", f"Say why rule {rule_id} should not hold.")
-        self._bench.channel.record(RuleWaived(rule_id=rule_id, reason=reason.strip()))
+        self._runtime.log.record(RuleWaived(rule_id=rule_id, reason=reason.strip()))
         self._gate.queue_agent_note(f"The user has waived rule {rule_id} for this change: {reason}")
-        self._bench.channel.inform(f"Rule {rule_id} is waived for this change: {reason}")
+        self._runtime.log.inform(f"Rule {rule_id} is waived for this change: {reason}")
 
     async def change(self) -> ChangeSet | None:
-        """The pending change, or else the last one that was reviewed."""
-        bench = self._bench
-        if (change := await bench.pending.change()) and not change.empty:
+        """Returns the pending change, or else the last reviewed one, or else None."""
+        runtime = self._runtime
+        if (change := await runtime.pending.change()) and not change.empty:
             return change
         if self._showing_tree:
-            return await WorkingTree(bench.workspace).change()
-        if not bench.memory.ended:
+            return await WorkingTree(runtime.workspace).change()
+        if not runtime.state.ended:
             return None
         return await Tracker(
-            bench.workspace, bench.memory.ended[-1].ledger, lambda _: None
+            runtime.workspace, runtime.state.ended[-1].tracker_state, lambda _: None
         ).recorded()
 
     async def undo(self) -> None:
-        bench = self._bench
+        """Shows what undoing the last change would do, and does it if the user agrees."""
+        runtime = self._runtime
         await self._runner.run_command(
-            lambda: undo_last(bench.workspace, bench.channel, bench.pending)
+            lambda: undo_last(runtime.workspace, runtime.log, runtime.pending)
         )
 
     async def compact(self) -> None:
+        """Replaces the agent's history with a summary."""
         await self._runner.run_command(
-            lambda: actions.compact(self._bench, self._gate, self._agent)
+            lambda: actions.compact(self._runtime, self._gate, self._agent)
         )
 
     async def shell(self, command: str) -> None:
-        await self._runner.run_command(lambda: actions.shell(self._bench, self._gate, command))
+        """Runs a command of the user's own, and tells the agent what it printed."""
+        await self._runner.run_command(lambda: actions.shell(self._runtime, self._gate, command))
 
     async def suggest_checks(self) -> None:
-        await self._runner.run_command(lambda: actions.suggest_checks(self._bench))
+        """Drafts checks from the rules, and saves those that the user accepts."""
+        await self._runner.run_command(lambda: actions.suggest_checks(self._runtime))
 
     def set_mode(self, mode: PermissionMode) -> None:
-        self._bench.change_options(permissions=mode)
+        self._runtime.project.change_options(permissions=mode)
 
     def set_model(self, role: Literal["agent", "reviewer", "fast"], name: str) -> None:
-        self._bench.change_options(**{_ROLE_OPTIONS[role]: name})
+        self._runtime.project.change_options(**{_ROLE_OPTIONS[role]: name})
 
     def set_budget(self, usd: float | None) -> None:
-        """None goes back to what the settings say."""
-        self._bench.change_options(max_cost=usd)
+        """Sets the spending limit. None goes back to what the settings say."""
+        self._runtime.project.change_options(max_cost=usd)
 
     @property
     def busy(self) -> bool:
@@ -189,23 +202,23 @@ class Conversation:
 
     @property
     def settings(self) -> Settings:
-        return self._bench.settings
+        return self._runtime.project.settings
 
     @property
     def mode(self) -> PermissionMode:
-        return self._bench.policy.mode
+        return self._runtime.project.policy.mode
 
     @property
     def rulebook(self) -> Rulebook:
-        return self._bench.project.rulebook
+        return self._runtime.project.rulebook
 
     @property
     def suite(self) -> CheckSuite:
-        return self._bench.project.suite
+        return self._runtime.project.suite
 
     @property
     def saved_rules(self) -> SavedRules:
-        return self._bench.policy.saved
+        return self._runtime.project.policy.saved
 
 
 def _journal_path(root: Path, options: Options, new_id: str | None) -> Path:

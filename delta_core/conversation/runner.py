@@ -12,15 +12,17 @@ from delta_core.events import Notice, Result, Usage
 from delta_core.journal.entries import NoteLeft
 from delta_core.model.meter import OverBudget
 from delta_core.prompts import prompt
-from delta_core.runtime.runtime import Bench
-from delta_core.runtime.stop import Stop
+from delta_core.runtime.runtime import Runtime
+from delta_core.runtime.stop import Stop, over_budget
 
 T = TypeVar("T")
 
 
 class Runner:
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
+    """Runs jobs one after another, and turns whatever ends them into events."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
         self._turn = asyncio.Lock()
         self._job: asyncio.Task[object] | None = None
 
@@ -34,21 +36,22 @@ class Runner:
             self._job.cancel()
 
     async def drain(self) -> None:
+        """Interrupts the running job, and waits for it to end."""
         self.interrupt()
         async with self._turn:
             pass
 
     async def request(self, job: Callable[[], Awaitable[Result]]) -> Result:
-        """Whatever happens, the last event is a `Result`."""
+        """Runs a request. Whatever happens, its last event is a `Result`."""
         async with self._turn:
-            bench, result = self._bench, Result(status="cancelled", summary="Interrupted")
-            bench.memory.usage = Usage()
+            runtime, result = self._runtime, Result(status="cancelled", summary="Interrupted")
+            runtime.state.usage = Usage()
             try:
                 result = await self._run(job) or result
             except Stop as stop:
                 result = stop.result
             except OverBudget as error:
-                result = Result(status="needs_input", summary="Over budget", questions=[str(error)])
+                result = over_budget(error).result
             except Exception as error:
                 result = Result(
                     status="failed", summary="Failed", text=redact(str(to_user_error(error)))
@@ -58,7 +61,7 @@ class Runner:
             return result
 
     async def run_command(self, job: Callable[[], Awaitable[object]]) -> None:
-        """A job with no `Result`. It reports through events."""
+        """Runs a job that has no `Result`, and reports its errors as notices."""
         async with self._turn:
             try:
                 await self._run(job)
@@ -66,8 +69,8 @@ class Runner:
                 self._report(error)
 
     async def _run(self, job: Callable[[], Awaitable[T]]) -> T | None:
-        """None if the job was interrupted."""
-        self._bench.budget.reset()
+        """Runs a job as a task of its own. None means that it was interrupted."""
+        self._runtime.budget.reset()
         self._job = task = asyncio.ensure_future(job())
         try:
             await asyncio.wait([task])
@@ -81,29 +84,28 @@ class Runner:
         return None if task.cancelled() else task.result()
 
     async def _conclude(self, result: Result) -> None:
-        bench, memory = self._bench, self._bench.memory
+        runtime, state = self._runtime, self._runtime.state
         try:
-            change = await bench.pending.change()
+            change = await runtime.pending.change()
             passed = result.status in ("approved", "waived")
-            if passed or not bench.pending.needs_review(change):
-                bench.pending.end(change)
-            if passed and bench.sessions.has_jobs():
-                bench.channel.warn(
+            if passed or not runtime.pending.needs_review(change):
+                runtime.pending.end(change)
+            if passed and runtime.shells.has_jobs():
+                runtime.log.warn(
                     "A background job is still running. This review does not cover what it "
                     "writes from now on."
                 )
-            if said := "\n".join([result.text] * result.inferred + result.questions):
-                bench.channel.record(NoteLeft(text=prompt("left_open", said=said)))
+            inferred = [result.text] if result.inferred else []
+            if said := "\n".join(inferred + result.questions):
+                runtime.log.record(NoteLeft(text=prompt("left_open", said=said)))
         except Exception as error:
             self._report(error)
-        result.conversation_id = bench.channel.journal.id
-        result.pending = memory.change.ledger is not None
-        result.review = result.review or memory.request.report
-        result.usage = memory.usage.model_copy(deep=True)
+        result.conversation_id = runtime.log.journal.id
+        result.pending = state.change.tracker_state is not None
+        result.review = result.review or state.request.report
+        result.usage = state.usage.model_copy(deep=True)
         result.at = time.time()
-        bench.channel.emit_anyway(result)
+        runtime.log.emit_anyway(result)
 
     def _report(self, error: Exception) -> None:
-        self._bench.channel.emit_anyway(
-            Notice(text=redact(str(to_user_error(error))), level="error")
-        )
+        self._runtime.log.emit_anyway(Notice(text=redact(str(to_user_error(error))), level="error"))

@@ -11,48 +11,54 @@ from delta_core.workspace.workspace import Workspace
 
 
 async def undo_last(
-    workspace: Workspace, channel: EventLog, pending: PendingChange, *, agreed: bool = False
+    workspace: Workspace, log: EventLog, pending: PendingChange, *, agreed: bool = False
 ) -> bool:
-    """False if it needed an answer and got none. `agreed` covers only the last request's change."""
-    memory = channel.memory
+    """Undoes the pending change, or else the last ended one, after showing what that does.
+
+    Returns False if it needed an answer and got none. `agreed` skips the question, and covers only
+    the last request's change.
+    """
+    state = log.state
     tracker = pending.tracker
     is_pending = tracker is not None and await tracker.holds_work()
     if tracker and is_pending:
-        ledger, requests, is_last = tracker.ledger, memory.requests, True
-    elif memory.ended:
-        ended = memory.ended[-1]
-        ledger, requests = ended.ledger, ended.requests
-        is_last = ended.last_request == memory.request.number
+        tracker_state, requests, is_last = tracker.ledger, state.requests, True
+    elif state.ended:
+        ended = state.ended[-1]
+        tracker_state, requests = ended.tracker_state, ended.requests
+        is_last = ended.last_request == state.request.number
     else:
-        channel.inform("There is nothing to undo.")
+        log.inform("There is nothing to undo.")
         return True
     if agreed and not is_last:
-        channel.inform("The last request changed nothing, so there is nothing to undo.")
+        log.inform("The last request changed nothing, so there is nothing to undo.")
         return True
 
-    plan = await undo.preview(workspace, ledger)
+    plan = await undo.preview(workspace, tracker_state)
     title = truncate_middle(" ".join(next(iter(requests), "").split()), 200)
     if agreed or plan.empty:
-        channel.inform(plan.describe())
+        log.inform(plan.describe())
         choice = "yes"
-    elif answer := await channel.ask(_question(plan, title, is_last)):
+    elif answer := await log.ask(_question(plan, title, is_last)):
         choice = answer.choice or "no"
     else:
         return False
     if choice == "no":
-        channel.inform("Nothing was undone.")
+        log.inform("Nothing was undone.")
         return True
 
-    paths, copies = await undo.apply(workspace, ledger, plan, include_uncertain=choice == "all")
+    paths, copies = await undo.apply(
+        workspace, tracker_state, plan, include_uncertain=choice == "all"
+    )
     if not is_pending:
-        channel.record(ChangeUndone())
+        log.record(ChangeUndone())
     elif not (tracker and await tracker.holds_work()):
         pending.end(None)
     if paths:
-        channel.record(NoteLeft(text=prompt("undone", request=title, paths="\n".join(paths))))
+        log.record(NoteLeft(text=prompt("undone", request=title, paths="\n".join(paths))))
     if paths and copies:
-        channel.inform(f"The versions that undo removed are in {copies}")
-    channel.inform(f"Reverted {pluralize(len(paths), 'file')}.")
+        log.inform(f"The versions that undo removed are in {copies}")
+    log.inform(f"Reverted {pluralize(len(paths), 'file')}.")
     return True
 
 

@@ -14,9 +14,12 @@ from delta_core.checks.suite import CheckSuite
 from delta_core.evaluation.labelled import Case
 from delta_core.evaluation.tally import Trial, graded
 from delta_core.model.base import Model, ModelError, ModelRequest, Reply
-from delta_core.review.reviewer import Reviewer
+from delta_core.project import Project, Standards
 from delta_core.review.verdict_requests import run_together
+from delta_core.review.work import Work
+from delta_core.runtime.reviewers import make_reviewer
 from delta_core.schema.changes import ChangeSet, Snapshot
+from delta_core.settings import Models, Settings
 from delta_core.workspace.trees import FILE, TreeEntry
 from delta_core.workspace.workspace import Workspace
 
@@ -37,9 +40,12 @@ async def run_trials(
         async with slots:
             rulebook, started = case.rulebook, time.monotonic()
             suite = CheckSuite([], rulebook, workspace.root)
-            reviewer = Reviewer(watched, model_name, workspace, rulebook, suite, lambda _: None)
+            settings = Settings(models=Models(reviewer=model_name))
+            standards = Standards(rulebook=rulebook, project_settings="")
+            project = Project(workspace, standards, settings, suite, (settings, settings))
             source = _CaseSource(workspace, case)
-            report = await reviewer.review_work(source, case.activity, waivers={}, round=1)
+            work = Work(source, "agent", case.activity) if case.activity else Work(source, "anyone")
+            report = await make_reviewer(project, watched, lambda _: None).review_work(work, {}, 1)
             if watched.failure:
                 raise watched.failure
             finished(graded(case, report, time.monotonic() - started))

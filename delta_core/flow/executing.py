@@ -21,50 +21,56 @@ class Readiness(BaseModel):
 
 
 async def execute(request: RequestContext, task: str) -> None:
-    """Returns when there is something to review, or when nudging has not helped."""
+    """Has the agent work until there is something to review, or nudging it has not helped."""
     for _ in range(1 + MAX_NUDGES):
-        reply = await request.turn("execute", task, attempt=request.state.reviews + 1)
-        readiness = await _readiness(request, reply)
+        reply = (await request.run_turn("execute", task, request.progress.reviews + 1)).reply
+        readiness = await _check_readiness(request, reply)
         if readiness.state == "needs_user":
-            raise needs_user(*filter(None, [readiness.reason, _how_to_allow(request)]), text=reply)
-        if readiness.state == "ready" or request.gate.unanswered:
+            raise needs_user(
+                *filter(None, [readiness.reason, _explain_how_to_allow(request)]), text=reply
+            )
+        if readiness.state == "ready" or request.unanswered:
             return
         task = prompt("unfinished", reason=readiness.reason)
 
 
-async def _readiness(request: RequestContext, reply: str) -> Readiness:
+async def _check_readiness(request: RequestContext, reply: str) -> Readiness:
     steps = [
         f"$ {truncate_middle(s.command, 300)} (exit {s.exit_code})"
         if s.command
         else f"edited {s.changed}"
-        for s in request.bench.memory.change.steps[-_STEPS_SHOWN:]
+        for s in request.runtime.state.change.steps[-_STEPS_SHOWN:]
     ]
     text = prompt(
         "readiness_input",
-        request=truncate_middle(request_text(request.bench), 20_000),
-        plan=request.state.plan or "(none)",
+        request=truncate_middle(request_text(request.runtime.state), 20_000),
+        plan=request.progress.plan or "(none)",
         steps="\n".join(steps) or "(none)",
         reply=truncate_middle(reply, 10_000) or "(none)",
     )
-    fast = request.bench.settings.models.fast
+    fast = request.runtime.project.settings.models.fast
     return await request.ask_model("readiness", fast, text, Readiness) or Readiness(state="ready")
 
 
 async def has_work(request: RequestContext) -> bool:
-    pending = request.bench.pending
+    """Whether the agent did anything that needs a review."""
+    pending = request.runtime.pending
     return pending.needs_review(await pending.change())
 
 
-def nothing_done(request: RequestContext) -> Result:
-    if hint := _how_to_allow(request):
-        return needs_user(hint, text=request.state.reply).result
-    return Result(status="answered", summary="Answered: nothing changed", text=request.state.reply)
+def result_without_change(request: RequestContext) -> Result:
+    """Returns the result of a request in which the agent changed nothing."""
+    if hint := _explain_how_to_allow(request):
+        return needs_user(hint, text=request.progress.reply).result
+    return Result(
+        status="answered", summary="Answered: nothing changed", text=request.progress.reply
+    )
 
 
-def _how_to_allow(request: RequestContext) -> str:
-    if not request.gate.unanswered:
+def _explain_how_to_allow(request: RequestContext) -> str:
+    if not request.unanswered:
         return ""
-    title = request.gate.unanswered[0].title
+    title = request.unanswered[0].title
     return (
         f"A call needed permission and there was nobody to ask ({title}). "
         "Run this in a terminal, or pass --allow RULE, --permissions edits or -y."

@@ -11,8 +11,8 @@ request ─▶ triage ── read-only ─▶ answer ─▶ answered
 
 from delta_core.events import Result
 from delta_core.flow.answering import answer, is_read_only
-from delta_core.flow.executing import execute, has_work, nothing_done
-from delta_core.flow.planning import MAX_ATTEMPTS, escalate, infer_intent, review_plan
+from delta_core.flow.executing import execute, has_work, result_without_change
+from delta_core.flow.planning import MAX_ATTEMPTS, PlanReview, escalate, infer_intent, review_plan
 from delta_core.flow.request import RequestContext
 from delta_core.flow.stall import StallWatch
 from delta_core.prompts import prompt
@@ -21,61 +21,63 @@ from delta_core.runtime.work_review import result_from_report, review_pending_ch
 
 
 async def run(request: RequestContext) -> Result:
+    """Takes a new request through every stage."""
     if await is_read_only(request) and (answered := await answer(request)):
         if answered.changed_files:
             return await review_until_passed(request)
         return Result(status="answered", summary="Answered", text=answered.text)
 
     task = prompt("plan")
-    while objection := await plan(request, task):
-        inference = await infer_intent(request, objection)
+    while not (review := await plan(request, task)).accepted:
+        inference = await infer_intent(request, review.objection)
         if inference.sufficient:
             return await reply_from_context(request, inference.reply)
         task = await escalate(request, inference.questions)
 
-    await execute(request, prompt("execute", plan=request.state.plan))
+    await execute(request, prompt("execute", plan=request.progress.plan))
     return await review_until_passed(request)
 
 
 async def resume(request: RequestContext) -> Result:
     """Takes up a request that failed or was interrupted, where it stopped."""
-    if not request.state.plan:
+    if not request.progress.plan:
         return await run(request)
-    if not request.state.executed:
-        await execute(request, prompt("resume", plan=request.state.plan))
+    if not request.progress.executed:
+        await execute(request, prompt("resume", plan=request.progress.plan))
     return await review_until_passed(request)
 
 
-async def plan(request: RequestContext, task: str) -> str | None:
-    """None once a plan is accepted; otherwise the objection to the last attempt."""
+async def plan(request: RequestContext, task: str) -> PlanReview:
+    """Has the agent plan until a plan is accepted or the attempts run out."""
     for attempt in range(1, MAX_ATTEMPTS + 1):
-        reply = await request.turn("plan", task, attempt, MAX_ATTEMPTS)
-        objection = await review_plan(request, reply, attempt)
-        if objection is None:
-            return None
-        task = objection
-    return task
+        turn = await request.run_turn("plan", task, attempt, MAX_ATTEMPTS)
+        review = await review_plan(request, turn.reply, attempt)
+        if review.accepted:
+            break
+        task = review.objection
+    return review
 
 
 async def review_until_passed(request: RequestContext) -> Result:
+    """Reviews the work, and sends the agent back to revise it until every rule holds."""
     watch = StallWatch(request)
     while await has_work(request):
-        report = await review_pending_change(request.bench)
+        report = await review_pending_change(request.runtime)
         if report.status == "rejected":
-            if cause := watch.cause(report):
+            if cause := watch.count_failure(report):
                 await watch.ask(cause, report)
             if not request.has_waived_all(report):
                 await execute(request, prompt("revise", feedback=write_feedback(report)))
-        elif report.passed and request.bench.memory.unread:
+        elif report.passed and request.runtime.state.unread:
             await execute(request, prompt("message_waiting"))
         else:
-            return result_from_report(report, request.state.reply)
-    return nothing_done(request)
+            return result_from_report(report, request.progress.reply)
+    return result_without_change(request)
 
 
 async def reply_from_context(request: RequestContext, reply: str) -> Result:
-    """No plan was accepted, so nothing is revised. What commands changed is still judged."""
+    """Ends a request for which no plan was accepted. What commands changed is still judged."""
     result = Result(status="answered", summary="Answered from context", text=reply)
-    if (change := await request.bench.pending.change()) and not change.empty:
-        result = result_from_report(await review_pending_change(request.bench), reply)
+    if (change := await request.runtime.pending.change()) and not change.empty:
+        result = result_from_report(await review_pending_change(request.runtime), reply)
     return result.model_copy(update={"inferred": True})

@@ -9,65 +9,76 @@ from pydantic import BaseModel
 from delta_core.agents.base import Agent, Image, Turn
 from delta_core.events import StageStarted
 from delta_core.gate.gate import Gate
-from delta_core.gate.host import TurnStage
-from delta_core.gate.nested_rules import home_rules
+from delta_core.gate.host import TurnResult, TurnStage
+from delta_core.gate.nested_rules import find_home_rules
+from delta_core.journal.state import ConversationState
 from delta_core.model import structured
 from delta_core.model.base import ModelError, ModelRequest
 from delta_core.prompts import prompt
 from delta_core.review.feedback import write_feedback
 from delta_core.rules.render import render
-from delta_core.runtime.runtime import Bench
+from delta_core.runtime.active_project import ActiveProject
+from delta_core.runtime.runtime import Runtime
+from delta_core.runtime.stop import Stop
 from delta_core.schema.report import Report
 from delta_core.schema.tokens import ModelStage
+from delta_core.schema.tool_calls import Action
 
 M = TypeVar("M", bound=BaseModel)
 
 
 class RequestContext:
-    def __init__(self, bench: Bench, agent: Agent, gate: Gate, images: Sequence[Image]) -> None:
-        self.bench = bench
+    """What the stages of one request share, and the two ways in which they call a model."""
+
+    def __init__(self, runtime: Runtime, agent: Agent, gate: Gate, images: Sequence[Image]) -> None:
+        self.runtime = runtime
         self.gate = gate
-        self.channel = bench.channel
-        self.state = bench.memory.request
-        self.cost_at_start = bench.model.usage.cost_usd
+        self.log = runtime.log
+        self.progress = runtime.state.request
+        self.cost_at_start = runtime.model.usage.cost_usd
+        self.unanswered: list[Action] = []
+        """Calls that were refused only because there was nobody to ask."""
         self._agent = agent
         self._images = images
         self._introduced = False
         gate.begin_request()
 
     def has_waived_all(self, report: Report) -> bool:
-        waivers = self.bench.memory.change.waivers
+        """Whether the user has waived every failing rule since the report was made."""
+        waivers = self.runtime.state.change.waivers
         return bool(report.failures) and all(rule.id in waivers for rule in report.failures)
 
-    async def turn(
+    async def run_turn(
         self, stage: TurnStage, text: str, attempt: int = 1, limit: int | None = None
-    ) -> str:
-        """Lets the agent work until it stops, and returns its last message."""
-        self.channel.emit(StageStarted(stage=stage, attempt=attempt, limit=limit))
+    ) -> TurnResult:
+        """Lets the agent work until it stops. Raises `Stop` if the turn ends the request."""
+        self.log.emit(StageStarted(stage=stage, attempt=attempt, limit=limit))
         if not self._introduced:
-            text = prompt("request", request=self.state.whole, task=text)
+            text = prompt("request", request=self.progress.whole, task=text)
         turn = Turn(
             stage=stage,
             prompt=text,
-            instructions=build_instructions(self.bench),
-            preserve=context_to_preserve(self.bench),
-            plan=self.state.plan,
-            earlier=self.state.earlier,
+            instructions=build_instructions(self.runtime.project),
+            preserve=context_to_preserve(self.runtime.state),
+            plan=self.progress.plan,
+            earlier=self.progress.earlier,
             images=() if self._introduced else self._images,
             host=self.gate,
         )
         self._introduced = True
-        self.gate.begin_turn(stage)
-        reply = await self._agent.take_turn(turn)
-        if self.gate.ending:
-            raise self.gate.ending
-        return reply
+        result = await self.gate.run_turn(stage, lambda: self._agent.take_turn(turn))
+        self.unanswered += result.unanswered
+        if isinstance(result.stop_reason, Stop):
+            raise result.stop_reason
+        return result
 
     async def ask_model(
         self, stage: ModelStage, model: str, text: str, schema: type[M]
     ) -> M | None:
-        """A short structured answer, or None. Each caller has a safe way on without one."""
-        self.channel.emit(StageStarted(stage=stage))
+        """Asks for a short structured answer. None means that the model gave none; every caller has
+        a safe way to go on without it.
+        """
+        self.log.emit(StageStarted(stage=stage))
         request = ModelRequest(
             stage=stage,
             model=model,
@@ -77,27 +88,28 @@ class RequestContext:
             effort="low",
         )
         try:
-            return await structured.ask(self.bench.model, request, schema)
+            return await structured.ask(self.runtime.model, request, schema)
         except ModelError as error:
-            self.channel.warn(f"Going on without {stage}. {error.cause}")
+            self.log.warn(f"Going on without {stage}. {error.cause}")
             return None
 
 
-def build_instructions(bench: Bench) -> str:
-    """Nothing in here varies between turns, since the prompt cache depends on that."""
+def build_instructions(project: ActiveProject) -> str:
+    """Writes the system prompt. It is the same in every turn, so that it stays cached."""
     return prompt(
         "instructions",
-        work_dir=bench.workspace.work_dir,
-        root=bench.workspace.root,
+        work_dir=project.workspace.work_dir,
+        root=project.workspace.root,
         system=platform.system(),
-        rules=render(home_rules(bench)),
+        rules=render(find_home_rules(project)),
     )
 
 
-def context_to_preserve(bench: Bench) -> str:
-    state = bench.memory.request
+def context_to_preserve(conversation: ConversationState) -> str:
+    """Returns what must survive a compaction word for word: request, plan and open feedback."""
+    state = conversation.request
     parts = {
-        "request": "\n\n".join(bench.memory.requests),
+        "request": "\n\n".join(conversation.requests),
         "accepted_plan": state.plan,
         "open_feedback": write_feedback(state.report)
         if state.report and not state.report.passed

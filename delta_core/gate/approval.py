@@ -1,85 +1,111 @@
-"""Whether an action may go ahead: the rules, the user's answer and the publish gate."""
+"""Decides whether an action may go ahead: by the rules, the user's answer and the publish gate."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 
-from delta_core.events import Choice, PermissionAsked, QuestionAsked, StageStarted
+from delta_core.events import Choice, PermissionAsked, QuestionAsked
 from delta_core.gate.foreign_repo import publishes_elsewhere
+from delta_core.gate.host import Refusal
+from delta_core.journal.event_log import EventLog
 from delta_core.permissions.decision import Decision
 from delta_core.prompts import prompt
 from delta_core.review.feedback import write_feedback
-from delta_core.runtime.runtime import Bench
-from delta_core.runtime.work_review import review_pending_change
+from delta_core.runtime.active_project import ActiveProject
+from delta_core.runtime.pending import PendingChange
+from delta_core.schema.report import Report
 from delta_core.schema.tool_calls import Action
 
-NOBODY_TO_ASK = (
+_NOBODY_TO_ASK = (
     "This needs the user's permission, and there is no terminal to ask on. Do not look for another "
     "way to do the same thing. Say what you need, and stop."
 )
 
 
-async def hard_denial(bench: Bench, action: Action, decision: Decision) -> str | None:
-    """A refusal that no permission mode or answer lifts."""
-    if decision.verdict == "deny":
-        return decision.reason or "A deny rule forbids this."
-    for text in filter(None, (action.command, action.command and action.stdin)):
-        if reason := bench.project.suite.forbidden(text):
-            return reason
-    if decision.amends and not await _head_is_amendable(bench):
-        return "You may amend only your own unpushed commits, and this is not one. Make a new one."
-    return None
+class Approver:
+    """Looks for a reason to refuse an action. Its methods return None when they find none."""
 
+    def __init__(
+        self,
+        log: EventLog,
+        project: ActiveProject,
+        pending: PendingChange,
+        review: Callable[[str], Awaitable[Report]],
+    ) -> None:
+        """`review` reviews the work that a command would publish."""
+        self._log = log
+        self._project = project
+        self._pending = pending
+        self._review = review
 
-async def ask_user(bench: Bench, call_id: str, action: Action, decision: Decision) -> str | None:
-    answer = await bench.channel.permit(
-        PermissionAsked(
+    async def find_refusal(
+        self, call_id: str, action: Action, decision: Decision
+    ) -> Refusal | None:
+        """Applies the rules, asks the user if need be, then reviews what would be published."""
+        if reason := await self._find_hard_denial(action, decision):
+            return Refusal(reason, "rule")
+        if decision.verdict == "ask" and (no := await self._ask_user(call_id, action, decision)):
+            return no
+        return await self._review_before_publish(action) if decision.publishes else None
+
+    async def _find_hard_denial(self, action: Action, decision: Decision) -> str | None:
+        """Returns a reason that no permission mode or answer lifts."""
+        if decision.verdict == "deny":
+            return decision.reason or "A deny rule forbids this."
+        for text in filter(None, (action.command, action.command and action.stdin)):
+            if reason := self._project.suite.forbidden(text):
+                return reason
+        if decision.amends and not await self._may_amend_head():
+            return (
+                "You may amend only your own unpushed commits, and this is not one. Make a new one."
+            )
+        return None
+
+    async def _ask_user(self, call_id: str, action: Action, decision: Decision) -> Refusal | None:
+        request = PermissionAsked(
             call_id=call_id, action=action, reason=decision.reason, always=list(decision.always)
         )
-    )
-    if answer is None:
-        return NOBODY_TO_ASK
-    if answer.choice == "reject":
-        reason = f" Their reason: {answer.reason}" if answer.reason else ""
-        return f"The user refused this call.{reason}\nDo not do the same thing by another route."
-    if answer.choice == "always" and decision.always:
-        bench.policy.saved.add(decision.always)
-    return None
-
-
-async def review_before_publish(bench: Bench, action: Action) -> str | None:
-    """Reviews the work now, since what is published cannot be revised afterwards."""
-    command = action.script
-    if await asyncio.to_thread(publishes_elsewhere, bench.workspace, action):
-        why = "It may run in another repository, which Delta cannot review."
-        return None if await _overridden(bench, command, why) else prompt("publish_elsewhere")
-    stage = bench.memory.request.stage
-    report = await review_pending_change(bench, publishing=command)
-    if stage:
-        bench.channel.emit(
-            StageStarted(stage=stage.stage, attempt=stage.attempt, limit=stage.limit)
-        )
-    if report.passed or await _overridden(bench, command, report.summary):
+        answer = await self._log.permit(request)
+        if answer is None:
+            return Refusal(_NOBODY_TO_ASK, "nobody_to_ask")
+        if answer.choice == "reject":
+            why = f" Their reason: {answer.reason}" if answer.reason else ""
+            text = f"The user refused this call.{why}\nDo not do the same thing by another route."
+            return Refusal(text, "user")
+        if answer.choice == "always" and decision.always:
+            self._project.policy.saved.add(decision.always)
         return None
-    return prompt("publish_refused", summary=report.summary, feedback=write_feedback(report))
 
+    async def _review_before_publish(self, action: Action) -> Refusal | None:
+        """Reviews the work now, since what is published cannot be revised afterwards."""
+        if await asyncio.to_thread(publishes_elsewhere, self._project.workspace, action):
+            summary = "It may run in another repository, which Delta cannot review."
+            reason = prompt("publish_elsewhere")
+        else:
+            with self._log.side_stage():
+                report = await self._review(action.script)
+            if report.passed:
+                return None
+            summary = report.summary
+            reason = prompt("publish_refused", summary=summary, feedback=write_feedback(report))
+        return None if await self._ask_to_override(action, summary) else Refusal(reason, "review")
 
-async def _overridden(bench: Bench, command: str, summary: str) -> bool:
-    if bench.policy.mode == "auto":
-        return False
-    question = QuestionAsked(
-        kind="publish",
-        text=f"This command would publish work that has not passed review. {summary}",
-        detail=command,
-        choices=[
-            Choice(id="revise", label="Send the agent back to fix it"),
-            Choice(id="override", label="Publish anyway"),
-        ],
-    )
-    answer = await bench.channel.ask(question)
-    return answer is not None and answer.choice == "override"
+    async def _ask_to_override(self, action: Action, summary: str) -> bool:
+        if self._project.policy.mode == "auto":
+            return False
+        question = QuestionAsked(
+            kind="publish",
+            text=f"This command would publish work that has not passed review. {summary}",
+            detail=action.script,
+            choices=[
+                Choice(id="revise", label="Send the agent back to fix it"),
+                Choice(id="override", label="Publish anyway"),
+            ],
+        )
+        answer = await self._log.ask(question)
+        return answer is not None and answer.choice == "override"
 
-
-async def _head_is_amendable(bench: Bench) -> bool:
-    change = await bench.pending.change()
-    own = bench.memory.own_commits | {commit.id for commit in (change.commits if change else ())}
-    head = await bench.workspace.head()
-    return head in own and head in await bench.workspace.unpushed()
+    async def _may_amend_head(self) -> bool:
+        change, workspace = await self._pending.change(), self._project.workspace
+        own = self._log.state.own_commits | {c.id for c in (change.commits if change else ())}
+        head = await workspace.head()
+        return head in own and head in await workspace.unpushed()

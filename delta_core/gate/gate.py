@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, nullcontext
+from typing import Literal
 
 from delta_core.base.secrets import redact
 from delta_core.base.text import truncate_middle
@@ -16,16 +17,17 @@ from delta_core.events import (
     ToolOutput,
     ToolStarted,
 )
-from delta_core.gate import approval
-from delta_core.gate.host import TurnStage
+from delta_core.gate.approval import Approver
+from delta_core.gate.host import Refusal, TurnResult, TurnStage
 from delta_core.gate.nested_rules import NestedRules
 from delta_core.gate.repeats import Repeats
 from delta_core.gate.step_recorder import StepRecorder
 from delta_core.journal.entries import NoteLeft, NotesTaken
 from delta_core.model.meter import OverBudget
 from delta_core.permissions.decision import Decision
-from delta_core.runtime.runtime import Bench
-from delta_core.runtime.stop import Stop, WantsToEdit, needs_user
+from delta_core.runtime.runtime import Runtime
+from delta_core.runtime.stop import Stop, needs_user, over_budget
+from delta_core.runtime.work_review import review_pending_change
 from delta_core.schema.tool_calls import Action, Call, Outcome, ToolError
 
 _SHOWN_OUTPUT = 20_000
@@ -33,54 +35,68 @@ _NO_PLAN_YET = "Edits are refused until a plan has passed review. Finish the pla
 
 
 class Gate:
-    """Implements `Host`. The stage of the turn is what makes it read-only."""
+    """The `Host` of every turn. It refuses edits unless the turn's stage is `execute`."""
 
-    def __init__(self, bench: Bench) -> None:
-        self.ending: Exception | None = None
-        """Why the turn must end, for the pipeline to raise once it has."""
-        self.unanswered: list[Action] = []
-        """Calls that were refused only because there was nobody to ask."""
-        self._bench = bench
-        self._stage: TurnStage = "answer"
-        self._steps = StepRecorder(bench)
-        self._nested = NestedRules(bench)
+    def __init__(self, runtime: Runtime) -> None:
+        self._log = log = runtime.log
+        self._project = project = runtime.project
+        self._approver = Approver(
+            log,
+            project,
+            runtime.pending,
+            lambda command: review_pending_change(runtime, publishing=command),
+        )
+        self._steps = StepRecorder(log, project, runtime.pending)
+        self._nested = NestedRules(project)
         self._repeats = Repeats()
+        self._stage: TurnStage = "answer"
+        self._stop_reason: Literal["finished", "wants_to_edit"] | Stop = "finished"
+        self._unanswered: list[Action] = []
         self._admitted: list[Action] = []
 
     def begin_request(self) -> None:
-        self.unanswered, self._repeats = [], Repeats()
+        """Forgets the calls that earlier requests repeated."""
+        self._repeats = Repeats()
 
-    def begin_turn(self, stage: TurnStage) -> None:
-        self._stage, self.ending = stage, None
+    async def run_turn(self, stage: TurnStage, work: Callable[[], Awaitable[str]]) -> TurnResult:
+        """Lets `work`, which returns the agent's last message, make calls as `stage` allows."""
+        self._stage, self._stop_reason, self._unanswered = stage, "finished", []
         self._steps.answering = stage == "answer"
+        reply = await work()
+        return TurnResult(reply, self._stop_reason, self._unanswered)
 
     @property
     def halted(self) -> bool:
-        return self.ending is not None
+        return self._stop_reason != "finished"
+
+    def halt(self, stop: Stop) -> None:
+        self._stop_reason = stop
 
     def emit(self, event: Event) -> None:
-        self._bench.channel.emit(event)
+        self._log.emit(event)
 
     def queue_agent_note(self, note: str) -> None:
-        self._bench.channel.record(NoteLeft(text=note))
+        """Leaves a note that the agent gets at its next step."""
+        self._log.record(NoteLeft(text=note))
 
     def take_notes(self) -> list[str]:
-        if notes := self._bench.memory.notes:
-            self._bench.channel.record(NotesTaken())
+        if notes := self._log.state.notes:
+            self._log.record(NotesTaken())
         return list(notes)
 
     def reminders(self) -> list[str]:
-        return [*self._nested.given, *self._bench.memory.request.additions]
+        return [*self._nested.given, *self._log.state.request.additions]
 
     def announce_rules_for(self, paths: Iterable[str]) -> None:
-        for note in self._nested.entering(paths):
+        """Queues the rules that govern `paths` and that the agent has not been given yet."""
+        for note in self._nested.take_new_notes(paths):
             self.queue_agent_note(note)
 
     async def ask(self, question: QuestionAsked) -> QuestionAnswered | None:
-        """With nobody to answer, the turn ends and the question goes to the user."""
-        answer = await self._bench.channel.ask(question)
+        """Puts the agent's question to the user. With nobody to answer, the request ends on it."""
+        answer = await self._log.ask(question)
         if answer is None:
-            self.ending = needs_user(question.text)
+            self.halt(needs_user(question.text))
         return answer
 
     async def perform(self, call_id: str, call: Call) -> Outcome:
@@ -89,8 +105,8 @@ class Gate:
         self.emit(ToolStarted(call_id=call_id, action=action))
         try:
             decision = await self._decide(action)
-            if refusal := await self._refusal(call_id, action, decision):
-                outcome = Outcome(refusal, failed=True)
+            if refusal := await self._find_refusal(call_id, action, decision):
+                outcome = Outcome(refusal.reason, failed=True)
                 finished.state = "refused"
             else:
                 outcome, touched = await self._run(call, finished, decision.changes)
@@ -99,34 +115,35 @@ class Gate:
             finished.exit_code = outcome.exit_code
         finally:
             finished.output, finished.at = redact(finished.output), time.time()
-            self._bench.channel.emit_anyway(finished)
-        await self._count(action, failed=outcome.failed, changed=bool(touched))
+            self._log.emit_anyway(finished)
+        await self._stop_if_repeating(action, failed=outcome.failed, changed=bool(touched))
         return outcome
 
     async def admit(self, call_id: str, action: Action) -> str | None:
         decision = await self._decide(action)
         try:
-            refusal = await self._refusal(call_id, action, decision)
+            refusal = await self._find_refusal(call_id, action, decision)
         except OverBudget as error:
-            self.ending, refusal = error, str(error)
+            self.halt(over_budget(error))
+            refusal = Refusal(str(error), "budget")
         if refusal:
-            await self._count(action, failed=True, changed=False)
+            await self._stop_if_repeating(action, failed=True, changed=False)
         elif decision.changes:
             self._admitted.append(action)
             # A snapshot skips ignored files unless it is told which one is about to be written.
             if action.kind == "edit":
                 async with self._steps.watching(action.paths):
                     pass
-        return refusal
+        return refusal.reason if refusal else None
 
     def observed(self, action: Action, outcome: Outcome, *, asked: bool) -> None:
         written = action.paths if action.kind == "edit" and not outcome.failed else []
-        changes = self._bench.policy.decide(action).changes
+        changes = self._project.policy.decide(action).changes
         self._record(action, outcome, [self._steps.from_root(path) for path in written], changes)
         if not asked and action.command and changes:
-            self._bench.channel.warn(f"The agent ran this without asking: {action.command}")
+            self._log.warn(f"The agent ran this without asking: {action.command}")
         if times := self._repeats.count(action, failed=outcome.failed, changed=bool(written)):
-            self.ending = needs_user(_repeated(action, times))
+            self.halt(needs_user(_describe_repeats(action, times)))
 
     @asynccontextmanager
     async def watching(self) -> AsyncIterator[None]:
@@ -144,35 +161,32 @@ class Gate:
         }
         unasked = [path for path in touched if path not in allowed]
         if unasked and all(action.kind == "edit" for action in self._admitted):
-            self._bench.channel.warn(
+            self._log.warn(
                 f"The agent changed {truncate_middle(', '.join(unasked), 400)} without asking. "
                 "That is part of the review."
             )
 
     async def _decide(self, action: Action) -> Decision:
-        return await asyncio.to_thread(self._bench.policy.decide, action)
+        return await asyncio.to_thread(self._project.policy.decide, action)
 
-    async def _refusal(self, call_id: str, action: Action, decision: Decision) -> str | None:
+    async def _find_refusal(
+        self, call_id: str, action: Action, decision: Decision
+    ) -> Refusal | None:
         if self.halted:
-            return "Not run: the turn is over."
+            return Refusal("Not run: the turn is over.", "stage")
         if action.kind == "edit" and self._stage != "execute":
             if self._stage == "answer":
-                self.ending = WantsToEdit()
-            return _NO_PLAN_YET
-        bench = self._bench
-        refusal = await approval.hard_denial(bench, action, decision)
-        if not refusal and decision.verdict == "ask":
-            refusal = await approval.ask_user(bench, call_id, action, decision)
-            if refusal is approval.NOBODY_TO_ASK:
-                self.unanswered.append(action)
-        if not refusal and decision.publishes:
-            refusal = await approval.review_before_publish(bench, action)
+                self._stop_reason = "wants_to_edit"
+            return Refusal(_NO_PLAN_YET, "stage")
+        refusal = await self._approver.find_refusal(call_id, action, decision)
+        if refusal and refusal.kind == "nobody_to_ask":
+            self._unanswered.append(action)
         return refusal
 
     async def _run(
         self, call: Call, finished: ToolFinished, changes: bool
     ) -> tuple[Outcome, list[str]]:
-        """The call's outcome, and the files that it changed."""
+        """Runs a permitted call, and returns its outcome and the files that it changed."""
 
         def on_output(text: str) -> None:
             finished.output = (finished.output + text)[-_SHOWN_OUTPUT:]
@@ -206,7 +220,7 @@ class Gate:
         self._steps.record(action, outcome, changed, changes)
         self.announce_rules_for([*action.paths, *filter(None, [action.cwd]), *changed])
 
-    async def _count(self, action: Action, *, failed: bool, changed: bool) -> None:
+    async def _stop_if_repeating(self, action: Action, *, failed: bool, changed: bool) -> None:
         times = self._repeats.count(action, failed=failed, changed=changed)
         if not times or self.halted:
             return
@@ -215,13 +229,15 @@ class Gate:
             Choice(id="guide", label="Give guidance", prompt="What should it do instead?"),
             Choice(id="stop", label="Stop"),
         ]
-        question = QuestionAsked(kind="stall", text=_repeated(action, times), choices=choices)
+        question = QuestionAsked(
+            kind="stall", text=_describe_repeats(action, times), choices=choices
+        )
         answer = await self.ask(question)
         if answer and answer.choice == "stop":
-            self.ending = Stop("cancelled", "Stopped")
+            self.halt(Stop("cancelled", "Stopped"))
         elif answer and answer.text:
             self.queue_agent_note(f"The user says: {answer.text}")
 
 
-def _repeated(action: Action, times: int) -> str:
+def _describe_repeats(action: Action, times: int) -> str:
     return f"The agent has made the same call {times} times ({action.title}). How should it go on?"

@@ -1,12 +1,34 @@
 """What Delta offers an agent during a turn."""
 
 from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from delta_core.events import Event
+from delta_core.runtime.stop import Stop
 from delta_core.schema.tool_calls import Action, Call, Outcome
 
 TurnStage = Literal["answer", "plan", "execute"]
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Why a call was not run."""
+
+    reason: str
+    """What the agent is told."""
+    kind: Literal["stage", "rule", "user", "nobody_to_ask", "review", "budget"]
+
+
+@dataclass(frozen=True)
+class TurnResult:
+    """How one turn of an agent ended."""
+
+    reply: str
+    stop_reason: Literal["finished", "wants_to_edit"] | Stop
+    """`wants_to_edit` cuts an answer short, since edits need a plan. A `Stop` ends the request."""
+    unanswered: list[Action]
+    """The calls that were refused only because there was nobody to ask."""
 
 
 class Host(Protocol):
@@ -15,6 +37,9 @@ class Host(Protocol):
     @property
     def halted(self) -> bool:
         """The turn should end now: an answer turned into an edit, or the user is needed."""
+
+    def halt(self, stop: Stop) -> None:
+        """Ends the turn, and the request with it."""
 
     def emit(self, event: Event) -> None: ...
 

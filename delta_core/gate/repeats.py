@@ -12,12 +12,14 @@ MAX_IN_A_ROW = 20
 
 
 class Repeats:
+    """Counts identical calls within one request."""
+
     def __init__(self) -> None:
         self._failures: Counter[int] = Counter()
         self._last, self._run = 0, 0
 
     def count(self, action: Action, *, failed: bool, changed: bool) -> int:
-        """How often the call was repeated, once that is too often. Otherwise 0."""
+        """Counts a call. Returns how often it was repeated once that is too often, or else 0."""
         key = hash(as_json(action))
         self._last, self._run = key, self._run + 1 if key == self._last else 1
         if changed and not failed:

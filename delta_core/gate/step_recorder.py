@@ -7,7 +7,9 @@ from contextlib import asynccontextmanager
 
 from delta_core.bash.test_commands import mostly_waits
 from delta_core.journal.entries import StepTaken
-from delta_core.runtime.runtime import Bench
+from delta_core.journal.event_log import EventLog
+from delta_core.runtime.active_project import ActiveProject
+from delta_core.runtime.pending import PendingChange
 from delta_core.schema.activity import Step
 from delta_core.schema.tool_calls import Action, Outcome
 
@@ -15,8 +17,12 @@ _OUTPUT_KEPT = 1500
 
 
 class StepRecorder:
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
+    """Adds the agent's calls to the pending change."""
+
+    def __init__(self, log: EventLog, project: ActiveProject, pending: PendingChange) -> None:
+        self._log = log
+        self._project = project
+        self._pending = pending
         self.answering = False
         """While answering, a command that changes no file needs no review."""
 
@@ -24,23 +30,23 @@ class StepRecorder:
     async def watching(
         self, writes: Sequence[str] = (), command: str = ""
     ) -> AsyncIterator[list[str]]:
-        """On any exit, the list holds the paths that changed."""
-        tracker = await self._bench.pending.begin(self._bench.project.bar)
+        """Takes snapshots around the block. On any exit, the list has the changed paths."""
+        tracker = await self._pending.begin(self._project.current.standards)
         waiting = command if await asyncio.to_thread(mostly_waits, command) else ""
         async with tracker.step(writes, waiting=waiting) as touched:
             try:
                 yield touched
             finally:
-                self._bench.pending.note_jobs()
+                self._pending.note_jobs()
 
     def begin(self, action: Action) -> None:
-        """If Delta is killed while a command runs, the next review still learns of it."""
+        """Records that a command starts, so that a review learns of it even if Delta is killed."""
         if action.kind == "execute":
             step = Step(command=action.script, output="[Delta was stopped while this ran]")
-            self._bench.channel.record(StepTaken(step=step, acted=not self.answering, running=True))
+            self._log.record(StepTaken(step=step, acted=not self.answering, running=True))
 
     def record(self, action: Action, outcome: Outcome, changed: list[str], changes: bool) -> None:
-        """`changes` says that the call was no mere read."""
+        """Records a finished call for the reviewer. `changes` says that it was no mere read."""
         command = action.script if action.kind == "execute" else ""
         if action.kind == "edit" and not changed and not outcome.failed:
             # No snapshot shows an edit outside the workspace, so it is reviewed as a command.
@@ -52,7 +58,7 @@ class StepRecorder:
                 command=command, exit_code=outcome.exit_code, output=output, changed=changed
             )
             acted = bool(command) and not self.answering and changes
-            self._bench.channel.record(StepTaken(step=step, acted=acted))
+            self._log.record(StepTaken(step=step, acted=acted))
 
     def from_root(self, path: str) -> str:
-        return os.path.relpath(path, self._bench.workspace.root)
+        return os.path.relpath(path, self._project.workspace.root)

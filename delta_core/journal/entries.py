@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from delta_core.base.record import Record
 from delta_core.changes.tracker_state import TrackerState
@@ -12,11 +12,17 @@ from delta_core.project import Standards
 from delta_core.schema.activity import Step
 
 
-class ChangeRecord(Record):
+class _WithStoredNames(Record):
+    """A record with fields that the journal spells otherwise than the code does."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+
+class ChangeRecord(_WithStoredNames):
     """The agent's work since the last pass. It can span several requests."""
 
-    bar: Standards | None = None
-    ledger: TrackerState | None = None
+    standards: Standards | None = Field(None, alias="bar")
+    tracker_state: TrackerState | None = Field(None, alias="ledger")
     requests: list[str] = []
     steps: list[Step] = []
     acted: bool = False
@@ -24,17 +30,23 @@ class ChangeRecord(Record):
     waivers: dict[str, str] = {}
 
 
-class StandardsPinned(Record):
+class StandardsPinned(_WithStoredNames):
+    """A change began, and is judged by these rules and settings until it ends."""
+
     type: Literal["bar_pinned"] = "bar_pinned"
-    bar: Standards
+    standards: Standards = Field(alias="bar")
 
 
-class TrackerStateSaved(Record):
+class TrackerStateSaved(_WithStoredNames):
+    """The snapshots that describe the pending change have moved on."""
+
     type: Literal["ledger"] = "ledger"
-    ledger: TrackerState
+    tracker_state: TrackerState = Field(alias="ledger")
 
 
 class StepTaken(Record):
+    """The agent ran a command or edited a file. The reviewer is shown these steps."""
+
     type: Literal["step"] = "step"
     step: Step
     acted: bool
@@ -43,12 +55,16 @@ class StepTaken(Record):
 
 
 class RuleWaived(Record):
+    """The user waived a rule for the pending change."""
+
     type: Literal["waived"] = "waived"
     rule_id: str
     reason: str
 
 
 class PlanAccepted(Record):
+    """A plan passed review, and the user accepted it if they had to."""
+
     type: Literal["plan_accepted"] = "plan_accepted"
     yaml: str
 
@@ -61,6 +77,8 @@ class ChangeAdopted(Record):
 
 
 class ChangeEnded(Record):
+    """The pending change passed, was undone, was empty, or went to another conversation."""
+
     type: Literal["change_ended"] = "change_ended"
     undoable: bool = False
     commits: list[str] = []
@@ -73,15 +91,21 @@ class ChangeUndone(Record):
 
 
 class NoteLeft(Record):
+    """A note is waiting for the agent's next step."""
+
     type: Literal["note_left"] = "note_left"
     text: str
 
 
 class NotesTaken(Record):
+    """The agent has been given all the waiting notes."""
+
     type: Literal["notes_taken"] = "notes_taken"
 
 
 class HistoryBegan(Record):
+    """The built-in agent started a fresh history of messages."""
+
     type: Literal["history_began"] = "history_began"
     prefix: str
     """A digest of the model, system prompt and tools, to which the API binds the history."""
@@ -89,6 +113,8 @@ class HistoryBegan(Record):
 
 
 class HistoryGrew(Record):
+    """A message was added to the built-in agent's history."""
+
     type: Literal["history_grew"] = "history_grew"
     message: Message
 

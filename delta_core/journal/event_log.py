@@ -1,7 +1,8 @@
 """The one way out of the pipeline: to the journal first, then to the front end."""
 
 import asyncio
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from delta_core.errors import DeltaError
 from delta_core.events import (
@@ -12,6 +13,7 @@ from delta_core.events import (
     PermissionAsked,
     QuestionAnswered,
     QuestionAsked,
+    StageStarted,
 )
 from delta_core.frontend import Frontend
 from delta_core.journal.entries import StateEntry
@@ -20,27 +22,35 @@ from delta_core.journal.state import ConversationState
 
 
 class EventLog:
-    def __init__(self, journal: Journal, memory: ConversationState, frontend: Frontend) -> None:
-        """`memory` has taken in all that the journal holds so far."""
+    """Writes each entry to the journal, applies it to `state`, and shows it if it is an event.
+
+    This is the only way in which the conversation's state changes. Emitting `Reviewed`, for
+    example, is what counts a review round.
+    """
+
+    def __init__(self, journal: Journal, state: ConversationState, frontend: Frontend) -> None:
+        """`state` has taken in all that the journal holds so far."""
         self.journal = journal
-        self.memory = memory
+        self.state = state
         self._frontend = frontend
         self._one_question = asyncio.Lock()
         if journal.damaged:
             # The API would refuse a history with a hole in it, so the agent starts a fresh one.
-            self.memory.prefix = ""
+            self.state.prefix = ""
 
     def record(self, entry: StateEntry) -> None:
+        """Stores a change of state that no front end sees."""
         self.journal.append(entry)
-        self.memory.apply(entry)
+        self.state.apply(entry)
 
     def emit(self, event: Event) -> None:
+        """Stores an event, updates the state with it, and shows it."""
         if not isinstance(event, LIVE_ONLY):
             self.journal.append(event)
         self._deliver(event)
 
     def emit_anyway(self, event: Event) -> None:
-        """For endings and errors, which the user must see even when the disk is full."""
+        """Emits an ending or an error, which the user must see even when the disk is full."""
         with suppress(DeltaError):
             self.journal.append(event)
         self._deliver(event)
@@ -51,7 +61,16 @@ class EventLog:
     def warn(self, text: str) -> None:
         self.emit(Notice(text=text, level="warning"))
 
+    @contextmanager
+    def side_stage(self) -> Iterator[None]:
+        """Wraps a stage that runs in the middle of another, and announces the other again after."""
+        stage = None if self.state.request.status else self.state.request.stage
+        yield
+        if stage:
+            self.emit(StageStarted(stage=stage.stage, attempt=stage.attempt, limit=stage.limit))
+
     async def ask(self, question: QuestionAsked) -> QuestionAnswered | None:
+        """Puts a question to the user. None means that there is nobody to ask."""
         async with self._one_question:
             self.emit(question)
             if answer := await self._frontend.ask(question):
@@ -59,6 +78,7 @@ class EventLog:
             return answer
 
     async def permit(self, request: PermissionAsked) -> PermissionAnswered | None:
+        """Asks the user to allow a call. None means that there is nobody to ask."""
         async with self._one_question:
             self.emit(request)
             if answer := await self._frontend.permit(request):
@@ -66,5 +86,5 @@ class EventLog:
             return answer
 
     def _deliver(self, event: Event) -> None:
-        self.memory.apply(event)
+        self.state.apply(event)
         self._frontend.show(event)

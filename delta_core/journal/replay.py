@@ -11,23 +11,27 @@ _WHOLE_REVIEWS = 2
 
 
 class Replay:
+    """Collects the state and the events of a stored conversation as its journal is read."""
+
     def __init__(self, *, abridge: bool = False) -> None:
-        """Verdicts that passed are most of a long conversation. `abridge` lets the old ones go."""
-        self.memory = ConversationState()
+        """With `abridge`, drops passing verdicts from all but the last two plan reviews and work
+        reviews, because they take most of the memory in a long conversation.
+        """
+        self.state = ConversationState()
         self.events: list[Event] = []
         self._abridge = abridge
         self._whole: dict[str, deque[tuple[int, Reviewed]]] = defaultdict(deque)
 
     def take(self, entry: JournalEntry) -> None:
-        self.memory.apply(entry)
+        self.state.apply(entry)
         if self._abridge and isinstance(entry, Reviewed):
-            self._make_room(entry)
+            self._abridge_oldest(entry)
         elif self._abridge and isinstance(entry, Result):
             entry = entry.abridged()
         if isinstance(entry, BaseEvent):
             self.events.append(entry)
 
-    def _make_room(self, latest: Reviewed) -> None:
+    def _abridge_oldest(self, latest: Reviewed) -> None:
         whole = self._whole[latest.subject]
         whole.append((len(self.events), latest))
         if len(whole) > _WHOLE_REVIEWS:

@@ -20,6 +20,8 @@ _TURN_LENGTH = 3000
 
 @dataclass
 class RequestState:
+    """How far the latest request has got."""
+
     number: int = 0
     text: str = ""
     additions: list[str] = field(default_factory=list)
@@ -37,21 +39,27 @@ class RequestState:
 
     @property
     def whole(self) -> str:
+        """The request, with all that the user added while it ran."""
         return "\n\n".join([self.text, *self.additions])
 
     @property
     def executed(self) -> bool:
+        """Whether the agent has finished a turn of execution."""
         return self.stage is not None and self.stage.stage in ("readiness", "work-review")
 
 
 @dataclass(frozen=True)
 class EndedChange:
-    ledger: TrackerState
+    """A change that is no longer pending, and can still be undone."""
+
+    tracker_state: TrackerState
     requests: list[str]
     last_request: int
 
 
 class ConversationState:
+    """All that a conversation knows. Only `apply` changes it, so a resumed one is the same."""
+
     def __init__(self) -> None:
         self.request = RequestState()
         self.change = ChangeRecord()
@@ -76,9 +84,11 @@ class ConversationState:
 
     @property
     def pinned(self) -> Standards | None:
-        return self.change.bar if self.change.ledger else None
+        """The standards of the pending change. None means that no change is pending."""
+        return self.change.standards if self.change.tracker_state else None
 
     def apply(self, entry: JournalEntry) -> None:
+        """Updates the state with one entry of the journal, whether it is new or replayed."""
         if isinstance(entry, events.BaseEvent):
             self._apply_event(entry)
         else:
@@ -115,7 +125,7 @@ class ConversationState:
                 )
 
     def _begin_request(self, text: str) -> None:
-        if self.change.ledger:
+        if self.change.tracker_state:
             self.change.requests = self.requests
         number, earlier = self.request.number + 1, "\n\n".join(self._recent)
         self.request = RequestState(number=number, text=text, earlier=earlier)
@@ -133,9 +143,9 @@ class ConversationState:
     def _apply_to_change(self, entry: entries.StateEntry) -> None:
         match entry.type:
             case "bar_pinned":
-                self.change.bar = entry.bar
+                self.change.standards = entry.standards
             case "ledger":
-                self.change.ledger = entry.ledger
+                self.change.tracker_state = entry.tracker_state
             case "step":
                 self._add_step(entry)
             case "waived":
@@ -143,8 +153,10 @@ class ConversationState:
             case "change_adopted":
                 self.change = entry.change.model_copy(deep=True)
             case "change_ended":
-                if entry.undoable and self.change.ledger:
-                    ended = EndedChange(self.change.ledger, self.requests, self.request.number)
+                if entry.undoable and self.change.tracker_state:
+                    ended = EndedChange(
+                        self.change.tracker_state, self.requests, self.request.number
+                    )
                     self.ended.append(ended)
                 self.own_commits.update(entry.commits)
                 self.change = ChangeRecord()

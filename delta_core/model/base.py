@@ -14,6 +14,19 @@ Block = dict[str, Any]
 Message = dict[str, Any]
 
 
+def text_block(text: str) -> Block:
+    return {"type": "text", "text": text}
+
+
+def result_block(call_id: str, text: str, *, failed: bool) -> Block:
+    return {
+        "type": "tool_result",
+        "tool_use_id": call_id,
+        "content": text if text.strip() else "(no output)",
+        "is_error": failed,
+    }
+
+
 def is_thought(block: Block) -> bool:
     return block["type"] in ("thinking", "redacted_thinking")
 
@@ -24,6 +37,8 @@ def _ignore(*_: object) -> None:
 
 @dataclass(frozen=True)
 class ModelRequest:
+    """One call to a model, in the same shape for every provider."""
+
     stage: ModelStage
     model: str
     system: str
@@ -45,6 +60,8 @@ class ModelRequest:
 
 @dataclass(frozen=True)
 class Reply:
+    """A model's whole answer to one request."""
+
     content: list[Block]
     stop_reason: str
     tokens: Tokens
@@ -62,6 +79,8 @@ class Reply:
 
 
 class Model(Protocol):
+    """What Delta needs of a provider."""
+
     async def complete(self, request: ModelRequest) -> Reply:
         """One whole reply. Retries what can be retried, then raises `ModelError`."""
 

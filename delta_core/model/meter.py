@@ -1,6 +1,7 @@
 """Counts what model requests use, and lets a budget stop the next one."""
 
 from collections.abc import Awaitable, Callable, Mapping
+from typing import Self
 
 from delta_core.errors import DeltaError
 from delta_core.events import Emit, Spent, Usage
@@ -16,6 +17,8 @@ class OverBudget(DeltaError):
 
 
 class Meter:
+    """A `Model` that reports the cost of each reply, and runs `before` ahead of each request."""
+
     def __init__(
         self,
         inner: Model,
@@ -40,6 +43,12 @@ class Meter:
         self.usage.add(spent)
         self._emit(spent)
         return reply
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
 
     async def close(self) -> None:
         await self._inner.close()

@@ -10,10 +10,10 @@ from delta_core.prompts import prompt
 from delta_core.review.diff import DiffChunk, described, whole_diff
 from delta_core.review.quotes import Quotes
 from delta_core.review.untrusted_text import fence, one_line
-from delta_core.schema.activity import AgentActivity, Step
+from delta_core.review.work import Inspection, Work
+from delta_core.schema.activity import Step
 from delta_core.schema.changes import ChangeSet
-from delta_core.schema.check_result import CheckResult
-from delta_core.schema.report import Flag, Subject
+from delta_core.schema.report import Subject
 
 OUTPUTS_SHOWN = 30
 """Every command is shown whole, but only this many of the last ones with their output."""
@@ -22,6 +22,8 @@ OUTPUT_CHARS = 2_000
 
 @dataclass(frozen=True)
 class Evidence:
+    """The text that a judge is shown about a plan or a change."""
+
     subject: Subject
     brief: str
     """The task and the request: the same in every round, so cached across them."""
@@ -32,16 +34,18 @@ class Evidence:
     quotes: Quotes
 
     def body(self, part: DiffChunk) -> str:
-        return _joined(
+        """Returns all that follows the brief, with one part of the diff."""
+        return _join(
             self.facts, "" if part.whole else prompt("review_part"), part.text(), self.claims
         )
 
 
 def plan_evidence(request: str, plan_yaml: str, context: str) -> Evidence:
+    """Sets out a plan, with its request and what the user has been working on."""
     return Evidence(
         subject="plan",
-        brief=_joined(prompt("review_plan"), fence("request", request)),
-        facts=_joined(_told("Background:", "context", context), fence("plan", plan_yaml)),
+        brief=_join(prompt("review_plan"), fence("request", request)),
+        facts=_join(_label("Background:", "context", context), fence("plan", plan_yaml)),
         diff=DiffChunk([]),
         claims="",
         quotes=Quotes([], [request, context, plan_yaml]),
@@ -49,19 +53,16 @@ def plan_evidence(request: str, plan_yaml: str, context: str) -> Evidence:
 
 
 def work_evidence(
-    change: ChangeSet,
-    activity: AgentActivity | None,
-    checks: Sequence[CheckResult],
-    flags: Sequence[Flag],
-    hidden: Callable[[str], bool],
-    masked: Callable[[str], str] = str,
+    work: Work, found: Inspection, hidden: Callable[[str], bool], masked: Callable[[str], str]
 ) -> Evidence:
-    told = activity or AgentActivity(request="")
-    brief = _joined(
+    """Sets out a change, with the steps that made it and what the checks and flags found."""
+    activity, by_agent = work.activity, work.author == "agent"
+    change, checks, flags = found.shown, found.checks, found.flags
+    brief = _join(
         prompt("review_work"),
-        "" if activity else prompt("review_unattended"),
-        _told("What the user asked for:", "request", told.request),
-        _told("The plan that the agent set out to follow:", "plan", told.plan),
+        "" if by_agent else prompt("review_unattended"),
+        _label("What the user asked for:", "request", activity.request),
+        _label("The plan that the agent set out to follow:", "plan", activity.plan),
     )
     files = "\n".join(described(file) for file in change.files)
     commits = "\n\n".join(
@@ -69,37 +70,37 @@ def work_evidence(
         f"{commit.message.rstrip()}"
         for commit in change.commits
     )
-    steps = _steps(told.steps, hidden, masked)
+    steps = _describe_steps(activity.steps, hidden, masked)
     results = "\n".join(f"Rule {c.rule_id}: {c.outcome}: {one_line(c.label)}" for c in checks)
     flagged = "\n".join(one_line(f"{flag.place} {flag.text}".strip()) for flag in flags)
-    repository = "\n".join([_branch(change), *change.notes])
-    facts = _joined(
+    repository = "\n".join([_describe_branch(change), *change.notes])
+    facts = _join(
         fence("repository", repository),
-        _told("Every file of the change:", "files", files) or "No files changed.",
-        _told("The commits of the change, oldest first:", "commits", commits)
+        _label("Every file of the change:", "files", files) or "No files changed.",
+        _label("The commits of the change, oldest first:", "commits", commits)
         or "The change has no commits.",
-        _told("What the agent did, in order, as Delta observed it:", "steps", steps),
-        tests_since_last_edit(told.steps) if activity else "",
-        _told(prompt("review_publishing"), "waiting-command", told.publishing),
-        _told("The project's checks, which Delta ran on this change:", "checks", results),
-        _told("Delta flags these for your attention:", "flags", flagged),
+        _label("What the agent did, in order, as Delta observed it:", "steps", steps),
+        tests_since_last_edit(activity.steps) if by_agent else "",
+        _label(prompt("review_publishing"), "waiting-command", activity.publishing),
+        _label("The project's checks, which Delta ran on this change:", "checks", results),
+        _label("Delta flags these for your attention:", "flags", flagged),
     )
-    claims = _told(
-        "The agent's own account. It is a claim, not evidence:", "agent-claim", told.reply
+    claims = _label(
+        "The agent's own account. It is a claim, not evidence:", "agent-claim", activity.reply
     )
-    texts = [told.request, told.plan, told.reply, told.publishing]
+    texts = [activity.request, activity.plan, activity.reply, activity.publishing]
     texts += [repository, files, commits, steps, results, flagged]
     quotes = Quotes([*change.files, *change.transient], texts)
     return Evidence("work", brief, facts, whole_diff(change), claims, quotes)
 
 
-def _branch(change: ChangeSet) -> str:
+def _describe_branch(change: ChangeSet) -> str:
     before, after = (one_line(s.branch or "none") for s in (change.before, change.after))
     moved = f" (it was {before} when the change began)" if change.before.branch else ""
     return f"Branch: {after}{moved if before != after else ''}"
 
 
-def _steps(
+def _describe_steps(
     steps: Sequence[Step], hidden: Callable[[str], bool], masked: Callable[[str], str]
 ) -> str:
     commands = [number for number, step in enumerate(steps, 1) if step.command]
@@ -122,9 +123,9 @@ def _steps(
     return "\n".join(rows)
 
 
-def _told(label: str, tag: str, text: str) -> str:
+def _label(label: str, tag: str, text: str) -> str:
     return f"{label}\n{fence(tag, text)}" if text.strip() else ""
 
 
-def _joined(*paragraphs: str) -> str:
+def _join(*paragraphs: str) -> str:
     return "\n\n".join(filter(None, paragraphs))

@@ -1,175 +1,38 @@
-"""The model's share of a review: the first pass, then the second look."""
+"""What a reviewer needs of whoever gives the verdicts. Scoring stays outside it."""
 
-import asyncio
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
 
-from delta_core.model.base import Model, ModelError, PromptTooLong
-from delta_core.model.prices import context_window
-from delta_core.prompts import prompt
-from delta_core.review.diff import SMALLEST_PART, DiffChunk
 from delta_core.review.evidence import Evidence
 from delta_core.review.lookup import Lookup
-from delta_core.review.untrusted_text import escape_tags, fence
-from delta_core.review.verdict_requests import MAX_LOOKUPS, Question, VerdictRequester, run_together
-from delta_core.review.verdicts import Verdict
-from delta_core.rules.render import render
 from delta_core.schema.report import RuleResult
 from delta_core.schema.rulebook import Rulebook
 
-PART_CHARS = 300_000
-"""Less than the largest windows hold, because a model misses more in a longer prompt."""
-PARTS_AT_ONCE = 3
 
-Answered = list[tuple[DiffChunk, dict[str, Verdict]]]
+@dataclass(frozen=True)
+class Submission:
+    """A plan or a change, with the rules to judge it by."""
 
-
-class Judge:
-    """Judges one plan or change, once."""
-
-    def __init__(
-        self,
-        model: Model,
-        model_name: str,
-        rulebook: Rulebook,
-        evidence: Evidence,
-        lookup: Lookup,
-        progress: Callable[[list[RuleResult]], None],
-    ) -> None:
-        # The same for every shard, round and subject, so it is read from the cache.
-        system = prompt("review", rules=escape_tags(render(rulebook)))
-        self._asker = VerdictRequester(model, model_name, system, evidence, self._arrived)
-        self._rules = {rule.id: rule for rule in rulebook.rules}
-        self._evidence = evidence
-        self._lookup = lookup
-        self._progress = progress
-        # Two characters a token leaves room for dense code, lookups and the reply.
-        room = 2 * context_window(model_name) - len(system + evidence.brief + evidence.facts)
-        self._part_chars = max(10 * SMALLEST_PART, min(PART_CHARS, room))
-        self._slots = asyncio.Semaphore(PARTS_AT_ONCE)
-        self.notes: list[str] = []
-
-    async def results(self, ids: Sequence[str]) -> dict[str, RuleResult]:
-        parts = self._evidence.diff.split(self._part_chars)
-        first = await self._each([Question(part, ids) for part in parts])
-        if self._evidence.subject == "work" and _nothing_applies(first, ids):
-            again = prompt("review_nothing_applies")
-            first = await self._each([Question(part, ids, lambda _: again) for part, _ in first])
-            if _nothing_applies(first, ids):
-                self.notes.append("Asked twice, the reviewer found that no rule applies.")
-        if len(first) > 1:
-            self.notes.append(f"The change is large, so it was reviewed in {len(first)} parts.")
-        by_part = await run_together(self._settled(part, ids, given) for part, given in first)
-        if failure := self._asker.failure:
-            self.notes.append(f"The review could not be finished. {failure}")
-        return {i: self._checked(_combined([results[i] for results in by_part])) for i in ids}
-
-    async def _settled(
-        self, part: DiffChunk, ids: Sequence[str], first: Mapping[str, Verdict]
-    ) -> dict[str, RuleResult]:
-        """The results for one part, after a second look at whatever the first pass doubts."""
-        results = {i: first[i].result(i) if i in first else self._missing(i) for i in ids}
-        if doubts := [i for i in ids if i in first and first[i].doubtful]:
-            question = Question(part, doubts, lambda some: self._doubts(some, first), self._lookup)
-            second = await self._each([question])
-            for i in doubts:
-                results[i] = _combined([self._decided(i, first[i], s.get(i)) for _, s in second])
-        return results
-
-    async def _each(self, questions: Sequence[Question]) -> Answered:
-        async def queued(question: Question) -> Answered:
-            async with self._slots:
-                return await self._fitted(question, {})
-
-        return [one for group in await run_together(map(queued, questions)) for one in group]
-
-    async def _fitted(self, question: Question, known: Mapping[str, Verdict]) -> Answered:
-        """Asks about a part, or about smaller ones if the endpoint finds it too long."""
-        part, verdicts = question.part, dict(known)
-        try:
-            await self._asker.ask(question, verdicts)
-        except PromptTooLong as error:
-            if part.size > SMALLEST_PART:
-                rest = [i for i in question.ids if i not in verdicts]
-                answered: Answered = []
-                for half in part.split(part.size * 3 // 5):
-                    answered += await self._fitted(replace(question, part=half, ids=rest), verdicts)
-                return answered
-            self._asker.failure = ModelError(
-                f"{error.cause} The rules, commits and commands leave no room for the diff.",
-                "Choose a reviewer with a larger window (--model), or shorten the guidelines.",
-            )
-        return [(part, verdicts)]
-
-    def _doubts(self, ids: Sequence[str], first: Mapping[str, Verdict]) -> str:
-        rules = "\n".join(f"[{i}] {escape_tags(self._rules[i].text)}" for i in ids)
-        concerns = "\n".join(f"[{i}] {_concern(first[i])}" for i in ids)
-        return prompt(
-            "review_second_look",
-            rules=rules,
-            concerns=fence("first-pass", concerns),
-            lookups=MAX_LOOKUPS,
-        )
-
-    def _decided(self, rule_id: str, first: Verdict, second: Verdict | None) -> RuleResult:
-        if second is None:
-            result = self._missing(rule_id)
-            result.reason += f" The first pass had a doubt, which is not settled: {first.reason}"
-            return result
-        if first.contradicted and first.fails and not second.fails:
-            return first.result(rule_id)
-        result = second.result(rule_id)
-        if first.fails and not second.doubtful:
-            result.overturned = first.score
-        elif result.failed and first.fails:
-            result.fix = result.fix or first.fix
-            result.findings = result.findings or first.findings
-        return result
-
-    def _missing(self, rule_id: str) -> RuleResult:
-        why = "The reviewer gave no valid verdict."
-        reason = "The review could not be finished." if self._asker.failure else why
-        return RuleResult(id=rule_id, state="unreviewed", reason=reason)
-
-    def _checked(self, result: RuleResult) -> RuleResult:
-        findings = [self._evidence.quotes.checked(finding) for finding in result.findings]
-        unique = {(f.path, f.line, f.quote): f for f in findings if f.path or f.quote}
-        update = {"text": self._rules[result.id].text, "findings": list(unique.values())}
-        return result.model_copy(update=update)
-
-    def _arrived(self, verdicts: Mapping[str, Verdict]) -> None:
-        if verdicts:
-            self._progress([self._checked(v.result(rule_id)) for rule_id, v in verdicts.items()])
+    rulebook: Rulebook
+    ids: Sequence[str]
+    """The rules that need a verdict. Checks and waivers have settled the others."""
+    evidence: Evidence
+    lookup: Lookup
+    """Reads more of the project, for a judge that can call tools."""
+    on_progress: Callable[[list[RuleResult]], None]
+    """Takes provisional results, for a front end to show."""
 
 
-def _nothing_applies(answered: Answered, ids: Sequence[str]) -> bool:
-    return all(
-        len(given) == len(ids) and all(v.score is None and not v.doubtful for v in given.values())
-        for _, given in answered
-    )
+@dataclass(frozen=True)
+class Judgement:
+    """A result for each rule that was asked about. A missing one counts as unreviewed."""
+
+    results: dict[str, RuleResult] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
 
-def _combined(results: Sequence[RuleResult]) -> RuleResult:
-    """One rule's result over all parts: it holds only if it holds in each."""
-    if failed := [result for result in results if result.failed]:
-        return min(failed, key=lambda result: result.score or 0).model_copy(
-            update={
-                "reason": " ".join(dict.fromkeys(result.reason for result in failed)),
-                "fix": " ".join(dict.fromkeys(result.fix for result in failed)).strip(),
-                "findings": [finding for result in failed for finding in result.findings],
-                "irreversible": any(result.irreversible for result in failed),
-            }
-        )
-    order = ["unreviewed", "scored", "not_applicable"]
-    worst = min(results, key=lambda result: order.index(result.state))
-    overturned = [r.overturned for r in results if r.overturned and worst.state != "unreviewed"]
-    return worst.model_copy(update={"overturned": min(overturned, default=None)})
+class Judge(Protocol):
+    """Takes rules and evidence, and returns verdicts."""
 
-
-def _concern(verdict: Verdict) -> str:
-    if verdict.contradicted:
-        stance = "Contradictory verdicts"
-    else:
-        stance = "Unsure" if verdict.unsure else f"Scored {verdict.score}"
-    cited = (f"\n  {finding.place} {finding.quote}" for finding in verdict.findings)
-    return f"{stance}: {verdict.reason}{''.join(cited)}"
+    async def judge(self, submission: Submission) -> Judgement: ...

@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError
 from delta_core.base.record import Record
 from delta_core.base.text import decode
 from delta_core.errors import DeltaError
-from delta_core.model.base import Block
+from delta_core.model.base import Block, result_block
 from delta_core.review.quotes import Quotes
 from delta_core.review.untrusted_text import fence, one_line
 from delta_core.schema.changes import Snapshot
@@ -47,6 +47,8 @@ def tool_definitions() -> list[dict[str, Any]]:
 
 
 class Lookup:
+    """Answers the reviewer's tool calls from a snapshot, with secrets withheld."""
+
     def __init__(
         self,
         workspace: Workspace,
@@ -61,6 +63,7 @@ class Lookup:
         self._quotes = quotes
 
     async def answer(self, call: Block) -> Block:
+        """Runs one tool call. A bad one gets an error as its result."""
         try:
             text, failed = await self._run(call["name"], call["input"]), False
         except ValidationError as error:
@@ -68,7 +71,7 @@ class Lookup:
             text, failed = f"Wrong arguments. {first['loc']}: {first['msg']}", True
         except (_Refused, DeltaError) as error:
             text, failed = str(error), True
-        return tool_result(call, fence("result", text), failed=failed)
+        return result_block(call["id"], fence("result", text), failed=failed)
 
     async def _run(self, name: str, arguments: object) -> str:
         self._snapshot = self._snapshot or await self._workspace.snapshot()
@@ -93,7 +96,7 @@ class Lookup:
         lines = list(map(self._workspace.secret_lines.masked, text.removesuffix("\n").split("\n")))
         rows, size, first = [], 0, asked.start_line
         for number, line in enumerate(lines[first - 1 : first - 1 + MAX_LINES], first):
-            rows.append(f"{number} {_short(line)}")
+            rows.append(f"{number} {_shorten(line)}")
             if (size := size + len(rows[-1])) > MAX_RESULT_CHARS:
                 break
         last = first - 1 + len(rows)
@@ -109,15 +112,11 @@ class Lookup:
         for path, number, text in shown[:MAX_MATCHES]:
             line = self._workspace.secret_lines.masked(text)
             self._quotes.add(line)
-            rows.append(f"{one_line(path)}:{number}: {_short(line)}")
+            rows.append(f"{one_line(path)}:{number}: {_shorten(line)}")
         if len(shown) > MAX_MATCHES:
             rows.append("[There are more matches. Narrow the search.]")
         return "\n".join(rows) or "No match."
 
 
-def tool_result(call: Block, text: str, *, failed: bool) -> Block:
-    return {"type": "tool_result", "tool_use_id": call["id"], "content": text, "is_error": failed}
-
-
-def _short(line: str) -> str:
+def _shorten(line: str) -> str:
     return line if len(line) <= MAX_LINE_CHARS else f"{line[:MAX_LINE_CHARS]} [the line goes on]"

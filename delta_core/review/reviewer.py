@@ -1,55 +1,46 @@
-"""A whole review: waivers, checks, flags, then the model on whatever is left."""
+"""A whole review: waivers, checks, flags, then the judge on whatever is left."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from delta_core.base.secrets import is_secret_file
 from delta_core.checks.suite import CheckSuite
 from delta_core.events import Emit, Reviewed, ReviewStarted, SectionOutline, VerdictsArrived
-from delta_core.model.base import Model
-from delta_core.review.check_results import decide_by_checks, run_checks
-from delta_core.review.diff import file_notes, refuse_oversized, withhold
-from delta_core.review.flags import copied_secrets, raise_flags
+from delta_core.review.diff import file_notes, refuse_oversized
 from delta_core.review.scoring import build_report, empty_report
-from delta_core.schema.activity import AgentActivity
-from delta_core.schema.changes import ChangeSet, ChangeSource, Snapshot
+from delta_core.review.work import Denials, Work, inspect_work
+from delta_core.schema.changes import ChangeSet, Snapshot
 from delta_core.schema.report import Report, RuleResult, Subject
 from delta_core.schema.rulebook import Rulebook
 from delta_core.workspace.workspace import Workspace
 
+# What only a judge needs is imported late, to keep `--checks-only` quick.
 if TYPE_CHECKING:
     from delta_core.review.evidence import Evidence
-
-
-def _never(path: str) -> bool:
-    return False
+    from delta_core.review.judge import Judge, Judgement
 
 
 class Reviewer:
+    """Turns a plan or a change into a report. It stores nothing; `make_reviewer` builds it."""
+
     def __init__(
         self,
-        model: Model | None,
-        model_name: str,
+        judge: Judge | None,
         workspace: Workspace,
         rulebook: Rulebook,
         suite: CheckSuite,
+        denials: Denials,
         emit: Emit,
-        *,
-        denies_edit: Callable[[str], bool] = _never,
-        denies_read: Callable[[str], bool] = _never,
     ) -> None:
-        """Without a model, only the checks run."""
-        self._model = model
-        self._model_name = model_name
+        """Without a judge, only the checks run."""
+        self._judge = judge
         self._workspace = workspace
         self._rulebook = rulebook
         self._suite = suite
+        self._denials = denials
         self._emit = emit
-        self._denies_edit = denies_edit
-        self._denies_read = denies_read
 
     async def review_plan(
         self,
@@ -61,133 +52,96 @@ class Reviewer:
         waivers: Mapping[str, str],
         round: int,
     ) -> Report:
+        """Judges a plan by the rules that govern the working folder and `paths`."""
         from delta_core.review.evidence import plan_evidence
 
-        rulebook = self._rulebook.governing([*paths, self._here()])
-        self._started("plan", round, rulebook)
-        results = self._without_model("plan", rulebook, _waived(waivers))
-        evidence = plan_evidence(request, plan_yaml, context)
-        judged, notes = await self._judged(rulebook, results, evidence)
-        report = build_report("plan", rulebook, judged | results, notes=notes)
+        rulebook = self._rulebook.governing([*paths, self._work_dir])
+        self._announce_start("plan", round, rulebook)
+        known = self._announce_known("plan", rulebook, _waiver_results(waivers))
+        judged = await self._ask_judge(rulebook, known, plan_evidence(request, plan_yaml, context))
+        report = build_report("plan", rulebook, judged.results | known, notes=judged.notes)
         self._emit(Reviewed(subject="plan", round=round, report=report))
         return report
 
-    async def review_work(
-        self,
-        source: ChangeSource,
-        activity: AgentActivity | None,
-        *,
-        waivers: Mapping[str, str],
-        round: int,
-    ) -> Report:
-        if activity and activity.publishing:
-            from delta_core.changes.outgoing import Outgoing  # loads the shell's grammar
-
-            source = Outgoing(self._workspace, source, activity.publishing)
-        change = await source.change()
-        if change.empty and not (activity and (activity.steps or activity.publishing)):
+    async def review_work(self, work: Work, waivers: Mapping[str, str], round: int) -> Report:
+        """Judges a change by the rules that govern its files."""
+        change = await work.source.change()
+        if change.empty and not (work.activity.steps or work.activity.publishing):
             self._emit(ReviewStarted(subject="work", round=round, sections=[]))
             report = empty_report()
             report.snapshot = change.after
         else:
-            if self._model:
+            if self._judge:
                 refuse_oversized(change)
-            if self._model and not activity:
-                await self._workspace.learn_secrets()
-            self._started("work", round, self._governing(change))
-            report = await self._work_report(change, source, activity, waivers)
-        if report.passed:
-            self._workspace.unreviewed_commits.remove(commit.id for commit in change.commits)
+            self._announce_start("work", round, self._select_rules(change))
+            report = await self._review_change(work, change, waivers)
         self._emit(Reviewed(subject="work", round=round, report=report))
         return report
 
-    async def _work_report(
-        self,
-        change: ChangeSet,
-        source: ChangeSource,
-        activity: AgentActivity | None,
-        waivers: Mapping[str, str],
+    async def _review_change(
+        self, work: Work, change: ChangeSet, waivers: Mapping[str, str]
     ) -> Report:
-        steps = activity.steps if activity else []
-        commands = [step.command for step in steps if step.command] if activity else None
-        change, checks, notes = await run_checks(
-            self._suite, change, source, self._workspace, commands
+        found = await inspect_work(
+            work, change, self._workspace, self._rulebook, self._suite, self._denials
         )
-        rulebook = self._governing(change)
-        root, secrets = self._workspace.root, self._workspace.secret_lines
-        by_checks = decide_by_checks(
-            checks, self._suite, root, change.paths, self._hidden, secrets.origin
-        )
-        results = self._without_model("work", rulebook, by_checks | _waived(waivers))
-        shown = await asyncio.to_thread(withhold, change, self._hidden, secrets)
-        flags = await asyncio.to_thread(
-            raise_flags,
-            shown,
-            steps,
-            guidelines=self._rulebook.sources,
-            scripts=set(self._suite.scripts()),
-            denies_edit=self._denies_edit,
-        )
-        flags += await asyncio.to_thread(list, copied_secrets(change, secrets))
-        notes += change.notes
-        if self._model:
+        change, notes = found.change, found.notes
+        rulebook = self._select_rules(change)
+        results = self._announce_known("work", rulebook, found.decided | _waiver_results(waivers))
+        if self._judge:
             from delta_core.review.evidence import work_evidence
 
+            mask = self._workspace.secret_lines.masked
             evidence = await asyncio.to_thread(
-                work_evidence, shown, activity, checks, flags, self._hidden, secrets.masked
+                work_evidence, work, found, self._denials.hides, mask
             )
             # A file that was hidden under its old name stays so.
-            withheld = [file.path for file in shown.files if file.content == "secret"]
-            judged, more = await self._judged(rulebook, results, evidence, change.after, withheld)
-            results = judged | results
-            notes += file_notes(shown) + more
+            withheld = [file.path for file in found.shown.files if file.content == "secret"]
+            judged = await self._ask_judge(rulebook, results, evidence, change.after, withheld)
+            results = judged.results | results
+            notes += file_notes(found.shown) + judged.notes
         report = build_report(
             "work",
             rulebook,
             results,
-            flags=flags,
+            flags=found.flags,
             notes=notes,
-            checks_only=self._model is None,
-            unsettled=any(check.changed_files for check in checks),
+            checks_only=self._judge is None,
+            unsettled=any(check.changed_files for check in found.checks),
         )
         report.files, report.snapshot = [file.path for file in change.files], change.after
+        report.commits = [commit.id for commit in change.commits]
         report.uncertain = [file.path for file in change.files if file.uncertain]
         return report
 
-    async def _judged(
+    async def _ask_judge(
         self,
         rulebook: Rulebook,
         known: Mapping[str, RuleResult],
         evidence: Evidence,
         snapshot: Snapshot | None = None,
         withheld: Sequence[str] = (),
-    ) -> tuple[dict[str, RuleResult], list[str]]:
-        # Imported late, to keep `--checks-only` quick.
-        from delta_core.review.judge import Judge
+    ) -> Judgement:
+        """Asks about the rules that have no `known` result."""
+        from delta_core.review.judge import Judgement, Submission
         from delta_core.review.lookup import Lookup
 
         ids = [rule.id for rule in rulebook.rules if rule.id not in known]
-        if not (self._model and ids):
-            return {}, []
-        judge = Judge(
-            self._model,
-            self._model_name,
-            rulebook,
-            evidence,
-            Lookup(
-                self._workspace,
-                snapshot,
-                lambda p: p in withheld or self._hidden(p),
-                evidence.quotes,
-            ),
-            lambda rules: self._emit(VerdictsArrived(subject=evidence.subject, rules=rules)),
-        )
-        return await judge.results(ids), judge.notes
+        if not (self._judge and ids):
+            return Judgement()
 
-    def _without_model(
+        def hides(path: str) -> bool:
+            return path in withheld or self._denials.hides(path)
+
+        def show(rules: list[RuleResult]) -> None:
+            self._emit(VerdictsArrived(subject=evidence.subject, rules=rules))
+
+        lookup = Lookup(self._workspace, snapshot, hides, evidence.quotes)
+        return await self._judge.judge(Submission(rulebook, ids, evidence, lookup, show))
+
+    def _announce_known(
         self, subject: Subject, rulebook: Rulebook, results: Mapping[str, RuleResult]
     ) -> dict[str, RuleResult]:
-        """Those of `results` that are about governing rules, announced at once."""
+        """Shows and returns those of `results` that are about the rules in `rulebook`."""
         rules = [
             results[rule.id].model_copy(update={"text": rule.text})
             for rule in rulebook.rules
@@ -197,22 +151,20 @@ class Reviewer:
             self._emit(VerdictsArrived(subject=subject, rules=rules))
         return {rule.id: rule for rule in rules}
 
-    def _started(self, subject: Subject, round: int, rulebook: Rulebook) -> None:
+    def _announce_start(self, subject: Subject, round: int, rulebook: Rulebook) -> None:
         sections = [
             SectionOutline(id=s.id, title=s.title, rule_ids=[rule.id for rule in s.rules])
             for s in rulebook.sections
         ]
         self._emit(ReviewStarted(subject=subject, round=round, sections=sections))
 
-    def _governing(self, change: ChangeSet) -> Rulebook:
-        return self._rulebook.governing(change.paths or [self._here()])
+    def _select_rules(self, change: ChangeSet) -> Rulebook:
+        return self._rulebook.governing(change.paths or [self._work_dir])
 
-    def _here(self) -> str:
+    @property
+    def _work_dir(self) -> str:
         return self._workspace.work_dir.relative_to(self._workspace.root).as_posix()
 
-    def _hidden(self, path: str) -> bool:
-        return is_secret_file(path) or self._denies_read(path)
 
-
-def _waived(waivers: Mapping[str, str]) -> dict[str, RuleResult]:
+def _waiver_results(waivers: Mapping[str, str]) -> dict[str, RuleResult]:
     return {i: RuleResult(id=i, state="waived", reason=reason) for i, reason in waivers.items()}

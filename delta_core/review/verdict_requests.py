@@ -1,16 +1,23 @@
 """Getting verdicts out of a model: parallel shards, tool calls and bounded retries."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import TypeVar
 
-from delta_core.model.base import Block, Message, Model, ModelError, ModelRequest, PromptTooLong
+from delta_core.model.base import (
+    Block,
+    Message,
+    Model,
+    ModelError,
+    ModelRequest,
+    PromptTooLong,
+    result_block,
+)
 from delta_core.prompts import prompt
-from delta_core.review import warmth
 from delta_core.review.diff import DiffChunk
 from delta_core.review.evidence import Evidence
-from delta_core.review.lookup import Lookup, tool_definitions, tool_result
+from delta_core.review.lookup import Lookup, tool_definitions
 from delta_core.review.verdicts import Verdict, VerdictList, read_verdicts
 
 ONE_REQUEST = 40
@@ -18,8 +25,6 @@ ONE_REQUEST = 40
 SHARD_RULES = 12
 MAX_SHARDS = 8
 """Each shard reads the whole prefix again, so more of them cost more than they save in time."""
-SHORT_EVIDENCE = 4000
-"""Characters that every shard may read uncached, rather than wait for the first to cache them."""
 TRIES = 3
 MAX_LOOKUPS = 16
 
@@ -29,6 +34,8 @@ _CACHED = {"cache_control": {"type": "ephemeral"}}
 
 @dataclass(frozen=True)
 class Question:
+    """Some rules to judge on one part of the diff."""
+
     part: DiffChunk
     ids: Sequence[str]
     preface: Callable[[Sequence[str]], str] = lambda ids: ""
@@ -37,7 +44,18 @@ class Question:
     """Set for a second look."""
 
 
+@dataclass
+class Answers:
+    """The valid verdicts that a question got, by rule id."""
+
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
+    too_long: PromptTooLong | None = None
+    """Set if the question did not fit the model's window, so that some verdicts are missing."""
+
+
 class VerdictRequester:
+    """Sends questions about one body of evidence to a model."""
+
     def __init__(
         self,
         model: Model,
@@ -54,44 +72,44 @@ class VerdictRequester:
         self.failure: ModelError | None = None
         """Once the API has failed, nothing more is sent."""
 
-    async def ask(self, question: Question, verdicts: dict[str, Verdict]) -> None:
-        """Adds the valid verdicts to `verdicts`, which keeps them if `PromptTooLong` is raised."""
-        shards = _shards(question.ids)
+    async def ask(self, question: Question) -> Answers:
+        """Asks about all the rules at once, in shards. The first shard fills the prompt cache."""
+        shards, answers = _split_into_shards(question.ids), Answers()
         body = await asyncio.to_thread(self._evidence.body, question.part)
-        brief, rules = self._evidence.brief, (self._model, self._model_name, self._system)
-        # A second look has tools, which come before the rules and so make another prefix.
-        fans_out = len(shards) > 1 and question.lookup is None
-        at_once = fans_out and len(brief + body) <= SHORT_EVIDENCE and warmth.is_warm(*rules)
         # Writing to the cache costs extra, which only a later reader repays.
         opening = [
-            _text(brief) | ({} if at_once else _CACHED),
-            _text(body) | (_CACHED if len(shards) > 1 and not at_once else {}),
+            _text(self._evidence.brief) | _CACHED,
+            _text(body) | (_CACHED if len(shards) > 1 else {}),
         ]
         cached = asyncio.Event()
 
-        async def one(ids: Sequence[str]) -> None:
-            if ids is not shards[0] and not at_once:
+        async def ask_shard(ids: Sequence[str]) -> None:
+            if ids is not shards[0]:
                 await cached.wait()
             try:
-                await self._converse(question, ids, opening, verdicts, cached.set)
+                async for given in self._converse(question, ids, opening, cached.set):
+                    answers.verdicts.update(given)
+                    self._arrived(given)
             except PromptTooLong:
                 raise
             except ModelError as error:
                 self.failure = self.failure or error
             cached.set()
 
-        await run_together(one(ids) for ids in shards)
-        if fans_out and not self.failure:
-            warmth.note_sent(*rules)
+        try:
+            await run_together(ask_shard(ids) for ids in shards)
+        except PromptTooLong as error:
+            answers.too_long = error
+        return answers
 
     async def _converse(
         self,
         question: Question,
         ids: Sequence[str],
         opening: list[Block],
-        verdicts: dict[str, Verdict],
         started: Callable[[], None],
-    ) -> None:
+    ) -> AsyncIterator[dict[str, Verdict]]:
+        """Yields the valid verdicts of each reply, and asks again for those that are missing."""
         lookup = question.lookup
         history: list[Message] = []
         pending, failed_tries, lookups = opening, 0, 0
@@ -119,13 +137,12 @@ class VerdictRequester:
             started()
             if lookup and reply.tool_calls and lookups < MAX_LOOKUPS:
                 history += [turn, {"role": "assistant", "content": reply.content}]
-                pending = await _looked_up(lookup, reply.tool_calls, MAX_LOOKUPS - lookups)
+                pending = await _run_lookups(lookup, reply.tool_calls, MAX_LOOKUPS - lookups)
                 lookups += len(pending)
                 continue
             # A broken reply stays out of the history: the API may refuse to take it back.
             given = read_verdicts(reply, ids)
-            verdicts.update(given)
-            self._arrived(given)
+            yield given
             ids = [rule_id for rule_id in ids if rule_id not in given]
             failed_tries += 1
 
@@ -141,12 +158,14 @@ async def run_together(jobs: Iterable[Awaitable[T]]) -> list[T]:
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
-async def _looked_up(lookup: Lookup, calls: Sequence[Block], allowed: int) -> list[Block]:
+async def _run_lookups(lookup: Lookup, calls: Sequence[Block], allowed: int) -> list[Block]:
     answered = [await lookup.answer(call) for call in calls[:allowed]]
-    return answered + [tool_result(c, "No lookups are left.", failed=True) for c in calls[allowed:]]
+    return answered + [
+        result_block(c["id"], "No lookups are left.", failed=True) for c in calls[allowed:]
+    ]
 
 
-def _shards(ids: Sequence[str]) -> list[Sequence[str]]:
+def _split_into_shards(ids: Sequence[str]) -> list[Sequence[str]]:
     count = 1 if len(ids) <= ONE_REQUEST else min(MAX_SHARDS, -(-len(ids) // SHARD_RULES))
     return [ids[len(ids) * n // count : len(ids) * (n + 1) // count] for n in range(count)]
 

@@ -28,47 +28,53 @@ _MARK = ".pending"
 
 
 class PendingChange:
-    def __init__(
-        self, workspace: Workspace, channel: EventLog, has_jobs: Callable[[], bool]
-    ) -> None:
+    """The agent's work since the last passing review. It can span requests and restarts."""
+
+    def __init__(self, workspace: Workspace, log: EventLog, has_jobs: Callable[[], bool]) -> None:
         self._workspace = workspace
-        self._channel = channel
+        self._log = log
         self._has_jobs = has_jobs
         self._tracker: Tracker | None = None
-        self._mark = channel.journal.path.with_suffix(_MARK)
+        self._mark = log.journal.path.with_suffix(_MARK)
 
     @property
     def tracker(self) -> Tracker | None:
-        if self._tracker is None and (ledger := self._channel.memory.change.ledger):
-            self._tracker = Tracker(self._workspace, ledger, self._save)
+        """The change's tracker. None means that no change has begun."""
+        if self._tracker is None and (tracker_state := self._log.state.change.tracker_state):
+            self._tracker = Tracker(self._workspace, tracker_state, self._save)
         self.note_jobs()
         return self._tracker
 
     def note_jobs(self) -> None:
+        """Tells the tracker whether a background job of the agent's may be writing files."""
         if self._tracker:
             self._tracker.background = self._has_jobs()
 
-    async def begin(self, bar: Standards) -> Tracker:
-        """Call before anything changes. Pins the bar and takes the first snapshot, once."""
+    async def begin(self, standards: Standards) -> Tracker:
+        """Starts tracking a change: saves the rules and settings, and takes the first snapshot.
+
+        Call it before the agent's first write. Later calls return the same tracker.
+        """
         if tracker := self.tracker:
             return tracker
         self._set_mark()
-        self._channel.record(StandardsPinned(bar=bar))
+        self._log.record(StandardsPinned(standards=standards))
         self._tracker = await Tracker.begin(self._workspace, self._save)
         self.note_jobs()
         return self._tracker
 
     async def change(self) -> ChangeSet | None:
+        """Returns the change as it is now, or None if none has begun."""
         return await tracker.change() if (tracker := self.tracker) else None
 
     def needs_review(self, change: ChangeSet | None) -> bool:
-        return change is not None and (not change.empty or self._channel.memory.change.acted)
+        """Whether files or commits changed, or a command may have had an effect elsewhere."""
+        return change is not None and (not change.empty or self._log.state.change.acted)
 
     def end(self, change: ChangeSet | None) -> None:
+        """Records that the change is over. It can be undone later if it held anything."""
         commits = [commit.id for commit in change.commits] if change else []
-        self._channel.record(
-            ChangeEnded(undoable=bool(change and not change.empty), commits=commits)
-        )
+        self._log.record(ChangeEnded(undoable=bool(change and not change.empty), commits=commits))
         self._tracker = None
         self._mark.unlink(missing_ok=True)
 
@@ -86,13 +92,13 @@ class PendingChange:
             if await self._is_outstanding(theirs.change, theirs.request.status == "rejected"):
                 self._set_mark()
                 # This conversation may have commands pending, though it has changed no file.
-                left, own = theirs.change, self._channel.memory.change
+                left, own = theirs.change, self._log.state.change
                 left.requests, left.waivers = [*own.requests, *theirs.requests], own.waivers
                 left.steps, left.acted = [*own.steps, *left.steps], own.acted or left.acted
-                self._channel.record(ChangeAdopted(change=left))
+                self._log.record(ChangeAdopted(change=left))
                 self._tracker = None
                 journal.append(ChangeEnded())
-                self._channel.warn(
+                self._log.warn(
                     f"Conversation {journal.id} left a change that has not passed review. "
                     "It is part of this conversation's next review."
                 )
@@ -101,15 +107,15 @@ class PendingChange:
     async def _is_outstanding(self, change: ChangeRecord, rejected: bool) -> bool:
         workspace = self._workspace
         # The snapshots may have been deleted to reclaim their space.
-        if change.ledger is None or not workspace.store.has(change.ledger.details):
+        if change.tracker_state is None or not workspace.store.has(change.tracker_state.details):
             return False
-        left = await Tracker(workspace, change.ledger, lambda _: None).change()
+        left = await Tracker(workspace, change.tracker_state, lambda _: None).change()
         if {commit.id for commit in left.commits} & set(await workspace.unpushed()):
             return True
         # Work that the user stopped after its review, or has since committed whole, is now theirs.
         if rejected:
             return False
-        if left.after.head in (None, change.ledger.base.head):
+        if left.after.head in (None, change.tracker_state.base.head):
             return bool(left.files)
         committed = Snapshot(tree=left.after.head or "")
         for file in left.files:
@@ -123,5 +129,5 @@ class PendingChange:
         with writing(self._mark):
             self._mark.touch(0o600)
 
-    def _save(self, ledger: TrackerState) -> None:
-        self._channel.record(TrackerStateSaved(ledger=ledger))
+    def _save(self, tracker_state: TrackerState) -> None:
+        self._log.record(TrackerStateSaved(tracker_state=tracker_state))

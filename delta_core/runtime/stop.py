@@ -1,16 +1,13 @@
-"""Ways in which a stage cuts the flow short."""
+"""Ends a request before the flow has run its course."""
 
 from collections.abc import Sequence
 
 from delta_core.events import Result, Status
-
-
-class WantsToEdit(Exception):
-    """The agent tried to edit while answering, so the request needs a plan after all."""
+from delta_core.model.meter import OverBudget
 
 
 class Stop(Exception):
-    """Ends the request here."""
+    """Raised by a stage to end the request with this result."""
 
     def __init__(
         self, status: Status, summary: str, *, text: str = "", questions: Sequence[str] = ()
@@ -20,4 +17,10 @@ class Stop(Exception):
 
 
 def needs_user(*questions: str, text: str = "") -> Stop:
+    """Returns the ending of a request that cannot go on until the user answers."""
     return Stop("needs_input", "Needs your input", text=text, questions=questions)
+
+
+def over_budget(error: OverBudget) -> Stop:
+    """Returns the ending of a request that has spent its budget."""
+    return Stop("needs_input", "Over budget", questions=[str(error)])

@@ -1,61 +1,71 @@
 """Puts the pending change before the reviewer."""
 
+from delta_core.changes.outgoing import Outgoing
 from delta_core.changes.tracker import Tracker
 from delta_core.events import Result, StageStarted
-from delta_core.runtime.runtime import Bench
+from delta_core.journal.state import ConversationState
+from delta_core.review.work import Work
+from delta_core.runtime.reviewers import review_work
+from delta_core.runtime.runtime import Runtime
 from delta_core.schema.activity import AgentActivity
 from delta_core.schema.report import Report
+from delta_core.workspace.workspace import Workspace
 
-_MAX_LOOKS = 3
+_MAX_TRIES = 3
 
 
-async def review_pending_change(bench: Bench, *, publishing: str = "") -> Report:
-    """One review. A pass holds for the files as they are when this returns."""
-    memory = bench.memory
-    for _ in range(_MAX_LOOKS):
-        tracker = await bench.pending.begin(bench.project.bar)
-        number = memory.request.reviews + 1
-        bench.channel.emit(StageStarted(stage="work-review", attempt=number))
+async def review_pending_change(runtime: Runtime, *, publishing: str = "") -> Report:
+    """Reviews the pending change. A pass holds for the files as they are when this returns.
+
+    `publishing` is a command that waits for the review. The commits that it would send are
+    reviewed too.
+    """
+    log, project, state = runtime.log, runtime.project.current, runtime.state
+    for _ in range(_MAX_TRIES):
+        tracker = await runtime.pending.begin(project.standards)
+        number = state.request.reviews + 1
+        log.emit(StageStarted(stage="work-review", attempt=number))
         activity = AgentActivity(
-            request=request_text(bench),
-            plan=memory.request.plan,
-            steps=list(memory.change.steps),
-            reply=memory.request.reply,
+            request=request_text(state),
+            plan=state.request.plan,
+            steps=list(state.change.steps),
+            reply=state.request.reply,
             publishing=publishing,
         )
-        report = await bench.reviewer().review_work(
-            tracker, activity, waivers=dict(memory.change.waivers), round=number
-        )
-        if not report.passed or not await _moved(bench, tracker, report):
+        source = Outgoing(runtime.workspace, tracker, publishing) if publishing else tracker
+        work, waivers = Work(source, "agent", activity), dict(state.change.waivers)
+        report = await review_work(project, runtime.model, log.emit, work, waivers, number)
+        if not report.passed or not await _has_changed_since(report, tracker, runtime.workspace):
             return report
-        bench.channel.warn("The change moved while it was being reviewed, so that review is void.")
+        log.warn("The change moved while it was being reviewed, so that review is void.")
     cause = "the files keep changing. End whatever is writing to them, then review again"
     return report.model_copy(update={"status": "unreviewed", "summary": f"Unreviewed: {cause}"})
 
 
-def request_text(bench: Bench) -> str:
+def request_text(state: ConversationState) -> str:
     """What the user asked for, with enough of the conversation to make sense of "yes, do it"."""
-    *older, latest = bench.memory.requests or [""]
+    *older, latest = state.requests or [""]
     parts = [f"An earlier request that is part of this change:\n{text}" for text in older]
-    if earlier := bench.memory.request.earlier:
+    if earlier := state.request.earlier:
         parts.insert(0, f"The conversation so far (the agent's words are claims):\n{earlier}")
     return "\n\n".join([*parts, f"The request:\n{latest}"]) if parts else latest
 
 
-async def _moved(bench: Bench, tracker: Tracker, report: Report) -> bool:
-    """The user's edits to other files do not count."""
+async def _has_changed_since(report: Report, tracker: Tracker, workspace: Workspace) -> bool:
+    """Whether the change differs from what was reviewed. Edits to other files do not count."""
     judged, now = report.snapshot, await tracker.change()
     if judged is None or now.after == judged:
         return False
     if now.after.head != judged.head or not {file.path for file in now.files} <= set(report.files):
         return True
     for path in report.files:
-        if await bench.workspace.read(judged, path) != await bench.workspace.read(now.after, path):
+        if await workspace.read(judged, path) != await workspace.read(now.after, path):
             return True
     return False
 
 
 def result_from_report(report: Report, reply: str) -> Result:
+    """Returns the result that a request ends with when `report` is its last review."""
     match report.status:
         case "empty" | "checks_passed":
             return Result(status="answered", summary=report.summary, text=reply)

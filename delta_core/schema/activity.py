@@ -16,6 +16,8 @@ class Step(Record):
 
 
 class AgentActivity(Record):
+    """What the agent was asked, what it did and what it says about it."""
+
     request: str
     """All that the user asked for and answered while the change was made."""
     plan: str = ""

@@ -10,6 +10,8 @@ ReportStatus = Literal["approved", "waived", "rejected", "unreviewed", "checks_p
 
 
 class Finding(Record):
+    """A place in the change that a verdict points to."""
+
     path: str | None = None
     line: int | None = None
     quote: str = ""
@@ -22,6 +24,8 @@ class Finding(Record):
 
 
 class RuleResult(Record):
+    """What a review found for one rule."""
+
     id: str
     text: str = ""
     state: Literal["scored", "not_applicable", "unreviewed", "waived"]
@@ -44,6 +48,8 @@ class RuleResult(Record):
 
 
 class SectionResult(Record):
+    """The results for one section of the guidelines."""
+
     id: str
     title: str
     score: float | None
@@ -67,6 +73,8 @@ class Flag(Record):
 
 
 class Report(Record):
+    """The result of reviewing one plan or change."""
+
     status: ReportStatus
     summary: str = ""
     """One line, such as "Approved: 9 scored, 3 by checks, 111 N/A"."""
@@ -74,6 +82,8 @@ class Report(Record):
     flags: list[Flag] = []
     notes: list[str] = []
     files: list[str] = []
+    commits: list[str] = []
+    """The ids of the commits that were reviewed."""
     uncertain: list[str] = []
     """Those of the files that the user may have edited."""
     snapshot: Snapshot | None = None

@@ -11,6 +11,8 @@ ModelStage = Literal[
 
 
 class Tokens(Record):
+    """The tokens of one model request."""
+
     input_tokens: int = 0
     """Input that was neither read from the cache nor written to it."""
     output_tokens: int = 0

@@ -11,6 +11,8 @@ OnOutput = Callable[[str], None]
 
 
 class Edit(Record):
+    """A file's text before and after a call."""
+
     path: str
     old: str | None
     """None for a new file."""
@@ -40,6 +42,8 @@ class Action(Record):
 
 @dataclass(frozen=True)
 class Outcome:
+    """What came of a call."""
+
     text: str
     """What the model is told."""
     failed: bool = False
@@ -48,6 +52,8 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Call:
+    """A described call, and the function that carries it out."""
+
     action: Action
     run: Callable[[OnOutput], Awaitable[Outcome]]
 
@@ -57,6 +63,8 @@ class ToolError(Exception):
 
 
 class Tool(Protocol):
+    """Something that the built-in agent can call."""
+
     @property
     def name(self) -> str: ...
 

@@ -34,7 +34,6 @@ def main(arguments: Namespace) -> int:
 
     from delta_core.base.storage import project_root
     from delta_core.evaluation.labelled import load_cases
-    from delta_core.model.anthropic.credentials import MissingCredentials, has_credentials
     from delta_core.settings.config import load_settings
 
     cases = [case for case in load_cases() if arguments.only in f"{case.name} {case.kind}"]
@@ -45,8 +44,6 @@ def main(arguments: Namespace) -> int:
         return 0
     options = flags.options(arguments)
     settings = load_settings(project_root(options.work_dir), options)
-    if not has_credentials():
-        raise MissingCredentials
     measured, stopped = asyncio.run(_measure(cases, settings, arguments.repeats, arguments.jobs))
     # What was paid for is shown, even if the run did not finish.
     if measured.trials:
@@ -62,7 +59,7 @@ async def _measure(
 ) -> tuple[Figures, DeltaError | None]:
     from delta_core.evaluation.tally import Trial, figures
     from delta_core.evaluation.trials import run_trials
-    from delta_core.standalone import metered
+    from delta_core.model.providers import open_model, require_credentials
     from delta_tui.cli.terminal import Terminal, say
 
     trials: list[Trial] = []
@@ -72,7 +69,8 @@ async def _measure(
         trials.append(trial)
         say(f"{len(trials)}/{len(cases) * repeats} {trial.case}: {trial.outcome.replace('_', ' ')}")
 
-    async with metered(settings, Terminal().show) as model:
+    require_credentials()
+    async with open_model(settings, Terminal().show) as model:
         try:
             await run_trials(cases, model, name, repeats=repeats, at_once=jobs, finished=finished)
         except DeltaError as error:

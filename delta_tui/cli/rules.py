@@ -114,35 +114,13 @@ def _wrapped(text: str, head: str) -> list[str]:
 
 async def _suggest(options: Options, as_json: bool) -> None:
     from delta_core.base.filenames import PROJECT_FILE
-    from delta_core.checks.suggest import draft_checks, review_drafts
-    from delta_core.checks.suite import CheckSuite
-    from delta_core.model.anthropic.api import ApiModel
-    from delta_core.model.anthropic.credentials import MissingCredentials, has_credentials
-    from delta_core.model.meter import Meter, OverBudget
-    from delta_core.rules.discovery import load_rules
-    from delta_core.settings.config import load_settings
-    from delta_core.workspace.workspace import Workspace
+    from delta_core.base.storage import project_root
+    from delta_core.checks.suggest import review_drafts
+    from delta_core.standalone import suggest_checks
     from delta_tui.cli.terminal import Terminal
 
-    workspace = await Workspace.open(options.work_dir)
-    # Nothing from the project's settings runs here, so they need no trust.
-    settings = load_settings(workspace.root, options)
-    rulebook = load_rules(options.work_dir, options.agents_md)
-    suite = CheckSuite(settings.checks, rulebook, workspace.root)
-    if not has_credentials():
-        raise MissingCredentials
-
-    async def within_budget() -> None:
-        if settings.max_cost is not None and model.usage.cost_usd >= settings.max_cost:
-            raise OverBudget(f"The budget of ${settings.max_cost:.2f} is used up.", "Raise it.")
-
     terminal = Terminal()
-    model: Meter = Meter(ApiModel(terminal.show), terminal.show, settings.prices, within_budget)
-    print(f"Drafting checks for {pluralize(len(rulebook.rules), 'rule')}…", file=sys.stderr)
-    try:
-        drafts = await draft_checks(model, settings.models.reviewer, rulebook, suite, workspace)
-    finally:
-        await model.close()
+    drafts = await suggest_checks(options, terminal.show)
     if as_json:
         print(
             json.dumps({"drafts": [d.model_dump(exclude_defaults=True) for d in drafts]}, indent=2)
@@ -150,7 +128,7 @@ async def _suggest(options: Options, as_json: bool) -> None:
     elif not drafts:
         print("No rule without a check lends itself to one.")
     elif sys.stdin.isatty() and sys.stderr.isatty():
-        saved = await review_drafts(drafts, workspace.root, terminal.ask)
+        saved = await review_drafts(drafts, project_root(options.work_dir), terminal.ask)
         print(f"Added {pluralize(saved, 'check')} to {PROJECT_FILE}.")
     else:
         print(escape_controls("\n\n".join(draft.describe() for draft in drafts)))

@@ -40,7 +40,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    from delta_core.model.anthropic.credentials import MissingCredentials, has_credentials
+    from delta_core.model.providers import require_credentials
 
     if arguments.message == "-":
         arguments.message = decode(sys.stdin.buffer.read())
@@ -48,8 +48,7 @@ def main(arguments: Namespace) -> int:
         arguments.continue_last = arguments.resume is None
     elif not arguments.message.strip():
         raise UsageError("The request is empty.", "Say what to do after -m.")
-    if not has_credentials():
-        raise MissingCredentials()
+    require_credentials()
     result = asyncio.run(_run(arguments))
     if arguments.format == "text":
         _print(result)

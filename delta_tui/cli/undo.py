@@ -46,8 +46,8 @@ async def _undo(arguments: Namespace) -> bool:
     workspace = await Workspace.open(flags.work_dir(arguments))
     root = workspace.root
     path = history.find(root, arguments.resume) if arguments.resume else history.latest(root)
-    memory = ConversationState()
-    with closing(Journal(path, memory.apply)) as journal:
-        channel = EventLog(journal, memory, _Preview())
-        pending = PendingChange(workspace, channel, has_jobs=lambda: False)
-        return await undo_last(workspace, channel, pending, agreed=arguments.yes)
+    state = ConversationState()
+    with closing(Journal(path, state.apply)) as journal:
+        log = EventLog(journal, state, _Preview())
+        pending = PendingChange(workspace, log, has_jobs=lambda: False)
+        return await undo_last(workspace, log, pending, agreed=arguments.yes)

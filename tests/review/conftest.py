@@ -2,41 +2,42 @@ import pytest
 
 from delta_core.changes.sources import WorkingTree
 from delta_core.checks.suite import CheckSuite
-from delta_core.model.anthropic.api import ApiModel
-from delta_core.model.meter import Meter
-from delta_core.review.reviewer import Reviewer
+from delta_core.model.providers import open_model
+from delta_core.project import Project, Standards
+from delta_core.review.work import Work
 from delta_core.rules.discovery import load_rules
-from delta_core.settings import Check
+from delta_core.runtime.reviewers import make_reviewer, review_existing_change, review_work
+from delta_core.settings import Settings
 from delta_core.workspace.workspace import Workspace
 
 LOUD = 'def greet():\n    """Says hello."""\n    print("hello")\n'
 
 
-class Bench:
+class Reviews:
     """Reviews a repository's working tree through the real SDK."""
 
     def __init__(self, repo):
         self.repo = repo
         self.events = []
-        self.model = Meter(ApiModel(self.events.append), self.events.append, {})
+        self.show = self.events.append
+        self.model = open_model(Settings(), self.show)
 
-    async def reviewer(self, checks=(), checks_only=False, **denials):
+    async def project(self, checks=(), deny=()):
         self.workspace = await Workspace.open(self.repo.path)
-        rulebook = load_rules(self.repo.path)
-        suite = CheckSuite([Check(**check) for check in checks], rulebook, self.repo.path)
-        model = None if checks_only else self.model
-        emit = self.events.append
-        return Reviewer(
-            model, "claude-sonnet-5-6", self.workspace, rulebook, suite, emit, **denials
-        )
+        standards = Standards(rulebook=load_rules(self.repo.path), project_settings="")
+        settings = Settings(checks=list(checks), permissions={"deny": list(deny)})
+        suite = CheckSuite(settings.checks, standards.rulebook, self.repo.path)
+        return Project(self.workspace, standards, settings, suite, (settings, settings))
 
-    async def work(self, activity=None, waivers=None, **set_up):
-        reviewer = await self.reviewer(**set_up)
+    async def work(self, activity=None, waivers=None, checks_only=False, **settings):
+        route = await self.project(**settings), None if checks_only else self.model, self.show
         source = WorkingTree(self.workspace)
-        return await reviewer.review_work(source, activity, waivers=waivers or {}, round=1)
+        if activity:
+            return await review_work(*route, Work(source, "agent", activity), waivers or {})
+        return await review_existing_change(*route, source, waivers or {})
 
     async def plan(self, paths=(), waivers=None):
-        reviewer = await self.reviewer()
+        reviewer = make_reviewer(await self.project(), self.model, self.show)
         plan = "goal: Greet loudly\nsteps:\n  - title: Call print in greet"
         return await reviewer.review_plan(
             "Be loud", plan, paths=paths, context="", waivers=waivers or {}, round=1
@@ -44,11 +45,11 @@ class Bench:
 
 
 @pytest.fixture
-async def bench(repo, api):
+async def reviews(repo, api):
     repo.write("app.py", LOUD)
-    bench = Bench(repo)
-    yield bench
-    await bench.model.close()
+    reviews = Reviews(repo)
+    yield reviews
+    await reviews.model.close()
 
 
 def rule(report, rule_id):

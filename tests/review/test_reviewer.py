@@ -14,22 +14,22 @@ STAGE = "work-review"
 FINDING = {"path": "app.py", "line": 3, "quote": 'print("hello")'}
 
 
-async def test_a_clean_change_takes_one_request_and_names_its_snapshot(bench, api):
+async def test_a_clean_change_takes_one_request_and_names_its_snapshot(reviews, api):
     api.on(STAGE, verdicts({"2.1": None}))
-    report = await bench.work()
+    report = await reviews.work()
     assert (report.status, report.summary) == ("approved", "Approved: 2 scored, 0 by checks, 1 N/A")
-    assert report.snapshot == await bench.workspace.snapshot()
+    assert report.snapshot == await reviews.workspace.snapshot()
     [seen] = api.seen()
     assert seen.last.endswith("\nRules to score: 1.1 1.2 2.1")
     assert "tools" not in seen.body
-    kinds = [event.type for event in bench.events if event.type != "usage"]
+    kinds = [event.type for event in reviews.events if event.type != "usage"]
     assert kinds == ["review_started", "verdicts", "reviewed"]
 
 
-async def test_a_failure_is_confirmed_by_a_second_look_at_that_rule_alone(bench, api):
+async def test_a_failure_is_confirmed_by_a_second_look_at_that_rule_alone(reviews, api):
     invented = {"path": "app.py", "line": 9, "quote": "eval(x)"}
     api.always(STAGE, verdicts({"1.1": 2}, findings=[FINDING, invented], irreversible=True))
-    report = await bench.work()
+    report = await reviews.work()
     assert [seen.rule_ids for seen in api.seen()] == [["1.1", "1.2", "2.1"], ["1.1"]]
     assert (report.status, report.sections[0].score) == ("rejected", 3.5)
     assert [finding.verified for finding in rule(report, "1.1").findings] == [True, False]
@@ -39,106 +39,106 @@ async def test_a_failure_is_confirmed_by_a_second_look_at_that_rule_alone(bench,
         assert part in told
 
 
-async def test_the_second_look_can_overturn(bench, api):
+async def test_the_second_look_can_overturn(reviews, api):
     api.on(STAGE, verdicts({"1.1": 2}), verdicts())
-    report = await bench.work()
+    report = await reviews.work()
     assert (report.status, rule(report, "1.1").overturned) == ("approved", 2)
 
 
 @pytest.mark.parametrize(
     "broken", [say("Looks fine"), raw('{"verdicts": [', "max_tokens"), error(400, "No.")]
 )
-async def test_a_broken_second_look_never_clears_a_failure(bench, api, broken):
+async def test_a_broken_second_look_never_clears_a_failure(reviews, api, broken):
     api.on(STAGE, verdicts({"1.1": 2}))
     api.always(STAGE, broken)
-    report = await bench.work()
+    report = await reviews.work()
     assert (report.status, rule(report, "1.1").state) == ("unreviewed", "unreviewed")
     assert "Rule 1.1 is broken." in rule(report, "1.1").reason
 
 
-async def test_a_rule_that_stays_unsure_is_unreviewed(bench, api):
+async def test_a_rule_that_stays_unsure_is_unreviewed(reviews, api):
     unsure = {"ids": ["1.1"], "reason": "Cannot see.", "score": 5, "unsure": True}
     rest = {"ids": ["1.2", "2.1"], "reason": "Fine.", "score": 5}
     api.always(STAGE, data({"verdicts": [unsure, rest]}))
-    assert (await bench.work()).status == "unreviewed"
+    assert (await reviews.work()).status == "unreviewed"
     assert api.seen()[1].rule_ids == ["1.1"]
 
 
-async def test_only_missing_verdicts_are_asked_for_again_and_not_for_ever(bench, api):
+async def test_only_missing_verdicts_are_asked_for_again_and_not_for_ever(reviews, api):
     api.always(STAGE, data({"verdicts": [{"ids": ["1.1", "2.1"], "reason": "Ok.", "score": 5}]}))
-    report = await bench.work()
+    report = await reviews.work()
     assert [seen.rule_ids for seen in api.seen()[1:]] == [["1.2"]] * (TRIES - 1)
     assert (report.status, [r.id for r in report.unsettled]) == ("unreviewed", ["1.2"])
 
 
-async def test_all_not_applicable_is_asked_about_once_more(bench, api):
+async def test_all_not_applicable_is_asked_about_once_more(reviews, api):
     api.on(STAGE, verdicts(default=None))
     api.always(STAGE, verdicts({"1.1": 1}))
-    assert (await bench.work()).status == "rejected"
+    assert (await reviews.work()).status == "rejected"
     api.always(STAGE, verdicts(default=None))
     before = len(api.seen())
-    assert (await bench.work()).summary == "Approved: 0 scored, 0 by checks, 3 N/A"
+    assert (await reviews.work()).summary == "Approved: 0 scored, 0 by checks, 3 N/A"
     assert len(api.seen()) == before + 2
 
 
-async def test_the_second_look_reads_and_searches_the_snapshot(bench, api):
-    bench.repo.write("lib.py", "HELPER = 'committed'\n")
-    bench.repo.git("add", "lib.py")
-    bench.repo.git("commit", "-qm", "Add lib")
+async def test_the_second_look_reads_and_searches_the_snapshot(reviews, api):
+    reviews.repo.write("lib.py", "HELPER = 'committed'\n")
+    reviews.repo.git("add", "lib.py")
+    reviews.repo.git("commit", "-qm", "Add lib")
 
     def edit_then_look(seen):
-        bench.repo.write("lib.py", "HELPER = 'later'\n")
+        reviews.repo.write("lib.py", "HELPER = 'later'\n")
         return calls(("read_file", {"path": "lib.py"}), ("search", {"pattern": "HELPER"}))
 
     cited = {"path": "lib.py", "line": 1, "quote": "HELPER = 'committed'"}
     api.on(STAGE, verdicts({"1.1": 2}), edit_then_look, verdicts({"1.1": 2}, findings=[cited]))
-    report = await bench.work()
+    report = await reviews.work()
     last = api.seen()[-1].last
     assert "| 1 HELPER = 'committed'" in last and "| lib.py:1: HELPER = 'committed'" in last
     assert last.endswith("\nRules to score: 1.1")
     assert rule(report, "1.1").findings[0].verified
 
 
-async def test_secret_and_denied_files_never_reach_the_reviewer(bench, api):
-    bench.repo.write("private/old.txt", "hidden-moved\n" * 5)
-    bench.repo.git("add", "private")
-    bench.repo.git("commit", "-qm", "Add")
-    bench.repo.git("mv", "private/old.txt", "moved.txt")
-    bench.repo.write(".env", "KEY=hidden-env\n")
-    bench.repo.write("private/new.py", "x = 'hidden-denied'  # noqa\n")
+async def test_secret_and_denied_files_never_reach_the_reviewer(reviews, api):
+    reviews.repo.write("private/old.txt", "hidden-moved\n" * 5)
+    reviews.repo.git("add", "private")
+    reviews.repo.git("commit", "-qm", "Add")
+    reviews.repo.git("mv", "private/old.txt", "moved.txt")
+    reviews.repo.write(".env", "KEY=hidden-env\n")
+    reviews.repo.write("private/new.py", "x = 'hidden-denied'  # noqa\n")
     paths = [".env", "private/new.py", "./private/../.env", "moved.txt", "../outside", "/outside"]
     looks = [("read_file", {"path": path}) for path in paths]
     looks += [("search", {"pattern": "h.dden"}), ("read_file", {}), ("search", {"pattern": "("})]
     api.on(STAGE, verdicts({"1.1": 2}), calls(*looks), verdicts())
     told = Told(request="Go", steps=[Step(command="cat .env", exit_code=0, output="hidden-env")])
-    report = await bench.work(told, denies_read=lambda path: path.startswith("private/"))
+    report = await reviews.work(told, deny=["read(private/**)"])
     assert report.status == "approved"
     assert "hidden-" not in api.seen()[-1].text + report.model_dump_json()
     assert "private/new.py" in api.seen()[0].text
 
 
-async def test_lookups_are_bounded(bench, api):
+async def test_lookups_are_bounded(reviews, api):
     def greedy(seen):
         forbidden = seen.body.get("tool_choice", {}).get("type") == "none"
         return verdicts({"1.1": 3}) if forbidden else call("read_file", path="app.py")
 
     api.on(STAGE, verdicts({"1.1": 2}))
     api.always(STAGE, greedy)
-    assert rule(await bench.work(), "1.1").score == 3
+    assert rule(await reviews.work(), "1.1").score == 3
     assert len(api.seen()) == 1 + MAX_LOOKUPS + 1
 
 
-async def test_an_api_failure_is_unreviewed_with_its_cause_and_no_fan_out(bench, api):
-    many_rules(bench.repo, 100)
+async def test_an_api_failure_is_unreviewed_with_its_cause_and_no_fan_out(reviews, api):
+    many_rules(reviews.repo, 100)
     api.always(STAGE, error(400, "The gateway says no."))
-    report = await bench.work()
+    report = await reviews.work()
     assert (report.status, len(api.seen())) == ("unreviewed", 1)
     assert "The gateway says no." in " ".join(report.notes)
 
 
-async def test_the_budget_and_cancellation_propagate(bench, api):
+async def test_the_budget_and_cancellation_propagate(reviews, api):
     api.on(STAGE, hang())
-    review = asyncio.create_task(bench.work())
+    review = asyncio.create_task(reviews.work())
     await api.arrived(STAGE)
     review.cancel()
     with pytest.raises(asyncio.CancelledError):
@@ -147,15 +147,15 @@ async def test_the_budget_and_cancellation_propagate(bench, api):
     async def spent(request):
         raise OverBudget("Spent.")
 
-    bench.model.complete = spent
+    reviews.model.complete = spent
     with pytest.raises(OverBudget):
-        await bench.work()
+        await reviews.work()
 
 
-async def test_a_large_rulebook_is_sharded_over_one_cached_prefix(bench, api):
-    many_rules(bench.repo, 216)
+async def test_a_large_rulebook_is_sharded_over_one_cached_prefix(reviews, api):
+    many_rules(reviews.repo, 216)
     api.always(STAGE, verdicts())
-    assert (await bench.work()).summary.startswith("Approved: 216 scored")
+    assert (await reviews.work()).summary.startswith("Approved: 216 scored")
     first, *others = api.seen()
     assert len(others) == 7
     assert sorted(i for s in api.seen() for i in s.rule_ids) == sorted(f"1.{n}" for n in range(216))
@@ -163,46 +163,46 @@ async def test_a_large_rulebook_is_sharded_over_one_cached_prefix(bench, api):
     assert {seen.usage["cache_read_input_tokens"] for seen in others} == {written}
     assert max(seen.usage["input_tokens"] for seen in others) < 100
 
-    bench.repo.write("more.py", "x = 1\n")
-    await bench.work()
+    reviews.repo.write("more.py", "x = 1\n")
+    await reviews.work()
     assert api.seen()[8].usage["cache_read_input_tokens"] > 0.9 * written
 
 
-async def test_a_waiver_gives_waived_even_over_a_failed_check(bench, api):
+async def test_a_waiver_gives_waived_even_over_a_failed_check(reviews, api):
     api.on(STAGE, verdicts())
     checks = [{"rule": "1.1", "forbid_added": "print"}]
-    report = await bench.work(waivers={"1.1": "A demo"}, checks=checks)
+    report = await reviews.work(waivers={"1.1": "A demo"}, checks=checks)
     assert (report.status, rule(report, "1.1").reason) == ("waived", "A demo")
     assert api.seen()[0].rule_ids == ["1.2", "2.1"]
 
 
-async def test_nothing_done_is_empty_but_commands_alone_are_reviewed(bench, api):
-    bench.repo.commit()
-    assert (await bench.work(Told(request="Go"))).status == "empty"
+async def test_nothing_done_is_empty_but_commands_alone_are_reviewed(reviews, api):
+    reviews.repo.commit()
+    assert (await reviews.work(Told(request="Go"))).status == "empty"
     api.always(STAGE, verdicts())
-    report = await bench.work(Told(request="Go", steps=[Step(command="mkdir x", exit_code=0)]))
+    report = await reviews.work(Told(request="Go", steps=[Step(command="mkdir x", exit_code=0)]))
     assert (report.status, report.notes) == ("approved", ["No files changed."])
-    assert (await bench.work(Told(request="Go", publishing="git push"))).status == "approved"
+    assert (await reviews.work(Told(request="Go", publishing="git push"))).status == "approved"
     assert "has NOT run yet" in api.seen()[-1].text and "| git push" in api.seen()[-1].text
 
 
-async def test_nested_rules_apply_only_where_they_govern(bench, api):
-    bench.repo.write("web/AGENTS.md", "- Use tabs in templates.\n")
-    bench.repo.git("add", "web")
-    bench.repo.git("commit", "-qm", "Add web")
+async def test_nested_rules_apply_only_where_they_govern(reviews, api):
+    reviews.repo.write("web/AGENTS.md", "- Use tabs in templates.\n")
+    reviews.repo.git("add", "web")
+    reviews.repo.git("commit", "-qm", "Add web")
     api.always(STAGE, verdicts())
-    assert len((await bench.work()).rules) == 3
+    assert len((await reviews.work()).rules) == 3
     assert "Use tabs" not in api.seen()[-1].text
-    bench.repo.write("web/page.html", "<p>\n")
-    assert len((await bench.work()).rules) == 4
+    reviews.repo.write("web/page.html", "<p>\n")
+    assert len((await reviews.work()).rules) == 4
 
 
-async def test_a_plan_gets_a_second_look_too(bench, api):
+async def test_a_plan_gets_a_second_look_too(reviews, api):
     cited = [{"quote": "Call print in greet"}]
     api.on("plan-review", verdicts({"1.1": 1}), call("read_file", path="app.py"))
     api.always("plan-review", verdicts({"1.1": 1}, findings=cited))
-    report = await bench.plan()
+    report = await reviews.plan()
     assert (report.status, rule(report, "1.1").findings[0].verified) == ("rejected", True)
     assert "def greet" in api.seen()[-1].last
-    passed = await bench.plan(waivers={"1.1": "Wanted"})
+    passed = await reviews.plan(waivers={"1.1": "Wanted"})
     assert passed.passed and passed.summary == "Plan passed: 2 scored, 0 N/A, 1 waived"

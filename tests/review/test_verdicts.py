@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from delta_core.model.base import Reply
 from delta_core.review.evidence import plan_evidence
-from delta_core.review.judge import Judge
+from delta_core.review.model_judge import Judge
 from delta_core.review.scoring import build_report
 from delta_core.review.verdict_requests import TRIES
 from delta_core.review.verdicts import VerdictList, read_verdicts

@@ -1,0 +1,197 @@
+"""The model's share of a review: the first pass, then the second look."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from delta_core.model.base import Model, ModelError
+from delta_core.model.prices import context_window
+from delta_core.prompts import prompt
+from delta_core.review.diff import SMALLEST_PART, DiffChunk
+from delta_core.review.judge import Judgement, Submission
+from delta_core.review.untrusted_text import escape_tags, fence
+from delta_core.review.verdict_requests import MAX_LOOKUPS, Question, VerdictRequester, run_together
+from delta_core.review.verdicts import Verdict
+from delta_core.rules.render import render
+from delta_core.schema.report import RuleResult
+
+PART_CHARS = 300_000
+"""Less than the largest windows hold, because a model misses more in a longer prompt."""
+PARTS_AT_ONCE = 3
+
+Answered = list[tuple[DiffChunk, dict[str, Verdict]]]
+
+
+class ModelJudge:
+    """A `Judge` that asks a model, and gives every doubtful rule a second look with tools."""
+
+    def __init__(self, model: Model, model_name: str) -> None:
+        self._model = model
+        self._model_name = model_name
+
+    async def judge(self, submission: Submission) -> Judgement:
+        return await _Judging(self._model, self._model_name, submission).run()
+
+
+class _Judging:
+    """The requests for one submission."""
+
+    def __init__(self, model: Model, model_name: str, submission: Submission) -> None:
+        rulebook, evidence = submission.rulebook, submission.evidence
+        # The same for every shard, round and subject, so it is read from the cache.
+        system = prompt("review", rules=escape_tags(render(rulebook)))
+        self._requester = VerdictRequester(model, model_name, system, evidence, self._show_progress)
+        self._rules = {rule.id: rule for rule in rulebook.rules}
+        self._evidence = evidence
+        self._ids = submission.ids
+        self._lookup = submission.lookup
+        self._progress = submission.on_progress
+        # Two characters a token leaves room for dense code, lookups and the reply.
+        room = 2 * context_window(model_name) - len(system + evidence.brief + evidence.facts)
+        self._part_chars = max(10 * SMALLEST_PART, min(PART_CHARS, room))
+        self._slots = asyncio.Semaphore(PARTS_AT_ONCE)
+        self._overflow: ModelError | None = None
+
+    async def run(self) -> Judgement:
+        ids, notes = self._ids, []
+        parts = self._evidence.diff.split(self._part_chars)
+        first = await self._ask_all([Question(part, ids) for part in parts])
+        if self._evidence.subject == "work" and _nothing_applies(first, ids):
+            again = prompt("review_nothing_applies")
+            first = await self._ask_all([Question(part, ids, lambda _: again) for part, _ in first])
+            if _nothing_applies(first, ids):
+                notes.append("Asked twice, the reviewer found that no rule applies.")
+        if len(first) > 1:
+            notes.append(f"The change is large, so it was reviewed in {len(first)} parts.")
+        by_part = await run_together(self._second_look(part, ids, given) for part, given in first)
+        if failure := self._failure:
+            notes.append(f"The review could not be finished. {failure}")
+        results = {
+            i: self._verify_quotes(_combine_parts([part[i] for part in by_part])) for i in ids
+        }
+        return Judgement(results, notes)
+
+    @property
+    def _failure(self) -> ModelError | None:
+        return self._overflow or self._requester.failure
+
+    async def _second_look(
+        self, part: DiffChunk, ids: Sequence[str], first: Mapping[str, Verdict]
+    ) -> dict[str, RuleResult]:
+        """The results for one part, after a second look at whatever the first pass doubts."""
+        results = {i: first[i].result(i) if i in first else self._mark_unreviewed(i) for i in ids}
+        if doubts := [i for i in ids if i in first and first[i].doubtful]:
+            question = Question(
+                part, doubts, lambda some: self._describe_doubts(some, first), self._lookup
+            )
+            second = await self._ask_all([question])
+            for i in doubts:
+                results[i] = _combine_parts(
+                    [self._merge_passes(i, first[i], s.get(i)) for _, s in second]
+                )
+        return results
+
+    async def _ask_all(self, questions: Sequence[Question]) -> Answered:
+        async def queued(question: Question) -> Answered:
+            async with self._slots:
+                return await self._ask_splitting_if_too_long(question, {})
+
+        return [one for group in await run_together(map(queued, questions)) for one in group]
+
+    async def _ask_splitting_if_too_long(
+        self, question: Question, known: Mapping[str, Verdict]
+    ) -> Answered:
+        """Asks about a part, or about smaller ones if the endpoint finds it too long."""
+        if self._failure:
+            return [(question.part, dict(known))]
+        answers = await self._requester.ask(question)
+        part, verdicts = question.part, {**known, **answers.verdicts}
+        if error := answers.too_long:
+            if part.size > SMALLEST_PART:
+                rest = [i for i in question.ids if i not in verdicts]
+                answered: Answered = []
+                for half in part.split(part.size * 3 // 5):
+                    answered += await self._ask_splitting_if_too_long(
+                        replace(question, part=half, ids=rest), verdicts
+                    )
+                return answered
+            self._overflow = ModelError(
+                f"{error.cause} The rules, commits and commands leave no room for the diff.",
+                "Choose a reviewer with a larger window (--model), or shorten the guidelines.",
+            )
+        return [(part, verdicts)]
+
+    def _describe_doubts(self, ids: Sequence[str], first: Mapping[str, Verdict]) -> str:
+        rules = "\n".join(f"[{i}] {escape_tags(self._rules[i].text)}" for i in ids)
+        concerns = "\n".join(f"[{i}] {_describe_concern(first[i])}" for i in ids)
+        return prompt(
+            "review_second_look",
+            rules=rules,
+            concerns=fence("first-pass", concerns),
+            lookups=MAX_LOOKUPS,
+        )
+
+    def _merge_passes(self, rule_id: str, first: Verdict, second: Verdict | None) -> RuleResult:
+        if second is None:
+            result = self._mark_unreviewed(rule_id)
+            result.reason += f" The first pass had a doubt, which is not settled: {first.reason}"
+            return result
+        if first.contradicted and first.fails and not second.fails:
+            return first.result(rule_id)
+        result = second.result(rule_id)
+        if first.fails and not second.doubtful:
+            result.overturned = first.score
+        elif result.failed and first.fails:
+            result.fix = result.fix or first.fix
+            result.findings = result.findings or first.findings
+        return result
+
+    def _mark_unreviewed(self, rule_id: str) -> RuleResult:
+        why = "The reviewer gave no valid verdict."
+        reason = "The review could not be finished." if self._failure else why
+        return RuleResult(id=rule_id, state="unreviewed", reason=reason)
+
+    def _verify_quotes(self, result: RuleResult) -> RuleResult:
+        findings = [self._evidence.quotes.checked(finding) for finding in result.findings]
+        unique = {(f.path, f.line, f.quote): f for f in findings if f.path or f.quote}
+        update = {"text": self._rules[result.id].text, "findings": list(unique.values())}
+        return result.model_copy(update=update)
+
+    def _show_progress(self, verdicts: Mapping[str, Verdict]) -> None:
+        if verdicts:
+            self._progress(
+                [self._verify_quotes(v.result(rule_id)) for rule_id, v in verdicts.items()]
+            )
+
+
+def _nothing_applies(answered: Answered, ids: Sequence[str]) -> bool:
+    return all(
+        len(given) == len(ids) and all(v.score is None and not v.doubtful for v in given.values())
+        for _, given in answered
+    )
+
+
+def _combine_parts(results: Sequence[RuleResult]) -> RuleResult:
+    """One rule's result over all parts: it holds only if it holds in each."""
+    if failed := [result for result in results if result.failed]:
+        return min(failed, key=lambda result: result.score or 0).model_copy(
+            update={
+                "reason": " ".join(dict.fromkeys(result.reason for result in failed)),
+                "fix": " ".join(dict.fromkeys(result.fix for result in failed)).strip(),
+                "findings": [finding for result in failed for finding in result.findings],
+                "irreversible": any(result.irreversible for result in failed),
+            }
+        )
+    order = ["unreviewed", "scored", "not_applicable"]
+    worst = min(results, key=lambda result: order.index(result.state))
+    overturned = [r.overturned for r in results if r.overturned and worst.state != "unreviewed"]
+    return worst.model_copy(update={"overturned": min(overturned, default=None)})
+
+
+def _describe_concern(verdict: Verdict) -> str:
+    if verdict.contradicted:
+        stance = "Contradictory verdicts"
+    else:
+        stance = "Unsure" if verdict.unsure else f"Scored {verdict.score}"
+    cited = (f"\n  {finding.place} {finding.quote}" for finding in verdict.findings)
+    return f"{stance}: {verdict.reason}{''.join(cited)}"

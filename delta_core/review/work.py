@@ -1,0 +1,84 @@
+"""A change that is put up for review, and the facts that Delta finds about it with no model."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from delta_core.base.secrets import is_secret_file
+from delta_core.checks.suite import CheckSuite
+from delta_core.review.check_results import decide_by_checks, run_checks
+from delta_core.review.diff import withhold
+from delta_core.review.flags import copied_secrets, raise_flags
+from delta_core.schema.activity import AgentActivity
+from delta_core.schema.changes import ChangeSet, ChangeSource
+from delta_core.schema.check_result import CheckResult
+from delta_core.schema.report import Flag, RuleResult
+from delta_core.schema.rulebook import Rulebook
+from delta_core.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Work:
+    """A change to review, and who made it."""
+
+    source: ChangeSource
+    author: Literal["agent", "anyone"]
+    """With `anyone`, Delta did not watch the work: it knows no commands, and rules that deny edits
+    do not apply, since they bind only the agent."""
+    activity: AgentActivity = field(default_factory=lambda: AgentActivity(request=""))
+
+
+@dataclass(frozen=True)
+class Denials:
+    """Says whether the user's permission rules deny reading or editing a path."""
+
+    read: Callable[[str], bool]
+    edit: Callable[[str], bool]
+
+    def hides(self, path: str) -> bool:
+        """Whether a file's content must be kept from the reviewer."""
+        return is_secret_file(path) or self.read(path)
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """What the checks and flags found in a change."""
+
+    change: ChangeSet
+    """The change as the checks left it."""
+    shown: ChangeSet
+    """The same, without secrets and denied files."""
+    checks: list[CheckResult]
+    decided: dict[str, RuleResult]
+    """The rules that the checks settle, by id."""
+    flags: list[Flag]
+    notes: list[str]
+
+
+async def inspect_work(
+    work: Work,
+    change: ChangeSet,
+    workspace: Workspace,
+    rulebook: Rulebook,
+    suite: CheckSuite,
+    denials: Denials,
+) -> Inspection:
+    """Runs the checks on `change`, which is the work as it stands, and raises its flags."""
+    steps, secrets, by_agent = work.activity.steps, workspace.secret_lines, work.author == "agent"
+    commands = [step.command for step in steps if step.command] if by_agent else None
+    change, checks, notes = await run_checks(suite, change, work.source, workspace, commands)
+    decided = decide_by_checks(
+        checks, suite, workspace.root, change.paths, denials.hides, secrets.origin
+    )
+    shown = await asyncio.to_thread(withhold, change, denials.hides, secrets)
+    flags = await asyncio.to_thread(
+        raise_flags,
+        shown,
+        steps,
+        guidelines=rulebook.sources,
+        scripts=set(suite.scripts()),
+        denies_edit=lambda path: by_agent and denials.edit(path),
+    )
+    flags += await asyncio.to_thread(list, copied_secrets(change, secrets))
+    return Inspection(change, shown, checks, decided, flags, notes + change.notes)

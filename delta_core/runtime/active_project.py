@@ -1,0 +1,102 @@
+"""The options, settings, rules and permissions that are in force in a conversation."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from delta_core.checks.suite import CheckSuite
+from delta_core.errors import UsageError
+from delta_core.events import Configured
+from delta_core.journal.event_log import EventLog
+from delta_core.project import Project, load_standards, open_project
+from delta_core.schema.rulebook import Rulebook
+from delta_core.settings import Options, Settings
+
+_BUNDLED = "No AGENTS.md was found, so Delta's bundled guidelines apply."
+
+
+class ActiveProject:
+    """Holds the current `Project`, and replaces it when files or options change.
+
+    Read its properties each time that you need them: they change between requests.
+    """
+
+    def __init__(self, options: Options, project: Project, log: EventLog, logs: Path) -> None:
+        """`logs` is the folder of long command output, which the agent may read."""
+        self.options = options
+        self.workspace = project.workspace
+        self.sandbox = project.settings.sandbox if project.settings.sandbox.enabled else None
+        """Fixed when the conversation opens, since shells cannot be confined once they run."""
+        self.agent_name = ""
+        self._log = log
+        self._logs = logs
+        self._announced: dict[str, Any] = {}
+        self._warned: set[str] = set()
+        self._use(project)
+
+    @property
+    def settings(self) -> Settings:
+        return self.current.settings
+
+    @property
+    def rulebook(self) -> Rulebook:
+        return self.current.rulebook
+
+    @property
+    def suite(self) -> CheckSuite:
+        return self.current.suite
+
+    async def refresh(self) -> None:
+        """Takes up edited rules and settings, unless a pending change has pinned them."""
+        pinned = self._log.state.pinned
+        project = await open_project(
+            self.options, self._log.ask, workspace=self.workspace, pinned=pinned
+        )
+        if project.settings.sandbox.enabled and project.settings.sandbox != self.sandbox:
+            raise UsageError(
+                "The sandbox settings changed while shells were open.",
+                "Start a new conversation to use them.",
+            )
+        self._use(project)
+        self.announce()
+        with suppress(UsageError):
+            if pinned and await load_standards(self.options, self.workspace) != pinned:
+                self._log.warn(
+                    "The guidelines or .delta.yaml have been edited. The pending change is still "
+                    "judged by the ones that it began with."
+                )
+
+    def change_options(self, **changes: Any) -> None:
+        """Changes fields of `options`, as if the conversation had been opened with them."""
+        self.options = replace(self.options, **changes)
+        self._use(self.current.with_options(self.options))
+        self.announce()
+
+    def announce(self) -> None:
+        """Tells the front end what is new in the set-up."""
+        rulebook = self.rulebook
+        configured = Configured(
+            work_dir=str(self.workspace.work_dir),
+            guidelines=rulebook.sources,
+            bundled=rulebook.bundled,
+            rule_count=len(rulebook.rules),
+            check_count=len(self.suite),
+            agent=self.agent_name,
+            models=self.settings.models,
+            permissions=self.policy.mode,
+            sandbox=self.sandbox is not None,
+            max_cost=self.settings.max_cost,
+        )
+        if (facts := configured.model_dump(exclude={"at"})) != self._announced:
+            self._announced = facts
+            self._log.emit(configured)
+        for warning in [_BUNDLED, *rulebook.warnings] if rulebook.bundled else rulebook.warnings:
+            if warning not in self._warned:
+                self._warned.add(warning)
+                self._log.warn(warning)
+
+    def _use(self, project: Project) -> None:
+        self.policy = project.make_policy(readable=[self._logs])
+        self.workspace.protected_files.protect(self.policy.deny.edit, project.rulebook.sources)
+        self.current = project
