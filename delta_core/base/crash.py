@@ -10,6 +10,7 @@ from delta_core.errors import DeltaError
 
 
 def to_user_error(error: BaseException) -> DeltaError:
+    """An error fit to show. An unexpected one has its traceback saved to a file that it names."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     if isinstance(error, DeltaError):

@@ -13,7 +13,7 @@ _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _ESCAPE_OR_CLASS = re.compile(r"\\.|\[[!^]?(\]?[^\]/]*)\]", re.S)
 
 
-def matcher(globs: Sequence[str]) -> Callable[[str], bool]:
+def compile_globs(globs: Sequence[str]) -> Callable[[str], bool]:
     """A test of whether a path matches `globs`. Raises ValueError on a bad pattern.
 
     The last pattern that matches decides, and one that starts with `!` excludes. An empty list

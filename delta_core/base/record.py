@@ -6,6 +6,8 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Record(BaseModel):
+    """A pydantic model that is cheap to import."""
+
     # Schemas are built on first use, which keeps start-up quick.
     model_config = ConfigDict(defer_build=True)
 

@@ -17,14 +17,19 @@ _PIECES = re.compile(_ESCAPE_OR_CLASS + r"|\{\s*(\d+)[\d,\s]*\}|.", re.S)
 _IN_PARTS = r"\P{M}\p{M}+|[\u1100-\u11ff]{2,}"
 
 
-def searcher(expression: str, seconds: float = MAX_SECONDS) -> Callable[[str], bool]:
-    """A search that raises TimeoutError once its time is used. ValueError on a bad expression."""
+def compile_search(expression: str, seconds: float = MAX_SECONDS) -> Callable[[str], bool]:
+    """A test of whether a text matches. Raises ValueError on a bad expression.
+
+    The test raises TimeoutError once `seconds` have passed since this call.
+    """
     import regex
 
-    if _unrolled_size(expression) > MAX_REPEATS:
+    if _estimate_unrolled_size(expression) > MAX_REPEATS:
         raise ValueError(f"its nested repeats multiply to more than {MAX_REPEATS:,}")
     try:
-        pattern, joined = map(regex.compile, (expression, _joined_expression(expression)))
+        pattern, joined = map(
+            regex.compile, (expression, _compose_accents_in_expression(expression))
+        )
     except (regex.error, RecursionError, OverflowError, KeyError) as error:
         raise ValueError(str(error)) from error
     deadline = time.monotonic() + seconds
@@ -37,12 +42,15 @@ def searcher(expression: str, seconds: float = MAX_SECONDS) -> Callable[[str], b
 
     def search(text: str) -> bool:
         """As written, or else with each accented letter as one character on both sides."""
-        return found(pattern, text) or (not text.isascii() and found(joined, _joined(text)))
+        return found(pattern, text) or (
+            not text.isascii() and found(joined, _compose_accents(text))
+        )
 
     return search
 
 
-def _joined(text: str, pieces: str = _IN_PARTS) -> str:
+def _compose_accents(text: str, pieces: str = _IN_PARTS) -> str:
+    """Writes each accented letter as one character."""
     if text.isascii():
         return text
     import regex
@@ -50,12 +58,13 @@ def _joined(text: str, pieces: str = _IN_PARTS) -> str:
     return regex.sub(pieces, lambda match: normalize_nfc(match[0]), text)
 
 
-def _joined_expression(expression: str) -> str:
-    """Escapes and character classes stay as they are, since a mark may be the end of a range."""
-    return _joined(expression, rf"(?:{_ESCAPE_OR_CLASS})(*SKIP)(*FAIL)|{_IN_PARTS}")
+def _compose_accents_in_expression(expression: str) -> str:
+    """Composes accents, except in escapes and classes, where a mark may end a range."""
+    return _compose_accents(expression, rf"(?:{_ESCAPE_OR_CLASS})(*SKIP)(*FAIL)|{_IN_PARTS}")
 
 
-def _unrolled_size(expression: str) -> int:
+def _estimate_unrolled_size(expression: str) -> int:
+    """About how many items the expression has once its repeats are written out."""
     sizes, last = [0], 0
     for piece in _PIECES.finditer(expression):
         if piece[0] == "(":

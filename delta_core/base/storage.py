@@ -18,10 +18,12 @@ STATE_VERSION = 1
 
 
 def config_file() -> Path:
+    """The path of the user's own settings, which need not exist."""
     return (_delta_home() or platformdirs.user_config_path("delta-agent")) / "config.yaml"
 
 
 def state_dir() -> Path:
+    """The folder for everything that Delta stores, which need not exist yet."""
     return _delta_home() or platformdirs.user_state_path("delta-agent")
 
 
@@ -39,6 +41,7 @@ def project_dir(root: Path) -> Path:
 
 
 def private_dir(path: Path) -> Path:
+    """Makes a folder that only its owner can enter, if it is missing, and returns it."""
     with writing(path):
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
     return path
@@ -110,6 +113,7 @@ def read_state(path: Path) -> dict[str, Any]:
 
 
 def write_state(path: Path, state: dict[str, Any]) -> None:
+    """Saves a small JSON file with the format's version, for `read_state`."""
     private_dir(path.parent)
     with writing(path):
         write_atomically(path, json.dumps({"version": STATE_VERSION, **state}, indent=2).encode())

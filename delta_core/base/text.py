@@ -63,15 +63,15 @@ def normalize_nfc(text: str) -> str:
 
 def escape_controls(text: str) -> str:
     """Text that a terminal shows and cannot obey. Newlines and tabs stay."""
-    return _UNSAFE.sub(_picture, text.replace("\r\n", "\n"))
+    return _UNSAFE.sub(_escape_character, text.replace("\r\n", "\n"))
 
 
 def escape_invisible(text: str) -> str:
     """Like `escape_controls`, and shows invisible characters too. For permission requests."""
-    return _HIDDEN.sub(_picture, text)
+    return _HIDDEN.sub(_escape_character, text)
 
 
-def _picture(match: re.Match[str]) -> str:
+def _escape_character(match: re.Match[str]) -> str:
     code = ord(match.group())
     return chr(0x2400 + code) if code < 0x20 else f"<U+{code:04X}>"
 
@@ -96,14 +96,17 @@ def code_block(text: str, language: str = "") -> str:
 
 
 def pluralize(number: int, noun: str) -> str:
+    """The number with its noun, as in `1 file` and `2 files`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def format_dollars(amount: float) -> str:
+    """An amount with two decimals, or four if it is under a cent."""
     return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
 
 
 def parse_dollars(text: str) -> float:
+    """Reads an amount such as `2.50` or `$2.50`. Raises UsageError on anything else."""
     with suppress(ValueError):
         if 0 <= (amount := float(text.strip().removeprefix("$"))) < math.inf:
             return amount

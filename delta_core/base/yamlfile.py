@@ -22,6 +22,7 @@ Location = Sequence[str | int]
 
 
 def read_text(path: Path) -> str:
+    """A YAML file's text. Raises UsageError if the file is unreadable or too large."""
     data = read_start(path, MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise UsageError(f"{path} is over the limit of {MAX_BYTES:,} bytes.", "Shorten it.")
@@ -52,6 +53,7 @@ class Document:
             ) from error
 
     def validate(self, model: type[M]) -> M:
+        """The data as a `model`. Raises UsageError with the line of the first mistake."""
         try:
             return model.model_validate({} if self.data is None else self.data)
         except ValidationError as error:
@@ -59,9 +61,11 @@ class Document:
             raise self.error(first["loc"], *_explain(first, model)) from error
 
     def error(self, location: Location, cause: str, remedy: str) -> UsageError:
+        """An error that names the line of the value at `location`."""
         return UsageError(f"{self.source}, line {self.line(location)}: {cause}", remedy)
 
     def line(self, location: Location) -> int:
+        """The line of the value at `location`, or of its nearest parent that exists."""
         return self._find(location)[1]
 
     def written(self, location: Location) -> str | None:
@@ -116,7 +120,7 @@ def _explain(error: ErrorDetails, model: type[BaseModel]) -> tuple[str, str]:
     subject = f"`{name}`" if name else "the text"
     match error["type"]:
         case "extra_forbidden":
-            close = get_close_matches(str(error["loc"][-1]), _keys(model), n=1)
+            close = get_close_matches(str(error["loc"][-1]), _list_keys(model), n=1)
             return f"{subject} is not a known key.", (
                 f"Did you mean `{close[0]}`?" if close else "Remove it."
             )
@@ -129,7 +133,7 @@ def _explain(error: ErrorDetails, model: type[BaseModel]) -> tuple[str, str]:
     return f"{subject} is not valid.", f"{error['msg'].removeprefix('Value error, ').rstrip('.')}."
 
 
-def _keys(model: type[BaseModel]) -> list[str]:
+def _list_keys(model: type[BaseModel]) -> list[str]:
     schema = model.model_json_schema()
     shapes = [schema, *schema.get("$defs", {}).values()]
     return [key for shape in shapes for key in shape.get("properties", ())]

@@ -29,6 +29,8 @@ _LOOKUP_SECONDS = 5
 
 @dataclass(frozen=True)
 class GitCall:
+    """A git command line, split at its subcommand."""
+
     globals: Argv
     """The options before the subcommand."""
     words: Argv
@@ -50,6 +52,7 @@ class GitCall:
 
     @property
     def settings(self) -> list[str]:
+        """The `name=value` settings given with `-c` or `--config-env`."""
         return texts(parse(self.globals, _GLOBAL_VALUED).values("-c --config-env"))
 
     @property
@@ -64,16 +67,18 @@ class GitCall:
 
 
 def read_call(argv: Argv) -> GitCall:
+    """Splits a command line that starts with `git`."""
     words = tuple(parse(argv[1:], _GLOBAL_VALUED, leading=True).operands)
     return GitCall(argv[1 : len(argv) - len(words)], words)
 
 
 def could_be_alias(call: GitCall) -> bool:
+    """Whether the subcommand is not one of git's common ones."""
     return not _COMMON.fullmatch(call.subcommand)
 
 
 def alias(call: GitCall, folders: Folders) -> str | None:
-    """What the subcommand stands for, by `-c` or by git's own settings."""
+    """What the subcommand stands for, by `-c` or by git's settings. None if it is no alias."""
     if not could_be_alias(call) or not re.fullmatch(r"[\w.-]+", call.subcommand):
         return None
     key = f"alias.{call.subcommand}".lower()
@@ -108,10 +113,12 @@ def scripts(call: GitCall) -> list[Word]:
 
 
 def amends(call: GitCall) -> bool:
+    """Whether the call is `git commit --amend`."""
     return call.subcommand == "commit" and parse(call.arguments, _COMMIT_VALUED).has("--amend")
 
 
 def skips_hooks(call: GitCall) -> bool:
+    """Whether the call bypasses git's hooks, or changes where git looks for them."""
     if any(setting.lower().startswith("core.hookspath") for setting in call.settings):
         return True
     if call.subcommand == "config":

@@ -17,12 +17,12 @@ MAX_MATCHES = 20_000
 
 def expand_globs(words: Sequence[Word], folder: str | None) -> Argv:
     """The words after bash has expanded their globs."""
-    return tuple(match for word in words for match in _matches(word, folder))
+    return tuple(match for word in words for match in _expand_word(word, folder))
 
 
-def _matches(word: Word, folder: str | None) -> list[Word]:
+def _expand_word(word: Word, folder: str | None) -> list[Word]:
     if word.search and folder:
-        return _found(word, os.path.join(folder, word.search[0]), word.search[1])
+        return _expand_find(word, os.path.join(folder, word.search[0]), word.search[1])
     if word.pattern is None:
         return [word]
     # Older versions of bash let `.*` match `..`.
@@ -37,7 +37,7 @@ def _matches(word: Word, folder: str | None) -> list[Word]:
     return [Word(match) for match in found] or [Word(word.text)]
 
 
-def _found(word: Word, folder: str, name: str) -> list[Word]:
+def _expand_find(word: Word, folder: str, name: str) -> list[Word]:
     tree = Tree(include=(name,))
     found = list(islice(_walk(folder, tree, folder), MAX_MATCHES + 1))
     # `xargs` splits names at spaces and quotes, which could leave an option or another path.
@@ -46,11 +46,12 @@ def _found(word: Word, folder: str, name: str) -> list[Word]:
 
 
 def files_under(folder: str, tree: Tree, root: str) -> Iterator[str]:
+    """The files that a recursive command reads under `folder`, given its options in `tree`."""
     return (path for path in _walk(folder, tree, root) if tree.links or not os.path.islink(path))
 
 
 def _walk(folder: str, tree: Tree, root: str) -> Iterator[str]:
-    def skipped(path: str, is_folder: bool) -> bool:
+    def skip(path: str, is_folder: bool) -> bool:
         name = os.path.basename(path)
         if name.startswith(".") and not tree.hidden:
             return True
@@ -62,4 +63,4 @@ def _walk(folder: str, tree: Tree, root: str) -> Iterator[str]:
         wanted = not tree.include or any(fnmatchcase(name, p) for p in tree.include)
         return not wanted or any(fnmatchcase(name, p) for p in tree.exclude)
 
-    return list_files(folder, root, skipped, ignored=tree.ignored, links=tree.links)
+    return list_files(folder, root, skip, ignored=tree.ignored, links=tree.links)

@@ -3,36 +3,37 @@
 from collections.abc import Mapping, Sequence
 
 from delta_core.changes.commits import StoredCommit
-from delta_core.changes.merging import Conflict, carried
+from delta_core.changes.merging import Conflict, apply_edit
 from delta_core.changes.ref_changes import Movement
 from delta_core.changes.tracker_state import TrackerDetails
 from delta_core.git.repository import Repository
 from delta_core.workspace.content import could_check_out_as
-from delta_core.workspace.conversions import tree_of
+from delta_core.workspace.conversions import resolve_tree
 from delta_core.workspace.store import Store
 from delta_core.workspace.trees import SUBMODULE, Difference, TreeEntry, Trees
 
 
-def with_user_edits(
+def apply_user_edits(
     trees: Trees, base: str, found: Mapping[str, Difference], details: TrackerDetails
 ) -> str:
+    """The baseline with the user's edits in it. A file where they conflict is marked uncertain."""
     edits = {}
     for path, (old, new, _) in found.items():
-        if details.shelved.get(path) == (new.oid if new else ""):
+        if details.agent_versions_set_aside.get(path) == (new.oid if new else ""):
             # The agent's version is back, as after `git stash` and `git stash pop`.
-            del details.shelved[path]
+            del details.agent_versions_set_aside[path]
             continue
         current = trees.leaf(base, path)
         try:
-            edits[path] = carried(trees.store, old, new, current)
+            edits[path] = apply_edit(trees.store, old, new, current)
         except Conflict:
             details.uncertain.add(path)
         if old != current and edits.get(path, current) == new:
-            details.shelved[path] = old.oid if old else ""
-    return trees.patched(base, edits)
+            details.agent_versions_set_aside[path] = old.oid if old else ""
+    return trees.patch(base, edits)
 
 
-def with_arrivals(
+def apply_incoming_commits(
     trees: Trees,
     base: str,
     movement: Movement,
@@ -50,12 +51,12 @@ def with_arrivals(
     if movement.dropped and not movement.switched:
         # Throwing commits away is the agent's own doing.
         start = fork
-    old = without(trees, repository, start, earlier)
-    new = without(trees, repository, end, details.commits)
-    return with_others_edits(trees, base, old, new, movement.after.tree, details)
+    old = revert_commits(trees, repository, start, earlier)
+    new = revert_commits(trees, repository, end, details.commits)
+    return apply_others_edits(trees, base, old, new, movement.after.tree, details)
 
 
-def with_others_edits(
+def apply_others_edits(
     trees: Trees, base: str, old: str, new: str, now: str, details: TrackerDetails
 ) -> str:
     """The baseline with the edit from the tree `old` to `new`, which git made in the files."""
@@ -67,17 +68,17 @@ def with_others_edits(
         if current == working or is_submodule or (working and not difference.new):
             continue
         try:
-            edits[path] = _arrived(trees.store, difference, current, working)
+            edits[path] = _merge_incoming(trees.store, difference, current, working)
         except Conflict:
             details.uncertain.add(path)
-    return trees.patched(base, edits)
+    return trees.patch(base, edits)
 
 
-def _arrived(
+def _merge_incoming(
     store: Store, difference: Difference, current: TreeEntry | None, working: TreeEntry | None
 ) -> TreeEntry | None:
     old, new, _ = difference
-    result = new if _checks_out_as(store, old, current) else carried(store, old, new, current)
+    result = new if _checks_out_as(store, old, current) else apply_edit(store, old, new, current)
     if _checks_out_as(store, result, working):
         return working
     # The blob is the repository's, and the baseline must outlive it.
@@ -93,11 +94,11 @@ def _checks_out_as(store: Store, committed: TreeEntry | None, working: TreeEntry
     return could_check_out_as(blobs[committed.oid], blobs[working.oid])
 
 
-def without(
+def revert_commits(
     trees: Trees, repository: Repository, head: str | None, commits: Sequence[StoredCommit]
 ) -> str:
     """The tree of `head` with the agent's commits taken back out."""
-    tree = tree_of(trees, repository, head)
+    tree = resolve_tree(trees, repository, head)
     if not head:
         return tree
     elsewhere = set(repository.revisions([commit.id for commit in commits], [head]))
@@ -105,9 +106,9 @@ def without(
         edits = {}
         for path, (old, new, _) in trees.compare(commit.before, commit.after).items():
             try:
-                edits[path] = carried(trees.store, new, old, trees.leaf(tree, path))
+                edits[path] = apply_edit(trees.store, new, old, trees.leaf(tree, path))
             except Conflict:
                 # Better to review someone else's lines than to miss the agent's.
                 edits[path] = old
-        tree = trees.patched(tree, edits)
+        tree = trees.patch(tree, edits)
     return tree

@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from delta_core.changes.merging import Conflict, carried
+from delta_core.changes.merging import Conflict, apply_edit
 from delta_core.git import file_names
 from delta_core.git.repository import Repository
 from delta_core.schema.changes import Commit, FileChange
 from delta_core.workspace import limits
-from delta_core.workspace.trees import SUBMODULE, Difference, Trees, differences
+from delta_core.workspace.trees import SUBMODULE, Difference, Trees, parse_differences
 from delta_core.workspace.workspace import Workspace
 
 _MERGE_MESSAGE = re.compile(r"Merge (branch|remote-tracking branch|tag|commit|[0-9a-f]{40})\b.*")
@@ -29,7 +29,7 @@ class StoredCommit(Commit):
 def read_commits(
     trees: Trees, repository: Repository, ids: Sequence[str], *, copy: bool
 ) -> list[StoredCommit]:
-    """With `copy`, their content goes into Delta's store and outlives them."""
+    """Reads the commits `ids`. With `copy`, their content goes into the store and outlives them."""
     if len(ids) > limits.MAX_COMMITS:
         raise limits.oversized(limits.MAX_COMMITS, "commits")
     if not ids:
@@ -37,12 +37,12 @@ def read_commits(
     wanted = "\n".join([*ids, ""]).encode()
     log = ("log", "-z", "--no-walk=unsorted", "--format=%P%n%B", "--stdin")
     records = repository.git.run(*log, stdin=wanted).decode(errors="replace").split("\0")
-    edits = _edits(repository, wanted)
+    edits = _read_edits(repository, wanted)
     commits = []
     for oid, record in zip(ids, records, strict=False):
         parents, _, message = record.rstrip("\n").partition("\n")
         merge = " " in parents
-        found = _resolutions(trees, repository, oid, parents.split()) if merge else edits[oid]
+        found = _find_resolutions(trees, repository, oid, parents.split()) if merge else edits[oid]
         if copy:
             sides = (side for d in found.values() for side in (d.old, d.new))
             blobs = trees.store.read_all(s.oid for s in sides if s and s.mode != SUBMODULE)
@@ -57,26 +57,26 @@ def read_commits(
             automatic=merge and not found and bool(_MERGE_MESSAGE.fullmatch(message)),
         )
         if merge and found:
-            both = _resolutions(trees, repository, oid, parents.split(), "--union")
-            commit.combined = trees.patched(commit.after, {p: d.old for p, d in both.items()})
+            both = _find_resolutions(trees, repository, oid, parents.split(), "--union")
+            commit.combined = trees.patch(commit.after, {p: d.old for p, d in both.items()})
         commits.append(commit)
     return commits
 
 
-def _edits(repository: Repository, wanted: bytes) -> dict[str, dict[str, Difference]]:
+def _read_edits(repository: Repository, wanted: bytes) -> dict[str, dict[str, Difference]]:
     options = ("-r", "-z", "--root", "--always", "--no-renames", "--ignore-submodules=none")
     fields = iter(repository.git.run("diff-tree", *options, "--stdin", stdin=wanted).split(b"\0"))
     edits: dict[str, dict[str, Difference]] = {}
     current: dict[str, Difference] = {}
     for field in fields:
         if field.startswith(b":"):
-            current.update(differences(b"%s\0%s\0" % (field, next(fields))))
+            current.update(parse_differences(b"%s\0%s\0" % (field, next(fields))))
         else:
             current = edits[file_names.to_name(field)] = {}
     return edits
 
 
-def _resolutions(
+def _find_resolutions(
     trees: Trees, repository: Repository, merge: str, parents: list[str], *options: str
 ) -> dict[str, Difference]:
     """Where a merge differs from what merging its parents gives."""
@@ -87,15 +87,16 @@ def _resolutions(
         for path, (old, new, _) in trees.compare(base, parent).items():
             if path in expected:
                 with suppress(Conflict):
-                    expected[path] = carried(trees.store, old, new, expected[path], *options)
+                    expected[path] = apply_edit(trees.store, old, new, expected[path], *options)
     return {p: Difference(expected[p], d.new) for p, d in found.items() if expected[p] != d.new}
 
 
-def shown(commits: Sequence[StoredCommit]) -> list[Commit]:
+def summarize_commits(commits: Sequence[StoredCommit]) -> list[Commit]:
+    """The commits as a review shows them, without the merges that git made by itself."""
     return [Commit(id=c.id, message=c.message, paths=c.paths) for c in commits if not c.automatic]
 
 
-def transient(
+def find_transient_edits(
     workspace: Workspace, commits: Sequence[StoredCommit], files: Sequence[FileChange], base: str
 ) -> list[FileChange]:
     """Each committed edit that adds a line, a file or a deletion that `files` does not show."""

@@ -10,15 +10,19 @@ from delta_core.workspace import disk
 from delta_core.workspace.workspace import Workspace
 
 
-def secret_stamps(workspace: Workspace, ignored: list[str]) -> dict[str, str]:
-    found = disk.statuses(workspace.root, filter(is_secret_file, ignored))
+def fingerprint_secret_files(workspace: Workspace, ignored: list[str]) -> dict[str, str]:
+    """The size and time of each ignored file of secrets, to tell later whether it changed."""
+    found = disk.stat_paths(workspace.root, filter(is_secret_file, ignored))
     return {path: f"{status.st_size} {status.st_mtime_ns}" for path, status in found if status}
 
 
 def note_losses(
     workspace: Workspace, details: TrackerDetails, ignored: list[str], last: str
 ) -> None:
-    """Compares `details` with what is `ignored` after a step. `last` is the tree before it."""
+    """Adds a note on the ignored files that a step destroyed.
+
+    `ignored` is what git ignores after the step, and `last` is the tree before it.
+    """
     unlisted = set(details.ignored).intersection(details.ignored_at_start).difference(ignored)
     lost = {
         path
@@ -26,8 +30,8 @@ def note_losses(
         if TOOL_FOLDERS.isdisjoint(path.split("/"))
         if not os.path.lexists(file_names.on_disk(workspace.root, path))
     }
-    stamps = secret_stamps(workspace, list(details.secret_files))
-    lost |= {path for path, was in details.secret_files.items() if stamps.get(path) != was}
+    current = fingerprint_secret_files(workspace, list(details.secret_files))
+    lost |= {path for path, was in details.secret_files.items() if current.get(path) != was}
     if lost := {path for path in lost if not workspace.trees.entry(last, path.rstrip("/"))}:
         details.notes.append(
             f"Ignored by git, and overwritten or removed beyond undo: {file_names.listed(lost)}."

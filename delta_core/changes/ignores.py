@@ -8,13 +8,13 @@ from pathlib import Path
 from delta_core.git import file_names
 from delta_core.git.repository import default_excludes
 from delta_core.workspace import disk, limits
-from delta_core.workspace.tool_folders import made_by_tool
+from delta_core.workspace.tool_folders import is_made_by_tool
 from delta_core.workspace.trees import FILE, TreeEntry
 from delta_core.workspace.workspace import Workspace
 
 _OUTSIDE = "outside"
 _INSIDE = "inside/"
-_MOST_WALKED = 5_000
+_MAX_WALKED = 5_000
 
 
 def record_rules(workspace: Workspace, listed: list[str], ignored: list[str]) -> str:
@@ -22,11 +22,11 @@ def record_rules(workspace: Workspace, listed: list[str], ignored: list[str]) ->
     paths = listed + [f"{p}.gitignore" if p[-1] == "/" else p for p in ignored]
     files = workspace.scanner.disk.entries(p for p in paths if f"/{p}".endswith("/.gitignore"))
     rules = {_INSIDE + path: entry for path, entry in files.items() if entry.is_file}
-    rules[_OUTSIDE] = TreeEntry(FILE, workspace.store.write(_outside_rules(workspace)))
+    rules[_OUTSIDE] = TreeEntry(FILE, workspace.store.write(_read_outside_rules(workspace)))
     return workspace.trees.built(rules)
 
 
-def _outside_rules(workspace: Workspace) -> bytes:
+def _read_outside_rules(workspace: Workspace) -> bytes:
     repository = workspace.repository
     files = repository.exclude_files() if repository else [default_excludes()]
     readable = (file for file in files if os.path.isfile(file) and os.access(file, os.R_OK))
@@ -34,38 +34,40 @@ def _outside_rules(workspace: Workspace) -> bytes:
 
 
 class StartingRules:
+    """The ignore rules from the start of a change, so that a new rule cannot hide a file."""
+
     def __init__(self, workspace: Workspace, tree: str) -> None:
         self._workspace = workspace
         self._tree = tree
         self._verdicts: dict[str, bool] = {}
 
-    def newly_ignored(self, ignored: list[str]) -> tuple[list[str], set[str]]:
-        """Such files, and the folders of them that are left out as installed or generated."""
+    def find_newly_ignored(self, ignored: list[str]) -> tuple[list[str], set[str]]:
+        """The files that only newer rules ignore, and the folders left out as generated."""
         files, left_out = [], set()
-        for path in self._not_ignored(file_names.outermost(ignored)):
+        for path in self._select_not_ignored(file_names.keep_outermost(ignored)):
             if not path.endswith("/"):
                 files.append(path)
-            elif made_by_tool(self._workspace.root, path):
+            elif is_made_by_tool(self._workspace.root, path):
                 left_out.add(path)
             else:
-                inside = list(islice(self._walk(path, left_out), _MOST_WALKED))
-                fresh = self._not_ignored(inside)
-                if len(fresh) > limits.MAX_NEWLY_IGNORED_FILES or len(inside) == _MOST_WALKED:
+                inside = list(islice(self._walk(path, left_out), _MAX_WALKED))
+                fresh = self._select_not_ignored(inside)
+                if len(fresh) > limits.MAX_NEWLY_IGNORED_FILES or len(inside) == _MAX_WALKED:
                     left_out.add(path)
                 else:
                     files += fresh
-        return files, set(self._not_ignored(sorted(left_out)))
+        return files, set(self._select_not_ignored(sorted(left_out)))
 
     def _walk(self, folder: str, left_out: set[str]) -> Iterator[str]:
-        for path in disk.children(self._workspace.root, folder):
+        for path in disk.list_children(self._workspace.root, folder):
             if not path.endswith("/"):
                 yield path
-            elif made_by_tool(self._workspace.root, path):
+            elif is_made_by_tool(self._workspace.root, path):
                 left_out.add(path)
             else:
                 yield from self._walk(path, left_out)
 
-    def _not_ignored(self, paths: list[str]) -> list[str]:
+    def _select_not_ignored(self, paths: list[str]) -> list[str]:
         if unknown := [path for path in paths if path not in self._verdicts]:
             matched = self._ask_git(unknown)
             self._verdicts.update({path: path in matched for path in unknown})
@@ -91,5 +93,5 @@ class StartingRules:
             )
             asked = {f"./{path.rstrip('/')}": path for path in paths}
             command = ("check-ignore", "--no-index", "-z", "--stdin")
-            output = git.run(*command, stdin=file_names.joined(asked), ok=(0, 1))
+            output = git.run(*command, stdin=file_names.join(asked), ok=(0, 1))
         return {asked[path] for path in file_names.split(output)}

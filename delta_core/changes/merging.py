@@ -10,7 +10,7 @@ class Conflict(Exception):
     """The edit touches what the other version changed too."""
 
 
-def carried(
+def apply_edit(
     store: Store,
     old: TreeEntry | None,
     new: TreeEntry | None,
@@ -30,11 +30,11 @@ def carried(
     if old.oid == new.oid:
         return TreeEntry(mode, onto.oid)
     blobs = store.read_all([old.oid, new.oid, onto.oid])
-    merged = _merged(store, blobs[old.oid], blobs[new.oid], blobs[onto.oid], *options)
+    merged = _merge_contents(store, blobs[old.oid], blobs[new.oid], blobs[onto.oid], *options)
     return TreeEntry(mode, store.write(merged))
 
 
-def _merged(store: Store, old: bytes, new: bytes, onto: bytes, *options: str) -> bytes:
+def _merge_contents(store: Store, old: bytes, new: bytes, onto: bytes, *options: str) -> bytes:
     if any(b"\0" in data for data in (old, new, onto)):
         raise Conflict
     if b"\r\n" in onto and b"\r\n" not in old:

@@ -1,4 +1,4 @@
-"""A change, with the earlier unjudged commits that a publishing command would send along."""
+"""A change, with the earlier unreviewed commits that a publishing command would send along."""
 
 import asyncio
 import re
@@ -6,7 +6,7 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
 from delta_core.bash.commands import simple_commands
-from delta_core.changes.commits import read_commits, shown, transient
+from delta_core.changes.commits import find_transient_edits, read_commits, summarize_commits
 from delta_core.changes.ref_changes import live_tips, read_refs
 from delta_core.git.repository import Repository
 from delta_core.schema.changes import ChangeSet, ChangeSource
@@ -18,36 +18,40 @@ _PUSHES_MORE = re.compile(r"^push\.default matching|^remote\.|\bpush\b.* --(?:al
 
 
 class Outgoing:
+    """A `ChangeSource` that adds the unreviewed commits which `command` would publish."""
+
     def __init__(self, workspace: Workspace, source: ChangeSource, command: str) -> None:
         self._workspace = workspace
         self._source = source
         self._command = command
 
     async def change(self) -> ChangeSet:
-        return await asyncio.to_thread(self._widened, await self._source.change())
+        return await asyncio.to_thread(self._add_unreviewed_commits, await self._source.change())
 
     def checkout(self) -> AbstractAsyncContextManager[Path]:
         return self._source.checkout()
 
-    def _widened(self, change: ChangeSet) -> ChangeSet:
+    def _add_unreviewed_commits(self, change: ChangeSet) -> ChangeSet:
         workspace, repository = self._workspace, self._workspace.repository
         if not repository:
             return change
-        sent = self._sent(repository)
-        # No step books a stash or any other commit that is on no branch.
+        sent = self._list_outgoing(repository)
+        # The tracker records no stash, nor any other commit that is on no branch.
         loose = repository.revisions(sent, live_tips(read_refs(repository), change.after))
-        unjudged = {*workspace.unreviewed_commits.ids(), *loose} - {
+        unreviewed = {*workspace.unreviewed_commits.ids(), *loose} - {
             commit.id for commit in change.commits
         }
-        ids = [oid for oid in sent if oid in unjudged]
+        ids = [oid for oid in sent if oid in unreviewed]
         commits = read_commits(workspace.trees, repository, ids, copy=False)
-        change.commits = shown(commits) + change.commits
-        change.transient = transient(workspace, commits, [], change.before.tree) + change.transient
+        change.commits = summarize_commits(commits) + change.commits
+        change.transient = (
+            find_transient_edits(workspace, commits, [], change.before.tree) + change.transient
+        )
         if commits:
             change.notes.append("The command would also publish commits that passed no review.")
         return change
 
-    def _sent(self, repository: Repository) -> list[str]:
+    def _list_outgoing(self, repository: Repository) -> list[str]:
         """The commits that the command may send and that no remote has, oldest first."""
         words = {word for command in simple_commands(self._command) for word in command}
         sources = {re.sub(r"^\+|^--[\w-]+=|:.*", "", word) for word in words} | {"HEAD"}

@@ -15,23 +15,25 @@ _WORTH_A_NOTE = re.compile(r"(pull|merge|reset)\b(?![^:]*\((pick|start)\))|rebas
 
 
 def read_refs(repository: Repository | None) -> Refs:
+    """Where the repository's references stand now."""
     if not repository:
         return Refs()
     listing = repository.git.start("for-each-ref", "--format=%(refname) %(objectname)")
-    recent = reflog.rows(repository.git, "HEAD", reflog.RECENT)
+    recent = reflog.read_rows(repository.git, "HEAD", reflog.RECENT_MOVES)
     rows = listing.output().decode(errors="replace").split("\n")[:-1]
     tips = dict(row.split(" ") for row in rows)
     return Refs(tips=tips, reflog=recent, merging=repository.merging, rebasing=repository.rebasing)
 
 
 def live_tips(refs: Refs, snapshot: Snapshot) -> list[str]:
+    """The commits that branches, tags, HEAD and an unfinished merge point at."""
     # A stash or a note is a commit to git, but not to its users.
     tips = [oid for ref, oid in refs.tips.items() if not ref.startswith((STASH, "refs/notes/"))]
     return [*tips, *filter(None, (snapshot.head, refs.merging))]
 
 
 class Movement:
-    """What happened between two looks at the repository."""
+    """What happened to the repository's history between two snapshots."""
 
     def __init__(
         self,
@@ -50,26 +52,28 @@ class Movement:
         old_head, new_head = ([s.head] if s.head else [] for s in (before, after))
         gained = repository.revisions(new_head, old_head)
         lost = [oid for oid in repository.revisions(old_head, new_head) if oid not in own]
-        self.copies = copies = self._copies(own) if gained and (lost or self.old.rebasing) else {}
-        fresh = [oid for oid in self._made_here() if oid not in copies]
+        self.copies = copies = (
+            self._find_copies(own) if gained and (lost or self.old.rebasing) else {}
+        )
+        fresh = [oid for oid in self._find_made_here() if oid not in copies]
         self._visited = {
             move.commit
             for folder in details.worktrees
-            for move in reflog.moves(repository.git.using(GIT_DIR=folder), "HEAD")
+            for move in reflog.read_moves(repository.git.using(GIT_DIR=folder), "HEAD")
         }
         here = {*gained, *(move.commit for move in self._moves)}
-        self.elsewhere = (self._visited & set(fresh)) - here
+        self.in_other_worktrees = (self._visited & set(fresh)) - here
         """New commits that only another worktree has been at."""
-        self.made = [oid for oid in reversed(gained) if oid in details.elsewhere - own]
+        self.made = [oid for oid in reversed(gained) if oid in details.other_worktree_commits - own]
         """The agent's new commits, oldest first."""
-        self.made += [oid for oid in fresh if oid not in self.elsewhere]
+        self.made += [oid for oid in fresh if oid not in self.in_other_worktrees]
         accounted = {*self.made, *own, *copies, *copies.values()}
         self.arrived = [oid for oid in gained if oid not in accounted]
         """Other people's commits that HEAD gained."""
         self.dropped = [oid for oid in lost if oid not in accounted]
         """Other people's commits that HEAD lost."""
         self.rebased = len(copies.keys() & gained)
-        self.abandoned = self._abandoned()
+        self.abandoned = self._find_abandoned()
         """The subjects of commits that were made and then left on no branch, by id."""
 
     @property
@@ -79,11 +83,14 @@ class Movement:
     def _new_moves(self) -> list[reflog.Move]:
         if self.old.reflog == self.new.reflog:
             return []
-        rows, known = reflog.rows(self.repository.git, "HEAD", reflog.MOST), self.old.reflog
+        rows, known = (
+            reflog.read_rows(self.repository.git, "HEAD", reflog.MAX_MOVES),
+            self.old.reflog,
+        )
         ends = (n for n in range(len(rows)) if known and rows[n : n + len(known)] == known)
-        return [reflog.parsed(row) for row in rows[: next(ends, len(rows))]]
+        return [reflog.parse_row(row) for row in rows[: next(ends, len(rows))]]
 
-    def _abandoned(self) -> dict[str, str]:
+    def _find_abandoned(self) -> dict[str, str]:
         made = [move for move in self._moves if move.makes_commit]
         live = live_tips(self.new, self.after)
         gone = set(self.repository.revisions([move.commit for move in made], live))
@@ -99,7 +106,7 @@ class Movement:
             if not move.action.startswith(("rebase", "pull"))
         }
 
-    def _made_here(self) -> list[str]:
+    def _find_made_here(self) -> list[str]:
         """A new commit is the agent's unless there is evidence that it was fetched."""
         known = live_tips(self.old, self.before)
         fresh = self.repository.revisions(live_tips(self.new, self.after), known, "--reverse")
@@ -121,7 +128,7 @@ class Movement:
         pushed: list[str] = []
         for ref, oid in self.new.tips.items():
             if ref.startswith("refs/remotes/") and oid != self.old.tips.get(ref):
-                for move in reflog.moves(self.repository.git, ref):
+                for move in reflog.read_moves(self.repository.git, ref):
                     if move.action.startswith(("fetch", "pull")):
                         fetched.append(move.commit)
                     elif move.action == "update by push":
@@ -139,7 +146,7 @@ class Movement:
             return []
         return [row.split()[0] for row in rows if re.match(r"\w{40,}\t", row) and row[-2:] != " ."]
 
-    def _copies(self, own: set[str]) -> dict[str, str]:
+    def _find_copies(self, own: set[str]) -> dict[str, str]:
         """Other people's commits that a rebase made again: the same patch, author and message."""
         # A rebase that stopped at a conflict makes the rest of its copies in a later step.
         start = self.old.rebasing or self.before.head or ""
@@ -152,9 +159,11 @@ class Movement:
         return {oid: originals[about] for oid, about in twins.items() if about in originals}
 
     def notes(self) -> list[str]:
+        """Sentences that tell the reviewer what happened."""
         notes = []
         if self.before.branch != self.after.branch:
-            notes.append(f"Switched from {_place(self.before)} to {_place(self.after)}.")
+            start, end = _describe_position(self.before), _describe_position(self.after)
+            notes.append(f"Switched from {start} to {end}.")
         stashed = self.old.tips.get(STASH) != self.new.tips.get(STASH)
         if stashed:
             notes.append("The stash changed: work was stashed, applied or dropped.")
@@ -191,7 +200,7 @@ def _is_notable(action: str) -> bool:
     return bool(_WORTH_A_NOTE.match(action)) and action != "reset: moving to HEAD"
 
 
-def _place(snapshot: Snapshot) -> str:
+def _describe_position(snapshot: Snapshot) -> str:
     if snapshot.branch:
         return f"the branch {snapshot.branch}"
     return f"a detached HEAD at {snapshot.head[:10]}" if snapshot.head else "no repository"

@@ -10,13 +10,13 @@ from pathlib import Path
 
 from delta_core.base.folder_names import DEPENDENCY_FOLDERS
 from delta_core.base.storage import writing
-from delta_core.changes.commits import read_commits, shown, transient
+from delta_core.changes.commits import find_transient_edits, read_commits, summarize_commits
 from delta_core.errors import UsageError
 from delta_core.git.repository import Repository
 from delta_core.schema.changes import ChangeSet, Snapshot
 from delta_core.workspace import tool_folders
-from delta_core.workspace.conversions import as_committed, tree_of
-from delta_core.workspace.trees import differences
+from delta_core.workspace.conversions import convert_for_commit, resolve_tree
+from delta_core.workspace.trees import parse_differences
 from delta_core.workspace.workspace import Workspace
 
 _MERGING = "A merge is in progress, so the change includes what it brings."
@@ -40,13 +40,13 @@ class WorkingTree:
         return self._at(*(repository.position() if repository else (None, None)))
 
     def _at(self, commit: str | None, branch: str | None = None) -> Snapshot:
-        tree = tree_of(self._workspace.trees, self._workspace.repository, commit)
+        tree = resolve_tree(self._workspace.trees, self._workspace.repository, commit)
         return Snapshot(tree=tree, head=commit, branch=branch)
 
     def _change(self) -> ChangeSet:
         workspace = self._workspace
         scan = workspace.scanner.scan()
-        tree, opened = as_committed(workspace.trees, workspace.scanner, scan)
+        tree, opened = convert_for_commit(workspace.trees, workspace.scanner, scan)
         before = self._base()
         moved = [
             f"The submodule {path} is at another commit. Its edits are shown from that commit."
@@ -55,9 +55,11 @@ class WorkingTree:
             and (inner := workspace.scanner.nested(path).repository)
             and inner.resolve("HEAD") != recorded.oid
         ]
-        before.tree = workspace.trees.patched(before.tree, opened)
+        before.tree = workspace.trees.patch(before.tree, opened)
         change = self._between(before, scan.snapshot.model_copy(update={"tree": tree}))
-        change.notes += moved + (tool_folders.noted(scan.generated) if change.files else [])
+        change.notes += moved + (
+            tool_folders.describe_left_out(scan.generated) if change.files else []
+        )
         return change
 
     def _between(self, before: Snapshot, after: Snapshot) -> ChangeSet:
@@ -71,20 +73,20 @@ class Staged(WorkingTree):
     """What `git commit` would record."""
 
     def _change(self) -> ChangeSet:
-        return self._between(*self._sides())
+        return self._between(*self._read_snapshots())
 
-    def _sides(self) -> tuple[Snapshot, Snapshot]:
-        repository = _required(self._workspace, "--staged")
+    def _read_snapshots(self) -> tuple[Snapshot, Snapshot]:
+        repository = _require_repository(self._workspace, "--staged")
         git = repository.git
-        if index := _hook_index(repository):
+        if index := _find_hook_index(repository):
             git = git.using(GIT_INDEX_FILE=index)
         if git.run("ls-files", "--unmerged"):
             raise UsageError("Some files have merge conflicts.", "Resolve and stage them first.")
         before = self._base()
         options = ("--cached", "-z", "--no-renames", "--ita-invisible-in-index")
         staged = git.run("diff-index", *options, "--ignore-submodules=none", before.tree, "--")
-        edits = {path: difference.new for path, difference in differences(staged).items()}
-        tree = self._workspace.trees.patched(before.tree, edits)
+        edits = {path: difference.new for path, difference in parse_differences(staged).items()}
+        tree = self._workspace.trees.patch(before.tree, edits)
         return before, before.model_copy(update={"tree": tree})
 
     @asynccontextmanager
@@ -107,7 +109,7 @@ class Staged(WorkingTree):
             GIT_WORK_TREE=folder,
             GIT_INDEX_FILE=scratch / ".index",
         )
-        git.run("read-tree", "--reset", "-u", self._sides()[1].tree)
+        git.run("read-tree", "--reset", "-u", self._read_snapshots()[1].tree)
         # Checks need the project's installed tools, which are never staged.
         for name in DEPENDENCY_FOLDERS:
             if (root / name).is_dir() and not os.path.lexists(folder / name):
@@ -121,7 +123,7 @@ class Branch(WorkingTree):
     def __init__(self, workspace: Workspace, ref: str) -> None:
         """Blocks. Use `open`."""
         super().__init__(workspace)
-        self._repository = repository = _required(workspace, "--base")
+        self._repository = repository = _require_repository(workspace, "--base")
         tip = repository.resolve(ref)
         if not tip:
             raise UsageError(
@@ -141,9 +143,11 @@ class Branch(WorkingTree):
 
     @classmethod
     async def open(cls, workspace: Workspace, ref: str) -> "Branch":
+        """The change since HEAD left `ref`. Raises UsageError if the two share no commit."""
         return await asyncio.to_thread(cls, workspace, ref)
 
     async def tip(self) -> Snapshot:
+        """The files as the other branch has them now."""
         return await asyncio.to_thread(self._at, self._tip)
 
     def _base(self) -> Snapshot:
@@ -153,12 +157,14 @@ class Branch(WorkingTree):
         change = super()._change()
         ids = self._repository.revisions([change.after.head or "HEAD"], [self._tip], "--reverse")
         commits = read_commits(self._workspace.trees, self._repository, ids, copy=False)
-        change.commits = shown(commits)
-        change.transient = transient(self._workspace, commits, change.files, change.before.tree)
+        change.commits = summarize_commits(commits)
+        change.transient = find_transient_edits(
+            self._workspace, commits, change.files, change.before.tree
+        )
         return change
 
 
-def _required(workspace: Workspace, flag: str) -> Repository:
+def _require_repository(workspace: Workspace, flag: str) -> Repository:
     if not workspace.repository:
         raise UsageError(
             f"{flag} needs a git repository, and {workspace.root} is not in one.",
@@ -167,7 +173,7 @@ def _required(workspace: Workspace, flag: str) -> Repository:
     return workspace.repository
 
 
-def _hook_index(repository: Repository) -> str | None:
+def _find_hook_index(repository: Repository) -> str | None:
     """`git commit -a` and `git commit FILE` show a hook their own index."""
     index, git_dir = os.environ.get("GIT_INDEX_FILE"), os.environ.get("GIT_DIR")
     if not index or (git_dir and (repository.root / git_dir).resolve() != repository.git_dir):

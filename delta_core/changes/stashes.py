@@ -8,10 +8,11 @@ from delta_core.workspace.trees import Trees
 STASH = "refs/stash"
 
 
-def listed(repository: Repository | None, refs: Refs) -> list[str]:
+def list_stashes(repository: Repository | None, refs: Refs) -> list[str]:
+    """The commit of each stash, newest first."""
     if not repository or STASH not in refs.tips:
         return []
-    return [move.commit for move in reflog.moves(repository.git, STASH, reflog.MOST)]
+    return [move.commit for move in reflog.read_moves(repository.git, STASH, reflog.MAX_MOVES)]
 
 
 def follow(
@@ -22,13 +23,16 @@ def follow(
     *,
     by_user: bool,
 ) -> None:
-    """`details.refs` is how things stood at the last look, and `refs` how they stand now."""
+    """Marks files as uncertain if they came from a stash of the user's that the agent took.
+
+    `details.refs` is how things stood at the last update, and `refs` how they stand now.
+    """
     known, top = details.stashes, refs.tips.get(STASH)
     if by_user and top and top != details.refs.tips.get(STASH):
         known = [top, *known]
     if not (repository and known):
         return
-    left = listed(repository, refs)
+    left = list_stashes(repository, refs)
     details.stashes = [oid for oid in left if oid in known]
     if by_user:
         return

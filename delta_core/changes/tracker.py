@@ -14,24 +14,28 @@ from delta_core.workspace.workspace import Workspace
 
 
 class Tracker:
-    """What changes during a step is the agent's. What changes between steps is the user's."""
+    """Follows one change.
+
+    Edits during a step are the agent's, and those between steps the user's.
+    """
 
     def __init__(
-        self, workspace: Workspace, ledger: TrackerState, save: Callable[[TrackerState], None]
+        self, workspace: Workspace, state: TrackerState, save: Callable[[TrackerState], None]
     ) -> None:
-        self.ledger = ledger
+        self.ledger = state
         self._workspace = workspace
         self._save = save
-        self._books = Attributor(workspace)
+        self._attributor = Attributor(workspace)
         self._lock = asyncio.Lock()
         self._steps = 0
         self._background = False
 
     @classmethod
     async def begin(cls, workspace: Workspace, save: Callable[[TrackerState], None]) -> "Tracker":
-        ledger = await asyncio.to_thread(Attributor(workspace).begin)
-        save(ledger)
-        return cls(workspace, ledger, save)
+        """Takes the baseline snapshot. `save` is called with this state and every later one."""
+        state = await asyncio.to_thread(Attributor(workspace).begin)
+        save(state)
+        return cls(workspace, state, save)
 
     @property
     def background(self) -> bool:
@@ -41,9 +45,9 @@ class Tracker:
     @background.setter
     def background(self, running: bool) -> None:
         self._background = running
-        # Only the next look clears the ledger's flag: the job may have written before it ended.
+        # Only the next update clears the saved flag: the job may have written before it ended.
         if running:
-            self._keep(self.ledger.model_copy(update={"background": True}))
+            self._save_if_changed(self.ledger.model_copy(update={"background": True}))
 
     def step(
         self, writes: Sequence[str] = (), *, waiting: str = ""
@@ -58,7 +62,7 @@ class Tracker:
     async def _step(
         self, author: Author, writes: Sequence[str] = (), command: str = ""
     ) -> AsyncIterator[list[str]]:
-        start = await self._look(writes, entering=True)
+        start = await self._update(writes, entering=True)
         touched: list[str] = []
         try:
             yield touched
@@ -74,45 +78,53 @@ class Tracker:
 
     async def change(self) -> ChangeSet:
         """The agent's change up to now."""
-        return await asyncio.to_thread(self._books.describe, await self._look())
+        return await asyncio.to_thread(self._attributor.describe, await self._update())
 
     async def recorded(self) -> ChangeSet:
-        """The change as the ledger has it, whatever has happened to the files since."""
-        return await asyncio.to_thread(self._books.describe, self.ledger)
+        """The change as the state has it, whatever has happened to the files since."""
+        return await asyncio.to_thread(self._attributor.describe, self.ledger)
 
     @asynccontextmanager
     async def checkout(self) -> AsyncIterator[Path]:
+        """The project's folder, for checks to run in. What they write joins the change."""
         async with self._step("shared"):
             yield self._workspace.root
 
-    async def _look(self, writes: Sequence[str] = (), *, entering: bool = False) -> TrackerState:
+    async def _update(self, writes: Sequence[str] = (), *, entering: bool = False) -> TrackerState:
         async with self._lock:
-            ledger = await asyncio.to_thread(self._books.look, self.ledger, self._author(), writes)
-            self._settle(ledger, stepping=entering or self._steps > 0)
-            self._steps += entering
+            state = await asyncio.to_thread(
+                self._attributor.update, self.ledger, self._author(), writes
+            )
+            self._save_with_flags(state, stepping=entering or self._steps > 0)
+            if entering:
+                self._steps += 1
             return self.ledger
 
     async def _leave(
         self, author: Author, command: str, start: TrackerState, touched: list[str]
     ) -> None:
         async with self._lock:
-            # If the look fails, the ledger still says "stepping", and the next one is uncertain.
+            # If the update fails, the state still says "stepping", so the next one is uncertain.
             self._steps -= 1
             author = "agent" if self._steps else author
-            ledger = await asyncio.to_thread(self._books.look, self.ledger, author, (), command)
-            self._settle(ledger, stepping=self._steps > 0)
+            state = await asyncio.to_thread(
+                self._attributor.update, self.ledger, author, (), command
+            )
+            self._save_with_flags(state, stepping=self._steps > 0)
         compare = self._workspace.trees.compare
-        touched += await asyncio.to_thread(compare, start.last.tree, ledger.last.tree)
+        touched += await asyncio.to_thread(compare, start.last.tree, state.last.tree)
 
     def _author(self) -> Author:
         if self._steps:
             return "agent"
         return "unknown" if self.ledger.stepping or self.ledger.background else "user"
 
-    def _settle(self, ledger: TrackerState, *, stepping: bool) -> None:
-        self._keep(ledger.model_copy(update={"stepping": stepping, "background": self._background}))
+    def _save_with_flags(self, state: TrackerState, *, stepping: bool) -> None:
+        self._save_if_changed(
+            state.model_copy(update={"stepping": stepping, "background": self._background})
+        )
 
-    def _keep(self, ledger: TrackerState) -> None:
-        if ledger != self.ledger:
-            self._save(ledger)
-            self.ledger = ledger
+    def _save_if_changed(self, state: TrackerState) -> None:
+        if state != self.ledger:
+            self._save(state)
+            self.ledger = state

@@ -1,5 +1,7 @@
 """The stored state of a change."""
 
+from pydantic import Field
+
 from delta_core.base.record import Record
 from delta_core.changes.commits import StoredCommit
 from delta_core.schema.changes import Snapshot
@@ -7,16 +9,19 @@ from delta_core.workspace.store import Store
 
 
 class TrackerState(Record):
-    """Small enough to journal at every step: whatever can grow is an id in Delta's store."""
+    """What the journal keeps of a change at every step.
+
+    It stays small because whatever can grow is in `TrackerDetails`, whose id is `details`.
+    """
 
     base: Snapshot
     """The files as they would be without the agent: the start, plus everyone else's edits."""
     last: Snapshot
-    """The files when Delta last looked."""
+    """The files at the latest snapshot."""
     began_ns: int = 0
     details: str = ""
     stepping: bool = False
-    """A step was running. Found so after a restart, nobody knows who changed what since."""
+    """A step is running. If this is true after a restart, later edits have no known author."""
     background: bool = False
     """A job of the agent's may have been writing since `last`."""
 
@@ -32,7 +37,7 @@ class Refs(Record):
 
 
 class TrackerDetails(Record):
-    """The rest of a ledger."""
+    """The parts of a change's state that can grow, kept in the snapshot store."""
 
     ignore_rules: str
     """A tree of the ignore files as they were at the start."""
@@ -47,29 +52,32 @@ class TrackerDetails(Record):
     uncertain: set[str] = set()
     undeletable: set[str] = set()
     """Files that look new but may be older than the change."""
-    shelved: dict[str, str] = {}
+    # The aliases are the keys in stored changes, and must keep their spelling.
+    agent_versions_set_aside: dict[str, str] = Field(default={}, alias="shelved")
     """The agent's version of files that the user took away, and may bring back."""
-    brought: tuple[str, str] | None = None
+    merge_edit: tuple[str, str] | None = Field(default=None, alias="brought")
     """The edit that the agent's unfinished merge made in the baseline, as two trees."""
     submodules: dict[str, str] = {}
     worktrees: list[str] = []
     """The git folders of the other worktrees that were there at the start."""
-    elsewhere: set[str] = set()
-    """Commits that appeared in those during a step. They are the agent's if HEAD gains them."""
+    other_worktree_commits: set[str] = Field(default=set(), alias="elsewhere")
+    """Commits that appeared in those worktrees in a step. The agent's, once HEAD gains them."""
     stashes: list[str] = []
-    """The user's. Once the agent pops one, its work is nowhere but in the files."""
+    """The user's stashes. Once the agent pops one, its work is nowhere but in the files."""
     hooks: dict[str, str] = {}
     hooks_changed: set[str] = set()
     secret_files: dict[str, str] = {}
-    """A stamp for each ignored file of secrets. Delta keeps no copy of those."""
+    """A fingerprint of each ignored file of secrets. Delta keeps no copy of those."""
     secret_lines: dict[str, str] = {}
     """Digests of what the files of secrets held at the start."""
 
     @classmethod
-    def of(cls, store: Store, ledger: TrackerState) -> "TrackerDetails":
-        if not ledger.details:
+    def load(cls, store: Store, state: TrackerState) -> "TrackerDetails":
+        """Reads the details that `state` points at."""
+        if not state.details:
             return cls(ignore_rules=store.empty_tree)
-        return cls.model_validate_json(store.read(ledger.details))
+        return cls.model_validate_json(store.read(state.details))
 
-    def stored(self, store: Store) -> str:
-        return store.write(self.model_dump_json().encode())
+    def save(self, store: Store) -> str:
+        """Writes the details to the store, and returns their id."""
+        return store.write(self.model_dump_json(by_alias=True).encode())

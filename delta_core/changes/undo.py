@@ -13,7 +13,7 @@ from delta_core.base.record import Record
 from delta_core.base.secrets import is_secret_file
 from delta_core.base.storage import private_dir, project_dir, writing
 from delta_core.changes.attribution import Attributor
-from delta_core.changes.commits import shown
+from delta_core.changes.commits import summarize_commits
 from delta_core.changes.tracker_state import TrackerDetails, TrackerState
 from delta_core.errors import DeltaError
 from delta_core.git import file_names
@@ -22,10 +22,12 @@ from delta_core.workspace.disk import UNSTORED
 from delta_core.workspace.trees import LINK, PROGRAM, Difference, TreeEntry
 from delta_core.workspace.workspace import Workspace
 
-_MOST_NAMED = 50
+_MAX_NAMED = 50
 
 
 class UndoPlan(Record):
+    """What an undo would do to each file, for the user to confirm."""
+
     restore: list[str] = []
     delete: list[str] = []
     uncertain: list[str] = []
@@ -34,8 +36,8 @@ class UndoPlan(Record):
     kept: list[str] = []
     """Files that Delta cannot restore, or cannot safely delete, for lack of an earlier copy."""
     commits: list[Commit] = []
-    ledger: TrackerState | None = None
-    """The ledger brought up to date, if it was saved in the middle of a step."""
+    updated_state: TrackerState | None = None
+    """The state brought up to date. None unless it was saved in the middle of a step."""
 
     @property
     def empty(self) -> bool:
@@ -43,6 +45,7 @@ class UndoPlan(Record):
         return not (self.restore or self.delete or self.uncertain)
 
     def describe(self) -> str:
+        """The plan as text for the user."""
         groups = {
             "Restore": self.restore,
             "Delete": self.delete,
@@ -54,37 +57,40 @@ class UndoPlan(Record):
         lines = ["No files to undo."] if self.empty else []
         for title, items in groups.items():
             if items:
-                lines += [f"{title}:", *(f"  {item}" for item in items[:_MOST_NAMED])]
-            if len(items) > _MOST_NAMED:
-                lines.append(f"  and {len(items) - _MOST_NAMED:,} more")
+                lines += [f"{title}:", *(f"  {item}" for item in items[:_MAX_NAMED])]
+            if len(items) > _MAX_NAMED:
+                lines.append(f"  and {len(items) - _MAX_NAMED:,} more")
         return "\n".join(lines)
 
 
 class Undone(NamedTuple):
+    """The paths that an undo reverted."""
+
     paths: list[str]
     copies: Path | None
     """The folder that has what those files held, unless none of them existed."""
 
 
-async def preview(workspace: Workspace, ledger: TrackerState) -> UndoPlan:
-    return await asyncio.to_thread(_preview, workspace, ledger)
+async def preview(workspace: Workspace, state: TrackerState) -> UndoPlan:
+    """Works out what an undo would do, and changes no file."""
+    return await asyncio.to_thread(_preview, workspace, state)
 
 
 async def apply(
-    workspace: Workspace, ledger: TrackerState, plan: UndoPlan, *, include_uncertain: bool
+    workspace: Workspace, state: TrackerState, plan: UndoPlan, *, include_uncertain: bool
 ) -> Undone:
-    """A path that has changed since the preview is left alone."""
+    """Carries out the plan. A path that has changed since the preview is left alone."""
     paths = [*plan.restore, *plan.delete, *(plan.uncertain if include_uncertain else [])]
-    return await asyncio.to_thread(_apply, workspace, plan.ledger or ledger, paths)
+    return await asyncio.to_thread(_apply, workspace, plan.updated_state or state, paths)
 
 
-def _preview(workspace: Workspace, ledger: TrackerState) -> UndoPlan:
+def _preview(workspace: Workspace, state: TrackerState) -> UndoPlan:
     plan = UndoPlan()
-    if ledger.stepping:
-        ledger = plan.ledger = Attributor(workspace).look(ledger, "unknown")
-    details = TrackerDetails.of(workspace.store, ledger)
-    plan.commits = shown(details.commits)
-    found = workspace.trees.compare(ledger.base.tree, ledger.last.tree)
+    if state.stepping:
+        state = plan.updated_state = Attributor(workspace).update(state, "unknown")
+    details = TrackerDetails.load(workspace.store, state)
+    plan.commits = summarize_commits(details.commits)
+    found = workspace.trees.compare(state.base.tree, state.last.tree)
     working = workspace.scanner.disk.entries(found)
     for path, (old, new, _) in found.items():
         if working.get(path) == old:
@@ -98,7 +104,7 @@ def _preview(workspace: Workspace, ledger: TrackerState) -> UndoPlan:
         else:
             (plan.restore if old else plan.delete).append(path)
     going = {*plan.delete, *plan.uncertain}
-    blocked = {path for path in plan.restore if not _obstacles(workspace.root, path) <= going}
+    blocked = {path for path in plan.restore if not _find_obstacles(workspace.root, path) <= going}
     plan.restore = [path for path in plan.restore if path not in blocked]
     plan.edited_since += sorted(blocked)
     return plan
@@ -108,9 +114,9 @@ def _is_unstored(workspace: Workspace, entry: TreeEntry | None) -> bool:
     return bool(entry and workspace.store.read(entry.oid).startswith(UNSTORED))
 
 
-def _obstacles(root: Path, path: str) -> set[str]:
+def _find_obstacles(root: Path, path: str) -> set[str]:
     """The files and links that stand where `path` needs a folder, or inside a folder at `path`."""
-    for folder in file_names.folders(path):
+    for folder in file_names.list_parents(path):
         place = file_names.on_disk(root, folder[:-1])
         if os.path.islink(place) or (os.path.exists(place) and not os.path.isdir(place)):
             return {folder[:-1]}
@@ -124,10 +130,10 @@ def _obstacles(root: Path, path: str) -> set[str]:
     }
 
 
-def _apply(workspace: Workspace, ledger: TrackerState, paths: list[str]) -> Undone:
-    found = workspace.trees.compare(ledger.base.tree, ledger.last.tree)
+def _apply(workspace: Workspace, state: TrackerState, paths: list[str]) -> Undone:
+    found = workspace.trees.compare(state.base.tree, state.last.tree)
     going = {path: found[path].new for path in found.keys() & paths}
-    copies = _copy(workspace, {path: new for path, new in going.items() if new and new.is_file})
+    copies = _back_up(workspace, {path: new for path, new in going.items() if new and new.is_file})
     reverted, failures = [], []
     # Deletions go first: they make room where a file and a folder swapped places.
     for path in sorted(going, key=lambda path: (bool(found[path].old), path)):
@@ -144,13 +150,16 @@ def _apply(workspace: Workspace, ledger: TrackerState, paths: list[str]) -> Undo
     return Undone(sorted(reverted), copies)
 
 
-def _copy(workspace: Workspace, files: dict[str, TreeEntry]) -> Path | None:
-    """What undo removes may be the only copy of something that the agent moved or unpacked."""
+def _back_up(workspace: Workspace, files: dict[str, TreeEntry]) -> Path | None:
+    """Copies the files that undo will overwrite or delete, and returns the folder.
+
+    One may be the only copy of something that the agent moved or unpacked.
+    """
     if not files:
         return None
-    shelf = private_dir(project_dir(workspace.root) / "undone")
-    with writing(shelf):
-        folder = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=shelf))
+    backups = private_dir(project_dir(workspace.root) / "undone")
+    with writing(backups):
+        folder = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=backups))
         for path, entry in files.items():
             copy = Path(file_names.on_disk(folder, path))
             copy.parent.mkdir(parents=True, exist_ok=True)
@@ -161,7 +170,9 @@ def _copy(workspace: Workspace, files: dict[str, TreeEntry]) -> Path | None:
 def _revert(workspace: Workspace, path: str, difference: Difference) -> bool:
     old, new, _ = difference
     data = workspace.store.read(old.oid) if old else b""
-    if workspace.scanner.disk.entries([path]).get(path) != new or _obstacles(workspace.root, path):
+    if workspace.scanner.disk.entries([path]).get(path) != new or _find_obstacles(
+        workspace.root, path
+    ):
         return False
     file = Path(file_names.on_disk(workspace.root, path))
     if old:

@@ -22,6 +22,8 @@ _LONGEST_QUOTE = 300
 
 @dataclass(frozen=True)
 class Addition:
+    """The lines that a change added to one file."""
+
     path: str
     lines: dict[int, str]
     """By line number."""
@@ -30,29 +32,36 @@ class Addition:
     secret: bool = False
 
     def finding(self, number: int) -> Finding:
+        """A finding at line `number`. It quotes the line unless the file holds secrets."""
         hidden = self.secret or is_secret_file(self.path)
         quote = "" if hidden else redact(self.lines[number].strip())[:_LONGEST_QUOTE]
         return Finding(path=self.path, line=number, quote=replace_surrogates(quote), verified=True)
 
 
-async def additions(bound: BoundCheck, change: ChangeSet, workspace: Workspace) -> list[Addition]:
-    """One for each file in the check's scope that has text."""
+async def collect_additions(
+    bound: BoundCheck, change: ChangeSet, workspace: Workspace
+) -> list[Addition]:
+    """The added lines of each text file in the check's scope."""
     found = []
     for transient, files in ((False, change.files), (True, change.transient)):
         for file in files:
-            if file.status == "deleted" or file.content == "submodule" or not bound.sees(file.path):
+            if (
+                file.status == "deleted"
+                or file.content == "submodule"
+                or not bound.covers(file.path)
+            ):
                 continue
             if bound.code and not bound.code.may_read(file.path):
                 continue
             if file.content == "text":
                 whole = bool(bound.code) and not transient
-                found.append(await _from_hunks(file, change, workspace, whole))
+                found.append(await _read_from_hunks(file, change, workspace, whole))
             else:
-                found += await _from_content(file, change, workspace, transient)
+                found += await _read_from_content(file, change, workspace, transient)
     return found
 
 
-async def _from_hunks(
+async def _read_from_hunks(
     file: FileChange, change: ChangeSet, workspace: Workspace, whole: bool
 ) -> Addition:
     lines = {line.new: _clean(line.text) for line in file.lines("added") if line.new}
@@ -65,13 +74,13 @@ async def _from_hunks(
     return Addition(file.path, lines, replace_surrogates(source))
 
 
-async def _from_content(
+async def _read_from_content(
     file: FileChange, change: ChangeSet, workspace: Workspace, transient: bool
 ) -> list[Addition]:
     """For a file that has no hunks, such as one whose lines the change set withholds."""
     versions = [change.after]
     if transient:
-        versions = await asyncio.to_thread(_committed, file.path, change, workspace)
+        versions = await asyncio.to_thread(_find_committed_versions, file.path, change, workspace)
     before = await workspace.read(change.before, file.old_path or file.path)
     old = [_clean(line) for line in (as_text(before or b"") or "").split("\n")]
     found = []
@@ -88,11 +97,11 @@ async def _from_content(
     return found
 
 
-def _committed(path: str, change: ChangeSet, workspace: Workspace) -> list[Snapshot]:
-    from delta_core.workspace.conversions import tree_of
+def _find_committed_versions(path: str, change: ChangeSet, workspace: Workspace) -> list[Snapshot]:
+    from delta_core.workspace.conversions import resolve_tree
 
     commits = [commit.id for commit in change.commits if path in commit.paths]
-    return [Snapshot(tree=tree_of(workspace.trees, workspace.repository, c)) for c in commits]
+    return [Snapshot(tree=resolve_tree(workspace.trees, workspace.repository, c)) for c in commits]
 
 
 def _clean(line: str) -> str:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
-from delta_core.base.globs import matcher
-from delta_core.base.regexes import searcher
+from delta_core.base.globs import compile_globs
+from delta_core.base.regexes import compile_search
 from delta_core.base.text import normalize_nfc, replace_surrogates
 from delta_core.checks import command_line
 from delta_core.checks.syntax import CodePattern
@@ -26,20 +26,24 @@ class RuleIndex:
 
     def __init__(self, rulebook: Rulebook) -> None:
         self._by_id = {rule.id: rule for rule in rulebook.rules}
-        self._texts = [(rule, plain(rule.text)) for rule in self._by_id.values()]
+        self._texts = [(rule, normalize_phrase(rule.text)) for rule in self._by_id.values()]
 
-    def holding(self, phrase: str) -> list[Rule]:
-        wanted = plain(phrase)
+    def find_by_phrase(self, phrase: str) -> list[Rule]:
+        """The rules whose text holds the phrase, ignoring case and emphasis."""
+        wanted = normalize_phrase(phrase)
         return [rule for rule, text in self._texts if wanted and wanted in text]
 
     def find(self, name: str) -> Rule:
+        """The one rule with this id or phrase. Raises UsageError if there are none or several."""
         name = name.strip()
         if name in self._by_id:
             return self._by_id[name]
         if _ID.fullmatch(name):
             raise UsageError(f"A check names rule {name}, but no rule has that id.", _LIST_THEM)
-        rules = self.holding(name) or [
-            rule for rule, text in self._texts if plain(name) in f"{plain(rule.context)} {text}"
+        rules = self.find_by_phrase(name) or [
+            rule
+            for rule, text in self._texts
+            if normalize_phrase(name) in f"{normalize_phrase(rule.context)} {text}"
         ]
         if not rules:
             raise UsageError(
@@ -55,12 +59,13 @@ class RuleIndex:
         return rules[0]
 
 
-def plain(text: str) -> str:
+def normalize_phrase(text: str) -> str:
     """Text without case, emphasis or line breaks."""
     return " ".join(re.sub(r"[*`]", "", normalize_nfc(text)).casefold().split())
 
 
 def label(check: Check) -> str:
+    """A check's kind, pattern and files on one line."""
     value = getattr(check, check.kind)
     text = f"{check.kind}: {value if isinstance(value, str) else ', '.join(value)}"
     if check.require_changed:
@@ -69,26 +74,28 @@ def label(check: Check) -> str:
 
 
 class BoundCheck:
+    """A check with the rule that it enforces. Raises UsageError if a pattern in it is bad."""
+
     def __init__(self, check: Check, rule: Rule) -> None:
         self.check = check
         self.rule = rule
-        self._in_files = self._built("files", matcher, "Write it as in .gitignore.")
+        self._in_files = self._compile("files", compile_globs, "Write it as in .gitignore.")
         for key in ("forbid_paths", "when_changed", "require_changed"):
-            self._built(key, matcher, "Write it as in .gitignore.")
+            self._compile(key, compile_globs, "Write it as in .gitignore.")
         if check.kind in ("forbid_added", "commit_subject", "forbid_command"):
             remedy = "Write a regular expression, with a backslash before a literal ( [ . * + or ?"
-            self._built(check.kind, searcher, remedy)
+            self._compile(check.kind, compile_search, remedy)
         if check.run:
-            self._built("run", command_line.script, "Write {files} as a word of its own.")
+            self._compile("run", command_line.build_script, "Write {files} as a word of its own.")
         self.code: CodePattern | None = None
         if check.forbid_code:
-            self.code = self._built(
+            self.code = self._compile(
                 "forbid_code",
                 lambda pattern: CodePattern(pattern, check.language or "", check.files),
                 "Give an ast-grep pattern and its language, such as eval($$$) and python.",
             )
 
-    def _built(self, key: str, build: Callable[..., T], remedy: str) -> T:
+    def _compile(self, key: str, build: Callable[..., T], remedy: str) -> T:
         value = getattr(self.check, key)
         try:
             return build(value)
@@ -97,16 +104,21 @@ class BoundCheck:
                 f"The check for rule {self.rule.id} has a bad `{key}` ({value}): {error}.", remedy
             ) from error
 
-    def sees(self, path: str) -> bool:
+    def covers(self, path: str) -> bool:
+        """Whether a path is in the scope of both the rule and the check."""
         return self.rule.governs(path) and self._in_files(path)
 
-    def sees_any(self, paths: Iterable[str]) -> bool:
-        """True for a check that is limited to no files, whatever the paths are."""
-        return not (self.rule.scope or self.check.files) or any(map(self.sees, paths))
+    def covers_any(self, paths: Iterable[str]) -> bool:
+        """Whether any path is in scope.
+
+        Always true for a check that is not limited to some files.
+        """
+        return not (self.rule.scope or self.check.files) or any(map(self.covers, paths))
 
     def result(
         self, outcome: Outcome, reason: str, fix: str = "", findings: Sequence[Finding] = ()
     ) -> CheckResult:
+        """This check's result, with at most `MAX_FINDINGS` findings."""
         if len(findings) > MAX_FINDINGS:
             reason += f" The first {MAX_FINDINGS} of {len(findings):,} places are listed."
         return CheckResult(
@@ -119,5 +131,6 @@ class BoundCheck:
             findings=list(findings[:MAX_FINDINGS]),
         )
 
-    def skipped(self) -> CheckResult:
+    def skip(self) -> CheckResult:
+        """The result for a change that has nothing in this check's scope."""
         return self.result("skipped", "Nothing in the change is in this check's scope.")

@@ -40,7 +40,7 @@ _CONFIGURATION = {
 }
 
 
-def script(command: str) -> str:
+def build_script(command: str) -> str:
     """The command with `{files}` as the shell's arguments, so no name is ever read as syntax."""
     marked = _PLACEHOLDER.sub("\0", command)
     inside = [""]
@@ -55,7 +55,7 @@ def script(command: str) -> str:
     return marked.replace("\0", '"$@"')
 
 
-def batches(paths: Sequence[str]) -> Iterator[list[str]]:
+def split_into_batches(paths: Sequence[str]) -> Iterator[list[str]]:
     """The paths as arguments that are no options, in groups that fit on a command line."""
     batch: list[str] = []
     size = 0

@@ -22,14 +22,18 @@ _EXAMPLE_SECONDS = 1.0
 
 
 class Example(Record):
+    """A small made-up change that a proposed check should pass or fail."""
+
     paths: list[str] = []
     text: str = ""
 
-    def shown(self) -> str:
+    def describe(self) -> str:
         return "\n".join(filter(None, (", ".join(self.paths), self.text.rstrip())))
 
 
 class Proposal(Record):
+    """A check as the model wrote it, not yet tested."""
+
     rule_id: str
     kind: Literal[
         "run", "forbid_added", "forbid_code", "commit_subject", "forbid_paths", "when_changed",
@@ -44,10 +48,14 @@ class Proposal(Record):
 
 
 class Proposals(Record):
+    """The model's whole answer."""
+
     drafts: list[Proposal]
 
 
 class Draft(Record):
+    """A valid proposed check, ready for the user to accept or decline."""
+
     check: Check
     rule_text: str
     violating: str
@@ -57,6 +65,7 @@ class Draft(Record):
     """False for a `run` check: a command from a model never runs before the user accepts it."""
 
     def describe(self) -> str:
+        """The draft as text for the user."""
         note = (
             "Delta tested both examples."
             if self.verified
@@ -83,45 +92,45 @@ def as_yaml(check: Check) -> str:
     ).strip()
 
 
-def verified_draft(proposal: Proposal, rule: Rule, index: RuleIndex) -> Draft:
-    """Raises UsageError, saying what is wrong, unless the proposal holds up."""
+def verify_proposal(proposal: Proposal, rule: Rule, index: RuleIndex) -> Draft:
+    """Tests a proposal on its own examples. Raises UsageError, saying why, if it fails."""
     fields: dict[str, Any] = {proposal.kind: proposal.pattern, "files": proposal.files}
     if proposal.kind == "forbid_code":
         fields["language"] = proposal.language
     if proposal.kind == "when_changed":
         fields["require_changed"] = proposal.require_changed
     try:
-        check = Check(rule=_name(rule, index), **fields)
+        check = Check(rule=_choose_rule_name(rule, index), **fields)
     except ValidationError as error:
         raise UsageError(f"It is not a valid check: {error.errors()[0]['msg']}.") from error
     bound = BoundCheck(check.model_copy(update={"timeout": _EXAMPLE_SECONDS}), rule)
     if not check.run:
-        if (outcome := _outcome(bound, proposal.violating)) != "failed":
+        if (outcome := _run_on_example(bound, proposal.violating)) != "failed":
             raise UsageError(f"On its violating example, the outcome was `{outcome}`.")
         # A complying example that the check never looks at shows nothing about its pattern.
-        if (outcome := _outcome(bound, proposal.complying)) != "passed":
+        if (outcome := _run_on_example(bound, proposal.complying)) != "passed":
             raise UsageError(f"On its complying example, the outcome was `{outcome}`.")
     return Draft(
         check=check,
         rule_text=rule.text,
-        violating=proposal.violating.shown(),
-        complying=proposal.complying.shown(),
+        violating=proposal.violating.describe(),
+        complying=proposal.complying.describe(),
         yaml=as_yaml(check),
         verified=not check.run,
     )
 
 
-def _name(rule: Rule, index: RuleIndex) -> str:
+def _choose_rule_name(rule: Rule, index: RuleIndex) -> str:
     """A phrase from the rule, because generated ids shift when the file is edited."""
     words = re.sub(r"[*`]", "", rule.text.partition("\n")[0]).split()
     for count in _PHRASE_WORDS:
         phrase = " ".join(words[:count])[:120].rstrip(".,:; ")
-        if any(map(str.isalpha, phrase)) and index.holding(phrase) == [rule]:
+        if any(map(str.isalpha, phrase)) and index.find_by_phrase(phrase) == [rule]:
             return phrase
     return rule.id
 
 
-def _outcome(bound: BoundCheck, example: Example) -> str:
+def _run_on_example(bound: BoundCheck, example: Example) -> str:
     text, nothing = replace_surrogates(example.text), Snapshot(tree="")
     change = ChangeSet(
         before=nothing,
@@ -130,5 +139,5 @@ def _outcome(bound: BoundCheck, example: Example) -> str:
         commits=[Commit(id="example", message=text, paths=example.paths)],
     )
     lines = dict(enumerate(text.split("\n"), 1))
-    added = [Addition(path, lines, text) for path in example.paths if bound.sees(path)]
+    added = [Addition(path, lines, text) for path in example.paths if bound.covers(path)]
     return evaluate(bound, change, added, [text]).outcome

@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 
 class Search(NamedTuple):
+    """One code pattern to look for in one source text."""
+
     language: str
     source: str
     pattern: str

@@ -10,7 +10,7 @@ from pathlib import Path
 from delta_core.base.secrets import child_environment, is_secret_file, redact
 from delta_core.base.text import replace_surrogates, truncate_middle
 from delta_core.checks.bound import BoundCheck
-from delta_core.checks.command_line import FILES, batches, script
+from delta_core.checks.command_line import FILES, build_script, split_into_batches
 from delta_core.schema.changes import ChangeSet
 from delta_core.schema.check_result import CheckResult
 from delta_core.schema.report import Finding
@@ -23,23 +23,24 @@ _PLACE = re.compile(r"""(?::|\(|",? line | line )(\d{1,9})\b""")
 _NAME_START = re.compile(r"""[\s"'(\[]""")
 
 
-def arguments(bound: BoundCheck, change: ChangeSet) -> list[str] | None:
+def select_files(bound: BoundCheck, change: ChangeSet) -> list[str] | None:
     """What `{files}` stands for, or None if the check has nothing to run on."""
     if FILES not in (bound.check.run or ""):
-        return [] if not change.empty and bound.sees_any(change.paths) else None
+        return [] if not change.empty and bound.covers_any(change.paths) else None
     files = [f for f in change.files if f.status != "deleted" and f.content != "submodule"]
-    return [file.path for file in files if bound.sees(file.path)] or None
+    return [file.path for file in files if bound.covers(file.path)] or None
 
 
 async def run_program(bound: BoundCheck, paths: Sequence[str], folder: Path) -> CheckResult:
+    """Runs the check's command in `folder`, with `paths` in place of `{files}`."""
     from delta_core.shell.process import run_process
 
     command, limit = bound.check.run or "", bound.check.timeout
     deadline = time.monotonic() + limit
     code, outputs = 0, []
-    for batch in batches(paths):
+    for batch in split_into_batches(paths):
         done = await run_process(
-            ["bash", "-c", script(command), "check", *batch],
+            ["bash", "-c", build_script(command), "check", *batch],
             cwd=folder,
             timeout=max(deadline - time.monotonic(), 0.001),
             env=child_environment(),
@@ -74,7 +75,7 @@ def _read_output(output: str, folder: Path) -> tuple[str, list[Finding]]:
     """The output as it may be shown, and the places in the project that it names."""
     lines, findings = [], {}
     for line in replace_surrogates(redact(_COLOUR.sub("", output))).splitlines():
-        if place := _place(line[:1000], folder):
+        if place := _find_location(line[:1000], folder):
             path, number = place
             if is_secret_file(path):
                 line = f"{path}:{number}: (withheld: the file may hold secrets)"
@@ -85,7 +86,7 @@ def _read_output(output: str, folder: Path) -> tuple[str, list[Finding]]:
     return truncate_middle("\n".join(lines).strip(), MAX_OUTPUT), list(findings.values())
 
 
-def _place(line: str, folder: Path) -> tuple[str, int] | None:
+def _find_location(line: str, folder: Path) -> tuple[str, int] | None:
     for match in list(_PLACE.finditer(line))[:3]:
         before = line[: match.start()]
         # A name may hold spaces, so try the last few points where it could start.

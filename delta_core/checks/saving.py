@@ -13,6 +13,7 @@ from delta_core.settings import Check, config
 
 
 def save_check(root: Path, check: Check) -> None:
+    """Appends a check to the project's settings. Raises UsageError if that is not safe."""
     path, entry = (root / PROJECT_FILE).resolve(), as_yaml(check)
     by_hand = f"Add this under `checks:` yourself: - {entry}"
     if not path.is_relative_to(root.resolve()):
@@ -23,7 +24,7 @@ def save_check(root: Path, check: Check) -> None:
     expected.checks.append(check)
     try:
         file = EditableText.from_bytes(path.read_bytes() if path.exists() else b"")
-        text = _with_entry(file.raw, entry)
+        text = _insert_entry(file.raw, entry)
         if config.parse_settings(text, PROJECT_FILE).model_dump() != expected.model_dump():
             raise UsageError("The edit would alter other settings.")
         write_atomically(path, file.encode(text), private=False)
@@ -35,39 +36,41 @@ def save_check(root: Path, check: Check) -> None:
         config.trust_current(root)
 
 
-def _with_entry(text: str, entry: str) -> str:
+def _insert_entry(text: str, entry: str) -> str:
     root = yaml.compose(text, yaml.SafeLoader)
     if not isinstance(root, yaml.MappingNode):
-        return _with_lines(text, len(text), ["checks:", f"  - {entry}"])
+        return _insert_lines(text, len(text), ["checks:", f"  - {entry}"])
     key, checks = next((pair for pair in root.value if pair[0].value == "checks"), (None, None))
     if key is None or checks is None:
         if root.flow_style:
             at = root.start_mark.index + 1
             return f"{text[:at]}checks: [{entry}]{', ' if root.value else ''}{text[at:]}"
         indent = " " * root.start_mark.column
-        return _with_lines(text, root.end_mark.index, [f"{indent}checks:", f"{indent}  - {entry}"])
-    start, end = checks.start_mark.index, _end(checks)
+        return _insert_lines(
+            text, root.end_mark.index, [f"{indent}checks:", f"{indent}  - {entry}"]
+        )
+    start, end = checks.start_mark.index, _find_end(checks)
     if isinstance(checks, yaml.SequenceNode) and checks.value:
         if checks.flow_style:
-            at = _end(checks.value[-1])
+            at = _find_end(checks.value[-1])
             return f"{text[:at]}, {entry}{text[at:]}"
-        return _with_lines(text, end, [f"{' ' * checks.start_mark.column}- {entry}"])
+        return _insert_lines(text, end, [f"{' ' * checks.start_mark.column}- {entry}"])
     if root.flow_style:
         return f"{text[:start]} [{entry}]{text[end:]}"
     # What is there is `[]`, `null` or nothing.
     head = text[:start].rstrip(" ")
     item = f"{' ' * key.start_mark.column}  - {entry}"
-    return _with_lines(head + text[end:], len(head), [item])
+    return _insert_lines(head + text[end:], len(head), [item])
 
 
-def _end(node: yaml.Node) -> int:
+def _find_end(node: yaml.Node) -> int:
     """Where a node's own text ends. A block's end mark lies past the comments that follow it."""
     while isinstance(node, yaml.CollectionNode) and not node.flow_style:
         node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
     return int(node.end_mark.index)
 
 
-def _with_lines(text: str, position: int, lines: list[str]) -> str:
+def _insert_lines(text: str, position: int, lines: list[str]) -> str:
     """Inserts whole lines at the first start of a line from `position` on."""
     newline = "\r\n" if "\r\n" in text else "\n"
     if position and text[position - 1] != "\n":

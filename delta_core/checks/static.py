@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from delta_core.base import regexes
 from delta_core.base.filenames import PROJECT_FILE
-from delta_core.base.globs import matcher
-from delta_core.base.regexes import searcher
+from delta_core.base.globs import compile_globs
+from delta_core.base.regexes import compile_search
 from delta_core.base.secrets import redact
 from delta_core.base.text import pluralize, truncate_middle
 from delta_core.checks import syntax
@@ -21,13 +21,14 @@ from delta_core.schema.report import Finding
 def evaluate(
     bound: BoundCheck, change: ChangeSet, added: Sequence[Addition], commands: Sequence[str] | None
 ) -> CheckResult:
+    """Runs one check that needs no program. `commands` is None where they are unknown."""
     check = bound.check
     seconds = min(check.timeout, regexes.MAX_SECONDS)
     try:
         if check.forbid_added:
             return _forbid_added(bound, added, check.forbid_added, seconds)
         if check.commit_subject:
-            return _commit_subject(bound, change.commits, check.commit_subject, seconds)
+            return _check_commit_subjects(bound, change.commits, check.commit_subject, seconds)
         if check.forbid_command:
             return _forbid_command(bound, commands, check.forbid_command, seconds)
     except TimeoutError:
@@ -41,25 +42,25 @@ def evaluate(
     return _forbid_paths(bound, change) if check.forbid_paths else _require_changed(bound, change)
 
 
-def matching_commands(expression: str, lines: Sequence[str], seconds: float) -> list[str]:
-    """A line matches as typed, or by any one of the commands that it runs."""
+def find_matching_commands(expression: str, lines: Sequence[str], seconds: float) -> list[str]:
+    """The lines that match as typed, or by any one of the commands that they run."""
     from delta_core.bash.commands import spellings  # late: most checks need no shell parser
 
-    search = searcher(expression, seconds)
+    search = compile_search(expression, seconds)
     return [line for line in lines if search(line) or any(map(search, spellings(line)))]
 
 
 def _forbid_added(
     bound: BoundCheck, added: Sequence[Addition], expression: str, seconds: float
 ) -> CheckResult:
-    search = searcher(expression, seconds)
+    search = compile_search(expression, seconds)
     findings = [
         file.finding(number)
         for file in added
         for number, text in file.lines.items()
         if search(text) and not _states_the_ban(bound, file.path, text)
     ]
-    return _pattern_result(bound, expression, findings) if added else bound.skipped()
+    return _pattern_result(bound, expression, findings) if added else bound.skip()
 
 
 def _states_the_ban(bound: BoundCheck, path: str, text: str) -> bool:
@@ -73,7 +74,7 @@ def _states_the_ban(bound: BoundCheck, path: str, text: str) -> bool:
 def _forbid_code(bound: BoundCheck, added: Sequence[Addition], code: CodePattern) -> CheckResult:
     files = [file for file in added if code.reads(file.path, file.source)]
     if not files:
-        return bound.skipped()
+        return bound.skip()
     grown = [file for file in files if file.lines]
     seconds = min(bound.check.timeout, syntax.MAX_SECONDS)
     try:
@@ -107,14 +108,14 @@ def _pattern_result(bound: BoundCheck, pattern: str | None, found: list[Finding]
     )
 
 
-def _commit_subject(
+def _check_commit_subjects(
     bound: BoundCheck, commits: Sequence[Commit], expression: str, seconds: float
 ) -> CheckResult:
-    search = searcher(expression, seconds)
-    judged = [commit for commit in commits if bound.sees_any(commit.paths)]
-    if not judged:
+    search = compile_search(expression, seconds)
+    in_scope = [commit for commit in commits if bound.covers_any(commit.paths)]
+    if not in_scope:
         return bound.result("skipped", "The change has no commits in this check's scope.")
-    wrong = [commit for commit in judged if not search(commit.subject)]
+    wrong = [commit for commit in in_scope if not search(commit.subject)]
     if not wrong:
         return bound.result("passed", f"Every commit subject matches `{expression}`.")
     ids = ", ".join(commit.id[:8] for commit in wrong[:10])
@@ -131,7 +132,7 @@ def _forbid_command(
 ) -> CheckResult:
     if commands is None:
         return bound.result("skipped", "The commands behind this change are not known.")
-    ran = matching_commands(expression, commands, seconds)
+    ran = find_matching_commands(expression, commands, seconds)
     if not ran:
         return bound.result("passed", f"No command matches `{expression}`.")
     return bound.result(
@@ -143,11 +144,11 @@ def _forbid_command(
 
 
 def _forbid_paths(bound: BoundCheck, change: ChangeSet) -> CheckResult:
-    seen = list(filter(bound.sees, change.paths))
+    seen = list(filter(bound.covers, change.paths))
     if not seen:
-        return bound.skipped()
+        return bound.skip()
     globs = ", ".join(bound.check.forbid_paths)
-    touched = list(filter(matcher(bound.check.forbid_paths), seen))
+    touched = list(filter(compile_globs(bound.check.forbid_paths), seen))
     if not touched:
         return bound.result("passed", f"No changed file matches {globs}.")
     return bound.result(
@@ -162,10 +163,10 @@ def _require_changed(bound: BoundCheck, change: ChangeSet) -> CheckResult:
     check = bound.check
     gone = {file.old_path: True for file in change.files if file.old_path}
     gone |= {file.path: file.status == "deleted" for file in change.files}
-    triggers, required = matcher(check.when_changed), matcher(check.require_changed)
-    causes = [path for path in gone if bound.sees(path) and triggers(path)]
+    triggers, required = compile_globs(check.when_changed), compile_globs(check.require_changed)
+    causes = [path for path in gone if bound.covers(path) and triggers(path)]
     if not causes:
-        return bound.skipped()
+        return bound.skip()
     # Deleting a test does not count as testing new code. It does go with deleting the code.
     only_deletions = all(gone[path] for path in causes)
     met = [

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from delta_core.base.filenames import PROJECT_FILE
 from delta_core.checks.bound import RuleIndex
-from delta_core.checks.drafts import Draft, Proposals, verified_draft
+from delta_core.checks.drafts import Draft, Proposals, verify_proposal
 from delta_core.checks.saving import save_check
 from delta_core.checks.suite import CheckSuite
 from delta_core.checks.syntax import LANGUAGES
@@ -43,7 +43,7 @@ async def draft_checks(
     unchecked = rulebook.where(lambda rule: not suite.checks_for(rule.id))
     if not unchecked.rules:
         return []
-    files = _overview(await workspace.files(await workspace.snapshot()))
+    files = _summarize_layout(await workspace.files(await workspace.snapshot()))
     text = prompt("suggest_request", files=files, rules=render(unchecked))
     request = ModelRequest(
         stage="suggest",
@@ -101,13 +101,13 @@ def _verify(
         try:
             if proposal.rule_id not in rules:
                 raise UsageError("None of the rules above has that id.")
-            drafts.append(verified_draft(proposal, rules[proposal.rule_id], index))
+            drafts.append(verify_proposal(proposal, rules[proposal.rule_id], index))
         except UsageError as error:
             faults.append(f"{proposal.model_dump_json()}\n{error}")
     return drafts, faults
 
 
-def _overview(paths: list[str]) -> str:
+def _summarize_layout(paths: list[str]) -> str:
     """Enough of the layout to write globs by, and to see which tools are configured."""
     if len(paths) <= _LISTED_FILES:
         return "\n".join(paths)

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from delta_core.checks.additions import additions
+from delta_core.checks.additions import collect_additions
 from delta_core.checks.bound import BoundCheck, RuleIndex
 from delta_core.checks.command_line import files_behind
-from delta_core.checks.program import arguments, run_program
-from delta_core.checks.static import evaluate, matching_commands
+from delta_core.checks.program import run_program, select_files
+from delta_core.checks.static import evaluate, find_matching_commands
 from delta_core.schema.changes import ChangeSet, ChangeSource
 from delta_core.schema.check_result import CheckResult
 from delta_core.schema.rulebook import Rulebook
@@ -25,6 +25,8 @@ MAX_COMMAND_SECONDS = 1.0
 
 
 class CheckSuite:
+    """All of a project's checks, each tied to its rule."""
+
     def __init__(self, checks: Sequence[Check], rulebook: Rulebook, root: Path) -> None:
         """Raises UsageError on a check that names no single rule, or that cannot work."""
         index = RuleIndex(rulebook)
@@ -41,11 +43,13 @@ class CheckSuite:
         return list(self._by_rule.get(rule_id, ()))
 
     def forbidden(self, command: str) -> str | None:
-        """Why a command must not run, if a check forbids it."""
+        """Why a command must not run, or None if no check forbids it."""
         for bound in self._bound:
             expression, rule = bound.check.forbid_command, bound.rule
             try:
-                if expression and matching_commands(expression, [command], MAX_COMMAND_SECONDS):
+                if expression and find_matching_commands(
+                    expression, [command], MAX_COMMAND_SECONDS
+                ):
                     return f"Rule {rule.id} forbids this command (`{expression}`): {rule.text}"
             except TimeoutError:
                 return (
@@ -71,10 +75,10 @@ class CheckSuite:
         for bound in self._bound:
             if not bound.check.run:
                 reads_lines = bound.check.forbid_added or bound.code
-                added = await additions(bound, change, workspace) if reads_lines else []
+                added = await collect_additions(bound, change, workspace) if reads_lines else []
                 results.append(await asyncio.to_thread(evaluate, bound, change, added, commands))
-            elif (paths := arguments(bound, change)) is None:
-                results.append(bound.skipped())
+            elif (paths := select_files(bound, change)) is None:
+                results.append(bound.skip())
             else:
                 async with source.checkout() as folder:
                     result = await run_program(bound, paths, folder)

@@ -50,10 +50,12 @@ _CALL = re.compile(r"[\w$.:>-]+\(.*\)", re.S)
 
 
 class CodePattern:
+    """A validated ast-grep pattern, and the files that are in its language."""
+
     def __init__(self, pattern: str, language: str, globs: Sequence[str] = ()) -> None:
         """Raises ValueError on an unknown language or a pattern that is not code."""
         self._pattern = normalize_nfc(pattern.strip())
-        self._language = _language(language)
+        self._language = _resolve_language(language)
         named = {_suffix(glob) for glob in expand_braces(globs) if not glob.startswith("!")} - {""}
         others = {suffix for listed in LANGUAGES.values() for suffix in listed.split()}
         self._suffixes = {*LANGUAGES[self._language].split(), *(named - others)}
@@ -69,6 +71,7 @@ class CodePattern:
             raise ValueError(f"it is not one piece of {self._language} code: a bracket is unpaired")
 
     def may_read(self, path: str) -> bool:
+        """Whether the file could be in this language, judged by its name alone."""
         return _suffix(path) in self._suffixes or not _suffix(path)
 
     def reads(self, path: str, source: str) -> bool:
@@ -79,13 +82,14 @@ class CodePattern:
         return first.startswith("#!") and _INTERPRETERS.get(self._language, self._language) in first
 
     def search(self, path: str, source: str) -> Search:
+        """The search for this pattern in one file."""
         context = _CALL_CONTEXTS.get(self._language) if _CALL.fullmatch(self._pattern) else None
         language = "tsx" if _suffix(path) == "tsx" else self._language
         in_context = context and context.format(self._pattern)
         return Search(language, normalize_nfc(source), self._pattern, in_context)
 
 
-def _language(name: str) -> str:
+def _resolve_language(name: str) -> str:
     name = name.strip().lower()
     by_suffix = (known for known, suffixes in LANGUAGES.items() if name in suffixes.split())
     if known := name if name in LANGUAGES else _ALIASES.get(name) or next(by_suffix, None):

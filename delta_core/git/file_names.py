@@ -6,26 +6,29 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 
 # A byte that is not UTF-8 becomes a private-use character, as do the bytes of such a character.
 _FIRST = 0x10FE00
-_AWKWARD = re.compile("[\udc80-\udcff\U0010fe80-\U0010feff]")
-_STAND_IN = re.compile("[\U0010fe80-\U0010feff]")
+_NEEDS_ESCAPE = re.compile("[\udc80-\udcff\U0010fe80-\U0010feff]")
+_ESCAPED_BYTE = re.compile("[\U0010fe80-\U0010feff]")
 
 
 def to_name(raw: bytes) -> str:
+    """A file name's bytes as text. `to_bytes` reverses it exactly."""
     text = raw.decode(errors="surrogateescape")
-    return text if text.isascii() else _AWKWARD.sub(_stand_in, text)
+    return text if text.isascii() else _NEEDS_ESCAPE.sub(_escape_bytes, text)
 
 
-def _stand_in(match: re.Match[str]) -> str:
+def _escape_bytes(match: re.Match[str]) -> str:
     return "".join(chr(_FIRST + byte) for byte in match[0].encode(errors="surrogateescape"))
 
 
 def to_bytes(name: str) -> bytes:
+    """The bytes that `to_name` made this name from."""
     if not name.isascii():
-        name = _STAND_IN.sub(lambda match: chr(0xDC00 + ord(match[0]) - _FIRST), name)
+        name = _ESCAPED_BYTE.sub(lambda match: chr(0xDC00 + ord(match[0]) - _FIRST), name)
     return name.encode(errors="surrogateescape")
 
 
 def on_disk(root: os.PathLike[str], name: str) -> str:
+    """The path that opens the file `name` under `root`."""
     return f"{os.fspath(root)}/{os.fsdecode(to_bytes(name))}"
 
 
@@ -34,26 +37,29 @@ def split(output: bytes) -> list[str]:
     return to_name(output).split("\0")[:-1]
 
 
-def joined(names: Iterable[str]) -> bytes:
+def join(names: Iterable[str]) -> bytes:
+    """The names as input for a git command that takes `-z --stdin`."""
     return b"".join(to_bytes(name) + b"\0" for name in names)
 
 
-def folders(path: str) -> Iterator[str]:
+def list_parents(path: str) -> Iterator[str]:
     """The folders above a path, outermost first, each with a final slash."""
     return (path[: match.end()] for match in re.finditer("/(?!$)", path))
 
 
-def covered(path: str, listing: Container[str]) -> bool:
+def is_covered(path: str, listing: Container[str]) -> bool:
     """Whether a listing holds the path or a folder above it."""
-    return path in listing or any(folder in listing for folder in folders(path))
+    return path in listing or any(folder in listing for folder in list_parents(path))
 
 
-def outermost(paths: Sequence[str]) -> list[str]:
+def keep_outermost(paths: Sequence[str]) -> list[str]:
+    """The paths that do not lie inside another of them."""
     listing = set(paths)
-    return [path for path in paths if not any(folder in listing for folder in folders(path))]
+    return [path for path in paths if not any(folder in listing for folder in list_parents(path))]
 
 
 def listed(paths: Iterable[str], most: int = 10) -> str:
+    """The first `most` paths for a message, with a count of the rest."""
     names = sorted(paths)
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest

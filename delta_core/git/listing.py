@@ -49,7 +49,7 @@ def list_files(
             if (real := os.path.realpath(current)) in entered:
                 continue
             entered.add(real)
-        entries = _entries(current)
+        entries = _scan_folder(current)
         names = {entry.name for entry in entries}
         if ignores is None and current != root and ".git" in names:
             ignores = ()  # Git does not look inside a nested repository.
@@ -71,7 +71,7 @@ def list_files(
         waiting += reversed(folders)
 
 
-def _entries(folder: str) -> list[os.DirEntry[str]]:
+def _scan_folder(folder: str) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as entries:
             return sorted(entries, key=lambda entry: entry.name)

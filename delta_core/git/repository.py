@@ -6,15 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from delta_core.errors import UsageError
-from delta_core.git.runner import Git, GitError, Running
+from delta_core.git.runner import Git, GitError, GitProcess
 
 
 def default_excludes() -> Path:
+    """The ignore file that git reads when `core.excludesFile` is not set."""
     return Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git/ignore")
 
 
 @dataclass(frozen=True)
 class Repository:
+    """Where a repository's parts are on disk, and read-only queries about it."""
+
     root: Path
     git_dir: Path
     common_dir: Path
@@ -43,6 +46,7 @@ class Repository:
 
     @property
     def git(self) -> Git:
+        """A runner for commands in this repository."""
         # All pinned, so that no file that a command plants can lead git to other settings.
         return Git(self.root).using(
             GIT_DIR=self.git_dir, GIT_COMMON_DIR=self.common_dir, GIT_WORK_TREE=self.root
@@ -56,14 +60,16 @@ class Repository:
     @property
     def merging(self) -> str:
         """The commit that an unfinished merge brings in."""
-        return self._noted("MERGE_HEAD")
+        return self._read_commit_file("MERGE_HEAD")
 
     @property
     def rebasing(self) -> str:
         """The commit that an unfinished rebase set out from."""
-        return self._noted("rebase-merge/orig-head") or self._noted("rebase-apply/orig-head")
+        return self._read_commit_file("rebase-merge/orig-head") or self._read_commit_file(
+            "rebase-apply/orig-head"
+        )
 
-    def _noted(self, name: str) -> str:
+    def _read_commit_file(self, name: str) -> str:
         try:
             found = re.match(rb"[0-9a-f]{40,}", (self.git_dir / name).read_bytes())
         except OSError:
@@ -71,25 +77,36 @@ class Repository:
         return found[0].decode() if found else ""
 
     def other_worktrees(self) -> list[str]:
-        """Their git folders."""
+        """The git folders of the repository's other worktrees."""
         folders = [self.common_dir, *sorted(self.common_dir.glob("worktrees/*"))]
         return [str(folder) for folder in folders if folder != self.git_dir.resolve()]
 
-    def ask_position(self) -> Running:
+    def start_position_query(self) -> GitProcess:
+        """Starts the command that `position` reads, so that other work can run meanwhile."""
         return self.git.start("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--")
 
-    def position(self, asked: Running | None = None) -> tuple[str | None, str | None]:
-        """HEAD's commit and branch. Either may be missing."""
-        lines = (asked or self.ask_position()).output(ok=(0, 128)).decode(errors="replace").split()
+    def position(self, asked: GitProcess | None = None) -> tuple[str | None, str | None]:
+        """HEAD's commit and branch.
+
+        The commit is None before the first one, and the branch is None when HEAD is detached.
+        """
+        lines = (
+            (asked or self.start_position_query())
+            .output(ok=(0, 128))
+            .decode(errors="replace")
+            .split()
+        )
         if len(lines) < 2:
             return None, self.git.text("symbolic-ref", "-q", "--short", "HEAD", ok=(0, 1)) or None
         return lines[0], None if lines[1] == "HEAD" else lines[1].removeprefix("refs/heads/")
 
     def resolve(self, name: str, kind: str = "commit") -> str | None:
+        """The id of the commit or tree that `name` stands for, or None if there is none."""
         arguments = ("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{{kind}}}")
         return self.git.text(*arguments, ok=(0, 1, 128)) or None
 
     def merge_base(self, one: str, other: str) -> str | None:
+        """The latest commit that both histories share, or None if they share none."""
         return self.git.text("merge-base", one, other, ok=(0, 1, 128)) or None
 
     def revisions(self, tips: list[str], without: list[str], *options: str) -> list[str]:
@@ -100,7 +117,7 @@ class Repository:
         arguments = ("rev-list", "--topo-order", "--ignore-missing", *options, "--stdin")
         return self.git.text(*arguments, stdin=wanted).split()
 
-    def switches(self) -> dict[str, bool]:
+    def read_checkout_settings(self) -> dict[str, bool]:
         """The `core.*` settings that make working files differ from what is committed."""
         pattern = r"^core\.(autocrlf|filemode|symlinks|sparsecheckout)$"
         rows = self.git.text("config", "--get-regexp", pattern, ok=(0, 1)).lower().splitlines()

@@ -23,6 +23,8 @@ _INHERITED = ("GIT_CONFIG_", "GIT_EXEC_PATH", "GIT_PYTHON_")
 
 
 class GitError(DeltaError):
+    """A git command failed. `complaint` is what git said."""
+
     def __init__(self, command: str, complaint: str) -> None:
         super().__init__(
             f"git {command} failed: {complaint}",
@@ -35,7 +37,7 @@ class GitTimeout(DeltaError):
     """A command was stopped at its time limit."""
 
 
-class Running:
+class GitProcess:
     """A command that has started, so that several can run side by side."""
 
     def __init__(self, command: str, handle: Any) -> None:
@@ -46,6 +48,10 @@ class Running:
     def output(
         self, stdin: bytes = b"", *, ok: Sequence[int] = (0,), timeout: float | None = None
     ) -> bytes:
+        """Waits for the command and returns what it printed.
+
+        Raises GitError if the exit code is not in `ok`, and GitTimeout after `timeout` seconds.
+        """
         process: subprocess.Popen[bytes] = self._handle.proc
         try:
             output, errors = process.communicate(stdin, timeout)
@@ -61,11 +67,14 @@ class Running:
 
 @dataclass(frozen=True)
 class Git:
+    """Runs git commands in one folder, with the given variables and `-c` settings."""
+
     folder: Path
     variables: Mapping[str, str] = field(default_factory=dict)
     settings: Sequence[str] = ()
 
     def using(self, *settings: str, folder: Path | None = None, **variables: str | Path) -> "Git":
+        """A copy with further settings and environment variables, or in another folder."""
         return replace(
             self,
             folder=folder or self.folder,
@@ -73,7 +82,8 @@ class Git:
             settings=(*self.settings, *settings),
         )
 
-    def start(self, *arguments: str) -> Running:
+    def start(self, *arguments: str) -> GitProcess:
+        """Starts a command without waiting for it."""
         variables = {**_VARIABLES, **self.variables}
         # GitPython can add variables but not remove them, and a hook sets several.
         unwanted = [
@@ -83,7 +93,7 @@ class Git:
         ]
         settings = [part for setting in (*_SETTINGS, *self.settings) for part in ("-c", setting)]
         command = ["git", "-C", str(self.folder), *settings, *arguments]
-        wrapper = _gitpython()
+        wrapper = _import_gitpython()
         try:
             handle = wrapper.Git("/").execute(
                 ["env", *unwanted, *command] if unwanted else command,
@@ -95,27 +105,33 @@ class Git:
             )
         except (OSError, wrapper.GitCommandNotFound) as error:
             raise GitError(arguments[0], f"it could not start ({error}).") from error
-        return Running(arguments[0], handle)
+        return GitProcess(arguments[0], handle)
 
     def run(self, *arguments: str, stdin: bytes = b"", ok: Sequence[int] = (0,)) -> bytes:
+        """Runs a command and returns its output.
+
+        Raises GitError if the exit code is not in `ok`.
+        """
         return self.start(*arguments).output(stdin, ok=ok)
 
     def text(self, *arguments: str, stdin: bytes = b"", ok: Sequence[int] = (0,)) -> str:
+        """Like `run`, but returns the output as stripped text."""
         return self.run(*arguments, stdin=stdin, ok=ok).decode(errors="replace").strip()
 
 
 def require_git() -> None:
+    """Raises UsageError if git is not installed."""
     if not shutil.which("git"):
-        raise _missing()
+        raise _missing_git_error()
 
 
-def _gitpython() -> Any:
+def _import_gitpython() -> Any:
     try:
         import git
     except ImportError as error:
-        raise _missing() from error
+        raise _missing_git_error() from error
     return git
 
 
-def _missing() -> UsageError:
+def _missing_git_error() -> UsageError:
     return UsageError("Delta needs git and cannot run it.", "Install git and put it on PATH.")

@@ -21,7 +21,10 @@ _EXAMPLES = "Write it like shell(pytest *), edit(src/**), read(secrets/**) or mc
 
 
 class ShellRule:
-    """Words, in which an unquoted `*` stands for anything. A last lone `*` may be nothing."""
+    """A `shell(…)` rule.
+
+    An unquoted `*` stands for anything, and a last lone `*` for nothing too.
+    """
 
     def __init__(self, text: str, body: str) -> None:
         self.text = text
@@ -46,6 +49,7 @@ class ShellRule:
         """The words before the first wildcard."""
 
     def matches(self, argv: Sequence[Word]) -> bool:
+        """Whether the whole command fits the rule."""
         line = "\0".join(texts(argv))
         bare = self._patterns[-1] == "*" and fnmatchcase(line, "\0".join(self._patterns[:-1]))
         return bare or fnmatchcase(line, "\0".join(self._patterns))
@@ -54,16 +58,18 @@ class ShellRule:
         """As a deny rule, it also covers further arguments, and its options in any order."""
         if self.matches(argv):
             return True
-        (options, operands), given = self._parts(), parse(argv)
+        (options, operands), given = self._split_patterns(), parse(argv)
         return (
             len(given.operands) >= len(operands)
             and all(map(fnmatchcase, texts(given.operands), operands))
-            and all(any(fnmatchcase(o, wanted) for o in _options(given)) for wanted in options)
+            and all(
+                any(fnmatchcase(o, wanted) for o in _format_options(given)) for wanted in options
+            )
         )
 
     def might_forbid(self, argv: Argv) -> bool:
         """Whether the words that can't be told in advance could complete it."""
-        wanted = self._parts()[1]
+        wanted = self._split_patterns()[1]
         for word, pattern in zip(parse(argv).operands, [*wanted, None], strict=False):
             if not word.known:
                 return True
@@ -74,16 +80,17 @@ class ShellRule:
         return False
 
     def is_mentioned(self, text: str) -> bool:
-        return set(loose_words(" ".join(self._parts()[1]))) <= set(loose_words(text))
+        """Whether `text` holds the rule's program and operands, in any order."""
+        return set(loose_words(" ".join(self._split_patterns()[1]))) <= set(loose_words(text))
 
-    def _parts(self) -> tuple[list[str], list[str]]:
+    def _split_patterns(self) -> tuple[list[str], list[str]]:
         """The patterns for options, and those for the program and its operands."""
         patterns = self._patterns[:-1] if self._patterns[-1] == "*" else self._patterns
         found = parse([Word(pattern) for pattern in patterns])
-        return _options(found), texts(found.operands)
+        return _format_options(found), texts(found.operands)
 
 
-def _options(found: Arguments) -> list[str]:
+def _format_options(found: Arguments) -> list[str]:
     return [f"{option}={value.text}" if value else option for option, value in found.options]
 
 
@@ -111,7 +118,7 @@ class PathRule:
             if body.startswith(("!", "#")):
                 raise ValueError(body)
             self._inside, self._absolute = (
-                [compile_glob(_folded(p) if deny else p) for p in patterns]
+                [compile_glob(_fold_case(p) if deny else p) for p in patterns]
                 for patterns in (inside, absolute)
             )
         except ValueError as error:
@@ -121,14 +128,14 @@ class PathRule:
         """`path` is absolute, and ends with a slash if it is a folder."""
         prefix = self._root.rstrip("/") + "/"
         if self._fold:
-            path, prefix = _folded(path), _folded(prefix)
+            path, prefix = _fold_case(path), _fold_case(prefix)
         # The root has no name of its own, so a placeholder lets `*` and `**` match it.
         relative = path[len(prefix) :] or "\0"
         inside = path.startswith(prefix) and any(test(relative) for test in self._inside)
         return inside or any(test(path) for test in self._absolute)
 
 
-def _folded(path: str) -> str:
+def _fold_case(path: str) -> str:
     """Deny rules ignore case and how an accent is stored, as some file systems do."""
     return normalize_nfc(path).lower()
 
@@ -140,13 +147,15 @@ def escaped(path: str) -> str:
 
 @dataclass
 class Rules:
+    """Parsed permission rules of one effect (allow or deny), by kind."""
+
     shell: list[ShellRule] = field(default_factory=list)
     edit: list[PathRule] = field(default_factory=list)
     read: list[PathRule] = field(default_factory=list)
     mcp: list[str] = field(default_factory=list)
 
     def mcp_rule(self, tool: str) -> str | None:
-        """The rule that covers a tool named `mcp__server__tool`."""
+        """The rule that covers a tool named `mcp__server__tool`, or None if none does."""
         for body in self.mcp:
             server, _, name = (re.sub(r"[^\w*-]", "_", p, flags=re.A) for p in body.partition("/"))
             if fnmatchcase(tool, f"mcp__{server}__{name or '*'}"):
@@ -155,6 +164,7 @@ class Rules:
 
 
 def read_rules(texts: Iterable[str], root: Path, *, deny: bool = False) -> Rules:
+    """Parses rules as the settings spell them. Raises UsageError on a malformed one."""
     rules = Rules()
     for text in texts:
         match = _FORM.fullmatch(text)

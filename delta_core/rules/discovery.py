@@ -28,7 +28,7 @@ def load_rules(work_dir: Path, agents_md: Path | None = None) -> Rulebook:
         return _discover(DiskTree(root), root, work_dir)
     if not os.path.isfile(agents_md):
         raise UsageError(f"{agents_md} is not a file.", "Give --agents-md a Markdown file.")
-    loader = _loader()
+    loader = _make_loader()
     _add_file(loader, agents_md, root)
     return loader.rulebook()
 
@@ -47,35 +47,37 @@ async def load_rules_at(
     tree = SnapshotTree(await workspace.files(snapshot), read)
     if agents_md is None:
         return await asyncio.to_thread(_discover, tree, workspace.root, workspace.work_dir)
-    if (path := next(filter(tree.has, _spellings(agents_md, workspace.root)), None)) is None:
+    if (
+        path := next(filter(tree.has, _list_relative_paths(agents_md, workspace.root)), None)
+    ) is None:
         return await asyncio.to_thread(load_rules, workspace.work_dir, agents_md)
-    loader = _loader()
+    loader = _make_loader()
     await asyncio.to_thread(loader.add, tree, path)
     return loader.rulebook()
 
 
-def _spellings(file: Path, root: Path) -> list[str]:
+def _list_relative_paths(file: Path, root: Path) -> list[str]:
     """From the root, with the fewest links followed first: a branch may have made those links."""
     file = Path(os.path.abspath(file))
     places = (*reversed(file.parents), file)
     return [os.path.relpath(place.resolve() / file.relative_to(place), root) for place in places]
 
 
-def _loader() -> Loader:
+def _make_loader() -> Loader:
     from delta_core.rules.loader import Loader  # late: the Markdown parser is slow to import
 
     return Loader()
 
 
 def _discover(tree: Tree, root: Path, work_dir: Path) -> Rulebook:
-    loader = _loader()
+    loader = _make_loader()
     steps = work_dir.resolve().relative_to(root).parts
     chain = {"/".join(steps[:count]) for count in range(len(steps) + 1)}
     folders = chain | {posixpath.dirname(path) for path in tree.guideline_files(loader.warnings)}
-    files = {folder: path for folder in folders if (path := _file_in(tree, folder))}
+    files = {folder: path for folder in folders if (path := _find_file_in(tree, folder))}
     bundled = False
     if chain.isdisjoint(files):
-        if above := _file_above(root):
+        if above := _find_file_above(root):
             _add_file(loader, above, root)
         else:
             loader.add(DiskTree(Path(__file__).parent), _BUNDLED)
@@ -90,11 +92,11 @@ def _discover(tree: Tree, root: Path, work_dir: Path) -> Rulebook:
     return loader.rulebook(bundled=bundled)
 
 
-def _file_in(tree: Tree, folder: str) -> str | None:
+def _find_file_in(tree: Tree, folder: str) -> str | None:
     return next(filter(tree.has, (posixpath.join(folder, name) for name in GUIDELINE_NAMES)), None)
 
 
-def _file_above(root: Path) -> Path | None:
+def _find_file_above(root: Path) -> Path | None:
     files = (folder / name for folder in root.parents for name in GUIDELINE_NAMES)
     return next(filter(os.path.isfile, files), None)
 

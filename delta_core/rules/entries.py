@@ -1,4 +1,4 @@
-"""Turns a file's blocks into entries: future rules, each with its headings and its lead-in."""
+"""Turns a file's blocks into candidate rules, each with its headings and its lead-in."""
 
 import re
 from dataclasses import dataclass, field
@@ -15,6 +15,8 @@ _TAG_NAME = re.compile(r"[\w.:-]+")
 
 @dataclass(frozen=True)
 class Heading:
+    """A Markdown heading, or an opening tag that serves as one."""
+
     title: str
     line: int
     level: int
@@ -22,6 +24,8 @@ class Heading:
 
 @dataclass
 class RuleCandidate:
+    """A paragraph, list item or table row that may become a rule."""
+
     parts: list[str]
     line: int
     trail: tuple[Heading, ...]
@@ -37,8 +41,9 @@ class RuleCandidate:
         return "\n".join(self.parts)
 
 
-def entries(blocks: list[Block]) -> list[RuleCandidate]:
-    walk = _Walk({_tag_name(block) for block in blocks if block.kind == "close"})
+def find_candidates(blocks: list[Block]) -> list[RuleCandidate]:
+    """The candidate rules in a file's blocks, in order."""
+    walk = _CandidateCollector({_tag_name(block) for block in blocks if block.kind == "close"})
     for block in blocks:
         walk.take(block)
     walk.end_heading(0)
@@ -46,7 +51,9 @@ def entries(blocks: list[Block]) -> list[RuleCandidate]:
 
 
 @dataclass
-class _Walk:
+class _CandidateCollector:
+    """Takes blocks one at a time, and keeps track of the headings and tags around them."""
+
     closed_tags: set[str]
     entries: list[RuleCandidate] = field(default_factory=list)
     trail: tuple[Heading, ...] = ()

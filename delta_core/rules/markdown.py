@@ -31,25 +31,27 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 @dataclass(frozen=True)
 class Block:
+    """One top-level piece of a Markdown file, with the line that it starts on."""
+
     kind: Kind
     text: str
     line: int
     level: int = 0
-    """Of a heading."""
+    """A heading's level, from 1 to 6."""
     header: str = ""
-    """Of a row's table."""
+    """For a table row, the table's header."""
     unclosed: bool = False
     """A code fence that runs to the end of the file."""
 
 
-def blocks(text: str) -> list[Block]:
+def parse_blocks(text: str) -> list[Block]:
     """Everything but front matter and comments, in order."""
     # Pasting leaves no-break spaces and colour codes, which would hide a list's markers.
     text = _COLOUR.sub("", text).replace("\xa0", " ").replace("\u202f", " ")
-    return list(_Reader(_WIDE_SPACE.sub(r"\1 ", _without_front_matter(text))).blocks())
+    return list(_Reader(_WIDE_SPACE.sub(r"\1 ", _strip_front_matter(text))).blocks())
 
 
-def _without_front_matter(text: str) -> str:
+def _strip_front_matter(text: str) -> str:
     match = _FRONT_MATTER.match(text)
     if not match:
         return text
@@ -65,11 +67,13 @@ def _without_front_matter(text: str) -> str:
 
 
 class _Reader:
+    """Turns the Markdown parser's tokens into blocks that keep the source's own text."""
+
     def __init__(self, text: str, offset: int = 0, depth: int = 0) -> None:
         self._lines = text.split("\n")
         self._offset = offset
         self._depth = depth
-        self._tokens = _parser().parse(text, {"last_comment_end": text.rfind("-->")})
+        self._tokens = _make_parser().parse(text, {"last_comment_end": text.rfind("-->")})
         spans = [token.map for token in self._tokens if token.type == "paragraph_open"]
         self._wrapped = {n for span in spans if span for n in range(span[0] + 1, span[1])}
 
@@ -91,7 +95,7 @@ class _Reader:
                 yield Block("item", self._item(start, end), line)
             case "blockquote_open":
                 quoted = [_QUOTE.sub("", text) for text in self._lines[start:end]]
-                yield Block("paragraph", self._unwrapped(quoted, start), line)
+                yield Block("paragraph", self._unwrap(quoted, start), line)
             case "table_open":
                 yield from self._rows(start, end)
             case "fence" | "code_block":
@@ -110,7 +114,7 @@ class _Reader:
         }
         starts = sorted({start, *typed})
         for first, last in zip(starts, [*starts[1:], end], strict=True):
-            text = self._unwrapped(self._lines[first:last], first)
+            text = self._unwrap(self._lines[first:last], first)
             if bullet := _TYPED_BULLET.match(text):
                 text = text[bullet.end() :]
             yield Block("item" if first in typed else "paragraph", text, self._offset + first + 1)
@@ -120,7 +124,7 @@ class _Reader:
         marker = _MARKER.match(first)
         width = marker.end() if marker else 0
         rest = [text[:width].lstrip() + text[width:] for text in rest]
-        return self._unwrapped([first[width:], *rest], start)
+        return self._unwrap([first[width:], *rest], start)
 
     def _rows(self, start: int, end: int) -> Iterator[Block]:
         header = " ".join(self._lines[start].split())
@@ -143,7 +147,7 @@ class _Reader:
         unclosed = fenced and not text.partition("\n")[2].endswith(token.markup)
         yield Block("code", text, self._offset + start + 1, unclosed=unclosed)
 
-    def _unwrapped(self, lines: list[str], start: int) -> str:
+    def _unwrap(self, lines: list[str], start: int) -> str:
         parts: list[str] = []
         for number, text in enumerate(lines, start):
             joins = number in self._wrapped and not text.lstrip().startswith((">", "|"))
@@ -152,14 +156,14 @@ class _Reader:
 
 
 @cache
-def _parser() -> MarkdownIt:
+def _make_parser() -> MarkdownIt:
     # HTML blocks would swallow the lists inside a tag, and references would vanish.
     parser = MarkdownIt("commonmark").enable("table").disable(["html_block", "reference", "inline"])
-    parser.block.ruler.before("code", "markup", _markup, {"alt": ["paragraph", "blockquote"]})
+    parser.block.ruler.before("code", "markup", _parse_markup, {"alt": ["paragraph", "blockquote"]})
     return parser
 
 
-def _markup(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+def _parse_markup(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """A block rule for a comment, a line that is only a tag, and a one-line element."""
     position = state.bMarks[start] + state.tShift[start]
     if not state.src.startswith("<", position):

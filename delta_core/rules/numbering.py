@@ -7,7 +7,7 @@ from delta_core.schema.rulebook import Rule, Section
 
 
 class Numbering:
-    """Ids are handed out file by file, so a later file never moves the ids of an earlier one."""
+    """Hands out ids file by file, so that a later file never moves the ids of an earlier one."""
 
     def __init__(self, warnings: list[str]) -> None:
         self._warnings = warnings
@@ -18,20 +18,20 @@ class Numbering:
     def sections(self, parts: list[DraftSection], scope: str) -> list[Section]:
         """Numbers one guideline file together with what it imports."""
         prefix = re.sub(r"[^\w./-]", "_", f"{scope}/") if scope else ""
-        section_ids = self._section_ids(parts, prefix)
-        written = self._written_ids(parts, prefix)
+        section_ids = self._assign_section_ids(parts, prefix)
+        written = self._assign_written_ids(parts, prefix)
         sections = []
         for part, section_id, ids in zip(parts, section_ids, written, strict=True):
             rules, last = [], 0
             for position, (item, rule_id) in enumerate(zip(part.items, ids, strict=True), 1):
                 if rule_id is None:
                     last = _claim(f"{section_id}.", max(position, last + 1), self._rules)
-                rules.append(_rule(rule_id or f"{section_id}.{last}", item, part.path, scope))
+                rules.append(_make_rule(rule_id or f"{section_id}.{last}", item, part.path, scope))
             title = part.title if section_id.removeprefix(prefix) == part.number else part.heading
             sections.append(Section(id=section_id, title=title, under=part.under, rules=rules))
         return sections
 
-    def _section_ids(self, parts: list[DraftSection], prefix: str) -> list[str]:
+    def _assign_section_ids(self, parts: list[DraftSection], prefix: str) -> list[str]:
         ids: list[str] = []
         for part in parts:
             choices = (part.number, prefix + part.number) if part.number else ()
@@ -45,7 +45,7 @@ class Numbering:
                 ids[index] = f"{prefix}{last}"
         return ids
 
-    def _written_ids(self, parts: list[DraftSection], prefix: str) -> list[list[str | None]]:
+    def _assign_written_ids(self, parts: list[DraftSection], prefix: str) -> list[list[str | None]]:
         numbers = {item.number for part in parts for item in part.items if item.number}
         # A nested file that shares any id with another keeps its numbers behind its folder's name.
         if numbers.isdisjoint(self._rules):
@@ -55,10 +55,11 @@ class Numbering:
                 f"{parts[0].path} repeats ids of another file, so its ids start with {prefix}."
             )
         return [
-            [self._written_id(item, part.path, prefix) for item in part.items] for part in parts
+            [self._assign_written_id(item, part.path, prefix) for item in part.items]
+            for part in parts
         ]
 
-    def _written_id(self, item: Item, path: str, prefix: str) -> str | None:
+    def _assign_written_id(self, item: Item, path: str, prefix: str) -> str | None:
         if item.number is None:
             return None
         wanted = prefix + item.number
@@ -83,7 +84,7 @@ def _claim(stem: str, number: int, taken: set[str]) -> int:
     return number
 
 
-def _rule(rule_id: str, item: Item, path: str, scope: str) -> Rule:
+def _make_rule(rule_id: str, item: Item, path: str, scope: str) -> Rule:
     return Rule(
         id=rule_id, text=item.text, context=item.context, path=path, line=item.line, scope=scope
     )

@@ -46,21 +46,24 @@ class DraftSection:
     items: list[Item] = field(default_factory=list)
 
 
-def outline(entries: list[RuleCandidate], path: str, warnings: list[str]) -> list[DraftSection]:
+def build_outline(
+    entries: list[RuleCandidate], path: str, warnings: list[str]
+) -> list[DraftSection]:
+    """Groups one file's candidate rules into sections, and adds to `warnings`."""
     if all(entry.bare_heading for entry in entries):
         return []
     if len({heading for entry in entries for heading in entry.trail}) <= 1:
         entries = [_tags_as_headings(entry) for entry in entries]
-    titles = _titles(entries)
+    titles = _find_titles(entries)
     families = Counter(m["family"] for entry in entries if (m := _RULE_ID.match(entry.text)))
     parts = []
     for trail, group in groupby(entries, lambda entry: _section_trail(entry, titles)):
         members = [e for e in group if not _is_empty_section(e, titles, path, warnings)]
-        part = _part(trail, path)
-        part.items = [_item(entry, len(trail), part.number, families) for entry in members]
+        part = _make_section(trail, path)
+        part.items = [_make_item(entry, len(trail), part.number, families) for entry in members]
         if part.items:
             parts.append(part)
-    _settle_numbers(parts)
+    _infer_section_numbers(parts)
     return parts
 
 
@@ -71,7 +74,7 @@ def _tags_as_headings(entry: RuleCandidate) -> RuleCandidate:
     )
 
 
-def _titles(entries: list[RuleCandidate]) -> list[Heading]:
+def _find_titles(entries: list[RuleCandidate]) -> list[Heading]:
     """The headings that stand above the real sections."""
     titles: list[Heading] = []
     whole = [(*e.trail, Heading(e.text, e.line, 0)) if e.bare_heading else e.trail for e in entries]
@@ -113,7 +116,7 @@ def _is_empty_section(
     return True
 
 
-def _part(trail: tuple[Heading, ...], path: str) -> DraftSection:
+def _make_section(trail: tuple[Heading, ...], path: str) -> DraftSection:
     *above, heading = [_DECORATION.sub("", h.title) or h.title for h in trail] or ["General"]
     part = DraftSection(path, heading, heading, under=" > ".join(above))
     if number := _SECTION_NUMBER.match(heading):
@@ -121,7 +124,7 @@ def _part(trail: tuple[Heading, ...], path: str) -> DraftSection:
     return part
 
 
-def _settle_numbers(parts: list[DraftSection]) -> None:
+def _infer_section_numbers(parts: list[DraftSection]) -> None:
     numbered = sum(part.number is not None for part in parts)
     for part in parts:
         prefixes = {i.number.partition(".")[0] for i in part.items if i.number and "." in i.number}
@@ -132,7 +135,9 @@ def _settle_numbers(parts: list[DraftSection]) -> None:
             part.number, part.title = None, part.heading
 
 
-def _item(entry: RuleCandidate, depth: int, section: str | None, families: Counter[str]) -> Item:
+def _make_item(
+    entry: RuleCandidate, depth: int, section: str | None, families: Counter[str]
+) -> Item:
     headings = [h.title for h in sorted((*entry.tags, *entry.trail[depth:]), key=lambda h: h.line)]
     context = "\n".join(filter(None, (" > ".join(headings), entry.lead, entry.header)))
     number, text = _split_id(entry.text, section, families)

@@ -11,11 +11,11 @@ _NEAREST_WINS = (
 def render(rulebook: Rulebook) -> str:
     """Every rule word for word, with its id, section and context."""
     parts = [_NEAREST_WINS] if any(rule.scope for rule in rulebook.rules) else []
-    parts += [_section(section) for section in rulebook.sections if section.rules]
+    parts += [_render_section(section) for section in rulebook.sections if section.rules]
     return "\n\n".join(parts)
 
 
-def _section(section: Section) -> str:
+def _render_section(section: Section) -> str:
     first = section.rules[0]
     source = f'{first.path}, under "{section.under}"' if section.under else first.path
     scope = f"only files under {first.scope}/" if first.scope else "the whole project"

@@ -22,9 +22,10 @@ _MAX_LINKS = 20
 
 
 class Tree(Protocol):
-    """Paths run from the top of the tree, with forward slashes."""
+    """Files to read guidelines from. Paths run from the top of the tree, with forward slashes."""
 
-    def has(self, path: str) -> bool: ...
+    def has(self, path: str) -> bool:
+        """Whether there is a file or a link at `path`."""
 
     def real(self, path: str) -> str:
         """The path with links followed. It may lead out of the tree."""
@@ -32,14 +33,18 @@ class Tree(Protocol):
     def read(self, path: str) -> bytes:
         """The content at a real path. It may stop once it is over `MAX_FILE_BYTES`."""
 
-    def guideline_files(self, warnings: list[str]) -> Iterable[str]: ...
+    def guideline_files(self, warnings: list[str]) -> Iterable[str]:
+        """The paths of all guideline files. Adds to `warnings` if the search was cut short."""
 
 
 def leaves_tree(path: str) -> bool:
+    """Whether a normalised path points outside the tree."""
     return path.startswith("/") or f"{path}/".startswith("../")
 
 
 class DiskTree:
+    """A `Tree` of the files in a folder."""
+
     def __init__(self, top: Path) -> None:
         self._top = top.resolve()
 
@@ -78,6 +83,8 @@ class DiskTree:
 
 
 class SnapshotTree:
+    """A `Tree` of the files in a commit or a snapshot."""
+
     def __init__(self, paths: Iterable[str], read: Callable[[str], bytes | None]) -> None:
         self._paths = set(paths)
         self._read = read

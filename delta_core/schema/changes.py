@@ -8,6 +8,8 @@ from delta_core.base.record import Record
 
 
 class Snapshot(Record):
+    """The project's files at one moment, with HEAD's commit and branch where there are any."""
+
     tree: str
     """A git tree in Delta's own object store."""
     head: str | None = None
@@ -15,6 +17,8 @@ class Snapshot(Record):
 
 
 class Line(Record):
+    """One line of a diff. `old` and `new` are its numbers, or None on a side that lacks it."""
+
     kind: Literal["added", "removed", "context"]
     text: str
     old: int | None = None
@@ -22,11 +26,15 @@ class Line(Record):
 
 
 class Hunk(Record):
+    """A run of changed lines with their context. `heading` is the enclosing line that git found."""
+
     heading: str = ""
     lines: list[Line]
 
 
 class FileChange(Record):
+    """What happened to one file. `old_path` is set only for a rename."""
+
     path: str
     status: Literal["added", "modified", "deleted", "renamed"]
     old_path: str | None = None
@@ -45,6 +53,8 @@ class FileChange(Record):
 
 
 class Commit(Record):
+    """A commit's id, its message and the paths that it changed."""
+
     id: str
     message: str
     paths: list[str] = []
@@ -55,6 +65,8 @@ class Commit(Record):
 
 
 class ChangeSet(Record):
+    """Everything that a review judges: changed files, commits and notes on the repository."""
+
     before: Snapshot
     after: Snapshot
     files: list[FileChange] = []
@@ -81,7 +93,8 @@ class ChangeSet(Record):
 class ChangeSource(Protocol):
     """A change under review: the agent's, the working tree's, the staged one or a branch's."""
 
-    async def change(self) -> ChangeSet: ...
+    async def change(self) -> ChangeSet:
+        """Works out the change as it is now."""
 
     def checkout(self) -> AbstractAsyncContextManager[Path]:
         """A folder that holds the change, for checks to run in. What they write joins it."""

@@ -9,6 +9,8 @@ Outcome = Literal["passed", "failed", "skipped", "error"]
 
 
 class CheckResult(Record):
+    """The outcome of one check. With `sufficient`, a pass decides the rule without a model."""
+
     rule_id: str
     label: str
     outcome: Outcome

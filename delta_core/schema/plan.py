@@ -13,6 +13,8 @@ _START = re.compile(r"^[ \t]*(goal|steps):", re.MULTILINE)
 
 
 class PlanStep(Record):
+    """One step of a plan, with the files that the agent expects it to touch."""
+
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
 
     title: str = Field(min_length=1)
@@ -26,6 +28,8 @@ class PlanStep(Record):
 
 
 class Plan(Record):
+    """What the agent intends to do, written before it changes anything."""
+
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
 
     goal: str = Field(min_length=1)

@@ -6,6 +6,8 @@ from delta_core.base.record import Record
 
 
 class Rule(Record):
+    """One guideline in its author's words, with the file and line that it came from."""
+
     id: str
     text: str
     context: str = ""
@@ -16,10 +18,13 @@ class Rule(Record):
     """The folder, from the project's root, that the rule governs. Empty means everywhere."""
 
     def governs(self, path: str) -> bool:
+        """Whether the rule applies to a path, given from the project's root."""
         return not self.scope or f"{path}/".startswith(f"{self.scope}/")
 
 
 class Section(Record):
+    """The rules under one heading of a guideline file."""
+
     id: str
     title: str
     under: str = ""
@@ -28,6 +33,8 @@ class Section(Record):
 
 
 class Rulebook(Record):
+    """All the rules in force. `bundled` means that Delta's defaults stand in for the project's."""
+
     bundled: bool = False
     sources: list[str]
     """Every file that was read, imports too, from the project's root."""

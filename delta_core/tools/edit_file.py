@@ -20,6 +20,8 @@ _LINES_COMPARED = 5000
 
 
 class EditFile(BaseModel):
+    """The arguments of `edit_file`."""
+
     path: str = Field(min_length=1, description=PATH_HELP)
     old: str = Field(description="The exact text to replace, without line numbers.")
     new: str = Field(description="What to put in its place. Empty to delete it.")
@@ -27,6 +29,8 @@ class EditFile(BaseModel):
 
 
 def edit_file(access: FileAccess) -> Tool:
+    """Builds the `edit_file` tool."""
+
     def describe(arguments: EditFile) -> Call:
         target = access.locate(arguments.path)
         file = access.load_to_change(target)
@@ -41,11 +45,15 @@ def edit_file(access: FileAccess) -> Tool:
             raise ToolError("`old` and `new` are the same, so there is nothing to change.")
         if not old and text:
             raise ToolError("`old` is empty. To insert, give a nearby line and repeat it in `new`.")
-        starts = _occurrences(text, old, target.shown, arguments.replace_all)
-        raw = _replaced(file, starts, old, new)
-        places = pluralize(len(starts), "place") if starts[1:] else f"line {_line(text, starts[0])}"
+        starts = _find_occurrences(text, old, target.shown, arguments.replace_all)
+        raw = _splice(file, starts, old, new)
+        places = (
+            pluralize(len(starts), "place")
+            if starts[1:]
+            else f"line {_line_number(text, starts[0])}"
+        )
         done = f"Edited {target.shown} at {places}."
-        return access.writing(
+        return access.prepare_write(
             "edit_file", target, file, encode_edit(file, raw), normalize_newlines(raw), done
         )
 
@@ -55,16 +63,18 @@ def edit_file(access: FileAccess) -> Tool:
     return tool("edit_file", prompt("tool_edit_file"), EditFile, prepare)
 
 
-def _occurrences(text: str, old: str, shown: str, every: bool) -> list[int]:
+def _find_occurrences(text: str, old: str, shown: str, every: bool) -> list[int]:
     starts = [match.start() for match in re.finditer(re.escape(old), text)]
     if not starts:
         raise ToolError(
-            replace_surrogates(f"The `old` text was not found in {shown}. {_hint(text, old)}")
+            replace_surrogates(
+                f"The `old` text was not found in {shown}. {_explain_mismatch(text, old)}"
+            )
         )
     # A second occurrence may overlap the first.
     if not every and (second := text.find(old, starts[0] + 1)) >= 0:
         found = sorted({*starts, second})
-        lines = ", ".join(str(_line(text, start)) for start in found[:_LINES_NAMED])
+        lines = ", ".join(str(_line_number(text, start)) for start in found[:_LINES_NAMED])
         raise ToolError(
             f"The `old` text is ambiguous: {shown} has it {len(found)} times (lines {lines}). "
             "Include more of the lines around it, or set replace_all to change every one."
@@ -72,7 +82,7 @@ def _occurrences(text: str, old: str, shown: str, every: bool) -> list[int]:
     return starts
 
 
-def _hint(text: str, old: str) -> str:
+def _explain_mismatch(text: str, old: str) -> str:
     if re.match(r"\s*\d+\t", old):
         return "Leave out the line number and tab that read_file puts before each line."
     if old.strip() and "".join(old.split()) in "".join(text.split()):
@@ -84,11 +94,11 @@ def _hint(text: str, old: str) -> str:
     return "Read the file again and copy the text exactly."
 
 
-def _line(text: str, position: int) -> int:
+def _line_number(text: str, position: int) -> int:
     return text.count("\n", 0, position) + 1
 
 
-def _replaced(file: EditableText, starts: list[int], old: str, new: str) -> str:
+def _splice(file: EditableText, starts: list[int], old: str, new: str) -> str:
     """Splices into the raw text. `starts` count in the text whose line ends are all `\\n`."""
     raw, usual = file.raw, file.line_end
     pairs = [match.start() - count for count, match in enumerate(re.finditer("\r\n", raw))]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from delta_core.base.editable_text import EditableText
-from delta_core.base.globs import matcher
+from delta_core.base.globs import compile_globs
 from delta_core.base.storage import write_atomically
 from delta_core.base.text import replace_surrogates
 from delta_core.git.listing import list_files
@@ -21,26 +21,32 @@ PATH_HELP = "Absolute, or relative to the working folder. A `cd` in a shell does
 
 @dataclass(frozen=True)
 class Target:
+    """A path that the agent named: as given, with links followed, and as messages show it."""
+
     given: Path
     real: Path
     shown: str
 
     @property
     def paths(self) -> list[str]:
+        """The paths that permission rules must cover."""
         return list(dict.fromkeys([str(self.given), str(self.real)]))
 
     def confirm(self) -> None:
-        """A link may have been changed since permission was asked."""
+        """Raises ToolError if a link has changed since permission was asked."""
         if os.path.realpath(self.given) != str(self.real):
             raise ToolError(f"{self.shown} now leads to a different file. Make the call again.")
 
 
 class FileAccess:
+    """Resolves the agent's paths, and keeps it from overwriting changes that it has not seen."""
+
     def __init__(self, work_dir: Path, root: Path, hidden: Callable[[str], bool]) -> None:
         self._work_dir, self._root, self._hidden = work_dir.resolve(), root.resolve(), hidden
         self._seen: dict[Path, bytes] = {}
 
     def locate(self, path: str) -> Target:
+        """Resolves a path from the agent. Raises ToolError if it is not a valid one."""
         try:
             given = self._work_dir / (os.path.expanduser(path) if path[:2] == "~/" else path)
             real = Path(os.path.realpath(given))
@@ -52,12 +58,13 @@ class FileAccess:
         return Target(given, real, self.shown(os.path.normpath(given)))
 
     def shown(self, path: str) -> str:
+        """An absolute path as messages show it: relative, if it is inside the project."""
         inside = Path(path).is_relative_to(self._root)
         return replace_surrogates(os.path.relpath(path, self._work_dir) if inside else path)
 
     def files(self, target: Target, glob: str | None) -> Iterator[str]:
         """The files under a folder that are neither ignored nor hidden from the agent."""
-        wanted = _matcher(glob) if glob else None
+        wanted = _compile_glob(glob) if glob else None
         folder = str(target.real)
         for path in list_files(
             folder, str(self._root), lambda path, inner: inner and self._hidden(path)
@@ -66,13 +73,15 @@ class FileAccess:
             if (not wanted or any(map(wanted, names))) and not self._hidden(path):
                 yield path
 
-    def saw(self, target: Target, data: bytes | None) -> None:
+    def record_read(self, target: Target, data: bytes | None) -> None:
+        """Remembers the content that the agent last saw. None means that there was no file."""
         if data is None:
             self._seen.pop(target.real, None)
         else:
             self._seen[target.real] = hashlib.sha256(data).digest()
 
     def load_to_change(self, target: Target) -> EditableText | None:
+        """A file's text, or None if it is new. Raises ToolError if it changed since it was read."""
         file = load(target.real, target.shown)
         seen = self._seen.get(target.real)
         if file and seen and seen != hashlib.sha256(file.data).digest():
@@ -82,7 +91,7 @@ class FileAccess:
             )
         return file
 
-    def writing(
+    def prepare_write(
         self, tool: str, target: Target, old: EditableText | None, data: bytes, text: str, done: str
     ) -> Call:
         """The call that replaces `old` with `data`, which reads as `text`."""
@@ -103,7 +112,7 @@ class FileAccess:
                 raise ToolError(
                     f"Cannot write {target.shown}: {cause}. It is as it was."
                 ) from error
-            self.saw(target, data)
+            self.record_read(target, data)
 
         async def run(_: OnOutput) -> Outcome:
             task = asyncio.ensure_future(asyncio.to_thread(write))
@@ -125,9 +134,9 @@ class FileAccess:
         return Call(Action(tool=tool, kind="edit", title=title, paths=target.paths, edit=edit), run)
 
 
-def _matcher(glob: str) -> Callable[[str], bool]:
+def _compile_glob(glob: str) -> Callable[[str], bool]:
     try:
-        return matcher([glob.removeprefix("./")])
+        return compile_globs([glob.removeprefix("./")])
     except ValueError as error:
         raise ToolError(f"{glob!r} is not a valid glob. Write it like src/**/*.py.") from error
 

@@ -13,6 +13,9 @@ from delta_core.tools.write_file import write_file
 
 
 def file_tools(work_dir: Path, root: Path, hidden: Callable[[str], bool]) -> list[Tool]:
-    """`hidden` is given absolute paths, and says which ones listing and searching leave out."""
+    """Builds the file tools.
+
+    Listing and searching leave out the absolute paths that are `hidden`.
+    """
     access = FileAccess(work_dir, root, hidden)
     return [make(access) for make in (read_file, write_file, edit_file, list_files, search)]

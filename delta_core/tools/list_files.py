@@ -18,11 +18,15 @@ MAX_COUNTED = 100_000
 
 
 class ListFiles(BaseModel):
+    """The arguments of `list_files`."""
+
     path: str = Field(".", description=f"The folder. {PATH_HELP}")
     glob: str | None = Field(None, description="Only such files, as in `*.py` or `src/**/test_*`.")
 
 
 def list_files(access: FileAccess) -> Tool:
+    """Builds the `list_files` tool."""
+
     async def prepare(arguments: ListFiles) -> Call:
         target = access.locate(arguments.path)
 

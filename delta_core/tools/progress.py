@@ -15,11 +15,15 @@ DESCRIPTION = (
 
 
 class Arguments(BaseModel):
+    """The arguments of `update_plan`."""
+
     step: int = Field(ge=1, description="The step's position in the plan, counted from 1.")
     state: Literal["in_progress", "done", "skipped"] = "done"
 
 
 def progress_tool(emit: Emit) -> Tool:
+    """Builds the `update_plan` tool, which reports through `emit`."""
+
     async def prepare(arguments: Arguments) -> Call:
         async def run(_: OnOutput) -> Outcome:
             emit(PlanProgress(step=arguments.step, state=arguments.state))

@@ -15,11 +15,15 @@ DESCRIPTION = (
 
 
 class Arguments(BaseModel):
+    """The arguments of `ask_user`."""
+
     question: str = Field(min_length=1, description="One question that can be read by itself.")
     options: list[str] = Field([], description="The likely answers, if there are just a few.")
 
 
 def question_tool(ask: Ask) -> Tool:
+    """Builds the `ask_user` tool, which puts its question through `ask`."""
+
     async def prepare(arguments: Arguments) -> Call:
         options = {str(number): text for number, text in enumerate(arguments.options, 1)}
         choices = [Choice(id=key, label=text) for key, text in options.items()]

@@ -17,12 +17,16 @@ MAX_CHARACTERS = 100_000
 
 
 class ReadFile(BaseModel):
+    """The arguments of `read_file`."""
+
     path: str = Field(min_length=1, description=PATH_HELP)
     offset: int = Field(1, ge=0, description="The first line to show, counted from 1.")
     limit: int = Field(DEFAULT_LINES, ge=1, description="How many lines to show.")
 
 
 def read_file(access: FileAccess) -> Tool:
+    """Builds the `read_file` tool."""
+
     async def prepare(arguments: ReadFile) -> Call:
         target = access.locate(arguments.path)
 
@@ -39,7 +43,7 @@ def read_file(access: FileAccess) -> Tool:
 def _read(access: FileAccess, target: Target, arguments: ReadFile) -> str:
     target.confirm()
     file = load(target.real, target.shown)
-    access.saw(target, file.data if file else None)
+    access.record_read(target, file.data if file else None)
     if file is None:
         raise ToolError(f"{target.shown} does not exist. Use list_files to find the right path.")
     if not file.raw:

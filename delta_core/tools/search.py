@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, Field
 
-from delta_core.base.regexes import searcher
+from delta_core.base.regexes import compile_search
 from delta_core.base.secrets import is_secret_file
 from delta_core.base.text import pluralize, replace_surrogates
 from delta_core.prompts import prompt
@@ -29,6 +29,8 @@ SEARCH_SECONDS = 60.0
 
 
 class Search(BaseModel):
+    """The arguments of `search`."""
+
     pattern: str = Field(min_length=1, max_length=5000, description="A Python regular expression.")
     path: str = Field(".", description=f"A folder or one file. {PATH_HELP}")
     glob: str | None = Field(None, description="Only such files, as in `*.py` or `*.{ts,tsx}`.")
@@ -37,8 +39,10 @@ class Search(BaseModel):
 
 
 def search(access: FileAccess) -> Tool:
+    """Builds the `search` tool."""
+
     async def prepare(arguments: Search) -> Call:
-        target, pattern = access.locate(arguments.path), _compiled(arguments)
+        target, pattern = access.locate(arguments.path), _compile_pattern(arguments)
 
         async def run(_: OnOutput) -> Outcome:
             stop = threading.Event()
@@ -54,12 +58,12 @@ def search(access: FileAccess) -> Tool:
     return tool("search", prompt("tool_search", limit=MAX_MATCHES), Search, prepare)
 
 
-def _compiled(arguments: Search) -> "Pattern[str]":
+def _compile_pattern(arguments: Search) -> "Pattern[str]":
     import regex
 
     flags = regex.MULTILINE | (regex.IGNORECASE if arguments.ignore_case else 0)
     try:
-        searcher(arguments.pattern)  # Refuses what would fill the memory while it compiles.
+        compile_search(arguments.pattern)  # Refuses what would fill the memory while it compiles.
         return regex.compile(arguments.pattern, flags)
     except (regex.error, ValueError) as error:
         raise ToolError(
@@ -90,10 +94,10 @@ def _search(
             secrets += 1
             continue
         name = access.shown(path)
-        text = _text(path, name, alone)
-        found = _matching_lines(pattern, text, MAX_MATCHES + 1 - matches)
+        text = _read_text(path, name, alone)
+        found = _find_matching_lines(pattern, text, MAX_MATCHES + 1 - matches)
         shown = dict(list(found.items())[: MAX_MATCHES - matches])
-        lines += _shown(name, text, shown, arguments.context)
+        lines += _format_matches(name, text, shown, arguments.context)
         if (matches := matches + len(found)) > MAX_MATCHES:
             notes.append(f"[Only the first {MAX_MATCHES} matches. Narrow the pattern or the path.]")
             break
@@ -102,7 +106,7 @@ def _search(
     return "\n".join([*(lines or ["[No matches.]"]), *notes])
 
 
-def _text(path: str, shown: str, alone: bool) -> str:
+def _read_text(path: str, shown: str, alone: bool) -> str:
     try:
         # A link could lead to a secret or out of the workspace.
         file = None if os.path.islink(path) else load(Path(path), shown)
@@ -113,7 +117,7 @@ def _text(path: str, shown: str, alone: bool) -> str:
     return file.text if file else ""
 
 
-def _matching_lines(pattern: "Pattern[str]", text: str, most: int) -> dict[int, int]:
+def _find_matching_lines(pattern: "Pattern[str]", text: str, most: int) -> dict[int, int]:
     """The column of the first match on each line, by the line's index."""
     found: dict[int, int] = {}
     position, line, deadline = 0, 0, time.monotonic() + PATTERN_SECONDS
@@ -134,7 +138,7 @@ def _matching_lines(pattern: "Pattern[str]", text: str, most: int) -> dict[int, 
     return found
 
 
-def _shown(name: str, text: str, found: dict[int, int], context: int) -> Iterator[str]:
+def _format_matches(name: str, text: str, found: dict[int, int], context: int) -> Iterator[str]:
     lines = text.removesuffix("\n").split("\n") if found else []
     near = {n for line in found for n in range(max(line - context, 0), line + context + 1)}
     for index in sorted(n for n in near if n < len(lines)):

@@ -17,20 +17,30 @@ MAX_TIMEOUT = 3600
 
 
 class Start(BaseModel):
+    """The arguments of `session_start`."""
+
     program: Literal["bash", "python3"] = "bash"
 
 
 class Exec(BaseModel):
+    """The arguments of `session_exec`."""
+
     command: str = Field(description="A bash script, or Python code in a python3 session.")
     session_id: str | None = Field(None, description="Leave out to use the default bash session.")
     timeout: float | None = Field(None, gt=0, description=f"Seconds, at most {MAX_TIMEOUT}.")
 
 
 class End(BaseModel):
+    """The arguments of `session_end`."""
+
     session_id: str
 
 
 def shell_tools(sessions: ShellSessions, timeout: float) -> list[Tool]:
+    """Builds the shell tools.
+
+    `timeout` is a command's limit in seconds unless the agent sets one.
+    """
     shell = _Shell(sessions, timeout)
     return [
         tool("session_start", prompt("tool-session-start"), Start, shell.start),
@@ -40,11 +50,13 @@ def shell_tools(sessions: ShellSessions, timeout: float) -> list[Tool]:
 
 
 def outcome(result: CommandResult) -> Outcome:
+    """A command's result as a tool's outcome."""
     return Outcome(result.for_model(), failed=result.exit_code != 0, exit_code=result.exit_code)
 
 
 @contextmanager
 def told_to_agent() -> Iterator[None]:
+    """Turns a DeltaError into a ToolError, so that the agent reads it and the request goes on."""
     try:
         yield
     except DeltaError as error:
@@ -52,6 +64,8 @@ def told_to_agent() -> Iterator[None]:
 
 
 class _Shell:
+    """Prepares the calls of the three shell tools."""
+
     def __init__(self, sessions: ShellSessions, timeout: float) -> None:
         self._sessions = sessions
         self._timeout = timeout

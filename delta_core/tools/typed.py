@@ -15,11 +15,14 @@ A = TypeVar("A", bound=BaseModel)
 def tool(
     name: str, description: str, arguments: type[A], prepare: Callable[[A], Awaitable[Call]]
 ) -> Tool:
+    """Builds a tool that validates its arguments, then hands them to `prepare`."""
     return _TypedTool(name, description, arguments, prepare)
 
 
 @dataclass(frozen=True)
 class _TypedTool(Generic[A]):
+    """A `Tool` whose input schema comes from a pydantic model."""
+
     name: str
     description: str
     arguments: type[A]
@@ -28,6 +31,8 @@ class _TypedTool(Generic[A]):
     @cached_property
     def input_schema(self) -> dict[str, Any]:
         schema = self.arguments.model_json_schema()
+        # The model's docstring is for Delta's readers. The agent has the tool's description.
+        schema.pop("description", None)
         # Titles only repeat the names, and cost tokens in every request.
         for part in (schema, *schema["properties"].values()):
             part.pop("title", None)

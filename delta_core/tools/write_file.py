@@ -16,22 +16,26 @@ from delta_core.tools.typed import tool
 
 
 class WriteFile(BaseModel):
+    """The arguments of `write_file`."""
+
     path: str = Field(min_length=1, description=PATH_HELP)
     content: str = Field(description="The whole text of the file.")
 
 
 def write_file(access: FileAccess) -> Tool:
+    """Builds the `write_file` tool."""
+
     def describe(arguments: WriteFile) -> Call:
         if arguments.path.endswith("/"):
             raise ToolError("The path names a folder. Give the path of the file to write.")
         target = access.locate(arguments.path)
         old = access.load_to_change(target)
         content = arguments.content.removeprefix("\ufeff") if old and old.bom else arguments.content
-        raw = _with_line_ends(content, old) if old and LINE_END.search(old.raw) else content
+        raw = _restore_line_ends(content, old) if old and LINE_END.search(old.raw) else content
         text = normalize_newlines(raw)
         lines = pluralize(text.count("\n") + (text[-1:] not in "\n"), "line")
         done = f"{'Replaced' if old else 'Created'} {target.shown} ({lines})."
-        return access.writing(
+        return access.prepare_write(
             "write_file", target, old, encode_edit(old or NEW_FILE, raw), text, done
         )
 
@@ -41,7 +45,7 @@ def write_file(access: FileAccess) -> Tool:
     return tool("write_file", prompt("tool_write_file"), WriteFile, prepare)
 
 
-def _with_line_ends(content: str, old: EditableText) -> str:
+def _restore_line_ends(content: str, old: EditableText) -> str:
     """A line that was there keeps its own ending. A new one gets the file's commonest."""
     endings: dict[str, deque[str]] = defaultdict(deque)
     parts = re.split(f"({LINE_END.pattern})", old.raw)

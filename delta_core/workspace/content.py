@@ -21,18 +21,23 @@ def as_text(data: bytes) -> str | None:
 
 
 def with_lf(data: bytes) -> bytes:
+    """The bytes with each CRLF turned into LF."""
     return data.replace(b"\r\n", b"\n")
 
 
 def without_ident(data: bytes) -> bytes:
+    """The bytes with each `$Id: … $` that git expanded put back to `$Id$`."""
     return _IDENT.sub(b"$Id$", data)
 
 
-def points_at(pointer: bytes, data: bytes) -> bool:
+def is_lfs_pointer_to(pointer: bytes, data: bytes) -> bool:
     """Whether `pointer` is what Git LFS commits for `data`."""
     match = _LFS_POINTER.match(pointer)
     return bool(match and match[1].decode() == hashlib.sha256(data).hexdigest())
 
 
 def could_check_out_as(committed: bytes, working: bytes) -> bool:
-    return with_lf(committed) == with_lf(without_ident(working)) or points_at(committed, working)
+    """Whether line ends, `ident` or Git LFS explain how `working` differs from `committed`."""
+    return with_lf(committed) == with_lf(without_ident(working)) or is_lfs_pointer_to(
+        committed, working
+    )

@@ -22,7 +22,9 @@ _INDEXED = re.compile(
 )
 
 
-def as_committed(trees: Trees, scanner: Scanner, scan: Scan) -> tuple[str, dict[str, TreeEntry]]:
+def convert_for_commit(
+    trees: Trees, scanner: Scanner, scan: Scan
+) -> tuple[str, dict[str, TreeEntry]]:
     """The scanned tree as git would commit it, except that an edited submodule stays a folder.
 
     With it come the contents of those submodules at their own HEAD, to compare against.
@@ -30,24 +32,25 @@ def as_committed(trees: Trees, scanner: Scanner, scan: Scan) -> tuple[str, dict[
     repository, snapshot = scanner.repository, scan.snapshot
     if not repository:
         return snapshot.tree, {}
-    head = tree_of(trees, repository, snapshot.head)
+    head = resolve_tree(trees, repository, snapshot.head)
     edits: dict[str, TreeEntry | None] = {}
     opened: dict[str, TreeEntry] = {}
     for path in scan.submodules:
-        edits[path] = _submodule(trees, scanner, path, trees.leaf(head, path), opened)
-    tree = trees.patched(snapshot.tree, edits)
+        edits[path] = _convert_submodule(trees, scanner, path, trees.leaf(head, path), opened)
+    tree = trees.patch(snapshot.tree, edits)
     found = {p: d for p, d in trees.compare(head, tree).items() if d.old and p not in edits}
     if found:
-        tree = trees.patched(tree, _Checkout(trees, repository, head, found).corrections())
+        tree = trees.patch(tree, _Checkout(trees, repository, head, found).find_corrections())
     return tree, opened
 
 
-def tree_of(trees: Trees, repository: Repository | None, commit: str | None) -> str:
+def resolve_tree(trees: Trees, repository: Repository | None, commit: str | None) -> str:
+    """The id of a commit's tree, or of the empty tree if there is no such commit."""
     found = repository.resolve(commit, "tree") if repository and commit else None
     return found or trees.store.empty_tree
 
 
-def _submodule(
+def _convert_submodule(
     trees: Trees,
     outer: Scanner,
     path: str,
@@ -59,15 +62,17 @@ def _submodule(
         return outer.disk.entries([path]).get(path)
     scanner = outer.nested(path)
     scan = scanner.scan()
-    tree, inner = as_committed(trees, scanner, scan)
-    committed = tree_of(trees, scanner.repository, scan.snapshot.head)
+    tree, inner = convert_for_commit(trees, scanner, scan)
+    committed = resolve_tree(trees, scanner.repository, scan.snapshot.head)
     if tree == committed:
         return TreeEntry(SUBMODULE, scan.snapshot.head) if scan.snapshot.head else recorded
-    opened[path] = TreeEntry(FOLDER, trees.patched(committed, inner))
+    opened[path] = TreeEntry(FOLDER, trees.patch(committed, inner))
     return TreeEntry(FOLDER, tree)
 
 
 class _Checkout:
+    """Finds the differences from HEAD that git's checkout made, and no person."""
+
     def __init__(
         self, trees: Trees, repository: Repository, head: str, found: Mapping[str, Difference]
     ) -> None:
@@ -75,11 +80,12 @@ class _Checkout:
         self._repository = repository
         self._head = head
         self._found = found
-        self._switches = repository.switches()
+        self._settings = repository.read_checkout_settings()
 
-    def corrections(self) -> dict[str, TreeEntry | None]:
+    def find_corrections(self) -> dict[str, TreeEntry | None]:
+        """The edits that take those differences out of the scanned tree."""
         edits: dict[str, TreeEntry | None] = {}
-        if self._switches.get("sparsecheckout"):
+        if self._settings.get("sparsecheckout"):
             rows = file_names.split(self._repository.git.run("ls-files", "-z", "-t"))
             sparse = {row[2:] for row in rows if row[0] == "S"}
             edits = {p: d.old for p, d in self._found.items() if not d.new and p in sparse}
@@ -88,37 +94,37 @@ class _Checkout:
             for path, (old, new, _) in self._found.items()
             if old and new and SUBMODULE not in (old.mode, new.mode)
         }
-        unchanged = self._unchanged({p: s for p, s in pairs.items() if s[0].oid != s[1].oid})
+        unchanged = self._find_unchanged({p: s for p, s in pairs.items() if s[0].oid != s[1].oid})
         for path, (old, new) in pairs.items():
             switch = "symlinks" if old.mode == LINK else "filemode"
-            mode = old.mode if new.is_file and not self._switches.get(switch, True) else new.mode
+            mode = old.mode if new.is_file and not self._settings.get(switch, True) else new.mode
             edits[path] = TreeEntry(mode, old.oid if path in unchanged else new.oid)
         return edits
 
-    def _unchanged(self, pairs: Mapping[str, tuple[TreeEntry, TreeEntry]]) -> set[str]:
+    def _find_unchanged(self, pairs: Mapping[str, tuple[TreeEntry, TreeEntry]]) -> set[str]:
         unchanged, opaque = set(), {}
-        attributes = self._attributes(list(pairs)) if pairs else {}
+        attributes = self._read_attributes(list(pairs)) if pairs else {}
         blobs = self._trees.store.read_all(entry.oid for pair in pairs.values() for entry in pair)
         for path, (old, new) in pairs.items():
             committed, raw, filtered = blobs[old.oid], blobs[new.oid], "filter" in attributes[path]
-            same = self._converted(raw, attributes[path]) == committed
-            if same or (filtered and content.points_at(committed, raw)):
+            same = self._convert(raw, attributes[path]) == committed
+            if same or (filtered and content.is_lfs_pointer_to(committed, raw)):
                 unchanged.add(path)
             elif filtered or raw.startswith(disk.UNSTORED):
                 opaque[path] = old.oid
-        return unchanged | self._untouched(opaque) if opaque else unchanged
+        return unchanged | self._find_untouched(opaque) if opaque else unchanged
 
-    def _converted(self, data: bytes, attributes: Mapping[str, str]) -> bytes:
+    def _convert(self, data: bytes, attributes: Mapping[str, str]) -> bytes:
         if encoding := attributes.get("working-tree-encoding"):
             with suppress(LookupError, UnicodeError):
                 data = data.decode(re.sub("(?i)[LB]E-BOM$", "", encoding)).encode()
-        if self._switches.get("autocrlf") or attributes.keys() & {"text", "eol", "crlf"}:
+        if self._settings.get("autocrlf") or attributes.keys() & {"text", "eol", "crlf"}:
             data = content.with_lf(data)
         return content.without_ident(data) if "ident" in attributes else data
 
-    def _attributes(self, paths: list[str]) -> dict[str, dict[str, str]]:
+    def _read_attributes(self, paths: list[str]) -> dict[str, dict[str, str]]:
         """As HEAD sets them, so that the change cannot explain itself away."""
-        folders = {"", *(folder for path in paths for folder in file_names.folders(path))}
+        folders = {"", *(folder for path in paths for folder in file_names.list_parents(path))}
         with self._trees.store.scratch() as scratch:
             for name in (f"{folder}.gitattributes" for folder in folders):
                 if (entry := self._trees.leaf(self._head, name)) and entry.is_file:
@@ -129,7 +135,7 @@ class _Checkout:
                 folder=scratch, GIT_WORK_TREE=scratch, GIT_INDEX_FILE=scratch / ".git"
             )
             output = git.run(
-                "check-attr", "-z", "--stdin", *_ATTRIBUTES, stdin=file_names.joined(paths)
+                "check-attr", "-z", "--stdin", *_ATTRIBUTES, stdin=file_names.join(paths)
             )
         found: dict[str, dict[str, str]] = {path: {} for path in paths}
         fields = iter(file_names.split(output))
@@ -138,7 +144,7 @@ class _Checkout:
                 found[path][attribute] = value
         return found
 
-    def _untouched(self, committed: Mapping[str, str]) -> set[str]:
+    def _find_untouched(self, committed: Mapping[str, str]) -> set[str]:
         """The files that nothing has written since git last found them equal to HEAD's."""
         listing = file_names.to_name(self._repository.git.run("ls-files", "-zst", "--debug"))
         recorded = {
@@ -148,7 +154,7 @@ class _Checkout:
         }
         return {
             path
-            for path, status in disk.statuses(self._repository.root, recorded)
+            for path, status in disk.stat_paths(self._repository.root, recorded)
             if status and status.st_ctime_ns == recorded[path][0]
             # Git records a size of zero for a file written in the same second as the index.
             if recorded[path][1] in (0, status.st_size % 2**32)

@@ -18,6 +18,8 @@ _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)\S* @@ ?(.*)", re.DOTALL)
 
 
 class Differ:
+    """Builds the `FileChange`s between two trees, and withholds the lines of secret files."""
+
     def __init__(self, trees: Trees) -> None:
         self._trees = trees
         self._store = trees.store
@@ -36,13 +38,13 @@ class Differ:
         for path, difference in found.items():
             if difference.old_path and difference.new and is_secret_file(difference.old_path):
                 self._secrets.add((path, difference.new.oid))
-        files = [self._outline(path, difference) for path, difference in found.items()]
+        files = [self._describe_file(path, difference) for path, difference in found.items()]
         readable = [file for file in files if file.content == "text"]
         unstored: list[str] = []
         room = limits.MAX_CHANGED_LINES
         for start in range(0, len(readable), _FILES_AT_ONCE):
-            room -= self._fill(readable[start : start + _FILES_AT_ONCE], found, unstored, room)
-        recoded = [f.path for f in readable if _only_recoded(f, found[f.path])]
+            room -= self._add_hunks(readable[start : start + _FILES_AT_ONCE], found, unstored, room)
+        recoded = [f.path for f in readable if _is_only_recoded(f, found[f.path])]
         notes = {
             "Too large or unreadable, so listed by name only": unstored,
             "Only the line ends or the encoding changed": recoded,
@@ -51,11 +53,11 @@ class Differ:
             f"{note}: {file_names.listed(paths)}." for note, paths in notes.items() if paths
         ]
 
-    def _outline(self, path: str, difference: Difference) -> FileChange:
+    def _describe_file(self, path: str, difference: Difference) -> FileChange:
         old, new, old_path = difference
         file = FileChange(
             path=path,
-            status=_status(difference),
+            status=_classify(difference),
             old_path=old_path,
             old_mode=old.mode if old else None,
             new_mode=new.mode if new else None,
@@ -66,7 +68,7 @@ class Differ:
             file.content = "submodule"
         return file
 
-    def _fill(
+    def _add_hunks(
         self,
         files: list[FileChange],
         found: Mapping[str, Difference],
@@ -94,25 +96,25 @@ class Differ:
         if (size := patch.count("\n")) > room:
             raise limits.oversized(limits.MAX_CHANGED_LINES, "lines of diff")
         for part in f"\n{patch}".split("\ndiff --git a/")[1:]:
-            files[int(part.partition(" ")[0])].hunks = _hunks(part)
+            files[int(part.partition(" ")[0])].hunks = _parse_hunks(part)
         return size
 
     def _blob(self, entry: TreeEntry | None) -> str:
         return entry.oid if entry and entry.mode != SUBMODULE else self._nothing
 
 
-def _status(difference: Difference) -> Literal["added", "modified", "deleted", "renamed"]:
+def _classify(difference: Difference) -> Literal["added", "modified", "deleted", "renamed"]:
     if difference.old_path:
         return "renamed"
     return "added" if not difference.old else "modified" if difference.new else "deleted"
 
 
-def _only_recoded(file: FileChange, difference: Difference) -> bool:
+def _is_only_recoded(file: FileChange, difference: Difference) -> bool:
     old, new, _ = difference
     return bool(old and new and old.oid != new.oid and file.content == "text" and not file.hunks)
 
 
-def _hunks(patch: str) -> list[Hunk]:
+def _parse_hunks(patch: str) -> list[Hunk]:
     hunks: list[Hunk] = []
     old = new = 0
     for row in patch.split("\n"):

@@ -12,17 +12,22 @@ _ADD = ("update-index", "--add", "--remove", "--replace", "-z")
 
 
 def add_files(git: Git, store: Store, paths: list[str]) -> None:
-    """Compressing is most of the work, so contents that a repository has are copied as packed."""
-    git.run(*_ADD, "--info-only", "--stdin", stdin=file_names.joined(paths))
+    """Adds `paths` to the index that `git` uses, and their contents to the store.
+
+    Compressing is most of the work, so contents that the repository has are copied as packed.
+    """
+    git.run(*_ADD, "--info-only", "--stdin", stdin=file_names.join(paths))
     wanted = set(paths)
     rows = (row.split("\t", 1) for row in file_names.split(git.run("ls-files", "-z", "--stage")))
     oids = {path: about.split()[1] for about, path in rows if path in wanted}
-    lacking = _missing(store.git, set(oids.values()))
+    lacking = _find_missing(store.git, set(oids.values()))
     # A damaged repository only means that everything comes from the files.
     with suppress(GitError):
-        if borrowed := lacking - _missing(store.reader, lacking):
+        if borrowed := lacking - _find_missing(store.reader, lacking):
             pack = str(store.path / "objects/pack/pack")
-            store.reader.run("pack-objects", "-q", "--window=0", pack, stdin=_lines(borrowed))
+            store.reader.run(
+                "pack-objects", "-q", "--window=0", pack, stdin=_format_lines(borrowed)
+            )
             lacking -= borrowed
     if rest := [path for path, oid in oids.items() if oid in lacking]:
         # Git would not read a file again that the index has up to date.
@@ -30,18 +35,21 @@ def add_files(git: Git, store: Store, paths: list[str]) -> None:
         packing = git.using("core.bigFileThreshold=1")
         for start in range(0, len(rest), _FILES_PER_PACK):
             packing.run(
-                *_ADD, "--stdin", stdin=file_names.joined(rest[start : start + _FILES_PER_PACK])
+                *_ADD, "--stdin", stdin=file_names.join(rest[start : start + _FILES_PER_PACK])
             )
 
 
 def remove_files(git: Git, paths: list[str]) -> None:
-    git.run("update-index", "--force-remove", "-z", "--stdin", stdin=file_names.joined(paths))
+    """Removes `paths` from the index that `git` uses. The files stay on disk."""
+    git.run("update-index", "--force-remove", "-z", "--stdin", stdin=file_names.join(paths))
 
 
-def _missing(git: Git, oids: set[str]) -> set[str]:
-    rows = git.text("cat-file", "--buffer", "--batch-check=%(objectname)", stdin=_lines(oids))
+def _find_missing(git: Git, oids: set[str]) -> set[str]:
+    rows = git.text(
+        "cat-file", "--buffer", "--batch-check=%(objectname)", stdin=_format_lines(oids)
+    )
     return {row.split()[0] for row in rows.splitlines() if row.endswith(" missing")}
 
 
-def _lines(oids: set[str]) -> bytes:
+def _format_lines(oids: set[str]) -> bytes:
     return "".join(f"{oid}\n" for oid in oids).encode()

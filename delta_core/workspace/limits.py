@@ -11,8 +11,8 @@ MAX_CHANGED_FILES = 20_000
 MAX_CHANGED_LINES = 500_000
 MAX_COMMITS = 2_000
 MAX_NEWLY_IGNORED_FILES = 200
-MAX_GUARDED_FILES = 2_000
-MAX_GUARDED_BYTES = 256 * 2**20
+MAX_PROTECTED_FILES = 2_000
+MAX_PROTECTED_BYTES = 256 * 2**20
 MAX_WALKED_FOR_A_FOLDER = 50_000
 MAX_WALKED_FOR_A_NAME = 2_000
 LISTING_SECONDS = 30.0
@@ -23,7 +23,8 @@ class Oversized(UsageError):
     """A change is too large to describe. It can still be undone."""
 
 
-def crowded(folder: Path, limit: str) -> UsageError:
+def too_many_files_error(folder: Path, limit: str) -> UsageError:
+    """The error for a folder that holds more than a snapshot may."""
     return UsageError(
         f"{folder} holds too much to snapshot: the limit is {limit}.",
         "Start Delta in a project's folder, or have git ignore the generated folders.",
@@ -31,6 +32,7 @@ def crowded(folder: Path, limit: str) -> UsageError:
 
 
 def oversized(limit: int, unit: str) -> Oversized:
+    """The error for a change that holds more than a review may."""
     return Oversized(
         f"The change is too large to review: the limit is {limit:,} {unit}.",
         "Split it up, remove or ignore generated files, or undo it.",

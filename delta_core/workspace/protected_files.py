@@ -13,7 +13,7 @@ from delta_core.base.filenames import PROJECT_FILE, is_guideline_file
 from delta_core.base.folder_names import CACHES
 from delta_core.git import file_names
 from delta_core.workspace import disk, limits
-from delta_core.workspace.tool_folders import made_by_tool, name_of
+from delta_core.workspace.tool_folders import is_made_by_tool, name_of
 
 
 class PathRule(Protocol):
@@ -24,10 +24,13 @@ class PathRule(Protocol):
     name: str
     """The pattern's last component."""
 
-    def matches(self, path: str) -> bool: ...
+    def matches(self, path: str) -> bool:
+        """Whether the rule covers an absolute path."""
 
 
 class ProtectedFiles:
+    """Finds the ignored files that snapshots must include, so that an edit to one is noticed."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
         self._rules: Sequence[PathRule] = ()
@@ -36,37 +39,41 @@ class ProtectedFiles:
         """The denied files found so far. Nobody chose to share them, so no reviewer reads them."""
 
     def protect(self, rules: Sequence[PathRule], guidelines: Sequence[str]) -> None:
+        """Sets the deny rules and the guideline files to watch."""
         self._rules, self._guidelines = rules, guidelines
 
     def denies(self, path: str) -> bool:
+        """Whether a rule denies edits to a path, given from the project's root."""
         return any(rule.matches(file_names.on_disk(self._root, path)) for rule in self._rules)
 
     def files(self, ignored: Sequence[str], changed_since: int = 0) -> list[str]:
-        """Those under the `ignored` paths, as many as may be stored."""
+        """The protected files at or under the `ignored` paths, as many as may be stored."""
         listing = set(ignored)
-        denied = self._denied(file_names.outermost(ignored)) if self._rules else []
+        denied = self._find_denied(file_names.keep_outermost(ignored)) if self._rules else []
         self.withheld.update(denied)
-        bar = [path for path in ignored if is_guideline_file(path) or path == PROJECT_FILE]
-        bar += [path for path in self._guidelines if file_names.covered(path, listing)]
-        found, room = list[str](), limits.MAX_GUARDED_BYTES
-        for path, status in disk.statuses(self._root, bar + denied):
+        standards = [path for path in ignored if is_guideline_file(path) or path == PROJECT_FILE]
+        standards += [path for path in self._guidelines if file_names.is_covered(path, listing)]
+        found, room = list[str](), limits.MAX_PROTECTED_BYTES
+        for path, status in disk.stat_paths(self._root, standards + denied):
             if not status or status.st_ctime_ns < changed_since:
                 continue
             size = status.st_size if status.st_size <= limits.MAX_STORED_BYTES else 0
-            if size <= room and len(found) < limits.MAX_GUARDED_FILES:
+            if size <= room and len(found) < limits.MAX_PROTECTED_FILES:
                 found.append(path)
                 room -= size
         return found
 
-    def _denied(self, paths: list[str]) -> list[str]:
-        homes = tuple(self._home(rule.body) for rule in self._rules)
+    def _find_denied(self, paths: list[str]) -> list[str]:
+        prefixes = tuple(self._fixed_prefix(rule.body) for rule in self._rules)
 
         def named(folder: str) -> bool:
-            return self.denies(folder) or any(home.startswith(folder.lower()) for home in homes)
+            return self.denies(folder) or any(
+                prefix.startswith(folder.lower()) for prefix in prefixes
+            )
 
         def may_match(folder: str) -> bool:
             # A rule such as `*.lock` is not about installed packages.
-            return folder.lower().startswith(homes) and not made_by_tool(self._root, folder)
+            return folder.lower().startswith(prefixes) and not is_made_by_tool(self._root, folder)
 
         found = chain(
             self._walk(paths, named, limits.MAX_WALKED_FOR_A_FOLDER),
@@ -81,11 +88,11 @@ class ProtectedFiles:
             if not (path := queue.popleft()).endswith("/"):
                 yield path
             elif room > 0 and name_of(path) not in CACHES and enters(path):
-                inside = disk.children(self._root, path, room)
+                inside = disk.list_children(self._root, path, room)
                 queue += inside
                 room -= len(inside)
 
-    def _home(self, pattern: str) -> str:
+    def _fixed_prefix(self, pattern: str) -> str:
         """The folder that a pattern is confined to, in lower case."""
         pattern = os.path.expanduser(pattern).removeprefix(f"{self._root}/").rstrip("/")
         fixed = posixpath.normpath(re.split(r"[*?\[\\]", pattern)[0] + "x").lstrip("/")

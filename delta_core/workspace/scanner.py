@@ -12,10 +12,10 @@ from delta_core.base.storage import state_dir
 from delta_core.errors import UsageError
 from delta_core.git import file_names
 from delta_core.git.repository import Repository
-from delta_core.git.runner import Git, GitTimeout, Running
+from delta_core.git.runner import Git, GitProcess, GitTimeout
 from delta_core.schema.changes import Snapshot
 from delta_core.workspace import disk, limits
-from delta_core.workspace.tool_folders import sifted
+from delta_core.workspace.tool_folders import split_generated
 from delta_core.workspace.tracked import TrackedFiles
 from delta_core.workspace.trees import FOLDER, TreeEntry, Trees
 
@@ -23,6 +23,8 @@ _UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
 
 
 class InnerHead(NamedTuple):
+    """The commit that a submodule or a nested repository has checked out."""
+
     repository: Repository
     commit: str
     is_submodule: bool
@@ -30,6 +32,8 @@ class InnerHead(NamedTuple):
 
 @dataclass
 class Scan:
+    """A snapshot, with what the scanner learned while taking it."""
+
     snapshot: Snapshot
     ignored: list[str] = field(default_factory=list)
     """Ignored files, and folders (with a final slash) that hold nothing else."""
@@ -41,6 +45,8 @@ class Scan:
 
 
 class Scanner:
+    """Takes snapshots of one folder. Every method blocks."""
+
     def __init__(self, root: Path, trees: Trees, repository: Repository | None) -> None:
         self.root = root
         self.repository = repository
@@ -52,19 +58,22 @@ class Scanner:
         self._own = (f"{state.relative_to(root)}/",) if inside else ()
 
     def scan(self, *, ignored: bool = False) -> Scan:
+        """Takes a snapshot. With `ignored`, also lists what git ignores."""
         repository = self._reopen()
-        git, listing = self._lister()
+        git, listing = self._prepare_listing()
         untracked = git.start(*listing)
         hidden = git.start(*listing, "--ignored", "--directory") if ignored else None
-        position = repository.ask_position() if repository else None
+        position = repository.start_position_query() if repository else None
         tree, stale, submodules = self._trees.store.empty_tree, list[str](), list[str]()
         if repository:
             tree, stale, submodules = TrackedFiles(repository, self._trees.store).survey()
-        paths, generated = sifted(
-            self.root, self._names(untracked), lambda folder: self._is_tracked(folder, tree, stale)
+        paths, generated = split_generated(
+            self.root,
+            self._read_names(untracked),
+            lambda folder: self._is_tracked(folder, tree, stale),
         )
-        found = self._untracked(paths) | dict(disk.statuses(self.root, stale + submodules))
-        skipped = self._names(hidden) + generated if hidden else []
+        found = self._stat_untracked(paths) | dict(disk.stat_paths(self.root, stale + submodules))
+        skipped = self._read_names(hidden) + generated if hidden else []
         heads: dict[str, InnerHead] = {}
         edits: dict[str, TreeEntry | None] = dict.fromkeys(stale)
         for path, status in found.items():
@@ -80,7 +89,7 @@ class Scanner:
                 if (own := self.nested(path).repository) and inner.snapshot.head:
                     heads[path] = InnerHead(own, inner.snapshot.head, path in submodules)
         head, branch = repository.position(position) if repository else (None, None)
-        snapshot = Snapshot(tree=self._trees.patched(tree, edits), head=head, branch=branch)
+        snapshot = Snapshot(tree=self._trees.patch(tree, edits), head=head, branch=branch)
         return Scan(snapshot, skipped, submodules, generated, heads)
 
     def _is_tracked(self, folder: str, tree: str, stale: list[str]) -> bool:
@@ -88,6 +97,7 @@ class Scanner:
         return bool(self._trees.entry(tree, folder)) or any(inside)
 
     def nested(self, path: str) -> "Scanner":
+        """The scanner for the submodule or nested repository at `path`."""
         if path not in self._nested:
             self._nested[path] = Scanner(
                 Path(file_names.on_disk(self.root, path)), self._trees, None
@@ -105,41 +115,44 @@ class Scanner:
             self._trees.store.borrow(self.repository.common_dir / "objects")
         return self.repository
 
-    def _lister(self) -> tuple[Git, tuple[str, ...]]:
+    def _prepare_listing(self) -> tuple[Git, tuple[str, ...]]:
         if self.repository:
             return self.repository.git, _UNTRACKED
-        refuse_crowded(self.root)
+        check_file_count(self.root)
         git = self._trees.store.git.using(folder=self.root, GIT_WORK_TREE=self.root)
         return git, (*_UNTRACKED, *(f"--exclude={name}/" for name in TOOL_FOLDERS))
 
-    def _names(self, listing: Running) -> list[str]:
+    def _read_names(self, listing: GitProcess) -> list[str]:
         try:
             found = file_names.split(listing.output(timeout=limits.LISTING_SECONDS))
         except GitTimeout:
             limit = f"{limits.LISTING_SECONDS:g} seconds for listing its files"
-            raise limits.crowded(self.root, limit) from None
+            raise limits.too_many_files_error(self.root, limit) from None
         return [name for name in found if not name.startswith(self._own)]
 
-    def _untracked(self, paths: list[str]) -> dict[str, disk.Status]:
+    def _stat_untracked(self, paths: list[str]) -> dict[str, disk.Status]:
         if len(paths) > limits.MAX_UNTRACKED_FILES:
-            raise _too_many(self.root)
-        found = dict(disk.statuses(self.root, (path.rstrip("/") for path in paths)))
+            raise _file_count_error(self.root)
+        found = dict(disk.stat_paths(self.root, (path.rstrip("/") for path in paths)))
         sizes = (status.st_size for status in found.values() if status)
         if sum(s for s in sizes if s <= limits.MAX_STORED_BYTES) > limits.MAX_UNTRACKED_BYTES:
             limit = f"{limits.MAX_UNTRACKED_BYTES / 2**30:g} GiB of untracked files"
-            raise limits.crowded(self.root, limit)
+            raise limits.too_many_files_error(self.root, limit)
         return found
 
 
-def refuse_crowded(root: Path) -> None:
-    """Counts only as far as the limit, where git would list a whole home folder first."""
+def check_file_count(root: Path) -> None:
+    """Raises UsageError if a folder outside git holds too many files to snapshot.
+
+    It counts only as far as the limit, where git would list a whole home folder first.
+    """
     count = 0
     for _, folders, files in os.walk(root):
         folders[:] = [name for name in folders if name not in TOOL_FOLDERS and name != ".git"]
         count += len(files) + len(folders)
         if count > limits.MAX_UNTRACKED_FILES:
-            raise _too_many(root)
+            raise _file_count_error(root)
 
 
-def _too_many(root: Path) -> UsageError:
-    return limits.crowded(root, f"{limits.MAX_UNTRACKED_FILES:,} untracked files")
+def _file_count_error(root: Path) -> UsageError:
+    return limits.too_many_files_error(root, f"{limits.MAX_UNTRACKED_FILES:,} untracked files")

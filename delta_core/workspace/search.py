@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 
-from delta_core.base.globs import matcher
+from delta_core.base.globs import compile_globs
 from delta_core.base.text import detect_encoding
 from delta_core.errors import UsageError
 from delta_core.git import file_names
@@ -25,12 +25,12 @@ def search(
     @cache
     def read_encoding(path: str) -> str:
         # One line is too little to tell an encoding by.
-        entry = trees.leaf(trees.peeled(tree), path)
+        entry = trees.leaf(trees.peel(tree), path)
         return detect_encoding(trees.store.read(entry.oid) if entry else b"")
 
     glob = (glob or "").removeprefix("./")
     try:
-        wanted = matcher([] if glob in ("", ".", "/") else [glob])
+        wanted = compile_globs([] if glob in ("", ".", "/") else [glob])
         paths = list(filter(wanted, trees.paths(tree))) if glob else []
         # Naming the files only saves git work. Too many would not fit on its command line.
         named = paths if len(paths) <= _MAX_PATHSPECS and all(map(str.isascii, paths)) else []

@@ -27,6 +27,8 @@ _ATTRIBUTES = "* -text -crlf -ident !eol !filter !working-tree-encoding !diff\n"
 
 
 class Store:
+    """A bare git repository in Delta's state folder, which holds the content of every snapshot."""
+
     def __init__(self, project: Path, algorithm: str) -> None:
         self.path = project / f"snapshots-{algorithm}"
         self.algorithm = algorithm
@@ -57,12 +59,14 @@ class Store:
 
     @property
     def reader(self) -> Git:
+        """A git runner that sees the borrowed repositories' objects as well as the store's."""
         escaped = (str(p).replace("\\", "\\\\").replace('"', '\\"') for p in list(self._borrowed))
         return self.git.using(
             "core.bare=true", GIT_ALTERNATE_OBJECT_DIRECTORIES=":".join(f'"{p}"' for p in escaped)
         )
 
     def write(self, data: bytes, kind: str = "blob") -> str:
+        """Stores an object and returns its id."""
         whole = f"{kind} {len(data)}\0".encode() + data
         oid = hashlib.new(self.algorithm, whole).hexdigest()
         file = self._file(oid)
@@ -87,9 +91,11 @@ class Store:
         return os.path.isfile(self._file(oid))
 
     def read(self, oid: str) -> bytes:
+        """An object's content. Raises DeltaError if it is missing."""
         return self.read_all([oid])[oid]
 
     def read_all(self, oids: Iterable[str]) -> dict[str, bytes]:
+        """The content of several objects by id, read with at most one git command."""
         found: dict[str, bytes] = {}
         packed = []
         for oid in dict.fromkeys(oids):
@@ -118,6 +124,7 @@ class Store:
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
+        """A temporary folder, removed on exit."""
         with writing(self.path), tempfile.TemporaryDirectory(dir=self.path / "scratch") as folder:
             yield Path(folder)
 

@@ -17,32 +17,32 @@ _PART_OF_VENV = re.compile(
 
 
 def name_of(folder: str) -> str:
-    """Folders have a final slash."""
+    """The last name in a folder's path, which ends with a slash."""
     return folder.split("/")[-2]
 
 
-def made_by_tool(root: Path, folder: str) -> bool:
-    """For a folder that git ignores."""
-    marks = (_holds(root, folder, mark) for mark in ("pyvenv.cfg", "CACHEDIR.TAG"))
+def is_made_by_tool(root: Path, folder: str) -> bool:
+    """Whether a folder that git ignores has the name or the marker file of a tool's folder."""
+    marks = (_contains(root, folder, mark) for mark in ("pyvenv.cfg", "CACHEDIR.TAG"))
     return name_of(folder) in TOOL_FOLDERS or any(marks)
 
 
-def sifted(
+def split_generated(
     root: Path, untracked: Iterable[str], is_tracked: Callable[[str], bool]
 ) -> tuple[list[str], list[str]]:
-    """Sets apart what a project forgot to ignore: the other paths, and the generated folders."""
+    """Splits untracked paths into real files and the tool folders that nobody ignored."""
 
     @cache
     def installed(folder: str) -> bool:
-        marked = _is_named(folder) or _holds(root, folder, "pyvenv.cfg")
+        marked = _has_tool_name(folder) or _contains(root, folder, "pyvenv.cfg")
         return marked and not is_tracked(folder[:-1])
 
     kept, generated = [], set()
     for path in untracked:
-        above = list(file_names.folders(path))
+        above = list(file_names.list_parents(path))
         # Source can share a folder with a virtual environment.
         marked = filter(installed, above)
-        owners = (f for f in marked if _is_named(f) or _PART_OF_VENV.match(path, len(f)))
+        owners = (f for f in marked if _has_tool_name(f) or _PART_OF_VENV.match(path, len(f)))
         if folder := next(owners, None):
             generated.add(folder)
         elif _BYTECODE.search(path):
@@ -52,16 +52,16 @@ def sifted(
     return kept, sorted(generated)
 
 
-def noted(folders: Iterable[str]) -> list[str]:
+def describe_left_out(folders: Iterable[str]) -> list[str]:
     """A note on the folders that a change leaves out. Caches are not worth one."""
     worth = file_names.listed(folder for folder in folders if name_of(folder) not in CACHES)
     return [f"Left out, as installed or generated: {worth}."] if worth else []
 
 
-def _is_named(folder: str) -> bool:
+def _has_tool_name(folder: str) -> bool:
     # A source folder may be called `venv`, so that name proves nothing.
     return (name := name_of(folder)) in TOOL_FOLDERS and name not in ("venv", "__pycache__")
 
 
-def _holds(root: Path, folder: str, name: str) -> bool:
+def _contains(root: Path, folder: str, name: str) -> bool:
     return os.path.exists(file_names.on_disk(root, folder + name))

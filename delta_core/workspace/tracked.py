@@ -27,6 +27,8 @@ WORTH_INDEXING = 100
 
 @dataclass
 class _State:
+    """What is saved about the private index: its file's name, and the tree that it holds."""
+
     tree: str
     index: str = ""
     source: str = ""
@@ -36,6 +38,8 @@ class _State:
 
 
 class TrackedFiles:
+    """Keeps the private index in step with the files that the repository tracks."""
+
     def __init__(self, repository: Repository, store: Store) -> None:
         self._repository = repository
         self._store = store
@@ -44,7 +48,7 @@ class TrackedFiles:
 
     def survey(self) -> tuple[str, list[str], list[str]]:
         """A tree of tracked files, the paths that may differ from it, and the submodules."""
-        with self._locked():
+        with self._lock():
             saved = self._load()
             try:
                 return self._survey(saved)
@@ -54,12 +58,12 @@ class TrackedFiles:
 
     def _survey(self, state: _State) -> tuple[str, list[str], list[str]]:
         before = dict(vars(state))
-        if (source := self._source()) != state.source:
-            self._follow(state)
+        if (source := self._fingerprint_user_index()) != state.source:
+            self._sync_with_user_index(state)
             state.source = source
         stale = self._list(state, "diff-files", "--name-only") + state.unindexed
         if len(stale) >= WORTH_INDEXING:
-            steady = self._steady(stale)
+            steady = self._select_indexable(stale)
             if len(steady) >= WORTH_INDEXING:
                 self._rewrite(state, add=steady, remove=stale)
                 stale = state.unindexed = sorted(set(stale) - set(self._list(state, "ls-files")))
@@ -67,16 +71,16 @@ class TrackedFiles:
             self._save(state)
         return state.tree, stale, state.submodules
 
-    def _source(self) -> str:
+    def _fingerprint_user_index(self) -> str:
         try:
             with open(self._repository.git_dir / "index", "rb") as file:
                 status = os.fstat(file.fileno())
                 file.seek(max(0, status.st_size - 20))
-                return f"{disk.stamp(status)} {file.read().hex()}"
+                return f"{disk.fingerprint(status)} {file.read().hex()}"
         except OSError:
             return "none"
 
-    def _follow(self, state: _State) -> None:
+    def _sync_with_user_index(self, state: _State) -> None:
         rows = file_names.split(self._repository.git.run("ls-files", "-z", "--stage"))
         submodules = {row.partition("\t")[2] for row in rows if row.startswith(SUBMODULE)}
         tracked = {row.partition("\t")[2] for row in rows} - submodules
@@ -85,12 +89,14 @@ class TrackedFiles:
             self._rewrite(state, add=[], remove=sorted(indexed - tracked))
         state.unindexed, state.submodules = sorted(tracked - indexed), sorted(submodules)
 
-    def _steady(self, paths: list[str]) -> list[str]:
+    def _select_indexable(self, paths: list[str]) -> list[str]:
         root = self._repository.root
         return [
             path
-            for path, status in disk.statuses(root, paths)
-            if status and disk.is_settled(status) and status.st_size <= limits.MAX_STORED_BYTES
+            for path, status in disk.stat_paths(root, paths)
+            if status
+            and disk.is_old_enough_to_cache(status)
+            and status.st_size <= limits.MAX_STORED_BYTES
             if stat.S_ISLNK(status.st_mode)
             or (stat.S_ISREG(status.st_mode) and os.access(file_names.on_disk(root, path), os.R_OK))
         ]
@@ -129,7 +135,7 @@ class TrackedFiles:
                 Path(file).unlink(missing_ok=True)
 
     @contextmanager
-    def _locked(self) -> Iterator[None]:
+    def _lock(self) -> Iterator[None]:
         from filelock import FileLock
 
         # The system frees this lock when its holder dies.

@@ -13,6 +13,8 @@ _CACHED_TREES = 5_000
 
 
 class TreeEntry(NamedTuple):
+    """A file, link, folder or submodule in a git tree: its mode and object id."""
+
     mode: str
     oid: str
 
@@ -22,6 +24,8 @@ class TreeEntry(NamedTuple):
 
 
 class Difference(NamedTuple):
+    """How one path differs between two trees. A side is None where the path is absent."""
+
     old: TreeEntry | None
     new: TreeEntry | None
     old_path: str | None = None
@@ -35,13 +39,15 @@ _Rows = dict[bytes, bytes]
 
 
 class Trees:
+    """Reads and writes the trees in a store. A tree is passed around as its id."""
+
     def __init__(self, store: Store) -> None:
         self.store = store
         self._id_size = len(store.empty_tree) // 2
         self._row = re.compile(rb"(\d+ ([^\0]+)\0.{%d})" % self._id_size, re.DOTALL)
         self._cache: dict[str, _Rows] = {}
 
-    def peeled(self, oid: str) -> str:
+    def peel(self, oid: str) -> str:
         """A commit's tree, or a tree itself."""
         if oid in self._cache:
             return oid
@@ -49,11 +55,12 @@ class Trees:
         return data.split(maxsplit=2)[1].decode() if data.startswith(b"tree ") else oid
 
     def entry(self, tree: str, path: str) -> TreeEntry | None:
+        """What the tree has at `path`, or None if it has nothing there."""
         found: TreeEntry | None = TreeEntry(FOLDER, tree)
         for name in file_names.to_bytes(path).split(b"/"):
             if found is None or found.mode != FOLDER:
                 return None
-            found = self._parsed(self._rows(found.oid).get(name))
+            found = self._parse_row(self._rows(found.oid).get(name))
         return found
 
     def leaf(self, tree: str, path: str) -> TreeEntry | None:
@@ -62,20 +69,24 @@ class Trees:
         return found if found and found.mode != FOLDER else None
 
     def leaves(self, tree: str) -> dict[str, TreeEntry]:
+        """Every file, link and submodule in the tree, by path."""
         rows = file_names.split(self.store.reader.run("ls-tree", "-r", "-z", tree))
         pairs = (row.split("\t", 1) for row in rows)
         return {path: TreeEntry(about[:6], about.rpartition(" ")[2]) for about, path in pairs}
 
     def paths(self, tree: str) -> list[str]:
+        """The path of every file, link and submodule in the tree."""
         return file_names.split(self.store.reader.run("ls-tree", "-rz", "--name-only", tree))
 
-    def patched(self, tree: str, edits: Edits) -> str:
-        return self._patched(tree, {file_names.to_bytes(path): new for path, new in edits.items()})
+    def patch(self, tree: str, edits: Edits) -> str:
+        """Stores a copy of the tree with `edits` applied, and returns its id."""
+        return self._patch(tree, {file_names.to_bytes(path): new for path, new in edits.items()})
 
     def built(self, entries: Edits) -> str:
-        return self.patched(self.store.empty_tree, entries)
+        """Stores a tree that holds only `entries`, and returns its id."""
+        return self.patch(self.store.empty_tree, entries)
 
-    def _patched(self, tree: str, edits: Mapping[bytes, TreeEntry | None]) -> str:
+    def _patch(self, tree: str, edits: Mapping[bytes, TreeEntry | None]) -> str:
         if not edits:
             return tree
         rows = dict(self._rows(tree))
@@ -86,14 +97,14 @@ class Trees:
                 below[name][rest] = new
             else:
                 self._put(rows, name, new)
-        inner = {name: self._parsed(rows.get(name)) for name in below}
+        inner = {name: self._parse_row(rows.get(name)) for name in below}
         self._load(old.oid for old in inner.values() if old and old.mode == FOLDER)
         for name, old in inner.items():
             start = old.oid if old and old.mode == FOLDER else self.store.empty_tree
-            if (result := self._patched(start, below[name])) != start:
+            if (result := self._patch(start, below[name])) != start:
                 self._put(rows, name, TreeEntry(FOLDER, result))
-        # Git sorts a folder as if its name ended in a slash.
-        order = sorted(rows, key=lambda name: name + b"/" if rows[name][0] == 52 else name)
+        # Git sorts a folder as if its name ended in a slash. Only a folder's mode starts with 4.
+        order = sorted(rows, key=lambda name: name + b"/" if rows[name][:1] == b"4" else name)
         oid = self.store.write(b"".join([rows[name] for name in order]), "tree")
         self._remember(oid, rows)
         return oid
@@ -104,7 +115,7 @@ class Trees:
         else:
             rows[name] = b"%s %s\0%s" % (new.mode.encode(), name, bytes.fromhex(new.oid))
 
-    def _parsed(self, row: bytes | None) -> TreeEntry | None:
+    def _parse_row(self, row: bytes | None) -> TreeEntry | None:
         if row is None:
             return None
         return TreeEntry(row[: row.index(b" ")].decode().lstrip("0"), row[-self._id_size :].hex())
@@ -127,22 +138,25 @@ class Trees:
         return rows
 
     def compare(self, old: str, new: str, *, renames: bool = False) -> dict[str, Difference]:
+        """The paths that differ between two trees."""
         if old == new:
             return {}
         how = "-M" if renames else "--no-renames"
-        return differences(self.store.reader.run("diff-tree", "-r", "-z", how, old, new))
+        return parse_differences(self.store.reader.run("diff-tree", "-r", "-z", how, old, new))
 
 
-def differences(raw: bytes) -> dict[str, Difference]:
+def parse_differences(raw: bytes) -> dict[str, Difference]:
     """Reads git's raw diff format."""
     fields = iter(file_names.split(raw))
     found = {}
     for header in fields:
         old_mode, new_mode, old, new, status = header[1:].split()
         old_path = next(fields) if status.startswith("R") else None
-        found[next(fields)] = Difference(side(old_mode, old), side(new_mode, new), old_path)
+        found[next(fields)] = Difference(
+            _parse_side(old_mode, old), _parse_side(new_mode, new), old_path
+        )
     return found
 
 
-def side(mode: str, oid: str) -> TreeEntry | None:
+def _parse_side(mode: str, oid: str) -> TreeEntry | None:
     return TreeEntry(mode, oid) if int(mode) else None

@@ -8,7 +8,7 @@ from delta_core.base.storage import private_dir, writing
 
 
 class UnreviewedCommits:
-    """One empty file for each commit, so that several Deltas need no lock."""
+    """A stored set of commit ids. Each is an empty file, so that several Deltas need no lock."""
 
     def __init__(self, project: Path) -> None:
         self._folder = project / "unjudged-commits"

@@ -9,10 +9,10 @@ from delta_core.errors import UsageError
 from delta_core.git.repository import Repository
 from delta_core.git.runner import require_git
 from delta_core.schema.changes import Snapshot
-from delta_core.workspace.conversions import as_committed, tree_of
+from delta_core.workspace.conversions import convert_for_commit, resolve_tree
 from delta_core.workspace.diffs import Differ
 from delta_core.workspace.protected_files import ProtectedFiles
-from delta_core.workspace.scanner import Scanner, refuse_crowded
+from delta_core.workspace.scanner import Scanner, check_file_count
 from delta_core.workspace.search import search
 from delta_core.workspace.secret_lines import SecretLines
 from delta_core.workspace.store import Store
@@ -24,6 +24,8 @@ _RECENT_FILES = 40
 
 
 class Workspace:
+    """One project's files: takes snapshots of them, and reads and searches those snapshots."""
+
     def __init__(self, work_dir: Path) -> None:
         """Blocks. Use `open`."""
         require_git()
@@ -33,7 +35,7 @@ class Workspace:
         self.root = project_root(self.work_dir)
         repository = Repository.at(self.root)
         if not repository:
-            refuse_crowded(self.root)
+            check_file_count(self.root)
         project = project_dir(self.root)
         if project.is_relative_to(self.root):
             with writing(project):
@@ -50,10 +52,12 @@ class Workspace:
 
     @classmethod
     async def open(cls, work_dir: Path) -> "Workspace":
+        """Opens the project that holds `work_dir`, without blocking the event loop."""
         return await asyncio.to_thread(cls, work_dir)
 
     @property
     def repository(self) -> Repository | None:
+        """The project's git repository, or None if it has none."""
         return self.scanner.repository
 
     async def snapshot(self) -> Snapshot:
@@ -61,11 +65,12 @@ class Workspace:
         return (await asyncio.to_thread(self.scanner.scan)).snapshot
 
     async def head(self) -> str | None:
+        """HEAD's commit, or None if there is no repository or no commit yet."""
         repository = self.repository
         return await asyncio.to_thread(repository.resolve, "HEAD") if repository else None
 
     async def read(self, snapshot: Snapshot, path: str) -> bytes | None:
-        """A file's bytes, or a symbolic link's target. A commit's id can stand for the tree."""
+        """A file's bytes or a link's target, or None if absent. A commit id can be the tree."""
 
         def read() -> bytes | None:
             entry = self._leaf(snapshot, path)
@@ -74,6 +79,7 @@ class Workspace:
         return await asyncio.to_thread(read)
 
     async def files(self, snapshot: Snapshot) -> list[str]:
+        """The paths of a snapshot's files and links."""
         leaves = await asyncio.to_thread(self.trees.leaves, snapshot.tree)
         return [path for path, entry in leaves.items() if entry.mode != SUBMODULE]
 
@@ -96,7 +102,7 @@ class Workspace:
         await asyncio.to_thread(learn)
 
     def _leaf(self, snapshot: Snapshot, path: str) -> TreeEntry | None:
-        return self.trees.leaf(self.trees.peeled(snapshot.tree), posixpath.normpath(path))
+        return self.trees.leaf(self.trees.peel(snapshot.tree), posixpath.normpath(path))
 
     async def search(
         self, snapshot: Snapshot, pattern: str, glob: str | None = None, limit: int = 200
@@ -118,6 +124,7 @@ class Workspace:
         return (await asyncio.to_thread(self.repository.git.text, *arguments)).split()
 
     async def recent_activity(self) -> str:
+        """A summary for a model: the branch, the last commits and the uncommitted changes."""
         return await asyncio.to_thread(self._recent_activity)
 
     def _recent_activity(self) -> str:
@@ -131,8 +138,8 @@ class Workspace:
         log = ("log", f"-{_RECENT_COMMITS}", "--format=%h %s (%cr)", "HEAD", "--")
         lines += ["Last commits:", repository.git.text(*log)] if head else ["No commits yet."]
         # `git status` would run the repository's filters.
-        tree, opened = as_committed(self.trees, self.scanner, scan)
-        committed = self.trees.patched(tree_of(self.trees, repository, head), opened)
+        tree, opened = convert_for_commit(self.trees, self.scanner, scan)
+        committed = self.trees.patch(resolve_tree(self.trees, repository, head), opened)
         found = self.trees.compare(committed, tree)
         lines.append("Uncommitted changes:" if found else "No uncommitted changes.")
         for path, (old, new, _) in list(found.items())[:_RECENT_FILES]:

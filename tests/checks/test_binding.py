@@ -1,6 +1,6 @@
 import pytest
 
-from delta_core.base.globs import matcher
+from delta_core.base.globs import compile_globs
 from delta_core.checks.matching import find
 from delta_core.checks.syntax import LANGUAGES, CodePattern
 from delta_core.errors import UsageError
@@ -56,7 +56,7 @@ def test_ast_grep_has_every_language_on_the_list():
     ],
 )
 def test_globs(globs, yes, no):
-    assert (matcher(globs)(yes), matcher(globs)(no)) == (True, False)
+    assert (compile_globs(globs)(yes), compile_globs(globs)(no)) == (True, False)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from delta_core.base.regexes import searcher
+from delta_core.base.regexes import compile_search
 
 
 def places(result):
@@ -48,7 +48,7 @@ async def test_an_accent_matches_however_it_is_stored(repo, check, asked, saved)
     ],
 )
 def test_joining_accents_changes_no_other_meaning(expression, text, matches):
-    assert searcher(expression)(text) is matches
+    assert compile_search(expression)(text) is matches
 
 
 async def test_a_check_with_nothing_in_scope_is_skipped(repo, check):

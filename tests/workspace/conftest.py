@@ -8,7 +8,7 @@ from tests.support.repo import Repo
 
 @pytest.fixture
 def begin(repo):
-    """Starts to track a change. `begin.saved` lists the ledgers that were saved."""
+    """Starts to track a change. `begin.saved` lists the states that were saved."""
 
     async def begin(path=None):
         begin.workspace = await Workspace.open(path or repo.path)

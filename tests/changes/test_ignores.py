@@ -7,7 +7,7 @@ from delta_core.changes.tracker import Tracker
 from delta_core.permissions.rules import read_rules
 from delta_core.workspace import limits
 from delta_core.workspace.protected_files import ProtectedFiles
-from tests.workspace.views import added, noted, statuses
+from tests.changes.views import added, noted, statuses
 
 
 async def test_an_edit_tool_brings_an_ignored_file_in_with_its_earlier_content(repo, begin):
@@ -105,7 +105,7 @@ def test_the_denied_files_among_the_ignored(tmp_path, rule, found):
 
 
 async def test_a_denied_file_past_the_storage_limit_is_still_seen(repo, begin, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_GUARDED_FILES", 1)
+    monkeypatch.setattr(limits, "MAX_PROTECTED_FILES", 1)
     repo.write(".gitignore", "data/\n")
     for name in ("data/a", "data/b"):
         repo.write(name, "old\n")

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.workspace.views import LINES, added, edit, noted, statuses, subjects
+from tests.changes.views import LINES, added, edit, noted, statuses, subjects
 
 
 def publish(clone, name="theirs.py", content="theirs\n"):

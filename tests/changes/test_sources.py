@@ -6,8 +6,8 @@ from delta_core.changes.sources import Branch, Staged, WorkingTree
 from delta_core.errors import UsageError
 from delta_core.schema.changes import Snapshot
 from delta_core.workspace.workspace import Workspace
+from tests.changes.views import LINES, added, edit, statuses, subjects
 from tests.support.repo import Repo
-from tests.workspace.views import LINES, added, edit, statuses, subjects
 
 
 async def working(path):

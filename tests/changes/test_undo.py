@@ -5,7 +5,7 @@ import pytest
 from delta_core.changes import undo
 from delta_core.workspace import limits
 from delta_core.workspace.workspace import Workspace
-from tests.workspace.views import LINES, edit, noted
+from tests.changes.views import LINES, edit, noted
 
 
 def contents(repo):
@@ -16,10 +16,10 @@ def contents(repo):
     }
 
 
-async def undone(repo, ledger, uncertain=False):
+async def undone(repo, state, uncertain=False):
     workspace = await Workspace.open(repo.path)
-    plan = await undo.preview(workspace, ledger)
-    await undo.apply(workspace, ledger, plan, include_uncertain=uncertain)
+    plan = await undo.preview(workspace, state)
+    await undo.apply(workspace, state, plan, include_uncertain=uncertain)
     return plan
 
 

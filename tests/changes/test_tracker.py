@@ -6,11 +6,11 @@ import pytest
 from delta_core.changes.tracker import Tracker
 from delta_core.changes.tracker_state import TrackerState
 from delta_core.workspace.workspace import Workspace
-from tests.workspace.views import LINES, added, edit, statuses, subjects
+from tests.changes.views import LINES, added, edit, statuses, subjects
 
 
-async def resumed(repo, ledger):
-    stored = TrackerState.model_validate_json(ledger.model_dump_json())
+async def resumed(repo, state):
+    stored = TrackerState.model_validate_json(state.model_dump_json())
     return Tracker(await Workspace.open(repo.path), stored, lambda _: None)
 
 
@@ -24,7 +24,7 @@ async def test_a_step_is_the_agents_and_the_rest_is_the_users(repo, begin):
     repo.write("after.txt", "mine\n")
     assert touched == ["app.py", "new.py"]
     assert statuses(await tracker.change()) == {"app.py": "deleted", "new.py": "added"}
-    assert [ledger.stepping for ledger in begin.saved[:3]] == [False, True, False]
+    assert [state.stepping for state in begin.saved[:3]] == [False, True, False]
 
 
 async def test_the_users_edit_to_the_same_file_is_left_out(repo, begin):
