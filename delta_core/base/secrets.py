@@ -18,9 +18,11 @@ _CREDENTIALS = (
     "ANTHROPIC_IDENTITY_TOKEN",
     "ANTHROPIC_CUSTOM_HEADERS",
 )
-SHORTEST_SECRET = 12
-"""Shorter values are not masked. Local servers take keys such as "ollama" or "not-needed", and
-replacing those would corrupt ordinary text, including the code that is sent to the model."""
+SHORTEST_SECRET = 8
+"""Shorter values are never masked, since they turn up by chance."""
+# Local servers take keys such as "not-needed". Masking those wherever they stand would corrupt the
+# code that is sent to the model, so outside error messages only longer keys are masked.
+_SHORTEST_KEY_IN_ANY_TEXT = 12
 
 
 def is_secret_file(path: str | os.PathLike[str]) -> bool:
@@ -37,10 +39,11 @@ def child_environment() -> dict[str, str]:
 def redact(text: str, secrets: Mapping[str, str] | None = None) -> str:
     """Replace each secret in `text` with its name in brackets, such as `[ANTHROPIC_API_KEY]`.
 
-    The model's credentials are always masked, and `secrets` adds more values, by name. Redact a
-    text before you shorten it, because part of a secret is not recognised.
+    The model's credentials are always masked, and `secrets` adds values, by name, for an error
+    message. Redact a text before you shorten it, because part of a secret is not recognised.
     """
     named = [(name, os.environ.get(name, "").strip()) for name in _CREDENTIALS]
+    named = [pair for pair in named if len(pair[1]) >= _SHORTEST_KEY_IN_ANY_TEXT]
     named += [(name, value.strip()) for name, value in (secrets or {}).items()]
     # The longest goes first, so that a secret that contains another is masked whole.
     for name, value in sorted(named, key=lambda pair: -len(pair[1])):

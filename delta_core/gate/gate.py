@@ -119,7 +119,7 @@ class Gate:
         await self._stop_if_repeating(action, failed=outcome.failed, changed=bool(touched))
         return outcome
 
-    async def admit(self, call_id: str, action: Action) -> str | None:
+    async def admit(self, call_id: str, action: Action) -> Refusal | None:
         decision = await self._decide(action)
         try:
             refusal = await self._find_refusal(call_id, action, decision)
@@ -134,7 +134,7 @@ class Gate:
             if action.kind == "edit":
                 async with self._steps.watching(action.paths):
                     pass
-        return refusal.reason if refusal else None
+        return refusal
 
     def observed(self, action: Action, outcome: Outcome, *, asked: bool) -> None:
         written = action.paths if action.kind == "edit" and not outcome.failed else []

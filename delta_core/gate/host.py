@@ -52,8 +52,8 @@ class Host(Protocol):
     async def perform(self, call_id: str, call: Call) -> Outcome:
         """Shows, permits, runs and records a call. A refusal is a failed outcome."""
 
-    async def admit(self, call_id: str, action: Action) -> str | None:
-        """For an agent that runs its own tools: None if it may go ahead, or else why not."""
+    async def admit(self, call_id: str, action: Action) -> Refusal | None:
+        """Decides on a call of an agent that runs its own tools. None means that it may run."""
 
     def observed(self, action: Action, outcome: Outcome, *, asked: bool) -> None:
         """Records a call that such an agent ran."""

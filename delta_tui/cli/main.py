@@ -1,7 +1,5 @@
 """`delta`: picks the command, and turns errors into messages and exit codes."""
 
-import atexit
-import gc
 import io
 import os
 import sys
@@ -46,10 +44,6 @@ def _dispatch(argv: list[str]) -> int:
 
         return run_pager(argv)
 
-    # Start-up makes many objects and frees few, and the exit frees them all. Looking for garbage
-    # among them is wasted time.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
     from delta_tui.cli.parser import build_parser
 
     arguments = build_parser(COMMANDS, load=argv[:1]).parse_args(argv)

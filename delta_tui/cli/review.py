@@ -107,10 +107,7 @@ def _print(report: Report, rulebook: Rulebook, form: str) -> None:
         if form == "sarif":
             print(json.dumps(formats.sarif(report, rulebook), indent=2))
         else:
-            # Character references keep Markdown whole where the output is not UTF-8.
-            encoding = sys.stdout.encoding or "utf-8"
-            text = formats.markdown(report).encode(encoding, "xmlcharrefreplace").decode(encoding)
-            print(text, end="")
+            print(formats.markdown(report), end="")
 
 
 def _checks_code(report: Report) -> int:

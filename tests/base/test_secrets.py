@@ -44,7 +44,7 @@ async def test_the_routes_agree_on_what_is_masked(length, api, tmp_path, monkeyp
     monkeypatch.setenv("ANTHROPIC_API_KEY", key)
     api.refuse(key=key)
     if length >= SHORTEST_SECRET:
-        token, key = "[MY_TOKEN]", "[ANTHROPIC_API_KEY]"
+        token, key = "[MY_TOKEN]", "[the key]"
     assert f"saw {token} here" in await outside_agent_error(tmp_path)
     assert f"saw {token} here" in await mcp_error(tmp_path)
     assert f"invalid API key {key}." in await api_error()

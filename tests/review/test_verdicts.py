@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from delta_core.model.base import Reply
 from delta_core.review.evidence import plan_evidence
-from delta_core.review.model_judge import Judge
+from delta_core.review.judge import Submission
+from delta_core.review.model_judge import ModelJudge
 from delta_core.review.scoring import build_report
 from delta_core.review.verdict_requests import TRIES
 from delta_core.review.verdicts import VerdictList, read_verdicts
@@ -119,8 +120,8 @@ def judged(replies):
 
     async def run():
         model, evidence = SimpleNamespace(complete=complete), plan_evidence("r", "p", "")
-        judge = Judge(model, "m", RULEBOOK, evidence, SimpleNamespace(), lambda rules: None)
-        return await judge.results(IDS)
+        submission = Submission(RULEBOOK, IDS, evidence, SimpleNamespace(), lambda rules: None)
+        return (await ModelJudge(model, "m").judge(submission)).results
 
     return build_report("work", RULEBOOK, asyncio.run(run())), len(requests)
 

@@ -22,6 +22,7 @@ from delta_core.events import (
     ToolFinished,
     ToolStarted,
 )
+from delta_core.gate.host import Refusal
 from delta_core.schema.plan import split_plan
 from delta_core.schema.tool_calls import Action, Outcome
 
@@ -103,13 +104,14 @@ class Relay:
             if "allow_once" in offered:
                 refusal = await self.host.admit(call.id, action)
             else:
-                refusal = "It could only be allowed for good, and Delta checks every call."
+                reason = "It could only be allowed for good, and Delta checks every call."
+                refusal = Refusal(reason, "rule")
         if refusal is None:
             call.admitted, call.started = action, time.monotonic()  # Leave out the wait.
             return offered["allow_once"]
-        self.refusals.append(f"{action.command or action.title}: {refusal}")
+        self.refusals.append(f"{action.command or action.title}: {refusal.reason}")
         self.stopped_at_refusal = True
-        self._end_call(call, "refused", Outcome(refusal))
+        self._end_call(call, "refused", Outcome(refusal.reason))
         return offered.get("reject_once")
 
     def finish(self) -> None:

@@ -141,11 +141,11 @@ async def test_a_lasting_fault_has_its_own_message_and_no_retry(api, model, even
 
 
 async def test_a_bad_key_is_named_by_its_variable_and_never_shown(api, model, monkeypatch):
-    monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-wrong-key1")
-    api.refuse(key="sk-wrong-key1")
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-wrong1")
+    api.refuse(key="sk-wrong1")
     with pytest.raises(ModelError, match=r"not accepted.*Check ANTHROPIC_API_KEY") as raised:
         await model.complete(request())
-    assert "sk-wrong-key1" not in str(raised.value)
+    assert "sk-wrong1" not in str(raised.value)
 
 
 @pytest.mark.parametrize("key", [f"{KEY}\nmore", f"“{KEY}”"])
