@@ -21,14 +21,14 @@ class Shoot:
         self.app, self.main, self.pilot, self.folder = app, app.main, pilot, folder
 
     async def play(self) -> None:
-        await self.until(lambda: self.main.asker.hint)
+        await self.until(lambda: self.main.questions.hint)
         await self.save("permission")
         await self.save("permission-80x24", NARROW)
-        await self.allow_until(lambda: self.main.feedback.work_report and self.main.asker.hint)
+        await self.allow_until(lambda: self.main.state.work_report and self.main.questions.hint)
         await self.save("rejected")
         await self.view("diff", (120, 34))
-        await self.allow_until(lambda: not self.main.session.activity)
-        report = self.main.feedback.work_report
+        await self.allow_until(lambda: not self.main.controller.activity)
+        report = self.main.state.work_report
         if not (report and report.status == "approved"):
             sys.exit("The demo did not end in an approval.")
         await self.save("approved")
@@ -39,7 +39,7 @@ class Shoot:
 
     async def allow_until(self, done: Callable[[], object]) -> None:
         while not done():
-            if self.main.asker.hint:
+            if self.main.questions.hint:
                 await self.pilot.press("y")
             await self.pilot.pause(0.5)
             self.main.prompt.set_draft("")
@@ -49,7 +49,7 @@ class Shoot:
             await self.pilot.pause(0.05)
 
     async def view(self, name: str, size: tuple[int, int]) -> None:
-        self.main.commander.run(name)
+        self.main.commands.run(name)
         await self.until(lambda: self.app.screen is not self.main)
         await self.save(name, size)
         await self.pilot.press("escape")

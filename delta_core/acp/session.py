@@ -7,11 +7,12 @@ from typing import Self
 
 import acp
 
-from delta_core.acp import commands
+from delta_core.acp.commands import describe_commands
 from delta_core.acp.content import read_prompt
 from delta_core.acp.editor import Editor
 from delta_core.base.storage import project_root
 from delta_core.conversation import Conversation
+from delta_core.conversation.slash_commands import CommandRegistry, parse_command
 from delta_core.errors import DeltaError, UsageError
 from delta_core.events import Notice, Result
 from delta_core.journal import history, journal
@@ -19,17 +20,21 @@ from delta_core.settings import Options, PermissionMode, config
 
 
 class AcpSession:
+    """Passes an editor's prompts to one conversation, as requests or slash commands."""
+
     def __init__(self, options: Options, editor: Editor, conversation: Conversation | None) -> None:
         self.editor = editor
         self._options = options
         self._conversation = conversation
         """None until the first prompt if the project needs trust, which can't be asked earlier."""
         self._one_prompt = asyncio.Lock()
+        self._commands = CommandRegistry()
         self._cancels = 0
         self._opening: asyncio.Task[Conversation] | None = None
 
     @classmethod
     async def open(cls, options: Options, client: acp.Client) -> Self:
+        """Open a session, and replay its events to the client if it is a resumed one."""
         editor, root = Editor(client), project_root(options.work_dir)
         try:
             conversation = await Conversation.open(options, editor)
@@ -51,7 +56,7 @@ class AcpSession:
             except BaseException:
                 await session.close()
                 raise
-        editor.post(commands.available())
+        editor.post(describe_commands(session._commands))
         return session
 
     @property
@@ -67,21 +72,23 @@ class AcpSession:
             self._conversation.set_mode(mode)
 
     async def prompt(self, blocks: Sequence[object]) -> bool:
-        """False if it was cancelled. Prompts that overlap take turns."""
+        """Carry out a prompt, after any earlier one. Return False if it was cancelled."""
         cancels = self._cancels
         text, images = read_prompt(blocks)
         async with self._one_prompt:
             self.editor.connect()
             try:
-                conversation = await self._opened() if cancels == self._cancels else None
+                conversation = await self._open_conversation() if cancels == self._cancels else None
                 if conversation is None or cancels != self._cancels:
                     return False
-                if commands.is_command(text):
-                    outcome = await commands.run(conversation, text)
+                parsed = parse_command(text) if text.startswith("/") else None
+                # Other text that starts with a slash may be a path, so it is a request.
+                if parsed and (command := self._commands.find(parsed[0])):
+                    outcome = await command.run(conversation, parsed[1])
                 else:
                     outcome = await conversation.send(text, images)
-                if isinstance(outcome, Notice):
-                    self.editor.show(outcome)
+                if isinstance(outcome, str):
+                    self.editor.show(Notice(text=outcome))
             finally:
                 await self.editor.flush()
         status = outcome.status if isinstance(outcome, Result) else None
@@ -103,7 +110,8 @@ class AcpSession:
             if self._conversation:
                 await self._conversation.close()
 
-    async def _opened(self) -> Conversation | None:
+    async def _open_conversation(self) -> Conversation | None:
+        """Return the conversation, opening it if need be. None if the client cancelled that."""
         if self._conversation is None:
             self._opening = asyncio.create_task(
                 Conversation.open(self._options, self.editor, new_id=self.editor.session_id)

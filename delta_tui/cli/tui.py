@@ -7,7 +7,6 @@ import signal
 import sys
 from argparse import ArgumentParser, Namespace
 from functools import partial
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from delta_core.errors import UsageError
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
     from delta_tui.app import DeltaApp
 
 _SECONDS_TO_CLOSE = 15
-_RATE = "TEXTUAL_FPS"
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -36,7 +34,6 @@ def main(arguments: Namespace) -> int:
         raise UsageError("The app needs a terminal.", "Without one, use `delta run -m TEXT`.")
     if not sys.stderr.isatty():
         raise UsageError("The app draws on stderr, which is not a terminal.", "Don't redirect it.")
-    _import_textual()
     import asyncio
 
     from delta_tui.app import DeltaApp
@@ -47,17 +44,6 @@ def main(arguments: Namespace) -> int:
     if app.failure:
         raise app.failure
     return app.return_code or 0
-
-
-def _import_textual() -> None:
-    """After any frame, a spinner's included, Textual holds the next for up to two frame times.
-    At its default rate that is 33 ms of lag for a key. It reads the rate once, on import."""
-    if _RATE not in os.environ:
-        os.environ[_RATE] = "500"
-        try:
-            import_module("textual.constants")
-        finally:
-            del os.environ[_RATE]  # the agent's shell must not inherit it
 
 
 async def _run(app: DeltaApp) -> None:
@@ -79,4 +65,4 @@ async def _run(app: DeltaApp) -> None:
         await app.run_async()
     finally:
         if hasattr(app, "main"):
-            await app.main.session.close()
+            await app.main.controller.close()

@@ -1,154 +1,189 @@
-"""Owns the open conversation, and runs the user's orders on it one at a time."""
+"""Owns the open conversation, and starts and interrupts the user's jobs on it."""
 
 from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import Any
 
 from delta_core.errors import UsageError
 from delta_tui.control.frontend import AppFrontend
-from delta_tui.control.launcher import Launcher, Opened
+from delta_tui.control.launcher import Launcher, OpenConversation
+from delta_tui.control.messages import (
+    ActivityChanged,
+    ConversationOpened,
+    NoticePosted,
+    OpenFailed,
+    Post,
+)
+from delta_tui.control.protocol import AppConversation
+from delta_tui.control.question_presenter import QuestionPresenter
 
-if TYPE_CHECKING:
-    from delta_core.conversation import Conversation
-    from delta_tui.screens.main import MainScreen
-
-Job = Callable[["Conversation"], Awaitable[object]]
-# Opening is only ever interrupted at its one question.
+Job = Callable[[AppConversation], Awaitable[object]]
+Opener = Callable[[AppFrontend], Awaitable[OpenConversation]]
+# The user can interrupt opening only while it asks whether to trust the project.
 _UNTRUSTED = UsageError("The project's .delta.yaml was not trusted.", "Accept it, or pass --trust.")
 
 
+@dataclass
+class _JobStatus:
+    """What the controller knows about a job that has not finished."""
+
+    typed: str
+    steerable: bool
+    submitted: bool = False
+    """The conversation has the job, and is either running it or keeping it in its queue."""
+    interrupted: bool = False
+
+
 class ConversationController:
-    def __init__(
-        self, screen: MainScreen, launcher: Launcher, fail: Callable[[BaseException], None]
-    ) -> None:
-        """`fail` ends the app, when there is no conversation to go on with."""
-        self._fail = fail
+    """Drives the conversation for the app, and reports back by posting messages."""
+
+    def __init__(self, launcher: Launcher, questions: QuestionPresenter, post: Post) -> None:
         self.launcher = launcher
-        self.current: Opened | None = None
-        self._screen = screen
-        self._feed: AppFrontend | None = None
+        self.current: OpenConversation | None = None
+        """None until the first conversation has opened."""
+        self._questions, self._post = questions, post
+        self._frontend: AppFrontend | None = None
         self._ready = asyncio.Event()
-        self._turn = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
-        self._queued: dict[asyncio.Task[None], str] = {}
+        self._jobs: dict[asyncio.Task[None], _JobStatus] = {}
         self._opening: asyncio.Task[None] | None = None
-        self._running = self._steerable = self._interrupted = self._closing = False
+        self._closing = False
 
     @property
     def activity(self) -> str:
+        """`starting`, `working`, or an empty string when idle."""
         if not self._ready.is_set():
             return "starting"
-        return "working" if self._running or self._queued else ""
+        return "working" if self._jobs else ""
 
-    async def opened(self) -> Conversation:
+    @property
+    def _running(self) -> _JobStatus | None:
+        """The oldest job, since the conversation runs them in order. None if none has started."""
+        oldest = next(iter(self._jobs.values()), None)
+        return oldest if oldest and oldest.submitted else None
+
+    async def get_conversation(self) -> AppConversation:
+        """Return the conversation, after waiting for any that is being opened."""
         await self._ready.wait()
         assert self.current
         return self.current.conversation
 
-    def open(self, how: Callable[[AppFrontend], Awaitable[Opened]]) -> None:
-        """The conversation in use is closed only once the new one is open."""
+    async def require_idle(self) -> AppConversation:
+        """Like `get_conversation`, but raise a `UsageError` if Delta is working."""
+        conversation = await self.get_conversation()
+        if self.activity:
+            raise UsageError("Delta is still working.", "Wait, or interrupt it with Esc.")
+        return conversation
+
+    def open(self, opener: Opener) -> None:
+        """Switch conversations. The one in use is closed only once the new one is open."""
         self._ready.clear()
-        self._opening = self.spawn(self._open(how))
-        self._screen.update_activity()
+        self._opening = self.spawn(self._open(opener))
+        self._post(ActivityChanged())
 
     def send(self, text: str) -> None:
-        if self._steerable and self.current and self.current.conversation.busy:
-            self.current.conversation.steer(text)
+        """Pass a message to the agent if it is working, or else start a request."""
+        job, current = self._running, self.current
+        # An interrupted request would never read the message, so it starts a new one.
+        if job and job.steerable and not job.interrupted and current and current.conversation.busy:
+            current.conversation.steer(text)
         else:
             self.run(lambda conversation: conversation.send(text), text, steerable=True)
 
-    def run(self, order: Job, typed: str = "", *, steerable: bool = False) -> None:
-        """Queues an order. `typed` goes back to the prompt if it is called off before its turn."""
-        if self._running and not self._interrupted:
-            self._screen.transcript.say("Queued until Delta has finished. Esc calls it off.")
+    def run(self, job: Job, typed: str = "", *, steerable: bool = False) -> None:
+        """Queue a job. `typed` goes back to the prompt if the job is cancelled before its turn."""
+        if (running := self._running) and not running.interrupted:
+            self.say("Queued until Delta has finished. Esc calls it off.")
         elif typed and self._opening:
-            self._screen.transcript.say(f"Waiting for Delta to start: {typed}")
-        self._queued[self.spawn(self._run(order, steerable))] = typed
-        self._screen.update_activity()
+            self.say(f"Waiting for Delta to start: {typed}")
+        status = _JobStatus(typed, steerable)
+        self._jobs[self.spawn(self._run(job, status))] = status
+        self._post(ActivityChanged())
+
+    def say(self, text: str, level: str = "info") -> None:
+        """Add a line to the transcript."""
+        self._post(NoticePosted(text, level))
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        """Runs beside the orders. A failure becomes a message in the conversation."""
+        """Run `work` in the background. If it fails, the error is shown in the transcript."""
         task = asyncio.create_task(work)
         self._tasks.add(task)
-        task.add_done_callback(self._finished)
+        task.add_done_callback(self._finish_task)
         return task
 
     def interrupt(self) -> list[str]:
-        """Stops what runs and what waits. Gives back the messages that were never sent."""
-        unsent = [typed for typed in self._queued.values() if typed]
-        for task in self._queued:
+        """Stop the running job and cancel the queued ones. Return the messages never sent."""
+        running = self._running
+        queued = [task for task, job in self._jobs.items() if job is not running]
+        unsent = [self._jobs.pop(task).typed for task in queued]
+        for task in queued:
             task.cancel()
-        if self._running and self.current:
-            # A message from now on is a new request: the one that is ending would never read it.
-            self._steerable, self._interrupted = False, True
+        if running and self.current:
+            running.interrupted = True
             self.current.conversation.interrupt()
-        elif self._opening and self._screen.asker.hint:
+        elif self._opening and self._questions.hint:
             self._opening.cancel()
-        return unsent
+        return [typed for typed in unsent if typed]
 
     async def close(self) -> None:
+        """Cancel all work and close the conversation. A second call does nothing."""
         self._closing = True
-        if self._feed:
-            self._feed.detach()
+        if self._frontend:
+            self._frontend.detach()
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
         closing, self.current = self.current, None
         await _close(closing)
 
-    async def _open(self, how: Callable[[AppFrontend], Awaitable[Opened]]) -> None:
-        feed = AppFrontend(self._screen)
+    async def _open(self, opener: Opener) -> None:
+        frontend = AppFrontend(self._post, self._questions, self.get_conversation)
         try:
             if self.current and self.current.scripted:
-                # The demo has a state folder of its own for as long as it is open.
+                # Close the demo first, because it redirects the state folder while it is open.
                 demo, self.current = self.current, None
                 await _close(demo)
-            opened = await how(feed)
+            opened = await opener(frontend)
         except BaseException as error:
             self._opening = None
             if self.current:
                 self._ready.set()
             elif not self._closing:
-                self._fail(_UNTRUSTED if isinstance(error, asyncio.CancelledError) else error)
+                cancelled = isinstance(error, asyncio.CancelledError)
+                self._post(OpenFailed(_UNTRUSTED if cancelled else error))
             raise
-        if self._feed:
-            self._feed.detach()
-        closing, self.current, self._feed, self._opening = self.current, opened, feed, None
-        self._screen.begin(opened)
-        feed.attach()
+        if self._frontend:
+            self._frontend.detach()
+        closing, self.current, self._frontend, self._opening = self.current, opened, frontend, None
+        self._post(ConversationOpened(opened))
+        frontend.attach()
         if opened.request:
             self.send(opened.request)
         self._ready.set()
-        self._screen.update_activity()
+        self._post(ActivityChanged())
         await _close(closing)
-        if opened.warm_up:
-            await opened.warm_up()
+        if opened.preload:
+            await opened.preload()
 
-    async def _run(self, order: Job, steerable: bool) -> None:
-        conversation = await self.opened()
-        async with self._turn:
-            task = asyncio.current_task()
-            assert task
-            del self._queued[task]
-            self._running, self._steerable = True, steerable
-            try:
-                await order(conversation)
-            finally:
-                self._running = self._steerable = self._interrupted = False
+    async def _run(self, job: Job, status: _JobStatus) -> None:
+        conversation = await self.get_conversation()
+        status.submitted = True
+        await job(conversation)
 
-    def _finished(self, task: asyncio.Task[None]) -> None:
+    def _finish_task(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
-        self._queued.pop(task, None)
+        self._jobs.pop(task, None)
         if not task.cancelled() and (error := task.exception()) and self.current:
-            from delta_core.base.crash import to_user_error
+            from delta_core.base.crash import to_user_error  # not needed for the first frame
 
-            self._screen.transcript.say(str(to_user_error(error)), "error")
-        self._screen.call_later(self._screen.update_activity)
+            self.say(str(to_user_error(error)), "error")
+        self._post(ActivityChanged())
 
 
-async def _close(opened: Opened | None) -> None:
+async def _close(opened: OpenConversation | None) -> None:
     if opened:
         try:
             await opened.conversation.close()

@@ -7,42 +7,58 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from delta_tui.control.protocol import AppConversation
+
 if TYPE_CHECKING:
-    from delta_core.conversation import Conversation
     from delta_core.frontend import Frontend
     from delta_core.settings import Options
 
+_LATE_MODULES = (
+    "delta_core.conversation.conversation",
+    "delta_core.model.providers",
+    "delta_tui.render.markdown",
+)
+
 
 @dataclass(frozen=True)
-class Opened:
-    conversation: Conversation
+class OpenConversation:
+    """A conversation that has just opened, and what the app should do with it."""
+
+    conversation: AppConversation
     has_credentials: bool = True
     scripted: bool = False
     request: str = ""
-    """To be sent at once."""
+    """A message to send at once."""
     cleanup: Callable[[], None] | None = None
-    warm_up: Callable[[], Awaitable[None]] | None = None
+    """Runs after the conversation has closed."""
+    preload: Callable[[], Awaitable[None]] | None = None
+    """Imports the model's SDK while the user types their first request."""
 
 
 @dataclass(frozen=True)
 class Launcher:
+    """Opens the app's conversations with the options from the command line."""
+
     options: Callable[[], Options]
     request: str = ""
     demo: bool = False
 
-    async def first(self, frontend: Frontend) -> Opened:
+    async def open_first(self, frontend: Frontend) -> OpenConversation:
+        """Open the conversation that the app starts with."""
         if self.demo:
-            return await self.scripted(frontend)
-        await _import("delta_core.conversation")
+            return await self.open_demo(frontend)
+        await _load_pipeline()
         return replace(await _open(self.options(), frontend), request=self.request)
 
-    async def another(self, frontend: Frontend, resume: str | None = None) -> Opened:
+    async def open_another(self, frontend: Frontend, resume: str | None = None) -> OpenConversation:
+        """Open the conversation with the id `resume`, or a new one if that is None."""
         if self.demo and resume is None:
-            return await self.scripted(frontend)
+            return await self.open_demo(frontend)
         return await _open(replace(self.options(), resume=resume, continue_last=False), frontend)
 
-    async def scripted(self, frontend: Frontend) -> Opened:
-        await _import("delta_core.conversation", "delta_tui.control.demo")
+    async def open_demo(self, frontend: Frontend) -> OpenConversation:
+        """Open the demo in a scratch repository."""
+        await _load_pipeline("delta_tui.control.demo")
         from delta_core.conversation import Conversation
         from delta_tui.control.demo import prepare_demo
 
@@ -55,25 +71,24 @@ class Launcher:
         except BaseException:
             demo.cleanup()
             raise
-        return Opened(conversation, scripted=True, request=demo.request, cleanup=demo.cleanup)
+        return OpenConversation(
+            conversation, scripted=True, request=demo.request, cleanup=demo.cleanup
+        )
 
 
-async def _open(options: Options, frontend: Frontend) -> Opened:
+async def _open(options: Options, frontend: Frontend) -> OpenConversation:
     from delta_core.conversation import Conversation
-    from delta_core.model.anthropic.credentials import has_credentials
+    from delta_core.model import providers
 
     conversation = await Conversation.open(options, frontend, abridge=True)
-    able = has_credentials()
-    return Opened(conversation, able, warm_up=_warm_up if able else None)
+    if providers.has_credentials():
+        return OpenConversation(conversation, preload=providers.preload)
+    return OpenConversation(conversation, has_credentials=False)
 
 
-async def _warm_up() -> None:
-    """Imports the SDK while the user types their first request."""
-    await _import("delta_core.model.anthropic.endpoint")
-
-
-async def _import(*modules: str) -> None:
+async def _load_pipeline(*extra: str) -> None:
+    """Import what the first frame did without, in a thread so that typing is not held up."""
     from delta_core.base.loading import load
 
-    for module in (*modules, "delta_tui.render.markdown"):
+    for module in (*_LATE_MODULES, *extra):
         await load(module)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import math
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from itertools import count
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from textual.content import Content
 
 from delta_core.base.text import escape_invisible
+from delta_tui.control.messages import ActivityChanged, Post
 from delta_tui.render import requests
 from delta_tui.render.lines import MUTED, styled
 from delta_tui.render.row import Row
@@ -32,10 +33,12 @@ _IN_OWN_WORDS = ("other", "guide")
 
 
 class QuestionPresenter:
-    def __init__(self, panel: RequestPanel, prompt: Prompt, changed: Callable[[], None]) -> None:
+    """Shows one request or question at a time, and waits for the user's answer."""
+
+    def __init__(self, panel: RequestPanel, prompt: Prompt, post: Post) -> None:
         self.hint = ""
         """What the empty prompt should say. Set only while Delta waits for the user."""
-        self._panel, self._prompt, self._changed = panel, prompt, changed
+        self._panel, self._prompt, self._post = panel, prompt, post
         self._turn = asyncio.Lock()
 
     async def permit(
@@ -58,9 +61,11 @@ class QuestionPresenter:
             rows.append(Row.of(note, gap=True))
             note = styled(("always saves the rules at the end of this request", MUTED))
         reply = {"call_id": request.call_id}
-        async with self._showing(requests.permission_title(request), rows):
+        async with self._show_panel(requests.permission_title(request), rows):
             while (choice := (await self._pick(options, note))[0]) == "explain":
-                if (reason := await self._explain("Why not? The agent reads this.")) is not None:
+                if (
+                    reason := await self._read_explanation("Why not? The agent reads this.")
+                ) is not None:
                     choice, reply["reason"] = "reject", reason
                     break
         return PermissionAnswered.model_validate({**reply, "choice": choice})
@@ -76,15 +81,17 @@ class QuestionPresenter:
         ]
         if len(options) > _MOST_OPTIONS_IN_A_ROW:
             rows += [Row.of(option.label, prefix=f"{option.key:>3} ") for option in options]
-        async with self._showing(requests.question_title(question), rows):
+        async with self._show_panel(requests.question_title(question), rows):
             if not options:
-                return QuestionAnswered(text=await self._read(question))
+                return QuestionAnswered(text=await self._read_answer(question))
             while True:
                 picked, typed = await self._pick(options)
                 choice = next(choice for choice in question.choices if choice.id == picked)
                 if typed or not choice.prompt:
                     return QuestionAnswered(choice=picked, text=typed)
-                if (text := await self._explain(choice.prompt, choice.initial)) is not None:
+                if (
+                    text := await self._read_explanation(choice.prompt, choice.initial)
+                ) is not None:
                     return QuestionAnswered(choice=picked, text=text)
 
     def click(self, answer: str) -> None:
@@ -98,14 +105,14 @@ class QuestionPresenter:
             self._panel.when_drawn(hotkeys.mark_shown)
 
     @asynccontextmanager
-    async def _showing(self, title: str, rows: Sequence[Row]) -> AsyncIterator[None]:
+    async def _show_panel(self, title: str, rows: Sequence[Row]) -> AsyncIterator[None]:
         async with self._turn:
             self._panel.open(title, rows)
             try:
                 yield
             finally:
                 self._panel.close()
-                self._wait("")
+                self._set_hint("")
 
     async def _pick(
         self, options: Sequence[Option], note: Content | None = None
@@ -123,7 +130,7 @@ class QuestionPresenter:
         hotkeys = Hotkeys(self._prompt, self._prompt.echo, keys, words, own_words)
         self._prompt.hotkeys = hotkeys
         self._panel.offer(options, note)
-        self._wait(f"Press a key to answer, or type {'a reply' if own_words else 'a message'}")
+        self._set_hint(f"Press a key to answer, or type {'a reply' if own_words else 'a message'}")
         self.arm()
         try:
             return await hotkeys.picked, hotkeys.typed
@@ -131,23 +138,23 @@ class QuestionPresenter:
             hotkeys.release()
             self._prompt.hotkeys = None
 
-    async def _explain(self, label: str, initial: str = "") -> str | None:
+    async def _read_explanation(self, label: str, initial: str = "") -> str | None:
         """The text that a choice needs. None if the user goes back to the choices."""
-        lines = "^j new line, ^g editor, " * ("\n" in initial)
+        lines = "^j new line, ^g editor, " if "\n" in initial else ""
         self._panel.offer([], styled(f"{label}  ", (f"{lines}Enter sends, Esc goes back.", MUTED)))
-        self._wait(label)
+        self._set_hint(label)
         return await self._prompt.read_answer(PromptAnswer(optional=True), initial)
 
-    async def _read(self, question: events.QuestionAsked) -> str:
+    async def _read_answer(self, question: events.QuestionAsked) -> str:
         first, last = question.number == 1, question.number >= question.total
         if first:
-            await self._pause_in_typing()
+            await self._wait_for_pause()
         self._panel.offer([], styled(("Type your answer, then Enter.", MUTED)))
-        self._wait("Your answer")
+        self._set_hint("Your answer")
         answer = PromptAnswer(followed=not last, since=key_clock() if first else -math.inf)
         return await self._prompt.read_answer(answer) or ""
 
-    async def _pause_in_typing(self) -> None:
+    async def _wait_for_pause(self) -> None:
         """A sentence that is under way was not meant as the answer."""
         self._panel.offer([], styled(("Finish your message first, or pause to answer.", MUTED)))
         while self._prompt.draft:
@@ -155,6 +162,6 @@ class QuestionPresenter:
                 return
             await asyncio.sleep(min(left, 0.1))
 
-    def _wait(self, hint: str) -> None:
+    def _set_hint(self, hint: str) -> None:
         self.hint = hint
-        self._changed()
+        self._post(ActivityChanged())

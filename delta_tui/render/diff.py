@@ -85,8 +85,8 @@ def hunk_rows(lines: Sequence[Line | EditLine], path: str) -> list[Row]:
 def tally(lines: Sequence[Line | EditLine]) -> Content:
     added = sum(line.kind == "added" for line in lines)
     removed = sum(line.kind == "removed" for line in lines)
-    parts = [(f"+{added}", GOOD)] * bool(added) + [(f"-{removed}", BAD)] * bool(removed)
-    return Content(" ").join(map(styled, parts))
+    counts = ("+", added, GOOD), ("-", removed, BAD)
+    return Content(" ").join(styled((f"{sign}{n}", colour)) for sign, n, colour in counts if n)
 
 
 class _Batch:

@@ -132,7 +132,11 @@ def result(event: events.Result, said: bool, width: int) -> Lines:
     notes += [f"• {question}" for question in event.questions if question not in event.text]
     for note in notes:
         lines += wrap(note, width, "  ")
-    hints = ["Inferred from context: no plan passed review."] * event.inferred
-    hints += ["/retry goes on from here."] * (event.status in ("failed", "unreviewed"))
-    hints += ["The change is pending: /diff, /review or /undo."] * event.pending
+    hints = []
+    if event.inferred:
+        hints.append("Inferred from context: no plan passed review.")
+    if event.status in ("failed", "unreviewed"):
+        hints.append("/retry goes on from here.")
+    if event.pending:
+        hints.append("The change is pending: /diff, /review or /undo.")
     return lines + (wrap((" ".join(hints), MUTED), width, "  ") if hints else [])

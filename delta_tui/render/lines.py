@@ -79,7 +79,7 @@ def fit(text: Part, width: int) -> Content:
 def spread(left: Part, right: Part, width: int) -> Content:
     """One line with text at both ends. The left gives way."""
     end = styled(right)
-    start = fit(left, width - end.cell_length - bool(end))
+    start = fit(left, width - end.cell_length - (1 if end else 0))
     return styled(start, " " * (width - start.cell_length - end.cell_length), end)
 
 

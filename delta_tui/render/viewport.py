@@ -31,7 +31,8 @@ class Viewport:
     def lines(self, index: int) -> Lines:
         row = self.rows[index]
         if (lines := self._drawn.get(row)) is None:
-            lines = [BLANK] * (row.gap and index > 0) + row.draw(self.width)
+            gap = [BLANK] if row.gap and index > 0 else []
+            lines = gap + row.draw(self.width)
             if row.open and row.details:
                 lines += row.details(self.width)
             lines = self._drawn[row] = lines or [BLANK]

@@ -13,20 +13,20 @@ from delta_tui.render import figures
 from delta_tui.render.lines import FAINT, MUTED, WARN, Lines, fit, styled
 from delta_tui.render.row import Row
 from delta_tui.screens.view import View
+from delta_tui.state import ViewState
 from delta_tui.widgets.page import Page
 from delta_tui.widgets.status_line import cost
 
 if TYPE_CHECKING:
     from delta_core.events import Usage
-    from delta_tui.screens.main import MainScreen
 
 _TABLE_WIDTH = 65
 _LONGEST_BAR = 50
 
 
 class CostView(View):
-    def __init__(self, main: MainScreen) -> None:
-        super().__init__(main, "Cost", "this conversation, by stage")
+    def __init__(self, state: ViewState) -> None:
+        super().__init__(state, "Cost", "this conversation, by stage")
 
     def body(self) -> ComposeResult:
         page = Page(self._rows())
@@ -34,19 +34,19 @@ class CostView(View):
         yield page
 
     def _rows(self) -> Iterator[Row]:
-        status = self.main.status
-        if (total := status.total) is None:
+        state = self.state
+        if (total := state.total_usage) is None:
             return
         header = _cells("Stage", "Input", "Cache read", "Cache write", "Output", "Cost")
         yield Row(lambda width: [fit((header, MUTED), width)])
-        for stage, usage in status.by_stage.items():
+        for stage, usage in state.usage_by_stage.items():
             share = usage.cost_usd / total.cost_usd if total.cost_usd else 0
             yield Row(partial(_line, stage, usage, share, ""))
         yield Row(lambda width: [styled(("─" * min(width, _TABLE_WIDTH), FAINT))])
         yield Row(partial(_line, "Total", total, 0, "bold"))
         cached = total.cache_read_tokens / max(total.input_tokens, 1)
         yield Row.of((f"{cached:.0%} of the input was read from the cache.", MUTED), gap=True)
-        if status.setup and (limit := status.setup.max_cost) is not None:
+        if state.setup and (limit := state.setup.max_cost) is not None:
             yield Row.of((f"The budget is {format_dollars(limit)}. /budget changes it.", MUTED))
         if names := ", ".join(total.unpriced_models):
             yield Row.of((f"No price is known for {names}. Set `prices` in the settings.", WARN))

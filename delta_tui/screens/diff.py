@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -19,14 +19,11 @@ from delta_tui.render.change import Spot, change_rows, file_line
 from delta_tui.render.lines import WARN, dotted
 from delta_tui.render.row import Row
 from delta_tui.screens.view import View
+from delta_tui.state import ViewState
 from delta_tui.terminal import editor
 from delta_tui.terminal.suspend import hand_over
 from delta_tui.terminal.toast import toast
 from delta_tui.widgets.row_list import RowList
-
-if TYPE_CHECKING:
-    from delta_core.conversation import Conversation
-    from delta_tui.screens.main import MainScreen
 
 _LINES_ABOVE_A_FINDING = 5
 
@@ -41,9 +38,15 @@ class DiffView(View):
     ]
 
     def __init__(
-        self, main: MainScreen, conversation: Conversation, change: ChangeSet, rule_id: str
+        self,
+        state: ViewState,
+        change: ChangeSet,
+        root: Path,
+        waive: Callable[[str, str], None],
+        rule_id: str,
     ) -> None:
-        report = main.feedback.work_report
+        """Open at the first finding of `rule_id`, if given. `waive` takes a rule and a reason."""
+        report = state.work_report
         failures = report.failures if report else []
         stale = failures and report and report.snapshot not in (None, change.after)
         about = dotted(
@@ -52,8 +55,8 @@ class DiffView(View):
             pluralize(len(failures), "failed rule") if failures else "",
             ("changed since that review", WARN) if stale else "",
         )
-        super().__init__(main, "Diff", about)
-        self._conversation, self._wanted = conversation, rule_id
+        super().__init__(state, "Diff", about)
+        self._root, self._waive, self._wanted = root, waive, rule_id
         self.lines = RowList(change_rows(change, report), id="lines")
         found = Counter(spot.path for spot in map(_spot, self.lines.rows) if spot.rule)
         files = (Row(partial(file_line, f, found[f.path]), value=f.path) for f in change.files)
@@ -88,7 +91,7 @@ class DiffView(View):
 
     def action_edit(self) -> None:
         if path := self._spot.path:
-            opening = partial(editor.open_file, self._conversation.root / path, self._spot.line)
+            opening = partial(editor.open_file, self._root / path, self._spot.line)
             self.run_worker(hand_over(self.app, opening))
 
     def action_waive(self) -> None:
@@ -102,7 +105,7 @@ class DiffView(View):
     def on_input_submitted(self, message: Input.Submitted) -> None:
         if (rule := self._spot.rule) and message.value.strip():
             try:
-                self._conversation.waive(rule.id, message.value)
+                self._waive(rule.id, message.value)
             except DeltaError as error:
                 toast(self.app, error)
             else:

@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
 from delta_core import __version__
-from delta_tui.commands import COMMANDS
+from delta_core.conversation.slash_commands import CommandRegistry
 from delta_tui.render.lines import FAINT, KEY, styled
 from delta_tui.render.row import Row
 from delta_tui.screens.view import View
+from delta_tui.state import ViewState
 from delta_tui.widgets.page import Page
-
-if TYPE_CHECKING:
-    from delta_tui.screens.main import MainScreen
 
 _COLUMN = 24
 _KEYS = {
@@ -43,16 +40,17 @@ _KEYS = {
 
 
 class HelpView(View):
-    def __init__(self, main: MainScreen) -> None:
-        super().__init__(main, "Help", f"Delta {__version__}")
+    def __init__(self, state: ViewState, commands: CommandRegistry) -> None:
+        super().__init__(state, "Help", f"Delta {__version__}")
+        self._commands = commands
 
     def body(self) -> ComposeResult:
-        yield Page(_rows())
+        yield Page(_rows(self._commands))
 
 
-def _rows() -> Iterator[Row]:
+def _rows(commands: CommandRegistry) -> Iterator[Row]:
     yield Row.of(("Commands", "bold"))
-    for command in COMMANDS.values():
+    for command in commands:
         name = styled((f"  /{command.name}", KEY), (f" {command.usage}", FAINT))
         yield Row.of(command.help, prefix=name.truncate(_COLUMN, pad=True))
     for title, keys in _KEYS.items():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from textual.actions import SkipAction
@@ -13,11 +13,15 @@ from textual.containers import Container
 from textual.screen import Screen
 from textual.widget import Widget
 
+from delta_core.conversation.slash_commands import CommandRegistry
 from delta_tui.control.attention import Attention
 from delta_tui.control.controller import ConversationController
-from delta_tui.control.launcher import Launcher, Opened
+from delta_tui.control.launcher import Launcher
+from delta_tui.control.messages import ConversationOpened, EventsArrived, NoticePosted
 from delta_tui.control.question_presenter import QuestionPresenter
 from delta_tui.control.slash_commands import SlashCommands
+from delta_tui.screens.app_commands import AppCommands
+from delta_tui.state import ViewState
 from delta_tui.terminal import preferences
 from delta_tui.terminal.clipboard import copy
 from delta_tui.widgets.feedback_pane import FeedbackPane
@@ -43,6 +47,8 @@ _HINTS = {"working": "Add a message, or press Esc to interrupt"}
 
 
 class MainScreen(Screen[None]):
+    """Passes the user's input to the controller, and the controller's messages to the widgets."""
+
     AUTO_FOCUS = "Prompt"
     ALLOW_IN_MAXIMIZED_VIEW = "StageStrip, KeyBar"
     BINDINGS = [
@@ -55,20 +61,22 @@ class MainScreen(Screen[None]):
         Binding("ctrl+c", "cancel", show=False),
     ]
 
-    def __init__(self, launcher: Launcher, fail: Callable[[BaseException], None]) -> None:
+    def __init__(self, launcher: Launcher) -> None:
         super().__init__()
-        self.strip, self.status, self.transcript = StageStrip(), StatusLine(), Transcript()
-        self.tools, self.feedback = ToolsPane(), FeedbackPane()
-        self.panes = PlanPane(), self.tools, ScoresPane(), self.feedback
+        self.state = state = ViewState(scripted=launcher.demo)
+        registry = CommandRegistry()
+        self.strip, self.status = StageStrip(state), StatusLine(state)
+        self.transcript, self.tools = Transcript(state), ToolsPane(state)
+        self.panes = PlanPane(state), self.tools, ScoresPane(state), FeedbackPane(state)
         self.request, self.completions = RequestPanel(), Completions()
-        self.prompt = Prompt(self.completions)
-        self.asker = QuestionPresenter(self.request, self.prompt, self.update_activity)
-        self.session = ConversationController(self, launcher, fail)
-        self.commander = SlashCommands(self)
-        self.strip.scripted = self.transcript.welcome.scripted = launcher.demo
+        self.prompt = Prompt(self.completions, registry)
         self.prompt.placeholder = _IDLE
-        self._views = (self.strip, self.status, self.transcript, *self.panes)
-        self._attention = Attention(self)
+        self.questions = QuestionPresenter(self.request, self.prompt, self.post_message)
+        self.controller = ConversationController(launcher, self.questions, self.post_message)
+        self.commands = SlashCommands(registry, self.controller)
+        AppCommands(self.app, self.controller, self.commands, state).register()
+        self._event_widgets = (self.strip, self.status, self.transcript, *self.panes)
+        self._attention = Attention(self.app)
         self._activity = ""
 
     def compose(self) -> ComposeResult:
@@ -82,42 +90,48 @@ class MainScreen(Screen[None]):
 
     def on_mount(self) -> None:
         self._ticker = self.set_interval(_TICK_SECONDS, self._tick, pause=True)
-        self.call_after_refresh(self.session.open, self.session.launcher.first)
+        self.call_after_refresh(self.controller.open, self.controller.launcher.open_first)
 
     @property
     def focus_chain(self) -> list[Widget]:
         return [self.maximized] if self.maximized else [self.prompt, *self.panes, self.transcript]
 
-    def begin(self, opened: Opened) -> None:
-        """Shows a conversation that has just opened, with all that it already holds."""
-        for view in self._views:
-            view.reset()
-        self.strip.scripted = opened.scripted
-        self.transcript.greet(has_credentials=opened.has_credentials, scripted=opened.scripted)
+    def on_conversation_opened(self, message: ConversationOpened) -> None:
+        """Clear the screen, and replay the events that the conversation already holds."""
+        opened = message.opened
+        self.state.reset(scripted=opened.scripted, has_credentials=opened.has_credentials)
+        for widget in self._event_widgets:
+            widget.reset()
         past = opened.conversation.past
-        self.show(past)
+        self._show(past)
         last = next((e for e in reversed(past) if e.type in ("user_message", "result")), None)
         if last and last.type == "user_message":
             from delta_core.events import Result  # not needed for the first frame
 
-            self.show([Result(status="cancelled", summary="Cut short. /retry goes on from here.")])
+            self._show([Result(status="cancelled", summary="Cut short. /retry goes on from here.")])
         if not opened.scripted:
-            self.prompt.recall.load(preferences.saved_prompts(opened.conversation.root))
+            self.prompt.earlier_prompts.load(preferences.saved_prompts(opened.conversation.root))
 
-    def show(self, events: Sequence[Event]) -> None:
-        for view in self._views:
-            for event in events:
-                view.show(event)
+    def on_events_arrived(self, message: EventsArrived) -> None:
+        self._show(message.events)
 
-    def update_activity(self) -> None:
-        activity = "waiting" if self.asker.hint else self.session.activity
-        self.prompt.placeholder = self.asker.hint or _HINTS.get(activity, _IDLE)
+    def on_notice_posted(self, message: NoticePosted) -> None:
+        self.transcript.say(message.text, message.level)
+
+    def _show(self, events: Sequence[Event]) -> None:
+        for event in events:
+            self.state.apply(event)
+            for widget in self._event_widgets:
+                widget.show(event)
+
+    def on_activity_changed(self) -> None:
+        activity = "waiting" if self.questions.hint else self.controller.activity
+        self.prompt.placeholder = self.questions.hint or _HINTS.get(activity, _IDLE)
         if activity == self._activity or not self.is_running:
             return
-        current = self.session.current
-        self._attention.update(
-            activity, ring=bool(current and current.conversation.settings.notify)
-        )
+        current = self.controller.current
+        ring = bool(current and current.conversation.settings.notify)
+        self._attention.update(activity, ring=ring, prompt_visible=self.is_active)
         self._activity = activity
         self.strip.set_activity(activity)
         self.refresh_bindings()
@@ -134,35 +148,42 @@ class MainScreen(Screen[None]):
         self.tools.calls.tick()
 
     def on_screen_resume(self) -> None:
-        self.asker.arm()
+        self.questions.arm()
 
     def on_prompt_submitted(self, message: Prompt.Submitted) -> None:
         self.transcript.follow()
-        self.commander.submit(message.text)
+        self.commands.submit(message.text)
 
     def on_prompt_wants_files(self) -> None:
         async def list_files() -> None:
-            work_dir = (await self.session.opened()).work_dir
+            work_dir = (await self.controller.get_conversation()).work_dir
             self.prompt.set_files(await asyncio.to_thread(file_names, work_dir))
 
-        self.session.spawn(list_files())
+        self.controller.spawn(list_files())
 
     def on_request_panel_clicked(self, message: RequestPanel.Clicked) -> None:
-        self.asker.click(message.answer)
+        self.questions.click(message.answer)
 
     def on_row_list_chosen(self, message: RowList.Chosen) -> None:
         if rule_id := getattr(message.row.value, "id", None):
-            self.commander.run("diff", rule_id)
+            self.commands.run("diff", rule_id)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "interrupt" or bool(self._activity)
 
     def action_command(self, name: str) -> None:
-        self.commander.pick(name)
+        """Run a command from a key or the palette. If it needs arguments, start typing it."""
+        while self.app.screen is not self:
+            self.app.pop_screen()
+        if (command := self.commands.registry.find(name)) and command.needs_arguments:
+            self.prompt.set_draft(f"/{name} {self.prompt.draft}")
+            self.action_leave_pane()
+        else:
+            self.commands.run(name)
 
     def action_interrupt(self) -> None:
         self.action_leave_pane()
-        if unsent := self.session.interrupt():
+        if unsent := self.controller.interrupt():
             self.prompt.set_draft("\n".join(filter(None, (*unsent, self.prompt.draft))))
 
     def action_leave_pane(self) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -11,39 +11,48 @@ from textual.binding import Binding
 
 from delta_core.base.text import escape_invisible
 from delta_core.errors import DeltaError
-from delta_tui.commands import MODES
 from delta_tui.render.lines import BAD, FAINT, GOOD, KEY, MUTED, styled, wrap
+from delta_tui.render.modes import MODES
 from delta_tui.render.row import Row
 from delta_tui.screens.view import View
+from delta_tui.state import ViewState
 from delta_tui.terminal.toast import toast
 from delta_tui.widgets.row_list import RowList
 
 if TYPE_CHECKING:
-    from delta_core.conversation import Conversation
-    from delta_tui.screens.main import MainScreen
+    from delta_core.permissions.saved import SavedRules
+    from delta_core.settings import PermissionMode, Settings
 
 
 class PermissionsView(View):
     BINDINGS = [Binding("d,delete,backspace", "remove", "remove rule")]
 
-    def __init__(self, main: MainScreen, conversation: Conversation) -> None:
-        super().__init__(main, "Permissions")
-        self._conversation = conversation
+    def __init__(
+        self,
+        state: ViewState,
+        mode: PermissionMode,
+        settings: Settings,
+        saved: SavedRules,
+        set_mode: Callable[[PermissionMode], None],
+    ) -> None:
+        super().__init__(state, "Permissions")
+        self._mode, self._settings, self._saved, self._set_mode = mode, settings, saved, set_mode
         self.list = RowList(self._rows())
-        self.list.cursor = 1 + list(MODES).index(conversation.mode)
+        self.list.cursor = 1 + list(MODES).index(mode)
 
     def body(self) -> ComposeResult:
         yield self.list
 
     def on_row_list_chosen(self, message: RowList.Chosen) -> None:
         if (mode := message.row.value) in MODES:
-            self._conversation.set_mode(mode)
+            self._set_mode(mode)
+            self._mode = mode
             self.list.replace(self._rows(), rewind=False)
 
     def action_remove(self) -> None:
         if (row := self.list.current) and row.text:
             try:
-                self._conversation.saved_rules.remove(row.text)
+                self._saved.remove(row.text)
             except DeltaError as error:
                 toast(self.app, error)
             self.list.replace(self._rows(), rewind=False)
@@ -51,19 +60,18 @@ class PermissionsView(View):
                 self.list.action_move(-1)
 
     def _rows(self) -> Iterator[Row]:
-        conversation = self._conversation
         yield Row.of(("Mode", "bold"), ("  for this conversation", FAINT))
         for mode, meaning in MODES.items():
-            on = mode == conversation.mode
+            on = mode == self._mode
             name = styled((f" {'●' if on else '○'} {mode:8}", KEY if on else ""))
             yield Row(partial(wrap, (meaning, MUTED), prefix=name), value=mode)
         yield Row.of(("Saved by “always”", "bold"), ("  for this project", FAINT), gap=True)
-        saved = conversation.saved_rules.rules
+        saved = self._saved.rules
         for rule in saved:
             yield Row(partial(wrap, escape_invisible(rule), prefix=(" allow ", GOOD)), text=rule)
         if not saved:
             yield Row.of((" None yet.", FAINT))
-        settings = conversation.settings.permissions
+        settings = self._settings.permissions
         if settings.allow or settings.deny:
             yield Row.of(("From the settings and flags", "bold"), gap=True)
         yield from (

@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from delta_core.base.text import pluralize
 from delta_core.journal.history import Summary
@@ -14,16 +13,14 @@ from delta_tui.render.entries import OUTCOMES
 from delta_tui.render.lines import FAINT, MUTED, WARN, Lines, dotted, fit, spread, styled
 from delta_tui.render.row import Row
 from delta_tui.screens.search import SearchView
+from delta_tui.state import ViewState
 from delta_tui.widgets.row_list import RowList
-
-if TYPE_CHECKING:
-    from delta_tui.screens.main import MainScreen
 
 
 class ResumeView(SearchView):
-    def __init__(self, main: MainScreen, found: Sequence[Summary], current: str) -> None:
-        self._found = [summary for summary in found if summary.id != current]
-        super().__init__(main, "Resume", pluralize(len(self._found), "earlier conversation"))
+    def __init__(self, state: ViewState, found: Sequence[Summary]) -> None:
+        self._found = found
+        super().__init__(state, "Resume", pluralize(len(self._found), "earlier conversation"))
         if not self._found:
             self.list.placeholder = "This project has no other conversation."
 
@@ -34,8 +31,7 @@ class ResumeView(SearchView):
 
     def on_row_list_chosen(self, message: RowList.Chosen) -> None:
         if self.is_active:
-            self.dismiss()
-            self.main.commander.run("resume", str(message.row.value))
+            self.dismiss(str(message.row.value))
 
 
 def _summary(summary: Summary, width: int) -> Lines:

@@ -6,36 +6,36 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from textual.binding import Binding
 
 from delta_core.base.text import pluralize
 from delta_core.checks.bound import label
+from delta_core.checks.suite import CheckSuite
 from delta_core.errors import DeltaError
 from delta_core.journal import stats
-from delta_core.schema.rulebook import Rule
+from delta_core.schema.rulebook import Rule, Rulebook
 from delta_tui.render.lines import BAD, FAINT, KEY, MUTED, WARN, Lines, dotted, fit, styled, wrap
 from delta_tui.render.row import Row
 from delta_tui.screens.search import SearchView
+from delta_tui.state import ViewState
 from delta_tui.terminal import editor
 from delta_tui.terminal.suspend import hand_over
-
-if TYPE_CHECKING:
-    from delta_core.conversation import Conversation
-    from delta_tui.screens.main import MainScreen
 
 
 class RulesView(SearchView):
     BINDINGS = [Binding("ctrl+g", "edit", "edit")]
 
-    def __init__(self, main: MainScreen, conversation: Conversation, query: str) -> None:
-        self._book, self._suite = conversation.rulebook, conversation.suite
-        self._root = conversation.root
+    def __init__(
+        self, state: ViewState, book: Rulebook, suite: CheckSuite, root: Path, query: str
+    ) -> None:
+        self._book, self._suite = book, suite
+        self._root = root
         self._stats: stats.Stats | None = None
         source = "bundled" if self._book.bundled else ", ".join(self._book.sources)
         counts = pluralize(len(self._book.rules), "rule"), pluralize(len(self._suite), "check")
-        super().__init__(main, "Rules", dotted(*counts, source), query)
+        super().__init__(state, "Rules", dotted(*counts, source), query)
 
     def on_mount(self) -> None:
         self.run_worker(self._count())
@@ -75,7 +75,7 @@ class RulesView(SearchView):
 
     def _details(self, rule: Rule, width: int) -> Lines:
         checks = [
-            label(check) + " (settles the rule by itself)" * check.sufficient
+            label(check) + (" (settles the rule by itself)" if check.sufficient else "")
             for check in self._suite.checks_for(rule.id)
         ]
         facts = [("Context", rule.context), ("Governs", rule.scope or "the whole project")]

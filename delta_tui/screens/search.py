@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -14,10 +13,8 @@ from delta_core.base.text import escape_controls
 from delta_tui.render.lines import Part
 from delta_tui.render.row import Row
 from delta_tui.screens.view import View
+from delta_tui.state import ViewState
 from delta_tui.widgets.row_list import RowList
-
-if TYPE_CHECKING:
-    from delta_tui.screens.main import MainScreen
 
 
 class SearchView(View):
@@ -30,8 +27,8 @@ class SearchView(View):
         Binding("enter", "list('choose')", "open", priority=True),
     ]
 
-    def __init__(self, main: MainScreen, name: str, about: Part, query: str = "") -> None:
-        super().__init__(main, name, about)
+    def __init__(self, state: ViewState, name: str, about: Part, query: str = "") -> None:
+        super().__init__(state, name, about)
         self._query = escape_controls(query)
         self.list = RowList()
         self.list.can_focus, self.list.always_marked = False, True

@@ -14,32 +14,18 @@ from delta_tui.widgets.pane import Pane
 
 if TYPE_CHECKING:
     from delta_core.events import Event, Reviewed
-    from delta_core.schema.report import Report
 
 
 class FeedbackPane(Pane):
     TITLE = "Feedback"
     PLACEHOLDER = "What failed, and the fix."
 
-    def reset(self) -> None:
-        super().reset()
-        self.work_report: Report | None = None
-        self._rounds: list[Reviewed] = []
-        self._new_request = False
-
     def show(self, event: Event) -> None:
-        if event.type == "user_message" and not event.steering:
-            self._new_request = True
-        elif event.type == "reviewed":
-            if self._new_request:
-                self._rounds, self.work_report, self._new_request = [], None, False
-            self._rounds.append(event)
-            if event.subject == "work":
-                self.work_report = event.report
+        if event.type == "reviewed":
             self.when_idle(self._list)
 
     def _list(self) -> None:
-        self.replace(row for event in reversed(self._rounds) for row in _round(event))
+        self.replace(row for event in reversed(self.state.reviews) for row in _round(event))
 
 
 def _round(event: Reviewed) -> Iterator[Row]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from textual.binding import Binding
 
+from delta_tui.state import ViewState
 from delta_tui.widgets.row_list import RowList
 
 if TYPE_CHECKING:
@@ -18,8 +19,9 @@ class Pane(RowList):
     TITLE = ""
     BINDINGS = [Binding("escape", "leave", "back")]
 
-    def __init__(self) -> None:
+    def __init__(self, state: ViewState) -> None:
         super().__init__()
+        self.state = state
         self.border_title = self.TITLE
         self._label = ""
         self._due: Callable[[], None] | None = None

@@ -82,10 +82,10 @@ class RowView(Widget):
     def page(self, direction: int) -> None:
         self.scroll_lines(direction * max(self.port.height - 1, 1))
 
-    def _on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
         self.scroll_lines(-2)
 
-    def _on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
         self.scroll_lines(2)
 
     def on_resize(self) -> None:
@@ -166,7 +166,7 @@ class RowView(Widget):
 
     def _strip(self, line: Content, width: int) -> Strip:
         base = self.visual_style
-        parts = line.render(base, end="", parse_style=self._get_style)
+        parts = line.render(base, end="")
         if self.app.current_theme.ansi:
             # The terminal's own colours can't be a faint tint, and would hide the text on them.
             parts = [(text, replace(style, background=base.background)) for text, style in parts]

@@ -12,6 +12,7 @@ from textual.widget import Widget
 from delta_tui.render import figures
 from delta_tui.render.entries import OUTCOMES
 from delta_tui.render.lines import FAINT, GOOD, KEY, MUTED, WARN, spread, styled
+from delta_tui.state import ViewState
 
 if TYPE_CHECKING:
     from delta_core.events import Event, StageStarted
@@ -35,9 +36,9 @@ _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 class StageStrip(Widget):
     ALLOW_SELECT = False
 
-    def __init__(self) -> None:
+    def __init__(self, state: ViewState) -> None:
         super().__init__()
-        self.scripted = False
+        self.state = state
         self._activity = ""
         self._since = 0.0
         self._frame: int | None = None
@@ -94,7 +95,7 @@ class StageStrip(Widget):
 
     def render(self) -> Content:
         width = self.size.width
-        right = styled(self._state(), " ", SCRIPTED) if self.scripted else self._state()
+        right = styled(self._state(), " ", SCRIPTED) if self.state.scripted else self._state()
         stops = self._stops()
         current = max(self._visited, default=0)
         while True:

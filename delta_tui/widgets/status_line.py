@@ -10,6 +10,7 @@ from textual.widget import Widget
 from delta_core.base.text import format_dollars, pluralize
 from delta_tui.render import figures
 from delta_tui.render.lines import MUTED, WARN, Part, dotted, fit, spread, styled
+from delta_tui.state import ViewState
 
 if TYPE_CHECKING:
     from delta_core.events import Configured, Event, Usage
@@ -20,44 +21,27 @@ _NEARLY_FULL = 0.7
 class StatusLine(Widget):
     ALLOW_SELECT = False
 
-    def __init__(self) -> None:
+    def __init__(self, state: ViewState) -> None:
         super().__init__()
+        self.state = state
         self.reset()
 
     def reset(self) -> None:
-        self.setup: Configured | None = None
-        self.total: Usage | None = None
-        self.by_stage: dict[str, Usage] = {}
-        self._fullness: float | None = None
         self._drawn = False
         self.refresh()
 
     def show(self, event: Event) -> None:
-        match event.type:
-            case "configured":
-                self.setup = event
-            case "context":
-                self._fullness = event.tokens / max(event.window, 1)
-            case "usage":
-                if self.total is None or event.stage not in self.by_stage:
-                    from delta_core.events import Usage  # not needed for the first frame
-
-                    self.total = self.total or Usage()
-                    self.by_stage[event.stage] = Usage()
-                self.total.add(event)
-                self.by_stage[event.stage].add(event)
-            case _:
-                return
-        if self._drawn:  # once for a whole run of events
+        # Refresh once for a whole run of events.
+        if self._drawn and event.type in ("configured", "context", "usage"):
             self._drawn = False
             self.refresh()
 
     def render(self) -> Content:
         self._drawn = True
-        if self.setup is None:
+        if (setup := self.state.setup) is None:
             return Content()
         for detail in (2, 1, 0):
-            left, right = self._set_up(self.setup, detail), self._spending(self.setup, detail)
+            left, right = self._set_up(setup, detail), self._spending(setup, detail)
             if left.cell_length + right.cell_length + 2 <= self.size.width:
                 break
         return spread(left, right, self.size.width)
@@ -73,17 +57,19 @@ class StatusLine(Widget):
             short = (name.removeprefix("claude-") for name in (agent, models.reviewer))
             names = [" / ".join(dict.fromkeys(short))]
         counts = f"{pluralize(setup.rule_count, 'rule')}, {pluralize(setup.check_count, 'check')}"
-        mode = setup.permissions + " mode" * bool(detail) + ", sandbox" * setup.sandbox
+        mode = f"{setup.permissions} mode" if detail else setup.permissions
+        if setup.sandbox:
+            mode += ", sandbox"
         parts: list[Part] = [source + more, *([(counts, MUTED)] if detail == 2 else [])]
         parts += [fit((name, MUTED), 40 if detail else 18) for name in names]
         return dotted(*parts, (mode, WARN if setup.permissions == "auto" else "$secondary"))
 
     def _spending(self, setup: Configured, detail: int) -> Content:
         parts: list[Part] = []
-        if (full := self._fullness) is not None:
+        if (full := self.state.context_used) is not None:
             name = "context" if detail else "ctx"
             parts.append((f"{name} {full:.0%}", WARN if full >= _NEARLY_FULL else MUTED))
-        total = self.total
+        total = self.state.total_usage
         count = total.input_tokens + total.output_tokens if total else 0
         parts.append((f"{figures.tokens(count)} {'tokens' if detail else 'tok'}", MUTED))
         budget = "" if setup.max_cost is None else f" of {format_dollars(setup.max_cost)}"

@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from delta_tui.render import entries
+from delta_tui.render.lines import Lines
 from delta_tui.render.live import LiveText
 from delta_tui.render.row import Draw, Row
 from delta_tui.render.tool_call import ToolCalls, is_listed
@@ -20,10 +21,9 @@ class Transcript(Pane):
     FOLLOW = True
 
     def reset(self) -> None:
-        self.welcome = Welcome()
-        self.replace([Row(self.welcome.draw, selectable=False)])
+        self.replace([Row(self._draw_welcome, selectable=False)])
         self.calls = ToolCalls(self.redraw)
-        self.last_reply = self.last_command = self._last_notice = ""
+        self._last_notice = ""
         self._live: dict[bool, LiveText] = {}
         self._question: events.QuestionAsked | None = None
         self._last_call: Row | None = None
@@ -31,9 +31,10 @@ class Transcript(Pane):
         self._approval: tuple[Row, Draw, Draw] | None = None
         """The latest one's row, with its look while it stands and its look afterwards."""
 
-    def greet(self, *, has_credentials: bool, scripted: bool) -> None:
-        self.welcome.has_credentials, self.welcome.scripted = has_credentials, scripted
-        self.redraw(self.rows[0])
+    def _draw_welcome(self, width: int) -> Lines:
+        return Welcome(self.state.setup, self.state.has_credentials, self.state.scripted).draw(
+            width
+        )
 
     def say(self, text: str, level: str = "info") -> None:
         self._last_notice = text
@@ -69,7 +70,6 @@ class Transcript(Pane):
     def _note(self, event: events.Event) -> None:
         match event.type:
             case "configured":
-                self.welcome.setup = event
                 self.redraw(self.rows[0])
             case "notice":
                 self.say(event.text, event.level)
@@ -117,8 +117,6 @@ class Transcript(Pane):
             self.redraw(live.row)
         else:
             self._enter(draw, event.text)
-        if not event.thought:
-            self.last_reply = event.text
 
     def _drop_live(self, *kinds: bool) -> None:
         for thought in kinds:
@@ -131,12 +129,11 @@ class Transcript(Pane):
         row.gap = self.rows[-1] is not self._last_call
         row.open = not self._in_request  # the user's own !command, run for its output
         self._last_call = self.add(row)
-        self.last_command = event.action.command or self.last_command
 
     def _result(self, event: events.Result) -> None:
         self._in_request = False
         self._live.clear()
-        said = event.text.strip() in (self.last_reply.strip(), self._last_notice)
+        said = event.text.strip() in (self.state.last_reply.strip(), self._last_notice)
         if event.status == "answered" and not event.inferred and not event.pending:
             self._show_approval(stands=True)  # a question changes nothing
             if said:

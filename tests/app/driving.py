@@ -22,7 +22,7 @@ def make_app(launcher):
 async def running(launcher, size=NARROW):
     async with make_app(launcher).run_test(size=size) as pilot:
         user = User(pilot)
-        await user.until(lambda: user.main.session.current or user.main.asker.hint)
+        await user.until(lambda: user.main.controller.current or user.main.questions.hint)
         yield user
 
 
@@ -52,7 +52,7 @@ class User:
         await self.pilot.pause()
 
     async def is_idle(self):
-        await self.until(lambda: not self.main.session.activity)
+        await self.until(lambda: not self.main.controller.activity)
         await self.settles()
 
     async def is_asked(self):

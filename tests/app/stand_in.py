@@ -6,12 +6,15 @@ from types import SimpleNamespace
 
 from delta_core.events import PermissionAsked, QuestionAsked, Result, UserMessage
 from delta_core.settings import Settings
-from delta_tui.control.launcher import Opened
+from delta_tui.control.launcher import OpenConversation
 from tests.app import story
 
 
 class StandIn:
-    """Also its own launcher. With no `Result` among the events, the request stays running."""
+    """An `AppConversation` that is also its own launcher.
+
+    With no `Result` among the events, the request stays running.
+    """
 
     demo = False
     id = "20260101-120000-aaaa"
@@ -25,18 +28,23 @@ class StandIn:
         saved = ["shell(pytest *)", "edit(src/**)"]
         self.saved_rules = SimpleNamespace(rules=saved, remove=saved.remove)
         self.sent, self.steered, self.answers, self.waived = [], [], [], []
+        self.calls, self._turn = [], asyncio.Lock()
         self.busy = self.played = self.closed = False
         self.may_open, self.may_end = asyncio.Event(), asyncio.Event()
         self.may_open.set()
         self.may_end.set()
 
-    async def first(self, frontend):
+    async def open_first(self, frontend):
         await self.may_open.wait()
         self.frontend = frontend
         frontend.show(self.setup)
-        return Opened(self, self.has_credentials, request=self.request)
+        return OpenConversation(self, self.has_credentials, request=self.request)
 
     async def send(self, text):
+        async with self._turn:
+            await self._send(text)
+
+    async def _send(self, text):
         self.sent.append(text)
         self.busy, self._job = True, asyncio.create_task(self._play(text))
         try:
@@ -68,6 +76,37 @@ class StandIn:
 
     def waive(self, rule_id, reason):
         self.waived.append((rule_id, reason))
+
+    def set_mode(self, mode):
+        self.mode = mode
+
+    def set_model(self, role, name):
+        self.calls.append(("set_model", role, name))
+
+    def set_budget(self, usd):
+        self.calls.append(("set_budget", usd))
+
+    async def review(self):
+        await self._take_turn("review")
+
+    async def retry(self):
+        await self._take_turn("retry")
+
+    async def undo(self):
+        await self._take_turn("undo")
+
+    async def compact(self):
+        await self._take_turn("compact")
+
+    async def suggest_checks(self):
+        await self._take_turn("suggest_checks")
+
+    async def shell(self, command):
+        await self._take_turn("shell", command)
+
+    async def _take_turn(self, *call):
+        async with self._turn:
+            self.calls.append(call)
 
     async def change(self):
         return story.CHANGE

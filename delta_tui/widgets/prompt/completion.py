@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from delta_tui.commands import COMMANDS
+from delta_core.conversation.slash_commands import CommandRegistry
 
 MOST_FILES = 50
 _MENTION = re.compile(r"(?:^|\s)@(\S*)\Z")
@@ -26,7 +26,9 @@ def mention(before_cursor: str) -> str | None:
     return found[1] if found else None
 
 
-def suggest(before_cursor: str, files: Sequence[str]) -> list[Suggestion]:
+def suggest(
+    before_cursor: str, commands: CommandRegistry, files: Sequence[str]
+) -> list[Suggestion]:
     if (query := mention(before_cursor)) is not None:
         paths = (f'"{path}"' if " " in path else path for path in _matching(query, files))
         return [Suggestion(f"@{query}", f"@{path}") for path in paths]
@@ -36,10 +38,11 @@ def suggest(before_cursor: str, files: Sequence[str]) -> list[Suggestion]:
     if not space:
         return [
             Suggestion(before_cursor, f"/{c.name}", c.usage, c.help, not c.needs_arguments)
-            for c in COMMANDS.values()
+            for c in commands
             if c.name.startswith(name)
         ]
-    words = COMMANDS[name].words if name in COMMANDS and word else ()
+    command = commands.find(name)
+    words = command.words if command and word else ()
     return [Suggestion(word, option) for option in words if option.startswith(word)]
 
 

@@ -65,7 +65,7 @@ class MessageBox(TextArea):
             seconds, self.app.call_later, self.call_later, callback
         )
 
-    async def _on_key(self, event: events.Key) -> None:
+    async def on_key(self, event: events.Key) -> None:
         event.prevent_default()
         if self._pasted(event) or self.intercept(event):
             event.stop()
@@ -78,7 +78,7 @@ class MessageBox(TextArea):
         else:
             await self._edit(event)
 
-    async def _on_paste(self, event: events.Paste) -> None:
+    async def on_paste(self, event: events.Paste) -> None:
         event.prevent_default()
         event.stop()
         self.type_in(event.text.replace("\r\n", "\n").replace("\r", "\n"), event.time)

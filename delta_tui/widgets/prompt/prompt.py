@@ -13,7 +13,7 @@ from textual import events
 from textual.binding import Binding
 from textual.message import Message
 
-from delta_tui import commands
+from delta_core.conversation.slash_commands import CommandRegistry, parse_command
 from delta_tui.terminal.clock import key_clock
 from delta_tui.terminal.suspend import hand_over
 from delta_tui.widgets.prompt import completion
@@ -53,12 +53,12 @@ class Prompt(MessageBox):
     class WantsFiles(Message):
         """An @ was typed, so `files` should be brought up to date."""
 
-    def __init__(self, completions: Completions) -> None:
+    def __init__(self, completions: Completions, commands: CommandRegistry) -> None:
         super().__init__()
         self.hotkeys: Hotkeys | None = None
-        self.echo, self.recall = Echo(self), PromptHistory()
+        self.echo, self.earlier_prompts = Echo(self), PromptHistory()
         self._files: Sequence[str] = ()
-        self._completions = completions
+        self._completions, self._commands = completions, commands
         self._mentioning = False
         self._dismissed: str | None = None
         self._answer: PromptAnswer | None = None
@@ -83,8 +83,8 @@ class Prompt(MessageBox):
     def _awaited(self) -> PromptAnswer | None:
         return None if self._answer is None or self._answer.text.done() else self._answer
 
-    async def _on_key(self, event: events.Key) -> None:
-        """Textual calls `MessageBox._on_key` next, unless the default is prevented."""
+    async def on_key(self, event: events.Key) -> None:
+        """Textual calls `MessageBox.on_key` next, unless the default is prevented."""
         if event.key == "enter" and (answer := self._awaited) and answer.followed:
             event.prevent_default().stop()
             self._asked.clear()
@@ -125,15 +125,15 @@ class Prompt(MessageBox):
         if text.endswith("\\") and self.cursor_at_end_of_text:
             self.set_draft(f"{text[:-1]}\n")
             return
-        command = commands.parse(text)
-        is_command = command is not None and command[0] in commands.COMMANDS
+        command = parse_command(text)
+        is_command = command and self._commands.find(command[0])
         if (answer := self._awaited) and not is_command:
             if (text or answer.optional) and at >= answer.since:
                 self.set_draft("")
                 answer.text.set_result(text)
         elif text:
             if command or text[0] == "!" or not (self.hotkeys and self.hotkeys.take_word(text)):
-                self.recall.add(text)
+                self.earlier_prompts.add(text)
                 self.post_message(self.Submitted(text))
             self.set_draft("")
         self.last_typed = -math.inf
@@ -168,7 +168,8 @@ class Prompt(MessageBox):
             self.post_message(self.WantsFiles())
         self._dismissed = draft if draft == self._dismissed else None
         quiet = self._dismissed is not None
-        self._completions.offer([] if quiet else completion.suggest(before, self._files))
+        suggestions = [] if quiet else completion.suggest(before, self._commands, self._files)
+        self._completions.offer(suggestions)
 
     def _steer_completions(self, key: str) -> None:
         if key == "escape":
@@ -189,7 +190,7 @@ class Prompt(MessageBox):
         """Walks the history, from the first or last line of the draft."""
         navigator, location = self.navigator, self.cursor_location
         at_edge = navigator.is_first_wrapped_line if step > 0 else navigator.is_last_wrapped_line
-        if not at_edge(location) or (text := self.recall.step(step, self.draft)) is None:
+        if not at_edge(location) or (text := self.earlier_prompts.step(step, self.draft)) is None:
             return False
         self.set_draft(text)
         self._dismissed = self.draft

@@ -25,13 +25,6 @@ def crash(self):
 MainScreen.action_zoom = crash
 sys.exit(main())
 """
-TELLING_ITS_RATE = """
-from delta_tui.cli.main import main
-
-main()
-from textual.constants import MAX_FPS
-print("rate", MAX_FPS)
-"""
 
 
 @pytest.fixture
@@ -77,15 +70,6 @@ def test_a_signal_restores_the_terminal_and_ends_the_shell(start, repo, number):
     assert subprocess.run(listing, capture_output=True, text=True).stdout.strip()[:1] in ("", "Z")
 
 
-@pytest.mark.parametrize(("given", "rate"), [({}, 500), ({"TEXTUAL_FPS": "30"}, 30)])
-def test_the_frame_rate_is_raised_for_the_app_alone(start, given, rate):
-    app = start(("-c", TELLING_ITS_RATE), **given)
-    app.send('!echo "shell:${TEXTUAL_FPS-unset}"\r')
-    app.expect(f"shell:{given.get('TEXTUAL_FPS', 'unset')}")
-    app.sendcontrol("q")
-    assert f"rate {rate}" in ending(app)[1]
-
-
 def test_a_crash_is_one_line_without_locals(start):
     app = start(("-c", CRASHING))
     app.sendcontrol("o")
@@ -109,5 +93,5 @@ def test_the_first_frame_needs_none_of_the_heavy_libraries():
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
-    heavy = {"pydantic", "markdown_it", "anthropic", "yaml", "git", "pygments"}
+    heavy = {"pydantic", "markdown_it", "anthropic", "yaml", "git", "pygments", "delta_core.flow"}
     assert heavy & set(loaded.stdout.split()) == set()

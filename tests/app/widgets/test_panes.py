@@ -1,6 +1,9 @@
 import re
 from types import SimpleNamespace
 
+from textual.message_pump import MessagePump
+from textual.timer import Timer
+
 from delta_core import events as e
 from delta_core.schema.tool_calls import Action
 from delta_tui.render import entries
@@ -60,22 +63,45 @@ async def test_a_long_conversation_draws_only_what_is_in_view(monkeypatch):
         await user.sees("Message 0.")
 
 
-async def test_nothing_ticks_while_delta_waits_or_idles():
-    conversation = StandIn(story.asking(story.TESTS))
-    async with running(conversation) as user:
+def track_repeating_timers(monkeypatch):
+    """Return a set that holds each repeating timer for as long as it is running."""
+    repeating, ticking, set_interval = set(), set(), MessagePump.set_interval
+
+    def start(*arguments, pause=False, **options):
+        repeating.add(timer := set_interval(*arguments, pause=pause, **options))
+        if not pause:
+            ticking.add(timer)
+        return timer
+
+    def track(name, note):
+        method = getattr(Timer, name)
+
+        def call(timer):
+            if timer in repeating:
+                note(timer)
+            return method(timer)
+
+        monkeypatch.setattr(Timer, name, call)
+
+    monkeypatch.setattr(MessagePump, "set_interval", start)
+    for name in ("resume", "reset"):
+        track(name, ticking.add)
+    for name in ("pause", "stop"):
+        track(name, ticking.discard)
+    return ticking
+
+
+async def test_nothing_ticks_while_delta_waits_or_idles(monkeypatch):
+    ticking = track_repeating_timers(monkeypatch)
+    async with running(StandIn(story.asking(story.TESTS))) as user:
         user.app.animation_level = "full"
-
-        def ticking():
-            timers = (timer for node in user.app.walk_children() for timer in node._timers)
-            return [t for t in timers if t._active.is_set() and t._task and t._repeat is None]
-
         await user.enters("Go")
         await user.is_asked()
-        await user.until(lambda: not ticking())
+        await user.until(lambda: not ticking)
         await user.answers("y")
-        await user.until(lambda: user.main._ticker in ticking())
+        await user.until(lambda: user.main._ticker in ticking)
         await user.press("escape")
-        await user.until(lambda: not ticking())
+        await user.until(lambda: not ticking)
 
 
 async def test_streamed_text_is_replaced_by_its_message_and_voided_by_a_retry():

@@ -82,7 +82,7 @@ async def test_questions_take_typed_answers_and_the_draft_comes_back():
     conversation = StandIn(questions)
     async with running(conversation) as user:
         user.main.prompt.set_draft("my draft")
-        user.main.session.send("Go")
+        user.main.controller.send("Go")
         await user.sees("Question 1/2", "Type your answer")
         await user.enters("yes")
         await user.sees("Question 2/2", "Type your answer")

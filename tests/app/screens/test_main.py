@@ -1,5 +1,3 @@
-from delta_tui.commands import COMMANDS
-from delta_tui.control.slash_commands import SlashCommands
 from tests.app import story
 from tests.app.driving import running
 from tests.app.stand_in import StandIn
@@ -15,8 +13,7 @@ async def test_the_theme_is_remembered():
 async def test_every_command_is_in_the_palette_and_runs_from_it():
     async with running(StandIn()) as user:
         listed = {entry.title: entry for entry in user.app.get_system_commands(user.main)}
-        assert list(listed) == [f"/{name}" for name in COMMANDS]
-        assert all(hasattr(SlashCommands, f"_{name}") for name in COMMANDS)
+        assert list(listed) == [f"/{command.name}" for command in user.main.commands.registry]
         listed["/waive"].callback()
         assert user.main.prompt.draft == "/waive "
         listed["/help"].callback()

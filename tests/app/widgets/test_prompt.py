@@ -107,6 +107,19 @@ async def test_typing_in_a_pane_goes_to_the_prompt():
         assert user.main.prompt.draft == "hello"
 
 
+async def test_a_job_waits_for_its_turn_and_esc_gives_back_one_that_never_ran():
+    conversation = StandIn(story.PLANNING, request="Go")
+    async with running(conversation) as user:
+        await user.sees("just sums")
+        await user.enters("!make")
+        await user.sees("Queued until Delta has finished")
+        await user.press("escape")
+        await user.is_idle()
+        assert (conversation.calls, user.main.prompt.draft) == ([], "!make")
+        await user.enters("")
+        await user.until(lambda: conversation.calls == [("shell", "make")])
+
+
 async def test_a_message_straight_after_esc_is_a_new_request():
     conversation = StandIn(story.PLANNING, request="Go")
     async with running(conversation) as user:

@@ -1,0 +1,164 @@
+"""The slash commands that every front end offers. To add one, add an entry to `_COMMANDS`.
+
+The app reads this module for its first frame, so it must not import the pipeline.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Iterator
+from typing import TYPE_CHECKING, Final, Literal, NamedTuple, Protocol
+
+from delta_core.base.text import format_dollars, parse_dollars
+from delta_core.errors import UsageError
+
+if TYPE_CHECKING:
+    from delta_core.events import Result
+    from delta_core.settings import Settings
+
+_ROLES: Final = ("agent", "reviewer", "fast")
+
+
+class CommandTarget(Protocol):
+    """The part of `Conversation` that slash commands use."""
+
+    @property
+    def settings(self) -> Settings: ...
+    async def review(self) -> Result: ...
+    async def retry(self) -> Result: ...
+    async def undo(self) -> None: ...
+    async def compact(self) -> None: ...
+    async def suggest_checks(self) -> None: ...
+    def waive(self, rule_id: str, reason: str) -> None: ...
+    def set_model(self, role: Literal["agent", "reviewer", "fast"], name: str) -> None: ...
+    def set_budget(self, usd: float | None) -> None: ...
+
+
+class Command(NamedTuple):
+    """One slash command: how it is listed and completed, and what it does."""
+
+    name: str
+    help: str
+    usage: str = ""
+    """Its arguments. Optional ones are in brackets."""
+    words: tuple[str, ...] = ()
+    """Completions for the first argument."""
+    handler: Callable[[CommandTarget, str], Awaitable[Result | str | None]] | None = None
+    """None for a command that a front end adds and carries out itself."""
+    runs: Literal["at_once", "in_turn", "when_idle"] = "at_once"
+    """While Delta is working, the command runs anyway, waits for its turn, or is refused."""
+    steerable: bool = False
+    """The agent works during the command, and reads any message that the user sends meanwhile."""
+
+    @property
+    def needs_arguments(self) -> bool:
+        return bool(self.usage) and not self.usage.startswith("[")
+
+    async def run(self, conversation: CommandTarget, arguments: str) -> Result | str | None:
+        """Carry out the command. Text that it returns is for the caller to show to the user.
+
+        A `Result` has been shown already, and None means that there is nothing to add.
+        """
+        assert self.handler
+        if arguments and not self.usage:
+            raise UsageError(f"/{self.name} takes no arguments.", f"Write: /{self.name}")
+        return await self.handler(conversation, arguments)
+
+
+class CommandRegistry:
+    """The commands of one front end, in the order of its help. It starts with the shared ones."""
+
+    def __init__(self) -> None:
+        self._commands = list(_COMMANDS)
+
+    def __iter__(self) -> Iterator[Command]:
+        return iter(self._commands)
+
+    def find(self, name: str) -> Command | None:
+        """Return the command of that name, or None if there is none."""
+        return next((command for command in self if command.name == name), None)
+
+    def add(self, command: Command, *, before: str | None = None) -> None:
+        """List a command before the one named, or last if `before` is None."""
+        names = [known.name for known in self]
+        if command.name in names:
+            raise ValueError(f"There is already a command /{command.name}.")
+        self._commands.insert(names.index(before) if before else len(names), command)
+
+
+def parse_command(text: str) -> tuple[str, str] | None:
+    """Split a line into a command's name and arguments.
+
+    None means that the line is a message, such as one that starts with a path.
+    """
+    first, *rest = text.split(maxsplit=1) or [""]
+    if first.startswith("/") and first[1:].isalpha():
+        return first[1:].lower(), "".join(rest).strip()
+    return None
+
+
+async def _waive(conversation: CommandTarget, arguments: str) -> None:
+    match arguments.split(maxsplit=1):
+        case [rule_id, reason]:
+            conversation.waive(rule_id.removesuffix(":"), reason)
+        case _:
+            raise UsageError("A waiver needs a rule and a reason.", "Write: /waive RULE REASON")
+
+
+async def _choose_model(conversation: CommandTarget, arguments: str) -> str:
+    words = arguments.split()
+    if len(words) == 1 and words[0] not in _ROLES:
+        words.insert(0, "agent")
+    if len(words) == 2 and (role := next((r for r in _ROLES if r == words[0]), None)):
+        conversation.set_model(role, words[1])
+    elif words:
+        raise UsageError("Write /model NAME for the agent, or /model reviewer|fast NAME.")
+    models = (f"{role} {getattr(conversation.settings.models, role)}" for role in _ROLES)
+    hint = "" if words else " /model ROLE NAME changes one."
+    return f"Models: {', '.join(models)}.{hint}"
+
+
+async def _set_budget(conversation: CommandTarget, amount: str) -> str:
+    if amount:
+        conversation.set_budget(None if amount == "off" else parse_dollars(amount))
+    if (limit := conversation.settings.max_cost) is None:
+        return "There is no budget. /budget 5 sets one of $5."
+    origin = ", from the settings" if amount == "off" else ""
+    return f"The budget is {format_dollars(limit)}{origin}."
+
+
+_COMMANDS = (
+    Command(
+        "review",
+        "Review the pending change, or the working tree",
+        handler=lambda conversation, _: conversation.review(),
+        runs="in_turn",
+    ),
+    Command(
+        "undo",
+        "Preview, then revert the last request's change",
+        handler=lambda conversation, _: conversation.undo(),
+        runs="when_idle",
+    ),
+    Command("waive", "Waive a rule for this request", "RULE REASON", handler=_waive),
+    Command(
+        "retry",
+        "Go on with the last request from where it stopped",
+        handler=lambda conversation, _: conversation.retry(),
+        runs="in_turn",
+        steerable=True,
+    ),
+    Command(
+        "suggest",
+        "Draft executable checks from the rules",
+        handler=lambda conversation, _: conversation.suggest_checks(),
+        runs="in_turn",
+    ),
+    Command(
+        "compact",
+        "Summarise the conversation to free up context",
+        handler=lambda conversation, _: conversation.compact(),
+        runs="in_turn",
+    ),
+    Command("model", "Show or change the models", "[ROLE] [NAME]", _ROLES, _choose_model),
+    Command("budget", "Show or set the spending limit", "[USD|off]", ("off",), _set_budget),
+)
