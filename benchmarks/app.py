@@ -23,28 +23,30 @@ _KEYS_A_SECTION = 10
 
 
 def start(lab: Lab) -> Iterator[Figure]:
+    """Time the app to its first frame, against a bare Textual app."""
     root = projects.project(lab.folder / "project")
     bare, delta = medians(
         lab.sizes.rounds * 2,
-        partial(_until_typing, _PROMPT, sys.executable, "-m", "benchmarks.bare_app"),
-        partial(_until_typing, _PROMPT, DELTA, "tui", "-w", str(root)),
+        partial(_time_until_typing, _PROMPT, sys.executable, "-m", "benchmarks.bare_app"),
+        partial(_time_until_typing, _PROMPT, DELTA, "tui", "-w", str(root)),
     )
     yield Figure("delta tui, to a frame that takes typing", delta, bare, at_most=1.5)
 
 
 def resume(lab: Lab) -> Iterator[Figure]:
+    """Time resuming long conversations, against opening a new one."""
     root = projects.project(lab.folder / "project")
-    app, long = (DELTA, "tui", "-w", str(root)), _long_conversations(lab, root)
+    app, long = (DELTA, "tui", "-w", str(root)), _record_long_conversations(lab, root)
     fresh, *resumed = medians(
         lab.sizes.rounds,
-        partial(_until_typing, _OPENED, *app),
-        *(partial(_until_typing, LAST_WORDS, *app, "--resume", id_) for id_ in long.values()),
+        partial(_time_until_typing, _OPENED, *app),
+        *(partial(_time_until_typing, LAST_WORDS, *app, "--resume", id_) for id_ in long.values()),
     )
     for size, seconds in zip(long, resumed, strict=True):
         yield Figure(f"Resuming {size}", seconds, fresh, at_most=2)
 
 
-def _long_conversations(lab: Lab, root: Path) -> dict[str, str]:
+def _record_long_conversations(lab: Lab, root: Path) -> dict[str, str]:
     recording, entries = Recording(lab, root), lab.sizes.entries
     return {
         f"{entries:,} journal entries": recording.storing(entries),
@@ -52,7 +54,7 @@ def _long_conversations(lab: Lab, root: Path) -> dict[str, str]:
     }
 
 
-def _until_typing(sight: str, *argv: str) -> float:
+def _time_until_typing(sight: str, *argv: str) -> float:
     began = time.perf_counter()
     with terminal(*argv, cwd=ROOT) as app:
         app.expect(sight)
@@ -61,8 +63,9 @@ def _until_typing(sight: str, *argv: str) -> float:
 
 
 def use(lab: Lab) -> Iterator[Figure]:
+    """Measure key lag and memory under load, against an idle app."""
     root, sizes = projects.project(lab.folder / "project"), lab.sizes
-    long = _long_conversations(lab, root)
+    long = _record_long_conversations(lab, root)
     lags: dict[str, list[float]] = defaultdict(list)
     memory: dict[str, list[int]] = defaultdict(list)
 
@@ -70,7 +73,7 @@ def use(lab: Lab) -> Iterator[Figure]:
         return len(typed) >= sizes.keys
 
     for _ in range(sizes.long_rounds):
-        with lab.api(simulated=True) as api, _watched(lab, root) as (app, loaded):
+        with lab.api(simulated=True) as api, _start_watched_app(lab, root) as (app, loaded):
             app.expect(_PROMPT)
             lags["while the SDK loads"] += app.type_until(lambda _: loaded.exists())
             app.pause(0.5)
@@ -82,7 +85,7 @@ def use(lab: Lab) -> Iterator[Figure]:
             app.expect(LAST_WORDS)
             memory["one request"].append(app.memory())
         for size, conversation_id in long.items():
-            with _watched(lab, root, "--resume", conversation_id) as (app, loaded):
+            with _start_watched_app(lab, root, "--resume", conversation_id) as (app, loaded):
                 app.expect(LAST_WORDS)
                 _wait_for(app, loaded)
                 lags[f"with {size}"] += app.type_until(enough)
@@ -96,6 +99,7 @@ def use(lab: Lab) -> Iterator[Figure]:
 
 
 def idle(lab: Lab) -> Iterator[Figure]:
+    """Measure the CPU time that the app uses while it waits for the user."""
     root, seconds = projects.project(lab.folder / "project"), lab.sizes.idle_seconds
 
     def resting(where: str) -> Figure:
@@ -105,7 +109,7 @@ def idle(lab: Lab) -> Iterator[Figure]:
         used = app.cpu_seconds() - before
         return Figure(f"CPU while waiting {where}", used, seconds, at_most=0.01, percent=True)
 
-    with lab.api() as api, _watched(lab, root) as (app, loaded):
+    with lab.api() as api, _start_watched_app(lab, root) as (app, loaded):
         _wait_for(app, loaded)
         yield resting("at the prompt")
         replies.script_task(api, replies.fix_steps())
@@ -115,7 +119,7 @@ def idle(lab: Lab) -> Iterator[Figure]:
 
 
 @contextmanager
-def _watched(lab: Lab, root: Path, *flags: str) -> Iterator[tuple[Terminal, Path]]:
+def _start_watched_app(lab: Lab, root: Path, *flags: str) -> Iterator[tuple[Terminal, Path]]:
     """The app, and a file that appears once it has loaded the SDK."""
     loaded = lab.folder / "loaded"
     loaded.unlink(missing_ok=True)

@@ -5,6 +5,8 @@ from textual.widgets import Input
 
 
 class BareApp(App[None]):
+    """An app with one text box and nothing else."""
+
     def compose(self) -> ComposeResult:
         yield Input(placeholder="Ask a question")
 

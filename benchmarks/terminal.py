@@ -22,6 +22,8 @@ _CLEAR_LINE = "\x15"
 
 
 class Terminal:
+    """Types into a running program, and times what it draws."""
+
     def __init__(self, descriptor: int, pid: int) -> None:
         self._descriptor = descriptor
         self._pid = pid
@@ -46,7 +48,7 @@ class Terminal:
             self._read(left)
 
     def key(self) -> float:
-        """The seconds from a key to its letter on the screen."""
+        """Press a key, and return the seconds until its letter is on the screen."""
         if (number := next(self._keys)) % _LINE_KEYS == 0:
             self.clear()
         letter, began = _LETTERS[number % len(_LETTERS)], time.perf_counter()
@@ -55,7 +57,7 @@ class Terminal:
         return time.perf_counter() - began
 
     def type_until(self, enough: Callable[[list[float]], bool]) -> list[float]:
-        """A quick typist, uneven so as not to fall in step with the app's timers."""
+        """Type unevenly, to stay out of step with the app's timers. Return each key's lag."""
         lags: list[float] = []
         while not (lags and enough(lags)):
             lags.append(self.key())

@@ -16,7 +16,9 @@ from delta_tui.control.launcher import Launcher
 WIDE, NARROW = (170, 46), (80, 24)
 
 
-class Shoot:
+class ScreenshotTaker:
+    """Answers the demo's requests, and saves a picture at each moment worth showing."""
+
     def __init__(self, app: DeltaApp, pilot: Pilot[None], folder: Path) -> None:
         self.app, self.main, self.pilot, self.folder = app, app.main, pilot, folder
 
@@ -67,7 +69,7 @@ class Shoot:
 async def main(folder: Path) -> None:
     app = DeltaApp(Launcher(Options, demo=True))
     async with asyncio.timeout(300), app.run_test(size=WIDE) as pilot:
-        await Shoot(app, pilot, folder).play()
+        await ScreenshotTaker(app, pilot, folder).play()
 
 
 if __name__ == "__main__":

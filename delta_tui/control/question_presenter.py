@@ -15,9 +15,9 @@ from textual.content import Content
 from delta_core.base.text import escape_invisible
 from delta_tui.control.messages import ActivityChanged, Post
 from delta_tui.render import requests
-from delta_tui.render.lines import MUTED, styled
+from delta_tui.render.lines import MUTED, assemble
 from delta_tui.render.row import Row
-from delta_tui.terminal.clock import key_clock
+from delta_tui.terminal.clock import read_key_clock
 from delta_tui.widgets.choices import Option
 from delta_tui.widgets.prompt.hotkeys import PAUSE_IN_SENTENCE, Hotkeys
 from delta_tui.widgets.prompt.prompt import Prompt, PromptAnswer
@@ -44,9 +44,10 @@ class QuestionPresenter:
     async def permit(
         self, request: events.PermissionAsked, work_dir: Path
     ) -> events.PermissionAnswered:
+        """Ask whether a tool call may run, and return the user's choice."""
         from delta_core.events import PermissionAnswered  # not needed for the first frame
 
-        rows = requests.permission_rows(request, work_dir)
+        rows = requests.build_permission_rows(request, work_dir)
         options = [
             Option("y", "yes, once", "once"),
             Option("a", "always", "always"),
@@ -54,14 +55,14 @@ class QuestionPresenter:
             Option("r", "no, and say why", "explain"),
         ]
         rules = escape_invisible(", ".join(request.always))
-        note = styled(("always saves ", MUTED), (rules, "$secondary"))
+        note = assemble(("always saves ", MUTED), (rules, "$secondary"))
         if not rules:
-            note = styled(("always counts as once here: there is no narrow rule to save", MUTED))
+            note = assemble(("always counts as once here: there is no narrow rule to save", MUTED))
         elif len(rules) > _LONGEST_NOTE or "\n" in rules:
             rows.append(Row.of(note, gap=True))
-            note = styled(("always saves the rules at the end of this request", MUTED))
+            note = assemble(("always saves the rules at the end of this request", MUTED))
         reply = {"call_id": request.call_id}
-        async with self._show_panel(requests.permission_title(request), rows):
+        async with self._show_panel(requests.format_permission_title(request), rows):
             while (choice := (await self._pick(options, note))[0]) == "explain":
                 if (
                     reason := await self._read_explanation("Why not? The agent reads this.")
@@ -71,9 +72,10 @@ class QuestionPresenter:
         return PermissionAnswered.model_validate({**reply, "choice": choice})
 
     async def ask(self, question: events.QuestionAsked) -> events.QuestionAnswered:
+        """Put a question, and return the choice or text that answers it."""
         from delta_core.events import QuestionAnswered  # not needed for the first frame
 
-        rows = requests.question_rows(question)
+        rows = requests.build_question_rows(question)
         numbers = map(str, count(1))
         options = [
             Option(c.id[0] if c.id in ("yes", "no") else next(numbers), c.label, c.id)
@@ -81,7 +83,7 @@ class QuestionPresenter:
         ]
         if len(options) > _MOST_OPTIONS_IN_A_ROW:
             rows += [Row.of(option.label, prefix=f"{option.key:>3} ") for option in options]
-        async with self._show_panel(requests.question_title(question), rows):
+        async with self._show_panel(requests.format_question_title(question), rows):
             if not options:
                 return QuestionAnswered(text=await self._read_answer(question))
             while True:
@@ -95,11 +97,12 @@ class QuestionPresenter:
                     return QuestionAnswered(choice=picked, text=text)
 
     def click(self, answer: str) -> None:
+        """Answer with the choice that the user clicked."""
         if (hotkeys := self._prompt.hotkeys) and not hotkeys.picked.done():
             hotkeys.picked.set_result(answer)
 
-    def arm(self) -> None:
-        """Keys count from the moment that the request is really on screen."""
+    def enable_keys_when_drawn(self) -> None:
+        """Ignore answer keys until the request is on screen, so that none is answered unseen."""
         if hotkeys := self._prompt.hotkeys:
             hotkeys.shown_at = math.inf
             self._panel.when_drawn(hotkeys.mark_shown)
@@ -117,7 +120,7 @@ class QuestionPresenter:
     async def _pick(
         self, options: Sequence[Option], note: Content | None = None
     ) -> tuple[str, str]:
-        """The answer, and the sentence that gave it if one did."""
+        """Wait for a choice. Return it, with the sentence that was typed for it if any."""
         own_words = next((o.answer for o in options if o.answer in _IN_OWN_WORDS), None)
         words = {
             word.casefold(): option.answer
@@ -125,13 +128,13 @@ class QuestionPresenter:
             for word in (option.key, option.label, option.label.partition(",")[0])
         }
         if len(options) > _MOST_OPTIONS_IN_A_ROW:
-            options, note = [], styled(("Type a number, then Enter.", MUTED))
+            options, note = [], assemble(("Type a number, then Enter.", MUTED))
         keys = {option.key: option.answer for option in options}
-        hotkeys = Hotkeys(self._prompt, self._prompt.echo, keys, words, own_words)
+        hotkeys = Hotkeys(self._prompt, self._prompt.repeats, keys, words, own_words)
         self._prompt.hotkeys = hotkeys
         self._panel.offer(options, note)
         self._set_hint(f"Press a key to answer, or type {'a reply' if own_words else 'a message'}")
-        self.arm()
+        self.enable_keys_when_drawn()
         try:
             return await hotkeys.picked, hotkeys.typed
         finally:
@@ -139,9 +142,11 @@ class QuestionPresenter:
             self._prompt.hotkeys = None
 
     async def _read_explanation(self, label: str, initial: str = "") -> str | None:
-        """The text that a choice needs. None if the user goes back to the choices."""
+        """Read the text that a choice needs. None if the user goes back to the choices."""
         lines = "^j new line, ^g editor, " if "\n" in initial else ""
-        self._panel.offer([], styled(f"{label}  ", (f"{lines}Enter sends, Esc goes back.", MUTED)))
+        self._panel.offer(
+            [], assemble(f"{label}  ", (f"{lines}Enter sends, Esc goes back.", MUTED))
+        )
         self._set_hint(label)
         return await self._prompt.read_answer(PromptAnswer(optional=True), initial)
 
@@ -149,16 +154,16 @@ class QuestionPresenter:
         first, last = question.number == 1, question.number >= question.total
         if first:
             await self._wait_for_pause()
-        self._panel.offer([], styled(("Type your answer, then Enter.", MUTED)))
+        self._panel.offer([], assemble(("Type your answer, then Enter.", MUTED)))
         self._set_hint("Your answer")
-        answer = PromptAnswer(followed=not last, since=key_clock() if first else -math.inf)
+        answer = PromptAnswer(followed=not last, since=read_key_clock() if first else -math.inf)
         return await self._prompt.read_answer(answer) or ""
 
     async def _wait_for_pause(self) -> None:
-        """A sentence that is under way was not meant as the answer."""
-        self._panel.offer([], styled(("Finish your message first, or pause to answer.", MUTED)))
+        """Wait until the user stops typing, since a sentence under way is not the answer."""
+        self._panel.offer([], assemble(("Finish your message first, or pause to answer.", MUTED)))
         while self._prompt.draft:
-            if (left := self._prompt.last_typed + PAUSE_IN_SENTENCE - key_clock()) <= 0:
+            if (left := self._prompt.last_typed + PAUSE_IN_SENTENCE - read_key_clock()) <= 0:
                 return
             await asyncio.sleep(min(left, 0.1))
 

@@ -10,17 +10,17 @@ from functools import partial
 from delta_core.schema.changes import ChangeSet, FileChange
 from delta_core.schema.report import Report, RuleResult
 from delta_tui.render import verdicts
-from delta_tui.render.diff import hunk_rows, tally
+from delta_tui.render.diff import build_hunk_rows, draw_line_counts
 from delta_tui.render.lines import (
     BAD,
     FAINT,
     MUTED,
     WARN,
     Lines,
+    assemble,
     indent,
-    shaded,
+    shade,
     spread,
-    styled,
     wrap,
 )
 from delta_tui.render.row import Row
@@ -33,70 +33,76 @@ _UNSHOWN = {
 
 
 @dataclass(frozen=True)
-class Spot:
-    """What a row of the diff is about."""
+class DiffLocation:
+    """The file, line and failed rule that a row of the diff is about, where it has them."""
 
     path: str | None = None
     line: int | None = None
     rule: RuleResult | None = None
 
 
-def change_rows(change: ChangeSet, report: Report | None) -> Iterator[Row]:
+def build_change_rows(change: ChangeSet, report: Report | None) -> Iterator[Row]:
+    """Yield the commits and files of a change. `report` is None if it has no review."""
     paths = {file.path for file in change.files}
-    spots: dict[str | None, list[Spot]] = defaultdict(list)
+    locations: dict[str | None, list[DiffLocation]] = defaultdict(list)
     for rule in report.failures if report else ():
         places = dict.fromkeys((f.path, f.line) for f in rule.findings if f.path in paths)
         for path, line in places or [(None, None)]:
-            spots[path].append(Spot(path, line, rule))
-    yield from map(_finding, spots[None])
+            locations[path].append(DiffLocation(path, line, rule))
+    yield from map(_build_finding_row, locations[None])
     for commit in change.commits:
         yield Row.of(commit.message.strip(), prefix=(f"{commit.id[:7]} ", WARN))
     yield from (Row.of((note, MUTED)) for note in change.notes)
     for file in change.files:
-        yield from _file(file, spots[file.path])
+        yield from _build_file_rows(file, locations[file.path])
 
 
-def file_line(file: FileChange, findings: int, width: int) -> Lines:
+def draw_file_summary(file: FileChange, findings: int, width: int) -> Lines:
+    """Draw a file's line in the list of files, with its counts of findings and lines."""
     lines = [line for hunk in file.hunks for line in hunk.lines]
-    marks = styled((f"✗{findings} " if findings else "", f"bold {BAD}"), tally(lines))
-    return [spread(styled((f"{file.status[0].upper()} ", MUTED), file.path), marks, width)]
+    marks = assemble((f"✗{findings} " if findings else "", f"bold {BAD}"), draw_line_counts(lines))
+    return [spread(assemble((f"{file.status[0].upper()} ", MUTED), file.path), marks, width)]
 
 
-def _file(file: FileChange, spots: list[Spot]) -> Iterator[Row]:
-    yield Row(partial(_heading, file), gap=True, text=file.path, value=Spot(file.path))
+def _build_file_rows(file: FileChange, locations: list[DiffLocation]) -> Iterator[Row]:
+    yield Row(partial(_draw_heading, file), gap=True, text=file.path, value=DiffLocation(file.path))
     if file.content != "text":
         yield Row.of((_UNSHOWN[file.content], MUTED))
     # A number means the new file's line, unless the file is gone.
     side = "old" if file.status == "deleted" else "new"
     shown = {getattr(line, side) for hunk in file.hunks for line in hunk.lines} - {None}
-    yield from (_finding(spot) for spot in spots if spot.line not in shown)
+    yield from (
+        _build_finding_row(location) for location in locations if location.line not in shown
+    )
     for number, hunk in enumerate(file.hunks):
         if number:
             yield Row.of((f"   ⋯  {hunk.heading}", FAINT))
-        for line, row in zip(hunk.lines, hunk_rows(hunk.lines, file.path), strict=True):
-            row.value = Spot(file.path, line.new or line.old)
+        for line, row in zip(hunk.lines, build_hunk_rows(hunk.lines, file.path), strict=True):
+            row.value = DiffLocation(file.path, line.new or line.old)
             yield row
             if place := getattr(line, side):
-                yield from (_finding(spot) for spot in spots if spot.line == place)
+                yield from (
+                    _build_finding_row(location) for location in locations if location.line == place
+                )
 
 
-def _heading(file: FileChange, width: int) -> Lines:
+def _draw_heading(file: FileChange, width: int) -> Lines:
     facts = [f"renamed from {file.old_path}" if file.status == "renamed" else file.status]
     if file.old_mode and file.new_mode and file.old_mode != file.new_mode:
         facts.append(f"mode {file.old_mode} → {file.new_mode}")
     if file.uncertain:
         facts.append("may be your own edit")
-    text = styled((file.path, "bold"), (f"  {', '.join(facts)}", MUTED))
-    return shaded(wrap(text, width, " "), width, "$panel")
+    text = assemble((file.path, "bold"), (f"  {', '.join(facts)}", MUTED))
+    return shade(wrap(text, width, " "), width, "$panel")
 
 
-def _finding(spot: Spot) -> Row:
-    return Row(partial(_finding_lines, spot), value=spot)
+def _build_finding_row(location: DiffLocation) -> Row:
+    return Row(partial(_draw_finding, location), value=location)
 
 
-def _finding_lines(spot: Spot, width: int) -> Lines:
-    assert spot.rule
+def _draw_finding(location: DiffLocation, width: int) -> Lines:
+    assert location.rule
     room = width - 7
-    lines = verdicts.headline(spot.rule, room)
-    lines += verdicts.explanation(spot.rule, room, places=spot.path is None)
-    return indent(shaded(indent(lines, ("┃ ", BAD)), room + 2, "$surface"), " " * 5)
+    lines = verdicts.draw_headline(location.rule, room)
+    lines += verdicts.draw_explanation(location.rule, room, places=location.path is None)
+    return indent(shade(indent(lines, ("┃ ", BAD)), room + 2, "$surface"), " " * 5)

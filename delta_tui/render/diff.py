@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from textual.content import Content
 
 from delta_core.base.text import escape_invisible
-from delta_tui.render.lines import BAD, FAINT, GOOD, Lines, fold, hang, shaded, styled
+from delta_tui.render.lines import BAD, FAINT, GOOD, Lines, assemble, fold, hang, shade
 from delta_tui.render.row import Row
 from delta_tui.render.syntax import highlight
 
@@ -25,17 +25,20 @@ _LOOKS = {"added": ("+", GOOD), "removed": ("-", BAD), "context": (" ", FAINT)}
 
 
 class EditLine(NamedTuple):
+    """A line of an edit's diff. `old` or `new` is None if that side has no such line."""
+
     kind: Literal["added", "removed", "context"]
     text: str
     old: int | None
     new: int | None
 
 
-def edit_hunks(edit: Edit) -> list[list[EditLine]]:
+def compute_hunks(edit: Edit) -> list[list[EditLine]]:
+    """Compare an edit's old and new text, and group the changed lines with their context."""
     old, new = _split(edit.old or ""), _split(edit.new)
     # Matching is quadratic, so it only sees what lies between the common start and end.
-    start = max(_common(old, new) - CONTEXT, 0)
-    end = max(_common(old[start:][::-1], new[start:][::-1]) - CONTEXT, 0)
+    start = max(_count_common_lines(old, new) - CONTEXT, 0)
+    end = max(_count_common_lines(old[start:][::-1], new[start:][::-1]) - CONTEXT, 0)
     old, new = old[start : len(old) - end], new[start : len(new) - end]
     groups: Sequence[Sequence[tuple[str, int, int, int, int]]]
     if min(len(old), len(new)) > _LONGEST_MATCHED:
@@ -56,25 +59,26 @@ def _split(text: str) -> list[str]:
     return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
 
 
-def _common(old: list[str], new: list[str]) -> int:
+def _count_common_lines(old: list[str], new: list[str]) -> int:
     differing = (i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
     return next(differing, min(len(old), len(new)))
 
 
-def edit_rows(edit: Edit, hunks: list[list[EditLine]]) -> list[Row]:
+def build_edit_rows(edit: Edit, hunks: list[list[EditLine]]) -> list[Row]:
+    """Build the rows of an edit's diff, or a note if no line differs."""
     rows: list[Row] = []
     for hunk in hunks:
         if rows:
             rows.append(Row.of(("   ⋯", FAINT)))
-        rows += hunk_rows(hunk, edit.path)
+        rows += build_hunk_rows(hunk, edit.path)
     if not rows:
         note = "An empty file." if edit.old is None else "No change but for line ends."
         rows.append(Row.of((note, FAINT)))
     return rows
 
 
-def hunk_rows(lines: Sequence[Line | EditLine], path: str) -> list[Row]:
-    """One row for each line."""
+def build_hunk_rows(lines: Sequence[Line | EditLine], path: str) -> list[Row]:
+    """Build one row for each line. `path` chooses the syntax colours."""
     rows = []
     for start in range(0, len(lines), _BATCH):
         batch = _Batch(lines[start : start + _BATCH], path)
@@ -82,11 +86,12 @@ def hunk_rows(lines: Sequence[Line | EditLine], path: str) -> list[Row]:
     return rows
 
 
-def tally(lines: Sequence[Line | EditLine]) -> Content:
+def draw_line_counts(lines: Sequence[Line | EditLine]) -> Content:
+    """Draw how many lines were added and removed, such as `+3 -1`."""
     added = sum(line.kind == "added" for line in lines)
     removed = sum(line.kind == "removed" for line in lines)
     counts = ("+", added, GOOD), ("-", removed, BAD)
-    return Content(" ").join(styled((f"{sign}{n}", colour)) for sign, n, colour in counts if n)
+    return Content(" ").join(assemble((f"{sign}{n}", colour)) for sign, n, colour in counts if n)
 
 
 class _Batch:
@@ -97,13 +102,13 @@ class _Batch:
         self._path = path
 
     @cached_property
-    def _coloured(self) -> Lines:
+    def _highlighted_lines(self) -> Lines:
         texts = (escape_invisible(line.text.rstrip("\n").removesuffix("\r")) for line in self.lines)
         return highlight("\n".join(texts), path=self._path).split(allow_blank=True)
 
     def draw(self, index: int, width: int) -> Lines:
         line = self.lines[index]
         sign, colour = _LOOKS[line.kind]
-        gutter = styled((f"{line.new or line.old or '':>4} ", FAINT), (f"{sign} ", colour))
-        lines = hang(fold(self._coloured[index], width - gutter.cell_length), gutter)
-        return lines if line.kind == "context" else shaded(lines, width, f"{colour} 12%")
+        gutter = assemble((f"{line.new or line.old or '':>4} ", FAINT), (f"{sign} ", colour))
+        lines = hang(fold(self._highlighted_lines[index], width - gutter.cell_length), gutter)
+        return lines if line.kind == "context" else shade(lines, width, f"{colour} 12%")

@@ -14,11 +14,11 @@ from delta_tui.render.lines import (
     MUTED,
     WARN,
     Lines,
-    dotted,
+    assemble,
     hang,
     indent,
-    shaded,
-    styled,
+    join_with_dots,
+    shade,
     wrap,
 )
 
@@ -40,42 +40,42 @@ _LEVELS = {"info": ("· ", MUTED), "warning": ("! ", WARN), "error": ("✗ ", BA
 _LISTED_FAILURES = 5
 
 
-def user_message(event: events.UserMessage, width: int) -> Lines:
+def draw_user_message(event: events.UserMessage, width: int) -> Lines:
     note = "  (for the agent's next step)" if event.steering else ""
-    text = styled((event.text, "bold"), (note, FAINT))
-    return shaded(wrap(text, width - 1, ("❯ ", KEY)), width, "$panel")
+    text = assemble((event.text, "bold"), (note, FAINT))
+    return shade(wrap(text, width - 1, ("❯ ", KEY)), width, "$panel")
 
 
-def agent_message(text: str, width: int) -> Lines:
-    from delta_tui.render.markdown import markdown  # not needed for the first frame
+def draw_agent_message(text: str, width: int) -> Lines:
+    from delta_tui.render.markdown import draw_markdown  # not needed for the first frame
 
-    return hang(markdown(text, width - 2), BULLET)
+    return hang(draw_markdown(text, width - 2), BULLET)
 
 
-def thought(text: str, width: int) -> Lines:
+def draw_thought(text: str, width: int) -> Lines:
     return wrap((text.strip(), f"italic {MUTED}"), width, ("∴ ", FAINT))
 
 
-def notice(text: str, level: str, width: int) -> Lines:
+def draw_notice(text: str, level: str, width: int) -> Lines:
     mark, colour = _LEVELS[level]
     return wrap((text, colour), width, (mark, colour))
 
 
-def retrying(event: events.Retrying, width: int) -> Lines:
+def draw_retry(event: events.Retrying, width: int) -> Lines:
     wait = f"Trying again in {event.wait_seconds:.0f}s ({event.attempt}/{event.limit})."
-    return notice(f"{event.reason.rstrip('.')}. {wait}", "warning", width)
+    return draw_notice(f"{event.reason.rstrip('.')}. {wait}", "warning", width)
 
 
-def plan(event: events.PlanProposed, width: int) -> Lines:
+def draw_plan(event: events.PlanProposed, width: int) -> Lines:
     title = "Plan" if event.attempt == 1 else "Revised plan"
-    lines = wrap(styled((f"{title}: ", "bold"), event.plan.goal), width, ("◆ ", "$primary"))
+    lines = wrap(assemble((f"{title}: ", "bold"), event.plan.goal), width, ("◆ ", "$primary"))
     for number, step in enumerate(event.plan.steps, 1):
         lines += wrap((step.title, MUTED), width, (f"  {number}. ", FAINT))
     return lines
 
 
-def review_title(event: events.Reviewed) -> tuple[str, str, str]:
-    """Its mark, words and colour. Only a whole request is ever called approved."""
+def describe_review(event: events.Reviewed) -> tuple[str, str, str]:
+    """Return a review's mark, title and colour. Only a whole request is called approved."""
     subject, report = event.subject.capitalize(), event.report
     if report.status == "waived":
         return "~", f"{subject} passed with a waiver", WARN
@@ -88,46 +88,48 @@ def review_title(event: events.Reviewed) -> tuple[str, str, str]:
     return "–", "Nothing to review" if report.status == "empty" else "Checks passed", MUTED
 
 
-def review(event: events.Reviewed, width: int) -> Lines:
-    mark, title, colour = review_title(event)
+def draw_review(event: events.Reviewed, width: int) -> Lines:
+    mark, title, colour = describe_review(event)
     failures = event.report.failures
     count = f"{pluralize(len(failures), 'rule')} failed" if failures else ""
     parts = (title, f"bold {colour}"), (f"round {event.round}", MUTED), count and (count, MUTED)
-    lines = wrap(dotted(*parts), width, (f"{mark} ", f"bold {colour}"))
+    lines = wrap(join_with_dots(*parts), width, (f"{mark} ", f"bold {colour}"))
     for rule in failures[:_LISTED_FAILURES]:
         lines += wrap((rule.reason or rule.text, MUTED), width, (f"  {rule.id} ", BAD))
     if (more := len(failures) - _LISTED_FAILURES) > 0:
         lines += wrap((f"and {more} more", FAINT), width, "  ")
     for flag in event.report.flags:
-        lines += indent(verdicts.flag_lines(flag, width - 2), "  ")
+        lines += indent(verdicts.draw_flag(flag, width - 2), "  ")
     for note in event.report.notes:
         lines += wrap((note, MUTED), width, "  ")
     return lines
 
 
-def answer(question: events.QuestionAsked, event: events.QuestionAnswered, width: int) -> Lines:
+def draw_answer(
+    question: events.QuestionAsked, event: events.QuestionAnswered, width: int
+) -> Lines:
     label = next((choice.label for choice in question.choices if choice.id == event.choice), "")
     lines = wrap(question.text, width, ("? ", f"bold {WARN}"))
     return lines + wrap((": ".join(filter(None, (label, event.text))), "bold"), width, ("❯ ", KEY))
 
 
-def earlier_approval(event: events.Result, width: int) -> Lines:
-    """Once the files may have moved on, so that it can't be taken for the verdict on them."""
+def draw_earlier_approval(event: events.Result, width: int) -> Lines:
+    """Draw an approval muted, so it isn't taken for a verdict on files changed since."""
     how = event.summary.partition(": ")[2]
     return wrap(
         (": ".join(filter(None, ("Passed at that point", how))), MUTED), width, ("✓ ", GOOD)
     )
 
 
-def result(event: events.Result, said: bool, width: int) -> Lines:
-    """`said` is whether its text is already on screen."""
+def draw_result(event: events.Result, said: bool, width: int) -> Lines:
+    """Draw how a request ended. `said` is whether its text is already on screen."""
     mark, word, colour = OUTCOMES[event.status]
     summary = event.summary or word
     if event.status == "approved" and not summary.startswith(word):
         summary = f"{word}: {summary}"
     lines = wrap((summary, f"bold {colour}"), width - 1, (f"{mark} ", f"bold {colour}"))
     if event.status != "answered":
-        lines = shaded(lines, width, f"{colour} 14%")
+        lines = shade(lines, width, f"{colour} 14%")
     notes = [] if said or event.text in summary else [event.text]
     notes += [f"• {question}" for question in event.questions if question not in event.text]
     for note in notes:

@@ -1,26 +1,28 @@
 """Numbers, as short as they can be read."""
 
 
-def tokens(count: int) -> str:
+def format_tokens(count: int) -> str:
     if count < 1000:
         return str(count)
     return f"{count / 1000:.1f}k" if count < 999_950 else f"{count / 1_000_000:.2f}M"
 
 
-def duration(milliseconds: int) -> str:
+def format_duration(milliseconds: int) -> str:
     if milliseconds < 1000:
         return f"{milliseconds}ms"
     if milliseconds < 60_000:
         return f"{milliseconds / 1000:.1f}s"
-    return elapsed(milliseconds / 1000)
+    return format_elapsed(milliseconds / 1000)
 
 
-def elapsed(seconds: float) -> str:
+def format_elapsed(seconds: float) -> str:
+    """Format whole seconds, such as `45s` or `2m05s`."""
     minutes, rest = divmod(int(seconds), 60)
     return f"{minutes}m{rest:02}s" if minutes else f"{rest}s"
 
 
-def ago(seconds: float) -> str:
+def format_age(seconds: float) -> str:
+    """Format an age in its largest unit, such as `3d ago`."""
     for size, unit in ((86_400, "d"), (3600, "h"), (60, "m")):
         if seconds >= size:
             return f"{int(seconds // size)}{unit} ago"

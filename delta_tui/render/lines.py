@@ -1,4 +1,4 @@
-"""Styled lines. Strings enter through `styled`, so none is read as markup or obeyed."""
+"""Styled lines. Strings enter through `assemble`, which reads no markup or control codes."""
 
 from collections.abc import Iterable
 from itertools import accumulate
@@ -21,19 +21,20 @@ BLANK = Content("")
 TAB_SIZE = 4
 
 
-def styled(*parts: Part) -> Content:
-    return Content.assemble(*map(_safe, parts))
+def assemble(*parts: Part) -> Content:
+    """Join plain or styled parts, with control characters made visible and no markup read."""
+    return Content.assemble(*map(_escape, parts))
 
 
-def _safe(part: Part) -> Part:
+def _escape(part: Part) -> Part:
     if isinstance(part, tuple):
         return escape_controls(part[0]), part[1]
     return escape_controls(part) if isinstance(part, str) else part
 
 
 def wrap(text: Part, width: int, prefix: Part = "") -> Lines:
-    """Prose, broken between words. Later lines hang under the first."""
-    lead = styled(prefix)
+    """Break prose between words. Later lines are indented by the width of `prefix`."""
+    lead = assemble(prefix)
     room = max(width - lead.cell_length, 2)
     lines: Lines = []
     for line in _split(text):
@@ -42,7 +43,7 @@ def wrap(text: Part, width: int, prefix: Part = "") -> Lines:
 
 
 def fold(text: Part, width: int) -> Lines:
-    """Code, broken at the edge with every character kept."""
+    """Break code at the edge of the screen, keeping every character."""
     # Content.fold drops the rest of a line that holds a combining character.
     lines: Lines = []
     for line in _split(text):
@@ -55,37 +56,41 @@ def fold(text: Part, width: int) -> Lines:
 
 
 def _split(text: Part) -> Lines:
-    return [line.expand_tabs(TAB_SIZE) for line in styled(text).split(allow_blank=True)]
+    return [line.expand_tabs(TAB_SIZE) for line in assemble(text).split(allow_blank=True)]
 
 
 def hang(lines: Iterable[Content], first: Part) -> Lines:
-    lead = styled(first)
+    """Put `first` before the first line, and as many spaces before the others."""
+    lead = assemble(first)
     rest = Content(" " * lead.cell_length)
     return [(rest if number else lead) + line for number, line in enumerate(lines)]
 
 
 def indent(lines: Iterable[Content], prefix: Part) -> Lines:
-    lead = styled(prefix)
+    """Put `prefix` before every line."""
+    lead = assemble(prefix)
     return [lead + line for line in lines]
 
 
 def fit(text: Part, width: int) -> Content:
-    """One line, cut short if need be."""
-    whole = styled(text)
+    """Make text one line, cut short with an ellipsis if it is too wide."""
+    whole = assemble(text)
     flat = Content(whole.plain.replace("\n", "↵").replace("\t", " "), list(whole.spans))
     return flat.truncate(max(width, 1), ellipsis=True)
 
 
 def spread(left: Part, right: Part, width: int) -> Content:
-    """One line with text at both ends. The left gives way."""
-    end = styled(right)
+    """Make one line with text at both ends. If they don't fit, the left is cut short."""
+    end = assemble(right)
     start = fit(left, width - end.cell_length - (1 if end else 0))
-    return styled(start, " " * (width - start.cell_length - end.cell_length), end)
+    return assemble(start, " " * (width - start.cell_length - end.cell_length), end)
 
 
-def shaded(lines: Iterable[Content], width: int, background: str) -> Lines:
+def shade(lines: Iterable[Content], width: int, background: str) -> Lines:
+    """Pad lines to the full width, and give them a background colour."""
     return [line.truncate(width, pad=True).stylize_before(f"on {background}") for line in lines]
 
 
-def dotted(*parts: Part) -> Content:
-    return styled((" · ", FAINT)).join(styled(part) for part in parts if part)
+def join_with_dots(*parts: Part) -> Content:
+    """Join the parts that are not empty, with a dot between each two."""
+    return assemble((" · ", FAINT)).join(assemble(part) for part in parts if part)

@@ -13,11 +13,11 @@ from delta_tui.render.lines import (
     FAINT,
     MUTED,
     Lines,
+    assemble,
     fold,
     hang,
     indent,
-    shaded,
-    styled,
+    shade,
     wrap,
 )
 from delta_tui.render.syntax import highlight
@@ -29,11 +29,11 @@ _LONGEST_OPEN_BLOCK = 1200
 _DEEPEST = 20
 
 
-def markdown(text: str, width: int) -> Lines:
-    return _blocks(_parse(text), width)
+def draw_markdown(text: str, width: int) -> Lines:
+    return _draw_blocks(_parse(text), width)
 
 
-class Stream:
+class MarkdownStream:
     """A reply that is still growing. Only its end is parsed again, so each piece costs the same."""
 
     def __init__(self, width: int) -> None:
@@ -43,19 +43,19 @@ class Stream:
         self._read = 0
 
     def read(self, text: str) -> Lines:
-        """Takes the whole text so far, and gives the lines that follow `settled`."""
+        """Take the whole text so far, and return the lines that follow `settled`."""
         self._open += text[self._read :].replace("\r", "")
         self._read = len(text)
         nodes = _parse(self._open)
         if len(nodes) > 1 and nodes[-1].map:
-            self.settled += [*_blocks(nodes[:-1], self.width), BLANK]
+            self.settled += [*_draw_blocks(nodes[:-1], self.width), BLANK]
             self._open = self._open.split("\n", nodes[-1].map[0])[-1]
         if not nodes:
             return []
         if len(self._open) > _LONGEST_OPEN_BLOCK:
             self._settle_part_of(nodes[-1])
-            return markdown(self._open, self.width)
-        return _block(nodes[-1], self.width)
+            return draw_markdown(self._open, self.width)
+        return _draw_block(nodes[-1], self.width)
 
     def _settle_part_of(self, node: Node) -> None:
         if node.type == "fence":
@@ -64,7 +64,7 @@ class Stream:
         else:
             head, _, rest = self._open.rpartition("\n" if "\n" in self._open else " ")
         if head:
-            self.settled += markdown(head, self.width)
+            self.settled += draw_markdown(head, self.width)
             self._open = rest
 
 
@@ -77,48 +77,50 @@ def _parse(text: str) -> list[Node]:
     return Node(tokens).children
 
 
-def _blocks(nodes: Sequence[Node], width: int, *, tight: bool = False) -> Lines:
+def _draw_blocks(nodes: Sequence[Node], width: int, *, tight: bool = False) -> Lines:
     lines: Lines = []
     for node in nodes:
         if lines and not tight:
             lines.append(BLANK)
-        lines += _block(node, max(width, 8))
+        lines += _draw_block(node, max(width, 8))
     return lines
 
 
-def _block(node: Node, width: int) -> Lines:
+def _draw_block(node: Node, width: int) -> Lines:
     match node.type:
         case "heading":
-            return wrap(_inline(node).stylize_before("bold $primary"), width)
+            return wrap(_draw_inline(node).stylize_before("bold $primary"), width)
         case "fence" | "code_block":
             code = highlight(node.content.removesuffix("\n"), language=node.info.partition(" ")[0])
-            return shaded(indent(fold(code, width - 2), " "), width, "$surface")
+            return shade(indent(fold(code, width - 2), " "), width, "$surface")
         case "bullet_list" | "ordered_list":
-            return [line for item in node.children for line in _item(item, width)]
+            return [line for item in node.children for line in _draw_item(item, width)]
         case "blockquote":
-            return indent(_blocks(node.children, width - 2), ("▎ ", FAINT))
+            return indent(_draw_blocks(node.children, width - 2), ("▎ ", FAINT))
         case "table":
-            return _table(node, width)
+            return _draw_table(node, width)
         case "hr":
-            return [styled(("─" * width, FAINT))]
-    return wrap(_inline(node), width)
+            return [assemble(("─" * width, FAINT))]
+    return wrap(_draw_inline(node), width)
 
 
-def _item(item: Node, width: int) -> Lines:
+def _draw_item(item: Node, width: int) -> Lines:
     marker = f"{item.info}{item.markup} " if item.info else "• "
-    lines = _blocks(item.children, width - len(marker), tight=True)
+    lines = _draw_blocks(item.children, width - len(marker), tight=True)
     return hang(lines or [BLANK], (marker, MUTED))
 
 
-def _table(node: Node, width: int) -> Lines:
+def _draw_table(node: Node, width: int) -> Lines:
     rows = [
-        [_inline(cell) for cell in row.children] for part in node.children for row in part.children
+        [_draw_inline(cell) for cell in row.children]
+        for part in node.children
+        for row in part.children
     ]
     rows[0] = [cell.stylize_before("bold") for cell in rows[0]]
     widths = [max(2, *(cell.cell_length for cell in column)) for column in zip(*rows, strict=True)]
     room = width - 2 * (len(widths) - 1)
     if room < 6 * len(widths):
-        return [line for row in rows for line in wrap(styled((" │ ", FAINT)).join(row), width)]
+        return [line for row in rows for line in wrap(assemble((" │ ", FAINT)).join(row), width)]
     widths = [min(size, room) for size in widths]
     while sum(widths) > room:
         widths[widths.index(max(widths))] -= 1
@@ -128,26 +130,26 @@ def _table(node: Node, width: int) -> Lines:
             padded = (cell.truncate(w, pad=True) for cell, w in zip(cells, widths, strict=True))
             lines.append(Content("  ").join(padded))
         if row is rows[0]:
-            lines.append(styled(("  ".join("─" * size for size in widths), FAINT)))
+            lines.append(assemble(("  ".join("─" * size for size in widths), FAINT)))
     return lines
 
 
-def _inline(node: Node) -> Content:
+def _draw_inline(node: Node) -> Content:
     match node.type:
         case "text":
-            return styled(node.content)
+            return assemble(node.content)
         case "code_inline":
-            return styled((node.content, "$secondary"))
+            return assemble((node.content, "$secondary"))
         case "softbreak" | "hardbreak":
             return Content("\n")
-    inner = styled(*map(_inline, node.children))
+    inner = assemble(*map(_draw_inline, node.children))
     if node.type in _EMPHASIS:
         # From a coding agent, __init__ is a name far more often than it is emphasis.
         if node.markup == "__":
-            return styled("__", inner, "__")
+            return assemble("__", inner, "__")
         return inner.stylize_before(_EMPHASIS[node.type])
     if node.type in ("link", "image"):
         address = str(node.attrs.get("href") or node.attrs.get("src") or "")
         shown = "" if address == inner.plain else f" ({address})"
-        return styled(inner.stylize_before("underline"), (shown, MUTED))
+        return assemble(inner.stylize_before("underline"), (shown, MUTED))
     return inner

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from textual.content import Content
 
 from delta_core.base.text import escape_invisible
-from delta_tui.render.diff import edit_hunks, edit_rows, tally
-from delta_tui.render.lines import FAINT, MUTED, WARN, Lines, Part, fold, hang, styled
+from delta_tui.render.diff import build_edit_rows, compute_hunks, draw_line_counts
+from delta_tui.render.lines import FAINT, MUTED, WARN, Lines, Part, assemble, fold, hang
 from delta_tui.render.row import Row
 from delta_tui.render.syntax import highlight
 
@@ -31,67 +31,70 @@ _TITLES = {
 }
 
 
-def permission_title(request: PermissionAsked) -> str:
+def format_permission_title(request: PermissionAsked) -> str:
     action = request.action
     if action.command:
         return "Allow this command?"
     return f"Allow this {action.kind if action.kind in ('edit', 'read', 'search') else 'call'}?"
 
 
-def permission_rows(request: PermissionAsked, work_dir: Path) -> list[Row]:
+def build_permission_rows(request: PermissionAsked, work_dir: Path) -> list[Row]:
+    """Build rows that show all of a tool call, so that the user allows nothing unseen."""
     action = request.action
     rows = [Row.of((escape_invisible(request.reason), WARN))] if request.reason else []
     if action.command:
-        rows += _verbatim(
+        rows += _build_verbatim_rows(
             highlight(escape_invisible(action.command), language="bash"), ("$ ", FAINT)
         )
     elif action.edit:
-        hunks = edit_hunks(action.edit)
-        name = escape_invisible(_relative(action.edit.path, work_dir))
+        hunks = compute_hunks(action.edit)
+        name = escape_invisible(_make_relative(action.edit.path, work_dir))
         note = "  new file  " if action.edit.old is None else "  "
-        rows.append(Row.of((name, "bold"), (note, MUTED), tally([x for h in hunks for x in h])))
-        rows += edit_rows(action.edit, hunks)
+        rows.append(
+            Row.of((name, "bold"), (note, MUTED), draw_line_counts([x for h in hunks for x in h]))
+        )
+        rows += build_edit_rows(action.edit, hunks)
     else:
-        rows += _verbatim((escape_invisible(action.title), "bold"), "")
+        rows += _build_verbatim_rows((escape_invisible(action.title), "bold"), "")
     for path in action.paths:
-        name = _relative(path, work_dir)
-        if name != (_relative(action.edit.path, work_dir) if action.edit else None):
-            rows += _verbatim(escape_invisible(name), ("path: ", FAINT))
+        name = _make_relative(path, work_dir)
+        if name != (_make_relative(action.edit.path, work_dir) if action.edit else None):
+            rows += _build_verbatim_rows(escape_invisible(name), ("path: ", FAINT))
     if action.stdin:
-        rows += _verbatim(
+        rows += _build_verbatim_rows(
             escape_invisible(action.stdin), ("stdin: " if action.command else "", FAINT)
         )
     if action.cwd and Path(action.cwd) != work_dir:
-        rows += _verbatim(
-            (escape_invisible(_relative(action.cwd, work_dir)), MUTED), ("in ", FAINT)
+        rows += _build_verbatim_rows(
+            (escape_invisible(_make_relative(action.cwd, work_dir)), MUTED), ("in ", FAINT)
         )
     return rows
 
 
-def question_title(question: QuestionAsked) -> str:
+def format_question_title(question: QuestionAsked) -> str:
     count = f" {question.number}/{question.total}" if question.total > 1 else ""
     return _TITLES.get(question.kind, "Question") + count
 
 
-def question_rows(question: QuestionAsked) -> list[Row]:
+def build_question_rows(question: QuestionAsked) -> list[Row]:
     rows = [Row.of((question.text, "bold"))]
     if question.detail:
-        rows += _verbatim(escape_invisible(question.detail.rstrip("\n")), "  ")
+        rows += _build_verbatim_rows(escape_invisible(question.detail.rstrip("\n")), "  ")
     return rows
 
 
-def _verbatim(text: Part, prefix: Part) -> list[Row]:
-    lead = styled(prefix)
-    lines = styled(text).split(allow_blank=True)
+def _build_verbatim_rows(text: Part, prefix: Part) -> list[Row]:
+    lead = assemble(prefix)
+    lines = assemble(text).split(allow_blank=True)
     return [
-        Row(partial(_line, line, " " * lead.cell_length if number else lead))
+        Row(partial(_draw_line, line, " " * lead.cell_length if number else lead))
         for number, line in enumerate(lines)
     ]
 
 
-def _line(line: Content, prefix: Part, width: int) -> Lines:
-    return hang(fold(line, width - styled(prefix).cell_length), prefix)
+def _draw_line(line: Content, prefix: Part, width: int) -> Lines:
+    return hang(fold(line, width - assemble(prefix).cell_length), prefix)
 
 
-def _relative(path: str, work_dir: Path) -> str:
+def _make_relative(path: str, work_dir: Path) -> str:
     return path.removeprefix(f"{work_dir}{os.sep}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from delta_tui.render.lines import Lines, Part, styled, wrap
+from delta_tui.render.lines import Lines, Part, assemble, wrap
 
 Draw = Callable[[int], Lines]
 """Gives the lines for a width."""
@@ -13,6 +13,8 @@ Draw = Callable[[int], Lines]
 
 @dataclass(eq=False, slots=True)
 class Row:
+    """One entry of a list, which can draw itself at any width."""
+
     draw: Draw
     details: Draw | None = None
     """More lines, shown while the row is open."""
@@ -27,5 +29,5 @@ class Row:
 
     @classmethod
     def of(cls, *parts: Part, prefix: Part = "", gap: bool = False) -> Row:
-        """Fixed text that the cursor skips."""
-        return cls(lambda width: wrap(styled(*parts), width, prefix), gap=gap, selectable=False)
+        """Make a row of fixed text, which the cursor skips."""
+        return cls(lambda width: wrap(assemble(*parts), width, prefix), gap=gap, selectable=False)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from textual.content import Content
 
-from delta_tui.render.lines import BAD, FAINT, GOOD, MUTED, WARN, Lines, spread, styled
+from delta_tui.render.lines import BAD, FAINT, GOOD, MUTED, WARN, Lines, assemble, spread
 
 if TYPE_CHECKING:
     from delta_core.events import Reviewed, ReviewStarted
@@ -25,6 +25,8 @@ _OUTCOMES = {
 
 @dataclass
 class Section:
+    """A section of the rules with its verdicts so far. `final` is None until the review ends."""
+
     id: str
     title: str
     size: int
@@ -34,6 +36,8 @@ class Section:
 
 @dataclass
 class Scoreboard:
+    """The scores of one round of review, of the plan or of the work."""
+
     subject: Subject
     round: int
     earlier: Reviewed | None
@@ -47,15 +51,15 @@ class Scoreboard:
             sections = self.reviewed.report.sections
             return [Section(s.id, s.title, len(s.rules), s.rules, s) for s in sections]
         return [
-            Section(s.id, s.title, len(s.rule_ids), self._arrived(s.rule_ids))
+            Section(s.id, s.title, len(s.rule_ids), self._find_verdicts(s.rule_ids))
             for s in (self.started.sections if self.started else [])
         ]
 
-    def _arrived(self, ids: list[str]) -> list[RuleResult]:
+    def _find_verdicts(self, ids: list[str]) -> list[RuleResult]:
         return [self.arrived[rule] for rule in ids if rule in self.arrived]
 
-    def heading(self, width: int) -> Lines:
-        title = styled((self.subject.capitalize(), "bold"), (f" round {self.round}", MUTED))
+    def draw_heading(self, width: int) -> Lines:
+        title = assemble((self.subject.capitalize(), "bold"), (f" round {self.round}", MUTED))
         if self.reviewed is None:
             sections = self.sections()
             count = f"{sum(len(s.rules) for s in sections)}/{sum(s.size for s in sections)} rules"
@@ -66,35 +70,35 @@ class Scoreboard:
             verdict = report.status.replace("_", " "), WARN
         return [spread(title, verdict, width)]
 
-    def line(self, section: Section, is_open: bool, width: int) -> Lines:
-        left = styled(("▾ " if is_open else "▸ ", FAINT), section.title)
+    def draw_section(self, section: Section, is_open: bool, width: int) -> Lines:
+        left = assemble(("▾ " if is_open else "▸ ", FAINT), section.title)
         if (final := section.final) is None:
             failing = "✗" if any(rule.failed for rule in section.rules) else "…"
             progress = (f"{len(section.rules)}/{section.size} ", MUTED)
             return [
-                spread(left, styled(progress, (failing, BAD if failing == "✗" else FAINT)), width)
+                spread(left, assemble(progress, (failing, BAD if failing == "✗" else FAINT)), width)
             ]
-        return [spread(left, styled(self._change(final), _score(final, width)), width)]
+        return [spread(left, assemble(self._draw_change(final), _draw_score(final, width)), width)]
 
-    def _change(self, section: SectionResult) -> Content:
+    def _draw_change(self, section: SectionResult) -> Content:
         sections = self.earlier.report.sections if self.earlier else []
         before = next((s.score for s in sections if s.id == section.id), None)
         if before is None or section.score is None or before == section.score:
             return Content()
         step = section.score - before
         size = max(abs(step), 0.1)
-        return styled((f"▲{size:.1f} ", GOOD) if step > 0 else (f"▼{size:.1f} ", BAD))
+        return assemble((f"▲{size:.1f} ", GOOD) if step > 0 else (f"▼{size:.1f} ", BAD))
 
 
-def _score(section: SectionResult, width: int) -> Content:
+def _draw_score(section: SectionResult, width: int) -> Content:
     # Not needed for the first frame.
     from delta_core.review.scoring import format_score, section_outcome
 
     outcome = section_outcome(section)
     mark, colour = _OUTCOMES[outcome]
     if section.score is None or outcome == "unreviewed":
-        return styled((f"{outcome} {mark}", colour))
+        return assemble((f"{outcome} {mark}", colour))
     filled = int(section.score * 2)
-    bar = styled(("━" * filled, colour), ("─" * (10 - filled), FAINT), " ")
+    bar = assemble(("━" * filled, colour), ("─" * (10 - filled), FAINT), " ")
     figure = f"{format_score(section.score, section.passed)} {mark}"
-    return styled(bar if width >= _BAR_FROM_WIDTH else "", (figure, colour))
+    return assemble(bar if width >= _BAR_FROM_WIDTH else "", (figure, colour))

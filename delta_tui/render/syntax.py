@@ -5,7 +5,7 @@ from typing import Any
 
 from textual.content import Content, Span
 
-from delta_tui.render.lines import MUTED, styled
+from delta_tui.render.lines import MUTED, assemble
 
 LONGEST_COLOURED = 30_000
 """Characters. Lexing more at once would hold up typing."""
@@ -30,20 +30,23 @@ _STYLES = {
 
 
 def highlight(code: str, *, language: str = "", path: str = "") -> Content:
-    plain = styled(code)
-    if len(plain) > LONGEST_COLOURED or not (lexer := _lexer(language, path.rpartition("/")[2])):
+    """Colour code by its language or file name. Unknown or very long code stays plain."""
+    plain = assemble(code)
+    if len(plain) > LONGEST_COLOURED or not (
+        lexer := _find_lexer(language, path.rpartition("/")[2])
+    ):
         return plain
     spans, start = [], 0
     for token, text in lexer.get_tokens(plain.plain):
         end = min(start + len(text), len(plain))
-        if end > start and (style := _style(token)):
+        if end > start and (style := _find_style(token)):
             spans.append(Span(start, end, style))
         start = end
     return Content(plain.plain, spans)
 
 
 @lru_cache(maxsize=256)
-def _lexer(language: str, name: str) -> Any:
+def _find_lexer(language: str, name: str) -> Any:
     from pygments import lexers, util  # type: ignore[import-untyped]
 
     try:
@@ -55,5 +58,5 @@ def _lexer(language: str, name: str) -> Any:
 
 
 @lru_cache(maxsize=256)
-def _style(token: Any) -> str:
-    return "" if token is None else _STYLES.get(str(token)) or _style(token.parent)
+def _find_style(token: Any) -> str:
+    return "" if token is None else _STYLES.get(str(token)) or _find_style(token.parent)

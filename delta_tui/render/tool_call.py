@@ -11,7 +11,7 @@ from textual.content import Content
 
 from delta_core.base.text import truncate_middle
 from delta_tui.render import figures
-from delta_tui.render.diff import EditLine, edit_hunks, edit_rows, tally
+from delta_tui.render.diff import EditLine, build_edit_rows, compute_hunks, draw_line_counts
 from delta_tui.render.lines import (
     BAD,
     FAINT,
@@ -19,10 +19,10 @@ from delta_tui.render.lines import (
     MUTED,
     WARN,
     Lines,
+    assemble,
     fold,
     indent,
     spread,
-    styled,
 )
 from delta_tui.render.row import Row
 from delta_tui.render.syntax import highlight
@@ -46,11 +46,13 @@ _BAR = ("  │ ", FAINT)
 
 
 def is_listed(started: ToolStarted) -> bool:
-    """Ticking off a step already shows in the plan."""
+    """Say whether a call gets a row. Ticking off a step doesn't, since the plan shows it."""
     return started.action.tool != "update_plan"
 
 
 class ToolCall:
+    """The state of one tool call, and the row that shows it."""
+
     def __init__(self, started: ToolStarted) -> None:
         self.action = action = started.action
         self.state = "running"
@@ -58,52 +60,54 @@ class ToolCall:
         self.since = started.at
         self.seconds = 0.0
         self.finished: ToolFinished | None = None
-        self.row = Row(self._summary, self._details, text=action.command or action.title)
+        self.row = Row(self._draw_summary, self._draw_details, text=action.command or action.title)
 
     @cached_property
     def _hunks(self) -> list[list[EditLine]]:
-        return edit_hunks(self.action.edit) if self.action.edit else []
+        return compute_hunks(self.action.edit) if self.action.edit else []
 
-    def _summary(self, width: int) -> Lines:
+    def _draw_summary(self, width: int) -> Lines:
         mark, colour = _MARKS[self.state]
         title = f"$ {self.action.command}" if self.action.command else self.action.title
-        left = styled((f"{mark} ", colour), (title[:400], MUTED))
-        lines = [spread(left, self._outcome(width), width)]
+        left = assemble((f"{mark} ", colour), (title[:400], MUTED))
+        lines = [spread(left, self._draw_outcome(width), width)]
         if self.state == "running" and self.output and not self.row.open:
             tail = "\n".join(self.output.rstrip().split("\n")[-_LIVE_LINES:])
             lines += indent(fold((tail, MUTED), width - 4)[-_LIVE_LINES:], _BAR)
         return lines
 
-    def _outcome(self, width: int) -> Content:
+    def _draw_outcome(self, width: int) -> Content:
         if self.state == "running":
-            return styled((figures.elapsed(self.seconds) if self.seconds >= 1 else "", FAINT))
+            return assemble(
+                (figures.format_elapsed(self.seconds) if self.seconds >= 1 else "", FAINT)
+            )
         if self.finished is None or self.state in ("refused", "interrupted"):
-            return styled((self.state, WARN))
+            return assemble((self.state, WARN))
         parts = []
         if (code := self.finished.exit_code) is not None and (code or width > 36):
-            parts.append(styled((f"exit {code}", BAD if code else FAINT)))
+            parts.append(assemble((f"exit {code}", BAD if code else FAINT)))
         elif self.action.edit and self.state == "done" and width > 36:
-            parts.append(tally([line for hunk in self._hunks for line in hunk]))
-        parts.append(styled((figures.duration(self.finished.duration_ms), FAINT)))
+            parts.append(draw_line_counts([line for hunk in self._hunks for line in hunk]))
+        parts.append(assemble((figures.format_duration(self.finished.duration_ms), FAINT)))
         return Content(" ").join(parts)
 
-    def _details(self, width: int) -> Lines:
+    def _draw_details(self, width: int) -> Lines:
         action, room = self.action, width - 4
         lines: Lines = []
         if action.command and ("\n" in action.command or len(action.command) > width - 20):
             lines += fold(highlight(action.command, language="bash"), room)
         if action.stdin:
             lines += fold(
-                styled(("stdin: ", FAINT), truncate_middle(action.stdin, _SHOWN_CHARACTERS)), room
+                assemble(("stdin: ", FAINT), truncate_middle(action.stdin, _SHOWN_CHARACTERS)), room
             )
         if action.edit:
-            rows = edit_rows(action.edit, self._hunks)
+            rows = build_edit_rows(action.edit, self._hunks)
             lines += [line for row in rows[:_SHOWN_DIFF_LINES] for line in row.draw(room)]
             if len(rows) > _SHOWN_DIFF_LINES:
                 lines += fold(("/diff shows the rest.", FAINT), room)
         if output := self.output.strip("\n"):
             lines += fold(truncate_middle(output, _SHOWN_CHARACTERS), room)
-        return indent(lines or [styled(("No output.", FAINT))], _BAR)
+        return indent(lines or [assemble(("No output.", FAINT))], _BAR)
 
 
 class ToolCalls:
@@ -139,6 +143,7 @@ class ToolCalls:
             self._redraw(call.row)
 
     def tick(self) -> None:
+        """Redraw the calls whose running time has changed."""
         for call in self._unfinished.values():
             if (seconds := int(time.time() - call.since)) != call.seconds:
                 call.seconds = seconds

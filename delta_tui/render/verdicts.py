@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from textual.content import Content
 
-from delta_tui.render.lines import BAD, FAINT, GOOD, MUTED, WARN, Lines, fit, styled, wrap
+from delta_tui.render.lines import BAD, FAINT, GOOD, MUTED, WARN, Lines, assemble, fit, wrap
 
 if TYPE_CHECKING:
     from delta_core.schema.report import Finding, Flag, RuleResult
@@ -19,44 +19,47 @@ _UNSCORED = {
 }
 
 
-def look(rule: RuleResult) -> tuple[str, str, str]:
-    """Its mark, its score in words, and its colour."""
+def describe_score(rule: RuleResult) -> tuple[str, str, str]:
+    """Return a rule's mark, its score in words, and its colour."""
     if rule.state != "scored":
         return _UNSCORED[rule.state]
     return ("✗", f"{rule.score}/5", BAD) if rule.failed else ("✓", "5/5", GOOD)
 
 
-def headline(rule: RuleResult, width: int) -> Lines:
-    """With the start of the rule's text: more of it where there is more room."""
-    mark, score, colour = look(rule)
-    start = styled((f"{rule.id} ", f"bold {colour}"), (f"{score} ", colour))
+def draw_headline(rule: RuleResult, width: int) -> Lines:
+    """Draw a rule's id and score, with as much of its text as there is room for."""
+    mark, score, colour = describe_score(rule)
+    start = assemble((f"{rule.id} ", f"bold {colour}"), (f"{score} ", colour))
     room = 3 * width if width >= _ROOMY else width - 2
-    return wrap(fit(start + styled(" ".join(rule.text.split())), room), width, (f"{mark} ", colour))
+    return wrap(
+        fit(start + assemble(" ".join(rule.text.split())), room), width, (f"{mark} ", colour)
+    )
 
 
-def explanation(rule: RuleResult, width: int, *, places: bool = True) -> Lines:
+def draw_explanation(rule: RuleResult, width: int, *, places: bool = True) -> Lines:
+    """Draw a verdict's reason and fix, and with `places` where each finding is."""
     lines = wrap((rule.reason, MUTED), width, "  ") if rule.reason else []
     if rule.by == "check":
         lines += wrap(("Decided by a check.", FAINT), width, "  ")
     if rule.overturned is not None:
         lines += wrap((f"The second look overturned a {rule.overturned}/5.", FAINT), width, "  ")
     for finding in rule.findings if places else ():
-        lines += wrap(_place(finding), width, "  ")
+        lines += wrap(_draw_finding(finding), width, "  ")
     if rule.fix:
-        lines += wrap(styled(("Fix: ", GOOD), rule.fix), width, "  ")
+        lines += wrap(assemble(("Fix: ", GOOD), rule.fix), width, "  ")
     return lines
 
 
-def rule_lines(rule: RuleResult, width: int) -> Lines:
-    return [*headline(rule, width), *explanation(rule, width)]
+def draw_rule(rule: RuleResult, width: int) -> Lines:
+    return [*draw_headline(rule, width), *draw_explanation(rule, width)]
 
 
-def flag_lines(flag: Flag, width: int) -> Lines:
+def draw_flag(flag: Flag, width: int) -> Lines:
     colour = BAD if flag.blocking else WARN
     return wrap(flag.text, width, ("✗ " if flag.blocking else "! ", f"bold {colour}"))
 
 
-def _place(finding: Finding) -> Content:
+def _draw_finding(finding: Finding) -> Content:
     where = f"{finding.place} " if finding.place else ""
     doubt = " (quote not found)" if finding.quote and not finding.verified else ""
-    return styled((where, "$secondary"), (finding.quote.strip(), MUTED), (doubt, WARN))
+    return assemble((where, "$secondary"), (finding.quote.strip(), MUTED), (doubt, WARN))

@@ -13,6 +13,8 @@ Place = tuple[int, int]
 
 
 class Viewport:
+    """Tracks which lines of a list are in view, and draws only the rows that they are in."""
+
     def __init__(self, *, follow: bool) -> None:
         self.rows: list[Row] = []
         self.follows = self.following = follow
@@ -26,6 +28,7 @@ class Viewport:
         self.width, self.height = width, max(height, 1)
 
     def forget(self, row: Row) -> None:
+        """Drop a row's cached lines, so that it is drawn again."""
         self._drawn.discard(row)
 
     def lines(self, index: int) -> Lines:
@@ -39,12 +42,12 @@ class Viewport:
         return lines
 
     def window(self) -> list[Place]:
-        """The lines in view."""
-        return list(islice(self._onward(self.top), self.height))
+        """Return the place of each line in view."""
+        return list(islice(self._walk_from(self.top), self.height))
 
     @property
     def top(self) -> Place:
-        last = self._last_top()
+        last = self._find_last_top()
         if self.following or self._top >= last:
             return last
         index, line = self._top
@@ -52,46 +55,49 @@ class Viewport:
 
     @property
     def at_end(self) -> bool:
-        return self.top == self._last_top()
+        return self.top == self._find_last_top()
 
     def go_to(self, place: Place) -> None:
         self._top = place
-        self.following = self.follows and place >= self._last_top()
+        self.following = self.follows and place >= self._find_last_top()
 
     def rewind(self) -> None:
+        """Go back to the start, or to the end if the list follows its newest row."""
         self._top, self.following = (0, 0), self.follows
 
     def hold(self) -> None:
-        """Stays where it is while rows grow."""
+        """Stop following the end, so that the view stays where it is while rows grow."""
         self._top, self.following = self.top, False
 
     def scroll(self, lines: int) -> None:
         if self.rows:
             start = self.top
-            self.go_to(self._back(start, -lines) if lines < 0 else self._ahead(start, lines))
+            self.go_to(
+                self._step_back(start, -lines) if lines < 0 else self._step_ahead(start, lines)
+            )
 
     def reveal(self, index: int) -> None:
         """Scrolls as little as it takes to show a row, or the start of a tall one."""
-        lowest = self._back((index, len(self.lines(index)) - 1), self.height - 1)
+        lowest = self._step_back((index, len(self.lines(index)) - 1), self.height - 1)
         self.go_to(min(max(self.top, lowest), (index, 0)))
 
-    def _last_top(self) -> Place:
+    def _find_last_top(self) -> Place:
         if not self.rows:
             return 0, 0
         last = len(self.rows) - 1
-        return self._back((last, len(self.lines(last)) - 1), self.height - 1)
+        return self._step_back((last, len(self.lines(last)) - 1), self.height - 1)
 
-    def _back(self, place: Place, count: int) -> Place:
+    def _step_back(self, place: Place, count: int) -> Place:
         index, line = place[0], place[1] - count
         while line < 0 and index > 0:
             index -= 1
             line += len(self.lines(index))
         return index, max(line, 0)
 
-    def _ahead(self, place: Place, count: int) -> Place:
-        return next(islice(self._onward(place), count, None), self._last_top())
+    def _step_ahead(self, place: Place, count: int) -> Place:
+        return next(islice(self._walk_from(place), count, None), self._find_last_top())
 
-    def _onward(self, place: Place) -> Iterator[Place]:
+    def _walk_from(self, place: Place) -> Iterator[Place]:
         first, start = place
         for index in range(first, len(self.rows)):
             for line in range(start if index == first else 0, len(self.lines(index))):

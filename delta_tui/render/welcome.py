@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from delta_core.base.text import pluralize
-from delta_tui.render.lines import BLANK, FAINT, KEY, MUTED, WARN, Lines, fit, styled, wrap
+from delta_tui.render.lines import BLANK, FAINT, KEY, MUTED, WARN, Lines, assemble, fit, wrap
 
 if TYPE_CHECKING:
     from delta_core.events import Configured
@@ -18,6 +18,8 @@ _TIPS = (("/", "commands"), ("@", "files"), ("!", "shell"))
 
 @dataclass
 class Welcome:
+    """The logo and first hints. `setup` is None until the conversation has opened."""
+
     setup: Configured | None = None
     has_credentials: bool = True
     scripted: bool = False
@@ -25,17 +27,20 @@ class Welcome:
     def draw(self, width: int) -> Lines:
         folder = PurePath(self.setup.work_dir).name if self.setup else ""
         beside = (
-            styled(("Delta", "bold"), ("" if self.scripted else f"  {folder}", MUTED)),
-            styled(("Every change, held to your rules.", MUTED)),
-            styled(*(styled((key, KEY), (f" {what}  ", FAINT)) for key, what in _TIPS)),
+            assemble(("Delta", "bold"), ("" if self.scripted else f"  {folder}", MUTED)),
+            assemble(("Every change, held to your rules.", MUTED)),
+            assemble(*(assemble((key, KEY), (f" {what}  ", FAINT)) for key, what in _TIPS)),
         )
         pairs = zip(_LOGO, beside, strict=True)
-        lines = [BLANK, *(fit(styled((art, "$primary"), " ", text), width) for art, text in pairs)]
-        for note in self._notes(width):
+        lines = [
+            BLANK,
+            *(fit(assemble((art, "$primary"), " ", text), width) for art, text in pairs),
+        ]
+        for note in self._draw_notes(width):
             lines += [BLANK, *note]
         return lines
 
-    def _notes(self, width: int) -> list[Lines]:
+    def _draw_notes(self, width: int) -> list[Lines]:
         if self.scripted:
             text = "The model's replies are scripted. Tools, git and scoring are real."
             return [wrap((text, MUTED), width, ("· ", MUTED))]
@@ -48,13 +53,13 @@ class Welcome:
         lines = wrap((source, MUTED), width, ("· ", MUTED))
         if not self.setup.check_count:
             hint = ("No checks yet. ", MUTED), ("/suggest", KEY), (" drafts some from them.", MUTED)
-            lines += wrap(styled(*hint), width, ("· ", MUTED))
-        return [lines] if self.has_credentials else [lines, _no_credentials(width)]
+            lines += wrap(assemble(*hint), width, ("· ", MUTED))
+        return [lines] if self.has_credentials else [lines, _draw_missing_key(width)]
 
 
-def _no_credentials(width: int) -> Lines:
+def _draw_missing_key(width: int) -> Lines:
     return [
         *wrap(("No API key. Set one and start again:", WARN), width, ("! ", f"bold {WARN}")),
         *wrap(("export ANTHROPIC_API_KEY=sk-ant-…", "$secondary"), width, "  "),
-        *wrap(styled("Or type ", ("/demo", KEY), " for a demo that needs none."), width, "  "),
+        *wrap(assemble("Or type ", ("/demo", KEY), " for a demo that needs none."), width, "  "),
     ]

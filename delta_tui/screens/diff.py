@@ -15,20 +15,22 @@ from textual.widgets import Input
 from delta_core.base.text import escape_controls, pluralize
 from delta_core.errors import DeltaError
 from delta_core.schema.changes import ChangeSet
-from delta_tui.render.change import Spot, change_rows, file_line
-from delta_tui.render.lines import WARN, dotted
+from delta_tui.render.change import DiffLocation, build_change_rows, draw_file_summary
+from delta_tui.render.lines import WARN, join_with_dots
 from delta_tui.render.row import Row
 from delta_tui.screens.view import View
 from delta_tui.state import ViewState
 from delta_tui.terminal import editor
-from delta_tui.terminal.suspend import hand_over
-from delta_tui.terminal.toast import toast
+from delta_tui.terminal.suspend import run_suspended
+from delta_tui.terminal.toast import show_toast
 from delta_tui.widgets.row_list import RowList
 
 _LINES_ABOVE_A_FINDING = 5
 
 
 class DiffView(View):
+    """The view that /diff opens, where a finding can be waived or its file edited."""
+
     AUTO_FOCUS = "#lines"
     BINDINGS = [
         Binding("n", "finding(1)", "finding", key_display="n/p"),
@@ -49,7 +51,7 @@ class DiffView(View):
         report = state.work_report
         failures = report.failures if report else []
         stale = failures and report and report.snapshot not in (None, change.after)
-        about = dotted(
+        about = join_with_dots(
             pluralize(len(change.files), "file"),
             pluralize(len(change.commits), "commit") if change.commits else "",
             pluralize(len(failures), "failed rule") if failures else "",
@@ -57,13 +59,17 @@ class DiffView(View):
         )
         super().__init__(state, "Diff", about)
         self._root, self._waive, self._wanted = root, waive, rule_id
-        self.lines = RowList(change_rows(change, report), id="lines")
-        found = Counter(spot.path for spot in map(_spot, self.lines.rows) if spot.rule)
-        files = (Row(partial(file_line, f, found[f.path]), value=f.path) for f in change.files)
+        self.lines = RowList(build_change_rows(change, report), id="lines")
+        found = Counter(
+            location.path for location in map(_get_location, self.lines.rows) if location.rule
+        )
+        files = (
+            Row(partial(draw_file_summary, f, found[f.path]), value=f.path) for f in change.files
+        )
         self.files = RowList(files, id="files")
         self.files.always_marked = True
 
-    def body(self) -> ComposeResult:
+    def compose_body(self) -> ComposeResult:
         yield Container(self.files, self.lines, id="change")
         reason = Input(id="reason", disabled=True)
         reason.cursor_blink = False
@@ -77,39 +83,45 @@ class DiffView(View):
     def on_row_view_scrolled(self, message: RowList.Scrolled) -> None:
         if message.view is self.lines:
             paths = [row.value for row in self.files.rows]
-            self.files.select(paths.index(self._spot.path) if self._spot.path in paths else None)
-        elif self.files.has_focus and (row := self.files.current) and row.value != self._spot.path:
-            self._seek(lambda spot: spot == Spot(str(row.value)), 1, 0)
+            self.files.select(
+                paths.index(self._location.path) if self._location.path in paths else None
+            )
+        elif (
+            self.files.has_focus
+            and (row := self.files.current)
+            and row.value != self._location.path
+        ):
+            self._seek(lambda location: location == DiffLocation(str(row.value)), 1, 0)
 
     def on_row_list_chosen(self, message: RowList.Chosen) -> None:
         if isinstance(path := message.row.value, str):
-            self._seek(lambda spot: spot == Spot(path), 1, 0)
+            self._seek(lambda location: location == DiffLocation(path), 1, 0)
             self.lines.focus()
 
     def action_finding(self, step: int) -> None:
-        self._seek(lambda spot: spot.rule is not None, step, _LINES_ABOVE_A_FINDING)
+        self._seek(lambda location: location.rule is not None, step, _LINES_ABOVE_A_FINDING)
 
     def action_edit(self) -> None:
-        if path := self._spot.path:
-            opening = partial(editor.open_file, self._root / path, self._spot.line)
-            self.run_worker(hand_over(self.app, opening))
+        if path := self._location.path:
+            opening = partial(editor.open_file, self._root / path, self._location.line)
+            self.run_worker(run_suspended(self.app, opening))
 
     def action_waive(self) -> None:
-        if rule := self._spot.rule:
+        if rule := self._location.rule:
             self._ask_reason(
                 escape_controls(f"Why should rule {rule.id} not hold for this change?")
             )
         else:
-            toast(self.app, "Go to a finding first: n is the next one.")
+            show_toast(self.app, "Go to a finding first: n is the next one.")
 
     def on_input_submitted(self, message: Input.Submitted) -> None:
-        if (rule := self._spot.rule) and message.value.strip():
+        if (rule := self._location.rule) and message.value.strip():
             try:
                 self._waive(rule.id, message.value)
             except DeltaError as error:
-                toast(self.app, error)
+                show_toast(self.app, error)
             else:
-                toast(self.app, f"Rule {rule.id} is waived from the next review on.")
+                show_toast(self.app, f"Rule {rule.id} is waived from the next review on.")
             self._ask_reason("")
 
     def action_back(self) -> None:
@@ -119,8 +131,8 @@ class DiffView(View):
             super().action_back()
 
     @property
-    def _spot(self) -> Spot:
-        return _spot(self.lines.current)
+    def _location(self) -> DiffLocation:
+        return _get_location(self.lines.current)
 
     def _ask_reason(self, question: str) -> None:
         reason = self.query_one(Input)
@@ -128,14 +140,16 @@ class DiffView(View):
         reason.display, reason.disabled = bool(question), not question
         self.set_focus(reason if question else self.lines)
 
-    def _seek(self, wanted: Callable[[Spot], bool], step: int, above: int) -> None:
-        """Goes to the next row that is wanted, round the end if need be."""
+    def _seek(self, wanted: Callable[[DiffLocation], bool], step: int, above: int) -> None:
+        """Go to the next row that is wanted, wrapping round at the end."""
         rows, start = self.lines.rows, self.lines.cursor or 0
         indexes = ((start + step * distance) % len(rows) for distance in range(1, len(rows) + 1))
-        if (index := next((i for i in indexes if wanted(_spot(rows[i]))), None)) is not None:
-            self.lines.port.go_to((max(index - above, 0), 0))
+        if (
+            index := next((i for i in indexes if wanted(_get_location(rows[i]))), None)
+        ) is not None:
+            self.lines.viewport.go_to((max(index - above, 0), 0))
             self.lines.select(index)
 
 
-def _spot(row: Row | None) -> Spot:
-    return row.value if row and isinstance(row.value, Spot) else Spot()
+def _get_location(row: Row | None) -> DiffLocation:
+    return row.value if row and isinstance(row.value, DiffLocation) else DiffLocation()

@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 
 from delta_core import __version__
 from delta_core.conversation.slash_commands import CommandRegistry
-from delta_tui.render.lines import FAINT, KEY, styled
+from delta_tui.render.lines import FAINT, KEY, assemble
 from delta_tui.render.row import Row
 from delta_tui.screens.view import View
 from delta_tui.state import ViewState
@@ -40,18 +40,20 @@ _KEYS = {
 
 
 class HelpView(View):
+    """The page that /help opens."""
+
     def __init__(self, state: ViewState, commands: CommandRegistry) -> None:
         super().__init__(state, "Help", f"Delta {__version__}")
         self._commands = commands
 
-    def body(self) -> ComposeResult:
-        yield Page(_rows(self._commands))
+    def compose_body(self) -> ComposeResult:
+        yield Page(_build_rows(self._commands))
 
 
-def _rows(commands: CommandRegistry) -> Iterator[Row]:
+def _build_rows(commands: CommandRegistry) -> Iterator[Row]:
     yield Row.of(("Commands", "bold"))
     for command in commands:
-        name = styled((f"  /{command.name}", KEY), (f" {command.usage}", FAINT))
+        name = assemble((f"  /{command.name}", KEY), (f" {command.usage}", FAINT))
         yield Row.of(command.help, prefix=name.truncate(_COLUMN, pad=True))
     for title, keys in _KEYS.items():
         yield Row.of((title, "bold"), gap=True)

@@ -110,7 +110,7 @@ class MainScreen(Screen[None]):
 
             self._show([Result(status="cancelled", summary="Cut short. /retry goes on from here.")])
         if not opened.scripted:
-            self.prompt.earlier_prompts.load(preferences.saved_prompts(opened.conversation.root))
+            self.prompt.earlier_prompts.load(preferences.load_prompts(opened.conversation.root))
 
     def on_events_arrived(self, message: EventsArrived) -> None:
         self._show(message.events)
@@ -148,7 +148,7 @@ class MainScreen(Screen[None]):
         self.tools.calls.tick()
 
     def on_screen_resume(self) -> None:
-        self.questions.arm()
+        self.questions.enable_keys_when_drawn()
 
     def on_prompt_submitted(self, message: Prompt.Submitted) -> None:
         self.transcript.follow()
@@ -194,7 +194,7 @@ class MainScreen(Screen[None]):
 
     def action_page(self, direction: int) -> None:
         body = self.request.body
-        cut = self.request.display and not (body.port.at_end and body.port.top == (0, 0))
+        cut = self.request.display and not (body.viewport.at_end and body.viewport.top == (0, 0))
         (body if cut else self.transcript).page(direction)
 
     def action_zoom(self) -> None:

@@ -11,12 +11,12 @@ from textual.binding import Binding
 
 from delta_core.base.text import escape_invisible
 from delta_core.errors import DeltaError
-from delta_tui.render.lines import BAD, FAINT, GOOD, KEY, MUTED, styled, wrap
+from delta_tui.render.lines import BAD, FAINT, GOOD, KEY, MUTED, assemble, wrap
 from delta_tui.render.modes import MODES
 from delta_tui.render.row import Row
 from delta_tui.screens.view import View
 from delta_tui.state import ViewState
-from delta_tui.terminal.toast import toast
+from delta_tui.terminal.toast import show_toast
 from delta_tui.widgets.row_list import RowList
 
 if TYPE_CHECKING:
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 
 class PermissionsView(View):
+    """The list that /permissions opens. Changes take effect at once, and it stays open."""
+
     BINDINGS = [Binding("d,delete,backspace", "remove", "remove rule")]
 
     def __init__(
@@ -37,33 +39,33 @@ class PermissionsView(View):
     ) -> None:
         super().__init__(state, "Permissions")
         self._mode, self._settings, self._saved, self._set_mode = mode, settings, saved, set_mode
-        self.list = RowList(self._rows())
+        self.list = RowList(self._build_rows())
         self.list.cursor = 1 + list(MODES).index(mode)
 
-    def body(self) -> ComposeResult:
+    def compose_body(self) -> ComposeResult:
         yield self.list
 
     def on_row_list_chosen(self, message: RowList.Chosen) -> None:
         if (mode := message.row.value) in MODES:
             self._set_mode(mode)
             self._mode = mode
-            self.list.replace(self._rows(), rewind=False)
+            self.list.replace(self._build_rows(), rewind=False)
 
     def action_remove(self) -> None:
         if (row := self.list.current) and row.text:
             try:
                 self._saved.remove(row.text)
             except DeltaError as error:
-                toast(self.app, error)
-            self.list.replace(self._rows(), rewind=False)
+                show_toast(self.app, error)
+            self.list.replace(self._build_rows(), rewind=False)
             if not (self.list.current and self.list.current.selectable):
                 self.list.action_move(-1)
 
-    def _rows(self) -> Iterator[Row]:
+    def _build_rows(self) -> Iterator[Row]:
         yield Row.of(("Mode", "bold"), ("  for this conversation", FAINT))
         for mode, meaning in MODES.items():
             on = mode == self._mode
-            name = styled((f" {'●' if on else '○'} {mode:8}", KEY if on else ""))
+            name = assemble((f" {'●' if on else '○'} {mode:8}", KEY if on else ""))
             yield Row(partial(wrap, (meaning, MUTED), prefix=name), value=mode)
         yield Row.of(("Saved by “always”", "bold"), ("  for this project", FAINT), gap=True)
         saved = self._saved.rules

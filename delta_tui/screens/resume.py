@@ -10,7 +10,7 @@ from delta_core.base.text import pluralize
 from delta_core.journal.history import Summary
 from delta_tui.render import figures
 from delta_tui.render.entries import OUTCOMES
-from delta_tui.render.lines import FAINT, MUTED, WARN, Lines, dotted, fit, spread, styled
+from delta_tui.render.lines import FAINT, MUTED, WARN, Lines, assemble, fit, join_with_dots, spread
 from delta_tui.render.row import Row
 from delta_tui.screens.search import SearchView
 from delta_tui.state import ViewState
@@ -18,26 +18,28 @@ from delta_tui.widgets.row_list import RowList
 
 
 class ResumeView(SearchView):
+    """The list that /resume opens. It is dismissed with the id of the chosen conversation."""
+
     def __init__(self, state: ViewState, found: Sequence[Summary]) -> None:
         self._found = found
         super().__init__(state, "Resume", pluralize(len(self._found), "earlier conversation"))
         if not self._found:
             self.list.placeholder = "This project has no other conversation."
 
-    def rows(self) -> Iterator[Row]:
+    def build_rows(self) -> Iterator[Row]:
         for summary in self._found:
             if self.matches(summary.title, summary.id, summary.status):
-                yield Row(partial(_summary, summary), gap=True, value=summary.id)
+                yield Row(partial(_draw_summary, summary), gap=True, value=summary.id)
 
     def on_row_list_chosen(self, message: RowList.Chosen) -> None:
         if self.is_active:
             self.dismiss(str(message.row.value))
 
 
-def _summary(summary: Summary, width: int) -> Lines:
+def _draw_summary(summary: Summary, width: int) -> Lines:
     mark, _, colour = OUTCOMES.get(summary.status, ("■", "", WARN))
-    age = figures.ago(time.time() - summary.updated)
+    age = figures.format_age(time.time() - summary.updated)
     status, requests = summary.status.replace("_", " "), pluralize(summary.requests, "request")
-    facts = dotted((status, colour), (requests, MUTED), (summary.id, FAINT))
-    title = styled((f"{mark} ", colour), (summary.title, "bold"))
-    return [spread(title, (age, MUTED), width), fit(styled("  ", facts), width)]
+    facts = join_with_dots((status, colour), (requests, MUTED), (summary.id, FAINT))
+    title = assemble((f"{mark} ", colour), (summary.title, "bold"))
+    return [spread(title, (age, MUTED), width), fit(assemble("  ", facts), width)]

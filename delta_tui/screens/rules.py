@@ -16,15 +16,28 @@ from delta_core.checks.suite import CheckSuite
 from delta_core.errors import DeltaError
 from delta_core.journal import stats
 from delta_core.schema.rulebook import Rule, Rulebook
-from delta_tui.render.lines import BAD, FAINT, KEY, MUTED, WARN, Lines, dotted, fit, styled, wrap
+from delta_tui.render.lines import (
+    BAD,
+    FAINT,
+    KEY,
+    MUTED,
+    WARN,
+    Lines,
+    assemble,
+    fit,
+    join_with_dots,
+    wrap,
+)
 from delta_tui.render.row import Row
 from delta_tui.screens.search import SearchView
 from delta_tui.state import ViewState
 from delta_tui.terminal import editor
-from delta_tui.terminal.suspend import hand_over
+from delta_tui.terminal.suspend import run_suspended
 
 
 class RulesView(SearchView):
+    """The searchable list that /rules opens."""
+
     BINDINGS = [Binding("ctrl+g", "edit", "edit")]
 
     def __init__(
@@ -35,17 +48,17 @@ class RulesView(SearchView):
         self._stats: stats.Stats | None = None
         source = "bundled" if self._book.bundled else ", ".join(self._book.sources)
         counts = pluralize(len(self._book.rules), "rule"), pluralize(len(self._suite), "check")
-        super().__init__(state, "Rules", dotted(*counts, source), query)
+        super().__init__(state, "Rules", join_with_dots(*counts, source), query)
 
     def on_mount(self) -> None:
-        self.run_worker(self._count())
+        self.run_worker(self._load_stats())
 
-    async def _count(self) -> None:
+    async def _load_stats(self) -> None:
         with suppress(DeltaError):
             self._stats = await asyncio.to_thread(stats.collect, self._root)
-            self.list.replace(self.rows(), rewind=False)
+            self.list.replace(self.build_rows(), rewind=False)
 
-    def rows(self) -> Iterator[Row]:
+    def build_rows(self) -> Iterator[Row]:
         for warning in self._book.warnings:
             yield Row.of((warning, WARN), prefix=("! ", WARN))
         for section in self._book.sections:
@@ -55,25 +68,29 @@ class RulesView(SearchView):
             if rules:
                 yield Row.of((section.title, KEY), gap=True)
             for rule in rules:
-                yield Row(partial(self._rule, rule), partial(self._details, rule), value=rule)
+                yield Row(
+                    partial(self._draw_rule, rule), partial(self._draw_details, rule), value=rule
+                )
 
     def action_edit(self) -> None:
         rule = self.list.current and self.list.current.value
         if isinstance(rule, Rule) and not self._book.bundled:
             path = self._root / rule.path
-            self.run_worker(hand_over(self.app, partial(editor.open_file, path, rule.line)))
+            self.run_worker(run_suspended(self.app, partial(editor.open_file, path, rule.line)))
 
-    def _rule(self, rule: Rule, width: int) -> Lines:
-        facts = [styled((f"{rule.path}:{rule.line}", FAINT))]
+    def _draw_rule(self, rule: Rule, width: int) -> Lines:
+        facts = [assemble((f"{rule.path}:{rule.line}", FAINT))]
         if self._stats:
             record = self._stats.record(rule.text)
-            facts.append(styled((record.describe(), BAD if record.failed else FAINT)))
-        facts += [styled((label(check), "$secondary")) for check in self._suite.checks_for(rule.id)]
+            facts.append(assemble((record.describe(), BAD if record.failed else FAINT)))
+        facts += [
+            assemble((label(check), "$secondary")) for check in self._suite.checks_for(rule.id)
+        ]
         lead = " " * (len(rule.id) + 1)
         text = wrap(rule.text, width, (f"{rule.id} ", "bold"))
-        return [*text, fit(styled(lead, dotted(*facts)), width)]
+        return [*text, fit(assemble(lead, join_with_dots(*facts)), width)]
 
-    def _details(self, rule: Rule, width: int) -> Lines:
+    def _draw_details(self, rule: Rule, width: int) -> Lines:
         checks = [
             label(check) + (" (settles the rule by itself)" if check.sufficient else "")
             for check in self._suite.checks_for(rule.id)

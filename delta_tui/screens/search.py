@@ -18,6 +18,8 @@ from delta_tui.widgets.row_list import RowList
 
 
 class SearchView(View):
+    """A search box above a list. The arrow keys move in the list while the box has the focus."""
+
     DEFAULT_CLASSES = "-search"
     BINDINGS = [
         Binding("up", "list('move(-1)')", "move", key_display="↑↓"),
@@ -35,17 +37,18 @@ class SearchView(View):
         self.list.placeholder = "Nothing matches."
 
     @abstractmethod
-    def rows(self) -> Iterable[Row]:
-        """Those for which `matches` holds."""
+    def build_rows(self) -> Iterable[Row]:
+        """Yield the rows for which `matches` is true."""
 
     def matches(self, *texts: str) -> bool:
+        """Say whether every word of the search is in one of the texts, ignoring case."""
         whole = " ".join(texts).casefold()
         return all(word in whole for word in self._query.casefold().split())
 
-    def body(self) -> ComposeResult:
+    def compose_body(self) -> ComposeResult:
         search = Input(self._query, placeholder="Type to search", select_on_focus=False)
         search.cursor_blink = False
-        self.list.replace(self.rows())
+        self.list.replace(self.build_rows())
         yield search
         yield self.list
 
@@ -59,4 +62,4 @@ class SearchView(View):
     def _search(self) -> None:
         if (query := self.query_one(Input).value) != self._query:
             self._query = query
-            self.list.replace(self.rows())
+            self.list.replace(self.build_rows())

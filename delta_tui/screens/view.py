@@ -9,7 +9,7 @@ from textual.binding import Binding
 from textual.screen import Screen
 from textual.widgets import Static
 
-from delta_tui.render.lines import KEY, MUTED, Part, styled
+from delta_tui.render.lines import KEY, MUTED, Part, assemble
 from delta_tui.state import ViewState
 from delta_tui.widgets.key_bar import KeyBar
 from delta_tui.widgets.stage_strip import SCRIPTED
@@ -21,20 +21,20 @@ class View(Screen[str]):
     The result is None if the user went back without picking anything.
     """
 
-    # With priority it is handled at once, so the keys behind it go to the prompt and not here.
+    # Priority makes Esc close the view at once, so the keys typed after it reach the prompt.
     BINDINGS = [Binding("escape", "back", "back", priority=True)]
 
     def __init__(self, state: ViewState, name: str, about: Part = "") -> None:
         super().__init__()
         self.state = state
-        heading = styled(("Δ  ", KEY), (name, "bold"), "  ")
+        heading = assemble(("Δ  ", KEY), (name, "bold"), "  ")
         if state.scripted:
-            heading = styled(heading, SCRIPTED, "  ")
+            heading = assemble(heading, SCRIPTED, "  ")
         self._title = Static(classes="title")
-        self._title.content = heading + styled(about).stylize_before(MUTED)
+        self._title.content = heading + assemble(about).stylize_before(MUTED)
 
     @abstractmethod
-    def body(self) -> ComposeResult:
+    def compose_body(self) -> ComposeResult:
         """Yield the widgets between the title and the keys."""
 
     def action_back(self) -> None:
@@ -42,5 +42,5 @@ class View(Screen[str]):
 
     def compose(self) -> ComposeResult:
         yield self._title
-        yield from self.body()
+        yield from self.compose_body()
         yield KeyBar()

@@ -10,7 +10,7 @@ from typing import Any
 from textual.app import App
 
 from delta_core.base.text import escape_controls, pluralize
-from delta_tui.terminal.toast import toast
+from delta_tui.terminal.toast import show_toast
 
 # Each with a variable that shows that its desktop is here.
 _TOOLS = (
@@ -21,11 +21,12 @@ _TOOLS = (
 
 
 def copy(app: App[Any], text: str) -> None:
+    """Put text on the clipboard, and tell the user."""
     text = escape_controls(text)  # it may well be pasted into a terminal
     app.copy_to_clipboard(text)
     if not app.is_headless:
         asyncio.get_running_loop().run_in_executor(None, _copy_on_desktop, text)
-    toast(app, f"Copied {pluralize(len(text), 'character')}.")
+    show_toast(app, f"Copied {pluralize(len(text), 'character')}.")
 
 
 def _copy_on_desktop(text: str) -> None:

@@ -3,5 +3,6 @@
 from textual.message import Message
 
 
-def key_clock() -> float:
+def read_key_clock() -> float:
+    """Return the time now, on a scale that can be compared with a key event's `time`."""
     return Message().time

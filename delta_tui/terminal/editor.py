@@ -13,6 +13,7 @@ _TAKE_PLUS_LINE = {"vi", "vim", "nvim", "nano", "emacs", "emacsclient", "micro",
 
 
 def edit_text(initial: str) -> str:
+    """Open text in the user's editor, and return what they saved."""
     with tempfile.TemporaryDirectory(prefix="delta-") as folder:
         path = Path(folder) / "message.md"
         path.write_text(initial, encoding="utf-8", errors="replace")
@@ -21,6 +22,7 @@ def edit_text(initial: str) -> str:
 
 
 def open_file(path: Path, line: int | None = None) -> None:
+    """Open a file in the user's editor, at `line` if the editor is known to take one."""
     editor = os.environ.get("VISUAL", "").strip() or os.environ.get("EDITOR", "").strip() or "vi"
     try:
         program, *options = shlex.split(editor)

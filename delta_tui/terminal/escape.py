@@ -20,27 +20,34 @@ _PASTE_START = "\x1b[200~"
 
 
 class EscapeParser(XTermParser):
-    _dangling = _pasting = False
+    """Rewrites an Esc that typing follows into a sequence that can only mean the Esc key."""
+
+    _ended_in_esc = _pasting = False
 
     def feed(self, data: str) -> Iterable[Message]:
-        if self._dangling and data and not self._pasting and not data.startswith(_SEQUENCE_STARTS):
+        if (
+            self._ended_in_esc
+            and data
+            and not self._pasting
+            and not data.startswith(_SEQUENCE_STARTS)
+        ):
             data = _AS_ESCAPE_KEY + data
-        self._dangling = data.endswith(_ESC)
-        return super().feed("".join(map(self._spelt_out, _PASTE_EDGE.split(data))))
+        self._ended_in_esc = data.endswith(_ESC)
+        return super().feed("".join(map(self._disambiguate, _PASTE_EDGE.split(data))))
 
     def tick(self) -> Iterable[Message]:
         for message in super().tick():
-            self._dangling = False  # the wait is over, and Textual has reported the key
+            self._ended_in_esc = False  # the wait is over, and Textual has reported the key
             yield message
 
-    def _spelt_out(self, piece: str) -> str:
+    def _disambiguate(self, piece: str) -> str:
         if _PASTE_EDGE.fullmatch(piece):
             self._pasting = piece == _PASTE_START
         return piece if self._pasting else _BEFORE_TYPING.sub(_ESC + _AS_ESCAPE_KEY, piece)
 
 
 def install() -> None:
-    """Textual's driver offers no way to choose its parser."""
+    """Patch the parser into Textual's driver, which offers no way to choose one."""
     from textual.drivers import linux_driver
 
     vars(linux_driver)["XTermParser"] = EscapeParser

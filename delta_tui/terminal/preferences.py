@@ -13,6 +13,8 @@ LONGEST_PROMPT = 20_000
 
 
 class ThemeFile:
+    """Stores the name of the user's theme."""
+
     def __init__(self) -> None:
         # Found once, because the demo moves the state folder.
         self._path = state_dir() / "app.json"
@@ -25,15 +27,17 @@ class ThemeFile:
             write_state(self._path, {"theme": name})
 
 
-def saved_prompts(root: Path) -> list[str]:
+def load_prompts(root: Path) -> list[str]:
+    """Return a project's earlier prompts, oldest first."""
     prompts = _read(project_dir(root) / "prompts.json").get("prompts")
     return [str(prompt) for prompt in prompts] if isinstance(prompts, list) else []
 
 
 def save_prompt(root: Path, text: str) -> None:
+    """Add a prompt to a project's history, with secrets masked. A very long one is skipped."""
     if len(text) <= LONGEST_PROMPT:
         with suppress(DeltaError):
-            prompts = [*(old for old in saved_prompts(root) if old != text), redact(text)]
+            prompts = [*(old for old in load_prompts(root) if old != text), redact(text)]
             write_state(project_dir(root) / "prompts.json", {"prompts": prompts[-MOST_PROMPTS:]})
 
 

@@ -7,13 +7,13 @@ from typing import Any, TypeVar
 from textual.app import App, SuspendNotSupported
 
 from delta_core.errors import DeltaError
-from delta_tui.terminal.toast import toast
+from delta_tui.terminal.toast import show_toast
 
 T = TypeVar("T")
 
 
-async def hand_over(app: App[Any], program: Callable[[], T]) -> T | None:
-    """None if it failed, which the user is told. The agent works on meanwhile."""
+async def run_suspended(app: App[Any], program: Callable[[], T]) -> T | None:
+    """Run `program` with the terminal to itself. If it fails, tell the user and return None."""
     try:
         # Events keep arriving, and must not be drawn over the program.
         with app.batch_update(), app.suspend():
@@ -23,6 +23,6 @@ async def hand_over(app: App[Any], program: Callable[[], T]) -> T | None:
         outcome = DeltaError("This terminal can't be handed to an editor.")
     app.refresh(layout=True)
     if isinstance(outcome, BaseException):
-        toast(app, outcome)
+        show_toast(app, outcome)
         return None
     return outcome

@@ -7,7 +7,8 @@ from textual.app import App
 from delta_core.base.text import escape_controls
 
 
-def toast(app: App[Any], message: str | BaseException) -> None:
+def show_toast(app: App[Any], message: str | BaseException) -> None:
+    """Show a message or an error briefly, as plain text."""
     if isinstance(message, str):
         app.notify(escape_controls(message), timeout=3, markup=False)
     else:

@@ -8,19 +8,23 @@ from textual.geometry import Size
 from textual.style import Style
 from textual.widget import Widget
 
-from delta_tui.render.lines import KEY, Lines, styled, wrap
+from delta_tui.render.lines import KEY, Lines, assemble, wrap
 
 _GAP = "   "
 
 
 @dataclass(frozen=True)
 class Option:
+    """One choice: the key that picks it, its label, and the answer that it gives."""
+
     key: str
     label: str
     answer: str
 
 
 class Choices(Widget):
+    """The row of clickable choices under a request."""
+
     def __init__(self) -> None:
         super().__init__()
         self._options: Sequence[Option] = ()
@@ -31,16 +35,16 @@ class Choices(Widget):
         self.refresh(layout=True)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return len(self._lines(width))
+        return len(self._draw_lines(width))
 
     def render(self) -> Content:
-        return Content("\n").join(self._lines(self.size.width))
+        return Content("\n").join(self._draw_lines(self.size.width))
 
-    def _lines(self, width: int) -> Lines:
+    def _draw_lines(self, width: int) -> Lines:
         """A line breaks between two choices, so that no key is parted from its words."""
         lines: Lines = []
         for option in self._options:
-            key = styled((f" {option.key} ", f"{KEY} on $panel"), " ")
+            key = assemble((f" {option.key} ", f"{KEY} on $panel"), " ")
             clickable = Style.from_meta({"answer": option.answer})
             first, *rest = (line.stylize(clickable) for line in wrap(option.label, width, key))
             if (
@@ -48,7 +52,7 @@ class Choices(Widget):
                 and not rest
                 and lines[-1].cell_length + len(_GAP) + first.cell_length <= width
             ):
-                lines[-1] += styled(_GAP, first)
+                lines[-1] += assemble(_GAP, first)
             else:
                 lines += [first, *rest]
         return lines + (wrap(self._note, width) if self._note else [])

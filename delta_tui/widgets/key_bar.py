@@ -3,12 +3,14 @@
 from textual.content import Content
 from textual.widget import Widget
 
-from delta_tui.render.lines import KEY, MUTED, styled
+from delta_tui.render.lines import KEY, MUTED, assemble
 
 _PLACES = {"escape": 0, "ctrl+q": 2}
 
 
 class KeyBar(Widget):
+    """The bottom line of every screen."""
+
     ALLOW_SELECT = False
 
     def on_mount(self) -> None:
@@ -20,11 +22,11 @@ class KeyBar(Widget):
             key=lambda active: _PLACES.get(active.binding.key, 1),
         )
         keys = [
-            styled((self.app.get_key_display(binding), KEY), (f" {binding.description}", MUTED))
+            assemble((self.app.get_key_display(binding), KEY), (f" {binding.description}", MUTED))
             for _, binding, enabled, _ in active
             if binding.show and enabled
         ]
-        # The last one is how to leave, so those before it give way.
+        # Drop keys until the rest fit, but keep the last one, which says how to quit.
         while len(keys) > 1 and sum(key.cell_length + 2 for key in keys) - 2 > self.size.width:
             del keys[-2]
         return Content("  ").join(keys)

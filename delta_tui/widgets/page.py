@@ -6,6 +6,8 @@ from delta_tui.widgets.row_view import RowView
 
 
 class Page(RowView, can_focus=True):
+    """A `RowView` that the keyboard scrolls."""
+
     BINDINGS = [
         Binding("up", "lines(-1)", "scroll", key_display="↑↓"),
         Binding("down", "lines(1)", show=False),

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class Pane(RowList):
+    """The base of the transcript and the four panes, which build their rows from events."""
+
     TITLE = ""
     BINDINGS = [Binding("escape", "leave", "back")]
 
@@ -28,16 +30,16 @@ class Pane(RowList):
         self.reset()
 
     def reset(self) -> None:
-        """Forgets the conversation."""
+        """Clear the pane, because another conversation has opened."""
         self.replace([])
-        self.label("")
+        self.set_label("")
 
     @abstractmethod
     def show(self, event: Event) -> None:
-        """Must be quick, because resuming replays every event. Rows draw themselves later."""
+        """Take in an event. This must be quick, because resuming replays every event."""
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """While there is something to interrupt, that is what Esc does."""
+        """Let Esc leave the pane only if it is zoomed, or there is nothing to interrupt."""
         return (
             action != "leave" or self.is_maximized or not self.screen.check_action("interrupt", ())
         )
@@ -45,13 +47,13 @@ class Pane(RowList):
     async def action_leave(self) -> None:
         await self.run_action("screen.leave_pane")
 
-    def label(self, text: str) -> None:
-        """A few of Delta's own words after the title."""
+    def set_label(self, text: str) -> None:
+        """Show a few words after the title. They are read as markup, so never pass outside text."""
         self._label = text
         self.check_idle()
 
     def when_idle(self, update: Callable[[], None]) -> None:
-        """Once for a whole run of events."""
+        """Call `update` once, after the current run of events."""
         self._due = update
         self.check_idle()
 

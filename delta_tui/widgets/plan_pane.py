@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from textual.binding import Binding
 
-from delta_tui.render.lines import FAINT, GOOD, MUTED, Lines, fit, fold, styled, wrap
+from delta_tui.render.lines import FAINT, GOOD, MUTED, Lines, assemble, fit, fold, wrap
 from delta_tui.render.row import Row
 from delta_tui.render.syntax import highlight
 from delta_tui.widgets.pane import Pane
@@ -26,6 +26,8 @@ _ROOMY = 36
 
 
 class PlanPane(Pane):
+    """Shows the latest plan. Enter switches between its steps and its YAML."""
+
     TITLE = "Plan"
     PLACEHOLDER = "The steps, before any edit."
     BINDINGS = [Binding("enter", "choose", "steps/YAML")]
@@ -40,15 +42,15 @@ class PlanPane(Pane):
     def show(self, event: Event) -> None:
         if event.type == "plan":
             self._plan, self._states, self._active = event, {}, None
-            self._list()
-        elif event.type == "plan_progress" and 1 <= event.step < self._places:
+            self._rebuild()
+        elif event.type == "plan_progress" and 1 <= event.step < self._row_count:
             self._states[event.step] = event.state
             self._active = event.step
-            self._list(rewind=False)
+            self._rebuild(rewind=False)
 
     @property
-    def _places(self) -> int:
-        """The goal, then the steps."""
+    def _row_count(self) -> int:
+        """One row for the goal, and one for each step."""
         return 1 + len(self._plan.plan.steps) if self._plan else 0
 
     def on_resize(self) -> None:
@@ -56,35 +58,35 @@ class PlanPane(Pane):
 
     def _show_active(self) -> None:
         if self._active and not self._as_yaml and not self.has_focus and self.size:
-            self.port.rewind()
+            self.viewport.rewind()
             self.reveal(self._active)
 
     def action_choose(self) -> None:
         self._as_yaml = not self._as_yaml
-        self._list()
+        self._rebuild()
 
-    def _list(self, *, rewind: bool = True) -> None:
+    def _rebuild(self, *, rewind: bool = True) -> None:
         if (event := self._plan) is None:
             return
         steps = event.plan.steps
         done = sum(state != "in_progress" for state in self._states.values())
-        self.label("YAML" if self._as_yaml else f"{done}/{len(steps)} done")
+        self.set_label("YAML" if self._as_yaml else f"{done}/{len(steps)} done")
         if self._as_yaml:
             rows = [Row(lambda w: fold(highlight(event.yaml, language="yaml"), w), text=event.yaml)]
         else:
-            rows = [Row(partial(self._goal, event.plan.goal), text=event.yaml)]
+            rows = [Row(partial(self._draw_goal, event.plan.goal), text=event.yaml)]
             for number, step in enumerate(steps, 1):
-                rows.append(Row(partial(_step, step, self._states.get(number, "pending"))))
+                rows.append(Row(partial(_draw_step, step, self._states.get(number, "pending"))))
         self.replace(rows, rewind=rewind)
         self._show_active()
 
-    def _goal(self, goal: str, width: int) -> Lines:
+    def _draw_goal(self, goal: str, width: int) -> Lines:
         return wrap((goal, "bold"), width) if width >= _ROOMY else [fit((goal, "bold"), width)]
 
 
-def _step(step: PlanStep, state: str, width: int) -> Lines:
+def _draw_step(step: PlanStep, state: str, width: int) -> Lines:
     mark, colour, style = _LOOKS[state]
     if width < _ROOMY:
-        return [fit(styled((mark, colour), (step.title, style)), width)]
+        return [fit(assemble((mark, colour), (step.title, style)), width)]
     files = f"  {', '.join(step.files)}" if step.files else ""
-    return wrap(styled((step.title, style), (files, FAINT)), width, (mark, colour))
+    return wrap(assemble((step.title, style), (files, FAINT)), width, (mark, colour))

@@ -13,7 +13,7 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from delta_tui.render.lines import styled
+from delta_tui.render.lines import assemble
 from delta_tui.render.row import Row
 from delta_tui.widgets.choices import Choices, Option
 from delta_tui.widgets.row_view import RowView
@@ -22,8 +22,12 @@ _SHARE, _ENLARGED_SHARE = 0.35, 0.57
 
 
 class RequestPanel(Widget):
+    """Shows what is asked in a scrolling body, with the choices under it."""
+
     @dataclass
     class Clicked(Message):
+        """The user has clicked a choice."""
+
         answer: str
 
     def __init__(self) -> None:
@@ -37,7 +41,7 @@ class RequestPanel(Widget):
         yield self._choices
 
     def open(self, title: str, rows: Sequence[Row]) -> None:
-        self.border_title = styled(title)
+        self.border_title = assemble(title)
         self.body.share = _SHARE
         self.body.replace(rows)
         self.body.refresh(layout=True)
@@ -48,12 +52,13 @@ class RequestPanel(Widget):
         self._choices.offer(options, note)
 
     def zoom(self) -> None:
+        """Switch between the usual and the enlarged height."""
         self.body.share = _ENLARGED_SHARE if self.body.share == _SHARE else _SHARE
         self.body.clear_cached_dimensions()
         self.body.refresh(layout=True)
 
     def when_drawn(self, callback: Callable[[], None]) -> None:
-        """Calls back as the next frame is made. After it is too late: a key may be quicker."""
+        """Call back while the next frame is drawn. A key could beat a callback after the frame."""
         self._drawn = callback
         self.refresh()
 
@@ -77,8 +82,8 @@ class RequestPanel(Widget):
         self.call_after_refresh(self._say_what_is_hidden)
 
     def _say_what_is_hidden(self) -> None:
-        port = self.body.port
-        if not port.at_end:
+        viewport = self.body.viewport
+        if not viewport.at_end:
             self.border_subtitle = "▼ more below: PgDn scrolls, ^o enlarges"
         else:
-            self.border_subtitle = "" if port.top == (0, 0) else "▲ more above: PgUp"
+            self.border_subtitle = "" if viewport.top == (0, 0) else "▲ more above: PgUp"

@@ -10,15 +10,17 @@ from textual.binding import Binding
 from textual.content import Content
 from textual.message import Message
 
-from delta_tui.render.lines import styled
+from delta_tui.render.lines import assemble
 from delta_tui.render.row import Row
 from delta_tui.terminal.clipboard import copy
 from delta_tui.widgets.row_view import RowView
 
-_CURSOR = styled(("▌", "$primary"))
+_CURSOR = assemble(("▌", "$primary"))
 
 
 class RowList(RowView, can_focus=True):
+    """A scrolling list whose cursor moves over the selectable rows."""
+
     BINDINGS = [
         Binding("up", "move(-1)", "move", key_display="↑↓"),
         Binding("down", "move(1)", show=False),
@@ -32,6 +34,8 @@ class RowList(RowView, can_focus=True):
 
     @dataclass
     class Chosen(Message):
+        """The user has chosen a row that has no details to open."""
+
         row: Row
 
     cursor: int | None = None
@@ -47,31 +51,32 @@ class RowList(RowView, can_focus=True):
         super().replace(rows, rewind=rewind)
         if rewind or self.current is None:
             marked = self.always_marked or self.has_focus
-            self.cursor = self._next(-1, 1) if marked else None
+            self.cursor = self._find_selectable(-1, 1) if marked else None
 
     def select(self, index: int | None) -> None:
+        """Move the cursor to a row, and scroll it into view. None does nothing."""
         if index is not None:
             self.cursor = index
             self.reveal(index)
             self.post_message(self.Scrolled(self))
 
-    def margin(self, y: int) -> Content:
+    def draw_margin(self, y: int) -> Content:
         if (self.has_focus or self.always_marked) and y < len(self.window):
             index, line = self.window[y]
             if index == self.cursor and not (index and self.rows[index].gap and line == 0):
                 return _CURSOR
-        return super().margin(y)
+        return super().draw_margin(y)
 
     def on_focus(self) -> None:
         self._keep_cursor_in_view(-1 if self.FOLLOW else 1)
         if self.cursor is None and not self.FOLLOW:
-            self.cursor = self._next(-1, 1)
+            self.cursor = self._find_selectable(-1, 1)
 
     def on_blur(self) -> None:
-        self.port.following = self.FOLLOW and self.port.at_end
+        self.viewport.following = self.FOLLOW and self.viewport.at_end
 
     def on_click(self, event: events.Click) -> None:
-        offset, window = event.get_content_offset(self), self.port.window()
+        offset, window = event.get_content_offset(self), self.viewport.window()
         if offset and offset.y < len(window) and not self.text_selection:
             index = window[offset.y][0]
             if self.rows[index].selectable:
@@ -79,11 +84,11 @@ class RowList(RowView, can_focus=True):
                 self.action_choose()
 
     def action_move(self, step: int) -> None:
-        if not (window := self.port.window()):
+        if not (window := self.viewport.window()):
             return
         index, line = window[-1 if step > 0 else 0]
-        more = line < len(self.port.lines(index)) - 1 if step > 0 else line > 0
-        target = self._next(-1 if self.cursor is None else self.cursor, step)
+        more = line < len(self.viewport.lines(index)) - 1 if step > 0 else line > 0
+        target = self._find_selectable(-1 if self.cursor is None else self.cursor, step)
         if target is None or (index == self.cursor and more):
             self.scroll_lines(step)
         else:
@@ -94,16 +99,16 @@ class RowList(RowView, can_focus=True):
         self._keep_cursor_in_view(direction)
 
     def action_first(self) -> None:
-        self.port.go_to((0, 0))
+        self.viewport.go_to((0, 0))
         self._keep_cursor_in_view(1, force=True)
 
     def action_last(self) -> None:
-        self.port.go_to((len(self.rows), 0))
+        self.viewport.go_to((len(self.rows), 0))
         self._keep_cursor_in_view(-1, force=True)
 
     def action_choose(self) -> None:
         if (row := self.current) and row.details:
-            self.port.hold()
+            self.viewport.hold()
             row.open = not row.open
             self.redraw(row)
             self.select(self.cursor)
@@ -115,15 +120,15 @@ class RowList(RowView, can_focus=True):
         if selected := self.screen.get_selected_text():
             copy(self.app, selected)
         elif row := self.current:
-            shown = (line.plain.rstrip() for line in self.port.lines(self.cursor or 0))
+            shown = (line.plain.rstrip() for line in self.viewport.lines(self.cursor or 0))
             copy(self.app, row.text or "\n".join(shown).strip())
 
-    def _next(self, start: int, step: int) -> int | None:
+    def _find_selectable(self, start: int, step: int) -> int | None:
         indexes = range(min(start + step, len(self.rows)), len(self.rows) if step > 0 else -1, step)
         return next((i for i in indexes if i < len(self.rows) and self.rows[i].selectable), None)
 
     def _keep_cursor_in_view(self, direction: int, *, force: bool = False) -> None:
-        shown = [index for index, _ in self.port.window() if self.rows[index].selectable]
+        shown = [index for index, _ in self.viewport.window() if self.rows[index].selectable]
         if shown and (force or self.cursor not in shown):
             self.cursor = shown[0 if direction > 0 else -1]
         self.redraw()

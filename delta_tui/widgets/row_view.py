@@ -16,28 +16,32 @@ from textual.strip import Strip
 from textual.style import Style
 from textual.widget import Widget
 
-from delta_tui.render.lines import BLANK, FAINT, Lines, styled, wrap
+from delta_tui.render.lines import BLANK, FAINT, Lines, assemble, wrap
 from delta_tui.render.row import Row
 from delta_tui.render.viewport import Place, Viewport
 
 MARGINS = 2
 """A column for the cursor on the left, and one for the scroll bar on the right."""
-_SPACE, _THUMB = Content(" "), styled(("▐", "$foreground 22%"))
+_SPACE, _THUMB = Content(" "), assemble(("▐", "$foreground 22%"))
 
 
 class RowView(Widget):
+    """Scrolls through rows without a widget for each, so that long conversations stay quick."""
+
     PLACEHOLDER = ""
     FOLLOW = False
     """Keeps the end in view until the user scrolls away from it."""
 
     @dataclass
     class Scrolled(Message):
+        """The lines in view, or the cursor, have moved."""
+
         view: RowView
 
     def __init__(self, rows: Iterable[Row] = (), *, id: str | None = None) -> None:
         super().__init__(id=id)
-        self.port = Viewport(follow=self.FOLLOW)
-        self.port.rows += rows
+        self.viewport = Viewport(follow=self.FOLLOW)
+        self.viewport.rows += rows
         self.placeholder = self.PLACEHOLDER
         self.share = 1.0
         """The most of the screen's height that it takes, where its height is `auto`."""
@@ -49,7 +53,7 @@ class RowView(Widget):
 
     @property
     def rows(self) -> list[Row]:
-        return self.port.rows
+        return self.viewport.rows
 
     def add(self, row: Row) -> Row:
         self.rows.append(row)
@@ -57,30 +61,31 @@ class RowView(Widget):
         return row
 
     def replace(self, rows: Iterable[Row], *, rewind: bool = True) -> None:
-        self.port.rows = list(rows)
+        self.viewport.rows = list(rows)
         if rewind:
-            self.port.rewind()
+            self.viewport.rewind()
         self.redraw()
 
     def redraw(self, row: Row | None = None) -> None:
+        """Repaint the list. Pass a row if its content has changed."""
         if row:
-            self.port.forget(row)
+            self.viewport.forget(row)
         if self._frame is not None:
             self._frame = None
             self.refresh()
 
     def reveal(self, index: int) -> None:
-        self._fit()
-        self.port.reveal(index)
+        self._resize_viewport()
+        self.viewport.reveal(index)
         self.redraw()
 
     def scroll_lines(self, count: int) -> None:
-        self.port.scroll(count)
+        self.viewport.scroll(count)
         self.redraw()
         self.post_message(self.Scrolled(self))
 
     def page(self, direction: int) -> None:
-        self.scroll_lines(direction * max(self.port.height - 1, 1))
+        self.scroll_lines(direction * max(self.viewport.height - 1, 1))
 
     def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
         self.scroll_lines(-2)
@@ -89,7 +94,7 @@ class RowView(Widget):
         self.scroll_lines(2)
 
     def on_resize(self) -> None:
-        self._fit()
+        self._resize_viewport()
         self.redraw()
 
     def notify_style_update(self) -> None:
@@ -97,16 +102,18 @@ class RowView(Widget):
         self._strips.clear()
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        self.port.resize(max(width - MARGINS, 4), self.port.height)
+        self.viewport.resize(max(width - MARGINS, 4), self.viewport.height)
         height, most = 0, max(int(viewport.height * self.share), 1)
         for index in range(len(self.rows)):
-            height += len(self.port.lines(index))
+            height += len(self.viewport.lines(index))
             if height >= most:
                 return most
         return height
 
     def get_selection(self, selection: Selection) -> tuple[str, str]:
-        return selection.extract("\n".join(line.plain.rstrip() for line in self._lines())), "\n"
+        return selection.extract(
+            "\n".join(line.plain.rstrip() for line in self._draw_visible_lines())
+        ), "\n"
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self._painting = True
@@ -116,55 +123,60 @@ class RowView(Widget):
             self._painting = False
 
     def render_line(self, y: int) -> Strip:
-        lines = self._lines()
+        lines = self._draw_visible_lines()
         line = lines[y] if y < len(lines) else BLANK
         if self.text_selection and (span := self.text_selection.get_span(y)):
             chosen = Style.from_styles(self.screen.get_component_styles("screen--selection"))
             line = line.stylize(chosen, span[0], None if span[1] < 0 else span[1])
-        left, right = self.margin(y), _THUMB if y in self._thumb else _SPACE
+        left, right = self.draw_margin(y), _THUMB if y in self._thumb else _SPACE
         if not self._painting:
             # Offsets are slow to add, and only the mouse's look-ups need them.
-            body = self._strip(line, self.port.width).apply_offsets(0, y)
-            return Strip.join([self._strip(left, 1), body])
+            body = self._make_strip(line, self.viewport.width).apply_offsets(0, y)
+            return Strip.join([self._make_strip(left, 1), body])
         # Equal text may differ in style, so the key is the object, which the entry keeps alive.
-        key = id(line), id(left), id(right), self.port.width
+        key = id(line), id(left), id(right), self.viewport.width
         if (entry := self._strips.get(key)) is None:
-            strips = map(self._strip, (left, line, right), (1, self.port.width, 1))
+            strips = map(self._make_strip, (left, line, right), (1, self.viewport.width, 1))
             entry = self._strips[key] = line, Strip.join(strips).simplify()
         return entry[1]
 
-    def margin(self, y: int) -> Content:
+    def draw_margin(self, y: int) -> Content:
+        """Draw the column to the left of line `y`."""
         return _SPACE
 
-    def _fit(self) -> None:
+    def _resize_viewport(self) -> None:
         size = max(self.size.width - MARGINS, 4), max(self.size.height, 1)
-        if size != (self.port.width, self.port.height):
-            self.port.resize(*size)
+        if size != (self.viewport.width, self.viewport.height):
+            self.viewport.resize(*size)
             self._frame = None
 
-    def _lines(self) -> Lines:
-        self._fit()
+    def _draw_visible_lines(self) -> Lines:
+        self._resize_viewport()
         if self._frame is None:
-            self.window = self.port.window()
+            self.window = self.viewport.window()
             self._thumb = self._measure_thumb()
-            self._frame = [self.port.lines(index)[line] for index, line in self.window]
-            self._frame = self._frame or wrap((self.placeholder, FAINT), self.port.width)
+            self._frame = [self.viewport.lines(index)[line] for index, line in self.window]
+            self._frame = self._frame or wrap((self.placeholder, FAINT), self.viewport.width)
         return self._frame
 
     def _measure_thumb(self) -> range:
-        """Its place is reckoned in rows, since the lines out of view are not known."""
-        at_start, at_end, height = self.port.top == (0, 0), self.port.at_end, self.port.height
+        """Place the scroll bar's thumb by rows, since the lines out of view are not known."""
+        at_start, at_end, height = (
+            self.viewport.top == (0, 0),
+            self.viewport.at_end,
+            self.viewport.height,
+        )
         if at_start and at_end:
             return range(0)
         first, last = (
-            (index + line / len(self.port.lines(index))) / len(self.rows)
+            (index + line / len(self.viewport.lines(index))) / len(self.rows)
             for index, line in (self.window[0], self.window[-1])
         )
         size = max(min(round((last - first) * height), height - 1), 1)
         start = height - size if at_end else min(round(first * height), height - size)
         return range(start, start + size)
 
-    def _strip(self, line: Content, width: int) -> Strip:
+    def _make_strip(self, line: Content, width: int) -> Strip:
         base = self.visual_style
         parts = line.render(base, end="")
         if self.app.current_theme.ansi:

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 
 class ScoresPane(Pane):
+    """Shows the latest scores for the plan and the work, as the verdicts arrive."""
+
     TITLE = "Scores"
     PLACEHOLDER = "Every rule must reach 5/5."
 
@@ -33,26 +35,26 @@ class ScoresPane(Pane):
                 self._new_request = True
                 return
             case "review_started":
-                self._begin(event.subject, event.round).started = event
+                self._start_board(event.subject, event.round).started = event
             case "verdicts" if board := self._boards.get(event.subject):
                 board.arrived.update((rule.id, rule) for rule in event.rules)
             case "reviewed":
                 board = self._boards.get(event.subject)
                 if board is None or board.reviewed:
-                    board = self._begin(event.subject, event.round)
+                    board = self._start_board(event.subject, event.round)
                 board.reviewed = event
             case _:
                 return
-        self.when_idle(lambda: self.replace(self._table(), rewind=not self.has_focus))
+        self.when_idle(lambda: self.replace(self._build_rows(), rewind=not self.has_focus))
 
     def action_choose(self) -> None:
         if (row := self.current) and isinstance(row.value, tuple):
             self._open ^= {row.value}
-            self.replace(self._table(), rewind=False)
+            self.replace(self._build_rows(), rewind=False)
         else:
             super().action_choose()
 
-    def _begin(self, subject: Subject, number: int) -> Scoreboard:
+    def _start_board(self, subject: Subject, number: int) -> Scoreboard:
         if self._new_request:
             self._boards.clear()
             self._new_request = False
@@ -61,17 +63,17 @@ class ScoresPane(Pane):
         board = self._boards[subject] = Scoreboard(subject, number, earlier)
         return board
 
-    def _table(self) -> Iterator[Row]:
+    def _build_rows(self) -> Iterator[Row]:
         for board in reversed(self._boards.values()):
-            yield Row(board.heading, gap=True, selectable=False)
+            yield Row(board.draw_heading, gap=True, selectable=False)
             # Failures come first, where a short pane shows them.
             for section in sorted(board.sections(), key=lambda s: not s.final or s.final.passed):
                 key = board.subject, section.id
-                yield Row(partial(board.line, section, key in self._open), value=key)
+                yield Row(partial(board.draw_section, section, key in self._open), value=key)
                 for rule in section.rules if key in self._open else ():
                     located = rule if board.subject == "work" and rule.failed else None
-                    yield Row(partial(_rule, rule), value=located)
+                    yield Row(partial(_draw_rule, rule), value=located)
 
 
-def _rule(rule: RuleResult, width: int) -> Lines:
-    return indent(verdicts.rule_lines(rule, width - 2), "  ")
+def _draw_rule(rule: RuleResult, width: int) -> Lines:
+    return indent(verdicts.draw_rule(rule, width - 2), "  ")

@@ -11,15 +11,15 @@ from textual.widget import Widget
 
 from delta_tui.render import figures
 from delta_tui.render.entries import OUTCOMES
-from delta_tui.render.lines import FAINT, GOOD, KEY, MUTED, WARN, spread, styled
+from delta_tui.render.lines import FAINT, GOOD, KEY, MUTED, WARN, assemble, spread
 from delta_tui.state import ViewState
 
 if TYPE_CHECKING:
     from delta_core.events import Event, StageStarted
 
-SCRIPTED = styled((" scripted ", f"bold reverse {WARN}"))
-_ROUTE = ("Triage", "Plan", "Plan review", "Execute", "Work review")
-_STOPS = {
+SCRIPTED = assemble((" scripted ", f"bold reverse {WARN}"))
+_STEPS = ("Triage", "Plan", "Plan review", "Execute", "Work review")
+_STEP_OF_STAGE = {
     "triage": (0, "Triage"),
     "answer": (1, "Answer"),
     "plan": (1, "Plan"),
@@ -29,11 +29,13 @@ _STOPS = {
     "readiness": (3, "Readiness"),
     "work-review": (4, "Work review"),
 }
-_ASIDES = {"compact": "Compacting", "suggest": "Drafting checks"}
+_SIDE_TASKS = {"compact": "Compacting", "suggest": "Drafting checks"}
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
 
 class StageStrip(Widget):
+    """The top line: the steps of a request, with the current one marked."""
+
     ALLOW_SELECT = False
 
     def __init__(self, state: ViewState) -> None:
@@ -47,7 +49,7 @@ class StageStrip(Widget):
     def reset(self) -> None:
         self._visited: dict[int, str] = {}
         self._stage: StageStarted | None = None
-        self._outcome = self._aside = self._asked = ""
+        self._outcome = self._side_task = self._asked = ""
         self._retry_at = 0.0
         self.refresh()
 
@@ -55,7 +57,7 @@ class StageStrip(Widget):
         if event.type == "user_message" and not event.steering:
             self.reset()
         elif event.type == "stage":
-            self._enter(event)
+            self._enter_stage(event)
         elif event.type == "result":
             self._outcome, self._retry_at = event.status, 0.0
             self.refresh()
@@ -65,82 +67,91 @@ class StageStrip(Widget):
             self._asked = event.kind
         elif event.type == "question_answered" and self._asked == "undo" and event.choice != "no":
             self.reset()
-        elif self._aside and event.type in ("text_delta", "tool_started"):
-            self._aside = ""
+        elif self._side_task and event.type in ("text_delta", "tool_started"):
+            self._side_task = ""
 
-    def _enter(self, event: StageStarted) -> None:
-        self._aside, self._retry_at = _ASIDES.get(event.stage, ""), 0.0
-        if not self._aside:
-            place, label = _STOPS[event.stage]
+    def _enter_stage(self, event: StageStarted) -> None:
+        self._side_task, self._retry_at = _SIDE_TASKS.get(event.stage, ""), 0.0
+        if not self._side_task:
+            place, label = _STEP_OF_STAGE[event.stage]
             if event.stage == "plan-review" and event.limit:
                 label += f" {event.attempt}/{event.limit}"
             elif event.stage in ("plan", "work-review") and event.attempt > 1:
                 label += f" {event.attempt}"
-            self._visited = {stop: name for stop, name in self._visited.items() if stop < place}
-            self._visited[place] = _ROUTE[place] if event.stage == "readiness" else label
+            self._visited = {step: name for step, name in self._visited.items() if step < place}
+            self._visited[place] = _STEPS[place] if event.stage == "readiness" else label
             self._stage, self._label, self._outcome = event, label, ""
         self.refresh()
 
     def set_activity(self, activity: str) -> None:
-        """`starting`, `working`, `waiting`, or nothing when idle."""
+        """Show `starting`, `working` or `waiting`. An empty string means idle."""
         if not self._activity:
             self._since = time.monotonic()
         self._activity, self._frame = activity, None
-        self._aside = self._aside if activity else ""
+        self._side_task = self._side_task if activity else ""
         self.refresh()
 
     def tick(self) -> None:
+        """Advance the spinner and the clock."""
         self._frame = (self._frame or 0) + 1
         self.refresh()
 
     def render(self) -> Content:
         width = self.size.width
-        right = styled(self._state(), " ", SCRIPTED) if self.state.scripted else self._state()
-        stops = self._stops()
+        right = (
+            assemble(self._draw_activity(), " ", SCRIPTED)
+            if self.state.scripted
+            else self._draw_activity()
+        )
+        steps = self._draw_steps()
         current = max(self._visited, default=0)
         while True:
-            left = styled(("Δ  ", KEY), styled((" › ", FAINT)).join(stops))
-            if left.cell_length + right.cell_length < width or len(stops) == 1:
+            left = assemble(("Δ  ", KEY), assemble((" › ", FAINT)).join(steps))
+            if left.cell_length + right.cell_length < width or len(steps) == 1:
                 return spread(left, right, width)
-            # Past stages give way first, then those to come.
-            stops.pop(0 if current else -1)
+            # Drop past steps first, then those to come, until the rest fit.
+            steps.pop(0 if current else -1)
             current = max(current - 1, 0)
 
-    def _stops(self) -> list[Content]:
+    def _draw_steps(self) -> list[Content]:
         current = max(self._visited, default=-1)
         answering = self._stage is not None and self._stage.stage == "answer"
-        stops = []
-        for place, name in enumerate(_ROUTE[:2] if answering else _ROUTE):
+        steps = []
+        for place, name in enumerate(_STEPS[:2] if answering else _STEPS):
             if place == current:
-                stops.append(self._current())
+                steps.append(self._draw_current_step())
             elif place in self._visited:
-                stops.append(styled(("✓ ", GOOD), (self._visited[place], MUTED)))
+                steps.append(assemble(("✓ ", GOOD), (self._visited[place], MUTED)))
             else:
-                stops.append(styled((name, FAINT)))
-        return stops
+                steps.append(assemble((name, FAINT)))
+        return steps
 
-    def _current(self) -> Content:
+    def _draw_current_step(self) -> Content:
         if self._outcome:
             mark, _, colour = OUTCOMES[self._outcome]
-            return styled((f"{mark} ", GOOD if mark == "✓" else colour), (self._label, MUTED))
-        return styled((f"{self._spinner()} {self._label}", KEY))
+            return assemble((f"{mark} ", GOOD if mark == "✓" else colour), (self._label, MUTED))
+        return assemble((f"{self._draw_spinner()} {self._label}", KEY))
 
-    def _spinner(self) -> str:
+    def _draw_spinner(self) -> str:
         return "●" if self._frame is None else _SPINNER[self._frame % len(_SPINNER)]
 
-    def _state(self) -> Content:
+    def _draw_activity(self) -> Content:
         if self._activity == "waiting":
-            return styled(("Your turn", f"bold {WARN}"))
+            return assemble(("Your turn", f"bold {WARN}"))
         if self._activity == "starting":
-            return styled(("Starting…", MUTED))
+            return assemble(("Starting…", MUTED))
         if self._activity and self._frame and (wait := self._retry_at - time.time()) > 0:
-            return styled((f"Retry in {math.ceil(wait)}s", WARN))
+            return assemble((f"Retry in {math.ceil(wait)}s", WARN))
         if self._activity:
-            clock = "" if self._frame is None else figures.elapsed(time.monotonic() - self._since)
-            if self._aside or self._outcome or not self._visited:
-                clock = f"{self._spinner()} {self._aside or 'Working'} {clock}".strip()
-            return styled((clock, MUTED))
+            clock = (
+                ""
+                if self._frame is None
+                else figures.format_elapsed(time.monotonic() - self._since)
+            )
+            if self._side_task or self._outcome or not self._visited:
+                clock = f"{self._draw_spinner()} {self._side_task or 'Working'} {clock}".strip()
+            return assemble((clock, MUTED))
         if self._outcome:
             _, word, colour = OUTCOMES[self._outcome]
-            return styled((word, f"bold {colour}"))
+            return assemble((word, f"bold {colour}"))
         return Content()

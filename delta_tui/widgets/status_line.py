@@ -9,7 +9,7 @@ from textual.widget import Widget
 
 from delta_core.base.text import format_dollars, pluralize
 from delta_tui.render import figures
-from delta_tui.render.lines import MUTED, WARN, Part, dotted, fit, spread, styled
+from delta_tui.render.lines import MUTED, WARN, Part, assemble, fit, join_with_dots, spread
 from delta_tui.state import ViewState
 
 if TYPE_CHECKING:
@@ -19,6 +19,8 @@ _NEARLY_FULL = 0.7
 
 
 class StatusLine(Widget):
+    """The line under the prompt. It drops detail until it fits the width."""
+
     ALLOW_SELECT = False
 
     def __init__(self, state: ViewState) -> None:
@@ -41,12 +43,12 @@ class StatusLine(Widget):
         if (setup := self.state.setup) is None:
             return Content()
         for detail in (2, 1, 0):
-            left, right = self._set_up(setup, detail), self._spending(setup, detail)
+            left, right = self._draw_setup(setup, detail), self._draw_spending(setup, detail)
             if left.cell_length + right.cell_length + 2 <= self.size.width:
                 break
         return spread(left, right, self.size.width)
 
-    def _set_up(self, setup: Configured, detail: int) -> Content:
+    def _draw_setup(self, setup: Configured, detail: int) -> Content:
         source = "bundled rules" if setup.bundled else "".join(setup.guidelines[:1])
         source = source if detail == 2 else source.rpartition("/")[2]
         more = f" +{len(setup.guidelines) - 1}" if len(setup.guidelines) > 1 else ""
@@ -62,22 +64,24 @@ class StatusLine(Widget):
             mode += ", sandbox"
         parts: list[Part] = [source + more, *([(counts, MUTED)] if detail == 2 else [])]
         parts += [fit((name, MUTED), 40 if detail else 18) for name in names]
-        return dotted(*parts, (mode, WARN if setup.permissions == "auto" else "$secondary"))
+        return join_with_dots(*parts, (mode, WARN if setup.permissions == "auto" else "$secondary"))
 
-    def _spending(self, setup: Configured, detail: int) -> Content:
+    def _draw_spending(self, setup: Configured, detail: int) -> Content:
         parts: list[Part] = []
         if (full := self.state.context_used) is not None:
             name = "context" if detail else "ctx"
             parts.append((f"{name} {full:.0%}", WARN if full >= _NEARLY_FULL else MUTED))
         total = self.state.total_usage
         count = total.input_tokens + total.output_tokens if total else 0
-        parts.append((f"{figures.tokens(count)} {'tokens' if detail else 'tok'}", MUTED))
+        parts.append((f"{figures.format_tokens(count)} {'tokens' if detail else 'tok'}", MUTED))
         budget = "" if setup.max_cost is None else f" of {format_dollars(setup.max_cost)}"
-        return dotted(*parts, styled(cost(total) if total else "$0.00", (budget, MUTED)))
+        return join_with_dots(
+            *parts, assemble(format_cost(total) if total else "$0.00", (budget, MUTED))
+        )
 
 
-def cost(usage: Usage) -> str:
-    """No price is invented for a model that has none."""
+def format_cost(usage: Usage) -> str:
+    """Format a cost, and mark it if a model has no known price, rather than guess one."""
     if not usage.unpriced_models:
         return format_dollars(usage.cost_usd)
     return f"{format_dollars(usage.cost_usd)}+" if usage.cost_usd else "no price"

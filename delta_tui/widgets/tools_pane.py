@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 
 class ToolsPane(Pane):
+    """Lists the tool calls, and keeps the newest in view."""
+
     TITLE = "Tools"
     PLACEHOLDER = "Reads, edits and commands."
     FOLLOW = True
@@ -24,4 +26,4 @@ class ToolsPane(Pane):
         self.calls.show(event)
         if event.type == "tool_started" and is_listed(event):
             self.add(self.calls.start(event))
-            self.label(f"{len(self.rows):,}")
+            self.set_label(f"{len(self.rows):,}")

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 
 class Transcript(Pane):
+    """The main pane: messages, tool calls, reviews and results, in order."""
+
     FOLLOW = True
 
     def reset(self) -> None:
@@ -29,7 +31,7 @@ class Transcript(Pane):
         self._last_call: Row | None = None
         self._in_request = False
         self._approval: tuple[Row, Draw, Draw] | None = None
-        """The latest one's row, with its look while it stands and its look afterwards."""
+        """The latest approval's row, and how to draw it while it holds and afterwards."""
 
     def _draw_welcome(self, width: int) -> Lines:
         return Welcome(self.state.setup, self.state.has_credentials, self.state.scripted).draw(
@@ -37,57 +39,59 @@ class Transcript(Pane):
         )
 
     def say(self, text: str, level: str = "info") -> None:
+        """Add a notice. `level` is `info`, `warning` or `error`."""
         self._last_notice = text
-        self._enter(partial(entries.notice, text, level), text)
+        self._add_entry(partial(entries.draw_notice, text, level), text)
 
     def follow(self) -> None:
-        self.port.rewind()
+        """Jump to the end, and keep it in view."""
+        self.viewport.rewind()
         self.redraw()
 
     def show(self, event: events.Event) -> None:
         self.calls.show(event)
         match event.type:
             case "text_delta":
-                self._stream(event)
+                self._show_delta(event)
             case "message":
-                self._message(event)
+                self._show_message(event)
             case "tool_started" if is_listed(event):
-                self._call(event)
+                self._show_call(event)
             case "user_message":
                 self._begin_request()
-                self._enter(partial(entries.user_message, event), event.text)
+                self._add_entry(partial(entries.draw_user_message, event), event.text)
             case "stage" if event.stage not in ("compact", "suggest"):
                 self._begin_request()
                 self._live.clear()
             case "retrying":
                 self._drop_live(True, False)
-                self._enter(partial(entries.retrying, event))
+                self._add_entry(partial(entries.draw_retry, event))
             case "result":
-                self._result(event.abridged())
+                self._show_result(event.abridged())
             case _:
-                self._note(event)
+                self._show_other(event)
 
-    def _note(self, event: events.Event) -> None:
+    def _show_other(self, event: events.Event) -> None:
         match event.type:
             case "configured":
                 self.redraw(self.rows[0])
             case "notice":
                 self.say(event.text, event.level)
             case "plan":
-                self._enter(partial(entries.plan, event), event.yaml)
+                self._add_entry(partial(entries.draw_plan, event), event.yaml)
             case "reviewed":
-                self._enter(partial(entries.review, event.abridged()))
+                self._add_entry(partial(entries.draw_review, event.abridged()))
             case "question_asked":
                 self._question = event
             case "question_answered" if self._question:
-                self._enter(partial(entries.answer, self._question, event))
+                self._add_entry(partial(entries.draw_answer, self._question, event))
                 if self._question.kind == "undo" and event.choice != "no":
                     self._show_approval(stands=False)
                     self._approval = None
             case "permission_answered" if event.reason:
                 self.say(f"Refused: {event.reason}")
 
-    def _enter(self, draw: Draw, text: str = "") -> Row:
+    def _add_entry(self, draw: Draw, text: str = "") -> Row:
         return self.add(Row(draw, gap=True, text=text))
 
     def _begin_request(self) -> None:
@@ -100,15 +104,17 @@ class Transcript(Pane):
             row.draw = standing if stands else past
             self.redraw(row)
 
-    def _stream(self, event: events.TextDelta) -> None:
+    def _show_delta(self, event: events.TextDelta) -> None:
         if (live := self._live.get(event.thought)) is None:
             live = self._live[event.thought] = LiveText(thought=event.thought)
             self.add(live.row)
         live.row.text += event.text
         self.redraw(live.row)
 
-    def _message(self, event: events.AgentMessage) -> None:
-        draw = partial(entries.thought if event.thought else entries.agent_message, event.text)
+    def _show_message(self, event: events.AgentMessage) -> None:
+        draw = partial(
+            entries.draw_thought if event.thought else entries.draw_agent_message, event.text
+        )
         if not event.text.strip():
             self._drop_live(event.thought)
             return
@@ -116,7 +122,7 @@ class Transcript(Pane):
             live.row.draw, live.row.text = draw, event.text
             self.redraw(live.row)
         else:
-            self._enter(draw, event.text)
+            self._add_entry(draw, event.text)
 
     def _drop_live(self, *kinds: bool) -> None:
         for thought in kinds:
@@ -124,13 +130,13 @@ class Transcript(Pane):
                 self.rows.remove(live.row)
                 self.redraw()
 
-    def _call(self, event: events.ToolStarted) -> None:
+    def _show_call(self, event: events.ToolStarted) -> None:
         row = self.calls.start(event)
         row.gap = self.rows[-1] is not self._last_call
         row.open = not self._in_request  # the user's own !command, run for its output
         self._last_call = self.add(row)
 
-    def _result(self, event: events.Result) -> None:
+    def _show_result(self, event: events.Result) -> None:
         self._in_request = False
         self._live.clear()
         said = event.text.strip() in (self.state.last_reply.strip(), self._last_notice)
@@ -140,6 +146,6 @@ class Transcript(Pane):
                 return
         else:
             self._approval = None
-        row = self._enter(partial(entries.result, event, said))
+        row = self._add_entry(partial(entries.draw_result, event, said))
         if event.status == "approved":
-            self._approval = row, row.draw, partial(entries.earlier_approval, event)
+            self._approval = row, row.draw, partial(entries.draw_earlier_approval, event)

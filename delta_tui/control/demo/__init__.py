@@ -20,6 +20,8 @@ _NAME = "scripted"
 
 @dataclass(frozen=True)
 class Demo:
+    """A demo that is ready to open: its scratch repository, model and request."""
+
     options: Options
     model: ScriptedModel
     request: str
@@ -27,6 +29,7 @@ class Demo:
     real_home: str | None
 
     def cleanup(self) -> None:
+        """Restore the user's state folder, and delete the scratch repository."""
         if self.real_home is None:
             os.environ.pop("DELTA_HOME", None)
         else:
@@ -35,7 +38,7 @@ class Demo:
 
 
 def prepare_demo(pace: float = 1.0) -> Demo:
-    """`pace` scales the pauses that make the replies readable."""
+    """Make the demo's repository. `pace` scales the pauses that make the replies readable."""
     python = "python3" if shutil.which("python3") else shlex.quote(sys.executable)
     text = (Path(__file__).parent / "script.yaml").read_text(encoding="utf-8")
     script = Document(text.replace("$PYTHON", python), "The demo").validate(Script)

@@ -13,21 +13,27 @@ from delta_core.model.base import Block, ModelRequest, Reply
 from delta_core.schema.tokens import Tokens
 
 
-class Line(BaseModel):
+class AgentReply(BaseModel):
+    """What the agent says in one reply, and the tools that it calls."""
+
     say: str = ""
     calls: list[dict[str, dict[str, Any]]] = []
 
 
 class Objection(BaseModel):
+    """A failing verdict that the scripted reviewer gives."""
+
     until: str
     """The verdict stands until the evidence holds this text, so the demo never passes bad work."""
     verdict: dict[str, Any]
 
 
 class Script(BaseModel):
+    """The contents of script.yaml."""
+
     request: str
     files: dict[str, str]
-    agent: list[Line]
+    agent: list[AgentReply]
     objections: dict[str, list[Objection]]
     not_applicable: list[str]
     refused: str
@@ -35,10 +41,12 @@ class Script(BaseModel):
 
 
 class ScriptedModel:
+    """A `Model` that gives the script's replies in order, and needs no network."""
+
     def __init__(self, script: Script, pace: float) -> None:
         self._script = script
         self._pace = pace
-        self._lines = deque(script.agent)
+        self._replies = deque(script.agent)
         self._ids = count(1)
         self._started = self._refused = False
 
@@ -46,8 +54,8 @@ class ScriptedModel:
         await asyncio.sleep(0.5 * self._pace)
         request.on_start()
         if request.stage not in ("answer", "plan", "execute", "compact"):
-            return _reply(json.dumps(self._judgement(request)))
-        line = self._next_line(request)
+            return _build_reply(json.dumps(self._judge(request)))
+        line = self._take_reply(request)
         for word in re.findall(r"\S+\s*", line.say):
             request.on_text(word)
             await asyncio.sleep(0.025 * self._pace)
@@ -56,21 +64,21 @@ class ScriptedModel:
             for call in line.calls
             for name, arguments in call.items()
         ]
-        return _reply(line.say, *calls)
+        return _build_reply(line.say, *calls)
 
     async def close(self) -> None:
-        self._lines.clear()
+        self._replies.clear()
 
-    def _next_line(self, request: ModelRequest) -> Line:
-        if request.stage in ("answer", "compact") or not self._lines:
-            return Line(say=self._script.over)
+    def _take_reply(self, request: ModelRequest) -> AgentReply:
+        if request.stage in ("answer", "compact") or not self._replies:
+            return AgentReply(say=self._script.over)
         if any(block.get("is_error") for block in request.messages[-1]["content"]):
             self._refused = True
-            self._lines.clear()
-            return Line(say=self._script.refused)
-        return self._lines.popleft()
+            self._replies.clear()
+            return AgentReply(say=self._script.refused)
+        return self._replies.popleft()
 
-    def _judgement(self, request: ModelRequest) -> dict[str, Any]:
+    def _judge(self, request: ModelRequest) -> dict[str, Any]:
         match request.stage:
             case "triage":
                 first, self._started = not self._started, True
@@ -80,31 +88,31 @@ class ScriptedModel:
             case "readiness":
                 return {"state": "ready", "reason": "The plan's steps are done."}
             case "plan-review" | "work-review":
-                return {"verdicts": self._verdicts(request)}
+                return {"verdicts": self._build_verdicts(request)}
         return {"sufficient": True, "reply": self._script.over, "drafts": []}
 
-    def _verdicts(self, request: ModelRequest) -> list[dict[str, Any]]:
-        evidence = "\n".join(_text(message["content"]) for message in request.messages)
+    def _build_verdicts(self, request: ModelRequest) -> list[dict[str, Any]]:
+        evidence = "\n".join(_extract_text(message["content"]) for message in request.messages)
         failing = {
             objection.verdict["ids"][0]: objection.verdict
             for objection in self._script.objections[request.stage]
             if objection.until not in evidence
         }
         return [
-            failing.get(rule_id) or self._passing(rule_id)
+            failing.get(rule_id) or self._build_pass(rule_id)
             for rule_id in evidence.rpartition("Rules to score: ")[2].split()
         ]
 
-    def _passing(self, rule_id: str) -> dict[str, Any]:
+    def _build_pass(self, rule_id: str) -> dict[str, Any]:
         if rule_id in self._script.not_applicable:
             return {"ids": [rule_id], "reason": "Nothing here touches this rule.", "score": None}
         return {"ids": [rule_id], "reason": "The rule is followed.", "score": 5}
 
 
-def _text(content: str | list[Block]) -> str:
+def _extract_text(content: str | list[Block]) -> str:
     return content if isinstance(content, str) else "\n".join(b.get("text", "") for b in content)
 
 
-def _reply(text: str, *calls: Block) -> Reply:
+def _build_reply(text: str, *calls: Block) -> Reply:
     blocks: list[Block] = [{"type": "text", "text": text}] if text else []
     return Reply([*blocks, *calls], "tool_use" if calls else "end_turn", Tokens())

@@ -12,6 +12,8 @@ _MENTION = re.compile(r"(?:^|\s)@(\S*)\Z")
 
 
 class Suggestion(NamedTuple):
+    """One way to complete what the user has typed."""
+
     typed: str
     """The end of the text, which it replaces."""
     text: str
@@ -21,7 +23,8 @@ class Suggestion(NamedTuple):
     """Nothing more needs typing, so Enter can send it."""
 
 
-def mention(before_cursor: str) -> str | None:
+def find_mention(before_cursor: str) -> str | None:
+    """Return what follows the @ of a file name being typed, or None if there is none."""
     found = _MENTION.search(before_cursor[-500:])
     return found[1] if found else None
 
@@ -29,8 +32,9 @@ def mention(before_cursor: str) -> str | None:
 def suggest(
     before_cursor: str, commands: CommandRegistry, files: Sequence[str]
 ) -> list[Suggestion]:
-    if (query := mention(before_cursor)) is not None:
-        paths = (f'"{path}"' if " " in path else path for path in _matching(query, files))
+    """List the completions for the text before the cursor, best first."""
+    if (query := find_mention(before_cursor)) is not None:
+        paths = (f'"{path}"' if " " in path else path for path in _match_files(query, files))
         return [Suggestion(f"@{query}", f"@{path}") for path in paths]
     if not before_cursor.startswith("/"):
         return []
@@ -46,7 +50,7 @@ def suggest(
     return [Suggestion(word, option) for option in words if option.startswith(word)]
 
 
-def _matching(query: str, files: Sequence[str]) -> list[str]:
+def _match_files(query: str, files: Sequence[str]) -> list[str]:
     query = query.lower()
 
     def rank(path: str) -> tuple[bool, bool, int, str]:

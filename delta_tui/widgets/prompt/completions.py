@@ -3,7 +3,7 @@
 from textual.content import Content
 from textual.widgets import Static
 
-from delta_tui.render.lines import FAINT, KEY, MUTED, fit, shaded, styled
+from delta_tui.render.lines import FAINT, KEY, MUTED, assemble, fit, shade
 from delta_tui.widgets.prompt.completion import Suggestion
 
 _SHOWN = 7
@@ -11,6 +11,8 @@ _NAME_WIDTH = 24
 
 
 class Completions(Static):
+    """Shows suggestions, one of which is selected."""
+
     def __init__(self) -> None:
         super().__init__()
         self._suggestions: list[Suggestion] = []
@@ -37,8 +39,10 @@ class Completions(Static):
         first, width, lines = max(self._index - _SHOWN + 1, 0), self.size.width, []
         for suggestion in self._suggestions[first : first + _SHOWN]:
             chosen = suggestion is self.current
-            name = styled((suggestion.text, KEY if chosen else ""), (f" {suggestion.usage}", FAINT))
+            name = assemble(
+                (suggestion.text, KEY if chosen else ""), (f" {suggestion.usage}", FAINT)
+            )
             gap = " " * max(_NAME_WIDTH - name.cell_length, 1)
-            line = fit(styled("▌" if chosen else " ", name, gap, (suggestion.help, MUTED)), width)
-            lines += shaded([line], width, "$panel") if chosen else [line]
+            line = fit(assemble("▌" if chosen else " ", name, gap, (suggestion.help, MUTED)), width)
+            lines += shade([line], width, "$panel") if chosen else [line]
         return Content("\n").join(lines)

@@ -4,13 +4,15 @@ from collections.abc import Iterable
 
 
 class PromptHistory:
+    """Steps through earlier prompts, and keeps the unsent draft meanwhile."""
+
     def __init__(self) -> None:
         self._prompts: list[str] = []
         self._back = 0
         self._unsent = ""
 
     def load(self, older: Iterable[str]) -> None:
-        """Of two that are the same, the later stays."""
+        """Put older prompts before those already known. Of two that are equal, the later stays."""
         self._prompts = list(dict.fromkeys(reversed([*older, *self._prompts])))[::-1]
         self._back = 0
 

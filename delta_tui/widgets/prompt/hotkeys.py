@@ -1,7 +1,7 @@
 """Tells a key that answers a request from one that is part of what the user is typing.
 
 A key answers only if it was pressed after the request was drawn, after a pause in the typing,
-and with no other key close behind it. Any other key goes into the draft, except an echo.
+and with no other key close behind it. Any other key goes into the draft, unless it repeats one.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from functools import partial
 
 from textual import events
 
-from delta_tui.terminal.clock import key_clock
+from delta_tui.terminal.clock import read_key_clock
 from delta_tui.widgets.prompt.message_box import MessageBox
 
 PAUSE_IN_SENTENCE = 0.8
@@ -21,10 +21,10 @@ PAUSE_AFTER_STRAY_KEYS = 0.25
 HOLD = 0.2
 HOLD_FOR_ALWAYS = 0.35
 HOLD_IN_SENTENCE = 0.6
-ECHO_SECONDS = 1.0
+REPEAT_SECONDS = 1.0
 
 
-class Echo:
+class RepeatFilter:
     """Drops a key that was pressed again only because its request had not yet left the screen."""
 
     def __init__(self, box: MessageBox) -> None:
@@ -32,7 +32,8 @@ class Echo:
         self.expect(None)
 
     def expect(self, key: str | None) -> None:
-        self._key, self._until = key, key_clock() + ECHO_SECONDS
+        """Drop repeats of `key` for a moment. None stops dropping keys."""
+        self._key, self._until = key, read_key_clock() + REPEAT_SECONDS
         self._dropped_at = -math.inf
 
     def take(self, event: events.Key) -> bool:
@@ -48,10 +49,12 @@ class Echo:
 
 
 class Hotkeys:
+    """Watches the keys while one request is open, and sets `picked` to the answer."""
+
     def __init__(
         self,
         box: MessageBox,
-        echo: Echo,
+        repeats: RepeatFilter,
         keys: Mapping[str, str],
         words: Mapping[str, str],
         otherwise: str | None = None,
@@ -63,7 +66,7 @@ class Hotkeys:
         self.typed = ""
         self.picked: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         self.shown_at = math.inf
-        self._box, self._echo = box, echo
+        self._box, self._repeats = box, repeats
         self._keys, self._words, self._otherwise = keys, words, otherwise
         self._held: events.Key | None = None
         self._hold = 0.0
@@ -71,21 +74,22 @@ class Hotkeys:
     def take(self, event: events.Key) -> bool:
         """True if the key is kept out of the draft."""
         if held := self._held:
-            if event.key in ("enter", held.key) and not self._in_sentence():
+            if event.key in ("enter", held.key) and not self._is_mid_sentence():
                 self._pick(held)
                 return True
             if event.time - held.time >= self._hold:
                 self._pick(held)
             self.release()
-        elif event.character in self._keys and self._deliberate(event):
+        elif event.character in self._keys and self._is_deliberate(event):
             # "Always" outlasts the request, and many sentences start with its letter.
             hold = HOLD_FOR_ALWAYS if event.character == "a" else HOLD
-            self._held, self._hold = event, HOLD_IN_SENTENCE if self._in_sentence() else hold
+            self._held, self._hold = event, HOLD_IN_SENTENCE if self._is_mid_sentence() else hold
             self._box.after_input(self._hold, partial(self._pick, event))
             return True
         return False
 
     def take_word(self, text: str) -> bool:
+        """Answer with a line that the user entered. Return False if it is not an answer."""
         word = text.casefold()
         answer = self._words.get(word, self._otherwise)
         if answer is None or self._box.draft_begun < self.shown_at or self.picked.done():
@@ -95,24 +99,25 @@ class Hotkeys:
         return True
 
     def mark_shown(self) -> None:
-        self.shown_at = min(self.shown_at, key_clock())
+        """Record that the request is on screen, so that keys count from now on."""
+        self.shown_at = min(self.shown_at, read_key_clock())
 
     def release(self) -> None:
-        """A key that is still held was typing after all."""
+        """Put a key that is still held back into the draft, since it was typing after all."""
         if held := self._held:
             self._held = None
             self._box.type_in(held.character or "", held.time)
 
-    def _deliberate(self, event: events.Key) -> bool:
-        pause = PAUSE_IN_SENTENCE if self._in_sentence() else PAUSE_AFTER_STRAY_KEYS
+    def _is_deliberate(self, event: events.Key) -> bool:
+        pause = PAUSE_IN_SENTENCE if self._is_mid_sentence() else PAUSE_AFTER_STRAY_KEYS
         paused = not self._box.draft or event.time - self._box.last_typed >= pause
         return paused and event.time >= self.shown_at and not self.picked.done()
 
-    def _in_sentence(self) -> bool:
+    def _is_mid_sentence(self) -> bool:
         return not set(self._box.draft) <= set(self._keys)
 
     def _pick(self, event: events.Key) -> None:
         if self._held is event and not self.picked.done():
             self._held = None
-            self._echo.expect(event.character)
+            self._repeats.expect(event.character)
             self.picked.set_result(self._keys[event.character or ""])

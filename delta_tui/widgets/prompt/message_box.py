@@ -20,6 +20,8 @@ _SHARE_OF_SCREEN = 0.25
 
 
 class MessageBox(TextArea):
+    """A text area that keeps keys in order, and tells typing from pasting by their timing."""
+
     def __init__(self) -> None:
         super().__init__(highlight_cursor_line=False)
         self.cursor_blink = False  # a blink would wake an idle app twice a second
@@ -29,8 +31,8 @@ class MessageBox(TextArea):
         self._pasting = False
 
     @abstractmethod
-    def entered(self, at: float) -> None:
-        """The user pressed Enter, and meant it."""
+    def handle_enter(self, at: float) -> None:
+        """Act on an Enter that was not part of a paste. `at` is when it was pressed."""
 
     @abstractmethod
     def intercept(self, event: events.Key) -> bool:
@@ -38,7 +40,7 @@ class MessageBox(TextArea):
 
     @property
     def draft(self) -> str:
-        self._write()
+        self._flush_typing()
         return self.text
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
@@ -51,23 +53,23 @@ class MessageBox(TextArea):
         self.move_cursor(self.document.end)
 
     def type_in(self, text: str, at: float) -> None:
-        """Waits behind the keys that are already queued, so that a burst is one edit."""
+        """Insert text after the keys that are already queued, so that a burst is one edit."""
         if not self._unwritten:
-            self.call_later(self._write)
+            self.call_later(self._flush_typing)
             if not self.text:
                 self.draft_begun = at
         self._unwritten.append(text)
         self.last_typed = at
 
     def after_input(self, seconds: float, callback: Callable[[], None]) -> None:
-        """Calls back after a delay, by the route that keys take, so that it overtakes none."""
+        """Call back after a delay, through the same queues as keys so that it overtakes none."""
         asyncio.get_running_loop().call_later(
             seconds, self.app.call_later, self.call_later, callback
         )
 
     async def on_key(self, event: events.Key) -> None:
         event.prevent_default()
-        if self._pasted(event) or self.intercept(event):
+        if self._take_if_pasted(event) or self.intercept(event):
             event.stop()
         elif event.is_printable and event.character:
             self.type_in(event.character, event.time)
@@ -83,7 +85,7 @@ class MessageBox(TextArea):
         event.stop()
         self.type_in(event.text.replace("\r\n", "\n").replace("\r", "\n"), event.time)
 
-    def _pasted(self, event: events.Key) -> bool:
+    def _take_if_pasted(self, event: events.Key) -> bool:
         burst, self._last_key = event.time - self._last_key < BURST_SECONDS, event.time
         self._pasting &= burst
         textual = event.is_printable or event.key in ("enter", "ctrl+j", "tab")
@@ -112,13 +114,13 @@ class MessageBox(TextArea):
     def _send(self, enter: events.Key) -> None:
         if self._enter is enter:
             self._enter = None
-            self._write()
+            self._flush_typing()
             if not self._pasting:  # the last line end of a paste sends nothing
-                self.entered(enter.time)
+                self.handle_enter(enter.time)
 
     async def _edit(self, event: events.Key) -> None:
         # Left to bubble, an editing key or Esc would be overtaken by the letters typed after it.
-        self._write()
+        self._flush_typing()
         active = self.screen.active_bindings.get(event.key)
         if (
             active
@@ -129,7 +131,7 @@ class MessageBox(TextArea):
             if active.binding.action.startswith("delete"):
                 self.last_typed = event.time
 
-    def _write(self) -> None:
+    def _flush_typing(self) -> None:
         if self._unwritten:
             text = escape_controls("".join(self._unwritten))
             self._unwritten.clear()

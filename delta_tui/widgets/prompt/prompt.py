@@ -14,12 +14,12 @@ from textual.binding import Binding
 from textual.message import Message
 
 from delta_core.conversation.slash_commands import CommandRegistry, parse_command
-from delta_tui.terminal.clock import key_clock
-from delta_tui.terminal.suspend import hand_over
+from delta_tui.terminal.clock import read_key_clock
+from delta_tui.terminal.suspend import run_suspended
 from delta_tui.widgets.prompt import completion
 from delta_tui.widgets.prompt.completions import Completions
 from delta_tui.widgets.prompt.history import PromptHistory
-from delta_tui.widgets.prompt.hotkeys import Echo, Hotkeys
+from delta_tui.widgets.prompt.hotkeys import Hotkeys, RepeatFilter
 from delta_tui.widgets.prompt.message_box import MessageBox
 
 _SECONDS_TO_NEXT_QUESTION = 2
@@ -39,6 +39,8 @@ class PromptAnswer:
 
 
 class Prompt(MessageBox):
+    """The message box, with completions, history and the answering of requests."""
+
     BINDINGS = [
         Binding("shift+enter,alt+enter", "newline", show=False),
         Binding("ctrl+g", "edit", show=False),
@@ -48,6 +50,8 @@ class Prompt(MessageBox):
 
     @dataclass
     class Submitted(Message):
+        """The user has entered a message or a command."""
+
         text: str
 
     class WantsFiles(Message):
@@ -56,7 +60,7 @@ class Prompt(MessageBox):
     def __init__(self, completions: Completions, commands: CommandRegistry) -> None:
         super().__init__()
         self.hotkeys: Hotkeys | None = None
-        self.echo, self.earlier_prompts = Echo(self), PromptHistory()
+        self.repeats, self.earlier_prompts = RepeatFilter(self), PromptHistory()
         self._files: Sequence[str] = ()
         self._completions, self._commands = completions, commands
         self._mentioning = False
@@ -65,9 +69,9 @@ class Prompt(MessageBox):
         self._asked = asyncio.Event()
 
     async def read_answer(self, answer: PromptAnswer, initial: str = "") -> str | None:
-        """Sets the draft aside for one answer."""
+        """Set the draft aside, and read one answer. None if the user backs out with Esc."""
         draft, self._answer = self.draft, answer
-        self.echo.expect(None)
+        self.repeats.expect(None)
         self.set_draft(initial)
         if "\n" not in initial:
             self.select_all()  # typing replaces a suggested value
@@ -80,15 +84,15 @@ class Prompt(MessageBox):
             self.set_draft("\n".join(filter(None, (draft, left))))
 
     @property
-    def _awaited(self) -> PromptAnswer | None:
+    def _pending_answer(self) -> PromptAnswer | None:
         return None if self._answer is None or self._answer.text.done() else self._answer
 
     async def on_key(self, event: events.Key) -> None:
         """Textual calls `MessageBox.on_key` next, unless the default is prevented."""
-        if event.key == "enter" and (answer := self._awaited) and answer.followed:
+        if event.key == "enter" and (answer := self._pending_answer) and answer.followed:
             event.prevent_default().stop()
             self._asked.clear()
-            self.entered(event.time)
+            self.handle_enter(event.time)
             if answer.text.done():
                 # However fast the keys behind it come, they are the next answer and not a paste.
                 with suppress(TimeoutError):
@@ -99,14 +103,14 @@ class Prompt(MessageBox):
         self._suggest()
 
     def intercept(self, event: events.Key) -> bool:
-        if (self.hotkeys and self.hotkeys.take(event)) or self.echo.take(event):
+        if (self.hotkeys and self.hotkeys.take(event)) or self.repeats.take(event):
             return True
         if event.key not in ("up", "down", "tab", "escape"):
             return False
         self._suggest()
         if self._completions.current:
-            self._steer_completions(event.key)
-        elif (answer := self._awaited) is None:
+            self._navigate_completions(event.key)
+        elif (answer := self._pending_answer) is None:
             return event.key in ("up", "down") and self._recall(1 if event.key == "up" else -1)
         elif event.key == "escape" and answer.optional:
             self.set_draft("")
@@ -115,7 +119,7 @@ class Prompt(MessageBox):
             return False
         return True
 
-    def entered(self, at: float) -> None:
+    def handle_enter(self, at: float) -> None:
         self._suggest()
         if (suggestion := self._completions.current) and suggestion.text != suggestion.typed:
             self._accept(suggestion)
@@ -127,7 +131,7 @@ class Prompt(MessageBox):
             return
         command = parse_command(text)
         is_command = command and self._commands.find(command[0])
-        if (answer := self._awaited) and not is_command:
+        if (answer := self._pending_answer) and not is_command:
             if (text or answer.optional) and at >= answer.since:
                 self.set_draft("")
                 answer.text.set_result(text)
@@ -139,13 +143,13 @@ class Prompt(MessageBox):
         self.last_typed = -math.inf
 
     def action_newline(self) -> None:
-        self.type_in("\n", key_clock())
+        self.type_in("\n", read_key_clock())
 
     def action_edit(self) -> None:
         from delta_tui.terminal.editor import edit_text
 
         async def edit() -> None:
-            if (text := await hand_over(self.app, partial(edit_text, self.draft))) is not None:
+            if (text := await run_suspended(self.app, partial(edit_text, self.draft))) is not None:
                 self.set_draft(text)
 
         self.run_worker(edit())
@@ -163,7 +167,7 @@ class Prompt(MessageBox):
     def _suggest(self) -> None:
         draft = self.draft
         before = self.get_text_range((0, 0), self.cursor_location)
-        mentioning, self._mentioning = self._mentioning, completion.mention(before) is not None
+        mentioning, self._mentioning = self._mentioning, completion.find_mention(before) is not None
         if self._mentioning and not mentioning:
             self.post_message(self.WantsFiles())
         self._dismissed = draft if draft == self._dismissed else None
@@ -171,7 +175,7 @@ class Prompt(MessageBox):
         suggestions = [] if quiet else completion.suggest(before, self._commands, self._files)
         self._completions.offer(suggestions)
 
-    def _steer_completions(self, key: str) -> None:
+    def _navigate_completions(self, key: str) -> None:
         if key == "escape":
             self._dismissed = self.draft
             self._suggest()
@@ -184,7 +188,7 @@ class Prompt(MessageBox):
         row, column = end = self.cursor_location
         start = row, column - len(suggestion.typed)
         self.selection = self.selection._replace(start=start, end=end)
-        self.type_in(f"{suggestion.text} ", key_clock())
+        self.type_in(f"{suggestion.text} ", read_key_clock())
 
     def _recall(self, step: int) -> bool:
         """Walks the history, from the first or last line of the draft."""

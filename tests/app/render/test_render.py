@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from delta_core.events import Usage
 from delta_core.schema.tool_calls import Edit
-from delta_tui.render.diff import edit_hunks
+from delta_tui.render.diff import compute_hunks
 from delta_tui.render.lines import fold
 from delta_tui.render.live import LiveText
-from delta_tui.render.markdown import markdown
-from delta_tui.widgets.status_line import cost
+from delta_tui.render.markdown import draw_markdown
+from delta_tui.widgets.status_line import format_cost
 
 PIECES = ["\n", "\n\n", "```", "py", "- ", "> ", "|", "-|-", "*", "`", "[/]", "&#x202e;", "&#155;"]
 PIECES += ["\x1b[2J", "word ", "日本", "\t", "[a](b)", "1. ", "# ", "<b>", "&#10;"]
@@ -23,7 +23,7 @@ def plain(lines):
 @given(st.lists(st.sampled_from(PIECES), max_size=40), st.integers(30, 60))
 def test_markdown_is_safe_and_fits_whole_or_streamed(pieces, width):
     live = LiveText(thought=False)
-    lines = markdown("".join(pieces), width)
+    lines = draw_markdown("".join(pieces), width)
     for piece in pieces:
         live.row.text += piece
         lines += live.row.draw(width)
@@ -33,17 +33,17 @@ def test_markdown_is_safe_and_fits_whole_or_streamed(pieces, width):
 
 @pytest.mark.parametrize("text", ["<div>x</div>", "[a]: b", "__init__.py", "a[0] * b[1] * c"])
 def test_markdown_keeps_what_looks_like_markup(text):
-    assert plain(markdown(text, 40)) == [text]
+    assert plain(draw_markdown(text, 40)) == [text]
 
 
 def test_endless_emphasis_is_shown_as_it_was_written():
     text = "*" * 3000 + "a" + "*" * 3000
-    assert "".join(plain(markdown(text, 40))) == text
+    assert "".join(plain(draw_markdown(text, 40))) == text
 
 
 def test_markdown_shows_tables_lists_and_addresses():
     text = "| a | b |\n|-|-|\n| one | 2 |\n\n3. [docs](http://example.invalid)\n   - inner"
-    assert plain(markdown(text, 40)) == [
+    assert plain(draw_markdown(text, 40)) == [
         *("a    b", "───  ──", "one  2", ""),
         *("3. docs (http://example.invalid)", "   • inner"),
     ]
@@ -71,7 +71,7 @@ def test_folding_keeps_every_character(text, width):
 
 def test_an_edit_shows_its_lines_by_their_numbers():
     old = "".join(f"{n}\n" for n in range(1, 101))
-    (hunk,) = edit_hunks(Edit(path="a", old=old, new=old.replace("50\n", "x\ny\n")))
+    (hunk,) = compute_hunks(Edit(path="a", old=old, new=old.replace("50\n", "x\ny\n")))
     assert [(line.kind[0], line.text, line.new or line.old) for line in hunk] == [
         *(("c", "48", 48), ("c", "49", 49), ("r", "50", 50)),
         *(("a", "x", 50), ("a", "y", 51), ("c", "51", 52), ("c", "52", 53)),
@@ -79,5 +79,5 @@ def test_an_edit_shows_its_lines_by_their_numbers():
 
 
 def test_no_price_is_invented():
-    assert cost(Usage(unpriced_models=["local"])) == "no price"
-    assert cost(Usage(cost_usd=1.5, unpriced_models=["local"])) == "$1.50+"
+    assert format_cost(Usage(unpriced_models=["local"])) == "no price"
+    assert format_cost(Usage(cost_usd=1.5, unpriced_models=["local"])) == "$1.50+"

@@ -48,8 +48,8 @@ async def test_only_a_request_that_passed_is_called_approved():
 
 
 async def test_a_long_conversation_draws_only_what_is_in_view(monkeypatch):
-    drawn, draw = [], entries.agent_message
-    monkeypatch.setattr(entries, "agent_message", lambda *a: drawn.append(a[0]) or draw(*a))
+    drawn, draw = [], entries.draw_agent_message
+    monkeypatch.setattr(entries, "draw_agent_message", lambda *a: drawn.append(a[0]) or draw(*a))
     past = [e.AgentMessage(text=f"Message {n}.") for n in range(10_000)]
     async with running(StandIn(story.PLANNING, past=past, request="Go")) as user:
         await user.sees("Message 9999.", "just sums")

@@ -71,7 +71,7 @@ async def test_history_outlives_the_app_and_keeps_the_draft():
     conversation = StandIn()
     async with running(conversation) as user:
         await user.enters("older")
-        await user.until(lambda: preferences.saved_prompts(conversation.root))
+        await user.until(lambda: preferences.load_prompts(conversation.root))
     async with running(StandIn()) as user:
         await user.press("x", "up")
         assert user.main.prompt.draft == "older"
