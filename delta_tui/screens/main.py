@@ -28,7 +28,6 @@ from delta_tui.widgets.feedback_pane import FeedbackPane
 from delta_tui.widgets.key_bar import KeyBar
 from delta_tui.widgets.plan_pane import PlanPane
 from delta_tui.widgets.prompt.completions import Completions
-from delta_tui.widgets.prompt.file_names import file_names
 from delta_tui.widgets.prompt.prompt import Prompt
 from delta_tui.widgets.request_panel import RequestPanel
 from delta_tui.widgets.row_list import RowList
@@ -157,6 +156,9 @@ class MainScreen(Screen[None]):
     def on_prompt_wants_files(self) -> None:
         async def list_files() -> None:
             work_dir = (await self.controller.get_conversation()).work_dir
+            # This imports the git package, which the first frame doesn't need.
+            from delta_tui.widgets.prompt.file_names import file_names
+
             self.prompt.set_files(await asyncio.to_thread(file_names, work_dir))
 
         self.controller.spawn(list_files())

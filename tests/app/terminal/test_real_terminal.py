@@ -93,5 +93,6 @@ def test_the_first_frame_needs_none_of_the_heavy_libraries():
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
-    heavy = {"pydantic", "markdown_it", "anthropic", "yaml", "git", "pygments", "delta_core.flow"}
+    heavy = {"pydantic", "markdown_it", "anthropic", "yaml", "git", "pygments"}
+    heavy |= {"delta_core.flow", "delta_core.git"}
     assert heavy & set(loaded.stdout.split()) == set()
