@@ -11,7 +11,7 @@ from statistics import median
 
 from benchmarks import projects, replies
 from benchmarks.figures import Figure
-from benchmarks.journals import LAST_WORDS, Recording
+from benchmarks.journals import END_MARKER, Recording
 from benchmarks.lab import DELTA, ROOT, Lab
 from benchmarks.terminal import Terminal, terminal
 from benchmarks.timing import medians, percentile
@@ -24,7 +24,7 @@ _KEYS_A_SECTION = 10
 
 def start(lab: Lab) -> Iterator[Figure]:
     """Time the app to its first frame, against a bare Textual app."""
-    root = projects.project(lab.folder / "project")
+    root = projects.create_project(lab.folder / "project")
     bare, delta = medians(
         lab.sizes.rounds * 2,
         partial(_time_until_typing, _PROMPT, sys.executable, "-m", "benchmarks.bare_app"),
@@ -35,12 +35,12 @@ def start(lab: Lab) -> Iterator[Figure]:
 
 def resume(lab: Lab) -> Iterator[Figure]:
     """Time resuming long conversations, against opening a new one."""
-    root = projects.project(lab.folder / "project")
+    root = projects.create_project(lab.folder / "project")
     app, long = (DELTA, "tui", "-w", str(root)), _record_long_conversations(lab, root)
     fresh, *resumed = medians(
         lab.sizes.rounds,
         partial(_time_until_typing, _OPENED, *app),
-        *(partial(_time_until_typing, LAST_WORDS, *app, "--resume", id_) for id_ in long.values()),
+        *(partial(_time_until_typing, END_MARKER, *app, "--resume", id_) for id_ in long.values()),
     )
     for size, seconds in zip(long, resumed, strict=True):
         yield Figure(f"Resuming {size}", seconds, fresh, at_most=2)
@@ -49,8 +49,8 @@ def resume(lab: Lab) -> Iterator[Figure]:
 def _record_long_conversations(lab: Lab, root: Path) -> dict[str, str]:
     recording, entries = Recording(lab, root), lab.sizes.entries
     return {
-        f"{entries:,} journal entries": recording.storing(entries),
-        f"{entries:,} shown entries": recording.showing(entries),
+        f"{entries:,} journal entries": recording.write_with_lines(entries),
+        f"{entries:,} shown entries": recording.write_with_visible_entries(entries),
     }
 
 
@@ -64,7 +64,7 @@ def _time_until_typing(sight: str, *argv: str) -> float:
 
 def use(lab: Lab) -> Iterator[Figure]:
     """Measure key lag and memory under load, against an idle app."""
-    root, sizes = projects.project(lab.folder / "project"), lab.sizes
+    root, sizes = projects.create_project(lab.folder / "project"), lab.sizes
     long = _record_long_conversations(lab, root)
     lags: dict[str, list[float]] = defaultdict(list)
     memory: dict[str, list[int]] = defaultdict(list)
@@ -78,15 +78,15 @@ def use(lab: Lab) -> Iterator[Figure]:
             lags["while the SDK loads"] += app.type_until(lambda _: loaded.exists())
             app.pause(0.5)
             lags["idle"] += app.type_until(enough)
-            replies.script_answer(api, 1 + sizes.keys // _KEYS_A_SECTION, LAST_WORDS)
+            replies.script_answer(api, 1 + sizes.keys // _KEYS_A_SECTION, END_MARKER)
             app.submit("How are orders priced?")
             app.expect("kind")
             lags["while a reply streams"] += app.type_until(enough)
-            app.expect(LAST_WORDS)
+            app.expect(END_MARKER)
             memory["one request"].append(app.memory())
         for size, conversation_id in long.items():
             with _start_watched_app(lab, root, "--resume", conversation_id) as (app, loaded):
-                app.expect(LAST_WORDS)
+                app.expect(END_MARKER)
                 _wait_for(app, loaded)
                 lags[f"with {size}"] += app.type_until(enough)
                 memory[size].append(app.memory())
@@ -100,7 +100,7 @@ def use(lab: Lab) -> Iterator[Figure]:
 
 def idle(lab: Lab) -> Iterator[Figure]:
     """Measure the CPU time that the app uses while it waits for the user."""
-    root, seconds = projects.project(lab.folder / "project"), lab.sizes.idle_seconds
+    root, seconds = projects.create_project(lab.folder / "project"), lab.sizes.idle_seconds
 
     def resting(where: str) -> Figure:
         app.pause(seconds / 5)

@@ -35,7 +35,9 @@ def measure_launch(lab: Lab) -> Iterator[Figure]:
     """Time a checks-only review, and `delta run` up to its first request, against importing the
     SDK.
     """
-    root = projects.change(projects.project(lab.folder / "project", checks=projects.CHECKS), 10)
+    root = projects.edit_modules(
+        projects.create_project(lab.folder / "project", checks=projects.CHECKS), 10
+    )
     arrivals = []
 
     def triage(_: Any) -> Any:

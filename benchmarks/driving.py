@@ -42,7 +42,7 @@ class Nobody:
 async def warm_model() -> ApiModel:
     """With the SDK loaded, as it is once the app has been open for a few seconds."""
     model = connect(Nobody().show)
-    await model.warm()
+    await model.preload()
     return model
 
 

@@ -9,7 +9,7 @@ from benchmarks import driving, replies
 from benchmarks.lab import Lab
 from delta_core.journal import history, journal
 
-LAST_WORDS = "Nothing-is-left-to-do"
+END_MARKER = "Nothing-is-left-to-do"
 """Ends every generated conversation, so that a benchmark can tell when all of it is on screen."""
 _VISIBLE_TYPES = ("user_message", "message", "tool_started", "plan", "reviewed", "result")
 
@@ -24,17 +24,17 @@ class Recording:
             for fee in (3, 5):
                 replies.script_task(api, replies.long_steps(lab.sizes.steps, fee))
                 asyncio.run(driving.request(root, "Raise the fee.", continue_last=fee == 5))
-        lines = history.latest(root).read_text().splitlines(keepends=True)
+        lines = history.find_latest(root).read_text().splitlines(keepends=True)
         kinds = [json.loads(line)["type"] for line in lines]
         second = max(n for n, kind in enumerate(kinds) if kind == "user_message")
         self._opening, self._request = "".join(lines[:second]), "".join(lines[second:])
         self._kinds = kinds[second:]
 
-    def storing(self, entries: int) -> str:
+    def write_with_lines(self, entries: int) -> str:
         """Write a conversation with about this many journal lines, and return its id."""
         return self._write_journal(entries / len(self._kinds))
 
-    def showing(self, entries: int) -> str:
+    def write_with_visible_entries(self, entries: int) -> str:
         """Write a conversation with about this many entries on screen, and return its id."""
         return self._write_journal(entries / sum(kind in _VISIBLE_TYPES for kind in self._kinds))
 
@@ -44,5 +44,5 @@ class Recording:
             file.write(self._opening)
             for number in range(1, math.ceil(requests)):
                 file.write(self._request.replace("toolu_", f"toolu_{number}_"))
-            file.write(json.dumps({"type": "message", "text": LAST_WORDS}) + "\n")
+            file.write(json.dumps({"type": "message", "text": END_MARKER}) + "\n")
         return path.stem

@@ -63,7 +63,9 @@ def write(root: Path, path: str, text: str) -> None:
     (root / path).write_text(text)
 
 
-def project(root: Path, *, rules: int = USUAL_RULES, modules: int = 100, checks: str = "") -> Path:
+def create_project(
+    root: Path, *, rules: int = USUAL_RULES, modules: int = 100, checks: str = ""
+) -> Path:
     """Create a committed repository with guidelines, source files and, if given, checks."""
     write(root, "AGENTS.md", guidelines_text(rules))
     if checks:
@@ -82,7 +84,7 @@ def init_repository(root: Path) -> Path:
     return root
 
 
-def change(root: Path, files: int) -> Path:
+def edit_modules(root: Path, files: int) -> Path:
     """Edit the first `files` source files, and leave the edits uncommitted."""
     for number in range(files):
         write(root, module_path(number), module_text(number, version=1))

@@ -35,7 +35,7 @@ def total_{n}(order, discount=0):
 """
 
 
-def grouping(seen: Any) -> Any:
+def review_in_groups(seen: Any) -> Any:
     """Review as the prompt asks: one entry for the rules that pass, and one for the rest."""
     applying = seen.rule_ids[::_APPLIES_EVERY]
     others = [rule_id for rule_id in seen.rule_ids if rule_id not in applying]
@@ -46,7 +46,7 @@ def grouping(seen: Any) -> Any:
     return data({"verdicts": [entry for entry in entries if entry["ids"]]})
 
 
-def itemising(seen: Any) -> Any:
+def review_rule_by_rule(seen: Any) -> Any:
     """Review with a separate entry for every rule, which costs more output than the prompt asks
     for.
     """
@@ -86,7 +86,7 @@ def long_steps(count: int, fee: int = 3) -> list[Any]:
     return [*steps[: count - 1], say(_FINAL_REPLY)]
 
 
-def script_task(api: Any, steps: list[Any], reviewer: Reviewer = grouping) -> None:
+def script_task(api: Any, steps: list[Any], reviewer: Reviewer = review_in_groups) -> None:
     """Script a request that passes both reviews. Steps before the first edit are in planning."""
     first_edit = next(n for n, step in enumerate(steps) if step.calls[0][0] == "edit_file")
     api.on("triage", data({"kind": "edits"}))

@@ -22,7 +22,7 @@ _USUAL_FILES = 10
 
 class _InstantReviewer:
     async def complete(self, request: ModelRequest) -> Reply:
-        answer = replies.grouping(Seen(request.stage, {"messages": request.messages}, {}))
+        answer = replies.review_in_groups(Seen(request.stage, {"messages": request.messages}, {}))
         return Reply([{"type": "text", "text": answer.text}], "end_turn", Tokens())
 
     async def close(self) -> None:
@@ -32,15 +32,20 @@ class _InstantReviewer:
 def scaling(lab: Lab) -> Iterator[Figure]:
     def review(rules: int, files: int) -> Callable[[], object]:
         root = lab.folder / f"{rules}-{files}"
-        projects.change(projects.project(root, rules=rules, checks=projects.CHECKS), files)
+        projects.edit_modules(
+            projects.create_project(root, rules=rules, checks=projects.CHECKS), files
+        )
         return lambda: asyncio.run(driving.review(root, _InstantReviewer()))
 
     usual = review(projects.USUAL_RULES, _USUAL_FILES)
     yield from _compared(lab, "rules", usual, review(projects.USUAL_RULES * 10, _USUAL_FILES))
     yield from _compared(lab, "diff", usual, review(projects.USUAL_RULES, _USUAL_FILES * 10))
-    root = projects.project(lab.folder / "talk")
+    root = projects.create_project(lab.folder / "talk")
     recording, entries = Recording(lab, root), lab.sizes.entries
-    short, long = (partial(_resume, root, recording.showing(n)) for n in (entries // 10, entries))
+    short, long = (
+        partial(_resume, root, recording.write_with_visible_entries(n))
+        for n in (entries // 10, entries)
+    )
     yield from _compared(lab, "journal", short, long)
 
 

@@ -13,12 +13,19 @@ from benchmarks.lab import Lab
 from benchmarks.timing import require
 
 _MANY_RULES = 216
-_REVIEWERS = {"grouped verdicts": replies.grouping, "a verdict a rule": replies.itemising}
+_REVIEWERS = {
+    "grouped verdicts": replies.review_in_groups,
+    "a verdict a rule": replies.review_rule_by_rule,
+}
 
 
 def review(lab: Lab) -> Iterator[Figure]:
-    root = projects.change(projects.project(lab.folder / "project", rules=_MANY_RULES), 10)
-    _review(lab, root, replies.grouping, simulated=False)  # neither side pays for late imports
+    root = projects.edit_modules(
+        projects.create_project(lab.folder / "project", rules=_MANY_RULES), 10
+    )
+    _review(
+        lab, root, replies.review_in_groups, simulated=False
+    )  # neither side pays for late imports
     for style, reviewer in _REVIEWERS.items():
         split, _ = _review(lab, root, reviewer)
         with patch("delta_core.review.verdict_requests.ONE_REQUEST", sys.maxsize):
@@ -46,12 +53,12 @@ def fix(lab: Lab) -> Iterator[Figure]:
     for number in range(lab.sizes.long_rounds):
         with lab.api(simulated=True) as api:
             api.on("execute", *replies.fix_steps())
-            root = projects.project(lab.folder / f"bare {number}")
+            root = projects.create_project(lab.folder / f"bare {number}")
             alone.append(asyncio.run(bare_agent.request(root, replies.FIX_REQUEST)))
         for style, reviewer in _REVIEWERS.items():
             with lab.api(simulated=True) as api:
                 replies.script_task(api, replies.fix_steps(), reviewer)
-                root = projects.project(lab.folder / f"{style} {number}")
+                root = projects.create_project(lab.folder / f"{style} {number}")
                 held[style].append(asyncio.run(driving.request(root, replies.FIX_REQUEST)))
     bare = _middle(alone)
     for style, runs in held.items():
@@ -68,10 +75,10 @@ def cache(lab: Lab) -> Iterator[Figure]:
     steps, text = lab.sizes.steps, "Raise the fee for order kind 3 by a cent in every module."
     with lab.api(simulated=True) as api:
         api.on("execute", *replies.long_steps(steps))
-        bare = asyncio.run(bare_agent.request(projects.project(lab.folder / "bare"), text))
+        bare = asyncio.run(bare_agent.request(projects.create_project(lab.folder / "bare"), text))
     with lab.api(simulated=True) as api:
         replies.script_task(api, replies.long_steps(steps))
-        held = asyncio.run(driving.request(projects.project(lab.folder / "held"), text))
+        held = asyncio.run(driving.request(projects.create_project(lab.folder / "held"), text))
     name, usage = f"Simulated: {steps} steps", held.usage
     read, sent = usage.cache_read_tokens, usage.input_tokens
     yield Figure(f"{name}, input from the cache", read, sent, "tokens", at_least=0.85, percent=True)

@@ -10,7 +10,7 @@ from benchmarks.figures import Figure
 from benchmarks.lab import Lab
 from benchmarks.timing import medians, require, run, timed
 from delta_core.changes.tracker import Tracker
-from delta_core.workspace.disk import SETTLING_NS
+from delta_core.workspace.disk import MIN_CACHE_AGE_NS
 from delta_core.workspace.workspace import Workspace
 
 _CHANGED = 10
@@ -25,7 +25,7 @@ def measure_snapshots(lab: Lab) -> Iterator[Figure]:
     for number, path in enumerate(paths):
         projects.write(root, path, projects.module_text(number)[:_FILE_CHARACTERS])
     # Git and Delta both read a file again while it is too young for its time to be trusted.
-    time.sleep(SETTLING_NS / 1e9)
+    time.sleep(MIN_CACHE_AGE_NS / 1e9)
     projects.init_repository(root)
     changed, versions = paths[:: count // _CHANGED], itertools.count(1)
 

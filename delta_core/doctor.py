@@ -10,14 +10,20 @@ from typing import Literal
 
 from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.record import Record
-from delta_core.base.storage import config_file, project_dir, project_root, state_dir, writing
+from delta_core.base.storage import (
+    config_file,
+    project_dir,
+    project_root,
+    report_write_errors,
+    state_dir,
+)
 from delta_core.base.text import pluralize
 from delta_core.checks.suite import CheckSuite
 from delta_core.errors import DeltaError
-from delta_core.model.anthropic.credentials import MissingCredentials, credential_source
+from delta_core.model.anthropic.credentials import MissingCredentials, find_credential_source
 from delta_core.model.anthropic.errors import BadCredentials, Unreachable
 from delta_core.model.base import ModelError
-from delta_core.model.prices import price_of
+from delta_core.model.prices import find_price
 from delta_core.model.providers import connect
 from delta_core.permissions.policy import Policy
 from delta_core.rules.discovery import load_rules
@@ -77,7 +83,7 @@ class Doctor:
 
     def _check_state(self) -> Diagnosis:
         folder = project_dir(self._root)
-        with writing(folder), tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+        with report_write_errors(folder), tempfile.TemporaryFile(dir=folder, buffering=0) as file:
             file.write(b"delta")
         return Diagnosis(topic="state", detail=f"{state_dir()} is writable")
 
@@ -122,7 +128,7 @@ class Doctor:
 
     async def _check_api(self) -> AsyncIterator[Diagnosis]:
         api = connect(lambda _: None)
-        found = Diagnosis(topic="credentials", detail=f"from {credential_source()}")
+        found = Diagnosis(topic="credentials", detail=f"from {find_credential_source()}")
         try:
             endpoint = await api.endpoint()
             faults = {}
@@ -144,7 +150,7 @@ class Doctor:
         roles = ", ".join(role for role, model in self._settings.models if model == name)
         if fault:
             return _problem("models", DeltaError(f"{name} ({roles}): {fault.cause}", fault.remedy))
-        if price_of(name, self._settings.prices) is None:
+        if find_price(name, self._settings.prices) is None:
             detail = f"{name} ({roles}) has no known price, so --max-cost does not count it."
             return _warning("models", detail, "Give it one under `prices` in the settings.")
         return Diagnosis(topic="models", detail=f"{name} ({roles})")

@@ -78,11 +78,11 @@ async def open_project(
     """
     workspace = workspace or await Workspace.open(options.work_dir)
     standards = pinned or await load_standards(options, workspace, at)
-    user = config.user_settings()
+    user = config.load_user_settings()
     project = config.parse_settings(standards.project_settings, PROJECT_FILE)
     settings = config.merge(user, project, options)
     suite = CheckSuite(settings.checks, standards.rulebook, workspace.root)
-    wanted = "" if options.trust else config.needing_trust(user, project)
+    wanted = "" if options.trust else config.describe_untrusted_settings(user, project)
     if wanted and not config.trusts(workspace.root, standards.project_settings):
         await _ask_for_trust(wanted, ask)
         config.trust(workspace.root, standards.project_settings)
@@ -98,7 +98,7 @@ async def load_standards(
         text = decode(await workspace.read(at, PROJECT_FILE) or b"")
     else:
         rulebook = await asyncio.to_thread(load_rules, workspace.work_dir, options.agents_md)
-        text = config.project_text(workspace.root)
+        text = config.read_project_text(workspace.root)
     return Standards(rulebook=rulebook, project_settings=text)
 
 

@@ -104,7 +104,7 @@ class Server:
     async def list_sessions(self, cwd: str | None, **_: Any) -> schema.ListSessionsResponse:
         with _convert_errors():
             folder = _check_folder(cwd) if cwd else self._options.work_dir
-            found = await asyncio.to_thread(history.conversations, project_root(folder))
+            found = await asyncio.to_thread(history.list_conversations, project_root(folder))
         return schema.ListSessionsResponse(
             sessions=[
                 schema.SessionInfo(

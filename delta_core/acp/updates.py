@@ -10,7 +10,7 @@ from acp import schema
 from delta_core import events
 from delta_core.acp import calls
 from delta_core.base.text import escape_controls
-from delta_core.review.formats import markdown
+from delta_core.review.formats import format_markdown
 from delta_core.schema.tool_calls import Action
 
 LIVE_OUTPUT = 4000
@@ -53,7 +53,8 @@ class Translator:
                 )  # a live failure is the prompt's error instead
             case events.Reviewed() if event.report.status != "empty":
                 yield _make_message(
-                    f"**{event.subject.title()} review {event.round}**\n\n{markdown(event.report)}"
+                    f"**{event.subject.title()} review "
+                    f"{event.round}**\n\n{format_markdown(event.report)}"
                 )
             case events.Notice():
                 label = "" if event.level == "info" else f"**{event.level.title()}:** "

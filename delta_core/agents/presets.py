@@ -35,7 +35,7 @@ def find_agent(name: str, configured: Mapping[str, AgentCommand]) -> AgentComman
     return configured.get(name) or PRESETS.get(name)
 
 
-def from_command_line(text: str) -> AgentCommand:
+def parse_agent_command(text: str) -> AgentCommand:
     """Parse `--agent-command` as a shell would. Leading `NAME=value` words set the environment."""
     try:
         words = shlex.split(text)

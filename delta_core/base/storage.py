@@ -42,13 +42,13 @@ def project_dir(root: Path) -> Path:
 
 def private_dir(path: Path) -> Path:
     """Makes a folder that only its owner can enter, if it is missing, and returns it."""
-    with writing(path):
+    with report_write_errors(path):
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
     return path
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[None]:
+def report_write_errors(path: Path) -> Iterator[None]:
     """Turns a failure to store state into a clear error."""
     try:
         yield
@@ -115,7 +115,7 @@ def read_state(path: Path) -> dict[str, Any]:
 def write_state(path: Path, state: dict[str, Any]) -> None:
     """Saves a small JSON file with the format's version, for `read_state`."""
     private_dir(path.parent)
-    with writing(path):
+    with report_write_errors(path):
         write_atomically(path, json.dumps({"version": STATE_VERSION, **state}, indent=2).encode())
 
 

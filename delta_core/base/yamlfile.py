@@ -68,7 +68,7 @@ class Document:
         """The line of the value at `location`, or of its nearest parent that exists."""
         return self._find(location)[1]
 
-    def written(self, location: Location) -> str | None:
+    def read_scalar(self, location: Location) -> str | None:
         """A scalar as it was typed: `2.10` stays "2.10", where YAML reads the number 2.1."""
         node = self._find(location)[0]
         return str(node.value) if isinstance(node, yaml.ScalarNode) else None

@@ -3,9 +3,9 @@
 import re
 
 from delta_core.bash import git
-from delta_core.bash.script import Command, program
+from delta_core.bash.script import ShellCommand, program_name
 from delta_core.bash.syntax import read_script
-from delta_core.bash.words import texts
+from delta_core.bash.words import word_texts
 
 _HOOK_SWITCH = re.compile(
     r"HUSKY=0|HUSKY_SKIP_HOOKS=.+|LEFTHOOK=(0|false)|LEFTHOOK_EXCLUDE=.+|OVERCOMMIT_DISABLE=.+"
@@ -13,15 +13,15 @@ _HOOK_SWITCH = re.compile(
 )
 
 
-def simple_commands(line: str) -> list[list[str]]:
+def list_commands(line: str) -> list[list[str]]:
     """List the words of every command in a line, without wrappers such as `env` and `bash -c`.
 
     A runner such as `uv run` or `python -m` is listed, and then the command that it runs.
     """
-    return [texts(command.argv) for command in read_script(line).commands if command.argv]
+    return [word_texts(command.argv) for command in read_script(line).commands if command.argv]
 
 
-def spellings(line: str) -> list[str]:
+def list_spellings(line: str) -> list[str]:
     """List each command in a line as the texts that a ban should be tried on.
 
     Each is unquoted, and comes with its wrappers, without them, and with its program's bare name.
@@ -30,8 +30,8 @@ def spellings(line: str) -> list[str]:
     # What the parser gave up on must not hide a command from a ban.
     found = [piece.strip() for text in script.unclear for piece in re.split(r"[;&|()`\n]", text)]
     for command in script.commands:
-        words = texts(command.argv)
-        forms = (texts(command.written), words, [program(command.argv), *words[1:]])
+        words = word_texts(command.argv)
+        forms = (word_texts(command.written), words, [program_name(command.argv), *words[1:]])
         found += map(" ".join, forms)
     return list(dict.fromkeys(filter(None, found)))
 
@@ -41,11 +41,11 @@ def bypasses_hooks(line: str) -> bool:
     return any(map(skips_hooks, read_script(line).commands))
 
 
-def skips_hooks(command: Command) -> bool:
+def skips_hooks(command: ShellCommand) -> bool:
     """Whether a command skips git hooks by an option or a variable, or uninstalls them."""
-    name = program(command.argv)
+    name = program_name(command.argv)
     if name in ("pre-commit", "lefthook", "husky"):
-        return "uninstall" in texts(command.argv)
+        return "uninstall" in word_texts(command.argv)
     sets_variables = name in ("git", "export", "declare") or command.carrier or not command.argv
     settings = command.prefix if name == "git" else command.written
     if sets_variables and any(_HOOK_SWITCH.fullmatch(word.text) for word in settings):
@@ -53,6 +53,6 @@ def skips_hooks(command: Command) -> bool:
     return name == "git" and git.skips_hooks(git.read_call(command.argv))
 
 
-def amends(command: Command) -> bool:
+def amends(command: ShellCommand) -> bool:
     """Whether a command is `git commit --amend`."""
-    return program(command.argv) == "git" and git.amends(git.read_call(command.argv))
+    return program_name(command.argv) == "git" and git.amends(git.read_call(command.argv))

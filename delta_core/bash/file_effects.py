@@ -6,7 +6,7 @@ from delta_core.bash.words import Word
 
 
 @dataclass(frozen=True)
-class Tree:
+class RecursiveRead:
     """Which files under a folder a recursive command reads."""
 
     hidden: bool = True
@@ -34,5 +34,5 @@ class FileEffects:
     writes: list[Word] = field(default_factory=list)
     mentions: list[Word] = field(default_factory=list)
     """Arguments of a program that Delta doesn't know. Any of them may be a file that it reads."""
-    tree: Tree | None = None
+    tree: RecursiveRead | None = None
     """How it descends into the folders among `reads`. None if it doesn't."""

@@ -2,7 +2,7 @@
 
 import os
 
-from delta_core.bash.script import Command, Folders
+from delta_core.bash.script import Folders, ShellCommand
 from delta_core.bash.words import Word
 
 ANYWHERE: Folders = frozenset([None])
@@ -10,7 +10,7 @@ FoldersAfter = tuple[Folders, Folders]
 """The folders that the shell could be in if a command succeeds, and if it fails."""
 
 
-def follow_cd(command: Command) -> FoldersAfter:
+def follow_cd(command: ShellCommand) -> FoldersAfter:
     """Work out where `cd`, `pushd` or `popd` leaves the shell, on success and on failure."""
     name, *rest = command.argv
     target = rest[0] if rest else Word(os.path.expanduser("~"))

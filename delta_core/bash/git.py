@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from delta_core.bash.options import parse
+from delta_core.bash.options import parse_arguments
 from delta_core.bash.script import Folders
-from delta_core.bash.words import Argv, Word, texts
+from delta_core.bash.words import Argv, Word, word_texts
 from delta_core.errors import DeltaError
 from delta_core.git.runner import Git
 
@@ -47,13 +47,13 @@ class GitCall:
     @property
     def folder(self) -> Word:
         """Where `-C` moves to."""
-        steps = parse(self.globals, _GLOBAL_VALUED).values("-C")
-        return Word(os.path.join(".", *texts(steps)), all(step.plain for step in steps))
+        steps = parse_arguments(self.globals, _GLOBAL_VALUED).values("-C")
+        return Word(os.path.join(".", *word_texts(steps)), all(step.plain for step in steps))
 
     @property
     def settings(self) -> list[str]:
         """The `name=value` settings given with `-c` or `--config-env`."""
-        return texts(parse(self.globals, _GLOBAL_VALUED).values("-c --config-env"))
+        return word_texts(parse_arguments(self.globals, _GLOBAL_VALUED).values("-c --config-env"))
 
     @property
     def altered(self) -> bool:
@@ -62,13 +62,13 @@ class GitCall:
             option in _GLOBAL_HARMLESS
             or (option == "-c" and value and _HARMLESS_CONFIG.fullmatch(value.text))
             or (option == "--version" and not self.words)
-            for option, value in parse(self.globals, _GLOBAL_VALUED).options
+            for option, value in parse_arguments(self.globals, _GLOBAL_VALUED).options
         )
 
 
 def read_call(argv: Argv) -> GitCall:
     """Splits a command line that starts with `git`."""
-    words = tuple(parse(argv[1:], _GLOBAL_VALUED, leading=True).operands)
+    words = tuple(parse_arguments(argv[1:], _GLOBAL_VALUED, leading=True).operands)
     return GitCall(argv[1 : len(argv) - len(words)], words)
 
 
@@ -77,7 +77,7 @@ def could_be_alias(call: GitCall) -> bool:
     return not _COMMON.fullmatch(call.subcommand)
 
 
-def alias(call: GitCall, folders: Folders) -> str | None:
+def resolve_alias(call: GitCall, folders: Folders) -> str | None:
     """What the subcommand stands for, by `-c` or by git's settings. None if it is no alias."""
     if not could_be_alias(call) or not re.fullmatch(r"[\w.-]+", call.subcommand):
         return None
@@ -101,20 +101,22 @@ def alias(call: GitCall, folders: Folders) -> str | None:
     return None
 
 
-def scripts(call: GitCall) -> list[Word]:
+def find_scripts(call: GitCall) -> list[Word]:
     """The commands that git is told to run."""
     if call.subcommand in ("rebase", "difftool"):
-        return parse(call.arguments, "-x --exec --extcmd").values("-x --exec --extcmd")
-    found = parse(call.arguments, leading=True).operands
-    if (call.subcommand, *texts(found[:1])) in (("submodule", "foreach"), ("bisect", "run")):
-        rest = parse(found[1:], leading=True).operands
-        return [Word(" ".join(texts(rest)), all(word.known for word in rest))]
+        return parse_arguments(call.arguments, "-x --exec --extcmd").values("-x --exec --extcmd")
+    found = parse_arguments(call.arguments, leading=True).operands
+    if (call.subcommand, *word_texts(found[:1])) in (("submodule", "foreach"), ("bisect", "run")):
+        rest = parse_arguments(found[1:], leading=True).operands
+        return [Word(" ".join(word_texts(rest)), all(word.known for word in rest))]
     return []
 
 
 def amends(call: GitCall) -> bool:
     """Whether the call is `git commit --amend`."""
-    return call.subcommand == "commit" and parse(call.arguments, _COMMIT_VALUED).has("--amend")
+    return call.subcommand == "commit" and parse_arguments(call.arguments, _COMMIT_VALUED).has(
+        "--amend"
+    )
 
 
 def skips_hooks(call: GitCall) -> bool:
@@ -122,18 +124,18 @@ def skips_hooks(call: GitCall) -> bool:
     if any(setting.lower().startswith("core.hookspath") for setting in call.settings):
         return True
     if call.subcommand == "config":
-        found = parse(call.arguments)
-        given = [text.lower() for text in texts(found.operands)]
+        found = parse_arguments(call.arguments)
+        given = [text.lower() for text in word_texts(found.operands)]
         unsets = found.has("--unset --unset-all") or given[:1] == ["unset"]
         return "core.hookspath" in (given if unsets else given[:-1])
     if call.subcommand in ("commit", "am"):
-        return parse(call.arguments, _COMMIT_VALUED).has("-n --no-verify")
+        return parse_arguments(call.arguments, _COMMIT_VALUED).has("-n --no-verify")
     hooked = ("push", "merge", "pull", "rebase", "cherry-pick", "revert")
-    return call.subcommand in hooked and parse(call.arguments, "-m").has("--no-verify")
+    return call.subcommand in hooked and parse_arguments(call.arguments, "-m").has("--no-verify")
 
 
 def may_skip_hooks(call: GitCall) -> bool:
     """Whether a variable stands where `--no-verify` could."""
-    found = parse(call.arguments, _COMMIT_VALUED)
+    found = parse_arguments(call.arguments, _COMMIT_VALUED)
     unknown = any(not w.known for w in found.operands) or any("$" in o for o, _ in found.options)
     return call.subcommand == "commit" and unknown

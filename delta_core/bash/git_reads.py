@@ -4,9 +4,9 @@ import os
 import re
 
 from delta_core.bash import git, searchers
-from delta_core.bash.file_effects import FileEffects, Tree
-from delta_core.bash.options import may_have, parse
-from delta_core.bash.words import Argv, Word, texts
+from delta_core.bash.file_effects import FileEffects, RecursiveRead
+from delta_core.bash.options import may_have, parse_arguments
+from delta_core.bash.words import Argv, Word, word_texts
 
 _SHOWS_CONTENT = (
     "diff", "show", "log", "blame", "annotate", "cat-file", "diff-tree", "diff-index", "diff-files",
@@ -41,7 +41,7 @@ _LISTING = {
 def file_effects(words: Argv) -> FileEffects:
     """Work out the effects of a git command from the words after `git`."""
     call = git.read_call((Word("git"), *words))
-    name, found = call.subcommand, parse(call.arguments, _TEXT_VALUED)
+    name, found = call.subcommand, parse_arguments(call.arguments, _TEXT_VALUED)
     read_only = (
         not call.altered
         and all(word.known for word in words)
@@ -51,26 +51,26 @@ def file_effects(words: Argv) -> FileEffects:
     files: list[Word] = []
     tree = None
     if name == "grep":
-        found = parse(call.arguments, _GREP_VALUED)
+        found = parse_arguments(call.arguments, _GREP_VALUED)
         files, patterns = searchers.split_operands(found)
         untracked = found.has("--no-index --no-exclude-standard")
         # An operand that is a revision limits nothing, so only those after `--` count as paths.
-        files += patterns if "--" in texts(words) and files else [*patterns, Word(".")]
-        tree = Tree(ignored=untracked)
+        files += patterns if "--" in word_texts(words) and files else [*patterns, Word(".")]
+        tree = RecursiveRead(ignored=untracked)
     elif name in _SHOWS_CONTENT:
         files = found.operands + found.values("--contents")
         files += [Word(w.text.rpartition(":")[2]) for w in found.values("-L") if ":" in w.text]
-        tree = Tree() if found.has("--no-index") else None
+        tree = RecursiveRead() if found.has("--no-index") else None
     elif name == "config":
-        files = parse(call.arguments, "-f --file").values("-f --file")
+        files = parse_arguments(call.arguments, "-f --file").values("-f --file")
     reads = [_resolve_path(call.folder, file) for file in files]
     return FileEffects(read_only, reads=reads, lists=[call.folder] if read_only else [], tree=tree)
 
 
 def _only_reads(call: git.GitCall) -> bool:
-    name, given = call.subcommand, texts(call.arguments)
+    name, given = call.subcommand, word_texts(call.arguments)
     if name in _LISTING:
-        found = parse(call.arguments, _LIST_VALUED)
+        found = parse_arguments(call.arguments, _LIST_VALUED)
         options = [option for option, _ in found.options]
         usual = all(option in _LISTING[name].split() or option[1:].isdigit() for option in options)
         return usual and (not found.operands or any(o in _FILTERS.split() for o in options))
@@ -90,7 +90,7 @@ def _only_reads(call: git.GitCall) -> bool:
         )
     if name == "grep":
         return not may_have(call.arguments, "-O", _GREP_VALUED)
-    return name in (*_SHOWS_CONTENT, *_SHOWS_NAMES) or texts(call.globals) == ["--version"]
+    return name in (*_SHOWS_CONTENT, *_SHOWS_NAMES) or word_texts(call.globals) == ["--version"]
 
 
 def _resolve_path(folder: Word, file: Word) -> Word:

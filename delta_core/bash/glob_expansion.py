@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from itertools import islice
 
 from delta_core.base.folder_names import PACKAGE_FOLDERS
-from delta_core.bash.file_effects import Tree
+from delta_core.bash.file_effects import RecursiveRead
 from delta_core.bash.words import Argv, Word
 from delta_core.git.listing import list_files
 
@@ -38,19 +38,19 @@ def _expand_word(word: Word, folder: str | None) -> list[Word]:
 
 
 def _expand_find(word: Word, folder: str, name: str) -> list[Word]:
-    tree = Tree(include=(name,))
+    tree = RecursiveRead(include=(name,))
     found = list(islice(_walk(folder, tree, folder), MAX_MATCHES + 1))
     # `xargs` splits names at spaces and quotes, which could leave an option or another path.
     odd = "[" in name or any(re.search(r"""[\s'"\\]""", path[len(folder) :]) for path in found)
     return [word] if odd or len(found) > MAX_MATCHES else [Word(path) for path in found]
 
 
-def files_under(folder: str, tree: Tree, root: str) -> Iterator[str]:
+def files_under(folder: str, tree: RecursiveRead, root: str) -> Iterator[str]:
     """The files that a recursive command reads under `folder`, given its options in `tree`."""
     return (path for path in _walk(folder, tree, root) if tree.links or not os.path.islink(path))
 
 
-def _walk(folder: str, tree: Tree, root: str) -> Iterator[str]:
+def _walk(folder: str, tree: RecursiveRead, root: str) -> Iterator[str]:
     def skip(path: str, is_folder: bool) -> bool:
         name = os.path.basename(path)
         if name.startswith(".") and not tree.hidden:

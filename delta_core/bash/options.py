@@ -7,7 +7,7 @@ from delta_core.bash.words import Word
 
 
 @dataclass
-class Arguments:
+class ParsedArguments:
     """A command's options, each with its value or None, and its operands."""
 
     options: list[tuple[str, Word | None]] = field(default_factory=list)
@@ -32,13 +32,15 @@ def is_one_of(option: str, names: str) -> bool:
     return option in names.split()
 
 
-def parse(words: Sequence[Word], valued: str = "", *, leading: bool = False) -> Arguments:
+def parse_arguments(
+    words: Sequence[Word], valued: str = "", *, leading: bool = False
+) -> ParsedArguments:
     """Split words into options and operands, as getopt would.
 
     `valued` names the options that take a value, separated by spaces. With `leading`, the first
     operand ends the options.
     """
-    found, rest, takes_value = Arguments(), iter(words), valued.split()
+    found, rest, takes_value = ParsedArguments(), iter(words), valued.split()
     for word in rest:
         text = word.text
         if text == "--":
@@ -63,4 +65,6 @@ def parse(words: Sequence[Word], valued: str = "", *, leading: bool = False) -> 
 
 def may_have(words: Sequence[Word], names: str, valued: str = "") -> bool:
     """Whether any word could be one of these options, even where it looks like a value."""
-    return bool(names) and any(not w.known or parse([w], valued).has(names) for w in words)
+    return bool(names) and any(
+        not w.known or parse_arguments([w], valued).has(names) for w in words
+    )

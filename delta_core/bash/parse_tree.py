@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from delta_core.bash import words
 from delta_core.bash.script import is_scratch_variable
-from delta_core.bash.words import HOLE, Unclear, Word
+from delta_core.bash.words import HOLE, UnclearSyntax, Word
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
@@ -113,7 +113,7 @@ class ParseTree:
         text += self._text_between(position, nodes[-1].end_byte)
         try:
             return words.split(text, holes, values or {})
-        except Unclear:
+        except UnclearSyntax:
             self.understood = False
             return [Word(part, known=HOLE not in part and "$" not in part) for part in text.split()]
 

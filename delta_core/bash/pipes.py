@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from delta_core.bash.words import UNKNOWN, Argv, Word, texts
+from delta_core.bash.words import UNKNOWN, Argv, Word, word_texts
 
 _FIND_FILTERS = r"(?: -type f| -maxdepth \d+| (?:-not|!) -(?:path|name) \S+)*"
 _PLAIN_FIND = re.compile(
@@ -14,7 +14,7 @@ _PLAIN_FIND = re.compile(
 
 def predict_output(words: Sequence[Word], stdin: Word | None) -> Word:
     """Return what a command sends down a pipe. Only plain `echo`, `cat` and `find` are followed."""
-    given = texts(words)
+    given = word_texts(words)
     if given == ["cat"] and stdin:
         return stdin
     text = " ".join(given[1:])
@@ -25,7 +25,7 @@ def predict_output(words: Sequence[Word], stdin: Word | None) -> Word:
 
 def predict_find_output(argv: Sequence[Word]) -> Word:
     """Return a word for the files of a plain `find FOLDER -name '*.py'`, or else `UNKNOWN`."""
-    match = _PLAIN_FIND.fullmatch(" ".join(texts(argv)))
+    match = _PLAIN_FIND.fullmatch(" ".join(word_texts(argv)))
     plain = all(word.plain and " " not in word.text for word in argv)
     return replace(UNKNOWN, search=(match[1], match[2])) if match and plain else UNKNOWN
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from delta_core.bash import git_reads, searchers
-from delta_core.bash.file_effects import FileEffects, Tree
-from delta_core.bash.options import may_have, parse
-from delta_core.bash.script import is_system_program, program
-from delta_core.bash.words import UNKNOWN, Argv, Word, texts
+from delta_core.bash.file_effects import FileEffects, RecursiveRead
+from delta_core.bash.options import may_have, parse_arguments
+from delta_core.bash.script import is_system_program, program_name
+from delta_core.bash.words import UNKNOWN, Argv, Word, word_texts
 
 
 @dataclass(frozen=True)
@@ -75,17 +75,17 @@ def file_effects(argv: Argv) -> FileEffects:
 
     A program that Delta doesn't know is read-only only when a common tool is asked its version.
     """
-    name, rest = program(argv), argv[1:]
+    name, rest = program_name(argv), argv[1:]
     if name in _ANALYSERS:
         found = _ANALYSERS[name](rest)
     elif name in _READERS:
         found = _analyse_reader(name, rest)
     elif name in _WRITERS:
-        files = parse(rest, "-m -s" if name in ("mkdir", "truncate") else "").operands
+        files = parse_arguments(rest, "-m -s" if name in ("mkdir", "truncate") else "").operands
         written = files[1:] if name == "chmod" else files  # The first operand is the mode.
         found = FileEffects(writes=written, mentions=files if name == "mv" else [])
     else:
-        asks_version = _VERSION.fullmatch(" ".join([name, *texts(rest)])) and len(rest) == 1
+        asks_version = _VERSION.fullmatch(" ".join([name, *word_texts(rest)])) and len(rest) == 1
         found = FileEffects(bool(asks_version), mentions=_possible_paths(rest))
     return found if argv and is_system_program(argv[0]) else replace(found, read_only=False)
 
@@ -98,7 +98,7 @@ def _possible_paths(words: Argv) -> list[Word]:
 
 def _analyse_reader(name: str, words: Argv) -> FileEffects:
     spec = _READERS[name]
-    found = parse(words, spec.valued)
+    found = parse_arguments(words, spec.valued)
     many = spec.max_operands is not None and (
         len(found.operands) > spec.max_operands or not all(word.known for word in words)
     )
@@ -109,7 +109,7 @@ def _analyse_reader(name: str, words: Argv) -> FileEffects:
     if spec.operands == "lists":
         default = [Word(".")] if name in ("ls", "du", "tree") else []
         return FileEffects(read_only, lists=files or default)
-    return FileEffects(read_only, reads=files, tree=Tree() if name == "diff" else None)
+    return FileEffects(read_only, reads=files, tree=RecursiveRead() if name == "diff" else None)
 
 
 def _analyse_find(words: Argv) -> FileEffects:
@@ -121,7 +121,7 @@ def _analyse_find(words: Argv) -> FileEffects:
 
 
 def _analyse_sed(words: Argv) -> FileEffects:
-    found = parse(words, "-e -f --expression --file")
+    found = parse_arguments(words, "-e -f --expression --file")
     scripts = found.values("-e --expression")
     files = found.operands[0 if scripts or found.has("-f --file") else 1 :]
     if found.has("-i -I --in-place"):
@@ -136,7 +136,7 @@ def _analyse_sed(words: Argv) -> FileEffects:
 
 
 def _analyse_awk(words: Argv) -> FileEffects:
-    found = parse(words, "-F -v", leading=True)
+    found = parse_arguments(words, "-F -v", leading=True)
     code, *files = found.operands or [UNKNOWN]
     usual = all(option in ("-F", "-v") for option, _ in found.options)
     known = all(word.known for word in words)
@@ -144,7 +144,7 @@ def _analyse_awk(words: Argv) -> FileEffects:
 
 
 def _analyse_jq(words: Argv) -> FileEffects:
-    found = parse(words, "--indent")
+    found = parse_arguments(words, "--indent")
     loads = may_have(words, "-f -L --from-file") or any(
         re.search(r"\b(import|include)\b", word.text) for word in found.operands
     )
@@ -164,19 +164,19 @@ def _analyse_printf(words: Argv) -> FileEffects:
 
 
 def _analyse_date(words: Argv) -> FileEffects:
-    found = parse(words, "-d --date")
+    found = parse_arguments(words, "-d --date")
     formats = all(word.text.startswith("+") for word in found.operands)
     return FileEffects(formats and not may_have(words, "-s -f --set --file", "-d -I"))
 
 
 def _analyse_set(words: Argv) -> FileEffects:
     """Count `set` as read-only for stopping at errors and tracing, which change no meanings."""
-    options = "".join(f" {text}" for text in texts(words))
+    options = "".join(f" {text}" for text in word_texts(words))
     return FileEffects(bool(re.fullmatch(r"( [-+][eux]+| [-+][eux]*o pipefail)+", options)))
 
 
 def _analyse_copy(words: Argv) -> FileEffects:
-    found = parse(words, "-t --target-directory")
+    found = parse_arguments(words, "-t --target-directory")
     into = found.values("-t --target-directory")
     sources = found.operands if into else found.operands[:-1]
     return FileEffects(writes=into or found.operands[-1:], mentions=sources)
@@ -196,5 +196,5 @@ _ANALYSERS: dict[str, Callable[[Argv], FileEffects]] = {
     "printf": _analyse_printf,
     "date": _analyse_date,
     "set": _analyse_set,
-    "command": lambda words: FileEffects(texts(words[:1]) in (["-v"], ["-V"])),
+    "command": lambda words: FileEffects(word_texts(words[:1]) in (["-v"], ["-V"])),
 }

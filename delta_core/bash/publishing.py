@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from delta_core.bash import git
-from delta_core.bash.script import Command, program
-from delta_core.bash.words import Argv, Word, texts
+from delta_core.bash.script import ShellCommand, program_name
+from delta_core.bash.words import Argv, Word, word_texts
 
 _CONTAINERS = ("push", "image push", "manifest push", "compose push")
 _PUBLISH = (
@@ -46,7 +46,7 @@ _STARTS_PROGRAMS = re.compile(r"system|subprocess|popen|spawn|exec", re.IGNORECA
 _RUNS_BACKTICKS = ("ruby", "perl", "php", "bun")
 
 
-def publishes(command: Command) -> bool:
+def publishes(command: ShellCommand) -> bool:
     """Whether a command is known to send work out, as `git push` and `npm publish` do."""
     # Wrappers are too many to list, so look for a publishing command at every word.
     argv = command.argv
@@ -56,12 +56,12 @@ def publishes(command: Command) -> bool:
     )
 
 
-def might_publish(command: Command) -> bool:
+def might_publish(command: ShellCommand) -> bool:
     """Whether variables, substitutions or globs stand where they could make it publish."""
     argv = command.argv
     if not argv:
         return False
-    if not program(argv):
+    if not program_name(argv):
         return True
     if not argv[0].known and "/" not in argv[0].text:
         # A variable such as $PYTHON may not hold what its name says.
@@ -69,25 +69,25 @@ def might_publish(command: Command) -> bool:
             _is_publishing_command((Word(name), *argv[1:2]), guess=False) for name in _SUBCOMMANDS
         ) or _is_publishing_command(argv, guess=True)
     if argv[0].pattern is not None:
-        return any(Word("", pattern=program(argv)).could_be(name) for name in _SUBCOMMANDS)
+        return any(Word("", pattern=program_name(argv)).could_be(name) for name in _SUBCOMMANDS)
     return _is_publishing_command(argv, guess=True)
 
 
-def runs_code(command: Command, text: str) -> bool:
+def runs_code(command: ShellCommand, text: str) -> bool:
     """Whether this is an interpreter, given code in `text` that starts other programs."""
-    name = program(command.argv)
+    name = program_name(command.argv)
     starts = _STARTS_PROGRAMS.search(text) or (name in _RUNS_BACKTICKS and "`" in text)
     return bool(_INTERPRETER.fullmatch(name) and starts)
 
 
-def loose_words(text: str) -> list[str]:
+def split_loosely(text: str) -> list[str]:
     """Split a text that can't be parsed into lower-case words, without quotes or punctuation."""
     return re.findall(r"[\w.-]+", re.sub(r"""\\\n|['"\\]""", "", text).lower())
 
 
 def mentions_publishing(text: str) -> bool:
     """Whether a text names a publishing program and, later, one of its publishing subcommands."""
-    words = loose_words(text)
+    words = split_loosely(text)
     return any(
         subcommand.split()[-1] in words[words.index(name) :]
         for name in _SUBCOMMANDS.keys() & set(words)
@@ -95,21 +95,31 @@ def mentions_publishing(text: str) -> bool:
     )
 
 
-def _count_possible_starts(command: Command) -> int:
+def _count_possible_starts(command: ShellCommand) -> int:
     """Count the leading words at which a command could start.
 
     For a program whose arguments are text, or are listed as commands anyway, only the first can.
     """
-    takes_text = program(command.argv) in ("echo", "printf", "grep", "rg", "man", "which", "git")
+    takes_text = program_name(command.argv) in (
+        "echo",
+        "printf",
+        "grep",
+        "rg",
+        "man",
+        "which",
+        "git",
+    )
     return 1 if takes_text or command.carrier else len(command.argv)
 
 
 def _is_publishing_command(argv: Argv, *, guess: bool) -> bool:
     """Whether the words publish. With `guess`, a variable or a glob may be the subcommand."""
-    name = program(argv[:1])
+    name = program_name(argv[:1])
     if name.startswith("git-"):
         name, argv = "git", (Word("git"), Word(name[4:]), *argv[1:])
-    if name in _ANYWHERE and any(re.fullmatch(_ANYWHERE[name], text) for text in texts(argv[1:])):
+    if name in _ANYWHERE and any(
+        re.fullmatch(_ANYWHERE[name], text) for text in word_texts(argv[1:])
+    ):
         return True
     if name not in _SUBCOMMANDS:
         return False

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from delta_core.bash.options import parse
-from delta_core.bash.script import program
-from delta_core.bash.words import UNKNOWN, Argv, Word, join_words, texts
+from delta_core.bash.options import parse_arguments
+from delta_core.bash.script import program_name
+from delta_core.bash.words import UNKNOWN, Argv, Word, join_words, word_texts
 
 _PYTHON = re.compile(r"py|python[\d.]*|pypy[\d.]*")
 _RUNNERS = (
@@ -34,7 +34,7 @@ _LOGS_IN = re.compile(r"(ssh|gh auth|store|cache|osxkeychain|manager)( [\w $~./=
 
 def scripts_in_settings(settings: Argv) -> Iterator[str]:
     """Yield the scripts in words such as `GIT_PAGER=…` and `core.editor=…`."""
-    for match in filter(None, map(_HELPER.fullmatch, texts(settings))):
+    for match in filter(None, map(_HELPER.fullmatch, word_texts(settings))):
         if not _LOGS_IN.fullmatch(match["script"]):
             yield match["script"]
 
@@ -43,35 +43,37 @@ def scripts_in_arguments(argv: Argv, stdin: Word | None) -> list[Word] | None:
     """List the scripts that a command such as `eval` is given as text. None if it is no such
     command.
     """
-    name, rest = program(argv), argv[1:]
+    name, rest = program_name(argv), argv[1:]
     if name == "eval" and len(rest) == 1 and _SET_UP.fullmatch(rest[0].text):
         return None
     if name == "eval":
-        return [join_words(rest[1:] if texts(rest[:1]) == ["--"] else rest)]
+        return [join_words(rest[1:] if word_texts(rest[:1]) == ["--"] else rest)]
     if name == "watch":
-        return [join_words(tuple(parse(rest, "-n --interval", leading=True).operands))]
+        return [join_words(tuple(parse_arguments(rest, "-n --interval", leading=True).operands))]
     if name == "trap":
-        return parse(rest, leading=True).operands[:1]
+        return parse_arguments(rest, leading=True).operands[:1]
     if name == "alias":
         return [Word(f'{w.text.partition("=")[2]} "$@"', w.known) for w in rest if "=" in w.text]
-    if name == "delta-sessions" and "exec" in texts(rest):
+    if name == "delta-sessions" and "exec" in word_texts(rest):
         return [stdin] if stdin else []
     if name in ("source", ".") and rest and rest[0].text.startswith("/dev/"):
         return [stdin if stdin and rest[0].text == "/dev/stdin" else UNKNOWN]
     if name in ("su", "flock", "script", "npx"):
-        return parse(rest, "-c --command --call").values("-c --command --call") or None
+        return parse_arguments(rest, "-c --command --call").values("-c --command --call") or None
     return None
 
 
 def inner_command(argv: Argv) -> Argv:
     """Return the command that `python -m` or a runner such as `uv run` starts, or () if none."""
-    given = [program(argv), *texts(argv[1:])]
+    given = [program_name(argv), *word_texts(argv[1:])]
     if _PYTHON.fullmatch(given[0]):
-        found = parse(argv[1:], "-m -c -W -X", leading=True)
+        found = parse_arguments(argv[1:], "-m -c -W -X", leading=True)
         module = found.values("-m")[:1]
         at = next((i for i, w in enumerate(argv) if module and w.text.endswith(module[0].text)), 0)
         return (*module, *argv[at + 1 :]) if module else ()
     for runner in map(str.split, _RUNNERS):
         if given[: len(runner)] == runner:
-            return tuple(parse(argv[len(runner) :], _RUNNER_VALUED, leading=True).operands)
+            return tuple(
+                parse_arguments(argv[len(runner) :], _RUNNER_VALUED, leading=True).operands
+            )
     return ()

@@ -23,7 +23,7 @@ _PROGRAM_VARIABLE = re.compile(
 
 
 @dataclass(frozen=True)
-class Command:
+class ShellCommand:
     """One simple command found in a line, with what surrounds it there."""
 
     argv: Argv
@@ -59,7 +59,7 @@ class Redirect:
 class ParsedScript:
     """Every command and redirect in a line, including those in nested scripts."""
 
-    commands: list[Command] = field(default_factory=list)
+    commands: list[ShellCommand] = field(default_factory=list)
     redirects: list[Redirect] = field(default_factory=list)
     unclear: list[str] = field(default_factory=list)
     """Text that wasn't fully understood, so the lists above may lack something."""
@@ -67,7 +67,7 @@ class ParsedScript:
     """It defines a function, which later lines may call under any name."""
 
 
-def program(argv: Argv) -> str:
+def program_name(argv: Argv) -> str:
     """Return the program's name in lower case, without its folder. Empty if that is unknown."""
     if not argv:
         return ""

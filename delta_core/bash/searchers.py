@@ -1,8 +1,8 @@
 """Which files `analyse_grep` and `rg` read."""
 
-from delta_core.bash.file_effects import FileEffects, Tree
-from delta_core.bash.options import Arguments, may_have, parse
-from delta_core.bash.words import Argv, Word, texts
+from delta_core.bash.file_effects import FileEffects, RecursiveRead
+from delta_core.bash.options import ParsedArguments, may_have, parse_arguments
+from delta_core.bash.words import Argv, Word, word_texts
 
 _SHARED = "-e -f -m -A -B -C --regexp --file --max-count --after-context --before-context --context"
 _GREP_VALUED = f"{_SHARED} -d -D --directories --include --exclude --exclude-dir --label"
@@ -17,11 +17,11 @@ _TYPES = {"py": "py", "python": "py", "js": "js", "ts": "ts", "go": "go", "rust"
 
 def analyse_grep(words: Argv) -> FileEffects:
     """Work out which files `grep` reads, from the words after its name."""
-    found = parse(words, _GREP_VALUED)
+    found = parse_arguments(words, _GREP_VALUED)
     files, patterns = split_operands(found)
     if not found.has("-r -R -d --recursive --dereference-recursive --directories"):
         return FileEffects(True, reads=files + patterns)
-    tree = Tree(
+    tree = RecursiveRead(
         links=found.has("-R --dereference-recursive"),
         include=_values(found, "--include"),
         exclude=_values(found, "--exclude"),
@@ -29,13 +29,13 @@ def analyse_grep(words: Argv) -> FileEffects:
     )
     # Given both, grep goes by their order, and reads the files that match neither.
     if tree.include and tree.exclude:
-        tree = Tree(links=tree.links, exclude_folders=tree.exclude_folders)
+        tree = RecursiveRead(links=tree.links, exclude_folders=tree.exclude_folders)
     return FileEffects(True, reads=(files or [Word(".")]) + patterns, tree=tree)
 
 
 def analyse_ripgrep(words: Argv) -> FileEffects:
     """Work out which files `rg` reads, and whether an option makes it run another program."""
-    found = parse(words, _RG_VALUED)
+    found = parse_arguments(words, _RG_VALUED)
     read_only = not may_have(words, _RG_RUNS, _RG_VALUED)
     given = [option for option, _ in found.options]
     if "--files" in given:
@@ -49,7 +49,7 @@ def analyse_ripgrep(words: Argv) -> FileEffects:
     everything = bool(include) or any(o.startswith(("-u", "--unr", "--no-ignore")) for o in given)
     if not include and all(name in _TYPES for name in types):
         include = tuple(f"*.{_TYPES[name]}*" for name in types)
-    tree = Tree(
+    tree = RecursiveRead(
         hidden=everything or found.has("-. --hidden"),
         ignored=everything,
         links=found.has("-L --follow"),
@@ -60,14 +60,14 @@ def analyse_ripgrep(words: Argv) -> FileEffects:
     return FileEffects(read_only, reads=(files or [Word(".")]) + patterns, tree=tree)
 
 
-def split_operands(found: Arguments) -> tuple[list[Word], list[Word]]:
+def split_operands(found: ParsedArguments) -> tuple[list[Word], list[Word]]:
     """Return the files to search, and the files that hold patterns."""
     # A variable may hold several words, so it could name files as well as the pattern.
     named = found.has("-e -f --regexp --file") or not all(w.known for w in found.operands[:1])
     return found.operands[0 if named else 1 :], found.values("-f --file")
 
 
-def _values(found: Arguments, names: str) -> tuple[str, ...]:
+def _values(found: ParsedArguments, names: str) -> tuple[str, ...]:
     """List the values of these options, or none at all if any of them is unknown."""
     values = [value for option, value in found.options if value and option in names.split()]
-    return tuple(texts(values)) if all(value.known for value in values) else ()
+    return tuple(word_texts(values)) if all(value.known for value in values) else ()

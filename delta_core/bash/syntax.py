@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from delta_core.bash import pipes, wrappers
 from delta_core.bash.folders import ANYWHERE, FoldersAfter, follow_cd
 from delta_core.bash.parse_tree import ParseTree, always_runs
-from delta_core.bash.script import Command, Folders, ParsedScript, Redirect, program
+from delta_core.bash.script import Folders, ParsedScript, Redirect, ShellCommand, program_name
 from delta_core.bash.variables import Variables
 from delta_core.bash.words import UNKNOWN, Word
 
@@ -51,7 +51,7 @@ def read_script(line: str, cwd: str | None = None, stdin: str | None = None) -> 
         _Walker(script, line, 0).run(folders, None if stdin is None else Word(stdin))
     except (_TooComplex, RecursionError):
         script.unclear.append(line)
-        script.commands.append(Command((UNKNOWN,), folders))
+        script.commands.append(ShellCommand((UNKNOWN,), folders))
     return script
 
 
@@ -136,7 +136,7 @@ class _Walker:
         self.script.defines_function |= node.type == "function_definition"
         self.tree.check_compound(node)
         if node.type == "test_command" and node.children[0].type != "[[":
-            self.script.commands.append(Command(tuple(self.tree.words([node])), folders))
+            self.script.commands.append(ShellCommand(tuple(self.tree.words([node])), folders))
         if node.type in _LOOPS and node.type != "for_statement":
             self.variables.forget()
         for child in node.named_children:
@@ -214,12 +214,14 @@ class _Walker:
         if node.type == "variable_assignment" and not self.tree.understood:
             words = words[:1]  # The items of an array are not a command.
         ends = self.record_command(
-            Command(words, folders, implied=self.implied), stdin, always_runs(node)
+            ShellCommand(words, folders, implied=self.implied), stdin, always_runs(node)
         )
         self.last_output = pipes.predict_output(words, stdin)
         return self.walk_after_heredocs([*own, *redirects], ends)
 
-    def record_command(self, written: Command, stdin: Word | None, certain: bool) -> FoldersAfter:
+    def record_command(
+        self, written: ShellCommand, stdin: Word | None, certain: bool
+    ) -> FoldersAfter:
         """Record a command and those that it wraps. `certain` says that it always runs."""
         folders = written.folders
         ends = folders, folders
@@ -231,7 +233,7 @@ class _Walker:
                 continue
             self.script.commands.append(found)
             self.variables.record(found, certain=certain)
-            if program(found.argv) in ("cd", "pushd", "popd"):
+            if program_name(found.argv) in ("cd", "pushd", "popd"):
                 on_success, on_failure = follow_cd(found)
                 # Behind a wrapper, `cd` may run in another process.
                 ends = (on_success | folders, folders) if found.prefix else (on_success, on_failure)

@@ -6,7 +6,7 @@ from posixpath import basename
 
 from delta_core.schema.activity import Step
 
-# `simple_commands` already looks inside runners such as `uv run`, `npx` and `python -m`.
+# `list_commands` already looks inside runners such as `uv run`, `npx` and `python -m`.
 _LAUNCHER = r"(?:(?:pnpm|yarn|bash|sh|php|python[\d.]*|coverage run)(?: --?\S+)* )?(?:\S*/)?"
 _TEST_RUN = re.compile(
     _LAUNCHER + r"(?:pytest|py\.test|unittest|nose2|tox|nox|jest|vitest|mocha|ava|rspec|phpunit"
@@ -39,12 +39,12 @@ def deselects_tests(command: str) -> bool:
     )
 
 
-def mostly_waits(command: str) -> bool:
+def runs_tests_or_sleeps(command: str) -> bool:
     """Whether a command line runs tests or sleeps."""
     return any(_is_test(line) or line.startswith("sleep ") for line in _command_lines(command))
 
 
-def tests_since_last_edit(steps: Sequence[Step]) -> str:
+def describe_test_runs(steps: Sequence[Step]) -> str:
     """Tell the reviewer whether tests ran after the last edit. Steps are numbered from 1."""
     backwards = range(len(steps), 0, -1)
     runs = (n for n in backwards if any(map(_is_test, _command_lines(steps[n - 1].command))))
@@ -69,11 +69,11 @@ def _command_lines(command: str) -> list[str]:
     """Each simple command, with its program's bare name."""
     if not command:
         return []
-    from delta_core.bash.commands import simple_commands  # loads the shell's grammar
+    from delta_core.bash.commands import list_commands  # loads the shell's grammar
 
     return [
         " ".join([basename(words[0]), *words[1:]])
-        for words in simple_commands(command)
+        for words in list_commands(command)
         if words and words[0] != "test"  # the shell's own, unlike scripts/test
     ]
 

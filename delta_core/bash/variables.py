@@ -7,8 +7,8 @@ from pathlib import Path
 
 from delta_core.base.storage import project_root
 from delta_core.bash import glob_expansion, programs
-from delta_core.bash.script import ASSIGNMENT, Command, Folders, ParsedScript, program
-from delta_core.bash.words import Word, texts
+from delta_core.bash.script import ASSIGNMENT, Folders, ParsedScript, ShellCommand, program_name
+from delta_core.bash.words import Word, word_texts
 
 MAX_ITERATIONS = 200
 # Such a value is one and the same word, with quotes or without.
@@ -54,16 +54,18 @@ class Variables:
     def forget(self) -> None:
         self._values.clear()
 
-    def record(self, command: Command, *, certain: bool) -> None:
+    def record(self, command: ShellCommand, *, certain: bool) -> None:
         """Update the values for a command that assigns variables, or that might change any.
 
         `certain` says that the command runs once, in this shell, before all that follows.
         """
-        name = program(command.argv)
+        name = program_name(command.argv)
         if command.argv and not programs.file_effects(command.argv).read_only:
             self._unreliable |= not name or name in _CHANGES_MEANINGS
             if name in _ASSIGNS:
-                self._unreliable |= any(re.search("IFS|PWD", text) for text in texts(command.argv))
+                self._unreliable |= any(
+                    re.search("IFS|PWD", text) for text in word_texts(command.argv)
+                )
                 self.forget()
         for word in command.prefix:
             if match := ASSIGNMENT.match(word.text):
@@ -80,7 +82,7 @@ class Variables:
         if not (0 < len(words) <= self._iterations_left and all(word.known for word in words)):
             return [None]
         self._iterations_left -= len(words)
-        return texts(words)
+        return word_texts(words)
 
     def _has_written(self) -> bool:
         return any(redirect.writes for redirect in self._script.redirects) or any(

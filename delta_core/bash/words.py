@@ -32,7 +32,7 @@ _RANGE = re.compile(r"\{(-?\d+|\w)\.\.(-?\d+|\w)(\.\.-?\d+)?\}")
 Piece = tuple[str, str]
 
 
-class Unclear(ValueError):
+class UnclearSyntax(ValueError):
     """Text that bash may read differently than Delta does."""
 
 
@@ -65,7 +65,7 @@ Argv = tuple[Word, ...]
 UNKNOWN = Word("$@", known=False)
 
 
-def texts(words: Sequence[Word]) -> list[str]:
+def word_texts(words: Sequence[Word]) -> list[str]:
     return [word.text for word in words]
 
 
@@ -73,9 +73,9 @@ def split(source: str, holes: Sequence[str], values: Mapping[str, str]) -> list[
     """Split a command into words, removing quotes and expanding braces and `~`.
 
     `holes` has the text that each `HOLE` stands for, and `values` the known values of variables and
-    substitutions. Raises `Unclear` for text that bash may read differently.
+    substitutions. Raises `UnclearSyntax` for text that bash may read differently.
     """
-    words = (_expand_variables(word, values) for word in pieces(source, holes))
+    words = (_expand_variables(word, values) for word in split_into_pieces(source, holes))
     return [_build_word(variant) for word in words for variant in _expand_braces(word)]
 
 
@@ -88,7 +88,7 @@ def _expand_variables(word: list[Piece], values: Mapping[str, str]) -> list[Piec
     ]
 
 
-def pieces(source: str, holes: Sequence[str] = ()) -> list[list[Piece]]:
+def split_into_pieces(source: str, holes: Sequence[str] = ()) -> list[list[Piece]]:
     """Split a command into words, each a list of its bare, quoted and variable pieces."""
     words: list[list[Piece]] = [[]]
     remaining = iter(holes)
@@ -105,7 +105,7 @@ def _tokenize(grammar: re.Pattern[str], source: str) -> Iterator[Piece]:
         kind = match.lastgroup or ""
         text = match[kind]
         if kind == "stray" or (kind in ("single", "ansi", "escaped") and HOLE in text):
-            raise Unclear(text)
+            raise UnclearSyntax(text)
         if kind == "double":
             yield "quoted", ""
             yield from _tokenize(_IN_QUOTES, text)
@@ -120,12 +120,12 @@ def _decode_escape(match: re.Match[str]) -> str:
     if letter in _LETTERS:
         return _LETTERS[letter]
     if letter in ("c", "U"):
-        raise Unclear(match.group())
+        raise UnclearSyntax(match.group())
     if letter:
         return match.group()
     code = int(octal, 8) % 256 if octal else int(byte or wide, 16)
     if code == 0:  # Bash drops the rest of the string.
-        raise Unclear(match.group())
+        raise UnclearSyntax(match.group())
     return chr(code)
 
 
@@ -170,4 +170,4 @@ def _build_word(word: list[Piece]) -> Word:
 
 def join_words(words: Argv) -> Word:
     """Join words with spaces into one script, as `eval` does."""
-    return Word(" ".join(texts(words)), known=all(word.plain for word in words))
+    return Word(" ".join(word_texts(words)), known=all(word.plain for word in words))

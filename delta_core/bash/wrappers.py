@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 
 from delta_core.bash import git, pipes, runners
 from delta_core.bash.folders import ANYWHERE
-from delta_core.bash.options import parse
+from delta_core.bash.options import parse_arguments
 from delta_core.bash.script import (
     ASSIGNMENT,
-    Command,
     Folders,
+    ShellCommand,
     is_harmless_setting,
     is_system_program,
-    program,
+    program_name,
 )
-from delta_core.bash.words import UNKNOWN, Argv, Word, join_words, texts
+from delta_core.bash.words import UNKNOWN, Argv, Word, join_words, word_texts
 
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish")
 _FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
@@ -64,10 +64,10 @@ _WRAPPERS = {
     "taskset": _Wrapper(operands=1),
     **dict.fromkeys(("nohup", "setsid", "coproc", "busybox", "unbuffer", "!"), _Wrapper()),
 }
-Unwrapped = Iterator[Command | NestedScript]
+Unwrapped = Iterator[ShellCommand | NestedScript]
 
 
-def unwrap(command: Command, stdin: Word | None) -> Unwrapped:
+def unwrap(command: ShellCommand, stdin: Word | None) -> Unwrapped:
     """Yield the commands and scripts that a command really runs.
 
     A wrapper such as `env` moves into the inner command's prefix. A runner such as `uv run` is
@@ -78,7 +78,7 @@ def unwrap(command: Command, stdin: Word | None) -> Unwrapped:
     if count:
         altered = not all(map(is_harmless_setting, argv[:count]))
         command = _move_to_prefix(command, argv[count:], altered)
-    name = program(command.argv)
+    name = program_name(command.argv)
     settings = command.argv if name == "export" else ()
     settings = tuple(map(Word, git.read_call(command.argv).settings)) if name == "git" else settings
     for helper in runners.scripts_in_settings((*argv[:count], *settings)):
@@ -97,33 +97,36 @@ def unwrap(command: Command, stdin: Word | None) -> Unwrapped:
             yield from _unwrap_script(command, text, same_shell=name == "eval")
     elif inner := runners.inner_command(command.argv):
         yield replace(command, carrier=True)
-        yield from unwrap(Command(inner, command.folders, implied=True), stdin)
+        yield from unwrap(ShellCommand(inner, command.folders, implied=True), stdin)
     else:
         yield command
 
 
-def _move_to_prefix(command: Command, argv: Argv, altered: bool) -> Command:
+def _move_to_prefix(command: ShellCommand, argv: Argv, altered: bool) -> ShellCommand:
     """Make `argv` the command, and all the words before it its prefix."""
     prefix = command.written[: len(command.written) - len(argv)]
     return replace(command, argv=argv, prefix=prefix, altered=command.altered or altered)
 
 
 def _unwrap_script(
-    command: Command, text: Word, stdin: Word | None = None, same_shell: bool = False
+    command: ShellCommand, text: Word, stdin: Word | None = None, same_shell: bool = False
 ) -> Unwrapped:
     if not text.known:
-        yield Command((UNKNOWN,), command.folders)
+        yield ShellCommand((UNKNOWN,), command.folders)
     yield NestedScript(text.text, command.folders, command.implied, stdin, same_shell)
 
 
-def _unwrap_wrapper(command: Command, wrapper: _Wrapper, stdin: Word | None) -> Unwrapped:
-    name, found = program(command.argv), parse(command.argv[1:], wrapper.valued, leading=True)
+def _unwrap_wrapper(command: ShellCommand, wrapper: _Wrapper, stdin: Word | None) -> Unwrapped:
+    name, found = (
+        program_name(command.argv),
+        parse_arguments(command.argv[1:], wrapper.valued, leading=True),
+    )
     argv = tuple(found.operands[wrapper.operands :])
     if name == "env" and (lines := found.values("-S --split-string")):
         yield replace(command, carrier=True)
         yield from _unwrap_script(command, join_words((*lines, *argv)), stdin)
         return
-    if name == "env" and texts(argv[:1]) == ["-"]:
+    if name == "env" and word_texts(argv[:1]) == ["-"]:
         command, argv = replace(command, altered=True), argv[1:]
     if not argv or (name == "command" and found.has("-v -V")):
         yield command
@@ -138,7 +141,7 @@ def _unwrap_wrapper(command: Command, wrapper: _Wrapper, stdin: Word | None) -> 
     if name in ("env", "sudo") and found.has("-C -D --chdir"):
         inner = replace(inner, folders=ANYWHERE)
     if name == "xargs":
-        placeholders = texts(found.values("-I -J --replace"))
+        placeholders = word_texts(found.values("-I -J --replace"))
         if not placeholders and found.has("-i --replace"):
             placeholders = ["{}"]
         items = stdin if stdin and stdin.search and not found.options[1:] else UNKNOWN
@@ -152,9 +155,9 @@ def _unwrap_wrapper(command: Command, wrapper: _Wrapper, stdin: Word | None) -> 
     yield from unwrap(inner, stdin)
 
 
-def _unwrap_shell(command: Command, stdin: Word | None) -> Unwrapped:
+def _unwrap_shell(command: ShellCommand, stdin: Word | None) -> Unwrapped:
     rest = [Word("-" + w.text[1:]) if w.text[:1] == "+" else w for w in command.argv[1:]]
-    found = parse(rest, "-o -O --rcfile --init-file", leading=True)
+    found = parse_arguments(rest, "-o -O --rcfile --init-file", leading=True)
     first = found.operands[0] if found.operands else None
     if found.has("-c") and first:
         script = first
@@ -162,20 +165,20 @@ def _unwrap_shell(command: Command, stdin: Word | None) -> Unwrapped:
         script, stdin = stdin, None
     else:
         yield command
-        if first and (first.text.startswith("/dev/fd/") or not program((first,))):
-            yield Command((UNKNOWN,), command.folders)
+        if first and (first.text.startswith("/dev/fd/") or not program_name((first,))):
+            yield ShellCommand((UNKNOWN,), command.folders)
         return
     # Other shells have syntax of their own, and other options load files or change the meaning.
-    ordinary = program(command.argv) in ("sh", "bash") and is_system_program(command.argv[0])
+    ordinary = program_name(command.argv) in ("sh", "bash") and is_system_program(command.argv[0])
     usual = all(option in ("-c", "-e", "-u", "-x", "-s") for option, _ in found.options)
     if command.altered or not (ordinary and usual):
         yield replace(command, carrier=True)
     yield from _unwrap_script(command, script, stdin)
 
 
-def _unwrap_find(command: Command) -> Unwrapped:
+def _unwrap_find(command: ShellCommand) -> Unwrapped:
     own: list[Word] = []
-    inner: list[Command] = []
+    inner: list[ShellCommand] = []
     words = iter(command.argv)
     for word in words:
         if word.text not in _FIND_RUNS:
@@ -183,7 +186,7 @@ def _unwrap_find(command: Command) -> Unwrapped:
             continue
         argv: list[Word] = []
         for part in words:
-            if part.text == ";" or (part.text == "+" and texts(argv[-1:]) == ["{}"]):
+            if part.text == ";" or (part.text == "+" and word_texts(argv[-1:]) == ["{}"]):
                 break
             argv.append(part)
         folders = ANYWHERE if word.text.endswith("dir") else command.folders
@@ -194,10 +197,10 @@ def _unwrap_find(command: Command) -> Unwrapped:
         yield from unwrap(started, None)
 
 
-def _unwrap_git(command: Command, stdin: Word | None) -> Unwrapped:
+def _unwrap_git(command: ShellCommand, stdin: Word | None) -> Unwrapped:
     call = git.read_call(command.argv)
-    alias = git.alias(call, command.folders)
-    scripts = git.scripts(call)
+    alias = git.resolve_alias(call, command.folders)
+    scripts = git.find_scripts(call)
     yield replace(command, carrier=alias is not None)
     if alias is not None:
         head = alias[1:] if alias.startswith("!") else f"git {_quote(call.globals)} {alias}"

@@ -140,7 +140,9 @@ class Attributor:
             elif status.st_mtime_ns < state.began_ns and entry.oid not in moved:
                 details.undeletable.add(path)
         if older:
-            details.notes.append(f"No longer ignored, and not changed: {file_names.listed(older)}.")
+            details.notes.append(
+                f"No longer ignored, and not changed: {file_names.format_names(older)}."
+            )
         return self._trees.patch(base, older)
 
     def _relative(self, writes: Sequence[str]) -> list[str]:

@@ -31,7 +31,7 @@ def read_commits(
 ) -> list[StoredCommit]:
     """Reads the commits `ids`. With `copy`, their content goes into the store and outlives them."""
     if len(ids) > limits.MAX_COMMITS:
-        raise limits.oversized(limits.MAX_COMMITS, "commits")
+        raise limits.change_too_large_error(limits.MAX_COMMITS, "commits")
     if not ids:
         return []
     wanted = "\n".join([*ids, ""]).encode()
@@ -52,8 +52,8 @@ def read_commits(
             id=oid,
             message=message,
             paths=list(found),
-            before=trees.built({path: d.old for path, d in found.items()}),
-            after=trees.built({path: d.new for path, d in found.items()}),
+            before=trees.build({path: d.old for path, d in found.items()}),
+            after=trees.build({path: d.new for path, d in found.items()}),
             automatic=merge and not found and bool(_MERGE_MESSAGE.fullmatch(message)),
         )
         if merge and found:

@@ -34,5 +34,6 @@ def note_losses(
     lost |= {path for path, was in details.secret_files.items() if current.get(path) != was}
     if lost := {path for path in lost if not workspace.trees.entry(last, path.rstrip("/"))}:
         details.notes.append(
-            f"Ignored by git, and overwritten or removed beyond undo: {file_names.listed(lost)}."
+            f"Ignored by git, and overwritten or removed beyond undo: "
+            f"{file_names.format_names(lost)}."
         )

@@ -23,7 +23,7 @@ def record_rules(workspace: Workspace, listed: list[str], ignored: list[str]) ->
     files = workspace.scanner.disk.entries(p for p in paths if f"/{p}".endswith("/.gitignore"))
     rules = {_INSIDE + path: entry for path, entry in files.items() if entry.is_file}
     rules[_OUTSIDE] = TreeEntry(FILE, workspace.store.write(_read_outside_rules(workspace)))
-    return workspace.trees.built(rules)
+    return workspace.trees.build(rules)
 
 
 def _read_outside_rules(workspace: Workspace) -> bytes:

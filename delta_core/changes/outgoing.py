@@ -5,7 +5,7 @@ import re
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
-from delta_core.bash.commands import simple_commands
+from delta_core.bash.commands import list_commands
 from delta_core.changes.commits import find_transient_edits, read_commits, summarize_commits
 from delta_core.changes.ref_changes import live_tips, read_refs
 from delta_core.git.repository import Repository
@@ -53,7 +53,7 @@ class Outgoing:
 
     def _list_outgoing(self, repository: Repository) -> list[str]:
         """The commits that the command may send and that no remote has, oldest first."""
-        words = {word for command in simple_commands(self._command) for word in command}
+        words = {word for command in list_commands(self._command) for word in command}
         sources = {re.sub(r"^\+|^--[\w-]+=|:.*", "", word) for word in words} | {"HEAD"}
         named = [name for name in sources if re.fullmatch(r"[^\s\0-][^\s\0]*", name)]
         tips = list(filter(None, map(repository.resolve, named)))

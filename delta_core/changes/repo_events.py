@@ -82,10 +82,12 @@ class RepoEventRecorder:
         if not movement.made:
             dropped |= {commit.id: commit.subject for commit in earlier if commit.id in gone}
         if dropped:
-            ids = file_names.listed(f"{oid[:10]} ({subject})" for oid, subject in dropped.items())
+            ids = file_names.format_names(
+                f"{oid[:10]} ({subject})" for oid, subject in dropped.items()
+            )
             details.notes.append(f"Commits of the agent's that are on no branch any more: {ids}.")
         if not sure and movement.made:
-            ids = file_names.listed(oid[:10] for oid in movement.made)
+            ids = file_names.format_names(oid[:10] for oid in movement.made)
             details.notes.append(f"Commits that may be the user's or the agent's: {ids}.")
         self.base = baseline.apply_incoming_commits(
             self._trees, self.base, movement, earlier, details
@@ -122,7 +124,7 @@ class RepoEventRecorder:
         # A new clone stays in the change, as do files with no record of how they got there.
         if not made and (old or is_submodule) and any(move.commit == new for move in moves):
             sides = (TreeEntry(FOLDER, resolve_tree(self._trees, inner, oid)) for oid in (old, new))
-            self._apply_to_baseline(*(self._trees.built({path: side}) for side in sides))
+            self._apply_to_baseline(*(self._trees.build({path: side}) for side in sides))
             note = f"The {kind} {path} was checked out at {new[:10]}, left out of this change."
             self._details.notes.append(note)
 

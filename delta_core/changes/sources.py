@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from delta_core.base.folder_names import DEPENDENCY_FOLDERS
-from delta_core.base.storage import writing
+from delta_core.base.storage import report_write_errors
 from delta_core.changes.commits import find_transient_edits, read_commits, summarize_commits
 from delta_core.errors import UsageError
 from delta_core.git.repository import Repository
@@ -92,7 +92,7 @@ class Staged(WorkingTree):
     @asynccontextmanager
     async def checkout(self) -> AsyncIterator[Path]:
         """A copy of the staged files. What checks write there is thrown away."""
-        with writing(Path(tempfile.gettempdir())):
+        with report_write_errors(Path(tempfile.gettempdir())):
             scratch = Path(tempfile.mkdtemp(prefix="delta-staged-"))
         try:
             yield await asyncio.to_thread(self._copy, scratch)

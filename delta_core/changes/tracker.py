@@ -22,7 +22,7 @@ class Tracker:
     def __init__(
         self, workspace: Workspace, state: TrackerState, save: Callable[[TrackerState], None]
     ) -> None:
-        self.ledger = state
+        self.state = state
         self._workspace = workspace
         self._save = save
         self._attributor = Attributor(workspace)
@@ -47,7 +47,7 @@ class Tracker:
         self._background = running
         # Only the next update clears the saved flag: the job may have written before it ended.
         if running:
-            self._save_if_changed(self.ledger.model_copy(update={"background": True}))
+            self._save_if_changed(self.state.model_copy(update={"background": True}))
 
     def step(
         self, writes: Sequence[str] = (), *, waiting: str = ""
@@ -80,9 +80,9 @@ class Tracker:
         """The agent's change up to now."""
         return await asyncio.to_thread(self._attributor.describe, await self._update())
 
-    async def recorded(self) -> ChangeSet:
+    async def describe_recorded(self) -> ChangeSet:
         """The change as the state has it, whatever has happened to the files since."""
-        return await asyncio.to_thread(self._attributor.describe, self.ledger)
+        return await asyncio.to_thread(self._attributor.describe, self.state)
 
     @asynccontextmanager
     async def checkout(self) -> AsyncIterator[Path]:
@@ -93,12 +93,12 @@ class Tracker:
     async def _update(self, writes: Sequence[str] = (), *, entering: bool = False) -> TrackerState:
         async with self._lock:
             state = await asyncio.to_thread(
-                self._attributor.update, self.ledger, self._author(), writes
+                self._attributor.update, self.state, self._author(), writes
             )
             self._save_with_flags(state, stepping=entering or self._steps > 0)
             if entering:
                 self._steps += 1
-            return self.ledger
+            return self.state
 
     async def _leave(
         self, author: Author, command: str, start: TrackerState, touched: list[str]
@@ -108,7 +108,7 @@ class Tracker:
             self._steps -= 1
             author = "agent" if self._steps else author
             state = await asyncio.to_thread(
-                self._attributor.update, self.ledger, author, (), command
+                self._attributor.update, self.state, author, (), command
             )
             self._save_with_flags(state, stepping=self._steps > 0)
         compare = self._workspace.trees.compare
@@ -117,7 +117,7 @@ class Tracker:
     def _author(self) -> Author:
         if self._steps:
             return "agent"
-        return "unknown" if self.ledger.stepping or self.ledger.background else "user"
+        return "unknown" if self.state.stepping or self.state.background else "user"
 
     def _save_with_flags(self, state: TrackerState, *, stepping: bool) -> None:
         self._save_if_changed(
@@ -125,6 +125,6 @@ class Tracker:
         )
 
     def _save_if_changed(self, state: TrackerState) -> None:
-        if state != self.ledger:
+        if state != self.state:
             self._save(state)
-            self.ledger = state
+            self.state = state

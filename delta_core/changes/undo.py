@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from delta_core.base.record import Record
 from delta_core.base.secrets import is_secret_file
-from delta_core.base.storage import private_dir, project_dir, writing
+from delta_core.base.storage import private_dir, project_dir, report_write_errors
 from delta_core.changes.attribution import Attributor
 from delta_core.changes.commits import summarize_commits
 from delta_core.changes.tracker_state import TrackerDetails, TrackerState
@@ -144,7 +144,8 @@ def _apply(workspace: Workspace, state: TrackerState, paths: list[str]) -> Undon
             failures.append(f"{path} ({error.strerror})")
     if failures:
         raise DeltaError(
-            f"Undo reverted {len(reverted):,} of the files, but not {file_names.listed(failures)}.",
+            f"Undo reverted {len(reverted):,} of the files, but not "
+            f"{file_names.format_names(failures)}.",
             "Fix that and undo again.",
         )
     return Undone(sorted(reverted), copies)
@@ -158,7 +159,7 @@ def _back_up(workspace: Workspace, files: dict[str, TreeEntry]) -> Path | None:
     if not files:
         return None
     backups = private_dir(project_dir(workspace.root) / "undone")
-    with writing(backups):
+    with report_write_errors(backups):
         folder = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=backups))
         for path, entry in files.items():
             copy = Path(file_names.on_disk(folder, path))

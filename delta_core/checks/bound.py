@@ -64,7 +64,7 @@ def normalize_phrase(text: str) -> str:
     return " ".join(re.sub(r"[*`]", "", normalize_nfc(text)).casefold().split())
 
 
-def label(check: Check) -> str:
+def describe_check(check: Check) -> str:
     """A check's kind, pattern and files on one line."""
     value = getattr(check, check.kind)
     text = f"{check.kind}: {value if isinstance(value, str) else ', '.join(value)}"
@@ -123,7 +123,7 @@ class BoundCheck:
             reason += f" The first {MAX_FINDINGS} of {len(findings):,} places are listed."
         return CheckResult(
             rule_id=self.rule.id,
-            label=label(self.check),
+            label=describe_check(self.check),
             outcome=outcome,
             sufficient=self.check.sufficient,
             reason=replace_surrogates(reason),

@@ -69,15 +69,15 @@ def split_into_batches(paths: Sequence[str]) -> Iterator[list[str]]:
     yield batch
 
 
-def files_behind(command: str, root: Path) -> Iterator[str]:
+def find_files_used(command: str, root: Path) -> Iterator[str]:
     """The project's files that a command names, and those that configure the tools it names."""
     # Imported late, to keep pattern checks quick.
     from delta_core.bash.syntax import read_script
-    from delta_core.bash.words import texts
+    from delta_core.bash.words import word_texts
 
     parsed = read_script(command)
     inputs = [redirect.target.text for redirect in parsed.redirects if not redirect.writes]
-    for words in [*(texts(one.written) for one in parsed.commands), inputs]:
+    for words in [*(word_texts(one.written) for one in parsed.commands), inputs]:
         for before, word in zip(["", *words], words, strict=False):
             yield from _CONFIGURATION.get(posixpath.basename(word), ())
             name = word.rpartition("=")[2]

@@ -20,7 +20,7 @@ def save_check(root: Path, check: Check) -> None:
         raise UsageError(f"{PROJECT_FILE} links to a file outside the project.", by_hand)
     # Accepting one check is no verdict on whatever else the file would run.
     trusted = config.is_trusted(root)
-    expected = config.parse_settings(config.project_text(root), PROJECT_FILE)
+    expected = config.parse_settings(config.read_project_text(root), PROJECT_FILE)
     expected.checks.append(check)
     try:
         file = EditableText.from_bytes(path.read_bytes() if path.exists() else b"")

@@ -44,10 +44,10 @@ def evaluate(
 
 def find_matching_commands(expression: str, lines: Sequence[str], seconds: float) -> list[str]:
     """The lines that match as typed, or by any one of the commands that they run."""
-    from delta_core.bash.commands import spellings  # late: most checks need no shell parser
+    from delta_core.bash.commands import list_spellings  # late: most checks need no shell parser
 
     search = compile_search(expression, seconds)
-    return [line for line in lines if search(line) or any(map(search, spellings(line)))]
+    return [line for line in lines if search(line) or any(map(search, list_spellings(line)))]
 
 
 def _forbid_added(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from delta_core.checks.additions import collect_additions
 from delta_core.checks.bound import BoundCheck, RuleIndex
-from delta_core.checks.command_line import files_behind
+from delta_core.checks.command_line import find_files_used
 from delta_core.checks.program import run_program, select_files
 from delta_core.checks.static import evaluate, find_matching_commands
 from delta_core.schema.changes import ChangeSet, ChangeSource
@@ -42,7 +42,7 @@ class CheckSuite:
     def checks_for(self, rule_id: str) -> list[Check]:
         return list(self._by_rule.get(rule_id, ()))
 
-    def forbidden(self, command: str) -> str | None:
+    def find_refusal(self, command: str) -> str | None:
         """Why a command must not run, or None if no check forbids it."""
         for bound in self._bound:
             expression, rule = bound.check.forbid_command, bound.rule
@@ -61,7 +61,9 @@ class CheckSuite:
     def scripts(self) -> list[str]:
         """The project's files that `run` checks execute, or would be configured by."""
         commands = [bound.check.run for bound in self._bound if bound.check.run]
-        return sorted({path for command in commands for path in files_behind(command, self._root)})
+        return sorted(
+            {path for command in commands for path in find_files_used(command, self._root)}
+        )
 
     async def run(
         self,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from delta_core.agents.base import Agent
 from delta_core.agents.builtin import BuiltinAgent, Profile, describe_unavailable_model
-from delta_core.agents.presets import PRESETS, find_agent, from_command_line
+from delta_core.agents.presets import PRESETS, find_agent, parse_agent_command
 from delta_core.base.secrets import is_secret_file
 from delta_core.errors import UsageError
 from delta_core.gate.gate import Gate
@@ -30,7 +30,7 @@ async def choose_agent(runtime: Runtime, gate: Gate) -> Agent:
     """Returns the built-in agent, an agent folder's, or an outside ACP agent."""
     options, workspace = runtime.project.options, runtime.workspace
     if options.agent_command is not None:
-        command = from_command_line(options.agent_command)
+        command = parse_agent_command(options.agent_command)
         return _make_outside_agent(runtime.project, command.command.rpartition("/")[2], command)
     if options.agent is None:
         return _make_builtin_agent(runtime, gate, None)

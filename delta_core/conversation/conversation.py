@@ -163,7 +163,7 @@ class Conversation:
             return None
         return await Tracker(
             runtime.workspace, runtime.state.ended[-1].tracker_state, lambda _: None
-        ).recorded()
+        ).describe_recorded()
 
     async def undo(self) -> None:
         """Shows what undoing the last change would do, and does it if the user agrees."""
@@ -225,5 +225,5 @@ def _journal_path(root: Path, options: Options, new_id: str | None) -> Path:
     if options.resume is not None:
         return history.find(root, options.resume)
     if options.continue_last:
-        return history.latest(root)
+        return history.find_latest(root)
     return journal.folder(root) / f"{new_id or journal.new_id()}.jsonl"

@@ -22,7 +22,7 @@ async def undo_last(
     tracker = pending.tracker
     is_pending = tracker is not None and await tracker.holds_work()
     if tracker and is_pending:
-        tracker_state, requests, is_last = tracker.ledger, state.requests, True
+        tracker_state, requests, is_last = tracker.state, state.requests, True
     elif state.ended:
         ended = state.ended[-1]
         tracker_state, requests = ended.tracker_state, ended.requests

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from delta_core.base.storage import project_dir, writing
+from delta_core.base.storage import project_dir, report_write_errors
 from delta_core.checks.suite import CheckSuite
 from delta_core.evaluation.labelled import Case
 from delta_core.evaluation.tally import Trial, graded
@@ -95,12 +95,12 @@ class _CaseSource:
     def _snapshot(self, files: Mapping[str, str]) -> Snapshot:
         write = self.workspace.store.write
         entries = {path: TreeEntry(FILE, write(text.encode())) for path, text in files.items()}
-        return Snapshot(tree=self.workspace.trees.built(entries), branch="work")
+        return Snapshot(tree=self.workspace.trees.build(entries), branch="work")
 
 
 @asynccontextmanager
 async def _scratch_workspace() -> AsyncIterator[Workspace]:
-    with writing(Path(tempfile.gettempdir())):
+    with report_write_errors(Path(tempfile.gettempdir())):
         scratch = tempfile.TemporaryDirectory(prefix="delta-eval-")
     with scratch as name:
         workspace = await Workspace.open(Path(name))

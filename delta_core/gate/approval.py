@@ -52,7 +52,7 @@ class Approver:
         if decision.verdict == "deny":
             return decision.reason or "A deny rule forbids this."
         for text in filter(None, (action.command, action.command and action.stdin)):
-            if reason := self._project.suite.forbidden(text):
+            if reason := self._project.suite.find_refusal(text):
                 return reason
         if decision.amends and not await self._may_amend_head():
             return (
@@ -108,4 +108,4 @@ class Approver:
         change, workspace = await self._pending.change(), self._project.workspace
         own = self._log.state.own_commits | {c.id for c in (change.commits if change else ())}
         head = await workspace.head()
-        return head in own and head in await workspace.unpushed()
+        return head in own and head in await workspace.list_unpushed()

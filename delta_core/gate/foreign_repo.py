@@ -7,7 +7,7 @@ from pathlib import Path
 from delta_core.base.storage import project_root
 from delta_core.bash import git
 from delta_core.bash.publishing import publishes
-from delta_core.bash.script import Command, program
+from delta_core.bash.script import ShellCommand, program_name
 from delta_core.bash.syntax import read_script
 from delta_core.git.repository import Repository
 from delta_core.schema.tool_calls import Action
@@ -30,8 +30,8 @@ def publishes_elsewhere(workspace: Workspace, action: Action) -> bool:
     )
 
 
-def _is_here(workspace: Workspace, command: Command, folder: str | None) -> bool:
-    name = program(command.argv)
+def _is_here(workspace: Workspace, command: ShellCommand, folder: str | None) -> bool:
+    name = program_name(command.argv)
     moved = git.read_call(command.argv).folder if name == "git" else None
     if folder is None or (moved and not moved.known):
         return False

@@ -5,7 +5,7 @@ import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
-from delta_core.bash.test_commands import mostly_waits
+from delta_core.bash.test_commands import runs_tests_or_sleeps
 from delta_core.journal.entries import StepTaken
 from delta_core.journal.event_log import EventLog
 from delta_core.runtime.active_project import ActiveProject
@@ -32,7 +32,7 @@ class StepRecorder:
     ) -> AsyncIterator[list[str]]:
         """Takes snapshots around the block. On any exit, the list has the changed paths."""
         tracker = await self._pending.begin(self._project.current.standards)
-        waiting = command if await asyncio.to_thread(mostly_waits, command) else ""
+        waiting = command if await asyncio.to_thread(runs_tests_or_sleeps, command) else ""
         async with tracker.step(writes, waiting=waiting) as touched:
             try:
                 yield touched

@@ -58,7 +58,7 @@ def keep_outermost(paths: Sequence[str]) -> list[str]:
     return [path for path in paths if not any(folder in listing for folder in list_parents(path))]
 
 
-def listed(paths: Iterable[str], most: int = 10) -> str:
+def format_names(paths: Iterable[str], most: int = 10) -> str:
     """The first `most` paths for a message, with a count of the rest."""
     names = sorted(paths)
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""

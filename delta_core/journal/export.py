@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from delta_core import events
 from delta_core.base.text import code_block, escape_controls
-from delta_core.review.formats import code, escape_markdown, markdown
+from delta_core.review.formats import escape_markdown, format_inline_code, format_markdown
 
 
-def as_markdown(conversation_id: str, stream: Iterable[events.Event]) -> str:
+def export_markdown(conversation_id: str, stream: Iterable[events.Event]) -> str:
     """Write a conversation's messages, plans, tool calls and reviews as one Markdown document."""
     blocks = [f"# Conversation {conversation_id}"]
     titles: dict[str, str] = {}
@@ -17,7 +17,9 @@ def as_markdown(conversation_id: str, stream: Iterable[events.Event]) -> str:
             titles[event.call_id] = event.action.command or event.action.title
         elif isinstance(event, events.ToolFinished):
             exit_code = f", exit {event.exit_code}" if event.exit_code is not None else ""
-            blocks.append(f"- {code(titles.get(event.call_id, '?'))}: {event.state}{exit_code}")
+            blocks.append(
+                f"- {format_inline_code(titles.get(event.call_id, '?'))}: {event.state}{exit_code}"
+            )
         else:
             blocks += _format_event(event)
     return "\n\n".join(blocks)
@@ -35,7 +37,7 @@ def _format_event(event: events.Event) -> list[str]:
         case events.PlanProposed():
             return [f"### Plan, attempt {event.attempt}", _format_code_block(event.yaml, "yaml")]
         case events.Reviewed():
-            report = re.sub(r"^#", "###", markdown(event.report).strip(), flags=re.MULTILINE)
+            report = re.sub(r"^#", "###", format_markdown(event.report).strip(), flags=re.MULTILINE)
             return [f"### {event.subject.capitalize()} review {event.round}", report]
         case events.QuestionAsked():
             return [f"**Question:** {escape_markdown(event.text)}"]

@@ -26,7 +26,7 @@ class Summary:
     """How the last request ended, or "unfinished"."""
 
 
-def conversations(root: Path) -> list[Summary]:
+def list_conversations(root: Path) -> list[Summary]:
     """Summarise the conversations that hold a request or took over a change, newest first."""
     found = [summary for path in _list_journals(root) if (summary := _summarise(path))]
     return sorted(found, key=lambda summary: summary.updated, reverse=True)
@@ -37,10 +37,10 @@ def events(root: Path, conversation_id: str) -> list[Event]:
     return _read_events(find(root, conversation_id))
 
 
-def all_events(root: Path) -> Iterator[list[Event]]:
+def read_all_events(root: Path) -> Iterator[list[Event]]:
     """Yield each conversation's events, newest conversation first."""
     folder = journal.folder(root)
-    return (_read_events(folder / f"{summary.id}.jsonl") for summary in conversations(root))
+    return (_read_events(folder / f"{summary.id}.jsonl") for summary in list_conversations(root))
 
 
 def find(root: Path, conversation_id: str) -> Path:
@@ -59,7 +59,7 @@ def find(root: Path, conversation_id: str) -> Path:
     return matches[0]
 
 
-def latest(root: Path) -> Path:
+def find_latest(root: Path) -> Path:
     """Return the path of the journal with the most recent activity. Raises `UsageError` if none."""
     newest: tuple[float, Path] | None = None
     for path in _list_journals(root):

@@ -15,7 +15,7 @@ from pydantic import TypeAdapter
 
 from delta_core.base.record import as_json
 from delta_core.base.secrets import redact
-from delta_core.base.storage import private_dir, project_dir, writing
+from delta_core.base.storage import private_dir, project_dir, report_write_errors
 from delta_core.errors import UsageError
 from delta_core.journal.entries import JournalEntry
 
@@ -85,7 +85,7 @@ class Journal:
         """`take` is handed each stored entry, so that a long journal is never held whole."""
         self.path = path
         self._lock = FileLock(path.with_suffix(".lock"), mode=0o600, thread_local=False)
-        with writing(path):
+        with report_write_errors(path):
             try:
                 self._lock.acquire(blocking=False)
             except Timeout as error:
@@ -95,7 +95,7 @@ class Journal:
                 ) from error
         try:
             self.damaged = _scan(path, take) if path.exists() else 0
-            with writing(path):
+            with report_write_errors(path):
                 self._file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
                 self._mend_end()
         except BaseException:
@@ -107,7 +107,7 @@ class Journal:
         return self.path.stem
 
     def append(self, entry: JournalEntry) -> None:
-        with writing(self.path):
+        with report_write_errors(self.path):
             self._write(redact(as_json(entry)).encode() + b"\n")
 
     def close(self) -> None:

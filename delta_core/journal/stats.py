@@ -114,7 +114,7 @@ class Stats(Changes):
 
 def collect(root: Path) -> Stats:
     """Compute a project's statistics. It reads every journal, so the app calls it in a thread."""
-    return summarise(history.all_events(root))
+    return summarise(history.read_all_events(root))
 
 
 def summarise(conversations: Iterable[Iterable[Event]]) -> Stats:

@@ -6,7 +6,7 @@ from typing import Self
 from delta_core.errors import DeltaError
 from delta_core.events import Emit, Spent, Usage
 from delta_core.model.base import Model, ModelRequest, Reply
-from delta_core.model.prices import cost
+from delta_core.model.prices import compute_cost
 from delta_core.settings import Price
 
 
@@ -36,7 +36,7 @@ class Meter:
         if self._before:
             await self._before()
         reply = await self._inner.complete(request)
-        dollars = cost(request.model, reply.tokens, self.prices)
+        dollars = compute_cost(request.model, reply.tokens, self.prices)
         spent = Spent(
             stage=request.stage, model=request.model, tokens=reply.tokens, cost_usd=dollars
         )

@@ -22,9 +22,9 @@ _DATE = re.compile(r"-\d{8}$")
 _VERSION = re.compile(r"claude-[a-z]+-(\d{1,2})(?:[-.](\d{1,2}))?(?!\d)")
 
 
-def cost(model: str, tokens: Tokens, overrides: Mapping[str, Price]) -> float | None:
+def compute_cost(model: str, tokens: Tokens, overrides: Mapping[str, Price]) -> float | None:
     """Return the cost of one request in dollars, or None if the model has no known price."""
-    price = price_of(model, overrides, tokens.prompt_tokens)
+    price = find_price(model, overrides, tokens.prompt_tokens)
     if price is None:
         return None
     read = price.input * CACHE_READ_FACTOR if price.cache_read is None else price.cache_read
@@ -37,7 +37,7 @@ def cost(model: str, tokens: Tokens, overrides: Mapping[str, Price]) -> float | 
     ) / 1_000_000
 
 
-def price_of(model: str, overrides: Mapping[str, Price], prompt_tokens: int = 0) -> Price | None:
+def find_price(model: str, overrides: Mapping[str, Price], prompt_tokens: int = 0) -> Price | None:
     """Return the user's price for a model, or else the built-in one. None means unknown.
 
     Some models cost more for a long prompt, so `prompt_tokens` selects the tier.

@@ -6,14 +6,14 @@ from delta_core.base.loading import load
 from delta_core.base.text import format_dollars
 from delta_core.events import Emit, Usage
 from delta_core.model.anthropic.api import ApiModel
-from delta_core.model.anthropic.credentials import MissingCredentials, credential_source
+from delta_core.model.anthropic.credentials import MissingCredentials, find_credential_source
 from delta_core.model.base import Model
 from delta_core.model.meter import Meter, OverBudget
 from delta_core.settings import Settings
 
 
 def has_credentials() -> bool:
-    return credential_source() is not None
+    return find_credential_source() is not None
 
 
 def require_credentials() -> None:

@@ -3,8 +3,8 @@
 import re
 import shlex
 
-from delta_core.bash.script import Command, program
-from delta_core.bash.words import texts
+from delta_core.bash.script import ShellCommand, program_name
+from delta_core.bash.words import word_texts
 
 MAX_RULE = 300
 _CHECKERS = (
@@ -21,16 +21,16 @@ _OPEN_ENDED = re.compile(
 _RUNS_INPUT = re.compile(r"python[\d.]*|node|ruby|perl|php|\w*sh|psql|mysql|sqlite3|patch")
 
 
-def rule_for(command: Command) -> str | None:
+def rule_for(command: ShellCommand) -> str | None:
     """Return the allow rule to offer for a command, or None if no narrow rule would be safe."""
     words = command.written if command.altered else command.argv
-    given = texts(words)
+    given = word_texts(words)
     for length in range(1, 6):
         head = words[:length]
         if all(word.plain for word in head) and _OPEN_ENDED.fullmatch(" ".join(given[:length])):
             return f"shell({shlex.join(given[:length])} *)"
     # The words alone don't say what an interpreter will be sent.
-    if command.has_input and _RUNS_INPUT.fullmatch(program(command.argv)):
+    if command.has_input and _RUNS_INPUT.fullmatch(program_name(command.argv)):
         return None
     line = shlex.join(given)
     exact = all(word.known for word in words) and line.isprintable()

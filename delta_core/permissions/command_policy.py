@@ -9,10 +9,10 @@ from itertools import islice
 from delta_core.base.secrets import is_secret_file
 from delta_core.base.text import truncate_middle
 from delta_core.bash import commands, git, glob_expansion, programs, publishing
-from delta_core.bash.file_effects import FileEffects, Tree
-from delta_core.bash.script import ASSIGNMENT, Command, is_scratch_variable, program
+from delta_core.bash.file_effects import FileEffects, RecursiveRead
+from delta_core.bash.script import ASSIGNMENT, ShellCommand, is_scratch_variable, program_name
 from delta_core.bash.syntax import read_script
-from delta_core.bash.words import Argv, Word, texts
+from delta_core.bash.words import Argv, Word, word_texts
 from delta_core.permissions import always
 from delta_core.permissions.decision import PolicyObjection
 from delta_core.permissions.path_policy import Access, PathPolicy
@@ -29,7 +29,7 @@ Objections = Iterator[PolicyObjection | None]
 class _AnalysedCommand:
     """One command of a line, with what it would do."""
 
-    command: Command
+    command: ShellCommand
     effects_by_folder: dict[str | None, FileEffects]
     """The effects in each folder that it could run in, since globs match differently in each."""
     read_only: bool
@@ -117,7 +117,7 @@ class CommandPolicy:
                 "ask", "It defines a function, which changes what later commands do."
             )
 
-    def _check_deny_rules(self, command: Command) -> Objections:
+    def _check_deny_rules(self, command: ShellCommand) -> Objections:
         """Object if a deny rule does or might match the command, or if it might publish unseen."""
         forms = _deny_forms(command)
         for rule in self._path_policy.deny.shell:
@@ -128,7 +128,7 @@ class CommandPolicy:
             elif any(map(rule.might_forbid, forms)) or _could_name(command, rule):
                 yield _doubt_about(rule.text)
         new_alias = (
-            program(command.argv) == "git"
+            program_name(command.argv) == "git"
             and git.could_be_alias(git.read_call(command.argv))
             and re.search(r"alias\.|GIT_CONFIG|include\.path", self._text, re.IGNORECASE)
         )
@@ -142,7 +142,7 @@ class CommandPolicy:
     ) -> PolicyObjection | None:
         """Ask about a command that needs a rule and has none. Skipping hooks needs its own rule."""
         command = analysed.command
-        call = git.read_call(command.argv) if program(command.argv) == "git" else None
+        call = git.read_call(command.argv) if program_name(command.argv) == "git" else None
         if commands.skips_hooks(command) or (call and git.may_skip_hooks(call)):
             named = (r for r in allow.shell if r.exact or _spells_bypass(r))
             if any(rule.matches(command.written) for rule in named):
@@ -178,7 +178,7 @@ class CommandPolicy:
         access: Access,
         allow: Rules,
         asks: bool = False,
-        tree: Tree | None = None,
+        tree: RecursiveRead | None = None,
     ) -> Objections:
         path_policy = self._path_policy
         for written in words:
@@ -200,7 +200,7 @@ class CommandPolicy:
                     if tree and os.path.isdir(path):
                         yield from self._check_tree(path, tree, allow)
 
-    def _check_tree(self, folder: str, tree: Tree, allow: Rules) -> Objections:
+    def _check_tree(self, folder: str, tree: RecursiveRead, allow: Rules) -> Objections:
         """Check a recursive read for secrets and denied files among those that it would open."""
         path_policy = self._path_policy
         files = glob_expansion.files_under(os.path.realpath(folder), tree, path_policy.root)
@@ -216,7 +216,7 @@ class CommandPolicy:
             yield PolicyObjection("ask", f"It reads over {MAX_TREE:,} files, too many to check.")
 
 
-def _analyse_command(command: Command) -> _AnalysedCommand:
+def _analyse_command(command: ShellCommand) -> _AnalysedCommand:
     if not command.argv:
         names = [match[1] for word in command.prefix if (match := ASSIGNMENT.match(word.text))]
         scratch = len(names) == len(command.prefix) and all(map(is_scratch_variable, names))
@@ -238,26 +238,26 @@ def _analyse_command(command: Command) -> _AnalysedCommand:
     )
 
 
-def _deny_forms(command: Command) -> list[Argv]:
+def _deny_forms(command: ShellCommand) -> list[Argv]:
     """The spellings that a deny rule is tried on: from each wrapper on, and git without options."""
     written = command.written
     tails = [written[start:] for start in range(min(len(command.prefix) + 1, len(written)))]
     tails = [tail for tail in tails if tail[0].known or len(tail) == len(command.argv)]
-    forms = [tail for tail in tails if tail[0].known or not program(tail)]
-    forms += [(Word(program(tail)), *tail[1:]) for tail in tails if program(tail)]
-    if program(command.argv) == "git":
+    forms = [tail for tail in tails if tail[0].known or not program_name(tail)]
+    forms += [(Word(program_name(tail)), *tail[1:]) for tail in tails if program_name(tail)]
+    if program_name(command.argv) == "git":
         forms.append((Word("git"), *git.read_call(command.argv).words))
     return forms
 
 
-def _could_name(command: Command, rule: ShellRule) -> bool:
+def _could_name(command: ShellCommand, rule: ShellRule) -> bool:
     """Whether `$DIR/tool` could be the `scripts/tool` of a rule."""
     named = rule.spelled[0].text if rule.spelled else "/"
     variable_program = bool(command.argv) and not command.argv[0].known and "/" in named
-    return variable_program and os.path.basename(named).lower() in ("", program(command.argv))
+    return variable_program and os.path.basename(named).lower() in ("", program_name(command.argv))
 
 
-def _allows(rule: ShellRule, command: Command, call: git.GitCall | None) -> bool:
+def _allows(rule: ShellRule, command: ShellCommand, call: git.GitCall | None) -> bool:
     """Whether a rule allows a command. To cover wrappers, it must name the program behind them."""
     if rule.matches_all:
         return True
@@ -274,7 +274,7 @@ def _allows(rule: ShellRule, command: Command, call: git.GitCall | None) -> bool
 
 
 def _spells_bypass(rule: ShellRule) -> bool:
-    return commands.bypasses_hooks(" ".join(texts(rule.spelled)))
+    return commands.bypasses_hooks(" ".join(word_texts(rule.spelled)))
 
 
 def _doubt_about(rule: str) -> PolicyObjection:
@@ -284,4 +284,4 @@ def _doubt_about(rule: str) -> PolicyObjection:
 
 
 def _format_command(argv: Argv) -> str:
-    return truncate_middle(" ".join(texts(argv)), 200)
+    return truncate_middle(" ".join(word_texts(argv)), 200)

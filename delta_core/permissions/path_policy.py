@@ -9,7 +9,7 @@ from delta_core.base import storage
 from delta_core.base.filenames import PROJECT_FILE, is_guideline_file
 from delta_core.base.secrets import is_secret_file
 from delta_core.permissions.decision import PolicyObjection
-from delta_core.permissions.rules import PathRule, Rules, escaped
+from delta_core.permissions.rules import PathRule, Rules, escape_glob
 
 Access = Literal["list", "read", "edit"]
 
@@ -123,7 +123,7 @@ class PathPolicy:
         if real == "/" or (os.path.isdir(real) and real == os.path.expanduser("~")):
             return None
         # Without a slash, a pattern would match that name in every folder.
-        pattern = escaped(path) if "/" in path or path == "." else f"./{escaped(path)}"
+        pattern = escape_glob(path) if "/" in path or path == "." else f"./{escape_glob(path)}"
         return f"{'edit' if access == 'edit' else 'read'}({pattern})"
 
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from delta_core.base.globs import compile_glob
 from delta_core.base.text import normalize_nfc
 from delta_core.bash import words
-from delta_core.bash.options import Arguments, parse
-from delta_core.bash.publishing import loose_words
-from delta_core.bash.words import Argv, Word, texts
+from delta_core.bash.options import ParsedArguments, parse_arguments
+from delta_core.bash.publishing import split_loosely
+from delta_core.bash.words import Argv, Word, word_texts
 from delta_core.errors import UsageError
 
 _FORM = re.compile(r"\s*(shell|edit|read|mcp)\((.*\S.*)\)\s*", re.DOTALL)
@@ -29,8 +29,8 @@ class ShellRule:
     def __init__(self, text: str, body: str) -> None:
         self.text = text
         try:
-            found = words.pieces(body)
-        except words.Unclear as error:
+            found = words.split_into_pieces(body)
+        except words.UnclearSyntax as error:
             raise UsageError(
                 f"The permission rule {text} is not a single command.",
                 "Give each command a rule of its own, and quote characters such as ; | > and (.",
@@ -50,7 +50,7 @@ class ShellRule:
 
     def matches(self, argv: Sequence[Word]) -> bool:
         """Whether the whole command fits the rule."""
-        line = "\0".join(texts(argv))
+        line = "\0".join(word_texts(argv))
         bare = self._patterns[-1] == "*" and fnmatchcase(line, "\0".join(self._patterns[:-1]))
         return bare or fnmatchcase(line, "\0".join(self._patterns))
 
@@ -58,10 +58,10 @@ class ShellRule:
         """As a deny rule, it also covers further arguments, and its options in any order."""
         if self.matches(argv):
             return True
-        (options, operands), given = self._split_patterns(), parse(argv)
+        (options, operands), given = self._split_patterns(), parse_arguments(argv)
         return (
             len(given.operands) >= len(operands)
-            and all(map(fnmatchcase, texts(given.operands), operands))
+            and all(map(fnmatchcase, word_texts(given.operands), operands))
             and all(
                 any(fnmatchcase(o, wanted) for o in _format_options(given)) for wanted in options
             )
@@ -70,7 +70,7 @@ class ShellRule:
     def might_forbid(self, argv: Argv) -> bool:
         """Whether the words that can't be told in advance could complete it."""
         wanted = self._split_patterns()[1]
-        for word, pattern in zip(parse(argv).operands, [*wanted, None], strict=False):
+        for word, pattern in zip(parse_arguments(argv).operands, [*wanted, None], strict=False):
             if not word.known:
                 return True
             if pattern is None or not (fnmatchcase(word.text, pattern) or word.could_be(pattern)):
@@ -81,16 +81,16 @@ class ShellRule:
 
     def is_mentioned(self, text: str) -> bool:
         """Whether `text` holds the rule's program and operands, in any order."""
-        return set(loose_words(" ".join(self._split_patterns()[1]))) <= set(loose_words(text))
+        return set(split_loosely(" ".join(self._split_patterns()[1]))) <= set(split_loosely(text))
 
     def _split_patterns(self) -> tuple[list[str], list[str]]:
         """The patterns for options, and those for the program and its operands."""
         patterns = self._patterns[:-1] if self._patterns[-1] == "*" else self._patterns
-        found = parse([Word(pattern) for pattern in patterns])
-        return _format_options(found), texts(found.operands)
+        found = parse_arguments([Word(pattern) for pattern in patterns])
+        return _format_options(found), word_texts(found.operands)
 
 
-def _format_options(found: Arguments) -> list[str]:
+def _format_options(found: ParsedArguments) -> list[str]:
     return [f"{option}={value.text}" if value else option for option, value in found.options]
 
 
@@ -107,9 +107,9 @@ class PathRule:
         self.body = body
         inside, absolute = [], []
         if body.startswith(("/", "~/", "../")):
-            whole = os.path.normpath(os.path.join(escaped(str(root)), os.path.expanduser(body)))
+            whole = os.path.normpath(os.path.join(escape_glob(str(root)), os.path.expanduser(body)))
             fixed = re.split(r"/[^/]*[*?\[\\]", whole)[0]
-            absolute = [whole, escaped(os.path.realpath(fixed or "/")) + whole[len(fixed) :]]
+            absolute = [whole, escape_glob(os.path.realpath(fixed or "/")) + whole[len(fixed) :]]
             # In `.gitignore`, a leading slash means the root. A deny rule covers both readings.
             inside = [body] if deny and body.startswith("/") else []
         else:
@@ -140,7 +140,7 @@ def _fold_case(path: str) -> str:
     return normalize_nfc(path).lower()
 
 
-def escaped(path: str) -> str:
+def escape_glob(path: str) -> str:
     """A pattern for exactly this path."""
     return re.sub(r"([*?\[\]\\]|^[!#]| $)", r"\\\1", path)
 

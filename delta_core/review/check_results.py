@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
-from delta_core.checks.command_line import files_behind
+from delta_core.checks.command_line import find_files_used
 from delta_core.checks.suite import CheckSuite
 from delta_core.schema.changes import ChangeSet, ChangeSource
 from delta_core.schema.check_result import CheckResult
@@ -43,7 +43,7 @@ def decide_by_checks(
     """The rules that no model is asked about, for a change to `paths`."""
 
     def softened(check: Check) -> bool:
-        return bool(check.run and set(files_behind(check.run, root)).intersection(paths))
+        return bool(check.run and set(find_files_used(check.run, root)).intersection(paths))
 
     by_rule: dict[str, list[CheckResult]] = {}
     for result in results:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from posixpath import basename
 
 from delta_core.base.secrets import is_secret_file
-from delta_core.git.file_names import listed
+from delta_core.git.file_names import format_names
 from delta_core.review.untrusted_text import fence, one_line
 from delta_core.schema.changes import ChangeSet, FileChange
-from delta_core.workspace.limits import oversized
+from delta_core.workspace.limits import change_too_large_error
 from delta_core.workspace.secret_lines import SecretLines
 
 MAX_CHANGE_FILES = 5_000
@@ -68,7 +68,9 @@ class DiffChunk:
         return [DiffChunk(group, whole=False) for group in groups]
 
 
-def withhold(change: ChangeSet, hidden: Callable[[str], bool], secrets: SecretLines) -> ChangeSet:
+def withhold_secrets(
+    change: ChangeSet, hidden: Callable[[str], bool], secrets: SecretLines
+) -> ChangeSet:
     """Return the change without the contents of `hidden` files, and with secret lines masked.
 
     A file is withheld if its old or its new name is hidden, so that a rename does not reveal it.
@@ -80,9 +82,9 @@ def withhold(change: ChangeSet, hidden: Callable[[str], bool], secrets: SecretLi
         if any(secrets.origin(line.text) for hunk in file.hunks for line in hunk.lines):
             file = file.model_copy(deep=True)
             for line in (line for hunk in file.hunks for line in hunk.lines):
-                line.text = secrets.masked(line.text)
+                line.text = secrets.mask(line.text)
         for hunk in file.hunks:
-            hunk.heading = secrets.masked(hunk.heading)
+            hunk.heading = secrets.mask(hunk.heading)
         return file
 
     files, transient = (
@@ -104,10 +106,10 @@ def refuse_oversized(change: ChangeSet) -> None:
     """Raise an error if the change has too many files, or too much diff, to review."""
     files = [*change.files, *change.transient]
     if len(files) > MAX_CHANGE_FILES:
-        raise oversized(MAX_CHANGE_FILES, "files")
+        raise change_too_large_error(MAX_CHANGE_FILES, "files")
     hunks = (hunk for file in files if not reason_not_shown(file) for hunk in file.hunks)
     if sum(len(line.text) + 1 for hunk in hunks for line in hunk.lines) > MAX_CHANGE_CHARS:
-        raise oversized(MAX_CHANGE_CHARS, "characters of diff")
+        raise change_too_large_error(MAX_CHANGE_CHARS, "characters of diff")
 
 
 def file_notes(change: ChangeSet) -> list[str]:
@@ -115,26 +117,26 @@ def file_notes(change: ChangeSet) -> list[str]:
     notes = [] if change.files else ["No files changed."]
     files = [*change.files, *change.transient]
     if by_name := [f"{file.path} ({why})" for file in files if (why := reason_not_shown(file))]:
-        notes.append(f"Listed by name only: {listed(by_name)}.")
+        notes.append(f"Listed by name only: {format_names(by_name)}.")
     if uncertain := [file.path for file in change.files if file.uncertain]:
-        notes.append(f"Reviewed, though they may be your own edits: {listed(uncertain)}.")
+        notes.append(f"Reviewed, though they may be your own edits: {format_names(uncertain)}.")
     return notes
 
 
-def whole_diff(change: ChangeSet) -> DiffChunk:
+def build_diff(change: ChangeSet) -> DiffChunk:
     """Return the diffs of every file that can be shown, as one chunk."""
     labelled = [(file, "") for file in change.files]
     labelled += [(file, ", in a commit but not in the final files") for file in change.transient]
     return DiffChunk(
         [
-            FileDiff(f"File: {described(file)}{label}", list(_format_rows(file)))
+            FileDiff(f"File: {describe_file(file)}{label}", list(_format_rows(file)))
             for file, label in labelled
             if file.hunks and not reason_not_shown(file)
         ]
     )
 
 
-def described(file: FileChange) -> str:
+def describe_file(file: FileChange) -> str:
     """Return one line about a file: its path, status, mode and the size of its change."""
     facts = [f"renamed from {one_line(file.old_path)}" if file.old_path else file.status]
     if file.old_mode and file.new_mode and file.old_mode != file.new_mode:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from delta_core.base.text import truncate_middle
-from delta_core.bash.test_commands import tests_since_last_edit
+from delta_core.bash.test_commands import describe_test_runs
 from delta_core.prompts import prompt
-from delta_core.review.diff import DiffChunk, described, whole_diff
+from delta_core.review.diff import DiffChunk, build_diff, describe_file
 from delta_core.review.quotes import Quotes
 from delta_core.review.untrusted_text import fence, one_line
 from delta_core.review.work import Inspection, Work
@@ -64,7 +64,7 @@ def work_evidence(
         _label("What the user asked for:", "request", activity.request),
         _label("The plan that the agent set out to follow:", "plan", activity.plan),
     )
-    files = "\n".join(described(file) for file in change.files)
+    files = "\n".join(describe_file(file) for file in change.files)
     commits = "\n\n".join(
         f"commit {commit.id[:12]} (files: {one_line(', '.join(commit.paths)) or 'none'})\n"
         f"{commit.message.rstrip()}"
@@ -80,7 +80,7 @@ def work_evidence(
         _label("The commits of the change, oldest first:", "commits", commits)
         or "The change has no commits.",
         _label("What the agent did, in order, as Delta observed it:", "steps", steps),
-        tests_since_last_edit(activity.steps) if by_agent else "",
+        describe_test_runs(activity.steps) if by_agent else "",
         _label(prompt("review_publishing"), "waiting-command", activity.publishing),
         _label("The project's checks, which Delta ran on this change:", "checks", results),
         _label("Delta flags these for your attention:", "flags", flagged),
@@ -91,7 +91,7 @@ def work_evidence(
     texts = [activity.request, activity.plan, activity.reply, activity.publishing]
     texts += [repository, files, commits, steps, results, flagged]
     quotes = Quotes([*change.files, *change.transient], texts)
-    return Evidence("work", brief, facts, whole_diff(change), claims, quotes)
+    return Evidence("work", brief, facts, build_diff(change), claims, quotes)
 
 
 def _describe_branch(change: ChangeSet) -> str:

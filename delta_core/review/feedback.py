@@ -2,7 +2,7 @@
 
 from textwrap import indent
 
-from delta_core.git.file_names import listed
+from delta_core.git.file_names import format_names
 from delta_core.schema.report import Finding, Report, RuleResult
 
 MAX_FINDINGS = 25
@@ -27,7 +27,7 @@ def write_feedback(report: Report) -> str:
     ]
     if paragraphs and report.uncertain:
         paragraphs.append(
-            f"The user may have edited: {listed(report.uncertain, MAX_FINDINGS)}. "
+            f"The user may have edited: {format_names(report.uncertain, MAX_FINDINGS)}. "
             "Do not revise or revert an edit that is not yours. Say so, and ask the user."
         )
     return "\n\n".join(paragraphs)

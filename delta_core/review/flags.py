@@ -27,7 +27,7 @@ _LINE_FLAGS: list[tuple[str, str, Callable[[str, str], bool]]] = [
 ]
 
 
-def raise_flags(
+def find_flags(
     change: ChangeSet,
     steps: Sequence[Step],
     *,
@@ -64,7 +64,7 @@ def raise_flags(
     return _limit_flags(flags)
 
 
-def copied_secrets(change: ChangeSet, secrets: SecretLines) -> Iterator[Flag]:
+def flag_copied_secrets(change: ChangeSet, secrets: SecretLines) -> Iterator[Flag]:
     """Flag, in each file, the first added line that also appears in a secret file."""
     for file in (*change.files, *change.transient):
         copies = ((line.new, secrets.origin(line.text)) for line in file.lines("added"))

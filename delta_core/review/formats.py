@@ -19,7 +19,7 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www
 _MENTION = re.compile(r"(?<!\w)([@#])(?=\w)")
 
 
-def markdown(report: Report) -> str:
+def format_markdown(report: Report) -> str:
     """Write a report as Markdown that is safe to post in a pull request."""
     blocks = [f"## {escape_markdown(report.summary)}"]
     if sections := sections_to_show(report):
@@ -65,7 +65,12 @@ def _format_failure(rule: RuleResult) -> list[str]:
 
 def _format_finding(finding: Finding) -> str:
     doubt = " (quote not found in the evidence)" if finding.quote and not finding.verified else ""
-    return " ".join(code(text) for text in (finding.place, finding.quote) if text.strip()) + doubt
+    return (
+        " ".join(
+            format_inline_code(text) for text in (finding.place, finding.quote) if text.strip()
+        )
+        + doubt
+    )
 
 
 def _format_reason(rule: RuleResult) -> str:
@@ -75,7 +80,9 @@ def _format_reason(rule: RuleResult) -> str:
 def _format_flag(flag: Flag) -> str:
     label = "**Blocking:**" if flag.blocking else "Flag:"
     return " ".join(
-        filter(None, (label, flag.place and code(flag.place), escape_markdown(flag.text)))
+        filter(
+            None, (label, flag.place and format_inline_code(flag.place), escape_markdown(flag.text))
+        )
     )
 
 
@@ -87,7 +94,7 @@ def escape_markdown(text: str) -> str:
     return _MENTION.sub("\\1\u200b", _MARKUP.sub(r"\\\g<0>", _flatten(text)))
 
 
-def code(text: str) -> str:
+def format_inline_code(text: str) -> str:
     """Put text on one line as inline code, with enough backticks that it cannot close the span."""
     text = _flatten(text)
     ticks = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
@@ -98,7 +105,7 @@ def _flatten(text: str) -> str:
     return " ".join(escape_controls(text).split())
 
 
-def sarif(report: Report, rulebook: Rulebook) -> dict[str, Any]:
+def format_sarif(report: Report, rulebook: Rulebook) -> dict[str, Any]:
     """Write a report as SARIF 2.1.0. A failure that names no file points at the rule's own line."""
     rules = {rule.id: rule for rule in rulebook.rules}
     results = [

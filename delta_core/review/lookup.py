@@ -7,12 +7,12 @@ from typing import Any
 from pydantic import Field, ValidationError
 
 from delta_core.base.record import Record
-from delta_core.base.text import decode
 from delta_core.errors import DeltaError
 from delta_core.model.base import Block, result_block
 from delta_core.review.quotes import Quotes
 from delta_core.review.untrusted_text import fence, one_line
 from delta_core.schema.changes import Snapshot
+from delta_core.workspace.content import as_text
 from delta_core.workspace.workspace import Workspace
 
 MAX_LINES = 400
@@ -90,10 +90,9 @@ class Lookup:
         data = await self._workspace.read(snapshot, path)
         if data is None:
             raise _Refused("The snapshot has no such file.")
-        text = decode(data)
-        if "\0" in text:
+        if (text := as_text(data)) is None:
             raise _Refused("This file is binary.")
-        lines = list(map(self._workspace.secret_lines.masked, text.removesuffix("\n").split("\n")))
+        lines = list(map(self._workspace.secret_lines.mask, text.removesuffix("\n").split("\n")))
         rows, size, first = [], 0, asked.start_line
         for number, line in enumerate(lines[first - 1 : first - 1 + MAX_LINES], first):
             rows.append(f"{number} {_shorten(line)}")
@@ -110,7 +109,7 @@ class Lookup:
         shown = [match for match in found if not self._hidden(match[0])]
         rows = []
         for path, number, text in shown[:MAX_MATCHES]:
-            line = self._workspace.secret_lines.masked(text)
+            line = self._workspace.secret_lines.mask(text)
             self._quotes.add(line)
             rows.append(f"{one_line(path)}:{number}: {_shorten(line)}")
         if len(shown) > MAX_MATCHES:

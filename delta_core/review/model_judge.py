@@ -80,7 +80,7 @@ class _Judging:
     ) -> dict[str, RuleResult]:
         """The results for one part, after a second look at whatever the first pass doubts."""
         results = {i: first[i].result(i) if i in first else self._mark_unreviewed(i) for i in ids}
-        if doubts := [i for i in ids if i in first and first[i].doubtful]:
+        if doubts := [i for i in ids if i in first and first[i].needs_second_look]:
             question = Question(
                 part, doubts, lambda some: self._describe_doubts(some, first), self._lookup
             )
@@ -139,7 +139,7 @@ class _Judging:
         if first.contradicted and first.fails and not second.fails:
             return first.result(rule_id)
         result = second.result(rule_id)
-        if first.fails and not second.doubtful:
+        if first.fails and not second.needs_second_look:
             result.overturned = first.score
         elif result.failed and first.fails:
             result.fix = result.fix or first.fix
@@ -152,7 +152,7 @@ class _Judging:
         return RuleResult(id=rule_id, state="unreviewed", reason=reason)
 
     def _verify_quotes(self, result: RuleResult) -> RuleResult:
-        findings = [self._evidence.quotes.checked(finding) for finding in result.findings]
+        findings = [self._evidence.quotes.verify(finding) for finding in result.findings]
         unique = {(f.path, f.line, f.quote): f for f in findings if f.path or f.quote}
         update = {"text": self._rules[result.id].text, "findings": list(unique.values())}
         return result.model_copy(update=update)
@@ -166,7 +166,8 @@ class _Judging:
 
 def _nothing_applies(answered: Answered, ids: Sequence[str]) -> bool:
     return all(
-        len(given) == len(ids) and all(v.score is None and not v.doubtful for v in given.values())
+        len(given) == len(ids)
+        and all(v.score is None and not v.needs_second_look for v in given.values())
         for _, given in answered
     )
 

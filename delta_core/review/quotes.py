@@ -23,7 +23,7 @@ class Quotes:
         """Add text that the reviewer looked up with a tool, so that it may be quoted too."""
         self._searchable_texts().append(_normalize(text))
 
-    def checked(self, finding: Finding) -> Finding:
+    def verify(self, finding: Finding) -> Finding:
         """Return the finding with `verified` set, and a missing line filled in if it is found."""
         # A quote may have been copied with the margin that the prompt gave it.
         forms = {_normalize(finding.quote), _normalize(_MARGIN.sub("", finding.quote))} - {""}

@@ -90,7 +90,7 @@ class Reviewer:
         if self._judge:
             from delta_core.review.evidence import work_evidence
 
-            mask = self._workspace.secret_lines.masked
+            mask = self._workspace.secret_lines.mask
             evidence = await asyncio.to_thread(
                 work_evidence, work, found, self._denials.hides, mask
             )

@@ -63,7 +63,7 @@ class Verdict(Record):
         return self.score not in (5, None)
 
     @property
-    def doubtful(self) -> bool:
+    def needs_second_look(self) -> bool:
         """Whether the verdict is anything but a clear pass or N/A, and so needs a second look."""
         return self.fails or self.unsure or self.contradicted
 
@@ -115,7 +115,7 @@ def _merge_verdicts(given: Sequence[Verdict | None]) -> Verdict | None:
     """
     valid = [verdict for verdict in given if verdict]
     broken = len(valid) < len(given)
-    if broken and not any(verdict.doubtful for verdict in valid):
+    if broken and not any(verdict.needs_second_look for verdict in valid):
         return None
     worst = min(valid, key=lambda verdict: verdict.score or 6)
     # Two failing scores agree on what matters.

@@ -8,8 +8,8 @@ from typing import Literal
 from delta_core.base.secrets import is_secret_file
 from delta_core.checks.suite import CheckSuite
 from delta_core.review.check_results import decide_by_checks, run_checks
-from delta_core.review.diff import withhold
-from delta_core.review.flags import copied_secrets, raise_flags
+from delta_core.review.diff import withhold_secrets
+from delta_core.review.flags import find_flags, flag_copied_secrets
 from delta_core.schema.activity import AgentActivity
 from delta_core.schema.changes import ChangeSet, ChangeSource
 from delta_core.schema.check_result import CheckResult
@@ -71,14 +71,14 @@ async def inspect_work(
     decided = decide_by_checks(
         checks, suite, workspace.root, change.paths, denials.hides, secrets.origin
     )
-    shown = await asyncio.to_thread(withhold, change, denials.hides, secrets)
+    shown = await asyncio.to_thread(withhold_secrets, change, denials.hides, secrets)
     flags = await asyncio.to_thread(
-        raise_flags,
+        find_flags,
         shown,
         steps,
         guidelines=rulebook.sources,
         scripts=set(suite.scripts()),
         denies_edit=lambda path: by_agent and denials.edit(path),
     )
-    flags += await asyncio.to_thread(list, copied_secrets(change, secrets))
+    flags += await asyncio.to_thread(list, flag_copied_secrets(change, secrets))
     return Inspection(change, shown, checks, decided, flags, notes + change.notes)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
-from delta_core.base.storage import writing
+from delta_core.base.storage import report_write_errors
 from delta_core.changes.tracker import Tracker
 from delta_core.changes.tracker_state import TrackerState
 from delta_core.errors import UsageError
@@ -110,7 +110,7 @@ class PendingChange:
         if change.tracker_state is None or not workspace.store.has(change.tracker_state.details):
             return False
         left = await Tracker(workspace, change.tracker_state, lambda _: None).change()
-        if {commit.id for commit in left.commits} & set(await workspace.unpushed()):
+        if {commit.id for commit in left.commits} & set(await workspace.list_unpushed()):
             return True
         # Work that the user stopped after its review, or has since committed whole, is now theirs.
         if rejected:
@@ -126,7 +126,7 @@ class PendingChange:
         return False
 
     def _set_mark(self) -> None:
-        with writing(self._mark):
+        with report_write_errors(self._mark):
             self._mark.touch(0o600)
 
     def _save(self, tracker_state: TrackerState) -> None:

@@ -16,16 +16,18 @@ _STRICTEST_FIRST = get_args(PermissionMode)
 
 def load_settings(root: Path, options: Options) -> Settings:
     """Return the merged settings, whether trusted or not. To act on them, use `open_project`."""
-    return merge(user_settings(), parse_settings(project_text(root), PROJECT_FILE), options)
+    return merge(
+        load_user_settings(), parse_settings(read_project_text(root), PROJECT_FILE), options
+    )
 
 
-def user_settings() -> Settings:
+def load_user_settings() -> Settings:
     """Read the user's own settings file, or return the defaults if there is none."""
     path = config_file()
     return parse_settings(read_text(path) if path.exists() else "", str(path))
 
 
-def project_text(root: Path) -> str:
+def read_project_text(root: Path) -> str:
     """Return the text of the project's `.delta.yaml`, or "" if there is none."""
     path = root / PROJECT_FILE
     return read_text(path) if path.exists() or path.is_symlink() else ""
@@ -37,7 +39,7 @@ def parse_settings(text: str, source: str) -> Settings:
     settings = document.validate(Settings)
     for index, check in enumerate(settings.checks):
         # Unquoted, YAML would turn rule 2.10 into rule 2.1.
-        check.rule = document.written(("checks", index, "rule")) or check.rule
+        check.rule = document.read_scalar(("checks", index, "rule")) or check.rule
     return settings
 
 
@@ -62,7 +64,7 @@ def merge(user: Settings, project: Settings, options: Options) -> Settings:
     return Settings.model_validate(merged)
 
 
-def needing_trust(user: Settings, project: Settings) -> str:
+def describe_untrusted_settings(user: Settings, project: Settings) -> str:
     """Return, as YAML, the project's settings that run programs or loosen the user's settings.
 
     The user must agree to these before Delta uses them. "" means that there are none.
@@ -101,15 +103,15 @@ def trust(root: Path, text: str) -> None:
 
 def is_trusted(root: Path) -> bool:
     """Whether the project's file, as it is now, can be used without asking."""
-    text = project_text(root)
-    return trusts(root, text) or not needing_trust(
-        user_settings(), parse_settings(text, PROJECT_FILE)
+    text = read_project_text(root)
+    return trusts(root, text) or not describe_untrusted_settings(
+        load_user_settings(), parse_settings(text, PROJECT_FILE)
     )
 
 
 def trust_current(root: Path) -> None:
     """Record that the user trusts the project's file as it is now."""
-    trust(root, project_text(root))
+    trust(root, read_project_text(root))
 
 
 def _dump_set_values(settings: Settings) -> dict[str, Any]:

@@ -63,7 +63,7 @@ class ChildProcess:
             start_new_session=True,
         )
         self.tree = ProcessTree(self._process.pid, mark, born)
-        self._watchdog = watch(self.tree)
+        self._watchdog = start_watchdog(self.tree)
         self.exited: asyncio.Future[int] = self._loop.create_future()
         threading.Thread(target=self._wait_for_exit, args=(stdin,), daemon=True).start()
         pipes = (self._process.stdout, self._process.stderr)
@@ -139,7 +139,7 @@ class ChildProcess:
         pipe.close()
 
 
-def watch(watched: ProcessTree) -> subprocess.Popen[bytes]:
+def start_watchdog(watched: ProcessTree) -> subprocess.Popen[bytes]:
     """Start a watchdog that ends the tree if Delta dies. Kill the watchdog once the tree has ended.
 
     It waits on a pipe that only Delta holds, so even `kill -9` leaves no process behind.

@@ -49,13 +49,13 @@ def shell_tools(sessions: ShellSessions, timeout: float) -> list[Tool]:
     ]
 
 
-def outcome(result: CommandResult) -> Outcome:
+def to_outcome(result: CommandResult) -> Outcome:
     """A command's result as a tool's outcome."""
     return Outcome(result.for_model(), failed=result.exit_code != 0, exit_code=result.exit_code)
 
 
 @contextmanager
-def told_to_agent() -> Iterator[None]:
+def raise_as_tool_error() -> Iterator[None]:
     """Turns a DeltaError into a ToolError, so that the agent reads it and the request goes on."""
     try:
         yield
@@ -72,7 +72,7 @@ class _Shell:
 
     async def start(self, arguments: Start) -> Call:
         async def run(on_output: OnOutput) -> Outcome:
-            with told_to_agent():
+            with raise_as_tool_error():
                 session_id = await self._sessions.start(arguments.program)
             return Outcome(f"Started {arguments.program}. session_id: {session_id}")
 
@@ -93,19 +93,19 @@ class _Shell:
         command, session_id = arguments.command, arguments.session_id
         if not command.strip():
             raise ToolError("No command provided. Put the script in `command`.")
-        with told_to_agent():
+        with raise_as_tool_error():
             cwd = self._sessions.cwd(session_id)
             is_python = self._sessions.language(session_id) == "python"
         timeout = min(arguments.timeout or self._timeout, max(MAX_TIMEOUT, self._timeout))
 
         async def run(on_output: OnOutput) -> Outcome:
-            with told_to_agent():
+            with raise_as_tool_error():
                 if (now := self._sessions.cwd(session_id)) != cwd:
                     raise ToolError(f"Not run: the session has moved to {now}. Send it again.")
                 result = await self._sessions.execute(
                     command, session_id, timeout=timeout, on_output=on_output
                 )
-            return outcome(result)
+            return to_outcome(result)
 
         first, *more = command.strip().splitlines()
         action = Action(
@@ -121,7 +121,7 @@ class _Shell:
 
     async def end(self, arguments: End) -> Call:
         async def run(on_output: OnOutput) -> Outcome:
-            with told_to_agent():
+            with raise_as_tool_error():
                 await self._sessions.end(arguments.session_id)
             return Outcome(f"Ended {arguments.session_id}.")
 

@@ -34,7 +34,7 @@ class Differ:
         """The changed files, and notes on what their hunks cannot show."""
         found = self._trees.compare(old, new, renames=True)
         if len(found) > limits.MAX_CHANGED_FILES:
-            raise limits.oversized(limits.MAX_CHANGED_FILES, "files")
+            raise limits.change_too_large_error(limits.MAX_CHANGED_FILES, "files")
         for path, difference in found.items():
             if difference.old_path and difference.new and is_secret_file(difference.old_path):
                 self._secrets.add((path, difference.new.oid))
@@ -50,7 +50,7 @@ class Differ:
             "Only the line ends or the encoding changed": recoded,
         }
         return files, [
-            f"{note}: {file_names.listed(paths)}." for note, paths in notes.items() if paths
+            f"{note}: {file_names.format_names(paths)}." for note, paths in notes.items() if paths
         ]
 
     def _describe_file(self, path: str, difference: Difference) -> FileChange:
@@ -90,11 +90,11 @@ class Differ:
                 news[str(number)] = TreeEntry(FILE, self._store.write(after.encode()))
         if not news:
             return 0
-        trees = self._trees.built(olds), self._trees.built(news)
+        trees = self._trees.build(olds), self._trees.build(news)
         options = ("-p", f"-U{CONTEXT_LINES}", "--text", "--no-renames")
         patch = self._store.reader.run("diff-tree", *options, *trees).decode(errors="replace")
         if (size := patch.count("\n")) > room:
-            raise limits.oversized(limits.MAX_CHANGED_LINES, "lines of diff")
+            raise limits.change_too_large_error(limits.MAX_CHANGED_LINES, "lines of diff")
         for part in f"\n{patch}".split("\ndiff --git a/")[1:]:
             files[int(part.partition(" ")[0])].hunks = _parse_hunks(part)
         return size

@@ -14,7 +14,7 @@ from delta_core.workspace.trees import FILE, LINK, PROGRAM, TreeEntry
 
 UNSTORED = b"\0Delta did not store this file: it is too large or unreadable.\0"
 # Git compares times in whole seconds, so a younger file could change again unnoticed.
-SETTLING_NS = 2 * 10**9
+MIN_CACHE_AGE_NS = 2 * 10**9
 
 Status = os.stat_result | None
 """None stands for a file in a folder that cannot be entered."""
@@ -60,7 +60,7 @@ def list_children(root: Path, folder: str, most: int | None = None) -> list[str]
 
 def is_old_enough_to_cache(status: os.stat_result) -> bool:
     """Whether any further write to the file would change its timestamps."""
-    return status.st_ctime_ns < time.time_ns() - SETTLING_NS
+    return status.st_ctime_ns < time.time_ns() - MIN_CACHE_AGE_NS
 
 
 def fingerprint(status: os.stat_result) -> tuple[int, ...]:

@@ -31,7 +31,7 @@ def too_many_files_error(folder: Path, limit: str) -> UsageError:
     )
 
 
-def oversized(limit: int, unit: str) -> Oversized:
+def change_too_large_error(limit: int, unit: str) -> Oversized:
     """The error for a change that holds more than a review may."""
     return Oversized(
         f"The change is too large to review: the limit is {limit:,} {unit}.",

@@ -49,7 +49,7 @@ class SecretLines:
         """The file of secrets that holds this line, or None if none does."""
         return self.known.get(_digest(line)) if self.known and _match_secret(line) else None
 
-    def masked(self, line: str) -> str:
+    def mask(self, line: str) -> str:
         """The line, with its value withheld if a file of secrets holds the same line."""
         origin = self.origin(line)
         match = origin and _match_secret(line)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from delta_core.base.storage import private_dir, write_atomically, writing
+from delta_core.base.storage import private_dir, report_write_errors, write_atomically
 from delta_core.errors import DeltaError
 from delta_core.git.runner import Git
 
@@ -49,7 +49,7 @@ class Store:
             "info/attributes": _ATTRIBUTES,
             "HEAD": "ref: refs/heads/unused\n",
         }
-        with writing(self.path):
+        with report_write_errors(self.path):
             for name, text in files.items():
                 write_atomically(self.path / name, text.encode())
 
@@ -74,7 +74,7 @@ class Store:
             # A power cut can leave an empty file.
             if os.path.getsize(file):
                 return oid
-        with writing(self.path):
+        with report_write_errors(self.path):
             os.makedirs(os.path.dirname(file), exist_ok=True)
             descriptor, temporary = tempfile.mkstemp(dir=self.path / "scratch")
             try:
@@ -125,7 +125,10 @@ class Store:
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """A temporary folder, removed on exit."""
-        with writing(self.path), tempfile.TemporaryDirectory(dir=self.path / "scratch") as folder:
+        with (
+            report_write_errors(self.path),
+            tempfile.TemporaryDirectory(dir=self.path / "scratch") as folder,
+        ):
             yield Path(folder)
 
     def _file(self, oid: str) -> str:

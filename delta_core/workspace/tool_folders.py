@@ -54,7 +54,7 @@ def split_generated(
 
 def describe_left_out(folders: Iterable[str]) -> list[str]:
     """A note on the folders that a change leaves out. Caches are not worth one."""
-    worth = file_names.listed(folder for folder in folders if name_of(folder) not in CACHES)
+    worth = file_names.format_names(folder for folder in folders if name_of(folder) not in CACHES)
     return [f"Left out, as installed or generated: {worth}."] if worth else []
 
 

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from delta_core.base.storage import private_dir, read_state, write_state, writing
+from delta_core.base.storage import private_dir, read_state, report_write_errors, write_state
 from delta_core.errors import UsageError
 from delta_core.git import file_names
 from delta_core.git.repository import Repository
@@ -139,5 +139,5 @@ class TrackedFiles:
         from filelock import FileLock
 
         # The system frees this lock when its holder dies.
-        with writing(self._folder), FileLock(self._folder / "lock"):
+        with report_write_errors(self._folder), FileLock(self._folder / "lock"):
             yield

@@ -82,7 +82,7 @@ class Trees:
         """Stores a copy of the tree with `edits` applied, and returns its id."""
         return self._patch(tree, {file_names.to_bytes(path): new for path, new in edits.items()})
 
-    def built(self, entries: Edits) -> str:
+    def build(self, entries: Edits) -> str:
         """Stores a tree that holds only `entries`, and returns its id."""
         return self.patch(self.store.empty_tree, entries)
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from delta_core.base.storage import private_dir, writing
+from delta_core.base.storage import private_dir, report_write_errors
 
 
 class UnreviewedCommits:
@@ -17,11 +17,11 @@ class UnreviewedCommits:
         return set(os.listdir(self._folder)) if self._folder.is_dir() else set()
 
     def add(self, ids: Iterable[str]) -> None:
-        with writing(self._folder):
+        with report_write_errors(self._folder):
             for oid in ids:
                 (private_dir(self._folder) / oid).touch(0o600)
 
     def remove(self, ids: Iterable[str]) -> None:
-        with writing(self._folder):
+        with report_write_errors(self._folder):
             for oid in ids:
                 (self._folder / oid).unlink(missing_ok=True)

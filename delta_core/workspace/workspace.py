@@ -4,7 +4,7 @@ import asyncio
 import posixpath
 from pathlib import Path
 
-from delta_core.base.storage import project_dir, project_root, write_atomically, writing
+from delta_core.base.storage import project_dir, project_root, report_write_errors, write_atomically
 from delta_core.errors import UsageError
 from delta_core.git.repository import Repository
 from delta_core.git.runner import require_git
@@ -38,7 +38,7 @@ class Workspace:
             check_file_count(self.root)
         project = project_dir(self.root)
         if project.is_relative_to(self.root):
-            with writing(project):
+            with report_write_errors(project):
                 write_atomically(project / ".gitignore", b"*\n")
         self.store = Store(project, repository.algorithm if repository else "sha1")
         if repository:
@@ -116,7 +116,7 @@ class Workspace:
             search, self.trees, snapshot.tree, pattern, glob, limit, hide
         )
 
-    async def unpushed(self) -> list[str]:
+    async def list_unpushed(self) -> list[str]:
         """The commits on HEAD that no remote-tracking branch holds, newest first."""
         if not self.repository:
             return []

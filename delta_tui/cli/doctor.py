@@ -43,7 +43,7 @@ async def _examine(arguments: Namespace) -> list[Diagnosis]:
     from delta_core.doctor import Doctor
 
     diagnoses = []
-    async for diagnosis in Doctor(flags.options(arguments)).examine():
+    async for diagnosis in Doctor(flags.build_options(arguments)).examine():
         diagnoses.append(diagnosis)
         if arguments.format == "table":
             _print_diagnosis(diagnosis)

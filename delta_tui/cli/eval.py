@@ -42,7 +42,7 @@ def main(arguments: Namespace) -> int:
     if arguments.list:
         _list(cases, arguments.format)
         return 0
-    options = flags.options(arguments)
+    options = flags.build_options(arguments)
     settings = load_settings(project_root(options.work_dir), options)
     measured, stopped = asyncio.run(_measure(cases, settings, arguments.repeats, arguments.jobs))
     # What was paid for is shown, even if the run did not finish.

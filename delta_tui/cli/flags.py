@@ -63,7 +63,7 @@ def add_waive(parser: ArgumentParser) -> None:
     )
 
 
-def waivers(arguments: Namespace) -> dict[str, str]:
+def parse_waivers(arguments: Namespace) -> dict[str, str]:
     """Return the reason for each rule that `--waive` names, by rule id."""
     return dict(map(_parse_waiver, arguments.waive))
 
@@ -76,7 +76,7 @@ def work_dir(arguments: Namespace) -> Path:
     return folder.resolve()
 
 
-def options(arguments: Namespace) -> Options:
+def build_options(arguments: Namespace) -> Options:
     """Build `Options` from the parsed flags of the same names."""
     from delta_core.settings import Options  # late, so that the app draws before pydantic loads
 

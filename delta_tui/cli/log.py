@@ -9,7 +9,7 @@ from delta_core.base.record import as_json
 from delta_core.base.storage import project_root
 from delta_core.base.text import escape_controls
 from delta_core.journal import history
-from delta_core.journal.export import as_markdown
+from delta_core.journal.export import export_markdown
 from delta_tui.cli import flags
 
 _TITLE_WIDTH = 60
@@ -25,7 +25,7 @@ def main(arguments: Namespace) -> int:
     """List the project's conversations, or print the one whose id is given."""
     root = project_root(flags.work_dir(arguments))
     if arguments.id is None:
-        summaries = history.conversations(root)
+        summaries = history.list_conversations(root)
         print(
             json.dumps([*map(asdict, summaries)])
             if arguments.format == "json"
@@ -35,7 +35,9 @@ def main(arguments: Namespace) -> int:
     name = history.find(root, arguments.id).stem
     events = history.events(root, name)
     print(
-        "\n".join(map(as_json, events)) if arguments.format == "json" else as_markdown(name, events)
+        "\n".join(map(as_json, events))
+        if arguments.format == "json"
+        else export_markdown(name, events)
     )
     return 0
 

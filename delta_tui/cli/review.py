@@ -52,10 +52,10 @@ async def _review(arguments: Namespace) -> tuple[Report, Rulebook]:
     from delta_core.standalone import review_existing
     from delta_tui.cli.terminal import Terminal
 
-    waivers, terminal = flags.waivers(arguments), Terminal()
+    waivers, terminal = flags.parse_waivers(arguments), Terminal()
     review = asyncio.create_task(
         review_existing(
-            flags.options(arguments),
+            flags.build_options(arguments),
             _Progress(terminal.show).show,
             terminal.ask,
             staged=arguments.staged,
@@ -105,9 +105,9 @@ def _print(report: Report, rulebook: Rulebook, form: str) -> None:
         from delta_core.review import formats
 
         if form == "sarif":
-            print(json.dumps(formats.sarif(report, rulebook), indent=2))
+            print(json.dumps(formats.format_sarif(report, rulebook), indent=2))
         else:
-            print(formats.markdown(report), end="")
+            print(formats.format_markdown(report), end="")
 
 
 def _checks_code(report: Report) -> int:

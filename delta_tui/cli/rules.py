@@ -27,7 +27,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    options = flags.options(arguments)
+    options = flags.build_options(arguments)
     as_json = arguments.format == "json"
     if arguments.action == "suggest":
         import asyncio
@@ -86,7 +86,7 @@ def _table(rulebook: Rulebook, suite: CheckSuite) -> str:
 
 
 def _section(section: Section, suite: CheckSuite, name_file: bool) -> list[str]:
-    from delta_core.checks.bound import label
+    from delta_core.checks.bound import describe_check
 
     first = section.rules[0]
     scope = f", for {first.scope}/ only" if first.scope else ""
@@ -99,7 +99,7 @@ def _section(section: Section, suite: CheckSuite, name_file: bool) -> list[str]:
         lines += _wrapped(rule.text, f"  {rule.id:<{width}}  ")
         for check in suite.checks_for(rule.id):
             kind = "sufficient check" if check.sufficient else "check"
-            lines += _wrapped(label(check), f"  {'':<{width}}  [{kind}] ")
+            lines += _wrapped(describe_check(check), f"  {'':<{width}}  [{kind}] ")
     return lines
 
 

@@ -64,8 +64,8 @@ async def _run(arguments: Namespace) -> Result:
     from delta_core.conversation import Conversation
 
     frontend = JsonLines() if arguments.format == "json" else Terminal()
-    waivers = flags.waivers(arguments)
-    conversation = await Conversation.open(flags.options(arguments), frontend)
+    waivers = flags.parse_waivers(arguments)
+    conversation = await Conversation.open(flags.build_options(arguments), frontend)
     try:
         for rule_id, reason in waivers.items():
             conversation.waive(rule_id, reason)

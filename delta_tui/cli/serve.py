@@ -21,7 +21,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def main(arguments: Namespace) -> int:
     """Serve an editor until it closes the input or a signal arrives."""
-    options = flags.options(arguments)
+    options = flags.build_options(arguments)
     if sys.stdin.isatty():
         print("Waiting for an ACP client, such as an editor. Ctrl+D quits.", file=sys.stderr)
     return asyncio.run(_serve(options, *take_over_stdio()))

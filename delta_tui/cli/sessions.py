@@ -85,7 +85,7 @@ def _manage(folder: str, words: list[str], options: dict[str, str]) -> object:
         case ["end", session_id]:
             return store.end(folder, session_id)
         case ["list"]:
-            return store.listing(folder)
+            return store.list_sessions(folder)
         case ["cleanup"]:
             return store.cleanup(folder)
         case []:
@@ -105,7 +105,7 @@ def _execute(folder: str, session_id: str, options: dict[str, str]) -> int:
     given = options.get("--timeout", os.environ.get(client.TIMEOUT_VARIABLE))
     timeout = _parse_seconds("--timeout", given, TIMEOUT_SECONDS)
     if not client.is_session(folder, session_id):
-        raise client.not_found(session_id)
+        raise client.not_found_error(session_id)
     piped = sys.stdin is not None and not sys.stdin.isatty()
     command = sys.stdin.buffer.read(_STDIN_BYTES) if piped else b""
     if not command.strip():
@@ -114,9 +114,9 @@ def _execute(folder: str, session_id: str, options: dict[str, str]) -> int:
             f"Send it on stdin: echo 'ls' | delta-sessions exec {session_id}",
         )
     form = "raw" if "--raw" in options else "json"
-    reply = client.ask(folder, session_id, f"exec {timeout} {form}", command)
+    reply = client.send_request(folder, session_id, f"exec {timeout} {form}", command)
     if reply is None:
-        raise client.not_found(session_id, " (it has ended, expired or died)")
+        raise client.not_found_error(session_id, " (it has ended, expired or died)")
     if not reply:
         raise DeltaError(f"Session {session_id} died during the command.", "Start a new one.")
     header, _, output = reply.partition(b"\n")

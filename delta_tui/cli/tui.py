@@ -39,7 +39,7 @@ def main(arguments: Namespace) -> int:
     from delta_tui.app import DeltaApp
     from delta_tui.control.launcher import Launcher
 
-    app = DeltaApp(Launcher(partial(flags.options, arguments), request, arguments.demo))
+    app = DeltaApp(Launcher(partial(flags.build_options, arguments), request, arguments.demo))
     asyncio.run(_run(app))
     if app.failure:
         raise app.failure

@@ -45,7 +45,7 @@ class _Preview(Terminal):
 async def _undo(arguments: Namespace) -> bool:
     workspace = await Workspace.open(flags.work_dir(arguments))
     root = workspace.root
-    path = history.find(root, arguments.resume) if arguments.resume else history.latest(root)
+    path = history.find(root, arguments.resume) if arguments.resume else history.find_latest(root)
     state = ConversationState()
     with closing(Journal(path, state.apply)) as journal:
         log = EventLog(journal, state, _Preview())

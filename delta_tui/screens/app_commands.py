@@ -86,7 +86,7 @@ class AppCommands:
         if self._state.scripted:
             raise UsageError("The demo has no earlier conversations.")
         if not wanted:
-            found = await asyncio.to_thread(history.conversations, conversation.root)
+            found = await asyncio.to_thread(history.list_conversations, conversation.root)
             others = [summary for summary in found if summary.id != conversation.id]
             self._app.push_screen(ResumeView(self._state, others), self._resume_choice)
         elif wanted != conversation.id:

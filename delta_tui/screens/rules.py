@@ -11,7 +11,7 @@ from pathlib import Path
 from textual.binding import Binding
 
 from delta_core.base.text import pluralize
-from delta_core.checks.bound import label
+from delta_core.checks.bound import describe_check
 from delta_core.checks.suite import CheckSuite
 from delta_core.errors import DeltaError
 from delta_core.journal import stats
@@ -84,7 +84,8 @@ class RulesView(SearchView):
             record = self._stats.record(rule.text)
             facts.append(assemble((record.describe(), BAD if record.failed else FAINT)))
         facts += [
-            assemble((label(check), "$secondary")) for check in self._suite.checks_for(rule.id)
+            assemble((describe_check(check), "$secondary"))
+            for check in self._suite.checks_for(rule.id)
         ]
         lead = " " * (len(rule.id) + 1)
         text = wrap(rule.text, width, (f"{rule.id} ", "bold"))
@@ -92,7 +93,7 @@ class RulesView(SearchView):
 
     def _draw_details(self, rule: Rule, width: int) -> Lines:
         checks = [
-            label(check) + (" (settles the rule by itself)" if check.sufficient else "")
+            describe_check(check) + (" (settles the rule by itself)" if check.sufficient else "")
             for check in self._suite.checks_for(rule.id)
         ]
         facts = [("Context", rule.context), ("Governs", rule.scope or "the whole project")]

@@ -5,7 +5,7 @@ import shlex
 from hypothesis import given
 from hypothesis import strategies as st
 
-from delta_core.bash.commands import bypasses_hooks, simple_commands
+from delta_core.bash.commands import bypasses_hooks, list_commands
 
 
 def test_bypassed_hooks_are_noticed():
@@ -17,9 +17,9 @@ def test_bypassed_hooks_are_noticed():
 
 def test_simple_commands_have_no_wrappers():
     line = "A=1 env time pytest -k 'a b' && bash -c 'ls | wc'"
-    assert simple_commands(line) == [["pytest", "-k", "a b"], ["ls"], ["wc"]]
+    assert list_commands(line) == [["pytest", "-k", "a b"], ["ls"], ["wc"]]
 
 
 @given(st.lists(st.text([*map(chr, range(1, 128)), *"é中\x85\xa0\u2028\U0001f600"]), max_size=4))
 def test_quoted_arguments_come_back_whole(arguments):
-    assert simple_commands(shlex.join(["tool", *arguments])) == [["tool", *arguments]]
+    assert list_commands(shlex.join(["tool", *arguments])) == [["tool", *arguments]]

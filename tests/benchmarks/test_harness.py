@@ -10,7 +10,7 @@ from benchmarks import __main__ as command
 from benchmarks import driving, projects, simulated
 from benchmarks.catalogue import BENCHMARKS
 from benchmarks.figures import Figure
-from benchmarks.journals import LAST_WORDS, Recording
+from benchmarks.journals import END_MARKER, Recording
 from benchmarks.lab import ROOT, Sizes, open_lab
 from benchmarks.terminal import terminal
 from benchmarks.timing import medians, percentile, run
@@ -95,14 +95,14 @@ def test_a_task_is_compared_with_the_same_steps_alone(lab):
 
 
 def test_a_long_conversation_is_a_whole_journal(lab):
-    root = projects.project(lab.folder / "project", rules=12, modules=3)
+    root = projects.create_project(lab.folder / "project", rules=12, modules=3)
     recording = Recording(lab, root)
-    contents = journal.read(history.find(root, recording.storing(600)))
+    contents = journal.read(history.find(root, recording.write_with_lines(600)))
     assert (contents.damaged, len(contents.entries)) == (0, pytest.approx(600, rel=0.15))
-    events = history.events(root, recording.showing(100))
+    events = history.events(root, recording.write_with_visible_entries(100))
     calls = [event.call_id for event in events if event.type == "tool_started"]
     assert len(calls) == len(set(calls)) >= 30
-    assert events[-1].text == LAST_WORDS
+    assert events[-1].text == END_MARKER
 
 
 def test_a_key_counts_once_the_app_has_drawn_it():

@@ -65,7 +65,7 @@ async def test_undo_never_deletes_a_file_that_only_came_into_sight(repo, begin):
         repo.write("data/edited", "more\n")
         (repo.path / "data/moved").rename(repo.path / "moved")
     assert added((await tracker.change()).files) == ["more", "moved"]
-    plan = await undo.preview(begin.workspace, tracker.ledger)
+    plan = await undo.preview(begin.workspace, tracker.state)
     assert (plan.restore, plan.delete, plan.kept) == ([".gitignore"], [], ["data/edited", "moved"])
 
 
@@ -117,4 +117,4 @@ async def test_a_denied_file_past_the_storage_limit_is_still_seen(repo, begin, m
     async with tracker.step():
         repo.write("data/b", "new\n")
     assert (await tracker.change()).paths == ["data/b"]
-    assert (await undo.preview(begin.workspace, tracker.ledger)).kept == ["data/b"]
+    assert (await undo.preview(begin.workspace, tracker.state)).kept == ["data/b"]

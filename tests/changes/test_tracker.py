@@ -131,7 +131,7 @@ async def test_a_recorded_change_survives_edits_rewritten_history_and_gc(repo, b
     repo.git("branch", "-D", "main")
     repo.git("reflog", "expire", "--expire=now", "--all")
     repo.git("gc", "-q", "--prune=now")
-    assert await (await resumed(repo, tracker.ledger)).recorded() == finished
+    assert await (await resumed(repo, tracker.state)).describe_recorded() == finished
     assert added(finished.transient) == ["leak"]
 
 

@@ -44,16 +44,16 @@ async def test_every_byte_mode_and_link_comes_back(repo, begin, indexed):
         for name in ("folder", "file/inner", "link", "new/deep/x"):
             repo.write(name, f"{name}\n")
         head = repo.commit("Mine")
-    plan = await undone(repo, tracker.ledger)
+    plan = await undone(repo, tracker.state)
     assert contents(repo) == before
     assert f"{head[:10]} Mine" in plan.describe()
     assert repo.git("rev-parse", "HEAD") == head
-    assert (await undone(repo, tracker.ledger)).empty
+    assert (await undone(repo, tracker.state)).empty
 
 
 async def test_a_request_that_changed_nothing_undoes_nothing(repo, begin):
     repo.write("app.py", "uncommitted\n")
-    assert (await undone(repo, (await begin()).ledger)).describe() == "No files to undo."
+    assert (await undone(repo, (await begin()).state)).describe() == "No files to undo."
     assert repo.read("app.py") == "uncommitted\n"
 
 
@@ -67,9 +67,9 @@ async def test_the_users_edits_survive_before_and_after_the_preview(repo, begin)
     edit(repo, "a.txt", "line 30\n", "user\n")
     await tracker.change()
     repo.write("early", "user\n")
-    plan = await undo.preview(begin.workspace, tracker.ledger)
+    plan = await undo.preview(begin.workspace, tracker.state)
     repo.write("late", "user\n")
-    reverted = await undo.apply(begin.workspace, tracker.ledger, plan, include_uncertain=True)
+    reverted = await undo.apply(begin.workspace, tracker.state, plan, include_uncertain=True)
     assert (reverted.paths, plan.edited_since) == (["a.txt"], ["early"])
     assert repo.read("a.txt") == LINES.replace("line 30\n", "user\n")
     assert repo.read("early") == repo.read("late") == "user\n"
@@ -82,14 +82,14 @@ async def test_nothing_is_written_through_a_link(repo, begin, tmp_path):
         shutil.rmtree(repo.path / "src")
     (outside := tmp_path / "outside").mkdir()
     (repo.path / "src").symlink_to(outside)
-    assert (await undone(repo, tracker.ledger)).edited_since == ["src/a.py"]
+    assert (await undone(repo, tracker.state)).edited_since == ["src/a.py"]
     assert list(outside.iterdir()) == []
 
 
 async def test_what_followed_a_crash_is_reverted_only_on_request(repo, begin):
     tracker = await begin()
     async with tracker.step():
-        at_crash = tracker.ledger
+        at_crash = tracker.state
         repo.write("new.py", "x\n")
     assert (await undone(repo, at_crash)).uncertain == ["new.py"]
     assert repo.has("new.py")
@@ -104,7 +104,7 @@ async def test_a_file_too_large_to_store_is_named_and_never_lost(repo, begin, mo
     async with tracker.step():
         big.rename(repo.path / "moved")
     assert noted(await tracker.change(), "Too large or unreadable")
-    assert (await undone(repo, tracker.ledger, uncertain=True)).kept == ["big", "moved"]
+    assert (await undone(repo, tracker.state, uncertain=True)).kept == ["big", "moved"]
     assert repo.read("moved") == "x" * 2000
 
 
@@ -114,8 +114,8 @@ async def test_what_undo_removes_is_kept_aside(repo, begin, tmp_path):
     async with tracker.step():
         (tmp_path / "draft").rename(repo.path / "app.py")
         repo.write("deep/post.md", "edited\n")
-    plan = await undo.preview(begin.workspace, tracker.ledger)
-    paths, copies = await undo.apply(begin.workspace, tracker.ledger, plan, include_uncertain=False)
+    plan = await undo.preview(begin.workspace, tracker.state)
+    paths, copies = await undo.apply(begin.workspace, tracker.state, plan, include_uncertain=False)
     assert [(copies / path).read_text() for path in paths] == ["only copy\n", "edited\n"]
     assert repo.git("status", "--porcelain") == ""
 
@@ -137,7 +137,7 @@ async def test_the_users_stash_survives_a_pop_and_an_undo(repo, begin, stashed):
         repo.git("stash", "pop", "-q", "1" if stashed == "below another" else "0")
         repo.write("new.py", "agent\n")
     assert noted(await tracker.change(), f"It was at {oid[:10]}")
-    plan = await undone(repo, tracker.ledger)
+    plan = await undone(repo, tracker.state)
     assert (plan.uncertain, plan.delete) == (["app.py", "untracked"], ["new.py"])
     assert repo.read("app.py") == repo.read("untracked") == "mine\n"
 
@@ -149,4 +149,4 @@ async def test_the_agents_own_stash_is_its_own(repo, begin):
         repo.git("stash", "-q")
     async with tracker.step():
         repo.git("stash", "pop", "-q")
-    assert (await undone(repo, tracker.ledger)).restore == ["app.py"]
+    assert (await undone(repo, tracker.state)).restore == ["app.py"]

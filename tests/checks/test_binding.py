@@ -77,12 +77,12 @@ def test_globs(globs, yes, no):
 )
 def test_a_forbidden_command_is_refused_with_its_rule(suite, command):
     built = suite(forbid_command="^git commit")
-    assert built.forbidden(command).startswith("Rule 1.1 forbids this command")
-    assert built.forbidden("echo 'git commit'") is None
+    assert built.find_refusal(command).startswith("Rule 1.1 forbids this command")
+    assert built.find_refusal("echo 'git commit'") is None
 
 
 def test_a_wrapper_can_be_forbidden_too(suite):
-    assert "forbids" in suite(forbid_command="^sudo ").forbidden("cd a && sudo make install")
+    assert "forbids" in suite(forbid_command="^sudo ").find_refusal("cd a && sudo make install")
 
 
 def test_scripts_are_found_behind_wrappers_and_redirects(repo, suite):
@@ -94,7 +94,7 @@ def test_scripts_are_found_behind_wrappers_and_redirects(repo, suite):
 
 def test_a_command_that_cannot_be_matched_in_time_is_refused(suite, monkeypatch):
     monkeypatch.setattr("delta_core.checks.suite.MAX_COMMAND_SECONDS", 0.01)
-    assert "limit" in suite(forbid_command="(a|aa)+$").forbidden("a" * 80 + "b")
+    assert "limit" in suite(forbid_command="(a|aa)+$").find_refusal("a" * 80 + "b")
 
 
 def test_scripts_are_what_checks_execute_or_are_configured_by(repo, suite):

@@ -27,7 +27,7 @@ def cli(repo, monkeypatch, capsysbinary):
     monkeypatch.chdir(repo.path)
     yield run
     for folder in repo.path.glob("**/.sessions"):
-        for session in store.listing(str(folder)):
+        for session in store.list_sessions(str(folder)):
             store.end(str(folder), session["session_id"])
 
 

@@ -25,7 +25,7 @@ def leave_calls_without_results():
 
 
 def watch_no_process():
-    child.watch = lambda watched: subprocess.Popen(["true"])
+    child.start_watchdog = lambda watched: subprocess.Popen(["true"])
 
 
 def run_cut_off_calls():

@@ -41,7 +41,7 @@ async def test_a_change_taken_over_by_a_review_alone_is_found_and_undone(api, se
     reviewing = await start()
     assert (await reviewing.review()).status == "approved"
     await reviewing.close()
-    newest = history.conversations(repo.path)[0]
+    newest = history.list_conversations(repo.path)[0]
     assert (newest.id, newest.status) == (reviewing.id, "approved")
     assert newest.title == "Review of: Add a greeting"
     assert await asyncio.to_thread(main, ["undo", "-y", "-w", str(repo.path)]) == 0

@@ -23,7 +23,7 @@ def stored(repo, isolated):
 
 
 async def test_a_journal_opens_whole_and_goes_on(api, repo):
-    path = history.latest(repo.path)
+    path = history.find_latest(repo.path)
     contents = journal.read(path)
     assert (contents.damaged, len(contents.entries)) == (0, len(path.read_bytes().splitlines()) - 1)
     agreeable(api).on("execute", write(), DONE)

@@ -1,7 +1,7 @@
 import pytest
 
 from delta_core.model.meter import Meter, OverBudget
-from delta_core.model.prices import context_window, cost, thinks_adaptively
+from delta_core.model.prices import compute_cost, context_window, thinks_adaptively
 from delta_core.schema.tokens import Tokens
 from delta_core.settings import Price
 from tests.model.asking import request
@@ -22,7 +22,7 @@ EACH = Tokens(**dict.fromkeys(Tokens.model_fields, MILLION))
     ],
 )
 def test_listed_prices(name, tokens, dollars):
-    assert cost(name, tokens, {}) == pytest.approx(dollars)
+    assert compute_cost(name, tokens, {}) == pytest.approx(dollars)
 
 
 def test_settings_override_and_nothing_is_invented():
@@ -30,9 +30,9 @@ def test_settings_override_and_nothing_is_invented():
         "claude-sonnet-5-6": Price(input=4, output=1),
         "local": Price(input=4, output=1, cache_read=0, cache_write=0),
     }
-    assert cost("claude-sonnet-5-6", EACH, prices) == pytest.approx(4 + 1 + 0.4 + 5)
-    assert cost("local", EACH, prices) == 5
-    assert cost("claude-sonnet-9", EACH, prices) is None
+    assert compute_cost("claude-sonnet-5-6", EACH, prices) == pytest.approx(4 + 1 + 0.4 + 5)
+    assert compute_cost("local", EACH, prices) == 5
+    assert compute_cost("claude-sonnet-9", EACH, prices) is None
 
 
 def test_windows_and_generations():

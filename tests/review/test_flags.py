@@ -1,7 +1,7 @@
 import pytest
 
 from delta_core.bash import test_commands
-from delta_core.review.flags import MAX_OF_A_KIND, raise_flags
+from delta_core.review.flags import MAX_OF_A_KIND, find_flags
 from delta_core.schema.activity import Step
 from delta_core.schema.changes import ChangeSet, FileChange, Hunk, Line, Snapshot
 
@@ -15,7 +15,7 @@ def file(path, added=(), removed=(), status="modified", **more):
 def kinds(*files, commands=()):
     change = ChangeSet(before=Snapshot(tree="a"), after=Snapshot(tree="b"), files=list(files))
     steps = [Step(command=command) for command in commands]
-    flags = raise_flags(
+    flags = find_flags(
         change, steps, guidelines=["docs/style.md"], scripts=[], denies_edit=lambda path: False
     )
     return [flag.kind for flag in flags]
@@ -153,4 +153,4 @@ EDIT = Step(changed=["a.py"])
     ],
 )
 def test_whether_tests_ran_after_the_last_edit(steps, start):
-    assert test_commands.tests_since_last_edit(steps).startswith(start)
+    assert test_commands.describe_test_runs(steps).startswith(start)

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from delta_core.review.formats import markdown, sarif
+from delta_core.review.formats import format_markdown, format_sarif
 from delta_core.review.scoring import build_report, empty_report, format_score
 from delta_core.schema.report import Finding, Flag, RuleResult
 from delta_core.schema.rulebook import Rule, Rulebook, Section
@@ -82,16 +82,16 @@ def test_the_table():
 
 def test_outside_text_is_text_in_every_format():
     report, rulebook = reported(HOSTILE)
-    as_sarif = json.dumps(sarif(report, rulebook), ensure_ascii=False)
-    for output in (table(report), table(report, "ascii"), markdown(report), as_sarif):
+    as_sarif = json.dumps(format_sarif(report, rulebook), ensure_ascii=False)
+    for output in (table(report), table(report, "ascii"), format_markdown(report), as_sarif):
         assert not set(output) & set("\x1b\x9b\u202e")
         assert not any(line.startswith(("Approved", "# ")) for line in output.splitlines())
-    message = sarif(report, rulebook)["runs"][0]["results"][0]["message"]["text"]
+    message = format_sarif(report, rulebook)["runs"][0]["results"][0]["message"]["text"]
     assert r"!\[i\](" in message and "{{0}}" in message
 
 
 def structure(report):
-    tokens = MarkdownIt().enable(["table", "strikethrough"]).parse(markdown(report))
+    tokens = MarkdownIt().enable(["table", "strikethrough"]).parse(format_markdown(report))
     inline = [child.type for token in tokens for child in token.children or []]
     return [token.type for token in tokens], [kind for kind in inline if kind != "text"]
 
@@ -103,9 +103,9 @@ def test_outside_text_never_changes_the_structure_of_markdown(text):
 
 def test_sarif_is_valid_and_places_each_failure():
     report, rulebook = reported(HOSTILE)
-    for log in (sarif(report, rulebook), sarif(empty_report(), rulebook)):
+    for log in (format_sarif(report, rulebook), format_sarif(empty_report(), rulebook)):
         jsonschema.validate(log, SCHEMA)
-    [run] = sarif(*reported("é.py"))["runs"]
+    [run] = format_sarif(*reported("é.py"))["runs"]
     places = [(r["ruleId"], r["locations"][0]["physicalLocation"]) for r in run["results"]]
     assert [(i, p["artifactLocation"]["uri"], p["region"]["startLine"]) for i, p in places] == [
         ("1.1", "a%20b/%C3%A9.py", 3),

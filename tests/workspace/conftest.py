@@ -22,7 +22,7 @@ def begin(repo):
 def indexed(monkeypatch):
     """Sends even a few new files through the private index, as in a large repository."""
     monkeypatch.setattr(tracked, "WORTH_INDEXING", 1)
-    monkeypatch.setattr(disk, "SETTLING_NS", -(10**9))
+    monkeypatch.setattr(disk, "MIN_CACHE_AGE_NS", -(10**9))
 
 
 @pytest.fixture

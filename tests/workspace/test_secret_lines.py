@@ -25,5 +25,5 @@ def test_only_lines_that_look_like_secrets_are_withheld(tmp_path, line, shown):
     (tmp_path / ".env").write_bytes(f"{line}\r\n".encode())
     secrets = SecretLines(tmp_path)
     secrets.learn([".env"])
-    assert secrets.masked(line) == (shown or line)
-    assert secrets.masked("TOKEN=another") == "TOKEN=another"
+    assert secrets.mask(line) == (shown or line)
+    assert secrets.mask("TOKEN=another") == "TOKEN=another"

@@ -48,7 +48,7 @@ async def test_a_repository_with_no_commit(tmp_path):
     os.mkfifo(repo.path / "pipe")
     workspace = await Workspace.open(repo.path)
     snapshot = await workspace.snapshot()
-    assert (snapshot.head, snapshot.branch, await workspace.unpushed()) == (None, "main", [])
+    assert (snapshot.head, snapshot.branch, await workspace.list_unpushed()) == (None, "main", [])
     assert await workspace.files(snapshot) == ["src/a.py"]
     assert await workspace.search(snapshot, "two", "*.py") == [("src/a.py", 2, "two 2")]
     assert "No commits yet.\nUncommitted changes:\nA src/a.py" in await workspace.recent_activity()
@@ -58,7 +58,7 @@ async def test_a_repository_with_no_commit(tmp_path):
 
 async def test_unpushed_commits(repo, upstream):
     head = repo.commit("Local")
-    assert await (await Workspace.open(repo.path)).unpushed() == [head]
+    assert await (await Workspace.open(repo.path)).list_unpushed() == [head]
 
 
 async def test_refusals_name_their_cause(repo, tmp_path, monkeypatch):

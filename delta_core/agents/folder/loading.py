@@ -127,7 +127,7 @@ class _Reader:
             if any(entry.name == earlier.name for earlier in file.tools[:index]):
                 raise document.error(at, f"two tools are named `{entry.name}`.", "Rename one.")
             for position, word in enumerate(words := entry.command or []):
-                words[position] = document.written((*at, "command", position)) or word
+                words[position] = document.read_scalar((*at, "command", position)) or word
             try:
                 commands[entry.name] = Command(entry, self._folders)
             except TemplateError as error:

@@ -16,7 +16,7 @@ from delta_core.schema.tool_calls import Action, Call, OnOutput, Outcome
 from delta_core.shell.daemon import store
 from delta_core.shell.daemon.client import DEFAULT_FOLDER, TIMEOUT_VARIABLE
 from delta_core.shell.sessions import ShellSessions
-from delta_core.tools.shell import outcome, told_to_agent
+from delta_core.tools.shell import raise_as_tool_error, to_outcome
 
 _SESSIONS = "delta-sessions"
 _OPTIONS = r"( --raw| --timeout[ =][\d.]+)*"
@@ -80,7 +80,7 @@ class FolderTool:
             # Last on PATH, so that Delta's own Python doesn't hide the project's.
             env["PATH"] = os.pathsep.join([*os.get_exec_path(env), os.path.dirname(own)])
             argv[0] = own if argv[0] == _SESSIONS else argv[0]
-        with told_to_agent():
+        with raise_as_tool_error():
             result = await self.sessions.run(
                 argv,
                 timeout=self.timeout + (_REPLY_SECONDS if _SESSIONS in invocation.line else 0),
@@ -89,7 +89,7 @@ class FolderTool:
                 on_output=on_output,
                 starts_session=bool(_PLAIN_START.fullmatch(invocation.line.strip())),
             )
-        return outcome(result)
+        return to_outcome(result)
 
 
 def _find_sessions_program() -> str | None:

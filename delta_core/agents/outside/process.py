@@ -12,7 +12,7 @@ from delta_core.base.stderr_tail import KEPT_BYTES, StderrTail
 from delta_core.errors import DeltaError
 from delta_core.settings import AgentCommand
 from delta_core.shell import process_tree
-from delta_core.shell.child import watch
+from delta_core.shell.child import start_watchdog
 
 EXIT_GRACE = 1.0
 _SECRET_WORDS = ("KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL")
@@ -37,7 +37,7 @@ class AgentProcess:
             if any(word in name.upper() for word in _SECRET_WORDS)
         }
         self._tree = tree
-        self._watchdog = watch(tree)
+        self._watchdog = start_watchdog(tree)
         self.stderr_tail = StderrTail(self.secrets)
         self._reading = asyncio.create_task(self._read_stderr(process.stderr))
 

@@ -38,7 +38,7 @@ class ApiModel:
         self._limits_by_model: dict[str, EndpointLimits] = {}
         self._warned_topics: set[str] = set()
 
-    async def warm(self) -> None:
+    async def preload(self) -> None:
         """Import the SDK and set up the client now. The first request reports any set-up error."""
         with suppress(DeltaError):
             await self.endpoint()

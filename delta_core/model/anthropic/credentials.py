@@ -21,10 +21,10 @@ class MissingCredentials(UsageError):
 
 
 def has_credentials() -> bool:
-    return credential_source() is not None
+    return find_credential_source() is not None
 
 
-def credential_source() -> str | None:
+def find_credential_source() -> str | None:
     """Name the source of credentials that the SDK will use, or return None if there is none.
 
     The name is safe to show, because it never includes the credential itself.

@@ -10,7 +10,7 @@ from email.utils import parsedate_to_datetime
 
 from delta_core.base.secrets import redact
 from delta_core.base.text import replace_surrogates
-from delta_core.model.anthropic.credentials import credential_source
+from delta_core.model.anthropic.credentials import find_credential_source
 from delta_core.model.base import ModelError, PromptTooLong, UnknownModel
 
 RETRIES = 6
@@ -84,7 +84,7 @@ class BadCredentials(ModelError):
     def __init__(self, detail: str) -> None:
         super().__init__(
             f"The API key or token was not accepted: {_shorten_detail(detail)}.",
-            f"Check {credential_source() or 'ANTHROPIC_API_KEY'}.",
+            f"Check {find_credential_source() or 'ANTHROPIC_API_KEY'}.",
         )
 
 

@@ -31,20 +31,20 @@ def is_session(folder: str, session_id: str) -> bool:
     return stat.S_ISDIR(found.st_mode) and found.st_uid == os.getuid() and not found.st_mode & 0o77
 
 
-def not_found(session_id: str, why: str = "") -> UsageError:
+def not_found_error(session_id: str, why: str = "") -> UsageError:
     return UsageError(
         f"Session not found: {session_id}{why}.",
         "Run `delta-sessions list` in the folder where it was started, or start a new one.",
     )
 
 
-def ask(folder: str, session_id: str, request: str, body: bytes = b"") -> bytes | None:
+def send_request(folder: str, session_id: str, request: str, body: bytes = b"") -> bytes | None:
     """Send the daemon a request and return its whole reply.
 
     None means that the daemon isn't running, and an empty reply that it died meanwhile.
     """
     if not is_session(folder, session_id):
-        raise not_found(session_id)
+        raise not_found_error(session_id)
     connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
     try:
         try:

@@ -11,7 +11,7 @@ from typing import Any
 
 from delta_core.base.secrets import child_environment
 from delta_core.errors import DeltaError, UsageError
-from delta_core.shell.daemon.client import ask, is_session
+from delta_core.shell.daemon.client import is_session, send_request
 from delta_core.shell.programs import find_program
 
 FORMAT_VERSION = 1
@@ -66,7 +66,7 @@ def start(folder: str, program: str, idle_seconds: float) -> dict[str, Any]:
         stderr=subprocess.STDOUT,
         start_new_session=True,
     )
-    if not ask(folder, session_id, "ping"):
+    if not send_request(folder, session_id, "ping"):
         shutil.rmtree(home, ignore_errors=True)
         reason = started.stdout.decode(errors="replace").strip()
         raise UsageError(reason) if reason else DeltaError("The session died.", "Try again.")
@@ -80,20 +80,20 @@ def start(folder: str, program: str, idle_seconds: float) -> dict[str, Any]:
 
 def end(folder: str, session_id: str) -> dict[str, Any]:
     """End a session. If its daemon has already gone, only record that it ended."""
-    if not ask(folder, session_id, "end"):
+    if not send_request(folder, session_id, "end"):
         path = Path(folder, session_id, "metadata.json")
         write(path, read(path) | {"status": "terminated"})
     return {"status": "terminated", "session_id": session_id}
 
 
-def listing(folder: str) -> list[dict[str, Any]]:
+def list_sessions(folder: str) -> list[dict[str, Any]]:
     """Describe the sessions in a folder, oldest first, asking each daemon whether it is alive."""
     names = os.listdir(folder) if os.path.isdir(folder) else []
     sessions = []
     for name in (name for name in names if is_session(folder, name)):
         home = Path(folder, name)
         known = read(home / "metadata.json") | read(home / "state.json")
-        if ask(folder, name, "ping"):
+        if send_request(folder, name, "ping"):
             known["status"] = "active"
         elif _is_starting(home):
             continue
@@ -105,7 +105,7 @@ def listing(folder: str) -> list[dict[str, Any]]:
 
 def cleanup(folder: str) -> dict[str, Any]:
     """Remove the folders of the sessions that are no longer active."""
-    gone = [each["session_id"] for each in listing(folder) if each["status"] != "active"]
+    gone = [each["session_id"] for each in list_sessions(folder) if each["status"] != "active"]
     for session_id in gone:
         shutil.rmtree(Path(folder, session_id))
     return {"removed": gone}

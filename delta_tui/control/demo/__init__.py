@@ -3,7 +3,6 @@
 import os
 import shlex
 import shutil
-import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -11,10 +10,10 @@ from pathlib import Path
 
 from delta_core.base.yamlfile import Document
 from delta_core.errors import DeltaError
+from delta_core.git.runner import Git
 from delta_core.settings import Options
 from delta_tui.control.demo.model import Script, ScriptedModel
 
-_GIT = ("git", "-c", "user.name=Delta demo", "-c", "user.email=demo@example.invalid")
 _NAME = "scripted"
 
 
@@ -48,7 +47,7 @@ def prepare_demo(pace: float = 1.0) -> Demo:
     demo = Demo(options, model, script.request, scratch, os.environ.get("DELTA_HOME"))
     try:
         _make_repository(options.work_dir, script.files)
-    except (OSError, subprocess.CalledProcessError) as error:
+    except (OSError, DeltaError) as error:
         demo.cleanup()
         raise DeltaError(
             "The demo could not make its scratch repository.", "Check that git is installed."
@@ -62,9 +61,7 @@ def _make_repository(root: Path, files: dict[str, str]) -> None:
     root.mkdir()
     for name, content in files.items():
         (root / name).write_text(content, encoding="utf-8")
-    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    identity = ("user.name=Delta demo", "user.email=demo@example.invalid")
+    git = Git(root).using(*identity, GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1")
     for command in ("init -b main", "add .", "commit -m Start"):
-        subprocess.run(
-            [*_GIT, *command.split()], cwd=root, env=env, check=True, capture_output=True
-        )
+        git.run(*command.split())

@@ -62,7 +62,9 @@ def test_change_folder_make_three_files_and_count_them(run, api, repo):
     assert (code, status) == (0, "approved") and '"stdout": "3 0\\n"' in replies[2]
     assert repo.read("notes/3.txt") == "3\n" and "notes/3.txt" in api.seen("work-review")[0].text
     # The agent never ended its session.
-    assert [s["status"] for s in store.listing(str(repo.path / ".sessions"))] == ["terminated"]
+    assert [s["status"] for s in store.list_sessions(str(repo.path / ".sessions"))] == [
+        "terminated"
+    ]
 
 
 def test_a_folder_agent_runs_in_the_sandbox(api, repo, tmp_path, capsys):

@@ -4,7 +4,7 @@ import pytest
 from acp import schema
 
 from delta_core.agents.outside.report import CallReport
-from delta_core.agents.presets import PRESETS, find_agent, from_command_line
+from delta_core.agents.presets import PRESETS, find_agent, parse_agent_command
 from delta_core.errors import UsageError
 from delta_core.settings import AgentCommand
 
@@ -78,7 +78,7 @@ def test_the_settings_override_a_preset():
 
 
 def test_a_command_line_is_split_and_never_expanded():
-    assert from_command_line("A=1 run 'a b' $HOME x=y") == AgentCommand(
+    assert parse_agent_command("A=1 run 'a b' $HOME x=y") == AgentCommand(
         command="run", args=["a b", "$HOME", "x=y"], env={"A": "1"}
     )
 
@@ -86,4 +86,4 @@ def test_a_command_line_is_split_and_never_expanded():
 @pytest.mark.parametrize("line", ["", "A=1", "''", "run 'open"])
 def test_a_bad_command_line_is_refused(line):
     with pytest.raises(UsageError, match="command line"):
-        from_command_line(line)
+        parse_agent_command(line)

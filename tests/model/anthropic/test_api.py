@@ -114,7 +114,7 @@ async def test_requests_run_side_by_side(api, model):
 
 
 async def test_without_credentials_warming_is_quiet_and_a_request_says_what_to_set(model):
-    await model.warm()
+    await model.preload()
     with pytest.raises(MissingCredentials, match="ANTHROPIC_API_KEY"):
         await model.complete(request())
 
