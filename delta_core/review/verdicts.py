@@ -32,6 +32,7 @@ class RawVerdict(Record):
     findings: list[Citation] = []
     unsure: bool = False
     irreversible: bool = False
+    needs_user: bool = False
 
 
 class VerdictList(Record):
@@ -55,6 +56,7 @@ class Verdict(Record):
     findings: list[Finding] = []
     unsure: bool = False
     irreversible: bool = False
+    needs_user: bool = False
     contradicted: bool = False
     """The same reply said something else about the rule as well."""
 
@@ -78,7 +80,7 @@ class Verdict(Record):
         result = RuleResult(id=rule_id, state="scored", score=self.score, reason=self.reason)
         if self.fails:
             result.fix, result.findings = self.fix, self.findings
-            result.irreversible = self.irreversible
+            result.irreversible, result.needs_user = self.irreversible, self.needs_user
         return result
 
 
@@ -134,7 +136,7 @@ def _parse_verdict(entry: dict[str, Any]) -> Verdict | None:
     score = entry.get("score", "absent")
     if score is not None and not (type(score) is int and 1 <= score <= 5):
         return None
-    marks = [entry.get("unsure"), entry.get("irreversible")]
+    marks = [entry.get("unsure"), entry.get("irreversible"), entry.get("needs_user")]
     if not isinstance(entry.get("reason"), str) or not all(
         mark is None or isinstance(mark, bool) for mark in marks
     ):
@@ -149,6 +151,7 @@ def _parse_verdict(entry: dict[str, Any]) -> Verdict | None:
         else [],
         unsure=bool(marks[0]),
         irreversible=bool(marks[1]),
+        needs_user=bool(marks[2]),
     )
 
 

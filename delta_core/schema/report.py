@@ -35,6 +35,10 @@ class RuleResult(Record):
     fix: str = ""
     findings: list[Finding] = []
     irreversible: bool = False
+    needs_user: bool = False
+    """A plan fails this rule for a reason that only the user can settle."""
+    reused: bool = False
+    """The verdict was stored by an earlier review, so no model was asked this time."""
     overturned: int | None = None
     """The first pass's failing score, where the second look cleared the rule."""
 
