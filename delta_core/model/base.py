@@ -65,6 +65,8 @@ class Reply:
     content: list[Block]
     stop_reason: str
     tokens: Tokens
+    refusal: str = ""
+    """The API's category and explanation when `stop_reason` is "refusal". It may give neither."""
 
     @property
     def text(self) -> str:
@@ -89,6 +91,23 @@ class Model(Protocol):
 
 class ModelError(DeltaError):
     """The API gave no reply."""
+
+
+class RequestRejected(ModelError):
+    """The API called the request invalid, and sending it again unchanged would not help.
+
+    `tool` names the tool whose definition the API blames, or is None if it blames none. `image`
+    says whether it blames an image.
+    """
+
+    def __init__(self, detail: str, *, tool: str | None = None, image: bool = False) -> None:
+        super().__init__(
+            f"The API rejected the request: {detail}.",
+            "Run `delta doctor` to check the endpoint and the models.",
+        )
+        self.detail = detail
+        self.tool = tool
+        self.image = image
 
 
 class PromptTooLong(ModelError):

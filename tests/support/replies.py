@@ -25,6 +25,7 @@ class Answer:
     thought: str | None = None
     ending: str = "whole"
     """Or how the stream breaks off: dropped, cut, hang, pings, or the type of an error event."""
+    stop_details: dict | None = None
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,15 @@ class Failure:
     retry_after: object = None
     html: bool = False
     """The message is sent as a web page, as a proxy would."""
+    code: str | None = None
+    headers: tuple = ()
+    """Pairs of a name and a value."""
 
     @property
     def body(self):
         kind = ERROR_TYPES.get(self.status, "api_error")
-        return {"type": "error", "error": {"type": kind, "message": self.message}}
+        details = {"details": {"error_code": self.code}} if self.code else {}
+        return {"type": "error", "error": {"type": kind, "message": self.message, **details}}
 
 
 def say(text, thought=None):
@@ -59,6 +64,11 @@ def calls(*pairs, text="", stop_reason="tool_use"):
 
 def raw(text, stop_reason="end_turn"):
     return Answer(text, stop_reason=stop_reason)
+
+
+def refusal(category="cyber", explanation="This could enable harm."):
+    details = {"type": "refusal", "category": category, "explanation": explanation}
+    return Answer(stop_reason="refusal", stop_details=details)
 
 
 def verdicts(scores=None, default=5, findings=(), **fields):
@@ -90,9 +100,9 @@ def verdicts(scores=None, default=5, findings=(), **fields):
     return answer
 
 
-def error(status, message="A scripted error.", retry_after=0):
+def error(status, message="A scripted error.", retry_after=0, **fields):
     """An HTTP error. `retry_after=None` leaves the header out, so the client really backs off."""
-    return Failure(status, message, retry_after)
+    return Failure(status, message, retry_after, **fields)
 
 
 def page(status, html):

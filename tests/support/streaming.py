@@ -31,7 +31,7 @@ def events(answer, seen, thought):
     seen.usage["output_tokens"] = max(1, sum(tokens for _, tokens in listed))
     if answer.ending == "whole":
         usage = {"output_tokens": seen.usage["output_tokens"]}
-        delta = {"stop_reason": answer.stop_reason, "stop_sequence": None}
+        delta = {"stop_reason": answer.stop_reason, "stop_details": answer.stop_details}
         listed.append(({"type": "message_delta", "delta": delta, "usage": usage}, 0))
         return [*listed, ({"type": "message_stop"}, 0)]
     listed.pop()

@@ -13,9 +13,9 @@ from delta_core.base.loading import load
 from delta_core.errors import DeltaError, UsageError
 from delta_core.events import Emit, Notice, Retrying
 from delta_core.model.anthropic.credentials import MissingCredentials, has_credentials
-from delta_core.model.anthropic.errors import BadCredentials, NoRoomToReply, Rejected, Transient
+from delta_core.model.anthropic.errors import BadCredentials, NoRoomToReply, Transient, assign_blame
 from delta_core.model.anthropic.feature_fallback import EndpointLimits
-from delta_core.model.base import ModelRequest, Reply
+from delta_core.model.base import ModelRequest, Reply, RequestRejected
 
 if TYPE_CHECKING:
     from delta_core.model.anthropic.endpoint import Endpoint
@@ -89,9 +89,9 @@ class ApiModel:
             body = endpoint.build_body(request, limits)
             try:
                 reply = await endpoint.send(request, body)
-            except Rejected as rejection:
+            except RequestRejected as rejection:
                 if (stricter := limits.tighten(rejection.detail, body)) is None:
-                    raise
+                    raise assign_blame(rejection, request) from None
                 limits = stricter
             except NoRoomToReply:
                 if (shorter := body["max_tokens"] // 2) < _USEFUL_REPLY_TOKENS:

@@ -11,7 +11,13 @@ from email.utils import parsedate_to_datetime
 from delta_core.base.secrets import redact
 from delta_core.base.text import replace_surrogates
 from delta_core.model.anthropic.credentials import find_credential_source
-from delta_core.model.base import ModelError, PromptTooLong, UnknownModel
+from delta_core.model.base import (
+    ModelError,
+    ModelRequest,
+    PromptTooLong,
+    RequestRejected,
+    UnknownModel,
+)
 
 RETRIES = 6
 UNREACHABLE_RETRIES = 2
@@ -32,6 +38,8 @@ _STATUSES = {
 _HEADING = re.compile(r"<(?:title|h1)[^<>]*>([^<]+)", re.I)
 _NO_CREDIT = re.compile(r"credit balance|insufficient.(credit|quota|funds)|usage limits", re.I)
 _TOO_LONG = re.compile(r"(prompt|input) is too long|context.(length|window|limit|size)", re.I)
+_TOOL_PLACE = re.compile(r"\btools[.\[](\d+)")
+_IMAGE = re.compile("image", re.I)
 _NO_MODEL = re.compile(
     r"(unknown|invalid|no such|not a valid) model|model\S*( \S+)? (is |was )?"
     r"(not found|does not exist|unknown)|model_not_found",
@@ -61,17 +69,6 @@ class Transient(ModelError):
         backoff = FIRST_WAIT_SECONDS * 2.0 ** (retry - 1) * random.uniform(1, 1.25)
         wanted = backoff if self._retry_after is None else self._retry_after
         return round(min(wanted, LONGEST_WAIT_SECONDS), 2)
-
-
-class Rejected(ModelError):
-    """The endpoint refused the request as invalid. `detail` is its explanation."""
-
-    def __init__(self, detail: str) -> None:
-        super().__init__(
-            f"The API rejected the request: {_shorten_detail(detail)}.",
-            "Run `delta doctor` to check the endpoint and the models.",
-        )
-        self.detail = detail
 
 
 class NoRoomToReply(PromptTooLong):
@@ -162,7 +159,16 @@ def classify_response(
             f"The request is too long for {model}: {message}.",
             "Compact the conversation, or start a new one.",
         )
-    return Rejected(detail)
+    return RequestRejected(message)
+
+
+def assign_blame(rejection: RequestRejected, request: ModelRequest) -> RequestRejected:
+    """Return the rejection with the tool or the image that its message points at."""
+    names = {str(index): tool["name"] for index, tool in enumerate(request.tools)}
+    place = _TOOL_PLACE.search(rejection.detail)
+    tool = names.get(place[1]) if place else None
+    image = tool is None and bool(_IMAGE.search(rejection.detail))
+    return RequestRejected(rejection.detail, tool=tool, image=image)
 
 
 def _shorten_detail(detail: str) -> str:

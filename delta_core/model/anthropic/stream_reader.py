@@ -23,6 +23,7 @@ class StreamReader:
 
     def __init__(self, request: ModelRequest) -> None:
         self.stop_reason: str | None = None
+        self._refusal = ""
         self._listeners = {"text": request.on_text, "thinking": request.on_thought}
         self._on_start = request.on_start
         self._blocks: dict[int, Block] = {}
@@ -41,6 +42,9 @@ class StreamReader:
                 self._record_usage(message.get("usage"))
             case {"type": "message_delta", "delta": dict(delta)}:
                 self.stop_reason = delta.get("stop_reason") or self.stop_reason
+                details = delta.get("stop_details") or {}
+                words = (details.get("category"), details.get("explanation"))
+                self._refusal = ": ".join(filter(None, words))
                 self._record_usage(event.get("usage"))
             case {"type": "message", "content": list(content)}:
                 # Some gateways answer with the whole message, though a stream was asked for.
@@ -61,7 +65,7 @@ class StreamReader:
         blocks = [self._finish_block(index) for index in sorted(self._blocks)]
         # The API sends blank text blocks at times, but doesn't take them back.
         content = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
-        return Reply(content, self.stop_reason, Tokens(**self._usage))
+        return Reply(content, self.stop_reason, Tokens(**self._usage), self._refusal)
 
     def _start_block(self, index: int, block: Block) -> None:
         if index in self._blocks or "type" not in block:
