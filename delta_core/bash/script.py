@@ -39,6 +39,8 @@ class ShellCommand:
     """It only starts other commands, as `uv run` does. The script lists those after it."""
     implied: bool = False
     """A runner such as `uv run` starts it, and allowing the runner covers it."""
+    piped: bool = False
+    """Its output goes into a pipe, which hides its exit code."""
 
     @property
     def written(self) -> Argv:

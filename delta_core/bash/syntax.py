@@ -105,7 +105,10 @@ class _Walker:
             self.tree.understood &= not self.record_redirects([*own, *redirects], folders, stdin)[0]
             return folders, folders
         if node.type == "pipeline":
+            commands, first = self.script.commands, len(self.script.commands)
             for part in parts:
+                commands[first:] = [replace(c, piped=True) for c in commands[first:]]
+                first = len(commands)
                 on_success, on_failure = self.walk(
                     part, folders, stdin, redirects if part == parts[-1] else ()
                 )

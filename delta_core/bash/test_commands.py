@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from posixpath import basename
 
+from delta_core.bash.words import word_texts
 from delta_core.schema.activity import Step
 
 # `list_commands` already looks inside runners such as `uv run`, `npx` and `python -m`.
@@ -47,12 +48,13 @@ def runs_tests_or_sleeps(command: str) -> bool:
 def describe_test_runs(steps: Sequence[Step]) -> str:
     """Tell the reviewer whether tests ran after the last edit. Steps are numbered from 1."""
     backwards = range(len(steps), 0, -1)
-    runs = (n for n in backwards if any(map(_is_test, _command_lines(steps[n - 1].command))))
+    runs = (n for n in backwards if _runs_tests(steps[n - 1].command))
     edits = [n for n, step in enumerate(steps, 1) if step.changed]
     if (last := next(runs, None)) is None:
         return "No tests ran: Delta recognises none of the steps as a test run."
-    code = steps[last - 1].exit_code
-    outcome = f"step {last}, {'no exit code' if code is None else f'exit code {code}'}"
+    outcome = f"step {last}, {steps[last - 1].describe_ending()}"
+    if _hides_test_result(steps[last - 1]):
+        outcome += "; the tests were piped into another command, so that may not be their result"
     if not edits:
         return f"Tests ran ({outcome}), and no step changed files."
     if last > edits[-1]:
@@ -65,6 +67,24 @@ def describe_test_runs(steps: Sequence[Step]) -> str:
     )
 
 
+def _hides_test_result(step: Step) -> bool:
+    """Whether a pipe follows a test run whose own result Delta didn't see, as in a subshell."""
+    if any(_runs_tests(p.command) for p in step.piped if p.failed or not p.exit_code):
+        return False
+    from delta_core.bash.syntax import read_script  # loads the shell's grammar
+
+    commands = read_script(step.command).commands
+    return any(c.piped and _is_test(_join_words(word_texts(c.argv))) for c in commands if c.argv)
+
+
+def _runs_tests(command: str) -> bool:
+    return any(map(_is_test, _command_lines(command)))
+
+
+def _join_words(words: list[str]) -> str:
+    return " ".join([basename(words[0]), *words[1:]])
+
+
 def _command_lines(command: str) -> list[str]:
     """Each simple command, with its program's bare name."""
     if not command:
@@ -72,7 +92,7 @@ def _command_lines(command: str) -> list[str]:
     from delta_core.bash.commands import list_commands  # loads the shell's grammar
 
     return [
-        " ".join([basename(words[0]), *words[1:]])
+        _join_words(words)
         for words in list_commands(command)
         if words and words[0] != "test"  # the shell's own, unlike scripts/test
     ]

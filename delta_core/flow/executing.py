@@ -36,7 +36,7 @@ async def execute(request: RequestContext, task: str) -> None:
 
 async def _check_readiness(request: RequestContext, reply: str) -> Readiness:
     steps = [
-        f"$ {truncate_middle(s.command, 300)} (exit {s.exit_code})"
+        f"$ {truncate_middle(s.command, 300)} ({s.describe_ending()})"
         if s.command
         else f"edited {s.changed}"
         for s in request.runtime.state.change.steps[-_STEPS_SHOWN:]

@@ -100,7 +100,7 @@ async def _ask_for_approval(request: RequestContext, plan: str) -> str:
 async def infer_intent(request: RequestContext, objection: str) -> Inference:
     """Asks a model, once every plan has failed, for a reply or for questions to the user."""
     runtime = request.runtime
-    commands = [f"$ {s.command} (exit {s.exit_code})" for s in runtime.state.recent_commands]
+    commands = [f"$ {s.command} ({s.describe_ending()})" for s in runtime.state.recent_commands]
     text = prompt(
         "infer_input",
         request=request_text(runtime.state),

@@ -55,7 +55,11 @@ class StepRecorder:
         if command or changed:
             output = outcome.text[-_OUTPUT_KEPT:] if command else ""
             step = Step(
-                command=command, exit_code=outcome.exit_code, output=output, changed=changed
+                command=command,
+                exit_code=outcome.exit_code,
+                output=output,
+                changed=changed,
+                piped=list(outcome.piped),
             )
             acted = bool(command) and not self.answering and changes
             self._log.record(StepTaken(step=step, acted=acted))

@@ -1,6 +1,7 @@
 """What a reviewer is told beside the change itself."""
 
 from delta_core.base.record import Record
+from delta_core.schema.command_result import PipedCommand, describe_ending
 
 
 class Step(Record):
@@ -13,6 +14,12 @@ class Step(Record):
     """The end of the command's output."""
     changed: list[str] = []
     """The files that this step changed."""
+    piped: list[PipedCommand] = []
+    """The commands inside pipes whose exit codes Delta saw."""
+
+    def describe_ending(self) -> str:
+        """Says how the command ended, with each command that failed inside a pipe."""
+        return describe_ending(self.exit_code, self.piped)
 
 
 class AgentActivity(Record):

@@ -1,14 +1,44 @@
 """The result of running a command, and its text for the model."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from delta_core.base.record import Record
+from delta_core.base.secrets import redact
 from delta_core.base.text import truncate_middle
 
 MODEL_CHARACTERS = 30_000
 TIMEOUT_EXIT_CODE = 124
+BROKEN_PIPE_EXIT_CODE = 141
 _STYLING = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+
+
+class PipedCommand(Record):
+    """A command that ran inside a pipe, where the line's exit code doesn't show how it ended."""
+
+    command: str
+    exit_code: int
+
+    @property
+    def failed(self) -> bool:
+        """False also for a command that was cut short because the next one had read enough."""
+        return self.exit_code not in (0, BROKEN_PIPE_EXIT_CODE)
+
+
+def list_pipe_failures(piped: Sequence[PipedCommand]) -> list[PipedCommand]:
+    """List the piped commands that failed, for a front end, with any secret in them masked."""
+    return [
+        PipedCommand(command=redact(p.command), exit_code=p.exit_code) for p in piped if p.failed
+    ]
+
+
+def describe_ending(exit_code: int | None, piped: Sequence[PipedCommand]) -> str:
+    """Say how a command line ended, with each command that failed inside a pipe."""
+    ending = "no exit code" if exit_code is None else f"exit code {exit_code}"
+    failures = [f"`{p.command}` failed with exit code {p.exit_code}" for p in piped if p.failed]
+    return f"{ending}, but inside a pipe {' and '.join(failures)}" if failures else ending
 
 
 @dataclass(frozen=True)
@@ -30,6 +60,8 @@ class CommandResult:
     """Delta's own remarks, such as that the command timed out or the shell was replaced."""
     raw: tuple[bytes, bytes] = (b"", b"")
     """The two streams before decoding."""
+    piped: Sequence[PipedCommand] = ()
+    """The commands inside pipes whose exit codes Delta saw."""
 
     def for_model(self) -> str:
         """Format the result for a prompt, without colours or the middle of long output."""
@@ -44,7 +76,7 @@ class CommandResult:
             and f"[earlier, from background jobs]\n{_trim_for_model(self.background, half)}",
             self.log_path and f"[full output: {self.log_path}]",
             *(f"[{note}]" for note in self.notes),
-            f"[exit code {self.exit_code}]",
+            f"[{describe_ending(self.exit_code, self.piped)}]",
         ]
         return "\n".join(part for part in parts if part)
 

@@ -1,10 +1,11 @@
 """A tool call has two halves: saying what it would do, then, once allowed, doing it."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 from delta_core.base.record import Record
+from delta_core.schema.command_result import PipedCommand
 
 ToolKind = Literal["read", "search", "edit", "execute", "other"]
 OnOutput = Callable[[str], None]
@@ -48,6 +49,7 @@ class Outcome:
     """What the model is told."""
     failed: bool = False
     exit_code: int | None = None
+    piped: Sequence[PipedCommand] = ()
 
 
 @dataclass(frozen=True)

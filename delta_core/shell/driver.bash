@@ -8,7 +8,7 @@ exec @CHANNEL@<&@GIVEN_CHANNEL@ @REPORTS@>&@GIVEN_REPORTS@
 exec @GIVEN_CHANNEL@<&- @GIVEN_REPORTS@>&-
 exec @OUT@>&1 @ERR@>&2 @NULL@<>/dev/null >/dev/null 2>&1
 BASH_ARGV0=bash
-__delta_running= __delta_status=0 __delta_errexit=
+__delta_running= __delta_status=0 __delta_errexit= __delta_trace=()
 
 __delta_repair() {
     __delta_sound=
@@ -27,6 +27,9 @@ __delta_report() {
     builtin set -- "$1" "$-"
     builtin set +u
     builtin printf '\0%s\0%s\0%s\0' @TOKEN@ "$1" "0$!"
+    builtin printf '%s\036' "${__delta_trace[@]}"
+    builtin printf '\0'
+    __delta_trace=()
     [[ $2 != *u* ]] || builtin set -u
     builtin pwd -P || ((1))
     builtin printf '\0'
@@ -46,6 +49,30 @@ __delta_next() {
     [[ ! $__delta_errexit ]] || builtin set -e
     __delta_errexit=
 }
+
+# Starts the trace from which `pipe_codes.py` learns the exit codes inside pipes. Only a later command
+# can see a pipe's codes, so one is added. A command is left alone if it is incomplete and would
+# take that one in, or if the shell has a DEBUG trap of its own.
+__delta_trace_pipes() {
+    [[ $__delta_command == *[^\|]\|[^\|]* && $- != *v* ]] || builtin return 0
+    # After `set -n`, bash only parses. So this prints just the trap and any syntax error.
+    [[ ! $(builtin set +x; builtin trap -p DEBUG
+        builtin eval $'\\builtin set -n\n{ '"$__delta_command"$'\n}' 2>&1) ]] || builtin return 0
+    __delta_command+=$'\n{ __delta_finish && ((1)); } 2>/dev/null'
+    __delta_trace=(:)
+    builtin trap -- "$__delta_note" DEBUG
+}
+declare -ft __delta_trace_pipes
+
+__delta_finish() {
+    builtin return "$?"
+}
+
+# The DEBUG trap. It assigns inside `[[`, which leaves $_ alone. It removes itself once the trace has
+# been reported or is full, so that a long loop runs at full speed.
+__delta_note='{ [[ ${#__delta_trace[@]} -gt 0 && ${#__delta_trace[@]} -le 2000 &&'
+__delta_note+=' ${__delta_trace[${#__delta_trace[@]}]:=${PIPESTATUS[@]/%/,}:${BASH_COMMAND:0:1000}} ]]'
+__delta_note+=' || \builtin trap - DEBUG; } 2>/dev/null'
 
 __delta_begin() {
     __delta_running=1
@@ -68,13 +95,15 @@ fi; } 2>/dev/null'
 
 # One line, so that errors count lines from the command's start. `until`, so that `set -n` ends it.
 # Bash undoes the redirections after each command, and with them any that `exec` made.
-__delta_loop='until __delta_status=$?; ! __delta_next; do __delta_begin && ((1));'
+__delta_loop='until __delta_status=$?; ! __delta_next; do'
+__delta_loop+=' __delta_trace_pipes; __delta_begin && ((1));'
 __delta_loop+=' \builtin eval -- "$__delta_command" <&@NULL@ >&@OUT@ 2>&@ERR@'
 __delta_loop+=' @SPARE@>&@REPORTS@ @REPORTS@>&@NULL@ @CHANNEL@>&@NULL@'
 __delta_loop+=' @OUT@>&@NULL@ @ERR@>&@NULL@ @NULL@>&@CHANNEL@; done'
 
 readonly -f __delta_repair __delta_report __delta_next __delta_begin __delta_leave
-readonly __delta_abort __delta_loop
+readonly -f __delta_trace_pipes __delta_finish
+readonly __delta_abort __delta_loop __delta_note
 trap '{ __delta_leave || ((1)); } 2>/dev/null' EXIT
 # Lets an abort run before `set -e` ends the shell over the process that was killed for it.
 set -E

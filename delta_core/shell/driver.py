@@ -101,7 +101,8 @@ class Driver:
         with contextlib.suppress(OSError):
             folder = os.getcwdb() + b"\n"
         variables = json.dumps(dict(os.environ)).encode()
-        fields = [b"", self.token, b"%d" % status, b"0", folder, variables, self.token + b".", b""]
+        fields = [b"", self.token, b"%d" % status, b"0", b"", folder, variables]
+        fields += [self.token + b".", b""]
         with open(self.reports, "wb", closefd=False) as reports:
             reports.write(b"\0".join(fields))
         os.write(self.channel, b".")

@@ -36,6 +36,8 @@ class Interpreter:
     ) -> None:
         self.folder: Path | None = None
         self.variables: bytes | None = None
+        self.trace = b""
+        """What bash noted about the pipes of the last command."""
         self._loop = asyncio.get_running_loop()
         self._exit_code: asyncio.Future[int] = self._loop.create_future()
         self._newest_job = 0
@@ -76,7 +78,7 @@ class Interpreter:
 
         After a timeout or a cancellation the command is still running, so call `abort`.
         """
-        self._exit_code = self._loop.create_future()
+        self._exit_code, self.trace = self._loop.create_future(), b""
         self._began = (process_tree.clock(), process_tree.newest_pid() or self._newest_job)
         return await self._exchange(encode_command(command), timeout)
 
@@ -107,7 +109,7 @@ class Interpreter:
 
     def _on_report(self, report: CommandStatus) -> None:
         self._newest_job, self.variables = report.newest_job, report.variables
-        self.folder = report.folder or self.folder
+        self.folder, self.trace = report.folder or self.folder, report.trace
         if report.exit_code is not None and not self._exit_code.done():
             self._exit_code.set_result(report.exit_code)
 

@@ -24,6 +24,8 @@ class CommandStatus(NamedTuple):
     """None in the report that a shell sends as it exits."""
     newest_job: int
     """The id of the latest background job, or 0 if there is none."""
+    trace: bytes
+    """What bash noted about the command's pipes, for `pipe_codes.py` to read."""
     folder: Path | None
     """The current folder, or None if the interpreter can't tell it."""
     variables: bytes
@@ -40,7 +42,7 @@ class InterpreterChannel:
         self._received = bytearray()
         self._last_field = f"\0{self.token}.\0".encode()
         self._fields = re.compile(
-            rb"\0(?:%s)\0(\w+)\0(\d+)\0([^\0]*)\0([^\0]*)\Z" % self.token.encode()
+            rb"\0(?:%s)\0(\w+)\0(\d+)\0([^\0]*)\0([^\0]*)\0([^\0]*)\Z" % self.token.encode()
         )
         self._channel, theirs = socket.socketpair()
         self._reports, writing_end = os.pipe()
@@ -119,9 +121,9 @@ class InterpreterChannel:
 
 
 def _parse_report(
-    status: bytes, newest_job: bytes, folder: bytes, variables: bytes
+    status: bytes, newest_job: bytes, trace: bytes, folder: bytes, variables: bytes
 ) -> CommandStatus:
     place = Path(os.fsdecode(folder.removesuffix(b"\n"))) if folder else None
     return CommandStatus(
-        int(status) if status.isdigit() else None, int(newest_job), place, variables
+        int(status) if status.isdigit() else None, int(newest_job), trace, place, variables
     )

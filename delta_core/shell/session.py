@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from delta_core.base.cancellation import run_uninterrupted
@@ -12,6 +13,7 @@ from delta_core.schema.command_result import CommandResult
 from delta_core.shell.capture import KEPT_BYTES, Capture, HeadAndTail
 from delta_core.shell.child import NON_INTERACTIVE_ENV
 from delta_core.shell.interpreter import Interpreter, Wrap
+from delta_core.shell.pipe_codes import read_pipe_codes
 from delta_core.shell.programs import find_program
 
 COMMAND_BYTES = 4_000_000
@@ -91,7 +93,8 @@ class ShellSession:
                     capture.flush()
             if not interpreter.alive and not self._ended:
                 notes.append(f"{self.program.name} exited. The next command gets a new one.")
-            return capture.result(exit_code, timeout, notes, background)
+            result = capture.result(exit_code, timeout, notes, background)
+            return replace(result, piped=read_pipe_codes(interpreter.trace, command, result))
 
     async def end(self) -> None:
         """End the interpreter and all of its jobs. Cancelling does not cut this short."""

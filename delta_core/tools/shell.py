@@ -51,7 +51,12 @@ def shell_tools(sessions: ShellSessions, timeout: float) -> list[Tool]:
 
 def to_outcome(result: CommandResult) -> Outcome:
     """A command's result as a tool's outcome."""
-    return Outcome(result.for_model(), failed=result.exit_code != 0, exit_code=result.exit_code)
+    return Outcome(
+        result.for_model(),
+        failed=result.exit_code != 0,
+        exit_code=result.exit_code,
+        piped=result.piped,
+    )
 
 
 @contextmanager
