@@ -20,6 +20,7 @@ from delta_core.model.base import (
     ModelRequest,
     PromptTooLong,
     Reply,
+    RequestRejected,
     UnknownModel,
     is_thought,
     result_block,
@@ -49,6 +50,8 @@ class Profile:
     """Used instead of the configured one, if the endpoint has it."""
     max_tokens: int | None = None
     max_steps: int | None = None
+    drop_tool: Callable[[str, str], bool] = lambda name, reason: False
+    """Takes a tool that the API rejects out of `tools`. False means that the agent needs it."""
 
 
 class BuiltinAgent:
@@ -187,6 +190,12 @@ class BuiltinAgent:
                     raise self._compactor.too_large(request) from error
                 compacted = True
                 await self._compact(turn)
+            except RequestRejected as error:
+                reason = f"The API rejected it: {error.detail}."
+                if not (error.tool and self._profile.drop_tool(error.tool, reason)):
+                    raise
+                del self._tools[error.tool]
+                self._restart_if_prefix_changed(turn, self._transcript.unanswered())
             except UnknownModel:
                 if request.model != self._profile.model:
                     raise

@@ -97,7 +97,7 @@ def _make_builtin_agent(runtime: Runtime, gate: Gate, folder: AgentFolder | None
             runtime.log,
             runtime.project,
             runtime.model,
-            Profile("built-in", prompt("agent"), tools, servers.close),
+            Profile("built-in", prompt("agent"), tools, servers.close, drop_tool=servers.drop),
         )
     model, notices = folder.model, list(folder.notices)
     if model and not model.startswith("claude") and model not in runtime.project.settings.prices:
@@ -114,5 +114,7 @@ def _make_builtin_agent(runtime: Runtime, gate: Gate, folder: AgentFolder | None
         runtime.log,
         runtime.project,
         runtime.model,
-        Profile(folder.name, folder.system_prompt, tools, servers.close, model, *limits),
+        Profile(
+            folder.name, folder.system_prompt, tools, servers.close, model, *limits, servers.drop
+        ),
     )

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import anyio
 from mcp import Client, types
-from mcp.shared.exceptions import ConnectionClosedError
+from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
 from delta_core import __version__
 from delta_core.base.text import truncate_middle
@@ -30,7 +30,10 @@ for _logger in ("mcp", "client"):
 
 
 class Connection:
-    """Lists and calls one server's tools. It connects on first use, and after the server exits."""
+    """Lists and calls one server's tools.
+
+    It connects on first use, after the server exits, and when the server has ended the session.
+    """
 
     def __init__(self, name: str, server: McpServer, work_dir: Path) -> None:
         self.name = name
@@ -56,7 +59,9 @@ class Connection:
         if client_task:
             await client_task.close()
 
-    async def _run_with_client(self, work: Callable[[Client], Awaitable[T]], seconds: float) -> T:
+    async def _run_with_client(
+        self, work: Callable[[Client], Awaitable[T]], seconds: float, *, may_repeat: bool = True
+    ) -> T:
         if self._client_task is None or self._client_task.ended:
             self._client_task = _ClientTask(self._transport)
         try:
@@ -69,8 +74,11 @@ class Connection:
             async with asyncio.timeout(seconds):
                 return await work(client)
         except Exception as error:
-            if isinstance(error, ConnectionClosedError):
+            if isinstance(error, ConnectionClosedError | SessionNotFoundError):
                 await self.close()
+            # A server that has lost the session ran nothing, so the call cannot run twice.
+            if isinstance(error, SessionNotFoundError) and may_repeat:
+                return await self._run_with_client(work, seconds, may_repeat=False)
             raise self._make_error("failed", error, seconds) from error
 
     def _make_error(self, what: str, error: BaseException, seconds: float) -> ToolError:

@@ -22,13 +22,14 @@ if TYPE_CHECKING:
 
 MAX_DESCRIPTION_CHARACTERS = 4000
 _LONGEST_NAME = 64
-_COMBINERS = ("oneOf", "anyOf", "allOf")
+_LONGEST_REASON = 500
 
 
 class McpServers:
     """Starts the configured MCP servers on first use, and offers their tools to the agent.
 
-    A server that cannot start costs a warning, and the request goes on without its tools.
+    A server that cannot start, or a tool that the model API rejects, costs a warning, and the
+    request goes on without it.
     """
 
     def __init__(self, servers: Mapping[str, McpServer], work_dir: Path, emit: Emit) -> None:
@@ -36,7 +37,8 @@ class McpServers:
         self._work_dir = work_dir
         self._emit = emit
         self._connections: list[Connection] = []
-        self._listing: asyncio.Task[list[Tool]] | None = None
+        self._listing: asyncio.Task[None] | None = None
+        self._tools: dict[str, _McpTool] = {}
 
     async def tools(self) -> list[Tool]:
         """Return every server's tools, in a fixed order so that the prompt cache stays valid."""
@@ -44,7 +46,19 @@ class McpServers:
             return []
         self._listing = self._listing or asyncio.create_task(self._connect_all())
         # An interrupted request leaves the servers starting, for the next one.
-        return list(await asyncio.shield(self._listing))
+        await asyncio.shield(self._listing)
+        return list(self._tools.values())
+
+    def drop(self, name: str, reason: str) -> bool:
+        """Stop offering a tool and say why. Return False if it is not one of the servers' tools."""
+        if (tool := self._tools.pop(name, None)) is None:
+            return False
+        text = (
+            f"Delta goes on without the tool {tool.own_name} of the MCP server "
+            f"{tool.connection.name}. {truncate_middle(reason, _LONGEST_REASON)}"
+        )
+        self._emit(Notice(text=text, level="warning"))
+        return True
 
     async def close(self) -> None:
         listing, self._listing = self._listing, None
@@ -54,17 +68,24 @@ class McpServers:
         connections, self._connections = self._connections, []
         await asyncio.gather(*(connection.close() for connection in connections))
 
-    async def _connect_all(self) -> list[Tool]:
+    async def _connect_all(self) -> None:
         await load("delta_core.tools.mcp.connection")
+        await load("delta_core.tools.mcp.input_schema")
         from delta_core.tools.mcp.connection import Connection
+        from delta_core.tools.mcp.input_schema import find_schema_fault
 
         self._connections = [
             Connection(name, self._servers[name], self._work_dir) for name in sorted(self._servers)
         ]
         listed = await asyncio.gather(*map(self._list_tools, self._connections))
-        return list({tool.name: tool for tools in listed for tool in tools}.values())
+        self._tools = {tool.name: tool for tools in listed for tool in tools}
+        for name, tool in list(self._tools.items()):
+            if fault := await asyncio.to_thread(find_schema_fault, tool.input_schema):
+                self.drop(name, fault)
 
-    async def _list_tools(self, connection: Connection) -> list[Tool]:
+    async def _list_tools(self, connection: Connection) -> list[_McpTool]:
+        from delta_core.tools.mcp.input_schema import simplify_schema
+
         try:
             listed = await connection.list_tools()
         except ToolError as error:
@@ -79,7 +100,7 @@ class McpServers:
                 description=truncate_middle(
                     tool.description or tool.name, MAX_DESCRIPTION_CHARACTERS
                 ),
-                input_schema=_simplify_schema(tool.input_schema),
+                input_schema=simplify_schema(tool.input_schema),
             )
             for tool in sorted(listed, key=lambda tool: tool.name)
         ]
@@ -122,16 +143,3 @@ class _McpTool:
 
 def _sanitize_name(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)
-
-
-def _simplify_schema(schema: dict[str, Any]) -> dict[str, Any]:
-    """Move a top-level `oneOf`, `anyOf` or `allOf` into the schema's description.
-
-    The API accepts only a plain object there, and one bad tool would fail every request.
-    """
-    plain = {key: value for key, value in schema.items() if key not in _COMBINERS}
-    plain = {"properties": {}, **plain, "type": "object"}
-    if combined := {key: schema[key] for key in _COMBINERS if key in schema}:
-        note = f"The arguments must also match: {json.dumps(combined)}"
-        plain["description"] = f"{schema.get('description', '')} {note}".strip()
-    return plain

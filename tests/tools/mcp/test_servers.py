@@ -11,14 +11,15 @@ from delta_core.permissions.policy import Policy
 from delta_core.schema.tool_calls import Outcome, ToolError
 from delta_core.settings import McpServer, Permissions
 from delta_core.tools.mcp import connection
-from delta_core.tools.mcp.servers import McpServers, _simplify_schema
+from delta_core.tools.mcp.input_schema import simplify_schema
+from delta_core.tools.mcp.servers import McpServers
 from delta_tui.cli.main import main
 from tests.model.asking import request
 from tests.support.replies import call as calling
-from tests.support.replies import say
+from tests.support.replies import error, say
 from tests.support.user import agreeable, write
 from tests.tools.mcp import mcp_server
-from tests.tools.mcp.serving import TINY_SERVER, served
+from tests.tools.mcp.serving import TINY_SERVER, ForgetfulServer, served, tiny
 
 
 @asynccontextmanager
@@ -126,9 +127,38 @@ async def test_a_silent_server_times_out_and_is_ended(tmp_path, monkeypatch):
 
 
 def test_a_schema_that_the_api_would_reject_is_made_plain():
-    schema = _simplify_schema({"anyOf": [{"required": ["a"]}]})
+    schema = simplify_schema({"anyOf": [{"required": ["a"]}]})
     assert (schema["type"], "anyOf" in schema) == ("object", False)
     assert '"required": ["a"]' in schema["description"]
+
+
+async def test_a_tool_that_the_api_would_reject_is_dropped_and_named(tmp_path):
+    schemas = {
+        "brackets": {"properties": {"ids[]": {}}},
+        "long": {"properties": {"x" * 65: {}}},
+        "old": {"properties": {"a": {"type": "string", "required": True}}},
+        "fine": {"properties": {"a.b-c": {"type": "string", "pattern": r"^\p{L}+$"}}},
+    }
+    async with connected(tmp_path, shop=tiny(schemas)) as (tools, notices):
+        assert list(tools) == ["mcp__shop__fine", "mcp__shop__word"]
+    expected = [("brackets", "'ids[]'"), ("long", "1 to 64"), ("old", "$.properties.a.required")]
+    for notice, (name, reason) in zip(notices, expected, strict=True):
+        assert f"tool {name} of the MCP server shop" in notice.text and reason in notice.text
+
+
+async def test_an_expired_http_session_is_started_again(tmp_path):
+    server = ForgetfulServer()
+    async with (
+        served(server.app) as url,
+        connected(tmp_path, web=McpServer(url=url)) as (tools, _),
+    ):
+        server.sessions.clear()
+        assert await run(tools["mcp__web__count"]) == Outcome("1")
+        server.loses_every_call = True
+        with pytest.raises(ToolError, match="server web failed"):
+            await run(tools["mcp__web__count"])
+        server.loses_every_call = False
+        assert await run(tools["mcp__web__count"]) == Outcome("2")
 
 
 def test_a_projects_mcp_server_through_delta_run(api, repo):
@@ -139,3 +169,22 @@ def test_a_projects_mcp_server_through_delta_run(api, repo):
     flags = ["--trust", "--permissions", "edits", "--allow", "mcp(s/word)"]
     assert main(["run", "-m", "Add bye()", "-w", str(repo.path), *flags]) == 0
     assert "quince" in api.seen("execute")[1].last
+
+
+@pytest.mark.parametrize(("blamed", "code"), [("mcp__shop__odd", 0), ("read_file", 4)])
+def test_only_a_servers_tool_is_dropped_after_a_400(blamed, code, api, repo, capsys):
+    def reject(seen):
+        index = [tool["name"] for tool in seen.body["tools"]].index(blamed)
+        return error(400, f"tools.{index}.custom.input_schema: JSON schema is invalid")
+
+    repo.write(".delta.yaml", json.dumps({"mcp": {"shop": tiny({"odd": {}}).model_dump()}}))
+    agreeable(api)
+    api.on("plan", reject)
+    api.on("execute", calling("mcp__shop__word"), write(), say("Done."))
+    assert main(["run", "-m", "Add bye()", "-w", str(repo.path), "--trust", "-y"]) == code
+    warnings = capsys.readouterr().err.count("without the tool odd of the MCP server shop")
+    assert warnings == (1 if code == 0 else 0)
+    if code == 0:
+        first, again = api.seen("plan")
+        assert again.last == first.last and "quince" in api.seen("execute")[1].last
+        assert all(blamed not in json.dumps(seen.body["tools"]) for seen in api.seen("execute"))

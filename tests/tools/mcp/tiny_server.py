@@ -4,6 +4,9 @@ import json
 import os
 import sys
 
+SCHEMAS = {"word": {}, **json.loads(os.environ.get("SCHEMAS", "{}"))}
+TOOLS = [{"name": name, "inputSchema": {"type": "object", **s}} for name, s in SCHEMAS.items()]
+
 for line in sys.stdin:
     request = json.loads(line)
     result = {
@@ -12,7 +15,7 @@ for line in sys.stdin:
             "capabilities": {"tools": {}},
             "serverInfo": {"name": "s", "version": "1"},
         },
-        "tools/list": {"tools": [{"name": "word", "inputSchema": {"type": "object"}}]},
+        "tools/list": {"tools": TOOLS},
         "tools/call": {"content": [{"type": "text", "text": os.environ["WORD"]}]},
     }.get(request["method"])
     if "id" in request:
