@@ -20,6 +20,7 @@ from delta_core.base.storage import (
 from delta_core.base.text import pluralize
 from delta_core.checks.suite import CheckSuite
 from delta_core.errors import DeltaError
+from delta_core.git.runner import require_git
 from delta_core.model.anthropic.credentials import MissingCredentials, find_credential_source
 from delta_core.model.anthropic.errors import BadCredentials, Unreachable
 from delta_core.model.base import ModelError
@@ -57,7 +58,7 @@ class Doctor:
     async def examine(self) -> AsyncIterator[Diagnosis]:
         """Changes nothing in the project, and runs nothing that its settings name."""
         checks: dict[str, Callable[[], Awaitable[Diagnosis]]] = {
-            "git": partial(self._check_program, "git"),
+            "git": self._check_git,
             "bash": partial(self._check_program, "bash"),
             "state": partial(asyncio.to_thread, self._check_state),
             "guidelines": partial(asyncio.to_thread, self._check_guidelines),
@@ -71,6 +72,11 @@ class Doctor:
                 yield _problem(topic, error)
         async for diagnosis in self._check_api():
             yield diagnosis
+
+    async def _check_git(self) -> Diagnosis:
+        diagnosis = await self._check_program("git")
+        await asyncio.to_thread(require_git)
+        return diagnosis
 
     async def _check_program(self, name: str) -> Diagnosis:
         remedy = f"Install {name} with your package manager, and put it on PATH."

@@ -1,10 +1,12 @@
 """Runs git, with nothing inherited that would redirect it or make it run other programs."""
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,8 @@ _SETTINGS = (
 )
 _VARIABLES = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1", "GIT_NO_LAZY_FETCH": "1"}
 _INHERITED = ("GIT_CONFIG_", "GIT_EXEC_PATH", "GIT_PYTHON_")
+# The first release with GIT_CONFIG_GLOBAL, which keeps the user's settings away from the snapshots.
+_OLDEST_VERSION = (2, 32)
 
 
 class GitError(DeltaError):
@@ -120,9 +124,26 @@ class Git:
 
 
 def require_git() -> None:
-    """Raises UsageError if git is not installed."""
-    if not shutil.which("git"):
+    """Raises UsageError if git is not installed, or is too old."""
+    if not (path := shutil.which("git")):
         raise _missing_git_error()
+    if (version := _read_version(path)) and version < _OLDEST_VERSION:
+        needed, found = (".".join(map(str, numbers)) for numbers in (_OLDEST_VERSION, version))
+        raise UsageError(
+            f"Delta needs git {needed} or later, and {path} is {found}.",
+            "Install a newer git and put it first on PATH.",
+        )
+
+
+@cache
+def _read_version(path: str) -> tuple[int, int] | None:
+    """The major and minor version. None if git doesn't say, which its first real use explains."""
+    try:
+        printed = subprocess.run([path, "--version"], capture_output=True, timeout=20).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    found = re.search(rb"(\d+)\.(\d+)", printed)
+    return (int(found[1]), int(found[2])) if found else None
 
 
 def _import_gitpython() -> Any:
