@@ -11,7 +11,7 @@ import acp
 from acp import schema
 from pydantic import ValidationError
 
-from delta_core.acp import calls
+from delta_core.acp import calls, modes
 from delta_core.acp.updates import Translator, Update
 from delta_core.base.text import escape_invisible
 from delta_core.events import (
@@ -73,7 +73,11 @@ class Editor:
     def show(self, event: Event) -> None:
         if isinstance(event, Configured):
             if self._mode not in ("", event.permissions) or (not self._mode and self._sender):
-                self.post(schema.CurrentModeUpdate(current_mode_id=event.permissions))
+                options = modes.describe_config_options(event.permissions)
+                self.post(
+                    schema.CurrentModeUpdate(current_mode_id=event.permissions),
+                    schema.ConfigOptionUpdate(config_options=options),
+                )
             self._mode = event.permissions
         self.post(*self._translator.translate(event))
 

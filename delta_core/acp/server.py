@@ -14,6 +14,7 @@ from acp import schema
 from acp.connection import StreamEvent
 
 from delta_core import __version__
+from delta_core.acp import modes
 from delta_core.acp.mcp_servers import AnyMcpServer, convert_from_client
 from delta_core.acp.session import AcpSession
 from delta_core.acp.stdio import LineTransport
@@ -23,14 +24,8 @@ from delta_core.base.storage import project_root
 from delta_core.base.text import escape_controls
 from delta_core.errors import UsageError
 from delta_core.journal import history
-from delta_core.settings import Options, PermissionMode
+from delta_core.settings import Options
 
-MODES: dict[PermissionMode, tuple[str, str]] = {
-    "strict": ("Strict", "Every tool call asks"),
-    "ask": ("Ask", "Edits and commands ask"),
-    "edits": ("Accept edits", "Only commands ask"),
-    "auto": ("Auto", "Nothing asks; deny rules and the publish gate still hold"),
-}
 _BAD_PARAMETERS, _FAILED = -32602, -32603
 
 
@@ -85,7 +80,9 @@ class Server:
         with _convert_errors():
             session = await self._open_session(cwd, mcp_servers, resume=None)
             return schema.NewSessionResponse(
-                session_id=session.editor.session_id, modes=_describe_modes(session)
+                session_id=session.editor.session_id,
+                modes=modes.describe_modes(session.mode),
+                config_options=modes.describe_config_options(session.mode),
             )
 
     async def load_session(
@@ -99,7 +96,10 @@ class Server:
             session = await self._open_session(cwd, mcp_servers, resume=session_id)
             session.editor.connect()
             await session.editor.flush()
-            return schema.LoadSessionResponse(modes=_describe_modes(session))
+            return schema.LoadSessionResponse(
+                modes=modes.describe_modes(session.mode),
+                config_options=modes.describe_config_options(session.mode),
+            )
 
     async def list_sessions(self, cwd: str | None, **_: Any) -> schema.ListSessionsResponse:
         with _convert_errors():
@@ -123,9 +123,21 @@ class Server:
 
     async def set_session_mode(self, session_id: str, mode_id: str, **_: Any) -> None:
         with _convert_errors():
-            if mode_id not in MODES:
-                raise UsageError(f"There is no mode {mode_id!r}.", f"Pick from {', '.join(MODES)}.")
-            self._find_session(session_id).set_mode(mode_id)
+            self._find_session(session_id).set_mode(modes.parse_mode(mode_id))
+
+    async def set_config_option(
+        self, config_id: str, session_id: str, value: str | bool, **_: Any
+    ) -> schema.SetSessionConfigOptionResponse:
+        with _convert_errors():
+            if config_id != modes.OPTION_ID:
+                raise UsageError(
+                    f"There is no option {config_id!r}.", f"The only one is {modes.OPTION_ID!r}."
+                )
+            session = self._find_session(session_id)
+            session.set_mode(modes.parse_mode(value))
+            return schema.SetSessionConfigOptionResponse(
+                config_options=modes.describe_config_options(session.mode)
+            )
 
     async def prompt(
         self, session_id: str, prompt: Sequence[object], **_: Any
@@ -175,13 +187,3 @@ def _check_folder(cwd: str) -> Path:
     if not (os.path.isabs(cwd) and os.path.isdir(cwd)):
         raise UsageError(f"{cwd!r} is not a folder's full path.", "Open the session in one.")
     return Path(cwd).resolve()
-
-
-def _describe_modes(session: AcpSession) -> schema.SessionModeState:
-    return schema.SessionModeState(
-        current_mode_id=session.mode,
-        available_modes=[
-            schema.SessionMode(id=mode, name=name, description=description)
-            for mode, (name, description) in MODES.items()
-        ],
-    )

@@ -37,6 +37,8 @@ class Translator:
         self._stage = ""
         self._streamed = {False: "", True: ""}
         """The text and the thought that were sent in pieces. ACP cannot take them back."""
+        self._messages: set[str] = set()
+        """The agent's messages so far, which a result does not repeat."""
         self._steps: list[schema.PlanEntry] = []
         self._actions: dict[str, Action] = {}
         self._outputs: dict[str, tuple[str, float]] = {}
@@ -47,10 +49,10 @@ class Translator:
         match event:
             case events.UserMessage() if replay:
                 yield schema.UserMessageChunk(content=_make_text_block(event.text))
+            # A live failure is sent as the prompt's error instead.
             case events.Result() if replay or event.status != "failed":
-                yield _make_message(
-                    _format_result(event)
-                )  # a live failure is the prompt's error instead
+                already_sent = event.text.strip() in self._messages
+                yield _make_message(_format_result(event, text_sent=already_sent))
             case events.Reviewed() if event.report.status != "empty":
                 yield _make_message(
                     f"**{event.subject.title()} review "
@@ -83,6 +85,7 @@ class Translator:
             case events.AgentMessage():
                 sent, self._streamed[event.thought] = self._streamed[event.thought].strip(), ""
                 whole = event.text.strip()
+                self._messages.add(whole)
                 rest = whole[len(sent) :] if whole.startswith(sent) else f"\n\n{whole}"
                 if sent or whole:
                     yield _make_chunk(f"{rest}\n\n", thought=event.thought)
@@ -162,9 +165,9 @@ def _escape_markdown(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", text).replace("\n", "  \n")
 
 
-def _format_result(result: events.Result) -> str:
+def _format_result(result: events.Result, *, text_sent: bool) -> str:
     parts = [f"**{_escape_markdown(result.summary or result.status.capitalize())}**"]
-    if result.status in ("failed", "unreviewed") and not result.review:
+    if not text_sent and result.text not in (result.summary, *result.questions):
         parts.append(_escape_markdown(result.text))
     if result.questions:
         parts.append(

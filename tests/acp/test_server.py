@@ -55,6 +55,36 @@ async def test_permission_modes_are_session_modes(connect, api, repo):
         await client.agent.set_session_mode(opened.session_id, "wild")
 
 
+async def test_the_mode_is_a_config_option_too(connect, api, repo):
+    client = await connect()
+    opened = await client.agent.new_session(str(repo.path))
+    (option,), session = opened.config_options, opened.session_id
+    assert (option.category, option.current_value, len(option.options)) == ("mode", "ask", 4)
+    changed = await client.agent.set_config_option(option.id, session, "edits")
+    assert changed.config_options[0].current_value == "edits"
+    api.on("execute", write())
+    await client.send(session, "Add bye()")
+    assert (client.requests, repo.read("bye.py")) == ([], CLEAN)
+
+    client.updates.clear()
+    await client.agent.set_session_mode(session, "strict")
+    await client.until(lambda: client.of("config_option_update"))
+    assert client.of("config_option_update")[-1].config_options[0].current_value == "strict"
+    for name, value, message in [("mode", "wild", "no mode"), ("colour", "red", "no option")]:
+        with pytest.raises(acp.RequestError, match=message):
+            await client.agent.set_config_option(name, session, value)
+
+
+async def test_a_results_text_is_shown_exactly_once(connect, api, repo):
+    client = await connect()
+    session = await client.new(repo)
+    await client.send(session, "/retry")
+    assert client.text().count("There is no unfinished request to retry.") == 1
+    question(api, say("It greets."))
+    await client.send(session, "What does it do?")
+    assert client.text().count("It greets.") == 1
+
+
 async def test_sessions_run_side_by_side_under_their_own_rules(connect, api, repo, tmp_path):
     other = Repo(tmp_path / "other")
     other.write("AGENTS.md", "# 7. Words\n\n- 7.1: Write in French.\n")
