@@ -11,6 +11,11 @@ from delta_core.settings import AgentCommand
 # Its subagents' permission requests never reach an ACP client, so a `task` would wait for ever.
 _OPENCODE_ASKS = dict.fromkeys(("edit", "bash", "read", "webfetch"), "ask") | {"task": "deny"}
 
+# Claude Code prefers these to its own login, so Delta's key would change who pays for its work. The
+# address goes with the key, or else that login would be sent to Delta's gateway.
+_CLAUDE_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+_CLAUDE_ENDPOINT = ("ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS")
+
 # Installed programs only: `npx` would download code unasked, as the workspace's .npmrc directs.
 PRESETS = {
     "claude": AgentCommand(command="claude-agent-acp"),
@@ -33,6 +38,16 @@ INSTALLERS = {
 def find_agent(name: str, configured: Mapping[str, AgentCommand]) -> AgentCommand | None:
     """Return the configured agent called `name`, or else the preset, or None if neither exists."""
     return configured.get(name) or PRESETS.get(name)
+
+
+def list_withheld_variables(command: AgentCommand) -> list[str]:
+    """Return the user's variables that an agent must not inherit.
+
+    Only the `claude` preset has any. An agent that the user defines gets the whole environment.
+    """
+    if command is not PRESETS["claude"] or not any(map(os.environ.get, _CLAUDE_KEYS)):
+        return []
+    return [name for name in (*_CLAUDE_KEYS, *_CLAUDE_ENDPOINT) if name in os.environ]
 
 
 def parse_agent_command(text: str) -> AgentCommand:

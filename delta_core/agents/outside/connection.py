@@ -19,6 +19,7 @@ from delta_core.agents.outside.client import Client
 from delta_core.agents.outside.mcp_servers import convert_for_agent
 from delta_core.agents.outside.process import AgentProcess
 from delta_core.agents.outside.relay import Relay
+from delta_core.agents.presets import list_withheld_variables
 from delta_core.base.secrets import redact
 from delta_core.base.text import replace_surrogates, truncate_middle
 from delta_core.errors import DeltaError, UsageError
@@ -74,6 +75,12 @@ class AcpConnection:
         """Start the agent's process and open a session in `work_dir`."""
         limit = _read_timeout()
         connection = cls(name, await AgentProcess.start(name, command, work_dir), limit)
+        if withheld := list_withheld_variables(command):
+            text = (
+                f"The agent {name} is not given {', '.join(withheld)}, so its work is not billed "
+                f"to Delta's key. To give it that key, use --agent-command {command.command}."
+            )
+            emit(Notice(text=text))
         try:
             await connection._request(connection._start_session(work_dir, mcp, emit))
         except BaseException:

@@ -91,7 +91,7 @@ class Relay:
     ) -> str | None:
         """Ask the host about a call, and return the id of the option to pick, or None to cancel.
 
-        Delta never picks "allow always", because the agent would then stop asking.
+        Delta never allows more than the one call, because the agent would then stop asking.
         """
         call = self._merge_update(request, may_restart=True)
         call.asked = True
@@ -101,7 +101,13 @@ class Relay:
                 return None
             action = call.report.action(self._work_dir, asking=True)
             self._start_call(call, action)
-            if "allow_once" in offered:
+            if _grants_for_the_turn(call.report, offered.get("allow_once", "")):
+                reason = (
+                    "It would grant access for the rest of the turn, and Delta checks every call. "
+                    "Ask for approval of each command or edit instead."
+                )
+                refusal: Refusal | None = Refusal(reason, "rule")
+            elif "allow_once" in offered:
                 refusal = await self.host.admit(call.id, action)
             else:
                 reason = "It could only be allowed for good, and Delta checks every call."
@@ -208,6 +214,13 @@ class Relay:
                 self._progress[step] = status
                 done = status == "completed"
                 self.host.emit(PlanProgress(step=step, state="done" if done else "in_progress"))
+
+
+def _grants_for_the_turn(report: CallReport, option_id: str) -> bool:
+    """Whether this is Codex's request for wider access, where "allow once" lasts the whole turn."""
+    return option_id.startswith("allow_permissions_") or (
+        {"permissions", "turnId"} <= report.arguments.keys()
+    )
 
 
 def _has_plan(text: str) -> bool:

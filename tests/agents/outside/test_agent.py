@@ -7,6 +7,7 @@ from delta_core.agents.base import Image, Turn
 from delta_core.agents.outside import OutsideAgent, connection, process
 from delta_core.agents.presets import PRESETS
 from delta_core.errors import DeltaError, UsageError
+from delta_core.gate.host import Refusal
 from delta_core.settings import AgentCommand, McpServer
 from tests.agents.outside.script import PLAN, Script, running
 
@@ -140,7 +141,7 @@ async def test_the_plan_is_returned_whole_and_its_steps_are_ticked(start, host):
 
 
 async def test_a_refusals_reason_comes_with_the_next_prompt(start, host, tmp_path):
-    host.refusal = "Rule 5.1 forbids it."
+    host.refusal = Refusal("Rule 5.1 forbids it.", "rule")
     script = start([["run", "touch x"], ["say", "I was refused."]], [], [])
     for _ in range(3):
         await script.turn()
@@ -152,7 +153,7 @@ async def test_a_refusals_reason_comes_with_the_next_prompt(start, host, tmp_pat
 
 
 async def test_an_agent_that_stops_dead_at_refusals_is_sent_on_three_times(start, host):
-    host.refusal = "No."
+    host.refusal = Refusal("No.", "rule")
     script = start(*[[["run", "touch x"]]] * 9)
     await script.turn()
     assert ["touch x: No." in prompt for prompt in script.prompts] == [False, True, True, True]
@@ -173,8 +174,45 @@ async def test_standing_permission_is_never_given(start, host):
     assert (script.answers, host.admitted) == (["cancelled"], [])
 
 
+@pytest.mark.parametrize(
+    ("option", "arguments"),
+    [("allow_permissions_turn", {}), ("allow_once", {"turnId": "t", "permissions": {}})],
+)
+async def test_access_for_the_whole_turn_is_never_given(option, arguments, start, host):
+    call = {"sessionUpdate": "tool_call", "toolCallId": "c", "title": "Net", "rawInput": arguments}
+    options = [
+        {"optionId": option, "name": "Allow Once", "kind": "allow_once"},
+        {"optionId": "reject", "name": "Reject", "kind": "reject_once"},
+    ]
+    script = start([["update", call], ["allowed", options]], [])
+    await script.turn()
+    assert (script.answers, host.admitted) == (["reject"], [])
+    assert "approval of each command" in script.prompts[1]
+
+
+@pytest.mark.parametrize("preset", [True, False])
+async def test_the_claude_preset_alone_is_not_given_deltas_key(preset, host, tmp_path, monkeypatch):
+    script = Script(tmp_path, [["run", "env >seen", False]])
+    program = tmp_path / "claude-agent-acp"
+    program.write_text(f"#!/bin/sh\nexec {script.command_line}\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "a-metered-key")
+    monkeypatch.setenv("ANTHROPIC_MODEL", "opus")
+    command = PRESETS["claude"] if preset else AgentCommand(command=program.name)
+    agent = OutsideAgent("claude", command, tmp_path, {})
+    try:
+        await agent.take_turn(Turn(stage="execute", prompt="Go.", instructions="", host=host))
+    finally:
+        await agent.close()
+    seen = (tmp_path / "seen").read_text()
+    assert ("a-metered-key" in seen, "ANTHROPIC_BASE_URL" in seen) == (not preset, not preset)
+    assert "ANTHROPIC_MODEL=opus" in seen and "DELTA_INNER_AGENT=1" in seen
+    assert any("--agent-command" in notice.text for notice in host.of("notice")) == preset
+
+
 async def test_a_call_that_runs_in_spite_of_a_refusal_is_recorded(start, host):
-    host.refusal = "No."
+    host.refusal = Refusal("No.", "rule")
     done = {"sessionUpdate": "tool_call_update", "toolCallId": "c", "status": "completed"}
     await start([["run", "true"], ["update", done], ["say", "Ha."]]).turn()
     assert [(action.command, asked) for action, _, asked in host.seen] == [("true", False)]
@@ -183,7 +221,7 @@ async def test_a_call_that_runs_in_spite_of_a_refusal_is_recorded(start, host):
 async def test_a_halt_cancels_the_turn_and_keeps_the_agent(start, host):
     async def admit(call_id, action):
         host.halted = True
-        return "Plan first."
+        return Refusal("Plan first.", "rule")
 
     host.admit = admit
     script = start([["write", "a.py", ""], ["wait"]], [["say", "Back."]])
