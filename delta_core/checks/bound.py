@@ -113,7 +113,7 @@ class BoundCheck:
 
         Always true for a check that is not limited to some files.
         """
-        return not (self.rule.scope or self.check.files) or any(map(self.covers, paths))
+        return not (self.rule.is_scoped or self.check.files) or any(map(self.covers, paths))
 
     def result(
         self, outcome: Outcome, reason: str, fix: str = "", findings: Sequence[Finding] = ()

@@ -1,8 +1,31 @@
 """Parsed guidelines."""
 
+import hashlib
+import re
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 
+from delta_core.base.globs import compile_globs
 from delta_core.base.record import Record
+from delta_core.base.text import normalize_nfc
+
+
+def normalize_phrase(text: str) -> str:
+    """Text without case, emphasis or line breaks."""
+    return " ".join(re.sub(r"[*`]", "", normalize_nfc(text)).casefold().split())
+
+
+def fingerprint_text(text: str) -> str:
+    """A short name for a rule's words, which stays the same when the rule moves or is rewrapped."""
+    words = " ".join(normalize_nfc(text).split())
+    return hashlib.sha256(words.encode(errors="replace")).hexdigest()[:12]
+
+
+class Place(Record):
+    """A line of a file, whose path is given from the project's root."""
+
+    path: str
+    line: int
 
 
 class Rule(Record):
@@ -16,10 +39,42 @@ class Rule(Record):
     line: int
     scope: str = ""
     """The folder, from the project's root, that the rule governs. Empty means everywhere."""
+    globs: list[str] = []
+    """The files in that folder that it governs, as its author wrote them. Empty means all."""
+    patterns: list[str] = []
+    """`globs` as `.gitignore` patterns from the project's root, since each tool has its dialect."""
+    also: list[Place] = []
+    """The rule's copies in other files."""
+    also_under: list[str] = []
+    """The other headings that those copies stand under, which may change what the rule means."""
+    references: list[str] = []
+    """The documents that the rule links to. `Rulebook.documents` has their text."""
+    secondary: bool = False
+    """False if it comes from its folder's main file, such as `AGENTS.md`, or an import of that."""
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint_text(self.text)
+
+    @property
+    def is_scoped(self) -> bool:
+        """Whether the rule governs only some of the project's files."""
+        return bool(self.scope or self.globs)
 
     def governs(self, path: str) -> bool:
         """Whether the rule applies to a path, given from the project's root."""
-        return not self.scope or f"{path}/".startswith(f"{self.scope}/")
+        if self.scope and not f"{path}/".startswith(f"{self.scope}/"):
+            return False
+        return not self.globs or _compile(tuple(self.patterns or self.globs))(path)
+
+    def describe_scope(self) -> str:
+        """What the rule governs, such as "only files under lib/ that match *.py"."""
+        under = f" under {self.scope}/" if self.scope else ""
+        matching = f" that match {', '.join(self.globs)}" if self.globs else ""
+        return f"only files{under}{matching}" if self.is_scoped else "the whole project"
+
+
+_compile = lru_cache(maxsize=4096)(compile_globs)
 
 
 class Section(Record):
@@ -29,7 +84,21 @@ class Section(Record):
     title: str
     under: str = ""
     """The file's title, where one stands above its sections."""
+    origin: str = ""
+    """Where the section is written. It is set only if another section has the same title."""
     rules: list[Rule]
+
+    @property
+    def label(self) -> str:
+        """The title to show, which no other section of the rulebook has."""
+        return f"{self.title} ({self.origin})" if self.origin else self.title
+
+
+class SkippedFile(Record):
+    """A file that looks like rules, or that a rule links to, and that is not in force."""
+
+    path: str
+    reason: str
 
 
 class Rulebook(Record):
@@ -37,13 +106,36 @@ class Rulebook(Record):
 
     bundled: bool = False
     sources: list[str]
-    """Every file that was read, imports too, from the project's root."""
+    """Every file that rules were read from, imports too, from the project's root."""
     warnings: list[str] = []
+    skipped: list[SkippedFile] = []
     sections: list[Section]
+    documents: dict[str, str] = {}
+    """The text of each document that a rule links to, by path, as it was when the rules loaded."""
+    watched: list[str] = []
+    """Other paths that decide the rules: targets of symlinks, and linked files that are missing."""
+    included: list[str] = []
+    """The `rules.include` setting as `.gitignore` patterns. A new file that matches holds rules."""
 
     @property
     def rules(self) -> list[Rule]:
         return [rule for section in self.sections for rule in section.rules]
+
+    @property
+    def files(self) -> list[str]:
+        """The paths at which an edit would change the rules or a document that they link to."""
+        return [*self.sources, *self.documents, *self.watched]
+
+    def select_rule_files(self, paths: Iterable[str]) -> set[str]:
+        """Those of `paths` that are in `files`, or that the `rules.include` setting names."""
+        files, is_included = set(self.files), _compile(tuple(self.included))
+        return {path for path in paths if path in files or (self.included and is_included(path))}
+
+    def find(self, name: str) -> Rule | None:
+        """The rule with this id or fingerprint. None means that there is none, or several."""
+        found = [rule for rule in self.rules if rule.id == name]
+        found = found or [rule for rule in self.rules if rule.fingerprint == name]
+        return found[0] if len(found) == 1 else None
 
     def where(self, keep: Callable[[Rule], bool]) -> "Rulebook":
         """The same rulebook with only some rules. Ids stay as they are."""
@@ -55,8 +147,16 @@ class Rulebook(Record):
         return self.model_copy(update={"sections": sections})
 
     def governing(self, paths: Iterable[str]) -> "Rulebook":
-        """The rules that hold everywhere, and the nested ones that govern any of `paths`."""
+        """The rules that hold everywhere, and the scoped ones that govern any of `paths`."""
         listed = list(paths)
-        scopes = {rule.scope: rule for rule in self.rules}
-        held = {s for s, rule in scopes.items() if not s or any(map(rule.governs, listed))}
-        return self.where(lambda rule: rule.scope in held)
+
+        def get_reach(rule: Rule) -> tuple[str, ...]:
+            return (rule.scope, *(rule.patterns or rule.globs))
+
+        samples = {get_reach(rule): rule for rule in self.rules}
+        held = {
+            reach
+            for reach, rule in samples.items()
+            if not rule.is_scoped or any(map(rule.governs, listed))
+        }
+        return self.where(lambda rule: get_reach(rule) in held)

@@ -14,7 +14,7 @@ from delta_tui.cli import flags
 
 if TYPE_CHECKING:
     from delta_core.checks.suite import CheckSuite
-    from delta_core.schema.rulebook import Rulebook, Section
+    from delta_core.schema.rulebook import Rule, Rulebook, Section
     from delta_core.settings import Options
 
 
@@ -60,12 +60,19 @@ def _show(options: Options, as_json: bool) -> None:
 
 
 def _document(rulebook: Rulebook, suite: CheckSuite) -> dict[str, Any]:
-    document = rulebook.model_dump()
-    for section in document["sections"]:
-        for rule in section["rules"]:
-            checks = suite.checks_for(rule["id"])
-            rule["checks"] = [check.model_dump(exclude_defaults=True) for check in checks]
-    return document
+    sections = [
+        section.model_dump(include={"id", "title", "under"})
+        | {"rules": [_dump_rule(rule, suite) for rule in section.rules]}
+        for section in rulebook.sections
+    ]
+    facts = rulebook.model_dump(include={"bundled", "sources", "warnings", "skipped"})
+    return facts | {"sections": sections}
+
+
+def _dump_rule(rule: Rule, suite: CheckSuite) -> dict[str, Any]:
+    checks = [check.model_dump(exclude_defaults=True) for check in suite.checks_for(rule.id)]
+    facts = rule.model_dump(exclude={"patterns", "also_under", "secondary"})
+    return facts | {"fingerprint": rule.fingerprint, "checks": checks}
 
 
 def _table(rulebook: Rulebook, suite: CheckSuite) -> str:

@@ -25,6 +25,10 @@ def test_json_needs_neither_trust_nor_a_key(repo, capsys):
         "path": "AGENTS.md",
         "line": 3,
         "scope": "",
+        "globs": [],
+        "also": [],
+        "references": [],
+        "fingerprint": "ffbb5c8097cf",
         "checks": [{"rule": "never call print", "run": "touch ran"}],
     }
     assert not repo.has("ran")
