@@ -16,12 +16,47 @@ from delta_core.settings import Models, PermissionMode
 
 # The public names: the events, and the types of their fields.
 __all__ = [
-    "Action", "AgentMessage", "BaseEvent", "Choice", "Configured", "ContextUsed", "Edit", "Event",
-    "Finding", "Flag", "Models", "Notice", "PermissionAnswered", "PermissionAsked", "Plan",
-    "PlanProgress", "PlanProposed", "PlanStep", "QuestionAnswered", "QuestionAsked", "Report",
-    "Result", "Retrying", "ReviewStarted", "Reviewed", "RuleResult", "SectionOutline",
-    "SectionResult", "Snapshot", "Spent", "StageStarted", "Status", "TextDelta", "Tokens",
-    "ToolFinished", "ToolOutput", "ToolStarted", "Usage", "UserMessage", "VerdictsArrived",
+    "Action",
+    "AgentMessage",
+    "BaseEvent",
+    "Choice",
+    "Configured",
+    "ContextUsed",
+    "Edit",
+    "Event",
+    "Finding",
+    "Flag",
+    "Models",
+    "Notice",
+    "PermissionAnswered",
+    "PermissionAsked",
+    "Plan",
+    "PlanProgress",
+    "PlanProposed",
+    "PlanStep",
+    "PlanningSkipped",
+    "QuestionAnswered",
+    "QuestionAsked",
+    "Report",
+    "Result",
+    "Retrying",
+    "ReviewStarted",
+    "Reviewed",
+    "RuleResult",
+    "SectionOutline",
+    "SectionResult",
+    "Snapshot",
+    "Spent",
+    "StageStarted",
+    "Status",
+    "TextDelta",
+    "Tokens",
+    "ToolFinished",
+    "ToolOutput",
+    "ToolStarted",
+    "Usage",
+    "UserMessage",
+    "VerdictsArrived",
 ]  # fmt: skip
 
 Status = Literal[
@@ -92,6 +127,14 @@ class PlanProposed(BaseEvent):
     plan: Plan
     yaml: str
     attempt: int = 1
+
+
+class PlanningSkipped(BaseEvent):
+    """The request goes straight to execution. Its work is reviewed as usual."""
+
+    type: Literal["planning_skipped"] = "planning_skipped"
+    reason: Literal["small_request", "same_plan"]
+    """With `same_plan`, the work goes on under the plan of the request that was interrupted."""
 
 
 class PlanProgress(BaseEvent):
@@ -319,6 +362,7 @@ Event = Annotated[
     | TextDelta
     | AgentMessage
     | PlanProposed
+    | PlanningSkipped
     | PlanProgress
     | ToolStarted
     | ToolOutput

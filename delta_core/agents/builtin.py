@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from delta_core.agents.base import Turn
 from delta_core.agents.compaction import Compactor
-from delta_core.agents.transcript import Transcript
+from delta_core.agents.transcript import Checkpoint, Transcript
 from delta_core.base.text import truncate_middle
 from delta_core.errors import DeltaError
 from delta_core.events import AgentMessage, TextDelta
@@ -36,6 +36,19 @@ from delta_core.settings import Settings
 MAX_BROKEN_REPLIES = 3
 _CARRIED_OVER = 40_000
 _WHOLE = ("end_turn", "stop_sequence", "tool_use")
+
+
+class _Refused(DeltaError):
+    """The model declined to reply. `why` is the API's category and explanation, if it gave any."""
+
+    def __init__(self, why: str) -> None:
+        because = f" ({why.rstrip('.')})" if why else ""
+        super().__init__(
+            f"The model refused to go on{because}. The agent has forgotten that turn, and "
+            "remembers what came before it.",
+            "Reword the request, or choose another model with /model or --agent-model. If other "
+            "requests are refused too, start a new conversation.",
+        )
 
 
 @dataclass
@@ -73,6 +86,24 @@ class BuiltinAgent:
         return self._profile.name
 
     async def take_turn(self, turn: Turn) -> str:
+        before = self._transcript.checkpoint()
+        try:
+            return await self._work(turn)
+        except _Refused:
+            self._forget_turn(turn, before)
+            raise
+
+    def _forget_turn(self, turn: Turn, before: Checkpoint) -> None:
+        """Takes a refused turn out of the history, where it would get later ones refused too."""
+        self._transcript.restore(before)
+        self._transcript.close_open_calls()
+        self._compactor.forget()
+        # The turn may have brought rules of a folder, which are given only once.
+        said = self._log.state.request.additions
+        rules = [note for note in turn.host.reminders() if note not in said]
+        self._transcript.add("user", [*map(text_block, [prompt("turn_dropped"), *rules])])
+
+    async def _work(self, turn: Turn) -> str:
         await self._prepare(turn)
         images: list[Block] = [
             {
@@ -123,16 +154,18 @@ class BuiltinAgent:
         request = self._build_request(turn)
         bound = json.dumps([request.model, request.system, request.tools]).encode()
         if (prefix := hashlib.sha256(bound).hexdigest()) != self._transcript.prefix:
-            limit = min(_CARRIED_OVER, self._compactor.window(request.model) // 2)
-            earlier = (
-                self._transcript.as_text(limit) if len(request.messages) > bool(unanswered) else ""
-            )
-            keep = "\n\n".join([turn.preserve, *turn.host.reminders()])
-            opening = (
-                [text_block(prompt("compacted", summary=earlier, keep=keep))] if earlier else []
-            )
-            self._transcript.restart(prefix, [*opening, *unanswered])
-            self._compactor.forget()
+            self._restart(turn, prefix, unanswered)
+
+    def _restart(self, turn: Turn, prefix: str, unanswered: Sequence[Block]) -> None:
+        """Starts a fresh history, which opens with the old one as text."""
+        request = self._build_request(turn)
+        limit = min(_CARRIED_OVER, self._compactor.window(request.model) // 2)
+        has_history = len(request.messages) > bool(unanswered)
+        earlier = self._transcript.as_text(limit) if has_history else ""
+        keep = "\n\n".join([turn.preserve, *turn.host.reminders()])
+        opening = [text_block(prompt("compacted", summary=earlier, keep=keep))] if earlier else []
+        self._transcript.restart(prefix, [*opening, *unanswered])
+        self._compactor.forget()
 
     def _build_request(self, turn: Turn) -> ModelRequest:
         request = ModelRequest(
@@ -160,11 +193,7 @@ class BuiltinAgent:
                 return reply
             turn.host.emit(AgentMessage(text=reply.text))
             if reply.stop_reason == "refusal":
-                # The refused exchange would be refused again, so the next turn starts afresh.
-                self._transcript.restart("", [])
-                raise DeltaError(
-                    "The model refused to go on.", "Reword the request, or try /model."
-                )
+                raise _Refused(reply.refusal)
             if reply.stop_reason == "model_context_window_exceeded":
                 await self._compact(turn)
                 continue
@@ -191,11 +220,8 @@ class BuiltinAgent:
                 compacted = True
                 await self._compact(turn)
             except RequestRejected as error:
-                reason = f"The API rejected it: {error.detail}."
-                if not (error.tool and self._profile.drop_tool(error.tool, reason)):
+                if not self._drop_rejected_part(turn, error):
                     raise
-                del self._tools[error.tool]
-                self._restart_if_prefix_changed(turn, self._transcript.unanswered())
             except UnknownModel:
                 if request.model != self._profile.model:
                     raise
@@ -205,6 +231,23 @@ class BuiltinAgent:
             else:
                 self._compactor.measure(request, reply)
                 return reply
+
+    def _drop_rejected_part(self, turn: Turn, error: RequestRejected) -> bool:
+        """Takes a tool or the images out of the request. Returns whether it found any."""
+        if error.tool:
+            if not self._profile.drop_tool(error.tool, f"The API rejected it: {error.detail}."):
+                return False
+            del self._tools[error.tool]
+            self._restart_if_prefix_changed(turn, self._transcript.unanswered())
+            return True
+        # Not every endpoint says that an image is at fault, so any other rejection drops them.
+        if not self._transcript.drop_unanswered_images():
+            if not (error.image and self._transcript.has_images()):
+                return False
+            # Replies are bound to what came before them, so an older image can't be cut out.
+            self._restart(turn, self._transcript.prefix, self._transcript.unanswered())
+        self._log.warn(f"{error.cause} Going on without the attached images.")
+        return True
 
     async def _compact(self, turn: Turn) -> None:
         await self._compactor.compact(

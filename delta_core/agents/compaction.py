@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
-from delta_core.agents.transcript import Transcript
+from delta_core.agents.transcript import Transcript, remove_images
 from delta_core.errors import DeltaError
 from delta_core.events import ContextUsed, StageStarted
 from delta_core.journal.event_log import EventLog
@@ -92,7 +92,9 @@ class Compactor:
         ask: Message = {"role": "user", "content": [text_block(prompt("compact"))]}
         *earlier, last = request.messages
         if last["role"] == "user":
-            messages = [*earlier, {"role": "user", "content": last["content"] + ask["content"]}]
+            # An image that got no reply may be one that the API rejects. It outlives the summary.
+            waiting = remove_images(last)["content"]
+            messages = [*earlier, {"role": "user", "content": waiting + ask["content"]}]
         else:
             messages = [*earlier, last, ask]
         # The same prefix as the agent's own requests, so that it is read from the cache.

@@ -1,14 +1,23 @@
-"""The built-in agent's history. It only grows, or starts afresh, and is always valid to send."""
+"""The built-in agent's history. It grows, goes back or starts afresh, and is valid to send."""
 
 import json
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from delta_core.base.text import truncate_middle
 from delta_core.journal.entries import HistoryBegan, HistoryGrew
 from delta_core.journal.event_log import EventLog
-from delta_core.model.base import Block, Message, result_block
+from delta_core.model.base import Block, Message, result_block, text_block
 
 _INTERRUPTED = "This call was interrupted. It may not have run, or may have run only in part."
+_IMAGE_DROPPED = "[The user attached an image here, which had to be left out.]"
+
+
+class Checkpoint(NamedTuple):
+    """A history as it was at one moment."""
+
+    prefix: str
+    messages: list[Message]
 
 
 class Transcript:
@@ -42,6 +51,26 @@ class Transcript:
         if blocks:
             self._log.record(HistoryGrew(message={"role": role, "content": list(blocks)}))
 
+    def checkpoint(self) -> Checkpoint:
+        return Checkpoint(self.prefix, self.messages)
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        """Goes back to an earlier history, even if it has since been compacted."""
+        self.restart(checkpoint.prefix, [])
+        for message in checkpoint.messages:
+            self.add(message["role"], message["content"])
+
+    def has_images(self) -> bool:
+        return any(b["type"] == "image" for m in self._state.messages for b in m["content"])
+
+    def drop_unanswered_images(self) -> bool:
+        """Replaces the images sent since the model's last reply. Returns whether there were any."""
+        if all(block["type"] != "image" for block in self.unanswered()):
+            return False
+        *earlier, last = self.messages
+        self.restore(Checkpoint(self.prefix, [*earlier, remove_images(last)]))
+        return True
+
     def close_open_calls(self) -> None:
         """After an interrupt or a crash, gives every call that lacks a result its result."""
         blocks = [block for message in self.messages[-2:] for block in message["content"]]
@@ -64,6 +93,12 @@ class Transcript:
             if (line := _describe(message["role"], block))
         ]
         return truncate_middle("\n\n".join(lines), limit)
+
+
+def remove_images(message: Message) -> Message:
+    """Returns the message with a line of text in the place of each image."""
+    blocks = [text_block(_IMAGE_DROPPED) if b["type"] == "image" else b for b in message["content"]]
+    return {**message, "content": blocks}
 
 
 def _describe(role: str, block: Block) -> str:

@@ -30,7 +30,7 @@ from delta_core.permissions.saved import SavedRules
 from delta_core.runtime.runtime import Runtime
 from delta_core.schema.changes import ChangeSet
 from delta_core.schema.rulebook import Rulebook
-from delta_core.settings import Options, PermissionMode, Settings
+from delta_core.settings import Options, PermissionMode, Planning, Settings
 from delta_core.workspace.workspace import Workspace
 
 _ROLE_OPTIONS = {"agent": "agent_model", "reviewer": "model", "fast": "fast_model"}
@@ -191,6 +191,9 @@ class Conversation:
 
     def set_model(self, role: Literal["agent", "reviewer", "fast"], name: str) -> None:
         self._runtime.project.change_options(**{_ROLE_OPTIONS[role]: name})
+
+    def set_planning(self, planning: Planning) -> None:
+        self._runtime.project.change_options(planning=planning)
 
     def set_budget(self, usd: float | None) -> None:
         """Sets the spending limit. None goes back to what the settings say."""

@@ -13,9 +13,13 @@ from delta_core.errors import UsageError
 
 if TYPE_CHECKING:
     from delta_core.events import Result
-    from delta_core.settings import Settings
+    from delta_core.settings import Planning, Settings
 
 _ROLES: Final = ("agent", "reviewer", "fast")
+_PLANNING: Final[dict[Planning, str]] = {
+    "always": "Every change gets a plan.",
+    "auto": "Small edits and follow-ups get no plan. Their work is still reviewed.",
+}
 
 
 class CommandTarget(Protocol):
@@ -30,6 +34,7 @@ class CommandTarget(Protocol):
     async def suggest_checks(self) -> None: ...
     def waive(self, rule_id: str, reason: str) -> None: ...
     def set_model(self, role: Literal["agent", "reviewer", "fast"], name: str) -> None: ...
+    def set_planning(self, planning: Planning) -> None: ...
     def set_budget(self, usd: float | None) -> None: ...
 
 
@@ -117,6 +122,16 @@ async def _choose_model(conversation: CommandTarget, arguments: str) -> str:
     return f"Models: {', '.join(models)}.{hint}"
 
 
+async def _switch_planning(conversation: CommandTarget, wanted: str) -> str:
+    wanted = wanted or ("auto" if conversation.settings.planning == "always" else "always")
+    if wanted not in _PLANNING:
+        raise UsageError(f"There is no planning mode {wanted!r}.", "Write: /planning always|auto")
+    conversation.set_planning(wanted)
+    if wanted == "auto" and conversation.settings.plan_approval:
+        return "Planning: auto. While plan approval is on, every change still gets a plan."
+    return f"Planning: {wanted}. {_PLANNING[wanted]}"
+
+
 async def _set_budget(conversation: CommandTarget, amount: str) -> str:
     if amount:
         conversation.set_budget(None if amount == "off" else parse_dollars(amount))
@@ -160,5 +175,12 @@ _COMMANDS = (
         runs="in_turn",
     ),
     Command("model", "Show or change the models", "[ROLE] [NAME]", _ROLES, _choose_model),
+    Command(
+        "planning",
+        "Switch between planning every change and only larger ones",
+        "[always|auto]",
+        (*_PLANNING,),
+        _switch_planning,
+    ),
     Command("budget", "Show or set the spending limit", "[USD|off]", ("off",), _set_budget),
 )

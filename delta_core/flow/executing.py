@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from delta_core.base.text import truncate_middle
 from delta_core.events import Result
@@ -16,6 +16,12 @@ _STEPS_SHOWN = 40
 
 
 class Readiness(BaseModel):
+    """What happens after the agent stops."""
+
+    # Some models skip an optional field that comes before a required one, so the schema demands
+    # the reason. A reply that lacks it is still read.
+    model_config = ConfigDict(json_schema_extra={"required": ["reason", "state"]})
+
     reason: str = ""
     state: Literal["ready", "unfinished", "needs_user"]
 
@@ -26,9 +32,8 @@ async def execute(request: RequestContext, task: str) -> None:
         reply = (await request.run_turn("execute", task, request.progress.reviews + 1)).reply
         readiness = await _check_readiness(request, reply)
         if readiness.state == "needs_user":
-            raise needs_user(
-                *filter(None, [readiness.reason, _explain_how_to_allow(request)]), text=reply
-            )
+            asked = [*filter(None, [readiness.reason.strip(), _explain_how_to_allow(request)])]
+            raise needs_user(*asked or ["How should the agent go on?"], text=reply)
         if readiness.state == "ready" or request.unanswered:
             return
         task = prompt("unfinished", reason=readiness.reason)
@@ -49,7 +54,8 @@ async def _check_readiness(request: RequestContext, reply: str) -> Readiness:
         reply=truncate_middle(reply, 10_000) or "(none)",
     )
     fast = request.runtime.project.settings.models.fast
-    return await request.ask_model("readiness", fast, text, Readiness) or Readiness(state="ready")
+    readiness = await request.ask_model("readiness", fast, prompt("readiness"), text, Readiness)
+    return readiness or Readiness(state="ready")
 
 
 async def has_work(request: RequestContext) -> bool:

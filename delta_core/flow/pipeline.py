@@ -2,19 +2,22 @@
 
 request ─▶ triage ── read-only ─▶ answer ─▶ answered
               │ edits               │ it edits ─▶ plan; a command changed files ─▶ work review
-              ▼
-            plan ⇄ plan review ─▶ execute ⇄ readiness ─▶ work review ─▶ approved
-              ▲        │ fifth failure ▲                     │ below 5/5
-              │        ▼               └────── revise ───────┘
-           answers ◀─ infer intent ─▶ reply from context
+              ├── no new plan needed ──┐
+              ▼                        ▼
+  reply ◀── plan ⇄ plan review ─▶ execute ⇄ readiness ─▶ work review ─▶ approved
+              ⇅        │ no plan       ▲                     │ below 5/5
+          questions    ▼ can pass      └────── revise ───────┘
+              ▲── infer intent ─▶ reply from context
 """
 
 from delta_core.events import Result
-from delta_core.flow.answering import answer, is_read_only
+from delta_core.flow.answering import answer
+from delta_core.flow.escalation import escalate, infer_intent
 from delta_core.flow.executing import execute, has_work, result_without_change
-from delta_core.flow.planning import MAX_ATTEMPTS, PlanReview, escalate, infer_intent, review_plan
+from delta_core.flow.planning import plan
 from delta_core.flow.request import RequestContext
 from delta_core.flow.stall import StallWatch
+from delta_core.flow.triage import skip_planning, triage
 from delta_core.prompts import prompt
 from delta_core.review.feedback import write_feedback
 from delta_core.runtime.work_review import result_from_report, review_pending_change
@@ -22,14 +25,21 @@ from delta_core.runtime.work_review import result_from_report, review_pending_ch
 
 async def run(request: RequestContext) -> Result:
     """Takes a new request through every stage."""
-    if await is_read_only(request) and (answered := await answer(request)):
+    verdict = await triage(request)
+    if verdict.kind == "read_only" and (answered := await answer(request)):
         if answered.changed_files:
             return await review_until_passed(request)
         return Result(status="answered", summary="Answered", text=answered.text)
 
+    if task := skip_planning(request, verdict):
+        await execute(request, task)
+        return await review_until_passed(request)
+
     task = prompt("plan")
-    while not (review := await plan(request, task)).accepted:
-        inference = await infer_intent(request, review.objection)
+    while (outcome := await plan(request, task)).state != "accepted":
+        if outcome.state == "replied":
+            return await reply_without_plan(request, outcome.text)
+        inference = await infer_intent(request, outcome.text)
         if inference.sufficient:
             return await reply_from_context(request, inference.reply)
         task = await escalate(request, inference.questions)
@@ -40,22 +50,13 @@ async def run(request: RequestContext) -> Result:
 
 async def resume(request: RequestContext) -> Result:
     """Takes up a request that failed or was interrupted, where it stopped."""
-    if not request.progress.plan:
+    progress = request.progress
+    if not (progress.plan or progress.unplanned):
         return await run(request)
-    if not request.progress.executed:
-        await execute(request, prompt("resume", plan=request.progress.plan))
+    if not progress.executed:
+        task = prompt("resume", plan=progress.plan) if progress.plan else prompt("resume_unplanned")
+        await execute(request, task)
     return await review_until_passed(request)
-
-
-async def plan(request: RequestContext, task: str) -> PlanReview:
-    """Has the agent plan until a plan is accepted or the attempts run out."""
-    for attempt in range(1, MAX_ATTEMPTS + 1):
-        turn = await request.run_turn("plan", task, attempt, MAX_ATTEMPTS)
-        review = await review_plan(request, turn.reply, attempt)
-        if review.accepted:
-            break
-        task = review.objection
-    return review
 
 
 async def review_until_passed(request: RequestContext) -> Result:
@@ -73,6 +74,17 @@ async def review_until_passed(request: RequestContext) -> Result:
         else:
             return result_from_report(report, request.progress.reply)
     return result_without_change(request)
+
+
+async def reply_without_plan(request: RequestContext, reply: str) -> Result:
+    """Ends a request with the agent's reply that nothing should change, unless something has."""
+    pending = request.runtime.pending
+    if (change := await pending.change()) and not change.empty:
+        return await review_until_passed(request)
+    # As in an answer, commands that changed no file need no review. Earlier requests' still do.
+    if change and not request.runtime.state.change.requests:
+        pending.end(change)
+    return Result(status="answered", summary="Answered: nothing changed", text=reply)
 
 
 async def reply_from_context(request: RequestContext, reply: str) -> Result:

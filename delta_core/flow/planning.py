@@ -1,11 +1,10 @@
-"""The plan, its review, and what follows five failures."""
+"""The agent's attempts at a plan, and the review of each."""
 
-from typing import NamedTuple
-
-from pydantic import BaseModel
+from typing import Literal, NamedTuple
 
 from delta_core.errors import UsageError
 from delta_core.events import AgentMessage, Choice, PlanProposed, QuestionAsked, StageStarted
+from delta_core.flow.escalation import escalate
 from delta_core.flow.request import RequestContext
 from delta_core.journal.entries import PlanAccepted
 from delta_core.prompts import prompt
@@ -13,35 +12,62 @@ from delta_core.review.feedback import write_feedback
 from delta_core.runtime.reviewers import make_reviewer
 from delta_core.runtime.stop import Stop, needs_user
 from delta_core.runtime.work_review import request_text
-from delta_core.schema.plan import parse_plan
+from delta_core.schema.plan import parse_plan, parse_planner_message
 
 MAX_ATTEMPTS = 5
-_MAX_QUESTIONS = 5
+MAX_QUESTION_ROUNDS = 5
 
 
-class Inference(BaseModel):
-    sufficient: bool
-    reply: str = ""
-    questions: list[str] = []
+class PlanOutcome(NamedTuple):
+    """How an attempt at a plan ended."""
+
+    state: Literal["accepted", "rejected", "needs_user", "replied"]
+    text: str = ""
+    """The objection to a plan that was not accepted, or the reply that nothing should change."""
 
 
-class PlanReview(NamedTuple):
-    """Whether a plan may be carried out."""
+async def plan(request: RequestContext, task: str) -> PlanOutcome:
+    """Has the agent plan until a plan is accepted, it replies instead, or no plan can pass.
 
-    accepted: bool
-    objection: str = ""
-    """What the agent is told about a plan that was not accepted."""
+    Its questions go to the user and use no attempt, for up to `MAX_QUESTION_ROUNDS` rounds.
+    """
+    attempt, rounds = 1, 0
+    while True:
+        reply = (await request.run_turn("plan", task, attempt, MAX_ATTEMPTS)).reply
+        try:
+            message = parse_planner_message(reply)
+        except UsageError as error:
+            outcome = _reject_unreadable(request, error, attempt)
+        else:
+            if message is None:
+                outcome = await review_plan(request, reply, attempt)
+            elif message.reply:
+                request.log.emit(AgentMessage(text=message.reply))
+                return PlanOutcome("replied", message.reply)
+            elif rounds < MAX_QUESTION_ROUNDS:
+                task, rounds = await escalate(request, message.questions), rounds + 1
+                continue
+            else:
+                request.log.warn("The agent keeps asking questions, so it is told to plan now.")
+                outcome = PlanOutcome("rejected", prompt("plan_no_more_questions", rounds=rounds))
+        if outcome.state != "rejected" or attempt == MAX_ATTEMPTS:
+            return outcome
+        task, attempt = outcome.text, attempt + 1
 
 
-async def review_plan(request: RequestContext, reply: str, attempt: int) -> PlanReview:
+def _reject_unreadable(request: RequestContext, error: UsageError, attempt: int) -> PlanOutcome:
+    request.log.warn(f"Attempt {attempt} of {MAX_ATTEMPTS} is not a valid plan. {error}")
+    return PlanOutcome("rejected", prompt("plan_invalid", error=error))
+
+
+async def review_plan(request: RequestContext, reply: str, attempt: int) -> PlanOutcome:
     """Reviews the plan in `reply`, and again if the user edits it while approving it."""
     runtime = request.runtime
     while True:
         try:
             plan, text = parse_plan(reply)
         except UsageError as error:
-            request.log.warn(f"Attempt {attempt} of {MAX_ATTEMPTS} is not a valid plan. {error}")
-            return PlanReview(accepted=False, objection=prompt("plan_invalid", error=error))
+            return _reject_unreadable(request, error, attempt)
         request.log.emit(PlanProposed(plan=plan, yaml=text, attempt=attempt))
         request.log.emit(StageStarted(stage="plan-review", attempt=attempt, limit=MAX_ATTEMPTS))
         work_dir = runtime.workspace.work_dir.relative_to(runtime.workspace.root)
@@ -58,7 +84,8 @@ async def review_plan(request: RequestContext, reply: str, attempt: int) -> Plan
         )
         if report.status == "rejected":
             objection = prompt("plan_rejected", plan=text, feedback=write_feedback(report))
-            return PlanReview(accepted=False, objection=objection)
+            stuck = any(rule.needs_user for rule in report.failures)
+            return PlanOutcome("needs_user" if stuck else "rejected", objection)
         if not report.passed:
             cause = " ".join(report.notes)
             raise Stop(
@@ -69,7 +96,7 @@ async def review_plan(request: RequestContext, reply: str, attempt: int) -> Plan
             or (reply := await _ask_for_approval(request, text)) == text
         ):
             request.log.record(PlanAccepted(yaml=text))
-            return PlanReview(accepted=True)
+            return PlanOutcome("accepted")
 
 
 async def _ask_for_approval(request: RequestContext, plan: str) -> str:
@@ -94,48 +121,4 @@ async def _ask_for_approval(request: RequestContext, plan: str) -> str:
             request.log.warn(str(error))
             question = question.model_copy(deep=True)
             question.choices[1].initial = answer.text
-    raise needs_user("`plan_approval` is on. Run this in a terminal to accept the plan.")
-
-
-async def infer_intent(request: RequestContext, objection: str) -> Inference:
-    """Asks a model, once every plan has failed, for a reply or for questions to the user."""
-    runtime = request.runtime
-    commands = [f"$ {s.command} ({s.describe_ending()})" for s in runtime.state.recent_commands]
-    text = prompt(
-        "infer_input",
-        request=request_text(runtime.state),
-        activity=await runtime.workspace.recent_activity(),
-        commands="\n".join(commands) or "(none)",
-        reply=request.progress.reply or "(none)",
-        objection=objection,
-    )
-    inference = await request.ask_model(
-        "infer", runtime.project.settings.models.reviewer, text, Inference
-    )
-    if inference and inference.sufficient and inference.reply.strip():
-        request.log.emit(AgentMessage(text=inference.reply))
-        return inference
-    questions = [q.strip() for q in (inference.questions if inference else ()) if q.strip()]
-    return Inference(
-        sufficient=False,
-        questions=questions[:_MAX_QUESTIONS] or [_write_fallback_question(request)],
-    )
-
-
-def _write_fallback_question(request: RequestContext) -> str:
-    if (report := request.progress.report) and report.failures:
-        rule = report.failures[0]
-        return f"No plan could meet rule {rule.id} ({rule.text}). How should the work go about it?"
-    return "No valid plan came of this request. What exactly should change, and in which files?"
-
-
-async def escalate(request: RequestContext, questions: list[str]) -> str:
-    """Puts the questions to the user, and returns the agent's next task."""
-    answers = []
-    for number, text in enumerate(questions, 1):
-        question = QuestionAsked(kind="escalation", text=text, number=number, total=len(questions))
-        answer = await request.log.ask(question)
-        if answer is None:
-            raise needs_user(*questions[number - 1 :])
-        answers.append(f"Q: {text}\nA: {answer.text}")
-    return prompt("plan_answers", answers="\n\n".join(answers))
+    raise needs_user("Plan approval is on. Run this in a terminal to accept the plan.")

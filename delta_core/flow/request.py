@@ -73,7 +73,7 @@ class RequestContext:
         return result
 
     async def ask_model(
-        self, stage: ModelStage, model: str, text: str, schema: type[M]
+        self, stage: ModelStage, model: str, system: str, text: str, schema: type[M]
     ) -> M | None:
         """Asks for a short structured answer. None means that the model gave none; every caller has
         a safe way to go on without it.
@@ -82,7 +82,7 @@ class RequestContext:
         request = ModelRequest(
             stage=stage,
             model=model,
-            system=prompt(stage),
+            system=system,
             messages=[{"role": "user", "content": text}],
             max_tokens=8000,
             effort="low",

@@ -1,7 +1,7 @@
 """A conversation's state, folded from its journal. Live and resumed ones share this one path."""
 
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from delta_core import events
 from delta_core.base.text import truncate_middle
@@ -11,6 +11,7 @@ from delta_core.journal.entries import ChangeRecord, JournalEntry
 from delta_core.model.base import Message
 from delta_core.project import Standards
 from delta_core.schema.activity import Step
+from delta_core.schema.changes import Snapshot
 from delta_core.schema.report import Report
 
 _RECENT_TURNS = 8
@@ -32,6 +33,8 @@ class RequestState:
     reviews: int = 0
     plan: str = ""
     """Set once a plan has passed review."""
+    unplanned: bool = False
+    """The request was small enough to be carried out with no plan."""
     reply: str = ""
     report: Report | None = None
     """The last work review, or a plan review that did not pass."""
@@ -49,12 +52,24 @@ class RequestState:
 
 
 @dataclass(frozen=True)
+class Approval:
+    """What a passing review covered."""
+
+    snapshot: Snapshot
+    files: list[str]
+    waived: list[str]
+
+
+@dataclass(frozen=True)
 class EndedChange:
     """A change that is no longer pending, and can still be undone."""
 
     tracker_state: TrackerState
     requests: list[str]
     last_request: int
+    steps: list[Step]
+    approval: Approval | None = None
+    """None if the change ended without passing a review."""
 
 
 class ConversationState:
@@ -64,6 +79,8 @@ class ConversationState:
         self.request = RequestState()
         self.change = ChangeRecord()
         self.ended: list[EndedChange] = []
+        self.unfinished_plan = ""
+        """The accepted plan whose work is under way or was interrupted, as YAML."""
         self.own_commits: set[str] = set()
         self.recent_commands: deque[Step] = deque(maxlen=_RECENT_COMMANDS)
         self.notes: list[str] = []
@@ -74,6 +91,8 @@ class ConversationState:
         self.prefix = ""
         self.messages: list[Message] = []
         self._recent: deque[str] = deque(maxlen=_RECENT_TURNS)
+        self._just_ended = False
+        """The last change to end is the newest of `ended`. An empty change is not kept there."""
         self._running: Step | None = None
         self._question: events.QuestionAsked | None = None
 
@@ -104,7 +123,11 @@ class ConversationState:
             case "user_message":
                 self._begin_request(event.text)
             case "stage" if event.stage not in ("compact", "suggest"):
-                self.request.stage, self.request.status, self._running = event, None, None
+                self._begin_stage(event)
+            case "planning_skipped" if event.reason == "same_plan":
+                self.request.plan = self.unfinished_plan
+            case "planning_skipped":
+                self.request.unplanned, self.unfinished_plan = True, ""
             case "message" if event.text and not event.thought:
                 self.request.reply = event.text
             case "question_asked":
@@ -118,11 +141,7 @@ class ConversationState:
             case "usage":
                 self.usage.add(event)
             case "result":
-                self.request.status = event.status
-                said = "\n".join([event.text, *event.questions]).strip()
-                self._recent.append(
-                    f"Agent ({event.status}): {truncate_middle(said, _TURN_LENGTH)}"
-                )
+                self._end_request(event)
 
     def _begin_request(self, text: str) -> None:
         if self.change.tracker_state:
@@ -130,6 +149,29 @@ class ConversationState:
         number, earlier = self.request.number + 1, "\n\n".join(self._recent)
         self.request = RequestState(number=number, text=text, earlier=earlier)
         self._recent.append(f"User: {truncate_middle(text, _TURN_LENGTH)}")
+
+    def _begin_stage(self, stage: events.StageStarted) -> None:
+        self.request.stage, self.request.status, self._running = stage, None, None
+        if stage.stage == "plan":
+            self.unfinished_plan = ""
+
+    def _end_request(self, result: events.Result) -> None:
+        self.request.status = result.status
+        said = "\n".join([result.text, *result.questions]).strip()
+        self._recent.append(f"Agent ({result.status}): {truncate_middle(said, _TURN_LENGTH)}")
+        passed = result.status in ("approved", "waived")
+        # A question that comes between an interrupt and its correction leaves the plan in force.
+        if passed or (self.request.plan and result.status != "cancelled"):
+            self.unfinished_plan = ""
+        if passed and (report := result.review):
+            self._note_approval(report)
+
+    def _note_approval(self, report: Report) -> None:
+        """Marks the change that has just ended as passed, if `report` is a review of it."""
+        last = self.ended[-1] if self.ended else None
+        if last and self._just_ended and report.snapshot:
+            waived = [rule.id for rule in report.rules if rule.state == "waived"]
+            self.ended[-1] = replace(last, approval=Approval(report.snapshot, report.files, waived))
 
     def _note_answer(self, answer: events.QuestionAnswered) -> None:
         question = self._question
@@ -153,15 +195,24 @@ class ConversationState:
             case "change_adopted":
                 self.change = entry.change.model_copy(deep=True)
             case "change_ended":
-                if entry.undoable and self.change.tracker_state:
-                    ended = EndedChange(
-                        self.change.tracker_state, self.requests, self.request.number
-                    )
-                    self.ended.append(ended)
-                self.own_commits.update(entry.commits)
-                self.change = ChangeRecord()
+                self._end_change(entry)
             case "change_undone":
                 del self.ended[-1:]
+                self.unfinished_plan = ""
+
+    def _end_change(self, entry: entries.ChangeEnded) -> None:
+        change = self.change
+        self._just_ended = False
+        if entry.undoable and change.tracker_state:
+            self.ended.append(
+                EndedChange(change.tracker_state, self.requests, self.request.number, change.steps)
+            )
+            self._just_ended = True
+        # Between requests, a change ends only by being undone or taken over, and its plan with it.
+        if self.request.status:
+            self.unfinished_plan = ""
+        self.own_commits.update(entry.commits)
+        self.change = ChangeRecord()
 
     def _add_step(self, entry: entries.StepTaken) -> None:
         steps = self.change.steps
@@ -176,7 +227,7 @@ class ConversationState:
     def _apply_to_agent(self, entry: entries.StateEntry) -> None:
         match entry.type:
             case "plan_accepted":
-                self.request.plan = entry.yaml
+                self.request.plan = self.unfinished_plan = entry.yaml
             case "note_left":
                 self.notes.append(entry.text)
             case "notes_taken":

@@ -22,6 +22,21 @@ class Step(Record):
         return describe_ending(self.exit_code, self.piped)
 
 
+class ApprovedWork(Record):
+    """Earlier work that passed review, and that the change only commits or publishes."""
+
+    request: str
+    """What the user asked for when that work was done."""
+    files: list[str]
+    """Its files. The commits hold exactly the content that passed."""
+    steps: list[Step]
+    """What the agent did to make it, test runs included, oldest first."""
+    waived: list[str] = []
+    """The ids of the rules that the user waived for it, which it was not judged by."""
+    changed_since: list[str] = []
+    """Other files that have changed since it passed, which its test runs did not cover."""
+
+
 class AgentActivity(Record):
     """What the agent was asked, what it did and what it says about it."""
 
@@ -33,3 +48,5 @@ class AgentActivity(Record):
     """The agent's own account, disputes included: a claim, not evidence."""
     publishing: str = ""
     """The command that waits for this review, if one does."""
+    approved: ApprovedWork | None = None
+    """None unless the change holds nothing but work that has already passed review."""

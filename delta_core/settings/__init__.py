@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field, field_validator, model_validator
 from delta_core.base.record import Record
 
 PermissionMode = Literal["strict", "ask", "edits", "auto"]
+Planning = Literal["always", "auto"]
 CHECK_KINDS = (
     "run", "forbid_added", "forbid_code", "commit_subject", "forbid_paths", "when_changed",
     "forbid_command",
@@ -148,6 +149,7 @@ class Settings(Strict):
     prices: dict[str, Price] = {}
     max_cost: float | None = Field(None, ge=0)
     pause_cost: float = Field(5.0, gt=0)
+    planning: Planning = "always"
     plan_approval: bool = False
     command_timeout: float = Field(120, gt=0)
     context_window: int | None = Field(None, ge=1000)
@@ -171,6 +173,8 @@ class Options:
     sandbox: bool = False
     trust: bool = False
     max_cost: float | None = None
+    planning: Planning | None = None
+    plan_approval: bool | None = None
     resume: str | None = None
     continue_last: bool = False
     mcp: dict[str, McpServer] = field(default_factory=dict)

@@ -131,6 +131,8 @@ def _convert_flags(options: Options) -> dict[str, Any]:
         ),
         sandbox={"enabled": True} if options.sandbox else None,
         max_cost=options.max_cost,
+        planning=options.planning,
+        plan_approval=options.plan_approval,
         mcp={name: server.model_dump() for name, server in options.mcp.items()},
     )
 

@@ -46,6 +46,8 @@ def add_agent(parser: ArgumentParser) -> None:
     add("--allow", action="append", metavar="RULE", help="allow, as in 'shell(pytest *)'")
     add("--deny", action="append", metavar="RULE", help="deny, as in 'read(secrets/**)'")
     add("--sandbox", action="store_true", help="run the agent's shell in a sandbox, or refuse")
+    add("--planning", choices=["always", "auto"], help="with auto, small edits get no plan")
+    add("--plan-approval", action="store_const", const=True, help="ask before carrying out a plan")
 
 
 def add_resume(parser: ArgumentParser) -> None:

@@ -23,10 +23,16 @@ _LOOKS = {
     "skipped": ("– ", FAINT, f"strike {MUTED}"),
 }
 _ROOMY = 36
+_ANSWERING = "No plan: this request only reads."
+_PLANNING = "The agent is working out a plan."
+_SMALL_REQUEST = "No plan: planning is auto, and this request is small. The work is still reviewed."
+_ASKING = "No plan yet: your answer is needed first."
+_NOTHING_TO_CHANGE = "No plan: nothing needs to change."
+_STOPPED = "No plan: the request ended before there was one."
 
 
 class PlanPane(Pane):
-    """Shows the latest plan. Enter switches between its steps and its YAML."""
+    """Shows the latest plan, or why there is none. Enter switches between its steps and YAML."""
 
     TITLE = "Plan"
     PLACEHOLDER = "The steps, before any edit."
@@ -38,15 +44,45 @@ class PlanPane(Pane):
         self._states: dict[int, str] = {}
         self._as_yaml = False
         self._active: int | None = None
+        self._from_earlier_request = False
+        self.placeholder = self.PLACEHOLDER
 
     def show(self, event: Event) -> None:
         if event.type == "plan":
             self._plan, self._states, self._active = event, {}, None
+            self._from_earlier_request = False
             self._rebuild()
         elif event.type == "plan_progress" and 1 <= event.step < self._row_count:
             self._states[event.step] = event.state
             self._active = event.step
             self._rebuild(rewind=False)
+        elif event.type == "user_message" and not event.steering:
+            self._from_earlier_request = True
+        elif event.type == "planning_skipped" and event.reason == "small_request":
+            self._explain(_SMALL_REQUEST)
+        elif event.type == "stage" and event.stage == "plan" and self._from_earlier_request:
+            self._explain(_PLANNING)
+        elif self._plan is None and (why := self._find_reason(event)):
+            self._explain(why)
+
+    def _find_reason(self, event: Event) -> str | None:
+        """Return why there is no plan after this event, or None if the reason stays the same."""
+        if event.type == "stage":
+            return {"answer": _ANSWERING, "plan": _PLANNING}.get(event.stage)
+        if self.placeholder not in (_PLANNING, _ASKING):
+            return None
+        if event.type == "question_asked" and event.kind == "escalation":
+            return _ASKING
+        if event.type == "result":
+            return {"answered": _NOTHING_TO_CHANGE, "needs_input": _ASKING}.get(
+                event.status, _STOPPED
+            )
+        return None
+
+    def _explain(self, why: str) -> None:
+        """Empty the pane, and say why it is empty."""
+        self.reset()
+        self.placeholder = why
 
     @property
     def _row_count(self) -> int:

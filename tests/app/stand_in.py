@@ -83,6 +83,9 @@ class StandIn:
     def set_model(self, role, name):
         self.calls.append(("set_model", role, name))
 
+    def set_planning(self, planning):
+        self.calls.append(("set_planning", planning))
+
     def set_budget(self, usd):
         self.calls.append(("set_budget", usd))
 
