@@ -11,11 +11,11 @@ from delta_core.shell import child
 
 
 def approve_everything():
-    scoring._status = lambda report, unsettled: "approved"
+    scoring._decide_status = lambda report, unsettled: "approved"
 
 
 def undo_back_to_the_last_commit():
-    undo._apply = lambda workspace, ledger, paths: undo.Undone(
+    undo._apply = lambda workspace, state, paths: undo.Undone(
         [subprocess.check_output(["git", "checkout", "-q", "."], text=True)], None
     )
 

@@ -83,7 +83,7 @@ async def test_what_runs_or_widens_needs_trust(repo, text):
     with pytest.raises(UsageError, match="--trust"):
         await open_project(Options(work_dir=repo.path), None)
     project = await open_project(Options(work_dir=repo.path, trust=True), None)
-    assert project.bar.project_settings == text
+    assert project.standards.project_settings == text
 
 
 async def test_what_only_narrows_needs_no_trust(repo):

@@ -121,7 +121,7 @@ def test_view(compare, view, size, monkeypatch):
                 "unfinished",
             ),
         ]
-        monkeypatch.setattr(history, "conversations", lambda root: found)
+        monkeypatch.setattr(history, "list_conversations", lambda root: found)
     events = story.WORK_REJECTED if view == "diff" else story.APPROVED
     assert compare(playing(events), size, opening(view))
 

@@ -107,7 +107,7 @@ def _serve() -> None:
         raise OSError("cannot become a subreaper")
     for name in _PRELOADED:
         import_module(name)
-    sys.modules["delta_core.model.anthropic.endpoint"]._certificates()
+    sys.modules["delta_core.model.anthropic.endpoint"]._load_certificates()
     sys.modules["delta_core.journal.journal"]._adapter()
     gc.freeze()
     for line in sys.stdin:
