@@ -1,8 +1,7 @@
-"""A scratch home for one benchmark, kept apart from real credentials, settings and state."""
+"""What one benchmark runs with: a scratch folder, its sizes and the loopback API."""
 
 import os
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,14 +9,12 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+from benchmarks.scratch_home import use_scratch_home
 from tests.support.api import KEY, FakeApi
 
 ROOT = Path(__file__).parent.parent
 DELTA = str(Path(sys.executable).with_name("delta"))
 SESSIONS = str(Path(sys.executable).with_name("delta-sessions"))
-# PYTHON* goes too, since an installed copy runs from compiled bytecode.
-_DROPPED = ("ANTHROPIC_", "GIT_", "XDG_", "DELTA_", "TEXTUAL", "PYTHON", "NO_COLOR")
-_GIT_CONFIG = "[user]\nname = Benchmark\nemail = benchmark@example.invalid\n[gc]\nauto = 0\n"
 _STREAMED_CHARACTERS = 12
 
 
@@ -31,6 +28,7 @@ class Sizes:
     files: int = 50_000
     keys: int = 60
     steps: int = 30
+    requests: int = 200
     idle_seconds: float = 10
     first_token_seconds: float = 1
     tokens_per_second: float = 80
@@ -63,19 +61,5 @@ class Lab:
 @contextmanager
 def open_lab(sizes: Sizes) -> Iterator[Lab]:
     """Give this process a scratch home, a dummy key and clean git settings while the block runs."""
-    with tempfile.TemporaryDirectory(prefix="delta-benchmark-") as scratch:
-        folder = Path(scratch).resolve()
-        (home := folder / "home").mkdir()
-        (home / ".gitconfig").write_text(_GIT_CONFIG)
-        variables = {k: v for k, v in os.environ.items() if not k.startswith(_DROPPED)} | {
-            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-            "HOME": str(home),
-            "DELTA_HOME": str(home / "delta"),
-            "GIT_CONFIG_NOSYSTEM": "1",
-            "ANTHROPIC_API_KEY": KEY,
-            "ANTHROPIC_BASE_URL": "http://127.0.0.1:9",
-            "TERM": "xterm-256color",
-            "COLORTERM": "truecolor",
-        }
-        with patch.dict(os.environ, variables, clear=True):
-            yield Lab(folder, sizes)
+    with use_scratch_home() as folder, patch.dict(os.environ, ANTHROPIC_API_KEY=KEY):
+        yield Lab(folder, sizes)
