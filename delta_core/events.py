@@ -8,6 +8,7 @@ from pydantic import Field
 
 from delta_core.base.record import Record
 from delta_core.schema.changes import Snapshot
+from delta_core.schema.command_result import PipedCommand
 from delta_core.schema.plan import Plan, PlanStep
 from delta_core.schema.report import Finding, Flag, Report, RuleResult, SectionResult, Subject
 from delta_core.schema.tokens import ModelStage, Tokens
@@ -30,6 +31,7 @@ __all__ = [
     "Notice",
     "PermissionAnswered",
     "PermissionAsked",
+    "PipedCommand",
     "Plan",
     "PlanProgress",
     "PlanProposed",
@@ -171,6 +173,8 @@ class ToolFinished(BaseEvent):
     output: str = ""
     exit_code: int | None = None
     duration_ms: int = 0
+    pipe_failures: list[PipedCommand] = []
+    """The commands that failed inside a pipe, which `exit_code` doesn't show."""
 
 
 class PermissionAsked(BaseEvent):

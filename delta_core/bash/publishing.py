@@ -1,76 +1,115 @@
 """Which commands send work where other people get it."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 from delta_core.bash import git
-from delta_core.bash.script import ShellCommand, program_name
+from delta_core.bash.options import parse_arguments
+from delta_core.bash.publishers import (
+    API_ENDPOINTS,
+    API_MUTATIONS,
+    API_PROGRAMS,
+    PUBLISHERS,
+    Publisher,
+    Sends,
+    read_publisher,
+)
+from delta_core.bash.script import ASSIGNMENT, ShellCommand, program_name
 from delta_core.bash.words import Argv, Word, word_texts
 
-_CONTAINERS = ("push", "image push", "manifest push", "compose push")
-_PUBLISH = (
-    "npm", "pnpm", "bun", "deno", "jsr", "lerna", "changeset", "vsce", "ovsx", "cargo", "poetry",
-    "uv", "hatch", "flit", "pdm", "rye",
-)  # fmt: skip
-_SUBCOMMANDS: dict[str, tuple[str, ...]] = {
-    **dict.fromkeys(_PUBLISH, ("publish",)),
-    **dict.fromkeys(("docker", "podman", "buildah", "nerdctl"), _CONTAINERS),
-    **dict.fromkeys(("gem", "helm", "nuget", "oras", "hg", "docker-compose"), ("push",)),
-    **dict.fromkeys(("dart", "flutter"), ("pub publish",)),
-    "git": ("push", "send-pack", "http-push", "send-email", "subtree push", "lfs push",
-            "svn dcommit"),
-    "gh": ("pr create", "pr new", "pr merge", "release create", "release new", "release upload",
-           "release edit", "release delete", "repo create", "repo sync", "gist create"),
-    "glab": ("mr create", "mr merge", "release create", "release upload"),
-    "hub": ("push", "pull-request", "release create"),
-    "jj": ("git push",),
-    "npm": ("publish", "pub", "publ", "publi", "publis", "unpublish"),
-    "yarn": ("publish", "npm publish"),
-    "twine": ("upload",),
-    "maturin": ("publish", "upload"),
-    "dotnet": ("nuget push",),
-    "mix": ("hex.publish",),
-    "pod": ("trunk push",),
-    "cabal": ("upload",),
-    "goreleaser": ("release",),
-}  # fmt: skip
-# These publish wherever the word stands among the arguments.
-_ANYWHERE = {
-    **dict.fromkeys(("mvn", "mvnw"), r"deploy(:.*)?|release:perform"),
-    **dict.fromkeys(("gradle", "gradlew"), r"(.*:)?publish(?!.*ToMavenLocal)\w*"),
-    "docker": r"--push(=true)?|.*\bpush=true.*|.*\btype=registry.*",
-    "yarn": r"publish",
-}
 _INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|php|deno|bun|g?awk")
 _STARTS_PROGRAMS = re.compile(r"system|subprocess|popen|spawn|exec", re.IGNORECASE)
 _RUNS_BACKTICKS = ("ruby", "perl", "php", "bun")
+_TAKES_TEXT = ("echo", "printf", "grep", "rg", "man", "which", "git")
+_BEFORE_A_PROGRAM = ("--", "run", "exec", "dlx", "x", "yarn", "pnpm", "bun", "node", "bash", "sh")
+_VERSION_OR_ENDING = re.compile(r"(?<=\w)([@\[]|[=<>~]=).*|\.(__main__|[cm]?js|exe|cmd)$")
+_COMMON_SWITCHES = "--verbose --quiet --force --yes --no-verify"
+_MAY_CANCEL = re.compile(r"--no-?(dr?|dry.*|he?l?p?|snapshot|preview)|--(dry.?run|help)=.*", re.I)
+_API_VALUED = (
+    "-X -f -F -H -q -t -p --method --field --raw-field --header --input --jq --template "
+    "--hostname --cache --preview"
+)
 
 
-def publishes(command: ShellCommand) -> bool:
-    """Whether a command is known to send work out, as `git push` and `npm publish` do."""
-    # Wrappers are too many to list, so look for a publishing command at every word.
-    argv = command.argv
-    return any(
-        _is_publishing_command(argv[start:], guess=False)
-        for start in range(_count_possible_starts(command))
-    )
+class PublishingCommands:
+    """Recognises publishing by Delta's table and by `extra`, the commands that settings add."""
 
+    def __init__(self, extra: Sequence[str] = ()) -> None:
+        self._rows: dict[str, list[Publisher]] = defaultdict(list)
+        # The settings come first, so that no dry run in the table makes an exception to them.
+        for row in (*map(read_publisher, extra), *PUBLISHERS):
+            for name in row.programs.split():
+                self._rows[_normalize_name(name)].append(row)
 
-def might_publish(command: ShellCommand) -> bool:
-    """Whether variables, substitutions or globs stand where they could make it publish."""
-    argv = command.argv
-    if not argv:
-        return False
-    if not program_name(argv):
-        return True
-    if not argv[0].known and "/" not in argv[0].text:
+    def find_sent(self, command: ShellCommand) -> Sends | None:
+        """Say what a command sends out. None means that it is not known to publish."""
+        argv = command.argv
+        # Wrappers are too many to list, so look for a publishing command at every word.
+        only_first = program_name(argv) in _TAKES_TEXT or command.carrier
+        for start in range(1 if only_first else len(argv)):
+            if sent := self._match(argv[start:], is_program=_is_program_at(argv, start)):
+                return sent
+        return None
+
+    def might_publish(self, command: ShellCommand) -> bool:
+        """Whether variables, substitutions or globs stand where they could make it publish."""
+        argv = command.argv
+        if not argv:
+            return False
+        if not program_name(argv):
+            return True
+        if argv[0].pattern is not None:
+            return any(map(Word("", pattern=program_name(argv)).could_be, self._rows))
         # A variable such as $PYTHON may not hold what its name says.
-        return any(
-            _is_publishing_command((Word(name), *argv[1:2]), guess=False) for name in _SUBCOMMANDS
-        ) or _is_publishing_command(argv, guess=True)
-    if argv[0].pattern is not None:
-        return any(Word("", pattern=program_name(argv)).could_be(name) for name in _SUBCOMMANDS)
-    return _is_publishing_command(argv, guess=True)
+        names = self._rows if not argv[0].known and "/" not in argv[0].text else ()
+        return bool(self._match(argv, guess=True)) or any(
+            self._match((Word(name), *argv[1:2]), is_program=False) for name in names
+        )
+
+    def is_mentioned(self, text: str) -> bool:
+        """Whether a text names a publishing program and, later, what makes it publish."""
+        words = split_loosely(text)
+        if {"api", *API_PROGRAMS} & set(words) > {"api"} and re.search(r"/merge|/releases", text):
+            return True
+        for name in self._rows.keys() & set(words):
+            later = words[words.index(name) :]
+            for row in self._rows[name]:
+                # A short name such as `np` turns up by chance, so alone it is not enough.
+                alone = ["*", "."] if "-" in name or row.needs or not row.help else []
+                if any(c[-1] in (*later, *alone) for c in _list_subcommands(row)) and (
+                    not row.needs or any(re.fullmatch(row.needs, word) for word in later)
+                ):
+                    return True
+        return False
+
+    def _match(self, argv: Argv, *, is_program: bool = True, guess: bool = False) -> Sends | None:
+        """Say what the words send, if anything.
+
+        Unless the first word `is_program` for certain, a subcommand must bear that out, since
+        `pip install np` publishes nothing. With `guess`, a variable may be the subcommand.
+        """
+        package = _normalize_name(argv[0].text)
+        name = package if package in self._rows else _normalize_name(program_name(argv))
+        if name.startswith("git-"):
+            name, argv = "git", (Word("git"), Word(name[4:]), *argv[1:])
+        words = git.read_call(argv).words if name == "git" else argv[1:]
+        if name in API_PROGRAMS and word_texts(words[:1]) == ["api"]:
+            return "commits" if _api_call_publishes(words[1:]) else None
+        for row in self._rows.get(name, ()):
+            named = False
+            for subcommand in _list_subcommands(row):
+                if subcommand == ["*"]:
+                    named |= (is_program or bool(row.needs)) and _has_needed(row, words, False)
+                elif subcommand == ["."]:
+                    named |= is_program and not any(_list_certain_operands(words))
+                elif _operands_start_with(words, subcommand, guess):
+                    if not _has_needed(row, words, guess):
+                        return None
+                    named = True
+            if named:
+                return None if _is_only_a_trial(row, words) else row.sends
+        return None
 
 
 def runs_code(command: ShellCommand, text: str) -> bool:
@@ -85,46 +124,70 @@ def split_loosely(text: str) -> list[str]:
     return re.findall(r"[\w.-]+", re.sub(r"""\\\n|['"\\]""", "", text).lower())
 
 
-def mentions_publishing(text: str) -> bool:
-    """Whether a text names a publishing program and, later, one of its publishing subcommands."""
-    words = split_loosely(text)
-    return any(
-        subcommand.split()[-1] in words[words.index(name) :]
-        for name in _SUBCOMMANDS.keys() & set(words)
-        for subcommand in _SUBCOMMANDS[name]
+def _normalize_name(name: str) -> str:
+    """Give one name to a program, its Python module and its package with a version."""
+    return _VERSION_OR_ENDING.sub("", name).replace("_", "-")
+
+
+def _is_program_at(argv: Argv, start: int) -> bool:
+    """Whether the word stands where a program does: first, or as in `dotenv -- PROGRAM`."""
+    before = [text for text in word_texts(argv[:start]) if text == "--" or text[:1] != "-"]
+    return not before or before[-1] in _BEFORE_A_PROGRAM or bool(ASSIGNMENT.match(before[-1]))
+
+
+def _list_subcommands(row: Publisher) -> list[list[str]]:
+    return [command.split() for command in row.commands.split(", ")]
+
+
+def _list_certain_operands(words: Argv) -> Iterator[str]:
+    """Yield the words that can be neither an option, an option's value nor a folder to publish."""
+    for before, word in zip((Word(""), *words), words, strict=False):
+        is_value = before.text.startswith("-") and "=" not in before.text
+        if word.plain and not is_value and re.fullmatch(r"\w[\w:-]*", word.text):
+            yield word.text
+
+
+def _has_needed(row: Publisher, words: Argv, guess: bool) -> bool:
+    return not row.needs or any(
+        re.fullmatch(row.needs, word.text) or (guess and not word.known) for word in words
     )
 
 
-def _count_possible_starts(command: ShellCommand) -> int:
-    """Count the leading words at which a command could start.
-
-    For a program whose arguments are text, or are listed as commands anyway, only the first can.
-    """
-    takes_text = program_name(command.argv) in (
-        "echo",
-        "printf",
-        "grep",
-        "rg",
-        "man",
-        "which",
-        "git",
-    )
-    return 1 if takes_text or command.carrier else len(command.argv)
-
-
-def _is_publishing_command(argv: Argv, *, guess: bool) -> bool:
-    """Whether the words publish. With `guess`, a variable or a glob may be the subcommand."""
-    name = program_name(argv[:1])
-    if name.startswith("git-"):
-        name, argv = "git", (Word("git"), Word(name[4:]), *argv[1:])
-    if name in _ANYWHERE and any(
-        re.fullmatch(_ANYWHERE[name], text) for text in word_texts(argv[1:])
-    ):
+def _is_only_a_trial(row: Publisher, words: Argv) -> bool:
+    """Whether the program is certain to take one of the words as a dry run or a call for help."""
+    texts = [text.removesuffix("=true") for text in word_texts(words)]
+    if row.help and texts == ["--version"]:
         return True
-    if name not in _SUBCOMMANDS:
+    if not all(word.known for word in words) or any(map(_MAY_CANCEL.fullmatch, texts)):
         return False
-    rest = git.read_call(argv).words if name == "git" else argv[1:]
-    return any(_operands_start_with(rest, sub.split(), guess) for sub in _SUBCOMMANDS[name])
+    options = f"{row.dry} {row.help}".split()
+    switches = [*options, *row.switches.split(), *_COMMON_SWITCHES.split()]
+    for before, text, after in zip(["", *texts], texts, [*texts[1:], ""], strict=False):
+        if text == "--":
+            break
+        may_be_value = before.startswith("-") and "=" not in before and before not in switches
+        # Node's tools read `--dry-run false` as one option.
+        if text in options and not may_be_value and after not in ("false", "null", "0"):
+            return True
+    return False
+
+
+def _api_call_publishes(words: Argv) -> bool:
+    """Whether the arguments of `gh api` merge or release, or might."""
+    found = parse_arguments(words, _API_VALUED)
+    if found.has("--help"):
+        return False
+    fields = word_texts(found.values("-f -F --field --raw-field"))
+    if "graphql" in word_texts(found.operands):
+        unseen = found.has("--input") or any(re.match(r"query=[@$`]", text) for text in fields)
+        return unseen or bool(re.search(API_MUTATIONS, " ".join(fields)))
+    # Without a method, a call that sends fields is a POST.
+    default = "POST" if fields or found.has("--input") else "GET"
+    method = [default, *word_texts(found.values("-X --method"))][-1]
+    return method.upper() not in ("GET", "HEAD") and any(
+        re.search(API_ENDPOINTS, word.text) or re.search(r"^[$`][^/]*$", word.text)
+        for word in found.operands
+    )
 
 
 def _operands_start_with(words: Sequence[Word], wanted: list[str], guess: bool) -> bool:

@@ -11,9 +11,13 @@ _PYTHON = re.compile(r"py|python[\d.]*|pypy[\d.]*")
 _RUNNERS = (
     "uv run", "uv tool run", "uvx", "poetry run", "pdm run", "hatch run", "pipenv run", "pipx run",
     "conda run", "npx", "bunx", "npm exec", "pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx",
-    "bundle exec",
+    "bundle exec", "npm x", "bun x", "pnpx", "pixi run", "rye run",
 )  # fmt: skip
-_RUNNER_VALUED = "-p -n --with --from --python --project --directory --package --extra --group"
+_RUNNER_VALUED = (
+    "-p -n -w --with --from --python --project --directory --package --extra --group --spec "
+    "--env-file --with-requirements --with-editable --only-group --index --index-url --registry "
+    "--workspace --pip-args --name --prefix"
+)
 # What these print only sets variables and functions, like a virtualenv's `activate`.
 _SET_UP = re.compile(
     r"\$\((ssh-agent(?=( -[sk])?\))|(py|rb|nod|j|go)env (virtualenv-)?init"
@@ -72,6 +76,9 @@ def inner_command(argv: Argv) -> Argv:
         at = next((i for i, w in enumerate(argv) if module and w.text.endswith(module[0].text)), 0)
         return (*module, *argv[at + 1 :]) if module else ()
     for runner in map(str.split, _RUNNERS):
+        if given[: len(runner)] == runner and runner[0] == "npm":
+            # npm keeps every option before `--` for itself, even those after the command's name.
+            return tuple(parse_arguments(argv[2:], _RUNNER_VALUED).operands)
         if given[: len(runner)] == runner:
             return tuple(
                 parse_arguments(argv[len(runner) :], _RUNNER_VALUED, leading=True).operands

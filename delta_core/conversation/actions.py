@@ -14,6 +14,7 @@ from delta_core.prompts import prompt
 from delta_core.runtime.reviewers import review_existing_change
 from delta_core.runtime.runtime import Runtime
 from delta_core.runtime.work_review import result_from_report, review_pending_change
+from delta_core.schema.command_result import list_pipe_failures
 from delta_core.schema.tool_calls import Action
 
 
@@ -46,6 +47,7 @@ async def shell(runtime: Runtime, gate: Gate, command: str) -> None:
             state="failed" if result.exit_code else "done",
             output=redact(result.for_model()),
             exit_code=result.exit_code,
+            pipe_failures=list_pipe_failures(result.piped),
             duration_ms=result.duration_ms,
         )
         gate.queue_agent_note(prompt("user_command", command=command, output=finished.output))

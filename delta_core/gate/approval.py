@@ -1,18 +1,11 @@
 """Decides whether an action may go ahead: by the rules, the user's answer and the publish gate."""
 
-import asyncio
-from collections.abc import Awaitable, Callable
 
 from delta_core.events import Choice, PermissionAsked, QuestionAsked
-from delta_core.gate.foreign_repo import publishes_elsewhere
 from delta_core.gate.host import Refusal
-from delta_core.journal.event_log import EventLog
+from delta_core.gate.publish_review import find_hold
 from delta_core.permissions.decision import Decision
-from delta_core.prompts import prompt
-from delta_core.review.feedback import write_feedback
-from delta_core.runtime.active_project import ActiveProject
-from delta_core.runtime.pending import PendingChange
-from delta_core.schema.report import Report
+from delta_core.runtime.runtime import Runtime
 from delta_core.schema.tool_calls import Action
 
 _NOBODY_TO_ASK = (
@@ -24,18 +17,11 @@ _NOBODY_TO_ASK = (
 class Approver:
     """Looks for a reason to refuse an action. Its methods return None when they find none."""
 
-    def __init__(
-        self,
-        log: EventLog,
-        project: ActiveProject,
-        pending: PendingChange,
-        review: Callable[[str], Awaitable[Report]],
-    ) -> None:
-        """`review` reviews the work that a command would publish."""
-        self._log = log
-        self._project = project
-        self._pending = pending
-        self._review = review
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._log = runtime.log
+        self._project = runtime.project
+        self._pending = runtime.pending
 
     async def find_refusal(
         self, call_id: str, action: Action, decision: Decision
@@ -45,7 +31,7 @@ class Approver:
             return Refusal(reason, "rule")
         if decision.verdict == "ask" and (no := await self._ask_user(call_id, action, decision)):
             return no
-        return await self._review_before_publish(action) if decision.publishes else None
+        return await self._review_before_publish(action, decision) if decision.publishes else None
 
     async def _find_hard_denial(self, action: Action, decision: Decision) -> str | None:
         """Returns a reason that no permission mode or answer lifts."""
@@ -75,19 +61,12 @@ class Approver:
             self._project.policy.saved.add(decision.always)
         return None
 
-    async def _review_before_publish(self, action: Action) -> Refusal | None:
+    async def _review_before_publish(self, action: Action, decision: Decision) -> Refusal | None:
         """Reviews the work now, since what is published cannot be revised afterwards."""
-        if await asyncio.to_thread(publishes_elsewhere, self._project.workspace, action):
-            summary = "It may run in another repository, which Delta cannot review."
-            reason = prompt("publish_elsewhere")
-        else:
-            with self._log.side_stage():
-                report = await self._review(action.script)
-            if report.passed:
-                return None
-            summary = report.summary
-            reason = prompt("publish_refused", summary=summary, feedback=write_feedback(report))
-        return None if await self._ask_to_override(action, summary) else Refusal(reason, "review")
+        hold = await find_hold(self._runtime, action.script, decision.publications)
+        if hold is None or await self._ask_to_override(action, hold.summary):
+            return None
+        return Refusal(hold.reason, "review")
 
     async def _ask_to_override(self, action: Action, summary: str) -> bool:
         if self._project.policy.mode == "auto":

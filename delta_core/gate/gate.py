@@ -27,7 +27,7 @@ from delta_core.model.meter import OverBudget
 from delta_core.permissions.decision import Decision
 from delta_core.runtime.runtime import Runtime
 from delta_core.runtime.stop import Stop, needs_user, over_budget
-from delta_core.runtime.work_review import review_pending_change
+from delta_core.schema.command_result import list_pipe_failures
 from delta_core.schema.tool_calls import Action, Call, Outcome, ToolError
 
 _SHOWN_OUTPUT = 20_000
@@ -40,12 +40,7 @@ class Gate:
     def __init__(self, runtime: Runtime) -> None:
         self._log = log = runtime.log
         self._project = project = runtime.project
-        self._approver = Approver(
-            log,
-            project,
-            runtime.pending,
-            lambda command: review_pending_change(runtime, publishing=command),
-        )
+        self._approver = Approver(runtime)
         self._steps = StepRecorder(log, project, runtime.pending)
         self._nested = NestedRules(project)
         self._repeats = Repeats()
@@ -113,6 +108,7 @@ class Gate:
                 finished.state = "failed" if outcome.failed else "done"
             finished.output = truncate_middle(outcome.text, _SHOWN_OUTPUT)
             finished.exit_code = outcome.exit_code
+            finished.pipe_failures = list_pipe_failures(outcome.piped)
         finally:
             finished.output, finished.at = redact(finished.output), time.time()
             self._log.emit_anyway(finished)

@@ -10,11 +10,12 @@ from delta_core.base.secrets import is_secret_file
 from delta_core.base.text import truncate_middle
 from delta_core.bash import commands, git, glob_expansion, programs, publishing
 from delta_core.bash.file_effects import FileEffects, RecursiveRead
+from delta_core.bash.publishers import Sends
 from delta_core.bash.script import ASSIGNMENT, ShellCommand, is_scratch_variable, program_name
 from delta_core.bash.syntax import read_script
 from delta_core.bash.words import Argv, Word, word_texts
 from delta_core.permissions import always
-from delta_core.permissions.decision import PolicyObjection
+from delta_core.permissions.decision import PolicyObjection, Publication
 from delta_core.permissions.path_policy import Access, PathPolicy
 from delta_core.permissions.rules import Rules, ShellRule
 
@@ -33,19 +34,30 @@ class _AnalysedCommand:
     effects_by_folder: dict[str | None, FileEffects]
     """The effects in each folder that it could run in, since globs match differently in each."""
     read_only: bool
-    publishes: bool
+    sends: Sends | None
+    """What it publishes. None if it doesn't."""
 
 
 class CommandPolicy:
     """Analyses one command line once, and then finds the objections to it under any allow rules.
 
-    `changes`, `publishes` and `amends` say what the line would do, whatever the rules are.
+    `changes`, `publications` and `amends` say what the line would do, whatever the rules are.
     """
 
-    def __init__(self, text: str, cwd: str, stdin: str | None, path_policy: PathPolicy) -> None:
+    def __init__(
+        self,
+        text: str,
+        cwd: str,
+        stdin: str | None,
+        path_policy: PathPolicy,
+        publishers: publishing.PublishingCommands,
+    ) -> None:
+        self._publishers = publishers
         self._text, self._path_policy = f"{text}\n{stdin or ''}", path_policy
         self._script = read_script(text, cwd, stdin)
-        self._commands = [_analyse_command(command) for command in self._script.commands]
+        self._commands = [
+            _analyse_command(command, publishers) for command in self._script.commands
+        ]
         self._redirects = [
             redirect
             for redirect in self._script.redirects
@@ -56,7 +68,8 @@ class CommandPolicy:
         self.changes = self._shell_may_change or not all(
             analysed.read_only for analysed in self._commands
         )
-        self.publishes = any(analysed.publishes for analysed in self._commands)
+        self.publications = [Publication(a.command, a.sends) for a in self._commands if a.sends]
+        self.publishes = bool(self.publications)
         self.amends = any(map(commands.amends, self._script.commands))
 
     def find_objections(self, allow: Rules, *, strict: bool, edits_ask: bool) -> Objections:
@@ -79,9 +92,7 @@ class CommandPolicy:
 
     def _check_whole_line(self) -> Objections:
         """Object to publishing chained to a change, and to what Delta couldn't fully read."""
-        others = (
-            s for s in self._commands if not (s.read_only or s.publishes or s.command.carrier)
-        )
+        others = (s for s in self._commands if not (s.read_only or s.sends or s.command.carrier))
         if self.publishes and (self._shell_may_change or any(others)):
             yield PolicyObjection(
                 "deny",
@@ -100,7 +111,7 @@ class CommandPolicy:
         if any(publishing.runs_code(analysed.command, self._text) for analysed in self._commands):
             hidden.append(self._text)
         for text in hidden:
-            if publishing.mentions_publishing(text):
+            if self._publishers.is_mentioned(text):
                 yield PolicyObjection(
                     "doubt", f"Delta can't tell whether this publishes. {_WRITE_PLAINLY}"
                 )
@@ -132,7 +143,7 @@ class CommandPolicy:
             and git.could_be_alias(git.read_call(command.argv))
             and re.search(r"alias\.|GIT_CONFIG|include\.path", self._text, re.IGNORECASE)
         )
-        if not self.publishes and (new_alias or publishing.might_publish(command)):
+        if not self.publishes and (new_alias or self._publishers.might_publish(command)):
             yield PolicyObjection(
                 "doubt", f"Delta can't tell whether this publishes. {_WRITE_PLAINLY}"
             )
@@ -216,13 +227,15 @@ class CommandPolicy:
             yield PolicyObjection("ask", f"It reads over {MAX_TREE:,} files, too many to check.")
 
 
-def _analyse_command(command: ShellCommand) -> _AnalysedCommand:
+def _analyse_command(
+    command: ShellCommand, publishers: publishing.PublishingCommands
+) -> _AnalysedCommand:
     if not command.argv:
         names = [match[1] for word in command.prefix if (match := ASSIGNMENT.match(word.text))]
         scratch = len(names) == len(command.prefix) and all(map(is_scratch_variable, names))
         subscripts = any("[" in word.text.partition("=")[0] for word in command.prefix)
         return _AnalysedCommand(
-            command, {}, (scratch or not command.altered) and not subscripts, False
+            command, {}, (scratch or not command.altered) and not subscripts, None
         )
     effects_by_folder = {
         folder: programs.file_effects(
@@ -234,7 +247,7 @@ def _analyse_command(command: ShellCommand) -> _AnalysedCommand:
         effects.read_only for effects in effects_by_folder.values()
     )
     return _AnalysedCommand(
-        command, effects_by_folder, read_only, not read_only and publishing.publishes(command)
+        command, effects_by_folder, read_only, None if read_only else publishers.find_sent(command)
     )
 
 

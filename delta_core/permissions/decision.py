@@ -3,6 +3,17 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from delta_core.bash.publishers import Sends
+from delta_core.bash.script import ShellCommand
+
+
+@dataclass(frozen=True)
+class Publication:
+    """One command of a line that publishes, and what it sends."""
+
+    command: ShellCommand
+    sends: Sends
+
 
 @dataclass(frozen=True)
 class Decision:
@@ -14,10 +25,14 @@ class Decision:
     """Rules that would allow the action from now on. Empty if no narrow rule could."""
     changes: bool = True
     """Whether the action may change something. False only when it is known not to."""
-    publishes: bool = False
-    """It sends work out, as `git push` does."""
+    publications: list[Publication] = field(default_factory=list)
     amends: bool = False
     """It rewrites the last commit."""
+
+    @property
+    def publishes(self) -> bool:
+        """Whether it sends work out, as `git push` does."""
+        return bool(self.publications)
 
 
 @dataclass(frozen=True)

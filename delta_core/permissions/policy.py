@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from delta_core.bash.publishing import PublishingCommands
 from delta_core.permissions.command_policy import CommandPolicy
 from delta_core.permissions.decision import Decision, PolicyObjection
 from delta_core.permissions.path_policy import Access, PathPolicy
@@ -40,6 +41,7 @@ class Policy:
         self._allow = list(permissions.allow)
         self.deny = read_rules(permissions.deny, self._root, deny=True)
         self._path_policy = PathPolicy(self._root, self.deny, guideline_files, readable)
+        self._publishers = PublishingCommands()
         self._read_allow_rules()  # Report a malformed rule now, and not at the first action.
 
     def decide(self, action: Action) -> Decision:
@@ -57,8 +59,10 @@ class Policy:
                 Decision("allow"), lambda allow: self._check_tool(action, allow)
             )
         cwd = os.path.join(self._work_dir, action.cwd) if action.cwd else self._work_dir
-        line = CommandPolicy(action.command or "", cwd, action.stdin, self._path_policy)
-        facts = Decision("allow", "", [], line.changes, line.publishes, line.amends)
+        line = CommandPolicy(
+            action.command or "", cwd, action.stdin, self._path_policy, self._publishers
+        )
+        facts = Decision("allow", "", [], line.changes, line.publications, line.amends)
         strict, edits_ask = self.mode == "strict", self.mode != "edits"
         return self._decide_from_objections(
             facts, lambda allow: line.find_objections(allow, strict=strict, edits_ask=edits_ask)

@@ -84,7 +84,11 @@ class ToolCall:
         if self.finished is None or self.state in ("refused", "interrupted"):
             return assemble((self.state, WARN))
         parts = []
-        if (code := self.finished.exit_code) is not None and (code or width > 36):
+        if self.finished.pipe_failures and not self.finished.exit_code:
+            parts.append(
+                assemble((f"exit {self.finished.pipe_failures[0].exit_code} in pipe", BAD))
+            )
+        elif (code := self.finished.exit_code) is not None and (code or width > 36):
             parts.append(assemble((f"exit {code}", BAD if code else FAINT)))
         elif self.action.edit and self.state == "done" and width > 36:
             parts.append(draw_line_counts([line for hunk in self._hunks for line in hunk]))

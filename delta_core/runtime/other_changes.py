@@ -1,0 +1,80 @@
+"""Reviews what other conversations have left pending in the files that a command would publish."""
+
+import asyncio
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from delta_core.changes.tracker import Tracker
+from delta_core.events import StageStarted
+from delta_core.journal import journal
+from delta_core.journal.state import ConversationState
+from delta_core.project import open_project
+from delta_core.review.work import Work
+from delta_core.runtime.reviewers import review_work
+from delta_core.runtime.runtime import Runtime
+from delta_core.runtime.work_review import request_text
+from delta_core.schema.activity import AgentActivity
+from delta_core.schema.changes import FileChange
+from delta_core.schema.report import Report
+from delta_core.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class OtherChange:
+    """Another conversation's pending change. It is only read, since that one may be running."""
+
+    conversation_id: str
+    state: ConversationState
+    workspace: Workspace
+    tracker: Tracker
+    files: list[FileChange]
+
+
+async def find_other_changes(runtime: Runtime, checkouts: Iterable[Path]) -> list[OtherChange]:
+    """Lists the other conversations, open or closed, with pending work in these checkouts."""
+    found = []
+    for root in sorted(checkouts):
+        workspace = (
+            runtime.workspace if root == runtime.workspace.root else await Workspace.open(root)
+        )
+        for mark in sorted(journal.folder(root).glob("*.pending")):
+            path = mark.with_suffix(".jsonl")
+            if path == runtime.log.journal.path or not path.exists():
+                continue
+            state = await asyncio.to_thread(_read_state, path)
+            saved = state.change.tracker_state
+            # The snapshots may have been deleted to reclaim their space.
+            if saved and workspace.store.has(saved.details):
+                tracker = Tracker(workspace, saved, lambda _: None)
+                if files := (await tracker.change()).files:
+                    found.append(OtherChange(path.stem, state, workspace, tracker, files))
+    return found
+
+
+async def review_other_change(runtime: Runtime, other: OtherChange) -> Report:
+    """Judges the change by its own request and pinned rules, since it may have edited the rules."""
+    log, state, workspace = runtime.log, other.state, other.workspace
+    log.warn(
+        f"Conversation {other.conversation_id} has a change in these files that has not passed "
+        "review. It is reviewed before anything is published."
+    )
+    options = replace(runtime.project.options, work_dir=workspace.work_dir)
+    project = await open_project(options, log.ask, workspace=workspace, pinned=state.pinned)
+    activity = AgentActivity(
+        request=request_text(state),
+        plan=state.request.plan,
+        steps=list(state.change.steps),
+        reply=state.request.reply,
+    )
+    number = runtime.state.request.reviews + 1
+    log.emit(StageStarted(stage="work-review", attempt=number))
+    work = Work(other.tracker, "agent", activity)
+    return await review_work(project, runtime.model, log.emit, work, state.change.waivers, number)
+
+
+def _read_state(path: Path) -> ConversationState:
+    state = ConversationState()
+    for entry in journal.read(path).entries:
+        state.apply(entry)
+    return state
