@@ -19,7 +19,7 @@ LIVE_OUTPUT_INTERVAL = 0.25
 _STAGES = {
     "triage": "Sorting the request", "answer": "Answering", "plan": "Planning",
     "plan-review": "Reviewing the plan", "infer": "Working out what you want",
-    "execute": "Carrying out the plan", "readiness": "Checking that the work is finished",
+    "execute": "Doing the work", "readiness": "Checking that the work is finished",
     "work-review": "Reviewing the work", "compact": "Compacting the conversation",
     "suggest": "Drafting checks",
 }  # fmt: skip
@@ -40,6 +40,8 @@ class Translator:
         self._messages: set[str] = set()
         """The agent's messages so far, which a result does not repeat."""
         self._steps: list[schema.PlanEntry] = []
+        self._earlier_steps: list[schema.PlanEntry] = []
+        """The last plan that was taken off the screen, which a correction may bring back."""
         self._actions: dict[str, Action] = {}
         self._outputs: dict[str, tuple[str, float]] = {}
         self._usage = events.Usage()
@@ -119,7 +121,9 @@ class Translator:
                 for step in self._steps:
                     step.status = "completed"
             case events.UserMessage(steering=False) if self._steps:
-                self._steps = []
+                self._earlier_steps, self._steps = self._steps, []
+            case events.PlanningSkipped(reason="same_plan") if self._earlier_steps:
+                self._steps = self._earlier_steps
             case _:
                 return
         yield schema.AgentPlanUpdate(entries=[step.model_copy() for step in self._steps])

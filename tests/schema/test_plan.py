@@ -1,7 +1,7 @@
 import pytest
 
 from delta_core.errors import UsageError
-from delta_core.schema.plan import parse_plan, split_plan
+from delta_core.schema.plan import parse_plan, parse_planner_message, split_plan
 
 YAML = "goal: Fix it\nsteps:\n  - title: One\n    files: a.py\n  - title: 2"
 
@@ -39,3 +39,30 @@ def test_the_prose_is_kept_apart():
 def test_a_bad_plan_names_its_fault(reply, fault):
     with pytest.raises(UsageError, match=fault):
         parse_plan(reply)
+
+
+@pytest.mark.parametrize(
+    ("reply", "questions", "text"),
+    [
+        ('Hm.\n```yaml\nquestions:\n  - "Which?"\n  - " "\n```', ["Which?"], ""),
+        ("Hm.\r\n\r\nquestions: Which?\r\n", ["Which?"], ""),
+        ("questions: []\nreply: Done.", [], "Done."),
+        ("reply: |\n  It has:\n  steps: two", [], "It has:\nsteps: two"),
+        ("```\nsteps: [a]\n```\n  ```yaml\n  reply: See above.\n  ```", [], "See above."),
+    ],
+)
+def test_questions_or_a_reply_are_found_fenced_or_bare(reply, questions, text):
+    message = parse_planner_message(reply)
+    assert (message.questions, message.reply) == (questions, text)
+
+
+@pytest.mark.parametrize("reply", [f"{YAML}\nquestions: [Why]", f"reply: Sure.\n{YAML}"])
+def test_a_plan_with_a_remark_is_still_a_plan(reply):
+    assert parse_planner_message(reply) is None
+    assert parse_plan(reply)[0].goal == "Fix it"
+
+
+@pytest.mark.parametrize("reply", ["questions: []", "reply:", "questions: [A]\nreply: B"])
+def test_a_message_holds_either_questions_or_a_reply(reply):
+    with pytest.raises(UsageError, match="either questions or a reply"):
+        parse_planner_message(reply)
