@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from benchmarks import app, commands, scaling, simulated, snapshots
+from benchmarks import app, commands, scaling, simulated, snapshots, state
 from benchmarks.figures import Figure
 from benchmarks.lab import Lab
 
@@ -15,6 +15,7 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterable[Figure]]] = {
     "launch": commands.measure_launch,
     "shell": commands.measure_shell,
     "snapshot": snapshots.measure_snapshots,
+    "state": state.measure_state,
     "review": simulated.review,
     "fix": simulated.fix,
     "cache": simulated.cache,

@@ -24,7 +24,7 @@ class Recording:
             for fee in (3, 5):
                 replies.script_task(api, replies.long_steps(lab.sizes.steps, fee))
                 asyncio.run(driving.request(root, "Raise the fee.", continue_last=fee == 5))
-        lines = history.find_latest(root).read_text().splitlines(keepends=True)
+        lines = [line.decode() for line in journal.lines(history.find_latest(root))]
         kinds = [json.loads(line)["type"] for line in lines]
         second = max(n for n, kind in enumerate(kinds) if kind == "user_message")
         self._opening, self._request = "".join(lines[:second]), "".join(lines[second:])

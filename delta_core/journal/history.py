@@ -28,7 +28,7 @@ class Summary:
 
 def list_conversations(root: Path) -> list[Summary]:
     """Summarise the conversations that hold a request or took over a change, newest first."""
-    found = [summary for path in _list_journals(root) if (summary := _summarise(path))]
+    found = [summary for path in list_journals(root) if (summary := _summarise(path))]
     return sorted(found, key=lambda summary: summary.updated, reverse=True)
 
 
@@ -45,7 +45,7 @@ def read_all_events(root: Path) -> Iterator[list[Event]]:
 
 def find(root: Path, conversation_id: str) -> Path:
     """Return the path of the journal with this id, or the only one whose id starts or ends so."""
-    paths = _list_journals(root)
+    paths = list_journals(root)
     matches = [path for path in paths if path.stem == conversation_id] or [
         path
         for path in paths
@@ -62,7 +62,7 @@ def find(root: Path, conversation_id: str) -> Path:
 def find_latest(root: Path) -> Path:
     """Return the path of the journal with the most recent activity. Raises `UsageError` if none."""
     newest: tuple[float, Path] | None = None
-    for path in _list_journals(root):
+    for path in list_journals(root):
         # Opening a conversation touches its file, so the time of a file only bounds its activity.
         if newest and path.stat().st_mtime + 1 < newest[0]:
             break
@@ -73,13 +73,18 @@ def find_latest(root: Path) -> Path:
     return newest[1]
 
 
+def list_journals(root: Path) -> list[Path]:
+    """Return the path of every journal, the most recently written first."""
+    times = {}
+    for path in journal.folder(root).glob("*.jsonl"):
+        # `delta clean` may delete a journal meanwhile.
+        with suppress(FileNotFoundError):
+            times[path] = path.stat().st_mtime
+    return sorted(times, key=times.__getitem__, reverse=True)
+
+
 def _read_events(path: Path) -> list[Event]:
     return [entry for entry in journal.read(path).entries if not isinstance(entry, StateEntry)]
-
-
-def _list_journals(root: Path) -> list[Path]:
-    paths = journal.folder(root).glob("*.jsonl")
-    return sorted(paths, key=lambda path: path.stat().st_mtime, reverse=True)
 
 
 def _summarise(path: Path) -> Summary | None:

@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -15,11 +16,14 @@ from pydantic import TypeAdapter
 
 from delta_core.base.record import as_json
 from delta_core.base.secrets import redact
-from delta_core.base.storage import private_dir, project_dir, report_write_errors
+from delta_core.base.storage import private_dir, project_dir, report_write_errors, write_atomically
 from delta_core.errors import UsageError
+from delta_core.journal import packed_lines
 from delta_core.journal.entries import JournalEntry
 
-VERSION = 1
+VERSION = 2
+"""The version of a journal with packed lines. One without any is still version 1."""
+_UPKEEP_WAIT_SECONDS = 30
 _BUFFER_BYTES = 1 << 18
 
 
@@ -42,7 +46,37 @@ def new_id() -> str:
     return f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"
 
 
+def locate_logs(path: Path) -> Path:
+    """The folder for the long command output of the conversation with this journal."""
+    return path.parent.parent / "logs" / path.stem
+
+
+def make_upkeep_lock(conversations: Path) -> FileLock:
+    """The lock that is held while a project's state is packed or cleaned."""
+    return FileLock(conversations.parent / "upkeep.lock", mode=0o600)
+
+
+def measure_plain(path: Path) -> int:
+    """How many bytes of a journal are not packed."""
+    with path.open("rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(0, size - len(packed_lines.END)))
+        if file.read() == packed_lines.END:
+            return 0
+        file.seek(0)
+        return sum(len(line) for line in file if not line.startswith(packed_lines.START))
+
+
 def lines(path: Path) -> Iterator[bytes]:
+    """A journal's entries, one to a line, whether or not they are stored packed."""
+    for line in _read_stored_lines(path):
+        if line.startswith(packed_lines.START):
+            yield from packed_lines.unpack(line)
+        else:
+            yield line
+
+
+def _read_stored_lines(path: Path) -> Iterator[bytes]:
     """The lines after the header, once the header shows that this Delta can read them."""
     try:
         with path.open("rb", buffering=_BUFFER_BYTES) as file:
@@ -80,21 +114,32 @@ class Journal:
     """The one writer of a conversation. The lock goes with the process, even after a kill."""
 
     def __init__(
-        self, path: Path, take: Callable[[JournalEntry], None] = lambda entry: None
+        self,
+        path: Path,
+        take: Callable[[JournalEntry], None] | None = lambda entry: None,
+        *,
+        upkeep: bool = False,
     ) -> None:
-        """`take` is handed each stored entry, so that a long journal is never held whole."""
+        """`take` is handed each stored entry, so that a long journal is never held whole.
+
+        With None, the entries are not read. `upkeep` says that the caller holds the upkeep lock.
+        """
         self.path = path
         self._lock = FileLock(path.with_suffix(".lock"), mode=0o600, thread_local=False)
+        self._writing = threading.Lock()
         with report_write_errors(path):
             try:
-                self._lock.acquire(blocking=False)
+                self._acquire(wait_for_upkeep=not upkeep)
             except Timeout as error:
                 raise InUse(
                     f"Conversation {path.stem} is open in another Delta.",
                     "Use it there, or quit that one first.",
                 ) from error
         try:
-            self.damaged = _scan(path, take) if path.exists() else 0
+            self.damaged = _scan(path, take) if take and path.exists() else 0
+            if not take:
+                # Reading the header refuses a journal from a newer Delta.
+                next(_read_stored_lines(path), None)
             with report_write_errors(path):
                 self._file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
                 self._mend_end()
@@ -107,14 +152,41 @@ class Journal:
         return self.path.stem
 
     def append(self, entry: JournalEntry) -> None:
-        with report_write_errors(self.path):
+        with self._writing, report_write_errors(self.path):
             self._write(redact(as_json(entry)).encode() + b"\n")
+
+    def pack(self) -> None:
+        """Compresses the entries so far. Another thread can append meanwhile."""
+        with self._writing:
+            stored = list(_read_stored_lines(self.path))
+            size = os.fstat(self._file).st_size
+        packed = b"".join([_make_header(VERSION), *packed_lines.pack(stored)])
+        with self._writing, report_write_errors(self.path):
+            old = os.fstat(self._file)
+            write_atomically(self.path, packed + os.pread(self._file, old.st_size - size, size))
+            # If opening the new file fails, appending must fail too, and not go to the old one.
+            os.close(self._file)
+            self._file = -1
+            self._file = os.open(self.path, os.O_RDWR | os.O_APPEND)
+            # The time says when the conversation was last used.
+            os.utime(self.path, ns=(old.st_atime_ns, old.st_mtime_ns))
 
     def close(self) -> None:
         if self._lock.is_locked:
-            os.close(self._file)
+            with suppress(OSError):
+                os.close(self._file)
             self._file = -1
             self._lock.release()
+
+    def _acquire(self, *, wait_for_upkeep: bool) -> None:
+        try:
+            self._lock.acquire(blocking=False)
+        except Timeout:
+            if not wait_for_upkeep:
+                raise
+            # Another Delta may hold the journal only to pack it.
+            with make_upkeep_lock(self.path.parent).acquire(timeout=_UPKEEP_WAIT_SECONDS):
+                self._lock.acquire(blocking=False)
 
     def _write(self, data: bytes) -> None:
         size = os.fstat(self._file).st_size
@@ -136,7 +208,11 @@ class Journal:
             else:
                 self._write(b"\n")
         if not size:
-            self._write(json.dumps({"type": "journal", "version": VERSION}).encode() + b"\n")
+            self._write(_make_header(1))
+
+
+def _make_header(version: int) -> bytes:
+    return json.dumps({"type": "journal", "version": version}).encode() + b"\n"
 
 
 def _scan(path: Path, take: Callable[[JournalEntry], None]) -> int:

@@ -4,8 +4,10 @@ import asyncio
 from dataclasses import dataclass
 from typing import Self
 
-from delta_core.base.storage import private_dir, project_dir
+from delta_core.base.storage import private_dir
 from delta_core.journal.event_log import EventLog
+from delta_core.journal.journal import locate_logs
+from delta_core.journal.packing import Packer
 from delta_core.journal.state import ConversationState
 from delta_core.model.base import Model
 from delta_core.model.meter import Meter
@@ -30,6 +32,7 @@ class Runtime:
     budget: Budget
     shells: ShellSessions
     pending: PendingChange
+    packer: Packer
 
     @classmethod
     async def open(
@@ -37,7 +40,7 @@ class Runtime:
     ) -> Self:
         """Loads the project and wires the parts. With no `model`, the settings choose it."""
         loaded = await open_project(options, log.ask, workspace=workspace, pinned=log.state.pinned)
-        logs = private_dir(project_dir(workspace.root) / "logs" / log.journal.id)
+        logs = private_dir(locate_logs(log.journal.path))
         project = ActiveProject(options, loaded, log, logs)
         budget = Budget(log, project)
         meter = open_model(project.settings, log.emit, model=model, check_budget=budget.check)
@@ -45,17 +48,22 @@ class Runtime:
             workspace.work_dir, logs, sandbox=project.sandbox, root=workspace.root
         )
         pending = PendingChange(workspace, log, shells.has_jobs)
-        return cls(log, workspace, project, meter, budget, shells, pending)
+        packer = Packer(workspace, log.journal)
+        return cls(log, workspace, project, meter, budget, shells, pending, packer)
 
     @property
     def state(self) -> ConversationState:
         return self.log.state
 
     async def catch_up(self) -> None:
-        """Takes over changes that closed conversations left, and reloads rules and settings."""
+        """Takes over changes that closed conversations left, and reloads rules and settings.
+
+        It also starts packing the stored state.
+        """
         await self.pending.adopt()
         await self.project.refresh()
         self.model.prices = self.project.settings.prices
+        self.packer.start()
 
     async def close(self) -> None:
-        await asyncio.gather(self.shells.close(), self.model.close())
+        await asyncio.gather(self.shells.close(), self.model.close(), self.packer.close())

@@ -1,8 +1,11 @@
-"""Delta's own git object store. It is only ever added to, so it needs no lock."""
+"""Delta's own git object store, which any number of Deltas can use at once."""
 
+import fcntl
 import hashlib
 import os
+import shutil
 import tempfile
+import weakref
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +14,7 @@ from pathlib import Path
 from delta_core.base.storage import private_dir, report_write_errors, write_atomically
 from delta_core.errors import DeltaError
 from delta_core.git.runner import Git
+from delta_core.workspace.packs import Packs
 
 _CONFIG = """\
 [core]
@@ -38,7 +42,14 @@ class Store:
             GIT_DIR=self.path, GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1"
         )
         """Sees only the store, so whatever it writes is a copy that `git gc` cannot take."""
+        self.packs = Packs(self.git, hashlib.new(algorithm).digest_size)
         self._borrowed: dict[Path, None] = {}
+        with report_write_errors(self.path):
+            # Every user of the store shares this lock, so that nothing is deleted under it.
+            self._lock = os.open(self.path / "in-use", os.O_RDWR | os.O_CREAT, 0o600)
+            self.close = weakref.finalize(self, os.close, self._lock)
+            """Gives the lock up. That also happens when the store is no longer referred to."""
+            fcntl.flock(self._lock, fcntl.LOCK_SH)
         self.empty_tree = self.write(b"", "tree")
 
     def _create(self) -> None:
@@ -52,6 +63,22 @@ class Store:
         with report_write_errors(self.path):
             for name, text in files.items():
                 write_atomically(self.path / name, text.encode())
+
+    def claim(self) -> bool:
+        """Keeps every other Delta out until `close`. False means that one is using the store."""
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
+
+    def keep_only(self, oids: set[str]) -> None:
+        """Deletes every other object, and what crashes left behind. Call `claim` first."""
+        self.packs.keep_only(oids)
+        shutil.rmtree(self.path / "scratch", ignore_errors=True)
+        private_dir(self.path / "scratch")
+        for file in self.path.glob("objects/pack/tmp_*"):
+            file.unlink()
 
     def borrow(self, objects: Path) -> None:
         """Lets reads reach a repository's objects too."""
@@ -74,13 +101,14 @@ class Store:
             # A power cut can leave an empty file.
             if os.path.getsize(file):
                 return oid
+        if self.packs.holds(oid):
+            return oid
         with report_write_errors(self.path):
-            os.makedirs(os.path.dirname(file), exist_ok=True)
             descriptor, temporary = tempfile.mkstemp(dir=self.path / "scratch")
             try:
                 with open(descriptor, "wb") as stream:
                     stream.write(zlib.compress(whole, 1))
-                os.replace(temporary, file)
+                _move_into_folder(temporary, file)
             except OSError:
                 os.unlink(temporary)
                 raise
@@ -88,7 +116,10 @@ class Store:
 
     def has(self, oid: str) -> bool:
         """Whether something that `write` stored is still there."""
-        return os.path.isfile(self._file(oid))
+        if os.path.isfile(self._file(oid)):
+            return True
+        answer = self.git.text("cat-file", "--batch-check", stdin=f"{oid}\n".encode())
+        return not answer.endswith("missing")
 
     def read(self, oid: str) -> bytes:
         """An object's content. Raises DeltaError if it is missing."""
@@ -133,3 +164,15 @@ class Store:
 
     def _file(self, oid: str) -> str:
         return f"{self.path}/objects/{oid[:2]}/{oid[2:]}"
+
+
+def _move_into_folder(source: str, target: str) -> None:
+    """Moves a file and makes its folder, again if packing removes the empty folder in between."""
+    while True:
+        with suppress(FileExistsError):
+            os.mkdir(os.path.dirname(target))
+        try:
+            return os.replace(source, target)
+        except FileNotFoundError:
+            if not os.path.exists(source):
+                raise

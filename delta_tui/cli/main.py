@@ -17,6 +17,7 @@ COMMANDS = {
     "log": "List conversations, or export one",
     "stats": "Show which rules fail most",
     "undo": "Revert the last request's change",
+    "clean": "Show what the stored state takes, or delete old conversations",
     "doctor": "Check the set-up",
     "eval": "Measure a reviewer model",
     "completion": "Print a shell completion script",

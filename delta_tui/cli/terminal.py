@@ -30,6 +30,12 @@ def say(text: str, end: str = "\n") -> None:
     print(escape_controls(text), end=end, file=sys.stderr, flush=True)
 
 
+async def confirm(question: str) -> bool | None:
+    """Ask for a yes or a no. None means that there is no terminal, or input ended."""
+    line = await _read_line(f"{question} [y/N] ") if _is_interactive() else None
+    return None if line is None else line.lower() in ("y", "yes")
+
+
 class Terminal:
     """The `Frontend` of commands such as `delta run`. It prints progress and reads answers."""
 

@@ -1,0 +1,52 @@
+"""What Delta's state folder takes after many requests, against the project's own files."""
+
+import asyncio
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks import driving, projects, replies
+from benchmarks.figures import Figure
+from benchmarks.lab import Lab
+from delta_core.base.storage import project_dir
+from tests.support.replies import call, say
+
+_MODULES = 100
+
+
+def measure_state(lab: Lab) -> Iterator[Figure]:
+    """Measure the state after small fixes, in conversations of ten requests and of one."""
+    for length in (10, 1):
+        root = projects.create_project(lab.folder / f"project-{length}", modules=_MODULES)
+        for number in range(lab.sizes.requests):
+            _request_fix(lab, root, number, continue_last=number % length > 0)
+        state = list(project_dir(root).rglob("*"))
+        project = [root / "AGENTS.md", *(root / "src").iterdir()]
+        measure = f"State after {lab.sizes.requests} requests, {length} a conversation"
+        yield Figure(measure, _sum_sizes(state), _sum_sizes(project), "bytes", at_most=5)
+        yield Figure(
+            "The same, in disk blocks", _sum_blocks(state), _sum_blocks(project), "bytes", at_most=5
+        )
+
+
+def _request_fix(lab: Lab, root: Path, number: int, *, continue_last: bool) -> None:
+    fee, module = divmod(number, _MODULES)
+    path = projects.module_path(module)
+    steps = [
+        call("read_file", path=path),
+        call("edit_file", path=path, old=f"+ {fee}  # fee {fee}.", new=f"+ 99  # fee {fee}."),
+        call("session_exec", command=f"wc -l {path}"),
+        say(f"I raised fee {fee} in `{path}`."),
+    ]
+    with lab.api() as api:
+        replies.script_task(api, steps)
+        asyncio.run(
+            driving.request(root, f"Raise fee {fee} in {path}.", continue_last=continue_last)
+        )
+
+
+def _sum_sizes(paths: list[Path]) -> int:
+    return sum(path.stat().st_size for path in paths if path.is_file())
+
+
+def _sum_blocks(paths: list[Path]) -> int:
+    return sum(path.stat().st_blocks * 512 for path in paths)
