@@ -29,13 +29,15 @@ def list_files(
     *,
     ignored: bool = False,
     links: bool = False,
+    wanted: Callable[[str], bool] = lambda path: False,
 ) -> Iterator[str]:
     """Yields absolute paths in name order, each folder's own files first.
 
     `root` is the project's top folder. `folder` is listed even if it is itself ignored.
 
     `skipped(path, is_folder)` leaves more out. `ignored` includes what `.gitignore` names, and
-    `links` enters linked folders, which are otherwise listed like files.
+    `links` enters linked folders, which are otherwise listed like files. `wanted(path)` picks
+    the ignored files and folders to list all the same.
     """
     inside = Path(folder).is_relative_to(root) and not ignored
     from_git = _ask_git(folder, root) if inside else None
@@ -58,9 +60,10 @@ def list_files(
         folders = []
         for entry in entries:
             is_folder = os.path.isdir(entry) if links else entry.is_dir(follow_symlinks=False)
-            if entry.name == ".git" or (from_git and entry.path in from_git):
-                continue
-            if ignores and _is_ignored(f"{entry.path}/" if is_folder else entry.path, ignores):
+            is_ignored = (from_git and entry.path in from_git) or (
+                ignores and _is_ignored(f"{entry.path}/" if is_folder else entry.path, ignores)
+            )
+            if entry.name == ".git" or (is_ignored and not wanted(entry.path)):
                 continue
             if skipped(entry.path, is_folder):
                 continue
