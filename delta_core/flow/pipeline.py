@@ -2,12 +2,12 @@
 
 request ─▶ triage ── read-only ─▶ answer ─▶ answered
               │ edits               │ it edits ─▶ plan; a command changed files ─▶ work review
-              ├── no new plan needed ──┐
-              ▼                        ▼
+              ├─ no new plan needed ─┐
+              ▼                      ▼
   reply ◀── plan ⇄ plan review ─▶ execute ⇄ readiness ─▶ work review ─▶ approved
-              ⇅        │ no plan       ▲                     │ below 5/5
-          questions    ▼ can pass      └────── revise ───────┘
-              ▲── infer intent ─▶ reply from context
+              ▲        │ no plan     ▲                       │ below 5/5
+              ▼        ▼ can pass    └─────── revise ────────┘
+        questions ◀─ infer intent ─▶ reply from context
 """
 
 from delta_core.events import Result
