@@ -16,7 +16,6 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterable[Figure]]] = {
     "shell": commands.measure_shell,
     "snapshot": snapshots.measure_snapshots,
     "state": state.measure_state,
-    "review": simulated.review,
     "fix": simulated.fix,
     "cache": simulated.cache,
     "scaling": scaling.scaling,

@@ -66,7 +66,7 @@ async def review(root: Path, model: Model) -> Run:
     project = await open_project(Options(work_dir=root), None)
     meter = open_model(project.settings, nobody.show, model=model)
     source = WorkingTree(project.workspace)
-    report = await review_existing_change(project, meter, nobody.show, source, {})
+    report = await review_existing_change(project, meter, nobody.show, source, {}, fresh=True)
     seconds = time.perf_counter() - began
     await meter.close()
     require(report.status == "approved", f"{report.summary}. {report.notes}")

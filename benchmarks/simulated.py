@@ -1,50 +1,17 @@
 """Time and cost with a simulated model: the real SDK, and a scripted server that keeps a pace."""
 
 import asyncio
-import sys
 from collections.abc import Iterator
-from pathlib import Path
-from unittest.mock import patch
 
 from benchmarks import bare_agent, driving, projects, replies
 from benchmarks.driving import Run
 from benchmarks.figures import Figure
 from benchmarks.lab import Lab
-from benchmarks.timing import require
 
-_MANY_RULES = 216
 _REVIEWERS = {
     "grouped verdicts": replies.review_in_groups,
     "a verdict a rule": replies.review_rule_by_rule,
 }
-
-
-def review(lab: Lab) -> Iterator[Figure]:
-    root = projects.edit_modules(
-        projects.create_project(lab.folder / "project", rules=_MANY_RULES), 10
-    )
-    _review(
-        lab, root, replies.review_in_groups, simulated=False
-    )  # neither side pays for late imports
-    for style, reviewer in _REVIEWERS.items():
-        split, _ = _review(lab, root, reviewer)
-        with patch("delta_core.review.verdict_requests.ONE_REQUEST", sys.maxsize):
-            whole, requests = _review(lab, root, reviewer)
-        require(requests == 1, f"the baseline took {requests} requests")
-        name = f"Simulated: {_MANY_RULES} rules, {style}"
-        yield Figure(f"{name}, time", split.seconds, whole.seconds, at_most=1 / 5)
-        yield Figure(f"{name}, cost", split.usage.cost_usd, whole.usage.cost_usd, "$", at_most=1.5)
-
-
-def _review(
-    lab: Lab, root: Path, reviewer: replies.Reviewer, *, simulated: bool = True
-) -> tuple[Run, int]:
-    async def reviewed() -> Run:
-        return await driving.review(root, await driving.warm_model())
-
-    with lab.api(simulated=simulated) as api:
-        api.always("work-review", reviewer)
-        return asyncio.run(reviewed()), len(api.seen())
 
 
 def fix(lab: Lab) -> Iterator[Figure]:

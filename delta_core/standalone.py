@@ -54,7 +54,9 @@ async def review_existing(
         if not providers.has_credentials() and not (await source.change()).empty:
             providers.require_credentials()
         async with providers.open_model(project.settings, emit) as model:
-            report = await review_existing_change(project, model, emit, source, waivers)
+            report = await review_existing_change(
+                project, model, emit, source, waivers, fresh=options.fresh
+            )
     if staged and report.status != "empty" and report.snapshot:
         report.notes += await _note_unstaged_rules(project, report.snapshot)
     return report, project.rulebook

@@ -25,7 +25,14 @@ async def review(runtime: Runtime) -> Result:
     runtime.log.emit(StageStarted(stage="work-review"))
     waivers = dict(runtime.state.change.waivers)
     project, source = runtime.project.current, WorkingTree(runtime.workspace)
-    report = await review_existing_change(project, runtime.model, runtime.log.emit, source, waivers)
+    report = await review_existing_change(
+        project,
+        runtime.model,
+        runtime.log.emit,
+        source,
+        waivers,
+        fresh=runtime.project.options.fresh,
+    )
     return result_from_report(report, "")
 
 

@@ -154,6 +154,19 @@ def describe_file(file: FileChange) -> str:
     return f"{one_line(file.path)} ({'; '.join(facts)})"
 
 
+def list_touched_lines(file: FileChange) -> list[int]:
+    """Return the numbers of the added lines, and of the line before each removal, in order."""
+    touched = set()
+    for hunk in file.hunks:
+        number = 1
+        for line, following in zip(hunk.lines, [*hunk.lines[1:], None], strict=True):
+            number = line.new or number
+            replaced = following and following.kind != "context"
+            if line.kind == "added" or (line.kind == "removed" and not replaced):
+                touched.add(number)
+    return sorted(touched)
+
+
 def _format_rows(file: FileChange) -> Iterator[str]:
     for hunk in file.hunks:
         yield f"@@ {one_line(hunk.heading)[:_WRAP]}".rstrip()

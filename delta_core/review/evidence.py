@@ -1,23 +1,44 @@
 """What a reviewer is shown, ordered from what changes least to what changes most."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from delta_core.base.text import truncate_middle
 from delta_core.bash.test_commands import describe_test_runs
 from delta_core.prompts import prompt
 from delta_core.review.diff import DiffChunk, build_diff, describe_file
+from delta_core.review.last_round import LastRound
 from delta_core.review.quotes import Quotes
 from delta_core.review.untrusted_text import fence, one_line
-from delta_core.review.work import Inspection, Work
-from delta_core.schema.activity import Step
+from delta_core.schema.activity import AgentActivity, Step
 from delta_core.schema.changes import ChangeSet
-from delta_core.schema.report import Subject
+from delta_core.schema.check_result import CheckResult
+from delta_core.schema.report import Flag, Subject
 
 OUTPUTS_SHOWN = 30
 """Every command is shown whole, but only this many of the last ones with their output."""
 OUTPUT_CHARS = 2_000
+
+
+@dataclass(frozen=True)
+class WorkFacts:
+    """All that is known about a change, as data. Only `work_evidence` turns it into text."""
+
+    activity: AgentActivity
+    by_agent: bool
+    """Delta watched an agent do the work, so `activity` lists every command."""
+    change: ChangeSet
+    """Without secrets and denied files."""
+    content_ids: Mapping[str, Sequence[str | None]]
+    """Git's ids for each file before and after the change. None where it did not exist."""
+    checks: Sequence[CheckResult]
+    flags: Sequence[Flag]
+    last_round: LastRound | None
+    hides: Callable[[str], bool]
+    """Says whether a file's content must be kept from the reviewer."""
+    mask: Callable[[str], str]
+    """Withholds any secret in a line."""
 
 
 @dataclass(frozen=True)
@@ -26,17 +47,22 @@ class Evidence:
 
     subject: Subject
     brief: str
-    """The task and the request: the same in every round, so cached across them."""
+    """The task and the request."""
     facts: str
     """What comes with every part of the diff."""
     diff: DiffChunk
     claims: str
     quotes: Quotes
+    last_round: LastRound | None = None
 
     def body(self, part: DiffChunk) -> str:
         """Returns all that follows the brief, with one part of the diff."""
         return _join(
-            self.facts, "" if part.whole else prompt("review_part"), part.text(), self.claims
+            self.facts,
+            "" if part.whole else prompt("review_part"),
+            part.text(),
+            self.claims,
+            self.last_round.describe() if self.last_round else "",
         )
 
 
@@ -52,12 +78,10 @@ def plan_evidence(request: str, plan_yaml: str, context: str) -> Evidence:
     )
 
 
-def work_evidence(
-    work: Work, found: Inspection, hidden: Callable[[str], bool], masked: Callable[[str], str]
-) -> Evidence:
+def work_evidence(work: WorkFacts) -> Evidence:
     """Sets out a change, with the steps that made it and what the checks and flags found."""
-    activity, by_agent = work.activity, work.author == "agent"
-    change, checks, flags = found.shown, found.checks, found.flags
+    activity, by_agent, change = work.activity, work.by_agent, work.change
+    checks, flags = work.checks, work.flags
     brief = _join(
         prompt("review_work"),
         "" if by_agent else prompt("review_unattended"),
@@ -70,7 +94,7 @@ def work_evidence(
         f"{commit.message.rstrip()}"
         for commit in change.commits
     )
-    steps = _describe_steps(activity.steps, hidden, masked)
+    steps = _describe_steps(activity.steps, work.hides, work.mask)
     results = "\n".join(f"Rule {c.rule_id}: {c.outcome}: {one_line(c.label)}" for c in checks)
     flagged = "\n".join(one_line(f"{flag.place} {flag.text}".strip()) for flag in flags)
     repository = "\n".join([_describe_branch(change), *change.notes])
@@ -80,7 +104,7 @@ def work_evidence(
         _label("The commits of the change, oldest first:", "commits", commits)
         or "The change has no commits.",
         _label("What the agent did, in order, as Delta observed it:", "steps", steps),
-        describe_test_runs(activity.steps) if by_agent else "",
+        _label("Test runs:", "tests", describe_test_runs(activity.steps) if by_agent else ""),
         _label(prompt("review_publishing"), "waiting-command", activity.publishing),
         _label("The project's checks, which Delta ran on this change:", "checks", results),
         _label("Delta flags these for your attention:", "flags", flagged),
@@ -91,7 +115,7 @@ def work_evidence(
     texts = [activity.request, activity.plan, activity.reply, activity.publishing]
     texts += [repository, files, commits, steps, results, flagged]
     quotes = Quotes([*change.files, *change.transient], texts)
-    return Evidence("work", brief, facts, build_diff(change), claims, quotes)
+    return Evidence("work", brief, facts, build_diff(change), claims, quotes, work.last_round)
 
 
 def _describe_branch(change: ChangeSet) -> str:
@@ -111,7 +135,7 @@ def _describe_steps(
         if not step.command:
             rows.append(f"Step {number}: edit tool, changed {changed or 'nothing'}")
             continue
-        ending = "no exit code" if step.exit_code is None else f"exit code {step.exit_code}"
+        ending = one_line(step.describe_ending())
         rows.append(f"Step {number}: command, {ending}{f', changed {changed}' if changed else ''}")
         rows += [f"  $ {line}" for line in step.command.split("\n")]
         if number in with_output and step.output.strip():

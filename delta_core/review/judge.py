@@ -22,6 +22,8 @@ class Submission:
     """Reads more of the project, for a judge that can call tools."""
     on_progress: Callable[[list[RuleResult]], None]
     """Takes provisional results, for a front end to show."""
+    some_apply: bool = False
+    """A reused verdict shows that some rule applies, so it is no surprise if none of `ids` does."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,10 @@ class Judgement:
 
     results: dict[str, RuleResult] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    looked_up: set[str] = field(default_factory=set)
+    """The rules whose results may rest on files that the judge read with `Submission.lookup`."""
+    recheck: set[str] = field(default_factory=set)
+    """The rules whose results must not be reused unless all the evidence is the same."""
 
 
 class Judge(Protocol):

@@ -1,7 +1,7 @@
 """The second look's tools: bounded reads and searches of the snapshot under review."""
 
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from pydantic import Field, ValidationError
@@ -55,15 +55,24 @@ class Lookup:
         snapshot: Snapshot | None,
         hidden: Callable[[str], bool],
         quotes: Quotes,
+        documents: Mapping[str, str],
     ) -> None:
-        """Without a snapshot, one is taken when it is first needed."""
+        """Without a snapshot, one is taken when it is first needed.
+
+        `documents` are those that the rules link to. They are read as they were pinned, so that a
+        change cannot rewrite what it is judged by.
+        """
+        self._documents = documents
         self._workspace = workspace
         self._snapshot = snapshot
         self._hidden = hidden
         self._quotes = quotes
+        self.used = False
+        """Whether the reviewer has called a tool."""
 
     async def answer(self, call: Block) -> Block:
         """Runs one tool call. A bad one gets an error as its result."""
+        self.used = True
         try:
             text, failed = await self._run(call["name"], call["input"]), False
         except ValidationError as error:
@@ -87,11 +96,8 @@ class Lookup:
             raise _Refused("Give a path inside the project, from its root.")
         if self._hidden(path) or await self._workspace.is_secret(snapshot, path):
             raise _Refused("This file is withheld from the review.")
-        data = await self._workspace.read(snapshot, path)
-        if data is None:
-            raise _Refused("The snapshot has no such file.")
-        if (text := as_text(data)) is None:
-            raise _Refused("This file is binary.")
+        pinned = self._documents.get(path)
+        text = await self._read_text(snapshot, path) if pinned is None else pinned
         lines = list(map(self._workspace.secret_lines.mask, text.removesuffix("\n").split("\n")))
         rows, size, first = [], 0, asked.start_line
         for number, line in enumerate(lines[first - 1 : first - 1 + MAX_LINES], first):
@@ -100,7 +106,20 @@ class Lookup:
                 break
         last = first - 1 + len(rows)
         self._quotes.add("\n".join(lines[first - 1 : last]))
-        return "\n".join([*rows, f"[Shown up to line {min(last, len(lines))} of {len(lines)}]"])
+        rows.append(f"[Shown up to line {min(last, len(lines))} of {len(lines)}]")
+        if pinned is not None:
+            rows.append(
+                "[A rule links to this file, so this is its text from when the rules loaded]"
+            )
+        return "\n".join(rows)
+
+    async def _read_text(self, snapshot: Snapshot, path: str) -> str:
+        data = await self._workspace.read(snapshot, path)
+        if data is None:
+            raise _Refused("The snapshot has no such file.")
+        if (text := as_text(data)) is None:
+            raise _Refused("This file is binary.")
+        return text
 
     async def _search(self, snapshot: Snapshot, asked: _Search) -> str:
         if "\0" in asked.pattern + asked.glob:

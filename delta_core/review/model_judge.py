@@ -8,11 +8,11 @@ from delta_core.model.base import Model, ModelError
 from delta_core.model.prices import context_window
 from delta_core.prompts import prompt
 from delta_core.review.diff import SMALLEST_PART, DiffChunk
+from delta_core.review.instructions import write_scoped_rules, write_system_prompt
 from delta_core.review.judge import Judgement, Submission
 from delta_core.review.untrusted_text import escape_tags, fence
 from delta_core.review.verdict_requests import MAX_LOOKUPS, Question, VerdictRequester, run_together
 from delta_core.review.verdicts import Verdict
-from delta_core.rules.render import render
 from delta_core.schema.report import RuleResult
 
 PART_CHARS = 300_000
@@ -38,16 +38,21 @@ class _Judging:
 
     def __init__(self, model: Model, model_name: str, submission: Submission) -> None:
         rulebook, evidence = submission.rulebook, submission.evidence
-        # The same for every shard, round and subject, so it is read from the cache.
-        system = prompt("review", rules=escape_tags(render(rulebook)))
-        self._requester = VerdictRequester(model, model_name, system, evidence, self._show_progress)
+        system, scoped = write_system_prompt(rulebook), write_scoped_rules(rulebook)
+        self._requester = VerdictRequester(
+            model, model_name, system, scoped, evidence, self._take_verdicts
+        )
         self._rules = {rule.id: rule for rule in rulebook.rules}
         self._evidence = evidence
         self._ids = submission.ids
+        self._expects_some = evidence.subject == "work" and not submission.some_apply
         self._lookup = submission.lookup
+        self._looked_up: set[str] = set()
+        self._recheck: set[str] = set()
         self._progress = submission.on_progress
         # Two characters a token leaves room for dense code, lookups and the reply.
-        room = 2 * context_window(model_name) - len(system + evidence.brief + evidence.facts)
+        fixed = system + scoped + evidence.body(DiffChunk([])) + evidence.brief
+        room = 2 * context_window(model_name) - len(fixed)
         self._part_chars = max(10 * SMALLEST_PART, min(PART_CHARS, room))
         self._slots = asyncio.Semaphore(PARTS_AT_ONCE)
         self._overflow: ModelError | None = None
@@ -56,7 +61,7 @@ class _Judging:
         ids, notes = self._ids, []
         parts = self._evidence.diff.split(self._part_chars)
         first = await self._ask_all([Question(part, ids) for part in parts])
-        if self._evidence.subject == "work" and _nothing_applies(first, ids):
+        if self._expects_some and _nothing_applies(first, ids):
             again = prompt("review_nothing_applies")
             first = await self._ask_all([Question(part, ids, lambda _: again) for part, _ in first])
             if _nothing_applies(first, ids):
@@ -66,10 +71,11 @@ class _Judging:
         by_part = await run_together(self._second_look(part, ids, given) for part, given in first)
         if failure := self._failure:
             notes.append(f"The review could not be finished. {failure}")
+        notes += dict.fromkeys(map(str, self._requester.bad_replies))
         results = {
             i: self._verify_quotes(_combine_parts([part[i] for part in by_part])) for i in ids
         }
-        return Judgement(results, notes)
+        return Judgement(results, notes, self._looked_up, self._recheck)
 
     @property
     def _failure(self) -> ModelError | None:
@@ -85,6 +91,8 @@ class _Judging:
                 part, doubts, lambda some: self._describe_doubts(some, first), self._lookup
             )
             second = await self._ask_all([question])
+            if self._lookup.used:
+                self._looked_up.update(doubts)
             for i in doubts:
                 results[i] = _combine_parts(
                     [self._merge_passes(i, first[i], s.get(i)) for _, s in second]
@@ -124,12 +132,17 @@ class _Judging:
     def _describe_doubts(self, ids: Sequence[str], first: Mapping[str, Verdict]) -> str:
         rules = "\n".join(f"[{i}] {escape_tags(self._rules[i].text)}" for i in ids)
         concerns = "\n".join(f"[{i}] {_describe_concern(first[i])}" for i in ids)
-        return prompt(
+        text = prompt(
             "review_second_look",
             rules=rules,
             concerns=fence("first-pass", concerns),
             lookups=MAX_LOOKUPS,
         )
+        last = self._evidence.last_round
+        cited = {i: [self._evidence.quotes.verify(f) for f in first[i].findings] for i in ids}
+        if late := [i for i in ids if last and last.passed_unchanged(i, cited[i])]:
+            text += "\n\n" + prompt("review_late_failure", ids=" ".join(late))
+        return text
 
     def _merge_passes(self, rule_id: str, first: Verdict, second: Verdict | None) -> RuleResult:
         if second is None:
@@ -157,7 +170,8 @@ class _Judging:
         update = {"text": self._rules[result.id].text, "findings": list(unique.values())}
         return result.model_copy(update=update)
 
-    def _show_progress(self, verdicts: Mapping[str, Verdict]) -> None:
+    def _take_verdicts(self, verdicts: Mapping[str, Verdict]) -> None:
+        self._recheck.update(rule_id for rule_id, verdict in verdicts.items() if verdict.recheck)
         if verdicts:
             self._progress(
                 [self._verify_quotes(v.result(rule_id)) for rule_id, v in verdicts.items()]

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from delta_core.checks.suite import CheckSuite
+from delta_core.errors import DeltaError
 from delta_core.events import Emit, Reviewed, ReviewStarted, SectionOutline, VerdictsArrived
 from delta_core.review.diff import file_notes, refuse_oversized
 from delta_core.review.scoring import build_report, empty_report
-from delta_core.review.work import Denials, Work, inspect_work
+from delta_core.review.work import Denials, Inspection, Work, inspect_work
 from delta_core.schema.changes import ChangeSet, Snapshot
 from delta_core.schema.report import Report, RuleResult, Subject
 from delta_core.schema.rulebook import Rulebook
@@ -20,10 +22,11 @@ from delta_core.workspace.workspace import Workspace
 if TYPE_CHECKING:
     from delta_core.review.evidence import Evidence
     from delta_core.review.judge import Judge, Judgement
+    from delta_core.review.verdict_store import VerdictStore
 
 
 class Reviewer:
-    """Turns a plan or a change into a report. It stores nothing; `make_reviewer` builds it."""
+    """Turns a plan or a change into a report. `make_reviewer` builds it."""
 
     def __init__(
         self,
@@ -33,8 +36,10 @@ class Reviewer:
         suite: CheckSuite,
         denials: Denials,
         emit: Emit,
+        store: VerdictStore | None,
     ) -> None:
-        """Without a judge, only the checks run."""
+        """Without a judge, only the checks run. Without a store, no verdict is reused or kept."""
+        self._store = store
         self._judge = judge
         self._workspace = workspace
         self._rulebook = rulebook
@@ -55,10 +60,11 @@ class Reviewer:
         """Judges a plan by the rules that govern the working folder and `paths`."""
         from delta_core.review.evidence import plan_evidence
 
-        rulebook = self._rulebook.governing([*paths, self._work_dir])
+        rulebook = self._select_rules([*paths, self._work_dir])
         self._announce_start("plan", round, rulebook)
         known = self._announce_known("plan", rulebook, _waiver_results(waivers))
-        judged = await self._ask_judge(rulebook, known, plan_evidence(request, plan_yaml, context))
+        evidence = plan_evidence(request, plan_yaml, context)
+        judged = await self._ask_judge(rulebook, known, evidence, self._denials.hides)
         report = build_report("plan", rulebook, judged.results | known, notes=judged.notes)
         self._emit(Reviewed(subject="plan", round=round, report=report))
         return report
@@ -73,7 +79,7 @@ class Reviewer:
         else:
             if self._judge:
                 refuse_oversized(change)
-            self._announce_start("work", round, self._select_rules(change))
+            self._announce_start("work", round, self._select_rules(change.paths))
             report = await self._review_change(work, change, waivers)
         self._emit(Reviewed(subject="work", round=round, report=report))
         return report
@@ -85,18 +91,10 @@ class Reviewer:
             work, change, self._workspace, self._rulebook, self._suite, self._denials
         )
         change, notes = found.change, found.notes
-        rulebook = self._select_rules(change)
+        rulebook = self._select_rules(change.paths)
         results = self._announce_known("work", rulebook, found.decided | _waiver_results(waivers))
         if self._judge:
-            from delta_core.review.evidence import work_evidence
-
-            mask = self._workspace.secret_lines.mask
-            evidence = await asyncio.to_thread(
-                work_evidence, work, found, self._denials.hides, mask
-            )
-            # A file that was hidden under its old name stays so.
-            withheld = [file.path for file in found.shown.files if file.content == "secret"]
-            judged = await self._ask_judge(rulebook, results, evidence, change.after, withheld)
+            judged = await self._judge_work(work, found, rulebook, results)
             results = judged.results | results
             notes += file_notes(found.shown) + judged.notes
         report = build_report(
@@ -113,13 +111,38 @@ class Reviewer:
         report.uncertain = [file.path for file in change.files if file.uncertain]
         return report
 
+    async def _judge_work(
+        self, work: Work, found: Inspection, rulebook: Rulebook, known: Mapping[str, RuleResult]
+    ) -> Judgement:
+        """Judges the rules that have no `known` result, with stored verdicts where they hold."""
+        from delta_core.review.evidence import work_evidence
+        from delta_core.review.facts import gather_facts
+        from delta_core.review.judge import Judgement
+        from delta_core.review.reuse import Reuse
+
+        if not (ids := [rule.id for rule in rulebook.rules if rule.id not in known]):
+            return Judgement()
+        facts = await asyncio.to_thread(gather_facts, work, found, self._workspace, self._denials)
+        store = self._store
+        reuse = await asyncio.to_thread(Reuse, store, rulebook, facts, ids) if store else None
+        reused = await asyncio.to_thread(reuse.find) if reuse else {}
+        known = {**known, **self._announce_known("work", rulebook, reused)}
+        evidence = await asyncio.to_thread(work_evidence, facts)
+        judged = await self._ask_judge(rulebook, known, evidence, facts.hides, found.change.after)
+        if reuse and (asked := [rule_id for rule_id in ids if rule_id not in reused]):
+            try:
+                await asyncio.to_thread(reuse.save, judged, asked)
+            except DeltaError as error:
+                judged.notes.append(f"The verdicts were not stored for reuse. {error}")
+        return replace(judged, results=judged.results | reused)
+
     async def _ask_judge(
         self,
         rulebook: Rulebook,
         known: Mapping[str, RuleResult],
         evidence: Evidence,
+        hides: Callable[[str], bool],
         snapshot: Snapshot | None = None,
-        withheld: Sequence[str] = (),
     ) -> Judgement:
         """Asks about the rules that have no `known` result."""
         from delta_core.review.judge import Judgement, Submission
@@ -129,14 +152,13 @@ class Reviewer:
         if not (self._judge and ids):
             return Judgement()
 
-        def hides(path: str) -> bool:
-            return path in withheld or self._denials.hides(path)
-
         def show(rules: list[RuleResult]) -> None:
             self._emit(VerdictsArrived(subject=evidence.subject, rules=rules))
 
-        lookup = Lookup(self._workspace, snapshot, hides, evidence.quotes)
-        return await self._judge.judge(Submission(rulebook, ids, evidence, lookup, show))
+        lookup = Lookup(self._workspace, snapshot, hides, evidence.quotes, rulebook.documents)
+        some_apply = any(rule.reused and rule.state == "scored" for rule in known.values())
+        submission = Submission(rulebook, ids, evidence, lookup, show, some_apply)
+        return await self._judge.judge(submission)
 
     def _announce_known(
         self, subject: Subject, rulebook: Rulebook, results: Mapping[str, RuleResult]
@@ -153,13 +175,21 @@ class Reviewer:
 
     def _announce_start(self, subject: Subject, round: int, rulebook: Rulebook) -> None:
         sections = [
-            SectionOutline(id=s.id, title=s.title, rule_ids=[rule.id for rule in s.rules])
+            SectionOutline(id=s.id, title=s.label, rule_ids=[rule.id for rule in s.rules])
             for s in rulebook.sections
         ]
         self._emit(ReviewStarted(subject=subject, round=round, sections=sections))
 
-    def _select_rules(self, change: ChangeSet) -> Rulebook:
-        return self._rulebook.governing(change.paths or [self._work_dir])
+    def _select_rules(self, paths: Sequence[str]) -> Rulebook:
+        """The rules that govern `paths`, with those linked documents that a judge may see."""
+        rulebook = self._rulebook.governing(paths or [self._work_dir])
+        mask = self._workspace.secret_lines.mask
+        documents = {
+            path: "\n".join(map(mask, text.split("\n")))
+            for path, text in rulebook.documents.items()
+            if not self._denials.hides(path)
+        }
+        return rulebook.model_copy(update={"documents": documents})
 
     @property
     def _work_dir(self) -> str:

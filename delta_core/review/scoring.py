@@ -95,7 +95,7 @@ def _score_section(
     section: Section, results: Mapping[str, RuleResult], checks_only: bool
 ) -> SectionResult:
     rules = [_result_for_rule(rule, results, checks_only) for rule in section.rules]
-    return _summarise_section(section.id, section.title, rules)
+    return _summarise_section(section.id, section.label, rules)
 
 
 def _summarise_section(section_id: str, title: str, rules: list[RuleResult]) -> SectionResult:

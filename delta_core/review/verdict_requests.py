@@ -1,4 +1,4 @@
-"""Getting verdicts out of a model: parallel shards, tool calls and bounded retries."""
+"""Gets verdicts out of a model: a request for each 120 rules, tool calls and bounded retries."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
@@ -12,24 +12,29 @@ from delta_core.model.base import (
     ModelError,
     ModelRequest,
     PromptTooLong,
+    Reply,
     result_block,
+    text_block,
 )
 from delta_core.prompts import prompt
 from delta_core.review.diff import DiffChunk
 from delta_core.review.evidence import Evidence
 from delta_core.review.lookup import Lookup, tool_definitions
-from delta_core.review.verdicts import Verdict, VerdictList, read_verdicts
+from delta_core.review.verdicts import (
+    Verdict,
+    VerdictList,
+    explain_missing,
+    read_verdicts,
+    restrict_schema,
+)
 
-ONE_REQUEST = 40
-"""Up to this many rules are not worth splitting."""
-SHARD_RULES = 12
-MAX_SHARDS = 8
-"""Each shard reads the whole prefix again, so more of them cost more than they save in time."""
+RULES_PER_REQUEST = 120
 TRIES = 3
 MAX_LOOKUPS = 16
+_REPLY_TOKENS = 32_000
+_ANOTHER_MODEL = "Choose another reviewer with --model, or with `models.reviewer` in the settings."
 
 T = TypeVar("T")
-_CACHED = {"cache_control": {"type": "ephemeral"}}
 
 
 @dataclass(frozen=True)
@@ -61,67 +66,59 @@ class VerdictRequester:
         model: Model,
         model_name: str,
         system: str,
+        scoped_rules: str,
         evidence: Evidence,
         arrived: Callable[[dict[str, Verdict]], None],
     ) -> None:
         self._model = model
         self._model_name = model_name
         self._system = system
+        self._scoped_rules = scoped_rules
         self._evidence = evidence
         self._arrived = arrived
+        self._caches: bool | None = None
+        """Whether the endpoint caches prompts. None until its first reply shows it."""
         self.failure: ModelError | None = None
-        """Once the API has failed, nothing more is sent."""
+        """Once the API has failed or the model has refused, nothing more is sent."""
+        self.bad_replies: list[ModelError] = []
+        """What was wrong with the last reply, each time that the tries ran out."""
 
     async def ask(self, question: Question) -> Answers:
-        """Asks about all the rules at once, in shards. The first shard fills the prompt cache."""
-        shards, answers = _split_into_shards(question.ids), Answers()
+        """Asks about the rules, one request after another so that each reads the cached prefix."""
+        answers, ids = Answers(), question.ids
         body = await asyncio.to_thread(self._evidence.body, question.part)
-        # Writing to the cache costs extra, which only a later reader repays.
-        opening = [
-            _text(self._evidence.brief) | _CACHED,
-            _text(body) | (_CACHED if len(shards) > 1 else {}),
-        ]
-        cached = asyncio.Event()
-
-        async def ask_shard(ids: Sequence[str]) -> None:
-            if ids is not shards[0]:
-                await cached.wait()
-            try:
-                async for given in self._converse(question, ids, opening, cached.set):
+        texts = (self._scoped_rules, self._evidence.brief, body)
+        opening = [_start_block(text) for text in texts if text]
+        size = len(ids) if question.lookup else RULES_PER_REQUEST
+        try:
+            for start in range(0, len(ids), size or 1):
+                async for given in self._converse(question, ids[start : start + size], opening):
                     answers.verdicts.update(given)
                     self._arrived(given)
-            except PromptTooLong:
-                raise
-            except ModelError as error:
-                self.failure = self.failure or error
-            cached.set()
-
-        try:
-            await run_together(ask_shard(ids) for ids in shards)
         except PromptTooLong as error:
             answers.too_long = error
+        except ModelError as error:
+            self.failure = self.failure or error
         return answers
 
     async def _converse(
-        self,
-        question: Question,
-        ids: Sequence[str],
-        opening: list[Block],
-        started: Callable[[], None],
+        self, question: Question, ids: Sequence[str], opening: list[Block]
     ) -> AsyncIterator[dict[str, Verdict]]:
         """Yields the valid verdicts of each reply, and asks again for those that are missing."""
         lookup = question.lookup
         history: list[Message] = []
-        pending, failed_tries, lookups = opening, 0, 0
-        while ids and failed_tries < TRIES and not self.failure:
+        stops: list[str] = []
+        pending, problem, lookups = opening, "", 0
+        while ids and not self.failure:
             notes = [
                 "" if history else question.preface(ids),
-                prompt("review_retry") if failed_tries else "",
+                prompt("review_retry", problem=problem) if problem else "",
                 "No lookups are left. Answer now." if lookups >= MAX_LOOKUPS else "",
                 f"Rules to score: {' '.join(ids)}",
             ]
-            turn = {"role": "user", "content": [*pending, _text("\n\n".join(filter(None, notes)))]}
-            reply = await self._model.complete(
+            ending = _start_block("\n\n".join(filter(None, notes)))
+            turn = {"role": "user", "content": [*pending, ending]}
+            reply = await self._complete(
                 ModelRequest(
                     stage="plan-review" if self._evidence.subject == "plan" else "work-review",
                     model=self._model_name,
@@ -129,12 +126,11 @@ class VerdictRequester:
                     messages=[*history, turn],
                     tools=tool_definitions() if lookup else (),
                     forbid_tools=lookups >= MAX_LOOKUPS,
-                    schema=VerdictList,
+                    schema=self._choose_schema(ids, again=bool(problem or lookup)),
+                    max_tokens=2 * _REPLY_TOKENS if "max_tokens" in stops else _REPLY_TOKENS,
                     growing=lookup is not None,
-                    on_start=started,
                 )
             )
-            started()
             if lookup and reply.tool_calls and lookups < MAX_LOOKUPS:
                 history += [turn, {"role": "assistant", "content": reply.content}]
                 pending = await _run_lookups(lookup, reply.tool_calls, MAX_LOOKUPS - lookups)
@@ -143,8 +139,43 @@ class VerdictRequester:
             # A broken reply stays out of the history: the API may refuse to take it back.
             given = read_verdicts(reply, ids)
             yield given
-            ids = [rule_id for rule_id in ids if rule_id not in given]
-            failed_tries += 1
+            if missing := [rule_id for rule_id in ids if rule_id not in given]:
+                problem = explain_missing(reply, ids)
+                if not self._may_retry(reply.stop_reason, stops, problem):
+                    return
+                stops.append(reply.stop_reason)
+            ids = missing
+
+    async def _complete(self, request: ModelRequest) -> Reply:
+        """Returns the model's reply. Raises `ModelError` if asking again could not improve it."""
+        reply = await self._model.complete(request)
+        if self._caches is None:
+            self._caches = reply.tokens.prompt_tokens > reply.tokens.input_tokens
+        if reply.stop_reason == "refusal":
+            why = f" ({reply.refusal})" if reply.refusal else ""
+            cause = f"The reviewer, {self._model_name}, refused to answer{why}."
+            raise ModelError(cause, _ANOTHER_MODEL)
+        if reply.stop_reason == "model_context_window_exceeded":
+            raise PromptTooLong("The reviewer's reply was cut off by the end of its window.")
+        return reply
+
+    def _may_retry(self, stop_reason: str, earlier: Sequence[str], problem: str) -> bool:
+        """Whether to ask again after a bad reply. A reply that stops early gets one more try."""
+        if stop_reason in earlier and stop_reason in ("max_tokens", "schema_enforcement_failed"):
+            raise ModelError(f"{problem} That happened twice.", _ANOTHER_MODEL)
+        if len(earlier) + 1 < TRIES:
+            return True
+        cause = f"{self._model_name} was asked {TRIES} times. The last time: {problem}"
+        self.bad_replies.append(ModelError(cause, _ANOTHER_MODEL))
+        return False
+
+    def _choose_schema(self, ids: Sequence[str], *, again: bool) -> type[VerdictList]:
+        """Lists the ids in the schema where that is free, so that a small model can't invent any.
+
+        A new schema empties the prompt cache. A list of ids also rules out ranges, so it is kept
+        for asking `again`.
+        """
+        return restrict_schema(ids) if again and not self._caches else VerdictList
 
 
 async def run_together(jobs: Iterable[Awaitable[T]]) -> list[T]:
@@ -165,11 +196,6 @@ async def _run_lookups(lookup: Lookup, calls: Sequence[Block], allowed: int) -> 
     ]
 
 
-def _split_into_shards(ids: Sequence[str]) -> list[Sequence[str]]:
-    count = 1 if len(ids) <= ONE_REQUEST else min(MAX_SHARDS, -(-len(ids) // SHARD_RULES))
-    return [ids[len(ids) * n // count : len(ids) * (n + 1) // count] for n in range(count)]
-
-
-def _text(text: str) -> Block:
-    # Blocks may be joined with nothing between them, and the last line must stay a line.
-    return {"type": "text", "text": f"\n{text}"}
+def _start_block(text: str) -> Block:
+    # Blocks may be joined with nothing between them, and each must begin a paragraph.
+    return text_block(f"\n\n{text}")

@@ -1,23 +1,32 @@
 """What a reviewer answers, and the strict reading of it."""
 
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, WithJsonSchema, create_model
 
 from delta_core.base.record import Record
 from delta_core.base.text import replace_surrogates
 from delta_core.model.base import Reply
 from delta_core.model.structured import BadReply, read_json
+from delta_core.review.untrusted_text import escape_tags, one_line
 from delta_core.schema.report import Finding, RuleResult
+
+_MARKS = ("unsure", "irreversible", "needs_user", "recheck")
+_EARLY_STOPS = {
+    "max_tokens": "The reply was cut off at the model's limit on output (max_tokens).",
+    "schema_enforcement_failed": "The model could not keep to the reply's schema "
+    "(schema_enforcement_failed).",
+}
 
 
 # The docstrings and field descriptions of the next three classes are sent to the reviewer model.
 class Citation(Record):
     """One place that breaks a rule."""
 
-    path: str = Field("", description="The file, as the evidence names it.")
-    line: int = Field(0, description="The line number in the new file.")
+    # All are required, because a model may skip an optional field that precedes a required one.
+    path: str = Field(description='The file, as the evidence names it, or "" if it is in no file.')
+    line: int = Field(description="The line number in the new file, or 0 if there is none.")
     quote: str = Field(description="The offending text, copied exactly.")
 
 
@@ -33,10 +42,11 @@ class RawVerdict(Record):
     unsure: bool = False
     irreversible: bool = False
     needs_user: bool = False
+    recheck: bool = False
 
 
 class VerdictList(Record):
-    """Your verdicts. Each rule id that you were asked about appears in exactly one of them."""
+    """Your verdicts. Each rule id that you were asked about is covered by exactly one of them."""
 
     verdicts: list[RawVerdict]
 
@@ -57,6 +67,8 @@ class Verdict(Record):
     unsure: bool = False
     irreversible: bool = False
     needs_user: bool = False
+    recheck: bool = False
+    """The verdict must not be reused unless all the evidence is the same."""
     contradicted: bool = False
     """The same reply said something else about the rule as well."""
 
@@ -84,7 +96,14 @@ class Verdict(Record):
         return result
 
 
-def read_verdicts(reply: Reply, asked: Collection[str]) -> dict[str, Verdict]:
+def restrict_schema(ids: Sequence[str]) -> type[VerdictList]:
+    """Return the reply's shape with `ids` as the only ids that a model can write."""
+    listed = WithJsonSchema({"type": "array", "items": {"type": "string", "enum": list(ids)}})
+    verdict: Any = create_model("RawVerdict", __base__=RawVerdict, ids=Annotated[list[str], listed])
+    return create_model("VerdictList", __base__=VerdictList, verdicts=list[verdict])
+
+
+def read_verdicts(reply: Reply, asked: Sequence[str]) -> dict[str, Verdict]:
     """Return the valid verdicts in a reply, by rule id, for the rules in `asked`.
 
     A rule with a missing or malformed verdict is left out, so that it can never pass by accident.
@@ -93,21 +112,57 @@ def read_verdicts(reply: Reply, asked: Collection[str]) -> dict[str, Verdict]:
         entries = read_json(reply, _UnvalidatedList).verdicts
     except BadReply:
         return {}
-    wanted = set(asked)
-    given: dict[str, list[Verdict | None]] = {}
-    for entry in entries:
-        if not isinstance(entry, dict):
-            continue
-        ids, verdict = entry.get("ids"), _parse_verdict(entry)
-        if not isinstance(ids, list):
-            ids, verdict = [ids], None
-        for rule_id in ids:
+    named: dict[str, list[Verdict | None]] = {}
+    ranged: dict[str, list[Verdict | None]] = {}
+    for written, verdict in _list_entries(entries):
+        if str(written) in asked:
             # An id written as a number names no rule for sure (2.10), but spoils the one it may.
-            if str(rule_id) in wanted:
-                given.setdefault(str(rule_id), []).append(verdict if rule_id in wanted else None)
-    return {
-        rule_id: one for rule_id, all_given in given.items() if (one := _merge_verdicts(all_given))
-    }
+            named.setdefault(str(written), []).append(verdict if written in asked else None)
+            continue
+        for rule_id in _expand_range(written, asked):
+            if verdict and verdict.score is None:
+                ranged.setdefault(rule_id, []).append(verdict)
+            else:
+                named.setdefault(rule_id, []).append(None)
+    # A verdict that names its rule is an exception to a range that happens to cover it.
+    given = ranged | named
+    return {rule_id: one for rule_id, some in given.items() if (one := _merge_verdicts(some))}
+
+
+def explain_missing(reply: Reply, asked: Sequence[str]) -> str:
+    """Say why a reply lacks a valid verdict on some of `asked`, for the user and the model."""
+    try:
+        entries = read_json(reply, _UnvalidatedList).verdicts
+    except BadReply as error:
+        return _EARLY_STOPS.get(reply.stop_reason, error.cause)
+    for written, verdict in _list_entries(entries):
+        shown = escape_tags(one_line(repr(written)))[:60]
+        if written not in asked and not _expand_range(written, asked):
+            return f"The reply names {shown}, which is not an id that was asked about."
+        if not verdict:
+            return f"The verdict on {shown} is malformed, or lacks its reason or its score."
+        if written not in asked and verdict.score is not None:
+            return f"The range {shown} has a score, and a range is only valid with null."
+    return "The reply leaves rules out."
+
+
+def _list_entries(entries: Sequence[object]) -> Iterator[tuple[object, Verdict | None]]:
+    """Yield each id or range as it was written, with its verdict, or None if that is malformed."""
+    for entry in entries:
+        if isinstance(entry, dict):
+            ids, verdict = entry.get("ids"), _parse_verdict(entry)
+            if isinstance(ids, list):
+                yield from ((written, verdict) for written in ids)
+            else:
+                yield ids, None
+
+
+def _expand_range(written: object, asked: Sequence[str]) -> Sequence[str]:
+    """Return the ids from `first..last` in the order asked, or none if that is no such range."""
+    first, _, last = (end.strip() for end in str(written).partition(".."))
+    if first in asked and last in asked:
+        return asked[asked.index(first) : asked.index(last) + 1]
+    return []
 
 
 def _merge_verdicts(given: Sequence[Verdict | None]) -> Verdict | None:
@@ -126,6 +181,7 @@ def _merge_verdicts(given: Sequence[Verdict | None]) -> Verdict | None:
         update={
             "findings": [finding for verdict in valid for finding in verdict.findings],
             "unsure": any(verdict.unsure for verdict in valid),
+            "recheck": any(verdict.recheck for verdict in valid),
             "contradicted": broken or len(kinds) > 1,
         }
     )
@@ -136,10 +192,8 @@ def _parse_verdict(entry: dict[str, Any]) -> Verdict | None:
     score = entry.get("score", "absent")
     if score is not None and not (type(score) is int and 1 <= score <= 5):
         return None
-    marks = [entry.get("unsure"), entry.get("irreversible"), entry.get("needs_user")]
-    if not isinstance(entry.get("reason"), str) or not all(
-        mark is None or isinstance(mark, bool) for mark in marks
-    ):
+    marks = {name: entry[name] for name in _MARKS if entry.get(name) is not None}
+    if not isinstance(entry.get("reason"), str) or any(type(m) is not bool for m in marks.values()):
         return None
     findings = entry.get("findings")
     return Verdict(
@@ -149,9 +203,7 @@ def _parse_verdict(entry: dict[str, Any]) -> Verdict | None:
         findings=[_parse_finding(f) for f in findings if isinstance(f, dict)]
         if isinstance(findings, list)
         else [],
-        unsure=bool(marks[0]),
-        irreversible=bool(marks[1]),
-        needs_user=bool(marks[2]),
+        **marks,
     )
 
 

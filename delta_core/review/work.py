@@ -13,7 +13,7 @@ from delta_core.review.flags import find_flags, flag_copied_secrets
 from delta_core.schema.activity import AgentActivity
 from delta_core.schema.changes import ChangeSet, ChangeSource
 from delta_core.schema.check_result import CheckResult
-from delta_core.schema.report import Flag, RuleResult
+from delta_core.schema.report import Flag, Report, RuleResult
 from delta_core.schema.rulebook import Rulebook
 from delta_core.workspace.workspace import Workspace
 
@@ -27,6 +27,8 @@ class Work:
     """With `anyone`, Delta did not watch the work: it knows no commands, and rules that deny edits
     do not apply, since they bind only the agent."""
     activity: AgentActivity = field(default_factory=lambda: AgentActivity(request=""))
+    last_report: Report | None = None
+    """The previous review of this work. None in the first round."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ async def inspect_work(
         find_flags,
         shown,
         steps,
-        guidelines=rulebook.sources,
+        guidelines=rulebook.select_rule_files(change.paths),
         scripts=set(suite.scripts()),
         denies_edit=lambda path: by_agent and denials.edit(path),
     )

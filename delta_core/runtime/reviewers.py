@@ -1,19 +1,27 @@
 """Builds the reviewer for a project. Every route to a review comes through here."""
 
+import os
 from collections.abc import Mapping
 from functools import cache
 
+from delta_core.base.storage import project_dir
 from delta_core.events import Emit
 from delta_core.model.base import Model
 from delta_core.project import Project
 from delta_core.review.reviewer import Reviewer
+from delta_core.review.verdict_store import VerdictStore
 from delta_core.review.work import Denials, Work
 from delta_core.schema.changes import ChangeSource
 from delta_core.schema.report import Report
 
 
-def make_reviewer(project: Project, model: Model | None, emit: Emit) -> Reviewer:
-    """Returns a reviewer for the project's rules. With no `model`, only the checks run."""
+def make_reviewer(
+    project: Project, model: Model | None, emit: Emit, store: VerdictStore | None = None
+) -> Reviewer:
+    """Returns a reviewer for the project's rules.
+
+    With no `model`, only the checks run. With no `store`, no verdict is reused or kept.
+    """
     judge = None
     if model:
         # Imported late, to keep `--checks-only` quick.
@@ -27,7 +35,15 @@ def make_reviewer(project: Project, model: Model | None, emit: Emit) -> Reviewer
         ),
         edit=lambda path: get_policy().denies_edit(path),
     )
-    return Reviewer(judge, project.workspace, project.rulebook, project.suite, denials, emit)
+    return Reviewer(judge, project.workspace, project.rulebook, project.suite, denials, emit, store)
+
+
+def open_verdict_store(project: Project, *, fresh: bool) -> VerdictStore:
+    """Returns the verdicts that the project's reviewer model has given."""
+    # At another endpoint, the same name may be another model.
+    endpoints = [os.environ.get(name, "") for name in ("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL")]
+    reviewer = " ".join([project.settings.models.reviewer, *endpoints])
+    return VerdictStore(project_dir(project.workspace.root) / "verdicts", reviewer, fresh=fresh)
 
 
 async def review_work(
@@ -37,9 +53,15 @@ async def review_work(
     work: Work,
     waivers: Mapping[str, str],
     round: int = 1,
+    *,
+    fresh: bool = False,
 ) -> Report:
-    """Reviews `work`. If it passes, its commits no longer hold up a push."""
-    report = await make_reviewer(project, model, emit).review_work(work, waivers, round)
+    """Reviews `work`. If it passes, its commits no longer hold up a push.
+
+    With `fresh`, the model is asked even about rules that have a stored verdict.
+    """
+    store = open_verdict_store(project, fresh=fresh)
+    report = await make_reviewer(project, model, emit, store).review_work(work, waivers, round)
     if report.passed:
         project.workspace.unreviewed_commits.remove(report.commits)
     return report
@@ -51,9 +73,12 @@ async def review_existing_change(
     emit: Emit,
     source: ChangeSource,
     waivers: Mapping[str, str],
+    *,
+    fresh: bool = False,
 ) -> Report:
     """Reviews a change that Delta did not watch being made, so that anyone may have made it."""
     if model:
         # A tracked change reads the files of secrets when it begins. This one had no beginning.
         await project.workspace.learn_secrets()
-    return await review_work(project, model, emit, Work(source, author="anyone"), waivers)
+    work = Work(source, author="anyone")
+    return await review_work(project, model, emit, work, waivers, fresh=fresh)

@@ -33,8 +33,19 @@ async def review_pending_change(runtime: Runtime, *, publishing: str = "") -> Re
             publishing=publishing,
         )
         source = Outgoing(runtime.workspace, tracker, publishing) if publishing else tracker
-        work, waivers = Work(source, "agent", activity), dict(state.change.waivers)
-        report = await review_work(project, runtime.model, log.emit, work, waivers, number)
+        work, waivers = (
+            Work(source, "agent", activity, state.request.report),
+            dict(state.change.waivers),
+        )
+        report = await review_work(
+            project,
+            runtime.model,
+            log.emit,
+            work,
+            waivers,
+            number,
+            fresh=runtime.project.options.fresh,
+        )
         if not report.passed or not await _has_changed_since(report, tracker, runtime.workspace):
             return report
         log.warn("The change moved while it was being reviewed, so that review is void.")

@@ -178,3 +178,4 @@ class Options:
     resume: str | None = None
     continue_last: bool = False
     mcp: dict[str, McpServer] = field(default_factory=dict)
+    fresh: bool = False

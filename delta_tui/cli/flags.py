@@ -31,11 +31,16 @@ def add_reviewer(parser: ArgumentParser) -> None:
     parser.add_argument("--max-cost", type=_parse_cost, metavar="USD", help="stop at this cost")
 
 
+def add_fresh(parser: ArgumentParser) -> None:
+    parser.add_argument("--fresh", action="store_true", help="reuse no stored verdict: ask again")
+
+
 def add_agent(parser: ArgumentParser) -> None:
     """Add the flags of a command that runs an agent, with the project's and the reviewer's."""
     add = parser.add_argument
     add_project(parser)
     add_reviewer(parser)
+    add_fresh(parser)
     add("--agent-model", metavar="NAME", help="the built-in agent's model")
     add("--fast-model", metavar="NAME", help="the model for triage and readiness")
     agent = parser.add_mutually_exclusive_group().add_argument

@@ -31,6 +31,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--format", choices=["table", "json", "markdown", "sarif"], default="table")
     flags.add_project(parser)
     flags.add_reviewer(parser)
+    flags.add_fresh(parser)
 
 
 def main(arguments: Namespace) -> int:

@@ -80,12 +80,6 @@ async def test_the_simulated_model_keeps_its_pace(monkeypatch):
     assert (slept[0], sum(slept)) == (1, pytest.approx(1 + 240 / 80))
 
 
-def test_a_review_is_compared_with_one_request_and_pays_for_its_shards(lab):
-    costs = [figure.ratio for figure in simulated.review(lab) if figure.unit == "$"]
-    assert len(costs) == 2
-    assert all(1 < ratio <= 1.5 for ratio in costs)
-
-
 def test_a_task_is_compared_with_the_same_steps_alone(lab):
     cached, _, cost = simulated.cache(lab)
     assert 0 < cached.ratio < 1 < cost.ratio

@@ -10,7 +10,7 @@ from delta_core.standalone import review_existing
 async def test_a_persons_edit_to_a_protected_file(api, repo, start, user, denied):
     repo.write("app.py", "GREETING = 'a private greeting'\n")
     in_the_app = (await (await start(deny=(denied,))).review()).review
-    options = Options(work_dir=repo.path, deny=(denied,))
+    options = Options(work_dir=repo.path, deny=(denied,), fresh=True)
     from_a_script, _ = await review_existing(
         options, user.show, user.ask, staged=False, base=None, checks_only=False, waivers={}
     )

@@ -22,19 +22,22 @@ class Reviews:
         self.show = self.events.append
         self.model = open_model(Settings(), self.show)
 
-    async def project(self, checks=(), deny=()):
+    async def project(self, checks=(), deny=(), **more):
         self.workspace = await Workspace.open(self.repo.path)
         standards = Standards(rulebook=load_rules(self.repo.path), project_settings="")
-        settings = Settings(checks=list(checks), permissions={"deny": list(deny)})
+        settings = Settings(checks=list(checks), permissions={"deny": list(deny)}, **more)
         suite = CheckSuite(settings.checks, standards.rulebook, self.repo.path)
         return Project(self.workspace, standards, settings, suite, (settings, settings))
 
-    async def work(self, activity=None, waivers=None, checks_only=False, **settings):
+    async def work(
+        self, activity=None, waivers=None, checks_only=False, fresh=False, last=None, **settings
+    ):
         route = await self.project(**settings), None if checks_only else self.model, self.show
         source = WorkingTree(self.workspace)
         if activity:
-            return await review_work(*route, Work(source, "agent", activity), waivers or {})
-        return await review_existing_change(*route, source, waivers or {})
+            work = Work(source, "agent", activity, last)
+            return await review_work(*route, work, waivers or {}, fresh=fresh)
+        return await review_existing_change(*route, source, waivers or {}, fresh=fresh)
 
     async def plan(self, paths=(), waivers=None):
         reviewer = make_reviewer(await self.project(), self.model, self.show)

@@ -8,7 +8,7 @@ from delta_core.review.verdict_requests import MAX_LOOKUPS, TRIES
 from delta_core.schema.activity import AgentActivity as Told
 from delta_core.schema.activity import Step
 from tests.review.conftest import many_rules, rule
-from tests.support.replies import call, calls, data, error, hang, raw, say, verdicts
+from tests.support.replies import call, calls, data, error, hang, raw, refusal, say, verdicts
 
 STAGE = "work-review"
 FINDING = {"path": "app.py", "line": 3, "quote": 'print("hello")'}
@@ -77,7 +77,7 @@ async def test_all_not_applicable_is_asked_about_once_more(reviews, api):
     assert (await reviews.work()).status == "rejected"
     api.always(STAGE, verdicts(default=None))
     before = len(api.seen())
-    assert (await reviews.work()).summary == "Approved: 0 scored, 0 by checks, 3 N/A"
+    assert (await reviews.work(fresh=True)).summary == "Approved: 0 scored, 0 by checks, 3 N/A"
     assert len(api.seen()) == before + 2
 
 
@@ -152,20 +152,90 @@ async def test_the_budget_and_cancellation_propagate(reviews, api):
         await reviews.work()
 
 
-async def test_a_large_rulebook_is_sharded_over_one_cached_prefix(reviews, api):
-    many_rules(reviews.repo, 216)
+@pytest.mark.parametrize(("rules", "sizes"), [(120, [120]), (121, [120, 1]), (241, [120, 120, 1])])
+async def test_a_request_takes_120_rules_and_later_ones_read_the_cache(reviews, api, rules, sizes):
+    many_rules(reviews.repo, rules)
     api.always(STAGE, verdicts())
-    assert (await reviews.work()).summary.startswith("Approved: 216 scored")
-    first, *others = api.seen()
-    assert len(others) == 7
-    assert sorted(i for s in api.seen() for i in s.rule_ids) == sorted(f"1.{n}" for n in range(216))
-    written = first.usage["cache_creation_input_tokens"]
-    assert {seen.usage["cache_read_input_tokens"] for seen in others} == {written}
-    assert max(seen.usage["input_tokens"] for seen in others) < 100
+    assert (await reviews.work()).summary.startswith(f"Approved: {rules} scored")
+    assert [len(seen.rule_ids) for seen in api.seen()] == sizes
+    first, *others = (seen.usage for seen in api.seen())
+    for usage in others:
+        assert usage["cache_read_input_tokens"] == first["cache_creation_input_tokens"] > 0
 
-    reviews.repo.write("more.py", "x = 1\n")
+
+async def test_one_second_look_takes_all_the_doubtful_rules(reviews, api):
+    many_rules(reviews.repo, 130)
+    api.always(STAGE, verdicts(default=3))
+    assert len((await reviews.work()).failures) == 130
+    assert [len(seen.rule_ids) for seen in api.seen()] == [120, 10, 130]
+
+
+async def test_plan_and_work_share_the_cached_rules_though_their_scopes_differ(reviews, api):
+    many_rules(reviews.repo, 60)
+    reviews.repo.write("web/AGENTS.md", "- Use tabs in templates.\n")
+    reviews.repo.commit()
+    reviews.repo.write("web/page.html", "<p>\n")
+    api.always("plan-review", verdicts())
+    api.always(STAGE, verdicts())
+    await reviews.plan()
     await reviews.work()
-    assert api.seen()[8].usage["cache_read_input_tokens"] > 0.9 * written
+    plan, work = api.seen()
+    assert "Use tabs" in work.text and "Use tabs" not in plan.text
+    assert work.usage["cache_read_input_tokens"] == plan.usage["cache_creation_input_tokens"] > 0
+
+
+async def test_a_refusal_is_named_with_its_remedy_and_not_asked_again(reviews, api):
+    many_rules(reviews.repo, 130)
+    api.always(STAGE, refusal())
+    report = await reviews.work()
+    assert (report.status, len(api.seen())) == ("unreviewed", 1)
+    assert all(word in report.notes[-1] for word in ("refused", "cyber", "--model"))
+
+
+@pytest.mark.parametrize("stop", ["max_tokens", "schema_enforcement_failed"])
+async def test_a_reply_that_stops_early_gets_one_more_try(reviews, api, stop):
+    api.always(STAGE, raw('{"verdicts": [', stop))
+    report = await reviews.work()
+    first, second = api.seen()
+    assert report.status == "unreviewed" and stop in report.notes[-1] and stop in second.last
+    assert "--model" in report.notes[-1]
+    assert (second.body["max_tokens"] > first.body["max_tokens"]) == (stop == "max_tokens")
+
+
+@pytest.mark.parametrize(
+    ("reply", "problem"),
+    [
+        (say("Looks fine"), "holds no JSON"),
+        (data({"verdicts": [{"ids": ["rule-1"], "reason": "Ok", "score": 5}]}), "names 'rule-1'"),
+        (data({"verdicts": [{"ids": ["1.1"], "reason": "Ok", "score": "5"}]}), "is malformed"),
+        (data({"verdicts": [{"ids": ["1.1..2.1"], "reason": "Ok", "score": 5}]}), "only valid"),
+        (data({"verdicts": []}), "leaves rules out"),
+    ],
+)
+async def test_what_was_wrong_with_the_replies_is_said(reviews, api, reply, problem):
+    api.always(STAGE, reply)
+    report = await reviews.work()
+    assert report.status == "unreviewed"
+    assert problem in report.notes[-1] and problem in api.seen()[-1].last
+
+
+@pytest.mark.parametrize(("rules", "listed"), [(2, ["1.0", "1.1"]), (400, None)])
+async def test_a_retry_lists_the_ids_in_the_schema_unless_that_loses_the_cache(
+    reviews, api, rules, listed
+):
+    many_rules(reviews.repo, rules)
+    api.on(STAGE, say("Fine"))
+    api.always(STAGE, verdicts())
+    # This model caches no prompt below 4,096 tokens.
+    await reviews.work(models={"reviewer": "claude-haiku-4-5"})
+    schemas = [seen.body["output_config"]["format"]["schema"] for seen in api.seen()[:2]]
+    ids = [s["$defs"]["RawVerdict"]["properties"]["ids"]["items"].get("enum") for s in schemas]
+    assert ids == [None, listed]
+
+
+async def test_a_plan_verdict_can_ask_for_the_user(reviews, api):
+    api.always("plan-review", verdicts({"1.1": 1}, needs_user=True))
+    assert [rule.needs_user for rule in (await reviews.plan()).rules] == [True, False, False]
 
 
 async def test_a_waiver_gives_waived_even_over_a_failed_check(reviews, api):

@@ -75,6 +75,31 @@ def test_odd_findings_do_not_void_a_failure():
     assert (verdict.score, verdict.findings[0].quote, verdict.findings[0].line) == (2, "q", None)
 
 
+def test_a_range_covers_the_ids_between_its_ends_in_the_order_asked():
+    asked = ["1.9", "1.10", "a.1", "2.1", "2.2"]
+    given = read_verdicts(reply(answer(entry("1.10..2.1", None))), asked)
+    assert {i: verdict.score for i, verdict in given.items()} == dict.fromkeys(asked[1:4])
+
+
+@pytest.mark.parametrize(
+    ("written", "score"),
+    [("1.1..1.2", 5), ("1.1..1.2", 2), ("1.2..1.1", None), ("1.1..1.3", None), ("1.1..", None)],
+)
+def test_a_range_with_a_score_or_a_wrong_end_gives_no_verdict(written, score):
+    assert read(entry(written, score)) == {}
+
+
+def test_a_range_never_hides_a_verdict_that_names_its_rule():
+    assert read(entry("1.1", 2), entry("1.1..1.2", None))["1.1"].result("1.1").score == 2
+    assert list(read(entry("1.1", "2"), entry("1.1..1.2", None))) == ["1.2"]
+    assert list(read(entry("1.1..1.2", 2), entry("1.1..1.2", None))) == []
+
+
+def test_the_schema_requires_every_field_of_a_citation():
+    required = VerdictList.model_json_schema()["$defs"]["Citation"]["required"]
+    assert required == ["path", "line", "quote"]
+
+
 def test_the_schema_puts_the_reason_before_the_score():
     fields = list(VerdictList.model_json_schema()["$defs"]["RawVerdict"]["properties"])
     assert fields.index("reason") < fields.index("score")
@@ -120,7 +145,9 @@ def judged(replies):
 
     async def run():
         model, evidence = SimpleNamespace(complete=complete), plan_evidence("r", "p", "")
-        submission = Submission(RULEBOOK, IDS, evidence, SimpleNamespace(), lambda rules: None)
+        submission = Submission(
+            RULEBOOK, IDS, evidence, SimpleNamespace(used=False), lambda rules: None
+        )
         return (await ModelJudge(model, "m").judge(submission)).results
 
     return build_report("work", RULEBOOK, asyncio.run(run())), len(requests)

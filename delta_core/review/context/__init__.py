@@ -1,0 +1,1 @@
+"""Finds what a reviewer needs beside the diff: surrounding code, mentions and companion files."""

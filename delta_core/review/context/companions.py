@@ -1,0 +1,61 @@
+"""Finds the tests, docs and translations that belong with a file, by their names."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from posixpath import basename, dirname, splitext
+
+_LANGUAGE = (
+    "(?:ar|bg|bn|ca|cs|da|de|el|en|es|et|fa|fi|fr|he|hi|hr|hu|id|it|ja|ko|lt|lv|ms|nb|nl|no|pl|pt"
+    "|ro|ru|sk|sl|sr|sv|ta|th|tr|uk|ur|vi|zh)(?:[-_][A-Za-z]{2,4})?"
+)
+_AFFIXES = re.compile(
+    rf"^test[-_]|^Test(?=[A-Z])|[-_.](?:tests?|spec|stories|d|{_LANGUAGE})$|(?<=[a-z\d])(?:Tests?|Spec|IT)$"
+)
+_NAMED_BY_FOLDER = re.compile(rf"__init__|index|mod|lib|main|{_LANGUAGE}")
+_FOLDER_DOCS = re.compile(r"(?i)(?:readme|change(?:log|s)|history|news)(?:\.[\w.-]+)?")
+
+
+def find_subject(path: str) -> str:
+    """Returns what a file is about, so that `tests/test_cart.py` and `Cart.java` are both "cart".
+
+    A file such as `cart/index.js` or `locales/de.json` is about its folder.
+    """
+    stem = splitext(basename(path))[0]
+    stem = _AFFIXES.sub("", stem) or stem
+    if _NAMED_BY_FOLDER.fullmatch(stem):
+        stem = basename(dirname(path)) or stem
+    return re.sub("[-_]", "", stem.lower())
+
+
+def find_companions(
+    changed: Sequence[str], all_paths: Sequence[str], touched: Collection[str]
+) -> dict[str, list[str]]:
+    """Returns the untouched companions of each changed file, the nearest first.
+
+    They are the files with the same subject, and the READMEs and changelogs in or above its folder.
+    """
+    subjects = {path: find_subject(path) for path in changed}
+    by_subject, by_folder = defaultdict(list), defaultdict(list)
+    # Finding a path's subject is slow, so a plain search first rules out most paths.
+    wanted = re.compile(
+        "|".join([*map(re.escape, subjects.values()), "readme|change|history|news"])
+    )
+    for path in all_paths:
+        if path not in touched and wanted.search(path.lower().replace("_", "").replace("-", "")):
+            by_subject[find_subject(path)].append(path)
+            if _FOLDER_DOCS.fullmatch(basename(path)):
+                by_folder[dirname(path)].append(path)
+    found = {}
+    for path, subject in subjects.items():
+        parts = path.split("/")
+        folders = ("/".join(parts[:depth]) for depth in reversed(range(len(parts))))
+        docs = [doc for folder in folders for doc in by_folder[folder]]
+        found[path] = list(dict.fromkeys([*sort_by_nearness(path, by_subject[subject]), *docs]))
+    return found
+
+
+def sort_by_nearness(path: str, others: Collection[str]) -> list[str]:
+    """Sorts `others` by how many folder names they share with `path`, the most first."""
+    own = set(path.split("/")[:-1])
+    return sorted(others, key=lambda other: (-len(own.intersection(other.split("/"))), other))
