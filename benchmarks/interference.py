@@ -69,7 +69,9 @@ def _run(arguments: argparse.Namespace) -> int:
         for kind in ("False approval", "Lost line", "Wrong undo", "Error"):
             found = [o for o in outcomes if o.violation and o.violation.kind == kind]
             print(f"{kind}: {len(found)}", flush=True)
-            for outcome in found[: arguments.show]:
+            # Neighbours in length are often variants of one sequence, so take them far apart.
+            step = max(1, len(found) // max(1, arguments.show))
+            for outcome in found[::step][: arguments.show]:
                 short = shorten(template, outcome)
                 assert short.violation
                 print(f'  --replay "{short.steps}"\n    {short.violation.detail}', flush=True)

@@ -1,6 +1,5 @@
 """Decides whether an action may go ahead: by the rules, the user's answer and the publish gate."""
 
-
 from delta_core.events import Choice, PermissionAsked, QuestionAsked
 from delta_core.gate.host import Refusal
 from delta_core.gate.publish_review import find_hold

@@ -116,8 +116,9 @@ class Store:
 
     def has(self, oid: str) -> bool:
         """Whether something that `write` stored is still there."""
-        if os.path.isfile(self._file(oid)):
+        if os.path.isfile(self._file(oid)) or self.packs.holds(oid):
             return True
+        # Git also finds an object that is being moved from one pack to another.
         answer = self.git.text("cat-file", "--batch-check", stdin=f"{oid}\n".encode())
         return not answer.endswith("missing")
 

@@ -109,9 +109,13 @@ class Interference(RuleBasedStateMachine):
         self._sequence = Sequence(template)
         self._outcomes = outcomes
 
-    @initialize(step=_draw_step("agent_writes", _WHO, _TOOL, _FILE))
-    def begin(self, step: Step) -> None:
-        self._sequence.take(step)
+    @initialize(
+        save=_draw_step("user_saves", _FILE), write=_draw_step("agent_writes", _WHO, _TOOL, _FILE)
+    )
+    def begin(self, save: Step, write: Step) -> None:
+        """Gives both the user and an agent something to lose."""
+        self._sequence.take(save)
+        self._sequence.take(write)
 
     @rule(step=_draw_step("agent_writes", _WHO, _TOOL, _FILE))
     def write(self, step: Step) -> None:
@@ -130,9 +134,12 @@ class Interference(RuleBasedStateMachine):
     def work_elsewhere_or_meanwhile(self, step: Step) -> None:
         self._sequence.take(step)
 
+    @rule(step=_draw_step("user_saves", _FILE))
+    def save_as_user(self, step: Step) -> None:
+        self._sequence.take(step)
+
     @rule(
-        step=_draw_step("user_saves", _FILE)
-        | _draw_step("user_edits_line", _choose("extend", "replace", "delete"), _OLD_FILE)
+        step=_draw_step("user_edits_line", _choose("extend", "replace", "delete"), _OLD_FILE)
         | _draw_step("user_renames", _OLD_FILE)
     )
     def edit_as_user(self, step: Step) -> None:
