@@ -31,7 +31,8 @@ async def triage(request: RequestContext) -> Triage:
     if _may_skip_plan(request):
         system.append(prompt("triage_needs_plan"))
     if plan:
-        system.append(prompt("triage_goal_changed", plan=truncate_middle(plan, 10_000)))
+        system.append(prompt("triage_goal_changed"))
+        text = f"<interrupted_plan>\n{truncate_middle(plan, 10_000)}\n</interrupted_plan>\n\n{text}"
     fast = request.runtime.project.settings.models.fast
     verdict = await request.ask_model("triage", fast, "\n\n".join(system), text, Triage)
     return verdict or Triage(kind="edits", needs_plan=True, goal_changed=True)

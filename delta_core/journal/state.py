@@ -157,6 +157,8 @@ class ConversationState:
 
     def _end_request(self, result: events.Result) -> None:
         self.request.status = result.status
+        if added := "\n".join(self.request.additions):
+            self._recent.append(f"User: {truncate_middle(added, _TURN_LENGTH)}")
         said = "\n".join([result.text, *result.questions]).strip()
         self._recent.append(f"Agent ({result.status}): {truncate_middle(said, _TURN_LENGTH)}")
         passed = result.status in ("approved", "waived")

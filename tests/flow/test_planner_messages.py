@@ -20,6 +20,9 @@ async def test_questions_are_not_reviewed_and_use_no_attempt(api, send, user):
     assert "Q: Which name?\nA: farewell" in api.seen("plan")[2].last
     assert "The user answered: farewell" in api.seen("plan-review")[0].text
     assert not any("questions:" in e.text for e in user.saw("message"))
+    api.on("plan", REPLIES)
+    await send("And again", continue_last=True)
+    assert "The user answered: farewell" in api.seen("triage")[1].last
 
 
 async def test_questions_with_nobody_to_ask_end_the_request_and_the_answer_follows(api, send):
