@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
+from delta_core.base.globs import compile_globs
 from delta_core.base.record import Record
 
 PermissionMode = Literal["strict", "ask", "edits", "auto"]
@@ -41,6 +42,29 @@ class Permissions(Strict):
     mode: PermissionMode = "ask"
     allow: list[str] = []
     deny: list[str] = []
+
+
+class RuleFiles(Strict):
+    """Globs for more files to read rules from, and for files to leave out."""
+
+    include: list[str] = []
+    exclude: list[str] = []
+
+    @field_validator("include", "exclude", mode="before")
+    @classmethod
+    def _wrap_in_list(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value
+
+    @field_validator("include", "exclude")
+    @classmethod
+    def _require_valid_globs(cls, globs: list[str]) -> list[str]:
+        compile_globs(globs)
+        return globs
+
+    @property
+    def outside(self) -> list[str]:
+        """The included globs that lead out of the project, such as `~/.claude/CLAUDE.md`."""
+        return [glob for glob in self.include if glob.startswith(("~", "../", f"{Path.home()}/"))]
 
 
 class Check(Strict):
@@ -142,6 +166,7 @@ class Settings(Strict):
     version: Literal[1] = 1
     models: Models = Field(default_factory=Models)
     permissions: Permissions = Field(default_factory=Permissions)
+    rules: RuleFiles = Field(default_factory=RuleFiles)
     checks: list[Check] = []
     agents: dict[str, AgentCommand] = {}
     mcp: dict[str, McpServer] = {}
