@@ -3,6 +3,7 @@
 import re
 
 from delta_core.bash import git
+from delta_core.bash.publishing import PublishingCommands
 from delta_core.bash.script import ShellCommand, program_name
 from delta_core.bash.syntax import read_script
 from delta_core.bash.words import word_texts
@@ -34,6 +35,11 @@ def list_spellings(line: str) -> list[str]:
         forms = (word_texts(command.written), words, [program_name(command.argv), *words[1:]])
         found += map(" ".join, forms)
     return list(dict.fromkeys(filter(None, found)))
+
+
+def publishes_any_branch(line: str) -> bool:
+    """Whether a line may push branches that it doesn't name, as tools for stacks of them do."""
+    return "branches" in map(PublishingCommands().find_sent, read_script(line).commands)
 
 
 def bypasses_hooks(line: str) -> bool:

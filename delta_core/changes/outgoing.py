@@ -5,7 +5,7 @@ import re
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
-from delta_core.bash.commands import list_commands
+from delta_core.bash.commands import list_commands, publishes_any_branch
 from delta_core.changes.commits import find_transient_edits, read_commits, summarize_commits
 from delta_core.changes.ref_changes import live_tips, read_refs
 from delta_core.git.repository import Repository
@@ -58,7 +58,8 @@ class Outgoing:
         named = [name for name in sources if re.fullmatch(r"[^\s\0-][^\s\0]*", name)]
         tips = list(filter(None, map(repository.resolve, named)))
         settings = repository.git.text("config", "--get-regexp", _PUSH_SETTINGS, ok=(0, 1))
-        if _NAMES_NO_BRANCH.search(self._command) or _PUSHES_MORE.search(settings):
+        unnamed = _NAMES_NO_BRANCH.search(self._command) or publishes_any_branch(self._command)
+        if unnamed or _PUSHES_MORE.search(settings):
             tips += ["--branches", "--tags"]
         listing = ("rev-list", "--topo-order", "--reverse", *tips, "--not", "--remotes", "--")
         return repository.git.text(*listing).split() if tips else []

@@ -61,6 +61,17 @@ async def test_a_later_conversation_answers_for_the_rejected_commits_that_it_pus
     assert "Loud" not in published()
 
 
+async def test_a_tool_for_stacks_answers_for_every_branch(api, send, user, published):
+    api.on("execute", run(ON_A_BRANCH))
+    api.always("execute", DONE)
+    user.will_answer(("stop", ""))
+    await send()
+    api.on("triage", READ_ONLY)
+    api.on("answer", run("./stand-in/gt submit --stack"), DONE)
+    await send("Submit")
+    assert "Where: loud.py:1" in api.seen("answer")[1].last
+
+
 async def test_commits_that_passed_are_not_judged_again(api, send, published):
     api.on("execute", run(ON_A_BRANCH.replace("print(1)", "QUIET = 1")), DONE)
     assert (await send()).status == "approved"
