@@ -21,6 +21,7 @@ _SHOWS_NAMES = (
 _READING_FORMS = {
     "stash": ("list", "show"),
     "remote": ("", "-v", "--verbose", "get-url"),
+    "notes": ("", "list", "show"),
     "worktree": ("list",),
     "submodule": ("", "status"),
     "reflog": ("", "show"),
@@ -76,11 +77,13 @@ def _only_reads(call: git.GitCall) -> bool:
         return usual and (not found.operands or any(o in _FILTERS.split() for o in options))
     if name == "symbolic-ref":
         return [text for text in given if text not in ("--short", "-q", "--quiet")] == ["HEAD"]
-    if name == "config" and given[:1] in (["--local"], ["--global"]):
+    while name == "config" and given[:1] in (["--local"], ["--global"], ["--show-origin"]):
         given = given[1:]
     if name == "config" and len(given) == 1 and re.fullmatch(r"\w+\.[\w.-]+", given[0]):
         return True
-    if name == "reflog" and all(re.fullmatch(r"-n|-?\d+|--oneline", text) for text in given):
+    if name == "reflog" and all(
+        re.fullmatch(r"-n|-?\d+|--oneline|--date=.*", text) for text in given
+    ):
         return True
     if name in _READING_FORMS:
         first = given[0] if given else ""

@@ -2,7 +2,6 @@
 
 import glob
 import os
-import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from itertools import islice
@@ -21,8 +20,6 @@ def expand_globs(words: Sequence[Word], folder: str | None) -> Argv:
 
 
 def _expand_word(word: Word, folder: str | None) -> list[Word]:
-    if word.search and folder:
-        return _expand_find(word, os.path.join(folder, word.search[0]), word.search[1])
     if word.pattern is None:
         return [word]
     # Older versions of bash let `.*` match `..`.
@@ -37,20 +34,16 @@ def _expand_word(word: Word, folder: str | None) -> list[Word]:
     return [Word(match) for match in found] or [Word(word.text)]
 
 
-def _expand_find(word: Word, folder: str, name: str) -> list[Word]:
-    tree = RecursiveRead(include=(name,))
-    found = list(islice(_walk(folder, tree, folder), MAX_MATCHES + 1))
-    # `xargs` splits names at spaces and quotes, which could leave an option or another path.
-    odd = "[" in name or any(re.search(r"""[\s'"\\]""", path[len(folder) :]) for path in found)
-    return [word] if odd or len(found) > MAX_MATCHES else [Word(path) for path in found]
-
-
 def files_under(folder: str, tree: RecursiveRead, root: str) -> Iterator[str]:
     """The files that a recursive command reads under `folder`, given its options in `tree`."""
-    return (path for path in _walk(folder, tree, root) if tree.links or not os.path.islink(path))
+    return (
+        path for path in walk_folder(folder, tree, root) if tree.links or not os.path.islink(path)
+    )
 
 
-def _walk(folder: str, tree: RecursiveRead, root: str) -> Iterator[str]:
+def walk_folder(folder: str, tree: RecursiveRead, root: str) -> Iterator[str]:
+    """The files and symbolic links under `folder` that the options in `tree` let through."""
+
     def skip(path: str, is_folder: bool) -> bool:
         name = os.path.basename(path)
         if name.startswith(".") and not tree.hidden:

@@ -1,13 +1,13 @@
 """Reads a tree-sitter parse tree, and checks it where that grammar is known to differ from bash."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
 from delta_core.bash import words
 from delta_core.bash.script import is_scratch_variable
-from delta_core.bash.words import HOLE, UnclearSyntax, Word
+from delta_core.bash.words import HOLE, UnclearSyntax, Values, Word
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
@@ -89,7 +89,7 @@ class ParseTree:
         self,
         nodes: Sequence["Node"],
         without: Sequence["Node"] = (),
-        values: Mapping[str, str] | None = None,
+        values: Values | None = None,
     ) -> list[Word]:
         """Read the words from the first node to the last, leaving out the nodes in `without`.
 

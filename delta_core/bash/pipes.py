@@ -4,39 +4,44 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from delta_core.bash.words import UNKNOWN, Argv, Word, word_texts
+from delta_core.bash.script import Folders
+from delta_core.bash.words import UNKNOWN, Argv, Output, Word, word_texts
 
-_FIND_FILTERS = r"(?: -type f| -maxdepth \d+| (?:-not|!) -(?:path|name) \S+)*"
-_PLAIN_FIND = re.compile(
-    rf"find ([\w./][\w./-]*){_FIND_FILTERS} -name (\S*\.\w+){_FIND_FILTERS}(?: -print0?)?"
+_PRINTS_NAMES = ("find", "git", "grep", "rg", "ls", "dirname")
+# These pass on some of the lines that they are sent, and change none. Words are joined by NUL.
+_FILTER = re.compile(
+    r"sort(\0-[urzfV]+)*|uniq|tac|(head|tail)(\0-\d+|\0-n\0?\+?\d+)?"
+    r"|e?grep(\0-[vEFiwxz]+)*\0[^-\0][^\0]*"
 )
 
 
-def predict_output(words: Sequence[Word], stdin: Word | None) -> Word:
-    """Return what a command sends down a pipe. Only plain `echo`, `cat` and `find` are followed."""
-    given = word_texts(words)
+def predict_output(words: Sequence[Word], stdin: Word | None, folders: Folders) -> Word:
+    """Return what a command sends down a pipe.
+
+    That is the text itself for a plain `echo` or `cat`, a word that remembers the command if it may
+    print file names or revisions, and otherwise `UNKNOWN`.
+    """
+    given, plain = word_texts(words), all(word.plain for word in words)
     if given == ["cat"] and stdin:
         return stdin
     text = " ".join(given[1:])
-    if given[:1] == ["echo"] and all(w.plain for w in words) and not re.search(r"^-|\\", text):
+    if given[:1] == ["echo"] and plain and not re.search(r"^-|\\", text):
         return Word(text)
-    return predict_find_output(words)
-
-
-def predict_find_output(argv: Sequence[Word]) -> Word:
-    """Return a word for the files of a plain `find FOLDER -name '*.py'`, or else `UNKNOWN`."""
-    match = _PLAIN_FIND.fullmatch(" ".join(word_texts(argv)))
-    plain = all(word.plain and " " not in word.text for word in argv)
-    return replace(UNKNOWN, search=(match[1], match[2])) if match and plain else UNKNOWN
+    if stdin and stdin.output and plain and _FILTER.fullmatch("\0".join(given)):
+        return replace(stdin, output=replace(stdin.output, filtered=True))
+    folder = next(iter(folders)) if len(folders) == 1 else None
+    if folder and given and given[0] in _PRINTS_NAMES:
+        return replace(UNKNOWN, output=Output(tuple(words), folder))
+    return UNKNOWN
 
 
 def fill_placeholder(argv: Argv, placeholder: str, items: Word) -> Argv:
     """Mark the words that hold a placeholder such as `{}` as unknown.
 
-    A word that is only the placeholder stands for the files that `items` describes, if any.
+    A word that is only the placeholder stands for the output that `items` describes, if any.
     """
     return tuple(
-        Word(word.text, known=False, search=items.search if word.text == placeholder else None)
+        Word(word.text, known=False, output=items.output if word.text == placeholder else None)
         if placeholder in word.text
         else word
         for word in argv

@@ -8,7 +8,7 @@ from typing import Literal
 from delta_core.bash import git_reads, searchers
 from delta_core.bash.file_effects import FileEffects, RecursiveRead
 from delta_core.bash.options import may_have, parse_arguments
-from delta_core.bash.script import is_system_program, program_name
+from delta_core.bash.script import is_scratch_variable, is_system_program, program_name
 from delta_core.bash.words import UNKNOWN, Argv, Word, word_texts
 
 
@@ -53,27 +53,40 @@ _READERS = {
     "uniq": _Reader(valued="-f -s -w", max_operands=1),
     "xxd": _Reader(valued="-l -s -c -g", unsafe="-r", max_operands=1),
     "diff": _Reader(valued="-U -C -I -x --exclude --label", unsafe="-l --paginate"),
+    "fd": _Reader("lists", "-e -t -d -E", "-x -X --exec --exec-batch --base-directory"),
     "hostname": _Reader("text", unsafe="-F -b --file --boot", max_operands=0),
 }
-_VERSION = re.compile(
-    r"(python[\d.]*|pip3?|node|npm|uv|ruff|cargo|rustc|ruby|java|gcc|clang|make|bash|docker|gh)"
-    r" --version|python[\d.]* -V|(node|npm) -v|java -version"
+# Tools that run the project's own code as they start, as yarn and pytest do, are left out.
+_QUERY = re.compile(
+    r"(python[\d.]*|pip3?|node|npm|npx|pnpm|bun|deno|tsc|uv|poetry|ruff|black|mypy|cargo|rustc|ruby"
+    r"|gem|perl|php|javac?|dotnet|swift|gcc|g\+\+|cc|clang|c?make|bash|docker|gh|curl) --version"
+    r"|(python[\d.]*|pip3?|uv|ruff|cargo|rustc) -V|(node|npm|pnpm|bun|tsc|ruby|perl|php|docker) -v"
+    r"|javac? -version|go version|go env( [A-Z_]+)*|printenv( [A-Z_]+)+|ps( aux| -ef)?"
+    r"|pip3? (list|freeze|show( \w[\w.-]*)+)|npm (ls|list)( --depth=\d| [\w@][\w@/.-]*)*"
+    r"|gh (pr (view|list|diff|checks|status)|(issue|run|release) (view|list))"
+    r"( \d+| --(comments|name-only|log-failed)| --(json|state|limit) [\w,]+)*"
 )
 _WRITERS = ("rm", "rmdir", "unlink", "mkdir", "touch", "tee", "truncate", "chmod", "mv")
 _FIND_WRITES = re.compile(r"-(delete|fls|fprint.*|files0-from|exec.*|ok.*)")
 _ADDRESS = r"(?:\d+(?:~\d+)?|\$|\+\d+|/(?:[^/\\\[\n]|\\.|\[[^/\]\[\n]+\])*/I?)"
-_SED_PART = r"(?:(?!(?P=d))[^\\\[\n]|\\.|\[(?:(?!(?P=d))[^\]\[\n])+\])*"
+_SED_CLASS = r"\[(?!(?P=d)):\w+:\]"
+_SED_PART = rf"(?:(?!(?P=d))[^\\\[\n]|\\.|\[(?:{_SED_CLASS}|(?!(?P=d))[^\]\[\n])+\])*"
 _SED_READS = re.compile(
     rf"(?:[\s;{{}}]|{_ADDRESS}(?:,{_ADDRESS})?|[!pPdDqQnNl=]"
     rf"|s(?P<d>[/|#,@:]){_SED_PART}(?P=d){_SED_PART}(?P=d)[gpiI\d]*+(?![^\s;}}]))*+"
 )
-_AWK_ACTS = re.compile(r"system|getline|ARG[VC]|SYMTAB|@|\\\n|print.*[>|]", re.DOTALL)
+# A `print` acts if `>` or `|` comes before its end. After `/` or `#`, that end can't be told.
+_AWK_ACTS = re.compile(
+    r"system|getline|ARG[VC]|SYMTAB|@|\\\n"
+    r"""|print(?:"(?:[^"\\\n]|\\.)*"|[^"/#;}>|])*+(?:[>|]|["/#].*[>|])""",
+    re.DOTALL,
+)
 
 
 def file_effects(argv: Argv) -> FileEffects:
     """Work out which files a command touches, and whether it is certain to change nothing.
 
-    A program that Delta doesn't know is read-only only when a common tool is asked its version.
+    A program that Delta doesn't know is read-only only in a common query, such as its version.
     """
     name, rest = program_name(argv), argv[1:]
     if name in _ANALYSERS:
@@ -85,8 +98,9 @@ def file_effects(argv: Argv) -> FileEffects:
         written = files[1:] if name == "chmod" else files  # The first operand is the mode.
         found = FileEffects(writes=written, mentions=files if name == "mv" else [])
     else:
-        asks_version = _VERSION.fullmatch(" ".join([name, *word_texts(rest)])) and len(rest) == 1
-        found = FileEffects(bool(asks_version), mentions=_possible_paths(rest))
+        line = " ".join([name, *(word.text.replace(" ", "\0") for word in rest)])
+        asks = all(word.known for word in rest) and _QUERY.fullmatch(line)
+        found = FileEffects(bool(asks), mentions=_possible_paths(rest))
     return found if argv and is_system_program(argv[0]) else replace(found, read_only=False)
 
 
@@ -146,9 +160,21 @@ def _analyse_awk(words: Argv) -> FileEffects:
 def _analyse_jq(words: Argv) -> FileEffects:
     found = parse_arguments(words, "--indent")
     loads = may_have(words, "-f -L --from-file") or any(
-        re.search(r"\b(import|include)\b", word.text) for word in found.operands
+        re.search(r"(?<![.\w])(import|include)\b", word.text) for word in found.operands
     )
     return FileEffects(not loads, reads=found.operands[0 if loads else 1 :])
+
+
+def _analyse_yq(words: Argv) -> FileEffects:
+    found = parse_arguments(words, "-o")
+    usual = all(option in ("-r", "-o", "-P") for option, _ in found.options)
+    acts = any(not w.known or re.search(r"load|system|eval|import|include", w.text) for w in words)
+    # Without an expression, the first operand is a file.
+    return FileEffects(usual and not acts, reads=found.operands)
+
+
+def _analyse_read(words: Argv) -> FileEffects:
+    return FileEffects(all(w.text == "-r" or is_scratch_variable(w.text) for w in words))
 
 
 def _analyse_test(words: Argv) -> FileEffects:
@@ -191,6 +217,8 @@ _ANALYSERS: dict[str, Callable[[Argv], FileEffects]] = {
     "find": _analyse_find,
     "sed": _analyse_sed,
     "jq": _analyse_jq,
+    "yq": _analyse_yq,
+    "read": _analyse_read,
     "test": _analyse_test,
     "[": lambda words: _analyse_test(words[:-1]),
     "printf": _analyse_printf,

@@ -95,4 +95,5 @@ def is_harmless_setting(word: Word) -> bool:
 def is_scratch_variable(name: str) -> bool:
     """Whether a variable's name has no meaning to the shell or, by convention, other programs."""
     special = r".*_proxy|npm_config_.*|histchars|auto_resume"
-    return re.fullmatch(r"[a-z_][a-z0-9_]*", name) is not None and not re.fullmatch(special, name)
+    usual = r"[a-z_][a-z0-9_]*|(MERGE_)?BASE|BRANCH|SHA|FILES?"
+    return re.fullmatch(usual, name) is not None and not re.fullmatch(special, name)

@@ -1,12 +1,12 @@
-"""Which files `analyse_grep` and `rg` read."""
+"""Which files `grep` and `rg` read."""
 
 from delta_core.bash.file_effects import FileEffects, RecursiveRead
 from delta_core.bash.options import ParsedArguments, may_have, parse_arguments
 from delta_core.bash.words import Argv, Word, word_texts
 
 _SHARED = "-e -f -m -A -B -C --regexp --file --max-count --after-context --before-context --context"
-_GREP_VALUED = f"{_SHARED} -d -D --directories --include --exclude --exclude-dir --label"
-_RG_VALUED = (
+GREP_VALUED = f"{_SHARED} -d -D --directories --include --exclude --exclude-dir --label"
+RG_VALUED = (
     f"{_SHARED} -g -t -T -r -j -M -E -d --glob --iglob --type --type-not --replace --threads "
     "--max-columns --encoding --max-depth --max-filesize --sort --sortr --color --colors"
 )
@@ -17,7 +17,7 @@ _TYPES = {"py": "py", "python": "py", "js": "js", "ts": "ts", "go": "go", "rust"
 
 def analyse_grep(words: Argv) -> FileEffects:
     """Work out which files `grep` reads, from the words after its name."""
-    found = parse_arguments(words, _GREP_VALUED)
+    found = parse_arguments(words, GREP_VALUED)
     files, patterns = split_operands(found)
     if not found.has("-r -R -d --recursive --dereference-recursive --directories"):
         return FileEffects(True, reads=files + patterns)
@@ -35,8 +35,8 @@ def analyse_grep(words: Argv) -> FileEffects:
 
 def analyse_ripgrep(words: Argv) -> FileEffects:
     """Work out which files `rg` reads, and whether an option makes it run another program."""
-    found = parse_arguments(words, _RG_VALUED)
-    read_only = not may_have(words, _RG_RUNS, _RG_VALUED)
+    found = parse_arguments(words, RG_VALUED)
+    read_only = not may_have(words, _RG_RUNS, RG_VALUED)
     given = [option for option, _ in found.options]
     if "--files" in given:
         return FileEffects(read_only, lists=found.operands or [Word(".")])

@@ -28,6 +28,7 @@ _SEQUENCES = ("program", "compound_statement", "subshell", "do_group")
 _LOOPS = ("for_statement", "while_statement", "c_style_for_statement", "function_definition")
 _BRANCHES = ("if_statement", "elif_clause", "else_clause", "case_statement", "case_item", "ERROR")
 _CHAINS = ("list", "pipeline", "negated_command", "redirected_statement")
+_READS_LINES = re.compile(r"while (?:IFS= )?read (?:-r )?(\w+)\s*[;\n]\s*do\s")
 _STATEMENTS = (*_SIMPLE, *_SEQUENCES, *_LOOPS, *_BRANCHES, *_CHAINS, "test_command")
 
 
@@ -147,6 +148,12 @@ class _Walker:
                 current |= self.walk_for_loop(node, child, current, stdin)
             elif child.type in _REDIRECTS:
                 self.record_redirects([child], current, stdin)
+            elif child.type == "do_group" and (
+                reads := _READS_LINES.match(self.tree.text_of(node))
+            ):
+                self.variables.set(reads[1], stdin.output if stdin else None)
+                current = current.union(*self.walk(child, current, stdin))
+                self.variables.set(reads[1], None)
             elif child.type not in _STATEMENTS:
                 self.walk_substitutions(child, current, stdin)
                 if child.type != "comment" and node.type != "test_command":
@@ -179,10 +186,11 @@ class _Walker:
         words = self.read_words(loop.children_by_field_name("value"), folders)
         for value in self.variables.loop_values(words, folders):
             last = value is None or len(self.script.commands) > MAX_COMMANDS // 2
-            if last or loop.children[0].type == "select":
+            selects = loop.children[0].type == "select"
+            if last or selects or not isinstance(value, str):
                 # This walk stands for any number of iterations.
                 self.variables.forget()
-            else:
+            if not (last or selects):
                 self.variables.set(name, value)
             after = after.union(*self.walk(body, folders, stdin))
             if last:
@@ -203,9 +211,11 @@ class _Walker:
     ) -> None:
         for found in self.tree.substitutions(node, without):
             self.tree.check_gaps(found)
-            self.walk_block(
-                found, folders, UNKNOWN if self.tree.text_of(found)[0] == ">" else stdin
-            )
+            text, self.last_output = self.tree.text_of(found), UNKNOWN
+            self.walk_block(found, folders, UNKNOWN if text[0] == ">" else stdin)
+            # With several statements, the last one's output is not all.
+            alone = not re.search(r"[;&\n]|\|\|", text)
+            self.variables.note_substitution(text, self.last_output.output if alone else None)
 
     def walk_simple(
         self, node: "Node", folders: Folders, stdin: Word | None, redirects: Sequence["Node"]
@@ -219,7 +229,7 @@ class _Walker:
         ends = self.record_command(
             ShellCommand(words, folders, implied=self.implied), stdin, always_runs(node)
         )
-        self.last_output = pipes.predict_output(words, stdin)
+        self.last_output = pipes.predict_output(words, stdin, folders)
         return self.walk_after_heredocs([*own, *redirects], ends)
 
     def record_command(

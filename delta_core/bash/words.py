@@ -37,6 +37,16 @@ class UnclearSyntax(ValueError):
 
 
 @dataclass(frozen=True)
+class Output:
+    """What a command prints when it runs in a folder. `outputs.py` works that out on demand."""
+
+    argv: "Argv"
+    folder: str
+    filtered: bool = False
+    """Its lines went through a command such as `head`, so only some of them may be left."""
+
+
+@dataclass(frozen=True)
 class Word:
     """One word of a command, with how much is known of the value that bash will give it."""
 
@@ -46,8 +56,8 @@ class Word:
     """False if the value depends on a variable or a substitution that Delta can't work out."""
     pattern: str | None = None
     """For an unquoted glob: a pattern that matches at least what bash would."""
-    search: tuple[str, str] | None = None
-    """For the files that `find` passes on: its folder, and the pattern for their names."""
+    output: Output | None = None
+    """For an unknown word that is made of another command's lines: that command."""
 
     @property
     def plain(self) -> bool:
@@ -62,6 +72,8 @@ class Word:
 
 
 Argv = tuple[Word, ...]
+Values = Mapping[str, str | Output]
+"""What variables and substitutions, by their text, are known to expand to."""
 UNKNOWN = Word("$@", known=False)
 
 
@@ -69,21 +81,32 @@ def word_texts(words: Sequence[Word]) -> list[str]:
     return [word.text for word in words]
 
 
-def split(source: str, holes: Sequence[str], values: Mapping[str, str]) -> list[Word]:
+def split(source: str, holes: Sequence[str], values: Values) -> list[Word]:
     """Split a command into words, removing quotes and expanding braces and `~`.
 
     `holes` has the text that each `HOLE` stands for, and `values` the known values of variables and
     substitutions. Raises `UnclearSyntax` for text that bash may read differently.
     """
-    words = (_expand_variables(word, values) for word in split_into_pieces(source, holes))
-    return [_build_word(variant) for word in words for variant in _expand_braces(word)]
+    return [word for pieces in split_into_pieces(source, holes) for word in _expand(pieces, values)]
 
 
-def _expand_variables(word: list[Piece], values: Mapping[str, str]) -> list[Piece]:
+def _expand(word: list[Piece], values: Values) -> list[Word]:
+    (kind, text), *others = [piece for piece in word if piece != ("quoted", "")] or word
+    value = values.get(text) if kind == "variable" and not others else None
+    if isinstance(value, Output):
+        return [Word(text, known=False, output=value)]
+    if all(kind == "variable" and values.get(text) == "" for kind, text in word):
+        return []  # Without quotes, an empty value leaves no word.
+    return [_build_word(variant) for variant in _expand_braces(_expand_variables(word, values))]
+
+
+def _expand_variables(word: list[Piece], values: Values) -> list[Piece]:
     if ("bare", "{") in word:  # `$a{b,c}` is `$ab $ac`.
         return word
     return [
-        ("quoted", values[text]) if kind == "variable" and text in values else (kind, text)
+        ("quoted", value)
+        if kind == "variable" and isinstance(value := values.get(text), str)
+        else (kind, text)
         for kind, text in word
     ]
 

@@ -76,7 +76,8 @@ def unwrap(command: ShellCommand, stdin: Word | None) -> Unwrapped:
     argv = command.argv
     count = next((i for i, w in enumerate(argv) if not ASSIGNMENT.match(w.text)), len(argv))
     if count:
-        altered = not all(map(is_harmless_setting, argv[:count]))
+        reads_line = word_texts(argv[: count + 1]) == ["IFS=", "read"]
+        altered = not reads_line and not all(map(is_harmless_setting, argv[:count]))
         command = _move_to_prefix(command, argv[count:], altered)
     name = program_name(command.argv)
     settings = command.argv if name == "export" else ()
@@ -144,8 +145,9 @@ def _unwrap_wrapper(command: ShellCommand, wrapper: _Wrapper, stdin: Word | None
         placeholders = word_texts(found.values("-I -J --replace"))
         if not placeholders and found.has("-i --replace"):
             placeholders = ["{}"]
-        items = stdin if stdin and stdin.search and not found.options[1:] else UNKNOWN
-        items = UNKNOWN if found.has("-d --delimiter -a --arg-file") else items
+        by_line = all(text == r"\n" for text in word_texts(found.values("-d --delimiter")))
+        from_pipe = by_line and not found.has("-a --arg-file")
+        items = stdin if stdin and stdin.output and from_pipe else UNKNOWN
         inner = replace(
             inner,
             argv=pipes.fill_placeholder(argv, placeholders[-1], items)
@@ -190,7 +192,9 @@ def _unwrap_find(command: ShellCommand) -> Unwrapped:
                 break
             argv.append(part)
         folders = ANYWHERE if word.text.endswith("dir") else command.folders
-        filled = pipes.fill_placeholder(tuple(argv), "{}", pipes.predict_find_output(own))
+        # What `-execdir` passes on, or a second `-exec`, is not what `find` would print.
+        files = UNKNOWN if inner else pipes.predict_output((*own, Word("-print")), None, folders)
+        filled = pipes.fill_placeholder(tuple(argv), "{}", files)
         inner.append(replace(command, argv=filled, folders=folders))
     yield replace(command, argv=tuple(own))
     for started in inner:

@@ -8,7 +8,7 @@ from itertools import islice
 
 from delta_core.base.secrets import is_secret_file
 from delta_core.base.text import truncate_middle
-from delta_core.bash import commands, git, glob_expansion, programs, publishing
+from delta_core.bash import commands, git, glob_expansion, outputs, programs, publishing
 from delta_core.bash.file_effects import FileEffects, RecursiveRead
 from delta_core.bash.publishers import Sends
 from delta_core.bash.script import ASSIGNMENT, ShellCommand, is_scratch_variable, program_name
@@ -21,6 +21,8 @@ from delta_core.permissions.rules import Rules, ShellRule
 
 MAX_TREE = 100_000
 _STREAMS = re.compile(r"/dev/(null|stdin|stdout|stderr|fd/\d+)")
+_UNSAFE_SCRIPT = Word("w %n import system")
+"""No program is read-only that takes this as its script, format or subcommand."""
 _WRITE_PLAINLY = "Write the command plainly: no variables, substitutions or unusual syntax."
 
 Objections = Iterator[PolicyObjection | None]
@@ -237,18 +239,31 @@ def _analyse_command(
         return _AnalysedCommand(
             command, {}, (scratch or not command.altered) and not subscripts, None
         )
-    effects_by_folder = {
-        folder: programs.file_effects(
-            (command.argv[0], *glob_expansion.expand_globs(command.argv[1:], folder))
-        )
-        for folder in command.folders
-    }
+    effects_by_folder = {folder: _find_effects(command.argv, folder) for folder in command.folders}
     read_only = not command.altered and all(
         effects.read_only for effects in effects_by_folder.values()
     )
     return _AnalysedCommand(
         command, effects_by_folder, read_only, None if read_only else publishers.find_sent(command)
     )
+
+
+def _find_effects(argv: Argv, folder: str | None) -> FileEffects:
+    """Work out a command's effects in one folder, for any output that it takes as arguments."""
+
+    def analyse(words: Argv) -> FileEffects:
+        return programs.file_effects((argv[0], *glob_expansion.expand_globs(words, folder)))
+
+    def analyse_with(names: Argv) -> FileEffects:
+        return analyse(tuple(n for word in argv[1:] for n in (names if word.output else [word])))
+
+    effects = analyse(outputs.expand_outputs(argv[1:], folder))
+    if not any(word.output for word in argv[1:]):
+        return effects
+    # The output may be empty, which shifts the arguments, and a name must not stand for a script.
+    without, as_script = analyse_with(()), analyse_with((_UNSAFE_SCRIPT, _UNSAFE_SCRIPT))
+    read_only = effects.read_only and without.read_only and as_script.read_only
+    return replace(effects, read_only=read_only, reads=effects.reads + without.reads)
 
 
 def _deny_forms(command: ShellCommand) -> list[Argv]:

@@ -1,7 +1,10 @@
 """Read-only command lines, as agents write them, run without asking. Their near misses don't."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from tests.permissions.conftest import Project
 from tests.permissions.test_command_policy import lines
 
 EVERYDAY = lines(r"""
@@ -171,7 +174,7 @@ CHANGING = lines(r"""
     git diff --output=$(git rev-parse HEAD)
     git diff $(git stash create)
     git branch $(git rev-parse HEAD)
-    git tag $(git describe)
+    git tag $(git describe --tags)
     git checkout $(git merge-base HEAD main)
     b=$(git rev-parse HEAD); b=$(cat app.py); git diff $b
     sort $(cat app.py)
@@ -206,22 +209,97 @@ CHANGING = lines(r"""
     awk '{print /;/ > "x"}' app.py
     sed -E 's/[[:space:]/]/w x/w y' app.py
 """)
+READING_A_SECRET = lines(r"""
+    git ls-files -o | xargs cat
+    git diff --name-only HEAD~1 | xargs cat
+    git diff --name-only HEAD~1 HEAD | xargs cat
+    git ls-files '*.py' | head -0 | xargs grep -r KEY
+    find . -type f | xargs cat
+    find .env | xargs cat
+    find . -iname '.ENV' -exec cat {} +
+    find . -not -name '*.py' | xargs cat
+    find . -name .env -prune -o -name '*.py' | xargs cat
+    find . -name '*.py' -o -type f | while read f; do cat "$f"; done
+    cat $(git ls-files; echo .env)
+    cat $(git ls-files | sed s/app.py/.env/)
+    cat $(git log -1 --format=.env)
+    ls -a | xargs cat
+    f=.env; git ls-files | while read f; do :; done; cat $f
+    f=app.py; read f <<< .env; cat $f
+""")
+PASSING_IT_BY = lines(r"""
+    git ls-files | xargs grep -n KEY
+    git diff --name-only | xargs cat
+    rg -l KEY | xargs cat
+    find . -type f | xargs wc -l
+    find . -name '*.py' | xargs cat
+""")
 
 
 @pytest.fixture
-def clean(project):
+def clean(repo):
+    """A repository with two commits, a tag and no secret."""
+    project = Project(repo.path)
     (project.root / ".env").unlink()
-    (project.root / "package.json").write_text("{}")
+    repo.write("package.json", "{}")
+    repo.write("sub/it's [a] name.py", "")
+    repo.commit("More")
+    repo.git("tag", "v1")
     return project
 
 
 def test_at_most_one_everyday_read_in_ten_asks(clean):
     asking = [line for line in EVERYDAY if clean.shell(line).verdict != "allow"]
     assert len(EVERYDAY) >= 100
-    assert asking == []
+    assert len(asking) <= len(EVERYDAY) / 10
+    # All but the first start a program that the project or its settings can supply.
+    assert [line.split()[:2] for line in asking] == [
+        ["git", "remote"], ["git", "lfs"], ["yarn", "-v;"], ["pytest", "--version"],
+        ["python", "-m"], ["python3", "-m"], ["python", "-c"],
+    ]  # fmt: skip
 
 
-@pytest.mark.parametrize("line", CHANGING)
-def test_a_near_miss_that_may_change_something_asks(clean, line):
-    decision = clean.shell(line)
+def test_a_near_miss_that_may_change_something_asks(clean):
+    decisions = {line: clean.shell(line) for line in CHANGING}
+    assert [line for line, d in decisions.items() if (d.verdict, d.changes) != ("ask", True)] == []
+
+
+def test_a_name_that_would_be_an_option_asks(clean, repo):
+    repo.git("update-ref", "refs/tags/--output=x", "HEAD")
+    repo.git("tag", "-d", "v1")
+    assert clean.shell("git diff $(git describe --tags)").changes
+    repo.write("a -oout", "")
+    assert clean.shell("find . -type f | xargs sort").changes
+    repo.commit("Odd")
+    (repo.path / "a -oout").unlink()
+    assert clean.shell("git ls-files | xargs sort").changes
+
+
+def test_a_list_of_files_is_held_to_the_rules_on_secrets(clean, repo):
+    repo.write(".env", "KEY=1")
+    repo.commit("Oops")
+    repo.write(".gitignore", ".env")
+    repo.git("rm", "-q", "--cached", ".env")
+    repo.commit("Ignore it")
+    assert [line for line in READING_A_SECRET if clean.shell(line).verdict != "ask"] == []
+    assert [line for line in PASSING_IT_BY if clean.shell(line).verdict != "allow"] == []
+    denied = {"mode": "auto", "deny": ["read(private/**)"]}
+    assert clean.shell("git ls-files | xargs cat", **denied).verdict == "deny"
+    assert clean.shell("git ls-files '*.py' | xargs cat", **denied).verdict == "allow"
+
+
+PRODUCERS = ["git ls-files", "find . -type f", "grep -rl text .", "ls"]
+FEEDS = [
+    "{0} | xargs {1}",
+    "{0} | sort | head -3 | xargs -I@ {1} @",
+    "{1} $({0})",
+    'for f in $({0}); do {1} "$f"; done',
+    '{0} | while read -r f; do {1} "$f"; done',
+]
+WRITERS = ["rm", "sed -i s/a/b/", "sed -n", "awk", "sort -o", "git tag", "git", "sh", "env"]
+
+
+@given(st.sampled_from(PRODUCERS), st.sampled_from(FEEDS), st.sampled_from(WRITERS))
+def test_no_way_of_feeding_names_to_a_writer_runs_unasked(clean, producer, feed, writer):
+    decision = clean.shell(feed.format(producer, writer))
     assert (decision.verdict, decision.changes) == ("ask", True)
