@@ -9,6 +9,7 @@ import termios
 from delta_core import events
 from delta_core.base.text import escape_controls, escape_invisible
 from delta_core.events import PermissionAnswered, PermissionAsked, QuestionAnswered, QuestionAsked
+from delta_core.schema.command_result import describe_ending
 from delta_core.schema.tool_calls import Action
 
 STAGES = {
@@ -112,6 +113,8 @@ def _describe_event(event: events.Event) -> str:
             return "\n".join([f"  {event.plan.goal}", *steps])
         case events.ToolStarted():
             return f"  · {event.action.title}"
+        case events.ToolFinished() if event.pipe_failures:
+            return f"    {event.state}: {describe_ending(event.exit_code, event.pipe_failures)}"
         case events.ToolFinished() if event.state != "done":
             detail = (
                 f"exit {event.exit_code}" if event.exit_code else event.output.partition("\n")[0]
