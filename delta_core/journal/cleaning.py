@@ -96,7 +96,11 @@ def delete_unused_snapshots(root: Path) -> bool:
     project = project_dir(root)
     with ExitStack() as locks, report_write_errors(project):
         locks.enter_context(journal.make_upkeep_lock(journal.folder(root)))
-        stores = [Store(project, p.name.partition("-")[2]) for p in project.glob("snapshots-sha*")]
+        stores = [
+            Store(project, name)
+            for name in ("sha1", "sha256")
+            if (project / f"snapshots-{name}").exists()
+        ]
         for store in stores:
             locks.callback(store.close)
         if not all(store.claim() for store in stores):
@@ -114,12 +118,15 @@ def delete_unused_snapshots(root: Path) -> bool:
 
 def _read_references(project: Path) -> Iterator[bytes]:
     """Yields all that may name an object: the name and content of every file of state."""
-    skipped = ("objects", "scratch", "logs", "undone")
+    # The log of recent edits allows for objects that are gone, so it keeps none.
+    skipped = ("objects", "scratch", "logs", "undone", "rescued", "agent-edits-v1.jsonl")
     folders = [project]
     for folder in folders:
         for path in folder.iterdir():
+            if path.name in skipped:
+                continue
             yield path.name.encode(errors="replace")
-            if path.is_dir() and path.name not in skipped:
+            if path.is_dir():
                 folders.append(path)
             elif path.suffix == ".jsonl" and folder.name == "conversations":
                 yield from journal.lines(path)

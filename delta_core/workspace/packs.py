@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from delta_core.errors import DeltaError
 from delta_core.git.runner import Git
 
 # What a loose object takes beyond its size: about a disk block, and another for its folder.
@@ -35,7 +36,7 @@ class Packs:
         """Whether a pack has the object. One that is being moved to another pack may be missed."""
         wanted = bytes.fromhex(oid)
         for index in self._list_indexes():
-            with suppress(OSError, ValueError, struct.error), _map(index) as data:
+            with suppress(OSError, DeltaError), _map_index(index) as data:
                 if wanted in self._read_ids(data, wanted[0], wanted[0]):
                     return True
         return False
@@ -66,6 +67,10 @@ class Packs:
     def keep_only(self, oids: set[str]) -> None:
         """Deletes every other object. Nothing else may be using the store."""
         self._replace(self._list_loose(), self._list_indexes(), oids)
+        # A crash can leave half a pack, which has no index.
+        for file in list((self._objects / "pack").glob("*")):
+            if not file.with_suffix(".idx").exists():
+                file.unlink()
 
     def _replace(self, loose: list[Path], indexes: list[Path], oids: set[str]) -> None:
         name = ""
@@ -87,7 +92,7 @@ class Packs:
     def _list_ids(self, loose: Iterable[Path], indexes: Iterable[Path]) -> set[str]:
         oids = {file.parent.name + file.name for file in loose}
         for index in indexes:
-            with _map(index) as data:
+            with _map_index(index) as data:
                 ids = self._read_ids(data, 0, 255)
             oids.update(ids.hex(" ", self._id_size).split())
         return oids
@@ -110,6 +115,8 @@ def _measure_pack(index: Path) -> int:
 
 
 @contextmanager
-def _map(file: Path) -> Iterator[mmap.mmap]:
+def _map_index(file: Path) -> Iterator[mmap.mmap]:
+    if file.stat().st_size < _IDS_START:
+        raise DeltaError(f"{file} is damaged.", "Delete it. The snapshots in its pack are lost.")
     with file.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
         yield data

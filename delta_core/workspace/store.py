@@ -77,8 +77,6 @@ class Store:
         self.packs.keep_only(oids)
         shutil.rmtree(self.path / "scratch", ignore_errors=True)
         private_dir(self.path / "scratch")
-        for file in self.path.glob("objects/pack/tmp_*"):
-            file.unlink()
 
     def borrow(self, objects: Path) -> None:
         """Lets reads reach a repository's objects too."""
