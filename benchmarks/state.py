@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from benchmarks import driving, projects, replies
 from benchmarks.figures import Figure
@@ -17,8 +18,10 @@ def measure_state(lab: Lab) -> Iterator[Figure]:
     """Measure the state after small fixes, in conversations of ten requests and of one."""
     for length in (10, 1):
         root = projects.create_project(lab.folder / f"project-{length}", modules=_MODULES)
-        for number in range(lab.sizes.requests):
-            _request_fix(lab, root, number, continue_last=number % length > 0)
+        with lab.api() as api:
+            for number in range(lab.sizes.requests):
+                request = _script_fix(api, number)
+                asyncio.run(driving.request(root, request, continue_last=number % length > 0))
         state = list(project_dir(root).rglob("*"))
         project = [root / "AGENTS.md", *(root / "src").iterdir()]
         measure = f"State after {lab.sizes.requests} requests, {length} a conversation"
@@ -28,7 +31,8 @@ def measure_state(lab: Lab) -> Iterator[Figure]:
         )
 
 
-def _request_fix(lab: Lab, root: Path, number: int, *, continue_last: bool) -> None:
+def _script_fix(api: Any, number: int) -> str:
+    """Script the replies for one small fix, and return the request for it."""
     fee, module = divmod(number, _MODULES)
     path = projects.module_path(module)
     steps = [
@@ -37,11 +41,8 @@ def _request_fix(lab: Lab, root: Path, number: int, *, continue_last: bool) -> N
         call("session_exec", command=f"wc -l {path}"),
         say(f"I raised fee {fee} in `{path}`."),
     ]
-    with lab.api() as api:
-        replies.script_task(api, steps)
-        asyncio.run(
-            driving.request(root, f"Raise fee {fee} in {path}.", continue_last=continue_last)
-        )
+    replies.script_task(api, steps)
+    return f"Raise fee {fee} in {path}."
 
 
 def _sum_sizes(paths: list[Path]) -> int:

@@ -3,16 +3,22 @@
 import base64
 import io
 import lzma
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 START, END = b'{"xz":"', b'","type":"packed"}\n'
 # This bounds the memory that reading needs, and what one damaged byte can cost.
 _MOST_BYTES = 2_000_000
-_FILTERS = [{"id": lzma.FILTER_LZMA2, "preset": 4, "dict_size": _MOST_BYTES}]
+_SHORT_BYTES = 16_000
+_FILTERS = [{"id": lzma.FILTER_LZMA2, "preset": 6, "dict_size": _MOST_BYTES}]
 
 
-def pack(lines: Iterable[bytes]) -> Iterator[bytes]:
-    """Yields the lines with every run of plain ones packed. Packed ones stay as they are."""
+def pack(lines: list[bytes]) -> Iterator[bytes]:
+    """Yields the lines with every run of plain ones packed."""
+    # Each packed line pays anew for the rules and reports that every request repeats. So the last
+    # one takes more entries while it is short.
+    packed = [number for number, line in enumerate(lines) if line.startswith(START)]
+    if packed and len(lines[last := packed[-1]]) < _SHORT_BYTES:
+        lines = [*lines[:last], *unpack(lines[last]), *lines[last + 1 :]]
     run = bytearray()
     for line in lines:
         is_packed = line.startswith(START)

@@ -37,6 +37,7 @@ def test_a_packed_journal_is_small_keeps_its_time_and_goes_on(writer):
     assert (writer.path.stat().st_mtime, journal.measure_plain(writer.path)) == (5, 0)
     writer.append(Notice(text="next"))
     writer.pack()
+    assert writer.path.read_bytes().count(packed_lines.END) == 1
     writer.append(Notice(text="last"))
     assert read_texts(writer.path) == [*TEXTS, "next", "last"]
     assert writer.path.read_text().startswith('{"type": "journal", "version": 2}\n')
