@@ -5,16 +5,19 @@ from pathlib import Path
 
 from benchmarks.driving import Nobody, Run, warm_model
 from benchmarks.timing import require
+from delta_core.events import Usage
 from delta_core.model.base import Message, ModelRequest, result_block
 from delta_core.model.meter import Meter
 from delta_core.prompts import prompt
+from delta_core.schema.tool_calls import Tool
 from delta_core.settings import Models
 from delta_core.shell.sessions import ShellSessions
 from delta_core.tools.files import file_tools
 from delta_core.tools.shell import shell_tools
 
 
-async def request(root: Path, text: str) -> Run:
+async def request(root: Path, *texts: str) -> Run:
+    """Carries out the requests in one conversation, and measures the last."""
     nobody, sessions = Nobody(), ShellSessions(root, root.parent)
     meter = Meter(await warm_model(), nobody.show, {})
     listed = [*file_tools(root, root, lambda _: False), *shell_tools(sessions, 60)]
@@ -24,23 +27,32 @@ async def request(root: Path, text: str) -> Run:
         for t in listed
     ]
     system = f"{prompt('agent')}\n\n{(root / 'AGENTS.md').read_text()}"
-    history: list[Message] = [{"role": "user", "content": text}]
-    began = time.perf_counter()
+    history: list[Message] = []
+    asking = ModelRequest("execute", Models().agent, system, history, definitions, growing=True)
     try:
-        while True:
-            reply = await meter.complete(
-                ModelRequest("execute", Models().agent, system, history, definitions, growing=True)
-            )
-            if not reply.tool_calls:
-                return Run(time.perf_counter() - began, nobody.usage)
-            results = []
-            for block in reply.tool_calls:
-                call = await tools[block["name"]].prepare(block["input"])
-                outcome = await call.run(lambda _: None)
-                require(not outcome.failed, f"a scripted call failed: {outcome.text}")
-                results.append(result_block(block["id"], outcome.text, failed=False))
-            history.append({"role": "assistant", "content": reply.content})
-            history.append({"role": "user", "content": results})
+        for text in texts:
+            nobody.usage, nobody.requests, began = Usage(), 0, time.perf_counter()
+            history.append({"role": "user", "content": text})
+            await _work(meter, asking, history, tools)
+        return Run(time.perf_counter() - began, nobody.usage, nobody.requests)
     finally:
         await sessions.close()
         await meter.close()
+
+
+async def _work(
+    meter: Meter, asking: ModelRequest, history: list[Message], tools: dict[str, Tool]
+) -> None:
+    """Runs the model's calls until it makes none. `history` is the list that `asking` sends."""
+    while True:
+        reply = await meter.complete(asking)
+        history.append({"role": "assistant", "content": reply.content})
+        if not reply.tool_calls:
+            return
+        results = []
+        for block in reply.tool_calls:
+            call = await tools[block["name"]].prepare(block["input"])
+            outcome = await call.run(lambda _: None)
+            require(not outcome.failed, f"a scripted call failed: {outcome.text}")
+            results.append(result_block(block["id"], outcome.text, failed=False))
+        history.append({"role": "user", "content": results})

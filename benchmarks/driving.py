@@ -1,13 +1,16 @@
 """Runs requests and reviews in this process, with nobody at the terminal."""
 
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from benchmarks.timing import require
 from delta_core.changes.sources import WorkingTree
 from delta_core.conversation import Conversation
-from delta_core.events import Event, PermissionAsked, QuestionAsked, Spent, Usage
+from delta_core.events import Event, PermissionAsked, QuestionAsked, Spent, Status, Usage
 from delta_core.model.anthropic.api import ApiModel
 from delta_core.model.base import Model
 from delta_core.model.providers import connect, open_model
@@ -18,17 +21,24 @@ from delta_core.settings import Options
 
 @dataclass(frozen=True)
 class Run:
+    """What one request or review took. `requests` counts those to the model."""
+
     seconds: float
     usage: Usage
+    requests: int
 
 
 class Nobody:
+    """A front end that counts what is spent, and answers nothing."""
+
     def __init__(self) -> None:
         self.usage = Usage()
+        self.requests = 0
 
     def show(self, event: Event) -> None:
         if isinstance(event, Spent):
             self.usage.add(event)
+            self.requests += 1
         elif event.type == "tool_finished":
             require(event.state == "done", f"a scripted call failed: {event.output}")
 
@@ -46,18 +56,37 @@ async def warm_model() -> ApiModel:
     return model
 
 
-async def request(root: Path, text: str, *, continue_last: bool = False) -> Run:
-    """From sending a request to `Approved`."""
-    options = Options(work_dir=root, permissions="auto", continue_last=continue_last)
-    conversation = await Conversation.open(options, Nobody(), model=await warm_model())
-    try:
-        began = time.perf_counter()
-        result = await conversation.send(text)
+@dataclass(frozen=True)
+class User:
+    """Sends requests in one conversation, and measures each."""
+
+    conversation: Conversation
+    frontend: Nobody
+
+    async def send(self, text: str, expected: Status = "approved") -> Run:
+        """From sending a request to its result, which must have the `expected` status."""
+        began, before = time.perf_counter(), self.frontend.requests
+        result = await self.conversation.send(text)
         seconds = time.perf_counter() - began
+        require(result.status == expected, f"{result.summary}. {result.text}")
+        return Run(seconds, result.usage, self.frontend.requests - before)
+
+
+@asynccontextmanager
+async def open_conversation(root: Path, **options: Any) -> AsyncIterator[User]:
+    """Opens a conversation in which nothing asks. `options` are fields of `Options`."""
+    nobody, chosen = Nobody(), Options(work_dir=root, permissions="auto", **options)
+    conversation = await Conversation.open(chosen, nobody, model=await warm_model())
+    try:
+        yield User(conversation, nobody)
     finally:
         await conversation.close()
-    require(result.status == "approved", f"{result.summary}. {result.text}")
-    return Run(seconds, result.usage)
+
+
+async def request(root: Path, text: str, **options: Any) -> Run:
+    """From sending a request to `Approved`."""
+    async with open_conversation(root, **options) as user:
+        return await user.send(text)
 
 
 async def review(root: Path, model: Model) -> Run:
@@ -70,4 +99,4 @@ async def review(root: Path, model: Model) -> Run:
     seconds = time.perf_counter() - began
     await meter.close()
     require(report.status == "approved", f"{report.summary}. {report.notes}")
-    return Run(seconds, nobody.usage)
+    return Run(seconds, nobody.usage, nobody.requests)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Unit = Literal["s", "bytes", "$", "tokens"]
+Unit = Literal["s", "bytes", "$", "tokens", "requests"]
 _COLUMNS = "{:9}{:62}{:>10}{:>10}{:>9}  {:15}{}"
 HEADER = _COLUMNS.format("Name", "Measure", "Delta", "Baseline", "Ratio", "Goal", "").rstrip()
 
@@ -19,6 +19,8 @@ class Figure:
     at_most: float | None = None
     at_least: float | None = None
     percent: bool = False
+    most: int | None = None
+    """A bound on the value itself, for a goal that is a count."""
 
     @property
     def ratio(self) -> float:
@@ -27,6 +29,7 @@ class Figure:
     @property
     def missed(self) -> bool:
         too_high = self.at_most is not None and self.ratio > self.at_most
+        too_high = too_high or (self.most is not None and self.value > self.most)
         return too_high or (self.at_least is not None and self.ratio < self.at_least)
 
     def format_row(self, name: str) -> str:
@@ -34,6 +37,7 @@ class Figure:
         goal = ", ".join(
             f"{word} {self._format_ratio(limit, 'g')}" for word, limit in bounds if limit
         )
+        goal = f"at most {self.most}" if self.most else goal
         outcome = "MISSED" if self.missed else "met" if goal else ""
         amounts = (_format_amount(number, self.unit) for number in (self.value, self.baseline))
         ratio = self._format_ratio(self.ratio, ".1f" if self.percent else ".2f")
@@ -51,5 +55,5 @@ def _format_amount(number: float, unit: Unit) -> str:
             return f"{number / 1e6:.1f} MB"
         case "$":
             return f"${number:.4f}"
-        case "tokens":
+        case "tokens" | "requests":
             return f"{number:,.0f}"

@@ -1,5 +1,6 @@
 """What the scripted model says in each task."""
 
+import json
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +17,8 @@ steps:
     files: ["src/orders_7.py"]
 ```"""
 _FINAL_REPLY = "I corrected the fee in `src/orders_7.py`, and checked that the module still loads."
+EDITS = data({"kind": "edits"})
+READY = data({"reason": "The fee is fixed and checked.", "state": "ready"})
 _APPLIES_EVERY = 8
 """One rule in this many applies to a change."""
 _PARAGRAPHS = """\
@@ -35,15 +38,47 @@ def total_{n}(order, discount=0):
 """
 
 
+def review_with_ranges(seen: Any) -> Any:
+    """Review as the prompt asks: name the rules that pass, and give the rest as ranges."""
+    ids = seen.rule_ids
+    runs = [ids[n + 1 : n + _APPLIES_EVERY] for n in range(0, len(ids), _APPLIES_EVERY)]
+    ranges = [run[0] if len(run) == 1 else f"{run[0]}..{run[-1]}" for run in runs if run]
+    return _group_verdicts(ids[::_APPLIES_EVERY], ranges)
+
+
 def review_in_groups(seen: Any) -> Any:
-    """Review as the prompt asks: one entry for the rules that pass, and one for the rest."""
+    """Review with one entry for the rules that pass and one for the rest, naming every id."""
     applying = seen.rule_ids[::_APPLIES_EVERY]
-    others = [rule_id for rule_id in seen.rule_ids if rule_id not in applying]
+    return _group_verdicts(applying, [i for i in seen.rule_ids if i not in applying])
+
+
+def _group_verdicts(passing: list[str], others: list[str]) -> Any:
     entries = [
-        {"ids": applying, "reason": "The change complies.", "score": 5},
+        {"ids": passing, "reason": "The change complies.", "score": 5},
         {"ids": others, "reason": "Not touched by this change.", "score": None},
     ]
     return data({"verdicts": [entry for entry in entries if entry["ids"]]})
+
+
+REVIEWERS = {"ranges": review_with_ranges, "no ranges": review_in_groups}
+
+
+def fail_for_printing(reviewer: Reviewer) -> Reviewer:
+    """Return a reviewer that fails the first rule it is asked about, and is otherwise the same."""
+
+    def review(seen: Any) -> Any:
+        failed, entries = seen.rule_ids[0], json.loads(reviewer(seen).text)["verdicts"]
+        entries[0]["ids"].remove(failed)
+        failure = {
+            "ids": [failed],
+            "reason": "`instalments` prints its result, which its docstring does not say.",
+            "score": 2,
+            "fix": "Remove the call to `print`.",
+            "findings": [{"path": module_path(7), "line": 108, "quote": "print(parts)"}],
+        }
+        return data({"verdicts": [failure, *(entry for entry in entries if entry["ids"])]})
+
+    return review
 
 
 def review_rule_by_rule(seen: Any) -> Any:
@@ -89,11 +124,19 @@ def long_steps(count: int, fee: int = 3) -> list[Any]:
 def script_task(api: Any, steps: list[Any], reviewer: Reviewer = review_in_groups) -> None:
     """Script a request that passes both reviews. Steps before the first edit are in planning."""
     first_edit = next(n for n, step in enumerate(steps) if step.calls[0][0] == "edit_file")
-    api.on("triage", data({"kind": "edits"}))
+    api.on("triage", EDITS)
     api.on("plan", *steps[:first_edit], say(_PLAN))
     api.on("execute", *steps[first_edit:])
-    api.on("readiness", data({"reason": "The fee is fixed and checked.", "state": "ready"}))
+    api.on("readiness", READY)
     api.always("plan-review", reviewer)
+    api.always("work-review", reviewer)
+
+
+def script_small_task(api: Any, steps: list[Any], reviewer: Reviewer) -> None:
+    """Script a request that triage finds too small to plan, and that passes its review."""
+    api.on("triage", data({"kind": "edits", "needs_plan": False}))
+    api.on("execute", *steps)
+    api.on("readiness", READY)
     api.always("work-review", reviewer)
 
 

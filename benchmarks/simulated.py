@@ -2,36 +2,52 @@
 
 import asyncio
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from benchmarks import bare_agent, driving, projects, replies
 from benchmarks.driving import Run
 from benchmarks.figures import Figure
 from benchmarks.lab import Lab
+from delta_core.settings import Planning
 
-_REVIEWERS = {
-    "grouped verdicts": replies.review_in_groups,
-    "a verdict a rule": replies.review_rule_by_rule,
-}
+
+class _Fix(NamedTuple):
+    """One way to make the one-line fix, and its goals as ratios. None sets no goal."""
+
+    name: str
+    planning: Planning
+    reviewer: replies.Reviewer
+    time: float | None = None
+    cost: float | None = None
+
+
+_FIXES = [
+    *(_Fix(style, "always", how, 2.4, 2.6) for style, how in replies.REVIEWERS.items()),
+    *(_Fix(f"auto, {style}", "auto", how, 1.8, 2.1) for style, how in replies.REVIEWERS.items()),
+    _Fix("a verdict a rule", "always", replies.review_rule_by_rule),
+]
 
 
 def fix(lab: Lab) -> Iterator[Figure]:
     alone: list[Run] = []
-    held: dict[str, list[Run]] = {style: [] for style in _REVIEWERS}
+    held: dict[_Fix, list[Run]] = {way: [] for way in _FIXES}
     for number in range(lab.sizes.long_rounds):
         with lab.api(simulated=True) as api:
             api.on("execute", *replies.fix_steps())
             root = projects.create_project(lab.folder / f"bare {number}")
             alone.append(asyncio.run(bare_agent.request(root, replies.FIX_REQUEST)))
-        for style, reviewer in _REVIEWERS.items():
+        for way, runs in held.items():
+            script = replies.script_small_task if way.planning == "auto" else replies.script_task
             with lab.api(simulated=True) as api:
-                replies.script_task(api, replies.fix_steps(), reviewer)
-                root = projects.create_project(lab.folder / f"{style} {number}")
-                held[style].append(asyncio.run(driving.request(root, replies.FIX_REQUEST)))
+                script(api, replies.fix_steps(), way.reviewer)
+                root = projects.create_project(lab.folder / f"{way.name} {number}")
+                sending = driving.request(root, replies.FIX_REQUEST, planning=way.planning)
+                runs.append(asyncio.run(sending))
     bare = _middle(alone)
-    for style, runs in held.items():
-        name, run = f"Simulated: one-line fix, {style}", _middle(runs)
-        yield Figure(f"{name}, time", run.seconds, bare.seconds, at_most=2.5)
-        yield Figure(f"{name}, cost", run.usage.cost_usd, bare.usage.cost_usd, "$")
+    for way, runs in held.items():
+        name, run = f"Simulated: one-line fix, {way.name}", _middle(runs)
+        yield Figure(f"{name}, time", run.seconds, bare.seconds, at_most=way.time)
+        yield Figure(f"{name}, cost", run.usage.cost_usd, bare.usage.cost_usd, "$", way.cost)
 
 
 def _middle(runs: list[Run]) -> Run:
