@@ -123,10 +123,13 @@ def file_notes(change: ChangeSet) -> list[str]:
     return notes
 
 
-def build_diff(change: ChangeSet) -> DiffChunk:
-    """Return the diffs of every file that can be shown, as one chunk."""
+def build_diff(change: ChangeSet, *, approved: bool = False) -> DiffChunk:
+    """Return the diffs of every file that can be shown, as one chunk.
+
+    `approved` says that the commits hold only work that has already passed review.
+    """
     labelled = [(file, "") for file in change.files]
-    labelled += [(file, ", in a commit but not in the final files") for file in change.transient]
+    labelled += [(file, _describe_committed(file, approved)) for file in change.transient]
     return DiffChunk(
         [
             FileDiff(f"File: {describe_file(file)}{label}", list(_format_rows(file)))
@@ -165,6 +168,14 @@ def list_touched_lines(file: FileChange) -> list[int]:
             if line.kind == "added" or (line.kind == "removed" and not replaced):
                 touched.add(number)
     return sorted(touched)
+
+
+def _describe_committed(file: FileChange, approved: bool) -> str:
+    if approved:
+        return ", approved earlier and now committed"
+    if file.earlier:
+        return ", edited before this change began and now committed"
+    return ", in a commit but not in the final files"
 
 
 def _format_rows(file: FileChange) -> Iterator[str]:

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 from delta_core.base.text import truncate_middle
 from delta_core.bash.test_commands import describe_test_runs
+from delta_core.git.file_names import format_names
 from delta_core.prompts import prompt
 from delta_core.review.diff import DiffChunk, build_diff, describe_file
 from delta_core.review.last_round import LastRound
 from delta_core.review.quotes import Quotes
 from delta_core.review.untrusted_text import fence, one_line
-from delta_core.schema.activity import AgentActivity, Step
+from delta_core.schema.activity import AgentActivity, ApprovedWork, Step
 from delta_core.schema.changes import ChangeSet
 from delta_core.schema.check_result import CheckResult
 from delta_core.schema.report import Flag, Subject
@@ -19,6 +20,7 @@ from delta_core.schema.report import Flag, Subject
 OUTPUTS_SHOWN = 30
 """Every command is shown whole, but only this many of the last ones with their output."""
 OUTPUT_CHARS = 2_000
+NAMES_SHOWN = 50
 
 
 @dataclass(frozen=True)
@@ -98,13 +100,18 @@ def work_evidence(work: WorkFacts) -> Evidence:
     results = "\n".join(f"Rule {c.rule_id}: {c.outcome}: {one_line(c.label)}" for c in checks)
     flagged = "\n".join(one_line(f"{flag.place} {flag.text}".strip()) for flag in flags)
     repository = "\n".join([_describe_branch(change), *change.notes])
+    # A check, such as a formatter, may have changed files since the approved work was recognised.
+    approved = None if change.files else activity.approved
+    earlier = _describe_approved_work(work, approved) if approved else ""
+    tests = _describe_tests(activity.steps, approved) if by_agent else ""
     facts = _join(
         fence("repository", repository),
         _label("Every file of the change:", "files", files) or "No files changed.",
         _label("The commits of the change, oldest first:", "commits", commits)
         or "The change has no commits.",
         _label("What the agent did, in order, as Delta observed it:", "steps", steps),
-        _label("Test runs:", "tests", describe_test_runs(activity.steps) if by_agent else ""),
+        earlier,
+        _label("Test runs:", "tests", tests),
         _label(prompt("review_publishing"), "waiting-command", activity.publishing),
         _label("The project's checks, which Delta ran on this change:", "checks", results),
         _label("Delta flags these for your attention:", "flags", flagged),
@@ -113,9 +120,42 @@ def work_evidence(work: WorkFacts) -> Evidence:
         "The agent's own account. It is a claim, not evidence:", "agent-claim", activity.reply
     )
     texts = [activity.request, activity.plan, activity.reply, activity.publishing]
-    texts += [repository, files, commits, steps, results, flagged]
+    texts += [repository, files, commits, steps, earlier, results, flagged]
     quotes = Quotes([*change.files, *change.transient], texts)
-    return Evidence("work", brief, facts, build_diff(change), claims, quotes, work.last_round)
+    diff = build_diff(change, approved=approved is not None)
+    return Evidence("work", brief, facts, diff, claims, quotes, work.last_round)
+
+
+def _describe_approved_work(work: WorkFacts, approved: ApprovedWork) -> str:
+    holds = "Its commits hold" if work.change.commits else "It makes no commit, and HEAD holds"
+    return _join(
+        prompt("review_approved", holds=holds),
+        _label("What the user asked for then:", "earlier-request", approved.request),
+        _label("The approved files:", "earlier-files", format_names(approved.files, NAMES_SHOWN)),
+        _label(
+            "What the agent did then, as Delta observed it:",
+            "earlier-steps",
+            _describe_steps(approved.steps, work.hides, work.mask),
+        ),
+        _label(
+            "The user waived these rules for that work, so it was not judged by them:",
+            "earlier-waivers",
+            " ".join(approved.waived),
+        ),
+        _label(
+            "These other files have changed since, so the earlier steps may not cover them:",
+            "changed-since",
+            format_names(approved.changed_since, NAMES_SHOWN),
+        ),
+    )
+
+
+def _describe_tests(steps: Sequence[Step], approved: ApprovedWork | None) -> str:
+    now = describe_test_runs(steps)
+    if approved is None:
+        return now
+    since = "No step is a test run." if now == describe_test_runs([]) else now
+    return f"In the approved work: {describe_test_runs(approved.steps)}\nSince then: {since}"
 
 
 def _describe_branch(change: ChangeSet) -> str:

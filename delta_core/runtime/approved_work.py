@@ -32,12 +32,10 @@ def _match_approvals(
     # A file that is in two commits had a version between them, which no review has seen.
     if change.files or any(count > 1 for count in touched.values()):
         return None
-    if change.commits:
-        paths, start = set(touched), change.before.head
-    else:
-        paths, start = set(_list_files(passed[-1])), passed[-1].tracker_state.base.head
+    start = change.before.head if change.commits else passed[-1].tracker_state.base.head
     trees = workspace.trees
     old, new = (resolve_tree(trees, workspace.repository, c) for c in (start, change.after.head))
+    paths = set(touched if change.commits else trees.compare(old, new))
     if not (found := _trace_edits(trees, passed, paths, old, new)):
         return None
     approvals = [ended.approval for ended in found if ended.approval]
@@ -79,10 +77,6 @@ def _trace_edits(
                 unexplained.discard(path)
         found.insert(0, ended)
     return [] if unexplained else found
-
-
-def _list_files(ended: EndedChange) -> list[str]:
-    return ended.approval.files if ended.approval else []
 
 
 def _is_same(trees: Trees, one: TreeEntry | None, other: TreeEntry | None) -> bool:

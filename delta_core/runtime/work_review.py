@@ -5,6 +5,7 @@ from delta_core.changes.tracker import Tracker
 from delta_core.events import Result, StageStarted
 from delta_core.journal.state import ConversationState
 from delta_core.review.work import Work
+from delta_core.runtime.approved_work import find_approved_work
 from delta_core.runtime.reviewers import review_work
 from delta_core.runtime.runtime import Runtime
 from delta_core.schema.activity import AgentActivity
@@ -25,14 +26,15 @@ async def review_pending_change(runtime: Runtime, *, publishing: str = "") -> Re
         tracker = await runtime.pending.begin(project.standards)
         number = state.request.reviews + 1
         log.emit(StageStarted(stage="work-review", attempt=number))
+        source = Outgoing(runtime.workspace, tracker, publishing) if publishing else tracker
         activity = AgentActivity(
             request=request_text(state),
             plan=state.request.plan,
             steps=list(state.change.steps),
             reply=state.request.reply,
             publishing=publishing,
+            approved=await find_approved_work(runtime.workspace, state, source),
         )
-        source = Outgoing(runtime.workspace, tracker, publishing) if publishing else tracker
         work, waivers = (
             Work(source, "agent", activity, state.request.report),
             dict(state.change.waivers),
