@@ -53,7 +53,7 @@ def review_in_groups(seen: Any) -> Any:
 
 
 def _group_verdicts(passing: list[str], others: list[str]) -> Any:
-    entries = [
+    entries: list[dict[str, Any]] = [
         {"ids": passing, "reason": "The change complies.", "score": 5},
         {"ids": others, "reason": "Not touched by this change.", "score": None},
     ]

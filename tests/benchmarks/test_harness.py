@@ -2,12 +2,13 @@
 
 import os
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
 from benchmarks import __main__ as command
-from benchmarks import driving, projects, simulated
+from benchmarks import driving, journeys, projects, replies, simulated
 from benchmarks.catalogue import BENCHMARKS
 from benchmarks.figures import Figure
 from benchmarks.journals import END_MARKER, Recording
@@ -78,6 +79,13 @@ async def test_the_simulated_model_keeps_its_pace(monkeypatch):
         await model.close()
     assert reply.tokens.output_tokens == 240
     assert (slept[0], sum(slept)) == (1, pytest.approx(1 + 240 / 80))
+
+
+def test_journeys_count_the_requests_of_their_last_step(lab, monkeypatch):
+    monkeypatch.delitem(replies.REVIEWERS, "no ranges")
+    counts = [f for f in journeys.measure_journeys(lab) if f.unit == "requests"]
+    assert [(f.value, f.baseline) for f in counts] == [(15, 4), (8, 3), (6, 3), (3, 2)]
+    assert not counts[1].missed and replace(counts[1], value=9).missed
 
 
 def test_a_task_is_compared_with_the_same_steps_alone(lab):
