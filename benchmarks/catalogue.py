@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from benchmarks import app, commands, scaling, simulated, snapshots, state
+from benchmarks import app, commands, journeys, scaling, simulated, snapshots, state
 from benchmarks.figures import Figure
 from benchmarks.lab import Lab
 
@@ -17,6 +17,7 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterable[Figure]]] = {
     "snapshot": snapshots.measure_snapshots,
     "state": state.measure_state,
     "fix": simulated.fix,
+    "journeys": journeys.measure_journeys,
     "cache": simulated.cache,
     "scaling": scaling.scaling,
 }
