@@ -11,6 +11,7 @@ from delta_core.journal import journal
 from delta_core.journal.state import ConversationState
 from delta_core.project import open_project
 from delta_core.review.work import Work
+from delta_core.runtime.pending import list_pending_journals
 from delta_core.runtime.reviewers import review_work
 from delta_core.runtime.runtime import Runtime
 from delta_core.runtime.work_review import request_text
@@ -38,9 +39,8 @@ async def find_other_changes(runtime: Runtime, checkouts: Iterable[Path]) -> lis
         workspace = (
             runtime.workspace if root == runtime.workspace.root else await Workspace.open(root)
         )
-        for mark in sorted(journal.folder(root).glob("*.pending")):
-            path = mark.with_suffix(".jsonl")
-            if path == runtime.log.journal.path or not path.exists():
+        for path in list_pending_journals(root):
+            if path == runtime.log.journal.path:
                 continue
             state = await asyncio.to_thread(_read_state, path)
             saved = state.change.tracker_state

@@ -17,7 +17,7 @@ from delta_core.journal.entries import (
     TrackerStateSaved,
 )
 from delta_core.journal.event_log import EventLog
-from delta_core.journal.journal import Journal
+from delta_core.journal.journal import Journal, folder
 from delta_core.journal.state import ConversationState
 from delta_core.project import Standards
 from delta_core.schema.changes import ChangeSet, Snapshot
@@ -25,6 +25,14 @@ from delta_core.workspace.workspace import Workspace
 
 _MARK = ".pending"
 """An empty file beside the journal, so that pending changes are found without reading any."""
+_LEFT_MARK = ".left"
+"""Replaces that mark on a change that no conversation takes over. Publishing still waits for it."""
+
+
+def list_pending_journals(root: Path) -> list[Path]:
+    """Lists the journals of a checkout's conversations that may have a pending change."""
+    marks = (mark for name in (_MARK, _LEFT_MARK) for mark in folder(root).glob(f"*{name}"))
+    return sorted(filter(Path.exists, {mark.with_suffix(".jsonl") for mark in marks}))
 
 
 class PendingChange:
@@ -77,6 +85,7 @@ class PendingChange:
         self._log.record(ChangeEnded(undoable=bool(change and not change.empty), commits=commits))
         self._tracker = None
         self._mark.unlink(missing_ok=True)
+        self._mark.with_suffix(_LEFT_MARK).unlink(missing_ok=True)
 
     async def adopt(self) -> None:
         """Takes over a change that a closed conversation left, so that it is still reviewed."""
@@ -102,6 +111,9 @@ class PendingChange:
                     f"Conversation {journal.id} left a change that has not passed review. "
                     "It is part of this conversation's next review."
                 )
+            elif theirs.change.tracker_state:
+                with report_write_errors(mark):
+                    mark.with_suffix(_LEFT_MARK).touch(0o600)
             mark.unlink(missing_ok=True)
 
     async def _is_outstanding(self, change: ChangeRecord, rejected: bool) -> bool:
