@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from pydantic import BaseModel, Field
 
 from delta_core.base.editable_text import LINE_END, EditableText
+from delta_core.base.lookalikes import find_lookalike
 from delta_core.base.text import normalize_newlines, pluralize, replace_surrogates
 from delta_core.prompts import prompt
 from delta_core.schema.tool_calls import Call, Tool, ToolError
@@ -35,7 +36,7 @@ def edit_file(access: FileAccess) -> Tool:
         target = access.locate(arguments.path)
         file = access.load_to_change(target)
         if file is None:
-            raise ToolError(f"{target.shown} does not exist. Use write_file to create it.")
+            raise ToolError(access.explain_missing(target, "Use write_file to create it."))
         text, old, new = (
             file.text,
             normalize_newlines(arguments.old),
@@ -85,10 +86,14 @@ def _find_occurrences(text: str, old: str, shown: str, every: bool) -> list[int]
 def _explain_mismatch(text: str, old: str) -> str:
     if re.match(r"\s*\d+\t", old):
         return "Leave out the line number and tab that read_file puts before each line."
+    if alike := find_lookalike(old, text):
+        return f"The text at line {alike.line} looks the same, but has {alike.difference}."
     if old.strip() and "".join(old.split()) in "".join(text.split()):
         return "It is there with different whitespace. Copy the tabs, spaces and breaks exactly."
     lines = [line.strip()[:200] for line in text.split("\n")[:_LINES_COMPARED]]
     missing = next((x for line in old.split("\n") if (x := line.strip()) and x not in text), "")
+    if missing and (alike := find_lookalike(missing, text)):
+        return f"Line {alike.line} looks like one of yours, but has {alike.difference}."
     if missing and (close := get_close_matches(missing[:200], lines, n=1)):
         return f"The closest is line {lines.index(close[0]) + 1}: {close[0]}"
     return "Read the file again and copy the text exactly."

@@ -3,19 +3,23 @@
 import asyncio
 import hashlib
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from delta_core.base.editable_text import EditableText
 from delta_core.base.globs import compile_globs
+from delta_core.base.lookalikes import describe_difference, find_lookalike
 from delta_core.base.storage import write_atomically
 from delta_core.base.text import replace_surrogates
 from delta_core.git.listing import list_files
 from delta_core.schema.tool_calls import Action, Call, Edit, OnOutput, Outcome, ToolError
 from delta_core.tools.textfile import MAX_FILE_BYTES, load, read_bytes
 
+_NAMES_COMPARED = 20_000
 PATH_HELP = "Absolute, or relative to the working folder. A `cd` in a shell does not affect it."
 
 
@@ -72,6 +76,31 @@ class FileAccess:
             names = (os.path.relpath(path, folder), self.shown(path)) if wanted else ()
             if (not wanted or any(map(wanted, names))) and not self._hidden(path):
                 yield path
+
+    def explain_missing(self, target: Target, remedy: str = "") -> str:
+        """Says that a path does not exist, with the one that looks like it or else the remedy."""
+        return f"{target.shown} does not exist. {self.describe_lookalike(target) or remedy}".strip()
+
+    def describe_lookalike(self, target: Target) -> str:
+        """Names an existing file or folder that looks like the missing part of a path, or is ""."""
+        path = Path(os.path.normpath(target.given))
+        while not os.path.lexists(path.parent):
+            path = path.parent
+        with suppress(OSError):
+            for name in () if os.path.lexists(path) else sorted(os.listdir(path.parent)):
+                other, difference = str(path.parent / name), describe_difference(path.name, name)
+                if difference and not self._hidden(other):
+                    return f"{self.shown(other)} looks the same, but its name has {difference}."
+        return ""
+
+    def explain_empty_glob(self, target: Target, glob: str | None) -> list[str]:
+        """Returns a note on a file whose name only looks like the text in the glob, if one does."""
+        texts = [text for text in re.split(r"[*?{},]|\[.*?\]", glob or "") if text.strip("./")]
+        for path in islice(self.files(target, None), _NAMES_COMPARED) if texts else ():
+            for text in texts:
+                if text not in (name := self.shown(path)) and (alike := find_lookalike(text, name)):
+                    return [f"[{name} looks like a match, but its name has {alike.difference}.]"]
+        return []
 
     def record_read(self, target: Target, data: bytes | None) -> None:
         """Remembers the content that the agent last saw. None means that there was no file."""

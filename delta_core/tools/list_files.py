@@ -42,11 +42,15 @@ def list_files(access: FileAccess) -> Tool:
 def _list(access: FileAccess, target: Target, glob: str | None) -> str:
     target.confirm()
     if not os.path.isdir(target.real):
-        state = "is a file, not a folder" if os.path.exists(target.real) else "does not exist"
-        raise ToolError(f"{target.shown} {state}.")
+        if os.path.exists(target.real):
+            raise ToolError(f"{target.shown} is a file, not a folder.")
+        raise ToolError(access.explain_missing(target))
     files = list(islice(access.files(target, glob), MAX_COUNTED))
+    if not files:
+        notes = access.explain_empty_glob(target, glob)
+        return "\n".join(["[No files. Ignored files are left out.]", *notes])
     if len(files) <= MAX_LISTED:
-        return "\n".join(map(access.shown, files)) or "[No files. Ignored files are left out.]"
+        return "\n".join(map(access.shown, files))
     # The start of a long list would show one corner of the tree, so give the outline instead.
     start = len(str(target.real).rstrip("/")) + 1
     tops = Counter(path[: path.find("/", start) + 1] or path for path in files)

@@ -4,6 +4,7 @@ import asyncio
 
 from pydantic import BaseModel, Field
 
+from delta_core.base.notebooks import find_long_outputs, is_notebook, render_notebook
 from delta_core.base.text import pluralize, replace_surrogates
 from delta_core.prompts import prompt
 from delta_core.schema.tool_calls import Action, Call, OnOutput, Outcome, Tool, ToolError
@@ -45,19 +46,30 @@ def _read(access: FileAccess, target: Target, arguments: ReadFile) -> str:
     file = load(target.real, target.shown)
     access.record_read(target, file.data if file else None)
     if file is None:
-        raise ToolError(f"{target.shown} does not exist. Use list_files to find the right path.")
+        raise ToolError(access.explain_missing(target, "Use list_files to find the right path."))
     if not file.raw:
         return f"[{target.shown} is empty.]"
-    lines, first = file.text.removesuffix("\n").split("\n"), max(arguments.offset, 1)
+    text, first, notebook = file.text, max(arguments.offset, 1), is_notebook(target.shown)
+    # A notebook's JSON is shown so that edits can quote it, unless it is all on one long line.
+    if notebook and "\n" not in text.strip() and len(text) > MAX_LINE_CHARACTERS:
+        text = render_notebook(text) or text
+    lines = text.removesuffix("\n").split("\n")
+    outputs = find_long_outputs(lines) if notebook else {}
     if first > len(lines):
         raise ToolError(f"{target.shown} has only {pluralize(len(lines), 'line')}.")
-    shown, size = [], 0
-    for number, line in enumerate(lines[first - 1 : first - 1 + arguments.limit], first):
+    shown: list[str] = []
+    size, last = 0, first - 1
+    while last < len(lines) and len(shown) < arguments.limit and size <= MAX_CHARACTERS:
+        if shown and last in outputs:
+            start, (end, what) = last + 1, outputs[last]
+            last = end + 1
+            shown.append(f"[Lines {start} to {last} hold {what}. See them with offset={start}.]")
+            continue
+        line, last = lines[last], last + 1
         if (excess := len(line) - MAX_LINE_CHARACTERS) > 0:
             line = f"{line[:MAX_LINE_CHARACTERS]}[… {excess:,} more characters on this line]"
-        shown.append(f"{number}\t{line}")
-        if (size := size + len(shown[-1])) > MAX_CHARACTERS:
-            break
-    if (last := first + len(shown) - 1) < len(lines):
+        shown.append(f"{last}\t{line}")
+        size += len(shown[-1])
+    if last < len(lines):
         shown.append(f"[Lines {first} to {last} of {len(lines)}. Go on with offset={last + 1}.]")
     return replace_surrogates("\n".join(shown))

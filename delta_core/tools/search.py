@@ -2,14 +2,17 @@
 
 import asyncio
 import os
+import re
 import threading
 import time
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, Field
 
+from delta_core.base.lookalikes import find_lookalike
 from delta_core.base.regexes import compile_search
 from delta_core.base.secrets import is_secret_file
 from delta_core.base.text import pluralize, replace_surrogates
@@ -26,6 +29,9 @@ MAX_MATCHES = 200
 MAX_LINE_CHARACTERS = 300
 PATTERN_SECONDS = 5.0
 SEARCH_SECONDS = 60.0
+_PIECES_COMPARED = 3
+# Skips classes, repeats and escapes such as \w, and captures the runs of text between them.
+_PLAIN_TEXT = re.compile(r"\[(?:\\.|[^\]])*\]|\{[\d,]+\}|\\\w|((?:\\\W|[^\\.^$*+?()\[{|])+)")
 
 
 class Search(BaseModel):
@@ -81,11 +87,12 @@ def _search(
 ) -> str:
     target.confirm()
     if not os.path.exists(target.real):
-        raise ToolError(f"{target.shown} does not exist.")
+        raise ToolError(access.explain_missing(target))
     alone = not os.path.isdir(target.real)
     deadline = time.monotonic() + SEARCH_SECONDS
     lines: list[str] = []
-    notes, matches, secrets = [], 0, 0
+    notes, matches, secrets, searched = [], 0, 0, 0
+    suspects: list[str] = []
     for path in [str(target.real)] if alone else access.files(target, arguments.glob):
         if stop.is_set() or time.monotonic() > deadline:
             notes.append(f"[Stopped after {SEARCH_SECONDS:g} seconds. Search a smaller folder.]")
@@ -95,15 +102,36 @@ def _search(
             continue
         name = access.shown(path)
         text = _read_text(path, name, alone)
+        searched += 1
+        if not (text.isascii() and arguments.pattern.isascii()):
+            suspects.append(path)
         found = _find_matching_lines(pattern, text, MAX_MATCHES + 1 - matches)
         shown = dict(list(found.items())[: MAX_MATCHES - matches])
         lines += _format_matches(name, text, shown, arguments.context)
         if (matches := matches + len(found)) > MAX_MATCHES:
             notes.append(f"[Only the first {MAX_MATCHES} matches. Narrow the pattern or the path.]")
             break
+    if not searched:
+        notes += access.explain_empty_glob(target, arguments.glob)
+    elif not matches:
+        notes += _explain_miss(access, suspects, arguments)
     if secrets:
         notes.append(f"[Not searched: {pluralize(secrets, 'file')} that may hold secrets.]")
     return "\n".join([*(lines or ["[No matches.]"]), *notes])
+
+
+def _explain_miss(access: FileAccess, paths: list[str], arguments: Search) -> list[str]:
+    """Returns a note on a line that only looks like some plain text in the pattern, if one does."""
+    fold = str.lower if arguments.ignore_case else str
+    pieces = [re.sub(r"\\(.)", r"\1", piece) for piece in _PLAIN_TEXT.findall(arguments.pattern)]
+    wanted = sorted(map(fold, filter(None, pieces)), key=len, reverse=True)[:_PIECES_COMPARED]
+    deadline = time.monotonic() + PATTERN_SECONDS
+    for path in takewhile(lambda _: time.monotonic() < deadline, paths):
+        text = fold(_read_text(path, name := access.shown(path), False))
+        for piece in wanted:
+            if piece not in text and (alike := find_lookalike(piece, text)):
+                return [f"[{name}:{alike.line} looks like `{piece}`, but has {alike.difference}.]"]
+    return []
 
 
 def _read_text(path: str, shown: str, alone: bool) -> str:

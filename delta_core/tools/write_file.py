@@ -30,6 +30,10 @@ def write_file(access: FileAccess) -> Tool:
             raise ToolError("The path names a folder. Give the path of the file to write.")
         target = access.locate(arguments.path)
         old = access.load_to_change(target)
+        if old is None and (alike := access.describe_lookalike(target)):
+            raise ToolError(
+                f"{target.shown} was not created. {alike} Use that name, or one that differs more."
+            )
         content = arguments.content.removeprefix("\ufeff") if old and old.bom else arguments.content
         raw = _restore_line_ends(content, old) if old and LINE_END.search(old.raw) else content
         text = normalize_newlines(raw)

@@ -225,3 +225,11 @@ async def test_bad_patterns(files, monkeypatch, pattern, reason):
     files.put("a", "a" * 80 + "b")
     with pytest.raises(ToolError, match=reason):
         await files("search", pattern=pattern)
+
+
+async def test_a_file_that_is_replaced_keeps_its_encoding(files):
+    path = files.put("a", "# 設定を読み込む\nx = 1\n".encode("cp932"))
+    await files("write_file", path="a", content="# 初期値を返す\nx = 2\n")
+    assert path.read_bytes() == "# 初期値を返す\nx = 2\n".encode("cp932")
+    with pytest.raises(ToolError, match="encoded as cp932, which has no"):
+        await files("write_file", path="a", content="한글\n")

@@ -36,6 +36,16 @@ def test_esc_is_told_from_alt_and_from_sequences(reads, keys):
     assert [message.key for message in found] == keys
 
 
+@pytest.mark.parametrize("start", ["0;;", "32;1;"])
+@pytest.mark.parametrize("size", [1, 7, 1000])
+def test_a_long_commit_of_an_input_method_arrives_as_text(start, size):
+    text = "設定を読み込む: 😀 ok" * 3
+    data = f"\x1b[{start}{':'.join(str(ord(character)) for character in text)}u1:2"
+    parser = EscapeParser()
+    found = [m for at in range(0, len(data), size) for m in parser.feed(data[at : at + size])]
+    assert "".join(message.character for message in found) == f"{text}1:2"
+
+
 def test_a_paste_is_left_alone():
     parser = EscapeParser()
     found = [m for read in ("\x1b[200~a\x1bhi", "\x1b[201~", "\x1bno") for m in parser.feed(read)]

@@ -1,0 +1,119 @@
+"""Names the characters that make two texts differ although they look the same."""
+
+import unicodedata
+from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
+from typing import NamedTuple
+
+_MAX_NAMED = 5
+_MAX_CHARACTERS = 6
+
+
+class Lookalike(NamedTuple):
+    """A place in a text that only looks like what was wanted."""
+
+    line: int
+    difference: str
+    """Such as "U+00A0 NO-BREAK SPACE where yours has U+0020 SPACE"."""
+
+
+def find_lookalike(wanted: str, text: str) -> Lookalike | None:
+    """Find the first place that looks like `wanted`.
+
+    None means that there is none, or that it differs in plain ASCII only, which anyone can see.
+    """
+    if wanted.isascii() and text.isascii():
+        return None
+    shape = to_shape(wanted)
+    if not shape or (start := to_shape(text).find(shape)) < 0:
+        return None
+    begin, end = _find_position(text, start), _find_position(text, start + len(shape) - 1) + 1
+    line = text.count("\n", 0, begin) + 1
+    # Spaces and invisible characters at the edges count only if `wanted` has some there.
+    while not to_shape(wanted[0]) and begin and _is_blank(text[begin - 1]):
+        begin -= 1
+    while not to_shape(wanted[-1]) and _is_blank(text[end : end + 1]):
+        end += 1
+    difference = describe_difference(wanted, text[begin:end])
+    return Lookalike(line, difference) if difference else None
+
+
+def describe_difference(wanted: str, found: str) -> str:
+    """Name what `found` has in place of `wanted`'s characters. "" unless the two look alike."""
+    if (wanted.isascii() and found.isascii()) or to_shape(wanted) != to_shape(found):
+        return ""
+    pairs = (_trim(*pair) for pair in _align(wanted, found) if pair[0] != pair[1])
+    hidden = list(dict.fromkeys(pair for pair in pairs if not "".join(pair).isascii()))
+    return ", and ".join(
+        f"{_name_characters(theirs)} where yours has {_name_characters(ours)}"
+        for ours, theirs in hidden[:_MAX_NAMED]
+    )
+
+
+def to_shape(text: str) -> str:
+    """The text without spaces or invisible characters, and with one form for those alike."""
+    return text.translate({ord(character): _shape_of(character) for character in set(text)})
+
+
+@cache
+def _shape_of(character: str) -> str:
+    category = unicodedata.category(character)
+    if character.isspace() or category == "Cf" or "\ufe00" <= character <= "\ufe0f":
+        return ""
+    if category == "Pd":
+        return "-"
+    if (parts := unicodedata.normalize("NFKD", character)) != character:
+        return "".join(map(_shape_of, parts))
+    # Imported late: it loads Unicode's whole table of confusable characters.
+    from confusable_homoglyphs.confusables import confusables_data
+
+    # The table links each character to one prototype, so the others are two steps away.
+    alike = {character}
+    for _ in range(2):
+        alike |= {entry["c"] for member in alike for entry in confusables_data.get(member, ())}
+    return min(member for member in alike if len(member) == 1)
+
+
+def _is_blank(character: str) -> bool:
+    return character not in ("", "\n") and not _shape_of(character)
+
+
+def _find_position(text: str, offset: int) -> int:
+    """The index of the character that gives `to_shape(text)[offset]`."""
+    for index, character in enumerate(text):
+        if (offset := offset - len(_shape_of(character))) < 0:
+            return index
+    return len(text)
+
+
+def _align(one: str, other: str) -> Iterator[tuple[str, str]]:
+    """Cut two texts of the same shape at the same places, and pair the pieces."""
+    starts = _find_starts(one), _find_starts(other)
+    cuts = [(starts[0][at], starts[1][at]) for at in starts[0] if at in starts[1]]
+    edges = [(0, 0), *cuts, (len(one), len(other))]
+    for (a, b), (end_a, end_b) in pairwise(edges):
+        yield one[a:end_a], other[b:end_b]
+
+
+def _find_starts(text: str) -> dict[int, int]:
+    """Map each offset in the shape at which a visible character starts to that one's index."""
+    starts, offset = {}, 0
+    for index, character in enumerate(text):
+        if shape := _shape_of(character):
+            starts[offset] = index
+            offset += len(shape)
+    return starts
+
+
+def _trim(one: str, other: str) -> tuple[str, str]:
+    while one and one[:1] == other[:1]:
+        one, other = one[1:], other[1:]
+    while one and one[-1:] == other[-1:]:
+        one, other = one[:-1], other[:-1]
+    return one, other
+
+
+def _name_characters(text: str) -> str:
+    names = (f"U+{ord(c):04X} {unicodedata.name(c, '')}".rstrip() for c in dict.fromkeys(text))
+    return " + ".join(list(names)[:_MAX_CHARACTERS]) or "nothing"
