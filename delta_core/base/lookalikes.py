@@ -66,7 +66,7 @@ def _shape_of(character: str) -> str:
     if (parts := unicodedata.normalize("NFKD", character)) != character:
         return "".join(map(_shape_of, parts))
     # Imported late: it loads Unicode's whole table of confusable characters.
-    from confusable_homoglyphs.confusables import confusables_data
+    from confusable_homoglyphs.confusables import confusables_data  # type: ignore[import-untyped]
 
     # The table links each character to one prototype, so the others are two steps away.
     alike = {character}
