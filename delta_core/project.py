@@ -1,26 +1,32 @@
 """A workspace with the rules, settings and checks that govern it."""
 
+from __future__ import annotations
+
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.record import Record
+from delta_core.base.storage import project_root
 from delta_core.base.text import decode
 from delta_core.checks.suite import CheckSuite
 from delta_core.errors import UsageError
-from delta_core.events import Choice, QuestionAsked
-from delta_core.frontend import Ask
-from delta_core.rules.discovery import load_rules, load_rules_at
+from delta_core.rules.discovery import BUNDLED_FILE, extend_rules, load_rules, load_rules_at
+from delta_core.rules.selection import RuleSettings
 from delta_core.schema.changes import Snapshot
 from delta_core.schema.rulebook import Rulebook
 from delta_core.settings import Options, Settings, config
-from delta_core.workspace.workspace import Workspace
 
+# `delta rules` needs none of these, so they are imported where they are used.
 if TYPE_CHECKING:
+    from delta_core.frontend import Ask
     from delta_core.permissions.policy import Policy
+    from delta_core.workspace.workspace import Workspace
 
 
 class Standards(Record):
@@ -29,6 +35,27 @@ class Standards(Record):
     rulebook: Rulebook
     project_settings: str
     """The text of `.delta.yaml`."""
+    version: int = 1
+    """Version 1 held only each folder's main file, and no linked documents."""
+
+    def __eq__(self, other: object) -> bool:
+        """Whether both were read from the same content, as far as the older one can tell."""
+        if not isinstance(other, Standards):
+            return NotImplemented
+        version = min(self.version, other.version)
+        # The working files may lack a file that arrived, or give its rules in another order.
+        both = (*self.rulebook.rules, *other.rulebook.rules)
+        ignored = {BUNDLED_FILE, *(rule.path for rule in both if rule.arrived)}
+        return self._summarize(version, ignored) == other._summarize(version, ignored)
+
+    def _summarize(self, version: int, ignored: set[str]) -> object:
+        rules = [rule for rule in self.rulebook.rules if rule.path not in ignored]
+        if version == 1:
+            main = {(r.id, r.path, r.line, r.text, r.context) for r in rules if not r.secondary}
+            return self.project_settings, main
+        every = {(r.path, r.line, r.text, r.context, r.describe_scope()) for r in rules}
+        documents = {self.rulebook.documents[path] for r in rules for path in r.references}
+        return self.project_settings, every, documents
 
 
 @dataclass(frozen=True)
@@ -46,7 +73,7 @@ class Project:
     def rulebook(self) -> Rulebook:
         return self.standards.rulebook
 
-    def make_policy(self, readable: Sequence[Path] = ()) -> "Policy":
+    def make_policy(self, readable: Sequence[Path] = ()) -> Policy:
         """Builds the permission policy. `readable` names folders of Delta's that may be read."""
         # Imported late: it loads the shell's grammar, which `--checks-only` seldom needs.
         from delta_core.permissions.policy import Policy
@@ -55,11 +82,11 @@ class Project:
             self.workspace.root,
             self.workspace.work_dir,
             self.settings.permissions,
-            guideline_files=self.rulebook.sources,
+            guideline_files=self.rulebook.files,
             readable=readable,
         )
 
-    def with_options(self, options: Options) -> "Project":
+    def with_options(self, options: Options) -> Project:
         """Returns the same project under other flags."""
         return replace(self, settings=config.merge(*self.files, options))
 
@@ -76,6 +103,8 @@ async def open_project(
 
     They come from the working files, unless they are `pinned` or are read from snapshot `at`.
     """
+    from delta_core.workspace.workspace import Workspace
+
     workspace = workspace or await Workspace.open(options.work_dir)
     standards = pinned or await load_standards(options, workspace, at)
     user = config.load_user_settings()
@@ -86,6 +115,8 @@ async def open_project(
     if wanted and not config.trusts(workspace.root, standards.project_settings):
         await _ask_for_trust(wanted, ask)
         config.trust(workspace.root, standards.project_settings)
+        if project.rules.outside and not pinned:
+            return await open_project(options, ask, workspace=workspace, at=at)
     return Project(workspace, standards, settings, suite, (user, project))
 
 
@@ -94,15 +125,71 @@ async def load_standards(
 ) -> Standards:
     """Reads the rules and `.delta.yaml` from snapshot `at`, or else from the working files."""
     if at:
-        rulebook = await load_rules_at(workspace, at, options.agents_md)
         text = decode(await workspace.read(at, PROJECT_FILE) or b"")
+        settings = _read_rule_settings(options, workspace.root, text)
+        rulebook = await load_rules_at(workspace, at, options.agents_md, settings)
     else:
-        rulebook = await asyncio.to_thread(load_rules, workspace.work_dir, options.agents_md)
         text = config.read_project_text(workspace.root)
-    return Standards(rulebook=rulebook, project_settings=text)
+        settings = _read_rule_settings(options, workspace.root, text)
+        rulebook = await asyncio.to_thread(
+            load_rules, workspace.work_dir, options.agents_md, settings
+        )
+    return Standards(rulebook=rulebook, project_settings=text, version=2)
+
+
+def load_rulebook(options: Options) -> Rulebook:
+    """Reads the rules from the working files, even if the settings are broken. Blocks."""
+    root, text = project_root(options.work_dir), ""
+    with suppress(UsageError):
+        text = config.read_project_text(root)
+    return load_rules(options.work_dir, options.agents_md, _read_rule_settings(options, root, text))
+
+
+async def extend_standards(
+    pinned: Standards, options: Options, workspace: Workspace, snapshot: Snapshot
+) -> Standards:
+    """Adds the rule files that are in `snapshot` and were not pinned."""
+    settings = _read_rule_settings(options, workspace.root, pinned.project_settings)
+    rulebook = await extend_rules(pinned.rulebook, workspace, snapshot, settings)
+    return Standards(rulebook=rulebook, project_settings=pinned.project_settings, version=2)
+
+
+def _read_rule_settings(options: Options, root: Path, project_text: str) -> RuleSettings:
+    """Broken settings count as none here, because whoever goes on to use them reports the error."""
+    try:
+        user, project = (
+            config.load_user_settings(),
+            config.parse_settings(project_text, PROJECT_FILE),
+        )
+    except UsageError:
+        user = project = Settings()
+    merged, asked = config.merge(user, project, options), project.rules.outside
+    untrusted = [] if not asked or options.trust or config.trusts(root, project_text) else asked
+    return RuleSettings(
+        include=[glob for glob in merged.rules.include if glob not in merged.rules.outside],
+        outside=user.rules.outside if untrusted else merged.rules.outside,
+        untrusted=[glob for glob in untrusted if glob not in user.rules.outside],
+        exclude=merged.rules.exclude,
+        denies_read=_make_read_test(merged, root),
+        checked_phrases=[check.rule for check in merged.checks],
+    )
+
+
+def _make_read_test(settings: Settings, root: Path) -> Callable[[str], bool]:
+    """A test of whether the permissions deny reading a path, given from the project's root."""
+    if not any("read" in rule for rule in settings.permissions.deny):
+        return lambda path: False
+    from delta_core.permissions.policy import Policy
+
+    try:
+        return cache(Policy(root, root, settings.permissions).denies_read)
+    except UsageError:
+        return lambda path: True
 
 
 async def _ask_for_trust(wanted: str, ask: Ask | None) -> None:
+    from delta_core.events import Choice, QuestionAsked
+
     cause = f"This project's {PROJECT_FILE} would run programs or widen permissions"
     question = QuestionAsked(
         kind="trust",

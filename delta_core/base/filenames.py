@@ -1,12 +1,14 @@
 """The names of the files that hold a project's rules and settings."""
 
-import posixpath
+from delta_core.base.rule_sources import find_source
 
 PROJECT_FILE = ".delta.yaml"
-GUIDELINE_NAMES = ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md")
-"""In a folder that holds several, the first one wins."""
 
 
 def is_guideline_file(path: str) -> bool:
-    """Ignores letter case, because macOS does so when it opens a file."""
-    return posixpath.basename(path).lower() in (name.lower() for name in GUIDELINE_NAMES)
+    """Whether Delta looks for rules at this path.
+
+    Ignores letter case, because macOS does so when it opens a file.
+    """
+    found = find_source(path)
+    return found is not None and not found.source.unread

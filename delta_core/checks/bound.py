@@ -6,25 +6,27 @@ from typing import TypeVar
 
 from delta_core.base.globs import compile_globs
 from delta_core.base.regexes import compile_search
-from delta_core.base.text import normalize_nfc, replace_surrogates
+from delta_core.base.text import replace_surrogates
 from delta_core.checks import command_line
 from delta_core.checks.syntax import CodePattern
 from delta_core.errors import UsageError
 from delta_core.schema.check_result import CheckResult, Outcome
 from delta_core.schema.report import Finding
-from delta_core.schema.rulebook import Rule, Rulebook
+from delta_core.schema.rulebook import Rule, Rulebook, normalize_phrase
 from delta_core.settings import Check
 
 MAX_FINDINGS = 50
 _ID = re.compile(r"\d+(\.\d+)*")
+_FINGERPRINT = re.compile(r"[0-9a-f]{12}")
 _LIST_THEM = "`delta rules` lists the rules and their ids."
 T = TypeVar("T")
 
 
 class RuleIndex:
-    """Finds a rule by its id, or by a phrase that only it has."""
+    """Finds a rule by its id, its fingerprint, or a phrase that only it has."""
 
     def __init__(self, rulebook: Rulebook) -> None:
+        self._rulebook = rulebook
         self._by_id = {rule.id: rule for rule in rulebook.rules}
         self._texts = [(rule, normalize_phrase(rule.text)) for rule in self._by_id.values()]
 
@@ -36,15 +38,13 @@ class RuleIndex:
     def find(self, name: str) -> Rule:
         """The one rule with this id or phrase. Raises UsageError if there are none or several."""
         name = name.strip()
-        if name in self._by_id:
-            return self._by_id[name]
+        if rule := self._by_id.get(name) or (
+            _FINGERPRINT.fullmatch(name) and self._rulebook.find(name)
+        ):
+            return rule
         if _ID.fullmatch(name):
             raise UsageError(f"A check names rule {name}, but no rule has that id.", _LIST_THEM)
-        rules = self.find_by_phrase(name) or [
-            rule
-            for rule, text in self._texts
-            if normalize_phrase(name) in f"{normalize_phrase(rule.context)} {text}"
-        ]
+        rules = self._find_best_matches(normalize_phrase(name))
         if not rules:
             raise UsageError(
                 f'A check names the rule "{name}", but no rule has that id or phrase.', _LIST_THEM
@@ -58,10 +58,19 @@ class RuleIndex:
             )
         return rules[0]
 
+    def _find_best_matches(self, wanted: str) -> list[Rule]:
+        """Prefers main files to other files, and then a rule's own text to its context.
 
-def normalize_phrase(text: str) -> str:
-    """Text without case, emphasis or line breaks."""
-    return " ".join(re.sub(r"[*`]", "", normalize_nfc(text)).casefold().split())
+        So another tool's file, or one that a pull brings, never takes a check from its rule.
+        """
+        ranked = [
+            ((rule.arrived, rule.secondary, wanted not in text), rule)
+            for rule, text in self._texts
+            if wanted in text
+            or (rule.context and wanted in f"{normalize_phrase(rule.context)} {text}")
+        ]
+        best = min((rank for rank, _ in ranked), default=None)
+        return [rule for rank, rule in ranked if rank == best]
 
 
 def describe_check(check: Check) -> str:

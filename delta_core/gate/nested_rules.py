@@ -1,4 +1,4 @@
-"""Hands the agent a folder's own rules when it first works there."""
+"""Hands the agent the rules for a folder, or for a kind of file, when it first works there."""
 
 import os
 from collections.abc import Iterable
@@ -10,33 +10,39 @@ from delta_core.schema.rulebook import Rulebook
 
 
 def find_home_rules(project: ActiveProject) -> Rulebook:
-    """Returns the rules of the working folder and those above it, for the system prompt."""
-    return project.rulebook.governing([_from_root(project, str(project.workspace.work_dir))])
+    """Returns the rules for all of the working folder, for the system prompt.
+
+    Rules that arrive during a change come as notes, since the system prompt must not change then.
+    """
+    home = project.rulebook.where(lambda rule: not (rule.globs or rule.arrived))
+    return home.governing([_from_root(project, str(project.workspace.work_dir))])
 
 
 class NestedRules:
-    """Remembers which folders' rules the agent has been given."""
+    """Remembers which of the rules outside the system prompt the agent has been given."""
 
     def __init__(self, project: ActiveProject) -> None:
         self._project = project
-        self._given: dict[str, str] = {}
+        self._notes: list[str] = []
+        self._given_ids: set[str] = set()
         self._given_from: Rulebook | None = None
 
     @property
     def given(self) -> list[str]:
         """The notes given so far. They are forgotten when the rules change."""
         if self._given_from != self._project.rulebook:
-            self._given, self._given_from = {}, self._project.rulebook
-        return list(self._given.values())
+            self._notes, self._given_from = [], self._project.rulebook
+            self._given_ids = {rule.id for rule in find_home_rules(self._project).rules}
+        return list(self._notes)
 
     def take_new_notes(self, paths: Iterable[str]) -> list[str]:
-        """Returns notes with the rules that `paths` bring into play for the first time."""
+        """Returns a note with the rules that `paths` bring into play for the first time, if any."""
         before = len(self.given)
         reached = self._project.rulebook.governing(_from_root(self._project, p) for p in paths)
-        known = {rule.scope for rule in find_home_rules(self._project).rules} | set(self._given)
-        for scope in sorted({rule.scope for rule in reached.rules} - known):
-            rules = reached.where(lambda rule, scope=scope: rule.scope == scope)  # type: ignore[misc]
-            self._given[scope] = prompt("nested_rules", folder=scope, rules=render(rules))
+        new = reached.where(lambda rule: rule.id not in self._given_ids)
+        if new.sections:
+            self._given_ids.update(rule.id for rule in new.rules)
+            self._notes.append(prompt("nested_rules", rules=render(new)))
         return self.given[before:]
 
 

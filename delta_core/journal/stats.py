@@ -8,9 +8,11 @@ from pathlib import Path
 from pydantic import computed_field
 
 from delta_core.base.record import Record
+from delta_core.base.text import normalize_nfc
 from delta_core.events import Event, Result, Reviewed
 from delta_core.journal import history
 from delta_core.schema.report import RuleResult, Subject
+from delta_core.schema.rulebook import fingerprint_text
 
 MOST_DAYS = 21
 """With more days of work than this, periods are weeks."""
@@ -29,6 +31,11 @@ class RuleRecord(Record):
     waived: int = 0
     overturned: int = 0
     plan_failed: int = 0
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint_text(self.text)
 
     def describe(self) -> str:
         """One line, such as "3 failed, 1 waived, 8 passed"."""
@@ -157,7 +164,7 @@ class _RuleCounter:
 
 
 def _normalize_text(text: str) -> str:
-    return " ".join(text.split())
+    return " ".join(normalize_nfc(text).split())
 
 
 def _group_by_change(outcomes: list[Reviewed | Result]) -> Iterator[list[Reviewed]]:

@@ -2,24 +2,32 @@
 
 import posixpath
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from delta_core.base.secrets import is_secret_file
-from delta_core.base.text import decode, replace_surrogates
+from delta_core.base.text import replace_surrogates
 from delta_core.errors import UsageError
-from delta_core.rules.entries import RuleCandidate, find_candidates
+from delta_core.rules.entries import find_candidates
+from delta_core.rules.formats import READERS, Passage
+from delta_core.rules.imports import find_imports
 from delta_core.rules.markdown import parse_blocks
 from delta_core.rules.numbering import Numbering
 from delta_core.rules.outline import DraftSection, Item, build_outline
-from delta_core.rules.trees import MAX_FILE_BYTES, Tree, leaves_tree
-from delta_core.schema.rulebook import Rulebook, Section
+from delta_core.rules.scopes import Scope, make_scope
+from delta_core.rules.selection import INCLUDE_HINT, RuleFile, RuleSettings, name_ids
+from delta_core.rules.trees import Tree, read_text
+from delta_core.schema.rulebook import Rulebook, Section, SkippedFile
 
 MAX_TOTAL_BYTES = 10_000_000
 MAX_IMPORT_DEPTH = 10
 
-_CODE = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|`[^`\n]*`", re.S | re.M)
-_IMPORT = re.compile(r"(?<![^\s(*\[：、])@((?:\\ |[^\s`*<>()\[\]\"'，。、])+)")
 _PROSE = ("", ".md", ".mdc", ".mdx", ".markdown", ".txt", ".rst")
+_RULESYNC_INDEX = re.compile(
+    r"Please also reference the following \w+ as needed\.|rules\[\d+\](?:\{.*\})?:|path: @\S+"
+)
+
+
+class NoRules(UsageError):
+    """A file can be read, and has no rules."""
 
 
 @dataclass
@@ -27,152 +35,186 @@ class _FileLoad:
     """One guideline file and its imports. Nothing of it is kept unless all of it can be read."""
 
     tree: Tree
-    prefix: str
-    scope: str
+    file: RuleFile
+    top: str
+    """The way from the project's root to the top of the tree."""
     files: dict[str, str] = field(default_factory=dict)
     """The name to show, by real path."""
     already_loaded: bool = False
+    not_rules: set[tuple[str, int]] = field(default_factory=set)
+    """The paths and lines of entries that take up an id, so that the others keep theirs."""
+    postponed: list[str] = field(default_factory=list)
+
+    def display(self, path: str) -> str:
+        return replace_surrogates(posixpath.normpath(posixpath.join(self.top, path)))
 
 
 class Loader:
     """Collects guideline files one at a time, and numbers their rules."""
 
-    def __init__(self) -> None:
+    def __init__(self, settings: RuleSettings) -> None:
         self.warnings: list[str] = []
-        self._numbering = Numbering(self.warnings)
-        self._sections: list[Section] = []
-        self._sources: dict[str, None] = {}
-        self._scopes: dict[tuple[Tree, str], list[str]] = {}
+        self.skipped: dict[str, str] = {}
+        self.sections: list[Section] = []
+        self.sources: dict[str, None] = {}
+        self.numbering = Numbering(self.warnings)
+        self._settings = settings
+        self._watched: set[str] = set()
+        self._folders: dict[tuple[Tree, str], list[str]] = {}
+        self._postponed: list[tuple[Tree, RuleFile, str]] = []
         self._size = 0
 
-    def add(self, tree: Tree, path: str, *, scope: str = "", prefix: str = "") -> None:
-        """Adds the file at `path`. `prefix` leads from the project's root to the tree's top."""
-        reading = _FileLoad(tree, prefix, scope)
-        parts = self._read(reading, path, 0)
-        if not parts and not reading.already_loaded:
-            raise UsageError(
-                f"{_display_path(reading, path)} has no rules.",
-                "Write some as a Markdown list, or delete the file.",
+    def add(self, tree: Tree, file: RuleFile, top: str = "") -> None:
+        """Adds a file, or raises UsageError. `top` leads from the project's root to the tree's."""
+        load = _FileLoad(tree, file, top)
+        shown, parts = load.display(file.path), []
+        text = self._open(load, file.path, Scope(file.folder), 0)
+        passages = [] if text is None else self._split(load, text)
+        for passage, scope in passages:
+            parts += self._parse(load, passage, scope, next(iter(load.files)), 0)
+        if not parts and not load.already_loaded:
+            if not passages:
+                return
+            raise NoRules(
+                f"{shown} has no rules.", "Write some as a Markdown list, or delete the file."
             )
-        self._sections += self._numbering.sections(parts, scope)
-        for real, shown in reading.files.items():
-            self._scopes.setdefault((tree, real), []).append(scope)
-            self._sources[shown] = None
+        for section in self.numbering.sections(parts, file.id_prefix, secondary=file.secondary):
+            section.rules = [r for r in section.rules if (r.path, r.line) not in load.not_rules]
+            if section.rules:
+                self.sections.append(section)
+        for real, name in load.files.items():
+            if not any(scope.globs for _, scope in passages):
+                self.mark_loaded(tree, real, file.folder)
+            self.sources[name] = None
+            self._watched.add(load.display(real))
+        self._postponed += [
+            (
+                tree,
+                RuleFile(path, file.folder, secondary=True, id_prefix=name_ids(path, file.folder)),
+                top,
+            )
+            for path in load.postponed
+        ]
 
-    def rulebook(self, *, bundled: bool = False) -> Rulebook:
-        """The rules of every file added so far."""
+    def try_to_add(self, tree: Tree, file: RuleFile, top: str = "") -> None:
+        """Adds a file, or lists it as skipped if it is broken."""
+        try:
+            self.add(tree, file, top)
+        except UsageError as error:
+            self.skipped[_FileLoad(tree, file, top).display(file.path)] = error.cause
+
+    def mark_loaded(self, tree: Tree, real: str, folder: str) -> None:
+        """Keeps a link or an import from bringing a file in for `folder` or any folder in it."""
+        self._folders.setdefault((tree, real), []).append(folder)
+
+    def finish(self) -> Rulebook:
+        """The rules of every file that was added."""
+        for postponed in self._postponed:
+            self.try_to_add(*postponed)
         return Rulebook(
-            bundled=bundled,
-            sources=list(self._sources),
+            sources=list(self.sources),
             warnings=[replace_surrogates(warning) for warning in dict.fromkeys(self.warnings)],
-            sections=self._sections,
+            skipped=[
+                SkippedFile(path=replace_surrogates(path), reason=replace_surrogates(reason))
+                for path, reason in sorted(self.skipped.items())
+                if path not in self.sources
+            ],
+            sections=self.sections,
+            watched=sorted(self._watched.difference(self.sources)),
+            included=self._settings.included,
         )
 
-    def _read(self, reading: _FileLoad, path: str, depth: int) -> list[DraftSection]:
-        shown, real = _display_path(reading, path), reading.tree.real(path)
-        if reason := _find_refusal_reason(real):
+    def _open(self, load: _FileLoad, path: str, scope: Scope, depth: int) -> str | None:
+        """A file's text. None means that its rules are in force already, or that it is no text."""
+        shown, real = load.display(path), load.tree.real(path)
+        # A main file governs whatever the permissions say. Only where it links to is in question.
+        if (real != path or load.file.secondary) and (reason := self._settings.find_refusal(real)):
             raise UsageError(
-                f"{shown} links to a file that {reason}.",
+                f"{shown} links to a file that {reason}." if real != path else f"{shown} {reason}.",
                 "Put the rules in the project, or name their file with --agents-md.",
             )
-        if real in reading.files:
-            return []
-        scopes = self._scopes.get((reading.tree, real), ())
-        if any(not scope or f"{reading.scope}/".startswith(f"{scope}/") for scope in scopes):
-            reading.already_loaded = True
-            return []
+        if real in load.files:
+            return None
+        folders = self._folders.get((load.tree, real), ())
+        if any(not folder or f"{scope.folder}/".startswith(f"{folder}/") for folder in folders):
+            load.already_loaded = True
+            return None
         if depth > MAX_IMPORT_DEPTH:
             raise UsageError(
                 f"{shown} is over the import depth limit of {MAX_IMPORT_DEPTH}.",
                 "Import it from a file nearer the top.",
             )
-        reading.files[real] = shown
-        text = self._decode(reading.tree.read(real), shown)
-        if "\0" in text:
-            if not depth:
-                raise UsageError(f"{shown} is not a text file.", "Save it as UTF-8 Markdown.")
-            self.warnings.append(f"{shown} is not imported: it is not a text file.")
-            return []
-        if depth and posixpath.splitext(path)[1].lower() not in _PROSE:
-            item = Item(None, text.strip(), "An imported file, whole.", 1)
-            return [DraftSection(shown, shown, shown, items=[item])] if item.text else []
-        return self._parse(reading, text, real, depth)
-
-    def _decode(self, data: bytes, shown: str) -> str:
-        if len(data) > MAX_FILE_BYTES:
-            raise UsageError(
-                f"{shown} is over the limit of {MAX_FILE_BYTES:,} bytes for a guideline file.",
-                "Shorten it.",
-            )
-        self._size += len(data)
+        load.files[real] = shown
+        text = read_text(load.tree, real, shown)
+        self._size += len(load.tree.read(real))
         if self._size > MAX_TOTAL_BYTES:
             raise UsageError(
                 f"With {shown}, the guidelines are over the limit of {MAX_TOTAL_BYTES:,} bytes.",
                 "Shorten them, or pick one file with --agents-md.",
             )
-        return decode(data).lstrip("\ufeff")
+        if "\0" not in text:
+            return text
+        if not depth:
+            raise UsageError(f"{shown} is not a text file.", "Save it as UTF-8 Markdown.")
+        self.warnings.append(f"{shown} is not imported: it is not a text file.")
+        return None
 
-    def _parse(self, reading: _FileLoad, text: str, real: str, depth: int) -> list[DraftSection]:
-        shown, found = reading.files[real], parse_blocks(text)
+    def _split(self, load: _FileLoad, text: str) -> list[tuple[Passage, Scope]]:
+        """The passages that are in force, each with the files that it governs."""
+        file, shown, found = load.file, load.display(load.file.path), []
+        try:
+            for passage in READERS[file.syntax](text):
+                if passage.unused and not file.included:
+                    self.skipped[shown] = f"It is not in force: {passage.unused}. {INCLUDE_HINT}"
+                    continue
+                scope, broken = make_scope(file.folder, passage.globs, any_depth=passage.any_depth)
+                self.warnings += [f"{shown}: {complaint}." for complaint in broken]
+                if scope:
+                    found.append((passage, scope))
+                else:
+                    self.skipped[shown] = f"It governs no file: {broken[0]}."
+        except ValueError as error:
+            raise UsageError(f"{shown} is broken: {error}.", "Mend it.") from error
+        return found
+
+    def _parse(
+        self, load: _FileLoad, passage: Passage, scope: Scope, real: str, depth: int
+    ) -> list[DraftSection]:
+        shown = load.files[real]
+        offset = passage.line - 1 if passage.line else 0
+        blocks = parse_blocks(replace_surrogates(passage.text), offset)
         self.warnings += [
             f"{shown}, line {block.line}: a code fence is never closed, so the rest is one rule."
-            for block in found
+            for block in blocks
             if block.unclosed
         ]
-        imports: list[str] = []
-        kept = [
-            e
-            for e in find_candidates(found)
-            if not self._collect_imports(reading, e, real, imports)
-        ]
-        parts = build_outline(kept, shown, self.warnings)
-        for path in dict.fromkeys(imports):
-            parts += self._read(reading, path, depth + 1)
+        # Tools other than Claude Code mostly write an import's path from the top.
+        folders = [posixpath.dirname(real), *([scope.folder, ""] if load.file.secondary else [])]
+        kept, imported = [], list[str]()
+        for entry in find_candidates(blocks):
+            if _RULESYNC_INDEX.match(entry.text):
+                load.not_rules.add((shown, entry.line))
+            if "@" in entry.text and passage.line is None:
+                found = find_imports(entry.text, folders, load.tree, self._settings.find_refusal)
+                self.warnings += [f"{shown}, line {entry.line}: {text}" for text in found.problems]
+                self._watched.update(map(load.display, found.missing))
+                imported += found.paths
+                # Read last, a main file's imports with spaces move none of the ids of its others.
+                (imported if load.file.secondary else load.postponed).extend(found.spaced)
+                if found.alone and not found.spaced:
+                    continue
+                if found.alone:
+                    load.not_rules.add((shown, entry.line))
+            kept.append(entry)
+        parts = [replace(part, scope=scope) for part in build_outline(kept, shown, self.warnings)]
+        for path in dict.fromkeys(imported):
+            parts += self._import(load, path, scope, depth + 1)
         return parts
 
-    def _collect_imports(
-        self, reading: _FileLoad, entry: RuleCandidate, real: str, found: list[str]
-    ) -> bool:
-        """Adds the entry's imports to `found`. True if it holds nothing else."""
-        if "@" not in entry.text:
-            return False
-        imports = 0
-        for written in _IMPORT.findall(_CODE.sub(" ", entry.text)):
-            name = written.replace("\\ ", " ").partition("#")[0].rstrip(".,;:!?")
-            path = posixpath.normpath(posixpath.join(posixpath.dirname(real), name))
-            if problem := _find_import_problem(reading.tree, name, path):
-                self.warnings.append(
-                    f"{reading.files[real]}, line {entry.line}: "
-                    f"@{name} is not imported: it {problem}."
-                )
-            elif not leaves_tree(path) and reading.tree.has(path):
-                found.append(path)
-            else:
-                continue
-            imports += 1
-        return imports == len(entry.text.replace("\\ ", "").split())
-
-
-def _find_import_problem(tree: Tree, name: str, path: str) -> str | None:
-    """Why something that is plainly meant as an import is not read."""
-    if name.startswith("~/") or leaves_tree(path):
-        # "@/components" is a path alias in many JavaScript projects.
-        return "is outside the project" if name[0] != "/" or name.endswith(".md") else None
-    if not tree.has(path):
-        return "does not exist" if name.endswith(".md") else None
-    real = tree.real(path)
-    return (
-        _find_refusal_reason(path)
-        or _find_refusal_reason(real)
-        or (None if tree.has(real) else "does not exist")
-    )
-
-
-def _find_refusal_reason(path: str) -> str | None:
-    if leaves_tree(path):
-        return "is outside the project"
-    return "may hold secrets" if is_secret_file(path) or ".git" in path.lower().split("/") else None
-
-
-def _display_path(reading: _FileLoad, path: str) -> str:
-    return replace_surrogates(posixpath.normpath(posixpath.join(reading.prefix, path)))
+    def _import(self, load: _FileLoad, path: str, scope: Scope, depth: int) -> list[DraftSection]:
+        if (text := self._open(load, path, scope, depth)) is None:
+            return []
+        if posixpath.splitext(path)[1].lower() in _PROSE:
+            return self._parse(load, Passage(text), scope, load.tree.real(path), depth)
+        shown, item = load.display(path), Item(None, text.strip(), "An imported file, whole.", 1)
+        return [DraftSection(shown, shown, shown, items=[item], scope=scope)] if item.text else []

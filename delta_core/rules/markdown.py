@@ -44,11 +44,11 @@ class Block:
     """A code fence that runs to the end of the file."""
 
 
-def parse_blocks(text: str) -> list[Block]:
-    """Everything but front matter and comments, in order."""
+def parse_blocks(text: str, offset: int = 0) -> list[Block]:
+    """Everything but front matter and comments, in order. `offset` lines come before `text`."""
     # Pasting leaves no-break spaces and colour codes, which would hide a list's markers.
     text = _COLOUR.sub("", text).replace("\xa0", " ").replace("\u202f", " ")
-    return list(_Reader(_WIDE_SPACE.sub(r"\1 ", _strip_front_matter(text))).blocks())
+    return list(_Reader(_WIDE_SPACE.sub(r"\1 ", _strip_front_matter(text)), offset).blocks())
 
 
 def _strip_front_matter(text: str) -> str:

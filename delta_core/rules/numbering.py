@@ -15,18 +15,28 @@ class Numbering:
         self._rules: set[str] = set()
         self._repeats: dict[str, int] = {}
 
-    def sections(self, parts: list[DraftSection], scope: str) -> list[Section]:
-        """Numbers one guideline file together with what it imports."""
-        prefix = re.sub(r"[^\w./-]", "_", f"{scope}/") if scope else ""
+    def reserve(self, sections: list[Section]) -> None:
+        """Marks the ids of these sections and their rules as taken."""
+        self._sections.update(section.id for section in sections)
+        self._rules.update(rule.id for section in sections for rule in section.rules)
+
+    def release(self, sections: list[Section]) -> None:
+        """Frees the ids of these sections and their rules."""
+        self._sections.difference_update(section.id for section in sections)
+        self._rules.difference_update(rule.id for section in sections for rule in section.rules)
+
+    def sections(self, parts: list[DraftSection], prefix: str, *, secondary: bool) -> list[Section]:
+        """Numbers one file with what it imports. The ids that Delta gives start with `prefix`."""
+        prefix = re.sub(r"[^\w./-]", "_", prefix)
         section_ids = self._assign_section_ids(parts, prefix)
-        written = self._assign_written_ids(parts, prefix)
+        written = self._assign_written_ids(parts, prefix, secondary)
         sections = []
         for part, section_id, ids in zip(parts, section_ids, written, strict=True):
             rules, last = [], 0
             for position, (item, rule_id) in enumerate(zip(part.items, ids, strict=True), 1):
                 if rule_id is None:
                     last = _claim(f"{section_id}.", max(position, last + 1), self._rules)
-                rules.append(_make_rule(rule_id or f"{section_id}.{last}", item, part.path, scope))
+                rules.append(_make_rule(rule_id or f"{section_id}.{last}", item, part, secondary))
             title = part.title if section_id.removeprefix(prefix) == part.number else part.heading
             sections.append(Section(id=section_id, title=title, under=part.under, rules=rules))
         return sections
@@ -45,7 +55,18 @@ class Numbering:
                 ids[index] = f"{prefix}{last}"
         return ids
 
-    def _assign_written_ids(self, parts: list[DraftSection], prefix: str) -> list[list[str | None]]:
+    def _assign_written_ids(
+        self, parts: list[DraftSection], prefix: str, secondary: bool
+    ) -> list[list[str | None]]:
+        if secondary:
+            # Such a file often copies the main one, so a shared id is no mistake.
+            return [
+                [
+                    self._assign_written_id(i, part.path, prefix if i.number in self._rules else "")
+                    for i in part.items
+                ]
+                for part in parts
+            ]
         numbers = {item.number for part in parts for item in part.items if item.number}
         # A nested file that shares any id with another keeps its numbers behind its folder's name.
         if numbers.isdisjoint(self._rules):
@@ -84,7 +105,15 @@ def _claim(stem: str, number: int, taken: set[str]) -> int:
     return number
 
 
-def _make_rule(rule_id: str, item: Item, path: str, scope: str) -> Rule:
+def _make_rule(rule_id: str, item: Item, part: DraftSection, secondary: bool) -> Rule:
     return Rule(
-        id=rule_id, text=item.text, context=item.context, path=path, line=item.line, scope=scope
+        id=rule_id,
+        text=item.text,
+        context=item.context,
+        path=part.path,
+        line=item.line,
+        scope=part.scope.folder,
+        globs=list(part.scope.globs),
+        patterns=list(part.scope.patterns),
+        secondary=secondary,
     )

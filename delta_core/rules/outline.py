@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from delta_core.rules.entries import Heading, RuleCandidate
+from delta_core.rules.scopes import Scope
 
 _SECTION_NUMBER = re.compile(
     r"(\d{1,3}(?:\.\d{1,3})*)(?:([.):．、：])(?!\d)\s*|\s+)(?:[-–—] )?(?=\S)"
@@ -44,6 +45,7 @@ class DraftSection:
     number: str | None = None
     under: str = ""
     items: list[Item] = field(default_factory=list)
+    scope: Scope = field(default_factory=Scope)
 
 
 def build_outline(

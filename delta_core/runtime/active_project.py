@@ -1,15 +1,19 @@
 """The options, settings, rules and permissions that are in force in a conversation."""
 
+import asyncio
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from delta_core.base.rule_sources import is_near_rules
 from delta_core.checks.suite import CheckSuite
 from delta_core.errors import UsageError
 from delta_core.events import Configured
+from delta_core.journal.entries import StandardsPinned
 from delta_core.journal.event_log import EventLog
-from delta_core.project import Project, load_standards, open_project
+from delta_core.project import Project, Standards, extend_standards, load_standards, open_project
+from delta_core.schema.changes import Snapshot
 from delta_core.schema.rulebook import Rulebook
 from delta_core.settings import Options, Settings
 
@@ -33,6 +37,9 @@ class ActiveProject:
         self._logs = logs
         self._announced: dict[str, Any] = {}
         self._warned: set[str] = set()
+        self._skipped: set[str] = set()
+        self._searched: tuple[Standards, str] | None = None
+        """The pinned standards, and the tree that was last searched for files to add to them."""
         self._use(project)
 
     @property
@@ -67,6 +74,36 @@ class ActiveProject:
                     "judged by the ones that it began with."
                 )
 
+    async def add_rules_in_view(self) -> bool:
+        """Pins the rule files that came into view during the change, as through a pull.
+
+        They are read from the change's baseline, which holds none of the agent's own edits.
+        Returns whether there were any.
+        """
+        pinned, tracked = self._log.state.pinned, self._log.state.change.tracker_state
+        if not (pinned and tracked) or self.options.agents_md:
+            return False
+        before = pinned
+        if await self._may_hold_new_rules(pinned, tracked.base):
+            extended = await extend_standards(pinned, self.options, self.workspace, tracked.base)
+            old, new = pinned.rulebook, extended.rulebook
+            if (new.sources, new.documents) != (old.sources, old.documents):
+                pinned = extended
+                self._log.record(StandardsPinned(standards=pinned))
+                self._use(
+                    await open_project(self.options, None, workspace=self.workspace, pinned=pinned)
+                )
+                self.announce()
+        self._searched = pinned, tracked.base.tree
+        return pinned is not before
+
+    async def _may_hold_new_rules(self, pinned: Standards, base: Snapshot) -> bool:
+        if not self._searched or self._searched[0] is not pinned:
+            return True
+        compare = self.workspace.trees.compare
+        changed = await asyncio.to_thread(compare, self._searched[1], base.tree)
+        return any(map(is_near_rules, changed)) or bool(pinned.rulebook.select_rule_files(changed))
+
     def change_options(self, **changes: Any) -> None:
         """Changes fields of `options`, as if the conversation had been opened with them."""
         self.options = replace(self.options, **changes)
@@ -95,8 +132,12 @@ class ActiveProject:
             if warning not in self._warned:
                 self._warned.add(warning)
                 self._log.warn(warning)
+        if new := [file.path for file in rulebook.skipped if file.path not in self._skipped]:
+            self._skipped.update(new)
+            names = ", ".join(new[:3]) + (f" and {len(new) - 3:,} more" if new[3:] else "")
+            self._log.inform(f"Not in force: {names}. `delta rules` says why.")
 
     def _use(self, project: Project) -> None:
         self.policy = project.make_policy(readable=[self._logs])
-        self.workspace.protected_files.protect(self.policy.deny.edit, project.rulebook.sources)
+        self.workspace.protected_files.protect(self.policy.deny.edit, project.rulebook.files)
         self.current = project

@@ -1,9 +1,10 @@
 """Parsed guidelines."""
 
 import hashlib
-import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
+
+from pydantic import Field
 
 from delta_core.base.globs import compile_globs
 from delta_core.base.record import Record
@@ -12,7 +13,7 @@ from delta_core.base.text import normalize_nfc
 
 def normalize_phrase(text: str) -> str:
     """Text without case, emphasis or line breaks."""
-    return " ".join(re.sub(r"[*`]", "", normalize_nfc(text)).casefold().split())
+    return " ".join(normalize_nfc(text).replace("*", "").replace("`", "").casefold().split())
 
 
 def fingerprint_text(text: str) -> str:
@@ -39,18 +40,20 @@ class Rule(Record):
     line: int
     scope: str = ""
     """The folder, from the project's root, that the rule governs. Empty means everywhere."""
-    globs: list[str] = []
+    globs: list[str] = Field(default_factory=list)
     """The files in that folder that it governs, as its author wrote them. Empty means all."""
-    patterns: list[str] = []
+    patterns: list[str] = Field(default_factory=list)
     """`globs` as `.gitignore` patterns from the project's root, since each tool has its dialect."""
-    also: list[Place] = []
+    also: list[Place] = Field(default_factory=list)
     """The rule's copies in other files."""
-    also_under: list[str] = []
+    also_under: list[str] = Field(default_factory=list)
     """The other headings that those copies stand under, which may change what the rule means."""
-    references: list[str] = []
+    references: list[str] = Field(default_factory=list)
     """The documents that the rule links to. `Rulebook.documents` has their text."""
     secondary: bool = False
     """False if it comes from its folder's main file, such as `AGENTS.md`, or an import of that."""
+    arrived: bool = False
+    """Its file came into view during the pending change, as after a pull."""
 
     @property
     def fingerprint(self) -> str:

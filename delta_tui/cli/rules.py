@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import json
+import os
 import shutil
 import sys
 import textwrap
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from delta_core.base.text import escape_controls, pluralize
+from delta_core.errors import UsageError
 from delta_tui.cli import flags
 
 if TYPE_CHECKING:
@@ -22,6 +25,7 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("action", nargs="?", choices=["suggest"], help="draft checks from the rules' prose")
     add("--format", choices=["table", "json"], default="table", help="how to print")
+    add("--for", dest="path", metavar="PATH", help="show only the rules that govern this file")
     flags.add_project(parser)
     flags.add_reviewer(parser)
 
@@ -34,29 +38,40 @@ def main(arguments: Namespace) -> int:
 
         asyncio.run(_suggest(options, as_json))
     else:
-        _show(options, as_json)
+        _show(options, as_json, arguments.path)
     return 0
 
 
-def _show(options: Options, as_json: bool) -> None:
+def _show(options: Options, as_json: bool, path: str | None) -> None:
     from delta_core.base.storage import project_root
     from delta_core.checks.suite import CheckSuite
-    from delta_core.rules.discovery import load_rules
+    from delta_core.project import load_rulebook
     from delta_core.settings.config import load_settings
 
     root = project_root(options.work_dir)
-    rulebook = load_rules(options.work_dir, options.agents_md)
+    rulebook = shown = load_rulebook(options)
+    if path is not None:
+        shown = rulebook.governing([_locate(path, options.work_dir, root)])
     suite = CheckSuite([], rulebook, root)
     try:
         suite = CheckSuite(load_settings(root, options).checks, rulebook, root)
     finally:
         # Even with a broken check: mending it takes the ids that this prints.
         if as_json:
-            print(json.dumps(_document(rulebook, suite), indent=2))
+            print(json.dumps(_document(shown, suite), indent=2))
         else:
-            print(escape_controls(_table(rulebook, suite)))
+            print(escape_controls(_table(shown, suite)))
         for warning in rulebook.warnings:
             print(f"warning: {escape_controls(warning)}", file=sys.stderr)
+
+
+def _locate(path: str, work_dir: Path, root: Path) -> str:
+    """A path that the user typed, from the project's root. It need not exist."""
+    file = Path(os.path.normpath(work_dir.resolve() / os.path.expanduser(path)))
+    for candidate in (file, Path(os.path.realpath(file))):
+        if candidate.is_relative_to(root):
+            return candidate.relative_to(root).as_posix()
+    raise UsageError(f"{path} is outside the project.", f"Give --for a path in {root}.")
 
 
 def _document(rulebook: Rulebook, suite: CheckSuite) -> dict[str, Any]:
@@ -71,7 +86,7 @@ def _document(rulebook: Rulebook, suite: CheckSuite) -> dict[str, Any]:
 
 def _dump_rule(rule: Rule, suite: CheckSuite) -> dict[str, Any]:
     checks = [check.model_dump(exclude_defaults=True) for check in suite.checks_for(rule.id)]
-    facts = rule.model_dump(exclude={"patterns", "also_under", "secondary"})
+    facts = rule.model_dump(exclude={"patterns", "also_under", "secondary", "arrived"})
     return facts | {"fingerprint": rule.fingerprint, "checks": checks}
 
 
@@ -82,6 +97,11 @@ def _table(rulebook: Rulebook, suite: CheckSuite) -> str:
     for section in rulebook.sections:
         lines += [*_section(section, suite, len(rulebook.sources) > 1), ""]
     checked = sum(bool(suite.checks_for(rule.id)) for rule in rulebook.rules)
+    if rulebook.skipped:
+        lines.append("Not in force")
+        for file in rulebook.skipped:
+            lines += [f"  {file.path}", *_wrapped(file.reason, "    ")]
+        lines.append("")
     lines.append(
         f"{pluralize(len(rulebook.rules), 'rule')} in "
         f"{pluralize(len(rulebook.sections), 'section')}, "
@@ -96,14 +116,24 @@ def _section(section: Section, suite: CheckSuite, name_file: bool) -> list[str]:
     from delta_core.checks.bound import describe_check
 
     first = section.rules[0]
-    scope = f", for {first.scope}/ only" if first.scope else ""
-    lines = [f"{section.id}  {section.title}" + (f"  ({first.path}{scope})" if name_file else "")]
+    scope = f", governs {first.describe_scope()}" if first.is_scoped else ""
+    origin = f"  ({first.path}{scope})" if name_file or scope else ""
+    lines = [f"{section.id}  {section.title}{origin}"]
     width, context = max(len(rule.id) for rule in section.rules), ""
     for rule in section.rules:
         if rule.context != context:
             context = rule.context
             lines += ["", *_wrapped(context, "  ")] if context else [""]
         lines += _wrapped(rule.text, f"  {rule.id:<{width}}  ")
+        notes = {
+            "governs": rule.describe_scope()
+            if rule.describe_scope() != first.describe_scope()
+            else "",
+            "also in": ", ".join(f"{place.path}:{place.line}" for place in rule.also),
+            "links to": ", ".join(rule.references),
+        }
+        for label, note in notes.items():
+            lines += _wrapped(note, f"  {'':<{width}}  [{label}] ") if note else []
         for check in suite.checks_for(rule.id):
             kind = "sufficient check" if check.sufficient else "check"
             lines += _wrapped(describe_check(check), f"  {'':<{width}}  [{kind}] ")

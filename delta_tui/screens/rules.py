@@ -63,14 +63,19 @@ class RulesView(SearchView):
             yield Row.of((warning, WARN), prefix=("! ", WARN))
         for section in self._book.sections:
             rules = [
-                r for r in section.rules if self.matches(r.id, r.text, r.context, section.title)
+                r for r in section.rules if self.matches(r.id, r.text, r.context, section.label)
             ]
             if rules:
-                yield Row.of((section.title, KEY), gap=True)
+                yield Row.of((section.label, KEY), gap=True)
             for rule in rules:
                 yield Row(
                     partial(self._draw_rule, rule), partial(self._draw_details, rule), value=rule
                 )
+        skipped = [file for file in self._book.skipped if self.matches(file.path, file.reason)]
+        if skipped:
+            yield Row.of(("Not in force", WARN), gap=True)
+        for file in skipped:
+            yield Row.of((f"{file.path} ", "bold"), (file.reason, MUTED))
 
     def action_edit(self) -> None:
         rule = self.list.current and self.list.current.value
@@ -96,7 +101,9 @@ class RulesView(SearchView):
             describe_check(check) + (" (settles the rule by itself)" if check.sufficient else "")
             for check in self._suite.checks_for(rule.id)
         ]
-        facts = [("Context", rule.context), ("Governs", rule.scope or "the whole project")]
+        facts = [("Context", rule.context), ("Governs", rule.describe_scope())]
+        facts += [("Also in", f"{place.path}:{place.line}") for place in rule.also]
+        facts += [("Links", path) for path in rule.references]
         facts += [("Check", check) for check in checks or ["none, so the reviewer judges it"]]
         lead = " " * (len(rule.id) + 1)
         wrapped = (wrap(text, width, (f"{lead}{name:8}", MUTED)) for name, text in facts if text)

@@ -50,11 +50,18 @@ def test_nested_files_govern_their_folders_and_never_move_the_roots_ids(project)
     assert "From lib/AGENTS.md. Governs only files under lib/." in render(book)
 
 
-def test_a_folder_has_one_file_by_precedence(project):
+def test_an_override_replaces_only_the_agents_file_beside_it(project):
     for name in ("CLAUDE.md", "AGENTS.md", "AGENTS.override.md"):
-        project.write(name, f"- From {name}")
-        assert load_rules(project.path).sources == [name]
+        project.write(name, f"- From {name}\n\n@AGENTS.md" if name[0] == "C" else f"- From {name}")
         assert is_guideline_file(f"a/{name}")
+    book = load_rules(project.path)
+    assert listed(book) == [
+        ("1.1", "From AGENTS.override.md", ""),
+        ("CLAUDE-1.1", "From CLAUDE.md", ""),
+    ]
+    assert [(file.path, file.reason) for file in book.skipped] == [
+        ("AGENTS.md", "AGENTS.override.md takes its place.")
+    ]
     assert not is_guideline_file("MY-AGENTS.md")
 
 

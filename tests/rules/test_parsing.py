@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from delta_core.errors import UsageError
 from delta_core.rules.loader import Loader
 from delta_core.rules.render import render
+from delta_core.rules.selection import RuleFile, RuleSettings
 from delta_core.rules.trees import SnapshotTree
 
 NUMBERED = """\
@@ -23,9 +24,9 @@ NUMBERED = """\
 
 def parse(content):
     files = {"AGENTS.md": content if isinstance(content, bytes) else content.encode() + b"\n"}
-    loader = Loader()
-    loader.add(SnapshotTree(files, files.get), "AGENTS.md")
-    return loader.rulebook()
+    loader = Loader(RuleSettings())
+    loader.add(SnapshotTree(files, files.get), RuleFile("AGENTS.md"))
+    return loader.finish()
 
 
 def texts(content):
