@@ -7,7 +7,7 @@ from benchmarks.driving import Nobody, Run, warm_model
 from benchmarks.timing import require
 from delta_core.events import Usage
 from delta_core.model.base import Message, ModelRequest, result_block
-from delta_core.model.meter import Meter
+from delta_core.model.meter import FixedLimit, Meter
 from delta_core.prompts import prompt
 from delta_core.schema.tool_calls import Tool
 from delta_core.settings import Models
@@ -19,7 +19,7 @@ from delta_core.tools.shell import shell_tools
 async def request(root: Path, *texts: str) -> Run:
     """Carries out the requests in one conversation, and measures the last."""
     nobody, sessions = Nobody(), ShellSessions(root, root.parent)
-    meter = Meter(await warm_model(), nobody.show, {})
+    meter = Meter(await warm_model(), nobody.show, {}, FixedLimit(None))
     listed = [*file_tools(root, root, lambda _: False), *shell_tools(sessions, 60)]
     tools = {tool.name: tool for tool in listed}
     definitions = [

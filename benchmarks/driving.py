@@ -11,12 +11,12 @@ from benchmarks.timing import require
 from delta_core.changes.sources import WorkingTree
 from delta_core.conversation import Conversation
 from delta_core.events import Event, PermissionAsked, QuestionAsked, Spent, Status, Usage
-from delta_core.model.anthropic.api import ApiModel
 from delta_core.model.base import Model
-from delta_core.model.providers import connect, open_model
+from delta_core.model.providers import open_model
+from delta_core.model.router import Router
 from delta_core.project import open_project
 from delta_core.runtime.reviewers import review_existing_change
-from delta_core.settings import Options
+from delta_core.settings import Options, Settings
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,10 @@ class Nobody:
         return None
 
 
-async def warm_model() -> ApiModel:
+async def warm_model() -> Router:
     """With the SDK loaded, as it is once the app has been open for a few seconds."""
-    model = connect(Nobody().show)
-    await model.preload()
+    model = Router(Nobody().show)
+    await model.preload(Settings().models.agent)
     return model
 
 

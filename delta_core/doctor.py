@@ -3,12 +3,14 @@
 import asyncio
 import shutil
 import tempfile
+from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from delta_core.base.filenames import PROJECT_FILE
+from delta_core.base.providers import split_model_name
 from delta_core.base.record import Record
 from delta_core.base.storage import (
     config_file,
@@ -21,11 +23,11 @@ from delta_core.base.text import pluralize
 from delta_core.checks.suite import CheckSuite
 from delta_core.errors import DeltaError
 from delta_core.git.runner import require_git
-from delta_core.model.anthropic.credentials import MissingCredentials, find_credential_source
-from delta_core.model.anthropic.errors import BadCredentials, Unreachable
-from delta_core.model.base import ModelError
-from delta_core.model.prices import find_price
-from delta_core.model.providers import connect
+from delta_core.model.access import NoAccess
+from delta_core.model.base import Adapter, ModelError
+from delta_core.model.errors import BadCredentials, Unreachable
+from delta_core.model.prices import has_price
+from delta_core.model.router import Router
 from delta_core.permissions.policy import Policy
 from delta_core.rules.discovery import load_rules
 from delta_core.schema.rulebook import Rulebook
@@ -70,8 +72,12 @@ class Doctor:
                 yield await check()
             except DeltaError as error:
                 yield _problem(topic, error)
-        async for diagnosis in self._check_api():
-            yield diagnosis
+        models_by_provider = defaultdict(list)
+        for model in dict.fromkeys(name for _, name in self._settings.models):
+            models_by_provider[split_model_name(model)[0].name].append(model)
+        for models in models_by_provider.values():
+            for diagnosis in await self._check_provider(models):
+                yield diagnosis
 
     async def _check_git(self) -> Diagnosis:
         diagnosis = await self._check_program("git")
@@ -106,7 +112,9 @@ class Doctor:
         return Diagnosis(topic="guidelines", detail=detail)
 
     def _check_settings(self) -> Diagnosis:
-        settings = self._settings = config.load_settings(self._root, self._options)
+        # If the project's file can't be used, the models to check are still the user's own.
+        self._settings = config.merge(config.load_user_settings(), Settings(), self._options)
+        settings = self._settings = config.load_model_settings(self._root, self._options)
         Policy(self._root, self._options.work_dir, settings.permissions)
         if self._rulebook:
             CheckSuite(settings.checks, self._rulebook, self._root)
@@ -132,40 +140,37 @@ class Doctor:
             sandbox.close()
         return Diagnosis(topic="sandbox", detail="bubblewrap starts")
 
-    async def _check_api(self) -> AsyncIterator[Diagnosis]:
-        api = connect(lambda _: None)
-        found = Diagnosis(topic="credentials", detail=f"from {find_credential_source()}")
+    async def _check_provider(self, models: list[str]) -> list[Diagnosis]:
+        """Check the credentials, the endpoint and each of `models`, which share one provider."""
+        provider, _ = split_model_name(models[0])
+        found = Diagnosis(topic="credentials", detail=f"from {provider.find_credentials()}")
+        router = Router(lambda _: None)
         try:
-            endpoint = await api.endpoint()
-            faults = {}
-            for name in dict.fromkeys(self._settings.models.model_dump().values()):
-                faults[name] = await _catch_model_error(endpoint.check(name))
-        except (MissingCredentials, BadCredentials) as error:
-            diagnoses = [_problem("credentials", error), *map(_skip, ("endpoint", "models"))]
+            adapter = await router.open_adapter(models[0])
+            faults = {model: await _find_model_fault(adapter, model) for model in models}
+        except (NoAccess, BadCredentials) as error:
+            return [_problem("credentials", error), _skip("endpoint"), _skip("models")]
         except DeltaError as error:
-            diagnoses = [found, _problem("endpoint", error), _skip("models")]
-        else:
-            reached = Diagnosis(topic="endpoint", detail=endpoint.address)
-            diagnoses = [found, reached, *(self._describe_model(*pair) for pair in faults.items())]
+            return [found, _problem("endpoint", error), _skip("models")]
         finally:
-            await api.close()
-        for diagnosis in diagnoses:
-            yield diagnosis
+            await router.close()
+        reached = Diagnosis(topic="endpoint", detail=adapter.address)
+        return [found, reached, *(self._describe_model(*pair) for pair in faults.items())]
 
     def _describe_model(self, name: str, fault: ModelError | None) -> Diagnosis:
         roles = ", ".join(role for role, model in self._settings.models if model == name)
         if fault:
             return _problem("models", DeltaError(f"{name} ({roles}): {fault.cause}", fault.remedy))
-        if find_price(name, self._settings.prices) is None:
+        if not has_price(name, self._settings.prices):
             detail = f"{name} ({roles}) has no known price, so --max-cost does not count it."
             return _warning("models", detail, "Give it one under `prices` in the settings.")
         return Diagnosis(topic="models", detail=f"{name} ({roles})")
 
 
-async def _catch_model_error(check: Awaitable[None]) -> ModelError | None:
+async def _find_model_fault(adapter: Adapter, model: str) -> ModelError | None:
     """What is wrong with one model. A fault that holds for all of them is raised."""
     try:
-        await check
+        await adapter.check(split_model_name(model)[1])
     except (BadCredentials, Unreachable):
         raise
     except ModelError as error:

@@ -19,7 +19,7 @@ from delta_core.schema.changes import ChangeSource, Snapshot
 from delta_core.schema.report import Report
 from delta_core.schema.rulebook import Rulebook
 from delta_core.settings import Options
-from delta_core.settings.config import load_settings
+from delta_core.settings.config import load_model_settings
 from delta_core.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -49,10 +49,11 @@ async def review_existing(
     if checks_only:
         report = await review_existing_change(project, None, emit, source, waivers)
     else:
-        from delta_core.model import providers  # imported late, to keep `--checks-only` quick
+        from delta_core.model import access, providers  # late, to keep `--checks-only` quick
 
-        if not providers.has_credentials() and not (await source.change()).empty:
-            providers.require_credentials()
+        lack = access.find_lack(project.settings.models.reviewer)
+        if lack and not (await source.change()).empty:
+            raise lack
         async with providers.open_model(project.settings, emit) as model:
             report = await review_existing_change(
                 project, model, emit, source, waivers, fresh=options.fresh
@@ -65,13 +66,13 @@ async def review_existing(
 async def suggest_checks(options: Options, emit: Emit) -> "list[Draft]":
     """Drafts checks for the rules that have none. Nothing in the settings runs, or needs trust."""
     from delta_core.checks.suggest import draft_checks
-    from delta_core.model import providers
+    from delta_core.model import access, providers
 
     workspace = await Workspace.open(options.work_dir)
-    settings = load_settings(workspace.root, options)
+    settings = load_model_settings(workspace.root, options)
     rulebook = await asyncio.to_thread(load_rules, options.work_dir, options.agents_md)
     suite = CheckSuite(settings.checks, rulebook, workspace.root)
-    providers.require_credentials()
+    access.require_access(settings.models.reviewer)
     async with providers.open_model(settings, emit) as model:
         emit(Notice(text=f"Drafting checks for {pluralize(len(rulebook.rules), 'rule')}…"))
         return await draft_checks(model, settings.models.reviewer, rulebook, suite, workspace)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from delta_core.events import Configured, Event, Reviewed, Spent, Usage
+    from delta_core.model.access import NoAccess
     from delta_core.schema.report import Report
 
 
@@ -15,11 +16,11 @@ class ViewState:
     def __init__(self, *, scripted: bool = False) -> None:
         self.reset(scripted=scripted)
 
-    def reset(self, *, scripted: bool, has_credentials: bool = True) -> None:
+    def reset(self, *, scripted: bool, no_access: NoAccess | None = None) -> None:
         """Forget the last conversation, because another one has opened."""
         self.scripted = scripted
         """The conversation is the demo."""
-        self.has_credentials = has_credentials
+        self.no_access = no_access
         self.setup: Configured | None = None
         """The rules, models and mode in force. None until the conversation has opened."""
         self.total_usage: Usage | None = None

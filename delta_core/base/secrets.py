@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 from fnmatch import translate
 
+from delta_core.base.providers import PROVIDERS, Provider
+
 _SECRET_NAMES = (
     ".env", ".env.*", "*.env", ".envrc", "*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore",
     "id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", ".netrc", ".npmrc", ".pypirc", ".pgpass",
@@ -12,12 +14,8 @@ _SECRET_NAMES = (
 )  # fmt: skip
 _SECRET_NAME = re.compile("|".join(map(translate, _SECRET_NAMES)))
 _PUBLIC_ENDINGS = (".example", ".sample", ".template", ".dist", ".pub")
-_CREDENTIALS = (
-    "ANTHROPIC_API_KEY",
-    "ANTHROPIC_AUTH_TOKEN",
-    "ANTHROPIC_IDENTITY_TOKEN",
-    "ANTHROPIC_CUSTOM_HEADERS",
-)
+_masked_variables = {name for provider in PROVIDERS.values() for name in provider.keys}
+_withheld_variables: set[str] = set()
 SHORTEST_SECRET = 8
 """Shorter values are never masked, since they turn up by chance."""
 # Local servers take keys such as "not-needed". Masking those wherever they stand would corrupt the
@@ -31,9 +29,26 @@ def is_secret_file(path: str | os.PathLike[str]) -> bool:
     return not name.endswith(_PUBLIC_ENDINGS) and bool(_SECRET_NAME.match(name))
 
 
+def protect_secrets(provider: Provider) -> None:
+    """Mask a provider's secret variables and keep them from child processes, from now on.
+
+    Until a provider is in use, its variables are the user's own, which their commands may need.
+    """
+    names = {*provider.keys, *provider.cloud_secrets}
+    _masked_variables.update(names)
+    _withheld_variables.update(names)
+
+
 def child_environment() -> dict[str, str]:
-    """Return the user's environment without `ANTHROPIC_*`, for shells, checks and servers."""
-    return {name: value for name, value in os.environ.items() if not name.startswith("ANTHROPIC_")}
+    """Return the environment for shells, checks and servers.
+
+    It lacks `ANTHROPIC_*`, and the secrets of the providers in use.
+    """
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("ANTHROPIC_") and name not in _withheld_variables
+    }
 
 
 def redact(text: str, secrets: Mapping[str, str] | None = None) -> str:
@@ -42,7 +57,7 @@ def redact(text: str, secrets: Mapping[str, str] | None = None) -> str:
     The model's credentials are always masked, and `secrets` adds values, by name, for an error
     message. Redact a text before you shorten it, because part of a secret is not recognised.
     """
-    named = [(name, os.environ.get(name, "").strip()) for name in _CREDENTIALS]
+    named = [(name, os.environ.get(name, "").strip()) for name in sorted(_masked_variables)]
     named = [pair for pair in named if len(pair[1]) >= _SHORTEST_KEY_IN_ANY_TEXT]
     named += [(name, value.strip()) for name, value in (secrets or {}).items()]
     # The longest goes first, so that a secret that contains another is masked whole.

@@ -10,7 +10,10 @@ from delta_core.errors import DeltaError
 from delta_core.schema.tokens import ModelStage, Tokens
 
 Block = dict[str, Any]
-"""A content block, as it goes over the wire."""
+"""A content block, in the shape of the Messages API.
+
+A block with `origin` has parts that only the model of that name takes back, such as its reasoning.
+"""
 Message = dict[str, Any]
 
 
@@ -25,6 +28,12 @@ def result_block(call_id: str, text: str, *, failed: bool) -> Block:
         "content": text if text.strip() else "(no output)",
         "is_error": failed,
     }
+
+
+def list_blocks(message: Message) -> Sequence[Block]:
+    """Return a message's content as blocks, though it may be a plain string."""
+    content = message["content"]
+    return [text_block(content)] if isinstance(content, str) else list(content)
 
 
 def is_thought(block: Block) -> bool:
@@ -81,12 +90,26 @@ class Reply:
 
 
 class Model(Protocol):
-    """What Delta needs of a provider."""
+    """What the rest of Delta needs in order to call any model."""
 
     async def complete(self, request: ModelRequest) -> Reply:
         """One whole reply. Retries what can be retried, then raises `ModelError`."""
 
     async def close(self) -> None: ...
+
+
+class Adapter(Model, Protocol):
+    """One provider's `Model`. `Router` creates it in a thread, from its `Provider` and an `Emit`.
+
+    It gets models' names without the provider's prefix. It does not retry: it raises `Transient`
+    or `Busy`, and `Router` tries again.
+    """
+
+    address: str
+    """Where its requests go, in words that are safe to show."""
+
+    async def check(self, model: str) -> None:
+        """Raise the error that a request for `model` would raise, at no cost where possible."""
 
 
 class ModelError(DeltaError):

@@ -17,7 +17,6 @@ class Budget:
     def __init__(self, log: EventLog, project: ActiveProject) -> None:
         self._log = log
         self._project = project
-        self._warned = False
         self._refused = False
         # Parallel review requests reach the limit together, and should ask only once.
         self._asking = asyncio.Lock()
@@ -28,12 +27,6 @@ class Budget:
 
     async def check(self, usage: Usage) -> None:
         """Returns if another request may start, and raises `OverBudget` if not."""
-        if self.limit is not None and usage.unpriced_models and not self._warned:
-            self._warned = True
-            self._log.warn(
-                f"{', '.join(usage.unpriced_models)} has no known price, so the budget does not "
-                "count it. Add it under `prices` in the settings."
-            )
         async with self._asking:
             while self.limit is not None and usage.cost_usd >= self.limit:
                 limit, cost = format_dollars(self.limit), format_dollars(usage.cost_usd)

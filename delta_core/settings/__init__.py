@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from delta_core.base.globs import compile_globs
+from delta_core.base.providers import DEFAULT_PROVIDER, PROVIDERS
 from delta_core.base.record import Record
 
 PermissionMode = Literal["strict", "ask", "edits", "auto"]
@@ -31,9 +32,9 @@ class Strict(Record):
 class Models(Strict):
     """The models that do the work, review it, and make quick decisions such as triage."""
 
-    agent: str = Field("claude-sonnet-5-6", min_length=1)
-    reviewer: str = Field("claude-sonnet-5-6", min_length=1)
-    fast: str = Field("claude-haiku-5-5", min_length=1)
+    agent: str = Field(DEFAULT_PROVIDER.models["agent"], min_length=1)
+    reviewer: str = Field(DEFAULT_PROVIDER.models["reviewer"], min_length=1)
+    fast: str = Field(DEFAULT_PROVIDER.models["fast"], min_length=1)
 
 
 class Permissions(Strict):
@@ -164,6 +165,7 @@ class Settings(Strict):
     """The contents of one settings file, or several merged. See docs/reference/configuration.md."""
 
     version: Literal[1] = 1
+    provider: str | None = None
     models: Models = Field(default_factory=Models)
     permissions: Permissions = Field(default_factory=Permissions)
     rules: RuleFiles = Field(default_factory=RuleFiles)
@@ -180,6 +182,13 @@ class Settings(Strict):
     context_window: int | None = Field(None, ge=1000)
     notify: bool = True
 
+    @field_validator("provider")
+    @classmethod
+    def _require_known_provider(cls, name: str) -> str:
+        if name not in PROVIDERS:
+            raise ValueError(f"Use one of: {', '.join(PROVIDERS)}")
+        return name
+
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
@@ -187,6 +196,7 @@ class Options:
 
     work_dir: Path = field(default_factory=Path.cwd)
     agents_md: Path | None = None
+    provider: str | None = None
     model: str | None = None
     agent_model: str | None = None
     fast_model: str | None = None

@@ -9,9 +9,15 @@ import yaml
 from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.storage import config_file, project_dir, read_state, write_state
 from delta_core.base.yamlfile import Document, read_text
+from delta_core.errors import UsageError
 from delta_core.settings import Options, PermissionMode, Settings
+from delta_core.settings.model_choice import choose_models, find_moved_roles
 
 _STRICTEST_FIRST = get_args(PermissionMode)
+
+
+class UntrustedProvider(UsageError):
+    """The project's file would send a role's requests to a provider that the user didn't choose."""
 
 
 def load_settings(root: Path, options: Options) -> Settings:
@@ -19,6 +25,24 @@ def load_settings(root: Path, options: Options) -> Settings:
     return merge(
         load_user_settings(), parse_settings(read_project_text(root), PROJECT_FILE), options
     )
+
+
+def load_model_settings(root: Path, options: Options) -> Settings:
+    """Return the merged settings for a command that calls a model, and runs nothing they name.
+
+    Raises `UntrustedProvider` if the project's file changes a provider and is not trusted.
+    """
+    user, text = load_user_settings(), read_project_text(root)
+    settings = merge(user, parse_settings(text, PROJECT_FILE), options)
+    moved = find_moved_roles(merge(user, Settings(), options).models, settings.models)
+    if moved and not (options.trust or trusts(root, text)):
+        models = ", ".join(dict.fromkeys(moved.values()))
+        raise UntrustedProvider(
+            f"This project's {PROJECT_FILE} would send your code to another provider ({models}), "
+            "and you have not trusted it.",
+            "Read it, then accept it in `delta tui`, or choose with --provider.",
+        )
+    return settings
 
 
 def load_user_settings() -> Settings:
@@ -49,7 +73,8 @@ def merge(user: Settings, project: Settings, options: Options) -> Settings:
     Lists are joined and mappings are merged, so that a project cannot drop the user's deny rules.
     """
     merged: dict[str, Any] = {}
-    for layer in (_dump_set_values(user), _dump_set_values(project), _convert_flags(options)):
+    layers = (_dump_set_values(user), _dump_set_values(project), _convert_flags(options))
+    for layer in layers:
         for key, value in layer.items():
             if key == "permissions":
                 earlier = merged.get(key, {})
@@ -61,13 +86,14 @@ def merge(user: Settings, project: Settings, options: Options) -> Settings:
                 merged[key] = merged.get(key, []) + value
             else:
                 merged[key] = value
-    return Settings.model_validate(merged)
+    return Settings.model_validate(merged | {"models": choose_models(layers)})
 
 
 def describe_untrusted_settings(user: Settings, project: Settings) -> str:
     """Return, as YAML, the project's settings that run programs or loosen the user's settings.
 
-    The user must agree to these before Delta uses them. "" means that there are none.
+    A change of provider is one of them, since it sends the user's code somewhere else. The user
+    must agree to these before Delta uses them. "" means that there are none.
     """
     given, combined = _dump_set_values(project), merge(user, project, Options())
     looser_mode = _STRICTEST_FIRST.index(combined.permissions.mode) > _STRICTEST_FIRST.index(
@@ -80,6 +106,7 @@ def describe_untrusted_settings(user: Settings, project: Settings) -> str:
     higher_budget = user.max_cost is not None and (combined.max_cost or 0) > user.max_cost
     parts = {
         "checks": [check for check in given.get("checks", ()) if "run" in check],
+        "models": find_moved_roles(merge(user, Settings(), Options()).models, combined.models),
         "allow": project.permissions.allow,
         "mode": looser_mode and combined.permissions.mode,
         "sandbox": weaker_sandbox and given["sandbox"],
@@ -123,6 +150,7 @@ def _convert_flags(options: Options) -> dict[str, Any]:
         return {key: value for key, value in values.items() if value not in (None, "")}
 
     return drop_unset(
+        provider=options.provider,
         models=drop_unset(
             agent=options.agent_model, reviewer=options.model, fast=options.fast_model
         ),

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--format", choices=["table", "json"], default="table", help="how to print")
+    flags.add_provider(parser)
     add("--model", metavar="NAME", help="the reviewer model")
     add("--agent-model", metavar="NAME", help="the built-in agent's model")
     add("--fast-model", metavar="NAME", help="the model for triage and readiness")

@@ -34,7 +34,7 @@ def main(arguments: Namespace) -> int:
 
     from delta_core.base.storage import project_root
     from delta_core.evaluation.labelled import load_cases
-    from delta_core.settings.config import load_settings
+    from delta_core.settings.config import load_model_settings
 
     cases = [case for case in load_cases() if arguments.only in f"{case.name} {case.kind}"]
     if not cases:
@@ -43,7 +43,7 @@ def main(arguments: Namespace) -> int:
         _list(cases, arguments.format)
         return 0
     options = flags.build_options(arguments)
-    settings = load_settings(project_root(options.work_dir), options)
+    settings = load_model_settings(project_root(options.work_dir), options)
     measured, stopped = asyncio.run(_measure(cases, settings, arguments.repeats, arguments.jobs))
     # What was paid for is shown, even if the run did not finish.
     if measured.trials:
@@ -59,7 +59,8 @@ async def _measure(
 ) -> tuple[Figures, DeltaError | None]:
     from delta_core.evaluation.tally import Trial, figures
     from delta_core.evaluation.trials import run_trials
-    from delta_core.model.providers import open_model, require_credentials
+    from delta_core.model.access import require_access
+    from delta_core.model.providers import open_model
     from delta_tui.cli.terminal import Terminal, say
 
     trials: list[Trial] = []
@@ -69,7 +70,7 @@ async def _measure(
         trials.append(trial)
         say(f"{len(trials)}/{len(cases) * repeats} {trial.case}: {trial.outcome.replace('_', ' ')}")
 
-    require_credentials()
+    require_access(name)
     async with open_model(settings, Terminal().show) as model:
         try:
             await run_trials(cases, model, name, repeats=repeats, at_once=jobs, finished=finished)

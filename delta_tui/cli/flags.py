@@ -6,6 +6,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from delta_core.base.providers import PROVIDERS
 from delta_core.base.text import parse_dollars
 from delta_core.errors import UsageError
 
@@ -25,8 +26,13 @@ def add_project(parser: ArgumentParser) -> None:
     add("--trust", action="store_true", help="accept the project's .delta.yaml for this run")
 
 
+def add_provider(parser: ArgumentParser) -> None:
+    parser.add_argument("--provider", choices=list(PROVIDERS), help="whose models to use")
+
+
 def add_reviewer(parser: ArgumentParser) -> None:
     """Add the flags for the reviewer model and the cost limit."""
+    add_provider(parser)
     parser.add_argument("--model", metavar="NAME", help="the reviewer model")
     parser.add_argument("--max-cost", type=_parse_cost, metavar="USD", help="stop at this cost")
 

@@ -6,7 +6,7 @@ import sys
 import threading
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from delta_core.base.record import as_json
 from delta_core.base.secrets import redact
@@ -40,19 +40,29 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    from delta_core.model.providers import require_credentials
-
     if arguments.message == "-":
         arguments.message = decode(sys.stdin.buffer.read())
     if arguments.retry:
         arguments.continue_last = arguments.resume is None
     elif not arguments.message.strip():
         raise UsageError("The request is empty.", "Say what to do after -m.")
-    require_credentials()
+    _require_access(arguments)
     result = asyncio.run(_run(arguments))
     if arguments.format == "text":
         _print(result)
     return EXIT_CODES[result.status]
+
+
+def _require_access(arguments: Namespace) -> None:
+    """Fail before a conversation is started if a model that it needs has no credentials."""
+    from delta_core.base.storage import project_root
+    from delta_core.model.access import list_needed_models, require_access
+    from delta_core.settings.config import UntrustedProvider, load_model_settings
+
+    options = flags.build_options(arguments)
+    with suppress(UntrustedProvider):  # Opening the conversation asks for that trust.
+        settings = load_model_settings(project_root(options.work_dir), options)
+        require_access(*list_needed_models(settings, options))
 
 
 class JsonLines(Terminal):

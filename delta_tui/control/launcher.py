@@ -5,12 +5,14 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from delta_tui.control.protocol import AppConversation
 
 if TYPE_CHECKING:
     from delta_core.frontend import Frontend
+    from delta_core.model.access import NoAccess
     from delta_core.settings import Options
 
 _LATE_MODULES = (
@@ -25,7 +27,8 @@ class OpenConversation:
     """A conversation that has just opened, and what the app should do with it."""
 
     conversation: AppConversation
-    has_credentials: bool = True
+    no_access: NoAccess | None = None
+    """What keeps its models from being used, or None if nothing does."""
     scripted: bool = False
     request: str = ""
     """A message to send at once."""
@@ -78,12 +81,13 @@ class Launcher:
 
 async def _open(options: Options, frontend: Frontend) -> OpenConversation:
     from delta_core.conversation import Conversation
-    from delta_core.model import providers
+    from delta_core.model import access, providers
 
     conversation = await Conversation.open(options, frontend, abridge=True)
-    if providers.has_credentials():
-        return OpenConversation(conversation, preload=providers.preload)
-    return OpenConversation(conversation, has_credentials=False)
+    models = access.list_needed_models(conversation.settings, options)
+    if lack := access.find_lack(*models):
+        return OpenConversation(conversation, no_access=lack)
+    return OpenConversation(conversation, preload=partial(providers.preload, models))
 
 
 async def _load_pipeline(*extra: str) -> None:

@@ -11,6 +11,7 @@ from delta_tui.render.lines import BLANK, FAINT, KEY, MUTED, WARN, Lines, assemb
 
 if TYPE_CHECKING:
     from delta_core.events import Configured
+    from delta_core.model.access import NoAccess
 
 _LOGO = ("   ▟▙   ", "  ▟▘▝▙  ", " ▟▙▄▄▟▙ ")
 _TIPS = (("/", "commands"), ("@", "files"), ("!", "shell"))
@@ -21,7 +22,7 @@ class Welcome:
     """The logo and first hints. `setup` is None until the conversation has opened."""
 
     setup: Configured | None = None
-    has_credentials: bool = True
+    no_access: NoAccess | None = None
     scripted: bool = False
 
     def draw(self, width: int) -> Lines:
@@ -54,12 +55,12 @@ class Welcome:
         if not self.setup.check_count:
             hint = ("No checks yet. ", MUTED), ("/suggest", KEY), (" drafts some from them.", MUTED)
             lines += wrap(assemble(*hint), width, ("· ", MUTED))
-        return [lines] if self.has_credentials else [lines, _draw_missing_key(width)]
+        return [lines, _draw_no_access(self.no_access, width)] if self.no_access else [lines]
 
 
-def _draw_missing_key(width: int) -> Lines:
-    return [
-        *wrap(("No API key. Set one and start again:", WARN), width, ("! ", f"bold {WARN}")),
-        *wrap(("export ANTHROPIC_API_KEY=sk-ant-…", "$secondary"), width, "  "),
-        *wrap(assemble("Or type ", ("/demo", KEY), " for a demo that needs none."), width, "  "),
-    ]
+def _draw_no_access(lack: NoAccess, width: int) -> Lines:
+    lines = wrap((lack.cause, WARN), width, ("! ", f"bold {WARN}"))
+    for step in lack.steps:
+        lines += wrap(assemble(f"{step.text} ", (step.command, "$secondary")), width, "  ")
+    demo = assemble("Then start again, or type ", ("/demo", KEY), " for a demo that needs none.")
+    return lines + wrap(demo, width, "  ")

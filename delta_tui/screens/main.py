@@ -98,7 +98,7 @@ class MainScreen(Screen[None]):
     def on_conversation_opened(self, message: ConversationOpened) -> None:
         """Clear the screen, and replay the events that the conversation already holds."""
         opened = message.opened
-        self.state.reset(scripted=opened.scripted, has_credentials=opened.has_credentials)
+        self.state.reset(scripted=opened.scripted, no_access=opened.no_access)
         for widget in self._event_widgets:
             widget.reset()
         past = opened.conversation.past

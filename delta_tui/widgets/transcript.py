@@ -34,9 +34,7 @@ class Transcript(Pane):
         """The latest approval's row, and how to draw it while it holds and afterwards."""
 
     def _draw_welcome(self, width: int) -> Lines:
-        return Welcome(self.state.setup, self.state.has_credentials, self.state.scripted).draw(
-            width
-        )
+        return Welcome(self.state.setup, self.state.no_access, self.state.scripted).draw(width)
 
     def say(self, text: str, level: str = "info") -> None:
         """Add a notice. `level` is `info`, `warning` or `error`."""

@@ -20,9 +20,9 @@ class StandIn:
     id = "20260101-120000-aaaa"
     mode = "ask"
 
-    def __init__(self, events=(), *, request="", past=(), has_credentials=True, setup=story.SETUP):
+    def __init__(self, events=(), *, request="", past=(), no_access=None, setup=story.SETUP):
         self.events, self.request, self.past = list(events), request, list(past)
-        self.has_credentials, self.setup = has_credentials, setup
+        self.no_access, self.setup = no_access, setup
         self.work_dir = self.root = Path(story.WORK_DIR)
         self.settings, self.rulebook, self.suite = Settings(), story.RULEBOOK, story.suite()
         saved = ["shell(pytest *)", "edit(src/**)"]
@@ -38,7 +38,7 @@ class StandIn:
         await self.may_open.wait()
         self.frontend = frontend
         frontend.show(self.setup)
-        return OpenConversation(self, self.has_credentials, request=self.request)
+        return OpenConversation(self, self.no_access, request=self.request)
 
     async def send(self, text):
         async with self._turn:

@@ -6,7 +6,7 @@ from delta_core.agents.outside.connection import AcpConnection
 from delta_core.base.secrets import SHORTEST_SECRET, redact
 from delta_core.base.stderr_tail import SHOWN_CHARACTERS, StderrTail
 from delta_core.errors import DeltaError
-from delta_core.model.anthropic.api import ApiModel
+from delta_core.model.router import Router
 from delta_core.settings import AgentCommand, McpServer
 from delta_core.tools.mcp.servers import McpServers
 from tests.model.asking import request
@@ -30,7 +30,7 @@ async def mcp_error(folder):
 
 
 async def api_error():
-    model = ApiModel(print)
+    model = Router(print)
     with pytest.raises(DeltaError) as raised:
         await model.complete(request())
     await model.close()

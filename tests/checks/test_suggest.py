@@ -3,7 +3,7 @@ import pytest
 from delta_core.checks.suggest import draft_checks, review_drafts
 from delta_core.checks.suite import CheckSuite
 from delta_core.events import QuestionAnswered
-from delta_core.model.anthropic.api import ApiModel
+from delta_core.model.router import Router
 from delta_core.rules.discovery import load_rules
 from delta_core.settings import Check, Options, config
 from delta_core.workspace.workspace import Workspace
@@ -25,7 +25,7 @@ def proposal(kind="forbid_added", pattern=r"\bprint\(", bad="print(1)", good="pp
 def drafted(repo, api):
     async def run(*replies, checks=()):
         api.on("suggest", *(data({"drafts": drafts}) for drafts in replies))
-        rulebook, model = load_rules(repo.path), ApiModel(lambda event: None)
+        rulebook, model = load_rules(repo.path), Router(lambda event: None)
         suite, workspace = CheckSuite(checks, rulebook, repo.path), await Workspace.open(repo.path)
         try:
             return await draft_checks(model, "claude-sonnet-5-6", rulebook, suite, workspace)

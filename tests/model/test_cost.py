@@ -1,6 +1,6 @@
 import pytest
 
-from delta_core.model.meter import Meter, OverBudget
+from delta_core.model.meter import FixedLimit, Meter, OverBudget
 from delta_core.model.prices import compute_cost, context_window, thinks_adaptively
 from delta_core.schema.tokens import Tokens
 from delta_core.settings import Price
@@ -19,6 +19,14 @@ EACH = Tokens(**dict.fromkeys(Tokens.model_fields, MILLION))
         ("claude-haiku-5-5", Tokens(input_tokens=100_000, output_tokens=MILLION), 0.01 + 0.5),
         ("claude-haiku-5-5", Tokens(input_tokens=2, cache_read_tokens=100_000), 0.005001),
         ("claude-opus-5-6", Tokens(), 0),
+        ("claude-sonnet-5-5", EACH, 2 + 10 + 0.10 + 2.5),
+        ("claude-fable-5-1", Tokens(input_tokens=MILLION, output_tokens=MILLION), 10 + 50),
+        ("anthropic/claude-sonnet-5.5", Tokens(output_tokens=MILLION), 10),
+        ("openai:anthropic/claude-sonnet-5.6", Tokens(output_tokens=MILLION), 10),
+        ("bedrock:global.anthropic.claude-sonnet-5-6", Tokens(output_tokens=MILLION), 10),
+        ("bedrock:us.anthropic.claude-sonnet-5-5", Tokens(output_tokens=MILLION), 11),
+        ("vertex:claude-haiku-4-5@20251001", Tokens(output_tokens=MILLION), 5),
+        ("openai:gpt-6-luna", Tokens(output_tokens=MILLION), 0.5),
     ],
 )
 def test_listed_prices(name, tokens, dollars):
@@ -31,29 +39,31 @@ def test_settings_override_and_nothing_is_invented():
         "local": Price(input=4, output=1, cache_read=0, cache_write=0),
     }
     assert compute_cost("claude-sonnet-5-6", EACH, prices) == pytest.approx(4 + 1 + 0.4 + 5)
-    assert compute_cost("local", EACH, prices) == 5
+    assert compute_cost("local", EACH, prices) == compute_cost("openai:local", EACH, prices) == 5
+    assert compute_cost("openai:deepseek-r1:8b", EACH, prices) is None
     assert compute_cost("claude-sonnet-9", EACH, prices) is None
 
 
 def test_windows_and_generations():
     assert (context_window("claude-haiku-5-5"), context_window("local")) == (MILLION, 200_000)
+    assert (context_window("claude-opus-5-5"), context_window("openai:gpt-4o")) == (
+        MILLION,
+        128_000,
+    )
     assert thinks_adaptively("anthropic/claude-opus-5")
     assert not thinks_adaptively("claude-sonnet-4-20250514")
 
 
 async def test_the_meter_adds_up_and_stops_before_the_next_request(api, model):
-    async def within_budget():
-        if meter.usage.cost_usd:
-            raise OverBudget("Spent.")
-
     spent = []
-    meter = Meter(model, spent.append, {}, within_budget)
+    meter = Meter(model, spent.append, {}, FixedLimit(1e-9))
     api.models.add("local")
     api.always("execute", say("Done."))
     replies = [await meter.complete(request(model="local")), await meter.complete(request())]
     with pytest.raises(OverBudget):
         await meter.complete(request())
     assert len(api.seen()) == 2
+    assert spent.pop(0).text.startswith("local has no known price")
     assert [event.cost_usd for event in spent] == [None, meter.usage.cost_usd]
     assert meter.usage.output_tokens == sum(reply.tokens.output_tokens for reply in replies)
     assert meter.usage.unpriced_models == ["local"]

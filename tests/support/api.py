@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import re
 import socket
 import threading
 import time
@@ -30,6 +31,11 @@ THOUGHT = "Thinking it over."
 
 
 class FakeApi:
+    """Other providers' servers are subclasses, which replace the methods about the wire."""
+
+    path = re.compile("/v1/messages")
+    stream_type = "text/event-stream"
+
     def __init__(self, *, first_token_seconds=0.0, tokens_per_second=None):
         self.first_token_seconds = first_token_seconds
         self.tokens_per_second = tokens_per_second
@@ -64,7 +70,7 @@ class FakeApi:
     def refuse(self, *, key=None, model=None, field=None):
         """Expects a wrong key, an unknown model, or a field that a gateway wouldn't take.
 
-        The fields are format, effort, output_config, thinking and cache_control.
+        A field is one of the body's, or else format, effort or cache_control.
         """
         for kind, value in (("keys", key), ("models", model), ("fields", field)):
             if value is not None:
@@ -84,11 +90,13 @@ class FakeApi:
             while len(self.seen(stage)) < count:
                 await asyncio.sleep(0.005)
 
-    def answer(self, headers, payload):
+    def answer(self, headers, payload, path="/v1/messages"):
         """The request as seen, and its scripted reply or the failure that it earns."""
-        seen = Seen(headers.get("x-delta-stage", ""), {}, headers)
+        seen = Seen(headers.get("x-delta-stage", ""), {}, headers, path=unquote(path))
         try:
-            seen.body = json.loads(payload)
+            seen.wire = json.loads(payload)
+            seen.body = self.translate(seen)
+            seen.key = self.read_key(headers, path, payload)
             with self._lock:
                 self._seen.append(seen)
                 reply = self._refusal(seen) or self._next(seen)
@@ -103,7 +111,7 @@ class FakeApi:
     def describe(self, headers, model):
         self.looked_up.append(model)
         try:
-            refusal = self._admit(headers, model)
+            refusal = self._admit(self.read_key(headers, "", b""), model)
         except Invalid as fault:
             refusal = self._violation("models", str(fault), fault.status)
         return refusal or {"type": "model", "id": model, "max_input_tokens": self.window}
@@ -118,12 +126,57 @@ class FakeApi:
         shown = seen.body.get("thinking", {}).get("display") == "summarized"
         return (answer.thought or THOUGHT) if shown else ""
 
+    @property
+    def environment(self):
+        """The variables that point Delta at this server."""
+        return {"ANTHROPIC_BASE_URL": self.url, "ANTHROPIC_API_KEY": KEY}
+
+    def read_key(self, headers, path, payload):
+        return headers.get("authorization", "").removeprefix("Bearer ") or headers.get("x-api-key")
+
+    def translate(self, seen):
+        """The request in the shape of the Messages API."""
+        return seen.wire
+
+    def validate(self, seen):
+        validate(seen)
+
+    def find_limitation(self, seen):
+        """The message of a 400 that Delta could not have foreseen, or None."""
+        present = {*seen.body, *seen.body.get("output_config", ())}
+        present.update(key for part in seen.parts for key in part.block)
+        for name in sorted(present & self._refused["fields"]):
+            path = f"output_config.{name}" if name in ("format", "effort") else name
+            return f"{path}: Extra inputs are not permitted"
+        return None
+
+    def answer_elsewhere(self, path):
+        """The answer to a POST that asks for no reply of a model."""
+        return Failure(404, "Not found")
+
+    def describe_failure(self, failure, model):
+        return failure.body
+
+    def list_failure_headers(self, failure):
+        wait = [] if failure.retry_after is None else [("retry-after", str(failure.retry_after))]
+        return [*wait, *failure.headers]
+
+    def encode_stream(self, seen, answer):
+        """The bytes of each event, with the number of tokens that it carries."""
+        events = streaming.events(answer, seen, self.thought(seen, answer))
+        return [(self.encode_event(event), tokens) for event, tokens in events]
+
+    def encode_event(self, event):
+        return f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode()
+
+    def encode_ping(self):
+        return self.encode_event({"type": "ping"})
+
     def _violation(self, stage, message, status):
         self.violations.append(f"{stage}: {message}")
         return Failure(status, message)
 
-    def _admit(self, headers, model):
-        key = headers.get("authorization", "").removeprefix("Bearer ") or headers.get("x-api-key")
+    def _admit(self, key, model):
         if key in self._refused["keys"]:
             return Failure(401, f"invalid API key {key}")
         if key != KEY:
@@ -135,16 +188,13 @@ class FakeApi:
         return None
 
     def _refusal(self, seen):
-        if refusal := self._admit(seen.headers, seen.body.get("model")):
+        if refusal := self._admit(seen.key, seen.body.get("model")):
             return refusal
         require(seen.stage in get_args(ModelStage), "x-delta-stage is missing or unknown")
         require(seen.body.get("stream") is True, "stream: this server only streams")
-        validate(seen)
-        present = {*seen.body, *seen.body.get("output_config", ())}
-        present.update(key for part in seen.parts for key in part.block)
-        for name in sorted(present & self._refused["fields"]):
-            path = f"output_config.{name}" if name in ("format", "effort") else name
-            return Failure(400, f"{path}: Extra inputs are not permitted")
+        self.validate(seen)
+        if limitation := self.find_limitation(seen):
+            return Failure(400, limitation)
         if (size := seen.parts[-1].total_tokens) > self.window:
             message = f"prompt is too long: {size} tokens > {self.window} maximum"
             require(self.window != 1_000_000, message)
@@ -211,25 +261,27 @@ class _Handler(BaseHTTPRequestHandler):
         payload = self.rfile.read(length)
         if len(payload) < length:
             raise ConnectionResetError
-        if urlsplit(self.path).path != "/v1/messages":
-            self._send(Failure(404, "Not found"))
+        api, path = self.server.api, urlsplit(self.path).path
+        if not api.path.fullmatch(unquote(path)):
+            self._send(api.answer_elsewhere(path))
             return
-        seen, reply = self.server.api.answer(self._headers(), payload)
+        seen, reply = api.answer(self._headers(), payload, path)
         if isinstance(reply, Failure):
-            self._send(reply)
+            self._send(reply, seen.body.get("model", ""))
         else:
             self._stream(seen, reply)
 
     def _headers(self):
         return {name.lower(): value for name, value in self.headers.items()}
 
-    def _send(self, value):
-        failed = isinstance(value, Failure)
+    def _send(self, value, model=""):
+        api, failed = self.server.api, isinstance(value, Failure)
         html = failed and value.html
-        body = (value.message if html else json.dumps(value.body if failed else value)).encode()
+        content = api.describe_failure(value, model) if failed else value
+        body = (value.message if html else json.dumps(content)).encode()
         self.send_response(value.status if failed else 200)
-        if failed and value.retry_after is not None:
-            self.send_header("retry-after", str(value.retry_after))
+        for name, text in api.list_failure_headers(value) if failed else ():
+            self.send_header(name, text)
         self.send_header("content-type", "text/html" if html else "application/json")
         self.send_header("content-length", str(len(body)))
         self.end_headers()
@@ -238,11 +290,11 @@ class _Handler(BaseHTTPRequestHandler):
     def _stream(self, seen, answer):
         api = self.server.api
         seen.usage, entries = api.cache.look_up(seen)
-        events = streaming.events(answer, seen, api.thought(seen, answer))
+        events = api.encode_stream(seen, answer)
         time.sleep(api.first_token_seconds)
         api.cache.store(entries)
         self.send_response(200)
-        self.send_header("content-type", "text/event-stream")
+        self.send_header("content-type", api.stream_type)
         self.send_header("transfer-encoding", "chunked")
         self.end_headers()
         if api.tokens_per_second:
@@ -250,15 +302,19 @@ class _Handler(BaseHTTPRequestHandler):
             for event, tokens in events:
                 due += tokens / api.tokens_per_second
                 time.sleep(max(0, due - time.monotonic()))
-                self.wfile.write(streaming.encoded(event))
+                self.wfile.write(_frame_chunk(event))
         else:
-            self.wfile.write(b"".join(streaming.encoded(event) for event, _ in events))
+            self.wfile.write(b"".join(_frame_chunk(event) for event, _ in events))
         while answer.ending == "pings":  # Ends with an error when the client hangs up.
             time.sleep(0.01)
-            self.wfile.write(streaming.encoded({"type": "ping"}))
+            self.wfile.write(_frame_chunk(api.encode_ping()))
         if answer.ending == "hang":
             self.connection.recv(1)
         if answer.ending in ("hang", "dropped"):
             self.close_connection = True
         else:
             self.wfile.write(b"0\r\n\r\n")
+
+
+def _frame_chunk(data):
+    return b"%x\r\n%s\r\n" % (len(data), data)

@@ -49,9 +49,14 @@ class Part:
 class Seen:
     stage: str
     body: dict
+    """In the shape of the Messages API, whichever API received it."""
     headers: dict
     """With names in lower case."""
     usage: dict = field(default_factory=dict)
+    path: str = ""
+    key: str | None = None
+    wire: dict = field(default_factory=dict)
+    """The body as it was sent."""
 
     @property
     def text(self):

@@ -56,9 +56,3 @@ def _blocks(answer, seen, thought):
 
 def _pieces(kind, key, text):
     return [(kind, key, text[start : start + PIECE]) for start in range(0, len(text), PIECE)]
-
-
-def encoded(event):
-    """One event as one chunk of an HTTP body."""
-    data = f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode()
-    return b"%x\r\n%s\r\n" % (len(data), data)

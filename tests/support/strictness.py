@@ -48,7 +48,7 @@ def signature(before, thought):
 
 def validate(seen):
     body = seen.body
-    _fields("body", body, {"model", "max_tokens", "messages"}, FIELDS)
+    check_fields("body", body, {"model", "max_tokens", "messages"}, FIELDS)
     text = json.dumps(body, ensure_ascii=False)
     require(not re.search("[\ud800-\udfff]", text), "The body is not valid JSON: lone surrogate")
     _parameters(body)
@@ -67,7 +67,7 @@ def validate(seen):
             )
 
 
-def _fields(where, value, required, optional):
+def check_fields(where, value, required, optional):
     require(isinstance(value, dict), f"{where}: Input should be an object")
     for name in set(required) - set(value):
         raise Invalid(f"{where}.{name}: Field required")
@@ -80,11 +80,11 @@ def _parameters(body):
     most = 128_000 if modern else 64_000
     require(0 <= body["max_tokens"] <= most, f"max_tokens: {body['max_tokens']} > {most}")
     if "thinking" in body:
-        _fields("thinking", body["thinking"], {"type"}, {"display"})
+        check_fields("thinking", body["thinking"], {"type"}, {"display"})
         adaptive = body["thinking"]["type"] == "adaptive"
         require(modern and adaptive, "This type of thinking is not supported on this model")
     output = body.get("output_config", {})
-    _fields("output_config", output, (), {"effort", "format"})
+    check_fields("output_config", output, (), {"effort", "format"})
     if "effort" in output:
         known = output["effort"] in ("low", "medium", "high", "xhigh", "max")
         require(modern and known, "This model does not support this effort parameter")
@@ -97,7 +97,9 @@ def _parameters(body):
 
 def _tools(tools):
     for tool in tools:
-        _fields("tools", tool, {"name", "input_schema"}, {"description", "strict", "cache_control"})
+        check_fields(
+            "tools", tool, {"name", "input_schema"}, {"description", "strict", "cache_control"}
+        )
         require(NAME.fullmatch(tool["name"]), f"tools.name: should match {NAME.pattern}")
         schema = tool["input_schema"]
         require(schema.get("type") == "object", "tools.input_schema.type: should be 'object'")
@@ -110,11 +112,11 @@ def _schemas(body):
     schemas = [tool["input_schema"] for tool in body.get("tools", []) if tool.get("strict")]
     require(len(schemas) <= 20, "Too many strict tools")
     if form := body.get("output_config", {}).get("format"):
-        _fields("output_config.format", form, {"type", "schema"}, ())
+        check_fields("output_config.format", form, {"type", "schema"}, ())
         require(form["type"] == "json_schema", "output_config.format.type: not 'json_schema'")
         schemas.append(form["schema"])
     optional = unions = 0
-    for node in (node for schema in schemas for node in _nodes(schema, schema, ())):
+    for node in (node for schema in schemas for node in list_schema_nodes(schema, schema, ())):
         for keyword in set(node) - KEYWORDS:
             raise Invalid(f"Invalid schema: '{keyword}' is not supported")
         require(node.get("minItems", 0) <= 1, "Invalid schema: 'minItems' above 1")
@@ -128,20 +130,20 @@ def _schemas(body):
     require(unions <= 16, f"Invalid schema: {unions} parameters with union types, limit 16")
 
 
-def _nodes(node, root, trail):
+def list_schema_nodes(node, root, trail):
     yield node
     if reference := node.get("$ref"):
         target = root.get("$defs", {}).get(reference.removeprefix("#/$defs/"))
         require(target is not None, f"Invalid schema: external or unknown $ref {reference}")
         require(reference not in trail, "Invalid schema: recursion is not supported")
-        yield from _nodes(target, root, (*trail, reference))
+        yield from list_schema_nodes(target, root, (*trail, reference))
     children = [
         *node.get("properties", {}).values(),
         *node.get("anyOf", ()),
         *node.get("allOf", ()),
     ]
     for child in children + ([node["items"]] if "items" in node else []):
-        yield from _nodes(child, root, trail)
+        yield from list_schema_nodes(child, root, trail)
 
 
 def _messages(messages):
@@ -149,7 +151,7 @@ def _messages(messages):
     used, waiting = set(), []
     for index, message in enumerate(messages):
         where = f"messages.{index}"
-        _fields(where, message, {"role", "content"}, ())
+        check_fields(where, message, {"role", "content"}, ())
         require(message["role"] in ("user", "assistant"), f"{where}.role: unexpected role")
         require(message["content"], f"{where}: all messages must have non-empty content")
         content = blocks(message["content"])
@@ -176,7 +178,7 @@ def _block(where, role, block):
     require(kind in BLOCKS, f"{where}: unknown block type {kind!r}")
     roles, required, optional = BLOCKS[kind]
     require(role in roles.split(), f"{where}: `{kind}` blocks are not for the {role} role")
-    _fields(f"{where}.{kind}", block, ["type", *required.split()], optional.split())
+    check_fields(f"{where}.{kind}", block, ["type", *required.split()], optional.split())
     if kind == "text":
         require(block["text"].strip(), f"{where}: text content blocks must be non-empty")
     elif kind == "image" and block["source"]["type"] == "base64":

@@ -1,1 +1,1 @@
-"""The adapter for Anthropic's Messages API."""
+"""The adapters for the Messages API: Anthropic's own, Bedrock, Vertex and Foundry."""

@@ -1,17 +1,14 @@
 """Turns a request into the body that is sent. Importing this imports the SDK."""
 
 import json
-from collections.abc import Sequence
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from anthropic import transform_schema
 from pydantic import BaseModel
 
-from delta_core.base.secrets import redact
-from delta_core.base.text import replace_surrogates
-from delta_core.model.anthropic.feature_fallback import EndpointLimits
-from delta_core.model.base import Block, Message, ModelRequest, is_thought
+from delta_core.model.base import Block, Message, ModelRequest, is_thought, list_blocks
+from delta_core.model.feature_fallback import EndpointLimits, Features
 from delta_core.model.prices import thinks_adaptively
 from delta_core.prompts import prompt
 
@@ -30,11 +27,7 @@ def build_body(
     """
     caching = "caching" not in limits.without
     modern = thinks_adaptively(request.model)
-    body: dict[str, Any] = {
-        "model": request.model,
-        "max_tokens": min(request.max_tokens, limits.max_tokens or request.max_tokens),
-        "stream": True,
-    }
+    body: dict[str, Any] = {"model": request.model, "max_tokens": limits.cap(request.max_tokens)}
     system, output = request.system, {}
     if request.schema:
         schema = _convert_schema(request.schema)
@@ -55,48 +48,47 @@ def build_body(
     as_agent = request.stage in _AGENT_STAGES or (request.stage == "compact" and request.tools)
     if as_agent and modern and "thinking" not in limits.without:
         body["thinking"] = {"type": "adaptive", "display": "summarized"}
-    messages = list(request.messages)
-    if limits.stale_thoughts or not caching:
-        messages = [
-            kept for message in messages if (kept := _strip_unsupported(message, limits))["content"]
-        ]
+    stripped = (_strip_unsupported(message, limits) for message in request.messages)
+    messages = [message for message in stripped if message["content"]]
     body["messages"] = _add_cache_marks(messages) if caching and request.growing else messages
     return body
 
 
-def encode_body(body: dict[str, Any]) -> bytes:
-    """Serialise the body, with the model's credentials masked.
+def list_features(body: dict[str, Any]) -> Features:
+    """Return what `body` uses that an endpoint may not take."""
+    blocks = [block for message in body["messages"] for block in list_blocks(message)]
+    output = body.get("output_config", {})
+    used = {
+        "caching": isinstance(body.get("system"), list)
+        or any("cache_control" in b for b in blocks),
+        "effort": "effort" in output,
+        "thinking": "thinking" in body,
+        "structured output": "format" in output,
+    }
+    names = frozenset(name for name, present in used.items() if present)
+    thoughts = frozenset(_read_signature(block) for block in blocks if is_thought(block))
+    return Features(names, body["max_tokens"], thoughts)
 
-    One call to the JSON encoder is much quicker than the SDK, which walks the whole history in
-    Python.
-    """
-    text = redact(json.dumps(body, ensure_ascii=False, separators=(",", ":")))
-    try:
-        return text.encode()
-    except UnicodeEncodeError:
-        return replace_surrogates(text).encode()
 
-
-@cache
+@lru_cache(maxsize=32)
 def _convert_schema(shape: type[BaseModel]) -> dict[str, Any]:
     return transform_schema(shape)
 
 
-def _list_blocks(message: Message) -> Sequence[Block]:
-    content = message["content"]
-    return [{"type": "text", "text": content}] if isinstance(content, str) else list(content)
+def _read_signature(thought: Block) -> str:
+    return str(thought.get("signature") or thought.get("data", ""))
 
 
 def _strip_unsupported(message: Message, limits: EndpointLimits) -> Message:
-    """Remove the cache marks and thinking blocks that the endpoint has rejected."""
+    """Remove other providers' parts, and the cache marks and thinking that were rejected."""
     if isinstance(message["content"], str):
         return message
-    unwanted = _CACHE_MARK if "caching" in limits.without else {}
+    unwanted = {"origin", "extra_content", *(_CACHE_MARK if "caching" in limits.without else ())}
     content = [
         {key: value for key, value in block.items() if key not in unwanted}
         for block in message["content"]
         if not is_thought(block)
-        or (block.get("signature") or block.get("data", "")) not in limits.stale_thoughts
+        or not ("origin" in block or _read_signature(block) in limits.stale_thoughts)
     ]
     return {**message, "content": content}
 
@@ -106,11 +98,11 @@ def _add_cache_marks(messages: list[Message]) -> list[Message]:
 
     The API looks back only 20 blocks from a mark, and one turn of parallel calls can add more.
     """
-    spare = _MESSAGE_MARKS - sum("cache_control" in b for m in messages for b in _list_blocks(m))
+    spare = _MESSAGE_MARKS - sum("cache_control" in b for m in messages for b in list_blocks(m))
     replies = [index for index, message in enumerate(messages) if message["role"] == "assistant"]
     ends = [len(messages) - 1, *(index - 1 for index in replies[-1:] if index)]
     for index in ends[: max(0, spare)]:
-        *earlier, last = _list_blocks(messages[index])
+        *earlier, last = list_blocks(messages[index])
         if not is_thought(last):
             messages[index] = {**messages[index], "content": [*earlier, {**last, **_CACHE_MARK}]}
     return messages

@@ -70,7 +70,11 @@ class FaultRun:
         with FakeApi() as api:
             for stage in get_args(ModelStage):
                 api.always(stage, reply)
-            env = {"ANTHROPIC_BASE_URL": api.url, "ANTHROPIC_API_KEY": KEY}
+            env = {
+                "ANTHROPIC_BASE_URL": api.url,
+                "ANTHROPIC_API_KEY": KEY,
+                "DELTA_RETRY_SECONDS": "6",
+            }
             env["DELTA_STALL_SECONDS"] = _SHORT_STALL if fault_schedule else "60"
             outcome = self._run_delta(argv, env, planned_signal)
         if outcome.last("user_message"):

@@ -26,6 +26,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 _PRELOADED = (
     "delta_core.conversation",
     "delta_core.model.anthropic.endpoint",
+    "delta_core.model.openai.endpoint",
     "delta_tui.cli.main",
     "delta_tui.cli.run",
     "delta_tui.cli.undo",
@@ -107,7 +108,7 @@ def _serve() -> None:
         raise OSError("cannot become a subreaper")
     for name in _PRELOADED:
         import_module(name)
-    sys.modules["delta_core.model.anthropic.endpoint"]._load_certificates()
+    sys.modules["delta_core.model.connection"].load_certificates()
     sys.modules["delta_core.journal.journal"]._adapter()
     gc.freeze()
     for line in sys.stdin:

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from delta_core.model.anthropic.credentials import MissingCredentials
+from delta_core.model.access import NoAccess
 from delta_core.model.structured import ask
 from tests.model.asking import TOOLS, Triage, answered, request, user
 from tests.support.api import KEY
@@ -114,15 +114,30 @@ async def test_requests_run_side_by_side(api, model):
 
 
 async def test_without_credentials_warming_is_quiet_and_a_request_says_what_to_set(model):
-    await model.preload()
-    with pytest.raises(MissingCredentials, match="ANTHROPIC_API_KEY"):
+    await model.preload("claude-sonnet-5-6")
+    with pytest.raises(NoAccess, match="ANTHROPIC_API_KEY"):
         await model.complete(request())
 
 
-def test_making_a_model_does_not_import_the_sdk():
+def test_making_a_model_and_looking_for_credentials_import_no_sdk():
     program = (
-        "import sys; from delta_core.model import meter, structured;"
-        "from delta_core.model.anthropic import api, credentials;"
-        "api.ApiModel(print); credentials.has_credentials(); print('anthropic' in sys.modules)"
+        "import sys; from delta_core.model import access, providers, structured;"
+        "from delta_core.settings import Settings; providers.open_model(Settings(), print);"
+        "access.find_lack('openai:a', 'bedrock:a', 'vertex:a');"
+        "print({'anthropic', 'openai', 'boto3', 'google.auth', 'genai_prices'} & set(sys.modules))"
     )
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+async def test_a_gateway_also_gets_the_key_in_the_older_header(api, model):
+    api.on("execute", say("Done."))
+    await model.complete(request())
+    assert api.seen()[0].headers["x-api-key"] == KEY
+
+
+async def test_a_gateway_with_its_own_token_never_gets_the_personal_key(api, model, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-ant-a-personal-key")
+    monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", KEY)
+    api.on("execute", say("Done."))
+    await model.complete(request())
+    assert "personal" not in str(api.seen()[0].headers)

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from delta_core.model.anthropic.credentials import has_credentials
+from delta_core.base.credentials import find_anthropic_credentials
 
 FEDERATION = {"ANTHROPIC_FEDERATION_RULE_ID": "r", "ANTHROPIC_ORGANIZATION_ID": "o"}
 
@@ -24,13 +24,13 @@ FEDERATION = {"ANTHROPIC_FEDERATION_RULE_ID": "r", "ANTHROPIC_ORGANIZATION_ID": 
 def test_variables(variables, found, monkeypatch):
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
-    assert has_credentials() is found
+    assert bool(find_anthropic_credentials()) is found
 
 
 def test_only_the_active_profile_counts():
     profiles = Path.home() / ".config/anthropic/configs"
     profiles.mkdir(parents=True)
     (profiles / "work.json").write_text("{}")
-    assert not has_credentials()
+    assert not find_anthropic_credentials()
     (profiles / "default.json").write_text("{}")
-    assert has_credentials()
+    assert find_anthropic_credentials()

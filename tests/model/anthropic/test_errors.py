@@ -1,14 +1,11 @@
 import asyncio
 import socket
-import time
-from email.utils import formatdate
 
 import pytest
 
 from delta_core.errors import UsageError
 from delta_core.events import Retrying
-from delta_core.model.anthropic import errors
-from delta_core.model.anthropic.api import ApiModel
+from delta_core.model import errors
 from delta_core.model.base import ModelError, PromptTooLong, UnknownModel
 from tests.model.asking import request, user
 from tests.support.api import KEY
@@ -35,7 +32,7 @@ async def test_a_passing_fault_is_retried_and_leaves_no_trace(api, model, events
     reply = await model.complete(request())
     assert (reply.text, reply.tool_calls) == ("Whole.", [])
     [retrying] = events
-    assert (retrying.stage, retrying.attempt, retrying.limit) == ("execute", 1, errors.RETRIES)
+    assert (retrying.stage, retrying.attempt) == ("execute", 1)
     assert reason in retrying.reason
     assert api.seen()[0].body == api.seen()[1].body
 
@@ -72,27 +69,6 @@ async def test_any_other_web_page_points_at_the_address(api, model, status):
     assert len(api.seen()) == 1
 
 
-async def test_retries_end(api, model, events):
-    api.always("execute", error(529))
-    with pytest.raises(ModelError, match="overloaded"):
-        await model.complete(request())
-    assert [event.attempt for event in events] == [1, 2, 3, 4, 5, 6]
-    assert len(api.seen()) == 7
-
-
-async def test_a_long_retry_after_is_capped_and_the_wait_can_be_cancelled(api):
-    api.on("execute", error(429, retry_after=86_400), say("Later."))
-    events = asyncio.Queue()
-    model = ApiModel(events.put_nowait)
-    waiting = asyncio.create_task(model.complete(request()))
-    assert (await events.get()).wait_seconds == errors.LONGEST_WAIT_SECONDS
-    waiting.cancel()
-    with pytest.raises(asyncio.CancelledError):
-        await waiting
-    assert (await model.complete(request())).text == "Later."
-    await model.close()
-
-
 async def test_a_stream_can_be_cancelled_and_the_model_goes_on(api, model, events):
     api.on("execute", hang("Half"), say("Next."))
     begun = asyncio.Event()
@@ -105,26 +81,15 @@ async def test_a_stream_can_be_cancelled_and_the_model_goes_on(api, model, event
 
 
 @pytest.mark.parametrize(
-    ("header", "least", "most"),
-    [("7", 7, 7), ("-3", 0, 0), ("inf", 30, 30), ("nan", 1, 1.25), ("soon", 1, 1.25)],
-)
-def test_retry_after_is_obeyed_within_reason(header, least, most):
-    fault = errors.classify_response(429, None, "", {"retry-after": header}, "m")
-    assert least <= fault.wait(3) <= most
-
-
-def test_retry_after_may_be_a_date():
-    headers = {"retry-after": formatdate(time.time() + 3600, usegmt=True)}
-    assert errors.classify_response(503, None, "", headers, "m").wait(1) == 30
-
-
-@pytest.mark.parametrize(
     ("fault", "message"),
     [
         (error(402), "out of credit"),
         (error(400, "Your credit balance is too low"), "out of credit"),
         (error(429, "insufficient_quota"), "out of credit"),
         (stream_error("billing_error"), "out of credit"),
+        (error(429, "Any words", code="enforced_spend_limit_reached"), "out of credit"),
+        (error(400, "Any words", code="request_body_too_large_after_decoding"), "too long"),
+        (error(529, headers=[("x-should-retry", "false")]), "overloaded"),
         (error(403), "denied access"),
         (error(404, "Not found"), "ANTHROPIC_BASE_URL"),
         (error(400, "Invalid model name passed in"), "does not know the model"),
@@ -174,7 +139,7 @@ async def test_no_network_names_the_host_and_not_its_password(api, model, events
         closed.bind(("127.0.0.1", 0))
         host = f"127.0.0.1:{closed.getsockname()[1]}"
         monkeypatch.setenv("ANTHROPIC_BASE_URL", f"http://me:hunter2@{host}/private")
-        monkeypatch.setattr("delta_core.model.anthropic.endpoint.CONNECT_SECONDS", 0.2)
+        monkeypatch.setattr("delta_core.model.http_adapter.CONNECT_SECONDS", 0.2)
         with pytest.raises(ModelError, match=f"Cannot connect to http://{host} ") as raised:
             await model.complete(request())
     assert "hunter2" not in str(raised.value)
@@ -187,6 +152,7 @@ async def test_no_network_names_the_host_and_not_its_password(api, model, events
         ("ANTHROPIC_BASE_URL", "gateway.invalid"),
         ("ANTHROPIC_BASE_URL", "http://127.0.0.1:port"),
         ("DELTA_STALL_SECONDS", "never"),
+        ("DELTA_RETRY_SECONDS", "-1"),
     ],
 )
 async def test_a_bad_variable_is_named(api, model, monkeypatch, name, value):

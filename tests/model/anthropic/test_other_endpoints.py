@@ -1,12 +1,12 @@
 import asyncio
+import json
 from dataclasses import replace
 
 import pytest
 
 from delta_core.model.anthropic import request_body
-from delta_core.model.anthropic.feature_fallback import EndpointLimits
-from delta_core.model.anthropic.stream_reader import StreamReader
 from delta_core.model.base import ModelError, PromptTooLong
+from delta_core.model.feature_fallback import EndpointLimits
 from delta_core.model.structured import ask
 from delta_core.schema.tokens import Tokens
 from tests.model.asking import TOOLS, Triage, answered, request, user
@@ -101,11 +101,17 @@ async def test_thinking_that_is_no_longer_taken_back_is_left_out(api, model, eve
     assert len(events) == 1
 
 
-def assembled(*events):
-    assembly = StreamReader(request())
-    for event in events:
-        assembly.add(event)
-    return assembly.reply()
+@pytest.fixture
+def reply_to(api, model):
+    """Returns the reply that Delta reads from exactly these events."""
+
+    async def read(*events):
+        opening = {"type": "message_start", "message": {"content": [], "usage": {}}}
+        api.encode_stream = lambda *_: [(api.encode_event(e), 0) for e in (opening, *events)]
+        api.always("execute", say(""))
+        return await model.complete(request())
+
+    return read
 
 
 def start(index, **block):
@@ -113,20 +119,18 @@ def start(index, **block):
 
 
 def delta(index, **piece):
-    return {"type": "content_block_delta", "index": index, "delta": piece}
+    return {"type": "content_block_delta", "index": index, "delta": {"type": "text_delta", **piece}}
 
 
 def stop(reason):
-    return {"type": "message_delta", "delta": {"stop_reason": reason}}
+    return {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {}}
 
 
-def test_a_minimal_stream_with_unknown_events_is_read():
-    reply = assembled(
-        {"type": "message_start", "message": {"usage": {"cache_read_input_tokens": None}}},
-        "noise",
+async def test_a_minimal_stream_with_unknown_events_is_read(reply_to):
+    reply = await reply_to(
         {"type": "from_the_future"},
         start(0, type="text", text="\n"),
-        start(1, type="text"),
+        start(1, type="text", text=""),
         delta(1, text="Hi \ud83d"),
         delta(1, text="\ude42 \udc00"),
         start(2, type="tool_use", id="a", name="session_start", input={}),
@@ -141,15 +145,17 @@ def test_a_minimal_stream_with_unknown_events_is_read():
     assert reply.tokens == Tokens()
 
 
-def test_a_whole_message_in_place_of_a_stream_is_read():
+async def test_a_whole_message_in_place_of_a_stream_is_read(api, model):
     content, usage = [{"type": "text", "text": "Hi"}], {"input_tokens": 3, "output_tokens": 1}
-    reply = assembled(
-        {"type": "message", "content": content, "stop_reason": "end_turn", "usage": usage}
-    )
+    message = {"type": "message", "content": content, "stop_reason": "end_turn", "usage": usage}
+    api.stream_type = "application/json"
+    api.encode_stream = lambda *_: [(json.dumps(message).encode(), 0)]
+    api.on("execute", say(""))
+    reply = await model.complete(request())
     assert (reply.text, reply.tokens) == ("Hi", Tokens(input_tokens=3, output_tokens=1))
 
 
 @pytest.mark.parametrize("odd", [delta(1, text="lost"), start(0, type="text", text="again")])
-def test_a_stream_with_blocks_out_of_place_is_no_reply(odd):
+async def test_a_stream_with_blocks_out_of_place_is_no_reply(reply_to, odd):
     with pytest.raises(ModelError):
-        assembled(start(0, type="text", text="Hi"), odd, stop("end_turn"))
+        await reply_to(start(0, type="text", text="Hi"), odd, stop("end_turn"))

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from delta_core.model.anthropic.api import ApiModel
+from delta_core.model.router import Router
 from delta_core.permissions.policy import Policy
 from delta_core.schema.tool_calls import Outcome, ToolError
 from delta_core.settings import McpServer, Permissions
@@ -67,7 +67,7 @@ async def test_a_stdio_server_from_start_to_crash_to_close(api, tmp_path, monkey
         assert Policy(tmp_path, tmp_path, Permissions()).decide(call.action).verdict == "ask"
 
         api.on("answer", say("The API takes these tools."))
-        model = ApiModel(print)
+        model = Router(print)
         fields = ("name", "description", "input_schema")
         offered = [{field: getattr(tool, field) for field in fields} for tool in tools.values()]
         await model.complete(request("answer", tools=offered))

@@ -2,29 +2,40 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Any
-
-from delta_core.model.base import is_thought
 
 SMALLEST_REPLY_TOKENS = 1024
 _FEATURE_PATTERNS = {
     "caching": re.compile(r"cach(e|ing)|ephemeral"),
     "effort": re.compile(r"effort"),
-    "thinking": re.compile(r"thinking|adaptive"),
+    "thinking": re.compile(r"thinking|adaptive|reasoning(_content)?\b"),
+    "usage reports": re.compile(r"stream_options|include_usage"),
     "structured output": re.compile(r"format\b|json.schema|structured|(?<!input_)schema|grammar"),
 }
 _IN_OUTPUT_CONFIG = {"structured output", "effort"}
 _STALE_THOUGHT = re.compile(r"signature|thinking\W+block|content.{0,40}thinking")
+_MAX_TOKENS = re.compile(r"max_(completion_|output_)?tokens")
 _UNKNOWN_FIELD = re.compile(
-    r"extra (input|field)|(unknown|unsupported|unrecognized|unexpected) "
-    r"(request )?(field|param|argument|key|propert|feature)"
+    r"extra.(input|field|forbidden)|(unknown|unsupported|unrecognized|unexpected) "
+    r"(request )?(field|param|argument|key|name|propert|feature)"
 )
 _NOTICES = {
     "structured output": "so Delta asks for JSON in the prompt and checks it just as strictly",
     "caching": "so long conversations cost more",
     "thinking": "so Delta goes on without it",
     "effort": "so the model's default applies",
+    "usage reports": "so Delta may not see what it costs",
+    "reasoning with tools": "so it does not reason in requests that offer tools",
 }
+
+
+@dataclass(frozen=True)
+class Features:
+    """What one request uses that an endpoint may reject."""
+
+    names: frozenset[str]
+    max_tokens: int
+    thoughts: frozenset[str] = frozenset()
+    """The signatures of the thinking blocks in its history."""
 
 
 @dataclass(frozen=True)
@@ -39,27 +50,22 @@ class EndpointLimits:
     stale_thoughts: frozenset[str] = frozenset()
     """The signatures of thinking blocks that the endpoint no longer takes back."""
 
-    def tighten(self, rejection: str, body: dict[str, Any]) -> "EndpointLimits | None":
-        """Return limits that avoid what `rejection` complains of in `body`.
+    def cap(self, max_tokens: int) -> int:
+        """Return `max_tokens`, or the endpoint's limit if that is lower."""
+        return min(max_tokens, self.max_tokens or max_tokens)
+
+    def tighten(self, rejection: str, used: Features) -> "EndpointLimits | None":
+        """Return limits that avoid what `rejection` complains of in a request.
 
         None means that the rejection names nothing more that Delta can do without.
         """
         # Validation errors may quote the request, which names every feature.
         message = re.split(r"""["']input["']:""", rejection.lower())[0]
-        blocks = [
-            b for m in body["messages"] if isinstance(m["content"], list) for b in m["content"]
-        ]
-        thoughts = {b.get("signature") or b.get("data", "") for b in blocks if is_thought(b)}
-        if thoughts and _STALE_THOUGHT.search(message):
-            return replace(self, stale_thoughts=self.stale_thoughts | thoughts)
-        if re.search(r"max_(completion_|output_)?tokens", message):
-            return self._lower_max_tokens(message, body["max_tokens"])
-        used = _find_features_used(body, blocks)
-        named = {feature for feature in used if _FEATURE_PATTERNS[feature].search(message)}
-        if not named and "output_config" in message:
-            named = used & _IN_OUTPUT_CONFIG
-        if not named and _UNKNOWN_FIELD.search(message):
-            named = used
+        if used.thoughts and _STALE_THOUGHT.search(message):
+            return replace(self, stale_thoughts=self.stale_thoughts | used.thoughts)
+        named = _find_named_features(message, used.names)
+        if "max_completion_tokens" not in named and _MAX_TOKENS.search(message):
+            return self._lower_max_tokens(message, used.max_tokens)
         return replace(self, without=self.without | named) if named - self.without else None
 
     def _lower_max_tokens(self, message: str, asked: int) -> "EndpointLimits | None":
@@ -82,7 +88,7 @@ class EndpointLimits:
         """Return a warning about each limit, keyed by topic so that the user sees it once."""
         warnings = {
             feature: f"The endpoint does not take {feature} for {model}, {_NOTICES[feature]}."
-            for feature in sorted(self.without)
+            for feature in sorted(self.without & _NOTICES.keys())
         }
         if self.max_tokens:
             warnings["max_tokens"] = (
@@ -96,13 +102,15 @@ class EndpointLimits:
         return warnings
 
 
-def _find_features_used(body: dict[str, Any], blocks: list[dict[str, Any]]) -> set[str]:
-    output = body.get("output_config", {})
-    marked = isinstance(body.get("system"), list) or any("cache_control" in b for b in blocks)
-    used = {
-        "caching": marked,
-        "effort": "effort" in output,
-        "thinking": "thinking" in body,
-        "structured output": "format" in output,
-    }
-    return {feature for feature, present in used.items() if present}
+def _find_named_features(message: str, used: frozenset[str]) -> frozenset[str]:
+    """Return the features that a rejection points at, out of those that the request used."""
+    if "reasoning with tools" in used and re.search(r"tools with reasoning", message):
+        return frozenset({"reasoning with tools"})
+    unknown_field = _UNKNOWN_FIELD.search(message)
+    if unknown_field and "max_completion_tokens" in message:
+        return used & {"max_completion_tokens"}
+    named = used & {name for name, words in _FEATURE_PATTERNS.items() if words.search(message)}
+    if not named and "output_config" in message:
+        return used & _IN_OUTPUT_CONFIG
+    # Doing without reasoning takes one more field, so that is no cure for an unknown one.
+    return used - {"reasoning with tools"} if unknown_field and not named else named

@@ -1,0 +1,121 @@
+"""The table of model providers, and how a model's name selects one. It imports no SDK."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import NamedTuple
+
+from delta_core.base import credentials
+
+
+class Provider(NamedTuple):
+    """What Delta knows of a provider before it loads the provider's adapter."""
+
+    name: str
+    """The prefix of its models' names, and its value for `--provider`."""
+    adapter: str
+    """Its `Adapter` class as `module:Class`, which is imported on first use."""
+    models: Mapping[str, str]
+    """Its default model, without the prefix, for each role that it can fill."""
+    find_credentials: Callable[[], str | None]
+    """Names the credentials on this machine, or returns None. It contacts nothing."""
+    setup: str
+    """The command that gives it credentials."""
+    keys: tuple[str, ...] = ()
+    """Secret variables that serve only to call its models."""
+    cloud_secrets: tuple[str, ...] = ()
+    """Secret variables that it shares with the user's other tools for that cloud."""
+    address_variable: str = ""
+    extra_package: str | None = None
+    """A package that only Delta's extra of the same name installs. None if it needs no extra."""
+    price_list: str | None = None
+    """Its id in `genai-prices`. With None, the model's name selects the price list."""
+
+
+_CLAUDE = {
+    "agent": "claude-sonnet-5-6",
+    "reviewer": "claude-sonnet-5-6",
+    "fast": "claude-haiku-5-5",
+}
+DEFAULT_PROVIDER = Provider(
+    "anthropic",
+    "delta_core.model.anthropic.endpoint:Endpoint",
+    _CLAUDE,
+    credentials.find_anthropic_credentials,
+    "export ANTHROPIC_API_KEY=...",
+    keys=(
+        "ANTHROPIC_API_KEY",
+        "ANTHROPIC_AUTH_TOKEN",
+        "ANTHROPIC_IDENTITY_TOKEN",
+        "ANTHROPIC_CUSTOM_HEADERS",
+    ),
+    address_variable="ANTHROPIC_BASE_URL",
+)
+_OTHERS = (
+    Provider(
+        "openai",
+        "delta_core.model.openai.endpoint:Endpoint",
+        {"agent": "gpt-6-sol", "reviewer": "gpt-6-sol", "fast": "gpt-6-luna"},
+        # A local server needs an address and no key.
+        partial(credentials.find_variable, "OPENAI_API_KEY", "OPENAI_BASE_URL"),
+        "export OPENAI_API_KEY=...",
+        keys=("OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_CUSTOM_HEADERS"),
+        address_variable="OPENAI_BASE_URL",
+    ),
+    Provider(
+        "bedrock",
+        "delta_core.model.anthropic.bedrock:Bedrock",
+        {role: f"global.anthropic.{model}" for role, model in _CLAUDE.items()},
+        credentials.find_bedrock_credentials,
+        "export AWS_PROFILE=... AWS_REGION=...",
+        keys=("AWS_BEARER_TOKEN_BEDROCK",),
+        # The key's id goes with its secret, because AWS tools fail on one without the other.
+        cloud_secrets=(
+            "AWS_ACCESS_KEY_ID",
+            "AWS_SECRET_ACCESS_KEY",
+            "AWS_SESSION_TOKEN",
+            "AWS_SECURITY_TOKEN",
+            "AWS_CONTAINER_AUTHORIZATION_TOKEN",
+        ),
+        address_variable="ANTHROPIC_BEDROCK_BASE_URL",
+        extra_package="boto3",
+        price_list="aws",
+    ),
+    Provider(
+        "vertex",
+        "delta_core.model.anthropic.vertex:Vertex",
+        _CLAUDE,
+        credentials.find_vertex_credentials,
+        "export ANTHROPIC_VERTEX_PROJECT_ID=... CLOUD_ML_REGION=global",
+        cloud_secrets=("GOOGLE_APPLICATION_CREDENTIALS",),
+        address_variable="ANTHROPIC_VERTEX_BASE_URL",
+        extra_package="google.auth",
+        price_list="google",
+    ),
+    Provider(
+        "foundry",
+        "delta_core.model.anthropic.foundry:Foundry",
+        _CLAUDE,
+        partial(credentials.find_variable, "ANTHROPIC_FOUNDRY_API_KEY"),
+        "export ANTHROPIC_FOUNDRY_API_KEY=... ANTHROPIC_FOUNDRY_RESOURCE=...",
+        keys=("ANTHROPIC_FOUNDRY_API_KEY",),
+        address_variable="ANTHROPIC_FOUNDRY_BASE_URL",
+    ),
+)
+PROVIDERS = {provider.name: provider for provider in (DEFAULT_PROVIDER, *_OTHERS)}
+
+
+def split_model_name(model: str) -> tuple[Provider, str]:
+    """Return a model's provider, and the name by which that provider knows it.
+
+    A name with no provider's prefix, such as `qwen3:8b`, goes whole to the default provider.
+    """
+    prefix, colon, name = model.partition(":")
+    if colon and prefix in PROVIDERS and prefix != DEFAULT_PROVIDER.name:
+        return PROVIDERS[prefix], name
+    return DEFAULT_PROVIDER, model
+
+
+def name_default_model(provider: Provider, role: str) -> str:
+    """Return the full name of a provider's default model for a role."""
+    prefix = "" if provider is DEFAULT_PROVIDER else f"{provider.name}:"
+    return prefix + provider.models[role]

@@ -1,0 +1,77 @@
+"""Whether a provider can be used on this machine, and what to do if not. It contacts nothing."""
+
+from importlib.util import find_spec
+from typing import NamedTuple
+
+from delta_core.base.providers import DEFAULT_PROVIDER, PROVIDERS, Provider, split_model_name
+from delta_core.errors import UsageError
+from delta_core.settings import Options, Settings
+
+
+class Step(NamedTuple):
+    """One way to get a model: a few words, and then what to type."""
+
+    text: str
+    command: str
+
+
+class NoAccess(UsageError):
+    """A provider lacks its credentials or its extra. `steps` are the ways to get a model."""
+
+    def __init__(self, cause: str, steps: list[Step]) -> None:
+        lines = [f"{step.text} `{step.command}`." for step in steps]
+        super().__init__(cause, "\n".join([*lines, "Or try `delta tui --demo`, which needs none."]))
+        self.steps = steps
+
+
+def find_lack(*models: str) -> NoAccess | None:
+    """Return what keeps one of these models from being used, or None if all of them can be."""
+    for model in models:
+        provider, _ = split_model_name(model)
+        if command := _find_install_command(provider):
+            cause = f"{model} needs Delta's `{provider.name}` extra."
+            return NoAccess(cause, [Step("Install it with", command)])
+        if not provider.find_credentials():
+            cause = f"No credentials were found for {provider.name}, which runs {model}."
+            steps = [Step("Set them with", provider.setup), *_suggest_other_providers(provider)]
+            return NoAccess(cause, steps)
+    return None
+
+
+def require_access(*models: str) -> None:
+    """Raise `NoAccess` unless each of these models can be used."""
+    if lack := find_lack(*models):
+        raise lack
+
+
+def list_needed_models(settings: Settings, options: Options) -> list[str]:
+    """Return the models that a conversation is sure to need. A chosen agent may bring its own."""
+    models = settings.models
+    brings_own = options.agent or options.agent_command
+    return [*([] if brings_own else [models.agent]), models.reviewer, models.fast]
+
+
+def _suggest_other_providers(missing: Provider) -> list[Step]:
+    """Return a step for each provider whose credentials are here, or else one that lists all."""
+    steps = []
+    others = [provider for provider in PROVIDERS.values() if provider is not missing]
+    for provider in others:
+        if source := provider.find_credentials():
+            use = "use it" if provider.models.keys() == DEFAULT_PROVIDER.models.keys() else "review"
+            flag = f"--provider {provider.name}"
+            if install := _find_install_command(provider):
+                steps.append(Step(f"Found {source}. To {use}, add {flag} after", install))
+            else:
+                steps.append(Step(f"Found {source}. To {use}, add", flag))
+    names = "|".join(provider.name for provider in others)
+    return steps or [Step("For another provider, add", f"--provider {names}")]
+
+
+def _find_install_command(provider: Provider) -> str | None:
+    """Return the command that installs the provider's extra, or None if nothing is missing."""
+    try:
+        if provider.extra_package is None or find_spec(provider.extra_package):
+            return None
+    except ModuleNotFoundError:  # The parent of a dotted name is missing.
+        pass
+    return f"pip install 'delta-agent[{provider.name}]'"

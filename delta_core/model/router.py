@@ -1,0 +1,65 @@
+"""The `Model` that sends each request to the provider that its model's name selects."""
+
+import asyncio
+import pkgutil
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from delta_core.base.loading import load
+from delta_core.base.providers import Provider, split_model_name
+from delta_core.base.secrets import protect_secrets
+from delta_core.errors import DeltaError
+from delta_core.events import Emit
+from delta_core.model.access import require_access
+from delta_core.model.base import Adapter, ModelRequest, Reply
+from delta_core.model.retry import Retrier
+
+
+class Router:
+    """Completes requests through any provider's adapter, and retries what may be temporary.
+
+    An adapter and its SDK are imported on first use, because that would delay start-up.
+    """
+
+    def __init__(self, emit: Emit) -> None:
+        self._emit = emit
+        self._adapters: dict[str, Adapter] = {}
+        self._opening = asyncio.Lock()
+        self._retriers: dict[str, Retrier] = defaultdict(partial(Retrier, emit))
+
+    async def complete(self, request: ModelRequest) -> Reply:
+        adapter = await self.open_adapter(request.model)
+        _, name = split_model_name(request.model)
+        attempt = partial(adapter.complete, replace(request, model=name))
+        return await self._retriers[request.model].run(attempt, request.stage)
+
+    async def open_adapter(self, model: str) -> Adapter:
+        """Return the adapter of a model's provider, creating it on first use."""
+        provider, _ = split_model_name(model)
+        async with self._opening:
+            if provider.name not in self._adapters:
+                require_access(model)
+                protect_secrets(provider)
+                await load_adapter(provider)
+                create = pkgutil.resolve_name(provider.adapter)
+                self._adapters[provider.name] = await asyncio.to_thread(
+                    create, provider, self._emit
+                )
+            return self._adapters[provider.name]
+
+    async def preload(self, model: str) -> None:
+        """Set up a model's adapter now. The first request reports any set-up error."""
+        with suppress(DeltaError):
+            await self.open_adapter(model)
+
+    async def close(self) -> None:
+        adapters, self._adapters = self._adapters, {}
+        for adapter in adapters.values():
+            await adapter.close()
+
+
+async def load_adapter(provider: Provider) -> None:
+    """Import a provider's adapter and its SDK in a thread."""
+    await load(provider.adapter.partition(":")[0])

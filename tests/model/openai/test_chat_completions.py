@@ -1,0 +1,127 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from delta_core.model.base import ModelError, PromptTooLong
+from delta_core.model.openai.reply import ReplyBuilder
+from tests.model.asking import TOOLS, Triage, request
+from tests.support.api import KEY
+from tests.support.replies import error, page, raw, say
+
+GPT = request(model="openai:gpt-5.4", effort="low", schema=Triage)
+
+
+@pytest.mark.parametrize(
+    ("field", "notice"),
+    [
+        ("response_format", "structured output"),
+        ("reasoning_effort", "effort"),
+        ("stream_options", "usage reports"),
+    ],
+)
+async def test_what_a_server_rejects_is_dropped_once(chat_api, model, events, field, notice):
+    chat_api.refuse(field=field)
+    chat_api.always("execute", say("Done."))
+    for _ in range(2):
+        await model.complete(GPT)
+    assert [field in seen.wire for seen in chat_api.seen()] == [True, False, False]
+    assert [event.text.split("take ")[1].split(" for")[0] for event in events] == [notice]
+
+
+async def test_an_older_server_gets_max_tokens_and_its_own_limit(chat_api, model):
+    chat_api.refuse(field="max_completion_tokens")
+    chat_api.on("execute", error(400, "max_tokens is too large: 32000. At most 16384"), say("Hi"))
+    await model.complete(request(model="openai:gpt-4.1"))
+    assert [seen.wire.get("max_tokens") for seen in chat_api.seen()] == [None, 32_000, 16_384]
+
+
+async def test_a_model_that_cannot_reason_with_tools_still_does_without(chat_api, model, events):
+    chat_api.always("execute", say("Done."))
+    newest = replace(GPT, model="openai:gpt-6-sol")
+    for asked in (replace(newest, tools=TOOLS), newest):
+        await model.complete(asked)
+    assert [seen.wire.get("reasoning_effort") for seen in chat_api.seen()] == [None, "none", "low"]
+    assert "does not reason" in events[0].text
+
+
+async def test_a_local_server_needs_no_key_and_keeps_its_tag(chat_api, model, monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY")
+    chat_api.read_key = lambda *_: KEY
+    chat_api.models.add("qwen3:8b")
+    chat_api.on("execute", say("Done."))
+    await model.complete(replace(GPT, model="openai:qwen3:8b"))
+    assert "read_only" in chat_api.seen()[0].wire["messages"][0]["content"]
+
+
+async def test_geminis_thinking_counts_as_output(chat_api, model):
+    chat_api.on("execute", say("Done"))
+    tokens = (await model.complete(request(model="openai:gemini-3.8-flash"))).tokens
+    assert (tokens.output_tokens, tokens.cache_read_tokens) == (101, tokens.prompt_tokens // 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "fault", "kind", "message"),
+    [
+        ("gpt-4.1", error(429, "Words", code="insufficient_quota"), ModelError, "out of credit"),
+        ("gpt-4.1", error(400, "Words", code="context_length_exceeded"), PromptTooLong, "long"),
+        ("gpt-4.1", error(429, "Request too large for gpt-4.1 on TPM"), PromptTooLong, "long"),
+        ("gpt-4.1", page(200, "<h1>Log in</h1>"), ModelError, "web page.*OPENAI_BASE_URL"),
+        ("gpt-4.1", page(403, "<h1>Log in</h1>"), ModelError, "web page.*OPENAI_BASE_URL"),
+        ("gemini-3.8-flash", error(400, "API key not valid."), ModelError, "Check OPENAI_API_KEY"),
+    ],
+)
+async def test_lasting_faults(chat_api, model, name, fault, kind, message):
+    chat_api.on("execute", fault)
+    with pytest.raises(kind, match=message):
+        await model.complete(request(model=f"openai:{name}"))
+
+
+@pytest.mark.parametrize("fault", [raw("", "refusal"), error(400, "No", code="content_filter")])
+async def test_a_content_filter_is_a_refusal(chat_api, model, fault):
+    chat_api.on("execute", fault)
+    reply = await model.complete(GPT)
+    assert (reply.stop_reason, reply.refusal.startswith("content_filter")) == ("refusal", True)
+
+
+async def test_a_whole_completion_in_place_of_a_stream_is_read(chat_api, model):
+    completion = {"choices": [{"message": {"content": "Hi"}, "finish_reason": "stop"}]}
+    chat_api.stream_type = "application/json"
+    chat_api.encode_stream = lambda *_: [(json.dumps(completion).encode(), 0)]
+    chat_api.on("execute", say(""))
+    assert (await model.complete(GPT)).text == "Hi"
+
+
+def part(arguments, name=None, **fields):
+    return {"function": {"name": name, "arguments": arguments}, **fields}
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        [
+            part('{"n"', "a", index=0),
+            part("{", "b", index=1),
+            part(":1}", index=0),
+            part("}", index=1),
+        ],
+        [part('{"n"', "a", id="x"), part(":1}"), part("", "b", id="y")],
+        [
+            part('{"n"', "a", id="x", index=0),
+            part(":1}", "a", id="x", index=0),
+            part("{}", "b", id="y", index=0),
+        ],
+        [
+            part('{"n":1}', "a", id="functions.a:0", index=0),
+            part({}, "b", id="functions.a:0", index=1),
+        ],
+    ],
+)
+def test_tool_calls_are_told_apart_however_a_server_splits_them(parts):
+    builder = ReplyBuilder(GPT)
+    for piece in parts:
+        builder.add({"choices": [{"delta": {"tool_calls": [piece]}}]})
+    builder.add({"choices": [{"finish_reason": "stop"}]})
+    calls = builder.build().tool_calls
+    assert [(call["name"], call["input"]) for call in calls] == [("a", {"n": 1}), ("b", {})]
+    assert len({call["id"] for call in calls if call["id"].replace("_", "").isalnum()}) == 2
