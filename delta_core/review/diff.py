@@ -1,4 +1,4 @@
-"""A change's files as numbered text, in parts that each fit one request."""
+"""Which of a change's files a reviewer may see, and their diffs in parts that fit a request."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,9 +14,6 @@ from delta_core.workspace.secret_lines import SecretLines
 MAX_CHANGE_FILES = 5_000
 MAX_CHANGE_CHARS = 6_000_000
 SMALLEST_PART = 2_000
-_WRAP = 1_000
-"""A longer line goes on in the next row, so that any diff can be split between rows."""
-_SIGNS = {"added": "+", "removed": "-", "context": " "}
 _LOCK_FILES = frozenset((
     "Cargo.lock", "Gemfile.lock", "Package.resolved", "Pipfile.lock", "Podfile.lock", "bun.lock",
     "composer.lock", "conda-lock.yml", "deno.lock", "flake.lock", "go.sum", "go.work.sum",
@@ -33,6 +30,8 @@ class FileDiff:
 
     title: str
     rows: Sequence[str]
+    tag: str = "diff"
+    """The tag around it in a prompt: "related" for rows about other files."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class DiffChunk:
 
     def text(self) -> str:
         """Return the diffs for a prompt, each fenced as untrusted text."""
-        return "\n".join(fence("diff", "\n".join([f.title, *f.rows])) for f in self.files)
+        return "\n".join(fence(f.tag, "\n".join([f.title, *f.rows])) for f in self.files)
 
     def split(self, limit: int) -> list["DiffChunk"]:
         """Split into chunks of at most `limit` characters, dividing a file only if it is larger."""
@@ -99,7 +98,11 @@ def reason_not_shown(file: FileChange) -> str | None:
         return "may hold secrets" if is_secret_file(file.path) else "may not be read"
     if file.content != "text":
         return file.content
-    return "lock file" if basename(file.path) in _LOCK_FILES else None
+    return "lock file" if is_lock_file(file.path) else None
+
+
+def is_lock_file(path: str) -> bool:
+    return basename(path) in _LOCK_FILES
 
 
 def refuse_oversized(change: ChangeSet) -> None:
@@ -121,22 +124,6 @@ def file_notes(change: ChangeSet) -> list[str]:
     if uncertain := [file.path for file in change.files if file.uncertain]:
         notes.append(f"Reviewed, though they may be your own edits: {format_names(uncertain)}.")
     return notes
-
-
-def build_diff(change: ChangeSet, *, approved: bool = False) -> DiffChunk:
-    """Return the diffs of every file that can be shown, as one chunk.
-
-    `approved` says that the commits hold only work that has already passed review.
-    """
-    labelled = [(file, "") for file in change.files]
-    labelled += [(file, _describe_committed(file, approved)) for file in change.transient]
-    return DiffChunk(
-        [
-            FileDiff(f"File: {describe_file(file)}{label}", list(_format_rows(file)))
-            for file, label in labelled
-            if file.hunks and not reason_not_shown(file)
-        ]
-    )
 
 
 def describe_file(file: FileChange) -> str:
@@ -170,29 +157,11 @@ def list_touched_lines(file: FileChange) -> list[int]:
     return sorted(touched)
 
 
-def _describe_committed(file: FileChange, approved: bool) -> str:
-    if approved:
-        return ", approved earlier and now committed"
-    if file.earlier:
-        return ", edited before this change began and now committed"
-    return ", in a commit but not in the final files"
-
-
-def _format_rows(file: FileChange) -> Iterator[str]:
-    for hunk in file.hunks:
-        yield f"@@ {one_line(hunk.heading)[:_WRAP]}".rstrip()
-        for line in hunk.lines:
-            text, sign = one_line(line.text), _SIGNS[line.kind]
-            yield f"{line.old if line.kind == 'removed' else line.new} {sign}{text[:_WRAP]}"
-            for start in range(_WRAP, len(text), _WRAP):
-                yield f"… {sign}{text[start : start + _WRAP]}"
-
-
 def _split_file(file: FileDiff, limit: int) -> Iterator[FileDiff]:
     title, start, size = file.title, 0, 0
     for index, row in enumerate(file.rows):
         if size and size + len(row) + 1 > limit:
-            yield FileDiff(title, file.rows[start:index])
+            yield FileDiff(title, file.rows[start:index], file.tag)
             title, start, size = f"{file.title.removesuffix(', continued')}, continued", index, 0
         size += len(row) + 1
-    yield FileDiff(title, file.rows[start:])
+    yield FileDiff(title, file.rows[start:], file.tag)

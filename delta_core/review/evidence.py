@@ -1,4 +1,4 @@
-"""What a reviewer is shown, ordered from what changes least to what changes most."""
+"""What a reviewer is shown: the facts about a plan or a change, and their text for a prompt."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -8,7 +8,9 @@ from delta_core.base.text import truncate_middle
 from delta_core.bash.test_commands import describe_test_runs
 from delta_core.git.file_names import format_names
 from delta_core.prompts import prompt
-from delta_core.review.diff import DiffChunk, build_diff, describe_file
+from delta_core.review.context.gather import FileContext
+from delta_core.review.context.render import list_shown_text, render_files
+from delta_core.review.diff import DiffChunk, describe_file
 from delta_core.review.last_round import LastRound
 from delta_core.review.quotes import Quotes
 from delta_core.review.untrusted_text import fence, one_line
@@ -34,6 +36,8 @@ class WorkFacts:
     """Without secrets and denied files."""
     content_ids: Mapping[str, Sequence[str | None]]
     """Git's ids for each file before and after the change. None where it did not exist."""
+    context: Mapping[str, FileContext]
+    """What stands around each changed file, by path. `mask` has not been applied to it."""
     checks: Sequence[CheckResult]
     flags: Sequence[Flag]
     last_round: LastRound | None
@@ -121,8 +125,9 @@ def work_evidence(work: WorkFacts) -> Evidence:
     )
     texts = [activity.request, activity.plan, activity.reply, activity.publishing]
     texts += [repository, files, commits, steps, earlier, results, flagged]
+    texts += list_shown_text(work.context, work.mask)
+    diff = render_files(change, work.context, work.mask, approved=approved is not None)
     quotes = Quotes([*change.files, *change.transient], texts)
-    diff = build_diff(change, approved=approved is not None)
     return Evidence("work", brief, facts, diff, claims, quotes, work.last_round)
 
 

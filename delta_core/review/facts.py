@@ -1,6 +1,7 @@
 """Collects all that a judge is shown about a change, as data."""
 
 from delta_core.base.secrets import redact
+from delta_core.review.context.gather import gather_context
 from delta_core.review.evidence import WorkFacts
 from delta_core.review.last_round import compare_with_last_round
 from delta_core.review.work import Denials, Inspection, Work
@@ -15,13 +16,20 @@ def gather_facts(
     # A file that was hidden under its old name stays so.
     withheld = {file.path for file in change.files if file.content == "secret"}
 
+    def is_secret(path: str) -> bool:
+        return path in workspace.protected_files.withheld or workspace.differ.is_secret(
+            path, trees.leaf(change.after.tree, path)
+        )
+
     def hides(path: str) -> bool:
-        return path in withheld or denials.hides(path)
+        return path in withheld or denials.hides(path) or is_secret(path)
 
     def find_id(tree: str, path: str) -> str | None:
         entry = trees.leaf(tree, path)
         return entry.oid if entry else None
 
+    # Work that has passed was judged with its context then.
+    only_commits = work.activity.approved and not change.files
     return WorkFacts(
         activity=work.activity,
         by_agent=work.author == "agent",
@@ -33,6 +41,7 @@ def gather_facts(
             ]
             for file in change.files
         },
+        context={} if only_commits else gather_context(workspace, change, hides),
         checks=found.checks,
         flags=found.flags,
         last_round=compare_with_last_round(workspace, work.last_report, change),

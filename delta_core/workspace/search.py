@@ -1,7 +1,7 @@
 """Searches the files of a snapshot."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from functools import cache, lru_cache
 from itertools import chain
 
@@ -59,6 +59,29 @@ def search(
         if wanted(path) and (is_decoded or path not in decoded) and not hide(path):
             line = match[3].decode("utf-8" if is_decoded else read_encoding(path), errors="replace")
             found.append((path, int(match[2]), line.rstrip("\r")))
+    return found
+
+
+def find_words(
+    trees: Trees, tree: str, words: Collection[str], paths: Sequence[str] = ()
+) -> dict[str, set[str]]:
+    """The files that hold each word, among `paths` or else all. One search finds every word.
+
+    A word consists of ASCII letters, digits, dots, hyphens and underscores.
+    """
+    found: dict[str, set[str]] = {word: set() for word in words}
+    if not words:
+        return found
+    pattern = "|".join(word.replace(".", r"\.") for word in sorted(words, key=len, reverse=True))
+    output = _grep(trees.store, tree, pattern, [f":(literal){path}" for path in paths], "-Inzow")
+    holders: dict[bytes, set[str]] = {}
+    for path, matched in {(path, matched) for path, _, matched in _MATCH.findall(output)}:
+        holders.setdefault(matched, set()).add(file_names.to_name(path))
+    # Git reports `page.md`, and not the word `page` inside it.
+    for matched, holding in holders.items():
+        for word in words:
+            if re.search(rf"(?<!\w){re.escape(word)}(?!\w)", matched.decode()):
+                found[word] |= holding
     return found
 
 
