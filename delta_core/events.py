@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field
 
 from delta_core.base.record import Record
-from delta_core.schema.changes import Snapshot
+from delta_core.schema.changes import Rescue, Snapshot
 from delta_core.schema.command_result import PipedCommand
 from delta_core.schema.plan import Plan, PlanStep
 from delta_core.schema.report import Finding, Flag, Report, RuleResult, SectionResult, Subject
@@ -316,6 +316,7 @@ class Result(BaseEvent):
     inferred: bool = False
     pending: bool = False
     """A change is left that has not passed review. It is part of the next one."""
+    rescued: list[Rescue] = []
     review: Report | None = None
     usage: Usage = Field(default_factory=Usage)
 

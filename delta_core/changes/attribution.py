@@ -1,29 +1,30 @@
 """Compares the workspace with the last snapshot, and records who changed each file.
 
-The author is the agent, the user, or unknown.
+The rule has three outcomes. What is shown to be someone else's joins the baseline, and is neither
+reviewed nor undone. What is shown to be the agent's is reviewed and undone. Everything else is
+uncertain: it is reviewed, and undone only on request.
 """
 
 import os
 import time
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Literal
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 
-from delta_core.changes import baseline
-from delta_core.changes.commits import find_transient_edits, summarize_commits
+from delta_core.base.storage import project_dir
+from delta_core.changes.baseline import Baseline
+from delta_core.changes.edit_log import EditLog, LoggedEdit
 from delta_core.changes.ignored_file_losses import fingerprint_secret_files, note_losses
 from delta_core.changes.ignores import StartingRules, record_rules
+from delta_core.changes.lines import AgentLines, FileEdit
+from delta_core.changes.reach import Reach, is_outside
 from delta_core.changes.repo_events import RepoEventRecorder, note_start
-from delta_core.changes.tracker_state import TrackerDetails, TrackerState
+from delta_core.changes.rescue import Rescuer, find_edited_converted_files
+from delta_core.changes.tracker_state import Intent, OpenStep, TrackerDetails, TrackerState
 from delta_core.git import file_names
-from delta_core.schema.changes import ChangeSet, Snapshot
-from delta_core.workspace import disk, tool_folders
+from delta_core.workspace import disk
 from delta_core.workspace.scanner import Scan
-from delta_core.workspace.trees import Difference
+from delta_core.workspace.trees import LINK, Difference
 from delta_core.workspace.workspace import Workspace
-
-Author = Literal["agent", "user", "unknown", "shared"]
-"""`shared` is the agent's in the files that it wrote or named, and unknown in others."""
 
 
 class Attributor:
@@ -35,149 +36,274 @@ class Attributor:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._trees = workspace.trees
+        self._log = EditLog(project_dir(workspace.root))
         self._rules: StartingRules | None = None
 
     def begin(self) -> TrackerState:
         """Takes the baseline snapshot, and returns the state of a change that is still empty."""
         workspace, began = self._workspace, time.time_ns()
+        self._log.trim()
         scan = workspace.scanner.scan(ignored=True)
-        listed = self._trees.paths(scan.snapshot.tree)
+        leaves = self._trees.leaves(scan.snapshot.tree)
+        listed = list(leaves)
         details = TrackerDetails(
             ignore_rules=record_rules(workspace, listed, scan.ignored),
             ignored_at_start=scan.ignored,
             ignored=scan.ignored,
+            links={path for path, entry in leaves.items() if entry.mode == LINK},
+            edited_by_user=find_edited_converted_files(workspace, scan.snapshot.head, listed),
             secret_files=fingerprint_secret_files(workspace, scan.ignored),
             secret_lines=workspace.secret_lines.learn(listed + scan.ignored),
         )
         note_start(workspace, scan, details)
-        protected = workspace.scanner.disk.entries(workspace.protected_files.files(scan.ignored))
-        tree = self._trees.patch(scan.snapshot.tree, protected)
+        linked = Reach(workspace, details).list_linked_files()
+        details.targets = set(linked)
+        extra = [*workspace.protected_files.files(scan.ignored), *_join(linked.values())]
+        tree = self._trees.patch(scan.snapshot.tree, workspace.scanner.disk.entries(extra))
         start = scan.snapshot.model_copy(update={"tree": tree})
         stored = details.save(self._trees.store)
         return TrackerState(base=start, last=start, began_ns=began, details=stored)
 
-    def update(
-        self, state: TrackerState, author: Author, writes: Sequence[str] = (), command: str = ""
-    ) -> TrackerState:
-        """Records what changed since the last snapshot as the work of `author`.
+    def begin_after(self, ended: TrackerState) -> TrackerState:
+        """The state of a change that starts where `ended` stopped, with a job still running."""
+        details = TrackerDetails.load(self._trees.store, ended).forget_work()
+        return TrackerState(
+            base=ended.last,
+            last=ended.last,
+            began_ns=ended.began_ns,
+            details=details.save(self._trees.store),
+            background=True,
+        )
 
-        The files in `writes` are followed from now on, even if git ignores them.
+    def update(
+        self,
+        state: TrackerState,
+        during: Sequence[OpenStep] = (),
+        after: Sequence[OpenStep] = (),
+        intent: Intent | None = None,
+        written: Sequence[str] = (),
+    ) -> TrackerState:
+        """Records what changed since the last snapshot, while the steps `during` were open.
+
+        The steps `after` are open from now on, and what `intent` names is followed from now on.
+        `written` are files that the agent has edited without notice.
         """
-        details = TrackerDetails.load(self._trees.store, state)
-        now, found, scan = self._snapshot(state, details)
-        base = state.base.tree
-        if author == "user":
-            base = baseline.apply_user_edits(self._trees, base, found, details)
-        else:
-            base = self._add_older_files(base, found, state, details)
-            note_losses(self._workspace, details, scan.ignored, state.last.tree)
-        if author == "unknown":
-            details.uncertain.update(found)
-        elif author == "shared":
-            untouched = (p for p, d in found.items() if self._trees.leaf(base, p) == d.old)
-            unnamed = {path for path in untouched if os.path.basename(path) not in command}
-            details.uncertain.update(unnamed - details.written)
-        recorder = RepoEventRecorder(self._workspace, state, details, now, base)
-        recorder.follow(scan, by_user=author == "user", sure=author != "unknown")
-        base, details.ignored = recorder.base, scan.ignored
-        details.secret_files = fingerprint_secret_files(self._workspace, scan.ignored)
-        paths = self._relative(writes)
-        details.written.update(paths)
-        unseen = (path for path in paths if not self._trees.leaf(now.tree, path))
-        earlier = self._workspace.scanner.disk.entries(unseen)
+        workspace, trees = self._workspace, self._trees
+        if after:
+            self._log.mark_step(state.began_ns, is_open=True)
+        details = TrackerDetails.load(workspace.store, state)
+        self._rules = self._rules or StartingRules(workspace, details.ignore_rules)
+        interval = _Interval(workspace, self._log, state, details, during)
+        scan, base = interval.record(self._rules, written)
+        last = scan.snapshot.tree
+        if intent:
+            ahead = trees.patch(last, Reach(workspace, details).prepare(intent, scan))
+            unseen = {path: d.new for path, d in trees.compare(last, ahead).items() if not d.old}
+            base, last = trees.patch(base, unseen), trees.patch(last, unseen)
+        details.submodules = {path: head.commit for path, head in scan.heads.items()}
+        details.ignored = scan.ignored
+        details.secret_files = fingerprint_secret_files(workspace, scan.ignored)
+        if not after:
+            self._log.mark_step(state.began_ns, is_open=False)
         update = {
-            "base": state.base.model_copy(update={"tree": self._trees.patch(base, earlier)}),
-            "last": now.model_copy(update={"tree": self._trees.patch(now.tree, earlier)}),
-            "details": details.save(self._trees.store),
+            "base": state.base.model_copy(update={"tree": base}),
+            "last": scan.snapshot.model_copy(update={"tree": last}),
+            "details": details.save(workspace.store),
+            "steps": [step.model_copy(update={"start": step.start or last}) for step in after],
+            "stepping": bool(after),
+            "rescues": len(details.rescued),
         }
         return state.model_copy(update=update)
 
-    def _snapshot(
-        self, state: TrackerState, details: TrackerDetails
-    ) -> tuple[Snapshot, dict[str, Difference], Scan]:
-        """A snapshot with the ignored files that count, how it differs, and the bare scan."""
-        scanner = self._workspace.scanner
-        scan = scanner.scan(ignored=True)
-        self._rules = self._rules or StartingRules(self._workspace, details.ignore_rules)
-        fresh, left_out = self._rules.find_newly_ignored(scan.ignored)
-        details.left_out = left_out - set(details.ignored_at_start)
-        found = self._trees.compare(state.last.tree, scan.snapshot.tree)
+
+class _Interval:
+    """The time since the last snapshot. `record` writes what happened in it into the details."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        log: EditLog,
+        state: TrackerState,
+        details: TrackerDetails,
+        steps: Sequence[OpenStep],
+    ) -> None:
+        self._workspace, self._trees, self._log = workspace, workspace.trees, log
+        self._state, self._details, self._steps = state, details, steps
+        self._reach = Reach(workspace, details)
+        self._is_users = not (steps or state.stepping or state.background)
+        """The agent had no step open and no job running."""
+        self._is_watched = bool(steps) and len(steps) == len(state.steps)
+        """Steps were open, and none of them crashed."""
+
+    def record(self, rules: StartingRules, written: Sequence[str]) -> tuple[Scan, str]:
+        """Takes a snapshot, and returns it with the new baseline."""
+        workspace, state, details = self._workspace, self._state, self._details
+        worktrees = set(details.followed_worktrees.values())
+        scan = workspace.scanner.scan(ignored=True)
+        self._reach.scan_worktrees(scan, follow_new=not self._is_users)
+        late = set(self._reach.relate(written)) - details.written
+        found, hidden = self._add_unlisted_files(scan, rules, late)
+        # Another conversation logs its edits before it closes its step, so this order misses none.
+        is_crowded = self._log.has_other_open_step(state.began_ns)
+        log = self._log.read() if found else []
+        lines = AgentLines(workspace.store, lambda: self._list_agent_edits(scan.snapshot.tree))
+        base = Baseline(self._trees, details, state.base.tree, scan.snapshot.tree)
+        if not self._is_watched:
+            details.edited_by_user.update(found)
+        if self._is_users:
+            base.absorb_user_edits(found, lines)
+        else:
+            self._absorb_older_files(base, found, hidden)
+            note_losses(workspace, details, scan.ignored, state.last.tree)
+        details.written |= late
+        held = {path for holder in details.holders for path in holder.paths}
+        events = RepoEventRecorder(workspace, state, details, scan, base)
+        stashed = events.follow(lines, by_user=self._is_users, sure=self._is_watched)
+        for path in worktrees - set(details.followed_worktrees.values()):
+            base.drop_folder(path)
+        if not self._is_users:
+            doubtful = self._find_doubtful(found, base, is_crowded) | stashed.keys()
+            doubtful |= self._apply_claims(found, base, log)
+            rescuer = Rescuer(workspace, details, log)
+            moved = rescuer.rescue(found, state.last.head, doubtful - stashed.keys(), stashed)
+            changed = {path: d for path, d in found.items() if base.differs(path)}
+            details.uncertain.update(filter(base.differs, doubtful))
+            details.superseded.update(held.intersection(found) - doubtful)
+            self._log_edits(changed, unproven=doubtful | moved)
+        return scan, base.tree
+
+    def _add_unlisted_files(
+        self, scan: Scan, rules: StartingRules, late: set[str]
+    ) -> tuple[dict[str, Difference], set[str]]:
+        """Adds to the scan the files that count although git does not list them.
+
+        Returns what differs from the last snapshot, and the places that it could not see.
+        """
+        state, details, listed = self._state, self._details, scan.snapshot.tree
+        worktrees = details.list_worktree_folders()
+        ignored = rules.find_newly_ignored(scan.ignored, worktrees, state.began_ns)
+        details.left_out, details.hidden_code = ignored.left_out, ignored.hidden_code
+        found = self._trees.compare(state.last.tree, listed)
         # A file that left the listing may only have become ignored.
         missing = [
             path
             for path, difference in found.items()
             if not difference.new
-            if not file_names.is_covered(path, left_out) or self._trees.leaf(state.base.tree, path)
+            if not file_names.is_covered(path, ignored.left_out)
+            or self._trees.leaf(state.base.tree, path)
         ]
+        details.links |= {path for path, d in found.items() if d.new and d.new.mode == LINK}
+        linked = self._reach.list_linked_files()
+        hidden = {
+            *details.ignored,
+            *late,
+            *_join(linked[t] for t in linked.keys() - details.targets),
+        }
+        details.targets = set(linked)
+        named = (
+            path
+            for path in details.named
+            if is_outside(path) or file_names.is_covered(path, ignored.left_out)
+        )
         protected = self._workspace.protected_files.files(scan.ignored, state.began_ns)
-        extra = scanner.disk.entries({*fresh, *missing, *protected, *details.written})
-        tree = self._trees.patch(scan.snapshot.tree, extra)
-        if tree != scan.snapshot.tree:
-            found = self._trees.compare(state.last.tree, tree)
-        return scan.snapshot.model_copy(update={"tree": tree}), found, scan
+        extra = {*ignored.files, *missing, *protected, *details.written, *late, *named}
+        entries = self._workspace.scanner.disk.entries(extra.union(*linked.values()))
+        scan.snapshot.tree = self._trees.patch(listed, entries)
+        if scan.snapshot.tree != listed:
+            found = self._trees.compare(state.last.tree, scan.snapshot.tree)
+        # A late file that git lists was in sight all along.
+        return found, hidden - {path for path in late if self._trees.leaf(listed, path)}
 
-    def _add_older_files(
-        self,
-        base: str,
-        found: Mapping[str, Difference],
-        state: TrackerState,
-        details: TrackerDetails,
-    ) -> str:
+    def _absorb_older_files(
+        self, base: Baseline, found: Mapping[str, Difference], hidden: set[str]
+    ) -> None:
         """Sets apart the files that only came into sight: un-ignored, or moved from out of it."""
+        details, began = self._details, self._state.began_ns
         added = [path for path, d in found.items() if not d.old and path not in details.written]
-        hidden = set(details.ignored)
         moved = {d.old.oid for d in found.values() if d.old}
-        older = {}
+        worktrees, older = details.list_worktree_folders(), {}
         for path, status in disk.stat_paths(self._workspace.root, added):
             entry = found[path].new
-            if not (status and entry) or self._trees.leaf(base, path):
+            if not (status and entry) or base.leaf(path) or file_names.is_covered(path, worktrees):
                 continue
             if file_names.is_covered(path, hidden):
-                if status.st_ctime_ns < state.began_ns:
+                if status.st_ctime_ns < began:
                     older[path] = entry
                 else:
                     details.undeletable.add(path)
-            elif status.st_mtime_ns < state.began_ns and entry.oid not in moved:
+            elif status.st_mtime_ns < began and entry.oid not in moved:
                 details.undeletable.add(path)
-        if older:
-            details.notes.append(
-                f"No longer ignored, and not changed: {file_names.format_names(older)}."
+        if inside := [path for path in older if not (is_outside(path) or path in details.named)]:
+            names = file_names.format_names(inside)
+            details.notes.append(f"No longer ignored, and not changed: {names}.")
+        base.patch(older)
+
+    def _find_doubtful(
+        self, found: Mapping[str, Difference], base: Baseline, is_crowded: bool
+    ) -> set[str]:
+        """The changed files that the open steps do not show to be the agent's."""
+        kinds = {step.kind for step in self._steps}
+        if not self._is_watched:
+            return set(found)
+        if "working" in kinds and not is_crowded:
+            return set()
+        unnamed = {path for path in found if not self._is_named(path)}
+        if kinds.isdisjoint(("working", "waiting")):
+            return unnamed
+        # A formatter that runs with the tests rewrites the agent's files without naming them.
+        untouched = {path for path in unnamed if base.leaf(path) == found[path].old}
+        return untouched - self._details.written
+
+    def _apply_claims(
+        self, found: Mapping[str, Difference], base: Baseline, log: Sequence[LoggedEdit]
+    ) -> set[str]:
+        """Returns the changed files that another conversation says its own agent changed."""
+        since = min((step.began_ns for step in self._steps), default=self._state.began_ns)
+        claimed = set()
+        for edit in log:
+            if edit.at_ns < since or edit.owner == self._state.began_ns or edit.path not in found:
+                continue
+            if edit.proof == "edit tool" and edit.path not in self._writes:
+                base.absorb_edit(edit.path, edit.old, edit.new)
+            if edit.proof != "none" or not self._is_named(edit.path):
+                claimed.add(edit.path)
+        return claimed
+
+    @cached_property
+    def _writes(self) -> set[str]:
+        """The files that the open steps' edit tools write."""
+        return set(self._reach.relate(path for step in self._steps for path in step.writes))
+
+    def _is_named(self, path: str) -> bool:
+        name = os.path.basename(path)
+        commands = (step.command for step in self._steps if step.kind != "reading")
+        return path in self._writes or any(name in command for command in commands)
+
+    def _log_edits(self, changed: Mapping[str, Difference], unproven: set[str]) -> None:
+        now, owner = time.time_ns(), self._state.began_ns
+        self._log.append(
+            LoggedEdit(
+                now,
+                owner,
+                path,
+                old,
+                new,
+                "none" if path in unproven else "edit tool" if path in self._writes else "command",
             )
-        return self._trees.patch(base, older)
-
-    def _relative(self, writes: Sequence[str]) -> list[str]:
-        root = self._workspace.root
-        files = (Path(os.path.realpath(root / path)) for path in writes)
-        inside = (file.relative_to(root) for file in files if root in file.parents)
-        return [
-            file_names.to_name(os.fsencode(path)) for path in inside if ".git" not in path.parts
-        ]
-
-    def describe(self, state: TrackerState) -> ChangeSet:
-        """The agent's change as `state` has it, ready for review."""
-        workspace = self._workspace
-        details = TrackerDetails.load(self._trees.store, state)
-        workspace.secret_lines.known |= details.secret_lines
-        files, notes = workspace.differ.between(state.base.tree, state.last.tree)
-        ignored = {*details.ignored, *details.ignored_at_start}
-        for file in files:
-            file.uncertain = not details.uncertain.isdisjoint((file.path, file.old_path))
-            if file_names.is_covered(file.path, ignored) and workspace.protected_files.denies(
-                file.path
-            ):
-                file.content, file.hunks = "secret", []
-        hooks = sorted(path.removeprefix("hooks/") for path in details.hooks_changed)
-        notes += [f"The git hook {name} was changed, moved or removed." for name in hooks]
-        return ChangeSet(
-            before=state.base,
-            after=state.last,
-            files=files,
-            commits=summarize_commits(details.commits),
-            transient=find_transient_edits(workspace, details.commits, files, state.base.tree),
-            notes=list(
-                dict.fromkeys(
-                    details.notes + notes + tool_folders.describe_left_out(details.left_out)
-                )
-            ),
-            hooks=hooks,
+            for path, (old, new, _) in changed.items()
         )
+
+    def _list_agent_edits(self, now: str) -> tuple[list[FileEdit], list[FileEdit]]:
+        """Every edit of the agent's in this change, and what the tree `now` has in their place."""
+        trees, state, details = self._trees, self._state, self._details
+        pending = trees.compare(state.base.tree, state.last.tree)
+        made = [(d.old, d.new) for d in pending.values()]
+        own = (edit for edit in self._log.read() if edit.owner == state.began_ns)
+        made += [(edit.old, edit.new) for edit in own if edit.is_stored(trees.store)]
+        for commit in (*details.commits, *details.holders):
+            made += [(d.old, d.new) for d in trees.compare(commit.before, commit.after).values()]
+        return made, [(d.old, trees.leaf(now, path)) for path, d in pending.items()]
+
+
+def _join(lists: Iterable[list[str]]) -> list[str]:
+    return [path for paths in lists for path in paths]

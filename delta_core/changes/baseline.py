@@ -1,97 +1,126 @@
 """Moves other people's edits into the baseline, so that they are not in the agent's change."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from delta_core.changes.commits import StoredCommit
+from delta_core.changes.lines import AgentLines
 from delta_core.changes.merging import Conflict, apply_edit
-from delta_core.changes.ref_changes import Movement
 from delta_core.changes.tracker_state import TrackerDetails
 from delta_core.git.repository import Repository
-from delta_core.workspace.content import could_check_out_as
-from delta_core.workspace.conversions import resolve_tree
-from delta_core.workspace.store import Store
-from delta_core.workspace.trees import SUBMODULE, Difference, TreeEntry, Trees
+from delta_core.workspace.content import could_check_out_as, with_lf
+from delta_core.workspace.conversions import find_converted, find_untouched, resolve_tree
+from delta_core.workspace.trees import SUBMODULE, Difference, Edits, TreeEntry, Trees
 
 
-def apply_user_edits(
-    trees: Trees, base: str, found: Mapping[str, Difference], details: TrackerDetails
-) -> str:
-    """The baseline with the user's edits in it. A file where they conflict is marked uncertain."""
-    edits = {}
-    for path, (old, new, _) in found.items():
-        if details.agent_versions_set_aside.get(path) == (new.oid if new else ""):
-            # The agent's version is back, as after `git stash` and `git stash pop`.
-            del details.agent_versions_set_aside[path]
-            continue
-        current = trees.leaf(base, path)
-        try:
-            edits[path] = apply_edit(trees.store, old, new, current)
-        except Conflict:
-            details.uncertain.add(path)
-        if old != current and edits.get(path, current) == new:
-            details.agent_versions_set_aside[path] = old.oid if old else ""
-    return trees.patch(base, edits)
+class Baseline:
+    """The files as they would be without the agent. `now` is the tree of the files as they are."""
+
+    def __init__(self, trees: Trees, details: TrackerDetails, tree: str, now: str) -> None:
+        self.tree = tree
+        self._trees, self._store = trees, trees.store
+        self._details, self._now = details, now
+
+    def leaf(self, path: str) -> TreeEntry | None:
+        return self._trees.leaf(self.tree, path)
+
+    def differs(self, path: str) -> bool:
+        """Whether the file is part of the change."""
+        return self.leaf(path) != self._trees.leaf(self._now, path)
+
+    def patch(self, edits: Edits) -> None:
+        self.tree = self._trees.patch(self.tree, edits)
+
+    def drop_folder(self, path: str) -> None:
+        """Forgets a worktree that is gone, since its files were only a view of the repository."""
+        self.patch({path: self._trees.entry(self._now, path)})
+
+    def absorb_edit(self, path: str, old: TreeEntry | None, new: TreeEntry | None) -> None:
+        """Takes in someone else's edit, if it can be told apart from the agent's."""
+        with suppress(Conflict):
+            self.patch({path: apply_edit(self._store, old, new, self.leaf(path))})
+
+    def absorb_user_edits(self, found: Mapping[str, Difference], lines: AgentLines) -> None:
+        """Takes in the user's edits. One that alters or carries the agent's lines is uncertain."""
+        details, edits = self._details, dict[str, TreeEntry | None]()
+        fresh = {p: (d.old, d.new) for p, d in found.items() if d.new and self.differs(p)}
+        carriers = lines.find_carriers(fresh)
+        for path, (old, new, _) in found.items():
+            current = self.leaf(path)
+            if details.agent_versions_set_aside.get(path) == (new.oid if new else ""):
+                # The agent's version is back, as after `git stash` and `git stash pop`.
+                del details.agent_versions_set_aside[path]
+                edits[path] = details.bases_set_aside.pop(path, current)
+                continue
+            if path not in carriers:
+                with suppress(Conflict):
+                    edits[path] = apply_edit(self._store, old, new, current)
+            if path not in edits:
+                details.uncertain.add(path)
+            elif old != current and edits[path] == new:
+                details.agent_versions_set_aside[path] = old.oid if old else ""
+                details.bases_set_aside[path] = current
+        self.patch(edits)
+
+    def absorb_checkout(self, repository: Repository, old: str, new: str, folder: str = "") -> None:
+        """Takes in the edit from the tree `old` to `new`, which git made in the files.
+
+        `folder` is where `repository` lies in the project, with a final slash.
+        """
+        found = {
+            path: difference
+            for path, difference in self._trees.compare(old, new).items()
+            if self.differs(folder + path)
+            if not any(side and side.mode == SUBMODULE for side in (difference.old, difference.new))
+            # A file that is still there was not removed by git, and undo must not delete it.
+            if difference.new or not self._trees.leaf(self._now, folder + path)
+        }
+        converted = find_converted(repository, list(found))
+        incoming = {path: entry.oid for path in converted if (entry := found[path].new)}
+        as_checked_out = find_untouched(repository, incoming) | (converted - incoming.keys())
+        edits = {}
+        for name, difference in found.items():
+            path = folder + name
+            working = self._trees.leaf(self._now, path)
+            if name in as_checked_out:
+                edits[path] = working
+                continue
+            try:
+                edits[path] = self._merge_incoming(difference, self.leaf(path), working)
+            except Conflict:
+                self._details.uncertain.add(path)
+            if name in converted and edits.get(path, working) != working:
+                self._details.unrestorable.add(path)
+        self.patch(edits)
+
+    def _merge_incoming(
+        self, difference: Difference, current: TreeEntry | None, working: TreeEntry | None
+    ) -> TreeEntry | None:
+        old, new, _ = difference
+        is_clean = self._checks_out_as(old, current)
+        result = new if is_clean else apply_edit(self._store, old, new, current)
+        if self._checks_out_as(result, working):
+            return working
+        if not result:
+            return None
+        data = self._store.read(result.oid)
+        if working and b"\0" not in data and _uses_crlf(self._store.read(working.oid)):
+            data = with_lf(data).replace(b"\n", b"\r\n")
+        # The blob is the repository's, and the baseline must outlive it.
+        return TreeEntry(result.mode, self._store.write(data))
+
+    def _checks_out_as(self, committed: TreeEntry | None, working: TreeEntry | None) -> bool:
+        if committed == working:
+            return True
+        if not (committed and working and committed.mode == working.mode):
+            return False
+        blobs = self._store.read_all([committed.oid, working.oid])
+        return could_check_out_as(blobs[committed.oid], blobs[working.oid])
 
 
-def apply_incoming_commits(
-    trees: Trees,
-    base: str,
-    movement: Movement,
-    earlier: Sequence[StoredCommit],
-    details: TrackerDetails,
-) -> str:
-    """The baseline after a pull, a merge or a switch. `earlier` are the commits before it."""
-    repository, start, end = movement.repository, movement.before.head, movement.after.head
-    if not end or not (movement.arrived or movement.dropped or movement.rebased):
-        return base
-    fork = repository.merge_base(start, end) if start else None
-    if not (fork or movement.arrived):
-        # An orphan branch of the agent's own brings nothing and takes nothing away.
-        return base
-    if movement.dropped and not movement.switched:
-        # Throwing commits away is the agent's own doing.
-        start = fork
-    old = revert_commits(trees, repository, start, earlier)
-    new = revert_commits(trees, repository, end, details.commits)
-    return apply_others_edits(trees, base, old, new, movement.after.tree, details)
-
-
-def apply_others_edits(
-    trees: Trees, base: str, old: str, new: str, now: str, details: TrackerDetails
-) -> str:
-    """The baseline with the edit from the tree `old` to `new`, which git made in the files."""
-    edits = {}
-    for path, difference in trees.compare(old, new).items():
-        current, working = trees.leaf(base, path), trees.leaf(now, path)
-        is_submodule = any(s and s.mode == SUBMODULE for s in (difference.old, difference.new))
-        # A file that is still there was not removed by the move, and undo must not delete it.
-        if current == working or is_submodule or (working and not difference.new):
-            continue
-        try:
-            edits[path] = _merge_incoming(trees.store, difference, current, working)
-        except Conflict:
-            details.uncertain.add(path)
-    return trees.patch(base, edits)
-
-
-def _merge_incoming(
-    store: Store, difference: Difference, current: TreeEntry | None, working: TreeEntry | None
-) -> TreeEntry | None:
-    old, new, _ = difference
-    result = new if _checks_out_as(store, old, current) else apply_edit(store, old, new, current)
-    if _checks_out_as(store, result, working):
-        return working
-    # The blob is the repository's, and the baseline must outlive it.
-    return TreeEntry(result.mode, store.write(store.read(result.oid))) if result else None
-
-
-def _checks_out_as(store: Store, committed: TreeEntry | None, working: TreeEntry | None) -> bool:
-    if committed == working:
-        return True
-    if not (committed and working and committed.mode == working.mode):
-        return False
-    blobs = store.read_all([committed.oid, working.oid])
-    return could_check_out_as(blobs[committed.oid], blobs[working.oid])
+def _uses_crlf(data: bytes) -> bool:
+    """Whether most lines end in CRLF, as they do where git converts them on checkout."""
+    return 2 * data.count(b"\r\n") >= data.count(b"\n") > 0
 
 
 def revert_commits(

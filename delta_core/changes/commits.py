@@ -1,7 +1,7 @@
 """Reads commits, and finds what they hold that a change's files do not show."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from delta_core.changes.merging import Conflict, apply_edit
@@ -24,6 +24,7 @@ class StoredCommit(Commit):
     """For a merge: `before`, with both sides' lines where they conflict."""
     automatic: bool = False
     """A merge for which git wrote both the content and the message."""
+    is_stash: bool = False
 
 
 def read_commits(
@@ -42,12 +43,9 @@ def read_commits(
     for oid, record in zip(ids, records, strict=False):
         parents, _, message = record.rstrip("\n").partition("\n")
         merge = " " in parents
-        found = _find_resolutions(trees, repository, oid, parents.split()) if merge else edits[oid]
+        found = find_resolutions(trees, repository, oid, parents.split()) if merge else edits[oid]
         if copy:
-            sides = (side for d in found.values() for side in (d.old, d.new))
-            blobs = trees.store.read_all(s.oid for s in sides if s and s.mode != SUBMODULE)
-            for data in blobs.values():
-                trees.store.write(data)
+            copy_contents(trees, found.values())
         commit = StoredCommit(
             id=oid,
             message=message,
@@ -57,10 +55,17 @@ def read_commits(
             automatic=merge and not found and bool(_MERGE_MESSAGE.fullmatch(message)),
         )
         if merge and found:
-            both = _find_resolutions(trees, repository, oid, parents.split(), "--union")
+            both = find_resolutions(trees, repository, oid, parents.split(), "--union")
             commit.combined = trees.patch(commit.after, {p: d.old for p, d in both.items()})
         commits.append(commit)
     return commits
+
+
+def copy_contents(trees: Trees, differences: Iterable[Difference]) -> None:
+    """Copies both sides of each difference into the store, so that they outlive the repository."""
+    sides = (side for d in differences for side in (d.old, d.new))
+    for data in trees.store.read_all(s.oid for s in sides if s and s.mode != SUBMODULE).values():
+        trees.store.write(data)
 
 
 def _read_edits(repository: Repository, wanted: bytes) -> dict[str, dict[str, Difference]]:
@@ -76,10 +81,10 @@ def _read_edits(repository: Repository, wanted: bytes) -> dict[str, dict[str, Di
     return edits
 
 
-def _find_resolutions(
+def find_resolutions(
     trees: Trees, repository: Repository, merge: str, parents: list[str], *options: str
 ) -> dict[str, Difference]:
-    """Where a merge differs from what merging its parents gives."""
+    """Where `merge`, a commit or a tree, differs from what merging `parents` gives."""
     found = trees.compare(parents[0], merge)
     expected = {path: difference.old for path, difference in found.items()}
     for parent in parents[1:]:
@@ -100,7 +105,7 @@ def find_transient_edits(
     workspace: Workspace, commits: Sequence[StoredCommit], files: Sequence[FileChange], base: str
 ) -> list[FileChange]:
     """Each committed edit that adds a line, a file or a deletion that `files` does not show."""
-    final = {file.path: file for file in files}
+    final = {path: file for file in files for path in (file.project_path, file.path)}
     gone = {file.old_path or file.path for file in files if file.status in ("deleted", "renamed")}
     leaf, found = workspace.trees.leaf, []
     for commit in commits:

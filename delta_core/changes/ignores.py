@@ -4,17 +4,29 @@ import os
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from delta_core.git import file_names
 from delta_core.git.repository import default_excludes
 from delta_core.workspace import disk, limits
-from delta_core.workspace.tool_folders import is_made_by_tool
+from delta_core.workspace.content import is_code
+from delta_core.workspace.tool_folders import has_output_name, is_installed, is_made_by_tool
 from delta_core.workspace.trees import FILE, TreeEntry
 from delta_core.workspace.workspace import Workspace
 
 _OUTSIDE = "outside"
 _INSIDE = "inside/"
-_MAX_WALKED = 5_000
+
+
+class NewlyIgnored(NamedTuple):
+    """What git ignores only because of rules that are newer than the change."""
+
+    files: list[str]
+    """These stay in the change."""
+    left_out: set[str]
+    """Folders that count as installed or generated."""
+    hidden_code: set[str]
+    """Those of them with too many new source files to review, and no sign of a tool."""
 
 
 def record_rules(workspace: Workspace, listed: list[str], ignored: list[str]) -> str:
@@ -41,31 +53,39 @@ class StartingRules:
         self._tree = tree
         self._verdicts: dict[str, bool] = {}
 
-    def find_newly_ignored(self, ignored: list[str]) -> tuple[list[str], set[str]]:
-        """The files that only newer rules ignore, and the folders left out as generated."""
-        files, left_out = [], set()
-        for path in self._select_not_ignored(file_names.keep_outermost(ignored)):
+    def find_newly_ignored(
+        self, ignored: list[str], worktrees: set[str], began_ns: int
+    ) -> NewlyIgnored:
+        """Sorts what only newer rules ignore. The `worktrees` have a listing of their own."""
+        root, found = self._workspace.root, NewlyIgnored([], set(), set())
+        outermost = file_names.keep_outermost(ignored)
+        # A folder that ignores its own contents is not ignored itself, so ask about a child.
+        probes = {f"{path}any" if path[-1] == "/" else path: path for path in outermost}
+        for path in map(probes.__getitem__, self._select_not_ignored(list(probes))):
             if not path.endswith("/"):
-                files.append(path)
-            elif is_made_by_tool(self._workspace.root, path):
-                left_out.add(path)
-            else:
-                inside = list(islice(self._walk(path, left_out), _MAX_WALKED))
-                fresh = self._select_not_ignored(inside)
-                if len(fresh) > limits.MAX_NEWLY_IGNORED_FILES or len(inside) == _MAX_WALKED:
-                    left_out.add(path)
-                else:
-                    files += fresh
-        return files, set(self._select_not_ignored(sorted(left_out)))
+                found.files.append(path)
+                continue
+            walk = self._walk(path, worktrees, found.left_out)
+            inside = list(islice(walk, limits.MAX_WALKED_FOR_A_FOLDER))
+            fresh, is_tagged = self._select_not_ignored(inside), is_made_by_tool(root, path)
+            if is_tagged or len(fresh) > limits.MAX_NEWLY_IGNORED_FILES:
+                found.left_out.add(path)
+                # Neither a marker file nor a heap of other files may hide new source code.
+                code = disk.stat_paths(root, filter(is_code, fresh))
+                fresh = [p for p, status in code if not status or status.st_ctime_ns >= began_ns]
+            if len(fresh) <= limits.MAX_NEWLY_IGNORED_FILES:
+                found.files.extend(fresh)
+            elif not (is_tagged or has_output_name(path)):
+                found.hidden_code.add(path)
+        return found._replace(left_out=set(self._select_not_ignored(sorted(found.left_out))))
 
-    def _walk(self, folder: str, left_out: set[str]) -> Iterator[str]:
-        for path in disk.list_children(self._workspace.root, folder):
-            if not path.endswith("/"):
-                yield path
-            elif is_made_by_tool(self._workspace.root, path):
-                left_out.add(path)
-            else:
-                yield from self._walk(path, left_out)
+    def _walk(self, folder: str, worktrees: set[str], left_out: set[str]) -> Iterator[str]:
+        root = self._workspace.root
+        if is_installed(root, folder):
+            left_out.add(folder)
+        elif folder not in worktrees:
+            for path in disk.list_children(root, folder):
+                yield from self._walk(path, worktrees, left_out) if path[-1] == "/" else [path]
 
     def _select_not_ignored(self, paths: list[str]) -> list[str]:
         if unknown := [path for path in paths if path not in self._verdicts]:

@@ -4,12 +4,12 @@ import re
 from itertools import pairwise
 
 from delta_core.base.text import pluralize
-from delta_core.changes.stashes import STASH
 from delta_core.changes.tracker_state import Refs, TrackerDetails
 from delta_core.git import reflog
 from delta_core.git.repository import Repository
 from delta_core.schema.changes import Snapshot
 
+STASH = "refs/stash"
 _REPLACES_COMMIT = re.compile(r"[^:]*\((amend|squash|fixup)\):")
 _WORTH_A_NOTE = re.compile(r"(pull|merge|reset)\b(?![^:]*\((pick|start)\))|rebase[^:]*\(finish\)")
 
@@ -21,7 +21,7 @@ def read_refs(repository: Repository | None) -> Refs:
     listing = repository.git.start("for-each-ref", "--format=%(refname) %(objectname)")
     recent = reflog.read_rows(repository.git, "HEAD", reflog.RECENT_MOVES)
     rows = listing.output().decode(errors="replace").split("\n")[:-1]
-    tips = dict(row.split(" ") for row in rows)
+    tips = dict(row.split(" ") for row in rows) | repository.read_detached_heads()
     return Refs(tips=tips, reflog=recent, merging=repository.merging, rebasing=repository.rebasing)
 
 

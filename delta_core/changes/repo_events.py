@@ -1,16 +1,16 @@
 """Records what happened to the repository: commits, merges, submodules and hooks."""
 
-from delta_core.changes import baseline, stashes
-from delta_core.changes.commits import read_commits
+from delta_core.changes import holders
+from delta_core.changes.baseline import Baseline, revert_commits
+from delta_core.changes.commits import StoredCommit, read_commits
+from delta_core.changes.lines import AgentLines, FileEdit
 from delta_core.changes.ref_changes import Movement, live_tips, read_refs
 from delta_core.changes.tracker_state import Refs, TrackerDetails, TrackerState
 from delta_core.git import file_names, reflog
 from delta_core.git.repository import Repository
-from delta_core.schema.changes import Snapshot
 from delta_core.workspace import disk
 from delta_core.workspace.conversions import resolve_tree
 from delta_core.workspace.scanner import InnerHead, Scan
-from delta_core.workspace.trees import FOLDER, TreeEntry
 from delta_core.workspace.workspace import Workspace
 
 
@@ -19,55 +19,72 @@ def note_start(workspace: Workspace, scan: Scan, details: TrackerDetails) -> Non
     repository = workspace.repository
     details.refs, details.hooks = read_refs(repository), _fingerprint_hooks(repository)
     details.submodules = {path: head.commit for path, head in scan.heads.items()}
-    details.worktrees = repository.other_worktrees() if repository else []
-    details.stashes = stashes.list_stashes(repository, details.refs)
+    if repository:
+        details.worktrees = list(repository.other_worktrees())
+        details.stashes = holders.list_stashes(repository, details.refs)
+        details.sparse = _store_sparse_files(workspace, repository)
 
 
 class RepoEventRecorder:
-    """Records the events of one update. `base` is the baseline, which gains what others wrote."""
+    """Records the events of one update. `base` gains what git brought of other people's work."""
 
     def __init__(
         self,
         workspace: Workspace,
         state: TrackerState,
         details: TrackerDetails,
-        now: Snapshot,
-        base: str,
+        scan: Scan,
+        base: Baseline,
     ) -> None:
         self._workspace, self._trees = workspace, workspace.trees
-        self._state, self._details, self._now = state, details, now
-        self.base = base
+        self._state, self._details, self._base = state, details, base
+        self._now, self._heads = scan.snapshot, scan.heads
 
-    def follow(self, scan: Scan, *, by_user: bool, sure: bool) -> None:
-        """Updates the details and `base`. `sure` is false when the author is unknown."""
+    def follow(self, lines: AgentLines, *, by_user: bool, sure: bool) -> dict[str, FileEdit]:
+        """Updates the details and the baseline. `sure` is false when the author is unknown.
+
+        Returns the edits in the stashes of the user's that the agent popped or dropped.
+        """
         details, last, now = self._details, self._state.last, self._now
-        repository = self._workspace.repository
+        repository, earlier = self._workspace.repository, self._list_own_commits()
         refs, hooks = read_refs(repository), _fingerprint_hooks(repository)
-        if refs != details.refs or (now.head, now.branch) != (last.head, last.branch):
-            if repository:
-                self._record_history(repository, refs, by_user, sure)
-                self._record_merge(repository, refs, by_user)
-            else:
-                details.notes.append("The git repository was removed.")
-        stashes.follow(self._trees, repository, details, refs, by_user=by_user)
+        has_moved = refs != details.refs or (now.head, now.branch) != (last.head, last.branch)
+        taken = {}
+        if repository:
+            keeper = holders.HolderRecorder(self._workspace, repository, self._state, details)
+            movement = self._record_history(repository, refs, by_user, sure) if has_moved else None
+            if has_moved:
+                keeper.follow_commits(refs, now, lines)
+            taken = keeper.follow_stashes(refs, lines, by_user=by_user, sure=sure)
+            if movement:
+                self._absorb_movement(movement, earlier)
+            self._record_merge(repository, refs, by_user)
+            self._record_sparse_checkout(repository, by_user)
+        elif has_moved:
+            details.notes.append("The git repository was removed.")
         if not by_user:
             details.hooks_changed |= {n for n, was in details.hooks.items() if hooks.get(n) != was}
-            for path, head in scan.heads.items():
+            for path, head in self._heads.items():
                 if head.commit != details.submodules.get(path):
-                    self._record_nested_head(path, head, details.submodules.get(path))
+                    self._record_nested_head(path, head, details.submodules.get(path), earlier)
         details.refs, details.hooks = refs, hooks
-        details.submodules = {path: head.commit for path, head in scan.heads.items()}
+        return taken
+
+    def _list_own_commits(self) -> list[StoredCommit]:
+        """The commits that hold the agent's lines, which no checkout may pass off as others'."""
+        return [*self._details.commits, *self._details.holders]
 
     def _record_history(
         self, repository: Repository, refs: Refs, by_user: bool, sure: bool
-    ) -> None:
+    ) -> Movement | None:
+        """Updates the agent's commits. Returns None if the user made the moves."""
         details, state, now = self._details, self._state, self._now
         earlier = details.commits
         gone = set(repository.revisions([commit.id for commit in earlier], live_tips(refs, now)))
         kept = [commit for commit in earlier if commit.id not in gone]
         if by_user:
             details.commits = kept
-            return
+            return None
         movement = Movement(repository, state.last, now, refs, state.began_ns, details)
         details.commits = kept + read_commits(self._trees, repository, movement.made, copy=True)
         details.other_worktree_commits = (
@@ -89,9 +106,23 @@ class RepoEventRecorder:
         if not sure and movement.made:
             ids = file_names.format_names(oid[:10] for oid in movement.made)
             details.notes.append(f"Commits that may be the user's or the agent's: {ids}.")
-        self.base = baseline.apply_incoming_commits(
-            self._trees, self.base, movement, earlier, details
-        )
+        return movement
+
+    def _absorb_movement(self, movement: Movement, earlier: list[StoredCommit]) -> None:
+        """Leaves out what a pull, a merge or a switch brought. `earlier` are the commits before."""
+        repository, start, end = movement.repository, movement.before.head, movement.after.head
+        if not end or not (movement.arrived or movement.dropped or movement.rebased):
+            return
+        fork = repository.merge_base(start, end) if start else None
+        if not (fork or movement.arrived):
+            # An orphan branch of the agent's own brings nothing and takes nothing away.
+            return
+        if movement.dropped and not movement.switched:
+            # Throwing commits away is the agent's own doing.
+            start = fork
+        old = revert_commits(self._trees, repository, start, earlier)
+        new = revert_commits(self._trees, repository, end, self._list_own_commits())
+        self._base.absorb_checkout(repository, old, new)
 
     def _record_merge(self, repository: Repository, refs: Refs, by_user: bool) -> None:
         """An unfinished merge brings other people's files before it brings their commits."""
@@ -102,36 +133,64 @@ class RepoEventRecorder:
         if by_user:
             return
         if brought and repository.revisions([details.refs.merging], [head]):
-            self._apply_to_baseline(brought[1], brought[0])
+            self._base.absorb_checkout(repository, brought[1], brought[0])
         if refs.merging:
             old, new = (
-                baseline.revert_commits(self._trees, repository, commit, details.commits)
+                revert_commits(self._trees, repository, commit, self._list_own_commits())
                 for commit in (repository.merge_base(head, refs.merging), refs.merging)
             )
-            self._apply_to_baseline(old, new)
+            self._base.absorb_checkout(repository, old, new)
             details.merge_edit = old, new
             details.notes.append(
                 f"A merge of {refs.merging[:10]} was begun. What it brought cleanly is left out."
             )
 
-    def _record_nested_head(self, path: str, head: InnerHead, old: str | None) -> None:
-        inner, new, is_submodule = head
-        kind = "submodule" if is_submodule else "repository"
-        gained = set(inner.revisions([new], [old] if old else []))
-        moves = reflog.read_moves(inner.git, "HEAD", reflog.MAX_MOVES)
-        made = [move for move in moves if move.makes_commit and move.commit in gained]
-        self._details.notes += [f"In the {kind} {path}: {move.action}" for move in made[::-1]]
-        # A new clone stays in the change, as do files with no record of how they got there.
-        if not made and (old or is_submodule) and any(move.commit == new for move in moves):
-            sides = (TreeEntry(FOLDER, resolve_tree(self._trees, inner, oid)) for oid in (old, new))
-            self._apply_to_baseline(*(self._trees.build({path: side}) for side in sides))
-            note = f"The {kind} {path} was checked out at {new[:10]}, left out of this change."
-            self._details.notes.append(note)
-
-    def _apply_to_baseline(self, old: str, new: str) -> None:
-        self.base = baseline.apply_others_edits(
-            self._trees, self.base, old, new, self._now.tree, self._details
+    def _record_sparse_checkout(self, repository: Repository, by_user: bool) -> None:
+        """Files that a sparse checkout shows or hides are nobody's work."""
+        trees, details = self._trees, self._details
+        before, details.sparse = details.sparse, _store_sparse_files(self._workspace, repository)
+        if by_user or before == details.sparse:
+            return
+        was, now = (
+            set(file_names.split(trees.store.read(oid) if oid else b""))
+            for oid in (before, details.sparse)
         )
+        head = revert_commits(trees, repository, self._now.head, self._list_own_commits())
+        hidden, shown = (
+            trees.build({path: trees.leaf(head, path) for path in paths})
+            for paths in (now - was, was - now)
+        )
+        self._base.absorb_checkout(repository, hidden, shown)
+
+    def _record_nested_head(
+        self, path: str, head: InnerHead, old: str | None, earlier: list[StoredCommit]
+    ) -> None:
+        """Leaves out what git checked out in a worktree, a submodule or a nested repository."""
+        inner, new, is_submodule = head
+        trees, details = self._trees, self._details
+        if path in details.followed_worktrees.values():
+            made = [commit for commit in details.commits if commit not in earlier]
+        else:
+            kind = "submodule" if is_submodule else "repository"
+            gained = set(inner.revisions([new], [old] if old else []))
+            moves = reflog.read_moves(inner.git, "HEAD", reflog.MAX_MOVES)[::-1]
+            own = [move for move in moves if move.makes_commit and move.commit in gained]
+            details.notes += [f"In the {kind} {path}: {move.action}" for move in own]
+            # A new clone stays in the change, as do files with no record of how they got there.
+            if not (old or is_submodule) or not any(move.commit == new for move in moves):
+                return
+            made = read_commits(trees, inner, [move.commit for move in own], copy=False)
+            if not own:
+                note = f"The {kind} {path} was checked out at {new[:10]}, left out of this change."
+                details.notes.append(note)
+        before, after = resolve_tree(trees, inner, old), revert_commits(trees, inner, new, made)
+        self._base.absorb_checkout(inner, before, after, f"{path}/")
+
+
+def _store_sparse_files(workspace: Workspace, repository: Repository) -> str:
+    """The id of the stored list of files that are out of view, or nothing if none is."""
+    paths = repository.list_sparse_files()
+    return workspace.store.write(file_names.join(paths)) if paths else ""
 
 
 def _fingerprint_hooks(repository: Repository | None) -> dict[str, str]:

@@ -10,7 +10,13 @@ from pathlib import Path
 
 from delta_core.base.folder_names import DEPENDENCY_FOLDERS
 from delta_core.base.storage import report_write_errors
-from delta_core.changes.commits import find_transient_edits, read_commits, summarize_commits
+from delta_core.changes.commits import (
+    find_resolutions,
+    find_transient_edits,
+    read_commits,
+    summarize_commits,
+)
+from delta_core.changes.describing import add_unseen
 from delta_core.errors import UsageError
 from delta_core.git.repository import Repository
 from delta_core.schema.changes import ChangeSet, Snapshot
@@ -19,7 +25,7 @@ from delta_core.workspace.conversions import convert_for_commit, resolve_tree
 from delta_core.workspace.trees import parse_differences
 from delta_core.workspace.workspace import Workspace
 
-_MERGING = "A merge is in progress, so the change includes what it brings."
+_MERGING = "A merge is in progress, and what it brings from the other side is left out."
 
 
 class WorkingTree:
@@ -57,16 +63,29 @@ class WorkingTree:
         ]
         before.tree = workspace.trees.patch(before.tree, opened)
         change = self._between(before, scan.snapshot.model_copy(update={"tree": tree}))
-        change.notes += moved + (
-            tool_folders.describe_left_out(scan.generated) if change.files else []
-        )
+        change.notes += moved
+        add_unseen(change, tool_folders.describe_left_out(scan.generated))
         return change
 
     def _between(self, before: Snapshot, after: Snapshot) -> ChangeSet:
+        before, merge_notes = self._leave_out_merge(before, after)
         files, notes = self._workspace.differ.between(before.tree, after.tree)
-        if files and (repository := self._workspace.repository) and repository.merging:
-            notes.append(_MERGING)
+        notes += merge_notes if files else []
         return ChangeSet(before=before, after=after, files=files, notes=notes)
+
+    def _leave_out_merge(self, before: Snapshot, after: Snapshot) -> tuple[Snapshot, list[str]]:
+        """`before` with what an unfinished merge brings, and a note if there is such a merge."""
+        trees, repository = self._workspace.trees, self._workspace.repository
+        if not (repository and before.head and (heads := self._list_merged_commits(repository))):
+            return before, []
+        # The union keeps both sides of a conflict, so that only what neither wrote counts as added.
+        brought = trees.compare(before.tree, after.tree)
+        own = find_resolutions(trees, repository, after.tree, [before.head, *heads], "--union")
+        edits = {path: own[path].old if path in own else d.new for path, d in brought.items()}
+        return before.model_copy(update={"tree": trees.patch(before.tree, edits)}), [_MERGING]
+
+    def _list_merged_commits(self, repository: Repository) -> list[str]:
+        return repository.list_merge_heads()
 
 
 class Staged(WorkingTree):
@@ -152,6 +171,14 @@ class Branch(WorkingTree):
 
     def _base(self) -> Snapshot:
         return self._at(self._fork)
+
+    def _list_merged_commits(self, repository: Repository) -> list[str]:
+        """Only those that the other branch has. The rest are about to join this branch's change."""
+        return [
+            oid
+            for oid in repository.list_merge_heads()
+            if not repository.revisions([oid], [self._tip])
+        ]
 
     def _change(self) -> ChangeSet:
         change = super()._change()

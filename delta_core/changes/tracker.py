@@ -1,23 +1,26 @@
 """Follows one change of the agent's, step by step."""
 
 import asyncio
+import os
+import time
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 from delta_core.base.cancellation import run_uninterrupted
-from delta_core.changes.attribution import Attributor, Author
-from delta_core.changes.tracker_state import TrackerState
+from delta_core.changes.attribution import Attributor
+from delta_core.changes.describing import describe_change
+from delta_core.changes.tracker_state import Intent, OpenStep, StepKind, TrackerState
 from delta_core.schema.changes import ChangeSet
 from delta_core.workspace.limits import Oversized
 from delta_core.workspace.workspace import Workspace
 
+_COMMAND_KEPT = 2_000
+
 
 class Tracker:
-    """Follows one change.
-
-    Edits during a step are the agent's, and those between steps the user's.
-    """
+    """Follows one change. All that it knows is in `state`, so another process can go on from it."""
 
     def __init__(
         self, workspace: Workspace, state: TrackerState, save: Callable[[TrackerState], None]
@@ -27,13 +30,24 @@ class Tracker:
         self._save = save
         self._attributor = Attributor(workspace)
         self._lock = asyncio.Lock()
-        self._steps = 0
+        self._running: set[str] = set()
+        """The steps that a `with` block of this object will end."""
         self._background = False
 
     @classmethod
-    async def begin(cls, workspace: Workspace, save: Callable[[TrackerState], None]) -> "Tracker":
-        """Takes the baseline snapshot. `save` is called with this state and every later one."""
-        state = await asyncio.to_thread(Attributor(workspace).begin)
+    async def begin(
+        cls,
+        workspace: Workspace,
+        save: Callable[[TrackerState], None],
+        after: TrackerState | None = None,
+    ) -> "Tracker":
+        """Takes the baseline snapshot. `save` is called with this state and every later one.
+
+        `after` is a change that ended with a job running. Its last snapshot is then the baseline.
+        """
+        attributor = Attributor(workspace)
+        begin = partial(attributor.begin_after, after) if after else attributor.begin
+        state = await asyncio.to_thread(begin)
         save(state)
         return cls(workspace, state, save)
 
@@ -49,25 +63,78 @@ class Tracker:
         if running:
             self._save_if_changed(self.state.model_copy(update={"background": True}))
 
-    def step(
-        self, writes: Sequence[str] = (), *, waiting: str = ""
-    ) -> AbstractAsyncContextManager[list[str]]:
-        """Wraps a changing call. On any exit, the list holds the paths that changed.
+    async def begin_step(
+        self, name: str, kind: StepKind = "working", intent: Intent | None = None
+    ) -> None:
+        """Opens a step, which stays open until this process or another calls `end_step(name)`.
 
-        `waiting` is a command that takes long and writes little, so the user works on meanwhile.
+        If a step of that name is still open, its end was missed, and it counts as crashed.
         """
-        return self._step("shared" if writes or waiting else "agent", writes, waiting)
+        intent = intent or Intent()
+        async with self._lock:
+            before = [step for step in self._list_live_steps() if step.name != name]
+            step = OpenStep(
+                name=name,
+                kind=kind,
+                writes=list(intent.writes),
+                command=intent.command[:_COMMAND_KEPT],
+                began_ns=time.time_ns(),
+                ends_with_process=name in self._running,
+            )
+            await self._record(before, [*before, step], intent)
+
+    async def end_step(self, name: str, written: Sequence[str] = ()) -> list[str]:
+        """Closes a step, and returns the paths that changed during it.
+
+        `written` are files that the agent reports having edited, where it gave no notice before.
+        """
+        async with self._lock:
+            steps = self._list_live_steps()
+            if name not in (step.name for step in steps):
+                # The step's beginning was missed, so nothing shows who made the latest edits.
+                self.state = self.state.model_copy(update={"stepping": True})
+            # If recording fails, the saved state keeps the step, which then counts as crashed.
+            self._running.discard(name)
+            await self._record(steps, [s for s in steps if s.name != name], None, written)
+            now = self.state.last.tree
+        start = next((step.start for step in steps if step.name == name), now)
+        return list(await asyncio.to_thread(self._workspace.trees.compare, start, now))
 
     @asynccontextmanager
-    async def _step(
-        self, author: Author, writes: Sequence[str] = (), command: str = ""
+    async def step(
+        self,
+        kind: StepKind = "working",
+        intent: Intent | None = None,
+        written: Sequence[str] = (),
     ) -> AsyncIterator[list[str]]:
-        start = await self._update(writes, entering=True)
-        touched: list[str] = []
+        """Wraps a step that ends in this process. On any exit, the list holds the changed paths.
+
+        `written` is passed to `end_step`, so the block may still add to it.
+        """
+        name, touched = os.urandom(4).hex(), list[str]()
+
+        async def leave() -> None:
+            touched.extend(await self.end_step(name, written))
+
+        self._running.add(name)
+        try:
+            await self.begin_step(name, kind, intent)
+        except BaseException:
+            self._running.discard(name)
+            raise
         try:
             yield touched
         finally:
-            await run_uninterrupted(self._leave(author, command, start, touched))
+            await run_uninterrupted(leave())
+
+    async def update(self, intent: Intent | None = None) -> TrackerState:
+        """Records what has changed by now. `intent` is the next call within an open step."""
+        async with self._lock:
+            during = self._list_live_steps()
+            writes = list(intent.writes) if intent else []
+            after = [step.model_copy(update={"writes": step.writes + writes}) for step in during]
+            await self._record(during, after, intent)
+            return self.state
 
     async def holds_work(self) -> bool:
         """Whether the change is not empty, even if it is too large to describe."""
@@ -78,51 +145,33 @@ class Tracker:
 
     async def change(self) -> ChangeSet:
         """The agent's change up to now."""
-        return await asyncio.to_thread(self._attributor.describe, await self._update())
+        return await asyncio.to_thread(describe_change, self._workspace, await self.update())
 
     async def describe_recorded(self) -> ChangeSet:
         """The change as the state has it, whatever has happened to the files since."""
-        return await asyncio.to_thread(self._attributor.describe, self.state)
+        return await asyncio.to_thread(describe_change, self._workspace, self.state)
 
     @asynccontextmanager
     async def checkout(self) -> AsyncIterator[Path]:
         """The project's folder, for checks to run in. What they write joins the change."""
-        async with self._step("shared"):
+        async with self.step("waiting"):
             yield self._workspace.root
 
-    async def _update(self, writes: Sequence[str] = (), *, entering: bool = False) -> TrackerState:
-        async with self._lock:
-            state = await asyncio.to_thread(
-                self._attributor.update, self.state, self._author(), writes
-            )
-            self._save_with_flags(state, stepping=entering or self._steps > 0)
-            if entering:
-                self._steps += 1
-            return self.state
+    def _list_live_steps(self) -> list[OpenStep]:
+        return [s for s in self.state.steps if not s.ends_with_process or s.name in self._running]
 
-    async def _leave(
-        self, author: Author, command: str, start: TrackerState, touched: list[str]
+    async def _record(
+        self,
+        during: list[OpenStep],
+        after: list[OpenStep],
+        intent: Intent | None,
+        written: Sequence[str] = (),
     ) -> None:
-        async with self._lock:
-            # If the update fails, the state still says "stepping", so the next one is uncertain.
-            self._steps -= 1
-            author = "agent" if self._steps else author
-            state = await asyncio.to_thread(
-                self._attributor.update, self.state, author, (), command
-            )
-            self._save_with_flags(state, stepping=self._steps > 0)
-        compare = self._workspace.trees.compare
-        touched += await asyncio.to_thread(compare, start.last.tree, state.last.tree)
-
-    def _author(self) -> Author:
-        if self._steps:
-            return "agent"
-        return "unknown" if self.state.stepping or self.state.background else "user"
-
-    def _save_with_flags(self, state: TrackerState, *, stepping: bool) -> None:
-        self._save_if_changed(
-            state.model_copy(update={"stepping": stepping, "background": self._background})
+        """Updates the state. `during` were open since the last snapshot, and `after` stay open."""
+        state = await asyncio.to_thread(
+            self._attributor.update, self.state, during, after, intent, written
         )
+        self._save_if_changed(state.model_copy(update={"background": self._background}))
 
     def _save_if_changed(self, state: TrackerState) -> None:
         if state != self.state:

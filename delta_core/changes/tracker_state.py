@@ -1,11 +1,53 @@
 """The stored state of a change."""
 
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
 from pydantic import Field
 
 from delta_core.base.record import Record
 from delta_core.changes.commits import StoredCommit
 from delta_core.schema.changes import Snapshot
 from delta_core.workspace.store import Store
+from delta_core.workspace.trees import TreeEntry
+
+StepKind = Literal["working", "waiting", "editing", "reading"]
+"""What the agent does in a step, which decides which of the changed files are surely its own.
+
+- `working`, a changing command or an outside agent's turn of work: all of them.
+- `waiting`, tests, checks or a sleep: those that it names, or has changed before.
+- `editing`, an edit tool: those that it writes.
+- `reading`, an outside agent's turn of answering or planning: none.
+"""
+
+
+class Intent(NamedTuple):
+    """What a call is about to do: the files that an edit tool writes, or a command line."""
+
+    writes: Sequence[str] = ()
+    command: str = ""
+    cwd: str = ""
+
+
+class OpenStep(Record):
+    """A step that has begun and not ended. `start` is the tree at its beginning."""
+
+    name: str
+    kind: StepKind
+    writes: list[str] = []
+    command: str = ""
+    began_ns: int
+    start: str = ""
+    ends_with_process: bool = False
+    """No other process will end it, so one that finds it open knows of a crash."""
+
+
+class RescuedFile(Record):
+    """A version of the user's that a step destroyed, and the absolute path of its plain copy."""
+
+    path: str
+    entry: TreeEntry
+    place: str
 
 
 class TrackerState(Record):
@@ -21,7 +63,10 @@ class TrackerState(Record):
     began_ns: int = 0
     details: str = ""
     stepping: bool = False
-    """A step is running. If this is true after a restart, later edits have no known author."""
+    """A step was open. If none of `steps` still is, later edits have no known author."""
+    steps: list[OpenStep] = []
+    rescues: int = 0
+    """How many files the details list as rescued, so that a new one is noticed cheaply."""
     background: bool = False
     """A job of the agent's may have been writing since `last`."""
 
@@ -45,21 +90,49 @@ class TrackerDetails(Record):
     ignored: list[str] = []
     refs: Refs = Refs()
     commits: list[StoredCommit] = []
+    holders: list[StoredCommit] = []
+    """Stashes and other people's commits, each cut down to the files with the agent's lines."""
+    holders_on_head: set[str] = set()
+    superseded: set[str] = set()
+    """Their files that the agent or a later commit has revised, if HEAD contains the holder."""
     notes: list[str] = []
     written: set[str] = set()
     """What edit tools wrote, which counts even where git ignores it."""
+    named: set[str] = set()
+    """Source files that commands named, which count outside the project and in `left_out`."""
+    links: set[str] = set()
+    targets: set[str] = set()
+    """The places outside the project that are followed because one of `links` leads there."""
     left_out: set[str] = set()
+    """Folders that count as installed or generated."""
+    hidden_code: set[str] = set()
+    """Those of them that hold new source files, with no sign that a tool made them."""
+    entered: set[str] = set()
+    """Folders outside the project and its worktrees in which a changing command ran."""
+    unseen: dict[str, str] = {}
+    """Other places where Delta could not look, each with the reason."""
     uncertain: set[str] = set()
+    edited_by_user: set[str] = set()
+    """Files known to hold edits of the user's, where no commit can show that."""
+    rescued: list[RescuedFile] = []
+    unrestorable: set[str] = set()
+    """Files whose baseline is what git stores, not what its filter would check out."""
+    sparse: str = ""
+    """A stored list of the files that a sparse checkout keeps out of view."""
     undeletable: set[str] = set()
     """Files that look new but may be older than the change."""
     # The aliases are the keys in stored changes, and must keep their spelling.
     agent_versions_set_aside: dict[str, str] = Field(default={}, alias="shelved")
     """The agent's version of files that the user took away, and may bring back."""
+    bases_set_aside: dict[str, TreeEntry | None] = {}
+    """What the baseline had for those files."""
     merge_edit: tuple[str, str] | None = Field(default=None, alias="brought")
     """The edit that the agent's unfinished merge made in the baseline, as two trees."""
     submodules: dict[str, str] = {}
     worktrees: list[str] = []
-    """The git folders of the other worktrees that were there at the start."""
+    """The git folders of the other worktrees that the agent has neither made nor entered."""
+    followed_worktrees: dict[str, str] = {}
+    """The path of each of the rest, by its git folder."""
     other_worktree_commits: set[str] = Field(default=set(), alias="elsewhere")
     """Commits that appeared in those worktrees in a step. The agent's, once HEAD gains them."""
     stashes: list[str] = []
@@ -77,6 +150,19 @@ class TrackerDetails(Record):
         if not state.details:
             return cls(ignore_rules=store.empty_tree)
         return cls.model_validate_json(store.read(state.details))
+
+    def list_worktree_folders(self) -> set[str]:
+        """The followed worktrees, each with a final slash."""
+        return {f"{path}/" for path in self.followed_worktrees.values()}
+
+    def forget_work(self) -> "TrackerDetails":
+        """A copy that still says how things stand, but not what the agent has done."""
+        work = {"commits", "holders", "notes", "uncertain", "undeletable", "unseen", "rescued"}
+        work |= {"entered", "hooks_changed", "agent_versions_set_aside", "bases_set_aside"}
+        # The agent's stashes have been reviewed, so from now on they are like the user's.
+        stashes = [*self.stashes, *(holder.id for holder in self.holders if holder.is_stash)]
+        kept = {name: value for name, value in self if name not in work}
+        return TrackerDetails.model_validate(kept | {"stashes": stashes}, by_name=True)
 
     def save(self, store: Store) -> str:
         """Writes the details to the store, and returns their id."""

@@ -3,17 +3,16 @@
 import asyncio
 import os
 import stat
-import tempfile
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from delta_core.base.record import Record
 from delta_core.base.secrets import is_secret_file
-from delta_core.base.storage import private_dir, project_dir, report_write_errors
 from delta_core.changes.attribution import Attributor
 from delta_core.changes.commits import summarize_commits
+from delta_core.changes.copies import write_copies
+from delta_core.changes.reach import is_outside
 from delta_core.changes.tracker_state import TrackerDetails, TrackerState
 from delta_core.errors import DeltaError
 from delta_core.git import file_names
@@ -87,7 +86,7 @@ async def apply(
 def _preview(workspace: Workspace, state: TrackerState) -> UndoPlan:
     plan = UndoPlan()
     if state.stepping:
-        state = plan.updated_state = Attributor(workspace).update(state, "unknown")
+        state = plan.updated_state = Attributor(workspace).update(state)
     details = TrackerDetails.load(workspace.store, state)
     plan.commits = summarize_commits(details.commits)
     found = workspace.trees.compare(state.base.tree, state.last.tree)
@@ -97,7 +96,9 @@ def _preview(workspace: Workspace, state: TrackerState) -> UndoPlan:
             continue
         if working.get(path) != new:
             plan.edited_since.append(path)
-        elif _is_unstored(workspace, old or new) or (not old and path in details.undeletable):
+        elif _is_unstored(workspace, old or new) or path in (
+            details.unrestorable if old else details.undeletable
+        ):
             plan.kept.append(path)
         elif path in details.uncertain:
             plan.uncertain.append(path)
@@ -156,16 +157,7 @@ def _back_up(workspace: Workspace, files: dict[str, TreeEntry]) -> Path | None:
 
     One may be the only copy of something that the agent moved or unpacked.
     """
-    if not files:
-        return None
-    backups = private_dir(project_dir(workspace.root) / "undone")
-    with report_write_errors(backups):
-        folder = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=backups))
-        for path, entry in files.items():
-            copy = Path(file_names.on_disk(folder, path))
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            copy.write_bytes(workspace.store.read(entry.oid))
-    return folder
+    return write_copies(workspace, "undone", files) if files else None
 
 
 def _revert(workspace: Workspace, path: str, difference: Difference) -> bool:
@@ -181,7 +173,8 @@ def _revert(workspace: Workspace, path: str, difference: Difference) -> bool:
         return True
     file.unlink()
     with suppress(OSError):
-        for folder in file.parents:
+        # Outside the project, even an empty folder may be what a link or a program needs.
+        for folder in () if is_outside(path) else file.parents:
             if workspace.work_dir.is_relative_to(folder):
                 break
             folder.rmdir()

@@ -48,7 +48,7 @@ async def collect_additions(
             if (
                 file.status == "deleted"
                 or file.content == "submodule"
-                or not bound.covers(file.path)
+                or not bound.covers(file.project_path)
             ):
                 continue
             if bound.code and not bound.code.may_read(file.path):

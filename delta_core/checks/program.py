@@ -28,7 +28,7 @@ def select_files(bound: BoundCheck, change: ChangeSet) -> list[str] | None:
     if FILES not in (bound.check.run or ""):
         return [] if not change.empty and bound.covers_any(change.paths) else None
     files = [f for f in change.files if f.status != "deleted" and f.content != "submodule"]
-    return [file.path for file in files if bound.covers(file.path)] or None
+    return [file.path for file in files if bound.covers(file.project_path)] or None
 
 
 async def run_program(bound: BoundCheck, paths: Sequence[str], folder: Path) -> CheckResult:

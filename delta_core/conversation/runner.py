@@ -14,6 +14,7 @@ from delta_core.model.meter import OverBudget
 from delta_core.prompts import prompt
 from delta_core.runtime.runtime import Runtime
 from delta_core.runtime.stop import Stop, over_budget
+from delta_core.schema.changes import Rescue
 
 T = TypeVar("T")
 
@@ -87,13 +88,15 @@ class Runner:
         runtime, state = self._runtime, self._runtime.state
         try:
             change = await runtime.pending.change()
+            result.rescued = await runtime.pending.take_rescued()
+            result.summary += _describe_rescued(result.rescued)
             passed = result.status in ("approved", "waived")
             if passed or not runtime.pending.needs_review(change):
                 runtime.pending.end(change)
             if passed and runtime.shells.has_jobs():
                 runtime.log.warn(
                     "A background job is still running. This review does not cover what it "
-                    "writes from now on."
+                    "writes from now on, which is part of this conversation's next change."
                 )
             inferred = [result.text] if result.inferred else []
             if said := "\n".join(inferred + result.questions):
@@ -109,3 +112,10 @@ class Runner:
 
     def _report(self, error: Exception) -> None:
         self._runtime.log.emit_anyway(Notice(text=redact(str(to_user_error(error))), level="error"))
+
+
+def _describe_rescued(rescued: list[Rescue]) -> str:
+    if not rescued:
+        return ""
+    more = f", and {len(rescued) - 1:,} more" if len(rescued) > 1 else ""
+    return f"; rescued your edit of {rescued[0].path} to {rescued[0].copy_path}{more}"

@@ -126,10 +126,7 @@ class Gate:
             await self._stop_if_repeating(action, failed=True, changed=False)
         elif decision.changes:
             self._admitted.append(action)
-            # A snapshot skips ignored files unless it is told which one is about to be written.
-            if action.kind == "edit":
-                async with self._steps.watching(action.paths):
-                    pass
+            await self._steps.expect(action)
         return refusal
 
     def observed(self, action: Action, outcome: Outcome, *, asked: bool) -> None:
@@ -145,7 +142,7 @@ class Gate:
     async def watching(self) -> AsyncIterator[None]:
         self._admitted, touched = [], list[str]()
         try:
-            async with self._steps.watching() as touched:
+            async with self._steps.watch_turn(working=self._stage == "execute") as touched:
                 yield
         finally:
             self._report_unasked(touched)
@@ -157,8 +154,9 @@ class Gate:
         }
         unasked = [path for path in touched if path not in allowed]
         if unasked and all(action.kind == "edit" for action in self._admitted):
+            who = "The agent" if self._stage == "execute" else "You or the agent"
             self._log.warn(
-                f"The agent changed {truncate_middle(', '.join(unasked), 400)} without asking. "
+                f"{who} changed {truncate_middle(', '.join(unasked), 400)} without asking. "
                 "That is part of the review."
             )
 
@@ -189,8 +187,7 @@ class Gate:
             self.emit(ToolOutput(call_id=finished.call_id, text=redact(text)))
 
         action, changed, outcome, started = call.action, list[str](), None, None
-        writes = action.paths if action.kind == "edit" else ()
-        watching = self._steps.watching(writes, action.script if action.command else "")
+        watching = self._steps.watch_call(action)
         try:
             async with watching if changes else nullcontext(changed) as changed:
                 if changes:

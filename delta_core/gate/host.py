@@ -59,4 +59,4 @@ class Host(Protocol):
         """Records a call that such an agent ran."""
 
     def watching(self) -> AbstractAsyncContextManager[None]:
-        """Whatever changes inside this block is the agent's doing."""
+        """Whatever changes inside this block is reviewed. In `execute`, it is the agent's doing."""

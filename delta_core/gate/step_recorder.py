@@ -2,10 +2,11 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
 from delta_core.bash.test_commands import runs_tests_or_sleeps
+from delta_core.changes.tracker_state import Intent, StepKind
 from delta_core.journal.entries import StepTaken
 from delta_core.journal.event_log import EventLog
 from delta_core.runtime.active_project import ActiveProject
@@ -23,17 +24,36 @@ class StepRecorder:
         self._log = log
         self._project = project
         self._pending = pending
+        self._written: list[str] = []
+        """The files that the agent has edited in the running turn."""
         self.answering = False
         """While answering, a command that changes no file needs no review."""
 
     @asynccontextmanager
-    async def watching(
-        self, writes: Sequence[str] = (), command: str = ""
-    ) -> AsyncIterator[list[str]]:
-        """Takes snapshots around the block. On any exit, the list has the changed paths."""
+    async def watch_call(self, action: Action) -> AsyncIterator[list[str]]:
+        """Takes snapshots around a call. On any exit, the list has the changed paths."""
+        intent = _read_intent(action)
+        kind: StepKind = "editing" if intent.writes else "working"
+        if await asyncio.to_thread(runs_tests_or_sleeps, intent.command):
+            kind = "waiting"
+        async with self._watch(kind, intent) as touched:
+            yield touched
+
+    def watch_turn(self, *, working: bool) -> AbstractAsyncContextManager[list[str]]:
+        """The same for an outside agent's turn. `working` is false while it answers or plans."""
+        self._pending.has_outside_agent = True
+        return self._watch("working" if working else "reading", Intent())
+
+    async def expect(self, action: Action) -> None:
+        """Follows what an outside agent's call is about to touch, which a snapshot may skip."""
+        if tracker := self._pending.tracker:
+            await tracker.update(_read_intent(action))
+
+    @asynccontextmanager
+    async def _watch(self, kind: StepKind, intent: Intent) -> AsyncIterator[list[str]]:
+        self._written = []
         tracker = await self._pending.begin(self._project.current.standards)
-        waiting = command if await asyncio.to_thread(runs_tests_or_sleeps, command) else ""
-        async with tracker.step(writes, waiting=waiting) as touched:
+        async with tracker.step(kind, intent, self._written) as touched:
             try:
                 yield touched
             finally:
@@ -48,10 +68,8 @@ class StepRecorder:
     def record(self, action: Action, outcome: Outcome, changed: list[str], changes: bool) -> None:
         """Records a finished call for the reviewer. `changes` says that it was no mere read."""
         command = action.script if action.kind == "execute" else ""
-        if action.kind == "edit" and not changed and not outcome.failed:
-            # No snapshot shows an edit outside the workspace, so it is reviewed as a command.
-            outside = [path for path in action.paths if self.from_root(path).startswith("../")]
-            command = f"{action.tool} {outside[-1]}" if outside else ""
+        if action.kind == "edit" and not outcome.failed:
+            self._written += action.paths
         if command or changed:
             output = outcome.text[-_OUTPUT_KEPT:] if command else ""
             step = Step(
@@ -66,3 +84,8 @@ class StepRecorder:
 
     def from_root(self, path: str) -> str:
         return os.path.relpath(path, self._project.workspace.root)
+
+
+def _read_intent(action: Action) -> Intent:
+    writes = action.paths if action.kind == "edit" else ()
+    return Intent(writes, action.script if action.command else "", action.cwd or "")

@@ -2,10 +2,12 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from delta_core.errors import UsageError
+from delta_core.git import file_names
 from delta_core.git.runner import Git, GitError, GitProcess
 
 
@@ -62,6 +64,10 @@ class Repository:
         """The commit that an unfinished merge brings in."""
         return self._read_commit_file("MERGE_HEAD")
 
+    def list_merge_heads(self) -> list[str]:
+        """Every commit that an unfinished merge brings in. An octopus merge has several."""
+        return (self.git_dir / "MERGE_HEAD").read_text().split() if self.merging else []
+
     @property
     def rebasing(self) -> str:
         """The commit that an unfinished rebase set out from."""
@@ -76,10 +82,29 @@ class Repository:
             return ""
         return found[0].decode() if found else ""
 
-    def other_worktrees(self) -> list[str]:
-        """The git folders of the repository's other worktrees."""
-        folders = [self.common_dir, *sorted(self.common_dir.glob("worktrees/*"))]
-        return [str(folder) for folder in folders if folder != self.git_dir.resolve()]
+    def other_worktrees(self) -> dict[str, Path | None]:
+        """The repository's other worktrees, by git folder. None if one's files are not there."""
+        tops = {self.common_dir: self.common_dir.parent if self.common_dir.name == ".git" else None}
+        for folder in sorted(self.common_dir.glob("worktrees/*")):
+            tops[folder] = None
+            with suppress(OSError):
+                link = folder / os.fsdecode((folder / "gitdir").read_bytes().removesuffix(b"\n"))
+                tops[folder] = link.parent.resolve() if link.exists() else None
+        return {
+            str(folder): top for folder, top in tops.items() if folder != self.git_dir.resolve()
+        }
+
+    def read_detached_heads(self) -> dict[str, str]:
+        """The commit of each other worktree that is on no branch, by the path of its HEAD."""
+        files = (f"{folder}/HEAD" for folder in self.other_worktrees())
+        return {file: commit for file in files if (commit := self._read_commit_file(file))}
+
+    def list_sparse_files(self) -> list[str]:
+        """The tracked files that a sparse checkout keeps off the disk."""
+        if not (self.git_dir / "info/sparse-checkout").exists():
+            return []
+        rows = file_names.split(self.git.run("ls-files", "-z", "-t"))
+        return [row[2:] for row in rows if row[0] == "S"]
 
     def start_position_query(self) -> GitProcess:
         """Starts the command that `position` reads, so that other work can run meanwhile."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
-from delta_core.checks.command_line import find_files_used
+from delta_core.checks.command_line import FILES, find_files_used
 from delta_core.checks.suite import CheckSuite
 from delta_core.schema.changes import ChangeSet, ChangeSource
 from delta_core.schema.check_result import CheckResult
@@ -43,6 +43,9 @@ def decide_by_checks(
     """The rules that no model is asked about, for a change to `paths`."""
 
     def softened(check: Check) -> bool:
+        # A command without `{files}` runs on this checkout, and proves nothing about another.
+        if check.run and FILES not in check.run and any(p.startswith("../") for p in paths):
+            return True
         return bool(check.run and set(find_files_used(check.run, root)).intersection(paths))
 
     by_rule: dict[str, list[CheckResult]] = {}

@@ -74,7 +74,7 @@ class Reviewer:
         change = await work.source.change()
         if change.empty and not (work.activity.steps or work.activity.publishing):
             self._emit(ReviewStarted(subject="work", round=round, sections=[]))
-            report = empty_report()
+            report = empty_report(change.unseen)
             report.snapshot = change.after
         else:
             if self._judge:
@@ -105,6 +105,7 @@ class Reviewer:
             notes=notes,
             checks_only=self._judge is None,
             unsettled=any(check.changed_files for check in found.checks),
+            unseen=change.unseen,
         )
         report.files, report.snapshot = [file.path for file in change.files], change.after
         report.commits = [commit.id for commit in change.commits]

@@ -4,6 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 
 from delta_core.base.text import pluralize
+from delta_core.git.file_names import format_names
+from delta_core.review.untrusted_text import one_line
+from delta_core.schema.changes import Unseen
 from delta_core.schema.report import Flag, Report, ReportStatus, RuleResult, SectionResult, Subject
 from delta_core.schema.rulebook import Rule, Rulebook, Section
 
@@ -34,11 +37,13 @@ def build_report(
     notes: Sequence[str] = (),
     checks_only: bool = False,
     unsettled: bool = False,
+    unseen: Sequence[Unseen] = (),
 ) -> Report:
     """Combine the rules' results into a report, and decide its status.
 
     Every rule of `rulebook` is in the report, and one without a result is unreviewed. `unsettled`
-    says that the files kept changing during the review, so that no snapshot can be approved.
+    says that the files kept changing during the review, so that no snapshot can be approved. Nor
+    can a change with code of the agent's in an `unseen` place.
     """
     report = Report(
         status="unreviewed",
@@ -46,15 +51,18 @@ def build_report(
         flags=list(flags),
         notes=list(notes) if rulebook.rules else [*notes, "No rule governs these files."],
         checks_only=checks_only,
+        unseen=list(unseen),
     )
-    report.status = _decide_status(report, unsettled)
+    report.status = _decide_status(report, unsettled or any(place.blocking for place in unseen))
     report.summary = f"{_HEADLINES[subject][report.status]}: {_describe_counts(subject, report)}"
+    report.summary += _describe_unseen(unseen)
     return report
 
 
-def empty_report() -> Report:
+def empty_report(unseen: Sequence[Unseen] = ()) -> Report:
     """Return the report for a change that has nothing in it."""
-    return Report(status="empty", summary="Nothing to review")
+    summary = f"Nothing to review{_describe_unseen(unseen)}"
+    return Report(status="empty", summary=summary, unseen=list(unseen))
 
 
 def format_score(score: float | None, passed: bool) -> str:
@@ -128,6 +136,11 @@ def _decide_status(report: Report, unsettled: bool) -> ReportStatus:
     if not report.rules:
         return "unreviewed"
     return "waived" if any(rule.state == "waived" for rule in report.rules) else "approved"
+
+
+def _describe_unseen(unseen: Sequence[Unseen]) -> str:
+    names = format_names((one_line(place.path) for place in unseen), most=3)
+    return f"; not seen: {names}" if unseen else ""
 
 
 def _describe_counts(subject: Subject, report: Report) -> str:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from delta_core.base.storage import report_write_errors
 from delta_core.changes.tracker import Tracker
-from delta_core.changes.tracker_state import TrackerState
-from delta_core.errors import UsageError
+from delta_core.changes.tracker_state import RescuedFile, TrackerDetails, TrackerState
+from delta_core.errors import DeltaError, UsageError
 from delta_core.journal.entries import (
     ChangeAdopted,
     ChangeEnded,
@@ -20,9 +20,10 @@ from delta_core.journal.event_log import EventLog
 from delta_core.journal.journal import Journal, folder
 from delta_core.journal.state import ConversationState
 from delta_core.project import Standards
-from delta_core.schema.changes import ChangeSet, Snapshot
+from delta_core.schema.changes import ChangeSet, Rescue, Snapshot
 from delta_core.workspace.workspace import Workspace
 
+_MAX_NAMED = 20
 _MARK = ".pending"
 """An empty file beside the journal, so that pending changes are found without reading any."""
 _LEFT_MARK = ".left"
@@ -44,6 +45,11 @@ class PendingChange:
         self._has_jobs = has_jobs
         self._tracker: Tracker | None = None
         self._mark = log.journal.path.with_suffix(_MARK)
+        self._ended_with_jobs: TrackerState | None = None
+        """The last change, if a job outlived it. What the job writes belongs to the next one."""
+        self._rescued: list[RescuedFile] = []
+        self.has_outside_agent = False
+        """An outside agent is running. It may write at any time, as a background job may."""
 
     @property
     def tracker(self) -> Tracker | None:
@@ -56,7 +62,7 @@ class PendingChange:
     def note_jobs(self) -> None:
         """Tells the tracker whether a background job of the agent's may be writing files."""
         if self._tracker:
-            self._tracker.background = self._has_jobs()
+            self._tracker.background = self.has_outside_agent or self._has_jobs()
 
     async def begin(self, standards: Standards) -> Tracker:
         """Starts tracking a change: saves the rules and settings, and takes the first snapshot.
@@ -67,7 +73,8 @@ class PendingChange:
             return tracker
         self._set_mark()
         self._log.record(StandardsPinned(standards=standards))
-        self._tracker = await Tracker.begin(self._workspace, self._save)
+        self._tracker = await Tracker.begin(self._workspace, self._save, self._ended_with_jobs)
+        self._ended_with_jobs = None
         self.note_jobs()
         return self._tracker
 
@@ -83,9 +90,29 @@ class PendingChange:
         """Records that the change is over. It can be undone later if it held anything."""
         commits = [commit.id for commit in change.commits] if change else []
         self._log.record(ChangeEnded(undoable=bool(change and not change.empty), commits=commits))
+        self._workspace.unreviewed_commits.remove(change.held_in if change else ())
+        if self._tracker and self._has_jobs():
+            self._ended_with_jobs = self._tracker.state
         self._tracker = None
         self._mark.unlink(missing_ok=True)
         self._mark.with_suffix(_LEFT_MARK).unlink(missing_ok=True)
+
+    async def close(self) -> None:
+        """Call it once the agent and its jobs have ended, so that later edits are the user's."""
+        self.has_outside_agent = False
+        if self._tracker and self._tracker.state.background:
+            self._tracker.background = False
+            # If this fails, later edits are only reviewed needlessly.
+            with suppress(DeltaError):
+                await self._tracker.update()
+
+    async def take_rescued(self) -> list[Rescue]:
+        """The user's edits that were destroyed since the last call, and have not come back."""
+        files, self._rescued = self._rescued, []
+        read = self._workspace.scanner.disk.entries
+        now = await asyncio.to_thread(read, [file.path for file in files]) if files else {}
+        lost = (file for file in files if now.get(file.path) != file.entry)
+        return [Rescue(path=file.path, copy_path=file.place) for file in lost]
 
     async def adopt(self) -> None:
         """Takes over a change that a closed conversation left, so that it is still reviewed."""
@@ -122,11 +149,14 @@ class PendingChange:
         if change.tracker_state is None or not workspace.store.has(change.tracker_state.details):
             return False
         left = await Tracker(workspace, change.tracker_state, lambda _: None).change()
-        if {commit.id for commit in left.commits} & set(await workspace.list_unpushed()):
+        unpushed = set(await workspace.list_unpushed())
+        if unpushed.intersection(commit.id for commit in left.commits):
             return True
-        # Work that the user stopped after its review, or has since committed whole, is now theirs.
+        # Work that the user stopped after its review, or has since pushed whole, is now theirs.
         if rejected:
             return False
+        if unpushed.intersection(left.held_in) or (left.transient and left.held_in):
+            return True
         if left.after.head in (None, change.tracker_state.base.head):
             return bool(left.files)
         committed = Snapshot(tree=left.after.head or "")
@@ -142,4 +172,16 @@ class PendingChange:
             self._mark.touch(0o600)
 
     def _save(self, tracker_state: TrackerState) -> None:
+        before = self._log.state.change.tracker_state
         self._log.record(TrackerStateSaved(tracker_state=tracker_state))
+        if before and tracker_state.rescues > before.rescues:
+            details = TrackerDetails.load(self._workspace.store, tracker_state)
+            self._announce_rescue(details.rescued[before.rescues :])
+
+    def _announce_rescue(self, files: list[RescuedFile]) -> None:
+        self._rescued += files
+        rows = [f"  {file.path}: {file.place}" for file in files[:_MAX_NAMED]]
+        if len(files) > _MAX_NAMED:
+            rows.append(f"  and {len(files) - _MAX_NAMED:,} more, beside those")
+        lead = "Uncommitted edits of yours were overwritten or removed while the agent worked."
+        self._log.warn("\n".join([f"{lead} Your versions are kept:", *rows]))

@@ -67,3 +67,4 @@ class Runtime:
 
     async def close(self) -> None:
         await asyncio.gather(self.shells.close(), self.model.close(), self.packer.close())
+        await self.pending.close()

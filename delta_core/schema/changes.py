@@ -4,6 +4,8 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Literal, Protocol
 
+from pydantic import ConfigDict, Field
+
 from delta_core.base.record import Record
 
 
@@ -43,10 +45,19 @@ class FileChange(Record):
     content: Literal["text", "binary", "secret", "submodule"] = "text"
     """Only text has hunks."""
     hunks: list[Hunk] = []
+    unread: bool = False
+    """The file was too large or unreadable, so no snapshot has its content."""
     uncertain: bool = False
     """Delta cannot tell whether the agent or the user made this change."""
     earlier: bool = False
     """A commit only records the file as the user had left it."""
+    worktree: str = ""
+    """The path, with a final slash, of the other worktree that has the file."""
+
+    @property
+    def project_path(self) -> str:
+        """The path by which rules and checks know the file, whichever worktree has it."""
+        return self.path.removeprefix(self.worktree)
 
     def lines(self, kind: Literal["added", "removed"]) -> list[Line]:
         return [line for hunk in self.hunks for line in hunk.lines if line.kind == kind]
@@ -64,6 +75,25 @@ class Commit(Record):
         return self.message.partition("\n")[0]
 
 
+class Unseen(Record):
+    """A place that changed, or may have, where Delta could not look."""
+
+    path: str
+    reason: str
+    blocking: bool = False
+    """The agent wrote code there, so the change cannot be approved."""
+
+
+class Rescue(Record):
+    """An edit of the user's that a step of the agent's destroyed."""
+
+    path: str
+    copy_path: str = Field(validation_alias="copy", serialization_alias="copy")
+    """The absolute path of a plain copy. `copy` is a method of every pydantic model."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+
 class ChangeSet(Record):
     """Everything that a review judges: changed files, commits and notes on the repository."""
 
@@ -78,16 +108,20 @@ class ChangeSet(Record):
     """What else happened to the repository: a pull, a branch switch, rewritten history."""
     hooks: list[str] = []
     """The git hooks that were changed, moved or removed."""
+    unseen: list[Unseen] = []
+    held_in: list[str] = []
+    """Other people's commits that hold lines of the agent's, all of which this change shows."""
 
     @property
     def empty(self) -> bool:
-        return not (self.files or self.commits or self.notes)
+        hides_code = any(place.blocking for place in self.unseen)
+        return not (self.files or self.commits or self.notes or hides_code)
 
     @property
     def paths(self) -> list[str]:
-        """Every path that was touched, under its old name too."""
-        files = [*self.files, *self.transient]
-        return list(dict.fromkeys(p for file in files for p in (file.old_path, file.path) if p))
+        """Every path that was touched, under its old name and its name within a worktree too."""
+        names = ((f.old_path, f.path, f.project_path) for f in (*self.files, *self.transient))
+        return list(dict.fromkeys(path for paths in names for path in paths if path))
 
 
 class ChangeSource(Protocol):

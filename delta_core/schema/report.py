@@ -3,7 +3,7 @@
 from typing import Literal
 
 from delta_core.base.record import Record
-from delta_core.schema.changes import Snapshot
+from delta_core.schema.changes import Snapshot, Unseen
 
 Subject = Literal["plan", "work"]
 ReportStatus = Literal["approved", "waived", "rejected", "unreviewed", "checks_passed", "empty"]
@@ -90,6 +90,7 @@ class Report(Record):
     """The ids of the commits that were reviewed."""
     uncertain: list[str] = []
     """Those of the files that the user may have edited."""
+    unseen: list[Unseen] = []
     snapshot: Snapshot | None = None
     checks_only: bool = False
     """No model was asked, so the rules that no check decides are `unreviewed` by choice."""

@@ -8,6 +8,16 @@ from delta_core.workspace.disk import UNSTORED
 
 _IDENT = re.compile(rb"\$Id: [0-9a-f]{40,64} \$")
 _LFS_POINTER = re.compile(rb"version https://git-lfs\S+\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\n")
+_SOURCE_FILE = re.compile(
+    r"\.(pyi?|ipynb|[cm]?[jt]sx?|vue|svelte|go|rs|java|kts?|scala|groovy|clj|cs|fs|swift|dart|zig"
+    r"|[ch](pp|xx)?|cc|mm?|rb|php|p[lm]|lua|r|jl|exs?|erl|hs|ml|nim|(ba|z)?sh|ps1|sql|tf)$",
+    re.IGNORECASE,
+)
+
+
+def is_code(path: str) -> bool:
+    """Whether a file's name says that it holds source code."""
+    return bool(_SOURCE_FILE.search(path))
 
 
 def as_text(data: bytes) -> str | None:

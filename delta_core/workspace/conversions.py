@@ -86,8 +86,7 @@ class _Checkout:
         """The edits that take those differences out of the scanned tree."""
         edits: dict[str, TreeEntry | None] = {}
         if self._settings.get("sparsecheckout"):
-            rows = file_names.split(self._repository.git.run("ls-files", "-z", "-t"))
-            sparse = {row[2:] for row in rows if row[0] == "S"}
+            sparse = set(self._repository.list_sparse_files())
             edits = {p: d.old for p, d in self._found.items() if not d.new and p in sparse}
         pairs = {
             path: (old, new)
@@ -112,7 +111,7 @@ class _Checkout:
                 unchanged.add(path)
             elif filtered or raw.startswith(disk.UNSTORED):
                 opaque[path] = old.oid
-        return unchanged | self._find_untouched(opaque) if opaque else unchanged
+        return unchanged | find_untouched(self._repository, opaque)
 
     def _convert(self, data: bytes, attributes: Mapping[str, str]) -> bytes:
         if encoding := attributes.get("working-tree-encoding"):
@@ -144,18 +143,31 @@ class _Checkout:
                 found[path][attribute] = value
         return found
 
-    def _find_untouched(self, committed: Mapping[str, str]) -> set[str]:
-        """The files that nothing has written since git last found them equal to HEAD's."""
-        listing = file_names.to_name(self._repository.git.run("ls-files", "-zst", "--debug"))
-        recorded = {
-            path: (int(seconds) * 10**9 + int(nanoseconds), int(size))
-            for _, oid, path, seconds, nanoseconds, size in _INDEXED.findall(listing)
-            if committed.get(path) == oid
-        }
-        return {
-            path
-            for path, status in disk.stat_paths(self._repository.root, recorded)
-            if status and status.st_ctime_ns == recorded[path][0]
-            # Git records a size of zero for a file written in the same second as the index.
-            if recorded[path][1] in (0, status.st_size % 2**32)
-        }
+
+def find_converted(repository: Repository, paths: list[str]) -> set[str]:
+    """The files that git checks out through a filter or in another encoding."""
+    if not paths:
+        return set()
+    command = ("check-attr", "-z", "--stdin", "filter", "working-tree-encoding")
+    fields = file_names.split(repository.git.run(*command, stdin=file_names.join(paths)))
+    pairs = zip(fields[::3], fields[2::3], strict=True)
+    return {path for path, value in pairs if value not in ("unspecified", "unset")}
+
+
+def find_untouched(repository: Repository, committed: Mapping[str, str]) -> set[str]:
+    """The files that nothing has written since git last found them equal to the given blobs."""
+    if not committed:
+        return set()
+    listing = file_names.to_name(repository.git.run("ls-files", "-zst", "--debug"))
+    recorded = {
+        path: (int(seconds) * 10**9 + int(nanoseconds), int(size))
+        for _, oid, path, seconds, nanoseconds, size in _INDEXED.findall(listing)
+        if committed.get(path) == oid
+    }
+    return {
+        path
+        for path, status in disk.stat_paths(repository.root, recorded)
+        if status and status.st_ctime_ns == recorded[path][0]
+        # Git records a size of zero for a file written in the same second as the index.
+        if recorded[path][1] in (0, status.st_size % 2**32)
+    }

@@ -40,13 +40,12 @@ class Differ:
                 self._secrets.add((path, difference.new.oid))
         files = [self._describe_file(path, difference) for path, difference in found.items()]
         readable = [file for file in files if file.content == "text"]
-        unstored: list[str] = []
         room = limits.MAX_CHANGED_LINES
         for start in range(0, len(readable), _FILES_AT_ONCE):
-            room -= self._add_hunks(readable[start : start + _FILES_AT_ONCE], found, unstored, room)
+            room -= self._add_hunks(readable[start : start + _FILES_AT_ONCE], found, room)
         recoded = [f.path for f in readable if _is_only_recoded(f, found[f.path])]
         notes = {
-            "Too large or unreadable, so listed by name only": unstored,
+            "Too large or unreadable, so listed by name only": [f.path for f in files if f.unread],
             "Only the line ends or the encoding changed": recoded,
         }
         return files, [
@@ -69,11 +68,7 @@ class Differ:
         return file
 
     def _add_hunks(
-        self,
-        files: list[FileChange],
-        found: Mapping[str, Difference],
-        unstored: list[str],
-        room: int,
+        self, files: list[FileChange], found: Mapping[str, Difference], room: int
     ) -> int:
         """Adds the hunks, from decoded copies of the files. Returns how many lines they hold."""
         sides = [(self._blob(found[f.path].old), self._blob(found[f.path].new)) for f in files]
@@ -83,8 +78,7 @@ class Differ:
             before, after = as_text(blobs[old]), as_text(blobs[new])
             if after is None or (before is None and not after):
                 file.content = "binary"
-                if any(blobs[oid].startswith(UNSTORED) for oid in (old, new)):
-                    unstored.append(file.path)
+                file.unread = any(blobs[oid].startswith(UNSTORED) for oid in (old, new))
             elif before != after:
                 olds[str(number)] = TreeEntry(FILE, self._store.write((before or "").encode()))
                 news[str(number)] = TreeEntry(FILE, self._store.write(after.encode()))

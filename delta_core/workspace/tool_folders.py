@@ -8,7 +8,10 @@ from pathlib import Path
 
 from delta_core.base.folder_names import CACHES, TOOL_FOLDERS
 from delta_core.git import file_names
+from delta_core.schema.changes import Unseen
 
+_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
+_OUTPUT_FOLDERS = ("build", "coverage", "dist", "out", "site", "target", "vendor")
 _BYTECODE = re.compile(r"(?:^|/)__pycache__/[^/]+\.pyc(?:\.\d+)?$")
 _PART_OF_VENV = re.compile(
     r"(bin|Scripts|include|Include|share|etc|man|Lib|lib(64)?/(python|pypy)[^/]*)/"
@@ -23,8 +26,17 @@ def name_of(folder: str) -> str:
 
 def is_made_by_tool(root: Path, folder: str) -> bool:
     """Whether a folder that git ignores has the name or the marker file of a tool's folder."""
-    marks = (_contains(root, folder, mark) for mark in ("pyvenv.cfg", "CACHEDIR.TAG"))
-    return name_of(folder) in TOOL_FOLDERS or any(marks)
+    return is_installed(root, folder) or _contains(root, folder, "CACHEDIR.TAG")
+
+
+def is_installed(root: Path, folder: str) -> bool:
+    """Whether a folder has a tool's name or is a virtual environment, so its code is others'."""
+    return name_of(folder) in TOOL_FOLDERS or _contains(root, folder, "pyvenv.cfg")
+
+
+def has_output_name(folder: str) -> bool:
+    """Whether a folder has a name that build tools commonly write to."""
+    return name_of(folder) in _OUTPUT_FOLDERS
 
 
 def split_generated(
@@ -34,15 +46,19 @@ def split_generated(
 
     @cache
     def installed(folder: str) -> bool:
-        marked = _has_tool_name(folder) or _contains(root, folder, "pyvenv.cfg")
+        marked = _has_tool_name(folder) or any(_contains(root, folder, mark) for mark in _MARKS)
         return marked and not is_tracked(folder[:-1])
+
+    @cache
+    def is_whole(folder: str) -> bool:
+        # Source can share a folder with a virtual environment.
+        return _has_tool_name(folder) or not _contains(root, folder, "pyvenv.cfg")
 
     kept, generated = [], set()
     for path in untracked:
         above = list(file_names.list_parents(path))
-        # Source can share a folder with a virtual environment.
         marked = filter(installed, above)
-        owners = (f for f in marked if _has_tool_name(f) or _PART_OF_VENV.match(path, len(f)))
+        owners = (f for f in marked if is_whole(f) or _PART_OF_VENV.match(path, len(f)))
         if folder := next(owners, None):
             generated.add(folder)
         elif _BYTECODE.search(path):
@@ -52,10 +68,10 @@ def split_generated(
     return kept, sorted(generated)
 
 
-def describe_left_out(folders: Iterable[str]) -> list[str]:
-    """A note on the folders that a change leaves out. Caches are not worth one."""
-    worth = file_names.format_names(folder for folder in folders if name_of(folder) not in CACHES)
-    return [f"Left out, as installed or generated: {worth}."] if worth else []
+def describe_left_out(folders: Iterable[str]) -> list[Unseen]:
+    """The folders that a change leaves out. Caches are not worth naming."""
+    worth = sorted(folder for folder in folders if name_of(folder) not in CACHES)
+    return [Unseen(path=folder, reason="installed or generated") for folder in worth]
 
 
 def _has_tool_name(folder: str) -> bool:

@@ -1,27 +1,46 @@
-"""The agent's commits that have passed no review, whichever conversation made them."""
+"""The agent's commits that have passed no review, whichever conversation or worktree made them."""
 
+import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from delta_core.base.storage import private_dir, report_write_errors
+from delta_core.base.storage import private_dir, project_dir, report_write_errors, state_dir
+from delta_core.git.repository import Repository
 
 
 class UnreviewedCommits:
     """A stored set of commit ids. Each is an empty file, so that several Deltas need no lock."""
 
-    def __init__(self, project: Path) -> None:
-        self._folder = project / "unjudged-commits"
+    def __init__(self, get_repository: Callable[[], Repository | None]) -> None:
+        """`get_repository` is asked each time, since a command may make the repository."""
+        self._get_repository = get_repository
 
     def ids(self) -> set[str]:
-        return set(os.listdir(self._folder)) if self._folder.is_dir() else set()
+        return {file.name for folder in self._list_folders() for file in folder.glob("*")}
 
     def add(self, ids: Iterable[str]) -> None:
-        with report_write_errors(self._folder):
-            for oid in ids:
-                (private_dir(self._folder) / oid).touch(0o600)
+        if repository := self._get_repository():
+            folder = _locate_folder(repository)
+            with report_write_errors(folder):
+                for oid in ids:
+                    (private_dir(folder) / oid).touch(0o600)
 
     def remove(self, ids: Iterable[str]) -> None:
-        with report_write_errors(self._folder):
-            for oid in ids:
-                (self._folder / oid).unlink(missing_ok=True)
+        for oid in ids:
+            for folder in self._list_folders():
+                with report_write_errors(folder):
+                    (folder / oid).unlink(missing_ok=True)
+
+    def _list_folders(self) -> list[Path]:
+        """The repository's folder, and those in which version 1 kept each checkout's commits."""
+        if not (repository := self._get_repository()):
+            return []
+        checkouts = filter(None, [repository.root, *repository.other_worktrees().values()])
+        older = [project_dir(root) / "unjudged-commits" for root in checkouts]
+        return [_locate_folder(repository), *older]
+
+
+def _locate_folder(repository: Repository) -> Path:
+    digest = hashlib.sha256(os.fsencode(repository.common_dir)).hexdigest()[:12]
+    return state_dir() / "repositories" / digest / "unreviewed-commits"

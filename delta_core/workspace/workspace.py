@@ -48,7 +48,7 @@ class Workspace:
         self.differ = Differ(self.trees)
         self.protected_files = ProtectedFiles(self.root)
         self.secret_lines = SecretLines(self.root)
-        self.unreviewed_commits = UnreviewedCommits(project)
+        self.unreviewed_commits = UnreviewedCommits(lambda: self.repository)
 
     @classmethod
     async def open(cls, work_dir: Path) -> "Workspace":

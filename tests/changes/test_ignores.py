@@ -4,6 +4,7 @@ import pytest
 
 from delta_core.changes import undo
 from delta_core.changes.tracker import Tracker
+from delta_core.changes.tracker_state import Intent
 from delta_core.permissions.rules import read_rules
 from delta_core.workspace import limits
 from delta_core.workspace.protected_files import ProtectedFiles
@@ -15,7 +16,7 @@ async def test_an_edit_tool_brings_an_ignored_file_in_with_its_earlier_content(r
     file = repo.write("local/a.cfg", "old\n")
     repo.write("logs/old.log", "x\n")
     tracker = await begin()
-    async with tracker.step([str(file)]):
+    async with tracker.step("editing", Intent([str(file)])):
         file.write_text("new\n")
         repo.write("logs/run.log", "x\n")
     change = await tracker.change()

@@ -66,7 +66,7 @@ async def test_what_a_job_wrote_before_it_ended_is_uncertain(repo, begin):
     repo.write("job.txt", "x\n")
     tracker.background = False
     await tracker.change()
-    repo.write("user.txt", "x\n")
+    repo.write("user.txt", "mine\n")
     assert [(f.path, f.uncertain) for f in (await tracker.change()).files] == [("job.txt", True)]
 
 

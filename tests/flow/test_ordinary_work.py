@@ -13,8 +13,9 @@ TEST_RUN = (
 )
 INSTALL = (
     "mkdir -p env/lib/python3.11 web/node_modules/left-pad && echo 'home = /' > env/pyvenv.cfg"
-    " && echo 'print(1)  # noqa' | tee env/lib/python3.11/pip.py"
-    " > web/node_modules/left-pad/index.js"
+    # An installer writes files that its command line does not name.
+    " && echo 'print(1)  # noqa' | tee env/lib/python3.11/$(echo pip).py"
+    " > web/node_modules/left-pad/$(echo index).js"
 )
 
 

@@ -123,7 +123,7 @@ async def test_a_push_from_another_repository_is_refused(api, send, published, f
 
 async def test_the_user_can_allow_a_push_from_another_repository(api, send, user, published):
     clone = 'git clone -q "$(git remote get-url origin)" ../copy && cd ../copy'
-    api.on("execute", run(f"{clone} && {LOUD}"), run("git push -q"), DONE)
+    api.on("execute", run(f"{clone} && {LOUD} && rm loud.py"), run("git push -q"), DONE)
     user.will_answer(("override", ""))
     await send(permissions="edits", allow=["shell(*)", "read(/**)", "edit(/**)"])
     assert "Loud" in published()

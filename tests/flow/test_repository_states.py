@@ -154,8 +154,9 @@ async def test_a_commit_in_a_submodule_is_evidence(api, send, repo):
 
 async def test_a_commit_in_another_worktree_meanwhile_is_not_the_agents(api, start, repo):
     repo.git("worktree", "add", "-q", "../other")
-    # The command stands in for someone at work over there.
-    api.on("execute", write(), run(f"(cd ../other && echo x > theirs.py && {COMMIT})"), DONE)
+    # The script stands in for someone at work over there.
+    repo.write("meanwhile.sh", f"cd ../other && echo x > theirs.py && {COMMIT}")
+    api.on("execute", write(), run("bash meanwhile.sh"), DONE)
     conversation = await start()
     await conversation.send("Go")
     change = await conversation.change()
@@ -165,4 +166,4 @@ async def test_a_commit_in_another_worktree_meanwhile_is_not_the_agents(api, sta
 async def test_a_worktree_of_the_agents_own_hides_no_commit(api, send):
     work = f"(cd ../own && echo HIDDEN > a.py && {COMMIT})"
     api.on("execute", run("git worktree add -q ../own"), run(work), run("git merge -q own"), DONE)
-    assert (await send()).review.files == ["a.py"]
+    assert (await send()).review.files == ["../own/a.py", "a.py"]

@@ -1,0 +1,86 @@
+"""Turns a stored state into the change that a review judges."""
+
+from delta_core.changes.commits import find_transient_edits, summarize_commits
+from delta_core.changes.tracker_state import TrackerDetails, TrackerState
+from delta_core.git import file_names
+from delta_core.schema.changes import ChangeSet, Unseen
+from delta_core.workspace import tool_folders
+from delta_core.workspace.content import is_code
+from delta_core.workspace.workspace import Workspace
+
+_HIDDEN_CODE = "newly ignored code that is too much to review (remove it, or stop ignoring it)"
+
+
+def describe_change(workspace: Workspace, state: TrackerState) -> ChangeSet:
+    """The agent's change as `state` has it. Blocks."""
+    details = TrackerDetails.load(workspace.store, state)
+    workspace.secret_lines.known |= details.secret_lines
+    files, notes = workspace.differ.between(state.base.tree, state.last.tree)
+    ignored = {*details.ignored, *details.ignored_at_start}
+    worktrees = details.list_worktree_folders()
+    for file in files:
+        file.uncertain = not details.uncertain.isdisjoint((file.path, file.old_path))
+        file.worktree = max(filter(file.path.startswith, worktrees), key=len, default="")
+        is_ignored = file_names.is_covered(file.path, ignored)
+        if is_ignored and workspace.protected_files.denies(file.path):
+            file.content, file.hunks = "secret", []
+    hooks = sorted(path.removeprefix("hooks/") for path in details.hooks_changed)
+    notes += [f"The git hook {name} was changed, moved or removed." for name in hooks]
+    change = ChangeSet(
+        before=state.base,
+        after=state.last,
+        files=files,
+        commits=summarize_commits(details.commits),
+        transient=find_transient_edits(workspace, details.commits, files, state.base.tree),
+        notes=list(dict.fromkeys(details.notes + notes)),
+        hooks=hooks,
+    )
+    _add_held_lines(workspace, details, change)
+    add_unseen(change, _list_unseen(details))
+    return change
+
+
+def add_unseen(change: ChangeSet, places: list[Unseen]) -> None:
+    """Records where Delta could not look: in `places`, and in the files that it could not read."""
+    change.unseen = places + [
+        Unseen(
+            path=file.path,
+            reason="too large or unreadable",
+            blocking=file.status != "deleted" and is_code(file.path),
+        )
+        for file in change.files
+        if file.unread
+    ]
+    # A note would make an empty change into one that needs a review.
+    for reason in () if change.empty else dict.fromkeys(place.reason for place in places):
+        names = file_names.format_names(place.path for place in places if place.reason == reason)
+        change.notes.append(f"Left out, as {reason}: {names}.")
+
+
+def _add_held_lines(workspace: Workspace, details: TrackerDetails, change: ChangeSet) -> None:
+    """Adds the agent's lines that are no longer in the files, but in a stash or on a branch."""
+    for holder in details.holders:
+        held = find_transient_edits(workspace, [holder], change.files, change.before.tree)
+        superseded = details.superseded if holder.id in details.holders_on_head else set()
+        if superseded.isdisjoint(file.path for file in held):
+            change.held_in.append(holder.id)
+        held = [file for file in held if file.path not in superseded]
+        if held:
+            change.transient += held
+            names = file_names.format_names(file.path for file in held)
+            place = "the stash" if holder.is_stash else "someone else's commit"
+            change.notes.append(
+                f"The agent's work on {names} is in {place} {holder.id[:10]}, and not in the "
+                "files. It is still part of this change."
+            )
+
+
+def _list_unseen(details: TrackerDetails) -> list[Unseen]:
+    hidden, linked = sorted(details.hidden_code), {f"{path}/" for path in details.targets}
+    entered = sorted(path for path in details.entered if not file_names.is_covered(path, linked))
+    return [
+        *(Unseen(path=path, reason=_HIDDEN_CODE, blocking=True) for path in hidden),
+        *tool_folders.describe_left_out(details.left_out - details.hidden_code),
+        *(Unseen(path=path, reason="a command's folder outside the project") for path in entered),
+        *(Unseen(path=path, reason=reason) for path, reason in sorted(details.unseen.items())),
+    ]

@@ -1,0 +1,147 @@
+"""Follows the agent beyond the project's own listing: into worktrees, through links, by name.
+
+What lies outside the project is kept in the same snapshot, under a path that starts with `../`.
+"""
+
+import os
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from pathlib import Path
+
+from delta_core.base.folder_names import TOOL_FOLDERS
+from delta_core.changes.tracker_state import Intent, TrackerDetails
+from delta_core.git import file_names
+from delta_core.git.listing import list_files
+from delta_core.workspace import disk, limits
+from delta_core.workspace.content import is_code
+from delta_core.workspace.scanner import InnerHead, Scan
+from delta_core.workspace.trees import FOLDER, TreeEntry
+from delta_core.workspace.workspace import Workspace
+
+
+class Reach:
+    """Decides which further places a change follows, and keeps that in its details."""
+
+    def __init__(self, workspace: Workspace, details: TrackerDetails) -> None:
+        self._workspace = workspace
+        self._root = workspace.root
+        self._details = details
+
+    def relate(self, paths: Iterable[str | Path]) -> list[str]:
+        """Where the paths really lead, from the project's root. Git's own files are left out."""
+        real = (os.path.relpath(os.path.realpath(self._root / path), self._root) for path in paths)
+        names = (file_names.to_name(os.fsencode(path)) for path in real)
+        return [name for name in names if ".git" not in name.split("/")]
+
+    def scan_worktrees(self, scan: Scan, *, follow_new: bool) -> None:
+        """Adds the followed worktrees to `scan`. `follow_new` follows any that just appeared."""
+        details, repository = self._details, self._workspace.repository
+        present = repository.other_worktrees() if repository else {}
+        followed = {
+            git_dir: path
+            for git_dir, folder in present.items()
+            if git_dir in details.followed_worktrees
+            or (follow_new and git_dir not in details.worktrees)
+            if folder and (path := self._locate_worktree(folder))
+        }
+        details.followed_worktrees = followed
+        # A command may enter a worktree in the very line that makes it.
+        seen = details.list_worktree_folders()
+        details.entered = {f for f in details.entered if not file_names.is_covered(f, seen)}
+        details.worktrees = [git_dir for git_dir in present if git_dir not in followed]
+        added = {p: self._scan_worktree(p, scan) for p in followed.values() if p not in scan.heads}
+        scan.snapshot.tree = self._workspace.trees.patch(scan.snapshot.tree, added)
+
+    def _locate_worktree(self, folder: Path) -> str | None:
+        """None for a worktree that holds the project, whose files would be followed twice."""
+        return (
+            None if self._root.is_relative_to(folder) else next(iter(self.relate([folder])), None)
+        )
+
+    def _scan_worktree(self, path: str, scan: Scan) -> TreeEntry:
+        scanner = self._workspace.scanner.nested(path)
+        inner = scanner.scan()
+        scan.heads |= {f"{path}/{name}": head for name, head in inner.heads.items()}
+        if scanner.repository and inner.snapshot.head:
+            scan.heads[path] = InnerHead(scanner.repository, inner.snapshot.head, False)
+        return TreeEntry(FOLDER, inner.snapshot.tree)
+
+    def list_linked_files(self) -> dict[str, list[str]]:
+        """The files outside the project that its symbolic links lead to, by each link's target."""
+        found = {}
+        for target in dict.fromkeys(self.relate(self._on_disk(p) for p in self._details.links)):
+            place = os.path.realpath(self._on_disk(target))
+            if not is_outside(target) or self._root.is_relative_to(place):
+                continue
+            if not os.path.isdir(place):
+                found[target] = [target]
+            elif (files := self._list_folder(place)) is not None:
+                found[target] = files
+            else:
+                self._details.unseen[f"{target}/"] = "a linked folder that is too large"
+        return found
+
+    def _list_folder(self, folder: str) -> list[str] | None:
+        """None if the folder holds more than a change follows through a link."""
+        listing = list_files(folder, folder, lambda path, _: Path(path).name in TOOL_FOLDERS)
+        real = (
+            os.path.relpath(p, self._root) for p in islice(listing, limits.MAX_LINKED_FILES + 1)
+        )
+        paths = [file_names.to_name(os.fsencode(path)) for path in real]
+        size = sum(status.st_size for _, status in disk.stat_paths(self._root, paths) if status)
+        fits = len(paths) <= limits.MAX_LINKED_FILES and size <= limits.MAX_LINKED_BYTES
+        return paths if fits else None
+
+    def prepare(self, intent: Intent, scan: Scan) -> dict[str, TreeEntry]:
+        """Starts to follow what a call is about to touch, and returns it as it is now."""
+        details = self._details
+        folders, named = self._read_command(intent)
+        writes = self.relate(intent.writes)
+        code = [path for path in named if is_code(path)]
+        details.written.update(writes)
+        for path in intent.writes:
+            if not self.relate([path]):
+                details.unseen[os.path.relpath(self._root / path, self._root)] = "git's own file"
+        details.named.update(code)
+        entries = self._enter_worktrees([*writes, *folders, *named], scan)
+        details.entered.update(f"{folder}/" for folder in folders if is_outside(folder))
+        files = [*writes, *filter(is_outside, code)]
+        return entries | self._workspace.scanner.disk.entries(files)
+
+    def _read_command(self, intent: Intent) -> tuple[list[str], list[str]]:
+        """The folders that a command line works in, and the paths that its words could be."""
+        if not intent.command:
+            return [], []
+        from delta_core.bash.syntax import read_script  # loads the shell's grammar
+
+        script = read_script(intent.command, os.path.join(self._workspace.work_dir, intent.cwd))
+        words = [(word, c.folders) for c in script.commands for word in c.argv[1:]]
+        words += [(r.target, r.folders) for r in script.redirects if r.writes]
+        named = {
+            os.path.join(folder, word.text)
+            for word, folders in words
+            if word.known and word.text.isprintable()
+            for folder in filter(None, folders)
+        }
+        entered = {folder for c in script.commands for folder in c.folders if folder}
+        return self.relate(entered), self.relate(named)
+
+    def _enter_worktrees(self, paths: Sequence[str], scan: Scan) -> dict[str, TreeEntry]:
+        """Follows the worktrees, older than the change, that hold any of `paths`."""
+        details, repository, entries = self._details, self._workspace.repository, {}
+        for git_dir, folder in (repository.other_worktrees() if repository else {}).items():
+            path = self._locate_worktree(folder) if folder else None
+            is_named = path and any(f"{named}/".startswith(f"{path}/") for named in paths)
+            if path and is_named and git_dir in details.worktrees:
+                details.worktrees.remove(git_dir)
+                details.followed_worktrees[git_dir] = path
+                entries[path] = self._scan_worktree(path, scan)
+        return entries
+
+    def _on_disk(self, path: str) -> str:
+        return file_names.on_disk(self._root, path)
+
+
+def is_outside(path: str) -> bool:
+    """Whether a path, given from the project's root, leaves the project."""
+    return f"{path}/".startswith("../")
