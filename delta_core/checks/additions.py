@@ -67,7 +67,7 @@ async def _read_from_hunks(
     lines = {line.new: _clean(line.text) for line in file.lines("added") if line.new}
     data = await workspace.read(change.after, file.path) if whole and lines else None
     if data is not None:
-        return Addition(file.path, lines, as_text(data) or "")
+        return Addition(file.path, lines, as_text(data, file.path) or "")
     # A version that only a commit holds is known as far as its hunks show it.
     known = {line.new: line.text for hunk in file.hunks for line in hunk.lines if line.new}
     source = "\n".join(known.get(number, "") for number in range(1, max(known, default=0) + 1))
@@ -82,10 +82,10 @@ async def _read_from_content(
     if transient:
         versions = await asyncio.to_thread(_find_committed_versions, file.path, change, workspace)
     before = await workspace.read(change.before, file.old_path or file.path)
-    old = [_clean(line) for line in (as_text(before or b"") or "").split("\n")]
+    old = [_clean(line) for line in (as_text(before or b"", file.path) or "").split("\n")]
     found = []
     for version in versions:
-        source = as_text(await workspace.read(version, file.path) or b"")
+        source = as_text(await workspace.read(version, file.path) or b"", file.path)
         if not source:
             continue
         left, lines = Counter(old), {}

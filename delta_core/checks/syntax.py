@@ -31,7 +31,7 @@ LANGUAGES = {
     "lua": "lua",
     "nix": "nix",
     "php": "php",
-    "python": "py pyi pyw",
+    "python": "py pyi pyw ipynb",
     "ruby": "rb rake gemspec",
     "rust": "rs",
     "scala": "scala sc sbt",

@@ -3,6 +3,7 @@
 import hashlib
 import re
 
+from delta_core.base.notebooks import is_notebook, render_notebook
 from delta_core.base.text import decode, is_binary
 from delta_core.workspace.disk import UNSTORED
 
@@ -20,13 +21,15 @@ def is_code(path: str) -> bool:
     return bool(_SOURCE_FILE.search(path))
 
 
-def as_text(data: bytes) -> str | None:
+def as_text(data: bytes, path: str = "") -> str | None:
     """The text that the reviewer and the checks see, or None for a binary or unstored file.
 
-    Only the bytes decide, so that no git attribute can take a file out of review.
+    Only the bytes decide, so that no git attribute can take a file out of review. If `path` names
+    a notebook, the text is its cells' source.
     """
     if data.startswith(UNSTORED) or is_binary(text := decode(data)):
         return None
+    text = (is_notebook(path) and render_notebook(text)) or text
     return text.replace("\0", "\u2400")
 
 

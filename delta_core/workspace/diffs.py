@@ -75,7 +75,7 @@ class Differ:
         blobs = self._store.read_all(oid for pair in sides for oid in pair)
         olds, news = {}, {}
         for number, (file, (old, new)) in enumerate(zip(files, sides, strict=True)):
-            before, after = as_text(blobs[old]), as_text(blobs[new])
+            before, after = as_text(blobs[old], file.path), as_text(blobs[new], file.path)
             if after is None or (before is None and not after):
                 file.content = "binary"
                 file.unread = any(blobs[oid].startswith(UNSTORED) for oid in (old, new))

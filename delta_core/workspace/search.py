@@ -94,7 +94,7 @@ def _store_decoded(trees: Trees, tree: str) -> dict[str, TreeEntry]:
     for path in {*wide, *filter(is_notebook, trees.paths(tree))}:
         entry = trees.leaf(trees.peel(tree), path)
         data = trees.store.read(entry.oid) if entry and entry.is_file else b""
-        if (is_notebook(path) or _WIDE_START.match(data)) and (text := as_text(data)):
+        if (is_notebook(path) or _WIDE_START.match(data)) and (text := as_text(data, path)):
             decoded[path] = TreeEntry(FILE, trees.store.write(text.encode()))
     return decoded
 
