@@ -117,7 +117,7 @@ class Lookup:
         data = await self._workspace.read(snapshot, path)
         if data is None:
             raise _Refused("The snapshot has no such file.")
-        if (text := as_text(data)) is None:
+        if (text := as_text(data, path)) is None:
             raise _Refused("This file is binary.")
         return text
 
