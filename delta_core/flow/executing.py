@@ -61,6 +61,9 @@ async def _check_readiness(request: RequestContext, reply: str) -> Readiness:
 async def has_work(request: RequestContext) -> bool:
     """Whether the agent did anything that needs a review."""
     pending = request.runtime.pending
+    # A command needs a review whatever the files show, so this saves a snapshot.
+    if pending.tracker and request.runtime.state.change.acted:
+        return True
     return pending.needs_review(await pending.change())
 
 
