@@ -177,7 +177,7 @@ _COMMANDS = (
     Command("model", "Show or change the models", "[ROLE] [NAME]", _ROLES, _choose_model),
     Command(
         "planning",
-        "Switch between planning every change and only larger ones",
+        "Plan every change, or only larger ones",
         "[always|auto]",
         (*_PLANNING,),
         _switch_planning,
