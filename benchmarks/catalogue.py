@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from benchmarks import app, commands, journeys, scaling, simulated, snapshots, state
+from benchmarks import app, commands, journeys, review_context, scaling, simulated, snapshots, state
 from benchmarks.figures import Figure
 from benchmarks.lab import Lab
 
@@ -15,6 +15,7 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterable[Figure]]] = {
     "launch": commands.measure_launch,
     "shell": commands.measure_shell,
     "snapshot": snapshots.measure_snapshots,
+    "context": review_context.measure_context,
     "state": state.measure_state,
     "fix": simulated.fix,
     "journeys": journeys.measure_journeys,

@@ -3,17 +3,18 @@
 from textwrap import indent
 
 from delta_core.git.file_names import format_names
-from delta_core.schema.report import Finding, Report, RuleResult
+from delta_core.schema.defects import Defect, describe_failure, group_failures
+from delta_core.schema.report import Finding, Report
 
 MAX_FINDINGS = 25
 
 
 def write_feedback(report: Report) -> str:
-    """Write what the agent must fix: failed rules, blocking flags and checks that could not run.
+    """Write what the agent must fix: each defect, blocking flags and checks that could not run.
 
     The result is "" if there is nothing that the agent could fix.
     """
-    paragraphs = [_format_failure(rule) for rule in report.failures]
+    paragraphs = [_format_defect(defect) for defect in group_failures(report)]
     paragraphs += [
         f"Blocking: {f'{flag.place}: ' if flag.place else ''}{flag.text}"
         for flag in report.flags
@@ -33,15 +34,13 @@ def write_feedback(report: Report) -> str:
     return "\n\n".join(paragraphs)
 
 
-def _format_failure(rule: RuleResult) -> str:
-    how = "failed a check" if rule.by == "check" else f"scored {rule.score}/5"
-    lines = [f"Where: {_format_finding(finding)}" for finding in rule.findings[:MAX_FINDINGS]]
-    if len(rule.findings) > MAX_FINDINGS:
-        lines.append(f"Where: {len(rule.findings) - MAX_FINDINGS:,} more places")
-    lines.append(f"Reason: {rule.reason}")
-    if rule.fix:
-        lines.append(f"Fix: {rule.fix}")
-    return f"Rule {rule.id} {how}: {rule.text}\n" + indent("\n".join(lines), "  ")
+def _format_defect(defect: Defect) -> str:
+    rules = [f"Rule {rule.id} {describe_failure(rule)}: {rule.text}" for rule in defect.rules]
+    lines = [f"Where: {_format_finding(finding)}" for finding in defect.findings[:MAX_FINDINGS]]
+    if len(defect.findings) > MAX_FINDINGS:
+        lines.append(f"Where: {len(defect.findings) - MAX_FINDINGS:,} more places")
+    lines += [f"{label}: {text}" for label, text in defect.explain()]
+    return "\n".join([*rules, indent("\n".join(lines), "  ")])
 
 
 def _format_finding(finding: Finding) -> str:

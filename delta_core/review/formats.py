@@ -5,8 +5,9 @@ from typing import Any
 from urllib.parse import quote
 
 from delta_core import __version__
-from delta_core.base.text import escape_controls, replace_surrogates
+from delta_core.base.text import escape_controls, pluralize, replace_surrogates
 from delta_core.review.scoring import format_score, section_outcome, sections_to_show
+from delta_core.schema.defects import Defect, describe_failure, group_failures
 from delta_core.schema.report import Finding, Flag, Report, RuleResult
 from delta_core.schema.rulebook import Rule, Rulebook
 
@@ -29,7 +30,7 @@ def format_markdown(report: Report) -> str:
             for s in sections
         ]
         blocks.append("\n".join(["| Section | Score | Result |", "|---|---|---|", *rows]))
-    blocks += [block for rule in report.failures for block in _format_failure(rule)]
+    blocks += [block for defect in group_failures(report) for block in _format_defect(defect)]
     unreviewed: dict[str, list[str]] = {}
     for rule in report.unsettled:
         unreviewed.setdefault(rule.reason, []).append(rule.id)
@@ -41,7 +42,7 @@ def format_markdown(report: Report) -> str:
         "Waived": [_format_reason(rule) for rule in report.rules if rule.state == "waived"],
         "Overturned by the second look": [_format_reason(r) for r in report.rules if r.overturned],
         "Flags": [_format_flag(flag) for flag in report.flags],
-        "Notes": [f"Note: {escape_markdown(note)}" for note in report.notes],
+        "Notes": [f"Note: {escape_markdown(note)}" for note in list_notes(report)],
     }
     for title, items in lists.items():
         if items:
@@ -49,18 +50,24 @@ def format_markdown(report: Report) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _format_failure(rule: RuleResult) -> list[str]:
-    how = "failed a check" if rule.by == "check" else f"scored {rule.score}/5"
-    items = [
-        f"**Rule:** {escape_markdown(rule.text)}",
-        f"**Reason:** {escape_markdown(rule.reason)}",
-    ]
-    items += [f"**Where:** {_format_finding(finding)}" for finding in rule.findings[:MAX_FINDINGS]]
-    if len(rule.findings) > MAX_FINDINGS:
-        items.append(f"**Where:** {len(rule.findings) - MAX_FINDINGS:,} more places")
-    if rule.fix:
-        items.append(f"**Fix:** {escape_markdown(rule.fix)}")
-    return [f"### Rule {escape_markdown(rule.id)} {how}", "\n".join(f"- {item}" for item in items)]
+def list_notes(report: Report) -> list[str]:
+    """Return the notes to show to a person, with one on any verdicts that were reused."""
+    count = sum(rule.reused for rule in report.rules)
+    reused = f"Reused {pluralize(count, 'stored verdict')}. --fresh asks the reviewer again."
+    return [*report.notes, reused] if count else report.notes
+
+
+def _format_defect(defect: Defect) -> list[str]:
+    rules, findings = defect.rules, defect.findings
+    title = ", rule ".join(f"{rule.id} {describe_failure(rule)}" for rule in rules)
+    texts = [(f"Rule {rule.id}" if len(rules) > 1 else "Rule", rule.text) for rule in rules]
+    items = [f"**{escape_markdown(label)}:** {escape_markdown(text)}" for label, text in texts]
+    items += [f"**Where:** {_format_finding(finding)}" for finding in findings[:MAX_FINDINGS]]
+    if len(findings) > MAX_FINDINGS:
+        items.append(f"**Where:** {len(findings) - MAX_FINDINGS:,} more places")
+    for label, text in defect.explain():
+        items.append(f"**{escape_markdown(label)}:** {escape_markdown(text)}")
+    return [f"### Rule {escape_markdown(title)}", "\n".join(f"- {item}" for item in items)]
 
 
 def _format_finding(finding: Finding) -> str:

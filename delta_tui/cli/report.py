@@ -7,9 +7,11 @@ from typing import TextIO
 from unicodedata import combining, east_asian_width
 
 from delta_core.base.text import escape_controls
+from delta_core.review.formats import list_notes
 from delta_core.review.scoring import format_score, section_outcome, sections_to_show
 from delta_core.review.untrusted_text import one_line
-from delta_core.schema.report import Report, RuleResult
+from delta_core.schema.defects import Defect, group_failures
+from delta_core.schema.report import Report
 
 MAX_FINDINGS = 25
 TITLE_WIDTH = 56
@@ -26,7 +28,7 @@ def print_report(report: Report, file: TextIO) -> None:
     coloured = file.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     blocks = [
         _format_table(report),
-        *map(_format_failure, report.failures),
+        *map(_format_defect, group_failures(report)),
         _format_remarks(report),
         iter([(_STATUSES.get(report.status, _YELLOW), report.summary)]),
     ]
@@ -50,20 +52,20 @@ def _format_table(report: Report) -> Lines:
         yield _OUTCOMES.get(outcome, _PLAIN), f"{title}{padding}  {score:>5}  {outcome}"
 
 
-def _format_failure(rule: RuleResult) -> Lines:
-    how = "check" if rule.by == "check" else f"{rule.score}/5"
-    yield _RED, _label_text(f"FAIL {one_line(rule.id)} ({how}) ", rule.text)
-    for finding in rule.findings[:MAX_FINDINGS]:
+def _format_defect(defect: Defect) -> Lines:
+    for rule in defect.rules:
+        how = "check" if rule.by == "check" else f"{rule.score}/5"
+        yield _RED, _label_text(f"FAIL {one_line(rule.id)} ({how}) ", rule.text)
+    for finding in defect.findings[:MAX_FINDINGS]:
         doubt = (
             " (quote not found in the evidence)" if finding.quote and not finding.verified else ""
         )
         cited = "  ".join(filter(None, (one_line(finding.place), finding.quote.strip())))
         yield _PLAIN, _label_text("  ", cited + doubt)
-    if len(rule.findings) > MAX_FINDINGS:
-        yield _PLAIN, f"  and {len(rule.findings) - MAX_FINDINGS:,} more places"
-    yield _PLAIN, _label_text("  Reason: ", rule.reason)
-    if rule.fix:
-        yield _PLAIN, _label_text("  Fix: ", rule.fix)
+    if len(defect.findings) > MAX_FINDINGS:
+        yield _PLAIN, f"  and {len(defect.findings) - MAX_FINDINGS:,} more places"
+    for label, text in defect.explain():
+        yield _PLAIN, _label_text(f"  {one_line(label)}: ", text)
 
 
 def _format_remarks(report: Report) -> Lines:
@@ -81,7 +83,7 @@ def _format_remarks(report: Report) -> Lines:
     for flag in report.flags:
         colour, label = (_RED, "BLOCKING ") if flag.blocking else (_YELLOW, "Flag ")
         yield colour, _label_text(label, ": ".join(filter(None, (one_line(flag.place), flag.text))))
-    for note in report.notes:
+    for note in list_notes(report):
         yield _PLAIN, _label_text("Note: ", note)
 
 

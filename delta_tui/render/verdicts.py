@@ -9,6 +9,7 @@ from textual.content import Content
 from delta_tui.render.lines import BAD, FAINT, GOOD, MUTED, WARN, Lines, assemble, fit, wrap
 
 if TYPE_CHECKING:
+    from delta_core.schema.defects import Defect
     from delta_core.schema.report import Finding, Flag, RuleResult
 
 _ROOMY = 36
@@ -52,6 +53,22 @@ def draw_explanation(rule: RuleResult, width: int, *, places: bool = True) -> Li
 
 def draw_rule(rule: RuleResult, width: int) -> Lines:
     return [*draw_headline(rule, width), *draw_explanation(rule, width)]
+
+
+def draw_defect(defect: Defect, width: int) -> Lines:
+    """Draw every rule that a defect breaks, and then its reasons, places and fixes once."""
+    lines = [line for rule in defect.rules for line in draw_headline(rule, width)]
+    fixes: Lines = []
+    for label, text in defect.explain():
+        if label.startswith("Fix"):
+            fixes += wrap(assemble((f"{label}: ", GOOD), text), width, "  ")
+        else:
+            lines += wrap((text, MUTED), width, "  ")
+    if all(rule.by == "check" for rule in defect.rules):
+        lines += wrap(("Decided by a check.", FAINT), width, "  ")
+    for finding in defect.findings:
+        lines += wrap(_draw_finding(finding), width, "  ")
+    return lines + fixes
 
 
 def draw_flag(flag: Flag, width: int) -> Lines:

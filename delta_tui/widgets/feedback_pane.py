@@ -1,4 +1,4 @@
-"""Each failed rule with its reason and fix, round by round, the latest first."""
+"""Each defect with the rules that it breaks and its fix, round by round, the latest first."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
+from delta_core.schema.defects import group_failures
 from delta_tui.render import verdicts
 from delta_tui.render.entries import describe_review
 from delta_tui.render.lines import MUTED, spread
@@ -36,9 +37,14 @@ def _build_round_rows(event: Reviewed) -> Iterator[Row]:
     _, title, colour = describe_review(event)
     heading = partial(spread, (title, f"bold {colour}"), (f"round {event.round}", MUTED))
     yield Row(lambda width: [heading(width)], gap=True, selectable=False)
+    for defect in group_failures(event.report):
+        # Choosing the row opens the diff at the first finding of its value.
+        located = defect.rules[0].model_copy(update={"findings": defect.findings})
+        value = located if event.subject == "work" else None
+        yield Row(partial(verdicts.draw_defect, defect), value=value)
     for rule in event.report.rules:
-        if rule.noteworthy:
-            located = rule if event.subject == "work" else None
-            yield Row(partial(verdicts.draw_rule, rule), value=located)
+        if rule.noteworthy and not rule.failed:
+            value = rule if event.subject == "work" else None
+            yield Row(partial(verdicts.draw_rule, rule), value=value)
     for flag in event.report.flags:
         yield Row(partial(verdicts.draw_flag, flag))
