@@ -29,7 +29,7 @@ from delta_core.model.errors import BadCredentials, Unreachable
 from delta_core.model.prices import has_price
 from delta_core.model.router import Router
 from delta_core.permissions.policy import Policy
-from delta_core.rules.discovery import load_rules
+from delta_core.project import load_rulebook
 from delta_core.schema.rulebook import Rulebook
 from delta_core.settings import Options, Settings, config
 from delta_core.shell.process import run_process
@@ -100,12 +100,13 @@ class Doctor:
         return Diagnosis(topic="state", detail=f"{state_dir()} is writable")
 
     def _check_guidelines(self) -> Diagnosis:
-        book = self._rulebook = load_rules(self._options.work_dir, self._options.agents_md)
+        book = self._rulebook = load_rulebook(self._options)
         rules = pluralize(len(book.rules), "rule")
+        skipped = "".join(f"\nNot in force: {file.path}. {file.reason}" for file in book.skipped)
         if book.bundled:
-            detail = f"There is no AGENTS.md, so the {rules} bundled with Delta apply."
+            detail = f"There is no AGENTS.md, so the {rules} bundled with Delta apply.{skipped}"
             return _warning("guidelines", detail, f"Write your own in {self._root / 'AGENTS.md'}.")
-        detail = f"{rules} from {', '.join(book.sources)}"
+        detail = f"{rules} from {', '.join(book.sources)}{skipped}"
         if book.warnings:
             remedy = "Mend the file; `delta rules` shows how it is read."
             return _warning("guidelines", "\n".join([detail, *book.warnings]), remedy)

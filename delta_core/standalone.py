@@ -12,14 +12,14 @@ from delta_core.checks.suite import CheckSuite
 from delta_core.errors import UsageError
 from delta_core.events import Emit, Notice
 from delta_core.frontend import Ask
-from delta_core.project import Project, open_project
-from delta_core.rules.discovery import load_rules
+from delta_core.project import Project, load_rulebook, open_project
+from delta_core.rules.comparison import describe_ignored
 from delta_core.runtime.reviewers import review_existing_change
 from delta_core.schema.changes import ChangeSource, Snapshot
 from delta_core.schema.report import Report
 from delta_core.schema.rulebook import Rulebook
 from delta_core.settings import Options
-from delta_core.settings.config import load_model_settings
+from delta_core.settings.config import load_model_settings, load_settings
 from delta_core.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ async def review_existing(
         # Not the merge base: a branch could start from a commit with looser rules.
         rules_at = await branch.tip()
     project = await open_project(options, ask, workspace=workspace, at=rules_at)
-    _require_known(waivers, project.rulebook)
+    waivers = {_find_rule_id(name, project.rulebook): why for name, why in waivers.items()}
     if checks_only:
         report = await review_existing_change(project, None, emit, source, waivers)
     else:
@@ -60,6 +60,8 @@ async def review_existing(
             )
     if staged and report.status != "empty" and report.snapshot:
         report.notes += await _note_unstaged_rules(project, report.snapshot)
+    if base is not None:
+        report.notes += await asyncio.to_thread(_note_rules_not_on_base, project, options, base)
     return report, project.rulebook
 
 
@@ -70,7 +72,7 @@ async def suggest_checks(options: Options, emit: Emit) -> "list[Draft]":
 
     workspace = await Workspace.open(options.work_dir)
     settings = load_model_settings(workspace.root, options)
-    rulebook = await asyncio.to_thread(load_rules, options.work_dir, options.agents_md)
+    rulebook = await asyncio.to_thread(load_rulebook, options)
     suite = CheckSuite(settings.checks, rulebook, workspace.root)
     access.require_access(settings.models.reviewer)
     async with providers.open_model(settings, emit) as model:
@@ -81,7 +83,7 @@ async def suggest_checks(options: Options, emit: Emit) -> "list[Draft]":
 async def _note_unstaged_rules(project: Project, staged: Snapshot) -> list[str]:
     """Rules are read from the working files, since they are often not tracked at all."""
     workspace, notes = project.workspace, []
-    for path in (*project.rulebook.sources, PROJECT_FILE):
+    for path in (*project.rulebook.sources, *project.rulebook.documents, PROJECT_FILE):
         file = workspace.root / path
         if file.is_symlink() or (held := await workspace.read(staged, path)) is None:
             continue
@@ -90,12 +92,22 @@ async def _note_unstaged_rules(project: Project, staged: Snapshot) -> list[str]:
     return notes
 
 
-def _require_known(waivers: Mapping[str, str], rulebook: Rulebook) -> None:
+def _note_rules_not_on_base(project: Project, options: Options, base: str) -> list[str]:
+    try:
+        rulebook, settings = load_rulebook(options), load_settings(project.workspace.root, options)
+    except UsageError as error:
+        return [f"The rules and checks come from {base}. Those here can't be read: {error.cause}"]
+    return describe_ignored(
+        project.rulebook, rulebook, project.settings.checks, settings.checks, base
+    )
+
+
+def _find_rule_id(name: str, rulebook: Rulebook) -> str:
+    """The id of the rule that a waiver names by its id or its fingerprint."""
+    if rule := rulebook.find(name):
+        return rule.id
     ids = [rule.id for rule in rulebook.rules]
-    for rule_id in waivers:
-        if rule_id not in ids:
-            close = "".join(f"Did you mean {i}? " for i in get_close_matches(rule_id, ids, n=1))
-            raise UsageError(
-                f"Cannot waive {rule_id}: there is no such rule.",
-                f"{close}`delta rules` lists the ids.",
-            )
+    close = "".join(f"Did you mean {i}? " for i in get_close_matches(name, ids, n=1))
+    raise UsageError(
+        f"Cannot waive {name}: there is no such rule.", f"{close}`delta rules` lists the ids."
+    )

@@ -144,11 +144,13 @@ class Conversation:
 
     def waive(self, rule_id: str, reason: str) -> None:
         """Waives a rule for the running request or the pending change, or else the next request."""
-        if all(rule.id != rule_id for rule in self.rulebook.rules):
+        if not (rule := self.rulebook.find(rule_id)):
             raise UsageError(f"There is no rule {rule_id!r}.", "`delta rules` lists the ids.")
         if not reason.strip():
             raise UsageError("A waiver needs a reason.", f"Say why rule {rule_id} should not hold.")
-        self._runtime.log.record(RuleWaived(rule_id=rule_id, reason=reason.strip()))
+        rule_id = rule.id
+        waived = RuleWaived(rule_id=rule_id, reason=reason.strip(), fingerprint=rule.fingerprint)
+        self._runtime.log.record(waived)
         self._gate.queue_agent_note(f"The user has waived rule {rule_id} for this change: {reason}")
         self._runtime.log.inform(f"Rule {rule_id} is waived for this change: {reason}")
 

@@ -60,6 +60,16 @@ class RuleWaived(Record):
     type: Literal["waived"] = "waived"
     rule_id: str
     reason: str
+    fingerprint: str = ""
+    """Of the rule's text. It is needed only if the rules may change before they are pinned."""
+
+
+class WaiversMoved(Record):
+    """The guidelines were edited after a waiver, and before they were pinned."""
+
+    type: Literal["waivers_moved"] = "waivers_moved"
+    new_ids: dict[str, str]
+    """Each waived rule's id now, by its earlier one. A rule that is missing has been removed."""
 
 
 class PlanAccepted(Record):
@@ -124,6 +134,7 @@ StateEntry = (
     | TrackerStateSaved
     | StepTaken
     | RuleWaived
+    | WaiversMoved
     | PlanAccepted
     | ChangeAdopted
     | ChangeEnded

@@ -78,6 +78,8 @@ class ConversationState:
     def __init__(self) -> None:
         self.request = RequestState()
         self.change = ChangeRecord()
+        self.waived_fingerprints: dict[str, str] = {}
+        """The fingerprint that each waived rule had when the user waived it, by id."""
         self.ended: list[EndedChange] = []
         self.unfinished_plan = ""
         """The accepted plan whose work is under way or was interrupted, as YAML."""
@@ -194,6 +196,12 @@ class ConversationState:
                 self._add_step(entry)
             case "waived":
                 self.change.waivers[entry.rule_id] = entry.reason
+                self.waived_fingerprints[entry.rule_id] = entry.fingerprint
+            case "waivers_moved":
+                moves, waivers = entry.new_ids.items(), self.change.waivers
+                self.change.waivers = {new: waivers[old] for old, new in moves if old in waivers}
+                known = self.waived_fingerprints
+                self.waived_fingerprints = {new: known.get(old, "") for old, new in moves}
             case "change_adopted":
                 self.change = entry.change.model_copy(deep=True)
             case "change_ended":

@@ -10,7 +10,7 @@ from delta_core.base.rule_sources import is_near_rules
 from delta_core.checks.suite import CheckSuite
 from delta_core.errors import UsageError
 from delta_core.events import Configured
-from delta_core.journal.entries import StandardsPinned
+from delta_core.journal.entries import StandardsPinned, WaiversMoved
 from delta_core.journal.event_log import EventLog
 from delta_core.project import Project, Standards, extend_standards, load_standards, open_project
 from delta_core.schema.changes import Snapshot
@@ -67,12 +67,27 @@ class ActiveProject:
             )
         self._use(project)
         self.announce()
+        self._move_waivers()
         with suppress(UsageError):
             if pinned and await load_standards(self.options, self.workspace) != pinned:
                 self._log.warn(
                     "The guidelines or .delta.yaml have been edited. The pending change is still "
                     "judged by the ones that it began with."
                 )
+
+    def _move_waivers(self) -> None:
+        """Keeps each waiver with the rule that the user meant, if an edit has shifted the ids."""
+        state, new_ids = self._log.state, {}
+        for rule_id in state.change.waivers:
+            fingerprint, rule = state.waived_fingerprints.get(rule_id), self.rulebook.find(rule_id)
+            if not fingerprint or (rule and rule.fingerprint == fingerprint):
+                new_ids[rule_id] = rule_id
+            elif moved := self.rulebook.find(fingerprint):
+                new_ids[rule_id] = moved.id
+            else:
+                self._log.warn(f"Rule {rule_id} was reworded or removed, so its waiver has ended.")
+        if any(new_ids.get(rule_id) != rule_id for rule_id in state.change.waivers):
+            self._log.record(WaiversMoved(new_ids=new_ids))
 
     async def add_rules_in_view(self) -> bool:
         """Pins the rule files that came into view during the change, as through a pull.

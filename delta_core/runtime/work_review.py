@@ -21,8 +21,10 @@ async def review_pending_change(runtime: Runtime, *, publishing: str = "") -> Re
     `publishing` is a command that waits for the review. The commits that it would send are
     reviewed too.
     """
-    log, project, state = runtime.log, runtime.project.current, runtime.state
+    log, state = runtime.log, runtime.state
     for _ in range(_MAX_TRIES):
+        await runtime.project.add_rules_in_view()
+        project = runtime.project.current
         tracker = await runtime.pending.begin(project.standards)
         number = state.request.reviews + 1
         log.emit(StageStarted(stage="work-review", attempt=number))
@@ -48,6 +50,10 @@ async def review_pending_change(runtime: Runtime, *, publishing: str = "") -> Re
             number,
             fresh=runtime.project.options.fresh,
         )
+        # The review took a snapshot, which may have found the rules that a user's pull brought.
+        if report.passed and await runtime.project.add_rules_in_view():
+            log.warn("More rules came into view, so the change is reviewed again.")
+            continue
         if not report.passed or not await _has_changed_since(report, tracker, runtime.workspace):
             return report
         log.warn("The change moved while it was being reviewed, so that review is void.")

@@ -80,6 +80,9 @@ def merge(user: Settings, project: Settings, options: Options) -> Settings:
                 earlier = merged.get(key, {})
                 lists = {k: earlier.get(k, []) + value.get(k, []) for k in ("allow", "deny")}
                 merged[key] = earlier | value | lists
+            elif key == "rules":
+                earlier = merged.get(key, {})
+                merged[key] = earlier | {k: earlier.get(k, []) + v for k, v in value.items()}
             elif isinstance(value, dict):
                 merged[key] = merged.get(key, {}) | value
             elif isinstance(value, list):
@@ -107,6 +110,7 @@ def describe_untrusted_settings(user: Settings, project: Settings) -> str:
     parts = {
         "checks": [check for check in given.get("checks", ()) if "run" in check],
         "models": find_moved_roles(merge(user, Settings(), Options()).models, combined.models),
+        "rules": project.rules.outside and {"include": project.rules.outside},
         "allow": project.permissions.allow,
         "mode": looser_mode and combined.permissions.mode,
         "sandbox": weaker_sandbox and given["sandbox"],
