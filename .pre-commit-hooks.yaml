@@ -10,7 +10,7 @@
 
 - id: delta-review
   name: Delta review
-  description: Judges what is staged against every rule in AGENTS.md. Needs ANTHROPIC_API_KEY.
+  description: Judges what is staged against every rule in AGENTS.md. Needs the reviewer's credentials.
   entry: delta-agent review --staged
   language: python
   pass_filenames: false

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.faults.harness.fault_run import FaultRun
+from tests.faults.harness.fault_run import SERVERS, FaultRun
 from tests.faults.harness.fork_server import ForkServer
 from tests.faults.harness.scenario import run_scenario
 from tests.faults.harness.tally import FaultTally
@@ -23,6 +23,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--first", type=int, default=0, help="the number of the first project")
     parser.add_argument("--jobs", type=int, default=2, help="projects at a time")
+    parser.add_argument("--provider", choices=list(SERVERS), default="anthropic")
     arguments = parser.parse_args()
     if arguments.requests < 1 or arguments.jobs < 1:
         parser.error("--requests and --jobs must be at least 1")
@@ -35,7 +36,7 @@ def main() -> int:
     projects = enumerate(remaining, arguments.first)
     with ThreadPoolExecutor(arguments.jobs) as pool:
         jobs = [
-            pool.submit(_run_projects, projects, scratch, arguments.seed)
+            pool.submit(_run_projects, projects, scratch, arguments.seed, arguments.provider)
             for _ in range(arguments.jobs)
         ]
         for job in jobs:
@@ -48,7 +49,9 @@ def main() -> int:
     return 0
 
 
-def _run_projects(projects: Iterator[tuple[int, int]], scratch: Path, seed: int) -> FaultTally:
+def _run_projects(
+    projects: Iterator[tuple[int, int]], scratch: Path, seed: int, provider: str
+) -> FaultTally:
     """Run projects from an iterator that the threads share, and keep the folders of those that
     fail.
     """
@@ -56,7 +59,7 @@ def _run_projects(projects: Iterator[tuple[int, int]], scratch: Path, seed: int)
     with ForkServer() as fork_server:
         for number, remaining in projects:
             folder = scratch / str(number)
-            fault_run = FaultRun(fork_server, folder, f"seed {seed}, project {number}")
+            fault_run = FaultRun(fork_server, folder, f"seed {seed}, project {number}", provider)
             tally = run_scenario(fault_run, min(remaining, REQUESTS_PER_PROJECT))
             total.add(tally)
             print(f"{folder}: {len(tally.findings)} findings", file=sys.stderr)

@@ -9,7 +9,18 @@ from pathlib import Path
 from unittest.mock import patch
 
 # PYTHON* goes too, since an installed copy runs from compiled bytecode.
-_DROPPED = ("ANTHROPIC_", "GIT_", "XDG_", "DELTA_", "TEXTUAL", "PYTHON", "NO_COLOR")
+_DROPPED = (
+    "ANTHROPIC_",
+    "OPENAI_",
+    "AWS_",
+    "GOOGLE_",
+    "GIT_",
+    "XDG_",
+    "DELTA_",
+    "TEXTUAL",
+    "PYTHON",
+    "NO_COLOR",
+)
 _GIT_CONFIG = "[user]\nname = Benchmark\nemail = benchmark@example.invalid\n[gc]\nauto = 0\n"
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from delta_core.agents.base import Agent
 from delta_core.agents.builtin import BuiltinAgent, Profile, describe_unavailable_model
 from delta_core.agents.presets import PRESETS, find_agent, parse_agent_command
+from delta_core.base.providers import DEFAULT_PROVIDER, split_model_name
 from delta_core.base.secrets import is_secret_file
 from delta_core.errors import UsageError
 from delta_core.gate.gate import Gate
@@ -15,7 +16,7 @@ from delta_core.prompts import prompt
 from delta_core.runtime.active_project import ActiveProject
 from delta_core.runtime.runtime import Runtime
 from delta_core.schema.tool_calls import Action, Tool
-from delta_core.settings import AgentCommand
+from delta_core.settings import AgentCommand, Settings
 from delta_core.tools.files import file_tools
 from delta_core.tools.mcp.servers import McpServers
 from delta_core.tools.progress import progress_tool
@@ -100,7 +101,7 @@ def _make_builtin_agent(runtime: Runtime, gate: Gate, folder: AgentFolder | None
             Profile("built-in", prompt("agent"), tools, servers.close, drop_tool=servers.drop),
         )
     model, notices = folder.model, list(folder.notices)
-    if model and not model.startswith("claude") and model not in runtime.project.settings.prices:
+    if model and not _can_run(model, runtime.project.settings):
         notices += (
             []
             if runtime.project.options.agent_model
@@ -117,4 +118,14 @@ def _make_builtin_agent(runtime: Runtime, gate: Gate, folder: AgentFolder | None
         Profile(
             folder.name, folder.system_prompt, tools, servers.close, model, *limits, servers.drop
         ),
+    )
+
+
+def _can_run(model: str, settings: Settings) -> bool:
+    """Whether an agent folder's model is one that the user's provider for the agent can run."""
+    provider, _ = split_model_name(model)
+    if provider is not split_model_name(settings.models.agent)[0]:
+        return False
+    return (
+        provider is not DEFAULT_PROVIDER or model.startswith("claude") or model in settings.prices
     )

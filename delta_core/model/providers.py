@@ -1,11 +1,10 @@
 """The one place where models are opened. Importing this imports no SDK."""
 
-from collections.abc import Awaitable, Callable, Iterable
-from types import SimpleNamespace
+from collections.abc import Iterable
 
 from delta_core.base.providers import split_model_name
 from delta_core.base.secrets import protect_secrets
-from delta_core.events import Emit, Usage
+from delta_core.events import Emit
 from delta_core.model.base import Model
 from delta_core.model.meter import FixedLimit, Meter, SpendingLimit
 from delta_core.model.router import Router, load_adapter
@@ -23,17 +22,15 @@ def open_model(
     emit: Emit,
     *,
     model: Model | None = None,
-    check_budget: Callable[[Usage], Awaitable[None]] | None = None,
+    budget: SpendingLimit | None = None,
 ) -> Meter:
     """Return a model that reports its cost and keeps to the budget. The caller closes it.
 
-    `model` stands in for the providers, as the demo's script does. Without `check_budget`, the
-    first request past `max_cost` raises `OverBudget`.
+    `model` stands in for the providers, as the demo's script does. Without `budget`, the first
+    request past `max_cost` raises `OverBudget`.
     """
     # This can't wait for the first request, because a check or a shell may start before that.
     for _, name in settings.models:
         protect_secrets(split_model_name(name)[0])
-    limit: SpendingLimit = FixedLimit(settings.max_cost)
-    if check_budget:
-        limit = SimpleNamespace(limit=settings.max_cost, check=check_budget)
+    limit = budget or FixedLimit(settings.max_cost)
     return Meter(model or Router(emit), emit, settings.prices, limit)

@@ -43,7 +43,7 @@ class Runtime:
         logs = private_dir(locate_logs(log.journal.path))
         project = ActiveProject(options, loaded, log, logs)
         budget = Budget(log, project)
-        meter = open_model(project.settings, log.emit, model=model, check_budget=budget.check)
+        meter = open_model(project.settings, log.emit, model=model, budget=budget)
         shells = ShellSessions(
             workspace.work_dir, logs, sandbox=project.sandbox, root=workspace.root
         )

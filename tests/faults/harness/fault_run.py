@@ -12,10 +12,13 @@ from tests.faults.harness.models import ScriptedModels
 from tests.faults.harness.project import ScratchProject
 from tests.faults.harness.tally import FailureKind, FaultTally
 from tests.faults.harness.work import shell
-from tests.support.api import KEY, FakeApi
+from tests.support.api import FakeApi
+from tests.support.chat_api import ChatApi
 from tests.support.seen import Seen
 
+SERVERS = {"anthropic": FakeApi, "openai": ChatApi}
 _SHORT_STALL = "0.5"
+_SHORT_RETRIES = "7"
 
 
 @dataclass
@@ -30,7 +33,10 @@ class LastRequest:
 class FaultRun:
     """A scratch project, the commands run in it so far, and the failures that they showed."""
 
-    def __init__(self, fork_server: ForkServer, folder: Path, name: str) -> None:
+    def __init__(
+        self, fork_server: ForkServer, folder: Path, name: str, provider: str = "anthropic"
+    ) -> None:
+        self._provider = provider
         self.name = name
         self.tally = FaultTally()
         self.project = ScratchProject(folder)
@@ -60,6 +66,7 @@ class FaultRun:
         self.number += 1
         text, known = f"Do task {self.number}.", self.project.conversations()
         argv = ["run", "-y", "--format", "json", *(["-m", text] if models else ["--retry"])]
+        argv += ["--provider", self._provider]
         argv += ["--resume", self.conversation] if self.conversation else []
         acting = models or self.latest[str(self.conversation)].models
 
@@ -67,14 +74,10 @@ class FaultRun:
             answer = acting.reply(seen)
             return fault_schedule.inject(seen.stage, answer) if fault_schedule else answer
 
-        with FakeApi() as api:
+        with SERVERS[self._provider]() as api:
             for stage in get_args(ModelStage):
                 api.always(stage, reply)
-            env = {
-                "ANTHROPIC_BASE_URL": api.url,
-                "ANTHROPIC_API_KEY": KEY,
-                "DELTA_RETRY_SECONDS": "6",
-            }
+            env = {**api.environment, "DELTA_RETRY_SECONDS": _SHORT_RETRIES}
             env["DELTA_STALL_SECONDS"] = _SHORT_STALL if fault_schedule else "60"
             outcome = self._run_delta(argv, env, planned_signal)
         if outcome.last("user_message"):
