@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from delta_core.base.globs import compile_globs
+from delta_core.base.lookalikes import find_lookalike
 from delta_core.base.regexes import compile_search
 from delta_core.base.text import replace_surrogates
 from delta_core.checks import command_line
@@ -47,7 +48,8 @@ class RuleIndex:
         rules = self._find_best_matches(normalize_phrase(name))
         if not rules:
             raise UsageError(
-                f'A check names the rule "{name}", but no rule has that id or phrase.', _LIST_THEM
+                f'A check names the rule "{name}", but no rule has that id or phrase.',
+                self._describe_lookalike(normalize_phrase(name)) or _LIST_THEM,
             )
         if len(rules) > 1:
             ids = ", ".join(rule.id for rule in rules[:10])
@@ -57,6 +59,13 @@ class RuleIndex:
                 "Use a longer phrase, or an id.",
             )
         return rules[0]
+
+    def _describe_lookalike(self, wanted: str) -> str:
+        """Names a rule whose words only look like the phrase, or returns ""."""
+        for rule, text in self._texts:
+            if alike := find_lookalike(wanted, f"{normalize_phrase(rule.context)} {text}"):
+                return f"Rule {rule.id} looks the same, but has {alike.difference}. Copy its text."
+        return ""
 
     def _find_best_matches(self, wanted: str) -> list[Rule]:
         """Prefers main files to other files, and then a rule's own text to its context.

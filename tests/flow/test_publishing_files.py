@@ -96,4 +96,5 @@ async def test_a_failure_inside_a_pipe_reaches_the_agent_the_reviewer_and_the_us
     ending = "exit code 0, but inside a pipe `pytest -q` failed with exit code 1"
     assert ending in api.seen("execute")[-1].last
     assert f"Tests ran after the last edit (step 3, {ending})" in api.seen("work-review")[-1].text
+    assert f"command, {ending}" in api.seen("work-review")[-1].text
     assert [p.exit_code for p in user.saw("tool_finished")[-1].pipe_failures] == [1]

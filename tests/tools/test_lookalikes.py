@@ -2,6 +2,9 @@
 
 import pytest
 
+from delta_core.checks.bound import RuleIndex
+from delta_core.errors import UsageError
+from delta_core.rules.discovery import load_rules
 from delta_core.schema.tool_calls import ToolError
 from tests.tools.test_files import Files
 
@@ -64,3 +67,9 @@ async def test_plain_differences_and_denied_files_are_not_named(tmp_path):
     assert "Created" in await tell(files, "write_file", path="é filel", content="")
     assert "whitespace" in await tell(files, "edit_file", path="é file1", old="é a  b", new="")
     assert "U+" not in await tell(files, "read_file", path="a denied.txt")
+
+
+def test_a_miss_in_the_phrase_of_a_check(repo):
+    repo.write("AGENTS.md", "- Be kind.\n- Don\u2019t print.\n")
+    with pytest.raises(UsageError, match=r"Rule 1\.2 looks the same, but has U\+2019"):
+        RuleIndex(load_rules(repo.path)).find("don't print")

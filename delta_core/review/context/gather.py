@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain, islice, zip_longest
 
+from delta_core.base.notebooks import is_notebook
 from delta_core.review.context.companions import find_companions
 from delta_core.review.context.enclosing import find_enclosing
 from delta_core.review.context.mentions import (
@@ -103,7 +104,8 @@ class _Gatherer:
         blobs = trees.store.read_all(ids.values())
         for path in entries:
             data = blobs[ids[path]] if path in ids else b""
-            text = as_text(data) if 0 < len(data) <= MAX_FILE_BYTES else None
+            fits = len(data) <= MAX_FILE_BYTES or is_notebook(path)  # Its bulk is left out.
+            text = as_text(data, path) if data and fits else None
             self._texts[path] = text.removesuffix("\n").split("\n") if text else []
 
     def _matches_diff(self, file: FileChange) -> bool:
