@@ -1,9 +1,10 @@
 """The table of commands that publish. `publishing.py` matches command lines against it."""
 
 import re
-import shlex
 from dataclasses import dataclass
 from typing import Literal
+
+from delta_core.errors import UsageError
 
 Sends = Literal["files", "commits", "branches"]
 
@@ -30,8 +31,13 @@ class Publisher:
 
 def read_publisher(text: str) -> Publisher:
     """Make a row from a command in the settings. Nothing is assumed about a script's options."""
-    program, *words = [word for word in shlex.split(text) if word != "*"] or [""]
+    program, *words = [word for word in text.split() if word != "*"] or [""]
     options = [word for word in words if word.startswith("-")]
+    if len(options) > 1 or not re.fullmatch(r"[\w./@:+= -]+", " ".join([program, *words])):
+        raise UsageError(
+            f"The entry {text!r} under permissions.publishing is not a plain command.",
+            "Write a program, its subcommands and at most one option, as in `make deploy`.",
+        )
     operands = " ".join(word for word in words if word not in options)
     needs = f"{re.escape(options[0])}(=.*)?" if options else ""
     return Publisher(program.rpartition("/")[2].lower(), operands or "*", help="", needs=needs)

@@ -41,7 +41,7 @@ class Policy:
         self._allow = list(permissions.allow)
         self.deny = read_rules(permissions.deny, self._root, deny=True)
         self._path_policy = PathPolicy(self._root, self.deny, guideline_files, readable)
-        self._publishers = PublishingCommands()
+        self._publishers = PublishingCommands(permissions.publishing)
         self._read_allow_rules()  # Report a malformed rule now, and not at the first action.
 
     def decide(self, action: Action) -> Decision:

@@ -43,6 +43,8 @@ class Permissions(Strict):
     mode: PermissionMode = "ask"
     allow: list[str] = []
     deny: list[str] = []
+    publishing: list[str] = []
+    """Further commands that publish, and so wait for a passing review."""
 
 
 class RuleFiles(Strict):

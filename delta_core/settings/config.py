@@ -78,7 +78,10 @@ def merge(user: Settings, project: Settings, options: Options) -> Settings:
         for key, value in layer.items():
             if key == "permissions":
                 earlier = merged.get(key, {})
-                lists = {k: earlier.get(k, []) + value.get(k, []) for k in ("allow", "deny")}
+                lists = {
+                    k: earlier.get(k, []) + value.get(k, [])
+                    for k in ("allow", "deny", "publishing")
+                }
                 merged[key] = earlier | value | lists
             elif key == "rules":
                 earlier = merged.get(key, {})

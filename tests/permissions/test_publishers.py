@@ -2,6 +2,9 @@
 
 import pytest
 
+from delta_core.errors import UsageError
+from delta_core.permissions.policy import Policy
+from delta_core.settings import Options, Permissions, config
 from tests.permissions.test_command_policy import lines
 
 PUBLISHING = lines(r"""
@@ -116,3 +119,15 @@ def test_dry_runs_help_and_other_uses_are_ordinary(project, line):
 )
 def test_what_might_publish_is_refused_in_auto_mode(project, line):
     assert project.shell(line, mode="auto").verdict == "deny"
+
+
+def test_settings_add_commands_without_trust(project):
+    user = config.parse_settings("permissions: {publishing: [make deploy]}", "user")
+    own = config.parse_settings("permissions: {publishing: [bin/ship.sh, tool sync --up]}", "own")
+    assert config.describe_untrusted_settings(user, own) == ""
+    policy = Policy(project.root, project.root, config.merge(user, own, Options()).permissions)
+    held = ["make -j2 deploy", "./bin/ship.sh --help", "bash bin/ship.sh", "uvx tool sync --up"]
+    free = ["make test", "git add bin/ship.sh", "chmod +x bin/ship.sh", "tool sync"]
+    assert [line for line in held + free if policy.decide(project.action(line)).publishes] == held
+    with pytest.raises(UsageError, match="not a plain command"):
+        Policy(project.root, project.root, Permissions(publishing=["shell(make deploy)"]))
