@@ -79,7 +79,7 @@ async def review_until_passed(request: RequestContext) -> Result:
 async def reply_without_plan(request: RequestContext, reply: str) -> Result:
     """Ends a request with the agent's reply that nothing should change, unless something has."""
     pending = request.runtime.pending
-    if (change := await pending.change()) and not change.empty:
+    if (change := await pending.change()) and (change.unseen or not change.empty):
         return await review_until_passed(request)
     # As in an answer, commands that changed no file need no review. Earlier requests' still do.
     if change and not request.runtime.state.change.requests:

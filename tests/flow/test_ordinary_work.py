@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.replies import verdicts
+from tests.support.replies import say, verdicts
 from tests.support.user import DONE, READ_ONLY, rejection, run, write
 
 # What a run of pytest leaves in a project that has no .gitignore.
@@ -85,7 +85,7 @@ async def test_a_save_during_a_slow_check_is_undone_only_on_request(api, start, 
 async def test_a_save_during_a_test_run_is_neither_revised_nor_undone(api, start, repo, user):
     repo.write("run_tests.sh", "echo mine > app.py\n")
     api.on("work-review", *rejection({"1.1": 2}))
-    api.on("execute", run("echo x > named.py; bash run_tests.sh"), DONE, DONE)
+    api.on("execute", run("echo x > named.py; bash run_tests.sh"), DONE, say("Not mine."))
     conversation = await start()
     assert (await conversation.send("Go")).review.uncertain == ["app.py"]
     assert "The user may have edited: app.py" in api.seen("execute")[2].last

@@ -76,3 +76,11 @@ async def test_a_verdict_that_needs_the_user_escalates_at_once(api, send):
     result = await send()
     assert (result.status, result.questions) == ("needs_input", ["Waive rule 2.1?"])
     assert api.stages.count("plan") == 1
+
+
+async def test_a_reply_names_a_place_that_changed_out_of_sight(api, send, repo):
+    repo.write(".gitignore", "local/\n")
+    repo.commit()
+    repo.write("local/settings.txt", "old\n")
+    api.on("plan", run("echo new > local/settings.txt"), REPLIES)
+    assert [place.path[:5] for place in (await send()).review.unseen] == ["local"]
