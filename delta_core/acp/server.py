@@ -24,9 +24,16 @@ from delta_core.base.storage import project_root
 from delta_core.base.text import escape_controls
 from delta_core.errors import UsageError
 from delta_core.journal import history
-from delta_core.settings import Options
+from delta_core.model.access import NoAccess, list_needed_models, require_access
+from delta_core.settings import Options, config
 
-_BAD_PARAMETERS, _FAILED = -32602, -32603
+_AUTH_REQUIRED, _BAD_PARAMETERS, _FAILED = -32000, -32602, -32603
+_LOGIN = schema.AuthMethodAgent(
+    id="environment",
+    name="Use the credentials on this machine",
+    description="Set a key such as ANTHROPIC_API_KEY in the environment that the editor gives "
+    "Delta, and restart Delta. `delta doctor` shows what it finds.",
+)
 
 
 async def serve(options: Options, transport: LineTransport) -> None:
@@ -63,7 +70,7 @@ class Server:
         return schema.InitializeResponse(
             protocol_version=acp.PROTOCOL_VERSION,
             agent_info=schema.Implementation(name="delta", title="Delta", version=__version__),
-            auth_methods=[],
+            auth_methods=[_LOGIN],
             agent_capabilities=schema.AgentCapabilities(
                 load_session=True,
                 prompt_capabilities=schema.PromptCapabilities(image=True, embedded_context=True),
@@ -73,6 +80,14 @@ class Server:
                 ),
             ),
         )
+
+    async def authenticate(self, method_id: str, **_: Any) -> None:
+        """Check that the models have credentials. Delta has no login of its own."""
+        with _convert_errors():
+            if method_id != _LOGIN.id:
+                raise UsageError(f"There is no login method {method_id!r}.", f"Use {_LOGIN.id!r}.")
+            settings = config.load_settings(project_root(self._options.work_dir), self._options)
+            require_access(*list_needed_models(settings, self._options))
 
     async def new_session(
         self, cwd: str, mcp_servers: list[AnyMcpServer], **_: Any
@@ -179,7 +194,10 @@ def _convert_errors() -> Iterator[None]:
         yield
     except Exception as error:
         failure = to_user_error(error)
-        code = _BAD_PARAMETERS if isinstance(failure, UsageError) else _FAILED
+        if isinstance(failure, NoAccess):
+            code = _AUTH_REQUIRED
+        else:
+            code = _BAD_PARAMETERS if isinstance(failure, UsageError) else _FAILED
         raise acp.RequestError(code, escape_controls(redact(str(failure)))) from error
 
 

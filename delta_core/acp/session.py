@@ -16,6 +16,7 @@ from delta_core.conversation.slash_commands import CommandRegistry, parse_comman
 from delta_core.errors import DeltaError, UsageError
 from delta_core.events import Notice, Result
 from delta_core.journal import history, journal
+from delta_core.model.access import list_needed_models, require_access
 from delta_core.settings import Options, PermissionMode, config
 
 
@@ -86,6 +87,7 @@ class AcpSession:
                 if parsed and (command := self._commands.find(parsed[0])):
                     outcome = await command.run(conversation, parsed[1])
                 else:
+                    require_access(*list_needed_models(conversation.settings, self._options))
                     outcome = await conversation.send(text, images)
                 if isinstance(outcome, str):
                     self.editor.show(Notice(text=outcome))

@@ -174,6 +174,20 @@ async def test_bad_input_comes_back_readable(connect, repo, monkeypatch):
         await client.new(repo)
 
 
+async def test_no_credentials_is_acps_auth_required(connect, api, repo, monkeypatch):
+    client = await connect(work_dir=repo.path)
+    session, (method,) = await client.new(repo), client.hello.auth_methods
+    with monkeypatch.context() as patch:
+        patch.delenv("ANTHROPIC_API_KEY")
+        for request in (client.send(session, "Add bye()"), client.agent.authenticate(method.id)):
+            with pytest.raises(acp.RequestError, match="ANTHROPIC_API_KEY") as caught:
+                await request
+            assert caught.value.code == acp.RequestError.auth_required().code
+    await client.agent.authenticate(method.id)
+    question(api, say("It greets."))
+    assert await client.send(session, "What does it do?") == "end_turn"
+
+
 async def test_trust_is_asked_at_the_first_prompt(connect, api, repo):
     repo.write(".delta.yaml", NEEDS_TRUST)
     client = await connect()
