@@ -1,5 +1,6 @@
 """The table of model providers, and how a model's name selects one. It imports no SDK."""
 
+import shutil
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
@@ -29,6 +30,8 @@ class Provider(NamedTuple):
     """A package that only Delta's extra of the same name installs. None if it needs no extra."""
     price_list: str | None = None
     """Its id in `genai-prices`. With None, the model's name selects the price list."""
+    is_program: bool = False
+    """It is a program of this name with its own login, and `find_credentials` finds the program."""
 
 
 _CLAUDE = {
@@ -99,6 +102,15 @@ _OTHERS = (
         "export ANTHROPIC_FOUNDRY_API_KEY=... ANTHROPIC_FOUNDRY_RESOURCE=...",
         keys=("ANTHROPIC_FOUNDRY_API_KEY",),
         address_variable="ANTHROPIC_FOUNDRY_BASE_URL",
+    ),
+    Provider(
+        "codex",
+        "delta_core.model.codex.adapter:Codex",
+        {"reviewer": "", "fast": ""},  # With no name, Codex uses the model in its own settings.
+        partial(shutil.which, "codex"),
+        "npm install -g @openai/codex && codex login",
+        keys=("CODEX_API_KEY",),
+        is_program=True,
     ),
 )
 PROVIDERS = {provider.name: provider for provider in (DEFAULT_PROVIDER, *_OTHERS)}

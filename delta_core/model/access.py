@@ -31,6 +31,9 @@ def find_lack(*models: str) -> NoAccess | None:
         if command := _find_install_command(provider):
             cause = f"{model} needs Delta's `{provider.name}` extra."
             return NoAccess(cause, [Step("Install it with", command)])
+        if provider.is_program and not provider.find_credentials():
+            cause = f"The `{provider.name}` program, which runs {model}, is not on PATH."
+            return NoAccess(cause, [Step("Install it with", provider.setup)])
         if not provider.find_credentials():
             cause = f"No credentials were found for {provider.name}, which runs {model}."
             steps = [Step("Set them with", provider.setup), *_suggest_other_providers(provider)]

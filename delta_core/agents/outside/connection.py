@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 import time
 from collections.abc import Coroutine, Mapping, Sequence
 from contextlib import suppress
@@ -20,10 +19,13 @@ from delta_core.agents.outside.mcp_servers import convert_for_agent
 from delta_core.agents.outside.process import AgentProcess
 from delta_core.agents.outside.relay import Relay
 from delta_core.agents.presets import list_withheld_variables
+from delta_core.base.credentials import find_variable
+from delta_core.base.inner_agent import TIMEOUT_VARIABLE
 from delta_core.base.secrets import redact
 from delta_core.base.text import replace_surrogates, truncate_middle
-from delta_core.errors import DeltaError, UsageError
+from delta_core.errors import DeltaError
 from delta_core.events import Emit, Notice
+from delta_core.model.retry import read_seconds
 from delta_core.settings import AgentCommand, McpServer
 
 START_LIMIT = 60.0
@@ -31,7 +33,6 @@ SILENCE_LIMIT = 300.0
 TOOL_LIMIT = 1800.0
 CANCEL_GRACE = 3.0
 TICK = 0.2
-TIMEOUT_VARIABLE = "DELTA_AGENT_TIMEOUT"
 _AUTH_REQUIRED = -32000
 _MODES_THAT_DO_NOT_ASK = (
     "acceptEdits", "auto", "bypassPermissions", "dontAsk", "autoEdit", "yolo", "accept-edits",
@@ -73,7 +74,9 @@ class AcpConnection:
         emit: Emit,
     ) -> Self:
         """Start the agent's process and open a session in `work_dir`."""
-        limit = _read_timeout()
+        limit = (
+            read_seconds(TIMEOUT_VARIABLE, START_LIMIT) if find_variable(TIMEOUT_VARIABLE) else None
+        )
         connection = cls(name, await AgentProcess.start(name, command, work_dir), limit)
         if withheld := list_withheld_variables(command):
             text = (
@@ -241,12 +244,3 @@ class AcpConnection:
         stderr = self._process.stderr_tail.text()
         tail = f"\nThe end of its stderr:\n{stderr}" if stderr else ""
         return DeltaError(f"The agent {self._name} {what}.", remedy + tail)
-
-
-def _read_timeout() -> float | None:
-    """Return the user's timeout in seconds, or None if the variable is not set."""
-    text = os.environ.get(TIMEOUT_VARIABLE, "")
-    with suppress(ValueError):
-        if not text or float(text) > 0:
-            return float(text) if text else None
-    raise UsageError(f"{TIMEOUT_VARIABLE} is {text!r}.", "Set it to a number of seconds above 0.")

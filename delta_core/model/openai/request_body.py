@@ -3,15 +3,12 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import Any
-
-from openai import pydantic_function_tool
-from pydantic import BaseModel
 
 from delta_core.model.base import Block, Message, ModelRequest, list_blocks
 from delta_core.model.feature_fallback import EndpointLimits, Features
 from delta_core.model.openai.reply import LONGEST_CALL_ID, REASONING_FIELDS
+from delta_core.model.openai.strict_schema import make_strict_schema
 from delta_core.prompts import prompt
 
 _TAKES_EFFORT = re.compile(r"\b(gpt-[5-9]|gpt-oss|o[1-9]\b|gemini-(2\.5|[3-9]))")
@@ -34,7 +31,7 @@ def build_body(
         body["stream_options"] = {"include_usage": True}
     system = request.system
     if request.schema:
-        schema = _convert_schema(request.schema)
+        schema = make_strict_schema(request.schema)
         if "structured output" not in without:
             form = {"name": "reply", "strict": True, "schema": schema}
             body["response_format"] = {"type": "json_schema", "json_schema": form}
@@ -71,12 +68,6 @@ def list_features(body: dict[str, Any]) -> Features:
     }
     names = frozenset(name for name, present in used.items() if present)
     return Features(names, body.get("max_completion_tokens") or body["max_tokens"])
-
-
-@lru_cache(maxsize=32)
-def _convert_schema(shape: type[BaseModel]) -> dict[str, object]:
-    """Return the schema in OpenAI's strict form, in which every property is required."""
-    return pydantic_function_tool(shape)["function"]["parameters"]
 
 
 def _convert_tool(tool: dict[str, Any]) -> dict[str, Any]:
