@@ -133,7 +133,6 @@ PUBLISHERS = (
     Publisher("bumpp", "*"),
     Publisher("release-please", "release-pr, github-release, manifest-pr, manifest-release", _DRY),
     Publisher("auto", "shipit, release, canary, next, latest", "--dry-run -d"),
-    Publisher("nx", "release version, release plan", needs="--git-push"),
     Publisher("nx", "release", "--dry-run -d"),
     Publisher("lerna", "version", "--no-push"),
     Publisher("beachball melos", "publish"),

@@ -37,8 +37,7 @@ class PublishingCommands:
 
     def __init__(self, extra: Sequence[str] = ()) -> None:
         self._rows: dict[str, list[Publisher]] = defaultdict(list)
-        # The settings come first, so that no dry run in the table makes an exception to them.
-        for row in (*map(read_publisher, extra), *PUBLISHERS):
+        for row in (*PUBLISHERS, *map(read_publisher, extra)):
             for name in row.programs.split():
                 self._rows[_normalize_name(name)].append(row)
 
@@ -94,22 +93,14 @@ class PublishingCommands:
         if name.startswith("git-"):
             name, argv = "git", (Word("git"), Word(name[4:]), *argv[1:])
         words = git.read_call(argv).words if name == "git" else argv[1:]
-        if name in API_PROGRAMS and word_texts(words[:1]) == ["api"]:
-            return "commits" if _api_call_publishes(words[1:]) else None
-        for row in self._rows.get(name, ()):
-            named = False
-            for subcommand in _list_subcommands(row):
-                if subcommand == ["*"]:
-                    named |= (is_program or bool(row.needs)) and _has_needed(row, words, False)
-                elif subcommand == ["."]:
-                    named |= is_program and not any(_list_certain_operands(words))
-                elif _operands_start_with(words, subcommand, guess):
-                    if not _has_needed(row, words, guess):
-                        return None
-                    named = True
-            if named:
-                return None if _is_only_a_trial(row, words) else row.sends
-        return None
+        calls_api = name in API_PROGRAMS and word_texts(words[:1]) == ["api"]
+        if calls_api and _api_call_publishes(words[1:]):
+            return "commits"
+        rows = [row for row in self._rows.get(name, ()) if _fits(row, words, is_program, guess)]
+        if rows and _is_only_a_trial(rows[0], words):
+            # The table's dry runs make no exception to what the settings add.
+            rows = [row for row in rows if row not in PUBLISHERS]
+        return rows[0].sends if rows else None
 
 
 def runs_code(command: ShellCommand, text: str) -> bool:
@@ -133,6 +124,17 @@ def _is_program_at(argv: Argv, start: int) -> bool:
     """Whether the word stands where a program does: first, or as in `dotenv -- PROGRAM`."""
     before = [text for text in word_texts(argv[:start]) if text == "--" or text[:1] != "-"]
     return not before or before[-1] in _BEFORE_A_PROGRAM or bool(ASSIGNMENT.match(before[-1]))
+
+
+def _fits(row: Publisher, words: Argv, is_program: bool, guess: bool) -> bool:
+    """Whether the words after a program's name have a row's subcommand and all else it needs."""
+    if row.commands == "*":
+        return (is_program or bool(row.needs)) and _has_needed(row, words, guess=False)
+    bare = is_program and not any(_list_certain_operands(words))
+    return _has_needed(row, words, guess) and any(
+        bare if subcommand == ["."] else _operands_start_with(words, subcommand, guess)
+        for subcommand in _list_subcommands(row)
+    )
 
 
 def _list_subcommands(row: Publisher) -> list[list[str]]:

@@ -121,6 +121,14 @@ def test_what_might_publish_is_refused_in_auto_mode(project, line):
     assert project.shell(line, mode="auto").verdict == "deny"
 
 
+def test_settings_never_loosen_the_table(project):
+    added = Permissions(publishing=["npm publish --never", "git push"])
+    decide = Policy(project.root, project.root, added).decide
+    assert decide(project.action("npm publish")).publishes
+    assert decide(project.action("git push")).publications[0].sends == "commits"
+    assert decide(project.action("git push --dry-run")).publishes
+
+
 def test_settings_add_commands_without_trust(project):
     user = config.parse_settings("permissions: {publishing: [make deploy]}", "user")
     own = config.parse_settings("permissions: {publishing: [bin/ship.sh, tool sync --up]}", "own")
