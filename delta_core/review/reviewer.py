@@ -13,6 +13,7 @@ from delta_core.events import Emit, Reviewed, ReviewStarted, SectionOutline, Ver
 from delta_core.review.diff import file_notes, refuse_oversized
 from delta_core.review.scoring import build_report, empty_report
 from delta_core.review.work import Denials, Inspection, Work, inspect_work
+from delta_core.rules.copies import merge_copies_for_review
 from delta_core.schema.changes import ChangeSet, Snapshot
 from delta_core.schema.report import Report, RuleResult, Subject
 from delta_core.schema.rulebook import Rulebook
@@ -184,6 +185,7 @@ class Reviewer:
     def _select_rules(self, paths: Sequence[str]) -> Rulebook:
         """The rules that govern `paths`, with those linked documents that a judge may see."""
         rulebook = self._rulebook.governing(paths or [self._work_dir])
+        rulebook = merge_copies_for_review(rulebook, lambda i: bool(self._suite.checks_for(i)))
         mask = self._workspace.secret_lines.mask
         documents = {
             path: "\n".join(map(mask, text.split("\n")))
