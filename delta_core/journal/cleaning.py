@@ -19,6 +19,7 @@ _SECONDS_PER_DAY = 86_400
 _PARTS = {
     "conversations": "Conversations",
     "snapshots": "Snapshots",
+    "verdicts": "Stored verdicts",
     "logs": "Command output",
     "undone": "Copies of your files",
     "rescued": "Copies of your files",

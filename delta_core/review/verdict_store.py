@@ -2,17 +2,16 @@
 
 import hashlib
 import json
+import lzma
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-
-from pydantic import ValidationError
+from typing import Literal
 
 from delta_core import __version__
 from delta_core.base.record import Record
-from delta_core.base.storage import read_state, write_state
-from delta_core.errors import UsageError
+from delta_core.base.storage import private_dir, report_write_errors, write_atomically
 from delta_core.schema.report import RuleResult
 
 KEPT_DAYS = 30
@@ -31,11 +30,12 @@ class StoredVerdict(Record):
 class _VerdictFile(Record):
     """The verdicts that share a key, by rule id."""
 
+    version: Literal[1] = 1
     verdicts: dict[str, StoredVerdict] = {}
 
 
 class VerdictStore:
-    """A folder with one file for each key. Losing or damaging a file only costs a request."""
+    """A folder with one compressed file for each key. Losing one only costs a request."""
 
     def __init__(self, folder: Path, reviewer: str, *, fresh: bool) -> None:
         """`reviewer` identifies the model. With `fresh`, verdicts are saved but never reused."""
@@ -52,11 +52,13 @@ class VerdictStore:
         earlier = self._read(key)
         kept = {rule_id: one for rule_id, one in {**earlier, **verdicts}.items() if one}
         if kept != earlier:
-            write_state(self._find_file(key), _VerdictFile(verdicts=kept).model_dump())
+            text = json.dumps(_VerdictFile(verdicts=kept).model_dump())
+            with report_write_errors(private_dir(self._folder)):
+                write_atomically(self._find_file(key), lzma.compress(text.encode(), preset=1))
 
     def remove_expired(self) -> None:
         """Deletes the files that were written more than `KEPT_DAYS` ago."""
-        for file in self._folder.glob("*.json"):
+        for file in self._folder.glob("*.json.xz"):
             with suppress(OSError):
                 if _has_expired(file):
                     file.unlink()
@@ -64,15 +66,16 @@ class VerdictStore:
     def _read(self, key: str) -> dict[str, StoredVerdict]:
         file = self._find_file(key)
         try:
-            stored = _VerdictFile.model_validate({} if _has_expired(file) else read_state(file))
-        except (OSError, UsageError, ValidationError):
+            data = {} if _has_expired(file) else json.loads(lzma.decompress(file.read_bytes()))
+            stored = _VerdictFile.model_validate(data)
+        except (OSError, ValueError, lzma.LZMAError):
             return {}
         return {
             rule_id: one for rule_id, one in stored.verdicts.items() if one.result.id == rule_id
         }
 
     def _find_file(self, key: str) -> Path:
-        return self._folder / f"{digest(__version__, self._reviewer, key)}.json"
+        return self._folder / f"{digest(__version__, self._reviewer, key)}.json.xz"
 
 
 def digest(*values: object) -> str:

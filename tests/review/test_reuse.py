@@ -1,5 +1,6 @@
 """A verdict is reused only if everything that it rested on is the same."""
 
+import lzma
 import os
 
 import pytest
@@ -107,8 +108,10 @@ async def test_a_damaged_newer_or_expired_file_only_costs_a_request(reviews, ask
     await ask()
     [file] = list_files(reviews)
     for text in ("{", '{"version": 1, "verdicts": {"1.1": 5}}', '{"version": 99}'):
-        file.write_text(text)
+        file.write_bytes(lzma.compress(text.encode()))
         assert await ask() == ALL
+    file.write_bytes(file.read_bytes()[:50])
+    assert await ask() == ALL
     os.utime(file, (0, 0))
     assert await ask() == ALL
 
