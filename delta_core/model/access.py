@@ -66,6 +66,10 @@ def _suggest_other_providers(missing: Provider) -> list[Step]:
                 steps.append(Step(f"Found {source}. To {use}, add {flag} after", install))
             else:
                 steps.append(Step(f"Found {source}. To {use}, add", flag))
+            if provider.is_program:  # It can't be the built-in agent's model, but it is a preset.
+                steps.append(
+                    Step("To have it do the work too, add", f"{flag} --agent {provider.name}")
+                )
     names = "|".join(provider.name for provider in others)
     return steps or [Step("For another provider, add", f"--provider {names}")]
 

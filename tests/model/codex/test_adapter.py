@@ -155,6 +155,11 @@ def test_codex_triages_and_reviews_for_another_providers_agent(codex, api, repo)
     assert KEY not in json.dumps(codex.runs)
 
 
+def test_with_codex_alone_the_advice_covers_the_agent(codex, repo, capsys):
+    assert main(["run", "-m", "Add bye()", "-w", str(repo.path), "--provider", "codex"]) == 2
+    assert "`--provider codex --agent codex`" in capsys.readouterr().err
+
+
 def test_codex_is_refused_as_the_agent(codex, api, repo, capsys):
     assert main(["run", "-m", "Add bye()", "-w", str(repo.path), "--agent-model", "codex:"]) == 2
     assert "cannot be the agent" in capsys.readouterr().err
