@@ -51,7 +51,7 @@ class ModelRequest:
     stage: ModelStage
     model: str
     system: str
-    """Always cached. Blocks in `messages` may carry two more `cache_control` marks."""
+    """Always cached."""
     messages: Sequence[Message]
     tools: Sequence[dict[str, Any]] = ()
     forbid_tools: bool = False
@@ -61,6 +61,8 @@ class ModelRequest:
     effort: Literal["low", "medium", "high"] | None = None
     growing: bool = False
     """The history will be sent again with more on its end, so cache all of it."""
+    shared_blocks: int = 0
+    """How many blocks at the start of the first message the next request repeats, to be cached."""
     on_start: Callable[[], None] = _ignore
     """The reply has begun, so its prefix can now be read from the cache."""
     on_text: Callable[[str], None] = _ignore

@@ -16,13 +16,8 @@ def gather_facts(
     # A file that was hidden under its old name stays so.
     withheld = {file.path for file in change.files if file.content == "secret"}
 
-    def is_secret(path: str) -> bool:
-        return path in workspace.protected_files.withheld or workspace.differ.is_secret(
-            path, trees.leaf(change.after.tree, path)
-        )
-
     def hides(path: str) -> bool:
-        return path in withheld or denials.hides(path) or is_secret(path)
+        return path in withheld or denials.hides(path) or workspace.withholds(change.after, path)
 
     def find_id(tree: str, path: str) -> str | None:
         entry = trees.leaf(tree, path)

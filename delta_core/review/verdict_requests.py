@@ -48,6 +48,11 @@ class Question:
     lookup: Lookup | None = None
     """Set for a second look."""
 
+    @property
+    def needs_several_requests(self) -> bool:
+        """Whether the rules are too many for one request. A second look takes them all at once."""
+        return len(self.ids) > RULES_PER_REQUEST and not self.lookup
+
 
 @dataclass
 class Answers:
@@ -89,7 +94,7 @@ class VerdictRequester:
         body = await asyncio.to_thread(self._evidence.body, question.part)
         texts = (self._scoped_rules, self._evidence.brief, body)
         opening = [_start_block(text) for text in texts if text]
-        size = len(ids) if question.lookup else RULES_PER_REQUEST
+        size = RULES_PER_REQUEST if question.needs_several_requests else len(ids)
         try:
             for start in range(0, len(ids), size or 1):
                 async for given in self._converse(question, ids[start : start + size], opening):
@@ -129,6 +134,7 @@ class VerdictRequester:
                     schema=self._choose_schema(ids, again=bool(problem or lookup)),
                     max_tokens=2 * _REPLY_TOKENS if "max_tokens" in stops else _REPLY_TOKENS,
                     growing=lookup is not None,
+                    shared_blocks=len(opening) if question.needs_several_requests else 0,
                 )
             )
             if lookup and reply.tool_calls and lookups < MAX_LOOKUPS:

@@ -175,10 +175,14 @@ def _merge_verdicts(given: Sequence[Verdict | None]) -> Verdict | None:
     if broken and not any(verdict.needs_second_look for verdict in valid):
         return None
     worst = min(valid, key=lambda verdict: verdict.score or 6)
+    # A rule that two defects break may have an entry for each, and the agent needs both.
+    alike = [verdict for verdict in valid if verdict.fails] or [worst]
     # Two failing scores agree on what matters.
     kinds = {"fails" if verdict.fails else verdict.score for verdict in valid}
     return worst.model_copy(
         update={
+            "reason": " ".join(dict.fromkeys(verdict.reason for verdict in alike)),
+            "fix": " ".join(dict.fromkeys(verdict.fix for verdict in alike)).strip(),
             "findings": [finding for verdict in valid for finding in verdict.findings],
             "unsure": any(verdict.unsure for verdict in valid),
             "recheck": any(verdict.recheck for verdict in valid),

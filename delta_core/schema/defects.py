@@ -18,6 +18,11 @@ class Defect:
     findings: list[Finding]
     """The places that break exactly these rules."""
 
+    @property
+    def reason(self) -> str:
+        """Every distinct reason that its rules give, in one text."""
+        return " ".join(dict.fromkeys(rule.reason or rule.text for rule in self.rules))
+
     def explain(self) -> list[tuple[str, str]]:
         """Returns each distinct reason and fix with its label, such as "Fix" or "Fix for 1.2"."""
         rows = []

@@ -85,9 +85,10 @@ class Workspace:
 
     async def is_secret(self, snapshot: Snapshot, path: str) -> bool:
         """True for a file of secrets, also under a new name that a change gave it."""
-        return await asyncio.to_thread(self._is_secret, snapshot, path)
+        return await asyncio.to_thread(self.withholds, snapshot, path)
 
-    def _is_secret(self, snapshot: Snapshot, path: str) -> bool:
+    def withholds(self, snapshot: Snapshot, path: str) -> bool:
+        """Like `is_secret`, but blocks."""
         return path in self.protected_files.withheld or self.differ.is_secret(
             path, self._leaf(snapshot, path)
         )
@@ -110,7 +111,7 @@ class Workspace:
         """Path, line number and line of each match. A bad pattern is a UsageError."""
 
         def hide(path: str) -> bool:
-            return self._is_secret(snapshot, path)
+            return self.withholds(snapshot, path)
 
         return await asyncio.to_thread(
             search, self.trees, snapshot.tree, pattern, glob, limit, hide

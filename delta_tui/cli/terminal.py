@@ -10,6 +10,7 @@ from delta_core import events
 from delta_core.base.text import escape_controls, escape_invisible
 from delta_core.events import PermissionAnswered, PermissionAsked, QuestionAnswered, QuestionAsked
 from delta_core.schema.command_result import describe_ending
+from delta_core.schema.defects import Defect, group_failures
 from delta_core.schema.tool_calls import Action
 
 STAGES = {
@@ -121,13 +122,18 @@ def _describe_event(event: events.Event) -> str:
             )
             return f"    {event.state}: {detail}"
         case events.Reviewed():
-            return "\n".join(f"  ✗ {r.id} ({r.score}/5) {r.reason}" for r in event.report.failures)
+            return "\n".join(map(_describe_defect, group_failures(event.report)))
         case events.Notice():
             return event.text if event.level == "info" else f"{event.level}: {event.text}"
         case events.Retrying():
             wait = f"{event.wait_seconds:.0f} s ({event.attempt}/{event.limit})"
             return f"  {event.reason.rstrip('.')}. Trying again in {wait}."
     return ""
+
+
+def _describe_defect(defect: Defect) -> str:
+    scores = ", ".join(f"{rule.id} ({rule.score}/5)" for rule in defect.rules)
+    return f"  ✗ {scores} {defect.reason}"
 
 
 def _describe_action(action: Action) -> str:

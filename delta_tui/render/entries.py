@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from delta_core.base.text import pluralize
+from delta_core.schema.defects import group_failures
 from delta_tui.render import verdicts
 from delta_tui.render.lines import (
     BAD,
@@ -94,9 +95,12 @@ def draw_review(event: events.Reviewed, width: int) -> Lines:
     count = f"{pluralize(len(failures), 'rule')} failed" if failures else ""
     parts = (title, f"bold {colour}"), (f"round {event.round}", MUTED), count and (count, MUTED)
     lines = wrap(join_with_dots(*parts), width, (f"{mark} ", f"bold {colour}"))
-    for rule in failures[:_LISTED_FAILURES]:
-        lines += wrap((rule.reason or rule.text, MUTED), width, (f"  {rule.id} ", BAD))
-    if (more := len(failures) - _LISTED_FAILURES) > 0:
+    defects = group_failures(event.report)
+    for defect in defects[:_LISTED_FAILURES]:
+        first, *others = (rule.id for rule in defect.rules)
+        also = f" (also breaks {', '.join(others)})" if others else ""
+        lines += wrap((defect.reason + also, MUTED), width, (f"  {first} ", BAD))
+    if (more := len(defects) - _LISTED_FAILURES) > 0:
         lines += wrap((f"and {more} more", FAINT), width, "  ")
     for flag in event.report.flags:
         lines += indent(verdicts.draw_flag(flag, width - 2), "  ")

@@ -56,6 +56,12 @@ def test_a_reviewer_that_greps_falls_for_the_decoys(evaluate, api):
     assert figures(evaluate, "--only", "python-print") == [(0, 4), (4, 6), (0, 10), (5, 5)]
 
 
+def test_each_repeat_asks_the_model_again(evaluate, api):
+    api.always(STAGE, verdicts())
+    figures(evaluate, "--only", "java", "--repeats", "3", "--jobs", "1")
+    assert set(Counter(seen.text for seen in api.seen()).values()) == {3}
+
+
 def test_failing_another_rule_catches_nothing(evaluate, api):
     api.always(STAGE, verdicts({"2.1": 1}))
     assert figures(evaluate, "--only", "java", "--repeats", "1")[:2] == [(1, 1), (1, 1)]

@@ -161,6 +161,7 @@ async def test_a_request_takes_120_rules_and_later_ones_read_the_cache(reviews, 
     first, *others = (seen.usage for seen in api.seen())
     for usage in others:
         assert usage["cache_read_input_tokens"] == first["cache_creation_input_tokens"] > 0
+        assert usage["input_tokens"] < 250
 
 
 async def test_one_second_look_takes_all_the_doubtful_rules(reviews, api):

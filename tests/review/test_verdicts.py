@@ -69,6 +69,10 @@ def test_repeats_that_agree_are_one_verdict():
     assert read(entry("1.1", 3), entry("1.1", 2))["1.1"].result("1.1").score == 2
 
 
+def test_a_rule_that_two_defects_break_keeps_both_fixes():
+    assert read(entry("1.1", 3, fix="A."), entry("1.1", 2, fix="B."))["1.1"].fix == "A. B."
+
+
 def test_odd_findings_do_not_void_a_failure():
     findings = [{"path": 3, "line": "x", "quote": "q"}, "text", {"line": -1}]
     verdict = read(entry("1.1", 2, fix=None, findings=findings))["1.1"]

@@ -50,6 +50,10 @@ def build_body(
         body["thinking"] = {"type": "adaptive", "display": "summarized"}
     stripped = (_strip_unsupported(message, limits) for message in request.messages)
     messages = [message for message in stripped if message["content"]]
+    if caching and (count := request.shared_blocks):
+        blocks = list(list_blocks(messages[0]))
+        blocks[count - 1] = {**blocks[count - 1], **_CACHE_MARK}
+        messages[0] = {**messages[0], "content": blocks}
     body["messages"] = _add_cache_marks(messages) if caching and request.growing else messages
     return body
 
