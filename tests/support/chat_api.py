@@ -10,7 +10,14 @@ import uuid
 from tests.support.api import KEY, FakeApi
 from tests.support.seen import count_tokens, digest
 from tests.support.streaming import PIECE
-from tests.support.strictness import IMAGE_TYPES, NAME, check_fields, list_schema_nodes, require
+from tests.support.strictness import (
+    IMAGE_TYPES,
+    NAME,
+    Invalid,
+    check_fields,
+    list_schema_nodes,
+    require,
+)
 
 MODELS = {"gpt-6-sol", "gpt-6-luna", "gpt-5.4", "gpt-4.1", "gemini-3.8-flash", "deepseek-reasoner"}
 FIELDS = {
@@ -171,7 +178,8 @@ def _check_parameters(body):
         require(schema.get("type") == "object", "Invalid schema: the root must be an object")
         for node in list_schema_nodes(schema, schema, ()):
             require("$ref" not in node or len(node) == 1, "Invalid schema: $ref has keywords")
-            require(not {"oneOf", "allOf"} & set(node), "Invalid schema: oneOf is not permitted")
+            for keyword in {"oneOf", "allOf", "default"} & set(node):
+                raise Invalid(f"Invalid schema: '{keyword}' is not permitted")
             if node.get("type") == "object":
                 require(node.get("additionalProperties") is False, "Invalid schema: open object")
                 every = set(node["required"]) == set(node["properties"])
