@@ -7,10 +7,11 @@ import sys
 import pytest
 
 from delta_core.model.access import NoAccess
+from delta_core.model.base import ModelError
 from delta_core.model.structured import ask
 from tests.model.asking import TOOLS, Triage, answered, request, user
-from tests.support.api import KEY
-from tests.support.replies import call, calls, data, raw, say
+from tests.support.api import KEY, FakeApi
+from tests.support.replies import call, calls, data, error, raw, say
 
 LONG = "Follow the rules. " * 400
 
@@ -141,3 +142,11 @@ async def test_a_gateway_with_its_own_token_never_gets_the_personal_key(api, mod
     api.on("execute", say("Done."))
     await model.complete(request())
     assert "personal" not in str(api.seen()[0].headers)
+
+
+async def test_a_redirect_to_another_host_carries_no_key(api, model):
+    with FakeApi() as other:
+        api.on("execute", error(307, headers=[("location", f"{other.url}/v1/messages")]))
+        with pytest.raises(ModelError):
+            await model.complete(request())
+    assert KEY not in str(other.seen()[0].headers)

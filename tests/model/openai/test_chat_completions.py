@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+from delta_core.checks.suggest import Proposals
 from delta_core.model.base import ModelError, PromptTooLong
 from delta_core.model.openai.reply import ReplyBuilder
 from tests.model.asking import TOOLS, Triage, request
@@ -52,6 +53,12 @@ async def test_a_local_server_needs_no_key_and_keeps_its_tag(chat_api, model, mo
     chat_api.on("execute", say("Done."))
     await model.complete(replace(GPT, model="openai:qwen3:8b"))
     assert "read_only" in chat_api.seen()[0].wire["messages"][0]["content"]
+
+
+async def test_a_schema_with_optional_fields_is_sent_in_the_strict_form(chat_api, model):
+    chat_api.on("suggest", say("{}"))
+    await model.complete(request("suggest", model="openai:gpt-4.1", schema=Proposals))
+    assert chat_api.seen()[0].wire["response_format"]["json_schema"]["strict"] is True
 
 
 async def test_geminis_thinking_counts_as_output(chat_api, model):
