@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from delta_core.checks.suggest import Proposals
+from delta_core.checks.drafts import Proposals
 from delta_core.model.base import ModelError, PromptTooLong
 from delta_core.model.openai.reply import ReplyBuilder
 from tests.model.asking import TOOLS, Triage, request
