@@ -2,7 +2,17 @@
 
 from collections.abc import Callable, Iterable
 
-from benchmarks import app, commands, journeys, review_context, scaling, simulated, snapshots, state
+from benchmarks import (
+    app,
+    commands,
+    journeys,
+    review_context,
+    rules,
+    scaling,
+    simulated,
+    snapshots,
+    state,
+)
 from benchmarks.figures import Figure
 from benchmarks.lab import Lab
 
@@ -16,6 +26,7 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterable[Figure]]] = {
     "shell": commands.measure_shell,
     "snapshot": snapshots.measure_snapshots,
     "context": review_context.measure_context,
+    "rules": rules.measure_loading,
     "state": state.measure_state,
     "fix": simulated.fix,
     "journeys": journeys.measure_journeys,

@@ -38,12 +38,12 @@ def measure_loading(lab: Lab) -> Iterator[Figure]:
             projects.write(root, f"{folder}/pack_{number % 5}/file_{number}.py", "pass\n")
     projects.init_repository(root)
 
-    def compare(title: str, files: int) -> Figure:
+    def compare(title: str, files: int, at_most: float | None = None) -> Figure:
         trials = _load(ROOT, root, 1 + files), _load(release, root, 1 + len(folders))
         now, before = medians(lab.sizes.rounds, *trials)
-        return Figure(title, now, before, at_most=2)
+        return Figure(title, now, before, at_most=at_most)
 
-    yield compare(f"Rules in {len(folders)} folders, {lab.sizes.files:,} files", len(folders))
+    yield compare(f"Rules in {len(folders)} folders, {lab.sizes.files:,} files", len(folders), 2)
     for folder in folders:
         text = f"---\nglobs: *.py\n---\n- Keep {folder} small.\n- Name things plainly.\n"
         projects.write(root, f"{folder}/.cursor/rules/python.mdc", text)
