@@ -33,10 +33,11 @@ class Attributor:
     Every method blocks, and none alters the state it gets.
     """
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, *, only_looks: bool = False) -> None:
+        """With `only_looks`, it makes no copies and tells other conversations nothing."""
         self._workspace = workspace
         self._trees = workspace.trees
-        self._log = EditLog(project_dir(workspace.root))
+        self._log = EditLog(project_dir(workspace.root), read_only=only_looks)
         self._rules: StartingRules | None = None
 
     def begin(self) -> TrackerState:
@@ -156,7 +157,6 @@ class _Interval:
             self._absorb_older_files(base, found, hidden)
             note_losses(workspace, details, scan.ignored, state.last.tree)
         details.written |= late
-        held = {path for holder in details.holders for path in holder.paths}
         events = RepoEventRecorder(workspace, state, details, scan, base)
         stashed = events.follow(lines, by_user=self._is_users, sure=self._is_watched)
         for path in worktrees - set(details.followed_worktrees.values()):
@@ -164,12 +164,12 @@ class _Interval:
         if not self._is_users:
             doubtful = self._find_doubtful(found, base, is_crowded) | stashed.keys()
             doubtful |= self._apply_claims(found, base, log)
-            rescuer = Rescuer(workspace, details, log)
-            moved = rescuer.rescue(found, state.last.head, doubtful - stashed.keys(), stashed)
-            changed = {path: d for path, d in found.items() if base.differs(path)}
             details.uncertain.update(filter(base.differs, doubtful))
-            details.superseded.update(held.intersection(found) - doubtful)
-            self._log_edits(changed, unproven=doubtful | moved)
+            if not self._log.read_only:
+                rescuer = Rescuer(workspace, details, log)
+                moved = rescuer.rescue(found, state.last.head, doubtful - stashed.keys(), stashed)
+                changed = {path: d for path, d in found.items() if base.differs(path)}
+                self._log_edits(changed, unproven=doubtful | moved)
         return scan, base.tree
 
     def _add_unlisted_files(
@@ -300,7 +300,7 @@ class _Interval:
         made = [(d.old, d.new) for d in pending.values()]
         own = (edit for edit in self._log.read() if edit.owner == state.began_ns)
         made += [(edit.old, edit.new) for edit in own if edit.is_stored(trees.store)]
-        for commit in (*details.commits, *details.holders):
+        for commit in (*details.commits, *details.holders, *details.nested_holders):
             made += [(d.old, d.new) for d in trees.compare(commit.before, commit.after).values()]
         return made, [(d.old, trees.leaf(now, path)) for path, d in pending.items()]
 

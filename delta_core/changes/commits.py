@@ -25,6 +25,8 @@ class StoredCommit(Commit):
     automatic: bool = False
     """A merge for which git wrote both the content and the message."""
     is_stash: bool = False
+    revised: list[str] = []
+    """For someone else's commit: the files in which HEAD has since replaced the agent's lines."""
 
 
 def read_commits(

@@ -59,19 +59,18 @@ def add_unseen(change: ChangeSet, places: list[Unseen]) -> None:
 
 def _add_held_lines(workspace: Workspace, details: TrackerDetails, change: ChangeSet) -> None:
     """Adds the agent's lines that are no longer in the files, but in a stash or on a branch."""
-    for holder in details.holders:
+    for holder in (*details.holders, *details.nested_holders):
         held = find_transient_edits(workspace, [holder], change.files, change.before.tree)
-        superseded = details.superseded if holder.id in details.holders_on_head else set()
-        if superseded.isdisjoint(file.path for file in held):
+        if not any(file.path in holder.revised for file in held):
             change.held_in.append(holder.id)
-        held = [file for file in held if file.path not in superseded]
+        held = [file for file in held if file.path not in holder.revised]
         if held:
             change.transient += held
             names = file_names.format_names(file.path for file in held)
-            place = "the stash" if holder.is_stash else "someone else's commit"
+            place = "the stash" if holder.is_stash else "the commit"
             change.notes.append(
                 f"The agent's work on {names} is in {place} {holder.id[:10]}, and not in the "
-                "files. It is still part of this change."
+                "files. It is part of this change until it is fixed or removed there too."
             )
 
 

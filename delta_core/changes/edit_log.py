@@ -41,12 +41,15 @@ class EditLog:
     Losing it only makes Delta less sure, so a row that cannot be read is passed over.
     """
 
-    def __init__(self, project: Path) -> None:
+    def __init__(self, project: Path, *, read_only: bool = False) -> None:
+        self.read_only = read_only
         self._file = project / "agent-edits-v1.jsonl"
         self._steps = project / "open-steps"
 
     def mark_step(self, owner: int, *, is_open: bool) -> None:
         """Tells other conversations whether this change's agent is in the middle of a step."""
+        if self.read_only:
+            return
         with report_write_errors(self._steps):
             if is_open:
                 (private_dir(self._steps) / str(owner)).touch(0o600)

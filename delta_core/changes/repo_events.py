@@ -49,13 +49,13 @@ class RepoEventRecorder:
         repository, earlier = self._workspace.repository, self._list_own_commits()
         refs, hooks = read_refs(repository), _fingerprint_hooks(repository)
         has_moved = refs != details.refs or (now.head, now.branch) != (last.head, last.branch)
-        taken = {}
+        recorder, taken = holders.HolderRecorder(self._workspace, self._state, details), {}
+        recorder.follow_nested(self._heads, lines, by_user=by_user)
         if repository:
-            keeper = holders.HolderRecorder(self._workspace, repository, self._state, details)
             movement = self._record_history(repository, refs, by_user, sure) if has_moved else None
             if has_moved:
-                keeper.follow_commits(refs, now, lines)
-            taken = keeper.follow_stashes(refs, lines, by_user=by_user, sure=sure)
+                recorder.follow_commits(repository, refs, now, lines)
+            taken = recorder.follow_stashes(repository, refs, lines, by_user=by_user, sure=sure)
             if movement:
                 self._absorb_movement(movement, earlier)
             self._record_merge(repository, refs, by_user)

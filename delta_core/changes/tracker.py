@@ -23,12 +23,16 @@ class Tracker:
     """Follows one change. All that it knows is in `state`, so another process can go on from it."""
 
     def __init__(
-        self, workspace: Workspace, state: TrackerState, save: Callable[[TrackerState], None]
+        self,
+        workspace: Workspace,
+        state: TrackerState,
+        save: Callable[[TrackerState], None] | None,
     ) -> None:
+        """With no `save`, it only looks at a change that another conversation may be running."""
         self.state = state
         self._workspace = workspace
         self._save = save
-        self._attributor = Attributor(workspace)
+        self._attributor = Attributor(workspace, only_looks=save is None)
         self._lock = asyncio.Lock()
         self._running: set[str] = set()
         """The steps that a `with` block of this object will end."""
@@ -175,5 +179,6 @@ class Tracker:
 
     def _save_if_changed(self, state: TrackerState) -> None:
         if state != self.state:
-            self._save(state)
+            if self._save:
+                self._save(state)
             self.state = state

@@ -92,9 +92,8 @@ class TrackerDetails(Record):
     commits: list[StoredCommit] = []
     holders: list[StoredCommit] = []
     """Stashes and other people's commits, each cut down to the files with the agent's lines."""
-    holders_on_head: set[str] = set()
-    superseded: set[str] = set()
-    """Their files that the agent or a later commit has revised, if HEAD contains the holder."""
+    nested_holders: list[StoredCommit] = []
+    """The same in submodules and nested repositories, where HEAD does not contain them."""
     notes: list[str] = []
     written: set[str] = set()
     """What edit tools wrote, which counts even where git ignores it."""
@@ -158,7 +157,13 @@ class TrackerDetails(Record):
     def forget_work(self) -> "TrackerDetails":
         """A copy that still says how things stand, but not what the agent has done."""
         work = {"commits", "holders", "notes", "uncertain", "undeletable", "unseen", "rescued"}
-        work |= {"entered", "hooks_changed", "agent_versions_set_aside", "bases_set_aside"}
+        work |= {
+            "nested_holders",
+            "entered",
+            "hooks_changed",
+            "agent_versions_set_aside",
+            "bases_set_aside",
+        }
         # The agent's stashes have been reviewed, so from now on they are like the user's.
         stashes = [*self.stashes, *(holder.id for holder in self.holders if holder.is_stash)]
         kept = {name: value for name, value in self if name not in work}

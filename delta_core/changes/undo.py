@@ -3,7 +3,9 @@
 import asyncio
 import os
 import stat
+from collections.abc import Mapping
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +14,7 @@ from delta_core.base.secrets import is_secret_file
 from delta_core.changes.attribution import Attributor
 from delta_core.changes.commits import summarize_commits
 from delta_core.changes.copies import write_copies
+from delta_core.changes.lines import read_lines
 from delta_core.changes.reach import is_outside
 from delta_core.changes.tracker_state import TrackerDetails, TrackerState
 from delta_core.errors import DeltaError
@@ -104,11 +107,36 @@ def _preview(workspace: Workspace, state: TrackerState) -> UndoPlan:
             plan.uncertain.append(path)
         else:
             (plan.restore if old else plan.delete).append(path)
+    for path in _find_moved_from_left_files(workspace, plan, found, working):
+        (plan.restore if found[path].old else plan.delete).remove(path)
+        plan.uncertain.append(path)
     going = {*plan.delete, *plan.uncertain}
     blocked = {path for path in plan.restore if not _find_obstacles(workspace.root, path) <= going}
     plan.restore = [path for path in plan.restore if path not in blocked]
     plan.edited_since += sorted(blocked)
     return plan
+
+
+def _find_moved_from_left_files(
+    workspace: Workspace,
+    plan: UndoPlan,
+    found: Mapping[str, Difference],
+    working: Mapping[str, TreeEntry],
+) -> list[str]:
+    """The files to revert that hold older lines, moved from a file that undo will not restore."""
+    left = [(working.get(p), found[p].old) for p in (*plan.uncertain, *plan.edited_since)]
+    if not any(old for _, old in left):
+        return []
+    going = {path: (found[path].old, found[path].new) for path in (*plan.restore, *plan.delete)}
+    lines = read_lines(workspace.store, chain(*left, *going.values()))
+    needed = frozenset().union(*(lines.added(*edit) for edit in left))
+    # Half of the lines must match, so that one common line does not keep a file.
+    gained = {path: lines.added(*edit) for path, edit in going.items()}
+    return [
+        path
+        for path, new in gained.items()
+        if new and 2 * len(new & needed) >= min(len(new), len(needed)) > 0
+    ]
 
 
 def _is_unstored(workspace: Workspace, entry: TreeEntry | None) -> bool:

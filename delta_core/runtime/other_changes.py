@@ -46,7 +46,7 @@ async def find_other_changes(runtime: Runtime, checkouts: Iterable[Path]) -> lis
             saved = state.change.tracker_state
             # The snapshots may have been deleted to reclaim their space.
             if saved and workspace.store.has(saved.details):
-                tracker = Tracker(workspace, saved, lambda _: None)
+                tracker = Tracker(workspace, saved, None)
                 if files := (await tracker.change()).files:
                     found.append(OtherChange(path.stem, state, workspace, tracker, files))
     return found

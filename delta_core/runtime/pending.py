@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 from delta_core.base.storage import report_write_errors
@@ -148,7 +149,9 @@ class PendingChange:
         # The snapshots may have been deleted to reclaim their space.
         if change.tracker_state is None or not workspace.store.has(change.tracker_state.details):
             return False
-        left = await Tracker(workspace, change.tracker_state, lambda _: None).change()
+        # That conversation is closed, so the new state is its own, and what it rescued is news.
+        tracker = Tracker(workspace, change.tracker_state, partial(self._update_closed, change))
+        left = await tracker.change()
         unpushed = set(await workspace.list_unpushed())
         if unpushed.intersection(commit.id for commit in left.commits):
             return True
@@ -157,7 +160,7 @@ class PendingChange:
             return False
         if unpushed.intersection(left.held_in) or (left.transient and left.held_in):
             return True
-        if left.after.head in (None, change.tracker_state.base.head):
+        if left.after.head in (None, left.before.head):
             return bool(left.files)
         committed = Snapshot(tree=left.after.head or "")
         for file in left.files:
@@ -174,11 +177,16 @@ class PendingChange:
     def _save(self, tracker_state: TrackerState) -> None:
         before = self._log.state.change.tracker_state
         self._log.record(TrackerStateSaved(tracker_state=tracker_state))
-        if before and tracker_state.rescues > before.rescues:
-            details = TrackerDetails.load(self._workspace.store, tracker_state)
-            self._announce_rescue(details.rescued[before.rescues :])
+        self._announce_rescues(before, tracker_state)
 
-    def _announce_rescue(self, files: list[RescuedFile]) -> None:
+    def _update_closed(self, change: ChangeRecord, tracker_state: TrackerState) -> None:
+        self._announce_rescues(change.tracker_state, tracker_state)
+        change.tracker_state = tracker_state
+
+    def _announce_rescues(self, before: TrackerState | None, after: TrackerState) -> None:
+        if not before or after.rescues == before.rescues:
+            return
+        files = TrackerDetails.load(self._workspace.store, after).rescued[before.rescues :]
         self._rescued += files
         rows = [f"  {file.path}: {file.place}" for file in files[:_MAX_NAMED]]
         if len(files) > _MAX_NAMED:

@@ -96,9 +96,12 @@ async def test_the_agent_can_fix_what_the_user_committed_but_not_publish_that(re
     assert (await tracker.change()).held_in == [commit]
     async with tracker.step():
         repo.write("greet.py", "QUIET = 1\n")
+    assert LOUD in reviewed(await tracker.change())
+    async with tracker.step():
+        fix = repo.commit("Fix")
     change = await tracker.change()
     assert (reviewed(change), change.held_in) == ("QUIET = 1", [])
-    assert begin.workspace.unreviewed_commits.ids() == {commit}
+    assert begin.workspace.unreviewed_commits.ids() == {commit, fix}
 
 
 async def test_a_stash_and_a_pop_leave_the_users_lines_theirs(repo, begin):
@@ -186,3 +189,34 @@ async def test_what_a_job_writes_after_a_change_is_part_of_the_next(repo, begin)
     repo.write("late.py", "job\n")
     tracker = await Tracker.begin(begin.workspace, begin.saved.append, ended)
     assert [(f.path, f.uncertain) for f in (await tracker.change()).files] == [("late.py", True)]
+
+
+@pytest.mark.parametrize("by_user", [True, False])
+@pytest.mark.parametrize("move", ["git stash -u", f"git switch -c side; {COMMIT}; git switch -"])
+async def test_a_nested_repository_hides_no_line(repo, begin, move, by_user):
+    repo.git("clone", "-q", ".", "lib")
+    tracker = await begin()
+    async with tracker.step():
+        repo.write("lib/greet.py", f"{LOUD}\n")
+        shell(repo, "true" if by_user else f"cd lib; {move}")
+    shell(repo, f"cd lib; {move}" if by_user else "true")
+    assert reviewed(await tracker.change()) == LOUD
+
+
+async def test_undo_keeps_a_moved_file_when_it_cannot_restore_the_source(repo, begin):
+    repo.write("draft.py", "mine\n")
+    tracker = await begin()
+    async with tracker.step():
+        shell(repo, "mv draft.py moved.py; echo agent > new.py")
+    repo.write("draft.py", "another\n")
+    plan = await undone(repo, tracker.state)
+    assert (plan.delete, plan.uncertain) == (["new.py"], ["moved.py"])
+
+
+async def test_looking_at_a_running_conversations_change_does_not_end_its_step(repo, begin):
+    first, second = await begin(), await begin()
+    async with first.step():
+        await Tracker(begin.workspace, first.state, None).change()
+        async with second.step():
+            repo.write("a.py", "whose\n")
+    assert (await undone(repo, second.state)).uncertain == ["a.py"]
