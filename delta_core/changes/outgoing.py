@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
@@ -20,7 +21,11 @@ _PUSHES_MORE = re.compile(r"^push\.default matching|^remote\.|\bpush\b.* --(?:al
 class Outgoing:
     """A `ChangeSource` that adds the unreviewed commits which `command` would publish."""
 
-    def __init__(self, workspace: Workspace, source: ChangeSource, command: str) -> None:
+    def __init__(
+        self, workspace: Workspace, source: ChangeSource, command: str, checkouts: Sequence[Path]
+    ) -> None:
+        """`checkouts` are the worktrees that the command runs in, each with its own HEAD."""
+        self._checkouts = checkouts
         self._workspace = workspace
         self._source = source
         self._command = command
@@ -35,7 +40,8 @@ class Outgoing:
         workspace, repository = self._workspace, self._workspace.repository
         if not repository:
             return change
-        sent = self._list_outgoing(repository)
+        senders = list(filter(None, map(Repository.at, self._checkouts))) or [repository]
+        sent = list(dict.fromkeys(oid for sender in senders for oid in self._list_outgoing(sender)))
         # The tracker records no stash, nor any other commit that is on no branch.
         loose = repository.revisions(sent, live_tips(read_refs(repository), change.after))
         unreviewed = {*workspace.unreviewed_commits.ids(), *loose} - {

@@ -93,7 +93,7 @@ class Runner:
             passed = result.status in ("approved", "waived")
             if passed or not runtime.pending.needs_review(change):
                 runtime.pending.end(change)
-            if passed and runtime.shells.has_jobs():
+            if passed and runtime.pending.has_jobs():
                 runtime.log.warn(
                     "A background job is still running. This review does not cover what it "
                     "writes from now on, which is part of this conversation's next change."

@@ -19,18 +19,17 @@ _ACT_ON_A_REPOSITORY = ("gh", "glab", "hub", "jj")
 
 def find_published_checkouts(
     workspace: Workspace, script: str, publications: Sequence[Publication]
-) -> set[Path] | None:
-    """Lists the project's checkouts whose working files the script publishes. Blocks.
+) -> dict[Path, bool] | None:
+    """Lists the checkouts that the script publishes from, and whether it sends their files. Blocks.
 
     None means that it may publish from another repository. The project's worktrees count as here.
     """
-    checkouts = set()
+    checkouts: dict[Path, bool] = {}
     for publication in publications:
         for folder in publication.command.folders:
             if not (checkout := _find_checkout(workspace, publication, folder)):
                 return None
-            if publication.sends == "files":
-                checkouts.add(checkout)
+            checkouts[checkout] = checkouts.get(checkout) or publication.sends == "files"
     return None if _LEADS_AWAY.search(script) else checkouts
 
 

@@ -139,10 +139,12 @@ class Gate:
             self.halt(needs_user(_describe_repeats(action, times)))
 
     @asynccontextmanager
-    async def watching(self) -> AsyncIterator[None]:
+    async def watching(self, has_jobs: Callable[[], bool]) -> AsyncIterator[None]:
         self._admitted, touched = [], list[str]()
         try:
-            async with self._steps.watch_turn(working=self._stage == "execute") as touched:
+            async with self._steps.watch_turn(
+                has_jobs, working=self._stage == "execute"
+            ) as touched:
                 yield
         finally:
             self._report_unasked(touched)

@@ -1,5 +1,6 @@
 """What Delta offers an agent during a turn."""
 
+from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Literal, Protocol
@@ -58,5 +59,8 @@ class Host(Protocol):
     def observed(self, action: Action, outcome: Outcome, *, asked: bool) -> None:
         """Records a call that such an agent ran."""
 
-    def watching(self) -> AbstractAsyncContextManager[None]:
-        """Whatever changes inside this block is reviewed. In `execute`, it is the agent's doing."""
+    def watching(self, has_jobs: Callable[[], bool]) -> AbstractAsyncContextManager[None]:
+        """Whatever changes inside this block is reviewed. In `execute`, it is the agent's doing.
+
+        `has_jobs` tells, later too, whether the agent has left a job running.
+        """

@@ -34,13 +34,14 @@ async def find_hold(
         summary = "It may run in another repository, which Delta cannot review."
         return Hold(summary, prompt("publish_elsewhere"))
     with runtime.log.side_stage():
-        report = await review_pending_change(runtime, publishing=script)
+        report = await review_pending_change(runtime, publishing=script, checkouts=list(checkouts))
         if not report.passed:
             feedback = write_feedback(report)
             reason = prompt("publish_refused", summary=report.summary, feedback=feedback)
             return Hold(report.summary, reason)
         try:
-            return await _review_other_changes(runtime, checkouts)
+            built_from = {checkout for checkout, sends_files in checkouts.items() if sends_files}
+            return await _review_other_changes(runtime, built_from)
         except UsageError as error:
             return _hold_unreviewed(f"Another conversation's change can't be reviewed: {error}")
 

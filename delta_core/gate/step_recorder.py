@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
 from delta_core.bash.test_commands import runs_tests_or_sleeps
@@ -39,9 +39,11 @@ class StepRecorder:
         async with self._watch(kind, intent) as touched:
             yield touched
 
-    def watch_turn(self, *, working: bool) -> AbstractAsyncContextManager[list[str]]:
+    def watch_turn(
+        self, has_jobs: Callable[[], bool], *, working: bool
+    ) -> AbstractAsyncContextManager[list[str]]:
         """The same for an outside agent's turn. `working` is false while it answers or plans."""
-        self._pending.has_outside_agent = True
+        self._pending.outside_agent_has_jobs = has_jobs
         return self._watch("working" if working else "reading", Intent())
 
     async def expect(self, action: Action) -> None:

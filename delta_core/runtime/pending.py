@@ -49,8 +49,8 @@ class PendingChange:
         self._ended_with_jobs: TrackerState | None = None
         """The last change, if a job outlived it. What the job writes belongs to the next one."""
         self._rescued: list[RescuedFile] = []
-        self.has_outside_agent = False
-        """An outside agent is running. It may write at any time, as a background job may."""
+        self.outside_agent_has_jobs: Callable[[], bool] | None = None
+        """None means that no outside agent is running."""
 
     @property
     def tracker(self) -> Tracker | None:
@@ -63,7 +63,13 @@ class PendingChange:
     def note_jobs(self) -> None:
         """Tells the tracker whether a background job of the agent's may be writing files."""
         if self._tracker:
-            self._tracker.background = self.has_outside_agent or self._has_jobs()
+            # An outside agent's own process may write between its turns, as a job may.
+            self._tracker.background = bool(self.outside_agent_has_jobs) or self._has_jobs()
+
+    def has_jobs(self) -> bool:
+        """Whether something that the agent started is still running."""
+        outside = self.outside_agent_has_jobs
+        return self._has_jobs() or bool(outside and outside())
 
     async def begin(self, standards: Standards) -> Tracker:
         """Starts tracking a change: saves the rules and settings, and takes the first snapshot.
@@ -92,7 +98,7 @@ class PendingChange:
         commits = [commit.id for commit in change.commits] if change else []
         self._log.record(ChangeEnded(undoable=bool(change and not change.empty), commits=commits))
         self._workspace.unreviewed_commits.remove(change.held_in if change else ())
-        if self._tracker and self._has_jobs():
+        if self._tracker and self.has_jobs():
             self._ended_with_jobs = self._tracker.state
         self._tracker = None
         self._mark.unlink(missing_ok=True)
@@ -100,7 +106,7 @@ class PendingChange:
 
     async def close(self) -> None:
         """Call it once the agent and its jobs have ended, so that later edits are the user's."""
-        self.has_outside_agent = False
+        self.outside_agent_has_jobs = None
         if self._tracker and self._tracker.state.background:
             self._tracker.background = False
             # If this fails, later edits are only reviewed needlessly.

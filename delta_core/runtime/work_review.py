@@ -1,5 +1,8 @@
 """Puts the pending change before the reviewer."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 from delta_core.changes.outgoing import Outgoing
 from delta_core.changes.tracker import Tracker
 from delta_core.events import Result, StageStarted
@@ -15,11 +18,13 @@ from delta_core.workspace.workspace import Workspace
 _MAX_TRIES = 3
 
 
-async def review_pending_change(runtime: Runtime, *, publishing: str = "") -> Report:
+async def review_pending_change(
+    runtime: Runtime, *, publishing: str = "", checkouts: Sequence[Path] = ()
+) -> Report:
     """Reviews the pending change. A pass holds for the files as they are when this returns.
 
-    `publishing` is a command that waits for the review. The commits that it would send are
-    reviewed too.
+    `publishing` is a command that waits for the review, and runs in `checkouts`. The commits that
+    it would send are reviewed too.
     """
     log, state = runtime.log, runtime.state
     for _ in range(_MAX_TRIES):
@@ -28,7 +33,8 @@ async def review_pending_change(runtime: Runtime, *, publishing: str = "") -> Re
         tracker = await runtime.pending.begin(project.standards)
         number = state.request.reviews + 1
         log.emit(StageStarted(stage="work-review", attempt=number))
-        source = Outgoing(runtime.workspace, tracker, publishing) if publishing else tracker
+        outgoing = Outgoing(runtime.workspace, tracker, publishing, checkouts)
+        source = outgoing if publishing else tracker
         activity = AgentActivity(
             request=request_text(state),
             plan=state.request.plan,

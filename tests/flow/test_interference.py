@@ -100,3 +100,13 @@ async def test_an_outside_agent_has_its_late_file_reviewed_and_no_save_undone(
     assert result.review.files == ["a.py", "gen.py", "notes.md"]
     assert await delta(repo, "undo", "-y") == 0
     assert [repo.has(name) for name in result.review.files] == [False, True, True]
+
+
+@pytest.mark.parametrize("has_job", [True, False])
+async def test_an_outside_agents_job_is_followed_past_an_approval(start, repo, tmp_path, has_job):
+    first = [["spawn"] if has_job else ["say", "Hm"], ["write", "a.py", "A = 1\n"]]
+    turns = [["say", PLAN]], first, [["say", PLAN]], [["write", "b.py", "B = 1\n"]]
+    conversation = await start(agent_command=Script(tmp_path, *turns).command_line)
+    await conversation.send("One")
+    repo.write("late.py", LOUD)
+    assert ("late.py" in (await conversation.send("Two")).review.files) == has_job

@@ -135,3 +135,18 @@ async def test_a_push_from_a_folder_or_worktree_of_the_project_runs(api, send, p
     api.on("execute", run(work), run("git push -q origin HEAD"), DONE)
     assert (await send()).status == "approved"
     assert "Loud" in published()
+
+
+@pytest.mark.parametrize("push", ["git push -q origin wt", "git -C ../wt push -q origin HEAD"])
+async def test_a_commit_left_in_a_worktree_is_judged_from_the_main_checkout(
+    api, send, repo, published, push
+):
+    repo.git("worktree", "add", "-q", "../wt")
+    api.on("execute", run(LOUD))
+    api.always("execute", DONE)
+    await send(work_dir=repo.path.with_name("wt"))
+    api.on("triage", READ_ONLY)
+    api.on("answer", run(push), DONE)
+    await send("Push")
+    assert "Where: loud.py:1" in api.seen("answer")[1].last
+    assert "Loud" not in published()

@@ -40,9 +40,12 @@ class OutsideAgent:
         """Run one turn while the host watches the workspace, and return the agent's last reply."""
         # The SDK takes over a second to import.
         await load("delta_core.agents.outside.connection")
-        async with turn.host.watching():
+        async with turn.host.watching(self._has_jobs):
             connection = await self._ensure_connected(turn)
             return await self._send_prompts(connection, turn)
+
+    def _has_jobs(self) -> bool:
+        return self._connection is not None and self._connection.has_jobs()
 
     async def close(self) -> None:
         connection, self._connection = self._connection, None

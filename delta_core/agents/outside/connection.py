@@ -95,6 +95,9 @@ class AcpConnection:
     def alive(self) -> bool:
         return not self._closed and self._process.exit_code is None
 
+    def has_jobs(self) -> bool:
+        return self._process.has_jobs()
+
     @property
     def lacks_history(self) -> bool:
         """Whether the agent may lack earlier messages: it is new, compacted or cancelled."""

@@ -73,6 +73,15 @@ class AgentProcess:
         """The exit code, negative for a signal. None means that the process is still running."""
         return self._process.returncode
 
+    def has_jobs(self) -> bool:
+        """Whether something that the agent started has outlived its parent or left its session.
+
+        The agent's other processes are taken for its own parts, such as MCP servers.
+        """
+        members, leader = self._tree.members(), self._tree.leader
+        pids = {process.pid for process in members}
+        return any(p.session != leader or p.parent not in pids for p in members if p.pid != leader)
+
     async def end(self) -> None:
         """Close the agent's input so that it can exit, then end it and everything it started."""
         await run_uninterrupted(self._end())

@@ -42,7 +42,7 @@ class Host:
         self.seen.append((action, outcome, asked))
 
     @asynccontextmanager
-    async def watching(self):
+    async def watching(self, has_jobs):
         self.watched = True
         try:
             yield
