@@ -78,9 +78,6 @@ async def test_a_verdict_that_needs_the_user_escalates_at_once(api, send):
     assert api.stages.count("plan") == 1
 
 
-async def test_a_reply_names_a_place_that_changed_out_of_sight(api, send, repo):
-    repo.write(".gitignore", "local/\n")
-    repo.commit()
-    repo.write("local/settings.txt", "old\n")
-    api.on("plan", run("echo new > local/settings.txt"), REPLIES)
-    assert [place.path[:5] for place in (await send()).review.unseen] == ["local"]
+async def test_a_reply_names_a_place_that_changed_out_of_sight(api, send):
+    api.on("plan", run("mkdir -p node_modules/x && echo new > node_modules/x/a.txt"), REPLIES)
+    assert [place.path for place in (await send()).review.unseen] == ["node_modules/"]
