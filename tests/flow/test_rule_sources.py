@@ -42,7 +42,7 @@ async def test_the_first_pass_gets_the_pinned_guide_and_the_second_look_its_rest
     api.on("work-review", verdicts({"1.1": 2}), lookup, verdicts())
     result = await send()
     first, _, last = api.seen("work-review")
-    assert "Use short words." in first.text and "Advice number 1990," not in first.text
+    assert "Use short words." in first.text and "Advice number 1700," not in first.text
     assert "to 2002 of .github/WRITING.md are left out" in first.text
     assert "2002 Never say synergy." in last.last and "Anything goes." not in last.last
     assert [(f.kind, f.path) for f in result.review.flags] == [
