@@ -112,6 +112,8 @@ class Gate:
         finally:
             finished.output, finished.at = redact(finished.output), time.time()
             self._log.emit_anyway(finished)
+        if await self._project.add_rules_in_view():
+            self.announce_rules_for([*action.paths, *touched])
         await self._stop_if_repeating(action, failed=outcome.failed, changed=bool(touched))
         return outcome
 

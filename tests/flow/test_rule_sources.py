@@ -96,6 +96,7 @@ async def test_rules_that_come_into_view_apply_and_the_agents_own_do_not(
     texts = list(scored(await send()).values())
     assert texts[0] == "Never call print in library code." and texts[-1] == "Rule of b."
     assert not {"Mine.", "Looser."} & set(texts)
+    assert "Rule of b." in api.seen("execute")[2].text
 
 
 async def test_a_rule_in_a_root_and_a_nested_file_is_scored_once(api, send, repo):
