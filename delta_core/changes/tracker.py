@@ -11,6 +11,7 @@ from pathlib import Path
 from delta_core.base.cancellation import run_uninterrupted
 from delta_core.changes.attribution import Attributor
 from delta_core.changes.describing import describe_change
+from delta_core.changes.reach import is_outside
 from delta_core.changes.tracker_state import Intent, OpenStep, StepKind, TrackerState
 from delta_core.schema.changes import ChangeSet
 from delta_core.workspace.limits import Oversized
@@ -100,9 +101,18 @@ class Tracker:
             # If recording fails, the saved state keeps the step, which then counts as crashed.
             self._running.discard(name)
             await self._record(steps, [s for s in steps if s.name != name], None, written)
-            now = self.state.last.tree
-        start = next((step.start for step in steps if step.name == name), now)
-        return list(await asyncio.to_thread(self._workspace.trees.compare, start, now))
+            state = self.state
+        start = next((step.start for step in steps if step.name == name), state.last.tree)
+        return await asyncio.to_thread(self._list_changed, start, state)
+
+    def _list_changed(self, start: str, state: TrackerState) -> list[str]:
+        """What differs from the tree `start`, except files elsewhere that only came into view."""
+        trees = self._workspace.trees
+        return [
+            path
+            for path, (old, new, _) in trees.compare(start, state.last.tree).items()
+            if old or not is_outside(path) or trees.leaf(state.base.tree, path) != new
+        ]
 
     @asynccontextmanager
     async def step(
