@@ -125,7 +125,9 @@ def _is_ordinary_page(found: Recognized, name: str) -> bool:
 
 def is_near_rules(path: str) -> bool:
     """A quick test, which is true of every rule file and of everything in a tool's folder."""
-    return _compile_first_names().search(f"/{path.lower()}") is not None
+    lower = f"/{path.lower()}"
+    hidden, bare = _split_first_names()
+    return lower.endswith(bare) or ("/." in lower and any(name in lower for name in hidden))
 
 
 def may_hold_rules(folder: str) -> bool:
@@ -157,9 +159,11 @@ def _list_first_names(files: str) -> frozenset[str]:
 
 
 @cache
-def _compile_first_names() -> re.Pattern[str]:
-    names = sorted({name for source in SOURCES for name in _list_first_names(source.files)})
-    return re.compile(f"/(?:{'|'.join(map(re.escape, names))})")
+def _split_first_names() -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The first names of all sources, each after a slash: the hidden ones, and the others."""
+    names = {f"/{name}" for source in SOURCES for name in _list_first_names(source.files)}
+    hidden = {name for name in names if name.startswith("/.")}
+    return tuple(hidden), tuple(names - hidden)
 
 
 @cache

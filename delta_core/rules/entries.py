@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from delta_core.rules.markdown import Block
 
@@ -13,8 +14,7 @@ _NUMBERED = re.compile(r"[*_\[`]*(?:\d+\.|[A-Z]+-?)\d")
 _TAG_NAME = re.compile(r"[\w.:-]+")
 
 
-@dataclass(frozen=True)
-class Heading:
+class Heading(NamedTuple):
     """A Markdown heading, or an opening tag that serves as one."""
 
     title: str

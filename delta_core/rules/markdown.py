@@ -3,9 +3,8 @@
 import re
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
@@ -29,8 +28,7 @@ _WIDE_SPACE = re.compile(r"^([ \t]*(?:#{1,6}|[-+*]|\d+[.)]))\u3000", re.M)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(NamedTuple):
     """One top-level piece of a Markdown file, with the line that it starts on."""
 
     kind: Kind

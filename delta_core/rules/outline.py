@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from itertools import groupby
+from typing import NamedTuple
 
 from delta_core.rules.entries import Heading, RuleCandidate
 from delta_core.rules.scopes import Scope
@@ -24,8 +25,7 @@ _FILE_TITLE = re.compile(r"\b(AGENTS|CLAUDE)\b")
 _DECORATION = re.compile(r"\*\*| \{#[\w-]+\}$")
 
 
-@dataclass(frozen=True)
-class Item:
+class Item(NamedTuple):
     """A rule before it has a unique id."""
 
     number: str | None
@@ -70,7 +70,7 @@ def build_outline(
 
 
 def _tags_as_headings(entry: RuleCandidate) -> RuleCandidate:
-    named = [replace(tag, title=tag.title[1:-1]) for tag in entry.tags]
+    named = [tag._replace(title=tag.title[1:-1]) for tag in entry.tags]
     return replace(
         entry, trail=tuple(sorted([*entry.trail, *named], key=lambda h: h.line)), tags=()
     )

@@ -101,7 +101,7 @@ def select_files(tree: Tree, chain: Collection[str], settings: RuleSettings) -> 
     """`chain` is the folders from the root down to the working folder."""
     listing = tree.list_files()
     selection = Selection(warnings=listing.warnings)
-    near = [path for path in listing.paths if is_near_rules(path)]
+    near = list(filter(is_near_rules, listing.paths))
     near += _list_linked_folders(tree, near, selection.skipped)
     mains = _find_main_files(tree, chain, near, listing)
     included = _find_included(tree, [*listing.paths, *near], settings, selection.skipped)

@@ -11,7 +11,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from delta_core.base.text import escape_controls, pluralize
+from delta_core.base.text import escape_controls, pluralize, replace_surrogates
 from delta_core.errors import UsageError
 from delta_tui.cli import flags
 
@@ -43,6 +43,8 @@ def main(arguments: Namespace) -> int:
 
 
 def _show(options: Options, as_json: bool, path: str | None) -> None:
+    from pydantic_core import to_json
+
     from delta_core.base.storage import project_root
     from delta_core.checks.suite import CheckSuite
     from delta_core.project import load_rulebook
@@ -58,7 +60,8 @@ def _show(options: Options, as_json: bool, path: str | None) -> None:
     finally:
         # Even with a broken check: mending it takes the ids that this prints.
         if as_json:
-            print(json.dumps(_document(shown, suite), indent=2))
+            # With thousands of rules, `json.dumps` is slow to indent.
+            print(to_json(_document(shown, suite), indent=2, ensure_ascii=True).decode())
         else:
             print(escape_controls(_table(shown, suite)))
         for warning in rulebook.warnings:
@@ -87,7 +90,13 @@ def _document(rulebook: Rulebook, suite: CheckSuite) -> dict[str, Any]:
 def _dump_rule(rule: Rule, suite: CheckSuite) -> dict[str, Any]:
     checks = [check.model_dump(exclude_defaults=True) for check in suite.checks_for(rule.id)]
     facts = rule.model_dump(exclude={"patterns", "also_under", "secondary", "arrived"})
-    return facts | {"fingerprint": rule.fingerprint, "checks": checks}
+    scope, *globs = map(replace_surrogates, (rule.scope, *rule.globs))
+    return facts | {
+        "scope": scope,
+        "globs": globs,
+        "fingerprint": rule.fingerprint,
+        "checks": checks,
+    }
 
 
 def _table(rulebook: Rulebook, suite: CheckSuite) -> str:
