@@ -131,6 +131,8 @@ class _Interval:
         self._workspace, self._trees, self._log = workspace, workspace.trees, log
         self._state, self._details, self._steps = state, details, steps
         self._reach = Reach(workspace, details)
+        self._commits = [*details.commits, *details.holders, *details.nested_holders]
+        """The commits with the agent's lines, before any is found to be amended or dropped."""
         self._is_users = not (steps or state.stepping or state.background)
         """The agent had no step open and no job running."""
         self._is_watched = bool(steps) and len(steps) == len(state.steps)
@@ -295,12 +297,12 @@ class _Interval:
 
     def _list_agent_edits(self, now: str) -> tuple[list[FileEdit], list[FileEdit]]:
         """Every edit of the agent's in this change, and what the tree `now` has in their place."""
-        trees, state, details = self._trees, self._state, self._details
+        trees, state = self._trees, self._state
         pending = trees.compare(state.base.tree, state.last.tree)
         made = [(d.old, d.new) for d in pending.values()]
         own = (edit for edit in self._log.read() if edit.owner == state.began_ns)
         made += [(edit.old, edit.new) for edit in own if edit.is_stored(trees.store)]
-        for commit in (*details.commits, *details.holders, *details.nested_holders):
+        for commit in self._commits:
             made += [(d.old, d.new) for d in trees.compare(commit.before, commit.after).values()]
         return made, [(d.old, trees.leaf(now, path)) for path, d in pending.items()]
 

@@ -75,7 +75,8 @@ def flag_copied_secrets(change: ChangeSet, secrets: SecretLines) -> Iterator[Fla
 
 def _flag_denied_edits(change: ChangeSet, denies_edit: Callable[[str], bool]) -> Iterator[Flag]:
     files = [file for file in (*change.files, *change.transient) if not file.earlier]
-    for path in dict.fromkeys(path for file in files for path in (file.old_path, file.path)):
+    names = ((file.old_path, file.path, file.project_path) for file in files)
+    for path in dict.fromkeys(path for paths in names for path in paths):
         if path and denies_edit(path):
             text = "A deny rule forbids editing this file. Put it back as it was."
             yield Flag(kind="denied_edit", text=text, path=path, blocking=True)

@@ -220,3 +220,11 @@ async def test_looking_at_a_running_conversations_change_does_not_end_its_step(r
         async with second.step():
             repo.write("a.py", "whose\n")
     assert (await undone(repo, second.state)).uncertain == ["a.py"]
+
+
+async def test_the_user_amends_a_commit_that_never_was_in_a_snapshot(repo, begin):
+    tracker = await begin()
+    async with tracker.step():
+        shell(repo, f'git switch -c side; echo "{LOUD}" > greet.py; {COMMIT}; git switch main')
+    shell(repo, "git switch side; git commit --amend -m Reworded; git switch main")
+    assert reviewed(await tracker.change()) == LOUD
