@@ -1,6 +1,7 @@
 """Builds the reviewer for a project. Every route to a review comes through here."""
 
 import os
+import re
 from collections.abc import Mapping
 from functools import cache
 
@@ -13,6 +14,8 @@ from delta_core.review.verdict_store import VerdictStore
 from delta_core.review.work import Denials, Work
 from delta_core.schema.changes import ChangeSource
 from delta_core.schema.report import Report
+
+_ENDPOINT = re.compile(r"(?:ANTHROPIC|OPENAI)_\w*(?:BASE_URL|RESOURCE)")
 
 
 def make_reviewer(
@@ -41,7 +44,7 @@ def make_reviewer(
 def open_verdict_store(project: Project, *, fresh: bool) -> VerdictStore:
     """Returns the verdicts that the project's reviewer model has given."""
     # At another endpoint, the same name may be another model.
-    endpoints = [os.environ.get(name, "") for name in ("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL")]
+    endpoints = sorted(value for name, value in os.environ.items() if _ENDPOINT.fullmatch(name))
     reviewer = " ".join([project.settings.models.reviewer, *endpoints])
     return VerdictStore(project_dir(project.workspace.root) / "verdicts", reviewer, fresh=fresh)
 

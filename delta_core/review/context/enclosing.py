@@ -1,9 +1,8 @@
 """Picks the lines that explain a change in a file that is too long to show whole."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from posixpath import splitext
 from typing import NamedTuple
 
@@ -96,14 +95,14 @@ def _find_headings_above(path: str, lines: Sequence[str], touched: Sequence[int]
     # Some changelogs in Markdown give their versions as plain lines.
     levels = _list_markdown_headings(lines) if suffix in _MARKDOWN else {}
     levels = levels if len(levels) > 1 else _list_plain_headings(lines)
-    numbers, found = list(levels), set[int]()
-    for count in {bisect_right(numbers, line) for line in touched}:
-        deepest = None
-        for number in reversed(numbers[:count]):
-            if deepest is None or levels[number] < deepest:
-                opening = range(number + 1, number + _OPENING_LINES)
-                found.update([number, *takewhile(lambda line: line not in levels, opening)])
-                deepest = levels[number]
+    found, above = set[int](), list[int]()
+    for first, following in pairwise([*levels, len(lines) + 1]):
+        above = [*(number for number in above if levels[number] < levels[first]), first]
+        if holds_any((first, following - 1), touched):
+            found.update(above)
+    for number in list(found):
+        opening = range(number + 1, number + _OPENING_LINES)
+        found.update(takewhile(lambda line: line not in levels, opening))
     return found
 
 

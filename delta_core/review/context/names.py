@@ -32,6 +32,7 @@ _DEFINITIONS = [
     )
 ]
 _EXPORT = re.compile(r"\s*(?:export\b|pub use\b|(?:module\.)?exports\b|__all__|@?EXPORT|-export)")
+_IMPORT = re.compile(r"\s*(?:import|from|use|using|require)\s")
 _LISTED = re.compile(rf"""\s*["']?{_NAME}["']?,\s*$""")
 _KEYWORDS = frozenset((
     "abstract", "all", "and", "any", "args", "async", "auto", "await", "bool", "boolean", "byte",
@@ -69,6 +70,8 @@ def find_names(file: FileChange, lines: Sequence[str]) -> list[str]:
     fields = {m[1] for n in removed if (m := _KEY.match(re.sub(r"(?:self|this)\.|@", "", n)))}
     changed = {line.new for line in file.lines("added")}
     unchanged = _list_words(line for n, line in enumerate(lines, 1) if n not in changed)
+    # A name that the change imports is defined elsewhere, so the change does not add it.
+    known = unchanged | _list_words(filter(_IMPORT.match, added))
     return _keep_searchable(
         [
             *gone,
@@ -77,7 +80,7 @@ def find_names(file: FileChange, lines: Sequence[str]) -> list[str]:
             *(word for word in lost + gained if word in exported),
             *(w for w in lost if w not in unchanged and (w in fields or _COMPOUND.search(w))),
             *(w for w in gained if w in declared and file.status != "added"),
-            *(w for w in gained if w not in unchanged and _COMPOUND.search(w)),
+            *(w for w in gained if w not in known and _COMPOUND.search(w)),
             *new,
         ]
     )
