@@ -112,8 +112,9 @@ async def test_an_outside_agents_job_is_followed_past_an_approval(start, repo, t
     assert ("late.py" in (await conversation.send("Two")).review.files) == has_job
 
 
-async def test_a_deny_rule_holds_in_another_worktree(api, send):
-    api.on("execute", run("git worktree add -q ../wt && sed -i.bak s/h/j/ ../wt/$(echo app).py"))
+async def test_a_deny_rule_holds_in_another_worktree(api, send, repo):
+    repo.write("work.sh", "git worktree add -q ../wt && echo x >> ../wt/app.py")
+    api.on("execute", run("bash work.sh"))
     api.always("execute", DONE)
     report = (await send(deny=("edit(./app.py)",))).review
     assert [flag.path for flag in report.flags if flag.blocking] == ["app.py"]
