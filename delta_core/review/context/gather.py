@@ -90,10 +90,12 @@ class _Gatherer:
         self._read(self._context)
         self._room = LINES_BUDGET
         self._add_own_lines(list(filter(self._matches_diff, self._files)))
+        # The snapshot has only the changed files of another checkout, so a search would mislead.
+        inside = [file for file in self._files if not file.path.startswith("../")]
         paths = self._workspace.trees.paths(self._change.after.tree)
         self._room = RELATED_BUDGET
-        self._add_companions(paths)
-        self._add_mentions(paths)
+        self._add_companions(inside, paths)
+        self._add_mentions(inside, paths)
         return self._context
 
     def _read(self, paths: Iterable[str]) -> None:
@@ -146,9 +148,9 @@ class _Gatherer:
         if self._spend(_measure(lines)):
             self._context[path].lines |= lines
 
-    def _add_companions(self, paths: Sequence[str]) -> None:
+    def _add_companions(self, files: Sequence[FileChange], paths: Sequence[str]) -> None:
         share = RELATED_BUDGET // 3 // len(self._files)
-        found = find_companions(list(self._context), paths, set(self._change.paths))
+        found = find_companions([file.path for file in files], paths, set(self._change.paths))
         for path, companions in found.items():
             context, size = self._context[path], 0
             for other in (other for other in companions if not self._hides(other)):
@@ -159,8 +161,8 @@ class _Gatherer:
                 size += len(other) + 2
             self._spend(size)
 
-    def _add_mentions(self, paths: Sequence[str]) -> None:
-        names = {file.path: find_names(file, self._texts[file.path]) for file in self._files}
+    def _add_mentions(self, files: Sequence[FileChange], paths: Sequence[str]) -> None:
+        names = {file.path: find_names(file, self._texts[file.path]) for file in files}
         # The files take turns, so that each gets its most telling names searched for.
         pairs = ([(name, path) for name in own] for path, own in names.items())
         owners: dict[str, str] = {}
