@@ -49,6 +49,7 @@ class Configured(BaseEvent):
     agent: str
     models: Models
     permissions: PermissionMode
+    plan_approval: bool = False
     sandbox: bool = False
     max_cost: float | None = None
 
@@ -152,6 +153,8 @@ class PermissionAsked(BaseEvent):
     """Why this asks, where the mode alone doesn't explain it."""
     always: list[str] = []
     """The rules that "always" would save. Without any, it counts as "once"."""
+    offers_all_edits: bool = False
+    """The answer may allow all ordinary edits for the rest of the conversation."""
 
 
 class PermissionAnswered(BaseEvent):
@@ -161,6 +164,8 @@ class PermissionAnswered(BaseEvent):
     call_id: str
     choice: Literal["once", "always", "reject"]
     reason: str = ""
+    all_edits: bool = False
+    """With `once`, also switches to the `edits` mode, if the request offered that."""
 
 
 class Choice(Record):
@@ -317,6 +322,8 @@ class Result(BaseEvent):
     pending: bool = False
     """A change is left that has not passed review. It is part of the next one."""
     rescued: list[Rescue] = []
+    caveats: list[str] = []
+    """What qualifies a pass: the report's caveats, then the rescued edits."""
     review: Report | None = None
     usage: Usage = Field(default_factory=Usage)
 

@@ -47,10 +47,8 @@ def runs_tests_or_sleeps(command: str) -> bool:
 
 def describe_test_runs(steps: Sequence[Step]) -> str:
     """Tell the reviewer whether tests ran after the last edit. Steps are numbered from 1."""
-    backwards = range(len(steps), 0, -1)
-    runs = (n for n in backwards if _runs_tests(steps[n - 1].command))
     edits = [n for n, step in enumerate(steps, 1) if step.changed]
-    if (last := next(runs, None)) is None:
+    if (last := _find_last_test_run(steps)) is None:
         return "No tests ran: Delta recognises none of the steps as a test run."
     outcome = f"step {last}, {steps[last - 1].describe_ending()}"
     if _hides_test_result(steps[last - 1]):
@@ -65,6 +63,27 @@ def describe_test_runs(steps: Sequence[Step]) -> str:
         f"No tests ran after the last edit (step {edits[-1]}). "
         f"The last test run came before it ({outcome})."
     )
+
+
+def find_test_caveat(steps: Sequence[Step], checked: Sequence[str]) -> str | None:
+    """Tell the user why the final change may be untested. None if tests passed after it.
+
+    `checked` holds the commands that Delta itself ran on the final change, and that passed.
+    """
+    if any(map(_runs_tests, checked)):
+        return None
+    last = _find_last_test_run(steps)
+    if last is None or any(step.changed for step in steps[last:]):
+        return "No tests ran since the last edit."
+    run = steps[last - 1]
+    if run.exit_code != 0 or any(p.failed and _runs_tests(p.command) for p in run.piped):
+        return f"The last test run ended with {run.describe_ending()}."
+    return "A pipe hid the result of the last test run." if _hides_test_result(run) else None
+
+
+def _find_last_test_run(steps: Sequence[Step]) -> int | None:
+    """The number, from 1, of the last step that ran tests. None if no step did."""
+    return next((n for n in range(len(steps), 0, -1) if _runs_tests(steps[n - 1].command)), None)
 
 
 def _hides_test_result(step: Step) -> bool:

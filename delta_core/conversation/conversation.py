@@ -13,6 +13,7 @@ from delta_core.changes.tracker import Tracker
 from delta_core.checks.suite import CheckSuite
 from delta_core.conversation import actions
 from delta_core.conversation.choose_agent import choose_agent
+from delta_core.conversation.kept_options import AUTO_NOT_KEPT, restore_options
 from delta_core.conversation.runner import Runner
 from delta_core.conversation.undo import undo_last
 from delta_core.errors import UsageError
@@ -77,6 +78,8 @@ class Conversation:
         async with AsyncExitStack() as resources:
             resources.callback(stored.close)
             log = EventLog(stored, replay.state, frontend)
+            kept = replay.state.chosen
+            options = restore_options(options, kept)
             runtime = await Runtime.open(options, workspace, log, model)
             resources.push_async_callback(runtime.close)
             await runtime.shells.check()
@@ -85,6 +88,9 @@ class Conversation:
             resources.push_async_callback(agent.close)
             runtime.project.agent_name = agent.name
             runtime.project.announce()
+            mode = runtime.project.policy.mode
+            if kept.permissions == "auto" and not options.permissions and mode != "auto":
+                log.inform(AUTO_NOT_KEPT)
             if damaged := stored.damaged:
                 log.warn(f"Skipped {pluralize(damaged, 'unreadable line')} in {stored.path}.")
             if replay.events:
@@ -188,8 +194,10 @@ class Conversation:
         """Drafts checks from the rules, and saves those that the user accepts."""
         await self._runner.run_command(lambda: actions.suggest_checks(self._runtime))
 
-    def set_mode(self, mode: PermissionMode) -> None:
-        self._runtime.project.change_options(permissions=mode)
+    def set_mode(self, mode: PermissionMode, *, plan_approval: bool | None = None) -> None:
+        """Sets the permission mode. With None, plan approval stays as it is."""
+        approval = {} if plan_approval is None else {"plan_approval": plan_approval}
+        self._runtime.project.change_options(permissions=mode, **approval)
 
     def set_model(self, role: Literal["agent", "reviewer", "fast"], name: str) -> None:
         self._runtime.project.change_options(**{_ROLE_OPTIONS[role]: name})

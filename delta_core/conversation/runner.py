@@ -12,6 +12,7 @@ from delta_core.events import Notice, Result, Usage
 from delta_core.journal.entries import NoteLeft
 from delta_core.model.meter import OverBudget
 from delta_core.prompts import prompt
+from delta_core.review.caveats import describe_rescues
 from delta_core.runtime.runtime import Runtime
 from delta_core.runtime.stop import Stop, over_budget
 from delta_core.schema.changes import Rescue
@@ -106,6 +107,8 @@ class Runner:
         result.conversation_id = runtime.log.journal.id
         result.pending = state.change.tracker_state is not None
         result.review = result.review or state.request.report
+        if result.review and result.status in ("approved", "waived"):
+            result.caveats = [*result.review.caveats, *describe_rescues(result.rescued)]
         result.usage = state.usage.model_copy(deep=True)
         result.at = time.time()
         runtime.log.emit_anyway(result)

@@ -21,7 +21,7 @@ MAX_QUESTION_ROUNDS = 5
 class PlanOutcome(NamedTuple):
     """How an attempt at a plan ended."""
 
-    state: Literal["accepted", "rejected", "needs_user", "replied"]
+    state: Literal["accepted", "rejected", "needs_user", "replied", "sent_back"]
     text: str = ""
     """The objection to a plan that was not accepted, or the reply that nothing should change."""
 
@@ -29,7 +29,8 @@ class PlanOutcome(NamedTuple):
 async def plan(request: RequestContext, task: str) -> PlanOutcome:
     """Has the agent plan until a plan is accepted, it replies instead, or no plan can pass.
 
-    Its questions go to the user and use no attempt, for up to `MAX_QUESTION_ROUNDS` rounds.
+    Its questions go to the user and use no attempt, for up to `MAX_QUESTION_ROUNDS` rounds. When
+    the user sends a plan back with feedback, the attempts start again.
     """
     attempt, rounds = 1, 0
     while True:
@@ -50,6 +51,9 @@ async def plan(request: RequestContext, task: str) -> PlanOutcome:
             else:
                 request.log.warn("The agent keeps asking questions, so it is told to plan now.")
                 outcome = PlanOutcome("rejected", prompt("plan_no_more_questions", rounds=rounds))
+        if outcome.state == "sent_back":
+            task, attempt = outcome.text, 1
+            continue
         if outcome.state != "rejected" or attempt == MAX_ATTEMPTS:
             return outcome
         task, attempt = outcome.text, attempt + 1
@@ -91,16 +95,19 @@ async def review_plan(request: RequestContext, reply: str, attempt: int) -> Plan
             raise Stop(
                 "unreviewed", "Unreviewed: the plan was not judged, so it was not run", text=cause
             )
-        if (
-            not runtime.project.settings.plan_approval
-            or (reply := await _ask_for_approval(request, text)) == text
-        ):
+        reply = text
+        if runtime.project.settings.plan_approval:
+            reply, feedback = await _ask_for_approval(request, text)
+            if feedback:
+                task = prompt("plan_feedback", plan=text, feedback=feedback)
+                return PlanOutcome("sent_back", task)
+        if reply == text:
             request.log.record(PlanAccepted(yaml=text))
             return PlanOutcome("accepted")
 
 
-async def _ask_for_approval(request: RequestContext, plan: str) -> str:
-    """Returns the plan as the user accepted or edited it."""
+async def _ask_for_approval(request: RequestContext, plan: str) -> tuple[str, str]:
+    """Returns the plan as the user accepted or edited it, and their feedback if they gave any."""
     question = QuestionAsked(
         kind="plan",
         text="The plan passed review. Carry it out?",
@@ -108,15 +115,20 @@ async def _ask_for_approval(request: RequestContext, plan: str) -> str:
             Choice(id="accept", label="Accept"),
             Choice(id="edit", label="Edit it", prompt="The plan, as YAML", initial=plan),
             Choice(id="stop", label="Stop"),
+            Choice(id="guide", label="Plan again", prompt="What should change?"),
         ],
     )
     while answer := await request.log.ask(question):
         if answer.choice == "accept":
-            return plan
+            return plan, ""
+        if answer.choice == "guide":
+            if answer.text.strip():
+                return plan, answer.text
+            continue
         if answer.choice != "edit":
             raise Stop("cancelled", "Stopped before the plan was carried out")
         try:
-            return parse_plan(answer.text)[1]
+            return parse_plan(answer.text)[1], ""
         except UsageError as error:
             request.log.warn(str(error))
             question = question.model_copy(deep=True)

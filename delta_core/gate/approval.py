@@ -46,8 +46,14 @@ class Approver:
         return None
 
     async def _ask_user(self, call_id: str, action: Action, decision: Decision) -> Refusal | None:
+        # A request that gives a reason, such as a protected file, would ask in `edits` mode too.
+        ordinary_edit = action.kind == "edit" and not decision.reason
         request = PermissionAsked(
-            call_id=call_id, action=action, reason=decision.reason, always=list(decision.always)
+            call_id=call_id,
+            action=action,
+            reason=decision.reason,
+            always=list(decision.always),
+            offers_all_edits=ordinary_edit and self._project.policy.mode == "ask",
         )
         answer = await self._log.permit(request)
         if answer is None:
@@ -58,6 +64,8 @@ class Approver:
             return Refusal(text, "user")
         if answer.choice == "always" and decision.always:
             self._project.policy.saved.add(decision.always)
+        if answer.all_edits and request.offers_all_edits:
+            self._project.change_options(permissions="edits")
         return None
 
     async def _review_before_publish(self, action: Action, decision: Decision) -> Refusal | None:

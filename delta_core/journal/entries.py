@@ -10,6 +10,7 @@ from delta_core.events import Event
 from delta_core.model.base import Message
 from delta_core.project import Standards
 from delta_core.schema.activity import Step
+from delta_core.settings import PermissionMode
 
 
 class _WithStoredNames(Record):
@@ -70,6 +71,21 @@ class WaiversMoved(Record):
     type: Literal["waivers_moved"] = "waivers_moved"
     new_ids: dict[str, str]
     """Each waived rule's id now, by its earlier one. A rule that is missing has been removed."""
+
+
+class OptionsChosen(Record):
+    """The mode and models that the user chose, by flags or commands, named as in `Options`.
+
+    None means that the settings decide.
+    """
+
+    type: Literal["options_chosen"] = "options_chosen"
+    permissions: PermissionMode | None = None
+    plan_approval: bool | None = None
+    provider: str | None = None
+    model: str | None = None
+    agent_model: str | None = None
+    fast_model: str | None = None
 
 
 class PlanAccepted(Record):
@@ -135,6 +151,7 @@ StateEntry = (
     | StepTaken
     | RuleWaived
     | WaiversMoved
+    | OptionsChosen
     | PlanAccepted
     | ChangeAdopted
     | ChangeEnded

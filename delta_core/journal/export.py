@@ -54,6 +54,7 @@ def _format_event(event: events.Event) -> list[str]:
 
 def _format_result(result: events.Result) -> list[str]:
     blocks = [f"### Result: {escape_markdown(result.summary or result.status)}"]
+    blocks += map(escape_markdown, result.caveats)
     if result.status == "failed":
         blocks.append(f"**Cause:** {escape_markdown(result.text)}")
     if result.review and result.review.passed and (snapshot := result.review.snapshot):

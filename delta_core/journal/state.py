@@ -80,6 +80,7 @@ class ConversationState:
         self.change = ChangeRecord()
         self.waived_fingerprints: dict[str, str] = {}
         """The fingerprint that each waived rule had when the user waived it, by id."""
+        self.chosen = entries.OptionsChosen()
         self.ended: list[EndedChange] = []
         self.unfinished_plan = ""
         """The accepted plan whose work is under way or was interrupted, as YAML."""
@@ -236,6 +237,8 @@ class ConversationState:
 
     def _apply_to_agent(self, entry: entries.StateEntry) -> None:
         match entry.type:
+            case "options_chosen":
+                self.chosen = entry
             case "plan_accepted":
                 self.request.plan = self.unfinished_plan = entry.yaml
             case "note_left":

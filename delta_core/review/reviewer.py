@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from delta_core.checks.bound import describe_check
 from delta_core.checks.suite import CheckSuite
 from delta_core.errors import DeltaError
 from delta_core.events import Emit, Reviewed, ReviewStarted, SectionOutline, VerdictsArrived
@@ -111,7 +112,22 @@ class Reviewer:
         report.files, report.snapshot = [file.path for file in change.files], change.after
         report.commits = [commit.id for commit in change.commits]
         report.uncertain = [file.path for file in change.files if file.uncertain]
+        if report.passed:
+            from delta_core.review.caveats import list_caveats
+
+            activity = work.activity if work.author == "agent" else None
+            checked = self._list_passed_commands(found)
+            report.caveats = await asyncio.to_thread(list_caveats, report, activity, checked)
         return report
+
+    def _list_passed_commands(self, found: Inspection) -> list[str]:
+        """The commands of the `run` checks that passed."""
+        return [
+            check.run
+            for result in found.checks
+            for check in self._suite.checks_for(result.rule_id)
+            if check.run and result.outcome == "passed" and describe_check(check) == result.label
+        ]
 
     async def _judge_work(
         self, work: Work, found: Inspection, rulebook: Rulebook, known: Mapping[str, RuleResult]

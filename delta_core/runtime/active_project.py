@@ -10,7 +10,7 @@ from delta_core.base.rule_sources import is_near_rules
 from delta_core.checks.suite import CheckSuite
 from delta_core.errors import UsageError
 from delta_core.events import Configured
-from delta_core.journal.entries import StandardsPinned, WaiversMoved
+from delta_core.journal.entries import OptionsChosen, StandardsPinned, WaiversMoved
 from delta_core.journal.event_log import EventLog
 from delta_core.project import Project, Standards, extend_standards, load_standards, open_project
 from delta_core.schema.changes import Snapshot
@@ -126,7 +126,10 @@ class ActiveProject:
         self.announce()
 
     def announce(self) -> None:
-        """Tells the front end what is new in the set-up."""
+        """Tells the front end what is new in the set-up, and stores the user's choices in it."""
+        chosen = OptionsChosen.model_validate(self.options, from_attributes=True)
+        if chosen.model_dump() != self._log.state.chosen.model_dump():
+            self._log.record(chosen)
         rulebook = self.rulebook
         configured = Configured(
             work_dir=str(self.workspace.work_dir),
@@ -137,6 +140,7 @@ class ActiveProject:
             agent=self.agent_name,
             models=self.settings.models,
             permissions=self.policy.mode,
+            plan_approval=self.settings.plan_approval,
             sandbox=self.sandbox is not None,
             max_cost=self.settings.max_cost,
         )

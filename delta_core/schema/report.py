@@ -91,6 +91,8 @@ class Report(Record):
     uncertain: list[str] = []
     """Those of the files that the user may have edited."""
     unseen: list[Unseen] = []
+    caveats: list[str] = []
+    """What qualifies a pass, such as that no tests ran. Empty unless a work review passed."""
     snapshot: Snapshot | None = None
     checks_only: bool = False
     """No model was asked, so the rules that no check decides are `unreviewed` by choice."""

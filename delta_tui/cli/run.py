@@ -120,6 +120,8 @@ def _print(result: Result) -> None:
         say(f"To answer: delta run --resume {result.conversation_id} -m TEXT")
     elif result.status in ("failed", "unreviewed", "cancelled"):
         say(f"To try again: delta run --resume {result.conversation_id} --retry")
+    for caveat in result.caveats:
+        say(f"note: {caveat}")
     if result.pending:
         say("The change has not passed review, and is part of the next one.")
     if report is None or result.summary != report.summary:

@@ -65,8 +65,12 @@ class Terminal:
             return None
         say("\n".join(filter(None, ["", _describe_action(request.action), request.reason])))
         always = f"a = always ({', '.join(request.always)}), " if request.always else ""
-        while (line := await _read_line(f"Allow? y = once, {always}n [reason] = no: ")) is not None:
+        edits = "e = all edits, " if request.offers_all_edits else ""
+        label = f"Allow? y = once, {edits}{always}n [reason] = no: "
+        while (line := await _read_line(label)) is not None:
             word, _, reason = line.partition(" ")
+            if edits and line.lower() == "e":
+                return PermissionAnswered(call_id=request.call_id, choice="once", all_edits=True)
             if word.lower() in ("y", "yes", "a", "always") and not reason:
                 once = word.lower().startswith("y")
                 return PermissionAnswered(
