@@ -182,7 +182,7 @@ class _Interval:
         Returns what differs from the last snapshot, and the places that it could not see.
         """
         state, details, listed = self._state, self._details, scan.snapshot.tree
-        worktrees = details.list_worktree_folders()
+        worktrees = self._reach.ignored_in_worktrees
         ignored = rules.find_newly_ignored(scan.ignored, worktrees, state.began_ns)
         details.left_out, details.hidden_code = ignored.left_out, ignored.hidden_code
         found = self._trees.compare(state.last.tree, listed)
@@ -194,6 +194,14 @@ class _Interval:
             if not file_names.is_covered(path, ignored.left_out)
             or self._trees.leaf(state.base.tree, path)
         ]
+        # Moving a file of the agent's to an ignored place does not take it out of the change.
+        gone = {
+            old
+            for path, (old, new, _) in found.items()
+            if self._is_users and old and not new and old != self._trees.leaf(state.base.tree, path)
+            if not os.path.lexists(file_names.on_disk(self._workspace.root, path))
+        }
+        details.written |= rules.find_moved(scan.ignored, gone, state.began_ns)
         details.links |= {path for path, d in found.items() if d.new and d.new.mode == LINK}
         linked = self._reach.list_linked_files()
         hidden = {

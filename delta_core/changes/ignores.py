@@ -1,8 +1,8 @@
 """Finds the files that git ignores now but would not have ignored when the change began."""
 
 import os
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Collection, Iterator, Mapping
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,10 +54,43 @@ class StartingRules:
         self._verdicts: dict[str, bool] = {}
 
     def find_newly_ignored(
-        self, ignored: list[str], worktrees: set[str], began_ns: int
+        self, ignored: list[str], worktrees: Mapping[str, list[str]], began_ns: int
     ) -> NewlyIgnored:
-        """Sorts what only newer rules ignore. The `worktrees` have a listing of their own."""
-        root, found = self._workspace.root, NewlyIgnored([], set(), set())
+        """Sorts what only newer rules ignore. `worktrees` has what each one ignores, by folder."""
+        root = self._workspace.root
+        found = self._sort(root, ignored, set(worktrees), began_ns)
+        for folder, listing in worktrees.items():
+            place = Path(file_names.on_disk(root, folder))
+            inner = self._sort(place, listing, set(), began_ns)
+            # Its branch may have other rules, so only what was written during the change counts.
+            statuses = disk.stat_paths(place, inner.files)
+            found.files.extend(folder + p for p, s in statuses if s and s.st_ctime_ns >= began_ns)
+            found.left_out.update(folder + path for path in inner.left_out)
+            found.hidden_code.update(folder + path for path in inner.hidden_code)
+        return found
+
+    def find_moved(
+        self, ignored: list[str], gone: Collection[TreeEntry], began_ns: int
+    ) -> set[str]:
+        """The ignored files that have the content of one of the files that are `gone`."""
+        workspace = self._workspace
+        sizes = set(map(len, workspace.store.read_all(e.oid for e in gone).values())) - {0}
+        walks = (
+            self._walk(workspace.root, path, set(), set()) if path[-1] == "/" else [path]
+            for path in file_names.keep_outermost(ignored)
+        )
+        paths = islice(chain.from_iterable(walks), limits.MAX_WALKED_FOR_A_FOLDER if sizes else 0)
+        return {
+            path
+            for path, status in disk.stat_paths(workspace.root, paths)
+            if status and status.st_size in sizes and status.st_ctime_ns >= began_ns
+            if workspace.scanner.disk.entry(path, status) in gone
+        }
+
+    def _sort(
+        self, root: Path, ignored: list[str], worktrees: set[str], began_ns: int
+    ) -> NewlyIgnored:
+        found = NewlyIgnored([], set(), set())
         outermost = file_names.keep_outermost(ignored)
         # A folder that ignores its own contents is not ignored itself, so ask about a child.
         probes = {f"{path}any" if path[-1] == "/" else path: path for path in outermost}
@@ -65,7 +98,7 @@ class StartingRules:
             if not path.endswith("/"):
                 found.files.append(path)
                 continue
-            walk = self._walk(path, worktrees, found.left_out)
+            walk = self._walk(root, path, worktrees, found.left_out)
             inside = list(islice(walk, limits.MAX_WALKED_FOR_A_FOLDER))
             fresh, is_tagged = self._select_not_ignored(inside), is_made_by_tool(root, path)
             if is_tagged or len(fresh) > limits.MAX_NEWLY_IGNORED_FILES:
@@ -79,13 +112,16 @@ class StartingRules:
                 found.hidden_code.add(path)
         return found._replace(left_out=set(self._select_not_ignored(sorted(found.left_out))))
 
-    def _walk(self, folder: str, worktrees: set[str], left_out: set[str]) -> Iterator[str]:
-        root = self._workspace.root
+    def _walk(
+        self, root: Path, folder: str, worktrees: set[str], left_out: set[str]
+    ) -> Iterator[str]:
         if is_installed(root, folder):
             left_out.add(folder)
         elif folder not in worktrees:
             for path in disk.list_children(root, folder):
-                yield from self._walk(path, worktrees, left_out) if path[-1] == "/" else [path]
+                yield from (
+                    self._walk(root, path, worktrees, left_out) if path[-1] == "/" else [path]
+                )
 
     def _select_not_ignored(self, paths: list[str]) -> list[str]:
         if unknown := [path for path in paths if path not in self._verdicts]:

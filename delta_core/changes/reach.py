@@ -26,6 +26,8 @@ class Reach:
         self._workspace = workspace
         self._root = workspace.root
         self._details = details
+        self.ignored_in_worktrees: dict[str, list[str]] = {}
+        """What git ignores in each worktree that this object scanned, by its folder."""
 
     def relate(self, paths: Iterable[str | Path]) -> list[str]:
         """Where the paths really lead, from the project's root. Git's own files are left out."""
@@ -60,7 +62,8 @@ class Reach:
 
     def _scan_worktree(self, path: str, scan: Scan) -> TreeEntry:
         scanner = self._workspace.scanner.nested(path)
-        inner = scanner.scan()
+        inner = scanner.scan(ignored=True)
+        self.ignored_in_worktrees[f"{path}/"] = inner.ignored
         scan.heads |= {f"{path}/{name}": head for name, head in inner.heads.items()}
         if scanner.repository and inner.snapshot.head:
             scan.heads[path] = InnerHead(scanner.repository, inner.snapshot.head, False)

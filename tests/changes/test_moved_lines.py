@@ -24,6 +24,8 @@ def reviewed(change):
 
 
 async def write_greeting(repo, begin):
+    repo.write(".gitignore", "cache/\n")
+    repo.commit()
     tracker = await begin()
     async with tracker.step():
         repo.write("greet.py", f"{LOUD}\n")
@@ -38,6 +40,7 @@ async def write_greeting(repo, begin):
         ["cat greet.py >> app.py", "rm greet.py"],
         ["sed 's/$/  # moved/' greet.py > hello.py; rm greet.py"],
         ["mv greet.py ../away", "mv ../away back.py"],
+        ["mkdir cache; mv greet.py cache/greet.txt"],
         ["git stash -u"],
         ["mv greet.py hello.py; git stash -u"],
         ["git stash -u", "git checkout -b other", "git stash pop; mv greet.py hello.py"],

@@ -145,3 +145,10 @@ async def test_much_newly_ignored_code_blocks_approval(repo, begin, monkeypatch,
         shell(repo, f"mkdir {folder}; cd {folder}; echo '*' > .gitignore; touch a.py b.py")
     change = await tracker.change()
     assert (unseen(change), change.empty) == ([(f"{folder}/", blocking)], not blocking)
+
+
+async def test_a_new_ignore_rule_hides_nothing_in_a_worktree(repo, begin):
+    tracker = await begin()
+    async with tracker.step():
+        shell(repo, "git worktree add ../wt; cd ../wt; echo '*.py' > .gitignore; echo x > new.py")
+    assert list(statuses(await tracker.change())) == ["../wt/.gitignore", "../wt/new.py"]
