@@ -60,7 +60,7 @@ def _read_copilot(text: str) -> list[Passage]:
     globs = front.get_list("applyTo")
     unused = "" if globs else "Copilot loads it only on request: it has no `applyTo`"
     if "code-review" in front.get_list("excludeAgent"):
-        unused = "its `excludeAgent` keeps it out of code review"
+        unused = "Its `excludeAgent` keeps it out of code review"
     return [Passage(front.body, globs, unused=unused)]
 
 
@@ -80,9 +80,9 @@ class _ModeReader:
             return [Passage(front.body)]
         unused = ""
         if mode == self.by_path and not globs:
-            unused = f"it has `{self.key}: {mode}` and no `{self.globs_key}`"
+            unused = f"It has `{self.key}: {mode}` and no `{self.globs_key}`"
         elif mode not in ("", self.by_path):
-            unused = f"its tool loads it only on request: it has `{self.key}: {mode}`"
+            unused = f"Its tool loads it only on request: it has `{self.key}: {mode}`"
         return [Passage(front.body, globs, any_depth=True, unused=unused)]
 
 

@@ -165,7 +165,7 @@ class Loader:
         try:
             for passage in READERS[file.syntax](text):
                 if passage.unused and not file.included:
-                    self.skipped[shown] = f"It is not in force: {passage.unused}. {INCLUDE_HINT}"
+                    self.skipped[shown] = f"{passage.unused}. {INCLUDE_HINT}"
                     continue
                 scope, broken = make_scope(file.folder, passage.globs, any_depth=passage.any_depth)
                 self.warnings += [f"{shown}: {complaint}." for complaint in broken]
