@@ -95,11 +95,11 @@ async def test_a_new_conversation_takes_over_a_pending_change(api, send, user):
     assert (await send("Third", resume=first.conversation_id)).review.files == ["three.py"]
 
 
-async def test_pending_work_that_the_user_committed_is_theirs(api, send, repo):
+async def test_pending_work_that_the_user_pushed_is_theirs(api, send, repo):
     api.on("readiness", readiness("needs_user"))
     api.on("execute", write("one.py"), DONE, write("two.py"), DONE)
     await send("First")
-    repo.commit("Keep it")
+    repo.git("update-ref", "refs/remotes/origin/main", repo.commit("Keep it"))
     assert (await send("Second")).review.files == ["two.py"]
 
 
