@@ -63,8 +63,6 @@ class ModelRequest:
     """The history will be sent again with more on its end, so cache all of it."""
     shared_blocks: int = 0
     """How many blocks at the start of the first message the next request repeats, to be cached."""
-    on_start: Callable[[], None] = _ignore
-    """The reply has begun, so its prefix can now be read from the cache."""
     on_text: Callable[[str], None] = _ignore
     on_thought: Callable[[str], None] = _ignore
 

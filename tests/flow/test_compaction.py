@@ -10,7 +10,8 @@ async def test_rules_plan_and_feedback_outlive_a_compaction(api, send, repo, use
     repo.write(".delta.yaml", "context_window: 9000")
     repo.write("big.txt", "BULK and more words here\n" * 900)
     api.on("work-review", *rejection({"1.1": 2}))
-    api.on("execute", write(), DONE, call("read_file", path="big.txt"), DONE)
+    revision = write("hi.py"), call("read_file", path="big.txt"), DONE
+    api.on("execute", write(), DONE, *revision)
     api.on("compact", say("THE SUMMARY"))
     assert (await send()).status == "approved"
     after = api.seen("execute")[-1]

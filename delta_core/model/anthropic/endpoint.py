@@ -78,7 +78,6 @@ class Endpoint(HttpAdapter):
         async with self._client.messages.stream(**body, extra_headers=headers) as stream:
             if (message := await self.read_whole_reply(stream.response)) is None:
                 return await self._read_stream(stream, request)
-        request.on_start()
         return build_reply(message, {})
 
     async def look_up(self, model: str) -> bool:
@@ -121,7 +120,6 @@ class Endpoint(HttpAdapter):
         async for event in events:
             if event.type == "message_start":
                 started = True
-                request.on_start()
             elif event.type == "text":
                 request.on_text(replace_surrogates(event.text))
             elif event.type == "thinking":

@@ -57,8 +57,6 @@ class Codex:
             )
         async with self._preparing:
             self._arguments = self._arguments or await self._prepare()
-        # Codex doesn't say when its reply begins, so other requests must not wait for that.
-        request.on_start()
         async with self._slots:
             with tempfile.TemporaryDirectory(dir=self._folder.name) as folder:
                 return await self._ask(request, Path(folder))

@@ -38,7 +38,6 @@ class ReplyBuilder:
 
     def __init__(self, request: ModelRequest) -> None:
         self._request = request
-        self._started = False
         self._texts: dict[str, str] = defaultdict(str)
         self._calls: list[_Call] = []
         self._finish_reason: str | None = None
@@ -46,9 +45,6 @@ class ReplyBuilder:
 
     def add(self, chunk: Any) -> None:
         """Take one chunk, or a whole completion. Fields that Delta does not know are ignored."""
-        if not self._started:
-            self._started = True
-            self._request.on_start()
         match chunk:
             case {"usage": dict(usage)}:
                 self._usage = usage

@@ -52,7 +52,6 @@ class ScriptedModel:
 
     async def complete(self, request: ModelRequest) -> Reply:
         await asyncio.sleep(0.5 * self._pace)
-        request.on_start()
         if request.stage not in ("answer", "plan", "execute", "compact"):
             return _build_reply(json.dumps(self._judge(request)))
         line = self._take_reply(request)

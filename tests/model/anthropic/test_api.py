@@ -19,17 +19,16 @@ LONG = "Follow the rules. " * 400
 async def test_a_reply_streams_and_arrives_whole(api, model):
     text = "Zürich 🙂 " * 30
     api.on("answer", say(text, thought="Easy."))
-    order, texts, thoughts = [], [], []
+    texts, thoughts = [], []
     reply = await model.complete(
         request(
             "answer",
-            on_start=lambda: order.append(len(texts)),
             on_text=texts.append,
             on_thought=thoughts.append,
         )
     )
     assert (reply.text, reply.stop_reason) == (text, "end_turn")
-    assert ("".join(texts), thoughts, order) == (text, ["Easy."], [0])
+    assert ("".join(texts), thoughts) == (text, ["Easy."])
     assert len(texts) > 1
     assert reply.tokens.output_tokens == api.seen()[0].usage["output_tokens"]
     assert api.seen()[0].headers["x-delta-stage"] == "answer"

@@ -123,7 +123,6 @@ class Agent:
         return self._conversation
 
     async def complete(self, request: ModelRequest) -> Reply:
-        request.on_start()
         if request.stage == "execute":
             block = await self._hold(request.stage)
         elif request.stage in _FIXED_REPLIES:
