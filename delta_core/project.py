@@ -14,6 +14,7 @@ from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.record import Record
 from delta_core.base.storage import project_root
 from delta_core.base.text import decode
+from delta_core.checks.precedents import bind_precedents
 from delta_core.checks.suite import CheckSuite
 from delta_core.errors import UsageError
 from delta_core.rules.discovery import BUNDLED_FILE, extend_rules, load_rules, load_rules_at
@@ -134,7 +135,7 @@ async def load_standards(
         rulebook = await asyncio.to_thread(
             load_rules, workspace.work_dir, options.agents_md, settings
         )
-    return Standards(rulebook=rulebook, project_settings=text, version=2)
+    return Standards(rulebook=_add_precedents(rulebook, text), project_settings=text, version=2)
 
 
 def load_rulebook(options: Options) -> Rulebook:
@@ -142,7 +143,8 @@ def load_rulebook(options: Options) -> Rulebook:
     root, text = project_root(options.work_dir), ""
     with suppress(UsageError):
         text = config.read_project_text(root)
-    return load_rules(options.work_dir, options.agents_md, _read_rule_settings(options, root, text))
+    settings = _read_rule_settings(options, root, text)
+    return _add_precedents(load_rules(options.work_dir, options.agents_md, settings), text)
 
 
 async def extend_standards(
@@ -151,18 +153,25 @@ async def extend_standards(
     """Adds the rule files that are in `snapshot` and were not pinned."""
     settings = _read_rule_settings(options, workspace.root, pinned.project_settings)
     rulebook = await extend_rules(pinned.rulebook, workspace, snapshot, settings)
+    rulebook = _add_precedents(rulebook, pinned.project_settings)
     return Standards(rulebook=rulebook, project_settings=pinned.project_settings, version=2)
 
 
-def _read_rule_settings(options: Options, root: Path, project_text: str) -> RuleSettings:
+def _add_precedents(rulebook: Rulebook, project_text: str) -> Rulebook:
+    user, project = _read_settings_or_none(project_text)
+    return bind_precedents(rulebook, [*user.precedents, *project.precedents])
+
+
+def _read_settings_or_none(project_text: str) -> tuple[Settings, Settings]:
     """Broken settings count as none here, because whoever goes on to use them reports the error."""
     try:
-        user, project = (
-            config.load_user_settings(),
-            config.parse_settings(project_text, PROJECT_FILE),
-        )
+        return config.load_user_settings(), config.parse_settings(project_text, PROJECT_FILE)
     except UsageError:
-        user = project = Settings()
+        return Settings(), Settings()
+
+
+def _read_rule_settings(options: Options, root: Path, project_text: str) -> RuleSettings:
+    user, project = _read_settings_or_none(project_text)
     merged, asked = config.merge(user, project, options), project.rules.outside
     untrusted = [] if not asked or options.trust or config.trusts(root, project_text) else asked
     return RuleSettings(

@@ -20,6 +20,7 @@ from delta_core.changes.reach import Reach, is_outside
 from delta_core.changes.repo_events import RepoEventRecorder, note_start
 from delta_core.changes.rescue import Rescuer, find_edited_converted_files
 from delta_core.changes.tracker_state import Intent, OpenStep, TrackerDetails, TrackerState
+from delta_core.changes.user_edits import absorb_logged_user_edits
 from delta_core.git import file_names
 from delta_core.workspace import disk
 from delta_core.workspace.scanner import Scan
@@ -153,6 +154,7 @@ class _Interval:
         base = Baseline(self._trees, details, state.base.tree, scan.snapshot.tree)
         if not self._is_watched:
             details.edited_by_user.update(found)
+        absorb_logged_user_edits(found, base, log, state.began_ns)
         if self._is_users:
             base.absorb_user_edits(found, lines)
         else:

@@ -17,6 +17,7 @@ from delta_core.schema.rulebook import Rule, Rulebook, normalize_phrase
 from delta_core.settings import Check
 
 MAX_FINDINGS = 50
+_PHRASE_WORDS = range(6, 21)
 _ID = re.compile(r"\d+(\.\d+)*")
 _FINGERPRINT = re.compile(r"[0-9a-f]{12}")
 _LIST_THEM = "`delta rules` lists the rules and their ids."
@@ -36,7 +37,16 @@ class RuleIndex:
         wanted = normalize_phrase(phrase)
         return [rule for rule, text in self._texts if wanted and wanted in text]
 
-    def find(self, name: str) -> Rule:
+    def choose_name(self, rule: Rule) -> str:
+        """A phrase from the rule, because generated ids shift when the file is edited."""
+        words = re.sub(r"[*`]", "", rule.text.partition("\n")[0]).split()
+        for count in _PHRASE_WORDS:
+            phrase = " ".join(words[:count])[:120].rstrip(".,:; ")
+            if any(map(str.isalpha, phrase)) and self.find_by_phrase(phrase) == [rule]:
+                return phrase
+        return rule.id
+
+    def find(self, name: str, named_by: str = "A check") -> Rule:
         """The one rule with this id or phrase. Raises UsageError if there are none or several."""
         name = name.strip()
         if rule := self._by_id.get(name) or (
@@ -44,17 +54,17 @@ class RuleIndex:
         ):
             return rule
         if _ID.fullmatch(name):
-            raise UsageError(f"A check names rule {name}, but no rule has that id.", _LIST_THEM)
+            raise UsageError(f"{named_by} names rule {name}, but no rule has that id.", _LIST_THEM)
         rules = self._find_best_matches(normalize_phrase(name))
         if not rules:
             raise UsageError(
-                f'A check names the rule "{name}", but no rule has that id or phrase.',
+                f'{named_by} names the rule "{name}", but no rule has that id or phrase.',
                 self._describe_lookalike(normalize_phrase(name)) or _LIST_THEM,
             )
         if len(rules) > 1:
             ids = ", ".join(rule.id for rule in rules[:10])
             raise UsageError(
-                f'A check names the rule "{name}", which is ambiguous: '
+                f'{named_by} names the rule "{name}", which is ambiguous: '
                 f"{len(rules)} rules have that phrase ({ids}).",
                 "Use a longer phrase, or an id.",
             )

@@ -1,23 +1,20 @@
 """Checks that a model proposes, and how they are tested on their own examples."""
 
-import math
-import re
 from typing import Any, Literal
 
-import yaml
 from pydantic import ValidationError
 
 from delta_core.base.record import Record
 from delta_core.base.text import replace_surrogates
 from delta_core.checks.additions import Addition
 from delta_core.checks.bound import BoundCheck, RuleIndex
+from delta_core.checks.saving import as_yaml
 from delta_core.checks.static import evaluate
 from delta_core.errors import UsageError
 from delta_core.schema.changes import ChangeSet, Commit, FileChange, Snapshot
 from delta_core.schema.rulebook import Rule
 from delta_core.settings import Check
 
-_PHRASE_WORDS = range(6, 21)
 _EXAMPLE_SECONDS = 1.0
 
 
@@ -81,17 +78,6 @@ class Draft(Record):
         return "\n".join([*lines, note])
 
 
-def as_yaml(check: Check) -> str:
-    """The check as one entry of `checks:`."""
-    fields = {
-        key: value[0] if isinstance(value, list) and len(value) == 1 else value
-        for key, value in check.model_dump(exclude_defaults=True).items()
-    }
-    return yaml.safe_dump(
-        fields, default_flow_style=True, sort_keys=False, allow_unicode=True, width=math.inf
-    ).strip()
-
-
 def verify_proposal(proposal: Proposal, rule: Rule, index: RuleIndex) -> Draft:
     """Tests a proposal on its own examples. Raises UsageError, saying why, if it fails."""
     fields: dict[str, Any] = {proposal.kind: proposal.pattern, "files": proposal.files}
@@ -100,7 +86,7 @@ def verify_proposal(proposal: Proposal, rule: Rule, index: RuleIndex) -> Draft:
     if proposal.kind == "when_changed":
         fields["require_changed"] = proposal.require_changed
     try:
-        check = Check(rule=_choose_rule_name(rule, index), **fields)
+        check = Check(rule=index.choose_name(rule), **fields)
     except ValidationError as error:
         raise UsageError(f"It is not a valid check: {error.errors()[0]['msg']}.") from error
     bound = BoundCheck(check.model_copy(update={"timeout": _EXAMPLE_SECONDS}), rule)
@@ -118,16 +104,6 @@ def verify_proposal(proposal: Proposal, rule: Rule, index: RuleIndex) -> Draft:
         yaml=as_yaml(check),
         verified=not check.run,
     )
-
-
-def _choose_rule_name(rule: Rule, index: RuleIndex) -> str:
-    """A phrase from the rule, because generated ids shift when the file is edited."""
-    words = re.sub(r"[*`]", "", rule.text.partition("\n")[0]).split()
-    for count in _PHRASE_WORDS:
-        phrase = " ".join(words[:count])[:120].rstrip(".,:; ")
-        if any(map(str.isalpha, phrase)) and index.find_by_phrase(phrase) == [rule]:
-            return phrase
-    return rule.id
 
 
 def _run_on_example(bound: BoundCheck, example: Example) -> str:

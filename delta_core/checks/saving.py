@@ -1,5 +1,6 @@
-"""Adds a check to `.delta.yaml`, leaving every byte that the user wrote as it is."""
+"""Adds a check or a precedent to `.delta.yaml`, leaving every byte that the user wrote as it is."""
 
+import math
 from pathlib import Path
 
 import yaml
@@ -7,27 +8,30 @@ import yaml
 from delta_core.base.editable_text import EditableText
 from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.storage import write_atomically
-from delta_core.checks.drafts import as_yaml
+from delta_core.base.text import decode
 from delta_core.errors import UsageError
-from delta_core.settings import Check, config
+from delta_core.settings import Check, Precedent, config
 
 
-def save_check(root: Path, check: Check) -> None:
-    """Appends a check to the project's settings. Raises UsageError if that is not safe."""
-    path, entry = (root / PROJECT_FILE).resolve(), as_yaml(check)
-    by_hand = f"Add this under `checks:` yourself: - {entry}"
+def save_entry(root: Path, entry: Check | Precedent) -> None:
+    """Appends to the project's checks or precedents. Raises UsageError if that is not safe."""
+    name = "checks" if isinstance(entry, Check) else "precedents"
+    path = (root / PROJECT_FILE).resolve()
+    by_hand = f"Add this under `{name}:` yourself: - {as_yaml(entry)}"
     if not path.is_relative_to(root.resolve()):
         raise UsageError(f"{PROJECT_FILE} links to a file outside the project.", by_hand)
-    # Accepting one check is no verdict on whatever else the file would run.
+    # Accepting one entry is no verdict on whatever else the file would run.
     trusted = config.is_trusted(root)
     expected = config.parse_settings(config.read_project_text(root), PROJECT_FILE)
-    expected.checks.append(check)
+    getattr(expected, name).append(entry)
     try:
         file = EditableText.from_bytes(path.read_bytes() if path.exists() else b"")
-        text = _insert_entry(file.raw, entry)
-        if config.parse_settings(text, PROJECT_FILE).model_dump() != expected.model_dump():
+        # A file in an older encoding can hold other characters only as escapes.
+        is_unicode = file.encoding.startswith("utf")
+        data = file.encode(_insert_entry(file.raw, name, as_yaml(entry, escape=not is_unicode)))
+        if config.parse_settings(decode(data), PROJECT_FILE).model_dump() != expected.model_dump():
             raise UsageError("The edit would alter other settings.")
-        write_atomically(path, file.encode(text), private=False)
+        write_atomically(path, data, private=False)
     except (UnicodeError, yaml.YAMLError, UsageError) as error:
         raise UsageError(f"Delta cannot safely edit {PROJECT_FILE}.", by_hand) from error
     except OSError as error:
@@ -36,25 +40,43 @@ def save_check(root: Path, check: Check) -> None:
         config.trust_current(root)
 
 
-def _insert_entry(text: str, entry: str) -> str:
+def as_yaml(entry: Check | Precedent, *, escape: bool = False) -> str:
+    """The entry as one line of YAML. With `escape`, the line is plain ASCII."""
+    fields = {
+        key: value[0] if isinstance(value, list) and len(value) == 1 else value
+        for key, value in entry.model_dump(exclude_defaults=True).items()
+    }
+    # Only double quotes can hold a line break without taking another line.
+    has_breaks = any(isinstance(v, str) and not v.isprintable() for v in fields.values())
+    return yaml.safe_dump(
+        fields,
+        default_flow_style=True,
+        default_style='"' if has_breaks else None,
+        sort_keys=False,
+        allow_unicode=not escape,
+        width=math.inf,
+    ).strip()
+
+
+def _insert_entry(text: str, name: str, entry: str) -> str:
     root = yaml.compose(text, yaml.SafeLoader)
     if not isinstance(root, yaml.MappingNode):
-        return _insert_lines(text, len(text), ["checks:", f"  - {entry}"])
-    key, checks = next((pair for pair in root.value if pair[0].value == "checks"), (None, None))
-    if key is None or checks is None:
+        return _insert_lines(text, len(text), [f"{name}:", f"  - {entry}"])
+    key, entries = next((pair for pair in root.value if pair[0].value == name), (None, None))
+    if key is None or entries is None:
         if root.flow_style:
             at = root.start_mark.index + 1
-            return f"{text[:at]}checks: [{entry}]{', ' if root.value else ''}{text[at:]}"
+            return f"{text[:at]}{name}: [{entry}]{', ' if root.value else ''}{text[at:]}"
         indent = " " * root.start_mark.column
         return _insert_lines(
-            text, root.end_mark.index, [f"{indent}checks:", f"{indent}  - {entry}"]
+            text, root.end_mark.index, [f"{indent}{name}:", f"{indent}  - {entry}"]
         )
-    start, end = checks.start_mark.index, _find_end(checks)
-    if isinstance(checks, yaml.SequenceNode) and checks.value:
-        if checks.flow_style:
-            at = _find_end(checks.value[-1])
+    start, end = entries.start_mark.index, _find_end(entries)
+    if isinstance(entries, yaml.SequenceNode) and entries.value:
+        if entries.flow_style:
+            at = _find_end(entries.value[-1])
             return f"{text[:at]}, {entry}{text[at:]}"
-        return _insert_lines(text, end, [f"{' ' * checks.start_mark.column}- {entry}"])
+        return _insert_lines(text, end, [f"{' ' * entries.start_mark.column}- {entry}"])
     if root.flow_style:
         return f"{text[:start]} [{entry}]{text[end:]}"
     # What is there is `[]`, `null` or nothing.

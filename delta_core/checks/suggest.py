@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from delta_core.base.filenames import PROJECT_FILE
 from delta_core.checks.bound import RuleIndex
 from delta_core.checks.drafts import Draft, Proposals, verify_proposal
-from delta_core.checks.saving import save_check
+from delta_core.checks.saving import save_entry
 from delta_core.checks.suite import CheckSuite
 from delta_core.checks.syntax import LANGUAGES
 from delta_core.errors import UsageError
@@ -87,7 +87,7 @@ async def review_drafts(
             break
         if answer.choice in ("yes", "sufficient"):
             check = draft.check.model_copy(update={"sufficient": answer.choice == "sufficient"})
-            await asyncio.to_thread(save_check, root, check)
+            await asyncio.to_thread(save_entry, root, check)
             saved += 1
     return saved
 

@@ -3,10 +3,10 @@
 import json
 
 from delta_core.prompts import prompt, read_templates
-from delta_core.review.untrusted_text import escape_tags
+from delta_core.review.untrusted_text import escape_tags, fence, one_line
 from delta_core.review.verdicts import VerdictList
 from delta_core.rules.render import render, render_documents
-from delta_core.schema.rulebook import Rulebook
+from delta_core.schema.rulebook import BoundPrecedent, Rulebook
 
 
 def write_system_prompt(rulebook: Rulebook) -> str:
@@ -19,9 +19,13 @@ def write_system_prompt(rulebook: Rulebook) -> str:
 
 
 def write_scoped_rules(rulebook: Rulebook) -> str:
-    """Returns the rules that govern only some files, or "" if there are none."""
-    scoped = rulebook.where(lambda rule: rule.is_scoped)
-    return prompt("review_scoped", rules=_write_rules(scoped)) if scoped.rules else ""
+    """Returns the rules that govern only some files, then the precedents, or "" for neither."""
+    scoped, parts = rulebook.where(lambda rule: rule.is_scoped), []
+    if scoped.rules:
+        parts.append(prompt("review_scoped", rules=_write_rules(scoped)))
+    if precedents := "\n\n".join(map(_write_precedent, rulebook.precedents)):
+        parts.append(prompt("review_precedents", precedents=precedents))
+    return "\n\n".join(parts)
 
 
 def list_instructions(rulebook: Rulebook) -> list[str]:
@@ -34,6 +38,14 @@ def list_instructions(rulebook: Rulebook) -> list[str]:
         json.dumps(VerdictList.model_json_schema()),
         *read_templates("review"),
     ]
+
+
+def _write_precedent(precedent: BoundPrecedent) -> str:
+    files = f"only files that match {', '.join(precedent.files)}" if precedent.files else ""
+    limits = "".join(f", {limit}" for limit in (precedent.rule_scope, files) if limit)
+    reason = " ".join(precedent.reason.split())
+    text = escape_tags(one_line(f"No violation of rule {precedent.rule_id}{limits}: {reason}"))
+    return f"{text}\n{fence('example', precedent.example)}" if precedent.example else text
 
 
 def _write_rules(rulebook: Rulebook) -> str:

@@ -5,16 +5,21 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.secrets import is_secret_file
+from delta_core.base.text import decode
 from delta_core.checks.suite import CheckSuite
+from delta_core.errors import UsageError
 from delta_core.review.check_results import decide_by_checks, run_checks
 from delta_core.review.diff import withhold_secrets
 from delta_core.review.flags import find_flags, flag_copied_secrets
 from delta_core.schema.activity import AgentActivity
-from delta_core.schema.changes import ChangeSet, ChangeSource
+from delta_core.schema.changes import ChangeSet, ChangeSource, Snapshot
 from delta_core.schema.check_result import CheckResult
 from delta_core.schema.report import Flag, Report, RuleResult
 from delta_core.schema.rulebook import Rulebook
+from delta_core.settings import Precedent
+from delta_core.settings.config import parse_settings
 from delta_core.workspace.workspace import Workspace
 
 
@@ -83,4 +88,31 @@ async def inspect_work(
         denies_edit=lambda path: by_agent and denials.edit(path),
     )
     flags += await asyncio.to_thread(list, flag_copied_secrets(change, secrets))
-    return Inspection(change, shown, checks, decided, flags, notes + change.notes)
+    if by_agent:
+        flags += await _flag_added_precedents(change, workspace)
+    notes = [*notes, *change.notes, *rulebook.precedent_warnings]
+    return Inspection(change, shown, checks, decided, flags, notes)
+
+
+async def _flag_added_precedents(change: ChangeSet, workspace: Workspace) -> list[Flag]:
+    """Blocks an agent's change that adds a precedent, which would hold for its next change."""
+
+    async def read(snapshot: Snapshot, path: str) -> list[Precedent]:
+        text = decode(await workspace.read(snapshot, path) or b"")
+        try:
+            return parse_settings(text, path).precedents
+        except UsageError:
+            return []
+
+    flags, target = [], (workspace.root / PROJECT_FILE).resolve()
+    for file in change.files:
+        if file.project_path == PROJECT_FILE or workspace.root / file.project_path == target:
+            before = await read(change.before, file.path)
+            if any(one not in before for one in await read(change.after, file.path)):
+                text = "Adds or alters a precedent, which only the user may do. Take that back."
+                # The agent must not be sent to remove what may be the user's own edit.
+                if file.uncertain:
+                    text = "Adds or alters a precedent. Delta cannot tell whether the user did."
+                sure = not file.uncertain
+                flags.append(Flag(kind="precedent_added", text=text, path=file.path, blocking=sure))
+    return flags

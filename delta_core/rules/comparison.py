@@ -14,7 +14,7 @@ def describe_ignored(
     working_checks: Sequence[Check],
     ref: str,
 ) -> list[str]:
-    """One note for each file of rules, document and check that is not on `ref` as it is here."""
+    """One note for each file of rules, document, check and precedent that is not so on `ref`."""
     known = {(rule.fingerprint, rule.context, rule.describe_scope()) for rule in base.rules}
     lines: dict[str, list[str]] = {}
     for rule in [] if working.bundled else working.rules:
@@ -33,6 +33,12 @@ def describe_ignored(
         f'the {check.kind} check for rule "{check.rule}" in .delta.yaml'
         for check in working_checks
         if check not in base_checks
+    ]
+    ruled = [(one.reason, one.files, one.example) for one in base.precedents]
+    ignored += [
+        f"a precedent for rule {one.rule_id} in .delta.yaml"
+        for one in working.precedents
+        if (one.reason, one.files, one.example) not in ruled
     ]
     return [
         f"Ignored, because it is not on {ref}: {what}. --base takes rules and checks from there."

@@ -47,6 +47,15 @@ def merge_copies_for_review(rulebook: Rulebook, has_check: Callable[[str], bool]
     kept = rulebook.where(lambda rule: rule.id in by_id or has_check(rule.id))
     for section in kept.sections:
         section.rules = [by_id.get(rule.id, rule) for rule in section.rules]
+    if rulebook.precedents:
+        # A precedent on a copy moves to the rule that is judged in the copy's place.
+        judged_as = {(at.path, at.line): rule.id for rule in kept.rules for at in rule.also}
+        judged_as |= {(rule.path, rule.line): rule.id for rule in kept.rules if rule.also}
+        moved = {rule.id: judged_as.get((rule.path, rule.line)) for rule in rulebook.rules}
+        kept.precedents = [
+            one.model_copy(update={"rule_id": moved[one.rule_id] or one.rule_id})
+            for one in rulebook.precedents
+        ]
     return kept
 
 

@@ -104,6 +104,21 @@ class SkippedFile(Record):
     reason: str
 
 
+class BoundPrecedent(Record):
+    """A precedent from the settings, tied to its rule."""
+
+    rule_id: str
+    reason: str
+    example: str = ""
+    files: list[str] = []
+    rule_scope: str = ""
+    """What its rule governs, in words. Empty if that is the whole project."""
+
+    def covers(self, path: str) -> bool:
+        """Whether a path matches `files`. With no `files`, every path does."""
+        return _compile(tuple(self.files))(path)
+
+
 class Rulebook(Record):
     """All the rules in force. `bundled` means that Delta's defaults stand in for the project's."""
 
@@ -119,6 +134,9 @@ class Rulebook(Record):
     """Other paths that decide the rules: targets of symlinks, and linked files that are missing."""
     included: list[str] = []
     """The `rules.include` setting as `.gitignore` patterns. A new file that matches holds rules."""
+    precedents: list[BoundPrecedent] = []
+    precedent_warnings: list[str] = []
+    """Those of `warnings` that are about precedents which name no single rule."""
 
     @property
     def rules(self) -> list[Rule]:
@@ -150,7 +168,10 @@ class Rulebook(Record):
         return self.model_copy(update={"sections": sections})
 
     def governing(self, paths: Iterable[str]) -> "Rulebook":
-        """The rules that hold everywhere, and the scoped ones that govern any of `paths`."""
+        """The rules that hold everywhere, and the scoped ones that govern any of `paths`.
+
+        It keeps only the precedents that bear on those rules and paths.
+        """
         listed = list(paths)
 
         def get_reach(rule: Rule) -> tuple[str, ...]:
@@ -162,4 +183,12 @@ class Rulebook(Record):
             for reach, rule in samples.items()
             if not rule.is_scoped or any(map(rule.governs, listed))
         }
-        return self.where(lambda rule: get_reach(rule) in held)
+        narrowed = self.where(lambda rule: get_reach(rule) in held)
+        by_id = {rule.id: rule for rule in narrowed.rules} if self.precedents else {}
+        narrowed.precedents = [
+            precedent
+            for precedent in self.precedents
+            if (rule := by_id.get(precedent.rule_id))
+            and any(rule.governs(path) and precedent.covers(path) for path in listed)
+        ]
+        return narrowed

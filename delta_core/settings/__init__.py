@@ -16,6 +16,7 @@ CHECK_KINDS = (
     "run", "forbid_added", "forbid_code", "commit_subject", "forbid_paths", "when_changed",
     "forbid_command",
 )  # fmt: skip
+MAX_PRECEDENT_CHARS = 2_000
 
 
 class Strict(Record):
@@ -112,6 +113,28 @@ class Check(Strict):
         return next(kind for kind in CHECK_KINDS if getattr(self, kind))
 
 
+class Precedent(Strict):
+    """Something that the team has ruled to be no violation of one rule."""
+
+    rule: str = Field(min_length=1)
+    """An id, or a phrase found in exactly one rule."""
+    reason: str = Field(min_length=1, max_length=MAX_PRECEDENT_CHARS)
+    files: list[str] = []
+    """Globs for the files that it holds in. Empty means all that the rule governs."""
+    example: str = Field("", max_length=MAX_PRECEDENT_CHARS)
+
+    @field_validator("files", mode="before")
+    @classmethod
+    def _wrap_in_list(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value
+
+    @field_validator("files")
+    @classmethod
+    def _require_valid_globs(cls, globs: list[str]) -> list[str]:
+        compile_globs(globs)
+        return globs
+
+
 class AgentCommand(Strict):
     """How to start an outside ACP agent. A bare string stands for `command`."""
 
@@ -172,6 +195,7 @@ class Settings(Strict):
     permissions: Permissions = Field(default_factory=Permissions)
     rules: RuleFiles = Field(default_factory=RuleFiles)
     checks: list[Check] = []
+    precedents: list[Precedent] = []
     agents: dict[str, AgentCommand] = {}
     mcp: dict[str, McpServer] = {}
     sandbox: Sandbox = Field(default_factory=Sandbox)

@@ -61,9 +61,10 @@ def parse_settings(text: str, source: str) -> Settings:
     """Parse one settings file. `source` names it in error messages."""
     document = Document(text, source)
     settings = document.validate(Settings)
-    for index, check in enumerate(settings.checks):
-        # Unquoted, YAML would turn rule 2.10 into rule 2.1.
-        check.rule = document.read_scalar(("checks", index, "rule")) or check.rule
+    for key in ("checks", "precedents"):
+        for index, entry in enumerate(getattr(settings, key)):
+            # Unquoted, YAML would turn rule 2.10 into rule 2.1.
+            entry.rule = document.read_scalar((key, index, "rule")) or entry.rule
     return settings
 
 

@@ -1,0 +1,94 @@
+"""Saves the user's ruling that something is never a violation of a rule."""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pydantic import ValidationError
+
+from delta_core.base.filenames import PROJECT_FILE
+from delta_core.base.secrets import redact
+from delta_core.base.storage import project_dir
+from delta_core.base.text import replace_surrogates
+from delta_core.changes.edit_log import EditLog
+from delta_core.changes.user_edits import edit_as_user
+from delta_core.checks.bound import RuleIndex
+from delta_core.checks.saving import save_entry
+from delta_core.errors import UsageError
+from delta_core.project import Project
+from delta_core.schema.report import Report
+from delta_core.settings import Precedent, config
+from delta_core.workspace.workspace import Workspace
+
+
+class SavedPrecedent(NamedTuple):
+    """What saving a precedent came to."""
+
+    rule_id: str
+    waives: bool
+    """The caller should waive the rule too, since a change keeps the precedents it began with.
+
+    False if a check may fail the rule, because a waiver would overrule that check.
+    """
+    message: str
+    """For the user."""
+
+
+def save_precedent(
+    project: Project,
+    rule_name: str,
+    reason: str,
+    report: Report | None = None,
+    files: Sequence[str] = (),
+) -> SavedPrecedent:
+    """Blocks. Adds a precedent to `.delta.yaml` as an edit of the user's, or raises UsageError.
+
+    `report` is the last review, or None if there was none.
+    """
+    workspace, index = project.workspace, RuleIndex(project.rulebook)
+    rule = index.find(rule_name, named_by="The precedent")
+    failure = next((r for r in report.failures if r.id == rule.id), None) if report else None
+    if failure and failure.by == "check":
+        raise UsageError(
+            f"A check failed rule {rule.id}, and a precedent never overrules a check.",
+            f"Waive the rule for this change, or narrow the check in {PROJECT_FILE}.",
+        )
+    precedent = _make_precedent(index.choose_name(rule), reason, files)
+    saved = config.parse_settings(config.read_project_text(workspace.root), PROJECT_FILE)
+    if precedent not in saved.precedents:
+        path = os.path.relpath((workspace.root / PROJECT_FILE).resolve(), workspace.root)
+        with edit_as_user(workspace, path):
+            save_entry(workspace.root, precedent)
+    has_check = bool(project.suite.checks_for(rule.id))
+    message = f"The precedent for rule {rule.id} is in {PROJECT_FILE}. Commit it to share it."
+    if has_check:
+        message += " The rule's check still holds."
+    return SavedPrecedent(rule.id, bool(failure) or not has_check, message)
+
+
+def refuse_if_run_by_agent(workspace: Workspace, what: str) -> None:
+    """Raises UsageError if an agent, and not the user, may have started this `delta` command.
+
+    Delta marks the environment of each process that it starts. An agent's command also runs within
+    an open step, which shows even if the mark was removed or the agent only has Delta's hooks.
+    """
+    is_marked = any(name.startswith("DELTA_PROCESS_") for name in os.environ)
+    if is_marked or EditLog(project_dir(workspace.root)).has_other_open_step(owner=0):
+        raise UsageError(
+            f"Only the user may save {what}, and an agent may be running this command.",
+            "Save it in the app, or from your own terminal while no agent is at work here.",
+        )
+
+
+def _make_precedent(rule: str, reason: str, files: Sequence[str]) -> Precedent:
+    if not reason.strip():
+        raise UsageError("A precedent needs a reason.", "Say what is allowed, and why.")
+    reason = redact(replace_surrogates(reason.strip()))
+    try:
+        return Precedent(rule=rule, reason=reason, files=list(files))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise UsageError(
+            f"The precedent's `{first['loc'][0]}` is not valid.",
+            f"{first['msg'].removeprefix('Value error, ')}.",
+        ) from error
