@@ -15,6 +15,8 @@ import platformdirs
 from delta_core.errors import DeltaError, UsageError
 
 STATE_VERSION = 1
+HOOKED_SUFFIX = ".hooked"
+"""Of an empty file beside the journal of a session that another program runs with hooks."""
 
 
 def config_file() -> Path:

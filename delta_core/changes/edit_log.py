@@ -52,9 +52,13 @@ class EditLog:
             return
         with report_write_errors(self._steps):
             if is_open:
-                (private_dir(self._steps) / str(owner)).touch(0o600)
+                private_dir(self._steps)
+                self.locate_step_mark(owner).touch(0o600)
             else:
-                (self._steps / str(owner)).unlink(missing_ok=True)
+                self.locate_step_mark(owner).unlink(missing_ok=True)
+
+    def locate_step_mark(self, owner: int) -> Path:
+        return self._steps / str(owner)
 
     def has_other_open_step(self, owner: int) -> bool:
         """Whether another conversation's agent is in a step. A crash leaves a mark that expires."""

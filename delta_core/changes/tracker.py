@@ -3,7 +3,7 @@
 import asyncio
 import os
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,7 @@ from delta_core.changes.reach import is_outside
 from delta_core.changes.tracker_state import Intent, OpenStep, StepKind, TrackerState
 from delta_core.schema.changes import ChangeSet
 from delta_core.workspace.limits import Oversized
+from delta_core.workspace.trees import TreeEntry
 from delta_core.workspace.workspace import Workspace
 
 _COMMAND_KEPT = 2_000
@@ -87,6 +88,24 @@ class Tracker:
                 ends_with_process=name in self._running,
             )
             await self._record(before, [*before, step], intent)
+
+    def continue_step(self, name: str, writes: Sequence[str] = (), command: str = "") -> None:
+        """Vouches for a step that spans processes. To any that doesn't, it counts as crashed.
+
+        Call it before `begin_step`, and in the process that goes on with the step. `writes` and
+        `command` are what the agent has reported doing in it meanwhile.
+        """
+        self._running.add(name)
+        update = {"writes": list(writes), "command": command[-_COMMAND_KEPT:]}
+        steps = [s.model_copy(update=update) if s.name == name else s for s in self.state.steps]
+        self.state = self.state.model_copy(update={"steps": steps})
+
+    async def rewind(self, earlier: Mapping[str, TreeEntry | None]) -> None:
+        """Puts earlier versions of files in a new change's baseline, as edits of unknown author."""
+        tree = await asyncio.to_thread(self._workspace.trees.patch, self.state.base.tree, earlier)
+        start = self.state.base.model_copy(update={"tree": tree})
+        self.state = self.state.model_copy(update={"base": start, "last": start, "stepping": True})
+        await self.update()
 
     async def end_step(self, name: str, written: Sequence[str] = ()) -> list[str]:
         """Closes a step, and returns the paths that changed during it.

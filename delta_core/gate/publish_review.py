@@ -10,7 +10,11 @@ from delta_core.gate.foreign_repo import find_published_checkouts
 from delta_core.permissions.decision import Publication
 from delta_core.prompts import prompt
 from delta_core.review.feedback import write_feedback
-from delta_core.runtime.other_changes import find_other_changes, review_other_change
+from delta_core.runtime.other_changes import (
+    find_other_changes,
+    record_other_commits,
+    review_other_change,
+)
 from delta_core.runtime.runtime import Runtime
 from delta_core.runtime.work_review import review_pending_change
 
@@ -33,6 +37,7 @@ async def find_hold(
     if checkouts is None:
         summary = "It may run in another repository, which Delta cannot review."
         return Hold(summary, prompt("publish_elsewhere"))
+    await record_other_commits(runtime.workspace, runtime.log.journal.path)
     with runtime.log.side_stage():
         report = await review_pending_change(runtime, publishing=script, checkouts=list(checkouts))
         if not report.passed:
@@ -47,8 +52,8 @@ async def find_hold(
 
 
 async def _review_other_changes(runtime: Runtime, checkouts: set[Path]) -> Hold | None:
-    passed = {}
-    for other in await find_other_changes(runtime, checkouts):
+    passed, own = {}, (runtime.workspace, runtime.log.journal.path)
+    for other in await find_other_changes(*own, checkouts):
         report, name = await review_other_change(runtime, other), other.conversation_id
         if not report.passed:
             summary, feedback = report.summary, write_feedback(report)
@@ -56,7 +61,7 @@ async def _review_other_changes(runtime: Runtime, checkouts: set[Path]) -> Hold 
             return Hold(f"The files hold a change from conversation {name}. {summary}", reason)
         passed[name] = other.files
     # An open conversation goes on working during these reviews.
-    for other in await find_other_changes(runtime, checkouts) if passed else ():
+    for other in await find_other_changes(*own, checkouts) if passed else ():
         if other.files != passed.get(other.conversation_id):
             return _hold_unreviewed(
                 f"Conversation {other.conversation_id} is still changing files."

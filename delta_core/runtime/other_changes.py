@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from delta_core.changes.tracker import Tracker
+from delta_core.errors import UsageError
 from delta_core.events import StageStarted
 from delta_core.journal import journal
 from delta_core.journal.state import ConversationState
@@ -32,17 +34,17 @@ class OtherChange:
     files: list[FileChange]
 
 
-async def find_other_changes(runtime: Runtime, checkouts: Iterable[Path]) -> list[OtherChange]:
+async def find_other_changes(
+    own: Workspace, own_journal: Path | None, checkouts: Iterable[Path]
+) -> list[OtherChange]:
     """Lists the other conversations, open or closed, with pending work in these checkouts."""
     found = []
     for root in sorted(checkouts):
-        workspace = (
-            runtime.workspace if root == runtime.workspace.root else await Workspace.open(root)
-        )
+        workspace = own if root == own.root else await Workspace.open(root)
         for path in list_pending_journals(root):
-            if path == runtime.log.journal.path:
+            if path == own_journal:
                 continue
-            state = await asyncio.to_thread(_read_state, path)
+            state = await asyncio.to_thread(read_state, path)
             saved = state.change.tracker_state
             # The snapshots may have been deleted to reclaim their space.
             if saved and workspace.store.has(saved.details):
@@ -50,6 +52,20 @@ async def find_other_changes(runtime: Runtime, checkouts: Iterable[Path]) -> lis
                 if files := (await tracker.change()).files:
                     found.append(OtherChange(path.stem, state, workspace, tracker, files))
     return found
+
+
+async def record_other_commits(workspace: Workspace, own_journal: Path | None) -> None:
+    """Marks as unreviewed the commits that other agents have made since their last snapshots.
+
+    A hooked agent's turn has none between its prompt and its stop.
+    """
+    for path in list_pending_journals(workspace.root):
+        # A journal that is too new to read must not keep every push back.
+        with suppress(UsageError):
+            state = None if path == own_journal else await asyncio.to_thread(read_state, path)
+            saved = state.change.tracker_state if state else None
+            if saved and saved.stepping and workspace.store.has(saved.details):
+                await Tracker(workspace, saved, None).update()
 
 
 async def review_other_change(runtime: Runtime, other: OtherChange) -> Report:
@@ -73,7 +89,8 @@ async def review_other_change(runtime: Runtime, other: OtherChange) -> Report:
     return await review_work(project, runtime.model, log.emit, work, state.change.waivers, number)
 
 
-def _read_state(path: Path) -> ConversationState:
+def read_state(path: Path) -> ConversationState:
+    """A conversation's state, read without its lock. Blocks."""
     state = ConversationState()
     for entry in journal.read(path).entries:
         state.apply(entry)

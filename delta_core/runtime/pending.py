@@ -1,12 +1,13 @@
 """The change that has not passed review yet: its beginning, its end and its adoption."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
-from delta_core.base.storage import report_write_errors
+from delta_core.base.storage import HOOKED_SUFFIX, report_write_errors
 from delta_core.changes.tracker import Tracker
 from delta_core.changes.tracker_state import RescuedFile, TrackerDetails, TrackerState
 from delta_core.errors import DeltaError, UsageError
@@ -29,6 +30,20 @@ _MARK = ".pending"
 """An empty file beside the journal, so that pending changes are found without reading any."""
 _LEFT_MARK = ".left"
 """Replaces that mark on a change that no conversation takes over. Publishing still waits for it."""
+_HOOKED_IDLE_SECONDS = 12 * 3600
+"""An agent that is killed reports no end, so its session counts as closed after this long."""
+
+
+def locate_pending_mark(journal: Path) -> Path:
+    return journal.with_suffix(_MARK)
+
+
+def _is_live_hooked_session(mark: Path) -> bool:
+    """Whether an agent with Delta's hooks is still at this conversation, which no lock shows."""
+    try:
+        return time.time() - mark.with_suffix(HOOKED_SUFFIX).stat().st_mtime < _HOOKED_IDLE_SECONDS
+    except OSError:
+        return False
 
 
 def list_pending_journals(root: Path) -> list[Path]:
@@ -45,7 +60,7 @@ class PendingChange:
         self._log = log
         self._has_jobs = has_jobs
         self._tracker: Tracker | None = None
-        self._mark = log.journal.path.with_suffix(_MARK)
+        self._mark = locate_pending_mark(log.journal.path)
         self._ended_with_jobs: TrackerState | None = None
         """The last change, if a job outlived it. What the job writes belongs to the next one."""
         self._rescued: list[RescuedFile] = []
@@ -71,16 +86,18 @@ class PendingChange:
         outside = self.outside_agent_has_jobs
         return self._has_jobs() or bool(outside and outside())
 
-    async def begin(self, standards: Standards) -> Tracker:
+    async def begin(self, standards: Standards, after: TrackerState | None = None) -> Tracker:
         """Starts tracking a change: saves the rules and settings, and takes the first snapshot.
 
-        Call it before the agent's first write. Later calls return the same tracker.
+        Call it before the agent's first write. Later calls return the same tracker. `after` is an
+        ended change since which the agent may have worked unseen. The new one starts at its end.
         """
         if tracker := self.tracker:
             return tracker
         self._set_mark()
         self._log.record(StandardsPinned(standards=standards))
-        self._tracker = await Tracker.begin(self._workspace, self._save, self._ended_with_jobs)
+        after = after or self._ended_with_jobs
+        self._tracker = await Tracker.begin(self._workspace, self._save, after)
         self._ended_with_jobs = None
         self.note_jobs()
         return self._tracker
@@ -124,7 +141,9 @@ class PendingChange:
     async def adopt(self) -> None:
         """Takes over a change that a closed conversation left, so that it is still reviewed."""
         for mark in sorted(self._mark.parent.glob(f"*{_MARK}"), reverse=True):
-            if mark != self._mark and (not (own := await self.change()) or own.empty):
+            if mark == self._mark or _is_live_hooked_session(mark):
+                continue
+            if not (own := await self.change()) or own.empty:
                 # A journal that is in use, or too new to read, keeps its change.
                 with suppress(UsageError):
                     await self._adopt(mark)

@@ -14,6 +14,7 @@ COMMANDS = {
     "review": "Judge an existing change against the rules",
     "rules": "Show the rules as parsed, or draft checks for them",
     "serve": "Serve an editor over ACP on stdio",
+    "hook": "Answer one event from another agent's hooks",
     "log": "List conversations, or export one",
     "stats": "Show which rules fail most",
     "undo": "Revert the last request's change",
@@ -40,6 +41,11 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _dispatch(argv: list[str]) -> int:
+    # A hook must be quick, and must not exit with the parser's code for bad usage.
+    if argv[:1] == ["hook"] and not {"-h", "--help"} & set(argv):
+        from delta_tui.cli.hook import run
+
+        return run(argv[1:])
     if _is_called_as_pager(argv):
         from delta_tui.cli.pager import run_pager
 

@@ -1,0 +1,63 @@
+"""What only the user may decide for a hooked session: a waiver, and publishing without a pass."""
+
+import asyncio
+import re
+import time
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
+
+from delta_core.errors import UsageError
+from delta_core.hooks.dialect import TIMEOUTS, Answer
+from delta_core.hooks.open_session import OpenSession, open_session
+from delta_core.hooks.session import Session
+from delta_core.runtime.waivers import record_waiver
+
+_TYPED = re.compile(r"\s*`?delta: *(?:(override)|waive\b *(\S*) *(.*?))[.` ]*(?:\r?\n|$)", re.I)
+
+
+async def waive(session: Session, rule_id: str, reason: str) -> None:
+    """Waives a rule for the session's pending change. It waits while a review is running."""
+    async with _open(session) as opened:
+        await _waive(opened, rule_id, reason)
+
+
+async def override(session: Session) -> None:
+    """Lets the agent publish the files as they are now, until the end of the turn that does so."""
+    async with _open(session) as opened:
+        await _override(opened)
+
+
+async def apply_typed_decision(opened: OpenSession, text: str) -> Answer:
+    """Carries out a prompt whose first line is `delta: override` or `delta: waive ID REASON`."""
+    if not (typed := _TYPED.match(text)):
+        return Answer()
+    try:
+        done = await (_override(opened) if typed[1] else _waive(opened, typed[2], typed[3]))
+    except UsageError as error:
+        return Answer(message=f"Delta: {error}")
+    return Answer(
+        context=f"Delta has recorded the user's decision. {done}", message=f"Delta: {done}"
+    )
+
+
+async def _waive(opened: OpenSession, rule_id: str, reason: str) -> str:
+    rule_id = record_waiver(opened.log, (await opened.read_project()).rulebook, rule_id, reason)
+    opened.session.last_stop = {}
+    return f"Rule {rule_id} is waived for this change."
+
+
+async def _override(opened: OpenSession) -> str:
+    opened.session.override = (await opened.workspace.snapshot()).tree
+    opened.session.override_used = False
+    text = "The files as they are now may be published without a passing review."
+    opened.log.inform(text)
+    return text
+
+
+@asynccontextmanager
+async def _open(session: Session) -> AsyncIterator[OpenSession]:
+    with ExitStack() as stack:
+        lock = session.locked(time.time() + TIMEOUTS["stop"])
+        await asyncio.to_thread(stack.enter_context, lock)
+        async with open_session(session) as opened:
+            yield opened

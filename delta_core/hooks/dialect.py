@@ -1,0 +1,131 @@
+"""What every agent's hooks have in common: the events, the answers and how a dialect maps them."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, NamedTuple
+
+Moment = Literal["start", "prompt", "before", "after", "stop", "end"]
+"""When a hook fires: at a session's start, a prompt, around a tool call, a stop, or its end."""
+Payload = Mapping[str, Any]
+
+TIMEOUTS: dict[Moment, int] = {
+    "start": 60, "prompt": 60, "before": 600, "after": 30, "stop": 600, "end": 10
+}  # fmt: skip
+"""In seconds. The hook before a command runs a whole review if the command publishes."""
+MAX_TEXT = 9_000
+"""Claude Code and Codex cut a hook's text short at about 10,000 characters."""
+
+
+class Hook(NamedTuple):
+    """One entry that the agent's settings need. `matcher` selects tools; empty means all."""
+
+    event: str
+    moment: Moment
+    matcher: str = ""
+
+    @property
+    def timeout(self) -> int:
+        """The seconds that the agent must allow it."""
+        return TIMEOUTS[self.moment]
+
+
+class ToolCall(NamedTuple):
+    """A command, or an edit of the files in `paths`. Only some agents give it an `id`."""
+
+    command: str = ""
+    paths: tuple[str, ...] = ()
+    cwd: str = ""
+    id: str = ""
+    output: str = ""
+    exit_code: int | None = None
+    """None means that the agent reported none."""
+    failed: bool = False
+
+
+class HookEvent(NamedTuple):
+    """One call of a hook, in no agent's dialect."""
+
+    moment: Moment
+    session_id: str
+    cwd: str
+    text: str = ""
+    """The user's prompt, or the agent's last message at a stop."""
+    call: ToolCall = ToolCall()
+    continued: bool = False
+    """The agent says that this stop follows one that was blocked."""
+    aborted: bool = False
+    """The turn was interrupted or failed, so the agent must not be sent back to work."""
+    has_jobs: bool = False
+    """Something that the agent started goes on running after this stop."""
+
+
+class Answer(NamedTuple):
+    """What a hook says. An empty one leaves the agent to go on as it would without Delta."""
+
+    context: str = ""
+    """What the model is told along with the prompt."""
+    objection: str = ""
+    """Refuses the command or blocks the stop, and tells the model why."""
+    message: str = ""
+    """What the user is shown."""
+
+
+class Dialect(NamedTuple):
+    """How one agent speaks to its hooks."""
+
+    name: str
+    title: str
+    hooks: tuple[Hook, ...]
+    read: Callable[[Payload], HookEvent | None]
+    """Returns None for an event that is none of Delta's business."""
+    write: Callable[[Moment, Answer], list[dict[str, Any]]]
+    """Returns the JSON objects to print, one a line."""
+    rule_tools: tuple[str, ...]
+    """The tools in `rule_sources.SOURCES` whose files the agent reads by itself."""
+    context_moment: Moment = "prompt"
+    """The hook whose answer can carry context."""
+    max_blocks: int | None = None
+    """How many stops in a row the agent lets a hook block. None means no limit."""
+
+
+def find_moment(hooks: tuple[Hook, ...], event: str) -> Moment | None:
+    """The moment of the event with this name. None means that Delta has no hook for it."""
+    return next((hook.moment for hook in hooks if hook.event == event), None)
+
+
+def get_text(payload: Payload, *keys: str) -> str:
+    """The first of these fields that holds text, or "" if none does."""
+    return next((v for key in keys if (v := payload.get(key)) and isinstance(v, str)), "")
+
+
+def get_object(payload: Payload, *keys: str) -> Payload:
+    """The first of these fields that holds an object, which some agents send as JSON text."""
+    for value in map(payload.get, keys):
+        try:
+            value = json.loads(value) if isinstance(value, str) else value
+        except (ValueError, RecursionError):
+            continue
+        if isinstance(value, dict):
+            return value
+    return {}
+
+
+def get_exit_code(result: Payload, text: str = "", pattern: str = "") -> int | None:
+    """The exit code in a tool's result, or else in the group of `pattern` in its text."""
+    for key in ("exit_code", "exitCode"):
+        if type(code := result.get(key)) is int:
+            return code
+    found = re.search(pattern, text) if pattern else None
+    return int(found[1]) if found else None
+
+
+def list_patched_files(patch: str) -> tuple[str, ...]:
+    """The files that a patch in the format of OpenAI's `apply_patch` tool writes."""
+    return tuple(re.findall(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", patch))
+
+
+def drop_empty(**fields: object) -> list[dict[str, Any]]:
+    """One object with the fields that hold something, or no object if none does."""
+    kept = {key: value for key, value in fields.items() if value}
+    return [kept] if kept else []

@@ -1,0 +1,58 @@
+"""Gemini CLI's hooks."""
+
+from typing import Any
+
+from delta_core.hooks.dialect import (
+    Answer,
+    Dialect,
+    Hook,
+    HookEvent,
+    Moment,
+    Payload,
+    ToolCall,
+    drop_empty,
+    get_exit_code,
+    get_object,
+    get_text,
+)
+from delta_core.hooks.dialects import claude
+
+_TOOLS = "run_shell_command|write_file|replace"
+_HOOKS = (
+    Hook("BeforeAgent", "prompt"),
+    Hook("BeforeTool", "before", _TOOLS),
+    Hook("AfterTool", "after", _TOOLS),
+    Hook("AfterAgent", "stop"),
+    Hook("SessionEnd", "end"),
+)
+# The lines that Gemini adds come after the command's own output, so the last one counts.
+_EXIT_CODE = r"(?s)\A(?:.*\n)?Exit Code: (\d{1,3})\b"
+
+
+def _read(payload: Payload) -> HookEvent | None:
+    tool, given = get_text(payload, "tool_name"), get_object(payload, "tool_input")
+    result, call = get_object(payload, "tool_response"), ToolCall()
+    if tool == "run_shell_command":
+        output = get_text(result, "llmContent")
+        call = ToolCall(
+            get_text(given, "command"),
+            cwd=get_text(given, "dir_path"),
+            output=output,
+            exit_code=get_exit_code(result, output, _EXIT_CODE),
+        )
+    elif tool in ("write_file", "replace") and (path := get_text(given, "file_path")):
+        call = ToolCall(paths=(path,))
+    return claude.read_event(payload, _HOOKS, call._replace(failed=bool(result.get("error"))))
+
+
+def _write(moment: Moment, answer: Answer) -> list[dict[str, Any]]:
+    context = {"hookEventName": "BeforeAgent", "additionalContext": answer.context}
+    return drop_empty(
+        decision=answer.objection and ("block" if moment == "stop" else "deny"),
+        reason=answer.objection,
+        hookSpecificOutput=answer.context and context,
+        systemMessage=answer.message,
+    )
+
+
+DIALECT = Dialect("gemini", "Gemini CLI", _HOOKS, _read, _write, ("gemini",))

@@ -1,0 +1,173 @@
+"""A hooked session with its journal open: the parts of a conversation that a hook needs."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from delta_core.base.record import as_json
+from delta_core.base.secrets import redact
+from delta_core.base.storage import HOOKED_SUFFIX, private_dir, report_write_errors
+from delta_core.changes.tracker_state import TrackerState
+from delta_core.errors import DeltaError
+from delta_core.events import (
+    Event,
+    Notice,
+    PermissionAsked,
+    QuestionAsked,
+    Reviewed,
+    Usage,
+    UserMessage,
+    VerdictsArrived,
+)
+from delta_core.hooks.session import Session
+from delta_core.journal import journal
+from delta_core.journal.entries import JournalEntry, TrackerStateSaved
+from delta_core.journal.event_log import EventLog
+from delta_core.journal.state import ConversationState
+from delta_core.model.base import ModelError, ModelRequest, Reply
+from delta_core.model.router import Router
+from delta_core.project import Project, Standards, load_standards, open_project
+from delta_core.runtime.pending import PendingChange
+from delta_core.runtime.runtime import Runtime
+from delta_core.settings import Options
+from delta_core.workspace.workspace import Workspace
+
+_JOURNAL_WAIT_SECONDS = 5
+
+
+class HookFrontend:
+    """Keeps warnings for the hook's answer, and verdicts for a watcher. It has nobody to ask."""
+
+    def __init__(self, folder: Path) -> None:
+        self.warnings: list[str] = []
+        self.verdicts = folder / "verdicts.jsonl"
+
+    def show(self, event: Event) -> None:
+        if isinstance(event, Notice) and event.level != "info":
+            self.warnings.append(event.text)
+        with suppress(OSError):
+            if isinstance(event, VerdictsArrived):
+                with self.verdicts.open("a", encoding="ascii") as file:
+                    file.write(f"{redact(as_json(event))}\n")
+            elif isinstance(event, Reviewed):
+                self.verdicts.unlink()
+
+    async def permit(self, request: PermissionAsked) -> None:
+        return None
+
+    async def ask(self, question: QuestionAsked) -> None:
+        return None
+
+
+class _TimedModel:
+    """Fails like an endpoint that is down when time or credentials are lacking.
+
+    The reviewer then still reports what the checks found.
+    """
+
+    def __init__(self, log: EventLog, deadline: float) -> None:
+        self._router = Router(log.emit)
+        self._deadline = deadline
+
+    async def complete(self, request: ModelRequest) -> Reply:
+        try:
+            async with asyncio.timeout(self._deadline - time.time()):
+                return await self._router.complete(request)
+        except TimeoutError:
+            raise ModelError("The model had not answered when the hook's time ran out.") from None
+        except ModelError:
+            raise
+        except DeltaError as error:
+            # The other remedies are flags, which a hook does not take.
+            raise ModelError(error.cause, error.remedy.partition("\n")[0]) from error
+
+    async def close(self) -> None:
+        await self._router.close()
+
+
+@dataclass
+class OpenSession:
+    """Tracking needs only these parts, so it works even if the settings are not trusted."""
+
+    session: Session
+    workspace: Workspace
+    log: EventLog
+    frontend: HookFrontend
+    pending: PendingChange
+    options: Options
+    last_tracked: TrackerState | None
+    """The newest state of any of the session's changes when it was opened. None if it had none."""
+
+    @property
+    def state(self) -> ConversationState:
+        return self.log.state
+
+    async def read_project(self, standards: Standards | None = None) -> Project:
+        """The rules and settings in force, trusted or not. Run nothing that they name."""
+        standards = standards or self.state.pinned
+        standards = standards or await load_standards(self.options, self.workspace)
+        options = replace(self.options, trust=True)
+        return await open_project(options, None, workspace=self.workspace, pinned=standards)
+
+    @asynccontextmanager
+    async def open_runtime(self, deadline: float) -> AsyncIterator[Runtime]:
+        """Adds what a review needs. The model must answer by `deadline`, a Unix time.
+
+        Raises `UsageError` if the settings are broken or not trusted.
+        """
+        model = _TimedModel(self.log, deadline)
+        runtime = await Runtime.open(self.options, self.workspace, self.log, model)
+        # The budget is for the request, which spans many processes.
+        runtime.model.usage = self.state.usage.model_copy(deep=True)
+        try:
+            yield replace(runtime, pending=self.pending)
+        finally:
+            self.frontend.verdicts.unlink(missing_ok=True)
+            await runtime.close()
+
+    def note_alive(self) -> None:
+        """Keeps other conversations from taking over this session's change."""
+        mark = self.session.journal.with_suffix(HOOKED_SUFFIX)
+        with report_write_errors(mark):
+            mark.touch(0o600)
+        self.session.ended = False
+
+
+@asynccontextmanager
+async def open_session(session: Session) -> AsyncIterator[OpenSession]:
+    """Opens the journal of a session that the caller has locked, and saves the session after."""
+    workspace = await Workspace.open(session.root)
+    if not session.conversation_id:
+        session.conversation_id = journal.new_id()
+        session.save()
+    private_dir(session.journal.parent)
+    state, tracked = ConversationState(), list[TrackerState]()
+
+    def take(entry: JournalEntry) -> None:
+        state.apply(entry)
+        if isinstance(entry, UserMessage):
+            state.usage = Usage()
+        elif isinstance(entry, TrackerStateSaved):
+            tracked[:] = [entry.tracker_state]
+
+    give_up = time.monotonic() + _JOURNAL_WAIT_SECONDS
+    while True:
+        try:
+            stored = await asyncio.to_thread(journal.Journal, session.journal, take)
+            break
+        except journal.InUse:
+            if time.monotonic() > give_up:
+                raise
+            await asyncio.sleep(0.1)
+    with closing(stored):
+        frontend = HookFrontend(session.folder)
+        log = EventLog(stored, state, frontend)
+        pending = PendingChange(workspace, log, has_jobs=lambda: False)
+        options, last = Options(work_dir=session.root), next(iter(tracked), None)
+        try:
+            yield OpenSession(session, workspace, log, frontend, pending, options, last)
+        finally:
+            session.save()
