@@ -61,6 +61,8 @@ class UserMessage(BaseEvent):
     text: str
     steering: bool = False
     """Typed while the agent worked, so part of the running request."""
+    expanded: str = ""
+    """The request that `text` stands for, if that is a custom command, a skill or `/init`."""
 
 
 class StageStarted(BaseEvent):
@@ -184,8 +186,9 @@ class QuestionAsked(BaseEvent):
 
     type: Literal["question_asked"] = "question_asked"
     kind: Literal[
-        "escalation", "agent", "stall", "plan", "budget", "trust", "publish", "undo", "check"
-    ]
+        "escalation", "agent", "stall", "plan", "budget", "trust", "publish", "undo", "check",
+        "guidelines",
+    ]  # fmt: skip
     text: str
     detail: str = ""
     """Shown whole and verbatim: a command, or the settings to trust."""

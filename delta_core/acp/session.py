@@ -30,6 +30,7 @@ class AcpSession:
         """None until the first prompt if the project needs trust, which can't be asked earlier."""
         self._one_prompt = asyncio.Lock()
         self._commands = CommandRegistry()
+        self._offered: object = None
         self._cancels = 0
         self._opening: asyncio.Task[Conversation] | None = None
 
@@ -57,7 +58,7 @@ class AcpSession:
             except BaseException:
                 await session.close()
                 raise
-        editor.post(describe_commands(session._commands))
+        await session._offer_commands()
         return session
 
     @property
@@ -84,13 +85,14 @@ class AcpSession:
                     return False
                 parsed = parse_command(text) if text.startswith("/") else None
                 # Other text that starts with a slash may be a path, so it is a request.
-                if parsed and (command := self._commands.find(parsed[0])):
+                if parsed and (command := self._commands.find(parsed[0])) and not command.custom:
                     outcome = await command.run(conversation, parsed[1])
                 else:
                     require_access(*list_needed_models(conversation.settings, self._options))
                     outcome = await conversation.send(text, images)
                 if isinstance(outcome, str):
                     self.editor.show(Notice(text=outcome))
+                await self._offer_commands()
             finally:
                 await self.editor.flush()
         status = outcome.status if isinstance(outcome, Result) else None
@@ -111,6 +113,14 @@ class AcpSession:
             self.editor.disconnect()
             if self._conversation:
                 await self._conversation.close()
+
+    async def _offer_commands(self) -> None:
+        """Tell the client the slash commands, if they are not the ones that it was last told."""
+        if self._conversation:
+            self._commands.set_custom(await self._conversation.list_custom_commands())
+        if (update := describe_commands(self._commands)) != self._offered:
+            self._offered = update
+            self.editor.post(update)
 
     async def _open_conversation(self) -> Conversation | None:
         """Return the conversation, opening it if need be. None if the client cancelled that."""

@@ -5,15 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from delta_core.gate.host import Host, TurnStage
-
-
-@dataclass(frozen=True)
-class Image:
-    """A picture that comes with a request."""
-
-    media_type: str
-    data: str
-    """Base64."""
+from delta_core.schema.tool_calls import Image as Image
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -30,7 +30,7 @@ from delta_core.prompts import prompt
 from delta_core.runtime.active_project import ActiveProject
 from delta_core.runtime.stop import needs_user
 from delta_core.schema.plan import split_plan
-from delta_core.schema.tool_calls import Action, Call, OnOutput, Tool, ToolError
+from delta_core.schema.tool_calls import Action, Call, Image, OnOutput, Tool, ToolError
 from delta_core.settings import Settings
 
 MAX_BROKEN_REPLIES = 3
@@ -65,6 +65,8 @@ class Profile:
     max_steps: int | None = None
     drop_tool: Callable[[str, str], bool] = lambda name, reason: False
     """Takes a tool that the API rejects out of `tools`. False means that the agent needs it."""
+    list_skills: Callable[[], str] = lambda: ""
+    """Returns the note that lists the skills. In the system prompt, it would change the prefix."""
 
 
 class BuiltinAgent:
@@ -105,23 +107,15 @@ class BuiltinAgent:
 
     async def _work(self, turn: Turn) -> str:
         await self._prepare(turn)
-        images: list[Block] = [
-            {
-                "type": "image",
-                "source": {"type": "base64", "media_type": i.media_type, "data": i.data},
-            }
-            for i in turn.images
-        ]
+        self._transcript.add_standing_note(self._profile.list_skills())
+        images = map(_make_image_block, turn.images)
         news = [*map(text_block, turn.host.take_notes()), *images, text_block(turn.prompt)]
         steps = 0
         while True:
             self._transcript.add("user", news)
             reply = await self._ask_until_whole(turn)
             self._record_reply(turn, reply)
-            for block in reply.tool_calls:
-                outcome = await turn.host.perform(block["id"], await self._prepare_call(block))
-                result = result_block(block["id"], outcome.text, failed=outcome.failed)
-                self._transcript.add("user", [result])
+            await self._run_calls(turn.host, reply.tool_calls)
             if turn.host.halted:
                 return reply.text
             news = [*map(text_block, turn.host.take_notes())]
@@ -132,6 +126,27 @@ class BuiltinAgent:
                 question = f"The agent reached its max_iterations of {steps}. Should it go on?"
                 turn.host.halt(needs_user(question))
                 return reply.text
+
+    async def _run_calls(self, host: Host, calls: Sequence[Block]) -> None:
+        """Images follow the last result, since not every provider takes one inside a result."""
+        pictures: list[Block] = []
+        for block in calls:
+            outcome, part = await host.perform(block["id"], await self._prepare_call(block)), 1
+            while outcome.next_call:
+                part += 1
+                outcome = await host.perform(f"{block['id']}_{part}", outcome.next_call)
+            result = result_block(block["id"], outcome.text, failed=outcome.failed)
+            self._transcript.add("user", [result])
+            if outcome.images:
+                pictures += [text_block(outcome.text), *map(_make_image_block, outcome.images)]
+        self._transcript.add("user", pictures)
+
+    async def measure_context(self, turn: Turn) -> tuple[dict[str, int], int]:
+        """Returns the tokens that each part of the next request would take, and the window."""
+        self._tools = self._tools or {tool.name: tool for tool in await self._profile.tools()}
+        request = self._build_request(turn)
+        parts = self._compactor.break_down(request, turn.instructions, self._profile.list_skills())
+        return parts, self._compactor.window(request.model)
 
     async def compact(self, turn: Turn) -> None:
         """Replaces the history with a summary, at the user's request."""
@@ -253,6 +268,7 @@ class BuiltinAgent:
         await self._compactor.compact(
             self._build_request(turn), [turn.preserve, *turn.host.reminders()]
         )
+        self._transcript.add_standing_note(self._profile.list_skills())
 
     def _record_reply(self, turn: Turn, reply: Reply) -> None:
         _show(turn.host, reply, split_plan(reply.text)[0] if turn.stage == "plan" else reply.text)
@@ -288,6 +304,11 @@ def describe_unavailable_model(name: str, settings: Settings) -> str:
         f"The agent's model {name} is not one that this endpoint is known to serve, so "
         f"{settings.models.agent} is used. --agent-model picks another."
     )
+
+
+def _make_image_block(image: Image) -> Block:
+    source = {"type": "base64", "media_type": image.media_type, "data": image.data}
+    return {"type": "image", "source": source}
 
 
 def _show(host: Host, reply: Reply, text: str) -> None:

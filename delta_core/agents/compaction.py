@@ -50,6 +50,23 @@ class Compactor:
         self._measured = (tokens, len(request.messages) + 1)
         self._log.emit(ContextUsed(tokens=tokens, window=self.window(request.model)))
 
+    def break_down(self, request: ModelRequest, instructions: str, skills: str) -> dict[str, int]:
+        """Estimates the tokens of each part of a request, scaled to the API's last count."""
+        mcp = [tool for tool in request.tools if tool["name"].startswith("mcp__")]
+        own = [tool for tool in request.tools if tool not in mcp]
+        listing = text_block(skills)
+        history = [{"content": [b for b in m["content"] if b != listing]} for m in request.messages]
+        parts = {
+            "System prompt": _text_tokens(request.system.removesuffix(instructions)),
+            "Stages and rules": _text_tokens(instructions),
+            "Tools": sum(_text_tokens(json.dumps(tool)) for tool in own),
+            "MCP tools": sum(_text_tokens(json.dumps(tool)) for tool in mcp),
+            "List of skills": _text_tokens(skills),
+            "Messages": _estimate(history),
+        }
+        scale = self._tokens(request) / sum(parts.values()) if self._measured[0] else 1
+        return {name: round(tokens * scale) for name, tokens in parts.items()}
+
     def forget(self) -> None:
         """Drops the last count, because the history has started afresh."""
         self._measured = (0, 0)

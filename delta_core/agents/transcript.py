@@ -10,7 +10,7 @@ from delta_core.journal.event_log import EventLog
 from delta_core.model.base import Block, Message, result_block, text_block
 
 _INTERRUPTED = "This call was interrupted. It may not have run, or may have run only in part."
-_IMAGE_DROPPED = "[The user attached an image here, which had to be left out.]"
+_IMAGE_DROPPED = "[An image was attached here, which had to be left out.]"
 
 
 class Checkpoint(NamedTuple):
@@ -50,6 +50,13 @@ class Transcript:
     def add(self, role: str, blocks: Sequence[Block]) -> None:
         if blocks:
             self._log.record(HistoryGrew(message={"role": role, "content": list(blocks)}))
+
+    def add_standing_note(self, note: str) -> None:
+        """Adds a note, unless it is already the latest of those that share its first line."""
+        heading = note.partition("\n")[0]
+        texts = (b.get("text", "") for m in reversed(self._state.messages) for b in m["content"])
+        if note and next((text for text in texts if text.startswith(heading)), None) != note:
+            self.add("user", [text_block(note)])
 
     def checkpoint(self) -> Checkpoint:
         return Checkpoint(self.prefix, self.messages)

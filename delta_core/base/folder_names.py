@@ -16,3 +16,6 @@ TOOL_FOLDERS = CACHES | DEPENDENCY_FOLDERS | {
 
 THIRD_PARTY_FOLDERS = TOOL_FOLDERS | PACKAGE_FOLDERS | {"vendor", "target"}
 """These are unlikely to hold the project's own files, but a change in them may need review."""
+
+SKILL_FOLDERS = (".agents/skills", ".claude/skills")
+"""Agent Skills are kept in these, in a project and in the user's home folder."""

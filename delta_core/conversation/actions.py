@@ -67,15 +67,18 @@ async def compact(runtime: Runtime, gate: Gate, agent: Agent) -> None:
     if not isinstance(agent, BuiltinAgent):
         runtime.log.inform(f"{agent.name} keeps its own history, and compacts it by itself.")
         return
-    keep = context_to_preserve(runtime.state)
-    turn = Turn(
+    await agent.compact(make_idle_turn(runtime, gate))
+
+
+def make_idle_turn(runtime: Runtime, gate: Gate) -> Turn:
+    """Returns a turn with no prompt, for work on the agent's history between its turns."""
+    return Turn(
         stage="answer",
         prompt="",
         instructions=build_instructions(runtime.project),
-        preserve=keep,
+        preserve=context_to_preserve(runtime.state),
         host=gate,
     )
-    await agent.compact(turn)
 
 
 async def suggest_checks(runtime: Runtime) -> None:

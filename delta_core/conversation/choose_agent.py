@@ -10,9 +10,11 @@ from delta_core.agents.builtin import BuiltinAgent, Profile, describe_unavailabl
 from delta_core.agents.presets import PRESETS, find_agent, parse_agent_command
 from delta_core.base.providers import DEFAULT_PROVIDER, split_model_name
 from delta_core.base.secrets import is_secret_file
+from delta_core.conversation.skills.library import SkillLibrary
 from delta_core.errors import UsageError
 from delta_core.gate.gate import Gate
 from delta_core.prompts import prompt
+from delta_core.review.untrusted_text import fence
 from delta_core.runtime.active_project import ActiveProject
 from delta_core.runtime.runtime import Runtime
 from delta_core.schema.tool_calls import Action, Tool
@@ -22,19 +24,22 @@ from delta_core.tools.mcp.servers import McpServers
 from delta_core.tools.progress import progress_tool
 from delta_core.tools.question import question_tool
 from delta_core.tools.shell import shell_tools
+from delta_core.tools.web.tool import web_fetch_tool
 
 if TYPE_CHECKING:
     from delta_core.agents.folder import AgentFolder
 
 
-async def choose_agent(runtime: Runtime, gate: Gate) -> Agent:
+async def choose_agent(
+    runtime: Runtime, gate: Gate, servers: McpServers, skills: SkillLibrary
+) -> Agent:
     """Returns the built-in agent, an agent folder's, or an outside ACP agent."""
     options, workspace = runtime.project.options, runtime.workspace
     if options.agent_command is not None:
         command = parse_agent_command(options.agent_command)
         return _make_outside_agent(runtime.project, command.command.rpartition("/")[2], command)
     if options.agent is None:
-        return _make_builtin_agent(runtime, gate, None)
+        return _make_builtin_agent(runtime, gate, servers, skills, None)
     # A name wins over a folder of that name, which a cloned repository could plant.
     if named := find_agent(options.agent, runtime.project.settings.agents):
         return _make_outside_agent(runtime.project, options.agent, named)
@@ -44,7 +49,7 @@ async def choose_agent(runtime: Runtime, gate: Gate) -> Agent:
         load_folder, options.agent, workspace.work_dir, workspace.root
     ):
         _require_readable(runtime.project, folder)
-        return _make_builtin_agent(runtime, gate, folder)
+        return _make_builtin_agent(runtime, gate, servers, skills, folder)
     names = ", ".join(sorted({*PRESETS, *runtime.project.settings.agents}))
     raise UsageError(
         f"There is no agent or agent folder called {options.agent!r}.",
@@ -78,16 +83,26 @@ def _make_outside_agent(project: ActiveProject, name: str, command: AgentCommand
     return OutsideAgent(name, command, project.workspace.work_dir, project.settings.mcp)
 
 
-def _make_builtin_agent(runtime: Runtime, gate: Gate, folder: AgentFolder | None) -> Agent:
+def _make_builtin_agent(
+    runtime: Runtime,
+    gate: Gate,
+    servers: McpServers,
+    skills: SkillLibrary,
+    folder: AgentFolder | None,
+) -> Agent:
     workspace, timeout = runtime.workspace, runtime.project.settings.command_timeout
-    servers = McpServers(runtime.project.settings.mcp, workspace.work_dir, runtime.log.emit)
     if folder:
         own = folder.tools(runtime.shells, timeout)
     else:
         files = file_tools(
             workspace.work_dir, workspace.root, lambda p: runtime.project.policy.denies_read(p)
         )
-        own = [*files, *shell_tools(runtime.shells, timeout)]
+        own = [*files, *shell_tools(runtime.shells, timeout), skills.make_tool()]
+        # A user who cuts the shell off from the network doesn't want another way out.
+        if not (sandbox := runtime.project.sandbox) or sandbox.network:
+            own.append(
+                web_fetch_tool(lambda *at: runtime.project.policy.find_address_refusal(*at), fence)
+            )
 
     async def tools() -> list[Tool]:
         shared = [progress_tool(gate.emit), question_tool(gate.ask), *await servers.tools()]
@@ -98,7 +113,14 @@ def _make_builtin_agent(runtime: Runtime, gate: Gate, folder: AgentFolder | None
             runtime.log,
             runtime.project,
             runtime.model,
-            Profile("built-in", prompt("agent"), tools, servers.close, drop_tool=servers.drop),
+            Profile(
+                "built-in",
+                prompt("agent"),
+                tools,
+                servers.close,
+                drop_tool=servers.drop,
+                list_skills=skills.describe_for_agent,
+            ),
         )
     model, notices = folder.model, list(folder.notices)
     if model and not _can_run(model, runtime.project.settings):

@@ -11,10 +11,14 @@ from delta_core.base.text import pluralize
 from delta_core.changes.sources import WorkingTree
 from delta_core.changes.tracker import Tracker
 from delta_core.checks.suite import CheckSuite
-from delta_core.conversation import actions
+from delta_core.conversation import actions, reports
+from delta_core.conversation.attachments import read_mentioned_images
 from delta_core.conversation.choose_agent import choose_agent
+from delta_core.conversation.drafting import draft_guidelines
 from delta_core.conversation.kept_options import AUTO_NOT_KEPT, restore_options
 from delta_core.conversation.runner import Runner
+from delta_core.conversation.skills.library import SkillLibrary
+from delta_core.conversation.slash_commands import Command, unescape_message
 from delta_core.conversation.undo import undo_last
 from delta_core.errors import UsageError
 from delta_core.events import Event, Result, UserMessage
@@ -28,10 +32,12 @@ from delta_core.journal.event_log import EventLog
 from delta_core.journal.replay import Replay
 from delta_core.model.base import Model
 from delta_core.permissions.saved import SavedRules
+from delta_core.prompts import prompt
 from delta_core.runtime.runtime import Runtime
 from delta_core.schema.changes import ChangeSet
 from delta_core.schema.rulebook import Rulebook
 from delta_core.settings import Options, PermissionMode, Planning, Settings
+from delta_core.tools.mcp.servers import McpServers
 from delta_core.workspace.workspace import Workspace
 
 _ROLE_OPTIONS = {"agent": "agent_model", "reviewer": "model", "fast": "fast_model"}
@@ -45,10 +51,13 @@ class Conversation:
         runtime: Runtime,
         gate: Gate,
         agent: Agent,
+        servers: McpServers,
+        skills: SkillLibrary,
         past: list[Event],
         resources: AsyncExitStack,
     ) -> None:
         self._runtime, self._gate, self._agent, self._resources = runtime, gate, agent, resources
+        self._servers, self._skills = servers, skills
         self._runner = Runner(runtime)
         self._showing_tree = False
         self.id = runtime.log.journal.id
@@ -84,7 +93,9 @@ class Conversation:
             resources.push_async_callback(runtime.close)
             await runtime.shells.check()
             gate = Gate(runtime)
-            agent = await choose_agent(runtime, gate)
+            servers = McpServers(runtime.project.settings.mcp, workspace.work_dir, log.emit)
+            skills = SkillLibrary(runtime.project, log)
+            agent = await choose_agent(runtime, gate, servers, skills)
             resources.push_async_callback(agent.close)
             runtime.project.agent_name = agent.name
             runtime.project.announce()
@@ -97,7 +108,7 @@ class Conversation:
                 gate.queue_agent_note(
                     "This conversation was resumed. Its earlier shell sessions are gone."
                 )
-            return cls(runtime, gate, agent, replay.events, resources.pop_all())
+            return cls(runtime, gate, agent, servers, skills, replay.events, resources.pop_all())
 
     async def close(self) -> None:
         """Interrupts what is running, and ends the shells and the agent."""
@@ -105,14 +116,19 @@ class Conversation:
         await self._resources.aclose()
 
     async def send(self, text: str, images: Sequence[Image] = ()) -> Result:
-        """Carries out a request. Faults and interrupts come back as the result's status."""
+        """Carries out a request. Faults and interrupts come back as the result's status.
+
+        `text` may call a custom command or a skill, as `/fix 12` does, and name images with `@`.
+        """
 
         async def job() -> Result:
             self._showing_tree = False
-            self._runtime.log.emit(UserMessage(text=text))
-            await self._runtime.catch_up()
+            expanded = await self._skills.expand(text) or ""
+            self._runtime.log.emit(UserMessage(text=unescape_message(text), expanded=expanded))
+            await self._catch_up()
+            attached = [*images, *await read_mentioned_images(self._runtime, self._gate, text)]
             return await pipeline.run(
-                RequestContext(self._runtime, self._agent, self._gate, images)
+                RequestContext(self._runtime, self._agent, self._gate, attached)
             )
 
         return await self._runner.request(job)
@@ -125,7 +141,7 @@ class Conversation:
             if not state.text or state.status in ("approved", "waived", "answered"):
                 text = "There is no unfinished request to retry."
                 return Result(status="answered", summary="Nothing to do", text=text)
-            await self._runtime.catch_up()
+            await self._catch_up()
             return await pipeline.resume(RequestContext(self._runtime, self._agent, self._gate, ()))
 
         return await self._runner.request(job)
@@ -146,7 +162,7 @@ class Conversation:
 
     def steer(self, text: str) -> None:
         """Adds a message to the running request. The agent gets it at its next step."""
-        self._runtime.log.emit(UserMessage(text=text, steering=True))
+        self._runtime.log.emit(UserMessage(text=unescape_message(text), steering=True))
 
     def waive(self, rule_id: str, reason: str) -> None:
         """Waives a rule for the running request or the pending change, or else the next request."""
@@ -194,6 +210,40 @@ class Conversation:
         """Drafts checks from the rules, and saves those that the user accepts."""
         await self._runner.run_command(lambda: actions.suggest_checks(self._runtime))
 
+    async def draft_guidelines(self) -> Result:
+        """Has the agent draft an AGENTS.md, and saves it if the user accepts it."""
+
+        async def job() -> Result:
+            self._runtime.log.emit(UserMessage(text="/init", expanded=prompt("init")))
+            await self._catch_up()
+            return await draft_guidelines(
+                RequestContext(self._runtime, self._agent, self._gate, ())
+            )
+
+        return await self._runner.request(job)
+
+    async def list_custom_commands(self) -> list[Command]:
+        """Reads the custom commands and skills afresh, and returns those that the user can call."""
+        await self._skills.reload()
+        return self._skills.list_commands()
+
+    async def describe_context(self) -> str:
+        await self._skills.reload()
+        return await reports.describe_context(self._runtime, self._gate, self._agent)
+
+    async def describe_mcp_servers(self) -> str:
+        return await reports.describe_servers(self._servers, self._agent)
+
+    async def export(self, path: str) -> Path:
+        """Saves the conversation as Markdown, at `path` or else in the state folder."""
+        return await self._runner.run_in_turn(
+            lambda: asyncio.to_thread(reports.export_conversation, self._runtime, path)
+        )
+
+    async def _catch_up(self) -> None:
+        await self._runtime.catch_up()
+        await self._skills.reload()
+
     def set_mode(self, mode: PermissionMode, *, plan_approval: bool | None = None) -> None:
         """Sets the permission mode. With None, plan approval stays as it is."""
         approval = {} if plan_approval is None else {"plan_approval": plan_approval}
@@ -208,6 +258,10 @@ class Conversation:
     def set_budget(self, usd: float | None) -> None:
         """Sets the spending limit. None goes back to what the settings say."""
         self._runtime.project.change_options(max_cost=usd)
+
+    @property
+    def has_requests(self) -> bool:
+        return self._runtime.state.request.number > 0
 
     @property
     def busy(self) -> bool:

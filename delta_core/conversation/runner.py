@@ -70,6 +70,11 @@ class Runner:
             except Exception as error:
                 self._report(error)
 
+    async def run_in_turn(self, job: Callable[[], Awaitable[T]]) -> T:
+        """Runs a short job between the others, and leaves its errors to the caller."""
+        async with self._turn:
+            return await job()
+
     async def _run(self, job: Callable[[], Awaitable[T]]) -> T | None:
         """Runs a job as a task of its own. None means that it was interrupted."""
         self._runtime.budget.reset()

@@ -5,16 +5,25 @@ The app reads this module for its first frame, so it must not import the pipelin
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Iterator
+import re
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Final, Literal, NamedTuple, Protocol
 
 from delta_core.base.text import format_dollars, parse_dollars
 from delta_core.errors import UsageError
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from delta_core.events import Result
     from delta_core.settings import Planning, Settings
 
+COMMAND_NAME: Final = re.compile(r"\w[\w.:-]{0,63}")
+_APP_NAMES: Final = (
+    "help", "new", "clear", "resume", "diff", "rules", "permissions", "cost", "theme", "copy",
+    "demo", "quit", "exit",
+)  # fmt: skip
+_LONGEST_HELP: Final = 120
 _ROLES: Final = ("agent", "reviewer", "fast")
 _PLANNING: Final[dict[Planning, str]] = {
     "always": "Every change gets a plan.",
@@ -26,12 +35,19 @@ class CommandTarget(Protocol):
     """The part of `Conversation` that slash commands use."""
 
     @property
+    def id(self) -> str: ...
+    @property
     def settings(self) -> Settings: ...
+    async def send(self, text: str) -> Result: ...
     async def review(self) -> Result: ...
     async def retry(self) -> Result: ...
     async def undo(self) -> None: ...
     async def compact(self) -> None: ...
     async def suggest_checks(self) -> None: ...
+    async def draft_guidelines(self) -> Result: ...
+    async def describe_context(self) -> str: ...
+    async def describe_mcp_servers(self) -> str: ...
+    async def export(self, path: str) -> Path: ...
     def waive(self, rule_id: str, reason: str) -> None: ...
     def set_model(self, role: Literal["agent", "reviewer", "fast"], name: str) -> None: ...
     def set_planning(self, planning: Planning) -> None: ...
@@ -53,10 +69,15 @@ class Command(NamedTuple):
     """While Delta is working, the command runs anyway, waits for its turn, or is refused."""
     steerable: bool = False
     """The agent works during the command, and reads any message that the user sends meanwhile."""
+    in_scripts: bool = False
+    """`delta run` carries it out too."""
+    custom: bool = False
+    """It comes from a file. `Conversation.send` expands it, so a line with it is a request."""
 
     @property
     def needs_arguments(self) -> bool:
-        return bool(self.usage) and not self.usage.startswith("[")
+        # A file's hint is in brackets even where its arguments are needed.
+        return bool(self.usage) and (self.custom or not self.usage.startswith("["))
 
     async def run(self, conversation: CommandTarget, arguments: str) -> Result | str | None:
         """Carry out the command. Text that it returns is for the caller to show to the user.
@@ -64,9 +85,16 @@ class Command(NamedTuple):
         A `Result` has been shown already, and None means that there is nothing to add.
         """
         assert self.handler
-        if arguments and not self.usage:
-            raise UsageError(f"/{self.name} takes no arguments.", f"Write: /{self.name}")
+        self.check_arguments(arguments)
         return await self.handler(conversation, arguments)
+
+    def check_arguments(self, arguments: str) -> None:
+        """Raise a `UsageError` if there are arguments and the command takes none."""
+        if arguments and not (self.usage or self.custom):
+            raise UsageError(
+                f"/{self.name} takes no arguments.",
+                f"Write it alone, or start with //{self.name} to send a message.",
+            )
 
 
 class CommandRegistry:
@@ -89,6 +117,24 @@ class CommandRegistry:
             raise ValueError(f"There is already a command /{command.name}.")
         self._commands.insert(names.index(before) if before else len(names), command)
 
+    def set_custom(self, commands: Iterable[Command]) -> None:
+        """Replace the commands that come from files. They are last, so a built-in one wins."""
+        self._commands = [*(known for known in self if not known.custom), *commands]
+
+
+def make_custom_command(name: str, description: str, hint: str) -> Command:
+    """Return the command for a skill or a command file, whose arguments `hint` describes."""
+    cut = len(description) > _LONGEST_HELP
+    return Command(
+        name,
+        f"{description[: _LONGEST_HELP - 1].rstrip()}…" if cut else description,
+        hint,
+        handler=lambda conversation, arguments: conversation.send(f"/{name} {arguments}".strip()),
+        runs="in_turn",
+        steerable=True,
+        custom=True,
+    )
+
 
 def parse_command(text: str) -> tuple[str, str] | None:
     """Split a line into a command's name and arguments.
@@ -96,9 +142,18 @@ def parse_command(text: str) -> tuple[str, str] | None:
     None means that the line is a message, such as one that starts with a path.
     """
     first, *rest = text.split(maxsplit=1) or [""]
-    if first.startswith("/") and first[1:].isalpha():
+    if first.startswith("/") and COMMAND_NAME.fullmatch(first[1:]):
         return first[1:].lower(), "".join(rest).strip()
     return None
+
+
+def unescape_message(text: str) -> str:
+    """Drop the extra slash by which `//review is slow` is a message and not a command."""
+    return text[1:] if text.startswith("//") and parse_command(text[1:]) else text
+
+
+async def _export(conversation: CommandTarget, path: str) -> str:
+    return f"Exported the conversation to {await conversation.export(path)}"
 
 
 async def _waive(conversation: CommandTarget, arguments: str) -> None:
@@ -163,6 +218,14 @@ _COMMANDS = (
         steerable=True,
     ),
     Command(
+        "init",
+        "Draft an AGENTS.md from the repository",
+        handler=lambda conversation, _: conversation.draft_guidelines(),
+        runs="in_turn",
+        steerable=True,
+        in_scripts=True,
+    ),
+    Command(
         "suggest",
         "Draft executable checks from the rules",
         handler=lambda conversation, _: conversation.suggest_checks(),
@@ -174,6 +237,26 @@ _COMMANDS = (
         handler=lambda conversation, _: conversation.compact(),
         runs="in_turn",
     ),
+    Command(
+        "context",
+        "Show what fills the agent's context",
+        handler=lambda conversation, _: conversation.describe_context(),
+        in_scripts=True,
+    ),
+    Command(
+        "mcp",
+        "Show the MCP servers and their tools",
+        handler=lambda conversation, _: conversation.describe_mcp_servers(),
+        in_scripts=True,
+    ),
+    Command(
+        "export",
+        "Save the conversation as Markdown",
+        "[PATH]",
+        handler=_export,
+        runs="in_turn",
+        in_scripts=True,
+    ),
     Command("model", "Show or change the models", "[ROLE] [NAME]", _ROLES, _choose_model),
     Command(
         "planning",
@@ -184,3 +267,5 @@ _COMMANDS = (
     ),
     Command("budget", "Show or set the spending limit", "[USD|off]", ("off",), _set_budget),
 )
+RESERVED_NAMES: Final = frozenset({*_APP_NAMES, *(command.name for command in _COMMANDS)})
+"""No file's command gets one of these names, so that it has the same name in every front end."""

@@ -124,7 +124,7 @@ class ConversationState:
                 self.notes.append(f"The user has just written:\n{event.text}")
                 self.unread = True
             case "user_message":
-                self._begin_request(event.text)
+                self._begin_request(event.expanded or event.text)
             case "stage" if event.stage not in ("compact", "suggest"):
                 self._begin_stage(event)
             case "planning_skipped" if event.reason == "same_plan":

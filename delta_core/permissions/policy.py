@@ -11,6 +11,7 @@ from delta_core.permissions.decision import Decision, PolicyObjection
 from delta_core.permissions.path_policy import Access, PathPolicy
 from delta_core.permissions.rules import Rules, read_rules
 from delta_core.permissions.saved import SavedRules
+from delta_core.permissions.web_rules import find_host_refusal, find_url_objection
 from delta_core.schema.tool_calls import Action
 from delta_core.settings import PermissionMode, Permissions
 
@@ -49,6 +50,11 @@ class Policy:
         if action.kind == "other":
             asks = self.mode == "strict" and action.tool in _SESSION_TOOLS
             return Decision("ask" if asks else "allow", changes=False)
+        if action.kind == "fetch":
+            return self._decide_from_objections(
+                Decision("allow", changes=False),
+                lambda allow: [find_url_objection(action.url or "", allow.fetch, self.deny.fetch)],
+            )
         if action.kind != "execute":
             facts = Decision("allow", changes=action.kind == "edit")
             return self._decide_from_objections(
@@ -75,6 +81,10 @@ class Policy:
     def denies_read(self, path: str) -> bool:
         """Whether reading the path is refused in every mode."""
         return self._path_policy.denial_reason(path, "read") is not None
+
+    def find_address_refusal(self, address: str, port: int) -> str | None:
+        """Say why `web_fetch` must not connect to an IP address, or return None if it may."""
+        return find_host_refusal(address, port, self._read_allow_rules().fetch, self.deny.fetch)
 
     def _read_allow_rules(self, extra: Sequence[str] = ()) -> Rules:
         return read_rules([*self._allow, *self.saved.rules, *extra], self._root)

@@ -1,4 +1,4 @@
-"""Allow and deny rules: `shell(…)`, `edit(…)`, `read(…)` and `mcp(server/tool)`."""
+"""Allow and deny rules: `shell(…)`, `edit(…)`, `read(…)`, `fetch(…)` and `mcp(server/tool)`."""
 
 import glob
 import os
@@ -15,9 +15,13 @@ from delta_core.bash.options import ParsedArguments, parse_arguments
 from delta_core.bash.publishing import split_loosely
 from delta_core.bash.words import Argv, Word, word_texts
 from delta_core.errors import UsageError
+from delta_core.permissions.web_rules import FetchRule
 
-_FORM = re.compile(r"\s*(shell|edit|read|mcp)\((.*\S.*)\)\s*", re.DOTALL)
-_EXAMPLES = "Write it like shell(pytest *), edit(src/**), read(secrets/**) or mcp(server/tool)."
+_FORM = re.compile(r"\s*(shell|edit|read|fetch|mcp)\((.*\S.*)\)\s*", re.DOTALL)
+_EXAMPLES = (
+    "Write it like shell(pytest *), edit(src/**), read(secrets/**), fetch(example.com) or "
+    "mcp(server/tool)."
+)
 
 
 class ShellRule:
@@ -152,6 +156,7 @@ class Rules:
     shell: list[ShellRule] = field(default_factory=list)
     edit: list[PathRule] = field(default_factory=list)
     read: list[PathRule] = field(default_factory=list)
+    fetch: list[FetchRule] = field(default_factory=list)
     mcp: list[str] = field(default_factory=list)
 
     def mcp_rule(self, tool: str) -> str | None:
@@ -173,6 +178,8 @@ def read_rules(texts: Iterable[str], root: Path, *, deny: bool = False) -> Rules
         kind, body = match[1], match[2].strip()
         if kind == "shell":
             rules.shell.append(ShellRule(text, body))
+        elif kind == "fetch":
+            rules.fetch.append(FetchRule(text, body))
         elif kind == "mcp":
             rules.mcp.append(body)
         else:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from delta_core.base.folder_names import SKILL_FOLDERS
 from delta_core.base.rule_sources import is_near_rules
 from delta_core.checks.suite import CheckSuite
 from delta_core.errors import UsageError
@@ -157,6 +158,7 @@ class ActiveProject:
             self._log.inform(f"Not in force: {names}. `delta rules` says why.")
 
     def _use(self, project: Project) -> None:
-        self.policy = project.make_policy(readable=[self._logs])
+        own_skills = [Path.home() / folder for folder in SKILL_FOLDERS]
+        self.policy = project.make_policy(readable=[self._logs, *own_skills])
         self.workspace.protected_files.protect(self.policy.deny.edit, project.rulebook.files)
         self.current = project

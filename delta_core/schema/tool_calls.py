@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol
 from delta_core.base.record import Record
 from delta_core.schema.command_result import PipedCommand
 
-ToolKind = Literal["read", "search", "edit", "execute", "other"]
+ToolKind = Literal["read", "search", "edit", "execute", "fetch", "other"]
 OnOutput = Callable[[str], None]
 
 
@@ -34,11 +34,22 @@ class Action(Record):
     """What a command is sent, or an outside tool's arguments."""
     cwd: str | None = None
     edit: Edit | None = None
+    url: str | None = None
+    """What a `fetch` call reads."""
 
     @property
     def script(self) -> str:
         """All that an `execute` call runs."""
         return "\n".join(filter(None, (self.command or self.title, self.stdin)))
+
+
+@dataclass(frozen=True)
+class Image:
+    """A picture that comes with a request, or from a call."""
+
+    media_type: str
+    data: str
+    """Base64."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +61,9 @@ class Outcome:
     failed: bool = False
     exit_code: int | None = None
     piped: Sequence[PipedCommand] = ()
+    images: Sequence[Image] = ()
+    next_call: "Call | None" = None
+    """The rest of the work, if that needs a permission of its own, as a redirect does."""
 
 
 @dataclass(frozen=True)

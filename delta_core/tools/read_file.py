@@ -1,20 +1,23 @@
-"""The tool that shows a text file, or a range of its lines."""
+"""The tool that shows a text file, a range of its lines, or an image."""
 
 import asyncio
 
 from pydantic import BaseModel, Field
 
+from delta_core.base.loading import load as load_module
 from delta_core.base.notebooks import find_long_outputs, is_notebook, render_notebook
 from delta_core.base.text import pluralize, replace_surrogates
 from delta_core.prompts import prompt
 from delta_core.schema.tool_calls import Action, Call, OnOutput, Outcome, Tool, ToolError
 from delta_core.tools.file_access import PATH_HELP, FileAccess, Target
-from delta_core.tools.textfile import load
+from delta_core.tools.textfile import load, read_bytes
 from delta_core.tools.typed import tool
 
 DEFAULT_LINES = 2000
 MAX_LINE_CHARACTERS = 2000
 MAX_CHARACTERS = 100_000
+_FIND_PATH = "Use list_files to find the right path."
+_IMAGE_ENDINGS = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 
 class ReadFile(BaseModel):
@@ -32,6 +35,9 @@ def read_file(access: FileAccess) -> Tool:
         target = access.locate(arguments.path)
 
         async def run(_: OnOutput) -> Outcome:
+            if is_image_name(target.shown):
+                await load_module("delta_core.tools.images")
+                return await asyncio.to_thread(_read_image, access, target)
             return Outcome(await asyncio.to_thread(_read, access, target, arguments))
 
         start = f" from line {arguments.offset}" if arguments.offset > 1 else ""
@@ -41,12 +47,26 @@ def read_file(access: FileAccess) -> Tool:
     return tool("read_file", prompt("tool_read_file", lines=DEFAULT_LINES), ReadFile, prepare)
 
 
+def is_image_name(path: str) -> bool:
+    return path.lower().endswith(_IMAGE_ENDINGS)
+
+
+def _read_image(access: FileAccess, target: Target) -> Outcome:
+    from delta_core.tools.images import prepare_image
+
+    target.confirm()
+    if (data := read_bytes(target.real, target.shown)) is None:
+        raise ToolError(access.explain_missing(target, _FIND_PATH))
+    image, size = prepare_image(data, target.shown)
+    return Outcome(f"[{target.shown} is an image of {size}. It is attached.]", images=[image])
+
+
 def _read(access: FileAccess, target: Target, arguments: ReadFile) -> str:
     target.confirm()
     file = load(target.real, target.shown)
     access.record_read(target, file.data if file else None)
     if file is None:
-        raise ToolError(access.explain_missing(target, "Use list_files to find the right path."))
+        raise ToolError(access.explain_missing(target, _FIND_PATH))
     if not file.raw:
         return f"[{target.shown} is empty.]"
     text, first, notebook = file.text, max(arguments.offset, 1), is_notebook(target.shown)

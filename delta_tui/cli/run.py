@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from delta_core.base.record import as_json
 from delta_core.base.secrets import redact
 from delta_core.base.text import decode, escape_controls
+from delta_core.conversation.slash_commands import CommandRegistry, CommandTarget, parse_command
 from delta_core.errors import UsageError
 from delta_core.events import Event, Result
 from delta_tui.cli import flags
@@ -82,9 +83,24 @@ async def _run(arguments: Namespace) -> Result:
         with _on_signals(conversation.interrupt):
             if arguments.retry:
                 return await conversation.retry()
-            return await conversation.send(arguments.message)
+            return await _carry_out(arguments.message, conversation, frontend)
     finally:
         await conversation.close()
+
+
+async def _carry_out(message: str, conversation: CommandTarget, frontend: Terminal) -> Result:
+    """Runs the message as a slash command if it is one that scripts have, or else as a request."""
+    name, given = parse_command(message) or ("", "")
+    command = CommandRegistry().find(name)
+    if not (command and command.in_scripts) or (given and not command.usage):
+        return await conversation.send(message)
+    if isinstance(outcome := await command.run(conversation, given), Result):
+        return outcome
+    result = Result(
+        status="answered", summary="Answered", text=outcome or "", conversation_id=conversation.id
+    )
+    frontend.show(result)
+    return result
 
 
 @contextmanager

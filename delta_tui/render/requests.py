@@ -28,6 +28,7 @@ _TITLES = {
     "publish": "Publish?",
     "undo": "Undo?",
     "check": "Drafted check",
+    "guidelines": "Drafted AGENTS.md",
 }
 
 
@@ -35,7 +36,7 @@ def format_permission_title(request: PermissionAsked) -> str:
     action = request.action
     if action.command:
         return "Allow this command?"
-    return f"Allow this {action.kind if action.kind in ('edit', 'read', 'search') else 'call'}?"
+    return f"Allow this {'call' if action.kind in ('execute', 'other') else action.kind}?"
 
 
 def build_permission_rows(request: PermissionAsked, work_dir: Path) -> list[Row]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from delta_core.base.loading import load
-from delta_core.base.text import truncate_middle
+from delta_core.base.text import pluralize, truncate_middle
 from delta_core.events import Emit, Notice
 from delta_core.schema.tool_calls import Action, Call, OnOutput, Outcome, Tool, ToolError
 from delta_core.settings import McpServer
@@ -39,6 +39,23 @@ class McpServers:
         self._connections: list[Connection] = []
         self._listing: asyncio.Task[None] | None = None
         self._tools: dict[str, _McpTool] = {}
+        self._failures: dict[str, str] = {}
+
+    @property
+    def names(self) -> list[str]:
+        return sorted(self._servers)
+
+    async def describe(self) -> list[str]:
+        """Start the servers if need be, and return a line with each one's tools or failure."""
+        await self.tools()
+        lines = []
+        for name in self.names:
+            tools = [t.own_name for t in self._tools.values() if t.connection.name == name]
+            if name in self._failures:
+                lines.append(f"✗ {name}: {truncate_middle(self._failures[name], _LONGEST_REASON)}")
+            else:
+                lines.append(f"✓ {name}, {pluralize(len(tools), 'tool')}: {', '.join(tools)}")
+        return lines
 
     async def tools(self) -> list[Tool]:
         """Return every server's tools, in a fixed order so that the prompt cache stays valid."""
@@ -75,7 +92,7 @@ class McpServers:
         from delta_core.tools.mcp.input_schema import find_schema_fault
 
         self._connections = [
-            Connection(name, self._servers[name], self._work_dir) for name in sorted(self._servers)
+            Connection(name, self._servers[name], self._work_dir) for name in self.names
         ]
         listed = await asyncio.gather(*map(self._list_tools, self._connections))
         self._tools = {tool.name: tool for tools in listed for tool in tools}
@@ -89,6 +106,9 @@ class McpServers:
         try:
             listed = await connection.list_tools()
         except ToolError as error:
+            self._failures[connection.name] = str(error).removeprefix(
+                f"The MCP server {connection.name} "
+            )
             text = f"{error}\nDelta goes on without its tools. Check `mcp` in the settings."
             self._emit(Notice(text=text, level="warning"))
             await connection.close()

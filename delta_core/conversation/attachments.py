@@ -1,0 +1,50 @@
+"""Attaches the images that a request names with `@`."""
+
+import os
+import re
+import secrets
+
+from delta_core.gate.gate import Gate
+from delta_core.runtime.runtime import Runtime
+from delta_core.schema.tool_calls import Image, ToolError
+from delta_core.tools.file_access import FileAccess
+from delta_core.tools.read_file import is_image_name, read_file
+
+MAX_IMAGES = 10
+_MENTION = re.compile(r"""(?<![^\s(])@(?:"([^"\n]+)"|((?:\\ |\S)+))""")
+
+
+async def read_mentioned_images(runtime: Runtime, gate: Gate, text: str) -> list[Image]:
+    """Reads each image as a `read_file` call, so that the permission rules apply to it.
+
+    An image that cannot be attached costs a warning, and the request goes on without it.
+    """
+    log, workspace = runtime.log, runtime.workspace
+    mentions = _MENTION.findall(text)
+    paths = (quoted or bare.rstrip(".,;:!?)").replace("\\ ", " ") for quoted, bare in mentions)
+    names = list(dict.fromkeys(filter(is_image_name, paths)))
+    if left_out := ", ".join(names[MAX_IMAGES:]):
+        log.warn(f"A request takes up to {MAX_IMAGES} images. Not attached: {left_out}.")
+    access = FileAccess(workspace.work_dir, workspace.root, runtime.project.policy.denies_read)
+    images: list[Image] = []
+
+    async def attach(name: str) -> None:
+        if not os.path.lexists(access.locate(name).given):
+            raise ToolError("There is no such file.")
+        call = await read_file(access).prepare({"path": name})
+        outcome = await gate.perform(f"user_{secrets.token_hex(4)}", call)
+        if outcome.failed:
+            # The rest of a refusal is advice for the agent.
+            raise ToolError(re.split(r"\s+Do not ", outcome.text)[0])
+        images.extend(outcome.images)
+
+    async def attach_all() -> str:
+        for name in names[:MAX_IMAGES]:
+            try:
+                await attach(name)
+            except ToolError as error:
+                log.warn(f"{name} is not attached. {error}")
+        return ""
+
+    await gate.run_turn("answer", attach_all)
+    return images

@@ -1,0 +1,1 @@
+"""Agent Skills and custom commands: instructions in Markdown that are loaded on request."""
