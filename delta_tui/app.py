@@ -16,7 +16,7 @@ from delta_tui.control.launcher import Launcher
 from delta_tui.control.messages import OpenFailed
 from delta_tui.screens.main import MainScreen
 from delta_tui.terminal.base_app import TerminalApp
-from delta_tui.terminal.preferences import ThemeFile
+from delta_tui.terminal.preferences import Appearance
 
 _WIDTHS = [(0, "-narrow"), (110, "-medium"), (170, "-wide")]
 
@@ -39,15 +39,15 @@ class DeltaApp(TerminalApp):
         self._launcher = launcher
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
-        self._theme_file = ThemeFile()
-        saved = "ansi-dark" if colourless else self._theme_file.read()
+        self._appearance = Appearance()
+        saved = "ansi-dark" if colourless else str(self._appearance.read("theme"))
         # Set the default theme directly, because assigning it would parse the styles again.
         self.set_reactive(App.theme, themes.DARK.name)
         self.stylesheet.set_variables(self.get_css_variables())
         self.theme = self._saved_theme = saved if saved in self.available_themes else self.theme
 
     def get_default_screen(self) -> MainScreen:
-        self.main = MainScreen(self._launcher)
+        self.main = MainScreen(self._launcher, self._appearance)
         # Set the width class now, or Textual would lay the screen out twice.
         self.main.add_class([name for least, name in _WIDTHS if self.size.width >= least][-1])
         return self.main
@@ -60,7 +60,7 @@ class DeltaApp(TerminalApp):
     def watch_theme(self, name: str) -> None:
         if self.is_running and name != self._saved_theme:
             self._saved_theme = name
-            self._theme_file.write(name)
+            self._appearance.write("theme", name)
 
     async def on_event(self, event: events.Event) -> None:
         # Move the focus to the prompt when the user types. This is the last point at which keys

@@ -5,6 +5,7 @@ import os
 import secrets
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -74,6 +75,15 @@ def lines(path: Path) -> Iterator[bytes]:
             yield from packed_lines.unpack(line)
         else:
             yield line
+
+
+def read_last_lines(path: Path, count: int) -> list[bytes]:
+    """Up to `count` entries from the end of a journal, without unpacking the rest."""
+    found: list[bytes] = []
+    for line in reversed(deque(_read_stored_lines(path), maxlen=count)):
+        if len(found) < count:
+            found[:0] = packed_lines.unpack(line) if line.startswith(packed_lines.START) else [line]
+    return found[-count:]
 
 
 def _read_stored_lines(path: Path) -> Iterator[bytes]:

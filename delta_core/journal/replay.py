@@ -2,12 +2,16 @@
 
 from collections import defaultdict, deque
 
+from delta_core.base.storage import project_root
 from delta_core.events import BaseEvent, Event, Result, Reviewed
+from delta_core.journal import history, journal
 from delta_core.journal.entries import JournalEntry
 from delta_core.journal.state import ConversationState
+from delta_core.settings import Options
 
 _WHOLE_REVIEWS = 2
 """Of each subject: the last, and the one that its scores are compared with."""
+_END_LINES = 400
 
 
 class Replay:
@@ -37,3 +41,20 @@ class Replay:
         if len(whole) > _WHOLE_REVIEWS:
             place, oldest = whole.popleft()
             self.events[place] = oldest.abridged()
+
+
+def read_end(options: Options) -> list[Event]:
+    """Return the last events of the conversation that `options` resume, without opening it.
+
+    They are only for showing while the whole journal is read, which is what finds any damage. So
+    there are none for a new conversation, or for one that is short enough to read at once.
+    """
+    if options.resume is None and not options.continue_last:
+        return []
+    root = project_root(options.work_dir)
+    path = (
+        history.find_latest(root) if options.resume is None else history.find(root, options.resume)
+    )
+    last = journal.read_last_lines(path, _END_LINES)
+    entries = map(journal.parse, last if len(last) == _END_LINES else [])
+    return [entry for entry in entries if isinstance(entry, BaseEvent)]

@@ -13,6 +13,7 @@ from delta_tui.control.launcher import Launcher, OpenConversation
 from delta_tui.control.messages import (
     ActivityChanged,
     ConversationOpened,
+    EndRead,
     NoticePosted,
     OpenFailed,
     Post,
@@ -77,6 +78,17 @@ class ConversationController:
         if self.activity:
             raise UsageError("Delta is still working.", "Wait, or interrupt it with Esc.")
         return conversation
+
+    def open_first(self) -> None:
+        """Open the conversation that the app starts with. A long one shows its end first."""
+
+        async def opener(frontend: AppFrontend) -> OpenConversation:
+            if end := await self.launcher.read_end():
+                self._post(EndRead(end))
+                self.say("Reading the earlier part of this conversation…")
+            return await self.launcher.open_first(frontend)
+
+        self.open(opener)
 
     def open(self, opener: Opener) -> None:
         """Switch conversations. The one in use is closed only once the new one is open."""

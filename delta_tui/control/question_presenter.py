@@ -30,6 +30,8 @@ _LONGEST_NOTE = 140
 _MOST_OPTIONS_IN_A_ROW = 9
 _IN_OWN_WORDS = ("other", "guide")
 """The choices that a typed sentence stands for."""
+_AGREEMENT = ("y", "yes", "ok", "go", "go ahead")
+"""Typed words that accept a plan, where any other text is feedback on it."""
 
 
 class QuestionPresenter:
@@ -54,6 +56,8 @@ class QuestionPresenter:
             Option("n", "no", "reject"),
             Option("r", "no, and say why", "explain"),
         ]
+        if request.offers_all_edits:
+            options.append(Option("e", "all edits in this conversation", "all_edits"))
         rules = escape_invisible(", ".join(request.always))
         note = assemble(("always saves ", MUTED), (rules, "$secondary"))
         if not rules:
@@ -69,6 +73,8 @@ class QuestionPresenter:
                 ) is not None:
                     choice, reply["reason"] = "reject", reason
                     break
+        if choice == "all_edits":
+            return PermissionAnswered(call_id=request.call_id, choice="once", all_edits=True)
         return PermissionAnswered.model_validate({**reply, "choice": choice})
 
     async def ask(self, question: events.QuestionAsked) -> events.QuestionAnswered:
@@ -83,11 +89,13 @@ class QuestionPresenter:
         ]
         if len(options) > _MOST_OPTIONS_IN_A_ROW:
             rows += [Row.of(option.label, prefix=f"{option.key:>3} ") for option in options]
+        takes_feedback = question.kind == "plan" and any(o.answer == "guide" for o in options)
+        note = assemble(("Or type what should change.", MUTED)) if takes_feedback else None
         async with self._show_panel(requests.format_question_title(question), rows):
             if not options:
                 return QuestionAnswered(text=await self._read_answer(question))
             while True:
-                picked, typed = await self._pick(options)
+                picked, typed = await self._pick(options, note)
                 choice = next(choice for choice in question.choices if choice.id == picked)
                 if typed or not choice.prompt:
                     return QuestionAnswered(choice=picked, text=typed)
@@ -127,6 +135,8 @@ class QuestionPresenter:
             for option in reversed(options)
             for word in (option.key, option.label, option.label.partition(",")[0])
         }
+        if any(option.answer == "accept" for option in options):
+            words |= dict.fromkeys(_AGREEMENT, "accept")
         if len(options) > _MOST_OPTIONS_IN_A_ROW:
             options, note = [], assemble(("Type a number, then Enter.", MUTED))
         keys = {option.key: option.answer for option in options}

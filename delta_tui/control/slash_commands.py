@@ -31,6 +31,10 @@ class SlashCommands:
         self.registry.add(command, before=before)
         self._app_handlers[command.name] = handler
 
+    def intercept(self, name: str, handler: AppHandler) -> None:
+        """Have a shared command go to `handler`, which can pass it on with `run_shared`."""
+        self._app_handlers[name] = handler
+
     def submit(self, text: str) -> None:
         """Carry out a line from the prompt, and save it in the prompt history."""
         if command := parse_command(text):
@@ -53,10 +57,13 @@ class SlashCommands:
         elif handler := self._app_handlers.get(command.name):
             self._controller.spawn(handler(arguments))
         else:
-            self._controller.spawn(self._schedule(command, arguments))
+            self._controller.spawn(self.run_shared(command.name, arguments))
 
-    async def _schedule(self, command: Command, arguments: str) -> None:
-        job = partial(self._run_shared, command, arguments)
+    async def run_shared(self, name: str, arguments: str) -> None:
+        """Run one of the commands that every front end has, at once or in its turn."""
+        command = self.registry.find(name)
+        assert command
+        job = partial(self._carry_out, command, arguments)
         if command.runs == "at_once":
             await job(await self._controller.get_conversation())
             return
@@ -64,7 +71,7 @@ class SlashCommands:
             await self._controller.require_idle()
         self._controller.run(job, steerable=command.steerable)
 
-    async def _run_shared(
+    async def _carry_out(
         self, command: Command, arguments: str, conversation: AppConversation
     ) -> None:
         if isinstance(outcome := await command.run(conversation, arguments), str):

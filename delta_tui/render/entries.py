@@ -102,7 +102,8 @@ def draw_review(event: events.Reviewed, width: int) -> Lines:
         lines += wrap((defect.reason + also, MUTED), width, (f"  {first} ", BAD))
     if (more := len(defects) - _LISTED_FAILURES) > 0:
         lines += wrap((f"and {more} more", FAINT), width, "  ")
-    for flag in event.report.flags:
+    # The flags of a pass are among its caveats, which the result shows.
+    for flag in [] if event.report.caveats else event.report.flags:
         lines += indent(verdicts.draw_flag(flag, width - 2), "  ")
     for note in event.report.notes:
         lines += wrap((note, MUTED), width, "  ")
@@ -119,21 +120,32 @@ def draw_answer(
 
 def draw_earlier_approval(event: events.Result, width: int) -> Lines:
     """Draw an approval muted, so it isn't taken for a verdict on files changed since."""
-    how = event.summary.partition(": ")[2]
-    return wrap(
-        (": ".join(filter(None, ("Passed at that point", how))), MUTED), width, ("✓ ", GOOD)
-    )
+    how = _get_headline(event).partition(": ")[2]
+    text = ": ".join(filter(None, ("Passed at that point", how)))
+    return wrap((text, MUTED), width, ("✓ ", GOOD)) + _draw_caveats(event, MUTED, width)
+
+
+def _get_headline(event: events.Result) -> str:
+    """Return a result's summary, less the ending that its caveats say more fully."""
+    return event.summary.partition("; ")[0] if event.caveats else event.summary
+
+
+def _draw_caveats(event: events.Result, colour: str, width: int) -> Lines:
+    return [
+        line for text in event.caveats for line in wrap((text, colour), width, ("  ! ", colour))
+    ]
 
 
 def draw_result(event: events.Result, said: bool, width: int) -> Lines:
     """Draw how a request ended. `said` is whether its text is already on screen."""
     mark, word, colour = OUTCOMES[event.status]
-    summary = event.summary or word
+    summary = _get_headline(event) or word
     if event.status == "approved" and not summary.startswith(word):
         summary = f"{word}: {summary}"
     lines = wrap((summary, f"bold {colour}"), width - 1, (f"{mark} ", f"bold {colour}"))
     if event.status != "answered":
         lines = shade(lines, width, f"{colour} 14%")
+    lines += _draw_caveats(event, WARN, width)
     notes = [] if said or event.text in summary else [event.text]
     notes += [f"• {question}" for question in event.questions if question not in event.text]
     for note in notes:

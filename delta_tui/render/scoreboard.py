@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from delta_core.schema.report import RuleResult, SectionResult, Subject
 
 _BAR_FROM_WIDTH = 36
+_PASSED = 2
 _OUTCOMES = {
     "pass": ("✓", GOOD),
     "FAIL": ("✗", BAD),
@@ -33,6 +34,21 @@ class Section:
     rules: list[RuleResult]
     final: SectionResult | None = None
 
+    @property
+    def applies(self) -> bool:
+        """False once every rule is known to be N/A."""
+        return sum(rule.state == "not_applicable" for rule in self.rules) < self.size
+
+    @property
+    def rank(self) -> int:
+        """Its place in the table: that of its most pressing rule."""
+        return min(map(rank_rule, self.rules), default=_PASSED) if self.final else 0
+
+
+def rank_rule(rule: RuleResult) -> int:
+    """Order failures first, then rules without a verdict or waived, then the rest."""
+    return 0 if rule.failed else 1 if rule.noteworthy else _PASSED
+
 
 @dataclass
 class Scoreboard:
@@ -45,6 +61,8 @@ class Scoreboard:
     started: ReviewStarted | None = None
     reviewed: Reviewed | None = None
     arrived: dict[str, RuleResult] = field(default_factory=dict)
+    abandoned: bool = False
+    """The request ended before the review did."""
 
     def sections(self) -> list[Section]:
         if self.reviewed:
@@ -58,26 +76,33 @@ class Scoreboard:
     def _find_verdicts(self, ids: list[str]) -> list[RuleResult]:
         return [self.arrived[rule] for rule in ids if rule in self.arrived]
 
-    def draw_heading(self, width: int) -> Lines:
-        title = assemble((self.subject.capitalize(), "bold"), (f" round {self.round}", MUTED))
+    def draw_outcome(self) -> Content:
+        """Draw where the review stands. Until it ends, nothing here may read as a pass."""
         if self.reviewed is None:
-            sections = self.sections()
-            count = f"{sum(len(s.rules) for s in sections)}/{sum(s.size for s in sections)} rules"
-            return [spread(title, (count, MUTED), width)]
+            return assemble(("not finished" if self.abandoned else "in progress…", WARN))
         report = self.reviewed.report
-        verdict = ("pass", GOOD) if report.passed else ("fail", BAD)
-        if report.status not in ("approved", "rejected"):
-            verdict = report.status.replace("_", " "), WARN
-        return [spread(title, verdict, width)]
+        if report.status == "approved":
+            return assemble(("pass", GOOD))
+        if report.status == "rejected":
+            return assemble((f"{len(report.failures)} failed" if report.failures else "fail", BAD))
+        return assemble((report.status.replace("_", " "), WARN))
+
+    def draw_heading(self, width: int) -> Lines:
+        reused = sum(rule.reused for rule in self.reviewed.report.rules) if self.reviewed else 0
+        title = assemble(
+            (self.subject.capitalize(), "bold"),
+            (f" round {self.round}", MUTED),
+            (f" · {reused} reused" if reused else "", FAINT),
+        )
+        return [spread(title, self.draw_outcome(), width)]
 
     def draw_section(self, section: Section, is_open: bool, width: int) -> Lines:
         left = assemble(("▾ " if is_open else "▸ ", FAINT), section.title)
         if (final := section.final) is None:
-            failing = "✗" if any(rule.failed for rule in section.rules) else "…"
-            progress = (f"{len(section.rules)}/{section.size} ", MUTED)
-            return [
-                spread(left, assemble(progress, (failing, BAD if failing == "✗" else FAINT)), width)
-            ]
+            waiting = section.size - len(section.rules)
+            progress = f"{waiting} to judge" if waiting else "undecided", FAINT
+            failing = any(rule.failed for rule in section.rules)
+            return [spread(left, ("may fail ?", WARN) if failing else progress, width)]
         return [spread(left, assemble(self._draw_change(final), _draw_score(final, width)), width)]
 
     def _draw_change(self, section: SectionResult) -> Content:

@@ -1,4 +1,4 @@
-"""A tool call: one line with its state, and its command, diff and output on demand."""
+"""A tool call: one line with its state, a preview, and all of its diff and output on demand."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from textual.content import Content
 
 from delta_core.base.text import truncate_middle
-from delta_tui.render import figures
+from delta_tui.render import call_preview, figures
 from delta_tui.render.diff import EditLine, build_edit_rows, compute_hunks, draw_line_counts
 from delta_tui.render.lines import (
     BAD,
@@ -34,7 +34,7 @@ _LIVE_CHARACTERS = 4000
 _LIVE_LINES = 3
 _SHOWN_CHARACTERS = 100_000
 _SHOWN_DIFF_LINES = 1000
-_MARKS = {
+MARKS = {
     "running": ("●", "$primary"),
     "waiting": ("?", f"bold {WARN}"),
     "done": ("✓", GOOD),
@@ -53,7 +53,9 @@ def is_listed(started: ToolStarted) -> bool:
 class ToolCall:
     """The state of one tool call, and the row that shows it."""
 
-    def __init__(self, started: ToolStarted) -> None:
+    def __init__(self, started: ToolStarted, *, preview: bool) -> None:
+        """With `preview`, the closed row also shows a short diff or the end of the output."""
+        self._preview = preview
         self.action = action = started.action
         self.state = "running"
         self.output = ""
@@ -66,15 +68,31 @@ class ToolCall:
     def _hunks(self) -> list[list[EditLine]]:
         return compute_hunks(self.action.edit) if self.action.edit else []
 
-    def _draw_summary(self, width: int) -> Lines:
-        mark, colour = _MARKS[self.state]
+    def draw_title(self, width: int) -> Content:
+        """Draw the call's one line: its mark, what it does and how it ended."""
+        broke = self.state == "done" and self.finished and self.finished.pipe_failures
+        mark, colour = MARKS["failed" if broke else self.state]
         title = f"$ {self.action.command}" if self.action.command else self.action.title
-        left = assemble((f"{mark} ", colour), (title[:400], MUTED))
-        lines = [spread(left, self._draw_outcome(width), width)]
-        if self.state == "running" and self.output and not self.row.open:
+        style = "" if self._preview and self.action.kind in ("edit", "execute") else MUTED
+        left = assemble((f"{mark} ", colour), (title[:400], style))
+        return spread(left, self._draw_outcome(width), width)
+
+    def _draw_summary(self, width: int) -> Lines:
+        below = [] if self.row.open else self._draw_preview(width - 4)
+        return [self.draw_title(width), *indent(below, _BAR)]
+
+    def _draw_preview(self, width: int) -> Lines:
+        if self.state == "running" and self.output:
             tail = "\n".join(self.output.rstrip().split("\n")[-_LIVE_LINES:])
-            lines += indent(fold((tail, MUTED), width - 4)[-_LIVE_LINES:], _BAR)
-        return lines
+            return fold((tail, MUTED), width)[-_LIVE_LINES:]
+        if not (self._preview and self.finished):
+            return []
+        if self.state == "done" and self.action.edit:
+            return call_preview.draw_short_diff(self.action.edit, self._hunks, width)
+        if self.state == "failed" or (self.state != "refused" and self.action.kind == "execute"):
+            failures = call_preview.draw_pipe_failures(self.finished.pipe_failures, width)
+            return call_preview.draw_last_output(self.output, width) + failures
+        return []
 
     def _draw_outcome(self, width: int) -> Content:
         if self.state == "running":
@@ -117,13 +135,13 @@ class ToolCall:
 class ToolCalls:
     """Keeps the rows of the unfinished calls up to date."""
 
-    def __init__(self, redraw: Callable[[Row], None]) -> None:
-        self._redraw = redraw
+    def __init__(self, redraw: Callable[[Row], None], *, preview: bool = False) -> None:
+        self._redraw, self._preview = redraw, preview
         self._unfinished: dict[str, ToolCall] = {}
 
-    def start(self, event: ToolStarted) -> Row:
-        call = self._unfinished[event.call_id] = ToolCall(event)
-        return call.row
+    def start(self, event: ToolStarted) -> ToolCall:
+        call = self._unfinished[event.call_id] = ToolCall(event, preview=self._preview)
+        return call
 
     def show(self, event: Event) -> None:
         if not self._unfinished:

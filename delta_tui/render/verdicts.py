@@ -42,6 +42,8 @@ def draw_explanation(rule: RuleResult, width: int, *, places: bool = True) -> Li
     lines = wrap((rule.reason, MUTED), width, "  ") if rule.reason else []
     if rule.by == "check":
         lines += wrap(("Decided by a check.", FAINT), width, "  ")
+    if rule.reused:
+        lines += wrap(("Reused from an earlier review.", FAINT), width, "  ")
     if rule.overturned is not None:
         lines += wrap((f"The second look overturned a {rule.overturned}/5.", FAINT), width, "  ")
     for finding in rule.findings if places else ():

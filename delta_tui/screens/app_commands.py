@@ -58,6 +58,8 @@ class AppCommands:
             self._show_cost,
             before="budget",
         )
+        self._commands.intercept("model", self._choose_model)
+        add(Command("panes", "Hide or show the side panes"), self._toggle_panes)
         add(Command("theme", "Change the colours", "[NAME]"), self._change_theme)
         add(
             Command("copy", "Copy the last reply or command", "[command]", ("command",)), self._copy
@@ -136,6 +138,27 @@ class AppCommands:
             self._controller.say(f"Permission mode: {mode}. {MODES[mode]}")
         else:
             raise UsageError(f"There is no mode {mode!r}.", f"Use one of: {', '.join(MODES)}.")
+
+    async def _choose_model(self, arguments: str) -> None:
+        """Ask for the role or the model, if `arguments` lacks one of them."""
+        models = (await self._controller.get_conversation()).settings.models
+        from delta_tui.screens.models import ModelNamesView, RolesView
+
+        def go_on(role: str | None, name: str | None) -> None:
+            if role and name is not None:
+                self._commands.run("model", f"{role} {name}".strip())
+
+        if len(arguments.split()) > 1:
+            await self._commands.run_shared("model", arguments)
+        elif arguments in dict(models):
+            names = ModelNamesView(self._state, models, arguments)
+            self._app.push_screen(names, lambda name: go_on(arguments, name))
+        else:
+            roles = RolesView(self._state, models, arguments)
+            self._app.push_screen(roles, lambda role: go_on(role, arguments))
+
+    async def _toggle_panes(self, _: str) -> None:
+        await self._app.run_action("screen.toggle_panes")
 
     async def _change_theme(self, name: str) -> None:
         app = self._app

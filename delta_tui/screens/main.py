@@ -17,15 +17,17 @@ from delta_core.conversation.slash_commands import CommandRegistry
 from delta_tui.control.attention import Attention
 from delta_tui.control.controller import ConversationController
 from delta_tui.control.launcher import Launcher
-from delta_tui.control.messages import ConversationOpened, EventsArrived, NoticePosted
+from delta_tui.control.messages import ConversationOpened, EndRead, EventsArrived, NoticePosted
 from delta_tui.control.question_presenter import QuestionPresenter
 from delta_tui.control.slash_commands import SlashCommands
+from delta_tui.render.modes import find_next_mode
 from delta_tui.screens.app_commands import AppCommands
 from delta_tui.state import ViewState
 from delta_tui.terminal import preferences
 from delta_tui.terminal.clipboard import copy
 from delta_tui.widgets.feedback_pane import FeedbackPane
 from delta_tui.widgets.key_bar import KeyBar
+from delta_tui.widgets.pane_summary import PaneSummary
 from delta_tui.widgets.plan_pane import PlanPane
 from delta_tui.widgets.prompt.completions import Completions
 from delta_tui.widgets.prompt.prompt import Prompt
@@ -53,20 +55,24 @@ class MainScreen(Screen[None]):
     BINDINGS = [
         Binding("escape", "interrupt", "interrupt"),
         Binding("tab", "app.focus_next", "panes"),
+        Binding("shift+tab", "next_mode", "mode", priority=True),
         Binding("f1", "command('help')", "help"),
         Binding("f2", "command('diff')", "diff"),
         Binding("f3", "command('rules')", "rules"),
         Binding("ctrl+o", "zoom", "zoom"),
+        Binding("ctrl+t", "toggle_panes", "hide/show panes"),
         Binding("ctrl+c", "cancel", show=False),
     ]
 
-    def __init__(self, launcher: Launcher) -> None:
-        super().__init__()
+    def __init__(self, launcher: Launcher, appearance: preferences.Appearance) -> None:
+        super().__init__(classes="-panes-hidden" if appearance.read("panes_hidden") else None)
+        self._appearance = appearance
         self.state = state = ViewState(scripted=launcher.demo)
         registry = CommandRegistry()
         self.strip, self.status = StageStrip(state), StatusLine(state)
         self.transcript, self.tools = Transcript(state), ToolsPane(state)
         self.panes = PlanPane(state), self.tools, ScoresPane(state), FeedbackPane(state)
+        self.summary = PaneSummary(self.panes)
         self.request, self.completions = RequestPanel(), Completions()
         self.prompt = Prompt(self.completions, registry)
         self.prompt.placeholder = _IDLE
@@ -80,6 +86,7 @@ class MainScreen(Screen[None]):
 
     def compose(self) -> ComposeResult:
         yield self.strip
+        yield self.summary
         with Container(id="desk"):
             yield self.transcript
             yield Container(*self.panes, id="panes")
@@ -89,11 +96,23 @@ class MainScreen(Screen[None]):
 
     def on_mount(self) -> None:
         self._ticker = self.set_interval(_TICK_SECONDS, self._tick, pause=True)
-        self.call_after_refresh(self.controller.open, self.controller.launcher.open_first)
+        self.call_after_refresh(self.controller.open_first)
 
     @property
     def focus_chain(self) -> list[Widget]:
         return [self.maximized] if self.maximized else [self.prompt, *self.panes, self.transcript]
+
+    def watch_focused(self, focused: Widget | None) -> None:
+        """Hidden panes come into view for as long as one of them has the focus."""
+        if focused is not None:
+            self.set_class(focused in self.panes, "-in-panes")
+
+    def on_end_read(self, message: EndRead) -> None:
+        """Show the end of a long conversation while the whole of it is read."""
+        self.transcript.begin_request()  # the events start in the middle of one
+        for event in message.events:
+            self.state.apply(event)
+            self.transcript.show(event)
 
     def on_conversation_opened(self, message: ConversationOpened) -> None:
         """Clear the screen, and replay the events that the conversation already holds."""
@@ -122,6 +141,8 @@ class MainScreen(Screen[None]):
             self.state.apply(event)
             for widget in self._event_widgets:
                 widget.show(event)
+        if self.summary.display:
+            self.summary.refresh()
 
     def on_activity_changed(self) -> None:
         activity = "waiting" if self.questions.hint else self.controller.activity
@@ -133,6 +154,7 @@ class MainScreen(Screen[None]):
         self._attention.update(activity, ring=ring, prompt_visible=self.is_active)
         self._activity = activity
         self.strip.set_activity(activity)
+        self.summary.set_class(activity == "waiting", "-crowded-out")
         self.refresh_bindings()
         if activity == "working" and self.app.animation_level != "none":
             self._ticker.resume()
@@ -194,6 +216,25 @@ class MainScreen(Screen[None]):
         if self.focused is not self.prompt:
             self.set_focus(self.prompt)
 
+    def action_toggle_panes(self) -> None:
+        """Hide or show the panes. A narrow screen has room for them or for the conversation."""
+        if self.has_class("-narrow") and self.focused not in self.panes:
+            self.action_leave_pane()
+            self.set_focus(self.panes[0])
+            return
+        if not self.has_class("-narrow"):
+            self.toggle_class("-panes-hidden")
+            self._appearance.write("panes_hidden", self.has_class("-panes-hidden"))
+        self.action_leave_pane()
+
+    def action_next_mode(self) -> None:
+        async def switch() -> None:
+            conversation = await self.controller.get_conversation()
+            mode, approval = find_next_mode(conversation.mode, conversation.settings.plan_approval)
+            conversation.set_mode(mode, plan_approval=approval)
+
+        self.controller.spawn(switch())
+
     def action_page(self, direction: int) -> None:
         body = self.request.body
         cut = self.request.display and not (body.viewport.at_end and body.viewport.top == (0, 0))
@@ -206,6 +247,8 @@ class MainScreen(Screen[None]):
             self.request.zoom()
         else:
             pane = self.focused if isinstance(self.focused, RowList) else self.transcript
+            if pane is not self.focused:
+                self.transcript.point_at_last_call()
             self.set_focus(pane)
             self.maximize(pane, container=False)
 

@@ -31,7 +31,7 @@ class SearchView(View):
 
     def __init__(self, state: ViewState, name: str, about: Part, query: str = "") -> None:
         super().__init__(state, name, about)
-        self._query = escape_controls(query)
+        self.search_text = escape_controls(query)
         self.list = RowList()
         self.list.can_focus, self.list.always_marked = False, True
         self.list.placeholder = "Nothing matches."
@@ -43,10 +43,10 @@ class SearchView(View):
     def matches(self, *texts: str) -> bool:
         """Say whether every word of the search is in one of the texts, ignoring case."""
         whole = " ".join(texts).casefold()
-        return all(word in whole for word in self._query.casefold().split())
+        return all(word in whole for word in self.search_text.casefold().split())
 
     def compose_body(self) -> ComposeResult:
-        search = Input(self._query, placeholder="Type to search", select_on_focus=False)
+        search = Input(self.search_text, placeholder="Type to search", select_on_focus=False)
         search.cursor_blink = False
         self.list.replace(self.build_rows())
         yield search
@@ -60,6 +60,6 @@ class SearchView(View):
         await self.app.run_action(action, self.list)
 
     def _search(self) -> None:
-        if (query := self.query_one(Input).value) != self._query:
-            self._query = query
+        if (query := self.query_one(Input).value) != self.search_text:
+            self.search_text = query
             self.list.replace(self.build_rows())

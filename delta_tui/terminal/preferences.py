@@ -12,19 +12,20 @@ MOST_PROMPTS = 500
 LONGEST_PROMPT = 20_000
 
 
-class ThemeFile:
-    """Stores the name of the user's theme."""
+class Appearance:
+    """Stores how the user likes the app to look: `theme` and `panes_hidden`."""
 
     def __init__(self) -> None:
         # Found once, because the demo moves the state folder.
         self._path = state_dir() / "app.json"
 
-    def read(self) -> str:
-        return str(_read(self._path).get("theme", ""))
+    def read(self, name: str) -> object:
+        """Return a stored choice, or None if the user has made none."""
+        return _read(self._path).get(name)
 
-    def write(self, name: str) -> None:
+    def write(self, name: str, value: object) -> None:
         with suppress(DeltaError):
-            write_state(self._path, {"theme": name})
+            write_state(self._path, _read(self._path) | {name: value})
 
 
 def load_prompts(root: Path) -> list[str]:

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
+from textual.content import Content
+
 from delta_core.schema.defects import group_failures
 from delta_tui.render import verdicts
 from delta_tui.render.entries import describe_review
-from delta_tui.render.lines import MUTED, spread
+from delta_tui.render.lines import MUTED, assemble, spread
 from delta_tui.render.row import Row
 from delta_tui.widgets.pane import Pane
 
@@ -26,6 +28,11 @@ class FeedbackPane(Pane):
     def show(self, event: Event) -> None:
         if event.type == "reviewed":
             self.when_idle(self._rebuild)
+
+    def summarize(self) -> Content:
+        latest = self.state.reviews[-1].report if self.state.reviews else None
+        count = len(group_failures(latest)) + len(latest.flags) if latest else 0
+        return assemble((str(count) if count else "", MUTED))
 
     def _rebuild(self) -> None:
         self.replace(

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from textual.binding import Binding
+from textual.content import Content
 
 from delta_tui.state import ViewState
 from delta_tui.widgets.row_list import RowList
@@ -37,6 +38,10 @@ class Pane(RowList):
     @abstractmethod
     def show(self, event: Event) -> None:
         """Take in an event. This must be quick, because resuming replays every event."""
+
+    def summarize(self) -> Content:
+        """Draw the pane's gist in a few words, for when it is hidden. Empty if it has none."""
+        return Content()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """Let Esc leave the pane only if it is zoomed, or there is nothing to interrupt."""

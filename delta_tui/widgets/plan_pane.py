@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from textual.binding import Binding
+from textual.content import Content
 
 from delta_tui.render.lines import FAINT, GOOD, MUTED, Lines, assemble, fit, fold, wrap
 from delta_tui.render.row import Row
@@ -65,6 +66,17 @@ class PlanPane(Pane):
         elif self._plan is None and (why := self._find_reason(event)):
             self._explain(why)
 
+    def summarize(self) -> Content:
+        if self._plan is None:
+            return Content()
+        step = self._active if self._states.get(self._active or 0) == "in_progress" else None
+        title = f": {self._plan.plan.steps[step - 1].title}" if step else ""
+        return assemble((self._describe_progress() + title, MUTED))
+
+    def _describe_progress(self) -> str:
+        done = sum(state != "in_progress" for state in self._states.values())
+        return f"{done}/{self._row_count - 1} done"
+
     def _find_reason(self, event: Event) -> str | None:
         """Return why there is no plan after this event, or None if the reason stays the same."""
         if event.type == "stage":
@@ -105,8 +117,7 @@ class PlanPane(Pane):
         if (event := self._plan) is None:
             return
         steps = event.plan.steps
-        done = sum(state != "in_progress" for state in self._states.values())
-        self.set_label("YAML" if self._as_yaml else f"{done}/{len(steps)} done")
+        self.set_label("YAML" if self._as_yaml else self._describe_progress())
         if self._as_yaml:
             rows = [Row(lambda w: fold(highlight(event.yaml, language="yaml"), w), text=event.yaml)]
         else:

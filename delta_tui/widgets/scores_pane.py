@@ -6,10 +6,13 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
+from textual.content import Content
+
+from delta_core.base.text import pluralize
 from delta_tui.render import verdicts
-from delta_tui.render.lines import Lines, indent
+from delta_tui.render.lines import FAINT, MUTED, Lines, assemble, indent, wrap
 from delta_tui.render.row import Row
-from delta_tui.render.scoreboard import Scoreboard
+from delta_tui.render.scoreboard import Scoreboard, Section, rank_rule
 from delta_tui.widgets.pane import Pane
 
 if TYPE_CHECKING:
@@ -26,7 +29,7 @@ class ScoresPane(Pane):
     def reset(self) -> None:
         super().reset()
         self._boards: dict[Subject, Scoreboard] = {}
-        self._open: set[tuple[str, str]] = set()
+        self._open: set[tuple[str, ...]] = set()
         self._new_request = False
 
     def show(self, event: Event) -> None:
@@ -43,9 +46,20 @@ class ScoresPane(Pane):
                 if board is None or board.reviewed:
                     board = self._start_board(event.subject, event.round)
                 board.reviewed = event
+            case "result" if self._boards:
+                self._latest.abandoned = self._latest.reviewed is None
             case _:
                 return
         self.when_idle(lambda: self.replace(self._build_rows(), rewind=not self.has_focus))
+
+    def summarize(self) -> Content:
+        if self._new_request or not self._boards:
+            return Content()
+        return assemble((f"{self._latest.subject}: ", MUTED), self._latest.draw_outcome())
+
+    @property
+    def _latest(self) -> Scoreboard:
+        return next(reversed(self._boards.values()))
 
     def action_choose(self) -> None:
         if (row := self.current) and isinstance(row.value, tuple):
@@ -66,13 +80,41 @@ class ScoresPane(Pane):
     def _build_rows(self) -> Iterator[Row]:
         for board in reversed(self._boards.values()):
             yield Row(board.draw_heading, gap=True, selectable=False)
-            # Failures come first, where a short pane shows them.
-            for section in sorted(board.sections(), key=lambda s: not s.final or s.final.passed):
-                key = board.subject, section.id
-                yield Row(partial(board.draw_section, section, key in self._open), value=key)
-                for rule in section.rules if key in self._open else ():
-                    located = rule if board.subject == "work" and rule.failed else None
-                    yield Row(partial(_draw_rule, rule), value=located)
+            # An earlier board's full marks would make a review in progress look like a pass.
+            if board is self._latest or self._latest.reviewed:
+                yield from self._build_board_rows(board)
+
+    def _build_board_rows(self, board: Scoreboard) -> Iterator[Row]:
+        sections = sorted(board.sections(), key=lambda section: section.rank)
+        for section in sections:
+            if section.applies:
+                yield from self._build_section_rows(board, section)
+        if unused := [section for section in sections if not section.applies]:
+            key = (board.subject,)
+            yield self._build_fold(key, f"{pluralize(len(unused), 'section')} N/A", "")
+            for section in unused if key in self._open else ():
+                yield from self._build_section_rows(board, section)
+
+    def _build_section_rows(self, board: Scoreboard, section: Section) -> Iterator[Row]:
+        key = board.subject, section.id
+        yield Row(partial(board.draw_section, section, key in self._open), value=key)
+        if key not in self._open:
+            return
+        # A provisional pass can still be overturned, so it isn't shown.
+        rules = sorted((r for r in section.rules if section.final or r.noteworthy), key=rank_rule)
+        unused = [rule for rule in rules if rule.state == "not_applicable"]
+        for rule in rules:
+            if rule.state != "not_applicable":
+                located = rule if board.subject == "work" and rule.failed else None
+                yield Row(partial(_draw_rule, rule), value=located)
+        if unused and section.applies:
+            yield self._build_fold((*key, "N/A"), f"{pluralize(len(unused), 'rule')} N/A", "  ")
+        if (*key, "N/A") in self._open or not section.applies:
+            yield from (Row(partial(_draw_rule, rule)) for rule in unused)
+
+    def _build_fold(self, key: tuple[str, ...], text: str, margin: str) -> Row:
+        mark = "▾" if key in self._open else "▸"
+        return Row(partial(wrap, (text, FAINT), prefix=(f"{margin}{mark} ", FAINT)), value=key)
 
 
 def _draw_rule(rule: RuleResult, width: int) -> Lines:

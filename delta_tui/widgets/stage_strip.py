@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from textual.content import Content
 from textual.widget import Widget
 
+from delta_core.base.text import pluralize
 from delta_tui.render import figures
 from delta_tui.render.entries import OUTCOMES
 from delta_tui.render.lines import FAINT, GOOD, KEY, MUTED, WARN, assemble, spread
@@ -51,6 +52,7 @@ class StageStrip(Widget):
         self._stage: StageStarted | None = None
         self._outcome = self._side_task = self._asked = ""
         self._retry_at = 0.0
+        self._caveats = 0
         self.refresh()
 
     def show(self, event: Event) -> None:
@@ -60,6 +62,7 @@ class StageStrip(Widget):
             self._enter_stage(event)
         elif event.type == "result":
             self._outcome, self._retry_at = event.status, 0.0
+            self._caveats = len(event.caveats)
             self.refresh()
         elif event.type == "retrying":
             self._retry_at = event.at + event.wait_seconds
@@ -107,7 +110,7 @@ class StageStrip(Widget):
         current = max(self._visited, default=0)
         while True:
             left = assemble(("Δ  ", KEY), assemble((" › ", FAINT)).join(steps))
-            if left.cell_length + right.cell_length < width or len(steps) == 1:
+            if left.cell_length + right.cell_length + 2 <= width or len(steps) == 1:
                 return spread(left, right, width)
             # Drop past steps first, then those to come, until the rest fit.
             steps.pop(0 if current else -1)
@@ -153,5 +156,6 @@ class StageStrip(Widget):
             return assemble((clock, MUTED))
         if self._outcome:
             _, word, colour = OUTCOMES[self._outcome]
-            return assemble((word, f"bold {colour}"))
+            caveats = f", {pluralize(self._caveats, 'caveat')}" if self._caveats else ""
+            return assemble((word, f"bold {colour}"), (caveats, WARN))
         return Content()

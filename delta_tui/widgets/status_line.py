@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from delta_core.events import Configured, Event, Usage
 
 _NEARLY_FULL = 0.7
+_MODE_COLOURS = {"edits": "bold $accent", "auto": f"bold {WARN}"}
 
 
 class StatusLine(Widget):
@@ -60,11 +61,14 @@ class StatusLine(Widget):
             names = [" / ".join(dict.fromkeys(short))]
         counts = f"{pluralize(setup.rule_count, 'rule')}, {pluralize(setup.check_count, 'check')}"
         mode = f"{setup.permissions} mode" if detail else setup.permissions
+        if setup.plan_approval:
+            mode = "plan approval" if setup.permissions == "ask" else f"{mode}, plan approval"
         if setup.sandbox:
             mode += ", sandbox"
         parts: list[Part] = [source + more, *([(counts, MUTED)] if detail == 2 else [])]
         parts += [fit((name, MUTED), 40 if detail else 18) for name in names]
-        return join_with_dots(*parts, (mode, WARN if setup.permissions == "auto" else "$secondary"))
+        usual = "bold $primary" if setup.plan_approval else "$secondary"
+        return join_with_dots((mode, _MODE_COLOURS.get(setup.permissions, usual)), *parts)
 
     def _draw_spending(self, setup: Configured, detail: int) -> Content:
         parts: list[Part] = []

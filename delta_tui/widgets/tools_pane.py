@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from textual.content import Content
+
+from delta_tui.render.lines import MUTED, assemble
 from delta_tui.render.tool_call import ToolCalls, is_listed
 from delta_tui.widgets.pane import Pane
 
@@ -25,5 +28,8 @@ class ToolsPane(Pane):
     def show(self, event: Event) -> None:
         self.calls.show(event)
         if event.type == "tool_started" and is_listed(event):
-            self.add(self.calls.start(event))
+            self.add(self.calls.start(event).row)
             self.set_label(f"{len(self.rows):,}")
+
+    def summarize(self) -> Content:
+        return assemble((f"{len(self.rows):,}" if self.rows else "", MUTED))

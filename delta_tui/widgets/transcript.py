@@ -8,13 +8,16 @@ from typing import TYPE_CHECKING
 from delta_tui.render import entries
 from delta_tui.render.lines import Lines
 from delta_tui.render.live import LiveText
+from delta_tui.render.read_run import ReadRun
 from delta_tui.render.row import Draw, Row
-from delta_tui.render.tool_call import ToolCalls, is_listed
+from delta_tui.render.tool_call import ToolCall, ToolCalls, is_listed
 from delta_tui.render.welcome import Welcome
 from delta_tui.widgets.pane import Pane
 
 if TYPE_CHECKING:
     from delta_core import events
+
+_READING = ("read", "search")
 
 
 class Transcript(Pane):
@@ -24,11 +27,12 @@ class Transcript(Pane):
 
     def reset(self) -> None:
         self.replace([Row(self._draw_welcome, selectable=False)])
-        self.calls = ToolCalls(self.redraw)
+        self.calls = ToolCalls(self.redraw, preview=True)
         self._last_notice = ""
         self._live: dict[bool, LiveText] = {}
         self._question: events.QuestionAsked | None = None
-        self._last_call: Row | None = None
+        self._last_call: ToolCall | None = None
+        self._reads: ReadRun | None = None
         self._in_request = False
         self._approval: tuple[Row, Draw, Draw] | None = None
         """The latest approval's row, and how to draw it while it holds and afterwards."""
@@ -40,6 +44,11 @@ class Transcript(Pane):
         """Add a notice. `level` is `info`, `warning` or `error`."""
         self._last_notice = text
         self._add_entry(partial(entries.draw_notice, text, level), text)
+
+    def point_at_last_call(self) -> None:
+        """Put the cursor on the last call in view, which Enter then opens."""
+        calls = [index for index, _ in self.viewport.window() if self.rows[index].details]
+        self.cursor = calls[-1] if calls else self.cursor
 
     def follow(self) -> None:
         """Jump to the end, and keep it in view."""
@@ -56,10 +65,10 @@ class Transcript(Pane):
             case "tool_started" if is_listed(event):
                 self._show_call(event)
             case "user_message":
-                self._begin_request()
+                self.begin_request()
                 self._add_entry(partial(entries.draw_user_message, event), event.text)
             case "stage" if event.stage not in ("compact", "suggest"):
-                self._begin_request()
+                self.begin_request()
                 self._live.clear()
             case "retrying":
                 self._drop_live(True, False)
@@ -88,11 +97,14 @@ class Transcript(Pane):
                     self._approval = None
             case "permission_answered" if event.reason:
                 self.say(f"Refused: {event.reason}")
+            case "permission_answered" if event.all_edits:
+                self.say("Edits no longer ask in this conversation. Shift+Tab changes the mode.")
 
     def _add_entry(self, draw: Draw, text: str = "") -> Row:
         return self.add(Row(draw, gap=True, text=text))
 
-    def _begin_request(self) -> None:
+    def begin_request(self) -> None:
+        """Take the calls from now on for the agent's, and mute the last approval."""
         self._in_request = True
         self._show_approval(stands=False)
 
@@ -129,10 +141,20 @@ class Transcript(Pane):
                 self.redraw()
 
     def _show_call(self, event: events.ToolStarted) -> None:
-        row = self.calls.start(event)
-        row.gap = self.rows[-1] is not self._last_call
-        row.open = not self._in_request  # the user's own !command, run for its output
-        self._last_call = self.add(row)
+        call, last = self.calls.start(event), self._last_call
+        before = last if last and self.rows[-1] is last.row else None
+        self._last_call = call
+        if before and before.action.kind in _READING and call.action.kind in _READING:
+            self._reads = self._reads or ReadRun(before)
+            self._reads.add(call)
+            self.redraw(call.row)
+            return
+        self._reads = None
+        # Calls that take one line each stay together, and a preview gets room around it.
+        kinds = (before.action.kind, call.action.kind) if before else ()
+        call.row.gap = not kinds or "edit" in kinds or "execute" in kinds
+        call.row.open = not self._in_request  # the user's own !command, run for its output
+        self.add(call.row)
 
     def _show_result(self, event: events.Result) -> None:
         self._in_request = False

@@ -34,6 +34,9 @@ class StandIn:
         self.may_open.set()
         self.may_end.set()
 
+    async def read_end(self):
+        return []
+
     async def open_first(self, frontend):
         await self.may_open.wait()
         self.frontend = frontend
@@ -77,8 +80,12 @@ class StandIn:
     def waive(self, rule_id, reason):
         self.waived.append((rule_id, reason))
 
-    def set_mode(self, mode):
+    def set_mode(self, mode, *, plan_approval=None):
         self.mode = mode
+        if plan_approval is not None:
+            self.settings.plan_approval = plan_approval
+        changed = {"permissions": mode, "plan_approval": self.settings.plan_approval}
+        self.frontend.show(self.setup.model_copy(update=changed))
 
     def set_model(self, role, name):
         self.calls.append(("set_model", role, name))

@@ -5,6 +5,7 @@ from pathlib import Path
 from delta_core import events as e
 from delta_core.checks.suite import CheckSuite
 from delta_core.schema.changes import ChangeSet, FileChange, Hunk, Line, Snapshot
+from delta_core.schema.command_result import PipedCommand
 from delta_core.schema.plan import parse_plan
 from delta_core.schema.report import Finding, Report, RuleResult, SectionResult
 from delta_core.schema.rulebook import Rule, Rulebook, Section
@@ -130,8 +131,8 @@ def call(call_id, action, output="", exit_code=None, duration_ms=3):
     ]
 
 
-def asking(action, *always):
-    asked = e.PermissionAsked(call_id="asked", action=action, always=list(always))
+def asking(action, *always, **more):
+    asked = e.PermissionAsked(call_id="asked", action=action, always=list(always), **more)
     return [e.ToolStarted(call_id="asked", action=action), asked]
 
 
@@ -194,6 +195,39 @@ APPROVED = [
     *review("work", 2),
     e.Result(status="approved", summary="Approved: 4 scored, 1 by checks, 0 N/A", text=REPLY),
 ]
+_LONG = Edit(path=f"{WORK_DIR}/rates.py", old=None, new="".join(f"R{n} = {n}\n" for n in range(40)))
+_PIPED = call("piped", command("pytest | tail -9"), "a\n" * 8 + "1 failed\n[exit code 0]", 0)
+_PIPED[1].pipe_failures = [PipedCommand(command="pytest", exit_code=1)]
+BUSY = [
+    *EXECUTING,
+    *call("r1", READ),
+    *call("r2", Action(tool="read_file", kind="read", title="Read tax.py")),
+    *call("r3", Action(tool="search", kind="search", title="Search . for total")),
+    *call("long", Action(tool="write_file", kind="edit", title="Create rates.py", edit=_LONG)),
+    *_PIPED,
+]
+CAVEATS = ["No tests ran since the last edit.", "Not seen: vendor/lib (it could not be read)"]
+_QUALIFIED = review("work", 1)
+_QUALIFIED[-1].report.sections[0].rules[0].reused = True
+for _rule in (*_QUALIFIED[-1].report.sections[1].rules, _QUALIFIED[-1].report.rules[1]):
+    _rule.state, _rule.score = "not_applicable", None
+_QUALIFIED[-1].report.sections[1].score = None
+QUALIFIED = [
+    *WORKED,
+    *_QUALIFIED,
+    e.Result(
+        status="approved", summary="Approved: 2 scored; not seen: vendor/lib", caveats=CAVEATS
+    ),
+]
+PLAN_APPROVAL = e.QuestionAsked(
+    kind="plan",
+    text="The plan passed review. Carry it out?",
+    choices=[
+        e.Choice(id="accept", label="Accept"),
+        e.Choice(id="stop", label="Stop"),
+        e.Choice(id="guide", label="Plan again", prompt="What should change?"),
+    ],
+)
 ESCALATION = [
     *EXPLORING,
     *plan(5, "Multiply by 1 - off / 100.0"),

@@ -11,7 +11,7 @@ from tests.app.driving import NARROW, WIDE, User, make_app
 from tests.app.stand_in import StandIn
 
 SIZES = pytest.mark.parametrize("size", [NARROW, WIDE], ids=["80x24", "200x50"])
-EDIT = [*story.EXECUTING, *story.asking(story.EDIT, "edit(orders.py)")]
+EDIT = [*story.EXECUTING, *story.asking(story.EDIT, "edit(orders.py)", offers_all_edits=True)]
 COMMAND = [*story.EXECUTING, *story.asking(story.TESTS, "shell(python -m pytest *)")]
 MOMENTS = {
     "planning": story.PLANNING,
@@ -20,6 +20,8 @@ MOMENTS = {
     "permission_for_a_command": COMMAND,
     "escalation": story.ESCALATION,
     "work_rejected": story.WORK_REJECTED,
+    "edits_and_commands": story.BUSY,
+    "approved_with_caveats": story.QUALIFIED,
     "approved": story.APPROVED,
     "error": story.FAILED,
 }
@@ -30,6 +32,7 @@ VIEWS = {
     "cost": "Total",
     "permissions": "shell(pytest *)",
     "help": "/permissions",
+    "model": "Sorts requests",
 }
 
 
@@ -94,6 +97,15 @@ def test_open_section(compare):
         await user.press("tab", "tab", "tab", "enter")
 
     assert compare(playing(story.WORK_REJECTED), NARROW, act)
+
+
+def test_hidden_panes(compare):
+    assert compare(playing(story.BUSY), (160, 50), lambda user: user.press("ctrl+t"), "delta-light")
+
+
+def test_plan_approval(compare):
+    events = [*story.EXECUTING[:-2], story.PLAN_APPROVAL]
+    assert compare(playing(events), NARROW, lambda user: user.press("shift+tab", "shift+tab"))
 
 
 def test_completion(compare):

@@ -81,8 +81,8 @@ class Hotkeys:
                 self._pick(held)
             self.release()
         elif event.character in self._keys and self._is_deliberate(event):
-            # "Always" outlasts the request, and many sentences start with its letter.
-            hold = HOLD_FOR_ALWAYS if event.character == "a" else HOLD
+            # "Always" and "all edits" outlast the request, and sentences start with their letters.
+            hold = HOLD_FOR_ALWAYS if event.character in ("a", "e") else HOLD
             self._held, self._hold = event, HOLD_IN_SENTENCE if self._is_mid_sentence() else hold
             self._box.after_input(self._hold, partial(self._pick, event))
             return True

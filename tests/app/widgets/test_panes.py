@@ -59,7 +59,7 @@ async def test_a_long_conversation_draws_only_what_is_in_view(monkeypatch):
         user.main._tick()
         await user.press("h", "i")
         assert drawn == []
-        await user.press("shift+tab", "home")
+        await user.press("ctrl+o", "home")
         await user.sees("Message 0.")
 
 

@@ -1,0 +1,64 @@
+"""The few lines of an edit or a command that the conversation shows without being opened."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from textual.content import Content
+
+from delta_core.base.text import pluralize
+from delta_tui.render.diff import EditLine, build_edit_rows
+from delta_tui.render.lines import BAD, FAINT, MUTED, Lines, fit
+
+if TYPE_CHECKING:
+    from delta_core.events import Edit, PipedCommand
+
+_DIFF_LINES = 10
+_OUTPUT_LINES = 4
+_LONGEST_LINE = 1000
+# A call's output has these lines for the model's sake. The call's own line says how it ended.
+_ENDING = re.compile(r"^\[(?:no )?exit code[^\n]*\]\Z", re.MULTILINE)
+_STDERR_HEADING = "[stderr]"
+
+
+def draw_short_diff(edit: Edit, hunks: list[list[EditLine]], width: int) -> Lines:
+    """Draw an edit's diff. A long one loses its unchanged lines, and then its end."""
+    if sum(map(len, hunks)) > _DIFF_LINES:
+        hunks = [[line for line in hunk if line.kind != "context"] for hunk in hunks]
+    changed = [line for hunk in hunks for line in hunk]
+    if len(changed) <= _DIFF_LINES:
+        shown = hunks
+    else:
+        # Leave at least half of the room for new text, which a rewrite would push out of sight.
+        added = sum(line.kind == "added" for line in changed)
+        removed = [line for line in changed if line.kind == "removed"]
+        dropped = set(removed[max(_DIFF_LINES // 2, _DIFF_LINES - added) :])
+        shown = [[line for line in changed if line not in dropped][:_DIFF_LINES]]
+    short = [[line._replace(text=line.text[:_LONGEST_LINE]) for line in hunk] for hunk in shown]
+    lines = [_keep_first(row.draw(width), width) for row in build_edit_rows(edit, short)]
+    return lines + _draw_fold(len(changed) - sum(map(len, shown)), "more", width)
+
+
+def draw_last_output(output: str, width: int) -> Lines:
+    """Draw the last lines of a call's output that are not blank, each cut to the width."""
+    # A progress bar redraws its line after each carriage return, so only the last part counts.
+    parts = (line.rstrip().rpartition("\r")[2] for line in _ENDING.sub("", output).split("\n"))
+    lines = [line for line in parts if line and line != _STDERR_HEADING]
+    shown = lines if len(lines) <= _OUTPUT_LINES + 1 else lines[-_OUTPUT_LINES:]
+    return _draw_fold(len(lines) - len(shown), "earlier", width) + [
+        fit((line[:_LONGEST_LINE], MUTED), width) for line in shown
+    ]
+
+
+def draw_pipe_failures(failures: list[PipedCommand], width: int) -> Lines:
+    return [fit((f"exit {p.exit_code} in the pipe: {p.command}", BAD), width) for p in failures]
+
+
+def _keep_first(lines: Lines, width: int) -> Content:
+    return fit(lines[0] + lines[1], width) if lines[1:] else lines[0]
+
+
+def _draw_fold(hidden: int, which: str, width: int) -> Lines:
+    text = f"⋯ {pluralize(hidden, f'{which} line')} (click, or ^o then Enter)"
+    return [fit((text, FAINT), width)] if hidden else []
