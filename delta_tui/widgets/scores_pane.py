@@ -80,9 +80,9 @@ class ScoresPane(Pane):
     def _build_rows(self) -> Iterator[Row]:
         for board in reversed(self._boards.values()):
             yield Row(board.draw_heading, gap=True, selectable=False)
-            # An earlier board's full marks would make a review in progress look like a pass.
-            if board is self._latest or self._latest.reviewed:
-                yield from self._build_board_rows(board)
+            yield from self._build_board_rows(board)
+            if not (board.reviewed or board.abandoned):
+                return  # an earlier board's full marks would make this review look like a pass
 
     def _build_board_rows(self, board: Scoreboard) -> Iterator[Row]:
         sections = sorted(board.sections(), key=lambda section: section.rank)
