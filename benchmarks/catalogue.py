@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from benchmarks import (
     app,
     commands,
+    hooks,
     journeys,
     review_context,
     rules,
@@ -24,6 +25,7 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterable[Figure]]] = {
     "quick": commands.measure_quick_commands,
     "launch": commands.measure_launch,
     "shell": commands.measure_shell,
+    "hooks": hooks.measure_hooks,
     "snapshot": snapshots.measure_snapshots,
     "context": review_context.measure_context,
     "rules": rules.measure_loading,
