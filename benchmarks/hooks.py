@@ -1,10 +1,12 @@
 """How long another agent waits for Delta's hooks."""
 
 import json
+import os
 import sys
 from collections.abc import Iterator
 from itertools import count
 from statistics import median
+from unittest.mock import patch
 
 from benchmarks import projects
 from benchmarks.figures import Figure
@@ -43,8 +45,10 @@ def measure_hooks(lab: Lab) -> Iterator[Figure]:
         command_times.append(timed(command)())
         return timed(lambda: fire_silently("Stop", last_assistant_message="Done."))()
 
-    empty, stop = medians(lab.sizes.rounds * 2, python, turn)
-    [conversation] = history.list_conversations(root)
+    # Without DELTA_HOME, as for most users, each hook also has to find the platform's folders.
+    with patch.dict(os.environ, DELTA_HOME=""):
+        empty, stop = medians(lab.sizes.rounds * 2, python, turn)
+        [conversation] = history.list_conversations(root)
     require(conversation.status == "answered", f"the last turn is {conversation.status}")
     yield Figure("The hook before an ordinary command", median(command_times), empty, at_most=5)
     yield Figure(f"A stop with no change, in {files:,} files", stop, empty, at_most=15)

@@ -8,9 +8,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
-
-import platformdirs
+from typing import Any, Literal
 
 from delta_core.errors import DeltaError, UsageError
 
@@ -21,12 +19,12 @@ HOOKED_SUFFIX = ".hooked"
 
 def config_file() -> Path:
     """The path of the user's own settings, which need not exist."""
-    return (_delta_home() or platformdirs.user_config_path("delta-agent")) / "config.yaml"
+    return _locate_folder("config") / "config.yaml"
 
 
 def state_dir() -> Path:
     """The folder for everything that Delta stores, which need not exist yet."""
-    return _delta_home() or platformdirs.user_state_path("delta-agent")
+    return _locate_folder("state")
 
 
 def project_root(work_dir: Path) -> Path:
@@ -121,6 +119,11 @@ def write_state(path: Path, state: dict[str, Any]) -> None:
         write_atomically(path, json.dumps({"version": STATE_VERSION, **state}, indent=2).encode())
 
 
-def _delta_home() -> Path | None:
-    home = os.environ.get("DELTA_HOME")
-    return Path(home).expanduser().resolve() if home else None
+def _locate_folder(kind: Literal["config", "state"]) -> Path:
+    if home := os.environ.get("DELTA_HOME"):
+        return Path(home).expanduser().resolve()
+    # Imported late, because an agent waits for this module in the hook before every command.
+    import platformdirs
+
+    locate = platformdirs.user_config_path if kind == "config" else platformdirs.user_state_path
+    return locate("delta-agent")

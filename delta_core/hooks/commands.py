@@ -5,7 +5,7 @@ import os
 
 from delta_core.bash.commands import list_commands
 from delta_core.changes.outgoing import Outgoing
-from delta_core.errors import DeltaError
+from delta_core.errors import DeltaError, UsageError
 from delta_core.gate.foreign_repo import find_published_checkouts
 from delta_core.gate.publish_review import Hold, find_hold
 from delta_core.hooks import turn
@@ -28,7 +28,7 @@ _MOST_UNSEEN_COMMITS = 20
 
 async def judge_command(opened: OpenSession, event: HookEvent, deadline: float) -> Answer:
     """Refuses a forbidden command, and holds one that publishes until its review has passed."""
-    command, project = event.call.command, await opened.read_project()
+    command, project = event.call.command, await _read_project(opened)
     if refusal := project.suite.find_refusal(command):
         return Answer(objection=refusal)
     if _calls_hook(command):
@@ -54,6 +54,16 @@ async def judge_command(opened: OpenSession, event: HookEvent, deadline: float) 
         summary = f"Delta held this command. {hold.summary.rstrip('.')}. {_HOW_TO_OVERRIDE}"
         return Answer(objection=fit_objection(opened, hold.reason), message=summary)
     return Answer()
+
+
+async def _read_project(opened: OpenSession) -> Project:
+    """The project, without its settings if they are broken, so that an override still works."""
+    try:
+        return await opened.read_project()
+    except UsageError:
+        if not (pinned := opened.state.pinned):
+            raise
+        return await opened.read_project(pinned.model_copy(update={"project_settings": ""}))
 
 
 def _calls_hook(command: str) -> bool:

@@ -13,7 +13,7 @@ from delta_core.hooks import command_filter, spool
 from delta_core.hooks.dialect import TIMEOUTS, Answer, Dialect, HookEvent, Moment, Payload
 from delta_core.hooks.dialects import identify_caller, load_dialect
 from delta_core.hooks.fired import note_fired
-from delta_core.hooks.session import Session, find_session
+from delta_core.hooks.session import OutOfTime, Session, find_session
 
 TIMEOUT_VARIABLE = "DELTA_HOOK_TIMEOUT"
 """The seconds that the agent allows a hook, if that is less than Delta installs it with."""
@@ -40,6 +40,7 @@ def respond(agent: str, data: bytes, say: Callable[[str], None]) -> None:
         dialect = load_dialect(identify_caller(agent, payload))
         if not (event := dialect.read(payload)):
             return
+        event = event._replace(cwd=os.path.abspath(event.cwd))
         session = find_session(dialect.name, event)
         for name in {agent, dialect.name}:
             note_fired(session.root, name, event.moment)
@@ -107,18 +108,34 @@ def _handle_quickly(session: Session, event: HookEvent, deadline: float) -> bool
 
 def _fail(event: HookEvent | None, session: Session | None, error: BaseException) -> Answer:
     """Lets the agent go on, unless it may be about to publish, and tells the user what is wrong."""
+    is_call = event is not None and event.moment in ("before", "after")
+    is_held = event is not None and _must_hold(event, session, error)
+    # The prompt and the stop report a lasting fault, so the calls between them need not.
+    if is_call and not is_held:
+        return Answer()
     from delta_core.base.crash import to_user_error
     from delta_core.prompts import prompt
 
     stopped = isinstance(error, KeyboardInterrupt)
     cause = DeltaError("The hook was interrupted.") if stopped else to_user_error(error)
     message = f"Delta: the agent's work is unreviewed. {cause}"
-    if event and event.moment == "before":
-        known = (session and session.command_filter) or command_filter.build_filter((), ())
-        if command_filter.names_publishing(known, event.call.command):
-            advice = "You can still run the command yourself."
-            return Answer("", prompt("hook_unreviewed", cause=cause), f"{message} {advice}")
-    return Answer(message=message)
+    if not is_held:
+        return Answer(message=message)
+    advice = "To publish anyway, run the command yourself."
+    return Answer("", prompt("hook_unreviewed", cause=cause), f"{message} {advice}")
+
+
+def _must_hold(event: HookEvent, session: Session | None, error: BaseException) -> bool:
+    """Whether a command that could not be judged must wait.
+
+    A lasting fault holds only what plainly publishes, or it would stop much harmless work too.
+    """
+    if event.moment != "before":
+        return False
+    known = (session and session.command_filter) or command_filter.build_filter((), ())
+    if isinstance(error, OutOfTime):
+        return command_filter.may_publish(known, event.call.command)
+    return command_filter.names_publishing(known, event.call.command)
 
 
 def _format(dialect: Dialect, moment: Moment, answer: Answer) -> str:

@@ -13,7 +13,7 @@ from delta_core.hooks.commands import judge_command
 from delta_core.hooks.dialect import MAX_TEXT, Answer, Dialect, HookEvent
 from delta_core.hooks.open_session import OpenSession, open_session
 from delta_core.hooks.prompting import handle_prompt, handle_start
-from delta_core.hooks.session import Session, remove_orphans
+from delta_core.hooks.session import OutOfTime, Session, remove_orphans
 from delta_core.hooks.stopping import handle_stop
 
 # The model gets this share of the time, and the work as a whole that one. The rest is for
@@ -34,7 +34,7 @@ def handle(
     If work that can't be cancelled lasts until `deadline`, calls `give_up` and ends the process,
     because an agent that times a hook out goes on as if all were well.
     """
-    late = DeltaError("Delta ran out of the time that the agent allows a hook.")
+    late = OutOfTime("Delta ran out of the time that the agent allows a hook.")
 
     def quit_late() -> None:
         give_up(late)

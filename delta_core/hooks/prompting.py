@@ -14,15 +14,16 @@ from delta_core.hooks import spool, turn
 from delta_core.hooks.decisions import apply_typed_decision
 from delta_core.hooks.dialect import MAX_TEXT, Answer, Dialect, HookEvent
 from delta_core.hooks.open_session import OpenSession
-from delta_core.journal.entries import StandardsPinned
+from delta_core.journal.entries import NotesTaken, StandardsPinned
 from delta_core.journal.journal import locate_logs
-from delta_core.project import load_standards, open_project
+from delta_core.project import Project, load_standards, open_project
 from delta_core.prompts import prompt
 from delta_core.rules.render import render
 from delta_core.runtime.active_project import ActiveProject
 from delta_core.schema.rulebook import Rulebook
 
 _REPEAT_SECONDS = 10
+_ROOM_FOR_NOTES = 700
 _ROOM_FOR_RULES = MAX_TEXT - 1_500
 
 
@@ -35,22 +36,32 @@ async def handle_prompt(opened: OpenSession, dialect: Dialect, event: HookEvent)
         session.override, session.override_used = "", False
     await turn.begin_request(opened, event.text or "(The prompt holds no text.)")
     answer = await apply_typed_decision(opened, event.text)
+    context = [answer.context, _take_notes(opened)]
     try:
         await _replace_unusable_settings(opened)
-        context = await _announce(opened, dialect, dialect.context_moment == "prompt")
-        answer = answer._replace(context="\n\n".join(filter(None, (answer.context, context))))
+        project = await opened.read_project()
+        if _announce_if_new(opened, dialect, project) and dialect.context_moment == "prompt":
+            context.append(write_context(project.rulebook, dialect))
     except UsageError as error:
         opened.log.warn(str(error))
     if (tracker := opened.pending.tracker) and not opened.state.change.requests:
         change = await tracker.describe_recorded()
         if change.empty and not change.unseen:
             await turn.prepare_quick_stop(opened, tracker.state)
-    return answer
+    return answer._replace(context="\n\n".join(filter(None, context)))
 
 
 async def handle_start(opened: OpenSession, dialect: Dialect) -> Answer:
     """Hands over the rules, for an agent that takes no context with a prompt."""
-    return Answer(context=await _announce(opened, dialect, takes_context=True))
+    return Answer(context=write_context((await opened.read_project()).rulebook, dialect))
+
+
+def _take_notes(opened: OpenSession) -> str:
+    """What has happened behind the agent's back, such as an undo."""
+    notes = "\n\n".join(opened.state.notes)
+    if notes:
+        opened.log.record(NotesTaken())
+    return truncate_middle(notes, _ROOM_FOR_NOTES)
 
 
 def _is_known_prompt(opened: OpenSession, text: str) -> bool:
@@ -78,17 +89,16 @@ async def _replace_unusable_settings(opened: OpenSession) -> None:
             opened.log.record(StandardsPinned(standards=repaired))
 
 
-async def _announce(opened: OpenSession, dialect: Dialect, takes_context: bool) -> str:
-    """Records the set-up and returns the agent's context, if the rules are new to the session."""
-    project = await opened.read_project()
+def _announce_if_new(opened: OpenSession, dialect: Dialect, project: Project) -> bool:
+    """Records the set-up if the rules are new to the session, and returns whether they are."""
     digest = hashlib.sha256(ascii(render(project.rulebook)).encode()).hexdigest()
     if digest == opened.session.rules_given:
-        return ""
+        return False
     active = ActiveProject(opened.options, project, opened.log, locate_logs(opened.session.journal))
     active.agent_name = dialect.title
     active.announce()
     opened.session.rules_given = digest
-    return write_context(project.rulebook, dialect) if takes_context else ""
+    return True
 
 
 def write_context(rulebook: Rulebook, dialect: Dialect) -> str:

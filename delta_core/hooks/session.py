@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from delta_core.base.storage import (
+    HOOKED_SUFFIX,
     private_dir,
     project_dir,
     project_root,
@@ -22,6 +23,10 @@ from delta_core.errors import DeltaError, UsageError
 from delta_core.hooks.dialect import HookEvent
 
 _POLL_SECONDS = 0.02
+
+
+class OutOfTime(DeltaError):
+    """A hook could not finish within the time that the agent allows it."""
 
 
 class Session:
@@ -87,7 +92,7 @@ class Session:
         try:
             while not try_lock(lock):
                 if time.time() > deadline:
-                    raise DeltaError("Another hook of this session is still running.", "Try again.")
+                    raise OutOfTime("Another hook of this session is still running.", "Try again.")
                 time.sleep(_POLL_SECONDS)
             self.reload()
             yield
@@ -143,6 +148,7 @@ def remove_orphans(root: Path) -> None:
         session = Session(root, folder)
         if session.command_filter and not session.journal.exists():
             shutil.rmtree(folder, ignore_errors=True)
+            session.journal.with_suffix(HOOKED_SUFFIX).unlink(missing_ok=True)
             (state_dir() / "hooked-sessions" / folder.name).unlink(missing_ok=True)
 
 

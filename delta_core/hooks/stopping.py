@@ -1,5 +1,6 @@
 """What happens when the agent wants to stop: a review, then a block or a word to the user."""
 
+import asyncio
 import time
 
 from delta_core.base.crash import to_user_error
@@ -56,6 +57,9 @@ async def handle_stop(
             runtime.packer.start()
             report = await review_pending_change(runtime)
             pause_cost = runtime.project.settings.pause_cost
+    except asyncio.CancelledError:
+        await _conclude(opened, Result(status="unreviewed", summary="Unreviewed: out of time"))
+        raise
     except Exception as error:
         cause = redact(explain(error))
         await _conclude(opened, Result(status="unreviewed", summary="Unreviewed", text=cause))

@@ -6,6 +6,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from delta_core.base.rule_sources import is_near_rules
 from delta_core.base.storage import project_dir
 from delta_core.changes.edit_log import EditLog
 from delta_core.changes.sources import WorkingTree
@@ -123,7 +124,8 @@ def _list_places(opened: OpenSession, tracked: TrackerState) -> dict[str, list[s
     ignored = TrackerDetails.load(workspace.store, tracked).ignored
     # Git also lists a folder that only happens to hold nothing but ignored files, along with them.
     parents = {folder for path in ignored for folder in file_names.list_parents(path)}
-    skipped = {path for path in ignored if path.endswith("/")} - parents
+    skipped = {path for path in ignored if path.endswith("/") and not is_near_rules(path)}
+    skipped -= parents
     hidden = [
         path
         for path in workspace.trees.paths(tracked.last.tree)

@@ -1,5 +1,6 @@
 """`delta hook AGENT`: answers one event from an agent's hooks."""
 
+import gc
 import sys
 from typing import TYPE_CHECKING
 
@@ -30,6 +31,8 @@ def run(words: list[str]) -> int:
         _complain("An agent runs this with an event on stdin. `delta hooks install` sets that up.")
     else:
         respond(words[0], sys.stdin.buffer.read(MAX_PAYLOAD_BYTES + 1), _say)
+        # Python would otherwise search all that was imported for garbage before it exits.
+        gc.freeze()
     return 0
 
 

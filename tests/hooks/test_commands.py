@@ -89,7 +89,16 @@ def test_with_no_key_only_the_user_can_let_a_push_go(claude, repo, origin):
 def test_a_fault_holds_a_push_and_no_other_command(claude, repo, monkeypatch):
     monkeypatch.setenv("DELTA_HOME", str(repo.write("../file", "")))
     assert "Cannot write" in get_denial(claude.ask_to_run("git push"))
-    assert not get_denial(claude.ask_to_run("ls"))
+    assert claude.ask_to_run("ls") == {}
+
+
+def test_broken_settings_hold_a_push_until_the_user_overrides(claude, repo, origin, reviewer):
+    repo.write(".delta.yaml", "checks: [")
+    claude.prompt()
+    claude.write("total.py", GOOD)
+    assert ".delta.yaml" in get_denial(claude.ask_to_run("git push"))
+    claude.prompt("delta: override")
+    assert not get_denial(claude.ask_to_run("git push"))
 
 
 def test_a_forbidden_command_is_refused_and_not_held_against_the_change(claude, repo, reviewer):

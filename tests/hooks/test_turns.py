@@ -41,6 +41,7 @@ def test_bad_work_is_sent_back_then_approved_logged_and_undone(claude, repo, rev
     assert (rules["1.1"]["failed"], rules["1.1"]["passed"]) == (1, 1)
     assert main(["undo", "-y", "-w", str(repo.path)]) == 0
     assert not repo.has("total.py") and repo.git("status", "--short") == ""
+    assert "total.py" in claude.prompt("Next")["hookSpecificOutput"]["additionalContext"]
 
 
 def test_a_turn_without_a_change_asks_no_model_and_leaves_later_edits_to_the_user(
@@ -283,6 +284,16 @@ def test_untrusted_settings_run_nothing_and_lose_no_change(claude, repo, reviewe
     trust_current(repo.path)
     claude.prompt("Again")
     assert claude.stop()["decision"] == "block" and repo.has("../ran")
+
+
+def test_text_that_is_not_unicode_or_plain_stays_text(claude, reviewer):
+    claude.prompt("Add \ud83d a \x1b[31m total")
+    claude.run("echo \udcff \x00")
+    assert claude.stop() == {}
+    claude.prompt("Add \ud83d it")
+    claude.write("to\x1btal.py", GOOD)
+    claude.run("echo \udcff")
+    assert "Approved" in claude.stop()["systemMessage"]
 
 
 def test_settings_that_were_broken_can_be_repaired(claude, repo, reviewer):
