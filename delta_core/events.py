@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field
 
 from delta_core.base.record import Record
-from delta_core.schema.changes import Rescue, Snapshot
+from delta_core.schema.changes import FileChange, Hunk, Line, Rescue, Snapshot
 from delta_core.schema.command_result import PipedCommand
 from delta_core.schema.plan import Plan, PlanStep
 from delta_core.schema.report import Finding, Flag, Report, RuleResult, SectionResult, Subject
@@ -17,12 +17,50 @@ from delta_core.settings import Models, PermissionMode
 
 # The public names: the events, and the types of their fields.
 __all__ = [
-    "Action", "AgentMessage", "BaseEvent", "Choice", "Configured", "ContextUsed", "Edit", "Event",
-    "Finding", "Flag", "Models", "Notice", "PermissionAnswered", "PermissionAsked", "PipedCommand",
-    "Plan", "PlanProgress", "PlanProposed", "PlanStep", "PlanningSkipped", "QuestionAnswered",
-    "QuestionAsked", "Report", "Result", "Retrying", "ReviewStarted", "Reviewed", "RuleResult",
-    "SectionOutline", "SectionResult", "Snapshot", "Spent", "StageStarted", "Status", "TextDelta",
-    "Tokens", "ToolFinished", "ToolOutput", "ToolStarted", "Usage", "UserMessage",
+    "Action",
+    "AgentMessage",
+    "BaseEvent",
+    "Choice",
+    "Configured",
+    "ContextUsed",
+    "Edit",
+    "Event",
+    "FileChange",
+    "Finding",
+    "Flag",
+    "Hunk",
+    "Line",
+    "Models",
+    "Notice",
+    "PermissionAnswered",
+    "PermissionAsked",
+    "PipedCommand",
+    "Plan",
+    "PlanProgress",
+    "PlanProposed",
+    "PlanStep",
+    "PlanningSkipped",
+    "QuestionAnswered",
+    "QuestionAsked",
+    "Report",
+    "Result",
+    "Retrying",
+    "ReviewStarted",
+    "Reviewed",
+    "RuleResult",
+    "SectionOutline",
+    "SectionResult",
+    "Snapshot",
+    "Spent",
+    "StageStarted",
+    "Status",
+    "TextDelta",
+    "Tokens",
+    "ToolFinished",
+    "ToolOutput",
+    "ToolStarted",
+    "Usage",
+    "UserMessage",
     "VerdictsArrived",
 ]  # fmt: skip
 
@@ -186,12 +224,14 @@ class QuestionAsked(BaseEvent):
 
     type: Literal["question_asked"] = "question_asked"
     kind: Literal[
-        "escalation", "agent", "stall", "plan", "budget", "trust", "publish", "undo", "check",
-        "guidelines",
+        "escalation", "agent", "stall", "plan", "budget", "trust", "publish", "undo", "redo",
+        "check", "guidelines",
     ]  # fmt: skip
     text: str
     detail: str = ""
     """Shown whole and verbatim: a command, or the settings to trust."""
+    files: list[FileChange] = []
+    """The diff that an undo or a redo would apply."""
     choices: list[Choice] = []
     number: int = 1
     total: int = 1

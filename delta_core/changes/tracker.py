@@ -169,6 +169,11 @@ class Tracker:
             await self._record(during, after, intent)
             return self.state
 
+    async def amend(self, amend: Callable[[TrackerState], TrackerState]) -> None:
+        """Replaces the state with what `amend`, which may block, makes of it."""
+        async with self._lock:
+            self._save_if_changed(await asyncio.to_thread(amend, self.state))
+
     async def holds_work(self) -> bool:
         """Whether the change is not empty, even if it is too large to describe."""
         try:

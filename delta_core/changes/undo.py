@@ -19,12 +19,15 @@ from delta_core.changes.reach import is_outside
 from delta_core.changes.tracker_state import TrackerDetails, TrackerState
 from delta_core.errors import DeltaError
 from delta_core.git import file_names
-from delta_core.schema.changes import Commit
+from delta_core.schema.changes import Commit, FileChange
 from delta_core.workspace.disk import UNSTORED
+from delta_core.workspace.limits import Oversized
 from delta_core.workspace.trees import LINK, PROGRAM, Difference, TreeEntry
 from delta_core.workspace.workspace import Workspace
 
 _MAX_NAMED = 50
+_MAX_DIFF_LINES = 2_000
+_CONTEXT_LINES = 2
 
 
 class UndoPlan(Record):
@@ -38,15 +41,23 @@ class UndoPlan(Record):
     kept: list[str] = []
     """Files that Delta cannot restore, or cannot safely delete, for lack of an earlier copy."""
     commits: list[Commit] = []
+    diff: list[FileChange] = []
+    """What would happen to the lines of `paths`, for as many files as fit a preview."""
+    is_diff_cut: bool = False
     updated_state: TrackerState | None = None
     """The state brought up to date. None unless it was saved in the middle of a step."""
 
     @property
+    def paths(self) -> list[str]:
+        """The files that can be reverted."""
+        return [*self.restore, *self.delete, *self.uncertain]
+
+    @property
     def empty(self) -> bool:
         """There is no file to revert. `describe` may still have something to say."""
-        return not (self.restore or self.delete or self.uncertain)
+        return not self.paths
 
-    def describe(self) -> str:
+    def describe(self, verb: str = "undo") -> str:
         """The plan as text for the user."""
         groups = {
             "Restore": self.restore,
@@ -56,21 +67,27 @@ class UndoPlan(Record):
             "Left alone, because Delta has no earlier copy": self.kept,
             "Commits stay as they are": [f"{c.id[:10]} {c.subject}" for c in self.commits],
         }
-        lines = ["No files to undo."] if self.empty else []
+        lines = [f"No files to {verb}."] if self.empty else []
         for title, items in groups.items():
+            more = f" and {len(items) - _MAX_NAMED:,} more" if items[_MAX_NAMED:] else ""
             if items:
-                lines += [f"{title}:", *(f"  {item}" for item in items[:_MAX_NAMED])]
-            if len(items) > _MAX_NAMED:
-                lines.append(f"  and {len(items) - _MAX_NAMED:,} more")
+                lines.append(f"{title}: {', '.join(items[:_MAX_NAMED])}{more}")
+        if self.is_diff_cut:
+            lines.append("The diff is too long to show whole, so it leaves out some files.")
         return "\n".join(lines)
 
 
 class Undone(NamedTuple):
-    """The paths that an undo reverted."""
+    """The files that an undo reverted, as they are and as they were. None means absent."""
 
-    paths: list[str]
+    written: dict[str, TreeEntry | None]
+    replaced: dict[str, TreeEntry | None]
     copies: Path | None
     """The folder that has what those files held, unless none of them existed."""
+
+    @property
+    def paths(self) -> list[str]:
+        return sorted(self.written)
 
 
 async def preview(workspace: Workspace, state: TrackerState) -> UndoPlan:
@@ -114,7 +131,26 @@ def _preview(workspace: Workspace, state: TrackerState) -> UndoPlan:
     blocked = {path for path in plan.restore if not _find_obstacles(workspace.root, path) <= going}
     plan.restore = [path for path in plan.restore if path not in blocked]
     plan.edited_since += sorted(blocked)
+    _add_diff(workspace, plan, {path: found[path] for path in plan.paths})
     return plan
+
+
+def _add_diff(workspace: Workspace, plan: UndoPlan, going: Mapping[str, Difference]) -> None:
+    now = workspace.trees.build({path: difference.new for path, difference in going.items()})
+    after = workspace.trees.build({path: difference.old for path, difference in going.items()})
+    try:
+        files = workspace.differ.between(now, after, _CONTEXT_LINES)[0]
+    except Oversized:
+        files, plan.is_diff_cut = [], True
+    room = _MAX_DIFF_LINES
+    for file in files:
+        file.uncertain = file.path in plan.uncertain
+        size = 1 + sum(len(hunk.lines) for hunk in file.hunks)
+        if size <= room:
+            plan.diff.append(file)
+            room -= size
+        else:
+            plan.is_diff_cut = True
 
 
 def _find_moved_from_left_files(
@@ -177,7 +213,8 @@ def _apply(workspace: Workspace, state: TrackerState, paths: list[str]) -> Undon
             f"{file_names.format_names(failures)}.",
             "Fix that and undo again.",
         )
-    return Undone(sorted(reverted), copies)
+    written = {path: found[path].old for path in reverted}
+    return Undone(written, {path: found[path].new for path in reverted}, copies)
 
 
 def _back_up(workspace: Workspace, files: dict[str, TreeEntry]) -> Path | None:

@@ -19,7 +19,7 @@ from delta_core.conversation.kept_options import AUTO_NOT_KEPT, restore_options
 from delta_core.conversation.runner import Runner
 from delta_core.conversation.skills.library import SkillLibrary
 from delta_core.conversation.slash_commands import Command, unescape_message
-from delta_core.conversation.undo import undo_last
+from delta_core.conversation.undo import Undoer
 from delta_core.errors import UsageError
 from delta_core.events import Event, Result, UserMessage
 from delta_core.flow import pipeline
@@ -59,6 +59,7 @@ class Conversation:
         self._runtime, self._gate, self._agent, self._resources = runtime, gate, agent, resources
         self._servers, self._skills = servers, skills
         self._runner = Runner(runtime)
+        self._undoer = Undoer(runtime.workspace, runtime.log, runtime.pending)
         self._showing_tree = False
         self.id = runtime.log.journal.id
         self.work_dir: Path = runtime.workspace.work_dir
@@ -190,11 +191,12 @@ class Conversation:
         ).describe_recorded()
 
     async def undo(self) -> None:
-        """Shows what undoing the last change would do, and does it if the user agrees."""
-        runtime = self._runtime
-        await self._runner.run_command(
-            lambda: undo_last(runtime.workspace, runtime.log, runtime.pending)
-        )
+        """Shows what undoing the newest request's work would do, and does it if the user agrees."""
+        await self._runner.run_command(self._undoer.undo)
+
+    async def redo(self) -> None:
+        """Shows what the last undo took back, and brings it back if the user agrees."""
+        await self._runner.run_command(self._undoer.redo)
 
     async def compact(self) -> None:
         """Replaces the agent's history with a summary."""

@@ -42,6 +42,7 @@ class CommandTarget(Protocol):
     async def review(self) -> Result: ...
     async def retry(self) -> Result: ...
     async def undo(self) -> None: ...
+    async def redo(self) -> None: ...
     async def compact(self) -> None: ...
     async def suggest_checks(self) -> None: ...
     async def draft_guidelines(self) -> Result: ...
@@ -205,8 +206,14 @@ _COMMANDS = (
     ),
     Command(
         "undo",
-        "Preview, then revert the last request's change",
+        "Show the diff, then take back one request",
         handler=lambda conversation, _: conversation.undo(),
+        runs="when_idle",
+    ),
+    Command(
+        "redo",
+        "Bring back what was last undone",
+        handler=lambda conversation, _: conversation.redo(),
         runs="when_idle",
     ),
     Command("waive", "Waive a rule for this request", "RULE REASON", handler=_waive),

@@ -1,73 +1,175 @@
-"""Undo, as a conversation sees it: which change, the preview, the question and the record."""
+"""Undo and redo, as a conversation sees them: which request, the question and the record."""
+
+import asyncio
+from collections.abc import Iterable
+from typing import Literal
 
 from delta_core.base.text import pluralize, truncate_middle
-from delta_core.changes import undo
+from delta_core.changes.request_work import amend_state, narrow_to_request, reopen_edits
+from delta_core.changes.tracker import Tracker
+from delta_core.changes.tracker_state import Intent, TrackerDetails, TrackerState
+from delta_core.changes.undo import Undone, UndoPlan, apply, preview
 from delta_core.events import Choice, QuestionAsked
-from delta_core.journal.entries import ChangeUndone, NoteLeft
+from delta_core.git import file_names
+from delta_core.journal.entries import NoteLeft, RequestRedone, RequestUndone
 from delta_core.journal.event_log import EventLog
+from delta_core.project import Standards
 from delta_core.prompts import prompt
 from delta_core.runtime.pending import PendingChange
+from delta_core.schema.changes import Snapshot
 from delta_core.workspace.workspace import Workspace
 
+_Verb = Literal["undo", "redo"]
 
-async def undo_last(
-    workspace: Workspace, log: EventLog, pending: PendingChange, *, agreed: bool = False
-) -> bool:
-    """Undoes the pending change, or else the last ended one, after showing what that does.
 
-    Returns False if it needed an answer and got none. `agreed` skips the question, and covers only
-    the last request's change.
+class Undoer:
+    """Takes back a conversation's requests one at a time, and brings them back.
+
+    `undo` and `redo` return False if they needed an answer and got none.
     """
-    state = log.state
-    tracker = pending.tracker
-    is_pending = tracker is not None and await tracker.holds_work()
-    if tracker and is_pending:
-        tracker_state, requests, is_last = tracker.state, state.requests, True
-    elif state.ended:
-        ended = state.ended[-1]
-        tracker_state, requests = ended.tracker_state, ended.requests
-        is_last = ended.last_request == state.request.number
-    else:
-        log.inform("There is nothing to undo.")
+
+    def __init__(self, workspace: Workspace, log: EventLog, pending: PendingChange) -> None:
+        self._workspace, self._log, self._pending = workspace, log, pending
+
+    async def undo(self, *, only_last: bool = False) -> bool:
+        """Undoes the newest request that changed something, if the user agrees to the diff.
+
+        With `only_last`, it does not reach past a last request that changed nothing.
+        """
+        workspace, log, state = self._workspace, self._log, self._log.state
+        tracker, ended = self._pending.tracker, None
+        holds_work = tracker is not None and await tracker.holds_work()
+        if tracker and (state.change.list_editing() or (holds_work and state.change.work)):
+            change, whole = state.change, tracker.state
+        elif state.ended:
+            ended = state.ended[-1]
+            change, whole = ended.change, ended.tracker_state
+        else:
+            log.inform("There is nothing to undo.")
+            return True
+        is_last = not ended or state.request.number in (ended.last_request, state.last_undo_at)
+        if only_last and not is_last:
+            log.inform("The last request changed nothing, so there is nothing to undo.")
+            return True
+
+        *earlier, position = change.list_editing() or [0]
+        work = change.work[position]
+        part = whole
+        if earlier:
+            part = await asyncio.to_thread(narrow_to_request, workspace, whole, work)
+        plan = await preview(workspace, part)
+        lead = "" if is_last else "The last request changed nothing. "
+        choice = await self._confirm("undo", work.request, plan, lead)
+        if choice in (None, "no"):
+            return choice is not None
+
+        if not ended and tracker:
+            await tracker.update()  # The user may have saved files while the question was open.
+        elif earlier:
+            # The earlier requests' work passed only together with this one's.
+            rest = await asyncio.to_thread(workspace.trees.compare, whole.base.tree, part.base.tree)
+            tracker = await self._follow(change.standards, [*rest, *plan.paths])
+        else:
+            tracker = None
+        undone = await apply(workspace, part, plan, include_uncertain=choice == "all")
+        if tracker:
+            doubted = TrackerDetails.load(workspace.store, work.start).uncertain
+            await tracker.amend(lambda now: amend_state(workspace, now, undone.written, doubted))
+        if tracker and ended:
+            await tracker.amend(
+                lambda now: reopen_edits(workspace, now, whole, part.base.tree, undone.written)
+            )
+        log.record(
+            RequestUndone(
+                was_pending=not ended,
+                position=position,
+                paths=undone.paths,
+                uncertain=[path for path in plan.uncertain if path in undone.written],
+                removed=workspace.trees.build(undone.replaced),
+                restored=workspace.trees.build(undone.written),
+            )
+        )
+        if tracker and not state.change.list_editing() and not await tracker.holds_work():
+            self._pending.end(None)
+        self._report("undo", work.request, undone)
+        if earlier:
+            log.inform("The work of the requests before it stays, and awaits review.")
         return True
-    if agreed and not is_last:
-        log.inform("The last request changed nothing, so there is nothing to undo.")
+
+    async def redo(self) -> bool:
+        """Brings back what the last undo took out of the files, if the user agrees to the diff."""
+        workspace, log, state = self._workspace, self._log, self._log.state
+        if not state.undone:
+            log.inform("There is nothing to redo.")
+            return True
+        last = state.undone[-1]
+        entry, request = last.entry, last.work.request
+        # To redo is to undo the edit that the undo made.
+        edit = TrackerState(base=Snapshot(tree=entry.removed), last=Snapshot(tree=entry.restored))
+        plan = await preview(workspace, edit)
+        choice = await self._confirm("redo", request, plan)
+        if choice in (None, "no") or (plan.empty and plan.edited_since):
+            return choice is not None
+
+        # An approval holds for all of the work, and not for a part of it or beside pending work.
+        is_whole = sorted([*plan.restore, *plan.delete]) == entry.paths
+        tracker, start = None, None
+        if not (last.passed and is_whole) or state.change.list_editing():
+            tracker = await self._follow(last.change.standards, entry.paths)
+            start = tracker.state
+        redone = await apply(workspace, edit, plan, include_uncertain=choice == "all")
+        if tracker:
+            doubted = TrackerDetails.load(workspace.store, tracker.state).uncertain
+            doubted.update(entry.uncertain)
+            await tracker.amend(lambda now: amend_state(workspace, now, redone.written, doubted))
+        log.record(RequestRedone(paths=redone.paths, start=start))
+        self._report("redo", request, redone)
+        if tracker:
+            log.inform("That work awaits review.")
         return True
 
-    plan = await undo.preview(workspace, tracker_state)
-    title = truncate_middle(" ".join(next(iter(requests), "").split()), 200)
-    if agreed or plan.empty:
-        log.inform(plan.describe())
-        choice = "yes"
-    elif answer := await log.ask(_question(plan, title, is_last)):
-        choice = answer.choice or "no"
-    else:
-        return False
-    if choice == "no":
-        log.inform("Nothing was undone.")
-        return True
+    async def _follow(self, standards: Standards | None, paths: Iterable[str]) -> Tracker:
+        """The pending change, begun if need be, with these files in view wherever they lie."""
+        assert standards
+        tracker, root = await self._pending.begin(standards), self._workspace.root
+        await tracker.update(Intent([file_names.on_disk(root, path) for path in paths]))
+        return tracker
 
-    paths, copies = await undo.apply(
-        workspace, tracker_state, plan, include_uncertain=choice == "all"
-    )
-    if not is_pending:
-        log.record(ChangeUndone())
-    elif not (tracker and await tracker.holds_work()):
-        pending.end(None)
-    if paths:
-        log.record(NoteLeft(text=prompt("undone", request=title, paths="\n".join(paths))))
-    if paths and copies:
-        log.inform(f"The versions that undo removed are in {copies}")
-    log.inform(f"Reverted {pluralize(len(paths), 'file')}.")
-    return True
+    async def _confirm(
+        self, verb: _Verb, request: str, plan: UndoPlan, lead: str = ""
+    ) -> str | None:
+        """Returns `yes`, `all` or `no`. None means that there is nobody to ask."""
+        if plan.empty:
+            self._log.inform(plan.describe(verb))
+            return "yes"
+        choices = [Choice(id="no", label="No"), Choice(id="yes", label=f"Yes, {verb} it")]
+        if plan.uncertain:
+            choices[1].label = "Yes, but leave the files that may be my own edits"
+            choices.append(Choice(id="all", label=f"{verb.capitalize()} those too"))
+        question = QuestionAsked(
+            kind=verb,
+            text=f"{lead}{verb.capitalize()} “{_shorten(request)}”?",
+            detail=plan.describe(verb),
+            files=plan.diff,
+            choices=choices,
+        )
+        if not (answer := await self._log.ask(question)):
+            return None
+        if answer.choice in ("yes", "all"):
+            return answer.choice
+        self._log.inform(f"Nothing was {verb}ne.")
+        return "no"
+
+    def _report(self, verb: _Verb, request: str, done: Undone) -> None:
+        """Tells the agent and the user which files were written."""
+        if done.paths:
+            note = prompt(f"{verb}ne", request=_shorten(request), paths="\n".join(done.paths))
+            self._log.record(NoteLeft(text=note))
+        if done.paths and done.copies:
+            self._log.inform(f"The versions that {verb} removed are in {done.copies}")
+        files = pluralize(len(done.paths), "file")
+        self._log.inform(f"Reverted {files}." if verb == "undo" else f"Redid the work on {files}.")
 
 
-def _question(plan: undo.UndoPlan, title: str, is_last: bool) -> QuestionAsked:
-    choices = [Choice(id="no", label="No"), Choice(id="yes", label="Yes, undo it")]
-    if plan.uncertain:
-        choices[1].label = "Yes, but leave the files that may be my own edits"
-        choices.append(Choice(id="all", label="Undo those too"))
-    lead = "" if is_last else "The last request changed nothing. "
-    return QuestionAsked(
-        kind="undo", text=f"{lead}Undo “{title}”?", detail=plan.describe(), choices=choices
-    )
+def _shorten(request: str) -> str:
+    return truncate_middle(" ".join(request.split()), 200)

@@ -43,7 +43,7 @@ async def _check_readiness(request: RequestContext, reply: str) -> Readiness:
     steps = [
         f"$ {truncate_middle(s.command, 300)} ({s.describe_ending()})"
         if s.command
-        else f"edited {s.changed}"
+        else f"{s.by_user or 'edited'} {s.changed}"
         for s in request.runtime.state.change.steps[-_STEPS_SHOWN:]
     ]
     text = prompt(

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field
 
 from delta_core.base.record import Record
+from delta_core.changes.request_work import RequestWork
 from delta_core.changes.tracker_state import TrackerState
 from delta_core.events import Event
 from delta_core.model.base import Message
@@ -29,6 +30,12 @@ class ChangeRecord(_WithStoredNames):
     acted: bool = False
     """A command ran that may have changed something that no snapshot shows."""
     waivers: dict[str, str] = {}
+    work: list[RequestWork] = []
+    """Each request's part, oldest first, unless it has been undone."""
+
+    def list_editing(self) -> list[int]:
+        """The positions in `work` of the requests that changed files."""
+        return [position for position, work in enumerate(self.work) if work.edits]
 
 
 class StandardsPinned(_WithStoredNames):
@@ -111,9 +118,33 @@ class ChangeEnded(Record):
 
 
 class ChangeUndone(Record):
-    """The newest ended change was undone."""
+    """The newest ended change was undone whole. Only the first release wrote this entry."""
 
     type: Literal["change_undone"] = "change_undone"
+
+
+class RequestUndone(Record):
+    """One request's work was undone, in the pending change or else in the newest ended one."""
+
+    type: Literal["request_undone"] = "request_undone"
+    was_pending: bool
+    position: int
+    """Of the request, in that change's `work`."""
+    paths: list[str]
+    uncertain: list[str]
+    """Those of the paths that may have held edits of the user's."""
+    removed: str
+    restored: str
+    """Trees of just those paths, as they were before the undo and after it."""
+
+
+class RequestRedone(Record):
+    """The last undone request's work is back in these files."""
+
+    type: Literal["request_redone"] = "request_redone"
+    paths: list[str]
+    start: TrackerState | None
+    """The pending change before the work joined it. None means that its approval still holds."""
 
 
 class NoteLeft(Record):
@@ -156,6 +187,8 @@ StateEntry = (
     | ChangeAdopted
     | ChangeEnded
     | ChangeUndone
+    | RequestUndone
+    | RequestRedone
     | NoteLeft
     | NotesTaken
     | HistoryBegan

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field, replace
 
 from delta_core import events
 from delta_core.base.text import truncate_middle
+from delta_core.changes.request_work import RequestWork
 from delta_core.changes.tracker_state import TrackerState
-from delta_core.journal import entries
+from delta_core.journal import entries, undo_points
 from delta_core.journal.entries import ChangeRecord, JournalEntry
+from delta_core.journal.undo_points import Approval, EndedChange, UndoneRequest
 from delta_core.model.base import Message
 from delta_core.project import Standards
 from delta_core.schema.activity import Step
-from delta_core.schema.changes import Snapshot
 from delta_core.schema.report import Report
 
 _RECENT_TURNS = 8
@@ -30,6 +31,8 @@ class RequestState:
     earlier: str = ""
     """The conversation that led up to it."""
     stage: events.StageStarted | None = None
+    first_step: int = 0
+    """How many steps the pending change had when the request began."""
     reviews: int = 0
     plan: str = ""
     """Set once a plan has passed review."""
@@ -51,27 +54,6 @@ class RequestState:
         return self.stage is not None and self.stage.stage in ("readiness", "work-review")
 
 
-@dataclass(frozen=True)
-class Approval:
-    """What a passing review covered."""
-
-    snapshot: Snapshot
-    files: list[str]
-    waived: list[str]
-
-
-@dataclass(frozen=True)
-class EndedChange:
-    """A change that is no longer pending, and can still be undone."""
-
-    tracker_state: TrackerState
-    requests: list[str]
-    last_request: int
-    steps: list[Step]
-    approval: Approval | None = None
-    """None if the change ended without passing a review."""
-
-
 class ConversationState:
     """All that a conversation knows. Only `apply` changes it, so a resumed one is the same."""
 
@@ -82,6 +64,11 @@ class ConversationState:
         """The fingerprint that each waived rule had when the user waived it, by id."""
         self.chosen = entries.OptionsChosen()
         self.ended: list[EndedChange] = []
+        self.undone: list[UndoneRequest] = []
+        self.last_undo_at = -1
+        """The number of the request after which the user last undid or redid one."""
+        self._working_request = -1
+        """The number of the request that the pending change's newest work belongs to."""
         self.unfinished_plan = ""
         """The accepted plan whose work is under way or was interrupted, as YAML."""
         self.own_commits: set[str] = set()
@@ -151,6 +138,7 @@ class ConversationState:
             self.change.requests = self.requests
         number, earlier = self.request.number + 1, "\n\n".join(self._recent)
         self.request = RequestState(number=number, text=text, earlier=earlier)
+        self.request.first_step = len(self.change.steps)
         self._recent.append(f"User: {truncate_middle(text, _TURN_LENGTH)}")
 
     def _begin_stage(self, stage: events.StageStarted) -> None:
@@ -190,9 +178,11 @@ class ConversationState:
     def _apply_to_change(self, entry: entries.StateEntry) -> None:
         match entry.type:
             case "bar_pinned":
-                self.change.standards = entry.standards
+                # Ended changes keep their standards, so equal ones share one copy in memory.
+                last = self.ended[-1].change.standards if self.ended else None
+                self.change.standards = last if last == entry.standards else entry.standards
             case "ledger":
-                self.change.tracker_state = entry.tracker_state
+                self._note_tracker_state(entry.tracker_state)
             case "step":
                 self._add_step(entry)
             case "waived":
@@ -205,18 +195,73 @@ class ConversationState:
                 self.waived_fingerprints = {new: known.get(old, "") for old, new in moves}
             case "change_adopted":
                 self.change = entry.change.model_copy(deep=True)
+                self._working_request, self.request.first_step = -1, len(self.change.steps)
+                undo_points.cover_whole_change(self.change, next(iter(self.requests), ""))
             case "change_ended":
                 self._end_change(entry)
             case "change_undone":
                 del self.ended[-1:]
                 self.unfinished_plan = ""
+            case "request_undone":
+                self._undo_request(entry)
+            case "request_redone":
+                self._redo_request(entry)
+
+    def _note_tracker_state(self, new: TrackerState) -> None:
+        """Books what the agent has changed to the request that it last worked on."""
+        change, old = self.change, self.change.tracker_state
+        change.tracker_state = new
+        if old and (old.stepping or old.background) and old.last.tree != new.last.tree:
+            if not change.work:
+                self._begin_work(old)
+            change.work[-1].add_edit(old.last.tree, new.last.tree)
+        if new.stepping and self._working_request != self.request.number:
+            self._begin_work(new)
+
+    def _begin_work(self, start: TrackerState) -> None:
+        text = self.request.text or "".join(self.requests[-1:])
+        steps = min(self.request.first_step, len(self.change.steps))
+        self.change.work.append(RequestWork(request=text, start=start, first_step=steps))
+        self._working_request = self.request.number
+
+    def _undo_request(self, entry: entries.RequestUndone) -> None:
+        ended = self.ended.pop() if self.ended and not entry.was_pending else None
+        # A damaged journal may have lost the entries that this one refers to.
+        if entry.position >= len((ended.change if ended else self.change).work):
+            return
+        is_latest = ended.last_request == self.request.number if ended else True
+        if entry.was_pending:
+            self.change.requests = self.requests
+        undone = undo_points.take_out(self.change, entry, ended)
+        if entry.paths:
+            self.undone.append(undone)
+        if is_latest:
+            # Its plan, its reply and its review no longer describe the files.
+            self.request = RequestState(number=self.request.number, status="cancelled")
+        self._note_user_action(f"undid the request “{undone.work.request[:200]}”")
+
+    def _redo_request(self, entry: entries.RequestRedone) -> None:
+        if not self.undone:
+            return
+        undone = self.undone.pop()
+        if entry.start and self.change.tracker_state:
+            undo_points.put_back(self.change, undone, entry)
+        elif undone.passed:
+            self.ended.append(undone.passed)
+        self._note_user_action(f"redid the request “{undone.work.request[:200]}”")
+
+    def _note_user_action(self, what: str) -> None:
+        self._recent.append(f"(The user {what}.)")
+        self.unfinished_plan, self.last_undo_at = "", self.request.number
+        self._working_request, self._just_ended = -1, False
 
     def _end_change(self, entry: entries.ChangeEnded) -> None:
         change = self.change
-        self._just_ended = False
+        self._working_request, self._just_ended = -1, False
         if entry.undoable and change.tracker_state:
+            undo_points.cover_whole_change(change, next(iter(self.requests), ""))
             self.ended.append(
-                EndedChange(change.tracker_state, self.requests, self.request.number, change.steps)
+                EndedChange(change, change.tracker_state, self.requests, self.request.number)
             )
             self._just_ended = True
         # Between requests, a change ends only by being undone or taken over, and its plan with it.

@@ -178,7 +178,8 @@ def _describe_steps(
     for number, step in enumerate(steps, 1):
         changed = one_line(", ".join(step.changed))
         if not step.command:
-            rows.append(f"Step {number}: edit tool, changed {changed or 'nothing'}")
+            author = one_line(step.by_user) or "edit tool"
+            rows.append(f"Step {number}: {author}, changed {changed or 'nothing'}")
             continue
         ending = one_line(step.describe_ending())
         rows.append(f"Step {number}: command, {ending}{f', changed {changed}' if changed else ''}")

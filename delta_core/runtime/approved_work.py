@@ -4,7 +4,8 @@ import asyncio
 from collections import Counter
 from collections.abc import Sequence
 
-from delta_core.journal.state import ConversationState, EndedChange
+from delta_core.journal.state import ConversationState
+from delta_core.journal.undo_points import EndedChange
 from delta_core.schema.activity import ApprovedWork
 from delta_core.schema.changes import ChangeSet, ChangeSource
 from delta_core.workspace.conversions import resolve_tree

@@ -14,7 +14,6 @@ from delta_core.errors import DeltaError, UsageError
 from delta_core.journal.entries import (
     ChangeAdopted,
     ChangeEnded,
-    ChangeRecord,
     StandardsPinned,
     TrackerStateSaved,
 )
@@ -113,7 +112,9 @@ class PendingChange:
     def end(self, change: ChangeSet | None) -> None:
         """Records that the change is over. It can be undone later if it held anything."""
         commits = [commit.id for commit in change.commits] if change else []
-        self._log.record(ChangeEnded(undoable=bool(change and not change.empty), commits=commits))
+        # A request that cancels out an earlier one leaves the change empty, and can be undone too.
+        undoable = bool(change and (not change.empty or self._log.state.change.list_editing()[1:]))
+        self._log.record(ChangeEnded(undoable=undoable, commits=commits))
         self._workspace.unreviewed_commits.remove(change.held_in if change else ())
         if self._tracker and self.has_jobs():
             self._ended_with_jobs = self._tracker.state
@@ -151,11 +152,13 @@ class PendingChange:
     async def _adopt(self, mark: Path) -> None:
         theirs, path = ConversationState(), mark.with_suffix(".jsonl")
         with closing(await asyncio.to_thread(Journal, path, theirs.apply)) as journal:
-            if await self._is_outstanding(theirs.change, theirs.request.status == "rejected"):
+            if await self._is_outstanding(theirs):
                 self._set_mark()
                 # This conversation may have commands pending, though it has changed no file.
                 left, own = theirs.change, self._log.state.change
                 left.requests, left.waivers = [*own.requests, *theirs.requests], own.waivers
+                for work in left.work:
+                    work.first_step += len(own.steps)
                 left.steps, left.acted = [*own.steps, *left.steps], own.acted or left.acted
                 self._log.record(ChangeAdopted(change=left))
                 self._tracker = None
@@ -169,19 +172,19 @@ class PendingChange:
                     mark.with_suffix(_LEFT_MARK).touch(0o600)
             mark.unlink(missing_ok=True)
 
-    async def _is_outstanding(self, change: ChangeRecord, rejected: bool) -> bool:
-        workspace = self._workspace
+    async def _is_outstanding(self, theirs: ConversationState) -> bool:
+        workspace, change = self._workspace, theirs.change
         # The snapshots may have been deleted to reclaim their space.
         if change.tracker_state is None or not workspace.store.has(change.tracker_state.details):
             return False
         # That conversation is closed, so the new state is its own, and what it rescued is news.
-        tracker = Tracker(workspace, change.tracker_state, partial(self._update_closed, change))
+        tracker = Tracker(workspace, change.tracker_state, partial(self._update_closed, theirs))
         left = await tracker.change()
         unpushed = set(await workspace.list_unpushed())
         if unpushed.intersection(commit.id for commit in left.commits):
             return True
         # Work that the user stopped after its review, or has since pushed whole, is now theirs.
-        if rejected:
+        if theirs.request.status == "rejected":
             return False
         if unpushed.intersection(left.held_in) or (left.transient and left.held_in):
             return True
@@ -204,9 +207,9 @@ class PendingChange:
         self._log.record(TrackerStateSaved(tracker_state=tracker_state))
         self._announce_rescues(before, tracker_state)
 
-    def _update_closed(self, change: ChangeRecord, tracker_state: TrackerState) -> None:
-        self._announce_rescues(change.tracker_state, tracker_state)
-        change.tracker_state = tracker_state
+    def _update_closed(self, theirs: ConversationState, tracker_state: TrackerState) -> None:
+        self._announce_rescues(theirs.change.tracker_state, tracker_state)
+        theirs.apply(TrackerStateSaved(tracker_state=tracker_state))
 
     def _announce_rescues(self, before: TrackerState | None, after: TrackerState) -> None:
         if not before or after.rescues == before.rescues:

@@ -16,6 +16,8 @@ class Step(Record):
     """The files that this step changed."""
     piped: list[PipedCommand] = []
     """The commands inside pipes whose exit codes Delta saw."""
+    by_user: str = ""
+    """Set if this is no step of the agent's, but the user's undo or redo. It says which."""
 
     def describe_ending(self) -> str:
         """Says how the command ended, with each command that failed inside a pipe."""

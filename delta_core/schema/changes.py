@@ -8,6 +8,8 @@ from pydantic import ConfigDict, Field
 
 from delta_core.base.record import Record
 
+_SIGNS = {"added": "+", "removed": "-", "context": " "}
+
 
 class Snapshot(Record):
     """The project's files at one moment, with HEAD's commit and branch where there are any."""
@@ -61,6 +63,19 @@ class FileChange(Record):
 
     def lines(self, kind: Literal["added", "removed"]) -> list[Line]:
         return [line for hunk in self.hunks for line in hunk.lines if line.kind == kind]
+
+    def format_patch(self) -> str:
+        """The change as a unified diff. A file that is not text gets only its heading."""
+        old = "/dev/null" if self.status == "added" else f"a/{self.old_path or self.path}"
+        new = "/dev/null" if self.status == "deleted" else f"b/{self.path}"
+        rows = [f"--- {old}", f"+++ {new}"]
+        for hunk in self.hunks:
+            olds = [line.old for line in hunk.lines if line.old]
+            news = [line.new for line in hunk.lines if line.new]
+            starts = min(olds, default=0), min(news, default=0)
+            rows.append(f"@@ -{starts[0]},{len(olds)} +{starts[1]},{len(news)} @@")
+            rows += [_SIGNS[line.kind] + line.text for line in hunk.lines]
+        return "\n".join(rows)
 
 
 class Commit(Record):

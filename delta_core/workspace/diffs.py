@@ -30,7 +30,9 @@ class Differ:
         """By its name, or because a change showed that it was renamed from such a name."""
         return is_secret_file(path) or bool(entry and (path, entry.oid) in self._secrets)
 
-    def between(self, old: str, new: str) -> tuple[list[FileChange], list[str]]:
+    def between(
+        self, old: str, new: str, context: int = CONTEXT_LINES
+    ) -> tuple[list[FileChange], list[str]]:
         """The changed files, and notes on what their hunks cannot show."""
         found = self._trees.compare(old, new, renames=True)
         if len(found) > limits.MAX_CHANGED_FILES:
@@ -42,7 +44,7 @@ class Differ:
         readable = [file for file in files if file.content == "text"]
         room = limits.MAX_CHANGED_LINES
         for start in range(0, len(readable), _FILES_AT_ONCE):
-            room -= self._add_hunks(readable[start : start + _FILES_AT_ONCE], found, room)
+            room -= self._add_hunks(readable[start : start + _FILES_AT_ONCE], found, room, context)
         recoded = [f.path for f in readable if _is_only_recoded(f, found[f.path])]
         notes = {
             "Too large or unreadable, so listed by name only": [f.path for f in files if f.unread],
@@ -68,7 +70,7 @@ class Differ:
         return file
 
     def _add_hunks(
-        self, files: list[FileChange], found: Mapping[str, Difference], room: int
+        self, files: list[FileChange], found: Mapping[str, Difference], room: int, context: int
     ) -> int:
         """Adds the hunks, from decoded copies of the files. Returns how many lines they hold."""
         sides = [(self._blob(found[f.path].old), self._blob(found[f.path].new)) for f in files]
@@ -85,7 +87,7 @@ class Differ:
         if not news:
             return 0
         trees = self._trees.build(olds), self._trees.build(news)
-        options = ("-p", f"-U{CONTEXT_LINES}", "--text", "--no-renames")
+        options = ("-p", f"-U{context}", "--text", "--no-renames")
         patch = self._store.reader.run("diff-tree", *options, *trees).decode(errors="replace")
         if (size := patch.count("\n")) > room:
             raise limits.change_too_large_error(limits.MAX_CHANGED_LINES, "lines of diff")

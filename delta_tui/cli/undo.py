@@ -1,11 +1,13 @@
-"""`delta undo`: previews, then reverts the last request's change."""
+"""`delta undo`: shows the diff, then takes back one request's work, or brings it back."""
 
 import asyncio
+import os
+import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
 
-from delta_core.base.text import escape_controls
-from delta_core.conversation.undo import undo_last
+from delta_core.base.text import escape_controls, escape_invisible
+from delta_core.conversation.undo import Undoer
 from delta_core.events import Event, Notice, QuestionAnswered, QuestionAsked
 from delta_core.journal import history
 from delta_core.journal.event_log import EventLog
@@ -16,26 +18,44 @@ from delta_core.workspace.workspace import Workspace
 from delta_tui.cli import flags
 from delta_tui.cli.terminal import Terminal, say
 
+_COLOURS = {"+": "\x1b[32m", "-": "\x1b[31m", "@": "\x1b[36m"}
+
 
 def configure(parser: ArgumentParser) -> None:
     flags.add_work_dir(parser)
     parser.add_argument("--resume", metavar="ID", help="the conversation (default: the last)")
-    parser.add_argument("-y", "--yes", action="store_true", help="revert without asking")
+    parser.add_argument("--redo", action="store_true", help="bring back what was last undone")
+    parser.add_argument("-y", "--yes", action="store_true", help="go ahead without asking")
 
 
 def main(arguments: Namespace) -> int:
     if asyncio.run(_undo(arguments)):
         return 0
-    say("Nothing was undone. Pass -y to go ahead.")
+    say(f"Nothing was {'redone' if arguments.redo else 'undone'}. Pass -y to go ahead.")
     return 3
 
 
 class _Preview(Terminal):
+    """Prints the diff before the question. With `agreed`, it answers yes by itself."""
+
+    def __init__(self, *, agreed: bool) -> None:
+        super().__init__()
+        self._agreed = agreed
+
     def show(self, event: Event) -> None:
         if isinstance(event, Notice):
             print(escape_controls(event.text))
 
     async def ask(self, question: QuestionAsked) -> QuestionAnswered | None:
+        is_coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+        for file in question.files:
+            for line in escape_invisible(file.format_patch()).split("\n"):
+                colour = _COLOURS.get(line[:1]) if is_coloured else None
+                print(f"{colour}{line}\x1b[0m" if colour else line)
+        sys.stdout.flush()
+        if self._agreed:
+            print(escape_controls(question.detail))
+            return QuestionAnswered(choice="yes")
         answer = await super().ask(question)
         if answer is None:
             print(escape_controls(f"{question.text}\n{question.detail}"))
@@ -48,6 +68,6 @@ async def _undo(arguments: Namespace) -> bool:
     path = history.find(root, arguments.resume) if arguments.resume else history.find_latest(root)
     state = ConversationState()
     with closing(Journal(path, state.apply)) as journal:
-        log = EventLog(journal, state, _Preview())
-        pending = PendingChange(workspace, log, has_jobs=lambda: False)
-        return await undo_last(workspace, log, pending, agreed=arguments.yes)
+        log = EventLog(journal, state, _Preview(agreed=arguments.yes))
+        undoer = Undoer(workspace, log, PendingChange(workspace, log, has_jobs=lambda: False))
+        return await (undoer.redo() if arguments.redo else undoer.undo(only_last=arguments.yes))

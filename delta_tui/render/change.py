@@ -54,7 +54,7 @@ def build_change_rows(change: ChangeSet, report: Report | None) -> Iterator[Row]
         yield Row.of(commit.message.strip(), prefix=(f"{commit.id[:7]} ", WARN))
     yield from (Row.of((note, MUTED)) for note in change.notes)
     for file in change.files:
-        yield from _build_file_rows(file, locations[file.path])
+        yield from build_file_rows(file, locations[file.path])
 
 
 def draw_file_summary(file: FileChange, findings: int, width: int) -> Lines:
@@ -64,7 +64,8 @@ def draw_file_summary(file: FileChange, findings: int, width: int) -> Lines:
     return [spread(assemble((f"{file.status[0].upper()} ", MUTED), file.path), marks, width)]
 
 
-def _build_file_rows(file: FileChange, locations: list[DiffLocation]) -> Iterator[Row]:
+def build_file_rows(file: FileChange, locations: list[DiffLocation]) -> Iterator[Row]:
+    """Yield a file's heading and its diff, with a finding at each of `locations`."""
     yield Row(partial(_draw_heading, file), gap=True, text=file.path, value=DiffLocation(file.path))
     if file.content != "text":
         yield Row.of((_UNSHOWN[file.content], MUTED))

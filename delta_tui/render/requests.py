@@ -27,6 +27,7 @@ _TITLES = {
     "trust": "Do you trust this?",
     "publish": "Publish?",
     "undo": "Undo?",
+    "redo": "Redo?",
     "check": "Drafted check",
     "guidelines": "Drafted AGENTS.md",
 }
@@ -81,6 +82,10 @@ def build_question_rows(question: QuestionAsked) -> list[Row]:
     rows = [Row.of((question.text, "bold"))]
     if question.detail:
         rows += _build_verbatim_rows(escape_invisible(question.detail.rstrip("\n")), "  ")
+    if question.files:
+        from delta_tui.render.change import build_file_rows  # not needed for the first frame
+
+        rows += [row for file in question.files for row in build_file_rows(file, [])]
     return rows
 
 

@@ -115,8 +115,8 @@ async def test_what_undo_removes_is_kept_aside(repo, begin, tmp_path):
         (tmp_path / "draft").rename(repo.path / "app.py")
         repo.write("deep/post.md", "edited\n")
     plan = await undo.preview(begin.workspace, tracker.state)
-    paths, copies = await undo.apply(begin.workspace, tracker.state, plan, include_uncertain=False)
-    assert [(copies / path).read_text() for path in paths] == ["only copy\n", "edited\n"]
+    result = await undo.apply(begin.workspace, tracker.state, plan, include_uncertain=False)
+    assert [(result.copies / p).read_text() for p in result.paths] == ["only copy\n", "edited\n"]
     assert repo.git("status", "--porcelain") == ""
 
 
