@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+from abc import abstractmethod
 from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
 
 from textual import events
 from textual.app import App, SystemCommand
@@ -14,6 +16,7 @@ from textual.screen import Screen
 from delta_tui import themes
 from delta_tui.control.launcher import Launcher
 from delta_tui.control.messages import OpenFailed
+from delta_tui.screens.conversation import ConversationScreen
 from delta_tui.screens.main import MainScreen
 from delta_tui.terminal.base_app import TerminalApp
 from delta_tui.terminal.preferences import Appearance
@@ -21,8 +24,8 @@ from delta_tui.terminal.preferences import Appearance
 _WIDTHS = [(0, "-narrow"), (110, "-medium"), (170, "-wide")]
 
 
-class DeltaApp(TerminalApp):
-    """The app behind `delta tui`. The launcher says which conversation it opens."""
+class BaseApp(TerminalApp):
+    """What `delta tui` is with and without `--watch`."""
 
     TITLE = "Delta"
     CSS_PATH = "app.tcss"
@@ -31,12 +34,12 @@ class DeltaApp(TerminalApp):
         Binding("ctrl+p", "command_palette", "commands", priority=True),
         Binding("ctrl+q", "quit", "quit", priority=True),
     ]
+    main: ConversationScreen
 
-    def __init__(self, launcher: Launcher) -> None:
+    def __init__(self) -> None:
         # For NO_COLOR, use the terminal's colours: Textual drops those, but only greys its own.
         colourless = "NO_COLOR" in os.environ
         super().__init__(ansi_color=colourless or None)
-        self._launcher = launcher
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
         self._appearance = Appearance()
@@ -46,8 +49,12 @@ class DeltaApp(TerminalApp):
         self.stylesheet.set_variables(self.get_css_variables())
         self.theme = self._saved_theme = saved if saved in self.available_themes else self.theme
 
-    def get_default_screen(self) -> MainScreen:
-        self.main = MainScreen(self._launcher, self._appearance)
+    @abstractmethod
+    def make_main_screen(self) -> ConversationScreen:
+        """Return the screen that the app starts on, and that views open over."""
+
+    def get_default_screen(self) -> ConversationScreen:
+        self.main = self.make_main_screen()
         # Set the width class now, or Textual would lay the screen out twice.
         self.main.add_class([name for least, name in _WIDTHS if self.size.width >= least][-1])
         return self.main
@@ -77,3 +84,29 @@ class DeltaApp(TerminalApp):
     def on_open_failed(self, message: OpenFailed) -> None:
         self.failure = message.error
         self.exit()
+
+
+class DeltaApp(BaseApp):
+    """The app behind `delta tui`. The launcher says which conversation it opens."""
+
+    main: MainScreen
+
+    def __init__(self, launcher: Launcher) -> None:
+        super().__init__()
+        self._launcher = launcher
+
+    def make_main_screen(self) -> MainScreen:
+        return MainScreen(self._launcher, self._appearance)
+
+
+class WatchApp(BaseApp):
+    """The app behind `delta tui --watch`, which follows the hooked agents of a checkout."""
+
+    def __init__(self, work_dir: Path) -> None:
+        super().__init__()
+        self._work_dir = work_dir
+
+    def make_main_screen(self) -> ConversationScreen:
+        from delta_tui.screens.watch import WatchScreen  # the other app starts without it
+
+        return WatchScreen(self._work_dir, self._appearance)

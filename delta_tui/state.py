@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 class ViewState:
     """The facts that widgets, views and commands share. Only the main screen changes them."""
 
-    def __init__(self, *, scripted: bool = False) -> None:
+    def __init__(self, *, scripted: bool = False, watching: bool = False) -> None:
+        self.watching = watching
+        """The conversation is a hooked agent's, which the app only follows."""
         self.reset(scripted=scripted)
 
     def reset(self, *, scripted: bool, no_access: NoAccess | None = None) -> None:

@@ -41,9 +41,9 @@ _JOURNAL_WAIT_SECONDS = 5
 class HookFrontend:
     """Keeps warnings for the hook's answer, and verdicts for a watcher. It has nobody to ask."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, verdicts: Path) -> None:
         self.warnings: list[str] = []
-        self.verdicts = folder / "verdicts.jsonl"
+        self.verdicts = verdicts
 
     def show(self, event: Event) -> None:
         if isinstance(event, Notice) and event.level != "info":
@@ -163,7 +163,7 @@ async def open_session(session: Session) -> AsyncIterator[OpenSession]:
                 raise
             await asyncio.sleep(0.1)
     with closing(stored):
-        frontend = HookFrontend(session.folder)
+        frontend = HookFrontend(session.verdicts)
         log = EventLog(stored, state, frontend)
         pending = PendingChange(workspace, log, has_jobs=lambda: False)
         options, last = Options(work_dir=session.root), next(iter(tracked), None)

@@ -22,6 +22,7 @@ from delta_core.base.storage import (
 from delta_core.errors import DeltaError, UsageError
 from delta_core.hooks.dialect import HookEvent
 
+STATE_FILE = "session.json"
 _POLL_SECONDS = 0.02
 
 
@@ -44,7 +45,7 @@ class Session:
         stored = {}
         # The journal holds the change, so a damaged file costs only what is listed here.
         with suppress(UsageError):
-            stored = read_state(self.folder / "session.json")
+            stored = read_state(self.folder / STATE_FILE)
         self.agent: str = stored.get("agent", "")
         self.conversation_id: str = stored.get("conversation_id", "")
         """Empty until the session's journal has been opened."""
@@ -70,16 +71,21 @@ class Session:
 
     def save(self) -> None:
         fields = {key: value for key, value in vars(self).items() if not isinstance(value, Path)}
-        write_state(self.folder / "session.json", fields)
+        write_state(self.folder / STATE_FILE, fields)
 
     @property
     def journal(self) -> Path:
         return self.folder.parents[2] / "conversations" / f"{self.conversation_id}.jsonl"
 
+    @property
+    def verdicts(self) -> Path:
+        """The file that holds the running review's verdicts, for whoever watches."""
+        return self.folder / "verdicts.jsonl"
+
     def read_activity_time(self) -> float:
         """The Unix time at which a hook last stored anything for this session."""
         times = [0.0]
-        for name in ("session.json", "spool.jsonl"):
+        for name in (STATE_FILE, "spool.jsonl"):
             with suppress(OSError):
                 times.append((self.folder / name).stat().st_mtime)
         return max(times)
@@ -123,19 +129,19 @@ def find_session(agent: str, event: HookEvent) -> Session:
     cwd = Path(event.cwd).resolve()
     with suppress(OSError):
         root = (state_dir() / "hooked-sessions" / name).readlink()
-        known = Session(root, _locate_sessions(root) / name)
+        known = Session(root, locate_sessions(root) / name)
         in_turn = known.working and event.moment not in ("start", "prompt")
         if root.is_dir() and (in_turn or cwd.is_relative_to(root)):
             return known
     if not cwd.is_dir():
         raise UsageError(f"The agent's folder {cwd} does not exist.", "Start it in your project.")
     root = project_root(cwd)
-    return Session(root, _locate_sessions(root) / name)
+    return Session(root, locate_sessions(root) / name)
 
 
 def list_sessions(root: Path) -> list[Session]:
     """The sessions that hooked agents have had in a checkout, the most recently active first."""
-    sessions = (Session(root, folder) for folder in _locate_sessions(root).glob("*"))
+    sessions = (Session(root, folder) for folder in locate_sessions(root).glob("*"))
     stored = (s for s in sessions if s.conversation_id and s.journal.exists())
     return sorted(stored, key=Session.read_activity_time, reverse=True)
 
@@ -144,7 +150,7 @@ def remove_orphans(root: Path) -> None:
     """Forgets the sessions whose conversations `delta clean` has deleted."""
     import shutil
 
-    for folder in _locate_sessions(root).glob("*"):
+    for folder in locate_sessions(root).glob("*"):
         session = Session(root, folder)
         if session.command_filter and not session.journal.exists():
             shutil.rmtree(folder, ignore_errors=True)
@@ -152,5 +158,5 @@ def remove_orphans(root: Path) -> None:
             (state_dir() / "hooked-sessions" / folder.name).unlink(missing_ok=True)
 
 
-def _locate_sessions(root: Path) -> Path:
+def locate_sessions(root: Path) -> Path:
     return project_dir(root) / "hooks" / "sessions"

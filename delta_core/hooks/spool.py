@@ -13,7 +13,7 @@ from delta_core.base.secrets import redact
 from delta_core.base.storage import private_dir, report_write_errors
 from delta_core.hooks.dialect import HookEvent
 
-_NAME = "spool.jsonl"
+NAME = "spool.jsonl"
 _OUTPUT_KEPT = 4_000
 _REPEAT_SECONDS = 1.0
 """Two calls without ids that are alike and this close in time are one hook that fired twice."""
@@ -45,7 +45,7 @@ def append(folder: Path, event: HookEvent, refusal: str = "") -> None:
 def read_events(folder: Path) -> list[Json]:
     """The calls as the JSON of `ToolStarted` and `ToolFinished` events. It takes no lock."""
     try:
-        return _make_events((folder / _NAME).read_bytes())
+        return _make_events((folder / NAME).read_bytes())
     except FileNotFoundError:
         return []
 
@@ -71,7 +71,7 @@ def close_unfinished(events: list[Json]) -> list[Json]:
 
 @contextmanager
 def _open_locked(folder: Path) -> Iterator[BinaryIO]:
-    path = private_dir(folder) / _NAME
+    path = private_dir(folder) / NAME
     with (
         report_write_errors(path),
         open(os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600), "r+b") as file,

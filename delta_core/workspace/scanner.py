@@ -51,6 +51,8 @@ class Scanner:
         self.root = root
         self.repository = repository
         self.disk = disk.Disk(root, trees.store)
+        self.index_name = ""
+        """Scanners with different names keep separate indexes, so neither waits for the other."""
         self._trees = trees
         self._nested: dict[str, Scanner] = {}
         state = state_dir()
@@ -66,7 +68,8 @@ class Scanner:
         position = repository.start_position_query() if repository else None
         tree, stale, submodules = self._trees.store.empty_tree, list[str](), list[str]()
         if repository:
-            tree, stale, submodules = TrackedFiles(repository, self._trees.store).survey()
+            tracked = TrackedFiles(repository, self._trees.store, self.index_name)
+            tree, stale, submodules = tracked.survey()
         paths, generated = split_generated(
             self.root,
             self._read_names(untracked),
@@ -102,6 +105,7 @@ class Scanner:
             self._nested[path] = Scanner(
                 Path(file_names.on_disk(self.root, path)), self._trees, None
             )
+        self._nested[path].index_name = self.index_name
         return self._nested[path]
 
     def _reopen(self) -> Repository | None:

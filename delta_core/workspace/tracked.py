@@ -40,11 +40,11 @@ class _State:
 class TrackedFiles:
     """Keeps the private index in step with the files that the repository tracks."""
 
-    def __init__(self, repository: Repository, store: Store) -> None:
+    def __init__(self, repository: Repository, store: Store, name: str = "") -> None:
         self._repository = repository
         self._store = store
         digest = hashlib.sha256(os.fsencode(repository.root)).hexdigest()[:16]
-        self._folder = private_dir(store.path / "indexes" / digest)
+        self._folder = private_dir(store.path / "indexes" / (digest + name))
 
     def survey(self) -> tuple[str, list[str], list[str]]:
         """A tree of tracked files, the paths that may differ from it, and the submodules."""

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any
 
 from delta_core.errors import UsageError
+from delta_tui.control.base_controller import Controller
 from delta_tui.control.frontend import AppFrontend
 from delta_tui.control.launcher import Launcher, OpenConversation
 from delta_tui.control.messages import (
     ActivityChanged,
     ConversationOpened,
     EndRead,
-    NoticePosted,
     OpenFailed,
     Post,
 )
@@ -38,17 +37,17 @@ class _JobStatus:
     interrupted: bool = False
 
 
-class ConversationController:
+class ConversationController(Controller):
     """Drives the conversation for the app, and reports back by posting messages."""
 
     def __init__(self, launcher: Launcher, questions: QuestionPresenter, post: Post) -> None:
+        super().__init__(post)
         self.launcher = launcher
         self.current: OpenConversation | None = None
         """None until the first conversation has opened."""
-        self._questions, self._post = questions, post
+        self._questions = questions
         self._frontend: AppFrontend | None = None
         self._ready = asyncio.Event()
-        self._tasks: set[asyncio.Task[None]] = set()
         self._jobs: dict[asyncio.Task[None], _JobStatus] = {}
         self._opening: asyncio.Task[None] | None = None
         self._closing = False
@@ -115,17 +114,6 @@ class ConversationController:
         self._jobs[self.spawn(self._run(job, status))] = status
         self._post(ActivityChanged())
 
-    def say(self, text: str, level: str = "info") -> None:
-        """Add a line to the transcript."""
-        self._post(NoticePosted(text, level))
-
-    def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        """Run `work` in the background. If it fails, the error is shown in the transcript."""
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._finish_task)
-        return task
-
     def interrupt(self) -> list[str]:
         """Stop the running job and cancel the queued ones. Return the messages never sent."""
         running = self._running
@@ -145,9 +133,7 @@ class ConversationController:
         self._closing = True
         if self._frontend:
             self._frontend.detach()
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await super().close()
         closing, self.current = self.current, None
         await _close(closing)
 
@@ -186,13 +172,14 @@ class ConversationController:
         await job(conversation)
 
     def _finish_task(self, task: asyncio.Task[None]) -> None:
-        self._tasks.discard(task)
         self._jobs.pop(task, None)
-        if not task.cancelled() and (error := task.exception()) and self.current:
-            from delta_core.base.crash import to_user_error  # not needed for the first frame
-
-            self.say(str(to_user_error(error)), "error")
+        super()._finish_task(task)
         self._post(ActivityChanged())
+
+    def _show_error(self, error: BaseException) -> None:
+        # With no conversation the app ends, and the error is printed then.
+        if self.current:
+            super()._show_error(error)
 
 
 async def _close(opened: OpenConversation | None) -> None:

@@ -3,33 +3,22 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Coroutine
-from difflib import get_close_matches
 from functools import partial
-from typing import Any
 
 from delta_core.conversation.slash_commands import Command, CommandRegistry, parse_command
+from delta_tui.control.command_runner import AppHandler, CommandRunner
 from delta_tui.control.controller import ConversationController
 from delta_tui.control.protocol import AppConversation
 from delta_tui.terminal import preferences
 
-AppHandler = Callable[[str], Coroutine[Any, Any, None]]
-"""Carries out one of the app's own commands, given the rest of the line."""
-_ALIASES = {"exit": "quit", "clear": "new"}
 
-
-class SlashCommands:
+class SlashCommands(CommandRunner):
     """Runs the commands of a registry: the shared ones, and those that the app adds to it."""
 
-    def __init__(self, registry: CommandRegistry, controller: ConversationController) -> None:
-        self.registry = registry
-        self._controller = controller
-        self._app_handlers: dict[str, AppHandler] = {}
+    _controller: ConversationController
 
-    def add(self, command: Command, handler: AppHandler, *, before: str | None = None) -> None:
-        """Add a command that only the app has, listed before the one named or else last."""
-        self.registry.add(command, before=before)
-        self._app_handlers[command.name] = handler
+    def __init__(self, registry: CommandRegistry, controller: ConversationController) -> None:
+        super().__init__(registry, controller)
 
     def intercept(self, name: str, handler: AppHandler) -> None:
         """Have a shared command go to `handler`, which can pass it on with `run_shared`."""
@@ -45,17 +34,9 @@ class SlashCommands:
             self._controller.send(text)
         self._controller.spawn(self._save_prompt(text))
 
-    def run(self, name: str, arguments: str = "") -> None:
-        """Start a command. If there is none of that name, suggest the closest."""
-        command = self.registry.find(_ALIASES.get(name, name))
-        if command is None:
-            names = [known.name for known in self.registry]
-            guess = "".join(f" Try /{near}." for near in get_close_matches(name, names, 1))
-            self._controller.say(
-                f"There is no /{name}.{guess} /help lists the commands.", "warning"
-            )
-        elif handler := self._app_handlers.get(command.name):
-            self._controller.spawn(handler(arguments))
+    def _start(self, command: Command, arguments: str) -> None:
+        if command.name in self._app_handlers:
+            super()._start(command, arguments)
         else:
             self._controller.spawn(self.run_shared(command.name, arguments))
 

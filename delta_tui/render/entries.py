@@ -136,7 +136,7 @@ def _draw_caveats(event: events.Result, colour: str, width: int) -> Lines:
     ]
 
 
-def draw_result(event: events.Result, said: bool, width: int) -> Lines:
+def draw_result(event: events.Result, said: bool, width: int, *, watching: bool = False) -> Lines:
     """Draw how a request ended. `said` is whether its text is already on screen."""
     mark, word, colour = OUTCOMES[event.status]
     summary = _get_headline(event) or word
@@ -153,8 +153,9 @@ def draw_result(event: events.Result, said: bool, width: int) -> Lines:
     hints = []
     if event.inferred:
         hints.append("Inferred from context: no plan passed review.")
-    if event.status in ("failed", "unreviewed"):
+    if event.status in ("failed", "unreviewed") and not watching:
         hints.append("/retry goes on from here.")
     if event.pending:
-        hints.append("The change is pending: /diff, /review or /undo.")
+        ways = "/waive or /override" if watching else "/review or /undo"
+        hints.append(f"The change is pending: /diff, {ways}.")
     return lines + (wrap((" ".join(hints), MUTED), width, "  ") if hints else [])

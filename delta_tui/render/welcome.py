@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from delta_core.base.text import pluralize
-from delta_tui.render.lines import BLANK, FAINT, KEY, MUTED, WARN, Lines, assemble, fit, wrap
+from delta_tui.render.lines import BLANK, FAINT, KEY, MUTED, WARN, Lines, Part, assemble, fit, wrap
 
 if TYPE_CHECKING:
     from delta_core.events import Configured
@@ -56,6 +56,24 @@ class Welcome:
             hint = ("No checks yet. ", MUTED), ("/suggest", KEY), (" drafts some from them.", MUTED)
             lines += wrap(assemble(*hint), width, ("· ", MUTED))
         return [lines, _draw_no_access(self.no_access, width)] if self.no_access else [lines]
+
+
+def draw_watch_welcome(setup: Configured | None, width: int) -> Lines:
+    """Draw the top of a watched session, or with no `setup`, how to get a session."""
+    if setup:
+        source = "the bundled guidelines" if setup.bundled else ", ".join(setup.guidelines)
+        text = f"{setup.agent} is held to {pluralize(setup.rule_count, 'rule')} from {source}."
+        return wrap((text, MUTED), width, ("· ", MUTED))
+    steps: tuple[Part, ...] = (
+        assemble("Run ", ("delta hooks install", KEY), " in this checkout."),
+        "Start Claude Code, Codex, Cursor, Gemini CLI, Copilot CLI or opencode here.",
+        "Send it a prompt. Its calls, scores and feedback then appear here.",
+    )
+    lines = [BLANK, *wrap(("To watch an agent here:", "bold"), width), BLANK]
+    for number, step in enumerate(steps, 1):
+        lines += wrap(step, width, (f"{number}. ", FAINT))
+    check = assemble(("delta hooks status", KEY), (" shows when each hook last fired.", MUTED))
+    return [*lines, BLANK, *wrap(check, width)]
 
 
 def _draw_no_access(lack: NoAccess, width: int) -> Lines:

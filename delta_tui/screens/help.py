@@ -40,6 +40,14 @@ _KEYS = {
         ("Ctrl+O  Ctrl+C", "Zoom; copy the entry"),
     ),
 }
+_WATCH_KEYS = {
+    "Watching": (
+        ("Ctrl+N", "Next session. It stays on screen until it ends"),
+        ("F2, then n and w", "The diff; go to a finding, and waive its rule"),
+        ("Ctrl+P  Ctrl+Q", "Command palette; quit, which leaves the agent running"),
+    ),
+    "Panes": _KEYS["Panes"],
+}
 
 
 class HelpView(View):
@@ -50,15 +58,15 @@ class HelpView(View):
         self._commands = commands
 
     def compose_body(self) -> ComposeResult:
-        yield Page(_build_rows(self._commands))
+        yield Page(_build_rows(self._commands, watching=self.state.watching))
 
 
-def _build_rows(commands: CommandRegistry) -> Iterator[Row]:
+def _build_rows(commands: CommandRegistry, *, watching: bool) -> Iterator[Row]:
     yield Row.of(("Commands", "bold"))
     for command in commands:
         name = assemble((f"  /{command.name}", KEY), (f" {command.usage}", FAINT))
         yield Row.of(command.help, prefix=name.truncate(_COLUMN, pad=True))
-    for title, keys in _KEYS.items():
+    for title, keys in (_WATCH_KEYS if watching else _KEYS).items():
         yield Row.of((title, "bold"), gap=True)
         for key, meaning in keys:
             yield Row.of(meaning, prefix=(f"  {key}".ljust(_COLUMN), KEY))

@@ -18,11 +18,17 @@ from delta_tui.widgets.row_list import RowList
 
 
 class ResumeView(SearchView):
-    """The list that /resume opens. It is dismissed with the id of the chosen conversation."""
+    """The list that /resume and /sessions open. It is dismissed with the chosen one's id."""
 
-    def __init__(self, state: ViewState, found: Sequence[Summary]) -> None:
+    def __init__(
+        self,
+        state: ViewState,
+        found: Sequence[Summary],
+        name: str = "Resume",
+        noun: str = "earlier conversation",
+    ) -> None:
         self._found = found
-        super().__init__(state, "Resume", pluralize(len(self._found), "earlier conversation"))
+        super().__init__(state, name, pluralize(len(self._found), noun))
         if not self._found:
             self.list.placeholder = "This project has no other conversation."
 

@@ -29,6 +29,7 @@ _PLANNING = "The agent is working out a plan."
 _SMALL_REQUEST = "No plan: planning is auto, and this request is small. The work is still reviewed."
 _ASKING = "No plan yet: your answer is needed first."
 _NOTHING_TO_CHANGE = "No plan: nothing needs to change."
+_WATCHING = "None: a hooked agent plans by itself."
 _STOPPED = "No plan: the request ended before there was one."
 
 
@@ -46,7 +47,7 @@ class PlanPane(Pane):
         self._as_yaml = False
         self._active: int | None = None
         self._from_earlier_request = False
-        self.placeholder = self.PLACEHOLDER
+        self.placeholder = _WATCHING if self.state.watching else self.PLACEHOLDER
 
     def show(self, event: Event) -> None:
         if event.type == "plan":

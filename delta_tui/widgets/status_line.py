@@ -56,7 +56,9 @@ class StatusLine(Widget):
         models = setup.models
         agent = models.agent if setup.agent in ("", "built-in") else setup.agent
         names = [f"agent {agent}", f"reviewer {models.reviewer}", f"fast {models.fast}"]
-        if detail < 2:
+        if self.state.watching:
+            names = [f"reviewer {models.reviewer.removeprefix('claude-')}"]
+        elif detail < 2:
             short = (name.removeprefix("claude-") for name in (agent, models.reviewer))
             names = [" / ".join(dict.fromkeys(short))]
         counts = f"{pluralize(setup.rule_count, 'rule')}, {pluralize(setup.check_count, 'check')}"
@@ -67,6 +69,8 @@ class StatusLine(Widget):
             mode += ", sandbox"
         parts: list[Part] = [source + more, *([(counts, MUTED)] if detail == 2 else [])]
         parts += [fit((name, MUTED), 40 if detail else 18) for name in names]
+        if self.state.watching:
+            return join_with_dots(*parts)  # the agent's own permissions apply
         usual = "bold $primary" if setup.plan_approval else "$secondary"
         return join_with_dots((mode, _MODE_COLOURS.get(setup.permissions, usual)), *parts)
 

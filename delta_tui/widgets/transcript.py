@@ -11,7 +11,7 @@ from delta_tui.render.live import LiveText
 from delta_tui.render.read_run import ReadRun
 from delta_tui.render.row import Draw, Row
 from delta_tui.render.tool_call import ToolCall, ToolCalls, is_listed
-from delta_tui.render.welcome import Welcome
+from delta_tui.render.welcome import Welcome, draw_watch_welcome
 from delta_tui.widgets.pane import Pane
 
 if TYPE_CHECKING:
@@ -38,6 +38,8 @@ class Transcript(Pane):
         """The latest approval's row, and how to draw it while it holds and afterwards."""
 
     def _draw_welcome(self, width: int) -> Lines:
+        if self.state.watching:
+            return draw_watch_welcome(self.state.setup, width)
         return Welcome(self.state.setup, self.state.no_access, self.state.scripted).draw(width)
 
     def say(self, text: str, level: str = "info") -> None:
@@ -166,6 +168,8 @@ class Transcript(Pane):
                 return
         else:
             self._approval = None
-        row = self._add_entry(partial(entries.draw_result, event, said))
+        row = self._add_entry(
+            partial(entries.draw_result, event, said, watching=self.state.watching)
+        )
         if event.status == "approved":
             self._approval = row, row.draw, partial(entries.draw_earlier_approval, event)

@@ -1,0 +1,48 @@
+"""Finds a slash command by its name, and starts it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Coroutine
+from difflib import get_close_matches
+from typing import Any
+
+from delta_core.conversation.slash_commands import Command, CommandRegistry
+from delta_tui.control.base_controller import Controller
+
+AppHandler = Callable[[str], Coroutine[Any, Any, None]]
+"""Carries out one of the app's own commands, given the rest of the line."""
+_ALIASES = {"exit": "quit", "clear": "new"}
+
+
+class CommandRunner(ABC):
+    """Runs the commands that a screen adds to its registry."""
+
+    def __init__(self, registry: CommandRegistry, controller: Controller) -> None:
+        self.registry = registry
+        self._controller = controller
+        self._app_handlers: dict[str, AppHandler] = {}
+
+    @abstractmethod
+    def submit(self, text: str) -> None:
+        """Carry out a line from the prompt."""
+
+    def add(self, command: Command, handler: AppHandler, *, before: str | None = None) -> None:
+        """Add a command that only the app has, listed before the one named or else last."""
+        self.registry.add(command, before=before)
+        self._app_handlers[command.name] = handler
+
+    def run(self, name: str, arguments: str = "") -> None:
+        """Start a command. If there is none of that name, suggest the closest."""
+        command = self.registry.find(_ALIASES.get(name, name))
+        if command is None:
+            names = [known.name for known in self.registry]
+            guess = "".join(f" Try /{near}." for near in get_close_matches(name, names, 1))
+            self._controller.say(
+                f"There is no /{name}.{guess} /help lists the commands.", "warning"
+            )
+        else:
+            self._start(command, arguments)
+
+    def _start(self, command: Command, arguments: str) -> None:
+        self._controller.spawn(self._app_handlers[command.name](arguments))

@@ -1,0 +1,98 @@
+"""The slash commands that show something or change the app, which also work while watching.
+
+Each view is imported when it is first opened, to keep the first frame quick.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from textual.app import App
+
+from delta_core.conversation.slash_commands import Command
+from delta_core.errors import UsageError
+from delta_tui.control.base_controller import Controller
+from delta_tui.control.command_runner import CommandRunner
+from delta_tui.state import ViewState
+from delta_tui.terminal.clipboard import copy
+
+
+class ViewCommands:
+    """Opens views with the data that they show, and changes how the app looks."""
+
+    def __init__(
+        self, app: App[Any], controller: Controller, commands: CommandRunner, state: ViewState
+    ) -> None:
+        self._app, self._controller, self._commands, self._state = app, controller, commands, state
+
+    def register(self) -> None:
+        """Add the commands to the registry, each at its place in the help."""
+        add = self._commands.add
+        add(Command("help", "Keys and commands"), self._show_help, before="review")
+        add(
+            Command("diff", "The whole change, with its findings"), self._show_diff, before="review"
+        )
+        add(
+            Command("rules", "Search the rules, with their checks and record", "[TEXT]"),
+            self._show_rules,
+            before="undo",
+        )
+        add(
+            Command("cost", "Tokens, cache use and dollars by stage"),
+            self._show_cost,
+            before="budget",
+        )
+        add(Command("panes", "Hide or show the side panes"), self._toggle_panes)
+        add(Command("theme", "Change the colours", "[NAME]"), self._change_theme)
+        add(
+            Command("copy", "Copy the last reply or command", "[command]", ("command",)), self._copy
+        )
+        add(Command("quit", "Leave Delta"), self._quit)
+
+    async def _show_help(self, _: str) -> None:
+        from delta_tui.screens.help import HelpView
+
+        self._app.push_screen(HelpView(self._state, self._commands.registry))
+
+    async def _show_diff(self, rule_id: str) -> None:
+        conversation = await self._controller.get_conversation()
+        from delta_tui.screens.diff import DiffView
+
+        if (change := await conversation.change()) is None or change.empty:
+            self._controller.say("There is no change to show yet.")
+        else:
+            view = DiffView(self._state, change, conversation.root, conversation.waive, rule_id)
+            self._app.push_screen(view)
+
+    async def _show_rules(self, query: str) -> None:
+        conversation = await self._controller.get_conversation()
+        from delta_tui.screens.rules import RulesView
+
+        book, suite = conversation.rulebook, conversation.suite
+        self._app.push_screen(RulesView(self._state, book, suite, conversation.root, query))
+
+    async def _show_cost(self, _: str) -> None:
+        from delta_tui.screens.cost import CostView
+
+        self._app.push_screen(CostView(self._state))
+
+    async def _toggle_panes(self, _: str) -> None:
+        await self._app.run_action("screen.toggle_panes")
+
+    async def _change_theme(self, name: str) -> None:
+        app = self._app
+        if not name:
+            app.search_themes()
+        elif known := next((t for t in (name, f"delta-{name}") if t in app.available_themes), None):
+            app.theme = known
+        else:
+            raise UsageError(f"There is no theme {name!r}.", "/theme alone lists them.")
+
+    async def _copy(self, what: str) -> None:
+        if text := self._state.last_command if what == "command" else self._state.last_reply:
+            copy(self._app, text)
+        else:
+            self._controller.say("There is nothing to copy yet.")
+
+    async def _quit(self, _: str) -> None:
+        self._app.exit()
