@@ -101,8 +101,8 @@ class Command(NamedTuple):
 class CommandRegistry:
     """The commands of one front end, in the order of its help. It starts with the shared ones."""
 
-    def __init__(self) -> None:
-        self._commands = list(_COMMANDS)
+    def __init__(self, *, shared: bool = True) -> None:
+        self._commands = list(_COMMANDS) if shared else []
 
     def __iter__(self) -> Iterator[Command]:
         return iter(self._commands)
@@ -112,11 +112,11 @@ class CommandRegistry:
         return next((command for command in self if command.name == name), None)
 
     def add(self, command: Command, *, before: str | None = None) -> None:
-        """List a command before the one named, or last if `before` is None."""
+        """List a command before the one named, or last if there is none of that name."""
         names = [known.name for known in self]
         if command.name in names:
             raise ValueError(f"There is already a command /{command.name}.")
-        self._commands.insert(names.index(before) if before else len(names), command)
+        self._commands.insert(names.index(before) if before in names else len(names), command)
 
     def set_custom(self, commands: Iterable[Command]) -> None:
         """Replace the commands that come from files. They are last, so a built-in one wins."""
@@ -157,12 +157,17 @@ async def _export(conversation: CommandTarget, path: str) -> str:
     return f"Exported the conversation to {await conversation.export(path)}"
 
 
-async def _waive(conversation: CommandTarget, arguments: str) -> None:
+def parse_waiver(arguments: str) -> tuple[str, str]:
+    """Split the arguments of /waive into a rule's id and a reason."""
     match arguments.split(maxsplit=1):
         case [rule_id, reason]:
-            conversation.waive(rule_id.removesuffix(":"), reason)
+            return rule_id.removesuffix(":"), reason
         case _:
             raise UsageError("A waiver needs a rule and a reason.", "Write: /waive RULE REASON")
+
+
+async def _waive(conversation: CommandTarget, arguments: str) -> None:
+    conversation.waive(*parse_waiver(arguments))
 
 
 async def _choose_model(conversation: CommandTarget, arguments: str) -> str:

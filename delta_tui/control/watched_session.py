@@ -1,0 +1,29 @@
+"""A hooked session, as the views of its diff and its rules need it."""
+
+from collections.abc import Awaitable, Callable
+
+from delta_core.hooks import decisions
+from delta_core.hooks.follower import SessionFollower
+from delta_core.hooks.session import Session
+from delta_core.project import Project
+from delta_core.schema.changes import ChangeSet
+
+Decide = Callable[[SessionFollower, Callable[[Session], Awaitable[object]]], None]
+
+
+class WatchedSession:
+    """Implements `ShownConversation`. Decisions are stored in the background."""
+
+    def __init__(self, follower: SessionFollower, project: Project, decide: Decide) -> None:
+        self._follower, self._project, self._decide = follower, project, decide
+        self.root, self.rulebook, self.suite = (
+            follower.session.root,
+            project.rulebook,
+            project.suite,
+        )
+
+    async def change(self) -> ChangeSet | None:
+        return await self._follower.read_change(self._project)
+
+    def waive(self, rule_id: str, reason: str) -> None:
+        self._decide(self._follower, lambda session: decisions.waive(session, rule_id, reason))

@@ -1,0 +1,84 @@
+"""How a hooked session stands, in the few words that the top of `delta tui --watch` shows."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from delta_core.base.text import pluralize
+from delta_tui.render.entries import OUTCOMES
+from delta_tui.render.lines import BAD, MUTED, WARN
+
+if TYPE_CHECKING:
+    from delta_core.hooks.follower import SessionFollower
+
+_BUSY = "$primary"
+
+
+class Headline(NamedTuple):
+    """A session's state as a mark and a word in one colour, and what there is to add."""
+
+    mark: str
+    word: str
+    colour: str
+    detail: str = ""
+
+
+class SessionStatus(NamedTuple):
+    """What the session bar and the banner show of one session."""
+
+    conversation_id: str
+    agent: str
+    request: str
+    headline: Headline
+    publishing: str
+    """Says that publishing is held or overridden. Empty if it is not known to be either."""
+    has_verdict: bool
+    """The latest request has been reviewed, or is being reviewed."""
+
+
+def describe_session(follower: SessionFollower) -> SessionStatus:
+    session, request = follower.session, follower.state.request
+    publishing = ""
+    if session.override:
+        publishing = "Override on"
+    elif follower.state.pinned and _has_failed_to_pass(follower):
+        publishing = "Publishing held"
+    headline = _write_headline(follower)
+    if session.ended:
+        headline = headline._replace(detail="the session has ended")
+    text = " ".join(request.text[:200].split())
+    has_verdict = follower.is_reviewing or request.report is not None
+    return SessionStatus(
+        session.conversation_id, follower.agent, text, headline, publishing, has_verdict
+    )
+
+
+def _has_failed_to_pass(follower: SessionFollower) -> bool:
+    request = follower.state.request
+    if request.status:
+        return bool(follower.result and follower.result.pending)
+    return bool(request.report and not request.report.passed)
+
+
+def _write_headline(follower: SessionFollower) -> Headline:
+    request, result = follower.state.request, follower.result
+    failures = request.report.failures if request.report else []
+    failed = f"{pluralize(len(failures), 'rule')} failed" if failures else ""
+    if follower.is_reviewing:
+        return Headline("●", "Reviewing", _BUSY, f"round {request.reviews + 1}")
+    if follower.is_undone:
+        return Headline("–", "Undone", MUTED)
+    if _has_failed_to_pass(follower) and not follower.state.pinned:
+        return Headline("–", "No longer pending", MUTED, "undone, or taken over by another session")
+    if request.status == "needs_input":
+        return Headline("✗", "Not approved", BAD, f"{failed or 'it stalled'} · your turn")
+    if request.status and result:
+        return Headline(*OUTCOMES[result.status], result.summary.partition(": ")[2])
+    if failed:
+        doing = f" · {follower.agent} is revising" if follower.is_active else ""
+        return Headline("✗", "Rejected", BAD, failed + doing)
+    if follower.is_active:
+        return Headline("●", "Working", _BUSY, f"Delta reviews when {follower.agent} stops")
+    if not request.text:
+        return Headline("○", "Ready", MUTED, "no prompt yet")
+    return Headline("?", "Not reviewed yet", WARN, f"{follower.agent} has gone quiet")

@@ -1,0 +1,90 @@
+"""What can be typed in `delta tui --watch`, and what is said about the rest."""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import replace
+from typing import Any
+
+from textual.app import App
+
+from delta_core.conversation.slash_commands import (
+    Command,
+    CommandRegistry,
+    parse_command,
+    parse_waiver,
+)
+from delta_core.errors import UsageError
+from delta_tui.control.command_runner import CommandRunner
+from delta_tui.control.watch_controller import WatchController
+from delta_tui.screens.view_commands import ViewCommands
+from delta_tui.state import ViewState
+
+_INSTEAD = {
+    "undo": "Run `delta undo` in a shell.",
+    "review": "Delta reviews when the agent stops. `delta review` in a shell does so now.",
+    "resume": "/sessions lists the hooked sessions.",
+}
+
+
+class WatchCommands(CommandRunner):
+    """The commands that open views, and the decisions that only the user may make."""
+
+    def __init__(
+        self,
+        app: App[Any],
+        registry: CommandRegistry,
+        controller: WatchController,
+        state: ViewState,
+    ) -> None:
+        super().__init__(registry, controller)
+        self._app, self._watch, self._state = app, controller, state
+        self.add(Command("waive", "Waive a rule for this change", "RULE REASON"), self._waive)
+        self.add(Command("override", "Let the agent publish the files as they are"), self._override)
+        self.add(Command("sessions", "Pick a session, or an earlier one"), self._list_sessions)
+        ViewCommands(app, controller, self, state).register()
+
+    def submit(self, text: str) -> None:
+        command = parse_command(text)
+        if command is None:
+            agent = self._watch.current.agent if self._watch.current else "your agent"
+            advice = f"Type it in {agent}. ↑ brings it back, to copy."
+            self._watch.say(f"Not sent: Delta only watches here. {advice}", "warning")
+        elif not self.registry.find(name := command[0]) and (
+            name in _INSTEAD or CommandRegistry().find(name)
+        ):
+            advice = _INSTEAD.get(name, "/help lists what does.")
+            self._watch.say(f"/{name} doesn't work while watching. {advice}", "warning")
+        else:
+            self.run(*command)
+
+    async def _waive(self, arguments: str) -> None:
+        (await self._watch.get_conversation()).waive(*parse_waiver(arguments))
+
+    async def _override(self, arguments: str) -> None:
+        if arguments:
+            raise UsageError("/override takes no arguments.", "To waive one rule, use /waive.")
+        follower = self._watch.require_session()
+        # Settings that are broken must not keep the user from this, so no project is read.
+        from delta_core.hooks import decisions
+
+        self._watch.decide(follower, decisions.override)
+
+    async def _list_sessions(self, _: str) -> None:
+        root = self._watch.require_session().session.root
+        from delta_core.hooks.follower import name_agent
+        from delta_core.journal import history
+        from delta_tui.screens.resume import ResumeView
+
+        agents = {session.conversation_id: name_agent(session) for session in self._watch.sessions}
+        found = [
+            replace(summary, title=f"{agents[summary.id]}: {summary.title}")
+            for summary in await asyncio.to_thread(history.list_conversations, root)
+            if summary.id in agents
+        ]
+        view = ResumeView(self._state, found, "Sessions", "hooked session")
+        self._app.push_screen(view, self._pick)
+
+    def _pick(self, conversation_id: str | None) -> None:
+        if conversation_id:
+            self._watch.pick(conversation_id)
