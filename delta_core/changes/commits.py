@@ -9,7 +9,7 @@ from delta_core.git import file_names
 from delta_core.git.repository import Repository
 from delta_core.schema.changes import Commit, FileChange
 from delta_core.workspace import limits
-from delta_core.workspace.trees import SUBMODULE, Difference, Trees, parse_differences
+from delta_core.workspace.trees import SUBMODULE, Difference, TreeEntry, Trees, parse_differences
 from delta_core.workspace.workspace import Workspace
 
 _MERGE_MESSAGE = re.compile(r"Merge (branch|remote-tracking branch|tag|commit|[0-9a-f]{40})\b.*")
@@ -91,11 +91,49 @@ def find_resolutions(
     expected = {path: difference.old for path, difference in found.items()}
     for parent in parents[1:]:
         base = repository.merge_base(parents[0], parent) or trees.store.empty_tree
-        for path, (old, new, _) in trees.compare(base, parent).items():
+        brought = trees.compare(base, parent)
+        _follow_renames(trees, base, parents[0], parent, expected, brought)
+        for path, (old, new, _) in brought.items():
             if path in expected:
                 with suppress(Conflict):
-                    expected[path] = apply_edit(trees.store, old, new, expected[path], *options)
+                    expected[path] = _merge_file(trees, old, new, expected[path], options)
     return {p: Difference(expected[p], d.new) for p, d in found.items() if expected[p] != d.new}
+
+
+def _merge_file(
+    trees: Trees,
+    base: TreeEntry | None,
+    theirs: TreeEntry | None,
+    ours: TreeEntry | None,
+    options: Sequence[str],
+) -> TreeEntry | None:
+    """A union also keeps their lines if both sides added the file, or ours deleted it."""
+    if "--union" in options and theirs and theirs.is_file:
+        if not ours:
+            return theirs
+        base = base or TreeEntry(theirs.mode, trees.store.write(b""))
+    return apply_edit(trees.store, base, theirs, ours, *options)
+
+
+def _follow_renames(
+    trees: Trees,
+    base: str,
+    ours: str,
+    theirs: str,
+    expected: dict[str, TreeEntry | None],
+    brought: dict[str, Difference],
+) -> None:
+    """Where one side renamed a file that the other edited, moves the edit to the new name.
+
+    `expected` has our side's files, and `brought` has their side's edits. Both are changed.
+    """
+    for path, (_, _, old_path) in trees.compare(base, ours, renames=True).items():
+        if old_path in brought and brought[old_path].new and path not in brought:
+            brought[path] = brought.pop(old_path)
+    for path, (old, new, old_path) in trees.compare(base, theirs, renames=True).items():
+        if old_path and expected.get(old_path) and path in expected and not expected[path]:
+            expected[path], expected[old_path] = expected[old_path], None
+            brought[path] = Difference(old, new)
 
 
 def summarize_commits(commits: Sequence[StoredCommit]) -> list[Commit]:

@@ -2,14 +2,11 @@
 
 import asyncio
 import os
-import shutil
-import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from delta_core.base.folder_names import DEPENDENCY_FOLDERS
-from delta_core.base.storage import report_write_errors
+from delta_core.changes.checkouts import check_out_copy
 from delta_core.changes.commits import (
     find_resolutions,
     find_transient_edits,
@@ -111,29 +108,9 @@ class Staged(WorkingTree):
     @asynccontextmanager
     async def checkout(self) -> AsyncIterator[Path]:
         """A copy of the staged files. What checks write there is thrown away."""
-        with report_write_errors(Path(tempfile.gettempdir())):
-            scratch = Path(tempfile.mkdtemp(prefix="delta-staged-"))
-        try:
-            yield await asyncio.to_thread(self._copy, scratch)
-        finally:
-            await asyncio.to_thread(shutil.rmtree, scratch, ignore_errors=True)
-
-    def _copy(self, scratch: Path) -> Path:
-        root = self._workspace.root
-        folder = scratch.resolve() / (root.name or "project")
-        folder.mkdir()
-        git = self._workspace.store.reader.using(
-            "core.bare=false",
-            folder=folder,
-            GIT_WORK_TREE=folder,
-            GIT_INDEX_FILE=scratch / ".index",
-        )
-        git.run("read-tree", "--reset", "-u", self._read_snapshots()[1].tree)
-        # Checks need the project's installed tools, which are never staged.
-        for name in DEPENDENCY_FOLDERS:
-            if (root / name).is_dir() and not os.path.lexists(folder / name):
-                (folder / name).symlink_to(root / name)
-        return folder
+        _, staged = await asyncio.to_thread(self._read_snapshots)
+        async with check_out_copy(self._workspace, staged.tree) as folder:
+            yield folder
 
 
 class Branch(WorkingTree):

@@ -120,6 +120,10 @@ class Trees:
             return None
         return TreeEntry(row[: row.index(b" ")].decode().lstrip("0"), row[-self._id_size :].hex())
 
+    def clear_cache(self) -> None:
+        """Forgets the trees that were read, for a caller that is done with them."""
+        self._cache.clear()
+
     def _rows(self, tree: str) -> _Rows:
         rows = self._cache.get(tree)
         return self._remember(tree, self._split(self.store.read(tree))) if rows is None else rows
