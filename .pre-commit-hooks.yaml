@@ -5,6 +5,8 @@
   language: python
   pass_filenames: false
   always_run: true
+  # Otherwise pre-commit hides the warning that nothing was staged, and so nothing was checked.
+  verbose: true
   stages: [pre-commit]
   minimum_pre_commit_version: 3.2.0
 
@@ -15,5 +17,6 @@
   language: python
   pass_filenames: false
   always_run: true
+  verbose: true
   stages: [pre-commit]
   minimum_pre_commit_version: 3.2.0

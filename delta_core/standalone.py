@@ -1,7 +1,7 @@
 """What Delta does outside any conversation: reviewing a change, and drafting checks."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,7 @@ from delta_core.errors import UsageError
 from delta_core.events import Emit, Notice
 from delta_core.frontend import Ask
 from delta_core.project import Project, load_rulebook, open_project
+from delta_core.review.annotations import Placer
 from delta_core.rules.comparison import describe_ignored
 from delta_core.runtime.reviewers import review_existing_change
 from delta_core.schema.changes import ChangeSource, Snapshot
@@ -35,8 +36,12 @@ async def review_existing(
     base: str | None,
     checks_only: bool,
     waivers: Mapping[str, str],
-) -> tuple[Report, Rulebook]:
-    """Reviews the working tree, what is `staged`, or the branch since `base`."""
+) -> tuple[Report, Callable[[], Awaitable[Placer]]]:
+    """Reviews the working tree, what is `staged`, or the branch since `base`.
+
+    Returns the report, and a function that gives a `Placer` for its findings. That reads the
+    change again, so it is left to the callers that need one.
+    """
     workspace = await Workspace.open(options.work_dir)
     source: ChangeSource = Staged(workspace) if staged else WorkingTree(workspace)
     rules_at = None
@@ -62,7 +67,11 @@ async def review_existing(
         report.notes += await _note_unstaged_rules(project, report.snapshot)
     if base is not None:
         report.notes += await asyncio.to_thread(_note_rules_not_on_base, project, options, base)
-    return report, project.rulebook
+
+    async def open_placer() -> Placer:
+        return Placer(workspace, await source.change(), project.rulebook)
+
+    return report, open_placer
 
 
 async def suggest_checks(options: Options, emit: Emit) -> "list[Draft]":

@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from contextlib import suppress
+from typing import TextIO
 
 from delta_core.errors import UsageError
 
@@ -20,6 +21,10 @@ _INVISIBLE = (
 )
 _UNSAFE = re.compile(f"[{_CONTROLS}]")
 _HIDDEN = re.compile(f"[{_CONTROLS}{_INVISIBLE}]")
+# A CI runner obeys `::name::` at the start of a line, and `##[name]` or `##vso[name]` anywhere in
+# one. Its search may skip invisible characters, so these patterns skip all that are not ASCII.
+_LINE_COMMAND = re.compile(r"^([^!-~\n]*)(?=:[^\n -~]*:)", re.MULTILINE)
+_INLINE_COMMAND = re.compile(r"(#[^\n -~]*#[^\n -~]*(?:vso)?)(?=\[)")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -69,6 +74,20 @@ def escape_controls(text: str) -> str:
 def escape_invisible(text: str) -> str:
     """Like `escape_controls`, and shows invisible characters too. For permission requests."""
     return _HIDDEN.sub(_escape_character, text)
+
+
+def escape_ci_commands(text: str) -> str:
+    """Puts a backslash into whatever a CI runner would obey if it read the text in a job's log.
+
+    Apply `escape_controls` first, because a runner also ends a line at a carriage return.
+    """
+    return _INLINE_COMMAND.sub(r"\1\\", _LINE_COMMAND.sub(r"\1\\", text))
+
+
+def escape_for_stream(text: str, stream: TextIO) -> str:
+    """Text that no reader of `stream` obeys. What is not a terminal may be a CI job's log."""
+    text = escape_controls(text)
+    return text if stream.isatty() else escape_ci_commands(text)
 
 
 def _escape_character(match: re.Match[str]) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -43,7 +44,7 @@ async def run_program(bound: BoundCheck, paths: Sequence[str], folder: Path) -> 
             ["bash", "-c", build_script(command), "check", *batch],
             cwd=folder,
             timeout=max(deadline - time.monotonic(), 0.001),
-            env=child_environment(),
+            env=_build_environment(),
         )
         if done.timed_out:
             return bound.result(
@@ -69,6 +70,21 @@ async def run_program(bound: BoundCheck, paths: Sequence[str], folder: Path) -> 
         "Fix what it reports, without weakening the check.",
         findings,
     )
+
+
+def _build_environment() -> dict[str, str]:
+    """The variables for a check, in which `python` is the user's even under pre-commit.
+
+    pre-commit installs Delta in a virtual environment named `py_env-…`, and activates that.
+    """
+    variables = child_environment()
+    active = Path(variables.get("VIRTUAL_ENV", ""))
+    made_for_hook = variables.get("PRE_COMMIT") == "1" and active.name.startswith("py_env-")
+    if made_for_hook and active.resolve() == Path(sys.prefix).resolve():
+        del variables["VIRTUAL_ENV"]
+        folders = variables.get("PATH", "").split(os.pathsep)
+        variables["PATH"] = os.pathsep.join(f for f in folders if Path(f) != active / "bin")
+    return variables
 
 
 def _read_output(output: str, folder: Path) -> tuple[str, list[Finding]]:

@@ -1,20 +1,14 @@
-"""A report as Markdown and as SARIF. Outside text stays text in both."""
+"""A report as Markdown, in which outside text stays text."""
 
 import re
-from typing import Any
-from urllib.parse import quote
 
-from delta_core import __version__
-from delta_core.base.text import escape_controls, pluralize, replace_surrogates
+from delta_core.base.text import pluralize
 from delta_core.review.scoring import format_score, section_outcome, sections_to_show
+from delta_core.review.untrusted_text import flatten
 from delta_core.schema.defects import Defect, describe_failure, group_failures
 from delta_core.schema.report import Finding, Flag, Report, RuleResult
-from delta_core.schema.rulebook import Rule, Rulebook
 
 MAX_FINDINGS = 25
-_SARIF_SCHEMA = (
-    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
-)
 # Whatever can start markup inside a line, with the bare links and mentions that GitHub adds.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 _MENTION = re.compile(r"(?<!\w)([@#])(?=\w)")
@@ -98,104 +92,11 @@ def escape_markdown(text: str) -> str:
 
     The result must not start a line, where more characters have a meaning.
     """
-    return _MENTION.sub("\\1\u200b", _MARKUP.sub(r"\\\g<0>", _flatten(text)))
+    return _MENTION.sub("\\1\u200b", _MARKUP.sub(r"\\\g<0>", flatten(text)))
 
 
 def format_inline_code(text: str) -> str:
     """Put text on one line as inline code, with enough backticks that it cannot close the span."""
-    text = _flatten(text)
+    text = flatten(text)
     ticks = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
-
-
-def _flatten(text: str) -> str:
-    return " ".join(escape_controls(text).split())
-
-
-def format_sarif(report: Report, rulebook: Rulebook) -> dict[str, Any]:
-    """Write a report as SARIF 2.1.0. A failure that names no file points at the rule's own line."""
-    rules = {rule.id: rule for rule in rulebook.rules}
-    results = [
-        result for rule in report.failures for result in _build_rule_results(rule, rules[rule.id])
-    ]
-    flagged = {f"delta/{flag.kind}": flag.kind.replace("_", " ") for flag in report.flags}
-    for flag in report.flags:
-        # Code scanning drops a result that has no place.
-        place = _build_location(flag.path, flag.line) or _build_location(rulebook.sources[0], None)
-        level = "error" if flag.blocking else "note"
-        results.append(_build_result(f"delta/{flag.kind}", level, flag.text, place))
-    described = {rule.id: rule.text for rule in report.rules} | flagged
-    notifications = [
-        *(("error", f"Rule {r.id} is unreviewed. {r.reason}") for r in report.unsettled),
-        *(
-            ("note", f"Rule {r.id} is waived. {r.reason}")
-            for r in report.rules
-            if r.state == "waived"
-        ),
-        *(("note", note) for note in report.notes),
-    ]
-    run = {
-        "tool": {
-            "driver": {
-                "name": "Delta",
-                "version": __version__,
-                "rules": [
-                    {
-                        "id": escape_controls(rule_id),
-                        "shortDescription": {"text": _flatten(text)[:200]},
-                        "fullDescription": {"text": escape_controls(text)},
-                    }
-                    for rule_id, text in described.items()
-                ],
-            }
-        },
-        "invocations": [
-            {
-                "executionSuccessful": report.status != "unreviewed" and not report.unsettled,
-                "toolExecutionNotifications": [
-                    {"level": level, "message": _build_message(text)}
-                    for level, text in notifications
-                ],
-            }
-        ],
-        "results": results,
-        "properties": {"status": report.status, "summary": report.summary},
-    }
-    return {"$schema": _SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}
-
-
-def _build_rule_results(result: RuleResult, rule: Rule) -> list[dict[str, Any]]:
-    text = f"{result.reason}\nFix: {result.fix}" if result.fix else result.reason or rule.text
-    level = "warning" if result.score == 4 else "error"
-    places: list[dict[str, Any] | None]
-    places = [place for f in result.findings if (place := _build_location(f.path, f.line))]
-    return [
-        _build_result(rule.id, level, text, place)
-        | {"properties": {"score": result.score, "by": result.by}}
-        for place in places or [_build_location(rule.path, rule.line)]
-    ]
-
-
-def _build_result(
-    rule_id: str, level: str, text: str, place: dict[str, Any] | None
-) -> dict[str, Any]:
-    return {
-        "ruleId": escape_controls(rule_id),
-        "level": level,
-        "message": _build_message(text),
-        "locations": [place] if place else [],
-    }
-
-
-def _build_location(path: str | None, line: int | None) -> dict[str, Any] | None:
-    """Return a SARIF location, or None if the path is missing or leaves the project."""
-    if not path or path.startswith("/") or ".." in path.split("/"):
-        return None
-    where = {"uri": quote(replace_surrogates(path)), "uriBaseId": "%SRCROOT%"}
-    return {"physicalLocation": {"artifactLocation": where, "region": {"startLine": line or 1}}}
-
-
-def _build_message(text: str) -> dict[str, str]:
-    # In SARIF's plain text, square brackets make a link and braces a placeholder.
-    plain = re.sub(r"[\\\[\]]", r"\\\g<0>", escape_controls(text))
-    return {"text": plain.replace("{", "{{").replace("}", "}}")}

@@ -21,21 +21,19 @@ class Quotes:
 
     def add(self, text: str) -> None:
         """Add text that the reviewer looked up with a tool, so that it may be quoted too."""
-        self._searchable_texts().append(_normalize(text))
+        self._searchable_texts().append(normalize_quote(text))
 
     def verify(self, finding: Finding) -> Finding:
         """Return the finding with `verified` set, and a missing line filled in if it is found."""
-        # A quote may have been copied with the margin that the prompt gave it.
-        forms = {_normalize(finding.quote), _normalize(_MARGIN.sub("", finding.quote))} - {""}
+        forms = list_quote_forms(finding.quote)
         verified = any(form in source for form in forms for source in self._searchable_texts())
         line = finding.line or self._find_line(finding.path, forms)
         return finding.model_copy(update={"verified": verified, "line": line})
 
     def _find_line(self, path: str | None, forms: set[str]) -> int | None:
         added = (line for f in self._files if f.path == path for line in f.lines("added"))
-        return next(
-            (line.new for line in added if any(f in _normalize(line.text) for f in forms)), None
-        )
+        quoted = (line for line in added if any(f in normalize_quote(line.text) for f in forms))
+        return next((line.new for line in quoted), None)
 
     def _searchable_texts(self) -> list[str]:
         if self._flattened is None:
@@ -45,10 +43,15 @@ class Quotes:
                 for hunk in file.hunks
                 for left_out in ("removed", "added")
             )
-            self._flattened = [_normalize(text) for text in (*sides, *self._texts)]
+            self._flattened = [normalize_quote(text) for text in (*sides, *self._texts)]
         return self._flattened
 
 
-def _normalize(text: str) -> str:
+def list_quote_forms(quote: str) -> set[str]:
+    """Return the quote as it is and without the margin that the prompt gave it, normalised."""
+    return {normalize_quote(quote), normalize_quote(_MARGIN.sub("", quote))} - {""}
+
+
+def normalize_quote(text: str) -> str:
     """Escape text as the prompt does and collapse whitespace, so that a true quote matches."""
     return " ".join(escape_tags(escape_controls(" ".join(text.split()))).split())

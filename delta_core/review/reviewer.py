@@ -111,6 +111,7 @@ class Reviewer:
         )
         report.files, report.snapshot = [file.path for file in change.files], change.after
         report.commits = [commit.id for commit in change.commits]
+        report.passed_checks = sorted({c.rule_id for c in found.checks if c.outcome == "passed"})
         report.uncertain = [file.path for file in change.files if file.uncertain]
         if report.passed:
             from delta_core.review.caveats import list_caveats

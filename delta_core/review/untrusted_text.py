@@ -27,3 +27,8 @@ def escape_tags(text: str) -> str:
 def one_line(text: str) -> str:
     """Escape line breaks and control characters, so that a name cannot add lines to a prompt."""
     return escape_controls(text).replace("\n", "␊")
+
+
+def flatten(text: str) -> str:
+    """Escape control characters, and turn each run of spaces or line breaks into one space."""
+    return " ".join(escape_controls(text).split())

@@ -88,6 +88,8 @@ class Report(Record):
     files: list[str] = []
     commits: list[str] = []
     """The ids of the commits that were reviewed."""
+    passed_checks: list[str] = []
+    """The ids of the rules with a check that ran and passed, even if it doesn't decide the rule."""
     uncertain: list[str] = []
     """Those of the files that the user may have edited."""
     unseen: list[Unseen] = []

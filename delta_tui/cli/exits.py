@@ -16,8 +16,8 @@ def report_error(error: BaseException, program: str) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     from delta_core.base.crash import to_user_error
-    from delta_core.base.text import escape_controls
+    from delta_core.base.text import escape_for_stream
 
     failure = to_user_error(error)
-    print(f"{program}: {escape_controls(str(failure))}", file=sys.stderr)
+    print(escape_for_stream(f"{program}: {failure}", sys.stderr), file=sys.stderr)
     return failure.exit_code

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -102,6 +103,17 @@ def build_options(arguments: Namespace) -> Options:
     if "agents_md" in given:
         given["agents_md"] = arguments.agents_md.expanduser().absolute()
     return Options(**given)  # type: ignore[arg-type]
+
+
+def make_count_parser(most: int) -> Callable[[str], int]:
+    """Return an argument type that takes a whole number from 1 to `most`."""
+
+    def parse_count(text: str) -> int:
+        if not (text.isdecimal() and 1 <= int(text) <= most):
+            raise ArgumentTypeError(f"{text!r} is not a whole number from 1 to {most:,}")
+        return int(text)
+
+    return parse_count
 
 
 def _parse_cost(text: str) -> float:

@@ -1,12 +1,13 @@
 """A report as a plain table, which reads the same with and without colour."""
 
+import json
 import os
 from collections.abc import Iterator
 from textwrap import indent
 from typing import TextIO
 from unicodedata import combining, east_asian_width
 
-from delta_core.base.text import escape_controls
+from delta_core.base.text import escape_ci_commands, escape_controls
 from delta_core.review.formats import list_notes
 from delta_core.review.scoring import format_score, section_outcome, sections_to_show
 from delta_core.review.untrusted_text import one_line
@@ -36,7 +37,14 @@ def print_report(report: Report, file: TextIO) -> None:
         "\n".join(f"\x1b[{c}m{text}\x1b[0m" if c and coloured else text for c, text in block)
         for block in blocks
     )
-    print("\n\n".join(filter(None, painted)), file=file, flush=True)
+    text = "\n\n".join(filter(None, painted))
+    print(text if file.isatty() else escape_ci_commands(text), file=file, flush=True)
+
+
+def print_json(value: object) -> None:
+    """Print JSON in which a CI runner finds no command. It parses to exactly `value`."""
+    # Both can only stand inside a string, where the escape means the same bracket.
+    print(json.dumps(value, indent=2).replace("##[", "##\\u005b").replace("##vso[", "##vso\\u005b"))
 
 
 def _format_table(report: Report) -> Lines:

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-import json
-import signal
+import os
 import sys
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from delta_core.base.text import escape_for_stream, pluralize
+from delta_core.errors import UsageError
 from delta_tui.cli import flags
 
 if TYPE_CHECKING:
     from delta_core.events import Emit, Event
+    from delta_core.review.annotations import Placer
     from delta_core.schema.report import Report
-    from delta_core.schema.rulebook import Rulebook
 
 EXIT_CODES = {"rejected": 1, "unreviewed": 4, "cancelled": 130}
+_ANNOTATING = ("github", "gitlab", "rdjson")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -28,7 +31,8 @@ def configure(parser: ArgumentParser) -> None:
     add(
         "--fail-on", choices=["any", "checks"], default="any", help="checks: the model only advises"
     )
-    add("--format", choices=["table", "json", "markdown", "sarif"], default="table")
+    add("--format", choices=["table", "json", "markdown", "sarif", *_ANNOTATING], default="table")
+    add("--summary", type=Path, metavar="FILE", help="also append the report to FILE as Markdown")
     flags.add_project(parser)
     flags.add_reviewer(parser)
     flags.add_fresh(parser)
@@ -37,38 +41,49 @@ def configure(parser: ArgumentParser) -> None:
 def main(arguments: Namespace) -> int:
     import asyncio
 
+    from delta_tui.cli.signals import cancel_on_signals
+
+    if arguments.summary:
+        # A file that can't be written must show up before the review is paid for.
+        _check_writable(arguments.summary)
     try:
-        report, rulebook = asyncio.run(_review(arguments))
+        report = asyncio.run(cancel_on_signals(_review_and_print(arguments)))
     except asyncio.CancelledError:
         return EXIT_CODES["cancelled"]
-    _print(report, rulebook, arguments.format)
     return (
         _checks_code(report) if arguments.fail_on == "checks" else EXIT_CODES.get(report.status, 0)
     )
 
 
-async def _review(arguments: Namespace) -> tuple[Report, Rulebook]:
-    import asyncio
-
+async def _review_and_print(arguments: Namespace) -> Report:
     from delta_core.standalone import review_existing
-    from delta_tui.cli.terminal import Terminal
+    from delta_tui.cli.terminal import Terminal, say
 
     waivers, terminal = flags.parse_waivers(arguments), Terminal()
-    review = asyncio.create_task(
-        review_existing(
-            flags.build_options(arguments),
-            _Progress(terminal.show).show,
-            terminal.ask,
-            staged=arguments.staged,
-            base=arguments.base,
-            checks_only=arguments.checks_only,
-            waivers=waivers,
-        )
+    hooked = arguments.staged and os.environ.get("PRE_COMMIT") == "1"
+    # With --from-ref, pre-commit stages nothing, and asks about the commits since that one.
+    base = (os.environ.get("PRE_COMMIT_FROM_REF") or None) if hooked else arguments.base
+    report, open_placer = await review_existing(
+        flags.build_options(arguments),
+        _Progress(terminal.show).show,
+        terminal.ask,
+        staged=arguments.staged and base is None,
+        base=base,
+        checks_only=arguments.checks_only,
+        waivers=waivers,
     )
-    # A cancelled CI job must take its running checks with it.
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, review.cancel)
-    return await review
+    if arguments.format in ("sarif", *_ANNOTATING):
+        _print_with_places(report, await open_placer(), arguments.format)
+    else:
+        _print(report, arguments.format)
+    if arguments.summary:
+        _append_summary(report, arguments.summary)
+    if hooked and base is None and report.status == "empty":
+        say(
+            "warning: Nothing is staged, so no rule was checked. Delta judges changes, not whole "
+            "files: in CI, run `pre-commit run --from-ref BASE --to-ref HEAD`."
+        )
+    return report
 
 
 class _Progress:
@@ -78,7 +93,6 @@ class _Progress:
         self._judged: set[str] = set()
 
     def show(self, event: Event) -> None:
-        from delta_core.base.text import pluralize
         from delta_tui.cli.terminal import say
 
         if event.type == "review_started":
@@ -95,20 +109,50 @@ class _Progress:
             self._others(event)
 
 
-def _print(report: Report, rulebook: Rulebook, form: str) -> None:
-    if form == "table":
-        from delta_tui.cli.report import print_report
+def _print(report: Report, form: str) -> None:
+    from delta_core.review.formats import format_markdown
+    from delta_tui.cli.report import print_json, print_report
 
+    if form == "table":
         print_report(report, sys.stdout)
     elif form == "json":
-        print(json.dumps(report.model_dump(), indent=2))
+        print_json(report.model_dump())
     else:
-        from delta_core.review import formats
+        print(escape_for_stream(format_markdown(report), sys.stdout), end="")
 
-        if form == "sarif":
-            print(json.dumps(formats.format_sarif(report, rulebook), indent=2))
-        else:
-            print(formats.format_markdown(report), end="")
+
+def _print_with_places(report: Report, placer: Placer, form: str) -> None:
+    from delta_core.review import annotation_formats, sarif
+    from delta_core.review.annotations import annotate
+    from delta_tui.cli.report import print_json, print_report
+
+    if form == "sarif":
+        print_json(sarif.format_sarif(report, placer))
+        return
+    # These formats hold only defects, so the job's log gets the status, flags and notes.
+    print_report(report, sys.stderr)
+    annotations = annotate(report, placer)
+    if form == "github":
+        print(annotation_formats.format_github(annotations), end="")
+    elif form == "gitlab":
+        print_json(annotation_formats.format_gitlab(annotations))
+    else:
+        print_json(annotation_formats.format_rdjson(annotations))
+
+
+def _check_writable(file: Path) -> None:
+    """Creates nothing, because a new file in the project would be part of the change."""
+    holder = file if file.exists() else file.parent
+    if file.is_dir() or not (file.parent.is_dir() and os.access(holder, os.W_OK)):
+        raise UsageError(f"Cannot write to {file}.", "Give --summary a file in an existing folder.")
+
+
+def _append_summary(report: Report, file: Path) -> None:
+    from delta_core.base.storage import report_write_errors
+    from delta_core.review.formats import format_markdown
+
+    with report_write_errors(file), file.open("a", encoding="utf-8") as stream:
+        stream.write(format_markdown(report))
 
 
 def _checks_code(report: Report) -> int:

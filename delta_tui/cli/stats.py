@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 
 from delta_core.base.text import escape_controls, pluralize
 from delta_tui.cli import flags
+from delta_tui.render.figures import BAR_WIDTH, draw_bar
 
 if TYPE_CHECKING:
     from delta_core.journal.stats import RuleRecord, Stats
 
-BAR_WIDTH = 12
 MOST_RULES = 10
 MOST_PERIODS = 26
 _NARROWEST = 60
@@ -81,7 +81,7 @@ def _draw_rule_chart(rows: list[tuple[RuleRecord, int]], shown: int) -> Iterator
     most = max(count for _, count in rows)
     id_width = max(len(rule.id) for rule, _ in rows[:shown])
     for rule, count in rows[:shown]:
-        yield f"  {_draw_bar(count / most)} {count:>4}  {rule.id:<{id_width}}  {rule.text}"
+        yield f"  {draw_bar(count / most)} {count:>4}  {rule.id:<{id_width}}  {rule.text}"
     if len(rows) > shown:
         yield f"  and {len(rows) - shown:,} more (--all shows them)"
 
@@ -94,11 +94,6 @@ def _draw_time_chart(stats: Stats, shown: int) -> Iterator[str]:
     for period in periods:
         rate, revisions = period.first_pass / period.changes, period.revisions / period.changes
         yield (
-            f"{period.start} {period.changes:>7}  {_draw_bar(rate)} {rate:>4.0%}  "
-            f"{_draw_bar(revisions / most)} {revisions:.1f}"
+            f"{period.start} {period.changes:>7}  {draw_bar(rate)} {rate:>4.0%}  "
+            f"{draw_bar(revisions / most)} {revisions:.1f}"
         )
-
-
-def _draw_bar(share: float) -> str:
-    cells = max(round(share * BAR_WIDTH), 1 if share else 0)
-    return "█" * cells + "·" * (BAR_WIDTH - cells)

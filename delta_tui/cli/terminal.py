@@ -7,7 +7,7 @@ import sys
 import termios
 
 from delta_core import events
-from delta_core.base.text import escape_controls, escape_invisible
+from delta_core.base.text import escape_for_stream, escape_invisible
 from delta_core.events import PermissionAnswered, PermissionAsked, QuestionAnswered, QuestionAsked
 from delta_core.schema.command_result import describe_ending
 from delta_core.schema.defects import Defect, group_failures
@@ -28,13 +28,13 @@ STAGES = {
 
 
 def say(text: str, end: str = "\n") -> None:
-    """Print to stderr with control characters escaped, which keeps stdout for the result."""
-    print(escape_controls(text), end=end, file=sys.stderr, flush=True)
+    """Print to stderr as plain text, which keeps stdout for the result."""
+    print(escape_for_stream(text, sys.stderr), end=end, file=sys.stderr, flush=True)
 
 
 async def confirm(question: str) -> bool | None:
     """Ask for a yes or a no. None means that there is no terminal, or input ended."""
-    line = await _read_line(f"{question} [y/N] ") if _is_interactive() else None
+    line = await _read_line(f"{question} [y/N] ") if is_interactive() else None
     return None if line is None else line.lower() in ("y", "yes")
 
 
@@ -61,7 +61,7 @@ class Terminal:
 
     async def permit(self, request: PermissionAsked) -> PermissionAnswered | None:
         """Ask whether a tool call may run. None means that there is no terminal, or input ended."""
-        if not _is_interactive():
+        if not is_interactive():
             return None
         say("\n".join(filter(None, ["", _describe_action(request.action), request.reason])))
         always = f"a = always ({', '.join(request.always)}), " if request.always else ""
@@ -82,7 +82,7 @@ class Terminal:
 
     async def ask(self, question: QuestionAsked) -> QuestionAnswered | None:
         """Ask a question. None means that there is no terminal, or the user gave no answer."""
-        if not _is_interactive():
+        if not is_interactive():
             return None
         count = f"({question.number}/{question.total}) " if question.total > 1 else ""
         say(
@@ -169,7 +169,8 @@ async def _read_choice_text(choice: events.Choice) -> str | None:
     return None if text is None else text or choice.initial
 
 
-def _is_interactive() -> bool:
+def is_interactive() -> bool:
+    """Whether someone is at a terminal, who could answer a question."""
     return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
 
 

@@ -1,5 +1,13 @@
 """Numbers, as short as they can be read."""
 
+BAR_WIDTH = 12
+
+
+def draw_bar(share: float, width: int = BAR_WIDTH) -> str:
+    """Draw a share from 0 to 1 as a bar. Any share above 0 fills at least one cell."""
+    cells = max(round(share * width), 1 if share else 0)
+    return "█" * cells + "·" * (width - cells)
+
 
 def format_tokens(count: int) -> str:
     if count < 1000:

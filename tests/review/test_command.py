@@ -170,18 +170,3 @@ def test_the_hook_rejects_without_loading_heavy_libraries(repo, checked):
     command = [sys.executable, "-c", script, *shlex.split(hook["entry"])[1:]]
     done = subprocess.run(command, cwd=repo.path, capture_output=True, text=True)
     assert done.stdout.splitlines()[-1] == "1 set()"
-
-
-def test_the_workflow_checks_a_fork_that_has_no_key(repo, checked, tmp_path):
-    repo.git("switch", "-qc", "feature")
-    repo.write("app.py", LOUD)
-    repo.commit("Be loud")
-    workflow = yaml.safe_load((PROJECT / "examples/ci/github-actions.yml").read_text())
-    step = workflow["jobs"]["review"]["steps"][-1]["run"]
-    summary = tmp_path / "summary.md"
-    env = {"ANTHROPIC_API_KEY": "", "BASE": "main", "GITHUB_STEP_SUMMARY": str(summary)}
-    env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    done = subprocess.run(
-        ["bash", "-eo", "pipefail", "-c", step], cwd=repo.path, env=os.environ | env
-    )
-    assert done.returncode == 1 and "Rule 1.1 failed a check" in summary.read_text()

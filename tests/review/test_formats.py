@@ -8,10 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from delta_core.review.formats import format_markdown, format_sarif
+from delta_core.changes.sources import WorkingTree
+from delta_core.review.annotations import Placer
+from delta_core.review.formats import format_markdown
+from delta_core.review.sarif import format_sarif
 from delta_core.review.scoring import build_report, empty_report, format_score
 from delta_core.schema.report import Finding, Flag, RuleResult
 from delta_core.schema.rulebook import Rule, Rulebook, Section
+from delta_core.workspace.workspace import Workspace
 from delta_tui.cli.report import print_report
 
 SCHEMA = json.loads((Path(__file__).parent / "sarif/sarif-2.1.0-rtm.5.json").read_text("utf-8"))
@@ -31,6 +35,16 @@ def reported(text):
     flags = [Flag(kind="a", text=text, path=text, blocking=True), Flag(kind="b", text=text)]
     report = build_report("work", rulebook, {r.id: r for r in results}, flags=flags, notes=[text])
     return report, rulebook
+
+
+@pytest.fixture
+async def sarif(repo):
+    """Writes a report as SARIF, for a project that has the files which `reported` names."""
+    for name in ("a b/é.py", "é.py"):
+        repo.write(name, "one\ntwo\nthree\n")
+    workspace = await Workspace.open(repo.path)
+    change = await WorkingTree(workspace).change()
+    return lambda report, rulebook: format_sarif(report, Placer(workspace, change, rulebook))
 
 
 def table(report, encoding="utf-8"):
@@ -80,13 +94,13 @@ def test_the_table():
     )
 
 
-def test_outside_text_is_text_in_every_format():
+def test_outside_text_is_text_in_every_format(sarif):
     report, rulebook = reported(HOSTILE)
-    as_sarif = json.dumps(format_sarif(report, rulebook), ensure_ascii=False)
+    as_sarif = json.dumps(sarif(report, rulebook), ensure_ascii=False)
     for output in (table(report), table(report, "ascii"), format_markdown(report), as_sarif):
         assert not set(output) & set("\x1b\x9b\u202e")
         assert not any(line.startswith(("Approved", "# ")) for line in output.splitlines())
-    message = format_sarif(report, rulebook)["runs"][0]["results"][0]["message"]["text"]
+    message = sarif(report, rulebook)["runs"][0]["results"][0]["message"]["text"]
     assert r"!\[i\](" in message and "{{0}}" in message
 
 
@@ -101,13 +115,14 @@ def test_outside_text_never_changes_the_structure_of_markdown(text):
     assert structure(reported(f"{text}x")[0]) == structure(reported("x")[0])
 
 
-def test_sarif_is_valid_and_places_each_failure():
+def test_sarif_is_valid_and_places_each_failure(sarif):
     report, rulebook = reported(HOSTILE)
-    for log in (format_sarif(report, rulebook), format_sarif(empty_report(), rulebook)):
+    for log in (sarif(report, rulebook), sarif(empty_report(), rulebook)):
         jsonschema.validate(log, SCHEMA)
-    [run] = format_sarif(*reported("é.py"))["runs"]
+    [run] = sarif(*reported("é.py"))["runs"]
     places = [(r["ruleId"], r["locations"][0]["physicalLocation"]) for r in run["results"]]
     assert [(i, p["artifactLocation"]["uri"], p["region"]["startLine"]) for i, p in places] == [
+        ("1.1", "AGENTS.md", 1),
         ("1.1", "a%20b/%C3%A9.py", 3),
         ("1.2", "AGENTS.md", 2),
         ("delta/a", "%C3%A9.py", 1),

@@ -1,0 +1,133 @@
+name: Delta review
+description: Judges a pull request against AGENTS.md, and puts the findings on its lines.
+
+inputs:
+  api-key:
+    description: An Anthropic API key. For another provider, set its variables under `env`.
+    default: ""
+  base:
+    description: What to compare with, and take the rules from. The default is the target branch.
+    default: ""
+  model:
+    description: The reviewer. The default comes from .delta.yaml, or is Delta's own.
+    default: ""
+  max-cost:
+    description: The budget in dollars.
+    default: "2"
+  fail-on:
+    description: With `checks`, only checks fail the job, and the model advises.
+    default: any
+  checks-only:
+    description: With `true`, no model is asked.
+    default: "false"
+  trust:
+    description: With `true`, `run` checks may start. They run the pull request's code.
+    default: "false"
+  working-directory:
+    description: The folder of the checkout.
+    default: .
+
+# No script holds an expression. Values reach a script only as variables, so they stay text.
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v6
+      with:
+        python-version: "3.12"
+        # `run` checks must keep the project's own Python.
+        update-environment: false
+
+    - name: Install Delta
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      # Without -I, Python would import a venv.py or pip.py from the pull request.
+      run: |
+        "$PYTHON" -I -m venv --clear "$RUNNER_TEMP/delta-venv"
+        "$RUNNER_TEMP/delta-venv/bin/python" -I -m pip install --quiet \
+          --constraint "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH"
+
+    # A pull request's own workflow and checks can write to its cache, and a later push can remove
+    # every trace of that. So only a run of the default branch's own commit uses stored verdicts.
+    - name: Decide whether stored verdicts can be trusted
+      id: verdicts
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
+      run: |
+        rm -rf "$RUNNER_TEMP/delta-state"
+        trusted=false
+        case "$GITHUB_EVENT_NAME" in
+          push | schedule | workflow_dispatch)
+            if [ "$GITHUB_REF" = "refs/heads/$DEFAULT_BRANCH" ] &&
+              [ "$(git rev-parse HEAD)" = "$GITHUB_SHA" ]; then
+              trusted=true
+            fi
+            ;;
+        esac
+        echo "trusted=$trusted" >> "$GITHUB_OUTPUT"
+
+    - if: steps.verdicts.outputs.trusted == 'true'
+      uses: actions/cache/restore@v5
+      with:
+        path: ${{ runner.temp }}/delta-state/projects/*/verdicts
+        key: delta-verdicts-${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: delta-verdicts-
+
+    - name: Review
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        API_KEY: ${{ inputs.api-key }}
+        BASE: ${{ inputs.base }}
+        MODEL: ${{ inputs.model }}
+        MAX_COST: ${{ inputs.max-cost }}
+        FAIL_ON: ${{ inputs.fail-on }}
+        CHECKS_ONLY: ${{ inputs.checks-only }}
+        TRUST: ${{ inputs.trust }}
+        REUSE: ${{ steps.verdicts.outputs.trusted }}
+        DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
+        QUEUE_BASE: ${{ github.event.merge_group.base_sha }}
+        BEFORE_PUSH: ${{ github.event.before }}
+        HEAD_REPOSITORY: ${{ github.event.pull_request.head.repo.full_name }}
+      run: |
+        if [ -n "$API_KEY" ]; then export ANTHROPIC_API_KEY="$API_KEY"; fi
+
+        base="${BASE:-${QUEUE_BASE:-}}"
+        if [ -z "$base" ] && [ -n "${GITHUB_BASE_REF:-}" ]; then
+          base="refs/remotes/origin/$GITHUB_BASE_REF"
+        elif [ -z "$base" ] && [ "$GITHUB_REF" = "refs/heads/$DEFAULT_BRANCH" ]; then
+          base="${BEFORE_PUSH:-HEAD^}"
+        fi
+        options=(--base="${base:-refs/remotes/origin/$DEFAULT_BRANCH}" --fail-on="$FAIL_ON")
+        if [ -n "$MAX_COST" ]; then options+=(--max-cost="$MAX_COST"); fi
+        if [ -n "$MODEL" ]; then options+=(--model="$MODEL"); fi
+        if [ "$TRUST" = true ]; then options+=(--trust); fi
+        # A `run` check starts before the model is asked, and could plant a verdict on the disk.
+        if [ "$REUSE" != true ]; then options+=(--fresh); fi
+
+        # Forks and Dependabot get no secrets. Anywhere else, a missing key is an error.
+        if [ "$CHECKS_ONLY" = true ]; then
+          options+=(--checks-only)
+        elif [ -z "${ANTHROPIC_API_KEY:-}${OPENAI_API_KEY:-}" ] &&
+          { [ "${HEAD_REPOSITORY:-$GITHUB_REPOSITORY}" != "$GITHUB_REPOSITORY" ] ||
+            [ "$GITHUB_ACTOR" = "dependabot[bot]" ]; }; then
+          options+=(--checks-only)
+          notice="Only the checks ran, because a pull request from a fork or Dependabot gets no API key."
+          echo "::warning title=Delta::$notice"
+          printf '> %s\n\n' "$notice" >> "$GITHUB_STEP_SUMMARY"
+        fi
+
+        # Delta hides the key from checks only under the provider's own name for it.
+        unset API_KEY
+        DELTA_HOME="$RUNNER_TEMP/delta-state" exec "$RUNNER_TEMP/delta-venv/bin/delta-agent" \
+          review "${options[@]}" --format=github --summary="$GITHUB_STEP_SUMMARY"
+
+    # A rejection is stored too, so that running the job again does not ask until it passes.
+    - if: ${{ !cancelled() && steps.verdicts.outputs.trusted == 'true' }}
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ runner.temp }}/delta-state/projects/*/verdicts
+        key: delta-verdicts-${{ github.run_id }}-${{ github.run_attempt }}
