@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -23,6 +24,7 @@ from delta_core.base.text import pluralize
 from delta_core.checks.suite import CheckSuite
 from delta_core.errors import DeltaError
 from delta_core.git.runner import require_git
+from delta_core.hooks.installing import places
 from delta_core.model.access import NoAccess
 from delta_core.model.base import Adapter, ModelError
 from delta_core.model.errors import BadCredentials, Unreachable
@@ -72,6 +74,10 @@ class Doctor:
                 yield await check()
             except DeltaError as error:
                 yield _problem(topic, error)
+        # A folder of state that cannot be written has been reported above.
+        with suppress(DeltaError):
+            for diagnosis in await asyncio.to_thread(self._check_hooks):
+                yield diagnosis
         models_by_provider = defaultdict(list)
         for model in dict.fromkeys(name for _, name in self._settings.models):
             models_by_provider[split_model_name(model)[0].name].append(model)
@@ -140,6 +146,25 @@ class Doctor:
         finally:
             sandbox.close()
         return Diagnosis(topic="sandbox", detail="bubblewrap starts")
+
+    def _check_hooks(self) -> list[Diagnosis]:
+        """One result for each agent that has Delta's hooks, or has fired them."""
+        statuses = [places.read_status(name, self._root) for name in places.NAMES]
+        diagnoses = []
+        for status in (status for status in statuses if status.places or status.has_fired):
+            detail = f"{places.get_title(status.name)}: {status.describe(self._root)}"
+            if warnings := status.list_warnings():
+                detail = "\n".join([detail, *(warning.cause for warning in warnings)])
+                remedy = "\n".join(warning.remedy for warning in warnings)
+                diagnoses.append(_warning("hooks", detail, remedy))
+            else:
+                diagnoses.append(Diagnosis(topic="hooks", detail=detail))
+        if not diagnoses:
+            detail = "none; `delta hooks install` adds them to the agent that you use"
+            return [Diagnosis(topic="hooks", state="skipped", detail=detail)]
+        if fault := places.find_path_fault():
+            diagnoses.append(_warning("hooks", fault.cause, fault.remedy))
+        return diagnoses
 
     async def _check_provider(self, models: list[str]) -> list[Diagnosis]:
         """Check the credentials, the endpoint and each of `models`, which share one provider."""

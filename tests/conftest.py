@@ -21,7 +21,7 @@ settings.load_profile("seeded")
 
 CLEARED = (
     "ANTHROPIC_", "OPENAI_", "AWS_", "AZURE_", "GOOGLE_", "GCLOUD_", "GCE_", "CLOUD_ML_",
-    "CLOUDSDK_", "CODEX_", "GIT_", "XDG_", "DELTA_",
+    "CLOUDSDK_", "CODEX_", "GIT_", "XDG_", "DELTA_", "CLAUDE_", "GEMINI_", "COPILOT_", "OPENCODE_",
 )  # fmt: skip
 GIT_CONFIG = "[user]\nname = Delta tests\nemail = tests@example.invalid\n"
 

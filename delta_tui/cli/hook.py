@@ -11,9 +11,11 @@ from delta_core.hooks.entry import MAX_PAYLOAD_BYTES, respond
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
 
+_CALLERS = (*DIALECTS, "git")
+
 
 def configure(parser: "ArgumentParser") -> None:
-    parser.add_argument("agent", choices=DIALECTS, help="the agent whose event is on stdin")
+    parser.add_argument("agent", choices=_CALLERS, help="the agent whose event is on stdin")
 
 
 def main(arguments: "Namespace") -> int:
@@ -21,19 +23,34 @@ def main(arguments: "Namespace") -> int:
 
 
 def run(words: list[str]) -> int:
-    """Handles `delta hook WORDS`. It always returns 0, since agents take other codes as a block.
+    """Handles `delta hook WORDS`. It returns 0 to an agent, which takes other codes as a block.
 
     Words after the agent's name are ignored, so that a newer Delta's settings work with this one.
     """
-    if not words or words[0] not in DIALECTS:
-        _complain(f"Name the agent: {', '.join(DIALECTS)}.")
+    if not words or words[0] not in _CALLERS:
+        _complain(f"Name the agent: {', '.join(_CALLERS)}.")
     elif sys.stdin is None or sys.stdin.isatty():
         _complain("An agent runs this with an event on stdin. `delta hooks install` sets that up.")
+    elif words[0] == "git":
+        return _judge_push()
     else:
         respond(words[0], sys.stdin.buffer.read(MAX_PAYLOAD_BYTES + 1), _say)
         # Python would otherwise search all that was imported for garbage before it exits.
         gc.freeze()
     return 0
+
+
+def _judge_push() -> int:
+    """Returns 1, which makes git give up the push, if Delta has an objection."""
+    from pathlib import Path
+
+    from delta_core.base.text import escape_controls
+    from delta_core.hooks.git_hook import find_objection
+
+    refs = sys.stdin.buffer.read().decode(errors="replace")
+    if objection := find_objection(Path.cwd(), refs):
+        _complain(escape_controls(objection))
+    return 1 if objection else 0
 
 
 def _say(text: str) -> None:

@@ -14,6 +14,7 @@ COMMANDS = {
     "review": "Judge an existing change against the rules",
     "rules": "Show the rules as parsed, or draft checks for them",
     "serve": "Serve an editor over ACP on stdio",
+    "hooks": "Hold the agent that you already use to the rules, through its hooks",
     "hook": "Answer one event from another agent's hooks",
     "log": "List conversations, or export one",
     "stats": "Show which rules fail most",

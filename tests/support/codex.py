@@ -1,16 +1,12 @@
 """Runs the real Codex program offline, against a scripted Responses API on loopback."""
 
 import json
-import os
-import shutil
-import subprocess
 import threading
 from collections import deque
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-import pytest
-
+from tests.support.other_programs import find_program, keep_offline, run_program
 from tests.support.replies import Failure
 from tests.support.seen import Seen
 
@@ -89,15 +85,8 @@ def use_codex(model, monkeypatch):
 
     Codex sees none of the user's variables, and any stray request meets the same loopback server.
     """
-    if not shutil.which("codex"):
-        pytest.skip("codex is not on PATH")
-    kept = ("PATH", "HOME", "GIT_CONFIG_NOSYSTEM", "PYTEST_CURRENT_TEST")
-    for name in list(os.environ):
-        if name not in kept and not name.startswith(("ANTHROPIC_", "DELTA_")):
-            monkeypatch.delenv(name)
-    for name in ("HTTP_PROXY", "HTTPS_PROXY"):
-        monkeypatch.setenv(name, model.url)
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1,localhost")
+    find_program("codex")
+    keep_offline(model.url, monkeypatch)
     monkeypatch.setenv("MOCK_KEY", "not-a-real-key")
     folder = Path.home() / ".codex"
     folder.mkdir()
@@ -108,14 +97,7 @@ def use_codex(model, monkeypatch):
 def run_codex(work_dir, prompt, *flags):
     """Run Codex as an agent, with no sandbox and with every hook trusted."""
     command = ["codex", "exec", "-s", "danger-full-access", "--dangerously-bypass-hook-trust"]
-    return subprocess.run(
-        [*command, *flags, prompt],
-        cwd=work_dir,
-        stdin=subprocess.DEVNULL,  # Codex waits for an open stdin to end.
-        capture_output=True,
-        text=True,
-        timeout=180,
-    )
+    return run_program(work_dir, *command, *flags, prompt)
 
 
 def _read_item(item):

@@ -1,0 +1,1 @@
+"""Puts Delta's hooks into the files of agents and of git, and takes them out again."""
