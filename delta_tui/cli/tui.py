@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -43,7 +44,27 @@ def main(arguments: Namespace) -> int:
     asyncio.run(_run(app))
     if app.failure:
         raise app.failure
+    if hint := _describe_resuming(app, arguments):
+        with suppress(OSError):
+            print(hint, file=sys.stderr)
     return app.return_code or 0
+
+
+def _describe_resuming(app: DeltaApp, arguments: Namespace) -> str:
+    """Returns the command that reopens the last conversation, or "" if it held no request."""
+    import shlex
+
+    from delta_core.base.text import escape_controls
+    from delta_tui.control.controller import ConversationController
+
+    controller = app.main.controller if hasattr(app, "main") else None
+    last = controller.closed if isinstance(controller, ConversationController) else None
+    if last is None or last.scripted or not last.conversation.has_requests:
+        return ""
+    words = ["delta", "tui", "--resume", last.conversation.id]
+    if arguments.work_dir:
+        words += ["-w", str(last.conversation.work_dir)]
+    return escape_controls(f"To go on with this conversation: {shlex.join(words)}")
 
 
 async def _run(app: DeltaApp) -> None:

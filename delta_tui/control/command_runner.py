@@ -13,6 +13,7 @@ from delta_tui.control.base_controller import Controller
 AppHandler = Callable[[str], Coroutine[Any, Any, None]]
 """Carries out one of the app's own commands, given the rest of the line."""
 _ALIASES = {"exit": "quit", "clear": "new"}
+_TYPO_LIKENESS = 0.7
 
 
 class CommandRunner(ABC):
@@ -34,15 +35,22 @@ class CommandRunner(ABC):
 
     def run(self, name: str, arguments: str = "") -> None:
         """Start a command. If there is none of that name, suggest the closest."""
-        command = self.registry.find(_ALIASES.get(name, name))
-        if command is None:
-            names = [known.name for known in self.registry]
-            guess = "".join(f" Try /{near}." for near in get_close_matches(name, names, 1))
-            self._controller.say(
-                f"There is no /{name}.{guess} /help lists the commands.", "warning"
-            )
-        else:
+        if command := self._find(name):
             self._start(command, arguments)
+        else:
+            self._controller.say(self._describe_unknown(name), "warning")
+
+    def _find(self, name: str) -> Command | None:
+        return self.registry.find(_ALIASES.get(name, name))
+
+    def _find_closest(self, name: str) -> str | None:
+        """Return the command of which `name` may be a typo, or None if there is none."""
+        names = [known.name for known in self.registry]
+        return next(iter(get_close_matches(name, names, 1, _TYPO_LIKENESS)), None)
+
+    def _describe_unknown(self, name: str) -> str:
+        guess = f" Try /{near}." if (near := self._find_closest(name)) else ""
+        return f"There is no /{name}.{guess} /help lists the commands."
 
     def _start(self, command: Command, arguments: str) -> None:
         self._controller.spawn(self._app_handlers[command.name](arguments))

@@ -45,6 +45,8 @@ class ConversationController(Controller):
         self.launcher = launcher
         self.current: OpenConversation | None = None
         """None until the first conversation has opened."""
+        self.closed: OpenConversation | None = None
+        """The conversation that was open when the app ended. None until then, or if none was."""
         self._questions = questions
         self._frontend: AppFrontend | None = None
         self._ready = asyncio.Event()
@@ -135,6 +137,7 @@ class ConversationController(Controller):
             self._frontend.detach()
         await super().close()
         closing, self.current = self.current, None
+        self.closed = closing or self.closed
         await _close(closing)
 
     async def _open(self, opener: Opener) -> None:

@@ -6,6 +6,7 @@ import asyncio
 from functools import partial
 
 from delta_core.conversation.slash_commands import Command, CommandRegistry, parse_command
+from delta_core.errors import UsageError
 from delta_tui.control.command_runner import AppHandler, CommandRunner
 from delta_tui.control.controller import ConversationController
 from delta_tui.control.protocol import AppConversation
@@ -26,13 +27,41 @@ class SlashCommands(CommandRunner):
 
     def submit(self, text: str) -> None:
         """Carry out a line from the prompt, and save it in the prompt history."""
-        if command := parse_command(text):
-            self.run(*command)
+        if parsed := parse_command(text):
+            self._submit_command(text, *parsed)
         elif text.startswith("!") and (line := text[1:].strip()):
             self._controller.run(lambda conversation: conversation.shell(line), text)
         else:
             self._controller.send(text)
         self._controller.spawn(self._save_prompt(text))
+
+    async def load_custom(self) -> None:
+        """Bring the custom commands and skills in the registry up to date."""
+        conversation = await self._controller.get_conversation()
+        self.registry.set_custom(await conversation.list_custom_commands())
+
+    def _submit_command(self, text: str, name: str, arguments: str) -> None:
+        if (command := self._find(name)) is None:
+            self._controller.spawn(self._submit_unknown(text, name, arguments))
+            return
+        try:
+            command.check_arguments(arguments)
+        except UsageError as error:
+            self._controller.say(str(error), "error")
+        else:
+            self._start(command, arguments)
+
+    async def _submit_unknown(self, text: str, name: str, arguments: str) -> None:
+        """The line may call a new file's command, hold a typo, or be a message: `/tmp is full`."""
+        await self.load_custom()
+        is_typo = self._find_closest(name) and len(arguments.split()) < 2
+        if command := self._find(name):
+            self._start(command, arguments)
+        elif is_typo or (name.isalpha() and not arguments):
+            advice = f"//{name} sends it as a message."
+            self._controller.say(f"{self._describe_unknown(name)} {advice}", "warning")
+        else:
+            self._controller.send(text)
 
     def _start(self, command: Command, arguments: str) -> None:
         if command.name in self._app_handlers:
@@ -50,7 +79,8 @@ class SlashCommands(CommandRunner):
             return
         if command.runs == "when_idle":
             await self._controller.require_idle()
-        self._controller.run(job, steerable=command.steerable)
+        typed = f"/{command.name} {arguments}".strip() if command.custom else ""
+        self._controller.run(job, typed, steerable=command.steerable)
 
     async def _carry_out(
         self, command: Command, arguments: str, conversation: AppConversation

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from textual.app import ComposeResult
 
@@ -20,7 +21,8 @@ _KEYS = {
         ("Enter", "Send. While the agent works, it reads this next"),
         ("Ctrl+J, Shift+Enter", "New line"),
         ("↑ ↓", "Earlier prompts"),
-        ("@file  !command", "Name a file; run a command in the agent's shell"),
+        ("@file  !command", "Name a file or image; run a command in the shell"),
+        ("//text", "Send a message that starts with a slash"),
         ("Ctrl+G", "Edit the prompt in $EDITOR"),
         ("Esc", "Interrupt"),
         ("Shift+Tab", "Next mode: ask, edits, plan approval"),
@@ -62,10 +64,14 @@ class HelpView(View):
 
 
 def _build_rows(commands: CommandRegistry, *, watching: bool) -> Iterator[Row]:
-    yield Row.of(("Commands", "bold"))
-    for command in commands:
-        name = assemble((f"  /{command.name}", KEY), (f" {command.usage}", FAINT))
-        yield Row.of(command.help, prefix=name.truncate(_COLUMN, pad=True))
+    for custom, group in groupby(commands, key=lambda command: command.custom):
+        yield Row.of(("Custom commands and skills" if custom else "Commands", "bold"), gap=custom)
+        for command in group:
+            name = assemble((f"  /{command.name}", KEY), (f" {command.usage}", FAINT))
+            if custom and name.cell_length >= _COLUMN:
+                yield Row.of(name)
+                name = assemble()
+            yield Row.of(command.help, prefix=name.truncate(_COLUMN, pad=True))
     for title, keys in (_WATCH_KEYS if watching else _KEYS).items():
         yield Row.of((title, "bold"), gap=True)
         for key, meaning in keys:

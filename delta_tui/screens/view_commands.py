@@ -30,7 +30,9 @@ class ViewCommands:
         add = self._commands.add
         add(Command("help", "Keys and commands"), self._show_help, before="review")
         add(
-            Command("diff", "The whole change, with its findings"), self._show_diff, before="review"
+            Command("diff", "The whole change, with its findings", "[RULE]"),
+            self._show_diff,
+            before="review",
         )
         add(
             Command("rules", "Search the rules, with their checks and record", "[TEXT]"),

@@ -72,6 +72,7 @@ def test_clashes_are_settled_and_named(repo):
 def test_broken_files_and_links_to_what_must_not_be_sent_are_named(repo):
     folder = repo.write(".claude/commands/open.md", "---\ndescription: x\nText").parent
     repo.write(".claude/commands/empty.md", "")
+    repo.write(".claude/commands/garbled.md", "---\n?!\nuser-invocable: false\n---\nText")
     repo.write(".claude/commands/huge.md", "x" * 200_001)
     repo.write(".claude/commands/denied.md", "Text")
     repo.write(".claude/commands/switch.md", "---\nuser-invocable: maybe\n---\nText")
@@ -87,6 +88,7 @@ def test_broken_files_and_links_to_what_must_not_be_sent_are_named(repo):
         "empty.md": "no instructions",
         "env.md": "may hold secrets",
         "far.md": "outside the project",
+        "garbled.md": "`key: value`",
         "huge.md": "200,000 bytes",
         "loop.md": "no such file",
         "open.md": "no closing",

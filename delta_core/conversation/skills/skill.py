@@ -70,6 +70,9 @@ def parse_skill(text: str, path: Path, name: str, owner: Owner, *, is_command: b
     front = read_front_matter(text)
     if not (body := front.body.strip()):
         raise ValueError("it has no instructions")
+    # Taken for text, a `disable-model-invocation` in such a block would be lost in silence.
+    if not front.values and body.startswith("---\n"):
+        raise ValueError("its front matter does not start with a `key: value` line")
     given = "" if is_command else front.get_text("name")
     name = given if COMMAND_NAME.fullmatch(given) else "-".join(normalize_nfc(name).split())
     if not COMMAND_NAME.fullmatch(name):
