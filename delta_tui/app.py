@@ -16,12 +16,10 @@ from textual.screen import Screen
 from delta_tui import themes
 from delta_tui.control.launcher import Launcher
 from delta_tui.control.messages import OpenFailed
-from delta_tui.screens.conversation import ConversationScreen
+from delta_tui.screens.conversation import WIDTHS, ConversationScreen
 from delta_tui.screens.main import MainScreen
 from delta_tui.terminal.base_app import TerminalApp
 from delta_tui.terminal.preferences import Appearance
-
-_WIDTHS = [(0, "-narrow"), (110, "-medium"), (170, "-wide")]
 
 
 class BaseApp(TerminalApp):
@@ -29,7 +27,7 @@ class BaseApp(TerminalApp):
 
     TITLE = "Delta"
     CSS_PATH = "app.tcss"
-    HORIZONTAL_BREAKPOINTS = _WIDTHS
+    HORIZONTAL_BREAKPOINTS = WIDTHS
     BINDINGS = [
         Binding("ctrl+p", "command_palette", "commands", priority=True),
         Binding("ctrl+q", "quit", "quit", priority=True),
@@ -55,8 +53,6 @@ class BaseApp(TerminalApp):
 
     def get_default_screen(self) -> ConversationScreen:
         self.main = self.make_main_screen()
-        # Set the width class now, or Textual would lay the screen out twice.
-        self.main.add_class([name for least, name in _WIDTHS if self.size.width >= least][-1])
         return self.main
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:

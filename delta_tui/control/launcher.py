@@ -20,6 +20,7 @@ _LATE_MODULES = (
     "delta_core.conversation.conversation",
     "delta_core.model.providers",
     "delta_tui.render.markdown",
+    "delta_tui.render.requests",
 )
 
 

@@ -14,7 +14,6 @@ from textual.content import Content
 
 from delta_core.base.text import escape_invisible
 from delta_tui.control.messages import ActivityChanged, Post
-from delta_tui.render import requests
 from delta_tui.render.lines import MUTED, assemble
 from delta_tui.render.row import Row
 from delta_tui.terminal.clock import read_key_clock
@@ -48,6 +47,7 @@ class QuestionPresenter:
     ) -> events.PermissionAnswered:
         """Ask whether a tool call may run, and return the user's choice."""
         from delta_core.events import PermissionAnswered  # not needed for the first frame
+        from delta_tui.render import requests
 
         rows = requests.build_permission_rows(request, work_dir)
         options = [
@@ -80,6 +80,7 @@ class QuestionPresenter:
     async def ask(self, question: events.QuestionAsked) -> events.QuestionAnswered:
         """Put a question, and return the choice or text that answers it."""
         from delta_core.events import QuestionAnswered  # not needed for the first frame
+        from delta_tui.render import requests
 
         rows = requests.build_question_rows(question)
         numbers = map(str, count(1))

@@ -10,6 +10,7 @@ from textual.actions import SkipAction
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
+from textual.events import ScreenResume
 from textual.screen import Screen
 from textual.widget import Widget
 
@@ -38,6 +39,8 @@ from delta_tui.widgets.transcript import Transcript
 if TYPE_CHECKING:
     from delta_core.events import Event
 
+WIDTHS = [(0, "-narrow"), (110, "-medium"), (170, "-wide")]
+"""The least width at which each class of the style sheet applies."""
 _TICK_SECONDS = 0.125
 
 
@@ -61,7 +64,11 @@ class ConversationScreen(Screen[None]):
     def __init__(
         self, state: ViewState, registry: CommandRegistry, appearance: preferences.Appearance
     ) -> None:
-        super().__init__(classes="-panes-hidden" if appearance.read("panes_hidden") else None)
+        # Give the width class now, or Textual would style and lay the screen out twice.
+        width = [name for least, name in WIDTHS if self.app.size.width >= least][-1]
+        hidden = " -panes-hidden" if appearance.read("panes_hidden") else ""
+        super().__init__(classes=width + hidden)
+        self._shown_before = False
         self.state, self._appearance = state, appearance
         self.status = StatusLine(state)
         self.transcript, self.tools = Transcript(state), ToolsPane(state)
@@ -91,6 +98,11 @@ class ConversationScreen(Screen[None]):
 
     def on_mount(self) -> None:
         self._ticker = self.set_interval(_TICK_SECONDS, self.tick, pause=True)
+
+    def on_screen_resume(self, event: ScreenResume) -> None:
+        # The first time, every widget has only just been styled, so Textual needn't do it again.
+        event.refresh_styles &= self._shown_before
+        self._shown_before = True
 
     def clear(self) -> None:
         """Empty the widgets, because another conversation takes their place."""

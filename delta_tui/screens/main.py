@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.binding import Binding
+from textual.events import ScreenResume
 
 from delta_core.conversation.slash_commands import CommandRegistry
 from delta_tui.control.attention import Attention
@@ -22,9 +22,6 @@ from delta_tui.state import ViewState
 from delta_tui.terminal import preferences
 from delta_tui.widgets.request_panel import RequestPanel
 from delta_tui.widgets.stage_strip import StageStrip
-
-if TYPE_CHECKING:
-    pass
 
 _IDLE = "Ask a question, or describe a change"
 _HINTS = {"working": "Add a message, or press Esc to interrupt"}
@@ -101,7 +98,7 @@ class MainScreen(ConversationScreen):
         self.strip.tick()
         super().tick()
 
-    def on_screen_resume(self) -> None:
+    def on_screen_resume(self, event: ScreenResume) -> None:
         self.questions.enable_keys_when_drawn()
 
     def on_prompt_wants_files(self) -> None:

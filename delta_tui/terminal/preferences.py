@@ -4,7 +4,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from delta_core.base.secrets import redact
 from delta_core.base.storage import project_dir, read_state, state_dir, write_state
 from delta_core.errors import DeltaError
 
@@ -36,6 +35,8 @@ def load_prompts(root: Path) -> list[str]:
 
 def save_prompt(root: Path, text: str) -> None:
     """Add a prompt to a project's history, with secrets masked. A very long one is skipped."""
+    from delta_core.base.secrets import redact  # not needed for the first frame
+
     if len(text) <= LONGEST_PROMPT:
         with suppress(DeltaError):
             prompts = [*(old for old in load_prompts(root) if old != text), redact(text)]
