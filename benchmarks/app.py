@@ -18,6 +18,8 @@ from benchmarks.timing import medians, percentile
 
 _PROMPT = "a question"
 _OPENED = f"{projects.USUAL_RULES} rules"
+_ALL_READ = "ask mode"
+"""The status line is drawn only once the conversation is open."""
 _KEYS_A_SECTION = 10
 """Fewer than are typed while one section of an answer streams, so the answer outlasts them."""
 
@@ -40,10 +42,15 @@ def resume(lab: Lab) -> Iterator[Figure]:
     fresh, *resumed = medians(
         lab.sizes.rounds,
         partial(_time_until_typing, _OPENED, *app),
-        *(partial(_time_until_typing, END_MARKER, *app, "--resume", id_) for id_ in long.values()),
+        *(
+            partial(_time_until_typing, sight, *app, "--resume", conversation_id)
+            for conversation_id in long.values()
+            for sight in (END_MARKER, _ALL_READ)
+        ),
     )
-    for size, seconds in zip(long, resumed, strict=True):
-        yield Figure(f"Resuming {size}", seconds, fresh, at_most=2)
+    for size, shown, read in zip(long, resumed[::2], resumed[1::2], strict=True):
+        yield Figure(f"Resuming {size}, to its end on screen", shown, fresh, at_most=2)
+        yield Figure(f"Resuming {size}, until all of it is read", read, fresh)
 
 
 def _record_long_conversations(lab: Lab, root: Path) -> dict[str, str]:

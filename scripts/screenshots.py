@@ -28,6 +28,9 @@ class ScreenshotTaker:
         await self.save("permission-80x24", NARROW)
         await self.allow_until(lambda: self.main.state.work_report and self.main.questions.hint)
         await self.save("rejected")
+        await self.pilot.press("tab", "tab", "tab")
+        await self.save("panes-80x24", NARROW)
+        self.main.action_leave_pane()
         await self.view("diff", (120, 34))
         await self.allow_until(lambda: not self.main.controller.activity)
         report = self.main.state.work_report

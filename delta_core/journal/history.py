@@ -10,6 +10,7 @@ from delta_core.events import Event, Result, UserMessage
 from delta_core.journal import journal
 from delta_core.journal.entries import ChangeAdopted, StateEntry
 
+_RECENT_LINES = 1000
 _SUMMARY_LINES = (b'"user_message"', b'"result"', b'"change_adopted"')
 
 
@@ -66,8 +67,8 @@ def find_latest(root: Path) -> Path:
         # Opening a conversation touches its file, so the time of a file only bounds its activity.
         if newest and path.stat().st_mtime + 1 < newest[0]:
             break
-        if (summary := _summarise(path)) and (not newest or summary.updated > newest[0]):
-            newest = (summary.updated, path)
+        if (updated := _find_last_activity(path)) and (not newest or updated > newest[0]):
+            newest = (updated, path)
     if newest is None:
         raise UsageError(f"There is no conversation in {root} yet.", "Start one with a request.")
     return newest[1]
@@ -87,13 +88,31 @@ def _read_events(path: Path) -> list[Event]:
     return [entry for entry in journal.read(path).entries if not isinstance(entry, StateEntry)]
 
 
+def _find_last_activity(path: Path) -> float | None:
+    """Return a summary's `updated`, from the journal's end if that holds a whole request.
+
+    None means that the journal has nothing to list.
+    """
+    with suppress(UsageError):
+        last = journal.read_last_lines(path, _RECENT_LINES)
+        entries = (journal.parse(line) for line in last if _is_for_summary(line))
+        turns = [entry for entry in entries if isinstance(entry, UserMessage | Result)]
+        if any(isinstance(turn, UserMessage) and not turn.steering for turn in turns):
+            return turns[-1].at
+    return summary.updated if (summary := _summarise(path)) else None
+
+
+def _is_for_summary(line: bytes) -> bool:
+    return any(mark in line[:80] for mark in _SUMMARY_LINES)
+
+
 def _summarise(path: Path) -> Summary | None:
     """Summarise a journal from only the lines needed. None means that it has nothing to list."""
     turns: list[UserMessage | Result] = []
     adopted = ""
     with suppress(UsageError):
         for line in journal.lines(path):
-            if any(mark in line[:80] for mark in _SUMMARY_LINES):
+            if _is_for_summary(line):
                 entry = journal.parse(line)
                 if isinstance(entry, UserMessage | Result):
                     turns.append(entry)
