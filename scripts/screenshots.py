@@ -28,9 +28,6 @@ class ScreenshotTaker:
         await self.save("permission-80x24", NARROW)
         await self.allow_until(lambda: self.main.state.work_report and self.main.questions.hint)
         await self.save("rejected")
-        await self.pilot.press("tab", "tab", "tab")
-        await self.save("panes-80x24", NARROW)
-        self.main.action_leave_pane()
         await self.view("diff", (120, 34))
         await self.allow_until(lambda: not self.main.controller.activity)
         report = self.main.state.work_report
@@ -38,6 +35,9 @@ class ScreenshotTaker:
             sys.exit("The demo did not end in an approval.")
         await self.save("approved")
         await self.save("approved-80x24", NARROW)
+        await self.pilot.press("tab", "tab", "tab")
+        await self.save("panes-80x24", NARROW)
+        self.main.action_leave_pane()
         await self.view("rules", (120, 34))
         self.app.theme = "delta-light"
         await self.save("light")

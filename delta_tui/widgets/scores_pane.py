@@ -31,11 +31,18 @@ class ScoresPane(Pane):
         self._boards: dict[Subject, Scoreboard] = {}
         self._open: set[tuple[str, ...]] = set()
         self._new_request = False
+        self._outdated = False
+        """The files may have changed since the latest review, so the summary leaves it out."""
+        self._asked = ""
 
     def show(self, event: Event) -> None:
+        self._outdated = self._outdated or self._outdates_review(event)
         match event.type:
             case "user_message" if not event.steering:
                 self._new_request = True
+                return
+            case "question_asked":
+                self._asked = event.kind
                 return
             case "review_started":
                 self._start_board(event.subject, event.round).started = event
@@ -53,9 +60,26 @@ class ScoresPane(Pane):
         self.when_idle(lambda: self.replace(self._build_rows(), rewind=not self.has_focus))
 
     def summarize(self) -> Content:
-        if self._new_request or not self._boards:
+        if self._outdated or not self._boards:
             return Content()
         return assemble((f"{self._latest.subject}: ", MUTED), self._latest.draw_outcome())
+
+    def _outdates_review(self, event: Event) -> bool:
+        match event.type:
+            case "user_message":
+                return not event.steering
+            case "question_answered":
+                return self._asked in ("undo", "redo") and event.choice != "no"
+            case "stage":
+                return event.stage == "execute" and self._work_passed
+            case "result":
+                return event.status not in ("approved", "waived") and self._work_passed
+        return False
+
+    @property
+    def _work_passed(self) -> bool:
+        board = self._boards.get("work")
+        return bool(board and board.reviewed and board.reviewed.report.passed)
 
     @property
     def _latest(self) -> Scoreboard:
@@ -72,6 +96,7 @@ class ScoresPane(Pane):
         if self._new_request:
             self._boards.clear()
             self._new_request = False
+        self._outdated = False
         last = self._boards.pop(subject, None)
         earlier = (last.reviewed or last.earlier) if last else None
         board = self._boards[subject] = Scoreboard(subject, number, earlier)

@@ -46,6 +46,23 @@ async def test_a_narrow_screen_gives_the_conversation_its_width_and_the_panes_on
         await user.sees("Scores work: 2 failed", "2 rules failed")
 
 
+@pytest.mark.parametrize(
+    "later",
+    [
+        [e.QuestionAsked(kind="undo", text="Undo?"), e.QuestionAnswered(choice="yes")],
+        [e.StageStarted(stage="execute")],
+        [e.Result(status="unreviewed")],
+    ],
+)
+async def test_the_summary_drops_a_pass_that_no_longer_holds(later):
+    conversation = StandIn(past=story.APPROVED)
+    async with running(conversation) as user:
+        await user.sees("Scores work: pass")
+        for event in later:
+            conversation.frontend.show(event)
+        await user.sees("Scores · Feedback")
+
+
 async def test_hidden_panes_are_remembered_along_with_the_theme():
     async with running(StandIn(), WIDE) as user:
         await user.press("ctrl+t")
