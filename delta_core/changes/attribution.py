@@ -134,6 +134,7 @@ class _Interval:
         self._reach = Reach(workspace, details)
         self._commits = [*details.commits, *details.holders, *details.nested_holders]
         """The commits with the agent's lines, before any is found to be amended or dropped."""
+        self._staged = list(details.staged.held.values())
         self._is_users = not (steps or state.stepping or state.background)
         """The agent had no step open and no job running."""
         self._is_watched = bool(steps) and len(steps) == len(state.steps)
@@ -258,7 +259,15 @@ class _Interval:
         if not self._is_watched:
             return set(found)
         if "working" in kinds and not is_crowded:
-            return set()
+            # Anyone may edit a file outside the project that only an earlier command named.
+            details = self._details
+            places = {*details.list_worktree_folders(), *(f"{path}/" for path in details.targets)}
+            elsewhere = filter(is_outside, details.named.intersection(found) - details.written)
+            return {
+                path
+                for path in elsewhere
+                if not (self._is_named(path) or file_names.is_covered(f"{path}/", places))
+            }
         unnamed = {path for path in found if not self._is_named(path)}
         if kinds.isdisjoint(("working", "waiting")):
             return unnamed
@@ -312,6 +321,7 @@ class _Interval:
         made = [(d.old, d.new) for d in pending.values()]
         own = (edit for edit in self._log.read() if edit.owner == state.began_ns)
         made += [(edit.old, edit.new) for edit in own if edit.is_stored(trees.store)]
+        made += self._staged
         for commit in self._commits:
             made += [(d.old, d.new) for d in trees.compare(commit.before, commit.after).values()]
         return made, [(d.old, trees.leaf(now, path)) for path, d in pending.items()]

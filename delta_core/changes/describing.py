@@ -1,6 +1,6 @@
 """Turns a stored state into the change that a review judges."""
 
-from delta_core.changes.commits import find_transient_edits, summarize_commits
+from delta_core.changes.commits import StoredCommit, find_transient_edits, summarize_commits
 from delta_core.changes.tracker_state import TrackerDetails, TrackerState
 from delta_core.git import file_names
 from delta_core.schema.changes import ChangeSet, Unseen
@@ -36,6 +36,7 @@ def describe_change(workspace: Workspace, state: TrackerState) -> ChangeSet:
         hooks=hooks,
     )
     _add_held_lines(workspace, details, change)
+    _add_staged_lines(workspace, details, change)
     add_unseen(change, _list_unseen(details))
     return change
 
@@ -72,6 +73,24 @@ def _add_held_lines(workspace: Workspace, details: TrackerDetails, change: Chang
                 f"The agent's work on {names} is in {place} {holder.id[:10]}, and not in the "
                 "files. It is part of this change until it is fixed or removed there too."
             )
+
+
+def _add_staged_lines(workspace: Workspace, details: TrackerDetails, change: ChangeSet) -> None:
+    """Adds the agent's lines that are only in git's index, which the next commit would record."""
+    trees, now = workspace.trees, change.after.tree
+    held = {p: edit for p, edit in details.staged.held.items() if trees.leaf(now, p) != edit[1]}
+    if not held:
+        return
+    before = trees.build({path: old for path, (old, _) in held.items()})
+    after = trees.build({path: new for path, (_, new) in held.items()})
+    index = StoredCommit(id="", message="", before=before, after=after)
+    if files := find_transient_edits(workspace, [index], change.files, change.before.tree):
+        change.transient += files
+        names = file_names.format_names(file.path for file in files)
+        change.notes.append(
+            f"Git's index has a version of {names} with lines that the files no longer have. They "
+            "are part of this change until the file is staged again or unstaged."
+        )
 
 
 def _list_unseen(details: TrackerDetails) -> list[Unseen]:

@@ -18,6 +18,8 @@ from delta_core.workspace.scanner import InnerHead, Scan
 from delta_core.workspace.trees import FOLDER, TreeEntry
 from delta_core.workspace.workspace import Workspace
 
+_PACKAGE_FOLDERS = frozenset({"site-packages", "dist-packages", "node_modules"})
+
 
 class Reach:
     """Decides which further places a change follows, and keeps that in its details."""
@@ -100,7 +102,7 @@ class Reach:
         details = self._details
         folders, named = self._read_command(intent)
         writes = self.relate(intent.writes)
-        code = [path for path in named if is_code(path)]
+        code = [path for path in named if is_code(path) and not _is_installed_elsewhere(path)]
         details.written.update(writes)
         for path in intent.writes:
             if not self.relate([path]):
@@ -143,6 +145,11 @@ class Reach:
 
     def _on_disk(self, path: str) -> str:
         return file_names.on_disk(self._root, path)
+
+
+def _is_installed_elsewhere(path: str) -> bool:
+    """Whether a path is in a package outside the project, which its installer may replace."""
+    return is_outside(path) and not _PACKAGE_FOLDERS.isdisjoint(path.split("/"))
 
 
 def is_outside(path: str) -> bool:

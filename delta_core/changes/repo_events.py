@@ -3,6 +3,7 @@
 from delta_core.changes import holders
 from delta_core.changes.baseline import Baseline, revert_commits
 from delta_core.changes.commits import StoredCommit, read_commits
+from delta_core.changes.index_lines import follow_staged, read_staged
 from delta_core.changes.lines import AgentLines, FileEdit
 from delta_core.changes.ref_changes import Movement, live_tips, read_refs
 from delta_core.changes.tracker_state import Refs, TrackerDetails, TrackerState
@@ -23,6 +24,9 @@ def note_start(workspace: Workspace, scan: Scan, details: TrackerDetails) -> Non
         details.worktrees = list(repository.other_worktrees())
         details.stashes = holders.list_stashes(repository, details.refs)
         details.sparse = _store_sparse_files(workspace, repository)
+        details.staged = read_staged(
+            workspace.trees, repository, scan.snapshot.head, details.staged
+        )
 
 
 class RepoEventRecorder:
@@ -60,6 +64,10 @@ class RepoEventRecorder:
                 self._absorb_movement(movement, earlier)
             self._record_merge(repository, refs, by_user)
             self._record_sparse_checkout(repository, by_user)
+            carried = lines if by_user else None
+            details.staged = follow_staged(
+                self._trees, repository, now.head, details.staged, self._base, carried
+            )
         elif has_moved:
             details.notes.append("The git repository was removed.")
         if not by_user:

@@ -81,6 +81,16 @@ class Refs(Record):
     rebasing: str = ""
 
 
+class StagedFiles(Record):
+    """The files that git's index has and HEAD lacks."""
+
+    stamp: str = ""
+    """Changes whenever the index or HEAD does."""
+    files: dict[str, TreeEntry] = {}
+    held: dict[str, tuple[TreeEntry | None, TreeEntry]] = {}
+    """Those with lines of the agent's, each as the baseline had it and as it is staged."""
+
+
 class TrackerDetails(Record):
     """The parts of a change's state that can grow, kept in the snapshot store."""
 
@@ -94,6 +104,7 @@ class TrackerDetails(Record):
     """Stashes and other people's commits, each cut down to the files with the agent's lines."""
     nested_holders: list[StoredCommit] = []
     """The same in submodules and nested repositories, where HEAD does not contain them."""
+    staged: StagedFiles = StagedFiles()
     notes: list[str] = []
     written: set[str] = set()
     """What edit tools wrote, which counts even where git ignores it."""
@@ -167,6 +178,7 @@ class TrackerDetails(Record):
         # The agent's stashes have been reviewed, so from now on they are like the user's.
         stashes = [*self.stashes, *(holder.id for holder in self.holders if holder.is_stash)]
         kept = {name: value for name, value in self if name not in work}
+        kept["staged"] = self.staged.model_copy(update={"held": {}})
         return TrackerDetails.model_validate(kept | {"stashes": stashes}, by_name=True)
 
     def save(self, store: Store) -> str:

@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 from delta_core.base import storage
 from delta_core.base.filenames import PROJECT_FILE, is_guideline_file
 from delta_core.base.secrets import is_secret_file
+from delta_core.git.repository import Repository
 from delta_core.permissions.decision import PolicyObjection
 from delta_core.permissions.rules import PathRule, Rules, escape_glob
 
@@ -48,10 +50,26 @@ class PathPolicy:
             return f"{self.display_path(real)} belongs to Delta's own settings and state."
         rules = self.deny.edit if access == "edit" else self.deny.read
         ending = "/" if rules and os.path.isdir(real) else ""
+        names = self._add_project_paths(forms) if rules else []
         for rule in rules:
-            if any(rule.matches(form + ending) for form in forms):
+            if any(rule.matches(name + ending) for name in names):
                 return f"The rule {rule.text} denies {self.display_path(forms[0])}."
         return None
+
+    @cached_property
+    def _repository(self) -> Repository | None:
+        return Repository.at(Path(self.root))
+
+    def _add_project_paths(self, paths: Sequence[str]) -> list[str]:
+        """Return the paths, and for each in another worktree, the same file's path in this one."""
+        others = self._repository.other_worktrees().values() if self._repository else ()
+        tops = sorted([self.root, *(str(top) for top in others if top)], key=len, reverse=True)
+        names = list(paths)
+        for path in paths:
+            top = next((top for top in tops if is_within(path, top)), self.root)
+            if top != self.root:
+                names.append(self.root + path.removeprefix(top))
+        return names
 
     def find_objection(
         self, path: str, access: Access, allow: Rules, *, asks: bool
@@ -80,7 +98,8 @@ class PathPolicy:
     def is_out_of_bounds(self, real: str) -> bool:
         """Whether a resolved path is Delta's own or denied to read. Quick enough for trees."""
         is_deltas = any(is_within(real.lower(), place) for place in self._delta_paths)
-        return is_deltas or any(rule.matches(real) for rule in self.deny.read)
+        names = self._add_project_paths([real]) if self.deny.read else []
+        return is_deltas or any(rule.matches(name) for rule in self.deny.read for name in names)
 
     def is_secret(self, path: str) -> bool:
         forms = self._path_forms(path)

@@ -20,6 +20,7 @@ from delta_core.rules.links import add_documents
 from delta_core.rules.loader import Loader, NoRules
 from delta_core.rules.selection import RuleFile, RuleSettings, name_ids, select_files
 from delta_core.rules.trees import DiskTree, SnapshotTree, Tree
+from delta_core.rules.worktrees import drop_repeated_rules
 from delta_core.schema.rulebook import Rule, Rulebook, Section, normalize_phrase
 
 if TYPE_CHECKING:
@@ -69,7 +70,9 @@ async def extend_rules(
     """Adds the snapshot's rule files that `pinned` lacks. The pinned rules and ids stay."""
     tree = await _open_snapshot(workspace, snapshot)
     discovery = _Discovery(tree, workspace.root, workspace.work_dir, settings)
-    return await asyncio.to_thread(discovery.extend, pinned)
+    others = workspace.repository.other_worktrees().values() if workspace.repository else ()
+    worktrees = [f"{os.path.relpath(top, workspace.root)}/" for top in others if top]
+    return await asyncio.to_thread(discovery.extend, pinned, worktrees)
 
 
 class _Discovery:
@@ -118,14 +121,14 @@ class _Discovery:
         book.sections, book.bundled = bundled + book.sections, bool(bundled) and not has_own
         return self._complete(book)
 
-    def extend(self, pinned: Rulebook) -> Rulebook:
+    def extend(self, pinned: Rulebook, worktrees: Sequence[str]) -> Rulebook:
         loader = self._loader
         loader.numbering.reserve(pinned.sections)
         for path, folder in {(r.path, r.scope) for r in pinned.rules if not r.globs}:
             with suppress(UsageError):
                 loader.mark_loaded(self._tree, self._tree.real(path), folder)
         self._add_others([file for file in self._select() if file.path not in pinned.sources])
-        added = loader.finish()
+        added = drop_repeated_rules(loader.finish(), pinned, worktrees)
         for rule in added.rules:
             rule.arrived = True
         sources = list(dict.fromkeys(pinned.sources + added.sources))

@@ -105,6 +105,9 @@ class StandIn:
     async def undo(self):
         await self._take_turn("undo")
 
+    async def redo(self):
+        await self._take_turn("redo")
+
     async def compact(self):
         await self._take_turn("compact")
 

@@ -92,6 +92,13 @@ class Agent:
         self.undo_choice = choice
         await (await self._open()).undo()
 
+    async def redo(self) -> None:
+        self.undo_choice = "yes"
+        conversation = await self._open()
+        # `--checkout` may name a release that has no redo.
+        if hasattr(conversation, "redo"):
+            await conversation.redo()
+
     async def quit(self) -> None:
         """Close the conversation. Its next use resumes it."""
         await self.interrupt()
@@ -159,7 +166,7 @@ class Agent:
         return None
 
     async def ask(self, question: QuestionAsked) -> QuestionAnswered | None:
-        if question.kind != "undo":
+        if question.kind not in ("undo", "redo"):
             return None
         offered = any(choice.id == self.undo_choice for choice in question.choices)
         return QuestionAnswered(choice=self.undo_choice if offered else "yes")

@@ -157,6 +157,13 @@ class Interference(RuleBasedStateMachine):
     def end_or_undo(self, step: Step) -> None:
         self._sequence.take(step)
 
+    @rule(
+        step=_draw_step("user_steps_back", _WHO, _TOOL, _FILE, _choose("stay", "undo", "redo"))
+        | _draw_step("user_redoes", _WHO)
+    )
+    def step_back_or_redo(self, step: Step) -> None:
+        self._sequence.take(step)
+
     def teardown(self) -> None:
         self._outcomes.append(self._sequence.end())
 

@@ -185,6 +185,21 @@ class World:
         if choice == "yes":
             self.lines.check_undo(agent, before)
 
+    async def user_redoes(self, who: str) -> None:
+        agent = self.agents[who]
+        await agent.interrupt()
+        with self._note_brought(who):
+            await agent.redo()
+
+    async def user_steps_back(self, who: str, tool: str, file: int, then: str) -> None:
+        """Interrupt, have a new request write, undo that, and then `stay`, `undo` or `redo`."""
+        await self.user_stops(who, "interrupt")
+        await self.agent_writes(who, tool, file)
+        await self.user_undoes(who, "yes")
+        self.check()
+        if then != "stay":
+            await (self.user_redoes(who) if then == "redo" else self.user_undoes(who, "yes"))
+
     async def _prepare(self, who: str) -> Agent:
         """Get the agent ready for a call, and check an approval that comes on the way."""
         agent = self.agents[who]
