@@ -68,8 +68,9 @@ class StageStrip(Widget):
             self._retry_at = event.at + event.wait_seconds
         elif event.type == "question_asked":
             self._asked = event.kind
-        elif event.type == "question_answered" and self._asked == "undo" and event.choice != "no":
-            self.reset()
+        elif event.type == "question_answered" and self._asked in ("undo", "redo"):
+            if event.choice != "no":
+                self.reset()
         elif self._side_task and event.type in ("text_delta", "tool_started"):
             self._side_task = ""
 

@@ -94,7 +94,7 @@ class Transcript(Pane):
                 self._question = event
             case "question_answered" if self._question:
                 self._add_entry(partial(entries.draw_answer, self._question, event))
-                if self._question.kind == "undo" and event.choice != "no":
+                if self._question.kind in ("undo", "redo") and event.choice != "no":
                     self._show_approval(stands=False)
                     self._approval = None
             case "permission_answered" if event.reason:
