@@ -20,20 +20,19 @@ from delta_core.conversation.runner import Runner
 from delta_core.conversation.skills.library import SkillLibrary
 from delta_core.conversation.slash_commands import Command, unescape_message
 from delta_core.conversation.undo import Undoer
-from delta_core.errors import UsageError
 from delta_core.events import Event, Result, UserMessage
 from delta_core.flow import pipeline
 from delta_core.flow.request import RequestContext
 from delta_core.frontend import Frontend
 from delta_core.gate.gate import Gate
 from delta_core.journal import history, journal
-from delta_core.journal.entries import RuleWaived
 from delta_core.journal.event_log import EventLog
 from delta_core.journal.replay import Replay
 from delta_core.model.base import Model
 from delta_core.permissions.saved import SavedRules
 from delta_core.prompts import prompt
 from delta_core.runtime.runtime import Runtime
+from delta_core.runtime.waivers import record_waiver
 from delta_core.schema.changes import ChangeSet
 from delta_core.schema.rulebook import Rulebook
 from delta_core.settings import Options, PermissionMode, Planning, Settings
@@ -167,15 +166,8 @@ class Conversation:
 
     def waive(self, rule_id: str, reason: str) -> None:
         """Waives a rule for the running request or the pending change, or else the next request."""
-        if not (rule := self.rulebook.find(rule_id)):
-            raise UsageError(f"There is no rule {rule_id!r}.", "`delta rules` lists the ids.")
-        if not reason.strip():
-            raise UsageError("A waiver needs a reason.", f"Say why rule {rule_id} should not hold.")
-        rule_id = rule.id
-        waived = RuleWaived(rule_id=rule_id, reason=reason.strip(), fingerprint=rule.fingerprint)
-        self._runtime.log.record(waived)
+        rule_id = record_waiver(self._runtime.log, self.rulebook, rule_id, reason)
         self._gate.queue_agent_note(f"The user has waived rule {rule_id} for this change: {reason}")
-        self._runtime.log.inform(f"Rule {rule_id} is waived for this change: {reason}")
 
     async def change(self) -> ChangeSet | None:
         """Returns the pending change, or else the last reviewed one, or else None."""
