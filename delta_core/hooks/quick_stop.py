@@ -57,7 +57,7 @@ def _walk(top: str, skipped: set[str]) -> Iterator[str]:
 def end_if_unchanged(session: Session, reply: str) -> bool:
     """Ends the locked session's turn if it surely changed nothing. False means that it may have."""
     known = session.unchanged
-    if not known or stamp_files(known) != known["stamp"]:
+    if not known or session.unfollowed or stamp_files(known) != known["stamp"]:
         return False
     if not session.working:
         return True

@@ -54,6 +54,8 @@ class Session:
         self.ended: bool = stored.get("ended", False)
         self.missed_start: bool = stored.get("missed_start", False)
         """The agent was at work before its first hook fired."""
+        self.unfollowed: bool = stored.get("unfollowed", False)
+        """A change could not be begun, and the agent went on working all the same."""
         self.feedback: str = stored.get("feedback", "")
         """How the text that last blocked a stop began. Some agents send it back as a prompt."""
         self.rounds: dict[str, Any] = stored.get("rounds", {})

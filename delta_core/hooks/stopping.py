@@ -13,8 +13,10 @@ from delta_core.hooks import turn
 from delta_core.hooks.dialect import MAX_TEXT, Answer, Dialect, HookEvent
 from delta_core.hooks.open_session import OpenSession
 from delta_core.hooks.quick_stop import NOTHING_CHANGED
+from delta_core.hooks.quick_stop_setup import prepare_quick_stop
 from delta_core.journal.journal import locate_logs
 from delta_core.prompts import prompt
+from delta_core.review.caveats import describe_rescues
 from delta_core.review.feedback import write_feedback
 from delta_core.runtime.work_review import result_from_report, review_pending_change
 from delta_core.schema.changes import Snapshot
@@ -69,7 +71,7 @@ async def handle_stop(
     result = result_from_report(report, reply)
     await _conclude(opened, result)
     if result.status != "unreviewed":
-        return Answer(message=f"Delta: {result.summary}.")
+        return Answer(message="\n".join([f"Delta: {result.summary}.", *report.caveats]))
     causes = [*report.notes, *dict.fromkeys(r.reason for r in report.unsettled if r.by == "check")]
     parts = [f"Delta: the agent's work is unreviewed. {report.summary}.", *causes, _STILL_PENDING]
     return Answer(message=" ".join(parts))
@@ -139,9 +141,11 @@ async def _conclude(opened: OpenSession, result: Result) -> None:
         pending.end(await tracker.describe_recorded())
     result.conversation_id, result.pending = opened.session.conversation_id, not is_settled
     result.review, result.usage = result.review or state.request.report, state.usage
+    if result.review and result.status in ("approved", "waived"):
+        result.caveats = [*result.review.caveats, *describe_rescues(result.rescued)]
     result.at = time.time()
     opened.log.emit_anyway(result)
     if tracker and is_settled and pending.has_jobs():
         await turn.follow_jobs(opened)
     elif tracker and is_settled:
-        await turn.prepare_quick_stop(opened, tracker.state)
+        await prepare_quick_stop(opened, tracker.state)

@@ -44,6 +44,14 @@ def test_bad_work_is_sent_back_then_approved_logged_and_undone(claude, repo, rev
     assert "total.py" in claude.prompt("Next")["hookSpecificOutput"]["additionalContext"]
 
 
+def test_an_approval_says_what_qualifies_it(claude, repo, reviewer):
+    repo.write("tests/test_app.py", "def test_greet():\n    assert True\n")
+    repo.commit()
+    claude.prompt()
+    claude.write("total.py", GOOD)
+    assert "No tests ran" in claude.stop()["systemMessage"]
+
+
 def test_a_turn_without_a_change_asks_no_model_and_leaves_later_edits_to_the_user(
     claude, repo, reviewer
 ):
@@ -294,6 +302,16 @@ def test_text_that_is_not_unicode_or_plain_stays_text(claude, reviewer):
     claude.write("to\x1btal.py", GOOD)
     claude.run("echo \udcff")
     assert "Approved" in claude.stop()["systemMessage"]
+
+
+def test_work_done_while_the_rules_could_not_be_read_is_reviewed_later(claude, repo, reviewer):
+    (repo.path / ".delta.yaml").mkdir()
+    assert "unreviewed" in claude.prompt()["systemMessage"]
+    claude.write("total.py", BAD)
+    assert "unreviewed" in claude.stop()["systemMessage"]
+    (repo.path / ".delta.yaml").rmdir()
+    claude.prompt("Again")
+    assert claude.stop()["decision"] == "block"
 
 
 def test_settings_that_were_broken_can_be_repaired(claude, repo, reviewer):
