@@ -1,5 +1,6 @@
 """Gemini CLI's hooks."""
 
+import re
 from typing import Any
 
 from delta_core.hooks.dialect import (
@@ -25,8 +26,12 @@ _HOOKS = (
     Hook("AfterAgent", "stop"),
     Hook("SessionEnd", "end"),
 )
-# The lines that Gemini adds come after the command's own output, so the last one counts.
-_EXIT_CODE = r"(?s)\A(?:.*\n)?Exit Code: (\d{1,3})\b"
+# Gemini adds these lines after the output of a command that has ended. It leaves out a code of 0.
+_ENDING = re.compile(
+    r"(?:\nExit Code: (?P<code>\d{1,3}))?(?P<signal>\nSignal: .*)?(?:\nBackground PIDs: .*)?"
+    r"\nProcess Group PGID: \d+\s*(?:</untrusted_context>\s*)?\Z"
+)
+_MOST_ENDING = 2_000
 
 
 def _read(payload: Payload) -> HookEvent | None:
@@ -38,11 +43,20 @@ def _read(payload: Payload) -> HookEvent | None:
             get_text(given, "command"),
             cwd=get_text(given, "dir_path"),
             output=output,
-            exit_code=get_exit_code(result, output, _EXIT_CODE),
+            exit_code=_read_exit_code(result, output),
         )
     elif tool in ("write_file", "replace") and (path := get_text(given, "file_path")):
         call = ToolCall(paths=(path,))
     return claude.read_event(payload, _HOOKS, call._replace(failed=bool(result.get("error"))))
+
+
+def _read_exit_code(result: Payload, output: str) -> int | None:
+    """None means that the command was killed, or went on in the background."""
+    ending = _ENDING.search(output[-_MOST_ENDING:])
+    if ending and ending["code"]:
+        return int(ending["code"])
+    succeeded = ending and not (ending["signal"] or result.get("error"))
+    return 0 if succeeded else get_exit_code(result)
 
 
 def _write(moment: Moment, answer: Answer) -> list[dict[str, Any]]:

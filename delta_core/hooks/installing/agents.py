@@ -35,6 +35,14 @@ def _make_group(hook: Hook, command: str) -> Entry:
     return {**_match_tools(hook), "hooks": [handler]}
 
 
+def _make_codex_group(hook: Hook, command: str) -> Entry:
+    group = _make_group(hook, command)
+    if hook.moment == "end":
+        # Codex allows no more, and warns at every start about a hook that asks for more.
+        group["hooks"][0]["timeout"] = 3
+    return group
+
+
 def _make_gemini_group(hook: Hook, command: str) -> Entry:
     milliseconds = hook.timeout * 1000
     handler = {"name": "Delta", "type": "command", "command": command, "timeout": milliseconds}
@@ -101,7 +109,7 @@ AGENTS = {
         file="hooks.json",
         signs=(".codex",),
         program="codex",
-        make_entry=_make_group,
+        make_entry=_make_codex_group,
         next_step="Start `codex`, and trust the folder and the new hooks (/hooks). "
         "Until then, `codex exec` skips them without a word.",
     ),
@@ -113,7 +121,8 @@ AGENTS = {
         program="gemini",
         make_entry=_make_gemini_group,
         next_step="Restart `gemini`, and trust the folder. In scripts, set "
-        "GEMINI_CLI_TRUST_WORKSPACE=true, since --skip-trust skips a project's hooks.",
+        "GEMINI_CLI_TRUST_WORKSPACE=true, since --skip-trust skips a project's hooks. "
+        "Gemini switches git's own hooks off, so a push inside a script is not held.",
         allows_comments=True,
     ),
     "cursor": AgentFiles(
