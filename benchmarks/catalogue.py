@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 from benchmarks import (
     app,
+    audit,
     commands,
     hooks,
     journeys,
@@ -34,4 +35,5 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterable[Figure]]] = {
     "journeys": journeys.measure_journeys,
     "cache": simulated.cache,
     "scaling": scaling.scaling,
+    "audit": audit.measure_audit,
 }

@@ -20,7 +20,9 @@ from tests.support.seen import Seen
 _USUAL_FILES = 10
 
 
-class _InstantReviewer:
+class InstantReviewer:
+    """A model that approves at once, without a server."""
+
     async def complete(self, request: ModelRequest) -> Reply:
         answer = replies.review_in_groups(Seen(request.stage, {"messages": request.messages}, {}))
         return Reply([{"type": "text", "text": answer.text}], "end_turn", Tokens())
@@ -35,7 +37,7 @@ def scaling(lab: Lab) -> Iterator[Figure]:
         projects.edit_modules(
             projects.create_project(root, rules=rules, checks=projects.CHECKS), files
         )
-        return lambda: asyncio.run(driving.review(root, _InstantReviewer()))
+        return lambda: asyncio.run(driving.review(root, InstantReviewer()))
 
     usual = review(projects.USUAL_RULES, _USUAL_FILES)
     yield from _compared(lab, "rules", usual, review(projects.USUAL_RULES * 10, _USUAL_FILES))
@@ -62,10 +64,17 @@ def _compared(
 ) -> Iterator[Figure]:
     before, after = medians(lab.sizes.rounds, timed(usual), timed(large))
     yield Figure(f"Ten times the {what}, time", after, before, at_most=12)
-    yield Figure(f"Ten times the {what}, memory", _peak(large), _peak(usual), "bytes", at_most=12)
+    yield Figure(
+        f"Ten times the {what}, memory",
+        measure_peak(large),
+        measure_peak(usual),
+        "bytes",
+        at_most=12,
+    )
 
 
-def _peak(work: Callable[[], object]) -> int:
+def measure_peak(work: Callable[[], object]) -> int:
+    """The most bytes that Python had allocated at once while `work` ran."""
     tracemalloc.start()
     try:
         work()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import time
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from delta_core.errors import DeltaError, UsageError
@@ -19,9 +19,9 @@ MAX_COUNT = 100
 
 
 def configure(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--repeats", type=_count, default=2, metavar="N", help="reviews of each case (default 2)")
-    add("--jobs", type=_count, default=6, metavar="N", help="reviews at once (default 6)")
+    add, count = parser.add_argument, flags.make_count_parser(MAX_COUNT)
+    add("--repeats", type=count, default=2, metavar="N", help="reviews of each case (default 2)")
+    add("--jobs", type=count, default=6, metavar="N", help="reviews at once (default 6)")
     add("--only", default="", metavar="TEXT", help="the cases whose name or kind holds TEXT")
     add("--list", action="store_true", help="list the cases and stop")
     add("--format", choices=["table", "json"], default="table")
@@ -120,9 +120,3 @@ def _list(cases: list[Case], form: str) -> None:
     for case in cases:
         label = "violates" if case.violates else "complies"
         print(f"{case.name:<{width}}  {case.kind:<9}  {label}  {case.why}")
-
-
-def _count(text: str) -> int:
-    if not (text.isdecimal() and 1 <= int(text) <= MAX_COUNT):
-        raise ArgumentTypeError(f"{text!r} is not a whole number from 1 to {MAX_COUNT}")
-    return int(text)

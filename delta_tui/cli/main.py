@@ -12,6 +12,7 @@ COMMANDS = {
     "tui": "Open the app",
     "run": "Carry out one request without the app",
     "review": "Judge an existing change against the rules",
+    "audit": "Judge past commits against today's rules",
     "rules": "Show the rules as parsed, or draft checks for them",
     "serve": "Serve an editor over ACP on stdio",
     "hooks": "Hold the agent that you already use to the rules, through its hooks",

@@ -1,0 +1,1 @@
+"""`delta audit`: judges past commits against today's rules."""

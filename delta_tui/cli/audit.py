@@ -1,0 +1,163 @@
+"""`delta audit`: judges past commits against today's rules."""
+
+from __future__ import annotations
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from delta_core.base.text import format_dollars, pluralize
+from delta_core.errors import DeltaError
+from delta_tui.cli import flags
+
+if TYPE_CHECKING:
+    from delta_core.audit.tally import CommitOutcome, Tally
+    from delta_core.project import Project
+
+USUAL_COMMITS = 20
+MAX_COMMITS = 1_000_000
+MAX_JOBS = 32
+INTERRUPTED = 130
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("range", nargs="?", metavar="RANGE", help="as for git log, such as v1.0..main")
+    last = f"only the newest N commits (default {USUAL_COMMITS}, or all of RANGE)"
+    add("--last", type=flags.make_count_parser(MAX_COMMITS), metavar="N", help=last)
+    add("--checks-only", action="store_true", help="run the checks and ask no model")
+    add("--jobs", type=flags.make_count_parser(MAX_JOBS), metavar="N", help="reviews at once")
+    add("--format", choices=["table", "json"], default="table")
+    add("--all", action="store_true", help="show every row, not only the top ones")
+    add("-y", "--yes", action="store_true", help="start without asking about the cost")
+    flags.add_project(parser)
+    flags.add_reviewer(parser)
+    flags.add_fresh(parser)
+
+
+def main(arguments: Namespace) -> int:
+    """Runs the audit, and prints what was judged even if it stops early."""
+    import asyncio
+
+    from delta_tui.cli.signals import cancel_on_signals
+
+    audit = _Audit(arguments)
+    try:
+        asyncio.run(cancel_on_signals(audit.run()))
+    except (asyncio.CancelledError, KeyboardInterrupt):
+        audit.print_result()
+        return INTERRUPTED
+    except DeltaError:
+        audit.print_result()
+        raise
+    audit.print_result()
+    return 0
+
+
+class _Audit:
+    """One run of the command."""
+
+    def __init__(self, arguments: Namespace) -> None:
+        self._arguments = arguments
+        self._tally: Tally | None = None
+        """None until the judging begins."""
+
+    async def run(self) -> None:
+        import asyncio
+
+        from delta_core.audit.history import list_commits, require_repository
+        from delta_core.model.access import require_access
+        from delta_core.project import open_project
+        from delta_core.workspace.workspace import Workspace
+        from delta_tui.cli.terminal import Terminal
+
+        arguments = self._arguments
+        options = flags.build_options(arguments)
+        workspace = await Workspace.open(options.work_dir)
+        last = arguments.last or (USUAL_COMMITS if arguments.range is None else None)
+        repository = require_repository(workspace)
+        commits = await asyncio.to_thread(list_commits, repository, arguments.range, last)
+        project = await open_project(options, Terminal().ask, workspace=workspace)
+        if commits and not arguments.checks_only:
+            require_access(project.settings.models.reviewer)
+            if not await _agree_on_cost(project, commits, ask=not arguments.yes):
+                return
+            await workspace.learn_secrets()
+        await self._judge(project, commits)
+
+    async def _judge(self, project: Project, commits: list[str]) -> None:
+        from delta_core.audit.auditor import Auditor, choose_jobs
+        from delta_core.audit.tally import Tally
+        from delta_core.model.providers import open_model
+        from delta_core.runtime.reviewers import open_verdict_store
+        from delta_tui.cli.terminal import Terminal
+
+        arguments = self._arguments
+        self._tally = tally = Tally.start(project, len(commits), checks_only=arguments.checks_only)
+        store = open_verdict_store(project, fresh=arguments.fresh)
+        async with open_model(project.settings, Terminal().show) as model:
+            tally.usage = model.usage
+            auditor = Auditor(project, None if arguments.checks_only else model, store)
+            with _show_progress(tally) as finished:
+                await auditor.run(commits, tally, arguments.jobs or choose_jobs(project), finished)
+
+    def print_result(self) -> None:
+        from delta_tui.cli.audit_table import print_audit
+        from delta_tui.cli.report import print_json
+
+        if self._tally and self._arguments.format == "json":
+            print_json(self._tally.to_json())
+        elif self._tally:
+            print_audit(self._tally, everything=self._arguments.all)
+
+
+async def _agree_on_cost(project: Project, commits: list[str], *, ask: bool) -> bool:
+    """Shows the estimate, and returns whether to go on. With no terminal, nobody is asked."""
+    from delta_core.audit.estimate import estimate_cost
+    from delta_tui.cli.terminal import confirm, is_interactive, say
+    from delta_tui.render.figures import format_tokens
+
+    estimate, settings = await estimate_cost(project, commits), project.settings
+    dollars = estimate.cost_usd
+    cost = "unknown price" if dollars is None else f"about {format_dollars(dollars)}"
+    budget = "" if settings.max_cost is None else f" Budget: {format_dollars(settings.max_cost)}."
+    rules = pluralize(len(project.rulebook.rules), "rule")
+    say(f"{pluralize(len(commits), 'commit')}, {rules}, judged by {settings.models.reviewer}")
+    say(
+        f"Estimated cost: {cost} ({format_tokens(estimate.tokens)} tokens), "
+        f"less any stored verdicts.{budget}"
+    )
+    if ask and is_interactive() and not await confirm("Start?"):
+        say("Nothing was judged.")
+        return False
+    return True
+
+
+@contextmanager
+def _show_progress(tally: Tally) -> Iterator[Callable[[CommitOutcome], None]]:
+    """Yields what to call after each commit. A terminal gets a bar, and a log gets lines."""
+    from rich.console import Console
+    from rich.live import Live
+    from rich.text import Text
+
+    from delta_tui.cli.terminal import say
+    from delta_tui.render.figures import draw_bar
+
+    def describe_spending() -> str:
+        return f"  {format_dollars(tally.usage.cost_usd)}" if tally.usage.cost_usd else ""
+
+    def log(outcome: CommitOutcome) -> None:
+        status = outcome.status.replace("_", " ")
+        say(f"{tally.done}/{tally.total} {outcome.commit[:7]} {status}{describe_spending()}")
+
+    def draw() -> Text:
+        bar = draw_bar(tally.done / (tally.total or 1), 30)
+        return Text(f"{bar}  {tally.done}/{tally.total} commits{describe_spending()}")
+
+    if not sys.stderr.isatty():
+        yield log
+        return
+    with Live(get_renderable=draw, console=Console(stderr=True), transient=True) as live:
+        yield lambda outcome: live.refresh()
