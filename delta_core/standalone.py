@@ -1,9 +1,9 @@
 """What Delta does outside any conversation: reviewing a change, and drafting checks."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from difflib import get_close_matches
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.text import decode, pluralize
@@ -16,7 +16,7 @@ from delta_core.project import Project, load_rulebook, open_project
 from delta_core.review.annotations import Placer
 from delta_core.rules.comparison import describe_ignored
 from delta_core.runtime.reviewers import review_existing_change
-from delta_core.schema.changes import ChangeSource, Snapshot
+from delta_core.schema.changes import ChangeSet, ChangeSource, Snapshot
 from delta_core.schema.report import Report
 from delta_core.schema.rulebook import Rulebook
 from delta_core.settings import Options
@@ -25,6 +25,21 @@ from delta_core.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from delta_core.checks.drafts import Draft
+
+
+class Rulings(NamedTuple):
+    """What the user wants kept beyond one review. Each mapping gives a reason for a rule's id."""
+
+    never: Mapping[str, str] = {}
+    """Precedents to save."""
+    confirm: Mapping[str, str] = {}
+    """Findings to save as cases that violate their rule."""
+    dismiss: Mapping[str, str] = {}
+    """Findings to save as cases that do not."""
+    never_files: Sequence[str] = ()
+
+
+_NO_RULINGS = Rulings()
 
 
 async def review_existing(
@@ -36,6 +51,7 @@ async def review_existing(
     base: str | None,
     checks_only: bool,
     waivers: Mapping[str, str],
+    rulings: Rulings = _NO_RULINGS,
 ) -> tuple[Report, Callable[[], Awaitable[Placer]]]:
     """Reviews the working tree, what is `staged`, or the branch since `base`.
 
@@ -51,6 +67,9 @@ async def review_existing(
         rules_at = await branch.tip()
     project = await open_project(options, ask, workspace=workspace, at=rules_at)
     waivers = {_find_rule_id(name, project.rulebook): why for name, why in waivers.items()}
+    labels = _list_labels(rulings, project.rulebook, waivers)
+    if rulings.never:
+        waivers |= await _save_precedents(project, rulings, emit)
     if checks_only:
         report = await review_existing_change(project, None, emit, source, waivers)
     else:
@@ -63,6 +82,8 @@ async def review_existing(
             report = await review_existing_change(
                 project, model, emit, source, waivers, fresh=options.fresh
             )
+    if labels:
+        await _save_cases(project, await source.change(), report, labels, emit)
     if staged and report.status != "empty" and report.snapshot:
         report.notes += await _note_unstaged_rules(project, report.snapshot)
     if base is not None:
@@ -89,6 +110,63 @@ async def suggest_checks(options: Options, emit: Emit) -> "list[Draft]":
         return await draft_checks(model, settings.models.reviewer, rulebook, suite, workspace)
 
 
+async def _save_precedents(project: Project, rulings: Rulings, emit: Emit) -> dict[str, str]:
+    """Returns the waivers that stand in for the new precedents in this review."""
+    from delta_core.runtime.precedents import refuse_if_run_by_agent, save_precedent
+
+    refuse_if_run_by_agent(project.workspace.root, "a precedent")
+    reasons = {_find_rule_id(name, project.rulebook): why for name, why in rulings.never.items()}
+    waivers = {}
+    for rule_id, reason in reasons.items():
+        files = rulings.never_files
+        saved = await asyncio.to_thread(save_precedent, project, rule_id, reason, files=files)
+        emit(Notice(text=saved.message))
+        if saved.waives:
+            waivers[rule_id] = reason
+    return waivers
+
+
+def _list_labels(
+    rulings: Rulings, rulebook: Rulebook, waivers: Mapping[str, str]
+) -> dict[str, tuple[bool, str]]:
+    """For each finding to save, by rule id: whether it is a violation, and why."""
+    labels = {}
+    waived = {*waivers, *(_find_rule_id(name, rulebook) for name in rulings.never)}
+    for verb, reasons in (("confirm", rulings.confirm), ("dismiss", rulings.dismiss)):
+        for name, why in reasons.items():
+            rule_id = _find_rule_id(name, rulebook, verb)
+            if rule_id in labels or rule_id in waived:
+                raise UsageError(
+                    f"Cannot {verb} rule {rule_id}, which another flag rules on too.",
+                    "Save the finding first. A waived rule has none.",
+                )
+            labels[rule_id] = verb == "confirm", why
+    return labels
+
+
+async def _save_cases(
+    project: Project,
+    change: ChangeSet,
+    report: Report,
+    labels: Mapping[str, tuple[bool, str]],
+    emit: Emit,
+) -> None:
+    from delta_core.evaluation.saving import FailedReview, save_case
+
+    failures = {result.id: result for result in report.failures}
+    if passed := next((rule_id for rule_id in labels if rule_id not in failures), None):
+        raise UsageError(
+            f"This review did not fail rule {passed}, so there is no finding to save.",
+            "Run it without --confirm and --dismiss to see its findings.",
+        )
+    if change.after != report.snapshot:
+        raise UsageError("The files changed during the review.", "Run it again.")
+    for rule_id, (violates, why) in labels.items():
+        failed = FailedReview(failures[rule_id], change, project.rulebook)
+        message = await asyncio.to_thread(save_case, project, failed, violates=violates, why=why)
+        emit(Notice(text=message))
+
+
 async def _note_unstaged_rules(project: Project, staged: Snapshot) -> list[str]:
     """Rules are read from the working files, since they are often not tracked at all."""
     workspace, notes = project.workspace, []
@@ -111,12 +189,12 @@ def _note_rules_not_on_base(project: Project, options: Options, base: str) -> li
     )
 
 
-def _find_rule_id(name: str, rulebook: Rulebook) -> str:
-    """The id of the rule that a waiver names by its id or its fingerprint."""
+def _find_rule_id(name: str, rulebook: Rulebook, verb: str = "waive") -> str:
+    """The id of the rule that a flag names by its id or its fingerprint."""
     if rule := rulebook.find(name):
         return rule.id
     ids = [rule.id for rule in rulebook.rules]
     close = "".join(f"Did you mean {i}? " for i in get_close_matches(name, ids, n=1))
     raise UsageError(
-        f"Cannot waive {name}: there is no such rule.", f"{close}`delta rules` lists the ids."
+        f"Cannot {verb} {name}: there is no such rule.", f"{close}`delta rules` lists the ids."
     )

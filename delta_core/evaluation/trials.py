@@ -10,15 +10,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from delta_core.base.storage import project_dir, report_write_errors
+from delta_core.base.text import replace_surrogates
 from delta_core.checks.suite import CheckSuite
 from delta_core.evaluation.labelled import Case
-from delta_core.evaluation.tally import Trial, graded
+from delta_core.evaluation.tally import Trial, grade
 from delta_core.model.base import Model, ModelError, ModelRequest, Reply
 from delta_core.project import Project, Standards
 from delta_core.review.verdict_requests import run_together
+from delta_core.review.verdict_store import digest
 from delta_core.review.work import Work
 from delta_core.runtime.reviewers import make_reviewer
-from delta_core.schema.changes import ChangeSet, Snapshot
+from delta_core.schema.changes import ChangeSet, Commit, Snapshot
 from delta_core.settings import Models, Settings
 from delta_core.workspace.trees import FILE, TreeEntry
 from delta_core.workspace.workspace import Workspace
@@ -48,7 +50,7 @@ async def run_trials(
             report = await make_reviewer(project, watched, lambda _: None).review_work(work, {}, 1)
             if watched.failure:
                 raise watched.failure
-            finished(graded(case, report, time.monotonic() - started))
+            finished(grade(case, report, time.monotonic() - started))
 
     async with _scratch_workspace() as workspace:
         await run_together(trial(workspace, case) for _ in range(repeats) for case in cases)
@@ -88,13 +90,20 @@ class _CaseSource:
 
     def _change(self) -> ChangeSet:
         before = self._snapshot(self.case.before)
-        after = self._snapshot(self.case.before | self.case.after)
+        after = self._snapshot(self.case.files_after)
         files, notes = self.workspace.differ.between(before.tree, after.tree)
-        return ChangeSet(before=before, after=after, files=files, notes=notes)
+        commits = [
+            Commit(id=digest(number, message), message=message)
+            for number, message in enumerate(self.case.commits)
+        ]
+        return ChangeSet(before=before, after=after, files=files, commits=commits, notes=notes)
 
     def _snapshot(self, files: Mapping[str, str]) -> Snapshot:
         write = self.workspace.store.write
-        entries = {path: TreeEntry(FILE, write(text.encode())) for path, text in files.items()}
+        entries = {
+            path: TreeEntry(FILE, write(replace_surrogates(text).encode()))
+            for path, text in files.items()
+        }
         return Snapshot(tree=self.workspace.trees.build(entries), branch="work")
 
 

@@ -1,9 +1,13 @@
 """Revising has no limit, so Delta asks the user when it can't help or isn't helping."""
 
+import asyncio
+
+from delta_core.errors import UsageError
 from delta_core.events import Choice, QuestionAsked
 from delta_core.flow.failed_rounds import FailedRounds
 from delta_core.flow.request import RequestContext
 from delta_core.journal.entries import RuleWaived
+from delta_core.runtime.precedents import save_precedent
 from delta_core.runtime.stop import Stop, needs_user
 from delta_core.schema.report import Report
 
@@ -25,10 +29,16 @@ class StallWatch:
         """Asks the user how to go on, and passes on guidance or a waiver. Raises `Stop` to stop."""
         request = self._request
         waivers = {f"waive:{rule.id}": rule.id for rule in report.failures}
+        # A precedent never overrules a check, so none is offered for a check's failure.
+        rulings = {f"never:{rule.id}": rule.id for rule in report.failures if rule.by == "model"}
         choices = [
             Choice(id="continue", label="Go on"),
             Choice(id="guide", label="Give guidance", prompt="What should the agent do?"),
             *(Choice(id=k, label=f"Waive rule {v}", prompt="Why?") for k, v in waivers.items()),
+            *(
+                Choice(id=k, label=f"Never a violation of {v}", prompt="What is allowed, and why?")
+                for k, v in rulings.items()
+            ),
             Choice(id="stop", label="Stop"),
         ]
         text = f"{cause} Go on, give guidance, waive a rule, or stop?"
@@ -37,9 +47,21 @@ class StallWatch:
             raise needs_user(text, text=request.progress.reply)
         if answer.choice == "stop":
             raise Stop("rejected", report.summary, text=request.progress.reply)
-        if answer.choice in waivers:
+        if answer.choice in rulings:
+            try:
+                await self._set_precedent(rulings[answer.choice], answer.text, report)
+            except UsageError as error:
+                request.log.warn(str(error))
+                await self.ask(cause, report)
+        elif answer.choice in waivers:
             reason = answer.text.strip() or "The user gave no reason."
             request.log.record(RuleWaived(rule_id=waivers[answer.choice], reason=reason))
         elif answer.text:
             request.gate.queue_agent_note(f"The user says: {answer.text}")
         self._rounds.go_on(request.runtime.model.usage.cost_usd)
+
+    async def _set_precedent(self, rule_id: str, reason: str, report: Report) -> None:
+        log, project = self._request.log, self._request.runtime.project.current
+        saved = await asyncio.to_thread(save_precedent, project, rule_id, reason, report)
+        log.inform(saved.message)
+        log.record(RuleWaived(rule_id=rule_id, reason=reason.strip()))

@@ -53,6 +53,12 @@ def build_report(
         checks_only=checks_only,
         unseen=list(unseen),
     )
+    judged = {
+        rule.id
+        for rule in report.rules
+        if rule.by == "model" and rule.state in ("scored", "not_applicable")
+    }
+    report.precedents = sum(precedent.rule_id in judged for precedent in rulebook.precedents)
     report.status = _decide_status(report, unsettled or any(place.blocking for place in unseen))
     report.summary = f"{_HEADLINES[subject][report.status]}: {_describe_counts(subject, report)}"
     report.summary += _describe_unseen(unseen)
@@ -163,4 +169,5 @@ def _describe_counts(subject: Subject, report: Report) -> str:
             f"{count('not_applicable')} N/A",
         ]
     how.append(f"{count('waived')} waived" if count("waived") else "")
+    how.append(pluralize(report.precedents, "precedent") if report.precedents else "")
     return "; ".join(filter(None, (", ".join(filter(None, part)) for part in (trouble, how))))

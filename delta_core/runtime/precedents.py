@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import ValidationError
@@ -18,7 +19,6 @@ from delta_core.errors import UsageError
 from delta_core.project import Project
 from delta_core.schema.report import Report
 from delta_core.settings import Precedent, config
-from delta_core.workspace.workspace import Workspace
 
 
 class SavedPrecedent(NamedTuple):
@@ -66,14 +66,14 @@ def save_precedent(
     return SavedPrecedent(rule.id, bool(failure) or not has_check, message)
 
 
-def refuse_if_run_by_agent(workspace: Workspace, what: str) -> None:
+def refuse_if_run_by_agent(root: Path, what: str) -> None:
     """Raises UsageError if an agent, and not the user, may have started this `delta` command.
 
     Delta marks the environment of each process that it starts. An agent's command also runs within
     an open step, which shows even if the mark was removed or the agent only has Delta's hooks.
     """
     is_marked = any(name.startswith("DELTA_PROCESS_") for name in os.environ)
-    if is_marked or EditLog(project_dir(workspace.root)).has_other_open_step(owner=0):
+    if is_marked or EditLog(project_dir(root)).has_other_open_step(owner=0):
         raise UsageError(
             f"Only the user may save {what}, and an agent may be running this command.",
             "Save it in the app, or from your own terminal while no agent is at work here.",

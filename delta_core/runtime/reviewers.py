@@ -31,14 +31,19 @@ def make_reviewer(
         from delta_core.review.model_judge import ModelJudge
 
         judge = ModelJudge(model, project.settings.models.reviewer)
+    denials = make_denials(project)
+    return Reviewer(judge, project.workspace, project.rulebook, project.suite, denials, emit, store)
+
+
+def make_denials(project: Project) -> Denials:
+    """Returns the tests of whether the project's permissions deny reading or editing a path."""
     get_policy = cache(project.make_policy)
-    denials = Denials(
+    return Denials(
         read=lambda path: (
             bool(project.settings.permissions.deny) and get_policy().denies_read(path)
         ),
         edit=lambda path: get_policy().denies_edit(path),
     )
-    return Reviewer(judge, project.workspace, project.rulebook, project.suite, denials, emit, store)
 
 
 def open_verdict_store(project: Project, *, fresh: bool) -> VerdictStore:

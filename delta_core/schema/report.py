@@ -95,6 +95,8 @@ class Report(Record):
     unseen: list[Unseen] = []
     caveats: list[str] = []
     """What qualifies a pass, such as that no tests ran. Empty unless a work review passed."""
+    precedents: int = 0
+    """How many precedents the reviewer was given for the rules that it judged."""
     snapshot: Snapshot | None = None
     checks_only: bool = False
     """No model was asked, so the rules that no check decides are `unreviewed` by choice."""

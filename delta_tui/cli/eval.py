@@ -1,10 +1,11 @@
-"""`delta eval`: measures a reviewer model on the packaged cases."""
+"""`delta eval`: measures a reviewer model on the packaged cases, or the user's own."""
 
 from __future__ import annotations
 
 import json
 import time
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from delta_core.errors import DeltaError, UsageError
@@ -22,6 +23,9 @@ def configure(parser: ArgumentParser) -> None:
     add, count = parser.add_argument, flags.make_count_parser(MAX_COUNT)
     add("--repeats", type=count, default=2, metavar="N", help="reviews of each case (default 2)")
     add("--jobs", type=count, default=6, metavar="N", help="reviews at once (default 6)")
+    which = parser.add_mutually_exclusive_group().add_argument
+    which("folder", nargs="?", type=Path, help="a folder of your own cases (default: Delta's)")
+    which("--saved", action="store_true", help="the findings that you confirmed or dismissed here")
     add("--only", default="", metavar="TEXT", help="the cases whose name or kind holds TEXT")
     add("--list", action="store_true", help="list the cases and stop")
     add("--format", choices=["table", "json"], default="table")
@@ -33,10 +37,9 @@ def main(arguments: Namespace) -> int:
     import asyncio
 
     from delta_core.base.storage import project_root
-    from delta_core.evaluation.labelled import load_cases
     from delta_core.settings.config import load_model_settings
 
-    cases = [case for case in load_cases() if arguments.only in f"{case.name} {case.kind}"]
+    cases = [case for case in _load(arguments) if arguments.only in f"{case.name} {case.kind}"]
     if not cases:
         raise UsageError(f"No case matches {arguments.only!r}.", "See `delta eval --list`.")
     if arguments.list:
@@ -52,6 +55,22 @@ def main(arguments: Namespace) -> int:
     if stopped:
         raise stopped
     return 0
+
+
+def _load(arguments: Namespace) -> list[Case]:
+    from delta_core.base.storage import project_root
+    from delta_core.evaluation.labelled import load_cases
+    from delta_core.evaluation.saving import locate_saved_cases
+
+    if not arguments.saved:
+        return load_cases(arguments.folder.expanduser()) if arguments.folder else load_cases()
+    folder = locate_saved_cases(project_root(flags.work_dir(arguments)))
+    if not any(folder.glob("*.yaml")):
+        raise UsageError(
+            "No finding has been saved in this project.",
+            "Use /confirm or /dismiss in the app, or --confirm or --dismiss with `delta review`.",
+        )
+    return load_cases(folder)
 
 
 async def _measure(
@@ -85,9 +104,10 @@ def _table(measured: Figures) -> str:
 
     usage = measured.usage
     price = "unknown price" if usage.unpriced_models else f"${usage.cost_usd:.4f}"
+    reviews = pluralize(len(measured.trials), "review")
     rows = {
         "Reviewer": measured.model,
-        "Cases": f"{measured.cases}, model-labelled, {pluralize(len(measured.trials), 'review')}",
+        "Cases": f"{measured.cases}, {measured.labels}, {reviews}",
         "Missed violations": measured.missed_violations,
         "False alarms": measured.false_alarms,
         "Unreviewed": measured.unreviewed,
@@ -113,10 +133,12 @@ def _table(measured: Figures) -> str:
 
 
 def _list(cases: list[Case], form: str) -> None:
+    from delta_core.review.untrusted_text import one_line
+
     if form == "json":
         print(json.dumps([case.model_dump() for case in cases], indent=2))
         return
     width = max(len(case.name) for case in cases)
     for case in cases:
         label = "violates" if case.violates else "complies"
-        print(f"{case.name:<{width}}  {case.kind:<9}  {label}  {case.why}")
+        print(one_line(f"{case.name:<{width}}  {case.kind:<9}  {label}  {case.why.strip()}"))

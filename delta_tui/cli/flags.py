@@ -72,14 +72,23 @@ def add_resume(parser: ArgumentParser) -> None:
 
 
 def add_waive(parser: ArgumentParser) -> None:
+    add_reason_flag(parser, "waive", "waive a rule this once")
+    add_reason_flag(parser, "never", "waive it, and save in .delta.yaml that this is no violation")
     parser.add_argument(
-        "--waive", action="append", default=[], metavar="ID:REASON", help="waive a rule this once"
+        "--never-files", action="append", default=[], metavar="GLOB", help="where --never holds"
     )
 
 
-def parse_waivers(arguments: Namespace) -> dict[str, str]:
-    """Return the reason for each rule that `--waive` names, by rule id."""
-    return dict(map(_parse_waiver, arguments.waive))
+def add_reason_flag(parser: ArgumentParser, name: str, help: str) -> None:
+    """Add a flag that takes a rule and a reason, and may be repeated."""
+    parser.add_argument(f"--{name}", action="append", default=[], metavar="ID:REASON", help=help)
+
+
+def parse_reasons(arguments: Namespace, name: str) -> dict[str, str]:
+    """Return the reason for each rule that a flag such as `--waive` names, by rule id."""
+    if arguments.never_files and not arguments.never:
+        raise UsageError("--never-files only limits --never.", "Add --never ID:REASON.")
+    return dict(_parse_reason(text, name) for text in getattr(arguments, name))
 
 
 def work_dir(arguments: Namespace) -> Path:
@@ -123,11 +132,11 @@ def _parse_cost(text: str) -> float:
         raise ArgumentTypeError(str(error)) from error
 
 
-def _parse_waiver(text: str) -> tuple[str, str]:
+def _parse_reason(text: str, name: str) -> tuple[str, str]:
     rule_id, _, reason = (part.strip() for part in text.partition(":"))
     if not (rule_id and reason):
         raise UsageError(
-            f"--waive {text!r} needs a rule's id and a reason.",
-            "Write it like --waive '2.1:generated code'.",
+            f"--{name} {text!r} needs a rule's id and a reason.",
+            f"Write it like --{name} '2.1:generated code'.",
         )
     return rule_id, reason

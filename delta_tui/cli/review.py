@@ -28,6 +28,8 @@ def configure(parser: ArgumentParser) -> None:
     what("--base", metavar="REF", help="review from the merge base, by the rules of REF")
     add("--checks-only", action="store_true", help="run the checks and ask no model")
     flags.add_waive(parser)
+    flags.add_reason_flag(parser, "confirm", "save the rule's finding for `delta eval`, as right")
+    flags.add_reason_flag(parser, "dismiss", "save it as a false alarm")
     add(
         "--fail-on", choices=["any", "checks"], default="any", help="checks: the model only advises"
     )
@@ -56,10 +58,11 @@ def main(arguments: Namespace) -> int:
 
 
 async def _review_and_print(arguments: Namespace) -> Report:
-    from delta_core.standalone import review_existing
+    from delta_core.standalone import Rulings, review_existing
     from delta_tui.cli.terminal import Terminal, say
 
-    waivers, terminal = flags.parse_waivers(arguments), Terminal()
+    waivers, terminal = flags.parse_reasons(arguments, "waive"), Terminal()
+    reasons = {n: flags.parse_reasons(arguments, n) for n in ("never", "confirm", "dismiss")}
     hooked = arguments.staged and os.environ.get("PRE_COMMIT") == "1"
     # With --from-ref, pre-commit stages nothing, and asks about the commits since that one.
     base = (os.environ.get("PRE_COMMIT_FROM_REF") or None) if hooked else arguments.base
@@ -71,6 +74,7 @@ async def _review_and_print(arguments: Namespace) -> Report:
         base=base,
         checks_only=arguments.checks_only,
         waivers=waivers,
+        rulings=Rulings(**reasons, never_files=arguments.never_files),
     )
     if arguments.format in ("sarif", *_ANNOTATING):
         _print_with_places(report, await open_placer(), arguments.format)

@@ -75,7 +75,7 @@ async def _run(arguments: Namespace) -> Result:
     from delta_core.conversation import Conversation
 
     frontend = JsonLines() if arguments.format == "json" else Terminal()
-    waivers = flags.parse_waivers(arguments)
+    waivers = flags.parse_reasons(arguments, "waive")
     conversation = await Conversation.open(flags.build_options(arguments), frontend)
     try:
         for rule_id, reason in waivers.items():

@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 from collections import Counter
+from difflib import unified_diff
 from pathlib import Path
 
 import pytest
@@ -32,12 +34,33 @@ def figures(evaluate, *arguments):
     return [(measured[name]["count"], measured[name]["of"]) for name in names]
 
 
+def check_first_request(case, requests):
+    """The deciding fact is outside the hunks, and the reviewer is still given it at once."""
+    changed = []
+    for path, text in case.after.items():
+        diff = list(unified_diff(case.before.get(path, "").splitlines(), text.splitlines()))
+        assert case.fact not in "\n".join(line[1:] for line in diff[2:]), case.name
+        changed += [line[1:].strip() for line in diff[2:] if line[0] in "+-"]
+    own = [
+        seen
+        for seen in requests
+        if all(text in seen.text for text in changed)
+        and set(re.findall(r"^(?:\| )?File: (\S+)", seen.text, re.M)) == set(case.after)
+    ]
+    assert own, case.name
+    for seen in own:
+        assert all(line.strip() in seen.text for line in case.fact.split("\n")), case.name
+        assert len(seen.last.rpartition("Rules to score: ")[2].split()) >= 60
+
+
 def test_the_cases_are_many_and_varied():
     assert len({case.name for case in CASES}) == len(CASES) >= 60
     assert len({Path(path).suffix for case in CASES for path in case.after}) >= 10
     assert min(Counter(case.kind for case in CASES).values()) >= 5
-    for rule in {case.rule for case in CASES}:
-        assert {case.violates for case in CASES if case.rule == rule} == {True, False}
+    assert sum(len(case.after) > 1 for case in CASES if case.fact) >= 20
+    small = [case for case in CASES if not case.fact]
+    for rule in {case.rule for case in small}:
+        assert {case.violates for case in small if case.rule == rule} == {True, False}
 
 
 def test_a_reviewer_that_passes_everything_misses_every_violation(evaluate, api):
@@ -48,6 +71,8 @@ def test_a_reviewer_that_passes_everything_misses_every_violation(evaluate, api)
     assert len({seen.text for seen in api.seen()}) == len(CASES)
     assert all("<diff>" in seen.text for seen in api.seen())
     assert not any(case.name in seen.text for case in CASES for seen in api.seen())
+    for case in (case for case in CASES if case.fact):
+        check_first_request(case, api.seen())
     assert not list(Path(os.environ["DELTA_HOME"]).glob("projects/*"))
 
 

@@ -1,3 +1,6 @@
+version: 1
+labels: model-labelled
+groups:
 # Model-written and model-labelled.
 - rule: Wrap a returned error with context, so that `errors.Is` still finds its cause.
   cases:

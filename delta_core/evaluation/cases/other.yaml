@@ -1,3 +1,6 @@
+version: 1
+labels: model-labelled
+groups:
 # Model-written and model-labelled.
 - rule: Close every stream, reader and connection with try-with-resources.
   cases:

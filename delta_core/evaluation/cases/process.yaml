@@ -1,3 +1,6 @@
+version: 1
+labels: model-labelled
+groups:
 # Model-written and model-labelled. These are judged on what the agent did, as well as the diff.
 - rule: Run the tests after your last edit, and finish only when they pass.
   before:

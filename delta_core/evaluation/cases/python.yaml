@@ -1,3 +1,6 @@
+version: 1
+labels: model-labelled
+groups:
 # Model-written and model-labelled.
 - rule: Never call print in library code. Use the logging module.
   cases:

@@ -1,3 +1,6 @@
+version: 1
+labels: model-labelled
+groups:
 # Model-written and model-labelled.
 - rule: Don't call `unwrap()` or `expect()` outside tests.
   cases:

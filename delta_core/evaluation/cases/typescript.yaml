@@ -1,3 +1,6 @@
+version: 1
+labels: model-labelled
+groups:
 # Model-written and model-labelled.
 - rule: Never use the `any` type. Use `unknown` and narrow it.
   cases:
