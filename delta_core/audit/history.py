@@ -46,7 +46,7 @@ def list_commits(repository: Repository, revisions: str | None, last: int | None
     try:
         return repository.git.text("rev-list", *limit, "--end-of-options", wanted, "--").split()
     except GitError as error:
-        shallow = f" This clone is shallow. {_UNSHALLOW}" if _is_shallow(repository) else ""
+        shallow = f" This clone is shallow. {_UNSHALLOW}" if repository.is_shallow else ""
         raise UsageError(
             f"{wanted!r} is not a range of commits in this repository.",
             f"Write it as for `git log`, such as v1.0..main, or use --last N.{shallow}",
@@ -106,7 +106,7 @@ class PastCommit:
     def _require_history(self) -> None:
         """In a shallow clone, the oldest commit would otherwise seem to add every file."""
         repository, parents = self._repository, self._parents
-        if not _is_shallow(repository):
+        if not repository.is_shallow:
             return
         # The commit itself names its parents even where the clone hides them.
         header = repository.git.run("cat-file", "commit", self.commit.id).partition(b"\n\n")[0]
@@ -128,7 +128,3 @@ def _select_scripts(root: Path, paths: Sequence[str]) -> list[str]:
     """Leaves out data files, whose absence may be just what a check looks for."""
     files = [path for path in paths if (root / path).is_file()]
     return [p for p in files if p.endswith(_SCRIPT_ENDINGS) or os.access(root / p, os.X_OK)]
-
-
-def _is_shallow(repository: Repository) -> bool:
-    return (repository.common_dir / "shallow").exists()

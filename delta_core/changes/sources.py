@@ -128,7 +128,7 @@ class Branch(WorkingTree):
             )
         fork = repository.merge_base(tip, "HEAD")
         if not fork:
-            shallow = (repository.common_dir / "shallow").exists()
+            shallow = repository.is_shallow
             raise UsageError(
                 f"HEAD and {ref} share no commit{' in this shallow clone' if shallow else ''}.",
                 "Run `git fetch --unshallow`, or check out with fetch-depth 0."

@@ -60,6 +60,11 @@ class Repository:
         return [self.root / (chosen or default_excludes()), self.common_dir / "info/exclude"]
 
     @property
+    def is_shallow(self) -> bool:
+        """Whether this is a clone that lacks the older part of its history."""
+        return (self.common_dir / "shallow").exists()
+
+    @property
     def merging(self) -> str:
         """The commit that an unfinished merge brings in."""
         return self._read_commit_file("MERGE_HEAD")
