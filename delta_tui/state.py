@@ -16,6 +16,8 @@ class ViewState:
     def __init__(self, *, scripted: bool = False, watching: bool = False) -> None:
         self.watching = watching
         """The conversation is a hooked agent's, which the app only follows."""
+        self.watched_agent: str | None = None
+        """That agent's name. Empty if there is no session, and None until that is known."""
         self.reset(scripted=scripted)
 
     def reset(self, *, scripted: bool, no_access: NoAccess | None = None) -> None:

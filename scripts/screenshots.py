@@ -1,4 +1,4 @@
-"""Plays the demo in the real app, and saves what it shows. Usage: screenshots.py [FOLDER]"""
+"""Saves pictures of the real app, in the demo and beside hooks. Usage: screenshots.py [FOLDER]"""
 
 import asyncio
 import os
@@ -6,12 +6,15 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from unittest.mock import patch
 
 from textual.pilot import Pilot
 
 from delta_core.settings import Options
-from delta_tui.app import DeltaApp
+from delta_tui.app import DeltaApp, WatchApp
 from delta_tui.control.launcher import Launcher
+from tests.support import hooked_story
+from tests.support.api import FakeApi
 
 WIDE, NARROW = (170, 46), (80, 24)
 
@@ -60,13 +63,39 @@ class ScreenshotTaker:
         await self.pilot.press("escape")
 
     async def save(self, name: str, size: tuple[int, int] = WIDE) -> None:
-        await self.pilot.resize_terminal(*size)
-        await self.pilot.pause(0.5)
-        # Some renderers drop the spaces at the start of a piece of text unless told not to.
-        svg = self.app.export_screenshot(simplify=True)
-        path = self.folder / f"{name}.svg"
-        path.write_text(svg.replace("<svg ", '<svg xml:space="preserve" ', 1), encoding="utf-8")
-        print(path)
+        await save_picture(self.pilot, self.folder / f"{name}.svg", size)
+
+
+async def save_picture(pilot: Pilot[None], path: Path, size: tuple[int, int]) -> None:
+    await pilot.resize_terminal(*size)
+    await pilot.pause(0.5)
+    # Some renderers drop the spaces at the start of a piece of text unless told not to.
+    svg = pilot.app.export_screenshot(simplify=True)
+    await asyncio.to_thread(
+        path.write_text, svg.replace("<svg ", '<svg xml:space="preserve" ', 1), encoding="utf-8"
+    )
+    print(path)
+
+
+def play_hooked_sessions(shop: Path) -> None:
+    """Sends two agents' events to the real hooks, with the tests' loopback API as the reviewer."""
+    with FakeApi() as api:
+        api.always("work-review", hooked_story.judge)
+        ours = {name: os.environ[name] for name in ("PATH", "DELTA_HOME")}
+        with patch.dict(os.environ, ours | api.environment, clear=True):
+            repo = hooked_story.make_shop(shop)
+            hooked_story.answer_a_question(repo)
+            if hooked_story.make_first_try(repo).stop().get("decision") != "block":
+                sys.exit("The hooks did not send the first try back.")
+
+
+async def watch(shop: Path, folder: Path) -> None:
+    app = WatchApp(shop)
+    app.theme = "delta-dark"
+    async with asyncio.timeout(60), app.run_test(size=NARROW) as pilot:
+        while not app.main.state.work_report:
+            await pilot.pause(0.05)
+        await save_picture(pilot, folder / "watch-80x24.svg", NARROW)
 
 
 async def main(folder: Path) -> None:
@@ -82,3 +111,5 @@ if __name__ == "__main__":
         os.environ["DELTA_HOME"] = home
         os.environ.pop("NO_COLOR", None)
         asyncio.run(main(target))
+        play_hooked_sessions(Path(home, "shop"))
+        asyncio.run(watch(Path(home, "shop"), target))

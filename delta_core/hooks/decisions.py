@@ -1,17 +1,19 @@
-"""What only the user may decide for a hooked session: a waiver, and publishing without a pass."""
+"""What only the user may decide for a hooked session: waivers, precedents and overrides."""
 
 import asyncio
 import re
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import ExitStack, asynccontextmanager
 
 from delta_core.errors import UsageError
 from delta_core.hooks.dialect import TIMEOUTS, Answer
 from delta_core.hooks.open_session import OpenSession, open_session
 from delta_core.hooks.session import Session
+from delta_core.runtime.precedents import save_precedent
 from delta_core.runtime.waivers import record_waiver
 
+OVERRIDE_NOTICE = "The files as they are now may be published without a passing review."
 _TYPED = re.compile(r"\s*`?delta: *(?:(override)|waive\b *(\S*) *(.*?))[.` ]*(?:\r?\n|$)", re.I)
 
 
@@ -19,6 +21,16 @@ async def waive(session: Session, rule_id: str, reason: str) -> None:
     """Waives a rule for the session's pending change. It waits while a review is running."""
     async with _open(session) as opened:
         await _waive(opened, rule_id, reason)
+
+
+async def set_precedent(session: Session, rule_id: str, reason: str, files: Sequence[str]) -> None:
+    """Saves that something never violates a rule, and waives the rule for the pending change."""
+    async with _open(session) as opened:
+        project, report = await opened.read_project(), opened.state.request.report
+        saved = await asyncio.to_thread(save_precedent, project, rule_id, reason, report, files)
+        opened.log.inform(saved.message)
+        if saved.waives and opened.state.pinned:
+            await _waive(opened, saved.rule_id, reason)
 
 
 async def override(session: Session) -> None:
@@ -49,9 +61,8 @@ async def _waive(opened: OpenSession, rule_id: str, reason: str) -> str:
 async def _override(opened: OpenSession) -> str:
     opened.session.override = (await opened.workspace.snapshot()).tree
     opened.session.override_used = False
-    text = "The files as they are now may be published without a passing review."
-    opened.log.inform(text)
-    return text
+    opened.log.inform(OVERRIDE_NOTICE)
+    return OVERRIDE_NOTICE
 
 
 @asynccontextmanager

@@ -10,6 +10,7 @@ from pathlib import Path
 from delta_core.changes.tracker import Tracker
 from delta_core.events import Event, Result, ToolFinished, ToolStarted
 from delta_core.hooks import spool
+from delta_core.hooks.decisions import OVERRIDE_NOTICE
 from delta_core.hooks.dialect import TIMEOUTS
 from delta_core.hooks.dialects import DIALECTS, load_dialect
 from delta_core.hooks.session import Session
@@ -31,9 +32,11 @@ class SessionFollower:
         self.session = session
         self.agent = name_agent(session)
         self.result: Result | None = None
-        """How the last request to end did so. None until one has ended."""
-        self.is_undone = False
-        """The user has undone a change since the last prompt."""
+        """How the latest request ended. None until it has."""
+        self.prompt = ""
+        """The latest request's text, which the state forgets when its work is undone."""
+        self.user_action = ""
+        """`undone` or `redone`, if that is the last thing to have happened to the work."""
         self._replay = Replay(abridge=True)
         self.state = self._replay.state
         self._tail = JournalTail(session.journal)
@@ -41,6 +44,7 @@ class SessionFollower:
         self._stamps: object = None
         self._calls_seen: set[tuple[str, str]] = set()
         self._verdicts_seen = 0
+        self._edited_at = self._overridden_at = 0.0
         self._review_began: float | None = None
         """None unless a review has begun and not ended."""
 
@@ -60,6 +64,11 @@ class SessionFollower:
         """Whether a turn is open and shows signs of life. No hook fires when a user interrupts."""
         is_recent = bool(self.events) and time.time() - self.events[-1].at < _QUIET_SECONDS
         return self.is_reviewing or (self.session.working and is_recent)
+
+    @property
+    def is_overridden(self) -> bool:
+        """Whether the user's override stands. A command may have ended it by changing a file."""
+        return bool(self.session.override) and self._overridden_at > self._edited_at
 
     def read_new(self) -> None:
         """Adds the new events to `events`. With none, it costs one `stat` for each file."""
@@ -99,16 +108,21 @@ class SessionFollower:
             if (entry.type, entry.call_id) in self._calls_seen:
                 return
             self._calls_seen.add((entry.type, entry.call_id))
+            if isinstance(entry, ToolStarted) and entry.action.kind == "edit":
+                self._edited_at = entry.at
+        elif entry.type == "notice" and entry.text == OVERRIDE_NOTICE:
+            self._overridden_at = entry.at
         elif entry.type == "review_started":
             self._review_began, self._verdicts_seen = entry.at, 0
         elif entry.type == "reviewed":
-            self._review_began = None
+            self._review_began, self.user_action = None, ""
         elif entry.type == "result":
-            self._review_began, self.result = None, entry
+            self._review_began, self.result, self.user_action = None, entry, ""
         elif entry.type == "user_message":
-            self._review_began, self.is_undone = None, False
-        elif entry.type == "change_undone":
-            self.is_undone = True
+            self._review_began, self.result, self.user_action = None, None, ""
+            self.prompt = entry.text
+        elif entry.type in ("request_undone", "request_redone"):
+            self.user_action = entry.type.removeprefix("request_")
         self._replay.take(entry)
 
     def _read_new_verdicts(self) -> Iterator[JournalEntry]:

@@ -14,7 +14,7 @@ from delta_core.errors import UsageError
 from delta_tui.cli import flags
 
 if TYPE_CHECKING:
-    from delta_tui.app import DeltaApp
+    from delta_tui.app import BaseApp
 
 _SECONDS_TO_CLOSE = 15
 
@@ -22,25 +22,31 @@ _SECONDS_TO_CLOSE = 15
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("request", nargs="*", metavar="REQUEST", help="a request to send at once")
     parser.add_argument("--demo", action="store_true", help="a scripted run that needs no key")
+    parser.add_argument(
+        "--watch", action="store_true", help="follow the agents that have Delta's hooks here"
+    )
     flags.add_agent(parser)
     flags.add_resume(parser)
 
 
 def main(arguments: Namespace) -> int:
-    flags.work_dir(arguments)
+    work_dir = flags.work_dir(arguments)
     request = " ".join(arguments.request).strip()
     if arguments.demo and (request or arguments.resume or arguments.continue_last):
         raise UsageError("The demo plays a request of its own.", "Run `delta tui --demo` alone.")
+    if arguments.watch:
+        _refuse_other_flags(arguments)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise UsageError("The app needs a terminal.", "Without one, use `delta run -m TEXT`.")
     if not sys.stderr.isatty():
         raise UsageError("The app draws on stderr, which is not a terminal.", "Don't redirect it.")
     import asyncio
 
-    from delta_tui.app import DeltaApp
+    from delta_tui.app import DeltaApp, WatchApp
     from delta_tui.control.launcher import Launcher
 
-    app = DeltaApp(Launcher(partial(flags.build_options, arguments), request, arguments.demo))
+    launcher = Launcher(partial(flags.build_options, arguments), request, arguments.demo)
+    app = WatchApp(work_dir) if arguments.watch else DeltaApp(launcher)
     asyncio.run(_run(app))
     if app.failure:
         raise app.failure
@@ -50,7 +56,7 @@ def main(arguments: Namespace) -> int:
     return app.return_code or 0
 
 
-def _describe_resuming(app: DeltaApp, arguments: Namespace) -> str:
+def _describe_resuming(app: BaseApp, arguments: Namespace) -> str:
     """Returns the command that reopens the last conversation, or "" if it held no request."""
     import shlex
 
@@ -67,7 +73,19 @@ def _describe_resuming(app: DeltaApp, arguments: Namespace) -> str:
     return escape_controls(f"To go on with this conversation: {shlex.join(words)}")
 
 
-async def _run(app: DeltaApp) -> None:
+def _refuse_other_flags(arguments: Namespace) -> None:
+    """Hooks take their rules and models from the settings, so a flag here would do nothing."""
+    parser = ArgumentParser()
+    configure(parser)
+    defaults = vars(parser.parse_args(["--watch"])) | {"work_dir": arguments.work_dir}
+    if any(getattr(arguments, name) != default for name, default in defaults.items()):
+        raise UsageError(
+            "--watch only follows other agents, so it takes no request and no flag but --work-dir.",
+            "Their hooks take the rules and models from the settings.",
+        )
+
+
+async def _run(app: BaseApp) -> None:
     import asyncio
 
     loop = asyncio.get_running_loop()

@@ -29,8 +29,9 @@ ACTIVE_SECONDS, IDLE_SECONDS = 0.15, 0.6
 
 @dataclass
 class SessionShown(Message, bubble=False):
-    """A session has replaced the one on screen. With none left, `past` is empty."""
+    """A session has replaced the one on screen. With no session, both fields are empty."""
 
+    agent: str
     past: Sequence[Event]
 
 
@@ -136,9 +137,11 @@ class WatchController(Controller):
 
     def _post_news(self, followers: dict[str, SessionFollower]) -> None:
         chosen = self._choose(followers)
-        if chosen is not self.current:
+        if chosen is not self.current or self._last_status is None:
             self.current = chosen
-            self._post(SessionShown(list(chosen.events) if chosen else []))
+            self._post(
+                SessionShown(chosen.agent, chosen.events[:]) if chosen else SessionShown("", [])
+            )
         elif chosen and (new := chosen.events[self._events_posted :]):
             self._post(EventsArrived(new))
         self._events_posted = len(chosen.events) if chosen else 0

@@ -39,14 +39,14 @@ class SessionStatus(NamedTuple):
 def describe_session(follower: SessionFollower) -> SessionStatus:
     session, request = follower.session, follower.state.request
     publishing = ""
-    if session.override:
+    if follower.is_overridden and follower.state.pinned:
         publishing = "Override on"
     elif follower.state.pinned and _has_failed_to_pass(follower):
         publishing = "Publishing held"
     headline = _write_headline(follower)
     if session.ended:
         headline = headline._replace(detail="the session has ended")
-    text = " ".join(request.text[:200].split())
+    text = " ".join(follower.prompt[:200].split())
     has_verdict = follower.is_reviewing or request.report is not None
     return SessionStatus(
         session.conversation_id, follower.agent, text, headline, publishing, has_verdict
@@ -66,8 +66,8 @@ def _write_headline(follower: SessionFollower) -> Headline:
     failed = f"{pluralize(len(failures), 'rule')} failed" if failures else ""
     if follower.is_reviewing:
         return Headline("●", "Reviewing", _BUSY, f"round {request.reviews + 1}")
-    if follower.is_undone:
-        return Headline("–", "Undone", MUTED)
+    if follower.user_action:
+        return Headline("–", follower.user_action.capitalize(), MUTED)
     if _has_failed_to_pass(follower) and not follower.state.pinned:
         return Headline("–", "No longer pending", MUTED, "undone, or taken over by another session")
     if request.status == "needs_input":
@@ -79,6 +79,6 @@ def _write_headline(follower: SessionFollower) -> Headline:
         return Headline("✗", "Rejected", BAD, failed + doing)
     if follower.is_active:
         return Headline("●", "Working", _BUSY, f"Delta reviews when {follower.agent} stops")
-    if not request.text:
+    if not follower.prompt:
         return Headline("○", "Ready", MUTED, "no prompt yet")
     return Headline("?", "Not reviewed yet", WARN, f"{follower.agent} has gone quiet")

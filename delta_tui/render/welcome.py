@@ -58,12 +58,14 @@ class Welcome:
         return [lines, _draw_no_access(self.no_access, width)] if self.no_access else [lines]
 
 
-def draw_watch_welcome(setup: Configured | None, width: int) -> Lines:
-    """Draw the top of a watched session, or with no `setup`, how to get a session."""
+def draw_watch_welcome(agent: str | None, setup: Configured | None, width: int) -> Lines:
+    """Draw the top of a watched session, or if `agent` is empty, how to get a session."""
     if setup:
         source = "the bundled guidelines" if setup.bundled else ", ".join(setup.guidelines)
-        text = f"{setup.agent} is held to {pluralize(setup.rule_count, 'rule')} from {source}."
+        text = f"{agent} is held to {pluralize(setup.rule_count, 'rule')} from {source}."
         return wrap((text, MUTED), width, ("· ", MUTED))
+    if agent != "":
+        return [BLANK]
     steps: tuple[Part, ...] = (
         assemble("Run ", ("delta hooks install", KEY), " in this checkout."),
         "Start Claude Code, Codex, Cursor, Gemini CLI, Copilot CLI or opencode here.",

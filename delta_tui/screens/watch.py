@@ -23,7 +23,12 @@ _ROOM_FOR_TWO_PANES = 70
 class WatchScreen(ConversationScreen):
     """Shows one hooked session at a time. Its prompt takes commands, and sends no messages."""
 
-    BINDINGS = [Binding("ctrl+n", "next_session", "next session")]
+    BINDINGS = [
+        Binding("ctrl+n", "next_session", "next session"),
+        # These two are only in the help, which leaves room for the one above at 80 columns.
+        Binding("ctrl+o", "zoom", show=False),
+        Binding("ctrl+t", "toggle_panes", show=False),
+    ]
     controller: WatchController
 
     def __init__(self, work_dir: Path, appearance: Appearance) -> None:
@@ -43,6 +48,7 @@ class WatchScreen(ConversationScreen):
 
     def on_session_shown(self, message: SessionShown) -> None:
         self.state.reset(scripted=False)
+        self.state.watched_agent = message.agent
         self.clear()
         self.show(message.past)
 

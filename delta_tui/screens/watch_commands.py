@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -20,6 +21,7 @@ from delta_tui.control.watch_controller import WatchController
 from delta_tui.screens.view_commands import ViewCommands
 from delta_tui.state import ViewState
 
+_PRECEDENT = re.compile(r"(\S+)((?:\s+--files\s+\S+)*)\s+(?!--files\b)(\S.*)", re.DOTALL)
 _INSTEAD = {
     "undo": "Run `delta undo` in a shell.",
     "review": "Delta reviews when the agent stops. `delta review` in a shell does so now.",
@@ -40,6 +42,8 @@ class WatchCommands(CommandRunner):
         super().__init__(registry, controller)
         self._app, self._watch, self._state = app, controller, state
         self.add(Command("waive", "Waive a rule for this change", "RULE REASON"), self._waive)
+        never = "Save that this is never a violation of a rule"
+        self.add(Command("never", never, "RULE [--files GLOB] REASON"), self._set_precedent)
         self.add(Command("override", "Let the agent publish the files as they are"), self._override)
         self.add(Command("sessions", "Pick a session, or an earlier one"), self._list_sessions)
         ViewCommands(app, controller, self, state).register()
@@ -60,6 +64,13 @@ class WatchCommands(CommandRunner):
 
     async def _waive(self, arguments: str) -> None:
         (await self._watch.get_conversation()).waive(*parse_waiver(arguments))
+
+    async def _set_precedent(self, arguments: str) -> None:
+        rule_id, reason, files = _parse_precedent(arguments)
+        follower = self._watch.require_session()
+        from delta_core.hooks.decisions import set_precedent
+
+        self._watch.decide(follower, lambda session: set_precedent(session, rule_id, reason, files))
 
     async def _override(self, arguments: str) -> None:
         if arguments:
@@ -88,3 +99,15 @@ class WatchCommands(CommandRunner):
     def _pick(self, conversation_id: str | None) -> None:
         if conversation_id:
             self._watch.pick(conversation_id)
+
+
+def _parse_precedent(arguments: str) -> tuple[str, str, list[str]]:
+    """Split the arguments of /never into a rule's id, a reason, and the globs that limit it."""
+    if found := re.fullmatch(
+        r"(\S+)((?:\s+--files\s+\S+)*)\s+(?!--files\b)(\S.*)", arguments, re.S
+    ):
+        globs = [glob.strip("'\"") for glob in found[2].split()[1::2]]
+        return found[1].removesuffix(":"), found[3], globs
+    raise UsageError(
+        "A precedent needs a rule and a reason.", "Write: /never RULE [--files GLOB] REASON"
+    )

@@ -14,13 +14,14 @@ from textual.widget import Widget
 from delta_tui.render.lines import KEY, MUTED, WARN, assemble, fit, shade, spread
 from delta_tui.render.session_status import Headline, SessionStatus
 
+_STARTING = Headline("○", "Starting…", MUTED)
 _NO_SESSION = Headline("○", "Waiting", MUTED, "for an agent with Delta's hooks")
 _LOGO = assemble(("Δ ", KEY))
 _LEAST_ROOM_FOR_REQUEST = 22
 
 
 class SessionBar(Widget):
-    """Two lines that can be read from across the desk. A click on a tab picks its session."""
+    """A line of tabs, and a coloured line with the verdict. A click on a tab picks its session."""
 
     ALLOW_SELECT = False
 
@@ -34,10 +35,12 @@ class SessionBar(Widget):
         super().__init__()
         self._sessions: Sequence[SessionStatus] = ()
         self._shown: SessionStatus | None = None
+        self._headline = _STARTING
 
     def update(self, sessions: Sequence[SessionStatus], shown: SessionStatus | None) -> None:
         """`shown` is the session on screen, or None if there is none yet."""
         self._sessions, self._shown = sessions, shown
+        self._headline = shown.headline if shown else _NO_SESSION
         self.refresh()
 
     def render(self) -> Content:
@@ -65,7 +68,7 @@ class SessionBar(Widget):
         return tab.stylize(Style.from_meta({"session": status.conversation_id}))
 
     def _draw_banner(self) -> Content:
-        mark, word, colour, detail = self._shown.headline if self._shown else _NO_SESSION
+        mark, word, colour, detail = self._headline
         left = assemble((f" {mark} {word}  ", f"bold {colour}"), detail)
         publishing = self._shown.publishing if self._shown else ""
         right = assemble((f" {publishing} ", f"bold reverse {WARN}")) if publishing else ""

@@ -39,7 +39,7 @@ class Transcript(Pane):
 
     def _draw_welcome(self, width: int) -> Lines:
         if self.state.watching:
-            return draw_watch_welcome(self.state.setup, width)
+            return draw_watch_welcome(self.state.watched_agent, self.state.setup, width)
         return Welcome(self.state.setup, self.state.no_access, self.state.scripted).draw(width)
 
     def say(self, text: str, level: str = "info") -> None:

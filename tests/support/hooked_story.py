@@ -34,6 +34,8 @@ def make_shop(path):
     script = yaml.safe_load((Path(demo.__file__).parent / "script.yaml").read_text())
     for name, text in script["files"].items():
         repo.write(name, text)
+    repo.git("config", "user.name", "Delta demo")
+    repo.git("config", "user.email", "demo@example.invalid")
     repo.commit("Start")
     return repo
 

@@ -1,0 +1,139 @@
+"""`delta tui --watch`, against Delta's real hooks."""
+
+import asyncio
+import threading
+from contextlib import asynccontextmanager
+
+import pytest
+import yaml
+
+from delta_tui.app import WatchApp
+from delta_tui.cli.main import main
+from delta_tui.control import watch_controller
+from tests.app.driving import User
+from tests.hooks.agent import Claude, get_denial
+from tests.support import hooked_story as story
+
+run = asyncio.to_thread
+
+
+@pytest.fixture
+def shop(tmp_path, api, monkeypatch):
+    monkeypatch.setattr(watch_controller, "IDLE_SECONDS", 0.05)
+    api.always("work-review", story.judge)
+    return story.make_shop(tmp_path / "shop")
+
+
+@pytest.fixture
+def rejected(shop):
+    claude = story.make_first_try(shop)
+    assert claude.stop()["decision"] == "block"
+    return claude
+
+
+@asynccontextmanager
+async def watching(repo):
+    app = WatchApp(repo.path)
+    app.animation_level = "none"
+    async with app.run_test(size=(120, 40)) as pilot:
+        yield User(pilot)
+
+
+async def test_a_session_that_starts_later_is_followed_to_its_approval(shop):
+    async with watching(shop) as user:
+        await user.sees("delta hooks install")
+        claude = await run(story.make_first_try, shop)
+        await user.sees("● Working", "python -m unittest", "a hooked agent plans by itself")
+        assert "hooks install" not in user.screen
+        await run(claude.stop)
+        await user.sees(
+            "2 rules failed · Claude Code is revising", "Publishing held", "Fix: Divide"
+        )
+        await user.enters("try harder")
+        await user.sees("Not sent: Delta only watches here. Type it in Claude Code.")
+        await user.enters("/undo")
+        await user.sees("Run `delta undo` in a shell")
+        await run(story.revise, claude)
+        await run(claude.stop)
+        await user.sees("✓ Approved  ")
+        assert "Publishing held" not in user.screen
+        await user.press("f2")
+        await user.sees("Diff", "// 100")
+        await user.press("escape")
+        assert await run(main, ["undo", "-y", "-w", str(shop.path)]) == 0
+        await user.sees("– Undone")
+
+
+async def test_a_waiver_and_a_precedent_reach_the_next_review(shop, rejected):
+    async with watching(shop) as user:
+        await user.sees("Rejected")
+        await user.enters("/waive 9.9 no such rule")
+        await user.sees("There is no rule '9.9'")
+        await user.enters("/never 1.1 --files 'ord*.py' Percentages may be floats")
+        await user.sees("Rule 1.1 is waived")
+        (saved,) = yaml.safe_load(shop.read(".delta.yaml"))["precedents"]
+        assert (saved["reason"], saved["files"]) == ("Percentages may be floats", "ord*.py")
+        await user.press("f2")
+        await user.sees("Diff  1 file", "2 failed rules")
+        await user.press("n", "w")
+        user.keys("A trial\r")
+        await user.until(lambda: "2.2" in user.main.controller.current.state.change.waivers)
+        await user.press("escape")
+        assert "decision" not in await run(rejected.stop)
+        await user.sees("~ Waived  ")
+
+
+async def test_an_override_lets_a_push_through_until_the_next_edit(shop, rejected):
+    async with watching(shop) as user:
+        await user.sees("Publishing held")
+        await run(shop.commit)
+        await user.enters("/override")
+        await user.sees("Override on")
+        assert not get_denial(await run(rejected.ask_to_run, "git push"))
+        await run(rejected.write, "orders.py", story.FIRST_TRY + "\n")
+        await user.sees("Publishing held")
+        assert get_denial(await run(rejected.ask_to_run, "git push"))
+
+
+async def test_a_decision_waits_for_the_running_review(shop, api):
+    claude, go_on = await run(story.make_first_try, shop), threading.Event()
+    api.always("work-review", lambda seen: go_on.wait(60) and story.judge(seen))
+    async with watching(shop) as user:
+        stopping = asyncio.create_task(run(claude.stop))
+        await user.sees("● Reviewing")
+        await user.enters("/waive 1.1 Agreed")
+        await user.sees("when the running review has ended")
+        go_on.set()
+        assert (await stopping)["decision"] == "block"
+        await user.sees("Rule 1.1 is waived")
+
+
+async def test_the_screen_goes_where_the_work_is_unless_the_user_has_chosen(shop):
+    codex, claude = await run(story.answer_a_question, shop), Claude(shop)
+    async with watching(shop) as user:
+        await user.sees("❯ Where is tax added?")
+        user.keys("/override")
+        await user.until(lambda: user.main.prompt.draft)
+        await run(claude.prompt, "Rename it")
+        await user.sees("● Claude Code")
+        assert "❯ Where is tax added?" in user.screen  # the half-typed decision is for Codex
+        await user.press("ctrl+c")
+        await user.sees("❯ Rename it")
+        await user.press("ctrl+n")
+        await user.sees("❯ Where is tax added?")
+        await run(claude.stop)
+        await run(claude.prompt, "And again")
+        await user.sees("Claude Code  And again")
+        assert "❯ Where is tax added?" in user.screen
+        await run(codex.fire, "SessionEnd")
+        await user.sees("❯ And again")
+        await user.enters("/sessions")
+        await user.sees("2 hooked sessions")
+        await user.press(*"codex", "enter")
+        await user.sees("❯ Where is tax added?", "the session has ended")
+
+
+@pytest.mark.parametrize("words", [["--demo"], ["fix it"], ["--model", "other"], ["--continue"]])
+def test_flags_that_would_do_nothing_are_refused(words, capsys):
+    assert main(["tui", "--watch", *words]) == 2
+    assert "only follows other agents" in capsys.readouterr().err
