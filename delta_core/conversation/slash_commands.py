@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 COMMAND_NAME: Final = re.compile(r"\w[\w.:-]{0,63}")
 _APP_NAMES: Final = (
     "help", "new", "clear", "resume", "diff", "rules", "permissions", "cost", "theme", "copy",
-    "demo", "quit", "exit",
+    "panes", "demo", "quit", "exit",
 )  # fmt: skip
 _LONGEST_HELP: Final = 120
 _ROLES: Final = ("agent", "reviewer", "fast")
