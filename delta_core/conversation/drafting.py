@@ -24,12 +24,14 @@ async def draft_guidelines(request: RequestContext) -> Result:
     before = await asyncio.to_thread(_read_existing, path)
     answer = await runtime.log.ask(_make_question(draft, replaces=before is not None))
     if answer is None or answer.choice not in ("yes", "edit"):
-        return Result(status="answered", summary="Drafted AGENTS.md; not saved", text=draft)
+        runtime.log.inform("The draft was not saved.")
+        return Result(status="answered", summary="Answered", text=draft)
     accepted = answer.text.strip() if answer.choice == "edit" else ""
     if copy := await asyncio.to_thread(_save, path, accepted or draft, before):
         runtime.log.inform(f"The earlier AGENTS.md is kept at {copy}.")
     await runtime.project.refresh()
-    return Result(status="answered", summary="Saved AGENTS.md", text=draft)
+    runtime.log.inform("Saved AGENTS.md. /rules shows it as Delta reads it.")
+    return Result(status="answered", summary="Answered", text=draft)
 
 
 async def _ask_for_draft(request: RequestContext) -> str:

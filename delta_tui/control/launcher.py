@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -12,6 +12,7 @@ from delta_tui.control.protocol import AppConversation
 
 if TYPE_CHECKING:
     from delta_core.events import Event
+    from delta_core.conversation.slash_commands import Command
     from delta_core.frontend import Frontend
     from delta_core.model.access import NoAccess
     from delta_core.settings import Options
@@ -38,6 +39,7 @@ class OpenConversation:
     """Runs after the conversation has closed."""
     preload: Callable[[], Awaitable[None]] | None = None
     """Imports the model's SDK while the user types their first request."""
+    custom_commands: Sequence[Command] = ()
 
 
 @dataclass(frozen=True)
@@ -93,10 +95,13 @@ async def _open(options: Options, frontend: Frontend) -> OpenConversation:
     from delta_core.model import access, providers
 
     conversation = await Conversation.open(options, frontend, abridge=True)
+    opened = OpenConversation(
+        conversation, custom_commands=await conversation.list_custom_commands()
+    )
     models = access.list_needed_models(conversation.settings, options)
     if lack := access.find_lack(*models):
-        return OpenConversation(conversation, no_access=lack)
-    return OpenConversation(conversation, preload=partial(providers.preload, models))
+        return replace(opened, no_access=lack)
+    return replace(opened, preload=partial(providers.preload, models))
 
 
 async def _load_pipeline(*extra: str) -> None:

@@ -35,11 +35,6 @@ class SlashCommands(CommandRunner):
             self._controller.send(text)
         self._controller.spawn(self._save_prompt(text))
 
-    async def load_custom(self) -> None:
-        """Bring the custom commands and skills in the registry up to date."""
-        conversation = await self._controller.get_conversation()
-        self.registry.set_custom(await conversation.list_custom_commands())
-
     def _submit_command(self, text: str, name: str, arguments: str) -> None:
         if (command := self._find(name)) is None:
             self._controller.spawn(self._submit_unknown(text, name, arguments))
@@ -53,7 +48,8 @@ class SlashCommands(CommandRunner):
 
     async def _submit_unknown(self, text: str, name: str, arguments: str) -> None:
         """The line may call a new file's command, hold a typo, or be a message: `/tmp is full`."""
-        await self.load_custom()
+        conversation = await self._controller.get_conversation()
+        self.registry.set_custom(await conversation.list_custom_commands())
         is_typo = self._find_closest(name) and len(arguments.split()) < 2
         if command := self._find(name):
             self._start(command, arguments)

@@ -75,6 +75,7 @@ class MainScreen(ConversationScreen):
             from delta_core.events import Result  # not needed for the first frame
 
             self.show([Result(status="cancelled", summary="Cut short. /retry goes on from here.")])
+        self.commands.registry.set_custom(opened.custom_commands)
         if not opened.scripted:
             self.prompt.earlier_prompts.load(preferences.load_prompts(opened.conversation.root))
 

@@ -19,6 +19,7 @@ class StandIn:
     demo = False
     id = "20260101-120000-aaaa"
     mode = "ask"
+    has_requests = False
 
     def __init__(self, events=(), *, request="", past=(), no_access=None, setup=story.SETUP):
         self.events, self.request, self.past = list(events), request, list(past)
@@ -113,6 +114,21 @@ class StandIn:
 
     async def suggest_checks(self):
         await self._take_turn("suggest_checks")
+
+    async def draft_guidelines(self):
+        await self._take_turn("draft_guidelines")
+
+    async def list_custom_commands(self):
+        return []
+
+    async def describe_context(self):
+        return "Context"
+
+    async def describe_mcp_servers(self):
+        return "MCP servers"
+
+    async def export(self, path):
+        return Path(path)
 
     async def shell(self, command):
         await self._take_turn("shell", command)

@@ -21,7 +21,8 @@ async def test_init_saves_an_accepted_draft_and_puts_it_in_force(api, repo, user
     api.on("answer", write("AGENTS.md", "# Unasked"), say(reply))
     user.will_answer(("yes", ""))
     conversation = await start()
-    assert (await conversation.draft_guidelines()).summary == "Saved AGENTS.md"
+    await conversation.draft_guidelines()
+    assert "Saved AGENTS.md." in user.notices
     assert repo.read("AGENTS.md") == f"{DRAFT}\n"
     assert conversation.rulebook.sources == ["AGENTS.md"]
 
