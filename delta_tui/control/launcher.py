@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from delta_tui.control.protocol import AppConversation
 
 if TYPE_CHECKING:
-    from delta_core.events import Event
     from delta_core.conversation.slash_commands import Command
+    from delta_core.events import Event
     from delta_core.frontend import Frontend
     from delta_core.model.access import NoAccess
     from delta_core.settings import Options
