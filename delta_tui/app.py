@@ -7,6 +7,7 @@ from abc import abstractmethod
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 from textual import events
 from textual.app import App, SystemCommand
@@ -16,6 +17,7 @@ from textual.screen import Screen
 from delta_tui import themes
 from delta_tui.control.launcher import Launcher
 from delta_tui.control.messages import OpenFailed
+from delta_tui.render.lines import assemble
 from delta_tui.screens.conversation import WIDTHS, ConversationScreen
 from delta_tui.screens.main import MainScreen
 from delta_tui.terminal.base_app import TerminalApp
@@ -58,7 +60,9 @@ class BaseApp(TerminalApp):
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
         for command in self.main.commands.registry:
             run = partial(self.main.action_command, command.name)
-            yield SystemCommand(f"/{command.name}", command.help, run)
+            # A file can supply the help. The palette reads markup in a string, but not in this.
+            about = cast(str, assemble(command.help))
+            yield SystemCommand(f"/{command.name}", about, run)
 
     def watch_theme(self, name: str) -> None:
         if self.is_running and name != self._saved_theme:

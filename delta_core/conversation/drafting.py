@@ -29,8 +29,8 @@ async def draft_guidelines(request: RequestContext) -> Result:
     accepted = answer.text.strip() if answer.choice == "edit" else ""
     if copy := await asyncio.to_thread(_save, path, accepted or draft, before):
         runtime.log.inform(f"The earlier AGENTS.md is kept at {copy}.")
-    await runtime.project.refresh()
     runtime.log.inform("Saved AGENTS.md. /rules shows it as Delta reads it.")
+    await runtime.project.refresh()
     return Result(status="answered", summary="Answered", text=draft)
 
 

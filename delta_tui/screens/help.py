@@ -15,7 +15,7 @@ from delta_tui.screens.view import View
 from delta_tui.state import ViewState
 from delta_tui.widgets.page import Page
 
-_COLUMN = 24
+_COLUMN = 26
 _KEYS = {
     "Prompt": (
         ("Enter", "Send. While the agent works, it reads this next"),
@@ -68,7 +68,7 @@ def _build_rows(commands: CommandRegistry, *, watching: bool) -> Iterator[Row]:
         yield Row.of(("Custom commands and skills" if custom else "Commands", "bold"), gap=custom)
         for command in group:
             name = assemble((f"  /{command.name}", KEY), (f" {command.usage}", FAINT))
-            if custom and name.cell_length >= _COLUMN:
+            if name.cell_length >= _COLUMN:
                 yield Row.of(name)
                 name = assemble()
             yield Row.of(command.help, prefix=name.truncate(_COLUMN, pad=True))

@@ -47,6 +47,17 @@ async def test_the_app_runs_custom_commands_and_sends_other_slashes(api, repo):
         await user.sees("/new takes no arguments.", "/tmp is full")
 
 
+async def test_the_palette_shows_a_description_as_text_and_an_exact_name_wins(api, repo):
+    repo.write(".claude/commands/plan.md", "---\ndescription: Close [/x] or list[int]\n---\nPonder")
+    async with running(Launcher(partial(Options, work_dir=repo.path)), WIDE) as user:
+        await user.is_idle()
+        await user.enters("/plan")
+        await user.sees("Done.")
+        assert "Ponder" in api.seen("answer")[0].last
+        await user.press("ctrl+p", *"plan")
+        await user.sees("Close [/x] or list[int]")
+
+
 async def test_an_editor_is_offered_them_and_runs_them(api, repo, connect):  # noqa: F811
     api.always("triage", READ_ONLY)
     client = await connect()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from delta_core.base.text import normalize_nfc, replace_surrogates
+from delta_core.base.text import escape_controls, normalize_nfc, replace_surrogates
 from delta_core.conversation.slash_commands import COMMAND_NAME
 from delta_core.prompts import prompt
 from delta_core.rules.front_matter import FrontMatter, read_front_matter
@@ -81,12 +81,12 @@ def parse_skill(text: str, path: Path, name: str, owner: Owner, *, is_command: b
     description = " ".join(f"{summary} {front.get_text('when_to_use')}".split())
     return Skill(
         name=name.lower(),
-        description=replace_surrogates(description[:MAX_DESCRIPTION]),
+        description=escape_controls(description[:MAX_DESCRIPTION]),
         body=body,
         path=path,
         owner=owner,
         is_command=is_command,
-        argument_hint=_read_hint(front),
+        argument_hint=escape_controls(_read_hint(front)),
         argument_names=tuple(" ".join(front.get_list("arguments")).split()),
         for_user=_read_switch(front, "user-invocable", default=True),
         for_agent=not _read_switch(front, "disable-model-invocation", default=False),

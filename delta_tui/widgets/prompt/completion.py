@@ -40,9 +40,10 @@ def suggest(
         return []
     name, space, word = before_cursor[1:].partition(" ")
     if not space:
+        # An exact match goes first, or Enter after `/plan` would run `/planning`.
         return [
             Suggestion(before_cursor, f"/{c.name}", c.usage, c.help, not c.needs_arguments)
-            for c in commands
+            for c in sorted(commands, key=lambda command: command.name != name)
             if c.name.startswith(name)
         ]
     command = commands.find(name)
