@@ -55,7 +55,9 @@ def _dispatch(argv: list[str]) -> int:
 
     from delta_tui.cli.parser import build_parser
 
-    arguments = build_parser(COMMANDS, load=argv[:1]).parse_args(argv)
+    # Only the general help needs every command, and each one's parser takes time to build.
+    named = {name: COMMANDS[name] for name in argv[:1] if name in COMMANDS}
+    arguments = build_parser(named or COMMANDS, load=argv[:1]).parse_args(argv)
     return int(arguments.main(arguments))
 
 

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from textual.actions import SkipAction
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Container
 from textual.events import ScreenResume
 from textual.screen import Screen
 from textual.widget import Widget
@@ -22,6 +21,7 @@ from delta_tui.state import ViewState
 from delta_tui.terminal import preferences
 from delta_tui.terminal.clipboard import copy
 from delta_tui.widgets.feedback_pane import FeedbackPane
+from delta_tui.widgets.group import Group
 from delta_tui.widgets.key_bar import KeyBar
 from delta_tui.widgets.pane import Pane
 from delta_tui.widgets.pane_summary import PaneSummary
@@ -48,6 +48,7 @@ class ConversationScreen(Screen[None]):
     """Shows a controller's events in the widgets, and passes the user's input to its commands."""
 
     AUTO_FOCUS = "Prompt"
+    BLANK = True  # its widgets cover it, so rendering its own lines would be wasted
     ALLOW_IN_MAXIMIZED_VIEW = "StageStrip, SessionBar, KeyBar"
     BINDINGS = [
         Binding("tab", "app.focus_next", "panes"),
@@ -89,10 +90,10 @@ class ConversationScreen(Screen[None]):
     def compose(self) -> ComposeResult:
         yield from self.compose_header()
         yield self.summary
-        with Container(id="desk"):
+        with Group(id="desk"):
             yield self.transcript
-            yield Container(*self.panes, id="panes")
-            yield Container(self.request, self.completions, self.prompt, id="input")
+            yield Group(*self.panes, id="panes")
+            yield Group(self.request, self.completions, self.prompt, id="input")
         yield self.status
         yield KeyBar()
 
