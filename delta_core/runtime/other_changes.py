@@ -59,6 +59,8 @@ async def record_other_commits(workspace: Workspace, own_journal: Path | None) -
 
     A hooked agent's turn has none between its prompt and its stop.
     """
+    commits = workspace.unreviewed_commits
+    known = commits.ids()
     for path in list_pending_journals(workspace.root):
         # A journal that is too new to read must not keep every push back.
         with suppress(UsageError):
@@ -66,6 +68,8 @@ async def record_other_commits(workspace: Workspace, own_journal: Path | None) -
             saved = state.change.tracker_state if state else None
             if saved and saved.stepping and workspace.store.has(saved.details):
                 await Tracker(workspace, saved, None).update()
+    # These updates are not saved, so each finds the same commits anew, even after they have passed.
+    commits.remove_cleared(commits.ids() - known)
 
 
 async def review_other_change(runtime: Runtime, other: OtherChange) -> Report:

@@ -1,6 +1,7 @@
 """The `pre-push` hook, under real `git push`."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -202,19 +203,30 @@ def test_a_push_from_a_script_waits_for_the_review(installed, repo, claude, revi
     assert push(repo.path).returncode == 0
 
 
+COMMIT, PUSH = "git add -A && git commit -qm 'Add a total'", "git push origin main"
+
+
 @pytest.mark.parametrize("overridden", [False, True])
 def test_what_the_agents_hook_lets_through_goes_out(installed, repo, claude, reviewer, overridden):
     claude.prompt()
     claude.write("total.py", BAD if overridden else GOOD)
-    repo.commit()
     if overridden:
         claude.prompt("delta: override")
-    assert get_denial(claude.ask_to_run("git push origin main")) is None
+    for command in (COMMIT, PUSH):
+        assert get_denial(claude.ask_to_run(command)) is None
+        subprocess.run(command, shell=True, cwd=repo.path, check=True)
+
+
+def test_the_review_that_a_held_push_names_clears_it(installed, repo, claude, reviewer):
+    claude.prompt()
+    claude.write("total.py", GOOD)
+    repo.commit()
+    base = re.search(r"`delta review --base (\S+)`", push(repo.path).stderr)[1]
+    assert main(["review", "--base", base, "-w", str(repo.path)]) == 0
     assert (done := push(repo.path)).returncode == 0, done.stderr
 
 
 def test_what_deltas_own_gate_lets_through_goes_out(installed, repo, origin, api):
-    commit = run("git add -A && git commit -qm 'Add a farewell'")
-    agreeable(api).on("execute", write(), commit, run("git push origin main"), DONE)
-    assert main(["run", "-y", "-m", "Add a farewell and push", "-w", str(repo.path)]) == 0
-    assert origin.git("log", "-1", "--format=%s", "main") == "Add a farewell"
+    agreeable(api).on("execute", write(), run(COMMIT), run(PUSH), DONE)
+    assert main(["run", "-y", "-m", "Add a total and push", "-w", str(repo.path)]) == 0
+    assert origin.git("log", "-1", "--format=%s", "main") == "Add a total"
