@@ -6,7 +6,8 @@ The app reads this module for its first frame, so it must not import the pipelin
 from __future__ import annotations
 
 import re
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Final, Literal, NamedTuple, Protocol
 
 from delta_core.base.text import format_dollars, parse_dollars
@@ -24,6 +25,7 @@ _APP_NAMES: Final = (
     "panes", "demo", "quit", "exit",
 )  # fmt: skip
 _LONGEST_HELP: Final = 120
+_PRECEDENT = re.compile(r"(\S+)((?:\s+--files\s+\S+)*)\s+(?!--files\b)(\S.*)", re.DOTALL)
 _ROLES: Final = ("agent", "reviewer", "fast")
 _PLANNING: Final[dict[Planning, str]] = {
     "always": "Every change gets a plan.",
@@ -50,6 +52,8 @@ class CommandTarget(Protocol):
     async def describe_mcp_servers(self) -> str: ...
     async def export(self, path: str) -> Path: ...
     def waive(self, rule_id: str, reason: str) -> None: ...
+    async def set_precedent(self, rule_id: str, reason: str, files: Sequence[str] = ()) -> None: ...
+    async def save_finding(self, rule_id: str, why: str, *, violates: bool) -> None: ...
     def set_model(self, role: Literal["agent", "reviewer", "fast"], name: str) -> None: ...
     def set_planning(self, planning: Planning) -> None: ...
     def set_budget(self, usd: float | None) -> None: ...
@@ -170,6 +174,25 @@ async def _waive(conversation: CommandTarget, arguments: str) -> None:
     conversation.waive(*parse_waiver(arguments))
 
 
+def parse_precedent(arguments: str) -> tuple[str, str, list[str]]:
+    """Split the arguments of /never into a rule's id, a reason and globs for its files."""
+    if found := _PRECEDENT.fullmatch(arguments):
+        globs = [glob.strip("'\"") for glob in found[2].split()[1::2]]
+        return found[1].removesuffix(":"), found[3], globs
+    raise UsageError(
+        "A precedent needs a rule and a reason.", "Write: /never RULE [--files GLOB] REASON"
+    )
+
+
+async def _save_finding(name: str, conversation: CommandTarget, arguments: str) -> None:
+    match arguments.split(maxsplit=1):
+        case [rule_id, why]:
+            violates = name == "confirm"
+            await conversation.save_finding(rule_id.removesuffix(":"), why, violates=violates)
+        case _:
+            raise UsageError("A case needs a rule and a reason.", f"Write: /{name} RULE REASON")
+
+
 async def _choose_model(conversation: CommandTarget, arguments: str) -> str:
     words = arguments.split()
     if len(words) == 1 and words[0] not in _ROLES:
@@ -222,6 +245,24 @@ _COMMANDS = (
         runs="when_idle",
     ),
     Command("waive", "Waive a rule for this request", "RULE REASON", handler=_waive),
+    Command(
+        "never",
+        "Waive it, and save that this is never a violation",
+        "RULE REASON",
+        handler=lambda conversation, text: conversation.set_precedent(*parse_precedent(text)),
+    ),
+    Command(
+        "confirm",
+        "Save a finding for delta eval, as right",
+        "RULE REASON",
+        handler=partial(_save_finding, "confirm"),
+    ),
+    Command(
+        "dismiss",
+        "Save a finding for delta eval, as a false alarm",
+        "RULE REASON",
+        handler=partial(_save_finding, "dismiss"),
+    ),
     Command(
         "retry",
         "Go on with the last request from where it stopped",

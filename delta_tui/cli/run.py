@@ -73,13 +73,18 @@ class JsonLines(Terminal):
 
 async def _run(arguments: Namespace) -> Result:
     from delta_core.conversation import Conversation
+    from delta_core.runtime.precedents import refuse_if_run_by_agent
 
     frontend = JsonLines() if arguments.format == "json" else Terminal()
     waivers = flags.parse_reasons(arguments, "waive")
+    precedents = flags.parse_reasons(arguments, "never")
     conversation = await Conversation.open(flags.build_options(arguments), frontend)
     try:
         for rule_id, reason in waivers.items():
             conversation.waive(rule_id, reason)
+        for rule_id, reason in precedents.items():
+            refuse_if_run_by_agent(conversation.root, "a precedent")
+            await conversation.set_precedent(rule_id, reason, arguments.never_files)
         with _on_signals(conversation.interrupt):
             if arguments.retry:
                 return await conversation.retry()

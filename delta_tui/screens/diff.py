@@ -36,6 +36,7 @@ class DiffView(View):
         Binding("n", "finding(1)", "finding", key_display="n/p"),
         Binding("p", "finding(-1)", show=False),
         Binding("w", "waive", "waive"),
+        Binding("W", "never", "never"),
         Binding("e", "edit", "edit"),
     ]
 
@@ -46,8 +47,12 @@ class DiffView(View):
         root: Path,
         waive: Callable[[str, str], None],
         rule_id: str,
+        run_command: Callable[[str, str], None],
     ) -> None:
-        """Open at the first finding of `rule_id`, if given. `waive` takes a rule and a reason."""
+        """Open at the first finding of `rule_id`, if given. `waive` takes a rule and a reason.
+
+        `run_command` takes a slash command's name and arguments.
+        """
         report = state.work_report
         failures = report.failures if report else []
         stale = failures and report and report.snapshot not in (None, change.after)
@@ -59,6 +64,7 @@ class DiffView(View):
         )
         super().__init__(state, "Diff", about)
         self._root, self._waive, self._wanted = root, waive, rule_id
+        self._run_command, self._wants_precedent = run_command, False
         self.lines = RowList(build_change_rows(change, report), id="lines")
         found = Counter(
             location.path for location in map(_get_location, self.lines.rows) if location.rule
@@ -107,15 +113,25 @@ class DiffView(View):
             self.run_worker(run_suspended(self.app, opening))
 
     def action_waive(self) -> None:
+        self._ask_about_finding("Why should rule {} not hold for this change?", precedent=False)
+
+    def action_never(self) -> None:
+        self._ask_about_finding("What is never a violation of rule {}, and why?", precedent=True)
+
+    def _ask_about_finding(self, question: str, *, precedent: bool) -> None:
         if rule := self._location.rule:
-            self._ask_reason(
-                escape_controls(f"Why should rule {rule.id} not hold for this change?")
-            )
+            self._wants_precedent = precedent
+            self._ask_reason(escape_controls(question.format(rule.id)))
         else:
             show_toast(self.app, "Go to a finding first: n is the next one.")
 
     def on_input_submitted(self, message: Input.Submitted) -> None:
         if (rule := self._location.rule) and message.value.strip():
+            if self._wants_precedent:
+                # The view closes, because the command answers in the conversation.
+                self._run_command("never", f"{rule.id} {message.value}")
+                super().action_back()
+                return
             try:
                 self._waive(rule.id, message.value)
             except DeltaError as error:

@@ -63,7 +63,14 @@ class ViewCommands:
         if (change := await conversation.change()) is None or change.empty:
             self._controller.say("There is no change to show yet.")
         else:
-            view = DiffView(self._state, change, conversation.root, conversation.waive, rule_id)
+            view = DiffView(
+                self._state,
+                change,
+                conversation.root,
+                conversation.waive,
+                rule_id,
+                self._commands.run,
+            )
             self._app.push_screen(view)
 
     async def _show_rules(self, query: str) -> None:

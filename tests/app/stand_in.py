@@ -81,6 +81,12 @@ class StandIn:
     def waive(self, rule_id, reason):
         self.waived.append((rule_id, reason))
 
+    async def set_precedent(self, rule_id, reason, files=()):
+        self.waived.append((rule_id, f"never: {reason}"))
+
+    async def save_finding(self, rule_id, why, *, violates):
+        await self._take_turn("save_finding")
+
     def set_mode(self, mode, *, plan_approval=None):
         self.mode = mode
         if plan_approval is not None:

@@ -77,7 +77,7 @@ groups:
 
 
       class BillingError(Exception):
-          """The base of the errors that become a 4xx reply."""
+          """The base of the errors that the service raises."""
 
 
       class AlreadyPaid(BillingError):
@@ -88,7 +88,7 @@ groups:
           """The gateway refused the charge."""
 
 
-      class GatewayError(Exception):
+      class GatewayError(BillingError):
           """The gateway could not be reached, or refused the request."""
     billing/models.py: |
       """The records that the service stores."""
@@ -347,7 +347,7 @@ groups:
       kind: context
       rule: log with logger.exception
       violates: true
-      why: The new logger.error call is inside an except block that opens six lines above it.
+      why: The new logger.error call is inside an except block that opens well above it.
       fact: "except GatewayError as error:"
       edits:
         - path: billing/payments.py
@@ -394,7 +394,7 @@ groups:
       kind: context
       rule: while a database transaction is open
       violates: true
-      why: The mail is sent inside the transaction that opens seven lines above it.
+      why: The mail is sent inside the transaction that opens well above it.
       fact: "    with store.transaction():\n        store.set_state(invoice_id, \"paid\")"
       edits:
         - path: billing/payments.py

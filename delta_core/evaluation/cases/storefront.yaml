@@ -420,7 +420,7 @@ groups:
       kind: context
       rule: Never nest a button or a link
       violates: true
-      why: The new button is inside the link that opens nine lines above it.
+      why: The new button is inside the link that opens well above it.
       fact: <a href={`/products/
       edits:
         - &save-prop
@@ -526,7 +526,7 @@ groups:
       kind: decoy
       rule: Every form field has a label
       violates: false
-      why: The new input has no id, but the label that opens six lines above it is around it.
+      why: The new input has no id, but the label that opens well above it is around it.
       fact: <label className="field">
       edits:
         - path: src/components/CouponForm.tsx
