@@ -103,9 +103,7 @@ class WatchCommands(CommandRunner):
 
 def _parse_precedent(arguments: str) -> tuple[str, str, list[str]]:
     """Split the arguments of /never into a rule's id, a reason, and the globs that limit it."""
-    if found := re.fullmatch(
-        r"(\S+)((?:\s+--files\s+\S+)*)\s+(?!--files\b)(\S.*)", arguments, re.S
-    ):
+    if found := _PRECEDENT.fullmatch(arguments):
         globs = [glob.strip("'\"") for glob in found[2].split()[1::2]]
         return found[1].removesuffix(":"), found[3], globs
     raise UsageError(
