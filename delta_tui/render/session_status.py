@@ -75,7 +75,7 @@ def _write_headline(follower: SessionFollower) -> Headline:
     if request.status and result:
         return Headline(*OUTCOMES[result.status], result.summary.partition(": ")[2])
     if failed:
-        doing = f" · {follower.agent} is revising" if follower.is_active else ""
+        doing = " · revising" if follower.is_active else ""
         return Headline("✗", "Rejected", BAD, failed + doing)
     if follower.is_active:
         return Headline("●", "Working", _BUSY, f"Delta reviews when {follower.agent} stops")

@@ -46,9 +46,7 @@ async def test_a_session_that_starts_later_is_followed_to_its_approval(shop):
         await user.sees("● Working", "python -m unittest", "a hooked agent plans by itself")
         assert "hooks install" not in user.screen
         await run(claude.stop)
-        await user.sees(
-            "2 rules failed · Claude Code is revising", "Publishing held", "Fix: Divide"
-        )
+        await user.sees("2 rules failed · revising", "Publishing held", "Fix: Divide")
         await user.enters("try harder")
         await user.sees("Not sent: Delta only watches here. Type it in Claude Code.")
         await user.enters("/undo")
