@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import re
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +12,7 @@ from delta_core.conversation.slash_commands import (
     Command,
     CommandRegistry,
     parse_command,
+    parse_precedent,
     parse_waiver,
 )
 from delta_core.errors import UsageError
@@ -21,7 +21,6 @@ from delta_tui.control.watch_controller import WatchController
 from delta_tui.screens.view_commands import ViewCommands
 from delta_tui.state import ViewState
 
-_PRECEDENT = re.compile(r"(\S+)((?:\s+--files\s+\S+)*)\s+(?!--files\b)(\S.*)", re.DOTALL)
 _INSTEAD = {
     "undo": "Run `delta undo` in a shell.",
     "review": "Delta reviews when the agent stops. `delta review` in a shell does so now.",
@@ -66,7 +65,7 @@ class WatchCommands(CommandRunner):
         (await self._watch.get_conversation()).waive(*parse_waiver(arguments))
 
     async def _set_precedent(self, arguments: str) -> None:
-        rule_id, reason, files = _parse_precedent(arguments)
+        rule_id, reason, files = parse_precedent(arguments)
         follower = self._watch.require_session()
         from delta_core.hooks.decisions import set_precedent
 
@@ -99,13 +98,3 @@ class WatchCommands(CommandRunner):
     def _pick(self, conversation_id: str | None) -> None:
         if conversation_id:
             self._watch.pick(conversation_id)
-
-
-def _parse_precedent(arguments: str) -> tuple[str, str, list[str]]:
-    """Split the arguments of /never into a rule's id, a reason, and the globs that limit it."""
-    if found := _PRECEDENT.fullmatch(arguments):
-        globs = [glob.strip("'\"") for glob in found[2].split()[1::2]]
-        return found[1].removesuffix(":"), found[3], globs
-    raise UsageError(
-        "A precedent needs a rule and a reason.", "Write: /never RULE [--files GLOB] REASON"
-    )
