@@ -56,7 +56,7 @@ async def test_a_long_conversation_draws_only_what_is_in_view(monkeypatch):
         assert len(set(drawn)) < 30
         assert len(user.main.query("*")) < 30
         drawn.clear()
-        user.main._tick()
+        user.main.tick()
         await user.press("h", "i")
         assert drawn == []
         await user.press("ctrl+o", "home")
@@ -193,5 +193,5 @@ async def test_the_wait_for_a_retry_counts_down(monkeypatch):
     async with running(playing([retry])) as user:
         await user.sees("Trying again in 20s")
         monkeypatch.setattr(stage_strip, "time", SimpleNamespace(time=lambda: 113, monotonic=float))
-        user.main._tick()
+        user.main.tick()
         await user.sees("Retry in 7s")
