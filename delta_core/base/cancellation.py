@@ -2,9 +2,12 @@
 
 import asyncio
 from collections.abc import Coroutine
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
-async def run_uninterrupted(work: Coroutine[None, None, None]) -> None:
+async def run_uninterrupted(work: Coroutine[None, None, T]) -> T:
     """Finishes `work` however often the caller is cancelled, then passes the cancellation on."""
     task = asyncio.ensure_future(work)
     cancelled = None
@@ -15,4 +18,4 @@ async def run_uninterrupted(work: Coroutine[None, None, None]) -> None:
             cancelled = error
     if cancelled:
         raise cancelled from (None if task.cancelled() else task.exception())
-    task.result()
+    return task.result()

@@ -172,7 +172,8 @@ class Tracker:
     async def amend(self, amend: Callable[[TrackerState], TrackerState]) -> None:
         """Replaces the state with what `amend`, which may block, makes of it."""
         async with self._lock:
-            self._save_if_changed(await asyncio.to_thread(amend, self.state))
+            state = await asyncio.to_thread(amend, self.state)
+            self._save_if_changed(state.model_copy(update={"background": self._background}))
 
     async def holds_work(self) -> bool:
         """Whether the change is not empty, even if it is too large to describe."""

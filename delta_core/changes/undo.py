@@ -209,9 +209,9 @@ def _apply(workspace: Workspace, state: TrackerState, paths: list[str]) -> Undon
             failures.append(f"{path} ({error.strerror})")
     if failures:
         raise DeltaError(
-            f"Undo reverted {len(reverted):,} of the files, but not "
+            f"Delta wrote {len(reverted):,} of the files, but not "
             f"{file_names.format_names(failures)}.",
-            "Fix that and undo again.",
+            "Fix that and try again.",
         )
     written = {path: found[path].old for path in reverted}
     return Undone(written, {path: found[path].new for path in reverted}, copies)

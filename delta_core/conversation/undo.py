@@ -1,9 +1,10 @@
 """Undo and redo, as a conversation sees them: which request, the question and the record."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Literal
 
+from delta_core.base.cancellation import run_uninterrupted
 from delta_core.base.text import pluralize, truncate_middle
 from delta_core.changes.request_work import amend_state, narrow_to_request, reopen_edits
 from delta_core.changes.tracker import Tracker
@@ -11,7 +12,7 @@ from delta_core.changes.tracker_state import Intent, TrackerDetails, TrackerStat
 from delta_core.changes.undo import Undone, UndoPlan, apply, preview
 from delta_core.events import Choice, QuestionAsked
 from delta_core.git import file_names
-from delta_core.journal.entries import NoteLeft, RequestRedone, RequestUndone
+from delta_core.journal.entries import NoteLeft, RequestRedone, RequestUndone, StateEntry
 from delta_core.journal.event_log import EventLog
 from delta_core.project import Standards
 from delta_core.prompts import prompt
@@ -71,16 +72,16 @@ class Undoer:
             tracker = await self._follow(change.standards, [*rest, *plan.paths])
         else:
             tracker = None
-        undone = await apply(workspace, part, plan, include_uncertain=choice == "all")
-        if tracker:
+
+        def amend(now: TrackerState, undone: Undone) -> TrackerState:
             doubted = TrackerDetails.load(workspace.store, work.start).uncertain
-            await tracker.amend(lambda now: amend_state(workspace, now, undone.written, doubted))
-        if tracker and ended:
-            await tracker.amend(
-                lambda now: reopen_edits(workspace, now, whole, part.base.tree, undone.written)
-            )
-        log.record(
-            RequestUndone(
+            now = amend_state(workspace, now, undone.written, doubted)
+            if ended:
+                return reopen_edits(workspace, now, whole, part.base.tree, undone.written)
+            return now
+
+        def describe(undone: Undone) -> RequestUndone:
+            return RequestUndone(
                 was_pending=not ended,
                 position=position,
                 paths=undone.paths,
@@ -88,12 +89,12 @@ class Undoer:
                 removed=workspace.trees.build(undone.replaced),
                 restored=workspace.trees.build(undone.written),
             )
-        )
+
+        undone = await run_uninterrupted(self._write(part, plan, choice, tracker, amend, describe))
         if tracker and not state.change.list_editing() and not await tracker.holds_work():
             self._pending.end(None)
-        self._report("undo", work.request, undone)
-        if earlier:
-            log.inform("The work of the requests before it stays, and awaits review.")
+        rest_stays = " The earlier requests' work stays, and awaits review." if earlier else ""
+        self._report("undo", work.request, undone, rest_stays)
         return True
 
     async def redo(self) -> bool:
@@ -114,19 +115,40 @@ class Undoer:
         # An approval holds for all of the work, and not for a part of it or beside pending work.
         is_whole = sorted([*plan.restore, *plan.delete]) == entry.paths
         tracker, start = None, None
-        if not (last.passed and is_whole) or state.change.list_editing():
+        if not plan.empty and (not (last.passed and is_whole) or state.change.list_editing()):
             tracker = await self._follow(last.change.standards, entry.paths)
             start = tracker.state
-        redone = await apply(workspace, edit, plan, include_uncertain=choice == "all")
-        if tracker:
-            doubted = TrackerDetails.load(workspace.store, tracker.state).uncertain
-            doubted.update(entry.uncertain)
-            await tracker.amend(lambda now: amend_state(workspace, now, redone.written, doubted))
-        log.record(RequestRedone(paths=redone.paths, start=start))
-        self._report("redo", request, redone)
-        if tracker:
-            log.inform("That work awaits review.")
+
+        def amend(now: TrackerState, redone: Undone) -> TrackerState:
+            doubted = TrackerDetails.load(workspace.store, now).uncertain.union(entry.uncertain)
+            return amend_state(workspace, now, redone.written, doubted)
+
+        def describe(redone: Undone) -> RequestRedone:
+            return RequestRedone(paths=redone.paths, start=start)
+
+        redone = await run_uninterrupted(self._write(edit, plan, choice, tracker, amend, describe))
+        self._report("redo", request, redone, " It awaits review." if tracker else "")
         return True
+
+    async def _write(
+        self,
+        edit: TrackerState,
+        plan: UndoPlan,
+        choice: str | None,
+        tracker: Tracker | None,
+        amend: Callable[[TrackerState, Undone], TrackerState],
+        describe: Callable[[Undone], StateEntry],
+    ) -> Undone:
+        """Reverts `edit` in the files, amends the pending change if any, and records the entry."""
+        if tracker:
+            # If the writing stops halfway, its files are then reviewed, as a job's would be.
+            tracker.background = True
+        done = await apply(self._workspace, edit, plan, include_uncertain=choice == "all")
+        if tracker:
+            self._pending.note_jobs()
+            await tracker.amend(lambda now: amend(now, done))
+        self._log.record(describe(done))
+        return done
 
     async def _follow(self, standards: Standards | None, paths: Iterable[str]) -> Tracker:
         """The pending change, begun if need be, with these files in view wherever they lie."""
@@ -160,7 +182,7 @@ class Undoer:
         self._log.inform(f"Nothing was {verb}ne.")
         return "no"
 
-    def _report(self, verb: _Verb, request: str, done: Undone) -> None:
+    def _report(self, verb: _Verb, request: str, done: Undone, more: str) -> None:
         """Tells the agent and the user which files were written."""
         if done.paths:
             note = prompt(f"{verb}ne", request=_shorten(request), paths="\n".join(done.paths))
@@ -168,7 +190,7 @@ class Undoer:
         if done.paths and done.copies:
             self._log.inform(f"The versions that {verb} removed are in {done.copies}")
         files = pluralize(len(done.paths), "file")
-        self._log.inform(f"Reverted {files}." if verb == "undo" else f"Redid the work on {files}.")
+        self._log.inform(f"{'Reverted' if verb == 'undo' else 'Redid the work on'} {files}.{more}")
 
 
 def _shorten(request: str) -> str:

@@ -93,6 +93,8 @@ class QuestionPresenter:
         takes_feedback = question.kind == "plan" and any(o.answer == "guide" for o in options)
         note = assemble(("Or type what should change.", MUTED)) if takes_feedback else None
         async with self._show_panel(requests.format_question_title(question), rows):
+            if question.files:
+                self._panel.zoom()
             if not options:
                 return QuestionAnswered(text=await self._read_answer(question))
             while True:

@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from delta_core.changes import undo
 from delta_tui.cli.main import main
 from tests.support.user import DONE, readiness, run, write
 
@@ -148,3 +149,21 @@ async def test_redo_keeps_the_rules_that_the_work_began_with(api, start, repo, u
     await agree(user, conversation.redo)
     await conversation.review()
     assert conversation.rulebook.rules == rules
+
+
+async def test_what_a_failed_redo_wrote_is_reviewed(api, start, repo, user, monkeypatch):
+    conversation = await start()
+    await stop(api, conversation, "First", write("a.py", LOUD), write("b.py"))
+    await agree(user, conversation.undo)
+    write_file = undo._write
+
+    def fill_disk(file, mode, data):
+        if file.name == "b.py":
+            raise OSError(28, "No space left on device")
+        write_file(file, mode, data)
+
+    monkeypatch.setattr(undo, "_write", fill_disk)
+    user.will_answer(("yes", ""))
+    await conversation.redo()
+    assert "b.py (No space left on device)" in user.notices
+    assert (await finish(api, conversation, "Go on")).review.files == ["a.py"]
