@@ -63,6 +63,11 @@ class Undoer:
         choice = await self._confirm("undo", work.request, plan, lead)
         if choice in (None, "no"):
             return choice is not None
+        only_doubtful = plan.uncertain and not (plan.restore or plan.delete)
+        if choice == "yes" and only_doubtful and not (ended or earlier):
+            # The request stays, so that the user can still choose to undo those files.
+            log.inform("Nothing was undone.")
+            return True
 
         if not ended and tracker:
             await tracker.update()  # The user may have saved files while the question was open.

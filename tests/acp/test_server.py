@@ -231,7 +231,7 @@ async def test_a_stall_ends_the_turn_and_commands_settle_it(connect, api, repo):
     client.answers = ["yes"]
     await client.send(session, "/undo")
     assert not repo.has("bye.py")
-    assert "--- a/bye.py\n+++ /dev/null" in client.requests[-1].content[1].content.text
+    assert "--- a/bye.py\n+++ /dev/null" in client.requests[-1][0].content[1].content.text
     client.answers = ["yes"]
     await client.send(session, "/redo")
     assert repo.has("bye.py")

@@ -167,3 +167,13 @@ async def test_what_a_failed_redo_wrote_is_reviewed(api, start, repo, user, monk
     await conversation.redo()
     assert "b.py (No space left on device)" in user.notices
     assert (await finish(api, conversation, "Go on")).review.files == ["a.py"]
+
+
+async def test_a_doubtful_file_that_was_left_can_be_undone_later(api, start, repo, user):
+    conversation = await start()
+    await stop(api, conversation, "First", write("a.py", "A = 1\n"))
+    repo.write("a.py", "A = 1  # mine\n")
+    await agree(user, conversation.undo)
+    assert repo.has("a.py")
+    await agree(user, conversation.undo, "all")
+    assert not repo.has("a.py")
