@@ -19,7 +19,7 @@ COMMANDS = {
     "hook": "Answer one event from another agent's hooks",
     "log": "List conversations, or export one",
     "stats": "Show which rules fail most",
-    "undo": "Revert the last request's change",
+    "undo": "Take back one request's work, or redo it",
     "clean": "Show what the stored state takes, or delete old conversations",
     "doctor": "Check the set-up",
     "eval": "Measure a reviewer model",
