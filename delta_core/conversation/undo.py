@@ -12,8 +12,15 @@ from delta_core.changes.tracker_state import Intent, TrackerDetails, TrackerStat
 from delta_core.changes.undo import Undone, UndoPlan, apply, preview
 from delta_core.events import Choice, QuestionAsked
 from delta_core.git import file_names
-from delta_core.journal.entries import NoteLeft, RequestRedone, RequestUndone, StateEntry
+from delta_core.journal.entries import (
+    ChangeRecord,
+    NoteLeft,
+    RequestRedone,
+    RequestUndone,
+    StateEntry,
+)
 from delta_core.journal.event_log import EventLog
+from delta_core.journal.undo_points import EndedChange
 from delta_core.project import Standards
 from delta_core.prompts import prompt
 from delta_core.runtime.pending import PendingChange
@@ -38,16 +45,10 @@ class Undoer:
         With `only_last`, it does not reach past a last request that changed nothing.
         """
         workspace, log, state = self._workspace, self._log, self._log.state
-        tracker, ended = self._pending.tracker, None
-        holds_work = tracker is not None and await tracker.holds_work()
-        if tracker and (state.change.list_editing() or (holds_work and state.change.work)):
-            change, whole = state.change, tracker.state
-        elif state.ended:
-            ended = state.ended[-1]
-            change, whole = ended.change, ended.tracker_state
-        else:
+        if not (found := await self._find_change()):
             log.inform("There is nothing to undo.")
             return True
+        change, whole, ended = found
         is_last = not ended or state.request.number in (ended.last_request, state.last_undo_at)
         if only_last and not is_last:
             log.inform("The last request changed nothing, so there is nothing to undo.")
@@ -69,14 +70,13 @@ class Undoer:
             log.inform("Nothing was undone.")
             return True
 
-        if not ended and tracker:
+        tracker = None if ended else self._pending.tracker
+        if tracker:
             await tracker.update()  # The user may have saved files while the question was open.
         elif earlier:
             # The earlier requests' work passed only together with this one's.
             rest = await asyncio.to_thread(workspace.trees.compare, whole.base.tree, part.base.tree)
             tracker = await self._follow(change.standards, [*rest, *plan.paths])
-        else:
-            tracker = None
 
         def amend(now: TrackerState, undone: Undone) -> TrackerState:
             doubted = TrackerDetails.load(workspace.store, work.start).uncertain
@@ -101,6 +101,16 @@ class Undoer:
         rest_stays = " The earlier requests' work stays, and awaits review." if earlier else ""
         self._report("undo", work.request, undone, rest_stays)
         return True
+
+    async def _find_change(self) -> tuple[ChangeRecord, TrackerState, EndedChange | None] | None:
+        """The pending change if it has a request to undo, or else the newest ended one, if any."""
+        state = self._log.state
+        if tracker := self._pending.tracker:
+            holds_work = await tracker.holds_work()
+            if state.change.list_editing() or (holds_work and state.change.work):
+                return state.change, tracker.state, None
+        ended = state.ended[-1] if state.ended else None
+        return (ended.change, ended.tracker_state, ended) if ended else None
 
     async def redo(self) -> bool:
         """Brings back what the last undo took out of the files, if the user agrees to the diff."""
