@@ -135,3 +135,14 @@ async def test_the_screen_goes_where_the_work_is_unless_the_user_has_chosen(shop
 def test_flags_that_would_do_nothing_are_refused(words, capsys):
     assert main(["tui", "--watch", *words]) == 2
     assert "only follows other agents" in capsys.readouterr().err
+
+
+async def test_unreviewed_work_says_so_and_offers_what_works_here(shop, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    claude = Claude(shop)
+    await run(claude.prompt)
+    await run(story.revise, claude)
+    await run(claude.stop)
+    async with watching(shop) as user:
+        await user.sees("? Unreviewed  ", "Publishing held", "/diff, /waive or /override")
+        assert "/retry" not in user.screen
