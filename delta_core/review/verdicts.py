@@ -114,7 +114,10 @@ def read_verdicts(reply: Reply, asked: Sequence[str]) -> dict[str, Verdict]:
         return {}
     named: dict[str, list[Verdict | None]] = {}
     ranged: dict[str, list[Verdict | None]] = {}
+    has_stray_doubt = False
     for written, verdict in _list_entries(entries):
+        if written not in asked and not _expand_range(written, asked):
+            has_stray_doubt |= verdict is None or verdict.needs_second_look
         if str(written) in asked:
             # An id written as a number names no rule for sure (2.10), but spoils the one it may.
             named.setdefault(str(written), []).append(verdict if written in asked else None)
@@ -124,8 +127,9 @@ def read_verdicts(reply: Reply, asked: Sequence[str]) -> dict[str, Verdict]:
                 ranged.setdefault(rule_id, []).append(verdict)
             else:
                 named.setdefault(rule_id, []).append(None)
-    # A verdict that names its rule is an exception to a range that happens to cover it.
-    given = ranged | named
+    # A verdict that names its rule is an exception to a range that happens to cover it. So when a
+    # failure's id is misspelt, any range may hide its rule, and none is trusted.
+    given = named if has_stray_doubt else ranged | named
     return {rule_id: one for rule_id, some in given.items() if (one := _merge_verdicts(some))}
 
 
@@ -149,12 +153,13 @@ def explain_missing(reply: Reply, asked: Sequence[str]) -> str:
 def _list_entries(entries: Sequence[object]) -> Iterator[tuple[object, Verdict | None]]:
     """Yield each id or range as it was written, with its verdict, or None if that is malformed."""
     for entry in entries:
-        if isinstance(entry, dict):
-            ids, verdict = entry.get("ids"), _parse_verdict(entry)
-            if isinstance(ids, list):
-                yield from ((written, verdict) for written in ids)
-            else:
-                yield ids, None
+        if not isinstance(entry, dict):
+            yield None, None
+        elif isinstance(ids := entry.get("ids"), list):
+            verdict = _parse_verdict(entry)
+            yield from ((written, verdict) for written in ids or [""])
+        else:
+            yield ids, None
 
 
 def _expand_range(written: object, asked: Sequence[str]) -> Sequence[str]:

@@ -99,6 +99,25 @@ def test_a_range_never_hides_a_verdict_that_names_its_rule():
     assert list(read(entry("1.1..1.2", 2), entry("1.1..1.2", None))) == []
 
 
+@pytest.mark.parametrize(
+    "stray",
+    [
+        entry("[1.2]", 2),
+        entry("1.2", 2, ids=[]),
+        entry("1.2..1.9", 2),
+        entry("Rule 1.2", 5, unsure=True),
+        {"id": "1.2", "reason": "Because.", "score": 2},
+        "1.2 fails",
+    ],
+)
+def test_a_range_never_hides_a_failure_whose_id_is_misspelt(stray):
+    assert list(read(stray, entry("1.1", 5), entry("1.1..1.2", None))) == ["1.1"]
+
+
+def test_a_pass_on_an_unknown_id_spoils_no_range():
+    assert list(read(entry("9.9", 5), entry("1.1..1.2", None))) == IDS
+
+
 def test_the_schema_requires_every_field_of_a_citation():
     required = VerdictList.model_json_schema()["$defs"]["Citation"]["required"]
     assert required == ["path", "line", "quote"]
