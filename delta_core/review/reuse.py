@@ -113,6 +113,12 @@ class Reuse:
         """
         facts, rulebook = self._facts, self._rulebook.governing(paths)
         change, activity = facts.change, facts.activity
+        # A rule may govern a file only by its old name, or by its name within a worktree.
+        paths |= {
+            file.path
+            for file in (*change.files, *change.transient)
+            if file.old_path in paths or file.project_path in paths
+        }
         files = {
             "files": [file for file in change.files if file.path in paths],
             "transient": [file for file in change.transient if file.path in paths],

@@ -5,9 +5,11 @@ import re
 from collections.abc import Mapping
 from functools import cache
 
+from delta_core.base.providers import split_model_name
 from delta_core.base.storage import project_dir
 from delta_core.events import Emit
 from delta_core.model.base import Model
+from delta_core.model.codex.lockdown import list_model_settings
 from delta_core.project import Project
 from delta_core.review.reviewer import Reviewer
 from delta_core.review.verdict_store import VerdictStore
@@ -50,7 +52,9 @@ def open_verdict_store(project: Project, *, fresh: bool) -> VerdictStore:
     """Returns the verdicts that the project's reviewer model has given."""
     # At another endpoint, the same name may be another model.
     endpoints = sorted(value for name, value in os.environ.items() if _ENDPOINT.fullmatch(name))
-    reviewer = " ".join([project.settings.models.reviewer, *endpoints])
+    model = project.settings.models.reviewer
+    choices = list_model_settings() if split_model_name(model)[0].name == "codex" else []
+    reviewer = " ".join([model, *endpoints, *choices])
     return VerdictStore(project_dir(project.workspace.root) / "verdicts", reviewer, fresh=fresh)
 
 

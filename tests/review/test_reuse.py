@@ -6,8 +6,11 @@ import os
 import pytest
 
 from delta_core.base.storage import project_dir
+from delta_core.review.verdict_store import StoredVerdict
+from delta_core.runtime.reviewers import open_verdict_store
 from delta_core.schema.activity import AgentActivity as Told
 from delta_core.schema.activity import Step
+from delta_core.schema.report import RuleResult
 from tests.review.conftest import LOUD, rule
 from tests.support.replies import call, data, verdicts
 
@@ -89,6 +92,21 @@ async def test_any_change_to_what_was_judged_asks_again(reviews, ask, monkeypatc
     assert await ask() == ALL
     monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:1")
     assert await ask() == ALL
+
+
+async def test_another_model_in_codexs_settings_reuses_nothing(reviews, tmp_path, monkeypatch):
+    monkeypatch.setenv("CODEX_HOME", str(tmp_path))
+    project = await reviews.project(models={"reviewer": "codex:"})
+    stored = {"1.1": StoredVerdict(result=RuleResult(id="1.1", state="not_applicable"))}
+
+    def open_store(settings):
+        (tmp_path / "config.toml").write_text(settings)
+        return open_verdict_store(project, fresh=False)
+
+    open_store('model = "small"').save("key", stored)
+    assert open_store('model = "small"\n[tui]\ntheme = "dark"').load("key") == stored
+    assert open_store('model = "large"').load("key") == {}
+    assert open_store('model = "small"\nmodel_provider = "local"').load("key") == {}
 
 
 async def test_a_verdict_that_looked_something_up_needs_the_same_files(reviews, api, ask):
@@ -178,6 +196,14 @@ class TestScopedRules:
 
     async def test_not_if_a_file_has_left_the_change(self, reviews, ask):
         assert await self.revise(reviews, ask, "extra.py", None) == ["1", "2"]
+
+    async def test_not_if_a_file_that_it_governs_by_its_old_name_changes(self, reviews, ask):
+        repo, text = reviews.repo, "".join(f"line {number}\n" for number in range(20))
+        repo.write("web/old.js", text)
+        repo.git("add", "web/old.js")
+        repo.git("commit", "-qm", "Add a script", "web/old.js")
+        repo.git("mv", "web/old.js", "moved.js")
+        assert await self.revise(reviews, ask, "moved.js", f"{text}  spaces\n") == ["1", "2"]
 
     async def test_not_if_another_command_has_run(self, reviews, ask):
         steps = [Step(command="make", exit_code=0)]

@@ -47,6 +47,12 @@ def read_user_config() -> dict[str, Any]:
     return {}
 
 
+def list_model_settings() -> list[str]:
+    """Return those of the user's Codex settings that decide which model answers, and where."""
+    prefixes = ("model", "profile", "openai_base_url")
+    return [f"{k}={v!r}" for k, v in sorted(read_user_config().items()) if k.startswith(prefixes)]
+
+
 def remove_catalog_tools(path: Path) -> bool:
     """Rewrite a file from `codex debug models` without tools. False if it holds no catalog."""
     try:
