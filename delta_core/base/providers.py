@@ -109,7 +109,7 @@ _OTHERS = (
         {"reviewer": "", "fast": ""},  # With no name, Codex uses the model in its own settings.
         partial(shutil.which, "codex"),
         "npm install -g @openai/codex && codex login",
-        keys=("CODEX_API_KEY",),
+        keys=("CODEX_API_KEY", "OPENAI_API_KEY"),
         is_program=True,
     ),
 )

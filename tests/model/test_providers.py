@@ -11,7 +11,9 @@ from delta_core.base.secrets import child_environment, redact
 from delta_core.errors import UsageError
 from delta_core.model.base import ModelError, PromptTooLong, RequestRejected, UnknownModel
 from delta_core.model.prices import has_price
+from delta_core.model.providers import open_model
 from delta_core.model.structured import ask
+from delta_core.settings import Settings
 from tests.model.asking import TOOLS, Triage, answered, request, user
 from tests.support.api import KEY, FakeApi
 from tests.support.chat_api import ChatApi
@@ -157,6 +159,14 @@ async def test_the_variables_of_a_provider_not_in_use_reach_commands(api, model,
     await model.preload("claude-sonnet-5-6")
     assert {"AWS_SECRET_ACCESS_KEY", "OPENAI_API_KEY"} <= child_environment().keys()
     assert redact("sk-for-the-users-own-program") == "[OPENAI_API_KEY]"
+
+
+async def test_either_key_that_codex_logs_in_with_is_kept_from_commands(monkeypatch):
+    keys = {"CODEX_API_KEY", "OPENAI_API_KEY"}
+    for name in keys:
+        monkeypatch.setenv(name, "sk-the-reviewers-own-key")
+    async with open_model(Settings(models={"reviewer": "codex:"}), print):
+        assert not keys & child_environment().keys()
 
 
 async def test_a_history_goes_from_provider_to_provider(api, chat_api, serve, model):
