@@ -106,7 +106,7 @@ class Gate:
             else:
                 outcome, touched = await self._run(call, finished, decision.changes)
                 finished.state = "failed" if outcome.failed else "done"
-            finished.output = truncate_middle(outcome.text, _SHOWN_OUTPUT)
+            finished.output = truncate_middle(redact(outcome.text), _SHOWN_OUTPUT)
             finished.exit_code = outcome.exit_code
             finished.pipe_failures = list_pipe_failures(outcome.piped)
         finally:
@@ -187,7 +187,7 @@ class Gate:
         """Runs a permitted call, and returns its outcome and the files that it changed."""
 
         def on_output(text: str) -> None:
-            finished.output = (finished.output + text)[-_SHOWN_OUTPUT:]
+            finished.output = redact(finished.output + text)[-_SHOWN_OUTPUT:]
             self.emit(ToolOutput(call_id=finished.call_id, text=redact(text)))
 
         action, changed, outcome, started = call.action, list[str](), None, None

@@ -5,6 +5,7 @@ import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
+from delta_core.base.secrets import redact
 from delta_core.bash.test_commands import runs_tests_or_sleeps
 from delta_core.changes.tracker_state import Intent, StepKind
 from delta_core.journal.entries import StepTaken
@@ -73,7 +74,7 @@ class StepRecorder:
         if action.kind == "edit" and not outcome.failed:
             self._written += action.paths
         if command or changed:
-            output = outcome.text[-_OUTPUT_KEPT:] if command else ""
+            output = redact(outcome.text)[-_OUTPUT_KEPT:] if command else ""
             step = Step(
                 command=command,
                 exit_code=outcome.exit_code,

@@ -82,4 +82,5 @@ class CommandResult:
 
 
 def _trim_for_model(text: str, limit: int) -> str:
-    return _STYLING.sub("", truncate_middle(text, limit)).replace("\0", "␀").removesuffix("\n")
+    shortened = truncate_middle(redact(text), limit)
+    return _STYLING.sub("", shortened).replace("\0", "␀").removesuffix("\n")
