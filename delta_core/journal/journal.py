@@ -34,6 +34,8 @@ class InUse(UsageError):
 
 @dataclass
 class Contents:
+    """What could be read from a journal."""
+
     entries: list[JournalEntry]
     damaged: int
     """Whole lines that could not be read. A torn last line is not counted."""

@@ -42,7 +42,7 @@ def decide_by_checks(
 ) -> dict[str, RuleResult]:
     """The rules that no model is asked about, for a change to `paths`."""
 
-    def softened(check: Check) -> bool:
+    def is_weakened(check: Check) -> bool:
         # A command without `{files}` runs on this checkout, and proves nothing about another.
         if check.run and FILES not in check.run and any(p.startswith("../") for p in paths):
             return True
@@ -57,7 +57,9 @@ def decide_by_checks(
         # What a check says while it rewrites files is not about the snapshot under review.
         failed = [(c, r) for c, r in ran if r.outcome == "failed" and not r.changed_files]
         faults = [_fault(r) for r in own if r.changed_files or r.outcome == "error"]
-        proofs = [r for c, r in ran if r.outcome == "passed" and r.sufficient and not softened(c)]
+        proofs = [
+            r for c, r in ran if r.outcome == "passed" and r.sufficient and not is_weakened(c)
+        ]
         if failed:
             decision = _failure([result for _, result in failed], hidden, is_secret)
             decision.irreversible = any(check.forbid_command for check, _ in failed)

@@ -100,11 +100,11 @@ class _Judging:
         return results
 
     async def _ask_all(self, questions: Sequence[Question]) -> Answered:
-        async def queued(question: Question) -> Answered:
+        async def ask_in_turn(question: Question) -> Answered:
             async with self._slots:
                 return await self._ask_splitting_if_too_long(question, {})
 
-        return [one for group in await run_together(map(queued, questions)) for one in group]
+        return [one for group in await run_together(map(ask_in_turn, questions)) for one in group]
 
     async def _ask_splitting_if_too_long(
         self, question: Question, known: Mapping[str, Verdict]

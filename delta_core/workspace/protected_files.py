@@ -66,7 +66,7 @@ class ProtectedFiles:
     def _find_denied(self, paths: list[str]) -> list[str]:
         prefixes = tuple(self._fixed_prefix(rule.body) for rule in self._rules)
 
-        def named(folder: str) -> bool:
+        def is_named(folder: str) -> bool:
             return self.denies(folder) or any(
                 prefix.startswith(folder.lower()) for prefix in prefixes
             )
@@ -76,7 +76,7 @@ class ProtectedFiles:
             return folder.lower().startswith(prefixes) and not is_made_by_tool(self._root, folder)
 
         found = chain(
-            self._walk(paths, named, limits.MAX_WALKED_FOR_A_FOLDER),
+            self._walk(paths, is_named, limits.MAX_WALKED_FOR_A_FOLDER),
             self._walk(paths, may_match, limits.MAX_WALKED_FOR_A_NAME),
         )
         return list(filter(self.denies, dict.fromkeys(found)))

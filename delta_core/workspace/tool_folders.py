@@ -45,7 +45,7 @@ def split_generated(
     """Splits untracked paths into real files and the tool folders that nobody ignored."""
 
     @cache
-    def installed(folder: str) -> bool:
+    def is_marked_and_untracked(folder: str) -> bool:
         marked = _has_tool_name(folder) or any(_contains(root, folder, mark) for mark in _MARKS)
         return marked and not is_tracked(folder[:-1])
 
@@ -57,7 +57,7 @@ def split_generated(
     kept, generated = [], set()
     for path in untracked:
         above = list(file_names.list_parents(path))
-        marked = filter(installed, above)
+        marked = filter(is_marked_and_untracked, above)
         owners = (f for f in marked if is_whole(f) or _PART_OF_VENV.match(path, len(f)))
         if folder := next(owners, None):
             generated.add(folder)

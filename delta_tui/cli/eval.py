@@ -85,14 +85,14 @@ async def _measure(
     trials: list[Trial] = []
     name, started, stopped = settings.models.reviewer, time.monotonic(), None
 
-    def finished(trial: Trial) -> None:
+    def note_trial(trial: Trial) -> None:
         trials.append(trial)
         say(f"{len(trials)}/{len(cases) * repeats} {trial.case}: {trial.outcome.replace('_', ' ')}")
 
     require_access(name)
     async with open_model(settings, Terminal().show) as model:
         try:
-            await run_trials(cases, model, name, repeats=repeats, at_once=jobs, finished=finished)
+            await run_trials(cases, model, name, repeats=repeats, at_once=jobs, finished=note_trial)
         except DeltaError as error:
             stopped = error
     return figures(trials, name, repeats, time.monotonic() - started, model.usage), stopped

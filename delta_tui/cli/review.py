@@ -91,6 +91,8 @@ async def _review_and_print(arguments: Namespace) -> Report:
 
 
 class _Progress:
+    """Counts the judged rules on stderr, and passes on the events that are not about them."""
+
     def __init__(self, others: Emit) -> None:
         self._others = others
         self._total = 0

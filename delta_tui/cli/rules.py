@@ -109,7 +109,7 @@ def _table(rulebook: Rulebook, suite: CheckSuite) -> str:
     if rulebook.skipped:
         lines.append("Not in force")
         for file in rulebook.skipped:
-            lines += [f"  {file.path}", *_wrapped(file.reason, "    ")]
+            lines += [f"  {file.path}", *_wrap(file.reason, "    ")]
         lines.append("")
     lines.append(
         f"{pluralize(len(rulebook.rules), 'rule')} in "
@@ -132,8 +132,8 @@ def _section(section: Section, suite: CheckSuite, name_file: bool) -> list[str]:
     for rule in section.rules:
         if rule.context != context:
             context = rule.context
-            lines += ["", *_wrapped(context, "  ")] if context else [""]
-        lines += _wrapped(rule.text, f"  {rule.id:<{width}}  ")
+            lines += ["", *_wrap(context, "  ")] if context else [""]
+        lines += _wrap(rule.text, f"  {rule.id:<{width}}  ")
         notes = {
             "governs": rule.describe_scope()
             if rule.describe_scope() != first.describe_scope()
@@ -142,14 +142,14 @@ def _section(section: Section, suite: CheckSuite, name_file: bool) -> list[str]:
             "links to": ", ".join(rule.references),
         }
         for label, note in notes.items():
-            lines += _wrapped(note, f"  {'':<{width}}  [{label}] ") if note else []
+            lines += _wrap(note, f"  {'':<{width}}  [{label}] ") if note else []
         for check in suite.checks_for(rule.id):
             kind = "sufficient check" if check.sufficient else "check"
-            lines += _wrapped(describe_check(check), f"  {'':<{width}}  [{kind}] ")
+            lines += _wrap(describe_check(check), f"  {'':<{width}}  [{kind}] ")
     return lines
 
 
-def _wrapped(text: str, head: str) -> list[str]:
+def _wrap(text: str, head: str) -> list[str]:
     """Lines for a terminal are wrapped. Those for a pipe stay whole, so that grep finds them."""
     lines = text.split("\n")
     if sys.stdout.isatty():

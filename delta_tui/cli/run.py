@@ -67,6 +67,8 @@ def _require_access(arguments: Namespace) -> None:
 
 
 class JsonLines(Terminal):
+    """The front end for `--format json`, which prints each event as one line."""
+
     def show(self, event: Event) -> None:
         print(redact(as_json(event)), flush=True)
 
