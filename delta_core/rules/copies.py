@@ -1,11 +1,13 @@
 """Merges the copies of a rule that several files state, so that it is scored once."""
 
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from delta_core.base.globs import MAX_PATTERNS
+from delta_core.base.text import normalize_nfc
 from delta_core.rules.scopes import Scope, match_folder
 from delta_core.schema.rulebook import Place, Rule, Rulebook, Section, normalize_phrase
 
@@ -94,10 +96,18 @@ def _is_copy(first: _Stated, later: _Stated) -> bool:
     """
     if first.rule.path == later.rule.path and first.rule.line != later.rule.line:
         return False
+    if not (_has_code_of(first.rule, later.rule) and _has_code_of(later.rule, first.rule)):
+        return False
     return first.rule.context == later.rule.context or all(
         _describe_headings(one).endswith(normalize_phrase(other.rule.context))
         for one, other in ((first, later), (later, first))
     )
+
+
+def _has_code_of(rule: Rule, other: Rule) -> bool:
+    """Whether a rule spells the other's inline code exactly, since case and `*` matter in code."""
+    text, other_text = (" ".join(normalize_nfc(one.text).split()) for one in (rule, other))
+    return all(code.strip() in text for code in re.findall("`([^`]+)`", other_text))
 
 
 def _describe_headings(stated: _Stated) -> str:

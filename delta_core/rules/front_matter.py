@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from delta_core.base.text import replace_surrogates
 from delta_core.base.yamlfile import Document
 from delta_core.errors import UsageError
 
@@ -62,7 +63,7 @@ def split_list(value: object) -> list[str]:
             items.append(text[start:index])
             start, depth = index + 1, 0
     stripped = (item.strip().strip(_QUOTES) for item in (*items, text[start:]))
-    return [item for item in stripped if item]
+    return [replace_surrogates(item) for item in stripped if item]
 
 
 def _read_value(raw: str) -> object:

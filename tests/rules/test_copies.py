@@ -39,6 +39,13 @@ def test_a_copy_is_listed_on_the_first_rule_and_own_rules_are_kept(project):
     assert 'also stands under "Logs"' in render(book)
 
 
+@pytest.mark.parametrize(("one", "other"), [("camelCase", "CamelCase"), ("*args", "**args")])
+def test_rules_that_differ_in_their_code_are_both_kept(project, one, other):
+    project.write("AGENTS.md", f"- Write `{one}`.\n")
+    project.write("GEMINI.md", f"- Write `{other}`.\n")
+    assert ids(load(project)) == ["1.1", "GEMINI-1.1"]
+
+
 def test_the_same_words_after_another_lead_in_are_another_rule(project):
     project.write("AGENTS.md", "Always:\n- Use mocks\n")
     project.write("GEMINI.md", "Never:\n- Use mocks\n")

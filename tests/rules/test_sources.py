@@ -59,6 +59,13 @@ def test_a_tools_file_governs_the_project_even_if_git_ignores_it(project, path):
     assert is_guideline_file(path)
 
 
+def test_a_glob_with_half_a_character_can_be_written_out(project):
+    rule = {"rule": "Be kind.", "scope": ["\ud800", "*.py"]}
+    project.write("greptile.json", json.dumps({"rules": [rule]}))
+    [section] = json.loads(load(project).model_dump_json())["sections"]
+    assert section["rules"][0]["globs"][1:] == ["*.py"]
+
+
 def test_a_tools_folder_governs_the_folder_that_holds_it(tmp_path):
     file = tmp_path / "app/[id]/.cursor/rules/a.mdc"
     file.parent.mkdir(parents=True)
