@@ -50,7 +50,12 @@ class PlannerMessage(Record):
     @classmethod
     def _accept_one_question(cls, value: Any) -> Any:
         items = value if isinstance(value, list) else [value]
-        return [item for item in items if item is not None and str(item).strip()]
+        # YAML reads an unquoted "Which one: a or b?" as a mapping, which is not worth an attempt.
+        texts = (
+            " ".join(f"{k}: {v}" for k, v in item.items()) if isinstance(item, dict) else item
+            for item in items
+        )
+        return [text for text in texts if text is not None and str(text).strip()]
 
     @field_validator("reply", mode="before")
     @classmethod

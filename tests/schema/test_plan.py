@@ -66,3 +66,8 @@ def test_a_plan_with_a_remark_is_still_a_plan(reply):
 def test_a_message_holds_either_questions_or_a_reply(reply):
     with pytest.raises(UsageError, match="either questions or a reply"):
         parse_planner_message(reply)
+
+
+def test_a_question_may_hold_an_unquoted_colon():
+    message = parse_planner_message("questions:\n  - Which format: JSON or CSV?")
+    assert message.questions == ["Which format: JSON or CSV?"]
