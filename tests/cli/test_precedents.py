@@ -8,6 +8,7 @@ from delta_core.checks.saving import save_entry
 from delta_core.settings import Options, Precedent, config
 from delta_tui.cli.main import main
 from tests.support.replies import verdicts
+from tests.support.user import DONE, agreeable, write
 
 
 @pytest.fixture
@@ -78,3 +79,10 @@ def test_any_reason_stays_text_and_earlier_bytes_stay(tmp_path, encoding):
     saved = config.load_settings(tmp_path, Options()).precedents
     assert [(one.rule, one.reason) for one in saved] == [("1.10", reason) for reason in reasons]
     assert (tmp_path / ".delta.yaml").read_bytes().startswith(comment.encode(encoding))
+
+
+def test_a_run_saves_one_before_its_request(repo, api):
+    agreeable(api).on("execute", write(), DONE)
+    flags = ["--never", "1.1:Scripts may print.", "--never-files", "*.py"]
+    assert main(["run", "-w", str(repo.path), "-y", "-m", "Add a farewell", *flags]) == 0
+    assert "only files that match *.py: Scripts may print." in api.seen("work-review")[0].text

@@ -31,7 +31,7 @@ VIEWS = {
     "resume": "3d ago",
     "cost": "Total",
     "permissions": "shell(pytest *)",
-    "help": "/permissions",
+    "help": "/never",
     "model": "Sorts requests",
 }
 

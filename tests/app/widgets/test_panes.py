@@ -151,6 +151,8 @@ async def test_a_failed_rule_leads_to_its_line_where_it_can_be_waived():
         await user.sees("Diff", "▌     ┃ ✗ 2.1")
         await user.press("n", "w", *"ok", "enter")
         assert conversation.waived == [("2.2", "ok")]
+        await user.press("W", *"ok", "enter")
+        await user.until(lambda: conversation.waived[1:] == [("2.2", "never: ok")])
 
 
 async def test_a_conversation_that_was_killed_resumes_with_its_panes():
