@@ -1,5 +1,7 @@
 """Whether a provider can be used on this machine, and what to do if not. It contacts nothing."""
 
+import shlex
+import sys
 from importlib.util import find_spec
 from typing import NamedTuple
 
@@ -81,4 +83,9 @@ def _find_install_command(provider: Provider) -> str | None:
             return None
     except ModuleNotFoundError:  # The parent of a dotted name is missing.
         pass
-    return f"pip install 'delta-agent[{provider.name}]'"
+    # Delta is not on PyPI, so this names the SDK's extra, which is all that Delta's own holds.
+    # It also names Delta's interpreter, because uv and pipx keep that off PATH.
+    python, extra = sys.executable, f"anthropic[{provider.name}]"
+    if find_spec("pip"):
+        return shlex.join([python, "-m", "pip", "install", extra])
+    return shlex.join(["uv", "pip", "install", "--python", python, extra])

@@ -1,6 +1,7 @@
 """What holds for every provider, each through its real SDK."""
 
 import json
+import sys
 from dataclasses import replace
 
 import pytest
@@ -217,5 +218,6 @@ async def test_bedrock_takes_an_api_key(serve, model, monkeypatch):
 async def test_a_missing_extra_is_named(model, monkeypatch):
     lacking = PROVIDERS["vertex"]._replace(extra_package="not_installed.auth")
     monkeypatch.setitem(PROVIDERS, "vertex", lacking)
-    with pytest.raises(UsageError, match=r"pip install 'delta-agent\[vertex\]'"):
+    with pytest.raises(UsageError, match=r"pip install .*'anthropic\[vertex\]'") as caught:
         await model.complete(request(model="vertex:claude-sonnet-5-6"))
+    assert sys.executable in str(caught.value)
