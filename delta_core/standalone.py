@@ -15,6 +15,7 @@ from delta_core.frontend import Ask
 from delta_core.project import Project, load_rulebook, open_project
 from delta_core.review.annotations import Placer
 from delta_core.rules.comparison import describe_ignored
+from delta_core.runtime.caller import may_be_run_by_agent, refuse_if_run_by_agent
 from delta_core.runtime.reviewers import review_existing_change
 from delta_core.schema.changes import ChangeSet, ChangeSource, Snapshot
 from delta_core.schema.report import Report
@@ -70,8 +71,10 @@ async def review_existing(
     labels = _list_labels(rulings, project.rulebook, waivers)
     if rulings.never:
         waivers |= await _save_precedents(project, rulings, emit)
+    # An agent must not free its own commits for a push with a waiver, or with rules of its choice.
+    clears = not ((waivers or options.agents_md) and may_be_run_by_agent(workspace.root))
     if checks_only:
-        report = await review_existing_change(project, None, emit, source, waivers)
+        report = await review_existing_change(project, None, emit, source, waivers, clears=clears)
     else:
         from delta_core.model import access, providers  # late, to keep `--checks-only` quick
 
@@ -80,8 +83,17 @@ async def review_existing(
             raise lack
         async with providers.open_model(project.settings, emit) as model:
             report = await review_existing_change(
-                project, model, emit, source, waivers, fresh=options.fresh
+                project, model, emit, source, waivers, fresh=options.fresh, clears=clears
             )
+    if (
+        report.passed
+        and not clears
+        and set(report.commits) & set(workspace.unreviewed_commits.ids())
+    ):
+        report.notes.append(
+            "A push of these commits stays held, because an agent is at work here and may have "
+            "chosen this review's waivers or rules."
+        )
     if labels:
         await _save_cases(project, await source.change(), report, labels, emit)
     if staged and report.status != "empty" and report.snapshot:
@@ -112,7 +124,7 @@ async def suggest_checks(options: Options, emit: Emit) -> "list[Draft]":
 
 async def _save_precedents(project: Project, rulings: Rulings, emit: Emit) -> dict[str, str]:
     """Returns the waivers that stand in for the new precedents in this review."""
-    from delta_core.runtime.precedents import refuse_if_run_by_agent, save_precedent
+    from delta_core.runtime.precedents import save_precedent
 
     refuse_if_run_by_agent(project.workspace.root, "a precedent")
     reasons = {_find_rule_id(name, project.rulebook): why for name, why in rulings.never.items()}

@@ -23,7 +23,8 @@ def build_filter(extra_publishers: Sequence[str], forbidden: Iterable[str]) -> d
     """Returns the filter as JSON, for `permissions.publishing` and `forbid_command` patterns."""
     from delta_core.bash.publishers import API_PROGRAMS, PUBLISHERS, read_publisher
 
-    triggers = {name: {"api"} for name in API_PROGRAMS} | {"delta": {"hook"}}
+    triggers = {name: {"api"} for name in API_PROGRAMS}
+    triggers["delta"] = {"hook", "remove", "override", "waive"}
     for row in (*PUBLISHERS, *map(read_publisher, extra_publishers)):
         last_words = {_pick_word(command) for command in row.commands.split(", ")}
         for name in row.programs.split():
@@ -35,7 +36,7 @@ def build_filter(extra_publishers: Sequence[str], forbidden: Iterable[str]) -> d
 
 
 def may_publish(command_filter: dict[str, Any], command: str) -> bool:
-    """Whether the parser might find that the command publishes, or runs Delta's own hook."""
+    """Whether the parser might find that the command publishes, or acts as the user."""
     text = _unquote(command)
     # Any other git command may be an alias for a push.
     if _EXPANDS.search(text) or re.search(r"\bgit\b", _PLAIN_GIT.sub("", text)):
@@ -54,6 +55,27 @@ def names_publishing(command_filter: dict[str, Any], command: str) -> bool:
         known = {*publishers, *(word for triggers in publishers.values() for word in triggers)}
         words.update(*(select(known, glob.rpartition("/")[2]) for glob in globs))
     return any(words.intersection(publishers[name]) for name in words & publishers.keys())
+
+
+def plainly_publishes(command_filter: dict[str, Any], command: str) -> bool:
+    """Like `names_publishing`, but it clears `yarn test` and `docker ps`. It loads the parser."""
+    if not names_publishing(command_filter, command):
+        return False
+    from delta_core.bash.publishers import PUBLISHERS
+    from delta_core.bash.publishing import PublishingCommands
+    from delta_core.bash.syntax import read_script
+
+    # The filter suspects every call of a program that publishes only with a certain argument.
+    rows = [row for row in PUBLISHERS if row.commands == "*" and row.needs]
+    publishers = dict(command_filter["publishers"])
+    for name in {_pick_word(name) for row in rows for name in row.programs.split()}:
+        publishers[name] = [word for word in publishers.get(name, ()) if word != _ANYTHING]
+    table = PublishingCommands()
+    return (
+        names_publishing({"publishers": publishers}, command)
+        or table.is_mentioned(command)
+        or any(map(table.find_sent, read_script(command).commands))
+    )
 
 
 def may_be_forbidden(command_filter: dict[str, Any], command: str) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 
 from delta_core.bash.commands import list_commands
 from delta_core.changes.outgoing import Outgoing
@@ -24,6 +25,9 @@ from delta_core.settings import PermissionMode, Permissions
 
 _HOW_TO_OVERRIDE = "To publish anyway, send the prompt `delta: override`."
 _MOST_UNSEEN_COMMITS = 20
+_DELTA_PROGRAMS = ("delta", "delta-agent", "delta_tui")
+_AGENT_PROGRAMS = (*DIALECTS, "cursor-agent", "agent")
+_DECISION = re.compile(r"delta: *(override|waive)", re.I)
 
 
 async def judge_command(opened: OpenSession, event: HookEvent, deadline: float) -> Answer:
@@ -31,10 +35,8 @@ async def judge_command(opened: OpenSession, event: HookEvent, deadline: float) 
     command, project = event.call.command, await _read_project(opened)
     if refusal := project.suite.find_refusal(command):
         return Answer(objection=refusal)
-    if _calls_hook(command):
-        return Answer(
-            objection="Only your program may call `delta hook`, since it speaks for the user."
-        )
+    if refusal := _find_refusal_as_user(command):
+        return Answer(objection=refusal)
     cwd = os.path.join(event.cwd, event.call.cwd)
     action = Action(tool="shell", kind="execute", title=command, command=command, cwd=cwd)
     decision = await _decide(project, action, "ask")
@@ -66,12 +68,17 @@ async def _read_project(opened: OpenSession) -> Project:
         return await opened.read_project(pinned.model_copy(update={"project_settings": ""}))
 
 
-def _calls_hook(command: str) -> bool:
-    return any(
-        os.path.basename(words[0]) in ("delta", "delta-agent") and words[1:3] == ["hook", agent]
-        for words in list_commands(command)
-        for agent in DIALECTS
-    )
+def _find_refusal_as_user(command: str) -> str | None:
+    """Says why the command does what only the user may do. None means that it does not."""
+    for words in filter(None, list_commands(command)):
+        program = os.path.basename(words[0])
+        if program in _AGENT_PROGRAMS and _DECISION.search(command):
+            return "Only the user may send an agent `delta: override` or `delta: waive`."
+        if program in _DELTA_PROGRAMS and any(words[1:3] == ["hook", name] for name in DIALECTS):
+            return "Only your program may call `delta hook`, since it speaks for the user."
+        if program in _DELTA_PROGRAMS and words[1:2] == ["hooks"] and "remove" in words:
+            return "Only the user may remove Delta's hooks. Ask them to run this in a terminal."
+    return None
 
 
 async def _decide(project: Project, action: Action, mode: PermissionMode) -> Decision:

@@ -135,7 +135,7 @@ def _must_hold(event: HookEvent, session: Session | None, error: BaseException) 
     known = (session and session.command_filter) or command_filter.build_filter((), ())
     if isinstance(error, OutOfTime):
         return command_filter.may_publish(known, event.call.command)
-    return command_filter.names_publishing(known, event.call.command)
+    return command_filter.plainly_publishes(known, event.call.command)
 
 
 def _format(dialect: Dialect, moment: Moment, answer: Answer) -> str:

@@ -43,15 +43,20 @@ def stamp_files(places: dict[str, Any]) -> str:
 def _walk(top: str, skipped: set[str]) -> Iterator[str]:
     folders = [top]
     for folder in folders:
-        caches = _GIT_CACHES if ".git/" in f"{folder}/" else ()
         with suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:
-                if entry.name in caches:
+                if entry.name in _GIT_CACHES and _is_git_folder(folder):
                     continue
                 if not entry.is_dir(follow_symlinks=False):
                     yield entry.path
                 elif entry.path not in skipped:
                     folders.append(entry.path)
+
+
+def _is_git_folder(folder: str) -> bool:
+    """Goes by content, since a project may itself lie in a folder such as `shop.git`."""
+    has_refs = os.path.isdir(f"{folder}/refs") or os.path.isfile(f"{folder}/commondir")
+    return has_refs and os.path.isfile(f"{folder}/HEAD")
 
 
 def end_if_unchanged(session: Session, reply: str) -> bool:

@@ -28,7 +28,7 @@ async def begin_request(opened: OpenSession, text: str) -> None:
     if session.unfollowed:
         await join_turn(opened, has_worked=True)
     written = fold_spool(opened)[0]
-    if session.working and (tracker := pending.tracker):
+    if (session.working or written) and (tracker := pending.tracker):
         # The turn was interrupted at an unknown time. So its step counts as crashed, and the
         # edits since its last snapshot are reviewed, but undone only on request.
         await tracker.end_step(_STEP, written)

@@ -2,16 +2,13 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import ValidationError
 
 from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.secrets import redact
-from delta_core.base.storage import project_dir
 from delta_core.base.text import replace_surrogates
-from delta_core.changes.edit_log import EditLog
 from delta_core.changes.user_edits import edit_as_user
 from delta_core.checks.bound import RuleIndex
 from delta_core.checks.saving import save_entry
@@ -64,20 +61,6 @@ def save_precedent(
     if has_check:
         message += " The rule's check still holds."
     return SavedPrecedent(rule.id, bool(failure) or not has_check, message)
-
-
-def refuse_if_run_by_agent(root: Path, what: str) -> None:
-    """Raises UsageError if an agent, and not the user, may have started this `delta` command.
-
-    Delta marks the environment of each process that it starts. An agent's command also runs within
-    an open step, which shows even if the mark was removed or the agent only has Delta's hooks.
-    """
-    is_marked = any(name.startswith("DELTA_PROCESS_") for name in os.environ)
-    if is_marked or EditLog(project_dir(root)).has_other_open_step(owner=0):
-        raise UsageError(
-            f"Only the user may save {what}, and an agent may be running this command.",
-            "Save it in the app, or from your own terminal while no agent is at work here.",
-        )
 
 
 def _make_precedent(rule: str, reason: str, files: Sequence[str]) -> Precedent:

@@ -67,14 +67,15 @@ async def review_work(
     round: int = 1,
     *,
     fresh: bool = False,
+    clears: bool = True,
 ) -> Report:
-    """Reviews `work`. If it passes, its commits no longer hold up a push.
+    """Reviews `work`. If it passes and `clears` is set, its commits no longer hold up a push.
 
     With `fresh`, the model is asked even about rules that have a stored verdict.
     """
     store = open_verdict_store(project, fresh=fresh)
     report = await make_reviewer(project, model, emit, store).review_work(work, waivers, round)
-    if report.passed:
+    if report.passed and clears:
         project.workspace.unreviewed_commits.remove(report.commits)
     return report
 
@@ -87,10 +88,11 @@ async def review_existing_change(
     waivers: Mapping[str, str],
     *,
     fresh: bool = False,
+    clears: bool = True,
 ) -> Report:
     """Reviews a change that Delta did not watch being made, so that anyone may have made it."""
     if model:
         # A tracked change reads the files of secrets when it begins. This one had no beginning.
         await project.workspace.learn_secrets()
     work = Work(source, author="anyone")
-    return await review_work(project, model, emit, work, waivers, fresh=fresh)
+    return await review_work(project, model, emit, work, waivers, fresh=fresh, clears=clears)

@@ -33,6 +33,9 @@ def read_event(payload: Payload, hooks: tuple[Hook, ...], call: ToolCall) -> Hoo
     """Reads the fields that Claude Code, Codex and Gemini CLI spell alike."""
     if not (moment := find_moment(hooks, get_text(payload, "hook_event_name"))):
         return None
+    # A subagent's prompt is the agent's text, so it must not waive a rule or restart the rounds.
+    if moment == "prompt" and payload.get("agent_id"):
+        return None
     text_keys = ("last_assistant_message", "prompt_response") if moment == "stop" else ("prompt",)
     return HookEvent(
         moment,
