@@ -242,7 +242,7 @@ class BuiltinAgent:
                     raise
                 self._profile.model = None
                 self._log.warn(describe_unavailable_model(request.model, self._project.settings))
-                self._restart_if_prefix_changed(turn, self._transcript.unanswered())
+                self._restart_if_prefix_changed(turn, self._transcript.list_unanswered())
             else:
                 self._compactor.measure(request, reply)
                 return reply
@@ -253,14 +253,14 @@ class BuiltinAgent:
             if not self._profile.drop_tool(error.tool, f"The API rejected it: {error.detail}."):
                 return False
             del self._tools[error.tool]
-            self._restart_if_prefix_changed(turn, self._transcript.unanswered())
+            self._restart_if_prefix_changed(turn, self._transcript.list_unanswered())
             return True
         # Not every endpoint says that an image is at fault, so any other rejection drops them.
         if not self._transcript.drop_unanswered_images():
             if not (error.image and self._transcript.has_images()):
                 return False
             # Replies are bound to what came before them, so an older image can't be cut out.
-            self._restart(turn, self._transcript.prefix, self._transcript.unanswered())
+            self._restart(turn, self._transcript.prefix, self._transcript.list_unanswered())
         self._log.warn(f"{error.cause} Going on without the attached images.")
         return True
 

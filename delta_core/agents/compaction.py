@@ -98,7 +98,7 @@ class Compactor:
             summary = await self._summarise(request)
         opening = [text_block(prompt("compacted", summary=summary, keep="\n\n".join(keep)))]
         if len(request.messages) > 1:
-            opening += self._transcript.unanswered()
+            opening += self._transcript.list_unanswered()
         self._transcript.restart(self._transcript.prefix, opening)
         self.forget()
         after = self._tokens(replace(request, messages=self._transcript.messages))

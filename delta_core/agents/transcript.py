@@ -72,7 +72,7 @@ class Transcript:
 
     def drop_unanswered_images(self) -> bool:
         """Replaces the images sent since the model's last reply. Returns whether there were any."""
-        if all(block["type"] != "image" for block in self.unanswered()):
+        if all(block["type"] != "image" for block in self.list_unanswered()):
             return False
         *earlier, last = self.messages
         self.restore(Checkpoint(self.prefix, [*earlier, remove_images(last)]))
@@ -85,7 +85,7 @@ class Transcript:
         waiting = [b["id"] for b in blocks if b["type"] == "tool_use" and b["id"] not in answered]
         self.add("user", [result_block(call_id, _INTERRUPTED, failed=True) for call_id in waiting])
 
-    def unanswered(self) -> list[Block]:
+    def list_unanswered(self) -> list[Block]:
         """What the model has been sent since its last reply, tool results aside."""
         last = self.messages[-1:]
         blocks = last[0]["content"] if last and last[0]["role"] == "user" else []

@@ -64,7 +64,7 @@ class HolderRecorder:
         return [
             path
             for path, (old, new, latest) in versions.items()
-            if new != latest and lines.added(old, new).isdisjoint(lines.of(latest))
+            if new != latest and lines.find_added(old, new).isdisjoint(lines.get(latest))
         ]
 
     def follow_stashes(

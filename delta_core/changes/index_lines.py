@@ -47,7 +47,7 @@ def follow_staged(
     for path in find_converted(repository, list(fresh)) if fresh else ():
         del fresh[path]
     text = read_lines(trees.store, (side for edit in fresh.values() for side in edit))
-    fresh = {path: edit for path, edit in fresh.items() if text.added(*edit)}
+    fresh = {path: edit for path, edit in fresh.items() if text.find_added(*edit)}
     if lines:
         carriers = lines.find_carriers(fresh)
         fresh = {

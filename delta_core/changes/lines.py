@@ -32,13 +32,13 @@ class Lines:
             found = [oid] if text is None else map(str.strip, text.split("\n"))
             self._lines[oid] = frozenset(found) - {""}
 
-    def of(self, entry: TreeEntry | None) -> frozenset[str]:
+    def get(self, entry: TreeEntry | None) -> frozenset[str]:
         """A file's lines. A binary file counts as one line, and a missing one as none."""
         return self._lines.get(entry.oid, frozenset()) if entry else frozenset()
 
-    def added(self, old: TreeEntry | None, new: TreeEntry | None) -> frozenset[str]:
+    def find_added(self, old: TreeEntry | None, new: TreeEntry | None) -> frozenset[str]:
         """The lines that `new` has and `old` lacks."""
-        return self.of(new) - self.of(old)
+        return self.get(new) - self.get(old)
 
 
 class AgentLines:
@@ -61,7 +61,7 @@ class AgentLines:
 
     def _read_added(self, edits: list[FileEdit]) -> set[str]:
         lines = read_lines(self._store, (side for edit in edits for side in edit))
-        return {line for edit in edits for line in _reduce_to_words(lines.added(*edit))}
+        return {line for edit in edits for line in _reduce_to_words(lines.find_added(*edit))}
 
     def find_carriers(self, edits: Mapping[str, FileEdit]) -> set[str]:
         """The paths where somebody else's edit moves or copies lines of the agent's.
@@ -74,7 +74,7 @@ class AgentLines:
         lines = read_lines(self._store, (side for edit in edits.values() for side in edit))
         carriers = set()
         for path, edit in edits.items():
-            added = _reduce_to_words(lines.added(*edit))
+            added = _reduce_to_words(lines.find_added(*edit))
             is_copy = added and 2 * len(added & self._written) >= len(added)
             if is_copy or (self._missing and any(map(self._continues_missing_line, added))):
                 carriers.add(path)

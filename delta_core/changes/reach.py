@@ -63,7 +63,7 @@ class Reach:
         )
 
     def _scan_worktree(self, path: str, scan: Scan) -> TreeEntry:
-        scanner = self._workspace.scanner.nested(path)
+        scanner = self._workspace.scanner.open_nested(path)
         inner = scanner.scan(ignored=True)
         self.ignored_in_worktrees[f"{path}/"] = inner.ignored
         scan.heads |= {f"{path}/{name}": head for name, head in inner.heads.items()}

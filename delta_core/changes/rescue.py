@@ -75,18 +75,18 @@ class Rescuer:
         copied = [file for file in self._details.rescued if file.path in paths]
         entries = [side for pair in pairs for side in pair] + [file.entry for file in copied]
         lines = read_lines(store, [*entries, *now.values()])
-        gained = {path: lines.added(d.old, d.new) for path, d in found.items()}
+        gained = {path: lines.find_added(d.old, d.new) for path, d in found.items()}
         anywhere = frozenset().union(*gained.values())
         lost_files: list[tuple[str, TreeEntry]] = []
         moved: set[str] = set()
         for path, committed, version in at_risk:
             added, removed = _find_users_lines(lines, committed, version, by_agents[path])
-            gone, restored = added - lines.of(now.get(path)), removed & lines.of(now.get(path))
+            gone, restored = added - lines.get(now.get(path)), removed & lines.get(now.get(path))
             moved |= gone & anywhere
             if path in doubtful and (gone, restored) != (added, removed):
                 continue
             gone -= anywhere
-            earlier = [lines.of(file.entry) for file in copied if file.path == path]
+            earlier = [lines.get(file.entry) for file in copied if file.path == path]
             is_copied = any(gone <= kept and not restored & kept for kept in earlier)
             if version and (gone or restored) and not is_copied:
                 lost_files.append((path, version))
@@ -142,7 +142,7 @@ def _find_users_lines(
     lines: Lines, committed: TreeEntry | None, version: TreeEntry | None, by_agents: list[FileEdit]
 ) -> tuple[frozenset[str], frozenset[str]]:
     """The lines that the user added to a committed file, and those that they removed from it."""
-    added, removed = lines.added(committed, version), lines.added(version, committed)
+    added, removed = lines.find_added(committed, version), lines.find_added(version, committed)
     for old, new in by_agents:
-        added, removed = added - lines.added(old, new), removed - lines.added(new, old)
+        added, removed = added - lines.find_added(old, new), removed - lines.find_added(new, old)
     return added, removed

@@ -55,7 +55,7 @@ class WorkingTree:
             f"The submodule {path} is at another commit. Its edits are shown from that commit."
             for path in opened
             if (recorded := workspace.trees.leaf(before.tree, path))
-            and (inner := workspace.scanner.nested(path).repository)
+            and (inner := workspace.scanner.open_nested(path).repository)
             and inner.resolve("HEAD") != recorded.oid
         ]
         before.tree = workspace.trees.patch(before.tree, opened)

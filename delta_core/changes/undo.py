@@ -165,9 +165,9 @@ def _find_moved_from_left_files(
         return []
     going = {path: (found[path].old, found[path].new) for path in (*plan.restore, *plan.delete)}
     lines = read_lines(workspace.store, chain(*left, *going.values()))
-    needed = frozenset().union(*(lines.added(*edit) for edit in left))
+    needed = frozenset().union(*(lines.find_added(*edit) for edit in left))
     # Half of the lines must match, so that one common line does not keep a file.
-    gained = {path: lines.added(*edit) for path, edit in going.items()}
+    gained = {path: lines.find_added(*edit) for path, edit in going.items()}
     return [
         path
         for path, new in gained.items()

@@ -131,7 +131,7 @@ class Gate:
             await self._steps.expect(action)
         return refusal
 
-    def observed(self, action: Action, outcome: Outcome, *, asked: bool) -> None:
+    def record_outside_call(self, action: Action, outcome: Outcome, *, asked: bool) -> None:
         written = action.paths if action.kind == "edit" and not outcome.failed else []
         changes = self._project.policy.decide(action).changes
         self._record(action, outcome, [self._steps.from_root(path) for path in written], changes)

@@ -56,7 +56,7 @@ class Host(Protocol):
     async def admit(self, call_id: str, action: Action) -> Refusal | None:
         """Decides on a call of an agent that runs its own tools. None means that it may run."""
 
-    def observed(self, action: Action, outcome: Outcome, *, asked: bool) -> None:
+    def record_outside_call(self, action: Action, outcome: Outcome, *, asked: bool) -> None:
         """Records a call that such an agent ran."""
 
     def watching(self, has_jobs: Callable[[], bool]) -> AbstractAsyncContextManager[None]:

@@ -68,7 +68,7 @@ async def _override(opened: OpenSession) -> str:
 @asynccontextmanager
 async def _open(session: Session) -> AsyncIterator[OpenSession]:
     with ExitStack() as stack:
-        lock = session.locked(time.time() + TIMEOUTS["stop"])
+        lock = session.lock(time.time() + TIMEOUTS["stop"])
         await asyncio.to_thread(stack.enter_context, lock)
         async with open_session(session) as opened:
             yield opened

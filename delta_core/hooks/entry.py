@@ -96,7 +96,7 @@ def _handle_quickly(session: Session, event: HookEvent, deadline: float) -> bool
         return False
     from delta_core.hooks.quick_stop import end_if_unchanged
 
-    with session.locked(deadline):
+    with session.lock(deadline):
         is_over = not event.has_jobs and end_if_unchanged(session, event.text)
         if event.moment == "end" and session.conversation_id:
             # From now on, another conversation may take over what the session left unreviewed.

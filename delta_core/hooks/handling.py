@@ -47,7 +47,7 @@ def handle(
     timer = threading.Timer(deadline - time.time(), quit_late)
     timer.start()
     try:
-        with session.locked(deadline):
+        with session.lock(deadline):
             if (repeated := _repeat_last_answer(session, event, began)) is not None:
                 return repeated
             return asyncio.run(work())

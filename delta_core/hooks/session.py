@@ -31,7 +31,7 @@ class OutOfTime(DeltaError):
 
 
 class Session:
-    """One session of a hooked agent. Anyone may read it; change it only while it is `locked`.
+    """One session of a hooked agent. Anyone may read it; change it only while holding its `lock`.
 
     It is no dataclass or model, because importing either would slow every hook down.
     """
@@ -93,7 +93,7 @@ class Session:
         return max(times)
 
     @contextmanager
-    def locked(self, deadline: float) -> Iterator[None]:
+    def lock(self, deadline: float) -> Iterator[None]:
         """Waits for the session's other hooks until `deadline`, a Unix time, and reloads it."""
         with report_write_errors(self.folder):
             lock = os.open(private_dir(self.folder) / "lock", os.O_CREAT | os.O_RDWR, 0o600)

@@ -60,7 +60,7 @@ def _convert_submodule(
     folder = file_names.on_disk(outer.root, path)
     if not os.path.isdir(folder) or os.path.islink(folder):
         return outer.disk.entries([path]).get(path)
-    scanner = outer.nested(path)
+    scanner = outer.open_nested(path)
     scan = scanner.scan()
     tree, inner = convert_for_commit(trees, scanner, scan)
     committed = resolve_tree(trees, scanner.repository, scan.snapshot.head)

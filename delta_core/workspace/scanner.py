@@ -85,11 +85,11 @@ class Scanner:
             elif path in submodules or os.path.lexists(
                 file_names.on_disk(self.root, f"{path}/.git")
             ):
-                inner = self.nested(path).scan(ignored=ignored)
+                inner = self.open_nested(path).scan(ignored=ignored)
                 edits[path] = TreeEntry(FOLDER, inner.snapshot.tree)
                 skipped += [f"{path}/{name}" for name in inner.ignored]
                 heads |= {f"{path}/{name}": head for name, head in inner.heads.items()}
-                if (own := self.nested(path).repository) and inner.snapshot.head:
+                if (own := self.open_nested(path).repository) and inner.snapshot.head:
                     heads[path] = InnerHead(own, inner.snapshot.head, path in submodules)
         head, branch = repository.position(position) if repository else (None, None)
         snapshot = Snapshot(tree=self._trees.patch(tree, edits), head=head, branch=branch)
@@ -99,7 +99,7 @@ class Scanner:
         inside = (path.startswith(f"{folder}/") for path in stale)
         return bool(self._trees.entry(tree, folder)) or any(inside)
 
-    def nested(self, path: str) -> "Scanner":
+    def open_nested(self, path: str) -> "Scanner":
         """The scanner for the submodule or nested repository at `path`."""
         if path not in self._nested:
             self._nested[path] = Scanner(

@@ -186,7 +186,7 @@ class Relay:
         # The last update often retitles a call, so what was admitted is the better record.
         action = call.admitted or call.report.action(self._work_dir, asking=False)
         outcome = call.report.outcome()
-        self.host.observed(action, outcome, asked=call.admitted is not None)
+        self.host.record_outside_call(action, outcome, asked=call.admitted is not None)
         return outcome
 
     def _end_call(self, call: _Call, ending: Ending, outcome: Outcome) -> None:

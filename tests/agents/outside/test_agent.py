@@ -38,7 +38,7 @@ class Host:
         self.admitted.append(action)
         return self.refusal
 
-    def observed(self, action, outcome, *, asked):
+    def record_outside_call(self, action, outcome, *, asked):
         self.seen.append((action, outcome, asked))
 
     @asynccontextmanager
