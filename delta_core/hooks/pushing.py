@@ -26,7 +26,9 @@ async def find_push_hold(work_dir: Path, commits: Sequence[str]) -> str | None:
     unreviewed = workspace.unreviewed_commits.ids()
     if not (held := [commit for commit in outgoing if commit in unreviewed]):
         return None
-    overrides = {session.override for session in list_sessions(workspace.root)} - {""}
+    # An override ends with the turn that uses it.
+    sessions = [s for s in list_sessions(workspace.root) if s.working or not s.override_used]
+    overrides = {session.override for session in sessions} - {""}
     if overrides and (await workspace.snapshot()).tree in overrides:
         return None
     names = ", ".join(commit[:10] for commit in held[:_MOST_NAMED])

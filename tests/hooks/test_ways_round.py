@@ -67,3 +67,13 @@ def test_a_lasting_fault_holds_build_tools_only_when_they_publish():
     held = ["yarn publish", "mvn deploy", "docker build --push .", "docker push x", "./ship.sh"]
     free = ["yarn test", "mvn test", "docker ps", "./gradlew build"]
     assert [command for command in held + free if plainly_publishes(known, command)] == held
+
+
+def test_an_override_ends_for_git_too_with_the_turn_that_used_it(claude, repo, origin):
+    claude.prompt()
+    claude.write("total.py", BAD)
+    repo.commit()
+    claude.prompt("delta: override")
+    assert not get_denial(claude.ask_to_run("git push")) and ask_git(repo) is None
+    claude.stop()
+    assert ask_git(repo)
