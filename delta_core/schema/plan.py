@@ -24,7 +24,7 @@ class PlanStep(Record):
 
     @field_validator("files", mode="before")
     @classmethod
-    def _lenient(cls, value: Any) -> list[str]:
+    def _accept_any_shape(cls, value: Any) -> list[str]:
         # Optional, so its shape is not worth a failed attempt.
         return [str(item) for item in (value if isinstance(value, list) else [value]) if item]
 
