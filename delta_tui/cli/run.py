@@ -125,10 +125,11 @@ def _on_signals(handler: Callable[[], None]) -> Iterator[None]:
 
 
 def _print(result: Result) -> None:
+    """Prints the result. Stdout is flushed, so that a log of both streams keeps their order."""
     if result.status == "failed":
         say(f"delta: {result.text}")
     elif result.text:
-        print(escape_controls(result.text))
+        print(escape_controls(result.text), flush=True)
     # A pass from the publish gate must not read as the approval of a request that then broke off.
     stale = result.review and result.review.passed and result.status not in ("approved", "waived")
     report = None if stale else result.review
@@ -138,7 +139,7 @@ def _print(result: Result) -> None:
         print()
         print_report(report, sys.stdout)
     for question in result.questions:
-        print(escape_controls(f"? {question}"))
+        print(escape_controls(f"? {question}"), flush=True)
     if result.status == "needs_input":
         say(f"To answer: delta run --resume {result.conversation_id} -m TEXT")
     elif result.status in ("failed", "unreviewed", "cancelled"):
