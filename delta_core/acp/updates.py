@@ -170,8 +170,8 @@ def _escape_markdown(text: str) -> str:
 
 
 def _format_result(result: events.Result, *, text_sent: bool) -> str:
-    parts = [f"**{_escape_markdown(result.summary or result.status.capitalize())}**"]
-    parts += map(_escape_markdown, result.caveats)
+    outcome = f"**{_escape_markdown(result.summary or result.status.capitalize())}**"
+    parts = [" · ".join([outcome, *map(_escape_markdown, result.caveats)])]
     if not text_sent and result.text not in (result.summary, *result.questions):
         parts.append(_escape_markdown(result.text))
     if result.questions:

@@ -89,7 +89,7 @@ def read_seconds(variable: str, default: float) -> float:
         seconds = float(read_variable(variable) or default)
         if 0 < seconds < math.inf:
             return seconds
-    raise UsageError(f"{variable} is not a time.", "Set it to seconds, such as 300.")
+    raise UsageError(f"{variable} is not a time.", "Set it to a number of seconds, such as 300.")
 
 
 def _choose_wait(error: Transient, retry: int, seconds_left: float) -> float:

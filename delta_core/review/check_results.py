@@ -97,7 +97,7 @@ def _failure(
 def _fault(result: CheckResult) -> str:
     if result.changed_files:
         return f"{_writers([result])} keeps changing files."
-    return f"{result.reason} {result.fix}".strip()
+    return f"{result.reason.rstrip()}\n{result.fix}".strip()
 
 
 def _writers(results: Sequence[CheckResult]) -> str:

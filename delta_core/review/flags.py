@@ -75,11 +75,15 @@ def flag_copied_secrets(change: ChangeSet, secrets: SecretLines) -> Iterator[Fla
 
 def _flag_denied_edits(change: ChangeSet, denies_edit: Callable[[str], bool]) -> Iterator[Flag]:
     files = [file for file in (*change.files, *change.transient) if not file.earlier]
-    names = ((file.old_path, file.path, file.project_path) for file in files)
-    for path in dict.fromkeys(path for paths in names for path in paths):
-        if path and denies_edit(path):
-            text = "A deny rule forbids editing this file. Put it back as it was."
-            yield Flag(kind="denied_edit", text=text, path=path, blocking=True)
+    denied = (
+        path
+        for file in files
+        for path, in_project in ((file.old_path, None), (file.path, file.project_path))
+        if path and (denies_edit(path) or (in_project and denies_edit(in_project)))
+    )
+    for path in dict.fromkeys(denied):
+        text = "A deny rule forbids editing this file. Put it back as it was."
+        yield Flag(kind="denied_edit", text=text, path=path, blocking=True)
 
 
 def _flag_sensitive_path(

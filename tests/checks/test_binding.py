@@ -75,7 +75,8 @@ def test_globs(globs, yes, no):
         pytest.param("true; " * 2001 + "git commit", id="too long to parse"),
     ],
 )
-def test_a_forbidden_command_is_refused_with_its_rule(suite, command):
+def test_a_forbidden_command_is_refused_with_its_rule(suite, command, monkeypatch):
+    monkeypatch.setattr("delta_core.checks.suite.MAX_COMMAND_SECONDS", 600)
     built = suite(forbid_command="^git commit")
     assert built.find_refusal(command).startswith("Rule 1.1 forbids this command")
     assert built.find_refusal("echo 'git commit'") is None

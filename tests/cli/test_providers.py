@@ -66,7 +66,10 @@ def test_roles_mix_and_a_resumed_conversation_changes_provider(api, chat_api, de
         agreeable(server).on("execute", write, say("Done."))
     assert delta("run", "-y", "-m", "First", "--agent-model", "openai:gemini-3.8-flash")[0] == 0
     assert (set(chat_api.stages), "execute" in api.stages) == ({"plan", "execute"}, False)
-    assert delta("run", "-y", "-m", "Second", "--continue")[0] == 0
+    assert (
+        delta("run", "-y", "-m", "Second", "--continue", "--agent-model", "claude-sonnet-5-6")[0]
+        == 0
+    )
     assert f"{id(chat_api)}.py" in api.seen("execute")[0].text
 
 

@@ -117,4 +117,4 @@ async def test_a_deny_rule_holds_in_another_worktree(api, send, repo):
     api.on("execute", run("bash work.sh"))
     api.always("execute", DONE)
     report = (await send(deny=("edit(./app.py)",))).review
-    assert [flag.path for flag in report.flags if flag.blocking] == ["app.py"]
+    assert [flag.path for flag in report.flags if flag.blocking] == ["../wt/app.py"]

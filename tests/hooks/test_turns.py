@@ -335,7 +335,7 @@ def test_bad_usage_exits_zero(words, capsys):
     assert main(["hook", *words]) == 0
     assert capsys.readouterr() == (
         "",
-        "delta hook: Name the agent: claude, codex, gemini, cursor, copilot, opencode.\n",
+        "delta hook: Name the agent: claude, codex, gemini, cursor, copilot, opencode, git.\n",
     )
 
 

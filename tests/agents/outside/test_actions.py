@@ -6,6 +6,7 @@ from acp import schema
 from delta_core.agents.outside.report import CallReport
 from delta_core.agents.presets import PRESETS, find_agent, parse_agent_command
 from delta_core.errors import UsageError
+from delta_core.schema.tool_calls import Outcome
 from delta_core.settings import AgentCommand
 
 
@@ -66,7 +67,7 @@ def test_a_request_that_says_too_little_is_an_outside_tool(kind):
 
 def test_an_exit_code_is_reported_only_where_the_agent_gave_one():
     nested = {"status": "completed", "rawOutput": {"output": "no", "metadata": {"exit": 1}}}
-    assert vars(report(nested).outcome()) == {"text": "no", "failed": True, "exit_code": 1}
+    assert report(nested).outcome() == Outcome("no", failed=True, exit_code=1)
     assert report({"status": "completed"}).outcome().exit_code is None
 
 
