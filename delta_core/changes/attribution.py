@@ -173,6 +173,10 @@ class _Interval:
             if not self._log.read_only:
                 rescuer = Rescuer(workspace, details, log)
                 moved = rescuer.rescue(found, state.last.head, doubtful - stashed.keys(), stashed)
+                # Lines that the user put in an uncertain file are in no baseline, so undo could
+                # not put them back. The file to which the agent moves them is uncertain too.
+                if not details.uncertain.isdisjoint(found):
+                    details.uncertain.update(filter(base.differs, moved))
                 changed = {path: d for path, d in found.items() if base.differs(path)}
                 self._log_edits(changed, unproven=doubtful | moved)
         return scan, base.tree

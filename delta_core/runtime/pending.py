@@ -11,6 +11,7 @@ from delta_core.base.storage import HOOKED_SUFFIX, report_write_errors
 from delta_core.changes.tracker import Tracker
 from delta_core.changes.tracker_state import RescuedFile, TrackerDetails, TrackerState
 from delta_core.errors import DeltaError, UsageError
+from delta_core.events import Notice
 from delta_core.journal.entries import (
     ChangeAdopted,
     ChangeEnded,
@@ -163,6 +164,11 @@ class PendingChange:
                 self._log.record(ChangeAdopted(change=left))
                 self._tracker = None
                 journal.append(ChangeEnded())
+                moved = (
+                    f"Conversation {self._log.journal.id} took over this one's unreviewed change. "
+                    "It is reviewed there, and later approvals here do not cover it."
+                )
+                journal.append(Notice(text=moved, level="warning"))
                 self._log.warn(
                     f"Conversation {journal.id} left a change that has not passed review. "
                     "It is part of this conversation's next review."

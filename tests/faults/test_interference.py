@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.faults.harness.interference.machine import run_sequences
+from tests.faults.harness.interference.machine import replay, run_sequences
 from tests.faults.harness.interference.repository import create_template
 
 
@@ -11,3 +11,34 @@ def test_no_false_approval_and_no_lost_line_under_interference(tmp_path, seed):
     outcomes = run_sequences(create_template(tmp_path), 8, seed)
     assert [(outcome.violation, outcome.steps) for outcome in outcomes if outcome.violation] == []
     assert any(outcome.approvals for outcome in outcomes)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [
+            ("agent_writes", "first", "write_file", 0),
+            ("user_stops", "first", "quit"),
+            ("agent_runs", "second", "commit", 2),
+            ("agent_starts_job", "first", 0),
+        ],
+        [
+            ("agent_writes", "second", "shell", -1),
+            ("user_stops", "second", "quit"),
+            ("agents_overlap", "first", "shell", -1),
+        ],
+        [
+            ("agent_writes", "first", "write_file", 0),
+            ("user_saves", 0),
+            ("agent_runs", "first", "rename", 0),
+        ],
+        [
+            ("user_saves", -1),
+            ("agent_starts_job", "first", -1),
+            ("user_edits_line", "replace", 0),
+            ("agent_runs", "first", "rename", 0),
+        ],
+    ],
+)
+def test_a_change_that_is_taken_over_or_renamed_is_accounted_for(tmp_path, steps):
+    assert replay(create_template(tmp_path), steps).violation is None

@@ -15,7 +15,7 @@ def repository(repo, tmp_path):
 
 @pytest.fixture
 def lines(repository, tmp_path):
-    return Lines(repository, tmp_path / "state")
+    return Lines(repository, tmp_path / "state", {})
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from tests.faults.harness.interference.agent import Agent
 from tests.faults.harness.interference.repository import Repository, find_markers
 
 _ABSOLUTE_PATH = re.compile(r"/[\w./-]*\w")
+_TAKES_OVER = "left a change that has not passed review"
 
 
 class Violation(AssertionError):
@@ -22,7 +23,7 @@ class Violation(AssertionError):
 class Lines:
     """Who wrote each marked line, and the checks on what became of them."""
 
-    def __init__(self, repository: Repository, state: Path) -> None:
+    def __init__(self, repository: Repository, state: Path, agents: dict[str, Agent]) -> None:
         self.written: dict[str, set[str]] = defaultdict(set)
         """The markers by author, less those of the user's that the user removed."""
         self.brought: dict[str, set[str]] = defaultdict(set)
@@ -30,6 +31,7 @@ class Lines:
         self.approvals = 0
         self._repository = repository
         self._state = state
+        self._agents = agents
         self._copies: list[Path] = []
         self._numbers = itertools.count()
 
@@ -45,6 +47,8 @@ class Lines:
             if event.type == "notice":
                 named = map(Path, _ABSOLUTE_PATH.findall(event.text))
                 self._copies += [path for path in named if self._state in path.parents]
+                if _TAKES_OVER in event.text:
+                    self._hand_over_to(agent)
                 if event.level == "error":
                     raise Violation("Error", event.text)
             elif event.type == "result":
@@ -53,6 +57,13 @@ class Lines:
                     raise Violation("Error", event.text)
                 if event.status == "approved":
                     self._check_approval(agent)
+
+    def _hand_over_to(self, agent: Agent) -> None:
+        """A conversation that takes over another's change answers for its unjudged lines."""
+        for name, other in self._agents.items():
+            if other is not agent:
+                self.written[agent.name] |= self.written[name] - other.judged
+                self.written[name] &= other.judged
 
     def _check_approval(self, agent: Agent) -> None:
         self.approvals += 1

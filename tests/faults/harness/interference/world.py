@@ -33,10 +33,10 @@ class World:
 
     def __init__(self, template: Path, folder: Path) -> None:
         self.repository = Repository(template, folder)
-        self.lines = Lines(self.repository, folder / "state")
         self._variables = patch.dict(os.environ, DELTA_HOME=str(folder / "state"))
         self._variables.start()
         self.agents = {name: Agent(name, self.repository.root) for name in ("first", "second")}
+        self.lines = Lines(self.repository, folder / "state", self.agents)
         self._folder = folder
         self._jobs: list[Latch] = []
         self._numbers = itertools.count()
