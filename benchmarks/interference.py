@@ -93,6 +93,8 @@ def _run_distinct(template: Path, count: int, first_seed: int, jobs: int) -> "li
                     # Where a sequence ran twice, a run with a violation is the one that counts.
                     if outcome.violation or repr(outcome.steps) not in distinct:
                         distinct[repr(outcome.steps)] = outcome
+                    if outcome.violation:
+                        print(f"{outcome.violation.kind}: {outcome.steps}", file=sys.stderr)
                 print(f"{len(distinct)} sequences", file=sys.stderr)
     return list(distinct.values())
 
