@@ -72,7 +72,6 @@ class Reuse:
         self._store.save(self._exact_key, exact)
         self._save_for_after_command(lasting)
         self._save_for_revisions(lasting)
-        self._store.remove_expired()
 
     def _save_for_after_command(self, lasting: Mapping[str, StoredVerdict | None]) -> None:
         activity = self._facts.activity

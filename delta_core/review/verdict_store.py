@@ -10,17 +10,19 @@ from pathlib import Path
 from typing import Literal
 
 from delta_core import __version__
-from delta_core.base.record import Record
+from delta_core.base.record import Record, as_json
 from delta_core.base.storage import private_dir, report_write_errors, write_atomically
 from delta_core.schema.report import RuleResult
 
 KEPT_DAYS = 30
+_SECONDS_PER_DAY = 86_400
 
 
 class StoredVerdict(Record):
     """A rule's result, with the conditions for reusing it that its key can't express."""
 
     result: RuleResult
+    """It is stored without the rule's text, which the reviewer takes from the rulebook."""
     tree: str | None = None
     """The snapshot that the reviewer read with its tools. None if it looked nothing up."""
     files: list[str] = []
@@ -28,10 +30,10 @@ class StoredVerdict(Record):
 
 
 class _VerdictFile(Record):
-    """The verdicts that share a key, by rule id."""
+    """The verdicts that share a key. Each is given once, with the ids of the rules that got it."""
 
-    version: Literal[1] = 1
-    verdicts: dict[str, StoredVerdict] = {}
+    version: Literal[2]
+    verdicts: list[tuple[list[str], StoredVerdict]]
 
 
 class VerdictStore:
@@ -50,29 +52,38 @@ class VerdictStore:
     def save(self, key: str, verdicts: Mapping[str, StoredVerdict | None]) -> None:
         """Adds or replaces verdicts under `key`. None removes the rule's earlier verdict."""
         earlier = self._read(key)
-        kept = {rule_id: one for rule_id, one in {**earlier, **verdicts}.items() if one}
+        merged = {**earlier, **verdicts}
+        kept = {rule_id: _relabel(one, rule_id) for rule_id, one in merged.items() if one}
         if kept != earlier:
-            text = json.dumps(_VerdictFile(verdicts=kept).model_dump())
             with report_write_errors(private_dir(self._folder)):
-                write_atomically(self._find_file(key), lzma.compress(text.encode(), preset=1))
+                write_atomically(self._find_file(key), _encode(kept))
+            self._remove_expired()
 
-    def remove_expired(self) -> None:
-        """Deletes the files that were written more than `KEPT_DAYS` ago."""
+    def _remove_expired(self) -> None:
+        """Deletes the files that were written more than `KEPT_DAYS` ago, at most once a day.
+
+        The store does this itself, since `delta review` opens no conversation and has no upkeep.
+        """
+        mark = self._folder / "swept"
+        with suppress(OSError):
+            # A mark from the future shows that the clock was wrong.
+            if mark.exists() and abs(_measure_age_in_days(mark)) < 1:
+                return
+            mark.touch(mode=0o600)
         for file in self._folder.glob("*.json.xz"):
             with suppress(OSError):
-                if _has_expired(file):
+                if _measure_age_in_days(file) > KEPT_DAYS:
                     file.unlink()
 
     def _read(self, key: str) -> dict[str, StoredVerdict]:
         file = self._find_file(key)
         try:
-            data = {} if _has_expired(file) else json.loads(lzma.decompress(file.read_bytes()))
-            stored = _VerdictFile.model_validate(data)
+            if _measure_age_in_days(file) > KEPT_DAYS:
+                return {}
+            stored = _VerdictFile.model_validate(json.loads(lzma.decompress(file.read_bytes())))
         except (OSError, ValueError, lzma.LZMAError):
             return {}
-        return {
-            rule_id: one for rule_id, one in stored.verdicts.items() if one.result.id == rule_id
-        }
+        return {rule_id: _relabel(one, rule_id) for ids, one in stored.verdicts for rule_id in ids}
 
     def _find_file(self, key: str) -> Path:
         return self._folder / f"{digest(__version__, self._reviewer, key)}.json.xz"
@@ -83,5 +94,22 @@ def digest(*values: object) -> str:
     return hashlib.sha256(json.dumps(values).encode()).hexdigest()
 
 
-def _has_expired(file: Path) -> bool:
-    return time.time() - file.stat().st_mtime > KEPT_DAYS * 24 * 3600
+def _encode(verdicts: Mapping[str, StoredVerdict]) -> bytes:
+    """The content of a file with these verdicts."""
+    groups: dict[str, tuple[list[str], StoredVerdict]] = {}
+    for rule_id, verdict in verdicts.items():
+        shared = _relabel(verdict, "")
+        ids, _ = groups.setdefault(as_json(shared), ([], shared))
+        ids.append(rule_id)
+    stored = _VerdictFile(version=2, verdicts=list(groups.values()))
+    return lzma.compress(as_json(stored).encode(), preset=1)
+
+
+def _relabel(verdict: StoredVerdict, rule_id: str) -> StoredVerdict:
+    """A copy of the verdict with this rule id, and without a rule's text."""
+    result = verdict.result.model_copy(update={"id": rule_id, "text": ""})
+    return verdict.model_copy(update={"result": result})
+
+
+def _measure_age_in_days(file: Path) -> float:
+    return (time.time() - file.stat().st_mtime) / _SECONDS_PER_DAY

@@ -51,7 +51,7 @@ def mark_for_recheck(rule_id):
 
 
 def list_files(reviews):
-    return list((project_dir(reviews.repo.path) / "verdicts").iterdir())
+    return list((project_dir(reviews.repo.path) / "verdicts").glob("*.xz"))
 
 
 async def test_a_rejection_is_reused_until_a_fresh_review_replaces_it(reviews, api, ask):
@@ -125,7 +125,7 @@ async def test_a_verdict_that_looked_something_up_needs_the_same_files(reviews, 
 async def test_a_damaged_newer_or_expired_file_only_costs_a_request(reviews, ask):
     await ask()
     [file] = list_files(reviews)
-    for text in ("{", '{"version": 1, "verdicts": {"1.1": 5}}', '{"version": 99}'):
+    for text in ("{", '{"version": 2, "verdicts": [5]}', '{"version": 99}'):
         file.write_bytes(lzma.compress(text.encode()))
         assert await ask() == ALL
     file.write_bytes(file.read_bytes()[:50])
