@@ -22,7 +22,7 @@ from delta_core.errors import UsageError
 from delta_core.journal import packed_lines
 from delta_core.journal.entries import JournalEntry
 
-VERSION = 2
+VERSION = 3
 """The version of a journal with packed lines. One without any is still version 1."""
 _UPKEEP_WAIT_SECONDS = 30
 _BUFFER_BYTES = 1 << 18
@@ -63,17 +63,17 @@ def measure_plain(path: Path) -> int:
     """How many bytes of a journal are not packed."""
     with path.open("rb") as file:
         size = file.seek(0, os.SEEK_END)
-        file.seek(max(0, size - len(packed_lines.END)))
-        if file.read() == packed_lines.END:
+        file.seek(max(0, size - max(map(len, packed_lines.ENDS))))
+        if file.read().endswith(packed_lines.ENDS):
             return 0
         file.seek(0)
-        return sum(len(line) for line in file if not line.startswith(packed_lines.START))
+        return sum(len(line) for line in file if not line.startswith(packed_lines.STARTS))
 
 
 def lines(path: Path) -> Iterator[bytes]:
     """A journal's entries, one to a line, whether or not they are stored packed."""
     for line in _read_stored_lines(path):
-        if line.startswith(packed_lines.START):
+        if line.startswith(packed_lines.STARTS):
             yield from packed_lines.unpack(line)
         else:
             yield line
@@ -84,7 +84,7 @@ def read_last_lines(path: Path, count: int) -> list[bytes]:
     found: list[bytes] = []
     for line in reversed(deque(_read_stored_lines(path), maxlen=count)):
         if len(found) < count:
-            found[:0] = packed_lines.unpack(line) if line.startswith(packed_lines.START) else [line]
+            found[:0] = packed_lines.unpack(line)
     return found[-count:]
 
 
@@ -214,7 +214,8 @@ class Journal:
         size = os.fstat(self._file).st_size
         if size and os.pread(self._file, 1, size - 1) != b"\n":
             last = self.path.read_bytes().rpartition(b"\n")[2]
-            if parse(last) is None:
+            # A packed line is never appended, so it can't be torn, and it holds many entries.
+            if parse(last) is None and not last.startswith(packed_lines.STARTS):
                 size -= len(last)
                 os.ftruncate(self._file, size)
             else:

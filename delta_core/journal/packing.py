@@ -10,8 +10,10 @@ from delta_core.journal import history, journal
 from delta_core.journal.journal import Journal
 from delta_core.workspace.workspace import Workspace
 
-# The newest journals stay plain up to this size in all, since they are the likeliest to go on.
+# Packing rewrites a journal, so the open one waits until this much of it is plain.
 _PLAIN_BYTES = 200_000
+# The newest closed journals stay plain up to this size in all, since they are likely to go on.
+_CLOSED_PLAIN_BYTES = 100_000
 # A Delta that is quitting waits for the packing, so a large backlog takes several requests.
 _MOST_BYTES = 20_000_000
 
@@ -47,7 +49,7 @@ class Packer:
             plain = 0
             for path in history.list_journals(self._workspace.root):
                 size = 0 if path == self._own.path else journal.measure_plain(path)
-                if size and plain < _MOST_BYTES and plain + size > _PLAIN_BYTES:
+                if size and plain < _MOST_BYTES and plain + size > _CLOSED_PLAIN_BYTES:
                     _pack_closed(path)
                 plain += size
             self._workspace.store.packs.pack()

@@ -34,9 +34,7 @@ class JournalTail:
                 if not stored.endswith(b"\n"):
                     return
                 self._offset, self._last_line = self._offset + len(stored), stored
-                is_packed = stored.startswith(packed_lines.START)
-                lines = packed_lines.unpack(stored) if is_packed else [stored]
-                for entry in filter(None, map(journal.parse, lines)):
+                for entry in filter(None, map(journal.parse, packed_lines.unpack(stored))):
                     position += 1
                     if position > self._count:
                         self._count = position

@@ -22,6 +22,7 @@ from tests.support.user import DONE, User, agreeable, run
 def request_edit(api, repo, monkeypatch):
     """Has the agent overwrite app.py, and returns the conversation's journal."""
     monkeypatch.setattr(packing, "_PLAIN_BYTES", 0)
+    monkeypatch.setattr(packing, "_CLOSED_PLAIN_BYTES", 0)
     monkeypatch.setattr(packs, "_WORTH_PACKING", 0)
     monkeypatch.chdir(repo.path)
     agreeable(api)

@@ -46,7 +46,7 @@ def test_junk_between_entries_costs_no_entry(tmp_path, texts, junk):
 
 def test_a_newer_format_is_refused_and_left_alone(tmp_path):
     path = tmp_path / "c.jsonl"
-    path.write_text('{"type": "journal", "version": 3}\n{"torn')
+    path.write_text('{"type": "journal", "version": 99}\n{"torn')
     with pytest.raises(UsageError, match="newer Delta"):
         Journal(path)
     assert path.read_text().endswith('{"torn')

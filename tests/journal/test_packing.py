@@ -1,6 +1,7 @@
 """Packing makes the state small, and loses nothing."""
 
 import os
+import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -37,10 +38,10 @@ def test_a_packed_journal_is_small_keeps_its_time_and_goes_on(writer):
     assert (writer.path.stat().st_mtime, journal.measure_plain(writer.path)) == (5, 0)
     writer.append(Notice(text="next"))
     writer.pack()
-    assert writer.path.read_bytes().count(packed_lines.END) == 1
+    assert writer.path.read_bytes().count(b"\n") == 2
     writer.append(Notice(text="last"))
     assert read_texts(writer.path) == [*TEXTS, "next", "last"]
-    assert writer.path.read_text().startswith('{"type": "journal", "version": 2}\n')
+    assert writer.path.read_bytes().startswith(b'{"type": "journal", "version": 3}\n')
 
 
 def test_what_is_appended_during_packing_is_kept(writer, monkeypatch):
@@ -69,6 +70,24 @@ def test_a_damaged_packed_line_is_counted_and_costs_no_other(writer):
     data = writer.path.read_bytes()
     writer.path.write_bytes(data[:200] + data[204:])
     assert (read_texts(writer.path), journal.read(writer.path).damaged) == (["next"], 1)
+
+
+def test_a_damaged_line_feed_does_not_hide_that_the_next_entry_is_lost(writer):
+    writer.pack()
+    end = writer.path.stat().st_size
+    writer.append(Notice(text="next"))
+    data = writer.path.read_bytes()
+    writer.path.write_bytes(data[: end - 1] + b"?" + data[end:])
+    assert (read_texts(writer.path), journal.read(writer.path).damaged) == (TEXTS, 1)
+
+
+def test_any_bytes_come_back_from_one_line_that_is_hardly_longer():
+    # Random bytes don't compress, so the escapes reach the stream as they are.
+    data = random.Random(1).randbytes(20_000) + b"=n=e==\n=\n" + random.Random(2).randbytes(20_000)
+    (line,) = packed_lines.pack([data + b"\n"])
+    assert line.index(b"\n") == len(line) - 1 < 1.02 * len(data)
+    assert b"".join(packed_lines.unpack(line)) == data + b"\n"
+    assert packed_lines.unpack(line[:-20] + b"\n") == [line[:-20] + b"\n"]
 
 
 def test_opening_waits_for_another_delta_that_only_packs(writer, monkeypatch):
