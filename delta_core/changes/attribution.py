@@ -73,6 +73,7 @@ class Attributor:
             base=ended.last,
             last=ended.last,
             began_ns=ended.began_ns,
+            forks_ns=ended.forks_ns,
             details=details.save(self._trees.store),
             background=True,
         )
@@ -92,7 +93,7 @@ class Attributor:
         """
         workspace, trees = self._workspace, self._trees
         if after:
-            self._log.mark_step(state.began_ns, is_open=True)
+            self._log.mark_step(state.owner, is_open=True)
         details = TrackerDetails.load(workspace.store, state)
         self._rules = self._rules or StartingRules(workspace, details.ignore_rules)
         interval = _Interval(workspace, self._log, state, details, during)
@@ -106,7 +107,7 @@ class Attributor:
         details.ignored = scan.ignored
         details.secret_files = fingerprint_secret_files(workspace, scan.ignored)
         if not after:
-            self._log.mark_step(state.began_ns, is_open=False)
+            self._log.mark_step(state.owner, is_open=False)
         update = {
             "base": state.base.model_copy(update={"tree": base}),
             "last": scan.snapshot.model_copy(update={"tree": last}),
@@ -149,7 +150,7 @@ class _Interval:
         late = set(self._reach.relate(written)) - details.written
         found, hidden = self._add_unlisted_files(scan, rules, late)
         # Another conversation logs its edits before it closes its step, so this order misses none.
-        is_crowded = self._log.has_other_open_step(state.began_ns)
+        is_crowded = self._log.has_other_open_step(state.owner)
         log = self._log.read() if found else []
         lines = AgentLines(workspace.store, lambda: self._list_agent_edits(scan.snapshot.tree))
         base = Baseline(self._trees, details, state.base.tree, scan.snapshot.tree)
@@ -286,7 +287,7 @@ class _Interval:
         since = min((step.began_ns for step in self._steps), default=self._state.began_ns)
         claimed = set()
         for edit in log:
-            if edit.at_ns < since or edit.owner == self._state.began_ns or edit.path not in found:
+            if edit.at_ns < since or self._state.owns(edit) or edit.path not in found:
                 continue
             if edit.proof == "edit tool" and edit.path not in self._writes:
                 base.absorb_edit(edit.path, edit.old, edit.new)
@@ -305,7 +306,7 @@ class _Interval:
         return path in self._writes or any(name in command for command in commands)
 
     def _log_edits(self, changed: Mapping[str, Difference], unproven: set[str]) -> None:
-        now, owner = time.time_ns(), self._state.began_ns
+        now, owner = time.time_ns(), self._state.owner
         self._log.append(
             LoggedEdit(
                 now,
@@ -323,7 +324,7 @@ class _Interval:
         trees, state = self._trees, self._state
         pending = trees.compare(state.base.tree, state.last.tree)
         made = [(d.old, d.new) for d in pending.values()]
-        own = (edit for edit in self._log.read() if edit.owner == state.began_ns)
+        own = (edit for edit in self._log.read() if state.owns(edit))
         made += [(edit.old, edit.new) for edit in own if edit.is_stored(trees.store)]
         made += self._staged
         for commit in self._commits:

@@ -40,7 +40,7 @@ def narrow_to_request(workspace: Workspace, state: TrackerState, work: RequestWo
     details = TrackerDetails.load(store, state)
     earlier = TrackerDetails.load(store, start)
     log = EditLog(project_dir(workspace.root)).read()
-    proven = [edit for edit in log if edit.owner == state.began_ns and edit.proof != "none"]
+    proven = [edit for edit in log if state.owns(edit) and edit.proof != "none"]
     before: dict[str, TreeEntry | None] = {}
     for path in {path for edit in work.edits for path in trees.compare(*edit)}:
         base_then, then, base, now = (

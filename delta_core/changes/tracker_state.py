@@ -1,5 +1,6 @@
 """The stored state of a change."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -7,6 +8,7 @@ from pydantic import Field
 
 from delta_core.base.record import Record
 from delta_core.changes.commits import StoredCommit
+from delta_core.changes.edit_log import LoggedEdit
 from delta_core.schema.changes import Snapshot
 from delta_core.workspace.store import Store
 from delta_core.workspace.trees import TreeEntry
@@ -61,6 +63,8 @@ class TrackerState(Record):
     last: Snapshot
     """The files at the latest snapshot."""
     began_ns: int = 0
+    forks_ns: list[int] = []
+    """Each time that the change went to another conversation, and this copy stayed behind."""
     details: str = ""
     stepping: bool = False
     """A step was open. If none of `steps` still is, later edits have no known author."""
@@ -69,6 +73,20 @@ class TrackerState(Record):
     """How many files the details list as rescued, so that a new one is noticed cheaply."""
     background: bool = False
     """A job of the agent's may have been writing since `last`."""
+
+    @property
+    def owner(self) -> int:
+        """Identifies the change in the log of edits that all conversations share."""
+        return max([self.began_ns, *self.forks_ns])
+
+    def fork(self, at_ns: int) -> "TrackerState":
+        """Returns a copy to which the original's later edits are another conversation's."""
+        return self.model_copy(update={"forks_ns": [*self.forks_ns, at_ns]})
+
+    def owns(self, edit: LoggedEdit) -> bool:
+        """Whether this change's own agent made the edit."""
+        owner_then = [self.began_ns, *self.forks_ns][bisect(self.forks_ns, edit.at_ns)]
+        return edit.owner in (owner_then, self.owner)
 
 
 class Refs(Record):

@@ -24,7 +24,7 @@ async def prepare_quick_stop(opened: OpenSession, tracked: TrackerState) -> None
         guards_ignored = bool((await opened.read_project()).make_policy().deny.edit)
     places = await asyncio.to_thread(_list_places, opened, tracked)
     path = opened.session.journal
-    step_mark = EditLog(project_dir(opened.workspace.root)).locate_step_mark(tracked.began_ns)
+    step_mark = EditLog(project_dir(opened.workspace.root)).locate_step_mark(tracked.owner)
     opened.session.unchanged = places | {
         "stamp": await asyncio.to_thread(stamp_files, places),
         "guards_ignored": guards_ignored,

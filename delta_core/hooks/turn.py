@@ -13,8 +13,8 @@ from delta_core.hooks.calls import fold_spool, summarize_calls
 from delta_core.hooks.command_filter import build_filter
 from delta_core.hooks.open_session import OpenSession
 from delta_core.hooks.session import list_sessions
+from delta_core.journal.state import read_conversation
 from delta_core.project import load_standards
-from delta_core.runtime.other_changes import read_state
 from delta_core.settings import Settings
 from delta_core.workspace.limits import Oversized
 
@@ -139,7 +139,7 @@ async def _let_others_claim_edits(opened: OpenSession) -> None:
             continue
         written, commands = summarize_calls(other, spool.read_events(other.folder))
         with suppress(UsageError):
-            state = await asyncio.to_thread(read_state, other.journal) if written else None
+            state = await asyncio.to_thread(read_conversation, other.journal) if written else None
             if state and (saved := state.change.tracker_state):
                 # That session's journal is its own to write, so the new state is not kept.
                 tracker = Tracker(opened.workspace, saved, lambda _: None)

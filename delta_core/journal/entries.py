@@ -32,6 +32,8 @@ class ChangeRecord(_WithStoredNames):
     waivers: dict[str, str] = {}
     work: list[RequestWork] = []
     """Each request's part, oldest first, unless it has been undone."""
+    taken_from: list[str] = []
+    """The ids of the conversations that held this change before."""
 
     def list_editing(self) -> list[int]:
         """The positions in `work` of the requests that changed files."""
@@ -115,6 +117,8 @@ class ChangeEnded(Record):
     type: Literal["change_ended"] = "change_ended"
     undoable: bool = False
     commits: list[str] = []
+    taken_over_ns: int | None = None
+    """When another conversation took it over. None means that it ended here."""
 
 
 class ChangeUndone(Record):

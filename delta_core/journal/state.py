@@ -2,12 +2,13 @@
 
 from collections import deque
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from delta_core import events
 from delta_core.base.text import truncate_middle
 from delta_core.changes.request_work import RequestWork
 from delta_core.changes.tracker_state import TrackerState
-from delta_core.journal import entries, undo_points
+from delta_core.journal import entries, journal, undo_points
 from delta_core.journal.entries import ChangeRecord, JournalEntry
 from delta_core.journal.undo_points import Approval, EndedChange, UndoneRequest
 from delta_core.model.base import Message
@@ -60,6 +61,8 @@ class ConversationState:
     def __init__(self) -> None:
         self.request = RequestState()
         self.change = ChangeRecord()
+        self.taken_over: ChangeRecord | None = None
+        """The last change, if another conversation took it over and none has begun here since."""
         self.waived_fingerprints: dict[str, str] = {}
         """The fingerprint that each waived rule had when the user waived it, by id."""
         self.chosen = entries.OptionsChosen()
@@ -194,7 +197,7 @@ class ConversationState:
                 known = self.waived_fingerprints
                 self.waived_fingerprints = {new: known.get(old, "") for old, new in moves}
             case "change_adopted":
-                self.change = entry.change.model_copy(deep=True)
+                self.change, self.taken_over = entry.change.model_copy(deep=True), None
                 self._working_request, self.request.first_step = -1, len(self.change.steps)
                 undo_points.cover_whole_change(self.change, next(iter(self.requests), ""))
             case "change_ended":
@@ -210,7 +213,7 @@ class ConversationState:
     def _note_tracker_state(self, new: TrackerState) -> None:
         """Books what the agent has changed to the request that it last worked on."""
         change, old = self.change, self.change.tracker_state
-        change.tracker_state = new
+        change.tracker_state, self.taken_over = new, None
         if old and (old.stepping or old.background) and old.last.tree != new.last.tree:
             if not change.work:
                 self._begin_work(old)
@@ -268,6 +271,10 @@ class ConversationState:
         if self.request.status:
             self.unfinished_plan = ""
         self.own_commits.update(entry.commits)
+        self.taken_over = None
+        if entry.taken_over_ns and change.tracker_state:
+            copy = change.tracker_state.fork(entry.taken_over_ns)
+            self.taken_over = change.model_copy(update={"tracker_state": copy})
         self.change = ChangeRecord()
 
     def _add_step(self, entry: entries.StepTaken) -> None:
@@ -295,3 +302,11 @@ class ConversationState:
                 self.messages = [entry.opening] if entry.opening else []
             case "history_grew":
                 self.messages.append(entry.message)
+
+
+def read_conversation(path: Path) -> ConversationState:
+    """A conversation's state, read without its lock. Blocks."""
+    state = ConversationState()
+    for entry in journal.read(path).entries:
+        state.apply(entry)
+    return state

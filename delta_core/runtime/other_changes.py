@@ -9,8 +9,7 @@ from pathlib import Path
 from delta_core.changes.tracker import Tracker
 from delta_core.errors import UsageError
 from delta_core.events import StageStarted
-from delta_core.journal import journal
-from delta_core.journal.state import ConversationState
+from delta_core.journal.state import ConversationState, read_conversation
 from delta_core.project import open_project
 from delta_core.review.work import Work
 from delta_core.runtime.pending import list_pending_journals
@@ -44,7 +43,7 @@ async def find_other_changes(
         for path in list_pending_journals(root):
             if path == own_journal:
                 continue
-            state = await asyncio.to_thread(read_state, path)
+            state = await asyncio.to_thread(read_conversation, path)
             saved = state.change.tracker_state
             # The snapshots may have been deleted to reclaim their space.
             if saved and workspace.store.has(saved.details):
@@ -64,7 +63,9 @@ async def record_other_commits(workspace: Workspace, own_journal: Path | None) -
     for path in list_pending_journals(workspace.root):
         # A journal that is too new to read must not keep every push back.
         with suppress(UsageError):
-            state = None if path == own_journal else await asyncio.to_thread(read_state, path)
+            state = (
+                None if path == own_journal else await asyncio.to_thread(read_conversation, path)
+            )
             saved = state.change.tracker_state if state else None
             if saved and saved.stepping and workspace.store.has(saved.details):
                 await Tracker(workspace, saved, None).update()
@@ -91,11 +92,3 @@ async def review_other_change(runtime: Runtime, other: OtherChange) -> Report:
     log.emit(StageStarted(stage="work-review", attempt=number))
     work = Work(other.tracker, "agent", activity)
     return await review_work(project, runtime.model, log.emit, work, state.change.waivers, number)
-
-
-def read_state(path: Path) -> ConversationState:
-    """A conversation's state, read without its lock. Blocks."""
-    state = ConversationState()
-    for entry in journal.read(path).entries:
-        state.apply(entry)
-    return state

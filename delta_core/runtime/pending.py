@@ -20,7 +20,7 @@ from delta_core.journal.entries import (
 )
 from delta_core.journal.event_log import EventLog
 from delta_core.journal.journal import Journal, folder
-from delta_core.journal.state import ConversationState
+from delta_core.journal.state import ConversationState, read_conversation
 from delta_core.project import Standards
 from delta_core.schema.changes import ChangeSet, Rescue, Snapshot
 from delta_core.workspace.workspace import Workspace
@@ -142,6 +142,7 @@ class PendingChange:
 
     async def adopt(self) -> None:
         """Takes over a change that a closed conversation left, so that it is still reviewed."""
+        await self._take_back()
         for mark in sorted(self._mark.parent.glob(f"*{_MARK}"), reverse=True):
             if mark == self._mark or _is_live_hooked_session(mark):
                 continue
@@ -149,6 +150,33 @@ class PendingChange:
                 # A journal that is in use, or too new to read, keeps its change.
                 with suppress(UsageError):
                     await self._adopt(mark)
+
+    async def _take_back(self) -> None:
+        """Resumes this conversation's own change, if another took it over and has not ended it.
+
+        Otherwise this one could be approved while its agent's lines had passed no review.
+        """
+        change = self._log.state.taken_over
+        if not change or not (holder := await asyncio.to_thread(self._find_holder)):
+            return
+        if not _is_live_hooked_session(holder):
+            with suppress(UsageError):
+                await self._adopt(locate_pending_mark(holder))
+        if not self.tracker:
+            self._set_mark()
+            self._log.record(ChangeAdopted(change=change))
+            self._log.warn(
+                f"This conversation's change has not passed review in conversation {holder.stem} "
+                "either. It is part of the next review here too."
+            )
+
+    def _find_holder(self) -> Path | None:
+        """The journal in which this conversation's change is pending now. None if it has ended."""
+        for path in list_pending_journals(self._workspace.root):
+            with suppress(UsageError):
+                if self._log.journal.id in read_conversation(path).change.taken_from:
+                    return path
+        return None
 
     async def _adopt(self, mark: Path) -> None:
         theirs, path = ConversationState(), mark.with_suffix(".jsonl")
@@ -161,13 +189,11 @@ class PendingChange:
                 for work in left.work:
                     work.first_step += len(own.steps)
                 left.steps, left.acted = [*own.steps, *left.steps], own.acted or left.acted
+                left.taken_from = sorted({*left.taken_from, journal.id} - {self._log.journal.id})
                 self._log.record(ChangeAdopted(change=left))
                 self._tracker = None
-                journal.append(ChangeEnded())
-                moved = (
-                    f"Conversation {self._log.journal.id} took over this one's unreviewed change. "
-                    "It is reviewed there, and later approvals here do not cover it."
-                )
+                journal.append(ChangeEnded(taken_over_ns=time.time_ns()))
+                moved = f"Conversation {self._log.journal.id} took over this unreviewed change."
                 journal.append(Notice(text=moved, level="warning"))
                 self._log.warn(
                     f"Conversation {journal.id} left a change that has not passed review. "

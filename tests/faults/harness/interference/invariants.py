@@ -48,7 +48,7 @@ class Lines:
                 named = map(Path, _ABSOLUTE_PATH.findall(event.text))
                 self._copies += [path for path in named if self._state in path.parents]
                 if _TAKES_OVER in event.text:
-                    self._hand_over_to(agent)
+                    self._share_with(agent)
                 if event.level == "error":
                     raise Violation("Error", event.text)
             elif event.type == "result":
@@ -58,16 +58,20 @@ class Lines:
                 if event.status == "approved":
                     self._check_approval(agent)
 
-    def _hand_over_to(self, agent: Agent) -> None:
-        """A conversation that takes over another's change answers for its unjudged lines."""
+    def _share_with(self, agent: Agent) -> None:
+        """Once a change is taken over, both conversations answer for its unjudged lines."""
         for name, other in self._agents.items():
             if other is not agent:
                 self.written[agent.name] |= self.written[name] - other.judged
-                self.written[name] &= other.judged
+
+    def _list_unjudged(self, agent: Agent) -> set[str]:
+        """The agent's lines that no conversation which answers for them has passed."""
+        passed = (self.written[name] & each.judged for name, each in self._agents.items())
+        return self.written[agent.name].difference(*passed)
 
     def _check_approval(self, agent: Agent) -> None:
         self.approvals += 1
-        if unjudged := self.written[agent.name] - agent.judged:
+        if unjudged := self._list_unjudged(agent):
             surviving = self._repository.find_in_files() | self._repository.find_in_tips()
             _require_none(unjudged & surviving, "False approval", "the reviewer never saw")
 
@@ -80,7 +84,8 @@ class Lines:
     def check_undo(self, agent: Agent, before: set[str]) -> None:
         """An undo that leaves what is in doubt removes nobody else's line, even into a copy."""
         others = {m for name, own in self.written.items() if name != agent.name for m in own}
-        removed = (before & others) - self.brought[agent.name] - self._repository.find_in_files()
+        others -= self.written[agent.name] | self.brought[agent.name]
+        removed = (before & others) - self._repository.find_in_files()
         if removed:
             _require_none(removed - self._repository.find_in_git(), "Wrong undo", "undo removed")
 
