@@ -8,7 +8,7 @@ from delta_core.events import Usage
 from delta_core.project import Project
 from delta_core.schema.changes import Commit
 from delta_core.schema.report import Report, ReportStatus, RuleResult
-from delta_core.schema.rulebook import normalize_phrase
+from delta_core.schema.rulebook import normalize_rule_text
 
 OFTEN = 3
 """The fewest failures that count as a pattern."""
@@ -93,14 +93,21 @@ class Tally:
     def count_statuses(self) -> Counter[ReportStatus]:
         return Counter(outcome.status for outcome in self._outcomes.values())
 
+    def describe_status(self, status: ReportStatus) -> str:
+        """Returns a status in words, which never say that checks passed where there are none."""
+        if status == "checks_passed" and not any(rule.has_check for rule in self.rules.values()):
+            return "not checked"
+        return status.replace("_", " ")
+
     def add(self, position: int, commit: Commit, report: Report) -> CommitOutcome:
         """Counts the report on a commit. `position` is the commit's place in the list, from 0."""
+        unsettled = {result.id for result in report.unsettled}
         for result in report.rules:
             rule = self.rules[result.id]
             # With no model, a passed check is the only sign that its rule applied.
             if result.state == "scored" or (self.checks_only and rule.id in report.passed_checks):
                 rule.applied += 1
-            elif result.state == "unreviewed" and self._expects_verdict(result):
+            elif rule.id in unsettled:
                 rule.unreviewed += 1
             if result.failed:
                 rule.failed += 1
@@ -124,9 +131,9 @@ class Tally:
         """The rules that applied to no commit, without those that nothing could judge."""
         rules = self.rules.values()
         # A review scores only the first copy of a rule that several files state.
-        in_play = {normalize_phrase(r.text) for r in rules if r.applied or r.unreviewed}
+        in_play = {normalize_rule_text(r.text) for r in rules if r.applied or r.unreviewed}
         judged = (rule for rule in rules if rule.has_check or not self.checks_only)
-        return [rule for rule in judged if normalize_phrase(rule.text) not in in_play]
+        return [rule for rule in judged if normalize_rule_text(rule.text) not in in_play]
 
     def to_json(self) -> dict[str, Any]:
         """Returns what `delta audit --format json` prints."""
@@ -139,9 +146,6 @@ class Tally:
             "usage": self.usage.model_dump(),
             "remaining": self.total - self.done,
         }
-
-    def _expects_verdict(self, result: RuleResult) -> bool:
-        return result.by == "check" or not self.checks_only
 
 
 def _make_example(commit: Commit, result: RuleResult) -> Example:

@@ -10,7 +10,7 @@ from delta_core.base.text import pluralize
 from delta_core.evaluation.labelled import Case
 from delta_core.events import Usage
 from delta_core.schema.report import Report
-from delta_core.schema.rulebook import normalize_phrase
+from delta_core.schema.rulebook import normalize_rule_text
 
 Outcome = Literal["right", "missed", "false_alarm", "unreviewed"]
 
@@ -86,8 +86,8 @@ class Figures(Record):
 def grade(case: Case, report: Report, seconds: float) -> Trial:
     """Compares a review with the case's label."""
     # A rule that repeats another is judged under the other's id.
-    words = normalize_phrase(case.rule).rstrip(".。")
-    copies = (r for r in report.rules if normalize_phrase(r.text).rstrip(".。") == words)
+    words = normalize_rule_text(case.rule)
+    copies = (r for r in report.rules if normalize_rule_text(r.text) == words)
     target = next((rule for rule in report.rules if rule.id == case.rule_id), None) or next(copies)
     labelled = [target] if case.other_rules == "unknown" else report.rules
     outcome: Outcome

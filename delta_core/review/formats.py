@@ -2,13 +2,20 @@
 
 import re
 
-from delta_core.base.text import pluralize
-from delta_core.review.scoring import format_score, section_outcome, sections_to_show
+from delta_core.review.display import (
+    MAX_FINDINGS,
+    describe_doubt,
+    describe_outcome,
+    format_score,
+    group_unreviewed,
+    list_notes,
+    select_sections,
+    write_headline,
+)
 from delta_core.review.untrusted_text import flatten
 from delta_core.schema.defects import Defect, describe_failure, group_failures
 from delta_core.schema.report import Finding, Flag, Report, RuleResult
 
-MAX_FINDINGS = 25
 # Whatever can start markup inside a line, with the bare links and mentions that GitHub adds.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 _MENTION = re.compile(r"(?<!\w)([@#])(?=\w)")
@@ -16,22 +23,19 @@ _MENTION = re.compile(r"(?<!\w)([@#])(?=\w)")
 
 def format_markdown(report: Report) -> str:
     """Write a report as Markdown that is safe to post in a pull request."""
-    blocks = [f"## {escape_markdown(report.summary)}"]
-    if sections := sections_to_show(report):
+    blocks = [f"## {escape_markdown(write_headline(report))}"]
+    if sections := select_sections(report):
         rows = [
             f"| {escape_markdown(f'{s.id} {s.title}')} | {format_score(s.score, s.passed)} "
-            f"| {section_outcome(s)} |"
+            f"| {describe_outcome(s)} |"
             for s in sections
         ]
         blocks.append("\n".join(["| Section | Score | Result |", "|---|---|---|", *rows]))
     blocks += [block for defect in group_failures(report) for block in _format_defect(defect)]
-    unreviewed: dict[str, list[str]] = {}
-    for rule in report.unsettled:
-        unreviewed.setdefault(rule.reason, []).append(rule.id)
     lists = {
         "Unreviewed": [
             f"**{escape_markdown(' '.join(i))}**: {escape_markdown(r)}"
-            for r, i in unreviewed.items()
+            for r, i in group_unreviewed(report).items()
         ],
         "Waived": [_format_reason(rule) for rule in report.rules if rule.state == "waived"],
         "Overturned by the second look": [_format_reason(r) for r in report.rules if r.overturned],
@@ -42,13 +46,6 @@ def format_markdown(report: Report) -> str:
         if items:
             blocks += [f"### {title}", "\n".join(f"- {item}" for item in items)]
     return "\n\n".join(blocks) + "\n"
-
-
-def list_notes(report: Report) -> list[str]:
-    """Return the notes to show to a person, with one on any verdicts that were reused."""
-    count = sum(rule.reused for rule in report.rules)
-    reused = f"Reused {pluralize(count, 'stored verdict')}. --fresh asks the reviewer again."
-    return [*report.notes, reused] if count else report.notes
 
 
 def _format_defect(defect: Defect) -> list[str]:
@@ -65,13 +62,8 @@ def _format_defect(defect: Defect) -> list[str]:
 
 
 def _format_finding(finding: Finding) -> str:
-    doubt = " (quote not found in the evidence)" if finding.quote and not finding.verified else ""
-    return (
-        " ".join(
-            format_inline_code(text) for text in (finding.place, finding.quote) if text.strip()
-        )
-        + doubt
-    )
+    cited = [format_inline_code(text) for text in (finding.place, finding.quote) if text.strip()]
+    return " ".join(cited) + describe_doubt(finding)
 
 
 def _format_reason(rule: RuleResult) -> str:

@@ -1,6 +1,5 @@
 """From rule results to a report. The only code that computes a pass."""
 
-import math
 from collections.abc import Mapping, Sequence
 
 from delta_core.base.text import pluralize
@@ -71,48 +70,15 @@ def empty_report(unseen: Sequence[Unseen] = ()) -> Report:
     return Report(status="empty", summary=summary, unseen=list(unseen))
 
 
-def format_score(score: float | None, passed: bool) -> str:
-    """Format a section's mean score. A failing section is never rounded up to 5.0."""
-    if score is None:
-        return "N/A" if passed else "?"
-    if passed:
-        return f"{score:.1f}"
-    # A mean of 5 that doesn't pass leaves out rules that got no verdict.
-    return "?" if score >= 5 else f"{min(math.floor(score * 10 + 0.5) / 10, 4.9):.1f}"
-
-
-def sections_to_show(report: Report) -> list[SectionResult]:
-    """Return the sections for a table. If only checks ran, keep the checked and waived rules."""
-    if not report.checks_only:
-        return report.sections
-    kept = ([r for r in s.rules if r.by == "check" or r.state == "waived"] for s in report.sections)
-    return [
-        _summarise_section(s.id, s.title, rules)
-        for s, rules in zip(report.sections, kept, strict=True)
-        if rules
-    ]
-
-
-def section_outcome(section: SectionResult) -> str:
-    """Return a section's result as one word, so that it can be read without colour."""
-    states = {rule.state for rule in section.rules}
-    if any(rule.failed for rule in section.rules):
-        return "FAIL"
-    if "unreviewed" in states:
-        return "unreviewed"
-    if "waived" in states:
-        return "waived"
-    return "pass" if "scored" in states else "N/A"
-
-
 def _score_section(
     section: Section, results: Mapping[str, RuleResult], checks_only: bool
 ) -> SectionResult:
     rules = [_result_for_rule(rule, results, checks_only) for rule in section.rules]
-    return _summarise_section(section.id, section.label, rules)
+    return summarize_section(section.id, section.label, rules)
 
 
-def _summarise_section(section_id: str, title: str, rules: list[RuleResult]) -> SectionResult:
+def summarize_section(section_id: str, title: str, rules: list[RuleResult]) -> SectionResult:
+    """Return a section with the mean score of `rules`, and whether they all hold."""
     scores = [rule.score for rule in rules if rule.state == "scored" and rule.score]
     return SectionResult(
         id=section_id,

@@ -9,7 +9,14 @@ from typing import NamedTuple
 from delta_core.base.globs import MAX_PATTERNS
 from delta_core.base.text import normalize_nfc
 from delta_core.rules.scopes import Scope, match_folder
-from delta_core.schema.rulebook import Place, Rule, Rulebook, Section, normalize_phrase
+from delta_core.schema.rulebook import (
+    Place,
+    Rule,
+    Rulebook,
+    Section,
+    normalize_phrase,
+    normalize_rule_text,
+)
 
 
 class _Stated(NamedTuple):
@@ -81,7 +88,7 @@ def _group_copies(rulebook: Rulebook) -> list[list[_Stated]]:
     for section in rulebook.sections:
         for rule in section.rules:
             stated = _Stated(section, rule)
-            groups = by_words.setdefault(normalize_phrase(rule.text).rstrip(".。"), [])
+            groups = by_words.setdefault(normalize_rule_text(rule.text), [])
             if group := next((group for group in groups if _is_copy(group[0], stated)), None):
                 group.append(stated)
             else:

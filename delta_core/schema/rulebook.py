@@ -16,6 +16,11 @@ def normalize_phrase(text: str) -> str:
     return " ".join(normalize_nfc(text).replace("*", "").replace("`", "").casefold().split())
 
 
+def normalize_rule_text(text: str) -> str:
+    """What the copies of a rule have in common: its words, with no full stop at the end."""
+    return normalize_phrase(text).rstrip(".。")
+
+
 def fingerprint_text(text: str) -> str:
     """A short name for a rule's words, which stays the same when the rule moves or is rewrapped."""
     words = " ".join(normalize_nfc(text).split())

@@ -149,7 +149,7 @@ def _show_progress(tally: Tally) -> Iterator[Callable[[CommitOutcome], None]]:
         return f"  {format_dollars(tally.usage.cost_usd)}" if tally.usage.cost_usd else ""
 
     def log(outcome: CommitOutcome) -> None:
-        status = outcome.status.replace("_", " ")
+        status = tally.describe_status(outcome.status)
         say(f"{tally.done}/{tally.total} {outcome.commit[:7]} {status}{describe_spending()}")
 
     def draw() -> Text:

@@ -134,10 +134,11 @@ class _Table:
         counts, commits = tally.count_statuses(), pluralize(tally.total, "commit")
         judged = commits if tally.done == tally.total else f"{tally.done:,} of {commits}"
         statuses = Text(", ").join(
-            Text(f"{counts[status]:,} {status.replace('_', ' ')}", style)
+            Text(f"{counts[status]:,} {tally.describe_status(status)}", style)
             for status, style in _STATUS_STYLES.items()
             if counts[status]
         )
+        statuses.highlight_regex(r"[\d,]+ not checked", "yellow")
         notes = []
         if usage.input_tokens:
             cost = "unknown price" if usage.unpriced_models else format_dollars(usage.cost_usd)

@@ -8,13 +8,21 @@ from typing import TextIO
 from unicodedata import combining, east_asian_width
 
 from delta_core.base.text import escape_ci_commands, escape_controls
-from delta_core.review.formats import list_notes
-from delta_core.review.scoring import format_score, section_outcome, sections_to_show
+from delta_core.review.display import (
+    MAX_FINDINGS,
+    describe_doubt,
+    describe_outcome,
+    format_score,
+    group_unreviewed,
+    is_unchecked,
+    list_notes,
+    select_sections,
+    write_headline,
+)
 from delta_core.review.untrusted_text import one_line
 from delta_core.schema.defects import Defect, group_failures
 from delta_core.schema.report import Report
 
-MAX_FINDINGS = 25
 TITLE_WIDTH = 56
 _RED, _GREEN, _YELLOW, _BOLD, _PLAIN = "31", "32", "33", "1", ""
 _OUTCOMES = {"FAIL": _RED, "pass": _GREEN, "unreviewed": _YELLOW, "waived": _YELLOW}
@@ -31,7 +39,7 @@ def print_report(report: Report, file: TextIO) -> None:
         _format_table(report),
         *map(_format_defect, group_failures(report)),
         _format_remarks(report),
-        iter([(_STATUSES.get(report.status, _YELLOW), report.summary)]),
+        _format_headline(report),
     ]
     painted = (
         "\n".join(f"\x1b[{c}m{text}\x1b[0m" if c and coloured else text for c, text in block)
@@ -48,14 +56,14 @@ def print_json(value: object) -> None:
 
 
 def _format_table(report: Report) -> Lines:
-    sections = sections_to_show(report)
+    sections = select_sections(report)
     if not sections:
         return
     titles = [_shorten_title(one_line(f"{s.id} {s.title}").replace("\t", " ")) for s in sections]
     width = max(map(_display_width, ["Section", *titles]))
     yield _BOLD, f"{'Section':<{width}}  Score  Result"
     for section, title in zip(sections, titles, strict=True):
-        outcome, score = section_outcome(section), format_score(section.score, section.passed)
+        outcome, score = describe_outcome(section), format_score(section.score, section.passed)
         padding = " " * (width - _display_width(title))
         yield _OUTCOMES.get(outcome, _PLAIN), f"{title}{padding}  {score:>5}  {outcome}"
 
@@ -65,11 +73,8 @@ def _format_defect(defect: Defect) -> Lines:
         how = "check" if rule.by == "check" else f"{rule.score}/5"
         yield _RED, _label_text(f"FAIL {one_line(rule.id)} ({how}) ", rule.text)
     for finding in defect.findings[:MAX_FINDINGS]:
-        doubt = (
-            " (quote not found in the evidence)" if finding.quote and not finding.verified else ""
-        )
         cited = "  ".join(filter(None, (one_line(finding.place), finding.quote.strip())))
-        yield _PLAIN, _label_text("  ", cited + doubt)
+        yield _PLAIN, _label_text("  ", cited + describe_doubt(finding))
     if len(defect.findings) > MAX_FINDINGS:
         yield _PLAIN, f"  and {len(defect.findings) - MAX_FINDINGS:,} more places"
     for label, text in defect.explain():
@@ -77,10 +82,7 @@ def _format_defect(defect: Defect) -> Lines:
 
 
 def _format_remarks(report: Report) -> Lines:
-    unreviewed: dict[str, list[str]] = {}
-    for rule in report.unsettled:
-        unreviewed.setdefault(rule.reason, []).append(rule.id)
-    for reason, ids in unreviewed.items():
+    for reason, ids in group_unreviewed(report).items():
         yield _YELLOW, _label_text("Unreviewed ", f"{' '.join(ids)}: {reason}")
     for rule in report.rules:
         if rule.state == "waived":
@@ -93,6 +95,11 @@ def _format_remarks(report: Report) -> Lines:
         yield colour, _label_text(label, ": ".join(filter(None, (one_line(flag.place), flag.text))))
     for note in list_notes(report):
         yield _PLAIN, _label_text("Note: ", note)
+
+
+def _format_headline(report: Report) -> Lines:
+    colour = _YELLOW if is_unchecked(report) else _STATUSES.get(report.status, _YELLOW)
+    yield colour, write_headline(report)
 
 
 def _label_text(label: str, text: str) -> str:

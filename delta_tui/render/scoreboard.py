@@ -117,9 +117,9 @@ class Scoreboard:
 
 def _draw_score(section: SectionResult, width: int) -> Content:
     # Not needed for the first frame.
-    from delta_core.review.scoring import format_score, section_outcome
+    from delta_core.review.display import describe_outcome, format_score
 
-    outcome = section_outcome(section)
+    outcome = describe_outcome(section)
     mark, colour = _OUTCOMES[outcome]
     if section.score is None or outcome == "unreviewed":
         return assemble((f"{outcome} {mark}", colour))

@@ -114,6 +114,21 @@ def test_a_passed_check_counts_as_applied_with_no_key(audit, checked, repo):
     assert (rule["applied"], rule["failed"]) == (2, 1)
 
 
+def test_with_no_checks_it_does_not_say_that_checks_passed(audit):
+    code, out, err = audit("--checks-only")
+    assert code == 0 and "passed" not in out + err
+    assert "Audited 1 commit: 1 not checked" in out and "`delta rules suggest`" in out
+
+
+def test_a_copy_of_a_rule_that_applied_is_not_listed_as_never_applied(audit, repo, api):
+    repo.write("AGENTS.md", "- Never call print.\n")
+    repo.write("lib/AGENTS.md", "- Never call print\n")
+    add(repo, "lib/a.py")
+    api.always(STAGE, verdicts())
+    out = audit("--last", "1")[1]
+    assert "1 approved" in out and "Never applied" not in out
+
+
 def test_a_merge_is_judged_for_what_it_did_itself(checked, repo):
     def merge(subject, side, ours, resolved=None):
         repo.git("switch", "-qC", "side")

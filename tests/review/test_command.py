@@ -91,6 +91,20 @@ def test_staged_judges_the_index(review, repo, checked):
     assert (code, out) == (0, "Checks passed: 0 by checks, 3 not judged\n")
 
 
+@pytest.mark.parametrize("settings", ["", "checks: [{rule: '1.1', forbid_added: x, files: lib/}]"])
+def test_checks_only_with_no_check_to_run_does_not_read_as_a_pass(review, repo, settings):
+    repo.write(".delta.yaml", settings)
+    repo.commit("Settings")
+    repo.write("app.py", LOUD)
+    for form in ("table", "markdown"):
+        code, out, _ = review("--checks-only", "--format", form)
+        assert code == 0 and "passed" not in out
+        assert "Nothing was checked" in out and "delta rules suggest" in out
+    report = json.loads(review("--checks-only", "--format", "json")[1])
+    assert (report["status"], report["notes"]) == ("checks_passed", [])
+    assert report["summary"] == "Checks passed: 0 by checks, 3 not judged"
+
+
 def test_a_branch_cannot_loosen_its_own_rules(review, repo, checked, api):
     repo.git("switch", "-qc", "feature")
     repo.write("AGENTS.md", "- Anything goes.\n")

@@ -10,9 +10,10 @@ from markdown_it import MarkdownIt
 
 from delta_core.changes.sources import WorkingTree
 from delta_core.review.annotations import Placer
+from delta_core.review.display import format_score
 from delta_core.review.formats import format_markdown
 from delta_core.review.sarif import format_sarif
-from delta_core.review.scoring import build_report, empty_report, format_score
+from delta_core.review.scoring import build_report, empty_report
 from delta_core.schema.report import Finding, Flag, RuleResult
 from delta_core.schema.rulebook import Rule, Rulebook, Section
 from delta_core.workspace.workspace import Workspace
