@@ -80,7 +80,7 @@ async def _read_from_content(
     """For a file that has no hunks, such as one whose lines the change set withholds."""
     versions = [change.after]
     if transient:
-        versions = await asyncio.to_thread(_find_committed_versions, file.path, change, workspace)
+        versions = await asyncio.to_thread(find_committed_versions, file.path, change, workspace)
     before = await workspace.read(change.before, file.old_path or file.path)
     old = [_clean(line) for line in (as_text(before or b"", file.path) or "").split("\n")]
     found = []
@@ -97,7 +97,8 @@ async def _read_from_content(
     return found
 
 
-def _find_committed_versions(path: str, change: ChangeSet, workspace: Workspace) -> list[Snapshot]:
+def find_committed_versions(path: str, change: ChangeSet, workspace: Workspace) -> list[Snapshot]:
+    """Blocks. Returns the files as they stand in each of the change's commits that touch `path`."""
     from delta_core.workspace.conversions import resolve_tree
 
     commits = [commit.id for commit in change.commits if path in commit.paths]

@@ -3,8 +3,9 @@
 from delta_core.base.secrets import redact
 from delta_core.review.context.gather import gather_context
 from delta_core.review.evidence import WorkFacts
+from delta_core.review.inspection import Inspection
 from delta_core.review.last_round import compare_with_last_round
-from delta_core.review.work import Denials, Inspection, Work
+from delta_core.review.work import Denials, Work
 from delta_core.workspace.workspace import Workspace
 
 

@@ -12,8 +12,9 @@ from delta_core.checks.suite import CheckSuite
 from delta_core.errors import DeltaError
 from delta_core.events import Emit, Reviewed, ReviewStarted, SectionOutline, VerdictsArrived
 from delta_core.review.diff import file_notes, refuse_oversized
+from delta_core.review.inspection import Inspection, inspect_work
 from delta_core.review.scoring import build_report, empty_report
-from delta_core.review.work import Denials, Inspection, Work, inspect_work
+from delta_core.review.work import Denials, Work
 from delta_core.rules.copies import merge_copies_for_review
 from delta_core.schema.changes import ChangeSet, Snapshot
 from delta_core.schema.report import Report, RuleResult, Subject

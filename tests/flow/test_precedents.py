@@ -57,8 +57,9 @@ async def test_a_precedent_saved_during_a_command_is_the_users(api, repo, user, 
     assert yaml.safe_load(repo.read(".delta.yaml"))["precedents"][0]["files"] == "bin/**"
 
 
-async def test_the_agent_cannot_write_itself_one(api, repo, user, send):
-    api.on("execute", write(".delta.yaml", RULED), DONE)
+@pytest.mark.parametrize("then", ["true", "git add -A && git commit -qm Rule && rm .delta.yaml"])
+async def test_the_agent_cannot_write_itself_one(api, repo, user, send, then):
+    api.on("execute", write(".delta.yaml", RULED), run(then), DONE)
     api.always("execute", DONE)
     user.will_answer(("stop", ""))
     assert (await send()).status == "rejected"
@@ -99,3 +100,9 @@ async def test_a_finding_in_the_working_tree_can_be_saved(api, repo, start):
     [case] = load_cases(locate_saved_cases(repo.path))
     assert (case.before["app.py"], case.after) == (old, {"app.py": "print(1)\n"})
     assert not case.violates
+
+
+async def test_the_agent_may_commit_one_that_the_user_saved(api, repo, send):
+    repo.write(".delta.yaml", RULED)
+    api.on("execute", write(), run("git add -A && git commit -qm Farewell"), DONE)
+    assert (await send()).status == "approved"
