@@ -21,9 +21,11 @@ from delta_core.review.diff import DiffChunk
 from delta_core.review.evidence import Evidence
 from delta_core.review.lookup import Lookup, tool_definitions
 from delta_core.review.verdicts import (
+    EARLY_STOPS,
     Verdict,
     VerdictList,
     explain_missing,
+    names_unknown_id,
     read_verdicts,
     restrict_schema,
 )
@@ -83,6 +85,7 @@ class VerdictRequester:
         self._arrived = arrived
         self._caches: bool | None = None
         """Whether the endpoint caches prompts. None until its first reply shows it."""
+        self._invents_ids = False
         self.failure: ModelError | None = None
         """Once the API has failed or the model has refused, nothing more is sent."""
         self.bad_replies: list[ModelError] = []
@@ -147,6 +150,7 @@ class VerdictRequester:
             yield given
             if missing := [rule_id for rule_id in ids if rule_id not in given]:
                 problem = explain_missing(reply, ids)
+                self._invents_ids |= names_unknown_id(reply, ids)
                 if not self._may_retry(reply.stop_reason, stops, problem):
                     return
                 stops.append(reply.stop_reason)
@@ -167,7 +171,7 @@ class VerdictRequester:
 
     def _may_retry(self, stop_reason: str, earlier: Sequence[str], problem: str) -> bool:
         """Whether to ask again after a bad reply. A reply that stops early gets one more try."""
-        if stop_reason in earlier and stop_reason in ("max_tokens", "schema_enforcement_failed"):
+        if stop_reason in earlier and stop_reason in EARLY_STOPS:
             raise ModelError(f"{problem} That happened twice.", _ANOTHER_MODEL)
         if len(earlier) + 1 < TRIES:
             return True
@@ -176,12 +180,13 @@ class VerdictRequester:
         return False
 
     def _choose_schema(self, ids: Sequence[str], *, again: bool) -> type[VerdictList]:
-        """Lists the ids in the schema where that is free, so that a small model can't invent any.
+        """Lists the ids in the schema, so that a small model can't invent any.
 
-        A new schema empties the prompt cache. A list of ids also rules out ranges, so it is kept
-        for asking `again`.
+        A list of ids rules out ranges, so it is kept for asking `again`. A new schema also empties
+        the prompt cache, which is worth it only for a model that has invented an id.
         """
-        return restrict_schema(ids) if again and not self._caches else VerdictList
+        is_worth_it = self._invents_ids or not self._caches
+        return restrict_schema(ids) if again and is_worth_it else VerdictList
 
 
 async def run_together(jobs: Iterable[Awaitable[T]]) -> list[T]:

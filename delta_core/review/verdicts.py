@@ -13,10 +13,11 @@ from delta_core.review.untrusted_text import escape_tags, one_line
 from delta_core.schema.report import Finding, RuleResult
 
 _MARKS = ("unsure", "irreversible", "needs_user", "recheck")
-_EARLY_STOPS = {
+EARLY_STOPS = {
     "max_tokens": "The reply was cut off at the model's limit on output (max_tokens).",
     "schema_enforcement_failed": "The model could not keep to the reply's schema "
     "(schema_enforcement_failed).",
+    "repetition": "The reply was ended because it kept saying the same (repetition).",
 }
 
 
@@ -97,10 +98,14 @@ class Verdict(Record):
 
 
 def restrict_schema(ids: Sequence[str]) -> type[VerdictList]:
-    """Return the reply's shape with `ids` as the only ids that a model can write."""
-    listed = WithJsonSchema({"type": "array", "items": {"type": "string", "enum": list(ids)}})
-    verdict: Any = create_model("RawVerdict", __base__=RawVerdict, ids=Annotated[list[str], listed])
-    return create_model("VerdictList", __base__=VerdictList, verdicts=list[verdict])
+    """Return the reply's shape with `ids` as the only ids that a model can write.
+
+    The lists get a longest length too, because a small model may never close one by itself.
+    """
+    known_id = Annotated[str, WithJsonSchema({"type": "string", "enum": list(ids)})]
+    bounded = Field(max_length=len(ids))
+    verdict: Any = create_model("RawVerdict", __base__=RawVerdict, ids=(list[known_id], bounded))
+    return create_model("VerdictList", __base__=VerdictList, verdicts=(list[verdict], bounded))
 
 
 def read_verdicts(reply: Reply, asked: Sequence[str]) -> dict[str, Verdict]:
@@ -116,7 +121,7 @@ def read_verdicts(reply: Reply, asked: Sequence[str]) -> dict[str, Verdict]:
     ranged: dict[str, list[Verdict | None]] = {}
     has_stray_doubt = False
     for written, verdict in _list_entries(entries):
-        if written not in asked and not _expand_range(written, asked):
+        if _is_unknown(written, asked):
             has_stray_doubt |= verdict is None or verdict.needs_second_look
         if str(written) in asked:
             # An id written as a number names no rule for sure (2.10), but spoils the one it may.
@@ -133,15 +138,24 @@ def read_verdicts(reply: Reply, asked: Sequence[str]) -> dict[str, Verdict]:
     return {rule_id: one for rule_id, some in given.items() if (one := _merge_verdicts(some))}
 
 
+def names_unknown_id(reply: Reply, asked: Sequence[str]) -> bool:
+    """Whether a reply gives a verdict on something that is not among the `asked` ids."""
+    try:
+        entries = read_json(reply, _UnvalidatedList).verdicts
+    except BadReply:
+        return False
+    return any(_is_unknown(written, asked) for written, _ in _list_entries(entries))
+
+
 def explain_missing(reply: Reply, asked: Sequence[str]) -> str:
     """Say why a reply lacks a valid verdict on some of `asked`, for the user and the model."""
     try:
         entries = read_json(reply, _UnvalidatedList).verdicts
     except BadReply as error:
-        return _EARLY_STOPS.get(reply.stop_reason, error.cause)
+        return EARLY_STOPS.get(reply.stop_reason, error.cause)
     for written, verdict in _list_entries(entries):
         shown = escape_tags(one_line(repr(written)))[:60]
-        if written not in asked and not _expand_range(written, asked):
+        if _is_unknown(written, asked):
             return f"The reply names {shown}, which is not an id that was asked about."
         if not verdict:
             return f"The verdict on {shown} is malformed, or lacks its reason or its score."
@@ -160,6 +174,10 @@ def _list_entries(entries: Sequence[object]) -> Iterator[tuple[object, Verdict |
             yield from ((written, verdict) for written in ids or [""])
         else:
             yield ids, None
+
+
+def _is_unknown(written: object, asked: Sequence[str]) -> bool:
+    return written not in asked and not _expand_range(written, asked)
 
 
 def _expand_range(written: object, asked: Sequence[str]) -> Sequence[str]:

@@ -234,6 +234,18 @@ async def test_a_retry_lists_the_ids_in_the_schema_unless_that_loses_the_cache(
     assert ids == [None, listed]
 
 
+async def test_a_model_that_invents_an_id_gets_a_bounded_list_despite_the_cache(reviews, api):
+    many_rules(reviews.repo, 120)
+    api.on(STAGE, data({"verdicts": [{"ids": ["app.py:3"], "reason": "Ok", "score": 5}]}))
+    api.always(STAGE, verdicts())
+    assert (await reviews.work()).status == "approved"
+    retry = api.seen()[1]
+    ids = retry.body["output_config"]["format"]["schema"]["$defs"]["RawVerdict"]["properties"][
+        "ids"
+    ]
+    assert ids["items"]["enum"] == retry.rule_ids and "maxItems: 120" in ids["description"]
+
+
 async def test_a_plan_verdict_can_ask_for_the_user(reviews, api):
     api.always("plan-review", verdicts({"1.1": 1}, needs_user=True))
     assert [rule.needs_user for rule in (await reviews.plan()).rules] == [True, False, False]

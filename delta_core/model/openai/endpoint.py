@@ -48,6 +48,8 @@ class Endpoint(HttpAdapter):
                 async for chunk in self.watch_for_stall(stream):
                     if isinstance(chunk, openai.BaseModel):
                         builder.add(chunk.to_dict(warnings=False))
+                    if builder.stop_if_looping():
+                        break
         return builder.build()
 
     async def look_up(self, model: str) -> bool:

@@ -20,6 +20,8 @@ LONGEST_CALL_ID = 40
 REASONING_FIELDS = ("reasoning_content", "reasoning")
 _PORTABLE_ID = re.compile(rf"[a-zA-Z0-9_-]{{1,{LONGEST_CALL_ID}}}")
 _STOP_REASONS = {"length": "max_tokens", "content_filter": "refusal"}
+_REPEATED_CHARACTERS = 1200
+_LONGEST_PERIOD = 1000
 
 
 @dataclass
@@ -52,6 +54,19 @@ class ReplyBuilder:
             case {"choices": [dict(choice), *_]}:
                 self._finish_reason = choice.get("finish_reason") or self._finish_reason
                 self._add_delta(choice.get("delta") or choice.get("message") or {})
+
+    def stop_if_looping(self) -> bool:
+        """End a JSON answer whose text keeps repeating, and return whether it has been ended.
+
+        A small model that is held to a schema can do that until its window is full.
+        """
+        text = self._texts.get("content", "")
+        if not self._request.schema or len(text) <= _REPEATED_CHARACTERS:
+            return False
+        recent = text[-(_REPEATED_CHARACTERS + _LONGEST_PERIOD) :]
+        if is_looping := recent[-_REPEATED_CHARACTERS:] in recent[:-1]:
+            self._finish_reason = "repetition"
+        return is_looping
 
     def build(self) -> Reply:
         """Return the finished reply. Raises `Transient` if the stream was cut short or garbled."""

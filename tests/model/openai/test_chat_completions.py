@@ -61,6 +61,22 @@ async def test_a_schema_with_optional_fields_is_sent_in_the_strict_form(chat_api
     assert chat_api.seen()[0].wire["response_format"]["json_schema"]["strict"] is True
 
 
+@pytest.mark.parametrize(
+    ("text", "schema", "stop_reason"),
+    [
+        ('{"ids": [' + '"1.1", ' * 1000, Triage, "repetition"),
+        ('{"kind": ' + " \n" * 3000, Triage, "repetition"),
+        (json.dumps([{"id": n, "reason": "It complies."} for n in range(200)]), Triage, "end_turn"),
+        ("0, " * 1000, None, "end_turn"),
+    ],
+    ids=["ids", "whitespace", "similar entries", "prose"],
+)
+async def test_a_json_answer_that_loops_is_ended(chat_api, model, text, schema, stop_reason):
+    chat_api.on("execute", say(text))
+    reply = await model.complete(replace(GPT, schema=schema))
+    assert (reply.stop_reason, reply.text == text) == (stop_reason, stop_reason == "end_turn")
+
+
 async def test_geminis_thinking_counts_as_output(chat_api, model):
     chat_api.on("execute", say("Done"))
     tokens = (await model.complete(request(model="openai:gemini-3.8-flash"))).tokens
