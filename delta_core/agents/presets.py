@@ -5,6 +5,7 @@ import os
 import shlex
 from collections.abc import Mapping
 
+from delta_core.base.secrets import child_environment
 from delta_core.errors import UsageError
 from delta_core.settings import AgentCommand
 
@@ -26,6 +27,13 @@ PRESETS = {
     ),
     "vibe": AgentCommand(command="vibe-acp"),
 }
+# The prefixes of the variables that each program may log in with. opencode takes any provider's.
+_LOGIN_PREFIXES = {
+    "claude": ("ANTHROPIC_", "AWS_", "GOOGLE_"),
+    "codex": ("OPENAI_", "CODEX_", "AWS_"),
+    "gemini": ("GOOGLE_",),
+    "vibe": (),
+}
 INSTALLERS = {
     "claude-agent-acp": "npm install -g @agentclientprotocol/claude-agent-acp",
     "codex-acp": "npm install -g @agentclientprotocol/codex-acp",
@@ -40,11 +48,24 @@ def find_agent(name: str, configured: Mapping[str, AgentCommand]) -> AgentComman
     return configured.get(name) or PRESETS.get(name)
 
 
-def list_withheld_variables(command: AgentCommand) -> list[str]:
-    """Return the user's variables that an agent must not inherit.
+def inherit_environment(command: AgentCommand) -> dict[str, str]:
+    """Return the user's variables for an agent, less the secrets that it can't log in with.
 
-    Only the `claude` preset has any. An agent that the user defines gets the whole environment.
+    An agent that the user defines may need any of them, so it gets the whole environment.
     """
+    preset = next((name for name in _LOGIN_PREFIXES if command is PRESETS[name]), None)
+    if preset is None:
+        return dict(os.environ)
+    ordinary, billing = child_environment(), list_billing_variables(command)
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if (name in ordinary or name.startswith(_LOGIN_PREFIXES[preset])) and name not in billing
+    }
+
+
+def list_billing_variables(command: AgentCommand) -> list[str]:
+    """Return the variables that would move an agent from its own login to Delta's key."""
     if command is not PRESETS["claude"] or not any(map(os.environ.get, _CLAUDE_KEYS)):
         return []
     return [name for name in (*_CLAUDE_KEYS, *_CLAUDE_ENDPOINT) if name in os.environ]

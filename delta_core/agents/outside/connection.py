@@ -18,7 +18,7 @@ from delta_core.agents.outside.client import Client
 from delta_core.agents.outside.mcp_servers import convert_for_agent
 from delta_core.agents.outside.process import AgentProcess
 from delta_core.agents.outside.relay import Relay
-from delta_core.agents.presets import list_withheld_variables
+from delta_core.agents.presets import list_billing_variables
 from delta_core.base.credentials import find_variable
 from delta_core.base.inner_agent import TIMEOUT_VARIABLE
 from delta_core.base.secrets import redact
@@ -78,7 +78,7 @@ class AcpConnection:
             read_seconds(TIMEOUT_VARIABLE, START_LIMIT) if find_variable(TIMEOUT_VARIABLE) else None
         )
         connection = cls(name, await AgentProcess.start(name, command, work_dir), limit)
-        if withheld := list_withheld_variables(command):
+        if withheld := list_billing_variables(command):
             text = (
                 f"The agent {name} is not given {', '.join(withheld)}, so its work is not billed "
                 f"to Delta's key. To give it that key, use --agent-command {command.command}."

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from delta_core.agents.presets import INSTALLERS, list_withheld_variables
+from delta_core.agents.presets import INSTALLERS, inherit_environment
 from delta_core.base.cancellation import run_uninterrupted
 from delta_core.base.inner_agent import INNER_AGENT_VARIABLE
 from delta_core.base.stderr_tail import KEPT_BYTES, StderrTail
@@ -46,11 +46,8 @@ class AgentProcess:
     async def start(cls, name: str, command: AgentCommand, work_dir: Path) -> Self:
         """Start the agent in `work_dir`. For a missing preset, say how to install it."""
         mark, started_at = f"DELTA_PROCESS_{os.urandom(6).hex()}", process_tree.clock()
-        # The agent inherits the user's keys, because it may need one of them to log in.
-        environment = {**os.environ, **command.env, "PWD": str(work_dir)}
+        environment = {**inherit_environment(command), **command.env, "PWD": str(work_dir)}
         environment |= {mark: "1", INNER_AGENT_VARIABLE: "1"}
-        for withheld in list_withheld_variables(command):
-            del environment[withheld]
         program = os.path.expanduser(command.command)
         pipe = asyncio.subprocess.PIPE
         try:
