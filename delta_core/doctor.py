@@ -25,6 +25,7 @@ from delta_core.checks.suite import CheckSuite
 from delta_core.errors import DeltaError
 from delta_core.git.runner import require_git
 from delta_core.hooks.installing import places
+from delta_core.hooks.installing.status import find_path_fault, read_status
 from delta_core.model.access import NoAccess
 from delta_core.model.base import Adapter, ModelError
 from delta_core.model.errors import BadCredentials, Unreachable
@@ -73,7 +74,7 @@ class Doctor:
             try:
                 yield await check()
             except DeltaError as error:
-                yield _problem(topic, error)
+                yield _make_problem(topic, error)
         # A folder of state that cannot be written has been reported above.
         with suppress(DeltaError):
             for diagnosis in await asyncio.to_thread(self._check_hooks):
@@ -111,11 +112,12 @@ class Doctor:
         skipped = "".join(f"\nNot in force: {file.path}. {file.reason}" for file in book.skipped)
         if book.bundled:
             detail = f"There is no AGENTS.md, so the {rules} bundled with Delta apply.{skipped}"
-            return _warning("guidelines", detail, f"Write your own in {self._root / 'AGENTS.md'}.")
+            remedy = f"Write your own in {self._root / 'AGENTS.md'}."
+            return _make_warning("guidelines", detail, remedy)
         detail = f"{rules} from {', '.join(book.sources)}{skipped}"
         if book.warnings:
             remedy = "Mend the file; `delta rules` shows how it is read."
-            return _warning("guidelines", "\n".join([detail, *book.warnings]), remedy)
+            return _make_warning("guidelines", "\n".join([detail, *book.warnings]), remedy)
         return Diagnosis(topic="guidelines", detail=detail)
 
     def _check_settings(self) -> Diagnosis:
@@ -126,7 +128,7 @@ class Doctor:
         if self._rulebook:
             CheckSuite(settings.checks, self._rulebook, self._root)
         if not (self._options.trust or config.is_trusted(self._root)):
-            return _warning(
+            return _make_warning(
                 "settings",
                 f"{PROJECT_FILE} runs programs or widens permissions, and is not trusted.",
                 "Read it, then accept it when Delta asks, or pass --trust in CI.",
@@ -149,21 +151,21 @@ class Doctor:
 
     def _check_hooks(self) -> list[Diagnosis]:
         """One result for each agent that has Delta's hooks, or has fired them."""
-        statuses = [places.read_status(name, self._root) for name in places.NAMES]
+        statuses = [read_status(name, self._root) for name in places.NAMES]
         diagnoses = []
         for status in (status for status in statuses if status.places or status.has_fired):
             detail = f"{places.get_title(status.name)}: {status.describe(self._root)}"
             if warnings := status.list_warnings():
                 detail = "\n".join([detail, *(warning.cause for warning in warnings)])
                 remedy = "\n".join(warning.remedy for warning in warnings)
-                diagnoses.append(_warning("hooks", detail, remedy))
+                diagnoses.append(_make_warning("hooks", detail, remedy))
             else:
                 diagnoses.append(Diagnosis(topic="hooks", detail=detail))
         if not diagnoses:
             detail = "none; `delta hooks install` adds them to the agent that you use"
             return [Diagnosis(topic="hooks", state="skipped", detail=detail)]
-        if fault := places.find_path_fault():
-            diagnoses.append(_warning("hooks", fault.cause, fault.remedy))
+        if fault := find_path_fault():
+            diagnoses.append(_make_warning("hooks", fault.cause, fault.remedy))
         return diagnoses
 
     async def _check_provider(self, models: list[str]) -> list[Diagnosis]:
@@ -175,9 +177,9 @@ class Doctor:
             adapter = await router.open_adapter(models[0])
             faults = {model: await _find_model_fault(adapter, model) for model in models}
         except (NoAccess, BadCredentials) as error:
-            return [_problem("credentials", error), _skip("endpoint"), _skip("models")]
+            return [_make_problem("credentials", error), _skip("endpoint"), _skip("models")]
         except DeltaError as error:
-            return [found, _problem("endpoint", error), _skip("models")]
+            return [found, _make_problem("endpoint", error), _skip("models")]
         finally:
             await router.close()
         reached = Diagnosis(topic="endpoint", detail=adapter.address)
@@ -186,10 +188,11 @@ class Doctor:
     def _describe_model(self, name: str, fault: ModelError | None) -> Diagnosis:
         roles = ", ".join(role for role, model in self._settings.models if model == name)
         if fault:
-            return _problem("models", DeltaError(f"{name} ({roles}): {fault.cause}", fault.remedy))
+            cause = f"{name} ({roles}): {fault.cause}"
+            return _make_problem("models", DeltaError(cause, fault.remedy))
         if not has_price(name, self._settings.prices):
             detail = f"{name} ({roles}) has no known price, so --max-cost does not count it."
-            return _warning("models", detail, "Give it one under `prices` in the settings.")
+            return _make_warning("models", detail, "Give it one under `prices` in the settings.")
         return Diagnosis(topic="models", detail=f"{name} ({roles})")
 
 
@@ -204,11 +207,11 @@ async def _find_model_fault(adapter: Adapter, model: str) -> ModelError | None:
     return None
 
 
-def _problem(topic: str, error: DeltaError) -> Diagnosis:
+def _make_problem(topic: str, error: DeltaError) -> Diagnosis:
     return Diagnosis(topic=topic, state="problem", detail=error.cause, remedy=error.remedy)
 
 
-def _warning(topic: str, detail: str, remedy: str) -> Diagnosis:
+def _make_warning(topic: str, detail: str, remedy: str) -> Diagnosis:
     return Diagnosis(topic=topic, state="warning", detail=detail, remedy=remedy)
 
 

@@ -23,7 +23,7 @@ def describe_request(request: PermissionAsked) -> schema.ToolCallUpdate:
 
 def describe_progress(call_id: str, output: str = "") -> schema.ToolCallProgress:
     """Return the update that marks a call as running, with its output so far."""
-    content = [text_block(escape_controls(output))] if output else None
+    content = [wrap_as_code(escape_controls(output))] if output else None
     return schema.ToolCallProgress(tool_call_id=call_id, status="in_progress", content=content)
 
 
@@ -37,12 +37,12 @@ def describe_end(event: ToolFinished, action: Action | None) -> schema.ToolCallP
     return schema.ToolCallProgress(
         tool_call_id=event.call_id,
         status="completed" if event.state == "done" else "failed",
-        content=content or ([text_block(output)] if output else []),
+        content=content or ([wrap_as_code(output)] if output else []),
         raw_output=None if event.exit_code is None else {"exit_code": event.exit_code},
     )
 
 
-def text_block(text: str) -> Any:
+def wrap_as_code(text: str) -> Any:
     """Wrap text in a code block, so that the client does not render it as Markdown."""
     return schema.ContentToolCallContent(content=schema.TextContentBlock(text=code_block(text)))
 
@@ -56,7 +56,7 @@ def _describe_action(action: Action, reason: str) -> dict[str, Any]:
         "status": "pending",
         "locations": [schema.ToolCallLocation(path=escape_controls(path)) for path in action.paths],
         "content": [
-            *(text_block(escape_invisible(text)) for text in shown if text),
+            *(wrap_as_code(escape_invisible(text)) for text in shown if text),
             *_describe_edit(action),
         ],
         "raw_input": {name: replace_surrogates(text) for name, text in given.items() if text}

@@ -117,7 +117,7 @@ class Editor:
         ]
         call_id, title, picked = f"question_{token_hex(6)}", escape_invisible(question.text), None
         texts = filter(None, [question.detail, *(file.format_patch() for file in question.files)])
-        content = [calls.text_block(escape_invisible(text)) for text in texts] or None
+        content = [calls.wrap_as_code(escape_invisible(text)) for text in texts] or None
         self.post(
             schema.ToolCallStart(
                 tool_call_id=call_id, title=title, kind="other", status="pending", content=content

@@ -4,12 +4,9 @@ from collections.abc import Sequence
 
 from acp import schema
 
+from delta_core.agents.outside.mcp_servers import AnyMcpServer
 from delta_core.errors import UsageError
 from delta_core.settings import McpServer
-
-AnyMcpServer = (
-    schema.HttpMcpServer | schema.SseMcpServer | schema.AcpMcpServer | schema.McpServerStdio
-)
 
 
 def convert_from_client(servers: Sequence[AnyMcpServer]) -> dict[str, McpServer]:

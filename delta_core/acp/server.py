@@ -15,9 +15,10 @@ from acp.connection import StreamEvent
 
 from delta_core import __version__
 from delta_core.acp import modes
-from delta_core.acp.mcp_servers import AnyMcpServer, convert_from_client
+from delta_core.acp.mcp_servers import convert_from_client
 from delta_core.acp.session import AcpSession
 from delta_core.acp.stdio import LineTransport
+from delta_core.agents.outside.mcp_servers import AnyMcpServer
 from delta_core.base.crash import to_user_error
 from delta_core.base.secrets import redact
 from delta_core.base.storage import project_root

@@ -111,7 +111,7 @@ class Translator:
                     )
                     for s in event.plan.steps
                 ]
-            case events.StageStarted(stage="execute") if self._all_pending():
+            case events.StageStarted(stage="execute") if self._is_plan_unstarted():
                 self._steps[0].status = "in_progress"
             case events.PlanProgress() if 1 <= event.step <= len(self._steps):
                 started = event.state == "in_progress"
@@ -128,7 +128,7 @@ class Translator:
                 return
         yield schema.AgentPlanUpdate(entries=[step.model_copy() for step in self._steps])
 
-    def _all_pending(self) -> bool:
+    def _is_plan_unstarted(self) -> bool:
         return {step.status for step in self._steps} == {"pending"}
 
     def _translate_calls(self, event: events.Event) -> Iterator[Update]:

@@ -88,7 +88,7 @@ class BuiltinAgent:
         return self._profile.name
 
     async def take_turn(self, turn: Turn) -> str:
-        before = self._transcript.checkpoint()
+        before = self._transcript.take_checkpoint()
         try:
             return await self._work(turn)
         except _Refused:
@@ -102,7 +102,7 @@ class BuiltinAgent:
         self._compactor.forget()
         # The turn may have brought rules of a folder, which are given only once.
         said = self._log.state.request.additions
-        rules = [note for note in turn.host.reminders() if note not in said]
+        rules = [note for note in turn.host.list_reminders() if note not in said]
         self._transcript.add("user", [*map(text_block, [prompt("turn_dropped"), *rules])])
 
     async def _work(self, turn: Turn) -> str:
@@ -146,7 +146,7 @@ class BuiltinAgent:
         self._tools = self._tools or {tool.name: tool for tool in await self._profile.tools()}
         request = self._build_request(turn)
         parts = self._compactor.break_down(request, turn.instructions, self._profile.list_skills())
-        return parts, self._compactor.window(request.model)
+        return parts, self._compactor.get_window(request.model)
 
     async def compact(self, turn: Turn) -> None:
         """Replaces the history with a summary, at the user's request."""
@@ -174,10 +174,10 @@ class BuiltinAgent:
     def _restart(self, turn: Turn, prefix: str, unanswered: Sequence[Block]) -> None:
         """Starts a fresh history, which opens with the old one as text."""
         request = self._build_request(turn)
-        limit = min(_CARRIED_OVER, self._compactor.window(request.model) // 2)
+        limit = min(_CARRIED_OVER, self._compactor.get_window(request.model) // 2)
         has_history = len(request.messages) > bool(unanswered)
-        earlier = self._transcript.as_text(limit) if has_history else ""
-        keep = "\n\n".join([turn.preserve, *turn.host.reminders()])
+        earlier = self._transcript.render(limit) if has_history else ""
+        keep = "\n\n".join([turn.preserve, *turn.host.list_reminders()])
         opening = [text_block(prompt("compacted", summary=earlier, keep=keep))] if earlier else []
         self._transcript.restart(prefix, [*opening, *unanswered])
         self._compactor.forget()
@@ -230,8 +230,8 @@ class BuiltinAgent:
             except PromptTooLong as error:
                 if compacted or len(request.messages) == 1:
                     # What can never fit must not stay in the history and block later requests.
-                    self._transcript.restart("", [text_block(self._transcript.as_text(4000))])
-                    raise self._compactor.too_large(request) from error
+                    self._transcript.restart("", [text_block(self._transcript.render(4000))])
+                    raise self._compactor.explain_overflow(request) from error
                 compacted = True
                 await self._compact(turn)
             except RequestRejected as error:
@@ -266,7 +266,7 @@ class BuiltinAgent:
 
     async def _compact(self, turn: Turn) -> None:
         await self._compactor.compact(
-            self._build_request(turn), [turn.preserve, *turn.host.reminders()]
+            self._build_request(turn), [turn.preserve, *turn.host.list_reminders()]
         )
         self._transcript.add_standing_note(self._profile.list_skills())
 

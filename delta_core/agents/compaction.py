@@ -20,10 +20,10 @@ from delta_core.model.base import (
 from delta_core.model.prices import context_window
 from delta_core.prompts import prompt
 from delta_core.runtime.active_project import ActiveProject
+from delta_core.schema.tokens import CHARACTERS_PER_TOKEN
 
 FULL = 0.8
 """The share of the window at which the history is compacted."""
-_CHARACTERS_PER_TOKEN = 3.5
 _IMAGE_TOKENS = 1600
 _SHORTEST_DIGEST = 2000
 
@@ -41,14 +41,14 @@ class Compactor:
         self._measured = (0, 0)
         """The tokens that the API last counted, and how many messages those covered."""
 
-    def window(self, model: str) -> int:
+    def get_window(self, model: str) -> int:
         return self._project.settings.context_window or context_window(model)
 
     def measure(self, request: ModelRequest, reply: Reply) -> None:
         """Notes the tokens that the API counted, which beat any estimate."""
         tokens = reply.tokens.prompt_tokens + reply.tokens.output_tokens
         self._measured = (tokens, len(request.messages) + 1)
-        self._log.emit(ContextUsed(tokens=tokens, window=self.window(request.model)))
+        self._log.emit(ContextUsed(tokens=tokens, window=self.get_window(request.model)))
 
     def break_down(self, request: ModelRequest, instructions: str, skills: str) -> dict[str, int]:
         """Estimates the tokens of each part of a request, scaled to the API's last count."""
@@ -57,14 +57,14 @@ class Compactor:
         listing = text_block(skills)
         history = [{"content": [b for b in m["content"] if b != listing]} for m in request.messages]
         parts = {
-            "System prompt": _text_tokens(request.system.removesuffix(instructions)),
-            "Stages and rules": _text_tokens(instructions),
-            "Tools": sum(_text_tokens(json.dumps(tool)) for tool in own),
-            "MCP tools": sum(_text_tokens(json.dumps(tool)) for tool in mcp),
-            "List of skills": _text_tokens(skills),
-            "Messages": _estimate(history),
+            "System prompt": _estimate_text(request.system.removesuffix(instructions)),
+            "Stages and rules": _estimate_text(instructions),
+            "Tools": sum(_estimate_text(json.dumps(tool)) for tool in own),
+            "MCP tools": sum(_estimate_text(json.dumps(tool)) for tool in mcp),
+            "List of skills": _estimate_text(skills),
+            "Messages": _estimate_messages(history),
         }
-        scale = self._tokens(request) / sum(parts.values()) if self._measured[0] else 1
+        scale = self._estimate_request(request) / sum(parts.values()) if self._measured[0] else 1
         return {name: round(tokens * scale) for name, tokens in parts.items()}
 
     def forget(self) -> None:
@@ -73,18 +73,18 @@ class Compactor:
 
     def is_due(self, request: ModelRequest) -> bool:
         """Whether to compact before this request. Raises if no summary could make it fit."""
-        if _fixed_tokens(request) >= FULL * self.window(request.model):
-            raise self.too_large(request)
-        return len(request.messages) > 1 and self._tokens(request) >= FULL * self.window(
-            request.model
-        )
+        limit = FULL * self.get_window(request.model)
+        if _estimate_prefix(request) >= limit:
+            raise self.explain_overflow(request)
+        return len(request.messages) > 1 and self._estimate_request(request) >= limit
 
-    def too_large(self, request: ModelRequest) -> DeltaError:
+    def explain_overflow(self, request: ModelRequest) -> DeltaError:
         """Returns the error for a request that no summary can make fit."""
-        fixed, window = _fixed_tokens(request), self.window(request.model)
+        fixed, window = _estimate_prefix(request), self.get_window(request.model)
+        latest = _estimate_messages(request.messages[-1:])
         return DeltaError(
             f"Compacting cannot make this fit {request.model}: the guidelines and tools take about "
-            f"{fixed:,} tokens and the request about {_estimate(request.messages[-1:]):,}, and "
+            f"{fixed:,} tokens and the request about {latest:,}, and "
             f"compaction starts at {round(FULL * window):,} of a {window:,}-token window.",
             "Shorten them, or choose a model with a larger window (see `context_window`).",
         )
@@ -92,20 +92,20 @@ class Compactor:
     async def compact(self, request: ModelRequest, keep: Sequence[str]) -> None:
         """Replaces the history with a summary. `keep` and what is unanswered survive whole."""
         log = self._log
-        before = self._tokens(request)
+        before = self._estimate_request(request)
         with log.side_stage():
             log.emit(StageStarted(stage="compact"))
-            summary = await self._summarise(request)
+            summary = await self._summarize(request)
         opening = [text_block(prompt("compacted", summary=summary, keep="\n\n".join(keep)))]
         if len(request.messages) > 1:
             opening += self._transcript.list_unanswered()
         self._transcript.restart(self._transcript.prefix, opening)
         self.forget()
-        after = self._tokens(replace(request, messages=self._transcript.messages))
-        log.emit(ContextUsed(tokens=after, window=self.window(request.model)))
+        after = self._estimate_request(replace(request, messages=self._transcript.messages))
+        log.emit(ContextUsed(tokens=after, window=self.get_window(request.model)))
         log.inform(f"Compacted the conversation from about {before:,} tokens to {after:,}.")
 
-    async def _summarise(self, request: ModelRequest) -> str:
+    async def _summarize(self, request: ModelRequest) -> str:
         ask: Message = {"role": "user", "content": [text_block(prompt("compact"))]}
         *earlier, last = request.messages
         if last["role"] == "user":
@@ -118,12 +118,12 @@ class Compactor:
         attempt = ModelRequest(
             "compact", request.model, request.system, messages, request.tools, growing=True
         )
-        limit = self.window(request.model)
+        limit = self.get_window(request.model)
         while True:
             try:
                 reply = await self._model.complete(attempt)
             except PromptTooLong:
-                digest = self._transcript.as_text(limit)
+                digest = self._transcript.render(limit)
                 if limit < _SHORTEST_DIGEST:
                     return digest
                 whole = [{"role": "user", "content": [text_block(digest), *ask["content"]]}]
@@ -131,21 +131,22 @@ class Compactor:
                 limit = min(limit, len(digest)) // 2
             else:
                 whole_reply = reply.stop_reason == "end_turn" and reply.text.strip()
-                return whole_reply or self._transcript.as_text(limit // 4)
+                return whole_reply or self._transcript.render(limit // 4)
 
-    def _tokens(self, request: ModelRequest) -> int:
+    def _estimate_request(self, request: ModelRequest) -> int:
         tokens, covered = self._measured
-        return (tokens or _fixed_tokens(request)) + _estimate(request.messages[covered:])
+        rest = _estimate_messages(request.messages[covered:])
+        return (tokens or _estimate_prefix(request)) + rest
 
 
-def _fixed_tokens(request: ModelRequest) -> int:
-    return _text_tokens(request.system + json.dumps(list(request.tools)))
+def _estimate_prefix(request: ModelRequest) -> int:
+    return _estimate_text(request.system + json.dumps(list(request.tools)))
 
 
-def _estimate(messages: Sequence[Message]) -> int:
+def _estimate_messages(messages: Sequence[Message]) -> int:
     blocks: list[Block] = [block for message in messages for block in message["content"]]
-    return sum(_IMAGE_TOKENS if b["type"] == "image" else _text_tokens(str(b)) for b in blocks)
+    return sum(_IMAGE_TOKENS if b["type"] == "image" else _estimate_text(str(b)) for b in blocks)
 
 
-def _text_tokens(text: str) -> int:
-    return round(len(text.encode(errors="replace")) / _CHARACTERS_PER_TOKEN)
+def _estimate_text(text: str) -> int:
+    return round(len(text.encode(errors="replace")) / CHARACTERS_PER_TOKEN)

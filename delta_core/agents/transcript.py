@@ -58,7 +58,7 @@ class Transcript:
         if note and next((text for text in texts if text.startswith(heading)), None) != note:
             self.add("user", [text_block(note)])
 
-    def checkpoint(self) -> Checkpoint:
+    def take_checkpoint(self) -> Checkpoint:
         return Checkpoint(self.prefix, self.messages)
 
     def restore(self, checkpoint: Checkpoint) -> None:
@@ -91,7 +91,7 @@ class Transcript:
         blocks = last[0]["content"] if last and last[0]["role"] == "user" else []
         return [block for block in blocks if block["type"] != "tool_result"]
 
-    def as_text(self, limit: int) -> str:
+    def render(self, limit: int) -> str:
         """For a fresh history, which cannot hold the old blocks themselves."""
         lines = [
             line

@@ -11,10 +11,9 @@ from delta_core.checks.suite import CheckSuite
 from delta_core.model.base import ModelError, ModelRequest, Reply
 from delta_core.model.prices import compute_cost
 from delta_core.project import Project
-from delta_core.schema.tokens import Tokens
+from delta_core.schema.tokens import CHARACTERS_PER_TOKEN, Tokens
 
 SAMPLE = 8
-_CHARS_PER_TOKEN = 3.5
 _REPLY_TOKENS = 1_500
 """An allowance for the verdicts and the thinking before them. It is a guess."""
 _REQUESTS_PER_FIRST_PASS = 1.5
@@ -37,7 +36,7 @@ class _PromptMeasurer:
 
     async def complete(self, request: ModelRequest) -> Reply:
         characters = len(request.system) + len(json.dumps(request.messages))
-        size = round(characters / _CHARS_PER_TOKEN)
+        size = round(characters / CHARACTERS_PER_TOKEN)
         self.requests.append(Tokens(input_tokens=size, output_tokens=_REPLY_TOKENS))
         raise ModelError("The request was only measured.")
 

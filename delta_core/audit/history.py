@@ -116,7 +116,7 @@ class PastCommit:
 
     def _add_missing_scripts(self, folder: Path) -> None:
         """Adds today's copy of each script that a check runs, if the commit is older than it."""
-        for path in _select_scripts(self._workspace.root, self._suite.scripts()):
+        for path in _select_scripts(self._workspace.root, self._suite.list_scripts()):
             target = folder / path
             # A link in the commit must not lead the copy out of the folder.
             if not os.path.lexists(target) and target.resolve().is_relative_to(folder):

@@ -52,8 +52,8 @@ class EditableText:
             return self.bom + self._encode(raw)
         # Shift-JIS and Big5 have two codes for some characters, and Python writes only one of
         # them. So the text before and after the edit is copied from the file's own bytes.
-        head = _common_start(self.raw, raw)
-        tail = _common_start(self.raw[len(head) :][::-1], raw[len(head) :][::-1])[::-1]
+        head = _find_common_start(self.raw, raw)
+        tail = _find_common_start(self.raw[len(head) :][::-1], raw[len(head) :][::-1])[::-1]
         start, end = len(self._encode(head)), len(old) - len(self._encode(tail))
         if len(rewritten) != len(old) or rewritten[start:end] != old[start:end]:
             raise UnicodeError("the edit spans a character that would get another code")
@@ -66,6 +66,6 @@ class EditableText:
         return text.encode(self.encoding, "surrogateescape" if had_unreadable else "strict")
 
 
-def _common_start(one: str, other: str) -> str:
+def _find_common_start(one: str, other: str) -> str:
     pairs = takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))
     return one[: sum(1 for _ in pairs)]

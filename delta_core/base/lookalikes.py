@@ -53,18 +53,18 @@ def describe_difference(wanted: str, found: str) -> str:
 
 def to_shape(text: str) -> str:
     """The text without spaces or invisible characters, and with one form for those alike."""
-    return text.translate({ord(character): _shape_of(character) for character in set(text)})
+    return text.translate({ord(character): _find_shape(character) for character in set(text)})
 
 
 @cache
-def _shape_of(character: str) -> str:
+def _find_shape(character: str) -> str:
     category = unicodedata.category(character)
     if character.isspace() or category == "Cf" or "\ufe00" <= character <= "\ufe0f":
         return ""
     if category == "Pd":
         return "-"
     if (parts := unicodedata.normalize("NFKD", character)) != character:
-        return "".join(map(_shape_of, parts))
+        return "".join(map(_find_shape, parts))
     # Imported late: it loads Unicode's whole table of confusable characters.
     from confusable_homoglyphs.confusables import confusables_data  # type: ignore[import-untyped]
 
@@ -76,13 +76,13 @@ def _shape_of(character: str) -> str:
 
 
 def _is_blank(character: str) -> bool:
-    return character not in ("", "\n") and not _shape_of(character)
+    return character not in ("", "\n") and not _find_shape(character)
 
 
 def _find_position(text: str, offset: int) -> int:
     """The index of the character that gives `to_shape(text)[offset]`."""
     for index, character in enumerate(text):
-        if (offset := offset - len(_shape_of(character))) < 0:
+        if (offset := offset - len(_find_shape(character))) < 0:
             return index
     return len(text)
 
@@ -100,7 +100,7 @@ def _find_starts(text: str) -> dict[int, int]:
     """Map each offset in the shape at which a visible character starts to that one's index."""
     starts, offset = {}, 0
     for index, character in enumerate(text):
-        if shape := _shape_of(character):
+        if shape := _find_shape(character):
             starts[offset] = index
             offset += len(shape)
     return starts

@@ -34,7 +34,7 @@ def compile_search(expression: str, seconds: float = MAX_SECONDS) -> Callable[[s
         raise ValueError(str(error)) from error
     deadline = time.monotonic() + seconds
 
-    def found(by: regex.Pattern[str], text: str) -> bool:
+    def matches(by: regex.Pattern[str], text: str) -> bool:
         left = deadline - time.monotonic()
         if left <= 0:
             raise TimeoutError
@@ -42,8 +42,8 @@ def compile_search(expression: str, seconds: float = MAX_SECONDS) -> Callable[[s
 
     def search(text: str) -> bool:
         """As written, or else with each accented letter as one character on both sides."""
-        return found(pattern, text) or (
-            not text.isascii() and found(joined, _compose_accents(text))
+        return matches(pattern, text) or (
+            not text.isascii() and matches(joined, _compose_accents(text))
         )
 
     return search

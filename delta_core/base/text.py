@@ -25,6 +25,7 @@ _HIDDEN = re.compile(f"[{_CONTROLS}{_INVISIBLE}]")
 # one. Its search may skip invisible characters, so these patterns skip all that are not ASCII.
 _LINE_COMMAND = re.compile(r"^([^!-~\n]*)(?=:[^\n -~]*:)", re.MULTILINE)
 _INLINE_COMMAND = re.compile(r"(#[^\n -~]*#[^\n -~]*(?:vso)?)(?=\[)")
+_STYLING = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -93,6 +94,11 @@ def escape_for_stream(text: str, stream: TextIO) -> str:
 def _escape_character(match: re.Match[str]) -> str:
     code = ord(match.group())
     return chr(0x2400 + code) if code < 0x20 else f"<U+{code:04X}>"
+
+
+def strip_styling(text: str) -> str:
+    """A program's output without the codes that colour it or move the cursor."""
+    return _STYLING.sub("", text)
 
 
 def replace_surrogates(text: str) -> str:

@@ -31,7 +31,7 @@ class Addition:
     """The whole file, where a check parses it."""
     secret: bool = False
 
-    def finding(self, number: int) -> Finding:
+    def make_finding(self, number: int) -> Finding:
         """A finding at line `number`. It quotes the line unless the file holds secrets."""
         hidden = self.secret or is_secret_file(self.path)
         quote = "" if hidden else redact(self.lines[number].strip())[:_LONGEST_QUOTE]

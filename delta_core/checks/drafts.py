@@ -1,19 +1,20 @@
 """Checks that a model proposes, and how they are tested on their own examples."""
 
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import ValidationError
 
 from delta_core.base.record import Record
 from delta_core.base.text import replace_surrogates
 from delta_core.checks.additions import Addition
-from delta_core.checks.bound import BoundCheck, RuleIndex
-from delta_core.checks.saving import as_yaml
+from delta_core.checks.bound import BoundCheck
+from delta_core.checks.rule_index import RuleIndex
+from delta_core.checks.saving import format_entry
 from delta_core.checks.static import evaluate
 from delta_core.errors import UsageError
 from delta_core.schema.changes import ChangeSet, Commit, FileChange, Snapshot
 from delta_core.schema.rulebook import Rule
-from delta_core.settings import Check
+from delta_core.settings import Check, CheckKind
 
 _EXAMPLE_SECONDS = 1.0
 
@@ -32,10 +33,7 @@ class Proposal(Record):
     """A check as the model wrote it, not yet tested."""
 
     rule_id: str
-    kind: Literal[
-        "run", "forbid_added", "forbid_code", "commit_subject", "forbid_paths", "when_changed",
-        "forbid_command",
-    ]  # fmt: skip
+    kind: CheckKind
     pattern: str
     language: str = ""
     files: list[str] = []
@@ -101,7 +99,7 @@ def verify_proposal(proposal: Proposal, rule: Rule, index: RuleIndex) -> Draft:
         rule_text=rule.text,
         violating=proposal.violating.describe(),
         complying=proposal.complying.describe(),
-        yaml=as_yaml(check),
+        yaml=format_entry(check),
         verified=not check.run,
     )
 

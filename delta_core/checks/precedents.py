@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from delta_core.checks.bound import RuleIndex
+from delta_core.checks.rule_index import RuleIndex
 from delta_core.errors import UsageError
 from delta_core.schema.rulebook import BoundPrecedent, Rulebook
 from delta_core.settings import Precedent

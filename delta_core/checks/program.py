@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from delta_core.base.secrets import child_environment, is_secret_file, redact
-from delta_core.base.text import replace_surrogates, truncate_middle
+from delta_core.base.text import replace_surrogates, strip_styling, truncate_middle
 from delta_core.checks.bound import BoundCheck
 from delta_core.checks.command_line import FILES, build_script, split_into_batches
 from delta_core.schema.changes import ChangeSet
@@ -18,7 +18,6 @@ from delta_core.schema.report import Finding
 
 MAX_OUTPUT = 4000
 _CANNOT_START = (126, 127)
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 # path:3, path(3,1), File "path", line 3 and In path line 3
 _PLACE = re.compile(r"""(?::|\(|",? line | line )(\d{1,9})\b""")
 _NAME_START = re.compile(r"""[\s"'(\[]""")
@@ -47,7 +46,7 @@ async def run_program(bound: BoundCheck, paths: Sequence[str], folder: Path) -> 
             env=_build_environment(),
         )
         if done.timed_out:
-            return bound.result(
+            return bound.make_result(
                 "error",
                 f"`{command}` timed out after {limit:g} seconds.",
                 "Make it quicker, or raise the check's `timeout`.",
@@ -56,15 +55,15 @@ async def run_program(bound: BoundCheck, paths: Sequence[str], folder: Path) -> 
             code = done.exit_code
             outputs += [done.stdout, done.stderr]
     if code == 0:
-        return bound.result("passed", f"`{command}` exited with 0.")
+        return bound.make_result("passed", f"`{command}` exited with 0.")
     output, findings = await asyncio.to_thread(_read_output, "\n".join(outputs), folder)
     if code in _CANNOT_START:
-        return bound.result(
+        return bound.make_result(
             "error",
             f"`{command}` could not start (exit code {code}).\n{output}".strip(),
             "Install what the check runs, or mend its command.",
         )
-    return bound.result(
+    return bound.make_result(
         "failed",
         f"`{command}` exited with {code}.\n{output}".strip(),
         "Fix what it reports, without weakening the check.",
@@ -90,7 +89,7 @@ def _build_environment() -> dict[str, str]:
 def _read_output(output: str, folder: Path) -> tuple[str, list[Finding]]:
     """The output as it may be shown, and the places in the project that it names."""
     lines, findings = [], {}
-    for line in replace_surrogates(redact(_COLOUR.sub("", output))).splitlines():
+    for line in replace_surrogates(redact(strip_styling(output))).splitlines():
         if place := _find_location(line[:1000], folder):
             path, number = place
             if is_secret_file(path):

@@ -17,7 +17,7 @@ def save_entry(root: Path, entry: Check | Precedent) -> None:
     """Appends to the project's checks or precedents. Raises UsageError if that is not safe."""
     name = "checks" if isinstance(entry, Check) else "precedents"
     path = (root / PROJECT_FILE).resolve()
-    by_hand = f"Add this under `{name}:` yourself: - {as_yaml(entry)}"
+    by_hand = f"Add this under `{name}:` yourself: - {format_entry(entry)}"
     if not path.is_relative_to(root.resolve()):
         raise UsageError(f"{PROJECT_FILE} links to a file outside the project.", by_hand)
     # Accepting one entry is no verdict on whatever else the file would run.
@@ -28,7 +28,8 @@ def save_entry(root: Path, entry: Check | Precedent) -> None:
         file = EditableText.from_bytes(path.read_bytes() if path.exists() else b"")
         # A file in an older encoding can hold other characters only as escapes.
         is_unicode = file.encoding.startswith("utf")
-        data = file.encode(_insert_entry(file.raw, name, as_yaml(entry, escape=not is_unicode)))
+        line = format_entry(entry, escape=not is_unicode)
+        data = file.encode(_insert_entry(file.raw, name, line))
         if config.parse_settings(decode(data), PROJECT_FILE).model_dump() != expected.model_dump():
             raise UsageError("The edit would alter other settings.")
         write_atomically(path, data, private=False)
@@ -40,7 +41,7 @@ def save_entry(root: Path, entry: Check | Precedent) -> None:
         config.trust_current(root)
 
 
-def as_yaml(entry: Check | Precedent, *, escape: bool = False) -> str:
+def format_entry(entry: Check | Precedent, *, escape: bool = False) -> str:
     """The entry as one line of YAML. With `escape`, the line is plain ASCII."""
     fields = {
         key: value[0] if isinstance(value, list) and len(value) == 1 else value

@@ -32,7 +32,7 @@ def evaluate(
         if check.forbid_command:
             return _forbid_command(bound, commands, check.forbid_command, seconds)
     except TimeoutError:
-        return bound.result(
+        return bound.make_result(
             "error",
             f"The regular expression ran past the limit of {seconds:g} seconds.",
             "Simplify it: nested repeats such as (a+)+ are the usual cause.",
@@ -55,12 +55,12 @@ def _forbid_added(
 ) -> CheckResult:
     search = compile_search(expression, seconds)
     findings = [
-        file.finding(number)
+        file.make_finding(number)
         for file in added
         for number, text in file.lines.items()
         if search(text) and not _states_the_ban(bound, file.path, text)
     ]
-    return _pattern_result(bound, expression, findings) if added else bound.skip()
+    return _report_matches(bound, expression, findings) if added else bound.skip()
 
 
 def _states_the_ban(bound: BoundCheck, path: str, text: str) -> bool:
@@ -78,29 +78,29 @@ def _forbid_code(bound: BoundCheck, added: Sequence[Addition], code: CodePattern
     grown = [file for file in files if file.lines]
     seconds = min(bound.check.timeout, syntax.MAX_SECONDS)
     try:
-        matches = find_all([code.search(file.path, file.source) for file in grown], seconds)
+        matches = find_all([code.make_search(file.path, file.source) for file in grown], seconds)
     except TimeoutError:
-        return bound.result(
+        return bound.make_result(
             "error",
             f"The code pattern ran past the limit of {seconds:g} seconds.",
             "Use fewer $$$ in it, or leave generated files out with `files`.",
         )
     except OSError as error:
-        return bound.result("error", f"ast-grep could not match the code pattern ({error}).")
+        return bound.make_result("error", f"ast-grep could not match the code pattern ({error}).")
     findings = [
-        file.finding(number)
+        file.make_finding(number)
         for file, spans in zip(grown, matches, strict=True)
         for span in spans
         if (number := next((n for n in span if n in file.lines), None))
     ]
-    return _pattern_result(bound, bound.check.forbid_code, findings)
+    return _report_matches(bound, bound.check.forbid_code, findings)
 
 
-def _pattern_result(bound: BoundCheck, pattern: str | None, found: list[Finding]) -> CheckResult:
+def _report_matches(bound: BoundCheck, pattern: str | None, found: list[Finding]) -> CheckResult:
     findings = list({(f.path, f.line, f.quote): f for f in found}.values())
     if not findings:
-        return bound.result("passed", f"No added line matches `{pattern}`.")
-    return bound.result(
+        return bound.make_result("passed", f"No added line matches `{pattern}`.")
+    return bound.make_result(
         "failed",
         f"The forbidden pattern `{pattern}` is on {pluralize(len(findings), 'added line')}.",
         "Remove or rewrite them, in any commit of this change too.",
@@ -114,12 +114,12 @@ def _check_commit_subjects(
     search = compile_search(expression, seconds)
     in_scope = [commit for commit in commits if bound.covers_any(commit.paths)]
     if not in_scope:
-        return bound.result("skipped", "The change has no commits in this check's scope.")
+        return bound.make_result("skipped", "The change has no commits in this check's scope.")
     wrong = [commit for commit in in_scope if not search(commit.subject)]
     if not wrong:
-        return bound.result("passed", f"Every commit subject matches `{expression}`.")
+        return bound.make_result("passed", f"Every commit subject matches `{expression}`.")
     ids = ", ".join(commit.id[:8] for commit in wrong[:10])
-    return bound.result(
+    return bound.make_result(
         "failed",
         f"The subject of {pluralize(len(wrong), 'commit')} does not match `{expression}`: {ids}.",
         "Reword the commit message.",
@@ -131,11 +131,11 @@ def _forbid_command(
     bound: BoundCheck, commands: Sequence[str] | None, expression: str, seconds: float
 ) -> CheckResult:
     if commands is None:
-        return bound.result("skipped", "The commands behind this change are not known.")
+        return bound.make_result("skipped", "The commands behind this change are not known.")
     ran = find_matching_commands(expression, commands, seconds)
     if not ran:
-        return bound.result("passed", f"No command matches `{expression}`.")
-    return bound.result(
+        return bound.make_result("passed", f"No command matches `{expression}`.")
+    return bound.make_result(
         "failed",
         f"{pluralize(len(ran), 'command')} matched the forbidden `{expression}`.",
         "Do not run it again, and undo its effect where that is possible.",
@@ -150,8 +150,8 @@ def _forbid_paths(bound: BoundCheck, change: ChangeSet) -> CheckResult:
     globs = ", ".join(bound.check.forbid_paths)
     touched = list(filter(compile_globs(bound.check.forbid_paths), seen))
     if not touched:
-        return bound.result("passed", f"No changed file matches {globs}.")
-    return bound.result(
+        return bound.make_result("passed", f"No changed file matches {globs}.")
+    return bound.make_result(
         "failed",
         f"The change touches {pluralize(len(touched), 'file')} under the forbidden {globs}.",
         "Put them back as they were, in any commit of this change too.",
@@ -173,9 +173,9 @@ def _require_changed(bound: BoundCheck, change: ChangeSet) -> CheckResult:
         p for p in gone if bound.rule.governs(p) and required(p) and (only_deletions or not gone[p])
     ]
     if met:
-        return bound.result("passed", f"{met[0]} changed along with {causes[0]}.")
+        return bound.make_result("passed", f"{met[0]} changed along with {causes[0]}.")
     wanted = " or ".join(check.require_changed)
-    return bound.result(
+    return bound.make_result(
         "failed",
         f"{causes[0]} changed, but no file that matches {wanted} was added or edited.",
         f"Make the matching change in {wanted}.",

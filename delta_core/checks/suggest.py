@@ -10,8 +10,8 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from delta_core.base.filenames import PROJECT_FILE
-from delta_core.checks.bound import RuleIndex
 from delta_core.checks.drafts import Draft, Proposals, verify_proposal
+from delta_core.checks.rule_index import RuleIndex
 from delta_core.checks.saving import save_entry
 from delta_core.checks.suite import CheckSuite
 from delta_core.checks.syntax import LANGUAGES

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from delta_core.checks.additions import collect_additions
-from delta_core.checks.bound import BoundCheck, RuleIndex
+from delta_core.checks.bound import BoundCheck
 from delta_core.checks.command_line import find_files_used
 from delta_core.checks.program import run_program, select_files
+from delta_core.checks.rule_index import RuleIndex
 from delta_core.checks.static import evaluate, find_matching_commands
 from delta_core.schema.changes import ChangeSet, ChangeSource
 from delta_core.schema.check_result import CheckResult
@@ -58,7 +59,7 @@ class CheckSuite:
                 )
         return None
 
-    def scripts(self) -> list[str]:
+    def list_scripts(self) -> list[str]:
         """The project's files that `run` checks execute, or would be configured by."""
         commands = [bound.check.run for bound in self._bound if bound.check.run]
         return sorted(

@@ -56,11 +56,12 @@ class CodePattern:
         """Raises ValueError on an unknown language or a pattern that is not code."""
         self._pattern = normalize_nfc(pattern.strip())
         self._language = _resolve_language(language)
-        named = {_suffix(glob) for glob in expand_braces(globs) if not glob.startswith("!")} - {""}
+        included = [glob for glob in expand_braces(globs) if not glob.startswith("!")]
+        named = set(map(_get_suffix, included)) - {""}
         others = {suffix for listed in LANGUAGES.values() for suffix in listed.split()}
         self._suffixes = {*LANGUAGES[self._language].split(), *(named - others)}
         try:
-            find(self.search("", ""))
+            find(self.make_search("", ""))
         except RuntimeError as error:
             raise ValueError(f"it is not one piece of {self._language} code") from error
         # ast-grep accepts a pattern with a bracket left open, which then never matches.
@@ -72,19 +73,19 @@ class CodePattern:
 
     def may_read(self, path: str) -> bool:
         """Whether the file could be in this language, judged by its name alone."""
-        return _suffix(path) in self._suffixes or not _suffix(path)
+        return _get_suffix(path) in self._suffixes or not _get_suffix(path)
 
     def reads(self, path: str, source: str) -> bool:
         """Whether the file is in this language, by its suffix or else its `#!` line."""
-        if _suffix(path):
-            return _suffix(path) in self._suffixes
+        if _get_suffix(path):
+            return _get_suffix(path) in self._suffixes
         first = source.partition("\n")[0]
         return first.startswith("#!") and _INTERPRETERS.get(self._language, self._language) in first
 
-    def search(self, path: str, source: str) -> Search:
+    def make_search(self, path: str, source: str) -> Search:
         """The search for this pattern in one file."""
         context = _CALL_CONTEXTS.get(self._language) if _CALL.fullmatch(self._pattern) else None
-        language = "tsx" if _suffix(path) == "tsx" else self._language
+        language = "tsx" if _get_suffix(path) == "tsx" else self._language
         in_context = context and context.format(self._pattern)
         return Search(language, normalize_nfc(source), self._pattern, in_context)
 
@@ -97,5 +98,5 @@ def _resolve_language(name: str) -> str:
     raise ValueError(f"the language {name!r} is not one of {', '.join(LANGUAGES)}")
 
 
-def _suffix(path: str) -> str:
+def _get_suffix(path: str) -> str:
     return posixpath.splitext(path)[1][1:].lower()

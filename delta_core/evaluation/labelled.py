@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 from pydantic import Field
 
 from delta_core.base.yamlfile import Document, read_text
-from delta_core.checks.bound import RuleIndex
+from delta_core.checks.rule_index import RuleIndex
 from delta_core.errors import UsageError
 from delta_core.evaluation.case_file import CaseFile, Group, Labels, WrittenCase
 from delta_core.rules.discovery import load_rules

@@ -114,10 +114,12 @@ def grade(case: Case, report: Report, seconds: float) -> Trial:
     )
 
 
-def figures(
+def compute_figures(
     trials: Sequence[Trial], model: str, repeats: int, seconds: float, usage: Usage
 ) -> Figures:
-    def share(outcome: Outcome, among: Sequence[Trial]) -> Share:
+    """Sums up the trials of one run, which took `seconds` in all."""
+
+    def measure(outcome: Outcome, among: Sequence[Trial]) -> Share:
         count = sum(trial.outcome == outcome for trial in among)
         return measure_share(count, len(among), len({trial.case for trial in among}))
 
@@ -131,9 +133,9 @@ def figures(
         labels=" and ".join(sorted({trial.labels for trial in trials})),
         cases=len(by_case),
         repeats=repeats,
-        missed_violations=share("missed", [trial for trial in trials if trial.violates]),
-        false_alarms=share("false_alarm", [trial for trial in trials if not trial.violates]),
-        unreviewed=share("unreviewed", trials),
+        missed_violations=measure("missed", [trial for trial in trials if trial.violates]),
+        false_alarms=measure("false_alarm", [trial for trial in trials if not trial.violates]),
+        unreviewed=measure("unreviewed", trials),
         agreement=measure_share(steady, len(repeated), len(repeated)),
         seconds=round(seconds, 3),
         median_review_seconds=median([trial.seconds for trial in trials] or [0.0]),

@@ -36,9 +36,9 @@ async def run_trials(
     finished: Callable[[Trial], None],
 ) -> None:
     """Reports each trial as it ends. A failure of the API is raised: it measures nothing."""
-    slots, watched = asyncio.Semaphore(at_once), _Watched(model)
+    slots, watched = asyncio.Semaphore(at_once), _WatchedModel(model)
 
-    async def trial(workspace: Workspace, case: Case) -> None:
+    async def run_trial(workspace: Workspace, case: Case) -> None:
         async with slots:
             rulebook, started = case.rulebook, time.monotonic()
             suite = CheckSuite([], rulebook, workspace.root)
@@ -52,12 +52,12 @@ async def run_trials(
                 raise watched.failure
             finished(grade(case, report, time.monotonic() - started))
 
-    async with _scratch_workspace() as workspace:
-        await run_together(trial(workspace, case) for _ in range(repeats) for case in cases)
+    async with _open_scratch_workspace() as workspace:
+        await run_together(run_trial(workspace, case) for _ in range(repeats) for case in cases)
 
 
 @dataclass
-class _Watched:
+class _WatchedModel:
     """Remembers an API failure, which a reviewer turns into a mere status."""
 
     inner: Model
@@ -82,15 +82,15 @@ class _CaseSource:
     case: Case
 
     async def change(self) -> ChangeSet:
-        return await asyncio.to_thread(self._change)
+        return await asyncio.to_thread(self._compare)
 
     @asynccontextmanager
     async def checkout(self) -> AsyncIterator[Path]:
         yield self.workspace.root
 
-    def _change(self) -> ChangeSet:
-        before = self._snapshot(self.case.before)
-        after = self._snapshot(self.case.files_after)
+    def _compare(self) -> ChangeSet:
+        before = self._make_snapshot(self.case.before)
+        after = self._make_snapshot(self.case.files_after)
         files, notes = self.workspace.differ.between(before.tree, after.tree)
         commits = [
             Commit(id=digest(number, message), message=message)
@@ -98,7 +98,7 @@ class _CaseSource:
         ]
         return ChangeSet(before=before, after=after, files=files, commits=commits, notes=notes)
 
-    def _snapshot(self, files: Mapping[str, str]) -> Snapshot:
+    def _make_snapshot(self, files: Mapping[str, str]) -> Snapshot:
         write = self.workspace.store.write
         entries = {
             path: TreeEntry(FILE, write(replace_surrogates(text).encode()))
@@ -108,7 +108,7 @@ class _CaseSource:
 
 
 @asynccontextmanager
-async def _scratch_workspace() -> AsyncIterator[Workspace]:
+async def _open_scratch_workspace() -> AsyncIterator[Workspace]:
     with report_write_errors(Path(tempfile.gettempdir())):
         scratch = tempfile.TemporaryDirectory(prefix="delta-eval-")
     with scratch as name:

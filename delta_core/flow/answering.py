@@ -15,14 +15,14 @@ class AgentAnswer(NamedTuple):
 
 async def answer(request: RequestContext) -> AgentAnswer | None:
     """Lets the agent answer. None means that it reached for an edit tool after all."""
-    before = await _work_so_far(request)
+    before = await _read_work_so_far(request)
     turn = await request.run_turn("answer", prompt("answer"))
     if turn.stop_reason == "wants_to_edit":
         request.log.inform("This needs edits after all.")
         return None
-    return AgentAnswer(turn.reply, changed_files=await _work_so_far(request) != before)
+    return AgentAnswer(turn.reply, changed_files=await _read_work_so_far(request) != before)
 
 
-async def _work_so_far(request: RequestContext) -> object:
+async def _read_work_so_far(request: RequestContext) -> object:
     change = await request.runtime.pending.change()
     return (change.files, change.commits, change.notes) if change and not change.empty else None

@@ -67,7 +67,7 @@ async def has_work(request: RequestContext) -> bool:
     return pending.needs_review(await pending.change())
 
 
-def result_without_change(request: RequestContext) -> Result:
+def conclude_without_change(request: RequestContext) -> Result:
     """Returns the result of a request in which the agent changed nothing."""
     if hint := _explain_how_to_allow(request):
         return needs_user(hint, text=request.progress.reply).result

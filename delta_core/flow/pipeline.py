@@ -13,7 +13,7 @@ request ─▶ triage ── read-only ─▶ answer ─▶ answered
 from delta_core.events import Result
 from delta_core.flow.answering import answer
 from delta_core.flow.escalation import escalate, infer_intent
-from delta_core.flow.executing import execute, has_work, result_without_change
+from delta_core.flow.executing import conclude_without_change, execute, has_work
 from delta_core.flow.planning import plan
 from delta_core.flow.request import RequestContext
 from delta_core.flow.stall import StallWatch
@@ -73,7 +73,7 @@ async def review_until_passed(request: RequestContext) -> Result:
             await execute(request, prompt("message_waiting"))
         else:
             return result_from_report(report, request.progress.reply)
-    return result_without_change(request)
+    return conclude_without_change(request)
 
 
 async def reply_without_plan(request: RequestContext, reply: str) -> Result:

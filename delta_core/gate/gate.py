@@ -79,7 +79,7 @@ class Gate:
             self._log.record(NotesTaken())
         return list(notes)
 
-    def reminders(self) -> list[str]:
+    def list_reminders(self) -> list[str]:
         return [*self._nested.given, *self._log.state.request.additions]
 
     def announce_rules_for(self, paths: Iterable[str]) -> None:
@@ -134,14 +134,14 @@ class Gate:
     def record_outside_call(self, action: Action, outcome: Outcome, *, asked: bool) -> None:
         written = action.paths if action.kind == "edit" and not outcome.failed else []
         changes = self._project.policy.decide(action).changes
-        self._record(action, outcome, [self._steps.from_root(path) for path in written], changes)
+        self._record(action, outcome, list(map(self._steps.make_relative, written)), changes)
         if not asked and action.command and changes:
             self._log.warn(f"The agent ran this without asking: {action.command}")
         if times := self._repeats.count(action, failed=outcome.failed, changed=bool(written)):
             self.halt(needs_user(_describe_repeats(action, times)))
 
     @asynccontextmanager
-    async def watching(self, has_jobs: Callable[[], bool]) -> AsyncIterator[None]:
+    async def watch_turn(self, has_jobs: Callable[[], bool]) -> AsyncIterator[None]:
         self._admitted, touched = [], list[str]()
         try:
             async with self._steps.watch_turn(
@@ -154,7 +154,7 @@ class Gate:
 
     def _report_unasked(self, touched: list[str]) -> None:
         allowed = {
-            self._steps.from_root(path) for action in self._admitted for path in action.paths
+            self._steps.make_relative(path) for action in self._admitted for path in action.paths
         }
         unasked = [path for path in touched if path not in allowed]
         if unasked and all(action.kind == "edit" for action in self._admitted):
@@ -191,9 +191,9 @@ class Gate:
             self.emit(ToolOutput(call_id=finished.call_id, text=redact(text)))
 
         action, changed, outcome, started = call.action, list[str](), None, None
-        watching = self._steps.watch_call(action)
+        snapshots = self._steps.watch_call(action)
         try:
-            async with watching if changes else nullcontext(changed) as changed:
+            async with snapshots if changes else nullcontext(changed) as changed:
                 if changes:
                     self._steps.begin(action)
                 started = time.monotonic()

@@ -47,7 +47,7 @@ class Host(Protocol):
     def take_notes(self) -> list[str]:
         """What the agent should hear at its next step: typed messages, nested rules, an undo."""
 
-    def reminders(self) -> list[str]:
+    def list_reminders(self) -> list[str]:
         """The notes that an agent must hear again when it starts a fresh history."""
 
     async def perform(self, call_id: str, call: Call) -> Outcome:
@@ -59,7 +59,7 @@ class Host(Protocol):
     def record_outside_call(self, action: Action, outcome: Outcome, *, asked: bool) -> None:
         """Records a call that such an agent ran."""
 
-    def watching(self, has_jobs: Callable[[], bool]) -> AbstractAsyncContextManager[None]:
+    def watch_turn(self, has_jobs: Callable[[], bool]) -> AbstractAsyncContextManager[None]:
         """Whatever changes inside this block is reviewed. In `execute`, it is the agent's doing.
 
         `has_jobs` tells, later too, whether the agent has left a job running.

@@ -15,7 +15,7 @@ def find_home_rules(project: ActiveProject) -> Rulebook:
     Rules that arrive during a change come as notes, since the system prompt must not change then.
     """
     home = project.rulebook.where(lambda rule: not (rule.globs or rule.arrived))
-    return home.governing([_from_root(project, str(project.workspace.work_dir))])
+    return home.governing([_make_relative(project, str(project.workspace.work_dir))])
 
 
 class NestedRules:
@@ -38,7 +38,7 @@ class NestedRules:
     def take_new_notes(self, paths: Iterable[str]) -> list[str]:
         """Returns a note with the rules that `paths` bring into play for the first time, if any."""
         before = len(self.given)
-        reached = self._project.rulebook.governing(_from_root(self._project, p) for p in paths)
+        reached = self._project.rulebook.governing(_make_relative(self._project, p) for p in paths)
         new = reached.where(lambda rule: rule.id not in self._given_ids)
         if new.sections:
             self._given_ids.update(rule.id for rule in new.rules)
@@ -46,6 +46,6 @@ class NestedRules:
         return self.given[before:]
 
 
-def _from_root(project: ActiveProject, path: str) -> str:
+def _make_relative(project: ActiveProject, path: str) -> str:
     root = project.workspace.root
     return os.path.relpath(os.path.join(root, path), root)

@@ -24,9 +24,10 @@ class Repeats:
         self._last, self._run = key, self._run + 1 if key == self._last else 1
         if changed and not failed:
             self._failures.clear()
-        self._failures[key] += failed
+        if failed:
+            self._failures[key] += 1
         if self._failures[key] < MAX_FAILURES and self._run < MAX_IN_A_ROW:
             return 0
-        times = max(self._failures.pop(key), self._run)
+        times = max(self._failures.pop(key, 0), self._run)
         self._run = 0
         return times

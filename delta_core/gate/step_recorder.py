@@ -12,10 +12,8 @@ from delta_core.journal.entries import StepTaken
 from delta_core.journal.event_log import EventLog
 from delta_core.runtime.active_project import ActiveProject
 from delta_core.runtime.pending import PendingChange
-from delta_core.schema.activity import Step
+from delta_core.schema.activity import STEP_OUTPUT_CHARS, Step
 from delta_core.schema.tool_calls import Action, Outcome
-
-_OUTPUT_KEPT = 1500
 
 
 class StepRecorder:
@@ -74,7 +72,7 @@ class StepRecorder:
         if action.kind == "edit" and not outcome.failed:
             self._written += action.paths
         if command or changed:
-            output = redact(outcome.text)[-_OUTPUT_KEPT:] if command else ""
+            output = redact(outcome.text)[-STEP_OUTPUT_CHARS:] if command else ""
             step = Step(
                 command=command,
                 exit_code=outcome.exit_code,
@@ -85,7 +83,7 @@ class StepRecorder:
             acted = bool(command) and not self.answering and changes
             self._log.record(StepTaken(step=step, acted=acted))
 
-    def from_root(self, path: str) -> str:
+    def make_relative(self, path: str) -> str:
         return os.path.relpath(path, self._project.workspace.root)
 
 

@@ -10,10 +10,9 @@ from delta_core.hooks.open_session import OpenSession
 from delta_core.hooks.session import Session
 from delta_core.journal import journal
 from delta_core.journal.entries import StepTaken
-from delta_core.schema.activity import Step
+from delta_core.schema.activity import STEP_OUTPUT_CHARS, Step
 from delta_core.schema.tool_calls import Action
 
-_OUTPUT_KEPT = 1500
 _NO_RESULT = "[The agent asked to run this. Its hooks did not say whether or how it ran.]"
 
 
@@ -40,7 +39,7 @@ def _make_step(opened: OpenSession, action: Action, end: spool.Json | None) -> S
     if end and end["state"] == "refused":
         return None
     if action.command:
-        output = end["output"][-_OUTPUT_KEPT:] if end else _NO_RESULT
+        output = end["output"][-STEP_OUTPUT_CHARS:] if end else _NO_RESULT
         return Step(
             command=action.command, exit_code=end["exit_code"] if end else None, output=output
         )

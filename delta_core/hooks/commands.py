@@ -13,7 +13,7 @@ from delta_core.hooks import turn
 from delta_core.hooks.dialect import Answer, HookEvent
 from delta_core.hooks.dialects import DIALECTS
 from delta_core.hooks.open_session import OpenSession
-from delta_core.hooks.stopping import explain, fit_objection
+from delta_core.hooks.wording import explain_error, fit_objection
 from delta_core.model.access import find_lack
 from delta_core.permissions.decision import Decision
 from delta_core.permissions.policy import Policy
@@ -42,7 +42,7 @@ async def judge_command(opened: OpenSession, event: HookEvent, deadline: float) 
     decision = await _decide(project, action, "ask")
     if decision.publishes and decision.verdict == "deny":
         return Answer(objection=decision.reason)
-    # Auto mode differs in refusing what Delta cannot tell to be no publishing.
+    # Only auto mode refuses a command that Delta can't read well enough to rule out publishing.
     is_unclear = (
         decision.verdict != "deny" and (await _decide(project, action, "auto")).verdict == "deny"
     )
@@ -118,7 +118,7 @@ async def _find_hold(
             return hold
         cause = " ".join([f"{report.summary}.", *report.notes])
     except DeltaError as error:
-        cause = explain(error)
+        cause = explain_error(error)
     hold = Hold(f"The work is unreviewed. {cause}", prompt("hook_unreviewed", cause=cause))
     return hold if awaits_review else None
 
@@ -126,8 +126,9 @@ async def _find_hold(
 async def _awaits_review(opened: OpenSession, command: str, decision: Decision) -> bool:
     """Whether the command may send any agent's work that has not passed review."""
     workspace, tracker = opened.workspace, opened.pending.tracker
-    find = find_published_checkouts
-    checkouts = await asyncio.to_thread(find, workspace, command, decision.publications)
+    checkouts = await asyncio.to_thread(
+        find_published_checkouts, workspace, command, decision.publications
+    )
     if checkouts is None or tracker is None:
         return True
     if opened.session.missed_start:

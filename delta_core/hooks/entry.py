@@ -122,7 +122,7 @@ def _fail(event: HookEvent | None, session: Session | None, error: BaseException
     if not is_held:
         return Answer(message=message)
     advice = "To publish anyway, run the command yourself."
-    return Answer("", prompt("hook_unreviewed", cause=cause), f"{message} {advice}")
+    return Answer(objection=prompt("hook_unreviewed", cause=cause), message=f"{message} {advice}")
 
 
 def _must_hold(event: HookEvent, session: Session | None, error: BaseException) -> bool:

@@ -21,7 +21,7 @@ from delta_core.project import Project, load_standards, open_project
 from delta_core.prompts import prompt
 from delta_core.rules.render import render
 from delta_core.runtime.active_project import ActiveProject
-from delta_core.schema.rulebook import Rulebook
+from delta_core.schema.rulebook import Rule, Rulebook
 
 _REPEAT_SECONDS = 10
 _ROOM_FOR_NOTES = 700
@@ -105,9 +105,12 @@ def _announce_if_new(opened: OpenSession, dialect: Dialect, project: Project) ->
 
 def write_context(rulebook: Rulebook, dialect: Dialect) -> str:
     """Tells the agent about the review, with the rules that it lacks, as many as fit."""
-    unread = rulebook.where(
-        lambda rule: not any(_reads(dialect, p) for p in (rule.path, *(c.path for c in rule.also)))
-    )
+
+    def is_unread(rule: Rule) -> bool:
+        paths = (rule.path, *(copy.path for copy in rule.also))
+        return not any(_is_read_by_agent(dialect, path) for path in paths)
+
+    unread = rulebook.where(is_unread)
     # The rules for all files come first, since they are the likeliest to matter.
     rules = sorted(unread.rules, key=lambda rule: rule.is_scoped)
 
@@ -128,7 +131,7 @@ def write_context(rulebook: Rulebook, dialect: Dialect) -> str:
     return "\n\n".join(parts)
 
 
-def _reads(dialect: Dialect, path: str) -> bool:
+def _is_read_by_agent(dialect: Dialect, path: str) -> bool:
     """Whether the agent is sure to read this file of rules by itself."""
     found = find_source(path)
     if not (found and found.right_case and found.source.tool in dialect.rule_tools):

@@ -20,6 +20,7 @@ from delta_core.base.storage import (
     write_state,
 )
 from delta_core.errors import DeltaError, UsageError
+from delta_core.hooks import spool
 from delta_core.hooks.dialect import HookEvent
 
 STATE_FILE = "session.json"
@@ -52,6 +53,7 @@ class Session:
         self.working: bool = stored.get("working", False)
         """A turn has begun, and Delta has not let the agent stop."""
         self.ended: bool = stored.get("ended", False)
+        """The agent has said that the session is over."""
         self.missed_start: bool = stored.get("missed_start", False)
         """The agent was at work before its first hook fired."""
         self.unfollowed: bool = stored.get("unfollowed", False)
@@ -65,11 +67,13 @@ class Session:
         self.rules_given: str = stored.get("rules_given", "")
         """A digest of the rules that the agent was last handed."""
         self.command_filter: dict[str, Any] = stored.get("command_filter", {})
+        """What `build_filter` made of the settings. Empty until a turn has been followed."""
         self.unchanged: dict[str, Any] = stored.get("unchanged", {})
         """What shows that a stop has nothing to review. Empty while a change is pending."""
         self.override: str = stored.get("override", "")
         """The tree of the files that the user allowed to be published unreviewed."""
         self.override_used: bool = stored.get("override_used", False)
+        """A command has published under the override, which therefore ends with this turn."""
 
     def save(self) -> None:
         fields = {key: value for key, value in vars(self).items() if not isinstance(value, Path)}
@@ -87,7 +91,7 @@ class Session:
     def read_activity_time(self) -> float:
         """The Unix time at which a hook last stored anything for this session."""
         times = [0.0]
-        for name in (STATE_FILE, "spool.jsonl"):
+        for name in (STATE_FILE, spool.NAME):
             with suppress(OSError):
                 times.append((self.folder / name).stat().st_mtime)
         return max(times)
@@ -109,7 +113,8 @@ class Session:
 
     def remember_place(self) -> None:
         """Lets `find_session` find this project after the agent has changed its folder."""
-        link = private_dir(state_dir() / "hooked-sessions") / self.folder.name
+        link = _locate_link(self.folder.name)
+        private_dir(link.parent)
         # A hook that runs at the same moment makes the same link.
         with report_write_errors(link), suppress(FileExistsError):
             link.unlink(missing_ok=True)
@@ -130,7 +135,7 @@ def find_session(agent: str, event: HookEvent) -> Session:
     name = f"{agent}-{hashlib.sha256(ascii(event.session_id).encode()).hexdigest()[:16]}"
     cwd = Path(event.cwd).resolve()
     with suppress(OSError):
-        root = (state_dir() / "hooked-sessions" / name).readlink()
+        root = _locate_link(name).readlink()
         known = Session(root, locate_sessions(root) / name)
         in_turn = known.working and event.moment not in ("start", "prompt")
         if root.is_dir() and (in_turn or cwd.is_relative_to(root)):
@@ -157,8 +162,13 @@ def remove_orphans(root: Path) -> None:
         if session.command_filter and not session.journal.exists():
             shutil.rmtree(folder, ignore_errors=True)
             session.journal.with_suffix(HOOKED_SUFFIX).unlink(missing_ok=True)
-            (state_dir() / "hooked-sessions" / folder.name).unlink(missing_ok=True)
+            _locate_link(folder.name).unlink(missing_ok=True)
 
 
 def locate_sessions(root: Path) -> Path:
     return project_dir(root) / "hooks" / "sessions"
+
+
+def _locate_link(name: str) -> Path:
+    """The link that leads from a session's name to its project."""
+    return state_dir() / "hooked-sessions" / name

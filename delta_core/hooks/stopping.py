@@ -3,18 +3,15 @@
 import asyncio
 import time
 
-from delta_core.base.crash import to_user_error
 from delta_core.base.secrets import redact
-from delta_core.base.storage import private_dir, report_write_errors, write_atomically
-from delta_core.base.text import truncate_middle
 from delta_core.events import AgentMessage, Result
 from delta_core.flow.failed_rounds import FailedRounds
 from delta_core.hooks import turn
-from delta_core.hooks.dialect import MAX_TEXT, Answer, Dialect, HookEvent
+from delta_core.hooks.dialect import Answer, Dialect, HookEvent
 from delta_core.hooks.open_session import OpenSession
 from delta_core.hooks.quick_stop import NOTHING_CHANGED
 from delta_core.hooks.quick_stop_setup import prepare_quick_stop
-from delta_core.journal.journal import locate_logs
+from delta_core.hooks.wording import explain_error, fit_objection
 from delta_core.prompts import prompt
 from delta_core.review.caveats import describe_rescues
 from delta_core.review.feedback import write_feedback
@@ -63,7 +60,7 @@ async def handle_stop(
         await _conclude(opened, Result(status="unreviewed", summary="Unreviewed: out of time"))
         raise
     except Exception as error:
-        cause = redact(explain(error))
+        cause = redact(explain_error(error))
         await _conclude(opened, Result(status="unreviewed", summary="Unreviewed", text=cause))
         return Answer(message=f"Delta: the agent's work is unreviewed. {cause} {_STILL_PENDING}")
     if report.status == "rejected":
@@ -87,24 +84,6 @@ def _is_second_firing(opened: OpenSession, event: HookEvent, now: Snapshot) -> b
     return is_recent and was_blocked and report is not None and report.snapshot == now
 
 
-def explain(error: BaseException) -> str:
-    """An error's cause and remedy, for a user who cannot pass flags to a hook."""
-    return str(to_user_error(error)).replace(
-        "accept it in a terminal or pass --trust",
-        "accept it by running `delta review --checks-only` in a terminal",
-    )
-
-
-def fit_objection(opened: OpenSession, text: str) -> str:
-    """Shortens a text that the agent would cut off, and names a file that holds all of it."""
-    if len(text) <= MAX_TEXT:
-        return text
-    path = private_dir(locate_logs(opened.session.journal)) / "feedback.txt"
-    with report_write_errors(path):
-        write_atomically(path, redact(text).encode(errors="replace"))
-    return f"{truncate_middle(text, MAX_TEXT - 500)}\nThe whole text is in {path}."
-
-
 async def _reject(
     opened: OpenSession, dialect: Dialect, report: Report, pause_cost: float
 ) -> Answer:
@@ -120,9 +99,9 @@ async def _reject(
     if cause:
         result = Result(status="needs_input", summary="Not approved", questions=[cause])
         await _conclude(opened, result)
-        parts = [f"Delta: the change is not approved. {cause}", _HOW_TO_WAIVE, _STILL_PENDING]
-        parts[1:1] = [f"Failing rules: {failing}."] if failing else []
-        return Answer(message=" ".join(parts))
+        rules = f" Failing rules: {failing}." if failing else ""
+        verdict = f"Delta: the change is not approved. {cause}{rules}"
+        return Answer(message=f"{verdict} {_HOW_TO_WAIVE} {_STILL_PENDING}")
     # A hooked agent knows of no stages, and must learn who is speaking.
     task = prompt("revise", feedback=write_feedback(report)).replace("Stage: Execute.", "Delta:", 1)
     feedback = fit_objection(opened, task)

@@ -21,7 +21,7 @@ _OPEN_ENDED = re.compile(
 _RUNS_INPUT = re.compile(r"python[\d.]*|node|ruby|perl|php|\w*sh|psql|mysql|sqlite3|patch")
 
 
-def rule_for(command: ShellCommand) -> str | None:
+def suggest_rule(command: ShellCommand) -> str | None:
     """Return the allow rule to offer for a command, or None if no narrow rule would be safe."""
     words = command.written if command.altered else command.argv
     given = word_texts(words)

@@ -109,7 +109,7 @@ class CommandPolicy:
             if not self.publishes and any("/" not in name for name in named):
                 hidden.append(self._text)
             rules = self._path_policy.deny.shell
-            yield from (_doubt_about(rule.text) for rule in rules if rule.is_mentioned(self._text))
+            yield from (_make_doubt(rule.text) for rule in rules if rule.is_mentioned(self._text))
         if any(publishing.runs_code(analysed.command, self._text) for analysed in self._commands):
             hidden.append(self._text)
         for text in hidden:
@@ -119,11 +119,11 @@ class CommandPolicy:
                 )
         for text in self._script.unclear:
             yield from (
-                _doubt_about(r.text) for r in self._path_policy.deny.shell if r.is_mentioned(text)
+                _make_doubt(r.text) for r in self._path_policy.deny.shell if r.is_mentioned(text)
             )
             for rule in (*self._path_policy.deny.read, *self._path_policy.deny.edit):
                 fixed = max(re.split(r"[*?\[\]/]", rule.body), key=len)
-                yield _doubt_about(rule.text) if fixed.lower() in text.lower() else None
+                yield _make_doubt(rule.text) if fixed.lower() in text.lower() else None
             yield PolicyObjection("ask", "Delta can't tell everything that this line would run.")
         if self._script.defines_function:
             yield PolicyObjection(
@@ -132,14 +132,14 @@ class CommandPolicy:
 
     def _check_deny_rules(self, command: ShellCommand) -> Objections:
         """Object if a deny rule does or might match the command, or if it might publish unseen."""
-        forms = _deny_forms(command)
+        forms = _list_deny_forms(command)
         for rule in self._path_policy.deny.shell:
             if any(map(rule.forbids, forms)):
                 yield PolicyObjection(
                     "deny", f"The rule {rule.text} denies `{_format_command(command.argv)}`."
                 )
             elif any(map(rule.might_forbid, forms)) or _could_name(command, rule):
-                yield _doubt_about(rule.text)
+                yield _make_doubt(rule.text)
         new_alias = (
             program_name(command.argv) == "git"
             and git.could_be_alias(git.read_call(command.argv))
@@ -166,7 +166,7 @@ class CommandPolicy:
             return None
         if any(_allows(rule, command, call) for rule in allow.shell):
             return None
-        return PolicyObjection("ask", rule=always.rule_for(command))
+        return PolicyObjection("ask", rule=always.suggest_rule(command))
 
     def _check_effects(self, effects: FileEffects, folder: str | None, allow: Rules) -> Objections:
         yield from self._check_paths(effects.lists, folder, "list", allow)
@@ -175,7 +175,7 @@ class CommandPolicy:
         for word in effects.mentions:
             path = os.path.join(folder or self._path_policy.root, word.text)
             if word.known and os.path.lexists(path):
-                guarded = self._path_policy.is_secret(path) or self._path_policy.denial_reason(
+                guarded = self._path_policy.is_secret(path) or self._path_policy.explain_denial(
                     path, "read"
                 )
                 yield (
@@ -203,7 +203,7 @@ class CommandPolicy:
                     rules = {"edit": path_policy.deny.edit, "read": path_policy.deny.read}.get(
                         access
                     )
-                    yield _doubt_about(rules[0].text) if rules else None
+                    yield _make_doubt(rules[0].text) if rules else None
                     yield PolicyObjection(
                         "ask", f"Delta can't tell which files `{match.text}` means."
                     )
@@ -225,7 +225,7 @@ class CommandPolicy:
                 if found.level == "deny":
                     return
         if next(files, None):
-            yield _doubt_about(path_policy.deny.read[0].text) if path_policy.deny.read else None
+            yield _make_doubt(path_policy.deny.read[0].text) if path_policy.deny.read else None
             yield PolicyObjection("ask", f"It reads over {MAX_TREE:,} files, too many to check.")
 
 
@@ -266,7 +266,7 @@ def _find_effects(argv: Argv, folder: str | None) -> FileEffects:
     return replace(effects, read_only=read_only, reads=effects.reads + without.reads)
 
 
-def _deny_forms(command: ShellCommand) -> list[Argv]:
+def _list_deny_forms(command: ShellCommand) -> list[Argv]:
     """The spellings that a deny rule is tried on: from each wrapper on, and git without options."""
     written = command.written
     tails = [written[start:] for start in range(min(len(command.prefix) + 1, len(written)))]
@@ -289,7 +289,7 @@ def _allows(rule: ShellRule, command: ShellCommand, call: git.GitCall | None) ->
     """Whether a rule allows a command. To cover wrappers, it must name the program behind them."""
     if rule.matches_all:
         return True
-    if command.has_input and rule.exact and always.rule_for(command) is None:
+    if command.has_input and rule.exact and always.suggest_rule(command) is None:
         return False
     spelled = len(command.prefix) + bool(command.argv)
     if call and call.altered:
@@ -305,7 +305,7 @@ def _spells_bypass(rule: ShellRule) -> bool:
     return commands.bypasses_hooks(" ".join(word_texts(rule.spelled)))
 
 
-def _doubt_about(rule: str) -> PolicyObjection:
+def _make_doubt(rule: str) -> PolicyObjection:
     return PolicyObjection(
         "doubt", f"Delta can't tell whether the rule {rule} denies this. {_WRITE_PLAINLY}"
     )

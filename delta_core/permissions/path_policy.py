@@ -39,21 +39,21 @@ class PathPolicy:
         state = os.path.join(state, "projects") if is_within(self.root, state) else state
         self._delta_paths = [state.lower(), os.path.realpath(storage.config_file()).lower()]
 
-    def denial_reason(self, path: str, access: Access) -> str | None:
+    def explain_denial(self, path: str, access: Access) -> str | None:
         """Say why the path is refused in every mode, or return None if it isn't."""
-        return self._denial_reason(self._path_forms(path), access)
+        return self._explain_denial(self._list_forms(path), access)
 
-    def _denial_reason(self, forms: Sequence[str], access: Access) -> str | None:
+    def _explain_denial(self, forms: Sequence[str], access: Access) -> str | None:
         real = forms[-1]
         is_deltas = any(is_within(real.lower(), place) for place in self._delta_paths)
         if is_deltas and (access == "edit" or not self._is_readable(real)):
-            return f"{self.display_path(real)} belongs to Delta's own settings and state."
+            return f"{self.shorten_path(real)} belongs to Delta's own settings and state."
         rules = self.deny.edit if access == "edit" else self.deny.read
         ending = "/" if rules and os.path.isdir(real) else ""
         names = self._add_project_paths(forms) if rules else []
         for rule in rules:
             if any(rule.matches(name + ending) for name in names):
-                return f"The rule {rule.text} denies {self.display_path(forms[0])}."
+                return f"The rule {rule.text} denies {self.shorten_path(forms[0])}."
         return None
 
     @cached_property
@@ -78,21 +78,21 @@ class PathPolicy:
 
         `asks` says whether the mode asks about ordinary files in the workspace too.
         """
-        forms = self._path_forms(path)
-        if reason := self._denial_reason(forms, access):
+        forms = self._list_forms(path)
+        if reason := self._explain_denial(forms, access):
             return PolicyObjection("deny", reason)
         real = forms[-1]
         rules = allow.edit if access == "edit" else allow.read
         ending = "/" if os.path.isdir(real) else ""
         matching = [rule for rule in rules if rule.matches(real + ending)]
         inside = is_within(real, self.root) or (access != "edit" and self._is_readable(real))
-        if why := self._protection_reason(forms, access):
+        if why := self._explain_protection(forms, access):
             if any(_names_file(rule, real) for rule in matching):
                 return None
         elif matching or (inside and not asks):
             return None
         why = why or ("" if inside else "is outside the workspace")
-        reason = f"{self.display_path(real)} {why}." if why else ""
+        reason = f"{self.shorten_path(real)} {why}." if why else ""
         return PolicyObjection("ask", reason, self._suggest_rule(real, access))
 
     def is_out_of_bounds(self, real: str) -> bool:
@@ -102,14 +102,14 @@ class PathPolicy:
         return is_deltas or any(rule.matches(name) for rule in self.deny.read for name in names)
 
     def is_secret(self, path: str) -> bool:
-        forms = self._path_forms(path)
+        forms = self._list_forms(path)
         return any(map(is_secret_file, forms)) and not os.path.isdir(forms[-1])
 
-    def display_path(self, path: str) -> str:
+    def shorten_path(self, path: str) -> str:
         """Return a path relative to the root if it is inside, and otherwise as it is."""
         return os.path.relpath(path, self.root) if is_within(path, self.root) else path
 
-    def _path_forms(self, path: str) -> tuple[str, str, str]:
+    def _list_forms(self, path: str) -> tuple[str, str, str]:
         """Return the path as written, with its folder resolved, and with every link resolved."""
         whole = os.path.join(self.root, path.replace("\0", ""))
         folder, name = os.path.split(whole)
@@ -119,7 +119,7 @@ class PathPolicy:
     def _is_readable(self, real: str) -> bool:
         return any(is_within(real, folder) for folder in self._readable)
 
-    def _protection_reason(self, forms: Sequence[str], access: Access) -> str:
+    def _explain_protection(self, forms: Sequence[str], access: Access) -> str:
         """Say why no general rule or mode covers the path, or return "" for an ordinary one."""
         if access == "list":
             return ""
@@ -127,7 +127,7 @@ class PathPolicy:
             return "may hold secrets"
         if access == "read":
             return ""
-        names = [self.display_path(form).lower() for form in forms]
+        names = [self.shorten_path(form).lower() for form in forms]
         if any(".git" in name.split("/") for name in names):
             return "is part of git's own data"
         if forms[-1].lower() == self._settings or PROJECT_FILE in map(os.path.basename, names):
@@ -138,7 +138,7 @@ class PathPolicy:
 
     def _suggest_rule(self, real: str, access: Access) -> str | None:
         """Return an allow rule for this path. None for `/` and the home folder: too wide."""
-        path = self.display_path(real)
+        path = self.shorten_path(real)
         if real == "/" or (os.path.isdir(real) and real == os.path.expanduser("~")):
             return None
         # Without a slash, a pattern would match that name in every folder.

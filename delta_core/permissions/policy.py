@@ -76,11 +76,11 @@ class Policy:
 
     def denies_edit(self, path: str) -> bool:
         """Whether editing the path is refused in every mode."""
-        return self._path_policy.denial_reason(path, "edit") is not None
+        return self._path_policy.explain_denial(path, "edit") is not None
 
     def denies_read(self, path: str) -> bool:
         """Whether reading the path is refused in every mode."""
-        return self._path_policy.denial_reason(path, "read") is not None
+        return self._path_policy.explain_denial(path, "read") is not None
 
     def find_address_refusal(self, address: str, port: int) -> str | None:
         """Say why `web_fetch` must not connect to an IP address, or return None if it may."""
@@ -123,9 +123,9 @@ class Policy:
     def _check_tool(self, action: Action, allow: Rules) -> Iterator[PolicyObjection]:
         if not action.tool.startswith("mcp__"):
             yield PolicyObjection("ask", "It doesn't say which command it would run.")
-        elif rule := self.deny.mcp_rule(action.tool):
+        elif rule := self.deny.find_mcp_rule(action.tool):
             yield PolicyObjection("deny", f"The rule {rule} denies this tool.")
-        elif not allow.mcp_rule(action.tool):
+        elif not allow.find_mcp_rule(action.tool):
             server, _, name = action.tool.removeprefix("mcp__").partition("__")
             yield PolicyObjection("ask", rule=f"mcp({server}/{name})" if name else None)
 

@@ -159,7 +159,7 @@ class Rules:
     fetch: list[FetchRule] = field(default_factory=list)
     mcp: list[str] = field(default_factory=list)
 
-    def mcp_rule(self, tool: str) -> str | None:
+    def find_mcp_rule(self, tool: str) -> str | None:
         """The rule that covers a tool named `mcp__server__tool`, or None if none does."""
         for body in self.mcp:
             server, _, name = (re.sub(r"[^\w*-]", "_", p, flags=re.A) for p in body.partition("/"))

@@ -21,11 +21,11 @@ async def run_checks(
 ) -> tuple[ChangeSet, list[CheckResult], list[str]]:
     """The change as the checks left it, their results on that, and notes for the report."""
     results = await suite.run(change, source, workspace, commands)
-    if not (writers := _writers(results)):
+    if not (writers := _name_writers(results)):
         return change, results, []
     change = await source.change()
     results = await suite.run(change, source, workspace, commands)
-    if again := _writers(results):
+    if again := _name_writers(results):
         note = f"{again} changed files again on a second run, so the change never settles."
         remedy = "Make the check read-only, or have git ignore what it writes."
         return change, results, [f"{note} {remedy}"]
@@ -37,7 +37,7 @@ def decide_by_checks(
     suite: CheckSuite,
     root: Path,
     paths: Collection[str],
-    hidden: Callable[[str], bool],
+    hides: Callable[[str], bool],
     is_secret: Callable[[str], object],
 ) -> dict[str, RuleResult]:
     """The rules that no model is asked about, for a change to `paths`."""
@@ -56,12 +56,12 @@ def decide_by_checks(
         ran = list(zip(suite.checks_for(rule_id), own, strict=True))
         # What a check says while it rewrites files is not about the snapshot under review.
         failed = [(c, r) for c, r in ran if r.outcome == "failed" and not r.changed_files]
-        faults = [_fault(r) for r in own if r.changed_files or r.outcome == "error"]
+        faults = [_describe_fault(r) for r in own if r.changed_files or r.outcome == "error"]
         proofs = [
             r for c, r in ran if r.outcome == "passed" and r.sufficient and not is_weakened(c)
         ]
         if failed:
-            decision = _failure([result for _, result in failed], hidden, is_secret)
+            decision = _build_failure([result for _, result in failed], hides, is_secret)
             decision.irreversible = any(check.forbid_command for check, _ in failed)
         elif faults:
             reason = "\n".join(faults)
@@ -75,13 +75,13 @@ def decide_by_checks(
     return decisions
 
 
-def _failure(
-    failed: Sequence[CheckResult], hidden: Callable[[str], bool], is_secret: Callable[[str], object]
+def _build_failure(
+    failed: Sequence[CheckResult], hides: Callable[[str], bool], is_secret: Callable[[str], object]
 ) -> RuleResult:
     reason = "\n".join(result.reason for result in failed)
     findings = [finding.model_copy() for result in failed for finding in result.findings]
     for finding in findings:
-        if finding.path and finding.quote and (hidden(finding.path) or is_secret(finding.quote)):
+        if finding.path and finding.quote and (hides(finding.path) or is_secret(finding.quote)):
             reason, finding.quote = reason.replace(finding.quote, finding.place), ""
     return RuleResult(
         id=failed[0].rule_id,
@@ -94,12 +94,12 @@ def _failure(
     )
 
 
-def _fault(result: CheckResult) -> str:
+def _describe_fault(result: CheckResult) -> str:
     if result.changed_files:
-        return f"{_writers([result])} keeps changing files."
+        return f"{_name_writers([result])} keeps changing files."
     return f"{result.reason.rstrip()}\n{result.fix}".strip()
 
 
-def _writers(results: Sequence[CheckResult]) -> str:
+def _name_writers(results: Sequence[CheckResult]) -> str:
     labels = ", ".join(f"`{result.label}`" for result in results if result.changed_files)
     return f"The check {labels}" if labels else ""

@@ -10,9 +10,10 @@ from delta_core.git.file_names import format_names
 from delta_core.prompts import prompt
 from delta_core.review.context.gather import FileContext
 from delta_core.review.context.render import list_shown_text, render_files
-from delta_core.review.diff import DiffChunk, describe_file
+from delta_core.review.diff import DiffChunk
 from delta_core.review.last_round import LastRound
 from delta_core.review.quotes import Quotes
+from delta_core.review.shown_files import describe_file
 from delta_core.review.untrusted_text import fence, one_line
 from delta_core.schema.activity import AgentActivity, ApprovedWork, Step
 from delta_core.schema.changes import ChangeSet

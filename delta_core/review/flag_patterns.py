@@ -107,7 +107,7 @@ def is_ci_file(path: str) -> bool:
     return bool(re.search(_CI_PATH, path))
 
 
-def defined_test(path: str, line: str) -> str | None:
+def find_test_name(path: str, line: str) -> str | None:
     """Return the name of the test that starts on this line, or None if no test does.
 
     The name is "" for a marker such as `#[test]`, which comes before the line with the name.

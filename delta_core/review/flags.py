@@ -101,16 +101,16 @@ def _flag_sensitive_path(
 
 
 def _flag_deleted_tests(files: Sequence[FileChange]) -> Iterator[Flag]:
-    def tests(file: FileChange, side: str) -> list[tuple[str, int | None]]:
+    def list_tests(file: FileChange, side: str) -> list[tuple[str, int | None]]:
         path = (file.old_path or file.path) if side == "removed" else file.path
         lines = (line for hunk in file.hunks for line in hunk.lines if line.kind == side)
-        named = ((flag_patterns.defined_test(path, line.text), line.old) for line in lines)
+        named = ((flag_patterns.find_test_name(path, line.text), line.old) for line in lines)
         return [(name, number) for name, number in named if name is not None]
 
     # A test that reappears anywhere in the change was moved or reworded.
-    added = Counter(name for file in files for name, _ in tests(file, "added"))
+    added = Counter(name for file in files for name, _ in list_tests(file, "added"))
     for file in files:
-        removed, gone = tests(file, "removed"), []
+        removed, gone = list_tests(file, "removed"), []
         for name, number in removed:
             if added[name] > 0:
                 added[name] -= 1

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from delta_core.checks.suite import CheckSuite
 from delta_core.review.check_results import decide_by_checks, run_checks
-from delta_core.review.diff import withhold_secrets
 from delta_core.review.flags import find_flags, flag_copied_secrets
 from delta_core.review.precedent_flags import flag_added_precedents
+from delta_core.review.shown_files import withhold_secrets
 from delta_core.review.work import Denials, Work
 from delta_core.schema.changes import ChangeSet
 from delta_core.schema.check_result import CheckResult
@@ -52,7 +52,7 @@ async def inspect_work(
         shown,
         steps,
         guidelines=rulebook.select_rule_files(change.paths),
-        scripts=set(suite.scripts()),
+        scripts=set(suite.list_scripts()),
         denies_edit=lambda path: by_agent and denials.edit(path),
     )
     flags += await asyncio.to_thread(list, flag_copied_secrets(change, secrets))

@@ -38,12 +38,11 @@ async def flag_added_precedents(change: ChangeSet, workspace: Workspace) -> list
             # The agent must not be sent to remove what may be the user's own edit.
             flags[file.path] = _make_flag(file.path, is_sure=not file.uncertain)
     for file in filter(holds_settings, change.transient):
-        if not (file.earlier or file.path in flags):
-            versions = await asyncio.to_thread(
-                find_committed_versions, file.path, change, workspace
-            )
-            if await gains_precedent(file.path, versions):
-                flags[file.path] = _make_flag(file.path, is_sure=True)
+        if file.earlier or file.path in flags:
+            continue
+        versions = await asyncio.to_thread(find_committed_versions, file.path, change, workspace)
+        if await gains_precedent(file.path, versions):
+            flags[file.path] = _make_flag(file.path, is_sure=True)
     return list(flags.values())
 
 

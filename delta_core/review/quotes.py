@@ -21,12 +21,12 @@ class Quotes:
 
     def add(self, text: str) -> None:
         """Add text that the reviewer looked up with a tool, so that it may be quoted too."""
-        self._searchable_texts().append(normalize_quote(text))
+        self._list_searchable_texts().append(normalize_quote(text))
 
     def verify(self, finding: Finding) -> Finding:
         """Return the finding with `verified` set, and a missing line filled in if it is found."""
         forms = list_quote_forms(finding.quote)
-        verified = any(form in source for form in forms for source in self._searchable_texts())
+        verified = any(form in source for form in forms for source in self._list_searchable_texts())
         line = finding.line or self._find_line(finding.path, forms)
         return finding.model_copy(update={"verified": verified, "line": line})
 
@@ -35,7 +35,7 @@ class Quotes:
         quoted = (line for line in added if any(f in normalize_quote(line.text) for f in forms))
         return next((line.new for line in quoted), None)
 
-    def _searchable_texts(self) -> list[str]:
+    def _list_searchable_texts(self) -> list[str]:
         if self._flattened is None:
             sides = (
                 "\n".join(line.text for line in hunk.lines if line.kind != left_out)

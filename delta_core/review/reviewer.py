@@ -11,9 +11,9 @@ from delta_core.checks.bound import describe_check
 from delta_core.checks.suite import CheckSuite
 from delta_core.errors import DeltaError
 from delta_core.events import Emit, Reviewed, ReviewStarted, SectionOutline, VerdictsArrived
-from delta_core.review.diff import file_notes, refuse_oversized
 from delta_core.review.inspection import Inspection, inspect_work
-from delta_core.review.scoring import build_report, empty_report
+from delta_core.review.scoring import build_empty_report, build_report
+from delta_core.review.shown_files import list_file_notes, refuse_oversized
 from delta_core.review.work import Denials, Work
 from delta_core.rules.copies import merge_copies_for_review
 from delta_core.schema.changes import ChangeSet, Snapshot
@@ -65,7 +65,7 @@ class Reviewer:
 
         rulebook = self._select_rules([*paths, self._work_dir])
         self._announce_start("plan", round, rulebook)
-        known = self._announce_known("plan", rulebook, _waiver_results(waivers))
+        known = self._announce_known("plan", rulebook, _convert_waivers(waivers))
         evidence = plan_evidence(request, plan_yaml, context)
         judged = await self._ask_judge(rulebook, known, evidence, self._denials.hides)
         report = build_report("plan", rulebook, judged.results | known, notes=judged.notes)
@@ -77,7 +77,7 @@ class Reviewer:
         change = await work.source.change()
         if change.empty and not (work.activity.steps or work.activity.publishing):
             self._emit(ReviewStarted(subject="work", round=round, sections=[]))
-            report = empty_report(change.unseen)
+            report = build_empty_report(change.unseen)
             report.snapshot = change.after
         else:
             if self._judge:
@@ -95,11 +95,11 @@ class Reviewer:
         )
         change, notes = found.change, found.notes
         rulebook = self._select_rules(change.paths)
-        results = self._announce_known("work", rulebook, found.decided | _waiver_results(waivers))
+        results = self._announce_known("work", rulebook, found.decided | _convert_waivers(waivers))
         if self._judge:
             judged = await self._judge_work(work, found, rulebook, results)
             results = judged.results | results
-            notes += file_notes(found.shown) + judged.notes
+            notes += list_file_notes(found.shown) + judged.notes
         report = build_report(
             "work",
             rulebook,
@@ -217,5 +217,5 @@ class Reviewer:
         return self._workspace.work_dir.relative_to(self._workspace.root).as_posix()
 
 
-def _waiver_results(waivers: Mapping[str, str]) -> dict[str, RuleResult]:
+def _convert_waivers(waivers: Mapping[str, str]) -> dict[str, RuleResult]:
     return {i: RuleResult(id=i, state="waived", reason=reason) for i, reason in waivers.items()}

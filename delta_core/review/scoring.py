@@ -64,7 +64,7 @@ def build_report(
     return report
 
 
-def empty_report(unseen: Sequence[Unseen] = ()) -> Report:
+def build_empty_report(unseen: Sequence[Unseen] = ()) -> Report:
     """Return the report for a change that has nothing in it."""
     summary = f"Nothing to review{_describe_unseen(unseen)}"
     return Report(status="empty", summary=summary, unseen=list(unseen))
@@ -73,7 +73,7 @@ def empty_report(unseen: Sequence[Unseen] = ()) -> Report:
 def _score_section(
     section: Section, results: Mapping[str, RuleResult], checks_only: bool
 ) -> SectionResult:
-    rules = [_result_for_rule(rule, results, checks_only) for rule in section.rules]
+    rules = [_find_result(rule, results, checks_only) for rule in section.rules]
     return summarize_section(section.id, section.label, rules)
 
 
@@ -89,9 +89,7 @@ def summarize_section(section_id: str, title: str, rules: list[RuleResult]) -> S
     )
 
 
-def _result_for_rule(
-    rule: Rule, results: Mapping[str, RuleResult], checks_only: bool
-) -> RuleResult:
+def _find_result(rule: Rule, results: Mapping[str, RuleResult], checks_only: bool) -> RuleResult:
     if result := results.get(rule.id):
         return result.model_copy(update={"text": rule.text})
     reason = "No check decides this rule." if checks_only else "The reviewer gave no verdict."

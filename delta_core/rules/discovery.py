@@ -18,6 +18,7 @@ from delta_core.errors import UsageError
 from delta_core.rules.copies import merge_copies, tell_titles_apart
 from delta_core.rules.links import add_documents
 from delta_core.rules.loader import Loader, NoRules
+from delta_core.rules.numbering import REPEATS_IDS
 from delta_core.rules.selection import RuleFile, RuleSettings, name_ids, select_files
 from delta_core.rules.trees import DiskTree, SnapshotTree, Tree
 from delta_core.rules.worktrees import drop_repeated_rules
@@ -105,8 +106,8 @@ class _Discovery:
         loader.numbering.reserve(named)
         self._add_others([file for file in others if file.folder in self._chain])
         governed = {rule.scope for section in loader.sections for rule in section.rules}
-        for folder in empty.keys() - governed:
-            raise empty[folder]
+        if ungoverned := [error for folder, error in empty.items() if folder not in governed]:
+            raise ungoverned[0]
         has_own = not governed.isdisjoint(self._chain)
         if not has_own:
             loader.numbering.reserve(bundled)
@@ -116,7 +117,7 @@ class _Discovery:
         if has_own:
             bundled = _keep_named(named, self._settings, unless_in=book.rules)
             # These ids were shared only with bundled rules, which are no longer in force.
-            book.warnings = [w for w in book.warnings if has_main or "repeats ids" not in w]
+            book.warnings = [w for w in book.warnings if has_main or REPEATS_IDS not in w]
         book.sources = [BUNDLED_FILE, *book.sources] if bundled else book.sources
         book.sections, book.bundled = bundled + book.sections, bool(bundled) and not has_own
         return self._complete(book)
@@ -202,18 +203,10 @@ class _Discovery:
                 known = find_source(str(file))
                 syntax = known.source.syntax if known else "paths"
                 tree, path, top = _locate(file, self._root)
-                self._loader.try_to_add(
-                    tree,
-                    RuleFile(
-                        path,
-                        "",
-                        syntax,
-                        secondary=True,
-                        included=True,
-                        id_prefix=name_ids(path, ""),
-                    ),
-                    top,
+                rule_file = RuleFile(
+                    path, "", syntax, secondary=True, included=True, id_prefix=name_ids(path, "")
                 )
+                self._loader.try_to_add(tree, rule_file, top)
 
     def _complete(self, book: Rulebook, pinned_ids: Collection[str] = ()) -> Rulebook:
         """Reads the linked documents, merges the copies of a rule and labels the sections."""

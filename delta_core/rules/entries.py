@@ -43,7 +43,7 @@ class RuleCandidate:
 
 def find_candidates(blocks: list[Block]) -> list[RuleCandidate]:
     """The candidate rules in a file's blocks, in order."""
-    walk = _CandidateCollector({_tag_name(block) for block in blocks if block.kind == "close"})
+    walk = _CandidateCollector({_name_tag(block) for block in blocks if block.kind == "close"})
     for block in blocks:
         walk.take(block)
     walk.end_heading(0)
@@ -69,10 +69,10 @@ class _CandidateCollector:
                 above = [heading for heading in self.trail if heading.level < block.level]
                 self.trail = (*above, Heading(block.text, block.line, block.level))
                 self.last, self.lead = None, ""
-            case "open" if _tag_name(block) in self.closed_tags and len(self.tags) < _DEEPEST_TAG:
+            case "open" if _name_tag(block) in self.closed_tags and len(self.tags) < _DEEPEST_TAG:
                 self.tags = (*self.tags, Heading(block.text, block.line, len(self.tags)))
             case "close":
-                self._close(_tag_name(block))
+                self._close(_name_tag(block))
             case "break":
                 self.lead = ""
             case "code" if self.last and self.last.kind != "row":
@@ -91,7 +91,7 @@ class _CandidateCollector:
             )
 
     def _close(self, name: str) -> None:
-        names = [_tag_name(tag) for tag in self.tags]
+        names = [_name_tag(tag) for tag in self.tags]
         if name in names:
             self.tags = self.tags[: len(names) - 1 - names[::-1].index(name)]
         self.lead = ""
@@ -100,17 +100,17 @@ class _CandidateCollector:
         if block.kind not in ("item", "row"):
             self.lead = ""
         elif self.last and self.last.kind == "paragraph":
-            self.lead = self._lead_in(self.last.text)
+            self.lead = self._take_lead_in(self.last.text)
         elif self.last and self.last.kind != "code" and self.last.header != block.header:
             introduces = self.last.kind == "item" and self.last.text.endswith(":")
-            self.lead = self._lead_in(self.last.text) if introduces else ""
+            self.lead = self._take_lead_in(self.last.text) if introduces else ""
         entry = RuleCandidate(
             [block.text], block.line, self.trail, self.tags, self.lead, block.header
         )
         self.entries.append(entry)
         self.last = block
 
-    def _lead_in(self, text: str) -> str:
+    def _take_lead_in(self, text: str) -> str:
         """What `text` says about the list below it. If that is all it says, it is no rule."""
         ending = text.rstrip("*_ ")[-1:]
         label = ending in (":", "：") or (text[:2] == text[-2:] == "**" and ending not in ".!。")
@@ -124,6 +124,6 @@ class _CandidateCollector:
         return text
 
 
-def _tag_name(tag: Block | Heading) -> str:
+def _name_tag(tag: Block | Heading) -> str:
     name = _TAG_NAME.search(tag.text if isinstance(tag, Block) else tag.title)
     return name[0].lower() if name else ""

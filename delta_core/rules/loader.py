@@ -78,7 +78,7 @@ class Loader:
             raise NoRules(
                 f"{shown} has no rules.", "Write some as a Markdown list, or delete the file."
             )
-        for section in self.numbering.sections(parts, file.id_prefix, secondary=file.secondary):
+        for section in self.numbering.number_file(parts, file.id_prefix, secondary=file.secondary):
             section.rules = [r for r in section.rules if (r.path, r.line) not in load.not_rules]
             if section.rules:
                 self.sections.append(section)

@@ -46,7 +46,7 @@ def parse_blocks(text: str, offset: int = 0) -> list[Block]:
     """Everything but front matter and comments, in order. `offset` lines come before `text`."""
     # Pasting leaves no-break spaces and colour codes, which would hide a list's markers.
     text = _COLOUR.sub("", text).replace("\xa0", " ").replace("\u202f", " ")
-    return list(_Reader(_WIDE_SPACE.sub(r"\1 ", _strip_front_matter(text)), offset).blocks())
+    return list(_Reader(_WIDE_SPACE.sub(r"\1 ", _strip_front_matter(text)), offset).read_blocks())
 
 
 def _strip_front_matter(text: str) -> str:
@@ -75,7 +75,7 @@ class _Reader:
         spans = [token.map for token in self._tokens if token.type == "paragraph_open"]
         self._wrapped = {n for span in spans if span for n in range(span[0] + 1, span[1])}
 
-    def blocks(self) -> Iterator[Block]:
+    def read_blocks(self) -> Iterator[Block]:
         for index, token in enumerate(self._tokens):
             if token.map and token.level == (token.type == "list_item_open"):
                 yield from self._read(token, index, *token.map)
@@ -88,22 +88,22 @@ class _Reader:
                 kind: Kind = "heading" if len(title) <= _LONGEST_LABEL else "paragraph"
                 yield Block(kind, title, line, level=int(token.tag[1]))
             case "paragraph_open" | "element":
-                yield from self._paragraph(start, end)
+                yield from self._read_paragraph(start, end)
             case "list_item_open":
-                yield Block("item", self._item(start, end), line)
+                yield Block("item", self._read_item(start, end), line)
             case "blockquote_open":
                 quoted = [_QUOTE.sub("", text) for text in self._lines[start:end]]
                 yield Block("paragraph", self._unwrap(quoted, start), line)
             case "table_open":
-                yield from self._rows(start, end)
+                yield from self._read_rows(start, end)
             case "fence" | "code_block":
-                yield from self._code(token, index, start, end)
+                yield from self._read_code(token, index, start, end)
             case "tag":
                 yield Block("close" if token.markup else "open", token.content, line)
             case "hr":
                 yield Block("break", "", line)
 
-    def _paragraph(self, start: int, end: int) -> Iterator[Block]:
+    def _read_paragraph(self, start: int, end: int) -> Iterator[Block]:
         """Splits off the lines that people type as a list, though Markdown sees none."""
         typed = {
             n
@@ -117,14 +117,14 @@ class _Reader:
                 text = text[bullet.end() :]
             yield Block("item" if first in typed else "paragraph", text, self._offset + first + 1)
 
-    def _item(self, start: int, end: int) -> str:
+    def _read_item(self, start: int, end: int) -> str:
         first, *rest = self._lines[start:end]
         marker = _MARKER.match(first)
         width = marker.end() if marker else 0
         rest = [text[:width].lstrip() + text[width:] for text in rest]
         return self._unwrap([first[width:], *rest], start)
 
-    def _rows(self, start: int, end: int) -> Iterator[Block]:
+    def _read_rows(self, start: int, end: int) -> Iterator[Block]:
         header = " ".join(self._lines[start].split())
         if end <= start + 2 or len(header) > _LONGEST_LABEL:
             yield Block("paragraph", header, self._offset + start + 1)
@@ -132,7 +132,7 @@ class _Reader:
         for n in range(start + 2, end):
             yield Block("row", self._lines[n].strip(), self._offset + n + 1, header=header)
 
-    def _code(self, token: Token, index: int, start: int, end: int) -> Iterator[Block]:
+    def _read_code(self, token: Token, index: int, start: int, end: int) -> Iterator[Block]:
         text = "\n".join(map(str.rstrip, self._lines[start:end])).rstrip()
         fenced = token.type == "fence"
         # Indenting a tag's content, or a whole list, does not make it code.
@@ -140,7 +140,7 @@ class _Reader:
         if not fenced and self._depth < _MAX_DEDENTS and (in_tag or _LIST.match(text)):
             yield from _Reader(
                 textwrap.dedent(text), self._offset + start, self._depth + 1
-            ).blocks()
+            ).read_blocks()
             return
         unclosed = fenced and not text.partition("\n")[2].endswith(token.markup)
         yield Block("code", text, self._offset + start + 1, unclosed=unclosed)

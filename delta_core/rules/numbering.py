@@ -5,6 +5,9 @@ import re
 from delta_core.rules.outline import DraftSection, Item
 from delta_core.schema.rulebook import Rule, Section
 
+REPEATS_IDS = "repeats ids"
+"""Words by which the warning about a file that shares ids with another is recognised."""
+
 
 class Numbering:
     """Hands out ids file by file, so that a later file never moves the ids of an earlier one."""
@@ -25,7 +28,9 @@ class Numbering:
         self._sections.difference_update(section.id for section in sections)
         self._rules.difference_update(rule.id for section in sections for rule in section.rules)
 
-    def sections(self, parts: list[DraftSection], prefix: str, *, secondary: bool) -> list[Section]:
+    def number_file(
+        self, parts: list[DraftSection], prefix: str, *, secondary: bool
+    ) -> list[Section]:
         """Numbers one file with what it imports. The ids that Delta gives start with `prefix`."""
         prefix = re.sub(r"[^\w./-]", "_", prefix)
         section_ids = self._assign_section_ids(parts, prefix)
@@ -73,7 +78,7 @@ class Numbering:
             prefix = ""
         elif prefix:
             self._warnings.append(
-                f"{parts[0].path} repeats ids of another file, so its ids start with {prefix}."
+                f"{parts[0].path} {REPEATS_IDS} of another file, so its ids start with {prefix}."
             )
         return [
             [self._assign_written_id(item, part.path, prefix) for item in part.items]

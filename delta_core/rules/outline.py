@@ -55,11 +55,11 @@ def build_outline(
     if all(entry.bare_heading for entry in entries):
         return []
     if len({heading for entry in entries for heading in entry.trail}) <= 1:
-        entries = [_tags_as_headings(entry) for entry in entries]
+        entries = [_turn_tags_into_headings(entry) for entry in entries]
     titles = _find_titles(entries)
     families = Counter(m["family"] for entry in entries if (m := _RULE_ID.match(entry.text)))
     parts = []
-    for trail, group in groupby(entries, lambda entry: _section_trail(entry, titles)):
+    for trail, group in groupby(entries, lambda entry: _find_section_trail(entry, titles)):
         members = [e for e in group if not _is_empty_section(e, titles, path, warnings)]
         part = _make_section(trail, path)
         part.items = [_make_item(entry, len(trail), part.number, families) for entry in members]
@@ -69,7 +69,7 @@ def build_outline(
     return parts
 
 
-def _tags_as_headings(entry: RuleCandidate) -> RuleCandidate:
+def _turn_tags_into_headings(entry: RuleCandidate) -> RuleCandidate:
     named = [tag._replace(title=tag.title[1:-1]) for tag in entry.tags]
     return replace(
         entry, trail=tuple(sorted([*entry.trail, *named], key=lambda h: h.line)), tags=()
@@ -100,7 +100,7 @@ def _find_titles(entries: list[RuleCandidate]) -> list[Heading]:
         titles.append(first)
 
 
-def _section_trail(entry: RuleCandidate, titles: list[Heading]) -> tuple[Heading, ...]:
+def _find_section_trail(entry: RuleCandidate, titles: list[Heading]) -> tuple[Heading, ...]:
     return entry.trail[: sum(heading in titles for heading in entry.trail) + 1]
 
 

@@ -1,6 +1,6 @@
 """The rulebook, and the documents that its rules link to, as text for a model."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from delta_core.base.text import code_block, escape_controls
 from delta_core.prompts import prompt
@@ -22,20 +22,15 @@ def render(rulebook: Rulebook) -> str:
     return "\n\n".join(parts)
 
 
-def render_documents(
-    rulebook: Rulebook,
-    budget: int = DOCUMENT_BUDGET,
-    hidden: Callable[[str], bool] = lambda path: False,
-) -> str:
+def render_documents(rulebook: Rulebook, budget: int = DOCUMENT_BUDGET) -> str:
     """The documents that the rules link to, or "" if there are none.
 
-    They share `budget` characters, and one that is cut short says where it stops. `hidden` names
-    the files that the reader may not see.
+    They share `budget` characters, and one that is cut short says where it stops.
     """
     linked_by: dict[str, list[str]] = {}
     for rule in rulebook.rules:
         for path in rule.references:
-            if path in rulebook.documents and not hidden(path):
+            if path in rulebook.documents:
                 linked_by.setdefault(path, []).append(rule.id)
     texts = {path: rulebook.documents[path].rstrip() for path in linked_by}
     shown = _fit_to_budget(texts, budget)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from delta_core.rules.numbering import REPEATS_IDS
 from delta_core.schema.rulebook import Rule, Rulebook
 
 
@@ -36,7 +37,7 @@ def drop_repeated_rules(found: Rulebook, pinned: Rulebook, worktrees: Sequence[s
             warning
             for warning in found.warnings
             if (own := strip_worktree(warning)) == warning
-            or not (own in pinned.warnings or "repeats ids" in own)
+            or not (own in pinned.warnings or REPEATS_IDS in own)
         ],
     }
     return book.model_copy(update=update)

@@ -10,7 +10,7 @@ from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.secrets import redact
 from delta_core.base.text import replace_surrogates
 from delta_core.changes.user_edits import edit_as_user
-from delta_core.checks.bound import RuleIndex
+from delta_core.checks.rule_index import RuleIndex
 from delta_core.checks.saving import save_entry
 from delta_core.errors import UsageError
 from delta_core.project import Project

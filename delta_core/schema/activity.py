@@ -3,6 +3,9 @@
 from delta_core.base.record import Record
 from delta_core.schema.command_result import PipedCommand, describe_ending
 
+STEP_OUTPUT_CHARS = 1500
+"""How much of the end of a command's output a `Step` keeps."""
+
 
 class Step(Record):
     """One thing that the agent did, as Delta observed it."""

@@ -28,6 +28,11 @@ class Line(Record):
     old: int | None = None
     new: int | None = None
 
+    @property
+    def sign(self) -> str:
+        """The character that starts the line in a unified diff."""
+        return _SIGNS[self.kind]
+
 
 class Hunk(Record):
     """A run of changed lines with their context. `heading` is the enclosing line that git found."""
@@ -74,7 +79,7 @@ class FileChange(Record):
             news = [line.new for line in hunk.lines if line.new]
             starts = min(olds, default=0), min(news, default=0)
             rows.append(f"@@ -{starts[0]},{len(olds)} +{starts[1]},{len(news)} @@")
-            rows += [_SIGNS[line.kind] + line.text for line in hunk.lines]
+            rows += [line.sign + line.text for line in hunk.lines]
         return "\n".join(rows)
 
 

@@ -1,18 +1,16 @@
 """The result of running a command, and its text for the model."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from delta_core.base.record import Record
 from delta_core.base.secrets import redact
-from delta_core.base.text import truncate_middle
+from delta_core.base.text import strip_styling, truncate_middle
 
 MODEL_CHARACTERS = 30_000
 TIMEOUT_EXIT_CODE = 124
 BROKEN_PIPE_EXIT_CODE = 141
-_STYLING = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 class PipedCommand(Record):
@@ -83,4 +81,4 @@ class CommandResult:
 
 def _trim_for_model(text: str, limit: int) -> str:
     shortened = truncate_middle(redact(text), limit)
-    return _STYLING.sub("", shortened).replace("\0", "␀").removesuffix("\n")
+    return strip_styling(shortened).replace("\0", "␀").removesuffix("\n")

@@ -8,6 +8,8 @@ ModelStage = Literal[
     "triage", "answer", "plan", "plan-review", "infer", "execute", "readiness", "work-review",
     "compact", "suggest",
 ]  # fmt: skip
+CHARACTERS_PER_TOKEN = 3.5
+"""For estimates, where no model has counted the tokens."""
 
 
 class Tokens(Record):

@@ -2,9 +2,16 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
 
 from delta_core.base.globs import compile_globs
 from delta_core.base.providers import DEFAULT_PROVIDER, PROVIDERS
@@ -12,11 +19,26 @@ from delta_core.base.record import Record
 
 PermissionMode = Literal["strict", "ask", "edits", "auto"]
 Planning = Literal["always", "auto"]
-CHECK_KINDS = (
+CheckKind = Literal[
     "run", "forbid_added", "forbid_code", "commit_subject", "forbid_paths", "when_changed",
     "forbid_command",
-)  # fmt: skip
+]  # fmt: skip
+CHECK_KINDS: tuple[CheckKind, ...] = get_args(CheckKind)
 MAX_PRECEDENT_CHARS = 2_000
+
+
+def _wrap_in_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _require_valid_globs(globs: list[str]) -> list[str]:
+    compile_globs(globs)
+    return globs
+
+
+_OneOrMore = Annotated[list[str], BeforeValidator(_wrap_in_list)]
+"""A list, which the user may write as its only item."""
+_Globs = Annotated[_OneOrMore, AfterValidator(_require_valid_globs)]
 
 
 class Strict(Record):
@@ -51,19 +73,8 @@ class Permissions(Strict):
 class RuleFiles(Strict):
     """Globs for more files to read rules from, and for files to leave out."""
 
-    include: list[str] = []
-    exclude: list[str] = []
-
-    @field_validator("include", "exclude", mode="before")
-    @classmethod
-    def _wrap_in_list(cls, value: Any) -> Any:
-        return [value] if isinstance(value, str) else value
-
-    @field_validator("include", "exclude")
-    @classmethod
-    def _require_valid_globs(cls, globs: list[str]) -> list[str]:
-        compile_globs(globs)
-        return globs
+    include: _Globs = []
+    exclude: _Globs = []
 
     @property
     def outside(self) -> list[str]:
@@ -84,18 +95,13 @@ class Check(Strict):
     forbid_code: str | None = Field(None, min_length=1)
     language: str | None = None
     commit_subject: str | None = Field(None, min_length=1)
-    forbid_paths: list[str] = []
-    when_changed: list[str] = []
-    require_changed: list[str] = []
+    forbid_paths: _OneOrMore = []
+    when_changed: _OneOrMore = []
+    require_changed: _OneOrMore = []
     forbid_command: str | None = Field(None, min_length=1)
-    files: list[str] = []
+    files: _OneOrMore = []
     sufficient: bool = False
     timeout: float = Field(600, gt=0)
-
-    @field_validator("forbid_paths", "when_changed", "require_changed", "files", mode="before")
-    @classmethod
-    def _wrap_in_list(cls, value: Any) -> Any:
-        return [value] if isinstance(value, str) else value
 
     @model_validator(mode="after")
     def _require_one_kind(self) -> Self:
@@ -119,20 +125,9 @@ class Precedent(Strict):
     rule: str = Field(min_length=1)
     """An id, or a phrase found in exactly one rule."""
     reason: str = Field(min_length=1, max_length=MAX_PRECEDENT_CHARS)
-    files: list[str] = []
+    files: _Globs = []
     """Globs for the files that it holds in. Empty means all that the rule governs."""
     example: str = Field("", max_length=MAX_PRECEDENT_CHARS)
-
-    @field_validator("files", mode="before")
-    @classmethod
-    def _wrap_in_list(cls, value: Any) -> Any:
-        return [value] if isinstance(value, str) else value
-
-    @field_validator("files")
-    @classmethod
-    def _require_valid_globs(cls, globs: list[str]) -> list[str]:
-        compile_globs(globs)
-        return globs
 
 
 class AgentCommand(Strict):

@@ -127,13 +127,13 @@ def describe_untrusted_settings(user: Settings, project: Settings) -> str:
 
 def trusts(root: Path, text: str) -> bool:
     """Whether the user has trusted exactly this text as the project's settings."""
-    return _digest(text) in read_state(_trust_file(root)).get("trusted", [])
+    return _digest(text) in read_state(_locate_trust_file(root)).get("trusted", [])
 
 
 def trust(root: Path, text: str) -> None:
     """Record that the user trusts this text. Any edit to the file then needs trust again."""
-    known = read_state(_trust_file(root)).get("trusted", [])
-    write_state(_trust_file(root), {"trusted": sorted({*known, _digest(text)})})
+    known = read_state(_locate_trust_file(root)).get("trusted", [])
+    write_state(_locate_trust_file(root), {"trusted": sorted({*known, _digest(text)})})
 
 
 def is_trusted(root: Path) -> bool:
@@ -173,7 +173,7 @@ def _convert_flags(options: Options) -> dict[str, Any]:
     )
 
 
-def _trust_file(root: Path) -> Path:
+def _locate_trust_file(root: Path) -> Path:
     return project_dir(root) / "trust.json"
 
 

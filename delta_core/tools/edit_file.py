@@ -51,7 +51,7 @@ def edit_file(access: FileAccess) -> Tool:
         places = (
             pluralize(len(starts), "place")
             if starts[1:]
-            else f"line {_line_number(text, starts[0])}"
+            else f"line {_find_line_number(text, starts[0])}"
         )
         done = f"Edited {target.shown} at {places}."
         return access.prepare_write(
@@ -75,7 +75,7 @@ def _find_occurrences(text: str, old: str, shown: str, every: bool) -> list[int]
     # A second occurrence may overlap the first.
     if not every and (second := text.find(old, starts[0] + 1)) >= 0:
         found = sorted({*starts, second})
-        lines = ", ".join(str(_line_number(text, start)) for start in found[:_LINES_NAMED])
+        lines = ", ".join(str(_find_line_number(text, start)) for start in found[:_LINES_NAMED])
         raise ToolError(
             f"The `old` text is ambiguous: {shown} has it {len(found)} times (lines {lines}). "
             "Include more of the lines around it, or set replace_all to change every one."
@@ -99,7 +99,7 @@ def _explain_mismatch(text: str, old: str) -> str:
     return "Read the file again and copy the text exactly."
 
 
-def _line_number(text: str, position: int) -> int:
+def _find_line_number(text: str, position: int) -> int:
     return text.count("\n", 0, position) + 1
 
 

@@ -59,21 +59,21 @@ class FileAccess:
                 raise ValueError(path)
         except ValueError as error:
             raise ToolError(f"{path!a} is not a valid path.") from error
-        return Target(given, real, self.shown(os.path.normpath(given)))
+        return Target(given, real, self.shorten_path(os.path.normpath(given)))
 
-    def shown(self, path: str) -> str:
+    def shorten_path(self, path: str) -> str:
         """An absolute path as messages show it: relative, if it is inside the project."""
         inside = Path(path).is_relative_to(self._root)
         return replace_surrogates(os.path.relpath(path, self._work_dir) if inside else path)
 
-    def files(self, target: Target, glob: str | None) -> Iterator[str]:
+    def list_visible_files(self, target: Target, glob: str | None) -> Iterator[str]:
         """The files under a folder that are neither ignored nor hidden from the agent."""
         wanted = _compile_glob(glob) if glob else None
         folder = str(target.real)
         for path in list_files(
             folder, str(self._root), lambda path, inner: inner and self._hidden(path)
         ):
-            names = (os.path.relpath(path, folder), self.shown(path)) if wanted else ()
+            names = (os.path.relpath(path, folder), self.shorten_path(path)) if wanted else ()
             if (not wanted or any(map(wanted, names))) and not self._hidden(path):
                 yield path
 
@@ -90,15 +90,17 @@ class FileAccess:
             for name in () if os.path.lexists(path) else sorted(os.listdir(path.parent)):
                 other, difference = str(path.parent / name), describe_difference(path.name, name)
                 if difference and not self._hidden(other):
-                    return f"{self.shown(other)} looks the same, but its name has {difference}."
+                    shown = self.shorten_path(other)
+                    return f"{shown} looks the same, but its name has {difference}."
         return ""
 
     def explain_empty_glob(self, target: Target, glob: str | None) -> list[str]:
         """Returns a note on a file whose name only looks like the text in the glob, if one does."""
         texts = [text for text in re.split(r"[*?{},]|\[.*?\]", glob or "") if text.strip("./")]
-        for path in islice(self.files(target, None), _NAMES_COMPARED) if texts else ():
+        for path in islice(self.list_visible_files(target, None), _NAMES_COMPARED) if texts else ():
+            name = self.shorten_path(path)
             for text in texts:
-                if text not in (name := self.shown(path)) and (alike := find_lookalike(text, name)):
+                if text not in name and (alike := find_lookalike(text, name)):
                     return [f"[{name} looks like a match, but its name has {alike.difference}.]"]
         return []
 

@@ -45,19 +45,19 @@ def _list(access: FileAccess, target: Target, glob: str | None) -> str:
         if os.path.exists(target.real):
             raise ToolError(f"{target.shown} is a file, not a folder.")
         raise ToolError(access.explain_missing(target))
-    files = list(islice(access.files(target, glob), MAX_COUNTED))
+    files = list(islice(access.list_visible_files(target, glob), MAX_COUNTED))
     if not files:
         notes = access.explain_empty_glob(target, glob)
         return "\n".join(["[No files. Ignored files are left out.]", *notes])
     if len(files) <= MAX_LISTED:
-        return "\n".join(map(access.shown, files))
+        return "\n".join(map(access.shorten_path, files))
     # The start of a long list would show one corner of the tree, so give the outline instead.
     start = len(str(target.real).rstrip("/")) + 1
     tops = Counter(path[: path.find("/", start) + 1] or path for path in files)
     lines = [
-        f"{access.shown(top).rstrip('/')}/ ({pluralize(count, 'file')})"
+        f"{access.shorten_path(top).rstrip('/')}/ ({pluralize(count, 'file')})"
         if top.endswith("/")
-        else access.shown(top)
+        else access.shorten_path(top)
         for top, count in islice(tops.items(), MAX_LISTED)
     ]
     total = f"{'At least ' if len(files) == MAX_COUNTED else ''}{len(files):,} files"

@@ -4,17 +4,12 @@ from pydantic import BaseModel, Field
 
 from delta_core.events import Choice, QuestionAsked
 from delta_core.frontend import Ask
+from delta_core.prompts import prompt
 from delta_core.schema.tool_calls import Action, Call, OnOutput, Outcome, Tool
 from delta_core.tools.typed import tool
 
-DESCRIPTION = (
-    "Ask the user one question and wait for the answer. Use it only for a decision that is theirs "
-    "and that the request, the rules and the code do not settle. Never use it to ask for "
-    "permission: Delta does that."
-)
 
-
-class Arguments(BaseModel):
+class AskUser(BaseModel):
     """The arguments of `ask_user`."""
 
     question: str = Field(min_length=1, description="One question that can be read by itself.")
@@ -24,7 +19,7 @@ class Arguments(BaseModel):
 def question_tool(ask: Ask) -> Tool:
     """Builds the `ask_user` tool, which puts its question through `ask`."""
 
-    async def prepare(arguments: Arguments) -> Call:
+    async def prepare(arguments: AskUser) -> Call:
         options = {str(number): text for number, text in enumerate(arguments.options, 1)}
         choices = [Choice(id=key, label=text) for key, text in options.items()]
         if choices:
@@ -40,4 +35,4 @@ def question_tool(ask: Ask) -> Tool:
 
         return Call(Action(tool="ask_user", kind="other", title=arguments.question), run)
 
-    return tool("ask_user", DESCRIPTION, Arguments, prepare)
+    return tool("ask_user", prompt("tool_ask_user"), AskUser, prepare)

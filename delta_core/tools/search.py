@@ -93,14 +93,14 @@ def _search(
     lines: list[str] = []
     notes, matches, secrets, searched = [], 0, 0, 0
     suspects: list[str] = []
-    for path in [str(target.real)] if alone else access.files(target, arguments.glob):
+    for path in [str(target.real)] if alone else access.list_visible_files(target, arguments.glob):
         if stop.is_set() or time.monotonic() > deadline:
             notes.append(f"[Stopped after {SEARCH_SECONDS:g} seconds. Search a smaller folder.]")
             break
         if not alone and is_secret_file(path):
             secrets += 1
             continue
-        name = access.shown(path)
+        name = access.shorten_path(path)
         text = _read_text(path, name, alone)
         searched += 1
         if not (text.isascii() and arguments.pattern.isascii()):
@@ -127,7 +127,7 @@ def _explain_miss(access: FileAccess, paths: list[str], arguments: Search) -> li
     wanted = sorted(map(fold, filter(None, pieces)), key=len, reverse=True)[:_PIECES_COMPARED]
     deadline = time.monotonic() + PATTERN_SECONDS
     for path in takewhile(lambda _: time.monotonic() < deadline, paths):
-        text = fold(_read_text(path, name := access.shown(path), False))
+        text = fold(_read_text(path, name := access.shorten_path(path), False))
         for piece in wanted:
             if piece not in text and (alike := find_lookalike(piece, text)):
                 return [f"[{name}:{alike.line} looks like `{piece}`, but has {alike.difference}.]"]

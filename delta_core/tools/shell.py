@@ -43,9 +43,9 @@ def shell_tools(sessions: ShellSessions, timeout: float) -> list[Tool]:
     """
     shell = _Shell(sessions, timeout)
     return [
-        tool("session_start", prompt("tool-session-start"), Start, shell.start),
-        tool("session_exec", prompt("tool-session-exec", timeout=f"{timeout:g}"), Exec, shell.exec),
-        tool("session_end", "Ends a session and every process that it started.", End, shell.end),
+        tool("session_start", prompt("tool_session_start"), Start, shell.start),
+        tool("session_exec", prompt("tool_session_exec", timeout=f"{timeout:g}"), Exec, shell.exec),
+        tool("session_end", prompt("tool_session_end"), End, shell.end),
     ]
 
 

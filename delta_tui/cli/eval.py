@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import time
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -38,20 +37,22 @@ def main(arguments: Namespace) -> int:
 
     from delta_core.base.storage import project_root
     from delta_core.settings.config import load_model_settings
+    from delta_tui.cli.report import print_json
 
     cases = [case for case in _load(arguments) if arguments.only in f"{case.name} {case.kind}"]
     if not cases:
         raise UsageError(f"No case matches {arguments.only!r}.", "See `delta eval --list`.")
     if arguments.list:
-        _list(cases, arguments.format)
+        _print_cases(cases, arguments.format)
         return 0
     options = flags.build_options(arguments)
     settings = load_model_settings(project_root(options.work_dir), options)
     measured, stopped = asyncio.run(_measure(cases, settings, arguments.repeats, arguments.jobs))
     # What was paid for is shown, even if the run did not finish.
-    if measured.trials:
-        as_json = arguments.format == "json"
-        print(json.dumps(measured.model_dump(), indent=2) if as_json else _table(measured))
+    if measured.trials and arguments.format == "json":
+        print_json(measured.model_dump())
+    elif measured.trials:
+        print(_format_table(measured))
     if stopped:
         raise stopped
     return 0
@@ -76,7 +77,7 @@ def _load(arguments: Namespace) -> list[Case]:
 async def _measure(
     cases: list[Case], settings: Settings, repeats: int, jobs: int
 ) -> tuple[Figures, DeltaError | None]:
-    from delta_core.evaluation.tally import Trial, figures
+    from delta_core.evaluation.tally import Trial, compute_figures
     from delta_core.evaluation.trials import run_trials
     from delta_core.model.access import require_access
     from delta_core.model.providers import open_model
@@ -95,10 +96,10 @@ async def _measure(
             await run_trials(cases, model, name, repeats=repeats, at_once=jobs, finished=note_trial)
         except DeltaError as error:
             stopped = error
-    return figures(trials, name, repeats, time.monotonic() - started, model.usage), stopped
+    return compute_figures(trials, name, repeats, time.monotonic() - started, model.usage), stopped
 
 
-def _table(measured: Figures) -> str:
+def _format_table(measured: Figures) -> str:
     from delta_core.base.text import pluralize
     from delta_core.review.untrusted_text import one_line
 
@@ -132,11 +133,12 @@ def _table(measured: Figures) -> str:
     return "\n".join(map(one_line, lines))
 
 
-def _list(cases: list[Case], form: str) -> None:
+def _print_cases(cases: list[Case], form: str) -> None:
     from delta_core.review.untrusted_text import one_line
+    from delta_tui.cli.report import print_json
 
     if form == "json":
-        print(json.dumps([case.model_dump() for case in cases], indent=2))
+        print_json([case.model_dump() for case in cases])
         return
     width = max(len(case.name) for case in cases)
     for case in cases:

@@ -10,6 +10,7 @@ from delta_core.errors import DeltaError, UsageError
 from delta_core.hooks.installing import places
 from delta_core.hooks.installing.agents import AGENTS
 from delta_core.hooks.installing.pre_push import NoHookFolder
+from delta_core.hooks.installing.status import find_path_fault, read_status
 from delta_tui.cli import flags
 from delta_tui.cli.exits import report_error
 
@@ -44,9 +45,9 @@ def _install(agent: str | None, root: Path, user: bool) -> int:
     if code := _do_each(names, install):
         return code
     print()
-    if fault := places.find_path_fault():
+    if fault := find_path_fault():
         print(f"Warning: {fault}")
-    if not (agent or user or places.read_status("git", root).places):
+    if not (agent or user or read_status("git", root).places):
         print("`delta hooks install git` also holds the pushes that scripts make.")
     print("`delta hooks status` shows whether the hooks fire.")
     return 0
@@ -85,12 +86,11 @@ def _remove(agent: str | None, root: Path, user: bool) -> int:
 
 def _show_status(agent: str | None, root: Path, user: bool) -> int:
     statuses = [
-        places.read_status(name, root, user_only=user)
-        for name in ([agent] if agent else places.NAMES)
+        read_status(name, root, user_only=user) for name in ([agent] if agent else places.NAMES)
     ]
     for status in statuses:
         _print_row(status.name, status.describe(root), *map(str, status.list_warnings()))
-    if any(status.places for status in statuses) and (fault := places.find_path_fault()):
+    if any(status.places for status in statuses) and (fault := find_path_fault()):
         print(f"\nWarning: {fault}")
     return 0
 

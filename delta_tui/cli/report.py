@@ -60,11 +60,11 @@ def _format_table(report: Report) -> Lines:
     if not sections:
         return
     titles = [_shorten_title(one_line(f"{s.id} {s.title}").replace("\t", " ")) for s in sections]
-    width = max(map(_display_width, ["Section", *titles]))
+    width = max(map(_measure_width, ["Section", *titles]))
     yield _BOLD, f"{'Section':<{width}}  Score  Result"
     for section, title in zip(sections, titles, strict=True):
         outcome, score = describe_outcome(section), format_score(section.score, section.passed)
-        padding = " " * (width - _display_width(title))
+        padding = " " * (width - _measure_width(title))
         yield _OUTCOMES.get(outcome, _PLAIN), f"{title}{padding}  {score:>5}  {outcome}"
 
 
@@ -109,13 +109,13 @@ def _label_text(label: str, text: str) -> str:
 
 
 def _shorten_title(title: str) -> str:
-    if _display_width(title) <= TITLE_WIDTH:
+    if _measure_width(title) <= TITLE_WIDTH:
         return title
     title = title[:TITLE_WIDTH]
-    while _display_width(title) >= TITLE_WIDTH:
+    while _measure_width(title) >= TITLE_WIDTH:
         title = title[:-1]
     return f"{title}…"
 
 
-def _display_width(text: str) -> int:
+def _measure_width(text: str) -> int:
     return sum(0 if combining(c) else 2 if east_asian_width(c) in "WF" else 1 for c in text)

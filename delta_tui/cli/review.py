@@ -52,13 +52,14 @@ def main(arguments: Namespace) -> int:
         report = asyncio.run(cancel_on_signals(_review_and_print(arguments)))
     except asyncio.CancelledError:
         return EXIT_CODES["cancelled"]
-    return (
-        _checks_code(report) if arguments.fail_on == "checks" else EXIT_CODES.get(report.status, 0)
-    )
+    if arguments.fail_on == "checks":
+        return _choose_code_by_checks(report)
+    return EXIT_CODES.get(report.status, 0)
 
 
 async def _review_and_print(arguments: Namespace) -> Report:
-    from delta_core.standalone import Rulings, review_existing
+    from delta_core.standalone.reviewing import review_existing
+    from delta_core.standalone.rulings import Rulings
     from delta_tui.cli.terminal import Terminal, say
 
     waivers, terminal = flags.parse_reasons(arguments, "waive"), Terminal()
@@ -161,7 +162,8 @@ def _append_summary(report: Report, file: Path) -> None:
         stream.write(format_markdown(report))
 
 
-def _checks_code(report: Report) -> int:
+def _choose_code_by_checks(report: Report) -> int:
+    """The exit code under `--fail-on checks`, where the model's verdicts do not count."""
     if any(rule.by == "check" for rule in report.failures):
         return EXIT_CODES["rejected"]
     return EXIT_CODES["unreviewed"] if any(r.by == "check" for r in report.unsettled) else 0

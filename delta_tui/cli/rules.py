@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import shutil
 import sys
@@ -61,9 +60,9 @@ def _show(options: Options, as_json: bool, path: str | None) -> None:
         # Even with a broken check: mending it takes the ids that this prints.
         if as_json:
             # With thousands of rules, `json.dumps` is slow to indent.
-            print(to_json(_document(shown, suite), indent=2, ensure_ascii=True).decode())
+            print(to_json(_dump_rulebook(shown, suite), indent=2, ensure_ascii=True).decode())
         else:
-            print(escape_controls(_table(shown, suite)))
+            print(escape_controls(_format_table(shown, suite)))
         for warning in rulebook.warnings:
             print(f"warning: {escape_controls(warning)}", file=sys.stderr)
 
@@ -77,7 +76,7 @@ def _locate(path: str, work_dir: Path, root: Path) -> str:
     raise UsageError(f"{path} is outside the project.", f"Give --for a path in {root}.")
 
 
-def _document(rulebook: Rulebook, suite: CheckSuite) -> dict[str, Any]:
+def _dump_rulebook(rulebook: Rulebook, suite: CheckSuite) -> dict[str, Any]:
     sections = [
         section.model_dump(include={"id", "title", "under"})
         | {"rules": [_dump_rule(rule, suite) for rule in section.rules]}
@@ -99,12 +98,12 @@ def _dump_rule(rule: Rule, suite: CheckSuite) -> dict[str, Any]:
     }
 
 
-def _table(rulebook: Rulebook, suite: CheckSuite) -> str:
+def _format_table(rulebook: Rulebook, suite: CheckSuite) -> str:
     lines = []
     if rulebook.bundled:
         lines += ["No AGENTS.md was found here, so Delta's bundled guidelines apply.", ""]
     for section in rulebook.sections:
-        lines += [*_section(section, suite, len(rulebook.sources) > 1), ""]
+        lines += [*_format_section(section, suite, len(rulebook.sources) > 1), ""]
     checked = sum(bool(suite.checks_for(rule.id)) for rule in rulebook.rules)
     if rulebook.skipped:
         lines.append("Not in force")
@@ -121,7 +120,7 @@ def _table(rulebook: Rulebook, suite: CheckSuite) -> str:
     return "\n".join(lines)
 
 
-def _section(section: Section, suite: CheckSuite, name_file: bool) -> list[str]:
+def _format_section(section: Section, suite: CheckSuite, name_file: bool) -> list[str]:
     from delta_core.checks.bound import describe_check
 
     first = section.rules[0]
@@ -162,18 +161,17 @@ async def _suggest(options: Options, as_json: bool) -> None:
     from delta_core.base.filenames import PROJECT_FILE
     from delta_core.base.storage import project_root
     from delta_core.checks.suggest import review_drafts
-    from delta_core.standalone import suggest_checks
-    from delta_tui.cli.terminal import Terminal
+    from delta_core.standalone.suggesting import suggest_checks
+    from delta_tui.cli.report import print_json
+    from delta_tui.cli.terminal import Terminal, is_interactive
 
     terminal = Terminal()
     drafts = await suggest_checks(options, terminal.show)
     if as_json:
-        print(
-            json.dumps({"drafts": [d.model_dump(exclude_defaults=True) for d in drafts]}, indent=2)
-        )
+        print_json({"drafts": [draft.model_dump(exclude_defaults=True) for draft in drafts]})
     elif not drafts:
         print("No rule without a check lends itself to one.")
-    elif sys.stdin.isatty() and sys.stderr.isatty():
+    elif is_interactive():
         saved = await review_drafts(drafts, project_root(options.work_dir), terminal.ask)
         print(f"Added {pluralize(saved, 'check')} to {PROJECT_FILE}.")
     else:

@@ -1,12 +1,9 @@
 """`delta run`: one request, without the app."""
 
 import asyncio
-import signal
 import sys
-import threading
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 from delta_core.base.record import as_json
 from delta_core.base.secrets import redact
@@ -15,6 +12,7 @@ from delta_core.conversation.slash_commands import CommandRegistry, CommandTarge
 from delta_core.errors import UsageError
 from delta_core.events import Event, Result
 from delta_tui.cli import flags
+from delta_tui.cli.signals import interrupt_on_signals
 from delta_tui.cli.terminal import Terminal, say
 
 EXIT_CODES = {
@@ -27,7 +25,6 @@ EXIT_CODES = {
     "failed": 4,
     "cancelled": 130,
 }
-_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -87,7 +84,7 @@ async def _run(arguments: Namespace) -> Result:
         for rule_id, reason in precedents.items():
             refuse_if_run_by_agent(conversation.root, "a precedent")
             await conversation.set_precedent(rule_id, reason, arguments.never_files)
-        with _on_signals(conversation.interrupt):
+        with interrupt_on_signals(conversation.interrupt):
             if arguments.retry:
                 return await conversation.retry()
             return await _carry_out(arguments.message, conversation, frontend)
@@ -108,20 +105,6 @@ async def _carry_out(message: str, conversation: CommandTarget, frontend: Termin
     )
     frontend.show(result)
     return result
-
-
-@contextmanager
-def _on_signals(handler: Callable[[], None]) -> Iterator[None]:
-    """Turns a signal into an interrupt, so that children end and the journal stays whole."""
-    loop = asyncio.get_running_loop()
-    numbers = _SIGNALS if threading.current_thread() is threading.main_thread() else ()
-    for number in numbers:
-        loop.add_signal_handler(number, handler)
-    try:
-        yield
-    finally:
-        for number in numbers:
-            loop.remove_signal_handler(number)
 
 
 def _print(result: Result) -> None:

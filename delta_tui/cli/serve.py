@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-import signal
 import sys
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, BinaryIO
 
 from delta_core.acp.stdio import LineTransport, take_over_stdio
 from delta_tui.cli import flags
+from delta_tui.cli.signals import ENDING_SIGNALS
 
 if TYPE_CHECKING:
     from delta_core.settings import Options
@@ -37,7 +37,7 @@ async def _serve(options: Options, source: BinaryIO, sink: BinaryIO) -> int:
         exit_code = 128 + number
         transport.hang_up()
 
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in ENDING_SIGNALS:
         asyncio.get_running_loop().add_signal_handler(number, stop, number)
     await serve(options, transport)
     return exit_code

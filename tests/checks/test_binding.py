@@ -41,7 +41,7 @@ def test_a_check_that_cannot_work_is_a_clear_error(suite, capfd, fields, message
 
 def test_ast_grep_has_every_language_on_the_list():
     for language in LANGUAGES:
-        assert find(CodePattern("1", language).search("", "")) == []
+        assert find(CodePattern("1", language).make_search("", "")) == []
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_scripts_are_found_behind_wrappers_and_redirects(repo, suite):
     for name in ("lint.sh", "audit.py", "lint.cfg"):
         repo.write(name, "")
     built = suite(run="CONFIG=lint.cfg bash -c './lint.sh -q' && python < audit.py")
-    assert built.scripts() == ["audit.py", "lint.cfg", "lint.sh"]
+    assert built.list_scripts() == ["audit.py", "lint.cfg", "lint.sh"]
 
 
 def test_a_command_that_cannot_be_matched_in_time_is_refused(suite, monkeypatch):
@@ -102,7 +102,7 @@ def test_scripts_are_what_checks_execute_or_are_configured_by(repo, suite):
     for name in ("tools/lint.sh", "tools/audit.py", "lint.cfg"):
         repo.write(name, "")
     command = "./tools/lint.sh --config=lint.cfg {files} && python -m tools.audit tools; npm test"
-    assert suite(run=command).scripts() == [
+    assert suite(run=command).list_scripts() == [
         "lint.cfg",
         "package.json",
         "tools/audit.py",

@@ -8,7 +8,7 @@ import pexpect
 import pytest
 
 from delta_core.git.repository import Repository
-from delta_core.review import diff
+from delta_core.review import shown_files
 from delta_core.workspace.unreviewed_commits import UnreviewedCommits
 from delta_tui.cli.main import main
 from tests.support.replies import error, hang, verdicts
@@ -177,7 +177,7 @@ def test_the_edge_of_a_shallow_clone_is_not_taken_for_a_root(audit, checked, rep
 
 
 def test_a_commit_that_is_too_large_does_not_stop_the_rest(audit, repo, api, monkeypatch):
-    monkeypatch.setattr(diff, "MAX_CHANGE_CHARS", 1000)
+    monkeypatch.setattr(shown_files, "MAX_CHANGE_CHARS", 1000)
     add(repo, "big.py", "x = 1\n" * 200)
     api.always(STAGE, verdicts())
     code, result, _ = audit("--format", "json")

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from delta_core.base.storage import project_dir
-from delta_core.review import diff
+from delta_core.review import shown_files
 from delta_core.workspace import limits
 from tests.support.user import DONE, readiness, run, write
 
@@ -19,8 +19,8 @@ COMMITS = "for n in 1 2 3; do git commit -q --allow-empty -m $n; done"
         (limits, "MAX_CHANGED_LINES", "2 lines of diff"),
         (limits, "MAX_COMMITS", "2 commits"),
         (limits, "MAX_UNTRACKED_FILES", "2 untracked files"),
-        (diff, "MAX_CHANGE_FILES", "2 files"),
-        (diff, "MAX_CHANGE_CHARS", "2 characters of diff"),
+        (shown_files, "MAX_CHANGE_FILES", "2 files"),
+        (shown_files, "MAX_CHANGE_CHARS", "2 characters of diff"),
     ],
 )
 async def test_too_large_a_change_is_refused_and_stays_pending(

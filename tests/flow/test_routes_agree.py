@@ -3,7 +3,7 @@
 import pytest
 
 from delta_core.settings import Options
-from delta_core.standalone import review_existing
+from delta_core.standalone.reviewing import review_existing
 
 
 @pytest.mark.parametrize("denied", ["edit(app.py)", "read(app.py)"])

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from delta_core.errors import UsageError
-from delta_core.review import diff, model_judge
+from delta_core.review import model_judge, shown_files
 from delta_core.review.diff import DiffChunk, FileDiff
 from delta_core.review.untrusted_text import fence
 from delta_core.schema.activity import AgentActivity as Told
@@ -129,7 +129,7 @@ async def test_a_window_with_no_room_for_the_diff_is_unreviewed(reviews, api):
 
 
 async def test_a_change_past_the_limit_is_refused_by_name(reviews, api, monkeypatch):
-    monkeypatch.setattr(diff, "MAX_CHANGE_CHARS", 1_000)
+    monkeypatch.setattr(shown_files, "MAX_CHANGE_CHARS", 1_000)
     write_large_change(reviews.repo)
     with pytest.raises(UsageError, match="1,000 characters"):
         await reviews.work()

@@ -13,7 +13,7 @@ from delta_core.review.annotations import Placer
 from delta_core.review.display import format_score
 from delta_core.review.formats import format_markdown
 from delta_core.review.sarif import format_sarif
-from delta_core.review.scoring import build_report, empty_report
+from delta_core.review.scoring import build_empty_report, build_report
 from delta_core.schema.report import Finding, Flag, RuleResult
 from delta_core.schema.rulebook import Rule, Rulebook, Section
 from delta_core.workspace.workspace import Workspace
@@ -118,7 +118,7 @@ def test_outside_text_never_changes_the_structure_of_markdown(text):
 
 def test_sarif_is_valid_and_places_each_failure(sarif):
     report, rulebook = reported(HOSTILE)
-    for log in (sarif(report, rulebook), sarif(empty_report(), rulebook)):
+    for log in (sarif(report, rulebook), sarif(build_empty_report(), rulebook)):
         jsonschema.validate(log, SCHEMA)
     [run] = sarif(*reported("é.py"))["runs"]
     places = [(r["ruleId"], r["locations"][0]["physicalLocation"]) for r in run["results"]]

@@ -85,5 +85,4 @@ def test_documents_share_the_budget_and_say_what_is_left_out(project):
     text = render_documents(book, budget=110)
     assert "Linked from: 1.1, 1.2" in text and "0123456789" in text
     assert "line 0010\n```\n[Lines 11 to 100 of long.md are left out" in text
-    assert "short.md" not in render_documents(book, hidden="short.md".__eq__)
     assert render_documents(book.where(lambda rule: rule.id == "1.3")) == ""

@@ -2,7 +2,7 @@
 
 import pytest
 
-from delta_core.checks.bound import RuleIndex
+from delta_core.checks.rule_index import RuleIndex
 from delta_core.errors import UsageError
 from delta_core.rules.discovery import load_rules
 from delta_core.schema.tool_calls import ToolError

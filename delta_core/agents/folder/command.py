@@ -59,7 +59,7 @@ class Command:
         stdin = next((values.get(p.name) for p in self._parameters if p.inject_as == "stdin"), None)
         if self._script:
             try:
-                script = self._script.script({**values, **self._folders})
+                script = self._script.fill({**values, **self._folders})
             except TemplateError as error:
                 raise ToolError(str(error)) from error
             return Invocation(["bash", "-c", script], script, stdin)

@@ -104,7 +104,7 @@ class _Reader:
         named: set[str] = set()
         for location in content.find_unknown_keys():
             key = ".".join(part for part in location if isinstance(part, str))
-            if key not in named and not _in_skipped_source(content, location):
+            if key not in named and not _is_in_skipped_source(content, location):
                 named.add(key)
                 self._note_unsupported(document, location, f"`{key}`")
         return document, content
@@ -187,7 +187,7 @@ class _Reader:
         return Path(os.path.realpath(base / name))
 
 
-def _in_skipped_source(content: Lenient, location: Location) -> bool:
+def _is_in_skipped_source(content: Lenient, location: Location) -> bool:
     """Whether a key is in an unsupported context source, which gets one notice for all its keys."""
     if not isinstance(content, ContextFile) or len(location) < 3:
         return False

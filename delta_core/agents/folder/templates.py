@@ -67,7 +67,7 @@ class ShellTemplate:
     def names(self) -> list[str]:
         return [slot.name for slot in self._slots.values()]
 
-    def script(self, values: Mapping[str, str]) -> str:
+    def fill(self, values: Mapping[str, str]) -> str:
         """Return the script with `values` filled in.
 
         Values are quoted in place, where people and permission rules can read them. If the script

@@ -40,7 +40,7 @@ class OutsideAgent:
         """Run one turn while the host watches the workspace, and return the agent's last reply."""
         # The SDK takes over a second to import.
         await load("delta_core.agents.outside.connection")
-        async with turn.host.watching(self._has_jobs):
+        async with turn.host.watch_turn(self._has_jobs):
             connection = await self._ensure_connected(turn)
             return await self._send_prompts(connection, turn)
 
@@ -99,7 +99,7 @@ class OutsideAgent:
         if fresh or turn.instructions != self._instructions:
             parts.append(prompt("outside", instructions=turn.instructions))
         if fresh:
-            parts += [note for note in turn.host.reminders() if note not in notes]
+            parts += [note for note in turn.host.list_reminders() if note not in notes]
         if fresh and (keep := f"{turn.earlier}\n\n{turn.preserve}".strip()):
             parts.append(prompt("outside_keep", keep=keep))
         self._instructions = turn.instructions

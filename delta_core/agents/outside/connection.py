@@ -194,17 +194,15 @@ class AcpConnection:
                 raise ConnectionError
             if client.failure or (client.relay and client.relay.host.halted):
                 return False
-            if (
-                not client.requests
-                and time.monotonic() - client.last_activity > self._silence_limit()
-            ):
+            limit = self._choose_silence_limit()
+            if not client.requests and time.monotonic() - client.last_activity > limit:
                 raise await self._close_with_error(
-                    f"has said nothing for {self._silence_limit():g} seconds, so Delta stopped it",
+                    f"has said nothing for {limit:g} seconds, so Delta stopped it",
                     f"{_RETRY_ADVICE} {TIMEOUT_VARIABLE} sets the limit, in seconds.",
                 )
         return True
 
-    def _silence_limit(self) -> float:
+    def _choose_silence_limit(self) -> float:
         if self._client.relay is None:
             return self._limit or START_LIMIT
         limit = self._limit or SILENCE_LIMIT

@@ -99,7 +99,7 @@ class Relay:
         async with self._permission_lock:
             if self.host.halted:
                 return None
-            action = call.report.action(self._work_dir, asking=True)
+            action = call.report.describe_action(self._work_dir, asking=True)
             self._start_call(call, action)
             if _grants_for_the_turn(call.report, offered.get("allow_once", "")):
                 reason = (
@@ -127,7 +127,7 @@ class Relay:
             if call.started and not call.ending:
                 if call.admitted or (call.report.status == "in_progress" and not call.asked):
                     self._record_step(call)
-                self._end_call(call, "interrupted", call.report.outcome())
+                self._end_call(call, "interrupted", call.report.read_outcome())
 
     def _stream_text(self, text: str, *, thought: bool) -> None:
         if thought != self._thinking:
@@ -168,9 +168,9 @@ class Relay:
             self._record_step(call)  # The agent ran the call in spite of the refusal.
         if call.ending or (status == "pending" and not call.report.has_arguments):
             return
-        self._start_call(call, call.report.action(self._work_dir, asking=False))
+        self._start_call(call, call.report.describe_action(self._work_dir, asking=False))
         if status == "failed" and call.asked and not call.admitted:
-            self._end_call(call, "interrupted", call.report.outcome())  # Never answered.
+            self._end_call(call, "interrupted", call.report.read_outcome())  # Never answered.
         elif status in ("completed", "failed"):
             outcome = self._record_step(call)
             self._end_call(call, "failed" if outcome.failed else "done", outcome)
@@ -184,8 +184,8 @@ class Relay:
 
     def _record_step(self, call: _Call) -> Outcome:
         # The last update often retitles a call, so what was admitted is the better record.
-        action = call.admitted or call.report.action(self._work_dir, asking=False)
-        outcome = call.report.outcome()
+        action = call.admitted or call.report.describe_action(self._work_dir, asking=False)
+        outcome = call.report.read_outcome()
         self.host.record_outside_call(action, outcome, asked=call.admitted is not None)
         return outcome
 

@@ -67,7 +67,7 @@ class CallReport:
             return bool(self._find_command())
         return bool(self.arguments or self.locations or self.diffs)
 
-    def action(self, work_dir: Path, *, asking: bool) -> Action:
+    def describe_action(self, work_dir: Path, *, asking: bool) -> Action:
         """Describe the call as an `Action` for the permission rules.
 
         `asking` says that the agent requested permission. An unrecognised call then counts as
@@ -109,7 +109,7 @@ class CallReport:
         items = [i for i in items if isinstance(i, dict)] if isinstance(items, list) else []
         return [(str(item.get("content")), str(item.get("status"))) for item in items]
 
-    def outcome(self) -> Outcome:
+    def read_outcome(self) -> Outcome:
         """Return the call's output and exit code, from whichever keys this agent uses for them."""
         raw = self.raw_output if isinstance(self.raw_output, dict) else {"output": self.raw_output}
         if isinstance(raw.get("metadata"), dict):

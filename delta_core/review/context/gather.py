@@ -19,7 +19,8 @@ from delta_core.review.context.mentions import (
 )
 from delta_core.review.context.names import find_names
 from delta_core.review.context.syntax import parse_spans
-from delta_core.review.diff import is_lock_file, list_touched_lines, reason_not_shown
+from delta_core.review.diff import list_touched_lines
+from delta_core.review.shown_files import explain_not_shown, is_lock_file
 from delta_core.schema.changes import ChangeSet, FileChange
 from delta_core.workspace.content import as_text
 from delta_core.workspace.workspace import Workspace
@@ -61,7 +62,7 @@ def gather_context(
     """
     committed = [file for file in change.transient if file.earlier]
     by_path = {file.path: file for file in [*committed, *change.files]}
-    files = [file for file in by_path.values() if not reason_not_shown(file)][:MAX_FILES]
+    files = [file for file in by_path.values() if not explain_not_shown(file)][:MAX_FILES]
     return _Gatherer(workspace, change, files, hides).run() if files else {}
 
 

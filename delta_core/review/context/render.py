@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Mapping
 from delta_core.git.file_names import format_names
 from delta_core.review.context.gather import FileContext
 from delta_core.review.context.mentions import LINE_CHARS, Mentions
-from delta_core.review.diff import DiffChunk, FileDiff, describe_file, reason_not_shown
+from delta_core.review.diff import DiffChunk, FileDiff
+from delta_core.review.shown_files import describe_file, explain_not_shown
 from delta_core.review.untrusted_text import one_line
 from delta_core.schema.changes import ChangeSet, FileChange, Hunk, Line
 
 _WRAP = 1_000
 """A longer line goes on in the next row, so that any diff can be split between rows."""
-_SIGNS = {"added": "+", "removed": "-", "context": " "}
 
 Mask = Callable[[str], str]
 
@@ -27,7 +27,7 @@ def render_files(
     labelled += [(file, _describe_committed(file, approved)) for file in change.transient]
     pieces = []
     for file, label in labelled:
-        if reason_not_shown(file):
+        if explain_not_shown(file):
             continue
         # A commit may hold another version of a file than the one that the context is for.
         found = context.get(file.path)
@@ -77,7 +77,7 @@ def _format_rows(file: FileChange, context: FileContext | None, mask: Mask) -> I
         if _find_start(hunk) != following:
             yield f"@@ {one_line(mask(hunk.heading))[:_WRAP]}".rstrip()
         for line in hunk.lines:
-            text, sign = one_line(mask(line.text)), _SIGNS[line.kind]
+            text, sign = one_line(mask(line.text)), line.sign
             yield f"{line.old if line.kind == 'removed' else line.new} {sign}{text[:_WRAP]}"
             for start in range(_WRAP, len(text), _WRAP):
                 yield f"… {sign}{text[start : start + _WRAP]}"

@@ -66,7 +66,7 @@ class Connection:
             self._client_task = _ClientTask(self._transport)
         try:
             async with asyncio.timeout(START_SECONDS):
-                client = await self._client_task.client()
+                client = await self._client_task.wait_for_client()
         except Exception as error:
             await self.close()
             raise self._make_error("could not start", error, START_SECONDS) from error
@@ -104,7 +104,7 @@ class _ClientTask:
     def ended(self) -> bool:
         return self._task.done()
 
-    async def client(self) -> Client:
+    async def wait_for_client(self) -> Client:
         """Wait until the client is connected, or raise the error that prevented it."""
         await self._ready.wait()
         if isinstance(self._outcome, Exception):

@@ -190,7 +190,7 @@ async def test_wrong_arguments_go_back_to_the_agent(use, arguments, said):
     value=st.lists(st.sampled_from([*"'\"\\$`();&|*#\n é", "EOF", "${v}", "$(echo)"])).map("".join),
 )
 def test_a_value_comes_through_any_quoting_unchanged(template, value):
-    script = ShellTemplate(template).script({"v": value})
+    script = ShellTemplate(template).fill({"v": value})
     output = subprocess.run(["bash", "-c", script], capture_output=True, text=True).stdout
     assert output.removesuffix("\n") == f"{value}."
 

@@ -18,7 +18,7 @@ def report(*updates):
 
 
 def asked(*updates):
-    return report(*updates).action(Path("/w"), asking=True)
+    return report(*updates).describe_action(Path("/w"), asking=True)
 
 
 @pytest.mark.parametrize(
@@ -67,8 +67,8 @@ def test_a_request_that_says_too_little_is_an_outside_tool(kind):
 
 def test_an_exit_code_is_reported_only_where_the_agent_gave_one():
     nested = {"status": "completed", "rawOutput": {"output": "no", "metadata": {"exit": 1}}}
-    assert report(nested).outcome() == Outcome("no", failed=True, exit_code=1)
-    assert report({"status": "completed"}).outcome().exit_code is None
+    assert report(nested).read_outcome() == Outcome("no", failed=True, exit_code=1)
+    assert report({"status": "completed"}).read_outcome().exit_code is None
 
 
 def test_the_settings_override_a_preset():

@@ -30,7 +30,7 @@ class Host:
         notes, self.notes = self.notes, []
         return notes
 
-    def reminders(self):
+    def list_reminders(self):
         return ["NESTED"]
 
     async def admit(self, call_id, action):
@@ -42,7 +42,7 @@ class Host:
         self.seen.append((action, outcome, asked))
 
     @asynccontextmanager
-    async def watching(self, has_jobs):
+    async def watch_turn(self, has_jobs):
         self.watched = True
         try:
             yield

@@ -1,0 +1,1 @@
+"""What Delta does outside any conversation: reviewing a change, and drafting checks."""
