@@ -10,7 +10,6 @@ from textual.actions import SkipAction
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.events import ScreenResume
-from textual.screen import Screen
 from textual.widget import Widget
 
 from delta_core.conversation.slash_commands import CommandRegistry
@@ -19,6 +18,7 @@ from delta_tui.control.command_runner import CommandRunner
 from delta_tui.control.messages import EventsArrived, NoticePosted
 from delta_tui.state import ViewState
 from delta_tui.terminal import preferences
+from delta_tui.terminal.base_screen import QuickScreen
 from delta_tui.terminal.clipboard import copy
 from delta_tui.widgets.feedback_pane import FeedbackPane
 from delta_tui.widgets.group import Group
@@ -44,7 +44,7 @@ WIDTHS = [(0, "-narrow"), (110, "-medium"), (170, "-wide")]
 _TICK_SECONDS = 0.125
 
 
-class ConversationScreen(Screen[None]):
+class ConversationScreen(QuickScreen):
     """Shows a controller's events in the widgets, and passes the user's input to its commands."""
 
     AUTO_FOCUS = "Prompt"

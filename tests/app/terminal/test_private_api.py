@@ -36,6 +36,8 @@ def test_textual_still_does_what_delta_patches():
     assert "XTermParser(" in inspect.getsource(linux_driver.LinuxDriver)
     assert "self._fatal_error()" in inspect.getsource(App._handle_exception)
     assert "set_task_factory" in inspect.getsource(App)
+    timer = inspect.getsource(Screen._update_timer.fget)
+    assert "UPDATE_PERIOD, self._on_timer_update" in timer
 
 
 def find_private_uses(source):
