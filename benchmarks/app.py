@@ -11,7 +11,7 @@ from statistics import median
 
 from benchmarks import projects, replies
 from benchmarks.figures import Figure
-from benchmarks.journals import END_MARKER, Recording
+from benchmarks.journals import END_MARKER, FIRST_REQUEST, Recording
 from benchmarks.lab import DELTA, ROOT, Lab
 from benchmarks.terminal import Terminal, terminal
 from benchmarks.timing import medians, percentile
@@ -20,6 +20,7 @@ _PROMPT = "a question"
 _OPENED = f"{projects.USUAL_RULES} rules"
 _ALL_READ = "ask mode"
 """The status line is drawn only once the conversation is open."""
+_ZOOM, _HOME, _END = "\x0f", "\x1b[H", "\x1b[F"
 _KEYS_A_SECTION = 10
 """Fewer than are typed while one section of an answer streams, so the answer outlasts them."""
 
@@ -50,7 +51,7 @@ def resume(lab: Lab) -> Iterator[Figure]:
     )
     for size, shown, read in zip(long, resumed[::2], resumed[1::2], strict=True):
         yield Figure(f"Resuming {size}, to its end on screen", shown, fresh, at_most=2)
-        yield Figure(f"Resuming {size}, until all of it is read", read, fresh)
+        yield Figure(f"Resuming {size}, until all of it is read", read, fresh, at_most=2)
 
 
 def _record_long_conversations(lab: Lab, root: Path) -> dict[str, str]:
@@ -95,6 +96,7 @@ def use(lab: Lab) -> Iterator[Figure]:
             with _start_watched_app(lab, root, "--resume", conversation_id) as (app, loaded):
                 app.expect(END_MARKER)
                 _wait_for(app, loaded)
+                _load_all_rows(app)
                 lags[f"with {size}"] += app.type_until(enough)
                 memory[size].append(app.memory())
     at_rest = percentile(lags.pop("idle"), 0.95)
@@ -103,6 +105,15 @@ def use(lab: Lab) -> Iterator[Figure]:
     usual = median(memory.pop("one request"))
     for size, held in memory.items():
         yield Figure(f"Memory with {size}", median(held), usual, "bytes", at_most=2)
+
+
+def _load_all_rows(app: Terminal) -> None:
+    """Go to a conversation's start and back to its end, so that every entry has its row."""
+    for keys, sight in ((_ZOOM + _HOME, FIRST_REQUEST), (_END + _ZOOM, END_MARKER)):
+        app.send(keys)
+        app.expect(sight)
+    app.key()
+    app.pause(0.5)
 
 
 def idle(lab: Lab) -> Iterator[Figure]:

@@ -11,6 +11,7 @@ from delta_core.journal import history, journal
 
 END_MARKER = "Nothing-is-left-to-do"
 """Ends every generated conversation, so that a benchmark can tell when all of it is on screen."""
+FIRST_REQUEST = "Set the fee."
 _VISIBLE_TYPES = ("user_message", "message", "tool_started", "plan", "reviewed", "result")
 
 
@@ -21,9 +22,9 @@ class Recording:
         self._root = root
         with lab.api() as api:
             api.thinking = False
-            for fee in (3, 5):
+            for fee, request in ((3, FIRST_REQUEST), (5, "Raise the fee.")):
                 replies.script_task(api, replies.long_steps(lab.sizes.steps, fee))
-                asyncio.run(driving.request(root, "Raise the fee.", continue_last=fee == 5))
+                asyncio.run(driving.request(root, request, continue_last=fee == 5))
         lines = [line.decode() for line in journal.lines(history.find_latest(root))]
         kinds = [json.loads(line)["type"] for line in lines]
         second = max(n for n, kind in enumerate(kinds) if kind == "user_message")

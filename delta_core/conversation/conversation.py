@@ -27,7 +27,8 @@ from delta_core.frontend import Frontend
 from delta_core.gate.gate import Gate
 from delta_core.journal import history, journal
 from delta_core.journal.event_log import EventLog
-from delta_core.journal.replay import Replay
+from delta_core.journal.recent_replay import RecentReplay, read_first_requests
+from delta_core.journal.replay import Past, Replay
 from delta_core.model.base import Model
 from delta_core.permissions.saved import SavedRules
 from delta_core.prompts import prompt
@@ -52,7 +53,7 @@ class Conversation:
         agent: Agent,
         servers: McpServers,
         skills: SkillLibrary,
-        past: list[Event],
+        past: Past,
         resources: AsyncExitStack,
     ) -> None:
         self._runtime, self._gate, self._agent, self._resources = runtime, gate, agent, resources
@@ -63,7 +64,9 @@ class Conversation:
         self.id = runtime.log.journal.id
         self.work_dir: Path = runtime.workspace.work_dir
         self.root: Path = runtime.workspace.root
-        self.past = past
+        self.past = past.events
+        self.earlier_requests = past.left_out
+        """How many requests come before `past`."""
 
     @classmethod
     async def open(
@@ -77,10 +80,11 @@ class Conversation:
     ) -> Self:
         """Starts a conversation, or resumes the one that `options` names. The caller closes it.
 
-        `model` stands in for the provider. `abridge` drops old passing verdicts from `past`.
+        `model` stands in for the provider. `abridge` keeps only the latest requests in `past`,
+        which opens a long conversation much sooner.
         """
         workspace = await Workspace.open(options.work_dir)
-        replay = Replay(abridge=abridge)
+        replay = RecentReplay() if abridge else Replay()
         stored = await asyncio.to_thread(
             lambda: journal.Journal(_journal_path(workspace.root, options, new_id), replay.take)
         )
@@ -104,16 +108,22 @@ class Conversation:
                 log.inform(AUTO_NOT_KEPT)
             if damaged := stored.damaged:
                 log.warn(f"Skipped {pluralize(damaged, 'unreadable line')} in {stored.path}.")
-            if replay.events:
+            past = await asyncio.to_thread(replay.finish)
+            if past.events:
                 gate.queue_agent_note(
                     "This conversation was resumed. Its earlier shell sessions are gone."
                 )
-            return cls(runtime, gate, agent, servers, skills, replay.events, resources.pop_all())
+            return cls(runtime, gate, agent, servers, skills, past, resources.pop_all())
 
     async def close(self) -> None:
         """Interrupts what is running, and ends the shells and the agent."""
         await self._runner.drain()
         await self._resources.aclose()
+
+    async def read_earlier_events(self) -> list[Event]:
+        """Reads the events of the requests that come before `past`."""
+        path = self._runtime.log.journal.path
+        return await asyncio.to_thread(read_first_requests, path, self.earlier_requests)
 
     async def send(self, text: str, images: Sequence[Image] = ()) -> Result:
         """Carries out a request. Faults and interrupts come back as the result's status.

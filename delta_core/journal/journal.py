@@ -21,11 +21,15 @@ from delta_core.base.storage import private_dir, project_dir, report_write_error
 from delta_core.errors import UsageError
 from delta_core.journal import packed_lines
 from delta_core.journal.entries import JournalEntry
+from delta_core.journal.repeats import RepeatSkippingParser
 
 VERSION = 3
 """The version of a journal with packed lines. One without any is still version 1."""
 _UPKEEP_WAIT_SECONDS = 30
 _BUFFER_BYTES = 1 << 18
+_END_BYTES = 4_000_000
+
+Take = Callable[[JournalEntry, bytes], None]
 
 
 class InUse(UsageError):
@@ -81,15 +85,21 @@ def lines(path: Path) -> Iterator[bytes]:
 
 def read_last_lines(path: Path, count: int) -> list[bytes]:
     """Up to `count` entries from the end of a journal, without unpacking the rest."""
+    stored = list(_read_stored_lines(path, last_bytes=_END_BYTES))
+    if len(stored) <= count:
+        stored = list(deque(_read_stored_lines(path), maxlen=count))
     found: list[bytes] = []
-    for line in reversed(deque(_read_stored_lines(path), maxlen=count)):
+    for line in reversed(stored):
         if len(found) < count:
             found[:0] = packed_lines.unpack(line)
     return found[-count:]
 
 
-def _read_stored_lines(path: Path) -> Iterator[bytes]:
-    """The lines after the header, once the header shows that this Delta can read them."""
+def _read_stored_lines(path: Path, *, last_bytes: int = 0) -> Iterator[bytes]:
+    """The lines after the header, once the header shows that this Delta can read them.
+
+    `last_bytes`, unless it is 0, skips the lines that start further than that from the end.
+    """
     try:
         with path.open("rb", buffering=_BUFFER_BYTES) as file:
             first = file.readline()
@@ -101,6 +111,9 @@ def _read_stored_lines(path: Path) -> Iterator[bytes]:
                     f"Conversation {path.stem} was written by a newer Delta.",
                     "Upgrade Delta to open it.",
                 )
+            if last_bytes and (start := os.fstat(file.fileno()).st_size - last_bytes) > len(first):
+                file.seek(start)
+                file.readline()
             yield from file
     except OSError as error:
         raise UsageError(
@@ -109,17 +122,21 @@ def _read_stored_lines(path: Path) -> Iterator[bytes]:
 
 
 def parse(line: bytes) -> JournalEntry | None:
-    with suppress(ValueError):
-        return _adapter().validate_json(line)
-    # Only the standard parser takes the lone surrogates that stand for bytes in a file name.
-    with suppress(ValueError, RecursionError):
-        return _adapter().validate_python(json.loads(line))
+    """The entry that a line holds. None means that the line is damaged."""
+    try:
+        # The adapter's own `validate_json` wraps this one, and adds a tenth to a long journal.
+        entry: JournalEntry = _adapter().validator.validate_json(line)
+        return entry
+    except ValueError:
+        # Only the standard parser takes the lone surrogates that stand for bytes in a file name.
+        with suppress(ValueError, RecursionError):
+            return _adapter().validate_python(json.loads(line))
     return None
 
 
 def read(path: Path) -> Contents:
     entries: list[JournalEntry] = []
-    return Contents(entries, _scan(path, entries.append))
+    return Contents(entries, _scan(path, lambda entry, _: entries.append(entry)))
 
 
 class Journal:
@@ -128,11 +145,11 @@ class Journal:
     def __init__(
         self,
         path: Path,
-        take: Callable[[JournalEntry], None] | None = lambda entry: None,
+        take: Take | None = lambda entry, line: None,
         *,
         upkeep: bool = False,
     ) -> None:
-        """`take` is handed each stored entry, so that a long journal is never held whole.
+        """`take` is handed each stored entry and its line, so a journal is never held whole.
 
         With None, the entries are not read. `upkeep` says that the caller holds the upkeep lock.
         """
@@ -228,11 +245,12 @@ def _make_header(version: int) -> bytes:
     return json.dumps({"type": "journal", "version": version}).encode() + b"\n"
 
 
-def _scan(path: Path, take: Callable[[JournalEntry], None]) -> int:
-    damaged = 0
+def _scan(path: Path, take: Take) -> int:
+    """Hands each entry to `take`, and returns how many lines are damaged."""
+    damaged, parser = 0, RepeatSkippingParser(parse)
     for line in lines(path):
-        if (entry := parse(line)) is not None:
-            take(entry)
+        if (entry := parser.parse(line)) is not None:
+            take(entry, line)
         elif line.endswith(b"\n") and line.strip():
             damaged += 1
     return damaged

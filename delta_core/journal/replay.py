@@ -1,6 +1,7 @@
 """What is kept of a journal as it is read: the state, and the events that a front end shows."""
 
 from collections import defaultdict, deque
+from typing import NamedTuple
 
 from delta_core.base.storage import project_root
 from delta_core.events import BaseEvent, Event, Result, Reviewed
@@ -12,6 +13,13 @@ from delta_core.settings import Options
 _WHOLE_REVIEWS = 2
 """Of each subject: the last, and the one that its scores are compared with."""
 _END_LINES = 400
+
+
+class Past(NamedTuple):
+    """The stored events to show, and how many requests before them are left out."""
+
+    events: list[Event]
+    left_out: int = 0
 
 
 class Replay:
@@ -26,7 +34,8 @@ class Replay:
         self._abridge = abridge
         self._whole: dict[str, deque[tuple[int, Reviewed]]] = defaultdict(deque)
 
-    def take(self, entry: JournalEntry) -> None:
+    def take(self, entry: JournalEntry, line: bytes = b"") -> None:
+        """`line` is what a `Journal` hands over beside the entry, and is not needed here."""
         self.state.apply(entry)
         if self._abridge and isinstance(entry, Reviewed):
             self._abridge_oldest(entry)
@@ -34,6 +43,9 @@ class Replay:
             entry = entry.abridged()
         if isinstance(entry, BaseEvent):
             self.events.append(entry)
+
+    def finish(self) -> Past:
+        return Past(self.events)
 
     def _abridge_oldest(self, latest: Reviewed) -> None:
         whole = self._whole[latest.subject]

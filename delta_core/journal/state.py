@@ -107,6 +107,10 @@ class ConversationState:
             self._apply_to_change(entry)
             self._apply_to_agent(entry)
 
+    def take(self, entry: JournalEntry, line: bytes) -> None:
+        """Applies a stored entry, as a `Journal` hands it over."""
+        self.apply(entry)
+
     def _apply_event(self, event: events.Event) -> None:
         match event.type:
             case "user_message" if event.steering:
@@ -183,7 +187,8 @@ class ConversationState:
             case "bar_pinned":
                 # Ended changes keep their standards, so equal ones share one copy in memory.
                 last = self.ended[-1].change.standards if self.ended else None
-                self.change.standards = last if last == entry.standards else entry.standards
+                is_same = last is entry.standards or last == entry.standards
+                self.change.standards = last if is_same else entry.standards
             case "ledger":
                 self._note_tracker_state(entry.tracker_state)
             case "step":

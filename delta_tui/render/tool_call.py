@@ -147,10 +147,7 @@ class ToolCalls:
         if not self._unfinished:
             return
         if event.type == "result" or (event.type == "user_message" and not event.steering):
-            for left in self._unfinished.values():
-                left.state = "interrupted"
-                self._redraw(left.row)
-            self._unfinished.clear()
+            self.interrupt_unfinished()
         elif call := self._unfinished.get(getattr(event, "call_id", "")):
             match event.type:
                 case "permission_asked":
@@ -163,6 +160,12 @@ class ToolCalls:
                     call.state, call.output, call.finished = event.state, event.output, event
                     del self._unfinished[event.call_id]
             self._redraw(call.row)
+
+    def interrupt_unfinished(self) -> None:
+        for call in self._unfinished.values():
+            call.state = "interrupted"
+            self._redraw(call.row)
+        self._unfinished.clear()
 
     def tick(self) -> None:
         """Redraw the calls whose running time has changed."""

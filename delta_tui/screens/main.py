@@ -18,9 +18,11 @@ from delta_tui.control.slash_commands import SlashCommands
 from delta_tui.render.modes import find_next_mode
 from delta_tui.screens.app_commands import AppCommands
 from delta_tui.screens.conversation import ConversationScreen
+from delta_tui.screens.earlier_requests import EarlierRequests
 from delta_tui.state import ViewState
 from delta_tui.terminal import preferences
 from delta_tui.widgets.request_panel import RequestPanel
+from delta_tui.widgets.row_view import RowView
 from delta_tui.widgets.stage_strip import StageStrip
 
 _IDLE = "Ask a question, or describe a change"
@@ -49,6 +51,8 @@ class MainScreen(ConversationScreen):
         AppCommands(self.app, self.controller, self.commands, state).register()
         self._attention = Attention(self.app)
         self._activity = ""
+        self._earlier: EarlierRequests | None = None
+        """None unless the conversation has requests that the user has yet to scroll back to."""
 
     def compose_header(self) -> ComposeResult:
         yield self.strip
@@ -68,6 +72,9 @@ class MainScreen(ConversationScreen):
         opened = message.opened
         self.state.reset(scripted=opened.scripted, no_access=opened.no_access)
         self.clear()
+        self._earlier = None
+        if opened.conversation.earlier_requests:
+            self._earlier = EarlierRequests(opened.conversation, self.transcript, self.tools)
         past = opened.conversation.past
         self.show(past)
         last = next((e for e in reversed(past) if e.type in ("user_message", "result")), None)
@@ -78,6 +85,11 @@ class MainScreen(ConversationScreen):
         self.commands.registry.set_custom(opened.custom_commands)
         if not opened.scripted:
             self.prompt.earlier_prompts.load(preferences.load_prompts(opened.conversation.root))
+
+    def on_row_view_scrolled(self, message: RowView.Scrolled) -> None:
+        if self._earlier and self._earlier.is_wanted_by(message.view):
+            self.controller.spawn(self._earlier.fill_in())
+            self._earlier = None
 
     def on_activity_changed(self) -> None:
         activity = "waiting" if self.questions.hint else self.controller.activity

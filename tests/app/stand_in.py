@@ -20,6 +20,7 @@ class StandIn:
     id = "20260101-120000-aaaa"
     mode = "ask"
     has_requests = False
+    earlier_requests = 0
 
     def __init__(self, events=(), *, request="", past=(), no_access=None, setup=story.SETUP):
         self.events, self.request, self.past = list(events), request, list(past)
@@ -123,6 +124,9 @@ class StandIn:
 
     async def draft_guidelines(self):
         await self._take_turn("draft_guidelines")
+
+    async def read_earlier_events(self):
+        return []
 
     async def list_custom_commands(self):
         return []

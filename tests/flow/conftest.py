@@ -20,9 +20,9 @@ async def start(api, repo, user):
     """Opens a conversation in which nothing asks, unless the options say otherwise."""
     opened = []
 
-    async def start(abridge=False, **options):
+    async def start(**options):
         options = {"work_dir": repo.path, "permissions": "auto", **options}
-        opened.append(await Conversation.open(Options(**options), user, abridge=abridge))
+        opened.append(await Conversation.open(Options(**options), user))
         return opened[-1]
 
     yield start

@@ -3,6 +3,7 @@ import pytest
 from delta_core.errors import UsageError
 from delta_core.events import LIVE_ONLY
 from delta_core.journal import history
+from delta_core.journal.replay import Replay
 from tests.support.replies import say
 from tests.support.user import DONE, READ_ONLY, readiness, rejection, run, write
 
@@ -26,9 +27,10 @@ async def test_an_abridged_past_keeps_every_failure_and_the_last_two_reviews(api
     api.on("execute", *(step for n in "123" for step in (write(content=n), DONE)))
     api.on("work-review", *rejection({"1.1": 2}), *rejection({"1.1": 3}))
     await send()
-    whole = await start(continue_last=True)
-    await whole.close()
-    past = (await start(continue_last=True, abridge=True)).past
+    whole, replay = await start(continue_last=True), Replay(abridge=True)
+    for event in whole.past:
+        replay.take(event)
+    past = replay.events
     plan, first, *last_two = (event for event in past if event.type == "reviewed")
     assert [(rule.id, rule.score) for rule in first.report.rules] == [("1.1", 2)]
     assert [len(event.report.rules) for event in (plan, *last_two)] == [3, 3, 3]
