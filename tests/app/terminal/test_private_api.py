@@ -70,5 +70,6 @@ def test_only_the_terminal_package_uses_private_names():
     assert uses == {
         ("terminal/base_app.py", "_handle_exception"),
         ("terminal/base_app.py", "_fatal_error"),
+        ("terminal/base_screen.py", "_on_timer_update"),
         ("terminal/escape.py", "textual._xterm_parser"),
     }
