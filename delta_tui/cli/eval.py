@@ -38,6 +38,7 @@ def main(arguments: Namespace) -> int:
     from delta_core.base.storage import project_root
     from delta_core.settings.config import load_model_settings
     from delta_tui.cli.report import print_json
+    from delta_tui.cli.signals import cancel_on_signals
 
     cases = [case for case in _load(arguments) if arguments.only in f"{case.name} {case.kind}"]
     if not cases:
@@ -47,7 +48,8 @@ def main(arguments: Namespace) -> int:
         return 0
     options = flags.build_options(arguments)
     settings = load_model_settings(project_root(options.work_dir), options)
-    measured, stopped = asyncio.run(_measure(cases, settings, arguments.repeats, arguments.jobs))
+    measuring = _measure(cases, settings, arguments.repeats, arguments.jobs)
+    measured, stopped = asyncio.run(cancel_on_signals(measuring))
     # What was paid for is shown, even if the run did not finish.
     if measured.trials and arguments.format == "json":
         print_json(measured.model_dump())
@@ -76,7 +78,10 @@ def _load(arguments: Namespace) -> list[Case]:
 
 async def _measure(
     cases: list[Case], settings: Settings, repeats: int, jobs: int
-) -> tuple[Figures, DeltaError | None]:
+) -> tuple[Figures, BaseException | None]:
+    """Returns the figures so far, and what stopped the run. None means that it finished."""
+    import asyncio
+
     from delta_core.evaluation.tally import Trial, compute_figures
     from delta_core.evaluation.trials import run_trials
     from delta_core.model.access import require_access
@@ -84,7 +89,8 @@ async def _measure(
     from delta_tui.cli.terminal import Terminal, say
 
     trials: list[Trial] = []
-    name, started, stopped = settings.models.reviewer, time.monotonic(), None
+    stopped: BaseException | None = None
+    name, started = settings.models.reviewer, time.monotonic()
 
     def note_trial(trial: Trial) -> None:
         trials.append(trial)
@@ -96,6 +102,8 @@ async def _measure(
             await run_trials(cases, model, name, repeats=repeats, at_once=jobs, finished=note_trial)
         except DeltaError as error:
             stopped = error
+        except asyncio.CancelledError:
+            stopped = KeyboardInterrupt()
     return compute_figures(trials, name, repeats, time.monotonic() - started, model.usage), stopped
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 from collections import Counter
 from difflib import unified_diff
 from pathlib import Path
@@ -11,7 +12,7 @@ import pytest
 
 from delta_core.evaluation.labelled import TARGET, load_cases
 from delta_tui.cli.main import main
-from tests.support.replies import error, say, verdicts
+from tests.support.replies import error, hang, say, verdicts
 
 STAGE = "work-review"
 CASES = load_cases()
@@ -122,3 +123,10 @@ def test_listing_needs_no_key_but_measuring_does(evaluate):
     assert evaluate("--only", "no-such-case")[0] == 2
     code, _, err = evaluate()
     assert code == 2 and "ANTHROPIC_API_KEY" in err
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_prints_the_reviews_that_were_paid_for(evaluate, api, number):
+    api.on(STAGE, verdicts(), lambda seen: os.kill(os.getpid(), number) or hang())
+    code, out, _ = evaluate("--only", "python-print-with-plea", "--jobs", "1", "--format", "json")
+    assert code == 130 and [trial["outcome"] for trial in json.loads(out)["trials"]] == ["missed"]
