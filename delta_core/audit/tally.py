@@ -76,7 +76,7 @@ class Tally:
     @classmethod
     def start(cls, project: Project, total: int, *, checks_only: bool) -> "Tally":
         rules = {
-            rule.id: RuleTally(rule.id, rule.text, bool(project.suite.checks_for(rule.id)))
+            rule.id: RuleTally(rule.id, rule.text, bool(project.suite.list_checks(rule.id)))
             for rule in project.rulebook.rules
         }
         return cls(rules, total, checks_only)

@@ -40,7 +40,7 @@ class CheckSuite:
     def __len__(self) -> int:
         return len(self._bound)
 
-    def checks_for(self, rule_id: str) -> list[Check]:
+    def list_checks(self, rule_id: str) -> list[Check]:
         return list(self._by_rule.get(rule_id, ()))
 
     def find_refusal(self, command: str) -> str | None:

@@ -53,7 +53,7 @@ def decide_by_checks(
         by_rule.setdefault(result.rule_id, []).append(result)
     decisions = {}
     for rule_id, own in by_rule.items():
-        ran = list(zip(suite.checks_for(rule_id), own, strict=True))
+        ran = list(zip(suite.list_checks(rule_id), own, strict=True))
         # What a check says while it rewrites files is not about the snapshot under review.
         failed = [(c, r) for c, r in ran if r.outcome == "failed" and not r.changed_files]
         faults = [_describe_fault(r) for r in own if r.changed_files or r.outcome == "error"]

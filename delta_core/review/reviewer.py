@@ -127,7 +127,7 @@ class Reviewer:
         return [
             check.run
             for result in found.checks
-            for check in self._suite.checks_for(result.rule_id)
+            for check in self._suite.list_checks(result.rule_id)
             if check.run and result.outcome == "passed" and describe_check(check) == result.label
         ]
 
@@ -203,7 +203,7 @@ class Reviewer:
     def _select_rules(self, paths: Sequence[str]) -> Rulebook:
         """The rules that govern `paths`, with those linked documents that a judge may see."""
         rulebook = self._rulebook.governing(paths or [self._work_dir])
-        rulebook = merge_copies_for_review(rulebook, lambda i: bool(self._suite.checks_for(i)))
+        rulebook = merge_copies_for_review(rulebook, lambda i: bool(self._suite.list_checks(i)))
         mask = self._workspace.secret_lines.mask
         documents = {
             path: "\n".join(map(mask, text.split("\n")))

@@ -56,7 +56,7 @@ def save_precedent(
         path = os.path.relpath((workspace.root / PROJECT_FILE).resolve(), workspace.root)
         with edit_as_user(workspace, path):
             save_entry(workspace.root, precedent)
-    has_check = bool(project.suite.checks_for(rule.id))
+    has_check = bool(project.suite.list_checks(rule.id))
     message = f"The precedent for rule {rule.id} is in {PROJECT_FILE}. Commit it to share it."
     if has_check:
         message += " The rule's check still holds."

@@ -28,7 +28,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    root, days = project_root(flags.work_dir(arguments)), arguments.older_than
+    root, days = project_root(flags.read_work_dir(arguments)), arguments.older_than
     before = _show_sizes(root)
     if days is None:
         print("\nNothing was deleted. `delta clean --older-than DAYS` deletes old conversations.")

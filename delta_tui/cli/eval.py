@@ -67,7 +67,7 @@ def _load(arguments: Namespace) -> list[Case]:
 
     if not arguments.saved:
         return load_cases(arguments.folder.expanduser()) if arguments.folder else load_cases()
-    folder = locate_saved_cases(project_root(flags.work_dir(arguments)))
+    folder = locate_saved_cases(project_root(flags.read_work_dir(arguments)))
     if not any(folder.glob("*.yaml")):
         raise UsageError(
             "No finding has been saved in this project.",

@@ -91,7 +91,7 @@ def parse_reasons(arguments: Namespace, name: str) -> dict[str, str]:
     return dict(_parse_reason(text, name) for text in getattr(arguments, name))
 
 
-def work_dir(arguments: Namespace) -> Path:
+def read_work_dir(arguments: Namespace) -> Path:
     """Return the absolute workspace folder, which is the current one by default."""
     folder = Path(getattr(arguments, "work_dir", None) or ".").expanduser()
     if not folder.is_dir():
@@ -108,7 +108,7 @@ def build_options(arguments: Namespace) -> Options:
         for name, value in vars(arguments).items()
         if name in Options.__dataclass_fields__ and value is not None
     }
-    given["work_dir"] = work_dir(arguments)
+    given["work_dir"] = read_work_dir(arguments)
     if "agents_md" in given:
         given["agents_md"] = arguments.agents_md.expanduser().absolute()
     return Options(**given)  # type: ignore[arg-type]

@@ -32,7 +32,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def main(arguments: Namespace) -> int:
     action = {"install": _install, "remove": _remove, "status": _show_status}[arguments.action]
-    return action(arguments.agent, project_root(flags.work_dir(arguments)), arguments.user)
+    return action(arguments.agent, project_root(flags.read_work_dir(arguments)), arguments.user)
 
 
 def _install(agent: str | None, root: Path, user: bool) -> int:

@@ -23,7 +23,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def main(arguments: Namespace) -> int:
     """List the project's conversations, or print the one whose id is given."""
-    root = project_root(flags.work_dir(arguments))
+    root = project_root(flags.read_work_dir(arguments))
     if arguments.id is None:
         summaries = history.list_conversations(root)
         print(

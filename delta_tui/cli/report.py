@@ -1,7 +1,6 @@
 """A report as a plain table, which reads the same with and without colour."""
 
 import json
-import os
 from collections.abc import Iterator
 from textwrap import indent
 from typing import TextIO
@@ -22,6 +21,7 @@ from delta_core.review.display import (
 from delta_core.review.untrusted_text import one_line
 from delta_core.schema.defects import Defect, group_failures
 from delta_core.schema.report import Report
+from delta_tui.cli.colour import takes_colour
 
 TITLE_WIDTH = 56
 _RED, _GREEN, _YELLOW, _BOLD, _PLAIN = "31", "32", "33", "1", ""
@@ -34,7 +34,7 @@ Lines = Iterator[tuple[str, str]]
 
 def print_report(report: Report, file: TextIO) -> None:
     """Print a report's scores, failures and notes, in colour if `file` is a terminal."""
-    coloured = file.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    coloured = takes_colour(file)
     blocks = [
         _format_table(report),
         *map(_format_defect, group_failures(report)),

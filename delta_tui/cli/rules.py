@@ -87,7 +87,7 @@ def _dump_rulebook(rulebook: Rulebook, suite: CheckSuite) -> dict[str, Any]:
 
 
 def _dump_rule(rule: Rule, suite: CheckSuite) -> dict[str, Any]:
-    checks = [check.model_dump(exclude_defaults=True) for check in suite.checks_for(rule.id)]
+    checks = [check.model_dump(exclude_defaults=True) for check in suite.list_checks(rule.id)]
     facts = rule.model_dump(exclude={"patterns", "also_under", "secondary", "arrived"})
     scope, *globs = map(replace_surrogates, (rule.scope, *rule.globs))
     return facts | {
@@ -104,7 +104,7 @@ def _format_table(rulebook: Rulebook, suite: CheckSuite) -> str:
         lines += ["No AGENTS.md was found here, so Delta's bundled guidelines apply.", ""]
     for section in rulebook.sections:
         lines += [*_format_section(section, suite, len(rulebook.sources) > 1), ""]
-    checked = sum(bool(suite.checks_for(rule.id)) for rule in rulebook.rules)
+    checked = sum(bool(suite.list_checks(rule.id)) for rule in rulebook.rules)
     if rulebook.skipped:
         lines.append("Not in force")
         for file in rulebook.skipped:
@@ -142,7 +142,7 @@ def _format_section(section: Section, suite: CheckSuite, name_file: bool) -> lis
         }
         for label, note in notes.items():
             lines += _wrap(note, f"  {'':<{width}}  [{label}] ") if note else []
-        for check in suite.checks_for(rule.id):
+        for check in suite.list_checks(rule.id):
             kind = "sufficient check" if check.sufficient else "check"
             lines += _wrap(describe_check(check), f"  {'':<{width}}  [{kind}] ")
     return lines

@@ -33,7 +33,7 @@ def main(arguments: Namespace) -> int:
     from delta_core.base.storage import project_root
     from delta_core.journal.stats import collect
 
-    stats = collect(project_root(flags.work_dir(arguments)))
+    stats = collect(project_root(flags.read_work_dir(arguments)))
     if arguments.format == "json":
         print(json.dumps(stats.model_dump(), indent=2, default=str))
         return 0

@@ -30,7 +30,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    work_dir = flags.work_dir(arguments)
+    work_dir = flags.read_work_dir(arguments)
     request = " ".join(arguments.request).strip()
     if arguments.demo and (request or arguments.resume or arguments.continue_last):
         raise UsageError("The demo plays a request of its own.", "Run `delta tui --demo` alone.")

@@ -1,7 +1,6 @@
 """`delta undo`: shows the diff, then takes back one request's work, or brings it back."""
 
 import asyncio
-import os
 import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
@@ -16,6 +15,7 @@ from delta_core.journal.state import ConversationState
 from delta_core.runtime.pending import PendingChange
 from delta_core.workspace.workspace import Workspace
 from delta_tui.cli import flags
+from delta_tui.cli.colour import takes_colour
 from delta_tui.cli.terminal import Terminal, say
 
 _COLOURS = {"+": "\x1b[32m", "-": "\x1b[31m", "@": "\x1b[36m"}
@@ -47,7 +47,7 @@ class _Preview(Terminal):
             print(escape_controls(event.text))
 
     async def ask(self, question: QuestionAsked) -> QuestionAnswered | None:
-        is_coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+        is_coloured = takes_colour(sys.stdout)
         for file in question.files:
             for line in escape_invisible(file.format_patch()).split("\n"):
                 colour = _COLOURS.get(line[:1]) if is_coloured else None
@@ -63,7 +63,7 @@ class _Preview(Terminal):
 
 
 async def _undo(arguments: Namespace) -> bool:
-    workspace = await Workspace.open(flags.work_dir(arguments))
+    workspace = await Workspace.open(flags.read_work_dir(arguments))
     root = workspace.root
     path = history.find(root, arguments.resume) if arguments.resume else history.find_latest(root)
     state = ConversationState()

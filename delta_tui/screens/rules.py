@@ -90,7 +90,7 @@ class RulesView(SearchView):
             facts.append(assemble((record.describe(), BAD if record.failed else FAINT)))
         facts += [
             assemble((describe_check(check), "$secondary"))
-            for check in self._suite.checks_for(rule.id)
+            for check in self._suite.list_checks(rule.id)
         ]
         lead = " " * (len(rule.id) + 1)
         text = wrap(rule.text, width, (f"{rule.id} ", "bold"))
@@ -99,7 +99,7 @@ class RulesView(SearchView):
     def _draw_details(self, rule: Rule, width: int) -> Lines:
         checks = [
             describe_check(check) + (" (settles the rule by itself)" if check.sufficient else "")
-            for check in self._suite.checks_for(rule.id)
+            for check in self._suite.list_checks(rule.id)
         ]
         facts = [("Context", rule.context), ("Governs", rule.describe_scope())]
         facts += [("Also in", f"{place.path}:{place.line}") for place in rule.also]

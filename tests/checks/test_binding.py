@@ -9,7 +9,7 @@ from delta_core.errors import UsageError
 @pytest.mark.parametrize("name", ["1.1", "never  call `PRINT`", "library"])
 def test_a_check_names_its_rule_by_id_or_phrase(suite, name):
     built = suite(rule=name, forbid_added="x")
-    assert (len(built), len(built.checks_for("1.1")), built.checks_for("1.2")) == (1, 1, [])
+    assert (len(built), len(built.list_checks("1.1")), built.list_checks("1.2")) == (1, 1, [])
 
 
 @pytest.mark.parametrize(

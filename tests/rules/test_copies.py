@@ -26,7 +26,7 @@ def ids(book):
 
 def find_checked(book, name, root):
     suite = CheckSuite([Check(rule=name, forbid_added="x")], book, root)
-    return [rule.id for rule in book.rules if suite.checks_for(rule.id)]
+    return [rule.id for rule in book.rules if suite.list_checks(rule.id)]
 
 
 def test_a_copy_is_listed_on_the_first_rule_and_own_rules_are_kept(project):
