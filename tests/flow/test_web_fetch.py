@@ -95,6 +95,29 @@ async def test_a_redirect_to_another_host_asks_and_a_yes_opens_no_private_one(ho
 
 
 @pytest.mark.parametrize(
+    ("first", "then", "rules", "told"),
+    [
+        ("https", "http", {"allow": ["fetch(site.test:443)"]}, "The user refused"),
+        ("http", "https", {"allow": ["fetch(*)"], "deny": ["fetch(site.test:443)"]}, "denies"),
+    ],
+)
+async def test_a_redirect_to_the_other_scheme_is_to_another_port(
+    fetch, user, monkeypatch, first, then, rules, told
+):
+    # A test can't listen on ports 80 and 443, so nothing is downloaded.
+    requested = []
+
+    async def redirect(url, _):
+        requested.append(str(url))
+        return url.copy_with(scheme=then)
+
+    monkeypatch.setattr("delta_core.tools.web.download.download", redirect)
+    user.will_permit("reject")
+    assert told in await fetch(f"{first}://site.test/", permissions="ask", **rules)
+    assert requested == [f"{first}://site.test/"]
+
+
+@pytest.mark.parametrize(
     ("page", "offset", "told"),
     [
         ((200, {"Content-Encoding": "gzip"}, gzip.compress(b"ab " * 10**6)), 0, "offset=40000."),

@@ -47,6 +47,11 @@ def parse_url(text: str, base: httpx2.URL | None = None) -> httpx2.URL:
     return url.copy_with(fragment=None)
 
 
+def get_port(url: httpx2.URL) -> int:
+    """The port that a request goes to. `url.port` is None for both 80 and 443."""
+    return url.port or (443 if url.scheme == "https" else 80)
+
+
 async def download(
     url: httpx2.URL, find_refusal: Callable[[str, int], str | None]
 ) -> Page | httpx2.URL:
@@ -68,7 +73,7 @@ async def download(
 
 async def _resolve(url: httpx2.URL, find_refusal: Callable[[str, int], str | None]) -> list[str]:
     """Looks the host up, and returns those of its IP addresses that may be reached."""
-    port = url.port or (443 if url.scheme == "https" else 80)
+    port = get_port(url)
     loop = asyncio.get_running_loop()
     found = await loop.getaddrinfo(url.raw_host, port, type=socket.SOCK_STREAM)
     refusals = {str(place[0]): find_refusal(str(place[0]), port) for *_, place in found}

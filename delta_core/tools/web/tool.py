@@ -47,7 +47,7 @@ class _Fetcher:
         return self._make_call(arguments.url, arguments.offset, redirects=0)
 
     def _make_call(self, address: str, offset: int, redirects: int) -> Call:
-        from delta_core.tools.web.download import Page, download, parse_url
+        from delta_core.tools.web.download import Page, download, get_port, parse_url
         from delta_core.tools.web.page_text import convert_page
 
         first = parse_url(address)
@@ -61,7 +61,8 @@ class _Fetcher:
                     shown = self._present(str(url), reply.status, text, offset, cut=reply.cut)
                     return Outcome(shown, failed=reply.status >= 300)
                 url = reply
-                if (url.host, url.port) != (first.host, first.port) and count <= MAX_REDIRECTS:
+                is_elsewhere = (url.host, get_port(url)) != (first.host, get_port(first))
+                if is_elsewhere and count <= MAX_REDIRECTS:
                     onward = self._make_call(str(url), offset, count)
                     return Outcome(f"Redirected to {url}", next_call=onward)
             raise ToolError(f"{first} redirects more than {MAX_REDIRECTS} times.")
