@@ -1,4 +1,4 @@
-"""The slash commands that every front end offers. To add one, add an entry to `_COMMANDS`.
+"""The built-in slash commands, in the order of the help. To add one, add an entry to `COMMANDS`.
 
 The app reads this module for its first frame, so it must not import the pipeline.
 """
@@ -20,10 +20,8 @@ if TYPE_CHECKING:
     from delta_core.settings import Planning, Settings
 
 COMMAND_NAME: Final = re.compile(r"\w[\w.:-]{0,63}")
-_APP_NAMES: Final = (
-    "help", "new", "clear", "resume", "diff", "rules", "permissions", "cost", "theme", "copy",
-    "panes", "demo", "quit", "exit",
-)  # fmt: skip
+ALIASES: Final = {"exit": "quit", "clear": "new"}
+"""Other names that the app takes for its commands."""
 _LONGEST_HELP: Final = 120
 _PRECEDENT = re.compile(r"(\S+)((?:\s+--files\s+\S+)*)\s+(?!--files\b)(\S.*)", re.DOTALL)
 _ROLES: Final = ("agent", "reviewer", "fast")
@@ -69,7 +67,7 @@ class Command(NamedTuple):
     words: tuple[str, ...] = ()
     """Completions for the first argument."""
     handler: Callable[[CommandTarget, str], Awaitable[Result | str | None]] | None = None
-    """None for a command that a front end adds and carries out itself."""
+    """None for a command that only the app has, and carries out itself."""
     runs: Literal["at_once", "in_turn", "when_idle"] = "at_once"
     """While Delta is working, the command runs anyway, waits for its turn, or is refused."""
     steerable: bool = False
@@ -103,10 +101,12 @@ class Command(NamedTuple):
 
 
 class CommandRegistry:
-    """The commands of one front end, in the order of its help. It starts with the shared ones."""
+    """The commands of one front end, in the order of its help."""
 
-    def __init__(self, *, shared: bool = True) -> None:
-        self._commands = list(_COMMANDS) if shared else []
+    def __init__(self, commands: Iterable[Command] | None = None) -> None:
+        """With None, it starts with the commands that every front end has."""
+        shared = (command for command in COMMANDS if command.handler)
+        self._commands = list(shared if commands is None else commands)
 
     def __iter__(self) -> Iterator[Command]:
         return iter(self._commands)
@@ -115,12 +115,10 @@ class CommandRegistry:
         """Return the command of that name, or None if there is none."""
         return next((command for command in self if command.name == name), None)
 
-    def add(self, command: Command, *, before: str | None = None) -> None:
-        """List a command before the one named, or last if there is none of that name."""
-        names = [known.name for known in self]
-        if command.name in names:
+    def add(self, command: Command) -> None:
+        if self.find(command.name):
             raise ValueError(f"There is already a command /{command.name}.")
-        self._commands.insert(names.index(before) if before in names else len(names), command)
+        self._commands.append(command)
 
     def set_custom(self, commands: Iterable[Command]) -> None:
         """Replace the commands that come from files. They are last, so a built-in one wins."""
@@ -225,13 +223,18 @@ async def _set_budget(conversation: CommandTarget, amount: str) -> str:
     return f"The budget is {format_dollars(limit)}{origin}."
 
 
-_COMMANDS = (
+COMMANDS: Final = (
+    Command("help", "Keys and commands"),
+    Command("new", "Start a new conversation"),
+    Command("resume", "Pick an earlier conversation", "[ID]"),
+    Command("diff", "The whole change, with its findings", "[RULE]"),
     Command(
         "review",
         "Review the pending change, or the working tree",
         handler=lambda conversation, _: conversation.review(),
         runs="in_turn",
     ),
+    Command("rules", "Search the rules, with their checks and record", "[TEXT]"),
     Command(
         "undo",
         "Show the diff, then take back one request",
@@ -318,7 +321,19 @@ _COMMANDS = (
         (*_PLANNING,),
         _switch_planning,
     ),
+    Command(
+        "permissions",
+        "Change the mode, or remove saved rules",
+        "[MODE]",
+        ("strict", "ask", "edits", "auto"),
+    ),
+    Command("cost", "Tokens, cache use and dollars by stage"),
     Command("budget", "Show or set the spending limit", "[USD|off]", ("off",), _set_budget),
+    Command("panes", "Hide or show the side panes"),
+    Command("theme", "Change the colours", "[NAME]"),
+    Command("copy", "Copy the last reply or command", "[command]", ("command",)),
+    Command("demo", "Watch a demo that needs no key"),
+    Command("quit", "Leave Delta"),
 )
-RESERVED_NAMES: Final = frozenset({*_APP_NAMES, *(command.name for command in _COMMANDS)})
+RESERVED_NAMES: Final = frozenset({*ALIASES, *(command.name for command in COMMANDS)})
 """No file's command gets one of these names, so that it has the same name in every front end."""

@@ -7,17 +7,16 @@ from collections.abc import Callable, Coroutine
 from difflib import get_close_matches
 from typing import Any
 
-from delta_core.conversation.slash_commands import Command, CommandRegistry
+from delta_core.conversation.slash_commands import ALIASES, COMMANDS, Command, CommandRegistry
 from delta_tui.control.base_controller import Controller
 
 AppHandler = Callable[[str], Coroutine[Any, Any, None]]
 """Carries out one of the app's own commands, given the rest of the line."""
-_ALIASES = {"exit": "quit", "clear": "new"}
 _TYPO_LIKENESS = 0.7
 
 
 class CommandRunner(ABC):
-    """Runs the commands that a screen adds to its registry."""
+    """Runs the commands that a screen carries out itself."""
 
     def __init__(self, registry: CommandRegistry, controller: Controller) -> None:
         self.registry = registry
@@ -28,10 +27,16 @@ class CommandRunner(ABC):
     def submit(self, text: str) -> None:
         """Carry out a line from the prompt."""
 
-    def add(self, command: Command, handler: AppHandler, *, before: str | None = None) -> None:
-        """Add a command that only the app has, listed before the one named or else last."""
-        self.registry.add(command, before=before)
+    def add(self, command: Command, handler: AppHandler) -> None:
+        """List a command last, and have `handler` carry it out."""
+        self.registry.add(command)
         self._app_handlers[command.name] = handler
+
+    def handle(self, name: str, handler: AppHandler) -> None:
+        """Have `handler` carry out one of `COMMANDS`, which is listed last unless it is already."""
+        if not self.registry.find(name):
+            self.registry.add(next(command for command in COMMANDS if command.name == name))
+        self._app_handlers[name] = handler
 
     def run(self, name: str, arguments: str = "") -> None:
         """Start a command. If there is none of that name, suggest the closest."""
@@ -41,7 +46,7 @@ class CommandRunner(ABC):
             self._controller.say(self._describe_unknown(name), "warning")
 
     def _find(self, name: str) -> Command | None:
-        return self.registry.find(_ALIASES.get(name, name))
+        return self.registry.find(ALIASES.get(name, name))
 
     def _find_closest(self, name: str) -> str | None:
         """Return the command of which `name` may be a typo, or None if there is none."""

@@ -6,6 +6,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from delta_core.conversation.slash_commands import parse_command
 from delta_core.errors import UsageError
 from delta_tui.control.base_controller import Controller
 from delta_tui.control.frontend import AppFrontend
@@ -161,7 +162,8 @@ class ConversationController(Controller):
         closing, self.current, self._frontend, self._opening = self.current, opened, frontend, None
         self._post(ConversationOpened(opened))
         frontend.attach()
-        if opened.request:
+        # The screen runs a slash command, as if it had been typed.
+        if opened.request and not parse_command(opened.request):
             self.send(opened.request)
         self._ready.set()
         self._post(ActivityChanged())

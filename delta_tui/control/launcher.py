@@ -34,7 +34,7 @@ class OpenConversation:
     """What keeps its models from being used, or None if nothing does."""
     scripted: bool = False
     request: str = ""
-    """A message to send at once."""
+    """A message to send at once, or a slash command to run."""
     cleanup: Callable[[], None] | None = None
     """Runs after the conversation has closed."""
     preload: Callable[[], Awaitable[None]] | None = None

@@ -7,23 +7,19 @@ from functools import partial
 
 from delta_core.conversation.slash_commands import Command, CommandRegistry, parse_command
 from delta_core.errors import UsageError
-from delta_tui.control.command_runner import AppHandler, CommandRunner
+from delta_tui.control.command_runner import CommandRunner
 from delta_tui.control.controller import ConversationController
 from delta_tui.control.protocol import AppConversation
 from delta_tui.terminal import preferences
 
 
 class SlashCommands(CommandRunner):
-    """Runs the commands of a registry: the shared ones, and those that the app adds to it."""
+    """Runs the commands of a registry: the shared ones, and the app's own."""
 
     _controller: ConversationController
 
     def __init__(self, registry: CommandRegistry, controller: ConversationController) -> None:
         super().__init__(registry, controller)
-
-    def intercept(self, name: str, handler: AppHandler) -> None:
-        """Have a shared command go to `handler`, which can pass it on with `run_shared`."""
-        self._app_handlers[name] = handler
 
     def submit(self, text: str) -> None:
         """Carry out a line from the prompt, and save it in the prompt history."""

@@ -1,4 +1,4 @@
-"""The app's slash commands that act on a conversation. To add one, add an entry to `register`.
+"""The app's slash commands that act on a conversation.
 
 Each view is imported when it is first opened, to keep the first frame quick.
 """
@@ -11,7 +11,6 @@ from typing import Any
 
 from textual.app import App
 
-from delta_core.conversation.slash_commands import Command
 from delta_core.errors import UsageError
 from delta_tui.control.controller import ConversationController
 from delta_tui.control.slash_commands import SlashCommands
@@ -33,18 +32,13 @@ class AppCommands:
         self._app, self._controller, self._commands, self._state = app, controller, commands, state
 
     def register(self) -> None:
-        """Add the commands to the registry, each at its place in the help."""
         ViewCommands(self._app, self._controller, self._commands, self._state).register()
-        add = self._commands.add
-        add(Command("new", "Start a new conversation"), self._start_new, before="diff")
-        add(Command("resume", "Pick an earlier conversation", "[ID]"), self._resume, before="diff")
-        add(
-            Command("permissions", "Change the mode, or remove saved rules", "[MODE]", (*MODES,)),
-            self._change_permissions,
-            before="cost",
-        )
-        self._commands.intercept("model", self._choose_model)
-        add(Command("demo", "Watch a demo that needs no key"), self._start_demo, before="quit")
+        handle = self._commands.handle
+        handle("new", self._start_new)
+        handle("resume", self._resume)
+        handle("model", self._choose_model)
+        handle("permissions", self._change_permissions)
+        handle("demo", self._start_demo)
 
     async def _start_new(self, _: str) -> None:
         await self._controller.require_idle()

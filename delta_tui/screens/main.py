@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.events import ScreenResume
 
-from delta_core.conversation.slash_commands import CommandRegistry
+from delta_core.conversation.slash_commands import COMMANDS, CommandRegistry, parse_command
 from delta_tui.control.attention import Attention
 from delta_tui.control.controller import ConversationController
 from delta_tui.control.launcher import Launcher
@@ -40,7 +40,7 @@ class MainScreen(ConversationScreen):
     commands: SlashCommands
 
     def __init__(self, launcher: Launcher, appearance: preferences.Appearance) -> None:
-        state, registry = ViewState(scripted=launcher.demo), CommandRegistry()
+        state, registry = ViewState(scripted=launcher.demo), CommandRegistry(COMMANDS)
         super().__init__(state, registry, appearance)
         self.strip = StageStrip(state)
         self.event_widgets.append(self.strip)
@@ -85,6 +85,8 @@ class MainScreen(ConversationScreen):
         self.commands.registry.set_custom(opened.custom_commands)
         if not opened.scripted:
             self.prompt.earlier_prompts.load(preferences.load_prompts(opened.conversation.root))
+        if parse_command(opened.request):
+            self.commands.submit(opened.request)
 
     def on_row_view_scrolled(self, message: RowView.Scrolled) -> None:
         if self._earlier and self._earlier.is_wanted_by(message.view):

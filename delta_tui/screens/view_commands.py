@@ -9,7 +9,6 @@ from typing import Any
 
 from textual.app import App
 
-from delta_core.conversation.slash_commands import Command
 from delta_core.errors import UsageError
 from delta_tui.control.base_controller import Controller
 from delta_tui.control.command_runner import CommandRunner
@@ -26,30 +25,15 @@ class ViewCommands:
         self._app, self._controller, self._commands, self._state = app, controller, commands, state
 
     def register(self) -> None:
-        """Add the commands to the registry, each at its place in the help."""
-        add = self._commands.add
-        add(Command("help", "Keys and commands"), self._show_help, before="review")
-        add(
-            Command("diff", "The whole change, with its findings", "[RULE]"),
-            self._show_diff,
-            before="review",
-        )
-        add(
-            Command("rules", "Search the rules, with their checks and record", "[TEXT]"),
-            self._show_rules,
-            before="undo",
-        )
-        add(
-            Command("cost", "Tokens, cache use and dollars by stage"),
-            self._show_cost,
-            before="budget",
-        )
-        add(Command("panes", "Hide or show the side panes"), self._toggle_panes)
-        add(Command("theme", "Change the colours", "[NAME]"), self._change_theme)
-        add(
-            Command("copy", "Copy the last reply or command", "[command]", ("command",)), self._copy
-        )
-        add(Command("quit", "Leave Delta"), self._quit)
+        handle = self._commands.handle
+        handle("help", self._show_help)
+        handle("diff", self._show_diff)
+        handle("rules", self._show_rules)
+        handle("cost", self._show_cost)
+        handle("panes", self._toggle_panes)
+        handle("theme", self._change_theme)
+        handle("copy", self._copy)
+        handle("quit", self._quit)
 
     async def _show_help(self, _: str) -> None:
         from delta_tui.screens.help import HelpView

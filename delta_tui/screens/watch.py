@@ -32,7 +32,7 @@ class WatchScreen(ConversationScreen):
     controller: WatchController
 
     def __init__(self, work_dir: Path, appearance: Appearance) -> None:
-        registry = CommandRegistry(shared=False)
+        registry = CommandRegistry([])
         super().__init__(ViewState(watching=True), registry, appearance)
         self.bar = SessionBar()
         self.prompt.placeholder = _HINT

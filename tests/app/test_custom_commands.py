@@ -1,17 +1,18 @@
 """Custom commands in each front end, messages that start with a slash, and the hint on quitting."""
 
 import json
+import re
 import sys
 from functools import partial
 
 import pexpect
 import pytest
 
-from delta_core.conversation.slash_commands import RESERVED_NAMES
 from delta_core.journal import history
 from delta_core.settings import Options
 from delta_tui.cli.main import main
 from delta_tui.control.launcher import Launcher
+from delta_tui.render.modes import MODES
 from tests.acp.conftest import connect  # noqa: F401
 from tests.app.driving import WIDE, running
 from tests.support.user import DONE, READ_ONLY
@@ -28,7 +29,8 @@ async def test_the_app_runs_custom_commands_and_sends_other_slashes(api, repo):
     async with running(Launcher(partial(Options, work_dir=repo.path)), WIDE) as user:
         registry = user.main.commands.registry
         await user.until(lambda: registry.find("why-slow"))
-        assert {command.name for command in registry if not command.custom} <= RESERVED_NAMES
+        assert all(c.handler or c.name in user.main.commands._app_handlers for c in registry)
+        assert registry.find("permissions").words == tuple(MODES)
         repo.write(".claude/commands/late.md", "Added while the app was open")
         requests = {
             "/why-slow app.py": "Why is app.py slow?",
@@ -45,6 +47,17 @@ async def test_the_app_runs_custom_commands_and_sends_other_slashes(api, repo):
         await user.sees("Try /why-slow.")
         await user.enters("/new idea for you")
         await user.sees("/new takes no arguments.", "/tmp is full")
+
+
+@pytest.mark.parametrize(
+    ("line", "shown", "requests"),
+    [("/context", "List of skills", 0), ("/help", "Keys", 0), ("/tmp is full", "Done.", 1)],
+)
+async def test_a_command_on_the_command_line_runs_as_if_typed(api, repo, line, shown, requests):
+    async with running(Launcher(partial(Options, work_dir=repo.path), line), WIDE) as user:
+        await user.sees(shown)
+        await user.is_idle()
+        assert len(api.seen("triage")) == requests
 
 
 async def test_the_palette_shows_a_description_as_text_and_an_exact_name_wins(api, repo):
@@ -80,13 +93,23 @@ def test_a_script_runs_them_and_the_reports(api, repo, capsys):
     assert "List of skills" in result["text"]
 
 
-def test_quitting_prints_the_command_that_resumes(repo):
-    arguments = ["-m", "delta_tui", "tui", "/why-slow app.py"]
-    app = pexpect.spawn(sys.executable, arguments, cwd=repo.path, encoding="utf-8", timeout=60)
+def quit_after(sight, *arguments, cwd):
+    """Returns what the app prints once it has left the alternate screen."""
+    argv = ["-m", "delta_tui", "tui", *arguments]
+    app = pexpect.spawn(sys.executable, argv, cwd=cwd, encoding="utf-8", timeout=60)
     try:
-        app.expect("Done")
+        app.expect(sight)
         app.sendcontrol("q")
-        app.expect(r"delta tui --resume (\S+)\s")
-        assert app.match[1] == history.find_latest(repo.path).stem
+        app.expect_exact("\x1b[?1049l")
+        return re.sub(r"\x1b\[[?<>\d;]*[a-zA-Z]", "", app.read()).strip()
     finally:
         app.close(force=True)
+
+
+def test_quitting_prints_the_command_that_resumes(repo, tmp_path):
+    assert quit_after("ask mode", cwd=repo.path) == ""
+    printed = quit_after("Done", "/why-slow app.py", cwd=repo.path)
+    name = history.find_latest(repo.path).stem
+    assert printed == f"To go on with this conversation: delta tui --resume {name}"
+    elsewhere = ["--resume", name, "-w", str(repo.path)]
+    assert quit_after("ask mode", *elsewhere, cwd=tmp_path) == f"{printed} -w {repo.path}"
