@@ -7,17 +7,20 @@ uncertain: it is reviewed, and undone only on request.
 
 import os
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 
 from delta_core.base.storage import project_dir
 from delta_core.changes.baseline import Baseline
+from delta_core.changes.commits import copy_contents
 from delta_core.changes.edit_log import EditLog, LoggedEdit
 from delta_core.changes.ignored_file_losses import fingerprint_secret_files, note_losses
 from delta_core.changes.ignores import StartingRules, record_rules
-from delta_core.changes.lines import AgentLines, FileEdit
+from delta_core.changes.lines import AgentLines
 from delta_core.changes.reach import Reach, is_outside
-from delta_core.changes.repo_events import RepoEventRecorder, note_start
+from delta_core.changes.ref_changes import find_surviving_head
+from delta_core.changes.repo_events import RepoEventRecorder, note_new_checkouts, note_start
 from delta_core.changes.rescue import Rescuer, find_edited_converted_files
 from delta_core.changes.tracker_state import Intent, OpenStep, TrackerDetails, TrackerState
 from delta_core.changes.user_edits import absorb_logged_user_edits
@@ -60,7 +63,7 @@ class Attributor:
         note_start(workspace, scan, details)
         linked = Reach(workspace, details).list_linked_files()
         details.targets = set(linked)
-        extra = [*workspace.protected_files.files(scan.ignored), *_join(linked.values())]
+        extra = [*workspace.protected_files.files(scan.ignored), *chain(*linked.values())]
         tree = self._trees.patch(scan.snapshot.tree, workspace.scanner.disk.entries(extra))
         start = scan.snapshot.model_copy(update={"tree": tree})
         stored = details.save(self._trees.store)
@@ -68,7 +71,8 @@ class Attributor:
 
     def begin_after(self, ended: TrackerState) -> TrackerState:
         """The state of a change that starts where `ended` stopped, with a job still running."""
-        details = TrackerDetails.load(self._trees.store, ended).forget_work()
+        details = TrackerDetails.load(self._trees.store, ended)
+        details.forget_work()
         return TrackerState(
             base=ended.last,
             last=ended.last,
@@ -103,7 +107,7 @@ class Attributor:
             ahead = trees.patch(last, Reach(workspace, details).prepare(intent, scan))
             unseen = {path: d.new for path, d in trees.compare(last, ahead).items() if not d.old}
             base, last = trees.patch(base, unseen), trees.patch(last, unseen)
-        details.submodules = {path: head.commit for path, head in scan.heads.items()}
+            note_new_checkouts(workspace, scan, details)
         details.ignored = scan.ignored
         details.secret_files = fingerprint_secret_files(workspace, scan.ignored)
         if not after:
@@ -135,7 +139,7 @@ class _Interval:
         self._reach = Reach(workspace, details)
         self._commits = [*details.commits, *details.holders, *details.nested_holders]
         """The commits with the agent's lines, before any is found to be amended or dropped."""
-        self._staged = list(details.staged.held.values())
+        self._staged = list(details.list_staged_edits().values())
         self._is_users = not (steps or state.stepping or state.background)
         """The agent had no step open and no job running."""
         self._is_watched = bool(steps) and len(steps) == len(state.steps)
@@ -163,24 +167,52 @@ class _Interval:
             self._absorb_older_files(base, found, hidden)
             note_losses(workspace, details, scan.ignored, state.last.tree)
         details.written |= late
-        events = RepoEventRecorder(workspace, state, details, scan, base)
-        stashed = events.follow(lines, by_user=self._is_users, sure=self._is_watched)
+        heads = {f"{path}/": commit for path, commit in details.inner_heads.items()}
+        stashed = RepoEventRecorder(
+            workspace, state, details, scan, base, by_user=self._is_users, by_agent=self._is_watched
+        ).follow(lines)
         for path in worktrees - set(details.followed_worktrees.values()):
             base.drop_folder(path)
-        if not self._is_users:
-            doubtful = self._find_doubtful(found, base, is_crowded) | stashed.keys()
-            doubtful |= self._apply_claims(found, base, log)
-            details.uncertain.update(filter(base.differs, doubtful))
-            if not self._log.read_only:
-                rescuer = Rescuer(workspace, details, log)
-                moved = rescuer.rescue(found, state.last.head, doubtful - stashed.keys(), stashed)
-                # Lines that the user put in an uncertain file are in no baseline, so undo could
-                # not put them back. The file to which the agent moves them is uncertain too.
-                if not details.uncertain.isdisjoint(found):
-                    details.uncertain.update(filter(base.differs, moved))
-                changed = {path: d for path, d in found.items() if base.differs(path)}
-                self._log_edits(changed, unproven=doubtful | moved)
+        if not self._is_watched and self._may_have_lost_lines(found):
+            self._follow_into_worktrees(scan, base, lines)
+        if self._is_users:
+            return scan, base.tree
+        doubtful = self._find_doubtful(found, base, is_crowded) | stashed.keys()
+        doubtful |= self._apply_claims(found, base, log)
+        details.uncertain.update(filter(base.differs, doubtful))
+        if not self._log.read_only:
+            repository = workspace.repository
+            head = find_surviving_head(repository, state.last, scan.snapshot, details.refs)
+            rescuer = Rescuer(workspace, details, log, found)
+            moved = rescuer.rescue({"": head, **heads}, doubtful - stashed.keys(), stashed)
+            # Lines that the user put in an uncertain file are in no baseline, so undo could
+            # not put them back. The file to which the agent moves them is uncertain too.
+            if not details.uncertain.isdisjoint(found):
+                details.uncertain.update(filter(base.differs, moved))
+            changed = {path: d for path, d in found.items() if base.differs(path)}
+            self._log_edits(changed, unproven=doubtful | moved)
         return scan, base.tree
+
+    def _may_have_lost_lines(self, found: Mapping[str, Difference]) -> bool:
+        """Whether a file of the agent's has changed, or a stash with its lines has gone."""
+        stashes = {commit.id for commit in self._commits if commit.is_stash}
+        return not stashes <= {holder.id for holder in self._details.holders} or any(
+            d.old != self._trees.leaf(self._state.base.tree, path) for path, d in found.items()
+        )
+
+    def _follow_into_worktrees(self, scan: Scan, base: Baseline, lines: AgentLines) -> None:
+        """Adds the files of the user's own worktrees to which they moved the agent's lines."""
+        details, trees = self._details, self._trees
+        for folder, edits in self._reach.list_edits_in_other_worktrees(self._state.began_ns):
+            fresh = {p: d for p, d in edits.items() if not trees.leaf(scan.snapshot.tree, p)}
+            if carriers := {path: fresh[path] for path in lines.find_carriers(fresh)}:
+                copy_contents(trees, carriers.values())
+                base.patch({path: d.old for path, d in carriers.items()})
+                now = {path: d.new for path, d in carriers.items()}
+                scan.snapshot.tree = trees.patch(scan.snapshot.tree, now)
+                details.named.update(carriers)
+                details.uncertain.update(carriers)
+                details.worktrees_with_lines.add(folder)
 
     def _add_unlisted_files(
         self, scan: Scan, rules: StartingRules, late: set[str]
@@ -205,18 +237,15 @@ class _Interval:
         # Moving a file of the agent's to an ignored place does not take it out of the change.
         gone = {
             old
-            for path, (old, new, _) in found.items()
+            for path, (old, new) in found.items()
             if self._is_users and old and not new and old != self._trees.leaf(state.base.tree, path)
             if not os.path.lexists(file_names.on_disk(self._workspace.root, path))
         }
         details.written |= rules.find_moved(scan.ignored, gone, state.began_ns)
         details.links |= {path for path, d in found.items() if d.new and d.new.mode == LINK}
         linked = self._reach.list_linked_files()
-        hidden = {
-            *details.ignored,
-            *late,
-            *_join(linked[t] for t in linked.keys() - details.targets),
-        }
+        newly_linked = (linked[target] for target in linked.keys() - details.targets)
+        hidden = late.union(details.ignored, *newly_linked)
         details.targets = set(linked)
         named = (
             path
@@ -316,21 +345,16 @@ class _Interval:
                 new,
                 "none" if path in unproven else "edit tool" if path in self._writes else "command",
             )
-            for path, (old, new, _) in changed.items()
+            for path, (old, new) in changed.items()
         )
 
-    def _list_agent_edits(self, now: str) -> tuple[list[FileEdit], list[FileEdit]]:
+    def _list_agent_edits(self, now: str) -> tuple[list[Difference], list[Difference]]:
         """Every edit of the agent's in this change, and what the tree `now` has in their place."""
         trees, state = self._trees, self._state
         pending = trees.compare(state.base.tree, state.last.tree)
-        made = [(d.old, d.new) for d in pending.values()]
         own = (edit for edit in self._log.read() if state.owns(edit))
-        made += [(edit.old, edit.new) for edit in own if edit.is_stored(trees.store)]
-        made += self._staged
+        made = [Difference(edit.old, edit.new) for edit in own if edit.is_stored(trees.store)]
+        made += [*pending.values(), *self._staged]
         for commit in self._commits:
-            made += [(d.old, d.new) for d in trees.compare(commit.before, commit.after).values()]
-        return made, [(d.old, trees.leaf(now, path)) for path, d in pending.items()]
-
-
-def _join(lists: Iterable[list[str]]) -> list[str]:
-    return [path for paths in lists for path in paths]
+            made += trees.compare(commit.before, commit.after).values()
+        return made, [Difference(d.old, trees.leaf(now, path)) for path, d in pending.items()]

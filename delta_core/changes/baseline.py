@@ -43,9 +43,9 @@ class Baseline:
     def absorb_user_edits(self, found: Mapping[str, Difference], lines: AgentLines) -> None:
         """Takes in the user's edits. One that alters or carries the agent's lines is uncertain."""
         details, edits = self._details, dict[str, TreeEntry | None]()
-        fresh = {p: (d.old, d.new) for p, d in found.items() if d.new and self.differs(p)}
+        fresh = {p: d for p, d in found.items() if d.new and self.differs(p)}
         carriers = lines.find_carriers(fresh)
-        for path, (old, new, _) in found.items():
+        for path, (old, new) in found.items():
             current = self.leaf(path)
             if details.agent_versions_set_aside.get(path) == (new.oid if new else ""):
                 # The agent's version is back, as after `git stash` and `git stash pop`.
@@ -71,7 +71,7 @@ class Baseline:
             path: difference
             for path, difference in self._trees.compare(old, new).items()
             if self.differs(folder + path)
-            if not any(side and side.mode == SUBMODULE for side in (difference.old, difference.new))
+            if not any(side and side.mode == SUBMODULE for side in difference)
             # A file that is still there was not removed by git, and undo must not delete it.
             if difference.new or not self._trees.leaf(self._now, folder + path)
         }
@@ -96,7 +96,7 @@ class Baseline:
     def _merge_incoming(
         self, difference: Difference, current: TreeEntry | None, working: TreeEntry | None
     ) -> TreeEntry | None:
-        old, new, _ = difference
+        old, new = difference
         is_clean = self._checks_out_as(old, current)
         result = new if is_clean else apply_edit(self._store, old, new, current)
         if self._checks_out_as(result, working):
@@ -133,7 +133,7 @@ def revert_commits(
     elsewhere = set(repository.revisions([commit.id for commit in commits], [head]))
     for commit in reversed([commit for commit in commits if commit.id not in elsewhere]):
         edits = {}
-        for path, (old, new, _) in trees.compare(commit.before, commit.after).items():
+        for path, (old, new) in trees.compare(commit.before, commit.after).items():
             try:
                 edits[path] = apply_edit(trees.store, new, old, trees.leaf(tree, path))
             except Conflict:

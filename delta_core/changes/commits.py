@@ -48,12 +48,13 @@ def read_commits(
         found = find_resolutions(trees, repository, oid, parents.split()) if merge else edits[oid]
         if copy:
             copy_contents(trees, found.values())
+        before, after = trees.build_sides(found)
         commit = StoredCommit(
             id=oid,
             message=message,
             paths=list(found),
-            before=trees.build({path: d.old for path, d in found.items()}),
-            after=trees.build({path: d.new for path, d in found.items()}),
+            before=before,
+            after=after,
             automatic=merge and not found and bool(_MERGE_MESSAGE.fullmatch(message)),
         )
         if merge and found:
@@ -65,7 +66,7 @@ def read_commits(
 
 def copy_contents(trees: Trees, differences: Iterable[Difference]) -> None:
     """Copies both sides of each difference into the store, so that they outlive the repository."""
-    sides = (side for d in differences for side in (d.old, d.new))
+    sides = (side for difference in differences for side in difference)
     for data in trees.store.read_all(s.oid for s in sides if s and s.mode != SUBMODULE).values():
         trees.store.write(data)
 
@@ -93,7 +94,7 @@ def find_resolutions(
         base = repository.merge_base(parents[0], parent) or trees.store.empty_tree
         brought = trees.compare(base, parent)
         _follow_renames(trees, base, parents[0], parent, expected, brought)
-        for path, (old, new, _) in brought.items():
+        for path, (old, new) in brought.items():
             if path in expected:
                 with suppress(Conflict):
                     expected[path] = _merge_file(trees, old, new, expected[path], options)
@@ -127,10 +128,10 @@ def _follow_renames(
 
     `expected` has our side's files, and `brought` has their side's edits. Both are changed.
     """
-    for path, (_, _, old_path) in trees.compare(base, ours, renames=True).items():
+    for path, (_, _, old_path) in trees.compare_with_renames(base, ours).items():
         if old_path in brought and brought[old_path].new and path not in brought:
             brought[path] = brought.pop(old_path)
-    for path, (old, new, old_path) in trees.compare(base, theirs, renames=True).items():
+    for path, (old, new, old_path) in trees.compare_with_renames(base, theirs).items():
         if old_path and expected.get(old_path) and path in expected and not expected[path]:
             expected[path], expected[old_path] = expected[old_path], None
             brought[path] = Difference(old, new)

@@ -17,7 +17,7 @@ def describe_change(workspace: Workspace, state: TrackerState) -> ChangeSet:
     workspace.secret_lines.known |= details.secret_lines
     files, notes = workspace.differ.between(state.base.tree, state.last.tree)
     ignored = {*details.ignored, *details.ignored_at_start}
-    worktrees = details.list_worktree_folders()
+    worktrees = details.list_worktree_folders() | details.worktrees_with_lines
     for file in files:
         file.uncertain = not details.uncertain.isdisjoint((file.path, file.old_path))
         file.worktree = max(filter(file.path.startswith, worktrees), key=len, default="")
@@ -78,11 +78,10 @@ def _add_held_lines(workspace: Workspace, details: TrackerDetails, change: Chang
 def _add_staged_lines(workspace: Workspace, details: TrackerDetails, change: ChangeSet) -> None:
     """Adds the agent's lines that are only in git's index, which the next commit would record."""
     trees, now = workspace.trees, change.after.tree
-    held = {p: edit for p, edit in details.staged.held.items() if trees.leaf(now, p) != edit[1]}
+    held = {p: d for p, d in details.list_staged_edits().items() if trees.leaf(now, p) != d.new}
     if not held:
         return
-    before = trees.build({path: old for path, (old, _) in held.items()})
-    after = trees.build({path: new for path, (_, new) in held.items()})
+    before, after = trees.build_sides(held)
     index = StoredCommit(id="", message="", before=before, after=after)
     if files := find_transient_edits(workspace, [index], change.files, change.before.tree):
         change.transient += files

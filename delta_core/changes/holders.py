@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from delta_core.changes.commits import StoredCommit, copy_contents, read_commits
-from delta_core.changes.lines import AgentLines, FileEdit, read_lines
+from delta_core.changes.lines import AgentLines, read_lines
 from delta_core.changes.ref_changes import STASH, live_tips
 from delta_core.changes.tracker_state import Refs, TrackerDetails, TrackerState
 from delta_core.errors import DeltaError
@@ -27,24 +27,37 @@ def list_stashes(repository: Repository, refs: Refs) -> list[str]:
 class HolderRecorder:
     """Keeps `details.holders` up to date. `state` and `details.refs` are from the last update."""
 
-    def __init__(self, workspace: Workspace, state: TrackerState, details: TrackerDetails) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        state: TrackerState,
+        details: TrackerDetails,
+        lines: AgentLines,
+        by_user: bool,
+    ) -> None:
+        """`by_user` says that the agent has done nothing since the last update."""
         self._workspace, self._trees = workspace, workspace.trees
         self._state, self._details = state, details
+        self._lines, self._by_user = lines, by_user
+        self._select = self._select_agents if by_user else self._select_unknown
 
-    def follow_commits(
-        self, repository: Repository, refs: Refs, now: Snapshot, lines: AgentLines
-    ) -> None:
+    def follow_commits(self, repository: Repository, refs: Refs, now: Snapshot) -> None:
         """Adds the new commits of others that hold the agent's lines, and drops those now gone."""
         details = self._details
         tips, known = live_tips(refs, now), live_tips(details.refs, self._state.last)
-        recent = f"--max-age={self._state.began_ns // 10**9 - 1}", f"-{limits.MAX_COMMITS}"
+        # A fetch can bring many commits, and those from before the change have none of its lines.
+        # A commit that no remote has is read whatever its date, since the user can set that.
+        most, since = f"-{limits.MAX_COMMITS}", f"--max-age={self._state.began_ns // 10**9 - 1}"
+        fetched = [oid for ref, oid in refs.tips.items() if ref.startswith("refs/remotes/")]
+        new = repository.revisions(tips, known, most, since)
+        new += repository.revisions(tips, known + fetched, most)
         own = {commit.id for commit in (*details.commits, *details.holders)}
-        ids = [oid for oid in repository.revisions(tips, known, *recent)[::-1] if oid not in own]
+        ids = [oid for oid in dict.fromkeys(new) if oid not in own][: limits.MAX_COMMITS][::-1]
         for commit in read_commits(self._trees, repository, ids, copy=False):
             found = self._trees.compare(commit.before, commit.after)
             # A partial clone lacks the contents of commits that it has only fetched.
             with suppress(DeltaError):
-                if held := self._select_agents(found, lines):
+                if held := self._select_agents(found):
                     details.holders.append(self._make_holder(commit.id, held))
         held_in = [holder.id for holder in details.holders if not holder.is_stash]
         self._workspace.unreviewed_commits.add(set(ids).intersection(held_in))
@@ -59,8 +72,8 @@ class HolderRecorder:
         """The holder's files in which `head` has none of the lines that the holder added."""
         trees, tree = self._trees, self._trees.peel(head)
         found = trees.compare(holder.before, holder.after)
-        versions = {path: (d.old, d.new, trees.leaf(tree, path)) for path, d in found.items()}
-        lines = read_lines(trees.store, (entry for three in versions.values() for entry in three))
+        versions = {path: (*d, trees.leaf(tree, path)) for path, d in found.items()}
+        lines = read_lines(trees.store, versions.values())
         return [
             path
             for path, (old, new, latest) in versions.items()
@@ -68,31 +81,31 @@ class HolderRecorder:
         ]
 
     def follow_stashes(
-        self, repository: Repository, refs: Refs, lines: AgentLines, *, by_user: bool, sure: bool
-    ) -> dict[str, FileEdit]:
+        self, repository: Repository, refs: Refs, *, by_agent: bool
+    ) -> dict[str, Difference]:
         """Adds the new stashes, and returns the edits in the user's that the agent removed."""
         details = self._details
         stashes = list_stashes(repository, refs)
         known = {*details.stashes, *(holder.id for holder in details.holders)}
         new = [oid for oid in stashes if oid not in known]
         for oid in reversed(new):
-            found = self._read_stash(repository, oid)
-            held = self._select(found, lines, by_user)
-            details.holders.append(self._make_holder(oid, held, is_stash=True))
+            files = self._read_stash(repository, oid)
+            details.holders.append(self._make_holder(oid, self._select(files), is_stash=True))
+            if staged := self._select(self._read_stashed_index(repository, oid)):
+                details.holders.append(self._make_holder(oid, staged, is_stash=True))
         details.holders = [h for h in details.holders if not h.is_stash or h.id in stashes]
-        taken: dict[str, FileEdit] = {}
-        for oid in () if by_user else (oid for oid in details.stashes if oid not in stashes):
-            note = f"A stash of the user's was popped or dropped. It was at {oid[:10]}."
-            details.notes.append(note)
-            taken |= {path: (d.old, d.new) for path, d in self._read_stash(repository, oid).items()}
-        users = {*details.stashes, *(() if sure else new)}
+        taken: dict[str, Difference] = {}
+        for oid in details.stashes:
+            if oid not in stashes and not self._by_user:
+                note = f"A stash of the user's was popped or dropped. It was at {oid[:10]}."
+                details.notes.append(note)
+                taken |= self._read_stash(repository, oid)
+        users = {*details.stashes, *(() if by_agent else new)}
         details.stashes = [oid for oid in stashes if oid in users]
         return taken
 
-    def follow_nested(
-        self, heads: Mapping[str, InnerHead], lines: AgentLines, *, by_user: bool
-    ) -> None:
-        """Does the same for what was stashed, or left on a branch, in submodules and the like."""
+    def follow_nested(self, heads: Mapping[str, InnerHead]) -> None:
+        """Adds what was stashed, or left on a branch, in submodules and nested repositories."""
         details, holders = self._details, []
         known = {holder.id: holder for holder in details.nested_holders}
         for folder, (inner, head, _) in heads.items():
@@ -101,7 +114,7 @@ class HolderRecorder:
                     commit = read_commits(self._trees, inner, [oid], copy=False)[0]
                     edits = self._trees.compare(commit.before, commit.after)
                     found = {f"{folder}/{path}": d for path, d in edits.items()}
-                    known[oid] = self._make_holder(oid, self._select(found, lines, by_user))
+                    known[oid] = self._make_holder(oid, self._select(found))
                 holders.append(known[oid])
         details.nested_holders = holders
 
@@ -119,11 +132,6 @@ class HolderRecorder:
         listing = ("rev-list", f"--max-age={began}", "--branches", *stashes)
         return inner.git.text(*listing, "--not", head, "--remotes", "--").split()
 
-    def _select(
-        self, found: Mapping[str, Difference], lines: AgentLines, by_user: bool
-    ) -> dict[str, Difference]:
-        return self._select_agents(found, lines) if by_user else self._select_unknown(found)
-
     def _read_stash(self, repository: Repository, oid: str) -> dict[str, Difference]:
         """What a stash holds, untracked files included. Nothing if git has removed it for good."""
         parent, untracked = (repository.resolve(f"{oid}^{n}") for n in (1, 3))
@@ -131,9 +139,19 @@ class HolderRecorder:
         empty = self._trees.store.empty_tree
         return found | self._trees.compare(empty, untracked or empty)
 
-    def _select_agents(
-        self, found: Mapping[str, Difference], lines: AgentLines
-    ) -> dict[str, Difference]:
+    def _read_stashed_index(self, repository: Repository, oid: str) -> dict[str, Difference]:
+        """The staged versions that a stash holds besides its files, less the user's own."""
+        trees, staged = self._trees, self._details.staged
+        parent, index = (repository.resolve(f"{oid}^{n}") for n in (1, 2))
+        found = trees.compare(parent, index) if parent and index else {}
+        return {
+            path: d
+            for path, d in found.items()
+            if d.new and d.new != trees.leaf(trees.peel(oid), path)
+            if path in staged.held or d.new != staged.files.get(path)
+        }
+
+    def _select_agents(self, found: Mapping[str, Difference]) -> dict[str, Difference]:
         """The part of someone else's commit or stash that holds the agent's work."""
         leaf, state = self._trees.leaf, self._state
         exact = {
@@ -142,26 +160,23 @@ class HolderRecorder:
             if leaf(state.base.tree, path) != leaf(state.last.tree, path) == d.new
         }
         rest = {
-            path: (d.old, d.new)
+            path: d
             for path, d in found.items()
             if path not in exact and d.new != leaf(state.base.tree, path)
         }
-        return exact | {path: found[path] for path in lines.find_carriers(rest)}
+        return exact | {path: found[path] for path in self._lines.find_carriers(rest)}
 
     def _select_unknown(self, found: Mapping[str, Difference]) -> dict[str, Difference]:
         """The part of a stash that nothing shows to be the user's."""
-        sides = {p: (self._trees.leaf(self._state.base.tree, p), d.new) for p, d in found.items()}
-        return {path: Difference(old, new) for path, (old, new) in sides.items() if old != new}
+        leaf, base = self._trees.leaf, self._state.base.tree
+        edits = {path: Difference(leaf(base, path), d.new) for path, d in found.items()}
+        return {path: d for path, d in edits.items() if d.old != d.new}
 
     def _make_holder(
         self, oid: str, held: Mapping[str, Difference], *, is_stash: bool = False
     ) -> StoredCommit:
         copy_contents(self._trees, held.values())
+        before, after = self._trees.build_sides(held)
         return StoredCommit(
-            id=oid,
-            message="",
-            paths=list(held),
-            before=self._trees.build({path: d.old for path, d in held.items()}),
-            after=self._trees.build({path: d.new for path, d in held.items()}),
-            is_stash=is_stash,
+            id=oid, message="", paths=list(held), before=before, after=after, is_stash=is_stash
         )

@@ -4,18 +4,20 @@ What lies outside the project is kept in the same snapshot, under a path that st
 """
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 from delta_core.base.folder_names import TOOL_FOLDERS
 from delta_core.changes.tracker_state import Intent, TrackerDetails
+from delta_core.errors import DeltaError
 from delta_core.git import file_names
 from delta_core.git.listing import list_files
 from delta_core.workspace import disk, limits
 from delta_core.workspace.content import is_code
+from delta_core.workspace.conversions import resolve_tree
 from delta_core.workspace.scanner import InnerHead, Scan
-from delta_core.workspace.trees import FOLDER, TreeEntry
+from delta_core.workspace.trees import FOLDER, Difference, TreeEntry
 from delta_core.workspace.workspace import Workspace
 
 _PACKAGE_FOLDERS = frozenset({"site-packages", "dist-packages", "node_modules"})
@@ -70,6 +72,33 @@ class Reach:
         if scanner.repository and inner.snapshot.head:
             scan.heads[path] = InnerHead(scanner.repository, inner.snapshot.head, False)
         return TreeEntry(FOLDER, inner.snapshot.tree)
+
+    def list_edits_in_other_worktrees(
+        self, since_ns: int
+    ) -> Iterator[tuple[str, dict[str, Difference]]]:
+        """The folder of each worktree that is not followed, with its recent uncommitted edits."""
+        trees = self._workspace.trees
+        for path in filter(is_outside, self._list_unfollowed_worktrees().values()):
+            scanner = self._workspace.scanner.open_nested(path)
+            try:
+                now = scanner.scan().snapshot
+            except DeltaError:
+                self._details.unseen[f"{path}/"] = "a worktree that could not be read"
+                continue
+            found = trees.compare(resolve_tree(trees, scanner.repository, now.head), now.tree)
+            statuses = disk.stat_paths(scanner.root, found)
+            recent = (name for name, s in statuses if s and s.st_ctime_ns >= since_ns)
+            yield f"{path}/", {f"{path}/{name}": found[name] for name in recent}
+
+    def _list_unfollowed_worktrees(self) -> dict[str, str]:
+        """The path of each, by its git folder."""
+        repository = self._workspace.repository
+        return {
+            git_dir: path
+            for git_dir, folder in (repository.other_worktrees() if repository else {}).items()
+            if git_dir in self._details.worktrees
+            if folder and (path := self._locate_worktree(folder))
+        }
 
     def list_linked_files(self) -> dict[str, list[str]]:
         """The files outside the project that its symbolic links lead to, by each link's target."""
@@ -133,11 +162,9 @@ class Reach:
 
     def _enter_worktrees(self, paths: Sequence[str], scan: Scan) -> dict[str, TreeEntry]:
         """Follows the worktrees, older than the change, that hold any of `paths`."""
-        details, repository, entries = self._details, self._workspace.repository, {}
-        for git_dir, folder in (repository.other_worktrees() if repository else {}).items():
-            path = self._locate_worktree(folder) if folder else None
-            is_named = path and any(f"{named}/".startswith(f"{path}/") for named in paths)
-            if path and is_named and git_dir in details.worktrees:
+        details, entries = self._details, {}
+        for git_dir, path in self._list_unfollowed_worktrees().items():
+            if any(f"{named}/".startswith(f"{path}/") for named in paths):
                 details.worktrees.remove(git_dir)
                 details.followed_worktrees[git_dir] = path
                 entries[path] = self._scan_worktree(path, scan)

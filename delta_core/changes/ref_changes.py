@@ -32,6 +32,20 @@ def live_tips(refs: Refs, snapshot: Snapshot) -> list[str]:
     return [*tips, *filter(None, (snapshot.head, refs.merging))]
 
 
+def find_surviving_head(
+    repository: Repository | None, before: Snapshot, after: Snapshot, refs: Refs
+) -> str | None:
+    """HEAD as it was `before`, less the commits that have since been left on no branch or tag."""
+    if not (repository and before.head) or before.head == after.head:
+        return before.head
+    tips = live_tips(refs, after)
+    lost = repository.revisions([before.head], tips)
+    # The lines that a merge brought are not the user's, and are still on the other branch.
+    if not lost or repository.revisions([before.head], tips, "--merges"):
+        return before.head
+    return repository.resolve(f"{lost[-1]}^") or before.head
+
+
 class Movement:
     """What happened to the repository's history between two snapshots."""
 
@@ -47,14 +61,14 @@ class Movement:
         self.repository, self.before, self.after = repository, before, after
         self.old, self.new = details.refs, refs
         self._began = began_ns // 10**9
-        self._moves = self._new_moves()
+        self._moves = self._read_new_moves()
         own = {commit.id for commit in details.commits}
         old_head, new_head = ([s.head] if s.head else [] for s in (before, after))
         gained = repository.revisions(new_head, old_head)
         lost = [oid for oid in repository.revisions(old_head, new_head) if oid not in own]
-        self.copies = copies = (
-            self._find_copies(own) if gained and (lost or self.old.rebasing) else {}
-        )
+        copies = self._find_copies(own) if gained and (lost or self.old.rebasing) else {}
+        self.copies = copies
+        """The original of each commit of others' that a rebase made again, by the new one's id."""
         fresh = [oid for oid in self._find_made_here() if oid not in copies]
         self._visited = {
             move.commit
@@ -73,6 +87,7 @@ class Movement:
         self.dropped = [oid for oid in lost if oid not in accounted]
         """Other people's commits that HEAD lost."""
         self.rebased = len(copies.keys() & gained)
+        """How many of those copies HEAD gained."""
         self.abandoned = self._find_abandoned()
         """The subjects of commits that were made and then left on no branch, by id."""
 
@@ -80,7 +95,7 @@ class Movement:
     def switched(self) -> bool:
         return self.before.branch != self.after.branch or not self.after.branch
 
-    def _new_moves(self) -> list[reflog.Move]:
+    def _read_new_moves(self) -> list[reflog.Move]:
         if self.old.reflog == self.new.reflog:
             return []
         rows, known = (
@@ -113,7 +128,7 @@ class Movement:
         if not fresh:
             return []
         seen_made = {move.commit for move in self._moves if move.makes_commit}
-        fetched, pushed, offered = self._transfers()
+        fetched, pushed, offered = self._list_transfers()
         foreign = set(self.repository.revisions(fetched, known))
         # A fetch from a path or URL could bring the agent's own work, made in another clone.
         foreign.update(self.repository.revisions(offered, known, f"--min-age={self._began}"))
@@ -122,7 +137,7 @@ class Movement:
             foreign -= set(self.repository.revisions([tip], known + earlier))
         return [oid for oid in fresh if oid in seen_made or oid not in foreign]
 
-    def _transfers(self) -> tuple[list[str], list[tuple[str, list[str]]], list[str]]:
+    def _list_transfers(self) -> tuple[list[str], list[tuple[str, list[str]]], list[str]]:
         """Tips from remotes; tips pushed, with what had been fetched; tips from elsewhere."""
         fetched: list[str] = []
         pushed: list[str] = []
@@ -137,9 +152,9 @@ class Movement:
             (tip, [oid for oid in fetched if self.repository.merge_base(tip, oid) != tip])
             for tip in pushed
         ]
-        return fetched, sent, self._fetch_heads()
+        return fetched, sent, self._read_fetch_heads()
 
-    def _fetch_heads(self) -> list[str]:
+    def _read_fetch_heads(self) -> list[str]:
         try:
             rows = (self.repository.git_dir / "FETCH_HEAD").read_text(errors="replace").split("\n")
         except OSError:
@@ -158,7 +173,7 @@ class Movement:
         originals = {twins.pop(oid): oid for oid in lost if oid in twins}
         return {oid: originals[about] for oid, about in twins.items() if about in originals}
 
-    def notes(self) -> list[str]:
+    def describe(self) -> list[str]:
         """Sentences that tell the reviewer what happened."""
         notes = []
         if self.before.branch != self.after.branch:
@@ -179,9 +194,9 @@ class Movement:
         if self.dropped and not self.switched:
             count = pluralize(len(self.dropped), "earlier commit")
             notes.append(f"History was rewritten: {self.after.branch} lost {count}.")
-        return notes + self._other_refs()
+        return notes + self._describe_other_refs()
 
-    def _other_refs(self) -> list[str]:
+    def _describe_other_refs(self) -> list[str]:
         notes = []
         for prefix, kind in (("refs/heads/", "branch"), ("refs/tags/", "tag")):
             for ref, oid in self.old.tips.items():

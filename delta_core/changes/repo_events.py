@@ -1,17 +1,18 @@
 """Records what happened to the repository: commits, merges, submodules and hooks."""
 
-from delta_core.changes import holders
 from delta_core.changes.baseline import Baseline, revert_commits
+from delta_core.changes.checkout_events import CheckoutRecorder
 from delta_core.changes.commits import StoredCommit, read_commits
-from delta_core.changes.index_lines import follow_staged, read_staged
-from delta_core.changes.lines import AgentLines, FileEdit
+from delta_core.changes.holders import HolderRecorder, list_stashes
+from delta_core.changes.lines import AgentLines
 from delta_core.changes.ref_changes import Movement, live_tips, read_refs
-from delta_core.changes.tracker_state import Refs, TrackerDetails, TrackerState
+from delta_core.changes.tracker_state import CheckoutState, Refs, TrackerDetails, TrackerState
 from delta_core.git import file_names, reflog
 from delta_core.git.repository import Repository
 from delta_core.workspace import disk
 from delta_core.workspace.conversions import resolve_tree
 from delta_core.workspace.scanner import InnerHead, Scan
+from delta_core.workspace.trees import Difference
 from delta_core.workspace.workspace import Workspace
 
 
@@ -19,14 +20,20 @@ def note_start(workspace: Workspace, scan: Scan, details: TrackerDetails) -> Non
     """Records in `details` how the repository stands when a change begins."""
     repository = workspace.repository
     details.refs, details.hooks = read_refs(repository), _fingerprint_hooks(repository)
-    details.submodules = {path: head.commit for path, head in scan.heads.items()}
+    note_new_checkouts(workspace, scan, details)
     if repository:
         details.worktrees = list(repository.other_worktrees())
-        details.stashes = holders.list_stashes(repository, details.refs)
-        details.sparse = _store_sparse_files(workspace, repository)
-        details.staged = read_staged(
-            workspace.trees, repository, scan.snapshot.head, details.staged
-        )
+        details.stashes = list_stashes(repository, details.refs)
+        CheckoutRecorder(workspace.trees, repository, scan.snapshot.head, details).note_start()
+
+
+def note_new_checkouts(workspace: Workspace, scan: Scan, details: TrackerDetails) -> None:
+    """Records how the inner checkouts stand that `scan` has and `details` lacks."""
+    for path, (inner, commit, _) in scan.heads.items():
+        if path not in details.inner_heads:
+            details.inner_heads[path] = commit
+            state = details.inner_checkouts[path] = CheckoutState()
+            CheckoutRecorder(workspace.trees, inner, commit, state, f"{path}/").note_start()
 
 
 class RepoEventRecorder:
@@ -39,13 +46,18 @@ class RepoEventRecorder:
         details: TrackerDetails,
         scan: Scan,
         base: Baseline,
+        *,
+        by_user: bool,
+        by_agent: bool,
     ) -> None:
+        """With neither `by_user` nor `by_agent`, nothing shows who caused the events."""
         self._workspace, self._trees = workspace, workspace.trees
         self._state, self._details, self._base = state, details, base
         self._now, self._heads = scan.snapshot, scan.heads
+        self._by_user, self._by_agent = by_user, by_agent
 
-    def follow(self, lines: AgentLines, *, by_user: bool, sure: bool) -> dict[str, FileEdit]:
-        """Updates the details and the baseline. `sure` is false when the author is unknown.
+    def follow(self, lines: AgentLines) -> dict[str, Difference]:
+        """Updates the details and the baseline.
 
         Returns the edits in the stashes of the user's that the agent popped or dropped.
         """
@@ -53,44 +65,59 @@ class RepoEventRecorder:
         repository, earlier = self._workspace.repository, self._list_own_commits()
         refs, hooks = read_refs(repository), _fingerprint_hooks(repository)
         has_moved = refs != details.refs or (now.head, now.branch) != (last.head, last.branch)
-        recorder, taken = holders.HolderRecorder(self._workspace, self._state, details), {}
-        recorder.follow_nested(self._heads, lines, by_user=by_user)
+        holders = HolderRecorder(self._workspace, self._state, details, lines, self._by_user)
+        holders.follow_nested(self._heads)
+        taken, movement = {}, None
         if repository:
-            movement = self._record_history(repository, refs, by_user, sure) if has_moved else None
             if has_moved:
-                recorder.follow_commits(repository, refs, now, lines)
-            taken = recorder.follow_stashes(repository, refs, lines, by_user=by_user, sure=sure)
+                movement = self._record_history(repository, refs)
+                holders.follow_commits(repository, refs, now)
+            taken = holders.follow_stashes(repository, refs, by_agent=self._by_agent)
             if movement:
                 self._absorb_movement(movement, earlier)
-            self._record_merge(repository, refs, by_user)
-            self._record_sparse_checkout(repository, by_user)
-            carried = lines if by_user else None
-            details.staged = follow_staged(
-                self._trees, repository, now.head, details.staged, self._base, carried
-            )
+            checkout = CheckoutRecorder(self._trees, repository, now.head, details)
+            self._follow_checkout(checkout, lines)
         elif has_moved:
             details.notes.append("The git repository was removed.")
-        if not by_user:
+        self._follow_inner_checkouts(lines, earlier)
+        if not self._by_user:
             details.hooks_changed |= {n for n, was in details.hooks.items() if hooks.get(n) != was}
-            for path, head in self._heads.items():
-                if head.commit != details.submodules.get(path):
-                    self._record_nested_head(path, head, details.submodules.get(path), earlier)
         details.refs, details.hooks = refs, hooks
         return taken
+
+    def _follow_checkout(self, checkout: CheckoutRecorder, lines: AgentLines) -> None:
+        base, own, by_user = self._base, self._list_own_commits(), self._by_user
+        self._details.notes += checkout.follow_merge(base, own, by_user=by_user)
+        checkout.follow_sparse_view(base, own, by_user=by_user)
+        checkout.follow_index(base, lines, by_user=by_user)
+
+    def _follow_inner_checkouts(self, lines: AgentLines, earlier: list[StoredCommit]) -> None:
+        details, states = self._details, {}
+        for path, head in self._heads.items():
+            if not self._by_user and head.commit != details.inner_heads.get(path):
+                self._absorb_inner_head(path, head, earlier)
+            state = states[path] = details.inner_checkouts.get(path, CheckoutState())
+            inner = CheckoutRecorder(self._trees, head.repository, head.commit, state, f"{path}/")
+            if path in details.followed_worktrees.values():
+                self._follow_checkout(inner, lines)
+            else:
+                # The agent's commits in another repository are not recorded, so what a merge
+                # brings there could be its own.
+                inner.follow_index(self._base, lines, by_user=self._by_user)
+        details.inner_heads = {path: head.commit for path, head in self._heads.items()}
+        details.inner_checkouts = states
 
     def _list_own_commits(self) -> list[StoredCommit]:
         """The commits that hold the agent's lines, which no checkout may pass off as others'."""
         return [*self._details.commits, *self._details.holders]
 
-    def _record_history(
-        self, repository: Repository, refs: Refs, by_user: bool, sure: bool
-    ) -> Movement | None:
+    def _record_history(self, repository: Repository, refs: Refs) -> Movement | None:
         """Updates the agent's commits. Returns None if the user made the moves."""
         details, state, now = self._details, self._state, self._now
         earlier = details.commits
         gone = set(repository.revisions([commit.id for commit in earlier], live_tips(refs, now)))
         kept = [commit for commit in earlier if commit.id not in gone]
-        if by_user:
+        if self._by_user:
             details.commits = kept
             return None
         movement = Movement(repository, state.last, now, refs, state.began_ns, details)
@@ -102,7 +129,7 @@ class RepoEventRecorder:
         known = unreviewed.ids() if movement.copies else set()
         unreviewed.add(copy for copy, original in movement.copies.items() if original in known)
         unreviewed.add([*movement.made, *movement.in_other_worktrees, *movement.abandoned])
-        details.notes += movement.notes()
+        details.notes += movement.describe()
         dropped = dict(movement.abandoned)
         if not movement.made:
             dropped |= {commit.id: commit.subject for commit in earlier if commit.id in gone}
@@ -111,7 +138,7 @@ class RepoEventRecorder:
                 f"{oid[:10]} ({subject})" for oid, subject in dropped.items()
             )
             details.notes.append(f"Commits of the agent's that are on no branch any more: {ids}.")
-        if not sure and movement.made:
+        if not self._by_agent and movement.made:
             ids = file_names.format_names(oid[:10] for oid in movement.made)
             details.notes.append(f"Commits that may be the user's or the agent's: {ids}.")
         return movement
@@ -132,50 +159,11 @@ class RepoEventRecorder:
         new = revert_commits(self._trees, repository, end, self._list_own_commits())
         self._base.absorb_checkout(repository, old, new)
 
-    def _record_merge(self, repository: Repository, refs: Refs, by_user: bool) -> None:
-        """An unfinished merge brings other people's files before it brings their commits."""
-        details, head = self._details, self._now.head
-        if refs.merging == details.refs.merging or not head:
-            return
-        brought, details.merge_edit = details.merge_edit, None
-        if by_user:
-            return
-        if brought and repository.revisions([details.refs.merging], [head]):
-            self._base.absorb_checkout(repository, brought[1], brought[0])
-        if refs.merging:
-            old, new = (
-                revert_commits(self._trees, repository, commit, self._list_own_commits())
-                for commit in (repository.merge_base(head, refs.merging), refs.merging)
-            )
-            self._base.absorb_checkout(repository, old, new)
-            details.merge_edit = old, new
-            details.notes.append(
-                f"A merge of {refs.merging[:10]} was begun. What it brought cleanly is left out."
-            )
-
-    def _record_sparse_checkout(self, repository: Repository, by_user: bool) -> None:
-        """Files that a sparse checkout shows or hides are nobody's work."""
-        trees, details = self._trees, self._details
-        before, details.sparse = details.sparse, _store_sparse_files(self._workspace, repository)
-        if by_user or before == details.sparse:
-            return
-        was, now = (
-            set(file_names.split(trees.store.read(oid) if oid else b""))
-            for oid in (before, details.sparse)
-        )
-        head = revert_commits(trees, repository, self._now.head, self._list_own_commits())
-        hidden, shown = (
-            trees.build({path: trees.leaf(head, path) for path in paths})
-            for paths in (now - was, was - now)
-        )
-        self._base.absorb_checkout(repository, hidden, shown)
-
-    def _record_nested_head(
-        self, path: str, head: InnerHead, old: str | None, earlier: list[StoredCommit]
-    ) -> None:
+    def _absorb_inner_head(self, path: str, head: InnerHead, earlier: list[StoredCommit]) -> None:
         """Leaves out what git checked out in a worktree, a submodule or a nested repository."""
         inner, new, is_submodule = head
         trees, details = self._trees, self._details
+        old = details.inner_heads.get(path)
         if path in details.followed_worktrees.values():
             made = [commit for commit in details.commits if commit not in earlier]
         else:
@@ -193,12 +181,6 @@ class RepoEventRecorder:
                 details.notes.append(note)
         before, after = resolve_tree(trees, inner, old), revert_commits(trees, inner, new, made)
         self._base.absorb_checkout(inner, before, after, f"{path}/")
-
-
-def _store_sparse_files(workspace: Workspace, repository: Repository) -> str:
-    """The id of the stored list of files that are out of view, or nothing if none is."""
-    paths = repository.list_sparse_files()
-    return workspace.store.write(file_names.join(paths)) if paths else ""
 
 
 def _fingerprint_hooks(repository: Repository | None) -> dict[str, str]:

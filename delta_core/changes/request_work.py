@@ -8,7 +8,7 @@ from delta_core.changes.edit_log import EditLog, LoggedEdit
 from delta_core.changes.lines import AgentLines
 from delta_core.changes.merging import Conflict, apply_edit
 from delta_core.changes.tracker_state import TrackerDetails, TrackerState
-from delta_core.workspace.trees import TreeEntry
+from delta_core.workspace.trees import Difference, TreeEntry
 from delta_core.workspace.workspace import Workspace
 
 
@@ -112,7 +112,7 @@ def reopen_edits(
     was = TrackerDetails.load(store, ended)
     without = dict(written)
     found = trees.compare(ended.base.tree, rest)
-    for path, (old, new, _) in found.items():
+    for path, (old, new) in found.items():
         current = without.get(path, trees.leaf(state.base.tree, path))
         try:
             without[path] = apply_edit(store, new, old, current)
@@ -122,10 +122,9 @@ def reopen_edits(
             details.uncertain.add(path)
     # The user may have moved the agent's lines since, so other edited files are reviewed too.
     since = trees.compare(ended.last.tree, state.last.tree)
-    edits = [(d.old, d.new) for d in found.values()]
-    left = [(d.old, trees.leaf(state.last.tree, path)) for path, d in found.items()]
-    others = {path: (d.old, d.new) for path, d in since.items() if path not in without}
-    for path in AgentLines(store, lambda: (edits, left)).find_carriers(others):
+    left = [Difference(d.old, trees.leaf(state.last.tree, path)) for path, d in found.items()]
+    others = {path: d for path, d in since.items() if path not in without}
+    for path in AgentLines(store, lambda: (list(found.values()), left)).find_carriers(others):
         without[path] = since[path].old
         details.uncertain.add(path)
     details.uncertain |= was.uncertain & found.keys()

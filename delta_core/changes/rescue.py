@@ -1,11 +1,15 @@
 """Keeps a plain copy of each uncommitted edit of the user's that a step destroyed."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from itertools import chain
+from typing import NamedTuple
 
 from delta_core.changes.copies import locate_copy, write_copies
 from delta_core.changes.edit_log import LoggedEdit
-from delta_core.changes.lines import FileEdit, Lines, read_lines
+from delta_core.changes.lines import Lines, read_lines
+from delta_core.changes.reach import is_outside
 from delta_core.changes.tracker_state import RescuedFile, TrackerDetails
 from delta_core.errors import DeltaError
 from delta_core.workspace.conversions import find_converted, find_untouched, resolve_tree
@@ -32,96 +36,124 @@ def find_edited_converted_files(
     return converted - find_untouched(repository, oids)
 
 
+class _Draft(NamedTuple):
+    """A version of a file that no commit has, and the committed one that it differs from."""
+
+    path: str
+    committed: TreeEntry | None
+    version: TreeEntry
+
+
 class Rescuer:
-    """Looks for the user's lines in what one step changed.
+    """Looks for the user's lines in what one step changed, which is `found`.
 
     A line is the user's if it is not committed, and no agent is known to have written it.
     """
 
     def __init__(
-        self, workspace: Workspace, details: TrackerDetails, log: Sequence[LoggedEdit]
+        self,
+        workspace: Workspace,
+        details: TrackerDetails,
+        log: Sequence[LoggedEdit],
+        found: Mapping[str, Difference],
     ) -> None:
-        self._workspace = workspace
-        self._details = details
-        self._log = log
+        self._workspace, self._details, self._log, self._found = workspace, details, log, found
+        self._now = {path: d.new for path, d in found.items() if d.new}
+        self._by_agents: dict[str, list[Difference]] = defaultdict(list)
         self._commits: dict[str, str] = {}
         """The tree of each commit that was looked up."""
 
     def rescue(
         self,
-        found: Mapping[str, Difference],
-        head: str | None,
+        heads: Mapping[str, str | None],
         doubtful: Collection[str],
-        stashed: Mapping[str, FileEdit],
+        stashed: Mapping[str, Difference],
     ) -> set[str]:
         """Adds copies to the details, and returns the paths to which the user's lines were moved.
 
-        `head` is HEAD before the step, and `stashed` is what stashes held that the step removed.
-        In a `doubtful` file the user may have made the edit, so only a total loss counts.
+        `heads` has the commit that keeps each checkout's older work, by its folder, and `stashed`
+        is what stashes held that the step removed. In a `doubtful` file the user may have made the
+        edit, so only a total loss counts.
         """
-        at_risk = [(path, *edit) for path, edit in stashed.items() if edit[1]]
-        at_risk += self._list_uncommitted(found, head)
-        if not at_risk:
+        drafts = [_Draft(path, old, new) for path, (old, new) in stashed.items() if new]
+        drafts += self._list_drafts(heads)
+        if not drafts:
             return set()
-        store, paths = self._workspace.store, {path for path, _, _ in at_risk}
-        by_agents: dict[str, list[FileEdit]] = {path: [] for path in paths}
+        store, paths = self._workspace.store, {draft.path for draft in drafts}
         for edit in self._log:
             if edit.path in paths and edit.proof != "none" and edit.is_stored(store):
-                by_agents[edit.path].append((edit.old, edit.new))
-        now = self._workspace.scanner.disk.entries(stashed)
-        now |= {path: d.new for path, d in found.items() if d.new}
-        pairs = [(d.old, d.new) for d in found.values()] + [pair[1:] for pair in at_risk]
-        pairs += [edit for edits in by_agents.values() for edit in edits]
-        copied = [file for file in self._details.rescued if file.path in paths]
-        entries = [side for pair in pairs for side in pair] + [file.entry for file in copied]
-        lines = read_lines(store, [*entries, *now.values()])
-        gained = {path: lines.find_added(d.old, d.new) for path, d in found.items()}
+                self._by_agents[edit.path].append(Difference(edit.old, edit.new))
+        self._now = self._workspace.scanner.disk.entries(stashed) | self._now
+        copied = [file.entry for file in self._details.rescued if file.path in paths]
+        edits = chain(self._found.values(), *self._by_agents.values())
+        versions = ((draft.committed, draft.version) for draft in drafts)
+        lines = read_lines(store, [*edits, *versions, copied, self._now.values()])
+        lost, moved = self._find_lost(lines, drafts, doubtful)
+        # An edit that only indents, reorders or repeats lines shows in pairs of lines. Any nearby
+        # edit breaks some of those, so only a total loss counts there too.
+        if rearranged := [d for d in drafts if not any(self._find_users_lines(lines, d))]:
+            lost += self._find_lost(lines.pair_up(), rearranged, paths)[0]
+        self._keep([(draft.path, draft.version) for draft in lost])
+        return moved
+
+    def _find_lost(
+        self, lines: Lines, drafts: list[_Draft], only_if_total: Collection[str]
+    ) -> tuple[list[_Draft], set[str]]:
+        """The drafts that need a copy, and the paths that gained the user's lines from one."""
+        gained = {path: lines.find_added(*edit) for path, edit in self._found.items()}
         anywhere = frozenset().union(*gained.values())
-        lost_files: list[tuple[str, TreeEntry]] = []
-        moved: set[str] = set()
-        for path, committed, version in at_risk:
-            added, removed = _find_users_lines(lines, committed, version, by_agents[path])
-            gone, restored = added - lines.get(now.get(path)), removed & lines.get(now.get(path))
+        lost, moved = [], set[str]()
+        for draft in drafts:
+            added, removed = self._find_users_lines(lines, draft)
+            now = lines.get(self._now.get(draft.path))
+            gone, restored = added - now, removed & now
             moved |= gone & anywhere
-            if path in doubtful and (gone, restored) != (added, removed):
+            if draft.path in only_if_total and (gone, restored) != (added, removed):
                 continue
             gone -= anywhere
-            earlier = [lines.get(file.entry) for file in copied if file.path == path]
-            is_copied = any(gone <= kept and not restored & kept for kept in earlier)
-            if version and (gone or restored) and not is_copied:
-                lost_files.append((path, version))
-        self._keep(lost_files)
-        return {path for path, new in gained.items() if not moved.isdisjoint(new)}
+            copies = (lines.get(f.entry) for f in self._details.rescued if f.path == draft.path)
+            if (gone or restored) and not any(gone <= c and not restored & c for c in copies):
+                lost.append(draft)
+        return lost, {path for path, new in gained.items() if not moved.isdisjoint(new)}
 
-    def _list_uncommitted(
-        self, found: Mapping[str, Difference], head: str | None
-    ) -> list[tuple[str, TreeEntry | None, TreeEntry | None]]:
-        """Each changed file that differed from its commit, with that version and the former one."""
+    def _find_users_lines(
+        self, lines: Lines, draft: _Draft
+    ) -> tuple[frozenset[str], frozenset[str]]:
+        """The lines that the user added to the committed file, and those that they removed."""
+        added = lines.find_added(draft.committed, draft.version)
+        removed = lines.find_added(draft.version, draft.committed)
+        for old, new in self._by_agents[draft.path]:
+            added -= lines.find_added(old, new)
+            removed -= lines.find_added(new, old)
+        return added, removed
+
+    def _list_drafts(self, heads: Mapping[str, str | None]) -> list[_Draft]:
+        """What the changed files were before the step, where that differed from their commit."""
         repository, edited = self._workspace.repository, self._details.edited_by_user
-        heads = {f"{path}/": commit for path, commit in self._details.submodules.items()}
-        files = []
-        for path, (old, _, _) in found.items():
+        drafts = []
+        for path, (old, _) in self._found.items():
             if not (old and old.is_file):
                 continue
-            folder = max(filter(path.startswith, heads), key=len, default="")
-            commit = heads[folder] if folder else None if path.startswith("../") else head
-            committed = self._find_committed(commit, path.removeprefix(folder))
+            folder = max(filter(path.startswith, heads), key=len)
+            name = path.removeprefix(folder)
+            commit = None if is_outside(name) else heads[folder]
+            committed = self._find_committed(commit, name) if commit else None
             # With no commit to compare with, only an edit that Delta saw is known to be one.
             if (commit or path in edited) and not (committed and committed.oid == old.oid):
-                files.append((path, committed, old))
+                drafts.append(_Draft(path, committed, old))
         # A file with a filter always differs from its commit.
-        inside = [p for p, committed, _ in files if committed and not p.startswith("../")]
+        inside = [d.path for d in drafts if d.committed and not is_outside(d.path)]
         clean = find_converted(repository, inside) - edited if repository else set()
-        return [file for file in files if file[0] not in clean]
+        return [draft for draft in drafts if draft.path not in clean]
 
-    def _find_committed(self, commit: str | None, path: str) -> TreeEntry | None:
+    def _find_committed(self, commit: str, path: str) -> TreeEntry | None:
         trees = self._workspace.trees
         # The step may have deleted the repository that had the commit.
         with suppress(DeltaError):
-            if commit and commit not in self._commits:
+            if commit not in self._commits:
                 self._commits[commit] = trees.store.empty_tree
                 self._commits[commit] = trees.peel(commit)
-            return trees.leaf(self._commits[commit], path) if commit else None
+            return trees.leaf(self._commits[commit], path)
         return None
 
     def _keep(self, files: list[tuple[str, TreeEntry]]) -> None:
@@ -136,13 +168,3 @@ class Rescuer:
                 for path, entry in batch.items()
             ]
             files = [(path, entry) for path, entry in files if batch[path] != entry]
-
-
-def _find_users_lines(
-    lines: Lines, committed: TreeEntry | None, version: TreeEntry | None, by_agents: list[FileEdit]
-) -> tuple[frozenset[str], frozenset[str]]:
-    """The lines that the user added to a committed file, and those that they removed from it."""
-    added, removed = lines.find_added(committed, version), lines.find_added(version, committed)
-    for old, new in by_agents:
-        added, removed = added - lines.find_added(old, new), removed - lines.find_added(new, old)
-    return added, removed

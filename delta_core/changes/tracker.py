@@ -129,7 +129,7 @@ class Tracker:
         trees = self._workspace.trees
         return [
             path
-            for path, (old, new, _) in trees.compare(start, state.last.tree).items()
+            for path, (old, new) in trees.compare(start, state.last.tree).items()
             if old or not is_outside(path) or trees.leaf(state.base.tree, path) != new
         ]
 

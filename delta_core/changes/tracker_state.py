@@ -11,7 +11,7 @@ from delta_core.changes.commits import StoredCommit
 from delta_core.changes.edit_log import LoggedEdit
 from delta_core.schema.changes import Snapshot
 from delta_core.workspace.store import Store
-from delta_core.workspace.trees import TreeEntry
+from delta_core.workspace.trees import Difference, TreeEntry
 
 StepKind = Literal["working", "waiting", "editing", "reading"]
 """What the agent does in a step, which decides which of the changed files are surely its own.
@@ -100,34 +100,48 @@ class Refs(Record):
 
 
 class StagedFiles(Record):
-    """The files that git's index has and HEAD lacks."""
+    """The files that git's index has and HEAD lacks, by their paths from the project's root."""
 
     stamp: str = ""
     """Changes whenever the index or HEAD does."""
     files: dict[str, TreeEntry] = {}
-    held: dict[str, tuple[TreeEntry | None, TreeEntry]] = {}
+    held: dict[str, Difference] = {}
     """Those with lines of the agent's, each as the baseline had it and as it is staged."""
 
 
-class TrackerDetails(Record):
-    """The parts of a change's state that can grow, kept in the snapshot store."""
+class CheckoutState(Record):
+    """What git keeps for one checkout, as it was at the latest snapshot."""
+
+    refs: Refs = Refs()
+    """Beyond the project's own checkout, only `merging` is kept."""
+    staged: StagedFiles = StagedFiles()
+    sparse: str = ""
+    """A stored list of the files that a sparse checkout keeps out of view."""
+    merge_edit: tuple[str, str] | None = Field(default=None, alias="brought")
+    """The edit that the agent's unfinished merge made in the baseline, as two trees."""
+
+
+class TrackerDetails(CheckoutState):
+    """The parts of a change's state that can grow, kept in the snapshot store.
+
+    The aliases are the keys in stored changes, and must keep their spelling.
+    """
 
     ignore_rules: str
     """A tree of the ignore files as they were at the start."""
     ignored_at_start: list[str] = []
     ignored: list[str] = []
-    refs: Refs = Refs()
     commits: list[StoredCommit] = []
     holders: list[StoredCommit] = []
     """Stashes and other people's commits, each cut down to the files with the agent's lines."""
     nested_holders: list[StoredCommit] = []
     """The same in submodules and nested repositories, where HEAD does not contain them."""
-    staged: StagedFiles = StagedFiles()
     notes: list[str] = []
     written: set[str] = set()
     """What edit tools wrote, which counts even where git ignores it."""
     named: set[str] = set()
-    """Source files that commands named, which count outside the project and in `left_out`."""
+    """Files that count even outside the project and in `left_out`, such as code that a command
+    named."""
     links: set[str] = set()
     targets: set[str] = set()
     """The places outside the project that are followed because one of `links` leads there."""
@@ -145,24 +159,24 @@ class TrackerDetails(Record):
     rescued: list[RescuedFile] = []
     unrestorable: set[str] = set()
     """Files whose baseline is what git stores, not what its filter would check out."""
-    sparse: str = ""
-    """A stored list of the files that a sparse checkout keeps out of view."""
     undeletable: set[str] = set()
     """Files that look new but may be older than the change."""
-    # The aliases are the keys in stored changes, and must keep their spelling.
     agent_versions_set_aside: dict[str, str] = Field(default={}, alias="shelved")
     """The agent's version of files that the user took away, and may bring back."""
     bases_set_aside: dict[str, TreeEntry | None] = {}
     """What the baseline had for those files."""
-    merge_edit: tuple[str, str] | None = Field(default=None, alias="brought")
-    """The edit that the agent's unfinished merge made in the baseline, as two trees."""
-    submodules: dict[str, str] = {}
+    inner_heads: dict[str, str] = Field(default={}, alias="submodules")
+    """The commit of each submodule, nested repository and followed worktree, by its path."""
+    inner_checkouts: dict[str, CheckoutState] = {}
+    """The rest of what git keeps for each of those."""
     worktrees: list[str] = []
     """The git folders of the other worktrees that the agent has neither made nor entered."""
     followed_worktrees: dict[str, str] = {}
     """The path of each of the rest, by its git folder."""
+    worktrees_with_lines: set[str] = set()
+    """The folders of unfollowed worktrees to which the user moved lines of the agent's."""
     other_worktree_commits: set[str] = Field(default=set(), alias="elsewhere")
-    """Commits that appeared in those worktrees in a step. The agent's, once HEAD gains them."""
+    """Commits that appeared in `worktrees` in a step. The agent's, once HEAD gains them."""
     stashes: list[str] = []
     """The user's stashes. Once the agent pops one, its work is nowhere but in the files."""
     hooks: dict[str, str] = {}
@@ -183,21 +197,22 @@ class TrackerDetails(Record):
         """The followed worktrees, each with a final slash."""
         return {f"{path}/" for path in self.followed_worktrees.values()}
 
-    def forget_work(self) -> "TrackerDetails":
-        """A copy that still says how things stand, but not what the agent has done."""
-        work = {"commits", "holders", "notes", "uncertain", "undeletable", "unseen", "rescued"}
-        work |= {
-            "nested_holders",
-            "entered",
-            "hooks_changed",
-            "agent_versions_set_aside",
-            "bases_set_aside",
-        }
+    def list_staged_edits(self) -> dict[str, Difference]:
+        """The staged files that hold lines of the agent's, in every checkout."""
+        checkouts = (self, *self.inner_checkouts.values())
+        return {path: edit for state in checkouts for path, edit in state.staged.held.items()}
+
+    def forget_work(self) -> None:
+        """Keeps how things stand, and drops what the agent has done."""
         # The agent's stashes have been reviewed, so from now on they are like the user's.
-        stashes = [*self.stashes, *(holder.id for holder in self.holders if holder.is_stash)]
-        kept = {name: value for name, value in self if name not in work}
-        kept["staged"] = self.staged.model_copy(update={"held": {}})
-        return TrackerDetails.model_validate(kept | {"stashes": stashes}, by_name=True)
+        self.stashes += [holder.id for holder in self.holders if holder.is_stash]
+        self.commits, self.holders, self.nested_holders = [], [], []
+        self.notes, self.rescued, self.unseen = [], [], {}
+        self.uncertain, self.undeletable = set(), set()
+        self.entered, self.hooks_changed = set(), set()
+        self.agent_versions_set_aside, self.bases_set_aside = {}, {}
+        for state in (self, *self.inner_checkouts.values()):
+            state.staged.held = {}
 
     def save(self, store: Store) -> str:
         """Writes the details to the store, and returns their id."""

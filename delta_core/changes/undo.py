@@ -5,7 +5,6 @@ import os
 import stat
 from collections.abc import Mapping
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -111,7 +110,7 @@ def _preview(workspace: Workspace, state: TrackerState) -> UndoPlan:
     plan.commits = summarize_commits(details.commits)
     found = workspace.trees.compare(state.base.tree, state.last.tree)
     working = workspace.scanner.disk.entries(found)
-    for path, (old, new, _) in found.items():
+    for path, (old, new) in found.items():
         if working.get(path) == old:
             continue
         if working.get(path) != new:
@@ -136,8 +135,7 @@ def _preview(workspace: Workspace, state: TrackerState) -> UndoPlan:
 
 
 def _add_diff(workspace: Workspace, plan: UndoPlan, going: Mapping[str, Difference]) -> None:
-    now = workspace.trees.build({path: difference.new for path, difference in going.items()})
-    after = workspace.trees.build({path: difference.old for path, difference in going.items()})
+    after, now = workspace.trees.build_sides(going)
     try:
         files = workspace.differ.between(now, after, _CONTEXT_LINES)[0]
     except Oversized:
@@ -163,8 +161,8 @@ def _find_moved_from_left_files(
     left = [(working.get(p), found[p].old) for p in (*plan.uncertain, *plan.edited_since)]
     if not any(old for _, old in left):
         return []
-    going = {path: (found[path].old, found[path].new) for path in (*plan.restore, *plan.delete)}
-    lines = read_lines(workspace.store, chain(*left, *going.values()))
+    going = {path: found[path] for path in (*plan.restore, *plan.delete)}
+    lines = read_lines(workspace.store, [*left, *going.values()])
     needed = frozenset().union(*(lines.find_added(*edit) for edit in left))
     # Half of the lines must match, so that one common line does not keep a file.
     gained = {path: lines.find_added(*edit) for path, edit in going.items()}
@@ -198,7 +196,9 @@ def _find_obstacles(root: Path, path: str) -> set[str]:
 def _apply(workspace: Workspace, state: TrackerState, paths: list[str]) -> Undone:
     found = workspace.trees.compare(state.base.tree, state.last.tree)
     going = {path: found[path].new for path in found.keys() & paths}
-    copies = _back_up(workspace, {path: new for path, new in going.items() if new and new.is_file})
+    # A file that undo removes may be the only copy of something that the agent moved or unpacked.
+    files = {path: new for path, new in going.items() if new and new.is_file}
+    copies = write_copies(workspace, "undone", files) if files else None
     reverted, failures = [], []
     # Deletions go first: they make room where a file and a folder swapped places.
     for path in sorted(going, key=lambda path: (bool(found[path].old), path)):
@@ -217,20 +217,11 @@ def _apply(workspace: Workspace, state: TrackerState, paths: list[str]) -> Undon
     return Undone(written, {path: found[path].new for path in reverted}, copies)
 
 
-def _back_up(workspace: Workspace, files: dict[str, TreeEntry]) -> Path | None:
-    """Copies the files that undo will overwrite or delete, and returns the folder.
-
-    One may be the only copy of something that the agent moved or unpacked.
-    """
-    return write_copies(workspace, "undone", files) if files else None
-
-
 def _revert(workspace: Workspace, path: str, difference: Difference) -> bool:
-    old, new, _ = difference
+    old, new = difference
     data = workspace.store.read(old.oid) if old else b""
-    if workspace.scanner.disk.entries([path]).get(path) != new or _find_obstacles(
-        workspace.root, path
-    ):
+    is_edited_since = workspace.scanner.disk.entries([path]).get(path) != new
+    if is_edited_since or _find_obstacles(workspace.root, path):
         return False
     file = Path(file_names.on_disk(workspace.root, path))
     if old:

@@ -90,7 +90,7 @@ class _Checkout:
             edits = {p: d.old for p, d in self._found.items() if not d.new and p in sparse}
         pairs = {
             path: (old, new)
-            for path, (old, new, _) in self._found.items()
+            for path, (old, new) in self._found.items()
             if old and new and SUBMODULE not in (old.mode, new.mode)
         }
         unchanged = self._find_unchanged({p: s for p, s in pairs.items() if s[0].oid != s[1].oid})

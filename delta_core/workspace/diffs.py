@@ -10,7 +10,7 @@ from delta_core.schema.changes import FileChange, Hunk, Line
 from delta_core.workspace import limits
 from delta_core.workspace.content import as_text
 from delta_core.workspace.disk import UNSTORED
-from delta_core.workspace.trees import FILE, SUBMODULE, Difference, TreeEntry, Trees
+from delta_core.workspace.trees import FILE, SUBMODULE, Rename, TreeEntry, Trees
 
 CONTEXT_LINES = 10
 _FILES_AT_ONCE = 500
@@ -34,7 +34,7 @@ class Differ:
         self, old: str, new: str, context: int = CONTEXT_LINES
     ) -> tuple[list[FileChange], list[str]]:
         """The changed files, and notes on what their hunks cannot show."""
-        found = self._trees.compare(old, new, renames=True)
+        found = self._trees.compare_with_renames(old, new)
         if len(found) > limits.MAX_CHANGED_FILES:
             raise limits.change_too_large_error(limits.MAX_CHANGED_FILES, "files")
         for path, difference in found.items():
@@ -54,7 +54,7 @@ class Differ:
             f"{note}: {file_names.format_names(paths)}." for note, paths in notes.items() if paths
         ]
 
-    def _describe_file(self, path: str, difference: Difference) -> FileChange:
+    def _describe_file(self, path: str, difference: Rename) -> FileChange:
         old, new, old_path = difference
         file = FileChange(
             path=path,
@@ -70,7 +70,7 @@ class Differ:
         return file
 
     def _add_hunks(
-        self, files: list[FileChange], found: Mapping[str, Difference], room: int, context: int
+        self, files: list[FileChange], found: Mapping[str, Rename], room: int, context: int
     ) -> int:
         """Adds the hunks, from decoded copies of the files. Returns how many lines they hold."""
         sides = [(self._blob(found[f.path].old), self._blob(found[f.path].new)) for f in files]
@@ -99,13 +99,13 @@ class Differ:
         return entry.oid if entry and entry.mode != SUBMODULE else self._nothing
 
 
-def _classify(difference: Difference) -> Literal["added", "modified", "deleted", "renamed"]:
+def _classify(difference: Rename) -> Literal["added", "modified", "deleted", "renamed"]:
     if difference.old_path:
         return "renamed"
     return "added" if not difference.old else "modified" if difference.new else "deleted"
 
 
-def _is_only_recoded(file: FileChange, difference: Difference) -> bool:
+def _is_only_recoded(file: FileChange, difference: Rename) -> bool:
     old, new, _ = difference
     return bool(old and new and old.oid != new.oid and file.content == "text" and not file.hunks)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from delta_core.git import file_names
@@ -28,7 +28,14 @@ class Difference(NamedTuple):
 
     old: TreeEntry | None
     new: TreeEntry | None
-    old_path: str | None = None
+
+
+class Rename(NamedTuple):
+    """A `Difference` in which `old` was at `old_path`. That is None if the file has not moved."""
+
+    old: TreeEntry | None
+    new: TreeEntry | None
+    old_path: str | None
 
 
 Edits = Mapping[str, TreeEntry | None]
@@ -86,6 +93,11 @@ class Trees:
         """Stores a tree that holds only `entries`, and returns its id."""
         return self.patch(self.store.empty_tree, entries)
 
+    def build_sides(self, edits: Mapping[str, Difference]) -> tuple[str, str]:
+        """Stores two trees that hold only the edited files, as they were before and after."""
+        before = self.build({path: old for path, (old, _) in edits.items()})
+        return before, self.build({path: new for path, (_, new) in edits.items()})
+
     def _patch(self, tree: str, edits: Mapping[bytes, TreeEntry | None]) -> str:
         if not edits:
             return tree
@@ -141,25 +153,31 @@ class Trees:
         self._cache[oid] = rows
         return rows
 
-    def compare(self, old: str, new: str, *, renames: bool = False) -> dict[str, Difference]:
+    def compare(self, old: str, new: str) -> dict[str, Difference]:
         """The paths that differ between two trees."""
+        return parse_differences(self._diff(old, new, "--no-renames"))
+
+    def compare_with_renames(self, old: str, new: str) -> dict[str, Rename]:
+        """Like `compare`, but a file that moved is listed once, under its new path."""
+        return dict(_parse_rows(self._diff(old, new, "-M")))
+
+    def _diff(self, old: str, new: str, option: str) -> bytes:
         if old == new:
-            return {}
-        how = "-M" if renames else "--no-renames"
-        return parse_differences(self.store.reader.run("diff-tree", "-r", "-z", how, old, new))
+            return b""
+        return self.store.reader.run("diff-tree", "-r", "-z", option, old, new)
 
 
 def parse_differences(raw: bytes) -> dict[str, Difference]:
-    """Reads git's raw diff format."""
+    """Reads git's raw diff format, as `--no-renames` gives it."""
+    return {path: Difference(old, new) for path, (old, new, _) in _parse_rows(raw)}
+
+
+def _parse_rows(raw: bytes) -> Iterator[tuple[str, Rename]]:
     fields = iter(file_names.split(raw))
-    found = {}
     for header in fields:
         old_mode, new_mode, old, new, status = header[1:].split()
         old_path = next(fields) if status.startswith("R") else None
-        found[next(fields)] = Difference(
-            _parse_side(old_mode, old), _parse_side(new_mode, new), old_path
-        )
-    return found
+        yield next(fields), Rename(_parse_side(old_mode, old), _parse_side(new_mode, new), old_path)
 
 
 def _parse_side(mode: str, oid: str) -> TreeEntry | None:

@@ -143,7 +143,7 @@ class Workspace:
         committed = self.trees.patch(resolve_tree(self.trees, repository, head), opened)
         found = self.trees.compare(committed, tree)
         lines.append("Uncommitted changes:" if found else "No uncommitted changes.")
-        for path, (old, new, _) in list(found.items())[:_RECENT_FILES]:
+        for path, (old, new) in list(found.items())[:_RECENT_FILES]:
             lines.append(f"{'A' if not old else 'M' if new else 'D'} {path}")
         if len(found) > _RECENT_FILES:
             lines.append(f"and {len(found) - _RECENT_FILES:,} more")

@@ -20,6 +20,10 @@ def rescued(begin, tracker):
         ("echo mine >> a.txt", "git reset --hard", "a.txt"),
         ("echo mine >> a.txt", "echo new > a.txt", "a.txt"),
         ("tail -n 5 a.txt > b; mv b a.txt", "git checkout a.txt", "a.txt"),
+        ("sed -i.b 's/^line 2$/  &/' a.txt; rm a.txt.b", "git checkout a.txt", "a.txt"),
+        ("sort -o a.txt a.txt", "git reset --hard", "a.txt"),
+        ("echo line 1 >> a.txt", "git show HEAD:a.txt | sed 1d > a.txt", "a.txt"),
+        (f"echo mine >> a.txt; {COMMIT}", "git reset --hard HEAD~", "a.txt"),
         ("echo mine > b.txt", "git clean -fd", "b.txt"),
         ("echo mine >> a.txt; cp a.txt ../was; git stash", "git stash drop", "a.txt"),
     ],
@@ -50,6 +54,25 @@ async def test_a_destroyed_edit_is_copied(repo, begin, users, agents, path, befo
 )
 async def test_an_edit_that_survives_is_not_copied(repo, begin, agents):
     repo.write("a.txt", "mine\n")
+    tracker = await begin()
+    async with tracker.step():
+        shell(repo, agents)
+    assert rescued(begin, tracker) == []
+
+
+@pytest.mark.parametrize(
+    ("users", "agents"),
+    [
+        ("sort -o a.txt a.txt", "sed 1d a.txt > b; mv b a.txt"),
+        ("sort -o a.txt a.txt", "mv a.txt b.txt"),
+        (f"echo mine >> a.txt; {COMMIT}; git branch kept", "git reset --hard HEAD~"),
+        (f"echo mine >> a.txt; {COMMIT}", "echo more >> a.txt; git commit -a --amend -m New"),
+    ],
+)
+async def test_a_new_order_or_a_commit_that_survives_is_not_copied(repo, begin, users, agents):
+    repo.write("a.txt", LINES)
+    repo.commit()
+    shell(repo, users)
     tracker = await begin()
     async with tracker.step():
         shell(repo, agents)

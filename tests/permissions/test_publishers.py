@@ -28,6 +28,15 @@ PUBLISHING = lines(r"""
     python -m ghp_import -np site
     python3 -m mkdocs gh-deploy
     goreleaser --clean
+    python setup.py sdist upload
+    uvx tbump 1.2.3
+    fullrelease
+    gem release
+    knope release
+    ko publish .
+    npx pkg-pr-new publish
+    npx clean-publish
+    mergify stack push
     vercel --prod
     npx netlify-cli deploy --prod
     npx wrangler pages deploy dist
@@ -62,6 +71,9 @@ PUBLISHING = lines(r"""
     mkdocs gh-deploy -m "--help"
 """)
 ORDINARY = lines(r"""
+    python setup.py sdist
+    tbump 1.2.3 --no-push
+    tbump current-version
     npm publish --dry-run
     npm publish --access public --dry-run=true
     pnpm -r publish --no-git-checks --dry-run

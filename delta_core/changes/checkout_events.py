@@ -1,0 +1,123 @@
+"""Follows what git keeps for each checkout: its index, an unfinished merge and a sparse view."""
+
+from collections.abc import Sequence
+
+from delta_core.changes.baseline import Baseline, revert_commits
+from delta_core.changes.commits import StoredCommit, copy_contents
+from delta_core.changes.lines import AgentLines, read_lines
+from delta_core.changes.tracker_state import CheckoutState, StagedFiles
+from delta_core.git import file_names
+from delta_core.git.repository import Repository
+from delta_core.workspace import disk
+from delta_core.workspace.conversions import find_converted
+from delta_core.workspace.trees import Difference, Trees, parse_differences
+
+
+class CheckoutRecorder:
+    """Keeps `state` up to date for the project, another worktree or a nested repository."""
+
+    def __init__(
+        self,
+        trees: Trees,
+        repository: Repository,
+        head: str | None,
+        state: CheckoutState,
+        folder: str = "",
+    ) -> None:
+        """`folder` is the checkout's path from the project's root, with a final slash."""
+        self._trees, self._repository, self._head = trees, repository, head
+        self._state, self._folder = state, folder
+
+    def note_start(self) -> None:
+        """Records how the checkout stands before the agent has worked in it."""
+        self._state.refs.merging = self._repository.merging
+        self._state.sparse = self._store_sparse_files()
+        self._state.staged = self._read_staged()
+
+    def follow_merge(
+        self, base: Baseline, own: Sequence[StoredCommit], *, by_user: bool
+    ) -> list[str]:
+        """Leaves out what an unfinished merge brings, except the agent's `own` commits.
+
+        Returns notes for the reviewer.
+        """
+        repository, state, head = self._repository, self._state, self._head
+        was, merging = state.refs.merging, repository.merging
+        if merging == was or not head:
+            return []
+        brought, state.merge_edit, state.refs.merging = state.merge_edit, None, merging
+        if by_user:
+            return []
+        if brought and repository.revisions([was], [head]):
+            # The merge was aborted, so what it brought leaves the baseline again.
+            base.absorb_checkout(repository, brought[1], brought[0], self._folder)
+        if not merging:
+            return []
+        old, new = (
+            revert_commits(self._trees, repository, commit, own)
+            for commit in (repository.merge_base(head, merging), merging)
+        )
+        base.absorb_checkout(repository, old, new, self._folder)
+        state.merge_edit = old, new
+        return [f"A merge of {merging[:10]} was begun. What it brought cleanly is left out."]
+
+    def follow_sparse_view(
+        self, base: Baseline, own: Sequence[StoredCommit], *, by_user: bool
+    ) -> None:
+        """Leaves out the files that a sparse checkout shows or hides, which are nobody's work."""
+        trees, state = self._trees, self._state
+        before, state.sparse = state.sparse, self._store_sparse_files()
+        if by_user or before == state.sparse:
+            return
+        was, now = (
+            set(file_names.split(trees.store.read(oid) if oid else b""))
+            for oid in (before, state.sparse)
+        )
+        head = revert_commits(trees, self._repository, self._head, own)
+        hidden, shown = (
+            trees.build({path: trees.leaf(head, path) for path in paths})
+            for paths in (now - was, was - now)
+        )
+        base.absorb_checkout(self._repository, hidden, shown, self._folder)
+
+    def follow_index(self, base: Baseline, lines: AgentLines, *, by_user: bool) -> None:
+        """Notes which staged files hold the agent's lines, since those can outlast the files."""
+        last, now = self._state.staged, self._read_staged()
+        if now is last:
+            return
+        fresh = {
+            path: Difference(base.leaf(path), entry)
+            for path, entry in now.files.items()
+            if entry not in (last.files.get(path), base.leaf(path))
+        }
+        # What a filter stages, such as a pointer to a large file, is not the agent's text.
+        names = [path.removeprefix(self._folder) for path in fresh]
+        for name in find_converted(self._repository, names):
+            del fresh[self._folder + name]
+        text = read_lines(self._trees.store, fresh.values())
+        fresh = {path: edit for path, edit in fresh.items() if text.find_added(*edit)}
+        if by_user:
+            carriers = lines.find_carriers(fresh)
+            fresh = {p: edit for p, edit in fresh.items() if p in carriers or base.differs(p)}
+        copy_contents(self._trees, fresh.values())
+        still_staged = {p: edit for p, edit in last.held.items() if now.files.get(p) == edit.new}
+        now.held = still_staged | fresh
+        self._state.staged = now
+
+    def _read_staged(self) -> StagedFiles:
+        """What the index has that HEAD lacks. Returns the last reading if neither has changed."""
+        found = disk.stat_paths(self._repository.git_dir, ["index"])
+        stamp = str([self._head, *(disk.fingerprint(status) for _, status in found if status)])
+        if stamp == self._state.staged.stamp:
+            return self._state.staged
+        options = ("--no-renames", "--ita-invisible-in-index", "--diff-filter=AMT")
+        head = self._head or self._trees.store.empty_tree
+        raw = self._repository.git.run("diff-index", "--cached", "-z", *options, head, "--")
+        staged = {self._folder + name: d.new for name, d in parse_differences(raw).items()}
+        files = {path: entry for path, entry in staged.items() if entry and entry.is_file}
+        return StagedFiles(stamp=stamp, files=files)
+
+    def _store_sparse_files(self) -> str:
+        """The id of the stored list of files that are out of view, or nothing if none is."""
+        paths = self._repository.list_sparse_files()
+        return self._trees.store.write(file_names.join(paths)) if paths else ""
