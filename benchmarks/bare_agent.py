@@ -13,14 +13,14 @@ from delta_core.schema.tool_calls import Tool
 from delta_core.settings import Models
 from delta_core.shell.sessions import ShellSessions
 from delta_core.tools.files import file_tools
-from delta_core.tools.shell import shell_tools
+from delta_core.tools.shell import build_shell_tools
 
 
 async def request(root: Path, *texts: str) -> Run:
     """Carries out the requests in one conversation, and measures the last."""
     nobody, sessions = Nobody(), ShellSessions(root, root.parent)
     meter = Meter(await warm_model(), nobody.show, {}, FixedLimit(None))
-    listed = [*file_tools(root, root, lambda _: False), *shell_tools(sessions, 60)]
+    listed = [*file_tools(root, root, lambda _: False), *build_shell_tools(sessions, 60)]
     tools = {tool.name: tool for tool in listed}
     definitions = [
         {"name": t.name, "description": t.description, "input_schema": t.input_schema}

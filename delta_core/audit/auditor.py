@@ -6,11 +6,11 @@ from itertools import islice
 
 from delta_core.audit.history import PastCommit
 from delta_core.audit.tally import CommitOutcome, Tally
+from delta_core.base.cancellation import run_together
 from delta_core.errors import DeltaError
 from delta_core.model.base import Model, ModelError
 from delta_core.model.meter import OverBudget
 from delta_core.project import Project
-from delta_core.review.verdict_requests import run_together
 from delta_core.review.verdict_store import VerdictStore
 from delta_core.review.work import Work
 from delta_core.runtime.reviewers import make_reviewer

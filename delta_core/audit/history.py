@@ -8,8 +8,8 @@ from contextlib import asynccontextmanager
 from functools import cached_property
 from pathlib import Path
 
-from delta_core.changes.checkouts import check_out_copy
 from delta_core.changes.commits import find_resolutions
+from delta_core.changes.copies import check_out_copy
 from delta_core.errors import DeltaError, UsageError
 from delta_core.git.repository import Repository
 from delta_core.git.runner import GitError

@@ -13,7 +13,7 @@ from itertools import chain
 
 from delta_core.base.storage import project_dir
 from delta_core.changes.baseline import Baseline
-from delta_core.changes.commits import copy_contents
+from delta_core.changes.coverage import Coverage
 from delta_core.changes.edit_log import EditLog, LoggedEdit
 from delta_core.changes.ignored_file_losses import fingerprint_secret_files, note_losses
 from delta_core.changes.ignores import StartingRules, record_rules
@@ -25,7 +25,6 @@ from delta_core.changes.rescue import Rescuer, find_edited_converted_files
 from delta_core.changes.tracker_state import Intent, OpenStep, TrackerDetails, TrackerState
 from delta_core.changes.user_edits import absorb_logged_user_edits
 from delta_core.git import file_names
-from delta_core.workspace import disk
 from delta_core.workspace.scanner import Scan
 from delta_core.workspace.trees import LINK, Difference
 from delta_core.workspace.workspace import Workspace
@@ -136,7 +135,6 @@ class _Interval:
     ) -> None:
         self._workspace, self._trees, self._log = workspace, workspace.trees, log
         self._state, self._details, self._steps = state, details, steps
-        self._reach = Reach(workspace, details)
         self._commits = [*details.commits, *details.holders, *details.nested_holders]
         """The commits with the agent's lines, before any is found to be amended or dropped."""
         self._staged = list(details.list_staged_edits().values())
@@ -149,10 +147,8 @@ class _Interval:
         """Takes a snapshot, and returns it with the new baseline."""
         workspace, state, details = self._workspace, self._state, self._details
         worktrees = set(details.followed_worktrees.values())
-        scan = workspace.scanner.scan(ignored=True)
-        self._reach.scan_worktrees(scan, follow_new=not self._is_users)
-        late = set(self._reach.relate(written)) - details.written
-        found, hidden = self._add_unlisted_files(scan, rules, late)
+        coverage = Coverage(workspace, state, details)
+        scan, found = coverage.take_snapshot(rules, written, by_user=self._is_users)
         # Another conversation logs its edits before it closes its step, so this order misses none.
         is_crowded = self._log.has_other_open_step(state.owner)
         log = self._log.read() if found else []
@@ -164,9 +160,9 @@ class _Interval:
         if self._is_users:
             base.absorb_user_edits(found, lines)
         else:
-            self._absorb_older_files(base, found, hidden)
+            coverage.absorb_older_files(base, found)
             note_losses(workspace, details, scan.ignored, state.last.tree)
-        details.written |= late
+        details.written |= coverage.late
         heads = {f"{path}/": commit for path, commit in details.inner_heads.items()}
         stashed = RepoEventRecorder(
             workspace, state, details, scan, base, by_user=self._is_users, by_agent=self._is_watched
@@ -174,7 +170,7 @@ class _Interval:
         for path in worktrees - set(details.followed_worktrees.values()):
             base.drop_folder(path)
         if not self._is_watched and self._may_have_lost_lines(found):
-            self._follow_into_worktrees(scan, base, lines)
+            coverage.follow_into_worktrees(scan, base, lines)
         if self._is_users:
             return scan, base.tree
         doubtful = self._find_doubtful(found, base, is_crowded) | stashed.keys()
@@ -199,91 +195,6 @@ class _Interval:
         return not stashes <= {holder.id for holder in self._details.holders} or any(
             d.old != self._trees.leaf(self._state.base.tree, path) for path, d in found.items()
         )
-
-    def _follow_into_worktrees(self, scan: Scan, base: Baseline, lines: AgentLines) -> None:
-        """Adds the files of the user's own worktrees to which they moved the agent's lines."""
-        details, trees = self._details, self._trees
-        for folder, edits in self._reach.list_edits_in_other_worktrees(self._state.began_ns):
-            fresh = {p: d for p, d in edits.items() if not trees.leaf(scan.snapshot.tree, p)}
-            if carriers := {path: fresh[path] for path in lines.find_carriers(fresh)}:
-                copy_contents(trees, carriers.values())
-                base.patch({path: d.old for path, d in carriers.items()})
-                now = {path: d.new for path, d in carriers.items()}
-                scan.snapshot.tree = trees.patch(scan.snapshot.tree, now)
-                details.named.update(carriers)
-                details.uncertain.update(carriers)
-                details.worktrees_with_lines.add(folder)
-
-    def _add_unlisted_files(
-        self, scan: Scan, rules: StartingRules, late: set[str]
-    ) -> tuple[dict[str, Difference], set[str]]:
-        """Adds to the scan the files that count although git does not list them.
-
-        Returns what differs from the last snapshot, and the places that it could not see.
-        """
-        state, details, listed = self._state, self._details, scan.snapshot.tree
-        worktrees = self._reach.ignored_in_worktrees
-        ignored = rules.find_newly_ignored(scan.ignored, worktrees, state.began_ns)
-        details.left_out, details.hidden_code = ignored.left_out, ignored.hidden_code
-        found = self._trees.compare(state.last.tree, listed)
-        # A file that left the listing may only have become ignored.
-        missing = [
-            path
-            for path, difference in found.items()
-            if not difference.new
-            if not file_names.is_covered(path, ignored.left_out)
-            or self._trees.leaf(state.base.tree, path)
-        ]
-        # Moving a file of the agent's to an ignored place does not take it out of the change.
-        gone = {
-            old
-            for path, (old, new) in found.items()
-            if self._is_users and old and not new and old != self._trees.leaf(state.base.tree, path)
-            if not os.path.lexists(file_names.on_disk(self._workspace.root, path))
-        }
-        details.written |= rules.find_moved(scan.ignored, gone, state.began_ns)
-        details.links |= {path for path, d in found.items() if d.new and d.new.mode == LINK}
-        linked = self._reach.list_linked_files()
-        newly_linked = (linked[target] for target in linked.keys() - details.targets)
-        hidden = late.union(details.ignored, *newly_linked)
-        details.targets = set(linked)
-        named = (
-            path
-            for path in details.named
-            if is_outside(path) or file_names.is_covered(path, ignored.left_out)
-        )
-        protected = self._workspace.protected_files.files(scan.ignored, state.began_ns)
-        extra = {*ignored.files, *missing, *protected, *details.written, *late, *named}
-        entries = self._workspace.scanner.disk.entries(extra.union(*linked.values()))
-        scan.snapshot.tree = self._trees.patch(listed, entries)
-        if scan.snapshot.tree != listed:
-            found = self._trees.compare(state.last.tree, scan.snapshot.tree)
-        # A late file that git lists was in sight all along.
-        return found, hidden - {path for path in late if self._trees.leaf(listed, path)}
-
-    def _absorb_older_files(
-        self, base: Baseline, found: Mapping[str, Difference], hidden: set[str]
-    ) -> None:
-        """Sets apart the files that only came into sight: un-ignored, or moved from out of it."""
-        details, began = self._details, self._state.began_ns
-        added = [path for path, d in found.items() if not d.old and path not in details.written]
-        moved = {d.old.oid for d in found.values() if d.old}
-        worktrees, older = details.list_worktree_folders(), {}
-        for path, status in disk.stat_paths(self._workspace.root, added):
-            entry = found[path].new
-            if not (status and entry) or base.leaf(path) or file_names.is_covered(path, worktrees):
-                continue
-            if file_names.is_covered(path, hidden):
-                if status.st_ctime_ns < began:
-                    older[path] = entry
-                else:
-                    details.undeletable.add(path)
-            elif status.st_mtime_ns < began and entry.oid not in moved:
-                details.undeletable.add(path)
-        if inside := [path for path in older if not (is_outside(path) or path in details.named)]:
-            names = file_names.format_names(inside)
-            details.notes.append(f"No longer ignored, and not changed: {names}.")
-        base.patch(older)
 
     def _find_doubtful(
         self, found: Mapping[str, Difference], base: Baseline, is_crowded: bool
@@ -327,7 +238,8 @@ class _Interval:
     @cached_property
     def _writes(self) -> set[str]:
         """The files that the open steps' edit tools write."""
-        return set(self._reach.relate(path for step in self._steps for path in step.writes))
+        writes = (path for step in self._steps for path in step.writes)
+        return set(Reach(self._workspace, self._details).relate(writes))
 
     def _is_named(self, path: str) -> bool:
         name = os.path.basename(path)

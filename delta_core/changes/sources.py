@@ -6,13 +6,13 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from delta_core.changes.checkouts import check_out_copy
 from delta_core.changes.commits import (
     find_resolutions,
     find_transient_edits,
     read_commits,
     summarize_commits,
 )
+from delta_core.changes.copies import check_out_copy
 from delta_core.changes.describing import add_unseen
 from delta_core.errors import UsageError
 from delta_core.git.repository import Repository

@@ -13,7 +13,7 @@ from delta_core.gate.gate import Gate
 from delta_core.prompts import prompt
 from delta_core.runtime.reviewers import review_existing_change
 from delta_core.runtime.runtime import Runtime
-from delta_core.runtime.work_review import result_from_report, review_pending_change
+from delta_core.runtime.work_review import make_result, review_pending_change
 from delta_core.schema.command_result import list_pipe_failures
 from delta_core.schema.tool_calls import Action
 
@@ -21,7 +21,7 @@ from delta_core.schema.tool_calls import Action
 async def review(runtime: Runtime) -> Result:
     """Reviews the pending change once, or else the working tree."""
     if runtime.pending.tracker:
-        return result_from_report(await review_pending_change(runtime), "")
+        return make_result(await review_pending_change(runtime), "")
     runtime.log.emit(StageStarted(stage="work-review"))
     waivers = dict(runtime.state.change.waivers)
     project, source = runtime.project.current, WorkingTree(runtime.workspace)
@@ -33,7 +33,7 @@ async def review(runtime: Runtime) -> Result:
         waivers,
         fresh=runtime.project.options.fresh,
     )
-    return result_from_report(report, "")
+    return make_result(report, "")
 
 
 async def shell(runtime: Runtime, gate: Gate, command: str) -> None:

@@ -21,10 +21,10 @@ from delta_core.schema.tool_calls import Action, Tool
 from delta_core.settings import AgentCommand, Settings
 from delta_core.tools.files import file_tools
 from delta_core.tools.mcp.servers import McpServers
-from delta_core.tools.progress import progress_tool
-from delta_core.tools.question import question_tool
-from delta_core.tools.shell import shell_tools
-from delta_core.tools.web.tool import web_fetch_tool
+from delta_core.tools.progress import build_progress_tool
+from delta_core.tools.question import build_question_tool
+from delta_core.tools.shell import build_shell_tools
+from delta_core.tools.web.tool import build_web_fetch_tool
 
 if TYPE_CHECKING:
     from delta_core.agents.folder import AgentFolder
@@ -97,15 +97,21 @@ def _make_builtin_agent(
         files = file_tools(
             workspace.work_dir, workspace.root, lambda p: runtime.project.policy.denies_read(p)
         )
-        own = [*files, *shell_tools(runtime.shells, timeout), skills.make_tool()]
+        own = [*files, *build_shell_tools(runtime.shells, timeout), skills.make_tool()]
         # A user who cuts the shell off from the network doesn't want another way out.
         if not (sandbox := runtime.project.sandbox) or sandbox.network:
             own.append(
-                web_fetch_tool(lambda *at: runtime.project.policy.find_address_refusal(*at), fence)
+                build_web_fetch_tool(
+                    lambda *at: runtime.project.policy.find_address_refusal(*at), fence
+                )
             )
 
     async def tools() -> list[Tool]:
-        shared = [progress_tool(gate.emit), question_tool(gate.ask), *await servers.tools()]
+        shared = [
+            build_progress_tool(gate.emit),
+            build_question_tool(gate.ask),
+            *await servers.tools(),
+        ]
         return [*own, *(tool for tool in shared if all(tool.name != o.name for o in own))]
 
     if folder is None:

@@ -86,7 +86,7 @@ class Conversation:
         workspace = await Workspace.open(options.work_dir)
         replay = RecentReplay() if abridge else Replay()
         stored = await asyncio.to_thread(
-            lambda: journal.Journal(_journal_path(workspace.root, options, new_id), replay.take)
+            lambda: journal.Journal(_locate_journal(workspace.root, options, new_id), replay.take)
         )
         async with AsyncExitStack() as resources:
             resources.callback(stored.close)
@@ -302,7 +302,7 @@ class Conversation:
         return self._runtime.project.policy.saved
 
 
-def _journal_path(root: Path, options: Options, new_id: str | None) -> Path:
+def _locate_journal(root: Path, options: Options, new_id: str | None) -> Path:
     if options.resume is not None:
         return history.find(root, options.resume)
     if options.continue_last:

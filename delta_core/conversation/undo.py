@@ -28,6 +28,7 @@ from delta_core.schema.changes import Snapshot
 from delta_core.workspace.workspace import Workspace
 
 _Verb = Literal["undo", "redo"]
+_PARTICIPLES = {"undo": "undone", "redo": "redone"}
 
 
 class Undoer:
@@ -194,13 +195,15 @@ class Undoer:
             return None
         if answer.choice in ("yes", "all"):
             return answer.choice
-        self._log.inform(f"Nothing was {verb}ne.")
+        self._log.inform(f"Nothing was {_PARTICIPLES[verb]}.")
         return "no"
 
     def _report(self, verb: _Verb, request: str, done: Undone, more: str) -> None:
         """Tells the agent and the user which files were written."""
         if done.paths:
-            note = prompt(f"{verb}ne", request=_shorten(request), paths="\n".join(done.paths))
+            note = prompt(
+                _PARTICIPLES[verb], request=_shorten(request), paths="\n".join(done.paths)
+            )
             self._log.record(NoteLeft(text=note))
         if done.paths and done.copies:
             self._log.inform(f"The versions that {verb} removed are in {done.copies}")

@@ -9,7 +9,7 @@ from delta_core.events import Reviewed
 from delta_core.journal import journal
 from delta_core.journal.state import ConversationState
 from delta_core.project import Project
-from delta_core.runtime.work_review import request_text
+from delta_core.runtime.work_review import describe_request
 from delta_core.schema.activity import AgentActivity
 from delta_core.schema.changes import ChangeSet, Snapshot
 from delta_core.schema.rulebook import Rule
@@ -24,7 +24,9 @@ def find_past_failure(project: Project, path: Path, rule: Rule) -> FailedReview:
         if isinstance(entry, Reviewed) and (snapshot := entry.report.snapshot):
             # Ids shift when the rules are edited, so the rule is known by its words.
             for result in (r for r in entry.report.failures if r.text == rule.text):
-                activity = AgentActivity(request=request_text(state), steps=[*state.change.steps])
+                activity = AgentActivity(
+                    request=describe_request(state), steps=[*state.change.steps]
+                )
                 last = result, snapshot, state.change.tracker_state, state.pinned, activity
     if last is None:
         raise UsageError(

@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from delta_core.base.cancellation import run_together
 from delta_core.base.storage import project_dir, report_write_errors
 from delta_core.base.text import replace_surrogates
 from delta_core.checks.suite import CheckSuite
@@ -16,7 +17,6 @@ from delta_core.evaluation.labelled import Case
 from delta_core.evaluation.tally import Trial, grade
 from delta_core.model.base import Model, ModelError, ModelRequest, Reply
 from delta_core.project import Project, Standards
-from delta_core.review.verdict_requests import run_together
 from delta_core.review.verdict_store import digest
 from delta_core.review.work import Work
 from delta_core.runtime.reviewers import make_reviewer

@@ -6,7 +6,7 @@ from delta_core.events import AgentMessage, QuestionAsked
 from delta_core.flow.request import RequestContext
 from delta_core.prompts import prompt
 from delta_core.runtime.stop import needs_user
-from delta_core.runtime.work_review import request_text
+from delta_core.runtime.work_review import describe_request
 
 _MAX_QUESTIONS = 5
 
@@ -25,7 +25,7 @@ async def infer_intent(request: RequestContext, objection: str) -> Inference:
     commands = [f"$ {s.command} ({s.describe_ending()})" for s in runtime.state.recent_commands]
     text = prompt(
         "infer_input",
-        request=request_text(runtime.state),
+        request=describe_request(runtime.state),
         activity=await runtime.workspace.recent_activity(),
         commands="\n".join(commands) or "(none)",
         reply=request.progress.reply or "(none)",

@@ -9,7 +9,7 @@ from delta_core.events import Result
 from delta_core.flow.request import RequestContext
 from delta_core.prompts import prompt
 from delta_core.runtime.stop import needs_user
-from delta_core.runtime.work_review import request_text
+from delta_core.runtime.work_review import describe_request
 
 MAX_NUDGES = 3
 _STEPS_SHOWN = 40
@@ -48,7 +48,7 @@ async def _check_readiness(request: RequestContext, reply: str) -> Readiness:
     ]
     text = prompt(
         "readiness_input",
-        request=truncate_middle(request_text(request.runtime.state), 20_000),
+        request=truncate_middle(describe_request(request.runtime.state), 20_000),
         plan=request.progress.plan or "(none)",
         steps="\n".join(steps) or "(none)",
         reply=truncate_middle(reply, 10_000) or "(none)",

@@ -20,7 +20,7 @@ from delta_core.flow.stall import StallWatch
 from delta_core.flow.triage import skip_planning, triage
 from delta_core.prompts import prompt
 from delta_core.review.feedback import write_feedback
-from delta_core.runtime.work_review import result_from_report, review_pending_change
+from delta_core.runtime.work_review import make_result, review_pending_change
 
 
 async def run(request: RequestContext) -> Result:
@@ -68,11 +68,12 @@ async def review_until_passed(request: RequestContext) -> Result:
             if cause := watch.count_failure(report):
                 await watch.ask(cause, report)
             if not request.has_waived_all(report):
-                await execute(request, prompt("revise", feedback=write_feedback(report)))
+                task = prompt("revise", lead="Stage: Execute.", feedback=write_feedback(report))
+                await execute(request, task)
         elif report.passed and request.runtime.state.unread:
             await execute(request, prompt("message_waiting"))
         else:
-            return result_from_report(report, request.progress.reply)
+            return make_result(report, request.progress.reply)
     return conclude_without_change(request)
 
 
@@ -91,5 +92,5 @@ async def reply_from_context(request: RequestContext, reply: str) -> Result:
     """Ends a request for which no plan was accepted. What commands changed is still judged."""
     result = Result(status="answered", summary="Answered from context", text=reply)
     if (change := await request.runtime.pending.change()) and not change.empty:
-        result = result_from_report(await review_pending_change(request.runtime), reply)
+        result = make_result(await review_pending_change(request.runtime), reply)
     return result.model_copy(update={"inferred": True})

@@ -11,7 +11,7 @@ from delta_core.prompts import prompt
 from delta_core.review.feedback import write_feedback
 from delta_core.runtime.reviewers import make_reviewer
 from delta_core.runtime.stop import Stop, needs_user
-from delta_core.runtime.work_review import request_text
+from delta_core.runtime.work_review import describe_request
 from delta_core.schema.plan import parse_plan, parse_planner_message
 
 MAX_ATTEMPTS = 5
@@ -79,7 +79,7 @@ async def review_plan(request: RequestContext, reply: str, attempt: int) -> Plan
         request.gate.announce_rules_for(paths)
         reviewer = make_reviewer(runtime.project.current, runtime.model, request.log.emit)
         report = await reviewer.review_plan(
-            request_text(runtime.state),
+            describe_request(runtime.state),
             text,
             paths=[str(work_dir), *paths],
             context=await runtime.workspace.recent_activity(),

@@ -15,7 +15,7 @@ from delta_core.hooks.wording import explain_error, fit_objection
 from delta_core.prompts import prompt
 from delta_core.review.caveats import describe_rescues
 from delta_core.review.feedback import write_feedback
-from delta_core.runtime.work_review import result_from_report, review_pending_change
+from delta_core.runtime.work_review import make_result, review_pending_change
 from delta_core.schema.changes import Snapshot
 from delta_core.schema.report import Report
 
@@ -65,7 +65,7 @@ async def handle_stop(
         return Answer(message=f"Delta: the agent's work is unreviewed. {cause} {_STILL_PENDING}")
     if report.status == "rejected":
         return await _reject(opened, dialect, report, pause_cost)
-    result = result_from_report(report, reply)
+    result = make_result(report, reply)
     await _conclude(opened, result)
     if result.status != "unreviewed":
         return Answer(message="\n".join([f"Delta: {result.summary}.", *report.caveats]))
@@ -103,7 +103,7 @@ async def _reject(
         verdict = f"Delta: the change is not approved. {cause}{rules}"
         return Answer(message=f"{verdict} {_HOW_TO_WAIVE} {_STILL_PENDING}")
     # A hooked agent knows of no stages, and must learn who is speaking.
-    task = prompt("revise", feedback=write_feedback(report)).replace("Stage: Execute.", "Delta:", 1)
+    task = prompt("revise", lead="Delta:", feedback=write_feedback(report))
     feedback = fit_objection(opened, task)
     # Only the first line is kept, because an agent may escape or wrap the rest.
     session.feedback = feedback.partition("\n")[0]

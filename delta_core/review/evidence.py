@@ -28,7 +28,7 @@ NAMES_SHOWN = 50
 
 @dataclass(frozen=True)
 class WorkFacts:
-    """All that is known about a change, as data. Only `work_evidence` turns it into text."""
+    """All that is known about a change, as data. Only `build_work_evidence` turns it into text."""
 
     activity: AgentActivity
     by_agent: bool
@@ -73,7 +73,7 @@ class Evidence:
         )
 
 
-def plan_evidence(request: str, plan_yaml: str, context: str) -> Evidence:
+def build_plan_evidence(request: str, plan_yaml: str, context: str) -> Evidence:
     """Sets out a plan, with its request and what the user has been working on."""
     return Evidence(
         subject="plan",
@@ -85,7 +85,7 @@ def plan_evidence(request: str, plan_yaml: str, context: str) -> Evidence:
     )
 
 
-def work_evidence(work: WorkFacts) -> Evidence:
+def build_work_evidence(work: WorkFacts) -> Evidence:
     """Sets out a change, with the steps that made it and what the checks and flags found."""
     activity, by_agent, change = work.activity, work.by_agent, work.change
     checks, flags = work.checks, work.flags

@@ -3,7 +3,7 @@
 import json
 
 from delta_core.prompts import prompt, read_templates
-from delta_core.review.untrusted_text import escape_tags, fence, one_line
+from delta_core.review.untrusted_text import fence, mask_for_prompt, one_line
 from delta_core.review.verdicts import VerdictList
 from delta_core.rules.render import render, render_documents
 from delta_core.schema.rulebook import BoundPrecedent, Rulebook
@@ -44,9 +44,9 @@ def _write_precedent(precedent: BoundPrecedent) -> str:
     files = f"only files that match {', '.join(precedent.files)}" if precedent.files else ""
     limits = "".join(f", {limit}" for limit in (precedent.rule_scope, files) if limit)
     reason = " ".join(precedent.reason.split())
-    text = escape_tags(one_line(f"No violation of rule {precedent.rule_id}{limits}: {reason}"))
+    text = mask_for_prompt(one_line(f"No violation of rule {precedent.rule_id}{limits}: {reason}"))
     return f"{text}\n{fence('example', precedent.example)}" if precedent.example else text
 
 
 def _write_rules(rulebook: Rulebook) -> str:
-    return escape_tags(f"{render(rulebook)}\n\n{render_documents(rulebook)}".strip())
+    return mask_for_prompt(f"{render(rulebook)}\n\n{render_documents(rulebook)}".strip())

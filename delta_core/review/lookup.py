@@ -39,7 +39,7 @@ class _Refused(Exception):
     """The message tells the reviewer why."""
 
 
-def tool_definitions() -> list[dict[str, Any]]:
+def describe_lookup_tools() -> list[dict[str, Any]]:
     return [
         {"name": name, "description": shape.__doc__, "input_schema": shape.model_json_schema()}
         for name, shape in (("read_file", _Read), ("search", _Search))

@@ -4,14 +4,15 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from delta_core.base.cancellation import run_together
 from delta_core.model.base import Model, ModelError
 from delta_core.model.prices import context_window
 from delta_core.prompts import prompt
 from delta_core.review.diff import SMALLEST_PART, DiffChunk
 from delta_core.review.instructions import write_scoped_rules, write_system_prompt
 from delta_core.review.judge import Judgement, Submission
-from delta_core.review.untrusted_text import escape_tags, fence
-from delta_core.review.verdict_requests import MAX_LOOKUPS, Question, VerdictRequester, run_together
+from delta_core.review.untrusted_text import fence, mask_for_prompt
+from delta_core.review.verdict_requests import MAX_LOOKUPS, Question, VerdictRequester
 from delta_core.review.verdicts import Verdict
 from delta_core.schema.report import RuleResult
 
@@ -68,7 +69,9 @@ class _Judging:
                 notes.append("Asked twice, the reviewer found that no rule applies.")
         if len(first) > 1:
             notes.append(f"The change is large, so it was reviewed in {len(first)} parts.")
-        by_part = await run_together(self._second_look(part, ids, given) for part, given in first)
+        by_part = await run_together(
+            self._take_second_look(part, ids, given) for part, given in first
+        )
         if failure := self._failure:
             notes.append(f"The review could not be finished. {failure}")
         notes += dict.fromkeys(map(str, self._requester.bad_replies))
@@ -81,7 +84,7 @@ class _Judging:
     def _failure(self) -> ModelError | None:
         return self._overflow or self._requester.failure
 
-    async def _second_look(
+    async def _take_second_look(
         self, part: DiffChunk, ids: Sequence[str], first: Mapping[str, Verdict]
     ) -> dict[str, RuleResult]:
         """The results for one part, after a second look at whatever the first pass doubts."""
@@ -130,7 +133,7 @@ class _Judging:
         return [(part, verdicts)]
 
     def _describe_doubts(self, ids: Sequence[str], first: Mapping[str, Verdict]) -> str:
-        rules = "\n".join(f"[{i}] {escape_tags(self._rules[i].text)}" for i in ids)
+        rules = "\n".join(f"[{i}] {mask_for_prompt(self._rules[i].text)}" for i in ids)
         concerns = "\n".join(f"[{i}] {_describe_concern(first[i])}" for i in ids)
         text = prompt(
             "review_second_look",

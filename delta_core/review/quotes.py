@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from delta_core.base.text import escape_controls
-from delta_core.review.untrusted_text import escape_tags
+from delta_core.review.untrusted_text import mask_for_prompt
 from delta_core.schema.changes import FileChange
 from delta_core.schema.report import Finding
 
@@ -54,4 +54,4 @@ def list_quote_forms(quote: str) -> set[str]:
 
 def normalize_quote(text: str) -> str:
     """Escape text as the prompt does and collapse whitespace, so that a true quote matches."""
-    return " ".join(escape_tags(escape_controls(" ".join(text.split()))).split())
+    return " ".join(mask_for_prompt(escape_controls(" ".join(text.split()))).split())

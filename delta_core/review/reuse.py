@@ -17,7 +17,7 @@ from functools import cache
 
 from delta_core.bash.test_commands import describe_test_runs
 from delta_core.review.context.companions import find_subject
-from delta_core.review.evidence import WorkFacts, work_evidence
+from delta_core.review.evidence import WorkFacts, build_work_evidence
 from delta_core.review.instructions import list_instructions
 from delta_core.review.judge import Judgement
 from delta_core.review.verdict_store import StoredVerdict, VerdictStore, digest
@@ -135,7 +135,7 @@ class Reuse:
 
 
 def _make_key(rulebook: Rulebook, facts: WorkFacts) -> str:
-    evidence = work_evidence(facts)
+    evidence = build_work_evidence(facts)
     # The ids tell apart the contents of files that are listed by name only.
     contents = [facts.content_ids.get(file.path) for file in facts.change.files]
     return digest(

@@ -61,12 +61,12 @@ class Reviewer:
         round: int,
     ) -> Report:
         """Judges a plan by the rules that govern the working folder and `paths`."""
-        from delta_core.review.evidence import plan_evidence
+        from delta_core.review.evidence import build_plan_evidence
 
         rulebook = self._select_rules([*paths, self._work_dir])
         self._announce_start("plan", round, rulebook)
         known = self._announce_known("plan", rulebook, _convert_waivers(waivers))
-        evidence = plan_evidence(request, plan_yaml, context)
+        evidence = build_plan_evidence(request, plan_yaml, context)
         judged = await self._ask_judge(rulebook, known, evidence, self._denials.hides)
         report = build_report("plan", rulebook, judged.results | known, notes=judged.notes)
         self._emit(Reviewed(subject="plan", round=round, report=report))
@@ -135,7 +135,7 @@ class Reviewer:
         self, work: Work, found: Inspection, rulebook: Rulebook, known: Mapping[str, RuleResult]
     ) -> Judgement:
         """Judges the rules that have no `known` result, with stored verdicts where they hold."""
-        from delta_core.review.evidence import work_evidence
+        from delta_core.review.evidence import build_work_evidence
         from delta_core.review.facts import gather_facts
         from delta_core.review.judge import Judgement
         from delta_core.review.reuse import Reuse
@@ -147,7 +147,7 @@ class Reviewer:
         reuse = await asyncio.to_thread(Reuse, store, rulebook, facts, ids) if store else None
         reused = await asyncio.to_thread(reuse.find) if reuse else {}
         known = {**known, **self._announce_known("work", rulebook, reused)}
-        evidence = await asyncio.to_thread(work_evidence, facts)
+        evidence = await asyncio.to_thread(build_work_evidence, facts)
         judged = await self._ask_judge(rulebook, known, evidence, facts.hides, found.change.after)
         if reuse and (asked := [rule_id for rule_id in ids if rule_id not in reused]):
             try:

@@ -11,11 +11,11 @@ _RULES_TO_SCORE = re.compile(r"(rules to score):", re.IGNORECASE)
 
 def fence(tag: str, text: str) -> str:
     """Wrap text in `<tag>`, and start each line with `GUTTER` so that none can close the tag."""
-    lines = escape_tags(escape_controls(text.strip("\n"))).split("\n")
+    lines = mask_for_prompt(escape_controls(text.strip("\n"))).split("\n")
     return "\n".join([f"<{tag}>", *(GUTTER + line for line in lines), f"</{tag}>"])
 
 
-def escape_tags(text: str) -> str:
+def mask_for_prompt(text: str) -> str:
     """Mask the model's credentials, and defuse the phrase "rules to score:".
 
     Delta uses that phrase to name the rules that a request is about, so outside text must not

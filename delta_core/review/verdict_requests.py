@@ -1,9 +1,8 @@
 """Gets verdicts out of a model: a request for each 120 rules, tool calls and bounded retries."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from delta_core.model.base import (
     Block,
@@ -19,7 +18,7 @@ from delta_core.model.base import (
 from delta_core.prompts import prompt
 from delta_core.review.diff import DiffChunk
 from delta_core.review.evidence import Evidence
-from delta_core.review.lookup import Lookup, tool_definitions
+from delta_core.review.lookup import Lookup, describe_lookup_tools
 from delta_core.review.verdicts import (
     EARLY_STOPS,
     Verdict,
@@ -35,8 +34,6 @@ TRIES = 3
 MAX_LOOKUPS = 16
 _REPLY_TOKENS = 32_000
 _ANOTHER_MODEL = "Choose another reviewer with --model, or with `models.reviewer` in the settings."
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -132,7 +129,7 @@ class VerdictRequester:
                     model=self._model_name,
                     system=self._system,
                     messages=[*history, turn],
-                    tools=tool_definitions() if lookup else (),
+                    tools=describe_lookup_tools() if lookup else (),
                     forbid_tools=lookups >= MAX_LOOKUPS,
                     schema=self._choose_schema(ids, again=bool(problem or lookup)),
                     max_tokens=2 * _REPLY_TOKENS if "max_tokens" in stops else _REPLY_TOKENS,
@@ -187,17 +184,6 @@ class VerdictRequester:
         """
         is_worth_it = self._invents_ids or not self._caches
         return restrict_schema(ids) if again and is_worth_it else VerdictList
-
-
-async def run_together(jobs: Iterable[Awaitable[T]]) -> list[T]:
-    """Like `gather`, but the first error ends the other jobs, and is raised as itself."""
-    tasks = [asyncio.ensure_future(job) for job in jobs]
-    try:
-        return await asyncio.gather(*tasks)
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
 
 
 async def _run_lookups(lookup: Lookup, calls: Sequence[Block], allowed: int) -> list[Block]:

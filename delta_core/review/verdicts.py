@@ -9,7 +9,7 @@ from delta_core.base.record import Record
 from delta_core.base.text import replace_surrogates
 from delta_core.model.base import Reply
 from delta_core.model.structured import BadReply, read_json
-from delta_core.review.untrusted_text import escape_tags, one_line
+from delta_core.review.untrusted_text import mask_for_prompt, one_line
 from delta_core.schema.report import Finding, RuleResult
 
 _MARKS = ("unsure", "irreversible", "needs_user", "recheck")
@@ -154,7 +154,7 @@ def explain_missing(reply: Reply, asked: Sequence[str]) -> str:
     except BadReply as error:
         return EARLY_STOPS.get(reply.stop_reason, error.cause)
     for written, verdict in _list_entries(entries):
-        shown = escape_tags(one_line(repr(written)))[:60]
+        shown = mask_for_prompt(one_line(repr(written)))[:60]
         if _is_unknown(written, asked):
             return f"The reply names {shown}, which is not an id that was asked about."
         if not verdict:

@@ -15,7 +15,7 @@ from delta_core.review.work import Work
 from delta_core.runtime.pending import list_pending_journals
 from delta_core.runtime.reviewers import review_work
 from delta_core.runtime.runtime import Runtime
-from delta_core.runtime.work_review import request_text
+from delta_core.runtime.work_review import describe_request
 from delta_core.schema.activity import AgentActivity
 from delta_core.schema.changes import FileChange
 from delta_core.schema.report import Report
@@ -83,7 +83,7 @@ async def review_other_change(runtime: Runtime, other: OtherChange) -> Report:
     options = replace(runtime.project.options, work_dir=workspace.work_dir)
     project = await open_project(options, log.ask, workspace=workspace, pinned=state.pinned)
     activity = AgentActivity(
-        request=request_text(state),
+        request=describe_request(state),
         plan=state.request.plan,
         steps=list(state.change.steps),
         reply=state.request.reply,

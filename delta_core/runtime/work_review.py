@@ -36,7 +36,7 @@ async def review_pending_change(
         outgoing = Outgoing(runtime.workspace, tracker, publishing, checkouts)
         source = outgoing if publishing else tracker
         activity = AgentActivity(
-            request=request_text(state),
+            request=describe_request(state),
             plan=state.request.plan,
             steps=list(state.change.steps),
             reply=state.request.reply,
@@ -67,7 +67,7 @@ async def review_pending_change(
     return report.model_copy(update={"status": "unreviewed", "summary": f"Unreviewed: {cause}"})
 
 
-def request_text(state: ConversationState) -> str:
+def describe_request(state: ConversationState) -> str:
     """What the user asked for, with enough of the conversation to make sense of "yes, do it"."""
     *older, latest = state.requests or [""]
     parts = [f"An earlier request that is part of this change:\n{text}" for text in older]
@@ -89,7 +89,7 @@ async def _has_changed_since(report: Report, tracker: Tracker, workspace: Worksp
     return False
 
 
-def result_from_report(report: Report, reply: str) -> Result:
+def make_result(report: Report, reply: str) -> Result:
     """Returns the result that a request ends with when `report` is its last review."""
     match report.status:
         case "empty" | "checks_passed":

@@ -89,7 +89,7 @@ class Interpreter:
             # The signal goes first, or the command would go on to its next step.
             if self.alive:
                 process_tree.send(self.own_pids[-1], ABORT, signal.SIGCONT)
-            await asyncio.to_thread(process_tree.end_all, self._command_processes)
+            await asyncio.to_thread(process_tree.end_all, self._list_command_processes)
             await asyncio.wait([self._exit_code], timeout=0.05)
             if self._exit_code.done():
                 return
@@ -118,9 +118,9 @@ class Interpreter:
         if not self._exit_code.done():
             self._exit_code.set_result(exited.result())
 
-    def _command_processes(self) -> list[Process]:
+    def _list_command_processes(self) -> list[Process]:
         """List the running command's processes, leaving out earlier jobs and what those started."""
         table = [p for p in self.child.tree.members() if p.pid not in self.own_pids]
         earlier = {p.pid for p in table if p.predates(*self._began)}
-        kept = process_tree.with_descendants(earlier, table)
+        kept = process_tree.add_descendants(earlier, table)
         return [p for p in table if p not in kept]

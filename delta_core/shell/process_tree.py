@@ -49,7 +49,7 @@ class ProcessTree(NamedTuple):
         reused = any(p.pid == self.leader and p.started > self.born + 5 for p in table)
         found = {p.pid for p in table if p.session == self.leader and not reused}
         found |= _find_marked(self.mark, (p.pid for p in table if p.pid not in found))
-        return with_descendants(found, table)
+        return add_descendants(found, table)
 
 
 def clock() -> float:
@@ -69,7 +69,7 @@ def newest_pid() -> int:
         return 0
 
 
-def with_descendants(pids: set[int], table: list[Process]) -> list[Process]:
+def add_descendants(pids: set[int], table: list[Process]) -> list[Process]:
     """Return the rows of `table` for these processes and all of their descendants."""
     while children := {p.pid for p in table if p.parent in pids} - pids:
         pids = pids | children

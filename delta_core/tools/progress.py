@@ -17,7 +17,7 @@ class UpdatePlan(BaseModel):
     state: Literal["in_progress", "done", "skipped"] = "done"
 
 
-def progress_tool(emit: Emit) -> Tool:
+def build_progress_tool(emit: Emit) -> Tool:
     """Builds the `update_plan` tool, which reports through `emit`."""
 
     async def prepare(arguments: UpdatePlan) -> Call:

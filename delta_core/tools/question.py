@@ -16,7 +16,7 @@ class AskUser(BaseModel):
     options: list[str] = Field([], description="The likely answers, if there are just a few.")
 
 
-def question_tool(ask: Ask) -> Tool:
+def build_question_tool(ask: Ask) -> Tool:
     """Builds the `ask_user` tool, which puts its question through `ask`."""
 
     async def prepare(arguments: AskUser) -> Call:

@@ -36,7 +36,7 @@ class End(BaseModel):
     session_id: str
 
 
-def shell_tools(sessions: ShellSessions, timeout: float) -> list[Tool]:
+def build_shell_tools(sessions: ShellSessions, timeout: float) -> list[Tool]:
     """Builds the shell tools.
 
     `timeout` is a command's limit in seconds unless the agent sets one.

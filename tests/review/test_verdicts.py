@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from delta_core.model.base import Reply
-from delta_core.review.evidence import plan_evidence
+from delta_core.review.evidence import build_plan_evidence
 from delta_core.review.judge import Submission
 from delta_core.review.model_judge import ModelJudge
 from delta_core.review.scoring import build_report
@@ -167,7 +167,7 @@ def judged(replies):
         return replies[(len(requests) - 1) % len(replies)]
 
     async def run():
-        model, evidence = SimpleNamespace(complete=complete), plan_evidence("r", "p", "")
+        model, evidence = SimpleNamespace(complete=complete), build_plan_evidence("r", "p", "")
         submission = Submission(
             RULEBOOK, IDS, evidence, SimpleNamespace(used=False), lambda rules: None
         )

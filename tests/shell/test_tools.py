@@ -1,12 +1,12 @@
 import pytest
 
 from delta_core.schema.tool_calls import ToolError
-from delta_core.tools.shell import shell_tools
+from delta_core.tools.shell import build_shell_tools
 
 
 @pytest.fixture
 def prepare(sessions):
-    tools = {tool.name: tool for tool in shell_tools(sessions, 20)}
+    tools = {tool.name: tool for tool in build_shell_tools(sessions, 20)}
     return lambda name, **arguments: tools[name].prepare(arguments)
 
 

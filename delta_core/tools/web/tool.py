@@ -22,7 +22,7 @@ class WebFetch(BaseModel):
     offset: int = Field(0, ge=0, description="The character of a long page to go on from.")
 
 
-def web_fetch_tool(
+def build_web_fetch_tool(
     find_refusal: Callable[[str, int], str | None], fence: Callable[[str, str], str]
 ) -> Tool:
     """Builds the `web_fetch` tool.

@@ -1,0 +1,132 @@
+"""Takes a change's snapshots: what git lists, and the files that count although it does not."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from delta_core.changes.baseline import Baseline
+from delta_core.changes.commits import copy_contents
+from delta_core.changes.ignores import StartingRules
+from delta_core.changes.lines import AgentLines
+from delta_core.changes.reach import Reach, is_outside
+from delta_core.changes.tracker_state import TrackerDetails, TrackerState
+from delta_core.git import file_names
+from delta_core.workspace import disk
+from delta_core.workspace.scanner import Scan
+from delta_core.workspace.trees import LINK, Difference, TreeEntry
+from delta_core.workspace.workspace import Workspace
+
+
+class Coverage:
+    """Decides which files are in the snapshot that follows `state`."""
+
+    def __init__(self, workspace: Workspace, state: TrackerState, details: TrackerDetails) -> None:
+        self._workspace, self._trees = workspace, workspace.trees
+        self._state, self._details = state, details
+        self._reach = Reach(workspace, details)
+        self._hidden = set(details.ignored)
+        """The places that the last snapshot could not see."""
+        self.late: set[str] = set()
+        """The files that the agent has edited without notice, and that were not followed before."""
+
+    def take_snapshot(
+        self, rules: StartingRules, written: Sequence[str], *, by_user: bool
+    ) -> tuple[Scan, dict[str, Difference]]:
+        """Returns the scan, and what differs from the last one. `written` gives the late files."""
+        state, details, trees = self._state, self._details, self._trees
+        scan = self._workspace.scanner.scan(ignored=True)
+        self._reach.scan_worktrees(scan, follow_new=not by_user)
+        listed = scan.snapshot.tree
+        found = trees.compare(state.last.tree, listed)
+        self.late = set(self._reach.relate(written)) - details.written
+        if by_user:
+            # Moving a file of the agent's to an ignored place does not take it out of the change.
+            details.written |= rules.find_moved(
+                scan.ignored, self._list_gone(found), state.began_ns
+            )
+        extra = self._list_ignored(scan, rules, found) | self._list_linked(found)
+        extra |= details.written | self.late
+        # A late file that git lists was in sight all along.
+        in_sight = {path for path in self.late if trees.leaf(listed, path)}
+        self._hidden = (self._hidden | self.late) - in_sight
+        scan.snapshot.tree = trees.patch(listed, self._workspace.scanner.disk.entries(extra))
+        if scan.snapshot.tree != listed:
+            found = trees.compare(state.last.tree, scan.snapshot.tree)
+        return scan, found
+
+    def _list_gone(self, found: Mapping[str, Difference]) -> set[TreeEntry]:
+        """The last versions of the agent's files that are no longer on the disk."""
+        return {
+            old
+            for path, (old, new) in found.items()
+            if old and not new and old != self._trees.leaf(self._state.base.tree, path)
+            if not os.path.lexists(file_names.on_disk(self._workspace.root, path))
+        }
+
+    def _list_ignored(
+        self, scan: Scan, rules: StartingRules, found: Mapping[str, Difference]
+    ) -> set[str]:
+        """The files that count although they are ignored, or named by a command and unlisted."""
+        state, details = self._state, self._details
+        worktrees = self._reach.ignored_in_worktrees
+        ignored = rules.find_newly_ignored(scan.ignored, worktrees, state.began_ns)
+        details.left_out, details.hidden_code = ignored.left_out, ignored.hidden_code
+        # A file that left the listing may only have become ignored.
+        missing = (
+            path
+            for path, difference in found.items()
+            if not difference.new
+            if not file_names.is_covered(path, ignored.left_out)
+            or self._trees.leaf(state.base.tree, path)
+        )
+        named = (
+            path
+            for path in details.named
+            if is_outside(path) or file_names.is_covered(path, ignored.left_out)
+        )
+        protected = self._workspace.protected_files.files(scan.ignored, state.began_ns)
+        return {*ignored.files, *missing, *named, *protected}
+
+    def _list_linked(self, found: Mapping[str, Difference]) -> set[str]:
+        """The files outside the project that its links lead to."""
+        details = self._details
+        details.links |= {path for path, d in found.items() if d.new and d.new.mode == LINK}
+        linked = self._reach.list_linked_files()
+        self._hidden.update(*(linked[target] for target in linked.keys() - details.targets))
+        details.targets = set(linked)
+        return {path for paths in linked.values() for path in paths}
+
+    def absorb_older_files(self, base: Baseline, found: Mapping[str, Difference]) -> None:
+        """Sets apart the files that only came into sight: un-ignored, or moved from out of it."""
+        details, began = self._details, self._state.began_ns
+        added = [path for path, d in found.items() if not d.old and path not in details.written]
+        moved = {d.old.oid for d in found.values() if d.old}
+        worktrees, older = details.list_worktree_folders(), {}
+        for path, status in disk.stat_paths(self._workspace.root, added):
+            entry = found[path].new
+            if not (status and entry) or base.leaf(path) or file_names.is_covered(path, worktrees):
+                continue
+            if file_names.is_covered(path, self._hidden):
+                if status.st_ctime_ns < began:
+                    older[path] = entry
+                else:
+                    details.undeletable.add(path)
+            elif status.st_mtime_ns < began and entry.oid not in moved:
+                details.undeletable.add(path)
+        if inside := [path for path in older if not (is_outside(path) or path in details.named)]:
+            names = file_names.format_names(inside)
+            details.notes.append(f"No longer ignored, and not changed: {names}.")
+        base.patch(older)
+
+    def follow_into_worktrees(self, scan: Scan, base: Baseline, lines: AgentLines) -> None:
+        """Adds the files of the user's own worktrees to which they moved the agent's lines."""
+        details, trees = self._details, self._trees
+        for folder, edits in self._reach.list_edits_in_other_worktrees(self._state.began_ns):
+            fresh = {p: d for p, d in edits.items() if not trees.leaf(scan.snapshot.tree, p)}
+            if carriers := {path: fresh[path] for path in lines.find_carriers(fresh)}:
+                copy_contents(trees, carriers.values())
+                base.patch({path: d.old for path, d in carriers.items()})
+                now = {path: d.new for path, d in carriers.items()}
+                scan.snapshot.tree = trees.patch(scan.snapshot.tree, now)
+                details.named.update(carriers)
+                details.uncertain.update(carriers)
+                details.worktrees_with_lines.add(folder)
