@@ -14,13 +14,13 @@ def repository(repo, tmp_path):
 
 
 @pytest.fixture
-def lines(repository, tmp_path):
-    return Lines(repository, tmp_path / "state", {})
+def agent(repository):
+    return Agent("first", repository.root)
 
 
 @pytest.fixture
-def agent(repository):
-    return Agent("first", repository.root)
+def lines(repository, agent, tmp_path):
+    return Lines(repository, tmp_path / "state", {agent.name: agent})
 
 
 @pytest.mark.parametrize(
