@@ -109,9 +109,12 @@ def use(lab: Lab) -> Iterator[Figure]:
 
 def _load_all_rows(app: Terminal) -> None:
     """Go to a conversation's start and back to its end, so that every entry has its row."""
-    for keys, sight in ((_ZOOM + _HOME, FIRST_REQUEST), (_END + _ZOOM, END_MARKER)):
-        app.send(keys)
+    # Each key waits for the one before, since keys that arrive together go to the same widget.
+    for key, sight in ((_ZOOM, "move"), (_HOME, FIRST_REQUEST), (_END, END_MARKER)):
+        app.send(key)
         app.expect(sight)
+    app.send(_ZOOM)
+    app.expect(_PROMPT)
     app.key()
     app.pause(0.5)
 
