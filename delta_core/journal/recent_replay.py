@@ -34,7 +34,7 @@ class RecentReplay:
         self._dollars: dict[_Spender, float] = {}
 
     def take(self, entry: JournalEntry, line: bytes) -> None:
-        self.state.apply(entry)
+        self.state.take(entry, line)
         if entry.type == "usage":
             self._add_spending(entry)
         elif isinstance(entry, BaseEvent):

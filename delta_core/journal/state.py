@@ -82,7 +82,9 @@ class ConversationState:
         self.usage = events.Usage()
         """Of the running request."""
         self.prefix = ""
-        self.messages: list[Message] = []
+        self._messages: list[Message] = []
+        self._message_lines: list[bytes] = []
+        """The stored lines of the messages that follow those."""
         self._recent: deque[str] = deque(maxlen=_RECENT_TURNS)
         self._just_ended = False
         """The last change to end is the newest of `ended`. An empty change is not kept there."""
@@ -93,6 +95,14 @@ class ConversationState:
     def requests(self) -> list[str]:
         """Everything that was asked for while the pending change was made."""
         return [*self.change.requests, *filter(None, [self.request.whole])]
+
+    @property
+    def messages(self) -> list[Message]:
+        """The built-in agent's history."""
+        lines, self._message_lines = self._message_lines, []
+        stored = map(journal.parse, lines)
+        self._messages += [e.message for e in stored if isinstance(e, entries.HistoryGrew)]
+        return self._messages
 
     @property
     def pinned(self) -> Standards | None:
@@ -108,8 +118,15 @@ class ConversationState:
             self._apply_to_agent(entry)
 
     def take(self, entry: JournalEntry, line: bytes) -> None:
-        """Applies a stored entry, as a `Journal` hands it over."""
-        self.apply(entry)
+        """Applies a stored entry, as a `Journal` hands it over.
+
+        A message is kept as its line until the history is used. Most of a long history has been
+        compacted away by then, and its objects would keep the garbage collector busy meanwhile.
+        """
+        if entry.type == "history_grew":
+            self._message_lines.append(line)
+        else:
+            self.apply(entry)
 
     def _apply_event(self, event: events.Event) -> None:
         match event.type:
@@ -303,8 +320,8 @@ class ConversationState:
             case "notes_taken":
                 self.notes, self.unread = [], False
             case "history_began":
-                self.prefix = entry.prefix
-                self.messages = [entry.opening] if entry.opening else []
+                self.prefix, self._message_lines = entry.prefix, []
+                self._messages = [entry.opening] if entry.opening else []
             case "history_grew":
                 self.messages.append(entry.message)
 

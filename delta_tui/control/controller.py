@@ -98,6 +98,11 @@ class ConversationController(Controller):
         self._opening = self.spawn(self._open(opener))
         self._post(ActivityChanged())
 
+    def preload(self) -> None:
+        """Start importing the SDK that the open conversation's first request needs."""
+        if self.current and self.current.preload:
+            self.spawn(self.current.preload())
+
     def send(self, text: str) -> None:
         """Pass a message to the agent if it is working, or else start a request."""
         job, current = self._running, self.current
@@ -168,8 +173,6 @@ class ConversationController(Controller):
         self._ready.set()
         self._post(ActivityChanged())
         await _close(closing)
-        if opened.preload:
-            await opened.preload()
 
     async def _run(self, job: Job, status: _JobStatus) -> None:
         conversation = await self.get_conversation()

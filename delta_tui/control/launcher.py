@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from delta_tui.control.protocol import AppConversation
 
@@ -37,7 +37,7 @@ class OpenConversation:
     """A message to send at once, or a slash command to run."""
     cleanup: Callable[[], None] | None = None
     """Runs after the conversation has closed."""
-    preload: Callable[[], Awaitable[None]] | None = None
+    preload: Callable[[], Coroutine[Any, Any, None]] | None = None
     """Imports the model's SDK while the user types their first request."""
     custom_commands: Sequence[Command] = ()
 

@@ -87,6 +87,8 @@ class MainScreen(ConversationScreen):
             self.prompt.earlier_prompts.load(preferences.load_prompts(opened.conversation.root))
         if parse_command(opened.request):
             self.commands.submit(opened.request)
+        # The import slows all else down, so the conversation is drawn first.
+        self.transcript.call_after_refresh(self.controller.preload)
 
     def on_row_view_scrolled(self, message: RowView.Scrolled) -> None:
         if self._earlier and self._earlier.is_wanted_by(message.view):

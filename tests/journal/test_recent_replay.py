@@ -33,6 +33,8 @@ async def path(api, start, repo):  # noqa: F811
     await conversation.send("Three")
     api.always("triage", READ_ONLY)
     api.always("answer", DONE)
+    api.on("compact", DONE)
+    await conversation.compact()
     await conversation.send("Why?")
     await conversation.send("How?")
     await conversation.close()
@@ -62,6 +64,7 @@ def compare_with_full_replay(path):
     assert [e.model_dump() for e in journal.read(path).entries] == [
         entry.model_dump() for entry in entries if entry
     ]
+    assert recent.state.messages == full.state.messages
     assert vars(recent.state) == vars(full.state)
     past = recent.finish()
     assert sum_usage(past.events) == sum_usage(full.events)
