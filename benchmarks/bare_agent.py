@@ -6,7 +6,7 @@ from pathlib import Path
 from benchmarks.driving import Nobody, Run, warm_model
 from benchmarks.timing import require
 from delta_core.events import Usage
-from delta_core.model.base import Message, ModelRequest, result_block
+from delta_core.model.base import Message, ModelRequest, make_result_block
 from delta_core.model.meter import FixedLimit, Meter
 from delta_core.prompts import prompt
 from delta_core.schema.tool_calls import Tool
@@ -54,5 +54,5 @@ async def _work(
             call = await tools[block["name"]].prepare(block["input"])
             outcome = await call.run(lambda _: None)
             require(not outcome.failed, f"a scripted call failed: {outcome.text}")
-            results.append(result_block(block["id"], outcome.text, failed=False))
+            results.append(make_result_block(block["id"], outcome.text, failed=False))
         history.append({"role": "user", "content": results})

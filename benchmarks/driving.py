@@ -12,7 +12,7 @@ from delta_core.changes.sources import WorkingTree
 from delta_core.conversation import Conversation
 from delta_core.events import Event, PermissionAsked, QuestionAsked, Spent, Status, Usage
 from delta_core.model.base import Model
-from delta_core.model.providers import open_model
+from delta_core.model.opening import open_model
 from delta_core.model.router import Router
 from delta_core.project import open_project
 from delta_core.runtime.reviewers import review_existing_change
@@ -52,7 +52,7 @@ class Nobody:
 async def warm_model() -> Router:
     """With the SDK loaded, as it is once the app has been open for a few seconds."""
     model = Router(Nobody().show)
-    await model.preload(Settings().models.agent)
+    await model.open_adapter(Settings().models.agent)
     return model
 
 

@@ -24,7 +24,7 @@ from delta_core.base.text import pluralize
 from delta_core.checks.suite import CheckSuite
 from delta_core.errors import DeltaError
 from delta_core.git.runner import require_git
-from delta_core.hooks.installing import places
+from delta_core.hooks.installing import hook_files
 from delta_core.hooks.installing.status import find_path_fault, read_status
 from delta_core.model.access import NoAccess
 from delta_core.model.base import Adapter, ModelError
@@ -151,10 +151,10 @@ class Doctor:
 
     def _check_hooks(self) -> list[Diagnosis]:
         """One result for each agent that has Delta's hooks, or has fired them."""
-        statuses = [read_status(name, self._root) for name in places.NAMES]
+        statuses = [read_status(name, self._root) for name in hook_files.NAMES]
         diagnoses = []
-        for status in (status for status in statuses if status.places or status.has_fired):
-            detail = f"{places.get_title(status.name)}: {status.describe(self._root)}"
+        for status in (status for status in statuses if status.hook_files or status.has_fired):
+            detail = f"{hook_files.get_title(status.name)}: {status.describe(self._root)}"
             if warnings := status.list_warnings():
                 detail = "\n".join([detail, *(warning.cause for warning in warnings)])
                 remedy = "\n".join(warning.remedy for warning in warnings)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.record import Record
+from delta_core.base.secrets import protect_secrets
 from delta_core.base.storage import project_root
 from delta_core.base.text import decode
 from delta_core.checks.precedents import bind_precedents
@@ -20,7 +21,7 @@ from delta_core.errors import UsageError
 from delta_core.rules.discovery import BUNDLED_FILE, extend_rules, load_rules, load_rules_at
 from delta_core.rules.selection import RuleSettings
 from delta_core.schema.changes import Snapshot
-from delta_core.schema.rulebook import Rulebook
+from delta_core.schema.rulebook import BoundPrecedent, Rulebook
 from delta_core.settings import Options, Settings, config
 
 # `delta rules` needs none of these, so they are imported where they are used.
@@ -28,6 +29,10 @@ if TYPE_CHECKING:
     from delta_core.frontend import Ask
     from delta_core.permissions.policy import Policy
     from delta_core.workspace.workspace import Workspace
+
+
+class NotTrusted(UsageError):
+    """The project's settings need the user's trust, and don't have it."""
 
 
 class Standards(Record):
@@ -48,6 +53,16 @@ class Standards(Record):
         both = (*self.rulebook.rules, *other.rulebook.rules)
         ignored = {BUNDLED_FILE, *(rule.path for rule in both if rule.arrived)}
         return self._summarize(version, ignored) == other._summarize(version, ignored)
+
+    def is_interchangeable_with(self, other: Standards) -> bool:
+        """Whether both are equal, and also agree on the precedents that were set since."""
+        return self == other and self.rulebook.precedents == other.rulebook.precedents
+
+    def with_precedent(self, precedent: BoundPrecedent) -> Standards:
+        """Returns these standards with a precedent that the user has set since they were read."""
+        precedents = [*(p for p in self.rulebook.precedents if p != precedent), precedent]
+        rulebook = self.rulebook.model_copy(update={"precedents": precedents})
+        return self.model_copy(update={"rulebook": rulebook})
 
     def _summarize(self, version: int, ignored: set[str]) -> object:
         rules = [rule for rule in self.rulebook.rules if rule.path not in ignored]
@@ -91,6 +106,10 @@ class Project:
         """Returns the same project under other flags."""
         return replace(self, settings=config.merge(*self.files, options))
 
+    def with_precedent(self, precedent: BoundPrecedent) -> Project:
+        """Returns the same project with one more precedent in force."""
+        return replace(self, standards=self.standards.with_precedent(precedent))
+
 
 async def open_project(
     options: Options,
@@ -118,6 +137,8 @@ async def open_project(
         config.trust(workspace.root, standards.project_settings)
         if project.rules.outside and not pinned:
             return await open_project(options, ask, workspace=workspace, at=at)
+    # This can't wait for a model's first request, because a check or a shell may start before.
+    protect_secrets(*dict(settings.models).values())
     return Project(workspace, standards, settings, suite, (user, project))
 
 
@@ -208,7 +229,7 @@ async def _ask_for_trust(wanted: str, ask: Ask | None) -> None:
     )
     answer = await ask(question) if ask else None
     if answer is None or answer.choice != "yes":
-        raise UsageError(
+        raise NotTrusted(
             f"{cause}, and you have not trusted it.",
             "Read it, then accept it in a terminal or pass --trust.",
         )

@@ -12,7 +12,7 @@ from delta_core.rules.discovery import load_rules
 from delta_core.settings import Check
 from delta_core.tools.files import file_tools
 from delta_core.workspace.workspace import Workspace
-from delta_tui.widgets.prompt.file_names import file_names
+from delta_tui.widgets.prompt.file_names import list_file_names
 from tests.support.repo import Repo
 
 
@@ -110,7 +110,7 @@ async def test_every_route_lists_the_same_files(repo):
     expected = sorted(repo.git("ls-files", "-co", "--exclude-standard").splitlines())
     assert {"kept.log", "lib/AGENTS.md"} < set(expected)
     assert sorted((await use_tool(repo, "list_files")).splitlines()) == expected
-    assert sorted(file_names(repo.path)) == expected
+    assert sorted(list_file_names(repo.path)) == expected
     assert load_rules(repo.path).sources == ["AGENTS.md", "lib/AGENTS.md"]
 
 

@@ -23,8 +23,8 @@ from delta_core.model.base import (
     RequestRejected,
     UnknownModel,
     is_thought,
-    result_block,
-    text_block,
+    make_result_block,
+    make_text_block,
 )
 from delta_core.prompts import prompt
 from delta_core.runtime.active_project import ActiveProject
@@ -103,13 +103,17 @@ class BuiltinAgent:
         # The turn may have brought rules of a folder, which are given only once.
         said = self._log.state.request.additions
         rules = [note for note in turn.host.list_reminders() if note not in said]
-        self._transcript.add("user", [*map(text_block, [prompt("turn_dropped"), *rules])])
+        self._transcript.add("user", [*map(make_text_block, [prompt("turn_dropped"), *rules])])
 
     async def _work(self, turn: Turn) -> str:
         await self._prepare(turn)
         self._transcript.add_standing_note(self._profile.list_skills())
         images = map(_make_image_block, turn.images)
-        news = [*map(text_block, turn.host.take_notes()), *images, text_block(turn.prompt)]
+        news = [
+            *map(make_text_block, turn.host.take_notes()),
+            *images,
+            make_text_block(turn.prompt),
+        ]
         steps = 0
         while True:
             self._transcript.add("user", news)
@@ -118,7 +122,7 @@ class BuiltinAgent:
             await self._run_calls(turn.host, reply.tool_calls)
             if turn.host.halted:
                 return reply.text
-            news = [*map(text_block, turn.host.take_notes())]
+            news = [*map(make_text_block, turn.host.take_notes())]
             if not reply.tool_calls and not news:
                 return reply.text
             if (steps := steps + 1) == self._profile.max_steps:
@@ -135,10 +139,10 @@ class BuiltinAgent:
             while outcome.next_call:
                 part += 1
                 outcome = await host.perform(f"{block['id']}_{part}", outcome.next_call)
-            result = result_block(block["id"], outcome.text, failed=outcome.failed)
+            result = make_result_block(block["id"], outcome.text, failed=outcome.failed)
             self._transcript.add("user", [result])
             if outcome.images:
-                pictures += [text_block(outcome.text), *map(_make_image_block, outcome.images)]
+                pictures += [make_text_block(outcome.text), *map(_make_image_block, outcome.images)]
         self._transcript.add("user", pictures)
 
     async def measure_context(self, turn: Turn) -> tuple[dict[str, int], int]:
@@ -178,7 +182,9 @@ class BuiltinAgent:
         has_history = len(request.messages) > bool(unanswered)
         earlier = self._transcript.render(limit) if has_history else ""
         keep = "\n\n".join([turn.preserve, *turn.host.list_reminders()])
-        opening = [text_block(prompt("compacted", summary=earlier, keep=keep))] if earlier else []
+        opening = (
+            [make_text_block(prompt("compacted", summary=earlier, keep=keep))] if earlier else []
+        )
         self._transcript.restart(prefix, [*opening, *unanswered])
         self._compactor.forget()
 
@@ -213,7 +219,9 @@ class BuiltinAgent:
                 await self._compact(turn)
                 continue
             self._log.warn(f"The reply was cut off ({reply.stop_reason}). Asking again.")
-            self._transcript.add("user", [text_block(prompt("cut_off", reason=reply.stop_reason))])
+            self._transcript.add(
+                "user", [make_text_block(prompt("cut_off", reason=reply.stop_reason))]
+            )
         raise DeltaError(
             f"The model's reply was cut off {MAX_BROKEN_REPLIES} times ({reply.stop_reason}).",
             "Ask for the work in smaller parts.",
@@ -230,7 +238,7 @@ class BuiltinAgent:
             except PromptTooLong as error:
                 if compacted or len(request.messages) == 1:
                     # What can never fit must not stay in the history and block later requests.
-                    self._transcript.restart("", [text_block(self._transcript.render(4000))])
+                    self._transcript.restart("", [make_text_block(self._transcript.render(4000))])
                     raise self._compactor.explain_overflow(request) from error
                 compacted = True
                 await self._compact(turn)

@@ -15,9 +15,9 @@ from delta_core.model.base import (
     ModelRequest,
     PromptTooLong,
     Reply,
-    text_block,
+    make_text_block,
 )
-from delta_core.model.prices import context_window
+from delta_core.model.prices import find_context_window
 from delta_core.prompts import prompt
 from delta_core.runtime.active_project import ActiveProject
 from delta_core.schema.tokens import CHARACTERS_PER_TOKEN
@@ -42,7 +42,7 @@ class Compactor:
         """The tokens that the API last counted, and how many messages those covered."""
 
     def get_window(self, model: str) -> int:
-        return self._project.settings.context_window or context_window(model)
+        return self._project.settings.context_window or find_context_window(model)
 
     def measure(self, request: ModelRequest, reply: Reply) -> None:
         """Notes the tokens that the API counted, which beat any estimate."""
@@ -54,7 +54,7 @@ class Compactor:
         """Estimates the tokens of each part of a request, scaled to the API's last count."""
         mcp = [tool for tool in request.tools if tool["name"].startswith("mcp__")]
         own = [tool for tool in request.tools if tool not in mcp]
-        listing = text_block(skills)
+        listing = make_text_block(skills)
         history = [{"content": [b for b in m["content"] if b != listing]} for m in request.messages]
         parts = {
             "System prompt": _estimate_text(request.system.removesuffix(instructions)),
@@ -96,7 +96,7 @@ class Compactor:
         with log.side_stage():
             log.emit(StageStarted(stage="compact"))
             summary = await self._summarize(request)
-        opening = [text_block(prompt("compacted", summary=summary, keep="\n\n".join(keep)))]
+        opening = [make_text_block(prompt("compacted", summary=summary, keep="\n\n".join(keep)))]
         if len(request.messages) > 1:
             opening += self._transcript.list_unanswered()
         self._transcript.restart(self._transcript.prefix, opening)
@@ -106,7 +106,7 @@ class Compactor:
         log.inform(f"Compacted the conversation from about {before:,} tokens to {after:,}.")
 
     async def _summarize(self, request: ModelRequest) -> str:
-        ask: Message = {"role": "user", "content": [text_block(prompt("compact"))]}
+        ask: Message = {"role": "user", "content": [make_text_block(prompt("compact"))]}
         *earlier, last = request.messages
         if last["role"] == "user":
             # An image that got no reply may be one that the API rejects. It outlives the summary.
@@ -126,7 +126,7 @@ class Compactor:
                 digest = self._transcript.render(limit)
                 if limit < _SHORTEST_DIGEST:
                     return digest
-                whole = [{"role": "user", "content": [text_block(digest), *ask["content"]]}]
+                whole = [{"role": "user", "content": [make_text_block(digest), *ask["content"]]}]
                 attempt = ModelRequest("compact", request.model, prompt("compact_system"), whole)
                 limit = min(limit, len(digest)) // 2
             else:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from delta_core.base.text import truncate_middle
 from delta_core.journal.entries import HistoryBegan, HistoryGrew
 from delta_core.journal.event_log import EventLog
-from delta_core.model.base import Block, Message, result_block, text_block
+from delta_core.model.base import Block, Message, make_result_block, make_text_block
 
 _INTERRUPTED = "This call was interrupted. It may not have run, or may have run only in part."
 _IMAGE_DROPPED = "[An image was attached here, which had to be left out.]"
@@ -56,7 +56,7 @@ class Transcript:
         heading = note.partition("\n")[0]
         texts = (b.get("text", "") for m in reversed(self._state.messages) for b in m["content"])
         if note and next((text for text in texts if text.startswith(heading)), None) != note:
-            self.add("user", [text_block(note)])
+            self.add("user", [make_text_block(note)])
 
     def take_checkpoint(self) -> Checkpoint:
         return Checkpoint(self.prefix, self.messages)
@@ -83,7 +83,9 @@ class Transcript:
         blocks = [block for message in self.messages[-2:] for block in message["content"]]
         answered = {block["tool_use_id"] for block in blocks if block["type"] == "tool_result"}
         waiting = [b["id"] for b in blocks if b["type"] == "tool_use" and b["id"] not in answered]
-        self.add("user", [result_block(call_id, _INTERRUPTED, failed=True) for call_id in waiting])
+        self.add(
+            "user", [make_result_block(call_id, _INTERRUPTED, failed=True) for call_id in waiting]
+        )
 
     def list_unanswered(self) -> list[Block]:
         """What the model has been sent since its last reply, tool results aside."""
@@ -104,7 +106,9 @@ class Transcript:
 
 def remove_images(message: Message) -> Message:
     """Returns the message with a line of text in the place of each image."""
-    blocks = [text_block(_IMAGE_DROPPED) if b["type"] == "image" else b for b in message["content"]]
+    blocks = [
+        make_text_block(_IMAGE_DROPPED) if b["type"] == "image" else b for b in message["content"]
+    ]
     return {**message, "content": blocks}
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from fnmatch import translate
 
-from delta_core.base.providers import PROVIDERS, Provider
+from delta_core.base.providers import PROVIDERS, split_model_name
 
 _SECRET_NAMES = (
     ".env", ".env.*", "*.env", ".envrc", "*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore",
@@ -14,6 +14,7 @@ _SECRET_NAMES = (
 )  # fmt: skip
 _SECRET_NAME = re.compile("|".join(map(translate, _SECRET_NAMES)))
 _PUBLIC_ENDINGS = (".example", ".sample", ".template", ".dist", ".pub")
+_SECRET_HEADERS = ("auth", "key", "token", "secret", "password", "cookie", "signature")
 _masked_variables = {name for provider in PROVIDERS.values() for name in provider.keys}
 _withheld_variables: set[str] = set()
 SHORTEST_SECRET = 8
@@ -29,14 +30,21 @@ def is_secret_file(path: str | os.PathLike[str]) -> bool:
     return not name.endswith(_PUBLIC_ENDINGS) and bool(_SECRET_NAME.match(name))
 
 
-def protect_secrets(provider: Provider) -> None:
-    """Mask a provider's secret variables and keep them from child processes, from now on.
+def protect_secrets(*models: str) -> None:
+    """Mask the secrets of these models' providers and keep them from child processes, from now on.
 
     Until a provider is in use, its variables are the user's own, which their commands may need.
     """
-    names = {*provider.keys, *provider.cloud_secrets}
-    _masked_variables.update(names)
-    _withheld_variables.update(names)
+    for provider, _ in map(split_model_name, models):
+        names = {*provider.keys, *provider.cloud_secrets}
+        _masked_variables.update(names)
+        _withheld_variables.update(names)
+
+
+def mask_cloud_secrets() -> None:
+    """Mask every cloud's secret variables from now on, whether or not its provider is in use."""
+    for provider in PROVIDERS.values():
+        _masked_variables.update(provider.cloud_secrets)
 
 
 def child_environment() -> dict[str, str]:
@@ -57,7 +65,7 @@ def redact(text: str, secrets: Mapping[str, str] | None = None) -> str:
     The model's credentials are always masked, and `secrets` adds values, by name, for an error
     message. Redact a text before you shorten it, because part of a secret is not recognised.
     """
-    named = [(name, os.environ.get(name, "").strip()) for name in sorted(_masked_variables)]
+    named = [(name, value) for name in sorted(_masked_variables) for value in _list_values(name)]
     named = [pair for pair in named if len(pair[1]) >= _SHORTEST_KEY_IN_ANY_TEXT]
     named += [(name, value.strip()) for name, value in (secrets or {}).items()]
     # The longest goes first, so that a secret that contains another is masked whole.
@@ -65,3 +73,14 @@ def redact(text: str, secrets: Mapping[str, str] | None = None) -> str:
         if len(value) >= SHORTEST_SECRET:
             text = text.replace(value, f"[{name}]")
     return text
+
+
+def _list_values(variable: str) -> list[str]:
+    """Return a variable's value, and each credential in it if it lists headers."""
+    value = os.environ.get(variable, "").strip()
+    if not variable.endswith("_CUSTOM_HEADERS"):
+        return [value]
+    headers = (line.partition(":") for line in value.splitlines())
+    secret = (text for name, _, text in headers if any(w in name.lower() for w in _SECRET_HEADERS))
+    # The last word leaves out a scheme such as "Bearer".
+    return [value, *(word for text in secret for word in text.split()[-1:])]

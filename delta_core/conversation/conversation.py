@@ -11,7 +11,7 @@ from delta_core.base.text import pluralize
 from delta_core.changes.sources import WorkingTree
 from delta_core.changes.tracker import Tracker
 from delta_core.checks.suite import CheckSuite
-from delta_core.conversation import actions, reports, rulings
+from delta_core.conversation import actions, findings, reports
 from delta_core.conversation.attachments import read_mentioned_images
 from delta_core.conversation.choose_agent import choose_agent
 from delta_core.conversation.drafting import draft_guidelines
@@ -180,14 +180,15 @@ class Conversation:
         self._gate.queue_agent_note(f"The user has waived rule {rule_id} for this change: {reason}")
 
     async def set_precedent(self, rule_id: str, reason: str, files: Sequence[str] = ()) -> None:
-        """Saves in `.delta.yaml` that something never violates a rule, and waives it this once."""
-        saved = await rulings.set_precedent(self._runtime, rule_id, reason, files)
+        """Saves in `.delta.yaml` that something never violates a rule, and applies that now."""
+        report = self._runtime.state.request.report
+        saved = await self._runtime.project.set_precedent(rule_id, reason, report, files)
         if saved.waives:
-            self.waive(saved.rule_id, reason)
+            self.waive(saved.precedent.rule_id, reason)
 
     async def save_finding(self, rule_id: str, why: str, *, violates: bool) -> None:
         """Saves the rule's last finding as a case for `delta eval`, labelled by `violates`."""
-        await rulings.save_finding(self._runtime, rule_id, why, violates=violates)
+        await findings.save_finding(self._runtime, rule_id, why, violates=violates)
 
     async def change(self) -> ChangeSet | None:
         """Returns the pending change, or else the last reviewed one, or else None."""

@@ -29,11 +29,11 @@ _RELATED_CHARS = 200_000
 _CREDENTIAL = re.compile(
     r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"
     r"|\b(?:AKIA|ASIA|AIza|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-|[sr]k_live_)[\w-]{16,}"
-    r"|\beyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]+"
-    r"|(?<=:)[^\s:/@]{4,200}(?=@[\w.-]+[:/])",
+    r"|\beyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]+",
     re.DOTALL,
 )
-"""Private keys, the tokens of well-known services, and a password in a URL."""
+"""Private keys, and the tokens of well-known services."""
+_URL_PASSWORD = re.compile(r"(://[^\s:/@]*:)[^\s/@]+(?=@(?!sha256:))")
 
 
 @dataclass(frozen=True)
@@ -151,7 +151,8 @@ def _make_mask(workspace: Workspace) -> Callable[[str], str]:
     secrets = {f"secret {number}": value for number, value in enumerate(sorted(values), 1)}
 
     def mask(text: str) -> str:
-        text = "\n".join(map(known.mask, _CREDENTIAL.sub("[secret]", text).split("\n")))
+        text = _URL_PASSWORD.sub(r"\1[secret]", _CREDENTIAL.sub("[secret]", text))
+        text = "\n".join(map(known.mask, text.split("\n")))
         return replace_surrogates(redact(text, secrets))
 
     return mask

@@ -63,11 +63,12 @@ async def review_until_passed(request: RequestContext) -> Result:
     """Reviews the work, and sends the agent back to revise it until every rule holds."""
     watch = StallWatch(request)
     while await has_work(request):
+        precedents = request.runtime.project.rulebook.precedents
         report = await review_pending_change(request.runtime)
         if report.status == "rejected":
             if cause := watch.count_failure(report):
                 await watch.ask(cause, report)
-            if not request.has_waived_all(report):
+            if not request.has_ruled_on_all(report, precedents):
                 task = prompt("revise", lead="Stage: Execute.", feedback=write_feedback(report))
                 await execute(request, task)
         elif report.passed and request.runtime.state.unread:

@@ -21,6 +21,7 @@ from delta_core.runtime.active_project import ActiveProject
 from delta_core.runtime.runtime import Runtime
 from delta_core.runtime.stop import Stop
 from delta_core.schema.report import Report
+from delta_core.schema.rulebook import BoundPrecedent
 from delta_core.schema.tokens import ModelStage
 from delta_core.schema.tool_calls import Action
 
@@ -43,10 +44,12 @@ class RequestContext:
         self._introduced = False
         gate.begin_request()
 
-    def has_waived_all(self, report: Report) -> bool:
-        """Whether the user has waived every failing rule since the report was made."""
-        waivers = self.runtime.state.change.waivers
-        return bool(report.failures) and all(rule.id in waivers for rule in report.failures)
+    def has_ruled_on_all(self, report: Report, earlier: Sequence[BoundPrecedent]) -> bool:
+        """Whether every failing rule has since been waived, or has a precedent beyond `earlier`."""
+        precedents = self.runtime.project.rulebook.precedents
+        ruled = {precedent.rule_id for precedent in precedents if precedent not in earlier}
+        ruled.update(self.runtime.state.change.waivers)
+        return bool(report.failures) and all(rule.id in ruled for rule in report.failures)
 
     async def run_turn(
         self, stage: TurnStage, text: str, attempt: int = 1, limit: int | None = None

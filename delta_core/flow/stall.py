@@ -1,13 +1,10 @@
 """Revising has no limit, so Delta asks the user when it can't help or isn't helping."""
 
-import asyncio
-
 from delta_core.errors import UsageError
 from delta_core.events import Choice, QuestionAsked
 from delta_core.flow.failed_rounds import FailedRounds
 from delta_core.flow.request import RequestContext
 from delta_core.journal.entries import RuleWaived
-from delta_core.runtime.precedents import save_precedent
 from delta_core.runtime.stop import Stop, needs_user
 from delta_core.schema.report import Report
 
@@ -61,7 +58,6 @@ class StallWatch:
         self._rounds.go_on(request.runtime.model.usage.cost_usd)
 
     async def _set_precedent(self, rule_id: str, reason: str, report: Report) -> None:
-        log, project = self._request.log, self._request.runtime.project.current
-        saved = await asyncio.to_thread(save_precedent, project, rule_id, reason, report)
-        log.inform(saved.message)
-        log.record(RuleWaived(rule_id=rule_id, reason=reason.strip()))
+        saved = await self._request.runtime.project.set_precedent(rule_id, reason, report)
+        if saved.waives:
+            self._request.log.record(RuleWaived(rule_id=rule_id, reason=reason.strip()))

@@ -14,7 +14,7 @@ from delta_core.hooks.dialect import Answer, HookEvent
 from delta_core.hooks.dialects import DIALECTS
 from delta_core.hooks.open_session import OpenSession
 from delta_core.hooks.wording import explain_error, fit_objection
-from delta_core.model.access import find_lack
+from delta_core.model.access import find_missing_access
 from delta_core.permissions.decision import Decision
 from delta_core.permissions.policy import Policy
 from delta_core.project import Project
@@ -35,7 +35,7 @@ async def judge_command(opened: OpenSession, event: HookEvent, deadline: float) 
     command, project = event.call.command, await _read_project(opened)
     if refusal := project.suite.find_refusal(command):
         return Answer(objection=refusal)
-    if refusal := _find_refusal_as_user(command):
+    if refusal := _find_user_only_refusal(command):
         return Answer(objection=refusal)
     cwd = os.path.join(event.cwd, event.call.cwd)
     action = Action(tool="shell", kind="execute", title=command, command=command, cwd=cwd)
@@ -68,7 +68,7 @@ async def _read_project(opened: OpenSession) -> Project:
         return await opened.read_project(pinned.model_copy(update={"project_settings": ""}))
 
 
-def _find_refusal_as_user(command: str) -> str | None:
+def _find_user_only_refusal(command: str) -> str | None:
     """Says why the command does what only the user may do. None means that it does not."""
     for words in filter(None, list_commands(command)):
         program = os.path.basename(words[0])
@@ -106,7 +106,7 @@ async def _find_hold(
     """
     awaits_review = await _awaits_review(opened, command, decision)
     if not awaits_review and (
-        not decision.publishes or find_lack(project.settings.models.reviewer)
+        not decision.publishes or find_missing_access(project.settings.models.reviewer)
     ):
         return None
     try:

@@ -10,10 +10,11 @@ from delta_core.errors import UsageError
 from delta_core.hooks.dialect import TIMEOUTS, Answer
 from delta_core.hooks.open_session import OpenSession, open_session
 from delta_core.hooks.session import Session
-from delta_core.runtime.precedents import save_precedent
+from delta_core.runtime.precedents import pin_precedent, save_precedent
 from delta_core.runtime.waivers import record_waiver
 
 OVERRIDE_NOTICE = "The files as they are now may be published without a passing review."
+"""A watcher finds an override in a stored journal by these words, so they must not change."""
 _TYPED = re.compile(r"\s*`?delta: *(?:(override)|waive\b *(\S*) *(.*?))[.` ]*(?:\r?\n|$)", re.I)
 
 
@@ -24,19 +25,25 @@ async def waive(session: Session, rule_id: str, reason: str) -> None:
 
 
 async def set_precedent(session: Session, rule_id: str, reason: str, files: Sequence[str]) -> None:
-    """Saves that something never violates a rule, and waives the rule for the pending change."""
+    """Saves that something never violates a rule, and applies that to the pending change."""
     async with _open(session) as opened:
         project, report = await opened.read_project(), opened.state.request.report
         saved = await asyncio.to_thread(save_precedent, project, rule_id, reason, report, files)
+        pin_precedent(opened.log, saved.precedent)
         opened.log.inform(saved.message)
+        opened.session.last_stop = {}
         if saved.waives and opened.state.pinned:
-            await _waive(opened, saved.rule_id, reason)
+            await _waive(opened, saved.precedent.rule_id, reason)
 
 
 async def override(session: Session) -> None:
     """Lets the agent publish the files as they are now, until the end of the turn that does so."""
     async with _open(session) as opened:
         await _override(opened)
+
+
+def is_typed_decision(text: str) -> bool:
+    return bool(_TYPED.match(text))
 
 
 async def apply_typed_decision(opened: OpenSession, text: str) -> Answer:

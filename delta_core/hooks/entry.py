@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from delta_core.base.inner_agent import INNER_AGENT_VARIABLE
+from delta_core.base.secrets import mask_cloud_secrets, redact
 from delta_core.base.storage import HOOKED_SUFFIX
 from delta_core.errors import DeltaError, UsageError
 from delta_core.hooks import command_filter, spool
@@ -15,7 +16,7 @@ from delta_core.hooks.dialects import identify_caller, load_dialect
 from delta_core.hooks.fired import note_fired
 from delta_core.hooks.session import OutOfTime, Session, find_session
 
-TIMEOUT_VARIABLE = "DELTA_HOOK_TIMEOUT"
+HOOK_TIMEOUT_VARIABLE = "DELTA_HOOK_TIMEOUT"
 """The seconds that the agent allows a hook, if that is less than Delta installs it with."""
 MAX_PAYLOAD_BYTES = 32 * 2**20
 _SHARE_OF_TIMEOUT = 0.9
@@ -28,6 +29,8 @@ def respond(agent: str, data: bytes, say: Callable[[str], None]) -> None:
     """
     if os.environ.get(INNER_AGENT_VARIABLE):
         return
+    # Most hooks store what the agent ran without reading the settings, which name the provider.
+    mask_cloud_secrets()
     began, dialect = time.time(), load_dialect(agent)
     event = session = None
 
@@ -74,7 +77,7 @@ def _parse(data: bytes) -> Payload:
 
 def _read_timeout(moment: Moment) -> float:
     with suppress(ValueError):
-        if 0 < (seconds := float(os.environ.get(TIMEOUT_VARIABLE, ""))) < TIMEOUTS[moment]:
+        if 0 < (seconds := float(os.environ.get(HOOK_TIMEOUT_VARIABLE, ""))) < TIMEOUTS[moment]:
             return seconds
     return TIMEOUTS[moment]
 
@@ -82,13 +85,17 @@ def _read_timeout(moment: Moment) -> float:
 def _handle_quickly(session: Session, event: HookEvent, deadline: float) -> bool:
     """Handles an event that needs no answer and no pipeline. False means that it needs them."""
     if event.moment in ("before", "after"):
-        command, known = event.call.command, session.command_filter
+        command, filter_data = event.call.command, session.command_filter
         if not (command or event.call.paths):
             return True
-        if not (session.working and known):
+        if not (session.working and filter_data):
             return False
         suspect = command_filter.may_publish, command_filter.may_be_forbidden
-        if event.moment == "before" and command and any(test(known, command) for test in suspect):
+        if (
+            event.moment == "before"
+            and command
+            and any(test(filter_data, command) for test in suspect)
+        ):
             return False
         spool.append(session.folder, event)
         return True
@@ -132,14 +139,13 @@ def _must_hold(event: HookEvent, session: Session | None, error: BaseException) 
     """
     if event.moment != "before":
         return False
-    known = (session and session.command_filter) or command_filter.build_filter((), ())
+    filter_data = (session and session.command_filter) or command_filter.build_filter((), ())
     if isinstance(error, OutOfTime):
-        return command_filter.may_publish(known, event.call.command)
-    return command_filter.plainly_publishes(known, event.call.command)
+        return command_filter.may_publish(filter_data, event.call.command)
+    return command_filter.plainly_publishes(filter_data, event.call.command)
 
 
 def _format(dialect: Dialect, moment: Moment, answer: Answer) -> str:
-    from delta_core.base.secrets import redact
     from delta_core.base.text import escape_controls
 
     safe = Answer(*(escape_controls(redact(text)) for text in answer))

@@ -63,7 +63,7 @@ async def _answer(dialect: Dialect, session: Session, event: HookEvent, deadline
     session.agent = dialect.name
     async with open_session(session) as opened:
         opened.note_alive()
-        session.remember_place()
+        session.link_to_project()
         if event.moment == "start":
             answer = await handle_start(opened, dialect)
         elif event.moment == "prompt":

@@ -3,32 +3,22 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-from delta_core.base.record import as_json
-from delta_core.base.secrets import redact
 from delta_core.base.storage import HOOKED_SUFFIX, private_dir, report_write_errors
 from delta_core.changes.tracker_state import TrackerState
-from delta_core.errors import DeltaError
 from delta_core.events import (
-    Event,
-    Notice,
-    PermissionAsked,
-    QuestionAsked,
-    Reviewed,
     Usage,
     UserMessage,
-    VerdictsArrived,
 )
+from delta_core.hooks.frontend import HookFrontend
 from delta_core.hooks.session import Session
+from delta_core.hooks.timed_model import TimedModel
 from delta_core.journal import journal
 from delta_core.journal.entries import JournalEntry, TrackerStateSaved
 from delta_core.journal.event_log import EventLog
 from delta_core.journal.state import ConversationState
-from delta_core.model.base import ModelError, ModelRequest, Reply
-from delta_core.model.router import Router
 from delta_core.project import Project, Standards, load_standards, open_project
 from delta_core.runtime.pending import PendingChange
 from delta_core.runtime.runtime import Runtime
@@ -36,56 +26,6 @@ from delta_core.settings import Options
 from delta_core.workspace.workspace import Workspace
 
 _JOURNAL_WAIT_SECONDS = 5
-
-
-class HookFrontend:
-    """Keeps warnings for the hook's answer, and verdicts for a watcher. It has nobody to ask."""
-
-    def __init__(self, verdicts: Path) -> None:
-        self.warnings: list[str] = []
-        self.verdicts = verdicts
-
-    def show(self, event: Event) -> None:
-        if isinstance(event, Notice) and event.level != "info":
-            self.warnings.append(event.text)
-        with suppress(OSError):
-            if isinstance(event, VerdictsArrived):
-                with self.verdicts.open("a", encoding="ascii") as file:
-                    file.write(f"{redact(as_json(event))}\n")
-            elif isinstance(event, Reviewed):
-                self.verdicts.unlink()
-
-    async def permit(self, request: PermissionAsked) -> None:
-        return None
-
-    async def ask(self, question: QuestionAsked) -> None:
-        return None
-
-
-class _TimedModel:
-    """Fails like an endpoint that is down when time or credentials are lacking.
-
-    The reviewer then still reports what the checks found.
-    """
-
-    def __init__(self, log: EventLog, deadline: float) -> None:
-        self._router = Router(log.emit)
-        self._deadline = deadline
-
-    async def complete(self, request: ModelRequest) -> Reply:
-        try:
-            async with asyncio.timeout(self._deadline - time.time()):
-                return await self._router.complete(request)
-        except TimeoutError:
-            raise ModelError("The model had not answered when the hook's time ran out.") from None
-        except ModelError:
-            raise
-        except DeltaError as error:
-            # The other remedies are flags, which a hook does not take.
-            raise ModelError(error.cause, error.remedy.partition("\n")[0]) from error
-
-    async def close(self) -> None:
-        await self._router.close()
 
 
 @dataclass
@@ -118,7 +58,7 @@ class OpenSession:
 
         Raises `UsageError` if the settings are broken or not trusted.
         """
-        model = _TimedModel(self.log, deadline)
+        model = TimedModel(self.log, deadline)
         runtime = await Runtime.open(self.options, self.workspace, self.log, model)
         # The budget is for the request, which spans many processes.
         runtime.model.usage = self.state.usage.model_copy(deep=True)

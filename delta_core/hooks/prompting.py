@@ -11,7 +11,7 @@ from delta_core.base.text import pluralize, truncate_middle
 from delta_core.errors import UsageError
 from delta_core.git.file_names import format_names
 from delta_core.hooks import spool, turn
-from delta_core.hooks.decisions import apply_typed_decision
+from delta_core.hooks.decisions import apply_typed_decision, is_typed_decision
 from delta_core.hooks.dialect import MAX_TEXT, Answer, Dialect, HookEvent
 from delta_core.hooks.open_session import OpenSession
 from delta_core.hooks.quick_stop_setup import prepare_quick_stop
@@ -69,7 +69,7 @@ def _take_notes(opened: OpenSession) -> str:
 def _is_known_prompt(opened: OpenSession, text: str) -> bool:
     """Whether the prompt is Delta's own feedback, or comes from a hook that fired twice."""
     session = opened.session
-    if session.feedback and session.feedback.strip() in text:
+    if session.feedback and session.feedback.strip() in text and not is_typed_decision(text):
         return True
     stage = opened.state.request.stage
     is_fresh = stage and stage.attempt == 1 and time.time() - stage.at < _REPEAT_SECONDS

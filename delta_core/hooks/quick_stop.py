@@ -20,16 +20,16 @@ _SECOND_NS = 10**9
 _GIT_CACHES = frozenset(("objects", "index", "FETCH_HEAD", "lfs"))
 
 
-def stamp_files(places: dict[str, Any]) -> str:
-    """A digest of the names, sizes and times of the files in `places`.
+def stamp_files(watched: dict[str, Any]) -> str:
+    """A digest of the names, sizes and times of the files in `watched`.
 
     It differs from any earlier one if a file was written, and from all others if it can't tell.
     `folders` are walked, except for the folders in `skipped`, and `files` are looked at one by one.
     """
     rows, recent = [], time.time_ns() - 2 * _SECOND_NS
-    skipped = set(places["skipped"])
-    found = [path for folder in places["folders"] for path in _walk(folder, skipped)]
-    for path in found + places["files"]:
+    skipped = set(watched["skipped"])
+    found = [path for folder in watched["folders"] for path in _walk(folder, skipped)]
+    for path in found + watched["files"]:
         with suppress(OSError):
             status = os.lstat(path)
             changed = status.st_ctime_ns
@@ -61,14 +61,14 @@ def _is_git_folder(folder: str) -> bool:
 
 def end_if_unchanged(session: Session, reply: str) -> bool:
     """Ends the locked session's turn if it surely changed nothing. False means that it may have."""
-    known = session.unchanged
-    if not known or session.unfollowed or stamp_files(known) != known["stamp"]:
+    baseline = session.unchanged
+    if not baseline or session.unfollowed or stamp_files(baseline) != baseline["stamp"]:
         return False
     if not session.working:
         return True
     actions = [event["action"] for event in spool.read_events(session.folder) if "action" in event]
     # An edit tool's files count even where git ignores them, as do files that are denied to edits.
-    if any(action["kind"] == "edit" or known["guards_ignored"] for action in actions):
+    if any(action["kind"] == "edit" or baseline["guards_ignored"] for action in actions):
         return False
     with report_write_errors(session.journal):
         return _end_in_journal(session, reply)

@@ -22,18 +22,18 @@ async def prepare_quick_stop(opened: OpenSession, tracked: TrackerState) -> None
     guards_ignored = True
     with suppress(UsageError):
         guards_ignored = bool((await opened.read_project()).make_policy().deny.edit)
-    places = await asyncio.to_thread(_list_places, opened, tracked)
+    watched = await asyncio.to_thread(_list_watched_paths, opened, tracked)
     path = opened.session.journal
     step_mark = EditLog(project_dir(opened.workspace.root)).locate_step_mark(tracked.owner)
-    opened.session.unchanged = places | {
-        "stamp": await asyncio.to_thread(stamp_files, places),
+    opened.session.unchanged = watched | {
+        "stamp": await asyncio.to_thread(stamp_files, watched),
         "guards_ignored": guards_ignored,
         "journal_size": path.stat().st_size,
         "marks": [str(locate_pending_mark(path)), str(step_mark)],
     }
 
 
-def _list_places(opened: OpenSession, tracked: TrackerState) -> dict[str, list[str]]:
+def _list_watched_paths(opened: OpenSession, tracked: TrackerState) -> dict[str, list[str]]:
     """The folders and files that a snapshot or a commit would show a change in."""
     workspace = opened.workspace
     root, repository = workspace.root, workspace.repository

@@ -111,7 +111,7 @@ class Session:
         finally:
             os.close(lock)
 
-    def remember_place(self) -> None:
+    def link_to_project(self) -> None:
         """Lets `find_session` find this project after the agent has changed its folder."""
         link = _locate_link(self.folder.name)
         private_dir(link.parent)

@@ -7,14 +7,16 @@ from delta_core.base.text import truncate_middle
 from delta_core.hooks.dialect import MAX_TEXT
 from delta_core.hooks.open_session import OpenSession
 from delta_core.journal.journal import locate_logs
+from delta_core.project import NotTrusted
+
+_HOW_TO_TRUST = "Read it, then accept it by running `delta review --checks-only` in a terminal."
 
 
 def explain_error(error: BaseException) -> str:
     """An error's cause and remedy, for a user who cannot pass flags to a hook."""
-    return str(to_user_error(error)).replace(
-        "accept it in a terminal or pass --trust",
-        "accept it by running `delta review --checks-only` in a terminal",
-    )
+    if isinstance(error, NotTrusted):
+        return f"{error.cause} {_HOW_TO_TRUST}"
+    return str(to_user_error(error))
 
 
 def fit_objection(opened: OpenSession, text: str) -> str:

@@ -204,8 +204,9 @@ class ConversationState:
             case "bar_pinned":
                 # Ended changes keep their standards, so equal ones share one copy in memory.
                 last = self.ended[-1].change.standards if self.ended else None
-                is_same = last is entry.standards or last == entry.standards
-                self.change.standards = last if is_same else entry.standards
+                new = entry.standards
+                is_same = last and (last is new or last.is_interchangeable_with(new))
+                self.change.standards = last if is_same else new
             case "ledger":
                 self._note_tracker_state(entry.tracker_state)
             case "step":

@@ -10,7 +10,7 @@ from delta_core.errors import UsageError
 from delta_core.settings import Options, Settings
 
 
-class Step(NamedTuple):
+class SetupStep(NamedTuple):
     """One way to get a model: a few words, and then what to type."""
 
     text: str
@@ -20,33 +20,36 @@ class Step(NamedTuple):
 class NoAccess(UsageError):
     """A provider lacks its credentials or its extra. `steps` are the ways to get a model."""
 
-    def __init__(self, cause: str, steps: list[Step]) -> None:
+    def __init__(self, cause: str, steps: list[SetupStep]) -> None:
         lines = [f"{step.text} `{step.command}`." for step in steps]
         super().__init__(cause, "\n".join([*lines, "Or try `delta tui --demo`, which needs none."]))
         self.steps = steps
 
 
-def find_lack(*models: str) -> NoAccess | None:
+def find_missing_access(*models: str) -> NoAccess | None:
     """Return what keeps one of these models from being used, or None if all of them can be."""
     for model in models:
         provider, _ = split_model_name(model)
         if command := _find_install_command(provider):
             cause = f"{model} needs Delta's `{provider.name}` extra."
-            return NoAccess(cause, [Step("Install it with", command)])
+            return NoAccess(cause, [SetupStep("Install it with", command)])
         if provider.is_program and not provider.find_credentials():
             cause = f"The `{provider.name}` program, which runs {model}, is not on PATH."
-            return NoAccess(cause, [Step("Install it with", provider.setup)])
+            return NoAccess(cause, [SetupStep("Install it with", provider.setup)])
         if not provider.find_credentials():
             cause = f"No credentials were found for {provider.name}, which runs {model}."
-            steps = [Step("Set them with", provider.setup), *_suggest_other_providers(provider)]
+            steps = [
+                SetupStep("Set them with", provider.setup),
+                *_suggest_other_providers(provider),
+            ]
             return NoAccess(cause, steps)
     return None
 
 
 def require_access(*models: str) -> None:
     """Raise `NoAccess` unless each of these models can be used."""
-    if lack := find_lack(*models):
-        raise lack
+    if missing := find_missing_access(*models):
+        raise missing
 
 
 def list_needed_models(settings: Settings, options: Options) -> list[str]:
@@ -56,7 +59,7 @@ def list_needed_models(settings: Settings, options: Options) -> list[str]:
     return [*([] if brings_own else [models.agent]), models.reviewer, models.fast]
 
 
-def _suggest_other_providers(missing: Provider) -> list[Step]:
+def _suggest_other_providers(missing: Provider) -> list[SetupStep]:
     """Return a step for each provider whose credentials are here, or else one that lists all."""
     steps = []
     others = [provider for provider in PROVIDERS.values() if provider is not missing]
@@ -65,15 +68,15 @@ def _suggest_other_providers(missing: Provider) -> list[Step]:
             use = "use it" if provider.models.keys() == DEFAULT_PROVIDER.models.keys() else "review"
             flag = f"--provider {provider.name}"
             if install := _find_install_command(provider):
-                steps.append(Step(f"Found {source}. To {use}, add {flag} after", install))
+                steps.append(SetupStep(f"Found {source}. To {use}, add {flag} after", install))
             else:
-                steps.append(Step(f"Found {source}. To {use}, add", flag))
+                steps.append(SetupStep(f"Found {source}. To {use}, add", flag))
             if provider.is_program:  # It can't be the built-in agent's model, but it is a preset.
                 steps.append(
-                    Step("To have it do the work too, add", f"{flag} --agent {provider.name}")
+                    SetupStep("To have it do the work too, add", f"{flag} --agent {provider.name}")
                 )
     names = "|".join(provider.name for provider in others)
-    return steps or [Step("For another provider, add", f"--provider {names}")]
+    return steps or [SetupStep("For another provider, add", f"--provider {names}")]
 
 
 def _find_install_command(provider: Provider) -> str | None:

@@ -17,11 +17,11 @@ A block with `origin` has parts that only the model of that name takes back, suc
 Message = dict[str, Any]
 
 
-def text_block(text: str) -> Block:
+def make_text_block(text: str) -> Block:
     return {"type": "text", "text": text}
 
 
-def result_block(call_id: str, text: str, *, failed: bool) -> Block:
+def make_result_block(call_id: str, text: str, *, failed: bool) -> Block:
     return {
         "type": "tool_result",
         "tool_use_id": call_id,
@@ -33,7 +33,7 @@ def result_block(call_id: str, text: str, *, failed: bool) -> Block:
 def list_blocks(message: Message) -> Sequence[Block]:
     """Return a message's content as blocks, though it may be a plain string."""
     content = message["content"]
-    return [text_block(content)] if isinstance(content, str) else list(content)
+    return [make_text_block(content)] if isinstance(content, str) else list(content)
 
 
 def is_thought(block: Block) -> bool:

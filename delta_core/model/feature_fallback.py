@@ -84,7 +84,7 @@ class EndpointLimits:
             self.stale_thoughts | other.stale_thoughts,
         )
 
-    def notices(self, model: str) -> dict[str, str]:
+    def list_warnings(self, model: str) -> dict[str, str]:
         """Return a warning about each limit, keyed by topic so that the user sees it once."""
         warnings = {
             feature: f"The endpoint does not take {feature} for {model}, {_NOTICES[feature]}."

@@ -140,7 +140,7 @@ class HttpAdapter(ABC):
 
     def _remember_limits(self, model: str, limits: EndpointLimits) -> None:
         self._limits_by_model[model] = limits.merge(self._limits_by_model.get(model, limits))
-        for topic, text in limits.notices(model).items():
+        for topic, text in limits.list_warnings(model).items():
             if topic not in self._warned_topics:
                 self._warned_topics.add(topic)
                 self._emit(Notice(text=text, level="warning"))

@@ -53,7 +53,7 @@ def has_price(model: str, overrides: Mapping[str, Price]) -> bool:
     return compute_cost(model, Tokens(), overrides) is not None
 
 
-def context_window(model: str) -> int:
+def find_context_window(model: str) -> int:
     """Return the model's context window in tokens. An unknown model gets the default."""
     if _find_plain_name(model) in _TIERS:
         return LARGE_WINDOW

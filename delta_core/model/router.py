@@ -3,14 +3,12 @@
 import asyncio
 import pkgutil
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from delta_core.base.loading import load
 from delta_core.base.providers import Provider, split_model_name
 from delta_core.base.secrets import protect_secrets
-from delta_core.errors import DeltaError
 from delta_core.events import Emit
 from delta_core.model.access import require_access
 from delta_core.model.base import Adapter, ModelRequest, Reply
@@ -41,18 +39,13 @@ class Router:
         async with self._opening:
             if provider.name not in self._adapters:
                 require_access(model)
-                protect_secrets(provider)
+                protect_secrets(model)
                 await load_adapter(provider)
                 create = pkgutil.resolve_name(provider.adapter)
                 self._adapters[provider.name] = await asyncio.to_thread(
                     create, provider, self._emit
                 )
             return self._adapters[provider.name]
-
-    async def preload(self, model: str) -> None:
-        """Set up a model's adapter now. The first request reports any set-up error."""
-        with suppress(DeltaError):
-            await self.open_adapter(model)
 
     async def close(self) -> None:
         adapters, self._adapters = self._adapters, {}

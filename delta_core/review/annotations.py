@@ -24,7 +24,7 @@ _EARLIER = "This is about a line that only an earlier commit of the change has."
 
 
 @dataclass(frozen=True)
-class Spot:
+class Location:
     """A file of the project, from its root. `line` is None for the file as a whole."""
 
     path: str
@@ -40,18 +40,18 @@ class Annotation:
     """One defect at one spot. `quote` is empty if the verdict quoted nothing."""
 
     defect: Defect
-    spot: Spot
+    spot: Location
     quote: str
     fingerprint: str = ""
     """Stays the same when lines or rules are inserted, or a model words its verdict anew."""
 
 
-def annotate(report: Report, placer: "Placer") -> list[Annotation]:
+def annotate(report: Report, locator: "FindingLocator") -> list[Annotation]:
     """Blocks. Returns one annotation for each spot of each defect, with all the rules it breaks."""
     found: dict[object, Annotation] = {}
     for defect in group_failures(report):
         for finding in defect.findings or [Finding()]:
-            spot = placer.place(finding) or placer.place_at_rule(defect.rules[0].id, finding)
+            spot = locator.place(finding) or locator.place_at_rule(defect.rules[0].id, finding)
             earlier = found.get(key := (spot, spot.remark == _NO_PLACE and defect.reason))
             # Findings that cite a line in different ways may turn out to mean the same one.
             rules = {r.id: r for r in (*(earlier.defect.rules if earlier else ()), *defect.rules)}
@@ -74,7 +74,7 @@ def _add_fingerprints(annotations: Sequence[Annotation]) -> list[Annotation]:
     return named
 
 
-class Placer:
+class FindingLocator:
     """Finds where in the project, as a change leaves it, a finding belongs. Its methods block."""
 
     def __init__(self, workspace: Workspace, change: ChangeSet, rulebook: Rulebook) -> None:
@@ -86,14 +86,14 @@ class Placer:
         self._files |= {file.path: file for file in change.files}
         self._read = cache(self._read_lines)
 
-    def place(self, finding: Finding) -> Spot | None:
+    def place(self, finding: Finding) -> Location | None:
         """Returns None if the finding names no file that the project has or the change deletes."""
         path = posixpath.normpath(finding.path or ".")
         file = self._files.get(path)
         path = file.path if file else path
         forms = list_quote_forms(finding.quote.strip().partition("\n")[0])
         if file and file.status == "deleted":
-            return Spot(path, remark=_DELETED)
+            return Location(path, remark=_DELETED)
         if (lines := self._read(path)) is None:
             return None
         number = finding.line if finding.line and 0 < finding.line <= len(lines) else None
@@ -102,18 +102,20 @@ class Placer:
                 return spot
             committed = (f for f in self._change.transient if f.path == path)
             if any(_holds(line.text, forms) for f in committed for line in f.lines("added")):
-                return Spot(path, remark=_EARLIER, content=normalize_quote(finding.quote))
+                return Location(path, remark=_EARLIER, content=normalize_quote(finding.quote))
         if lines:
-            return Spot(path, number, content=normalize_quote(lines[number - 1]) if number else "")
+            return Location(
+                path, number, content=normalize_quote(lines[number - 1]) if number else ""
+            )
         # The lines of a secret file must not reach a fingerprint, and a binary file has none.
-        return Spot(path, None if is_notebook(path) else max(finding.line or 0, 0) or None)
+        return Location(path, None if is_notebook(path) else max(finding.line or 0, 0) or None)
 
-    def place_at_rule(self, rule_id: str, finding: Finding) -> Spot:
+    def place_at_rule(self, rule_id: str, finding: Finding) -> Location:
         """The spot for a finding with no place: the rule's own line, if the project has it."""
         rule, content = self._rules[rule_id], normalize_quote(finding.quote)
         if lines := self._read(rule.path):
-            return Spot(rule.path, min(rule.line, len(lines)), _NO_PLACE, content)
-        return Spot(self.choose_any_file(), None, _NO_PLACE, content)
+            return Location(rule.path, min(rule.line, len(lines)), _NO_PLACE, content)
+        return Location(self.choose_any_file(), None, _NO_PLACE, content)
 
     def choose_any_file(self) -> str:
         """A file to stand for the whole change: one with rules, or else a changed one."""
@@ -133,7 +135,7 @@ class Placer:
         return text.removesuffix("\n").split("\n") if text else []
 
 
-def _search_diff(file: FileChange, cited: int | None, forms: set[str]) -> Spot | None:
+def _search_diff(file: FileChange, cited: int | None, forms: set[str]) -> Location | None:
     """The quoted line of the diff that is nearest to the `cited` number, which may be an old one.
 
     A removed line is placed at the line that now follows it, or else the one before.
@@ -155,7 +157,7 @@ def _search_diff(file: FileChange, cited: int | None, forms: set[str]) -> Spot |
 
     line, number = min(matches, key=rank)
     remark = _REMOVED if line.kind == "removed" else ""
-    return Spot(file.path, number, remark, normalize_quote(line.text))
+    return Location(file.path, number, remark, normalize_quote(line.text))
 
 
 def _holds(line: str, forms: Iterable[str]) -> bool:

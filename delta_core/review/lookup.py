@@ -8,7 +8,7 @@ from pydantic import Field, ValidationError
 
 from delta_core.base.record import Record
 from delta_core.errors import DeltaError
-from delta_core.model.base import Block, result_block
+from delta_core.model.base import Block, make_result_block
 from delta_core.review.quotes import Quotes
 from delta_core.review.untrusted_text import fence, one_line
 from delta_core.schema.changes import Snapshot
@@ -80,7 +80,7 @@ class Lookup:
             text, failed = f"Wrong arguments. {first['loc']}: {first['msg']}", True
         except (_Refused, DeltaError) as error:
             text, failed = str(error), True
-        return result_block(call["id"], fence("result", text), failed=failed)
+        return make_result_block(call["id"], fence("result", text), failed=failed)
 
     async def _run(self, name: str, arguments: object) -> str:
         self._snapshot = self._snapshot or await self._workspace.snapshot()

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from delta_core.base.cancellation import run_together
 from delta_core.model.base import Model, ModelError
-from delta_core.model.prices import context_window
+from delta_core.model.prices import find_context_window
 from delta_core.prompts import prompt
 from delta_core.review.diff import SMALLEST_PART, DiffChunk
 from delta_core.review.instructions import write_scoped_rules, write_system_prompt
@@ -53,7 +53,7 @@ class _Judging:
         self._progress = submission.on_progress
         # Two characters a token leaves room for dense code, lookups and the reply.
         fixed = system + scoped + evidence.body(DiffChunk([])) + evidence.brief
-        room = 2 * context_window(model_name) - len(fixed)
+        room = 2 * find_context_window(model_name) - len(fixed)
         self._part_chars = max(10 * SMALLEST_PART, min(PART_CHARS, room))
         self._slots = asyncio.Semaphore(PARTS_AT_ONCE)
         self._overflow: ModelError | None = None

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from delta_core import __version__
 from delta_core.base.text import escape_controls, replace_surrogates
-from delta_core.review.annotations import Annotation, Placer, Spot, annotate
+from delta_core.review.annotations import Annotation, FindingLocator, Location, annotate
 from delta_core.review.untrusted_text import flatten
 from delta_core.schema.report import Finding, Report, RuleResult
 
@@ -15,9 +15,9 @@ _SARIF_SCHEMA = (
 )
 
 
-def format_sarif(report: Report, placer: Placer) -> dict[str, Any]:
+def format_sarif(report: Report, locator: FindingLocator) -> dict[str, Any]:
     """Blocks. Every result gets a place, because GitHub refuses a file in which one has none."""
-    annotations = annotate(report, placer)
+    annotations = annotate(report, locator)
     results = [
         _build_rule_result(rule, annotation)
         for rule in report.failures
@@ -26,8 +26,8 @@ def format_sarif(report: Report, placer: Placer) -> dict[str, Any]:
     ]
     flagged = {f"delta/{flag.kind}": flag.kind.replace("_", " ") for flag in report.flags}
     for flag in report.flags:
-        place = placer.place(Finding(path=flag.path, line=flag.line))
-        place = place or Spot(placer.choose_any_file())
+        place = locator.place(Finding(path=flag.path, line=flag.line))
+        place = place or Location(locator.choose_any_file())
         level = "error" if flag.blocking else "note"
         results.append(_build_result(f"delta/{flag.kind}", level, flag.text, place))
     described = {rule.id: rule.text for rule in report.rules} | flagged
@@ -79,7 +79,7 @@ def _build_rule_result(rule: RuleResult, annotation: Annotation) -> dict[str, An
     }
 
 
-def _build_result(rule_id: str, level: str, text: str, spot: Spot) -> dict[str, Any]:
+def _build_result(rule_id: str, level: str, text: str, spot: Location) -> dict[str, Any]:
     file = {"uri": quote(replace_surrogates(spot.path)), "uriBaseId": "%SRCROOT%"}
     place = {"artifactLocation": file, "region": {"startLine": spot.line or 1}}
     return {

@@ -12,8 +12,8 @@ from delta_core.model.base import (
     ModelRequest,
     PromptTooLong,
     Reply,
-    result_block,
-    text_block,
+    make_result_block,
+    make_text_block,
 )
 from delta_core.prompts import prompt
 from delta_core.review.diff import DiffChunk
@@ -189,10 +189,10 @@ class VerdictRequester:
 async def _run_lookups(lookup: Lookup, calls: Sequence[Block], allowed: int) -> list[Block]:
     answered = [await lookup.answer(call) for call in calls[:allowed]]
     return answered + [
-        result_block(c["id"], "No lookups are left.", failed=True) for c in calls[allowed:]
+        make_result_block(c["id"], "No lookups are left.", failed=True) for c in calls[allowed:]
     ]
 
 
 def _start_block(text: str) -> Block:
     # Blocks may be joined with nothing between them, and each must begin a paragraph.
-    return text_block(f"\n\n{text}")
+    return make_text_block(f"\n\n{text}")

@@ -1,6 +1,7 @@
 """The options, settings, rules and permissions that are in force in a conversation."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +15,9 @@ from delta_core.events import Configured
 from delta_core.journal.entries import OptionsChosen, StandardsPinned, WaiversMoved
 from delta_core.journal.event_log import EventLog
 from delta_core.project import Project, Standards, extend_standards, load_standards, open_project
+from delta_core.runtime.precedents import SavedPrecedent, pin_precedent, save_precedent
 from delta_core.schema.changes import Snapshot
+from delta_core.schema.report import Report
 from delta_core.schema.rulebook import Rulebook
 from delta_core.settings import Options, Settings
 
@@ -30,6 +33,7 @@ class ActiveProject:
     def __init__(self, options: Options, project: Project, log: EventLog, logs: Path) -> None:
         """`logs` is the folder of long command output, which the agent may read."""
         self.options = options
+        self.current = project
         self.workspace = project.workspace
         self.sandbox = project.settings.sandbox if project.settings.sandbox.enabled else None
         """Fixed when the conversation opens, since shells cannot be confined once they run."""
@@ -119,6 +123,18 @@ class ActiveProject:
         compare = self.workspace.trees.compare
         changed = await asyncio.to_thread(compare, self._searched[1], base.tree)
         return any(map(is_near_rules, changed)) or bool(pinned.rulebook.select_rule_files(changed))
+
+    async def set_precedent(
+        self, rule_name: str, reason: str, report: Report | None, files: Sequence[str] = ()
+    ) -> SavedPrecedent:
+        """Saves a precedent of the user's, puts it in force at once, and tells the user."""
+        saved = await asyncio.to_thread(
+            save_precedent, self.current, rule_name, reason, report, files
+        )
+        self.current = self.current.with_precedent(saved.precedent)
+        pin_precedent(self._log, saved.precedent)
+        self._log.inform(saved.message)
+        return saved
 
     def change_options(self, **changes: Any) -> None:
         """Changes fields of `options`, as if the conversation had been opened with them."""

@@ -10,22 +10,26 @@ from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.secrets import redact
 from delta_core.base.text import replace_surrogates
 from delta_core.changes.user_edits import edit_as_user
+from delta_core.checks.precedents import bind_precedents
 from delta_core.checks.rule_index import RuleIndex
 from delta_core.checks.saving import save_entry
 from delta_core.errors import UsageError
+from delta_core.journal.entries import StandardsPinned
+from delta_core.journal.event_log import EventLog
 from delta_core.project import Project
 from delta_core.schema.report import Report
+from delta_core.schema.rulebook import BoundPrecedent
 from delta_core.settings import Precedent, config
 
 
 class SavedPrecedent(NamedTuple):
     """What saving a precedent came to."""
 
-    rule_id: str
+    precedent: BoundPrecedent
     waives: bool
-    """The caller should waive the rule too, since a change keeps the precedents it began with.
+    """The caller should also waive the rule for the change at hand.
 
-    False if a check may fail the rule, because a waiver would overrule that check.
+    False if a waiver would go further than the precedent: past the rule's check, or to other files.
     """
     message: str
     """For the user."""
@@ -60,7 +64,14 @@ def save_precedent(
     message = f"The precedent for rule {rule.id} is in {PROJECT_FILE}. Commit it to share it."
     if has_check:
         message += " The rule's check still holds."
-    return SavedPrecedent(rule.id, bool(failure) or not has_check, message)
+    [bound] = bind_precedents(project.rulebook, [precedent]).precedents
+    return SavedPrecedent(bound, not (has_check or files), message)
+
+
+def pin_precedent(log: EventLog, precedent: BoundPrecedent) -> None:
+    """Puts the user's new precedent in force for the pending change, if there is one."""
+    if pinned := log.state.pinned:
+        log.record(StandardsPinned(standards=pinned.with_precedent(precedent)))
 
 
 def _make_precedent(rule: str, reason: str, files: Sequence[str]) -> Precedent:

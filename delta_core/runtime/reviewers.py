@@ -1,23 +1,18 @@
 """Builds the reviewer for a project. Every route to a review comes through here."""
 
-import os
-import re
 from collections.abc import Mapping
 from functools import cache
 
-from delta_core.base.providers import split_model_name
 from delta_core.base.storage import project_dir
 from delta_core.events import Emit
 from delta_core.model.base import Model
-from delta_core.model.codex.lockdown import list_model_settings
+from delta_core.model.identity import identify_model
 from delta_core.project import Project
 from delta_core.review.reviewer import Reviewer
 from delta_core.review.verdict_store import VerdictStore
 from delta_core.review.work import Denials, Work
 from delta_core.schema.changes import ChangeSource
 from delta_core.schema.report import Report
-
-_ENDPOINT = re.compile(r"(?:ANTHROPIC|OPENAI)_\w*(?:BASE_URL|RESOURCE)")
 
 
 def make_reviewer(
@@ -50,11 +45,7 @@ def make_denials(project: Project) -> Denials:
 
 def open_verdict_store(project: Project, *, fresh: bool) -> VerdictStore:
     """Returns the verdicts that the project's reviewer model has given."""
-    # At another endpoint, the same name may be another model.
-    endpoints = sorted(value for name, value in os.environ.items() if _ENDPOINT.fullmatch(name))
-    model = project.settings.models.reviewer
-    choices = list_model_settings() if split_model_name(model)[0].name == "codex" else []
-    reviewer = " ".join([model, *endpoints, *choices])
+    reviewer = identify_model(project.settings.models.reviewer)
     return VerdictStore(project_dir(project.workspace.root) / "verdicts", reviewer, fresh=fresh)
 
 
@@ -91,8 +82,7 @@ async def review_existing_change(
     clears: bool = True,
 ) -> Report:
     """Reviews a change that Delta did not watch being made, so that anyone may have made it."""
-    if model:
-        # A tracked change reads the files of secrets when it begins. This one had no beginning.
-        await project.workspace.learn_secrets()
+    # A tracked change reads the files of secrets when it begins. This one had no beginning.
+    await project.workspace.learn_secrets()
     work = Work(source, author="anyone")
     return await review_work(project, model, emit, work, waivers, fresh=fresh, clears=clears)

@@ -11,7 +11,7 @@ from delta_core.journal.packing import Packer
 from delta_core.journal.state import ConversationState
 from delta_core.model.base import Model
 from delta_core.model.meter import Meter
-from delta_core.model.providers import open_model
+from delta_core.model.opening import open_model
 from delta_core.project import open_project
 from delta_core.runtime.active_project import ActiveProject
 from delta_core.runtime.budget import Budget

@@ -3,13 +3,13 @@
 from delta_core.errors import UsageError
 from delta_core.journal.entries import RuleWaived
 from delta_core.journal.event_log import EventLog
+from delta_core.rules.lookup import require_rule
 from delta_core.schema.rulebook import Rulebook
 
 
 def record_waiver(log: EventLog, rulebook: Rulebook, name: str, reason: str) -> str:
     """Waives a rule for the pending change, or else the next one, and returns the rule's id."""
-    if not (rule := rulebook.find(name)):
-        raise UsageError(f"There is no rule {name!r}.", "`delta rules` lists the ids.")
+    rule = require_rule(rulebook, name)
     if not reason.strip():
         raise UsageError("A waiver needs a reason.", f"Say why rule {name} should not hold.")
     log.record(RuleWaived(rule_id=rule.id, reason=reason.strip(), fingerprint=rule.fingerprint))

@@ -10,8 +10,9 @@ from delta_core.errors import UsageError
 from delta_core.events import Emit
 from delta_core.frontend import Ask
 from delta_core.project import Project, load_rulebook, open_project
-from delta_core.review.annotations import Placer
+from delta_core.review.annotations import FindingLocator
 from delta_core.rules.comparison import describe_ignored
+from delta_core.rules.lookup import require_rule
 from delta_core.runtime.caller import may_be_run_by_agent
 from delta_core.runtime.reviewers import review_existing_change
 from delta_core.schema.changes import ChangeSource, Snapshot
@@ -20,7 +21,6 @@ from delta_core.settings import Options
 from delta_core.settings.config import load_settings
 from delta_core.standalone.rulings import (
     Rulings,
-    find_rule_id,
     list_labels,
     save_cases,
     save_precedents,
@@ -40,11 +40,11 @@ async def review_existing(
     checks_only: bool,
     waivers: Mapping[str, str],
     rulings: Rulings = _NO_RULINGS,
-) -> tuple[Report, Callable[[], Awaitable[Placer]]]:
+) -> tuple[Report, Callable[[], Awaitable[FindingLocator]]]:
     """Reviews the working tree, what is `staged`, or the branch since `base`.
 
-    Returns the report, and a function that gives a `Placer` for its findings. That reads the
-    change again, so it is left to the callers that need one.
+    Returns the report, and a function that gives a `FindingLocator` for its findings. That reads
+    the change again, so it is left to the callers that need one.
     """
     workspace = await Workspace.open(options.work_dir)
     source: ChangeSource = Staged(workspace) if staged else WorkingTree(workspace)
@@ -54,21 +54,22 @@ async def review_existing(
         # Not the merge base: a branch could start from a commit with looser rules.
         rules_at = await branch.tip()
     project = await open_project(options, ask, workspace=workspace, at=rules_at)
-    waivers = {find_rule_id(name, project.rulebook): why for name, why in waivers.items()}
+    waivers = {require_rule(project.rulebook, name).id: why for name, why in waivers.items()}
     labels = list_labels(rulings, project.rulebook, waivers)
     if rulings.never:
-        waivers |= await save_precedents(project, rulings, emit)
+        project, ruled = await save_precedents(project, rulings, emit)
+        waivers |= ruled
     # An agent must not free its own commits for a push with a waiver, or with rules of its choice.
     clears = not ((waivers or options.agents_md) and may_be_run_by_agent(workspace.root))
     if checks_only:
         report = await review_existing_change(project, None, emit, source, waivers, clears=clears)
     else:
-        from delta_core.model import access, providers  # late, to keep `--checks-only` quick
+        from delta_core.model import access, opening  # late, to keep `--checks-only` quick
 
-        lack = access.find_lack(project.settings.models.reviewer)
-        if lack and not (await source.change()).empty:
-            raise lack
-        async with providers.open_model(project.settings, emit) as model:
+        missing = access.find_missing_access(project.settings.models.reviewer)
+        if missing and not (await source.change()).empty:
+            raise missing
+        async with opening.open_model(project.settings, emit) as model:
             report = await review_existing_change(
                 project, model, emit, source, waivers, fresh=options.fresh, clears=clears
             )
@@ -88,10 +89,10 @@ async def review_existing(
     if base is not None:
         report.notes += await asyncio.to_thread(_note_rules_not_on_base, project, options, base)
 
-    async def open_placer() -> Placer:
-        return Placer(workspace, await source.change(), project.rulebook)
+    async def open_locator() -> FindingLocator:
+        return FindingLocator(workspace, await source.change(), project.rulebook)
 
-    return report, open_placer
+    return report, open_locator
 
 
 async def _note_unstaged_rules(project: Project, staged: Snapshot) -> list[str]:

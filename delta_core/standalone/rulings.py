@@ -2,12 +2,12 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from difflib import get_close_matches
 from typing import NamedTuple
 
 from delta_core.errors import UsageError
 from delta_core.events import Emit, Notice
 from delta_core.project import Project
+from delta_core.rules.lookup import require_rule
 from delta_core.runtime.caller import refuse_if_run_by_agent
 from delta_core.schema.changes import ChangeSet
 from delta_core.schema.report import Report
@@ -26,20 +26,23 @@ class Rulings(NamedTuple):
     never_files: Sequence[str] = ()
 
 
-async def save_precedents(project: Project, rulings: Rulings, emit: Emit) -> dict[str, str]:
-    """Saves the new precedents, and returns the waivers that stand in for them in this review."""
+async def save_precedents(
+    project: Project, rulings: Rulings, emit: Emit
+) -> tuple[Project, dict[str, str]]:
+    """Saves the new precedents. Returns the project with them in force, and their waivers."""
     from delta_core.runtime.precedents import save_precedent
 
     refuse_if_run_by_agent(project.workspace.root, "a precedent")
-    reasons = {find_rule_id(name, project.rulebook): why for name, why in rulings.never.items()}
+    reasons = {require_rule(project.rulebook, name).id: why for name, why in rulings.never.items()}
     waivers = {}
     for rule_id, reason in reasons.items():
         files = rulings.never_files
         saved = await asyncio.to_thread(save_precedent, project, rule_id, reason, files=files)
         emit(Notice(text=saved.message))
+        project = project.with_precedent(saved.precedent)
         if saved.waives:
             waivers[rule_id] = reason
-    return waivers
+    return project, waivers
 
 
 def list_labels(
@@ -47,10 +50,10 @@ def list_labels(
 ) -> dict[str, tuple[bool, str]]:
     """For each finding to save, by rule id: whether it is a violation, and why."""
     labels = {}
-    waived = {*waivers, *(find_rule_id(name, rulebook) for name in rulings.never)}
+    waived = {*waivers, *(require_rule(rulebook, name).id for name in rulings.never)}
     for verb, reasons in (("confirm", rulings.confirm), ("dismiss", rulings.dismiss)):
         for name, why in reasons.items():
-            rule_id = find_rule_id(name, rulebook, verb)
+            rule_id = require_rule(rulebook, name, verb).id
             if rule_id in labels or rule_id in waived:
                 raise UsageError(
                     f"Cannot {verb} rule {rule_id}, which another flag rules on too.",
@@ -82,14 +85,3 @@ async def save_cases(
         failed = FailedReview(failures[rule_id], change, project.rulebook)
         message = await asyncio.to_thread(save_case, project, failed, violates=violates, why=why)
         emit(Notice(text=message))
-
-
-def find_rule_id(name: str, rulebook: Rulebook, verb: str = "waive") -> str:
-    """The id of the rule that a flag names by its id or its fingerprint."""
-    if rule := rulebook.find(name):
-        return rule.id
-    ids = [rule.id for rule in rulebook.rules]
-    close = "".join(f"Did you mean {i}? " for i in get_close_matches(name, ids, n=1))
-    raise UsageError(
-        f"Cannot {verb} {name}: there is no such rule.", f"{close}`delta rules` lists the ids."
-    )

@@ -7,7 +7,7 @@ from delta_core.checks.drafts import Draft
 from delta_core.checks.suggest import draft_checks
 from delta_core.checks.suite import CheckSuite
 from delta_core.events import Emit, Notice
-from delta_core.model import access, providers
+from delta_core.model import access, opening
 from delta_core.project import load_rulebook
 from delta_core.settings import Options
 from delta_core.settings.config import load_model_settings
@@ -21,6 +21,6 @@ async def suggest_checks(options: Options, emit: Emit) -> list[Draft]:
     rulebook = await asyncio.to_thread(load_rulebook, options)
     suite = CheckSuite(settings.checks, rulebook, workspace.root)
     access.require_access(settings.models.reviewer)
-    async with providers.open_model(settings, emit) as model:
+    async with opening.open_model(settings, emit) as model:
         emit(Notice(text=f"Drafting checks for {pluralize(len(rulebook.rules), 'rule')}…"))
         return await draft_checks(model, settings.models.reviewer, rulebook, suite, workspace)

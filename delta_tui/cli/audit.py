@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from delta_core.base.text import format_dollars, pluralize
 from delta_core.errors import DeltaError
 from delta_tui.cli import flags
+from delta_tui.cli.exits import EXIT_CODES
 
 if TYPE_CHECKING:
     from delta_core.audit.tally import CommitOutcome, Tally
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 USUAL_COMMITS = 20
 MAX_COMMITS = 1_000_000
 MAX_JOBS = 32
-INTERRUPTED = 130
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -48,7 +48,7 @@ def main(arguments: Namespace) -> int:
         asyncio.run(cancel_on_signals(audit.run()))
     except (asyncio.CancelledError, KeyboardInterrupt):
         audit.print_result()
-        return INTERRUPTED
+        return EXIT_CODES["cancelled"]
     except DeltaError:
         audit.print_result()
         raise
@@ -65,43 +65,25 @@ class _Audit:
         """None until the judging begins."""
 
     async def run(self) -> None:
-        import asyncio
-
-        from delta_core.audit.history import list_commits, require_repository
+        from delta_core.audit.running import open_history, run_audit
+        from delta_core.audit.tally import Tally
         from delta_core.model.access import require_access
-        from delta_core.project import open_project
-        from delta_core.workspace.workspace import Workspace
         from delta_tui.cli.terminal import Terminal
 
-        arguments = self._arguments
+        arguments, terminal = self._arguments, Terminal()
         options = flags.build_options(arguments)
-        workspace = await Workspace.open(options.work_dir)
         last = arguments.last or (USUAL_COMMITS if arguments.range is None else None)
-        repository = require_repository(workspace)
-        commits = await asyncio.to_thread(list_commits, repository, arguments.range, last)
-        project = await open_project(options, Terminal().ask, workspace=workspace)
+        project, commits = await open_history(options, terminal.ask, arguments.range, last)
         if commits and not arguments.checks_only:
             require_access(project.settings.models.reviewer)
             if not await _agree_on_cost(project, commits, ask=not arguments.yes):
                 return
-            await workspace.learn_secrets()
-        await self._judge(project, commits)
-
-    async def _judge(self, project: Project, commits: list[str]) -> None:
-        from delta_core.audit.auditor import Auditor, choose_jobs
-        from delta_core.audit.tally import Tally
-        from delta_core.model.providers import open_model
-        from delta_core.runtime.reviewers import open_verdict_store
-        from delta_tui.cli.terminal import Terminal
-
-        arguments = self._arguments
         self._tally = tally = Tally.start(project, len(commits), checks_only=arguments.checks_only)
-        store = open_verdict_store(project, fresh=arguments.fresh)
-        async with open_model(project.settings, Terminal().show) as model:
-            tally.usage = model.usage
-            auditor = Auditor(project, None if arguments.checks_only else model, store)
-            with _show_progress(tally) as finished:
-                await auditor.run(commits, tally, arguments.jobs or choose_jobs(project), finished)
+        jobs, fresh = arguments.jobs, arguments.fresh
+        with _show_progress(tally) as finished:
+            await run_audit(
+                project, commits, tally, terminal.show, finished, jobs=jobs, fresh=fresh
+            )
 
     def print_result(self) -> None:
         from delta_tui.cli.audit_table import print_audit

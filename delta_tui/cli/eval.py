@@ -85,7 +85,7 @@ async def _measure(
     from delta_core.evaluation.tally import Trial, compute_figures
     from delta_core.evaluation.trials import run_trials
     from delta_core.model.access import require_access
-    from delta_core.model.providers import open_model
+    from delta_core.model.opening import open_model
     from delta_tui.cli.terminal import Terminal, say
 
     trials: list[Trial] = []

@@ -1,7 +1,18 @@
-"""How a command ends on an exception: a message without a traceback, and an exit code."""
+"""How a command ends: its exit code, and for an exception a message without a traceback."""
 
 import os
 import sys
+
+EXIT_CODES = {
+    "approved": 0,
+    "answered": 0,
+    "waived": 0,
+    "rejected": 1,
+    "needs_input": 3,
+    "unreviewed": 4,
+    "failed": 4,
+    "cancelled": 130,
+}
 
 
 def report_error(error: BaseException, program: str) -> int:
@@ -10,7 +21,7 @@ def report_error(error: BaseException, program: str) -> int:
     Ctrl+C and a closed pipe print nothing, and get the codes that shells use for those signals.
     """
     if isinstance(error, KeyboardInterrupt):
-        return 130
+        return EXIT_CODES["cancelled"]
     if isinstance(error, BrokenPipeError):
         # The reader has gone, as with `| head`. Keep the exit-time flush quiet too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -7,7 +7,7 @@ from pathlib import Path
 from delta_core.base.storage import project_root
 from delta_core.base.text import escape_controls
 from delta_core.errors import DeltaError, UsageError
-from delta_core.hooks.installing import places
+from delta_core.hooks.installing import hook_files
 from delta_core.hooks.installing.agents import AGENTS
 from delta_core.hooks.installing.pre_push import NoHookFolder
 from delta_core.hooks.installing.status import find_path_fault, read_status
@@ -23,7 +23,7 @@ def configure(parser: ArgumentParser) -> None:
     add(
         "agent",
         nargs="?",
-        choices=places.NAMES,
+        choices=hook_files.NAMES,
         help="by default, `install` takes the agents that the project uses, and the others all",
     )
     add("--user", action="store_true", help="your own settings, which hold for every project")
@@ -37,9 +37,11 @@ def main(arguments: Namespace) -> int:
 
 def _install(agent: str | None, root: Path, user: bool) -> int:
     def install(name: str) -> None:
-        place = places.open_place(name, root, user=user)
-        done = "Installed in" if place.install() else "Already installed in"
-        _print_row(name, f"{done} {places.shorten_path(place.path, root)}", place.next_step)
+        hook_file = hook_files.open_hook_file(name, root, user=user)
+        done = "Installed in" if hook_file.install() else "Already installed in"
+        _print_row(
+            name, f"{done} {hook_files.shorten_path(hook_file.path, root)}", hook_file.next_step
+        )
 
     names = [agent] if agent else _find_agents(root, user)
     if code := _do_each(names, install):
@@ -47,7 +49,7 @@ def _install(agent: str | None, root: Path, user: bool) -> int:
     print()
     if fault := find_path_fault():
         print(f"Warning: {fault}")
-    if not (agent or user or read_status("git", root).places):
+    if not (agent or user or read_status("git", root).hook_files):
         print("`delta hooks install git` also holds the pushes that scripts make.")
     print("`delta hooks status` shows whether the hooks fire.")
     return 0
@@ -60,7 +62,7 @@ def _find_agents(root: Path, user: bool) -> list[str]:
         return found
     raise UsageError(
         f"Found no agent {'' if user else 'in this project or '}on this machine.",
-        f"Name one, as in `delta hooks install claude`: {', '.join(places.NAMES)}.",
+        f"Name one, as in `delta hooks install claude`: {', '.join(hook_files.NAMES)}.",
     )
 
 
@@ -69,15 +71,15 @@ def _remove(agent: str | None, root: Path, user: bool) -> int:
 
     def remove(name: str) -> None:
         try:
-            place = places.open_place(name, root, user=user)
+            hook_file = hook_files.open_hook_file(name, root, user=user)
         except NoHookFolder:
             return
-        if place.is_installed():
-            place.remove()
+        if hook_file.is_installed():
+            hook_file.remove()
             removed.append(name)
-            _print_row(name, f"Removed from {places.shorten_path(place.path, root)}")
+            _print_row(name, f"Removed from {hook_files.shorten_path(hook_file.path, root)}")
 
-    code = _do_each([agent] if agent else list(places.NAMES), remove)
+    code = _do_each([agent] if agent else list(hook_files.NAMES), remove)
     if not (removed or code):
         where = "your own settings" if user else "this project. --user looks in your own settings"
         print(f"There are no hooks to remove in {where}.")
@@ -86,11 +88,11 @@ def _remove(agent: str | None, root: Path, user: bool) -> int:
 
 def _show_status(agent: str | None, root: Path, user: bool) -> int:
     statuses = [
-        read_status(name, root, user_only=user) for name in ([agent] if agent else places.NAMES)
+        read_status(name, root, user_only=user) for name in ([agent] if agent else hook_files.NAMES)
     ]
     for status in statuses:
         _print_row(status.name, status.describe(root), *map(str, status.list_warnings()))
-    if any(status.places for status in statuses) and (fault := find_path_fault()):
+    if any(status.hook_files for status in statuses) and (fault := find_path_fault()):
         print(f"\nWarning: {fault}")
     return 0
 
@@ -108,5 +110,5 @@ def _do_each(names: list[str], act: Callable[[str], None]) -> int:
 
 def _print_row(name: str, *lines: str) -> None:
     words = escape_controls("\n".join(filter(None, lines)))
-    label = places.get_title(name).ljust(_LABEL_WIDTH)
+    label = hook_files.get_title(name).ljust(_LABEL_WIDTH)
     print(label + words.replace("\n", "\n" + " " * _LABEL_WIDTH), flush=True)

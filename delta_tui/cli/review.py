@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 from delta_core.base.text import escape_for_stream, pluralize
 from delta_core.errors import UsageError
 from delta_tui.cli import flags
+from delta_tui.cli.exits import EXIT_CODES
 
 if TYPE_CHECKING:
     from delta_core.events import Emit, Event
-    from delta_core.review.annotations import Placer
+    from delta_core.review.annotations import FindingLocator
     from delta_core.schema.report import Report
 
-EXIT_CODES = {"rejected": 1, "unreviewed": 4, "cancelled": 130}
 _ANNOTATING = ("github", "gitlab", "rdjson")
 
 
@@ -67,7 +67,7 @@ async def _review_and_print(arguments: Namespace) -> Report:
     hooked = arguments.staged and os.environ.get("PRE_COMMIT") == "1"
     # With --from-ref, pre-commit stages nothing, and asks about the commits since that one.
     base = (os.environ.get("PRE_COMMIT_FROM_REF") or None) if hooked else arguments.base
-    report, open_placer = await review_existing(
+    report, open_locator = await review_existing(
         flags.build_options(arguments),
         _Progress(terminal.show).show,
         terminal.ask,
@@ -78,7 +78,7 @@ async def _review_and_print(arguments: Namespace) -> Report:
         rulings=Rulings(**reasons, never_files=arguments.never_files),
     )
     if arguments.format in ("sarif", *_ANNOTATING):
-        _print_with_places(report, await open_placer(), arguments.format)
+        _print_with_places(report, await open_locator(), arguments.format)
     else:
         _print(report, arguments.format)
     if arguments.summary:
@@ -128,17 +128,17 @@ def _print(report: Report, form: str) -> None:
         print(escape_for_stream(format_markdown(report), sys.stdout), end="")
 
 
-def _print_with_places(report: Report, placer: Placer, form: str) -> None:
+def _print_with_places(report: Report, locator: FindingLocator, form: str) -> None:
     from delta_core.review import annotation_formats, sarif
     from delta_core.review.annotations import annotate
     from delta_tui.cli.report import print_json, print_report
 
     if form == "sarif":
-        print_json(sarif.format_sarif(report, placer))
+        print_json(sarif.format_sarif(report, locator))
         return
     # These formats hold only defects, so the job's log gets the status, flags and notes.
     print_report(report, sys.stderr)
-    annotations = annotate(report, placer)
+    annotations = annotate(report, locator)
     if form == "github":
         print(annotation_formats.format_github(annotations), end="")
     elif form == "gitlab":

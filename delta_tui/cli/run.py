@@ -12,19 +12,9 @@ from delta_core.conversation.slash_commands import CommandRegistry, CommandTarge
 from delta_core.errors import UsageError
 from delta_core.events import Event, Result
 from delta_tui.cli import flags
+from delta_tui.cli.exits import EXIT_CODES
 from delta_tui.cli.signals import interrupt_on_signals
 from delta_tui.cli.terminal import Terminal, say
-
-EXIT_CODES = {
-    "approved": 0,
-    "answered": 0,
-    "waived": 0,
-    "rejected": 1,
-    "needs_input": 3,
-    "unreviewed": 4,
-    "failed": 4,
-    "cancelled": 130,
-}
 
 
 def configure(parser: ArgumentParser) -> None:

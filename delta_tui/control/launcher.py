@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _LATE_MODULES = (
     "delta_core.conversation.conversation",
-    "delta_core.model.providers",
+    "delta_core.model.opening",
     "delta_tui.render.markdown",
     "delta_tui.render.requests",
 )
@@ -92,16 +92,16 @@ class Launcher:
 
 async def _open(options: Options, frontend: Frontend) -> OpenConversation:
     from delta_core.conversation import Conversation
-    from delta_core.model import access, providers
+    from delta_core.model import access, opening
 
     conversation = await Conversation.open(options, frontend, abridge=True)
     opened = OpenConversation(
         conversation, custom_commands=await conversation.list_custom_commands()
     )
     models = access.list_needed_models(conversation.settings, options)
-    if lack := access.find_lack(*models):
-        return replace(opened, no_access=lack)
-    return replace(opened, preload=partial(providers.preload, models))
+    if missing := access.find_missing_access(*models):
+        return replace(opened, no_access=missing)
+    return replace(opened, preload=partial(opening.preload, models))
 
 
 async def _load_pipeline(*extra: str) -> None:

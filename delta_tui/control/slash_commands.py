@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from functools import partial
 
-from delta_core.conversation.slash_commands import Command, CommandRegistry, parse_command
+from delta_core.conversation.slash_commands import Command, parse_command
 from delta_core.errors import UsageError
 from delta_tui.control.command_runner import CommandRunner
 from delta_tui.control.controller import ConversationController
@@ -17,9 +17,6 @@ class SlashCommands(CommandRunner):
     """Runs the commands of a registry: the shared ones, and the app's own."""
 
     _controller: ConversationController
-
-    def __init__(self, registry: CommandRegistry, controller: ConversationController) -> None:
-        super().__init__(registry, controller)
 
     def submit(self, text: str) -> None:
         """Carry out a line from the prompt, and save it in the prompt history."""

@@ -78,9 +78,9 @@ def draw_watch_welcome(agent: str | None, setup: Configured | None, width: int) 
     return [*lines, BLANK, *wrap(check, width)]
 
 
-def _draw_no_access(lack: NoAccess, width: int) -> Lines:
-    lines = wrap((lack.cause, WARN), width, ("! ", f"bold {WARN}"))
-    for step in lack.steps:
+def _draw_no_access(missing: NoAccess, width: int) -> Lines:
+    lines = wrap((missing.cause, WARN), width, ("! ", f"bold {WARN}"))
+    for step in missing.steps:
         lines += wrap(assemble(f"{step.text} ", (step.command, "$secondary")), width, "  ")
     demo = assemble("Then start again, or type ", ("/demo", KEY), " for a demo that needs none.")
     return lines + wrap(demo, width, "  ")

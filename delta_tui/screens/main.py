@@ -122,9 +122,9 @@ class MainScreen(ConversationScreen):
         async def list_files() -> None:
             work_dir = (await self.controller.get_conversation()).work_dir
             # This imports the git package, which the first frame doesn't need.
-            from delta_tui.widgets.prompt.file_names import file_names
+            from delta_tui.widgets.prompt.file_names import list_file_names
 
-            self.prompt.set_files(await asyncio.to_thread(file_names, work_dir))
+            self.prompt.set_files(await asyncio.to_thread(list_file_names, work_dir))
 
         self.controller.spawn(list_files())
 

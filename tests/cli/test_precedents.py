@@ -53,6 +53,17 @@ def test_none_overrules_a_check(repo, review):
     assert (code, report["precedents"]) == (1, 0)
 
 
+def test_one_for_some_files_excuses_no_others(api, review):
+    api.always("work-review", verdicts({"1.1": 1}))
+    code, report = review("--never", "1.1:Scripts may print.", "--never-files", "scripts/**")
+    assert (code, report["status"]) == (1, "rejected")
+
+
+def test_one_for_some_files_reaches_the_review_that_saves_it(api, review):
+    report = review("--never", "1.1:Scripts may print.", "--never-files", "*.py")[1]
+    assert report["precedents"] == 1 and "Scripts may print." in api.seen()[0].text
+
+
 @pytest.mark.parametrize("name, cause", [("9.10", "9.10, but no rule"), ("code", "ambiguous")])
 def test_one_with_no_single_rule_is_reported(repo, review, capsys, name, cause):
     repo.write(".delta.yaml", f"precedents: [{{rule: {name}, reason: Fine.}}]\n")

@@ -67,6 +67,22 @@ def test_a_mistake_is_named(evaluate, old, new, cause):
     assert code == 2 and cause in error and "mine.yaml" in error
 
 
+@pytest.mark.parametrize(
+    "line, saved",
+    [
+        ("postgres://bob:hunter2pass@db", "postgres://bob:[secret]@db"),
+        ("redis://:hunter2pass@cache:6379", "redis://:[secret]@cache:6379"),
+        ("docker://alpine:3.19@sha256:abc", "docker://alpine:3.19@sha256:abc"),
+    ],
+)
+def test_a_saved_case_lacks_the_password_in_a_url(repo, api, line, saved):
+    repo.write("bye.py", f"print('{line}')\n")
+    api.always("work-review", verdicts({"1.1": 1}))
+    main(["review", "-w", str(repo.path), "--dismiss", "1.1:It is a script."])
+    [file] = locate_saved_cases(repo.path).iterdir()
+    assert saved in file.read_text() and "hunter2pass" not in file.read_text()
+
+
 def test_a_dismissed_finding_is_saved_without_secrets_and_measured(repo, api, capsys):
     token = "ghp_" + "a1" * 18
     repo.write(".env", "DB_PASSWORD=tr0ub4dor-horse\n")

@@ -53,7 +53,7 @@ async def test_a_precedent_saved_during_a_command_is_the_users(api, repo, user, 
     await command(conversation, "never", f"1.1 --files bin/** {REASON}")
     go.touch()
     result = await sending
-    assert (result.status, result.review.files, result.review.flags) == ("waived", ["bye.py"], [])
+    assert (result.status, result.review.files, result.review.flags) == ("approved", ["bye.py"], [])
     assert yaml.safe_load(repo.read(".delta.yaml"))["precedents"][0]["files"] == "bin/**"
 
 
@@ -106,3 +106,38 @@ async def test_the_agent_may_commit_one_that_the_user_saved(api, repo, send):
     repo.write(".delta.yaml", RULED)
     api.on("execute", write(), run("git add -A && git commit -qm Farewell"), DONE)
     assert (await send()).status == "approved"
+
+
+async def test_one_for_a_rule_with_a_check_is_judged_at_once_and_the_check_holds(
+    api, repo, user, start
+):
+    repo.write(".delta.yaml", "checks: [{rule: '1.1', forbid_added: 'print', files: '*.py'}]\n")
+    repo.commit()
+    api.on("execute", write(), DONE)
+    api.on("work-review", *rejection({"1.1": 1}, irreversible=True))
+    user.will_answer(("stop", ""))
+    conversation = await start()
+    assert (await conversation.send("Add a farewell")).status == "rejected"
+    await command(conversation, "never", f"1.1 {REASON}")
+    api.on("execute", write("more.py", "print(1)\n"), DONE)
+    api.always("execute", DONE)
+    user.will_answer(("stop", ""))
+    result = await conversation.send("Go on")
+    assert [(rule.id, rule.by) for rule in result.review.failures] == [("1.1", "check")]
+
+
+async def test_a_stall_that_ends_in_one_needs_no_revision_and_leaves_with_the_file(
+    api, repo, user, start
+):
+    settings = "checks: [{rule: '1.1', forbid_added: 'print', files: '*.py'}]\n"
+    repo.write(".delta.yaml", settings)
+    repo.commit()
+    api.on("execute", write(), DONE, write("more.py"), DONE)
+    api.on("work-review", *rejection({"1.1": 1}, irreversible=True))
+    user.will_answer(("never:1.1", REASON))
+    conversation = await start()
+    result = await conversation.send("Add a farewell")
+    assert (result.status, result.review.precedents) == ("approved", 1)
+    assert len(api.seen("execute")) == 2
+    repo.write(".delta.yaml", settings)
+    assert (await conversation.send("Again")).review.precedents == 0

@@ -240,6 +240,38 @@ def test_the_agent_cannot_move_the_bar_but_the_user_can_waive_a_rule(claude, rep
     assert "Waived" in claude.stop()["systemMessage"]
 
 
+def test_a_waiver_counts_although_the_prompt_quotes_the_feedback(claude, reviewer):
+    claude.prompt()
+    claude.write("total.py", BAD)
+    feedback = claude.stop()["reason"]
+    claude.prompt(f"delta: waive 1.1 It is a script\n\nYou said: {feedback}")
+    assert "Waived" in claude.stop()["systemMessage"]
+
+
+def test_a_watchers_precedent_reaches_the_next_stop_and_leaves_the_check(claude, repo, api):
+    repo.write(".delta.yaml", NO_PRINT)
+    repo.commit()
+    api.always("work-review", verdicts({"1.1": 2}))
+    claude.prompt()
+    claude.write("total.py", GOOD)
+    claude.stop()
+    asyncio.run(decisions.set_precedent(claude.session, "1.1", "Returning is fine", []))
+    claude.stop(again=True)
+    assert "Returning is fine" in api.seen("work-review")[-1].text
+    api.always("work-review", verdicts())
+    claude.write("total.py", BAD)
+    assert "Rule 1.1" in str(claude.stop(again=True))
+
+
+def test_a_cloud_secret_in_a_commands_output_is_not_stored(claude, monkeypatch):
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", secret := "dummySecretDummySecret123")
+    claude.prompt()
+    call = {"tool_name": "Bash", "tool_input": {"command": "env"}, "tool_use_id": "1"}
+    fire("claude", claude.make_payload("PostToolUse", **call, tool_response={"stdout": secret}))
+    stored = (claude.session.folder / "spool.jsonl").read_text()
+    assert "[AWS_SECRET_ACCESS_KEY]" in stored and secret not in stored
+
+
 def test_a_watcher_can_waive_a_rule_during_the_turn(claude, reviewer):
     claude.prompt()
     claude.write("total.py", BAD)

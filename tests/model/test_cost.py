@@ -1,7 +1,7 @@
 import pytest
 
 from delta_core.model.meter import FixedLimit, Meter, OverBudget
-from delta_core.model.prices import compute_cost, context_window, thinks_adaptively
+from delta_core.model.prices import compute_cost, find_context_window, thinks_adaptively
 from delta_core.schema.tokens import Tokens
 from delta_core.settings import Price
 from tests.model.asking import request
@@ -45,8 +45,11 @@ def test_settings_override_and_nothing_is_invented():
 
 
 def test_windows_and_generations():
-    assert (context_window("claude-haiku-5-5"), context_window("local")) == (MILLION, 200_000)
-    assert (context_window("claude-opus-5-5"), context_window("openai:gpt-4o")) == (
+    assert (find_context_window("claude-haiku-5-5"), find_context_window("local")) == (
+        MILLION,
+        200_000,
+    )
+    assert (find_context_window("claude-opus-5-5"), find_context_window("openai:gpt-4o")) == (
         MILLION,
         128_000,
     )

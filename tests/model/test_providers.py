@@ -11,8 +11,8 @@ from delta_core.base.providers import PROVIDERS, name_default_model
 from delta_core.base.secrets import child_environment, redact
 from delta_core.errors import UsageError
 from delta_core.model.base import ModelError, PromptTooLong, RequestRejected, UnknownModel
+from delta_core.model.opening import open_model
 from delta_core.model.prices import has_price
-from delta_core.model.providers import open_model
 from delta_core.model.structured import ask
 from delta_core.settings import Settings
 from tests.model.asking import TOOLS, Triage, answered, request, user
@@ -157,7 +157,7 @@ async def test_another_providers_key_is_never_sent(server, model, hello, provide
 async def test_the_variables_of_a_provider_not_in_use_reach_commands(api, model, monkeypatch):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", AWS_SECRET)
     monkeypatch.setenv("OPENAI_API_KEY", "sk-for-the-users-own-program")
-    await model.preload("claude-sonnet-5-6")
+    await model.open_adapter("claude-sonnet-5-6")
     assert {"AWS_SECRET_ACCESS_KEY", "OPENAI_API_KEY"} <= child_environment().keys()
     assert redact("sk-for-the-users-own-program") == "[OPENAI_API_KEY]"
 

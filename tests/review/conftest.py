@@ -2,7 +2,7 @@ import pytest
 
 from delta_core.changes.sources import WorkingTree
 from delta_core.checks.suite import CheckSuite
-from delta_core.model.providers import open_model
+from delta_core.model.opening import open_model
 from delta_core.project import Project, Standards
 from delta_core.review.work import Work
 from delta_core.rules.discovery import load_rules

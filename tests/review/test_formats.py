@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from delta_core.changes.sources import WorkingTree
-from delta_core.review.annotations import Placer
+from delta_core.review.annotations import FindingLocator
 from delta_core.review.display import format_score
 from delta_core.review.formats import format_markdown
 from delta_core.review.sarif import format_sarif
@@ -45,7 +45,9 @@ async def sarif(repo):
         repo.write(name, "one\ntwo\nthree\n")
     workspace = await Workspace.open(repo.path)
     change = await WorkingTree(workspace).change()
-    return lambda report, rulebook: format_sarif(report, Placer(workspace, change, rulebook))
+    return lambda report, rulebook: format_sarif(
+        report, FindingLocator(workspace, change, rulebook)
+    )
 
 
 def table(report, encoding="utf-8"):

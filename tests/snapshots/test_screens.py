@@ -5,7 +5,7 @@ import time
 import pytest
 
 from delta_core.journal import history
-from delta_core.model.access import find_lack
+from delta_core.model.access import find_missing_access
 from tests.app import story
 from tests.app.driving import NARROW, WIDE, User, make_app
 from tests.app.stand_in import StandIn
@@ -75,7 +75,7 @@ def test_empty(compare, size):
 
 def test_no_credentials_and_no_checks(compare):
     setup = story.SETUP.model_copy(update={"check_count": 0, "bundled": True})
-    assert compare(StandIn(no_access=find_lack("claude-sonnet-5-6"), setup=setup), NARROW)
+    assert compare(StandIn(no_access=find_missing_access("claude-sonnet-5-6"), setup=setup), NARROW)
 
 
 @SIZES

@@ -24,13 +24,13 @@ class EditedFile:
         self.exists = os.path.lexists(self._target)
         data = read_start(self._target, MAX_BYTES + 1) if self.exists else b""
         if len(data) > MAX_BYTES:
-            raise self.refuse(f"it is over the limit of {MAX_BYTES >> 20} MiB")
+            raise self.make_refusal(f"it is over the limit of {MAX_BYTES >> 20} MiB")
         try:
             self.content = EditableText.from_bytes(data)
         except UnicodeError as error:
-            raise self.refuse("it is not readable text") from error
+            raise self.make_refusal("it is not readable text") from error
 
-    def refuse(self, reason: str, remedy: str = "Mend it, and run this again.") -> UsageError:
+    def make_refusal(self, reason: str, remedy: str = "Mend it, and run this again.") -> UsageError:
         """The error that says why this file is left alone."""
         return UsageError(f"{self.path} was left as it is: {reason}.", remedy)
 
@@ -78,7 +78,7 @@ class EditedFile:
 
     def _write(self, data: bytes) -> None:
         if self.exists and not os.access(self._target, os.W_OK):
-            raise self.refuse("it is read-only", "Make it writable, and run this again.")
+            raise self.make_refusal("it is read-only", "Make it writable, and run this again.")
         with report_edit_errors(self.path):
             write_atomically(self._target, data, private=False)
 

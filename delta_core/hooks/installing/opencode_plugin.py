@@ -27,7 +27,9 @@ class OpencodePlugin:
 
     def install(self) -> bool:
         if self._file.exists and not self.is_installed():
-            raise self._file.refuse("Delta did not write it", "Rename it, and run this again.")
+            raise self._file.make_refusal(
+                "Delta did not write it", "Rename it, and run this again."
+            )
         source = _make_source().replace("\n", self._file.content.line_end)
         return self._file.install(source, had_hooks=self.is_installed())
 

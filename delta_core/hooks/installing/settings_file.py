@@ -67,16 +67,16 @@ class SettingsFile:
             place = f"line {error.lineno}, column {error.colno}"
             is_comment = error.doc[error.pos : error.pos + 2] in ("//", "/*")
             fault = "this file cannot hold comments" if is_comment else error.msg
-            raise self._file.refuse(f"it is not valid JSON at {place} ({fault})") from error
+            raise self._file.make_refusal(f"it is not valid JSON at {place} ({fault})") from error
         except (ValueError, RecursionError) as error:
-            raise self._file.refuse("it has a value that is too large or too deep") from error
+            raise self._file.make_refusal("it has a value that is too large or too deep") from error
         if not isinstance(settings, dict):
-            raise self._file.refuse("it is not a JSON object")
+            raise self._file.make_refusal("it is not a JSON object")
         if not isinstance(events := settings.get("hooks", {}), dict):
-            raise self._file.refuse('"hooks" is not an object')
+            raise self._file.make_refusal('"hooks" is not an object')
         for event in self._wanted:
             if not isinstance(events.get(event, []), list):
-                raise self._file.refuse(f'"{event}" under "hooks" is not a list')
+                raise self._file.make_refusal(f'"{event}" under "hooks" is not a list')
 
     def _read_events(self) -> dict[str, list[Any]]:
         events = self._json.parse().get("hooks", {})

@@ -10,7 +10,7 @@ from delta_core.errors import DeltaError
 from delta_core.hooks.dialects import load_dialect
 from delta_core.hooks.fired import read_last_fired
 from delta_core.hooks.installing.agents import PROGRAM
-from delta_core.hooks.installing.places import Place, open_place, shorten_path
+from delta_core.hooks.installing.hook_files import HookFile, open_hook_file, shorten_path
 from delta_core.hooks.installing.pre_push import NoHookFolder
 
 
@@ -21,7 +21,7 @@ class Status:
     name: str
     last_fired: dict[str, float | None]
     """The Unix time for each moment that has a hook. None means never."""
-    places: list[Place] = field(default_factory=list)
+    hook_files: list[HookFile] = field(default_factory=list)
     """The files that hold hooks. With none, a plugin or another file may still fire them."""
     faults: list[DeltaError] = field(default_factory=list)
 
@@ -31,7 +31,7 @@ class Status:
 
     def describe(self, root: Path) -> str:
         """Where the hooks are, and when each last fired."""
-        files = " and ".join(shorten_path(place.path, root) for place in self.places)
+        files = " and ".join(shorten_path(hook_file.path, root) for hook_file in self.hook_files)
         if not self.has_fired:
             return f"Installed in {files}" if files else "Not installed"
         moments = defaultdict(list)
@@ -44,25 +44,25 @@ class Status:
 
     def list_warnings(self) -> list[DeltaError]:
         """The faults, and a warning if the hooks have yet to fire: installing is not enabling."""
-        if self.has_fired or not self.places:
+        if self.has_fired or not self.hook_files:
             return self.faults
-        return [*self.faults, DeltaError("It has never fired here.", self.places[0].next_step)]
+        return [*self.faults, DeltaError("It has never fired here.", self.hook_files[0].next_step)]
 
 
 def read_status(name: str, root: Path, *, user_only: bool = False) -> Status:
-    """Looks for the hooks of one of `places.NAMES` in the project's files, and in the user's."""
+    """Looks for an agent's or git's hooks in the project's files, and in the user's."""
     moments = ["push"] if name == "git" else [hook.moment for hook in load_dialect(name).hooks]
     fired = read_last_fired(root, name)
     status = Status(name, {moment: fired.get(moment) for moment in moments})
     for user in (True,) if user_only else (False, True):
         try:
-            place = open_place(name, root, user=user)
-            if not place.is_installed():
+            hook_file = open_hook_file(name, root, user=user)
+            if not hook_file.is_installed():
                 continue
-            status.places.append(place)
-            if not place.is_current():
+            status.hook_files.append(hook_file)
+            if not hook_file.is_current():
                 remedy = f"Run `delta hooks install {name}{' --user' if user else ''}`."
-                cause = f"Some of the hooks in {place.path} are missing or outdated."
+                cause = f"Some of the hooks in {hook_file.path} are missing or outdated."
                 status.faults.append(DeltaError(cause, remedy))
         except NoHookFolder:
             continue

@@ -15,7 +15,7 @@ from delta_core.base.storage import report_write_errors
 from delta_core.base.text import replace_surrogates
 from delta_core.errors import UsageError
 from delta_core.events import Emit
-from delta_core.model.base import ModelError, ModelRequest, Reply, text_block
+from delta_core.model.base import ModelError, ModelRequest, Reply, make_text_block
 from delta_core.model.codex import lockdown, output
 from delta_core.model.openai.strict_schema import make_strict_schema
 from delta_core.model.retry import read_seconds
@@ -114,7 +114,7 @@ class Codex:
             )
         output.raise_for_failure(done)
         text = reply.read_text(encoding="utf-8", errors="replace") if reply.exists() else ""
-        return Reply([text_block(text)], "end_turn", output.count_tokens(done))
+        return Reply([make_text_block(text)], "end_turn", output.count_tokens(done))
 
     def _build_stage_header(self, request: ModelRequest) -> dict[str, object]:
         """Return the setting for `x-delta-stage`. Codex's built-in providers take no headers."""

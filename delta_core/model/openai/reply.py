@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from delta_core.base.text import replace_surrogates
-from delta_core.model.base import Block, ModelRequest, Reply, list_blocks, text_block
+from delta_core.model.base import Block, ModelRequest, Reply, list_blocks, make_text_block
 from delta_core.model.errors import Transient
 from delta_core.model.reply_blocks import build_tool_call, mend_text
 from delta_core.schema.tokens import Tokens
@@ -78,7 +78,7 @@ class ReplyBuilder:
             if name in texts
         ]
         if texts.get("content", "").strip():
-            blocks.append(text_block(texts["content"]))
+            blocks.append(make_text_block(texts["content"]))
         blocks += self._build_calls(stop_reason)
         filtered = "content_filter" if self._finish_reason == "content_filter" else ""
         return Reply(blocks, stop_reason, self._count_tokens(), texts.get("refusal", filtered))

@@ -10,7 +10,7 @@ from delta_core.git.listing import list_files
 MOST_NAMES = 100_000
 
 
-def file_names(work_dir: Path) -> list[str]:
+def list_file_names(work_dir: Path) -> list[str]:
     """Lists the files under `work_dir`, relative to it. Blocks.
 
     Leaves out what git ignores and, where there is no repository, hidden folders too.

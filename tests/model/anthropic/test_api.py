@@ -8,6 +8,7 @@ import pytest
 
 from delta_core.model.access import NoAccess
 from delta_core.model.base import ModelError
+from delta_core.model.opening import preload
 from delta_core.model.structured import ask
 from tests.model.asking import TOOLS, Triage, answered, request, user
 from tests.support.api import KEY, FakeApi
@@ -114,16 +115,16 @@ async def test_requests_run_side_by_side(api, model):
 
 
 async def test_without_credentials_warming_is_quiet_and_a_request_says_what_to_set(model):
-    await model.preload("claude-sonnet-5-6")
+    await preload(["claude-sonnet-5-6"])
     with pytest.raises(NoAccess, match="ANTHROPIC_API_KEY"):
         await model.complete(request())
 
 
 def test_making_a_model_and_looking_for_credentials_import_no_sdk():
     program = (
-        "import sys; from delta_core.model import access, providers, structured;"
-        "from delta_core.settings import Settings; providers.open_model(Settings(), print);"
-        "access.find_lack('openai:a', 'bedrock:a', 'vertex:a');"
+        "import sys; from delta_core.model import access, opening, structured;"
+        "from delta_core.settings import Settings; opening.open_model(Settings(), print);"
+        "access.find_missing_access('openai:a', 'bedrock:a', 'vertex:a');"
         "print({'anthropic', 'openai', 'boto3', 'google.auth', 'genai_prices'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"

@@ -1,4 +1,4 @@
-"""The one place where models are opened. Importing this imports no SDK."""
+"""Opens the models that the settings name. Importing this imports no SDK."""
 
 from collections.abc import Iterable
 
@@ -29,8 +29,7 @@ def open_model(
     `model` stands in for the providers, as the demo's script does. Without `budget`, the first
     request past `max_cost` raises `OverBudget`.
     """
-    # This can't wait for the first request, because a check or a shell may start before that.
-    for _, name in settings.models:
-        protect_secrets(split_model_name(name)[0])
+    # Some callers have settings but no project, whose opening would have done this.
+    protect_secrets(*dict(settings.models).values())
     limit = budget or FixedLimit(settings.max_cost)
     return Meter(model or Router(emit), emit, settings.prices, limit)

@@ -12,7 +12,7 @@ from delta_core.hooks.installing.settings_file import SettingsFile
 NAMES = (*DIALECTS, "git")
 
 
-class Place(Protocol):
+class HookFile(Protocol):
     """A file that holds Delta's hooks, or can. Open it anew after changing it."""
 
     path: Path
@@ -31,10 +31,10 @@ class Place(Protocol):
         """False means that there was nothing to change."""
 
     def remove(self) -> None:
-        """Takes the hooks out of a place that has some."""
+        """Takes the hooks out of a file that has some."""
 
 
-def open_place(name: str, root: Path, *, user: bool) -> Place:
+def open_hook_file(name: str, root: Path, *, user: bool) -> HookFile:
     """The project's file for one of `NAMES`, or with `user` the one for all projects."""
     if name == "git":
         return PrePushHook(root, user=user)
