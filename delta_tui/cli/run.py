@@ -8,7 +8,12 @@ from contextlib import suppress
 from delta_core.base.record import as_json
 from delta_core.base.secrets import redact
 from delta_core.base.text import decode, escape_controls
-from delta_core.conversation.slash_commands import CommandRegistry, CommandTarget, parse_command
+from delta_core.conversation.slash_commands import (
+    COMMANDS,
+    CommandRegistry,
+    CommandTarget,
+    parse_command,
+)
 from delta_core.errors import UsageError
 from delta_core.events import Event, Result
 from delta_tui.cli import flags
@@ -34,11 +39,28 @@ def main(arguments: Namespace) -> int:
         arguments.continue_last = arguments.resume is None
     elif not arguments.message.strip():
         raise UsageError("The request is empty.", "Say what to do after -m.")
+    else:
+        _refuse_app_command(arguments.message)
     _require_access(arguments)
     result = asyncio.run(_run(arguments))
     if arguments.format == "text":
         _print(result)
     return EXIT_CODES[result.status]
+
+
+def _refuse_app_command(message: str) -> None:
+    """Fail if the message is a built-in slash command that scripts don't have.
+
+    The agent would take `/undo` or `/waive` for a request, and act on its guess at the meaning.
+    """
+    name, given = parse_command(message) or ("", "")
+    command = CommandRegistry(COMMANDS).find(name)
+    if command and not command.in_scripts and (command.usage or not given):
+        raise UsageError(
+            f"/{name} is a command of the app, and `delta run` does not have it.",
+            f"Use it in `delta tui`, see `delta --help` for the shell's commands, "
+            f"or start with //{name} to send a message.",
+        )
 
 
 def _require_access(arguments: Namespace) -> None:
