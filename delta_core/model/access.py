@@ -28,7 +28,9 @@ class NoAccess(UsageError):
 
 def find_missing_access(*models: str) -> NoAccess | None:
     """Return what keeps one of these models from being used, or None if all of them can be."""
-    for model in models:
+    # A missing program comes first. `--provider codex` leaves the agent's role to the default
+    # provider, whose remedy would otherwise be to add the flag that was just given.
+    for model in sorted(models, key=lambda name: not split_model_name(name)[0].is_program):
         provider, _ = split_model_name(model)
         if command := _find_install_command(provider):
             cause = f"{model} needs Delta's `{provider.name}` extra."

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from delta_core.base.providers import PROVIDERS
 from delta_core.base.storage import config_file
 from delta_core.errors import UsageError
 from delta_core.settings import Options, Settings, config
@@ -116,3 +117,11 @@ def test_the_doctor_checks_each_provider_in_use(chat_api, serve, delta):
     code, shown = delta("doctor", "--provider", "openai", "--fast-model", "foundry:")
     assert (code, chat_api.looked_up, len(foundry.seen())) == (0, ["gpt-6-sol"], 1)
     assert "from OPENAI_API_KEY" in shown and "from ANTHROPIC_FOUNDRY_API_KEY" in shown
+
+
+def test_choosing_codex_without_the_program_says_how_to_install_it(delta, monkeypatch):
+    missing = PROVIDERS["codex"]._replace(find_credentials=lambda: None)
+    monkeypatch.setitem(PROVIDERS, "codex", missing)
+    code, shown = delta("run", "-m", "Hello", "--provider", "codex")
+    assert (code, "The `codex` program, which runs codex:, is not on PATH" in shown) == (2, True)
+    assert "For another provider" not in shown
