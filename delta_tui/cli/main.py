@@ -37,7 +37,11 @@ def main(argv: list[str] | None = None) -> int:
         # Escape what a terminal that is not UTF-8 cannot show. No command encodes its own output.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return _dispatch(argv)
+        code = _dispatch(argv)
+        if sys.stdout is not None:
+            # Flush here, where a closed pipe is handled. At exit, Python would print the error.
+            sys.stdout.flush()
+        return code
     except (Exception, KeyboardInterrupt) as error:
         return report_error(error, "delta")
 
