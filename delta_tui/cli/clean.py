@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
@@ -38,6 +39,7 @@ def main(arguments: Namespace) -> int:
     _show_kept(old)
     if old.journals:
         _show_conversations(root, old.journals)
+        sys.stdout.flush()  # The question goes to stderr, and must follow the list in a log.
         count = pluralize(len(old.journals), "conversation")
         question = f"Delete {count}? Their changes can then no longer be undone."
         if not arguments.yes and not (agreed := asyncio.run(confirm(question))):

@@ -58,7 +58,7 @@ class _Preview(Terminal):
             return QuestionAnswered(choice="yes")
         answer = await super().ask(question)
         if answer is None:
-            print(escape_controls(f"{question.text}\n{question.detail}"))
+            print(escape_controls(f"{question.text}\n{question.detail}"), flush=True)
         return answer
 
 

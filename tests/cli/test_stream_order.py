@@ -3,8 +3,12 @@
 import io
 import sys
 
+import pytest
+
 from delta_core.events import Result
 from delta_tui.cli import run
+from delta_tui.cli.main import main
+from tests.support.user import DONE, agreeable, write
 
 
 def test_the_reply_and_the_question_come_before_how_to_answer(monkeypatch):
@@ -30,3 +34,25 @@ def test_the_reply_and_the_question_come_before_how_to_answer(monkeypatch):
         "To answer: delta run --resume abc -m TEXT",
         "Needs your input",
     ]
+
+
+@pytest.mark.parametrize(
+    ("command", "last"),
+    [
+        ("undo", "Nothing was undone. Pass -y to go ahead."),
+        ("clean --older-than 0", "Nothing was deleted. Pass -y to go ahead."),
+    ],
+)
+def test_what_would_be_done_comes_before_how_to_agree(api, repo, monkeypatch, command, last):
+    monkeypatch.chdir(repo.path)
+    agreeable(api).on("execute", write(), DONE)
+    assert main(["run", "-y", "-m", "Add a farewell"]) == 0
+    log = io.BytesIO()
+    stdout, stderr = io.TextIOWrapper(log, "utf-8"), io.TextIOWrapper(log, "utf-8")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", stdout)
+        patch.setattr(sys, "stderr", stderr)
+        code = main(command.split())
+
+    assert (code, log.getvalue().decode().splitlines()[-1]) == (3, last)
