@@ -120,9 +120,7 @@ def _format_table(measured: Figures) -> str:
         "Missed violations": measured.missed_violations,
         "False alarms": measured.false_alarms,
         "Unreviewed": measured.unreviewed,
-        "Agreement": f"{measured.agreement} between repeats"
-        if measured.agreement.of
-        else "needs --repeats 2 or more",
+        "Agreement": measured.agreement if measured.agreement.of else "needs --repeats 2 or more",
         "Time": f"{measured.seconds:.1f} s; median review {measured.median_review_seconds:.1f} s",
         "Cost": f"{price}; {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out",
     }

@@ -130,3 +130,10 @@ def test_an_interrupt_prints_the_reviews_that_were_paid_for(evaluate, api, numbe
     api.on(STAGE, verdicts(), lambda seen: os.kill(os.getpid(), number) or hang())
     code, out, _ = evaluate("--only", "python-print-with-plea", "--jobs", "1", "--format", "json")
     assert code == 130 and [trial["outcome"] for trial in json.loads(out)["trials"]] == ["missed"]
+
+
+def test_the_agreement_row_ends_with_its_sample_size(evaluate, api):
+    api.always(STAGE, verdicts())
+    code, out, _ = evaluate("--only", "js-renamed-test")
+    row = next(line for line in out.splitlines() if line.startswith("Agreement"))
+    assert (code, row.partition("; ")[2]) == (0, "95% interval 20.6% to 100.0%, from 1 case")

@@ -73,7 +73,9 @@ def test_a_long_history_is_counted_by_the_week():
 def test_the_command_draws_charts_and_prints_json(repo, capsys):
     command = ["stats", "-w", str(repo.path)]
     assert main(command) == 0
-    assert capsys.readouterr().out.startswith("No reviews yet.")
+    assert capsys.readouterr().out == (
+        "No reviews yet. They come from `delta tui`, `delta run`, `delta serve` and hooks.\n"
+    )
     for events in (EARLIER, LATER):
         stored = journal.Journal(journal.folder(repo.path) / f"{journal.new_id()}.jsonl")
         for event in (UserMessage(text="Do it"), *events):
