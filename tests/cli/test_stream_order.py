@@ -54,5 +54,6 @@ def test_what_would_be_done_comes_before_how_to_agree(api, repo, monkeypatch, co
         patch.setattr(sys, "stdout", stdout)
         patch.setattr(sys, "stderr", stderr)
         code = main(command.split())
+    stdout.flush()
 
     assert (code, log.getvalue().decode().splitlines()[-1]) == (3, last)
