@@ -49,13 +49,14 @@ def main(arguments: Namespace) -> int:
 
 
 def _refuse_app_command(message: str) -> None:
-    """Fail if the message is a built-in slash command that scripts don't have.
+    """Fail if the message is only the name of a built-in slash command that scripts don't have.
 
-    The agent would take `/undo` or `/waive` for a request, and act on its guess at the meaning.
+    The agent would take `/undo` for a request, and act on its guess at the meaning. With more
+    words it may well be a request, such as "/model is broken", so that is sent.
     """
     name, given = parse_command(message) or ("", "")
     command = CommandRegistry(COMMANDS).find(name)
-    if command and not command.in_scripts and (command.usage or not given):
+    if command and not command.in_scripts and not given:
         raise UsageError(
             f"/{name} is a command of the app, and `delta run` does not have it.",
             f"Use it in `delta tui`, see `delta --help` for the shell's commands, "

@@ -159,16 +159,16 @@ def test_a_signal_leaves_the_change_to_be_reviewed(api, delta, number, code):
     assert (result["status"], result["review"]["files"]) == ("approved", ["half.txt"])
 
 
-@pytest.mark.parametrize("message", ["/undo", "/help", "/waive 1.1 It is a script"])
+@pytest.mark.parametrize("message", ["/undo", "/help"])
 def test_a_command_of_the_app_is_refused_and_not_sent_to_the_agent(api, delta, message):
     code, out, err = delta("run", "-y", "-m", message)
     assert (code, out, api.seen()) == (2, "", [])
-    assert f"{message.split()[0]} is a command of the app" in err
+    assert f"{message} is a command of the app" in err
 
 
 @pytest.mark.parametrize(
     ("message", "sent"),
-    [("//undo", "/undo"), ("/review is slow", "/review is slow"), ("/tmp is full", "/tmp is full")],
+    [("//undo", "/undo"), ("/model is slow", "/model is slow"), ("/tmp is full", "/tmp is full")],
 )
 def test_a_message_may_start_with_a_slash(api, delta, message, sent):
     api.on("triage", READ_ONLY)
