@@ -15,14 +15,14 @@ from delta_core.base.record import Record
 from delta_core.base.secrets import protect_secrets
 from delta_core.base.storage import project_root
 from delta_core.base.text import decode
-from delta_core.checks.precedents import bind_precedents
+from delta_core.checks.precedents import add_bound_precedents, bind_precedents
 from delta_core.checks.suite import CheckSuite
 from delta_core.errors import UsageError
 from delta_core.rules.discovery import BUNDLED_FILE, extend_rules, load_rules, load_rules_at
 from delta_core.rules.selection import RuleSettings
 from delta_core.schema.changes import Snapshot
-from delta_core.schema.rulebook import BoundPrecedent, Rulebook
-from delta_core.settings import Options, Settings, config
+from delta_core.schema.rulebook import Rulebook
+from delta_core.settings import Options, Precedent, Settings, config
 
 # `delta rules` needs none of these, so they are imported where they are used.
 if TYPE_CHECKING:
@@ -58,11 +58,10 @@ class Standards(Record):
         """Whether both are equal, and also agree on the precedents that were set since."""
         return self == other and self.rulebook.precedents == other.rulebook.precedents
 
-    def with_precedent(self, precedent: BoundPrecedent) -> Standards:
+    def with_precedent(self, precedent: Precedent) -> Standards:
         """Returns these standards with a precedent that the user has set since they were read."""
-        precedents = [*(p for p in self.rulebook.precedents if p != precedent), precedent]
-        rulebook = self.rulebook.model_copy(update={"precedents": precedents})
-        return self.model_copy(update={"rulebook": rulebook})
+        bound = bind_precedents(self.rulebook, [precedent]).precedents
+        return self.model_copy(update={"rulebook": add_bound_precedents(self.rulebook, bound)})
 
     def _summarize(self, version: int, ignored: set[str]) -> object:
         rules = [rule for rule in self.rulebook.rules if rule.path not in ignored]
@@ -106,7 +105,7 @@ class Project:
         """Returns the same project under other flags."""
         return replace(self, settings=config.merge(*self.files, options))
 
-    def with_precedent(self, precedent: BoundPrecedent) -> Project:
+    def with_precedent(self, precedent: Precedent) -> Project:
         """Returns the same project with one more precedent in force."""
         return replace(self, standards=self.standards.with_precedent(precedent))
 
@@ -175,6 +174,8 @@ async def extend_standards(
     settings = _read_rule_settings(options, workspace.root, pinned.project_settings)
     rulebook = await extend_rules(pinned.rulebook, workspace, snapshot, settings)
     rulebook = _add_precedents(rulebook, pinned.project_settings)
+    # The pinned text lacks the precedents that the user has set during the change.
+    rulebook = add_bound_precedents(rulebook, pinned.rulebook.precedents)
     return Standards(rulebook=rulebook, project_settings=pinned.project_settings, version=2)
 
 

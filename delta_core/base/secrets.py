@@ -14,7 +14,12 @@ _SECRET_NAMES = (
 )  # fmt: skip
 _SECRET_NAME = re.compile("|".join(map(translate, _SECRET_NAMES)))
 _PUBLIC_ENDINGS = (".example", ".sample", ".template", ".dist", ".pub")
-_SECRET_HEADERS = ("auth", "key", "token", "secret", "password", "cookie", "signature")
+_HEADER_CREDENTIAL = re.compile(
+    r"^[\w -]*?\b(?:auth|authorization|key|apikey|token|secret|password)[ \t]*:[ \t]*"
+    r"(?:(?:Bearer|Basic) +)?([\w.~+/=-]+)[ \t\r]*$",
+    re.I | re.M,
+)
+"""Finds the token in a header whose name ends in a word for a credential."""
 _masked_variables = {name for provider in PROVIDERS.values() for name in provider.keys}
 _withheld_variables: set[str] = set()
 SHORTEST_SECRET = 8
@@ -80,7 +85,4 @@ def _list_values(variable: str) -> list[str]:
     value = os.environ.get(variable, "").strip()
     if not variable.endswith("_CUSTOM_HEADERS"):
         return [value]
-    headers = (line.partition(":") for line in value.splitlines())
-    secret = (text for name, _, text in headers if any(w in name.lower() for w in _SECRET_HEADERS))
-    # The last word leaves out a scheme such as "Bearer".
-    return [value, *(word for text in secret for word in text.split()[-1:])]
+    return [value, *_HEADER_CREDENTIAL.findall(value)]

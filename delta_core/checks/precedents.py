@@ -30,3 +30,9 @@ def bind_precedents(rulebook: Rulebook, precedents: Sequence[Precedent]) -> Rule
     return rulebook.model_copy(
         update={"precedents": bound, "precedent_warnings": unbound, "warnings": others + unbound}
     )
+
+
+def add_bound_precedents(rulebook: Rulebook, precedents: Sequence[BoundPrecedent]) -> Rulebook:
+    """Returns the rulebook with those of `precedents` that it lacks, after its own."""
+    new = [precedent for precedent in precedents if precedent not in rulebook.precedents]
+    return rulebook.model_copy(update={"precedents": [*rulebook.precedents, *new]})

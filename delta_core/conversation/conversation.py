@@ -152,7 +152,10 @@ class Conversation:
                 text = "There is no unfinished request to retry."
                 return Result(status="answered", summary="Nothing to do", text=text)
             await self._catch_up()
-            return await pipeline.resume(RequestContext(self._runtime, self._agent, self._gate, ()))
+            request = RequestContext(self._runtime, self._agent, self._gate, ())
+            if state.text == prompt("init"):
+                return await draft_guidelines(request)
+            return await pipeline.resume(request)
 
         return await self._runner.request(job)
 
@@ -183,8 +186,9 @@ class Conversation:
         """Saves in `.delta.yaml` that something never violates a rule, and applies that now."""
         report = self._runtime.state.request.report
         saved = await self._runtime.project.set_precedent(rule_id, reason, report, files)
-        if saved.waives:
-            self.waive(saved.precedent.rule_id, reason)
+        # With no change at hand, a waiver would excuse the next one, whatever that holds.
+        if saved.waives and (self.busy or self._runtime.state.pinned):
+            self.waive(saved.rule_id, reason)
 
     async def save_finding(self, rule_id: str, why: str, *, violates: bool) -> None:
         """Saves the rule's last finding as a case for `delta eval`, labelled by `violates`."""

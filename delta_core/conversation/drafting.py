@@ -12,7 +12,7 @@ from delta_core.events import Choice, QuestionAsked, Result
 from delta_core.flow.request import RequestContext
 from delta_core.prompts import prompt
 
-_FENCED_FILE = re.compile(r"^(`{3,})(?:markdown|md)?[ \t]*\n(\s*#.*)\n\1[ \t]*$", re.M | re.S)
+_FENCED_FILE = re.compile(r"^(`{3,})(?:markdown|md|(?=\s*#))[ \t]*\n(.*)\n\1[ \t]*$", re.M | re.S)
 _HEADING = re.compile(r"^#+ ", re.M)
 
 

@@ -15,7 +15,7 @@ from delta_core.base.text import replace_surrogates
 from delta_core.checks.suite import CheckSuite
 from delta_core.evaluation.labelled import Case
 from delta_core.evaluation.tally import Trial, grade
-from delta_core.model.base import Model, ModelError, ModelRequest, Reply
+from delta_core.model.base import Model, ModelError, ModelRequest, PromptTooLong, Reply
 from delta_core.project import Project, Standards
 from delta_core.review.verdict_store import digest
 from delta_core.review.work import Work
@@ -66,6 +66,8 @@ class _WatchedModel:
     async def complete(self, request: ModelRequest) -> Reply:
         try:
             return await self.inner.complete(request)
+        except PromptTooLong:
+            raise  # The reviewer answers this by splitting the change.
         except ModelError as error:
             self.failure = error
             raise

@@ -33,7 +33,7 @@ async def set_precedent(session: Session, rule_id: str, reason: str, files: Sequ
         opened.log.inform(saved.message)
         opened.session.last_stop = {}
         if saved.waives and opened.state.pinned:
-            await _waive(opened, saved.precedent.rule_id, reason)
+            await _waive(opened, saved.rule_id, reason)
 
 
 async def override(session: Session) -> None:

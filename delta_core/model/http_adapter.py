@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import os
 import ssl
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterable, AsyncIterator, Iterator
@@ -33,6 +34,7 @@ STALL_SECONDS = 120.0
 # A model that thinks unseen sends only pings. They keep a stream alive for this many stall times.
 _PINGING_STALLS = 5
 _USEFUL_REPLY_TOKENS = 4000
+_HEADER_VARIABLES = ("ANTHROPIC_CUSTOM_HEADERS", "OPENAI_CUSTOM_HEADERS")
 
 # With no handler, the SDKs' warnings would be printed over the app.
 for _library in ("anthropic", "openai"):
@@ -54,8 +56,20 @@ class HttpAdapter(ABC):
             raise explain_setup_error(provider, error) from None
         # The password and the path are left out, because either may be secret.
         self.address = f"{url.scheme}://{url.netloc.decode()}"
+        self._host = url.netloc
         # Otherwise the first request would import the HTTP client's async backend on the loop.
         anyio.run(anyio.sleep, 0)
+
+    async def keep_keys_from_other_hosts(self, request: httpx2.Request) -> None:
+        """Remove the headers that may hold a key from a request that was redirected elsewhere.
+
+        The HTTP client itself removes only `Authorization`.
+        """
+        if request.url.netloc != self._host:
+            custom = "\n".join(os.environ.get(name, "") for name in _HEADER_VARIABLES)
+            names = [line.partition(":")[0].strip() for line in custom.splitlines()]
+            for name in ("x-api-key", "api-key", *names):
+                request.headers.pop(name, None)
 
     @abstractmethod
     def connect(self, timeout: httpx2.Timeout) -> httpx2.URL:

@@ -19,7 +19,7 @@ from delta_core.runtime.precedents import SavedPrecedent, pin_precedent, save_pr
 from delta_core.schema.changes import Snapshot
 from delta_core.schema.report import Report
 from delta_core.schema.rulebook import Rulebook
-from delta_core.settings import Options, Settings
+from delta_core.settings import Options, Precedent, Settings
 
 _BUNDLED = "No AGENTS.md was found, so Delta's bundled guidelines apply."
 
@@ -43,6 +43,8 @@ class ActiveProject:
         self._announced: dict[str, Any] = {}
         self._warned: set[str] = set()
         self._skipped: set[str] = set()
+        self._new_precedents: list[Precedent] = []
+        """Those set since the last refresh, for a change that is taken over before the next."""
         self._searched: tuple[Standards, str] | None = None
         """The pinned standards, and the tree that was last searched for files to add to them."""
         self._use(project)
@@ -61,6 +63,8 @@ class ActiveProject:
 
     async def refresh(self) -> None:
         """Takes up edited rules and settings, unless a pending change has pinned them."""
+        while self._new_precedents:
+            pin_precedent(self._log, self._new_precedents.pop(0))
         pinned = self._log.state.pinned
         project = await open_project(
             self.options, self._log.ask, workspace=self.workspace, pinned=pinned
@@ -132,6 +136,7 @@ class ActiveProject:
             save_precedent, self.current, rule_name, reason, report, files
         )
         self.current = self.current.with_precedent(saved.precedent)
+        self._new_precedents.append(saved.precedent)
         pin_precedent(self._log, saved.precedent)
         self._log.inform(saved.message)
         return saved

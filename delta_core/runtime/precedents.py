@@ -10,7 +10,6 @@ from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.secrets import redact
 from delta_core.base.text import replace_surrogates
 from delta_core.changes.user_edits import edit_as_user
-from delta_core.checks.precedents import bind_precedents
 from delta_core.checks.rule_index import RuleIndex
 from delta_core.checks.saving import save_entry
 from delta_core.errors import UsageError
@@ -18,14 +17,14 @@ from delta_core.journal.entries import StandardsPinned
 from delta_core.journal.event_log import EventLog
 from delta_core.project import Project
 from delta_core.schema.report import Report
-from delta_core.schema.rulebook import BoundPrecedent
 from delta_core.settings import Precedent, config
 
 
 class SavedPrecedent(NamedTuple):
     """What saving a precedent came to."""
 
-    precedent: BoundPrecedent
+    rule_id: str
+    precedent: Precedent
     waives: bool
     """The caller should also waive the rule for the change at hand.
 
@@ -64,14 +63,15 @@ def save_precedent(
     message = f"The precedent for rule {rule.id} is in {PROJECT_FILE}. Commit it to share it."
     if has_check:
         message += " The rule's check still holds."
-    [bound] = bind_precedents(project.rulebook, [precedent]).precedents
-    return SavedPrecedent(bound, not (has_check or files), message)
+    return SavedPrecedent(rule.id, precedent, not (has_check or files), message)
 
 
-def pin_precedent(log: EventLog, precedent: BoundPrecedent) -> None:
+def pin_precedent(log: EventLog, precedent: Precedent) -> None:
     """Puts the user's new precedent in force for the pending change, if there is one."""
     if pinned := log.state.pinned:
-        log.record(StandardsPinned(standards=pinned.with_precedent(precedent)))
+        ruled = pinned.with_precedent(precedent)
+        if not ruled.is_interchangeable_with(pinned):
+            log.record(StandardsPinned(standards=ruled))
 
 
 def _make_precedent(rule: str, reason: str, files: Sequence[str]) -> Precedent:

@@ -136,6 +136,11 @@ def _format_table(measured: Figures) -> str:
         )
     ]
     lines += [f"{label:<19}{value}" for label, value in rows.items()]
+    if measured.unreviewed.count:
+        lines += [
+            "",
+            "An unreviewed case is neither missed nor a false alarm, which flatters both.",
+        ]
     return "\n".join(map(one_line, lines))
 
 

@@ -63,7 +63,7 @@ def test_no_part_of_a_secret_shows_where_stderr_is_cut():
 
 
 def test_each_credential_among_custom_headers_is_masked(monkeypatch):
-    headers = "X-Team: payments-platform\nAuthorization: Bearer dummytoken0123456789"
+    headers = "x-portkey-provider: payments-platform\nAuthorization: Bearer dummytoken0123456789"
     monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", headers)
     masked = redact("payments-platform sent dummytoken0123456789")
     assert masked == "payments-platform sent [ANTHROPIC_CUSTOM_HEADERS]"

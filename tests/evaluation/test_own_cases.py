@@ -7,7 +7,7 @@ import pytest
 from delta_core.evaluation.saving import locate_saved_cases
 from delta_core.evaluation.tally import measure_share
 from delta_tui.cli.main import main
-from tests.support.replies import verdicts
+from tests.support.replies import error, verdicts
 
 GOOD = """\
 version: 1
@@ -63,8 +63,15 @@ def test_the_interval_is_wilsons():
     ],
 )
 def test_a_mistake_is_named(evaluate, old, new, cause):
-    code, _, error = evaluate(GOOD.replace(old, new))
-    assert code == 2 and cause in error and "mine.yaml" in error
+    code, _, printed = evaluate(GOOD.replace(old, new))
+    assert code == 2 and cause in printed and "mine.yaml" in printed
+
+
+def test_a_case_that_is_too_long_for_one_request_is_split(api, evaluate):
+    files = {f"f{i}.py": "".join(f"value_{i}_{n} = {n}\n" for n in range(700)) for i in range(4)}
+    api.on("work-review", error(400, "prompt is too long: 300000 tokens > 200000 maximum"))
+    api.always("work-review", verdicts())
+    assert evaluate(GOOD.replace("{old.py: null}", json.dumps(files)))[0] == 0
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,16 @@ async def test_init_saves_an_accepted_draft_and_puts_it_in_force(api, repo, user
     assert conversation.rulebook.sources == ["AGENTS.md"]
 
 
+async def test_retry_goes_on_with_init_and_asks_before_it_saves(api, repo, user, start):
+    draft = f"These are our rules.\n\n{DRAFT}"
+    api.on("answer", say("No."), say("No."), say(f"```markdown\n{draft}\n```"))
+    conversation = await start()
+    assert (await conversation.draft_guidelines()).status == "failed"
+    user.will_answer(("no", ""))
+    assert (await conversation.retry()).text == draft
+    assert repo.read("AGENTS.md") == RULES and not api.seen("execute")
+
+
 async def test_init_replaces_a_file_only_when_told_to_and_keeps_a_copy(api, repo, user, start):
     api.always("answer", say(DRAFT))
     conversation = await start()

@@ -141,3 +141,40 @@ async def test_a_stall_that_ends_in_one_needs_no_revision_and_leaves_with_the_fi
     assert len(api.seen("execute")) == 2
     repo.write(".delta.yaml", settings)
     assert (await conversation.send("Again")).review.precedents == 0
+
+
+async def test_one_with_no_change_at_hand_does_not_waive_the_next(api, user, start):
+    conversation = await start()
+    await command(conversation, "never", f"1.1 {REASON}")
+    api.on("execute", write(content="print('lib')\n"), DONE)
+    api.on("work-review", *rejection({"1.1": 1}, irreversible=True))
+    user.will_answer(("stop", ""))
+    result = await conversation.send("Something else")
+    assert (result.status, result.review.precedents) == ("rejected", 1)
+
+
+async def leave_a_rejected_change(api, start):
+    api.on("execute", write(content="print('bye')\n"), DONE)
+    api.on("work-review", *rejection({"1.1": 1}, irreversible=True))
+    conversation = await start()
+    assert (await conversation.send("Add a farewell")).status == "needs_input"
+    return conversation
+
+
+async def test_one_reaches_a_change_that_is_taken_over(api, start):
+    await (await leave_a_rejected_change(api, start)).close()
+    conversation = await start()
+    await command(conversation, "never", f"1.1 --files *.py {REASON}")
+    assert (await conversation.review()).review.precedents == 1
+
+
+async def test_one_outlasts_a_rule_file_that_comes_into_view(api, repo, start):
+    repo.write(".delta.yaml", "precedents: [{rule: '1.2', reason: An old one.}]\n")
+    repo.commit()
+    conversation = await leave_a_rejected_change(api, start)
+    await command(conversation, "never", f"1.1 --files *.py {REASON}")
+    repo.write("sub/AGENTS.md", "- Use tabs here.\n")
+    repo.git("add", "sub")
+    repo.git("commit", "-qm", "Add rules")
+    assert (await conversation.review()).review.precedents == 2
+    assert "sub/AGENTS.md" in conversation.rulebook.sources

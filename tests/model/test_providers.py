@@ -221,3 +221,24 @@ async def test_a_missing_extra_is_named(model, monkeypatch):
     with pytest.raises(UsageError, match=r"pip install .*'anthropic\[vertex\]'") as caught:
         await model.complete(request(model="vertex:claude-sonnet-5-6"))
     assert sys.executable in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "kind, variable, name",
+    [
+        (FakeApi, "ANTHROPIC_CUSTOM_HEADERS", "claude-sonnet-5-6"),
+        (ChatApi, "OPENAI_CUSTOM_HEADERS", "openai:gpt-4.1"),
+    ],
+)
+async def test_custom_headers_do_not_follow_a_redirect(
+    serve, model, monkeypatch, kind, variable, name
+):
+    monkeypatch.setenv(variable, "gateway-auth: Bearer dummy-0123456789")
+    server = serve(kind())
+    with kind() as other:
+        path = "messages" if kind is FakeApi else "chat/completions"
+        server.on("execute", error(307, headers=[("location", f"{other.url}/v1/{path}")]))
+        with pytest.raises(ModelError):
+            await model.complete(replace(request(), model=name))
+    assert "dummy-0123456789" in str(server.seen()[0].headers)
+    assert "dummy-0123456789" not in str(other.seen()[0].headers)

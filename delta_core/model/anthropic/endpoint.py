@@ -44,7 +44,7 @@ class Endpoint(HttpAdapter):
         return anthropic.AsyncAnthropic(**options)
 
     def connect(self, timeout: httpx2.Timeout) -> httpx2.URL:
-        hooks = {"request": [self._keep_key_from_other_hosts]}
+        hooks = {"request": [self.keep_keys_from_other_hosts]}
         try:
             self._client = self.create_client(
                 base_url=read_base_url(self.provider),
@@ -104,12 +104,6 @@ class Endpoint(HttpAdapter):
 
     async def close(self) -> None:
         await self._client.close()
-
-    async def _keep_key_from_other_hosts(self, request: httpx2.Request) -> None:
-        """After a redirect to another host, the HTTP client removes only `Authorization`."""
-        if request.url.netloc != self._client.base_url.netloc:
-            request.headers.pop("x-api-key", None)
-            request.headers.pop("api-key", None)
 
     async def _read_stream(self, stream: AsyncMessageStream[Any], request: ModelRequest) -> Reply:
         """Pass the text on as it comes, while the SDK puts the message together."""

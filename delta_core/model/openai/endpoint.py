@@ -21,11 +21,14 @@ class Endpoint(HttpAdapter):
     """Calls OpenAI, or the server like it that `OPENAI_BASE_URL` names."""
 
     def connect(self, timeout: httpx2.Timeout) -> httpx2.URL:
+        hooks = {"request": [self.keep_keys_from_other_hosts]}
         self._client = openai.AsyncOpenAI(
             # The SDK insists on a key, though a local server needs none.
             api_key=read_key(self.provider, "OPENAI_API_KEY") or "none",
             base_url=read_base_url(self.provider) or f"{_OFFICIAL}/v1",
-            http_client=openai.DefaultAsyncHttpxClient(verify=load_certificates()),
+            http_client=openai.DefaultAsyncHttpxClient(
+                verify=load_certificates(), event_hooks=hooks
+            ),
             max_retries=0,
             timeout=timeout,
         )
