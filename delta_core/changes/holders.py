@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
+from delta_core.changes.baseline import Baseline
 from delta_core.changes.commits import StoredCommit, copy_contents, read_commits
 from delta_core.changes.lines import AgentLines, read_lines
 from delta_core.changes.ref_changes import STASH, live_tips
@@ -32,12 +33,13 @@ class HolderRecorder:
         workspace: Workspace,
         state: TrackerState,
         details: TrackerDetails,
+        base: Baseline,
         lines: AgentLines,
         by_user: bool,
     ) -> None:
         """`by_user` says that the agent has done nothing since the last update."""
         self._workspace, self._trees = workspace, workspace.trees
-        self._state, self._details = state, details
+        self._state, self._details, self._base = state, details, base
         self._lines, self._by_user = lines, by_user
         self._select = self._select_agents if by_user else self._select_unknown
 
@@ -164,7 +166,15 @@ class HolderRecorder:
             for path, d in found.items()
             if path not in exact and d.new != leaf(state.base.tree, path)
         }
-        return exact | {path: found[path] for path in self._lines.find_carriers(rest)}
+        # In a file that the agent has changed, one of its lines counts among any number of others.
+        pending = {
+            p: d for p, d in rest.items() if leaf(state.base.tree, p) != leaf(state.last.tree, p)
+        }
+        mixed = {
+            path: Difference(self._base.leaf(path), found[path].new)
+            for path in self._lines.find_sharing(pending)
+        }
+        return exact | mixed | {path: found[path] for path in self._lines.find_carriers(rest)}
 
     def _select_unknown(self, found: Mapping[str, Difference]) -> dict[str, Difference]:
         """The part of a stash that nothing shows to be the user's."""

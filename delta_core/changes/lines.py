@@ -92,6 +92,12 @@ class AgentLines:
                 carriers.add(path)
         return carriers
 
+    def find_sharing(self, edits: Mapping[str, Difference]) -> set[str]:
+        """The paths where somebody else's edit adds any line that the agent has written."""
+        lines = read_lines(self._store, edits.values())
+        added = {path: _reduce_to_words(lines.find_added(*edit)) for path, edit in edits.items()}
+        return {path for path in added if added[path] & self._written}
+
     def _continues_missing_line(self, line: str) -> bool:
         """Whether a line is one that left the agent's files, perhaps with a comment added."""
         ends = (space.start() for space in islice(re.finditer(" ", line), 1, _MOST_WORDS))

@@ -65,7 +65,9 @@ class RepoEventRecorder:
         repository, earlier = self._workspace.repository, self._list_own_commits()
         refs, hooks = read_refs(repository), _fingerprint_hooks(repository)
         has_moved = refs != details.refs or (now.head, now.branch) != (last.head, last.branch)
-        holders = HolderRecorder(self._workspace, self._state, details, lines, self._by_user)
+        holders = HolderRecorder(
+            self._workspace, self._state, details, self._base, lines, self._by_user
+        )
         holders.follow_nested(self._heads)
         taken, movement = {}, None
         if repository:

@@ -107,6 +107,22 @@ async def test_the_agent_can_fix_what_the_user_committed_but_not_publish_that(re
     assert begin.workspace.unreviewed_commits.ids() == {commit, fix}
 
 
+async def test_a_commit_holds_the_agents_line_among_many_of_the_users(repo, begin):
+    repo.write("a.txt", LINES)
+    repo.commit()
+    tracker = await begin()
+    async with tracker.step():
+        repo.write("a.txt", f"{LOUD}\n{LINES}")
+    repo.write("a.txt", f"{LOUD}\n{LINES}mine\nalso mine\nmine too\n")
+    commit = repo.commit()
+    change = await tracker.change()
+    assert (reviewed(change), change.held_in) == (LOUD, [commit])
+    assert begin.workspace.unreviewed_commits.ids() == {commit}
+    async with tracker.step():
+        repo.write("a.txt", repo.read("a.txt").replace(f"{LOUD}\n", ""))
+    assert reviewed(await tracker.change()) == LOUD
+
+
 async def test_a_stash_and_a_pop_leave_the_users_lines_theirs(repo, begin):
     repo.write("a.txt", LINES)
     repo.commit()

@@ -38,7 +38,14 @@ def test_no_false_approval_and_no_lost_line_under_interference(tmp_path, seed):
             ("user_edits_line", "replace", 0),
             ("agent_runs", "first", "rename", 0),
         ],
+        [
+            ("user_saves", 0),
+            ("agent_writes", "first", "shell", 0),
+            ("user_saves", 0),
+            ("user_runs_git", "commit"),
+            ("agent_writes", "first", "write_file", 0),
+        ],
     ],
 )
-def test_a_change_that_is_taken_over_or_renamed_is_accounted_for(tmp_path, steps):
+def test_a_change_that_is_taken_over_renamed_or_committed_is_accounted_for(tmp_path, steps):
     assert replay(create_template(tmp_path), steps).violation is None
