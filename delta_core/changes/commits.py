@@ -26,7 +26,7 @@ class StoredCommit(Commit):
     """A merge for which git wrote both the content and the message."""
     is_stash: bool = False
     revised: list[str] = []
-    """For someone else's commit: the files in which HEAD has since replaced the agent's lines."""
+    """For someone else's commit: the files whose lines of the agent's no branch has any more."""
 
 
 def read_commits(

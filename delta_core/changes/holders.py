@@ -68,19 +68,30 @@ class HolderRecorder:
         elsewhere = repository.revisions(held_in, [now.head] if now.head else [])
         for holder in details.holders:
             is_on_head = not holder.is_stash and holder.id not in elsewhere
-            holder.revised = self._find_revised(holder, now.head) if now.head and is_on_head else []
+            head = now.head if is_on_head else None
+            holder.revised = self._find_revised(repository, holder, head) if head else []
 
-    def _find_revised(self, holder: StoredCommit, head: str) -> list[str]:
-        """The holder's files in which `head` has none of the lines that the holder added."""
-        trees, tree = self._trees, self._trees.peel(head)
-        found = trees.compare(holder.before, holder.after)
-        versions = {path: (*d, trees.leaf(tree, path)) for path, d in found.items()}
-        lines = read_lines(trees.store, versions.values())
-        return [
+    def _find_revised(self, repository: Repository, holder: StoredCommit, head: str) -> list[str]:
+        """The holder's files whose lines are gone from `head` and from each branch that has it."""
+        if revised := self._find_replaced(holder, head):
+            listing = ("for-each-ref", "--format=%(objectname)", "--contains", holder.id)
+            for tip in set(repository.git.text(*listing, "refs/heads").split()) - {head}:
+                revised &= self._find_replaced(holder, tip)
+        return sorted(revised)
+
+    def _find_replaced(self, holder: StoredCommit, tip: str) -> set[str]:
+        """The holder's files of whose added lines `tip` has none, there or moved elsewhere."""
+        later = self._trees.compare(holder.id, tip)
+        found = self._trees.compare(holder.before, holder.after)
+        if not (changed := {path: edit for path, edit in found.items() if path in later}):
+            return set()
+        lines = read_lines(self._trees.store, [*changed.values(), *later.values()])
+        moved = {line for edit in later.values() for line in lines.find_added(*edit)}
+        return {
             path
-            for path, (old, new, latest) in versions.items()
-            if new != latest and lines.find_added(old, new).isdisjoint(lines.get(latest))
-        ]
+            for path, edit in changed.items()
+            if lines.find_added(*edit).isdisjoint(moved | lines.get(later[path].new))
+        }
 
     def follow_stashes(
         self, repository: Repository, refs: Refs, *, by_agent: bool

@@ -143,6 +143,9 @@ class PendingChange:
     async def adopt(self) -> None:
         """Takes over a change that a closed conversation left, so that it is still reviewed."""
         await self._take_back()
+        if self._ended_with_jobs or self.has_jobs():
+            # The other change knows nothing of this agent's job, and would credit it to the user.
+            return
         for mark in sorted(self._mark.parent.glob(f"*{_MARK}"), reverse=True):
             if mark == self._mark or _is_live_hooked_session(mark):
                 continue

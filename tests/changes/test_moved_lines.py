@@ -107,6 +107,22 @@ async def test_the_agent_can_fix_what_the_user_committed_but_not_publish_that(re
     assert begin.workspace.unreviewed_commits.ids() == {commit, fix}
 
 
+@pytest.mark.parametrize(
+    "moves",
+    [
+        ["git mv greet.py hello.py; git commit -qm Rename", "echo 'QUIET = 1' > hello.py"],
+        ["git switch -c fix", f"echo 'QUIET = 1' > greet.py; {COMMIT}"],
+    ],
+)
+async def test_a_committed_line_counts_while_any_branch_has_it_anywhere(repo, begin, moves):
+    tracker = await write_greeting(repo, begin)
+    repo.commit()
+    for script in moves:
+        async with tracker.step():
+            shell(repo, script)
+    assert LOUD in reviewed(await tracker.change())
+
+
 async def test_a_commit_holds_the_agents_line_among_many_of_the_users(repo, begin):
     repo.write("a.txt", LINES)
     repo.commit()

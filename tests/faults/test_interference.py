@@ -45,6 +45,20 @@ def test_no_false_approval_and_no_lost_line_under_interference(tmp_path, seed):
             ("user_runs_git", "commit"),
             ("agent_writes", "first", "write_file", 0),
         ],
+        [
+            ("agent_writes", "second", "write_file", 1),
+            ("agent_starts_job", "first", 0),
+            ("user_stops", "second", "quit"),
+            ("agent_finishes", "first", "pass"),
+        ],
+        [
+            ("agent_writes", "first", "shell", 1),
+            ("user_runs_git", "commit"),
+            ("user_saves", 2),
+            ("user_runs_git", "stash"),
+            ("user_edits_line", "replace", 1),
+            ("user_runs_git", "commit"),
+        ],
     ],
 )
 def test_a_change_that_is_taken_over_renamed_or_committed_is_accounted_for(tmp_path, steps):

@@ -62,12 +62,15 @@ class Repository:
         return find_markers([*self.root.glob("*.py"), *self.worktree.glob("*.py")])
 
     def find_in_tips(self) -> set[str]:
-        """The markers in the newest commit of each branch, and in the stashes."""
-        commits = self.git("rev-parse", "--branches").split()
+        """The markers in the newest commit of each branch, and those that a stash would add."""
+        found = self._find_in_commits(*self.git("rev-parse", "--branches").split())
         for row in self.git("stash", "list", "--format=%H %P").splitlines():
             # A stash's first parent is only where HEAD was. The others hold stashed files.
-            stash, _, *others = row.split()
-            commits += [stash, *others]
+            stash, head, *others = row.split()
+            found |= self._find_in_commits(stash, *others) - self._find_in_commits(head)
+        return found
+
+    def _find_in_commits(self, *commits: str) -> set[str]:
         return set(MARKER.findall(self.git("grep", "-h", "", *commits)))
 
     def find_in_git(self) -> set[str]:
