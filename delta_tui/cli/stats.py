@@ -48,7 +48,7 @@ def main(arguments: Namespace) -> int:
 
 def _format_stats(stats: Stats, everything: bool) -> Iterator[str]:
     if not stats.rules:
-        yield "No reviews yet. They come from `delta tui`, `delta run`, `delta serve` and hooks."
+        yield "No reviews yet. They come from the app, `delta run`, editors and hooks."
         return
     conversations = pluralize(stats.conversations, "conversation")
     yield f"{pluralize(stats.requests, 'request')} in {conversations}"

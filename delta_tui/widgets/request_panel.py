@@ -21,6 +21,13 @@ from delta_tui.widgets.row_view import RowView
 _SHARE, _ENLARGED_SHARE = 0.35, 0.57
 
 
+class _Body(RowView):
+    """Reports a new size like a scroll, since the panel may hear of its own size earlier."""
+
+    def on_resize(self) -> None:
+        self.post_message(self.Scrolled(self))
+
+
 class RequestPanel(Widget):
     """Shows what is asked in a scrolling body, with the choices under it."""
 
@@ -32,7 +39,7 @@ class RequestPanel(Widget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.body = RowView()
+        self.body = _Body()
         self._choices = Choices()
         self._drawn: Callable[[], None] | None = None
 
@@ -77,9 +84,6 @@ class RequestPanel(Widget):
 
     def on_row_view_scrolled(self) -> None:
         self._say_what_is_hidden()
-
-    def on_resize(self) -> None:
-        self.call_after_refresh(self._say_what_is_hidden)
 
     def _say_what_is_hidden(self) -> None:
         viewport = self.body.viewport

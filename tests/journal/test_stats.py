@@ -74,7 +74,7 @@ def test_the_command_draws_charts_and_prints_json(repo, capsys):
     command = ["stats", "-w", str(repo.path)]
     assert main(command) == 0
     assert capsys.readouterr().out == (
-        "No reviews yet. They come from `delta tui`, `delta run`, `delta serve` and hooks.\n"
+        "No reviews yet. They come from the app, `delta run`, editors and hooks.\n"
     )
     for events in (EARLIER, LATER):
         stored = journal.Journal(journal.folder(repo.path) / f"{journal.new_id()}.jsonl")
