@@ -21,13 +21,6 @@ from delta_tui.widgets.row_view import RowView
 _SHARE, _ENLARGED_SHARE = 0.35, 0.57
 
 
-class _Body(RowView):
-    """Reports a new size like a scroll, since the panel may hear of its own size earlier."""
-
-    def on_resize(self) -> None:
-        self.post_message(self.Scrolled(self))
-
-
 class RequestPanel(Widget):
     """Shows what is asked in a scrolling body, with the choices under it."""
 
@@ -39,7 +32,7 @@ class RequestPanel(Widget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.body = _Body()
+        self.body = RowView()
         self._choices = Choices()
         self._drawn: Callable[[], None] | None = None
 
@@ -85,7 +78,12 @@ class RequestPanel(Widget):
     def on_row_view_scrolled(self) -> None:
         self._say_what_is_hidden()
 
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._say_what_is_hidden)
+
     def _say_what_is_hidden(self) -> None:
+        # The body may have its new size before it has been told so.
+        self.body.fit_viewport()
         viewport = self.body.viewport
         if not viewport.at_end:
             self.border_subtitle = "▼ more below: PgDn scrolls, ^o enlarges"

@@ -75,7 +75,7 @@ class RowView(Widget):
             self.refresh()
 
     def reveal(self, index: int) -> None:
-        self._resize_viewport()
+        self.fit_viewport()
         self.viewport.reveal(index)
         self.redraw()
 
@@ -94,7 +94,7 @@ class RowView(Widget):
         self.scroll_lines(2)
 
     def on_resize(self) -> None:
-        self._resize_viewport()
+        self.fit_viewport()
         self.redraw()
 
     def notify_style_update(self) -> None:
@@ -144,14 +144,15 @@ class RowView(Widget):
         """Draw the column to the left of line `y`."""
         return _SPACE
 
-    def _resize_viewport(self) -> None:
+    def fit_viewport(self) -> None:
+        """Give the viewport the widget's current size."""
         size = max(self.size.width - MARGINS, 4), max(self.size.height, 1)
         if size != (self.viewport.width, self.viewport.height):
             self.viewport.resize(*size)
             self._frame = None
 
     def _draw_visible_lines(self) -> Lines:
-        self._resize_viewport()
+        self.fit_viewport()
         if self._frame is None:
             self.window = self.viewport.window()
             self._thumb = self._measure_thumb()

@@ -13,6 +13,7 @@ from delta_tui.control import watch_controller
 from tests.app.driving import User
 from tests.hooks.agent import Claude, get_denial
 from tests.support import hooked_story as story
+from tests.support.replies import verdicts
 
 run = asyncio.to_thread
 
@@ -62,13 +63,13 @@ async def test_a_session_that_starts_later_is_followed_to_its_approval(shop):
         await user.sees("– Undone")
 
 
-async def test_a_waiver_and_a_precedent_reach_the_next_review(shop, rejected):
+async def test_a_waiver_and_a_precedent_reach_the_next_review(shop, rejected, api):
     async with watching(shop) as user:
         await user.sees("Rejected")
         await user.enters("/waive 9.9 no such rule")
         await user.sees("There is no rule '9.9'")
         await user.enters("/never 1.1 --files 'ord*.py' Percentages may be floats")
-        await user.sees("Rule 1.1 is waived")
+        await user.sees("The precedent for rule 1.1 is in")
         (saved,) = yaml.safe_load(shop.read(".delta.yaml"))["precedents"]
         assert (saved["reason"], saved["files"]) == ("Percentages may be floats", "ord*.py")
         await user.press("f2")
@@ -77,7 +78,9 @@ async def test_a_waiver_and_a_precedent_reach_the_next_review(shop, rejected):
         user.keys("A trial\r")
         await user.until(lambda: "2.2" in user.main.controller.current.state.change.waivers)
         await user.press("escape")
+        api.always("work-review", verdicts())
         assert "decision" not in await run(rejected.stop)
+        assert "Percentages may be floats" in api.seen("work-review")[-1].text
         await user.sees("~ Waived  ")
 
 
