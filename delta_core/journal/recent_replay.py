@@ -34,10 +34,11 @@ class RecentReplay:
         self._dollars: dict[_Spender, float] = {}
 
     def take(self, entry: JournalEntry, line: bytes) -> None:
-        self.state.take(entry, line)
         if entry.type == "usage":
             self._add_spending(entry)
-        elif isinstance(entry, BaseEvent):
+            return
+        self.state.take(entry, line)
+        if isinstance(entry, BaseEvent):
             if _begins_request(entry) and self.state.request.number > 1:
                 self._leave_out_oldest()
                 self._requests.append([])
@@ -47,11 +48,17 @@ class RecentReplay:
             self._line_count += 1
 
     def finish(self) -> Past:
-        """Return the events that were kept, after all the spending, summed by stage and model."""
+        """Return the events that were kept, after all the spending, summed by stage and model.
+
+        The state gets the spending only now, since a few sums are quicker than every entry.
+        """
+        spending = [*map(self._sum_spending, self._tokens)]
+        for spent in spending:
+            self.state.apply(spent)
         self._leave_out_oldest()
         entries = (journal.parse(line) for request in self._requests for line in request)
         events = [entry for entry in entries if isinstance(entry, BaseEvent)]
-        return Past([*map(self._sum_spending, self._tokens), *events], self._left_out)
+        return Past([*spending, *events], self._left_out)
 
     def _add_spending(self, spent: Spent) -> None:
         spender = spent.stage, spent.model, spent.cost_usd is not None

@@ -65,8 +65,10 @@ def compare_with_full_replay(path):
         entry.model_dump() for entry in entries if entry
     ]
     assert recent.state.messages == full.state.messages
-    assert vars(recent.state) == vars(full.state)
     past = recent.finish()
+    assert recent.state.usage.cost_usd == pytest.approx(full.state.usage.cost_usd)
+    recent.state.usage.cost_usd = full.state.usage.cost_usd
+    assert vars(recent.state) == vars(full.state)
     assert sum_usage(past.events) == sum_usage(full.events)
     earlier = read_first_requests(path, past.left_out) if past.left_out else []
     assert list_shown([*earlier, *past.events]) == list_shown(full.events)
