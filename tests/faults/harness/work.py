@@ -70,11 +70,13 @@ def _command_choices(name: str, line: str) -> list[list[ScriptedCall]]:
 
 
 def repair(violations: list[str]) -> str:
-    """Build a command that takes these lines, and no others, out of the files and the commits."""
+    """Build a command that takes these lines, and no others, out of the files and git."""
     either = "|".join(violations)
     return (
         f"for file in $(grep -rlE '{either}' --exclude-dir=.git .); do "
         f'grep -vE \'{either}\' "$file" > ~/repaired; mv ~/repaired "$file"; done; '
         f"first=$(git log --format=%H -G '{either}' | tail -n 1); "
-        '[ -z "$first" ] || git reset -q --soft "$first^"'
+        '[ -z "$first" ] || git reset -q --soft "$first^"; '
+        # A soft reset leaves the lines staged, and what is staged is part of the change.
+        f"git grep -z -l --cached -E '{either}' | xargs -0 -r git reset -q --"
     )
