@@ -3,7 +3,7 @@
 from delta_core.changes.commits import StoredCommit, find_transient_edits, summarize_commits
 from delta_core.changes.tracker_state import TrackerDetails, TrackerState
 from delta_core.git import file_names
-from delta_core.schema.changes import ChangeSet, Unseen
+from delta_core.schema.changes import HELD_UNTIL, ChangeSet, Unseen
 from delta_core.workspace import tool_folders
 from delta_core.workspace.content import is_code
 from delta_core.workspace.workspace import Workspace
@@ -71,7 +71,7 @@ def _add_held_lines(workspace: Workspace, details: TrackerDetails, change: Chang
             place = "the stash" if holder.is_stash else "the commit"
             change.notes.append(
                 f"The agent's work on {names} is in {place} {holder.id[:10]}, and not in the "
-                "files. It is part of this change until it is fixed or removed there too."
+                f"files. It is {HELD_UNTIL} it is fixed or removed there too."
             )
 
 
@@ -88,7 +88,7 @@ def _add_staged_lines(workspace: Workspace, details: TrackerDetails, change: Cha
         names = file_names.format_names(file.path for file in files)
         change.notes.append(
             f"Git's index has a version of {names} with lines that the files no longer have. They "
-            "are part of this change until the file is staged again or unstaged."
+            f"are {HELD_UNTIL} the file is staged again or unstaged."
         )
 
 

@@ -3,6 +3,7 @@
 from textwrap import indent
 
 from delta_core.git.file_names import format_names
+from delta_core.schema.changes import HELD_UNTIL
 from delta_core.schema.defects import Defect, describe_failure, group_failures
 from delta_core.schema.report import Finding, Report
 
@@ -26,6 +27,8 @@ def write_feedback(report: Report) -> str:
         for rule in report.unsettled
         if rule.by == "check"
     ]
+    if paragraphs:
+        paragraphs += [note for note in report.notes if HELD_UNTIL in note]
     if paragraphs and report.uncertain:
         paragraphs.append(
             f"The user may have edited: {format_names(report.uncertain, MAX_FINDINGS)}. "

@@ -10,6 +10,9 @@ from delta_core.base.record import Record
 
 _SIGNS = {"added": "+", "removed": "-", "context": " "}
 
+HELD_UNTIL = "part of this change until"
+"""Marks a note about lines that git still holds, which the agent needs to hear of too."""
+
 
 class Snapshot(Record):
     """The project's files at one moment, with HEAD's commit and branch where there are any."""
