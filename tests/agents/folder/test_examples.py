@@ -1,5 +1,6 @@
 """The shipped agent folders, through `delta run`."""
 
+import asyncio
 import json
 import re
 from pathlib import Path
@@ -113,7 +114,11 @@ async def test_delta_learns_a_sessions_folder_language_and_jobs(repo, tmp_path, 
         arguments = {"session_id": re.findall(r"sess_\w+", started.text)[0], **script}
         assert not (await (await execute.prepare(arguments)).run(print)).failed
         action = (await execute.prepare(arguments)).action
-        assert not sessions.has_jobs()  # Or the user's own edits would count as uncertain.
+        # A process that is still ending counts as a job. One that stayed would make the user's
+        # own edits uncertain, and the deadline turns that into a failure.
+        async with asyncio.timeout(10):
+            while sessions.has_jobs():
+                await asyncio.sleep(0.01)
         await (await execute.prepare({**arguments, **dict.fromkeys(script, job)})).run(print)
         assert sessions.has_jobs()
         await sessions.close()
