@@ -29,10 +29,11 @@ _RELATED_CHARS = 200_000
 _CREDENTIAL = re.compile(
     r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"
     r"|\b(?:AKIA|ASIA|AIza|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-|[sr]k_live_)[\w-]{16,}"
-    r"|\beyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]+",
+    r"|\beyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]+"
+    r"|(?<=:)[^\s:/@]{4,200}(?=@(?!sha256:)[\w.-]+[:/])",
     re.DOTALL,
 )
-"""Private keys, and the tokens of well-known services."""
+"""Private keys, the tokens of well-known services, and a password before a host and its port."""
 _URL_PASSWORD = re.compile(r"(://[^\s:/@]*:)[^\s/@]+(?=@(?!sha256:))")
 
 

@@ -78,6 +78,7 @@ def test_a_case_that_is_too_long_for_one_request_is_split(api, evaluate):
     "line, saved",
     [
         ("postgres://bob:hunter2pass@db", "postgres://bob:[secret]@db"),
+        ("bob:hunter2pass@db:5432/shop", "bob:[secret]@db:5432/shop"),
         ("redis://:hunter2pass@cache:6379", "redis://:[secret]@cache:6379"),
         ("docker://alpine:3.19@sha256:abc", "docker://alpine:3.19@sha256:abc"),
     ],
