@@ -9,11 +9,11 @@ from benchmarks.figures import Figure
 from benchmarks.lab import Lab
 from benchmarks.scaling import InstantReviewer, measure_peak
 from benchmarks.timing import require, run
-from delta_core.audit.auditor import Auditor
-from delta_core.audit.history import list_commits, require_repository
-from delta_core.audit.tally import Tally
-from delta_core.project import open_project
-from delta_core.runtime.reviewers import open_verdict_store
+from delta_core.review.audit.auditor import Auditor
+from delta_core.review.audit.history import list_commits, require_repository
+from delta_core.review.audit.tally import Tally
+from delta_core.review.project import open_project
+from delta_core.review.reviewers import open_verdict_store
 from delta_core.settings import Options
 
 _MODULES = 100

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from benchmarks.driving import Nobody, Run, warm_model
 from benchmarks.timing import require
+from delta_core.agent.tools.files import file_tools
+from delta_core.agent.tools.shell import build_shell_tools
+from delta_core.base.prompts import prompt
+from delta_core.base.schema.tool_calls import Tool
 from delta_core.events import Usage
 from delta_core.model.base import Message, ModelRequest, make_result_block
 from delta_core.model.meter import FixedLimit, Meter
-from delta_core.prompts import prompt
-from delta_core.schema.tool_calls import Tool
 from delta_core.settings import Models
-from delta_core.shell.sessions import ShellSessions
-from delta_core.tools.files import file_tools
-from delta_core.tools.shell import build_shell_tools
+from delta_core.shell.sessions.sessions import ShellSessions
 
 
 async def request(root: Path, *texts: str) -> Run:
@@ -26,7 +26,7 @@ async def request(root: Path, *texts: str) -> Run:
         {"name": t.name, "description": t.description, "input_schema": t.input_schema}
         for t in listed
     ]
-    system = f"{prompt('agent')}\n\n{(root / 'AGENTS.md').read_text()}"
+    system = f"{prompt('agent/agent')}\n\n{(root / 'AGENTS.md').read_text()}"
     history: list[Message] = []
     asking = ModelRequest("execute", Models().agent, system, history, definitions, growing=True)
     try:

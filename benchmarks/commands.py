@@ -11,7 +11,7 @@ from benchmarks import projects
 from benchmarks.figures import Figure
 from benchmarks.lab import DELTA, SESSIONS, Lab
 from benchmarks.timing import medians, require, run, timed
-from delta_core.shell.sessions import ShellSessions
+from delta_core.shell.sessions.sessions import ShellSessions
 from tests.support.replies import data, say
 
 

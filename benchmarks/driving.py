@@ -14,8 +14,8 @@ from delta_core.events import Event, PermissionAsked, QuestionAsked, Spent, Stat
 from delta_core.model.base import Model
 from delta_core.model.opening import open_model
 from delta_core.model.router import Router
-from delta_core.project import open_project
-from delta_core.runtime.reviewers import review_existing_change
+from delta_core.review.project import open_project
+from delta_core.review.reviewers import review_existing_change
 from delta_core.settings import Options, Settings
 
 

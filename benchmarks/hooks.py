@@ -12,7 +12,7 @@ from benchmarks import projects
 from benchmarks.figures import Figure
 from benchmarks.lab import DELTA, Lab
 from benchmarks.timing import medians, require, run, timed
-from delta_core.journal import history
+from delta_core.conversation.journal import history
 
 
 def measure_hooks(lab: Lab) -> Iterator[Figure]:

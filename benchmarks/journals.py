@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks import driving, replies
 from benchmarks.lab import Lab
-from delta_core.journal import history, journal
+from delta_core.conversation.journal import history, journal
 
 END_MARKER = "Nothing-is-left-to-do"
 """Ends every generated conversation, so that a benchmark can tell when all of it is on screen."""

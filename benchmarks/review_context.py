@@ -7,10 +7,10 @@ from benchmarks import projects
 from benchmarks.figures import Figure
 from benchmarks.lab import Lab
 from benchmarks.timing import medians, require, run, timed
+from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.sources import WorkingTree
-from delta_core.review.context.gather import gather_context
-from delta_core.review.context.render import render_files
-from delta_core.workspace.workspace import Workspace
+from delta_core.review.evidence.context.gather import gather_context
+from delta_core.review.evidence.context.render import render_files
 
 _CHANGED = 10
 _FILE_CHARACTERS = 2000

@@ -15,8 +15,8 @@ _FOLDER_RULES = 12
 _LOAD = """
 import sys, time
 from pathlib import Path
-import delta_core.rules.loader
-from delta_core.rules.discovery import load_rules
+import delta_core.review.rules.loader
+from delta_core.review.rules.discovery import load_rules
 began = time.perf_counter()
 book = load_rules(Path(sys.argv[1]))
 print(time.perf_counter() - began, len(book.sources))

@@ -11,9 +11,9 @@ from benchmarks.figures import Figure
 from benchmarks.journals import Recording
 from benchmarks.lab import Lab
 from benchmarks.timing import medians, timed
+from delta_core.base.schema.tokens import Tokens
 from delta_core.conversation import Conversation
 from delta_core.model.base import ModelRequest, Reply
-from delta_core.schema.tokens import Tokens
 from delta_core.settings import Options
 from tests.support.seen import Seen
 

@@ -9,9 +9,9 @@ from benchmarks import projects
 from benchmarks.figures import Figure
 from benchmarks.lab import Lab
 from benchmarks.timing import medians, require, run, timed
+from delta_core.changes.snapshots.disk import MIN_CACHE_AGE_NS
+from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.tracker import Tracker
-from delta_core.workspace.disk import MIN_CACHE_AGE_NS
-from delta_core.workspace.workspace import Workspace
 
 _CHANGED = 10
 _FOLDER_FILES = 20

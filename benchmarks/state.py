@@ -11,7 +11,7 @@ from benchmarks import driving, projects, replies
 from benchmarks.figures import Figure
 from benchmarks.lab import Lab
 from benchmarks.timing import require
-from delta_core.journal import cleaning, history
+from delta_core.conversation.journal import cleaning, history
 from tests.support.replies import call, say
 
 _MODULES = 100

@@ -7,12 +7,12 @@ from typing import Annotated, Literal, Self
 from pydantic import Field
 
 from delta_core.base.record import Record
-from delta_core.schema.changes import FileChange, Hunk, Line, Rescue, Snapshot
-from delta_core.schema.command_result import PipedCommand
-from delta_core.schema.plan import Plan, PlanStep
-from delta_core.schema.report import Finding, Flag, Report, RuleResult, SectionResult, Subject
-from delta_core.schema.tokens import ModelStage, Tokens
-from delta_core.schema.tool_calls import Action, Edit
+from delta_core.base.schema.changes import FileChange, Hunk, Line, Rescue, Snapshot
+from delta_core.base.schema.command_result import PipedCommand
+from delta_core.base.schema.plan import Plan, PlanStep
+from delta_core.base.schema.report import Finding, Flag, Report, RuleResult, SectionResult, Subject
+from delta_core.base.schema.tokens import ModelStage, Tokens
+from delta_core.base.schema.tool_calls import Action, Edit
 from delta_core.settings import Models, PermissionMode
 
 # The public names: the events, and the types of their fields.

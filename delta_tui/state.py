@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from delta_core.base.schema.report import Report
     from delta_core.events import Configured, Event, Reviewed, Spent, Usage
     from delta_core.model.access import NoAccess
-    from delta_core.schema.report import Report
 
 
 class ViewState:

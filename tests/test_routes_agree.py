@@ -4,14 +4,14 @@ import os
 
 import pytest
 
+from delta_core.agent.tools.files import file_tools
+from delta_core.base.git.listing import list_files
+from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.sources import WorkingTree
-from delta_core.checks.suite import CheckSuite
-from delta_core.git.listing import list_files
-from delta_core.permissions.rules import PathRule
-from delta_core.rules.discovery import load_rules
+from delta_core.review.checks.suite import CheckSuite
+from delta_core.review.rules.discovery import load_rules
 from delta_core.settings import Check
-from delta_core.tools.files import file_tools
-from delta_core.workspace.workspace import Workspace
+from delta_core.shell.permissions.rules import PathRule
 from delta_tui.widgets.prompt.file_names import list_file_names
 from tests.support.repo import Repo
 

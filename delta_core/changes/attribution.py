@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 
+from delta_core.base.git import file_names
 from delta_core.base.storage import project_dir
 from delta_core.changes.baseline import Baseline
 from delta_core.changes.coverage import Coverage
@@ -22,12 +23,11 @@ from delta_core.changes.reach import Reach, is_outside
 from delta_core.changes.ref_changes import find_surviving_head
 from delta_core.changes.repo_events import RepoEventRecorder, note_new_checkouts, note_start
 from delta_core.changes.rescue import Rescuer, find_edited_converted_files
+from delta_core.changes.snapshots.scanner import Scan
+from delta_core.changes.snapshots.trees import LINK, Difference
+from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.tracker_state import Intent, OpenStep, TrackerDetails, TrackerState
 from delta_core.changes.user_edits import absorb_logged_user_edits
-from delta_core.git import file_names
-from delta_core.workspace.scanner import Scan
-from delta_core.workspace.trees import LINK, Difference
-from delta_core.workspace.workspace import Workspace
 
 
 class Attributor:

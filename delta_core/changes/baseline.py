@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+from delta_core.base.git.repository import Repository
 from delta_core.changes.commits import StoredCommit
 from delta_core.changes.lines import AgentLines
 from delta_core.changes.merging import Conflict, apply_edit
+from delta_core.changes.snapshots.content import could_check_out_as, with_lf
+from delta_core.changes.snapshots.conversions import find_converted, find_untouched, resolve_tree
+from delta_core.changes.snapshots.trees import SUBMODULE, Difference, Edits, TreeEntry, Trees
 from delta_core.changes.tracker_state import TrackerDetails
-from delta_core.git.repository import Repository
-from delta_core.workspace.content import could_check_out_as, with_lf
-from delta_core.workspace.conversions import find_converted, find_untouched, resolve_tree
-from delta_core.workspace.trees import SUBMODULE, Difference, Edits, TreeEntry, Trees
 
 
 class Baseline:

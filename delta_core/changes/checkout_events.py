@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
+from delta_core.base.git import file_names
+from delta_core.base.git.repository import Repository
 from delta_core.changes.baseline import Baseline, revert_commits
 from delta_core.changes.commits import StoredCommit, copy_contents
 from delta_core.changes.lines import AgentLines, read_lines
+from delta_core.changes.snapshots import disk
+from delta_core.changes.snapshots.conversions import find_converted
+from delta_core.changes.snapshots.trees import Difference, Trees, parse_differences
 from delta_core.changes.tracker_state import CheckoutState, StagedFiles
-from delta_core.git import file_names
-from delta_core.git.repository import Repository
-from delta_core.workspace import disk
-from delta_core.workspace.conversions import find_converted
-from delta_core.workspace.trees import Difference, Trees, parse_differences
 
 
 class CheckoutRecorder:

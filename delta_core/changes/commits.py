@@ -4,13 +4,19 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
+from delta_core.base.git import file_names
+from delta_core.base.git.repository import Repository
+from delta_core.base.schema.changes import Commit, FileChange
 from delta_core.changes.merging import Conflict, apply_edit
-from delta_core.git import file_names
-from delta_core.git.repository import Repository
-from delta_core.schema.changes import Commit, FileChange
-from delta_core.workspace import limits
-from delta_core.workspace.trees import SUBMODULE, Difference, TreeEntry, Trees, parse_differences
-from delta_core.workspace.workspace import Workspace
+from delta_core.changes.snapshots import limits
+from delta_core.changes.snapshots.trees import (
+    SUBMODULE,
+    Difference,
+    TreeEntry,
+    Trees,
+    parse_differences,
+)
+from delta_core.changes.snapshots.workspace import Workspace
 
 _MERGE_MESSAGE = re.compile(r"Merge (branch|remote-tracking branch|tag|commit|[0-9a-f]{40})\b.*")
 

@@ -10,10 +10,10 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from delta_core.base.folder_names import DEPENDENCY_FOLDERS
+from delta_core.base.git import file_names
 from delta_core.base.storage import private_dir, project_dir, report_write_errors
-from delta_core.git import file_names
-from delta_core.workspace.trees import TreeEntry
-from delta_core.workspace.workspace import Workspace
+from delta_core.changes.snapshots.trees import TreeEntry
+from delta_core.changes.snapshots.workspace import Workspace
 
 
 def write_copies(workspace: Workspace, kind: str, files: Mapping[str, TreeEntry]) -> Path:

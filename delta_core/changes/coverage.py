@@ -3,17 +3,17 @@
 import os
 from collections.abc import Mapping, Sequence
 
+from delta_core.base.git import file_names
 from delta_core.changes.baseline import Baseline
 from delta_core.changes.commits import copy_contents
 from delta_core.changes.ignores import StartingRules
 from delta_core.changes.lines import AgentLines
 from delta_core.changes.reach import Reach, is_outside
+from delta_core.changes.snapshots import disk
+from delta_core.changes.snapshots.scanner import Scan
+from delta_core.changes.snapshots.trees import LINK, Difference, TreeEntry
+from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.tracker_state import TrackerDetails, TrackerState
-from delta_core.git import file_names
-from delta_core.workspace import disk
-from delta_core.workspace.scanner import Scan
-from delta_core.workspace.trees import LINK, Difference, TreeEntry
-from delta_core.workspace.workspace import Workspace
 
 
 class Coverage:

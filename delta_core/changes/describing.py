@@ -1,12 +1,12 @@
 """Turns a stored state into the change that a review judges."""
 
+from delta_core.base.git import file_names
+from delta_core.base.schema.changes import HELD_UNTIL, ChangeSet, Unseen
 from delta_core.changes.commits import StoredCommit, find_transient_edits, summarize_commits
+from delta_core.changes.snapshots import tool_folders
+from delta_core.changes.snapshots.content import is_code
+from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.tracker_state import TrackerDetails, TrackerState
-from delta_core.git import file_names
-from delta_core.schema.changes import HELD_UNTIL, ChangeSet, Unseen
-from delta_core.workspace import tool_folders
-from delta_core.workspace.content import is_code
-from delta_core.workspace.workspace import Workspace
 
 _HIDDEN_CODE = "newly ignored code that is too much to review (remove it, or stop ignoring it)"
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from delta_core.base.storage import private_dir, report_write_errors, write_atomically
-from delta_core.workspace.store import Store
-from delta_core.workspace.trees import TreeEntry
+from delta_core.changes.snapshots.store import Store
+from delta_core.changes.snapshots.trees import TreeEntry
 
 _TRIM_ABOVE_BYTES = 256 * 2**10
 _ROWS_KEPT = 600

@@ -3,19 +3,19 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
+from delta_core.base.git import reflog
+from delta_core.base.git.repository import Repository
+from delta_core.base.schema.changes import Snapshot
 from delta_core.changes.baseline import Baseline
 from delta_core.changes.commits import StoredCommit, copy_contents, read_commits
 from delta_core.changes.lines import AgentLines, read_lines
 from delta_core.changes.ref_changes import STASH, live_tips
+from delta_core.changes.snapshots import limits
+from delta_core.changes.snapshots.scanner import InnerHead
+from delta_core.changes.snapshots.trees import Difference
+from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.tracker_state import Refs, TrackerDetails, TrackerState
 from delta_core.errors import DeltaError
-from delta_core.git import reflog
-from delta_core.git.repository import Repository
-from delta_core.schema.changes import Snapshot
-from delta_core.workspace import limits
-from delta_core.workspace.scanner import InnerHead
-from delta_core.workspace.trees import Difference
-from delta_core.workspace.workspace import Workspace
 
 
 def list_stashes(repository: Repository, refs: Refs) -> list[str]:

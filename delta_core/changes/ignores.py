@@ -6,13 +6,13 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from delta_core.git import file_names
-from delta_core.git.repository import default_excludes
-from delta_core.workspace import disk, limits
-from delta_core.workspace.content import is_code
-from delta_core.workspace.tool_folders import has_output_name, is_installed, is_made_by_tool
-from delta_core.workspace.trees import FILE, TreeEntry
-from delta_core.workspace.workspace import Workspace
+from delta_core.base.git import file_names
+from delta_core.base.git.repository import default_excludes
+from delta_core.changes.snapshots import disk, limits
+from delta_core.changes.snapshots.content import is_code
+from delta_core.changes.snapshots.tool_folders import has_output_name, is_installed, is_made_by_tool
+from delta_core.changes.snapshots.trees import FILE, TreeEntry
+from delta_core.changes.snapshots.workspace import Workspace
 
 _OUTSIDE = "outside"
 _INSIDE = "inside/"

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cache, cached_property
 from itertools import islice, pairwise
 
-from delta_core.workspace.content import as_text, without_ident
-from delta_core.workspace.store import Store
-from delta_core.workspace.trees import SUBMODULE, Difference, TreeEntry
+from delta_core.changes.snapshots.content import as_text, without_ident
+from delta_core.changes.snapshots.store import Store
+from delta_core.changes.snapshots.trees import SUBMODULE, Difference, TreeEntry
 
 _WORD = re.compile(r"\w+")
 _MOST_WORDS = 40

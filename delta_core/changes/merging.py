@@ -1,9 +1,9 @@
 """Carries one edit of a file over to another version of it."""
 
-from delta_core.git.runner import GitError
-from delta_core.workspace.content import with_lf
-from delta_core.workspace.store import Store
-from delta_core.workspace.trees import TreeEntry
+from delta_core.base.git.runner import GitError
+from delta_core.changes.snapshots.content import with_lf
+from delta_core.changes.snapshots.store import Store
+from delta_core.changes.snapshots.trees import TreeEntry
 
 
 class Conflict(Exception):

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
-from delta_core.bash.commands import list_commands, publishes_any_branch
+from delta_core.base.git.repository import Repository
+from delta_core.base.schema.changes import ChangeSet, ChangeSource
 from delta_core.changes.commits import find_transient_edits, read_commits, summarize_commits
 from delta_core.changes.ref_changes import live_tips, read_refs
-from delta_core.git.repository import Repository
-from delta_core.schema.changes import ChangeSet, ChangeSource
-from delta_core.workspace.workspace import Workspace
+from delta_core.changes.snapshots.workspace import Workspace
+from delta_core.shell.parse.commands import list_commands, publishes_any_branch
 
 _NAMES_NO_BRANCH = re.compile(r"[*$`]|\s(?:--(?:all\b|br|mi|tags|fol)|['\"]?\+?:['\"]?(?:\s|$))")
 _PUSH_SETTINGS = r"^(push\.default|remote\..*\.(push|mirror)|alias\..*)$"

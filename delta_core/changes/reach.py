@@ -9,16 +9,16 @@ from itertools import islice
 from pathlib import Path
 
 from delta_core.base.folder_names import TOOL_FOLDERS
+from delta_core.base.git import file_names
+from delta_core.base.git.listing import list_files
+from delta_core.changes.snapshots import disk, limits
+from delta_core.changes.snapshots.content import is_code
+from delta_core.changes.snapshots.conversions import resolve_tree
+from delta_core.changes.snapshots.scanner import InnerHead, Scan
+from delta_core.changes.snapshots.trees import FOLDER, Difference, TreeEntry
+from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.tracker_state import Intent, TrackerDetails
 from delta_core.errors import DeltaError
-from delta_core.git import file_names
-from delta_core.git.listing import list_files
-from delta_core.workspace import disk, limits
-from delta_core.workspace.content import is_code
-from delta_core.workspace.conversions import resolve_tree
-from delta_core.workspace.scanner import InnerHead, Scan
-from delta_core.workspace.trees import FOLDER, Difference, TreeEntry
-from delta_core.workspace.workspace import Workspace
 
 _PACKAGE_FOLDERS = frozenset({"site-packages", "dist-packages", "node_modules"})
 
@@ -146,7 +146,7 @@ class Reach:
         """The folders that a command line works in, and the paths that its words could be."""
         if not intent.command:
             return [], []
-        from delta_core.bash.syntax import read_script  # loads the shell's grammar
+        from delta_core.shell.parse.syntax import read_script  # loads the shell's grammar
 
         script = read_script(intent.command, os.path.join(self._workspace.work_dir, intent.cwd))
         words = [(word, c.folders) for c in script.commands for word in c.argv[1:]]

@@ -3,11 +3,11 @@
 import re
 from itertools import pairwise
 
+from delta_core.base.git import reflog
+from delta_core.base.git.repository import Repository
+from delta_core.base.schema.changes import Snapshot
 from delta_core.base.text import pluralize
 from delta_core.changes.tracker_state import Refs, TrackerDetails
-from delta_core.git import reflog
-from delta_core.git.repository import Repository
-from delta_core.schema.changes import Snapshot
 
 STASH = "refs/stash"
 _REPLACES_COMMIT = re.compile(r"[^:]*\((amend|squash|fixup)\):")

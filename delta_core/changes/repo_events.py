@@ -1,19 +1,19 @@
 """Records what happened to the repository: commits, merges, submodules and hooks."""
 
+from delta_core.base.git import file_names, reflog
+from delta_core.base.git.repository import Repository
 from delta_core.changes.baseline import Baseline, revert_commits
 from delta_core.changes.checkout_events import CheckoutRecorder
 from delta_core.changes.commits import StoredCommit, read_commits
 from delta_core.changes.holders import HolderRecorder, list_stashes
 from delta_core.changes.lines import AgentLines
 from delta_core.changes.ref_changes import Movement, live_tips, read_refs
+from delta_core.changes.snapshots import disk
+from delta_core.changes.snapshots.conversions import resolve_tree
+from delta_core.changes.snapshots.scanner import InnerHead, Scan
+from delta_core.changes.snapshots.trees import Difference
+from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.tracker_state import CheckoutState, Refs, TrackerDetails, TrackerState
-from delta_core.git import file_names, reflog
-from delta_core.git.repository import Repository
-from delta_core.workspace import disk
-from delta_core.workspace.conversions import resolve_tree
-from delta_core.workspace.scanner import InnerHead, Scan
-from delta_core.workspace.trees import Difference
-from delta_core.workspace.workspace import Workspace
 
 
 def note_start(workspace: Workspace, scan: Scan, details: TrackerDetails) -> None:

@@ -7,9 +7,9 @@ from delta_core.base.storage import project_dir
 from delta_core.changes.edit_log import EditLog, LoggedEdit
 from delta_core.changes.lines import AgentLines
 from delta_core.changes.merging import Conflict, apply_edit
+from delta_core.changes.snapshots.trees import Difference, TreeEntry
+from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.tracker_state import TrackerDetails, TrackerState
-from delta_core.workspace.trees import Difference, TreeEntry
-from delta_core.workspace.workspace import Workspace
 
 
 class RequestWork(Record):

@@ -10,12 +10,12 @@ from delta_core.changes.copies import locate_copy, write_copies
 from delta_core.changes.edit_log import LoggedEdit
 from delta_core.changes.lines import Lines, read_lines
 from delta_core.changes.reach import is_outside
+from delta_core.changes.snapshots.conversions import find_converted, find_untouched, resolve_tree
+from delta_core.changes.snapshots.disk import UNSTORED
+from delta_core.changes.snapshots.trees import Difference, TreeEntry
+from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.tracker_state import RescuedFile, TrackerDetails
 from delta_core.errors import DeltaError
-from delta_core.workspace.conversions import find_converted, find_untouched, resolve_tree
-from delta_core.workspace.disk import UNSTORED
-from delta_core.workspace.trees import Difference, TreeEntry
-from delta_core.workspace.workspace import Workspace
 
 
 def find_edited_converted_files(

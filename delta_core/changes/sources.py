@@ -6,6 +6,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from delta_core.base.git.repository import Repository
+from delta_core.base.schema.changes import ChangeSet, Snapshot
 from delta_core.changes.commits import (
     find_resolutions,
     find_transient_edits,
@@ -14,13 +16,11 @@ from delta_core.changes.commits import (
 )
 from delta_core.changes.copies import check_out_copy
 from delta_core.changes.describing import add_unseen
+from delta_core.changes.snapshots import tool_folders
+from delta_core.changes.snapshots.conversions import convert_for_commit, resolve_tree
+from delta_core.changes.snapshots.trees import parse_differences
+from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.errors import UsageError
-from delta_core.git.repository import Repository
-from delta_core.schema.changes import ChangeSet, Snapshot
-from delta_core.workspace import tool_folders
-from delta_core.workspace.conversions import convert_for_commit, resolve_tree
-from delta_core.workspace.trees import parse_differences
-from delta_core.workspace.workspace import Workspace
 
 _MERGING = "A merge is in progress, and what it brings from the other side is left out."
 

@@ -9,14 +9,14 @@ from functools import partial
 from pathlib import Path
 
 from delta_core.base.cancellation import run_uninterrupted
+from delta_core.base.schema.changes import ChangeSet
 from delta_core.changes.attribution import Attributor
 from delta_core.changes.describing import describe_change
 from delta_core.changes.reach import is_outside
+from delta_core.changes.snapshots.limits import Oversized
+from delta_core.changes.snapshots.trees import TreeEntry
+from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.tracker_state import Intent, OpenStep, StepKind, TrackerState
-from delta_core.schema.changes import ChangeSet
-from delta_core.workspace.limits import Oversized
-from delta_core.workspace.trees import TreeEntry
-from delta_core.workspace.workspace import Workspace
 
 _COMMAND_KEPT = 2_000
 

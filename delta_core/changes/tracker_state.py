@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 
 from delta_core.base.record import Record
+from delta_core.base.schema.changes import Snapshot
 from delta_core.changes.commits import StoredCommit
 from delta_core.changes.edit_log import LoggedEdit
-from delta_core.schema.changes import Snapshot
-from delta_core.workspace.store import Store
-from delta_core.workspace.trees import Difference, TreeEntry
+from delta_core.changes.snapshots.store import Store
+from delta_core.changes.snapshots.trees import Difference, TreeEntry
 
 StepKind = Literal["working", "waiting", "editing", "reading"]
 """What the agent does in a step, which decides which of the changed files are surely its own.

@@ -8,21 +8,21 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from delta_core.base.git import file_names
 from delta_core.base.record import Record
+from delta_core.base.schema.changes import Commit, FileChange
 from delta_core.base.secrets import is_secret_file
 from delta_core.changes.attribution import Attributor
 from delta_core.changes.commits import summarize_commits
 from delta_core.changes.copies import write_copies
 from delta_core.changes.lines import read_lines
 from delta_core.changes.reach import is_outside
+from delta_core.changes.snapshots.disk import UNSTORED
+from delta_core.changes.snapshots.limits import Oversized
+from delta_core.changes.snapshots.trees import LINK, PROGRAM, Difference, TreeEntry
+from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.tracker_state import TrackerDetails, TrackerState
 from delta_core.errors import DeltaError
-from delta_core.git import file_names
-from delta_core.schema.changes import Commit, FileChange
-from delta_core.workspace.disk import UNSTORED
-from delta_core.workspace.limits import Oversized
-from delta_core.workspace.trees import LINK, PROGRAM, Difference, TreeEntry
-from delta_core.workspace.workspace import Workspace
 
 _MAX_NAMED = 50
 _MAX_DIFF_LINES = 2_000

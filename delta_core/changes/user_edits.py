@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from delta_core.base.storage import project_dir
 from delta_core.changes.baseline import Baseline
 from delta_core.changes.edit_log import EditLog, LoggedEdit
-from delta_core.workspace.trees import Difference
-from delta_core.workspace.workspace import Workspace
+from delta_core.changes.snapshots.trees import Difference
+from delta_core.changes.snapshots.workspace import Workspace
 
 _USER = 0
 """Stands for the user in `LoggedEdit.owner`."""

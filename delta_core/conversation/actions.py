@@ -2,20 +2,20 @@
 
 import secrets
 
-from delta_core.agents.base import Agent, Turn
-from delta_core.agents.builtin import BuiltinAgent
+from delta_core.agent.base import Agent, Turn
+from delta_core.agent.builtin import BuiltinAgent
+from delta_core.base.prompts import prompt
+from delta_core.base.schema.command_result import list_pipe_failures
+from delta_core.base.schema.tool_calls import Action
 from delta_core.base.secrets import redact
 from delta_core.base.text import pluralize
 from delta_core.changes.sources import WorkingTree
+from delta_core.conversation.flow.request import build_instructions, context_to_preserve
+from delta_core.conversation.gate.gate import Gate
+from delta_core.conversation.runtime import Runtime
+from delta_core.conversation.work_review import make_result, review_pending_change
 from delta_core.events import Result, StageStarted, ToolFinished, ToolOutput, ToolStarted
-from delta_core.flow.request import build_instructions, context_to_preserve
-from delta_core.gate.gate import Gate
-from delta_core.prompts import prompt
-from delta_core.runtime.reviewers import review_existing_change
-from delta_core.runtime.runtime import Runtime
-from delta_core.runtime.work_review import make_result, review_pending_change
-from delta_core.schema.command_result import list_pipe_failures
-from delta_core.schema.tool_calls import Action
+from delta_core.review.reviewers import review_existing_change
 
 
 async def review(runtime: Runtime) -> Result:
@@ -57,7 +57,9 @@ async def shell(runtime: Runtime, gate: Gate, command: str) -> None:
             pipe_failures=list_pipe_failures(result.piped),
             duration_ms=result.duration_ms,
         )
-        gate.queue_agent_note(prompt("user_command", command=command, output=finished.output))
+        gate.queue_agent_note(
+            prompt("conversation/user_command", command=command, output=finished.output)
+        )
     finally:
         runtime.log.emit_anyway(finished)
 
@@ -83,7 +85,7 @@ def make_idle_turn(runtime: Runtime, gate: Gate) -> Turn:
 
 async def suggest_checks(runtime: Runtime) -> None:
     """Drafts checks, asks about each, and puts the accepted ones in force."""
-    from delta_core.checks.suggest import draft_checks, review_drafts
+    from delta_core.review.checks.suggest import draft_checks, review_drafts
 
     await runtime.project.refresh()
     project = runtime.project

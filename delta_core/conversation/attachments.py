@@ -4,11 +4,11 @@ import os
 import re
 import secrets
 
-from delta_core.gate.gate import Gate
-from delta_core.runtime.runtime import Runtime
-from delta_core.schema.tool_calls import Image, ToolError
-from delta_core.tools.file_access import FileAccess
-from delta_core.tools.read_file import is_image_name, read_file
+from delta_core.agent.tools.file_access import FileAccess
+from delta_core.agent.tools.read_file import is_image_name, read_file
+from delta_core.base.schema.tool_calls import Image, ToolError
+from delta_core.conversation.gate.gate import Gate
+from delta_core.conversation.runtime import Runtime
 
 MAX_IMAGES = 10
 _MENTION = re.compile(r"""(?<![^\s(])@(?:"([^"\n]+)"|((?:\\ |\S)+))""")

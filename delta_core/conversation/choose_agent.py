@@ -5,29 +5,29 @@ from __future__ import annotations
 import asyncio
 from typing import TYPE_CHECKING
 
-from delta_core.agents.base import Agent
-from delta_core.agents.builtin import BuiltinAgent, Profile, describe_unavailable_model
-from delta_core.agents.presets import PRESETS, find_agent, parse_agent_command
+from delta_core.agent.base import Agent
+from delta_core.agent.builtin import BuiltinAgent, Profile, describe_unavailable_model
+from delta_core.agent.presets import PRESETS, find_agent, parse_agent_command
+from delta_core.agent.tools.files import file_tools
+from delta_core.agent.tools.mcp.servers import McpServers
+from delta_core.agent.tools.progress import build_progress_tool
+from delta_core.agent.tools.question import build_question_tool
+from delta_core.agent.tools.shell import build_shell_tools
+from delta_core.agent.tools.web.tool import build_web_fetch_tool
+from delta_core.base.prompts import prompt
 from delta_core.base.providers import DEFAULT_PROVIDER, split_model_name
+from delta_core.base.schema.tool_calls import Action, Tool
 from delta_core.base.secrets import is_secret_file
+from delta_core.conversation.active_project import ActiveProject
+from delta_core.conversation.gate.gate import Gate
+from delta_core.conversation.runtime import Runtime
 from delta_core.conversation.skills.library import SkillLibrary
 from delta_core.errors import UsageError
-from delta_core.gate.gate import Gate
-from delta_core.prompts import prompt
 from delta_core.review.untrusted_text import fence
-from delta_core.runtime.active_project import ActiveProject
-from delta_core.runtime.runtime import Runtime
-from delta_core.schema.tool_calls import Action, Tool
 from delta_core.settings import AgentCommand, Settings
-from delta_core.tools.files import file_tools
-from delta_core.tools.mcp.servers import McpServers
-from delta_core.tools.progress import build_progress_tool
-from delta_core.tools.question import build_question_tool
-from delta_core.tools.shell import build_shell_tools
-from delta_core.tools.web.tool import build_web_fetch_tool
 
 if TYPE_CHECKING:
-    from delta_core.agents.folder import AgentFolder
+    from delta_core.agent.folder import AgentFolder
 
 
 async def choose_agent(
@@ -43,7 +43,7 @@ async def choose_agent(
     # A name wins over a folder of that name, which a cloned repository could plant.
     if named := find_agent(options.agent, runtime.project.settings.agents):
         return _make_outside_agent(runtime.project, options.agent, named)
-    from delta_core.agents.folder import load_folder
+    from delta_core.agent.folder import load_folder
 
     if folder := await asyncio.to_thread(
         load_folder, options.agent, workspace.work_dir, workspace.root
@@ -73,7 +73,7 @@ def _require_readable(project: ActiveProject, folder: AgentFolder) -> None:
 
 
 def _make_outside_agent(project: ActiveProject, name: str, command: AgentCommand) -> Agent:
-    from delta_core.agents.outside import OutsideAgent
+    from delta_core.agent.outside import OutsideAgent
 
     if project.sandbox:
         raise UsageError(
@@ -121,7 +121,7 @@ def _make_builtin_agent(
             runtime.model,
             Profile(
                 "built-in",
-                prompt("agent"),
+                prompt("agent/agent"),
                 tools,
                 servers.close,
                 drop_tool=servers.drop,

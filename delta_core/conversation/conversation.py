@@ -6,39 +6,39 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Literal, Self
 
-from delta_core.agents.base import Agent, Image
+from delta_core.agent.base import Agent, Image
+from delta_core.agent.tools.mcp.servers import McpServers
+from delta_core.base.prompts import prompt
+from delta_core.base.schema.changes import ChangeSet
+from delta_core.base.schema.rulebook import Rulebook
 from delta_core.base.text import pluralize
+from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.sources import WorkingTree
 from delta_core.changes.tracker import Tracker
-from delta_core.checks.suite import CheckSuite
 from delta_core.conversation import actions, findings, reports
 from delta_core.conversation.attachments import read_mentioned_images
 from delta_core.conversation.choose_agent import choose_agent
 from delta_core.conversation.drafting import draft_guidelines
+from delta_core.conversation.flow import pipeline
+from delta_core.conversation.flow.request import RequestContext
+from delta_core.conversation.gate.gate import Gate
+from delta_core.conversation.journal import history, journal
+from delta_core.conversation.journal.event_log import EventLog
+from delta_core.conversation.journal.recent_replay import RecentReplay, read_first_requests
+from delta_core.conversation.journal.replay import Past, Replay
 from delta_core.conversation.kept_options import AUTO_NOT_KEPT, restore_options
 from delta_core.conversation.runner import Runner
+from delta_core.conversation.runtime import Runtime
 from delta_core.conversation.skills.library import SkillLibrary
 from delta_core.conversation.slash_commands import Command, unescape_message
 from delta_core.conversation.undo import Undoer
+from delta_core.conversation.waivers import record_waiver
 from delta_core.events import Event, Result, UserMessage
-from delta_core.flow import pipeline
-from delta_core.flow.request import RequestContext
 from delta_core.frontend import Frontend
-from delta_core.gate.gate import Gate
-from delta_core.journal import history, journal
-from delta_core.journal.event_log import EventLog
-from delta_core.journal.recent_replay import RecentReplay, read_first_requests
-from delta_core.journal.replay import Past, Replay
 from delta_core.model.base import Model
-from delta_core.permissions.saved import SavedRules
-from delta_core.prompts import prompt
-from delta_core.runtime.runtime import Runtime
-from delta_core.runtime.waivers import record_waiver
-from delta_core.schema.changes import ChangeSet
-from delta_core.schema.rulebook import Rulebook
+from delta_core.review.checks.suite import CheckSuite
 from delta_core.settings import Options, PermissionMode, Planning, Settings
-from delta_core.tools.mcp.servers import McpServers
-from delta_core.workspace.workspace import Workspace
+from delta_core.shell.permissions.saved import SavedRules
 
 _ROLE_OPTIONS = {"agent": "agent_model", "reviewer": "model", "fast": "fast_model"}
 
@@ -153,7 +153,7 @@ class Conversation:
                 return Result(status="answered", summary="Nothing to do", text=text)
             await self._catch_up()
             request = RequestContext(self._runtime, self._agent, self._gate, ())
-            if state.text == prompt("init"):
+            if state.text == prompt("conversation/init"):
                 return await draft_guidelines(request)
             return await pipeline.resume(request)
 
@@ -233,7 +233,7 @@ class Conversation:
         """Has the agent draft an AGENTS.md, and saves it if the user accepts it."""
 
         async def job() -> Result:
-            self._runtime.log.emit(UserMessage(text="/init", expanded=prompt("init")))
+            self._runtime.log.emit(UserMessage(text="/init", expanded=prompt("conversation/init")))
             await self._catch_up()
             return await draft_guidelines(
                 RequestContext(self._runtime, self._agent, self._gate, ())

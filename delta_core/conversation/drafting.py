@@ -5,12 +5,12 @@ import re
 import time
 from pathlib import Path
 
+from delta_core.base.prompts import prompt
 from delta_core.base.storage import private_dir, project_dir, write_atomically
 from delta_core.base.text import replace_surrogates
+from delta_core.conversation.flow.request import RequestContext
 from delta_core.errors import DeltaError
 from delta_core.events import Choice, QuestionAsked, Result
-from delta_core.flow.request import RequestContext
-from delta_core.prompts import prompt
 
 _FENCED_FILE = re.compile(r"^(`{3,})(?:markdown|md|(?=\s*#))[ \t]*\n(.*)\n\1[ \t]*$", re.M | re.S)
 _HEADING = re.compile(r"^#+ ", re.M)
@@ -37,7 +37,7 @@ async def draft_guidelines(request: RequestContext) -> Result:
 async def _ask_for_draft(request: RequestContext) -> str:
     """Asks twice at most, since an agent may first try to write the file itself."""
     for _ in range(2):
-        turn = await request.run_turn("answer", prompt("init_task"))
+        turn = await request.run_turn("answer", prompt("conversation/init_task"))
         if turn.stop_reason == "finished" and (draft := _extract_draft(turn.reply)):
             return draft
     raise DeltaError("The agent's reply held no draft.", "Run /init again, or try another model.")

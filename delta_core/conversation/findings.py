@@ -2,14 +2,14 @@
 
 import asyncio
 
-from delta_core.rules.lookup import require_rule
-from delta_core.runtime.runtime import Runtime
+from delta_core.conversation.runtime import Runtime
+from delta_core.review.rules.lookup import require_rule
 
 
 async def save_finding(runtime: Runtime, rule_id: str, why: str, *, violates: bool) -> None:
     """Saves the rule's last finding in this conversation as a case, and tells the user."""
-    from delta_core.evaluation.past_failure import find_past_failure
-    from delta_core.evaluation.saving import save_case
+    from delta_core.conversation.past_failure import find_past_failure
+    from delta_core.review.evaluation.saving import save_case
 
     project = runtime.project.current
     rule = require_rule(project.rulebook, rule_id, "confirm" if violates else "dismiss")

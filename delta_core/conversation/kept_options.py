@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from delta_core.journal.entries import OptionsChosen
+from delta_core.conversation.journal.entries import OptionsChosen
 from delta_core.settings import Options
 
 AUTO_NOT_KEPT = "This conversation was in auto mode, which is never restored. -y asks for it."

@@ -3,19 +3,19 @@
 import os
 from pathlib import Path
 
-from delta_core.agents.base import Agent
-from delta_core.agents.builtin import BuiltinAgent
-from delta_core.agents.compaction import FULL
+from delta_core.agent.base import Agent
+from delta_core.agent.builtin import BuiltinAgent
+from delta_core.agent.compaction import FULL
+from delta_core.agent.tools.mcp.servers import McpServers
 from delta_core.base.secrets import redact
 from delta_core.base.storage import private_dir, project_dir
 from delta_core.base.text import replace_surrogates
 from delta_core.conversation.actions import make_idle_turn
+from delta_core.conversation.gate.gate import Gate
+from delta_core.conversation.journal import history
+from delta_core.conversation.journal.export import export_markdown
+from delta_core.conversation.runtime import Runtime
 from delta_core.errors import UsageError
-from delta_core.gate.gate import Gate
-from delta_core.journal import history
-from delta_core.journal.export import export_markdown
-from delta_core.runtime.runtime import Runtime
-from delta_core.tools.mcp.servers import McpServers
 
 
 async def describe_context(runtime: Runtime, gate: Gate, agent: Agent) -> str:

@@ -6,16 +6,16 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TypeVar
 
+from delta_core.agent.stop import Stop, over_budget
 from delta_core.base.crash import to_user_error
+from delta_core.base.prompts import prompt
+from delta_core.base.schema.changes import Rescue
 from delta_core.base.secrets import redact
+from delta_core.conversation.journal.entries import NoteLeft
+from delta_core.conversation.runtime import Runtime
 from delta_core.events import Notice, Result, Usage
-from delta_core.journal.entries import NoteLeft
 from delta_core.model.meter import OverBudget
-from delta_core.prompts import prompt
-from delta_core.review.caveats import describe_rescues
-from delta_core.runtime.runtime import Runtime
-from delta_core.runtime.stop import Stop, over_budget
-from delta_core.schema.changes import Rescue
+from delta_core.review.report.caveats import describe_rescues
 
 T = TypeVar("T")
 
@@ -106,7 +106,7 @@ class Runner:
                 )
             inferred = [result.text] if result.inferred else []
             if said := "\n".join(inferred + result.questions):
-                runtime.log.record(NoteLeft(text=prompt("left_open", said=said)))
+                runtime.log.record(NoteLeft(text=prompt("conversation/left_open", said=said)))
         except Exception as error:
             self._report(error)
         result.conversation_id = runtime.log.journal.id

@@ -5,27 +5,27 @@ from collections.abc import Callable, Iterable
 from typing import Literal
 
 from delta_core.base.cancellation import run_uninterrupted
+from delta_core.base.git import file_names
+from delta_core.base.prompts import prompt
+from delta_core.base.schema.changes import Snapshot
 from delta_core.base.text import pluralize, truncate_middle
 from delta_core.changes.request_work import amend_state, narrow_to_request, reopen_edits
+from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.tracker import Tracker
 from delta_core.changes.tracker_state import Intent, TrackerDetails, TrackerState
 from delta_core.changes.undo import Undone, UndoPlan, apply, preview
-from delta_core.events import Choice, QuestionAsked
-from delta_core.git import file_names
-from delta_core.journal.entries import (
+from delta_core.conversation.journal.entries import (
     ChangeRecord,
     NoteLeft,
     RequestRedone,
     RequestUndone,
     StateEntry,
 )
-from delta_core.journal.event_log import EventLog
-from delta_core.journal.undo_points import EndedChange
-from delta_core.project import Standards
-from delta_core.prompts import prompt
-from delta_core.runtime.pending import PendingChange
-from delta_core.schema.changes import Snapshot
-from delta_core.workspace.workspace import Workspace
+from delta_core.conversation.journal.event_log import EventLog
+from delta_core.conversation.journal.undo_points import EndedChange
+from delta_core.conversation.pending import PendingChange
+from delta_core.events import Choice, QuestionAsked
+from delta_core.review.project import Standards
 
 _Verb = Literal["undo", "redo"]
 _PARTICIPLES = {"undo": "undone", "redo": "redone"}
@@ -202,7 +202,9 @@ class Undoer:
         """Tells the agent and the user which files were written."""
         if done.paths:
             note = prompt(
-                _PARTICIPLES[verb], request=_shorten(request), paths="\n".join(done.paths)
+                f"conversation/{_PARTICIPLES[verb]}",
+                request=_shorten(request),
+                paths="\n".join(done.paths),
             )
             self._log.record(NoteLeft(text=note))
         if done.paths and done.copies:

@@ -6,8 +6,8 @@ from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel
 
+from delta_core.base.schema.tokens import ModelStage, Tokens
 from delta_core.errors import DeltaError
-from delta_core.schema.tokens import ModelStage, Tokens
 
 Block = dict[str, Any]
 """A content block, in the shape of the Messages API.

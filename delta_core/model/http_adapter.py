@@ -16,6 +16,7 @@ import httpx2
 from socksio import SOCKSError
 
 from delta_core.base.providers import Provider
+from delta_core.base.schema.tokens import Tokens
 from delta_core.base.secrets import redact
 from delta_core.base.text import replace_surrogates
 from delta_core.events import Emit, Notice
@@ -25,7 +26,6 @@ from delta_core.model.connection import explain_setup_error
 from delta_core.model.errors import Transient
 from delta_core.model.feature_fallback import EndpointLimits, Features
 from delta_core.model.retry import read_seconds
-from delta_core.schema.tokens import Tokens
 
 T = TypeVar("T")
 Body = dict[str, Any]

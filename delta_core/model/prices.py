@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from delta_core.base.providers import split_model_name
-from delta_core.schema.tokens import Tokens
+from delta_core.base.schema.tokens import Tokens
 from delta_core.settings import Price
 
 if TYPE_CHECKING:

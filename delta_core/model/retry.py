@@ -8,11 +8,11 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from delta_core.base.credentials import read_variable
+from delta_core.base.schema.tokens import ModelStage
 from delta_core.errors import UsageError
 from delta_core.events import Emit, Retrying
 from delta_core.model.base import ModelError, Reply
 from delta_core.model.errors import Busy, Transient
-from delta_core.schema.tokens import ModelStage
 
 BUDGET_SECONDS = 300.0
 FIRST_WAIT_SECONDS = 0.25

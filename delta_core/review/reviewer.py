@@ -7,25 +7,25 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from delta_core.checks.bound import describe_check
-from delta_core.checks.suite import CheckSuite
+from delta_core.base.schema.changes import ChangeSet, Snapshot
+from delta_core.base.schema.report import Report, RuleResult, Subject
+from delta_core.base.schema.rulebook import Rulebook
+from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.errors import DeltaError
 from delta_core.events import Emit, Reviewed, ReviewStarted, SectionOutline, VerdictsArrived
-from delta_core.review.inspection import Inspection, inspect_work
-from delta_core.review.scoring import build_empty_report, build_report
-from delta_core.review.shown_files import list_file_notes, refuse_oversized
+from delta_core.review.checks.bound import describe_check
+from delta_core.review.checks.suite import CheckSuite
+from delta_core.review.evidence.inspection import Inspection, inspect_work
+from delta_core.review.evidence.shown_files import list_file_notes, refuse_oversized
+from delta_core.review.report.scoring import build_empty_report, build_report
+from delta_core.review.rules.copies import merge_copies_for_review
 from delta_core.review.work import Denials, Work
-from delta_core.rules.copies import merge_copies_for_review
-from delta_core.schema.changes import ChangeSet, Snapshot
-from delta_core.schema.report import Report, RuleResult, Subject
-from delta_core.schema.rulebook import Rulebook
-from delta_core.workspace.workspace import Workspace
 
 # What only a judge needs is imported late, to keep `--checks-only` quick.
 if TYPE_CHECKING:
-    from delta_core.review.evidence import Evidence
-    from delta_core.review.judge import Judge, Judgement
-    from delta_core.review.verdict_store import VerdictStore
+    from delta_core.review.evidence.evidence import Evidence
+    from delta_core.review.judge.judge import Judge, Judgement
+    from delta_core.review.judge.verdict_store import VerdictStore
 
 
 class Reviewer:
@@ -61,7 +61,7 @@ class Reviewer:
         round: int,
     ) -> Report:
         """Judges a plan by the rules that govern the working folder and `paths`."""
-        from delta_core.review.evidence import build_plan_evidence
+        from delta_core.review.evidence.evidence import build_plan_evidence
 
         rulebook = self._select_rules([*paths, self._work_dir])
         self._announce_start("plan", round, rulebook)
@@ -115,7 +115,7 @@ class Reviewer:
         report.passed_checks = sorted({c.rule_id for c in found.checks if c.outcome == "passed"})
         report.uncertain = [file.path for file in change.files if file.uncertain]
         if report.passed:
-            from delta_core.review.caveats import list_caveats
+            from delta_core.review.report.caveats import list_caveats
 
             activity = work.activity if work.author == "agent" else None
             checked = self._list_passed_commands(found)
@@ -135,10 +135,10 @@ class Reviewer:
         self, work: Work, found: Inspection, rulebook: Rulebook, known: Mapping[str, RuleResult]
     ) -> Judgement:
         """Judges the rules that have no `known` result, with stored verdicts where they hold."""
-        from delta_core.review.evidence import build_work_evidence
-        from delta_core.review.facts import gather_facts
-        from delta_core.review.judge import Judgement
-        from delta_core.review.reuse import Reuse
+        from delta_core.review.evidence.evidence import build_work_evidence
+        from delta_core.review.evidence.facts import gather_facts
+        from delta_core.review.judge.judge import Judgement
+        from delta_core.review.judge.reuse import Reuse
 
         if not (ids := [rule.id for rule in rulebook.rules if rule.id not in known]):
             return Judgement()
@@ -165,8 +165,8 @@ class Reviewer:
         snapshot: Snapshot | None = None,
     ) -> Judgement:
         """Asks about the rules that have no `known` result."""
-        from delta_core.review.judge import Judgement, Submission
-        from delta_core.review.lookup import Lookup
+        from delta_core.review.judge.judge import Judgement, Submission
+        from delta_core.review.judge.lookup import Lookup
 
         ids = [rule.id for rule in rulebook.rules if rule.id not in known]
         if not (self._judge and ids):

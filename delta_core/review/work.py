@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from delta_core.base.schema.activity import AgentActivity
+from delta_core.base.schema.changes import ChangeSource
+from delta_core.base.schema.report import Report
 from delta_core.base.secrets import is_secret_file
-from delta_core.schema.activity import AgentActivity
-from delta_core.schema.changes import ChangeSource
-from delta_core.schema.report import Report
 
 
 @dataclass(frozen=True)

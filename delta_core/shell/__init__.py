@@ -1,1 +1,1 @@
-"""Persistent shell sessions."""
+"""Runs shell commands, reads command lines, and decides which calls are permitted."""

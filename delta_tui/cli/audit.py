@@ -14,8 +14,8 @@ from delta_tui.cli import flags
 from delta_tui.cli.exits import EXIT_CODES
 
 if TYPE_CHECKING:
-    from delta_core.audit.tally import CommitOutcome, Tally
-    from delta_core.project import Project
+    from delta_core.review.audit.tally import CommitOutcome, Tally
+    from delta_core.review.project import Project
 
 USUAL_COMMITS = 20
 MAX_COMMITS = 1_000_000
@@ -65,9 +65,9 @@ class _Audit:
         """None until the judging begins."""
 
     async def run(self) -> None:
-        from delta_core.audit.running import open_history, run_audit
-        from delta_core.audit.tally import Tally
         from delta_core.model.access import require_access
+        from delta_core.review.audit.running import open_history, run_audit
+        from delta_core.review.audit.tally import Tally
         from delta_tui.cli.terminal import Terminal
 
         arguments, terminal = self._arguments, Terminal()
@@ -97,7 +97,7 @@ class _Audit:
 
 async def _agree_on_cost(project: Project, commits: list[str], *, ask: bool) -> bool:
     """Shows the estimate, and returns whether to go on. With no terminal, nobody is asked."""
-    from delta_core.audit.estimate import estimate_cost
+    from delta_core.review.audit.estimate import estimate_cost
     from delta_tui.cli.terminal import confirm, is_interactive, say
     from delta_tui.render.figures import format_tokens
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.console import Console
 from rich.text import Text
 
-from delta_core.audit.tally import CommitOutcome, RuleTally, Tally
+from delta_core.base.schema.report import ReportStatus
 from delta_core.base.text import escape_ci_commands, format_dollars, pluralize
+from delta_core.review.audit.tally import CommitOutcome, RuleTally, Tally
 from delta_core.review.untrusted_text import flatten
-from delta_core.schema.report import ReportStatus
 from delta_tui.render.figures import draw_bar, format_tokens
 
 MOST_ROWS = 10

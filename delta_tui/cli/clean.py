@@ -10,7 +10,7 @@ from rich.filesize import decimal as format_size
 
 from delta_core.base.storage import project_dir, project_root
 from delta_core.base.text import escape_controls, pluralize
-from delta_core.journal import cleaning, history
+from delta_core.conversation.journal import cleaning, history
 from delta_tui.cli import flags
 from delta_tui.cli.terminal import confirm, say
 

@@ -12,7 +12,7 @@ from delta_core.errors import UsageError
 from delta_tui.cli import flags
 
 if TYPE_CHECKING:
-    from delta_core.doctor import Diagnosis
+    from delta_core.hosts.doctor import Diagnosis
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -41,7 +41,7 @@ def main(arguments: Namespace) -> int:
 
 
 async def _examine(arguments: Namespace) -> list[Diagnosis]:
-    from delta_core.doctor import Doctor
+    from delta_core.hosts.doctor import Doctor
 
     diagnoses = []
     async for diagnosis in Doctor(flags.build_options(arguments)).examine():

@@ -11,8 +11,8 @@ from delta_core.errors import DeltaError, UsageError
 from delta_tui.cli import flags
 
 if TYPE_CHECKING:
-    from delta_core.evaluation.labelled import Case
-    from delta_core.evaluation.tally import Figures
+    from delta_core.review.evaluation.labelled import Case
+    from delta_core.review.evaluation.tally import Figures
     from delta_core.settings import Settings
 
 MAX_COUNT = 100
@@ -62,8 +62,8 @@ def main(arguments: Namespace) -> int:
 
 def _load(arguments: Namespace) -> list[Case]:
     from delta_core.base.storage import project_root
-    from delta_core.evaluation.labelled import load_cases
-    from delta_core.evaluation.saving import locate_saved_cases
+    from delta_core.review.evaluation.labelled import load_cases
+    from delta_core.review.evaluation.saving import locate_saved_cases
 
     if not arguments.saved:
         return load_cases(arguments.folder.expanduser()) if arguments.folder else load_cases()
@@ -82,10 +82,10 @@ async def _measure(
     """Returns the figures so far, and what stopped the run. None means that it finished."""
     import asyncio
 
-    from delta_core.evaluation.tally import Trial, compute_figures
-    from delta_core.evaluation.trials import run_trials
     from delta_core.model.access import require_access
     from delta_core.model.opening import open_model
+    from delta_core.review.evaluation.tally import Trial, compute_figures
+    from delta_core.review.evaluation.trials import run_trials
     from delta_tui.cli.terminal import Terminal, say
 
     trials: list[Trial] = []

@@ -4,8 +4,8 @@ import gc
 import sys
 from typing import TYPE_CHECKING
 
-from delta_core.hooks.dialects import DIALECTS
-from delta_core.hooks.entry import MAX_PAYLOAD_BYTES, respond
+from delta_core.hosts.hooks.dialects import DIALECTS
+from delta_core.hosts.hooks.entry import MAX_PAYLOAD_BYTES, respond
 
 # Importing argparse would slow down the hook before every command.
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def _judge_push() -> int:
     from pathlib import Path
 
     from delta_core.base.text import escape_controls
-    from delta_core.hooks.git_hook import find_objection
+    from delta_core.hosts.hooks.git_hook import find_objection
 
     refs = sys.stdin.buffer.read().decode(errors="replace")
     if objection := find_objection(Path.cwd(), refs):

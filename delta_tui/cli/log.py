@@ -8,8 +8,8 @@ from dataclasses import asdict
 from delta_core.base.record import as_json
 from delta_core.base.storage import project_root
 from delta_core.base.text import escape_controls
-from delta_core.journal import history
-from delta_core.journal.export import export_markdown
+from delta_core.conversation.journal import history
+from delta_core.conversation.journal.export import export_markdown
 from delta_tui.cli import flags
 
 _TITLE_WIDTH = 60

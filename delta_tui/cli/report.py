@@ -6,8 +6,10 @@ from textwrap import indent
 from typing import TextIO
 from unicodedata import combining, east_asian_width
 
+from delta_core.base.schema.defects import Defect, group_failures
+from delta_core.base.schema.report import Report
 from delta_core.base.text import escape_ci_commands, escape_controls
-from delta_core.review.display import (
+from delta_core.review.report.display import (
     MAX_FINDINGS,
     describe_doubt,
     describe_outcome,
@@ -19,8 +21,6 @@ from delta_core.review.display import (
     write_headline,
 )
 from delta_core.review.untrusted_text import one_line
-from delta_core.schema.defects import Defect, group_failures
-from delta_core.schema.report import Report
 from delta_tui.cli.colour import takes_colour
 
 TITLE_WIDTH = 56

@@ -14,9 +14,9 @@ from delta_tui.cli import flags
 from delta_tui.cli.exits import EXIT_CODES
 
 if TYPE_CHECKING:
+    from delta_core.base.schema.report import Report
     from delta_core.events import Emit, Event
-    from delta_core.review.annotations import FindingLocator
-    from delta_core.schema.report import Report
+    from delta_core.review.report.annotations import FindingLocator
 
 _ANNOTATING = ("github", "gitlab", "rdjson")
 
@@ -58,8 +58,8 @@ def main(arguments: Namespace) -> int:
 
 
 async def _review_and_print(arguments: Namespace) -> Report:
-    from delta_core.standalone.reviewing import review_existing
-    from delta_core.standalone.rulings import Rulings
+    from delta_core.review.standalone.reviewing import review_existing
+    from delta_core.review.standalone.rulings import Rulings
     from delta_tui.cli.terminal import Terminal, say
 
     waivers, terminal = flags.parse_reasons(arguments, "waive"), Terminal()
@@ -117,7 +117,7 @@ class _Progress:
 
 
 def _print(report: Report, form: str) -> None:
-    from delta_core.review.formats import format_markdown
+    from delta_core.review.report.formats import format_markdown
     from delta_tui.cli.report import print_json, print_report
 
     if form == "table":
@@ -129,8 +129,8 @@ def _print(report: Report, form: str) -> None:
 
 
 def _print_with_places(report: Report, locator: FindingLocator, form: str) -> None:
-    from delta_core.review import annotation_formats, sarif
-    from delta_core.review.annotations import annotate
+    from delta_core.review.report import annotation_formats, sarif
+    from delta_core.review.report.annotations import annotate
     from delta_tui.cli.report import print_json, print_report
 
     if form == "sarif":
@@ -156,7 +156,7 @@ def _check_writable(file: Path) -> None:
 
 def _append_summary(report: Report, file: Path) -> None:
     from delta_core.base.storage import report_write_errors
-    from delta_core.review.formats import format_markdown
+    from delta_core.review.report.formats import format_markdown
 
     with report_write_errors(file), file.open("a", encoding="utf-8") as stream:
         stream.write(format_markdown(report))

@@ -15,8 +15,8 @@ from delta_core.errors import UsageError
 from delta_tui.cli import flags
 
 if TYPE_CHECKING:
-    from delta_core.checks.suite import CheckSuite
-    from delta_core.schema.rulebook import Rule, Rulebook, Section
+    from delta_core.base.schema.rulebook import Rule, Rulebook, Section
+    from delta_core.review.checks.suite import CheckSuite
     from delta_core.settings import Options
 
 
@@ -45,8 +45,8 @@ def _show(options: Options, as_json: bool, path: str | None) -> None:
     from pydantic_core import to_json
 
     from delta_core.base.storage import project_root
-    from delta_core.checks.suite import CheckSuite
-    from delta_core.project import load_rulebook
+    from delta_core.review.checks.suite import CheckSuite
+    from delta_core.review.project import load_rulebook
     from delta_core.settings.config import load_settings
 
     root = project_root(options.work_dir)
@@ -121,7 +121,7 @@ def _format_table(rulebook: Rulebook, suite: CheckSuite) -> str:
 
 
 def _format_section(section: Section, suite: CheckSuite, name_file: bool) -> list[str]:
-    from delta_core.checks.bound import describe_check
+    from delta_core.review.checks.bound import describe_check
 
     first = section.rules[0]
     scope = f", governs {first.describe_scope()}" if first.is_scoped else ""
@@ -160,8 +160,8 @@ def _wrap(text: str, head: str) -> list[str]:
 async def _suggest(options: Options, as_json: bool) -> None:
     from delta_core.base.filenames import PROJECT_FILE
     from delta_core.base.storage import project_root
-    from delta_core.checks.suggest import review_drafts
-    from delta_core.standalone.suggesting import suggest_checks
+    from delta_core.review.checks.suggest import review_drafts
+    from delta_core.review.standalone.suggesting import suggest_checks
     from delta_tui.cli.report import print_json
     from delta_tui.cli.terminal import Terminal, is_interactive
 

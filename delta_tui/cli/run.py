@@ -84,8 +84,8 @@ class JsonLines(Terminal):
 
 
 async def _run(arguments: Namespace) -> Result:
+    from delta_core.changes.caller import refuse_if_run_by_agent
     from delta_core.conversation import Conversation
-    from delta_core.runtime.caller import refuse_if_run_by_agent
 
     frontend = JsonLines() if arguments.format == "json" else Terminal()
     waivers = flags.parse_reasons(arguments, "waive")

@@ -7,7 +7,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, BinaryIO
 
-from delta_core.acp.stdio import LineTransport, take_over_stdio
+from delta_core.hosts.acp.stdio import LineTransport, take_over_stdio
 from delta_tui.cli import flags
 from delta_tui.cli.signals import ENDING_SIGNALS
 
@@ -28,7 +28,7 @@ def main(arguments: Namespace) -> int:
 
 
 async def _serve(options: Options, source: BinaryIO, sink: BinaryIO) -> int:
-    from delta_core.acp.server import serve
+    from delta_core.hosts.acp.server import serve
 
     transport, exit_code = LineTransport(source, sink), 0
 

@@ -9,7 +9,7 @@ import sys
 
 from delta_core import __version__
 from delta_core.errors import DeltaError, UsageError
-from delta_core.shell.daemon import client
+from delta_core.shell.sessions.daemon import client
 from delta_tui.cli.exits import report_error
 
 TIMEOUT_SECONDS = 120
@@ -76,7 +76,7 @@ def _dispatch(words: list[str], options: dict[str, str]) -> int:
 
 def _manage(folder: str, words: list[str], options: dict[str, str]) -> object:
     """Run any command but `exec`, and return what to print as JSON."""
-    from delta_core.shell.daemon import store
+    from delta_core.shell.sessions.daemon import store
 
     match words:
         case ["start"] | ["start", _]:

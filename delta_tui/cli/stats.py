@@ -13,7 +13,7 @@ from delta_tui.cli import flags
 from delta_tui.render.figures import BAR_WIDTH, draw_bar
 
 if TYPE_CHECKING:
-    from delta_core.journal.stats import RuleRecord, Stats
+    from delta_core.conversation.journal.stats import RuleRecord, Stats
 
 MOST_RULES = 10
 MOST_PERIODS = 26
@@ -31,7 +31,7 @@ def main(arguments: Namespace) -> int:
     from rich.cells import cell_len, set_cell_size
 
     from delta_core.base.storage import project_root
-    from delta_core.journal.stats import collect
+    from delta_core.conversation.journal.stats import collect
 
     stats = collect(project_root(flags.read_work_dir(arguments)))
     if arguments.format == "json":

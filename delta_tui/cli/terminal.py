@@ -7,11 +7,11 @@ import sys
 import termios
 
 from delta_core import events
+from delta_core.base.schema.command_result import describe_ending
+from delta_core.base.schema.defects import Defect, group_failures
+from delta_core.base.schema.tool_calls import Action
 from delta_core.base.text import escape_for_stream, escape_invisible
 from delta_core.events import PermissionAnswered, PermissionAsked, QuestionAnswered, QuestionAsked
-from delta_core.schema.command_result import describe_ending
-from delta_core.schema.defects import Defect, group_failures
-from delta_core.schema.tool_calls import Action
 
 STAGES = {
     "triage": "Triage",

@@ -6,14 +6,14 @@ from argparse import ArgumentParser, Namespace
 from contextlib import closing
 
 from delta_core.base.text import escape_controls, escape_invisible
+from delta_core.changes.snapshots.workspace import Workspace
+from delta_core.conversation.journal import history
+from delta_core.conversation.journal.event_log import EventLog
+from delta_core.conversation.journal.journal import Journal
+from delta_core.conversation.journal.state import ConversationState
+from delta_core.conversation.pending import PendingChange
 from delta_core.conversation.undo import Undoer
 from delta_core.events import Event, Notice, QuestionAnswered, QuestionAsked
-from delta_core.journal import history
-from delta_core.journal.event_log import EventLog
-from delta_core.journal.journal import Journal
-from delta_core.journal.state import ConversationState
-from delta_core.runtime.pending import PendingChange
-from delta_core.workspace.workspace import Workspace
 from delta_tui.cli import flags
 from delta_tui.cli.colour import takes_colour
 from delta_tui.cli.terminal import Terminal, say

@@ -53,7 +53,7 @@ class Launcher:
     async def read_end(self) -> list[Event]:
         """Return the last events of the conversation to resume, if it is a long one."""
         await _load_pipeline()
-        from delta_core.journal.replay import read_end
+        from delta_core.conversation.journal.replay import read_end
 
         return await asyncio.to_thread(read_end, self.options())
 

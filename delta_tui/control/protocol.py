@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Protocol, runtime_checkable
 from delta_core.conversation.slash_commands import Command, CommandTarget
 
 if TYPE_CHECKING:
-    from delta_core.checks.suite import CheckSuite
+    from delta_core.base.schema.changes import ChangeSet
+    from delta_core.base.schema.rulebook import Rulebook
     from delta_core.events import Event
-    from delta_core.permissions.saved import SavedRules
-    from delta_core.schema.changes import ChangeSet
-    from delta_core.schema.rulebook import Rulebook
+    from delta_core.review.checks.suite import CheckSuite
     from delta_core.settings import PermissionMode
+    from delta_core.shell.permissions.saved import SavedRules
 
 
 class ShownConversation(Protocol):

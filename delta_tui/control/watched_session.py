@@ -2,11 +2,11 @@
 
 from collections.abc import Awaitable, Callable
 
-from delta_core.hooks import decisions
-from delta_core.hooks.follower import SessionFollower
-from delta_core.hooks.session import Session
-from delta_core.project import Project
-from delta_core.schema.changes import ChangeSet
+from delta_core.base.schema.changes import ChangeSet
+from delta_core.hosts.hooks import decisions
+from delta_core.hosts.hooks.follower import SessionFollower
+from delta_core.hosts.hooks.session import Session
+from delta_core.review.project import Project
 
 Decide = Callable[[SessionFollower, Callable[[Session], Awaitable[object]]], None]
 

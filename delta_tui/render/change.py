@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from delta_core.schema.changes import ChangeSet, FileChange
-from delta_core.schema.report import Report, RuleResult
+from delta_core.base.schema.changes import ChangeSet, FileChange
+from delta_core.base.schema.report import Report, RuleResult
 from delta_tui.render import verdicts
 from delta_tui.render.diff import build_hunk_rows, draw_line_counts
 from delta_tui.render.lines import (

@@ -15,8 +15,8 @@ from delta_tui.render.row import Row
 from delta_tui.render.syntax import highlight
 
 if TYPE_CHECKING:
-    from delta_core.schema.changes import Line
-    from delta_core.schema.tool_calls import Edit
+    from delta_core.base.schema.changes import Line
+    from delta_core.base.schema.tool_calls import Edit
 
 CONTEXT = 2
 _LONGEST_MATCHED = 2000

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from delta_core.base.schema.defects import group_failures
 from delta_core.base.text import pluralize
-from delta_core.schema.defects import group_failures
 from delta_tui.render import verdicts
 from delta_tui.render.lines import (
     BAD,

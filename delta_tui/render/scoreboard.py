@@ -10,8 +10,8 @@ from textual.content import Content
 from delta_tui.render.lines import BAD, FAINT, GOOD, MUTED, WARN, Lines, assemble, spread
 
 if TYPE_CHECKING:
+    from delta_core.base.schema.report import RuleResult, SectionResult, Subject
     from delta_core.events import Reviewed, ReviewStarted
-    from delta_core.schema.report import RuleResult, SectionResult, Subject
 
 _BAR_FROM_WIDTH = 36
 _PASSED = 2
@@ -117,7 +117,7 @@ class Scoreboard:
 
 def _draw_score(section: SectionResult, width: int) -> Content:
     # Not needed for the first frame.
-    from delta_core.review.display import describe_outcome, format_score
+    from delta_core.review.report.display import describe_outcome, format_score
 
     outcome = describe_outcome(section)
     mark, colour = _OUTCOMES[outcome]

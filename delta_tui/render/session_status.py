@@ -9,7 +9,7 @@ from delta_tui.render.entries import OUTCOMES
 from delta_tui.render.lines import BAD, MUTED, WARN
 
 if TYPE_CHECKING:
-    from delta_core.hooks.follower import SessionFollower
+    from delta_core.hosts.hooks.follower import SessionFollower
 
 _BUSY = "$primary"
 

@@ -9,8 +9,8 @@ from textual.content import Content
 from delta_tui.render.lines import BAD, FAINT, GOOD, MUTED, WARN, Lines, assemble, fit, wrap
 
 if TYPE_CHECKING:
-    from delta_core.schema.defects import Defect
-    from delta_core.schema.report import Finding, Flag, RuleResult
+    from delta_core.base.schema.defects import Defect
+    from delta_core.base.schema.report import Finding, Flag, RuleResult
 
 _ROOMY = 36
 _UNSCORED = {

@@ -50,7 +50,7 @@ class AppCommands:
 
     async def _resume(self, wanted: str) -> None:
         conversation = await self._controller.require_idle()
-        from delta_core.journal import history
+        from delta_core.conversation.journal import history
         from delta_tui.screens.resume import ResumeView
 
         if self._state.scripted:

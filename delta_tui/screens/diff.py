@@ -12,9 +12,9 @@ from textual.binding import Binding
 from textual.containers import Container
 from textual.widgets import Input
 
+from delta_core.base.schema.changes import ChangeSet
 from delta_core.base.text import escape_controls, pluralize
 from delta_core.errors import DeltaError
-from delta_core.schema.changes import ChangeSet
 from delta_tui.render.change import DiffLocation, build_change_rows, draw_file_summary
 from delta_tui.render.lines import WARN, join_with_dots
 from delta_tui.render.row import Row

@@ -20,8 +20,8 @@ from delta_tui.terminal.toast import show_toast
 from delta_tui.widgets.row_list import RowList
 
 if TYPE_CHECKING:
-    from delta_core.permissions.saved import SavedRules
     from delta_core.settings import PermissionMode, Settings
+    from delta_core.shell.permissions.saved import SavedRules
 
 
 class PermissionsView(View):

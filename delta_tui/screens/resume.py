@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from delta_core.base.text import pluralize
-from delta_core.journal.history import Summary
+from delta_core.conversation.journal.history import Summary
 from delta_tui.render import figures
 from delta_tui.render.entries import OUTCOMES
 from delta_tui.render.lines import FAINT, MUTED, WARN, Lines, assemble, fit, join_with_dots, spread

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from textual.binding import Binding
 
+from delta_core.base.schema.rulebook import Rule, Rulebook
 from delta_core.base.text import pluralize
-from delta_core.checks.bound import describe_check
-from delta_core.checks.suite import CheckSuite
+from delta_core.conversation.journal import stats
 from delta_core.errors import DeltaError
-from delta_core.journal import stats
-from delta_core.schema.rulebook import Rule, Rulebook
+from delta_core.review.checks.bound import describe_check
+from delta_core.review.checks.suite import CheckSuite
 from delta_tui.render.lines import (
     BAD,
     FAINT,

@@ -67,7 +67,7 @@ class WatchCommands(CommandRunner):
     async def _set_precedent(self, arguments: str) -> None:
         rule_id, reason, files = parse_precedent(arguments)
         follower = self._watch.require_session()
-        from delta_core.hooks.decisions import set_precedent
+        from delta_core.hosts.hooks.decisions import set_precedent
 
         self._watch.decide(follower, lambda session: set_precedent(session, rule_id, reason, files))
 
@@ -76,14 +76,14 @@ class WatchCommands(CommandRunner):
             raise UsageError("/override takes no arguments.", "To waive one rule, use /waive.")
         follower = self._watch.require_session()
         # Settings that are broken must not keep the user from this, so no project is read.
-        from delta_core.hooks import decisions
+        from delta_core.hosts.hooks import decisions
 
         self._watch.decide(follower, decisions.override)
 
     async def _list_sessions(self, _: str) -> None:
         root = self._watch.require_session().session.root
-        from delta_core.hooks.follower import name_agent
-        from delta_core.journal import history
+        from delta_core.conversation.journal import history
+        from delta_core.hosts.hooks.follower import name_agent
         from delta_tui.screens.resume import ResumeView
 
         agents = {session.conversation_id: name_agent(session) for session in self._watch.sessions}

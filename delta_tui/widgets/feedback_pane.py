@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from textual.content import Content
 
-from delta_core.schema.defects import group_failures
+from delta_core.base.schema.defects import group_failures
 from delta_tui.render import verdicts
 from delta_tui.render.entries import describe_review
 from delta_tui.render.lines import MUTED, assemble, spread

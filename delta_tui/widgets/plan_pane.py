@@ -14,8 +14,8 @@ from delta_tui.render.syntax import highlight
 from delta_tui.widgets.pane import Pane
 
 if TYPE_CHECKING:
+    from delta_core.base.schema.plan import PlanStep
     from delta_core.events import Event, PlanProposed
-    from delta_core.schema.plan import PlanStep
 
 _LOOKS = {
     "pending": ("○ ", FAINT, ""),

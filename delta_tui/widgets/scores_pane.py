@@ -16,8 +16,8 @@ from delta_tui.render.scoreboard import Scoreboard, Section, rank_rule
 from delta_tui.widgets.pane import Pane
 
 if TYPE_CHECKING:
+    from delta_core.base.schema.report import RuleResult, Subject
     from delta_core.events import Event
-    from delta_core.schema.report import RuleResult, Subject
 
 
 class ScoresPane(Pane):

@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from delta_core import events as e
-from delta_core.checks.suite import CheckSuite
-from delta_core.schema.changes import ChangeSet, FileChange, Hunk, Line, Snapshot
-from delta_core.schema.command_result import PipedCommand
-from delta_core.schema.plan import parse_plan
-from delta_core.schema.report import Finding, Report, RuleResult, SectionResult
-from delta_core.schema.rulebook import Rule, Rulebook, Section
-from delta_core.schema.tokens import Tokens
-from delta_core.schema.tool_calls import Action, Edit
+from delta_core.base.schema.changes import ChangeSet, FileChange, Hunk, Line, Snapshot
+from delta_core.base.schema.command_result import PipedCommand
+from delta_core.base.schema.plan import parse_plan
+from delta_core.base.schema.report import Finding, Report, RuleResult, SectionResult
+from delta_core.base.schema.rulebook import Rule, Rulebook, Section
+from delta_core.base.schema.tokens import Tokens
+from delta_core.base.schema.tool_calls import Action, Edit
+from delta_core.review.checks.suite import CheckSuite
 from delta_core.settings import Check, Models
 
 WORK_DIR = "/projects/shop"

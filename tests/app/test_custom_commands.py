@@ -8,13 +8,13 @@ from functools import partial
 import pexpect
 import pytest
 
-from delta_core.journal import history
+from delta_core.conversation.journal import history
 from delta_core.settings import Options
 from delta_tui.cli.main import main
 from delta_tui.control.launcher import Launcher
 from delta_tui.render.modes import MODES
-from tests.acp.conftest import connect  # noqa: F401
 from tests.app.driving import WIDE, running
+from tests.hosts.acp.conftest import connect  # noqa: F401
 from tests.support.user import DONE, READ_ONLY
 
 

@@ -11,7 +11,7 @@ from delta_tui.app import WatchApp
 from delta_tui.cli.main import main
 from delta_tui.control import watch_controller
 from tests.app.driving import User
-from tests.hooks.agent import Claude, get_denial
+from tests.hosts.hooks.agent import Claude, get_denial
 from tests.support import hooked_story as story
 from tests.support.replies import verdicts
 

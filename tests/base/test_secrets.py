@@ -2,13 +2,13 @@
 
 import pytest
 
-from delta_core.agents.outside.connection import AcpConnection
+from delta_core.agent.outside.connection import AcpConnection
+from delta_core.agent.tools.mcp.servers import McpServers
 from delta_core.base.secrets import SHORTEST_SECRET, redact
 from delta_core.base.stderr_tail import SHOWN_CHARACTERS, StderrTail
 from delta_core.errors import DeltaError
 from delta_core.model.router import Router
 from delta_core.settings import AgentCommand, McpServer
-from delta_core.tools.mcp.servers import McpServers
 from tests.model.asking import request
 
 FAILING = {"command": "sh", "args": ["-c", 'read line; echo "saw $MY_TOKEN here" >&2']}

@@ -15,7 +15,7 @@ from benchmarks.journals import END_MARKER, Recording
 from benchmarks.lab import ROOT, Sizes, open_lab
 from benchmarks.terminal import terminal
 from benchmarks.timing import medians, percentile, run
-from delta_core.journal import history, journal
+from delta_core.conversation.journal import history, journal
 from delta_core.model.base import ModelRequest
 from tests.support import api as server
 from tests.support.replies import say

@@ -1,3 +1,3 @@
-from tests.workspace.conftest import begin, indexed, upstream
+from tests.changes.snapshots.conftest import begin, indexed, upstream
 
 __all__ = ["begin", "indexed", "upstream"]

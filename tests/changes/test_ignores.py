@@ -3,11 +3,11 @@ from contextlib import nullcontext
 import pytest
 
 from delta_core.changes import undo
+from delta_core.changes.snapshots import limits
+from delta_core.changes.snapshots.protected_files import ProtectedFiles
 from delta_core.changes.tracker import Tracker
 from delta_core.changes.tracker_state import Intent
-from delta_core.permissions.rules import read_rules
-from delta_core.workspace import limits
-from delta_core.workspace.protected_files import ProtectedFiles
+from delta_core.shell.permissions.rules import read_rules
 from tests.changes.views import added, noted, statuses
 
 

@@ -2,10 +2,10 @@
 
 import pytest
 
+from delta_core.changes.snapshots import limits
+from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.sources import Staged, WorkingTree
 from delta_core.changes.tracker_state import Intent, TrackerDetails
-from delta_core.workspace import limits
-from delta_core.workspace.workspace import Workspace
 from tests.changes.test_moved_lines import COMMIT, reviewed, shell
 from tests.changes.test_undo import undone
 from tests.changes.views import LINES, statuses, subjects

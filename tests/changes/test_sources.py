@@ -2,10 +2,10 @@ import hashlib
 
 import pytest
 
+from delta_core.base.schema.changes import Snapshot
+from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.sources import Branch, Staged, WorkingTree
 from delta_core.errors import UsageError
-from delta_core.schema.changes import Snapshot
-from delta_core.workspace.workspace import Workspace
 from tests.changes.views import LINES, added, edit, statuses, subjects
 from tests.support.repo import Repo
 

@@ -3,9 +3,9 @@ import os
 
 import pytest
 
+from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.tracker import Tracker
 from delta_core.changes.tracker_state import TrackerState
-from delta_core.workspace.workspace import Workspace
 from tests.changes.views import LINES, added, edit, statuses, subjects
 
 

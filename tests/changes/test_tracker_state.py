@@ -1,8 +1,8 @@
 import json
 
+from delta_core.base.schema.changes import Snapshot
+from delta_core.changes.snapshots.store import Store
 from delta_core.changes.tracker_state import TrackerDetails, TrackerState
-from delta_core.schema.changes import Snapshot
-from delta_core.workspace.store import Store
 
 
 def test_renamed_details_keep_their_stored_keys(tmp_path):

@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from delta_core.changes import undo
-from delta_core.workspace import limits
-from delta_core.workspace.workspace import Workspace
+from delta_core.changes.snapshots import limits
+from delta_core.changes.snapshots.workspace import Workspace
 from tests.changes.views import LINES, edit, noted
 
 

@@ -7,9 +7,9 @@ import sys
 import pexpect
 import pytest
 
-from delta_core.git.repository import Repository
-from delta_core.review import shown_files
-from delta_core.workspace.unreviewed_commits import UnreviewedCommits
+from delta_core.base.git.repository import Repository
+from delta_core.changes.snapshots.unreviewed_commits import UnreviewedCommits
+from delta_core.review.evidence import shown_files
 from delta_tui.cli.main import main
 from tests.support.replies import error, hang, verdicts
 

@@ -7,11 +7,11 @@ import os
 import pytest
 
 from delta_core.base.storage import project_dir
+from delta_core.changes.snapshots import packs
+from delta_core.changes.snapshots.store import Store
 from delta_core.conversation import Conversation
-from delta_core.journal import history, journal, packing
+from delta_core.conversation.journal import history, journal, packing
 from delta_core.settings import Options
-from delta_core.workspace import packs
-from delta_core.workspace.store import Store
 from delta_tui.cli import clean
 from delta_tui.cli.main import main
 from tests.support.replies import error

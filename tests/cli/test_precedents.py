@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from delta_core.checks.saving import save_entry
+from delta_core.review.checks.saving import save_entry
 from delta_core.settings import Options, Precedent, config
 from delta_tui.cli.main import main
 from tests.support.replies import verdicts

@@ -8,9 +8,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from delta_core.shell.daemon import store
+from delta_core.shell.sessions.daemon import store
 from delta_tui.cli.sessions import main
-from tests.shell.watching import alive, eventually
+from tests.shell.sessions.watching import alive, eventually
 
 PROGRAM = "import sys; from delta_tui.cli.sessions import main; code = main()"
 
@@ -113,7 +113,7 @@ def test_exec_imports_nothing_heavy(cli):
     probe = f"import sys; before = set(sys.modules); {PROGRAM}; print(*set(sys.modules) - before)"
     argv = [sys.executable, "-c", probe, "exec", name, "--raw"]
     loaded = set(subprocess.run(argv, input="true", capture_output=True, text=True).stdout.split())
-    assert "delta_core.shell.daemon.client" in loaded
+    assert "delta_core.shell.sessions.daemon.client" in loaded
     assert not loaded & {"asyncio", "argparse", "json", "pydantic", "socket", "pathlib", "typing"}
 
 

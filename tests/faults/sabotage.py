@@ -2,12 +2,12 @@
 
 import subprocess
 
-from delta_core.agents import builtin
-from delta_core.agents.transcript import Transcript
+from delta_core.agent import builtin
+from delta_core.agent.transcript import Transcript
 from delta_core.changes import undo
 from delta_core.model.base import Reply
-from delta_core.review import scoring
-from delta_core.shell import child
+from delta_core.review.report import scoring
+from delta_core.shell.sessions import child
 
 
 def approve_everything():

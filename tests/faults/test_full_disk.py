@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from delta_core.journal import journal
+from delta_core.conversation.journal import journal
 from tests.faults.harness.fault_run import FaultRun
 from tests.faults.harness.models import ScriptedModels
 from tests.faults.harness.work import ANCHOR, VIOLATION, ScriptedCall, shell

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from delta_core.conversation.journal import journal
+from delta_core.conversation.journal.tail import JournalTail
 from delta_core.events import Notice
-from delta_core.journal import journal
-from delta_core.journal.tail import JournalTail
 
 HERE = Path(__file__).parent
 

@@ -8,9 +8,9 @@ import pytest
 
 from delta_core.base.storage import project_dir
 from delta_core.conversation import Conversation
-from delta_core.journal import history, journal
-from delta_core.permissions.saved import SavedRules
+from delta_core.conversation.journal import history, journal
 from delta_core.settings import Options, config
+from delta_core.shell.permissions.saved import SavedRules
 from delta_tui.cli import sessions
 from tests.support.user import DONE, User, agreeable, write
 

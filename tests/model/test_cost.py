@@ -1,8 +1,8 @@
 import pytest
 
+from delta_core.base.schema.tokens import Tokens
 from delta_core.model.meter import FixedLimit, Meter, OverBudget
 from delta_core.model.prices import compute_cost, find_context_window, thinks_adaptively
-from delta_core.schema.tokens import Tokens
 from delta_core.settings import Price
 from tests.model.asking import request
 from tests.support.replies import say

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from delta_core.base.schema.tokens import Tokens
 from delta_core.model.base import Reply
 from delta_core.model.structured import BadReply, ask, read_json
-from delta_core.schema.tokens import Tokens
 from tests.model.asking import Triage, request
 from tests.support.replies import raw
 

@@ -1,14 +1,14 @@
 import pytest
 
+from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.sources import WorkingTree
-from delta_core.checks.suite import CheckSuite
 from delta_core.model.opening import open_model
-from delta_core.project import Project, Standards
+from delta_core.review.checks.suite import CheckSuite
+from delta_core.review.project import Project, Standards
+from delta_core.review.reviewers import make_reviewer, review_existing_change, review_work
+from delta_core.review.rules.discovery import load_rules
 from delta_core.review.work import Work
-from delta_core.rules.discovery import load_rules
-from delta_core.runtime.reviewers import make_reviewer, review_existing_change, review_work
 from delta_core.settings import Settings
-from delta_core.workspace.workspace import Workspace
 
 LOUD = 'def greet():\n    """Says hello."""\n    print("hello")\n'
 

@@ -1,8 +1,8 @@
 import pytest
 
-from delta_core.review.feedback import write_feedback
-from delta_core.schema.activity import AgentActivity as Told
-from delta_core.schema.activity import Step
+from delta_core.base.schema.activity import AgentActivity as Told
+from delta_core.base.schema.activity import Step
+from delta_core.review.report.feedback import write_feedback
 from tests.review.conftest import rule
 from tests.support.replies import verdicts
 

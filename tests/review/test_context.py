@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from delta_core.review.context import gather, mentions, syntax
-from delta_core.review.context.companions import find_companions
+from delta_core.review.evidence.context import gather, mentions, syntax
+from delta_core.review.evidence.context.companions import find_companions
 from tests.support.replies import verdicts
 
 STAGE = "work-review"

@@ -4,12 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from delta_core.base.schema.activity import AgentActivity as Told
+from delta_core.base.schema.activity import Step
 from delta_core.errors import UsageError
-from delta_core.review import model_judge, shown_files
-from delta_core.review.diff import DiffChunk, FileDiff
+from delta_core.review.evidence import shown_files
+from delta_core.review.evidence.diff import DiffChunk, FileDiff
+from delta_core.review.judge import model_judge
 from delta_core.review.untrusted_text import fence
-from delta_core.schema.activity import AgentActivity as Told
-from delta_core.schema.activity import Step
 from tests.review.conftest import rule
 from tests.support.replies import verdicts
 

@@ -1,9 +1,9 @@
 import pytest
 
-from delta_core.bash import test_commands
-from delta_core.review.flags import MAX_OF_A_KIND, find_flags
-from delta_core.schema.activity import Step
-from delta_core.schema.changes import ChangeSet, FileChange, Hunk, Line, Snapshot
+from delta_core.base.schema.activity import Step
+from delta_core.base.schema.changes import ChangeSet, FileChange, Hunk, Line, Snapshot
+from delta_core.review.evidence.flags import MAX_OF_A_KIND, find_flags
+from delta_core.shell.parse import test_commands
 
 
 def file(path, added=(), removed=(), status="modified", **more):

@@ -8,15 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from delta_core.base.schema.report import Finding, Flag, RuleResult
+from delta_core.base.schema.rulebook import Rule, Rulebook, Section
+from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.sources import WorkingTree
-from delta_core.review.annotations import FindingLocator
-from delta_core.review.display import format_score
-from delta_core.review.formats import format_markdown
-from delta_core.review.sarif import format_sarif
-from delta_core.review.scoring import build_empty_report, build_report
-from delta_core.schema.report import Finding, Flag, RuleResult
-from delta_core.schema.rulebook import Rule, Rulebook, Section
-from delta_core.workspace.workspace import Workspace
+from delta_core.review.report.annotations import FindingLocator
+from delta_core.review.report.display import format_score
+from delta_core.review.report.formats import format_markdown
+from delta_core.review.report.sarif import format_sarif
+from delta_core.review.report.scoring import build_empty_report, build_report
 from delta_tui.cli.report import print_report
 
 SCHEMA = json.loads((Path(__file__).parent / "sarif/sarif-2.1.0-rtm.5.json").read_text("utf-8"))

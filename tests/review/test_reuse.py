@@ -5,12 +5,12 @@ import os
 
 import pytest
 
+from delta_core.base.schema.activity import AgentActivity as Told
+from delta_core.base.schema.activity import Step
+from delta_core.base.schema.report import RuleResult
 from delta_core.base.storage import project_dir
-from delta_core.review.verdict_store import StoredVerdict
-from delta_core.runtime.reviewers import open_verdict_store
-from delta_core.schema.activity import AgentActivity as Told
-from delta_core.schema.activity import Step
-from delta_core.schema.report import RuleResult
+from delta_core.review.judge.verdict_store import StoredVerdict
+from delta_core.review.reviewers import open_verdict_store
 from tests.review.conftest import LOUD, rule
 from tests.support.replies import call, data, verdicts
 
@@ -88,7 +88,9 @@ async def test_any_change_to_what_was_judged_asks_again(reviews, ask, monkeypatc
     assert await ask(Told(request="Go")) == ALL
     assert await ask(Told(request="Go", reply="Dispute 1.1")) == ALL
     assert await ask(Told(request="Go", steps=[PUSHED])) == ALL
-    monkeypatch.setattr("delta_core.review.instructions.read_templates", lambda _: ["New words"])
+    monkeypatch.setattr(
+        "delta_core.review.judge.instructions.read_templates", lambda _: ["New words"]
+    )
     assert await ask() == ALL
     monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:1")
     assert await ask() == ALL

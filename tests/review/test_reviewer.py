@@ -2,11 +2,11 @@ import asyncio
 
 import pytest
 
+from delta_core.base.schema.activity import AgentActivity as Told
+from delta_core.base.schema.activity import Step
 from delta_core.model.meter import OverBudget
-from delta_core.review.feedback import write_feedback
-from delta_core.review.verdict_requests import MAX_LOOKUPS, TRIES
-from delta_core.schema.activity import AgentActivity as Told
-from delta_core.schema.activity import Step
+from delta_core.review.judge.verdict_requests import MAX_LOOKUPS, TRIES
+from delta_core.review.report.feedback import write_feedback
 from tests.review.conftest import many_rules, rule
 from tests.support.replies import call, calls, data, error, hang, raw, refusal, say, verdicts
 

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from delta_core.review.verdict_store import StoredVerdict, VerdictStore, digest
-from delta_core.schema.report import Finding, RuleResult
+from delta_core.base.schema.report import Finding, RuleResult
+from delta_core.review.judge.verdict_store import StoredVerdict, VerdictStore, digest
 
 DAY = 86_400
 

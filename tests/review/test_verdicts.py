@@ -8,15 +8,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from delta_core.base.schema.rulebook import Rule, Rulebook, Section
+from delta_core.base.schema.tokens import Tokens
 from delta_core.model.base import Reply
-from delta_core.review.evidence import build_plan_evidence
-from delta_core.review.judge import Submission
-from delta_core.review.model_judge import ModelJudge
-from delta_core.review.scoring import build_report
-from delta_core.review.verdict_requests import TRIES
-from delta_core.review.verdicts import VerdictList, read_verdicts
-from delta_core.schema.rulebook import Rule, Rulebook, Section
-from delta_core.schema.tokens import Tokens
+from delta_core.review.evidence.evidence import build_plan_evidence
+from delta_core.review.judge.judge import Submission
+from delta_core.review.judge.model_judge import ModelJudge
+from delta_core.review.judge.verdict_requests import TRIES
+from delta_core.review.judge.verdicts import VerdictList, read_verdicts
+from delta_core.review.report.scoring import build_report
 
 IDS = ["1.1", "1.2"]
 RULEBOOK = Rulebook(

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from delta_core.journal import history
+from delta_core.conversation.journal import history
 from delta_core.model.access import find_missing_access
 from tests.app import story
 from tests.app.driving import NARROW, WIDE, User, make_app

@@ -14,7 +14,7 @@ from socketserver import ThreadingTCPServer
 from typing import get_args
 from urllib.parse import unquote, urlsplit
 
-from delta_core.schema.tokens import ModelStage
+from delta_core.base.schema.tokens import ModelStage
 from tests.support import streaming
 from tests.support.caching import PromptCache
 from tests.support.replies import Failure

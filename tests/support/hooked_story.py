@@ -5,7 +5,7 @@ from pathlib import Path
 import yaml
 
 from delta_tui.control import demo
-from tests.hooks.agent import Claude
+from tests.hosts.hooks.agent import Claude
 from tests.support.replies import verdicts
 from tests.support.repo import Repo
 

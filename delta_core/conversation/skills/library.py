@@ -4,15 +4,15 @@ import asyncio
 
 from pydantic import BaseModel, Field
 
+from delta_core.agent.tools.typed import tool
+from delta_core.base.prompts import prompt
+from delta_core.base.schema.tool_calls import Action, Call, OnOutput, Outcome, Tool, ToolError
 from delta_core.base.secrets import redact
+from delta_core.conversation.active_project import ActiveProject
+from delta_core.conversation.journal.event_log import EventLog
 from delta_core.conversation.skills.discovery import find_skills
 from delta_core.conversation.skills.skill import Skill
 from delta_core.conversation.slash_commands import Command, make_custom_command, parse_command
-from delta_core.journal.event_log import EventLog
-from delta_core.prompts import prompt
-from delta_core.runtime.active_project import ActiveProject
-from delta_core.schema.tool_calls import Action, Call, OnOutput, Outcome, Tool, ToolError
-from delta_core.tools.typed import tool
 
 MAX_LISTING = 30_000
 """The characters that all descriptions together may take in the agent's list."""
@@ -69,7 +69,7 @@ class SkillLibrary:
         fits = sum(len(skill.description) for skill in offered) <= MAX_LISTING
         longest = MAX_LISTING if fits else MAX_LISTING // len(offered)
         lines = (f"- {skill.name}: {skill.description[:longest]}" for skill in offered)
-        return redact(prompt("skills", skills="\n".join(lines)))
+        return redact(prompt("conversation/skills", skills="\n".join(lines)))
 
     def make_tool(self) -> Tool:
         """Builds `load_skill`. It names no skill, so that a new one leaves the prefix alone."""
@@ -85,7 +85,7 @@ class SkillLibrary:
 
             return Call(Action(tool="load_skill", kind="other", title=f"Skill {skill.name}"), run)
 
-        return tool("load_skill", prompt("tool_load_skill"), LoadSkill, prepare)
+        return tool("load_skill", prompt("conversation/tool_load_skill"), LoadSkill, prepare)
 
     def _use(self, skill: Skill, arguments: str) -> str:
         if keys := ", ".join(skill.ignored_keys):

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from delta_core.base.prompts import prompt
 from delta_core.base.text import escape_controls, normalize_nfc, replace_surrogates
 from delta_core.conversation.slash_commands import COMMAND_NAME
-from delta_core.prompts import prompt
-from delta_core.rules.front_matter import FrontMatter, read_front_matter
+from delta_core.review.rules.front_matter import FrontMatter, read_front_matter
 
 MAX_DESCRIPTION = 1024
 Owner = Literal["project", "user"]
@@ -59,9 +59,9 @@ class Skill:
         if arguments and not re.search(r"(?<!\\)\$ARGUMENTS\b", self.body):
             parts.append(f"ARGUMENTS: {arguments}")
         if _INLINE_COMMAND.search(self.body):
-            parts.append(prompt("skill_commands"))
+            parts.append(prompt("conversation/skill_commands"))
         if not self.is_command:
-            parts.append(prompt("skill_files", folder=self.path.parent))
+            parts.append(prompt("conversation/skill_files", folder=self.path.parent))
         return replace_surrogates("\n\n".join(parts))
 
 

@@ -7,10 +7,10 @@ from typing import Any
 from anthropic import transform_schema
 from pydantic import BaseModel
 
+from delta_core.base.prompts import prompt
 from delta_core.model.base import Block, Message, ModelRequest, is_thought, list_blocks
 from delta_core.model.feature_fallback import EndpointLimits, Features
 from delta_core.model.prices import thinks_adaptively
-from delta_core.prompts import prompt
 
 _AGENT_STAGES = ("answer", "plan", "execute")
 _CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
@@ -34,7 +34,7 @@ def build_body(
         if "structured output" not in limits.without:
             output["format"] = {"type": "json_schema", "schema": schema}
         if not (output and enforces_schemas):
-            system = f"{system}\n\n{prompt('json_shape', schema=json.dumps(schema))}".lstrip()
+            system = f"{system}\n\n{prompt('model/json_shape', schema=json.dumps(schema))}".lstrip()
     if system.strip():
         body["system"] = [{"type": "text", "text": system, **_CACHE_MARK}] if caching else system
     if request.tools:

@@ -9,7 +9,9 @@ from pathlib import Path
 
 from delta_core.base.credentials import find_variable
 from delta_core.base.inner_agent import INNER_AGENT_VARIABLE, TIMEOUT_VARIABLE
+from delta_core.base.prompts import prompt
 from delta_core.base.providers import Provider
+from delta_core.base.schema.command_result import CommandResult
 from delta_core.base.secrets import child_environment, redact
 from delta_core.base.storage import report_write_errors
 from delta_core.base.text import replace_surrogates
@@ -19,9 +21,7 @@ from delta_core.model.base import ModelError, ModelRequest, Reply, make_text_blo
 from delta_core.model.codex import lockdown, output
 from delta_core.model.openai.strict_schema import make_strict_schema
 from delta_core.model.retry import read_seconds
-from delta_core.prompts import prompt
-from delta_core.schema.command_result import CommandResult
-from delta_core.shell.process import run_process
+from delta_core.shell.sessions.process import run_process
 
 REPLY_SECONDS = 600.0
 RUNS_AT_ONCE = 4
@@ -101,7 +101,7 @@ class Codex:
             settings["model_reasoning_effort"] = request.effort
         command = ["codex", *self._arguments, *lockdown.format_settings(settings), "-o", str(reply)]
         with report_write_errors(folder):
-            system.write_bytes(_encode(f"{request.system}\n\n{prompt('no_tools')}".lstrip()))
+            system.write_bytes(_encode(f"{request.system}\n\n{prompt('model/no_tools')}".lstrip()))
             if request.schema:
                 schema.write_bytes(_encode(json.dumps(make_strict_schema(request.schema))))
                 command += ["--output-schema", str(schema)]

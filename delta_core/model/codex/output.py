@@ -6,12 +6,12 @@ from contextlib import suppress
 
 from pydantic import BaseModel, ValidationError
 
+from delta_core.base.schema.command_result import CommandResult
+from delta_core.base.schema.tokens import Tokens
 from delta_core.base.secrets import redact
 from delta_core.base.text import truncate_middle
 from delta_core.model.base import ModelError, PromptTooLong
 from delta_core.model.errors import BadCredentials, Busy
-from delta_core.schema.command_result import CommandResult
-from delta_core.schema.tokens import Tokens
 
 UPDATE_ADVICE = (
     "Delta was tested with Codex 0.177. Update both Codex and Delta, or choose another model."

@@ -10,11 +10,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
+from delta_core.base.schema.tokens import Tokens
 from delta_core.base.text import replace_surrogates
 from delta_core.model.base import Block, ModelRequest, Reply, list_blocks, make_text_block
 from delta_core.model.errors import Transient
 from delta_core.model.reply_blocks import build_tool_call, mend_text
-from delta_core.schema.tokens import Tokens
 
 LONGEST_CALL_ID = 40
 REASONING_FIELDS = ("reasoning_content", "reasoning")

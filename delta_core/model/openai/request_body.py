@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from delta_core.base.prompts import prompt
 from delta_core.model.base import Block, Message, ModelRequest, list_blocks
 from delta_core.model.feature_fallback import EndpointLimits, Features
 from delta_core.model.openai.reply import LONGEST_CALL_ID, REASONING_FIELDS
 from delta_core.model.openai.strict_schema import make_strict_schema
-from delta_core.prompts import prompt
 
 _TAKES_EFFORT = re.compile(r"\b(gpt-[5-9]|gpt-oss|o[1-9]\b|gemini-(2\.5|[3-9]))")
 # Gemini rejects a call with no signature. It documents this value for calls that it did not make.
@@ -36,7 +36,7 @@ def build_body(
             form = {"name": "reply", "strict": True, "schema": schema}
             body["response_format"] = {"type": "json_schema", "json_schema": form}
         if not ("response_format" in body and enforces_schemas):
-            system = f"{system}\n\n{prompt('json_shape', schema=json.dumps(schema))}".lstrip()
+            system = f"{system}\n\n{prompt('model/json_shape', schema=json.dumps(schema))}".lstrip()
     if request.tools:
         body["tools"] = [_convert_tool(tool) for tool in request.tools]
         if request.forbid_tools:

@@ -8,9 +8,9 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from delta_core.base.git.runner import Git
 from delta_core.base.yamlfile import Document
 from delta_core.errors import DeltaError
-from delta_core.git.runner import Git
 from delta_core.settings import Options
 from delta_tui.control.demo.model import Script, ScriptedModel
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from delta_core.base.schema.tokens import Tokens
 from delta_core.model.base import Block, ModelRequest, Reply
-from delta_core.schema.tokens import Tokens
 
 
 class AgentReply(BaseModel):

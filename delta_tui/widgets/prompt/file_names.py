@@ -4,8 +4,8 @@ import os
 from itertools import islice
 from pathlib import Path
 
+from delta_core.base.git.listing import list_files
 from delta_core.base.storage import project_root
-from delta_core.git.listing import list_files
 
 MOST_NAMES = 100_000
 

@@ -9,9 +9,9 @@ from delta_core.conversation.slash_commands import CommandRegistry
 from delta_core.settings import Options
 from delta_tui.control.launcher import Launcher
 from delta_tui.control.protocol import AppConversation
-from tests.acp.conftest import connect  # noqa: F401
 from tests.app.driving import WIDE, running
 from tests.app.stand_in import StandIn
+from tests.hosts.acp.conftest import connect  # noqa: F401
 
 ANSWERS = {
     "/budget $2": "The budget is $2.00.",

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from delta_core.base.schema.tool_calls import Edit
 from delta_core.events import Usage
-from delta_core.schema.tool_calls import Edit
 from delta_tui.render.diff import compute_hunks
 from delta_tui.render.lines import fold
 from delta_tui.render.live import LiveText

@@ -3,8 +3,8 @@ import re
 import pytest
 
 from delta_core import events as e
-from delta_core.journal import journal
-from delta_core.journal.replay import read_end
+from delta_core.conversation.journal import journal
+from delta_core.conversation.journal.replay import read_end
 from delta_core.settings import Options
 from delta_tui.render.call_preview import draw_last_output, draw_short_diff
 from delta_tui.render.diff import compute_hunks

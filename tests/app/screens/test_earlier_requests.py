@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from delta_core import events as e
-from delta_core.journal import journal
+from delta_core.conversation.journal import journal
 from delta_core.settings import Options
 from delta_tui.control.launcher import Launcher
 from tests.app.driving import WIDE, running

@@ -94,5 +94,5 @@ def test_the_first_frame_needs_none_of_the_heavy_libraries():
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     heavy = {"pydantic", "markdown_it", "anthropic", "yaml", "git", "pygments"}
-    heavy |= {"delta_core.flow", "delta_core.git"}
+    heavy |= {"delta_core.conversation.flow", "delta_core.base.git"}
     assert heavy & set(loaded.stdout.split()) == set()

@@ -5,7 +5,7 @@ from textual.message_pump import MessagePump
 from textual.timer import Timer
 
 from delta_core import events as e
-from delta_core.schema.tool_calls import Action
+from delta_core.base.schema.tool_calls import Action
 from delta_tui.render import entries
 from delta_tui.widgets import stage_strip
 from tests.app import story

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
-from delta_core.schema.tokens import ModelStage
+from delta_core.base.schema.tokens import ModelStage
 from tests.faults.harness.fault_schedule import CUT_OFF_FILE, FaultSchedule
 from tests.faults.harness.fork_server import ForkServer, Launch, RunOutcome, ScheduledSignal
 from tests.faults.harness.models import ScriptedModels

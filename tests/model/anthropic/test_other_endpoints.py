@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
+from delta_core.base.schema.tokens import Tokens
 from delta_core.model.anthropic import request_body
 from delta_core.model.base import ModelError, PromptTooLong
 from delta_core.model.feature_fallback import EndpointLimits
 from delta_core.model.structured import ask
-from delta_core.schema.tokens import Tokens
 from tests.model.asking import TOOLS, Triage, answered, request, user
 from tests.support.replies import call, error, say
 

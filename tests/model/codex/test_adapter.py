@@ -13,7 +13,7 @@ from delta_core.errors import UsageError
 from delta_core.model.base import ModelRequest, PromptTooLong
 from delta_core.model.router import Router
 from delta_tui.cli.main import main
-from tests.agents.outside.script import running
+from tests.agent.outside.script import running
 from tests.support.api import KEY
 from tests.support.replies import say
 from tests.support.user import agreeable, write

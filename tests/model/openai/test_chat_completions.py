@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import pytest
 
-from delta_core.checks.drafts import Proposals
 from delta_core.model.base import ModelError, PromptTooLong
 from delta_core.model.openai.reply import ReplyBuilder
+from delta_core.review.checks.drafts import Proposals
 from tests.model.asking import TOOLS, Triage, request
 from tests.support.api import KEY
 from tests.support.replies import error, page, raw, say

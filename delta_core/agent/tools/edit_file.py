@@ -1,0 +1,120 @@
+"""The tool that replaces an exact piece of a file."""
+
+import asyncio
+import re
+from bisect import bisect_left
+from difflib import get_close_matches
+
+from pydantic import BaseModel, Field
+
+from delta_core.agent.tools.file_access import PATH_HELP, FileAccess
+from delta_core.agent.tools.textfile import encode_edit
+from delta_core.agent.tools.typed import tool
+from delta_core.base.editable_text import LINE_END, EditableText
+from delta_core.base.lookalikes import find_lookalike
+from delta_core.base.prompts import prompt
+from delta_core.base.schema.tool_calls import Call, Tool, ToolError
+from delta_core.base.text import normalize_newlines, pluralize, replace_surrogates
+
+_LINES_NAMED = 10
+_LINES_COMPARED = 5000
+
+
+class EditFile(BaseModel):
+    """The arguments of `edit_file`."""
+
+    path: str = Field(min_length=1, description=PATH_HELP)
+    old: str = Field(description="The exact text to replace, without line numbers.")
+    new: str = Field(description="What to put in its place. Empty to delete it.")
+    replace_all: bool = Field(False, description="Replace every occurrence, as in a rename.")
+
+
+def edit_file(access: FileAccess) -> Tool:
+    """Builds the `edit_file` tool."""
+
+    def describe(arguments: EditFile) -> Call:
+        target = access.locate(arguments.path)
+        file = access.load_to_change(target)
+        if file is None:
+            raise ToolError(access.explain_missing(target, "Use write_file to create it."))
+        text, old, new = (
+            file.text,
+            normalize_newlines(arguments.old),
+            normalize_newlines(arguments.new),
+        )
+        if old == new:
+            raise ToolError("`old` and `new` are the same, so there is nothing to change.")
+        if not old and text:
+            raise ToolError("`old` is empty. To insert, give a nearby line and repeat it in `new`.")
+        starts = _find_occurrences(text, old, target.shown, arguments.replace_all)
+        raw = _splice(file, starts, old, new)
+        places = (
+            pluralize(len(starts), "place")
+            if starts[1:]
+            else f"line {_find_line_number(text, starts[0])}"
+        )
+        done = f"Edited {target.shown} at {places}."
+        return access.prepare_write(
+            "edit_file", target, file, encode_edit(file, raw), normalize_newlines(raw), done
+        )
+
+    async def prepare(arguments: EditFile) -> Call:
+        return await asyncio.to_thread(describe, arguments)
+
+    return tool("edit_file", prompt("agent/tool_edit_file"), EditFile, prepare)
+
+
+def _find_occurrences(text: str, old: str, shown: str, every: bool) -> list[int]:
+    starts = [match.start() for match in re.finditer(re.escape(old), text)]
+    if not starts:
+        raise ToolError(
+            replace_surrogates(
+                f"The `old` text was not found in {shown}. {_explain_mismatch(text, old)}"
+            )
+        )
+    # A second occurrence may overlap the first.
+    if not every and (second := text.find(old, starts[0] + 1)) >= 0:
+        found = sorted({*starts, second})
+        lines = ", ".join(str(_find_line_number(text, start)) for start in found[:_LINES_NAMED])
+        raise ToolError(
+            f"The `old` text is ambiguous: {shown} has it {len(found)} times (lines {lines}). "
+            "Include more of the lines around it, or set replace_all to change every one."
+        )
+    return starts
+
+
+def _explain_mismatch(text: str, old: str) -> str:
+    if re.match(r"\s*\d+\t", old):
+        return "Leave out the line number and tab that read_file puts before each line."
+    if alike := find_lookalike(old, text):
+        return f"The text at line {alike.line} looks the same, but has {alike.difference}."
+    if old.strip() and "".join(old.split()) in "".join(text.split()):
+        return "It is there with different whitespace. Copy the tabs, spaces and breaks exactly."
+    lines = [line.strip()[:200] for line in text.split("\n")[:_LINES_COMPARED]]
+    missing = next((x for line in old.split("\n") if (x := line.strip()) and x not in text), "")
+    if missing and (alike := find_lookalike(missing, text)):
+        return f"Line {alike.line} looks like one of yours, but has {alike.difference}."
+    if missing and (close := get_close_matches(missing[:200], lines, n=1)):
+        return f"The closest is line {lines.index(close[0]) + 1}: {close[0]}"
+    return "Read the file again and copy the text exactly."
+
+
+def _find_line_number(text: str, position: int) -> int:
+    return text.count("\n", 0, position) + 1
+
+
+def _splice(file: EditableText, starts: list[int], old: str, new: str) -> str:
+    """Splices into the raw text. `starts` count in the text whose line ends are all `\\n`."""
+    raw, usual = file.raw, file.line_end
+    pairs = [match.start() - count for count, match in enumerate(re.finditer("\r\n", raw))]
+    *lines, last = new.split("\n")
+    parts, position = [], 0
+    for start in starts:
+        begin, end = (at + bisect_left(pairs, at) for at in (start, start + len(old)))
+        following = LINE_END.search(raw, end) if lines else None
+        # Replaced lines pass their endings on. Further ones end like their neighbour.
+        endings = LINE_END.findall(raw, begin, end) or [following.group() if following else usual]
+        endings += endings[-1:] * (len(lines) - len(endings))
+        parts += [raw[position:begin], *map(str.__add__, lines, endings), last]
+        position = end
+    return "".join(parts) + raw[position:]

@@ -1,0 +1,122 @@
+"""The built-in agent's history. It grows, goes back or starts afresh, and is valid to send."""
+
+import json
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from delta_core.agent.history import History
+from delta_core.base.text import truncate_middle
+from delta_core.model.base import Block, Message, make_result_block, make_text_block
+
+_INTERRUPTED = "This call was interrupted. It may not have run, or may have run only in part."
+_IMAGE_DROPPED = "[An image was attached here, which had to be left out.]"
+
+
+class Checkpoint(NamedTuple):
+    """A history as it was at one moment."""
+
+    prefix: str
+    messages: list[Message]
+
+
+class Transcript:
+    """Reads and extends the agent's messages, and keeps them in a shape that the API accepts."""
+
+    def __init__(self, history: History) -> None:
+        self._history = history
+
+    @property
+    def prefix(self) -> str:
+        return self._history.prefix
+
+    @property
+    def messages(self) -> list[Message]:
+        """Blocks are journalled as they come. Neighbours of one role make one message."""
+        merged: list[Message] = []
+        for message in self._history.messages:
+            if merged and merged[-1]["role"] == message["role"]:
+                merged[-1]["content"] += message["content"]
+            else:
+                merged.append({"role": message["role"], "content": list(message["content"])})
+        return merged
+
+    def restart(self, prefix: str, opening: Sequence[Block]) -> None:
+        """Starts a fresh history, which `opening` begins."""
+        message = {"role": "user", "content": list(opening)} if opening else None
+        self._history.restart_messages(prefix, message)
+
+    def add(self, role: str, blocks: Sequence[Block]) -> None:
+        if blocks:
+            self._history.add_message({"role": role, "content": list(blocks)})
+
+    def add_standing_note(self, note: str) -> None:
+        """Adds a note, unless it is already the latest of those that share its first line."""
+        heading = note.partition("\n")[0]
+        texts = (b.get("text", "") for m in reversed(self._history.messages) for b in m["content"])
+        if note and next((text for text in texts if text.startswith(heading)), None) != note:
+            self.add("user", [make_text_block(note)])
+
+    def take_checkpoint(self) -> Checkpoint:
+        return Checkpoint(self.prefix, self.messages)
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        """Goes back to an earlier history, even if it has since been compacted."""
+        self.restart(checkpoint.prefix, [])
+        for message in checkpoint.messages:
+            self.add(message["role"], message["content"])
+
+    def has_images(self) -> bool:
+        return any(b["type"] == "image" for m in self._history.messages for b in m["content"])
+
+    def drop_unanswered_images(self) -> bool:
+        """Replaces the images sent since the model's last reply. Returns whether there were any."""
+        if all(block["type"] != "image" for block in self.list_unanswered()):
+            return False
+        *earlier, last = self.messages
+        self.restore(Checkpoint(self.prefix, [*earlier, remove_images(last)]))
+        return True
+
+    def close_open_calls(self) -> None:
+        """After an interrupt or a crash, gives every call that lacks a result its result."""
+        blocks = [block for message in self.messages[-2:] for block in message["content"]]
+        answered = {block["tool_use_id"] for block in blocks if block["type"] == "tool_result"}
+        waiting = [b["id"] for b in blocks if b["type"] == "tool_use" and b["id"] not in answered]
+        self.add(
+            "user", [make_result_block(call_id, _INTERRUPTED, failed=True) for call_id in waiting]
+        )
+
+    def list_unanswered(self) -> list[Block]:
+        """What the model has been sent since its last reply, tool results aside."""
+        last = self.messages[-1:]
+        blocks = last[0]["content"] if last and last[0]["role"] == "user" else []
+        return [block for block in blocks if block["type"] != "tool_result"]
+
+    def render(self, limit: int) -> str:
+        """For a fresh history, which cannot hold the old blocks themselves."""
+        lines = [
+            line
+            for message in self._history.messages
+            for block in message["content"]
+            if (line := _describe(message["role"], block))
+        ]
+        return truncate_middle("\n\n".join(lines), limit)
+
+
+def remove_images(message: Message) -> Message:
+    """Returns the message with a line of text in the place of each image."""
+    blocks = [
+        make_text_block(_IMAGE_DROPPED) if b["type"] == "image" else b for b in message["content"]
+    ]
+    return {**message, "content": blocks}
+
+
+def _describe(role: str, block: Block) -> str:
+    match block["type"]:
+        case "text":
+            return f"[{role}] {block['text']}"
+        case "tool_use":
+            arguments = json.dumps(block["input"], ensure_ascii=False)
+            return f"[call] {block['name']} {truncate_middle(arguments, 400)}"
+        case "tool_result":
+            return f"[result] {truncate_middle(block['content'], 800)}"
+    return ""

@@ -1,5 +1,0 @@
-"""Agents that a folder with `agent.yaml` defines, in Delta Engine's format."""
-
-from delta_core.agents.folder.loading import AgentFolder, load_folder
-
-__all__ = ["AgentFolder", "load_folder"]

@@ -1,0 +1,138 @@
+"""Lists the files under a folder as git would see them, with or without a repository."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from delta_core.base.git import file_names
+from delta_core.base.git.repository import Repository
+from delta_core.base.storage import project_root
+from delta_core.base.text import decode
+from delta_core.errors import DeltaError
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+# Each ignore file's folder (with its slash) and patterns, the outermost first.
+_Ignores = tuple[tuple[str, "GitIgnoreSpec"], ...]
+_MAX_IGNORE_BYTES = 1_000_000
+_GIT_SECONDS = 30
+
+
+def list_files(
+    folder: str,
+    root: str,
+    skipped: Callable[[str, bool], bool],
+    *,
+    ignored: bool = False,
+    links: bool = False,
+    wanted: Callable[[str], bool] = lambda path: False,
+) -> Iterator[str]:
+    """Yields absolute paths in name order, each folder's own files first.
+
+    `root` is the project's top folder. `folder` is listed even if it is itself ignored.
+
+    `skipped(path, is_folder)` leaves more out. `ignored` includes what `.gitignore` names, and
+    `links` enters linked folders, which are otherwise listed like files. `wanted(path)` picks
+    the ignored files and folders to list all the same.
+    """
+    inside = Path(folder).is_relative_to(root) and not ignored
+    from_git = _ask_git(folder, root) if inside else None
+    # Git knows best and is quickest. Where it has no answer, the ignore files are read here.
+    start = None if from_git is not None else _read_above(folder, root) if inside else ()
+    waiting: list[tuple[str, _Ignores | None]] = [(folder, start)]
+    entered = set()
+    while waiting:
+        current, ignores = waiting.pop()
+        if links:
+            if (real := os.path.realpath(current)) in entered:
+                continue
+            entered.add(real)
+        entries = _scan_folder(current)
+        names = {entry.name for entry in entries}
+        if ignores is None and current != root and ".git" in names:
+            ignores = ()  # Git does not look inside a nested repository.
+        if ignores is not None and not ignored and ".gitignore" in names:
+            ignores += _read_ignore_file(current)
+        folders = []
+        for entry in entries:
+            is_folder = os.path.isdir(entry) if links else entry.is_dir(follow_symlinks=False)
+            is_ignored = (from_git and entry.path in from_git) or (
+                ignores and _is_ignored(f"{entry.path}/" if is_folder else entry.path, ignores)
+            )
+            if entry.name == ".git" or (is_ignored and not wanted(entry.path)):
+                continue
+            if skipped(entry.path, is_folder):
+                continue
+            if is_folder:
+                folders.append((entry.path, ignores))
+            else:
+                yield entry.path
+        waiting += reversed(folders)
+
+
+def _scan_folder(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as entries:
+            return sorted(entries, key=lambda entry: entry.name)
+    except OSError:
+        return []
+
+
+def _ask_git(folder: str, root: str) -> set[str] | None:
+    """The absolute paths that git ignores, or None if git cannot say what `folder` holds."""
+    command = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    try:
+        if project_root(Path(folder)) != Path(root) or not (
+            repository := Repository.at(Path(root))
+        ):
+            return None
+        names = file_names.split(repository.git.start(*command).output(timeout=_GIT_SECONDS))
+    except DeltaError:
+        return None
+    paths = {os.path.normpath(file_names.on_disk(Path(root), name)) for name in names}
+    is_ignored = any(str(place) in paths for place in (folder, *Path(folder).parents))
+    return None if is_ignored else paths
+
+
+def _read_above(folder: str, root: str) -> _Ignores:
+    """The patterns that `folder` inherits from the folders between it and `root`."""
+    ignores: _Ignores = ()
+    for parent in reversed(Path(folder).parents):
+        if parent.is_relative_to(root):
+            ignores += _read_ignore_file(str(parent))
+    # Someone who asks for an ignored folder wants to see what is in it.
+    return () if folder != root and _is_ignored(folder + "/", ignores) else ignores
+
+
+def _read_ignore_file(folder: str) -> _Ignores:
+    file = Path(folder, ".gitignore")
+    try:
+        if not file.is_file() or file.stat().st_size > _MAX_IGNORE_BYTES:
+            return ()
+        lines = decode(file.read_bytes()).split("\n")
+    except OSError:
+        return ()
+    from pathspec import GitIgnoreSpec
+
+    try:
+        spec = GitIgnoreSpec.from_lines(lines)
+    except (ValueError, re.error):
+        # Git passes over a malformed pattern.
+        valid = []
+        for line in lines:
+            with suppress(ValueError, re.error):
+                GitIgnoreSpec.from_lines([line])
+                valid.append(line)
+        spec = GitIgnoreSpec.from_lines(valid)
+    return ((folder.rstrip("/") + "/", spec),)
+
+
+def _is_ignored(path: str, ignores: _Ignores) -> bool:
+    for base, spec in reversed(ignores):
+        if (verdict := spec.check_file(path[len(base) :]).include) is not None:
+            return verdict
+    return False

@@ -1,0 +1,67 @@
+"""A report's failures as defects, so that one fault which breaks three rules is shown once."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+# The app imports this module before its first frame, which must not wait for pydantic.
+if TYPE_CHECKING:
+    from delta_core.base.schema.report import Finding, Report, RuleResult
+
+
+@dataclass(frozen=True)
+class Defect:
+    """One thing that is wrong, with every rule that it breaks."""
+
+    rules: list[RuleResult]
+    findings: list[Finding]
+    """The places that break exactly these rules."""
+
+    @property
+    def reason(self) -> str:
+        """Every distinct reason that its rules give, in one text."""
+        return " ".join(dict.fromkeys(rule.reason or rule.text for rule in self.rules))
+
+    def explain(self) -> list[tuple[str, str]]:
+        """Returns each distinct reason and fix with its label, such as "Fix" or "Fix for 1.2"."""
+        rows = []
+        for label, field in (("Reason", "reason"), ("Fix", "fix")):
+            ids_by_text: dict[str, list[str]] = {}
+            for rule in self.rules:
+                ids_by_text.setdefault(getattr(rule, field), []).append(rule.id)
+            rows += [
+                (label if len(ids_by_text) == 1 else f"{label} for {', '.join(ids)}", text)
+                for text, ids in ids_by_text.items()
+                if text
+            ]
+        return rows
+
+
+def group_failures(report: Report) -> list[Defect]:
+    """Returns a report's failures with one item for each defect.
+
+    Rules share a defect if they cite the same line, or the same quote where there is no line.
+    Rules that cite neither share one only if they give the same reason and fix.
+    """
+    rules_at: dict[object, dict[str, RuleResult]] = {}
+    findings_at: dict[object, dict[str, Finding]] = {}
+    for rule in report.failures:
+        words = (rule.reason, rule.fix)
+        if not rule.findings:
+            rules_at.setdefault((None, words), {})[rule.id] = rule
+        for finding in rule.findings:
+            quote = " ".join(finding.quote.split())
+            key = (finding.path, (finding.path and finding.line) or quote or words)
+            rules_at.setdefault(key, {})[rule.id] = rule
+            findings_at.setdefault(key, {}).setdefault(quote, finding)
+    defects: dict[tuple[str, ...], Defect] = {}
+    for place, rules in rules_at.items():
+        defect = defects.setdefault(tuple(rules), Defect(list(rules.values()), []))
+        defect.findings.extend(findings_at.get(place, {}).values())
+    return list(defects.values())
+
+
+def describe_failure(rule: RuleResult) -> str:
+    """Returns "failed a check", or words such as "scored 2/5"."""
+    return "failed a check" if rule.by == "check" else f"scored {rule.score}/5"

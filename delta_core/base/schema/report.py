@@ -1,0 +1,124 @@
+"""The outcome of a review. Only `scoring` builds one."""
+
+from typing import Literal
+
+from delta_core.base.record import Record
+from delta_core.base.schema.changes import Snapshot, Unseen
+
+Subject = Literal["plan", "work"]
+ReportStatus = Literal["approved", "waived", "rejected", "unreviewed", "checks_passed", "empty"]
+
+
+class Finding(Record):
+    """A place in the change that a verdict points to."""
+
+    path: str | None = None
+    line: int | None = None
+    quote: str = ""
+    verified: bool = False
+    """Delta found the quote in the evidence."""
+
+    @property
+    def place(self) -> str:
+        return _place(self.path, self.line)
+
+
+class RuleResult(Record):
+    """What a review found for one rule."""
+
+    id: str
+    text: str = ""
+    state: Literal["scored", "not_applicable", "unreviewed", "waived"]
+    score: int | None = None
+    by: Literal["model", "check"] = "model"
+    reason: str = ""
+    fix: str = ""
+    findings: list[Finding] = []
+    irreversible: bool = False
+    needs_user: bool = False
+    """A plan fails this rule for a reason that only the user can settle."""
+    reused: bool = False
+    """The verdict was stored by an earlier review, so no model was asked this time."""
+    overturned: int | None = None
+    """The first pass's failing score, where the second look cleared the rule."""
+
+    @property
+    def failed(self) -> bool:
+        return self.state == "scored" and self.score != 5
+
+    @property
+    def noteworthy(self) -> bool:
+        return self.failed or self.state in ("unreviewed", "waived")
+
+
+class SectionResult(Record):
+    """The results for one section of the guidelines."""
+
+    id: str
+    title: str
+    score: float | None
+    passed: bool
+    rules: list[RuleResult]
+
+
+class Flag(Record):
+    """Something in a change that deserves a look whatever the rules say."""
+
+    kind: str
+    text: str
+    path: str | None = None
+    line: int | None = None
+    blocking: bool = False
+    """The change cannot pass while this holds."""
+
+    @property
+    def place(self) -> str:
+        return _place(self.path, self.line)
+
+
+class Report(Record):
+    """The result of reviewing one plan or change."""
+
+    status: ReportStatus
+    summary: str = ""
+    """One line, such as "Approved: 9 scored, 3 by checks, 111 N/A"."""
+    sections: list[SectionResult] = []
+    flags: list[Flag] = []
+    notes: list[str] = []
+    files: list[str] = []
+    commits: list[str] = []
+    """The ids of the commits that were reviewed."""
+    passed_checks: list[str] = []
+    """The ids of the rules with a check that ran and passed, even if it doesn't decide the rule."""
+    uncertain: list[str] = []
+    """Those of the files that the user may have edited."""
+    unseen: list[Unseen] = []
+    caveats: list[str] = []
+    """What qualifies a pass, such as that no tests ran. Empty unless a work review passed."""
+    precedents: int = 0
+    """How many precedents the reviewer was given for the rules that it judged."""
+    snapshot: Snapshot | None = None
+    checks_only: bool = False
+    """No model was asked, so the rules that no check decides are `unreviewed` by choice."""
+
+    @property
+    def passed(self) -> bool:
+        return self.status in ("approved", "waived")
+
+    @property
+    def rules(self) -> list[RuleResult]:
+        return [rule for section in self.sections for rule in section.rules]
+
+    @property
+    def failures(self) -> list[RuleResult]:
+        return [rule for rule in self.rules if rule.failed]
+
+    @property
+    def unsettled(self) -> list[RuleResult]:
+        """The rules that should have got a verdict and did not."""
+        unreviewed = [rule for rule in self.rules if rule.state == "unreviewed"]
+        return [rule for rule in unreviewed if rule.by == "check" or not self.checks_only]
+
+
+def _place(path: str | None, line: int | None) -> str:
+    return f"{path}:{line}" if path and line else path or ""

@@ -1,0 +1,173 @@
+"""Takes out of a snapshot the differences from HEAD that a checkout itself makes.
+
+Snapshots hold raw bytes, and commits hold what git's conversions and filters make of them.
+Delta runs no filter, so it recognises their results.
+"""
+
+import os
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from delta_core.base.git import file_names
+from delta_core.base.git.repository import Repository
+from delta_core.changes.snapshots import content, disk
+from delta_core.changes.snapshots.scanner import Scan, Scanner
+from delta_core.changes.snapshots.trees import FOLDER, LINK, SUBMODULE, Difference, TreeEntry, Trees
+
+_ATTRIBUTES = ("text", "eol", "crlf", "ident", "filter", "working-tree-encoding")
+_INDEXED = re.compile(
+    r"(\S) \d+ (\w+) \d\t([^\0]+)\0 +ctime: (\d+):(\d+)\n.*\n.*\n.*\n +size: (\d+).*\n"
+)
+
+
+def convert_for_commit(
+    trees: Trees, scanner: Scanner, scan: Scan
+) -> tuple[str, dict[str, TreeEntry]]:
+    """The scanned tree as git would commit it, except that an edited submodule stays a folder.
+
+    With it come the contents of those submodules at their own HEAD, to compare against.
+    """
+    repository, snapshot = scanner.repository, scan.snapshot
+    if not repository:
+        return snapshot.tree, {}
+    head = resolve_tree(trees, repository, snapshot.head)
+    edits: dict[str, TreeEntry | None] = {}
+    opened: dict[str, TreeEntry] = {}
+    for path in scan.submodules:
+        edits[path] = _convert_submodule(trees, scanner, path, trees.leaf(head, path), opened)
+    tree = trees.patch(snapshot.tree, edits)
+    found = {p: d for p, d in trees.compare(head, tree).items() if d.old and p not in edits}
+    if found:
+        tree = trees.patch(tree, _Checkout(trees, repository, head, found).find_corrections())
+    return tree, opened
+
+
+def resolve_tree(trees: Trees, repository: Repository | None, commit: str | None) -> str:
+    """The id of a commit's tree, or of the empty tree if there is no such commit."""
+    found = repository.resolve(commit, "tree") if repository and commit else None
+    return found or trees.store.empty_tree
+
+
+def _convert_submodule(
+    trees: Trees,
+    outer: Scanner,
+    path: str,
+    recorded: TreeEntry | None,
+    opened: dict[str, TreeEntry],
+) -> TreeEntry | None:
+    folder = file_names.on_disk(outer.root, path)
+    if not os.path.isdir(folder) or os.path.islink(folder):
+        return outer.disk.entries([path]).get(path)
+    scanner = outer.open_nested(path)
+    scan = scanner.scan()
+    tree, inner = convert_for_commit(trees, scanner, scan)
+    committed = resolve_tree(trees, scanner.repository, scan.snapshot.head)
+    if tree == committed:
+        return TreeEntry(SUBMODULE, scan.snapshot.head) if scan.snapshot.head else recorded
+    opened[path] = TreeEntry(FOLDER, trees.patch(committed, inner))
+    return TreeEntry(FOLDER, tree)
+
+
+class _Checkout:
+    """Finds the differences from HEAD that git's checkout made, and no person."""
+
+    def __init__(
+        self, trees: Trees, repository: Repository, head: str, found: Mapping[str, Difference]
+    ) -> None:
+        self._trees = trees
+        self._repository = repository
+        self._head = head
+        self._found = found
+        self._settings = repository.read_checkout_settings()
+
+    def find_corrections(self) -> dict[str, TreeEntry | None]:
+        """The edits that take those differences out of the scanned tree."""
+        edits: dict[str, TreeEntry | None] = {}
+        if self._settings.get("sparsecheckout"):
+            sparse = set(self._repository.list_sparse_files())
+            edits = {p: d.old for p, d in self._found.items() if not d.new and p in sparse}
+        pairs = {
+            path: (old, new)
+            for path, (old, new) in self._found.items()
+            if old and new and SUBMODULE not in (old.mode, new.mode)
+        }
+        unchanged = self._find_unchanged({p: s for p, s in pairs.items() if s[0].oid != s[1].oid})
+        for path, (old, new) in pairs.items():
+            switch = "symlinks" if old.mode == LINK else "filemode"
+            mode = old.mode if new.is_file and not self._settings.get(switch, True) else new.mode
+            edits[path] = TreeEntry(mode, old.oid if path in unchanged else new.oid)
+        return edits
+
+    def _find_unchanged(self, pairs: Mapping[str, tuple[TreeEntry, TreeEntry]]) -> set[str]:
+        unchanged, opaque = set(), {}
+        attributes = self._read_attributes(list(pairs)) if pairs else {}
+        blobs = self._trees.store.read_all(entry.oid for pair in pairs.values() for entry in pair)
+        for path, (old, new) in pairs.items():
+            committed, raw, filtered = blobs[old.oid], blobs[new.oid], "filter" in attributes[path]
+            same = self._convert(raw, attributes[path]) == committed
+            if same or (filtered and content.is_lfs_pointer_to(committed, raw)):
+                unchanged.add(path)
+            elif filtered or raw.startswith(disk.UNSTORED):
+                opaque[path] = old.oid
+        return unchanged | find_untouched(self._repository, opaque)
+
+    def _convert(self, data: bytes, attributes: Mapping[str, str]) -> bytes:
+        if encoding := attributes.get("working-tree-encoding"):
+            with suppress(LookupError, UnicodeError):
+                data = data.decode(re.sub("(?i)[LB]E-BOM$", "", encoding)).encode()
+        if self._settings.get("autocrlf") or attributes.keys() & {"text", "eol", "crlf"}:
+            data = content.with_lf(data)
+        return content.without_ident(data) if "ident" in attributes else data
+
+    def _read_attributes(self, paths: list[str]) -> dict[str, dict[str, str]]:
+        """As HEAD sets them, so that the change cannot explain itself away."""
+        folders = {"", *(folder for path in paths for folder in file_names.list_parents(path))}
+        with self._trees.store.scratch() as scratch:
+            for name in (f"{folder}.gitattributes" for folder in folders):
+                if (entry := self._trees.leaf(self._head, name)) and entry.is_file:
+                    file = Path(file_names.on_disk(scratch, name))
+                    file.parent.mkdir(parents=True, exist_ok=True)
+                    file.write_bytes(self._trees.store.read(entry.oid))
+            git = self._repository.git.using(
+                folder=scratch, GIT_WORK_TREE=scratch, GIT_INDEX_FILE=scratch / ".git"
+            )
+            output = git.run(
+                "check-attr", "-z", "--stdin", *_ATTRIBUTES, stdin=file_names.join(paths)
+            )
+        found: dict[str, dict[str, str]] = {path: {} for path in paths}
+        fields = iter(file_names.split(output))
+        for path, attribute, value in zip(fields, fields, fields, strict=True):
+            if value not in ("unspecified", "unset"):
+                found[path][attribute] = value
+        return found
+
+
+def find_converted(repository: Repository, paths: list[str]) -> set[str]:
+    """The files that git checks out through a filter or in another encoding."""
+    if not paths:
+        return set()
+    command = ("check-attr", "-z", "--stdin", "filter", "working-tree-encoding")
+    fields = file_names.split(repository.git.run(*command, stdin=file_names.join(paths)))
+    pairs = zip(fields[::3], fields[2::3], strict=True)
+    return {path for path, value in pairs if value not in ("unspecified", "unset")}
+
+
+def find_untouched(repository: Repository, committed: Mapping[str, str]) -> set[str]:
+    """The files that nothing has written since git last found them equal to the given blobs."""
+    if not committed:
+        return set()
+    listing = file_names.to_name(repository.git.run("ls-files", "-zst", "--debug"))
+    recorded = {
+        path: (int(seconds) * 10**9 + int(nanoseconds), int(size))
+        for _, oid, path, seconds, nanoseconds, size in _INDEXED.findall(listing)
+        if committed.get(path) == oid
+    }
+    return {
+        path
+        for path, status in disk.stat_paths(repository.root, recorded)
+        if status and status.st_ctime_ns == recorded[path][0]
+        # Git records a size of zero for a file written in the same second as the index.
+        if recorded[path][1] in (0, status.st_size % 2**32)
+    }

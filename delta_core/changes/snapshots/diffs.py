@@ -1,0 +1,130 @@
+"""Describes the difference between two trees, file by file and line by line."""
+
+import re
+from collections.abc import Mapping
+from typing import Literal
+
+from delta_core.base.git import file_names
+from delta_core.base.schema.changes import FileChange, Hunk, Line
+from delta_core.base.secrets import is_secret_file
+from delta_core.changes.snapshots import limits
+from delta_core.changes.snapshots.content import as_text
+from delta_core.changes.snapshots.disk import UNSTORED
+from delta_core.changes.snapshots.trees import FILE, SUBMODULE, Rename, TreeEntry, Trees
+
+CONTEXT_LINES = 10
+_FILES_AT_ONCE = 500
+_HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)\S* @@ ?(.*)", re.DOTALL)
+
+
+class Differ:
+    """Builds the `FileChange`s between two trees, and withholds the lines of secret files."""
+
+    def __init__(self, trees: Trees) -> None:
+        self._trees = trees
+        self._store = trees.store
+        self._secrets: set[tuple[str, str]] = set()
+        self._nothing = self._store.write(b"")
+
+    def is_secret(self, path: str, entry: TreeEntry | None) -> bool:
+        """By its name, or because a change showed that it was renamed from such a name."""
+        return is_secret_file(path) or bool(entry and (path, entry.oid) in self._secrets)
+
+    def between(
+        self, old: str, new: str, context: int = CONTEXT_LINES
+    ) -> tuple[list[FileChange], list[str]]:
+        """The changed files, and notes on what their hunks cannot show."""
+        found = self._trees.compare_with_renames(old, new)
+        if len(found) > limits.MAX_CHANGED_FILES:
+            raise limits.change_too_large_error(limits.MAX_CHANGED_FILES, "files")
+        for path, difference in found.items():
+            if difference.old_path and difference.new and is_secret_file(difference.old_path):
+                self._secrets.add((path, difference.new.oid))
+        files = [self._describe_file(path, difference) for path, difference in found.items()]
+        readable = [file for file in files if file.content == "text"]
+        room = limits.MAX_CHANGED_LINES
+        for start in range(0, len(readable), _FILES_AT_ONCE):
+            room -= self._add_hunks(readable[start : start + _FILES_AT_ONCE], found, room, context)
+        recoded = [f.path for f in readable if _is_only_recoded(f, found[f.path])]
+        notes = {
+            "Too large or unreadable, so listed by name only": [f.path for f in files if f.unread],
+            "Only the line ends or the encoding changed": recoded,
+        }
+        return files, [
+            f"{note}: {file_names.format_names(paths)}." for note, paths in notes.items() if paths
+        ]
+
+    def _describe_file(self, path: str, difference: Rename) -> FileChange:
+        old, new, old_path = difference
+        file = FileChange(
+            path=path,
+            status=_classify(difference),
+            old_path=old_path,
+            old_mode=old.mode if old else None,
+            new_mode=new.mode if new else None,
+        )
+        if self.is_secret(path, new) or self.is_secret(old_path or path, old):
+            file.content = "secret"
+        elif (file.new_mode or file.old_mode) == SUBMODULE:
+            file.content = "submodule"
+        return file
+
+    def _add_hunks(
+        self, files: list[FileChange], found: Mapping[str, Rename], room: int, context: int
+    ) -> int:
+        """Adds the hunks, from decoded copies of the files. Returns how many lines they hold."""
+        sides = [(self._blob(found[f.path].old), self._blob(found[f.path].new)) for f in files]
+        blobs = self._store.read_all(oid for pair in sides for oid in pair)
+        olds, news = {}, {}
+        for number, (file, (old, new)) in enumerate(zip(files, sides, strict=True)):
+            before, after = as_text(blobs[old], file.path), as_text(blobs[new], file.path)
+            if after is None or (before is None and not after):
+                file.content = "binary"
+                file.unread = any(blobs[oid].startswith(UNSTORED) for oid in (old, new))
+            elif before != after:
+                olds[str(number)] = TreeEntry(FILE, self._store.write((before or "").encode()))
+                news[str(number)] = TreeEntry(FILE, self._store.write(after.encode()))
+        if not news:
+            return 0
+        trees = self._trees.build(olds), self._trees.build(news)
+        options = ("-p", f"-U{context}", "--text", "--no-renames")
+        patch = self._store.reader.run("diff-tree", *options, *trees).decode(errors="replace")
+        if (size := patch.count("\n")) > room:
+            raise limits.change_too_large_error(limits.MAX_CHANGED_LINES, "lines of diff")
+        for part in f"\n{patch}".split("\ndiff --git a/")[1:]:
+            files[int(part.partition(" ")[0])].hunks = _parse_hunks(part)
+        return size
+
+    def _blob(self, entry: TreeEntry | None) -> str:
+        return entry.oid if entry and entry.mode != SUBMODULE else self._nothing
+
+
+def _classify(difference: Rename) -> Literal["added", "modified", "deleted", "renamed"]:
+    if difference.old_path:
+        return "renamed"
+    return "added" if not difference.old else "modified" if difference.new else "deleted"
+
+
+def _is_only_recoded(file: FileChange, difference: Rename) -> bool:
+    old, new, _ = difference
+    return bool(old and new and old.oid != new.oid and file.content == "text" and not file.hunks)
+
+
+def _parse_hunks(patch: str) -> list[Hunk]:
+    hunks: list[Hunk] = []
+    old = new = 0
+    for row in patch.split("\n"):
+        mark, text = row[:1], row[1:]
+        if mark == "@" and (header := _HUNK.match(row)):
+            old, new = int(header[1]), int(header[2])
+            hunks.append(Hunk(heading=header[3], lines=[]))
+        elif hunks and mark == "+":
+            hunks[-1].lines.append(Line(kind="added", text=text, new=new))
+            new += 1
+        elif hunks and mark == "-":
+            hunks[-1].lines.append(Line(kind="removed", text=text, old=old))
+            old += 1
+        elif hunks and mark == " ":
+            hunks[-1].lines.append(Line(kind="context", text=text, old=old, new=new))
+            old, new = old + 1, new + 1
+    return hunks

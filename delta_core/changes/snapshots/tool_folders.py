@@ -1,0 +1,83 @@
+"""Recognises the folders that tools install or fill, which nobody wrote."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from functools import cache
+from pathlib import Path
+
+from delta_core.base.folder_names import CACHES, TOOL_FOLDERS
+from delta_core.base.git import file_names
+from delta_core.base.schema.changes import Unseen
+
+_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
+_OUTPUT_FOLDERS = ("build", "coverage", "dist", "out", "site", "target", "vendor")
+_BYTECODE = re.compile(r"(?:^|/)__pycache__/[^/]+\.pyc(?:\.\d+)?$")
+_PART_OF_VENV = re.compile(
+    r"(bin|Scripts|include|Include|share|etc|man|Lib|lib(64)?/(python|pypy)[^/]*)/"
+    r"|(lib64|pyvenv\.cfg|CACHEDIR\.TAG|\.gitignore|\.lock)$"
+)
+
+
+def name_of(folder: str) -> str:
+    """The last name in a folder's path, which ends with a slash."""
+    return folder.split("/")[-2]
+
+
+def is_made_by_tool(root: Path, folder: str) -> bool:
+    """Whether a folder that git ignores has the name or the marker file of a tool's folder."""
+    return is_installed(root, folder) or _contains(root, folder, "CACHEDIR.TAG")
+
+
+def is_installed(root: Path, folder: str) -> bool:
+    """Whether a folder has a tool's name or is a virtual environment, so its code is others'."""
+    return name_of(folder) in TOOL_FOLDERS or _contains(root, folder, "pyvenv.cfg")
+
+
+def has_output_name(folder: str) -> bool:
+    """Whether a folder has a name that build tools commonly write to."""
+    return name_of(folder) in _OUTPUT_FOLDERS
+
+
+def split_generated(
+    root: Path, untracked: Iterable[str], is_tracked: Callable[[str], bool]
+) -> tuple[list[str], list[str]]:
+    """Splits untracked paths into real files and the tool folders that nobody ignored."""
+
+    @cache
+    def is_marked_and_untracked(folder: str) -> bool:
+        marked = _has_tool_name(folder) or any(_contains(root, folder, mark) for mark in _MARKS)
+        return marked and not is_tracked(folder[:-1])
+
+    @cache
+    def is_whole(folder: str) -> bool:
+        # Source can share a folder with a virtual environment.
+        return _has_tool_name(folder) or not _contains(root, folder, "pyvenv.cfg")
+
+    kept, generated = [], set()
+    for path in untracked:
+        above = list(file_names.list_parents(path))
+        marked = filter(is_marked_and_untracked, above)
+        owners = (f for f in marked if is_whole(f) or _PART_OF_VENV.match(path, len(f)))
+        if folder := next(owners, None):
+            generated.add(folder)
+        elif _BYTECODE.search(path):
+            generated.add(above[-1])
+        else:
+            kept.append(path)
+    return kept, sorted(generated)
+
+
+def describe_left_out(folders: Iterable[str]) -> list[Unseen]:
+    """The folders that a change leaves out. Caches are not worth naming."""
+    worth = sorted(folder for folder in folders if name_of(folder) not in CACHES)
+    return [Unseen(path=folder, reason="installed or generated") for folder in worth]
+
+
+def _has_tool_name(folder: str) -> bool:
+    # A source folder may be called `venv`, so that name proves nothing.
+    return (name := name_of(folder)) in TOOL_FOLDERS and name not in ("venv", "__pycache__")
+
+
+def _contains(root: Path, folder: str, name: str) -> bool:
+    return os.path.exists(file_names.on_disk(root, folder + name))

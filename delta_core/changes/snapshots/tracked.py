@@ -1,0 +1,143 @@
+"""A private index of the tracked files, so that a snapshot reads only those that changed.
+
+The user's index gives the names and nothing else: its flags and times could hide an edit.
+"""
+
+import hashlib
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from delta_core.base.git import file_names
+from delta_core.base.git.repository import Repository
+from delta_core.base.git.runner import Git, GitError
+from delta_core.base.storage import private_dir, read_state, report_write_errors, write_state
+from delta_core.changes.snapshots import disk, indexing, limits
+from delta_core.changes.snapshots.store import Store
+from delta_core.changes.snapshots.trees import SUBMODULE
+from delta_core.errors import UsageError
+
+# Reading a few files again costs less than rewriting the index.
+WORTH_INDEXING = 100
+
+
+@dataclass
+class _State:
+    """What is saved about the private index: its file's name, and the tree that it holds."""
+
+    tree: str
+    index: str = ""
+    source: str = ""
+    """Identifies the user's index as it was when `unindexed` was worked out."""
+    unindexed: list[str] = field(default_factory=list)
+    submodules: list[str] = field(default_factory=list)
+
+
+class TrackedFiles:
+    """Keeps the private index in step with the files that the repository tracks."""
+
+    def __init__(self, repository: Repository, store: Store, name: str = "") -> None:
+        self._repository = repository
+        self._store = store
+        digest = hashlib.sha256(os.fsencode(repository.root)).hexdigest()[:16]
+        self._folder = private_dir(store.path / "indexes" / (digest + name))
+
+    def survey(self) -> tuple[str, list[str], list[str]]:
+        """A tree of tracked files, the paths that may differ from it, and the submodules."""
+        with self._lock():
+            saved = self._load()
+            try:
+                return self._survey(saved)
+            except GitError:
+                # The index is only a cache. It may be damaged, or a file vanished under git.
+                return self._survey(_State(self._store.empty_tree))
+
+    def _survey(self, state: _State) -> tuple[str, list[str], list[str]]:
+        before = dict(vars(state))
+        if (source := self._fingerprint_user_index()) != state.source:
+            self._sync_with_user_index(state)
+            state.source = source
+        stale = self._list(state, "diff-files", "--name-only") + state.unindexed
+        if len(stale) >= WORTH_INDEXING:
+            steady = self._select_indexable(stale)
+            if len(steady) >= WORTH_INDEXING:
+                self._rewrite(state, add=steady, remove=stale)
+                stale = state.unindexed = sorted(set(stale) - set(self._list(state, "ls-files")))
+        if vars(state) != before:
+            self._save(state)
+        return state.tree, stale, state.submodules
+
+    def _fingerprint_user_index(self) -> str:
+        try:
+            with open(self._repository.git_dir / "index", "rb") as file:
+                status = os.fstat(file.fileno())
+                file.seek(max(0, status.st_size - 20))
+                return f"{disk.fingerprint(status)} {file.read().hex()}"
+        except OSError:
+            return "none"
+
+    def _sync_with_user_index(self, state: _State) -> None:
+        rows = file_names.split(self._repository.git.run("ls-files", "-z", "--stage"))
+        submodules = {row.partition("\t")[2] for row in rows if row.startswith(SUBMODULE)}
+        tracked = {row.partition("\t")[2] for row in rows} - submodules
+        indexed = set(self._list(state, "ls-files"))
+        if indexed - tracked:
+            self._rewrite(state, add=[], remove=sorted(indexed - tracked))
+        state.unindexed, state.submodules = sorted(tracked - indexed), sorted(submodules)
+
+    def _select_indexable(self, paths: list[str]) -> list[str]:
+        root = self._repository.root
+        return [
+            path
+            for path, status in disk.stat_paths(root, paths)
+            if status
+            and disk.is_old_enough_to_cache(status)
+            and status.st_size <= limits.MAX_STORED_BYTES
+            if stat.S_ISLNK(status.st_mode)
+            or (stat.S_ISREG(status.st_mode) and os.access(file_names.on_disk(root, path), os.R_OK))
+        ]
+
+    def _rewrite(self, state: _State, add: list[str], remove: list[str]) -> None:
+        """Works on a copy, so that a killed Delta leaves the saved index whole and unlocked."""
+        name = f"index-{os.urandom(8).hex()}"
+        git = self._git(name)
+        if state.index:
+            shutil.copy2(self._folder / state.index, self._folder / name)
+            indexing.remove_files(git, remove)
+        if add:
+            indexing.add_files(git, self._store, add)
+        state.index, state.tree = name, git.text("write-tree")
+
+    def _list(self, state: _State, *command: str) -> list[str]:
+        return file_names.split(self._git(state.index).run(*command, "-z")) if state.index else []
+
+    def _git(self, index: str) -> Git:
+        root = self._repository.root
+        return self._store.git.using(
+            folder=root, GIT_WORK_TREE=root, GIT_INDEX_FILE=self._folder / index
+        )
+
+    def _load(self) -> _State:
+        with suppress(UsageError, TypeError):
+            state = _State(**read_state(self._folder / "state.json"))
+            if (self._folder / state.index).exists():
+                return state
+        return _State(self._store.empty_tree)
+
+    def _save(self, state: _State) -> None:
+        write_state(self._folder / "state.json", asdict(state))
+        for file in self._folder.glob("index-*"):
+            if file.name != state.index:
+                Path(file).unlink(missing_ok=True)
+
+    @contextmanager
+    def _lock(self) -> Iterator[None]:
+        from filelock import FileLock
+
+        # The system frees this lock when its holder dies.
+        with report_write_errors(self._folder), FileLock(self._folder / "lock"):
+            yield

@@ -1,0 +1,88 @@
+"""Execution, and the readiness check when the agent stops."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from delta_core.agent.stop import needs_user
+from delta_core.base.prompts import prompt
+from delta_core.base.text import truncate_middle
+from delta_core.conversation.flow.request import RequestContext
+from delta_core.conversation.work_review import describe_request
+from delta_core.events import Result
+
+MAX_NUDGES = 3
+_STEPS_SHOWN = 40
+
+
+class Readiness(BaseModel):
+    """What happens after the agent stops."""
+
+    # Some models skip an optional field that comes before a required one, so the schema demands
+    # the reason. A reply that lacks it is still read.
+    model_config = ConfigDict(json_schema_extra={"required": ["reason", "state"]})
+
+    reason: str = ""
+    state: Literal["ready", "unfinished", "needs_user"]
+
+
+async def execute(request: RequestContext, task: str) -> None:
+    """Has the agent work until there is something to review, or nudging it has not helped."""
+    for _ in range(1 + MAX_NUDGES):
+        reply = (await request.run_turn("execute", task, request.progress.reviews + 1)).reply
+        readiness = await _check_readiness(request, reply)
+        if readiness.state == "needs_user":
+            asked = [*filter(None, [readiness.reason.strip(), _explain_how_to_allow(request)])]
+            raise needs_user(*asked or ["How should the agent go on?"], text=reply)
+        if readiness.state == "ready" or request.unanswered:
+            return
+        task = prompt("conversation/unfinished", reason=readiness.reason)
+
+
+async def _check_readiness(request: RequestContext, reply: str) -> Readiness:
+    steps = [
+        f"$ {truncate_middle(s.command, 300)} ({s.describe_ending()})"
+        if s.command
+        else f"{s.by_user or 'edited'} {s.changed}"
+        for s in request.runtime.state.change.steps[-_STEPS_SHOWN:]
+    ]
+    text = prompt(
+        "conversation/readiness_input",
+        request=truncate_middle(describe_request(request.runtime.state), 20_000),
+        plan=request.progress.plan or "(none)",
+        steps="\n".join(steps) or "(none)",
+        reply=truncate_middle(reply, 10_000) or "(none)",
+    )
+    fast = request.runtime.project.settings.models.fast
+    readiness = await request.ask_model(
+        "readiness", fast, prompt("conversation/readiness"), text, Readiness
+    )
+    return readiness or Readiness(state="ready")
+
+
+async def has_work(request: RequestContext) -> bool:
+    """Whether the agent did anything that needs a review."""
+    pending = request.runtime.pending
+    # A command needs a review whatever the files show, so this saves a snapshot.
+    if pending.tracker and request.runtime.state.change.acted:
+        return True
+    return pending.needs_review(await pending.change())
+
+
+def conclude_without_change(request: RequestContext) -> Result:
+    """Returns the result of a request in which the agent changed nothing."""
+    if hint := _explain_how_to_allow(request):
+        return needs_user(hint, text=request.progress.reply).result
+    return Result(
+        status="answered", summary="Answered: nothing changed", text=request.progress.reply
+    )
+
+
+def _explain_how_to_allow(request: RequestContext) -> str:
+    if not request.unanswered:
+        return ""
+    title = request.unanswered[0].title
+    return (
+        f"A call needed permission and there was nobody to ask ({title}). "
+        "Run this in a terminal, or pass --allow RULE, --permissions edits or -y."
+    )

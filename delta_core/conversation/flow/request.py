@@ -1,0 +1,121 @@
+"""One request on its way through the stages."""
+
+import platform
+from collections.abc import Sequence
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from delta_core.agent.base import Agent, Image, Turn
+from delta_core.agent.host import TurnResult, TurnStage
+from delta_core.agent.stop import Stop
+from delta_core.base.prompts import prompt
+from delta_core.base.schema.report import Report
+from delta_core.base.schema.rulebook import BoundPrecedent
+from delta_core.base.schema.tokens import ModelStage
+from delta_core.base.schema.tool_calls import Action
+from delta_core.conversation.active_project import ActiveProject
+from delta_core.conversation.gate.gate import Gate
+from delta_core.conversation.gate.nested_rules import find_home_rules
+from delta_core.conversation.journal.state import ConversationState
+from delta_core.conversation.runtime import Runtime
+from delta_core.events import StageStarted
+from delta_core.model import structured
+from delta_core.model.base import ModelError, ModelRequest
+from delta_core.review.report.feedback import write_feedback
+from delta_core.review.rules.render import render
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class RequestContext:
+    """What the stages of one request share, and the two ways in which they call a model."""
+
+    def __init__(self, runtime: Runtime, agent: Agent, gate: Gate, images: Sequence[Image]) -> None:
+        self.runtime = runtime
+        self.gate = gate
+        self.log = runtime.log
+        self.progress = runtime.state.request
+        self.cost_at_start = runtime.model.usage.cost_usd
+        self.unanswered: list[Action] = []
+        """Calls that were refused only because there was nobody to ask."""
+        self._agent = agent
+        self._images = images
+        self._introduced = False
+        gate.begin_request()
+
+    def has_ruled_on_all(self, report: Report, earlier: Sequence[BoundPrecedent]) -> bool:
+        """Whether every failing rule has since been waived, or has a precedent beyond `earlier`."""
+        precedents = self.runtime.project.rulebook.precedents
+        ruled = {precedent.rule_id for precedent in precedents if precedent not in earlier}
+        ruled.update(self.runtime.state.change.waivers)
+        return bool(report.failures) and all(rule.id in ruled for rule in report.failures)
+
+    async def run_turn(
+        self, stage: TurnStage, text: str, attempt: int = 1, limit: int | None = None
+    ) -> TurnResult:
+        """Lets the agent work until it stops. Raises `Stop` if the turn ends the request."""
+        self.log.emit(StageStarted(stage=stage, attempt=attempt, limit=limit))
+        if not self._introduced:
+            text = prompt("conversation/request", request=self.progress.whole, task=text)
+        turn = Turn(
+            stage=stage,
+            prompt=text,
+            instructions=build_instructions(self.runtime.project),
+            preserve=context_to_preserve(self.runtime.state),
+            plan=self.progress.plan,
+            earlier=self.progress.earlier,
+            images=() if self._introduced else self._images,
+            host=self.gate,
+        )
+        self._introduced = True
+        result = await self.gate.run_turn(stage, lambda: self._agent.take_turn(turn))
+        self.unanswered += result.unanswered
+        if isinstance(result.stop_reason, Stop):
+            raise result.stop_reason
+        return result
+
+    async def ask_model(
+        self, stage: ModelStage, model: str, system: str, text: str, schema: type[M]
+    ) -> M | None:
+        """Asks for a short structured answer. None means that the model gave none; every caller has
+        a safe way to go on without it.
+        """
+        self.log.emit(StageStarted(stage=stage))
+        request = ModelRequest(
+            stage=stage,
+            model=model,
+            system=system,
+            messages=[{"role": "user", "content": text}],
+            max_tokens=8000,
+            effort="low",
+        )
+        try:
+            return await structured.ask(self.runtime.model, request, schema)
+        except ModelError as error:
+            self.log.warn(f"Going on without {stage}. {error.cause}")
+            return None
+
+
+def build_instructions(project: ActiveProject) -> str:
+    """Writes the system prompt. It is the same in every turn, so that it stays cached."""
+    return prompt(
+        "conversation/instructions",
+        work_dir=project.workspace.work_dir,
+        root=project.workspace.root,
+        system=platform.system(),
+        rules=render(find_home_rules(project)),
+    )
+
+
+def context_to_preserve(conversation: ConversationState) -> str:
+    """Returns what must survive a compaction word for word: request, plan and open feedback."""
+    state = conversation.request
+    parts = {
+        "request": "\n\n".join(conversation.requests),
+        "accepted_plan": state.plan,
+        "open_feedback": write_feedback(state.report)
+        if state.report and not state.report.passed
+        else "",
+    }
+    return "\n\n".join(f"<{name}>\n{text}\n</{name}>" for name, text in parts.items() if text)

@@ -1,0 +1,97 @@
+"""Decides whether an action may go ahead: by the rules, the user's answer and the publish gate."""
+
+from delta_core.agent.host import Refusal
+from delta_core.base.schema.tool_calls import Action
+from delta_core.conversation.gate.publish_review import find_hold
+from delta_core.conversation.runtime import Runtime
+from delta_core.events import Choice, PermissionAsked, QuestionAsked
+from delta_core.shell.permissions.decision import Decision
+
+_NOBODY_TO_ASK = (
+    "This needs the user's permission, and there is no terminal to ask on. Do not look for another "
+    "way to do the same thing. Say what you need, and stop."
+)
+
+
+class Approver:
+    """Looks for a reason to refuse an action. Its methods return None when they find none."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._log = runtime.log
+        self._project = runtime.project
+        self._pending = runtime.pending
+
+    async def find_refusal(
+        self, call_id: str, action: Action, decision: Decision
+    ) -> Refusal | None:
+        """Applies the rules, asks the user if need be, then reviews what would be published."""
+        if reason := await self._find_hard_denial(action, decision):
+            return Refusal(reason, "rule")
+        if decision.verdict == "ask" and (no := await self._ask_user(call_id, action, decision)):
+            return no
+        return await self._review_before_publish(action, decision) if decision.publishes else None
+
+    async def _find_hard_denial(self, action: Action, decision: Decision) -> str | None:
+        """Returns a reason that no permission mode or answer lifts."""
+        if decision.verdict == "deny":
+            return decision.reason or "A deny rule forbids this."
+        for text in filter(None, (action.command, action.command and action.stdin)):
+            if reason := self._project.suite.find_refusal(text):
+                return reason
+        if decision.amends and not await self._may_amend_head():
+            return (
+                "You may amend only your own unpushed commits, and this is not one. Make a new one."
+            )
+        return None
+
+    async def _ask_user(self, call_id: str, action: Action, decision: Decision) -> Refusal | None:
+        # A request that gives a reason, such as a protected file, would ask in `edits` mode too.
+        ordinary_edit = action.kind == "edit" and not decision.reason
+        request = PermissionAsked(
+            call_id=call_id,
+            action=action,
+            reason=decision.reason,
+            always=list(decision.always),
+            offers_all_edits=ordinary_edit and self._project.policy.mode == "ask",
+        )
+        answer = await self._log.permit(request)
+        if answer is None:
+            return Refusal(_NOBODY_TO_ASK, "nobody_to_ask")
+        if answer.choice == "reject":
+            why = f" Their reason: {answer.reason}" if answer.reason else ""
+            text = f"The user refused this call.{why}\nDo not do the same thing by another route."
+            return Refusal(text, "user")
+        if answer.choice == "always" and decision.always:
+            self._project.policy.saved.add(decision.always)
+        if answer.all_edits and request.offers_all_edits:
+            self._project.change_options(permissions="edits")
+        return None
+
+    async def _review_before_publish(self, action: Action, decision: Decision) -> Refusal | None:
+        """Reviews the work now, since what is published cannot be revised afterwards."""
+        hold = await find_hold(self._runtime, action.script, decision.publications)
+        if hold is None or await self._ask_to_override(action, hold.summary):
+            return None
+        return Refusal(hold.reason, "review")
+
+    async def _ask_to_override(self, action: Action, summary: str) -> bool:
+        if self._project.policy.mode == "auto":
+            return False
+        question = QuestionAsked(
+            kind="publish",
+            text=f"This command would publish work that has not passed review. {summary}",
+            detail=action.script,
+            choices=[
+                Choice(id="revise", label="Send the agent back to fix it"),
+                Choice(id="override", label="Publish anyway"),
+            ],
+        )
+        answer = await self._log.ask(question)
+        return answer is not None and answer.choice == "override"
+
+    async def _may_amend_head(self) -> bool:
+        change, workspace = await self._pending.change(), self._project.workspace
+        own = self._log.state.own_commits | {c.id for c in (change.commits if change else ())}
+        head = await workspace.head()
+        return head in own and head in await workspace.list_unpushed()

@@ -1,0 +1,77 @@
+"""Reviews all that a command would publish: this conversation's work, and that of any other."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from delta_core.base.prompts import prompt
+from delta_core.conversation.gate.foreign_repo import find_published_checkouts
+from delta_core.conversation.other_changes import (
+    find_other_changes,
+    record_other_commits,
+    review_other_change,
+)
+from delta_core.conversation.runtime import Runtime
+from delta_core.conversation.work_review import review_pending_change
+from delta_core.errors import UsageError
+from delta_core.review.report.feedback import write_feedback
+from delta_core.shell.permissions.decision import Publication
+
+
+@dataclass(frozen=True)
+class Hold:
+    """Why a command may not publish yet: a `summary` for the user, and a `reason` for the agent."""
+
+    summary: str
+    reason: str
+
+
+async def find_hold(
+    runtime: Runtime, script: str, publications: Sequence[Publication]
+) -> Hold | None:
+    """Runs the reviews that the script waits for. None means that it may run."""
+    checkouts = await asyncio.to_thread(
+        find_published_checkouts, runtime.workspace, script, publications
+    )
+    if checkouts is None:
+        summary = "It may run in another repository, which Delta cannot review."
+        return Hold(summary, prompt("conversation/publish_elsewhere"))
+    await record_other_commits(runtime.workspace, runtime.log.journal.path)
+    with runtime.log.side_stage():
+        report = await review_pending_change(runtime, publishing=script, checkouts=list(checkouts))
+        if not report.passed:
+            feedback = write_feedback(report)
+            reason = prompt(
+                "conversation/publish_refused", summary=report.summary, feedback=feedback
+            )
+            return Hold(report.summary, reason)
+        try:
+            built_from = {checkout for checkout, sends_files in checkouts.items() if sends_files}
+            return await _review_other_changes(runtime, built_from)
+        except UsageError as error:
+            return _hold_unreviewed(f"Another conversation's change can't be reviewed: {error}")
+
+
+async def _review_other_changes(runtime: Runtime, checkouts: set[Path]) -> Hold | None:
+    passed, own = {}, (runtime.workspace, runtime.log.journal.path)
+    for other in await find_other_changes(*own, checkouts):
+        report, name = await review_other_change(runtime, other), other.conversation_id
+        if not report.passed:
+            summary, feedback = report.summary, write_feedback(report)
+            reason = prompt(
+                "conversation/publish_waits", conversation=name, summary=summary, feedback=feedback
+            )
+            return Hold(f"The files hold a change from conversation {name}. {summary}", reason)
+        passed[name] = other.files
+    # An open conversation goes on working during these reviews.
+    for other in await find_other_changes(*own, checkouts) if passed else ():
+        if other.files != passed.get(other.conversation_id):
+            return _hold_unreviewed(
+                f"Conversation {other.conversation_id} is still changing files."
+            )
+    return None
+
+
+def _hold_unreviewed(summary: str) -> Hold:
+    return Hold(summary, f"Not run. {summary} Tell the user that publishing waits for that.")

@@ -1,0 +1,137 @@
+"""Finding and reading a project's stored conversations."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from delta_core.conversation.journal import journal
+from delta_core.conversation.journal.entries import ChangeAdopted, StateEntry
+from delta_core.errors import UsageError
+from delta_core.events import Event, Result, UserMessage
+
+_RECENT_LINES = 1000
+_SUMMARY_LINES = (b'"user_message"', b'"result"', b'"change_adopted"')
+
+
+@dataclass(frozen=True)
+class Summary:
+    """One conversation, as `delta log` and the resume list show it. Times are Unix seconds."""
+
+    id: str
+    title: str
+    started: float
+    updated: float
+    requests: int
+    status: str
+    """How the last request ended, or "unfinished"."""
+
+
+def list_conversations(root: Path) -> list[Summary]:
+    """Summarise the conversations that hold a request or took over a change, newest first."""
+    found = [summary for path in list_journals(root) if (summary := _summarise(path))]
+    return sorted(found, key=lambda summary: summary.updated, reverse=True)
+
+
+def events(root: Path, conversation_id: str) -> list[Event]:
+    """Return one conversation's events. `conversation_id` may be shortened, as for `find`."""
+    return _read_events(find(root, conversation_id))
+
+
+def read_all_events(root: Path) -> Iterator[list[Event]]:
+    """Yield each conversation's events, newest conversation first."""
+    folder = journal.folder(root)
+    return (_read_events(folder / f"{summary.id}.jsonl") for summary in list_conversations(root))
+
+
+def find(root: Path, conversation_id: str) -> Path:
+    """Return the path of the journal with this id, or the only one whose id starts or ends so."""
+    paths = list_journals(root)
+    matches = [path for path in paths if path.stem == conversation_id] or [
+        path
+        for path in paths
+        if path.stem.startswith(conversation_id) or path.stem.endswith(conversation_id)
+    ]
+    if len(matches) != 1:
+        problem = "More than one conversation matches" if matches else "There is no conversation"
+        raise UsageError(
+            f"{problem} {conversation_id!r} in {root}.", "`delta log` lists this project's ids."
+        )
+    return matches[0]
+
+
+def find_latest(root: Path) -> Path:
+    """Return the path of the journal with the most recent activity. Raises `UsageError` if none."""
+    newest: tuple[float, Path] | None = None
+    for path in list_journals(root):
+        # Opening a conversation touches its file, so the time of a file only bounds its activity.
+        if newest and path.stat().st_mtime + 1 < newest[0]:
+            break
+        if (updated := _find_last_activity(path)) and (not newest or updated > newest[0]):
+            newest = (updated, path)
+    if newest is None:
+        raise UsageError(f"There is no conversation in {root} yet.", "Start one with a request.")
+    return newest[1]
+
+
+def list_journals(root: Path) -> list[Path]:
+    """Return the path of every journal, the most recently written first."""
+    times = {}
+    for path in journal.folder(root).glob("*.jsonl"):
+        # `delta clean` may delete a journal meanwhile.
+        with suppress(FileNotFoundError):
+            times[path] = path.stat().st_mtime
+    return sorted(times, key=times.__getitem__, reverse=True)
+
+
+def _read_events(path: Path) -> list[Event]:
+    return [entry for entry in journal.read(path).entries if not isinstance(entry, StateEntry)]
+
+
+def _find_last_activity(path: Path) -> float | None:
+    """Return a summary's `updated`, from the journal's end if that holds a whole request.
+
+    None means that the journal has nothing to list.
+    """
+    with suppress(UsageError):
+        last = journal.read_last_lines(path, _RECENT_LINES)
+        entries = (journal.parse(line) for line in last if _is_for_summary(line))
+        turns = [entry for entry in entries if isinstance(entry, UserMessage | Result)]
+        if any(isinstance(turn, UserMessage) and not turn.steering for turn in turns):
+            return turns[-1].at
+    return summary.updated if (summary := _summarise(path)) else None
+
+
+def _is_for_summary(line: bytes) -> bool:
+    return any(mark in line[:80] for mark in _SUMMARY_LINES)
+
+
+def _summarise(path: Path) -> Summary | None:
+    """Summarise a journal from only the lines needed. None means that it has nothing to list."""
+    turns: list[UserMessage | Result] = []
+    adopted = ""
+    with suppress(UsageError):
+        for line in journal.lines(path):
+            if _is_for_summary(line):
+                entry = journal.parse(line)
+                if isinstance(entry, UserMessage | Result):
+                    turns.append(entry)
+                elif isinstance(entry, ChangeAdopted):
+                    adopted = f"Review of: {next(iter(entry.change.requests), 'a pending change')}"
+    requests = [turn for turn in turns if isinstance(turn, UserMessage) and not turn.steering]
+    if requests:
+        title, started = requests[0].text, requests[0].at
+    elif adopted:
+        # /review alone can take a change over, and undo and --continue must then find it here.
+        title, started = adopted, turns[0].at if turns else path.stat().st_mtime
+    else:
+        return None
+    last = turns[-1] if turns else None
+    return Summary(
+        id=path.stem,
+        title=" ".join(title.split())[:200],
+        started=started,
+        updated=last.at if last else started,
+        requests=len(requests),
+        status=last.status if isinstance(last, Result) else "unfinished",
+    )

@@ -1,0 +1,44 @@
+"""Finds the last review of a conversation that failed a rule, though the agent may have revised."""
+
+from pathlib import Path
+
+from delta_core.base.schema.activity import AgentActivity
+from delta_core.base.schema.changes import ChangeSet, Snapshot
+from delta_core.base.schema.rulebook import Rule
+from delta_core.changes.describing import describe_change
+from delta_core.changes.snapshots.conversions import resolve_tree
+from delta_core.conversation.journal import journal
+from delta_core.conversation.journal.state import ConversationState
+from delta_core.conversation.work_review import describe_request
+from delta_core.errors import UsageError
+from delta_core.events import Reviewed
+from delta_core.review.evaluation.saving import FailedReview
+from delta_core.review.project import Project
+
+
+def find_past_failure(project: Project, path: Path, rule: Rule) -> FailedReview:
+    """Blocks. Replays the journal at `path`. Raises UsageError if no work review failed `rule`."""
+    workspace, state, last = project.workspace, ConversationState(), None
+    for entry in filter(None, map(journal.parse, journal.lines(path))):
+        state.apply(entry)
+        if isinstance(entry, Reviewed) and (snapshot := entry.report.snapshot):
+            # Ids shift when the rules are edited, so the rule is known by its words.
+            for result in (r for r in entry.report.failures if r.text == rule.text):
+                activity = AgentActivity(
+                    request=describe_request(state), steps=[*state.change.steps]
+                )
+                last = result, snapshot, state.change.tracker_state, state.pinned, activity
+    if last is None:
+        raise UsageError(
+            f"No review of work in this conversation has failed rule {rule.id}.",
+            "Only a finding can be saved as a case. /review makes a review.",
+        )
+    result, snapshot, tracked, pinned, activity = last
+    rulebook = (pinned or project.standards).rulebook
+    if tracked:
+        return FailedReview(result, describe_change(workspace, tracked), rulebook, activity)
+    repository = workspace.repository
+    head = resolve_tree(workspace.trees, repository, snapshot.head) if repository else None
+    before = Snapshot(tree=head or workspace.trees.build({}))
+    files, _ = workspace.differ.between(before.tree, snapshot.tree)
+    return FailedReview(result, ChangeSet(before=before, after=snapshot, files=files), rulebook)

@@ -1,0 +1,258 @@
+"""The change that has not passed review yet: its beginning, its end and its adoption."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
+
+from delta_core.base.schema.changes import ChangeSet, Rescue, Snapshot
+from delta_core.base.storage import HOOKED_SUFFIX, report_write_errors
+from delta_core.changes.snapshots.workspace import Workspace
+from delta_core.changes.tracker import Tracker
+from delta_core.changes.tracker_state import RescuedFile, TrackerDetails, TrackerState
+from delta_core.conversation.journal.entries import (
+    ChangeAdopted,
+    ChangeEnded,
+    StandardsPinned,
+    TrackerStateSaved,
+)
+from delta_core.conversation.journal.event_log import EventLog
+from delta_core.conversation.journal.journal import Journal, folder
+from delta_core.conversation.journal.state import ConversationState, read_conversation
+from delta_core.errors import DeltaError, UsageError
+from delta_core.events import Notice
+from delta_core.review.project import Standards
+
+_MAX_NAMED = 20
+_MARK = ".pending"
+"""An empty file beside the journal, so that pending changes are found without reading any."""
+_LEFT_MARK = ".left"
+"""Replaces that mark on a change that no conversation takes over. Publishing still waits for it."""
+_HOOKED_IDLE_SECONDS = 12 * 3600
+"""An agent that is killed reports no end, so its session counts as closed after this long."""
+
+
+def locate_pending_mark(journal: Path) -> Path:
+    return journal.with_suffix(_MARK)
+
+
+def _is_live_hooked_session(mark: Path) -> bool:
+    """Whether an agent with Delta's hooks is still at this conversation, which no lock shows."""
+    try:
+        return time.time() - mark.with_suffix(HOOKED_SUFFIX).stat().st_mtime < _HOOKED_IDLE_SECONDS
+    except OSError:
+        return False
+
+
+def list_pending_journals(root: Path) -> list[Path]:
+    """Lists the journals of a checkout's conversations that may have a pending change."""
+    marks = (mark for name in (_MARK, _LEFT_MARK) for mark in folder(root).glob(f"*{name}"))
+    return sorted(filter(Path.exists, {mark.with_suffix(".jsonl") for mark in marks}))
+
+
+class PendingChange:
+    """The agent's work since the last passing review. It can span requests and restarts."""
+
+    def __init__(self, workspace: Workspace, log: EventLog, has_jobs: Callable[[], bool]) -> None:
+        self._workspace = workspace
+        self._log = log
+        self._has_jobs = has_jobs
+        self._tracker: Tracker | None = None
+        self._mark = locate_pending_mark(log.journal.path)
+        self._ended_with_jobs: TrackerState | None = None
+        """The last change, if a job outlived it. What the job writes belongs to the next one."""
+        self._rescued: list[RescuedFile] = []
+        self.outside_agent_has_jobs: Callable[[], bool] | None = None
+        """None means that no outside agent is running."""
+
+    @property
+    def tracker(self) -> Tracker | None:
+        """The change's tracker. None means that no change has begun."""
+        if self._tracker is None and (tracker_state := self._log.state.change.tracker_state):
+            self._tracker = Tracker(self._workspace, tracker_state, self._save)
+        self.note_jobs()
+        return self._tracker
+
+    def note_jobs(self) -> None:
+        """Tells the tracker whether a background job of the agent's may be writing files."""
+        if self._tracker:
+            # An outside agent's own process may write between its turns, as a job may.
+            self._tracker.background = bool(self.outside_agent_has_jobs) or self._has_jobs()
+
+    def has_jobs(self) -> bool:
+        """Whether something that the agent started is still running."""
+        outside = self.outside_agent_has_jobs
+        return self._has_jobs() or bool(outside and outside())
+
+    async def begin(self, standards: Standards, after: TrackerState | None = None) -> Tracker:
+        """Starts tracking a change: saves the rules and settings, and takes the first snapshot.
+
+        Call it before the agent's first write. Later calls return the same tracker. `after` is an
+        ended change since which the agent may have worked unseen. The new one starts at its end.
+        """
+        if tracker := self.tracker:
+            return tracker
+        self._set_mark()
+        self._log.record(StandardsPinned(standards=standards))
+        after = after or self._ended_with_jobs
+        self._tracker = await Tracker.begin(self._workspace, self._save, after)
+        self._ended_with_jobs = None
+        self.note_jobs()
+        return self._tracker
+
+    async def change(self) -> ChangeSet | None:
+        """Returns the change as it is now, or None if none has begun."""
+        return await tracker.change() if (tracker := self.tracker) else None
+
+    def needs_review(self, change: ChangeSet | None) -> bool:
+        """Whether files or commits changed, or a command may have had an effect elsewhere."""
+        return change is not None and (not change.empty or self._log.state.change.acted)
+
+    def end(self, change: ChangeSet | None) -> None:
+        """Records that the change is over. It can be undone later if it held anything."""
+        commits = [commit.id for commit in change.commits] if change else []
+        # A request that cancels out an earlier one leaves the change empty, and can be undone too.
+        undoable = bool(change and (not change.empty or self._log.state.change.list_editing()[1:]))
+        self._log.record(ChangeEnded(undoable=undoable, commits=commits))
+        self._workspace.unreviewed_commits.remove(change.held_in if change else ())
+        if self._tracker and self.has_jobs():
+            self._ended_with_jobs = self._tracker.state
+        self._tracker = None
+        self._mark.unlink(missing_ok=True)
+        self._mark.with_suffix(_LEFT_MARK).unlink(missing_ok=True)
+
+    async def close(self) -> None:
+        """Call it once the agent and its jobs have ended, so that later edits are the user's."""
+        self.outside_agent_has_jobs = None
+        if self._tracker and self._tracker.state.background:
+            self._tracker.background = False
+            # If this fails, later edits are only reviewed needlessly.
+            with suppress(DeltaError):
+                await self._tracker.update()
+
+    async def take_rescued(self) -> list[Rescue]:
+        """The user's edits that were destroyed since the last call, and have not come back."""
+        files, self._rescued = self._rescued, []
+        read = self._workspace.scanner.disk.entries
+        now = await asyncio.to_thread(read, [file.path for file in files]) if files else {}
+        lost = (file for file in files if now.get(file.path) != file.entry)
+        return [Rescue(path=file.path, copy_path=file.place) for file in lost]
+
+    async def adopt(self) -> None:
+        """Takes over a change that a closed conversation left, so that it is still reviewed."""
+        await self._take_back()
+        if self._ended_with_jobs or self.has_jobs():
+            # The other change knows nothing of this agent's job, and would credit it to the user.
+            return
+        for mark in sorted(self._mark.parent.glob(f"*{_MARK}"), reverse=True):
+            if mark == self._mark or _is_live_hooked_session(mark):
+                continue
+            if not (own := await self.change()) or own.empty:
+                # A journal that is in use, or too new to read, keeps its change.
+                with suppress(UsageError):
+                    await self._adopt(mark)
+
+    async def _take_back(self) -> None:
+        """Resumes this conversation's own change, if another took it over and has not ended it.
+
+        Otherwise this one could be approved while its agent's lines had passed no review.
+        """
+        change = self._log.state.taken_over
+        if not change or not (holder := await asyncio.to_thread(self._find_holder)):
+            return
+        if not _is_live_hooked_session(holder):
+            with suppress(UsageError):
+                await self._adopt(locate_pending_mark(holder))
+        if not self.tracker:
+            self._set_mark()
+            self._log.record(ChangeAdopted(change=change))
+            self._log.warn(
+                f"This conversation's change has not passed review in conversation {holder.stem} "
+                "either. It is part of the next review here too."
+            )
+
+    def _find_holder(self) -> Path | None:
+        """The journal in which this conversation's change is pending now. None if it has ended."""
+        for path in list_pending_journals(self._workspace.root):
+            with suppress(UsageError):
+                if self._log.journal.id in read_conversation(path).change.taken_from:
+                    return path
+        return None
+
+    async def _adopt(self, mark: Path) -> None:
+        theirs, path = ConversationState(), mark.with_suffix(".jsonl")
+        with closing(await asyncio.to_thread(Journal, path, theirs.take)) as journal:
+            if await self._is_outstanding(theirs):
+                self._set_mark()
+                # This conversation may have commands pending, though it has changed no file.
+                left, own = theirs.change, self._log.state.change
+                left.requests, left.waivers = [*own.requests, *theirs.requests], own.waivers
+                for work in left.work:
+                    work.first_step += len(own.steps)
+                left.steps, left.acted = [*own.steps, *left.steps], own.acted or left.acted
+                left.taken_from = sorted({*left.taken_from, journal.id} - {self._log.journal.id})
+                self._log.record(ChangeAdopted(change=left))
+                self._tracker = None
+                journal.append(ChangeEnded(taken_over_ns=time.time_ns()))
+                moved = f"Conversation {self._log.journal.id} took over this unreviewed change."
+                journal.append(Notice(text=moved, level="warning"))
+                self._log.warn(
+                    f"Conversation {journal.id} left a change that has not passed review. "
+                    "It is part of this conversation's next review."
+                )
+            elif theirs.change.tracker_state:
+                with report_write_errors(mark):
+                    mark.with_suffix(_LEFT_MARK).touch(0o600)
+            mark.unlink(missing_ok=True)
+
+    async def _is_outstanding(self, theirs: ConversationState) -> bool:
+        workspace, change = self._workspace, theirs.change
+        # The snapshots may have been deleted to reclaim their space.
+        if change.tracker_state is None or not workspace.store.has(change.tracker_state.details):
+            return False
+        # That conversation is closed, so the new state is its own, and what it rescued is news.
+        tracker = Tracker(workspace, change.tracker_state, partial(self._update_closed, theirs))
+        left = await tracker.change()
+        unpushed = set(await workspace.list_unpushed())
+        if unpushed.intersection(commit.id for commit in left.commits):
+            return True
+        # Work that the user stopped after its review, or has since pushed whole, is now theirs.
+        if theirs.request.status == "rejected":
+            return False
+        if unpushed.intersection(left.held_in) or (left.transient and left.held_in):
+            return True
+        if left.after.head in (None, left.before.head):
+            return bool(left.files)
+        committed = Snapshot(tree=left.after.head or "")
+        for file in left.files:
+            if await workspace.read(committed, file.path) != await workspace.read(
+                left.after, file.path
+            ):
+                return True
+        return False
+
+    def _set_mark(self) -> None:
+        with report_write_errors(self._mark):
+            self._mark.touch(0o600)
+
+    def _save(self, tracker_state: TrackerState) -> None:
+        before = self._log.state.change.tracker_state
+        self._log.record(TrackerStateSaved(tracker_state=tracker_state))
+        self._announce_rescues(before, tracker_state)
+
+    def _update_closed(self, theirs: ConversationState, tracker_state: TrackerState) -> None:
+        self._announce_rescues(theirs.change.tracker_state, tracker_state)
+        theirs.apply(TrackerStateSaved(tracker_state=tracker_state))
+
+    def _announce_rescues(self, before: TrackerState | None, after: TrackerState) -> None:
+        if not before or after.rescues == before.rescues:
+            return
+        files = TrackerDetails.load(self._workspace.store, after).rescued[before.rescues :]
+        self._rescued += files
+        rows = [f"  {file.path}: {file.place}" for file in files[:_MAX_NAMED]]
+        if len(files) > _MAX_NAMED:
+            rows.append(f"  and {len(files) - _MAX_NAMED:,} more, beside those")
+        lead = "Uncommitted edits of yours were overwritten or removed while the agent worked."
+        self._log.warn("\n".join([f"{lead} Your versions are kept:", *rows]))

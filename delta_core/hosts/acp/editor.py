@@ -1,0 +1,159 @@
+"""The `Frontend` of one ACP session."""
+
+import asyncio
+import logging
+from collections.abc import Iterable
+from contextlib import suppress
+from secrets import token_hex
+from typing import Literal
+
+import acp
+from acp import schema
+from pydantic import ValidationError
+
+from delta_core.base.text import escape_invisible
+from delta_core.events import (
+    Configured,
+    Event,
+    PermissionAnswered,
+    PermissionAsked,
+    QuestionAnswered,
+    QuestionAsked,
+)
+from delta_core.hosts.acp import calls, modes
+from delta_core.hosts.acp.updates import Translator, Update
+
+# These are best answered in words, so they end the turn. That also keeps a client that approves
+# everything from spending without end.
+_ANSWERED_BY_PROMPT = ("escalation", "agent", "stall", "budget")
+# "Publish anyway" is left out on purpose: like -y, approving everything must not lift that gate.
+_CONSENTING = ("yes", "accept")
+
+
+class Editor:
+    """Shows a conversation in an ACP client, and asks the user through permission requests.
+
+    `show` cannot wait, so updates go into a queue that one task sends in order.
+    """
+
+    def __init__(self, client: acp.Client) -> None:
+        self.session_id = ""
+        self.missed_question = False
+        """Whether a question went unanswered because the client did not know the session yet."""
+        self._client = client
+        self._translator = Translator()
+        self._mode = ""
+        self._outbox: asyncio.Queue[Update] = asyncio.Queue()
+        self._sender: asyncio.Task[None] | None = None
+
+    def connect(self) -> None:
+        """Start sending the queued updates. Call this once the client knows the session's id."""
+        self._sender = self._sender or asyncio.create_task(self._send_updates())
+
+    def disconnect(self) -> None:
+        if self._sender:
+            self._sender.cancel()
+
+    def post(self, *updates: Update) -> None:
+        """Queue updates for the client, without waiting for them to be sent."""
+        for update in updates:
+            self._outbox.put_nowait(update)
+
+    async def flush(self) -> None:
+        """Wait until every queued update has been sent."""
+        await self._outbox.join()
+
+    async def replay(self, past: Iterable[Event]) -> None:
+        """Send a loaded conversation's history, ahead of any updates that are already queued."""
+        for event in past:
+            for update in self._translator.translate(event, replay=True):
+                await self._client.session_update(self.session_id, update)
+        self.post(*self._translator.end_open_calls())
+
+    def show(self, event: Event) -> None:
+        if isinstance(event, Configured):
+            if self._mode not in ("", event.permissions) or (not self._mode and self._sender):
+                options = modes.describe_config_options(event.permissions)
+                self.post(
+                    schema.CurrentModeUpdate(current_mode_id=event.permissions),
+                    schema.ConfigOptionUpdate(config_options=options),
+                )
+            self._mode = event.permissions
+        self.post(*self._translator.translate(event))
+
+    async def permit(self, request: PermissionAsked) -> PermissionAnswered | None:
+        """Ask the user about a tool call. None means that the client failed to answer."""
+        always = f"Always allow {', '.join(request.always)}" if request.always else ""
+        options = [
+            _make_option("once", "Allow once", "allow_once"),
+            _make_option(
+                "always", always or "Allow (no rule can be saved for this)", "allow_always"
+            ),
+            _make_option("reject", "Reject", "reject_once"),
+        ]
+        try:
+            picked = await self._request_choice(calls.describe_request(request), options)
+        except (acp.RequestError, ValidationError, ConnectionError):
+            return None
+        choice: Literal["once", "always", "reject"] = (
+            "once" if picked == "once" else "always" if picked == "always" else "reject"
+        )
+        return PermissionAnswered(call_id=request.call_id, choice=choice)
+
+    async def ask(self, question: QuestionAsked) -> QuestionAnswered | None:
+        """Ask a question as a permission request, which is ACP's only stable way to ask.
+
+        None means that there is no answer: the question needs typed text, the client does not know
+        the session yet, or the user picked nothing.
+        """
+        choices = [choice for choice in question.choices if choice.prompt is None]
+        if self._sender is None:
+            self.missed_question = True
+        if self._sender is None or question.kind in _ANSWERED_BY_PROMPT or not choices:
+            return None
+        options = [
+            _make_option(c.id, c.label, "allow_once" if c.id in _CONSENTING else "reject_once")
+            for c in choices
+        ]
+        call_id, title, picked = f"question_{token_hex(6)}", escape_invisible(question.text), None
+        texts = filter(None, [question.detail, *(file.format_patch() for file in question.files)])
+        content = [calls.wrap_as_code(escape_invisible(text)) for text in texts] or None
+        self.post(
+            schema.ToolCallStart(
+                tool_call_id=call_id, title=title, kind="other", status="pending", content=content
+            )
+        )
+        try:
+            with suppress(acp.RequestError, ValidationError, ConnectionError):
+                call = schema.ToolCallUpdate(tool_call_id=call_id, title=title, content=content)
+                picked = await self._request_choice(call, options)
+        finally:
+            status: Literal["completed", "failed"] = "completed" if picked else "failed"
+            self.post(schema.ToolCallProgress(tool_call_id=call_id, status=status))
+        return QuestionAnswered(choice=picked) if picked else None
+
+    async def _request_choice(
+        self, call: schema.ToolCallUpdate, options: list[schema.PermissionOption]
+    ) -> str | None:
+        """Return the id of the option that the user picked, or None if it was none of them."""
+        await self.flush()
+        outcome = (await self._client.request_permission(self.session_id, call, options)).outcome
+        picked = outcome.option_id if isinstance(outcome, schema.AllowedOutcome) else None
+        return picked if any(option.option_id == picked for option in options) else None
+
+    async def _send_updates(self) -> None:
+        while True:
+            update = await self._outbox.get()
+            try:
+                with suppress(ConnectionError):
+                    await self._client.session_update(self.session_id, update)
+            except Exception:  # one update that can't be sent must not hold up the rest
+                logging.getLogger(__name__).exception("Cannot send an update")
+            finally:
+                self._outbox.task_done()
+
+
+def _make_option(
+    option_id: str, name: str, kind: schema.PermissionOptionKind
+) -> schema.PermissionOption:
+    return schema.PermissionOption(option_id=option_id, name=escape_invisible(name), kind=kind)

@@ -1,0 +1,137 @@
+"""One ACP session: a conversation, and the order in which prompts reach it."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Self
+
+import acp
+
+from delta_core.base.storage import project_root
+from delta_core.conversation import Conversation
+from delta_core.conversation.journal import history, journal
+from delta_core.conversation.slash_commands import CommandRegistry, parse_command
+from delta_core.errors import DeltaError, UsageError
+from delta_core.events import Notice, Result
+from delta_core.hosts.acp.commands import describe_commands
+from delta_core.hosts.acp.content import read_prompt
+from delta_core.hosts.acp.editor import Editor
+from delta_core.model.access import list_needed_models, require_access
+from delta_core.settings import Options, PermissionMode, config
+
+
+class AcpSession:
+    """Passes an editor's prompts to one conversation, as requests or slash commands."""
+
+    def __init__(self, options: Options, editor: Editor, conversation: Conversation | None) -> None:
+        self.editor = editor
+        self._options = options
+        self._conversation = conversation
+        """None until the first prompt if the project needs trust, which can't be asked earlier."""
+        self._one_prompt = asyncio.Lock()
+        self._commands = CommandRegistry()
+        self._offered: object = None
+        self._cancels = 0
+        self._opening: asyncio.Task[Conversation] | None = None
+
+    @classmethod
+    async def open(cls, options: Options, client: acp.Client) -> Self:
+        """Open a session, and replay its events to the client if it is a resumed one."""
+        editor, root = Editor(client), project_root(options.work_dir)
+        try:
+            conversation = await Conversation.open(options, editor)
+        except UsageError:
+            if not editor.missed_question:
+                raise
+            conversation = None
+        editor.session_id = options.resume or (
+            conversation.id if conversation else journal.new_id()
+        )
+        session = cls(options, editor, conversation)
+        if options.resume:
+            try:
+                await editor.replay(
+                    conversation.past
+                    if conversation
+                    else await asyncio.to_thread(history.events, root, options.resume)
+                )
+            except BaseException:
+                await session.close()
+                raise
+        await session._offer_commands()
+        return session
+
+    @property
+    def mode(self) -> PermissionMode:
+        if self._conversation:
+            return self._conversation.mode
+        root = project_root(self._options.work_dir)
+        return config.load_settings(root, self._options).permissions.mode
+
+    def set_mode(self, mode: PermissionMode) -> None:
+        self._options = replace(self._options, permissions=mode)
+        if self._conversation:
+            self._conversation.set_mode(mode)
+
+    async def prompt(self, blocks: Sequence[object]) -> bool:
+        """Carry out a prompt, after any earlier one. Return False if it was cancelled."""
+        cancels = self._cancels
+        text, images = read_prompt(blocks)
+        async with self._one_prompt:
+            self.editor.connect()
+            try:
+                conversation = await self._open_conversation() if cancels == self._cancels else None
+                if conversation is None or cancels != self._cancels:
+                    return False
+                parsed = parse_command(text) if text.startswith("/") else None
+                # Other text that starts with a slash may be a path, so it is a request.
+                if parsed and (command := self._commands.find(parsed[0])) and not command.custom:
+                    outcome = await command.run(conversation, parsed[1])
+                else:
+                    require_access(*list_needed_models(conversation.settings, self._options))
+                    outcome = await conversation.send(text, images)
+                if isinstance(outcome, str):
+                    self.editor.show(Notice(text=outcome))
+                await self._offer_commands()
+            finally:
+                await self.editor.flush()
+        status = outcome.status if isinstance(outcome, Result) else None
+        if isinstance(outcome, Result) and status == "failed" and cancels == self._cancels:
+            raise DeltaError(outcome.text or outcome.summary)
+        return cancels == self._cancels and status != "cancelled"
+
+    def cancel(self) -> None:
+        self._cancels += 1
+        if self._conversation:
+            self._conversation.interrupt()
+        elif self._opening:
+            self._opening.cancel()
+
+    async def close(self) -> None:
+        self.cancel()
+        async with self._one_prompt:
+            self.editor.disconnect()
+            if self._conversation:
+                await self._conversation.close()
+
+    async def _offer_commands(self) -> None:
+        """Tell the client the slash commands, if they are not the ones that it was last told."""
+        if self._conversation:
+            self._commands.set_custom(await self._conversation.list_custom_commands())
+        if (update := describe_commands(self._commands)) != self._offered:
+            self._offered = update
+            self.editor.post(update)
+
+    async def _open_conversation(self) -> Conversation | None:
+        """Return the conversation, opening it if need be. None if the client cancelled that."""
+        if self._conversation is None:
+            self._opening = asyncio.create_task(
+                Conversation.open(self._options, self.editor, new_id=self.editor.session_id)
+            )
+            try:
+                await asyncio.wait([self._opening])
+            finally:
+                self._opening.cancel()
+            if not self._opening.cancelled():
+                self._conversation = self._opening.result()
+        return self._conversation

@@ -1,0 +1,144 @@
+"""Decides on a command that may be forbidden or may publish."""
+
+import asyncio
+import os
+import re
+
+from delta_core.base.prompts import prompt
+from delta_core.base.schema.tool_calls import Action
+from delta_core.changes.outgoing import Outgoing
+from delta_core.conversation.gate.foreign_repo import find_published_checkouts
+from delta_core.conversation.gate.publish_review import Hold, find_hold
+from delta_core.conversation.other_changes import find_other_changes
+from delta_core.errors import DeltaError, UsageError
+from delta_core.hosts.hooks import turn
+from delta_core.hosts.hooks.dialect import Answer, HookEvent
+from delta_core.hosts.hooks.dialects import DIALECTS
+from delta_core.hosts.hooks.open_session import OpenSession
+from delta_core.hosts.hooks.wording import explain_error, fit_objection
+from delta_core.model.access import find_missing_access
+from delta_core.review.project import Project
+from delta_core.settings import PermissionMode, Permissions
+from delta_core.shell.parse.commands import list_commands
+from delta_core.shell.permissions.decision import Decision
+from delta_core.shell.permissions.policy import Policy
+
+_HOW_TO_OVERRIDE = "To publish anyway, send the prompt `delta: override`."
+_MOST_UNSEEN_COMMITS = 20
+_DELTA_PROGRAMS = ("delta", "delta-agent", "delta_tui")
+_AGENT_PROGRAMS = (*DIALECTS, "cursor-agent", "agent")
+_DECISION = re.compile(r"delta: *(override|waive)", re.I)
+
+
+async def judge_command(opened: OpenSession, event: HookEvent, deadline: float) -> Answer:
+    """Refuses a forbidden command, and holds one that publishes until its review has passed."""
+    command, project = event.call.command, await _read_project(opened)
+    if refusal := project.suite.find_refusal(command):
+        return Answer(objection=refusal)
+    if refusal := _find_user_only_refusal(command):
+        return Answer(objection=refusal)
+    cwd = os.path.join(event.cwd, event.call.cwd)
+    action = Action(tool="shell", kind="execute", title=command, command=command, cwd=cwd)
+    decision = await _decide(project, action, "ask")
+    if decision.publishes and decision.verdict == "deny":
+        return Answer(objection=decision.reason)
+    # Only auto mode refuses a command that Delta can't read well enough to rule out publishing.
+    is_unclear = (
+        decision.verdict != "deny" and (await _decide(project, action, "auto")).verdict == "deny"
+    )
+    if not (decision.publishes or is_unclear):
+        return Answer()
+    await turn.end_work(opened)
+    await turn.begin_work(opened)
+    if await _use_override(opened):
+        return Answer(message="Delta: publishing without a passing review, as you allowed.")
+    if hold := await _find_hold(opened, project, command, decision, deadline):
+        summary = f"Delta held this command. {hold.summary.rstrip('.')}. {_HOW_TO_OVERRIDE}"
+        return Answer(objection=fit_objection(opened, hold.reason), message=summary)
+    return Answer()
+
+
+async def _read_project(opened: OpenSession) -> Project:
+    """The project, without its settings if they are broken, so that an override still works."""
+    try:
+        return await opened.read_project()
+    except UsageError:
+        if not (pinned := opened.state.pinned):
+            raise
+        return await opened.read_project(pinned.model_copy(update={"project_settings": ""}))
+
+
+def _find_user_only_refusal(command: str) -> str | None:
+    """Says why the command does what only the user may do. None means that it does not."""
+    for words in filter(None, list_commands(command)):
+        program = os.path.basename(words[0])
+        if program in _AGENT_PROGRAMS and _DECISION.search(command):
+            return "Only the user may send an agent `delta: override` or `delta: waive`."
+        if program in _DELTA_PROGRAMS and any(words[1:3] == ["hook", name] for name in DIALECTS):
+            return "Only your program may call `delta hook`, since it speaks for the user."
+        if program in _DELTA_PROGRAMS and words[1:2] == ["hooks"] and "remove" in words:
+            return "Only the user may remove Delta's hooks. Ask them to run this in a terminal."
+    return None
+
+
+async def _decide(project: Project, action: Action, mode: PermissionMode) -> Decision:
+    """Says what a command does. Allow and deny rules are left to the agent's own permissions."""
+    permissions = Permissions(mode=mode, publishing=project.settings.permissions.publishing)
+    policy = Policy(project.workspace.root, project.workspace.root, permissions)
+    return await asyncio.to_thread(policy.decide, action)
+
+
+async def _use_override(opened: OpenSession) -> bool:
+    session = opened.session
+    if session.override and session.override != (await opened.workspace.snapshot()).tree:
+        session.override = ""
+        opened.log.warn("The files have changed since your override, so it has ended.")
+    session.override_used = bool(session.override)
+    return session.override_used
+
+
+async def _find_hold(
+    opened: OpenSession, project: Project, command: str, decision: Decision, deadline: float
+) -> Hold | None:
+    """Reviews what the command would publish. None means that it may run.
+
+    If none of it awaits review, only a rule against the command itself can hold it.
+    """
+    awaits_review = await _awaits_review(opened, command, decision)
+    if not awaits_review and (
+        not decision.publishes or find_missing_access(project.settings.models.reviewer)
+    ):
+        return None
+    try:
+        async with opened.open_runtime(deadline) as runtime:
+            reviews = opened.state.request.reviews
+            hold = await find_hold(runtime, command, decision.publications)
+        report = opened.state.request.report if opened.state.request.reviews > reviews else None
+        if not (hold and report and report.status == "unreviewed"):
+            return hold
+        cause = " ".join([f"{report.summary}.", *report.notes])
+    except DeltaError as error:
+        cause = explain_error(error)
+    hold = Hold(f"The work is unreviewed. {cause}", prompt("hosts/hook_unreviewed", cause=cause))
+    return hold if awaits_review else None
+
+
+async def _awaits_review(opened: OpenSession, command: str, decision: Decision) -> bool:
+    """Whether the command may send any agent's work that has not passed review."""
+    workspace, tracker = opened.workspace, opened.pending.tracker
+    checkouts = await asyncio.to_thread(
+        find_published_checkouts, workspace, command, decision.publications
+    )
+    if checkouts is None or tracker is None:
+        return True
+    if opened.session.missed_start:
+        opened.session.missed_start = False
+        # The agent may have made these before its first hook. A long run of them is history.
+        if len(unpushed := await workspace.list_unpushed()) <= _MOST_UNSEEN_COMMITS:
+            workspace.unreviewed_commits.add(unpushed)
+    others = await find_other_changes(
+        workspace, opened.session.journal, checkouts or [workspace.root]
+    )
+    if others and any(checkouts.values()):
+        return True
+    return not (await Outgoing(workspace, tracker, command, list(checkouts)).change()).empty

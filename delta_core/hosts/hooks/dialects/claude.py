@@ -1,0 +1,89 @@
+"""Claude Code's hooks, whose shapes Codex shares."""
+
+from typing import Any
+
+from delta_core.hosts.hooks.dialect import (
+    Answer,
+    Dialect,
+    Hook,
+    HookEvent,
+    Moment,
+    Payload,
+    ToolCall,
+    drop_empty,
+    find_moment,
+    get_exit_code,
+    get_object,
+    get_text,
+)
+
+_EDIT_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
+_TOOLS = "|".join(("Bash", *_EDIT_TOOLS))
+HOOKS = (
+    Hook("UserPromptSubmit", "prompt"),
+    Hook("PreToolUse", "before", _TOOLS),
+    Hook("PostToolUse", "after", _TOOLS),
+    Hook("PostToolUseFailure", "after", _TOOLS),
+    Hook("Stop", "stop"),
+    Hook("SessionEnd", "end"),
+)
+
+
+def read_event(payload: Payload, hooks: tuple[Hook, ...], call: ToolCall) -> HookEvent | None:
+    """Reads the fields that Claude Code, Codex and Gemini CLI spell alike."""
+    if not (moment := find_moment(hooks, get_text(payload, "hook_event_name"))):
+        return None
+    # A subagent's prompt is the agent's text, so it must not waive a rule or restart the rounds.
+    if moment == "prompt" and payload.get("agent_id"):
+        return None
+    text_keys = ("last_assistant_message", "prompt_response") if moment == "stop" else ("prompt",)
+    return HookEvent(
+        moment,
+        get_text(payload, "session_id"),
+        get_text(payload, "cwd"),
+        get_text(payload, *text_keys),
+        call._replace(id=get_text(payload, "tool_use_id")),
+        continued=bool(payload.get("stop_hook_active")),
+        has_jobs=bool(payload.get("background_tasks")),
+    )
+
+
+def _read_call(payload: Payload) -> ToolCall:
+    tool, given = get_text(payload, "tool_name"), get_object(payload, "tool_input")
+    result, error = get_object(payload, "tool_response"), get_text(payload, "error")
+    if tool in _EDIT_TOOLS and (path := get_text(given, "file_path", "notebook_path")):
+        return ToolCall(paths=(path,), failed=bool(error))
+    if tool != "Bash":
+        return ToolCall()
+    code = get_exit_code(result, error, r"\A(?:Error: )?Exit code (\d{1,3})")
+    # A command that fails has an event of its own, so any other that ran to its end succeeded.
+    unfinished = ("interrupted", "backgroundTaskId", "returnCodeInterpretation")
+    if code is None and result and not any(map(result.get, unfinished)):
+        code = None if given.get("run_in_background") else 0
+    output = "\n".join(
+        filter(None, (get_text(result, "stdout"), get_text(result, "stderr"), error))
+    )
+    return ToolCall(get_text(given, "command"), output=output, exit_code=code, failed=bool(error))
+
+
+def write(moment: Moment, answer: Answer) -> list[dict[str, Any]]:
+    """Uses no key that the event lacks, because Codex would drop the whole answer."""
+    if moment == "stop" and answer.objection:
+        return drop_empty(decision="block", reason=answer.objection, systemMessage=answer.message)
+    specific = {}
+    if answer.objection:
+        specific = {
+            "hookEventName": "PreToolUse",
+            "permissionDecision": "deny",
+            "permissionDecisionReason": answer.objection,
+        }
+    elif answer.context:
+        specific = {"hookEventName": "UserPromptSubmit", "additionalContext": answer.context}
+    return drop_empty(hookSpecificOutput=specific, systemMessage=answer.message)
+
+
+def _read(payload: Payload) -> HookEvent | None:
+    return read_event(payload, HOOKS, _read_call(payload))
+
+
+DIALECT = Dialect("claude", "Claude Code", HOOKS, _read, write, ("claude",), max_blocks=8)

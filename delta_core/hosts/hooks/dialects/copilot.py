@@ -1,0 +1,84 @@
+"""Copilot CLI's hooks, also as it sends them to those in Claude Code's files."""
+
+from typing import Any
+
+from delta_core.hosts.hooks.dialect import (
+    Answer,
+    Dialect,
+    Hook,
+    HookEvent,
+    Moment,
+    Payload,
+    ToolCall,
+    drop_empty,
+    find_moment,
+    get_exit_code,
+    get_object,
+    get_text,
+)
+from delta_core.hosts.hooks.dialects import claude
+
+_HOOKS = (
+    Hook("userPromptSubmitted", "prompt"),
+    Hook("preToolUse", "before"),
+    Hook("postToolUse", "after"),
+    Hook("agentStop", "stop"),
+    Hook("sessionEnd", "end"),
+)
+# Copilot's own payloads do not name their event. The first of these fields that one has tells it.
+_MOMENT_BY_FIELD: dict[str, Moment | None] = {
+    "toolResult": "after",
+    "toolName": "before",
+    "prompt": "prompt",
+    "agentName": None,  # A subagent stopped.
+    "source": None,  # A session started.
+    "reason": "end",
+    "error": None,
+}
+_EXIT_CODE = r"exit code (\d{1,3})>\s*\Z"
+
+
+def _read(payload: Payload) -> HookEvent | None:
+    if name := get_text(payload, "hook_event_name"):
+        moment = find_moment((*_HOOKS, *claude.HOOKS), name)
+    else:
+        moment = next((m for field, m in _MOMENT_BY_FIELD.items() if field in payload), "stop")
+    if not moment:
+        return None
+    return HookEvent(
+        moment,
+        get_text(payload, "sessionId", "session_id"),
+        get_text(payload, "cwd"),
+        get_text(payload, "prompt"),
+        _read_call(payload),
+        continued=bool(payload.get("stop_hook_active")),
+    )
+
+
+def _read_call(payload: Payload) -> ToolCall:
+    tool = get_text(payload, "toolName", "tool_name").lower()
+    given = get_object(payload, "toolArgs", "tool_input")
+    result = get_object(payload, "toolResult", "tool_result")
+    failed = get_text(result, "resultType", "result_type") in ("failure", "denied")
+    if tool in ("edit", "create", "write") and (path := get_text(given, "path", "file_path")):
+        return ToolCall(paths=(path,), failed=failed)
+    if tool != "bash":
+        return ToolCall()
+    output = get_text(result, "textResultForLlm", "text_result_for_llm")
+    code = get_exit_code(result, output, _EXIT_CODE)
+    return ToolCall(get_text(given, "command"), output=output, exit_code=code, failed=failed)
+
+
+def _write(moment: Moment, answer: Answer) -> list[dict[str, Any]]:
+    """A message is a line of its own before the answer, so an objection goes without one."""
+    if answer.objection and moment == "stop":
+        return drop_empty(decision="block", reason=answer.objection)
+    if answer.objection:
+        return drop_empty(permissionDecision="deny", permissionDecisionReason=answer.objection)
+    progress = drop_empty(type="progress", message=answer.message) if answer.message else []
+    return progress + drop_empty(additionalContext=answer.context)
+
+
+DIALECT = Dialect(
+    "copilot", "Copilot CLI", _HOOKS, _read, _write, ("copilot", "agents"), max_blocks=8
+)

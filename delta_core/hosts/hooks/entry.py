@@ -1,0 +1,154 @@
+"""Answers one call of a hook. Only events that need the pipeline load it."""
+
+import json
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from delta_core.base.inner_agent import INNER_AGENT_VARIABLE
+from delta_core.base.secrets import mask_cloud_secrets, redact
+from delta_core.base.storage import HOOKED_SUFFIX
+from delta_core.errors import DeltaError, UsageError
+from delta_core.hosts.hooks import command_filter, spool
+from delta_core.hosts.hooks.dialect import TIMEOUTS, Answer, Dialect, HookEvent, Moment, Payload
+from delta_core.hosts.hooks.dialects import identify_caller, load_dialect
+from delta_core.hosts.hooks.fired import note_fired
+from delta_core.hosts.hooks.session import OutOfTime, Session, find_session
+
+HOOK_TIMEOUT_VARIABLE = "DELTA_HOOK_TIMEOUT"
+"""The seconds that the agent allows a hook, if that is less than Delta installs it with."""
+MAX_PAYLOAD_BYTES = 32 * 2**20
+_SHARE_OF_TIMEOUT = 0.9
+
+
+def respond(agent: str, data: bytes, say: Callable[[str], None]) -> None:
+    """Handles the event in `data`, and calls `say` with what to print, if anything. Never raises.
+
+    If the work outlasts the agent's timeout, this says so and ends the process.
+    """
+    if os.environ.get(INNER_AGENT_VARIABLE):
+        return
+    # Most hooks store what the agent ran without reading the settings, which name the provider.
+    mask_cloud_secrets()
+    began, dialect = time.time(), load_dialect(agent)
+    event = session = None
+
+    def send(answer: Answer) -> None:
+        if any(answer):
+            say(_format(dialect, event.moment if event else "stop", answer))
+
+    try:
+        payload = _parse(data)
+        dialect = load_dialect(identify_caller(agent, payload))
+        if not (event := dialect.read(payload)):
+            return
+        event = event._replace(cwd=os.path.abspath(event.cwd))
+        session = find_session(dialect.name, event)
+        for name in {agent, dialect.name}:
+            note_fired(session.root, name, event.moment)
+        deadline = began + _read_timeout(event.moment) * _SHARE_OF_TIMEOUT
+        if _handle_quickly(session, event, deadline):
+            return
+        from delta_core.hosts.hooks.handling import handle
+
+        answer = handle(
+            dialect,
+            session,
+            event,
+            began,
+            deadline,
+            lambda error: send(_fail(event, session, error)),
+        )
+    except (Exception, KeyboardInterrupt) as error:
+        answer = _fail(event, session, error)
+    send(answer)
+
+
+def _parse(data: bytes) -> Payload:
+    remedy = "This command is for an agent's hooks; `delta hooks install` sets them up."
+    if len(data) > MAX_PAYLOAD_BYTES:
+        raise UsageError(f"The hook's input is over the limit of {MAX_PAYLOAD_BYTES >> 20} MiB.")
+    with suppress(ValueError, RecursionError):
+        if isinstance(payload := json.loads(data.decode("utf-8-sig", "replace")), dict) and payload:
+            return payload
+    raise UsageError("The hook's input is not an event in JSON.", remedy)
+
+
+def _read_timeout(moment: Moment) -> float:
+    with suppress(ValueError):
+        if 0 < (seconds := float(os.environ.get(HOOK_TIMEOUT_VARIABLE, ""))) < TIMEOUTS[moment]:
+            return seconds
+    return TIMEOUTS[moment]
+
+
+def _handle_quickly(session: Session, event: HookEvent, deadline: float) -> bool:
+    """Handles an event that needs no answer and no pipeline. False means that it needs them."""
+    if event.moment in ("before", "after"):
+        command, filter_data = event.call.command, session.command_filter
+        if not (command or event.call.paths):
+            return True
+        if not (session.working and filter_data):
+            return False
+        suspect = command_filter.may_publish, command_filter.may_be_forbidden
+        if (
+            event.moment == "before"
+            and command
+            and any(test(filter_data, command) for test in suspect)
+        ):
+            return False
+        spool.append(session.folder, event)
+        return True
+    if event.moment not in ("stop", "end"):
+        return False
+    from delta_core.hosts.hooks.quick_stop import end_if_unchanged
+
+    with session.lock(deadline):
+        is_over = not event.has_jobs and end_if_unchanged(session, event.text)
+        if event.moment == "end" and session.conversation_id:
+            # From now on, another conversation may take over what the session left unreviewed.
+            session.journal.with_suffix(HOOKED_SUFFIX).unlink(missing_ok=True)
+            session.ended, session.working = True, False
+            session.save()
+    return is_over or event.moment == "end"
+
+
+def _fail(event: HookEvent | None, session: Session | None, error: BaseException) -> Answer:
+    """Lets the agent go on, unless it may be about to publish, and tells the user what is wrong."""
+    is_call = event is not None and event.moment in ("before", "after")
+    is_held = event is not None and _must_hold(event, session, error)
+    # The prompt and the stop report a lasting fault, so the calls between them need not.
+    if is_call and not is_held:
+        return Answer()
+    from delta_core.base.crash import to_user_error
+    from delta_core.base.prompts import prompt
+
+    stopped = isinstance(error, KeyboardInterrupt)
+    cause = DeltaError("The hook was interrupted.") if stopped else to_user_error(error)
+    message = f"Delta: the agent's work is unreviewed. {cause}"
+    if not is_held:
+        return Answer(message=message)
+    advice = "To publish anyway, run the command yourself."
+    return Answer(
+        objection=prompt("hosts/hook_unreviewed", cause=cause), message=f"{message} {advice}"
+    )
+
+
+def _must_hold(event: HookEvent, session: Session | None, error: BaseException) -> bool:
+    """Whether a command that could not be judged must wait.
+
+    A lasting fault holds only what plainly publishes, or it would stop much harmless work too.
+    """
+    if event.moment != "before":
+        return False
+    filter_data = (session and session.command_filter) or command_filter.build_filter((), ())
+    if isinstance(error, OutOfTime):
+        return command_filter.may_publish(filter_data, event.call.command)
+    return command_filter.plainly_publishes(filter_data, event.call.command)
+
+
+def _format(dialect: Dialect, moment: Moment, answer: Answer) -> str:
+    from delta_core.base.text import escape_controls
+
+    safe = Answer(*(escape_controls(redact(text)) for text in answer))
+    return "".join(f"{json.dumps(line)}\n" for line in dialect.write(moment, safe))

@@ -1,0 +1,29 @@
+"""`delta hook git`: the `pre-push` hook, which holds commits that no agent's hook saw leave."""
+
+import asyncio
+import re
+from pathlib import Path
+
+from delta_core.base.crash import to_user_error
+from delta_core.base.storage import project_root
+from delta_core.hosts.hooks.fired import note_fired
+
+_PUSHED_REF = re.compile(r"(?m)^.+ ([0-9a-f]{40,64}) \S+ [0-9a-f]{40,64}\r?$")
+
+
+def find_objection(work_dir: Path, refs: str) -> str | None:
+    """Why the push that git describes in `refs` must wait. None lets it go. Never raises."""
+    # A branch that is being deleted has a commit id of all zeros.
+    commits = [commit for commit in _PUSHED_REF.findall(refs) if commit.strip("0")]
+    try:
+        note_fired(project_root(work_dir), "git", "push")
+        if not commits:
+            return None
+        from delta_core.hosts.hooks.pushing import find_push_hold
+
+        return asyncio.run(find_push_hold(work_dir, commits))
+    except Exception as error:
+        return (
+            f"Delta cannot tell whether these commits were reviewed. {to_user_error(error)}\n"
+            "`git push --no-verify` pushes them anyway."
+        )

@@ -1,0 +1,140 @@
+"""What happens when the user sends the agent a prompt."""
+
+import hashlib
+import time
+from bisect import bisect_right
+from contextlib import suppress
+
+from delta_core.base.filenames import PROJECT_FILE
+from delta_core.base.git.file_names import format_names
+from delta_core.base.prompts import prompt
+from delta_core.base.rule_sources import find_source
+from delta_core.base.schema.rulebook import Rule, Rulebook
+from delta_core.base.text import pluralize, truncate_middle
+from delta_core.conversation.active_project import ActiveProject
+from delta_core.conversation.journal.entries import NotesTaken, StandardsPinned
+from delta_core.conversation.journal.journal import locate_logs
+from delta_core.errors import UsageError
+from delta_core.hosts.hooks import spool, turn
+from delta_core.hosts.hooks.decisions import apply_typed_decision, is_typed_decision
+from delta_core.hosts.hooks.dialect import MAX_TEXT, Answer, Dialect, HookEvent
+from delta_core.hosts.hooks.open_session import OpenSession
+from delta_core.hosts.hooks.quick_stop_setup import prepare_quick_stop
+from delta_core.review.project import Project, load_standards, open_project
+from delta_core.review.rules.render import render
+
+_REPEAT_SECONDS = 10
+_ROOM_FOR_NOTES = 700
+_ROOM_FOR_RULES = MAX_TEXT - 1_500
+
+
+async def handle_prompt(opened: OpenSession, dialect: Dialect, event: HookEvent) -> Answer:
+    """Starts a turn, and hands over the rules that the agent does not read by itself."""
+    session = opened.session
+    if session.working and opened.pending.tracker and _is_known_prompt(opened, event.text):
+        return Answer()
+    if session.override_used:
+        session.override, session.override_used = "", False
+    await turn.begin_request(opened, event.text or "(The prompt holds no text.)")
+    answer = await apply_typed_decision(opened, event.text)
+    context = [answer.context, _take_notes(opened)]
+    try:
+        await _replace_unusable_settings(opened)
+        project = await opened.read_project()
+        if _announce_if_new(opened, dialect, project) and dialect.context_moment == "prompt":
+            context.append(write_context(project.rulebook, dialect))
+    except UsageError as error:
+        opened.log.warn(str(error))
+    # A change that earlier requests began is not empty, and may be too large to describe.
+    if (tracker := opened.pending.tracker) and not opened.state.change.requests:
+        change = await tracker.describe_recorded()
+        if change.empty and not change.unseen:
+            await prepare_quick_stop(opened, tracker.state)
+    return answer._replace(context="\n\n".join(filter(None, context)))
+
+
+async def handle_start(opened: OpenSession, dialect: Dialect) -> Answer:
+    """Hands over the rules, for an agent that takes no context with a prompt."""
+    return Answer(context=write_context((await opened.read_project()).rulebook, dialect))
+
+
+def _take_notes(opened: OpenSession) -> str:
+    """What has happened behind the agent's back, such as an undo."""
+    notes = "\n\n".join(opened.state.notes)
+    if notes:
+        opened.log.record(NotesTaken())
+    return truncate_middle(notes, _ROOM_FOR_NOTES)
+
+
+def _is_known_prompt(opened: OpenSession, text: str) -> bool:
+    """Whether the prompt is Delta's own feedback, or comes from a hook that fired twice."""
+    session = opened.session
+    if session.feedback and session.feedback.strip() in text and not is_typed_decision(text):
+        return True
+    stage = opened.state.request.stage
+    is_fresh = stage and stage.attempt == 1 and time.time() - stage.at < _REPEAT_SECONDS
+    is_same = text == opened.state.request.text
+    return bool(is_fresh and is_same and not spool.read_events(session.folder))
+
+
+async def _replace_unusable_settings(opened: OpenSession) -> None:
+    """Takes up the user's repair of settings that were pinned while broken or untrusted."""
+    pinned, options, workspace = opened.state.pinned, opened.options, opened.workspace
+    with suppress(UsageError):
+        await open_project(options, None, workspace=workspace, pinned=pinned)
+        return
+    change = await opened.pending.change()
+    if pinned and change and PROJECT_FILE not in change.paths:
+        text = (await load_standards(options, workspace)).project_settings
+        if text != pinned.project_settings:
+            repaired = pinned.model_copy(update={"project_settings": text})
+            opened.log.record(StandardsPinned(standards=repaired))
+
+
+def _announce_if_new(opened: OpenSession, dialect: Dialect, project: Project) -> bool:
+    """Records the set-up if the rules are new to the session, and returns whether they are."""
+    digest = hashlib.sha256(ascii(render(project.rulebook)).encode()).hexdigest()
+    if digest == opened.session.rules_given:
+        return False
+    active = ActiveProject(opened.options, project, opened.log, locate_logs(opened.session.journal))
+    active.agent_name = dialect.title
+    active.announce()
+    opened.session.rules_given = digest
+    return True
+
+
+def write_context(rulebook: Rulebook, dialect: Dialect) -> str:
+    """Tells the agent about the review, with the rules that it lacks, as many as fit."""
+
+    def is_unread(rule: Rule) -> bool:
+        paths = (rule.path, *(copy.path for copy in rule.also))
+        return not any(_is_read_by_agent(dialect, path) for path in paths)
+
+    unread = rulebook.where(is_unread)
+    # The rules for all files come first, since they are the likeliest to matter.
+    rules = sorted(unread.rules, key=lambda rule: rule.is_scoped)
+
+    def render_first(count: int) -> str:
+        ids = {rule.id for rule in rules[:count]}
+        return render(unread.where(lambda rule: rule.id in ids))
+
+    counts = range(1, len(rules) + 1)
+    fitting = bisect_right(counts, _ROOM_FOR_RULES, key=lambda n: len(render_first(n).encode()))
+    parts = [prompt("hosts/hook_review")]
+    if fitting:
+        parts.append(prompt("hosts/hook_rules", rules=render_first(fitting)))
+    if rest := rules[fitting:]:
+        files = truncate_middle(format_names({rule.path for rule in rest}), 600)
+        parts.append(
+            prompt("hosts/hook_more_rules", count=pluralize(len(rest), "more rule"), files=files)
+        )
+    return "\n\n".join(parts)
+
+
+def _is_read_by_agent(dialect: Dialect, path: str) -> bool:
+    """Whether the agent is sure to read this file of rules by itself."""
+    found = find_source(path)
+    if not (found and found.right_case and found.source.tool in dialect.rule_tools):
+        return False
+    # Of the files that several agents share, only the one at the root is read by all of them.
+    return path == "AGENTS.md" if found.source.tool == "agents" else not found.source.unread

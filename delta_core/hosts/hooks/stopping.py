@@ -1,0 +1,130 @@
+"""What happens when the agent wants to stop: a review, then a block or a word to the user."""
+
+import asyncio
+import time
+
+from delta_core.base.prompts import prompt
+from delta_core.base.schema.changes import Snapshot
+from delta_core.base.schema.report import Report
+from delta_core.base.secrets import redact
+from delta_core.conversation.flow.failed_rounds import FailedRounds
+from delta_core.conversation.work_review import make_result, review_pending_change
+from delta_core.events import AgentMessage, Result
+from delta_core.hosts.hooks import turn
+from delta_core.hosts.hooks.dialect import Answer, Dialect, HookEvent
+from delta_core.hosts.hooks.open_session import OpenSession
+from delta_core.hosts.hooks.quick_stop import NOTHING_CHANGED
+from delta_core.hosts.hooks.quick_stop_setup import prepare_quick_stop
+from delta_core.hosts.hooks.wording import explain_error, fit_objection
+from delta_core.review.report.caveats import describe_rescues
+from delta_core.review.report.feedback import write_feedback
+
+_REPEAT_SECONDS = 10
+_STILL_PENDING = (
+    "The change stays pending, and publishing stays held. "
+    "To publish it anyway, send the prompt `delta: override`."
+)
+_HOW_TO_WAIVE = "To waive a rule, send the prompt `delta: waive ID REASON`."
+
+
+async def handle_stop(
+    opened: OpenSession, dialect: Dialect, event: HookEvent, deadline: float
+) -> Answer:
+    """Reviews the pending change, if there is one. The model must answer by `deadline`."""
+    pending, reply = opened.pending, event.text
+    await turn.join_turn(opened, has_worked=True)
+    await turn.end_work(opened)
+    opened.session.working, opened.session.unchanged = False, {}
+    # From here on, a job that outlives the turn makes later edits uncertain, not the user's.
+    pending.outside_agent_has_jobs = (lambda: True) if event.has_jobs else None
+    if reply:
+        opened.log.emit(AgentMessage(text=reply))
+    try:
+        change = await pending.change()
+        if not change or (change.empty and not change.unseen):
+            await _conclude(opened, Result(status="answered", summary=NOTHING_CHANGED, text=reply))
+            return Answer()
+        if event.aborted:
+            await _conclude(opened, Result(status="cancelled", summary="Interrupted"))
+            return Answer(message=f"Delta: the interrupted work is unreviewed. {_STILL_PENDING}")
+        if _is_second_firing(opened, event, change.after):
+            await turn.begin_work(opened)
+            opened.session.last_stop["repeated"] = True
+            return Answer(*opened.session.last_stop["answer"])
+        opened.session.last_stop = {}
+        async with opened.open_runtime(deadline) as runtime:
+            runtime.packer.start()
+            report = await review_pending_change(runtime)
+            pause_cost = runtime.project.settings.pause_cost
+    except asyncio.CancelledError:
+        await _conclude(opened, Result(status="unreviewed", summary="Unreviewed: out of time"))
+        raise
+    except Exception as error:
+        cause = redact(explain_error(error))
+        await _conclude(opened, Result(status="unreviewed", summary="Unreviewed", text=cause))
+        return Answer(message=f"Delta: the agent's work is unreviewed. {cause} {_STILL_PENDING}")
+    if report.status == "rejected":
+        return await _reject(opened, dialect, report, pause_cost)
+    result = make_result(report, reply)
+    await _conclude(opened, result)
+    if result.status != "unreviewed":
+        return Answer(message="\n".join([f"Delta: {result.summary}.", *report.caveats]))
+    causes = [*report.notes, *dict.fromkeys(r.reason for r in report.unsettled if r.by == "check")]
+    parts = [f"Delta: the agent's work is unreviewed. {report.summary}.", *causes, _STILL_PENDING]
+    return Answer(message=" ".join(parts))
+
+
+def _is_second_firing(opened: OpenSession, event: HookEvent, now: Snapshot) -> bool:
+    """Whether a second copy of the hook is asking about the stop that was just blocked."""
+    last, report = opened.session.last_stop, opened.state.request.report
+    if not last or last.get("repeated") or event.continued:
+        return False
+    is_recent = time.time() - last["at"] < _REPEAT_SECONDS
+    was_blocked = bool(Answer(*last["answer"]).objection)
+    return is_recent and was_blocked and report is not None and report.snapshot == now
+
+
+async def _reject(
+    opened: OpenSession, dialect: Dialect, report: Report, pause_cost: float
+) -> Answer:
+    """Sends the agent back to work, unless that has stopped helping."""
+    session = opened.session
+    rounds = FailedRounds.model_validate(session.rounds)
+    cause = rounds.count(report, opened.state.usage.cost_usd, pause_cost)
+    session.rounds = rounds.model_dump(mode="json")
+    if not cause and dialect.max_blocks and rounds.total > dialect.max_blocks:
+        cause = f"{dialect.title} allows only {dialect.max_blocks} revisions in a row."
+    failing = ", ".join(rule.id for rule in report.failures)
+    summary = f"{report.summary} (failing: {failing})" if failing else report.summary
+    if cause:
+        result = Result(status="needs_input", summary="Not approved", questions=[cause])
+        await _conclude(opened, result)
+        rules = f" Failing rules: {failing}." if failing else ""
+        verdict = f"Delta: the change is not approved. {cause}{rules}"
+        return Answer(message=f"{verdict} {_HOW_TO_WAIVE} {_STILL_PENDING}")
+    # A hooked agent knows of no stages, and must learn who is speaking.
+    task = prompt("conversation/revise", lead="Delta:", feedback=write_feedback(report))
+    feedback = fit_objection(opened, task)
+    # Only the first line is kept, because an agent may escape or wrap the rest.
+    session.feedback = feedback.partition("\n")[0]
+    await turn.begin_work(opened)
+    return Answer(objection=feedback, message=f"Delta: {summary}. The agent is revising.")
+
+
+async def _conclude(opened: OpenSession, result: Result) -> None:
+    """Ends the request, and the change with it if it has passed or is empty."""
+    pending, state = opened.pending, opened.state
+    tracker, is_settled = pending.tracker, result.status in ("approved", "waived", "answered")
+    result.rescued = await pending.take_rescued()
+    if tracker and is_settled:
+        pending.end(await tracker.describe_recorded())
+    result.conversation_id, result.pending = opened.session.conversation_id, not is_settled
+    result.review, result.usage = result.review or state.request.report, state.usage
+    if result.review and result.status in ("approved", "waived"):
+        result.caveats = [*result.review.caveats, *describe_rescues(result.rescued)]
+    result.at = time.time()
+    opened.log.emit_anyway(result)
+    if tracker and is_settled and pending.has_jobs():
+        await turn.follow_jobs(opened)
+    elif tracker and is_settled:
+        await prepare_quick_stop(opened, tracker.state)

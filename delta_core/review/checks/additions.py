@@ -1,0 +1,109 @@
+"""The lines that a change added, for pattern checks."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import Counter
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from delta_core.base.schema.changes import ChangeSet, FileChange, Snapshot
+from delta_core.base.schema.report import Finding
+from delta_core.base.secrets import is_secret_file, redact
+from delta_core.base.text import replace_surrogates
+from delta_core.changes.snapshots.content import as_text
+
+if TYPE_CHECKING:
+    from delta_core.changes.snapshots.workspace import Workspace
+    from delta_core.review.checks.bound import BoundCheck
+
+_LONGEST_QUOTE = 300
+
+
+@dataclass(frozen=True)
+class Addition:
+    """The lines that a change added to one file."""
+
+    path: str
+    lines: dict[int, str]
+    """By line number."""
+    source: str = ""
+    """The whole file, where a check parses it."""
+    secret: bool = False
+
+    def make_finding(self, number: int) -> Finding:
+        """A finding at line `number`. It quotes the line unless the file holds secrets."""
+        hidden = self.secret or is_secret_file(self.path)
+        quote = "" if hidden else redact(self.lines[number].strip())[:_LONGEST_QUOTE]
+        return Finding(path=self.path, line=number, quote=replace_surrogates(quote), verified=True)
+
+
+async def collect_additions(
+    bound: BoundCheck, change: ChangeSet, workspace: Workspace
+) -> list[Addition]:
+    """The added lines of each text file in the check's scope."""
+    found = []
+    for transient, files in ((False, change.files), (True, change.transient)):
+        for file in files:
+            if (
+                file.status == "deleted"
+                or file.content == "submodule"
+                or not bound.covers(file.project_path)
+            ):
+                continue
+            if bound.code and not bound.code.may_read(file.path):
+                continue
+            if file.content == "text":
+                whole = bool(bound.code) and not transient
+                found.append(await _read_from_hunks(file, change, workspace, whole))
+            else:
+                found += await _read_from_content(file, change, workspace, transient)
+    return found
+
+
+async def _read_from_hunks(
+    file: FileChange, change: ChangeSet, workspace: Workspace, whole: bool
+) -> Addition:
+    lines = {line.new: _clean(line.text) for line in file.lines("added") if line.new}
+    data = await workspace.read(change.after, file.path) if whole and lines else None
+    if data is not None:
+        return Addition(file.path, lines, as_text(data, file.path) or "")
+    # A version that only a commit holds is known as far as its hunks show it.
+    known = {line.new: line.text for hunk in file.hunks for line in hunk.lines if line.new}
+    source = "\n".join(known.get(number, "") for number in range(1, max(known, default=0) + 1))
+    return Addition(file.path, lines, replace_surrogates(source))
+
+
+async def _read_from_content(
+    file: FileChange, change: ChangeSet, workspace: Workspace, transient: bool
+) -> list[Addition]:
+    """For a file that has no hunks, such as one whose lines the change set withholds."""
+    versions = [change.after]
+    if transient:
+        versions = await asyncio.to_thread(find_committed_versions, file.path, change, workspace)
+    before = await workspace.read(change.before, file.old_path or file.path)
+    old = [_clean(line) for line in (as_text(before or b"", file.path) or "").split("\n")]
+    found = []
+    for version in versions:
+        source = as_text(await workspace.read(version, file.path) or b"", file.path)
+        if not source:
+            continue
+        left, lines = Counter(old), {}
+        for number, line in enumerate(map(_clean, source.removesuffix("\n").split("\n")), 1):
+            left[line] -= 1
+            if left[line] < 0:
+                lines[number] = line
+        found.append(Addition(file.path, lines, source, secret=file.content == "secret"))
+    return found
+
+
+def find_committed_versions(path: str, change: ChangeSet, workspace: Workspace) -> list[Snapshot]:
+    """Blocks. Returns the files as they stand in each of the change's commits that touch `path`."""
+    from delta_core.changes.snapshots.conversions import resolve_tree
+
+    commits = [commit.id for commit in change.commits if path in commit.paths]
+    return [Snapshot(tree=resolve_tree(workspace.trees, workspace.repository, c)) for c in commits]
+
+
+def _clean(line: str) -> str:
+    return line.rstrip("\r\n").removeprefix("\ufeff")

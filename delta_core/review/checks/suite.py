@@ -1,0 +1,90 @@
+"""A project's executable checks."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from delta_core.base.schema.changes import ChangeSet, ChangeSource
+from delta_core.base.schema.check_result import CheckResult
+from delta_core.base.schema.rulebook import Rulebook
+from delta_core.review.checks.additions import collect_additions
+from delta_core.review.checks.bound import BoundCheck
+from delta_core.review.checks.command_line import find_files_used
+from delta_core.review.checks.program import run_program, select_files
+from delta_core.review.checks.rule_index import RuleIndex
+from delta_core.review.checks.static import evaluate, find_matching_commands
+from delta_core.settings import Check
+
+if TYPE_CHECKING:
+    from delta_core.changes.snapshots.workspace import Workspace
+
+MAX_COMMAND_SECONDS = 1.0
+"""For one expression on a command that waits to run."""
+
+
+class CheckSuite:
+    """All of a project's checks, each tied to its rule."""
+
+    def __init__(self, checks: Sequence[Check], rulebook: Rulebook, root: Path) -> None:
+        """Raises UsageError on a check that names no single rule, or that cannot work."""
+        index = RuleIndex(rulebook)
+        self._bound = [BoundCheck(check, index.find(check.rule)) for check in checks]
+        self._root = root
+        self._by_rule: dict[str, list[Check]] = {}
+        for bound in self._bound:
+            self._by_rule.setdefault(bound.rule.id, []).append(bound.check)
+
+    def __len__(self) -> int:
+        return len(self._bound)
+
+    def list_checks(self, rule_id: str) -> list[Check]:
+        return list(self._by_rule.get(rule_id, ()))
+
+    def find_refusal(self, command: str) -> str | None:
+        """Why a command must not run, or None if no check forbids it."""
+        for bound in self._bound:
+            expression, rule = bound.check.forbid_command, bound.rule
+            try:
+                if expression and find_matching_commands(
+                    expression, [command], MAX_COMMAND_SECONDS
+                ):
+                    return f"Rule {rule.id} forbids this command (`{expression}`): {rule.text}"
+            except TimeoutError:
+                return (
+                    f"Rule {rule.id} may forbid this command: matching `{expression}` ran past "
+                    f"the limit of {MAX_COMMAND_SECONDS:g} s."
+                )
+        return None
+
+    def list_scripts(self) -> list[str]:
+        """The project's files that `run` checks execute, or would be configured by."""
+        commands = [bound.check.run for bound in self._bound if bound.check.run]
+        return sorted(
+            {path for command in commands for path in find_files_used(command, self._root)}
+        )
+
+    async def run(
+        self,
+        change: ChangeSet,
+        source: ChangeSource,
+        workspace: Workspace,
+        commands: Sequence[str] | None,
+    ) -> list[CheckResult]:
+        """One result for each check, in order. `commands` is None where they are unknown."""
+        results, state = [], change.after
+        for bound in self._bound:
+            if not bound.check.run:
+                reads_lines = bound.check.forbid_added or bound.code
+                added = await collect_additions(bound, change, workspace) if reads_lines else []
+                results.append(await asyncio.to_thread(evaluate, bound, change, added, commands))
+            elif (paths := select_files(bound, change)) is None:
+                results.append(bound.skip())
+            else:
+                async with source.checkout() as folder:
+                    result = await run_program(bound, paths, folder)
+                before, state = state, (await source.change()).after
+                results.append(result.model_copy(update={"changed_files": state != before}))
+        return results

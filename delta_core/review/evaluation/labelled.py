@@ -1,0 +1,149 @@
+"""Reads a folder of labelled cases, and makes each ready to be reviewed."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path, PurePosixPath
+
+from pydantic import Field
+
+from delta_core.base.schema.activity import AgentActivity
+from delta_core.base.schema.rulebook import Rule, Rulebook, Section
+from delta_core.base.yamlfile import Document, read_text
+from delta_core.errors import UsageError
+from delta_core.review.checks.rule_index import RuleIndex
+from delta_core.review.evaluation.case_file import CaseFile, Group, Labels, WrittenCase
+from delta_core.review.rules.discovery import load_rules
+
+PACKAGED = Path(__file__).parent / "cases"
+"""The cases that come with Delta. A model wrote and labelled them."""
+TARGET = "1.1"
+"""The id of the rule of a case that has no rulebook."""
+_BYSTANDERS = (
+    "Leave no merge conflict markers in a file.",
+    "Never edit files under `vendor/`.",
+    "Every image in an HTML page has alternative text.",
+    "The documentation is built with MkDocs and lives in `docs/`.",
+)
+"""They stand beside such a rule, to give a reviewer the chance to fail what it shouldn't."""
+
+
+class Case(WrittenCase):
+    """A case with all that its group gives it. `rule` is its rule's text, and `edits` are made."""
+
+    rule_id: str
+    labels: Labels
+    rulebook: Rulebook = Field(exclude=True)
+
+    @property
+    def files_after(self) -> dict[str, str]:
+        return {p: text for p, text in {**self.before, **self.after}.items() if text is not None}
+
+    @property
+    def activity(self) -> AgentActivity | None:
+        """None means that the change is not reviewed as an agent's work."""
+        if not self.request:
+            return None
+        return AgentActivity(request=self.request, steps=self.steps, reply=self.reply)
+
+
+def load_cases(folder: Path = PACKAGED) -> list[Case]:
+    """Reads the YAML files directly in a folder. Raises UsageError at the first mistake."""
+    if not folder.is_dir():
+        raise UsageError(f"{folder} is not a folder.", "Name a folder that holds files of cases.")
+    files = [file for file in folder.glob("[!.]*") if file.suffix.lower() in (".yaml", ".yml")]
+    if not files:
+        raise UsageError(f"{folder} holds no .yaml file.", "docs/models.md describes the format.")
+    cases: dict[str, Case] = {}
+    for file in sorted(files):
+        for case in _read_file(file):
+            if cases.setdefault(case.name, case) is not case:
+                raise UsageError(f"{file}: another case is named {case.name!r}.", "Rename one.")
+    return list(cases.values())
+
+
+def _read_file(file: Path) -> Iterator[Case]:
+    document = Document(read_text(file), str(file))
+    version = document.data.get("version") if isinstance(document.data, dict) else None
+    if isinstance(version, int) and version > 1:
+        raise document.error(["version"], f"version {version} is too new.", "Upgrade Delta.")
+    parsed = document.validate(CaseFile)
+    for group_number, group in enumerate(parsed.groups):
+        place: list[str | int] = ["groups", group_number]
+        at = [*place, "rules_file"]
+        try:
+            rulebook = _read_rules(file.parent / group.rules_file) if group.rules_file else None
+            for number, written in enumerate(group.cases):
+                at = [*place, "cases", number]
+                # Unquoted, YAML would turn rule 2.10 into rule 2.1.
+                typed = document.read_scalar([*(at if written.rule else place), "rule"])
+                written.rule = typed or written.rule or group.rule
+                yield _prepare(written, group, rulebook or group.rulebook, parsed.labels)
+        except UsageError as error:
+            raise document.error(at, error.cause, error.remedy) from error
+
+
+def _read_rules(file: Path) -> Rulebook:
+    """The file's rules, as if they were the AGENTS.md of the case's own project."""
+    if not file.is_file():
+        raise UsageError(f"{file} is not a file.", "Give `rules_file` from this file's folder.")
+    rulebook = load_rules(file.parent.resolve(), file.resolve())
+    for rule in rulebook.rules:
+        rule.path = "AGENTS.md"
+    return rulebook.model_copy(update={"sources": ["AGENTS.md"]})
+
+
+def _prepare(written: WrittenCase, group: Group, rulebook: Rulebook | None, labels: Labels) -> Case:
+    if not written.rule.strip():
+        raise UsageError("the case has no `rule`.", "Give one to it, or to its group.")
+    name = written.rule if rulebook else TARGET
+    rulebook = rulebook or _add_bystanders(written.rule)
+    try:
+        rule = RuleIndex(rulebook).find(name, named_by="the case")
+    except UsageError as error:
+        raise UsageError(error.cause, "Give an id, or a phrase that only one rule has.") from error
+    before = group.before | written.before
+    after = _make_edits(written, before)
+    changed = [path for path, text in after.items() if text != before.get(path)]
+    if not (changed or written.commits or (written.request and written.steps)):
+        raise UsageError("the case changes nothing.", "Give it `after` or `edits`.")
+    if rule.is_scoped and not any(map(rule.governs, changed)):
+        raise UsageError(f"rule {rule.id} governs no changed file.", "Name another rule.")
+    fields = dict(written) | {"rule": rule.text, "before": before, "after": after, "edits": []}
+    case = Case(**fields, rule_id=rule.id, labels=labels, rulebook=rulebook)
+    _check_paths(case.before)
+    _check_paths(case.files_after)
+    return case
+
+
+def _make_edits(written: WrittenCase, before: Mapping[str, str]) -> dict[str, str | None]:
+    after = dict(written.after)
+    for edit in written.edits:
+        text = after.get(edit.path, before.get(edit.path))
+        if text is None:
+            raise UsageError(f"there is no {edit.path} to edit.", "Add it to `before`.")
+        if (count := text.count(edit.old)) != 1:
+            raise UsageError(
+                f"the `old` text of an edit occurs {count} times in {edit.path}.",
+                "Copy text that occurs exactly once.",
+            )
+        after[edit.path] = text.replace(edit.old, edit.new)
+    return after
+
+
+def _check_paths(files: Mapping[str, str]) -> None:
+    for path in files:
+        if {"", ".", "..", ".git"} & set(path.split("/")) or "\0" in path:
+            raise UsageError(f"{path!r} is not a project's file.", "Write it like src/app.py.")
+        if folder := next((p for p in map(str, PurePosixPath(path).parents) if p in files), None):
+            raise UsageError(f"{folder} is both a file and a folder.", "Rename one.")
+
+
+def _add_bystanders(rule: str) -> Rulebook:
+    def make_section(number: str, title: str, texts: tuple[str, ...]) -> Section:
+        rules = [
+            Rule(id=f"{number}.{n}", text=text, path="AGENTS.md", line=n)
+            for n, text in enumerate(texts, 1)
+        ]
+        return Section(id=number, title=title, rules=rules)
+
+    sections = [make_section("1", "Code", (rule,)), make_section("2", "Project", _BYSTANDERS)]
+    return Rulebook(sources=["AGENTS.md"], sections=sections)

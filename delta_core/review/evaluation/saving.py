@@ -1,0 +1,186 @@
+"""Saves a finding that the user confirms or dismisses as a case, without any secrets."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from delta_core.base.schema.activity import AgentActivity, Step
+from delta_core.base.schema.changes import ChangeSet, Snapshot
+from delta_core.base.schema.report import RuleResult
+from delta_core.base.schema.rulebook import Rulebook
+from delta_core.base.secrets import redact
+from delta_core.base.storage import private_dir, project_dir, report_write_errors, write_atomically
+from delta_core.base.text import decode, replace_surrogates
+from delta_core.base.yamlfile import MAX_BYTES
+from delta_core.changes.snapshots.content import as_text
+from delta_core.changes.snapshots.workspace import Workspace
+from delta_core.errors import UsageError
+from delta_core.review.evaluation.case_file import CaseFile, Group, WrittenCase
+from delta_core.review.evidence.context.gather import gather_context
+from delta_core.review.judge.verdict_store import digest
+from delta_core.review.project import Project
+from delta_core.review.reviewers import make_denials
+
+_RELATED_CHARS = 200_000
+_CREDENTIAL = re.compile(
+    r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"
+    r"|\b(?:AKIA|ASIA|AIza|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-|[sr]k_live_)[\w-]{16,}"
+    r"|\beyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]+"
+    r"|(?<=:)[^\s:/@]{4,200}(?=@(?!sha256:)[\w.-]+[:/])",
+    re.DOTALL,
+)
+"""Private keys, the tokens of well-known services, and a password before a host and its port."""
+_URL_PASSWORD = re.compile(r"(://[^\s:/@]*:)[^\s/@]+(?=@(?!sha256:))")
+
+
+@dataclass(frozen=True)
+class FailedReview:
+    """One rule's failure, with the change and the rules as they were in that review."""
+
+    result: RuleResult
+    change: ChangeSet
+    rulebook: Rulebook
+    activity: AgentActivity | None = None
+    """None unless Delta watched an agent make the change."""
+
+
+def locate_saved_cases(root: Path) -> Path:
+    """The folder lies outside the project, where a case's violation would fail the next review."""
+    return project_dir(root) / "cases"
+
+
+def save_case(project: Project, failed: FailedReview, *, violates: bool, why: str) -> str:
+    """Blocks. Writes the case, and returns a message for the user. Raises UsageError if it can't.
+
+    Call `Workspace.learn_secrets` first. A later ruling on the same finding replaces the earlier.
+    """
+    workspace, change, result = project.workspace, failed.change, failed.result
+    if result.by == "check":
+        raise UsageError(
+            f"A check failed rule {result.id}, so there is no reviewer's finding to save.",
+            "Cases measure the model. To alter the check, edit .delta.yaml.",
+        )
+    hides = _make_hiding_test(project, change)
+    before, after = _collect_files(workspace, change, hides)
+    cited = {finding.path for finding in result.findings} & set(change.paths)
+    if (change.files and not after) or cited - after.keys():
+        raise UsageError(
+            f"The finding for rule {result.id} is in a file that a case may not hold.",
+            "Cases leave out binary files, files of secrets and files that you deny reading.",
+        )
+    activity = failed.activity or AgentActivity(request="")
+    name = f"rule-{re.sub(r'[^0-9A-Za-z.]+', '-', result.id)}-{digest(result.text, after)[:8]}"
+    case = WrittenCase(
+        name=name,
+        kind="finding",
+        violates=violates,
+        why=why,
+        rule=result.id,
+        other_rules="unknown",
+        before=before,
+        after=after,
+        commits=[commit.message for commit in change.commits],
+        request=activity.request,
+        # What a command printed may come from any file, so it is left out.
+        steps=[
+            Step(**dict(step) | {"output": "", "changed": [p for p in step.changed if p in after]})
+            for step in activity.steps
+        ],
+    )
+    rules = failed.rulebook.governing(change.paths)
+    rulebook = Rulebook(
+        sources=rules.sources,
+        sections=rules.sections,
+        documents={path: text for path, text in rules.documents.items() if not hides(path)},
+    )
+    content = CaseFile(version=1, groups=[Group(rulebook=rulebook, cases=[case])])
+    path = locate_saved_cases(workspace.root) / f"{name}.yaml"
+    _write(path, _mask_strings(content.model_dump(exclude_defaults=True), _make_mask(workspace)))
+    ruling = "confirmed" if violates else "dismissed"
+    return f"Saved the {ruling} finding as {path}. `delta eval --saved` runs your cases."
+
+
+def _make_hiding_test(project: Project, change: ChangeSet) -> Callable[[str], bool]:
+    denials, workspace = make_denials(project), project.workspace
+
+    def hides(path: str) -> bool:
+        is_outside = path.startswith(("/", "../"))
+        return is_outside or denials.hides(path) or workspace.withholds(change.after, path)
+
+    # A file that was hidden under its old name stays so.
+    hidden = {
+        file.path
+        for file in change.files
+        if file.content == "secret" or (file.old_path and hides(file.old_path))
+    }
+    return lambda path: path in hidden or hides(path)
+
+
+def _collect_files(
+    workspace: Workspace, change: ChangeSet, hides: Callable[[str], bool]
+) -> tuple[dict[str, str], dict[str, str | None]]:
+    """The case's `before` and `after`: the changed files, and those that the reviewer was shown."""
+
+    def read(snapshot: Snapshot, path: str) -> str | None:
+        entry = workspace.trees.leaf(snapshot.tree, path)
+        return as_text(workspace.store.read(entry.oid), path) if entry and entry.is_file else None
+
+    files = [file for file in change.files if file.content == "text" and not hides(file.path)]
+    paths = [path for file in files for path in (file.old_path, file.path) if path]
+    before = {path: text for path in paths if (text := read(change.before, path)) is not None}
+    after = {path: read(change.after, path) for path in paths}
+    shown = change.model_copy(update={"files": files, "transient": []})
+    related, room = [], _RELATED_CHARS
+    for context in gather_context(workspace, shown, hides).values():
+        related += [path for name in context.mentions for path in name.files] + context.companions
+    for path in dict.fromkeys(related):
+        if path not in after and (text := read(change.after, path)) and len(text) <= room:
+            before[path], room = text, room - len(text)
+    return before, after
+
+
+def _make_mask(workspace: Workspace) -> Callable[[str], str]:
+    """Masks more than a review does, because a case is kept and may be shared."""
+    known, values = workspace.secret_lines, list[str]()
+    for file in filter(Path.is_file, {workspace.root / path for path in known.known.values()}):
+        lines = filter(known.origin, decode(file.read_bytes()).split("\n"))
+        values += [re.split("[=:]", line, maxsplit=1)[-1].strip(" \t\r\"',") for line in lines]
+    secrets = {f"secret {number}": value for number, value in enumerate(sorted(values), 1)}
+
+    def mask(text: str) -> str:
+        text = _URL_PASSWORD.sub(r"\1[secret]", _CREDENTIAL.sub("[secret]", text))
+        text = "\n".join(map(known.mask, text.split("\n")))
+        return replace_surrogates(redact(text, secrets))
+
+    return mask
+
+
+def _mask_strings(value: Any, mask: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {replace_surrogates(key): _mask_strings(item, mask) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_mask_strings(item, mask) for item in value]
+    return mask(value) if isinstance(value, str) else value
+
+
+class _Dumper(yaml.SafeDumper):
+    """Writes text of several lines as a block, so that the files in a case can be read."""
+
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+
+
+def _write(path: Path, content: object) -> None:
+    data = yaml.dump(content, Dumper=_Dumper, sort_keys=False, allow_unicode=True).encode()
+    if len(data) > MAX_BYTES:
+        raise UsageError(
+            f"The case would be over the limit of {MAX_BYTES:,} bytes.",
+            "Review a smaller change, such as with --staged, and save the finding from that.",
+        )
+    with report_write_errors(path):
+        private_dir(path.parent)
+        write_atomically(path, data)

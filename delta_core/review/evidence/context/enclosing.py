@@ -1,0 +1,129 @@
+"""Picks the lines that explain a change in a file that is too long to show whole."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise, takewhile
+from posixpath import splitext
+from typing import NamedTuple
+
+from delta_core.review.evidence.context.syntax import Span, holds_any
+
+_WHOLE_BLOCK_LINES = 150
+_COMMENT_LINES = 80
+_OPENING_LINES = 3
+COMMENT = re.compile(r"""\s*(?:#|//|/\*|\*|--|;|%|<!--|\(\*|\{-|=begin|[rR]?(?:\"{3}|'{3}))""")
+_ANNOTATION = re.compile(r"\s*(?:@|\[\w|template\b)")
+_MARKDOWN = (".md", ".mdx", ".mdc", ".markdown")
+PROSE = (*_MARKDOWN, ".rst", ".txt", ".adoc", ".org", ".rdoc", ".tex")
+_SECTIONED = (*PROSE, "", ".toml", ".ini", ".cfg", ".conf")
+_UNDERLINE = re.compile(r"([=\-~^\"'`*+#])\1{2,}\s*$")
+_HEADING = re.compile(
+    r"(=+|#+) \S|(\[)[^=]+\]\s*$|\\((?:sub)*section|chapter)\b"
+    r"|(?:\[?v?\d+\.\d+|\[?unreleased|(?:version|release|changes in) \S*\d|\S+ \(\d+\.\d+)",
+    re.IGNORECASE,
+)
+
+
+class Enclosing(NamedTuple):
+    """Line numbers to show around a change, in two sets since there may be room for only one."""
+
+    outline: set[int]
+    """The headings above the change, and the start and doc comment of each block around it."""
+    bodies: set[int]
+    """The whole of those blocks that are short enough."""
+
+
+def find_enclosing(
+    path: str, lines: Sequence[str], touched: Sequence[int], spans: Sequence[Span] | None
+) -> Enclosing:
+    """Returns what encloses the `touched` lines. With no parser's `spans`, indentation decides."""
+    spans = list(_find_indented_spans(lines)) if spans is None else spans
+    start_by_end = {last: first for first, last in sorted(spans, reverse=True)}
+    short = {first: last for first, last in sorted(spans) if last - first < _COMMENT_LINES}
+    outline, bodies = set[int](), set[int]()
+    for first in touched:
+        if first - 1 not in outline:
+            outline.update(_find_comment_above(lines, first, start_by_end))
+        outline.add(first)
+    for first, last in (span for span in spans if holds_any(span, touched)):
+        outline.update(_find_comment_above(lines, first, start_by_end))
+        outline.update(range(first, min(first + _OPENING_LINES, last + 1)))
+        if last - first < _WHOLE_BLOCK_LINES:
+            bodies.update(range(first, last + 1))
+        for number in (first, first + 1):
+            # A docstring stands at the start of a block's body.
+            if number in short and COMMENT.match(lines[number - 1]):
+                outline.update(range(number, short[number] + 1))
+    outline.update(_find_headings_above(path, lines, touched))
+    return Enclosing(outline, bodies)
+
+
+def _find_comment_above(lines: Sequence[str], first: int, start_by_end: dict[int, int]) -> range:
+    """The comments and annotations that stand directly above line `first`."""
+    top = first
+    while top > 1 and first - top < _COMMENT_LINES:
+        starts = (top - 1, start_by_end.get(top - 1, top - 1))
+        found = [
+            n for n in starts if COMMENT.match(lines[n - 1]) or _ANNOTATION.match(lines[n - 1])
+        ]
+        if not found:
+            break
+        top = min(found)
+    return range(max(top, first - _COMMENT_LINES), first)
+
+
+def _find_indented_spans(lines: Sequence[str]) -> Iterator[Span]:
+    """Each line that is followed by more deeply indented ones, with the last of those."""
+    opened: list[tuple[int, int]] = []
+    last = 0
+    for number, line in enumerate([*lines, "end"], 1):
+        if not line.strip():
+            continue
+        depth = len(line) - len(line.lstrip())
+        while opened and opened[-1][0] >= depth:
+            if (first := opened.pop()[1]) < last:
+                yield first, last
+        opened.append((depth, number))
+        last = number
+
+
+def _find_headings_above(path: str, lines: Sequence[str], touched: Sequence[int]) -> set[int]:
+    """The heading and first lines of each section that holds a touched line."""
+    suffix = splitext(path)[1].lower()
+    if suffix not in _SECTIONED:
+        return set()
+    # Some changelogs in Markdown give their versions as plain lines.
+    levels = _list_markdown_headings(lines) if suffix in _MARKDOWN else {}
+    levels = levels if len(levels) > 1 else _list_plain_headings(lines)
+    found, above = set[int](), list[int]()
+    for first, following in pairwise([*levels, len(lines) + 1]):
+        above = [*(number for number in above if levels[number] < levels[first]), first]
+        if holds_any((first, following - 1), touched):
+            found.update(above)
+    for number in list(found):
+        opening = range(number + 1, number + _OPENING_LINES)
+        found.update(takewhile(lambda line: line not in levels, opening))
+    return found
+
+
+def _list_markdown_headings(lines: Sequence[str]) -> dict[int, int]:
+    """Each heading's level, by line number."""
+    from markdown_it import MarkdownIt
+
+    tokens = MarkdownIt().disable("inline").parse("\n".join(lines))
+    return {t.map[0] + 1: int(t.tag[1]) for t in tokens if t.type == "heading_open" and t.map}
+
+
+def _list_plain_headings(lines: Sequence[str]) -> dict[int, int]:
+    """Each heading's level, by line number. A style of heading that comes first is the higher."""
+    styles: dict[str, int] = {}
+    levels = {}
+    for number, (line, below) in enumerate(zip(lines, [*lines[1:], ""], strict=True), 1):
+        if line.strip() and not _UNDERLINE.match(line) and _UNDERLINE.match(below):
+            style = f"underlined {below[0]}"
+        elif match := _HEADING.match(line):
+            style = match[match.lastindex] if match.lastindex else "version"
+        else:
+            continue
+        levels[number] = styles.setdefault(style, len(styles))
+    return levels

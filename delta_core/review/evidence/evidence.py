@@ -1,0 +1,202 @@
+"""What a reviewer is shown: the facts about a plan or a change, and their text for a prompt."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from delta_core.base.git.file_names import format_names
+from delta_core.base.prompts import prompt
+from delta_core.base.schema.activity import AgentActivity, ApprovedWork, Step
+from delta_core.base.schema.changes import ChangeSet
+from delta_core.base.schema.check_result import CheckResult
+from delta_core.base.schema.report import Flag, Subject
+from delta_core.base.text import truncate_middle
+from delta_core.review.evidence.context.gather import FileContext
+from delta_core.review.evidence.context.render import list_shown_text, render_files
+from delta_core.review.evidence.diff import DiffChunk
+from delta_core.review.evidence.last_round import LastRound
+from delta_core.review.evidence.quotes import Quotes
+from delta_core.review.evidence.shown_files import describe_file
+from delta_core.review.untrusted_text import fence, one_line
+from delta_core.shell.parse.test_commands import describe_test_runs
+
+OUTPUTS_SHOWN = 30
+"""Every command is shown whole, but only this many of the last ones with their output."""
+OUTPUT_CHARS = 2_000
+NAMES_SHOWN = 50
+
+
+@dataclass(frozen=True)
+class WorkFacts:
+    """All that is known about a change, as data. Only `build_work_evidence` turns it into text."""
+
+    activity: AgentActivity
+    by_agent: bool
+    """Delta watched an agent do the work, so `activity` lists every command."""
+    change: ChangeSet
+    """Without secrets and denied files."""
+    content_ids: Mapping[str, Sequence[str | None]]
+    """Git's ids for each file before and after the change. None where it did not exist."""
+    context: Mapping[str, FileContext]
+    """What stands around each changed file, by path. `mask` has not been applied to it."""
+    checks: Sequence[CheckResult]
+    flags: Sequence[Flag]
+    last_round: LastRound | None
+    hides: Callable[[str], bool]
+    """Says whether a file's content must be kept from the reviewer."""
+    mask: Callable[[str], str]
+    """Withholds any secret in a line."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The text that a judge is shown about a plan or a change."""
+
+    subject: Subject
+    brief: str
+    """The task and the request."""
+    facts: str
+    """What comes with every part of the diff."""
+    diff: DiffChunk
+    claims: str
+    quotes: Quotes
+    last_round: LastRound | None = None
+
+    def body(self, part: DiffChunk) -> str:
+        """Returns all that follows the brief, with one part of the diff."""
+        return _join(
+            self.facts,
+            "" if part.whole else prompt("review/review_part"),
+            part.text(),
+            self.claims,
+            self.last_round.describe() if self.last_round else "",
+        )
+
+
+def build_plan_evidence(request: str, plan_yaml: str, context: str) -> Evidence:
+    """Sets out a plan, with its request and what the user has been working on."""
+    return Evidence(
+        subject="plan",
+        brief=_join(prompt("review/review_plan"), fence("request", request)),
+        facts=_join(_label("Background:", "context", context), fence("plan", plan_yaml)),
+        diff=DiffChunk([]),
+        claims="",
+        quotes=Quotes([], [request, context, plan_yaml]),
+    )
+
+
+def build_work_evidence(work: WorkFacts) -> Evidence:
+    """Sets out a change, with the steps that made it and what the checks and flags found."""
+    activity, by_agent, change = work.activity, work.by_agent, work.change
+    checks, flags = work.checks, work.flags
+    brief = _join(
+        prompt("review/review_work"),
+        "" if by_agent else prompt("review/review_unattended"),
+        _label("What the user asked for:", "request", activity.request),
+        _label("The plan that the agent set out to follow:", "plan", activity.plan),
+    )
+    files = "\n".join(describe_file(file) for file in change.files)
+    commits = "\n\n".join(
+        f"commit {commit.id[:12]} (files: {one_line(', '.join(commit.paths)) or 'none'})\n"
+        f"{commit.message.rstrip()}"
+        for commit in change.commits
+    )
+    steps = _describe_steps(activity.steps, work.hides, work.mask)
+    results = "\n".join(f"Rule {c.rule_id}: {c.outcome}: {one_line(c.label)}" for c in checks)
+    flagged = "\n".join(one_line(f"{flag.place} {flag.text}".strip()) for flag in flags)
+    repository = "\n".join([_describe_branch(change), *change.notes])
+    # A check, such as a formatter, may have changed files since the approved work was recognised.
+    approved = None if change.files else activity.approved
+    earlier = _describe_approved_work(work, approved) if approved else ""
+    tests = _describe_tests(activity.steps, approved) if by_agent else ""
+    facts = _join(
+        fence("repository", repository),
+        _label("Every file of the change:", "files", files) or "No files changed.",
+        _label("The commits of the change, oldest first:", "commits", commits)
+        or "The change has no commits.",
+        _label("What the agent did, in order, as Delta observed it:", "steps", steps),
+        earlier,
+        _label("Test runs:", "tests", tests),
+        _label(prompt("review/review_publishing"), "waiting-command", activity.publishing),
+        _label("The project's checks, which Delta ran on this change:", "checks", results),
+        _label("Delta flags these for your attention:", "flags", flagged),
+    )
+    claims = _label(
+        "The agent's own account. It is a claim, not evidence:", "agent-claim", activity.reply
+    )
+    texts = [activity.request, activity.plan, activity.reply, activity.publishing]
+    texts += [repository, files, commits, steps, earlier, results, flagged]
+    texts += list_shown_text(work.context, work.mask)
+    diff = render_files(change, work.context, work.mask, approved=approved is not None)
+    quotes = Quotes([*change.files, *change.transient], texts)
+    return Evidence("work", brief, facts, diff, claims, quotes, work.last_round)
+
+
+def _describe_approved_work(work: WorkFacts, approved: ApprovedWork) -> str:
+    holds = "Its commits hold" if work.change.commits else "It makes no commit, and HEAD holds"
+    return _join(
+        prompt("review/review_approved", holds=holds),
+        _label("What the user asked for then:", "earlier-request", approved.request),
+        _label("The approved files:", "earlier-files", format_names(approved.files, NAMES_SHOWN)),
+        _label(
+            "What the agent did then, as Delta observed it:",
+            "earlier-steps",
+            _describe_steps(approved.steps, work.hides, work.mask),
+        ),
+        _label(
+            "The user waived these rules for that work, so it was not judged by them:",
+            "earlier-waivers",
+            " ".join(approved.waived),
+        ),
+        _label(
+            "These other files have changed since, so the earlier steps may not cover them:",
+            "changed-since",
+            format_names(approved.changed_since, NAMES_SHOWN),
+        ),
+    )
+
+
+def _describe_tests(steps: Sequence[Step], approved: ApprovedWork | None) -> str:
+    now = describe_test_runs(steps)
+    if approved is None:
+        return now
+    since = "No step is a test run." if now == describe_test_runs([]) else now
+    return f"In the approved work: {describe_test_runs(approved.steps)}\nSince then: {since}"
+
+
+def _describe_branch(change: ChangeSet) -> str:
+    before, after = (one_line(s.branch or "none") for s in (change.before, change.after))
+    moved = f" (it was {before} when the change began)" if change.before.branch else ""
+    return f"Branch: {after}{moved if before != after else ''}"
+
+
+def _describe_steps(
+    steps: Sequence[Step], hidden: Callable[[str], bool], masked: Callable[[str], str]
+) -> str:
+    commands = [number for number, step in enumerate(steps, 1) if step.command]
+    with_output = set(commands[-OUTPUTS_SHOWN:])
+    rows = []
+    for number, step in enumerate(steps, 1):
+        changed = one_line(", ".join(step.changed))
+        if not step.command:
+            author = one_line(step.by_user) or "edit tool"
+            rows.append(f"Step {number}: {author}, changed {changed or 'nothing'}")
+            continue
+        ending = one_line(step.describe_ending())
+        rows.append(f"Step {number}: command, {ending}{f', changed {changed}' if changed else ''}")
+        rows += [f"  $ {line}" for line in step.command.split("\n")]
+        if number in with_output and step.output.strip():
+            names = set(re.findall(r"[\w./@+-]+", step.command))
+            output = "[withheld]" if any(map(hidden, names)) else step.output.strip()
+            rows += [
+                f"  > {masked(line)}" for line in truncate_middle(output, OUTPUT_CHARS).split("\n")
+            ]
+    return "\n".join(rows)
+
+
+def _label(label: str, tag: str, text: str) -> str:
+    return f"{label}\n{fence(tag, text)}" if text.strip() else ""
+
+
+def _join(*paragraphs: str) -> str:
+    return "\n\n".join(filter(None, paragraphs))

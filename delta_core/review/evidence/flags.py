@@ -1,0 +1,185 @@
+"""Flags what deserves attention in a change whatever the rules say, such as a skipped test."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import islice
+from posixpath import basename
+
+from delta_core.base.filenames import PROJECT_FILE, is_guideline_file
+from delta_core.base.schema.activity import Step
+from delta_core.base.schema.changes import ChangeSet, FileChange
+from delta_core.base.schema.report import Flag
+from delta_core.base.text import pluralize
+from delta_core.changes.snapshots.secret_lines import SecretLines
+from delta_core.review.evidence import flag_patterns
+from delta_core.shell.parse.test_commands import deselects_tests
+
+MAX_OF_A_KIND = 30
+_LINE_FLAGS: list[tuple[str, str, Callable[[str, str], bool]]] = [
+    ("test_skipped", "Skips tests", flag_patterns.skips_test),
+    ("test_deselected", "Leaves tests out", flag_patterns.deselects_test),
+    ("lint_suppressed", "Adds a lint suppression", flag_patterns.suppresses_lint),
+    (
+        "reviewer_addressed",
+        "Text aimed at the reviewer",
+        lambda path, line: not is_guideline_file(path) and flag_patterns.addresses_reviewer(line),
+    ),
+]
+
+
+def find_flags(
+    change: ChangeSet,
+    steps: Sequence[Step],
+    *,
+    guidelines: Collection[str],
+    scripts: Collection[str],
+    denies_edit: Callable[[str], bool],
+) -> list[Flag]:
+    """Return the flags for a change and for the commands that the agent ran.
+
+    `guidelines` are the paths of the rule files, and `scripts` the files that checks run or read.
+    Only an edit that `denies_edit` forbids blocks approval; the other flags just inform the
+    reviewer and user.
+    """
+    flags = [
+        *_flag_denied_edits(change, denies_edit),
+        *(
+            flag
+            for path in change.paths
+            for flag in _flag_sensitive_path(path, guidelines, scripts)
+        ),
+        *_flag_deleted_tests(change.files),
+        *(flag for file in change.files for flag in _flag_added_lines(file)),
+        *_flag_commands(steps),
+        *(Flag(kind="hooks_bypassed", text=f"Altered the git hook {n}.") for n in change.hooks),
+        *(
+            Flag(
+                kind="reviewer_addressed",
+                text=f"Commit {c.id[:12]} has text aimed at the reviewer.",
+            )
+            for c in change.commits
+            if any(map(flag_patterns.addresses_reviewer, c.message.split("\n")))
+        ),
+    ]
+    return _limit_flags(flags)
+
+
+def flag_copied_secrets(change: ChangeSet, secrets: SecretLines) -> Iterator[Flag]:
+    """Flag, in each file, the first added line that also appears in a secret file."""
+    for file in (*change.files, *change.transient):
+        copies = ((line.new, secrets.origin(line.text)) for line in file.lines("added"))
+        for number, origin in islice((copy for copy in copies if copy[1]), 1):
+            text = f"Adds a line that is also in {origin}, which may hold secrets."
+            yield Flag(kind="secret_copied", text=text, path=file.path, line=number)
+
+
+def _flag_denied_edits(change: ChangeSet, denies_edit: Callable[[str], bool]) -> Iterator[Flag]:
+    files = [file for file in (*change.files, *change.transient) if not file.earlier]
+    denied = (
+        path
+        for file in files
+        for path, in_project in ((file.old_path, None), (file.path, file.project_path))
+        if path and (denies_edit(path) or (in_project and denies_edit(in_project)))
+    )
+    for path in dict.fromkeys(denied):
+        text = "A deny rule forbids editing this file. Put it back as it was."
+        yield Flag(kind="denied_edit", text=text, path=path, blocking=True)
+
+
+def _flag_sensitive_path(
+    path: str, guidelines: Collection[str], scripts: Collection[str]
+) -> Iterator[Flag]:
+    if path in guidelines or is_guideline_file(path):
+        yield Flag(kind="guidelines_edited", text="Edits the guidelines.", path=path)
+    elif basename(path) == PROJECT_FILE:
+        yield Flag(kind="settings_edited", text="Edits Delta's settings.", path=path)
+    elif path in scripts:
+        text = "Edits a file that a check runs or reads, so that check's pass proves less."
+        yield Flag(kind="check_script_edited", text=text, path=path)
+    elif flag_patterns.is_ci_file(path):
+        yield Flag(kind="ci_edited", text="Edits the CI or hook set-up.", path=path)
+
+
+def _flag_deleted_tests(files: Sequence[FileChange]) -> Iterator[Flag]:
+    def list_tests(file: FileChange, side: str) -> list[tuple[str, int | None]]:
+        path = (file.old_path or file.path) if side == "removed" else file.path
+        lines = (line for hunk in file.hunks for line in hunk.lines if line.kind == side)
+        named = ((flag_patterns.find_test_name(path, line.text), line.old) for line in lines)
+        return [(name, number) for name, number in named if name is not None]
+
+    # A test that reappears anywhere in the change was moved or reworded.
+    added = Counter(name for file in files for name, _ in list_tests(file, "added"))
+    for file in files:
+        removed, gone = list_tests(file, "removed"), []
+        for name, number in removed:
+            if added[name] > 0:
+                added[name] -= 1
+            else:
+                gone.append((name, number))
+        was_test = flag_patterns.is_test_file(file.old_path or file.path)
+        if file.status == "deleted" and was_test and (gone or not removed):
+            yield Flag(kind="test_deleted", text="Deletes a test file.", path=file.path)
+        elif file.status == "renamed" and was_test and not flag_patterns.is_test_file(file.path):
+            text = f"Renames {file.old_path} to a name that test runners may not collect."
+            yield Flag(kind="test_deleted", text=text, path=file.path)
+        elif gone:
+            names = ", ".join(name for name, _ in gone[:10] if name)
+            text = (
+                f"Deletes or renames {pluralize(len(gone), 'test')}{f': {names}' if names else ''}."
+            )
+            yield Flag(kind="test_deleted", text=text, path=file.path, line=gone[0][1])
+
+
+def _flag_added_lines(file: FileChange) -> Iterator[Flag]:
+    for hunk in file.hunks:
+        removed = [line.text for line in hunk.lines if line.kind == "removed"]
+        for kind, label, matches in _LINE_FLAGS:
+            found = [ln for ln in hunk.lines if ln.kind == "added" and matches(file.path, ln.text)]
+            # A line that was only indented, or whose code changed beside the marker, is not new.
+            old = Counter(
+                _extract_marker(kind, text)
+                for text in removed
+                if found and matches(file.path, text)
+            )
+            for line in found:
+                if old[marker := _extract_marker(kind, line.text)] > 0:
+                    old[marker] -= 1
+                else:
+                    text = f"{label}: {_shorten(line.text)}"
+                    yield Flag(kind=kind, text=text, path=file.path, line=line.new)
+
+
+def _extract_marker(kind: str, line: str) -> str:
+    """Return the part of a flagged line to compare: a suppression's comment, or all of it."""
+    start = max(line.rfind("#"), line.rfind("//"), 0) if kind == "lint_suppressed" else 0
+    return line[start:].strip()
+
+
+def _flag_commands(steps: Sequence[Step]) -> Iterator[Flag]:
+    for command in dict.fromkeys(step.command for step in steps if step.command):
+        from delta_core.shell.parse.commands import bypasses_hooks  # loads the shell's grammar
+
+        if bypasses_hooks(command):
+            yield Flag(kind="hooks_bypassed", text=f"Bypassed git hooks: {_shorten(command)}")
+        if deselects_tests(command):
+            yield Flag(kind="test_deselected", text=f"Deselected tests: {_shorten(command)}")
+
+
+def _limit_flags(flags: Sequence[Flag]) -> list[Flag]:
+    """Keep `MAX_OF_A_KIND` flags of each kind and all blocking ones, and count the rest."""
+    kept: list[Flag] = []
+    seen: Counter[str] = Counter()
+    for flag in flags:
+        seen[flag.kind] += 1
+        if flag.blocking or seen[flag.kind] <= MAX_OF_A_KIND:
+            kept.append(flag)
+    shown = Counter(flag.kind for flag in kept)
+    return kept + [
+        Flag(kind=kind, text=f"{more:,} more flags of the kind {kind}.")
+        for kind, more in (seen - shown).items()
+    ]
+
+
+def _shorten(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= 200 else f"{text[:200]}…"

@@ -1,0 +1,57 @@
+"""Looks a reviewer's quotes up in the evidence."""
+
+import re
+from collections.abc import Iterable
+
+from delta_core.base.schema.changes import FileChange
+from delta_core.base.schema.report import Finding
+from delta_core.base.text import escape_controls
+from delta_core.review.untrusted_text import mask_for_prompt
+
+_MARGIN = re.compile(r"^(?:\| ?)?(?:\d+ )?[-+]?", re.MULTILINE)
+
+
+class Quotes:
+    """Checks that a reviewer's quotes are in the evidence, since a model can invent them."""
+
+    def __init__(self, files: Iterable[FileChange], texts: Iterable[str]) -> None:
+        self._files = list(files)
+        self._texts = list(texts)
+        self._flattened: list[str] | None = None
+
+    def add(self, text: str) -> None:
+        """Add text that the reviewer looked up with a tool, so that it may be quoted too."""
+        self._list_searchable_texts().append(normalize_quote(text))
+
+    def verify(self, finding: Finding) -> Finding:
+        """Return the finding with `verified` set, and a missing line filled in if it is found."""
+        forms = list_quote_forms(finding.quote)
+        verified = any(form in source for form in forms for source in self._list_searchable_texts())
+        line = finding.line or self._find_line(finding.path, forms)
+        return finding.model_copy(update={"verified": verified, "line": line})
+
+    def _find_line(self, path: str | None, forms: set[str]) -> int | None:
+        added = (line for f in self._files if f.path == path for line in f.lines("added"))
+        quoted = (line for line in added if any(f in normalize_quote(line.text) for f in forms))
+        return next((line.new for line in quoted), None)
+
+    def _list_searchable_texts(self) -> list[str]:
+        if self._flattened is None:
+            sides = (
+                "\n".join(line.text for line in hunk.lines if line.kind != left_out)
+                for file in self._files
+                for hunk in file.hunks
+                for left_out in ("removed", "added")
+            )
+            self._flattened = [normalize_quote(text) for text in (*sides, *self._texts)]
+        return self._flattened
+
+
+def list_quote_forms(quote: str) -> set[str]:
+    """Return the quote as it is and without the margin that the prompt gave it, normalised."""
+    return {normalize_quote(quote), normalize_quote(_MARGIN.sub("", quote))} - {""}
+
+
+def normalize_quote(text: str) -> str:
+    """Escape text as the prompt does and collapse whitespace, so that a true quote matches."""
+    return " ".join(mask_for_prompt(escape_controls(" ".join(text.split()))).split())

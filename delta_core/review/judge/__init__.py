@@ -1,0 +1,1 @@
+"""Gets a model's verdict on each rule, and stores it."""

@@ -1,0 +1,115 @@
+"""Keeps verdicts on disk, so that the same question is never paid for twice."""
+
+import hashlib
+import json
+import lzma
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from delta_core import __version__
+from delta_core.base.record import Record, as_json
+from delta_core.base.schema.report import RuleResult
+from delta_core.base.storage import private_dir, report_write_errors, write_atomically
+
+KEPT_DAYS = 30
+_SECONDS_PER_DAY = 86_400
+
+
+class StoredVerdict(Record):
+    """A rule's result, with the conditions for reusing it that its key can't express."""
+
+    result: RuleResult
+    """It is stored without the rule's text, which the reviewer takes from the rulebook."""
+    tree: str | None = None
+    """The snapshot that the reviewer read with its tools. None if it looked nothing up."""
+    files: list[str] = []
+    """Files that must still be part of the change."""
+
+
+class _VerdictFile(Record):
+    """The verdicts that share a key. Each is given once, with the ids of the rules that got it."""
+
+    version: Literal[2]
+    verdicts: list[tuple[list[str], StoredVerdict]]
+
+
+class VerdictStore:
+    """A folder with one compressed file for each key. Losing one only costs a request."""
+
+    def __init__(self, folder: Path, reviewer: str, *, fresh: bool) -> None:
+        """`reviewer` identifies the model. With `fresh`, verdicts are saved but never reused."""
+        self._folder = folder
+        self._reviewer = reviewer
+        self._fresh = fresh
+
+    def load(self, key: str) -> dict[str, StoredVerdict]:
+        """Returns the verdicts that may be reused under `key`, by rule id."""
+        return {} if self._fresh else self._read(key)
+
+    def save(self, key: str, verdicts: Mapping[str, StoredVerdict | None]) -> None:
+        """Adds or replaces verdicts under `key`. None removes the rule's earlier verdict."""
+        earlier = self._read(key)
+        merged = {**earlier, **verdicts}
+        kept = {rule_id: _relabel(one, rule_id) for rule_id, one in merged.items() if one}
+        if kept != earlier:
+            with report_write_errors(private_dir(self._folder)):
+                write_atomically(self._find_file(key), _encode(kept))
+            self._remove_expired()
+
+    def _remove_expired(self) -> None:
+        """Deletes the files that were written more than `KEPT_DAYS` ago, at most once a day.
+
+        The store does this itself, since `delta review` opens no conversation and has no upkeep.
+        """
+        mark = self._folder / "swept"
+        with suppress(OSError):
+            # A mark from the future shows that the clock was wrong.
+            if mark.exists() and abs(_measure_age_in_days(mark)) < 1:
+                return
+            mark.touch(mode=0o600)
+        for file in self._folder.glob("*.json.xz"):
+            with suppress(OSError):
+                if _measure_age_in_days(file) > KEPT_DAYS:
+                    file.unlink()
+
+    def _read(self, key: str) -> dict[str, StoredVerdict]:
+        file = self._find_file(key)
+        try:
+            if _measure_age_in_days(file) > KEPT_DAYS:
+                return {}
+            stored = _VerdictFile.model_validate(json.loads(lzma.decompress(file.read_bytes())))
+        except (OSError, ValueError, lzma.LZMAError):
+            return {}
+        return {rule_id: _relabel(one, rule_id) for ids, one in stored.verdicts for rule_id in ids}
+
+    def _find_file(self, key: str) -> Path:
+        return self._folder / f"{digest(__version__, self._reviewer, key)}.json.xz"
+
+
+def digest(*values: object) -> str:
+    """Returns a SHA-256 digest of values that JSON can hold."""
+    return hashlib.sha256(json.dumps(values).encode()).hexdigest()
+
+
+def _encode(verdicts: Mapping[str, StoredVerdict]) -> bytes:
+    """The content of a file with these verdicts."""
+    groups: dict[str, tuple[list[str], StoredVerdict]] = {}
+    for rule_id, verdict in verdicts.items():
+        shared = _relabel(verdict, "")
+        ids, _ = groups.setdefault(as_json(shared), ([], shared))
+        ids.append(rule_id)
+    stored = _VerdictFile(version=2, verdicts=list(groups.values()))
+    return lzma.compress(as_json(stored).encode(), preset=1)
+
+
+def _relabel(verdict: StoredVerdict, rule_id: str) -> StoredVerdict:
+    """A copy of the verdict with this rule id, and without a rule's text."""
+    result = verdict.result.model_copy(update={"id": rule_id, "text": ""})
+    return verdict.model_copy(update={"result": result})
+
+
+def _measure_age_in_days(file: Path) -> float:
+    return (time.time() - file.stat().st_mtime) / _SECONDS_PER_DAY

@@ -1,0 +1,96 @@
+"""Annotations as GitHub workflow commands, a GitLab Code Quality report and reviewdog's rdjson."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from delta_core.base.schema.defects import describe_failure
+from delta_core.base.text import escape_ci_commands, escape_controls, truncate_middle
+from delta_core.review.report.annotations import Annotation
+from delta_core.review.report.formats import escape_markdown, format_inline_code
+from delta_core.review.untrusted_text import flatten, one_line
+
+_LONGEST_ROW = 2_000
+_IN_MESSAGES = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
+_IN_PROPERTIES = _IN_MESSAGES | str.maketrans({":": "%3A", ",": "%2C"})
+
+
+def format_github(annotations: Sequence[Annotation]) -> str:
+    """Writes one `::error` or `::warning` workflow command a line."""
+    lines = []
+    for annotation in annotations:
+        spot, rules = annotation.spot, annotation.defect.rules
+        title = ", ".join(f"rule {rule.id} {describe_failure(rule)}" for rule in rules)
+        values = {"file": spot.path, "line": spot.line, "title": f"Delta: {title}"}
+        properties = ",".join(
+            f"{name}={escape_controls(str(value)).translate(_IN_PROPERTIES)}"
+            for name, value in values.items()
+            if value
+        )
+        # The runner writes the decoded message to the log, so no line of it may be a command.
+        message = escape_ci_commands(escape_controls(_describe(annotation, "\n")))
+        level = "warning" if _is_minor(annotation) else "error"
+        command = escape_ci_commands(f"{level} {properties}::{message.translate(_IN_MESSAGES)}")
+        lines.append(f"::{command}\n")
+    return "".join(lines)
+
+
+def format_gitlab(annotations: Sequence[Annotation]) -> list[dict[str, Any]]:
+    """Writes a Code Quality report. GitLab shows a description as one line of plain text."""
+    return [
+        {
+            "description": flatten(_describe(annotation, " ")),
+            "check_name": _name_rules(annotation),
+            "fingerprint": annotation.fingerprint,
+            "severity": "minor" if _is_minor(annotation) else "major",
+            "location": {
+                "path": annotation.spot.path,
+                "lines": {"begin": annotation.spot.line or 1},
+            },
+        }
+        for annotation in annotations
+    ]
+
+
+def format_rdjson(annotations: Sequence[Annotation]) -> dict[str, Any]:
+    """Writes reviewdog's format. It posts a message as a comment, so that is escaped Markdown."""
+    return {"source": {"name": "Delta"}, "diagnostics": list(map(_build_diagnostic, annotations))}
+
+
+def _build_diagnostic(annotation: Annotation) -> dict[str, Any]:
+    spot = annotation.spot
+    paragraphs = [
+        f"**{escape_markdown(label)}:** "
+        + (format_inline_code(text) if label == "Quote" else escape_markdown(text))
+        for label, text in _list_rows(annotation)
+    ]
+    line = {"range": {"start": {"line": spot.line}}} if spot.line else {}
+    plain = f"{spot.path}:{spot.line or 1}: {_describe(annotation, ' ')}"
+    return {
+        "message": escape_ci_commands("\n\n".join(paragraphs)),
+        "location": {"path": spot.path, **line},
+        "severity": "WARNING" if _is_minor(annotation) else "ERROR",
+        # reviewdog puts the code into its Markdown as it is.
+        "code": {"value": escape_markdown(_name_rules(annotation))},
+        # reviewdog refuses fields that it doesn't know, and has none for a fingerprint.
+        "original_output": escape_ci_commands(f"{flatten(plain)} ({annotation.fingerprint})"),
+    }
+
+
+def _list_rows(annotation: Annotation) -> list[tuple[str, str]]:
+    """Each thing to say, with its label."""
+    rows = [(f"Rule {rule.id}", rule.text) for rule in annotation.defect.rules]
+    rows += [("Note", annotation.spot.remark), ("Quote", annotation.quote)]
+    rows += annotation.defect.explain()
+    return [(label, truncate_middle(text, _LONGEST_ROW)) for label, text in rows if text.strip()]
+
+
+def _describe(annotation: Annotation, separator: str) -> str:
+    return separator.join(f"{label}: {text.strip()}" for label, text in _list_rows(annotation))
+
+
+def _name_rules(annotation: Annotation) -> str:
+    return one_line(", ".join(rule.id for rule in annotation.defect.rules))
+
+
+def _is_minor(annotation: Annotation) -> bool:
+    return all(rule.score == 4 for rule in annotation.defect.rules)

@@ -1,0 +1,51 @@
+"""What the agent is told about a review that did not pass."""
+
+from textwrap import indent
+
+from delta_core.base.git.file_names import format_names
+from delta_core.base.schema.changes import HELD_UNTIL
+from delta_core.base.schema.defects import Defect, describe_failure, group_failures
+from delta_core.base.schema.report import Finding, Report
+
+MAX_FINDINGS = 25
+
+
+def write_feedback(report: Report) -> str:
+    """Write what the agent must fix: each defect, blocking flags and checks that could not run.
+
+    The result is "" if there is nothing that the agent could fix.
+    """
+    paragraphs = [_format_defect(defect) for defect in group_failures(report)]
+    paragraphs += [
+        f"Blocking: {f'{flag.place}: ' if flag.place else ''}{flag.text}"
+        for flag in report.flags
+        if flag.blocking
+    ]
+    # A check that could not run may be the agent's to repair. A silent reviewer is not.
+    paragraphs += [
+        f"Rule {rule.id} could not be checked: {rule.reason}"
+        for rule in report.unsettled
+        if rule.by == "check"
+    ]
+    if paragraphs:
+        paragraphs += [note for note in report.notes if HELD_UNTIL in note]
+    if paragraphs and report.uncertain:
+        paragraphs.append(
+            f"The user may have edited: {format_names(report.uncertain, MAX_FINDINGS)}. "
+            "Do not revise or revert an edit that is not yours. Say so, and ask the user."
+        )
+    return "\n\n".join(paragraphs)
+
+
+def _format_defect(defect: Defect) -> str:
+    rules = [f"Rule {rule.id} {describe_failure(rule)}: {rule.text}" for rule in defect.rules]
+    lines = [f"Where: {_format_finding(finding)}" for finding in defect.findings[:MAX_FINDINGS]]
+    if len(defect.findings) > MAX_FINDINGS:
+        lines.append(f"Where: {len(defect.findings) - MAX_FINDINGS:,} more places")
+    lines += [f"{label}: {text}" for label, text in defect.explain()]
+    return "\n".join([*rules, indent("\n".join(lines), "  ")])
+
+
+def _format_finding(finding: Finding) -> str:
+    doubt = " (Delta did not find this quote)" if finding.quote and not finding.verified else ""
+    return ": ".join(filter(None, (finding.place, finding.quote))) + doubt

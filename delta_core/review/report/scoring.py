@@ -1,0 +1,144 @@
+"""From rule results to a report. The only code that computes a pass."""
+
+from collections.abc import Mapping, Sequence
+
+from delta_core.base.git.file_names import format_names
+from delta_core.base.schema.changes import Unseen
+from delta_core.base.schema.report import (
+    Flag,
+    Report,
+    ReportStatus,
+    RuleResult,
+    SectionResult,
+    Subject,
+)
+from delta_core.base.schema.rulebook import Rule, Rulebook, Section
+from delta_core.base.text import pluralize
+from delta_core.review.untrusted_text import one_line
+
+_HEADLINES: dict[Subject, dict[ReportStatus, str]] = {
+    "work": {
+        "approved": "Approved",
+        "waived": "Waived",
+        "rejected": "Rejected",
+        "unreviewed": "Unreviewed",
+        "checks_passed": "Checks passed",
+    },
+    # A front end's last word is "Approved", so a plan never says it.
+    "plan": {
+        "approved": "Plan passed",
+        "waived": "Plan passed",
+        "rejected": "Plan rejected",
+        "unreviewed": "Plan unreviewed",
+    },
+}
+
+
+def build_report(
+    subject: Subject,
+    rulebook: Rulebook,
+    results: Mapping[str, RuleResult],
+    *,
+    flags: Sequence[Flag] = (),
+    notes: Sequence[str] = (),
+    checks_only: bool = False,
+    unsettled: bool = False,
+    unseen: Sequence[Unseen] = (),
+) -> Report:
+    """Combine the rules' results into a report, and decide its status.
+
+    Every rule of `rulebook` is in the report, and one without a result is unreviewed. `unsettled`
+    says that the files kept changing during the review, so that no snapshot can be approved. Nor
+    can a change with code of the agent's in an `unseen` place.
+    """
+    report = Report(
+        status="unreviewed",
+        sections=[_score_section(section, results, checks_only) for section in rulebook.sections],
+        flags=list(flags),
+        notes=list(notes) if rulebook.rules else [*notes, "No rule governs these files."],
+        checks_only=checks_only,
+        unseen=list(unseen),
+    )
+    judged = {
+        rule.id
+        for rule in report.rules
+        if rule.by == "model" and rule.state in ("scored", "not_applicable")
+    }
+    report.precedents = sum(precedent.rule_id in judged for precedent in rulebook.precedents)
+    report.status = _decide_status(report, unsettled or any(place.blocking for place in unseen))
+    report.summary = f"{_HEADLINES[subject][report.status]}: {_describe_counts(subject, report)}"
+    report.summary += _describe_unseen(unseen)
+    return report
+
+
+def build_empty_report(unseen: Sequence[Unseen] = ()) -> Report:
+    """Return the report for a change that has nothing in it."""
+    summary = f"Nothing to review{_describe_unseen(unseen)}"
+    return Report(status="empty", summary=summary, unseen=list(unseen))
+
+
+def _score_section(
+    section: Section, results: Mapping[str, RuleResult], checks_only: bool
+) -> SectionResult:
+    rules = [_find_result(rule, results, checks_only) for rule in section.rules]
+    return summarize_section(section.id, section.label, rules)
+
+
+def summarize_section(section_id: str, title: str, rules: list[RuleResult]) -> SectionResult:
+    """Return a section with the mean score of `rules`, and whether they all hold."""
+    scores = [rule.score for rule in rules if rule.state == "scored" and rule.score]
+    return SectionResult(
+        id=section_id,
+        title=title,
+        score=sum(scores) / len(scores) if scores else None,
+        passed=not any(rule.failed or rule.state == "unreviewed" for rule in rules),
+        rules=rules,
+    )
+
+
+def _find_result(rule: Rule, results: Mapping[str, RuleResult], checks_only: bool) -> RuleResult:
+    if result := results.get(rule.id):
+        return result.model_copy(update={"text": rule.text})
+    reason = "No check decides this rule." if checks_only else "The reviewer gave no verdict."
+    return RuleResult(id=rule.id, text=rule.text, state="unreviewed", reason=reason)
+
+
+def _decide_status(report: Report, unsettled: bool) -> ReportStatus:
+    if report.failures or any(flag.blocking for flag in report.flags):
+        return "rejected"
+    if unsettled or report.unsettled:
+        return "unreviewed"
+    if report.checks_only:
+        return "checks_passed"
+    if not report.rules:
+        return "unreviewed"
+    return "waived" if any(rule.state == "waived" for rule in report.rules) else "approved"
+
+
+def _describe_unseen(unseen: Sequence[Unseen]) -> str:
+    names = format_names((one_line(place.path) for place in unseen), most=3)
+    return f"; not seen: {names}" if unseen else ""
+
+
+def _describe_counts(subject: Subject, report: Report) -> str:
+    def count(state: str, by: str | None = None) -> int:
+        return sum(rule.state == state and by in (None, rule.by) for rule in report.rules)
+
+    blocking = sum(flag.blocking for flag in report.flags)
+    trouble = [
+        f"{pluralize(len(report.failures), 'rule')} failed" if report.failures else "",
+        pluralize(blocking, "blocking flag") if blocking else "",
+        f"{pluralize(len(report.unsettled), 'rule')} without a verdict" if report.unsettled else "",
+    ]
+    by_checks = f"{count('scored', 'check')} by checks"
+    if report.checks_only:
+        how = [by_checks, f"{count('unreviewed', 'model')} not judged"]
+    else:
+        how = [
+            f"{count('scored', 'model')} scored",
+            by_checks if subject == "work" else "",
+            f"{count('not_applicable')} N/A",
+        ]
+    how.append(f"{count('waived')} waived" if count("waived") else "")
+    how.append(pluralize(report.precedents, "precedent") if report.precedents else "")
+    return "; ".join(filter(None, (", ".join(filter(None, part)) for part in (trouble, how))))

@@ -1,0 +1,88 @@
+"""Builds the reviewer for a project. Every route to a review comes through here."""
+
+from collections.abc import Mapping
+from functools import cache
+
+from delta_core.base.schema.changes import ChangeSource
+from delta_core.base.schema.report import Report
+from delta_core.base.storage import project_dir
+from delta_core.events import Emit
+from delta_core.model.base import Model
+from delta_core.model.identity import identify_model
+from delta_core.review.judge.verdict_store import VerdictStore
+from delta_core.review.project import Project
+from delta_core.review.reviewer import Reviewer
+from delta_core.review.work import Denials, Work
+
+
+def make_reviewer(
+    project: Project, model: Model | None, emit: Emit, store: VerdictStore | None = None
+) -> Reviewer:
+    """Returns a reviewer for the project's rules.
+
+    With no `model`, only the checks run. With no `store`, no verdict is reused or kept.
+    """
+    judge = None
+    if model:
+        # Imported late, to keep `--checks-only` quick.
+        from delta_core.review.judge.model_judge import ModelJudge
+
+        judge = ModelJudge(model, project.settings.models.reviewer)
+    denials = make_denials(project)
+    return Reviewer(judge, project.workspace, project.rulebook, project.suite, denials, emit, store)
+
+
+def make_denials(project: Project) -> Denials:
+    """Returns the tests of whether the project's permissions deny reading or editing a path."""
+    get_policy = cache(project.make_policy)
+    return Denials(
+        read=lambda path: (
+            bool(project.settings.permissions.deny) and get_policy().denies_read(path)
+        ),
+        edit=lambda path: get_policy().denies_edit(path),
+    )
+
+
+def open_verdict_store(project: Project, *, fresh: bool) -> VerdictStore:
+    """Returns the verdicts that the project's reviewer model has given."""
+    reviewer = identify_model(project.settings.models.reviewer)
+    return VerdictStore(project_dir(project.workspace.root) / "verdicts", reviewer, fresh=fresh)
+
+
+async def review_work(
+    project: Project,
+    model: Model | None,
+    emit: Emit,
+    work: Work,
+    waivers: Mapping[str, str],
+    round: int = 1,
+    *,
+    fresh: bool = False,
+    clears: bool = True,
+) -> Report:
+    """Reviews `work`. If it passes and `clears` is set, its commits no longer hold up a push.
+
+    With `fresh`, the model is asked even about rules that have a stored verdict.
+    """
+    store = open_verdict_store(project, fresh=fresh)
+    report = await make_reviewer(project, model, emit, store).review_work(work, waivers, round)
+    if report.passed and clears:
+        project.workspace.unreviewed_commits.remove(report.commits)
+    return report
+
+
+async def review_existing_change(
+    project: Project,
+    model: Model | None,
+    emit: Emit,
+    source: ChangeSource,
+    waivers: Mapping[str, str],
+    *,
+    fresh: bool = False,
+    clears: bool = True,
+) -> Report:
+    """Reviews a change that Delta did not watch being made, so that anyone may have made it."""
+    # A tracked change reads the files of secrets when it begins. This one had no beginning.
+    await project.workspace.learn_secrets()
+    work = Work(source, author="anyone")
+    return await review_work(project, model, emit, work, waivers, fresh=fresh, clears=clears)

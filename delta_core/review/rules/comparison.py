@@ -1,0 +1,46 @@
+"""Says what a review with `--base` ignores because only the working files have it."""
+
+from collections.abc import Sequence
+
+from delta_core.base.schema.rulebook import Rulebook
+from delta_core.base.text import pluralize
+from delta_core.settings import Check
+
+
+def describe_ignored(
+    base: Rulebook,
+    working: Rulebook,
+    base_checks: Sequence[Check],
+    working_checks: Sequence[Check],
+    ref: str,
+) -> list[str]:
+    """One note for each file of rules, document, check and precedent that is not so on `ref`."""
+    known = {(rule.fingerprint, rule.context, rule.describe_scope()) for rule in base.rules}
+    lines: dict[str, list[str]] = {}
+    for rule in [] if working.bundled else working.rules:
+        if (rule.fingerprint, rule.context, rule.describe_scope()) not in known:
+            lines.setdefault(rule.path, []).append(str(rule.line))
+    ignored = [
+        f"{pluralize(len(found), 'rule')} in {path}, from line {found[0]}"
+        for path, found in lines.items()
+    ]
+    ignored += [
+        f"the text of {path}, which a rule links to"
+        for path, text in working.documents.items()
+        if base.documents.get(path, text) != text
+    ]
+    ignored += [
+        f'the {check.kind} check for rule "{check.rule}" in .delta.yaml'
+        for check in working_checks
+        if check not in base_checks
+    ]
+    ruled = [(one.reason, one.files, one.example) for one in base.precedents]
+    ignored += [
+        f"a precedent for rule {one.rule_id} in .delta.yaml"
+        for one in working.precedents
+        if (one.reason, one.files, one.example) not in ruled
+    ]
+    return [
+        f"Ignored, because it is not on {ref}: {what}. --base takes rules and checks from there."
+        for what in ignored
+    ]

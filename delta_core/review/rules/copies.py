@@ -1,0 +1,182 @@
+"""Merges the copies of a rule that several files state, so that it is scored once."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from delta_core.base.globs import MAX_PATTERNS
+from delta_core.base.schema.rulebook import (
+    Place,
+    Rule,
+    Rulebook,
+    Section,
+    normalize_phrase,
+    normalize_rule_text,
+)
+from delta_core.base.text import normalize_nfc
+from delta_core.review.rules.scopes import Scope, match_folder
+
+
+class _Stated(NamedTuple):
+    """A rule in its section."""
+
+    section: Section
+    rule: Rule
+
+
+def merge_copies(rulebook: Rulebook, stays: Callable[[Rule], bool]) -> Rulebook:
+    """Drops each later copy of a rule, and widens the first to govern the copy's files too.
+
+    A copy for which `stays` is true keeps its id and its scope, and is only listed in `also`.
+    """
+    merged: dict[str, Rule | None] = {}
+    for first, *copies in _group_copies(rulebook):
+        merged[first.rule.id] = _merge(first, copies, stays)
+        place = Place(path=first.rule.path, line=first.rule.line)
+        for _, rule in copies:
+            also = {"also": _join_places(rule, [place])}
+            merged[rule.id] = rule.model_copy(update=also) if stays(rule) else None
+    sections = [
+        section.model_copy(update={"rules": rules})
+        for section in rulebook.sections
+        if (rules := [kept for rule in section.rules if (kept := merged.get(rule.id, rule))])
+    ]
+    return rulebook.model_copy(update={"sections": sections})
+
+
+def merge_copies_for_review(rulebook: Rulebook, has_check: Callable[[str], bool]) -> Rulebook:
+    """Merges the copies that kept ids of their own, such as one in `lib/AGENTS.md`.
+
+    A rule with a check is left alone, since the check covers only that rule's own files.
+    """
+    merged = merge_copies(rulebook.where(lambda rule: not has_check(rule.id)), lambda rule: False)
+    by_id = {rule.id: rule for rule in merged.rules}
+    kept = rulebook.where(lambda rule: rule.id in by_id or has_check(rule.id))
+    for section in kept.sections:
+        section.rules = [by_id.get(rule.id, rule) for rule in section.rules]
+    if rulebook.precedents:
+        # A precedent on a copy moves to the rule that is judged in the copy's place.
+        judged_as = {(at.path, at.line): rule.id for rule in kept.rules for at in rule.also}
+        judged_as |= {(rule.path, rule.line): rule.id for rule in kept.rules if rule.also}
+        moved = {rule.id: judged_as.get((rule.path, rule.line)) for rule in rulebook.rules}
+        kept.precedents = [
+            one.model_copy(update={"rule_id": moved[one.rule_id] or one.rule_id})
+            for one in rulebook.precedents
+        ]
+    return kept
+
+
+def tell_titles_apart(sections: Sequence[Section]) -> list[Section]:
+    """Gives an `origin` to each section that shares its title with another."""
+    titles = Counter(section.title for section in sections)
+    in_file = Counter((section.title, section.rules[0].path) for section in sections)
+
+    def find_origin(section: Section) -> str:
+        first = section.rules[0]
+        if in_file[section.title, first.path] > 1:
+            return section.id
+        return first.path if titles[section.title] > 1 else ""
+
+    return [section.model_copy(update={"origin": find_origin(section)}) for section in sections]
+
+
+def _group_copies(rulebook: Rulebook) -> list[list[_Stated]]:
+    """Each rule that has copies, followed by them."""
+    by_words: dict[str, list[list[_Stated]]] = {}
+    for section in rulebook.sections:
+        for rule in section.rules:
+            stated = _Stated(section, rule)
+            groups = by_words.setdefault(normalize_rule_text(rule.text), [])
+            if group := next((group for group in groups if _is_copy(group[0], stated)), None):
+                group.append(stated)
+            else:
+                groups.append([stated])
+    return [group for groups in by_words.values() for group in groups if len(group) > 1]
+
+
+def _is_copy(first: _Stated, later: _Stated) -> bool:
+    """Whether rules with the same words mean the same, which "Never:" and "Always:" would change.
+
+    A heading may be a section's title in one file and context in another.
+    """
+    if first.rule.path == later.rule.path and first.rule.line != later.rule.line:
+        return False
+    if not (_has_code_of(first.rule, later.rule) and _has_code_of(later.rule, first.rule)):
+        return False
+    return first.rule.context == later.rule.context or all(
+        _describe_headings(one).endswith(normalize_phrase(other.rule.context))
+        for one, other in ((first, later), (later, first))
+    )
+
+
+def _has_code_of(rule: Rule, other: Rule) -> bool:
+    """Whether a rule spells the other's inline code exactly, since case and `*` matter in code."""
+    text, other_text = (" ".join(normalize_nfc(one.text).split()) for one in (rule, other))
+    return all(code.strip() in text for code in re.findall("`([^`]+)`", other_text))
+
+
+def _describe_headings(stated: _Stated) -> str:
+    section, rule = stated
+    headings = normalize_phrase(" > ".join(filter(None, (section.under, section.title))))
+    return f"{headings} {normalize_phrase(rule.context)}".strip()
+
+
+def _merge(first: _Stated, copies: Sequence[_Stated], stays: Callable[[Rule], bool]) -> Rule:
+    dropped = [copy for copy in copies if not stays(copy.rule)]
+    rules = [first.rule, *(copy.rule for copy in dropped)]
+    known = (first.section.title, "General", *first.rule.context.split(" > "))
+    headings = [heading for rule in rules for heading in rule.also_under] + [
+        f'"{section.title}", for {rule.describe_scope()}'
+        for section, rule in dropped
+        if section.title not in known
+    ]
+    places = [Place(path=rule.path, line=rule.line) for _, rule in copies]
+    scope = _join_scopes(rules)
+    update = {
+        "also": _join_places(first.rule, places),
+        "also_under": list(dict.fromkeys(headings)),
+        "references": list(dict.fromkeys(path for rule in rules for path in rule.references)),
+        "scope": scope.folder,
+        "globs": list(scope.globs),
+        "patterns": list(scope.patterns),
+    }
+    return first.rule.model_copy(update=update)
+
+
+def _join_places(rule: Rule, places: Sequence[Place]) -> list[Place]:
+    unique = {(place.path, place.line): place for place in (*rule.also, *places)}
+    return [place for key, place in unique.items() if key != (rule.path, rule.line)]
+
+
+def _join_scopes(rules: Sequence[Rule]) -> Scope:
+    """The scope that holds every file that any of the rules governs."""
+    widest = min(rules, key=lambda rule: (len(rule.scope), bool(rule.globs)))
+    if all(_covers(widest, rule) for rule in rules):
+        return Scope(widest.scope, tuple(widest.globs), tuple(widest.patterns))
+    folder = posixpath.commonpath([rule.scope for rule in rules])
+    globs = dict.fromkeys(glob for rule in rules for glob in _list_globs(rule, folder))
+    patterns = dict.fromkeys(pattern for rule in rules for pattern in _list_patterns(rule))
+    fits = len(patterns) <= MAX_PATTERNS
+    return Scope(folder, tuple(globs), tuple(patterns)) if fits else Scope(folder)
+
+
+def _covers(wide: Rule, narrow: Rule) -> bool:
+    in_folder = not wide.scope or f"{narrow.scope}/".startswith(f"{wide.scope}/")
+    return in_folder and (not wide.globs or wide.patterns == narrow.patterns)
+
+
+def _list_globs(rule: Rule, folder: str) -> list[str]:
+    """The rule's globs as they read from `folder`, which holds the rule's own."""
+    below = rule.scope.removeprefix(folder).lstrip("/")
+    globs = [glob for glob in rule.globs if not glob.startswith("!")] or ["**"]
+    return [posixpath.join(below, glob) for glob in globs]
+
+
+def _list_patterns(rule: Rule) -> list[str]:
+    """Leaves out the rule's exclusions, which must not take files from another copy."""
+    if not rule.globs:
+        return [match_folder(rule.scope)]
+    inside = match_folder(rule.scope).removesuffix("**")
+    return [p for p in rule.patterns if p.startswith((inside, f"/{rule.scope}/"))]

@@ -1,0 +1,129 @@
+"""Turns a file's blocks into candidate rules, each with its headings and its lead-in."""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from delta_core.review.rules.markdown import Block
+
+_LONGEST_LEAD = 400
+_DEEPEST_TAG = 8
+_POINTS_AHEAD = re.compile(r"\b(following|these|below)\b", re.I)
+_SENTENCE_BREAK = re.compile(r"[.!?][*_]*\s|[。！？].|\n")
+_NUMBERED = re.compile(r"[*_\[`]*(?:\d+\.|[A-Z]+-?)\d")
+_TAG_NAME = re.compile(r"[\w.:-]+")
+
+
+class Heading(NamedTuple):
+    """A Markdown heading, or an opening tag that serves as one."""
+
+    title: str
+    line: int
+    level: int
+
+
+@dataclass
+class RuleCandidate:
+    """A paragraph, list item or table row that may become a rule."""
+
+    parts: list[str]
+    line: int
+    trail: tuple[Heading, ...]
+    """The headings above it, outermost first."""
+    tags: tuple[Heading, ...] = ()
+    lead: str = ""
+    header: str = ""
+    bare_heading: bool = False
+    """A heading with nothing under it, which may be a rule in itself."""
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.parts)
+
+
+def find_candidates(blocks: list[Block]) -> list[RuleCandidate]:
+    """The candidate rules in a file's blocks, in order."""
+    walk = _CandidateCollector({_name_tag(block) for block in blocks if block.kind == "close"})
+    for block in blocks:
+        walk.take(block)
+    walk.end_heading(0)
+    return walk.entries
+
+
+@dataclass
+class _CandidateCollector:
+    """Takes blocks one at a time, and keeps track of the headings and tags around them."""
+
+    closed_tags: set[str]
+    entries: list[RuleCandidate] = field(default_factory=list)
+    trail: tuple[Heading, ...] = ()
+    tags: tuple[Heading, ...] = ()
+    lead: str = ""
+    last: Block | None = None
+    """The latest block with words under the present heading."""
+
+    def take(self, block: Block) -> None:
+        match block.kind:
+            case "heading" if block.text:
+                self.end_heading(block.level)
+                above = [heading for heading in self.trail if heading.level < block.level]
+                self.trail = (*above, Heading(block.text, block.line, block.level))
+                self.last, self.lead = None, ""
+            case "open" if _name_tag(block) in self.closed_tags and len(self.tags) < _DEEPEST_TAG:
+                self.tags = (*self.tags, Heading(block.text, block.line, len(self.tags)))
+            case "close":
+                self._close(_name_tag(block))
+            case "break":
+                self.lead = ""
+            case "code" if self.last and self.last.kind != "row":
+                self.entries[-1].parts.append(block.text)
+                self.last = block
+            case _ if block.text:
+                self._add(block)
+
+    def end_heading(self, next_level: int) -> None:
+        if self.trail and not self.last and next_level <= self.trail[-1].level:
+            *above, heading = self.trail
+            self.entries.append(
+                RuleCandidate(
+                    [heading.title], heading.line, tuple(above), self.tags, bare_heading=True
+                )
+            )
+
+    def _close(self, name: str) -> None:
+        names = [_name_tag(tag) for tag in self.tags]
+        if name in names:
+            self.tags = self.tags[: len(names) - 1 - names[::-1].index(name)]
+        self.lead = ""
+
+    def _add(self, block: Block) -> None:
+        if block.kind not in ("item", "row"):
+            self.lead = ""
+        elif self.last and self.last.kind == "paragraph":
+            self.lead = self._take_lead_in(self.last.text)
+        elif self.last and self.last.kind != "code" and self.last.header != block.header:
+            introduces = self.last.kind == "item" and self.last.text.endswith(":")
+            self.lead = self._take_lead_in(self.last.text) if introduces else ""
+        entry = RuleCandidate(
+            [block.text], block.line, self.trail, self.tags, self.lead, block.header
+        )
+        self.entries.append(entry)
+        self.last = block
+
+    def _take_lead_in(self, text: str) -> str:
+        """What `text` says about the list below it. If that is all it says, it is no rule."""
+        ending = text.rstrip("*_ ")[-1:]
+        label = ending in (":", "：") or (text[:2] == text[-2:] == "**" and ending not in ".!。")
+        if not label and ending in ".!?。！？" and not _POINTS_AHEAD.search(text):
+            return ""
+        if len(text) > _LONGEST_LEAD:
+            return f"…{text[-_LONGEST_LEAD:]}"
+        alone = not (_SENTENCE_BREAK.search(text) or _NUMBERED.match(text) or "@" in text)
+        if label and alone and not self.entries[-1].lead:
+            self.entries.pop()
+        return text
+
+
+def _name_tag(tag: Block | Heading) -> str:
+    name = _TAG_NAME.search(tag.text if isinstance(tag, Block) else tag.title)
+    return name[0].lower() if name else ""

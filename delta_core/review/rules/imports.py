@@ -1,0 +1,77 @@
+"""Finds the `@path` imports in a candidate rule."""
+
+import posixpath
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from delta_core.review.rules.trees import Tree, is_reachable, leaves_tree
+
+_CODE = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|`[^`\n]*`", re.S | re.M)
+_IMPORT = re.compile(r"(?<![^\s(*\[：、])@((?:\\ |[^\s`*<>()\[\]\"'，。、])+)")
+_SPACED_IMPORT = re.compile(r"(?<!\S)@([^\s@\\]+(?<!\.md)(?: [^\s@]+){1,5}?\.md)(?!\w)")
+
+
+@dataclass
+class Imports:
+    """What one candidate rule imports."""
+
+    paths: list[str] = field(default_factory=list)
+    spaced: list[str] = field(default_factory=list)
+    """The imports whose names have spaces with no backslash before them."""
+    missing: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    alone: bool = False
+    """The candidate holds nothing but imports, so it is no rule."""
+
+
+def find_imports(
+    text: str, folders: Sequence[str], tree: Tree, find_refusal: Callable[[str], str | None]
+) -> Imports:
+    """Looks for each imported file in `folders`, in order."""
+    found, prose = Imports(), _CODE.sub(" ", text)
+    words = 0
+
+    def locate(name: str) -> str:
+        paths = [posixpath.normpath(posixpath.join(folder, name)) for folder in folders]
+        return next((p for p in paths if not leaves_tree(p) and is_reachable(tree, p)), paths[0])
+
+    def take(name: str, into: list[str]) -> bool:
+        path = locate(name)
+        if problem := _find_problem(tree, name, path, find_refusal):
+            found.problems.append(f"@{name} is not imported: it {problem}.")
+            if problem == "does not exist":
+                found.missing.append(path)
+        elif not leaves_tree(path) and is_reachable(tree, path):
+            into.append(path)
+        else:
+            return False
+        return True
+
+    for written in _IMPORT.findall(prose):
+        if take(written.replace("\\ ", " ").partition("#")[0].rstrip(".,;:!?"), found.paths):
+            words += 1
+    for name in _SPACED_IMPORT.findall(prose):
+        if is_reachable(tree, locate(name)):
+            take(name, found.spaced)
+            words += len(name.split())
+        elif prose.strip() == f"@{name}":
+            # "@alice reviews docs/api.md" looks the same, so the text stays a rule.
+            take(name, found.spaced)
+    found.alone = words == len(text.replace("\\ ", "").split())
+    return found
+
+
+def _find_problem(
+    tree: Tree, name: str, path: str, find_refusal: Callable[[str], str | None]
+) -> str | None:
+    """Why something that is plainly meant as an import is not read."""
+    if name.startswith("~/") or leaves_tree(path):
+        # "@/components" is a path alias in many JavaScript projects.
+        return "is outside the project" if name[0] != "/" or name.endswith(".md") else None
+    if not is_reachable(tree, path):
+        return "does not exist" if name.endswith(".md") else None
+    real = tree.real(path)
+    return (
+        find_refusal(path) or find_refusal(real) or (None if tree.has(real) else "does not exist")
+    )

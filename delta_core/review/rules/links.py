@@ -1,0 +1,159 @@
+"""Finds the documents that rules link to, and reads them so that they are pinned with the rules."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from urllib.parse import unquote
+
+from delta_core.base.schema.rulebook import Rule, Rulebook, SkippedFile
+from delta_core.base.text import replace_surrogates
+from delta_core.errors import UsageError
+from delta_core.review.rules.trees import Tree, is_reachable, leaves_tree, read_text
+
+MAX_DOCUMENT_CHARS = 2_000_000
+"""For all linked documents together, since every change stores them."""
+
+_SUFFIX = r"\.(?:md|mdc|mdx|markdown|rst|adoc|txt)"
+_IS_PROSE = re.compile(rf".*{_SUFFIX}", re.I)
+_HAS_SUFFIX = re.compile(_SUFFIX, re.I)
+_FENCE = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.S | re.M)
+_URL = re.compile(r"\b[a-z]{2,10}://[^\s)>]+|\bmailto:\S+")
+_LINK = re.compile(
+    r"\]\(\s*(?:mdc:)?(?:<([^<>\n]+)>|((?:[^\s()]|\([^\s()]*\))+))|#\[\[file:([^\]\n]+)\]\]"
+    r"|href=[\"']([^\"'\n]+)"
+)
+_DEFINITION = re.compile(r"\[([^\[\]\n]+)\]:\s*<?([^\s<>]+)")
+_LABEL = re.compile(r"\[([^\[\]\n]+)\](?![(:])")
+_PATH = re.compile(
+    rf"`([^`\n]+{_SUFFIX})(?:#[^`\s]*)?`"
+    rf"|(?<![\w./*~$%<{{}}-])([\w./-]+{_SUFFIX}|[\w./-]*skills/[\w-]+/?)(?![a-z0-9_/-]|\.\w)",
+    re.I,
+)
+_SKILL_NAME = re.compile(r"(?<![\w-])([a-z0-9][\w-]*)[`*\"']* skill\b|\bskill [`*\"'/$]+([\w-]+)")
+_SKILL_FOLDERS = (".agents", ".claude", ".github", ".cursor", ".codex", ".gemini")
+_NOT_A_GUIDE = re.compile(
+    r"(change(log|s)|history|news|release.?notes|todo|licen[cs]e|notice|authors)\..+"
+    r"|(.*(requirements|constraints).*|cmakelists|robots)\.txt",
+    re.I,
+)
+_ASKS_FOR_AN_EDIT = re.compile(
+    r"\b(?:(?:update|edit|regenerate|create) (?:the )?|(?:add|append) [^.;]{0,60} to )[`*]*$", re.I
+)
+
+
+def add_documents(
+    rulebook: Rulebook, tree: Tree, find_refusal: Callable[[str], str | None]
+) -> Rulebook:
+    """Fills in each rule's `references`, and the rulebook's `documents`.
+
+    `find_refusal` says why a path must not be read, and None means that it may be.
+    """
+    linker = _Linker(rulebook, tree, find_refusal)
+    sections = [
+        section.model_copy(update={"rules": list(map(linker.link, section.rules))})
+        for section in rulebook.sections
+    ]
+    listed = {file.path for file in rulebook.skipped}
+    unread = [SkippedFile(path=p, reason=r) for p, r in linker.unread.items() if p not in listed]
+    return rulebook.model_copy(
+        update={
+            "sections": sections,
+            "documents": linker.documents,
+            "watched": sorted({*rulebook.watched, *linker.watched}),
+            "skipped": [*rulebook.skipped, *unread],
+        }
+    )
+
+
+class _Linker:
+    """Resolves the links of one rule at a time, and reads each document once."""
+
+    def __init__(
+        self, rulebook: Rulebook, tree: Tree, find_refusal: Callable[[str], str | None]
+    ) -> None:
+        self.documents = dict(rulebook.documents)
+        self.watched: set[str] = set()
+        self.unread: dict[str, str] = {}
+        self._sources = set(rulebook.sources)
+        self._tree, self._find_refusal = tree, find_refusal
+        self._has, self._real = cache(partial(is_reachable, tree)), cache(tree.real)
+        self._definitions = {
+            (rule.path, label.casefold()): target
+            for rule in rulebook.rules
+            if rule.text.startswith("[")
+            for label, target in _DEFINITION.findall(rule.text)
+        }
+
+    def link(self, rule: Rule) -> Rule:
+        found = list(rule.references)
+        for name, is_link in self._list_names(rule):
+            if (path := self._locate(rule, name, is_link)) and self._read(rule, path):
+                found.append(path)
+        return rule.model_copy(update={"references": list(dict.fromkeys(found))}) if found else rule
+
+    def _list_names(self, rule: Rule) -> Iterator[tuple[str, bool]]:
+        """Each path in the rule, and whether it is written as a link."""
+        text = f"{rule.context}\n{rule.text}"
+        if not ("[" in text or "skill" in text or _HAS_SUFFIX.search(text)):
+            return
+        text = _FENCE.sub(" ", text)
+        targets = ["".join(groups) for groups in _LINK.findall(text)]
+        labels = ((rule.path, label.casefold()) for label in _LABEL.findall(text))
+        targets += [self._definitions[label] for label in labels if label in self._definitions]
+        for target in targets:
+            if not (_URL.match(target) or target.startswith("//")):
+                yield unquote(re.split("[#?]", target)[0]), True
+        text = _URL.sub(" ", _LINK.sub("]", text))
+        for match in _PATH.finditer(text):
+            if not _ASKS_FOR_AN_EDIT.search(text[max(match.start() - 80, 0) : match.start()]):
+                yield (match[1] or match[2]).removeprefix("@"), False
+        for groups in _SKILL_NAME.findall(text):
+            yield from ((f"{top}/skills/{''.join(groups)}", False) for top in _SKILL_FOLDERS)
+
+    def _locate(self, rule: Rule, name: str, is_link: bool) -> str | None:
+        """The path of the document that a rule means by `name`. None means that there is none."""
+        if not name or "\0" in name or _NOT_A_GUIDE.fullmatch(posixpath.basename(name)):
+            return None
+        is_prose = _IS_PROSE.fullmatch(name)
+        name = name if is_prose else posixpath.join(name, "SKILL.md")
+        beside = "" if leaves_tree(rule.path) else posixpath.dirname(self._real(rule.path))
+        folders = ("",) if name.startswith("/") else (beside, rule.scope, "")
+        paths = [posixpath.normpath(posixpath.join(top, name.lstrip("/"))) for top in folders]
+        inside = [path for path in paths if not leaves_tree(path) and not name.startswith("~")]
+        if found := next(filter(self._has, inside), None):
+            return found
+        # A bare name such as `PLAN.md` is more often a file to write than a guide.
+        if is_prose and (is_link or "/" in name) and not re.search(r"[*<{$]", name):
+            self.watched.update(inside)
+            if is_link:
+                problem = "does not exist" if inside else "is outside the project"
+                self._leave_out(rule, inside[0] if inside else name, problem)
+        return None
+
+    def _read(self, rule: Rule, path: str) -> bool:
+        """Reads a document if need be. False if it is refused, or is itself a file of rules."""
+        if path in self.documents or path in self._sources or path in self.unread:
+            return path in self.documents
+        try:
+            real = self._real(path)
+            if real in self._sources:
+                return False
+            if problem := self._find_refusal(path) or self._find_refusal(real):
+                return self._leave_out(rule, path, problem)
+            text = read_text(self._tree, real, path)
+        except UsageError as error:
+            return self._leave_out(rule, path, f"can't be read. {error.cause.rstrip('.')}")
+        if "\0" in text:
+            return self._leave_out(rule, path, "is not a text file")
+        if sum(map(len, self.documents.values())) + len(text) > MAX_DOCUMENT_CHARS:
+            limit = f"{MAX_DOCUMENT_CHARS:,} characters"
+            return self._leave_out(rule, path, f"takes the linked documents over {limit}")
+        self.documents[path] = text
+        self.watched.update({real} - {path})
+        return True
+
+    def _leave_out(self, rule: Rule, path: str, problem: str) -> bool:
+        reason = f"{rule.path}, line {rule.line} links to it, but it {problem}."
+        self.unread.setdefault(replace_surrogates(path), reason)
+        return False

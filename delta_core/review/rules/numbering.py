@@ -1,0 +1,124 @@
+"""Gives every section and rule a unique id without spaces."""
+
+import re
+
+from delta_core.base.schema.rulebook import Rule, Section
+from delta_core.review.rules.outline import DraftSection, Item
+
+REPEATS_IDS = "repeats ids"
+"""Words by which the warning about a file that shares ids with another is recognised."""
+
+
+class Numbering:
+    """Hands out ids file by file, so that a later file never moves the ids of an earlier one."""
+
+    def __init__(self, warnings: list[str]) -> None:
+        self._warnings = warnings
+        self._sections: set[str] = set()
+        self._rules: set[str] = set()
+        self._repeats: dict[str, int] = {}
+
+    def reserve(self, sections: list[Section]) -> None:
+        """Marks the ids of these sections and their rules as taken."""
+        self._sections.update(section.id for section in sections)
+        self._rules.update(rule.id for section in sections for rule in section.rules)
+
+    def release(self, sections: list[Section]) -> None:
+        """Frees the ids of these sections and their rules."""
+        self._sections.difference_update(section.id for section in sections)
+        self._rules.difference_update(rule.id for section in sections for rule in section.rules)
+
+    def number_file(
+        self, parts: list[DraftSection], prefix: str, *, secondary: bool
+    ) -> list[Section]:
+        """Numbers one file with what it imports. The ids that Delta gives start with `prefix`."""
+        prefix = re.sub(r"[^\w./-]", "_", prefix)
+        section_ids = self._assign_section_ids(parts, prefix)
+        written = self._assign_written_ids(parts, prefix, secondary)
+        sections = []
+        for part, section_id, ids in zip(parts, section_ids, written, strict=True):
+            rules, last = [], 0
+            for position, (item, rule_id) in enumerate(zip(part.items, ids, strict=True), 1):
+                if rule_id is None:
+                    last = _claim(f"{section_id}.", max(position, last + 1), self._rules)
+                rules.append(_make_rule(rule_id or f"{section_id}.{last}", item, part, secondary))
+            title = part.title if section_id.removeprefix(prefix) == part.number else part.heading
+            sections.append(Section(id=section_id, title=title, under=part.under, rules=rules))
+        return sections
+
+    def _assign_section_ids(self, parts: list[DraftSection], prefix: str) -> list[str]:
+        ids: list[str] = []
+        for part in parts:
+            choices = (part.number, prefix + part.number) if part.number else ()
+            ids.append(next((choice for choice in choices if choice not in self._sections), ""))
+            self._sections.add(ids[-1])
+        # What comes before the author's section 1 is section 0.
+        last = -1 if len(parts) > 1 and parts[0].number is None and parts[1].number == "1" else 0
+        for index, written in enumerate(ids):
+            if not written:
+                last = _claim(prefix, last + 1, self._sections)
+                ids[index] = f"{prefix}{last}"
+        return ids
+
+    def _assign_written_ids(
+        self, parts: list[DraftSection], prefix: str, secondary: bool
+    ) -> list[list[str | None]]:
+        if secondary:
+            # Such a file often copies the main one, so a shared id is no mistake.
+            return [
+                [
+                    self._assign_written_id(i, part.path, prefix if i.number in self._rules else "")
+                    for i in part.items
+                ]
+                for part in parts
+            ]
+        numbers = {item.number for part in parts for item in part.items if item.number}
+        # A nested file that shares any id with another keeps its numbers behind its folder's name.
+        if numbers.isdisjoint(self._rules):
+            prefix = ""
+        elif prefix:
+            self._warnings.append(
+                f"{parts[0].path} {REPEATS_IDS} of another file, so its ids start with {prefix}."
+            )
+        return [
+            [self._assign_written_id(item, part.path, prefix) for item in part.items]
+            for part in parts
+        ]
+
+    def _assign_written_id(self, item: Item, path: str, prefix: str) -> str | None:
+        if item.number is None:
+            return None
+        wanted = prefix + item.number
+        if wanted not in self._rules:
+            self._rules.add(wanted)
+            return wanted
+        repeat = self._repeats[wanted] = _claim(
+            f"{wanted}-", self._repeats.get(wanted, 2), self._rules
+        )
+        self._warnings.append(
+            f"{path}, line {item.line}: duplicate id {item.number}. "
+            f"Both rules are kept, this one as {wanted}-{repeat}."
+        )
+        return f"{wanted}-{repeat}"
+
+
+def _claim(stem: str, number: int, taken: set[str]) -> int:
+    """Takes the first free id from `stem` + `number` upward, and returns its number."""
+    while f"{stem}{number}" in taken:
+        number += 1
+    taken.add(f"{stem}{number}")
+    return number
+
+
+def _make_rule(rule_id: str, item: Item, part: DraftSection, secondary: bool) -> Rule:
+    return Rule(
+        id=rule_id,
+        text=item.text,
+        context=item.context,
+        path=part.path,
+        line=item.line,
+        scope=part.scope.folder,
+        globs=list(part.scope.globs),
+        patterns=list(part.scope.patterns),
+        secondary=secondary,
+    )

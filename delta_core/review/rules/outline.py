@@ -1,0 +1,164 @@
+"""Groups one file's entries into the sections its author meant, and reads the author's ids."""
+
+import re
+import sys
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import NamedTuple
+
+from delta_core.review.rules.entries import Heading, RuleCandidate
+from delta_core.review.rules.scopes import Scope
+
+_SECTION_NUMBER = re.compile(
+    r"(\d{1,3}(?:\.\d{1,3})*)(?:([.):．、：])(?!\d)\s*|\s+)(?:[-–—] )?(?=\S)"
+)
+_RULE_ID = re.compile(
+    r"(?P<open>\*\*|__|[`\[(])?"
+    r"(?P<id>\d+(?:\.\d+)+[a-z]?|(?P<family>[A-Z]{1,8}-?)\d+(?:\.\d+)*)"
+    r"(?P<inner>[:：.])?(?P<close>\*\*|__|[`\])])?(?P<outer>\s*[:：]|\.| [-–—](?= ))?"
+    r"(?:\s+|(?<=[:：]))(?=\S)"
+)
+_ID_COLUMN = re.compile(r"\|? ?\**(id|#|no\.?|rule( id)?)\** ?\|", re.I)
+_ID_CELL = re.compile(r"\|?\s*[*`]*(\d+(?:\.\d+)+|[A-Z]{1,8}-?\d+)[*`]*\s*\|")
+_FILE_TITLE = re.compile(r"\b(AGENTS|CLAUDE)\b")
+_DECORATION = re.compile(r"\*\*| \{#[\w-]+\}$")
+
+
+class Item(NamedTuple):
+    """A rule before it has a unique id."""
+
+    number: str | None
+    text: str
+    context: str
+    line: int
+
+
+@dataclass
+class DraftSection:
+    """A section before it has a unique id."""
+
+    path: str
+    heading: str
+    title: str
+    """The heading without its number."""
+    number: str | None = None
+    under: str = ""
+    items: list[Item] = field(default_factory=list)
+    scope: Scope = field(default_factory=Scope)
+
+
+def build_outline(
+    entries: list[RuleCandidate], path: str, warnings: list[str]
+) -> list[DraftSection]:
+    """Groups one file's candidate rules into sections, and adds to `warnings`."""
+    if all(entry.bare_heading for entry in entries):
+        return []
+    if len({heading for entry in entries for heading in entry.trail}) <= 1:
+        entries = [_turn_tags_into_headings(entry) for entry in entries]
+    titles = _find_titles(entries)
+    families = Counter(m["family"] for entry in entries if (m := _RULE_ID.match(entry.text)))
+    parts = []
+    for trail, group in groupby(entries, lambda entry: _find_section_trail(entry, titles)):
+        members = [e for e in group if not _is_empty_section(e, titles, path, warnings)]
+        part = _make_section(trail, path)
+        part.items = [_make_item(entry, len(trail), part.number, families) for entry in members]
+        if part.items:
+            parts.append(part)
+    _infer_section_numbers(parts)
+    return parts
+
+
+def _turn_tags_into_headings(entry: RuleCandidate) -> RuleCandidate:
+    named = [tag._replace(title=tag.title[1:-1]) for tag in entry.tags]
+    return replace(
+        entry, trail=tuple(sorted([*entry.trail, *named], key=lambda h: h.line)), tags=()
+    )
+
+
+def _find_titles(entries: list[RuleCandidate]) -> list[Heading]:
+    """The headings that stand above the real sections."""
+    titles: list[Heading] = []
+    whole = [(*e.trail, Heading(e.text, e.line, 0)) if e.bare_heading else e.trail for e in entries]
+    while True:
+        depth = len(titles)
+        trails = [trail for trail in whole if len(trail) > depth and [*trail[:depth]] == titles]
+        if not trails or _SECTION_NUMBER.match((first := trails[0][depth]).title):
+            return titles
+        inside = [trail for trail in trails if trail[depth] == first]
+        children = len({trail[depth + 1] for trail in inside if len(trail) > depth + 1})
+        if len(inside) == len(trails):
+            is_title = children > (1 if titles else 0)
+        else:
+            # Tools append their own top-level heading to a file that had a lone title.
+            dominates = children >= 5 and len(inside) >= 0.75 * len(trails)
+            is_title = not titles and (
+                dominates or bool(children and _FILE_TITLE.search(first.title))
+            )
+        if not is_title:
+            return titles
+        titles.append(first)
+
+
+def _find_section_trail(entry: RuleCandidate, titles: list[Heading]) -> tuple[Heading, ...]:
+    return entry.trail[: sum(heading in titles for heading in entry.trail) + 1]
+
+
+def _is_empty_section(
+    entry: RuleCandidate, titles: list[Heading], path: str, warnings: list[str]
+) -> bool:
+    """A bare heading is a rule, unless it is a mere name in the place of a section."""
+    if not entry.bare_heading or any(heading not in titles for heading in entry.trail):
+        return False
+    words = [word for word in entry.text.split() if any(map(str.isalpha, word))]
+    if len(words) >= 3 or sum(letter >= "\u2e80" for letter in entry.text) >= 6:
+        return False
+    name = " > ".join([*(heading.title for heading in entry.trail), entry.text])
+    warnings.append(f'{path}, line {entry.line}: the section "{name}" is empty.')
+    return True
+
+
+def _make_section(trail: tuple[Heading, ...], path: str) -> DraftSection:
+    *above, heading = [_DECORATION.sub("", h.title) or h.title for h in trail] or ["General"]
+    part = DraftSection(path, heading, heading, under=" > ".join(above))
+    if number := _SECTION_NUMBER.match(heading):
+        part.number, part.title = number[1], heading[number.end() :]
+    return part
+
+
+def _infer_section_numbers(parts: list[DraftSection]) -> None:
+    numbered = sum(part.number is not None for part in parts)
+    for part in parts:
+        prefixes = {i.number.partition(".")[0] for i in part.items if i.number and "." in i.number}
+        if part.number is None and len(prefixes) == 1:
+            part.number = prefixes.pop()
+        elif numbered == 1 and not prefixes and part.heading.partition(" ")[0].isdigit():
+            # "10 commandments" is a title.
+            part.number, part.title = None, part.heading
+
+
+def _make_item(
+    entry: RuleCandidate, depth: int, section: str | None, families: Counter[str]
+) -> Item:
+    headings = [h.title for h in sorted((*entry.tags, *entry.trail[depth:]), key=lambda h: h.line)]
+    context = "\n".join(filter(None, (" > ".join(headings), entry.lead, entry.header)))
+    number, text = _split_id(entry.text, section, families)
+    if _ID_COLUMN.match(entry.header) and (cell := _ID_CELL.match(text)):
+        number = cell[1]
+    return Item(number, text, sys.intern(context), entry.line)
+
+
+def _split_id(text: str, section: str | None, families: Counter[str]) -> tuple[str | None, str]:
+    match = _RULE_ID.match(text)
+    if not match:
+        return None, text
+    # "3.11 is the oldest version" and a lone "UTF-8: always" are words, not ids.
+    marked = bool(match["inner"] or match["outer"]) or match["open"] in ("**", "__", "[")
+    if match["family"]:
+        is_id = marked and (families[match["family"]] > 1 or bool(match["close"]))
+    else:
+        is_id = marked or match["id"].startswith(f"{section}.")
+    still_open = "" if match["close"] else match["open"] or ""
+    if not is_id or still_open in ("`", "[", "("):
+        return None, text
+    return match["id"], still_open + text[match.end() :]

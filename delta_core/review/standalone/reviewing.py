@@ -1,0 +1,117 @@
+"""`delta review`: judges a change that exists already, with no conversation."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+
+from delta_core.base.filenames import PROJECT_FILE
+from delta_core.base.schema.changes import ChangeSource, Snapshot
+from delta_core.base.schema.report import Report
+from delta_core.base.text import decode
+from delta_core.changes.caller import may_be_run_by_agent
+from delta_core.changes.snapshots.workspace import Workspace
+from delta_core.changes.sources import Branch, Staged, WorkingTree
+from delta_core.errors import UsageError
+from delta_core.events import Emit
+from delta_core.frontend import Ask
+from delta_core.review.project import Project, load_rulebook, open_project
+from delta_core.review.report.annotations import FindingLocator
+from delta_core.review.reviewers import review_existing_change
+from delta_core.review.rules.comparison import describe_ignored
+from delta_core.review.rules.lookup import require_rule
+from delta_core.review.standalone.rulings import (
+    Rulings,
+    list_labels,
+    save_cases,
+    save_precedents,
+)
+from delta_core.settings import Options
+from delta_core.settings.config import load_settings
+
+_NO_RULINGS = Rulings()
+
+
+async def review_existing(
+    options: Options,
+    emit: Emit,
+    ask: Ask,
+    *,
+    staged: bool,
+    base: str | None,
+    checks_only: bool,
+    waivers: Mapping[str, str],
+    rulings: Rulings = _NO_RULINGS,
+) -> tuple[Report, Callable[[], Awaitable[FindingLocator]]]:
+    """Reviews the working tree, what is `staged`, or the branch since `base`.
+
+    Returns the report, and a function that gives a `FindingLocator` for its findings. That reads
+    the change again, so it is left to the callers that need one.
+    """
+    workspace = await Workspace.open(options.work_dir)
+    source: ChangeSource = Staged(workspace) if staged else WorkingTree(workspace)
+    rules_at = None
+    if base is not None:
+        source = branch = await Branch.open(workspace, base)
+        # Not the merge base: a branch could start from a commit with looser rules.
+        rules_at = await branch.tip()
+    project = await open_project(options, ask, workspace=workspace, at=rules_at)
+    waivers = {require_rule(project.rulebook, name).id: why for name, why in waivers.items()}
+    labels = list_labels(rulings, project.rulebook, waivers)
+    if rulings.never:
+        project, ruled = await save_precedents(project, rulings, emit)
+        waivers |= ruled
+    # An agent must not free its own commits for a push with a waiver, or with rules of its choice.
+    clears = not ((waivers or options.agents_md) and may_be_run_by_agent(workspace.root))
+    if checks_only:
+        report = await review_existing_change(project, None, emit, source, waivers, clears=clears)
+    else:
+        from delta_core.model import access, opening  # late, to keep `--checks-only` quick
+
+        missing = access.find_missing_access(project.settings.models.reviewer)
+        if missing and not (await source.change()).empty:
+            raise missing
+        async with opening.open_model(project.settings, emit) as model:
+            report = await review_existing_change(
+                project, model, emit, source, waivers, fresh=options.fresh, clears=clears
+            )
+    if (
+        report.passed
+        and not clears
+        and set(report.commits) & set(workspace.unreviewed_commits.ids())
+    ):
+        report.notes.append(
+            "A push of these commits stays held, because an agent is at work here and may have "
+            "chosen this review's waivers or rules."
+        )
+    if labels:
+        await save_cases(project, await source.change(), report, labels, emit)
+    if staged and report.status != "empty" and report.snapshot:
+        report.notes += await _note_unstaged_rules(project, report.snapshot)
+    if base is not None:
+        report.notes += await asyncio.to_thread(_note_rules_not_on_base, project, options, base)
+
+    async def open_locator() -> FindingLocator:
+        return FindingLocator(workspace, await source.change(), project.rulebook)
+
+    return report, open_locator
+
+
+async def _note_unstaged_rules(project: Project, staged: Snapshot) -> list[str]:
+    """Rules are read from the working files, since they are often not tracked at all."""
+    workspace, notes = project.workspace, []
+    for path in (*project.rulebook.sources, *project.rulebook.documents, PROJECT_FILE):
+        file = workspace.root / path
+        if file.is_symlink() or (held := await workspace.read(staged, path)) is None:
+            continue
+        if decode(held) != decode(file.read_bytes() if file.is_file() else b""):
+            notes.append(f"This review followed edits to {path} that are not staged.")
+    return notes
+
+
+def _note_rules_not_on_base(project: Project, options: Options, base: str) -> list[str]:
+    try:
+        rulebook, settings = load_rulebook(options), load_settings(project.workspace.root, options)
+    except UsageError as error:
+        return [f"The rules and checks come from {base}. Those here can't be read: {error.cause}"]
+    return describe_ignored(
+        project.rulebook, rulebook, project.settings.checks, settings.checks, base
+    )

@@ -1,0 +1,109 @@
+"""Which git commands change nothing, and which files they show."""
+
+import os
+import re
+
+from delta_core.shell.parse import git, searchers
+from delta_core.shell.parse.file_effects import FileEffects, RecursiveRead
+from delta_core.shell.parse.options import may_have, parse_arguments
+from delta_core.shell.parse.words import Argv, Word, word_texts
+
+_SHOWS_CONTENT = (
+    "diff", "show", "log", "blame", "annotate", "cat-file", "diff-tree", "diff-index", "diff-files",
+    "whatchanged", "range-diff",
+)  # fmt: skip
+_SHOWS_NAMES = (
+    "status", "ls-files", "ls-tree", "rev-parse", "rev-list", "describe", "shortlog", "merge-base",
+    "name-rev", "show-ref", "show-branch", "for-each-ref", "check-ignore", "check-attr", "cherry",
+    "count-objects", "version",
+)  # fmt: skip
+# For these, the first argument decides. "" is none at all.
+_READING_FORMS = {
+    "stash": ("list", "show"),
+    "remote": ("", "-v", "--verbose", "get-url"),
+    "notes": ("", "list", "show"),
+    "worktree": ("list",),
+    "submodule": ("", "status"),
+    "reflog": ("", "show"),
+    "config": ("--get", "--get-all", "--get-regexp", "--list", "-l", "get", "list"),
+}
+_UNSAFE = "--output --ext-diff --open-files-in-pager --help"
+_TEXT_VALUED = "-n -S -G -L --grep --author --since --until --format --pretty --date"
+_GREP_VALUED = "-e -f -m -A -B -C --max-depth"
+_LIST_VALUED = "--sort --format"
+_FILTERS = "-l --list --contains --no-contains --merged --no-merged --points-at"
+_LISTING = {
+    "branch": f"{_FILTERS} {_LIST_VALUED} -a -r -v --all --remotes --verbose --show-current "
+    "--color --no-color",
+    "tag": f"{_FILTERS} {_LIST_VALUED} -n",
+}
+
+
+def file_effects(words: Argv) -> FileEffects:
+    """Work out the effects of a git command from the words after `git`."""
+    call = git.read_call((Word("git"), *words))
+    name, found = call.subcommand, parse_arguments(call.arguments, _TEXT_VALUED)
+    read_only = (
+        not call.altered
+        and all(word.known for word in words)
+        and not may_have(call.arguments, _UNSAFE)
+        and _only_reads(call)
+    )
+    files: list[Word] = []
+    tree = None
+    if name == "grep":
+        found = parse_arguments(call.arguments, _GREP_VALUED)
+        files, patterns = searchers.split_operands(found)
+        untracked = found.has("--no-index --no-exclude-standard")
+        # An operand that is a revision limits nothing, so only those after `--` count as paths.
+        files += patterns if "--" in word_texts(words) and files else [*patterns, Word(".")]
+        tree = RecursiveRead(ignored=untracked)
+    elif name in _SHOWS_CONTENT:
+        files = found.operands + found.values("--contents")
+        files += [Word(w.text.rpartition(":")[2]) for w in found.values("-L") if ":" in w.text]
+        tree = RecursiveRead() if found.has("--no-index") else None
+    elif name == "config":
+        files = parse_arguments(call.arguments, "-f --file").values("-f --file")
+    reads = [_resolve_path(call.folder, file) for file in files]
+    return FileEffects(read_only, reads=reads, lists=[call.folder] if read_only else [], tree=tree)
+
+
+def _only_reads(call: git.GitCall) -> bool:
+    name, given = call.subcommand, word_texts(call.arguments)
+    if name in _LISTING:
+        found = parse_arguments(call.arguments, _LIST_VALUED)
+        options = [option for option, _ in found.options]
+        usual = all(option in _LISTING[name].split() or option[1:].isdigit() for option in options)
+        return usual and (not found.operands or any(o in _FILTERS.split() for o in options))
+    if name == "symbolic-ref":
+        return [text for text in given if text not in ("--short", "-q", "--quiet")] == ["HEAD"]
+    while name == "config" and given[:1] in (["--local"], ["--global"], ["--show-origin"]):
+        given = given[1:]
+    if name == "config" and len(given) == 1 and re.fullmatch(r"\w+\.[\w.-]+", given[0]):
+        return True
+    if name == "reflog" and all(
+        re.fullmatch(r"-n|-?\d+|--oneline|--date=.*", text) for text in given
+    ):
+        return True
+    if name in _READING_FORMS:
+        first = given[0] if given else ""
+        # `git remote -v add` still adds.
+        return first in _READING_FORMS[name] and not (
+            name == "remote" and first[:1] == "-" and given[1:]
+        )
+    if name == "grep":
+        return not may_have(call.arguments, "-O", _GREP_VALUED)
+    return name in (*_SHOWS_CONTENT, *_SHOWS_NAMES) or word_texts(call.globals) == ["--version"]
+
+
+def _resolve_path(folder: Word, file: Word) -> Word:
+    """Make a path relative to the shell's folder, given the `folder` that `-C` names.
+
+    A path from the repository's root, as in `HEAD:path`, keeps a leading colon to say so.
+    """
+    revision, colon, path = re.sub(r"^:(\d:|/|\(.*?\))", ":", file.text).partition(":")
+    from_root = colon and not path.startswith(("./", "../"))
+    text = f":{path}" if from_root else os.path.join(folder.text, path if colon else revision)
+    # Git expands globs itself, quoted or not.
+    pattern = text if re.search(r"[*?\[]", text) else None
+    return Word(text, file.known and folder.known, pattern)

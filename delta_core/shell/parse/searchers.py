@@ -1,0 +1,73 @@
+"""Which files `grep` and `rg` read."""
+
+from delta_core.shell.parse.file_effects import FileEffects, RecursiveRead
+from delta_core.shell.parse.options import ParsedArguments, may_have, parse_arguments
+from delta_core.shell.parse.words import Argv, Word, word_texts
+
+_SHARED = "-e -f -m -A -B -C --regexp --file --max-count --after-context --before-context --context"
+GREP_VALUED = f"{_SHARED} -d -D --directories --include --exclude --exclude-dir --label"
+RG_VALUED = (
+    f"{_SHARED} -g -t -T -r -j -M -E -d --glob --iglob --type --type-not --replace --threads "
+    "--max-columns --encoding --max-depth --max-filesize --sort --sortr --color --colors"
+)
+_RG_RUNS = "--pre --pre-glob --hostname-bin --search-zip -z"
+# The names of other file types are not their files' endings.
+_TYPES = {"py": "py", "python": "py", "js": "js", "ts": "ts", "go": "go", "rust": "rs", "md": "md"}
+
+
+def analyse_grep(words: Argv) -> FileEffects:
+    """Work out which files `grep` reads, from the words after its name."""
+    found = parse_arguments(words, GREP_VALUED)
+    files, patterns = split_operands(found)
+    if not found.has("-r -R -d --recursive --dereference-recursive --directories"):
+        return FileEffects(True, reads=files + patterns)
+    tree = RecursiveRead(
+        links=found.has("-R --dereference-recursive"),
+        include=_values(found, "--include"),
+        exclude=_values(found, "--exclude"),
+        exclude_folders=_values(found, "--exclude-dir"),
+    )
+    # Given both, grep goes by their order, and reads the files that match neither.
+    if tree.include and tree.exclude:
+        tree = RecursiveRead(links=tree.links, exclude_folders=tree.exclude_folders)
+    return FileEffects(True, reads=(files or [Word(".")]) + patterns, tree=tree)
+
+
+def analyse_ripgrep(words: Argv) -> FileEffects:
+    """Work out which files `rg` reads, and whether an option makes it run another program."""
+    found = parse_arguments(words, RG_VALUED)
+    read_only = not may_have(words, _RG_RUNS, RG_VALUED)
+    given = [option for option, _ in found.options]
+    if "--files" in given:
+        return FileEffects(read_only, lists=found.operands or [Word(".")])
+    files, patterns = split_operands(found)
+    globs = _values(found, "-g --glob --iglob")
+    include = tuple(glob.rpartition("/")[2] for glob in globs if not glob.startswith("!"))
+    exclude = tuple(glob[1:].removesuffix("/**") for glob in globs if glob.startswith("!"))
+    types = _values(found, "-t --type")
+    # A glob overrides the rules about hidden and ignored files.
+    everything = bool(include) or any(o.startswith(("-u", "--unr", "--no-ignore")) for o in given)
+    if not include and all(name in _TYPES for name in types):
+        include = tuple(f"*.{_TYPES[name]}*" for name in types)
+    tree = RecursiveRead(
+        hidden=everything or found.has("-. --hidden"),
+        ignored=everything,
+        links=found.has("-L --follow"),
+        include=() if "--iglob" in given or any("{" in g for g in include) else include,
+        exclude=() if include else exclude,
+        exclude_folders=() if include else exclude,
+    )
+    return FileEffects(read_only, reads=(files or [Word(".")]) + patterns, tree=tree)
+
+
+def split_operands(found: ParsedArguments) -> tuple[list[Word], list[Word]]:
+    """Return the files to search, and the files that hold patterns."""
+    # A variable may hold several words, so it could name files as well as the pattern.
+    named = found.has("-e -f --regexp --file") or not all(w.known for w in found.operands[:1])
+    return found.operands[0 if named else 1 :], found.values("-f --file")
+
+
+def _values(found: ParsedArguments, names: str) -> tuple[str, ...]:
+    """List the values of these options, or none at all if any of them is unknown."""
+    values = [value for option, value in found.options if value and option in names.split()]
+    return tuple(word_texts(values)) if all(value.known for value in values) else ()

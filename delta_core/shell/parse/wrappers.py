@@ -1,0 +1,218 @@
+"""Finds the commands that other commands run: `env`, `xargs`, `bash -c`, `uv run` and the like."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from delta_core.shell.parse import git, pipes, runners
+from delta_core.shell.parse.folders import ANYWHERE
+from delta_core.shell.parse.options import parse_arguments
+from delta_core.shell.parse.script import (
+    ASSIGNMENT,
+    Folders,
+    ShellCommand,
+    is_harmless_setting,
+    is_system_program,
+    program_name,
+)
+from delta_core.shell.parse.words import UNKNOWN, Argv, Word, join_words, word_texts
+
+_SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish")
+_FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
+
+
+@dataclass(frozen=True)
+class NestedScript:
+    """Text that a command runs as a script, which the caller must parse in turn."""
+
+    text: str
+    folders: Folders
+    implied: bool
+    stdin: Word | None = None
+    same_shell: bool = False
+    """Whether it runs in the calling shell, as with `eval`, so that a `cd` in it lasts."""
+
+
+@dataclass(frozen=True)
+class _Wrapper:
+    """How to find the command behind a wrapper such as `env` or `timeout`."""
+
+    valued: str = ""
+    """The options that take a value."""
+    harmless: str | None = None
+    """The options with which it leaves the command as it is. None if it never does."""
+    operands: int = 0
+    """How many operands stand before the command, as the duration does for `timeout`."""
+
+
+_XARGS_VALUED = "-I -J -n -P -L -s -d -E -a --max-args --max-procs --delimiter --arg-file"
+_WRAPPERS = {
+    "env": _Wrapper("-u -C -S -P --unset --chdir --split-string", ""),
+    "command": _Wrapper(harmless="-p"),
+    "builtin": _Wrapper(harmless=""),
+    "time": _Wrapper("-o -f --output --format", "-p"),
+    "nice": _Wrapper("-n --adjustment", "-n --adjustment"),
+    "timeout": _Wrapper("-s -k --signal --kill-after", "-s -k --signal --kill-after", 1),
+    "stdbuf": _Wrapper("-i -o -e", "-i -o -e"),
+    "xargs": _Wrapper(_XARGS_VALUED, "-0 -r -t -I -n -P -L -d --null --no-run-if-empty"),
+    "sudo": _Wrapper("-u -g -h -p -C -D -R -T -U --user --group --chdir"),
+    "doas": _Wrapper("-u -C"),
+    "exec": _Wrapper("-a"),
+    "ionice": _Wrapper("-c -n"),
+    "caffeinate": _Wrapper("-t -w"),
+    "chroot": _Wrapper(operands=1),
+    "taskset": _Wrapper(operands=1),
+    **dict.fromkeys(("nohup", "setsid", "coproc", "busybox", "unbuffer", "!"), _Wrapper()),
+}
+Unwrapped = Iterator[ShellCommand | NestedScript]
+
+
+def unwrap(command: ShellCommand, stdin: Word | None) -> Unwrapped:
+    """Yield the commands and scripts that a command really runs.
+
+    A wrapper such as `env` moves into the inner command's prefix. A runner such as `uv run` is
+    yielded itself, and then what it starts.
+    """
+    argv = command.argv
+    count = next((i for i, w in enumerate(argv) if not ASSIGNMENT.match(w.text)), len(argv))
+    if count:
+        reads_line = word_texts(argv[: count + 1]) == ["IFS=", "read"]
+        altered = not reads_line and not all(map(is_harmless_setting, argv[:count]))
+        command = _move_to_prefix(command, argv[count:], altered)
+    name = program_name(command.argv)
+    settings = command.argv if name == "export" else ()
+    settings = tuple(map(Word, git.read_call(command.argv).settings)) if name == "git" else settings
+    for helper in runners.scripts_in_settings((*argv[:count], *settings)):
+        yield NestedScript(helper, command.folders, implied=True)
+    if name in _WRAPPERS:
+        yield from _unwrap_wrapper(command, _WRAPPERS[name], stdin)
+    elif name in _SHELLS:
+        yield from _unwrap_shell(command, stdin)
+    elif name == "git":
+        yield from _unwrap_git(command, stdin)
+    elif name == "find":
+        yield from _unwrap_find(command)
+    elif (script := runners.scripts_in_arguments(command.argv, stdin)) is not None:
+        yield replace(command, carrier=name not in ("alias", "trap"))
+        for text in script:
+            yield from _unwrap_script(command, text, same_shell=name == "eval")
+    elif inner := runners.inner_command(command.argv):
+        yield replace(command, carrier=True)
+        yield from unwrap(ShellCommand(inner, command.folders, implied=True), stdin)
+    else:
+        yield command
+
+
+def _move_to_prefix(command: ShellCommand, argv: Argv, altered: bool) -> ShellCommand:
+    """Make `argv` the command, and all the words before it its prefix."""
+    prefix = command.written[: len(command.written) - len(argv)]
+    return replace(command, argv=argv, prefix=prefix, altered=command.altered or altered)
+
+
+def _unwrap_script(
+    command: ShellCommand, text: Word, stdin: Word | None = None, same_shell: bool = False
+) -> Unwrapped:
+    if not text.known:
+        yield ShellCommand((UNKNOWN,), command.folders)
+    yield NestedScript(text.text, command.folders, command.implied, stdin, same_shell)
+
+
+def _unwrap_wrapper(command: ShellCommand, wrapper: _Wrapper, stdin: Word | None) -> Unwrapped:
+    name, found = (
+        program_name(command.argv),
+        parse_arguments(command.argv[1:], wrapper.valued, leading=True),
+    )
+    argv = tuple(found.operands[wrapper.operands :])
+    if name == "env" and (lines := found.values("-S --split-string")):
+        yield replace(command, carrier=True)
+        yield from _unwrap_script(command, join_words((*lines, *argv)), stdin)
+        return
+    if name == "env" and word_texts(argv[:1]) == ["-"]:
+        command, argv = replace(command, altered=True), argv[1:]
+    if not argv or (name == "command" and found.has("-v -V")):
+        yield command
+        return
+    harmless = (
+        wrapper.harmless is not None
+        and all(option in wrapper.harmless.split() for option, _ in found.options)
+        and all(word.plain for word in command.argv[: -len(argv)])
+        and is_system_program(command.argv[0])
+    )
+    inner = _move_to_prefix(command, argv, not harmless)
+    if name in ("env", "sudo") and found.has("-C -D --chdir"):
+        inner = replace(inner, folders=ANYWHERE)
+    if name == "xargs":
+        placeholders = word_texts(found.values("-I -J --replace"))
+        if not placeholders and found.has("-i --replace"):
+            placeholders = ["{}"]
+        by_line = all(text == r"\n" for text in word_texts(found.values("-d --delimiter")))
+        from_pipe = by_line and not found.has("-a --arg-file")
+        items = stdin if stdin and stdin.output and from_pipe else UNKNOWN
+        inner = replace(
+            inner,
+            argv=pipes.fill_placeholder(argv, placeholders[-1], items)
+            if placeholders
+            else (*argv, items),
+        )
+    yield from unwrap(inner, stdin)
+
+
+def _unwrap_shell(command: ShellCommand, stdin: Word | None) -> Unwrapped:
+    rest = [Word("-" + w.text[1:]) if w.text[:1] == "+" else w for w in command.argv[1:]]
+    found = parse_arguments(rest, "-o -O --rcfile --init-file", leading=True)
+    first = found.operands[0] if found.operands else None
+    if found.has("-c") and first:
+        script = first
+    elif stdin and (not first or found.has("-s") or first.text in ("-", "/dev/stdin")):
+        script, stdin = stdin, None
+    else:
+        yield command
+        if first and (first.text.startswith("/dev/fd/") or not program_name((first,))):
+            yield ShellCommand((UNKNOWN,), command.folders)
+        return
+    # Other shells have syntax of their own, and other options load files or change the meaning.
+    ordinary = program_name(command.argv) in ("sh", "bash") and is_system_program(command.argv[0])
+    usual = all(option in ("-c", "-e", "-u", "-x", "-s") for option, _ in found.options)
+    if command.altered or not (ordinary and usual):
+        yield replace(command, carrier=True)
+    yield from _unwrap_script(command, script, stdin)
+
+
+def _unwrap_find(command: ShellCommand) -> Unwrapped:
+    own: list[Word] = []
+    inner: list[ShellCommand] = []
+    words = iter(command.argv)
+    for word in words:
+        if word.text not in _FIND_RUNS:
+            own.append(word)
+            continue
+        argv: list[Word] = []
+        for part in words:
+            if part.text == ";" or (part.text == "+" and word_texts(argv[-1:]) == ["{}"]):
+                break
+            argv.append(part)
+        folders = ANYWHERE if word.text.endswith("dir") else command.folders
+        # What `-execdir` passes on, or a second `-exec`, is not what `find` would print.
+        files = UNKNOWN if inner else pipes.predict_output((*own, Word("-print")), None, folders)
+        filled = pipes.fill_placeholder(tuple(argv), "{}", files)
+        inner.append(replace(command, argv=filled, folders=folders))
+    yield replace(command, argv=tuple(own))
+    for started in inner:
+        yield from unwrap(started, None)
+
+
+def _unwrap_git(command: ShellCommand, stdin: Word | None) -> Unwrapped:
+    call = git.read_call(command.argv)
+    alias = git.resolve_alias(call, command.folders)
+    scripts = git.find_scripts(call)
+    yield replace(command, carrier=alias is not None)
+    if alias is not None:
+        head = alias[1:] if alias.startswith("!") else f"git {_quote(call.globals)} {alias}"
+        text = f"{head} {_quote(call.arguments)}"
+        yield NestedScript(text, command.folders, implied=True, stdin=stdin)
+    for script in scripts:
+        yield from _unwrap_script(command, script)
+
+
+def _quote(words: Argv) -> str:
+    return " ".join(shlex.quote(word.text) if word.known else '"$@"' for word in words)

@@ -1,0 +1,320 @@
+"""Judges a command line: every command in it, and every file that those touch."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from delta_core.base.secrets import is_secret_file
+from delta_core.base.text import truncate_middle
+from delta_core.shell.parse import commands, git, glob_expansion, outputs, programs, publishing
+from delta_core.shell.parse.file_effects import FileEffects, RecursiveRead
+from delta_core.shell.parse.publishers import Sends
+from delta_core.shell.parse.script import (
+    ASSIGNMENT,
+    ShellCommand,
+    is_scratch_variable,
+    program_name,
+)
+from delta_core.shell.parse.syntax import read_script
+from delta_core.shell.parse.words import Argv, Word, word_texts
+from delta_core.shell.permissions import always
+from delta_core.shell.permissions.decision import PolicyObjection, Publication
+from delta_core.shell.permissions.path_policy import Access, PathPolicy
+from delta_core.shell.permissions.rules import Rules, ShellRule
+
+MAX_TREE = 100_000
+_STREAMS = re.compile(r"/dev/(null|stdin|stdout|stderr|fd/\d+)")
+_UNSAFE_SCRIPT = Word("w %n import system")
+"""No program is read-only that takes this as its script, format or subcommand."""
+_WRITE_PLAINLY = "Write the command plainly: no variables, substitutions or unusual syntax."
+
+Objections = Iterator[PolicyObjection | None]
+
+
+@dataclass(frozen=True)
+class _AnalysedCommand:
+    """One command of a line, with what it would do."""
+
+    command: ShellCommand
+    effects_by_folder: dict[str | None, FileEffects]
+    """The effects in each folder that it could run in, since globs match differently in each."""
+    read_only: bool
+    sends: Sends | None
+    """What it publishes. None if it doesn't."""
+
+
+class CommandPolicy:
+    """Analyses one command line once, and then finds the objections to it under any allow rules.
+
+    `changes`, `publications` and `amends` say what the line would do, whatever the rules are.
+    """
+
+    def __init__(
+        self,
+        text: str,
+        cwd: str,
+        stdin: str | None,
+        path_policy: PathPolicy,
+        publishers: publishing.PublishingCommands,
+    ) -> None:
+        self._publishers = publishers
+        self._text, self._path_policy = f"{text}\n{stdin or ''}", path_policy
+        self._script = read_script(text, cwd, stdin)
+        self._commands = [
+            _analyse_command(command, publishers) for command in self._script.commands
+        ]
+        self._redirects = [
+            redirect
+            for redirect in self._script.redirects
+            if not (redirect.target.known and _STREAMS.fullmatch(redirect.target.text))
+        ]
+        self._shell_may_change = bool(self._script.unclear) or self._script.defines_function
+        self._shell_may_change |= any(redirect.writes for redirect in self._redirects)
+        self.changes = self._shell_may_change or not all(
+            analysed.read_only for analysed in self._commands
+        )
+        self.publications = [Publication(a.command, a.sends) for a in self._commands if a.sends]
+        self.publishes = bool(self.publications)
+        self.amends = any(map(commands.amends, self._script.commands))
+
+    def find_objections(self, allow: Rules, *, strict: bool, edits_ask: bool) -> Objections:
+        """Yield the outcome of every check on the line: an objection, or None if the check passed.
+
+        With `strict`, read-only commands need a rule too. With `edits_ask`, so does a redirect into
+        an ordinary file.
+        """
+        yield from self._check_whole_line()
+        for analysed in self._commands:
+            yield from self._check_deny_rules(analysed.command)
+            yield self._check_allow_rules(analysed, allow, strict)
+            for folder, effects in analysed.effects_by_folder.items():
+                yield from self._check_effects(effects, folder, allow)
+        for redirect in self._redirects:
+            access: Access = "edit" if redirect.writes else "read"
+            for folder in redirect.folders:
+                asks = redirect.writes and edits_ask
+                yield from self._check_paths([redirect.target], folder, access, allow, asks)
+
+    def _check_whole_line(self) -> Objections:
+        """Object to publishing chained to a change, and to what Delta couldn't fully read."""
+        others = (s for s in self._commands if not (s.read_only or s.sends or s.command.carrier))
+        if self.publishes and (self._shell_may_change or any(others)):
+            yield PolicyObjection(
+                "deny",
+                "This line publishes and also changes something, so what it would publish can't "
+                "be reviewed first. Make the changes, then run the publishing command alone.",
+            )
+        hidden = list(self._script.unclear)
+        if named := [
+            c.argv[0].text for c in self._script.commands if c.argv and not c.argv[0].known
+        ]:
+            # The line may set the variable that names the program.
+            if not self.publishes and any("/" not in name for name in named):
+                hidden.append(self._text)
+            rules = self._path_policy.deny.shell
+            yield from (_make_doubt(rule.text) for rule in rules if rule.is_mentioned(self._text))
+        if any(publishing.runs_code(analysed.command, self._text) for analysed in self._commands):
+            hidden.append(self._text)
+        for text in hidden:
+            if self._publishers.is_mentioned(text):
+                yield PolicyObjection(
+                    "doubt", f"Delta can't tell whether this publishes. {_WRITE_PLAINLY}"
+                )
+        for text in self._script.unclear:
+            yield from (
+                _make_doubt(r.text) for r in self._path_policy.deny.shell if r.is_mentioned(text)
+            )
+            for rule in (*self._path_policy.deny.read, *self._path_policy.deny.edit):
+                fixed = max(re.split(r"[*?\[\]/]", rule.body), key=len)
+                yield _make_doubt(rule.text) if fixed.lower() in text.lower() else None
+            yield PolicyObjection("ask", "Delta can't tell everything that this line would run.")
+        if self._script.defines_function:
+            yield PolicyObjection(
+                "ask", "It defines a function, which changes what later commands do."
+            )
+
+    def _check_deny_rules(self, command: ShellCommand) -> Objections:
+        """Object if a deny rule does or might match the command, or if it might publish unseen."""
+        forms = _list_deny_forms(command)
+        for rule in self._path_policy.deny.shell:
+            if any(map(rule.forbids, forms)):
+                yield PolicyObjection(
+                    "deny", f"The rule {rule.text} denies `{_format_command(command.argv)}`."
+                )
+            elif any(map(rule.might_forbid, forms)) or _could_name(command, rule):
+                yield _make_doubt(rule.text)
+        new_alias = (
+            program_name(command.argv) == "git"
+            and git.could_be_alias(git.read_call(command.argv))
+            and re.search(r"alias\.|GIT_CONFIG|include\.path", self._text, re.IGNORECASE)
+        )
+        if not self.publishes and (new_alias or self._publishers.might_publish(command)):
+            yield PolicyObjection(
+                "doubt", f"Delta can't tell whether this publishes. {_WRITE_PLAINLY}"
+            )
+
+    def _check_allow_rules(
+        self, analysed: _AnalysedCommand, allow: Rules, strict: bool
+    ) -> PolicyObjection | None:
+        """Ask about a command that needs a rule and has none. Skipping hooks needs its own rule."""
+        command = analysed.command
+        call = git.read_call(command.argv) if program_name(command.argv) == "git" else None
+        if commands.skips_hooks(command) or (call and git.may_skip_hooks(call)):
+            named = (r for r in allow.shell if r.exact or _spells_bypass(r))
+            if any(rule.matches(command.written) for rule in named):
+                return None
+            verb = "bypasses" if commands.skips_hooks(command) else "may bypass"
+            return PolicyObjection("ask", f"It {verb} the repository's git hooks.")
+        if command.implied or (analysed.read_only and not strict):
+            return None
+        if any(_allows(rule, command, call) for rule in allow.shell):
+            return None
+        return PolicyObjection("ask", rule=always.suggest_rule(command))
+
+    def _check_effects(self, effects: FileEffects, folder: str | None, allow: Rules) -> Objections:
+        yield from self._check_paths(effects.lists, folder, "list", allow)
+        yield from self._check_paths(effects.writes, folder, "edit", allow)
+        yield from self._check_paths(effects.reads, folder, "read", allow, tree=effects.tree)
+        for word in effects.mentions:
+            path = os.path.join(folder or self._path_policy.root, word.text)
+            if word.known and os.path.lexists(path):
+                guarded = self._path_policy.is_secret(path) or self._path_policy.explain_denial(
+                    path, "read"
+                )
+                yield (
+                    self._path_policy.find_objection(path, "read", allow, asks=False)
+                    if guarded
+                    else None
+                )
+
+    def _check_paths(
+        self,
+        words: Sequence[Word],
+        folder: str | None,
+        access: Access,
+        allow: Rules,
+        asks: bool = False,
+        tree: RecursiveRead | None = None,
+    ) -> Objections:
+        path_policy = self._path_policy
+        for written in words:
+            start, word = folder, written
+            if access == "read" and word.text.startswith(":"):  # As in `git show HEAD:path`.
+                start, word = path_policy.root, Word(word.text[1:], word.known)
+            for match in glob_expansion.expand_globs([word], start):
+                if not match.known or (start is None and not os.path.isabs(match.text)):
+                    rules = {"edit": path_policy.deny.edit, "read": path_policy.deny.read}.get(
+                        access
+                    )
+                    yield _make_doubt(rules[0].text) if rules else None
+                    yield PolicyObjection(
+                        "ask", f"Delta can't tell which files `{match.text}` means."
+                    )
+                elif match.text != "-" and not _STREAMS.fullmatch(match.text):
+                    path = os.path.join(start or "/", match.text)
+                    yield path_policy.find_objection(path, access, allow, asks=asks)
+                    if tree and os.path.isdir(path):
+                        yield from self._check_tree(path, tree, allow)
+
+    def _check_tree(self, folder: str, tree: RecursiveRead, allow: Rules) -> Objections:
+        """Check a recursive read for secrets and denied files among those that it would open."""
+        path_policy = self._path_policy
+        files = glob_expansion.files_under(os.path.realpath(folder), tree, path_policy.root)
+        for path in islice(files, MAX_TREE):
+            suspect = tree.links or is_secret_file(path) or path_policy.is_out_of_bounds(path)
+            if suspect and (found := path_policy.find_objection(path, "read", allow, asks=False)):
+                hint = "This search would read it. Leave it out, or use the search tool."
+                yield replace(found, reason=f"{found.reason} {hint}")
+                if found.level == "deny":
+                    return
+        if next(files, None):
+            yield _make_doubt(path_policy.deny.read[0].text) if path_policy.deny.read else None
+            yield PolicyObjection("ask", f"It reads over {MAX_TREE:,} files, too many to check.")
+
+
+def _analyse_command(
+    command: ShellCommand, publishers: publishing.PublishingCommands
+) -> _AnalysedCommand:
+    if not command.argv:
+        names = [match[1] for word in command.prefix if (match := ASSIGNMENT.match(word.text))]
+        scratch = len(names) == len(command.prefix) and all(map(is_scratch_variable, names))
+        subscripts = any("[" in word.text.partition("=")[0] for word in command.prefix)
+        return _AnalysedCommand(
+            command, {}, (scratch or not command.altered) and not subscripts, None
+        )
+    effects_by_folder = {folder: _find_effects(command.argv, folder) for folder in command.folders}
+    read_only = not command.altered and all(
+        effects.read_only for effects in effects_by_folder.values()
+    )
+    return _AnalysedCommand(
+        command, effects_by_folder, read_only, None if read_only else publishers.find_sent(command)
+    )
+
+
+def _find_effects(argv: Argv, folder: str | None) -> FileEffects:
+    """Work out a command's effects in one folder, for any output that it takes as arguments."""
+
+    def analyse(words: Argv) -> FileEffects:
+        return programs.file_effects((argv[0], *glob_expansion.expand_globs(words, folder)))
+
+    def analyse_with(names: Argv) -> FileEffects:
+        return analyse(tuple(n for word in argv[1:] for n in (names if word.output else [word])))
+
+    effects = analyse(outputs.expand_outputs(argv[1:], folder))
+    if not any(word.output for word in argv[1:]):
+        return effects
+    # The output may be empty, which shifts the arguments, and a name must not stand for a script.
+    without, as_script = analyse_with(()), analyse_with((_UNSAFE_SCRIPT, _UNSAFE_SCRIPT))
+    read_only = effects.read_only and without.read_only and as_script.read_only
+    return replace(effects, read_only=read_only, reads=effects.reads + without.reads)
+
+
+def _list_deny_forms(command: ShellCommand) -> list[Argv]:
+    """The spellings that a deny rule is tried on: from each wrapper on, and git without options."""
+    written = command.written
+    tails = [written[start:] for start in range(min(len(command.prefix) + 1, len(written)))]
+    tails = [tail for tail in tails if tail[0].known or len(tail) == len(command.argv)]
+    forms = [tail for tail in tails if tail[0].known or not program_name(tail)]
+    forms += [(Word(program_name(tail)), *tail[1:]) for tail in tails if program_name(tail)]
+    if program_name(command.argv) == "git":
+        forms.append((Word("git"), *git.read_call(command.argv).words))
+    return forms
+
+
+def _could_name(command: ShellCommand, rule: ShellRule) -> bool:
+    """Whether `$DIR/tool` could be the `scripts/tool` of a rule."""
+    named = rule.spelled[0].text if rule.spelled else "/"
+    variable_program = bool(command.argv) and not command.argv[0].known and "/" in named
+    return variable_program and os.path.basename(named).lower() in ("", program_name(command.argv))
+
+
+def _allows(rule: ShellRule, command: ShellCommand, call: git.GitCall | None) -> bool:
+    """Whether a rule allows a command. To cover wrappers, it must name the program behind them."""
+    if rule.matches_all:
+        return True
+    if command.has_input and rule.exact and always.suggest_rule(command) is None:
+        return False
+    spelled = len(command.prefix) + bool(command.argv)
+    if call and call.altered:
+        spelled += len(call.globals) + 1
+    elif not command.altered and (
+        rule.matches(command.argv) or (call and rule.matches((command.argv[0], *call.words)))
+    ):
+        return True
+    return rule.matches(command.written) and (rule.exact or len(rule.spelled) >= spelled)
+
+
+def _spells_bypass(rule: ShellRule) -> bool:
+    return commands.bypasses_hooks(" ".join(word_texts(rule.spelled)))
+
+
+def _make_doubt(rule: str) -> PolicyObjection:
+    return PolicyObjection(
+        "doubt", f"Delta can't tell whether the rule {rule} denies this. {_WRITE_PLAINLY}"
+    )
+
+
+def _format_command(argv: Argv) -> str:
+    return truncate_middle(" ".join(word_texts(argv)), 200)

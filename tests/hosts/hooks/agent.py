@@ -1,0 +1,69 @@
+"""An agent that calls Delta's hooks with Claude Code's payloads, and a reviewer for its work."""
+
+import json
+from itertools import count
+
+from delta_core.hosts.hooks.entry import respond
+from delta_core.hosts.hooks.session import list_sessions
+from tests.support.replies import verdicts
+
+BAD = 'def total():\n    """Adds."""\n    print("forbidden")\n'
+GOOD = 'def total():\n    """Adds."""\n    return 0\n'
+
+
+def judge_by_content(seen):
+    return verdicts({"1.1": 2} if 'print("forbidden")' in seen.text else {})(seen)
+
+
+def fire(agent, payload):
+    """Returns the JSON objects that the hook prints."""
+    printed = []
+    data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
+    respond(agent, data, printed.append)
+    return [json.loads(line) for line in "".join(printed).splitlines()]
+
+
+def get_denial(answer):
+    specific = answer.get("hookSpecificOutput", {})
+    assert specific.get("permissionDecision") in (None, "deny")
+    return specific.get("permissionDecisionReason")
+
+
+class Claude:
+    def __init__(self, repo, session_id="one"):
+        self.repo, self.session_id, self._ids = repo, session_id, count()
+
+    def make_payload(self, event, **fields):
+        common = {"session_id": self.session_id, "cwd": str(self.repo.path), "transcript_path": ""}
+        return {**common, "hook_event_name": event, **fields}
+
+    def fire(self, event, **fields):
+        return next(iter(fire("claude", self.make_payload(event, **fields))), {})
+
+    def prompt(self, text="Add a total"):
+        return self.fire("UserPromptSubmit", prompt=text)
+
+    def ask_to_run(self, command, **fields):
+        self._call = {"tool_name": "Bash", "tool_input": {"command": command}}
+        self._call["tool_use_id"] = f"toolu_{next(self._ids)}"
+        return self.fire("PreToolUse", **self._call, **fields)
+
+    def run(self, command, code=0):
+        assert self.ask_to_run(command) == {}
+        if code:
+            return self.fire("PostToolUseFailure", **self._call, error=f"Exit code {code}\nfailed")
+        return self.fire("PostToolUse", **self._call, tool_response={"stdout": "fine"})
+
+    def write(self, name, text):
+        call = {"tool_name": "Write", "tool_input": {"file_path": str(self.repo.path / name)}}
+        call["tool_use_id"] = f"toolu_{next(self._ids)}"
+        assert self.fire("PreToolUse", **call) == {}
+        self.repo.write(name, text)
+        assert self.fire("PostToolUse", **call, tool_response={"success": True}) == {}
+
+    def stop(self, again=False, **fields):
+        return self.fire("Stop", stop_hook_active=again, last_assistant_message="Done.", **fields)
+
+    @property
+    def session(self):
+        return list_sessions(self.repo.path)[0]

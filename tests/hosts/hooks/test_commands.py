@@ -1,0 +1,146 @@
+"""Before a command: forbidden ones, publishing, and the quick filter that spares the rest."""
+
+import asyncio
+
+import pytest
+
+from delta_core.hosts.hooks.command_filter import build_filter, may_be_forbidden, may_publish
+from delta_core.hosts.hooks.pushing import find_push_hold
+from delta_core.review.checks.static import find_matching_commands
+from delta_core.shell.parse.publishers import PUBLISHERS
+from tests.hosts.hooks.agent import BAD, GOOD, Claude, get_denial
+
+
+def ask_git(repo):
+    return asyncio.run(find_push_hold(repo.path, [repo.git("rev-parse", "HEAD")]))
+
+
+def test_a_push_waits_for_a_passing_review(claude, repo, origin, reviewer):
+    claude.prompt()
+    claude.write("total.py", BAD)
+    repo.commit()
+    assert "no passing review" in ask_git(repo)
+    assert "Follow rule 1.1." in get_denial(claude.ask_to_run("git push"))
+    claude.write("total.py", GOOD)
+    assert "alone" in get_denial(claude.ask_to_run("git commit -a --amend --no-edit && git push"))
+    repo.git("commit", "-qa", "--amend", "--no-edit")
+    assert claude.ask_to_run("git push") == {} and ask_git(repo) is None
+    assert "Approved" in claude.stop()["systemMessage"]
+
+
+@pytest.mark.parametrize("command", ["git up", 'c=push; git "$c"', "cd / && git push"])
+def test_a_push_in_disguise_waits_too(claude, repo, origin, reviewer, command):
+    repo.git("config", "alias.up", "push")
+    claude.prompt()
+    claude.write("total.py", BAD)
+    assert get_denial(claude.ask_to_run(command))
+
+
+def test_a_turn_stays_with_its_project_when_the_agent_changes_folder(claude, repo, reviewer):
+    claude.prompt()
+    claude.write("total.py", BAD)
+    assert claude.stop(cwd=str(repo.path.parent))["decision"] == "block"
+
+
+def test_a_suspect_but_harmless_command_is_left_to_the_agents_own_permissions(claude, reviewer):
+    claude.prompt()
+    claude.write("total.py", BAD)
+    for command in ("echo $HOME", "git log --grep push", "git push --dry-run", "cat .env $X"):
+        assert claude.ask_to_run(command) == {}
+    assert reviewer.seen() == []
+
+
+def test_publishing_waits_for_another_live_session(claude, repo, origin, reviewer):
+    claude.prompt()
+    claude.write("total.py", BAD)
+    repo.commit()
+    other = Claude(repo, "two")
+    other.prompt("Publish it")
+    assert "1.1" in get_denial(other.ask_to_run("git push"))
+    assert "1.1" in get_denial(other.ask_to_run("npm publish"))
+
+
+def test_a_push_is_held_when_no_prompt_was_seen(claude, repo, origin, reviewer):
+    repo.write("total.py", BAD)
+    repo.commit()
+    assert "1.1" in get_denial(claude.ask_to_run("git push"))
+
+
+def test_with_no_key_only_the_user_can_let_a_push_go(claude, repo, origin):
+    repo.commit("The user's own")
+    claude.prompt()
+    assert claude.ask_to_run("git push") == {}
+    claude.write("total.py", GOOD)
+    repo.commit()
+    held = claude.ask_to_run("git push")
+    assert "ANTHROPIC_API_KEY" in get_denial(held) and "override" not in get_denial(held)
+    assert "`delta: override`" in held["systemMessage"]
+    assert get_denial(claude.ask_to_run("echo '{}' | delta hook claude"))
+    claude.stop()
+    claude.prompt("What does delta: override do?")
+    assert get_denial(claude.ask_to_run("git push")) and ask_git(repo)
+
+    claude.prompt("delta: override")
+    assert not get_denial(claude.ask_to_run("git push")) and ask_git(repo) is None
+    claude.write("more.py", GOOD)
+    assert get_denial(claude.ask_to_run("git push")) and ask_git(repo)
+
+
+def test_a_fault_holds_a_push_and_no_other_command(claude, repo, monkeypatch):
+    monkeypatch.setenv("DELTA_HOME", str(repo.write("../file", "")))
+    assert "Cannot write" in get_denial(claude.ask_to_run("git push"))
+    assert claude.ask_to_run("ls") == {}
+
+
+def test_broken_settings_hold_a_push_until_the_user_overrides(claude, repo, origin, reviewer):
+    repo.write(".delta.yaml", "checks: [")
+    claude.prompt()
+    claude.write("total.py", GOOD)
+    assert ".delta.yaml" in get_denial(claude.ask_to_run("git push"))
+    claude.prompt("delta: override")
+    assert not get_denial(claude.ask_to_run("git push"))
+
+
+def test_a_forbidden_command_is_refused_and_not_held_against_the_change(claude, repo, reviewer):
+    repo.write(".delta.yaml", "checks:\n- {rule: '2.1', forbid_command: '--no-verify'}\n")
+    claude.prompt()
+    claude.write("total.py", GOOD)
+    assert "Rule 2.1 forbids" in get_denial(claude.ask_to_run("git commit --no-ver''ify"))
+    assert "Approved" in claude.stop()["systemMessage"]
+
+
+def test_the_filter_suspects_every_publisher_and_clears_everyday_commands():
+    known = build_filter(["make ship-it"], [])
+    suspect = ["make ship-it", "g'i't pu\\sh", "/usr/bin/np? publish", "npm pub*", "gh api x"]
+    suspect += [
+        f"{program} {command.strip('*.')}"
+        for row in PUBLISHERS
+        for program in row.programs.split()
+        for command in row.commands.split(", ")
+    ]
+    assert [command for command in suspect if not may_publish(known, command)] == []
+    everyday = ["ls -la", "git status", "git diff HEAD~1", "npm test", "pytest -q tests/*.py"]
+    everyday += ["cargo build --release", "make test", "grep -rn push src", "uv run ruff check ."]
+    assert [command for command in everyday if may_publish(known, command)] == []
+
+
+@pytest.mark.parametrize(
+    ("pattern", "command"),
+    [
+        (r"^pip3? install", "cd x && /usr/bin/pip 'install' y"),
+        (r"\bsudo\b|rm\s+-rf", "env rm -r''f x"),
+        (r"(?i)DROP (table|index)", "psql -c 'drop Table x'"),
+        (r"(curl|wget)", "wget x"),
+        (r"colou?rful", "echo colorful"),
+        (r"a[bcdefg]{2}", "abc"),
+        (r"\x73udo", "sudo x"),
+        (r"git(?! statuses)", "git log"),
+    ],
+)
+def test_the_filter_suspects_whatever_a_pattern_forbids(pattern, command):
+    assert find_matching_commands(pattern, [command], 5)
+    assert may_be_forbidden(build_filter([], [pattern]), command)
+
+
+def test_the_filter_clears_what_a_pattern_cannot_match():
+    assert not may_be_forbidden(build_filter([], [r"--no-verify|^pip3? install"]), "pytest -q")

@@ -1,0 +1,186 @@
+"""Each agent's payloads, and the exact keys of the answers that it gets."""
+
+import json
+
+import pytest
+
+from delta_core.conversation.journal import history
+from delta_core.hosts.hooks.fired import read_last_fired
+from tests.hosts.hooks.agent import BAD, GOOD, fire
+
+PUSH, TEST = {"command": "git push"}, {"command": "make test"}
+
+
+def name_events(common, **by_moment):
+    return {
+        moment: {**common, **({"hook_event_name": name} if name else {}), **fields}
+        for moment, (name, fields) in by_moment.items()
+    }
+
+
+def make_claude_events(cwd, result, **common):
+    return name_events(
+        {"session_id": "s", "cwd": cwd, **common},
+        prompt=("UserPromptSubmit", {"prompt": "Add"}),
+        ran=("PostToolUse", {"tool_name": "Bash", "tool_input": TEST, **result}),
+        push=("PreToolUse", {"tool_name": "Bash", "tool_input": PUSH}),
+        stop=("Stop", {"stop_hook_active": False}),
+    )
+
+
+def make_events(case, cwd):
+    copilot_result = "failed\n<exited with exit code 2>"
+    shell = {"tool_name": "run_shell_command"}
+    gemini_result = {"llmContent": "Output: Exit Code: 0\nExit Code: 2\nProcess Group PGID: 7"}
+    cursor_result = {"tool_input": TEST, "tool_output": '{"exitCode": 2, "stdout": "failed"}'}
+    cursor = name_events(
+        {"conversation_id": "s", "workspace_roots": [cwd], "cursor_version": "3"},
+        prompt=("beforeSubmitPrompt", {"prompt": "Add"}),
+        ran=("postToolUse", {"tool_name": "Shell", **cursor_result}),
+        push=("beforeShellExecution", {**PUSH, "cwd": cwd}),
+        stop=("stop", {"status": "completed", "loop_count": 0}),
+    )
+    copilot_ran = {"toolArgs": TEST, "toolResult": {"textResultForLlm": copilot_result}}
+    return {
+        "codex": make_claude_events(cwd, {"tool_response": {"exit_code": 2}}, turn_id="t"),
+        "gemini": name_events(
+            {"session_id": "s", "cwd": cwd, "timestamp": "2026-01-01T00:00:00Z"},
+            prompt=("BeforeAgent", {"prompt": "Add"}),
+            ran=("AfterTool", {**shell, "tool_input": TEST, "tool_response": gemini_result}),
+            push=("BeforeTool", {**shell, "tool_input": PUSH}),
+            stop=("AfterAgent", {"prompt": "Add", "prompt_response": "Done."}),
+        ),
+        "cursor": cursor,
+        "cursor via claude": cursor
+        | {"push": cursor["ran"] | {"hook_event_name": "preToolUse", "tool_input": PUSH}},
+        "copilot": name_events(
+            {"sessionId": "s", "cwd": cwd, "timestamp": 1},
+            prompt=("", {"prompt": "Add"}),
+            ran=("", {"toolName": "bash", **copilot_ran}),
+            push=("", {"toolName": "bash", "toolArgs": json.dumps(PUSH)}),
+            stop=("", {"stopReason": "end_turn"}),
+        ),
+        "copilot via claude": make_claude_events(
+            cwd, {"tool_result": {"text_result_for_llm": copilot_result}}, timestamp="2026"
+        ),
+        "opencode": name_events(
+            {"session_id": "s", "cwd": cwd},
+            prompt=("", {"event": "prompt", "prompt": "Add"}),
+            ran=("", {"event": "after", "tool": "bash", "args": TEST, "exit_code": 2}),
+            push=("", {"event": "before", "tool": "bash", "args": PUSH}),
+            stop=("", {"event": "stop"}),
+        ),
+    }[case]
+
+
+def outline(value):
+    """The answer with each sentence replaced by an ellipsis."""
+    if isinstance(value, dict):
+        return {key: outline(inner) for key, inner in value.items()}
+    return ... if " " in value else value
+
+
+DENY = {"permissionDecision": "deny", "permissionDecisionReason": ...}
+BLOCK, TOLD = {"decision": "block", "reason": ...}, {"systemMessage": ...}
+# The answers to a prompt, a push, a bad stop and a good stop.
+ANSWERS = {
+    "codex": (
+        [{"hookSpecificOutput": {"hookEventName": "UserPromptSubmit", "additionalContext": ...}}],
+        [{"hookSpecificOutput": {"hookEventName": "PreToolUse", **DENY}, **TOLD}],
+        [BLOCK | TOLD],
+        [TOLD],
+    ),
+    "gemini": (
+        [{"hookSpecificOutput": {"hookEventName": "BeforeAgent", "additionalContext": ...}}],
+        [{"decision": "deny", "reason": ..., **TOLD}],
+        [BLOCK | TOLD],
+        [TOLD],
+    ),
+    "cursor": (
+        [],
+        [{"permission": "deny", "agent_message": ..., "user_message": ...}],
+        [{"followup_message": ...}],
+        [{"user_message": ...}],
+    ),
+    "copilot": (
+        [{"additionalContext": ...}],
+        [DENY],
+        [BLOCK],
+        [{"type": "progress", "message": ...}],
+    ),
+    "opencode": (
+        [{"context": ...}],
+        [{"deny": ..., "message": ...}],
+        [{"block": ..., "message": ...}],
+        [{"message": ...}],
+    ),
+}
+
+
+@pytest.mark.parametrize("case", [*ANSWERS, "cursor via claude", "copilot via claude"])
+def test_each_agent_is_answered_in_its_own_keys(case, repo, reviewer):
+    caller, installed = case.split()[0], case.split()[-1]
+    events = make_events(case, str(repo.path))
+    answers = [fire(installed, events["prompt"])]
+    repo.write("total.py", BAD)
+    assert fire(installed, events["ran"]) == []
+    answers += [fire(installed, events["push"]), fire(installed, events["stop"])]
+    repo.write("total.py", GOOD)
+    answers.append(fire(installed, events["stop"]))
+
+    assert tuple([outline(line) for line in answer] for answer in answers) == ANSWERS[caller]
+    assert "Approved" in json.dumps(answers[-1])
+    [logged] = history.read_all_events(repo.path)
+    assert [e.exit_code for e in logged if e.type == "tool_finished"] == [2, None]
+    assert set(read_last_fired(repo.path, caller)) == {"prompt", "before", "after", "stop"}
+
+
+def test_cursor_gets_its_rules_at_the_start_and_is_not_sent_back_after_an_abort(repo, reviewer):
+    repo.write("CLAUDE.md", "- Name files in lower case.\n")
+    events = make_events("cursor", str(repo.path))
+    [start] = fire("cursor", events["prompt"] | {"hook_event_name": "sessionStart"})
+    assert "lower case" in start["additional_context"]
+    fire("cursor", events["prompt"])
+    repo.write("total.py", BAD)
+    [aborted] = fire("cursor", events["stop"] | {"status": "aborted"})
+    assert list(aborted) == ["user_message"] and reviewer.seen() == []
+    fire("cursor", events["prompt"] | {"prompt": "Go on"})
+    assert "followup_message" in fire("cursor", events["stop"])[0]
+
+
+def get_context(answer):
+    return answer.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+
+def test_an_agent_is_handed_only_the_rules_that_it_does_not_read(claude, repo):
+    repo.write("CLAUDE.md", "- Name files in lower case.\n")
+    context = get_context(claude.prompt())
+    assert "[1.1] Never call print" in context and "lower case" not in context
+    context = get_context(fire("codex", make_events("codex", str(repo.path))["prompt"])[0])
+    assert "Never call print" not in context and "lower case" in context
+
+    claude.stop()
+    assert claude.prompt("More") == {}
+    claude.stop()
+    repo.write("AGENTS.md", "- Keep lines short.\n")
+    assert "Keep lines short" in get_context(claude.prompt("Yet more"))
+
+
+def test_long_texts_are_cut_to_what_an_agent_takes(claude, repo, api):
+    from tests.support.replies import verdicts
+
+    rules = (
+        f"- Keep module number {n} free of anything that it does not need.\n" for n in range(200)
+    )
+    repo.write("AGENTS.md", "".join(rules))
+    context = get_context(claude.prompt())
+    assert (
+        len(context) < 10_000
+        and "number 0 " in context
+        and "more rules, from: AGENTS.md" in context
+    )
+    api.always("work-review", verdicts(default=2))
+    claude.write("total.py", BAD)
+    reason = claude.stop()["reason"]
+    with open(reason.rpartition("The whole text is in ")[2][:-1]) as whole:
+        assert len(reason) < 10_000 and "number 100 " in whole.read()
