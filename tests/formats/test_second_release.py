@@ -1,0 +1,108 @@
+"""The changes that release 0.2 stored still work. Never regenerate the archives.
+
+Each holds a checkout, its remote and the state folder. In both, notes.md has an edit of the user's,
+and a first request added bye.py and was approved.
+
+In `conversation`, three more requests stopped before their review. The first committed
+committed.py, stashed stashed.py and wrote held.py, which the user then committed. The second wrote
+draft.py. The third wrote extra.py, and was undone.
+
+In `hooked-turn`, a second turn is still open. It has committed committed.py and written draft.py.
+"""
+
+import asyncio
+import hashlib
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from delta_core.conversation import Conversation
+from delta_core.hosts.hooks.git_hook import find_objection
+from delta_core.settings import Options
+from delta_tui.cli.main import main
+from tests.hosts.hooks.agent import Claude
+from tests.support.repo import Repo
+from tests.support.user import DONE, User, agreeable
+
+ARCHIVES = Path(__file__).parent / "second-release"
+STORED_AT = b"/tmp/delta-fixture"
+USERS_NOTES = "Notes that the user has not committed\n"
+
+
+def digest(path):
+    return hashlib.sha256(bytes(path)).hexdigest()[:12]
+
+
+@pytest.fixture
+def unpack(tmp_path, api):
+    """Moves an archive's state to this test's checkout. The folders' names are a format too."""
+    agreeable(api)
+
+    def unpack(name):
+        top, state = tmp_path.resolve(), Path(os.environ["DELTA_HOME"])
+        shutil.unpack_archive(ARCHIVES / f"{name}.tar.gz", top, filter="data")
+        shutil.move(top / "state", state)
+        for folder in list(state.glob("projects/*")):
+            folder.rename(folder.with_name(f"checkout-{digest(top / 'checkout')}"))
+        for folder in list(state.glob("repositories/*")):
+            folder.rename(folder.with_name(digest(top / "checkout/.git")))
+        for spool in state.rglob("spool.jsonl"):
+            spool.write_bytes(spool.read_bytes().replace(STORED_AT, bytes(top)))
+        return Repo(top / "checkout")
+
+    return unpack
+
+
+def ask_git(repo, name="HEAD"):
+    refs = f"refs/heads/main {repo.git('rev-parse', name)} refs/heads/main {'0' * 40}\n"
+    return find_objection(repo.path, refs)
+
+
+async def send(repo, text, **options):
+    options = Options(work_dir=repo.path, permissions="auto", **options)
+    conversation = await Conversation.open(options, User())
+    try:
+        return await conversation.send(text)
+    finally:
+        await conversation.close()
+
+
+def undo(repo, *flags):
+    assert main(["undo", "-y", "-w", str(repo.path), *flags]) == 0
+    assert repo.read("notes.md") == USERS_NOTES
+    return sorted(path.stem for path in repo.path.glob("*.py"))
+
+
+@pytest.mark.parametrize("continue_last", [True, False])
+def test_the_pending_change_is_held_until_it_is_reviewed_whole(unpack, api, continue_last):
+    repo = unpack("conversation")
+    assert "2 commits" in ask_git(repo)
+    api.on("execute", DONE)
+    result = asyncio.run(send(repo, "Go on", continue_last=continue_last))
+    assert result.status == "approved"
+    assert result.review.files == ["committed.py", "draft.py", "held.py"]
+    evidence = api.seen("work-review")[0].text
+    assert "print('stashed')" in evidence and "Add a module" in evidence
+    assert ask_git(repo) is None
+
+
+def test_redo_and_undo_go_through_the_requests(unpack):
+    repo = unpack("conversation")
+    assert undo(repo, "--redo") == ["app", "bye", "committed", "draft", "extra", "held"]
+    assert undo(repo) == ["app", "bye", "committed", "draft", "held"]
+    assert undo(repo) == ["app", "bye", "committed", "held"]
+    assert undo(repo) == ["app", "bye"]
+    assert ask_git(repo)
+
+
+def test_an_open_turn_goes_on_to_its_review_and_can_be_undone(unpack, api):
+    repo = unpack("hooked-turn")
+    assert "Approved" in Claude(repo).stop()["systemMessage"]
+    evidence = api.seen("work-review")[0].text
+    assert "print('committed')" in evidence and "print('draft')" in evidence
+    assert "git add committed.py" in evidence and "File: notes.md" not in evidence
+    assert ask_git(repo) is None
+    undo(repo)
+    assert repo.has("bye.py")
