@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 from delta_core.base.inner_agent import INNER_AGENT_VARIABLE
 from delta_core.base.secrets import mask_cloud_secrets, redact
@@ -48,7 +49,10 @@ def respond(agent: str, data: bytes, say: Callable[[str], None]) -> None:
         for name in {agent, dialect.name}:
             note_fired(session.root, name, event.moment)
         deadline = began + _read_timeout(event.moment) * _SHARE_OF_TIMEOUT
-        if _handle_quickly(session, event, deadline):
+        if event.moment in ("before", "after") and _record_plain_call(session, event):
+            return
+        # This comes first, because an agent that is exiting gives the hook very little time.
+        if event.moment == "end" and not _end_session(session, deadline):
             return
         from delta_core.hosts.hooks.handling import handle
 
@@ -82,35 +86,35 @@ def _read_timeout(moment: Moment) -> float:
     return TIMEOUTS[moment]
 
 
-def _handle_quickly(session: Session, event: HookEvent, deadline: float) -> bool:
-    """Handles an event that needs no answer and no pipeline. False means that it needs them."""
-    if event.moment in ("before", "after"):
-        command, filter_data = event.call.command, session.command_filter
-        if not (command or event.call.paths):
-            return True
-        if not (session.working and filter_data):
-            return False
-        suspect = command_filter.may_publish, command_filter.may_be_forbidden
-        if (
-            event.moment == "before"
-            and command
-            and any(test(filter_data, command) for test in suspect)
-        ):
-            return False
-        spool.append(session.folder, event)
+def _record_plain_call(session: Session, event: HookEvent) -> bool:
+    """Records a tool call that needs no answer and no pipeline. False means that it needs them."""
+    command, filter_data = event.call.command, session.command_filter
+    if not (command or event.call.paths):
         return True
-    if event.moment not in ("stop", "end"):
+    if not (session.working and filter_data):
         return False
-    from delta_core.hosts.hooks.quick_stop import end_if_unchanged
+    if event.moment == "before" and command:
+        suspect = command_filter.may_publish, command_filter.may_be_forbidden
+        if _has_worktrees(session.root) or any(test(filter_data, command) for test in suspect):
+            return False
+    spool.append(session.folder, event)
+    return True
 
+
+def _has_worktrees(root: Path) -> bool:
+    """Whether the repository may have other worktrees, which a command could enter."""
+    return (root / ".git").is_file() or (root / ".git/worktrees").exists()
+
+
+def _end_session(session: Session, deadline: float) -> bool:
+    """Lets other conversations take over the session's change. Returns whether a turn was open."""
     with session.lock(deadline):
-        is_over = not event.has_jobs and end_if_unchanged(session, event.text)
-        if event.moment == "end" and session.conversation_id:
-            # From now on, another conversation may take over what the session left unreviewed.
+        was_working = session.working
+        if session.conversation_id:
             session.journal.with_suffix(HOOKED_SUFFIX).unlink(missing_ok=True)
             session.ended, session.working = True, False
             session.save()
-    return is_over or event.moment == "end"
+    return was_working
 
 
 def _fail(event: HookEvent | None, session: Session | None, error: BaseException) -> Answer:

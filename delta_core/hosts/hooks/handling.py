@@ -14,7 +14,7 @@ from delta_core.hosts.hooks.dialect import MAX_TEXT, Answer, Dialect, HookEvent
 from delta_core.hosts.hooks.open_session import OpenSession, open_session
 from delta_core.hosts.hooks.prompting import handle_prompt, handle_start
 from delta_core.hosts.hooks.session import OutOfTime, Session, remove_orphans
-from delta_core.hosts.hooks.stopping import handle_stop
+from delta_core.hosts.hooks.stopping import handle_end, handle_stop
 
 # The model gets this share of the time, and the work as a whole that one. The rest is for
 # reporting what is known by then.
@@ -62,6 +62,9 @@ async def _answer(dialect: Dialect, session: Session, event: HookEvent, deadline
         remove_orphans(session.root)
     session.agent = dialect.name
     async with open_session(session) as opened:
+        if event.moment == "end":
+            await handle_end(opened, event)
+            return Answer()
         opened.note_alive()
         session.link_to_project()
         if event.moment == "start":
@@ -87,6 +90,9 @@ async def _handle_call(opened: OpenSession, event: HookEvent, deadline: float) -
     answer = Answer()
     if event.moment == "before" and event.call.command:
         answer = await judge_command(opened, event, deadline)
+        if not answer.objection:
+            cwd = os.path.join(event.cwd, event.call.cwd)
+            await turn.follow_command(opened, event.call.command, cwd)
     spool.append(opened.session.folder, event, refusal=answer.objection)
     return answer
 

@@ -19,7 +19,6 @@ from delta_core.hosts.hooks import spool, turn
 from delta_core.hosts.hooks.decisions import apply_typed_decision, is_typed_decision
 from delta_core.hosts.hooks.dialect import MAX_TEXT, Answer, Dialect, HookEvent
 from delta_core.hosts.hooks.open_session import OpenSession
-from delta_core.hosts.hooks.quick_stop_setup import prepare_quick_stop
 from delta_core.review.project import Project, load_standards, open_project
 from delta_core.review.rules.render import render
 
@@ -45,11 +44,6 @@ async def handle_prompt(opened: OpenSession, dialect: Dialect, event: HookEvent)
             context.append(write_context(project.rulebook, dialect))
     except UsageError as error:
         opened.log.warn(str(error))
-    # A change that earlier requests began is not empty, and may be too large to describe.
-    if (tracker := opened.pending.tracker) and not opened.state.change.requests:
-        change = await tracker.describe_recorded()
-        if change.empty and not change.unseen:
-            await prepare_quick_stop(opened, tracker.state)
     return answer._replace(context="\n\n".join(filter(None, context)))
 
 

@@ -68,8 +68,6 @@ class Session:
         """A digest of the rules that the agent was last handed."""
         self.command_filter: dict[str, Any] = stored.get("command_filter", {})
         """What `build_filter` made of the settings. Empty until a turn has been followed."""
-        self.unchanged: dict[str, Any] = stored.get("unchanged", {})
-        """What shows that a stop has nothing to review. Empty while a change is pending."""
         self.override: str = stored.get("override", "")
         """The tree of the files that the user allowed to be published unreviewed."""
         self.override_used: bool = stored.get("override_used", False)

@@ -13,12 +13,11 @@ from delta_core.events import AgentMessage, Result
 from delta_core.hosts.hooks import turn
 from delta_core.hosts.hooks.dialect import Answer, Dialect, HookEvent
 from delta_core.hosts.hooks.open_session import OpenSession
-from delta_core.hosts.hooks.quick_stop import NOTHING_CHANGED
-from delta_core.hosts.hooks.quick_stop_setup import prepare_quick_stop
 from delta_core.hosts.hooks.wording import explain_error, fit_objection
 from delta_core.review.report.caveats import describe_rescues
 from delta_core.review.report.feedback import write_feedback
 
+_NOTHING_CHANGED = "Answered: nothing changed"
 _REPEAT_SECONDS = 10
 _STILL_PENDING = (
     "The change stays pending, and publishing stays held. "
@@ -34,7 +33,7 @@ async def handle_stop(
     pending, reply = opened.pending, event.text
     await turn.join_turn(opened, has_worked=True)
     await turn.end_work(opened)
-    opened.session.working, opened.session.unchanged = False, {}
+    opened.session.working = False
     # From here on, a job that outlives the turn makes later edits uncertain, not the user's.
     pending.outside_agent_has_jobs = (lambda: True) if event.has_jobs else None
     if reply:
@@ -42,7 +41,7 @@ async def handle_stop(
     try:
         change = await pending.change()
         if not change or (change.empty and not change.unseen):
-            await _conclude(opened, Result(status="answered", summary=NOTHING_CHANGED, text=reply))
+            await _conclude(opened, Result(status="answered", summary=_NOTHING_CHANGED, text=reply))
             return Answer()
         if event.aborted:
             await _conclude(opened, Result(status="cancelled", summary="Interrupted"))
@@ -72,6 +71,17 @@ async def handle_stop(
     causes = [*report.notes, *dict.fromkeys(r.reason for r in report.unsettled if r.by == "check")]
     parts = [f"Delta: the agent's work is unreviewed. {report.summary}.", *causes, _STILL_PENDING]
     return Answer(message=" ".join(parts))
+
+
+async def handle_end(opened: OpenSession, event: HookEvent) -> None:
+    """Closes a turn that the agent's exit cut short, so that later edits are the user's.
+
+    A turn that changed something, or whose jobs still run, stays pending.
+    """
+    await turn.end_interrupted_work(opened)
+    change = await opened.pending.change()
+    if change and change.empty and not change.unseen and not event.has_jobs:
+        await _conclude(opened, Result(status="answered", summary=_NOTHING_CHANGED))
 
 
 def _is_second_firing(opened: OpenSession, event: HookEvent, now: Snapshot) -> bool:
@@ -126,5 +136,3 @@ async def _conclude(opened: OpenSession, result: Result) -> None:
     opened.log.emit_anyway(result)
     if tracker and is_settled and pending.has_jobs():
         await turn.follow_jobs(opened)
-    elif tracker and is_settled:
-        await prepare_quick_stop(opened, tracker.state)

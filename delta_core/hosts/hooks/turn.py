@@ -6,7 +6,7 @@ from contextlib import suppress
 from delta_core.changes.snapshots.limits import Oversized
 from delta_core.changes.sources import WorkingTree
 from delta_core.changes.tracker import Tracker
-from delta_core.changes.tracker_state import TrackerState
+from delta_core.changes.tracker_state import Intent, TrackerState
 from delta_core.conversation.journal.state import read_conversation
 from delta_core.errors import UsageError
 from delta_core.events import StageStarted, Usage, UserMessage
@@ -69,7 +69,7 @@ async def begin_work(opened: OpenSession) -> None:
     tracker = await _track(opened)
     tracker.continue_step(_STEP)
     await tracker.begin_step(_STEP)
-    opened.session.working, opened.session.unchanged = True, {}
+    opened.session.working = True
     attempt = opened.state.request.reviews + 1
     opened.log.emit(StageStarted(stage="execute", attempt=attempt))
 
@@ -82,6 +82,24 @@ async def end_work(opened: OpenSession) -> None:
     written, commands = fold_spool(opened)
     tracker.continue_step(_STEP, written, commands)
     await tracker.end_step(_STEP, written)
+
+
+async def end_interrupted_work(opened: OpenSession) -> None:
+    """Closes a step that ended at an unknown time, so its last edits may be the user's."""
+    written = fold_spool(opened)[0]
+    if tracker := opened.pending.tracker:
+        await tracker.end_step(_STEP, written)
+
+
+async def follow_command(opened: OpenSession, command: str, cwd: str) -> None:
+    """Starts to follow the other worktrees that a command names, before it can change them."""
+    repository, tracker = opened.workspace.repository, opened.pending.tracker
+    if not (tracker and repository and repository.other_worktrees()):
+        return
+    await _let_others_claim_edits(opened)
+    written, commands = summarize_calls(opened.session, spool.read_events(opened.session.folder))
+    tracker.continue_step(_STEP, written, commands)
+    await tracker.update(Intent(command=command, cwd=cwd))
 
 
 async def follow_jobs(opened: OpenSession) -> None:

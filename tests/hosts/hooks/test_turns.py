@@ -57,11 +57,12 @@ def test_a_turn_without_a_change_asks_no_model_and_leaves_later_edits_to_the_use
 ):
     claude.prompt("What is here?")
     claude.run("ls")
-    assert claude.stop() == {} and claude.stop() == {}
+    assert claude.stop() == {}
+    [events] = history.read_all_events(repo.path)
+    assert [e.type for e in events[-3:]] == ["tool_finished", "message", "result"]
+    assert claude.stop() == {}
     repo.write("mine.py", BAD)
     assert main(["undo", "-y", "-w", str(repo.path)]) == 0 and repo.has("mine.py")
-    [events] = history.read_all_events(repo.path)
-    assert [e.type for e in events[-4:]] == ["tool_finished", "message", "result", "notice"]
     assert reviewer.seen() == []
 
     claude.prompt()
@@ -81,7 +82,7 @@ def test_a_turn_without_a_change_asks_no_model_and_leaves_later_edits_to_the_use
         "git commit -q --allow-empty -m Empty",
     ],
 )
-def test_the_quick_stop_misses_no_change(claude, repo, reviewer, command):
+def test_a_stop_misses_no_change_by_a_command(claude, repo, reviewer, command):
     repo.write(".gitignore", "*.log\n")
     repo.commit()
     repo.write("logs/deep/a.log", "")
@@ -92,6 +93,26 @@ def test_the_quick_stop_misses_no_change(claude, repo, reviewer, command):
     assert reviewer.seen("work-review")
 
 
+@pytest.mark.parametrize("place", ["../beside", ".claude/worktrees/inside"])
+def test_a_shell_edit_in_an_existing_worktree_is_reviewed(claude, repo, reviewer, place):
+    repo.write(".gitignore", ".claude/worktrees/\n")
+    repo.commit()
+    repo.git("worktree", "add", "-qb", "other", place)
+    claude.prompt()
+    claude.run(f"cd {place} && ./generate")
+    repo.write(f"{place}/total.py", BAD)
+    assert claude.stop()["decision"] == "block"
+
+
+def test_edits_after_an_exit_during_an_empty_turn_are_the_users(claude, repo, reviewer):
+    claude.prompt()
+    claude.fire("SessionEnd", reason="other")
+    repo.write("mine.py", BAD)
+    other = Claude(repo, "two")
+    other.prompt("What is here?")
+    assert other.stop() == {} and reviewer.seen() == []
+
+
 def test_an_edit_tool_is_followed_into_an_ignored_folder(claude, repo, reviewer):
     repo.write(".gitignore", "local/\n")
     repo.write("local/old.txt", "")
@@ -100,19 +121,16 @@ def test_an_edit_tool_is_followed_into_an_ignored_folder(claude, repo, reviewer)
     assert claude.stop()["decision"] == "block"
 
 
-def test_quick_hooks_load_no_heavy_library(claude, repo):
+def test_a_plain_call_loads_no_heavy_library(claude, repo):
     claude.prompt()
     probe = (
         "import sys; from delta_tui.cli.main import main; code = main(['hook', 'claude']);"
         "print(code, *{'pydantic', 'asyncio', 'git', 'argparse', 'dataclasses'} & set(sys.modules))"
     )
     call = {"tool_name": "Bash", "tool_input": {"command": "git status && pytest tests/*.py"}}
-    for payload in (claude.make_payload("PreToolUse", **call), claude.make_payload("Stop")):
-        done = subprocess.run(
-            [sys.executable, "-c", probe], input=json.dumps(payload), text=True, capture_output=True
-        )
-        assert done.stdout == "0\n"
-    assert history.list_conversations(repo.path)[0].status == "answered"
+    payload = json.dumps(claude.make_payload("PreToolUse", **call))
+    command = [sys.executable, "-c", probe]
+    assert subprocess.run(command, input=payload, text=True, capture_output=True).stdout == "0\n"
 
 
 def test_feedback_that_comes_back_as_a_prompt_is_no_new_request(claude, repo, reviewer):
