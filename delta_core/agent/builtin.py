@@ -239,6 +239,7 @@ class BuiltinAgent:
             try:
                 reply = await self._model.complete(request)
             except PromptTooLong as error:
+                self._compactor.learn_window(request.model, error)
                 if compacted or len(request.messages) == 1:
                     # What can never fit must not stay in the history and block later requests.
                     self._transcript.restart("", [make_text_block(self._transcript.render(4000))])

@@ -39,9 +39,21 @@ class Compactor:
         self._transcript = transcript
         self._measured = (0, 0)
         """The tokens that the API last counted, and how many messages those covered."""
+        self._cut_by_model: dict[str, PromptTooLong] = {}
+        """The last error that showed how much a model's server really reads."""
 
     def get_window(self, model: str) -> int:
-        return self._configuration.settings.context_window or find_context_window(model)
+        window = self._configuration.settings.context_window or find_context_window(model)
+        if (cut := self._cut_by_model.get(model)) and cut.window:
+            return min(window, cut.window)
+        return window
+
+    def learn_window(self, model: str, error: PromptTooLong) -> None:
+        """Remembers the window that an error names, so that the history is compacted in time."""
+        if error.window:
+            if model not in self._cut_by_model:
+                self._history.warn(str(error))
+            self._cut_by_model[model] = error
 
     def measure(self, request: ModelRequest, reply: Reply) -> None:
         """Notes the tokens that the API counted, which beat any estimate."""
@@ -81,11 +93,14 @@ class Compactor:
         """Returns the error for a request that no summary can make fit."""
         fixed, window = _estimate_prefix(request), self.get_window(request.model)
         latest = _estimate_messages(request.messages[-1:])
+        remedy = "Shorten them, or choose a model with a larger window (see `context_window`)."
+        if cut := self._cut_by_model.get(request.model):
+            remedy = str(cut)
         return DeltaError(
             f"Compacting cannot make this fit {request.model}: the guidelines and tools take about "
             f"{fixed:,} tokens and the request about {latest:,}, and "
             f"compaction starts at {round(FULL * window):,} of a {window:,}-token window.",
-            "Shorten them, or choose a model with a larger window (see `context_window`).",
+            remedy,
         )
 
     async def compact(self, request: ModelRequest, keep: Sequence[str]) -> None:
@@ -124,7 +139,8 @@ class Compactor:
         while True:
             try:
                 reply = await self._model.complete(attempt)
-            except PromptTooLong:
+            except PromptTooLong as error:
+                self.learn_window(request.model, error)
                 digest = self._transcript.render(limit)
                 if limit < _SHORTEST_DIGEST:
                     return digest

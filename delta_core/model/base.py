@@ -66,6 +66,11 @@ class ModelRequest:
     on_text: Callable[[str], None] = _ignore
     on_thought: Callable[[str], None] = _ignore
 
+    @property
+    def is_review(self) -> bool:
+        """A review's effort is the user's choice, so it is sent to models of unknown kinds too."""
+        return self.stage in ("plan-review", "work-review")
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -134,7 +139,14 @@ class RequestRejected(ModelError):
 
 
 class PromptTooLong(ModelError):
-    """The request does not fit the model's window."""
+    """The request does not fit the model's window.
+
+    `window` is the most tokens that the server is known to read, or None if it gave no sign.
+    """
+
+    def __init__(self, cause: str, remedy: str = "", *, window: int | None = None) -> None:
+        super().__init__(cause, remedy)
+        self.window = window
 
 
 class UnknownModel(ModelError):

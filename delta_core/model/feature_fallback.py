@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 SMALLEST_REPLY_TOKENS = 1024
 _FEATURE_PATTERNS = {
     "caching": re.compile(r"cach(e|ing)|ephemeral"),
-    "effort": re.compile(r"effort"),
+    "effort": re.compile(r"effort|does not support thinking"),
     "thinking": re.compile(r"thinking|adaptive|reasoning(_content)?\b"),
     "usage reports": re.compile(r"stream_options|include_usage"),
     "structured output": re.compile(r"format\b|json.schema|structured|(?<!input_)schema|grammar"),

@@ -1,5 +1,6 @@
 """Counts what model requests use, and lets a budget stop the next one."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol, Self
@@ -8,6 +9,7 @@ from delta_core.base.text import format_dollars
 from delta_core.errors import DeltaError
 from delta_core.events import Emit, Notice, Spent, Usage
 from delta_core.model.base import Model, ModelRequest, Reply
+from delta_core.model.cut_prompts import CutDetector
 from delta_core.model.prices import compute_cost
 from delta_core.settings import Price
 
@@ -42,7 +44,10 @@ class FixedLimit:
 
 
 class Meter:
-    """A `Model` that reports the cost of each reply, and checks the budget before each request."""
+    """A `Model` that checks the budget before each request, and the tokens of each reply.
+
+    It reports what they cost, and raises `PromptTooLong` if they show that the prompt was cut.
+    """
 
     def __init__(
         self, inner: Model, emit: Emit, prices: Mapping[str, Price], budget: SpendingLimit
@@ -53,8 +58,14 @@ class Meter:
         self._emit = emit
         self._budget = budget
         self._warned_models: set[str] = set()
+        self._detectors: dict[str, CutDetector] = defaultdict(lambda: CutDetector(self._send))
 
     async def complete(self, request: ModelRequest) -> Reply:
+        reply = await self._send(request)
+        await self._detectors[request.model].check(request, reply)
+        return reply
+
+    async def _send(self, request: ModelRequest) -> Reply:
         await self._budget.check(self.usage)
         reply = await self._inner.complete(request)
         dollars = compute_cost(request.model, reply.tokens, self.prices)

@@ -55,10 +55,15 @@ def has_price(model: str, overrides: Mapping[str, Price]) -> bool:
 
 def find_context_window(model: str) -> int:
     """Return the model's context window in tokens. An unknown model gets the default."""
+    return find_listed_window(model) or DEFAULT_WINDOW
+
+
+def find_listed_window(model: str) -> int | None:
+    """Return the model's context window in tokens, or None if no list has it."""
     if _find_plain_name(model) in _TIERS:
         return LARGE_WINDOW
     listed = _look_up(model, Tokens())
-    return (listed.model.context_window if listed else None) or DEFAULT_WINDOW
+    return listed.model.context_window if listed else None
 
 
 def thinks_adaptively(model: str) -> bool:

@@ -42,6 +42,8 @@ class FakeApi:
         self.models = set(MODELS)
         self.window = 1_000_000
         """Longer prompts are refused, which is a violation only at this default size."""
+        self.count_prompt = None
+        """Turns a prompt's tokens into the count that is reported, with nothing cached."""
         self.thinking = True
         self.violations = []
         self.looked_up = []
@@ -75,6 +77,10 @@ class FakeApi:
         for kind, value in (("keys", key), ("models", model), ("fields", field)):
             if value is not None:
                 self._refused[kind].add(value)
+
+    def cut_prompts(self, window, to=None):
+        """Reads only a part of a longer prompt and still answers, as Ollama does."""
+        self.count_prompt = lambda tokens: tokens if tokens <= window else to or window
 
     def seen(self, stage=None):
         """Every request, rejected ones too."""
@@ -290,6 +296,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _stream(self, seen, answer):
         api = self.server.api
         seen.usage, entries = api.cache.look_up(seen)
+        if api.count_prompt:
+            seen.usage = {"input_tokens": api.count_prompt(seen.parts[-1].total_tokens)}
         events = api.encode_stream(seen, answer)
         time.sleep(api.first_token_seconds)
         api.cache.store(entries)

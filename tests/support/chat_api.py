@@ -138,6 +138,8 @@ def _list_deltas(seen, answer):
 def _count_usage(seen, output, gemini):
     """Half of a prompt counts as cached. Gemini thinks for 100 tokens, seen only in the total."""
     prompt = seen.parts[-1].total_tokens
+    if "cache_read_input_tokens" not in seen.usage:
+        return {"prompt_tokens": seen.usage["input_tokens"], "completion_tokens": output}
     return {
         "prompt_tokens": prompt,
         "completion_tokens": output,

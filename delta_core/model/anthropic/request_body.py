@@ -41,7 +41,8 @@ def build_body(
         body["tools"] = list(request.tools)
         if request.forbid_tools:
             body["tool_choice"] = {"type": "none"}
-    effort = request.effort if modern and "effort" not in limits.without else None
+    takes_effort = (modern or request.is_review) and "effort" not in limits.without
+    effort = request.effort if takes_effort else None
     if output or effort:
         body["output_config"] = {**output, "effort": effort} if effort else output
     # Compaction resends the agent's history, and reads it from the cache only if this matches.

@@ -138,6 +138,8 @@ class ReplyBuilder:
         read, written = details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0
         # Gemini bills thinking as output, but counts it only in the total.
         output = max(usage.get("completion_tokens") or 0, (usage.get("total_tokens") or 0) - prompt)
+        if read > prompt:  # Some gateways leave the cached part out of the prompt's count.
+            prompt += read
         return Tokens(
             input_tokens=max(0, prompt - read - written),
             output_tokens=output,

@@ -37,6 +37,7 @@ def build_body(
             body["response_format"] = {"type": "json_schema", "json_schema": form}
         if not ("response_format" in body and enforces_schemas):
             system = f"{system}\n\n{prompt('model/json_shape', schema=json.dumps(schema))}".lstrip()
+    takes_effort = request.is_review or _TAKES_EFFORT.search(request.model)
     if request.tools:
         body["tools"] = [_convert_tool(tool) for tool in request.tools]
         if request.forbid_tools:
@@ -44,7 +45,7 @@ def build_body(
         # Recent GPT models reject an effort beside tools, and the newest also their default one.
         if "reasoning with tools" in without:
             body["reasoning_effort"] = "none"
-    elif request.effort and "effort" not in without and _TAKES_EFFORT.search(request.model):
+    elif request.effort and takes_effort and "effort" not in without:
         body["reasoning_effort"] = request.effort
     messages = [{"role": "system", "content": system}] if system.strip() else []
     for message in request.messages:

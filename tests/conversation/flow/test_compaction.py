@@ -60,3 +60,16 @@ async def test_compact_on_demand(api, start):
     assert "THE SUMMARY" in after
     assert "FIRST ANSWER" not in after
     assert all(text in after for text in RULE_TEXTS)
+
+
+async def test_a_server_that_cuts_prompts_gets_a_history_that_fits(api, send, repo, user):
+    repo.write("big.txt", "BULK and more words here\n" * 1500)
+    api.cut_prompts(12_288, to=6146)
+    read = call("read_file", path="big.txt")
+    api.on("execute", read, write("blind.py"), read, write(), DONE)
+    api.always("compact", say("THE SUMMARY"))
+    assert (await send()).status == "approved"
+    assert not (repo.path / "blind.py").exists()
+    # The second time, the history was compacted before the server could cut it.
+    assert sum(seen.parts[-1].total_tokens > 12_288 for seen in api.seen("execute")) == 1
+    assert any("OLLAMA_CONTEXT_LENGTH" in notice.text for notice in user.saw("notice"))
