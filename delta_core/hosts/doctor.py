@@ -31,8 +31,7 @@ from delta_core.model.base import Adapter, ModelError
 from delta_core.model.errors import BadCredentials, Unreachable
 from delta_core.model.prices import has_price
 from delta_core.model.router import Router
-from delta_core.review.checks.suite import CheckSuite
-from delta_core.review.project import load_rulebook
+from delta_core.review.project import bind_settings, load_rulebook
 from delta_core.settings import Options, Settings, config
 from delta_core.shell.permissions.policy import Policy
 from delta_core.shell.sessions.process import run_process
@@ -126,7 +125,7 @@ class Doctor:
         settings = self._settings = config.load_model_settings(self._root, self._options)
         Policy(self._root, self._options.work_dir, settings.permissions)
         if self._rulebook:
-            CheckSuite(settings.checks, self._rulebook, self._root)
+            bind_settings(self._rulebook, settings, self._root)
         if not (self._options.trust or config.is_trusted(self._root)):
             return _make_warning(
                 "settings",

@@ -1,6 +1,5 @@
 """Saves the user's ruling that something is never a violation of a rule."""
 
-import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,11 +9,10 @@ from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.schema.report import Report
 from delta_core.base.secrets import redact
 from delta_core.base.text import replace_surrogates
-from delta_core.changes.user_edits import edit_as_user
 from delta_core.errors import UsageError
-from delta_core.review.checks.rule_index import RuleIndex
-from delta_core.review.checks.saving import save_entry
+from delta_core.review.checks.saving import save_as_user
 from delta_core.review.project import Project
+from delta_core.review.rules.lookup import RuleIndex
 from delta_core.settings import Precedent, config
 
 
@@ -45,8 +43,8 @@ def save_precedent(
     """
     workspace, index = project.workspace, RuleIndex(project.rulebook)
     rule = index.find(rule_name, named_by="The precedent")
-    failure = next((r for r in report.failures if r.id == rule.id), None) if report else None
-    if failure and failure.by == "check":
+    results = report.rules if report else []
+    if any(one.id == rule.id and one.failed and one.by == "check" for one in results):
         raise UsageError(
             f"A check failed rule {rule.id}, and a precedent never overrules a check.",
             f"Waive the rule for this change, or narrow the check in {PROJECT_FILE}.",
@@ -54,9 +52,7 @@ def save_precedent(
     precedent = _make_precedent(index.choose_name(rule), reason, files)
     saved = config.parse_settings(config.read_project_text(workspace.root), PROJECT_FILE)
     if precedent not in saved.precedents:
-        path = os.path.relpath((workspace.root / PROJECT_FILE).resolve(), workspace.root)
-        with edit_as_user(workspace, path):
-            save_entry(workspace.root, precedent)
+        save_as_user(workspace, [precedent])
     has_check = bool(project.suite.list_checks(rule.id))
     message = f"The precedent for rule {rule.id} is in {PROJECT_FILE}. Commit it to share it."
     if has_check:

@@ -21,8 +21,9 @@ from delta_core.errors import UsageError
 from delta_core.review.checks.precedents import add_bound_precedents, bind_precedents
 from delta_core.review.checks.suite import CheckSuite
 from delta_core.review.rules.discovery import BUNDLED_FILE, extend_rules, load_rules, load_rules_at
+from delta_core.review.rules.levels import apply_levels, reject_ids_in_exclude
 from delta_core.review.rules.selection import RuleSettings
-from delta_core.settings import Options, Precedent, Settings, config
+from delta_core.settings import LevelEntry, Options, Precedent, Settings, config
 
 # `delta rules` needs none of these, so they are imported where they are used.
 if TYPE_CHECKING:
@@ -41,6 +42,8 @@ class Standards(Record):
     rulebook: Rulebook
     project_settings: str
     """The text of `.delta.yaml`."""
+    user_levels: list[LevelEntry] = []
+    """The `levels` of the user's own settings, which come before the project's."""
     version: int = 1
     """Version 1 held only each folder's main file, and no linked documents."""
 
@@ -48,6 +51,8 @@ class Standards(Record):
         """Whether both were read from the same content, as far as the older one can tell."""
         if not isinstance(other, Standards):
             return NotImplemented
+        if self.user_levels != other.user_levels:
+            return False
         version = min(self.version, other.version)
         # The working files may lack a file that arrived, or give its rules in another order.
         both = (*self.rulebook.rules, *other.rulebook.rules)
@@ -129,16 +134,30 @@ async def open_project(
     user = config.load_user_settings()
     project = config.parse_settings(standards.project_settings, PROJECT_FILE)
     settings = config.merge(user, project, options)
-    suite = CheckSuite(settings.checks, standards.rulebook, workspace.root)
     wanted = "" if options.trust else config.describe_untrusted_settings(user, project)
     if wanted and not config.trusts(workspace.root, standards.project_settings):
         await _ask_for_trust(wanted, ask)
         config.trust(workspace.root, standards.project_settings)
         if project.rules.outside and not pinned:
             return await open_project(options, ask, workspace=workspace, at=at)
+    pinned_levels = settings.model_copy(update={"levels": standards.user_levels + project.levels})
+    rulebook, suite = bind_settings(standards.rulebook, pinned_levels, workspace.root)
+    standards = standards.model_copy(update={"rulebook": rulebook})
     # This can't wait for a model's first request, because a check or a shell may start before.
     protect_secrets(*dict(settings.models).values())
     return Project(workspace, standards, settings, suite, (user, project))
+
+
+def bind_settings(
+    rulebook: Rulebook, settings: Settings, root: Path
+) -> tuple[Rulebook, CheckSuite]:
+    """Returns the rules with their levels, and the checks of those that are not off.
+
+    Raises UsageError on a setting that should name a rule and does not.
+    """
+    reject_ids_in_exclude(rulebook, settings.rules.exclude)
+    rulebook = apply_levels(rulebook, settings.levels)
+    return rulebook, CheckSuite(settings.checks, rulebook, root)
 
 
 async def load_standards(
@@ -155,7 +174,12 @@ async def load_standards(
         rulebook = await asyncio.to_thread(
             load_rules, workspace.work_dir, options.agents_md, settings
         )
-    return Standards(rulebook=_add_precedents(rulebook, text), project_settings=text, version=2)
+    return Standards(
+        rulebook=_add_precedents(rulebook, text),
+        project_settings=text,
+        user_levels=_read_settings_or_none("")[0].levels,
+        version=2,
+    )
 
 
 def load_rulebook(options: Options) -> Rulebook:
@@ -172,11 +196,12 @@ async def extend_standards(
 ) -> Standards:
     """Adds the rule files that are in `snapshot` and were not pinned."""
     settings = _read_rule_settings(options, workspace.root, pinned.project_settings)
-    rulebook = await extend_rules(pinned.rulebook, workspace, snapshot, settings)
+    # Copies of a rule are merged before they get levels, which `open_project` gives them again.
+    rulebook = await extend_rules(apply_levels(pinned.rulebook, []), workspace, snapshot, settings)
     rulebook = _add_precedents(rulebook, pinned.project_settings)
     # The pinned text lacks the precedents that the user has set during the change.
     rulebook = add_bound_precedents(rulebook, pinned.rulebook.precedents)
-    return Standards(rulebook=rulebook, project_settings=pinned.project_settings, version=2)
+    return pinned.model_copy(update={"rulebook": rulebook, "version": 2})
 
 
 def _add_precedents(rulebook: Rulebook, project_text: str) -> Rulebook:

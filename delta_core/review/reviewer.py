@@ -173,7 +173,7 @@ class Reviewer:
             return Judgement()
 
         def show(rules: list[RuleResult]) -> None:
-            self._emit(VerdictsArrived(subject=evidence.subject, rules=rules))
+            self._announce_known(evidence.subject, rulebook, {rule.id: rule for rule in rules})
 
         lookup = Lookup(self._workspace, snapshot, hides, evidence.quotes, rulebook.documents)
         some_apply = any(rule.reused and rule.state == "scored" for rule in known.values())
@@ -184,11 +184,7 @@ class Reviewer:
         self, subject: Subject, rulebook: Rulebook, results: Mapping[str, RuleResult]
     ) -> dict[str, RuleResult]:
         """Shows and returns those of `results` that are about the rules in `rulebook`."""
-        rules = [
-            results[rule.id].model_copy(update={"text": rule.text})
-            for rule in rulebook.rules
-            if rule.id in results
-        ]
+        rules = [results[rule.id].with_rule(rule) for rule in rulebook.rules if rule.id in results]
         if rules:
             self._emit(VerdictsArrived(subject=subject, rules=rules))
         return {rule.id: rule for rule in rules}
@@ -202,7 +198,7 @@ class Reviewer:
 
     def _select_rules(self, paths: Sequence[str]) -> Rulebook:
         """The rules that govern `paths`, with those linked documents that a judge may see."""
-        rulebook = self._rulebook.governing(paths or [self._work_dir])
+        rulebook = self._rulebook.drop_off_rules().governing(paths or [self._work_dir])
         rulebook = merge_copies_for_review(rulebook, lambda i: bool(self._suite.list_checks(i)))
         mask = self._workspace.secret_lines.mask
         documents = {

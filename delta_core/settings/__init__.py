@@ -16,6 +16,7 @@ from pydantic import (
 from delta_core.base.globs import compile_globs
 from delta_core.base.providers import DEFAULT_PROVIDER, PROVIDERS
 from delta_core.base.record import Record
+from delta_core.base.schema.rulebook import Due, Level
 
 PermissionMode = Literal["strict", "ask", "edits", "auto"]
 Planning = Literal["always", "auto"]
@@ -130,6 +131,48 @@ class Precedent(Strict):
     example: str = Field("", max_length=MAX_PRECEDENT_CHARS)
 
 
+class LevelEntry(Strict):
+    """Sets how strictly some rules are held. With no `rule` and no `source`, that is all rules."""
+
+    rule: str | None = Field(None, min_length=1)
+    """An id, or a phrase found in exactly one rule."""
+    source: str | None = Field(None, min_length=1)
+    """A glob of rule files."""
+    level: Level | None = None
+    """None leaves it as earlier entries set it. So it does for `due`."""
+    due: Due | None = None
+    reason: str = ""
+    """Why the team chose this. It is only for people to read."""
+
+    @field_validator("level", mode="before")
+    @classmethod
+    def _accept_unquoted_off(cls, value: Any) -> Any:
+        """YAML reads a bare `off` as false."""
+        return "off" if value is False else value
+
+    @field_validator("source")
+    @classmethod
+    def _require_valid_source(cls, glob: str) -> str:
+        compile_globs([glob])
+        return glob
+
+    @model_validator(mode="before")
+    @classmethod
+    def _reject_blank_target(cls, data: Any) -> Any:
+        """An entry whose `rule` was left empty must not quietly hold for every rule."""
+        if isinstance(data, dict):
+            given = [data[key] for key in ("rule", "source") if key in data]
+            if given and all(value is None for value in given):
+                raise ValueError("Fill in its rule or source, or remove that key")
+        return data
+
+    @model_validator(mode="after")
+    def _require_effect(self) -> Self:
+        if not (self.level or self.due):
+            raise ValueError("Give each entry a level (block, warn, off) or a due (turn, publish)")
+        return self
+
+
 class AgentCommand(Strict):
     """How to start an outside ACP agent. A bare string stands for `command`."""
 
@@ -191,6 +234,7 @@ class Settings(Strict):
     rules: RuleFiles = Field(default_factory=RuleFiles)
     checks: list[Check] = []
     precedents: list[Precedent] = []
+    levels: list[LevelEntry] = []
     agents: dict[str, AgentCommand] = {}
     mcp: dict[str, McpServer] = {}
     sandbox: Sandbox = Field(default_factory=Sandbox)

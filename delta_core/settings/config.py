@@ -61,10 +61,11 @@ def parse_settings(text: str, source: str) -> Settings:
     """Parse one settings file. `source` names it in error messages."""
     document = Document(text, source)
     settings = document.validate(Settings)
-    for key in ("checks", "precedents"):
+    for key in ("checks", "precedents", "levels"):
         for index, entry in enumerate(getattr(settings, key)):
             # Unquoted, YAML would turn rule 2.10 into rule 2.1.
-            entry.rule = document.read_scalar((key, index, "rule")) or entry.rule
+            if entry.rule:
+                entry.rule = document.read_scalar((key, index, "rule")) or entry.rule
     return settings
 
 

@@ -25,7 +25,7 @@ from delta_tui.cli.colour import takes_colour
 
 TITLE_WIDTH = 56
 _RED, _GREEN, _YELLOW, _BOLD, _PLAIN = "31", "32", "33", "1", ""
-_OUTCOMES = {"FAIL": _RED, "pass": _GREEN, "unreviewed": _YELLOW, "waived": _YELLOW}
+_OUTCOMES = {"FAIL": _RED, "pass": _GREEN, "N/A": _PLAIN}
 _STATUSES = {"rejected": _RED, "approved": _GREEN, "checks_passed": _GREEN, "empty": _BOLD}
 
 Lines = Iterator[tuple[str, str]]
@@ -65,13 +65,14 @@ def _format_table(report: Report) -> Lines:
     for section, title in zip(sections, titles, strict=True):
         outcome, score = describe_outcome(section), format_score(section.score, section.passed)
         padding = " " * (width - _measure_width(title))
-        yield _OUTCOMES.get(outcome, _PLAIN), f"{title}{padding}  {score:>5}  {outcome}"
+        yield _OUTCOMES.get(outcome, _YELLOW), f"{title}{padding}  {score:>5}  {outcome}"
 
 
 def _format_defect(defect: Defect) -> Lines:
     for rule in defect.rules:
         how = "check" if rule.by == "check" else f"{rule.score}/5"
-        yield _RED, _label_text(f"FAIL {one_line(rule.id)} ({how}) ", rule.text)
+        colour, word = (_RED, "FAIL") if rule.blocks else (_YELLOW, "WARN")
+        yield colour, _label_text(f"{word} {one_line(rule.id)} ({how}) ", rule.text)
     for finding in defect.findings[:MAX_FINDINGS]:
         cited = "  ".join(filter(None, (one_line(finding.place), finding.quote.strip())))
         yield _PLAIN, _label_text("  ", cited + describe_doubt(finding))

@@ -7,6 +7,7 @@ import shutil
 import sys
 import textwrap
 from argparse import ArgumentParser, Namespace
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -46,18 +47,18 @@ def _show(options: Options, as_json: bool, path: str | None) -> None:
 
     from delta_core.base.storage import project_root
     from delta_core.review.checks.suite import CheckSuite
-    from delta_core.review.project import load_rulebook
+    from delta_core.review.project import bind_settings, load_rulebook
     from delta_core.settings.config import load_settings
 
     root = project_root(options.work_dir)
-    rulebook = shown = load_rulebook(options)
-    if path is not None:
-        shown = rulebook.governing([_locate(path, options.work_dir, root)])
+    paths = [] if path is None else [_locate(path, options.work_dir, root)]
+    rulebook = load_rulebook(options)
     suite = CheckSuite([], rulebook, root)
     try:
-        suite = CheckSuite(load_settings(root, options).checks, rulebook, root)
+        rulebook, suite = bind_settings(rulebook, load_settings(root, options), root)
     finally:
-        # Even with a broken check: mending it takes the ids that this prints.
+        # Even with a broken check or level: mending it takes the ids that this prints.
+        shown = rulebook.governing(paths) if paths else rulebook
         if as_json:
             # With thousands of rules, `json.dumps` is slow to indent.
             print(to_json(_dump_rulebook(shown, suite), indent=2, ensure_ascii=True).decode())
@@ -113,11 +114,24 @@ def _format_table(rulebook: Rulebook, suite: CheckSuite) -> str:
     lines.append(
         f"{pluralize(len(rulebook.rules), 'rule')} in "
         f"{pluralize(len(rulebook.sections), 'section')}, "
-        f"{checked} with checks, from {', '.join(rulebook.sources)}"
+        f"{_count_levels(rulebook)}{checked} with checks, from {', '.join(rulebook.sources)}"
     )
     if not checked:
         lines.append("`delta rules suggest` drafts checks for them.")
     return "\n".join(lines)
+
+
+def _count_levels(rulebook: Rulebook) -> str:
+    """Such as "3 warn, 2 off, ", or "" if every rule blocks."""
+    counts = Counter(rule.level for rule in rulebook.rules)
+    return "".join(f"{count} {level}, " for level, count in counts.items() if level != "block")
+
+
+def _describe_level(rule: Rule) -> str:
+    """Returns "" for a rule that blocks at every turn."""
+    if rule.due == "publish" and rule.level != "off":
+        return f"{rule.level}, due at publishing"
+    return "" if rule.level == "block" else rule.level
 
 
 def _format_section(section: Section, suite: CheckSuite, name_file: bool) -> list[str]:
@@ -134,6 +148,7 @@ def _format_section(section: Section, suite: CheckSuite, name_file: bool) -> lis
             lines += ["", *_wrap(context, "  ")] if context else [""]
         lines += _wrap(rule.text, f"  {rule.id:<{width}}  ")
         notes = {
+            "level": _describe_level(rule),
             "governs": rule.describe_scope()
             if rule.describe_scope() != first.describe_scope()
             else "",

@@ -137,7 +137,8 @@ def _describe_event(event: events.Event) -> str:
 
 def _describe_defect(defect: Defect) -> str:
     scores = ", ".join(f"{rule.id} ({rule.score}/5)" for rule in defect.rules)
-    return f"  ✗ {scores} {defect.reason}"
+    mark = "✗" if defect.blocks else "! warning"
+    return f"  {mark} {scores} {defect.reason}"
 
 
 def _describe_action(action: Action) -> str:

@@ -95,7 +95,7 @@ def draw_review(event: events.Reviewed, width: int) -> Lines:
     count = f"{pluralize(len(failures), 'rule')} failed" if failures else ""
     parts = (title, f"bold {colour}"), (f"round {event.round}", MUTED), count and (count, MUTED)
     lines = wrap(join_with_dots(*parts), width, (f"{mark} ", f"bold {colour}"))
-    defects = group_failures(event.report)
+    defects = [defect for defect in group_failures(event.report) if defect.blocks]
     for defect in defects[:_LISTED_FAILURES]:
         first, *others = (rule.id for rule in defect.rules)
         also = f" (also breaks {', '.join(others)})" if others else ""

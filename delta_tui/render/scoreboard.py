@@ -18,6 +18,7 @@ _PASSED = 2
 _OUTCOMES = {
     "pass": ("✓", GOOD),
     "FAIL": ("✗", BAD),
+    "warn": ("!", WARN),
     "N/A": ("–", FAINT),
     "waived": ("~", WARN),
     "unreviewed": ("?", WARN),
@@ -46,8 +47,10 @@ class Section:
 
 
 def rank_rule(rule: RuleResult) -> int:
-    """Order failures first, then rules without a verdict or waived, then the rest."""
-    return 0 if rule.failed else 1 if rule.noteworthy else _PASSED
+    """Order failures first, then rules that warn, lack a verdict or are waived, then the rest."""
+    if rule.failed and rule.blocks:
+        return 0
+    return 1 if rule.noteworthy else _PASSED
 
 
 @dataclass
@@ -101,7 +104,7 @@ class Scoreboard:
         if (final := section.final) is None:
             waiting = section.size - len(section.rules)
             progress = f"{waiting} to judge" if waiting else "undecided", FAINT
-            failing = any(rule.failed for rule in section.rules)
+            failing = any(rule.failed and rule.blocks for rule in section.rules)
             return [spread(left, ("may fail ?", WARN) if failing else progress, width)]
         return [spread(left, assemble(self._draw_change(final), _draw_score(final, width)), width)]
 

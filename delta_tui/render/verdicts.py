@@ -24,6 +24,8 @@ def describe_score(rule: RuleResult) -> tuple[str, str, str]:
     """Return a rule's mark, its score in words, and its colour."""
     if rule.state != "scored":
         return _UNSCORED[rule.state]
+    if rule.failed and not rule.blocks:
+        return "!", f"{rule.score}/5 warning", WARN
     return ("✗", f"{rule.score}/5", BAD) if rule.failed else ("✓", "5/5", GOOD)
 
 

@@ -71,8 +71,8 @@ def test_a_failing_mean_is_never_shown_as_five(score, passed, shown):
     assert format_score(score, passed) == shown
 
 
-def test_no_rules_is_no_pass():
-    assert build_report("work", Rulebook(sources=[], sections=[]), {}).status == "unreviewed"
+def test_a_change_that_no_rule_governs_passes():
+    assert build_report("work", Rulebook(sources=[], sections=[]), {}).status == "approved"
 
 
 def test_the_table():

@@ -19,6 +19,11 @@ class Defect:
     """The places that break exactly these rules."""
 
     @property
+    def blocks(self) -> bool:
+        """False if all its rules only warn."""
+        return any(rule.blocks for rule in self.rules)
+
+    @property
     def reason(self) -> str:
         """Every distinct reason that its rules give, in one text."""
         return " ".join(dict.fromkeys(rule.reason or rule.text for rule in self.rules))
@@ -39,14 +44,18 @@ class Defect:
 
 
 def group_failures(report: Report) -> list[Defect]:
-    """Returns a report's failures with one item for each defect.
+    """Returns a report's failures with one item for each defect, and then its warnings.
 
     Rules share a defect if they cite the same line, or the same quote where there is no line.
     Rules that cite neither share one only if they give the same reason and fix.
     """
+    return [*_group_rules(report.failures), *_group_rules(report.warnings)]
+
+
+def _group_rules(failed: list[RuleResult]) -> list[Defect]:
     rules_at: dict[object, dict[str, RuleResult]] = {}
     findings_at: dict[object, dict[str, Finding]] = {}
-    for rule in report.failures:
+    for rule in failed:
         words = (rule.reason, rule.fix)
         if not rule.findings:
             rules_at.setdefault((None, words), {})[rule.id] = rule
@@ -63,5 +72,6 @@ def group_failures(report: Report) -> list[Defect]:
 
 
 def describe_failure(rule: RuleResult) -> str:
-    """Returns "failed a check", or words such as "scored 2/5"."""
-    return "failed a check" if rule.by == "check" else f"scored {rule.score}/5"
+    """Returns "failed a check", or words such as "scored 2/5 (warning only)"."""
+    how = "failed a check" if rule.by == "check" else f"scored {rule.score}/5"
+    return how if rule.blocks else f"{how} (warning only)"

@@ -4,6 +4,7 @@ from typing import Literal
 
 from delta_core.base.record import Record
 from delta_core.base.schema.changes import Snapshot, Unseen
+from delta_core.base.schema.rulebook import Due, Level, Rule
 
 Subject = Literal["plan", "work"]
 ReportStatus = Literal["approved", "waived", "rejected", "unreviewed", "checks_passed", "empty"]
@@ -41,10 +42,26 @@ class RuleResult(Record):
     """The verdict was stored by an earlier review, so no model was asked this time."""
     overturned: int | None = None
     """The first pass's failing score, where the second look cleared the rule."""
+    level: Level = "block"
+    due: Due = "turn"
+
+    def with_rule(self, rule: Rule) -> "RuleResult":
+        """Returns this result with the rule's words and level, so that it can be shown alone."""
+        return self.model_copy(update={"text": rule.text, "level": rule.level, "due": rule.due})
+
+    @property
+    def blocks(self) -> bool:
+        """Whether the change can pass only if this rule holds."""
+        return self.level == "block"
 
     @property
     def failed(self) -> bool:
         return self.state == "scored" and self.score != 5
+
+    @property
+    def is_minor(self) -> bool:
+        """Whether tools that rank findings should show this failure as a warning, not an error."""
+        return self.score == 4 or not self.blocks
 
     @property
     def noteworthy(self) -> bool:
@@ -83,6 +100,8 @@ class Report(Record):
     summary: str = ""
     """One line, such as "Approved: 9 scored, 3 by checks, 111 N/A"."""
     sections: list[SectionResult] = []
+    warned: list[str] = []
+    """The ids of the failed rules of level `warn`, which do not stop a pass."""
     flags: list[Flag] = []
     notes: list[str] = []
     files: list[str] = []
@@ -111,11 +130,22 @@ class Report(Record):
 
     @property
     def failures(self) -> list[RuleResult]:
-        return [rule for rule in self.rules if rule.failed]
+        """The failed rules that stop a pass."""
+        return [rule for rule in self.rules if rule.failed and rule.blocks]
+
+    @property
+    def warnings(self) -> list[RuleResult]:
+        """The failed rules that only warn."""
+        return [rule for rule in self.rules if rule.failed and not rule.blocks]
 
     @property
     def unsettled(self) -> list[RuleResult]:
-        """The rules that should have got a verdict and did not."""
+        """The rules that stop a pass because they have no verdict."""
+        return [rule for rule in self.without_verdict if rule.blocks]
+
+    @property
+    def without_verdict(self) -> list[RuleResult]:
+        """The rules that should have got a verdict and did not, whatever their level."""
         unreviewed = [rule for rule in self.rules if rule.state == "unreviewed"]
         return [rule for rule in unreviewed if rule.by == "check" or not self.checks_only]
 

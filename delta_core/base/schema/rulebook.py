@@ -3,12 +3,18 @@
 import hashlib
 from collections.abc import Callable, Iterable
 from functools import lru_cache
+from typing import Literal
 
 from pydantic import Field
 
 from delta_core.base.globs import compile_globs
 from delta_core.base.record import Record
 from delta_core.base.text import normalize_nfc
+
+Level = Literal["block", "warn", "off"]
+"""Whether breaking a rule stops a change, is only reported, or is not looked for."""
+Due = Literal["turn", "publish"]
+"""Whether a rule must hold after each turn of the agent, or only once the work is published."""
 
 
 def normalize_phrase(text: str) -> str:
@@ -59,6 +65,8 @@ class Rule(Record):
     """False if it comes from its folder's main file, such as `AGENTS.md`, or an import of that."""
     arrived: bool = False
     """Its file came into view during the pending change, as after a pull."""
+    level: Level = "block"
+    due: Due = "turn"
 
     @property
     def fingerprint(self) -> str:
@@ -109,6 +117,20 @@ class SkippedFile(Record):
     reason: str
 
 
+class UnreadableFile(Record):
+    """A file of rules that could not be read, so that nothing can be shown to comply with it."""
+
+    path: str
+    reason: str
+    scope: str = ""
+    """The folder that it governs. Empty means everywhere."""
+    level: Level = "block"
+
+    def governs(self, path: str) -> bool:
+        """Whether its rules may apply to a path. It does not govern its own repair."""
+        return path != self.path and (not self.scope or f"{path}/".startswith(f"{self.scope}/"))
+
+
 class BoundPrecedent(Record):
     """A precedent from the settings, tied to its rule."""
 
@@ -132,6 +154,8 @@ class Rulebook(Record):
     """Every file that rules were read from, imports too, from the project's root."""
     warnings: list[str] = []
     skipped: list[SkippedFile] = []
+    unreadable: list[UnreadableFile] = []
+    """Those of `skipped` that should be in force."""
     sections: list[Section]
     documents: dict[str, str] = {}
     """The text of each document that a rule links to, by path, as it was when the rules loaded."""
@@ -150,7 +174,18 @@ class Rulebook(Record):
     @property
     def files(self) -> list[str]:
         """The paths at which an edit would change the rules or a document that they link to."""
-        return [*self.sources, *self.documents, *self.watched]
+        unreadable = [file.path for file in self.unreadable]
+        return [*self.sources, *self.documents, *self.watched, *unreadable]
+
+    @property
+    def has_default_levels(self) -> bool:
+        """Whether everything blocks at every turn."""
+        rules_block = all((rule.level, rule.due) == ("block", "turn") for rule in self.rules)
+        return rules_block and all(file.level == "block" for file in self.unreadable)
+
+    def drop_off_rules(self) -> "Rulebook":
+        """The same rulebook with only the rules that are judged."""
+        return self.where(lambda rule: rule.level != "off")
 
     def select_rule_files(self, paths: Iterable[str]) -> set[str]:
         """Those of `paths` that are in `files`, or that the `rules.include` setting names."""
@@ -175,7 +210,7 @@ class Rulebook(Record):
     def governing(self, paths: Iterable[str]) -> "Rulebook":
         """The rules that hold everywhere, and the scoped ones that govern any of `paths`.
 
-        It keeps only the precedents that bear on those rules and paths.
+        It keeps only the precedents and unreadable files that bear on those rules and paths.
         """
         listed = list(paths)
 
@@ -196,4 +231,5 @@ class Rulebook(Record):
             if (rule := by_id.get(precedent.rule_id))
             and any(rule.governs(path) and precedent.covers(path) for path in listed)
         ]
+        narrowed.unreadable = [file for file in self.unreadable if any(map(file.governs, listed))]
         return narrowed

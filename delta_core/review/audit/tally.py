@@ -25,6 +25,8 @@ class CommitOutcome:
     failed: tuple[str, ...] = ()
     reason: str = ""
     """Why some of its rules have no verdict. Empty if none lacks one."""
+    warned: tuple[str, ...] = ()
+    """The rules that it broke which only warn. They are not in `failed`."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ class Tally:
     def start(cls, project: Project, total: int, *, checks_only: bool) -> "Tally":
         rules = {
             rule.id: RuleTally(rule.id, rule.text, bool(project.suite.list_checks(rule.id)))
-            for rule in project.rulebook.rules
+            for rule in project.rulebook.drop_off_rules().rules
         }
         return cls(rules, total, checks_only)
 
@@ -101,7 +103,7 @@ class Tally:
 
     def add(self, position: int, commit: Commit, report: Report) -> CommitOutcome:
         """Counts the report on a commit. `position` is the commit's place in the list, from 0."""
-        unsettled = {result.id for result in report.unsettled}
+        unsettled = {result.id for result in report.without_verdict}
         for result in report.rules:
             rule = self.rules[result.id]
             # With no model, a passed check is the only sign that its rule applied.
@@ -115,9 +117,10 @@ class Tally:
                     self._example_positions[rule.id] = position
                     rule.example = _make_example(commit, result)
         failed = tuple(self.rules[result.id].id for result in report.failures)
+        warned = tuple(self.rules[rule_id].id for rule_id in report.warned)
         reason = _explain_missing_verdicts(report)
         subject = commit.subject[:_LONGEST_TEXT]
-        outcome = CommitOutcome(commit.id, subject, report.status, failed, reason)
+        outcome = CommitOutcome(commit.id, subject, report.status, failed, reason, warned)
         self._outcomes[position] = outcome
         return outcome
 
@@ -155,7 +158,7 @@ def _make_example(commit: Commit, result: RuleResult) -> Example:
 
 def _explain_missing_verdicts(report: Report) -> str:
     """The last note says why a model gave no verdict, or why there was nothing to ask it."""
-    if faults := [result.reason for result in report.unsettled if result.by == "check"]:
+    if faults := [result.reason for result in report.without_verdict if result.by == "check"]:
         return faults[0][:_LONGEST_TEXT]
-    lacks_verdicts = report.unsettled or report.status == "unreviewed"
+    lacks_verdicts = report.without_verdict or report.status == "unreviewed"
     return report.notes[-1][: 2 * _LONGEST_TEXT] if lacks_verdicts and report.notes else ""

@@ -11,9 +11,9 @@ from delta_core.base.text import replace_surrogates
 from delta_core.errors import UsageError
 from delta_core.review.checks.additions import Addition
 from delta_core.review.checks.bound import BoundCheck
-from delta_core.review.checks.rule_index import RuleIndex
 from delta_core.review.checks.saving import format_entry
 from delta_core.review.checks.static import evaluate
+from delta_core.review.rules.lookup import RuleIndex
 from delta_core.settings import Check, CheckKind
 
 _EXAMPLE_SECONDS = 1.0

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from delta_core.base.schema.rulebook import BoundPrecedent, Rulebook
 from delta_core.errors import UsageError
-from delta_core.review.checks.rule_index import RuleIndex
+from delta_core.review.rules.lookup import RuleIndex
 from delta_core.settings import Precedent
 
 

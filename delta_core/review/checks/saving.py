@@ -1,6 +1,8 @@
-"""Adds a check or a precedent to `.delta.yaml`, leaving every byte that the user wrote as it is."""
+"""Adds a check, a precedent or a level to `.delta.yaml`, and leaves the user's text as it is."""
 
 import math
+import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import yaml
@@ -9,13 +11,26 @@ from delta_core.base.editable_text import EditableText
 from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.storage import write_atomically
 from delta_core.base.text import decode
+from delta_core.changes.snapshots.workspace import Workspace
+from delta_core.changes.user_edits import edit_as_user
 from delta_core.errors import UsageError
-from delta_core.settings import Check, Precedent, config
+from delta_core.settings import Check, LevelEntry, Precedent, config
+
+Entry = Check | Precedent | LevelEntry
+_KEYS = {Check: "checks", Precedent: "precedents", LevelEntry: "levels"}
 
 
-def save_entry(root: Path, entry: Check | Precedent) -> None:
-    """Appends to the project's checks or precedents. Raises UsageError if that is not safe."""
-    name = "checks" if isinstance(entry, Check) else "precedents"
+def save_as_user(workspace: Workspace, entries: Sequence[Entry]) -> None:
+    """Blocks. Saves entries as an edit of the user's, which no pending change is judged for."""
+    path = os.path.relpath((workspace.root / PROJECT_FILE).resolve(), workspace.root)
+    for entry in entries:
+        with edit_as_user(workspace, path):
+            save_entry(workspace.root, entry)
+
+
+def save_entry(root: Path, entry: Entry) -> None:
+    """Appends an entry to its list in the project's file. Raises UsageError if that is not safe."""
+    name = _KEYS[type(entry)]
     path = (root / PROJECT_FILE).resolve()
     by_hand = f"Add this under `{name}:` yourself: - {format_entry(entry)}"
     if not path.is_relative_to(root.resolve()):
@@ -41,7 +56,7 @@ def save_entry(root: Path, entry: Check | Precedent) -> None:
         config.trust_current(root)
 
 
-def format_entry(entry: Check | Precedent, *, escape: bool = False) -> str:
+def format_entry(entry: Entry, *, escape: bool = False) -> str:
     """The entry as one line of YAML. With `escape`, the line is plain ASCII."""
     fields = {
         key: value[0] if isinstance(value, list) and len(value) == 1 else value

@@ -17,10 +17,10 @@ from delta_core.events import Choice, QuestionAnswered, QuestionAsked
 from delta_core.model import structured
 from delta_core.model.base import Model, ModelError, ModelRequest
 from delta_core.review.checks.drafts import Draft, Proposals, verify_proposal
-from delta_core.review.checks.rule_index import RuleIndex
 from delta_core.review.checks.saving import save_entry
 from delta_core.review.checks.suite import CheckSuite
 from delta_core.review.checks.syntax import LANGUAGES
+from delta_core.review.rules.lookup import RuleIndex
 from delta_core.review.rules.render import render
 
 if TYPE_CHECKING:

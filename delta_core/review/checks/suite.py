@@ -14,8 +14,8 @@ from delta_core.review.checks.additions import collect_additions
 from delta_core.review.checks.bound import BoundCheck
 from delta_core.review.checks.command_line import find_files_used
 from delta_core.review.checks.program import run_program, select_files
-from delta_core.review.checks.rule_index import RuleIndex
 from delta_core.review.checks.static import evaluate, find_matching_commands
+from delta_core.review.rules.lookup import RuleIndex
 from delta_core.settings import Check
 
 if TYPE_CHECKING:
@@ -26,12 +26,13 @@ MAX_COMMAND_SECONDS = 1.0
 
 
 class CheckSuite:
-    """All of a project's checks, each tied to its rule."""
+    """All of a project's checks, each tied to its rule. Those of a rule that is off never run."""
 
     def __init__(self, checks: Sequence[Check], rulebook: Rulebook, root: Path) -> None:
         """Raises UsageError on a check that names no single rule, or that cannot work."""
         index = RuleIndex(rulebook)
-        self._bound = [BoundCheck(check, index.find(check.rule)) for check in checks]
+        every = [BoundCheck(check, index.find(check.rule)) for check in checks]
+        self._bound = [bound for bound in every if bound.rule.level != "off"]
         self._root = root
         self._by_rule: dict[str, list[Check]] = {}
         for bound in self._bound:
@@ -44,9 +45,11 @@ class CheckSuite:
         return list(self._by_rule.get(rule_id, ()))
 
     def find_refusal(self, command: str) -> str | None:
-        """Why a command must not run, or None if no check forbids it."""
+        """Why a command must not run, or None if no check of a blocking rule forbids it."""
         for bound in self._bound:
             expression, rule = bound.check.forbid_command, bound.rule
+            if rule.level != "block":
+                continue
             try:
                 if expression and find_matching_commands(
                     expression, [command], MAX_COMMAND_SECONDS

@@ -9,9 +9,9 @@ from delta_core.base.schema.activity import AgentActivity
 from delta_core.base.schema.rulebook import Rule, Rulebook, Section
 from delta_core.base.yamlfile import Document, read_text
 from delta_core.errors import UsageError
-from delta_core.review.checks.rule_index import RuleIndex
 from delta_core.review.evaluation.case_file import CaseFile, Group, Labels, WrittenCase
 from delta_core.review.rules.discovery import load_rules
+from delta_core.review.rules.lookup import RuleIndex
 
 PACKAGED = Path(__file__).parent / "cases"
 """The cases that come with Delta. A model wrote and labelled them."""

@@ -79,6 +79,8 @@ def _build_diagnostic(annotation: Annotation) -> dict[str, Any]:
 def _list_rows(annotation: Annotation) -> list[tuple[str, str]]:
     """Each thing to say, with its label."""
     rows = [(f"Rule {rule.id}", rule.text) for rule in annotation.defect.rules]
+    if not annotation.defect.blocks:
+        rows.append(("Level", "Warning only. It does not block the change."))
     rows += [("Note", annotation.spot.remark), ("Quote", annotation.quote)]
     rows += annotation.defect.explain()
     return [(label, truncate_middle(text, _LONGEST_ROW)) for label, text in rows if text.strip()]
@@ -93,4 +95,4 @@ def _name_rules(annotation: Annotation) -> str:
 
 
 def _is_minor(annotation: Annotation) -> bool:
-    return all(rule.score == 4 for rule in annotation.defect.rules)
+    return all(rule.is_minor for rule in annotation.defect.rules)

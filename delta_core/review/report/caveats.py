@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from delta_core.base.git.file_names import format_names
 from delta_core.base.schema.activity import AgentActivity
 from delta_core.base.schema.changes import Rescue
 from delta_core.base.schema.report import Report
@@ -24,8 +25,12 @@ def list_caveats(
         earlier = activity.approved.steps if activity.approved else []
         tests = find_test_caveat([*earlier, *activity.steps], checked)
     waived = [rule for rule in report.rules if rule.state == "waived"]
+    warnings = [f"Warning from rule {rule.id}: {rule.reason}" for rule in report.warnings]
+    if unjudged := [rule.id for rule in report.without_verdict]:
+        warnings.insert(0, f"No verdict on these warning rules: {format_names(unjudged, 10)}")
     return [
         *filter(None, [tests]),
+        *_shorten(warnings, "with a warning"),
         *_shorten([f"Flagged: {flag.text}" for flag in report.flags], "flagged"),
         *_shorten([f"Rule {rule.id} was waived: {rule.reason}" for rule in waived], "waived"),
         *_shorten([f"Not seen: {at.path} ({at.reason})" for at in report.unseen], "not seen"),

@@ -15,7 +15,8 @@ _HOW_TO_CHECK = "Run `delta rules suggest` to draft checks, or drop --checks-onl
 def is_unchecked(report: Report) -> bool:
     """Whether only the checks were asked for, and none ran. The status still says they passed."""
     has_waivers = any(rule.state == "waived" for rule in report.rules)
-    return report.status == "checks_passed" and not (report.passed_checks or has_waivers)
+    has_results = bool(report.passed_checks or report.warned or has_waivers)
+    return report.status == "checks_passed" and not has_results
 
 
 def write_headline(report: Report) -> str:
@@ -24,13 +25,13 @@ def write_headline(report: Report) -> str:
 
 
 def format_score(score: float | None, passed: bool) -> str:
-    """Format a section's mean score. A failing section is never rounded up to 5.0."""
+    """Format a section's mean score. One with a failed rule is never rounded up to 5.0."""
     if score is None:
         return "N/A" if passed else "?"
-    if passed:
-        return f"{score:.1f}"
-    # A mean of 5 that doesn't pass leaves out rules that got no verdict.
-    return "?" if score >= 5 else f"{min(math.floor(score * 10 + 0.5) / 10, 4.9):.1f}"
+    if score >= 5:
+        # A mean of 5 that doesn't pass leaves out rules that got no verdict.
+        return "5.0" if passed else "?"
+    return f"{min(math.floor(score * 10 + 0.5) / 10, 4.9):.1f}"
 
 
 def select_sections(report: Report) -> list[SectionResult]:
@@ -48,10 +49,12 @@ def select_sections(report: Report) -> list[SectionResult]:
 def describe_outcome(section: SectionResult) -> str:
     """Return a section's result as one word, so that it can be read without colour."""
     states = {rule.state for rule in section.rules}
-    if any(rule.failed for rule in section.rules):
+    if any(rule.failed and rule.blocks for rule in section.rules):
         return "FAIL"
     if "unreviewed" in states:
         return "unreviewed"
+    if any(rule.failed for rule in section.rules):
+        return "warn"
     if "waived" in states:
         return "waived"
     return "pass" if "scored" in states else "N/A"
@@ -72,7 +75,7 @@ def list_notes(report: Report) -> list[str]:
 def group_unreviewed(report: Report) -> dict[str, list[str]]:
     """Return the ids of the rules that lack a verdict, by the reason why."""
     ids: dict[str, list[str]] = {}
-    for rule in report.unsettled:
+    for rule in report.without_verdict:
         ids.setdefault(rule.reason, []).append(rule.id)
     return ids
 

@@ -8,14 +8,19 @@ from delta_core.base.schema.defects import Defect, describe_failure, group_failu
 from delta_core.base.schema.report import Finding, Report
 
 MAX_FINDINGS = 25
+_ABOUT_WARNINGS = (
+    "The rules below only warn, and the work can pass without them. "
+    "Follow them where that is a small step within the request."
+)
 
 
 def write_feedback(report: Report) -> str:
     """Write what the agent must fix: each defect, blocking flags and checks that could not run.
 
-    The result is "" if there is nothing that the agent could fix.
+    The result is "" if there is nothing that the agent must fix. Warnings come last.
     """
-    paragraphs = [_format_defect(defect) for defect in group_failures(report)]
+    defects = group_failures(report)
+    paragraphs = [_format_defect(defect) for defect in defects if defect.blocks]
     paragraphs += [
         f"Blocking: {f'{flag.place}: ' if flag.place else ''}{flag.text}"
         for flag in report.flags
@@ -29,6 +34,9 @@ def write_feedback(report: Report) -> str:
     ]
     if paragraphs:
         paragraphs += [note for note in report.notes if HELD_UNTIL in note]
+    if paragraphs and report.warned:
+        paragraphs.append(_ABOUT_WARNINGS)
+        paragraphs += [_format_defect(defect) for defect in defects if not defect.blocks]
     if paragraphs and report.uncertain:
         paragraphs.append(
             f"The user may have edited: {format_names(report.uncertain, MAX_FINDINGS)}. "

@@ -20,7 +20,7 @@ def format_sarif(report: Report, locator: FindingLocator) -> dict[str, Any]:
     annotations = annotate(report, locator)
     results = [
         _build_rule_result(rule, annotation)
-        for rule in report.failures
+        for rule in (*report.failures, *report.warnings)
         for annotation in annotations
         if rule in annotation.defect.rules
     ]
@@ -32,7 +32,10 @@ def format_sarif(report: Report, locator: FindingLocator) -> dict[str, Any]:
         results.append(_build_result(f"delta/{flag.kind}", level, flag.text, place))
     described = {rule.id: rule.text for rule in report.rules} | flagged
     notifications = [
-        *(("error", f"Rule {r.id} is unreviewed. {r.reason}") for r in report.unsettled),
+        *(
+            ("error" if r.blocks else "warning", f"Rule {r.id} is unreviewed. {r.reason}")
+            for r in report.without_verdict
+        ),
         *(
             ("note", f"Rule {r.id} is waived. {r.reason}")
             for r in report.rules
@@ -72,10 +75,10 @@ def format_sarif(report: Report, locator: FindingLocator) -> dict[str, Any]:
 
 def _build_rule_result(rule: RuleResult, annotation: Annotation) -> dict[str, Any]:
     lines = (rule.reason or rule.text, rule.fix and f"Fix: {rule.fix}", annotation.spot.remark)
-    level = "warning" if rule.score == 4 else "error"
+    level = "warning" if rule.is_minor else "error"
     return _build_result(rule.id, level, "\n".join(filter(None, lines)), annotation.spot) | {
         "partialFingerprints": {"delta/v1": annotation.fingerprint},
-        "properties": {"score": rule.score, "by": rule.by},
+        "properties": {"score": rule.score, "by": rule.by, "level": rule.level, "due": rule.due},
     }
 
 

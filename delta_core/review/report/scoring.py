@@ -49,16 +49,28 @@ def build_report(
 
     Every rule of `rulebook` is in the report, and one without a result is unreviewed. `unsettled`
     says that the files kept changing during the review, so that no snapshot can be approved. Nor
-    can a change with code of the agent's in an `unseen` place.
+    can a change with code of the agent's in an `unseen` place, or one that an unreadable file of
+    rules governs. A rule that only warns never stops a pass, even if it has no verdict.
     """
+    notes, unseen = list(notes), list(unseen)
+    for file in rulebook.unreadable:
+        # A plan may be to mend the file, and the work is still held to it afterwards.
+        if subject == "work" and file.level != "off":
+            reason = "its rules could not be read"
+            unseen.append(Unseen(path=file.path, reason=reason, blocking=file.level == "block"))
+            notes.append(
+                f"The rules in {file.path} govern this change, and could not be read. "
+                f"{file.reason} Mend the file, or add it to `rules.exclude`."
+            )
     report = Report(
         status="unreviewed",
         sections=[_score_section(section, results, checks_only) for section in rulebook.sections],
         flags=list(flags),
-        notes=list(notes) if rulebook.rules else [*notes, "No rule governs these files."],
+        notes=notes,
         checks_only=checks_only,
-        unseen=list(unseen),
+        unseen=unseen,
     )
+    report.warned = [rule.id for rule in report.warnings]
     judged = {
         rule.id
         for rule in report.rules
@@ -85,22 +97,22 @@ def _score_section(
 
 
 def summarize_section(section_id: str, title: str, rules: list[RuleResult]) -> SectionResult:
-    """Return a section with the mean score of `rules`, and whether they all hold."""
+    """Return a section with the mean score of `rules`, and whether they let a change pass."""
     scores = [rule.score for rule in rules if rule.state == "scored" and rule.score]
     return SectionResult(
         id=section_id,
         title=title,
         score=sum(scores) / len(scores) if scores else None,
-        passed=not any(rule.failed or rule.state == "unreviewed" for rule in rules),
+        passed=not any((r.failed and r.blocks) or r.state == "unreviewed" for r in rules),
         rules=rules,
     )
 
 
 def _find_result(rule: Rule, results: Mapping[str, RuleResult], checks_only: bool) -> RuleResult:
     if result := results.get(rule.id):
-        return result.model_copy(update={"text": rule.text})
+        return result.with_rule(rule)
     reason = "No check decides this rule." if checks_only else "The reviewer gave no verdict."
-    return RuleResult(id=rule.id, text=rule.text, state="unreviewed", reason=reason)
+    return RuleResult(id=rule.id, state="unreviewed", reason=reason).with_rule(rule)
 
 
 def _decide_status(report: Report, unsettled: bool) -> ReportStatus:
@@ -110,8 +122,6 @@ def _decide_status(report: Report, unsettled: bool) -> ReportStatus:
         return "unreviewed"
     if report.checks_only:
         return "checks_passed"
-    if not report.rules:
-        return "unreviewed"
     return "waived" if any(rule.state == "waived" for rule in report.rules) else "approved"
 
 
@@ -121,24 +131,43 @@ def _describe_unseen(unseen: Sequence[Unseen]) -> str:
 
 
 def _describe_counts(subject: Subject, report: Report) -> str:
+    parts = [_describe_obstacles(report), _describe_results(subject, report)]
+    return "; ".join(filter(None, parts))
+
+
+def _describe_obstacles(report: Report) -> str:
+    """What stops a pass, or "" if no rule and no flag does."""
+    parts = []
+    if report.failures:
+        parts.append(f"{pluralize(len(report.failures), 'rule')} failed")
+    if blocking := sum(flag.blocking for flag in report.flags):
+        parts.append(pluralize(blocking, "blocking flag"))
+    if report.unsettled:
+        parts.append(f"{pluralize(len(report.unsettled), 'rule')} without a verdict")
+    return ", ".join(parts)
+
+
+def _describe_results(subject: Subject, report: Report) -> str:
     def count(state: str, by: str | None = None) -> int:
         return sum(rule.state == state and by in (None, rule.by) for rule in report.rules)
 
-    blocking = sum(flag.blocking for flag in report.flags)
-    trouble = [
-        f"{pluralize(len(report.failures), 'rule')} failed" if report.failures else "",
-        pluralize(blocking, "blocking flag") if blocking else "",
-        f"{pluralize(len(report.unsettled), 'rule')} without a verdict" if report.unsettled else "",
-    ]
-    by_checks = f"{count('scored', 'check')} by checks"
+    if not report.rules:
+        return "no rule was judged" if report.unseen else "no rule governs these files"
+    parts = []
+    if not report.checks_only:
+        parts.append(f"{count('scored', 'model')} scored")
+    if subject == "work":
+        parts.append(f"{count('scored', 'check')} by checks")
     if report.checks_only:
-        how = [by_checks, f"{count('unreviewed', 'model')} not judged"]
+        parts.append(f"{count('unreviewed', 'model')} not judged")
     else:
-        how = [
-            f"{count('scored', 'model')} scored",
-            by_checks if subject == "work" else "",
-            f"{count('not_applicable')} N/A",
-        ]
-    how.append(f"{count('waived')} waived" if count("waived") else "")
-    how.append(pluralize(report.precedents, "precedent") if report.precedents else "")
-    return "; ".join(filter(None, (", ".join(filter(None, part)) for part in (trouble, how))))
+        parts.append(f"{count('not_applicable')} N/A")
+    if report.warned:
+        parts.append(pluralize(len(report.warned), "warning"))
+    if unjudged := len(report.without_verdict) - len(report.unsettled):
+        parts.append(f"{pluralize(unjudged, 'warning rule')} without a verdict")
+    if waived := count("waived"):
+        parts.append(f"{waived} waived")
+    if report.precedents:
+        parts.append(pluralize(report.precedents, "precedent"))
+    return ", ".join(parts)

@@ -14,7 +14,7 @@ def describe_ignored(
     working_checks: Sequence[Check],
     ref: str,
 ) -> list[str]:
-    """One note for each file of rules, document, check and precedent that is not so on `ref`."""
+    """One note for each rule file, document, check, precedent or level that differs on `ref`."""
     known = {(rule.fingerprint, rule.context, rule.describe_scope()) for rule in base.rules}
     lines: dict[str, list[str]] = {}
     for rule in [] if working.bundled else working.rules:
@@ -40,6 +40,13 @@ def describe_ignored(
         for one in working.precedents
         if (one.reason, one.files, one.example) not in ruled
     ]
+    levels = {(rule.path, rule.fingerprint): (rule.level, rule.due) for rule in base.rules}
+    differing = 0
+    for rule in working.rules:
+        here = (rule.level, rule.due)
+        differing += levels.get((rule.path, rule.fingerprint), here) != here
+    if differing:
+        ignored.append(f"the level that .delta.yaml gives {pluralize(differing, 'rule')}")
     return [
         f"Ignored, because it is not on {ref}: {what}. --base takes rules and checks from there."
         for what in ignored

@@ -103,6 +103,8 @@ def _is_copy(first: _Stated, later: _Stated) -> bool:
     """
     if first.rule.path == later.rule.path and first.rule.line != later.rule.line:
         return False
+    if (first.rule.level, first.rule.due) != (later.rule.level, later.rule.due):
+        return False
     if not (_has_code_of(first.rule, later.rule) and _has_code_of(later.rule, first.rule)):
         return False
     return first.rule.context == later.rule.context or all(

@@ -133,8 +133,11 @@ class _Discovery:
         for rule in added.rules:
             rule.arrived = True
         sources = list(dict.fromkeys(pinned.sources + added.sources))
+        # Files outside the project were not tried again.
+        outside = [file for file in pinned.unreadable if file.path.startswith("../")]
         update = {
             "sources": sources,
+            "unreadable": outside + added.unreadable,
             "sections": pinned.sections + added.sections,
             "warnings": list(dict.fromkeys(pinned.warnings + added.warnings)),
             "watched": pinned.watched + added.watched,
@@ -147,6 +150,7 @@ class _Discovery:
         selection = select_files(self._tree, self._chain, self._settings)
         self._loader.warnings += selection.warnings
         self._loader.skipped |= selection.skipped
+        self._loader.unreadable += selection.unreadable
         self._replaced = selection.replaced
         return selection.files
 
@@ -168,7 +172,7 @@ class _Discovery:
         try:
             self._loader.add(self._tree, file)
         except UsageError as error:
-            self._loader.skipped[file.path] = error.cause
+            self._loader.skip(file.path, file.folder, error)
             if folder not in self._chain:
                 self._loader.warnings.append(f"{error.cause} No rules of its own govern {folder}/.")
             elif isinstance(error, NoRules):

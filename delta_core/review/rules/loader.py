@@ -4,7 +4,7 @@ import posixpath
 import re
 from dataclasses import dataclass, field, replace
 
-from delta_core.base.schema.rulebook import Rulebook, Section, SkippedFile
+from delta_core.base.schema.rulebook import Rulebook, Section, SkippedFile, UnreadableFile
 from delta_core.base.text import replace_surrogates
 from delta_core.errors import UsageError
 from delta_core.review.rules.entries import find_candidates
@@ -27,7 +27,7 @@ _RULESYNC_INDEX = re.compile(
 
 
 class NoRules(UsageError):
-    """A file can be read, and has no rules."""
+    """A file has no rules, or leads only to a file that the settings exclude."""
 
 
 @dataclass
@@ -55,6 +55,7 @@ class Loader:
     def __init__(self, settings: RuleSettings) -> None:
         self.warnings: list[str] = []
         self.skipped: dict[str, str] = {}
+        self.unreadable: list[UnreadableFile] = []
         self.sections: list[Section] = []
         self.sources: dict[str, None] = {}
         self.numbering = Numbering(self.warnings)
@@ -101,7 +102,14 @@ class Loader:
         try:
             self.add(tree, file, top)
         except UsageError as error:
-            self.skipped[_FileLoad(tree, file, top).display(file.path)] = error.cause
+            self.skip(_FileLoad(tree, file, top).display(file.path), file.folder, error)
+
+    def skip(self, path: str, folder: str, error: UsageError) -> None:
+        """Lists a file for `folder` that could not be added. If it may have rules, it is missed."""
+        self.skipped[path] = error.cause
+        if not isinstance(error, NoRules):
+            path, reason = replace_surrogates(path), replace_surrogates(error.cause)
+            self.unreadable.append(UnreadableFile(path=path, reason=reason, scope=folder))
 
     def mark_loaded(self, tree: Tree, real: str, folder: str) -> None:
         """Keeps a link or an import from bringing a file in for `folder` or any folder in it."""
@@ -119,6 +127,7 @@ class Loader:
                 for path, reason in sorted(self.skipped.items())
                 if path not in self.sources
             ],
+            unreadable=self.unreadable,
             sections=self.sections,
             watched=sorted(self._watched.difference(self.sources)),
             included=self._settings.included,
@@ -129,7 +138,8 @@ class Loader:
         shown, real = load.display(path), load.tree.real(path)
         # A main file governs whatever the permissions say. Only where it links to is in question.
         if (real != path or load.file.secondary) and (reason := self._settings.find_refusal(real)):
-            raise UsageError(
+            kind = NoRules if self._settings.excludes(real) else UsageError
+            raise kind(
                 f"{shown} links to a file that {reason}." if real != path else f"{shown} {reason}.",
                 "Put the rules in the project, or name their file with --agents-md.",
             )

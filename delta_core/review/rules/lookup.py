@@ -1,9 +1,94 @@
-"""Finds the rule that a user names in a command or a flag."""
+"""Finds the rule that a setting, a case, a command or a flag names."""
 
+import re
 from difflib import get_close_matches
 
-from delta_core.base.schema.rulebook import Rule, Rulebook
+from delta_core.base.lookalikes import find_lookalike
+from delta_core.base.schema.rulebook import Rule, Rulebook, normalize_phrase
 from delta_core.errors import UsageError
+
+_PHRASE_WORDS = range(6, 21)
+_ID = re.compile(r"\d+(\.\d+)*")
+_FINGERPRINT = re.compile(r"[0-9a-f]{12}")
+_LIST_THEM = "`delta rules` lists the rules and their ids."
+
+
+class RuleIndex:
+    """Finds a rule by its id, its fingerprint, or a phrase that only it has."""
+
+    def __init__(self, rulebook: Rulebook) -> None:
+        self._rulebook = rulebook
+        self._by_id = {rule.id: rule for rule in rulebook.rules}
+        self._texts = [(rule, normalize_phrase(rule.text)) for rule in self._by_id.values()]
+
+    def find_by_phrase(self, phrase: str) -> list[Rule]:
+        """The rules whose text holds the phrase, ignoring case and emphasis."""
+        wanted = normalize_phrase(phrase)
+        return [rule for rule, text in self._texts if wanted and wanted in text]
+
+    def choose_name(self, rule: Rule) -> str:
+        """A name for the rule that outlasts its id, which shifts when the file is edited.
+
+        That is a phrase if there is one, and the id only if another rule reads just the same.
+        """
+        words = re.sub(r"[*`]", "", rule.text.partition("\n")[0]).split()
+        for count in _PHRASE_WORDS:
+            phrase = " ".join(words[:count])[:120].rstrip(".,:; ")
+            if any(map(str.isalpha, phrase)) and self.find_by_phrase(phrase) == [rule]:
+                return phrase
+        if self._rulebook.find(rule.fingerprint) == rule:
+            return rule.fingerprint
+        in_context = normalize_phrase(f"{rule.context} {rule.text}")
+        twins = [one for one, text in self._texts if text == normalize_phrase(rule.text)]
+        contexts = [one.context for one in twins]
+        if contexts.count(rule.context) == 1 and self._find_best_matches(in_context) == [rule]:
+            return in_context
+        return rule.id
+
+    def find(self, name: str, named_by: str = "A check") -> Rule:
+        """The one rule with this id or phrase. Raises UsageError if there are none or several."""
+        name = name.strip()
+        if rule := self._by_id.get(name) or (
+            _FINGERPRINT.fullmatch(name) and self._rulebook.find(name)
+        ):
+            return rule
+        if _ID.fullmatch(name):
+            raise UsageError(f"{named_by} names rule {name}, but no rule has that id.", _LIST_THEM)
+        rules = self._find_best_matches(normalize_phrase(name))
+        if not rules:
+            raise UsageError(
+                f'{named_by} names the rule "{name}", but no rule has that id or phrase.',
+                self._describe_lookalike(normalize_phrase(name)) or _LIST_THEM,
+            )
+        if len(rules) > 1:
+            ids = ", ".join(rule.id for rule in rules[:10])
+            raise UsageError(
+                f'{named_by} names the rule "{name}", which is ambiguous: '
+                f"{len(rules)} rules have that phrase ({ids}).",
+                "Use a longer phrase, or an id.",
+            )
+        return rules[0]
+
+    def _describe_lookalike(self, wanted: str) -> str:
+        """Names a rule whose words only look like the phrase, or returns ""."""
+        for rule, text in self._texts:
+            if alike := find_lookalike(wanted, f"{normalize_phrase(rule.context)} {text}"):
+                return f"Rule {rule.id} looks the same, but has {alike.difference}. Copy its text."
+        return ""
+
+    def _find_best_matches(self, wanted: str) -> list[Rule]:
+        """Prefers main files to other files, and then a rule's own text to its context.
+
+        So another tool's file, or one that a pull brings, never takes a check from its rule.
+        """
+        ranked = [
+            ((rule.arrived, rule.secondary, wanted not in text), rule)
+            for rule, text in self._texts
+            if wanted in text
+            or (rule.context and wanted in f"{normalize_phrase(rule.context)} {text}")
+        ]
+        best = min((rank for rank, _ in ranked), default=None)
+        return [rule for rank, rule in ranked if rank == best]
 
 
 def require_rule(rulebook: Rulebook, name: str, verb: str = "waive") -> Rule:

@@ -83,6 +83,8 @@ def _render_section(section: Section) -> str:
 
 def _render_rule(rule: Rule, *, with_scope: bool) -> list[str]:
     lines = [f"[{rule.id}] {rule.text}"]
+    if rule.level == "off":
+        lines.append("(Background: it is not scored, and any scored rule wins over it.)")
     if with_scope:
         lines.append(f"(Governs {rule.describe_scope()}.)")
     return lines + [f"(The same rule also stands under {heading}.)" for heading in rule.also_under]

@@ -17,6 +17,7 @@ from delta_core.base.rule_sources import (
     matches_glob,
     may_hold_rules,
 )
+from delta_core.base.schema.rulebook import UnreadableFile
 from delta_core.base.secrets import is_secret_file
 from delta_core.errors import UsageError
 from delta_core.review.rules.trees import Listing, Tree, leaves_tree
@@ -94,6 +95,7 @@ class Selection:
     """The reason, by path."""
     replaced: list[RuleFile] = field(default_factory=list)
     """The files that another one in their folder switches off."""
+    unreadable: list[UnreadableFile] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
@@ -103,6 +105,9 @@ def select_files(tree: Tree, chain: Collection[str], settings: RuleSettings) -> 
     selection = Selection(warnings=listing.warnings)
     near = list(filter(is_near_rules, listing.paths))
     near += _list_linked_folders(tree, near, selection.skipped)
+    for link, cause in selection.skipped.items():
+        if (folder := _find_governed_folder(link)) is not None and not settings.excludes(link):
+            selection.unreadable.append(UnreadableFile(path=link, reason=cause, scope=folder))
     mains = _find_main_files(tree, chain, near, listing)
     included = _find_included(tree, [*listing.paths, *near], settings, selection.skipped)
     # Where letter case makes no difference, a main file may be listed under another spelling.
@@ -196,6 +201,17 @@ def _list_linked_folders(tree: Tree, paths: Sequence[str], skipped: dict[str, st
                 waiting += [(path, on_the_way | {real}) for path in inside]
                 followed += 1
     return found
+
+
+def _find_governed_folder(rules_folder: str) -> str | None:
+    """The folder that the files in a folder such as `lib/.claude/rules` would govern.
+
+    None means that no file directly in it would be read as rules.
+    """
+    for name in ("any.md", "any.mdc", "any.instructions.md"):
+        if (found := find_source(f"{rules_folder}/{name}")) and not _explain_unread(found):
+            return found.folder
+    return None
 
 
 def _group_by_folder(paths: Collection[str], settings: RuleSettings) -> dict[str, list[str]]:

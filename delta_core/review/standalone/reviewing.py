@@ -17,6 +17,7 @@ from delta_core.review.project import Project, load_rulebook, open_project
 from delta_core.review.report.annotations import FindingLocator
 from delta_core.review.reviewers import review_existing_change
 from delta_core.review.rules.comparison import describe_ignored
+from delta_core.review.rules.levels import apply_levels
 from delta_core.review.rules.lookup import require_rule
 from delta_core.review.standalone.rulings import (
     Rulings,
@@ -108,8 +109,10 @@ async def _note_unstaged_rules(project: Project, staged: Snapshot) -> list[str]:
 
 
 def _note_rules_not_on_base(project: Project, options: Options, base: str) -> list[str]:
+    root = project.workspace.root
     try:
-        rulebook, settings = load_rulebook(options), load_settings(project.workspace.root, options)
+        settings = load_settings(root, options)
+        rulebook = apply_levels(load_rulebook(options), settings.levels)
     except UsageError as error:
         return [f"The rules and checks come from {base}. Those here can't be read: {error.cause}"]
     return describe_ignored(

@@ -73,7 +73,7 @@ async def save_cases(
     """Saves the finding of each rule in `labels`. Raises UsageError if one of them has none."""
     from delta_core.review.evaluation.saving import FailedReview, save_case
 
-    failures = {result.id: result for result in report.failures}
+    failures = {result.id: result for result in report.rules if result.failed}
     if passed := next((rule_id for rule_id in labels if rule_id not in failures), None):
         raise UsageError(
             f"This review did not fail rule {passed}, so there is no finding to save.",

@@ -8,8 +8,7 @@ from delta_core.events import Emit, Notice
 from delta_core.model import access, opening
 from delta_core.review.checks.drafts import Draft
 from delta_core.review.checks.suggest import draft_checks
-from delta_core.review.checks.suite import CheckSuite
-from delta_core.review.project import load_rulebook
+from delta_core.review.project import bind_settings, load_rulebook
 from delta_core.settings import Options
 from delta_core.settings.config import load_model_settings
 
@@ -19,7 +18,8 @@ async def suggest_checks(options: Options, emit: Emit) -> list[Draft]:
     workspace = await Workspace.open(options.work_dir)
     settings = load_model_settings(workspace.root, options)
     rulebook = await asyncio.to_thread(load_rulebook, options)
-    suite = CheckSuite(settings.checks, rulebook, workspace.root)
+    rulebook, suite = bind_settings(rulebook, settings, workspace.root)
+    rulebook = rulebook.drop_off_rules()
     access.require_access(settings.models.reviewer)
     async with opening.open_model(settings, emit) as model:
         emit(Notice(text=f"Drafting checks for {pluralize(len(rulebook.rules), 'rule')}…"))

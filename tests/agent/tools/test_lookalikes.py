@@ -4,8 +4,8 @@ import pytest
 
 from delta_core.base.schema.tool_calls import ToolError
 from delta_core.errors import UsageError
-from delta_core.review.checks.rule_index import RuleIndex
 from delta_core.review.rules.discovery import load_rules
+from delta_core.review.rules.lookup import RuleIndex
 from tests.agent.tools.test_files import Files
 
 PAIRS = [
