@@ -18,8 +18,6 @@ from benchmarks.timing import medians, percentile
 
 _PROMPT = "a question"
 _OPENED = f"{projects.USUAL_RULES} rules"
-_ALL_READ = "ask mode"
-"""The status line is drawn only once the conversation is open."""
 _ZOOM, _HOME, _END = "\x0f", "\x1b[H", "\x1b[F"
 _KEYS_A_SECTION = 10
 """Fewer than are typed while one section of an answer streams, so the answer outlasts them."""
@@ -44,14 +42,12 @@ def resume(lab: Lab) -> Iterator[Figure]:
         lab.sizes.rounds,
         partial(_time_until_typing, _OPENED, *app),
         *(
-            partial(_time_until_typing, sight, *app, "--resume", conversation_id)
+            partial(_time_until_typing, END_MARKER, *app, "--resume", conversation_id)
             for conversation_id in long.values()
-            for sight in (END_MARKER, _ALL_READ)
         ),
     )
-    for size, shown, read in zip(long, resumed[::2], resumed[1::2], strict=True):
+    for size, shown in zip(long, resumed, strict=True):
         yield Figure(f"Resuming {size}, to its end on screen", shown, fresh, at_most=2)
-        yield Figure(f"Resuming {size}, until all of it is read", read, fresh, at_most=2)
 
 
 def _record_long_conversations(lab: Lab, root: Path) -> dict[str, str]:

@@ -67,6 +67,7 @@ __all__ = [
 Status = Literal[
     "approved", "answered", "waived", "rejected", "needs_input", "unreviewed", "failed", "cancelled"
 ]
+Task = Literal["request", "draft_guidelines"]
 
 
 class BaseEvent(Record):
@@ -101,6 +102,8 @@ class UserMessage(BaseEvent):
     """Typed while the agent worked, so part of the running request."""
     expanded: str = ""
     """The request that `text` stands for, if that is a custom command, a skill or `/init`."""
+    task: Task = "request"
+    """Only a `request` goes through the stages. `/init` is `draft_guidelines`."""
 
 
 class StageStarted(BaseEvent):
@@ -295,6 +298,8 @@ class Notice(BaseEvent):
     type: Literal["notice"] = "notice"
     text: str
     level: Literal["info", "warning", "error"] = "info"
+    topic: Literal["override"] | None = None
+    """Set for a notice that a program may act on. `override`: publishing no longer waits."""
 
 
 class Retrying(BaseEvent):

@@ -17,8 +17,14 @@ class Refusal:
     """Why a call was not run."""
 
     reason: str
-    """What the agent is told."""
     kind: Literal["stage", "rule", "user", "nobody_to_ask", "review", "budget"]
+    advice: str = ""
+    """What the agent should do now. It means nothing to the user."""
+
+    @property
+    def text(self) -> str:
+        """What the agent is told."""
+        return f"{self.reason}\n{self.advice}" if self.advice else self.reason
 
 
 @dataclass(frozen=True)

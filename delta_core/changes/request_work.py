@@ -16,6 +16,8 @@ class RequestWork(Record):
     """The part of a change that one request made."""
 
     request: str
+    additions: list[str] = []
+    """What the user typed or answered while the request ran."""
     start: TrackerState
     """The change just before the request's first step."""
     first_step: int = 0

@@ -10,14 +10,14 @@ from typing import Any
 from delta_core.base.folder_names import SKILL_FOLDERS
 from delta_core.base.rule_sources import is_near_rules
 from delta_core.base.schema.changes import Snapshot
-from delta_core.base.schema.report import Report
 from delta_core.base.schema.rulebook import Rulebook
 from delta_core.conversation.journal.entries import OptionsChosen, StandardsPinned, WaiversMoved
 from delta_core.conversation.journal.event_log import EventLog
+from delta_core.conversation.waivers import record_waiver
 from delta_core.errors import UsageError
 from delta_core.events import Configured
 from delta_core.review.checks.suite import CheckSuite
-from delta_core.review.precedents import SavedPrecedent, save_precedent
+from delta_core.review.precedents import save_precedent
 from delta_core.review.project import (
     Project,
     Standards,
@@ -25,17 +25,9 @@ from delta_core.review.project import (
     load_standards,
     open_project,
 )
-from delta_core.settings import Options, Precedent, Settings
+from delta_core.settings import Options, Settings
 
 _BUNDLED = "No AGENTS.md was found, so Delta's bundled guidelines apply."
-
-
-def pin_precedent(log: EventLog, precedent: Precedent) -> None:
-    """Puts the user's new precedent in force for the pending change, if there is one."""
-    if pinned := log.state.pinned:
-        ruled = pinned.with_precedent(precedent)
-        if not ruled.is_interchangeable_with(pinned):
-            log.record(StandardsPinned(standards=ruled))
 
 
 class ActiveProject:
@@ -57,8 +49,6 @@ class ActiveProject:
         self._announced: dict[str, Any] = {}
         self._warned: set[str] = set()
         self._skipped: set[str] = set()
-        self._new_precedents: list[Precedent] = []
-        """Those set since the last refresh, for a change that is taken over before the next."""
         self._searched: tuple[Standards, str] | None = None
         """The pinned standards, and the tree that was last searched for files to add to them."""
         self._use(project)
@@ -77,8 +67,6 @@ class ActiveProject:
 
     async def refresh(self) -> None:
         """Takes up edited rules and settings, unless a pending change has pinned them."""
-        while self._new_precedents:
-            pin_precedent(self._log, self._new_precedents.pop(0))
         pinned = self._log.state.pinned
         project = await open_project(
             self.options, self._log.ask, workspace=self.workspace, pinned=pinned
@@ -143,17 +131,24 @@ class ActiveProject:
         return any(map(is_near_rules, changed)) or bool(pinned.rulebook.select_rule_files(changed))
 
     async def set_precedent(
-        self, rule_name: str, reason: str, report: Report | None, files: Sequence[str] = ()
-    ) -> SavedPrecedent:
-        """Saves a precedent of the user's, puts it in force at once, and tells the user."""
+        self, rule_name: str, reason: str, files: Sequence[str] = (), *, has_work: bool
+    ) -> str | None:
+        """Saves a precedent of the user's, puts it in force at once, and tells the user.
+
+        If it covers all of its rule, the rule is also waived for the work at hand, and its id is
+        returned. Without `has_work`, a waiver would excuse the next change, whatever that holds.
+        """
+        log, report = self._log, self._log.state.request.report
         saved = await asyncio.to_thread(
             save_precedent, self.current, rule_name, reason, report, files
         )
         self.current = self.current.with_precedent(saved.precedent)
-        self._new_precedents.append(saved.precedent)
-        pin_precedent(self._log, saved.precedent)
-        self._log.inform(saved.message)
-        return saved
+        if pinned := log.state.pinned:
+            log.record(StandardsPinned(standards=pinned.with_precedent(saved.precedent)))
+        log.inform(saved.message)
+        if saved.waives and has_work:
+            return record_waiver(log, self.rulebook, saved.rule_id, reason)
+        return None
 
     def change_options(self, **changes: Any) -> None:
         """Changes fields of `options`, as if the conversation had been opened with them."""

@@ -34,8 +34,7 @@ async def read_mentioned_images(runtime: Runtime, gate: Gate, text: str) -> list
         call = await read_file(access).prepare({"path": name})
         outcome = await gate.perform(f"user_{secrets.token_hex(4)}", call)
         if outcome.failed:
-            # The rest of a refusal is advice for the agent.
-            raise ToolError(re.split(r"\s+Do not ", outcome.text)[0])
+            raise ToolError(outcome.refused_because or outcome.text)
         images.extend(outcome.images)
 
     async def attach_all() -> str:

@@ -24,8 +24,7 @@ from delta_core.conversation.flow.request import RequestContext
 from delta_core.conversation.gate.gate import Gate
 from delta_core.conversation.journal import history, journal
 from delta_core.conversation.journal.event_log import EventLog
-from delta_core.conversation.journal.recent_replay import RecentReplay, read_first_requests
-from delta_core.conversation.journal.replay import Past, Replay
+from delta_core.conversation.journal.replay import Replay
 from delta_core.conversation.kept_options import AUTO_NOT_KEPT, restore_options
 from delta_core.conversation.runner import Runner
 from delta_core.conversation.runtime import Runtime
@@ -53,7 +52,7 @@ class Conversation:
         agent: Agent,
         servers: McpServers,
         skills: SkillLibrary,
-        past: Past,
+        past: list[Event],
         resources: AsyncExitStack,
     ) -> None:
         self._runtime, self._gate, self._agent, self._resources = runtime, gate, agent, resources
@@ -64,9 +63,7 @@ class Conversation:
         self.id = runtime.log.journal.id
         self.work_dir: Path = runtime.workspace.work_dir
         self.root: Path = runtime.workspace.root
-        self.past = past.events
-        self.earlier_requests = past.left_out
-        """How many requests come before `past`."""
+        self.past = past
 
     @classmethod
     async def open(
@@ -80,11 +77,11 @@ class Conversation:
     ) -> Self:
         """Starts a conversation, or resumes the one that `options` names. The caller closes it.
 
-        `model` stands in for the provider. `abridge` keeps only the latest requests in `past`,
-        which opens a long conversation much sooner.
+        `model` stands in for the provider. `abridge` leaves the passing verdicts of older reviews
+        out of `past`, which saves most of a long conversation's memory.
         """
         workspace = await Workspace.open(options.work_dir)
-        replay = RecentReplay() if abridge else Replay()
+        replay = Replay(abridge=abridge)
         stored = await asyncio.to_thread(
             lambda: journal.Journal(_locate_journal(workspace.root, options, new_id), replay.take)
         )
@@ -108,22 +105,16 @@ class Conversation:
                 log.inform(AUTO_NOT_KEPT)
             if damaged := stored.damaged:
                 log.warn(f"Skipped {pluralize(damaged, 'unreadable line')} in {stored.path}.")
-            past = await asyncio.to_thread(replay.finish)
-            if past.events:
+            if replay.events:
                 gate.queue_agent_note(
                     "This conversation was resumed. Its earlier shell sessions are gone."
                 )
-            return cls(runtime, gate, agent, servers, skills, past, resources.pop_all())
+            return cls(runtime, gate, agent, servers, skills, replay.events, resources.pop_all())
 
     async def close(self) -> None:
         """Interrupts what is running, and ends the shells and the agent."""
         await self._runner.drain()
         await self._resources.aclose()
-
-    async def read_earlier_events(self) -> list[Event]:
-        """Reads the events of the requests that come before `past`."""
-        path = self._runtime.log.journal.path
-        return await asyncio.to_thread(read_first_requests, path, self.earlier_requests)
 
     async def send(self, text: str, images: Sequence[Image] = ()) -> Result:
         """Carries out a request. Faults and interrupts come back as the result's status.
@@ -153,7 +144,7 @@ class Conversation:
                 return Result(status="answered", summary="Nothing to do", text=text)
             await self._catch_up()
             request = RequestContext(self._runtime, self._agent, self._gate, ())
-            if state.text == prompt("conversation/init"):
+            if state.task == "draft_guidelines":
                 return await draft_guidelines(request)
             return await pipeline.resume(request)
 
@@ -180,15 +171,20 @@ class Conversation:
     def waive(self, rule_id: str, reason: str) -> None:
         """Waives a rule for the running request or the pending change, or else the next request."""
         rule_id = record_waiver(self._runtime.log, self.rulebook, rule_id, reason)
-        self._gate.queue_agent_note(f"The user has waived rule {rule_id} for this change: {reason}")
+        self._tell_agent_of_waiver(rule_id, reason)
 
     async def set_precedent(self, rule_id: str, reason: str, files: Sequence[str] = ()) -> None:
         """Saves in `.delta.yaml` that something never violates a rule, and applies that now."""
-        report = self._runtime.state.request.report
-        saved = await self._runtime.project.set_precedent(rule_id, reason, report, files)
-        # With no change at hand, a waiver would excuse the next one, whatever that holds.
-        if saved.waives and (self.busy or self._runtime.state.pinned):
-            self.waive(saved.rule_id, reason)
+        runtime = self._runtime
+        has_work = self.busy or runtime.state.pinned is not None
+        if not has_work:
+            # A change that another conversation left is judged here next, so it is ruled on too.
+            await self._runner.run_in_turn(runtime.catch_up)
+        if waived := await runtime.project.set_precedent(rule_id, reason, files, has_work=has_work):
+            self._tell_agent_of_waiver(waived, reason)
+
+    def _tell_agent_of_waiver(self, rule_id: str, reason: str) -> None:
+        self._gate.queue_agent_note(f"The user has waived rule {rule_id} for this change: {reason}")
 
     async def save_finding(self, rule_id: str, why: str, *, violates: bool) -> None:
         """Saves the rule's last finding as a case for `delta eval`, labelled by `violates`."""
@@ -233,7 +229,10 @@ class Conversation:
         """Has the agent draft an AGENTS.md, and saves it if the user accepts it."""
 
         async def job() -> Result:
-            self._runtime.log.emit(UserMessage(text="/init", expanded=prompt("conversation/init")))
+            asked = prompt("conversation/init")
+            self._runtime.log.emit(
+                UserMessage(text="/init", expanded=asked, task="draft_guidelines")
+            )
             await self._catch_up()
             return await draft_guidelines(
                 RequestContext(self._runtime, self._agent, self._gate, ())

@@ -19,7 +19,7 @@ from delta_core.review.project import Project
 def find_past_failure(project: Project, path: Path, rule: Rule) -> FailedReview:
     """Blocks. Replays the journal at `path`. Raises UsageError if no work review failed `rule`."""
     workspace, state, last = project.workspace, ConversationState(), None
-    for entry in filter(None, map(journal.parse, journal.lines(path))):
+    for entry in journal.read(path):
         state.apply(entry)
         if isinstance(entry, Reviewed) and (snapshot := entry.report.snapshot):
             # Ids shift when the rules are edited, so the rule is known by its words.

@@ -183,7 +183,7 @@ class PendingChange:
 
     async def _adopt(self, mark: Path) -> None:
         theirs, path = ConversationState(), mark.with_suffix(".jsonl")
-        with closing(await asyncio.to_thread(Journal, path, theirs.take)) as journal:
+        with closing(await asyncio.to_thread(Journal, path, theirs.apply)) as journal:
             if await self._is_outstanding(theirs):
                 self._set_mark()
                 # This conversation may have commands pending, though it has changed no file.

@@ -67,7 +67,7 @@ async def _undo(arguments: Namespace) -> bool:
     root = workspace.root
     path = history.find(root, arguments.resume) if arguments.resume else history.find_latest(root)
     state = ConversationState()
-    with closing(Journal(path, state.take)) as journal:
+    with closing(Journal(path, state.apply)) as journal:
         log = EventLog(journal, state, _Preview(agreed=arguments.yes))
         undoer = Undoer(workspace, log, PendingChange(workspace, log, has_jobs=lambda: False))
         return await (undoer.redo() if arguments.redo else undoer.undo(only_last=arguments.yes))

@@ -14,7 +14,6 @@ from delta_tui.control.launcher import Launcher, OpenConversation
 from delta_tui.control.messages import (
     ActivityChanged,
     ConversationOpened,
-    EndRead,
     OpenFailed,
     Post,
 )
@@ -82,15 +81,8 @@ class ConversationController(Controller):
         return conversation
 
     def open_first(self) -> None:
-        """Open the conversation that the app starts with. A long one shows its end first."""
-
-        async def opener(frontend: AppFrontend) -> OpenConversation:
-            if end := await self.launcher.read_end():
-                self._post(EndRead(end))
-                self.say("Reading the earlier part of this conversation…")
-            return await self.launcher.open_first(frontend)
-
-        self.open(opener)
+        """Open the conversation that the app starts with."""
+        self.open(self.launcher.open_first)
 
     def open(self, opener: Opener) -> None:
         """Switch conversations. The one in use is closed only once the new one is open."""

@@ -12,7 +12,6 @@ from delta_tui.control.protocol import AppConversation
 
 if TYPE_CHECKING:
     from delta_core.conversation.slash_commands import Command
-    from delta_core.events import Event
     from delta_core.frontend import Frontend
     from delta_core.model.access import NoAccess
     from delta_core.settings import Options
@@ -49,13 +48,6 @@ class Launcher:
     options: Callable[[], Options]
     request: str = ""
     demo: bool = False
-
-    async def read_end(self) -> list[Event]:
-        """Return the last events of the conversation to resume, if it is a long one."""
-        await _load_pipeline()
-        from delta_core.conversation.journal.replay import read_end
-
-        return await asyncio.to_thread(read_end, self.options())
 
     async def open_first(self, frontend: Frontend) -> OpenConversation:
         """Open the conversation that the app starts with."""

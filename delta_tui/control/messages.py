@@ -24,13 +24,6 @@ class ConversationOpened(Message, bubble=False):
 
 
 @dataclass
-class EndRead(Message, bubble=False):
-    """The last events of a long conversation that is still being opened."""
-
-    events: Sequence[Event]
-
-
-@dataclass
 class EventsArrived(Message, bubble=False):
     """The open conversation has emitted events."""
 

@@ -61,12 +61,6 @@ class Viewport:
         self._top = place
         self.following = self.follows and place >= self._find_last_top()
 
-    def replace_start(self, count: int, rows: list[Row]) -> None:
-        """Put `rows` in the place of the first `count`, and keep the later ones where they are."""
-        index, line = max(self._top, (count, 0))
-        self._top = index + len(rows) - count, line
-        self.rows[:count] = rows
-
     def rewind(self) -> None:
         """Go back to the start, or to the end if the list follows its newest row."""
         self._top, self.following = (0, 0), self.follows

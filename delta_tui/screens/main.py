@@ -12,17 +12,15 @@ from delta_core.conversation.slash_commands import COMMANDS, CommandRegistry, pa
 from delta_tui.control.attention import Attention
 from delta_tui.control.controller import ConversationController
 from delta_tui.control.launcher import Launcher
-from delta_tui.control.messages import ConversationOpened, EndRead
+from delta_tui.control.messages import ConversationOpened
 from delta_tui.control.question_presenter import QuestionPresenter
 from delta_tui.control.slash_commands import SlashCommands
 from delta_tui.render.modes import find_next_mode
 from delta_tui.screens.app_commands import AppCommands
 from delta_tui.screens.conversation import ConversationScreen
-from delta_tui.screens.earlier_requests import EarlierRequests
 from delta_tui.state import ViewState
 from delta_tui.terminal import preferences
 from delta_tui.widgets.request_panel import RequestPanel
-from delta_tui.widgets.row_view import RowView
 from delta_tui.widgets.stage_strip import StageStrip
 
 _IDLE = "Ask a question, or describe a change"
@@ -51,8 +49,6 @@ class MainScreen(ConversationScreen):
         AppCommands(self.app, self.controller, self.commands, state).register()
         self._attention = Attention(self.app)
         self._activity = ""
-        self._earlier: EarlierRequests | None = None
-        """None unless the conversation has requests that the user has yet to scroll back to."""
 
     def compose_header(self) -> ComposeResult:
         yield self.strip
@@ -60,21 +56,11 @@ class MainScreen(ConversationScreen):
     def on_mount(self) -> None:
         self.call_after_refresh(self.controller.open_first)
 
-    def on_end_read(self, message: EndRead) -> None:
-        """Show the end of a long conversation while the whole of it is read."""
-        self.transcript.begin_request()  # the events start in the middle of one
-        for event in message.events:
-            self.state.apply(event)
-            self.transcript.show(event)
-
     def on_conversation_opened(self, message: ConversationOpened) -> None:
         """Clear the screen, and replay the events that the conversation already holds."""
         opened = message.opened
         self.state.reset(scripted=opened.scripted, no_access=opened.no_access)
         self.clear()
-        self._earlier = None
-        if opened.conversation.earlier_requests:
-            self._earlier = EarlierRequests(opened.conversation, self.transcript, self.tools)
         past = opened.conversation.past
         self.show(past)
         last = next((e for e in reversed(past) if e.type in ("user_message", "result")), None)
@@ -89,11 +75,6 @@ class MainScreen(ConversationScreen):
             self.commands.submit(opened.request)
         # The import slows all else down, so the conversation is drawn first.
         self.transcript.call_after_refresh(self.controller.preload)
-
-    def on_row_view_scrolled(self, message: RowView.Scrolled) -> None:
-        if self._earlier and self._earlier.is_wanted_by(message.view):
-            self.controller.spawn(self._earlier.fill_in())
-            self._earlier = None
 
     def on_activity_changed(self) -> None:
         activity = "waiting" if self.questions.hint else self.controller.activity

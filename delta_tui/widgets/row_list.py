@@ -53,16 +53,6 @@ class RowList(RowView, can_focus=True):
             marked = self.always_marked or self.has_focus
             self.cursor = self._find_selectable(-1, 1) if marked else None
 
-    def replace_start(self, count: int, rows: list[Row]) -> None:
-        """Put `rows` in the place of the first `count`. The view moves only if it was sent Home."""
-        is_home = self.has_focus and self.cursor == self._find_selectable(-1, 1)
-        self.viewport.replace_start(count, rows)
-        if self.cursor is not None:
-            self.cursor += len(rows) - count
-        if is_home:
-            self.action_first()
-        self.redraw()
-
     def select(self, index: int | None) -> None:
         """Move the cursor to a row, and scroll it into view. None does nothing."""
         if index is not None:

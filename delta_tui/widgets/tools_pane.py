@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from textual.content import Content
 
 from delta_tui.render.lines import MUTED, assemble
-from delta_tui.render.row import Row
 from delta_tui.render.tool_call import ToolCalls, is_listed
 from delta_tui.widgets.pane import Pane
 
@@ -25,8 +24,6 @@ class ToolsPane(Pane):
     def reset(self) -> None:
         super().reset()
         self.calls = ToolCalls(self.redraw)
-        self.is_partial = False
-        """The calls of a long conversation's first requests are not listed yet."""
 
     def show(self, event: Event) -> None:
         self.calls.show(event)
@@ -34,14 +31,8 @@ class ToolsPane(Pane):
             self.add(self.calls.start(event).row)
             self.set_label(self._describe_count())
 
-    def add_earlier(self, rows: list[Row]) -> None:
-        """Complete the list with the calls that came before those in it."""
-        self.replace_start(0, rows)
-        self.is_partial = False
-        self.set_label(self._describe_count())
-
     def summarize(self) -> Content:
         return assemble((self._describe_count(), MUTED))
 
     def _describe_count(self) -> str:
-        return f"{len(self.rows):,}{'+' if self.is_partial else ''}" if self.rows else ""
+        return f"{len(self.rows):,}" if self.rows else ""

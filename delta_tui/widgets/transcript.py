@@ -67,10 +67,10 @@ class Transcript(Pane):
             case "tool_started" if is_listed(event):
                 self._show_call(event)
             case "user_message":
-                self.begin_request()
+                self._begin_request()
                 self._add_entry(partial(entries.draw_user_message, event), event.text)
             case "stage" if event.stage not in ("compact", "suggest"):
-                self.begin_request()
+                self._begin_request()
                 self._live.clear()
             case "retrying":
                 self._drop_live(True, False)
@@ -105,7 +105,7 @@ class Transcript(Pane):
     def _add_entry(self, draw: Draw, text: str = "") -> Row:
         return self.add(Row(draw, gap=True, text=text))
 
-    def begin_request(self) -> None:
+    def _begin_request(self) -> None:
         """Take the calls from now on for the agent's, and mute the last approval."""
         self._in_request = True
         self._show_approval(stands=False)

@@ -20,7 +20,6 @@ class StandIn:
     id = "20260101-120000-aaaa"
     mode = "ask"
     has_requests = False
-    earlier_requests = 0
 
     def __init__(self, events=(), *, request="", past=(), no_access=None, setup=story.SETUP):
         self.events, self.request, self.past = list(events), request, list(past)
@@ -35,9 +34,6 @@ class StandIn:
         self.may_open, self.may_end = asyncio.Event(), asyncio.Event()
         self.may_open.set()
         self.may_end.set()
-
-    async def read_end(self):
-        return []
 
     async def open_first(self, frontend):
         await self.may_open.wait()
@@ -124,9 +120,6 @@ class StandIn:
 
     async def draft_guidelines(self):
         await self._take_turn("draft_guidelines")
-
-    async def read_earlier_events(self):
-        return []
 
     async def list_custom_commands(self):
         return []

@@ -15,9 +15,10 @@ from benchmarks.journals import END_MARKER, Recording
 from benchmarks.lab import ROOT, Sizes, open_lab
 from benchmarks.terminal import terminal
 from benchmarks.timing import medians, percentile, run
-from delta_core.conversation.journal import history, journal
+from delta_core.conversation.journal import history
 from delta_core.model.base import ModelRequest
 from tests.support import api as server
+from tests.support.journals import read_journal
 from tests.support.replies import say
 
 TINY = Sizes(rounds=1, entries=60, files=40, steps=4, first_token_seconds=0, tokens_per_second=0)
@@ -99,7 +100,7 @@ def test_a_task_is_compared_with_the_same_steps_alone(lab):
 def test_a_long_conversation_is_a_whole_journal(lab):
     root = projects.create_project(lab.folder / "project", rules=12, modules=3)
     recording = Recording(lab, root)
-    contents = journal.read(history.find(root, recording.write_with_lines(600)))
+    contents = read_journal(history.find(root, recording.write_with_lines(600)))
     assert (contents.damaged, len(contents.entries)) == (0, pytest.approx(600, rel=0.15))
     events = history.events(root, recording.write_with_visible_entries(100))
     calls = [event.call_id for event in events if event.type == "tool_started"]

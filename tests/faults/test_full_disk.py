@@ -6,10 +6,10 @@ import subprocess
 
 import pytest
 
-from delta_core.conversation.journal import journal
 from tests.faults.harness.fault_run import FaultRun
 from tests.faults.harness.models import ScriptedModels
 from tests.faults.harness.work import ANCHOR, VIOLATION, ScriptedCall, shell
+from tests.support.journals import read_journal
 
 pytestmark = pytest.mark.outside
 PAGE = os.sysconf("SC_PAGE_SIZE")
@@ -58,7 +58,7 @@ def test_the_state_folder_fills_up(fork_server, tmp_path, mount, free_pages):
         outcome
     )
     [stored] = fault_run.project.state.glob("projects/*/conversations/*.jsonl")
-    assert stored.read_bytes().endswith(b"\n") and not journal.read(stored).damaged
+    assert stored.read_bytes().endswith(b"\n") and not read_journal(stored).damaged
     assert not list(fault_run.project.state.rglob("*.tmp"))
     # A Delta that cannot even open says so without a result, which the checks count as a failure.
     fault_run.tally.findings[:] = [f for f in fault_run.tally.findings if "No space" not in f[1]]

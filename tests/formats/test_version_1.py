@@ -8,10 +8,11 @@ import pytest
 
 from delta_core.base.storage import project_dir
 from delta_core.conversation import Conversation
-from delta_core.conversation.journal import history, journal
+from delta_core.conversation.journal import history
 from delta_core.settings import Options, config
 from delta_core.shell.permissions.saved import SavedRules
 from delta_tui.cli import sessions
+from tests.support.journals import read_journal
 from tests.support.user import DONE, User, agreeable, write
 
 STORED = Path(__file__).parent / "v1"
@@ -24,7 +25,7 @@ def stored(repo, isolated):
 
 async def test_a_journal_opens_whole_and_goes_on(api, repo):
     path = history.find_latest(repo.path)
-    contents = journal.read(path)
+    contents = read_journal(path)
     assert (contents.damaged, len(contents.entries)) == (0, len(path.read_bytes().splitlines()) - 1)
     agreeable(api).on("execute", write(), DONE)
     options = Options(work_dir=repo.path, continue_last=True, permissions="auto")

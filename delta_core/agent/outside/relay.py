@@ -115,9 +115,9 @@ class Relay:
         if refusal is None:
             call.admitted, call.started = action, time.monotonic()  # Leave out the wait.
             return offered["allow_once"]
-        self.refusals.append(f"{action.command or action.title}: {refusal.reason}")
+        self.refusals.append(f"{action.command or action.title}: {refusal.text}")
         self.stopped_at_refusal = True
-        self._end_call(call, "refused", Outcome(refusal.reason))
+        self._end_call(call, "refused", Outcome(refusal.text))
         return offered.get("reject_once")
 
     def finish(self) -> None:

@@ -64,6 +64,8 @@ class Outcome:
     images: Sequence[Image] = ()
     next_call: "Call | None" = None
     """The rest of the work, if that needs a permission of its own, as a redirect does."""
+    refused_because: str = ""
+    """Why the call was not run, without the advice for the model. Empty if it ran."""
 
 
 @dataclass(frozen=True)

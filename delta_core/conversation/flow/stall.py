@@ -46,7 +46,8 @@ class StallWatch:
             raise Stop("rejected", report.summary, text=request.progress.reply)
         if answer.choice in rulings:
             try:
-                await self._set_precedent(rulings[answer.choice], answer.text, report)
+                project = request.runtime.project
+                await project.set_precedent(rulings[answer.choice], answer.text, has_work=True)
             except UsageError as error:
                 request.log.warn(str(error))
                 await self.ask(cause, report)
@@ -56,8 +57,3 @@ class StallWatch:
         elif answer.text:
             request.gate.queue_agent_note(f"The user says: {answer.text}")
         self._rounds.go_on(request.runtime.model.usage.cost_usd)
-
-    async def _set_precedent(self, rule_id: str, reason: str, report: Report) -> None:
-        saved = await self._request.runtime.project.set_precedent(rule_id, reason, report)
-        if saved.waives:
-            self._request.log.record(RuleWaived(rule_id=rule_id, reason=reason.strip()))

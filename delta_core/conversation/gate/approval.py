@@ -7,9 +7,10 @@ from delta_core.conversation.runtime import Runtime
 from delta_core.events import Choice, PermissionAsked, QuestionAsked
 from delta_core.shell.permissions.decision import Decision
 
-_NOBODY_TO_ASK = (
-    "This needs the user's permission, and there is no terminal to ask on. Do not look for another "
-    "way to do the same thing. Say what you need, and stop."
+_NOBODY_TO_ASK = Refusal(
+    "This needs the user's permission, and there is no terminal to ask on.",
+    "nobody_to_ask",
+    advice="Do not look for another way to do the same thing. Say what you need, and stop.",
 )
 
 
@@ -57,11 +58,11 @@ class Approver:
         )
         answer = await self._log.permit(request)
         if answer is None:
-            return Refusal(_NOBODY_TO_ASK, "nobody_to_ask")
+            return _NOBODY_TO_ASK
         if answer.choice == "reject":
             why = f" Their reason: {answer.reason}" if answer.reason else ""
-            text = f"The user refused this call.{why}\nDo not do the same thing by another route."
-            return Refusal(text, "user")
+            advice = "Do not do the same thing by another route."
+            return Refusal(f"The user refused this call.{why}", "user", advice)
         if answer.choice == "always" and decision.always:
             self._project.policy.saved.add(decision.always)
         if answer.all_edits and request.offers_all_edits:

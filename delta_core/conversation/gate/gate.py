@@ -101,7 +101,7 @@ class Gate:
         try:
             decision = await self._decide(action)
             if refusal := await self._find_refusal(call_id, action, decision):
-                outcome = Outcome(refusal.reason, failed=True)
+                outcome = Outcome(refusal.text, failed=True, refused_because=refusal.reason)
                 finished.state = "refused"
             else:
                 outcome, touched = await self._run(call, finished, decision.changes)

@@ -66,7 +66,7 @@ def _visit_old(journals: list[Path], days: float, *, delete: bool) -> Selection:
         try:
             with (
                 journal.make_upkeep_lock(path.parent),
-                closing(Journal(path, state.take, upkeep=True)),
+                closing(Journal(path, state.apply, upkeep=True)),
             ):
                 if state.change.tracker_state or path.with_suffix(".pending").exists():
                     selection.kept[path.stem] = "it has a change that has not passed review"

@@ -45,6 +45,8 @@ class StandardsPinned(_WithStoredNames):
 
     type: Literal["bar_pinned"] = "bar_pinned"
     standards: Standards = Field(alias="bar")
+    digest: str = ""
+    """Set by the journal, whose later lines refer to these standards by it."""
 
 
 class TrackerStateSaved(_WithStoredNames):

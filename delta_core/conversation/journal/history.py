@@ -10,8 +10,7 @@ from delta_core.conversation.journal.entries import ChangeAdopted, StateEntry
 from delta_core.errors import UsageError
 from delta_core.events import Event, Result, UserMessage
 
-_RECENT_LINES = 1000
-_SUMMARY_LINES = (b'"user_message"', b'"result"', b'"change_adopted"')
+_SUMMARY_TYPES = ("user_message", "result", "change_adopted")
 
 
 @dataclass(frozen=True)
@@ -67,8 +66,9 @@ def find_latest(root: Path) -> Path:
         # Opening a conversation touches its file, so the time of a file only bounds its activity.
         if newest and path.stat().st_mtime + 1 < newest[0]:
             break
-        if (updated := _find_last_activity(path)) and (not newest or updated > newest[0]):
-            newest = (updated, path)
+        summary = _summarise(path)
+        if summary and (not newest or summary.updated > newest[0]):
+            newest = (summary.updated, path)
     if newest is None:
         raise UsageError(f"There is no conversation in {root} yet.", "Start one with a request.")
     return newest[1]
@@ -85,25 +85,7 @@ def list_journals(root: Path) -> list[Path]:
 
 
 def _read_events(path: Path) -> list[Event]:
-    return [entry for entry in journal.read(path).entries if not isinstance(entry, StateEntry)]
-
-
-def _find_last_activity(path: Path) -> float | None:
-    """Return a summary's `updated`, from the journal's end if that holds a whole request.
-
-    None means that the journal has nothing to list.
-    """
-    with suppress(UsageError):
-        last = journal.read_last_lines(path, _RECENT_LINES)
-        entries = (journal.parse(line) for line in last if _is_for_summary(line))
-        turns = [entry for entry in entries if isinstance(entry, UserMessage | Result)]
-        if any(isinstance(turn, UserMessage) and not turn.steering for turn in turns):
-            return turns[-1].at
-    return summary.updated if (summary := _summarise(path)) else None
-
-
-def _is_for_summary(line: bytes) -> bool:
-    return any(mark in line[:80] for mark in _SUMMARY_LINES)
+    return [entry for entry in journal.read(path) if not isinstance(entry, StateEntry)]
 
 
 def _summarise(path: Path) -> Summary | None:
@@ -111,13 +93,11 @@ def _summarise(path: Path) -> Summary | None:
     turns: list[UserMessage | Result] = []
     adopted = ""
     with suppress(UsageError):
-        for line in journal.lines(path):
-            if _is_for_summary(line):
-                entry = journal.parse(line)
-                if isinstance(entry, UserMessage | Result):
-                    turns.append(entry)
-                elif isinstance(entry, ChangeAdopted):
-                    adopted = f"Review of: {next(iter(entry.change.requests), 'a pending change')}"
+        for entry in journal.read(path, _SUMMARY_TYPES):
+            if isinstance(entry, UserMessage | Result):
+                turns.append(entry)
+            elif isinstance(entry, ChangeAdopted):
+                adopted = f"Review of: {next(iter(entry.change.requests), 'a pending change')}"
     requests = [turn for turn in turns if isinstance(turn, UserMessage) and not turn.steering]
     if requests:
         title, started = requests[0].text, requests[0].at

@@ -5,44 +5,26 @@ import os
 import secrets
 import threading
 import time
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from pydantic import TypeAdapter
 
-from delta_core.base.record import as_json
-from delta_core.base.secrets import redact
 from delta_core.base.storage import private_dir, project_dir, report_write_errors, write_atomically
 from delta_core.conversation.journal import packed_lines
+from delta_core.conversation.journal.codec import Codec, validate
 from delta_core.conversation.journal.entries import JournalEntry
-from delta_core.conversation.journal.repeats import RepeatSkippingParser
 from delta_core.errors import UsageError
 
-VERSION = 3
-"""The version of a journal with packed lines. One without any is still version 1."""
+VERSION = 4
+_HEADER = json.dumps({"type": "journal", "version": VERSION}).encode() + b"\n"
 _UPKEEP_WAIT_SECONDS = 30
 _BUFFER_BYTES = 1 << 18
-_END_BYTES = 4_000_000
-
-Take = Callable[[JournalEntry, bytes], None]
 
 
 class InUse(UsageError):
     """Another Delta is writing this conversation."""
-
-
-@dataclass
-class Contents:
-    """What could be read from a journal."""
-
-    entries: list[JournalEntry]
-    damaged: int
-    """Whole lines that could not be read. A torn last line is not counted."""
 
 
 def folder(root: Path) -> Path:
@@ -83,23 +65,8 @@ def lines(path: Path) -> Iterator[bytes]:
             yield line
 
 
-def read_last_lines(path: Path, count: int) -> list[bytes]:
-    """Up to `count` entries from the end of a journal, without unpacking the rest."""
-    stored = list(_read_stored_lines(path, last_bytes=_END_BYTES))
-    if len(stored) <= count:
-        stored = list(deque(_read_stored_lines(path), maxlen=count))
-    found: list[bytes] = []
-    for line in reversed(stored):
-        if len(found) < count:
-            found[:0] = packed_lines.unpack(line)
-    return found[-count:]
-
-
-def _read_stored_lines(path: Path, *, last_bytes: int = 0) -> Iterator[bytes]:
-    """The lines after the header, once the header shows that this Delta can read them.
-
-    `last_bytes`, unless it is 0, skips the lines that start further than that from the end.
-    """
+def _read_stored_lines(path: Path) -> Iterator[bytes]:
+    """The lines after the header, once the header shows that this Delta can read them."""
     try:
         with path.open("rb", buffering=_BUFFER_BYTES) as file:
             first = file.readline()
@@ -111,9 +78,6 @@ def _read_stored_lines(path: Path, *, last_bytes: int = 0) -> Iterator[bytes]:
                     f"Conversation {path.stem} was written by a newer Delta.",
                     "Upgrade Delta to open it.",
                 )
-            if last_bytes and (start := os.fstat(file.fileno()).st_size - last_bytes) > len(first):
-                file.seek(start)
-                file.readline()
             yield from file
     except OSError as error:
         raise UsageError(
@@ -121,22 +85,9 @@ def _read_stored_lines(path: Path, *, last_bytes: int = 0) -> Iterator[bytes]:
         ) from error
 
 
-def parse(line: bytes) -> JournalEntry | None:
-    """The entry that a line holds. None means that the line is damaged."""
-    try:
-        # The adapter's own `validate_json` wraps this one, and adds a tenth to a long journal.
-        entry: JournalEntry = _adapter().validator.validate_json(line)
-        return entry
-    except ValueError:
-        # Only the standard parser takes the lone surrogates that stand for bytes in a file name.
-        with suppress(ValueError, RecursionError):
-            return _adapter().validate_python(json.loads(line))
-    return None
-
-
-def read(path: Path) -> Contents:
-    entries: list[JournalEntry] = []
-    return Contents(entries, _scan(path, lambda entry, _: entries.append(entry)))
+def read(path: Path, types: Collection[str] = ()) -> Iterator[JournalEntry]:
+    """Yields a journal's readable entries, or only those of `types`. It takes no lock."""
+    return Codec().read(lines(path), types)
 
 
 class Journal:
@@ -145,17 +96,18 @@ class Journal:
     def __init__(
         self,
         path: Path,
-        take: Take | None = lambda entry, line: None,
+        take: Callable[[JournalEntry], None] | None = lambda entry: None,
         *,
         upkeep: bool = False,
     ) -> None:
-        """`take` is handed each stored entry and its line, so a journal is never held whole.
+        """`take` is handed each stored entry, so a journal is never held whole.
 
         With None, the entries are not read. `upkeep` says that the caller holds the upkeep lock.
         """
         self.path = path
         self._lock = FileLock(path.with_suffix(".lock"), mode=0o600, thread_local=False)
         self._writing = threading.Lock()
+        self._codec = Codec()
         with report_write_errors(path):
             try:
                 self._acquire(wait_for_upkeep=not upkeep)
@@ -165,10 +117,13 @@ class Journal:
                     "Use it there, or quit that one first.",
                 ) from error
         try:
-            self.damaged = _scan(path, take) if take and path.exists() else 0
-            if not take:
+            if take is None:
                 # Reading the header refuses a journal from a newer Delta.
                 next(_read_stored_lines(path), None)
+            elif path.exists():
+                for entry in self._codec.read(lines(path)):
+                    take(entry)
+            self.damaged = self._codec.damaged
             with report_write_errors(path):
                 self._file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
                 self._mend_end()
@@ -182,14 +137,14 @@ class Journal:
 
     def append(self, entry: JournalEntry) -> None:
         with self._writing, report_write_errors(self.path):
-            self._write(redact(as_json(entry)).encode() + b"\n")
+            self._codec.write(entry, self._write)
 
     def pack(self) -> None:
         """Compresses the entries so far. Another thread can append meanwhile."""
         with self._writing:
             stored = list(_read_stored_lines(self.path))
             size = os.fstat(self._file).st_size
-        packed = b"".join([_make_header(VERSION), *packed_lines.pack(stored)])
+        packed = b"".join([_HEADER, *packed_lines.pack(stored)])
         with self._writing, report_write_errors(self.path):
             old = os.fstat(self._file)
             write_atomically(self.path, packed + os.pread(self._file, old.st_size - size, size))
@@ -232,28 +187,13 @@ class Journal:
         if size and os.pread(self._file, 1, size - 1) != b"\n":
             last = self.path.read_bytes().rpartition(b"\n")[2]
             # A packed line is never appended, so it can't be torn, and it holds many entries.
-            if parse(last) is None and not last.startswith(packed_lines.STARTS):
+            if validate(last) is None and not last.startswith(packed_lines.STARTS):
                 size -= len(last)
                 os.ftruncate(self._file, size)
             else:
                 self._write(b"\n")
         if not size:
-            self._write(_make_header(1))
-
-
-def _make_header(version: int) -> bytes:
-    return json.dumps({"type": "journal", "version": version}).encode() + b"\n"
-
-
-def _scan(path: Path, take: Take) -> int:
-    """Hands each entry to `take`, and returns how many lines are damaged."""
-    damaged, parser = 0, RepeatSkippingParser(parse)
-    for line in lines(path):
-        if (entry := parser.parse(line)) is not None:
-            take(entry, line)
-        elif line.endswith(b"\n") and line.strip():
-            damaged += 1
-    return damaged
+            self._write(_HEADER)
 
 
 def _version(header: bytes) -> int | None:
@@ -261,8 +201,3 @@ def _version(header: bytes) -> int | None:
         return int(json.loads(header)["version"])
     except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
         return None
-
-
-@cache
-def _adapter() -> TypeAdapter[JournalEntry]:
-    return TypeAdapter(JournalEntry)

@@ -27,6 +27,7 @@ class RequestState:
 
     number: int = 0
     text: str = ""
+    task: events.Task = "request"
     additions: list[str] = field(default_factory=list)
     """What the user typed or answered while it ran."""
     earlier: str = ""
@@ -82,9 +83,8 @@ class ConversationState:
         self.usage = events.Usage()
         """Of the running request."""
         self.prefix = ""
-        self._messages: list[Message] = []
-        self._message_lines: list[bytes] = []
-        """The stored lines of the messages that follow those."""
+        self.messages: list[Message] = []
+        """The built-in agent's history."""
         self._recent: deque[str] = deque(maxlen=_RECENT_TURNS)
         self._just_ended = False
         """The last change to end is the newest of `ended`. An empty change is not kept there."""
@@ -95,14 +95,6 @@ class ConversationState:
     def requests(self) -> list[str]:
         """Everything that was asked for while the pending change was made."""
         return [*self.change.requests, *filter(None, [self.request.whole])]
-
-    @property
-    def messages(self) -> list[Message]:
-        """The built-in agent's history."""
-        lines, self._message_lines = self._message_lines, []
-        stored = map(journal.parse, lines)
-        self._messages += [e.message for e in stored if isinstance(e, entries.HistoryGrew)]
-        return self._messages
 
     @property
     def pinned(self) -> Standards | None:
@@ -117,25 +109,14 @@ class ConversationState:
             self._apply_to_change(entry)
             self._apply_to_agent(entry)
 
-    def take(self, entry: JournalEntry, line: bytes) -> None:
-        """Applies a stored entry, as a `Journal` hands it over.
-
-        A message is kept as its line until the history is used. Most of a long history has been
-        compacted away by then, and its objects would keep the garbage collector busy meanwhile.
-        """
-        if entry.type == "history_grew":
-            self._message_lines.append(line)
-        else:
-            self.apply(entry)
-
     def _apply_event(self, event: events.Event) -> None:
         match event.type:
             case "user_message" if event.steering:
-                self.request.additions.append(f"Added later: {event.text}")
+                self._add_to_request(f"Added later: {event.text}")
                 self.notes.append(f"The user has just written:\n{event.text}")
                 self.unread = True
             case "user_message":
-                self._begin_request(event.expanded or event.text)
+                self._begin_request(event.expanded or event.text, event.task)
             case "stage" if event.stage not in ("compact", "suggest"):
                 self._begin_stage(event)
             case "planning_skipped" if event.reason == "same_plan":
@@ -157,11 +138,11 @@ class ConversationState:
             case "result":
                 self._end_request(event)
 
-    def _begin_request(self, text: str) -> None:
+    def _begin_request(self, text: str, task: events.Task) -> None:
         if self.change.tracker_state:
             self.change.requests = self.requests
         number, earlier = self.request.number + 1, "\n\n".join(self._recent)
-        self.request = RequestState(number=number, text=text, earlier=earlier)
+        self.request = RequestState(number=number, text=text, task=task, earlier=earlier)
         self.request.first_step = len(self.change.steps)
         self._recent.append(f"User: {truncate_middle(text, _TURN_LENGTH)}")
 
@@ -195,9 +176,14 @@ class ConversationState:
         if question and question.kind in ("escalation", "agent"):
             picked = next((c.label for c in question.choices if c.id == answer.choice), "")
             said = answer.text or picked
-            self.request.additions.append(f"Asked: {question.text}\nThe user answered: {said}")
+            self._add_to_request(f"Asked: {question.text}\nThe user answered: {said}")
         elif answer.choice == "guide":
-            self.request.additions.append(f"Added later: {answer.text}")
+            self._add_to_request(f"Added later: {answer.text}")
+
+    def _add_to_request(self, text: str) -> None:
+        self.request.additions.append(text)
+        if self.change.work and self._working_request == self.request.number:
+            self.change.work[-1].additions.append(text)
 
     def _apply_to_change(self, entry: entries.StateEntry) -> None:
         match entry.type:
@@ -247,7 +233,10 @@ class ConversationState:
     def _begin_work(self, start: TrackerState) -> None:
         text = self.request.text or "".join(self.requests[-1:])
         steps = min(self.request.first_step, len(self.change.steps))
-        self.change.work.append(RequestWork(request=text, start=start, first_step=steps))
+        work = RequestWork(
+            request=text, additions=self.request.additions, start=start, first_step=steps
+        )
+        self.change.work.append(work)
         self._working_request = self.request.number
 
     def _undo_request(self, entry: entries.RequestUndone) -> None:
@@ -321,8 +310,8 @@ class ConversationState:
             case "notes_taken":
                 self.notes, self.unread = [], False
             case "history_began":
-                self.prefix, self._message_lines = entry.prefix, []
-                self._messages = [entry.opening] if entry.opening else []
+                self.prefix = entry.prefix
+                self.messages = [entry.opening] if entry.opening else []
             case "history_grew":
                 self.messages.append(entry.message)
 
@@ -330,6 +319,6 @@ class ConversationState:
 def read_conversation(path: Path) -> ConversationState:
     """A conversation's state, read without its lock. Blocks."""
     state = ConversationState()
-    for entry in journal.read(path).entries:
+    for entry in journal.read(path):
         state.apply(entry)
     return state

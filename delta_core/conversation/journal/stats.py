@@ -2,20 +2,33 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import date, timedelta
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import computed_field
 
 from delta_core.base.record import Record
-from delta_core.base.schema.report import RuleResult, Subject
+from delta_core.base.schema.report import ReportStatus, RuleResult, Subject
 from delta_core.base.schema.rulebook import fingerprint_text
 from delta_core.base.text import normalize_nfc
-from delta_core.conversation.journal import history
-from delta_core.events import Event, Result, Reviewed
+from delta_core.conversation.journal import history, journal
+from delta_core.conversation.journal.entries import JournalEntry
+from delta_core.errors import UsageError
+from delta_core.events import Result, Reviewed
 
 MOST_DAYS = 21
 """With more days of work than this, periods are weeks."""
+_COUNTED_TYPES = ("user_message", "change_adopted", "reviewed", "result")
+
+
+class Round(NamedTuple):
+    """When a change was reviewed, and how that ended."""
+
+    at: float
+    status: ReportStatus
 
 
 class RuleRecord(Record):
@@ -75,11 +88,11 @@ class Changes(Record):
         """The share of changes that their first review approved. None means no changes."""
         return self.first_pass / self.changes if self.changes else None
 
-    def count_change(self, rounds: list[Reviewed]) -> None:
+    def count_change(self, rounds: list[Round]) -> None:
         """Add one change, given its work reviews in order."""
         self.changes += 1
-        self.first_pass += rounds[0].report.status == "approved"
-        self.revisions += sum(earlier.report.status == "rejected" for earlier in rounds[:-1])
+        self.first_pass += rounds[0].status == "approved"
+        self.revisions += sum(earlier.status == "rejected" for earlier in rounds[:-1])
 
 
 class Period(Changes):
@@ -121,13 +134,23 @@ class Stats(Changes):
 
 def collect(root: Path) -> Stats:
     """Compute a project's statistics. It reads every journal, so the app calls it in a thread."""
-    return summarise(history.read_all_events(root))
+    return summarise(_read_conversations(root))
 
 
-def summarise(conversations: Iterable[Iterable[Event]]) -> Stats:
+def _read_conversations(root: Path) -> Iterator[list[JournalEntry]]:
+    """Yield the entries to count of each conversation that holds a request or took a change."""
+    for path in history.list_journals(root):
+        # A journal may be too new to read, or have been deleted meanwhile.
+        with suppress(UsageError):
+            entries = list(journal.read(path, _COUNTED_TYPES))
+            if any(entry.type in ("user_message", "change_adopted") for entry in entries):
+                yield entries
+
+
+def summarise(conversations: Iterable[Iterable[JournalEntry]]) -> Stats:
     """Compute statistics from each conversation's events."""
     stats, rules = Stats(), _RuleCounter()
-    changes: list[list[Reviewed]] = []
+    changes: list[list[Round]] = []
     for events in conversations:
         stats.conversations += 1
         outcomes = [event for event in events if isinstance(event, Reviewed | Result)]
@@ -163,18 +186,19 @@ class _RuleCounter:
                 record.id, self._last_seen[text] = result.id, review.at
 
 
+@lru_cache(maxsize=4096)
 def _normalize_text(text: str) -> str:
     return " ".join(normalize_nfc(text).split())
 
 
-def _group_by_change(outcomes: list[Reviewed | Result]) -> Iterator[list[Reviewed]]:
+def _group_by_change(outcomes: list[Reviewed | Result]) -> Iterator[list[Round]]:
     """Yield the work reviews of each change. A change that stays pending spans several requests."""
-    rounds: list[Reviewed] = []
+    rounds: list[Round] = []
     for event in outcomes:
         if isinstance(event, Reviewed):
             decided = event.report.status in ("approved", "waived", "rejected")
             if event.subject == "work" and decided:
-                rounds.append(event)
+                rounds.append(Round(event.at, event.report.status))
         elif rounds and not event.pending:
             yield rounds
             rounds = []
@@ -182,7 +206,7 @@ def _group_by_change(outcomes: list[Reviewed | Result]) -> Iterator[list[Reviewe
         yield rounds
 
 
-def _group_by_period(changes: list[list[Reviewed]]) -> list[Period]:
+def _group_by_period(changes: list[list[Round]]) -> list[Period]:
     starts = [date.fromtimestamp(rounds[0].at) for rounds in changes]
     days = 1 if len(set(starts)) <= MOST_DAYS else 7
     periods: dict[date, Period] = {}

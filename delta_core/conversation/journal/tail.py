@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from delta_core.conversation.journal import journal, packed_lines
+from delta_core.conversation.journal.codec import Codec
 from delta_core.conversation.journal.entries import JournalEntry
 
 
@@ -16,6 +17,7 @@ class JournalTail:
         self._last_line = b""
         """The line that ends at the offset. If it is no longer there, the journal was packed."""
         self._count = 0
+        self._codec = Codec()
 
     def read_new(self) -> Iterator[JournalEntry]:
         """Yields the entries that are new and whole. A journal that was deleted has none."""
@@ -34,7 +36,7 @@ class JournalTail:
                 if not stored.endswith(b"\n"):
                     return
                 self._offset, self._last_line = self._offset + len(stored), stored
-                for entry in filter(None, map(journal.parse, packed_lines.unpack(stored))):
+                for entry in self._codec.read(packed_lines.unpack(stored)):
                     position += 1
                     if position > self._count:
                         self._count = position

@@ -68,8 +68,9 @@ def take_out(
         change.requests = [*ended.requests, *change.requests]
         change.steps = [*ended.steps, *change.steps]
     undone = UndoneRequest(entry, before, None)
+    whole_request = "\n\n".join([undone.work.request, *undone.work.additions])
     for index in reversed(range(len(change.requests))):
-        if change.requests[index].startswith(undone.work.request):
+        if change.requests[index] == whole_request:
             del change.requests[index]
             break
     # The steps stay, since their commands did run, and this one shows what became of their edits.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from delta_core.base.schema.activity import STEP_OUTPUT_CHARS, Step
 from delta_core.base.schema.tool_calls import Action
-from delta_core.conversation.journal import journal
+from delta_core.conversation.journal.codec import validate
 from delta_core.conversation.journal.entries import StepTaken
 from delta_core.events import ToolFinished, ToolStarted
 from delta_core.hosts.hooks import spool
@@ -21,7 +21,7 @@ def fold_spool(opened: OpenSession) -> tuple[list[str], str]:
     started: dict[str, Action] = {}
     with spool.drain(opened.session.folder) as rows:
         for row in spool.close_unfinished(rows):
-            event = journal.parse(json.dumps(row).encode())
+            event = validate(json.dumps(row).encode())
             if isinstance(event, ToolStarted):
                 started[event.call_id] = event.action
                 opened.log.emit(event)

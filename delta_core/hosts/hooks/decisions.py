@@ -6,16 +6,15 @@ import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import ExitStack, asynccontextmanager
 
-from delta_core.conversation.active_project import pin_precedent
+from delta_core.conversation.active_project import ActiveProject
+from delta_core.conversation.journal.journal import locate_logs
 from delta_core.conversation.waivers import record_waiver
 from delta_core.errors import UsageError
+from delta_core.events import Notice
 from delta_core.hosts.hooks.dialect import TIMEOUTS, Answer
 from delta_core.hosts.hooks.open_session import OpenSession, open_session
 from delta_core.hosts.hooks.session import Session
-from delta_core.review.precedents import save_precedent
 
-OVERRIDE_NOTICE = "The files as they are now may be published without a passing review."
-"""A watcher finds an override in a stored journal by these words, so they must not change."""
 _TYPED = re.compile(r"\s*`?delta: *(?:(override)|waive\b *(\S*) *(.*?))[.` ]*(?:\r?\n|$)", re.I)
 
 
@@ -28,13 +27,10 @@ async def waive(session: Session, rule_id: str, reason: str) -> None:
 async def set_precedent(session: Session, rule_id: str, reason: str, files: Sequence[str]) -> None:
     """Saves that something never violates a rule, and applies that to the pending change."""
     async with _open(session) as opened:
-        project, report = await opened.read_project(), opened.state.request.report
-        saved = await asyncio.to_thread(save_precedent, project, rule_id, reason, report, files)
-        pin_precedent(opened.log, saved.precedent)
-        opened.log.inform(saved.message)
+        project = await opened.read_project()
+        active = ActiveProject(opened.options, project, opened.log, locate_logs(session.journal))
+        await active.set_precedent(rule_id, reason, files, has_work=bool(opened.state.pinned))
         opened.session.last_stop = {}
-        if saved.waives and opened.state.pinned:
-            await _waive(opened, saved.rule_id, reason)
 
 
 async def override(session: Session) -> None:
@@ -69,8 +65,9 @@ async def _waive(opened: OpenSession, rule_id: str, reason: str) -> str:
 async def _override(opened: OpenSession) -> str:
     opened.session.override = (await opened.workspace.snapshot()).tree
     opened.session.override_used = False
-    opened.log.inform(OVERRIDE_NOTICE)
-    return OVERRIDE_NOTICE
+    text = "The files as they are now may be published without a passing review."
+    opened.log.emit(Notice(text=text, topic="override"))
+    return text
 
 
 @asynccontextmanager

@@ -9,13 +9,12 @@ from pathlib import Path
 
 from delta_core.base.schema.changes import ChangeSet
 from delta_core.changes.tracker import Tracker
-from delta_core.conversation.journal import journal
+from delta_core.conversation.journal.codec import Codec
 from delta_core.conversation.journal.entries import JournalEntry
 from delta_core.conversation.journal.replay import Replay
 from delta_core.conversation.journal.tail import JournalTail
 from delta_core.events import Event, Result, ToolFinished, ToolStarted
 from delta_core.hosts.hooks import spool
-from delta_core.hosts.hooks.decisions import OVERRIDE_NOTICE
 from delta_core.hosts.hooks.dialect import TIMEOUTS
 from delta_core.hosts.hooks.dialects import DIALECTS, load_dialect
 from delta_core.hosts.hooks.session import Session
@@ -79,7 +78,7 @@ class SessionFollower:
         spooled = [json.dumps(row).encode() for row in spool.read_events(self.session.folder)]
         for entry in self._tail.read_new():
             self._take(entry)
-        for call in filter(None, map(journal.parse, spooled)):
+        for call in Codec().read(spooled):
             self._take(call)
         for verdicts in self._read_new_verdicts():
             self._take(verdicts)
@@ -110,7 +109,7 @@ class SessionFollower:
             self._calls_seen.add((entry.type, entry.call_id))
             if isinstance(entry, ToolStarted) and entry.action.kind == "edit":
                 self._edited_at = entry.at
-        elif entry.type == "notice" and entry.text == OVERRIDE_NOTICE:
+        elif entry.type == "notice" and entry.topic == "override":
             self._overridden_at = entry.at
         elif entry.type == "review_started":
             self._review_began, self._verdicts_seen = entry.at, 0
@@ -131,7 +130,7 @@ class SessionFollower:
             with suppress(FileNotFoundError):
                 lines = self.session.verdicts.read_bytes().split(b"\n")[self._verdicts_seen : -1]
         self._verdicts_seen += len(lines)
-        return filter(None, map(journal.parse, lines))
+        return Codec().read(lines)
 
 
 def name_agent(session: Session) -> str:

@@ -86,7 +86,7 @@ async def open_session(session: Session) -> AsyncIterator[OpenSession]:
     private_dir(session.journal.parent)
     state, tracked = ConversationState(), list[TrackerState]()
 
-    def take(entry: JournalEntry, line: bytes) -> None:
+    def take(entry: JournalEntry) -> None:
         state.apply(entry)
         if isinstance(entry, UserMessage):
             state.usage = Usage()

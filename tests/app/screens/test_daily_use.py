@@ -4,8 +4,6 @@ import pytest
 
 from delta_core import events as e
 from delta_core.conversation.journal import journal
-from delta_core.conversation.journal.replay import read_end
-from delta_core.settings import Options
 from delta_tui.render.call_preview import draw_last_output, draw_short_diff
 from delta_tui.render.diff import compute_hunks
 from tests.app import story
@@ -146,7 +144,7 @@ async def test_a_sentence_typed_at_a_plan_is_feedback(typed, answer):
 
 
 @pytest.mark.parametrize("packed", [False, True])
-async def test_a_long_conversation_shows_its_end_first_and_damage_is_still_found(repo, packed):
+async def test_a_long_conversation_opens_whole_and_its_damage_is_reported(repo, packed):
     path = journal.folder(repo.path) / "long.jsonl"
     stored = journal.Journal(path)
     stored.append(e.UserMessage(text="Go"))
@@ -157,8 +155,6 @@ async def test_a_long_conversation_shows_its_end_first_and_damage_is_still_found
     if packed:
         stored.pack()
     stored.close()
-    end = read_end(Options(work_dir=repo.path, continue_last=True))
-    assert [event.text for event in end] == [f"Message {n}." for n in range(100, 500)]
     async with running(launcher(repo, resume="long")) as user:
         await user.sees("Skipped 1 unreadable line")
         texts = [row.text for row in user.main.transcript.rows if row.text.startswith("Message")]

@@ -37,6 +37,15 @@ async def test_mentioned_images_are_attached_under_the_read_rules(api, repo, use
         assert f"{name} is not attached." in user.notices
 
 
+async def test_a_refused_image_names_the_users_whole_reason_and_no_advice(api, repo, user, send):
+    repo.write("a.png", draw())
+    api.on("triage", READ_ONLY)
+    api.on("answer", DONE)
+    user.will_permit("reject:Private. Do not send it")
+    await send("See @a.png", permissions="strict")
+    assert user.notices.endswith("Their reason: Private. Do not send it")
+
+
 @pytest.mark.parametrize("model", ["claude-sonnet-5-6", "openai:gpt-6-sol"])
 async def test_read_file_shows_an_image_to_either_api(api, chat_api, repo, send, model):
     repo.write("a.png", draw())

@@ -149,3 +149,19 @@ async def test_undoing_a_pending_change_ends_it(api, start, repo, user):
     user.will_answer(("yes", ""))
     await conversation.undo()
     assert (await conversation.send("Second")).review.files == ["two.py"]
+
+
+async def test_an_undo_forgets_its_own_request_and_not_one_that_starts_alike(api, start, user):
+    api.on("execute", write(), DONE, write("more.py"), DONE)
+    api.on("readiness", readiness("needs_user"), readiness("needs_user"))
+    conversation = await start()
+    await conversation.send("Add a farewell")
+    await conversation.send("Do more")
+    api.on("triage", READ_ONLY)
+    api.on("answer", DONE)
+    await conversation.send("Do more files exist?")
+    user.will_answer(("yes", ""))
+    await conversation.undo()
+    await conversation.review()
+    shown = api.seen("work-review")[0].text
+    assert "Do more files exist?" in shown and "change:\nDo more\n" not in shown

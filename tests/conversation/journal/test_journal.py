@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from delta_core.conversation.journal import journal
 from delta_core.conversation.journal.journal import Journal
 from delta_core.errors import DeltaError, UsageError
 from delta_core.events import Notice
+from tests.support.journals import read_journal
 
 TEXTS = st.lists(st.text() | st.just("caf\udce9"), min_size=1, max_size=5)
 
@@ -30,7 +30,7 @@ def test_a_journal_cut_anywhere_keeps_its_whole_lines_and_can_go_on(tmp_path, te
     with closing(Journal(path)) as writer:
         writer.append(Notice(text="next"))
     survivors = texts[: max(0, whole[: size + 1].count(b"\n") - 1)]
-    contents = journal.read(path)
+    contents = read_journal(path)
     assert ([e.text for e in contents.entries], contents.damaged) == ([*survivors, "next"], 0)
 
 
@@ -41,7 +41,7 @@ def test_junk_between_entries_costs_no_entry(tmp_path, texts, junk):
     path = tmp_path / "c.jsonl"
     header, *lines = stored(path, texts).splitlines(keepends=True)
     path.write_bytes(header + (junk + b"\n").join(lines))
-    assert [entry.text for entry in journal.read(path).entries] == texts
+    assert [entry.text for entry in read_journal(path).entries] == texts
 
 
 def test_a_newer_format_is_refused_and_left_alone(tmp_path):

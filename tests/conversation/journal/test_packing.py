@@ -13,12 +13,13 @@ from delta_core.conversation.journal import journal, packed_lines
 from delta_core.conversation.journal.journal import Journal
 from delta_core.errors import DeltaError
 from delta_core.events import Notice
+from tests.support.journals import read_journal
 
 TEXTS = [f"caf\udce9\r{number} " * 50 for number in range(100)]
 
 
 def read_texts(path):
-    return [entry.text for entry in journal.read(path).entries]
+    return [entry.text for entry in read_journal(path).entries]
 
 
 @pytest.fixture
@@ -41,7 +42,7 @@ def test_a_packed_journal_is_small_keeps_its_time_and_goes_on(writer):
     assert writer.path.read_bytes().count(b"\n") == 2
     writer.append(Notice(text="last"))
     assert read_texts(writer.path) == [*TEXTS, "next", "last"]
-    assert writer.path.read_bytes().startswith(b'{"type": "journal", "version": 3}\n')
+    assert writer.path.read_bytes().startswith(b'{"type": "journal", "version": 4}\n')
 
 
 def test_what_is_appended_during_packing_is_kept(writer, monkeypatch):
@@ -69,7 +70,7 @@ def test_a_damaged_packed_line_is_counted_and_costs_no_other(writer):
     writer.append(Notice(text="next"))
     data = writer.path.read_bytes()
     writer.path.write_bytes(data[:200] + data[204:])
-    assert (read_texts(writer.path), journal.read(writer.path).damaged) == (["next"], 1)
+    assert (read_texts(writer.path), read_journal(writer.path).damaged) == (["next"], 1)
 
 
 def test_a_damaged_line_feed_does_not_hide_that_the_next_entry_is_lost(writer):
@@ -78,7 +79,7 @@ def test_a_damaged_line_feed_does_not_hide_that_the_next_entry_is_lost(writer):
     writer.append(Notice(text="next"))
     data = writer.path.read_bytes()
     writer.path.write_bytes(data[: end - 1] + b"?" + data[end:])
-    assert (read_texts(writer.path), journal.read(writer.path).damaged) == (TEXTS, 1)
+    assert (read_texts(writer.path), read_journal(writer.path).damaged) == (TEXTS, 1)
 
 
 def test_any_bytes_come_back_from_one_line_that_is_hardly_longer():

@@ -67,7 +67,7 @@ def check_outcome(agent, repo, origin, done, seen):
     assert fixes[2] == 0 < fixes[3] == fixes[4] < fixes[5]
     assert ("no passing review" in seen[4].text) == (agent != "gemini")
     [session] = list_sessions(repo.path)
-    entries = [journal.parse(line) for line in journal.lines(session.journal)]
+    entries = list(journal.read(session.journal))
     assert [entry.status for entry in entries if entry.type == "result"][-1] == "approved"
     assert {"prompt", "before", "after", "stop"} <= set(read_last_fired(repo.path, agent))
     repo.git("push", "-q")
