@@ -5,6 +5,7 @@ import os
 import shlex
 from collections.abc import Mapping
 
+from delta_core.base.credentials import OWN_KEY_VARIABLE
 from delta_core.base.secrets import child_environment
 from delta_core.errors import UsageError
 from delta_core.settings import AgentCommand
@@ -51,11 +52,11 @@ def find_agent(name: str, configured: Mapping[str, AgentCommand]) -> AgentComman
 def inherit_environment(command: AgentCommand) -> dict[str, str]:
     """Return the user's variables for an agent, less the secrets that it can't log in with.
 
-    An agent that the user defines may need any of them, so it gets the whole environment.
+    An agent that the user defines may need any of them, so it gets all but Delta's own key.
     """
     preset = next((name for name in _LOGIN_PREFIXES if command is PRESETS[name]), None)
     if preset is None:
-        return dict(os.environ)
+        return {name: value for name, value in os.environ.items() if name != OWN_KEY_VARIABLE}
     ordinary, billing = child_environment(), list_billing_variables(command)
     return {
         name: value

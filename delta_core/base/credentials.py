@@ -5,6 +5,8 @@ Each function names the source, which is safe to show, or returns None if there 
 
 import os
 
+OWN_KEY_VARIABLE = "DELTA_API_KEY"
+"""A key for Delta alone. No other program reads it, so it changes no agent's billing."""
 _FEDERATION = ("ANTHROPIC_FEDERATION_RULE_ID", "ANTHROPIC_ORGANIZATION_ID")
 _IDENTITY = ("ANTHROPIC_IDENTITY_TOKEN", "ANTHROPIC_IDENTITY_TOKEN_FILE")
 _AWS_SOURCES = (
@@ -24,6 +26,16 @@ def find_variable(*names: str) -> str | None:
     return next(filter(read_variable, names), None)
 
 
+def read_headers(variable: str) -> dict[str, str]:
+    """Return the headers that a variable lists, one `Name: value` a line, by lower-case name."""
+    headers = {}
+    for line in read_variable(variable).splitlines():
+        name, colon, value = line.partition(":")
+        if colon:
+            headers[name.strip().lower()] = value.strip()
+    return headers
+
+
 def find_anthropic_credentials() -> str | None:
     keys = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
     # A token that is set beside a gateway's address is the gateway's; the key is the user's own.
@@ -36,8 +48,7 @@ def find_anthropic_credentials() -> str | None:
     folder = read_variable("ANTHROPIC_CONFIG_DIR") or os.path.expanduser("~/.config/anthropic")
     if _find_file(f"{folder}/active_config", f"{folder}/configs/default.json"):
         return f"the profile in {folder}"
-    headers = read_variable("ANTHROPIC_CUSTOM_HEADERS").lower().splitlines()
-    if any(line.split(":")[0].strip() in ("authorization", "x-api-key") for line in headers):
+    if read_headers("ANTHROPIC_CUSTOM_HEADERS").keys() & {"authorization", "x-api-key"}:
         return "ANTHROPIC_CUSTOM_HEADERS"
     return None
 

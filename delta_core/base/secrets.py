@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from fnmatch import translate
 
+from delta_core.base.credentials import OWN_KEY_VARIABLE, read_headers, read_variable
 from delta_core.base.providers import PROVIDERS, split_model_name
 
 _SECRET_NAMES = (
@@ -14,14 +15,11 @@ _SECRET_NAMES = (
 )  # fmt: skip
 _SECRET_NAME = re.compile("|".join(map(translate, _SECRET_NAMES)))
 _PUBLIC_ENDINGS = (".example", ".sample", ".template", ".dist", ".pub")
-_HEADER_CREDENTIAL = re.compile(
-    r"^[\w -]*?\b(?:auth|authorization|key|apikey|token|secret|password)[ \t]*:[ \t]*"
-    r"(?:(?:Bearer|Basic) +)?([\w.~+/=-]+)[ \t\r]*$",
-    re.I | re.M,
-)
-"""Finds the token in a header whose name ends in a word for a credential."""
+_CREDENTIAL_HEADER = re.compile(r"\b(?:auth|authorization|key|apikey|token|secret|password)$")
+_HEADER_TOKEN = re.compile(r"(?:(?:Bearer|Basic) +)?([\w.~+/=-]+)", re.I)
 _masked_variables = {name for provider in PROVIDERS.values() for name in provider.keys}
-_withheld_variables: set[str] = set()
+_masked_variables.add(OWN_KEY_VARIABLE)
+_withheld_variables = {OWN_KEY_VARIABLE}
 SHORTEST_SECRET = 8
 """Shorter values are never masked, since they turn up by chance."""
 # Local servers take keys such as "not-needed". Masking those wherever they stand would corrupt the
@@ -55,7 +53,7 @@ def mask_cloud_secrets() -> None:
 def child_environment() -> dict[str, str]:
     """Return the environment for shells, checks and servers.
 
-    It lacks `ANTHROPIC_*`, and the secrets of the providers in use.
+    It lacks `DELTA_API_KEY`, `ANTHROPIC_*`, and the secrets of the providers in use.
     """
     return {
         name: value
@@ -82,7 +80,9 @@ def redact(text: str, secrets: Mapping[str, str] | None = None) -> str:
 
 def _list_values(variable: str) -> list[str]:
     """Return a variable's value, and each credential in it if it lists headers."""
-    value = os.environ.get(variable, "").strip()
-    if not variable.endswith("_CUSTOM_HEADERS"):
-        return [value]
-    return [value, *_HEADER_CREDENTIAL.findall(value)]
+    values = [read_variable(variable)]
+    if variable.endswith("_CUSTOM_HEADERS"):
+        for name, value in read_headers(variable).items():
+            if _CREDENTIAL_HEADER.search(name) and (token := _HEADER_TOKEN.fullmatch(value)):
+                values.append(token[1])
+    return values

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 from pydantic import BaseModel
 
 from delta_core.base.schema.tokens import ModelStage, Tokens
 from delta_core.errors import DeltaError
+from delta_core.settings import Effort as Effort
 
 Block = dict[str, Any]
 """A content block, in the shape of the Messages API.
@@ -58,7 +59,7 @@ class ModelRequest:
     """Keeps `tools` in the prefix, but asks for a reply without a call."""
     schema: type[BaseModel] | None = None
     max_tokens: int = 32_000
-    effort: Literal["low", "medium", "high"] | None = None
+    effort: Effort | None = None
     growing: bool = False
     """The history will be sent again with more on its end, so cache all of it."""
     shared_blocks: int = 0

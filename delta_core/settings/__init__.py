@@ -20,6 +20,7 @@ from delta_core.base.schema.rulebook import Due, Level
 
 PermissionMode = Literal["strict", "ask", "edits", "auto"]
 Planning = Literal["always", "auto"]
+Effort = Literal["low", "medium", "high"]
 CheckKind = Literal[
     "run", "forbid_added", "forbid_code", "commit_subject", "forbid_paths", "when_changed",
     "forbid_command",
@@ -244,6 +245,7 @@ class Settings(Strict):
     planning: Planning = "always"
     plan_approval: bool = False
     command_timeout: float = Field(120, gt=0)
+    review_effort: Effort | None = None
     context_window: int | None = Field(None, ge=1000)
     notify: bool = True
 
