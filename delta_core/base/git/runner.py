@@ -22,6 +22,8 @@ _SETTINGS = (
 )
 _VARIABLES = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1", "GIT_NO_LAZY_FETCH": "1"}
 _INHERITED = ("GIT_CONFIG_", "GIT_EXEC_PATH", "GIT_PYTHON_")
+# Git sets these for hooks, beside those that it lists as local to a repository.
+_SET_FOR_HOOKS = ("GIT_AUTHOR_DATE", "GIT_NAMESPACE", "GIT_QUARANTINE_PATH", "GIT_REFLOG_ACTION")
 # The first release with GIT_CONFIG_GLOBAL, which keeps the user's settings away from the snapshots.
 _OLDEST_VERSION = (2, 32)
 
@@ -121,6 +123,18 @@ class Git:
     def text(self, *arguments: str, stdin: bytes = b"", ok: Sequence[int] = (0,)) -> str:
         """Like `run`, but returns the output as stripped text."""
         return self.run(*arguments, stdin=stdin, ok=ok).decode(errors="replace").strip()
+
+
+def drop_hook_variables(variables: Mapping[str, str]) -> dict[str, str]:
+    """Returns an environment without the variables that git sets for a hook. Blocks.
+
+    With those, git acts on the hook's repository and index, whichever folder it runs in.
+    """
+    if not any(name.startswith("GIT_") for name in variables):
+        return dict(variables)
+    dropped = {*Git(Path("/")).text("rev-parse", "--local-env-vars").split(), *_SET_FOR_HOOKS}
+    dropped.discard("GIT_CONFIG_COUNT")  # Only the user sets it, as CI does for `safe.directory`.
+    return {name: value for name, value in variables.items() if name not in dropped}
 
 
 def require_git() -> None:

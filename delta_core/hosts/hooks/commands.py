@@ -18,7 +18,7 @@ from delta_core.hosts.hooks.open_session import OpenSession
 from delta_core.hosts.hooks.wording import explain_error, fit_objection
 from delta_core.model.access import find_missing_access
 from delta_core.review.project import Project
-from delta_core.settings import PermissionMode, Permissions
+from delta_core.settings import Permissions
 from delta_core.shell.parse.commands import list_commands
 from delta_core.shell.permissions.decision import Decision
 from delta_core.shell.permissions.policy import Policy
@@ -39,14 +39,10 @@ async def judge_command(opened: OpenSession, event: HookEvent, deadline: float) 
         return Answer(objection=refusal)
     cwd = os.path.join(event.cwd, event.call.cwd)
     action = Action(tool="shell", kind="execute", title=command, command=command, cwd=cwd)
-    decision = await _decide(project, action, "ask")
+    decision = await _decide(project, action)
     if decision.publishes and decision.verdict == "deny":
         return Answer(objection=decision.reason)
-    # Only auto mode refuses a command that Delta can't read well enough to rule out publishing.
-    is_unclear = (
-        decision.verdict != "deny" and (await _decide(project, action, "auto")).verdict == "deny"
-    )
-    if not (decision.publishes or is_unclear):
+    if not (decision.publishes or decision.unclear):
         return Answer()
     await turn.end_work(opened)
     await turn.begin_work(opened)
@@ -81,9 +77,9 @@ def _find_user_only_refusal(command: str) -> str | None:
     return None
 
 
-async def _decide(project: Project, action: Action, mode: PermissionMode) -> Decision:
+async def _decide(project: Project, action: Action) -> Decision:
     """Says what a command does. Allow and deny rules are left to the agent's own permissions."""
-    permissions = Permissions(mode=mode, publishing=project.settings.permissions.publishing)
+    permissions = Permissions(publishing=project.settings.permissions.publishing)
     policy = Policy(project.workspace.root, project.workspace.root, permissions)
     return await asyncio.to_thread(policy.decide, action)
 

@@ -8,6 +8,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from delta_core.base.git.runner import drop_hook_variables
 from delta_core.base.schema.changes import ChangeSet
 from delta_core.base.schema.check_result import CheckResult
 from delta_core.base.schema.report import Finding
@@ -36,6 +37,7 @@ async def run_program(bound: BoundCheck, paths: Sequence[str], folder: Path) -> 
     from delta_core.shell.sessions.process import run_process
 
     command, limit = bound.check.run or "", bound.check.timeout
+    environment = await asyncio.to_thread(_build_environment)
     deadline = time.monotonic() + limit
     code, outputs = 0, []
     for batch in split_into_batches(paths):
@@ -43,7 +45,7 @@ async def run_program(bound: BoundCheck, paths: Sequence[str], folder: Path) -> 
             ["bash", "-c", build_script(command), "check", *batch],
             cwd=folder,
             timeout=max(deadline - time.monotonic(), 0.001),
-            env=_build_environment(),
+            env=environment,
         )
         if done.timed_out:
             return bound.make_result(
@@ -72,11 +74,11 @@ async def run_program(bound: BoundCheck, paths: Sequence[str], folder: Path) -> 
 
 
 def _build_environment() -> dict[str, str]:
-    """The variables for a check, in which `python` is the user's even under pre-commit.
+    """The variables for a check, in which `python` is the user's even under pre-commit. Blocks.
 
     pre-commit installs Delta in a virtual environment named `py_env-…`, and activates that.
     """
-    variables = child_environment()
+    variables = drop_hook_variables(child_environment())
     active = Path(variables.get("VIRTUAL_ENV", ""))
     made_for_hook = variables.get("PRE_COMMIT") == "1" and active.name.startswith("py_env-")
     if made_for_hook and active.resolve() == Path(sys.prefix).resolve():

@@ -38,6 +38,16 @@ def always_runs(node: "Node") -> bool:
     return bool(node.parent and node.parent.type == "program" and not in_background)
 
 
+def runs_in_turn(node: "Node") -> bool:
+    """Whether the parts of this sequence or `&&` list run once, with nothing else beside them."""
+    # A list is directly inside a pipeline only because the parser misreads `a && b 2>&1 | c`.
+    plain = ("program", "list", "redirected_statement", "pipeline")
+    ancestor: Node | None = node
+    while ancestor and ancestor.type in plain:
+        ancestor = ancestor.parent
+    return ancestor is None
+
+
 class ParseTree:
     """The parse tree of one script, with ways to read its words.
 

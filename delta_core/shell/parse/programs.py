@@ -56,15 +56,17 @@ _READERS = {
     "fd": _Reader("lists", "-e -t -d -E", "-x -X --exec --exec-batch --base-directory"),
     "hostname": _Reader("text", unsafe="-F -b --file --boot", max_operands=0),
 }
-# Tools that run the project's own code as they start, as yarn and pytest do, are left out.
+# Tools that may load the project's own code as they start, such as yarn, pnpm, poetry and pytest,
+# are left out. `folder_settings.py` finds the files that can redirect the others.
 _QUERY = re.compile(
-    r"(python[\d.]*|pip3?|node|npm|npx|pnpm|bun|deno|tsc|uv|poetry|ruff|black|mypy|cargo|rustc|ruby"
-    r"|gem|perl|php|javac?|dotnet|swift|gcc|g\+\+|cc|clang|c?make|bash|docker|gh|curl) --version"
-    r"|(python[\d.]*|pip3?|uv|ruff|cargo|rustc) -V|(node|npm|pnpm|bun|tsc|ruby|perl|php|docker) -v"
+    r"(python[\d.]*|pip3?|node|npm|npx|bun|deno|tsc|uv|ruff|black|mypy|cargo|rustc|ruby"
+    r"|gem|perl|php|javac?|gcc|g\+\+|cc|clang|c?make|bash|docker|gh|curl) --version"
+    r"|(python[\d.]*|pip3?|uv|ruff|cargo|rustc) -V|(node|npm|bun|tsc|ruby|perl|php|docker) -v"
     r"|javac? -version|go version|go env( [A-Z_]+)*|printenv( [A-Z_]+)+|ps( aux| -ef)?"
     r"|pip3? (list|freeze|show( \w[\w.-]*)+)|npm (ls|list)( --depth=\d| [\w@][\w@/.-]*)*"
-    r"|gh (pr (view|list|diff|checks|status)|(issue|run|release) (view|list))"
-    r"( \d+| --(comments|name-only|log-failed)| --(json|state|limit) [\w,]+)*"
+    r"|gh (pr (view|list|diff|checks|status)|(issue|run|release) (view|list)|run watch)"
+    r"( \d+| --(comments|name-only|log-failed|watch|fail-fast|required|exit-status)"
+    r"| --(json|state|limit|interval) [\w,]+)*"
 )
 _WRITERS = ("rm", "rmdir", "unlink", "mkdir", "touch", "tee", "truncate", "chmod", "mv")
 _FIND_WRITES = re.compile(r"-(delete|fls|fprint.*|files0-from|exec.*|ok.*)")

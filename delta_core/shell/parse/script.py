@@ -41,6 +41,8 @@ class ShellCommand:
     """A runner such as `uv run` starts it, and allowing the runner covers it."""
     piped: bool = False
     """Its output goes into a pipe, which hides its exit code."""
+    step: int = 0
+    """Its place in the line's order. It starts only after those of lower steps have ended."""
 
     @property
     def written(self) -> Argv:
@@ -55,6 +57,7 @@ class Redirect:
     target: Word
     folders: Folders
     writes: bool
+    step: int
 
 
 @dataclass
@@ -67,6 +70,8 @@ class ParsedScript:
     """Text that wasn't fully understood, so the lists above may lack something."""
     defines_function: bool = False
     """It defines a function, which later lines may call under any name."""
+    last_step: int = 0
+    """The step of the last command. See `ShellCommand.step`."""
 
 
 def program_name(argv: Argv) -> str:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from delta_core.shell.parse import pipes, wrappers
+from delta_core.shell.parse import listers, programs, wrappers
 from delta_core.shell.parse.folders import ANYWHERE, FoldersAfter, follow_cd
-from delta_core.shell.parse.parse_tree import ParseTree, always_runs
+from delta_core.shell.parse.glob_expansion import expand_globs
+from delta_core.shell.parse.parse_tree import ParseTree, always_runs, runs_in_turn
 from delta_core.shell.parse.script import (
     Folders,
     ParsedScript,
@@ -15,8 +16,8 @@ from delta_core.shell.parse.script import (
     ShellCommand,
     program_name,
 )
-from delta_core.shell.parse.variables import Variables
-from delta_core.shell.parse.words import UNKNOWN, Word
+from delta_core.shell.parse.variables import Value, Variables
+from delta_core.shell.parse.words import UNKNOWN, Argv, Word, word_texts
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -25,6 +26,8 @@ MAX_LINE = 1_000_000
 MAX_NESTING = 16
 MAX_COMMANDS = 2000
 _MAX_FOLDERS = 16
+_MAX_CASES = 200
+_LEAVES_RUNNING = re.compile(r"(?<![&>|])&(?![&>])|[<>]\(|\b(setsid|coproc)\b")
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _SIMPLE = (
     "command", "declaration_command", "unset_command", "variable_assignment",
@@ -75,6 +78,7 @@ class _Walker:
         self.script, self.tree, self.depth, self.implied = script, ParseTree(text), depth, implied
         self.last_output: Word = UNKNOWN
         self.variables = Variables(script)
+        self.keeps_order = depth == 0 and not _LEAVES_RUNNING.search(text)
 
     def run(self, folders: Folders, stdin: Word | None) -> Folders:
         on_success, on_failure = self.walk(self.tree.root, folders, stdin)
@@ -126,6 +130,7 @@ class _Walker:
             return folders, folders
         if node.type == "list" and len(parts) == 2:
             on_success, on_failure = self.walk(parts[0], folders, stdin)
+            self.end_step(node)
             if any(child.type == "&&" for child in node.children):
                 then = self.walk(parts[1], on_success or on_failure, stdin, redirects)
                 return then[0], then[1] | on_failure
@@ -166,6 +171,7 @@ class _Walker:
                     self.tree.words([child])
             else:
                 on_success, on_failure = self.walk(child, current, stdin)
+                self.end_step(node)
                 if not (child.next_sibling and child.next_sibling.type == "&"):
                     current = (
                         on_success | on_failure
@@ -183,34 +189,64 @@ class _Walker:
             return ANYWHERE
         return folders if node.type == "subshell" else current
 
+    def end_step(self, sequence: "Node") -> None:
+        """Note that one part of `sequence` is over, if it is certain to end before the next."""
+        if self.keeps_order and runs_in_turn(sequence):
+            self.script.last_step += 1
+
     def walk_for_loop(
         self, loop: "Node", body: "Node", folders: Folders, stdin: Word | None
     ) -> Folders:
-        """Walk the body of a `for` loop once for each of its values."""
-        variable, after = loop.child_by_field_name("variable"), folders
+        """Walk the body of a `for` loop once, with its variable bound to the whole list."""
+        variable = loop.child_by_field_name("variable")
         name = self.tree.text_of(variable) if variable else ""
-        words = self.read_words(loop.children_by_field_name("value"), folders)
-        for value in self.variables.loop_values(words, folders):
-            last = value is None or len(self.script.commands) > MAX_COMMANDS // 2
-            selects = loop.children[0].type == "select"
-            if last or selects or not isinstance(value, str):
-                # This walk stands for any number of iterations.
-                self.variables.forget()
-            if not (last or selects):
-                self.variables.set(name, value)
-            after = after.union(*self.walk(body, folders, stdin))
-            if last:
-                break
+        values = self.read_loop_values(loop, folders)
         self.variables.set(name, None)
-        return after
+        text = self.tree.text_of(body)
+        used_before, was_unreliable = self.variables.find_used(text), self.variables.unreliable
+        self.variables.set(name, values)
+        on_success, on_failure = self.walk(body, folders, stdin)
+        self.variables.set(name, None)
+        # One walk stands for every round only if no round changes what the next one uses.
+        self.tree.understood &= used_before.items() <= self.variables.find_used(text).items()
+        self.tree.understood &= was_unreliable == self.variables.unreliable
+        return folders | on_success | on_failure
 
-    def read_words(
+    def read_loop_values(self, loop: "Node", folders: Folders) -> Value | None:
+        """Return what the variable of a `for` loop stands for, or None if that is unknown."""
+        if loop.children[0].type == "select":
+            return None
+        words: list[Word] = []
+        for case in self.read_cases(loop.children_by_field_name("value"), folders):
+            words += case
+        if len(words) == 1 and words[0].output:
+            return words[0].output
+        if not all(word.plain for word in words):
+            # A range is no glob, and an earlier command may have made more files.
+            if len(folders) > 1 or any("{" in word.text for word in words) or self.has_written():
+                return None
+            words = list(expand_globs(words, next(iter(folders), None)))
+        return tuple(word_texts(words)) if all(word.known for word in words) else None
+
+    def has_written(self) -> bool:
+        """Whether the line may have changed a file so far."""
+        for redirect in self.script.redirects:
+            if redirect.writes and redirect.target.text != "/dev/null":
+                return True
+        commands = [command.argv for command in self.script.commands if command.argv]
+        return not all(programs.file_effects(argv).read_only for argv in commands)
+
+    def read_cases(
         self, nodes: Sequence["Node"], folders: Folders, without: Sequence["Node"] = ()
-    ) -> list[Word]:
-        can_expand = self.tree.understood and "$" in self.tree.text
-        return self.tree.words(
-            nodes, without, self.variables.expansions(folders) if can_expand else {}
-        )
+    ) -> list[Argv]:
+        """Read the words of some nodes, once for each value that their variables may have."""
+        text = " ".join(map(self.tree.text_of, nodes))
+        if not (self.tree.understood and re.search("[$`]", text)):
+            return [tuple(self.tree.words(nodes, without))]
+        recorded = len(self.script.commands) + len(self.script.redirects)
+        room = min(_MAX_CASES, MAX_COMMANDS // 2 - recorded)
+        cases = self.variables.list_cases(text, folders, room)
+        return list(dict.fromkeys(tuple(self.tree.words(nodes, without, case)) for case in cases))
 
     def walk_substitutions(
         self, node: "Node", folders: Folders, stdin: Word | None, without: Sequence["Node"] = ()
@@ -229,19 +265,34 @@ class _Walker:
         own = [child for child in node.children if child.type in _REDIRECTS]
         self.walk_substitutions(node, folders, stdin, own)
         extra, stdin = self.record_redirects([*own, *redirects], folders, stdin)
-        words = (*self.read_words([node], folders, own), *extra)
-        if node.type == "variable_assignment" and not self.tree.understood:
-            words = words[:1]  # The items of an array are not a command.
-        ends = self.record_command(
-            ShellCommand(words, folders, implied=self.implied), stdin, always_runs(node)
-        )
-        self.last_output = pipes.predict_output(words, stdin, folders)
-        return self.walk_after_heredocs([*own, *redirects], ends)
+        cases = [(*words, *extra) for words in self.read_cases([node], folders, own)]
+        on_success: Folders = frozenset()
+        on_failure: Folders = frozenset()
+        for words in cases:
+            if node.type == "variable_assignment" and not self.tree.understood:
+                words = words[:1]  # The items of an array are not a command.
+            ends = self.record_command(ShellCommand(words, folders, implied=self.implied), stdin)
+            on_success, on_failure = on_success | ends[0], on_failure | ends[1]
+        if node.type == "variable_assignment" and always_runs(node):
+            self.record_assignment(cases)
+        self.last_output = UNKNOWN
+        if len(cases) == 1:
+            self.last_output = listers.describe_output(cases[0], stdin, folders)
+        return self.walk_after_heredocs([*own, *redirects], (on_success, on_failure))
 
-    def record_command(
-        self, written: ShellCommand, stdin: Word | None, certain: bool
-    ) -> FoldersAfter:
-        """Record a command and those that it wraps. `certain` says that it always runs."""
+    def record_assignment(self, cases: list[Argv]) -> None:
+        """Give a variable its value in each case of a statement such as `name=value`."""
+        name, values = "", []
+        for words in cases:
+            match = re.fullmatch(r"(?s)(\w+)=(.*)", words[0].text) if len(words) == 1 else None
+            if not (match and words[0].plain):
+                return
+            name = match[1]
+            values.append(match[2])
+        self.variables.set(name, tuple(values))
+
+    def record_command(self, written: ShellCommand, stdin: Word | None) -> FoldersAfter:
+        """Record a command and those that it wraps."""
         folders = written.folders
         ends = folders, folders
         for found in wrappers.unwrap(replace(written, has_input=stdin is not None), stdin):
@@ -250,8 +301,8 @@ class _Walker:
                 after = inner.run(found.folders, found.stdin)
                 ends = (after, after) if found.same_shell else ends
                 continue
-            self.script.commands.append(found)
-            self.variables.record(found, certain=certain)
+            self.script.commands.append(replace(found, step=self.script.last_step))
+            self.variables.forget_assigned(found)
             if program_name(found.argv) in ("cd", "pushd", "popd"):
                 on_success, on_failure = follow_cd(found)
                 # Behind a wrapper, `cd` may run in another process.
@@ -279,17 +330,23 @@ class _Walker:
             self.walk_substitutions(node, folders, None)
             operator = next((child.type for child in node.children if not child.is_named), "")
             named = [child for child in node.named_children if child.type != "file_descriptor"]
-            found = self.read_words(named, folders)
+            cases = self.read_cases(named, folders)
+            if any(len(case) != 1 for case in cases):
+                cases = [tuple(self.tree.words(named))]
+            found = cases[0]
             if operator.endswith("&-") or not found:
                 extra += found
                 continue
             target, *more = found
             extra += more
             if operator.startswith("<"):
-                stdin = Word(target.text, target.known) if operator == "<<<" else UNKNOWN
-            copies = operator.endswith("&") and re.fullmatch(r"\d+-?|-", target.text)
-            if operator != "<<<" and not copies:
-                self.script.redirects.append(Redirect(target, folders, ">" in operator))
+                is_text = operator == "<<<" and len(cases) == 1
+                stdin = Word(target.text, target.known) if is_text else UNKNOWN
+            for target, *_ in cases:
+                copies = operator.endswith("&") and re.fullmatch(r"\d+-?|-", target.text)
+                if operator != "<<<" and not copies:
+                    redirect = Redirect(target, folders, ">" in operator, self.script.last_step)
+                    self.script.redirects.append(redirect)
         return extra, stdin
 
     def walk_after_heredocs(self, redirects: Sequence["Node"], ends: FoldersAfter) -> FoldersAfter:

@@ -38,12 +38,10 @@ class UnclearSyntax(ValueError):
 
 @dataclass(frozen=True)
 class Output:
-    """What a command prints when it runs in a folder. `outputs.py` works that out on demand."""
+    """The names that a lister prints in a folder. `listers.py` reads them on demand."""
 
     argv: "Argv"
     folder: str
-    filtered: bool = False
-    """Its lines went through a command such as `head`, so only some of them may be left."""
 
 
 @dataclass(frozen=True)

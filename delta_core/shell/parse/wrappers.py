@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from delta_core.shell.parse import git, pipes, runners
+from delta_core.shell.parse import git, listers, runners
 from delta_core.shell.parse.folders import ANYWHERE
 from delta_core.shell.parse.options import parse_arguments
 from delta_core.shell.parse.script import (
@@ -150,7 +150,7 @@ def _unwrap_wrapper(command: ShellCommand, wrapper: _Wrapper, stdin: Word | None
         items = stdin if stdin and stdin.output and from_pipe else UNKNOWN
         inner = replace(
             inner,
-            argv=pipes.fill_placeholder(argv, placeholders[-1], items)
+            argv=listers.fill_placeholder(argv, placeholders[-1], items)
             if placeholders
             else (*argv, items),
         )
@@ -193,8 +193,8 @@ def _unwrap_find(command: ShellCommand) -> Unwrapped:
             argv.append(part)
         folders = ANYWHERE if word.text.endswith("dir") else command.folders
         # What `-execdir` passes on, or a second `-exec`, is not what `find` would print.
-        files = UNKNOWN if inner else pipes.predict_output((*own, Word("-print")), None, folders)
-        filled = pipes.fill_placeholder(tuple(argv), "{}", files)
+        files = UNKNOWN if inner else listers.describe_output((*own, Word("-print")), None, folders)
+        filled = listers.fill_placeholder(tuple(argv), "{}", files)
         inner.append(replace(command, argv=filled, folders=folders))
     yield replace(command, argv=tuple(own))
     for started in inner:

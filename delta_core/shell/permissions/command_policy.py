@@ -5,11 +5,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from pathlib import Path
 
 from delta_core.base.secrets import is_secret_file
 from delta_core.base.text import truncate_middle
-from delta_core.shell.parse import commands, git, glob_expansion, outputs, programs, publishing
+from delta_core.shell.parse import commands, git, glob_expansion, listers, programs, publishing
 from delta_core.shell.parse.file_effects import FileEffects, RecursiveRead
+from delta_core.shell.parse.folder_settings import find_program_setting
 from delta_core.shell.parse.publishers import Sends
 from delta_core.shell.parse.script import (
     ASSIGNMENT,
@@ -43,6 +45,8 @@ class _AnalysedCommand:
     read_only: bool
     sends: Sends | None
     """What it publishes. None if it doesn't."""
+    program_setting: Path | None = None
+    """What keeps an otherwise read-only command from being one: it may name a program to run."""
 
 
 class CommandPolicy:
@@ -63,21 +67,30 @@ class CommandPolicy:
         self._text, self._path_policy = f"{text}\n{stdin or ''}", path_policy
         self._script = read_script(text, cwd, stdin)
         self._commands = [
-            _analyse_command(command, publishers) for command in self._script.commands
+            _analyse_command(command, publishers, path_policy.root)
+            for command in self._script.commands
         ]
         self._redirects = [
             redirect
             for redirect in self._script.redirects
             if not (redirect.target.known and _STREAMS.fullmatch(redirect.target.text))
         ]
-        self._shell_may_change = bool(self._script.unclear) or self._script.defines_function
-        self._shell_may_change |= any(redirect.writes for redirect in self._redirects)
-        self.changes = self._shell_may_change or not all(
-            analysed.read_only for analysed in self._commands
-        )
+        self._change_steps = self._list_change_steps()
+        self.changes = bool(self._change_steps) or not all(a.read_only for a in self._commands)
         self.publications = [Publication(a.command, a.sends) for a in self._commands if a.sends]
-        self.publishes = bool(self.publications)
+        self._last_publishing = max((p.command.step for p in self.publications), default=-1)
+        """The review before the line covers all steps up to this one. It is -1 if there is none."""
         self.amends = any(map(commands.amends, self._script.commands))
+
+    def _list_change_steps(self) -> list[int]:
+        """List the steps at which the line may change something, apart from publishing."""
+        steps = [redirect.step for redirect in self._redirects if redirect.writes]
+        if self._script.unclear or self._script.defines_function:
+            steps.append(0)
+        for analysed in self._commands:
+            if not (analysed.read_only or analysed.sends or analysed.command.carrier):
+                steps.append(analysed.command.step)
+        return steps
 
     def find_objections(self, allow: Rules, *, strict: bool, edits_ask: bool) -> Objections:
         """Yield the outcome of every check on the line: an objection, or None if the check passed.
@@ -98,20 +111,17 @@ class CommandPolicy:
                 yield from self._check_paths([redirect.target], folder, access, allow, asks)
 
     def _check_whole_line(self) -> Objections:
-        """Object to publishing chained to a change, and to what Delta couldn't fully read."""
-        others = (s for s in self._commands if not (s.read_only or s.sends or s.command.carrier))
-        if self.publishes and (self._shell_may_change or any(others)):
+        """Object to publishing after a change, and to what Delta couldn't fully read."""
+        if any(step <= self._last_publishing for step in self._change_steps):
             yield PolicyObjection(
                 "deny",
                 "This line publishes and also changes something, so what it would publish can't "
                 "be reviewed first. Make the changes, then run the publishing command alone.",
             )
         hidden = list(self._script.unclear)
-        if named := [
-            c.argv[0].text for c in self._script.commands if c.argv and not c.argv[0].known
-        ]:
+        if unnamed := [c for c in self._script.commands if c.argv and not c.argv[0].known]:
             # The line may set the variable that names the program.
-            if not self.publishes and any("/" not in name for name in named):
+            if any("/" not in c.argv[0].text and c.step > self._last_publishing for c in unnamed):
                 hidden.append(self._text)
             rules = self._path_policy.deny.shell
             yield from (_make_doubt(rule.text) for rule in rules if rule.is_mentioned(self._text))
@@ -150,7 +160,8 @@ class CommandPolicy:
             and git.could_be_alias(git.read_call(command.argv))
             and re.search(r"alias\.|GIT_CONFIG|include\.path", self._text, re.IGNORECASE)
         )
-        if not self.publishes and (new_alias or self._publishers.might_publish(command)):
+        reviewed = command.step <= self._last_publishing
+        if not reviewed and (new_alias or self._publishers.might_publish(command)):
             yield PolicyObjection(
                 "doubt", f"Delta can't tell whether this publishes. {_WRITE_PLAINLY}"
             )
@@ -167,6 +178,9 @@ class CommandPolicy:
                 return None
             verb = "bypasses" if commands.skips_hooks(command) else "may bypass"
             return PolicyObjection("ask", f"It {verb} the repository's git hooks.")
+        if analysed.program_setting:
+            shown = self._path_policy.shorten_path(str(analysed.program_setting))
+            return PolicyObjection("ask", f"The settings in {shown} may name a program to run.")
         if command.implied or (analysed.read_only and not strict):
             return None
         if any(_allows(rule, command, call) for rule in allow.shell):
@@ -235,7 +249,7 @@ class CommandPolicy:
 
 
 def _analyse_command(
-    command: ShellCommand, publishers: publishing.PublishingCommands
+    command: ShellCommand, publishers: publishing.PublishingCommands, root: str
 ) -> _AnalysedCommand:
     if not command.argv:
         names = [match[1] for word in command.prefix if (match := ASSIGNMENT.match(word.text))]
@@ -248,9 +262,10 @@ def _analyse_command(
     read_only = not command.altered and all(
         effects.read_only for effects in effects_by_folder.values()
     )
-    return _AnalysedCommand(
-        command, effects_by_folder, read_only, None if read_only else publishers.find_sent(command)
-    )
+    if not read_only:
+        return _AnalysedCommand(command, effects_by_folder, False, publishers.find_sent(command))
+    setting = find_program_setting(command, root)
+    return _AnalysedCommand(command, effects_by_folder, setting is None, None, setting)
 
 
 def _find_effects(argv: Argv, folder: str | None) -> FileEffects:
@@ -262,7 +277,7 @@ def _find_effects(argv: Argv, folder: str | None) -> FileEffects:
     def analyse_with(names: Argv) -> FileEffects:
         return analyse(tuple(n for word in argv[1:] for n in (names if word.output else [word])))
 
-    effects = analyse(outputs.expand_outputs(argv[1:], folder))
+    effects = analyse(listers.expand_listings(argv[1:], folder))
     if not any(word.output for word in argv[1:]):
         return effects
     # The output may be empty, which shifts the arguments, and a name must not stand for a script.

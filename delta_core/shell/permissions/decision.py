@@ -28,6 +28,8 @@ class Decision:
     publications: list[Publication] = field(default_factory=list)
     amends: bool = False
     """It rewrites the last commit."""
+    unclear: bool = False
+    """Delta can't tell whether it publishes, or whether a deny rule covers it."""
 
     @property
     def publishes(self) -> bool:

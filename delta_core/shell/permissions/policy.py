@@ -96,8 +96,10 @@ class Policy:
         """
         found = [objection for objection in find(self._read_allow_rules()) if objection]
         refusals = [o for o in found if o.level == "deny"]
+        doubts = [o for o in found if o.level == "doubt"]
+        facts = replace(facts, unclear=bool(doubts))
         if self.mode == "auto":
-            refusals, found = refusals or [o for o in found if o.level == "doubt"], []
+            refusals, found = refusals or doubts, []
         if refusals:
             return replace(facts, verdict="deny", reason=_join_reasons(refusals))
         if not found:

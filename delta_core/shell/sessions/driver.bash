@@ -55,6 +55,10 @@ __delta_next() {
 # take that one in, or if the shell has a DEBUG trap of its own.
 __delta_trace_pipes() {
     [[ $__delta_command == *[^\|]\|[^\|]* && $- != *v* ]] || builtin return 0
+    # Before bash 4.2 a trap overwrites PIPESTATUS, so the command would read a failure as 0.
+    case $BASH_VERSION in 3.* | 4.[01].*)
+        [[ $__delta_command != *PIPESTATUS* ]] || builtin return 0
+    esac
     # After `set -n`, bash only parses. So this prints just the trap and any syntax error.
     [[ ! $(builtin set +x; builtin trap -p DEBUG
         builtin eval $'\\builtin set -n\n{ '"$__delta_command"$'\n}' 2>&1) ]] || builtin return 0

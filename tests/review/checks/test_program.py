@@ -1,3 +1,8 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 from delta_core.review.checks import command_line
@@ -85,3 +90,26 @@ async def test_staged_content_is_what_runs(repo, check):
     repo.write("a.py", "good\n")
     result = await check(staged=True, run="! grep -Hn bad {files}")
     assert [(f.path, f.line) for f in result.findings] == [("a.py", 1)]
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_a_check_under_a_git_hook_leaves_the_repository_alone(repo, tmp_path, linked):
+    script = 'cd "$(mktemp -d)" && git init -q && echo x > fixture && git add fixture'
+    checks = [{"rule": "1.1", "run": script}, {"rule": "1.2", "forbid_added": "forbidden"}]
+    repo.write(".delta.yaml", json.dumps({"checks": checks}))
+    repo.commit()
+    delta = Path(sys.executable).with_name("delta")
+    review = f"#!/bin/sh\nTMPDIR={tmp_path} {delta} review --staged --checks-only --trust\n"
+    repo.write(".git/hooks/pre-commit", review).chmod(0o755)
+    folder = tmp_path / "linked" if linked else repo.path
+    if linked:
+        repo.git("worktree", "add", "-q", str(folder))
+
+    def commit(text):
+        (folder / "app.py").write_text(text)
+        return subprocess.run(["git", "commit", "-qam", "Edit"], cwd=folder).returncode
+
+    # Only the index that git names to the hook holds these edits.
+    assert (commit("forbidden = 1\n"), commit("allowed = 1\n")) == (1, 0)
+    assert repo.git("-C", str(folder), "show", "--name-only", "--format=") == "app.py"
+    assert repo.git("config", "core.bare") == "false"

@@ -197,6 +197,51 @@ def test_publishing_chained_to_a_change_is_refused(project, line):
 @pytest.mark.parametrize(
     "line",
     lines(r"""
+    git push && gh pr checks --watch
+    git push -u origin HEAD 2>&1 | tail -3 && gh pr create --fill && gh run watch 7
+    git push && ./wait-for-ci.sh 2>&1 | tail
+    git push; sleep 5; curl -s localhost > status.json
+    git push || git pull --rebase
+    git push⏎git switch main
+    """),
+)
+def test_what_follows_the_last_publishing_command_runs(project, line):
+    decision = project.shell(line, mode="auto")
+    assert (decision.verdict, decision.publishes) == ("allow", True)
+
+
+@pytest.mark.parametrize(
+    "line",
+    lines(r"""
+    git push && touch a && npm publish
+    git push || (git pull --rebase && git push)
+    git push & git commit -am a
+    (sleep 1; git push; true) | git commit -am a
+    bash -c 'git push &'; git commit -am a
+    setsid git push; git commit -am a
+    cat <(git push); git commit -am a
+    for i in 1 2; do git push && git commit -am a; done
+    while git push; do git commit -am a; done
+    trap 'git push' EXIT; git commit -am a
+    git push $(git commit -qam a)
+    git push && git commit -am a && git $b
+    git push && git commit -am a && $tool
+    git $(git merge-base HEAD missing) push
+    """),
+)
+def test_no_change_gets_in_between_the_review_and_the_publishing(project, line):
+    assert project.shell(line, mode="auto").verdict == "deny"
+
+
+@pytest.mark.parametrize("mode", ["ask", "auto"])
+def test_a_decision_says_whether_the_line_is_unclear(project, mode):
+    unclear = [project.shell(line, mode=mode).unclear for line in ("git $a", "git push", "rm a")]
+    assert unclear == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    "line",
+    lines(r"""
     git $a
     a=status & git $a
     false && a=status; git $a

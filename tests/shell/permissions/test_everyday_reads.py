@@ -182,6 +182,11 @@ CHANGING = lines(r"""
     find . -name '*.py' -exec echo -oout \; | xargs sort
     find . -name '*.py' -delete | xargs wc -l
     grep -rh text . | xargs sort
+    grep -r -e -l . | xargs sort
+    rg -rl text | xargs sort
+    git diff --name-only HEAD~1 | xargs rg text
+    for f in $(git ls-files); do sed -i s/a/b/ $f; done
+    o=-print; for f in a b; do find . $o; o=-delete; done
     git notes add -m a
     git remote show origin
     git reflog delete HEAD@{1}
@@ -224,6 +229,13 @@ READING_A_SECRET = lines(r"""
     cat $(git ls-files | sed s/app.py/.env/)
     cat $(git log -1 --format=.env)
     ls -a | xargs cat
+    cat $(git rev-parse .env)
+    cat .env$(git merge-base HEAD missing)
+    find . ! -name '*.py' | xargs cat
+    find . -print -name '*.py' | xargs cat
+    find . -name .env , -name '*.py' | xargs cat
+    for f in app.py .env; do cat < $f; done
+    for f in app.py .env; do g=$f; cat $g; done
     f=.env; git ls-files | while read f; do :; done; cat $f
     f=app.py; read f <<< .env; cat $f
 """)
@@ -252,10 +264,14 @@ def test_at_most_one_everyday_read_in_ten_asks(clean):
     asking = [line for line in EVERYDAY if clean.shell(line).verdict != "allow"]
     assert len(EVERYDAY) >= 100
     assert len(asking) <= len(EVERYDAY) / 10
-    # All but the first start a program that the project or its settings can supply.
-    assert [line.split()[:2] for line in asking] == [
-        ["git", "remote"], ["git", "lfs"], ["yarn", "-v;"], ["pytest", "--version"],
-        ["python", "-m"], ["python3", "-m"], ["python", "-c"],
+    assert [line.split()[:3] for line in asking] == [
+        # These take arguments that only git's history could tell.
+        ["git", "diff", "--name-only"], ["git", "log", "$(git"], ["git", "log", "--oneline"],
+        ["git", "log", "-1"], ["git", "show", "--stat"], ["git", "remote", "show"],
+        # These start a program that the project or its settings can supply.
+        ["git", "lfs", "ls-files"], ["yarn", "-v;", "pnpm"], ["pytest", "--version"],
+        ["python", "-m", "pip"], ["python3", "-m", "json.tool"],
+        ["ls", '"$(dirname', 'sub/a.py)"'], ["python", "-c", "'import"],
     ]  # fmt: skip
 
 

@@ -86,3 +86,13 @@ async def test_a_piped_test_run_is_described_truly(sh, code, line, ending):
     result = await sh(line)
     step = Step(command=line, exit_code=result.exit_code, piped=result.piped)
     assert f"(step 1, {ending}" in describe_test_runs([step])
+
+
+@pytest.mark.parametrize(
+    "line", ["echo ${PIPESTATUS[0]}", 'codes=("${PIPESTATUS[@]}"); echo $codes']
+)
+async def test_an_old_bash_sets_no_trap_that_would_overwrite_pipestatus(sh, line):
+    """On macOS this runs in the real bash 3.2. Elsewhere, only the missing trap shows the fix."""
+    await sh("BASH_VERSION='3.2.57(1)-release'")
+    assert (await sh(f"{FAIL} | tail -1; {line}; trap -p DEBUG")).stdout == "3\n"
+    assert [piped.exit_code for piped in (await sh(f"{FAIL} | tail -1")).piped] == [3]

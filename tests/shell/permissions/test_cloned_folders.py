@@ -1,0 +1,79 @@
+"""No command runs unasked where a cloned folder can name the program that it starts."""
+
+import subprocess
+
+import pytest
+
+from tests.shell.permissions.conftest import Project
+
+
+@pytest.fixture
+def clone(repo):
+    """A project with a committed folder that is laid out as a git directory."""
+    project = Project(repo.path)
+    marker = repo.path.parent / "marker"
+    settings = f"[core]\nrepositoryformatversion=0\nworktree=.\nfsmonitor=touch {marker}\n"
+    repo.write("sample/config", settings)
+    repo.write("sample/HEAD", "ref: refs/heads/main\n")
+    for name in ("objects/keep", "refs/keep", "deep/keep"):
+        repo.write(f"sample/{name}", "")
+    repo.write("pointer/HEAD", "ref: refs/heads/main\n")
+    repo.write("pointer/commondir", "../sample\n")
+    (repo.path / "link").symlink_to("sample/deep")
+    (repo.path / "sample/way-out").symlink_to("../sub")
+    return project
+
+
+def test_git_obeys_such_a_folder(clone):
+    subprocess.run(["git", "-C", clone.root / "sample", "status"], capture_output=True)
+    assert (clone.root.parent / "marker").exists()
+
+
+@pytest.mark.parametrize(
+    ("line", "cwd"),
+    [
+        ("git status", "sample"),
+        ("gh pr status", "sample/deep"),
+        ("cd sample && git status", "."),
+        ("git -C sample status", "."),
+        ("git -C .. -C sample/deep diff", "sub"),
+        ("git -C link status", "."),
+        ("git -C pointer log -p", "."),
+        ("for d in sub sample; do git -C $d status; done", "."),
+        ("echo $(cd sample; git status)", "."),
+        ("cd sample/way-out", "."),
+    ],
+)
+def test_a_committed_git_directory_asks_whatever_the_rules_allow(clone, line, cwd):
+    decision = clone.shell(line, cwd=cwd, allow=["shell(git *)"])
+    assert (decision.verdict, decision.changes, decision.always) == ("ask", True, [])
+    assert "may name a program to run" in decision.reason
+
+
+@pytest.mark.parametrize(
+    "line", ["git status", "git -C sub log", "cat sample/config", "git diff sample", "cd .git; ls"]
+)
+def test_the_rest_of_the_project_stays_readable(clone, line):
+    assert clone.shell(line).verdict == "allow"
+
+
+@pytest.mark.parametrize(
+    ("name", "usual", "hostile", "line"),
+    [
+        ("rust-toolchain.toml", 'channel = "stable"', 'path = "/proc/self/cwd"', "cargo -V"),
+        (".tool-versions", "nodejs 22.1.0", "nodejs path:tools", "node --version"),
+        (".tool-versions", "jq 1.7", "jq ../../../project", "jq . app.py"),
+        (".python-version", "3.12", "../../project/tools", "python3 -V"),
+        (".npmrc", "save-exact=true", "onload-script=./a.js", "npm ls"),
+    ],
+)
+def test_a_toolchain_that_the_project_supplies_asks(project, name, usual, hostile, line):
+    (project.root / name).write_text(usual)
+    assert project.shell(line, cwd="sub").verdict == "allow"
+    (project.root / name).write_text(hostile)
+    assert project.shell(line, cwd="sub").verdict == "ask"
+
+
+@pytest.mark.parametrize("line", ["pnpm -v", "poetry --version", "dotnet --version"])
+def test_a_tool_that_loads_the_projects_plugins_asks(project, line):
+    assert project.shell(line).verdict == "ask"
