@@ -1,5 +1,7 @@
 """Reads YAML into a pydantic model. A mistake is reported with its file, line and remedy."""
 
+import re
+import textwrap
 from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
@@ -34,6 +36,7 @@ class Document:
 
     def __init__(self, text: str, source: str) -> None:
         self.source = source
+        self._text = text
         try:
             loader = yaml.SafeLoader(text)
             self._root = loader.get_single_node()
@@ -72,6 +75,22 @@ class Document:
         """A scalar as it was typed: `2.10` stays "2.10", where YAML reads the number 2.1."""
         node = self._find(location)[0]
         return str(node.value) if isinstance(node, yaml.ScalarNode) else None
+
+    def read_unfolded(self, location: Location) -> str | None:
+        """A text with the line breaks that were typed, where YAML folds them into spaces.
+
+        None means that YAML folded nothing there.
+        """
+        node = self._find(location)[0]
+        if not isinstance(node, yaml.ScalarNode) or node.style == "|":
+            return None
+        typed = self._text[node.start_mark.index : node.end_mark.index]
+        if node.style == ">":
+            return textwrap.dedent(typed.partition("\n")[2])
+        if "\n" not in typed or "\n" in node.value:
+            return None
+        # In a plain or quoted text, YAML keeps a line break that is followed by an empty line.
+        return str(yaml.safe_load(re.sub(r"(?<!\\)\n", "\n\n", typed)))
 
     def _find(self, location: Location) -> tuple[yaml.Node | None, int]:
         node, line = self._root, 0

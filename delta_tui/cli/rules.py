@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from delta_core.review.checks.suite import CheckSuite
     from delta_core.settings import Options
 
+_INTERNAL_FIELDS = {"patterns", "also_under", "secondary", "arrived", "asides", "aliases"}
+
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
@@ -89,7 +91,7 @@ def _dump_rulebook(rulebook: Rulebook, suite: CheckSuite) -> dict[str, Any]:
 
 def _dump_rule(rule: Rule, suite: CheckSuite) -> dict[str, Any]:
     checks = [check.model_dump(exclude_defaults=True) for check in suite.list_checks(rule.id)]
-    facts = rule.model_dump(exclude={"patterns", "also_under", "secondary", "arrived"})
+    facts = rule.model_dump(exclude=_INTERNAL_FIELDS)
     scope, *globs = map(replace_surrogates, (rule.scope, *rule.globs))
     return facts | {
         "scope": scope,

@@ -28,6 +28,9 @@ def test_json_needs_neither_trust_nor_a_key(repo, capsys):
         "globs": [],
         "also": [],
         "references": [],
+        "web_pages": [],
+        "level": "block",
+        "due": "turn",
         "fingerprint": "ffbb5c8097cf",
         "checks": [{"rule": "never call print", "run": "touch ran"}],
     }

@@ -55,7 +55,8 @@ def test_a_line_that_breaks_two_rules_is_one_entry_in_each_format(review, repo, 
     repo.write("a.py", "x = 1\nprint(x)\n")
     cite(api, ("a.py", 2, "print(x)"), rules=("1.1", "1.2"), reason="It prints.", fix="Log it.")
     words = (
-        "Rule 1.1: Never call print in library code.\nRule 1.2: Every function has a docstring.\n"
+        "Rule 1.1: Never call print in library code. (under: Style)\n"
+        "Rule 1.2: Every function has a docstring. (under: Style)\n"
         "Quote: print(x)\nReason: It prints.\nFix: Log it."
     )
     code, out, err = review("github", "--summary", str(tmp_path / "summary.md"))

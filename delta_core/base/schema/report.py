@@ -29,6 +29,10 @@ class RuleResult(Record):
 
     id: str
     text: str = ""
+    context: str = ""
+    """The headings and the lead-in above the rule, without which it may read as its opposite."""
+    references: list[str] = []
+    """The guides that the rule links to."""
     state: Literal["scored", "not_applicable", "unreviewed", "waived"]
     score: int | None = None
     by: Literal["model", "check"] = "model"
@@ -47,7 +51,24 @@ class RuleResult(Record):
 
     def with_rule(self, rule: Rule) -> "RuleResult":
         """Returns this result with the rule's words and level, so that it can be shown alone."""
-        return self.model_copy(update={"text": rule.text, "level": rule.level, "due": rule.due})
+        fields = ("text", "references", "level", "due")
+        return self.model_copy(update={name: getattr(rule, name) for name in fields})
+
+    @property
+    def origin(self) -> str:
+        """Such as "under: Style > Avoid; guide: docs/style.md", or "" if there is neither."""
+        parts = [f"under: {self.context}"] if self.context else []
+        if self.references:
+            parts.append(f"guide: {', '.join(self.references)}")
+        return "; ".join(parts)
+
+    @property
+    def statement(self) -> str:
+        """The rule's text with its origin, so that it makes sense outside its file."""
+        first_line, line_break, rest = self.text.partition("\n")
+        if not self.origin:
+            return self.text
+        return f"{first_line} ({self.origin}){line_break}{rest}"
 
     @property
     def blocks(self) -> bool:

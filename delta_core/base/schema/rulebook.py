@@ -15,8 +15,11 @@ Level = Literal["block", "warn", "off"]
 """Whether breaking a rule stops a change, is only reported, or is not looked for."""
 Due = Literal["turn", "publish"]
 """Whether a rule must hold after each turn of the agent, or only once the work is published."""
+NO_HEADING = "General"
+"""The title of the section for the rules that stand under no heading."""
 
 
+@lru_cache(maxsize=8192)
 def normalize_phrase(text: str) -> str:
     """Text without case, emphasis or line breaks."""
     return " ".join(normalize_nfc(text).replace("*", "").replace("`", "").casefold().split())
@@ -61,6 +64,12 @@ class Rule(Record):
     """The other headings that those copies stand under, which may change what the rule means."""
     references: list[str] = Field(default_factory=list)
     """The documents that the rule links to. `Rulebook.documents` has their text."""
+    web_pages: list[str] = Field(default_factory=list)
+    """The addresses of guides that the rule points to. Delta does not read them."""
+    asides: list[str] = Field(default_factory=list)
+    """Text next to the rule that is no rule, such as a banner or a table of contents."""
+    aliases: list[str] = Field(default_factory=list)
+    """The ids and fingerprints of its parts, such as an example. Each names the whole rule."""
     secondary: bool = False
     """False if it comes from its folder's main file, such as `AGENTS.md`, or an import of that."""
     arrived: bool = False
@@ -108,6 +117,13 @@ class Section(Record):
     def label(self) -> str:
         """The title to show, which no other section of the rulebook has."""
         return f"{self.title} ({self.origin})" if self.origin else self.title
+
+    def describe_context(self, rule: Rule) -> str:
+        """The headings and the lead-in above one of its rules, on one line, or "" for none."""
+        title = "" if self.title == NO_HEADING else self.title
+        parts = [self.under, title, *rule.context.split("\n")]
+        own_heading = rule.text.partition("\n")[0]
+        return " > ".join(part for part in parts if part and part != own_heading)
 
 
 class SkippedFile(Record):
@@ -196,6 +212,7 @@ class Rulebook(Record):
         """The rule with this id or fingerprint. None means that there is none, or several."""
         found = [rule for rule in self.rules if rule.id == name]
         found = found or [rule for rule in self.rules if rule.fingerprint == name]
+        found = found or [rule for rule in self.rules if name in rule.aliases]
         return found[0] if len(found) == 1 else None
 
     def where(self, keep: Callable[[Rule], bool]) -> "Rulebook":

@@ -78,7 +78,7 @@ def _build_diagnostic(annotation: Annotation) -> dict[str, Any]:
 
 def _list_rows(annotation: Annotation) -> list[tuple[str, str]]:
     """Each thing to say, with its label."""
-    rows = [(f"Rule {rule.id}", rule.text) for rule in annotation.defect.rules]
+    rows = [(f"Rule {rule.id}", rule.statement) for rule in annotation.defect.rules]
     if not annotation.defect.blocks:
         rows.append(("Level", "Warning only. It does not block the change."))
     rows += [("Note", annotation.spot.remark), ("Quote", annotation.quote)]

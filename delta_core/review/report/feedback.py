@@ -46,7 +46,7 @@ def write_feedback(report: Report) -> str:
 
 
 def _format_defect(defect: Defect) -> str:
-    rules = [f"Rule {rule.id} {describe_failure(rule)}: {rule.text}" for rule in defect.rules]
+    rules = [f"Rule {rule.id} {describe_failure(rule)}: {rule.statement}" for rule in defect.rules]
     lines = [f"Where: {_format_finding(finding)}" for finding in defect.findings[:MAX_FINDINGS]]
     if len(defect.findings) > MAX_FINDINGS:
         lines.append(f"Where: {len(defect.findings) - MAX_FINDINGS:,} more places")

@@ -51,7 +51,7 @@ def format_markdown(report: Report) -> str:
 def _format_defect(defect: Defect) -> list[str]:
     rules, findings = defect.rules, defect.findings
     title = ", rule ".join(f"{rule.id} {describe_failure(rule)}" for rule in rules)
-    texts = [(f"Rule {rule.id}" if len(rules) > 1 else "Rule", rule.text) for rule in rules]
+    texts = [(f"Rule {rule.id}" if len(rules) > 1 else "Rule", rule.statement) for rule in rules]
     items = [f"**{escape_markdown(label)}:** {escape_markdown(text)}" for label, text in texts]
     items += [f"**Where:** {_format_finding(finding)}" for finding in findings[:MAX_FINDINGS]]
     if len(findings) > MAX_FINDINGS:

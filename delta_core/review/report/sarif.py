@@ -30,7 +30,7 @@ def format_sarif(report: Report, locator: FindingLocator) -> dict[str, Any]:
         place = place or Location(locator.choose_any_file())
         level = "error" if flag.blocking else "note"
         results.append(_build_result(f"delta/{flag.kind}", level, flag.text, place))
-    described = {rule.id: rule.text for rule in report.rules} | flagged
+    described = {rule.id: rule.statement for rule in report.rules} | flagged
     notifications = [
         *(
             ("error" if r.blocks else "warning", f"Rule {r.id} is unreviewed. {r.reason}")
@@ -74,7 +74,7 @@ def format_sarif(report: Report, locator: FindingLocator) -> dict[str, Any]:
 
 
 def _build_rule_result(rule: RuleResult, annotation: Annotation) -> dict[str, Any]:
-    lines = (rule.reason or rule.text, rule.fix and f"Fix: {rule.fix}", annotation.spot.remark)
+    lines = (rule.reason or rule.statement, rule.fix and f"Fix: {rule.fix}", annotation.spot.remark)
     level = "warning" if rule.is_minor else "error"
     return _build_result(rule.id, level, "\n".join(filter(None, lines)), annotation.spot) | {
         "partialFingerprints": {"delta/v1": annotation.fingerprint},

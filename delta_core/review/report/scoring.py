@@ -52,7 +52,7 @@ def build_report(
     can a change with code of the agent's in an `unseen` place, or one that an unreadable file of
     rules governs. A rule that only warns never stops a pass, even if it has no verdict.
     """
-    notes, unseen = list(notes), list(unseen)
+    notes, unseen = [*_note_web_pages(rulebook, results), *notes], list(unseen)
     for file in rulebook.unreadable:
         # A plan may be to mend the file, and the work is still held to it afterwards.
         if subject == "work" and file.level != "off":
@@ -89,10 +89,22 @@ def build_empty_report(unseen: Sequence[Unseen] = ()) -> Report:
     return Report(status="empty", summary=summary, unseen=list(unseen))
 
 
+def _note_web_pages(rulebook: Rulebook, results: Mapping[str, RuleResult]) -> list[str]:
+    notes = []
+    for rule in rulebook.rules:
+        if rule.web_pages and rule.id in results and results[rule.id].state == "scored":
+            notes.append(f"Rule {rule.id} points to {rule.web_pages[0]}, which was not read.")
+    return notes
+
+
 def _score_section(
     section: Section, results: Mapping[str, RuleResult], checks_only: bool
 ) -> SectionResult:
-    rules = [_find_result(rule, results, checks_only) for rule in section.rules]
+    rules = []
+    for rule in section.rules:
+        result = _find_result(rule, results, checks_only)
+        result.context = section.describe_context(rule)
+        rules.append(result)
     return summarize_section(section.id, section.label, rules)
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from delta_core.base.globs import MAX_PATTERNS
 from delta_core.base.schema.rulebook import (
+    NO_HEADING,
     Place,
     Rule,
     Rulebook,
@@ -16,6 +17,7 @@ from delta_core.base.schema.rulebook import (
     normalize_rule_text,
 )
 from delta_core.base.text import normalize_nfc
+from delta_core.review.rules.numbering import REPEATS_IDS
 from delta_core.review.rules.scopes import Scope, match_folder
 
 
@@ -128,7 +130,7 @@ def _describe_headings(stated: _Stated) -> str:
 def _merge(first: _Stated, copies: Sequence[_Stated], stays: Callable[[Rule], bool]) -> Rule:
     dropped = [copy for copy in copies if not stays(copy.rule)]
     rules = [first.rule, *(copy.rule for copy in dropped)]
-    known = (first.section.title, "General", *first.rule.context.split(" > "))
+    known = (first.section.title, NO_HEADING, *first.rule.context.split(" > "))
     headings = [heading for rule in rules for heading in rule.also_under] + [
         f'"{section.title}", for {rule.describe_scope()}'
         for section, rule in dropped
@@ -182,3 +184,40 @@ def _list_patterns(rule: Rule) -> list[str]:
         return [match_folder(rule.scope)]
     inside = match_folder(rule.scope).removesuffix("**")
     return [p for p in rule.patterns if p.startswith((inside, f"/{rule.scope}/"))]
+
+
+def drop_repeated_rules(found: Rulebook, pinned: Rulebook, worktrees: Sequence[str]) -> Rulebook:
+    """`found`, less what the project's own copy of each file says already.
+
+    The project's rules govern a worktree's files too. `worktrees` are folders with a final slash.
+    """
+
+    def strip_worktree(path: str) -> str:
+        return path.removeprefix(max(filter(path.startswith, worktrees), key=len, default=""))
+
+    def identify(rule: Rule) -> tuple[str, str, tuple[str, ...]]:
+        return rule.context, rule.text, tuple(rule.globs)
+
+    known = {
+        (path, *identify(rule))
+        for rule in pinned.rules
+        for path in (rule.path, *(copy.path for copy in rule.also))
+    }
+    book = found.where(
+        lambda rule: (
+            strip_worktree(rule.path) == rule.path
+            or (strip_worktree(rule.path), *identify(rule)) not in known
+        )
+    )
+    needed = {rule.path for rule in book.rules}
+    update = {
+        "sources": [p for p in found.sources if p in needed or strip_worktree(p) == p],
+        "skipped": [file for file in found.skipped if strip_worktree(file.path) == file.path],
+        "warnings": [
+            warning
+            for warning in found.warnings
+            if (own := strip_worktree(warning)) == warning
+            or not (own in pinned.warnings or REPEATS_IDS in own)
+        ],
+    }
+    return book.model_copy(update=update)

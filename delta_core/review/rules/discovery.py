@@ -16,13 +16,12 @@ from delta_core.base.rule_sources import MAIN_NAMES, find_source
 from delta_core.base.schema.rulebook import Rule, Rulebook, Section, normalize_phrase
 from delta_core.base.storage import project_root
 from delta_core.errors import UsageError
-from delta_core.review.rules.copies import merge_copies, tell_titles_apart
+from delta_core.review.rules.copies import drop_repeated_rules, merge_copies, tell_titles_apart
 from delta_core.review.rules.links import add_documents
 from delta_core.review.rules.loader import Loader, NoRules
 from delta_core.review.rules.numbering import REPEATS_IDS
 from delta_core.review.rules.selection import RuleFile, RuleSettings, name_ids, select_files
 from delta_core.review.rules.trees import DiskTree, SnapshotTree, Tree
-from delta_core.review.rules.worktrees import drop_repeated_rules
 
 if TYPE_CHECKING:
     from delta_core.base.schema.changes import Snapshot

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from delta_core.review.rules.markdown import Block
+from delta_core.review.rules.markdown import Block, Kind
 
 _LONGEST_LEAD = 400
 _DEEPEST_TAG = 8
@@ -35,6 +35,17 @@ class RuleCandidate:
     header: str = ""
     bare_heading: bool = False
     """A heading with nothing under it, which may be a rule in itself."""
+    kind: Kind = "heading"
+    """The kind of its first block."""
+    is_rule: bool = True
+    """False if it only takes up an id, so that the rules after it keep theirs."""
+    example_of: "RuleCandidate | None" = None
+    examples: list[str] = field(default_factory=list)
+    """The text of the candidates that are its examples."""
+    heading_as_rule: Heading | None = None
+    """Set if it is itself an example, and only this heading says what of."""
+    asides: list[str] = field(default_factory=list)
+    """The furniture that stands before it."""
 
     @property
     def text(self) -> str:
@@ -105,7 +116,13 @@ class _CandidateCollector:
             introduces = self.last.kind == "item" and self.last.text.endswith(":")
             self.lead = self._take_lead_in(self.last.text) if introduces else ""
         entry = RuleCandidate(
-            [block.text], block.line, self.trail, self.tags, self.lead, block.header
+            [block.text],
+            block.line,
+            self.trail,
+            self.tags,
+            self.lead,
+            block.header,
+            kind=block.kind,
         )
         self.entries.append(entry)
         self.last = block
@@ -118,10 +135,15 @@ class _CandidateCollector:
             return ""
         if len(text) > _LONGEST_LEAD:
             return f"…{text[-_LONGEST_LEAD:]}"
-        alone = not (_SENTENCE_BREAK.search(text) or _NUMBERED.match(text) or "@" in text)
+        alone = not (_SENTENCE_BREAK.search(text) or starts_with_id(text) or "@" in text)
         if label and alone and not self.entries[-1].lead:
             self.entries.pop()
         return text
+
+
+def starts_with_id(text: str) -> bool:
+    """Whether text seems to begin with an id that its author gave it."""
+    return bool(_NUMBERED.match(text))
 
 
 def _name_tag(tag: Block | Heading) -> str:

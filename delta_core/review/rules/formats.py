@@ -90,10 +90,13 @@ def _read_coderabbit(text: str) -> list[Passage]:
     document, lines = Document(text, "The file"), text.split("\n")
     passages = []
     for index, entry in enumerate(_list_entries(document.data, "reviews", "path_instructions")):
-        line = document.line(("reviews", "path_instructions", index, "instructions"))
+        location = ("reviews", "path_instructions", index, "instructions")
+        line = document.line(location)
         if _BLOCK_TEXT.search(lines[line - 1]):
             line += 1
         instructions = _get_text(entry, "instructions")
+        # Authors write a list under `>` and never notice that YAML joins its lines.
+        instructions = document.read_unfolded(location) or instructions
         passages.append(Passage(instructions, split_list(entry.get("path")), line=line))
     return passages
 

@@ -2,11 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from urllib.parse import unquote
 
-from delta_core.base.schema.rulebook import Rule, Rulebook, SkippedFile
+from delta_core.base.schema.rulebook import Rule, Rulebook, Section, SkippedFile
 from delta_core.base.text import replace_surrogates
 from delta_core.errors import UsageError
 from delta_core.review.rules.trees import Tree, is_reachable, leaves_tree, read_text
@@ -37,6 +38,10 @@ _NOT_A_GUIDE = re.compile(
     r"|(.*(requirements|constraints).*|cmakelists|robots)\.txt",
     re.I,
 )
+_WEB_ADDRESS = re.compile(r"https?://[^\s<>()\[\]`\"']*[^\s<>()\[\]`\"'.,;:!?*]")
+_SPEAKS_OF_RULES = re.compile(
+    r"guideline|style.?guide|convention|standards|contributing|rules", re.I
+)
 _ASKS_FOR_AN_EDIT = re.compile(
     r"\b(?:(?:update|edit|regenerate|create) (?:the )?|(?:add|append) [^.;]{0,60} to )[`*]*$", re.I
 )
@@ -59,11 +64,28 @@ def add_documents(
     return rulebook.model_copy(
         update={
             "sections": sections,
+            "warnings": list(dict.fromkeys([*rulebook.warnings, *_warn_of_web_pages(sections)])),
             "documents": linker.documents,
             "watched": sorted({*rulebook.watched, *linker.watched}),
             "skipped": [*rulebook.skipped, *unread],
         }
     )
+
+
+def _warn_of_web_pages(sections: Sequence[Section]) -> Iterator[str]:
+    """One warning for each file of rules that points to rules on the web."""
+    by_file: dict[str, list[Rule]] = {}
+    for section in sections:
+        for rule in section.rules:
+            if rule.web_pages:
+                by_file.setdefault(rule.path, []).append(rule)
+    for path, rules in by_file.items():
+        pages = list(dict.fromkeys(page for rule in rules for page in rule.web_pages))
+        more = f" and {len(pages) - 1:,} more" if pages[1:] else ""
+        yield (
+            f"{path}, line {rules[0].line}: the rules at {pages[0]}{more} are not read, because "
+            "Delta fetches nothing from the web. To have them scored, copy them into the project."
+        )
 
 
 class _Linker:
@@ -78,19 +100,34 @@ class _Linker:
         self._sources = set(rulebook.sources)
         self._tree, self._find_refusal = tree, find_refusal
         self._has, self._real = cache(partial(is_reachable, tree)), cache(tree.real)
-        self._definitions = {
-            (rule.path, label.casefold()): target
-            for rule in rulebook.rules
-            if rule.text.startswith("[")
-            for label, target in _DEFINITION.findall(rule.text)
-        }
+        self._rules_in_file = Counter(rule.path for rule in rulebook.rules)
+        self._definitions: dict[tuple[str, str], str] = {}
+        for rule in rulebook.rules:
+            for text in (rule.text, *rule.asides):
+                for label, target in _DEFINITION.findall(text) if text.startswith("[") else ():
+                    self._definitions[rule.path, label.casefold()] = target
 
     def link(self, rule: Rule) -> Rule:
         found = list(rule.references)
         for name, is_link in self._list_names(rule):
             if (path := self._locate(rule, name, is_link)) and self._read(rule, path):
                 found.append(path)
-        return rule.model_copy(update={"references": list(dict.fromkeys(found))}) if found else rule
+        if found:
+            return rule.model_copy(update={"references": list(dict.fromkeys(found))})
+        pages = self._list_web_pages(rule)
+        return rule.model_copy(update={"web_pages": pages}) if pages else rule
+
+    def _list_web_pages(self, rule: Rule) -> list[str]:
+        """The addresses in a rule that seem to lead to more rules, and not to a tool or a site."""
+        if "http" not in rule.text and "]" not in rule.text:
+            return []
+        text = _FENCE.sub(" ", rule.text)
+        for label in _LABEL.findall(text):
+            text += " " + self._definitions.get((rule.path, label.casefold()), "")
+        addresses = list(dict.fromkeys(_WEB_ADDRESS.findall(text)))
+        if self._rules_in_file[rule.path] == 1 or _SPEAKS_OF_RULES.search(text):
+            return addresses
+        return [one for one in addresses if _IS_PROSE.fullmatch(re.split("[#?]", one)[0])]
 
     def _list_names(self, rule: Rule) -> Iterator[tuple[str, bool]]:
         """Each path in the rule, and whether it is written as a link."""

@@ -4,11 +4,13 @@ import posixpath
 import re
 from dataclasses import dataclass, field, replace
 
+from delta_core.base.rule_sources import find_source
 from delta_core.base.schema.rulebook import Rulebook, Section, SkippedFile, UnreadableFile
 from delta_core.base.text import replace_surrogates
 from delta_core.errors import UsageError
 from delta_core.review.rules.entries import find_candidates
 from delta_core.review.rules.formats import READERS, Passage
+from delta_core.review.rules.furniture import mark_non_rules
 from delta_core.review.rules.imports import find_imports
 from delta_core.review.rules.markdown import parse_blocks
 from delta_core.review.rules.numbering import Numbering
@@ -41,8 +43,8 @@ class _FileLoad:
     files: dict[str, str] = field(default_factory=dict)
     """The name to show, by real path."""
     already_loaded: bool = False
-    not_rules: set[tuple[str, int]] = field(default_factory=set)
-    """The paths and lines of entries that take up an id, so that the others keep theirs."""
+    narrowed: dict[str, str] = field(default_factory=dict)
+    """The folder that an imported file of rules keeps as its scope, by real path."""
     postponed: list[str] = field(default_factory=list)
 
     def display(self, path: str) -> str:
@@ -73,19 +75,17 @@ class Loader:
         passages = [] if text is None else self._split(load, text)
         for passage, scope in passages:
             parts += self._parse(load, passage, scope, next(iter(load.files)), 0)
-        if not parts and not load.already_loaded:
+        sections = self.numbering.number_file(parts, file.id_prefix, secondary=file.secondary)
+        if not (sections or load.already_loaded or load.postponed):
             if not passages:
                 return
             raise NoRules(
                 f"{shown} has no rules.", "Write some as a Markdown list, or delete the file."
             )
-        for section in self.numbering.number_file(parts, file.id_prefix, secondary=file.secondary):
-            section.rules = [r for r in section.rules if (r.path, r.line) not in load.not_rules]
-            if section.rules:
-                self.sections.append(section)
+        self.sections += sections
         for real, name in load.files.items():
             if not any(scope.globs for _, scope in passages):
-                self.mark_loaded(tree, real, file.folder)
+                self.mark_loaded(tree, real, load.narrowed.get(real, file.folder))
             self.sources[name] = None
             self._watched.add(load.display(real))
         self._postponed += [
@@ -190,6 +190,7 @@ class Loader:
     def _parse(
         self, load: _FileLoad, passage: Passage, scope: Scope, real: str, depth: int
     ) -> list[DraftSection]:
+        """The sections of a passage, followed by those of the files that it imports."""
         shown = load.files[real]
         offset = passage.line - 1 if passage.line else 0
         blocks = parse_blocks(replace_surrogates(passage.text), offset)
@@ -200,31 +201,66 @@ class Loader:
         ]
         # Tools other than Claude Code mostly write an import's path from the top.
         folders = [posixpath.dirname(real), *([scope.folder, ""] if load.file.secondary else [])]
-        kept, imported = [], list[str]()
+        kept, imported, mentioned = [], list[str](), set[str]()
         for entry in find_candidates(blocks):
-            if _RULESYNC_INDEX.match(entry.text):
-                load.not_rules.add((shown, entry.line))
+            entry.is_rule = not _RULESYNC_INDEX.match(entry.text)
             if "@" in entry.text and passage.line is None:
                 found = find_imports(entry.text, folders, load.tree, self._settings.find_refusal)
                 self.warnings += [f"{shown}, line {entry.line}: {text}" for text in found.problems]
                 self._watched.update(map(load.display, found.missing))
+                if found.alone:
+                    mentioned.difference_update(found.paths)
+                else:
+                    mentioned.update(path for path in found.paths if path not in imported)
                 imported += found.paths
                 # Read last, a main file's imports with spaces move none of the ids of its others.
                 (imported if load.file.secondary else load.postponed).extend(found.spaced)
                 if found.alone and not found.spaced:
                     continue
                 if found.alone:
-                    load.not_rules.add((shown, entry.line))
+                    entry.is_rule = False
             kept.append(entry)
+        mark_non_rules(kept)
         parts = [replace(part, scope=scope) for part in build_outline(kept, shown, self.warnings)]
         for path in dict.fromkeys(imported):
-            parts += self._import(load, path, scope, depth + 1)
+            # A file whose only sentence points to another one means all of that file's rules.
+            is_mention = path in mentioned and len(kept) > 1
+            parts += self._import(load, path, scope, depth + 1, is_mention)
         return parts
 
-    def _import(self, load: _FileLoad, path: str, scope: Scope, depth: int) -> list[DraftSection]:
+    def _import(
+        self, load: _FileLoad, path: str, scope: Scope, depth: int, is_mention: bool
+    ) -> list[DraftSection]:
         if (text := self._open(load, path, scope, depth)) is None:
             return []
         if posixpath.splitext(path)[1].lower() in _PROSE:
-            return self._parse(load, Passage(text), scope, load.tree.real(path), depth)
+            real = load.tree.real(path)
+            parts = self._parse(load, Passage(text), scope, real, depth)
+            if own := _find_own_scope(load.display(path), text, scope, is_mention):
+                load.narrowed[real] = own.folder
+                for part in parts:
+                    part.scope = own if part.path == load.files[real] else part.scope
+            return parts
         shown, item = load.display(path), Item(None, text.strip(), "An imported file, whole.", 1)
         return [DraftSection(shown, shown, shown, items=[item], scope=scope)] if item.text else []
+
+
+def _find_own_scope(path: str, text: str, outer: Scope, is_mention: bool) -> Scope | None:
+    """The scope that an imported file of rules keeps. None means that it takes the importer's.
+
+    It keeps the globs that it states. It keeps its folder if a sentence only mentions it, since
+    an import on a line of its own is how teams share one file between folders.
+    """
+    if not (found := find_source(path)):
+        return None
+    try:
+        [whole] = READERS[found.source.syntax](text)
+        own, _ = make_scope(found.folder, whole.globs, any_depth=whole.any_depth)
+    except ValueError:
+        return None
+    if own and own.globs:
+        return own
+    is_below = found.folder.startswith(posixpath.join(outer.folder, ""))
+    # A hidden folder, such as `.ai/`, holds rules for the project and not for itself.
+    is_ordinary = bool(found.folder) and "/." not in f"/{found.folder}"
+    return own if is_mention and is_below and is_ordinary else None

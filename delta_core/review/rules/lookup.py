@@ -19,6 +19,7 @@ class RuleIndex:
     def __init__(self, rulebook: Rulebook) -> None:
         self._rulebook = rulebook
         self._by_id = {rule.id: rule for rule in rulebook.rules}
+        self._aliases = {alias for rule in rulebook.rules for alias in rule.aliases}
         self._texts = [(rule, normalize_phrase(rule.text)) for rule in self._by_id.values()]
 
     def find_by_phrase(self, phrase: str) -> list[Rule]:
@@ -34,7 +35,9 @@ class RuleIndex:
         words = re.sub(r"[*`]", "", rule.text.partition("\n")[0]).split()
         for count in _PHRASE_WORDS:
             phrase = " ".join(words[:count])[:120].rstrip(".,:; ")
-            if any(map(str.isalpha, phrase)) and self.find_by_phrase(phrase) == [rule]:
+            is_unique = any(map(str.isalpha, phrase)) and self.find_by_phrase(phrase) == [rule]
+            # The context of a rule in a main file could still outrank this rule's own words.
+            if is_unique and self._find_best_matches(normalize_phrase(phrase)) == [rule]:
                 return phrase
         if self._rulebook.find(rule.fingerprint) == rule:
             return rule.fingerprint
@@ -48,12 +51,16 @@ class RuleIndex:
     def find(self, name: str, named_by: str = "A check") -> Rule:
         """The one rule with this id or phrase. Raises UsageError if there are none or several."""
         name = name.strip()
-        if rule := self._by_id.get(name) or (
-            _FINGERPRINT.fullmatch(name) and self._rulebook.find(name)
-        ):
+        if rule := self._by_id.get(name):
+            return rule
+        is_other_name = name in self._aliases or _FINGERPRINT.fullmatch(name)
+        if is_other_name and (rule := self._rulebook.find(name)):
             return rule
         if _ID.fullmatch(name):
-            raise UsageError(f"{named_by} names rule {name}, but no rule has that id.", _LIST_THEM)
+            raise UsageError(
+                f"{named_by} names rule {name}, but no rule has that id.",
+                f"{_LIST_THEM} A table of contents or a banner is no rule.",
+            )
         rules = self._find_best_matches(normalize_phrase(name))
         if not rules:
             raise UsageError(

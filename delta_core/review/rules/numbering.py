@@ -2,7 +2,7 @@
 
 import re
 
-from delta_core.base.schema.rulebook import Rule, Section
+from delta_core.base.schema.rulebook import Rule, Section, fingerprint_text
 from delta_core.review.rules.outline import DraftSection, Item
 
 REPEATS_IDS = "repeats ids"
@@ -31,19 +31,29 @@ class Numbering:
     def number_file(
         self, parts: list[DraftSection], prefix: str, *, secondary: bool
     ) -> list[Section]:
-        """Numbers one file with what it imports. The ids that Delta gives start with `prefix`."""
+        """Numbers one file with what it imports. The ids that Delta gives start with `prefix`.
+
+        An item that is no rule takes up an id, and is then left out.
+        """
         prefix = re.sub(r"[^\w./-]", "_", prefix)
         section_ids = self._assign_section_ids(parts, prefix)
         written = self._assign_written_ids(parts, prefix, secondary)
         sections = []
+        by_place: dict[tuple[str, int | None], Rule] = {}
         for part, section_id, ids in zip(parts, section_ids, written, strict=True):
             rules, last = [], 0
             for position, (item, rule_id) in enumerate(zip(part.items, ids, strict=True), 1):
                 if rule_id is None:
                     last = _claim(f"{section_id}.", max(position, last + 1), self._rules)
-                rules.append(_make_rule(rule_id or f"{section_id}.{last}", item, part, secondary))
+                rule = _make_rule(rule_id or f"{section_id}.{last}", item, part, secondary)
+                if item.is_rule:
+                    rules.append(rule)
+                    by_place[part.path, item.line] = rule
+                elif host := by_place.get((part.path, item.example_of)):
+                    host.aliases += [rule.id, *rule.aliases]
             title = part.title if section_id.removeprefix(prefix) == part.number else part.heading
-            sections.append(Section(id=section_id, title=title, under=part.under, rules=rules))
+            if rules:
+                sections.append(Section(id=section_id, title=title, under=part.under, rules=rules))
         return sections
 
     def _assign_section_ids(self, parts: list[DraftSection], prefix: str) -> list[str]:
@@ -121,4 +131,6 @@ def _make_rule(rule_id: str, item: Item, part: DraftSection, secondary: bool) ->
         globs=list(part.scope.globs),
         patterns=list(part.scope.patterns),
         secondary=secondary,
+        asides=list(item.asides),
+        aliases=[fingerprint_text(item.former_text)] if item.former_text else [],
     )

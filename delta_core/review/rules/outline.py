@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import NamedTuple
 
+from delta_core.base.schema.rulebook import NO_HEADING
 from delta_core.review.rules.entries import Heading, RuleCandidate
 from delta_core.review.rules.scopes import Scope
 
@@ -32,6 +33,13 @@ class Item(NamedTuple):
     text: str
     context: str
     line: int
+    is_rule: bool = True
+    """False if it only takes up an id."""
+    asides: tuple[str, ...] = ()
+    example_of: int | None = None
+    """For an example, the line of the rule that it is now part of."""
+    former_text: str = ""
+    """Its text without its examples, if it has any or is one."""
 
 
 @dataclass
@@ -119,7 +127,7 @@ def _is_empty_section(
 
 
 def _make_section(trail: tuple[Heading, ...], path: str) -> DraftSection:
-    *above, heading = [_DECORATION.sub("", h.title) or h.title for h in trail] or ["General"]
+    *above, heading = [_DECORATION.sub("", h.title) or h.title for h in trail] or [NO_HEADING]
     part = DraftSection(path, heading, heading, under=" > ".join(above))
     if number := _SECTION_NUMBER.match(heading):
         part.number, part.title = number[1], heading[number.end() :]
@@ -140,12 +148,30 @@ def _infer_section_numbers(parts: list[DraftSection]) -> None:
 def _make_item(
     entry: RuleCandidate, depth: int, section: str | None, families: Counter[str]
 ) -> Item:
-    headings = [h.title for h in sorted((*entry.tags, *entry.trail[depth:]), key=lambda h: h.line)]
-    context = "\n".join(filter(None, (" > ".join(headings), entry.lead, entry.header)))
+    above = sorted((*entry.tags, *entry.trail[depth:]), key=lambda heading: heading.line)
     number, text = _split_id(entry.text, section, families)
     if _ID_COLUMN.match(entry.header) and (cell := _ID_CELL.match(text)):
         number = cell[1]
-    return Item(number, text, sys.intern(context), entry.line)
+    former_text = text if entry.examples or entry.example_of else ""
+    if own := entry.heading_as_rule:
+        above = [heading for heading in above if heading.line < own.line]
+        text = own.title
+    headings = " > ".join(heading.title for heading in above)
+    context = "\n".join(filter(None, (headings, entry.lead, entry.header)))
+    return Item(
+        number,
+        "\n".join([text, *entry.examples]),
+        sys.intern(context),
+        _find_line(entry),
+        entry.is_rule,
+        tuple(entry.asides),
+        _find_line(entry.example_of) if entry.example_of else None,
+        former_text,
+    )
+
+
+def _find_line(entry: RuleCandidate) -> int:
+    return entry.heading_as_rule.line if entry.heading_as_rule else entry.line
 
 
 def _split_id(text: str, section: str | None, families: Counter[str]) -> tuple[str | None, str]:

@@ -1,0 +1,139 @@
+"""Tells a file's rules from its examples and its furniture, such as a table of contents.
+
+Every candidate keeps its place, so that it takes up an id and the rules after it keep theirs.
+"""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+from delta_core.review.rules.entries import Heading, RuleCandidate, starts_with_id
+
+_PAGE_LINK = re.compile(r"\[(?:[^\[\]]|\[[^\[\]]*\])*\]\(#[^\s()]*\)")
+_IMAGE = re.compile(r"\[!\[[^\[\]]*\]\([^\s()]*\)\]\([^\s()]*\)")
+_LINK_DEFINITIONS = re.compile(r"(?:\[[^\[\]]+\]: *\S*(?:/|\.md)\S*(?:\s+|$))+")
+_BANNER = re.compile(r"([=~#─━═-])\1{2,} *([^\n]{1,80}?) *\1{3,}")
+_FENCED = re.compile(r"^[ \t]*(```+|~~~+).*?^[ \t]*\1", re.S | re.M)
+_LANGUAGE = re.compile(r"^[ \t]*(?:```+|~~~+) *([\w+-]*)", re.M)
+_SHELLS = ("bash", "sh", "shell", "zsh", "console", "powershell")
+_INLINE_EXAMPLE = re.compile(r"([^`\n]{1,40})`[^`\n]+`\.?")
+# Chinese and Japanese have no spaces, so three of their characters count as a word.
+_WORD = re.compile(r"[\u2e80-\ud7ff]{1,3}|[^\W\d_\u2e80-\ud7ff]+(?:['’-][^\W\d_]+)*")
+_ASIDE = re.compile(r"\([^()]*\)")
+_VERDICTS = ("good", "bad", "correct", "incorrect", "wrong", "example", "examples")
+
+
+def mark_non_rules(entries: Sequence[RuleCandidate]) -> None:
+    """Marks the candidates that are no rules, and hands their text to a rule next to them."""
+    furniture = _find_furniture(entries)
+    others = [entry for entry in entries if entry.is_rule and id(entry) not in furniture]
+    _fold_examples(others)
+    waiting: list[str] = []
+    last: RuleCandidate | None = None
+    for entry in entries:
+        if id(entry) in furniture:
+            entry.is_rule = False
+            headings = [heading.title for heading in entry.trail]
+            for text in (*headings, entry.lead, entry.text):
+                if text and text not in waiting:
+                    waiting.append(text)
+        elif entry.is_rule and not entry.bare_heading:
+            entry.asides, waiting, last = waiting, [], entry
+    if last:
+        last.asides += waiting
+
+
+def _find_furniture(entries: Sequence[RuleCandidate]) -> set[int]:
+    """The `id()` of each candidate that only helps a reader to find their way."""
+    banners = {id(entry): _BANNER.fullmatch(entry.text) for entry in entries}
+    styles = Counter(banner[1] for banner in banners.values() if banner)
+    found = set()
+    for before, entry in zip([None, *entries], entries, strict=False):
+        if entry.bare_heading or entry.kind == "code":
+            continue
+        if banner := banners[id(entry)]:
+            # A lone "=== NEVER FORCE PUSH ===" is a rule. A generator's banners come in a series.
+            longest = 4 if styles[banner[1]] > 1 else 2
+            if len(banner[2].split()) <= longest and banner[2][-1] not in ".!":
+                found.add(id(entry))
+        elif _is_navigation(entry.text):
+            found.add(id(entry))
+            # Such as "Table of contents", on a line of its own.
+            if before and before.text == entry.lead and len(_WORD.findall(entry.lead)) <= 3:
+                found.add(id(before))
+    return found
+
+
+def _is_navigation(text: str) -> bool:
+    """Whether text is nothing but links within the page, badges, or definitions of links."""
+    if _LINK_DEFINITIONS.fullmatch(text):
+        return True
+    rest = _IMAGE.sub("", _PAGE_LINK.sub("", text))
+    return rest != text and not _WORD.search(rest)
+
+
+def _fold_examples(entries: Sequence[RuleCandidate]) -> None:
+    """Adds each example to the rule before it. With no such rule, its heading is the rule."""
+    host: RuleCandidate | None = None
+    host_trail: tuple[Heading, ...] = ()
+    for index, entry in enumerate(entries):
+        trail, text = entry.trail, entry.text
+        is_example = _is_example(entry, entries[max(index - 1, 0) : index + 2])
+        if entry.kind == "code" and len(trail) > 1 and _gives_verdict(trail[-1].title):
+            # The label is a heading of its own, as in "#### Bad".
+            is_first = index == 0 or trail[-2] not in entries[index - 1].trail
+            if is_first or host_trail == trail[:-1]:
+                trail, text, is_example = trail[:-1], f"{trail[-1].title}\n{text}", True
+        if is_example and host and host_trail == trail:
+            entry.is_rule, entry.example_of = False, host
+            host.examples.append(text)
+            continue
+        if is_example and trail:
+            entry.heading_as_rule, entry.examples = trail[-1], [text]
+        host, host_trail = None if entry.bare_heading else entry, trail
+
+
+def _is_example(entry: RuleCandidate, neighbours: Sequence[RuleCandidate]) -> bool:
+    """Whether a candidate is code with no more than a label, such as "**Bad:**"."""
+    if entry.kind == "code":
+        return not _is_command(entry)
+    if starts_with_id(entry.text):
+        return False
+    if inline := _INLINE_EXAMPLE.fullmatch(entry.text):
+        return _gives_verdict(inline[1], most_words=1)
+    if (label := _find_label(entry)) is None:
+        return False
+    if _gives_verdict(label) or len(_WORD.findall(label)) <= 1:
+        return True
+    # "Instead of:" and "Do this:" label a contrast, where "Run this:" alone is an instruction.
+    labelled = [one for one in neighbours if _find_label(one) and not _is_command(one)]
+    others = [one for one in labelled if one is not entry and one.trail == entry.trail]
+    return label.rstrip("*_").endswith(":") and bool(others) and not _is_command(entry)
+
+
+def _find_label(entry: RuleCandidate) -> str | None:
+    """The few words above a candidate's code. None if it has no code, or says more than that."""
+    label, _, rest = entry.parts[0].partition("\n")
+    has_code = len(entry.parts) > 1 or bool(rest)
+    if entry.kind in ("code", "row") or not has_code or _FENCED.sub("", rest).strip():
+        return None
+    label = _ASIDE.sub("", label).strip()
+    is_sentence = label.rstrip("*_").endswith((".", "。"))
+    return None if is_sentence or len(_WORD.findall(label)) > 3 else label
+
+
+def _gives_verdict(label: str, most_words: int = 3) -> bool:
+    """Whether a label only says what kind of example follows, by a word or a mark such as ❌."""
+    words = _WORD.findall(_ASIDE.sub("", label).casefold())
+    if len(words) > most_words:
+        return False
+    if words and (words[0] in _VERDICTS or words[-1] in _VERDICTS):
+        return True
+    has_mark = any(unicodedata.category(character) == "So" for character in label)
+    return has_mark and len(words) < most_words
+
+
+def _is_command(entry: RuleCandidate) -> bool:
+    fence = _LANGUAGE.search(entry.text)
+    return bool(fence and fence[1].lower() in _SHELLS)
