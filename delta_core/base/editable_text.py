@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import takewhile
 
 from delta_core.base.text import detect_encoding, normalize_newlines
 
@@ -47,25 +46,12 @@ class EditableText:
 
     def encode(self, raw: str) -> bytes:
         """The file's bytes once its text is `raw`. Raises UnicodeError if they cannot hold it."""
-        old, rewritten = self.data[len(self.bom) :], self._encode(self.raw)
-        if rewritten == old:
-            return self.bom + self._encode(raw)
-        # Shift-JIS and Big5 have two codes for some characters, and Python writes only one of
-        # them. So the text before and after the edit is copied from the file's own bytes.
-        head = _find_common_start(self.raw, raw)
-        tail = _find_common_start(self.raw[len(head) :][::-1], raw[len(head) :][::-1])[::-1]
-        start, end = len(self._encode(head)), len(old) - len(self._encode(tail))
-        if len(rewritten) != len(old) or rewritten[start:end] != old[start:end]:
-            raise UnicodeError("the edit spans a character that would get another code")
-        middle = self._encode(raw[len(head) : len(raw) - len(tail)])
-        return self.bom + old[:start] + middle + old[end:]
+        # Shift-JIS and Big5 have two codes for some characters, and Python writes only one of them.
+        if self.bom + self._encode(self.raw) != self.data:
+            raise UnicodeError("some of its characters would be written back with other bytes")
+        return self.bom + self._encode(raw)
 
     def _encode(self, text: str) -> bytes:
         # Lone surrogates are written only to a file that had unreadable bytes of its own.
         had_unreadable = re.search("[\udc80-\udcff]", self.raw)
         return text.encode(self.encoding, "surrogateescape" if had_unreadable else "strict")
-
-
-def _find_common_start(one: str, other: str) -> str:
-    pairs = takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))
-    return one[: sum(1 for _ in pairs)]

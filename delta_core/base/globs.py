@@ -1,10 +1,11 @@
-"""Matches paths against file patterns, for checks, file tools, searches and permission rules.
+"""Matches paths against file patterns, for checks, tools, permission rules and ignore files.
 
 Patterns are written as in `.gitignore`, and most callers allow braces too, as in `*.{ts,tsx}`.
 """
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from delta_core.base.text import normalize_nfc
 
@@ -44,22 +45,55 @@ def compile_glob(pattern: str, *, shallow_star: bool = False) -> Callable[[str],
     in it, except that with `shallow_star`, `src/*` stops at the files directly in `src`.
     Raises ValueError on a bad pattern.
     """
+    pattern = _strip_pattern(pattern)
+    forms = [_anchor(pattern)]
+    if not (shallow_star and pattern.endswith("/*")):
+        forms.append(f"{forms[0].rstrip('/')}/**/*")
+    matches = compile_exact(forms)
+    return lambda path: matches(path.removeprefix("./").lstrip("/"))
+
+
+def compile_ignore_file(text: str) -> Callable[[str], bool | None]:
+    """A test of whether a `.gitignore` file ignores a path. None means that no line matches it.
+
+    A path that ends with a slash is a folder. As in git, the caller must not enter an ignored one.
+    """
+    tests = []
+    for line in reversed(text.split("\n")):
+        # Git passes over a malformed pattern.
+        with suppress(ValueError):
+            if not line.startswith("#"):
+                form = _anchor(_strip_pattern(line.removeprefix("!")))
+                # To wcmatch, `a/**` would match the folder `a` too.
+                form = re.sub(r"/\*\*(/?)$", r"/**/*\1", form)
+                tests.append((compile_exact([form]), not line.startswith("!")))
+    return lambda path: next((ignored for matches, ignored in tests if matches(path)), None)
+
+
+def compile_exact(patterns: Sequence[str], *, ignore_case: bool = False) -> Callable[[str], bool]:
+    """A test of whether any pattern matches a path from its start to its end."""
     from wcmatch import glob  # late: most commands match no pattern
 
+    case = glob.IGNORECASE if ignore_case else glob.CASE
+    return glob.compile(patterns, flags=glob.GLOBSTAR | glob.DOTGLOB | glob.FORCEUNIX | case).match
+
+
+def _strip_pattern(pattern: str) -> str:
+    """The pattern without its trailing spaces. Raises ValueError if it is a bad one."""
     if not pattern.endswith("\\ "):
         pattern = pattern.rstrip()
     _validate(pattern)
+    return pattern
+
+
+def _anchor(pattern: str) -> str:
+    """Spells a pattern from the top folder. One without an inner slash matches at any depth."""
     if re.fullmatch(r"/?(\*\*/)+", pattern):
         pattern = "*/"  # To wcmatch, `**/` would match files too.
     body = pattern.strip("/")
     if "/" not in pattern.removesuffix("/"):
         body = f"**/{body}"
-    forms = [f"{body}/" if pattern.endswith("/") else body]
-    if not (shallow_star and pattern.endswith("/*")):
-        forms.append(f"{body}/**/*")
-    flags = glob.GLOBSTAR | glob.DOTGLOB | glob.CASE | glob.FORCEUNIX
-    compiled = glob.compile(forms, flags=flags)
-    return lambda path: compiled.match(path.removeprefix("./").lstrip("/"))
+    return f"{body}/" if pattern.endswith("/") else body
 
 
 def _validate(pattern: str) -> None:

@@ -61,18 +61,14 @@ def _find_shape(character: str) -> str:
     category = unicodedata.category(character)
     if character.isspace() or category == "Cf" or "\ufe00" <= character <= "\ufe0f":
         return ""
-    if category == "Pd":
+    if category == "Pd" or character == "\N{MINUS SIGN}":
         return "-"
     if (parts := unicodedata.normalize("NFKD", character)) != character:
         return "".join(map(_find_shape, parts))
-    # Imported late: it loads Unicode's whole table of confusable characters.
-    from confusable_homoglyphs.confusables import confusables_data  # type: ignore[import-untyped]
-
-    # The table links each character to one prototype, so the others are two steps away.
-    alike = {character}
-    for _ in range(2):
-        alike |= {entry["c"] for member in alike for entry in confusables_data.get(member, ())}
-    return min(member for member in alike if len(member) == 1)
+    name = unicodedata.name(character, "")
+    if name.endswith("QUOTATION MARK") and "ANGLE" not in name:
+        return "'" if "SINGLE" in name else '"'
+    return character
 
 
 def _is_blank(character: str) -> bool:

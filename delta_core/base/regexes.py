@@ -2,9 +2,8 @@
 
 import re
 import time
+import unicodedata
 from collections.abc import Callable
-
-from delta_core.base.text import normalize_nfc
 
 MAX_SECONDS = 10.0
 """For all the matching that one check does."""
@@ -13,8 +12,6 @@ MAX_REPEATS = 100_000
 
 _ESCAPE_OR_CLASS = r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]"
 _PIECES = re.compile(_ESCAPE_OR_CLASS + r"|\{\s*(\d+)[\d,\s]*\}|.", re.S)
-# A letter with its marks, or Hangul in parts. Composing anything else would change what it means.
-_IN_PARTS = r"\P{M}\p{M}+|[\u1100-\u11ff]{2,}"
 
 
 def compile_search(expression: str, seconds: float = MAX_SECONDS) -> Callable[[str], bool]:
@@ -27,40 +24,29 @@ def compile_search(expression: str, seconds: float = MAX_SECONDS) -> Callable[[s
     if _estimate_unrolled_size(expression) > MAX_REPEATS:
         raise ValueError(f"its nested repeats multiply to more than {MAX_REPEATS:,}")
     try:
-        pattern, joined = map(
-            regex.compile, (expression, _compose_accents_in_expression(expression))
-        )
+        pattern = regex.compile(expression)
     except (regex.error, RecursionError, OverflowError, KeyError) as error:
         raise ValueError(str(error)) from error
     deadline = time.monotonic() + seconds
 
-    def matches(by: regex.Pattern[str], text: str) -> bool:
+    def matches(text: str) -> bool:
         left = deadline - time.monotonic()
         if left <= 0:
             raise TimeoutError
-        return by.search(text, timeout=left, concurrent=True) is not None
+        return pattern.search(text, timeout=left, concurrent=True) is not None
 
     def search(text: str) -> bool:
-        """As written, or else with each accented letter as one character on both sides."""
-        return matches(pattern, text) or (
-            not text.isascii() and matches(joined, _compose_accents(text))
-        )
+        """As written, or else with its accents stored the way that the expression's are."""
+        if matches(text):
+            return True
+        # Normalising the expression instead could move the end of a range.
+        for form in ("NFC", "NFD"):
+            if unicodedata.is_normalized(form, expression):
+                normalized = unicodedata.normalize(form, text)
+                return normalized != text and matches(normalized)
+        return False
 
     return search
-
-
-def _compose_accents(text: str, pieces: str = _IN_PARTS) -> str:
-    """Writes each accented letter as one character."""
-    if text.isascii():
-        return text
-    import regex
-
-    return regex.sub(pieces, lambda match: normalize_nfc(match[0]), text)
-
-
-def _compose_accents_in_expression(expression: str) -> str:
-    """Composes accents, except in escapes and classes, where a mark may end a range."""
-    return _compose_accents(expression, rf"(?:{_ESCAPE_OR_CLASS})(*SKIP)(*FAIL)|{_IN_PARTS}")
 
 
 def _estimate_unrolled_size(expression: str) -> int:

@@ -1,12 +1,13 @@
 """Where each coding tool keeps its rules. A new format is one entry in `SOURCES`."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import PurePosixPath
 from typing import Literal
 
-from delta_core.base.globs import expand_braces
+from delta_core.base.globs import compile_exact, expand_braces
 
 Syntax = Literal[
     "plain", "paths", "cursor", "copilot", "windsurf", "kiro", "coderabbit", "greptile"
@@ -104,15 +105,19 @@ def find_source(path: str) -> Recognized | None:
     """Recognises a rule file by its path, in any letter case. None means that it is not one."""
     if not is_near_rules(path):
         return None
-    lower = path.lower()
+    parts = path.split("/")
     for source in SOURCES:
-        if not any(name in lower for name in _list_first_names(source.files)):
-            continue
-        if match := _compile(source.files, re.IGNORECASE).fullmatch(path):
-            folder, rest = match["folder"] or "", path[match.start("rest") :]
-            if not (source.unless and matches_glob(source.unless, rest)):
-                found = Recognized(source, folder, matches_glob(source.files, rest))
-                return None if _is_ordinary_page(found, rest) else found
+        first_names = tuple(_list_first_names(source.files))
+        for depth, part in enumerate(parts):
+            if not part.lower().startswith(first_names):
+                continue
+            folder, rest = "/".join(parts[:depth]), "/".join(parts[depth:])
+            if not matches_glob(source.files, rest, ignore_case=True):
+                continue
+            if source.unless and matches_glob(source.unless, rest):
+                break
+            found = Recognized(source, folder, matches_glob(source.files, rest))
+            return None if _is_ordinary_page(found, rest) else found
     return None
 
 
@@ -137,19 +142,14 @@ def may_hold_rules(folder: str) -> bool:
     )
 
 
-def matches_glob(glob: str, path: str) -> bool:
+def matches_glob(glob: str, path: str, *, ignore_case: bool = False) -> bool:
     """Whether a whole path matches a glob of `SOURCES`."""
-    match = _compile(glob, re.NOFLAG).fullmatch(path)
-    return match is not None and match["folder"] is None
+    return _compile(glob, ignore_case)(path)
 
 
 @cache
-def _compile(glob: str, flags: re.RegexFlag) -> re.Pattern[str]:
-    """The glob at any depth. A glob library would not say in which folder the match begins."""
-    wildcards = {r"\*\*/": "(?:.*/)?", r"\*\*": ".+", r"\*": "[^/]*"}
-    choices = "|".join(map(re.escape, dict.fromkeys(expand_braces([glob]))))
-    rest = re.sub(r"\\\*\\\*/?|\\\*", lambda found: wildcards[found[0]], choices)
-    return re.compile(f"(?:(?P<folder>.*?)/)??(?P<rest>{rest})", flags | re.DOTALL)
+def _compile(glob: str, ignore_case: bool) -> Callable[[str], bool]:
+    return compile_exact(expand_braces([glob]), ignore_case=ignore_case)
 
 
 @cache

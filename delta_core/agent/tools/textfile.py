@@ -24,7 +24,7 @@ def encode_edit(file: EditableText, raw: str) -> bytes:
         ) from error
     except UnicodeError as error:
         raise ToolError(
-            f"The file is encoded as {file.encoding}, and {error}. Make smaller edits around it."
+            f"The file is encoded as {file.encoding}, and {error}. Edit it with a command."
         ) from error
 
 

@@ -1,23 +1,19 @@
 """Lists the files under a folder as git would see them, with or without a repository."""
 
 import os
-import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from delta_core.base.git import file_names
 from delta_core.base.git.repository import Repository
+from delta_core.base.globs import compile_ignore_file
 from delta_core.base.storage import project_root
 from delta_core.base.text import decode
 from delta_core.errors import DeltaError
 
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
-
 # Each ignore file's folder (with its slash) and patterns, the outermost first.
-_Ignores = tuple[tuple[str, "GitIgnoreSpec"], ...]
+_Ignores = tuple[tuple[str, Callable[[str], bool | None]], ...]
 _MAX_IGNORE_BYTES = 1_000_000
 _GIT_SECONDS = 30
 
@@ -101,11 +97,13 @@ def _ask_git(folder: str, root: str) -> set[str] | None:
 def _read_above(folder: str, root: str) -> _Ignores:
     """The patterns that `folder` inherits from the folders between it and `root`."""
     ignores: _Ignores = ()
-    for parent in reversed(Path(folder).parents):
+    for parent, inner in pairwise(reversed([Path(folder), *Path(folder).parents])):
         if parent.is_relative_to(root):
             ignores += _read_ignore_file(str(parent))
-    # Someone who asks for an ignored folder wants to see what is in it.
-    return () if folder != root and _is_ignored(folder + "/", ignores) else ignores
+            # Someone who asks for an ignored folder wants to see what is in it.
+            if _is_ignored(f"{inner}/", ignores):
+                return ()
+    return ignores
 
 
 def _read_ignore_file(folder: str) -> _Ignores:
@@ -113,26 +111,14 @@ def _read_ignore_file(folder: str) -> _Ignores:
     try:
         if not file.is_file() or file.stat().st_size > _MAX_IGNORE_BYTES:
             return ()
-        lines = decode(file.read_bytes()).split("\n")
+        text = decode(file.read_bytes())
     except OSError:
         return ()
-    from pathspec import GitIgnoreSpec
-
-    try:
-        spec = GitIgnoreSpec.from_lines(lines)
-    except (ValueError, re.error):
-        # Git passes over a malformed pattern.
-        valid = []
-        for line in lines:
-            with suppress(ValueError, re.error):
-                GitIgnoreSpec.from_lines([line])
-                valid.append(line)
-        spec = GitIgnoreSpec.from_lines(valid)
-    return ((folder.rstrip("/") + "/", spec),)
+    return ((folder.rstrip("/") + "/", compile_ignore_file(text)),)
 
 
 def _is_ignored(path: str, ignores: _Ignores) -> bool:
-    for base, spec in reversed(ignores):
-        if (verdict := spec.check_file(path[len(base) :]).include) is not None:
+    for base, test in reversed(ignores):
+        if (verdict := test(path[len(base) :])) is not None:
             return verdict
     return False

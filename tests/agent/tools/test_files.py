@@ -59,17 +59,22 @@ async def test_an_edit_keeps_bytes_whose_encoding_is_unclear(files, start):
 
 
 async def test_an_edit_is_written_in_the_encoding_of_the_file(files):
-    # Windows writes 髙 as FB FC, and Python as EE E0.
-    start = "# 設定を読み込む ".encode("cp932") + b"\xfb\xfc\n"
-    path = files.put("a", start + b"x = 1\n" + start)
+    start = "# 設定を読み込む\n".encode("cp932")
+    path = files.put("a", start + b"x = 1\n")
     await files("edit_file", path="a", old="x = 1", new="x = 1  # 初期値")
-    edited = start + "x = 1  # 初期値\n".encode("cp932") + start
-    assert path.read_bytes() == edited
+    edited = start + "x = 1  # 初期値\n".encode("cp932")
     with pytest.raises(ToolError, match="encoded as cp932, which has no"):
         await files("edit_file", path="a", old="初期値", new="한글")
-    with pytest.raises(ToolError, match="smaller edits"):
-        await files("edit_file", path="a", old="設定", new="値", replace_all=True)
     assert path.read_bytes() == edited
+
+
+async def test_an_edit_that_would_change_other_bytes_is_refused(files):
+    # Windows writes 髙 as FB FC, and Python as EE E0.
+    data = "# 設定を読み込む ".encode("cp932") + b"\xfb\xfc\nx = 1\n"
+    path = files.put("a", data)
+    with pytest.raises(ToolError, match="written back with other bytes"):
+        await files("edit_file", path="a", old="x = 1", new="x = 2")
+    assert path.read_bytes() == data
 
 
 async def test_new_lines_end_like_the_file(files):

@@ -16,8 +16,8 @@ PAIRS = [
     ("a\u2014b", "a-b", "U+2014 EM DASH where yours has U+002D HYPHEN-MINUS"),
     ("pri\u200bce", "price", "U+200B ZERO WIDTH SPACE where yours has nothing"),
     ("cafe\u0301s", "caf\xe9s", "U+0301 COMBINING ACUTE ACCENT where yours has U+00E9"),
-    ("pri\u0441e", "price", "U+0441 CYRILLIC SMALL LETTER ES where yours has U+0063"),
-    ("f\uff08", "f\u2768", "U+FF08 FULLWIDTH LEFT PARENTHESIS where yours has U+2768"),
+    ("f\uff08", "f\u207d", "U+FF08 FULLWIDTH LEFT PARENTHESIS where yours has U+207D"),
+    ("\ufb01le", "file", "U+FB01 LATIN SMALL LIGATURE FI where yours has U+0066"),
 ]
 
 
