@@ -375,6 +375,10 @@ class Result(BaseEvent):
     review: Report | None = None
     usage: Usage = Field(default_factory=Usage)
 
+    @property
+    def passed(self) -> bool:
+        return self.status in ("approved", "waived")
+
     def abridged(self) -> Self:
         """Without the review, which an earlier event holds."""
         return self.model_copy(update={"review": None})

@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 from delta_core.agent.stop import Stop, over_budget
@@ -12,6 +12,8 @@ from delta_core.base.prompts import prompt
 from delta_core.base.schema.changes import Rescue
 from delta_core.base.secrets import redact
 from delta_core.conversation.journal.entries import NoteLeft
+from delta_core.conversation.journal.event_log import EventLog
+from delta_core.conversation.pending import PendingChange
 from delta_core.conversation.runtime import Runtime
 from delta_core.events import Notice, Result, Usage
 from delta_core.model.meter import OverBudget
@@ -65,10 +67,8 @@ class Runner:
     async def run_command(self, job: Callable[[], Awaitable[object]]) -> None:
         """Runs a job that has no `Result`, and reports its errors as notices."""
         async with self._turn:
-            try:
+            with _report_errors(self._runtime.log):
                 await self._run(job)
-            except Exception as error:
-                self._report(error)
 
     async def run_in_turn(self, job: Callable[[], Awaitable[T]]) -> T:
         """Runs a short job between the others, and leaves its errors to the caller."""
@@ -91,35 +91,47 @@ class Runner:
         return None if task.cancelled() else task.result()
 
     async def _conclude(self, result: Result) -> None:
-        runtime, state = self._runtime, self._runtime.state
-        try:
-            change = await runtime.pending.change()
-            result.rescued = await runtime.pending.take_rescued()
-            result.summary += _describe_rescued(result.rescued)
-            passed = result.status in ("approved", "waived")
-            if passed or not runtime.pending.needs_review(change):
-                runtime.pending.end(change)
-            if passed and runtime.pending.has_jobs():
-                runtime.log.warn(
+        log, pending = self._runtime.log, self._runtime.pending
+        with _report_errors(log):
+            if not result.passed and not pending.needs_review(change := await pending.change()):
+                pending.end(change)
+            if result.passed and pending.has_jobs():
+                log.warn(
                     "A background job is still running. This review does not cover what it "
                     "writes from now on, which is part of this conversation's next change."
                 )
             inferred = [result.text] if result.inferred else []
             if said := "\n".join(inferred + result.questions):
-                runtime.log.record(NoteLeft(text=prompt("conversation/left_open", said=said)))
-        except Exception as error:
-            self._report(error)
-        result.conversation_id = runtime.log.journal.id
-        result.pending = state.change.tracker_state is not None
-        result.review = result.review or state.request.report
-        if result.review and result.status in ("approved", "waived"):
-            result.caveats = [*result.review.caveats, *describe_rescues(result.rescued)]
-        result.usage = state.usage.model_copy(deep=True)
-        result.at = time.time()
-        runtime.log.emit_anyway(result)
+                log.record(NoteLeft(text=prompt("conversation/left_open", said=said)))
+        await end_request(log, pending, result)
 
-    def _report(self, error: Exception) -> None:
-        self._runtime.log.emit_anyway(Notice(text=redact(str(to_user_error(error))), level="error"))
+
+async def end_request(log: EventLog, pending: PendingChange, result: Result) -> None:
+    """Completes `result` and emits it, whatever fails meanwhile. A pass also ends the change."""
+    with _report_errors(log):
+        result.rescued = await pending.take_rescued()
+        result.summary += _describe_rescued(result.rescued)
+        if result.passed:
+            # A new snapshot could hold edits that the review did not see.
+            tracker = pending.tracker
+            pending.end(await tracker.describe_recorded() if tracker else None)
+    result.conversation_id = log.journal.id
+    result.pending = log.state.change.tracker_state is not None
+    result.review = result.review or log.state.request.report
+    if result.review and result.passed:
+        result.caveats = [*result.review.caveats, *describe_rescues(result.rescued)]
+    result.usage = log.state.usage.model_copy(deep=True)
+    result.at = time.time()
+    log.emit_anyway(result)
+
+
+@contextmanager
+def _report_errors(log: EventLog) -> Iterator[None]:
+    """Turns an error in the block into a notice."""
+    try:
+        yield
+    except Exception as error:
+        log.emit_anyway(Notice(text=redact(str(to_user_error(error))), level="error"))
 
 
 def _describe_rescued(rescued: list[Rescue]) -> str:

@@ -244,6 +244,7 @@ class Settings(Strict):
     pause_cost: float = Field(5.0, gt=0)
     planning: Planning = "always"
     plan_approval: bool = False
+    overlap: bool = True
     command_timeout: float = Field(120, gt=0)
     review_effort: Effort | None = None
     context_window: int | None = Field(None, ge=1000)
@@ -277,6 +278,7 @@ class Options:
     max_cost: float | None = None
     planning: Planning | None = None
     plan_approval: bool | None = None
+    overlap: bool | None = None
     resume: str | None = None
     continue_last: bool = False
     mcp: dict[str, McpServer] = field(default_factory=dict)

@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 import yaml
 
+from delta_core.base.credentials import read_variable
 from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.storage import config_file, project_dir, read_state, write_state
 from delta_core.base.yamlfile import Document, read_text
@@ -170,6 +171,7 @@ def _convert_flags(options: Options) -> dict[str, Any]:
         max_cost=options.max_cost,
         planning=options.planning,
         plan_approval=options.plan_approval,
+        overlap=False if read_variable("DELTA_OVERLAP") == "0" else options.overlap,
         mcp={name: server.model_dump() for name, server in options.mcp.items()},
     )
 

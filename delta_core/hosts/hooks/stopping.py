@@ -8,13 +8,13 @@ from delta_core.base.schema.changes import Snapshot
 from delta_core.base.schema.report import Report
 from delta_core.base.secrets import redact
 from delta_core.conversation.flow.failed_rounds import FailedRounds
+from delta_core.conversation.runner import end_request
 from delta_core.conversation.work_review import make_result, review_pending_change
 from delta_core.events import AgentMessage, Result
 from delta_core.hosts.hooks import turn
 from delta_core.hosts.hooks.dialect import Answer, Dialect, HookEvent
 from delta_core.hosts.hooks.open_session import OpenSession
 from delta_core.hosts.hooks.wording import explain_error, fit_objection
-from delta_core.review.report.caveats import describe_rescues
 from delta_core.review.report.feedback import write_feedback
 
 _NOTHING_CHANGED = "Answered: nothing changed"
@@ -123,16 +123,9 @@ async def _reject(
 
 async def _conclude(opened: OpenSession, result: Result) -> None:
     """Ends the request, and the change with it if it has passed or is empty."""
-    pending, state = opened.pending, opened.state
-    tracker, is_settled = pending.tracker, result.status in ("approved", "waived", "answered")
-    result.rescued = await pending.take_rescued()
-    if tracker and is_settled:
+    pending, tracker = opened.pending, opened.pending.tracker
+    if tracker and result.status == "answered":
         pending.end(await tracker.describe_recorded())
-    result.conversation_id, result.pending = opened.session.conversation_id, not is_settled
-    result.review, result.usage = result.review or state.request.report, state.usage
-    if result.review and result.status in ("approved", "waived"):
-        result.caveats = [*result.review.caveats, *describe_rescues(result.rescued)]
-    result.at = time.time()
-    opened.log.emit_anyway(result)
-    if tracker and is_settled and pending.has_jobs():
+    await end_request(opened.log, pending, result)
+    if tracker and not result.pending and pending.has_jobs():
         await turn.follow_jobs(opened)

@@ -42,7 +42,10 @@ def prepare_demo(pace: float = 1.0) -> Demo:
     text = (Path(__file__).parent / "script.yaml").read_text(encoding="utf-8")
     script = Document(text.replace("$PYTHON", python), "The demo").validate(Script)
     scratch = Path(tempfile.mkdtemp(prefix="delta-demo-")).resolve()
-    options = Options(work_dir=scratch / "shop", model=_NAME, agent_model=_NAME, fast_model=_NAME)
+    # The script gives each reply once, so none may go to a request that is then discarded.
+    options = Options(
+        work_dir=scratch / "shop", model=_NAME, agent_model=_NAME, fast_model=_NAME, overlap=False
+    )
     model = ScriptedModel(script, pace)
     demo = Demo(options, model, script.request, scratch, os.environ.get("DELTA_HOME"))
     try:
