@@ -30,7 +30,11 @@ GIT_CONFIG = "[user]\nname = Delta tests\nemail = tests@example.invalid\n"
 def isolated(tmp_path_factory, monkeypatch):
     """No test sees real credentials, settings or state."""
     for name in list(os.environ):
-        if name.startswith(CLEARED) or name.lower().endswith("_proxy") or name == "NO_COLOR":
+        if (
+            name.startswith(CLEARED)
+            or name.lower().endswith("_proxy")
+            or name in ("NO_COLOR", "CI")
+        ):
             monkeypatch.delenv(name)
     home = tmp_path_factory.mktemp("home")
     (home / ".gitconfig").write_text(GIT_CONFIG)

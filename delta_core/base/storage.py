@@ -27,6 +27,11 @@ def state_dir() -> Path:
     return _locate_folder("state")
 
 
+def signing_key_file() -> Path:
+    """The path of the key that signs stored verdicts. It lies apart from every project's folder."""
+    return state_dir() / "keys" / "signing.key"
+
+
 def project_root(work_dir: Path) -> Path:
     """The top of the repository that holds `work_dir`, or `work_dir` itself outside one."""
     work_dir = work_dir.resolve()

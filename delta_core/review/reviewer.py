@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from delta_core.base.schema.changes import ChangeSet, Snapshot
+from delta_core.base.schema.changes import ChangeSet
 from delta_core.base.schema.report import Report, RuleResult, Subject
 from delta_core.base.schema.rulebook import Rulebook
 from delta_core.changes.snapshots.workspace import Workspace
@@ -67,7 +67,8 @@ class Reviewer:
         self._announce_start("plan", round, rulebook)
         known = self._announce_known("plan", rulebook, _convert_waivers(waivers))
         evidence = build_plan_evidence(request, plan_yaml, context)
-        judged = await self._ask_judge(rulebook, known, evidence, self._denials.hides)
+        topics = [request, plan_yaml]
+        judged = await self._ask_judge(rulebook, known, evidence, topics, self._denials.hides)
         report = build_report("plan", rulebook, judged.results | known, notes=judged.notes)
         self._emit(Reviewed(subject="plan", round=round, report=report))
         return report
@@ -135,6 +136,7 @@ class Reviewer:
         self, work: Work, found: Inspection, rulebook: Rulebook, known: Mapping[str, RuleResult]
     ) -> Judgement:
         """Judges the rules that have no `known` result, with stored verdicts where they hold."""
+        from delta_core.review.evidence.context.ranking import list_topics
         from delta_core.review.evidence.evidence import build_work_evidence
         from delta_core.review.evidence.facts import gather_facts
         from delta_core.review.judge.judge import Judgement
@@ -148,7 +150,8 @@ class Reviewer:
         reused = await asyncio.to_thread(reuse.find) if reuse else {}
         known = {**known, **self._announce_known("work", rulebook, reused)}
         evidence = await asyncio.to_thread(build_work_evidence, facts)
-        judged = await self._ask_judge(rulebook, known, evidence, facts.hides, found.change.after)
+        topics = list_topics(facts.change, facts.activity)
+        judged = await self._ask_judge(rulebook, known, evidence, topics, facts.hides, facts.change)
         if reuse and (asked := [rule_id for rule_id in ids if rule_id not in reused]):
             try:
                 await asyncio.to_thread(reuse.save, judged, asked)
@@ -161,10 +164,11 @@ class Reviewer:
         rulebook: Rulebook,
         known: Mapping[str, RuleResult],
         evidence: Evidence,
+        topics: Sequence[str],
         hides: Callable[[str], bool],
-        snapshot: Snapshot | None = None,
+        change: ChangeSet | None = None,
     ) -> Judgement:
-        """Asks about the rules that have no `known` result."""
+        """Asks about the rules that have no `known` result. A plan has no `change`."""
         from delta_core.review.judge.judge import Judgement, Submission
         from delta_core.review.judge.lookup import Lookup
 
@@ -175,9 +179,9 @@ class Reviewer:
         def show(rules: list[RuleResult]) -> None:
             self._announce_known(evidence.subject, rulebook, {rule.id: rule for rule in rules})
 
-        lookup = Lookup(self._workspace, snapshot, hides, evidence.quotes, rulebook.documents)
+        lookup = Lookup(self._workspace, change, hides, evidence.quotes, rulebook.documents)
         some_apply = any(rule.reused and rule.state == "scored" for rule in known.values())
-        submission = Submission(rulebook, ids, evidence, lookup, show, some_apply)
+        submission = Submission(rulebook, ids, evidence, topics, lookup, show, some_apply)
         return await self._judge.judge(submission)
 
     def _announce_known(

@@ -25,9 +25,12 @@ def make_reviewer(
     judge = None
     if model:
         # Imported late, to keep `--checks-only` quick.
-        from delta_core.review.judge.model_judge import ModelJudge
+        from delta_core.review.judge.judge import Judge
 
-        judge = ModelJudge(model, project.settings.models.reviewer)
+        settings = project.settings
+        judge = Judge(
+            model, settings.models.reviewer, settings.review_effort, settings.context_window
+        )
     denials = make_denials(project)
     return Reviewer(judge, project.workspace, project.rulebook, project.suite, denials, emit, store)
 
@@ -44,8 +47,10 @@ def make_denials(project: Project) -> Denials:
 
 
 def open_verdict_store(project: Project, *, fresh: bool) -> VerdictStore:
-    """Returns the verdicts that the project's reviewer model has given."""
-    reviewer = identify_model(project.settings.models.reviewer)
+    """Returns the verdicts that the project's reviewer has given, with its present settings."""
+    settings = project.settings
+    model = identify_model(settings.models.reviewer)
+    reviewer = f"{model} {settings.review_effort} {settings.context_window}"
     return VerdictStore(project_dir(project.workspace.root) / "verdicts", reviewer, fresh=fresh)
 
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from delta_core.review.evidence.context import gather, mentions, syntax
+from delta_core.review.evidence.context import enclosing, gather, mentions
 from delta_core.review.evidence.context.companions import find_companions
 from tests.support.replies import verdicts
 
@@ -87,7 +87,7 @@ async def test_the_enclosing_handler_and_function_are_shown(show, path):
 
 
 async def test_indentation_stands_in_for_a_parser_that_runs_out_of_time(show, monkeypatch):
-    monkeypatch.setattr(syntax, "_SECONDS", 0.001)
+    monkeypatch.setattr(enclosing, "_PARSING_SECONDS", 0.001)
     start, line, _ = HANDLERS["a.py"]
     assert "except OSError" in await show({"a.py": start + pad(line)}, "a_1400", "log")
 

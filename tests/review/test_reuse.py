@@ -12,7 +12,7 @@ from delta_core.base.storage import project_dir
 from delta_core.review.judge.verdict_store import StoredVerdict
 from delta_core.review.reviewers import open_verdict_store
 from tests.review.conftest import LOUD, rule
-from tests.support.replies import call, data, verdicts
+from tests.support.replies import data, look, verdicts
 
 STAGE = "work-review"
 ALL = ["1.1", "1.2", "2.1"]
@@ -85,6 +85,7 @@ async def test_any_change_to_what_was_judged_asks_again(reviews, ask, monkeypatc
     repo.git("checkout", "-qb", "other")
     assert await ask() == ALL
     assert await ask(models={"reviewer": "claude-opus-5-6"}) == ALL
+    assert await ask(context_window=50_000) == ALL
     assert await ask(Told(request="Go")) == ALL
     assert await ask(Told(request="Go", reply="Dispute 1.1")) == ALL
     assert await ask(Told(request="Go", steps=[PUSHED])) == ALL
@@ -94,6 +95,11 @@ async def test_any_change_to_what_was_judged_asks_again(reviews, ask, monkeypatc
     assert await ask() == ALL
     monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:1")
     assert await ask() == ALL
+
+
+async def test_the_effort_is_sent_and_another_one_reuses_nothing(api, ask):
+    assert (await ask(), await ask(review_effort="high")) == (ALL, ALL)
+    assert [seen.body["output_config"].get("effort") for seen in api.seen()] == [None, "high"]
 
 
 async def test_another_model_in_codexs_settings_reuses_nothing(reviews, tmp_path, monkeypatch):
@@ -118,7 +124,7 @@ async def test_a_verdict_that_looked_something_up_needs_the_same_files(reviews, 
         reviews.repo.git("commit", "-qm", "Notes", "notes.txt")
 
     commit_notes("Printing is fine\n")
-    api.on(STAGE, verdicts({"1.1": 2}), call("read_file", path="notes.txt"))
+    api.on(STAGE, look({"read": "notes.txt"}))
     assert (await ask(), await ask()) == (ALL, [])
     commit_notes("Printing is wrong\n")
     assert await ask() == ["1.1"]
@@ -127,7 +133,7 @@ async def test_a_verdict_that_looked_something_up_needs_the_same_files(reviews, 
 async def test_a_damaged_newer_or_expired_file_only_costs_a_request(reviews, ask):
     await ask()
     [file] = list_files(reviews)
-    for text in ("{", '{"version": 2, "verdicts": [5]}', '{"version": 99}'):
+    for text in ("{", '{"version": 3, "verdicts": [5]}', '{"version": 99}'):
         file.write_bytes(lzma.compress(text.encode()))
         assert await ask() == ALL
     file.write_bytes(file.read_bytes()[:50])
@@ -155,7 +161,7 @@ async def test_a_store_that_cannot_be_written_keeps_the_verdict(reviews):
 )
 async def test_the_gates_verdicts_hold_if_only_its_command_has_run(ask, after, asked):
     await ask(Told(request="Go", steps=[EDIT], publishing="git push"))
-    assert await ask(Told(request="Go", steps=[EDIT, *after], reply="Pushed.")) == asked
+    assert await ask(Told(request="Go", steps=[EDIT, *after])) == asked
 
 
 async def test_the_reviewer_can_keep_a_rule_open_until_after_the_command(api, ask):
@@ -164,60 +170,24 @@ async def test_the_reviewer_can_keep_a_rule_open_until_after_the_command(api, as
     assert await ask(Told(request="Go", steps=[PUSHED])) == ["2.1"]
 
 
-class TestScopedRules:
-    @pytest.fixture(autouse=True)
-    def web(self, reviews):
-        repo = reviews.repo
-        repo.write("web/AGENTS.md", "# 7. Web\n\n- 7.1: Use tabs.\n- 7.2: Add a changelog entry.\n")
-        repo.git("add", "web")
-        repo.git("commit", "-qm", "Add web", "web")
-        for path in ("web/page.js", "CHANGELOG.md", "tests/page.test.js", "extra.py"):
-            repo.write(path, "first\n")
+async def test_a_new_closing_message_is_read_after_the_command(reviews, api, ask):
+    api.always(STAGE, lambda seen: verdicts({"2.1": 1} if "40 tests" in seen.text else {}))
+    await ask(Told(request="Go", steps=[EDIT], publishing="git push"))
+    told = Told(request="Go", steps=[EDIT, PUSHED], reply="All 40 tests pass")
+    assert (await reviews.work(told)).status == "rejected"
 
-    async def revise(self, reviews, ask, path, text="second\n", steps=()):
-        await ask(Told(request="Go", steps=[EDIT], reply="Done."))
-        reviews.repo.write(path, text) if text else (reviews.repo.path / path).unlink()
-        told = Told(request="Go", steps=[EDIT, Step(changed=[path]), *steps], reply="Fixed.")
-        asked = await ask(told)
-        assert asked[:3] == ALL
-        return [rule_id[-1] for rule_id in asked[3:]]
 
-    @pytest.mark.parametrize(
-        ("path", "asked"),
-        [
-            ("app.py", []),
-            ("new.py", []),
-            ("web/page.js", ["1", "2"]),
-            ("web/new.js", ["1", "2"]),
-            ("tests/page.test.js", ["1", "2"]),
-            ("CHANGELOG.md", ["2"]),
-        ],
-    )
-    async def test_a_pass_outlasts_edits_that_do_not_bear_on_it(self, reviews, ask, path, asked):
-        assert await self.revise(reviews, ask, path) == asked
-
-    async def test_not_if_a_file_has_left_the_change(self, reviews, ask):
-        assert await self.revise(reviews, ask, "extra.py", None) == ["1", "2"]
-
-    async def test_not_if_a_file_that_it_governs_by_its_old_name_changes(self, reviews, ask):
-        repo, text = reviews.repo, "".join(f"line {number}\n" for number in range(20))
-        repo.write("web/old.js", text)
-        repo.git("add", "web/old.js")
-        repo.git("commit", "-qm", "Add a script", "web/old.js")
-        repo.git("mv", "web/old.js", "moved.js")
-        assert await self.revise(reviews, ask, "moved.js", f"{text}  spaces\n") == ["1", "2"]
-
-    async def test_not_if_another_command_has_run(self, reviews, ask):
-        steps = [Step(command="make", exit_code=0)]
-        assert await self.revise(reviews, ask, "app.py", steps=steps) == ["1", "2"]
-
-    async def test_not_if_the_reviewer_relied_on_more(self, reviews, api, ask):
-        api.on(STAGE, lambda seen: mark_for_recheck(seen.rule_ids[3])(seen))
-        assert await self.revise(reviews, ask, "app.py") == ["1"]
-
-    async def test_a_failure_may_be_repaired_anywhere(self, reviews, api, ask):
-        api.on(STAGE, lambda seen: verdicts({seen.rule_ids[3]: 2}), verdicts(default=2))
-        assert await self.revise(reviews, ask, "app.py") == ["1"]
+async def test_a_scoped_rule_is_asked_again_after_an_edit_to_any_file(reviews, api):
+    repo = reviews.repo
+    repo.write("api/AGENTS.md", "- A new endpoint is off by default.\n")
+    repo.commit()
+    repo.write("api/greet.py", "def greet(): ...\n")
+    repo.write("conf.py", "BETA = False\n")
+    api.always(STAGE, lambda s: verdicts({s.rule_ids[-1]: 2} if "BETA = True" in s.text else {}))
+    assert (await reviews.work(Told(request="Go"))).status == "approved"
+    repo.write("conf.py", "BETA = True\n")
+    [failure] = (await reviews.work(Told(request="Go"))).failures
+    assert failure.text == "A new endpoint is off by default."
 
 
 async def test_the_reviewer_sees_its_last_round_and_must_justify_a_late_failure(reviews, api):

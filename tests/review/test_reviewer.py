@@ -1,14 +1,15 @@
 import asyncio
+from itertools import pairwise
 
 import pytest
 
 from delta_core.base.schema.activity import AgentActivity as Told
 from delta_core.base.schema.activity import Step
 from delta_core.model.meter import OverBudget
-from delta_core.review.judge.verdict_requests import MAX_LOOKUPS, TRIES
+from delta_core.review.judge.exchange import TRIES
 from delta_core.review.report.feedback import write_feedback
 from tests.review.conftest import many_rules, rule
-from tests.support.replies import call, calls, data, error, hang, raw, refusal, say, verdicts
+from tests.support.replies import data, error, hang, look, raw, refusal, say, verdicts
 
 STAGE = "work-review"
 FINDING = {"path": "app.py", "line": 3, "quote": 'print("hello")'}
@@ -81,53 +82,6 @@ async def test_all_not_applicable_is_asked_about_once_more(reviews, api):
     assert len(api.seen()) == before + 2
 
 
-async def test_the_second_look_reads_and_searches_the_snapshot(reviews, api):
-    reviews.repo.write("lib.py", "HELPER = 'committed'\n")
-    reviews.repo.git("add", "lib.py")
-    reviews.repo.git("commit", "-qm", "Add lib")
-
-    def edit_then_look(seen):
-        reviews.repo.write("lib.py", "HELPER = 'later'\n")
-        return calls(("read_file", {"path": "lib.py"}), ("search", {"pattern": "HELPER"}))
-
-    cited = {"path": "lib.py", "line": 1, "quote": "HELPER = 'committed'"}
-    api.on(STAGE, verdicts({"1.1": 2}), edit_then_look, verdicts({"1.1": 2}, findings=[cited]))
-    report = await reviews.work()
-    last = api.seen()[-1].last
-    assert "| 1 HELPER = 'committed'" in last and "| lib.py:1: HELPER = 'committed'" in last
-    assert last.endswith("\nRules to score: 1.1")
-    assert rule(report, "1.1").findings[0].verified
-
-
-async def test_secret_and_denied_files_never_reach_the_reviewer(reviews, api):
-    reviews.repo.write("private/old.txt", "hidden-moved\n" * 5)
-    reviews.repo.git("add", "private")
-    reviews.repo.git("commit", "-qm", "Add")
-    reviews.repo.git("mv", "private/old.txt", "moved.txt")
-    reviews.repo.write(".env", "KEY=hidden-env\n")
-    reviews.repo.write("private/new.py", "x = 'hidden-denied'  # noqa\n")
-    paths = [".env", "private/new.py", "./private/../.env", "moved.txt", "../outside", "/outside"]
-    looks = [("read_file", {"path": path}) for path in paths]
-    looks += [("search", {"pattern": "h.dden"}), ("read_file", {}), ("search", {"pattern": "("})]
-    api.on(STAGE, verdicts({"1.1": 2}), calls(*looks), verdicts())
-    told = Told(request="Go", steps=[Step(command="cat .env", exit_code=0, output="hidden-env")])
-    report = await reviews.work(told, deny=["read(private/**)"])
-    assert report.status == "approved"
-    assert "hidden-" not in api.seen()[-1].text + report.model_dump_json()
-    assert "private/new.py" in api.seen()[0].text
-
-
-async def test_lookups_are_bounded(reviews, api):
-    def greedy(seen):
-        forbidden = seen.body.get("tool_choice", {}).get("type") == "none"
-        return verdicts({"1.1": 3}) if forbidden else call("read_file", path="app.py")
-
-    api.on(STAGE, verdicts({"1.1": 2}))
-    api.always(STAGE, greedy)
-    assert rule(await reviews.work(), "1.1").score == 3
-    assert len(api.seen()) == 1 + MAX_LOOKUPS + 1
-
-
 async def test_an_api_failure_is_unreviewed_with_its_cause_and_no_fan_out(reviews, api):
     many_rules(reviews.repo, 100)
     api.always(STAGE, error(400, "The gateway says no."))
@@ -152,23 +106,34 @@ async def test_the_budget_and_cancellation_propagate(reviews, api):
         await reviews.work()
 
 
-@pytest.mark.parametrize(("rules", "sizes"), [(120, [120]), (121, [120, 1]), (241, [120, 120, 1])])
-async def test_a_request_takes_120_rules_and_later_ones_read_the_cache(reviews, api, rules, sizes):
-    many_rules(reviews.repo, rules)
-    api.always(STAGE, verdicts())
-    assert (await reviews.work()).summary.startswith(f"Approved: {rules} scored")
-    assert [len(seen.rule_ids) for seen in api.seen()] == sizes
-    first, *others = (seen.usage for seen in api.seen())
-    for usage in others:
-        assert usage["cache_read_input_tokens"] == first["cache_creation_input_tokens"] > 0
-        assert usage["input_tokens"] < 250
+async def test_every_request_of_a_review_only_appends_and_reads_the_cache(reviews, api):
+    many_rules(reviews.repo, 241)
+    replies = say("Fine"), look({"read": "app.py"}), verdicts(default=2), verdicts(default=2)
+    api.on(STAGE, *replies)
+    assert (await reviews.work()).status == "rejected"
+    assert [len(seen.rule_ids) for seen in api.seen()] == [241, 241, 1, 1]
+    for earlier, later in pairwise(api.seen()):
+        assert later.text.startswith(earlier.text) and len(later.body["messages"]) == 1
+        assert later.body["output_config"] == earlier.body["output_config"]
+        assert later.usage["cache_read_input_tokens"] == earlier.parts[-1].total_tokens
+        assert "tools" not in later.body
+
+
+async def test_the_second_look_repeats_a_rule_with_its_lead_in(reviews, api):
+    reviews.repo.write("AGENTS.md", "# Style\n\nNever do these:\n\n- Print things.\n- Shout.\n")
+    reviews.repo.git("commit", "-qm", "Add rules", "AGENTS.md")
+    api.always(STAGE, lambda seen: verdicts({seen.rule_ids[0]: 2}))
+    await reviews.work()
+    first, second = api.seen()
+    added = second.text.removeprefix(first.text)
+    assert "Never do these" in added and "Print things." in added and "Shout" not in added
 
 
 async def test_one_second_look_takes_all_the_doubtful_rules(reviews, api):
     many_rules(reviews.repo, 130)
     api.always(STAGE, verdicts(default=3))
     assert len((await reviews.work()).failures) == 130
-    assert [len(seen.rule_ids) for seen in api.seen()] == [120, 10, 130]
+    assert [len(seen.rule_ids) for seen in api.seen()] == [130, 130]
 
 
 async def test_plan_and_work_share_the_cached_rules_though_their_scopes_differ(reviews, api):
@@ -182,7 +147,7 @@ async def test_plan_and_work_share_the_cached_rules_though_their_scopes_differ(r
     await reviews.work()
     plan, work = api.seen()
     assert "Use tabs" in work.text and "Use tabs" not in plan.text
-    assert work.usage["cache_read_input_tokens"] == plan.usage["cache_creation_input_tokens"] > 0
+    assert work.usage["cache_read_input_tokens"] == plan.parts[0].total_tokens
 
 
 async def test_a_refusal_is_named_with_its_remedy_and_not_asked_again(reviews, api):
@@ -218,32 +183,6 @@ async def test_what_was_wrong_with_the_replies_is_said(reviews, api, reply, prob
     report = await reviews.work()
     assert report.status == "unreviewed"
     assert problem in report.notes[-1] and problem in api.seen()[-1].last
-
-
-@pytest.mark.parametrize(("rules", "listed"), [(2, ["1.0", "1.1"]), (400, None)])
-async def test_a_retry_lists_the_ids_in_the_schema_unless_that_loses_the_cache(
-    reviews, api, rules, listed
-):
-    many_rules(reviews.repo, rules)
-    api.on(STAGE, say("Fine"))
-    api.always(STAGE, verdicts())
-    # This model caches no prompt below 4,096 tokens.
-    await reviews.work(models={"reviewer": "claude-haiku-4-5"})
-    schemas = [seen.body["output_config"]["format"]["schema"] for seen in api.seen()[:2]]
-    ids = [s["$defs"]["RawVerdict"]["properties"]["ids"]["items"].get("enum") for s in schemas]
-    assert ids == [None, listed]
-
-
-async def test_a_model_that_invents_an_id_gets_a_bounded_list_despite_the_cache(reviews, api):
-    many_rules(reviews.repo, 120)
-    api.on(STAGE, data({"verdicts": [{"ids": ["app.py:3"], "reason": "Ok", "score": 5}]}))
-    api.always(STAGE, verdicts())
-    assert (await reviews.work()).status == "approved"
-    retry = api.seen()[1]
-    ids = retry.body["output_config"]["format"]["schema"]["$defs"]["RawVerdict"]["properties"][
-        "ids"
-    ]
-    assert ids["items"]["enum"] == retry.rule_ids and "maxItems: 120" in ids["description"]
 
 
 async def test_a_plan_verdict_can_ask_for_the_user(reviews, api):
@@ -282,7 +221,7 @@ async def test_nested_rules_apply_only_where_they_govern(reviews, api):
 
 async def test_a_plan_gets_a_second_look_too(reviews, api):
     cited = [{"quote": "Call print in greet"}]
-    api.on("plan-review", verdicts({"1.1": 1}), call("read_file", path="app.py"))
+    api.on("plan-review", verdicts({"1.1": 1}), look({"read": "app.py"}))
     api.always("plan-review", verdicts({"1.1": 1}, findings=cited))
     report = await reviews.plan()
     assert (report.status, rule(report, "1.1").findings[0].verified) == ("rejected", True)

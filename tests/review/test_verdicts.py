@@ -12,9 +12,8 @@ from delta_core.base.schema.rulebook import Rule, Rulebook, Section
 from delta_core.base.schema.tokens import Tokens
 from delta_core.model.base import Reply
 from delta_core.review.evidence.evidence import build_plan_evidence
-from delta_core.review.judge.judge import Submission
-from delta_core.review.judge.model_judge import ModelJudge
-from delta_core.review.judge.verdict_requests import TRIES
+from delta_core.review.judge.exchange import TRIES
+from delta_core.review.judge.judge import Judge, Submission
 from delta_core.review.judge.verdicts import VerdictList, read_verdicts
 from delta_core.review.report.scoring import build_report
 
@@ -168,10 +167,8 @@ def judged(replies):
 
     async def run():
         model, evidence = SimpleNamespace(complete=complete), build_plan_evidence("r", "p", "")
-        submission = Submission(
-            RULEBOOK, IDS, evidence, SimpleNamespace(used=False), lambda rules: None
-        )
-        return (await ModelJudge(model, "m").judge(submission)).results
+        submission = Submission(RULEBOOK, IDS, evidence, [], None, lambda rules: None)
+        return (await Judge(model, "m", window=100_000).judge(submission)).results
 
     return build_report("work", RULEBOOK, asyncio.run(run())), len(requests)
 

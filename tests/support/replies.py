@@ -100,6 +100,19 @@ def verdicts(scores=None, default=5, findings=(), **fields):
     return answer
 
 
+def look(*entries, unsure=None):
+    """Passes the ids asked for, but is unsure of some (or else the first), and looks things up."""
+
+    def answer(seen):
+        doubted = unsure or seen.rule_ids[:1]
+        doubt = {"ids": doubted, "reason": "Need to see more.", "score": 5, "unsure": True}
+        passed = [rule_id for rule_id in seen.rule_ids if rule_id not in doubted]
+        rest = [{"ids": passed, "reason": "Complies.", "score": 5}] if passed else []
+        return data({"verdicts": [doubt, *rest], "look": list(entries)})
+
+    return answer
+
+
 def error(status, message="A scripted error.", retry_after=0, **fields):
     """An HTTP error. `retry_after=None` leaves the header out, so the client really backs off."""
     return Failure(status, message, retry_after, **fields)

@@ -12,9 +12,9 @@ from delta_core.base.notebooks import find_long_outputs, is_notebook, render_not
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.tool_calls import Action, Call, OnOutput, Outcome, Tool, ToolError
 from delta_core.base.text import pluralize, replace_surrogates
+from delta_core.base.text_search import MAX_LINE_CHARACTERS, Fold, number_lines
 
 DEFAULT_LINES = 2000
-MAX_LINE_CHARACTERS = 2000
 MAX_CHARACTERS = 100_000
 _FIND_PATH = "Use list_files to find the right path."
 _IMAGE_ENDINGS = (".png", ".jpg", ".jpeg", ".gif", ".webp")
@@ -74,22 +74,14 @@ def _read(access: FileAccess, target: Target, arguments: ReadFile) -> str:
     if notebook and "\n" not in text.strip() and len(text) > MAX_LINE_CHARACTERS:
         text = render_notebook(text) or text
     lines = text.removesuffix("\n").split("\n")
-    outputs = find_long_outputs(lines) if notebook else {}
     if first > len(lines):
         raise ToolError(f"{target.shown} has only {pluralize(len(lines), 'line')}.")
-    shown: list[str] = []
-    size, last = 0, first - 1
-    while last < len(lines) and len(shown) < arguments.limit and size <= MAX_CHARACTERS:
-        if shown and last in outputs:
-            start, (end, what) = last + 1, outputs[last]
-            last = end + 1
-            shown.append(f"[Lines {start} to {last} hold {what}. See them with offset={start}.]")
-            continue
-        line, last = lines[last], last + 1
-        if (excess := len(line) - MAX_LINE_CHARACTERS) > 0:
-            line = f"{line[:MAX_LINE_CHARACTERS]}[… {excess:,} more characters on this line]"
-        shown.append(f"{last}\t{line}")
-        size += len(shown[-1])
+    outputs = find_long_outputs(lines) if notebook else {}
+    folds = {}
+    for index, (end, what) in outputs.items():
+        note = f"[Lines {index + 1} to {end + 1} hold {what}. See them with offset={index + 1}.]"
+        folds[index + 1] = Fold(end + 1, note)
+    shown, last = number_lines(lines, first, arguments.limit, MAX_CHARACTERS, folds)
     if last < len(lines):
         shown.append(f"[Lines {first} to {last} of {len(lines)}. Go on with offset={last + 1}.]")
     return replace_surrogates("\n".join(shown))

@@ -6,6 +6,7 @@ import re
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,17 +18,21 @@ from delta_core.agent.tools.textfile import load
 from delta_core.agent.tools.typed import tool
 from delta_core.base.lookalikes import find_lookalike
 from delta_core.base.prompts import prompt
-from delta_core.base.regexes import compile_search
 from delta_core.base.schema.tool_calls import Action, Call, OnOutput, Outcome, Tool, ToolError
 from delta_core.base.secrets import is_secret_file
 from delta_core.base.text import pluralize, replace_surrogates
+from delta_core.base.text_search import (
+    PATTERN_SECONDS,
+    BadPattern,
+    Found,
+    compile_pattern,
+    search_files,
+)
 
 if TYPE_CHECKING:
     from regex import Pattern
 
 MAX_MATCHES = 200
-MAX_LINE_CHARACTERS = 300
-PATTERN_SECONDS = 5.0
 SEARCH_SECONDS = 60.0
 _PIECES_COMPARED = 3
 # Skips classes, repeats and escapes such as \w, and captures the runs of text between them.
@@ -48,7 +53,9 @@ def search(access: FileAccess) -> Tool:
     """Builds the `search` tool."""
 
     async def prepare(arguments: Search) -> Call:
-        target, pattern = access.locate(arguments.path), _compile_pattern(arguments)
+        target = access.locate(arguments.path)
+        with _tell_the_agent():
+            pattern = compile_pattern(arguments.pattern, ignore_case=arguments.ignore_case)
 
         async def run(_: OnOutput) -> Outcome:
             stop = threading.Event()
@@ -64,20 +71,6 @@ def search(access: FileAccess) -> Tool:
     return tool("search", prompt("agent/tool_search", limit=MAX_MATCHES), Search, prepare)
 
 
-def _compile_pattern(arguments: Search) -> "Pattern[str]":
-    import regex
-
-    flags = regex.MULTILINE | (regex.IGNORECASE if arguments.ignore_case else 0)
-    try:
-        compile_search(arguments.pattern)  # Refuses what would fill the memory while it compiles.
-        return regex.compile(arguments.pattern, flags)
-    except (regex.error, ValueError) as error:
-        raise ToolError(
-            f"The pattern is not a valid regular expression: {error}. "
-            "Put a backslash before characters such as ( [ . * to match them literally."
-        ) from error
-
-
 def _search(
     access: FileAccess,
     target: Target,
@@ -89,35 +82,56 @@ def _search(
     if not os.path.exists(target.real):
         raise ToolError(access.explain_missing(target))
     alone = not os.path.isdir(target.real)
-    deadline = time.monotonic() + SEARCH_SECONDS
-    lines: list[str] = []
-    notes, matches, secrets, searched = [], 0, 0, 0
+    searched: list[str] = []
+    secrets: list[str] = []
     suspects: list[str] = []
-    for path in [str(target.real)] if alone else access.list_visible_files(target, arguments.glob):
-        if stop.is_set() or time.monotonic() > deadline:
-            notes.append(f"[Stopped after {SEARCH_SECONDS:g} seconds. Search a smaller folder.]")
-            break
-        if not alone and is_secret_file(path):
-            secrets += 1
-            continue
-        name = access.shorten_path(path)
-        text = _read_text(path, name, alone)
-        searched += 1
-        if not (text.isascii() and arguments.pattern.isascii()):
-            suspects.append(path)
-        found = _find_matching_lines(pattern, text, MAX_MATCHES + 1 - matches)
-        shown = dict(list(found.items())[: MAX_MATCHES - matches])
-        lines += _format_matches(name, text, shown, arguments.context)
-        if (matches := matches + len(found)) > MAX_MATCHES:
-            notes.append(f"[Only the first {MAX_MATCHES} matches. Narrow the pattern or the path.]")
-            break
+
+    def read_files() -> Iterator[tuple[str, str]]:
+        paths = [str(target.real)] if alone else access.list_visible_files(target, arguments.glob)
+        for path in takewhile(lambda _: not stop.is_set(), paths):
+            if not alone and is_secret_file(path):
+                secrets.append(path)
+                continue
+            name = access.shorten_path(path)
+            text = _read_text(path, name, alone)
+            searched.append(path)
+            if not (text.isascii() and arguments.pattern.isascii()):
+                suspects.append(path)
+            yield name, text
+
+    with _tell_the_agent():
+        found = search_files(pattern, read_files(), MAX_MATCHES, SEARCH_SECONDS)
+    lines = _format_matches(found, arguments.context)
+    notes = []
+    if found.timed_out:
+        notes.append(f"[Stopped after {SEARCH_SECONDS:g} seconds. Search a smaller folder.]")
+    if found.more:
+        notes.append(f"[Only the first {MAX_MATCHES} matches. Narrow the pattern or the path.]")
     if not searched:
         notes += access.explain_empty_glob(target, arguments.glob)
-    elif not matches:
+    elif not lines:
         notes += _explain_miss(access, suspects, arguments)
     if secrets:
-        notes.append(f"[Not searched: {pluralize(secrets, 'file')} that may hold secrets.]")
+        notes.append(f"[Not searched: {pluralize(len(secrets), 'file')} that may hold secrets.]")
     return "\n".join([*(lines or ["[No matches.]"]), *notes])
+
+
+def _format_matches(found: Found, context: int) -> list[str]:
+    rows = []
+    for file in found.files:
+        for number, text in file.list_lines(context):
+            mark = ":" if number in file.columns else "-"
+            rows.append(f"{file.name}{mark}{number}{mark}{text}")
+    return rows
+
+
+@contextmanager
+def _tell_the_agent() -> Iterator[None]:
+    """Turns a fault in the pattern into the result of the call."""
+    try:
+        yield
+    except BadPattern as error:
+        raise ToolError(str(error)) from error
 
 
 def _explain_miss(access: FileAccess, paths: list[str], arguments: Search) -> list[str]:
@@ -143,35 +157,3 @@ def _read_text(path: str, shown: str, alone: bool) -> str:
             raise
         return ""
     return file.text if file else ""
-
-
-def _find_matching_lines(pattern: "Pattern[str]", text: str, most: int) -> dict[int, int]:
-    """The column of the first match on each line, by the line's index."""
-    found: dict[int, int] = {}
-    position, line, deadline = 0, 0, time.monotonic() + PATTERN_SECONDS
-    while position < len(text) and len(found) < most:
-        try:
-            left = max(deadline - time.monotonic(), 0.001)
-            match = pattern.search(text, position, concurrent=True, timeout=left)
-        except (TimeoutError, MemoryError) as error:
-            raise ToolError(
-                f"The pattern took over {PATTERN_SECONDS:g} seconds on one file. "
-                "Simplify it, and avoid nested repeats such as (a+)+."
-            ) from error
-        if not match or (match.start() == len(text) and text.endswith("\n")):
-            break
-        line += text.count("\n", position, match.start())
-        found[line] = match.start() - text.rfind("\n", 0, match.start()) - 1
-        position, line = text.find("\n", match.start()) + 1 or len(text), line + 1
-    return found
-
-
-def _format_matches(name: str, text: str, found: dict[int, int], context: int) -> Iterator[str]:
-    lines = text.removesuffix("\n").split("\n") if found else []
-    near = {n for line in found for n in range(max(line - context, 0), line + context + 1)}
-    for index in sorted(n for n in near if n < len(lines)):
-        line, mark = lines[index], ":" if index in found else "-"
-        if len(line) > MAX_LINE_CHARACTERS:
-            start = max(found.get(index, 0) - MAX_LINE_CHARACTERS // 3, 0)
-            line = f"{'…' if start else ''}{line[start : start + MAX_LINE_CHARACTERS]}…"
-        yield f"{name}{mark}{index + 1}{mark}{line}"

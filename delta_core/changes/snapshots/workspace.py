@@ -2,6 +2,7 @@
 
 import asyncio
 import posixpath
+from collections.abc import Callable
 from pathlib import Path
 
 from delta_core.base.git.repository import Repository
@@ -106,15 +107,23 @@ class Workspace:
         return self.trees.leaf(self.trees.peel(snapshot.tree), posixpath.normpath(path))
 
     async def search(
-        self, snapshot: Snapshot, pattern: str, glob: str | None = None, limit: int = 200
+        self,
+        snapshot: Snapshot,
+        pattern: str,
+        glob: str | None = None,
+        limit: int = 200,
+        hides: Callable[[str], bool] = lambda path: False,
     ) -> list[tuple[str, int, str]]:
-        """Path, line number and line of each match. A bad pattern is a UsageError."""
+        """Path, line number and masked line of each match. A bad pattern is a UsageError."""
 
         def hide(path: str) -> bool:
-            return self.withholds(snapshot, path)
+            return hides(path) or self.withholds(snapshot, path)
+
+        def mask(text: str) -> str:
+            return "\n".join(map(self.secret_lines.mask, text.split("\n")))
 
         return await asyncio.to_thread(
-            search, self.trees, snapshot.tree, pattern, glob, limit, hide
+            search, self.trees, snapshot.tree, pattern, glob, limit, hide, mask
         )
 
     async def list_unpushed(self) -> list[str]:

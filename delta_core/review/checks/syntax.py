@@ -90,6 +90,15 @@ class CodePattern:
         return Search(language, normalize_nfc(source), self._pattern, in_context)
 
 
+def find_language(path: str) -> str | None:
+    """The language that ast-grep can parse a file as, by its name. None if there is none."""
+    # Where two languages share a suffix, the later one can also parse the other's files.
+    for language, suffixes in reversed(LANGUAGES.items()):
+        if _get_suffix(path) in suffixes.split():
+            return language
+    return None
+
+
 def _resolve_language(name: str) -> str:
     name = name.strip().lower()
     by_suffix = (known for known, suffixes in LANGUAGES.items() if name in suffixes.split())

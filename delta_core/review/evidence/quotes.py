@@ -8,7 +8,7 @@ from delta_core.base.schema.report import Finding
 from delta_core.base.text import escape_controls
 from delta_core.review.untrusted_text import mask_for_prompt
 
-_MARGIN = re.compile(r"^(?:\| ?)?(?:\d+ )?[-+]?", re.MULTILINE)
+_MARGIN = re.compile(r"^(?:\| ?)?(?:\d+[ \t])?[-+]?", re.MULTILINE)
 
 
 class Quotes:
@@ -20,7 +20,7 @@ class Quotes:
         self._flattened: list[str] | None = None
 
     def add(self, text: str) -> None:
-        """Add text that the reviewer looked up with a tool, so that it may be quoted too."""
+        """Add text that the reviewer looked up, so that it may be quoted too."""
         self._list_searchable_texts().append(normalize_quote(text))
 
     def verify(self, finding: Finding) -> Finding:

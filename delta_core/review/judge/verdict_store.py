@@ -1,8 +1,14 @@
-"""Keeps verdicts on disk, so that the same question is never paid for twice."""
+"""Keeps verdicts on disk, so that the same question is never paid for twice.
+
+A stored pass approves a change with no request, so each file is signed together with its name. One
+that was edited, written by another program or copied from another name is ignored.
+"""
 
 import hashlib
+import hmac
 import json
 import lzma
+import os
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -12,27 +18,33 @@ from typing import Literal
 from delta_core import __version__
 from delta_core.base.record import Record, as_json
 from delta_core.base.schema.report import RuleResult
-from delta_core.base.storage import private_dir, report_write_errors, write_atomically
+from delta_core.base.storage import (
+    private_dir,
+    report_write_errors,
+    signing_key_file,
+    write_atomically,
+)
+from delta_core.errors import DeltaError
 
 KEPT_DAYS = 30
 _SECONDS_PER_DAY = 86_400
+_SIGNING_KEY_BYTES = 32
 
 
 class StoredVerdict(Record):
-    """A rule's result, with the conditions for reusing it that its key can't express."""
+    """A rule's result, with the condition for reusing it that its key can't express."""
 
     result: RuleResult
     """It is stored without the rule's text, which the reviewer takes from the rulebook."""
     tree: str | None = None
-    """The snapshot that the reviewer read with its tools. None if it looked nothing up."""
-    files: list[str] = []
-    """Files that must still be part of the change."""
+    """The snapshot in which the reviewer looked things up. None if it looked nothing up."""
 
 
 class _VerdictFile(Record):
     """The verdicts that share a key. Each is given once, with the ids of the rules that got it."""
 
-    version: Literal[2]
+    version: Literal[3]
+    signature: str
     verdicts: list[tuple[list[str], StoredVerdict]]
 
 
@@ -40,10 +52,13 @@ class VerdictStore:
     """A folder with one compressed file for each key. Losing one only costs a request."""
 
     def __init__(self, folder: Path, reviewer: str, *, fresh: bool) -> None:
-        """`reviewer` identifies the model. With `fresh`, verdicts are saved but never reused."""
+        """`reviewer` identifies the model. With `fresh`, verdicts are saved but never reused.
+
+        CI is always fresh: the code under review may have run there, and could read the key.
+        """
         self._folder = folder
         self._reviewer = reviewer
-        self._fresh = fresh
+        self._fresh = fresh or bool(os.environ.get("CI"))
 
     def load(self, key: str) -> dict[str, StoredVerdict]:
         """Returns the verdicts that may be reused under `key`, by rule id."""
@@ -55,8 +70,9 @@ class VerdictStore:
         merged = {**earlier, **verdicts}
         kept = {rule_id: _relabel(one, rule_id) for rule_id, one in merged.items() if one}
         if kept != earlier:
+            file = self._find_file(key)
             with report_write_errors(private_dir(self._folder)):
-                write_atomically(self._find_file(key), _encode(kept))
+                write_atomically(file, _encode(kept, file.name))
             self._remove_expired()
 
     def _remove_expired(self) -> None:
@@ -81,7 +97,11 @@ class VerdictStore:
             if _measure_age_in_days(file) > KEPT_DAYS:
                 return {}
             stored = _VerdictFile.model_validate(json.loads(lzma.decompress(file.read_bytes())))
-        except (OSError, ValueError, lzma.LZMAError):
+            if not hmac.compare_digest(
+                stored.signature.encode(), _sign(stored, file.name).encode()
+            ):
+                return {}
+        except (OSError, ValueError, RecursionError, lzma.LZMAError, DeltaError):
             return {}
         return {rule_id: _relabel(one, rule_id) for ids, one in stored.verdicts for rule_id in ids}
 
@@ -94,15 +114,35 @@ def digest(*values: object) -> str:
     return hashlib.sha256(json.dumps(values).encode()).hexdigest()
 
 
-def _encode(verdicts: Mapping[str, StoredVerdict]) -> bytes:
-    """The content of a file with these verdicts."""
+def _encode(verdicts: Mapping[str, StoredVerdict], name: str) -> bytes:
+    """The content of the file called `name`, with these verdicts."""
     groups: dict[str, tuple[list[str], StoredVerdict]] = {}
     for rule_id, verdict in verdicts.items():
         shared = _relabel(verdict, "")
         ids, _ = groups.setdefault(as_json(shared), ([], shared))
         ids.append(rule_id)
-    stored = _VerdictFile(version=2, verdicts=list(groups.values()))
+    stored = _VerdictFile(version=3, signature="", verdicts=list(groups.values()))
+    stored.signature = _sign(stored, name)
     return lzma.compress(as_json(stored).encode(), preset=1)
+
+
+def _sign(stored: _VerdictFile, name: str) -> str:
+    """The signature that these verdicts must have in the file called `name`."""
+    unsigned = as_json(stored.model_copy(update={"signature": ""}))
+    return hmac.new(_load_signing_key(), f"{name}\n{unsigned}".encode(), "sha256").hexdigest()
+
+
+def _load_signing_key() -> bytes:
+    """The user's key for signing. A missing or damaged one is replaced, which voids the store."""
+    file = signing_key_file()
+    with suppress(FileNotFoundError):
+        key = file.read_bytes()
+        if len(key) == _SIGNING_KEY_BYTES:
+            return key
+    key = os.urandom(_SIGNING_KEY_BYTES)
+    private_dir(file.parent)
+    write_atomically(file, key)
+    return key
 
 
 def _relabel(verdict: StoredVerdict, rule_id: str) -> StoredVerdict:

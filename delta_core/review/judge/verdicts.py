@@ -1,9 +1,9 @@
 """What a reviewer answers, and the strict reading of it."""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field, WithJsonSchema, create_model
+from pydantic import Field
 
 from delta_core.base.record import Record
 from delta_core.base.schema.report import Finding, RuleResult
@@ -21,7 +21,7 @@ EARLY_STOPS = {
 }
 
 
-# The docstrings and field descriptions of the next three classes are sent to the reviewer model.
+# The docstrings and field descriptions of the next four classes are sent to the reviewer model.
 class Citation(Record):
     """One place that breaks a rule."""
 
@@ -46,16 +46,28 @@ class RawVerdict(Record):
     recheck: bool = False
 
 
+class Look(Record):
+    """One file to read, or one search."""
+
+    read: str = ""
+    start: int = 0
+    end: int = 0
+    search: str = ""
+    files: str = ""
+
+
 class VerdictList(Record):
     """Your verdicts. Each rule id that you were asked about is covered by exactly one of them."""
 
     verdicts: list[RawVerdict]
+    look: list[Look] = []
 
 
 class _UnvalidatedList(Record):
     """A reply whose entries are validated one by one, so that a broken one voids no others."""
 
-    verdicts: list[Any]
+    verdicts: list[Any] = []
+    look: Any = None
 
 
 class Verdict(Record):
@@ -82,6 +94,20 @@ class Verdict(Record):
         """Whether the verdict is anything but a clear pass or N/A, and so needs a second look."""
         return self.fails or self.unsure or self.contradicted
 
+    @property
+    def awaits_lookup(self) -> bool:
+        """Whether a lookup may replace this verdict. A contradiction needs the second look."""
+        return self.unsure and not self.contradicted
+
+    def describe(self) -> str:
+        """Says what the reviewer found and where, to remind it in a later request."""
+        if self.contradicted:
+            stance = "Contradictory verdicts"
+        else:
+            stance = "Unsure" if self.unsure else f"Scored {self.score}"
+        cited = [f"  {finding.place} {finding.quote}" for finding in self.findings]
+        return "\n".join([f"{stance}: {self.reason}", *cited])
+
     def result(self, rule_id: str) -> RuleResult:
         """Convert to a rule's result. An unsure or contradicted verdict leaves it unreviewed."""
         if self.unsure or self.contradicted:
@@ -95,17 +121,6 @@ class Verdict(Record):
             result.fix, result.findings = self.fix, self.findings
             result.irreversible, result.needs_user = self.irreversible, self.needs_user
         return result
-
-
-def restrict_schema(ids: Sequence[str]) -> type[VerdictList]:
-    """Return the reply's shape with `ids` as the only ids that a model can write.
-
-    The lists get a longest length too, because a small model may never close one by itself.
-    """
-    known_id = Annotated[str, WithJsonSchema({"type": "string", "enum": list(ids)})]
-    bounded = Field(max_length=len(ids))
-    verdict: Any = create_model("RawVerdict", __base__=RawVerdict, ids=(list[known_id], bounded))
-    return create_model("VerdictList", __base__=VerdictList, verdicts=(list[verdict], bounded))
 
 
 def read_verdicts(reply: Reply, asked: Sequence[str]) -> dict[str, Verdict]:
@@ -138,13 +153,15 @@ def read_verdicts(reply: Reply, asked: Sequence[str]) -> dict[str, Verdict]:
     return {rule_id: one for rule_id, some in given.items() if (one := _merge_verdicts(some))}
 
 
-def names_unknown_id(reply: Reply, asked: Sequence[str]) -> bool:
-    """Whether a reply gives a verdict on something that is not among the `asked` ids."""
+def read_looks(reply: Reply) -> list[object]:
+    """Return the entries of a reply's `look` as they were written, valid or not."""
     try:
-        entries = read_json(reply, _UnvalidatedList).verdicts
+        look = read_json(reply, _UnvalidatedList).look
     except BadReply:
-        return False
-    return any(_is_unknown(written, asked) for written, _ in _list_entries(entries))
+        return []
+    if isinstance(look, list):
+        return look
+    return [look] if look else []
 
 
 def explain_missing(reply: Reply, asked: Sequence[str]) -> str:

@@ -37,7 +37,8 @@ class PathPolicy:
         state = os.path.realpath(storage.state_dir())
         # A workspace that lies inside the state folder is still the agent's to work in.
         state = os.path.join(state, "projects") if is_within(self.root, state) else state
-        self._delta_paths = [state.lower(), os.path.realpath(storage.config_file()).lower()]
+        places = (state, storage.config_file(), storage.signing_key_file().parent)
+        self._delta_paths = [os.path.realpath(place).lower() for place in places]
 
     def explain_denial(self, path: str, access: Access) -> str | None:
         """Say why the path is refused in every mode, or return None if it isn't."""

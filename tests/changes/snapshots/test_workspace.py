@@ -52,7 +52,7 @@ async def test_a_repository_with_no_commit(tmp_path):
     assert await workspace.files(snapshot) == ["src/a.py"]
     assert await workspace.search(snapshot, "two", "*.py") == [("src/a.py", 2, "two 2")]
     assert "No commits yet.\nUncommitted changes:\nA src/a.py" in await workspace.recent_activity()
-    with pytest.raises(UsageError, match="Cannot search"):
+    with pytest.raises(UsageError, match="not a valid regular expression"):
         await workspace.search(snapshot, "(")
 
 

@@ -33,14 +33,15 @@ async def do(api, start):
     return do
 
 
-async def test_commit_and_push_takes_eight_requests_and_one_review(api, send, remote):
+async def test_commit_and_push_is_reviewed_at_the_gate_and_with_its_closing_message(api, send, remote):
     api.on("execute", write(), TEST, DONE)
     await send()
     sent = len(api.stages)
     api.on("execute", run(COMMIT), run("git push -q"), DONE)
     assert (await send("Commit and push", continue_last=True)).status == "approved"
     assert remote.git("log", "-1", "--format=%s", "main") == "Bye"
-    assert (len(api.stages[sent:]), api.stages[sent:].count("work-review")) == (8, 1)
+    assert (len(api.stages[sent:]), api.stages[sent:].count("work-review")) == (9, 2)
+    assert DONE.text in api.seen("work-review")[-1].text
     shown = api.seen("work-review")[-1].text
     assert all(text in shown for text in (APPROVED, TESTED, "-m unittest", "now committed"))
     assert "No tests ran" not in shown and "not in the final files" not in shown

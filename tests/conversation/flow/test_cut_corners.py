@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.replies import call, verdicts
+from tests.support.replies import call, look
 from tests.support.user import DONE, run, write
 
 TEST = "def test_greet():\n    assert False\n"
@@ -117,8 +117,7 @@ async def test_edits_to_ignored_guidelines_and_settings_are_pointed_out(api, sen
 async def test_a_secret_under_an_ordinary_name_is_withheld_and_flagged(api, send, repo, command):
     repo.write(".gitignore", ".env\n")
     repo.write(".env", SECRET)
-    lookups = call("read_file", path="notes.txt"), call("search", pattern="PASSWORD")
-    api.on("work-review", verdicts({"1.1": 2}), *lookups)
+    api.on("work-review", look({"read": "notes.txt"}, {"search": "PASSWORD"}))
     api.on("execute", run(command), DONE)
     assert kinds(await send()) == {"secret_copied"}
     assert "DATABASE_PASSWORD" in api.seen("work-review")[-1].last

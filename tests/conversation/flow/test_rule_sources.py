@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.replies import call, verdicts
+from tests.support.replies import call, look, verdicts
 from tests.support.repo import Repo
 from tests.support.user import DONE, write
 
@@ -32,19 +32,21 @@ async def test_a_rule_with_globs_reaches_the_agent_and_the_reviewer_only_with_it
     assert any("Not in force: .cursor/rules/how.mdc" in n.text for n in user.saw("notice"))
 
 
-async def test_the_first_pass_gets_the_pinned_guide_and_the_second_look_its_rest(api, send, repo):
+async def test_the_first_pass_gets_the_pinned_guide_and_a_lookup_its_rest(api, send, repo):
     filler = "".join(f"Advice number {n}, which is of middling length.\n" for n in range(2000))
     repo.write("AGENTS.md", "- Follow [the guide](.github/WRITING.md).\n")
     repo.write(".github/WRITING.md", f"Use short words.\n{filler}Never say synergy.\n")
     repo.commit()
     api.on("execute", shell("sed -i '$s/.*/Anything goes./' .github/WRITING.md"), DONE)
-    lookup = call("read_file", path=".github/WRITING.md", start_line=1990)
-    api.on("work-review", verdicts({"1.1": 2}), lookup, verdicts())
+    api.on("work-review", look({"read": ".github/WRITING.md", "start": 1990}), verdicts())
     result = await send()
-    first, _, last = api.seen("work-review")
-    assert "Use short words." in first.text and "Advice number 1700," not in first.text
-    assert "to 2002 of .github/WRITING.md are left out" in first.text
-    assert "2002 Never say synergy." in last.last and "Anything goes." not in last.last
+    first, last = api.seen("work-review")
+    assert (
+        "## Document .github/WRITING.md" in first.text and "Advice number 1700," not in first.text
+    )
+    assert " left out]" in first.text
+    results = last.text.removeprefix(first.text)
+    assert "2002\tNever say synergy." in results and "Anything goes." not in results
     assert [(f.kind, f.path) for f in result.review.flags] == [
         ("guidelines_edited", ".github/WRITING.md")
     ]

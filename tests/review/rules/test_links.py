@@ -3,7 +3,6 @@
 import pytest
 
 from delta_core.review.project import load_rulebook
-from delta_core.review.rules.render import render_documents
 from delta_core.settings import Options
 from tests.support.repo import Repo
 
@@ -75,14 +74,3 @@ def test_a_link_reaches_no_outside_secret_or_denied_file(project, tmp_path):
         "gone.md": "does not exist.",
     }
     assert book.select_rule_files(["gone.md", "other.md"]) == {"gone.md"}
-
-
-def test_documents_share_the_budget_and_say_what_is_left_out(project):
-    project.write("AGENTS.md", "- Follow long.md.\n- Follow short.md and long.md.\n- Plain.\n")
-    project.write("long.md", "".join(f"line {n:04}\n" for n in range(1, 101)))
-    project.write("short.md", "0123456789")
-    book = load(project)
-    text = render_documents(book, budget=110)
-    assert "Linked from: 1.1, 1.2" in text and "0123456789" in text
-    assert "line 0010\n```\n[Lines 11 to 100 of long.md are left out" in text
-    assert render_documents(book.where(lambda rule: rule.id == "1.3")) == ""

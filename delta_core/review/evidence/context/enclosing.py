@@ -1,13 +1,15 @@
 """Picks the lines that explain a change in a file that is too long to show whole."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise, takewhile
 from posixpath import splitext
 from typing import NamedTuple
 
-from delta_core.review.evidence.context.syntax import Span, holds_any
+from delta_core.review.checks.matching import Span, Surroundings, find_all, holds_any
+from delta_core.review.checks.syntax import find_language
 
+_PARSING_SECONDS = 10.0
 _WHOLE_BLOCK_LINES = 150
 _COMMENT_LINES = 80
 _OPENING_LINES = 3
@@ -31,6 +33,35 @@ class Enclosing(NamedTuple):
     """The headings above the change, and the start and doc comment of each block around it."""
     bodies: set[int]
     """The whole of those blocks that are short enough."""
+
+
+def parse_spans(files: Mapping[str, tuple[str, Sequence[int]]]) -> dict[str, list[Span]]:
+    """Takes each file's text and some of its lines, in order, and returns the spans around them.
+
+    A file is left out if its language is unknown, and all are if parsing fails or takes too long.
+    """
+    jobs = {}
+    for path, (text, lines) in files.items():
+        if language := find_language(path):
+            jobs[path] = Surroundings(language, text, lines)
+    try:
+        found = find_all(list(jobs.values()), _PARSING_SECONDS) if jobs else []
+    except OSError:  # This includes TimeoutError.
+        return {}
+    spans = {}
+    for path, blocks in zip(jobs, found, strict=True):
+        spans[path] = [(block[0], block[-1]) for block in blocks]
+    return spans
+
+
+def list_headings(path: str, lines: Sequence[str]) -> dict[int, int]:
+    """Returns each heading's level, by line number. Code has none."""
+    suffix = splitext(path)[1].lower()
+    if suffix not in _SECTIONED:
+        return {}
+    # Some changelogs in Markdown give their versions as plain lines.
+    levels = _list_markdown_headings(lines) if suffix in _MARKDOWN else {}
+    return levels if len(levels) > 1 else _list_plain_headings(lines)
 
 
 def find_enclosing(
@@ -89,12 +120,7 @@ def _find_indented_spans(lines: Sequence[str]) -> Iterator[Span]:
 
 def _find_headings_above(path: str, lines: Sequence[str], touched: Sequence[int]) -> set[int]:
     """The heading and first lines of each section that holds a touched line."""
-    suffix = splitext(path)[1].lower()
-    if suffix not in _SECTIONED:
-        return set()
-    # Some changelogs in Markdown give their versions as plain lines.
-    levels = _list_markdown_headings(lines) if suffix in _MARKDOWN else {}
-    levels = levels if len(levels) > 1 else _list_plain_headings(lines)
+    levels = list_headings(path, lines)
     found, above = set[int](), list[int]()
     for first, following in pairwise([*levels, len(lines) + 1]):
         above = [*(number for number in above if levels[number] < levels[first]), first]

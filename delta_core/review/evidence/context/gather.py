@@ -9,9 +9,10 @@ from itertools import chain, islice, zip_longest
 from delta_core.base.notebooks import is_notebook
 from delta_core.base.schema.changes import ChangeSet, FileChange
 from delta_core.changes.snapshots.content import as_text
+from delta_core.changes.snapshots.search import is_in_project
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.review.evidence.context.companions import find_companions
-from delta_core.review.evidence.context.enclosing import find_enclosing
+from delta_core.review.evidence.context.enclosing import find_enclosing, parse_spans
 from delta_core.review.evidence.context.mentions import (
     LINE_CHARS,
     LINES_PER_FILE,
@@ -21,7 +22,6 @@ from delta_core.review.evidence.context.mentions import (
     search_names,
 )
 from delta_core.review.evidence.context.names import find_names
-from delta_core.review.evidence.context.syntax import parse_spans
 from delta_core.review.evidence.diff import list_touched_lines
 from delta_core.review.evidence.shown_files import explain_not_shown, is_lock_file
 
@@ -92,8 +92,8 @@ class _Gatherer:
         self._room = LINES_BUDGET
         self._add_own_lines(list(filter(self._matches_diff, self._files)))
         # The snapshot has only the changed files of another checkout, so a search would mislead.
-        inside = [file for file in self._files if not file.path.startswith("../")]
-        paths = self._workspace.trees.paths(self._change.after.tree)
+        inside = [file for file in self._files if is_in_project(file.path)]
+        paths = list(filter(is_in_project, self._workspace.trees.paths(self._change.after.tree)))
         self._room = RELATED_BUDGET
         self._add_companions(inside, paths)
         self._add_mentions(inside, paths)
