@@ -14,6 +14,7 @@ from delta_tui.cli import flags
 from delta_tui.cli.exits import EXIT_CODES
 
 if TYPE_CHECKING:
+    from delta_core.review.audit.estimate import Estimate
     from delta_core.review.audit.tally import CommitOutcome, Tally
     from delta_core.review.project import Project
 
@@ -27,6 +28,7 @@ def configure(parser: ArgumentParser) -> None:
     add("range", nargs="?", metavar="RANGE", help="as for git log, such as v1.0..main")
     last = f"only the newest N commits (default {USUAL_COMMITS}, or all of RANGE)"
     add("--last", type=flags.make_count_parser(MAX_COMMITS), metavar="N", help=last)
+    add("--each-commit", action="store_true", help="judge a merged branch's commits one by one")
     add("--checks-only", action="store_true", help="run the checks and ask no model")
     add("--jobs", type=flags.make_count_parser(MAX_JOBS), metavar="N", help="reviews at once")
     add("--format", choices=["table", "json"], default="table")
@@ -66,23 +68,35 @@ class _Audit:
 
     async def run(self) -> None:
         from delta_core.model.access import require_access
-        from delta_core.review.audit.running import open_history, run_audit
+        from delta_core.review.audit.auditor import open_history, run_audit
+        from delta_core.review.audit.estimate import estimate_cost
         from delta_core.review.audit.tally import Tally
         from delta_tui.cli.terminal import Terminal
 
         arguments, terminal = self._arguments, Terminal()
         options = flags.build_options(arguments)
         last = arguments.last or (USUAL_COMMITS if arguments.range is None else None)
-        project, commits = await open_history(options, terminal.ask, arguments.range, last)
+        each_commit = arguments.each_commit
+        project, commits = await open_history(
+            options, terminal.ask, arguments.range, last, each_commit=each_commit
+        )
         if commits and not arguments.checks_only:
             require_access(project.settings.models.reviewer)
-            if not await _agree_on_cost(project, commits, ask=not arguments.yes):
+            estimate = await estimate_cost(project, commits, each_commit=each_commit)
+            if not await agree_on_cost(project, len(commits), estimate, ask=not arguments.yes):
                 return
         self._tally = tally = Tally.start(project, len(commits), checks_only=arguments.checks_only)
         jobs, fresh = arguments.jobs, arguments.fresh
-        with _show_progress(tally) as finished:
+        with show_progress(tally) as finished:
             await run_audit(
-                project, commits, tally, terminal.show, finished, jobs=jobs, fresh=fresh
+                project,
+                commits,
+                tally,
+                terminal.show,
+                finished,
+                jobs=jobs,
+                fresh=fresh,
+                each_commit=each_commit,
             )
 
     def print_result(self) -> None:
@@ -95,18 +109,16 @@ class _Audit:
             print_audit(self._tally, everything=self._arguments.all)
 
 
-async def _agree_on_cost(project: Project, commits: list[str], *, ask: bool) -> bool:
+async def agree_on_cost(project: Project, commits: int, estimate: Estimate, *, ask: bool) -> bool:
     """Shows the estimate, and returns whether to go on. With no terminal, nobody is asked."""
-    from delta_core.review.audit.estimate import estimate_cost
     from delta_tui.cli.terminal import confirm, is_interactive, say
     from delta_tui.render.figures import format_tokens
 
-    estimate, settings = await estimate_cost(project, commits), project.settings
-    dollars = estimate.cost_usd
+    settings, dollars = project.settings, estimate.cost_usd
     cost = "unknown price" if dollars is None else f"about {format_dollars(dollars)}"
     budget = "" if settings.max_cost is None else f" Budget: {format_dollars(settings.max_cost)}."
-    rules = pluralize(len(project.rulebook.rules), "rule")
-    say(f"{pluralize(len(commits), 'commit')}, {rules}, judged by {settings.models.reviewer}")
+    rules = pluralize(len(project.rulebook.drop_off_rules().rules), "rule")
+    say(f"{pluralize(commits, 'commit')}, {rules}, judged by {settings.models.reviewer}")
     say(
         f"Estimated cost: {cost} ({format_tokens(estimate.tokens)} tokens), "
         f"less any stored verdicts.{budget}"
@@ -118,7 +130,7 @@ async def _agree_on_cost(project: Project, commits: list[str], *, ask: bool) -> 
 
 
 @contextmanager
-def _show_progress(tally: Tally) -> Iterator[Callable[[CommitOutcome], None]]:
+def show_progress(tally: Tally) -> Iterator[Callable[[CommitOutcome], None]]:
     """Yields what to call after each commit. A terminal gets a bar, and a log gets lines."""
     from rich.console import Console
     from rich.live import Live

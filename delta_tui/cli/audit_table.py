@@ -53,7 +53,7 @@ class _Table:
             yield self._draw_rules()
             yield self._list_rules(
                 "Probably stale or misread",
-                "Half the commits that they apply to, or more, break them. Reword or drop them.",
+                "Half the commits that they apply to, or more, break them. See `delta adopt`.",
                 [rule for rule in self._rules if rule.may_be_stale],
             )
             yield self._list_rules(
@@ -94,10 +94,12 @@ class _Table:
             f"  {rule.applied:>7,}  {rule.failed:>6,}  ",
             bar,
             (f" {share:>4.0%}  ", "" if rule.failed else "green"),
+            "[warn] " if rule.level == "warn" else "",
             _flatten(rule.text),
         )
         if example := rule.example:
             words = _flatten(f"{example.place} {example.quote or example.reason}")
+            words += f" (under: {_flatten(rule.context)})" if rule.context else ""
             yield Text(f"{'':<{self._id_width}}  └ {example.commit[:7]} {words}", "dim")
 
     def _list_rules(self, title: str, advice: str, rules: Sequence[RuleTally]) -> list[Text]:
@@ -140,6 +142,8 @@ class _Table:
         )
         statuses.highlight_regex(r"[\d,]+ not checked", "yellow")
         notes = []
+        if warned := sum(bool(outcome.warned) for outcome in tally.commits):
+            notes.append(f"{pluralize(warned, 'commit')} broke a rule that only warns.")
         if usage.input_tokens:
             cost = "unknown price" if usage.unpriced_models else format_dollars(usage.cost_usd)
             read, written = format_tokens(usage.input_tokens), format_tokens(usage.output_tokens)

@@ -97,9 +97,9 @@ def test_the_table_names_stale_rules_and_those_worth_a_check(audit, repo, api, m
     assert lines[:5] == [
         "Rule  Applied  Failed",
         "1.2         7       7  ██████████ 100%  Every function has a docstring.",
-        f"      └ {ids[6]} Rule 1.2 is broken.",
+        f"      └ {ids[6]} Rule 1.2 is broken. (under: Style)",
         "1.1         7       3  ████······  43%  Never call print in library code.",
-        f"      └ {ids[2]} Rule 1.1 is broken.",
+        f"      └ {ids[2]} Rule 1.1 is broken. (under: Style)",
     ]
     titles = ("Probably stale or misread (1)", "Worth a check (1)", "Never applied (1)")
     assert [lines[lines.index(title) + 2].split()[0] for title in titles] == ["1.2", "1.1", "2.1"]
@@ -129,7 +129,36 @@ def test_a_copy_of_a_rule_that_applied_is_not_listed_as_never_applied(audit, rep
     assert "1 approved" in out and "Never applied" not in out
 
 
-def test_a_merge_is_judged_for_what_it_did_itself(checked, repo):
+def test_a_merge_is_one_change_with_its_whole_branch(audit, checked, repo):
+    logged = "{rule: '2.1', when_changed: '*.py', require_changed: NEWS}"
+    repo.write(".delta.yaml", f"checks: [{logged}, {{rule: '1.2', commit_subject: '^Add '}}]")
+    for name, message in (("a.py", "Add the news"), ("b.py", "wip"), ("c.py", None)):
+        repo.git("switch", "-qC", "side")
+        add(repo, name)
+        if message:
+            repo.write("NEWS", name)
+            repo.commit(message)
+        repo.git("switch", "-q", "main")
+        repo.git("merge", "--no-ff", "-qm", f"Merge pull request for {name}", "side")
+    commits = audit("--checks-only", "--format", "json", "--last", "3")[1]["commits"]
+    assert [(commit["subject"][-4:], commit["failed"]) for commit in commits] == [
+        ("c.py", ["2.1"]),
+        ("b.py", ["1.2"]),
+        ("a.py", []),
+    ]
+    assert checked("--each-commit")["Add a.py"] == "rejected"
+
+
+def test_an_audit_follows_the_levels(audit, repo, api):
+    add(repo, ".delta.yaml", "levels: [{rule: 1.1, level: warn}, {rule: 1.2, level: off}]")
+    api.always(STAGE, verdicts({"1.1": 2, "1.2": 2}))
+    result = audit("--format", "json", "--last", "1")[1]
+    [commit] = result["commits"]
+    assert (commit["status"], commit["failed"], commit["warned"]) == ("approved", [], ["1.1"])
+    assert [(rule["id"], rule["failed"]) for rule in result["rules"]] == [("1.1", 1), ("2.1", 0)]
+
+
+def test_with_each_commit_a_merge_is_judged_for_what_it_did_itself(checked, repo):
     def merge(subject, side, ours, resolved=None):
         repo.git("switch", "-qC", "side")
         add(repo, *side)
@@ -143,7 +172,7 @@ def test_a_merge_is_judged_for_what_it_did_itself(checked, repo):
     merge("Clean", ("a.py", "print(1)\n"), ("b.py",))
     merge("Takes theirs", ("c.py", "print(2)\n"), ("c.py",), ("c.py", "print(2)\n"))
     merge("Adds its own", ("d.py",), ("e.py",), ("f.py", "print(3)\n"))
-    found = checked()
+    found = checked("--each-commit")
     assert [found[subject] for subject in ("Clean", "Add a.py", "Adds its own")] == [
         "empty",
         "rejected",
@@ -163,7 +192,7 @@ def test_a_merge_across_a_rename_does_nothing_itself(checked, repo, renames_firs
     add(repo, "old.py", f"{text}print(1)\n")
     repo.git("switch", "-q", "side" if renames_first else "main")
     repo.git("merge", "-qm", "Join", "main" if renames_first else "side")
-    assert checked("--last", "1") == {"Join": "empty"}
+    assert checked("--last", "1", "--each-commit") == {"Join": "empty"}
 
 
 def test_the_edge_of_a_shallow_clone_is_not_taken_for_a_root(audit, checked, repo, tmp_path):

@@ -8,15 +8,20 @@ from delta_core.base.cancellation import run_together
 from delta_core.base.schema.changes import Commit
 from delta_core.base.schema.report import Report
 from delta_core.changes.snapshots.limits import Oversized
+from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.errors import DeltaError
+from delta_core.events import Emit
+from delta_core.frontend import Ask
 from delta_core.model.base import Model, ModelError
 from delta_core.model.meter import OverBudget
-from delta_core.review.audit.history import PastCommit
+from delta_core.model.opening import open_model
+from delta_core.review.audit.history import PastCommit, list_commits, require_repository
 from delta_core.review.audit.tally import CommitOutcome, Tally
 from delta_core.review.judge.verdict_store import VerdictStore
-from delta_core.review.project import Project
-from delta_core.review.reviewers import make_reviewer
+from delta_core.review.project import Project, open_project
+from delta_core.review.reviewers import make_reviewer, open_verdict_store
 from delta_core.review.work import Work
+from delta_core.settings import Options
 
 USUAL_JOBS = 4
 MAX_UNANSWERED = 5
@@ -36,15 +41,28 @@ def choose_jobs(project: Project) -> int:
 class Auditor:
     """Reviews past commits. A pass here clears no commit for publishing."""
 
-    def __init__(self, project: Project, model: Model | None, store: VerdictStore | None) -> None:
-        """With no `model`, only the checks run. With no `store`, no verdict is reused or kept."""
+    def __init__(
+        self,
+        project: Project,
+        model: Model | None,
+        store: VerdictStore | None,
+        *,
+        each_commit: bool = False,
+    ) -> None:
+        """With no `model`, only the checks run. With no `store`, no verdict is reused or kept.
+
+        A merge is judged with its whole branch, or with `each_commit` for its own edits alone.
+        """
+        self._each_commit = each_commit
         self._project = project
         self._reviewer = make_reviewer(project, model, lambda event: None, store)
         self._unanswered = 0
 
     async def review(self, oid: str) -> tuple[Commit, Report | str]:
         """Returns a commit with its report, or with the reason why it could not be reviewed."""
-        source = await asyncio.to_thread(PastCommit, self._project, oid)
+        source = await asyncio.to_thread(
+            PastCommit, self._project, oid, each_commit=self._each_commit
+        )
         work = Work(source, author="anyone")
         try:
             return source.commit, await self._reviewer.review_work(work, {}, round=1)
@@ -94,3 +112,37 @@ class Auditor:
                 f"The reviewer gave no verdict on {MAX_UNANSWERED} commits in a row.",
                 outcome.reason,
             )
+
+
+async def open_history(
+    options: Options, ask: Ask, revisions: str | None, last: int | None, *, each_commit: bool
+) -> tuple[Project, list[str]]:
+    """Returns the project with today's rules, and the ids of the commits to judge."""
+    workspace = await Workspace.open(options.work_dir)
+    repository = require_repository(workspace)
+    commits = await asyncio.to_thread(
+        list_commits, repository, revisions, last, each_commit=each_commit
+    )
+    return await open_project(options, ask, workspace=workspace), commits
+
+
+async def run_audit(
+    project: Project,
+    commits: Sequence[str],
+    tally: Tally,
+    emit: Emit,
+    finished: Callable[[CommitOutcome], None],
+    *,
+    jobs: int | None,
+    fresh: bool,
+    each_commit: bool,
+) -> None:
+    """Judges the commits into `tally`, which says whether only the checks run."""
+    await project.workspace.learn_secrets()
+    store = open_verdict_store(project, fresh=fresh)
+    async with open_model(project.settings, emit) as model:
+        tally.usage = model.usage
+        auditor = Auditor(
+            project, None if tally.checks_only else model, store, each_commit=each_commit
+        )
+        await auditor.run(commits, tally, jobs or choose_jobs(project), finished)

@@ -4,7 +4,6 @@ import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from statistics import fmean
 
 from delta_core.base.schema.tokens import CHARACTERS_PER_TOKEN, Tokens
 from delta_core.model.base import ModelError, ModelRequest, Reply
@@ -44,21 +43,29 @@ class _PromptMeasurer:
         return None
 
 
-async def estimate_cost(project: Project, commits: Sequence[str]) -> Estimate:
+async def estimate_cost(
+    project: Project,
+    commits: Sequence[str],
+    *,
+    each_commit: bool = False,
+    other_requests: Sequence[Tokens] = (),
+) -> Estimate:
     """Estimates the cost of judging `commits`, with no stored verdict and no prompt cache.
 
-    It runs no check and sends no request.
+    It runs no check and sends no request. `other_requests` are added to the total.
     """
     unchecked = replace(project, suite=CheckSuite([], project.rulebook, project.workspace.root))
     measurer, settings = _PromptMeasurer(), project.settings
-    auditor = Auditor(unchecked, measurer, None)
-    sample = commits[:: math.ceil(len(commits) / SAMPLE)]
+    auditor = Auditor(unchecked, measurer, None, each_commit=each_commit)
+    sample = commits[:: math.ceil(len(commits) / SAMPLE) or 1]
     for oid in sample:
         await auditor.review(oid)
-    if not (requests := measurer.requests):
-        return Estimate(0, 0.0)
-    count = len(requests) * _REQUESTS_PER_FIRST_PASS * len(commits) / len(sample)
-    tokens = round(count * fmean(one.input_tokens + one.output_tokens for one in requests))
-    costs = [compute_cost(settings.models.reviewer, one, settings.prices) for one in requests]
-    known = [cost for cost in costs if cost is not None]
-    return Estimate(tokens, count * fmean(known) if known else None)
+    scale = _REQUESTS_PER_FIRST_PASS * len(commits) / (len(sample) or 1)
+    weighted = [(one, scale) for one in measurer.requests] + [(one, 1) for one in other_requests]
+    tokens, dollars, is_priced = 0.0, 0.0, True
+    for request, times in weighted:
+        cost = compute_cost(settings.models.reviewer, request, settings.prices)
+        tokens += times * (request.input_tokens + request.output_tokens)
+        dollars += times * (cost or 0)
+        is_priced = cost is not None
+    return Estimate(round(tokens), dollars if is_priced else None)

@@ -11,7 +11,12 @@ from pathlib import Path
 from delta_core.base.git.repository import Repository
 from delta_core.base.git.runner import GitError
 from delta_core.base.schema.changes import ChangeSet, Commit, Snapshot
-from delta_core.changes.commits import find_resolutions
+from delta_core.changes.commits import (
+    find_resolutions,
+    find_transient_edits,
+    read_commits,
+    summarize_commits,
+)
 from delta_core.changes.copies import check_out_copy
 from delta_core.changes.snapshots.conversions import resolve_tree
 from delta_core.changes.snapshots.workspace import Workspace
@@ -20,6 +25,7 @@ from delta_core.review.project import Project
 
 _PAST = "This is a past commit, and the branch that it was made on is not known."
 _MERGE = "It is a merge. The diff has only what the merge itself did, not what either side brought."
+_MERGED_BRANCH = "This is a branch that was merged in the past. Its name is not known."
 _UNSHALLOW = "Run `git fetch --unshallow`."
 _SCRIPT_ENDINGS = (".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".awk")
 
@@ -34,14 +40,19 @@ def require_repository(workspace: Workspace) -> Repository:
     return workspace.repository
 
 
-def list_commits(repository: Repository, revisions: str | None, last: int | None) -> list[str]:
-    """Blocks. Returns the ids that `git log` would show, newest first.
+def list_commits(
+    repository: Repository, revisions: str | None, last: int | None, *, each_commit: bool = False
+) -> list[str]:
+    """Blocks. Returns the ids that `git log --first-parent` would show, newest first.
+
+    With `each_commit`, the commits of merged branches are listed too.
 
     Without `revisions`, they come from HEAD. Without `last`, there is no limit on their number.
     """
     if revisions is None and not repository.resolve("HEAD"):
         return []
     limit = [f"--max-count={last}"] if last else []
+    limit += [] if each_commit else ["--first-parent"]
     wanted = "HEAD" if revisions is None else revisions
     try:
         return repository.git.text("rev-list", *limit, "--end-of-options", wanted, "--").split()
@@ -56,8 +67,9 @@ def list_commits(repository: Repository, revisions: str | None, last: int | None
 class PastCommit:
     """A `ChangeSource` for what one commit did. It never looks at the working files' changes."""
 
-    def __init__(self, project: Project, oid: str) -> None:
-        """Blocks."""
+    def __init__(self, project: Project, oid: str, *, each_commit: bool) -> None:
+        """Blocks. A merge stands for its whole branch, unless `each_commit` is set."""
+        self._each_commit = each_commit
         self._workspace = project.workspace
         self._suite = project.suite
         self._repository = require_repository(project.workspace)
@@ -83,6 +95,8 @@ class PastCommit:
         parents, oid = self._parents, self.commit.id
         after = Snapshot(tree=self._find_tree(oid), head=oid)
         merge = len(parents) > 1
+        if merge and not self._each_commit:
+            return self._describe_merged_branch(after)
         parent = parents[0] if parents else None
         tree = self._merge_parents(after.tree) if merge else self._find_tree(parent)
         before = Snapshot(tree=tree, head=parent)
@@ -93,6 +107,24 @@ class PastCommit:
         commit = self.commit.model_copy(update={"paths": [file.path for file in files]})
         notes += [_PAST, _MERGE] if merge else [_PAST]
         return ChangeSet(before=before, after=after, files=files, commits=[commit], notes=notes)
+
+    def _describe_merged_branch(self, after: Snapshot) -> ChangeSet:
+        """All that the merge brought in, as `delta review --base` would have shown it."""
+        workspace, target = self._workspace, self._parents[0]
+        before = Snapshot(tree=self._find_tree(target), head=target)
+        files, notes = workspace.differ.between(before.tree, after.tree)
+        ids = self._repository.revisions([self.commit.id], [target], "--reverse")
+        commits = read_commits(workspace.trees, self._repository, ids, copy=False)
+        # A forge writes the message of the merge itself, so that counts only if it made edits.
+        commits = [one for one in commits if one.id != self.commit.id or one.paths]
+        return ChangeSet(
+            before=before,
+            after=after,
+            files=files,
+            commits=summarize_commits(commits),
+            transient=find_transient_edits(workspace, commits, files, before.tree),
+            notes=[*notes, _MERGED_BRANCH],
+        )
 
     def _find_tree(self, commit: str | None) -> str:
         return resolve_tree(self._workspace.trees, self._repository, commit)

@@ -6,7 +6,7 @@ from typing import Any
 
 from delta_core.base.schema.changes import Commit
 from delta_core.base.schema.report import Report, ReportStatus, RuleResult
-from delta_core.base.schema.rulebook import normalize_rule_text
+from delta_core.base.schema.rulebook import Level, normalize_rule_text
 from delta_core.events import Usage
 from delta_core.review.project import Project
 
@@ -46,6 +46,9 @@ class RuleTally:
     id: str
     text: str
     has_check: bool
+    level: Level
+    context: str
+    """The headings and the lead-in above the rule."""
     applied: int = 0
     failed: int = 0
     unreviewed: int = 0
@@ -77,10 +80,12 @@ class Tally:
 
     @classmethod
     def start(cls, project: Project, total: int, *, checks_only: bool) -> "Tally":
-        rules = {
-            rule.id: RuleTally(rule.id, rule.text, bool(project.suite.list_checks(rule.id)))
-            for rule in project.rulebook.drop_off_rules().rules
-        }
+        rules = {}
+        for section in project.rulebook.drop_off_rules().sections:
+            for rule in section.rules:
+                has_check = bool(project.suite.list_checks(rule.id))
+                context = section.describe_context(rule)
+                rules[rule.id] = RuleTally(rule.id, rule.text, has_check, rule.level, context)
         return cls(rules, total, checks_only)
 
     @property
