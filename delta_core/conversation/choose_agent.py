@@ -37,12 +37,12 @@ async def choose_agent(
     options, workspace = runtime.project.options, runtime.workspace
     if options.agent_command is not None:
         command = parse_agent_command(options.agent_command)
-        return _make_outside_agent(runtime.project, command.command.rpartition("/")[2], command)
+        return _make_outside_agent(runtime, command.command.rpartition("/")[2], command)
     if options.agent is None:
         return _make_builtin_agent(runtime, gate, servers, skills, None)
     # A name wins over a folder of that name, which a cloned repository could plant.
     if named := find_agent(options.agent, runtime.project.settings.agents):
-        return _make_outside_agent(runtime.project, options.agent, named)
+        return _make_outside_agent(runtime, options.agent, named)
     from delta_core.agent.folder import load_folder
 
     if folder := await asyncio.to_thread(
@@ -72,15 +72,22 @@ def _require_readable(project: ActiveProject, folder: AgentFolder) -> None:
             )
 
 
-def _make_outside_agent(project: ActiveProject, name: str, command: AgentCommand) -> Agent:
+def _make_outside_agent(runtime: Runtime, name: str, command: AgentCommand) -> Agent:
     from delta_core.agent.outside import OutsideAgent
 
+    project = runtime.project
     if project.sandbox:
         raise UsageError(
             f"The sandbox cannot hold {name}, which runs its commands by itself.",
             "Turn the sandbox off and use that agent's own, or use the built-in agent.",
         )
-    return OutsideAgent(name, command, project.workspace.work_dir, project.settings.mcp)
+    return OutsideAgent(
+        name,
+        command,
+        project.workspace.work_dir,
+        project.settings.mcp,
+        runtime.shells.find_guard_variables,
+    )
 
 
 def _make_builtin_agent(

@@ -1,7 +1,7 @@
 """Reviews what other conversations have left pending in the files that a command would publish."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -71,6 +71,17 @@ async def record_other_commits(workspace: Workspace, own_journal: Path | None) -
                 await Tracker(workspace, saved, None).update()
     # These updates are not saved, so each finds the same commits anew, even after they have passed.
     commits.remove_cleared(commits.ids() - known)
+
+
+async def list_held_commits(workspace: Workspace, tips: Sequence[str]) -> list[str]:
+    """Lists the agents' unreviewed commits that a push of `tips` would send, newest first."""
+    if not (tips and (repository := workspace.repository)):
+        return []
+    await record_other_commits(workspace, None)
+    listing = ("rev-list", "--ignore-missing", *tips, "--not", "--remotes", "--")
+    outgoing = (await asyncio.to_thread(repository.git.text, *listing)).split()
+    unreviewed = workspace.unreviewed_commits.ids()
+    return [commit for commit in outgoing if commit in unreviewed]
 
 
 async def review_other_change(runtime: Runtime, other: OtherChange) -> Report:

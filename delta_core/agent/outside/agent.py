@@ -14,6 +14,7 @@ from delta_core.settings import AgentCommand, McpServer
 
 if TYPE_CHECKING:
     from delta_core.agent.outside.connection import AcpConnection
+    from delta_core.shell.sessions.session import FindVariables
 
 MAX_FOLLOW_UPS = 3
 """Further prompts in one turn, to pass on a refusal's reason or a message from the user."""
@@ -26,12 +27,18 @@ class OutsideAgent:
     """
 
     def __init__(
-        self, name: str, command: AgentCommand, work_dir: Path, mcp: Mapping[str, McpServer]
+        self,
+        name: str,
+        command: AgentCommand,
+        work_dir: Path,
+        mcp: Mapping[str, McpServer],
+        find_variables: FindVariables | None = None,
     ) -> None:
         self.name = name
         self._command = command
         self._work_dir = work_dir
         self._mcp = mcp
+        self._find_variables = find_variables
         self._connection: AcpConnection | None = None
         self._instructions = ""
         self._refusals: list[str] = []
@@ -57,8 +64,9 @@ class OutsideAgent:
 
         if self._connection is None or not self._connection.alive:
             await self.close()
+            variables = await self._find_variables() if self._find_variables else {}
             self._connection = await AcpConnection.open(
-                self.name, self._command, self._work_dir, self._mcp, turn.host.emit
+                self.name, self._command, self._work_dir, self._mcp, turn.host.emit, variables
             )
         return self._connection
 

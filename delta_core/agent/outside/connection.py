@@ -72,12 +72,17 @@ class AcpConnection:
         work_dir: Path,
         mcp: Mapping[str, McpServer],
         emit: Emit,
+        variables: Mapping[str, str] | None = None,
     ) -> Self:
-        """Start the agent's process and open a session in `work_dir`."""
+        """Start the agent's process and open a session in `work_dir`.
+
+        `variables` are added to its environment.
+        """
         limit = (
             read_seconds(TIMEOUT_VARIABLE, START_LIMIT) if find_variable(TIMEOUT_VARIABLE) else None
         )
-        connection = cls(name, await AgentProcess.start(name, command, work_dir), limit)
+        process = await AgentProcess.start(name, command, work_dir, variables or {})
+        connection = cls(name, process, limit)
         if withheld := list_billing_variables(command):
             text = (
                 f"The agent {name} is not given {', '.join(withheld)}, so its work is not billed "

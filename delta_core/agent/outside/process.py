@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -43,11 +44,13 @@ class AgentProcess:
         self._reading = asyncio.create_task(self._read_stderr(process.stderr))
 
     @classmethod
-    async def start(cls, name: str, command: AgentCommand, work_dir: Path) -> Self:
+    async def start(
+        cls, name: str, command: AgentCommand, work_dir: Path, variables: Mapping[str, str]
+    ) -> Self:
         """Start the agent in `work_dir`. For a missing preset, say how to install it."""
         mark, started_at = f"DELTA_PROCESS_{os.urandom(6).hex()}", process_tree.clock()
         environment = {**inherit_environment(command), **command.env, "PWD": str(work_dir)}
-        environment |= {mark: "1", INNER_AGENT_VARIABLE: "1"}
+        environment |= {**variables, mark: "1", INNER_AGENT_VARIABLE: "1"}
         program = os.path.expanduser(command.command)
         pipe = asyncio.subprocess.PIPE
         try:

@@ -138,7 +138,10 @@ class CallReport:
         return "execute" if asking else "other"
 
     def _find_mcp_name(self) -> str:
-        return next((name for name in (self.name, self.title) if name.startswith("mcp__")), "")
+        names = [self.name, self.title]
+        if self.arguments.keys() == {"server", "tool", "arguments"}:  # Codex's form of the call
+            names.append(f"mcp__{self.arguments['server']}__{self.arguments['tool']}")
+        return next((name for name in names if name.startswith("mcp__")), "")
 
     def _find_command(self) -> str | None:
         if self._find_mcp_name():

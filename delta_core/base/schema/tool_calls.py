@@ -36,6 +36,8 @@ class Action(Record):
     edit: Edit | None = None
     url: str | None = None
     """What a `fetch` call reads."""
+    publishes: bool | None = None
+    """Whether an MCP tool writes to a forge. None where Delta doesn't run the server itself."""
 
     @property
     def script(self) -> str:

@@ -1,16 +1,25 @@
 """Decides whether an action may go ahead: by the rules, the user's answer and the publish gate."""
 
+import asyncio
+from collections.abc import Sequence
+
 from delta_core.agent.host import Refusal
+from delta_core.base.prompts import prompt
 from delta_core.base.schema.tool_calls import Action
 from delta_core.conversation.gate.publish_review import find_hold
+from delta_core.conversation.other_changes import list_held_commits
 from delta_core.conversation.runtime import Runtime
 from delta_core.events import Choice, PermissionAsked, QuestionAsked
-from delta_core.shell.permissions.decision import Decision
+from delta_core.shell.permissions.decision import Decision, Publication
 
 _NOBODY_TO_ASK = Refusal(
     "This needs the user's permission, and there is no terminal to ask on.",
     "nobody_to_ask",
     advice="Do not look for another way to do the same thing. Say what you need, and stop.",
+)
+_NO_TURN_TO_REVIEW_IN = (
+    "It would send commits of an agent's that have not passed review, and no agent is at work to "
+    "answer for them. Ask the agent to push, or push from a terminal of your own."
 )
 
 
@@ -22,16 +31,40 @@ class Approver:
         self._log = runtime.log
         self._project = runtime.project
         self._pending = runtime.pending
+        self.in_turn = False
+        """Whether the agent is taking a turn. Only then can a push start a review."""
+        self._overridden = False
+        """Whether the user has let the current call publish without a pass."""
+        self._one_push = asyncio.Lock()
 
     async def find_refusal(
         self, call_id: str, action: Action, decision: Decision
     ) -> Refusal | None:
         """Applies the rules, asks the user if need be, then reviews what would be published."""
+        self._overridden = False
         if reason := await self._find_hard_denial(action, decision):
             return Refusal(reason, "rule")
         if decision.verdict == "ask" and (no := await self._ask_user(call_id, action, decision)):
             return no
-        return await self._review_before_publish(action, decision) if decision.publishes else None
+        if not decision.publishes:
+            return None
+        return await self._review_before_publish(action.script, decision.publications)
+
+    async def awaits_review(self, commits: Sequence[str]) -> bool:
+        """Whether a push that git has begun would send work that has not passed review."""
+        if self._overridden and self.in_turn:
+            return False
+        return bool(await list_held_commits(self._runtime.workspace, commits))
+
+    async def review_push(self, commits: Sequence[str]) -> str | None:
+        """Reviews the work while git waits, so that a script can commit and push in one run."""
+        script = f"git push {' '.join(commits)}  # started by a command of the agent's"
+        push = Publication.without_command("git", str(self._runtime.workspace.root), "commits")
+        async with self._one_push:
+            if not self.in_turn:
+                return prompt("conversation/push_held", reason=_NO_TURN_TO_REVIEW_IN)
+            refusal = await self._review_before_publish(script, [push])
+        return prompt("conversation/push_held", reason=refusal.text) if refusal else None
 
     async def _find_hard_denial(self, action: Action, decision: Decision) -> str | None:
         """Returns a reason that no permission mode or answer lifts."""
@@ -69,20 +102,23 @@ class Approver:
             self._project.change_options(permissions="edits")
         return None
 
-    async def _review_before_publish(self, action: Action, decision: Decision) -> Refusal | None:
+    async def _review_before_publish(
+        self, script: str, publications: Sequence[Publication]
+    ) -> Refusal | None:
         """Reviews the work now, since what is published cannot be revised afterwards."""
-        hold = await find_hold(self._runtime, action.script, decision.publications)
-        if hold is None or await self._ask_to_override(action, hold.summary):
+        hold = await find_hold(self._runtime, script, publications)
+        if hold is None:
             return None
-        return Refusal(hold.reason, "review")
+        self._overridden = await self._ask_to_override(script, hold.summary)
+        return None if self._overridden else Refusal(hold.reason, "review")
 
-    async def _ask_to_override(self, action: Action, summary: str) -> bool:
+    async def _ask_to_override(self, script: str, summary: str) -> bool:
         if self._project.policy.mode == "auto":
             return False
         question = QuestionAsked(
             kind="publish",
             text=f"This command would publish work that has not passed review. {summary}",
-            detail=action.script,
+            detail=script,
             choices=[
                 Choice(id="revise", label="Send the agent back to fix it"),
                 Choice(id="override", label="Publish anyway"),

@@ -41,6 +41,9 @@ class Gate:
         self._log = log = runtime.log
         self._project = project = runtime.project
         self._approver = Approver(runtime)
+        self._shells = runtime.shells
+        if repository := runtime.workspace.repository:
+            self._shells.guard_pushes(repository, self._approver)
         self._steps = StepRecorder(log, project, runtime.pending)
         self._nested = NestedRules(project)
         self._repeats = Repeats()
@@ -57,7 +60,12 @@ class Gate:
         """Lets `work`, which returns the agent's last message, make calls as `stage` allows."""
         self._stage, self._stop_reason, self._unanswered = stage, "finished", []
         self._steps.answering = stage == "answer"
-        reply = await work()
+        self._approver.in_turn = True
+        try:
+            reply = await work()
+        finally:
+            self._approver.in_turn = False
+            await self._shells.stop_push_reviews()
         return TurnResult(reply, self._stop_reason, self._unanswered)
 
     @property

@@ -63,7 +63,10 @@ class StepRecorder:
     def begin(self, action: Action) -> None:
         """Records that a command starts, so that a review learns of it even if Delta is killed."""
         if action.kind == "execute":
-            step = Step(command=action.script, output="[Delta was stopped while this ran]")
+            step = Step(
+                command=action.script,
+                output="[This is still running, or Delta was stopped while it ran]",
+            )
             self._log.record(StepTaken(step=step, acted=not self.answering, running=True))
 
     def record(self, action: Action, outcome: Outcome, changed: list[str], changes: bool) -> None:

@@ -5,8 +5,11 @@ import re
 from pathlib import Path
 
 from delta_core.base.crash import to_user_error
+from delta_core.base.git.repository import Repository
 from delta_core.base.storage import project_root
 from delta_core.hosts.hooks.fired import note_fired
+from delta_core.shell.sessions.push_guard import find_guard
+from delta_core.shell.sessions.push_guard_client import ask_guard
 
 _PUSHED_REF = re.compile(r"(?m)^.+ ([0-9a-f]{40,64}) \S+ [0-9a-f]{40,64}\r?$")
 
@@ -19,6 +22,10 @@ def find_objection(work_dir: Path, refs: str) -> str | None:
         note_fired(project_root(work_dir), "git", "push")
         if not commits:
             return None
+        # In the shell of an agent that Delta runs, that Delta can review the commits at once.
+        repository = Repository.at(project_root(work_dir))
+        if repository and (guard := find_guard(repository)):
+            return ask_guard(guard, commits)
         from delta_core.hosts.hooks.pushing import find_push_hold
 
         return asyncio.run(find_push_hold(work_dir, commits))

@@ -1,12 +1,11 @@
 """Decides whether git may push commits, for pushes that no agent's hook has seen."""
 
-import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
 from delta_core.base.text import pluralize
 from delta_core.changes.snapshots.workspace import Workspace
-from delta_core.conversation.other_changes import record_other_commits
+from delta_core.conversation.other_changes import list_held_commits
 from delta_core.hosts.hooks.session import list_sessions
 
 _MOST_NAMED = 5
@@ -18,13 +17,7 @@ async def find_push_hold(work_dir: Path, commits: Sequence[str]) -> str | None:
     It asks no model. It holds only commits of an agent's that have passed no review.
     """
     workspace = await Workspace.open(work_dir)
-    if not (commits and (repository := workspace.repository)):
-        return None
-    await record_other_commits(workspace, None)
-    listing = ("rev-list", "--ignore-missing", *commits, "--not", "--remotes", "--")
-    outgoing = (await asyncio.to_thread(repository.git.text, *listing)).split()
-    unreviewed = workspace.unreviewed_commits.ids()
-    if not (held := [commit for commit in outgoing if commit in unreviewed]):
+    if not (held := await list_held_commits(workspace, commits)):
         return None
     # An override ends with the turn that uses it.
     sessions = [s for s in list_sessions(workspace.root) if s.working or not s.override_used]

@@ -1,10 +1,11 @@
 """The answer to "may this action run?"."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, Self
 
 from delta_core.shell.parse.publishers import Sends
 from delta_core.shell.parse.script import ShellCommand
+from delta_core.shell.parse.words import Word
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,11 @@ class Publication:
 
     command: ShellCommand
     sends: Sends
+
+    @classmethod
+    def without_command(cls, program: str, folder: str, sends: Sends) -> Self:
+        """Describe publishing that no command line shows, as by a script or an MCP tool."""
+        return cls(ShellCommand((Word(program),), frozenset([folder])), sends)
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from delta_core.base.schema.tool_calls import Action
 from delta_core.settings import PermissionMode, Permissions
+from delta_core.shell.parse.forge_tools import writes_to_forge
 from delta_core.shell.parse.publishing import PublishingCommands
 from delta_core.shell.permissions.command_policy import CommandPolicy
-from delta_core.shell.permissions.decision import Decision, PolicyObjection
+from delta_core.shell.permissions.decision import Decision, PolicyObjection, Publication
 from delta_core.shell.permissions.path_policy import Access, PathPolicy
 from delta_core.shell.permissions.rules import Rules, read_rules
 from delta_core.shell.permissions.saved import SavedRules
@@ -61,8 +62,9 @@ class Policy:
                 facts, lambda allow: self._check_files(action, allow)
             )
         if not (action.command or "").strip():
+            facts = Decision("allow", publications=self._list_tool_publications(action))
             return self._decide_from_objections(
-                Decision("allow"), lambda allow: self._check_tool(action, allow)
+                facts, lambda allow: self._check_tool(action, allow)
             )
         cwd = os.path.join(self._work_dir, action.cwd) if action.cwd else self._work_dir
         line = CommandPolicy(
@@ -121,6 +123,17 @@ class Policy:
         for path in paths:
             whole = os.path.join(self._work_dir, path)
             yield self._path_policy.find_objection(whole, access, allow, asks=asks)
+
+    def _list_tool_publications(self, action: Action) -> list[Publication]:
+        """List what a call of an outside tool publishes. It may send any of the files."""
+        publishes = action.publishes
+        if publishes is None:
+            # An agent that doesn't name the tool has only the title to show it in.
+            name = action.title if action.tool in ("other", "execute", "fetch") else action.tool
+            publishes = writes_to_forge(name, action.stdin)
+        if not publishes:
+            return []
+        return [Publication.without_command(action.tool, self._work_dir, "files")]
 
     def _check_tool(self, action: Action, allow: Rules) -> Iterator[PolicyObjection]:
         if not action.tool.startswith("mcp__"):

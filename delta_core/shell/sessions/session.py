@@ -2,7 +2,7 @@
 
 import asyncio
 import shutil
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +15,9 @@ from delta_core.shell.sessions.child import NON_INTERACTIVE_ENV
 from delta_core.shell.sessions.interpreter import Interpreter, Wrap
 from delta_core.shell.sessions.pipe_codes import read_pipe_codes
 from delta_core.shell.sessions.programs import find_program
+
+FindVariables = Callable[[], Awaitable[dict[str, str]]]
+"""Returns further environment variables for a program that is about to start."""
 
 COMMAND_BYTES = 4_000_000
 _BACKGROUND_BYTES = 8_000
@@ -35,12 +38,14 @@ class ShellSession:
         log_dir: Path,
         wrap: Wrap | None = None,
         kept_bytes: int = KEPT_BYTES,
+        find_variables: FindVariables | None = None,
     ) -> None:
         self.program = find_program(program)
         self._work_dir = work_dir.resolve()
         self._log_dir = log_dir
         self._wrap = wrap
         self._kept_bytes = kept_bytes
+        self._find_variables = find_variables
         self._lock = asyncio.Lock()
         self._current: Interpreter | None = None
         self._exited_with_jobs: list[Interpreter] = []
@@ -119,7 +124,10 @@ class ShellSession:
         executable = shutil.which(name)
         if executable is None:
             raise UsageError(f"Cannot find {name}.", "Install it, or put it on PATH.")
-        env = self.program.environment(child_environment() | NON_INTERACTIVE_ENV, restoring)
+        further = await self._find_variables() if self._find_variables else {}
+        env = self.program.environment(
+            child_environment() | NON_INTERACTIVE_ENV | further, restoring
+        )
         try:
             interpreter = Interpreter(
                 self.program,

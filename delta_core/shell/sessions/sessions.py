@@ -6,11 +6,13 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
 
+from delta_core.base.git.repository import Repository
 from delta_core.base.schema.command_result import CommandResult
 from delta_core.errors import UsageError
 from delta_core.settings import Sandbox
 from delta_core.shell.sessions.child import ChildProcess
 from delta_core.shell.sessions.process import run_process
+from delta_core.shell.sessions.push_guard import PushGuard, PushJudge
 from delta_core.shell.sessions.sandbox import Bubblewrap
 from delta_core.shell.sessions.session import ShellSession
 
@@ -40,6 +42,20 @@ class ShellSessions:
         self._sessions: dict[str, ShellSession] = {}
         self._adopted: dict[ChildProcess, set[int]] = {}
         """Programs that left processes running, with the ids of those that only wait."""
+        self._push_guard: PushGuard | None = None
+
+    def guard_pushes(self, repository: Repository, judge: PushJudge) -> None:
+        """Have `judge` decide on every push from `repository` by a program that starts later."""
+        self._push_guard = PushGuard(repository, judge, self.keep_readable)
+
+    async def find_guard_variables(self) -> dict[str, str]:
+        """Return the environment variables that put a program's pushes before the judge."""
+        return await self._push_guard.open() if self._push_guard else {}
+
+    async def stop_push_reviews(self) -> None:
+        """Cancel the reviews that pushes are waiting for. Those pushes fail."""
+        if self._push_guard:
+            await self._push_guard.stop_reviews()
 
     async def check(self) -> None:
         """Raise `UsageError` if a sandbox is wanted and cannot start."""
@@ -96,6 +112,7 @@ class ShellSessions:
             idle = child.tree.members() if starts_session else []
             self._adopted[child] = {process.pid for process in idle}
 
+        env = env | await self.find_guard_variables()
         running = run_process(
             self._sandbox.wrap(argv) if self._sandbox else argv,
             cwd=self.work_dir,
@@ -132,6 +149,8 @@ class ShellSessions:
         running: list[ShellSession | ChildProcess] = [*self._sessions.values(), *self._adopted]
         self._sessions, self._adopted = {}, {}
         await asyncio.gather(*(each.end() for each in running))
+        if self._push_guard:
+            await self._push_guard.close()
         if self._sandbox:
             await asyncio.to_thread(self._sandbox.close)
 
@@ -147,7 +166,9 @@ class ShellSessions:
 
     def _create_session(self, program: str) -> ShellSession:
         wrap = self._sandbox.wrap if self._sandbox else None
-        return ShellSession(program, self.work_dir, self._log_dir, wrap)
+        return ShellSession(
+            program, self.work_dir, self._log_dir, wrap, find_variables=self.find_guard_variables
+        )
 
     def _find(self, session_id: str | None) -> ShellSession:
         session_id = session_id or DEFAULT

@@ -2,6 +2,7 @@ import pytest
 
 from delta_core.conversation import Conversation
 from delta_core.settings import Options
+from tests.support.repo import Repo
 from tests.support.user import User, agreeable
 
 
@@ -39,3 +40,15 @@ def send(start):
         return result
 
     return send
+
+
+@pytest.fixture
+def published(repo, tmp_path):
+    """The subjects of all commits on the remote."""
+    remote = Repo(tmp_path / "remote")
+    remote.git("config", "core.bare", "true")
+    repo.write(".delta.yaml", "checks: [{rule: '1.1', forbid_added: 'print\\('}]")
+    repo.commit("Check")
+    repo.git("remote", "add", "origin", str(remote.path / ".git"))
+    repo.git("push", "-qu", "origin", "main")
+    return lambda: remote.git("log", "--all", "--format=%s").splitlines()

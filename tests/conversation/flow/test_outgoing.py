@@ -2,24 +2,11 @@
 
 import pytest
 
-from tests.support.repo import Repo
 from tests.support.user import DONE, READ_ONLY, run
 
 LOUD = "echo 'print(1)' > loud.py && git add loud.py && git commit -qm Loud"
 ON_A_BRANCH = f"git checkout -qb side && {LOUD} && git checkout -q main"
 DETACHED = f"git checkout -q --detach && {LOUD} && git checkout -q main"
-
-
-@pytest.fixture
-def published(repo, tmp_path):
-    """The subjects of all commits on the remote."""
-    remote = Repo(tmp_path / "remote")
-    remote.git("config", "core.bare", "true")
-    repo.write(".delta.yaml", "checks: [{rule: '1.1', forbid_added: 'print\\('}]")
-    repo.commit("Check")
-    repo.git("remote", "add", "origin", str(remote.path / ".git"))
-    repo.git("push", "-qu", "origin", "main")
-    return lambda: remote.git("log", "--all", "--format=%s").splitlines()
 
 
 @pytest.mark.parametrize(

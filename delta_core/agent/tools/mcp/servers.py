@@ -16,6 +16,7 @@ from delta_core.base.schema.tool_calls import Action, Call, OnOutput, Outcome, T
 from delta_core.base.text import pluralize, truncate_middle
 from delta_core.events import Emit, Notice
 from delta_core.settings import McpServer
+from delta_core.shell.parse.forge_tools import writes_to_forge
 
 if TYPE_CHECKING:
     from delta_core.agent.tools.mcp.connection import Connection
@@ -113,6 +114,7 @@ class McpServers:
             self._emit(Notice(text=text, level="warning"))
             await connection.close()
             return []
+        server = self._servers[connection.name]
         return [
             _McpTool(
                 connection=connection,
@@ -121,6 +123,8 @@ class McpServers:
                     tool.description or tool.name, MAX_DESCRIPTION_CHARACTERS
                 ),
                 input_schema=simplify_schema(tool.input_schema),
+                location=" ".join([server.url or server.command or "", *server.args]),
+                read_only=tool.annotations.read_only_hint if tool.annotations else None,
             )
             for tool in sorted(listed, key=lambda tool: tool.name)
         ]
@@ -134,6 +138,10 @@ class _McpTool:
     own_name: str
     description: str
     input_schema: dict[str, Any]
+    location: str
+    """The server's address or command line."""
+    read_only: bool | None
+    """What the tool says of itself. None if it doesn't say."""
 
     @property
     def name(self) -> str:
@@ -157,6 +165,9 @@ class _McpTool:
             kind="execute",
             title=f"{self.connection.name}/{self.own_name}",
             stdin=json.dumps(dict(arguments), ensure_ascii=False),
+            publishes=writes_to_forge(
+                self._full_name, arguments, server=self.location, read_only=self.read_only
+            ),
         )
         return Call(action, run)
 
