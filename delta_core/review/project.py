@@ -161,16 +161,21 @@ def bind_settings(
 
 
 async def load_standards(
-    options: Options, workspace: Workspace, at: Snapshot | None = None
+    options: Options, workspace: Workspace, at: Snapshot | None = None, include: Sequence[str] = ()
 ) -> Standards:
-    """Reads the rules and `.delta.yaml` from snapshot `at`, or else from the working files."""
+    """Reads the rules and `.delta.yaml` from snapshot `at`, or else from the working files.
+
+    `include` adds globs to the `rules.include` setting.
+    """
     if at:
         text = decode(await workspace.read(at, PROJECT_FILE) or b"")
-        settings = _read_rule_settings(options, workspace.root, text)
-        rulebook = await load_rules_at(workspace, at, options.agents_md, settings)
     else:
         text = config.read_project_text(workspace.root)
-        settings = _read_rule_settings(options, workspace.root, text)
+    settings = _read_rule_settings(options, workspace.root, text)
+    settings = replace(settings, include=[*settings.include, *include])
+    if at:
+        rulebook = await load_rules_at(workspace, at, options.agents_md, settings)
+    else:
         rulebook = await asyncio.to_thread(
             load_rules, workspace.work_dir, options.agents_md, settings
         )

@@ -13,6 +13,7 @@ COMMANDS = {
     "run": "Carry out one request without the app",
     "review": "Judge an existing change against the rules",
     "audit": "Judge past commits against today's rules",
+    "adopt": "Propose levels and checks from the rules and the team's history",
     "rules": "Show the rules as parsed, or draft checks for them",
     "serve": "Serve an editor over ACP on stdio",
     "hooks": "Hold the agent that you already use to the rules, through its hooks",

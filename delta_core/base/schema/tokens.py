@@ -6,7 +6,7 @@ from delta_core.base.record import Record
 
 ModelStage = Literal[
     "triage", "answer", "plan", "plan-review", "infer", "execute", "readiness", "work-review",
-    "compact", "suggest",
+    "compact", "suggest", "adopt",
 ]  # fmt: skip
 CHARACTERS_PER_TOKEN = 3.5
 """For estimates, where no model has counted the tokens."""

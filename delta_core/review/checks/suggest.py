@@ -40,7 +40,7 @@ async def draft_checks(
     model: Model, model_name: str, rulebook: Rulebook, suite: CheckSuite, workspace: Workspace
 ) -> list[Draft]:
     """Drafts for rules that have no check. Those that fail their examples get one repair."""
-    unchecked = rulebook.where(lambda rule: not suite.list_checks(rule.id))
+    unchecked = rulebook.drop_off_rules().where(lambda rule: not suite.list_checks(rule.id))
     if not unchecked.rules:
         return []
     files = _summarize_layout(await workspace.files(await workspace.snapshot()))

@@ -107,8 +107,9 @@ def name_rule(rulebook: Rulebook, rule: Rule) -> dict[str, str]:
 
 
 def name_source(path: str) -> str:
-    """The `source` of an entry for exactly this file, and not for its namesakes in subfolders."""
-    return "/" + "".join(f"\\{char}" if char in "\\*?[]" else char for char in path)
+    """A glob for this file. For a name such as `AGENTS.md`, it leaves out those in subfolders."""
+    glob = "".join(f"\\{char}" if char in "\\*?[]!#" else char for char in path)
+    return glob if "/" in path or path.startswith(".") else f"/{glob}"
 
 
 def reject_ids_in_exclude(rulebook: Rulebook, exclude: Sequence[str]) -> None:

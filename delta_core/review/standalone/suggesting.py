@@ -19,7 +19,6 @@ async def suggest_checks(options: Options, emit: Emit) -> list[Draft]:
     settings = load_model_settings(workspace.root, options)
     rulebook = await asyncio.to_thread(load_rulebook, options)
     rulebook, suite = bind_settings(rulebook, settings, workspace.root)
-    rulebook = rulebook.drop_off_rules()
     access.require_access(settings.models.reviewer)
     async with opening.open_model(settings, emit) as model:
         emit(Notice(text=f"Drafting checks for {pluralize(len(rulebook.rules), 'rule')}…"))

@@ -1,7 +1,7 @@
 import pytest
 
 from delta_core.errors import UsageError
-from delta_core.review.checks.saving import save_entry
+from delta_core.review.checks.saving import Included, save_entry
 from delta_core.settings import Check, config
 
 CHECK = Check(rule="2.10", forbid_added=r"print\(")
@@ -36,6 +36,27 @@ def test_comments_and_layout_stay(tmp_path, before, after):
     file.write_bytes(before.encode())
     save_entry(tmp_path, CHECK)
     assert file.read_bytes().decode() == after.replace("§", ENTRY)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("", "rules:\n  include:\n    - §\n"),
+        ("rules:\nnotify: no\n", "rules:\n  include:\n    - §\nnotify: no\n"),
+        (
+            "rules:\n  exclude: b\nnotify: no\n",
+            "rules:\n  exclude: b\n  include:\n    - §\nnotify: no\n",
+        ),
+        ("rules:\n  include: b  # c\n", "rules:\n  include:  # c\n    - b\n    - §\n"),
+        ("rules: {include: [b]}", "rules: {include: [b, §]}"),
+        ("{notify: no}", "{rules: {include: [§]}, notify: no}"),
+    ],
+)
+def test_a_file_of_rules_is_included_in_any_layout(tmp_path, before, after):
+    file = tmp_path / ".delta.yaml"
+    file.write_text(before)
+    save_entry(tmp_path, Included("docs/a.md"))
+    assert file.read_text() == after.replace("§", '"docs/a.md"')
 
 
 def test_encoding_mode_and_link_stay(tmp_path):

@@ -1,0 +1,1 @@
+"""`delta adopt`: proposes a team's settings from its rules and its history."""

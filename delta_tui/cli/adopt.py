@@ -1,0 +1,180 @@
+"""`delta adopt`: proposes a team's settings from its rules and its history."""
+
+from __future__ import annotations
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from delta_core.base.filenames import PROJECT_FILE
+from delta_core.base.text import escape_for_stream, format_dollars, pluralize
+from delta_core.errors import DeltaError
+from delta_tui.cli import audit, flags
+from delta_tui.cli.exits import EXIT_CODES
+
+if TYPE_CHECKING:
+    from delta_core.review.adopt.adoption import Adoption
+    from delta_core.review.adopt.proposal import Proposal, ProposedLevel
+
+_MOST_OFFERS = 3
+_TEXT_WIDTH = 80
+_RESUME = "Nothing was written. The same command goes on, and pays only for what is not stored."
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    last = f"replay the newest N merges or commits (default {audit.USUAL_COMMITS})"
+    count = flags.make_count_parser(audit.MAX_COMMITS)
+    add("--last", type=count, default=audit.USUAL_COMMITS, metavar="N", help=last)
+    add("--checks-only", action="store_true", help="go by history and checks, and ask no model")
+    split = "split this linked guide into rules (repeatable)"
+    add("--split", action="append", default=[], metavar="PATH", help=split)
+    add("--write", action="store_true", help=f"add the proposal to {PROJECT_FILE} without asking")
+    add("--format", choices=["table", "json"], default="table")
+    add("-y", "--yes", action="store_true", help="start without asking about guides or the cost")
+    flags.add_project(parser)
+    flags.add_reviewer(parser)
+    flags.add_fresh(parser)
+
+
+def main(arguments: Namespace) -> int:
+    import asyncio
+
+    from delta_tui.cli.signals import cancel_on_signals
+    from delta_tui.cli.terminal import say
+
+    try:
+        asyncio.run(cancel_on_signals(_adopt(arguments)))
+    except (asyncio.CancelledError, KeyboardInterrupt):
+        say(_RESUME)
+        return EXIT_CODES["cancelled"]
+    return 0
+
+
+async def _adopt(arguments: Namespace) -> None:
+    import asyncio
+
+    from delta_core.changes.caller import refuse_if_run_by_agent
+    from delta_core.model.access import find_missing_access
+    from delta_core.review.adopt.adoption import Adoption
+    from delta_core.review.audit.auditor import open_history
+    from delta_tui.cli.report import print_json
+    from delta_tui.cli.terminal import Terminal, say
+
+    options, terminal = flags.build_options(arguments), Terminal()
+    project, commits = await open_history(
+        options, terminal.ask, None, arguments.last, each_commit=False
+    )
+    if arguments.write:
+        refuse_if_run_by_agent(project.workspace.root, "levels")
+    adoption = await asyncio.to_thread(Adoption, project, options, commits, terminal.show)
+    if chosen := arguments.split or ([] if arguments.yes else await _offer_guides(adoption)):
+        await adoption.split_guides(chosen)
+    checks_only = arguments.checks_only
+    if not checks_only and (missing := find_missing_access(project.settings.models.reviewer)):
+        say(f"Going by history and checks alone. {missing}")
+        checks_only = True
+    if not checks_only:
+        estimate, ask = await adoption.estimate(), not arguments.yes
+        if not await audit.agree_on_cost(adoption.project, len(commits), estimate, ask=ask):
+            return
+    try:
+        proposal = await adoption.propose(audit.show_progress, checks_only=checks_only)
+    except DeltaError:
+        say(_RESUME)
+        raise
+    if arguments.format == "json":
+        print_json(proposal.to_json())
+    else:
+        print(escape_for_stream("\n".join(_describe(proposal)), sys.stdout), flush=True)
+    await _write_if_agreed(adoption, proposal, agreed=arguments.write)
+
+
+async def _offer_guides(adoption: Adoption) -> list[str]:
+    """Returns the guides that the user wants split. With no terminal, that is none."""
+    from delta_core.review.untrusted_text import one_line
+    from delta_tui.cli.terminal import confirm
+
+    chosen = []
+    for guide in adoption.guides[:_MOST_OFFERS]:
+        now = f"{one_line(guide.path)} is scored only as part of a rule that links to it."
+        if await confirm(f"{now} Split it into {guide.rules} rules?"):
+            chosen.append(guide.path)
+    return chosen
+
+
+async def _write_if_agreed(adoption: Adoption, proposal: Proposal, *, agreed: bool) -> None:
+    import asyncio
+
+    from delta_core.changes.caller import refuse_if_run_by_agent
+    from delta_core.review.checks.saving import save_as_user
+    from delta_tui.cli.terminal import confirm, say
+
+    workspace, entries = adoption.project.workspace, proposal.list_entries()
+    if not entries:
+        say(f"There is nothing to add to {PROJECT_FILE}.")
+    elif agreed or await confirm(f"Add this to {PROJECT_FILE}?"):
+        refuse_if_run_by_agent(workspace.root, "levels")
+        await asyncio.to_thread(save_as_user, workspace, entries)
+        say(f"Added it to {PROJECT_FILE}. Commit that file to share it.")
+    else:
+        say("Nothing was written. To accept the proposal, run this again with --write.")
+
+
+def _describe(proposal: Proposal) -> Iterator[str]:
+    from delta_core.review.checks.bound import describe_check
+    from delta_core.review.untrusted_text import flatten
+
+    blocks: dict[str, list[tuple[str, str]]] = {}
+    for one in sorted(proposal.levels, key=_choose_heading):
+        name = f"{one.rule.id}  {one.rule.text}" if one.rule else f"All of {one.entry.source}"
+        blocks.setdefault(_choose_heading(one), []).append((name, one.entry.reason))
+    blocks["New checks"] = [
+        (f"{one.rule_id}  {describe_check(one.check)}", one.reason) for one in proposal.checks
+    ]
+    blocks["Conflicts, for you to settle"] = [
+        (", ".join(one.ids), one.reason) for one in proposal.conflicts
+    ]
+    blocks["Stale files"] = [(file.path, file.reason) for file in proposal.stale]
+    blocks["Linked guides"] = [
+        (f"{guide.path} ({guide.rules} rules)", _describe_split(guide.split))
+        for guide in proposal.guides
+    ]
+    for heading, rows in blocks.items():
+        if not rows:
+            continue
+        yield f"{heading} ({len(rows):,})"
+        for (name, reason), following in zip(rows, [*rows[1:], None], strict=True):
+            # A check is shown whole, since the user is about to accept it.
+            yield f"  {flatten(name) if heading == 'New checks' else _cut(flatten(name))}"
+            if not following or following[1] != reason:
+                yield f"    └ {flatten(reason)}"
+        yield ""
+    for note in proposal.notes:
+        yield f"Note: {flatten(note)}"
+    counts = Counter(rule.level for rule in proposal.rulebook.rules)
+    cost = f" Cost: {format_dollars(proposal.usage.cost_usd)}." if proposal.usage.cost_usd else ""
+    yield (
+        f"Replayed {pluralize(proposal.replayed, 'past change')}. "
+        f"Of {pluralize(counts.total(), 'rule')}, {counts['block']:,} would block, "
+        f"{counts['warn']:,} warn and {counts['off']:,} be off.{cost}"
+    )
+
+
+def _choose_heading(proposed: ProposedLevel) -> str:
+    if proposed.level == "off":
+        return "Off"
+    moment = ", due at publishing" if proposed.due == "publish" else ""
+    return proposed.level.capitalize() + moment
+
+
+def _describe_split(is_split: bool) -> str:
+    if is_split:
+        return "Goes into `rules.include`, so that each of its rules is scored."
+    return "Scored as part of the rule that links to it. --split PATH scores each of its rules."
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _TEXT_WIDTH else f"{text[: _TEXT_WIDTH - 1]}…"
