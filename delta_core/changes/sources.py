@@ -22,6 +22,7 @@ from delta_core.changes.snapshots.trees import parse_differences
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.errors import UsageError
 
+_UNSHALLOW = "Run `git fetch --unshallow`, or check out with fetch-depth 0."
 _MERGING = "A merge is in progress, and what it brings from the other side is left out."
 
 
@@ -89,9 +90,10 @@ class Staged(WorkingTree):
     """What `git commit` would record."""
 
     def _change(self) -> ChangeSet:
-        return self._between(*self._read_snapshots())
+        return self._between(*self.read_snapshots())
 
-    def _read_snapshots(self) -> tuple[Snapshot, Snapshot]:
+    def read_snapshots(self) -> tuple[Snapshot, Snapshot]:
+        """Blocks. Returns the files of HEAD, and those that a commit would have."""
         repository = _require_repository(self._workspace, "--staged")
         git = repository.git
         if index := _find_hook_index(repository):
@@ -108,7 +110,7 @@ class Staged(WorkingTree):
     @asynccontextmanager
     async def checkout(self) -> AsyncIterator[Path]:
         """A copy of the staged files. What checks write there is thrown away."""
-        _, staged = await asyncio.to_thread(self._read_snapshots)
+        _, staged = await asyncio.to_thread(self.read_snapshots)
         async with check_out_copy(self._workspace, staged.tree) as folder:
             yield folder
 
@@ -116,38 +118,47 @@ class Staged(WorkingTree):
 class Branch(WorkingTree):
     """The commits and working files since HEAD left another branch."""
 
-    def __init__(self, workspace: Workspace, ref: str) -> None:
+    def __init__(self, workspace: Workspace, ref: str, end: str = "HEAD") -> None:
         """Blocks. Use `open`."""
         super().__init__(workspace)
         self._repository = repository = _require_repository(workspace, "--base")
-        tip = repository.resolve(ref)
-        if not tip:
-            raise UsageError(
-                f"There is no branch or commit called {ref}.",
-                "Check the name, or fetch it: in CI, check out with fetch-depth 0.",
-            )
-        fork = repository.merge_base(tip, "HEAD")
+        self.base = ref
+        """The name of the branch whose rules hold."""
+        self._tip = _require_commit(repository, ref)
+        self._others = [self._tip]
+        self._notes: list[str] = []
+        fork = repository.merge_base(self._tip, end)
         if not fork:
             shallow = repository.is_shallow
             raise UsageError(
-                f"HEAD and {ref} share no commit{' in this shallow clone' if shallow else ''}.",
-                "Run `git fetch --unshallow`, or check out with fetch-depth 0."
-                if shallow
-                else "Name a branch that this one started from.",
+                f"{end} and {ref} share no commit{' in this shallow clone' if shallow else ''}.",
+                _UNSHALLOW if shallow else "Name a branch that this one started from.",
             )
-        self._tip, self._fork = tip, fork
+        self._fork = fork
+        self._follow_upstream(end)
 
     @classmethod
     async def open(cls, workspace: Workspace, ref: str) -> "Branch":
         """The change since HEAD left `ref`. Raises UsageError if the two share no commit."""
         return await asyncio.to_thread(cls, workspace, ref)
 
+    def _follow_upstream(self, end: str) -> None:
+        """Compares with the remote's branch if the change began there, ahead of the local one."""
+        repository = self._repository
+        upstream = _find_upstream(repository, self.base)
+        tip = repository.resolve(upstream) if upstream else None
+        fork = repository.merge_base(tip, end) if tip else None
+        if upstream and tip and fork and repository.revisions([fork], [self._tip], "-1"):
+            self._notes.append(f"{self.base} is behind {upstream}, which was used in its place.")
+            self.base, self._tip, self._fork = upstream, tip, fork
+            self._others.append(tip)
+
     async def tip(self) -> Snapshot:
         """The files as the other branch has them now."""
         return await asyncio.to_thread(self._at, self._tip)
 
     def _base(self) -> Snapshot:
-        return self._at(self._fork)
+        return self._at(self._fork or None)
 
     def _list_merged_commits(self, repository: Repository) -> list[str]:
         """Only those that the other branch has. The rest are about to join this branch's change."""
@@ -158,14 +169,114 @@ class Branch(WorkingTree):
         ]
 
     def _change(self) -> ChangeSet:
-        change = super()._change()
-        ids = self._repository.revisions([change.after.head or "HEAD"], [self._tip], "--reverse")
+        return self._add_commits(super()._change())
+
+    def _add_commits(self, change: ChangeSet) -> ChangeSet:
+        ids = self._repository.revisions([change.after.head or "HEAD"], self._others, "--reverse")
         commits = read_commits(self._workspace.trees, self._repository, ids, copy=False)
         change.commits = summarize_commits(commits)
         change.transient = find_transient_edits(
             self._workspace, commits, change.files, change.before.tree
         )
+        # A note would make an empty change into one that needs a review.
+        if not change.empty:
+            change.notes += self._notes
         return change
+
+
+class CommitRange(Branch):
+    """The commits from where `end` left another branch. The working files play no part."""
+
+    def __init__(self, workspace: Workspace, ref: str, end: str) -> None:
+        """Blocks."""
+        repository = _require_repository(workspace, "--staged")
+        commit = _require_commit(repository, end)
+        super().__init__(workspace, ref, end)
+        head, branch = repository.position()
+        self._end = self._at(commit, branch if commit == head else None)
+
+    def _change(self) -> ChangeSet:
+        before = self._base()
+        files, notes = self._workspace.differ.between(before.tree, self._end.tree)
+        return self._add_commits(
+            ChangeSet(before=before, after=self._end, files=files, notes=notes)
+        )
+
+    @asynccontextmanager
+    async def checkout(self) -> AsyncIterator[Path]:
+        """A copy of the last commit's files. What checks write there is thrown away."""
+        async with check_out_copy(self._workspace, self._end.tree) as folder:
+            yield folder
+
+
+class CurrentBranch(Branch):
+    """The branch against the default one, or its last commit if the default branch has them all."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        """Blocks."""
+        repository = _require_repository(workspace, "--staged")
+        super().__init__(workspace, _find_default_branch(repository))
+        what = f"the branch was reviewed against {self.base}"
+        if self._fork == repository.resolve("HEAD"):
+            parent = repository.resolve("HEAD^")
+            if not parent and repository.is_shallow:
+                raise UsageError("This shallow clone has no commit to compare with.", _UNSHALLOW)
+            self._fork, self._others = parent or "", [parent] if parent else []
+            what = "the last commit was reviewed"
+        self._notes.append(f"Nothing is staged, so {what}.")
+
+
+def open_for_pre_commit(workspace: Workspace) -> WorkingTree:
+    """Blocks. Returns the change that the pre-commit program asks about."""
+    start, end = os.environ.get("PRE_COMMIT_FROM_REF"), os.environ.get("PRE_COMMIT_TO_REF")
+    if start:
+        return CommitRange(workspace, start, end or "HEAD")
+    staged = Staged(workspace)
+    before, after = staged.read_snapshots()
+    repository = _require_repository(workspace, "--staged")
+    if before.tree != after.tree or not before.head or repository.merging:
+        return staged
+    return CurrentBranch(workspace)
+
+
+def _find_default_branch(repository: Repository) -> str:
+    def list_refs(*patterns: str) -> list[str]:
+        return repository.git.text("for-each-ref", "--format=%(refname:short)", *patterns).split()
+
+    heads = ("for-each-ref", "--format=%(symref:short)", "refs/remotes/*/HEAD")
+    usual = repository.git.text("config", "init.defaultBranch", ok=(0, 1)) or "main"
+    names = repository.git.text(*heads).split()
+    for name in dict.fromkeys([usual, "main", "master"]):
+        names += list_refs(f"refs/remotes/*/{name}") or list_refs(f"refs/heads/{name}")
+    if not names and not list_refs("refs/remotes") and len(local := list_refs("refs/heads")) == 1:
+        names = local
+    if not names:
+        raise UsageError(
+            "Nothing is staged, and there is no default branch to compare with.",
+            "Fetch it (in CI, check out with fetch-depth 0), or give pre-commit --from-ref and "
+            "--to-ref.",
+        )
+    return names[0]
+
+
+def _find_upstream(repository: Repository, name: str) -> str | None:
+    """The remote's branch of the same name, or None if `name` is no local branch or has none."""
+    name = name.removeprefix("refs/heads/")
+    layout = "--format=%(refname) %(upstream:short)"
+    for row in repository.git.text("for-each-ref", layout, f"refs/heads/{name}").splitlines():
+        ref, _, upstream = row.partition(" ")
+        if ref == f"refs/heads/{name}":
+            return upstream if upstream.endswith(f"/{name}") else f"origin/{name}"
+    return None
+
+
+def _require_commit(repository: Repository, name: str) -> str:
+    if not (commit := repository.resolve(name)):
+        raise UsageError(
+            f"There is no branch or commit called {name}.",
+            "Check the name, or fetch it: in CI, check out with fetch-depth 0.",
+        )
+    return commit
 
 
 def _require_repository(workspace: Workspace, flag: str) -> Repository:

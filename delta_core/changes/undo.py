@@ -143,6 +143,8 @@ def _add_diff(workspace: Workspace, plan: UndoPlan, going: Mapping[str, Differen
     room = _MAX_DIFF_LINES
     for file in files:
         file.uncertain = file.path in plan.uncertain
+        if is_secret_file(file.path) or is_secret_file(file.old_path or ""):
+            file.content, file.hunks = "secret", []
         size = 1 + sum(len(hunk.lines) for hunk in file.hunks)
         if size <= room:
             plan.diff.append(file)

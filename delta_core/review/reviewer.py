@@ -66,7 +66,9 @@ class Reviewer:
         rulebook = self._select_rules([*paths, self._work_dir])
         self._announce_start("plan", round, rulebook)
         known = self._announce_known("plan", rulebook, _convert_waivers(waivers))
-        evidence = build_plan_evidence(request, plan_yaml, context)
+        evidence = build_plan_evidence(
+            request, plan_yaml, context, self._workspace.secret_lines.mask
+        )
         topics = [request, plan_yaml]
         judged = await self._ask_judge(rulebook, known, evidence, topics, self._denials.hides)
         report = build_report("plan", rulebook, judged.results | known, notes=judged.notes)
@@ -92,7 +94,13 @@ class Reviewer:
         self, work: Work, change: ChangeSet, waivers: Mapping[str, str]
     ) -> Report:
         found = await inspect_work(
-            work, change, self._workspace, self._rulebook, self._suite, self._denials
+            work,
+            change,
+            self._workspace,
+            self._rulebook,
+            self._suite,
+            self._denials,
+            checks_only=not self._judge,
         )
         change, notes = found.change, found.notes
         rulebook = self._select_rules(change.paths)
@@ -109,7 +117,7 @@ class Reviewer:
             notes=notes,
             checks_only=self._judge is None,
             unsettled=any(check.changed_files for check in found.checks),
-            unseen=change.unseen,
+            unseen=found.shown.unseen,
         )
         report.files, report.snapshot = [file.path for file in change.files], change.after
         report.commits = [commit.id for commit in change.commits]
@@ -137,8 +145,7 @@ class Reviewer:
     ) -> Judgement:
         """Judges the rules that have no `known` result, with stored verdicts where they hold."""
         from delta_core.review.evidence.context.ranking import list_topics
-        from delta_core.review.evidence.evidence import build_work_evidence
-        from delta_core.review.evidence.facts import gather_facts
+        from delta_core.review.evidence.evidence import build_work_evidence, gather_facts
         from delta_core.review.judge.judge import Judgement
         from delta_core.review.judge.reuse import Reuse
 
@@ -206,7 +213,7 @@ class Reviewer:
         rulebook = merge_copies_for_review(rulebook, lambda i: bool(self._suite.list_checks(i)))
         mask = self._workspace.secret_lines.mask
         documents = {
-            path: "\n".join(map(mask, text.split("\n")))
+            path: mask(text)
             for path, text in rulebook.documents.items()
             if not self._denials.hides(path)
         }

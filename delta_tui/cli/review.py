@@ -60,19 +60,16 @@ def main(arguments: Namespace) -> int:
 async def _review_and_print(arguments: Namespace) -> Report:
     from delta_core.review.standalone.reviewing import review_existing
     from delta_core.review.standalone.rulings import Rulings
-    from delta_tui.cli.terminal import Terminal, say
+    from delta_tui.cli.terminal import Terminal
 
     waivers, terminal = flags.parse_reasons(arguments, "waive"), Terminal()
     reasons = {n: flags.parse_reasons(arguments, n) for n in ("never", "confirm", "dismiss")}
-    hooked = arguments.staged and os.environ.get("PRE_COMMIT") == "1"
-    # With --from-ref, pre-commit stages nothing, and asks about the commits since that one.
-    base = (os.environ.get("PRE_COMMIT_FROM_REF") or None) if hooked else arguments.base
     report, open_locator = await review_existing(
         flags.build_options(arguments),
         _Progress(terminal.show).show,
         terminal.ask,
-        staged=arguments.staged and base is None,
-        base=base,
+        staged=arguments.staged,
+        base=arguments.base,
         checks_only=arguments.checks_only,
         waivers=waivers,
         rulings=Rulings(**reasons, never_files=arguments.never_files),
@@ -83,11 +80,6 @@ async def _review_and_print(arguments: Namespace) -> Report:
         _print(report, arguments.format)
     if arguments.summary:
         _append_summary(report, arguments.summary)
-    if hooked and base is None and report.status == "empty":
-        say(
-            "warning: Nothing is staged, so no rule was checked. Delta judges changes, not whole "
-            "files: in CI, run `pre-commit run --from-ref BASE --to-ref HEAD`."
-        )
     return report
 
 

@@ -27,7 +27,8 @@ from delta_tui.render.row import Row
 
 _UNSHOWN = {
     "binary": "A binary file.",
-    "secret": "A file of secrets, so it is listed by name only.",
+    "secret": "It may hold secrets, so it is listed by name only.",
+    "generated": "A generated file.",
     "submodule": "A submodule.",
 }
 

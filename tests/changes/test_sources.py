@@ -35,14 +35,14 @@ async def test_hunks_renames_modes_and_encodings(repo):
     assert files["image"].content == "binary"
 
 
-async def test_secrets_are_named_only_under_a_new_name_too(repo):
+async def test_files_of_secrets_are_not_searched_under_a_new_name_either(repo):
     repo.write(".env", "TOKEN=one\n")
     repo.commit()
     repo.git("mv", ".env", "notes.txt")
     repo.write("my.key", "TOKEN=two\n")
     workspace = await Workspace.open(repo.path)
     change = await WorkingTree(workspace).change()
-    assert [(file.content, file.hunks) for file in change.files] == [("secret", [])] * 2
+    assert [file.path for file in change.files] == ["my.key", "notes.txt"]
     assert await workspace.search(change.after, "TOKEN") == []
 
 

@@ -169,7 +169,7 @@ def test_read_denials_hold(review, repo, api):
     repo.write(".delta.yaml", "permissions:\n  deny: ['read(private/**)']\n")
     repo.write("private/a.txt", "hidden-text\n")
     api.on(STAGE, verdicts())
-    assert review()[0] == 0
+    assert review()[0] == 4
     assert "hidden-text" not in api.seen()[0].text
 
 

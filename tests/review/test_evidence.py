@@ -56,8 +56,8 @@ async def test_the_reviewer_sees_the_whole_story(reviews, api):
         "claim, not evidence:\n<agent-claim>\n| All ok",
     ):
         assert part in text
-    assert "pinned-package" not in text and "made outside Delta" not in text
-    assert report.notes == ["Listed by name only: logo.png (binary), uv.lock (lock file)."]
+    assert "+pinned-package" in text and "made outside Delta" not in text
+    assert report.notes == ["Listed by name only: logo.png (binary)."]
 
 
 async def test_without_testimony_process_rules_do_not_apply(reviews, api):

@@ -15,9 +15,9 @@ STAGE = "work-review"
 def answer(reviews, api):
     """Reviews with one round of lookups, and returns what the second request adds to the first."""
 
-    async def answer(*entries, activity=None, **settings):
+    async def answer(*entries, activity=None, status="approved", **settings):
         api.on(STAGE, look(*entries), verdicts())
-        assert (await reviews.work(activity, **settings)).status == "approved"
+        assert (await reviews.work(activity, **settings)).status == status
         first, second = api.seen()
         return second.text.removeprefix(first.text)
 
@@ -89,8 +89,15 @@ async def test_secret_and_denied_files_never_reach_the_reviewer(reviews, api, an
     paths = [".env", "private/new.py", "./private/../.env", "moved.txt", "../outside", "/outside"]
     looks = [*({"read": path} for path in paths), {"search": "h.dden"}]
     told = Told(request="Go", steps=[Step(command="cat .env", exit_code=0, output="hidden-env")])
-    assert "No match." in await answer(*looks, activity=told, deny=["read(private/**)"])
+    found = await answer(*looks, activity=told, status="unreviewed", deny=["read(private/**)"])
+    assert "No match." in found
     assert "hidden-" not in api.seen()[-1].text and "private/new.py" in api.seen()[0].text
+
+
+@pytest.mark.parametrize("entry", [{"read": "kubeconfig"}, {"search": "token"}])
+async def test_an_unchanged_file_is_masked_whatever_its_name(reviews, answer, entry):
+    commit(reviews.repo, "kubeconfig", "user:\n  token: wombatstilts\n")
+    assert "token: [withheld: a value in kubeconfig]" in await answer(entry)
 
 
 async def test_a_search_cannot_spell_out_a_masked_value(reviews, answer):

@@ -26,15 +26,55 @@ def hook(repo, monkeypatch, capsys):
     return run
 
 
-def test_from_ref_reviews_the_commits_and_all_files_warns(hook, repo, monkeypatch):
+@pytest.fixture
+def violation(repo):
+    """A branch `work` whose first commit breaks a rule. It is checked out."""
     repo.write(".delta.yaml", NO_PRINT)
-    start = repo.commit()
+    repo.commit()
+    repo.git("checkout", "-qb", "work")
     repo.write("a.py", "print(1)\n")
     repo.commit()
-    code, err = hook()
-    assert code == 0 and "no rule was checked" in err
+    repo.write("b.py", "x = 1\n")
+    repo.commit()
+
+
+@pytest.mark.parametrize(
+    ("checkout", "start", "end", "code"),
+    [
+        ("work", "main", "HEAD", 1),
+        ("main", "main", "work", 1),
+        ("work", "work^", "work", 0),
+        ("work", "main", "main", 0),
+        ("work", "main", "missing", 2),
+    ],
+)
+def test_the_named_range_is_reviewed(
+    hook, repo, violation, monkeypatch, checkout, start, end, code
+):
+    repo.git("checkout", "-q", checkout)
     monkeypatch.setenv("PRE_COMMIT_FROM_REF", start)
+    monkeypatch.setenv("PRE_COMMIT_TO_REF", end)
+    assert hook()[0] == code
+
+
+def test_with_nothing_staged_the_branch_is_reviewed(hook, repo, violation):
     assert hook()[0] == 1
+    repo.write("c.py", "y = 2\n")
+    repo.git("add", "c.py")
+    assert hook()[0] == 0
+
+
+def test_on_the_default_branch_the_last_commit_is_reviewed(hook, repo):
+    repo.write(".delta.yaml", NO_PRINT)
+    repo.write("a.py", "print(1)\n")
+    repo.commit()
+    assert hook()[0] == 1
+
+
+def test_without_a_default_branch_nothing_passes(hook, repo, violation):
+    repo.git("branch", "-m", "main", "other")
+    code, err = hook()
+    assert code == 2 and "no default branch" in err
 
 
 @pytest.mark.parametrize(("name", "kept"), [("py_env-python3", False), (".venv", True)])

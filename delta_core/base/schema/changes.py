@@ -52,8 +52,10 @@ class FileChange(Record):
     old_path: str | None = None
     old_mode: str | None = None
     new_mode: str | None = None
-    content: Literal["text", "binary", "secret", "submodule"] = "text"
-    """Only text has hunks."""
+    content: Literal["text", "binary", "secret", "submodule", "generated"] = "text"
+    """Only text has hunks. A `secret` file is one that a deny rule keeps from the reviewer."""
+    remarks: list[str] = []
+    """What a reviewer is told beside the hunks, such as which lines were only moved."""
     hunks: list[Hunk] = []
     unread: bool = False
     """The file was too large or unreadable, so no snapshot has its content."""

@@ -9,6 +9,11 @@ from delta_core.changes.snapshots.disk import UNSTORED
 
 _IDENT = re.compile(rb"\$Id: [0-9a-f]{40,64} \$")
 _LFS_POINTER = re.compile(rb"version https://git-lfs\S+\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\n")
+_NOISE_CHARACTERS = r"\x00-\x08\x0e-\x1f\x7f\ufffd"
+_NOISE = f"[{_NOISE_CHARACTERS}]"
+_FEW_LETTERS = rf"[^{_NOISE_CHARACTERS}\n]{{0,15}}+"
+_BINARY_RUN = re.compile(rf"{_NOISE}(?:{_FEW_LETTERS}(?:\n++{_FEW_LETTERS})?{_NOISE})*+")
+"""Binary data, with the few readable characters that it holds by chance, but never a whole line."""
 _SOURCE_FILE = re.compile(
     r"\.(pyi?|ipynb|[cm]?[jt]sx?|vue|svelte|go|rs|java|kts?|scala|groovy|clj|cs|fs|swift|dart|zig"
     r"|[ch](pp|xx)?|cc|mm?|rb|php|p[lm]|lua|r|jl|exs?|erl|hs|ml|nim|(ba|z)?sh|ps1|sql|tf)$",
@@ -24,13 +29,32 @@ def is_code(path: str) -> bool:
 def as_text(data: bytes, path: str = "") -> str | None:
     """The text that the reviewer and the checks see, or None for a binary or unstored file.
 
-    Only the bytes decide, so that no git attribute can take a file out of review. If `path` names
-    a notebook, the text is its cells' source.
+    The bytes decide, so that no git attribute can take a file out of the checks. If `path` names
+    a notebook, the text is its cells' source. A script keeps its text around any binary data.
     """
-    if data.startswith(UNSTORED) or is_binary(text := decode(data)):
+    if data.startswith(UNSTORED):
         return None
+    text = decode(data)
+    if is_binary(text):
+        return _BINARY_RUN.sub(_name_binary_run, text) if _begins_as_text(text, path) else None
     text = (is_notebook(path) and render_notebook(text)) or text
     return text.replace("\0", "\u2400")
+
+
+def _begins_as_text(text: str, path: str) -> bool:
+    """Whether a file that is mostly binary could still be run, as a script with a payload can."""
+    first_noise = re.search(_NOISE, text)
+    lines = text[: first_noise.start() if first_noise else None].rpartition("\n")[0]
+    if text.startswith("#!") or (is_code(path) and re.search(r"\w\w", lines)):
+        return True
+    # Formats such as PDF have a header of text too, but it has no line of words.
+    return not text.startswith("%") and bool(re.search(r"[a-z]{2}[ (]\S+.{4}", lines))
+
+
+def _name_binary_run(run: re.Match[str]) -> str:
+    """The digest makes a diff show that the data has changed."""
+    digest = hashlib.sha256(run[0].encode(errors="replace")).hexdigest()[:8]
+    return f"[binary data: {len(run[0]):,} characters, digest {digest}]"
 
 
 def with_lf(data: bytes) -> bytes:

@@ -6,12 +6,13 @@ Delta runs no filter, so it recognises their results.
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from delta_core.base.git import file_names
 from delta_core.base.git.repository import Repository
+from delta_core.base.git.runner import Git
 from delta_core.changes.snapshots import content, disk
 from delta_core.changes.snapshots.scanner import Scan, Scanner
 from delta_core.changes.snapshots.trees import FOLDER, LINK, SUBMODULE, Difference, TreeEntry, Trees
@@ -123,25 +124,42 @@ class _Checkout:
 
     def _read_attributes(self, paths: list[str]) -> dict[str, dict[str, str]]:
         """As HEAD sets them, so that the change cannot explain itself away."""
-        folders = {"", *(folder for path in paths for folder in file_names.list_parents(path))}
-        with self._trees.store.scratch() as scratch:
-            for name in (f"{folder}.gitattributes" for folder in folders):
-                if (entry := self._trees.leaf(self._head, name)) and entry.is_file:
-                    file = Path(file_names.on_disk(scratch, name))
-                    file.parent.mkdir(parents=True, exist_ok=True)
-                    file.write_bytes(self._trees.store.read(entry.oid))
-            git = self._repository.git.using(
-                folder=scratch, GIT_WORK_TREE=scratch, GIT_INDEX_FILE=scratch / ".git"
-            )
-            output = git.run(
-                "check-attr", "-z", "--stdin", *_ATTRIBUTES, stdin=file_names.join(paths)
-            )
-        found: dict[str, dict[str, str]] = {path: {} for path in paths}
-        fields = iter(file_names.split(output))
-        for path, attribute, value in zip(fields, fields, fields, strict=True):
-            if value not in ("unspecified", "unset"):
-                found[path][attribute] = value
-        return found
+        return _read_attributes(self._trees, self._repository.git, self._head, paths, _ATTRIBUTES)
+
+
+def find_generated(trees: Trees, tree: str, paths: Sequence[str]) -> set[str]:
+    """The paths that the `.gitattributes` files in `tree` mark as generated."""
+    inside = [path for path in paths if not path.startswith("../")]
+    if not _find_attribute_files(trees, tree, inside):
+        return set()
+    git = trees.store.git.using("core.bare=false")
+    found = _read_attributes(trees, git, tree, inside, ("linguist-generated", "gitlab-generated"))
+    return {path for path, marks in found.items() if {"set", "true"} & set(marks.values())}
+
+
+def _find_attribute_files(trees: Trees, tree: str, paths: Sequence[str]) -> dict[str, TreeEntry]:
+    folders = {"", *(folder for path in paths for folder in file_names.list_parents(path))}
+    names = [f"{folder}.gitattributes" for folder in folders]
+    return {name: entry for name in names if (entry := trees.leaf(tree, name)) and entry.is_file}
+
+
+def _read_attributes(
+    trees: Trees, git: Git, tree: str, paths: Sequence[str], attributes: Sequence[str]
+) -> dict[str, dict[str, str]]:
+    """The values that the files in `tree`, and not those on disk, give to each path."""
+    with trees.store.scratch() as scratch:
+        for name, entry in _find_attribute_files(trees, tree, paths).items():
+            file = Path(file_names.on_disk(scratch, name))
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(trees.store.read(entry.oid))
+        git = git.using(folder=scratch, GIT_WORK_TREE=scratch, GIT_INDEX_FILE=scratch / ".git")
+        output = git.run("check-attr", "-z", "--stdin", *attributes, stdin=file_names.join(paths))
+    found: dict[str, dict[str, str]] = {path: {} for path in paths}
+    fields = iter(file_names.split(output))
+    for path, attribute, value in zip(fields, fields, fields, strict=True):
+        if value not in ("unspecified", "unset"):
+            found[path][attribute] = value
+    return found
 
 
 def find_converted(repository: Repository, paths: list[str]) -> set[str]:

@@ -18,7 +18,7 @@ _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)\S* @@ ?(.*)", re.DOTALL)
 
 
 class Differ:
-    """Builds the `FileChange`s between two trees, and withholds the lines of secret files."""
+    """Builds the `FileChange`s between two trees. Their lines are as they stand, unmasked."""
 
     def __init__(self, trees: Trees) -> None:
         self._trees = trees
@@ -63,9 +63,7 @@ class Differ:
             old_mode=old.mode if old else None,
             new_mode=new.mode if new else None,
         )
-        if self.is_secret(path, new) or self.is_secret(old_path or path, old):
-            file.content = "secret"
-        elif (file.new_mode or file.old_mode) == SUBMODULE:
+        if (file.new_mode or file.old_mode) == SUBMODULE:
             file.content = "submodule"
         return file
 

@@ -33,7 +33,7 @@ def search(
     glob: str | None,
     limit: int,
     hide: Callable[[str], bool],
-    mask: Callable[[str], str],
+    mask: Callable[[str, str], str],
 ) -> list[tuple[str, int, str]]:
     """The path, line number and text of up to `limit` matches, except in files to `hide`.
 
@@ -54,7 +54,7 @@ def search(
         for path, text in _read_texts(trees.store, ids):
             # Hiding and masking are slow, so they are kept for the few files that match.
             if find_columns(pattern, text, 1) and not hide(path):
-                yield path, mask(text)
+                yield path, mask(path, text)
             else:
                 yield path, ""
 

@@ -99,7 +99,8 @@ class Workspace:
 
         def learn() -> None:
             scan = self.scanner.scan(ignored=True)
-            self.secret_lines.learn(self.trees.paths(scan.snapshot.tree) + scan.ignored)
+            paths = self.trees.paths(scan.snapshot.tree) + scan.ignored
+            self.secret_lines.learn(paths, scan.ignored)
 
         await asyncio.to_thread(learn)
 
@@ -119,9 +120,7 @@ class Workspace:
         def hide(path: str) -> bool:
             return hides(path) or self.withholds(snapshot, path)
 
-        def mask(text: str) -> str:
-            return "\n".join(map(self.secret_lines.mask, text.split("\n")))
-
+        mask = self.secret_lines.mask_file
         return await asyncio.to_thread(
             search, self.trees, snapshot.tree, pattern, glob, limit, hide, mask
         )

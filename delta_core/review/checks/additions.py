@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import asyncio
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from delta_core.base.schema.changes import ChangeSet, FileChange, Snapshot
 from delta_core.base.schema.report import Finding
-from delta_core.base.secrets import is_secret_file, redact
+from delta_core.base.secret_shapes import mask_shapes
+from delta_core.base.secrets import is_secret_file
 from delta_core.base.text import replace_surrogates
 from delta_core.changes.snapshots.content import as_text
+from delta_core.review.checks.moves import find_moved_lines
 
 if TYPE_CHECKING:
     from delta_core.changes.snapshots.workspace import Workspace
@@ -30,11 +33,14 @@ class Addition:
     source: str = ""
     """The whole file, where a check parses it."""
     secret: bool = False
+    transient: bool = False
+    """Only a commit holds these lines, and the final files do not."""
+    mask: Callable[[str], str] = mask_shapes
 
     def make_finding(self, number: int) -> Finding:
         """A finding at line `number`. It quotes the line unless the file holds secrets."""
         hidden = self.secret or is_secret_file(self.path)
-        quote = "" if hidden else redact(self.lines[number].strip())[:_LONGEST_QUOTE]
+        quote = "" if hidden else self.mask(self.lines[number].strip())[:_LONGEST_QUOTE]
         return Finding(path=self.path, line=number, quote=replace_surrogates(quote), verified=True)
 
 
@@ -43,6 +49,7 @@ async def collect_additions(
 ) -> list[Addition]:
     """The added lines of each text file in the check's scope."""
     found = []
+    mask = workspace.secret_lines.mask
     for transient, files in ((False, change.files), (True, change.transient)):
         for file in files:
             if (
@@ -55,10 +62,41 @@ async def collect_additions(
                 continue
             if file.content == "text":
                 whole = bool(bound.code) and not transient
-                found.append(await _read_from_hunks(file, change, workspace, whole))
+                additions = [await _read_from_hunks(file, change, workspace, whole)]
             else:
-                found += await _read_from_content(file, change, workspace, transient)
+                additions = await _read_from_content(file, change, workspace, transient)
+            found += [replace(one, transient=transient, mask=mask) for one in additions]
     return found
+
+
+def drop_moved_lines(
+    added: Sequence[Addition],
+    bound: BoundCheck,
+    change: ChangeSet,
+    matches: Callable[[str], object] = bool,
+) -> list[Addition]:
+    """Returns `added` without the lines that were only moved or re-indented.
+
+    A line is old only if the check covered it where it was, and it `matches` as it was written
+    there. So a move into the check's scope, or an indent that the check forbids, still counts.
+    """
+    removed = []
+    for file in change.files:
+        path = (file.old_path or file.path).removeprefix(file.worktree)
+        if bound.covers(path) and (not bound.code or bound.code.may_read(path)):
+            lines = [_clean(line.text) for line in file.lines("removed")]
+            removed += [(file.path, text) for text in lines if matches(text)]
+    final = [addition for addition in added if not addition.transient]
+    # Each commit's version is compared with the old files by itself.
+    groups = [final, *([addition] for addition in added if addition.transient)]
+    kept = []
+    for group in groups:
+        places = [((one.path, n), text) for one in group for n, text in one.lines.items()]
+        moved = find_moved_lines(places, removed) if places else {}
+        for one in group:
+            new = {n: text for n, text in one.lines.items() if (one.path, n) not in moved}
+            kept.append(replace(one, lines=new))
+    return kept
 
 
 async def _read_from_hunks(

@@ -1,6 +1,7 @@
 """The checks that run no program. Each is a plain function of the change."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from delta_core.base import regexes
 from delta_core.base.filenames import PROJECT_FILE
@@ -9,10 +10,10 @@ from delta_core.base.regexes import compile_search
 from delta_core.base.schema.changes import ChangeSet, Commit
 from delta_core.base.schema.check_result import CheckResult
 from delta_core.base.schema.report import Finding
-from delta_core.base.secrets import redact
+from delta_core.base.secret_shapes import mask_shapes
 from delta_core.base.text import pluralize, truncate_middle
 from delta_core.review.checks import syntax
-from delta_core.review.checks.additions import Addition
+from delta_core.review.checks.additions import Addition, drop_moved_lines
 from delta_core.review.checks.bound import BoundCheck
 from delta_core.review.checks.matching import find_all
 from delta_core.review.checks.syntax import CodePattern
@@ -26,7 +27,7 @@ def evaluate(
     seconds = min(check.timeout, regexes.MAX_SECONDS)
     try:
         if check.forbid_added:
-            return _forbid_added(bound, added, check.forbid_added, seconds)
+            return _forbid_added(bound, change, added, check.forbid_added, seconds)
         if check.commit_subject:
             return _check_commit_subjects(bound, change.commits, check.commit_subject, seconds)
         if check.forbid_command:
@@ -38,7 +39,7 @@ def evaluate(
             "Simplify it: nested repeats such as (a+)+ are the usual cause.",
         )
     if bound.code:
-        return _forbid_code(bound, added, bound.code)
+        return _forbid_code(bound, drop_moved_lines(added, bound, change), bound.code)
     return _forbid_paths(bound, change) if check.forbid_paths else _require_changed(bound, change)
 
 
@@ -53,15 +54,19 @@ def find_matching_commands(expression: str, lines: Sequence[str], seconds: float
 
 
 def _forbid_added(
-    bound: BoundCheck, added: Sequence[Addition], expression: str, seconds: float
+    bound: BoundCheck, change: ChangeSet, added: Sequence[Addition], expression: str, seconds: float
 ) -> CheckResult:
     search = compile_search(expression, seconds)
-    findings = [
-        file.make_finding(number)
-        for file in added
-        for number, text in file.lines.items()
-        if search(text) and not _states_the_ban(bound, file.path, text)
-    ]
+    matching = []
+    for file in added:
+        lines = {number: text for number, text in file.lines.items() if search(text)}
+        if lines:
+            matching.append(replace(file, lines=lines))
+    findings = []
+    for file in drop_moved_lines(matching, bound, change, search) if matching else []:
+        for number, text in file.lines.items():
+            if not _states_the_ban(bound, file.path, text):
+                findings.append(file.make_finding(number))
     return _report_matches(bound, expression, findings) if added else bound.skip()
 
 
@@ -141,7 +146,10 @@ def _forbid_command(
         "failed",
         f"{pluralize(len(ran), 'command')} matched the forbidden `{expression}`.",
         "Do not run it again, and undo its effect where that is possible.",
-        [Finding(quote=truncate_middle(redact(command), 300), verified=True) for command in ran],
+        [
+            Finding(quote=truncate_middle(mask_shapes(command), 300), verified=True)
+            for command in ran
+        ],
     )
 
 

@@ -12,9 +12,8 @@ from delta_core.base.schema.activity import AgentActivity, Step
 from delta_core.base.schema.changes import ChangeSet, Snapshot
 from delta_core.base.schema.report import RuleResult
 from delta_core.base.schema.rulebook import Rulebook
-from delta_core.base.secrets import redact
 from delta_core.base.storage import private_dir, project_dir, report_write_errors, write_atomically
-from delta_core.base.text import decode, replace_surrogates
+from delta_core.base.text import replace_surrogates
 from delta_core.base.yamlfile import MAX_BYTES
 from delta_core.changes.snapshots.content import as_text
 from delta_core.changes.snapshots.workspace import Workspace
@@ -26,15 +25,6 @@ from delta_core.review.project import Project
 from delta_core.review.reviewers import make_denials
 
 _RELATED_CHARS = 200_000
-_CREDENTIAL = re.compile(
-    r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"
-    r"|\b(?:AKIA|ASIA|AIza|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-|[sr]k_live_)[\w-]{16,}"
-    r"|\beyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]+"
-    r"|(?<=:)[^\s:/@]{4,200}(?=@(?!sha256:)[\w.-]+[:/])",
-    re.DOTALL,
-)
-"""Private keys, the tokens of well-known services, and a password before a host and its port."""
-_URL_PASSWORD = re.compile(r"(://[^\s:/@]*:)[^\s/@]+(?=@(?!sha256:))")
 
 
 @dataclass(frozen=True)
@@ -144,19 +134,7 @@ def _collect_files(
 
 
 def _make_mask(workspace: Workspace) -> Callable[[str], str]:
-    """Masks more than a review does, because a case is kept and may be shared."""
-    known, values = workspace.secret_lines, list[str]()
-    for file in filter(Path.is_file, {workspace.root / path for path in known.known.values()}):
-        lines = filter(known.origin, decode(file.read_bytes()).split("\n"))
-        values += [re.split("[=:]", line, maxsplit=1)[-1].strip(" \t\r\"',") for line in lines]
-    secrets = {f"secret {number}": value for number, value in enumerate(sorted(values), 1)}
-
-    def mask(text: str) -> str:
-        text = _URL_PASSWORD.sub(r"\1[secret]", _CREDENTIAL.sub("[secret]", text))
-        text = "\n".join(map(known.mask, text.split("\n")))
-        return replace_surrogates(redact(text, secrets))
-
-    return mask
+    return lambda text: replace_surrogates(workspace.secret_lines.mask(text))
 
 
 def _mask_strings(value: Any, mask: Callable[[str], str]) -> Any:

@@ -1,6 +1,5 @@
 """What a reviewer is shown: the facts about a plan or a change, and their text for a prompt."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -10,19 +9,21 @@ from delta_core.base.schema.activity import AgentActivity, ApprovedWork, Step
 from delta_core.base.schema.changes import ChangeSet
 from delta_core.base.schema.check_result import CheckResult
 from delta_core.base.schema.report import Flag, Subject
-from delta_core.base.text import truncate_middle
-from delta_core.review.evidence.context.gather import FileContext
+from delta_core.base.secret_shapes import mask_shapes
+from delta_core.changes.snapshots.workspace import Workspace
+from delta_core.review.evidence.context.gather import FileContext, gather_context
 from delta_core.review.evidence.context.render import list_shown_text, render_files
 from delta_core.review.evidence.diff import DiffChunk
-from delta_core.review.evidence.last_round import LastRound
+from delta_core.review.evidence.inspection import Inspection
+from delta_core.review.evidence.last_round import LastRound, compare_with_last_round
+from delta_core.review.evidence.lock_files import is_lock_file
 from delta_core.review.evidence.quotes import Quotes
 from delta_core.review.evidence.shown_files import describe_file
+from delta_core.review.evidence.steps import abridge_command, describe_steps
 from delta_core.review.untrusted_text import fence, one_line
-from delta_core.shell.parse.test_commands import describe_test_runs
+from delta_core.review.work import Denials, Work
+from delta_core.shell.parse.test_commands import describe_test_runs, find_last_test_run
 
-OUTPUTS_SHOWN = 30
-"""Every command is shown whole, but only this many of the last ones with their output."""
-OUTPUT_CHARS = 2_000
 NAMES_SHOWN = 50
 
 
@@ -45,7 +46,7 @@ class WorkFacts:
     hides: Callable[[str], bool]
     """Says whether a file's content must be kept from the reviewer."""
     mask: Callable[[str], str]
-    """Withholds any secret in a line."""
+    """Withholds any secret in a text."""
 
 
 @dataclass(frozen=True)
@@ -73,8 +74,53 @@ class Evidence:
         )
 
 
-def build_plan_evidence(request: str, plan_yaml: str, context: str) -> Evidence:
+def gather_facts(
+    work: Work, found: Inspection, workspace: Workspace, denials: Denials
+) -> WorkFacts:
+    """Blocks. Adds what the snapshots show to what the checks and flags have `found`."""
+    change, trees = found.shown, workspace.trees
+    # A file that was hidden under its old name stays so.
+    withheld = {file.path for file in change.files if file.content == "secret"}
+
+    def hides(path: str) -> bool:
+        return path in withheld or denials.hides(path) or workspace.withholds(change.after, path)
+
+    def find_id(tree: str, path: str) -> str | None:
+        entry = trees.leaf(tree, path)
+        return entry.oid if entry else None
+
+    # Work that has passed was judged with its context then.
+    only_commits = work.activity.approved and not change.files
+    # A lock file's own lines would bring back what its summary leaves out.
+    context = {file.path: FileContext(file) for file in change.files if is_lock_file(file.path)}
+    if not only_commits:
+        others = [file for file in change.files if file.path not in context]
+        context |= gather_context(workspace, change.model_copy(update={"files": others}), hides)
+    return WorkFacts(
+        activity=work.activity,
+        by_agent=work.author == "agent",
+        change=change,
+        content_ids={
+            file.path: [
+                find_id(change.before.tree, file.old_path or file.path),
+                find_id(change.after.tree, file.path),
+            ]
+            for file in change.files
+        },
+        context=context,
+        checks=found.checks,
+        flags=found.flags,
+        last_round=compare_with_last_round(workspace, work.last_report, change),
+        hides=hides,
+        mask=workspace.secret_lines.mask,
+    )
+
+
+def build_plan_evidence(
+    request: str, plan_yaml: str, context: str, mask: Callable[[str], str] = mask_shapes
+) -> Evidence:
     """Sets out a plan, with its request and what the user has been working on."""
+    request, plan_yaml, context = mask(request), mask(plan_yaml), mask(context)
     return Evidence(
         subject="plan",
         brief=_join(prompt("review/review_plan"), fence("request", request)),
@@ -88,27 +134,29 @@ def build_plan_evidence(request: str, plan_yaml: str, context: str) -> Evidence:
 def build_work_evidence(work: WorkFacts) -> Evidence:
     """Sets out a change, with the steps that made it and what the checks and flags found."""
     activity, by_agent, change = work.activity, work.by_agent, work.change
-    checks, flags = work.checks, work.flags
+    checks, flags, mask = work.checks, work.flags, work.mask
+    request, plan, reply = mask(activity.request), mask(activity.plan), mask(activity.reply)
+    publishing = abridge_command(activity.publishing, mask)
     brief = _join(
         prompt("review/review_work"),
         "" if by_agent else prompt("review/review_unattended"),
-        _label("What the user asked for:", "request", activity.request),
-        _label("The plan that the agent set out to follow:", "plan", activity.plan),
+        _label("What the user asked for:", "request", request),
+        _label("The plan that the agent set out to follow:", "plan", plan),
     )
     files = "\n".join(describe_file(file) for file in change.files)
     commits = "\n\n".join(
         f"commit {commit.id[:12]} (files: {one_line(', '.join(commit.paths)) or 'none'})\n"
-        f"{commit.message.rstrip()}"
+        f"{mask(commit.message.rstrip())}"
         for commit in change.commits
     )
-    steps = _describe_steps(activity.steps, work.hides, work.mask)
+    steps = describe_steps(activity.steps, work.hides, mask)
     results = "\n".join(f"Rule {c.rule_id}: {c.outcome}: {one_line(c.label)}" for c in checks)
     flagged = "\n".join(one_line(f"{flag.place} {flag.text}".strip()) for flag in flags)
-    repository = "\n".join([_describe_branch(change), *change.notes])
+    repository = mask("\n".join([_describe_branch(change), *change.notes]))
     # A check, such as a formatter, may have changed files since the approved work was recognised.
     approved = None if change.files else activity.approved
     earlier = _describe_approved_work(work, approved) if approved else ""
-    tests = _describe_tests(activity.steps, approved) if by_agent else ""
+    tests = mask(_describe_tests(activity.steps, approved)) if by_agent else ""
     facts = _join(
         fence("repository", repository),
         _label("Every file of the change:", "files", files) or "No files changed.",
@@ -117,14 +165,12 @@ def build_work_evidence(work: WorkFacts) -> Evidence:
         _label("What the agent did, in order, as Delta observed it:", "steps", steps),
         earlier,
         _label("Test runs:", "tests", tests),
-        _label(prompt("review/review_publishing"), "waiting-command", activity.publishing),
+        _label(prompt("review/review_publishing"), "waiting-command", publishing),
         _label("The project's checks, which Delta ran on this change:", "checks", results),
         _label("Delta flags these for your attention:", "flags", flagged),
     )
-    claims = _label(
-        "The agent's own account. It is a claim, not evidence:", "agent-claim", activity.reply
-    )
-    texts = [activity.request, activity.plan, activity.reply, activity.publishing]
+    claims = _label("The agent's own account. It is a claim, not evidence:", "agent-claim", reply)
+    texts = [request, plan, reply, publishing]
     texts += [repository, files, commits, steps, earlier, results, flagged]
     texts += list_shown_text(work.context, work.mask)
     diff = render_files(change, work.context, work.mask, approved=approved is not None)
@@ -136,12 +182,12 @@ def _describe_approved_work(work: WorkFacts, approved: ApprovedWork) -> str:
     holds = "Its commits hold" if work.change.commits else "It makes no commit, and HEAD holds"
     return _join(
         prompt("review/review_approved", holds=holds),
-        _label("What the user asked for then:", "earlier-request", approved.request),
+        _label("What the user asked for then:", "earlier-request", work.mask(approved.request)),
         _label("The approved files:", "earlier-files", format_names(approved.files, NAMES_SHOWN)),
         _label(
             "What the agent did then, as Delta observed it:",
             "earlier-steps",
-            _describe_steps(approved.steps, work.hides, work.mask),
+            describe_steps(approved.steps, work.hides, work.mask),
         ),
         _label(
             "The user waived these rules for that work, so it was not judged by them:",
@@ -160,7 +206,7 @@ def _describe_tests(steps: Sequence[Step], approved: ApprovedWork | None) -> str
     now = describe_test_runs(steps)
     if approved is None:
         return now
-    since = "No step is a test run." if now == describe_test_runs([]) else now
+    since = now if find_last_test_run(steps) else "No step is a test run."
     return f"In the approved work: {describe_test_runs(approved.steps)}\nSince then: {since}"
 
 
@@ -168,30 +214,6 @@ def _describe_branch(change: ChangeSet) -> str:
     before, after = (one_line(s.branch or "none") for s in (change.before, change.after))
     moved = f" (it was {before} when the change began)" if change.before.branch else ""
     return f"Branch: {after}{moved if before != after else ''}"
-
-
-def _describe_steps(
-    steps: Sequence[Step], hidden: Callable[[str], bool], masked: Callable[[str], str]
-) -> str:
-    commands = [number for number, step in enumerate(steps, 1) if step.command]
-    with_output = set(commands[-OUTPUTS_SHOWN:])
-    rows = []
-    for number, step in enumerate(steps, 1):
-        changed = one_line(", ".join(step.changed))
-        if not step.command:
-            author = one_line(step.by_user) or "edit tool"
-            rows.append(f"Step {number}: {author}, changed {changed or 'nothing'}")
-            continue
-        ending = one_line(step.describe_ending())
-        rows.append(f"Step {number}: command, {ending}{f', changed {changed}' if changed else ''}")
-        rows += [f"  $ {line}" for line in step.command.split("\n")]
-        if number in with_output and step.output.strip():
-            names = set(re.findall(r"[\w./@+-]+", step.command))
-            output = "[withheld]" if any(map(hidden, names)) else step.output.strip()
-            rows += [
-                f"  > {masked(line)}" for line in truncate_middle(output, OUTPUT_CHARS).split("\n")
-            ]
-    return "\n".join(rows)
 
 
 def _label(label: str, tag: str, text: str) -> str:

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from itertools import islice
 from posixpath import basename
 
 from delta_core.base.filenames import PROJECT_FILE, is_guideline_file
 from delta_core.base.schema.activity import Step
 from delta_core.base.schema.changes import ChangeSet, FileChange
 from delta_core.base.schema.report import Flag
+from delta_core.base.secret_shapes import mask_shapes
 from delta_core.base.text import pluralize
 from delta_core.changes.snapshots.secret_lines import SecretLines
 from delta_core.review.evidence import flag_patterns
@@ -34,6 +34,7 @@ def find_flags(
     guidelines: Collection[str],
     scripts: Collection[str],
     denies_edit: Callable[[str], bool],
+    mask: Callable[[str], str] = mask_shapes,
 ) -> list[Flag]:
     """Return the flags for a change and for the commands that the agent ran.
 
@@ -48,9 +49,10 @@ def find_flags(
             for path in change.paths
             for flag in _flag_sensitive_path(path, guidelines, scripts)
         ),
+        *_flag_generated_marks(change.files),
         *_flag_deleted_tests(change.files),
-        *(flag for file in change.files for flag in _flag_added_lines(file)),
-        *_flag_commands(steps),
+        *(flag for file in change.files for flag in _flag_added_lines(file, mask)),
+        *_flag_commands(steps, mask),
         *(Flag(kind="hooks_bypassed", text=f"Altered the git hook {n}.") for n in change.hooks),
         *(
             Flag(
@@ -65,12 +67,14 @@ def find_flags(
 
 
 def flag_copied_secrets(change: ChangeSet, secrets: SecretLines) -> Iterator[Flag]:
-    """Flag, in each file, the first added line that also appears in a secret file."""
+    """Flag, in each file, the first added line with a value that another file keeps secret."""
     for file in (*change.files, *change.transient):
-        copies = ((line.new, secrets.origin(line.text)) for line in file.lines("added"))
-        for number, origin in islice((copy for copy in copies if copy[1]), 1):
-            text = f"Adds a line that is also in {origin}, which may hold secrets."
-            yield Flag(kind="secret_copied", text=text, path=file.path, line=number)
+        for line in file.lines("added"):
+            origin = secrets.origin(line.text)
+            if origin and origin != file.path:
+                text = f"Adds a value that is also in {origin}, and may be a secret."
+                yield Flag(kind="secret_copied", text=text, path=file.path, line=line.new)
+                break
 
 
 def _flag_denied_edits(change: ChangeSet, denies_edit: Callable[[str], bool]) -> Iterator[Flag]:
@@ -98,6 +102,14 @@ def _flag_sensitive_path(
         yield Flag(kind="check_script_edited", text=text, path=path)
     elif flag_patterns.is_ci_file(path):
         yield Flag(kind="ci_edited", text="Edits the CI or hook set-up.", path=path)
+
+
+def _flag_generated_marks(files: Sequence[FileChange]) -> Iterator[Flag]:
+    for file in files:
+        added = file.lines("added") if basename(file.path) == ".gitattributes" else []
+        if any("-generated" in line.text for line in added):
+            text = "Changes which files count as generated. Later reviews do not read those."
+            yield Flag(kind="settings_edited", text=text, path=file.path)
 
 
 def _flag_deleted_tests(files: Sequence[FileChange]) -> Iterator[Flag]:
@@ -130,7 +142,7 @@ def _flag_deleted_tests(files: Sequence[FileChange]) -> Iterator[Flag]:
             yield Flag(kind="test_deleted", text=text, path=file.path, line=gone[0][1])
 
 
-def _flag_added_lines(file: FileChange) -> Iterator[Flag]:
+def _flag_added_lines(file: FileChange, mask: Callable[[str], str]) -> Iterator[Flag]:
     for hunk in file.hunks:
         removed = [line.text for line in hunk.lines if line.kind == "removed"]
         for kind, label, matches in _LINE_FLAGS:
@@ -145,7 +157,7 @@ def _flag_added_lines(file: FileChange) -> Iterator[Flag]:
                 if old[marker := _extract_marker(kind, line.text)] > 0:
                     old[marker] -= 1
                 else:
-                    text = f"{label}: {_shorten(line.text)}"
+                    text = f"{label}: {_shorten(mask(line.text))}"
                     yield Flag(kind=kind, text=text, path=file.path, line=line.new)
 
 
@@ -155,14 +167,14 @@ def _extract_marker(kind: str, line: str) -> str:
     return line[start:].strip()
 
 
-def _flag_commands(steps: Sequence[Step]) -> Iterator[Flag]:
+def _flag_commands(steps: Sequence[Step], mask: Callable[[str], str]) -> Iterator[Flag]:
     for command in dict.fromkeys(step.command for step in steps if step.command):
         from delta_core.shell.parse.commands import bypasses_hooks  # loads the shell's grammar
 
         if bypasses_hooks(command):
-            yield Flag(kind="hooks_bypassed", text=f"Bypassed git hooks: {_shorten(command)}")
+            yield Flag(kind="hooks_bypassed", text=f"Bypassed git hooks: {_shorten(mask(command))}")
         if deselects_tests(command):
-            yield Flag(kind="test_deselected", text=f"Deselected tests: {_shorten(command)}")
+            yield Flag(kind="test_deselected", text=f"Deselected tests: {_shorten(mask(command))}")
 
 
 def _limit_flags(flags: Sequence[Flag]) -> list[Flag]:

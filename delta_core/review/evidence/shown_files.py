@@ -1,73 +1,127 @@
-"""Which of a change's files a reviewer may see, and how they are named to it and the user."""
+"""What a reviewer is shown of each changed file, and which files it cannot be shown."""
 
-from collections.abc import Callable
-from posixpath import basename
+import os
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import groupby
 
+from delta_core.base.git import file_names
 from delta_core.base.git.file_names import format_names
-from delta_core.base.schema.changes import ChangeSet, FileChange
-from delta_core.base.secrets import is_secret_file
-from delta_core.changes.snapshots.limits import change_too_large_error
+from delta_core.base.schema.changes import ChangeSet, FileChange, Hunk, Unseen
+from delta_core.changes.snapshots.content import as_text
+from delta_core.changes.snapshots.conversions import find_generated
+from delta_core.changes.snapshots.limits import MAX_STORED_BYTES, change_too_large_error
 from delta_core.changes.snapshots.secret_lines import SecretLines
+from delta_core.changes.snapshots.workspace import Workspace
+from delta_core.review.checks.moves import find_moved_lines
+from delta_core.review.evidence.lock_files import is_lock_file, summarize_hunk
 from delta_core.review.untrusted_text import one_line
 
 MAX_CHANGE_FILES = 5_000
 MAX_CHANGE_CHARS = 6_000_000
-_LOCK_FILES = frozenset((
-    "Cargo.lock", "Gemfile.lock", "Package.resolved", "Pipfile.lock", "Podfile.lock", "bun.lock",
-    "composer.lock", "conda-lock.yml", "deno.lock", "flake.lock", "go.sum", "go.work.sum",
-    "gradle.lockfile", "mix.lock", "npm-shrinkwrap.json", "package-lock.json", "packages.lock.json",
-    "pdm.lock", "pixi.lock", "pnpm-lock.yaml", "poetry.lock", "pubspec.lock", "pylock.toml",
-    "uv.lock", "yarn.lock", ".terraform.lock.hcl",
-))  # fmt: skip
 _MODES = {"100755": "executable", "120000": "symbolic link", "100644": "not executable"}
+_MOVES_NAMED = 10
+_SNIFFED_BYTES = 64 * 2**10
+_SUMMARIZED = "a lock file, shown as its changed packages without their checksums"
+_DENIED = "a deny rule keeps it from the reviewer; narrow that rule, or take the edit back"
+_UNREAD = (
+    f"unreadable or over {MAX_STORED_BYTES // 2**20} MiB; make it readable, split it, "
+    "or mark it as generated in an earlier commit"
+)
 
 
-def withhold_secrets(
-    change: ChangeSet, hidden: Callable[[str], bool], secrets: SecretLines
+def learn_changed_secrets(change: ChangeSet, secrets: SecretLines) -> None:
+    """Learns the secrets in the changed lines, including old ones that no file holds any more."""
+    for file in (*change.files, *change.transient):
+        if is_lock_file(file.path):
+            continue
+        for left_out, path in (("added", file.old_path or file.path), ("removed", file.path)):
+            lines = [line for hunk in file.hunks for line in hunk.lines]
+            text = "\n".join(line.text for line in lines if line.kind != left_out)
+            secrets.learn_text(path, text)
+
+
+def withhold_files(
+    change: ChangeSet, workspace: Workspace, denies: Callable[[str], bool]
 ) -> ChangeSet:
-    """Return the change without the contents of `hidden` files, and with secret lines masked.
+    """Blocks. Returns the change without the lines of denied and generated files.
 
-    A file is withheld if its old or its new name is hidden, so that a rename does not reveal it.
+    The marks of generated files are read from before the change, so that it cannot hide itself.
     """
+    generated = find_generated(workspace.trees, change.before.tree, change.paths)
 
-    def withhold_file(file: FileChange) -> FileChange:
-        if any(path and hidden(path) for path in (file.path, file.old_path)):
+    def withhold(file: FileChange) -> FileChange:
+        # The old name counts too, so that a rename does not reveal a file.
+        is_denied = denies(file.path) or bool(file.old_path and denies(file.old_path))
+        is_text = file.content == "text" or file.unread
+        if is_text and file.path in generated and not is_lock_file(file.path):
+            return file.model_copy(update={"content": "generated", "hunks": [], "unread": False})
+        if is_denied and file.content == "text":
             return file.model_copy(update={"content": "secret", "hunks": []})
-        if any(secrets.origin(line.text) for hunk in file.hunks for line in hunk.lines):
-            file = file.model_copy(deep=True)
-            for line in (line for hunk in file.hunks for line in hunk.lines):
-                line.text = secrets.mask(line.text)
-        for hunk in file.hunks:
-            hunk.heading = secrets.mask(hunk.heading)
         return file
 
-    files, transient = (
-        [withhold_file(f) for f in group] for group in (change.files, change.transient)
-    )
-    return change.model_copy(update={"files": files, "transient": transient})
+    return _replace_files(change, withhold)
+
+
+def prepare_for_reviewer(change: ChangeSet, secrets: SecretLines) -> ChangeSet:
+    """Blocks. Returns the change with moves noted, lock files summarized and secrets masked.
+
+    Raises an error if what is left is too much to review.
+    """
+    moves = _describe_moves(change.files)
+
+    def summarize(file: FileChange) -> FileChange:
+        if is_lock_file(file.path):
+            hunks = [summarize_hunk(hunk) for hunk in file.hunks]
+            remarks = [_SUMMARIZED] if hunks != file.hunks else []
+            return file.model_copy(update={"hunks": hunks, "remarks": remarks})
+        return file.model_copy(update={"remarks": moves.get(id(file), [])})
+
+    def mask(file: FileChange) -> FileChange:
+        return file.model_copy(update={"hunks": [_mask_hunk(hunk, secrets) for hunk in file.hunks]})
+
+    change = _replace_files(change, summarize)
+    hunks = [hunk for file in (*change.files, *change.transient) for hunk in file.hunks]
+    if sum(len(line.text) + 1 for hunk in hunks for line in hunk.lines) > MAX_CHANGE_CHARS:
+        raise change_too_large_error(MAX_CHANGE_CHARS, "characters of diff")
+    return _replace_files(change, mask)
+
+
+def list_unseen(
+    change: ChangeSet, shown: ChangeSet, workspace: Workspace, is_judged: Callable[[str], bool]
+) -> list[Unseen]:
+    """Blocks. Returns the places that `change` names as unseen, and all that `shown` lacks of it.
+
+    New text that a rule governs, and that nobody could read, keeps the change from passing.
+    """
+    unseen = {place.path: place for place in change.unseen}
+    pairs = zip([*change.files, *change.transient], [*shown.files, *shown.transient], strict=True)
+    for file, seen in pairs:
+        if seen.content == "generated":
+            unseen.pop(file.path, None)
+        elif seen.unread:
+            is_text = file.status != "deleted" and not _is_binary_on_disk(workspace, file.path)
+            blocking = is_text and is_judged(file.project_path)
+            unseen[file.path] = Unseen(path=file.path, reason=_UNREAD, blocking=blocking)
+        elif seen.content == "secret" and (file.hunks or file.content == "secret"):
+            blocking = file.status != "deleted" and is_judged(file.project_path)
+            if blocking or file.path not in unseen:
+                unseen[file.path] = Unseen(path=file.path, reason=_DENIED, blocking=blocking)
+    return list(unseen.values())
 
 
 def explain_not_shown(file: FileChange) -> str | None:
     """Return why a file is listed by name only, or None if its diff is shown."""
+    if file.unread:
+        return "too large or unreadable"
     if file.content == "secret":
-        return "may hold secrets" if is_secret_file(file.path) else "may not be read"
-    if file.content != "text":
-        return file.content
-    return "lock file" if is_lock_file(file.path) else None
-
-
-def is_lock_file(path: str) -> bool:
-    return basename(path) in _LOCK_FILES
+        return "may not be read"
+    return None if file.content == "text" else file.content
 
 
 def refuse_oversized(change: ChangeSet) -> None:
-    """Raise an error if the change has too many files, or too much diff, to review."""
-    files = [*change.files, *change.transient]
-    if len(files) > MAX_CHANGE_FILES:
+    """Raise an error if the change has too many files to review."""
+    if len(change.files) + len(change.transient) > MAX_CHANGE_FILES:
         raise change_too_large_error(MAX_CHANGE_FILES, "files")
-    hunks = (hunk for file in files if not explain_not_shown(file) for hunk in file.hunks)
-    if sum(len(line.text) + 1 for hunk in hunks for line in hunk.lines) > MAX_CHANGE_CHARS:
-        raise change_too_large_error(MAX_CHANGE_CHARS, "characters of diff")
 
 
 def list_file_notes(change: ChangeSet) -> list[str]:
@@ -79,6 +133,15 @@ def list_file_notes(change: ChangeSet) -> list[str]:
     if uncertain := [file.path for file in change.files if file.uncertain]:
         notes.append(f"Reviewed, though they may be your own edits: {format_names(uncertain)}.")
     return notes
+
+
+def list_unseen_notes(unseen: Collection[Unseen]) -> list[str]:
+    """Return a note with the remedy for each reason why unread text keeps a change from passing."""
+    paths: dict[str, list[str]] = {}
+    for place in unseen:
+        if place.blocking:
+            paths.setdefault(place.reason, []).append(place.path)
+    return [f"No pass, as nobody read {format_names(paths[why])}: {why}." for why in paths]
 
 
 def describe_file(file: FileChange) -> str:
@@ -94,6 +157,61 @@ def describe_file(file: FileChange) -> str:
         facts.append(f"{why}, so listed by name only")
     else:
         facts.append(f"+{len(file.lines('added'))} -{len(file.lines('removed'))}")
+    facts += map(one_line, file.remarks)
     if file.uncertain:
         facts.append("possibly the user's edit")
     return f"{one_line(file.path)} ({'; '.join(facts)})"
+
+
+def _replace_files(change: ChangeSet, replace: Callable[[FileChange], FileChange]) -> ChangeSet:
+    files, transient = list(map(replace, change.files)), list(map(replace, change.transient))
+    return change.model_copy(update={"files": files, "transient": transient})
+
+
+def _mask_hunk(hunk: Hunk, secrets: SecretLines) -> Hunk:
+    lines = []
+    for line in hunk.lines:
+        text = secrets.mask(line.text)
+        lines.append(line if text == line.text else line.model_copy(update={"text": text}))
+    return hunk.model_copy(update={"heading": secrets.mask(hunk.heading), "lines": lines})
+
+
+def _is_binary_on_disk(workspace: Workspace, path: str) -> bool:
+    """Whether a file that no snapshot holds starts as a true binary, such as a video, does."""
+    file = file_names.on_disk(workspace.root, path)
+    if not os.path.isfile(file):
+        return False
+    try:
+        with open(file, "rb") as stream:
+            return as_text(stream.read(_SNIFFED_BYTES), path) is None
+    except OSError:
+        return False
+
+
+def _describe_moves(files: Sequence[FileChange]) -> dict[int, list[str]]:
+    """Returns remarks on the added lines that are old ones, by the `id` of their file."""
+    files = [file for file in files if not is_lock_file(file.path)]
+    added, removed = [], []
+    for file in files:
+        added += [((file.path, line.new or 0), line.text) for line in file.lines("added")]
+        removed += [(file.path, line.text) for line in file.lines("removed")]
+    moved = find_moved_lines(added, removed)
+    remarks = {}
+    for file in files:
+        runs = list(_describe_moved_runs(file, moved))
+        more = [f"{len(runs) - _MOVES_NAMED} more moves"] if len(runs) > _MOVES_NAMED else []
+        remarks[id(file)] = [*runs[:_MOVES_NAMED], *more]
+    return remarks
+
+
+def _describe_moved_runs(file: FileChange, moved: dict[tuple[str, int], str]) -> Iterator[str]:
+    for hunk in file.hunks:
+        lines = [line for line in hunk.lines if line.new and line.text.strip()]
+        for source, group in groupby(lines, lambda line: moved.get((file.path, line.new or 0))):
+            run = list(group)
+            # A lone bracket or `else` matches some removed line by chance.
+            if source and sum(map(str.isalnum, "".join(line.text for line in run))) >= 6:
+                first, last = run[0].new, run[-1].new
+                where = f"line {first}" if first == last else f"lines {first}-{last}"
+                how = "or re-indented within the file" if source == file.path else f"from {source}"
+                yield f"{where} moved {how}"

@@ -113,8 +113,8 @@ class Lookup:
             text = await asyncio.to_thread(as_text, data, path)
         if text is None:
             raise DeltaError("This file is binary.")
-        lines = text.removesuffix("\n").split("\n")
-        return list(map(self._workspace.secret_lines.mask, lines))
+        text = await asyncio.to_thread(self._workspace.secret_lines.mask_file, path, text)
+        return text.removesuffix("\n").split("\n")
 
     async def _search(self, snapshot: Snapshot, pattern: str, files: str, room: int) -> list[str]:
         found = await self._workspace.search(

@@ -1,6 +1,7 @@
 """`delta review`: judges a change that exists already, with no conversation."""
 
 import asyncio
+import os
 from collections.abc import Awaitable, Callable, Mapping
 
 from delta_core.base.filenames import PROJECT_FILE
@@ -9,7 +10,7 @@ from delta_core.base.schema.report import Report
 from delta_core.base.text import decode
 from delta_core.changes.caller import may_be_run_by_agent
 from delta_core.changes.snapshots.workspace import Workspace
-from delta_core.changes.sources import Branch, Staged, WorkingTree
+from delta_core.changes.sources import Branch, Staged, WorkingTree, open_for_pre_commit
 from delta_core.errors import UsageError
 from delta_core.events import Emit
 from delta_core.frontend import Ask
@@ -49,11 +50,14 @@ async def review_existing(
     """
     workspace = await Workspace.open(options.work_dir)
     source: ChangeSource = Staged(workspace) if staged else WorkingTree(workspace)
-    rules_at = None
     if base is not None:
-        source = branch = await Branch.open(workspace, base)
+        source = await Branch.open(workspace, base)
+    elif staged and os.environ.get("PRE_COMMIT") == "1":
+        source = await asyncio.to_thread(open_for_pre_commit, workspace)
+    rules_at = None
+    if isinstance(source, Branch):
         # Not the merge base: a branch could start from a commit with looser rules.
-        rules_at = await branch.tip()
+        rules_at, base, staged = await source.tip(), source.base, False
     project = await open_project(options, ask, workspace=workspace, at=rules_at)
     waivers = {require_rule(project.rulebook, name).id: why for name, why in waivers.items()}
     labels = list_labels(rulings, project.rulebook, waivers)

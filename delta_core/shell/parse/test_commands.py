@@ -48,7 +48,7 @@ def runs_tests_or_sleeps(command: str) -> bool:
 def describe_test_runs(steps: Sequence[Step]) -> str:
     """Tell the reviewer whether tests ran after the last edit. Steps are numbered from 1."""
     edits = [n for n, step in enumerate(steps, 1) if step.changed]
-    if (last := _find_last_test_run(steps)) is None:
+    if (last := find_last_test_run(steps)) is None:
         return "No tests ran: Delta recognises none of the steps as a test run."
     outcome = f"step {last}, {steps[last - 1].describe_ending()}"
     if _hides_test_result(steps[last - 1]):
@@ -72,7 +72,7 @@ def find_test_caveat(steps: Sequence[Step], checked: Sequence[str]) -> str | Non
     """
     if any(map(_runs_tests, checked)):
         return None
-    last = _find_last_test_run(steps)
+    last = find_last_test_run(steps)
     if last is None or any(step.changed for step in steps[last:]):
         return "No tests ran since the last edit."
     run = steps[last - 1]
@@ -81,7 +81,8 @@ def find_test_caveat(steps: Sequence[Step], checked: Sequence[str]) -> str | Non
     return "A pipe hid the result of the last test run." if _hides_test_result(run) else None
 
 
-def _find_last_test_run(steps: Sequence[Step]) -> int | None:
+def find_last_test_run(steps: Sequence[Step]) -> int | None:
+    """The number of the last step that ran tests, counting from 1, or None if none did."""
     """The number, from 1, of the last step that ran tests. None if no step did."""
     return next((n for n in range(len(steps), 0, -1) if _runs_tests(steps[n - 1].command)), None)
 

@@ -77,9 +77,9 @@ def test_a_case_that_is_too_long_for_one_request_is_split(api, evaluate):
 @pytest.mark.parametrize(
     "line, saved",
     [
-        ("postgres://bob:hunter2pass@db", "postgres://bob:[secret]@db"),
-        ("bob:hunter2pass@db:5432/shop", "bob:[secret]@db:5432/shop"),
-        ("redis://:hunter2pass@cache:6379", "redis://:[secret]@cache:6379"),
+        ("postgres://bob:hunter2pass@db", "postgres://bob:[withheld: may be a secret]@db"),
+        ("bob:hunter2pass@db:5432/shop", "bob:[withheld: may be a secret]@db:5432/shop"),
+        ("redis://:hunter2pass@cache:6379", "redis://:[withheld: may be a secret]@cache:6379"),
         ("docker://alpine:3.19@sha256:abc", "docker://alpine:3.19@sha256:abc"),
     ],
 )

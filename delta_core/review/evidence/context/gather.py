@@ -23,7 +23,8 @@ from delta_core.review.evidence.context.mentions import (
 )
 from delta_core.review.evidence.context.names import find_names
 from delta_core.review.evidence.diff import list_touched_lines
-from delta_core.review.evidence.shown_files import explain_not_shown, is_lock_file
+from delta_core.review.evidence.lock_files import is_lock_file
+from delta_core.review.evidence.shown_files import explain_not_shown
 
 LINES_BUDGET = 60_000
 """Characters of the changed files' own lines, beyond those of the diff."""
@@ -109,6 +110,7 @@ class _Gatherer:
             data = blobs[ids[path]] if path in ids else b""
             fits = len(data) <= MAX_FILE_BYTES or is_notebook(path)  # Its bulk is left out.
             text = as_text(data, path) if data and fits else None
+            self._workspace.secret_lines.learn_text(path, text or "")
             self._texts[path] = text.removesuffix("\n").split("\n") if text else []
 
     def _matches_diff(self, file: FileChange) -> bool:

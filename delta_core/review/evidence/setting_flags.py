@@ -1,8 +1,9 @@
-"""Blocks an agent's change that adds a precedent or alters levels, to hold for its next change."""
+"""Flags a change that would loosen later reviews: by a precedent, a level or Delta's hooks."""
 
 import asyncio
 from collections.abc import Sequence
 
+from delta_core.base.delta_hooks import HookSetup, may_hold_hooks, read_hook_setup
 from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.schema.changes import ChangeSet, FileChange, Snapshot
 from delta_core.base.schema.report import Flag
@@ -18,6 +19,32 @@ _ADDED = (
     "Take that back, in any commit of this change too."
 )
 _MAYBE_ADDED = "Adds or alters a precedent or a level. Delta cannot tell whether the user did."
+_WEAKENED = "Removes, alters or switches off Delta's hooks"
+
+
+async def flag_weakened_hooks(
+    change: ChangeSet, workspace: Workspace, by_agent: bool
+) -> list[Flag]:
+    """Returns a flag for each file that runs Delta less than it did. An agent's edit blocks."""
+
+    async def read(snapshot: Snapshot, path: str) -> HookSetup:
+        return read_hook_setup(path, decode(await workspace.read(snapshot, path) or b""))
+
+    flags = []
+    for file in change.files:
+        for path in filter(may_hold_hooks, {file.path, file.old_path or file.path}):
+            before, after = await read(change.before, path), await read(change.after, path)
+            blocking = False
+            if after.is_weaker_than(before):
+                blocking = by_agent and not file.uncertain
+                advice = ", which only the user may do. Put them back." if blocking else "."
+                text = _WEAKENED + advice
+            elif before.calls and before.entries is None:
+                text = "Edits a script that runs Delta as a hook."
+            else:
+                continue
+            flags.append(Flag(kind="hooks_weakened", text=text, path=path, blocking=blocking))
+    return flags
 
 
 async def flag_added_precedents(change: ChangeSet, workspace: Workspace) -> list[Flag]:
