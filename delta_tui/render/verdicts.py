@@ -62,6 +62,8 @@ def draw_rule(rule: RuleResult, width: int) -> Lines:
 def draw_defect(defect: Defect, width: int) -> Lines:
     """Draw every rule that a defect breaks, and then its reasons, places and fixes once."""
     lines = [line for rule in defect.rules for line in draw_headline(rule, width)]
+    for origin in dict.fromkeys(rule.origin for rule in defect.rules if rule.origin):
+        lines += wrap((f"({origin})", FAINT), width, "  ")
     fixes: Lines = []
     for label, text in defect.explain():
         if label.startswith("Fix"):

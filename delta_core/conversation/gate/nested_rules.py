@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.rulebook import Rulebook
 from delta_core.conversation.active_project import ActiveProject
-from delta_core.review.rules.render import render
+from delta_core.review.rules.render import render_for_agent
 
 
 def find_home_rules(project: ActiveProject) -> Rulebook:
@@ -42,7 +42,7 @@ class NestedRules:
         new = reached.where(lambda rule: rule.id not in self._given_ids)
         if new.sections:
             self._given_ids.update(rule.id for rule in new.rules)
-            self._notes.append(prompt("conversation/nested_rules", rules=render(new)))
+            self._notes.append(prompt("conversation/nested_rules", rules=render_for_agent(new)))
         return self.given[before:]
 
 

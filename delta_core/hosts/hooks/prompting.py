@@ -20,10 +20,11 @@ from delta_core.hosts.hooks.decisions import apply_typed_decision, is_typed_deci
 from delta_core.hosts.hooks.dialect import MAX_TEXT, Answer, Dialect, HookEvent
 from delta_core.hosts.hooks.open_session import OpenSession
 from delta_core.review.project import Project, load_standards, open_project
-from delta_core.review.rules.render import render
+from delta_core.review.rules.render import list_guides, render
 
 _REPEAT_SECONDS = 10
 _ROOM_FOR_NOTES = 700
+_ROOM_FOR_GUIDES = 1_500
 _ROOM_FOR_RULES = MAX_TEXT - 1_500
 
 
@@ -98,13 +99,18 @@ def _announce_if_new(opened: OpenSession, dialect: Dialect, project: Project) ->
 
 
 def write_context(rulebook: Rulebook, dialect: Dialect) -> str:
-    """Tells the agent about the review, with the rules that it lacks, as many as fit."""
+    """Tells the agent about the review, with the rules that it lacks, as many as fit.
+
+    It is also told to read the guides that they link to, which no agent loads by itself.
+    """
 
     def is_unread(rule: Rule) -> bool:
         paths = (rule.path, *(copy.path for copy in rule.also))
         return not any(_is_read_by_agent(dialect, path) for path in paths)
 
-    unread = rulebook.where(is_unread)
+    unread = rulebook.drop_off_rules().where(is_unread)
+    guides = truncate_middle(list_guides(rulebook), _ROOM_FOR_GUIDES)
+    room = _ROOM_FOR_RULES - len(guides.encode())
     # The rules for all files come first, since they are the likeliest to matter.
     rules = sorted(unread.rules, key=lambda rule: rule.is_scoped)
 
@@ -113,7 +119,7 @@ def write_context(rulebook: Rulebook, dialect: Dialect) -> str:
         return render(unread.where(lambda rule: rule.id in ids))
 
     counts = range(1, len(rules) + 1)
-    fitting = bisect_right(counts, _ROOM_FOR_RULES, key=lambda n: len(render_first(n).encode()))
+    fitting = bisect_right(counts, room, key=lambda n: len(render_first(n).encode()))
     parts = [prompt("hosts/hook_review")]
     if fitting:
         parts.append(prompt("hosts/hook_rules", rules=render_first(fitting)))
@@ -122,7 +128,7 @@ def write_context(rulebook: Rulebook, dialect: Dialect) -> str:
         parts.append(
             prompt("hosts/hook_more_rules", count=pluralize(len(rest), "more rule"), files=files)
         )
-    return "\n\n".join(parts)
+    return "\n\n".join(filter(None, [*parts, guides]))
 
 
 def _is_read_by_agent(dialect: Dialect, path: str) -> bool:

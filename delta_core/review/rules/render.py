@@ -1,6 +1,9 @@
 """The rulebook as text for a model."""
 
+from delta_core.base.git.file_names import format_names
+from delta_core.base.prompts import prompt
 from delta_core.base.schema.rulebook import Rule, Rulebook, Section
+from delta_core.base.text import escape_controls
 
 _NEAREST_WINS = (
     "Each section names the file it comes from and what it governs. Where two rules conflict over "
@@ -13,6 +16,26 @@ def render(rulebook: Rulebook) -> str:
     parts = [_NEAREST_WINS] if any(rule.scope for rule in rulebook.rules) else []
     parts += [_render_section(section) for section in rulebook.sections if section.rules]
     return "\n\n".join(parts)
+
+
+def render_for_agent(rulebook: Rulebook) -> str:
+    """The rules, followed by the guides that their reader is judged by and should read."""
+    return "\n\n".join(filter(None, (render(rulebook), list_guides(rulebook))))
+
+
+def list_guides(rulebook: Rulebook) -> str:
+    """Tells an agent to read the documents that the reviewer gets. It is "" if there are none."""
+    rules_by_guide: dict[str, list[Rule]] = {}
+    for rule in rulebook.drop_off_rules().rules:
+        for path in rule.references:
+            rules_by_guide.setdefault(path, []).append(rule)
+    lines = []
+    for path, rules in rules_by_guide.items():
+        ids = format_names([rule.id for rule in rules], most=5)
+        scopes = {rule.describe_scope() for rule in rules}
+        scope = f", for {scopes.pop()}" if len(scopes) == 1 else ""
+        lines.append(escape_controls(f"- {path} (rule {ids}{scope})"))
+    return prompt("review/guides_to_read", guides="\n".join(lines)) if lines else ""
 
 
 def _render_section(section: Section) -> str:
@@ -37,6 +60,8 @@ def _render_section(section: Section) -> str:
 
 def _render_rule(rule: Rule, *, with_scope: bool) -> list[str]:
     lines = [f"[{rule.id}] {rule.text}"]
+    if rule.asides:
+        lines.append(f"(Next to it in the file, and no rule: {' | '.join(rule.asides)})")
     if rule.level == "off":
         lines.append("(Background: it is not scored, and any scored rule wins over it.)")
     if with_scope:

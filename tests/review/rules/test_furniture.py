@@ -3,6 +3,7 @@ import pytest
 from delta_core.errors import UsageError
 from delta_core.review.project import load_rulebook
 from delta_core.review.rules.lookup import RuleIndex
+from delta_core.review.rules.render import render
 from delta_core.settings import Options
 
 BAD, GOOD = "```ts\nlet x: any\n```", "```ts\nlet x: number\n```"
@@ -68,7 +69,7 @@ def test_furniture_is_no_rule_and_is_still_shown(load):
     book = load(f"{contents}{code}## Git\n=== test rules ===\n\nSign.\n")
     assert outline(book) == [("2.2", "Be brief."), ("3.2", "Sign.")]
     for words in ("Contents", "[Names](#names)", "php/v8 core", "Back to top", "test rules"):
-        assert words in book.model_dump_json()
+        assert words in render(book)
     with pytest.raises(UsageError, match="has no rules"):
         load(contents)
 

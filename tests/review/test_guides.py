@@ -1,0 +1,42 @@
+import json
+
+import pytest
+
+from delta_core.hosts.hooks.dialects import load_dialect
+from delta_core.hosts.hooks.prompting import write_context
+from delta_core.review.project import load_rulebook
+from delta_core.settings import Options
+from delta_tui.cli.main import main
+from tests.review.conftest import LOUD
+from tests.support.replies import verdicts
+
+RULES = "# Avoid\n\n- `print()` for diagnostics.\n\n# Style\n\n- Follow docs/style.md.\n"
+TOLD = "- docs/style.md (rule 2.1, for the whole project)"
+
+
+@pytest.fixture(autouse=True)
+def guided(repo):
+    repo.write("AGENTS.md", RULES)
+    repo.write("docs/style.md", "# Names\n\nUse whole words.\n")
+    repo.commit("Add a guide")
+
+
+@pytest.mark.parametrize(
+    "form", ["table", "markdown", "sarif", "github", "gitlab", "rdjson", "json"]
+)
+def test_a_finding_keeps_its_heading_and_names_its_guide(repo, api, capsys, form):
+    repo.write("app.py", LOUD)
+    api.always("work-review", verdicts(default=2))
+    assert main(["review", "-w", str(repo.path), "--format", form]) == 1
+    out = capsys.readouterr().out
+    if form == "json":
+        avoid, style = (section["rules"][0] for section in json.loads(out)["sections"])
+        assert (avoid["context"], style["references"]) == ("Avoid", ["docs/style.md"])
+    else:
+        assert "diagnostics. (under: Avoid)" in out and "guide: docs/style.md" in out
+    assert "the heading of the section that is broken" in api.seen()[0].text
+
+
+def test_a_hooked_agent_is_told_to_read_the_guides_of_rules_that_it_loads_itself(repo):
+    context = write_context(load_rulebook(Options(work_dir=repo.path)), load_dialect("codex"))
+    assert TOLD in context and "diagnostics" not in context
