@@ -5,7 +5,7 @@
   language: python
   pass_filenames: false
   always_run: true
-  # Otherwise pre-commit hides the warning that nothing was staged, and so nothing was checked.
+  # Otherwise pre-commit hides the flags and notes of a review that passes.
   verbose: true
   stages: [pre-commit]
   minimum_pre_commit_version: 3.2.0

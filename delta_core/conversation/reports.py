@@ -52,7 +52,8 @@ def export_conversation(runtime: Runtime, wanted: str) -> Path:
     root, name = runtime.workspace.root, runtime.log.journal.id
     if not runtime.state.request.number:
         raise UsageError("There is nothing to export yet.", "Send a request first.")
-    text = replace_surrogates(redact(export_markdown(name, history.events(root, name))))
+    markdown = export_markdown(name, history.events(root, name))
+    text = replace_surrogates(runtime.workspace.secret_lines.mask(markdown))
     if wanted:
         path = runtime.workspace.work_dir / os.path.expanduser(wanted.strip("\"'"))
     else:

@@ -18,7 +18,7 @@ from delta_core.base.secrets import protect_secrets
 from delta_core.base.storage import project_root
 from delta_core.base.text import decode
 from delta_core.errors import UsageError
-from delta_core.review.checks.precedents import add_bound_precedents, bind_precedents
+from delta_core.review.checks.bound import add_bound_precedents, bind_precedents
 from delta_core.review.checks.suite import CheckSuite
 from delta_core.review.rules.discovery import BUNDLED_FILE, extend_rules, load_rules, load_rules_at
 from delta_core.review.rules.levels import apply_levels, reject_ids_in_exclude

@@ -18,6 +18,8 @@ FILES = {
     "kubeconfig": "users:\n- user:\n    token: {}\n",
     "pod.yaml": "env:\n  - name: DB_PASSWORD\n    value: {}\n",
     ".htpasswd": "admin:$2y$05$abcdefghijk{}\n",
+    ".env.py": 'STRIPE_KEY = "{}"\n',
+    "hook.env": "HOOK=https://example.com/in/{}1a2b3c\n",
     "master.key": "{}\n",
     ".pgpass": "db:5432:shop:me:{}\n",
 }

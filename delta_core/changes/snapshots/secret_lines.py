@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from delta_core.base import secret_shapes as shapes
@@ -67,10 +67,11 @@ class SecretLines:
             for line in lines:
                 keys += _list_keys_in_file_of_secrets(line)
         if is_secret_file(path) or not is_script:
+            is_key = shapes.may_name_a_secret if is_secret_file(path) else shapes.names_a_secret
             marked = _find_secret_entries(lines)
             for number, line in enumerate(lines):
                 if number in marked or shapes.may_name_a_secret(line):
-                    keys += _list_keys_in_settings(line, is_script, number in marked)
+                    keys += _list_keys_in_settings(line, is_key, is_script, number in marked)
         found = {key: self.known.get(key, path) for key in keys}
         self.known = self.known | found
         return found
@@ -146,6 +147,9 @@ def _list_keys_in_file_of_secrets(line: str) -> Iterator[str]:
     values = [line[start:end] for start, end in shapes.find_secrets(line)]
     if _BARE_VALUE.fullmatch(line.strip()):
         values.append(line.strip())
+    if "://" in line:
+        # A webhook's address is itself the key.
+        values += filter(shapes.is_opaque, re.findall(r"(?<=[/=])[\w-]{16,}", line))
     for value in values:
         if _is_distinct(value) and not _CODE.search(value):
             yield _fingerprint(value)
@@ -168,13 +172,15 @@ def _list_keys_in_file_of_secrets(line: str) -> Iterator[str]:
             yield _digest(f"{name}={first_word}")
 
 
-def _list_keys_in_settings(line: str, is_script: bool, in_secret_entry: bool) -> Iterator[str]:
+def _list_keys_in_settings(
+    line: str, is_key: Callable[[str], bool], is_script: bool, in_secret_entry: bool
+) -> Iterator[str]:
     """Yields what `known` is to hold for a line in which only a name tells a secret."""
     for name, value, (_, end), is_literal in shapes.find_assignments(
         line, any_name=in_secret_entry
     ):
         is_marked = in_secret_entry and name in ("value", "result")
-        is_named = shapes.names_a_secret(name) and not shapes.is_label(name, value)
+        is_named = is_key(name) and not shapes.is_label(name, value)
         if not (is_marked or is_named) or _CODE.search(value) or len(value) < 4:
             continue
         # Only a whole setting says that an unquoted word is a value, and not a name in code.

@@ -1,10 +1,10 @@
-"""The lines that a change added, for pattern checks."""
+"""The lines that a change added, for pattern checks, and which of them it only moved."""
 
 from __future__ import annotations
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -14,12 +14,13 @@ from delta_core.base.secret_shapes import mask_shapes
 from delta_core.base.secrets import is_secret_file
 from delta_core.base.text import replace_surrogates
 from delta_core.changes.snapshots.content import as_text
-from delta_core.review.checks.moves import find_moved_lines
 
 if TYPE_CHECKING:
     from delta_core.changes.snapshots.workspace import Workspace
     from delta_core.review.checks.bound import BoundCheck
 
+Place = tuple[str, int]
+"""A file's path and a line's number."""
 _LONGEST_QUOTE = 300
 
 
@@ -145,3 +146,29 @@ def find_committed_versions(path: str, change: ChangeSet, workspace: Workspace) 
 
 def _clean(line: str) -> str:
     return line.rstrip("\r\n").removeprefix("\ufeff")
+
+
+def find_moved_lines(
+    added: Sequence[tuple[Place, str]], removed: Iterable[tuple[str, str]]
+) -> dict[Place, str]:
+    """Returns the path that each moved line came from, given the added and the removed lines.
+
+    A removed line accounts for one added line with the same text, so a further copy is new.
+    """
+    sources: dict[str, Counter[str]] = {}
+    for path, text in removed:
+        sources.setdefault(text.strip(), Counter())[path] += 1
+    moved: dict[Place, str] = {}
+    # A line that stays in its file is paired first, so that a copy elsewhere is what counts as new.
+    for within_file in (True, False):
+        for place, text in added:
+            left = sources.get(text.strip())
+            if not left or place in moved:
+                continue
+            source = place[0] if within_file else next(iter(left))
+            if source in left:
+                moved[place] = source
+                left[source] -= 1
+                if not left[source]:
+                    del left[source]
+    return moved

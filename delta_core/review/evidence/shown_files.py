@@ -12,7 +12,7 @@ from delta_core.changes.snapshots.conversions import find_generated
 from delta_core.changes.snapshots.limits import MAX_STORED_BYTES, change_too_large_error
 from delta_core.changes.snapshots.secret_lines import SecretLines
 from delta_core.changes.snapshots.workspace import Workspace
-from delta_core.review.checks.moves import find_moved_lines
+from delta_core.review.checks.additions import find_moved_lines
 from delta_core.review.evidence.lock_files import is_lock_file, summarize_hunk
 from delta_core.review.untrusted_text import one_line
 

@@ -33,6 +33,8 @@ class Location:
     """What a reader must know if the finding is not about the line itself."""
     content: str = ""
     """What tells this spot from others in a fingerprint, since line numbers shift."""
+    is_stand_in: bool = False
+    """The finding has no place of its own, so this one only gives it somewhere to be shown."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ def annotate(report: Report, locator: "FindingLocator") -> list[Annotation]:
     for defect in group_failures(report):
         for finding in defect.findings or [Finding()]:
             spot = locator.place(finding) or locator.place_at_rule(defect.rules[0].id, finding)
-            earlier = found.get(key := (spot, spot.remark == _NO_PLACE and defect.reason))
+            earlier = found.get(key := (spot, spot.is_stand_in and defect.reason))
             # Findings that cite a line in different ways may turn out to mean the same one.
             rules = {r.id: r for r in (*(earlier.defect.rules if earlier else ()), *defect.rules)}
             quote = earlier.quote if earlier else finding.quote
@@ -67,7 +69,7 @@ def _add_fingerprints(annotations: Sequence[Annotation]) -> list[Annotation]:
     for annotation in annotations:
         spot = annotation.spot
         rules = sorted(fingerprint_text(rule.text) for rule in annotation.defect.rules)
-        key = json.dumps([rules, spot.remark != _NO_PLACE and spot.path, spot.content])
+        key = json.dumps([rules, not spot.is_stand_in and spot.path, spot.content])
         seen[key] += 1
         digest = hashlib.sha256(f"{key} {seen[key]}".encode()).hexdigest()[:32]
         named.append(replace(annotation, fingerprint=digest))
@@ -114,8 +116,10 @@ class FindingLocator:
         """The spot for a finding with no place: the rule's own line, if the project has it."""
         rule, content = self._rules[rule_id], normalize_quote(finding.quote)
         if lines := self._read(rule.path):
-            return Location(rule.path, min(rule.line, len(lines)), _NO_PLACE, content)
-        return Location(self.choose_any_file(), None, _NO_PLACE, content)
+            return Location(
+                rule.path, min(rule.line, len(lines)), _NO_PLACE, content, is_stand_in=True
+            )
+        return Location(self.choose_any_file(), None, _NO_PLACE, content, is_stand_in=True)
 
     def choose_any_file(self) -> str:
         """A file to stand for the whole change: one with rules, or else a changed one."""
