@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from textual.binding import Binding
 from textual.content import Content
 
+from delta_core.base.text import truncate_middle
 from delta_tui.render.lines import FAINT, GOOD, MUTED, Lines, assemble, fit, fold, wrap
 from delta_tui.render.row import Row
 from delta_tui.render.syntax import highlight
@@ -24,6 +25,7 @@ _LOOKS = {
     "skipped": ("– ", FAINT, f"strike {MUTED}"),
 }
 _ROOMY = 36
+_LONGEST_CORRECTION = 200
 _ANSWERING = "No plan: this request only reads."
 _PLANNING = "The agent is working out a plan."
 _SMALL_REQUEST = "No plan: planning is auto, and this request is small. The work is still reviewed."
@@ -47,11 +49,15 @@ class PlanPane(Pane):
         self._as_yaml = False
         self._active: int | None = None
         self._from_earlier_request = False
+        self._last_request = ""
+        self._corrections: list[str] = []
+        """What the user has asked for since they interrupted the plan, which overrides it."""
         self.placeholder = _WATCHING if self.state.watching else self.PLACEHOLDER
 
     def show(self, event: Event) -> None:
         if event.type == "plan":
             self._plan, self._states, self._active = event, {}, None
+            self._corrections = []
             self._from_earlier_request = False
             self._rebuild()
         elif event.type == "plan_progress" and 1 <= event.step < self._row_count:
@@ -59,9 +65,12 @@ class PlanPane(Pane):
             self._active = event.step
             self._rebuild(rewind=False)
         elif event.type == "user_message" and not event.steering:
-            self._from_earlier_request = True
+            self._from_earlier_request, self._last_request = True, event.text
         elif event.type == "planning_skipped" and event.reason == "small_request":
             self._explain(_SMALL_REQUEST)
+        elif event.type == "planning_skipped":
+            self._corrections.append(self._last_request)
+            self._rebuild()
         elif event.type == "stage" and event.stage == "plan" and self._from_earlier_request:
             self._explain(_PLANNING)
         elif self._plan is None and (why := self._find_reason(event)):
@@ -129,7 +138,16 @@ class PlanPane(Pane):
         self._show_active()
 
     def _draw_goal(self, goal: str, width: int) -> Lines:
-        return wrap((goal, "bold"), width) if width >= _ROOMY else [fit((goal, "bold"), width)]
+        texts = [(goal, MUTED if self._corrections else "bold")]
+        for correction in self._corrections:
+            shortened = " ".join(truncate_middle(correction, _LONGEST_CORRECTION).split())
+            texts.append((f"Corrected: {shortened}", "bold"))
+        if width < _ROOMY:
+            return [fit(texts[-1], width)]
+        lines: Lines = []
+        for text in texts:
+            lines += wrap(text, width)
+        return lines
 
 
 def _draw_step(step: PlanStep, state: str, width: int) -> Lines:

@@ -27,3 +27,12 @@ async def test_the_pane_says_why_it_is_empty():
             for event in events:
                 conversation.frontend.show(event)
             await user.sees(shown)
+
+
+async def test_the_pane_follows_a_correction_until_there_is_a_new_plan():
+    correction = [e.UserMessage(text="Make it [b]ten"), e.PlanningSkipped(reason="same_plan")]
+    conversation = StandIn(past=[PLANNING, PLAN, *correction, e.Result(status="cancelled")])
+    async with running(conversation, (200, 50)) as user:
+        await user.sees("Corrected: Make it [b]ten", PLAN.plan.steps[0].title[:20])
+        conversation.frontend.show(PLAN)
+        await user.until(lambda: "Corrected" not in user.screen)
