@@ -41,6 +41,8 @@ def isolated(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("DELTA_HOME", str(home / "delta"))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    # A request that is sent early and then discarded would use up a scripted reply.
+    monkeypatch.setenv("DELTA_OVERLAP", "0")
     # A request that no test expected goes to a closed loopback port. OpenAI's is left unset,
     # because that address alone counts as access to a local server.
     for service in ("", "BEDROCK_", "VERTEX_", "FOUNDRY_"):
@@ -53,6 +55,12 @@ def isolated(tmp_path_factory, monkeypatch):
     # The providers that one test used must not count as in use in the next.
     for name in ("_masked_variables", "_withheld_variables"):
         monkeypatch.setattr(secrets, name, set(getattr(secrets, name)))
+
+
+@pytest.fixture
+def overlap(isolated, monkeypatch):
+    """Lets the stages overlap, as they do for users."""
+    monkeypatch.delenv("DELTA_OVERLAP")
 
 
 @pytest.fixture

@@ -63,15 +63,24 @@ class RuleRecord(Record):
 
     def count(self, result: RuleResult, subject: Subject) -> None:
         """Add one review's result to the counts."""
+        # Setting a field is slow, and this runs for every rule of every review. So none adds 0.
         if subject == "plan":
-            self.plan_failed += result.failed
-        elif result.state != "unreviewed":
-            self.reviews += 1
-            self.failed += result.failed
-            self.passed += result.state == "scored" and not result.failed
-            self.not_applicable += result.state == "not_applicable"
-            self.waived += result.state == "waived"
-            self.overturned += result.overturned is not None
+            if result.failed:
+                self.plan_failed += 1
+            return
+        if result.state == "unreviewed":
+            return
+        self.reviews += 1
+        if result.state == "not_applicable":
+            self.not_applicable += 1
+        elif result.state == "waived":
+            self.waived += 1
+        elif result.failed:
+            self.failed += 1
+        else:
+            self.passed += 1
+        if result.overturned is not None:
+            self.overturned += 1
 
 
 class Changes(Record):

@@ -40,7 +40,7 @@ def find_imports(
         path = locate(name)
         if problem := _find_problem(tree, name, path, find_refusal):
             found.problems.append(f"@{name} is not imported: it {problem}.")
-            if problem == "does not exist":
+            if not (_is_outside(name, path) or is_reachable(tree, path)):
                 found.missing.append(path)
         elif not leaves_tree(path) and is_reachable(tree, path):
             into.append(path)
@@ -62,11 +62,15 @@ def find_imports(
     return found
 
 
+def _is_outside(name: str, path: str) -> bool:
+    return name.startswith("~/") or leaves_tree(path)
+
+
 def _find_problem(
     tree: Tree, name: str, path: str, find_refusal: Callable[[str], str | None]
 ) -> str | None:
     """Why something that is plainly meant as an import is not read."""
-    if name.startswith("~/") or leaves_tree(path):
+    if _is_outside(name, path):
         # "@/components" is a path alias in many JavaScript projects.
         return "is outside the project" if name[0] != "/" or name.endswith(".md") else None
     if not is_reachable(tree, path):
