@@ -1,14 +1,14 @@
-"""The tool that replaces an exact piece of a file."""
+"""The tools that change a file: by replacing an exact piece of it, or all of its text."""
 
 import asyncio
 import re
 from bisect import bisect_left
+from collections import defaultdict, deque
 from difflib import get_close_matches
 
 from pydantic import BaseModel, Field
 
-from delta_core.agent.tools.file_access import PATH_HELP, FileAccess
-from delta_core.agent.tools.textfile import encode_edit
+from delta_core.agent.tools.file_access import NEW_FILE, PATH_HELP, FileAccess, encode_edit
 from delta_core.agent.tools.typed import tool
 from delta_core.base.editable_text import LINE_END, EditableText
 from delta_core.base.lookalikes import find_lookalike
@@ -118,3 +118,48 @@ def _splice(file: EditableText, starts: list[int], old: str, new: str) -> str:
         parts += [raw[position:begin], *map(str.__add__, lines, endings), last]
         position = end
     return "".join(parts) + raw[position:]
+
+
+class WriteFile(BaseModel):
+    """The arguments of `write_file`."""
+
+    path: str = Field(min_length=1, description=PATH_HELP)
+    content: str = Field(description="The whole text of the file.")
+
+
+def write_file(access: FileAccess) -> Tool:
+    """Builds the `write_file` tool."""
+
+    def describe(arguments: WriteFile) -> Call:
+        if arguments.path.endswith("/"):
+            raise ToolError("The path names a folder. Give the path of the file to write.")
+        target = access.locate(arguments.path)
+        old = access.load_to_change(target)
+        if old is None and (alike := access.describe_lookalike(target)):
+            raise ToolError(
+                f"{target.shown} was not created. {alike} Use that name, or one that differs more."
+            )
+        content = arguments.content.removeprefix("\ufeff") if old and old.bom else arguments.content
+        raw = _restore_line_ends(content, old) if old and LINE_END.search(old.raw) else content
+        text = normalize_newlines(raw)
+        lines = pluralize(text.count("\n") + (text[-1:] not in "\n"), "line")
+        done = f"{'Replaced' if old else 'Created'} {target.shown} ({lines})."
+        return access.prepare_write(
+            "write_file", target, old, encode_edit(old or NEW_FILE, raw), text, done
+        )
+
+    async def prepare(arguments: WriteFile) -> Call:
+        return await asyncio.to_thread(describe, arguments)
+
+    return tool("write_file", prompt("agent/tool_write_file"), WriteFile, prepare)
+
+
+def _restore_line_ends(content: str, old: EditableText) -> str:
+    """A line that was there keeps its own ending. A new one gets the file's commonest."""
+    endings: dict[str, deque[str]] = defaultdict(deque)
+    parts = re.split(f"({LINE_END.pattern})", old.raw)
+    for line, ending in zip(parts[::2], parts[1::2], strict=False):
+        endings[line].append(ending)
+    usual = old.line_end
+    *lines, last = normalize_newlines(content).split("\n")
+    return "".join(x + (endings[x].popleft() if endings[x] else usual) for x in lines) + last

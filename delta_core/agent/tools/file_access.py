@@ -1,26 +1,28 @@
-"""What the file tools share: paths, what the agent has seen, and careful writing."""
+"""What the file tools share: paths, reading, what the agent has seen, and careful writing."""
 
 import asyncio
 import hashlib
 import os
 import re
+import stat
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from delta_core.agent.tools.textfile import MAX_FILE_BYTES, load, read_bytes
 from delta_core.base.editable_text import EditableText
 from delta_core.base.git.listing import list_files
 from delta_core.base.globs import compile_globs
 from delta_core.base.lookalikes import describe_difference, find_lookalike
 from delta_core.base.schema.tool_calls import Action, Call, Edit, OnOutput, Outcome, ToolError
 from delta_core.base.storage import write_atomically
-from delta_core.base.text import replace_surrogates
+from delta_core.base.text import is_binary, replace_surrogates
 
 _NAMES_COMPARED = 20_000
 PATH_HELP = "Absolute, or relative to the working folder. A `cd` in a shell does not affect it."
+MAX_FILE_BYTES = 20_000_000
+NEW_FILE = EditableText(b"", b"", "utf-8", "")
 
 
 @dataclass(frozen=True)
@@ -179,3 +181,52 @@ def _replace(path: Path, data: bytes) -> None:
         raise PermissionError("the file is read-only")
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, data, private=False)
+
+
+def encode_edit(file: EditableText, raw: str) -> bytes:
+    """The file's new bytes, in its own encoding. Raises ToolError if that cannot hold `raw`."""
+    try:
+        return file.encode(raw)
+    except UnicodeEncodeError as error:
+        raise ToolError(
+            f"The file is encoded as {file.encoding}, which has no "
+            f"{error.object[error.start]!a}. Use an escape or another character."
+        ) from error
+    except UnicodeError as error:
+        raise ToolError(
+            f"The file is encoded as {file.encoding}, and {error}. Edit it with a command."
+        ) from error
+
+
+def read_bytes(path: Path, shown: str) -> bytes | None:
+    """A regular file's content, or None if there is no such file. `shown` names it in errors."""
+    try:
+        status = path.stat()
+        if stat.S_ISDIR(status.st_mode):
+            raise ToolError(f"{shown} is a folder. Use list_files to see what is in it.")
+        if not stat.S_ISREG(status.st_mode):
+            raise ToolError(f"{shown} is a pipe, socket or device, not a regular file.")
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+            data = b"" if status.st_size > MAX_FILE_BYTES else file.read(MAX_FILE_BYTES + 1)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise ToolError(f"Cannot read {shown}: {error.strerror}.") from error
+    if max(status.st_size, len(data or b"")) > MAX_FILE_BYTES:
+        raise ToolError(
+            f"{shown} is over the file tools' limit of {MAX_FILE_BYTES:,} bytes. "
+            "Use a command such as head, grep or sed."
+        )
+    return data or b""
+
+
+def load(path: Path, shown: str) -> EditableText | None:
+    """A file's text, or None if there is no such file. Raises ToolError for a binary one."""
+    data = read_bytes(path, shown)
+    if data is None:
+        return None
+    with suppress(UnicodeDecodeError):
+        file = EditableText.from_bytes(data)
+        if not is_binary(replace_surrogates(file.raw)):
+            return file
+    raise ToolError(f"{shown} is a binary file of {len(data):,} bytes. These tools handle text.")

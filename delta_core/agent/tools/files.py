@@ -3,12 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from delta_core.agent.tools.edit_file import edit_file
+from delta_core.agent.tools.edit_file import edit_file, write_file
 from delta_core.agent.tools.file_access import FileAccess
-from delta_core.agent.tools.list_files import list_files
 from delta_core.agent.tools.read_file import read_file
-from delta_core.agent.tools.search import search
-from delta_core.agent.tools.write_file import write_file
+from delta_core.agent.tools.search import list_files, search
 from delta_core.base.schema.tool_calls import Tool
 
 

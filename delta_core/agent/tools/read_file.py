@@ -4,8 +4,7 @@ import asyncio
 
 from pydantic import BaseModel, Field
 
-from delta_core.agent.tools.file_access import PATH_HELP, FileAccess, Target
-from delta_core.agent.tools.textfile import load, read_bytes
+from delta_core.agent.tools.file_access import PATH_HELP, FileAccess, Target, load, read_bytes
 from delta_core.agent.tools.typed import tool
 from delta_core.base.loading import load as load_module
 from delta_core.base.notebooks import find_long_outputs, is_notebook, render_notebook

@@ -1,8 +1,17 @@
-"""What a command does with files."""
+"""What a command does with files, and which files its words reach through globs and recursion."""
 
+import glob
+import os
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from itertools import islice
 
-from delta_core.shell.parse.words import Word
+from delta_core.base.folder_names import PACKAGE_FOLDERS
+from delta_core.base.git.listing import list_files
+from delta_core.shell.parse.words import Argv, Word
+
+MAX_MATCHES = 20_000
 
 
 @dataclass(frozen=True)
@@ -36,3 +45,48 @@ class FileEffects:
     """Arguments of a program that Delta doesn't know. Any of them may be a file that it reads."""
     tree: RecursiveRead | None = None
     """How it descends into the folders among `reads`. None if it doesn't."""
+
+
+def expand_globs(words: Sequence[Word], folder: str | None) -> Argv:
+    """The words after bash has expanded their globs."""
+    return tuple(match for word in words for match in _expand_word(word, folder))
+
+
+def _expand_word(word: Word, folder: str | None) -> list[Word]:
+    if word.pattern is None:
+        return [word]
+    # Older versions of bash let `.*` match `..`.
+    climbs = any(
+        p[:1] == "." != p[1:2] and fnmatchcase("..", p) for p in word.pattern.split("/")[:-1]
+    )
+    if climbs or (folder is None and not os.path.isabs(word.pattern)):
+        return [Word(word.text, known=False)]
+    found = sorted(islice(glob.iglob(word.pattern, root_dir=folder), MAX_MATCHES + 1))
+    if len(found) > MAX_MATCHES:
+        return [Word(word.text, known=False)]
+    return [Word(match) for match in found] or [Word(word.text)]
+
+
+def files_under(folder: str, tree: RecursiveRead, root: str) -> Iterator[str]:
+    """The files that a recursive command reads under `folder`, given its options in `tree`."""
+    return (
+        path for path in walk_folder(folder, tree, root) if tree.links or not os.path.islink(path)
+    )
+
+
+def walk_folder(folder: str, tree: RecursiveRead, root: str) -> Iterator[str]:
+    """The files and symbolic links under `folder` that the options in `tree` let through."""
+
+    def skip(path: str, is_folder: bool) -> bool:
+        name = os.path.basename(path)
+        if name.startswith(".") and not tree.hidden:
+            return True
+        if is_folder:
+            # Installed packages are public, and are full of certificates and test keys.
+            return name in PACKAGE_FOLDERS or any(
+                fnmatchcase(name, p) for p in tree.exclude_folders
+            )
+        wanted = not tree.include or any(fnmatchcase(name, p) for p in tree.include)
+        return not wanted or any(fnmatchcase(name, p) for p in tree.exclude)
+
+    return list_files(folder, root, skip, ignored=tree.ignored, links=tree.links)

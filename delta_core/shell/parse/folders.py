@@ -1,13 +1,30 @@
-"""Where `cd` leaves the shell."""
+"""Where `cd` leaves the shell, and which files there can choose what an ordinary command runs."""
 
 import os
+import re
+from contextlib import suppress
+from pathlib import Path
 
-from delta_core.shell.parse.script import Folders, ShellCommand
+from delta_core.base.storage import read_start
+from delta_core.errors import UsageError
+from delta_core.shell.parse import git
+from delta_core.shell.parse.script import Folders, ShellCommand, program_name
 from delta_core.shell.parse.words import Word
 
 ANYWHERE: Folders = frozenset([None])
 FoldersAfter = tuple[Folders, Folders]
 """The folders that the shell could be in if a command succeeds, and if it fails."""
+_MAX_BYTES = 100_000
+# A file's name, the programs that obey it, and what it holds if it may name a program by its path.
+_TOOLCHAIN_FILES = (
+    ("rust-toolchain", "cargo|rustc", rb"path|\\"),
+    ("rust-toolchain.toml", "cargo|rustc", rb"path|\\"),
+    (".npmrc", "npm|npx", rb"onload"),
+    # A version manager may stand in for any program.
+    (".tool-versions", ".*", rb"path:|\.\."),
+    (".python-version", r"(python|pip)[\d.]*|black|mypy|ruff|uv", rb"/"),
+    (".ruby-version", "ruby|gem", rb"/"),
+)
 
 
 def follow_cd(command: ShellCommand) -> FoldersAfter:
@@ -23,3 +40,57 @@ def follow_cd(command: ShellCommand) -> FoldersAfter:
     ends = frozenset(s and os.path.normpath(os.path.join(s, target.text)) for s in starts)
     will_succeed = all(end and os.path.isdir(end) and os.access(end, os.X_OK) for end in ends)
     return ends, frozenset() if will_succeed else command.folders
+
+
+def find_program_setting(command: ShellCommand, root: str) -> Path | None:
+    """Return the file or folder that may make a command run a program of the project's.
+
+    None means that there is none. Moving into such a folder counts too, because Delta doesn't
+    always know where an agent's next command runs. `root` is the project's top folder.
+    """
+    name = program_name(command.argv)
+    places = [folder for folder in command.folders if folder]
+    if name in ("cd", "pushd"):
+        places = [folder for folder in follow_cd(command)[0] if folder]
+    elif name == "git":
+        places = [
+            os.path.join(folder, git.read_call(command.argv).folder.text) for folder in places
+        ]
+    for place in places:
+        for path in {os.path.normpath(place), os.path.realpath(place)}:
+            if found := _look_upwards(Path(path), name, Path(root)):
+                return found
+    return None
+
+
+def _look_upwards(start: Path, program: str, root: Path) -> Path | None:
+    """Look in a folder and its parents. What lies outside the project is the user's own."""
+    for folder in (start, *start.parents):
+        if not folder.is_relative_to(root):
+            break
+        if _is_committed_git_folder(folder, root):
+            return folder
+        for name, programs, names_a_path in _TOOLCHAIN_FILES:
+            obeys = program in ("cd", "pushd") or re.fullmatch(programs, program)
+            if obeys and _may_hold(folder / name, names_a_path):
+                return folder / name
+    return None
+
+
+def _is_committed_git_folder(folder: Path, root: Path) -> bool:
+    """Whether git may take a folder that a clone can bring for a repository, and obey its config.
+
+    Git checks out no path with a part named `.git`, so those folders are the user's.
+    """
+    if ".git" in folder.relative_to(root).parts or not os.path.lexists(folder / "HEAD"):
+        return False
+    return os.path.lexists(folder / "objects") or os.path.lexists(folder / "commondir")
+
+
+def _may_hold(file: Path, pattern: bytes) -> bool:
+    if not os.path.isfile(file):
+        return False
+    with suppress(UsageError):
+        start = read_start(file, _MAX_BYTES)
+        return len(start) >= _MAX_BYTES or re.search(pattern, start) is not None
+    return True

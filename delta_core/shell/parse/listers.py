@@ -16,9 +16,9 @@ from delta_core.base.git.runner import Git
 from delta_core.base.storage import project_root
 from delta_core.errors import DeltaError
 from delta_core.shell.parse import programs
-from delta_core.shell.parse.file_effects import RecursiveRead
-from delta_core.shell.parse.glob_expansion import (
+from delta_core.shell.parse.file_effects import (
     MAX_MATCHES,
+    RecursiveRead,
     expand_globs,
     files_under,
     walk_folder,

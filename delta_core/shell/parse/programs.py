@@ -57,7 +57,7 @@ _READERS = {
     "hostname": _Reader("text", unsafe="-F -b --file --boot", max_operands=0),
 }
 # Tools that may load the project's own code as they start, such as yarn, pnpm, poetry and pytest,
-# are left out. `folder_settings.py` finds the files that can redirect the others.
+# are left out. `folders.py` finds the files that can redirect the others.
 _QUERY = re.compile(
     r"(python[\d.]*|pip3?|node|npm|npx|bun|deno|tsc|uv|ruff|black|mypy|cargo|rustc|ruby"
     r"|gem|perl|php|javac?|gcc|g\+\+|cc|clang|c?make|bash|docker|gh|curl) --version"

@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from delta_core.shell.parse import listers, programs, wrappers
+from delta_core.shell.parse.file_effects import expand_globs
 from delta_core.shell.parse.folders import ANYWHERE, FoldersAfter, follow_cd
-from delta_core.shell.parse.glob_expansion import expand_globs
 from delta_core.shell.parse.parse_tree import ParseTree, always_runs, runs_in_turn
 from delta_core.shell.parse.script import (
     Folders,

@@ -9,9 +9,14 @@ from pathlib import Path
 
 from delta_core.base.secrets import is_secret_file
 from delta_core.base.text import truncate_middle
-from delta_core.shell.parse import commands, git, glob_expansion, listers, programs, publishing
-from delta_core.shell.parse.file_effects import FileEffects, RecursiveRead
-from delta_core.shell.parse.folder_settings import find_program_setting
+from delta_core.shell.parse import commands, git, listers, programs, publishing
+from delta_core.shell.parse.file_effects import (
+    FileEffects,
+    RecursiveRead,
+    expand_globs,
+    files_under,
+)
+from delta_core.shell.parse.folders import find_program_setting
 from delta_core.shell.parse.publishers import Sends
 from delta_core.shell.parse.script import (
     ASSIGNMENT,
@@ -21,10 +26,10 @@ from delta_core.shell.parse.script import (
 )
 from delta_core.shell.parse.syntax import read_script
 from delta_core.shell.parse.words import Argv, Word, word_texts
-from delta_core.shell.permissions import always
 from delta_core.shell.permissions.decision import PolicyObjection, Publication
 from delta_core.shell.permissions.path_policy import Access, PathPolicy
 from delta_core.shell.permissions.rules import Rules, ShellRule
+from delta_core.shell.permissions.saved import suggest_rule
 
 MAX_TREE = 100_000
 _STREAMS = re.compile(r"/dev/(null|stdin|stdout|stderr|fd/\d+)")
@@ -89,7 +94,8 @@ class CommandPolicy:
             steps.append(0)
         for analysed in self._commands:
             if not (analysed.read_only or analysed.sends or analysed.command.carrier):
-                steps.append(analysed.command.step)
+                # Whether a commit may be amended is decided before the line pushes it.
+                steps.append(0 if commands.amends(analysed.command) else analysed.command.step)
         return steps
 
     def find_objections(self, allow: Rules, *, strict: bool, edits_ask: bool) -> Objections:
@@ -185,7 +191,7 @@ class CommandPolicy:
             return None
         if any(_allows(rule, command, call) for rule in allow.shell):
             return None
-        return PolicyObjection("ask", rule=always.suggest_rule(command))
+        return PolicyObjection("ask", rule=suggest_rule(command))
 
     def _check_effects(self, effects: FileEffects, folder: str | None, allow: Rules) -> Objections:
         yield from self._check_paths(effects.lists, folder, "list", allow)
@@ -217,7 +223,7 @@ class CommandPolicy:
             start, word = folder, written
             if access == "read" and word.text.startswith(":"):  # As in `git show HEAD:path`.
                 start, word = path_policy.root, Word(word.text[1:], word.known)
-            for match in glob_expansion.expand_globs([word], start):
+            for match in expand_globs([word], start):
                 if not match.known or (start is None and not os.path.isabs(match.text)):
                     rules = {"edit": path_policy.deny.edit, "read": path_policy.deny.read}.get(
                         access
@@ -235,7 +241,7 @@ class CommandPolicy:
     def _check_tree(self, folder: str, tree: RecursiveRead, allow: Rules) -> Objections:
         """Check a recursive read for secrets and denied files among those that it would open."""
         path_policy = self._path_policy
-        files = glob_expansion.files_under(os.path.realpath(folder), tree, path_policy.root)
+        files = files_under(os.path.realpath(folder), tree, path_policy.root)
         for path in islice(files, MAX_TREE):
             suspect = tree.links or is_secret_file(path) or path_policy.is_out_of_bounds(path)
             if suspect and (found := path_policy.find_objection(path, "read", allow, asks=False)):
@@ -272,7 +278,7 @@ def _find_effects(argv: Argv, folder: str | None) -> FileEffects:
     """Work out a command's effects in one folder, for any output that it takes as arguments."""
 
     def analyse(words: Argv) -> FileEffects:
-        return programs.file_effects((argv[0], *glob_expansion.expand_globs(words, folder)))
+        return programs.file_effects((argv[0], *expand_globs(words, folder)))
 
     def analyse_with(names: Argv) -> FileEffects:
         return analyse(tuple(n for word in argv[1:] for n in (names if word.output else [word])))
@@ -309,7 +315,7 @@ def _allows(rule: ShellRule, command: ShellCommand, call: git.GitCall | None) ->
     """Whether a rule allows a command. To cover wrappers, it must name the program behind them."""
     if rule.matches_all:
         return True
-    if command.has_input and rule.exact and always.suggest_rule(command) is None:
+    if command.has_input and rule.exact and suggest_rule(command) is None:
         return False
     spelled = len(command.prefix) + bool(command.argv)
     if call and call.altered:

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from delta_core.agent.tools import search, textfile
+from delta_core.agent.tools import file_access, search
 from delta_core.agent.tools.files import file_tools
 from delta_core.base.schema.tool_calls import ToolError
 
@@ -169,7 +169,7 @@ async def test_reading_a_range(files):
 async def test_what_cannot_be_read(files, path, reason):
     os.mkfifo(files.root / "pipe")
     files.put("binary", b"\x89PNG\0\0\0\rIHDR")
-    os.truncate(files.put("huge", ""), textfile.MAX_FILE_BYTES + 1)
+    os.truncate(files.put("huge", ""), file_access.MAX_FILE_BYTES + 1)
     with pytest.raises(ToolError, match=reason):
         await files("read_file", path=path)
 

@@ -215,6 +215,7 @@ def test_what_follows_the_last_publishing_command_runs(project, line):
     lines(r"""
     git push && touch a && npm publish
     git push || (git pull --rebase && git push)
+    git push && git commit --amend -m a
     git push & git commit -am a
     (sleep 1; git push; true) | git commit -am a
     bash -c 'git push &'; git commit -am a
