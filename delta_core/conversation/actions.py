@@ -1,19 +1,27 @@
-"""What a user can ask for beside a request: a review, a command, a compaction, drafts of checks."""
+"""What a user can ask for beside a request, such as a review, a shell command or an export."""
 
+import os
 import secrets
+from pathlib import Path
 
 from delta_core.agent.base import Agent, Turn
 from delta_core.agent.builtin import BuiltinAgent
+from delta_core.agent.compaction import FULL
+from delta_core.agent.tools.mcp.servers import McpServers
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.command_result import list_pipe_failures
 from delta_core.base.schema.tool_calls import Action
 from delta_core.base.secrets import redact
-from delta_core.base.text import pluralize
+from delta_core.base.storage import private_dir, project_dir
+from delta_core.base.text import pluralize, replace_surrogates
 from delta_core.changes.sources import WorkingTree
 from delta_core.conversation.flow.request import build_instructions, context_to_preserve
 from delta_core.conversation.gate.gate import Gate
+from delta_core.conversation.journal import history
+from delta_core.conversation.journal.export import export_markdown
 from delta_core.conversation.runtime import Runtime
 from delta_core.conversation.work_review import make_result, review_pending_change
+from delta_core.errors import UsageError
 from delta_core.events import Result, StageStarted, ToolFinished, ToolOutput, ToolStarted
 from delta_core.review.reviewers import review_existing_change
 
@@ -100,3 +108,57 @@ async def suggest_checks(runtime: Runtime) -> None:
     written = await review_drafts(drafts, runtime.workspace.root, runtime.log.ask)
     runtime.log.inform(f"Added {written} of {pluralize(len(drafts), 'drafted check')}.")
     await runtime.project.refresh()
+
+
+async def describe_context(runtime: Runtime, gate: Gate, agent: Agent) -> str:
+    """Returns a table of what fills the agent's context window."""
+    if not isinstance(agent, BuiltinAgent):
+        return f"{agent.name} keeps its own history, so Delta cannot say what is in it."
+    parts, window = await agent.measure_context(make_idle_turn(runtime, gate))
+    used = sum(parts.values())
+    rows = {name: tokens for name, tokens in parts.items() if tokens}
+    rows["Free"] = max(window - used, 0)
+    return "\n".join(
+        [
+            f"Context: about {used:,} of {window:,} tokens",
+            *(f"{name:<22}{tokens:>10,}{tokens / window:>8.1%}" for name, tokens in rows.items()),
+            f"Delta compacts at {FULL:.0%}. /compact does it now.",
+        ]
+    )
+
+
+async def describe_servers(servers: McpServers, agent: Agent) -> str:
+    """Returns the state and tools of each MCP server, after starting those that Delta runs."""
+    if not servers.names:
+        return "There are no MCP servers. Add them under `mcp` in the settings."
+    if not isinstance(agent, BuiltinAgent):
+        return f"{agent.name} is given these MCP servers to run: {', '.join(servers.names)}."
+    return redact("\n".join(["MCP servers", *await servers.describe()]))
+
+
+def export_conversation(runtime: Runtime, wanted: str) -> Path:
+    """Writes the conversation as Markdown, and returns the file's path. Blocks.
+
+    With no path `wanted`, it goes to the state folder, which keeps it out of `git status`.
+    """
+    root, name = runtime.workspace.root, runtime.log.journal.id
+    if not runtime.state.request.number:
+        raise UsageError("There is nothing to export yet.", "Send a request first.")
+    markdown = export_markdown(name, history.events(root, name))
+    text = replace_surrogates(runtime.workspace.secret_lines.mask(markdown))
+    if wanted:
+        path = runtime.workspace.work_dir / os.path.expanduser(wanted.strip("\"'"))
+    else:
+        path = private_dir(project_dir(root) / "exports")
+    if os.path.isdir(path):
+        path /= f"{name}.md"
+    try:
+        with path.open("x" if wanted else "w", encoding="utf-8") as file:
+            file.write(f"{text}\n")
+    except FileExistsError as error:
+        raise UsageError(f"{path} already exists.", "Give /export another name.") from error
+    except OSError as error:
+        raise UsageError(
+            f"Cannot write {path}: {error.strerror}.", "Give /export another path."
+        ) from error
+    return path

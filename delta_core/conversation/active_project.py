@@ -27,6 +27,7 @@ from delta_core.review.project import (
 )
 from delta_core.settings import Options, Settings
 
+AUTO_NOT_KEPT = "This conversation was in auto mode, which is never restored. -y asks for it."
 _BUNDLED = "No AGENTS.md was found, so Delta's bundled guidelines apply."
 
 
@@ -192,3 +193,23 @@ class ActiveProject:
         self.policy = project.make_policy(readable=[self._logs, *own_skills])
         self.workspace.protected_files.protect(self.policy.deny.edit, project.rulebook.files)
         self.current = project
+
+
+def restore_options(options: Options, kept: OptionsChosen) -> Options:
+    """Fill in what the flags leave open from the conversation's earlier choices, except `auto`.
+
+    A flag for the mode replaces plan approval too, and a provider replaces all the models.
+    """
+    if options.permissions is None:
+        approval = kept.plan_approval if options.plan_approval is None else options.plan_approval
+        mode = None if kept.permissions == "auto" else kept.permissions
+        options = replace(options, permissions=mode, plan_approval=approval)
+    if options.provider is None:
+        options = replace(
+            options,
+            provider=kept.provider,
+            model=options.model or kept.model,
+            agent_model=options.agent_model or kept.agent_model,
+            fast_model=options.fast_model or kept.fast_model,
+        )
+    return options

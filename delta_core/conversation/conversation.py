@@ -15,7 +15,8 @@ from delta_core.base.text import pluralize
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.sources import WorkingTree
 from delta_core.changes.tracker import Tracker
-from delta_core.conversation import actions, findings, reports
+from delta_core.conversation import actions
+from delta_core.conversation.active_project import AUTO_NOT_KEPT, restore_options
 from delta_core.conversation.attachments import read_mentioned_images
 from delta_core.conversation.choose_agent import choose_agent
 from delta_core.conversation.drafting import draft_guidelines
@@ -25,7 +26,6 @@ from delta_core.conversation.gate.gate import Gate
 from delta_core.conversation.journal import history, journal
 from delta_core.conversation.journal.event_log import EventLog
 from delta_core.conversation.journal.replay import Replay
-from delta_core.conversation.kept_options import AUTO_NOT_KEPT, restore_options
 from delta_core.conversation.runner import Runner
 from delta_core.conversation.runtime import Runtime
 from delta_core.conversation.skills.library import SkillLibrary
@@ -188,6 +188,9 @@ class Conversation:
 
     async def save_finding(self, rule_id: str, why: str, *, violates: bool) -> None:
         """Saves the rule's last finding as a case for `delta eval`, labelled by `violates`."""
+        # Imported late, since it brings in the code of `delta eval`.
+        from delta_core.conversation import findings
+
         await findings.save_finding(self._runtime, rule_id, why, violates=violates)
 
     async def change(self) -> ChangeSet | None:
@@ -247,15 +250,15 @@ class Conversation:
 
     async def describe_context(self) -> str:
         await self._skills.reload()
-        return await reports.describe_context(self._runtime, self._gate, self._agent)
+        return await actions.describe_context(self._runtime, self._gate, self._agent)
 
     async def describe_mcp_servers(self) -> str:
-        return await reports.describe_servers(self._servers, self._agent)
+        return await actions.describe_servers(self._servers, self._agent)
 
     async def export(self, path: str) -> Path:
         """Saves the conversation as Markdown, at `path` or else in the state folder."""
         return await self._runner.run_in_turn(
-            lambda: asyncio.to_thread(reports.export_conversation, self._runtime, path)
+            lambda: asyncio.to_thread(actions.export_conversation, self._runtime, path)
         )
 
     async def _catch_up(self) -> None:

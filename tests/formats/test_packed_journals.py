@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from delta_core.conversation.journal import journal
-from delta_core.conversation.journal.tail import JournalTail
+from delta_core.conversation.journal.replay import JournalTail
 from delta_core.events import Notice
 from tests.support.journals import read_journal
 

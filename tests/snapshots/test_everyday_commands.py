@@ -5,7 +5,7 @@ from functools import partial
 import PIL.Image
 import pytest
 
-from delta_core.conversation import reports
+from delta_core.conversation import actions
 from delta_core.settings import Options
 from delta_tui.control.launcher import Launcher
 from delta_tui.render import figures
@@ -87,7 +87,7 @@ def test_context_mcp_and_export(compare, monkeypatch):
     async def measure_context(*_):
         return {"System prompt": 250, "Tools": 2300, "Messages": 41_000}, 200_000
 
-    monkeypatch.setattr(reports.BuiltinAgent, "measure_context", measure_context)
+    monkeypatch.setattr(actions.BuiltinAgent, "measure_context", measure_context)
 
     async def act(user):
         for line, shown in {

@@ -11,8 +11,7 @@ from delta_core.base.schema.changes import ChangeSet
 from delta_core.changes.tracker import Tracker
 from delta_core.conversation.journal.codec import Codec
 from delta_core.conversation.journal.entries import JournalEntry
-from delta_core.conversation.journal.replay import Replay
-from delta_core.conversation.journal.tail import JournalTail
+from delta_core.conversation.journal.replay import JournalTail, Replay
 from delta_core.events import Event, Result, ToolFinished, ToolStarted
 from delta_core.hosts.hooks import spool
 from delta_core.hosts.hooks.dialect import TIMEOUTS

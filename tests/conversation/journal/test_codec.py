@@ -5,7 +5,7 @@ import json
 import pytest
 
 from delta_core.conversation.journal import history, journal
-from delta_core.conversation.journal.tail import JournalTail
+from delta_core.conversation.journal.replay import JournalTail
 from tests.conversation.flow.conftest import api, send, start, user  # noqa: F401
 from tests.support.journals import read_journal
 from tests.support.user import DONE, rejection, write

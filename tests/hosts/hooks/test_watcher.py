@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from delta_core.conversation.journal import journal
-from delta_core.conversation.journal.tail import JournalTail
+from delta_core.conversation.journal.replay import JournalTail
 from delta_core.errors import UsageError
 from delta_core.events import Notice
 from delta_core.hosts.hooks.watcher import SessionWatcher
