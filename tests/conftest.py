@@ -40,6 +40,7 @@ def isolated(tmp_path_factory, monkeypatch):
     (home / ".gitconfig").write_text(GIT_CONFIG)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("DELTA_HOME", str(home / "delta"))
+    monkeypatch.setenv("DELTA_RESIDENT", "0")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     # A request that is sent early and then discarded would use up a scripted reply.
     monkeypatch.setenv("DELTA_OVERLAP", "0")

@@ -2,12 +2,14 @@
 
 import gc
 import sys
-from typing import TYPE_CHECKING
+import time
 
+from delta_core.hosts.hooks import MAX_PAYLOAD_BYTES
 from delta_core.hosts.hooks.dialects import DIALECTS
-from delta_core.hosts.hooks.entry import MAX_PAYLOAD_BYTES, respond
+from delta_core.hosts.hooks.resident.client import delegate
 
-# Importing argparse would slow down the hook before every command.
+# Importing `argparse`, or even `typing`, would slow down every hook.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
 
@@ -34,10 +36,19 @@ def run(words: list[str]) -> int:
     elif words[0] == "git":
         return _judge_push()
     else:
-        respond(words[0], sys.stdin.buffer.read(MAX_PAYLOAD_BYTES + 1), _say)
-        # Python would otherwise search all that was imported for garbage before it exits.
-        gc.freeze()
+        _answer(words[0])
     return 0
+
+
+def _answer(agent: str) -> None:
+    began, data = time.time(), sys.stdin.buffer.read(MAX_PAYLOAD_BYTES + 1)
+    if delegate(agent, data, began):
+        return
+    from delta_core.hosts.hooks.entry import respond
+
+    respond(agent, data, _say, began)
+    # Python would otherwise search all that was imported for garbage before it exits.
+    gc.freeze()
 
 
 def _judge_push() -> int:

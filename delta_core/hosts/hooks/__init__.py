@@ -1,5 +1,7 @@
 """Holds an agent that Delta does not run, such as Claude Code, to the rules through its hooks.
 
-Each hook is a new process, and most must answer within a few interpreter starts. So `entry`, and
-all that it imports at the top, uses neither pydantic nor the pipeline.
+Each hook is a new process, and the agent waits for it. It hands its event to `resident`, which has
+everything loaded. Either that or the hook's own process answers through `entry`.
 """
+
+MAX_PAYLOAD_BYTES = 32 * 2**20

@@ -31,6 +31,7 @@ def build_filter(extra_publishers: Sequence[str], forbidden: Iterable[str]) -> d
             triggers.setdefault(_pick_word(name), set()).update(last_words)
     return {
         "publishers": {name: sorted(words) for name, words in triggers.items()},
+        "extra_publishers": list(extra_publishers),
         "forbidden": [text for pattern in forbidden for text in _list_required_texts(pattern)],
     }
 
@@ -41,10 +42,10 @@ def may_publish(command_filter: dict[str, Any], command: str) -> bool:
     # Any other git command may be an alias for a push.
     if _EXPANDS.search(text) or re.search(r"\bgit\b", _PLAIN_GIT.sub("", text)):
         return True
-    return names_publishing(command_filter, command)
+    return _names_publishing(command_filter, command)
 
 
-def names_publishing(command_filter: dict[str, Any], command: str) -> bool:
+def _names_publishing(command_filter: dict[str, Any], command: str) -> bool:
     """Whether the command names a publishing program, and a word that makes it publish."""
     # An option's name, as in `cargo build --release`, is neither a program nor a subcommand.
     text = re.sub(r"(?<=\s)--[a-z-]+(?=\s|$)", "", _unquote(command))
@@ -58,24 +59,14 @@ def names_publishing(command_filter: dict[str, Any], command: str) -> bool:
 
 
 def plainly_publishes(command_filter: dict[str, Any], command: str) -> bool:
-    """Like `names_publishing`, but it clears `yarn test` and `docker ps`. It loads the parser."""
-    if not names_publishing(command_filter, command):
+    """Whether the parser finds that the command publishes, without a look at the project."""
+    if not _names_publishing(command_filter, command):
         return False
-    from delta_core.shell.parse.publishers import PUBLISHERS
     from delta_core.shell.parse.publishing import PublishingCommands
     from delta_core.shell.parse.syntax import read_script
 
-    # The filter suspects every call of a program that publishes only with a certain argument.
-    rows = [row for row in PUBLISHERS if row.commands == "*" and row.needs]
-    publishers = dict(command_filter["publishers"])
-    for name in {_pick_word(name) for row in rows for name in row.programs.split()}:
-        publishers[name] = [word for word in publishers.get(name, ()) if word != _ANYTHING]
-    table = PublishingCommands()
-    return (
-        names_publishing({"publishers": publishers}, command)
-        or table.is_mentioned(command)
-        or any(map(table.find_sent, read_script(command).commands))
-    )
+    table = PublishingCommands(command_filter.get("extra_publishers", ()))
+    return table.is_mentioned(command) or any(map(table.find_sent, read_script(command).commands))
 
 
 def may_be_forbidden(command_filter: dict[str, Any], command: str) -> bool:

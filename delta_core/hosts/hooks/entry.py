@@ -2,7 +2,6 @@
 
 import json
 import os
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +10,7 @@ from delta_core.base.inner_agent import INNER_AGENT_VARIABLE
 from delta_core.base.secrets import mask_cloud_secrets, redact
 from delta_core.base.storage import HOOKED_SUFFIX
 from delta_core.errors import DeltaError, UsageError
-from delta_core.hosts.hooks import command_filter, spool
+from delta_core.hosts.hooks import MAX_PAYLOAD_BYTES, command_filter, spool
 from delta_core.hosts.hooks.dialect import TIMEOUTS, Answer, Dialect, HookEvent, Moment, Payload
 from delta_core.hosts.hooks.dialects import identify_caller, load_dialect
 from delta_core.hosts.hooks.fired import note_fired
@@ -19,20 +18,20 @@ from delta_core.hosts.hooks.session import OutOfTime, Session, find_session
 
 HOOK_TIMEOUT_VARIABLE = "DELTA_HOOK_TIMEOUT"
 """The seconds that the agent allows a hook, if that is less than Delta installs it with."""
-MAX_PAYLOAD_BYTES = 32 * 2**20
 _SHARE_OF_TIMEOUT = 0.9
 
 
-def respond(agent: str, data: bytes, say: Callable[[str], None]) -> None:
+def respond(agent: str, data: bytes, say: Callable[[str], None], began: float) -> None:
     """Handles the event in `data`, and calls `say` with what to print, if anything. Never raises.
 
-    If the work outlasts the agent's timeout, this says so and ends the process.
+    `began` is the Unix time at which the hook started. If the work outlasts the agent's timeout,
+    this says so and ends the process.
     """
     if os.environ.get(INNER_AGENT_VARIABLE):
         return
     # Most hooks store what the agent ran without reading the settings, which name the provider.
     mask_cloud_secrets()
-    began, dialect = time.time(), load_dialect(agent)
+    dialect = load_dialect(agent)
     event = session = None
 
     def send(answer: Answer) -> None:

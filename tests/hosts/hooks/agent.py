@@ -1,6 +1,7 @@
 """An agent that calls Delta's hooks with Claude Code's payloads, and a reviewer for its work."""
 
 import json
+import time
 from itertools import count
 
 from delta_core.hosts.hooks.entry import respond
@@ -19,7 +20,7 @@ def fire(agent, payload):
     """Returns the JSON objects that the hook prints."""
     printed = []
     data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
-    respond(agent, data, printed.append)
+    respond(agent, data, printed.append, time.time())
     return [json.loads(line) for line in "".join(printed).splitlines()]
 
 
