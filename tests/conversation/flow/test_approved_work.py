@@ -33,7 +33,9 @@ async def do(api, start):
     return do
 
 
-async def test_commit_and_push_is_reviewed_at_the_gate_and_with_its_closing_message(api, send, remote):
+async def test_commit_and_push_is_reviewed_at_the_gate_and_with_its_closing_message(
+    api, send, remote
+):
     api.on("execute", write(), TEST, DONE)
     await send()
     sent = len(api.stages)
