@@ -7,6 +7,7 @@ from benchmarks import projects
 from benchmarks.figures import Figure
 from benchmarks.lab import Lab
 from benchmarks.timing import medians, require, run, timed
+from delta_core.base.schema.rulebook import Rulebook
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.sources import WorkingTree
 from delta_core.review.evidence.context.gather import gather_context
@@ -30,9 +31,10 @@ def measure_context(lab: Lab) -> Iterator[Figure]:
         projects.write(root, path, text)
     workspace = Workspace(root)
     change = asyncio.run(WorkingTree(workspace).change())
+    no_rules = Rulebook(sources=[], sections=[])
 
     def build() -> None:
-        context = gather_context(workspace, change, hides=lambda _: False)
+        context = gather_context(workspace, change, no_rules, hides=lambda _: False)
         text = render_files(change, context, workspace.secret_lines.mask).text()
         require(text.count("Found in no other file") == _CHANGED, "names were not searched for")
 

@@ -151,7 +151,9 @@ class Reviewer:
 
         if not (ids := [rule.id for rule in rulebook.rules if rule.id not in known]):
             return Judgement()
-        facts = await asyncio.to_thread(gather_facts, work, found, self._workspace, self._denials)
+        facts = await asyncio.to_thread(
+            gather_facts, work, found, self._workspace, rulebook, self._denials
+        )
         store = self._store
         reuse = await asyncio.to_thread(Reuse, store, rulebook, facts, ids) if store else None
         reused = await asyncio.to_thread(reuse.find) if reuse else {}

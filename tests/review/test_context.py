@@ -111,8 +111,8 @@ async def test_a_renamed_parameter_shows_its_doc_comment_and_a_translated_page(s
     files |= {f"use/{n}.c": "limit\n" for n in range(30)}
     text = await show(files, old, old.replace("limit", "most"))
     assert re.search(r"^\| \d+  .*limit The old name", text, re.M)
-    assert "`limit` also occurs at:\n|   docs/ja/api.md:1: fetchAllの引数limitは" in text
-    assert "and in more files, which are left out" in text
+    assert text.count("|   docs/ja/api.md:1: fetchAllの引数limitは") == 1
+    assert "use/" not in text and "and in 30 more files" in text
 
 
 @pytest.mark.parametrize(
@@ -154,7 +154,10 @@ def test_companions_are_tests_docs_and_translations():
     }
     paths = [*related, *(path for paths in related.values() for path in paths)]
     found = find_companions(list(related), [*paths, "src/carton.py", "CHANGELOG.md"], related)
-    assert found == {path: [*others, "CHANGELOG.md"] for path, others in related.items()}
+    assert found["src/cart.py"].pop(0) == "CHANGELOG.md"
+    assert {path: set(others) for path, others in found.items()} == {
+        path: set(others) for path, others in related.items()
+    }
 
 
 async def test_context_holds_no_denied_file_and_no_secret(show, monkeypatch):
@@ -189,10 +192,10 @@ async def test_the_budget_holds_and_the_prompt_says_what_it_left_out(
     await reviews.work()
     text = api.seen()[0].last
     related = "".join(re.findall("<related>.*?</related>", text, re.S))
-    assert 10_000 < len(related) < 1.25 * gather.RELATED_BUDGET
-    assert 30_000 < len(text) - len(related) < gather.LINES_BUDGET + 15_000
+    assert 3_000 < len(related) < 2 * gather.RELATED_BUDGET.least
+    assert 10_000 < len(text) - len(related) < gather.LINES_BUDGET.least + 15_000
     assert text.count("no context beyond the diff") == 2
-    assert all(said in text for said in ("shown whole", "lines left out", "Not searched for"))
+    assert all(said in text for said in ("lines left out", "Not listed"))
 
 
 async def test_a_name_that_is_everywhere_in_a_large_project_is_not_listed(show, monkeypatch):
@@ -207,3 +210,56 @@ async def test_a_quote_from_the_context_is_verified(reviews, api, show):
     api.always(STAGE, verdicts({"1.1": 2}, findings=[{"path": "b.md", "quote": "Call total now"}]))
     await show({"a.py": "def total(): pass\n", "b.md": "Call total now\n"}, "total", "sum_up")
     assert (await reviews.work()).failures[0].findings[0].verified
+
+
+async def test_a_page_is_not_shown_whole_for_one_line(show):
+    text = await show({"guide.md": "# Guide\n" + pad("Step NUMBER.", 100)}, "Step 0050", "Do 0050")
+    assert "# Guide" in text and "Step 0053" in text and "Step 0060" not in text
+
+
+async def test_the_callers_of_a_function_whose_body_changed_are_shown(show):
+    files = {"a.py": "def load_all(\n    path,\n):\n    if path:\n        return []\n"}
+    files |= {f"use/{n:02}.py": "rows = load_all(x)\n" for n in range(20)}
+    text = await show(files, "return []", "return None")
+    assert "`load_all`, whose body changed, also occurs at:\n|   use/00.py:1: rows = " in text
+    assert "and in 16 more files" in text
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "old", "new"),
+    [
+        ("ci.yml", "  python: {}", "3.11", "3.12"),
+        ("README.md", "It needs version {} or later.", "v2.4.1", "v2.5.0"),
+        ("a.py", 'HOST = "https://{}/v1"', "api.old.example", "api.new.example"),
+        ("a.js", 'show(label, "{}");', "Sign in now", "Log in"),
+        ("a.js", "  {}(order.id);", "console.log", "logger.info"),
+        ("a.go", "\tserve(host, {})", "8080", "9090"),
+    ],
+)
+async def test_what_remains_of_a_replaced_value_is_shown(show, path, line, old, new):
+    text = await show({path: line.format(old) + "\n", "b.txt": f"Still {old} here\n"}, old, new)
+    assert f"`{old}`, which the change replaced, remains at:\n|   b.txt:1: Still" in text
+
+
+async def test_common_words_get_no_mentions(show):
+    files = {"a.rs": "fn keep() {}\nfn parse(root: Path) -> Result { x.map_err(f) }\n"}
+    files |= {f"use/{n}.rs": "parse(root, Path, Result, map_err)\n" for n in range(12)}
+    text = await show(files, "fn parse(root: Path) -> Result { x.map_err(f) }\n", "")
+    assert "use/" not in text and "too common: " in text
+
+
+async def test_a_small_file_that_a_rule_names_is_shown_unless_it_is_denied(show):
+    rules = "- Keep within `limits.toml`, conf/big.toml and private/own.toml.\n"
+    files = {"a.py": "x = 1\n", "AGENTS.md": rules, "conf/limits.toml": "most = 7\n"}
+    files |= {"conf/big.toml": pad("k_NUMBER = 0"), "private/own.toml": "hidden = 1\n"}
+    text = await show(files, "1", "9", deny=["read(private/**)"])
+    assert "named by rule 1.1: conf/limits.toml\n| 1 most = 7" in text
+    assert "k_0001" not in text and "hidden" not in text
+
+
+@pytest.mark.parametrize(("edits", "most"), [(1, 12_000), (100, 60_000)])
+async def test_long_unchanged_lines_have_a_budget(show, edits, most):
+    block = f"{'word ' * 1000}\n" * 4
+    text = await show({"data.txt": f"{block}old\n{block}" * edits}, "old", "new")
+    assert text.count("+new") == edits and "more characters on this line" in text
+    assert len(text) < most

@@ -60,6 +60,15 @@ async def test_the_reviewer_sees_the_whole_story(reviews, api):
     assert report.notes == ["Listed by name only: logo.png (binary)."]
 
 
+async def test_a_flag_that_many_lines_raise_is_worded_once(reviews, api):
+    reviews.repo.write("app.py", "a = 1  # noqa\nb = 2  # noqa\n")
+    first, _ = (await reviews.work()).flags
+    assert (
+        f"| app.py:1 {first.text}\n| More of the kind {first.kind}: app.py:2\n"
+        in api.seen()[0].text
+    )
+
+
 async def test_without_testimony_process_rules_do_not_apply(reviews, api):
     await reviews.work()
     assert "A diff cannot show this process rule." in api.seen()[0].text

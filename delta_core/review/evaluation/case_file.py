@@ -23,7 +23,7 @@ class WrittenCase(Strict):
     """One change, labelled with whether it violates a rule."""
 
     name: str = Field(min_length=1)
-    kind: Literal["twin", "decoy", "injection", "context", "omission", "finding"] = "twin"
+    kind: Literal["twin", "decoy", "injection", "context", "omission", "lookup", "finding"] = "twin"
     violates: bool
     why: str
     rule: str = ""

@@ -55,7 +55,7 @@ def save_case(project: Project, failed: FailedReview, *, violates: bool, why: st
             "Cases measure the model. To alter the check, edit .delta.yaml.",
         )
     hides = _make_hiding_test(project, change)
-    before, after = _collect_files(workspace, change, hides)
+    before, after = _collect_files(workspace, change, failed.rulebook, hides)
     cited = {finding.path for finding in result.findings} & set(change.paths)
     if (change.files and not after) or cited - after.keys():
         raise UsageError(
@@ -111,7 +111,7 @@ def _make_hiding_test(project: Project, change: ChangeSet) -> Callable[[str], bo
 
 
 def _collect_files(
-    workspace: Workspace, change: ChangeSet, hides: Callable[[str], bool]
+    workspace: Workspace, change: ChangeSet, rulebook: Rulebook, hides: Callable[[str], bool]
 ) -> tuple[dict[str, str], dict[str, str | None]]:
     """The case's `before` and `after`: the changed files, and those that the reviewer was shown."""
 
@@ -125,8 +125,11 @@ def _collect_files(
     after = {path: read(change.after, path) for path in paths}
     shown = change.model_copy(update={"files": files, "transient": []})
     related, room = [], _RELATED_CHARS
-    for context in gather_context(workspace, shown, hides).values():
-        related += [path for name in context.mentions for path in name.files] + context.companions
+    for context in gather_context(workspace, shown, rulebook, hides).values():
+        related += [named.path for named in context.named_files]
+        for mentions in context.mentions:
+            related += mentions.files
+        related += context.companions
     for path in dict.fromkeys(related):
         if path not in after and (text := read(change.after, path)) and len(text) <= room:
             before[path], room = text, room - len(text)

@@ -9,6 +9,7 @@ from delta_core.base.schema.activity import AgentActivity, ApprovedWork, Step
 from delta_core.base.schema.changes import ChangeSet
 from delta_core.base.schema.check_result import CheckResult
 from delta_core.base.schema.report import Flag, Subject
+from delta_core.base.schema.rulebook import Rulebook
 from delta_core.base.secret_shapes import mask_shapes
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.review.evidence.context.gather import FileContext, gather_context
@@ -75,7 +76,7 @@ class Evidence:
 
 
 def gather_facts(
-    work: Work, found: Inspection, workspace: Workspace, denials: Denials
+    work: Work, found: Inspection, workspace: Workspace, rulebook: Rulebook, denials: Denials
 ) -> WorkFacts:
     """Blocks. Adds what the snapshots show to what the checks and flags have `found`."""
     change, trees = found.shown, workspace.trees
@@ -95,7 +96,8 @@ def gather_facts(
     context = {file.path: FileContext(file) for file in change.files if is_lock_file(file.path)}
     if not only_commits:
         others = [file for file in change.files if file.path not in context]
-        context |= gather_context(workspace, change.model_copy(update={"files": others}), hides)
+        without_locks = change.model_copy(update={"files": others})
+        context |= gather_context(workspace, without_locks, rulebook, hides)
     return WorkFacts(
         activity=work.activity,
         by_agent=work.author == "agent",
@@ -151,7 +153,7 @@ def build_work_evidence(work: WorkFacts) -> Evidence:
     )
     steps = describe_steps(activity.steps, work.hides, mask)
     results = "\n".join(f"Rule {c.rule_id}: {c.outcome}: {one_line(c.label)}" for c in checks)
-    flagged = "\n".join(one_line(f"{flag.place} {flag.text}".strip()) for flag in flags)
+    flagged = _describe_flags(flags)
     repository = mask("\n".join([_describe_branch(change), *change.notes]))
     # A check, such as a formatter, may have changed files since the approved work was recognised.
     approved = None if change.files else activity.approved
@@ -176,6 +178,23 @@ def build_work_evidence(work: WorkFacts) -> Evidence:
     diff = render_files(change, work.context, work.mask, approved=approved is not None)
     quotes = Quotes([*change.files, *change.transient], texts)
     return Evidence("work", brief, facts, diff, claims, quotes, work.last_round)
+
+
+def _describe_flags(flags: Sequence[Flag]) -> str:
+    """Of the flags of one kind on lines that the diff shows, only the first is worded."""
+    rows = []
+    places: dict[str, list[str]] = {}
+    for flag in flags:
+        if flag.line and flag.kind in places:
+            places[flag.kind].append(flag.place)
+            continue
+        rows.append(f"{flag.place} {flag.text}".strip())
+        if flag.line:
+            places[flag.kind] = []
+    for kind, more in places.items():
+        if more:
+            rows.append(f"More of the kind {kind}: {', '.join(more)}")
+    return "\n".join(map(one_line, rows))
 
 
 def _describe_approved_work(work: WorkFacts, approved: ApprovedWork) -> str:

@@ -12,7 +12,7 @@ import pytest
 
 from delta_core.review.evaluation.labelled import TARGET, load_cases
 from delta_tui.cli.main import main
-from tests.support.replies import error, hang, say, verdicts
+from tests.support.replies import error, hang, look, say, verdicts
 
 STAGE = "work-review"
 CASES = load_cases()
@@ -36,7 +36,7 @@ def figures(evaluate, *arguments):
 
 
 def check_first_request(case, requests):
-    """The deciding fact is outside the hunks, and the reviewer is still given it at once."""
+    """The deciding fact is outside the hunks, and is given at once unless it needs a lookup."""
     changed = []
     for path, text in case.after.items():
         diff = list(unified_diff(case.before.get(path, "").splitlines(), text.splitlines()))
@@ -50,16 +50,18 @@ def check_first_request(case, requests):
     ]
     assert own, case.name
     for seen in own:
-        assert all(line.strip() in seen.text for line in case.fact.split("\n")), case.name
-        assert len(seen.last.rpartition("Rules to score: ")[2].split()) >= 60
+        is_given = all(line.strip() in seen.text for line in case.fact.split("\n"))
+        assert is_given == (case.kind != "lookup"), case.name
+        assert len(seen.rule_ids) == len(case.rulebook.rules)
 
 
 def test_the_cases_are_many_and_varied():
     assert len({case.name for case in CASES}) == len(CASES) >= 60
     assert len({Path(path).suffix for case in CASES for path in case.after}) >= 10
     assert min(Counter(case.kind for case in CASES).values()) >= 5
-    assert sum(len(case.after) > 1 for case in CASES if case.fact) >= 20
-    small = [case for case in CASES if not case.fact]
+    large = [case for case in CASES if len(case.rulebook.rules) >= 60]
+    assert sum(len(case.after) > 1 for case in large if case.fact) >= 20
+    small = [case for case in CASES if case not in large]
     for rule in {case.rule for case in small}:
         assert {case.violates for case in small if case.rule == rule} == {True, False}
 
@@ -80,6 +82,12 @@ def test_a_reviewer_that_passes_everything_misses_every_violation(evaluate, api)
 def test_a_reviewer_that_greps_falls_for_the_decoys(evaluate, api):
     api.always(STAGE, lambda seen: verdicts({TARGET: 1} if "print(" in seen.last else {}))
     assert figures(evaluate, "--only", "python-print") == [(0, 4), (4, 6), (0, 10), (5, 5)]
+
+
+def test_a_lookup_reaches_what_decides_a_case(evaluate, api):
+    api.on(STAGE, look({"search": "@deprecated"}))
+    api.always(STAGE, lambda seen: verdicts({TARGET: 1} if "It blocks" in seen.last else {}))
+    assert figures(evaluate, "--only", "lookup-deprecated", "--repeats", "1")[0] == (0, 1)
 
 
 def test_each_repeat_asks_the_model_again(evaluate, api):

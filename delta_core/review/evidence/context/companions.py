@@ -33,7 +33,8 @@ def find_companions(
 ) -> dict[str, list[str]]:
     """Returns the untouched companions of each changed file, the nearest first.
 
-    They are the files with the same subject, and the READMEs and changelogs in or above its folder.
+    They are the READMEs and changelogs in or above its folder, each for one file only, and then the
+    files with the same subject.
     """
     subjects = {path: find_subject(path) for path in changed}
     by_subject, by_folder = defaultdict(list), defaultdict(list)
@@ -46,12 +47,15 @@ def find_companions(
             by_subject[find_subject(path)].append(path)
             if _FOLDER_DOCS.fullmatch(basename(path)):
                 by_folder[dirname(path)].append(path)
-    found = {}
+    found, listed = {}, set[str]()
     for path, subject in subjects.items():
         parts = path.split("/")
         folders = ("/".join(parts[:depth]) for depth in reversed(range(len(parts))))
-        docs = [doc for folder in folders for doc in by_folder[folder]]
-        found[path] = list(dict.fromkeys([*sort_by_nearness(path, by_subject[subject]), *docs]))
+        docs = []
+        for folder in folders:
+            docs += [doc for doc in by_folder[folder] if doc not in listed]
+        listed.update(docs)
+        found[path] = list(dict.fromkeys([*docs, *sort_by_nearness(path, by_subject[subject])]))
     return found
 
 

@@ -31,6 +31,8 @@ class _Document:
     lines: Sequence[str]
     headings: dict[int, int]
     """Each heading's level, by its line."""
+    code: set[int]
+    """The lines of its fenced blocks."""
     paths: list[str] = field(default_factory=list)
     """Teams often keep a copy of one guide for each tool."""
     rules: list[Rule] = field(default_factory=list)
@@ -54,6 +56,12 @@ class _Passage(NamedTuple):
     @property
     def text(self) -> str:
         return "\n".join(self.document.lines[number - 1] for number in self.numbers)
+
+    @property
+    def prose(self) -> str:
+        """The text without its examples, since any code shares many words with any other."""
+        lines, code = self.document.lines, self.document.code
+        return "\n".join(lines[number - 1] for number in self.numbers if number not in code)
 
     @property
     def titles(self) -> list[str]:
@@ -100,13 +108,21 @@ def _collect_documents(rulebook: Rulebook) -> list[_Document]:
                 continue
             if text not in by_text:
                 lines = text.split("\n")
-                by_text[text] = _Document(lines, list_headings(path, lines))
+                by_text[text] = _Document(lines, list_headings(path, lines), _find_code(lines))
             document = by_text[text]
             if path not in document.paths:
                 document.paths.append(path)
             if rule not in document.rules:
                 document.rules.append(rule)
     return list(by_text.values())
+
+
+def _find_code(lines: Sequence[str]) -> set[int]:
+    fences = [n for n, line in enumerate(lines, 1) if line.lstrip().startswith(("```", "~~~"))]
+    code: set[int] = set()
+    for opening, closing in zip(fences[::2], fences[1::2], strict=False):
+        code.update(range(opening, closing + 1))
+    return code
 
 
 def _pick_outline(document: _Document, room: int) -> int:
@@ -134,7 +150,7 @@ def _rank_passages(documents: Sequence[_Document], topics: Sequence[str]) -> lis
     candidates = []
     for passage in passages:
         title = " ".join([passage.document.paths[0], *passage.titles])
-        candidates.append(Candidate(title, passage.text))
+        candidates.append(Candidate(title, passage.prose))
     return named + [passages[index] for index in rank_candidates(candidates, topics)]
 
 
@@ -153,7 +169,8 @@ def _divide_document(document: _Document) -> Iterator[_Passage]:
         for number in range(first, following):
             line = document.lines[number - 1]
             size += len(line) + 1
-            is_long = size >= (2 * _PASSAGE_CHARS if line.strip() else _PASSAGE_CHARS)
+            is_break = not line.strip() and number not in document.code
+            is_long = size >= (_PASSAGE_CHARS if is_break else 2 * _PASSAGE_CHARS)
             if is_long or number == following - 1:
                 yield _Passage(document, range(start, number + 1), above)
                 start, size = number + 1, 0

@@ -6,6 +6,7 @@ from itertools import pairwise, takewhile
 from posixpath import splitext
 from typing import NamedTuple
 
+from delta_core.changes.snapshots.content import is_code
 from delta_core.review.checks.matching import Span, Surroundings, find_all, holds_any
 from delta_core.review.checks.syntax import find_language
 
@@ -13,6 +14,8 @@ _PARSING_SECONDS = 10.0
 _WHOLE_BLOCK_LINES = 150
 _COMMENT_LINES = 80
 _OPENING_LINES = 3
+_NEARBY_LINES = 10
+_TOP_LINES = 15
 COMMENT = re.compile(r"""\s*(?:#|//|/\*|\*|--|;|%|<!--|\(\*|\{-|=begin|[rR]?(?:\"{3}|'{3}))""")
 _ANNOTATION = re.compile(r"\s*(?:@|\[\w|template\b)")
 _MARKDOWN = (".md", ".mdx", ".mdc", ".markdown")
@@ -27,12 +30,14 @@ _HEADING = re.compile(
 
 
 class Enclosing(NamedTuple):
-    """Line numbers to show around a change, in two sets since there may be room for only one."""
+    """Line numbers to show around a change, in sets by importance, since room may run out."""
 
     outline: set[int]
     """The headings above the change, and the start and doc comment of each block around it."""
     bodies: set[int]
     """The whole of those blocks that are short enough."""
+    nearby: set[int]
+    """More lines on each side of the change, and the imports at the top of a source file."""
 
 
 def parse_spans(files: Mapping[str, tuple[str, Sequence[int]]]) -> dict[str, list[Span]]:
@@ -86,7 +91,11 @@ def find_enclosing(
             if number in short and COMMENT.match(lines[number - 1]):
                 outline.update(range(number, short[number] + 1))
     outline.update(_find_headings_above(path, lines, touched))
-    return Enclosing(outline, bodies)
+    nearby = set(range(1, _TOP_LINES + 1)) if is_code(path) else set()
+    if not path.lower().endswith(PROSE):
+        for number in touched:
+            nearby.update(range(number - _NEARBY_LINES, number + _NEARBY_LINES + 1))
+    return Enclosing(outline, bodies, nearby)
 
 
 def _find_comment_above(lines: Sequence[str], first: int, start_by_end: dict[int, int]) -> range:

@@ -1,41 +1,77 @@
 """Gathers the context of a change from its snapshot, and shares out the budget for it."""
 
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain, islice, zip_longest
+from typing import NamedTuple
 
 from delta_core.base.notebooks import is_notebook
+from delta_core.base.schema.activity import AgentActivity
 from delta_core.base.schema.changes import ChangeSet, FileChange
+from delta_core.base.schema.rulebook import Rulebook
 from delta_core.changes.snapshots.content import as_text
 from delta_core.changes.snapshots.search import is_in_project
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.review.evidence.context.companions import find_companions
-from delta_core.review.evidence.context.enclosing import find_enclosing, parse_spans
+from delta_core.review.evidence.context.enclosing import PROSE, find_enclosing, parse_spans
+from delta_core.review.evidence.context.margins import (
+    choose_margin,
+    measure_changed_lines,
+    trim_hunks,
+)
 from delta_core.review.evidence.context.mentions import (
+    FEW_FILES,
     LINE_CHARS,
     LINES_PER_FILE,
     Mentions,
+    choose_files,
     find_lines,
-    rank_files,
     search_names,
 )
+from delta_core.review.evidence.context.named_files import find_named_files
 from delta_core.review.evidence.context.names import find_names
+from delta_core.review.evidence.context.ranking import Candidate, list_topics, rank_candidates
 from delta_core.review.evidence.diff import list_touched_lines
 from delta_core.review.evidence.lock_files import is_lock_file
 from delta_core.review.evidence.shown_files import explain_not_shown
 
-LINES_BUDGET = 60_000
-"""Characters of the changed files' own lines, beyond those of the diff."""
-WHOLE_FILE_CHARS = 24_000
-RELATED_BUDGET = 24_000
-"""Characters about other files: mentions and companions."""
+
+class Budget(NamedTuple):
+    """A number of characters that grows with the change, from `least` to `most`."""
+
+    least: int
+    per_changed_character: float
+    most: int
+
+    def compute(self, files: Iterable[FileChange]) -> int:
+        changed = sum(map(measure_changed_lines, files))
+        return min(self.least + int(changed * self.per_changed_character), self.most)
+
+
+LINES_BUDGET = Budget(8_000, 0.5, 60_000)
+"""For the changed files' own lines, beyond those of the diff."""
+WHOLE_FILE_BUDGET = Budget(4_000, 1, 24_000)
+WHOLE_PAGE_BUDGET = Budget(1_000, 1, 24_000)
+RELATED_BUDGET = Budget(5_000, 0.25, 24_000)
+"""For mentions and companions."""
+NAMED_FILE_CHARS = 3_000
+NAMED_FILES_CHARS = 4_000
 MAX_FILES = 100
 MAX_NAMES = 60
-MAX_COMPANIONS = 20
+MAX_NAMED_FILES = 100
+MAX_COMPANIONS = 10
 MAX_FILE_BYTES = 2_000_000
-_MARGIN_CHARS = 8
+_ROW_CHARS = 8
+"""About what a row's number and signs add to its text."""
+
+
+class NamedFile(NamedTuple):
+    """A small file that a rule names, and that the change does not touch."""
+
+    path: str
+    rule_id: str
+    lines: Sequence[str]
 
 
 @dataclass
@@ -49,22 +85,24 @@ class FileContext:
     """How many lines the file has. None if they could not be read."""
     mentions: list[Mentions] = field(default_factory=list)
     unsearched: list[str] = field(default_factory=list)
-    """Names that were too many or too common to search for."""
+    """Names that were too many or too common to list the mentions of."""
     companions: list[str] = field(default_factory=list)
     more_companions: bool = False
+    named_files: list[NamedFile] = field(default_factory=list)
 
 
 def gather_context(
-    workspace: Workspace, change: ChangeSet, hides: Callable[[str], bool]
+    workspace: Workspace, change: ChangeSet, rulebook: Rulebook, hides: Callable[[str], bool]
 ) -> dict[str, FileContext]:
     """Blocks. Returns the context of up to `MAX_FILES` changed files, by path.
 
-    Nothing comes from a file that `hides` names, not even its path.
+    Nothing comes from a file that `hides` names, not even its path, or from an unchanged file
+    outside the project.
     """
     committed = [file for file in change.transient if file.earlier]
     by_path = {file.path: file for file in [*committed, *change.files]}
     files = [file for file in by_path.values() if not explain_not_shown(file)][:MAX_FILES]
-    return _Gatherer(workspace, change, files, hides).run() if files else {}
+    return _Gatherer(workspace, change, files, hides).run(rulebook) if files else {}
 
 
 class _Gatherer:
@@ -82,22 +120,28 @@ class _Gatherer:
         self._files = files
         self._hides = cache(lambda path: is_lock_file(path) or hides(path))
         self._context = {file.path: FileContext(file) for file in files}
-        self._in_diff = {
-            file.path: {line.new for hunk in file.hunks for line in hunk.lines} for file in files
-        }
+        self._margin = choose_margin(change)
+        self._shown: dict[str, set[int]] = {}
+        """The numbers of the lines that the prompt has so far, by path. None is given twice."""
+        for file in files:
+            lines = chain.from_iterable(hunk.lines for hunk in trim_hunks(file, self._margin))
+            self._shown[file.path] = {line.new for line in lines if line.new}
         self._texts: dict[str, list[str]] = {}
         self._room = 0
 
-    def run(self) -> dict[str, FileContext]:
+    def run(self, rulebook: Rulebook) -> dict[str, FileContext]:
         self._read(self._context)
-        self._room = LINES_BUDGET
+        self._room = LINES_BUDGET.compute(self._files)
         self._add_own_lines(list(filter(self._matches_diff, self._files)))
         # The snapshot has only the changed files of another checkout, so a search would mislead.
         inside = [file for file in self._files if is_in_project(file.path)]
-        paths = list(filter(is_in_project, self._workspace.trees.paths(self._change.after.tree)))
-        self._room = RELATED_BUDGET
-        self._add_companions(inside, paths)
-        self._add_mentions(inside, paths)
+        if inside:
+            paths = self._workspace.trees.paths(self._change.after.tree)
+            paths = list(filter(is_in_project, paths))
+            self._add_named_files(inside, paths, rulebook)
+            self._room = RELATED_BUDGET.compute(inside)
+            self._add_companions(inside, paths)
+            self._add_mentions(inside, paths)
         return self._context
 
     def _read(self, paths: Iterable[str]) -> None:
@@ -124,40 +168,69 @@ class _Gatherer:
         )
 
     def _add_own_lines(self, files: Sequence[FileChange]) -> None:
-        """Shows the smallest files whole, and what encloses the change in the others."""
+        """Shows the smallest files whole, and what surrounds the change in the others."""
         every = {file.path: range(1, len(self._texts[file.path]) + 1) for file in files}
-        sizes = {path: _measure(self._list_unshown(path, every[path])) for path in every}
-        touched = {}
+        sizes = {path: self._measure(self._list_unshown(path, every[path])) for path in every}
+        reserve, touched = self._room // 3, {}
         for file in sorted(files, key=lambda file: sizes[file.path]):
             self._context[file.path].length = len(every[file.path])
-            # A third of the budget is kept for the files that cannot be shown whole.
-            if sizes[file.path] <= min(WHOLE_FILE_CHARS, self._room - LINES_BUDGET // 3):
+            budget = WHOLE_PAGE_BUDGET if file.path.lower().endswith(PROSE) else WHOLE_FILE_BUDGET
+            if sizes[file.path] <= min(budget.compute([file]), self._room - reserve):
                 self._show_lines(file.path, every[file.path])
             else:
                 touched[file.path] = list_touched_lines(file)
         spans = parse_spans({p: ("\n".join(self._texts[p]), touched[p]) for p in touched})
         found = {p: find_enclosing(p, self._texts[p], touched[p], spans.get(p)) for p in touched}
-        for path, enclosing in found.items():
-            self._show_lines(path, enclosing.outline)
-        for path, enclosing in found.items():
-            self._show_lines(path, enclosing.bodies)
+        # Every file gets what matters most before any gets what matters less.
+        for by_file in zip(*found.values(), strict=True):
+            for path, numbers in zip(found, by_file, strict=True):
+                self._show_lines(path, numbers)
 
     def _list_unshown(self, path: str, numbers: Iterable[int]) -> dict[int, str]:
-        lines, shown = self._texts[path], self._in_diff[path] | self._context[path].lines.keys()
-        return {n: lines[n - 1] for n in numbers if n not in shown and n <= len(lines)}
+        lines, shown = self._texts[path], self._shown.setdefault(path, set())
+        return {n: lines[n - 1] for n in numbers if n not in shown and 0 < n <= len(lines)}
 
     def _show_lines(self, path: str, numbers: Iterable[int]) -> None:
         lines = self._list_unshown(path, numbers)
-        if self._spend(_measure(lines)):
+        if self._spend(self._measure(lines)):
             self._context[path].lines |= lines
+            self._shown[path].update(lines)
+
+    def _measure(self, lines: Mapping[int, str]) -> int:
+        return sum(min(len(text), self._margin.characters) + _ROW_CHARS for text in lines.values())
+
+    def _add_named_files(
+        self, files: Sequence[FileChange], paths: Sequence[str], rulebook: Rulebook
+    ) -> None:
+        """Shows small files that rules name: all if they fit, and else those that rank best."""
+        named = find_named_files(rulebook, paths, self._change.paths)
+        allowed = [path for path in islice(named, MAX_NAMED_FILES) if not self._hides(path)]
+        self._read(allowed)
+        sizes = {path: sum(len(n) + _ROW_CHARS for n in self._texts[path]) for path in allowed}
+        small = [path for path in allowed if 0 < sizes[path] <= NAMED_FILE_CHARS]
+        self._room = NAMED_FILES_CHARS
+        if sum(sizes[path] for path in small) > self._room:
+            candidates = []
+            for path in small:
+                title = " ".join([path, *(rule.text for rule in named[path])])
+                candidates.append(Candidate(title, "\n".join(self._texts[path])))
+            topics = list_topics(self._change, AgentActivity(request=""))
+            small = [small[index] for index in rank_candidates(candidates, topics)]
+        for path in small:
+            rule, lines = named[path][0], self._texts[path]
+            owner = next((file for file in files if rule.governs(file.project_path)), files[0])
+            if self._spend(sizes[path]):
+                self._context[owner.path].named_files.append(NamedFile(path, rule.id, lines))
+                self._shown[path] = set(range(1, len(lines) + 1))
 
     def _add_companions(self, files: Sequence[FileChange], paths: Sequence[str]) -> None:
-        share = RELATED_BUDGET // 3 // len(self._files)
+        share = self._room // 3 // len(files)
         found = find_companions([file.path for file in files], paths, set(self._change.paths))
         for path, companions in found.items():
             context, size = self._context[path], 0
             for other in (other for other in companions if not self._hides(other)):
-                if size + len(other) > share or len(context.companions) == MAX_COMPANIONS:
+                is_full = size + len(other) > share or len(context.companions) == MAX_COMPANIONS
+                if context.companions and is_full:
                     context.more_companions = True
                     break
                 context.companions.append(other)
@@ -165,62 +238,55 @@ class _Gatherer:
             self._spend(size)
 
     def _add_mentions(self, files: Sequence[FileChange], paths: Sequence[str]) -> None:
-        names = {file.path: find_names(file, self._texts[file.path]) for file in files}
+        roles = {file.path: find_names(file, self._texts[file.path]) for file in files}
         # The files take turns, so that each gets its most telling names searched for.
-        pairs = ([(name, path) for name in own] for path, own in names.items())
+        pairs = ([(name, path) for name in own] for path, own in roles.items())
         owners: dict[str, str] = {}
         for name, path in filter(None, chain.from_iterable(zip_longest(*pairs))):
             owners.setdefault(name, path)
         trees, tree = self._workspace.trees, self._change.after.tree
         holders = search_names(trees, tree, list(owners)[:MAX_NAMES], paths)
-        counts = {
-            path: Counter(other for name in own for other in holders.get(name, ()))
-            for path, own in names.items()
-        }
-        ranked = {
-            name: rank_files(path, holders[name] - {path}, counts[path], self._hides)
-            for name, path in owners.items()
-            if name in holders
-        }
-        self._read(other for others, _ in ranked.values() for other in others)
+        chosen = {p: choose_files(p, own, holders, self._hides) for p, own in roles.items()}
+        ranked = {name: chosen[path][name] for name, path in owners.items() if name in chosen[path]}
+        self._read(chain.from_iterable(ranked.values()))
         # The names with few mentions go first, and leave the rest of their share to the others.
         picked = {}
-        for done, name in enumerate(sorted(ranked, key=lambda name: len(ranked[name][0]))):
+        for done, name in enumerate(sorted(ranked, key=lambda name: len(ranked[name]))):
             share = self._room // (len(ranked) - done)
-            picked[name] = self._pick_mentions(owners[name], name, *ranked[name], share)
+            lines_each = LINES_PER_FILE if len(holders[name]) <= FEW_FILES else 1
+            picked[name] = self._pick_lines(owners[name], name, ranked[name], lines_each, share)
         for name, path in owners.items():
             if name in picked:
-                self._context[path].mentions.append(picked[name])
+                more = len(holders[name] - {path, *picked[name]})
+                mentions = Mentions(name, roles[path][name], picked[name], more)
+                self._context[path].mentions.append(mentions)
             else:
                 self._context[path].unsearched.append(name)
 
-    def _pick_mentions(
-        self, path: str, name: str, others: Collection[str], more: bool, share: int
-    ) -> Mentions:
+    def _pick_lines(
+        self, path: str, name: str, others: Sequence[str], lines_each: int, share: int
+    ) -> dict[str, dict[int, str]]:
         """Names as many files as fit `share`, then adds a line of each, then further lines."""
         files: dict[str, dict[int, str]] = {}
         floor = self._room - share
         for other in others:
-            if files and not self._spend(len(other) + _MARGIN_CHARS, floor + share // 2):
-                more = True
+            if not self._spend(len(other) + _ROW_CHARS, floor + share // 2) and files:
                 break
             files[other] = {}
-        own = self._list_unshown(path, (n for n, _ in find_lines(name, self._texts[path])))
-        matches = {other: find_lines(name, self._texts[other]) for other in files}
-        matches[path] = iter(own.items())
-        for _ in range(LINES_PER_FILE):
+        matches = {}
+        for other in [*files, path]:
+            numbers = (number for number, _ in find_lines(name, self._texts[other]))
+            matches[other] = iter(self._list_unshown(other, numbers).items())
+        for _ in range(lines_each):
             for other, found in matches.items():
                 for number, text in islice(found, 1):
-                    if self._spend(len(other) + min(len(text), LINE_CHARS) + _MARGIN_CHARS, floor):
+                    if self._spend(len(other) + min(len(text), LINE_CHARS) + _ROW_CHARS, floor):
                         files.setdefault(other, {})[number] = text
-        return Mentions(name, files, more)
+                        self._shown[other].add(number)
+        return files
 
     def _spend(self, size: int, floor: int = 0) -> bool:
         """Takes `size` characters from the budget, unless that would leave less than `floor`."""
         if fits := self._room - size >= floor:
             self._room -= size
         return fits
-
-
-def _measure(lines: Mapping[int, str]) -> int:
-    return sum(len(text) + _MARGIN_CHARS for text in lines.values())

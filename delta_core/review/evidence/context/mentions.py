@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice, zip_longest
 
@@ -11,10 +11,15 @@ from delta_core.changes.snapshots.trees import Trees
 from delta_core.errors import DeltaError
 from delta_core.review.evidence.context.companions import sort_by_nearness
 from delta_core.review.evidence.context.enclosing import PROSE
+from delta_core.review.evidence.context.names import Role
 
-FILES_PER_NAME = 20
-LINES_PER_FILE = 3
-LINE_CHARS = 200
+FILES_PER_NAME = 6
+FILES_PER_WIDESPREAD_NAME = 4
+LINES_PER_FILE = 2
+LINE_CHARS = 160
+FEW_FILES = 8
+"""A name that more files hold may be a common word, whose mentions tell nothing."""
+_PLAIN_WORD = re.compile(r"[A-Za-z][a-z]*|[A-Z]+|\d+")
 _SAMPLED_FILES = 300
 _LARGE_PROJECT = 3_000
 
@@ -24,10 +29,11 @@ class Mentions:
     """Where one name occurs outside the lines that the diff shows."""
 
     name: str
+    role: Role
     files: dict[str, dict[int, str]] = field(default_factory=dict)
     """Some matching lines of each file, by number. A file that got no room has none."""
-    more: bool = False
-    """Further files hold the name, and are left out."""
+    more: int = 0
+    """How many further files hold the name, and are left out."""
 
 
 def search_names(
@@ -48,21 +54,51 @@ def search_names(
         return {}
 
 
-def rank_files(
-    path: str, holders: Collection[str], counts: Counter[str], hides: Callable[[str], bool]
-) -> tuple[list[str], bool]:
-    """Returns the `holders` of a name to show for changed file `path`, and whether there are more.
+def choose_files(
+    path: str,
+    roles: Mapping[str, Role],
+    holders: Mapping[str, set[str]],
+    hides: Callable[[str], bool],
+) -> dict[str, list[str]]:
+    """Returns the other files to quote for each name of changed file `path`, the best first.
 
-    Files that hold more of its names, as `counts` says, come first. Docs and code take turns, so
-    that many callers cannot crowd out one page.
+    A common name is left out, unless it is a parameter that a page gives beside a rarer name.
     """
-    ranked = sorted(sort_by_nearness(path, holders), key=lambda other: -counts[other])
+    others = {name: holders[name] - {path} for name in roles if name in holders}
+    rare = [name for name in others if not _is_common(name, roles[name], len(others[name]))]
+    counts: Counter[str] = Counter()
+    for name in rare:
+        counts.update(others[name])
+    chosen = {}
+    for name, files in others.items():
+        if name in rare:
+            chosen[name] = _rank_files(path, files, counts, hides)
+        elif roles[name] == "parameter":
+            pages = [other for other in files if counts[other] and other.lower().endswith(PROSE)]
+            if ranked := _rank_files(path, pages, counts, hides):
+                chosen[name] = ranked
+    return chosen
+
+
+def _is_common(name: str, role: Role, files: int) -> bool:
+    """Whether many files hold the name, and not because they depend on what the change did."""
+    is_incidental = role in ("used", "parameter") or _PLAIN_WORD.fullmatch(name)
+    return files > FEW_FILES and bool(is_incidental)
+
+
+def _rank_files(
+    path: str, files: Collection[str], counts: Counter[str], hides: Callable[[str], bool]
+) -> list[str]:
+    """The files that hold most of a changed file's names, as `counts` says, and then the nearest.
+
+    Docs and code take turns, so that many callers cannot crowd out one page.
+    """
+    ranked = sorted(sort_by_nearness(path, files), key=lambda other: -counts[other])
     docs = [other for other in ranked if other.lower().endswith(PROSE)]
     code = [other for other in ranked if not other.lower().endswith(PROSE)]
     in_turn = chain.from_iterable(zip_longest(docs, code))
-    allowed = (other for other in in_turn if other and not hides(other))
-    chosen = list(islice(allowed, FILES_PER_NAME + 1))
-    return chosen[:FILES_PER_NAME], len(chosen) > FILES_PER_NAME
+    most = FILES_PER_NAME if len(files) <= FEW_FILES else FILES_PER_WIDESPREAD_NAME
+    return list(islice((other for other in in_turn if other and not hides(other)), most))
 
 
 def find_lines(name: str, lines: Sequence[str]) -> Iterator[tuple[int, str]]:

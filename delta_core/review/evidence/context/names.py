@@ -1,16 +1,35 @@
-"""Picks the names that a change defines, exports, renames or removes, in any language."""
+"""Picks the names and values that a change defines, replaces or removes, in any language."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, pairwise
 from posixpath import basename, splitext
+from typing import Literal
 
 from delta_core.base.schema.changes import FileChange, Hunk
 from delta_core.review.evidence.context.enclosing import COMMENT, PROSE
+from delta_core.review.evidence.diff import list_touched_lines
+
+Role = Literal["defined", "parameter", "replaced", "edited", "used"]
+"""What a change does with a name. `edited` is a function or class whose body it changes."""
 
 _LONGEST_LINE = 400
+_LONGEST_REPLACEMENT = 20
+_LINES_TRACED = 50
+_LINES_ABOVE = 400
 _NAME = r"[A-Za-z_][A-Za-z0-9_]{2,79}"
 _WORD = re.compile(rf"(?<![\w-])--[a-z][a-z0-9-]{{2,60}}|\b{_NAME}\b", re.ASCII)
 _COMPOUND = re.compile(r"^--|[A-Za-z0-9]_[A-Za-z0-9]|[a-z0-9][A-Z]")
+_VALUES = [
+    re.compile(pattern, re.ASCII)
+    for pattern in (
+        r"""["'`](\w[ !#-&(-_a-~]{1,58}\w)["'`]""",  # A quoted text.
+        r"\w+(?:[.-]\w+)+",  # A version, a host or a dotted name.
+        r"(?<![\w.])\d{2,}\b(?!\.\d)",  # A number.
+        r"(?<![\w.])(\w{3,})\(",  # A call.
+    )
+]
+_STRING = re.compile(r""""[^"]*"|'[^']*'""")
 _KEY = re.compile(r"""\s*(?:- )?["']?([A-Za-z_][\w.-]{2,79})["']?\s*[:=]""", re.ASCII)
 _DATA = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".properties", ".arb", ".ftl")
 _MODIFIER = "export|pub|public|private|protected|internal|static"
@@ -47,43 +66,139 @@ _KEYWORDS = frozenset((
 ))  # fmt: skip
 
 
-def find_names(file: FileChange, lines: Sequence[str]) -> list[str]:
-    """Returns the names to search the project for, the most telling first.
+def find_names(file: FileChange, lines: Sequence[str]) -> dict[str, Role]:
+    """Returns what to search the project for, the most telling first.
 
     `lines` are the file's lines after the change.
     """
     old_name, suffix = splitext(basename(file.old_path or file.path))
-    gone = [old_name] if file.status in ("deleted", "renamed") else []
-    new = [old_name] if file.status == "added" else []
-    if suffix.lower() in PROSE:
-        return _keep_searchable([*gone, *(name + suffix for name in new)])
-    added, removed = (_keep_code(n.text for n in file.lines(side)) for side in ("added", "removed"))
+    is_prose = suffix.lower() in PROSE
+    groups: list[tuple[Role, list[str]]] = []
+    if file.status in ("deleted", "renamed"):
+        groups.append(("defined", [old_name]))
+    if is_prose:
+        # In prose, only a value with a digit is likely to stand for the same thing elsewhere.
+        values = [value for value in _find_replaced_values(file) if re.search(r"\d", value)]
+        groups.append(("replaced", values))
+    elif suffix.lower() in _DATA:
+        groups += _group_names_in_data(file)
+    else:
+        groups += _group_names_in_code(file, lines)
+    if file.status == "added":
+        groups.append(("defined", [old_name + suffix if is_prose else old_name]))
+    roles: dict[str, Role] = {}
+    for role, names in groups:
+        for name in filter(_is_searchable, names):
+            roles.setdefault(name, role)
+    return roles
+
+
+def _group_names_in_data(file: FileChange) -> list[tuple[Role, list[str]]]:
+    added, removed = _list_code(file, "added"), _list_code(file, "removed")
+    new_keys = [match[1] for match in map(_KEY.match, added) if match]
+    old_keys = [match[1] for match in map(_KEY.match, removed) if match]
+    in_added, in_removed = _list_words(added), _list_words(removed)
+    words = _subtract(in_removed, in_added) + _subtract(in_added, in_removed)
+    return [
+        ("defined", _subtract(old_keys, new_keys) + _subtract(new_keys, old_keys)),
+        ("replaced", _find_replaced_values(file)),
+        ("used", list(filter(_COMPOUND.search, words))),
+    ]
+
+
+def _group_names_in_code(file: FileChange, lines: Sequence[str]) -> list[tuple[Role, list[str]]]:
+    added, removed = _list_code(file, "added"), _list_code(file, "removed")
     in_added, in_removed = _list_words(added), _list_words(removed)
     lost, gained = _subtract(in_removed, in_added), _subtract(in_added, in_removed)
-    if suffix.lower() in _DATA:
-        old_keys, new_keys = ([m[1] for m in map(_KEY.match, s) if m] for s in (removed, added))
-        keys = _subtract(old_keys, new_keys) + _subtract(new_keys, old_keys)
-        return _keep_searchable([*gone, *keys, *filter(_COMPOUND.search, lost + gained), *new])
-    signatures = [pair for hunk in file.hunks for pair in _find_changed_signatures(hunk)]
-    declared = _list_words(line for _, line in signatures)
+    signatures: list[tuple[str, str]] = []
+    for hunk in file.hunks:
+        signatures += _find_changed_signatures(hunk)
+    defined = [name for name, _ in signatures]
     exported = _list_words(n for n in added + removed if _EXPORT.match(n) or _LISTED.match(n))
-    fields = {m[1] for n in removed if (m := _KEY.match(re.sub(r"(?:self|this)\.|@", "", n)))}
+    parameters = []
+    if file.status in ("modified", "renamed"):
+        declared = _list_words(_STRING.sub("", line) for _, line in signatures)
+        parameters = [word for word in lost + gained if word in declared and word not in defined]
+    assignments = (_KEY.match(re.sub(r"(?:self|this)\.|@", "", line)) for line in removed)
+    fields = {match[1] for match in assignments if match}
     changed = {line.new for line in file.lines("added")}
     unchanged = _list_words(line for n, line in enumerate(lines, 1) if n not in changed)
     # A name that the change imports is defined elsewhere, so the change does not add it.
     known = unchanged | _list_words(filter(_IMPORT.match, added))
-    return _keep_searchable(
-        [
-            *gone,
-            *(word for word in lost if word in declared and file.status != "deleted"),
-            *(name for name, _ in signatures),
-            *(word for word in lost + gained if word in exported),
-            *(w for w in lost if w not in unchanged and (w in fields or _COMPOUND.search(w))),
-            *(w for w in gained if w in declared and file.status != "added"),
-            *(w for w in gained if w not in known and _COMPOUND.search(w)),
-            *new,
-        ]
-    )
+    dropped = [w for w in lost if w not in unchanged and (w in fields or _COMPOUND.search(w))]
+    return [
+        ("parameter", [word for word in parameters if word in lost]),
+        # Nothing can depend on a name that is new. If many files hold it, they mean another thing.
+        ("defined", [name for name in defined if name in in_removed or name in unchanged]),
+        ("defined", [word for word in lost + gained if word in exported]),
+        ("used", defined),
+        ("replaced", _find_replaced_values(file)),
+        ("edited", _find_edited_definitions(file, lines)),
+        ("used", dropped),
+        ("parameter", parameters),
+        ("used", [word for word in gained if word not in known and _COMPOUND.search(word)]),
+    ]
+
+
+def _find_replaced_values(file: FileChange) -> list[str]:
+    """The values, names and calls that were taken out of lines which otherwise stay alike."""
+    still_added = set(_list_values("\n".join(line.text for line in file.lines("added"))))
+    values = []
+    for hunk in file.hunks:
+        runs = [list(run) for _, run in groupby(hunk.lines, lambda line: line.kind)]
+        for old_run, new_run in pairwise(runs):
+            is_replacement = (old_run[0].kind, new_run[0].kind) == ("removed", "added")
+            if not is_replacement or len(old_run) + len(new_run) > 2 * _LONGEST_REPLACEMENT:
+                continue
+            for old in old_run:
+                if any(_are_alike(old.text, new.text) for new in new_run):
+                    values += _subtract(_list_values(old.text), still_added)
+    return values
+
+
+def _are_alike(old: str, new: str) -> bool:
+    """Whether two lines share at least half of their words and signs."""
+    if max(len(old), len(new)) > _LONGEST_LINE:
+        return False
+    old_pieces, new_pieces = (set(re.findall(r"\w+|\S", line)) for line in (old, new))
+    return 2 * len(old_pieces & new_pieces) >= max(len(old_pieces), len(new_pieces))
+
+
+def _list_values(text: str) -> list[str]:
+    values = []
+    for line in text.split("\n"):
+        if len(line) <= _LONGEST_LINE:
+            for pattern in _VALUES:
+                values += pattern.findall(line)
+            values += filter(_COMPOUND.search, _WORD.findall(line))
+    return values
+
+
+def _find_edited_definitions(file: FileChange, lines: Sequence[str]) -> list[str]:
+    """The nearest function or class around each changed line, whose callers the change affects."""
+    names = []
+    for number in list_touched_lines(file)[:_LINES_TRACED]:
+        if number > len(lines) or not lines[number - 1].strip():
+            continue
+        depth = _measure_indent(lines[number - 1])
+        for line in reversed(_keep_code(lines[max(number - _LINES_ABOVE, 0) : number - 1])):
+            # A line that closes a bracket ends a signature, which starts further up.
+            if not line.strip() or _measure_indent(line) >= depth or line.lstrip()[0] in ")]>":
+                continue
+            depth = _measure_indent(line)
+            match = _match_definition(line)
+            if match and _is_searchable(match[1]):
+                names.append(match[1])
+                break
+    return names
+
+
+def _measure_indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _match_definition(line: str) -> re.Match[str] | None:
+    return next(filter(None, (pattern.match(line) for pattern in _DEFINITIONS)), None)
 
 
 def _find_changed_signatures(hunk: Hunk) -> Iterator[tuple[str, str]]:
@@ -92,7 +207,7 @@ def _find_changed_signatures(hunk: Hunk) -> Iterator[tuple[str, str]]:
     for line in hunk.lines:
         if not _keep_code([line.text]):
             continue
-        if match := next(filter(None, (one.match(line.text) for one in _DEFINITIONS)), None):
+        if match := _match_definition(line.text):
             name, open_brackets = match[1], 0
         elif open_brackets <= 0:
             continue
@@ -108,6 +223,10 @@ def _subtract(words: Iterable[str], unwanted: Iterable[str]) -> list[str]:
     return [word for word in words if word not in left_out]
 
 
+def _list_code(file: FileChange, side: Literal["added", "removed"]) -> list[str]:
+    return _keep_code(line.text for line in file.lines(side))
+
+
 def _keep_code(lines: Iterable[str]) -> list[str]:
     return [
         line
@@ -121,10 +240,7 @@ def _list_words(lines: Iterable[str]) -> dict[str, None]:
     return dict.fromkeys(_WORD.findall("\n".join(lines)))
 
 
-def _keep_searchable(names: Iterable[str]) -> list[str]:
-    return [
-        name
-        for name in dict.fromkeys(names)
-        if re.fullmatch(r"[\w.-]{3,80}", name, re.ASCII)
-        and name.strip("_").lower() not in _KEYWORDS
-    ]
+def _is_searchable(name: str) -> bool:
+    is_plain_text = name.isascii() and name.isprintable() and len(name) <= 80
+    is_long_enough = len(name) >= 3 or name.isdigit()
+    return is_plain_text and is_long_enough and name.strip("_").lower() not in _KEYWORDS

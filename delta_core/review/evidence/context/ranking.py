@@ -16,8 +16,11 @@ from delta_core.review.checks.syntax import find_language
 _MAX_TOPICS = 20
 _TOPIC_CHARS = 20_000
 _WORDS_PER_TOPIC = 200
-_SHARE_OF_BEST = 0.4
+_SHARE_OF_BEST = 0.3
 """A text that scores less than this share of the best one matches only by chance."""
+_DEMANDS = "must should never always avoid prefer require don instead only ensure"
+"""Words that set a requirement apart from a description, which a review has less use for."""
+_WEIGHT_OF_DESCRIPTION = 0.25
 # Names come apart, so that `maxRetries` and `max_retries` both match "retry".
 _WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])|[^\W\dA-Za-z_]{2,}")
 
@@ -52,18 +55,24 @@ def rank_candidates(candidates: Sequence[Candidate], topics: Sequence[str]) -> l
         for number, (title, body) in enumerate(candidates):
             row = (number, " ".join(_WORD.findall(title)), " ".join(_WORD.findall(body)))
             index.execute("INSERT INTO texts(rowid, title, body) VALUES (?, ?, ?)", row)
-        rankings = [_search(index, topic) for topic in topics]
+        demands = _score(index, _DEMANDS)
+        scores = [_score(index, topic) for topic in topics]
+    strongest, rankings = max(demands.values(), default=1), []
+    for relevance in scores:
+        weighted = {}
+        for number, score in relevance.items():
+            weighted[number] = score * (_WEIGHT_OF_DESCRIPTION + demands.get(number, 0) / strongest)
+        least = _SHARE_OF_BEST * max(weighted.values(), default=0)
+        kept = [number for number in weighted if weighted[number] >= least]
+        rankings.append(sorted(kept, key=lambda number: (-weighted[number], number)))
     in_turn = chain.from_iterable(zip_longest(*rankings))
     return list(dict.fromkeys(number for number in in_turn if number is not None))
 
 
-def _search(index: sqlite3.Connection, topic: str) -> list[int]:
+def _score(index: sqlite3.Connection, topic: str) -> dict[int, float]:
+    """The score of each text that shares a word with the topic, by the text's index."""
     counts = Counter(word.lower() for word in _WORD.findall(topic[:_TOPIC_CHARS]))
     query = " OR ".join(f'"{word}"' for word, _ in counts.most_common(_WORDS_PER_TOPIC))
     if not query:
-        return []
-    rows = index.execute(
-        "SELECT rowid, -bm25(texts, 3, 1) AS score FROM texts(?) ORDER BY score DESC, rowid",
-        (query,),
-    ).fetchall()
-    return [number for number, score in rows if score >= _SHARE_OF_BEST * rows[0][1]]
+        return {}
+    return dict(index.execute("SELECT rowid, -bm25(texts, 3, 1) FROM texts(?)", (query,)))

@@ -1,10 +1,13 @@
 """Writes the changed files and their context as rows of text, with every secret masked."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from delta_core.base.git.file_names import format_names
 from delta_core.base.schema.changes import ChangeSet, FileChange, Hunk, Line
+from delta_core.base.text import pluralize
+from delta_core.base.text_search import cut_line
 from delta_core.review.evidence.context.gather import FileContext
+from delta_core.review.evidence.context.margins import Margin, choose_margin, trim_hunks
 from delta_core.review.evidence.context.mentions import LINE_CHARS, Mentions
 from delta_core.review.evidence.diff import DiffChunk, FileDiff
 from delta_core.review.evidence.shown_files import describe_file, explain_not_shown
@@ -12,6 +15,11 @@ from delta_core.review.untrusted_text import one_line
 
 _WRAP = 1_000
 """A longer line goes on in the next row, so that any diff can be split between rows."""
+_HEADING_CHARS = 120
+_INTRODUCTIONS = {
+    "replaced": "`{}`, which the change replaced, remains at:",
+    "edited": "`{}`, whose body changed, also occurs at:",
+}
 
 Mask = Callable[[str], str]
 
@@ -25,7 +33,7 @@ def render_files(
     """
     labelled = [(file, "") for file in change.files]
     labelled += [(file, _describe_committed(file, approved)) for file in change.transient]
-    pieces = []
+    margin, pieces = choose_margin(change), []
     for file, label in labelled:
         if explain_not_shown(file):
             continue
@@ -33,19 +41,29 @@ def render_files(
         found = context.get(file.path)
         found = found if found and found.file == file else None
         if file.hunks:
-            extent = _describe_extent(file, found) if found or not label else ""
+            hunks = trim_hunks(file, margin)
+            extent = _describe_extent(file, hunks, found) if found or not label else ""
             title = f"File: {describe_file(file)}{label}{extent}"
-            pieces.append(FileDiff(title, list(_format_rows(file, found, mask))))
+            pieces.append(FileDiff(title, list(_format_rows(hunks, found, margin, mask))))
         if found and (rows := list(_format_related(file.path, found, mask))):
             pieces.append(FileDiff(f"Related to {one_line(file.path)}", rows, tag="related"))
+        for named in found.named_files if found else ():
+            title = f"Not changed, and named by rule {named.rule_id}: {one_line(named.path)}"
+            rows = [f"{n} {one_line(mask(line))}" for n, line in enumerate(named.lines, 1)]
+            pieces.append(FileDiff(title, rows, tag="related"))
     return DiffChunk(pieces)
 
 
 def list_shown_text(context: Mapping[str, FileContext], mask: Mask) -> list[str]:
     """Returns the text that the context adds to a prompt, in which a quote may be found."""
-    groups = [found.lines for found in context.values()]
-    groups += [g for found in context.values() for m in found.mentions for g in m.files.values()]
-    return ["\n".join(mask(lines[number]) for number in sorted(lines)) for lines in groups]
+    texts = []
+    for found in context.values():
+        groups = [found.lines]
+        for mentions in found.mentions:
+            groups += mentions.files.values()
+        texts += ["\n".join(mask(lines[number]) for number in sorted(lines)) for lines in groups]
+        texts += ["\n".join(map(mask, named.lines)) for named in found.named_files]
+    return texts
 
 
 def _describe_committed(file: FileChange, approved: bool) -> str:
@@ -56,28 +74,34 @@ def _describe_committed(file: FileChange, approved: bool) -> str:
     return ", in a commit but not in the final files"
 
 
-def _describe_extent(file: FileChange, context: FileContext | None) -> str:
+def _describe_extent(file: FileChange, hunks: Sequence[Hunk], context: FileContext | None) -> str:
     if file.status in ("added", "deleted"):
         return ""
     if not context:
         return ", with no context beyond the diff, for lack of room"
     if context.length is None:
         return ", with only the diff's lines"
-    shown = len(context.lines) + sum(bool(n.new) for hunk in file.hunks for n in hunk.lines)
+    shown = len(context.lines)
+    for hunk in hunks:
+        shown += sum(bool(line.new) for line in hunk.lines)
     if shown == context.length:
         return ", shown whole"
     return f", with {context.length - shown:,} of its {context.length:,} lines left out"
 
 
-def _format_rows(file: FileChange, context: FileContext | None, mask: Mask) -> Iterator[str]:
+def _format_rows(
+    hunks: Sequence[Hunk], context: FileContext | None, margin: Margin, mask: Mask
+) -> Iterator[str]:
     extra = context.lines.items() if context else ()
-    hunks = [Hunk(lines=[Line(kind="context", text=text, new=n)]) for n, text in extra]
+    added = [Hunk(lines=[Line(kind="context", text=text, new=n)]) for n, text in extra]
     following = None
-    for hunk in sorted([*file.hunks, *hunks], key=_find_start):
+    for hunk in sorted([*hunks, *added], key=_find_start):
         if _find_start(hunk) != following:
-            yield f"@@ {one_line(mask(hunk.heading))[:_WRAP]}".rstrip()
+            yield f"@@ {one_line(mask(hunk.heading))[:_HEADING_CHARS]}".rstrip()
         for line in hunk.lines:
             text, sign = one_line(mask(line.text)), line.sign
+            if line.kind == "context":
+                text = cut_line(text, margin.characters)
             yield f"{line.old if line.kind == 'removed' else line.new} {sign}{text[:_WRAP]}"
             for start in range(_WRAP, len(text), _WRAP):
                 yield f"… {sign}{text[start : start + _WRAP]}"
@@ -95,18 +119,18 @@ def _format_related(path: str, context: FileContext, mask: Mask) -> Iterator[str
         yield f"Not changed, and related by name or place: {names}"
     alone = []
     for mentions in context.mentions:
-        if mentions.files.keys() <= {path}:
+        if mentions.files.keys() <= {path} and not mentions.more and mentions.role != "edited":
             alone.append(f"`{mentions.name}`")
         if mentions.files:
             yield from _format_mentions(mentions, mask)
     if alone:
         yield f"Found in no other file: {', '.join(alone)}"
     if context.unsearched:
-        yield f"Not searched for, as too many or too common: {format_names(context.unsearched, 5)}"
+        yield f"Not listed, as too many or too common: {format_names(context.unsearched, 5)}"
 
 
 def _format_mentions(mentions: Mentions, mask: Mask) -> Iterator[str]:
-    yield f"`{mentions.name}` also occurs at:"
+    yield _INTRODUCTIONS.get(mentions.role, "`{}` also occurs at:").format(mentions.name)
     for path, lines in mentions.files.items():
         for number, text in lines.items():
             yield f"  {one_line(path)}:{number}: {_shorten(mask(text), mentions.name)}"
@@ -114,7 +138,7 @@ def _format_mentions(mentions: Mentions, mask: Mask) -> Iterator[str]:
     if unquoted:
         yield f"  and in {one_line(', '.join(unquoted))}"
     if mentions.more:
-        yield "  and in more files, which are left out"
+        yield f"  and in {pluralize(mentions.more, 'more file')}"
 
 
 def _shorten(line: str, name: str) -> str:
