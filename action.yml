@@ -3,7 +3,9 @@ description: Judges a pull request against AGENTS.md, and puts the findings on i
 
 inputs:
   api-key:
-    description: An Anthropic API key. For another provider, set its variables under `env`.
+    description: >-
+      An Anthropic API key. If it spans workspaces, set ANTHROPIC_WORKSPACE_ID under `env`. For
+      another provider, set its variables there.
     default: ""
   base:
     description: What to compare with, and take the rules from. The default is the target branch.
@@ -44,6 +46,8 @@ runs:
         PYTHON: ${{ steps.python.outputs.python-path }}
       # Without -I, Python would import a venv.py or pip.py from the pull request.
       run: |
+        # Outside GitHub's own tool cache, as in a container, this Python can't find its library.
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         "$PYTHON" -I -m venv --clear "$RUNNER_TEMP/delta-venv"
         "$RUNNER_TEMP/delta-venv/bin/python" -I -m pip install --quiet \
           --constraint "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH"
@@ -80,6 +84,7 @@ runs:
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
         API_KEY: ${{ inputs.api-key }}
         BASE: ${{ inputs.base }}
         MODEL: ${{ inputs.model }}
@@ -95,13 +100,34 @@ runs:
       run: |
         if [ -n "$API_KEY" ]; then export ANTHROPIC_API_KEY="$API_KEY"; fi
 
+        warn() {
+          echo "::warning title=Delta::$1"
+          printf '> %s\n\n' "$1" >> "$GITHUB_STEP_SUMMARY"
+        }
+
         base="${BASE:-${QUEUE_BASE:-}}"
         if [ -z "$base" ] && [ -n "${GITHUB_BASE_REF:-}" ]; then
           base="refs/remotes/origin/$GITHUB_BASE_REF"
         elif [ -z "$base" ] && [ "$GITHUB_REF" = "refs/heads/$DEFAULT_BRANCH" ]; then
           base="${BEFORE_PUSH:-HEAD^}"
+          # It is all zeros on a first push, and after a force push no branch leads to it.
+          if [[ "$BEFORE_PUSH" == *[1-9a-f]* ]] && ! git cat-file -e "$base" 2> /dev/null; then
+            GIT_TERMINAL_PROMPT=0 git fetch --quiet --no-tags origin "$base" || true
+          fi
+          if [ -n "$BEFORE_PUSH" ] && ! git merge-base "$base" HEAD &> /dev/null; then
+            base="HEAD^"
+            warn "Only the last commit was reviewed, because the state before the push is unknown."
+          fi
         fi
-        options=(--base="${base:-refs/remotes/origin/$DEFAULT_BRANCH}" --fail-on="$FAIL_ON")
+        options=(--base="${base:-refs/remotes/origin/$DEFAULT_BRANCH}")
+        if [ "$base" = "HEAD^" ] && [[ "$(git cat-file commit HEAD | sed -n 2p)" != parent* ]]; then
+          # The very first commit has no base. In a copy without it, all of its files are new.
+          copy="$(mktemp -d "$RUNNER_TEMP/delta-first-XXXXXX")"
+          git clone --quiet "$(git rev-parse --show-toplevel)" "$copy"
+          git -C "$copy" checkout --quiet --orphan delta-first-commit
+          options=(--work-dir="$copy/$(git rev-parse --show-prefix)")
+        fi
+        options+=(--fail-on="$FAIL_ON")
         if [ -n "$MAX_COST" ]; then options+=(--max-cost="$MAX_COST"); fi
         if [ -n "$MODEL" ]; then options+=(--model="$MODEL"); fi
         if [ "$TRUST" = true ]; then options+=(--trust); fi
@@ -111,17 +137,18 @@ runs:
         # Forks and Dependabot get no secrets. Anywhere else, a missing key is an error.
         if [ "$CHECKS_ONLY" = true ]; then
           options+=(--checks-only)
-        elif [ -z "${ANTHROPIC_API_KEY:-}${OPENAI_API_KEY:-}" ] &&
+        elif [ -z "${DELTA_API_KEY:-}${ANTHROPIC_API_KEY:-}${OPENAI_API_KEY:-}" ] &&
           { [ "${HEAD_REPOSITORY:-$GITHUB_REPOSITORY}" != "$GITHUB_REPOSITORY" ] ||
             [ "$GITHUB_ACTOR" = "dependabot[bot]" ]; }; then
           options+=(--checks-only)
-          notice="Only the checks ran, because a pull request from a fork or Dependabot gets no API key."
-          echo "::warning title=Delta::$notice"
-          printf '> %s\n\n' "$notice" >> "$GITHUB_STEP_SUMMARY"
+          warn "Only the checks ran, because a pull request from a fork or Dependabot gets no API key."
         fi
 
+        # Delta takes this folder off the path again for `run` checks.
+        export DELTA_LIBRARY_PATH="${PYTHON%/bin/*}/lib"
+        export LD_LIBRARY_PATH="$DELTA_LIBRARY_PATH${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         # Delta hides the key from checks only under the provider's own name for it.
-        unset API_KEY
+        unset API_KEY PYTHON
         DELTA_HOME="$RUNNER_TEMP/delta-state" exec "$RUNNER_TEMP/delta-venv/bin/delta-agent" \
           review "${options[@]}" --format=github --summary="$GITHUB_STEP_SUMMARY"
 

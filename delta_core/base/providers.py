@@ -21,6 +21,10 @@ class Provider(NamedTuple):
     """Names the credentials on this machine, or returns None. It contacts nothing."""
     setup: str
     """The command that gives it credentials."""
+    key_variable: str = ""
+    """The variable with its API key, for which `DELTA_API_KEY` can stand. "" if it takes none."""
+    headers_variable: str = ""
+    """The variable in which its SDK finds headers to add."""
     keys: tuple[str, ...] = ()
     """Secret variables that serve only to call its models."""
     cloud_secrets: tuple[str, ...] = ()
@@ -32,6 +36,15 @@ class Provider(NamedTuple):
     """Its id in `genai-prices`. With None, the model's name selects the price list."""
     is_program: bool = False
     """It is a program of this name with its own login, and `find_credentials` finds the program."""
+    list_settings: str = ""
+    """A program's `module:function` that lists its own settings that choose the model."""
+
+    def with_own_key(self) -> "Provider":
+        """Return this provider with `DELTA_API_KEY` as its key, if that is set and it takes one."""
+        own = credentials.OWN_KEY_VARIABLE
+        if self.key_variable and credentials.read_variable(own):
+            return self._replace(key_variable=own, find_credentials=lambda: own)
+        return self
 
 
 _CLAUDE = {
@@ -44,7 +57,9 @@ DEFAULT_PROVIDER = Provider(
     "delta_core.model.anthropic.endpoint:Endpoint",
     _CLAUDE,
     credentials.find_anthropic_credentials,
-    "export ANTHROPIC_API_KEY=...",
+    "export DELTA_API_KEY=...",
+    key_variable="ANTHROPIC_API_KEY",
+    headers_variable="ANTHROPIC_CUSTOM_HEADERS",
     keys=(
         "ANTHROPIC_API_KEY",
         "ANTHROPIC_AUTH_TOKEN",
@@ -57,10 +72,12 @@ _OTHERS = (
     Provider(
         "openai",
         "delta_core.model.openai.endpoint:Endpoint",
-        {"agent": "gpt-6-sol", "reviewer": "gpt-6-sol", "fast": "gpt-6-luna"},
+        {"agent": "gpt-6.1-sol", "reviewer": "gpt-6.1-sol", "fast": "gpt-6-luna"},
         # A local server needs an address and no key.
         partial(credentials.find_variable, "OPENAI_API_KEY", "OPENAI_BASE_URL"),
-        "export OPENAI_API_KEY=...",
+        "export DELTA_API_KEY=...",
+        key_variable="OPENAI_API_KEY",
+        headers_variable="OPENAI_CUSTOM_HEADERS",
         keys=("OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_CUSTOM_HEADERS"),
         address_variable="OPENAI_BASE_URL",
     ),
@@ -70,6 +87,8 @@ _OTHERS = (
         {role: f"global.anthropic.{model}" for role, model in _CLAUDE.items()},
         credentials.find_bedrock_credentials,
         "export AWS_PROFILE=... AWS_REGION=...",
+        key_variable="AWS_BEARER_TOKEN_BEDROCK",
+        headers_variable="ANTHROPIC_CUSTOM_HEADERS",
         keys=("AWS_BEARER_TOKEN_BEDROCK",),
         # The key's id goes with its secret, because AWS tools fail on one without the other.
         cloud_secrets=(
@@ -89,6 +108,7 @@ _OTHERS = (
         _CLAUDE,
         credentials.find_vertex_credentials,
         "export ANTHROPIC_VERTEX_PROJECT_ID=... CLOUD_ML_REGION=global",
+        headers_variable="ANTHROPIC_CUSTOM_HEADERS",
         cloud_secrets=("GOOGLE_APPLICATION_CREDENTIALS",),
         address_variable="ANTHROPIC_VERTEX_BASE_URL",
         extra_package="google.auth",
@@ -96,21 +116,34 @@ _OTHERS = (
     ),
     Provider(
         "foundry",
-        "delta_core.model.anthropic.foundry:Foundry",
+        "delta_core.model.anthropic.endpoint:Foundry",
         _CLAUDE,
         partial(credentials.find_variable, "ANTHROPIC_FOUNDRY_API_KEY"),
-        "export ANTHROPIC_FOUNDRY_API_KEY=... ANTHROPIC_FOUNDRY_RESOURCE=...",
+        "export DELTA_API_KEY=... ANTHROPIC_FOUNDRY_RESOURCE=...",
+        key_variable="ANTHROPIC_FOUNDRY_API_KEY",
+        headers_variable="ANTHROPIC_CUSTOM_HEADERS",
         keys=("ANTHROPIC_FOUNDRY_API_KEY",),
         address_variable="ANTHROPIC_FOUNDRY_BASE_URL",
     ),
     Provider(
         "codex",
-        "delta_core.model.codex.adapter:Codex",
+        "delta_core.model.programs.codex:Codex",
         {"reviewer": "", "fast": ""},  # With no name, Codex uses the model in its own settings.
         partial(shutil.which, "codex"),
         "npm install -g @openai/codex && codex login",
         keys=("CODEX_API_KEY", "OPENAI_API_KEY"),
         is_program=True,
+        list_settings="delta_core.model.programs.codex_lockdown:list_model_settings",
+    ),
+    Provider(
+        "copilot",
+        "delta_core.model.programs.copilot:Copilot",
+        {"reviewer": "", "fast": ""},
+        partial(shutil.which, "copilot"),
+        "npm install -g @github/copilot && copilot login",
+        keys=("COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BEARER_TOKEN"),
+        is_program=True,
+        list_settings="delta_core.model.programs.copilot:list_model_settings",
     ),
 )
 PROVIDERS = {provider.name: provider for provider in (DEFAULT_PROVIDER, *_OTHERS)}

@@ -3,12 +3,14 @@
 import asyncio
 import math
 
+from delta_core.base.schema.tokens import ModelStage
 from delta_core.base.text import format_dollars, parse_dollars
 from delta_core.conversation.active_project import ActiveProject
 from delta_core.conversation.journal.event_log import EventLog
 from delta_core.errors import UsageError
 from delta_core.events import Choice, QuestionAsked, Usage
-from delta_core.model.meter import OverBudget
+from delta_core.model.access import list_needed_models
+from delta_core.model.meter import OverBudget, require_prices
 
 
 class Budget:
@@ -25,8 +27,13 @@ class Budget:
     def limit(self) -> float | None:
         return self._project.settings.max_cost
 
-    async def check(self, usage: Usage) -> None:
+    async def check(self, usage: Usage, stage: ModelStage) -> None:
         """Returns if another request may start, and raises `OverBudget` if not."""
+        # Triage opens a request, which should not begin if a later model's cost can't be counted.
+        if stage == "triage":
+            settings = self._project.settings
+            models = list_needed_models(settings, self._project.options)
+            require_prices(models, settings.prices, self.limit)
         async with self._asking:
             while self.limit is not None and usage.cost_usd >= self.limit:
                 limit, cost = format_dollars(self.limit), format_dollars(usage.cost_usd)

@@ -6,13 +6,15 @@ import tempfile
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.git.runner import require_git
-from delta_core.base.providers import split_model_name
+from delta_core.base.prompts import prompt
+from delta_core.base.providers import Provider, split_model_name
 from delta_core.base.record import Record
 from delta_core.base.schema.rulebook import Rulebook
 from delta_core.base.storage import (
@@ -23,14 +25,17 @@ from delta_core.base.storage import (
     state_dir,
 )
 from delta_core.base.text import pluralize
+from delta_core.conversation.flow.triage import Triage
 from delta_core.errors import DeltaError
 from delta_core.hosts.hooks.installing import hook_files
 from delta_core.hosts.hooks.installing.status import find_path_fault, read_status
 from delta_core.model.access import NoAccess
-from delta_core.model.base import Adapter, ModelError
+from delta_core.model.base import Adapter, ModelError, ModelRequest
 from delta_core.model.errors import BadCredentials, Unreachable
+from delta_core.model.meter import require_prices
 from delta_core.model.prices import has_price
 from delta_core.model.router import Router
+from delta_core.review.judge.verdicts import VerdictList
 from delta_core.review.project import bind_settings, load_rulebook
 from delta_core.settings import Options, Settings, config
 from delta_core.shell.permissions.policy import Policy
@@ -58,6 +63,7 @@ class Doctor:
         # What later checks go by if the files turn out to be unreadable.
         self._settings = config.merge(Settings(), Settings(), options)
         self._rulebook: Rulebook | None = None
+        self._may_spend = True
 
     async def examine(self) -> AsyncIterator[Diagnosis]:
         """Changes nothing in the project, and runs nothing that its settings name."""
@@ -73,6 +79,8 @@ class Doctor:
             try:
                 yield await check()
             except DeltaError as error:
+                # Without these nothing runs, or other models would, so no request is worth paying.
+                self._may_spend &= topic not in ("git", "settings")
                 yield _make_problem(topic, error)
         # A folder of state that cannot be written has been reported above.
         with suppress(DeltaError):
@@ -169,41 +177,65 @@ class Doctor:
 
     async def _check_provider(self, models: list[str]) -> list[Diagnosis]:
         """Check the credentials, the endpoint and each of `models`, which share one provider."""
-        provider, _ = split_model_name(models[0])
-        found = Diagnosis(topic="credentials", detail=f"from {provider.find_credentials()}")
-        router = Router(lambda _: None)
+        router = Router(lambda _: None, self._settings.models)
+        provider = split_model_name(models[0])[0]
         try:
             adapter = await router.open_adapter(models[0])
-            faults = {model: await _find_model_fault(adapter, model) for model in models}
+            provider = adapter.provider
+            if not self._may_spend:
+                return [_name_credentials(provider), _skip("endpoint"), _skip("models")]
+            diagnoses = [await self._try_model(adapter, model) for model in models]
         except (NoAccess, BadCredentials) as error:
             return [_make_problem("credentials", error), _skip("endpoint"), _skip("models")]
         except DeltaError as error:
-            return [found, _make_problem("endpoint", error), _skip("models")]
+            return [_name_credentials(provider), _make_problem("endpoint", error), _skip("models")]
         finally:
             await router.close()
         reached = Diagnosis(topic="endpoint", detail=adapter.address)
-        return [found, reached, *(self._describe_model(*pair) for pair in faults.items())]
+        return [_name_credentials(provider), reached, *diagnoses]
 
-    def _describe_model(self, name: str, fault: ModelError | None) -> Diagnosis:
-        roles = ", ".join(role for role, model in self._settings.models if model == name)
-        if fault:
-            cause = f"{name} ({roles}): {fault.cause}"
-            return _make_problem("models", DeltaError(cause, fault.remedy))
-        if not has_price(name, self._settings.prices):
-            detail = f"{name} ({roles}) has no known price, so --max-cost does not count it."
+    async def _try_model(self, adapter: Adapter, model: str) -> Diagnosis:
+        """Send a request for each of a model's roles. A fault of the whole provider is raised."""
+        roles = [role for role, name in self._settings.models if name == model]
+        for role in roles:
+            try:
+                reply = await adapter.complete(_build_trial(role, model, self._settings))
+                if reply.stop_reason == "refusal":
+                    cause = f"It refused a harmless request. {reply.refusal}".strip()
+                    raise ModelError(cause, "Choose another model.")
+            except (BadCredentials, Unreachable):
+                raise
+            except ModelError as error:
+                cause = f"{model} ({role}): {error.cause}"
+                return _make_problem("models", DeltaError(cause, error.remedy))
+        try:
+            require_prices([model], self._settings.prices, self._settings.max_cost)
+        except DeltaError as error:
+            return _make_problem("models", error)
+        detail = f"{model} ({', '.join(roles)})"
+        if not has_price(model, self._settings.prices):
+            detail += " has no known price, so it cannot be used with --max-cost."
             return _make_warning("models", detail, "Give it one under `prices` in the settings.")
-        return Diagnosis(topic="models", detail=f"{name} ({roles})")
+        return Diagnosis(topic="models", detail=detail)
 
 
-async def _find_model_fault(adapter: Adapter, model: str) -> ModelError | None:
-    """What is wrong with one model. A fault that holds for all of them is raised."""
-    try:
-        await adapter.check(split_model_name(model)[1])
-    except (BadCredentials, Unreachable):
-        raise
-    except ModelError as error:
-        return error
-    return None
+def _build_trial(role: str, model: str, settings: Settings) -> ModelRequest:
+    """Return a small request that uses the same features as a role's real ones."""
+    messages = [{"role": "user", "content": prompt(f"hosts/doctor_{role}")}]
+    _, name = split_model_name(model)
+    request = ModelRequest("triage", name, prompt("hosts/doctor"), messages, max_tokens=1024)
+    if role == "agent":
+        path = {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]}
+        tool = {"name": "read_file", "description": "Reads a file.", "input_schema": path}
+        return replace(request, stage="answer", tools=[tool], growing=True)
+    if role == "reviewer":
+        effort = settings.review_effort
+        return replace(request, stage="work-review", schema=VerdictList, effort=effort)
+    return replace(request, schema=Triage, effort="low")
+
+
+def _name_credentials(provider: Provider) -> Diagnosis:
+    return Diagnosis(topic="credentials", detail=f"from {provider.find_credentials()}")
 
 
 def _make_problem(topic: str, error: DeltaError) -> Diagnosis:

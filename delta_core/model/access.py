@@ -5,6 +5,7 @@ import sys
 from importlib.util import find_spec
 from typing import NamedTuple
 
+from delta_core.base.credentials import OWN_KEY_VARIABLE, read_variable
 from delta_core.base.providers import DEFAULT_PROVIDER, PROVIDERS, Provider, split_model_name
 from delta_core.errors import UsageError
 from delta_core.settings import Options, Settings
@@ -26,12 +27,17 @@ class NoAccess(UsageError):
         self.steps = steps
 
 
-def find_missing_access(*models: str) -> NoAccess | None:
-    """Return what keeps one of these models from being used, or None if all of them can be."""
+def find_missing_access(*models: str, own_key: bool = True) -> NoAccess | None:
+    """Return what keeps one of these models from being used, or None if all of them can be.
+
+    `own_key` is false where `DELTA_API_KEY` belongs to another provider.
+    """
     # A missing program comes first. `--provider codex` leaves the agent's role to the default
     # provider, whose remedy would otherwise be to add the flag that was just given.
     for model in sorted(models, key=lambda name: not split_model_name(name)[0].is_program):
-        provider, _ = split_model_name(model)
+        provider = split_model_name(model)[0]
+        if own_key:
+            provider = provider.with_own_key()
         if command := _find_install_command(provider):
             cause = f"{model} needs Delta's `{provider.name}` extra."
             return NoAccess(cause, [SetupStep("Install it with", command)])
@@ -39,12 +45,7 @@ def find_missing_access(*models: str) -> NoAccess | None:
             cause = f"The `{provider.name}` program, which runs {model}, is not on PATH."
             return NoAccess(cause, [SetupStep("Install it with", provider.setup)])
         if not provider.find_credentials():
-            cause = f"No credentials were found for {provider.name}, which runs {model}."
-            steps = [
-                SetupStep("Set them with", provider.setup),
-                *_suggest_other_providers(provider),
-            ]
-            return NoAccess(cause, steps)
+            return _explain_missing_credentials(provider, model)
     return None
 
 
@@ -61,6 +62,18 @@ def list_needed_models(settings: Settings, options: Options) -> list[str]:
     return [*([] if brings_own else [models.agent]), models.reviewer, models.fast]
 
 
+def _explain_missing_credentials(provider: Provider, model: str) -> NoAccess:
+    cause = f"No credentials were found for {provider.name}, which runs {model}."
+    step = SetupStep("Set them with", provider.setup)
+    if provider.key_variable and read_variable(OWN_KEY_VARIABLE):
+        cause += f" {OWN_KEY_VARIABLE} goes only to the reviewer's provider."
+        step = SetupStep("Give this provider its own key in", provider.key_variable)
+    elif OWN_KEY_VARIABLE in provider.setup:
+        cause += f" Delta reads {provider.key_variable} too, but other agents may then bill to it."
+        step = SetupStep("Give a key to Delta alone with", provider.setup)
+    return NoAccess(cause, [step, *_suggest_other_providers(provider)])
+
+
 def _suggest_other_providers(missing: Provider) -> list[SetupStep]:
     """Return a step for each provider whose credentials are here, or else one that lists all."""
     steps = []
@@ -73,7 +86,7 @@ def _suggest_other_providers(missing: Provider) -> list[SetupStep]:
                 steps.append(SetupStep(f"Found {source}. To {use}, add {flag} after", install))
             else:
                 steps.append(SetupStep(f"Found {source}. To {use}, add", flag))
-            if provider.is_program:  # It can't be the built-in agent's model, but it is a preset.
+            if provider.name == "codex":  # It can't be the agent's model, but it is a preset.
                 steps.append(
                     SetupStep("To have it do the work too, add", f"{flag} --agent {provider.name}")
                 )

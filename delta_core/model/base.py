@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from pydantic import BaseModel
 
+from delta_core.base.providers import Provider
 from delta_core.base.schema.tokens import ModelStage, Tokens
 from delta_core.errors import DeltaError
 from delta_core.settings import Effort as Effort
@@ -113,9 +114,7 @@ class Adapter(Model, Protocol):
 
     address: str
     """Where its requests go, in words that are safe to show."""
-
-    async def check(self, model: str) -> None:
-        """Raise the error that a request for `model` would raise, at no cost where possible."""
+    provider: Provider
 
 
 class ModelError(DeltaError):
@@ -125,17 +124,18 @@ class ModelError(DeltaError):
 class RequestRejected(ModelError):
     """The API called the request invalid, and sending it again unchanged would not help.
 
-    `tool` names the tool whose definition the API blames, or is None if it blames none. `image`
+    `tools` names the tools that the API blames, for their definition or for being too many. `image`
     says whether it blames an image.
     """
 
-    def __init__(self, detail: str, *, tool: str | None = None, image: bool = False) -> None:
+    def __init__(self, detail: str, *, tools: Sequence[str] = (), image: bool = False) -> None:
         super().__init__(
             f"The API rejected the request: {detail}.",
-            "Run `delta doctor` to check the endpoint and the models.",
+            "Check that this endpoint serves the model for this kind of work, or choose another.",
         )
         self.detail = detail
-        self.tool = tool
+        self.tools = list(tools)
+        self.tool = tools[-1] if tools else None
         self.image = image
 
 
@@ -151,12 +151,12 @@ class PromptTooLong(ModelError):
 
 
 class UnknownModel(ModelError):
-    """The endpoint has no model of this name."""
+    """The endpoint has no model of this name, or none that this account may use."""
 
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str, detail: str) -> None:
         super().__init__(
-            f"The endpoint does not know the model {model!r}.",
-            "Name another with --model, --agent-model or --fast-model, or under `models` in the "
-            "settings.",
+            f"The endpoint does not know the model {model!r}, or does not offer it: {detail}.",
+            "Get access to it, or name another with --model, --agent-model or --fast-model, or "
+            "under `models` in the settings.",
         )
         self.model = model

@@ -35,9 +35,9 @@ def read_base_url(provider: Provider) -> str | None:
     return url
 
 
-def read_key(provider: Provider, variable: str) -> str | None:
-    """Return the key in a variable, or None if it is not set. A badly pasted one is an error."""
-    key = read_variable(variable)
+def read_key(provider: Provider, variable: str = "") -> str | None:
+    """Return the provider's key, or None if it is not set. A badly pasted one is an error."""
+    key = read_variable(variable or provider.key_variable)
     if not (key.isascii() and key.isprintable()):
         raise BadCredentials(provider, "it holds a line break or a character that no key has")
     return key or None

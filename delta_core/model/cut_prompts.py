@@ -49,7 +49,7 @@ class CutDetector:
         if read < _SMALLEST_CUT or (self._miscounts and not _is_window_size(read)):
             return
         self._most_read = max(self._most_read, read)
-        text = _join_prompt(request)
+        text = join_prompt(request)
         too_few = await _is_too_few(read, text)
         if too_few or read in self._cut_sizes or await _fills_a_window(request.model, read, text):
             async with self._testing:
@@ -89,7 +89,7 @@ class CutDetector:
         return (await self._send(probe)).tokens.prompt_tokens
 
 
-def _join_prompt(request: ModelRequest) -> str:
+def join_prompt(request: ModelRequest) -> str:
     """Return the text that every server counts. Images and earlier thinking may not be counted."""
     texts = [request.system]
     texts += [tool.get("description", "") for tool in request.tools]

@@ -29,12 +29,17 @@ _STATUS_BY_CODE = {
     "invalid_api_key": 401,
     "ExpiredTokenException": 401,
     "UnrecognizedClientException": 401,
+    "api_key_spend_limit_exceeded": 402,
     "billing_error": 402,
     "contract_spend_limit_reached": 402,
+    "credit_balance_exhausted": 402,
     "enforced_spend_limit_reached": 402,
     "insufficient_quota": 402,
     "linked_billing_required": 402,
     "linked_organization_spend_limit_reached": 402,
+    "organization_spend_limit_exceeded": 402,
+    "organization_usage_limit_exceeded": 402,
+    "project_spend_limit_exceeded": 402,
     "context_length_exceeded": 413,
     "exceed_context_size_error": 413,
     "request_body_too_large_after_decoding": 413,
@@ -51,10 +56,16 @@ _STATUS_IN_STREAM = {
     "throttlingException": 429,
     "overloaded_error": 529,
 }
-_REFUSAL_CODES = ("content_filter", "content_policy_violation", "invalid_prompt")
+_REFUSAL_CODES = (
+    "bio_policy", "content_filter", "content_policy_violation", "invalid_prompt",
+    "misalignment_policy_violation",
+)  # fmt: skip
 _HEADING = re.compile(r"<(?:title|h1)[^<>]*>([^<]+)", re.I)
 _BAD_KEY = re.compile(r"api key not valid|valid api key", re.I)
-_NO_CREDIT = re.compile(r"credit balance|insufficient.(credit|quota|funds)|usage limits", re.I)
+# Gemini's free tier gives a limit of 0 for a model that it does not include.
+_NO_CREDIT = re.compile(
+    r"credit balance|insufficient.(credit|quota|funds)|usage limits|\blimit: 0(?!\.?\d)", re.I
+)
 _TOO_LONG = re.compile(
     r"(prompt|input) is too long|context.(length|window|limit|size)|input token count", re.I
 )
@@ -64,6 +75,7 @@ _NO_MODEL = re.compile(
     re.I,
 )
 _TOOL_PLACE = re.compile(r"\b(?:tools|function_declarations)[.\[](\d+)")
+_MOST_TOOLS = re.compile(r"\btools\W+array too long.*?maximum length (\d+)")
 _IMAGE = re.compile(r"image|media_", re.I)
 
 
@@ -95,6 +107,10 @@ class NoRoomToReply(PromptTooLong):
     """The prompt alone may fit the window, but not with the longest reply that was allowed."""
 
 
+class NoSuchAddress(ModelError):
+    """The endpoint does not serve the API that the request was sent to."""
+
+
 class PromptRefused(ModelError):
     """A content filter answered with an error, where others give a reply that is a refusal."""
 
@@ -104,7 +120,7 @@ class BadCredentials(ModelError):
 
     def __init__(self, provider: Provider, detail: str) -> None:
         super().__init__(
-            f"The API key or token was not accepted: {_shorten_detail(detail)}.",
+            f"The API key or token was not accepted: {shorten(detail)}.",
             f"Check {provider.find_credentials() or 'your credentials'}.",
         )
 
@@ -114,7 +130,7 @@ class Unreachable(Transient):
 
     def __init__(self, provider: Provider, address: str, detail: str) -> None:
         super().__init__(
-            f"Cannot connect to {address} ({_shorten_detail(detail)})",
+            f"Cannot connect to {address} ({shorten(detail)})",
             f"Check your network, your proxy and {provider.address_variable}.",
             retries=UNREACHABLE_RETRIES,
         )
@@ -155,11 +171,11 @@ def classify_response(
     if response.headers.get("content-type", "").startswith("text/html"):
         # A proxy wrote the page, so its words say nothing about the key or the model.
         heading = _HEADING.search(response.message)
-        title = _shorten_detail(html.unescape(heading[1])) if heading else "no title"
+        title = shorten(html.unescape(heading[1])) if heading else "no title"
         if response.status not in (408, 413, 429) and response.status < 500:
             return WebPage(provider, address, f"{response.status}: {title}")
         response = replace(response, message=title)
-    status, message = _find_status(response), _shorten_detail(response.message)
+    status, message = _find_status(response), shorten(response.message)
     if status == 402:
         return ModelError(
             f"The API account is out of credit: {message}.",
@@ -184,6 +200,8 @@ def _find_status(response: ErrorResponse) -> int:
     if coded := _STATUS_BY_CODE.get(response.code) or _STATUS_BY_CODE.get(response.kind):
         return coded
     status, message = response.status, response.message
+    if response.code in _REFUSAL_CODES:
+        return 400
     if status < 300:
         status = _STATUS_IN_STREAM.get(response.code) or _STATUS_IN_STREAM.get(response.kind, 500)
     if status < 500 and _NO_CREDIT.search(message):
@@ -209,14 +227,16 @@ def _classify_rejection(
     status: int, response: ErrorResponse, request: ModelRequest, provider: Provider
 ) -> ModelError:
     """Choose the error for a response that blames the request itself."""
-    model, message = request.model, _shorten_detail(response.message)
+    model, message = request.model, shorten(response.message)
     words = f"{response.code} {response.message}"
     if response.code in _REFUSAL_CODES:
         return PromptRefused(f"{response.code}: {message}")
+    if "v1/responses" in words and "chat/completions" in words:  # It wants the other API.
+        return RequestRejected(message)
     if _NO_MODEL.search(words) or (status == 404 and ("model" in words.lower() or model in words)):
-        return UnknownModel(model)
+        return UnknownModel(model, message)
     if status in (404, 405):
-        return ModelError(
+        return NoSuchAddress(
             f"The endpoint has no such address or model ({status}: {message}).",
             f"Check the model's name, {model}, and whether {provider.address_variable} should "
             "end in /v1.",
@@ -227,15 +247,18 @@ def _classify_rejection(
             f"The request is too long for {model}: {message}.",
             "Compact the conversation, or start a new one.",
         )
+    if most := _MOST_TOOLS.search(words):
+        return RequestRejected(message, tools=[t["name"] for t in request.tools[int(most[1]) :]])
     tools = {str(index): tool["name"] for index, tool in enumerate(request.tools)}
     # Gemini nests every function in `tools[0]`, so the last index is the one that counts.
     if (places := _TOOL_PLACE.findall(words)) and places[-1] in tools:
-        return RequestRejected(message, tool=tools[places[-1]])
+        return RequestRejected(message, tools=[tools[places[-1]]])
     has_image = any(b["type"] == "image" for m in request.messages for b in list_blocks(m))
     return RequestRejected(message, image=has_image and bool(_IMAGE.search(words)))
 
 
-def _shorten_detail(detail: str) -> str:
+def shorten(detail: str) -> str:
+    """Return a server's words on one line and without secrets, to be quoted in an error."""
     return " ".join(redact(replace_surrogates(detail)).split())[:_LONGEST_DETAIL].rstrip(".")
 
 

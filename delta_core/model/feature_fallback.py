@@ -1,18 +1,37 @@
 """Learns from an endpoint's rejections which features it does not support."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Self
+
+from delta_core.model.base import RequestRejected
 
 SMALLEST_REPLY_TOKENS = 1024
+_PRECISE_PATTERNS = {
+    "Chat Completions": re.compile(r"v1/responses|use the responses api"),
+    "Responses": re.compile(r"model (is )?not supported|operation is unsupported"),
+    "reasoning with tools": re.compile(r"tools with reasoning"),
+    "reasoning summaries": re.compile(r"reasoning.summar"),
+    "encrypted reasoning": re.compile(r"encrypted.content"),
+}
+"""Complaints that point at one feature. If the first is gone already, the next one counts."""
 _FEATURE_PATTERNS = {
     "caching": re.compile(r"cach(e|ing)|ephemeral"),
     "effort": re.compile(r"effort|does not support thinking"),
-    "thinking": re.compile(r"thinking|adaptive|reasoning(_content)?\b"),
+    "thinking": re.compile(r"thinking|adaptive|reasoning(_content|_details)?\b"),
     "usage reports": re.compile(r"stream_options|include_usage"),
     "structured output": re.compile(r"format\b|json.schema|structured|(?<!input_)schema|grammar"),
 }
+_OPTIONAL_FIELDS = {*_FEATURE_PATTERNS, "eager streaming", "max_completion_tokens"}
 _IN_OUTPUT_CONFIG = {"structured output", "effort"}
-_STALE_THOUGHT = re.compile(r"signature|thinking\W+block|content.{0,40}thinking")
+_STALE_THOUGHT = re.compile(
+    r"signature|thinking\W+block|content.{0,40}thinking|encrypted.content|type 'reasoning'"
+    r"|'reasoning' item"
+)
+_WANTS_REASONING = re.compile(
+    r"reasoning_content.{0,60}(passed back|missing|required)|missing.{0,20}reasoning_content"
+)
 _MAX_TOKENS = re.compile(r"max_(completion_|output_)?tokens")
 _UNKNOWN_FIELD = re.compile(
     r"extra.(input|field|forbidden)|(unknown|unsupported|unrecognized|unexpected) "
@@ -35,7 +54,14 @@ class Features:
     names: frozenset[str]
     max_tokens: int
     thoughts: frozenset[str] = frozenset()
-    """The signatures of the thinking blocks in its history."""
+    """The signatures or ids of the thinking in its history."""
+
+    @classmethod
+    def select(
+        cls, used: Mapping[str, bool], max_tokens: int, thoughts: frozenset[str] = frozenset()
+    ) -> Self:
+        """Return the features whose value in `used` is true."""
+        return cls(frozenset(name for name in used if used[name]), max_tokens, thoughts)
 
 
 @dataclass(frozen=True)
@@ -54,19 +80,30 @@ class EndpointLimits:
         """Return `max_tokens`, or the endpoint's limit if that is lower."""
         return min(max_tokens, self.max_tokens or max_tokens)
 
-    def tighten(self, rejection: str, used: Features) -> "EndpointLimits | None":
+    def drop(self, *features: str) -> "EndpointLimits":
+        return replace(self, without=self.without.union(features))
+
+    def tighten(self, rejection: RequestRejected, used: Features) -> "EndpointLimits | None":
         """Return limits that avoid what `rejection` complains of in a request.
 
         None means that the rejection names nothing more that Delta can do without.
         """
         # Validation errors may quote the request, which names every feature.
-        message = re.split(r"""["']input["']:""", rejection.lower())[0]
+        message = re.split(r"""["']input["']:""", rejection.detail.lower())[0]
+        left = used.names - self.without
+        if "eager streaming" in left and "eager_input_streaming" in message:
+            return self.drop("eager streaming")
+        if rejection.tools or rejection.image:
+            return None
+        if _WANTS_REASONING.search(message):
+            lacking = "replies without reasoning"
+            return self.drop(lacking) if lacking in left else None
         if used.thoughts and _STALE_THOUGHT.search(message):
             return replace(self, stale_thoughts=self.stale_thoughts | used.thoughts)
-        named = _find_named_features(message, used.names)
-        if "max_completion_tokens" not in named and _MAX_TOKENS.search(message):
+        named = _find_named_features(message, left)
+        if _MAX_TOKENS.search(message) and not any(map(_MAX_TOKENS.fullmatch, named)):
             return self._lower_max_tokens(message, used.max_tokens)
-        return replace(self, without=self.without | named) if named - self.without else None
+        return self.drop(*named) if named else None
 
     def _lower_max_tokens(self, message: str, asked: int) -> "EndpointLimits | None":
         """Use the limit that the message names, or half of `asked`. None if that is too few."""
@@ -104,13 +141,13 @@ class EndpointLimits:
 
 def _find_named_features(message: str, used: frozenset[str]) -> frozenset[str]:
     """Return the features that a rejection points at, out of those that the request used."""
-    if "reasoning with tools" in used and re.search(r"tools with reasoning", message):
-        return frozenset({"reasoning with tools"})
+    for name, words in _PRECISE_PATTERNS.items():
+        if name in used and words.search(message):
+            return frozenset({name})
     unknown_field = _UNKNOWN_FIELD.search(message)
-    if unknown_field and "max_completion_tokens" in message:
-        return used & {"max_completion_tokens"}
+    if unknown_field and (limit_field := _MAX_TOKENS.search(message)):
+        return used & {limit_field[0]}
     named = used & {name for name, words in _FEATURE_PATTERNS.items() if words.search(message)}
     if not named and "output_config" in message:
         return used & _IN_OUTPUT_CONFIG
-    # Doing without reasoning takes one more field, so that is no cure for an unknown one.
-    return used - {"reasoning with tools"} if unknown_field and not named else named
+    return used & _OPTIONAL_FIELDS if unknown_field and not named else named

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import logging
-import os
 import ssl
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterable, AsyncIterator, Iterator
@@ -15,13 +14,14 @@ import anyio
 import httpx2
 from socksio import SOCKSError
 
+from delta_core.base.credentials import read_headers
 from delta_core.base.providers import Provider
 from delta_core.base.schema.tokens import Tokens
 from delta_core.base.secrets import redact
 from delta_core.base.text import replace_surrogates
 from delta_core.events import Emit, Notice
 from delta_core.model import errors
-from delta_core.model.base import ModelError, ModelRequest, Reply, RequestRejected
+from delta_core.model.base import ModelRequest, Reply, RequestRejected
 from delta_core.model.connection import explain_setup_error
 from delta_core.model.errors import Transient
 from delta_core.model.feature_fallback import EndpointLimits, Features
@@ -31,10 +31,10 @@ T = TypeVar("T")
 Body = dict[str, Any]
 CONNECT_SECONDS = 10.0
 STALL_SECONDS = 120.0
+_LONGEST_STALL_SECONDS = 600.0
 # A model that thinks unseen sends only pings. They keep a stream alive for this many stall times.
 _PINGING_STALLS = 5
 _USEFUL_REPLY_TOKENS = 4000
-_HEADER_VARIABLES = ("ANTHROPIC_CUSTOM_HEADERS", "OPENAI_CUSTOM_HEADERS")
 
 # With no handler, the SDKs' warnings would be printed over the app.
 for _library in ("anthropic", "openai"):
@@ -50,8 +50,9 @@ class HttpAdapter(ABC):
         self._limits_by_model: dict[str, EndpointLimits] = {}
         self._warned_topics: set[str] = set()
         self._stall_seconds = read_seconds("DELTA_STALL_SECONDS", STALL_SECONDS)
+        self._pinging_seconds = self._stall_seconds * _PINGING_STALLS
         try:
-            url = self.connect(httpx2.Timeout(self._stall_seconds, connect=CONNECT_SECONDS))
+            url = self.connect()
         except (ValueError, OSError, httpx2.InvalidURL) as error:
             raise explain_setup_error(provider, error) from None
         # The password and the path are left out, because either may be secret.
@@ -60,19 +61,23 @@ class HttpAdapter(ABC):
         # Otherwise the first request would import the HTTP client's async backend on the loop.
         anyio.run(anyio.sleep, 0)
 
+    @property
+    def timeout(self) -> httpx2.Timeout:
+        """The time limits for the next request."""
+        return httpx2.Timeout(self._stall_seconds, connect=CONNECT_SECONDS)
+
     async def keep_keys_from_other_hosts(self, request: httpx2.Request) -> None:
         """Remove the headers that may hold a key from a request that was redirected elsewhere.
 
         The HTTP client itself removes only `Authorization`.
         """
         if request.url.netloc != self._host:
-            custom = "\n".join(os.environ.get(name, "") for name in _HEADER_VARIABLES)
-            names = [line.partition(":")[0].strip() for line in custom.splitlines()]
-            for name in ("x-api-key", "api-key", *names):
+            custom = read_headers(self.provider.headers_variable)
+            for name in ("x-api-key", "api-key", *custom):
                 request.headers.pop(name, None)
 
     @abstractmethod
-    def connect(self, timeout: httpx2.Timeout) -> httpx2.URL:
+    def connect(self) -> httpx2.URL:
         """Create the SDK's client, with its retries turned off, and return its base URL."""
 
     @abstractmethod
@@ -82,10 +87,6 @@ class HttpAdapter(ABC):
     @abstractmethod
     async def send(self, request: ModelRequest, body: Body) -> Reply:
         """Post `body` once, and read the streamed reply."""
-
-    @abstractmethod
-    async def look_up(self, model: str) -> bool:
-        """Ask the API to describe a model, which is free. False if this API has no such call."""
 
     @abstractmethod
     def translate_error(self, error: Exception) -> errors.ErrorResponse | BaseException:
@@ -108,9 +109,12 @@ class HttpAdapter(ABC):
                     reply = await self.send(request, _mask_secrets(body))
             except errors.PromptRefused as refusal:
                 return Reply([], "refusal", Tokens(), refusal.cause)
+            except (errors.NoSuchAddress, errors.WebPage):
+                if "Responses" not in features.names:
+                    raise
+                limits = limits.drop("Responses")
             except RequestRejected as rejection:
-                stricter = limits.tighten(rejection.detail, features)
-                if rejection.tool or rejection.image or stricter is None:
+                if (stricter := limits.tighten(rejection, features)) is None:
                     raise
                 limits = stricter
             except errors.NoRoomToReply:
@@ -120,19 +124,6 @@ class HttpAdapter(ABC):
             else:
                 self._remember_limits(request.model, limits)
                 return reply
-
-    async def check(self, model: str) -> None:
-        messages = [{"role": "user", "content": "Say OK."}]
-        request = ModelRequest("triage", model, "", messages, max_tokens=16)
-        try:
-            with self._raise_own_errors(request):
-                if await self.look_up(model):
-                    return
-        except (errors.BadCredentials, errors.Unreachable):
-            raise
-        except ModelError:
-            pass  # Many gateways describe no models, so only a request can tell.
-        await self.complete(request)
 
     async def read_whole_reply(self, response: httpx2.Response) -> Any:
         """Return the JSON of a gateway that sent no stream, or None if the response is a stream."""
@@ -146,7 +137,7 @@ class HttpAdapter(ABC):
         iterator = aiter(events)
         while True:
             try:
-                async with asyncio.timeout(self._stall_seconds * _PINGING_STALLS):
+                async with asyncio.timeout(max(self._pinging_seconds, self._stall_seconds)):
                     event = await anext(iterator)
             except StopAsyncIteration:
                 return
@@ -162,13 +153,17 @@ class HttpAdapter(ABC):
     @contextmanager
     def _raise_own_errors(self, request: ModelRequest) -> Iterator[None]:
         """Raise Delta's errors in place of the SDK's, which hold the request's secret headers."""
+        stall_seconds = self._stall_seconds
         try:
             yield
         except Exception as error:
-            raise self._classify(self.translate_error(error), request) from None
+            raise self._classify(self.translate_error(error), request, stall_seconds) from None
 
     def _classify(
-        self, fault: errors.ErrorResponse | BaseException, request: ModelRequest
+        self,
+        fault: errors.ErrorResponse | BaseException,
+        request: ModelRequest,
+        stall_seconds: float,
     ) -> BaseException:
         match fault:
             case errors.ErrorResponse():
@@ -178,14 +173,21 @@ class HttpAdapter(ABC):
             ):
                 return errors.Unreachable(self.provider, self.address, str(fault) or "no answer")
             case httpx2.TimeoutException() | TimeoutError():
-                return Transient(
-                    "The reply stalled", "Try again. For a slow server, raise DELTA_STALL_SECONDS."
-                )
+                return self._report_stall(stall_seconds)
             case httpx2.RequestError() | ConnectionError() | ssl.SSLError():
                 return Transient("The connection dropped", "Check your network, then try again.")
             case json.JSONDecodeError() | UnicodeDecodeError():
                 return Transient("The reply was garbled")
         return fault
+
+    def _report_stall(self, seconds: float) -> Transient:
+        """Allow twice as long from now on: a server that was only slow would stall again."""
+        self._stall_seconds = max(self._stall_seconds, min(2 * seconds, _LONGEST_STALL_SECONDS))
+        return Transient(
+            "The reply stalled",
+            "Try again. For a slow server, raise DELTA_STALL_SECONDS.",
+            retries=errors.RETRIES if seconds < _LONGEST_STALL_SECONDS else 1,
+        )
 
 
 def find_network_fault(error: Exception) -> BaseException:

@@ -1,16 +1,17 @@
 """Counts what model requests use, and lets a budget stop the next one."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Protocol, Self
 
+from delta_core.base.schema.tokens import CHARACTERS_PER_TOKEN, ModelStage, Tokens
 from delta_core.base.text import format_dollars
-from delta_core.errors import DeltaError
-from delta_core.events import Emit, Notice, Spent, Usage
+from delta_core.errors import DeltaError, UsageError
+from delta_core.events import Emit, Spent, Usage
 from delta_core.model.base import Model, ModelRequest, Reply
-from delta_core.model.cut_prompts import CutDetector
-from delta_core.model.prices import compute_cost
+from delta_core.model.cut_prompts import CutDetector, join_prompt
+from delta_core.model.prices import compute_cost, has_price
 from delta_core.settings import Price
 
 
@@ -27,7 +28,7 @@ class SpendingLimit(Protocol):
     def limit(self) -> float | None:
         """The budget in dollars, or None if there is none."""
 
-    async def check(self, usage: Usage) -> None:
+    async def check(self, usage: Usage, stage: ModelStage) -> None:
         """Return if another request may start, and raise `OverBudget` if not."""
 
 
@@ -37,7 +38,7 @@ class FixedLimit:
 
     limit: float | None
 
-    async def check(self, usage: Usage) -> None:
+    async def check(self, usage: Usage, stage: ModelStage) -> None:
         if self.limit is not None and usage.cost_usd >= self.limit:
             limit = format_dollars(self.limit)
             raise OverBudget(f"Stopped at the budget of {limit}.", "Raise --max-cost.")
@@ -57,7 +58,6 @@ class Meter:
         self._inner = inner
         self._emit = emit
         self._budget = budget
-        self._warned_models: set[str] = set()
         self._detectors: dict[str, CutDetector] = defaultdict(lambda: CutDetector(self._send))
 
     async def complete(self, request: ModelRequest) -> Reply:
@@ -66,11 +66,13 @@ class Meter:
         return reply
 
     async def _send(self, request: ModelRequest) -> Reply:
-        await self._budget.check(self.usage)
+        require_prices([request.model], self.prices, self._budget.limit)
+        await self._budget.check(self.usage, request.stage)
         reply = await self._inner.complete(request)
-        dollars = compute_cost(request.model, reply.tokens, self.prices)
-        if dollars is None and self._budget.limit is not None:
-            self._warn_of_missing_price(request.model)
+        tokens = reply.tokens
+        if self._budget.limit is not None and reply.content and tokens == Tokens():
+            tokens = _estimate_tokens(request, reply)
+        dollars = compute_cost(request.model, tokens, self.prices)
         spent = Spent(
             stage=request.stage, model=request.model, tokens=reply.tokens, cost_usd=dollars
         )
@@ -87,11 +89,24 @@ class Meter:
     async def close(self) -> None:
         await self._inner.close()
 
-    def _warn_of_missing_price(self, model: str) -> None:
-        if model not in self._warned_models:
-            self._warned_models.add(model)
-            text = (
-                f"{model} has no known price, so the budget does not count it. "
-                "Add it under `prices` in the settings."
+
+def require_prices(models: Iterable[str], prices: Mapping[str, Price], limit: float | None) -> None:
+    """Refuse a budget that one of these models would spend from unseen. None is no budget."""
+    if limit is None:
+        return
+    for model in models:
+        if not has_price(model, prices):
+            raise UsageError(
+                f"The budget of {format_dollars(limit)} cannot be enforced, because {model} has no "
+                "known price.",
+                "Give it one under `prices` in the settings (0 for a free model), or set no "
+                "--max-cost.",
             )
-            self._emit(Notice(text=text, level="warning"))
+
+
+def _estimate_tokens(request: ModelRequest, reply: Reply) -> Tokens:
+    """Return tokens to charge to the budget for a reply that came with no count."""
+    return Tokens(
+        input_tokens=round(len(join_prompt(request)) / CHARACTERS_PER_TOKEN),
+        output_tokens=round(len(str(reply.content)) / CHARACTERS_PER_TOKEN),
+    )

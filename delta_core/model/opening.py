@@ -32,4 +32,4 @@ def open_model(
     # Some callers have settings but no project, whose opening would have done this.
     protect_secrets(*dict(settings.models).values())
     limit = budget or FixedLimit(settings.max_cost)
-    return Meter(model or Router(emit), emit, settings.prices, limit)
+    return Meter(model or Router(emit, settings.models), emit, settings.prices, limit)

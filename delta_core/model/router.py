@@ -10,19 +10,25 @@ from delta_core.base.loading import load
 from delta_core.base.providers import Provider, split_model_name
 from delta_core.base.secrets import protect_secrets
 from delta_core.events import Emit
-from delta_core.model.access import require_access
+from delta_core.model.access import find_missing_access
 from delta_core.model.base import Adapter, ModelRequest, Reply
+from delta_core.model.blocks import separate_thinking
 from delta_core.model.retry import Retrier
+from delta_core.settings import Models
 
 
 class Router:
     """Completes requests through any provider's adapter, and retries what may be temporary.
 
     An adapter and its SDK are imported on first use, because that would delay start-up.
+
+    `DELTA_API_KEY` goes to one provider alone, so that no service sees another's key. `models`
+    decide which. Without them, it is the first that is used.
     """
 
-    def __init__(self, emit: Emit) -> None:
+    def __init__(self, emit: Emit, models: Models | None = None) -> None:
         self._emit = emit
+        self._key_owner = _choose_key_owner(models) if models else None
         self._adapters: dict[str, Adapter] = {}
         self._opening = asyncio.Lock()
         self._retriers: dict[str, Retrier] = defaultdict(partial(Retrier, emit))
@@ -31,17 +37,23 @@ class Router:
         adapter = await self.open_adapter(request.model)
         _, name = split_model_name(request.model)
         attempt = partial(adapter.complete, replace(request, model=name))
-        return await self._retriers[request.model].run(attempt, request.stage)
+        reply = await self._retriers[request.model].run(attempt, request.stage)
+        return separate_thinking(reply, name)
 
     async def open_adapter(self, model: str) -> Adapter:
         """Return the adapter of a model's provider, creating it on first use."""
         provider, _ = split_model_name(model)
         async with self._opening:
             if provider.name not in self._adapters:
-                require_access(model)
+                if provider.key_variable:
+                    self._key_owner = self._key_owner or provider.name
+                own_key = provider.name == self._key_owner
+                if missing := find_missing_access(model, own_key=own_key):
+                    raise missing
                 protect_secrets(model)
                 await load_adapter(provider)
                 create = pkgutil.resolve_name(provider.adapter)
+                provider = provider.with_own_key() if own_key else provider
                 self._adapters[provider.name] = await asyncio.to_thread(
                     create, provider, self._emit
                 )
@@ -51,6 +63,15 @@ class Router:
         adapters, self._adapters = self._adapters, {}
         for adapter in adapters.values():
             await adapter.close()
+
+
+def _choose_key_owner(models: Models) -> str | None:
+    """Name the reviewer's provider, or the next role's if that takes no key. None if none does."""
+    for model in (models.reviewer, models.agent, models.fast):
+        provider, _ = split_model_name(model)
+        if provider.key_variable:
+            return provider.name
+    return None
 
 
 async def load_adapter(provider: Provider) -> None:

@@ -82,6 +82,9 @@ def _find_answers(text: str, schema: type[BaseModel]) -> Iterator[Any]:
         position = end
         if a_key.search(text, start.start(), end):
             yield found
+    # Some templates put the opening tag in the prompt, so a reply shows only its thinking's end.
+    if "</think>" in text[position:]:
+        raise BadReply("The model's reply holds no JSON answer after its thinking.")
     # An answer that doesn't parse may be the one that was meant, so it voids the others.
     if a_key.search("".join(prose) + text[position:]):
         raise BadReply("The model's reply holds broken JSON.")

@@ -68,6 +68,7 @@ class _Audit:
 
     async def run(self) -> None:
         from delta_core.model.access import require_access
+        from delta_core.model.meter import require_prices
         from delta_core.review.audit.auditor import open_history, run_audit
         from delta_core.review.audit.estimate import estimate_cost
         from delta_core.review.audit.tally import Tally
@@ -81,7 +82,9 @@ class _Audit:
             options, terminal.ask, arguments.range, last, each_commit=each_commit
         )
         if commits and not arguments.checks_only:
-            require_access(project.settings.models.reviewer)
+            settings = project.settings
+            require_access(settings.models.reviewer)
+            require_prices([settings.models.reviewer], settings.prices, settings.max_cost)
             estimate = await estimate_cost(project, commits, each_commit=each_commit)
             if not await agree_on_cost(project, len(commits), estimate, ask=not arguments.yes):
                 return

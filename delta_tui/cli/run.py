@@ -65,15 +65,18 @@ def _refuse_app_command(message: str) -> None:
 
 
 def _require_access(arguments: Namespace) -> None:
-    """Fail before a conversation is started if a model that it needs has no credentials."""
+    """Fail before a conversation is started if one of its models lacks credentials or a price."""
     from delta_core.base.storage import project_root
     from delta_core.model.access import list_needed_models, require_access
+    from delta_core.model.meter import require_prices
     from delta_core.settings.config import UntrustedProvider, load_model_settings
 
     options = flags.build_options(arguments)
     with suppress(UntrustedProvider):  # Opening the conversation asks for that trust.
         settings = load_model_settings(project_root(options.work_dir), options)
-        require_access(*list_needed_models(settings, options))
+        models = list_needed_models(settings, options)
+        require_access(*models)
+        require_prices(models, settings.prices, settings.max_cost)
 
 
 class JsonLines(Terminal):

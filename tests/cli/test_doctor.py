@@ -5,7 +5,14 @@ import pytest
 
 from delta_tui.cli.main import main
 from tests.support.api import KEY
-from tests.support.replies import say
+from tests.support.replies import error, say
+
+
+@pytest.fixture
+def api(api):
+    for stage in ("answer", "work-review", "triage"):
+        api.always(stage, say("OK"))
+    return api
 
 
 @pytest.fixture
@@ -21,19 +28,23 @@ def doctor(repo, capsys):
     return doctor
 
 
-def test_a_sound_set_up_costs_nothing_to_check(api, repo, capsys):
+def test_each_role_is_sent_a_small_request_of_its_own_kind(api, repo, capsys):
     assert main(["doctor", "-w", str(repo.path)]) == 0
     shown = capsys.readouterr().out
     assert "ok       guidelines   3 rules from AGENTS.md" in shown
     assert shown.endswith("Delta is ready.\n") and KEY not in shown
-    assert (api.looked_up, api.seen()) == (["claude-sonnet-5-6", "claude-haiku-5-5"], [])
+    assert api.stages == ["answer", "work-review", "triage"]
+    bodies = [seen.body for seen in api.seen()]
+    assert [("tools" in body, "output_config" in body) for body in bodies] == [
+        (True, False), (False, True), (False, True),
+    ]  # fmt: skip
     assert repo.git("status", "--porcelain") == ""
 
 
 def test_with_no_credentials_no_request_is_made(api, doctor, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     code, troubles = doctor()
-    assert (code, list(troubles), api.looked_up) == (2, ["credentials"], [])
+    assert (code, list(troubles), api.seen()) == (2, ["credentials"], [])
     assert "ANTHROPIC_API_KEY" in troubles["credentials"]
 
 
@@ -51,11 +62,11 @@ def test_an_unknown_model(api, doctor):
     assert troubles["models"].startswith("gpt-5 (fast): The endpoint does not know")
 
 
-def test_a_gateway_that_describes_no_models_is_sent_a_tiny_request(api, doctor, monkeypatch):
-    monkeypatch.setattr("tests.support.api._Handler.do_GET", lambda self: self.send_error(501))
-    api.always("triage", say("OK"))
-    assert doctor() == (0, {})
-    assert [seen.body["max_tokens"] for seen in api.seen()] == [16, 16]
+def test_a_model_that_takes_no_tools_is_not_ready_as_the_agent(api, doctor):
+    api.on("answer", error(400, "This model does not support tools"))
+    code, troubles = doctor()
+    assert code == 2 and "(agent): The API rejected the request: This model" in troubles["models"]
+    assert "doctor" not in troubles["models"]
 
 
 def test_every_problem_is_reported_in_one_run(api, repo, doctor, monkeypatch, tmp_path):

@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from delta_tui.cli.main import main
+from tests.support.replies import say
 
 
 @pytest.fixture
@@ -31,4 +32,6 @@ def test_an_old_git_is_refused_before_anything_is_paid_for(
 
 def test_the_oldest_supported_git_passes(claim_version, api, repo):
     claim_version("2.32.0 (Apple Git-132)")
+    for stage in ("answer", "work-review", "triage"):
+        api.on(stage, say("OK"))
     assert main(["doctor", "-w", str(repo.path)]) == 0

@@ -65,11 +65,12 @@ def test_one_for_some_files_reaches_the_review_that_saves_it(api, review):
 
 
 @pytest.mark.parametrize("name, cause", [("9.10", "9.10, but no rule"), ("code", "ambiguous")])
-def test_one_with_no_single_rule_is_reported(repo, review, capsys, name, cause):
+def test_one_with_no_single_rule_is_reported(repo, review, capsys, monkeypatch, name, cause):
     repo.write(".delta.yaml", f"precedents: [{{rule: {name}, reason: Fine.}}]\n")
     code, report = review()
     assert code == 0 and cause in " ".join(report["notes"])
     assert main(["rules", "-w", str(repo.path)]) == 0 and cause in capsys.readouterr().err
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
     main(["doctor", "-w", str(repo.path)])
     assert cause in " ".join(capsys.readouterr().out.split())
 

@@ -12,10 +12,11 @@ from delta_tui.cli.main import main
 from tests.support.api import KEY
 from tests.support.cloud_apis import FoundryApi
 from tests.support.replies import call, say, verdicts
+from tests.support.responses_api import ResponsesApi
 from tests.support.user import agreeable
 
 SONNET, HAIKU = "claude-sonnet-5-6", "claude-haiku-5-5"
-SOL, LUNA = "openai:gpt-6-sol", "openai:gpt-6-luna"
+SOL, LUNA = "openai:gpt-6.1-sol", "openai:gpt-6-luna"
 
 
 @pytest.fixture
@@ -51,7 +52,8 @@ def test_an_unknown_provider_is_refused():
         config.parse_settings("provider: opneai", "config.yaml")
 
 
-def test_a_request_on_openai_alone_keeps_the_key_from_the_shell(chat_api, delta, monkeypatch):
+def test_a_request_on_openai_alone_keeps_the_key_from_the_shell(serve, delta, monkeypatch):
+    chat_api = serve(ResponsesApi())
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "the-users-own-secret")
     command = 'echo "[$OPENAI_API_KEY] $AWS_SECRET_ACCESS_KEY"; echo "x = 1" > new.py'
     agreeable(chat_api).on("execute", call("session_exec", command=command), say("Done."))
@@ -78,8 +80,7 @@ def test_a_review_needs_only_the_reviewers_credentials(chat_api, repo, delta):
     repo.write("new.py", "x = 1\n")
     chat_api.models.add("local")
     chat_api.always("work-review", verdicts())
-    code, shown = delta("review", "--model", "openai:local", "--max-cost", "1")
-    assert (code, "openai:local has no known price" in shown) == (0, True)
+    assert delta("review", "--model", "openai:local")[0] == 0
     assert delta("run", "-m", "Hello", "--model", "openai:local")[0] == 2
 
 
@@ -89,7 +90,7 @@ def test_a_project_cannot_change_provider_without_trust(api, chat_api, repo, del
     repo.write(".delta.yaml", text)
     code, shown = delta(*command.split())
     assert (code, "not trusted" in shown) == (2, True)
-    assert (chat_api.seen(), chat_api.looked_up, api.seen()) == ([], [], [])
+    assert (chat_api.seen(), api.seen()) == ([], [])
 
 
 def test_a_project_may_pick_a_model_of_the_users_provider(chat_api, repo, delta):
@@ -108,14 +109,16 @@ def test_the_first_run_names_what_it_found_and_contacts_nothing(chat_api, delta,
     assert "Found OPENAI_API_KEY. To use it, add `--provider openai`" in shown
     assert "Found AWS_PROFILE. To use it, add `--provider bedrock`" in shown
     assert ("vertex" in shown, KEY in shown, "--demo" in shown) == (False, False, True)
-    assert (code, chat_api.seen(), chat_api.looked_up) == (2, [], [])
+    assert (code, chat_api.seen()) == (2, [])
 
 
-def test_the_doctor_checks_each_provider_in_use(chat_api, serve, delta):
-    foundry = serve(FoundryApi())
+def test_the_doctor_checks_each_provider_in_use(serve, delta):
+    openai, foundry = serve(ResponsesApi()), serve(FoundryApi())
+    for stage in ("answer", "work-review"):
+        openai.on(stage, say("OK"))
     foundry.on("triage", say("OK"))
     code, shown = delta("doctor", "--provider", "openai", "--fast-model", "foundry:")
-    assert (code, chat_api.looked_up, len(foundry.seen())) == (0, ["gpt-6-sol"], 1)
+    assert (code, openai.stages[-1], foundry.stages) == (0, "work-review", ["triage"])
     assert "from OPENAI_API_KEY" in shown and "from ANTHROPIC_FOUNDRY_API_KEY" in shown
 
 

@@ -60,13 +60,27 @@ def test_windows_and_generations():
 async def test_the_meter_adds_up_and_stops_before_the_next_request(api, model):
     spent = []
     meter = Meter(model, spent.append, {}, FixedLimit(1e-9))
-    api.models.add("local")
     api.always("execute", say("Done."))
-    replies = [await meter.complete(request(model="local")), await meter.complete(request())]
+    reply = await meter.complete(request())
     with pytest.raises(OverBudget):
         await meter.complete(request())
-    assert len(api.seen()) == 2
-    assert spent.pop(0).text.startswith("local has no known price")
-    assert [event.cost_usd for event in spent] == [None, meter.usage.cost_usd]
-    assert meter.usage.output_tokens == sum(reply.tokens.output_tokens for reply in replies)
+    assert len(api.seen()) == 1
+    assert [event.cost_usd for event in spent] == [meter.usage.cost_usd]
+    assert meter.usage.output_tokens == reply.tokens.output_tokens
+
+
+async def test_without_a_budget_a_model_needs_no_price(api, model):
+    meter = Meter(model, print, {}, FixedLimit(None))
+    api.models.add("local")
+    api.on("execute", say("Done."))
+    await meter.complete(request(model="local"))
     assert meter.usage.unpriced_models == ["local"]
+
+
+async def test_a_server_that_reports_no_usage_still_uses_up_the_budget(chat_api, model):
+    meter = Meter(model, print, {}, FixedLimit(1e-9))
+    chat_api.refuse(field="stream_options")
+    chat_api.on("execute", say("Done."))
+    await meter.complete(request(model="openai:gpt-4.1"))
+    with pytest.raises(OverBudget):
+        await meter.complete(request(model="openai:gpt-4.1"))

@@ -11,6 +11,7 @@ from delta_core.base.providers import PROVIDERS, name_default_model
 from delta_core.base.secrets import child_environment, redact
 from delta_core.errors import UsageError
 from delta_core.model.base import ModelError, PromptTooLong, RequestRejected, UnknownModel
+from delta_core.model.openai import endpoint
 from delta_core.model.opening import open_model
 from delta_core.model.prices import has_price
 from delta_core.model.structured import ask
@@ -30,6 +31,7 @@ from tests.support.replies import (
     say,
     stream_error,
 )
+from tests.support.responses_api import ResponsesApi
 
 IMAGE = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AAAA"}}
 TWO_CALLS = calls(("read_file", {"path": "é" * 60}), ("read_file", {}), text="Reading.")
@@ -41,14 +43,17 @@ def forget_aws_session():
     aws_auth._get_session.cache_clear()
 
 
-@pytest.fixture(params=["anthropic", "openai", "bedrock", "vertex", "foundry"])
-def provider(request):
+@pytest.fixture(params=["anthropic", "openai", "responses", "bedrock", "vertex", "foundry"])
+def provider(request, monkeypatch):
+    if request.param == "responses":
+        monkeypatch.setattr(endpoint, "_RESPONSES_DOMAINS", ("127.0.0.1",))
+        return PROVIDERS["openai"]
     return PROVIDERS[request.param]
 
 
 @pytest.fixture
 def server(provider, serve, tmp_path):
-    servers = {"openai": ChatApi, "bedrock": BedrockApi, "foundry": FoundryApi}
+    servers = {"openai": ResponsesApi, "bedrock": BedrockApi, "foundry": FoundryApi}
     servers["vertex"] = lambda: VertexApi(tmp_path)
     return serve(servers.get(provider.name, FakeApi)())
 
@@ -78,7 +83,7 @@ async def test_a_structured_reply(server, model, provider):
     server.on("triage", data({"kind": "edits"}))
     triage = request("triage", model=name_default_model(provider, "fast"), effort="low")
     assert await ask(model, triage, Triage) == Triage(kind="edits")
-    assert {"response_format", "output_config"} & server.seen()[0].wire.keys()
+    assert {"response_format", "output_config", "text"} & server.seen()[0].wire.keys()
 
 
 async def test_a_cut_off_and_a_refusal(server, model, hello):
@@ -106,13 +111,30 @@ async def test_a_stream_of_pings_is_a_stall(server, model, hello, events, monkey
     assert "stalled" in events[0].reason
 
 
+async def test_after_a_stall_the_next_try_may_stay_silent_for_longer(
+    server, model, hello, monkeypatch
+):
+    monkeypatch.setenv("DELTA_STALL_SECONDS", "0.1")
+    server.first_token_seconds = 0.15
+    server.always("execute", say("Whole."))
+    assert (await model.complete(hello)).text == "Whole."
+
+
+async def test_deltas_own_key_wins(server, model, hello, provider, monkeypatch):
+    monkeypatch.setenv("DELTA_API_KEY", KEY if provider.key_variable else "not-for-this-cloud")
+    monkeypatch.setenv(provider.key_variable or "UNUSED", "the-agents-own-key")
+    server.on("execute", say("Done."))
+    await model.complete(hello)
+    assert server.seen()[0].key == KEY and "agents-own" not in str(server.seen()[0].headers)
+
+
 async def test_lasting_faults_are_named_and_never_show_the_key(server, model, hello, provider):
     key = AWS_SECRET if provider.name == "bedrock" else KEY
     server.on("execute", error(401, f"Bad key {key}"), error(404, "No such model"))
     with pytest.raises(ModelError, match=f"Check {provider.find_credentials()}") as raised:
         await model.complete(hello)
     assert key not in str(raised.value)
-    with pytest.raises(UnknownModel):
+    with pytest.raises(UnknownModel, match="No such model"):
         await model.complete(hello)
     server.window = 5
     with pytest.raises(PromptTooLong):
@@ -122,10 +144,10 @@ async def test_lasting_faults_are_named_and_never_show_the_key(server, model, he
 @pytest.mark.parametrize(
     ("fault", "blamed"),
     [
-        (error(400, "tools.0.custom.input_schema: JSON schema is invalid"), ("read_file", False)),
-        (error(400, "Invalid 'tools[0].function.parameters'"), ("read_file", False)),
-        (error(400, "Too big", code="image_dimensions_too_large"), (None, True)),
-        (error(400, "Something else"), (None, False)),
+        (error(400, "tools.0.custom.input_schema: JSON schema is invalid"), (["read_file"], False)),
+        (error(400, "Invalid 'tools[0].function.parameters'"), (["read_file"], False)),
+        (error(400, "Too big", code="image_dimensions_too_large"), ([], True)),
+        (error(400, "Something else"), ([], False)),
     ],
 )
 @pytest.mark.parametrize("provider", [PROVIDERS["anthropic"], PROVIDERS["openai"]])
@@ -133,7 +155,7 @@ async def test_a_rejection_says_what_it_blames(server, model, hello, fault, blam
     server.on("execute", fault)
     with pytest.raises(RequestRejected) as raised:
         await model.complete(replace(hello, tools=TOOLS, messages=[user([IMAGE])]))
-    assert (raised.value.tool, raised.value.image) == blamed
+    assert (raised.value.tools, raised.value.image) == blamed
 
 
 async def test_secrets_stay_out_of_prompts_and_children(server, model, hello, provider):
@@ -182,7 +204,7 @@ async def test_a_history_goes_from_provider_to_provider(api, chat_api, serve, mo
         history += json.loads(json.dumps(answered(reply)))
     assert [server.violations for server in servers] == [[], [], []]
     sent = [json.dumps(seen.wire) for seen in chat_api.seen()]
-    assert [text.count("reasoning_content") for text in sent] == [0, 0, 0, 1, 0, 0]
+    assert [text.count('"Thinking."') for text in sent] == [0, 0, 0, 0, 1, 0, 0]
     assert (sent[-1].count("extra_content"), sent[-1].count("skip_thought")) == (7, 5)
     assert json.dumps(api.seen()[-1].wire).count('"signature"') == 2
 

@@ -35,6 +35,7 @@ class Job:
         self.context = {f"inputs.{name}": one["default"] for name, one in ACTION["inputs"].items()}
         self.context["github.event.repository.default_branch"] = "main"
         self.context["github.event.pull_request.head.repo.full_name"] = "team/shop"
+        self.context["steps.python.outputs.python-path"] = str(temp / "python/bin/python")
         self.variables = {
             "RUNNER_TEMP": str(temp),
             "GITHUB_OUTPUT": str(temp / "output"),
@@ -133,14 +134,63 @@ def test_only_a_fork_falls_back_to_checks_and_it_says_so(job):
     assert "Only the checks ran" in summary and "Rule 1.1 failed a check" in summary
 
 
-def test_a_run_check_does_not_get_the_key(keyed):
+def test_a_run_check_gets_neither_the_key_nor_deltas_libraries(keyed):
     keyed.repo.write(".delta.yaml", "checks:\n  - {rule: '1.1', run: 'env > $RUNNER_TEMP.env'}\n")
     keyed.variables["RUNNER_TEMP"] = str(link := keyed.temp.with_name("temp"))
     link.symlink_to(keyed.temp)
     keyed.context |= {"inputs.base": keyed.repo.commit(), "inputs.trust": "true"}
     keyed.repo.write("b.py", "x = 1\n")
+    keyed.variables["LD_LIBRARY_PATH"] = "/the/projects/own"
     assert keyed.review().returncode == 0
-    assert keyed.context["inputs.api-key"] not in link.with_suffix(".env").read_text()
+    variables = link.with_suffix(".env").read_text()
+    assert keyed.context["inputs.api-key"] not in variables
+    assert "LD_LIBRARY_PATH=/the/projects/own" in variables.splitlines()
+
+
+def test_deltas_python_is_told_where_its_library_is(job):
+    for name in ("python/bin/python", "delta-venv/bin/python", "delta-venv/bin/delta-agent"):
+        (program := job.temp / name).parent.mkdir(parents=True, exist_ok=True)
+        program.unlink(missing_ok=True)
+        program.write_text('#!/bin/sh\necho "$LD_LIBRARY_PATH"\n')
+        program.chmod(0o755)
+    job.variables |= {"LD_LIBRARY_PATH": "", "GITHUB_ACTION_PATH": str(ROOT)}
+    job.context["inputs.checks-only"] = "true"
+    printed = job.run_step("Install").stdout + job.review().stdout
+    assert printed.splitlines() == [str(job.temp / "python/lib")] * 3
+
+
+@pytest.fixture
+def push(keyed):
+    keyed.variables |= {"GITHUB_EVENT_NAME": "push", "GITHUB_REF": "refs/heads/main"}
+    keyed.variables["GITHUB_BASE_REF"] = ""
+    return keyed
+
+
+@pytest.mark.parametrize("before", ["0" * 40, "1234" * 10])
+def test_a_push_with_no_known_start_has_its_last_commit_reviewed(push, before):
+    push.context["github.event.before"] = before
+    done = push.review()
+    assert done.returncode == 1 and "Only the last commit was reviewed" in done.stdout
+
+
+def test_the_start_of_a_force_push_is_fetched(push, tmp_path):
+    origin = tmp_path / "origin"
+    push.repo.git("clone", "-q", ".", str(origin))
+    push.repo.git("remote", "add", "origin", str(origin))
+    dropped = ("commit-tree", "-p", push.base, "-m", "Dropped", f"{push.base}^{{tree}}")
+    push.context["github.event.before"] = push.repo.git("-C", str(origin), *dropped).strip()
+    push.repo.write("b.py", "b = 1\n")
+    push.repo.commit("Add b")
+    done = push.review()
+    assert done.returncode == 1 and done.stdout.startswith("::error file=a.py")
+
+
+def test_the_very_first_commit_is_reviewed(push):
+    first = push.repo.git("commit-tree", "-m", "First", "HEAD^{tree}").strip()
+    push.repo.git("reset", "-q", first)
+    push.context["github.event.before"] = "0" * 40
+    done = push.review()
+    assert done.returncode == 1 and "::error file=a.py,line=1," in done.stdout
 
 
 def test_an_input_is_never_shell_syntax(job):

@@ -44,10 +44,12 @@ class FakeApi:
         """Longer prompts are refused, which is a violation only at this default size."""
         self.count_prompt = None
         """Turns a prompt's tokens into the count that is reported, with nothing cached."""
+        self.workspace = None
+        """The id that must be sent, as with a key that is not scoped to one workspace."""
+        self.argument_seconds = 0
+        """How long a tool's arguments are held back, unless the tool streams them eagerly."""
         self.thinking = True
         self.violations = []
-        self.looked_up = []
-        """The ids that were asked for at /v1/models."""
         self.cache = PromptCache()
         self._refused = {"keys": set(), "models": set(), "fields": set()}
         self._seen = []
@@ -114,14 +116,6 @@ class FakeApi:
             reply = self._violation(seen.stage, traceback.format_exc(), 400)
         return seen, reply
 
-    def describe(self, headers, model):
-        self.looked_up.append(model)
-        try:
-            refusal = self._admit(self.read_key(headers, "", b""), model)
-        except Invalid as fault:
-            refusal = self._violation("models", str(fault), fault.status)
-        return refusal or {"type": "model", "id": model, "max_input_tokens": self.window}
-
     def thought(self, seen, answer):
         """The text of the thinking block that starts a reply, or None if none does."""
         by_default = self.thinking and seen.stage in AGENT_STAGES and (answer.text or answer.calls)
@@ -149,6 +143,10 @@ class FakeApi:
 
     def find_limitation(self, seen):
         """The message of a 400 that Delta could not have foreseen, or None."""
+        if self.workspace and seen.headers.get("anthropic-workspace-id") != self.workspace:
+            return "anthropic-workspace-id is required when the key is linked to an identity"
+        if "eager_input_streaming" in self._refused["fields"] and _streams_eagerly(seen):
+            return "tools.0.custom.eager_input_streaming: Extra inputs are not permitted"
         present = {*seen.body, *seen.body.get("output_config", ())}
         present.update(key for part in seen.parts for key in part.block)
         for name in sorted(present & self._refused["fields"]):
@@ -255,13 +253,6 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
         self.server.connections.discard(self.connection)
 
-    def do_GET(self):
-        before, found, model = urlsplit(self.path).path.partition("/v1/models/")
-        if before or not found:
-            self._send(Failure(404, "Not found"))
-        else:
-            self._send(self.server.api.describe(self._headers(), unquote(model)))
-
     def do_POST(self):
         length = int(self.headers.get("content-length", 0))
         payload = self.rfile.read(length)
@@ -300,6 +291,8 @@ class _Handler(BaseHTTPRequestHandler):
             seen.usage = {"input_tokens": api.count_prompt(seen.parts[-1].total_tokens)}
         events = api.encode_stream(seen, answer)
         time.sleep(api.first_token_seconds)
+        if answer.calls and not _streams_eagerly(seen):
+            time.sleep(api.argument_seconds)
         api.cache.store(entries)
         self.send_response(200)
         self.send_header("content-type", api.stream_type)
@@ -322,6 +315,10 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
         else:
             self.wfile.write(b"0\r\n\r\n")
+
+
+def _streams_eagerly(seen):
+    return any(tool.get("eager_input_streaming") for tool in seen.body.get("tools", ()))
 
 
 def _frame_chunk(data):

@@ -1,11 +1,13 @@
 """A strict Chat Completions API on the loopback interface, scripted just as `FakeApi` is.
 
-A model whose name starts with `gemini` behaves as Gemini's compatible endpoint does.
+A model behaves as the service does that its name starts with: `gpt`, `gemini`, `deepseek`,
+`magistral` (Mistral), or `anthropic/` (OpenRouter).
 """
 
 import json
 import re
 import uuid
+from dataclasses import replace
 
 from tests.support.api import KEY, FakeApi
 from tests.support.seen import count_tokens, digest
@@ -19,7 +21,11 @@ from tests.support.strictness import (
     require,
 )
 
-MODELS = {"gpt-6-sol", "gpt-6-luna", "gpt-5.4", "gpt-4.1", "gemini-3.8-flash", "deepseek-reasoner"}
+MODELS = {
+    "gpt-6.1-sol", "gpt-6-sol", "gpt-6-luna", "gpt-5.4", "gpt-4.1", "gemini-3.8-flash",
+    "deepseek-reasoner", "magistral-medium", "anthropic/claude-sonnet-5.6",
+}  # fmt: skip
+MOST_TOOLS = 128
 FIELDS = {
     "stream", "stream_options", "max_completion_tokens", "max_tokens", "tools", "tool_choice",
     "response_format", "reasoning_effort",
@@ -47,13 +53,7 @@ class ChatApi(FakeApi):
         system = messages.pop(0)["content"] if messages[0]["role"] == "system" else []
         functions = [tool["function"] for tool in seen.wire.get("tools", [])]
         tools = [{"name": f["name"], "input_schema": f["parameters"]} for f in functions]
-        merged = []
-        for message in messages:
-            if merged and merged[-1]["role"] == message["role"]:
-                merged[-1]["content"] += message["content"]
-            else:
-                merged.append(message)
-        return {**seen.wire, "system": system, "messages": merged, "tools": tools}
+        return {**seen.wire, "system": system, "messages": merge_turns(messages), "tools": tools}
 
     def validate(self, seen):
         body = seen.wire
@@ -63,8 +63,19 @@ class ChatApi(FakeApi):
         _check_messages(body["messages"], body["model"])
 
     def find_limitation(self, seen):
-        """The newest GPT models take tools only when they are told not to reason."""
+        """The newest GPT models take tools only when told not to reason, which 6.1 can't be."""
         body = seen.wire
+        if (count := len(body.get("tools", ()))) > MOST_TOOLS:
+            return (
+                "Invalid 'tools': array too long. Expected an array with maximum length "
+                f"{MOST_TOOLS}, but got an array with length {count} instead."
+            )
+        replies = [message for message in body["messages"] if message["role"] == "assistant"]
+        lacks_reasoning = any("reasoning_content" not in reply for reply in replies)
+        if body["model"].startswith("deepseek") and "tools" in body and lacks_reasoning:
+            return "The `reasoning_content` in the thinking mode must be passed back to the API."
+        if body["model"] == "gpt-6.1-sol" and body.get("reasoning_effort") == "none":
+            return "Unsupported value: 'reasoning_effort' does not support 'none' with this model."
         reasons = body.get("reasoning_effort") != "none"
         if body["model"].startswith("gpt-6") and "tools" in body and reasons:
             return (
@@ -78,6 +89,10 @@ class ChatApi(FakeApi):
         error = {"message": failure.message, "type": "invalid_request_error", "code": code}
         if model.startswith("gemini"):
             return [{"error": {"code": failure.status, "message": failure.message}}]
+        if model.startswith("anthropic/"):
+            metadata = {"raw": json.dumps(failure.body), "provider_name": "Anthropic"}
+            wrapped = {"message": "Provider returned error", "code": failure.status}
+            return {"error": {**wrapped, "metadata": metadata}}
         return {"error": {**error, "param": None}}
 
     def encode_stream(self, seen, answer):
@@ -101,12 +116,22 @@ class ChatApi(FakeApi):
         return b": keep-alive\n\n"
 
 
+def merge_turns(messages):
+    merged = []
+    for message in messages:
+        if merged and merged[-1]["role"] == message["role"]:
+            merged[-1]["content"] += message["content"]
+        else:
+            merged.append(message)
+    return merged
+
+
 def _chunk(delta, finish_reason=None):
     choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
     return {"id": "chatcmpl-1", "object": "chat.completion.chunk", "choices": [choice]}
 
 
-def _split(text):
+def split_text(text):
     return [text[start : start + PIECE] for start in range(0, len(text), PIECE)]
 
 
@@ -116,9 +141,19 @@ def _list_deltas(seen, answer):
     yield {"role": "assistant", "content": ""}, 0
     thought = (answer.thought or "Thinking.") if model.startswith("deepseek") else ""
     refusal = (answer.stop_details or {}).get("explanation", "")
+    if answer.thought and model.startswith("anthropic/"):
+        detail = {"type": "reasoning.text", "format": "anthropic-claude-v1", "index": 0}
+        for piece in split_text(answer.thought):
+            yield {"reasoning": piece, "reasoning_details": [{**detail, "text": piece}]}, 1
+        yield {"reasoning_details": [{**detail, "signature": digest(answer.thought)}]}, 0
+    if answer.thought and model.startswith("magistral"):
+        listed = [{"type": "text", "text": answer.thought}]
+        yield {"content": [{"type": "thinking", "thinking": listed}]}, 1
+        yield {"content": [{"type": "text", "text": answer.text[:5]}]}, 1
+        answer = replace(answer, text=answer.text[5:])
     texts = {"reasoning_content": thought, "content": answer.text, "refusal": refusal}
     for field, text in texts.items():
-        yield from (({field: piece}, count_tokens(piece)) for piece in _split(text))
+        yield from (({field: piece}, count_tokens(piece)) for piece in split_text(text))
     for index, (name, arguments) in enumerate(answer.calls):
         text = arguments if isinstance(arguments, str) else json.dumps(arguments)
         if model.startswith("gemini"):
@@ -130,7 +165,7 @@ def _list_deltas(seen, answer):
             continue
         call = {"index": index, "id": f"call_{uuid.uuid4().hex[:24]}", "type": "function"}
         yield {"tool_calls": [{**call, "function": {"name": name, "arguments": ""}}]}, 0
-        for piece in _split(text):
+        for piece in split_text(text):
             part = {"index": index, "function": {"arguments": piece}}
             yield {"tool_calls": [part]}, count_tokens(piece)
 
@@ -176,16 +211,19 @@ def _check_parameters(body):
         require("properties" in tool["function"]["parameters"], f"{where}: missing properties")
     if form := body.get("response_format"):
         check_fields("response_format", form["json_schema"], {"name", "schema"}, {"strict"})
-        schema = form["json_schema"]["schema"]
-        require(schema.get("type") == "object", "Invalid schema: the root must be an object")
-        for node in list_schema_nodes(schema, schema, ()):
-            require("$ref" not in node or len(node) == 1, "Invalid schema: $ref has keywords")
-            for keyword in {"oneOf", "allOf", "default"} & set(node):
-                raise Invalid(f"Invalid schema: '{keyword}' is not permitted")
-            if node.get("type") == "object":
-                require(node.get("additionalProperties") is False, "Invalid schema: open object")
-                every = set(node["required"]) == set(node["properties"])
-                require(every, "Invalid schema: 'required' must include every key in properties")
+        check_strict_schema(form["json_schema"]["schema"])
+
+
+def check_strict_schema(schema):
+    require(schema.get("type") == "object", "Invalid schema: the root must be an object")
+    for node in list_schema_nodes(schema, schema, ()):
+        require("$ref" not in node or len(node) == 1, "Invalid schema: $ref has keywords")
+        for keyword in {"oneOf", "allOf", "default"} & set(node):
+            raise Invalid(f"Invalid schema: '{keyword}' is not permitted")
+        if node.get("type") == "object":
+            require(node.get("additionalProperties") is False, "Invalid schema: open object")
+            every = set(node["required"]) == set(node["properties"])
+            require(every, "Invalid schema: 'required' must include every key in properties")
 
 
 def _check_messages(messages, model):
@@ -206,7 +244,8 @@ def _check_messages(messages, model):
         require(role == "user" or (role, index) == ("system", 0), f"{where}: unexpected role")
         for part in message["content"] if isinstance(message["content"], list) else ():
             require(part["type"] in ("text", "image_url"), f"{where}: invalid type of part")
-            check_fields(where, part, {"type", part["type"]}, ())
+            marks = {"cache_control"} if model.startswith("anthropic/") else ()
+            check_fields(where, part, {"type", part["type"]}, marks)
             if part["type"] == "image_url":
                 media_type = part["image_url"]["url"].removeprefix("data:").partition(";")[0]
                 require(media_type in IMAGE_TYPES, f"{where}: unsupported image")
@@ -216,6 +255,10 @@ def _check_messages(messages, model):
 def _check_reply(where, message, model):
     gemini, calls = model.startswith("gemini"), message.get("tool_calls", ())
     reasoning = {"reasoning_content"} if model.startswith("deepseek") else set()
+    if model.startswith("anthropic/"):
+        reasoning = {"reasoning", "reasoning_details"}
+    for detail in message.get("reasoning_details", ()):
+        require(detail.get("signature") == digest(detail.get("text", "")), "Invalid signature")
     check_fields(where, message, {"role", "content"}, {"tool_calls", *reasoning})
     require(message["content"] or calls, f"{where}: content or tool_calls is required")
     for call in calls:

@@ -97,9 +97,8 @@ def _parameters(body):
 
 def _tools(tools):
     for tool in tools:
-        check_fields(
-            "tools", tool, {"name", "input_schema"}, {"description", "strict", "cache_control"}
-        )
+        optional = {"description", "strict", "cache_control", "eager_input_streaming"}
+        check_fields("tools", tool, {"name", "input_schema"}, optional)
         require(NAME.fullmatch(tool["name"]), f"tools.name: should match {NAME.pattern}")
         schema = tool["input_schema"]
         require(schema.get("type") == "object", "tools.input_schema.type: should be 'object'")

@@ -19,7 +19,7 @@ class Bedrock(Endpoint):
     def create_client(self, **options: Any) -> Client:
         try:
             return anthropic.AsyncAnthropicBedrock(
-                api_key=read_key(self.provider, "AWS_BEARER_TOKEN_BEDROCK"),
+                api_key=read_key(self.provider),
                 aws_region=self._find_region(),
                 **options,
             )

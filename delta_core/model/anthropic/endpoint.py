@@ -11,20 +11,24 @@ import anthropic
 import httpx2
 from anthropic.lib.streaming import AsyncMessageStream, ParsedMessageStreamEvent
 
-from delta_core.base.credentials import read_variable, uses_anthropic_gateway
+from delta_core.base.credentials import read_headers, read_variable, uses_anthropic_gateway
 from delta_core.base.secrets import redact
 from delta_core.base.text import replace_surrogates
 from delta_core.model.anthropic import request_body
 from delta_core.model.anthropic.reply import build_reply
-from delta_core.model.base import ModelRequest, Reply
-from delta_core.model.connection import load_certificates, read_base_url, read_key
-from delta_core.model.errors import BadCredentials, ErrorResponse, Transient
+from delta_core.model.base import ModelError, ModelRequest, Reply
+from delta_core.model.connection import load_certificates, read_base_url, read_key, require_variable
+from delta_core.model.errors import BadCredentials, ErrorResponse, Transient, shorten
 from delta_core.model.feature_fallback import EndpointLimits, Features
-from delta_core.model.http_adapter import CONNECT_SECONDS, Body, HttpAdapter, find_network_fault
+from delta_core.model.http_adapter import Body, HttpAdapter, find_network_fault
 
 Client = anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrock | anthropic.AsyncAnthropicVertex
 _OFFICIAL = "https://api.anthropic.com"
 _CLOSING_SECONDS = 0.25
+_WORKSPACE = (
+    "Set ANTHROPIC_WORKSPACE_ID to a workspace's id from the Claude Console, or use a key that is "
+    "scoped to one workspace."
+)
 
 
 class Endpoint(HttpAdapter):
@@ -33,17 +37,21 @@ class Endpoint(HttpAdapter):
     def create_client(self, **options: Any) -> Client:
         """Return the SDK's client. `options` are the arguments that all its clients take."""
         options["base_url"] = options["base_url"] or _OFFICIAL
-        match self.provider.find_credentials():
-            case "ANTHROPIC_AUTH_TOKEN":
-                options["auth_token"] = read_key(self.provider, "ANTHROPIC_AUTH_TOKEN")
-            case "ANTHROPIC_API_KEY":
-                options["api_key"] = read_key(self.provider, "ANTHROPIC_API_KEY")
-                # The SDK sends only `Authorization`, which older gateways do not read.
-                if uses_anthropic_gateway() and not _sets_own_key_header():
-                    options["default_headers"] = {"X-Api-Key": options["api_key"]}
+        headers = options["default_headers"] = {}
+        if workspace := read_variable("ANTHROPIC_WORKSPACE_ID"):
+            headers["anthropic-workspace-id"] = workspace
+        source = self.provider.find_credentials()
+        if source == "ANTHROPIC_AUTH_TOKEN":
+            options["auth_token"] = read_key(self.provider, source)
+        elif source == self.provider.key_variable:
+            options["api_key"] = key = read_key(self.provider)
+            # The SDK sends only `Authorization`, which older gateways do not read.
+            custom = read_headers(self.provider.headers_variable)
+            if key and uses_anthropic_gateway() and "x-api-key" not in custom:
+                headers["X-Api-Key"] = key
         return anthropic.AsyncAnthropic(**options)
 
-    def connect(self, timeout: httpx2.Timeout) -> httpx2.URL:
+    def connect(self) -> httpx2.URL:
         hooks = {"request": [self.keep_keys_from_other_hosts]}
         try:
             self._client = self.create_client(
@@ -52,7 +60,6 @@ class Endpoint(HttpAdapter):
                     verify=load_certificates(), event_hooks=hooks
                 ),
                 max_retries=0,
-                timeout=timeout,
             )
         except anthropic.AnthropicError as error:
             raise BadCredentials(self.provider, str(error)) from None
@@ -75,16 +82,11 @@ class Endpoint(HttpAdapter):
 
     async def send(self, request: ModelRequest, body: Body) -> Reply:
         headers = {"x-delta-stage": request.stage}
-        async with self._client.messages.stream(**body, extra_headers=headers) as stream:
+        opening = self._client.messages.stream(**body, extra_headers=headers, timeout=self.timeout)
+        async with opening as stream:
             if (message := await self.read_whole_reply(stream.response)) is None:
                 return await self._read_stream(stream, request)
         return build_reply(message, {})
-
-    async def look_up(self, model: str) -> bool:
-        if type(self._client) is not anthropic.AsyncAnthropic:
-            return False
-        await self._client.models.retrieve(model, timeout=CONNECT_SECONDS)
-        return True
 
     def translate_error(self, error: Exception) -> ErrorResponse | BaseException:
         if isinstance(error, anthropic.APIStatusError):
@@ -95,6 +97,8 @@ class Endpoint(HttpAdapter):
             # The key may come from a profile, where `redact` would not find it by itself.
             key = error.request.headers.get("authorization", "").removeprefix("Bearer ")
             text = redact(message, {"the key": key or error.request.headers.get("x-api-key", "")})
+            if error.status_code == 400 and "anthropic-workspace-id" in text:
+                return ModelError(f"The API rejected the request: {shorten(text)}.", _WORKSPACE)
             return ErrorResponse(error.status_code, text, str(error.type or ""), code, headers)
         if isinstance(error, anthropic.APIConnectionError):
             return find_network_fault(error)
@@ -131,6 +135,15 @@ class Endpoint(HttpAdapter):
         return build_reply(message, arguments)
 
 
+class Foundry(Endpoint):
+    """Sends a Microsoft Foundry resource's API key. A model's name is that of its deployment."""
+
+    def create_client(self, **options: Any) -> Client:
+        if options["base_url"] is None:
+            options["resource"] = require_variable(self.provider, "ANTHROPIC_FOUNDRY_RESOURCE")
+        return anthropic.AsyncAnthropicFoundry(api_key=read_key(self.provider), **options)
+
+
 async def _read_events(
     stream: AsyncMessageStream[Any],
 ) -> AsyncIterator[ParsedMessageStreamEvent]:
@@ -155,7 +168,3 @@ def _find_message(error: anthropic.APIStatusError) -> str:
         case {"message": str(text)} | str(text) if text:
             return text
     return json.dumps(error.body) if error.body else error.response.reason_phrase
-
-
-def _sets_own_key_header() -> bool:
-    return "x-api-key" in read_variable("ANTHROPIC_CUSTOM_HEADERS").lower()

@@ -5,8 +5,8 @@ from typing import Any
 
 from delta_core.base.schema.tokens import Tokens
 from delta_core.model.base import Block, Reply
+from delta_core.model.blocks import build_tool_call, mend_text
 from delta_core.model.errors import Transient
-from delta_core.model.reply_blocks import build_tool_call, mend_text
 
 
 def build_reply(message: Any, arguments: Mapping[int, str]) -> Reply:

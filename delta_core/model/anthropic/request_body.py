@@ -1,20 +1,17 @@
 """Turns a request into the body that is sent. Importing this imports the SDK."""
 
-import json
 from functools import lru_cache
 from typing import Any
 
 from anthropic import transform_schema
 from pydantic import BaseModel
 
-from delta_core.base.prompts import prompt
 from delta_core.model.base import Block, Message, ModelRequest, is_thought, list_blocks
+from delta_core.model.blocks import CACHE_MARK, add_cache_marks, ask_for_shape
 from delta_core.model.feature_fallback import EndpointLimits, Features
 from delta_core.model.prices import thinks_adaptively
 
 _AGENT_STAGES = ("answer", "plan", "execute")
-_CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
-_MESSAGE_MARKS = 3  # The API takes four, and the system prompt has one.
 
 
 def build_body(
@@ -34,11 +31,13 @@ def build_body(
         if "structured output" not in limits.without:
             output["format"] = {"type": "json_schema", "schema": schema}
         if not (output and enforces_schemas):
-            system = f"{system}\n\n{prompt('model/json_shape', schema=json.dumps(schema))}".lstrip()
+            system = ask_for_shape(system, schema)
     if system.strip():
-        body["system"] = [{"type": "text", "text": system, **_CACHE_MARK}] if caching else system
+        body["system"] = [{"type": "text", "text": system, **CACHE_MARK}] if caching else system
     if request.tools:
-        body["tools"] = list(request.tools)
+        # Otherwise each argument is held back until it is whole, and a long file is a stall.
+        eager = {} if "eager streaming" in limits.without else {"eager_input_streaming": True}
+        body["tools"] = [tool | eager for tool in request.tools]
         if request.forbid_tools:
             body["tool_choice"] = {"type": "none"}
     takes_effort = (modern or request.is_review) and "effort" not in limits.without
@@ -51,11 +50,7 @@ def build_body(
         body["thinking"] = {"type": "adaptive", "display": "summarized"}
     stripped = (_strip_unsupported(message, limits) for message in request.messages)
     messages = [message for message in stripped if message["content"]]
-    if caching and (count := request.shared_blocks):
-        blocks = list(list_blocks(messages[0]))
-        blocks[count - 1] = {**blocks[count - 1], **_CACHE_MARK}
-        messages[0] = {**messages[0], "content": blocks}
-    body["messages"] = _add_cache_marks(messages) if caching and request.growing else messages
+    body["messages"] = add_cache_marks(messages, request) if caching else messages
     return body
 
 
@@ -66,13 +61,13 @@ def list_features(body: dict[str, Any]) -> Features:
     used = {
         "caching": isinstance(body.get("system"), list)
         or any("cache_control" in b for b in blocks),
+        "eager streaming": any("eager_input_streaming" in tool for tool in body.get("tools", ())),
         "effort": "effort" in output,
         "thinking": "thinking" in body,
         "structured output": "format" in output,
     }
-    names = frozenset(name for name, present in used.items() if present)
     thoughts = frozenset(_read_signature(block) for block in blocks if is_thought(block))
-    return Features(names, body["max_tokens"], thoughts)
+    return Features.select(used, body["max_tokens"], thoughts)
 
 
 @lru_cache(maxsize=32)
@@ -88,7 +83,7 @@ def _strip_unsupported(message: Message, limits: EndpointLimits) -> Message:
     """Remove other providers' parts, and the cache marks and thinking that were rejected."""
     if isinstance(message["content"], str):
         return message
-    unwanted = {"origin", "extra_content", *(_CACHE_MARK if "caching" in limits.without else ())}
+    unwanted = {"origin", "extra_content", *(CACHE_MARK if "caching" in limits.without else ())}
     content = [
         {key: value for key, value in block.items() if key not in unwanted}
         for block in message["content"]
@@ -96,18 +91,3 @@ def _strip_unsupported(message: Message, limits: EndpointLimits) -> Message:
         or not ("origin" in block or _read_signature(block) in limits.stale_thoughts)
     ]
     return {**message, "content": content}
-
-
-def _add_cache_marks(messages: list[Message]) -> list[Message]:
-    """Marks the end of the history, and the end of the request before this one.
-
-    The API looks back only 20 blocks from a mark, and one turn of parallel calls can add more.
-    """
-    spare = _MESSAGE_MARKS - sum("cache_control" in b for m in messages for b in list_blocks(m))
-    replies = [index for index, message in enumerate(messages) if message["role"] == "assistant"]
-    ends = [len(messages) - 1, *(index - 1 for index in replies[-1:] if index)]
-    for index in ends[: max(0, spare)]:
-        *earlier, last = list_blocks(messages[index])
-        if not is_thought(last):
-            messages[index] = {**messages[index], "content": [*earlier, {**last, **_CACHE_MARK}]}
-    return messages

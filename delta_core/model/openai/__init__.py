@@ -1,1 +1,1 @@
-"""The adapter for the Chat Completions API: OpenAI, Gemini, gateways and local servers."""
+"""The adapter for OpenAI's two APIs, which Azure, Gemini, gateways and local servers copy."""

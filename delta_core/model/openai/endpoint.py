@@ -1,6 +1,8 @@
-"""The adapter for the Chat Completions API. Importing this imports the SDK."""
+"""The adapter for OpenAI, Azure and servers like them. Importing this imports the SDK."""
 
+import asyncio
 import json
+from typing import Any
 
 import httpx2
 import openai
@@ -10,69 +12,77 @@ from delta_core.model.base import ModelRequest, Reply
 from delta_core.model.connection import load_certificates, read_base_url, read_key
 from delta_core.model.errors import ErrorResponse
 from delta_core.model.feature_fallback import EndpointLimits, Features
-from delta_core.model.http_adapter import CONNECT_SECONDS, Body, HttpAdapter, find_network_fault
-from delta_core.model.openai import request_body
-from delta_core.model.openai.reply import ReplyBuilder
+from delta_core.model.http_adapter import Body, HttpAdapter, find_network_fault
+from delta_core.model.openai import chat_request, responses
+from delta_core.model.openai.chat_reply import ChatReply
 
 _OFFICIAL = "https://api.openai.com"
+_RESPONSES_DOMAINS = (
+    "api.openai.com", "openai.azure.com", "services.ai.azure.com", "cognitiveservices.azure.com",
+    "openai.azure.us",
+)  # fmt: skip
 
 
 class Endpoint(HttpAdapter):
-    """Calls OpenAI, or the server like it that `OPENAI_BASE_URL` names."""
+    """Calls the Responses API of OpenAI or Azure, or another server's Chat Completions API.
 
-    def connect(self, timeout: httpx2.Timeout) -> httpx2.URL:
+    A model moves to the other API when the endpoint turns it away from the first.
+    """
+
+    def connect(self) -> httpx2.URL:
         hooks = {"request": [self.keep_keys_from_other_hosts]}
         self._client = openai.AsyncOpenAI(
             # The SDK insists on a key, though a local server needs none.
-            api_key=read_key(self.provider, "OPENAI_API_KEY") or "none",
+            api_key=read_key(self.provider) or "none",
             base_url=read_base_url(self.provider) or f"{_OFFICIAL}/v1",
             http_client=openai.DefaultAsyncHttpxClient(
                 verify=load_certificates(), event_hooks=hooks
             ),
             max_retries=0,
-            timeout=timeout,
         )
-        # The SDK imports this on first use, which should not happen on the event loop.
-        self._completions = self._client.chat.completions
+        host = f".{self._client.base_url.host}"
+        self._prefers_responses = any(host.endswith(f".{name}") for name in _RESPONSES_DOMAINS)
+        self._load_api(self._prefers_responses)
         return self._client.base_url
 
     def build_body(self, request: ModelRequest, limits: EndpointLimits) -> tuple[Body, Features]:
-        body = request_body.build_body(request, limits, enforces_schemas=self.address == _OFFICIAL)
-        return body, request_body.list_features(body)
+        official = self.address == _OFFICIAL
+        wants_responses = self._prefers_responses or "Chat Completions" in limits.without
+        if wants_responses and "Responses" not in limits.without:
+            body = responses.build_body(request, limits, enforces_schemas=official)
+            return body, responses.list_features(body)
+        body = chat_request.build_body(request, limits, enforces_schemas=official)
+        return body, chat_request.list_features(body)
 
     async def send(self, request: ModelRequest, body: Body) -> Reply:
-        builder = ReplyBuilder(request)
+        uses_responses = "input" in body
+        builder = responses.ResponsesReply(request) if uses_responses else ChatReply(request)
+        api = await asyncio.to_thread(self._load_api, uses_responses)
         headers = {"x-delta-stage": request.stage}
-        stream = await self._completions.create(**body, stream=True, extra_headers=headers)
+        stream = await api.create(**body, stream=True, extra_headers=headers, timeout=self.timeout)
         async with stream:
-            if (completion := await self.read_whole_reply(stream.response)) is not None:
-                builder.add(completion)
+            if (whole := await self.read_whole_reply(stream.response)) is not None:
+                builder.add(whole)
             else:
-                async for chunk in self.watch_for_stall(stream):
-                    if isinstance(chunk, openai.BaseModel):
-                        builder.add(chunk.to_dict(warnings=False))
+                async for event in self.watch_for_stall(stream):
+                    if isinstance(event, openai.BaseModel):
+                        builder.add(event.to_dict(warnings=False))
                     if builder.stop_if_looping():
                         break
         return builder.build()
 
-    async def look_up(self, model: str) -> bool:
-        await self._client.models.retrieve(model, timeout=CONNECT_SECONDS)
-        return True
-
     def translate_error(self, error: Exception) -> ErrorResponse | BaseException:
         if isinstance(error, openai.APIConnectionError):
             return find_network_fault(error)
-        if not isinstance(error, openai.APIError):
+        if not isinstance(error, openai.APIError | responses.ResponseFailed):
             return error
         match error.body:
             # Gemini wraps its error in a list.
             case [{"error": dict(fields)}, *_] | dict(fields):
-                message = fields.get("message") or json.dumps(fields)
+                message = _join_message(fields)
             case other:
-                fields, message = {}, other or error.message
-        if (param := fields.get("param")) and str(param) not in str(message):
-            message = f"{param}: {message}"
-        text = redact(str(message), {"the key": self._client.api_key})
+                fields, message = {}, str(other or error)
+        text = redact(message, {"the key": self._client.api_key})
         kind, code = str(fields.get("type") or ""), str(fields.get("code") or "")
         if isinstance(error, openai.APIStatusError):
             return ErrorResponse(error.status_code, text, kind, code, error.response.headers)
@@ -81,3 +91,19 @@ class Endpoint(HttpAdapter):
 
     async def close(self) -> None:
         await self._client.close()
+
+    def _load_api(self, uses_responses: bool) -> Any:
+        """Return the SDK's part for one API. Blocks the first time, while the SDK imports it."""
+        return self._client.responses if uses_responses else self._client.chat.completions
+
+
+def _join_message(error: dict[str, Any]) -> str:
+    """Return an error's message, with the parameter that it blames and the cause behind it."""
+    message = str(error.get("message") or json.dumps(error))
+    if (parameter := error.get("param")) and str(parameter) not in message:
+        message = f"{parameter}: {message}"
+    match error:
+        # OpenRouter's own message says only that its provider failed.
+        case {"message": str(), "metadata": {"raw": cause}} if cause:
+            return f"{message}: {cause if isinstance(cause, str) else json.dumps(cause)}"
+    return message

@@ -79,6 +79,11 @@ def _build_environment() -> dict[str, str]:
     pre-commit installs Delta in a virtual environment named `py_env-…`, and activates that.
     """
     variables = drop_hook_variables(child_environment())
+    # The GitHub action puts the libraries of Delta's Python first, which a check's must not load.
+    if own_libraries := variables.pop("DELTA_LIBRARY_PATH", ""):
+        given = variables.pop("LD_LIBRARY_PATH", "")
+        if users := given.removeprefix(own_libraries).removeprefix(":"):
+            variables["LD_LIBRARY_PATH"] = users
     active = Path(variables.get("VIRTUAL_ENV", ""))
     made_for_hook = variables.get("PRE_COMMIT") == "1" and active.name.startswith("py_env-")
     if made_for_hook and active.resolve() == Path(sys.prefix).resolve():

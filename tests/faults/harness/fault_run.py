@@ -14,9 +14,16 @@ from tests.faults.harness.tally import FailureKind, FaultTally
 from tests.faults.harness.work import shell
 from tests.support.api import FakeApi
 from tests.support.chat_api import ChatApi
+from tests.support.responses_api import ResponsesApi
 from tests.support.seen import Seen
 
-SERVERS = {"anthropic": FakeApi, "openai": ChatApi}
+SERVERS = {"anthropic": FakeApi, "openai": ChatApi, "responses": ResponsesApi}
+_FLAGS = {
+    "anthropic": ["--provider", "anthropic"],
+    # The default agent takes tools only in the Responses API, to which it is sent by a 400.
+    "openai": ["--provider", "openai", "--agent-model", "openai:gpt-5.4"],
+    "responses": ["--provider", "openai"],
+}
 _SHORT_STALL = "0.5"
 _SHORT_RETRIES = "7"
 
@@ -66,7 +73,7 @@ class FaultRun:
         self.number += 1
         text, known = f"Do task {self.number}.", self.project.conversations()
         argv = ["run", "-y", "--format", "json", *(["-m", text] if models else ["--retry"])]
-        argv += ["--provider", self._provider]
+        argv += _FLAGS[self._provider]
         argv += ["--resume", self.conversation] if self.conversation else []
         acting = models or self.latest[str(self.conversation)].models
 

@@ -80,7 +80,32 @@ async def test_forbidden_tools_stay_in_the_prefix(api, model):
     api.on("compact", say("A summary."))
     await model.complete(request("compact", tools=TOOLS, forbid_tools=True))
     body = api.seen()[0].body
-    assert (body["tools"], body["tool_choice"]) == (TOOLS, {"type": "none"})
+    assert (body["tools"][0]["name"], body["tool_choice"]) == ("read_file", {"type": "none"})
+
+
+async def test_a_long_argument_is_streamed_and_so_is_no_stall(api, model, events, monkeypatch):
+    monkeypatch.setenv("DELTA_STALL_SECONDS", "5")
+    api.argument_seconds = 6
+    api.on("execute", call("read_file", path="a"))
+    assert (await model.complete(request(tools=TOOLS))).tool_calls
+    assert events == []
+
+
+async def test_an_endpoint_that_rejects_eager_streaming_keeps_the_tool(api, model):
+    api.refuse(field="eager_input_streaming")
+    api.on("execute", say("Done."))
+    await model.complete(request(tools=TOOLS))
+    assert api.seen()[1].body["tools"] == TOOLS
+
+
+async def test_a_key_that_spans_workspaces_is_told_which(api, model, monkeypatch):
+    api.workspace = "wrkspc_1"
+    api.on("execute", say("Done."))
+    with pytest.raises(ModelError, match=r"id is required.*Set ANTHROPIC_WORKSPACE_ID"):
+        await model.complete(request())
+    await model.close()
+    monkeypatch.setenv("ANTHROPIC_WORKSPACE_ID", "wrkspc_1")
+    assert (await model.complete(request())).text == "Done."
 
 
 async def test_json_is_asked_for_as_structured_output_and_again_if_bad(api, model):

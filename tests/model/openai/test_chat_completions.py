@@ -4,12 +4,13 @@ from dataclasses import replace
 import pytest
 
 from delta_core.model.base import ModelError, PromptTooLong
-from delta_core.model.openai.reply import ReplyBuilder
+from delta_core.model.openai.chat_reply import ChatReply
 from delta_core.review.checks.drafts import Proposals
 from tests.model.asking import TOOLS, Triage, request
 from tests.support.api import KEY
 from tests.support.replies import error, page, raw, say
 
+ROUTED = "anthropic/claude-sonnet-5.6"
 GPT = request(model="openai:gpt-5.4", effort="low", schema=Triage)
 
 
@@ -30,19 +31,34 @@ async def test_what_a_server_rejects_is_dropped_once(chat_api, model, events, fi
     assert [event.text.split("take ")[1].split(" for")[0] for event in events] == [notice]
 
 
-async def test_an_older_server_gets_max_tokens_and_its_own_limit(chat_api, model):
-    chat_api.refuse(field="max_completion_tokens")
+async def test_a_server_gets_max_tokens_and_its_own_limit(chat_api, model):
     chat_api.on("execute", error(400, "max_tokens is too large: 32000. At most 16384"), say("Hi"))
     await model.complete(request(model="openai:gpt-4.1"))
-    assert [seen.wire.get("max_tokens") for seen in chat_api.seen()] == [None, 32_000, 16_384]
+    assert [seen.wire.get("max_tokens") for seen in chat_api.seen()] == [32_000, 16_384]
 
 
-async def test_a_model_that_cannot_reason_with_tools_still_does_without(chat_api, model, events):
+@pytest.mark.parametrize(
+    ("name", "first", "second"),
+    [
+        ("gpt-4.1", "max_tokens", "max_completion_tokens"),
+        ("gpt-5.4", "max_completion_tokens", "max_tokens"),
+    ],
+)
+async def test_a_rejected_field_for_the_limit_is_swapped(chat_api, model, name, first, second):
+    chat_api.validate = lambda seen: None
+    fault = error(400, f"Unsupported parameter: '{first}' is not supported. Use '{second}'.")
+    chat_api.on("execute", fault, say("Hi"))
+    await model.complete(request(model=f"openai:{name}"))
+    assert [seen.wire.get(second) for seen in chat_api.seen()] == [None, 32_000]
+
+
+async def test_with_no_responses_api_a_model_uses_tools_without_reasoning(chat_api, model, events):
     chat_api.always("execute", say("Done."))
     newest = replace(GPT, model="openai:gpt-6-sol")
     for asked in (replace(newest, tools=TOOLS), newest):
         await model.complete(asked)
-    assert [seen.wire.get("reasoning_effort") for seen in chat_api.seen()] == [None, "none", "low"]
+    efforts = [seen.wire.get("reasoning_effort") for seen in chat_api.seen()]
+    assert efforts == [None, None, "none", "low"]
     assert "does not reason" in events[0].text
 
 
@@ -89,6 +105,16 @@ async def test_geminis_thinking_counts_as_output(chat_api, model):
         ("gpt-4.1", error(429, "Words", code="insufficient_quota"), ModelError, "out of credit"),
         ("gpt-4.1", error(400, "Words", code="context_length_exceeded"), PromptTooLong, "long"),
         ("gpt-4.1", error(429, "Request too large for gpt-4.1 on TPM"), PromptTooLong, "long"),
+        ("gpt-4.1", error(429, "Words", code="credit_balance_exhausted"), ModelError, "credit"),
+        ("gpt-4.1", error(429, "Words", code="project_spend_limit_exceeded"), ModelError, "credit"),
+        (
+            "gemini-3.8-flash",
+            error(429, "Quota exceeded, limit: 0, model: x"),
+            ModelError,
+            "credit",
+        ),
+        (ROUTED, error(400, "prompt is too long: 9 > 8"), PromptTooLong, "9 > 8"),
+        (ROUTED, error(400, "Its own words"), ModelError, "Its own words"),
         ("gpt-4.1", page(200, "<h1>Log in</h1>"), ModelError, "web page.*OPENAI_BASE_URL"),
         ("gpt-4.1", page(403, "<h1>Log in</h1>"), ModelError, "web page.*OPENAI_BASE_URL"),
         ("gemini-3.8-flash", error(400, "API key not valid."), ModelError, "Check OPENAI_API_KEY"),
@@ -141,7 +167,7 @@ def part(arguments, name=None, **fields):
     ],
 )
 def test_tool_calls_are_told_apart_however_a_server_splits_them(parts):
-    builder = ReplyBuilder(GPT)
+    builder = ChatReply(GPT)
     for piece in parts:
         builder.add({"choices": [{"delta": {"tool_calls": [piece]}}]})
     builder.add({"choices": [{"finish_reason": "stop"}]})

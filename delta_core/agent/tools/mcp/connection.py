@@ -6,7 +6,7 @@ import logging
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import anyio
 from mcp import Client, types
@@ -19,6 +19,7 @@ from delta_core.base.text import truncate_middle
 from delta_core.settings import McpServer
 
 T = TypeVar("T")
+_Mode = Literal["auto", "legacy"]
 START_SECONDS = 60.0
 CALL_SECONDS = 300.0
 MAX_OUTPUT_CHARACTERS = 50_000
@@ -38,6 +39,8 @@ class Connection:
     def __init__(self, name: str, server: McpServer, work_dir: Path) -> None:
         self.name = name
         self._transport = McpTransport(server, work_dir)
+        self._is_program = bool(server.command)
+        self._mode: _Mode = "auto"
         self._client_task: _ClientTask | None = None
 
     async def list_tools(self) -> list[types.Tool]:
@@ -59,17 +62,25 @@ class Connection:
         if client_task:
             await client_task.close()
 
+    async def _connect(self) -> Client:
+        """Return the open client, and start the server first if need be."""
+        if self._client_task is None or self._client_task.ended:
+            self._client_task = _ClientTask(self._transport, self._mode)
+        try:
+            async with asyncio.timeout(START_SECONDS):
+                return await self._client_task.wait_for_client()
+        except Exception as error:
+            await self.close()
+            # Older programs exit on any request before `initialize`, such as the client's probe.
+            if self._mode == "auto" and self._is_program and not isinstance(error, TimeoutError):
+                self._mode = "legacy"
+                return await self._connect()
+            raise self._make_error("could not start", error, START_SECONDS) from error
+
     async def _run_with_client(
         self, work: Callable[[Client], Awaitable[T]], seconds: float, *, may_repeat: bool = True
     ) -> T:
-        if self._client_task is None or self._client_task.ended:
-            self._client_task = _ClientTask(self._transport)
-        try:
-            async with asyncio.timeout(START_SECONDS):
-                client = await self._client_task.wait_for_client()
-        except Exception as error:
-            await self.close()
-            raise self._make_error("could not start", error, START_SECONDS) from error
+        client = await self._connect()
         try:
             async with asyncio.timeout(seconds):
                 return await work(client)
@@ -94,11 +105,11 @@ class Connection:
 class _ClientTask:
     """Keeps a client open in its own task, because only the task that opened it may close it."""
 
-    def __init__(self, transport: McpTransport) -> None:
+    def __init__(self, transport: McpTransport, mode: _Mode) -> None:
         self._scope = anyio.CancelScope()
         self._ready = asyncio.Event()
         self._outcome: Client | Exception = ConnectionError("the connection was closed")
-        self._task = asyncio.create_task(self._keep_open(transport))
+        self._task = asyncio.create_task(self._keep_open(transport, mode))
 
     @property
     def ended(self) -> bool:
@@ -116,13 +127,13 @@ class _ClientTask:
         self._scope.cancel()
         await asyncio.wait([self._task])
 
-    async def _keep_open(self, transport: McpTransport) -> None:
+    async def _keep_open(self, transport: McpTransport, mode: _Mode) -> None:
         about = types.Implementation(name="delta", version=__version__)
         try:
             async with AsyncExitStack() as stack:
                 opened = await transport.open(stack)
                 with self._scope:
-                    async with Client(opened, client_info=about) as client:
+                    async with Client(opened, client_info=about, mode=mode) as client:
                         self._outcome = client
                         self._ready.set()
                         await anyio.sleep_forever()

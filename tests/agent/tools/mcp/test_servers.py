@@ -188,3 +188,10 @@ def test_only_a_servers_tool_is_dropped_after_a_400(blamed, code, api, repo, cap
         first, again = api.seen("plan")
         assert again.last == first.last and "quince" in api.seen("execute")[1].last
         assert all(blamed not in json.dumps(seen.body["tools"]) for seen in api.seen("execute"))
+
+
+async def test_a_server_that_exits_on_the_probe_is_started_the_old_way(tmp_path):
+    old = tiny({})
+    old.env["OLD"] = "1"
+    async with connected(tmp_path, old=old) as (tools, notices):
+        assert (await run(tools["mcp__old__word"]), notices) == (Outcome("quince"), [])

@@ -9,6 +9,8 @@ TOOLS = [{"name": name, "inputSchema": {"type": "object", **s}} for name, s in S
 
 for line in sys.stdin:
     request = json.loads(line)
+    if request["method"] == "server/discover" and "OLD" in os.environ:
+        sys.exit("Received request before initialization was complete")
     result = {
         "initialize": {
             "protocolVersion": "2025-06-18",

@@ -4,24 +4,22 @@ The SDK's own helper can't: it needs an `index` on every tool call, which Gemini
 raises on a reply that was cut off.
 """
 
-import re
-import uuid
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from delta_core.base.schema.tokens import Tokens
 from delta_core.base.text import replace_surrogates
-from delta_core.model.base import Block, ModelRequest, Reply, list_blocks, make_text_block
+from delta_core.model.base import Block, ModelRequest, Reply, make_text_block
+from delta_core.model.blocks import build_tool_call, mend_text
 from delta_core.model.errors import Transient
-from delta_core.model.reply_blocks import build_tool_call, mend_text
+from delta_core.model.openai import common
 
-LONGEST_CALL_ID = 40
 REASONING_FIELDS = ("reasoning_content", "reasoning")
-_PORTABLE_ID = re.compile(rf"[a-zA-Z0-9_-]{{1,{LONGEST_CALL_ID}}}")
+LISTED_THOUGHT = "content list"
+"""The `field` of a thought that came as a part of `content`."""
 _STOP_REASONS = {"length": "max_tokens", "content_filter": "refusal"}
-_REPEATED_CHARACTERS = 1200
-_LONGEST_PERIOD = 1000
+_DETAIL_TEXTS = {"reasoning.text": "text", "reasoning.summary": "summary"}
+"""The kinds of `reasoning_details` that are streamed in pieces, and the field with the piece."""
 
 
 @dataclass
@@ -35,13 +33,14 @@ class _Call:
     extra_content: Any = None
 
 
-class ReplyBuilder:
+class ChatReply:
     """Collects the chunks of one reply, and passes its text to the request's listeners."""
 
     def __init__(self, request: ModelRequest) -> None:
         self._request = request
         self._texts: dict[str, str] = defaultdict(str)
         self._calls: list[_Call] = []
+        self._reasoning_details: list[dict[str, Any]] = []
         self._finish_reason: str | None = None
         self._usage: dict[str, Any] = {}
 
@@ -56,15 +55,8 @@ class ReplyBuilder:
                 self._add_delta(choice.get("delta") or choice.get("message") or {})
 
     def stop_if_looping(self) -> bool:
-        """End a JSON answer whose text keeps repeating, and return whether it has been ended.
-
-        A small model that is held to a schema can do that until its window is full.
-        """
-        text = self._texts.get("content", "")
-        if not self._request.schema or len(text) <= _REPEATED_CHARACTERS:
-            return False
-        recent = text[-(_REPEATED_CHARACTERS + _LONGEST_PERIOD) :]
-        if is_looping := recent[-_REPEATED_CHARACTERS:] in recent[:-1]:
+        """End a JSON answer whose text keeps repeating, and return whether it has been ended."""
+        if is_looping := common.is_looping(self._request, self._texts.get("content", "")):
             self._finish_reason = "repetition"
         return is_looping
 
@@ -72,28 +64,60 @@ class ReplyBuilder:
         """Return the finished reply. Raises `Transient` if the stream was cut short or garbled."""
         stop_reason, model = self._choose_stop_reason(), self._request.model
         texts = {name: mend_text(text) for name, text in self._texts.items()}
-        blocks = [
+        blocks: list[Block] = [
             {"type": "thinking", "thinking": texts[name], "origin": model, "field": name}
-            for name in REASONING_FIELDS
+            for name in (*REASONING_FIELDS, LISTED_THOUGHT)
             if name in texts
         ]
+        if details := self._reasoning_details:
+            thought = {"type": "thinking", "thinking": "", "origin": model}
+            blocks.append({**thought, "field": "reasoning_details", "extra_content": details})
         if texts.get("content", "").strip():
             blocks.append(make_text_block(texts["content"]))
         blocks += self._build_calls(stop_reason)
         filtered = "content_filter" if self._finish_reason == "content_filter" else ""
-        return Reply(blocks, stop_reason, self._count_tokens(), texts.get("refusal", filtered))
+        tokens = common.count_tokens(self._usage, "prompt_tokens", "completion_tokens")
+        return Reply(blocks, stop_reason, tokens, texts.get("refusal", filtered))
 
     def _add_delta(self, delta: dict[str, Any]) -> None:
         # Some servers send the same reasoning under both names.
         reasoning = next(filter(delta.get, REASONING_FIELDS), REASONING_FIELDS[0])
-        listeners = {reasoning: self._request.on_thought, "content": self._request.on_text}
-        for name in (*listeners, "refusal"):
-            if (piece := delta.get(name)) and isinstance(piece, str):
-                self._texts[name] += piece
-                if name in listeners:
-                    listeners[name](replace_surrogates(piece))
+        self._add_text(reasoning, delta.get(reasoning))
+        self._add_text("content", delta.get("content"))
+        self._add_text("refusal", delta.get("refusal"))
+        for detail in delta.get("reasoning_details") or ():
+            self._extend_reasoning_details(detail)
         for part in delta.get("tool_calls") or ():
             self._extend_call(part)
+
+    def _add_text(self, field: str, piece: Any) -> None:
+        """Add to the text of a field. Mistral sends `content` as a list of text and thinking."""
+        match piece:
+            case str() if piece:
+                self._texts[field] += piece
+                if field == "content":
+                    self._request.on_text(replace_surrogates(piece))
+                elif field != "refusal":
+                    self._request.on_thought(replace_surrogates(piece))
+            case list():
+                for part in piece:
+                    self._add_text(field, part)
+            case {"type": "text", "text": text}:
+                self._add_text(field, text)
+            case {"type": "thinking", "thinking": thought}:
+                self._add_text(LISTED_THOUGHT, thought)
+
+    def _extend_reasoning_details(self, detail: dict[str, Any]) -> None:
+        """Collect OpenRouter's signed reasoning. A signature holds only for the joined text."""
+        last = self._reasoning_details[-1] if self._reasoning_details else {}
+        field = _DETAIL_TEXTS.get(detail.get("type", ""))
+        continues = all(last.get(key) == detail.get(key) for key in ("type", "index"))
+        if field and continues and not last.get("signature"):
+            text = (last.get(field) or "") + (detail.get(field) or "")
+            last.update({key: value for key, value in detail.items() if value})
+            last[field] = text
+        else:
+            self._reasoning_details.append(dict(detail))
 
     def _extend_call(self, part: dict[str, Any]) -> None:
         function, index, call_id = part.get("function") or {}, part.get("index"), part.get("id")
@@ -118,31 +142,12 @@ class ReplyBuilder:
         return _STOP_REASONS.get(self._finish_reason, self._finish_reason)
 
     def _build_calls(self, stop_reason: str) -> list[Block]:
-        """Return the calls' blocks, each with an id that is new and that every provider takes."""
-        history = (block for message in self._request.messages for block in list_blocks(message))
-        taken = {block["id"] for block in history if block["type"] == "tool_use"}
+        ids = common.CallIds(self._request)
         blocks = []
         for call in self._calls:
-            usable = _PORTABLE_ID.fullmatch(str(call.id)) and call.id not in taken
-            call_id = str(call.id) if usable else f"call_{uuid.uuid4().hex}"
-            taken.add(call_id)
+            call_id = ids.choose(call.id)
             block = build_tool_call(call_id, call.name, call.arguments or {}, stop_reason)
             if call.extra_content:
                 block |= {"origin": self._request.model, "extra_content": call.extra_content}
             blocks.append(block)
         return blocks
-
-    def _count_tokens(self) -> Tokens:
-        usage, details = self._usage, self._usage.get("prompt_tokens_details") or {}
-        prompt = usage.get("prompt_tokens") or 0
-        read, written = details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0
-        # Gemini bills thinking as output, but counts it only in the total.
-        output = max(usage.get("completion_tokens") or 0, (usage.get("total_tokens") or 0) - prompt)
-        if read > prompt:  # Some gateways leave the cached part out of the prompt's count.
-            prompt += read
-        return Tokens(
-            input_tokens=max(0, prompt - read - written),
-            output_tokens=output,
-            cache_read_tokens=read,
-            cache_write_tokens=written,
-        )

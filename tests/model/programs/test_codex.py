@@ -27,7 +27,7 @@ class StandIn:
 
     def __init__(self, folder):
         self.folder = folder
-        source = Path(__file__).with_name("stand_in.py")
+        source = Path(__file__).with_name("codex_stand_in.py")
         line = shlex.join([sys.executable, "-S", str(source), str(folder)])
         (folder / "codex").write_text(f'#!/bin/sh\nexec {line} "$@"\n')
         (folder / "codex").chmod(0o755)

@@ -1,4 +1,4 @@
-"""The real Codex on PATH as the reviewer. Run with `pytest -m outside tests/model/codex`."""
+"""The real Codex on PATH as the reviewer. Run with `pytest -m outside tests/model/programs`."""
 
 import json
 

@@ -1,0 +1,1 @@
+"""Runs the user's own Codex or Copilot program as a model."""
