@@ -17,8 +17,8 @@ from delta_core.base.schema.rulebook import (
     normalize_rule_text,
 )
 from delta_core.base.text import normalize_nfc
+from delta_core.review.rules.formats import Scope, match_folder
 from delta_core.review.rules.numbering import REPEATS_IDS
-from delta_core.review.rules.scopes import Scope, match_folder
 
 
 class _Stated(NamedTuple):

@@ -12,8 +12,8 @@ from delta_core.review.rules.entries import Heading, RuleCandidate, starts_with_
 
 _PAGE_LINK = re.compile(r"\[(?:[^\[\]]|\[[^\[\]]*\])*\]\(#[^\s()]*\)")
 _IMAGE = re.compile(r"\[!\[[^\[\]]*\]\([^\s()]*\)\]\([^\s()]*\)")
-_LINK_DEFINITIONS = re.compile(r"(?:\[[^\[\]]+\]: *\S*(?:/|\.md)\S*(?:\s+|$))+")
-_BANNER = re.compile(r"([=~#─━═-])\1{2,} *([^\n]{1,80}?) *\1{3,}")
+_LINK_DEFINITIONS = re.compile(r"(?:\[[^\[\]]+\]: *+(?=\S*(?:/|\.md))\S++\s*+)+")
+_BANNER = re.compile(r"([=~#─━═-])\1{2,}+ *+([^\n]{1,80}?) *+\1{3,}+")
 _FENCED = re.compile(r"^[ \t]*(```+|~~~+).*?^[ \t]*\1", re.S | re.M)
 _LANGUAGE = re.compile(r"^[ \t]*(?:```+|~~~+) *([\w+-]*)", re.M)
 _SHELLS = ("bash", "sh", "shell", "zsh", "console", "powershell")
@@ -29,17 +29,15 @@ def mark_non_rules(entries: Sequence[RuleCandidate]) -> None:
     furniture = _find_furniture(entries)
     others = [entry for entry in entries if entry.is_rule and id(entry) not in furniture]
     _fold_examples(others)
-    waiting: list[str] = []
+    waiting: dict[str, None] = {}
     last: RuleCandidate | None = None
     for entry in entries:
         if id(entry) in furniture:
             entry.is_rule = False
             headings = [heading.title for heading in entry.trail]
-            for text in (*headings, entry.lead, entry.text):
-                if text and text not in waiting:
-                    waiting.append(text)
+            waiting |= dict.fromkeys(filter(None, (*headings, entry.lead, entry.text)))
         elif entry.is_rule and not entry.bare_heading:
-            entry.asides, waiting, last = waiting, [], entry
+            entry.asides, waiting, last = list(waiting), {}, entry
     if last:
         last.asides += waiting
 

@@ -9,13 +9,12 @@ from delta_core.base.schema.rulebook import Rulebook, Section, SkippedFile, Unre
 from delta_core.base.text import replace_surrogates
 from delta_core.errors import UsageError
 from delta_core.review.rules.entries import find_candidates
-from delta_core.review.rules.formats import READERS, Passage
+from delta_core.review.rules.formats import READERS, Passage, Scope, make_scope
 from delta_core.review.rules.furniture import mark_non_rules
 from delta_core.review.rules.imports import find_imports
 from delta_core.review.rules.markdown import parse_blocks
 from delta_core.review.rules.numbering import Numbering
 from delta_core.review.rules.outline import DraftSection, Item, build_outline
-from delta_core.review.rules.scopes import Scope, make_scope
 from delta_core.review.rules.selection import INCLUDE_HINT, RuleFile, RuleSettings, name_ids
 from delta_core.review.rules.trees import Tree, read_text
 

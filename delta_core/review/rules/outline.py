@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from delta_core.base.schema.rulebook import NO_HEADING
 from delta_core.review.rules.entries import Heading, RuleCandidate
-from delta_core.review.rules.scopes import Scope
+from delta_core.review.rules.formats import Scope
 
 _SECTION_NUMBER = re.compile(
     r"(\d{1,3}(?:\.\d{1,3})*)(?:([.):．、：])(?!\d)\s*|\s+)(?:[-–—] )?(?=\S)"
