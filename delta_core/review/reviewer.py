@@ -66,6 +66,8 @@ class Reviewer:
         rulebook = self._select_rules([*paths, self._work_dir])
         self._announce_start("plan", round, rulebook)
         known = self._announce_known("plan", rulebook, _convert_waivers(waivers))
+        # No change has begun yet, and the agent may have read a file of secrets to plan.
+        await self._workspace.learn_secrets()
         evidence = build_plan_evidence(
             request, plan_yaml, context, self._workspace.secret_lines.mask
         )

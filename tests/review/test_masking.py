@@ -62,3 +62,10 @@ async def test_a_value_that_the_change_removes_is_masked_too(reviews, api):
     reviews.repo.write(".env", "MODE=live\n")
     await reviews.work()
     assert "+MODE=live" in api.seen()[0].text and VALUE not in api.seen()[0].text
+
+
+async def test_a_plan_is_masked_before_any_change_has_begun(reviews, api):
+    api.always("plan-review", verdicts())
+    reviews.repo.write(".env", "API_KEY=print in greet\n")
+    await reviews.plan()
+    assert "title: Call [withheld: a value in .env]" in api.seen()[0].text
