@@ -10,9 +10,8 @@ from delta_core.agent.builtin import BuiltinAgent, Profile, describe_unavailable
 from delta_core.agent.presets import PRESETS, find_agent, parse_agent_command
 from delta_core.agent.tools.files import file_tools
 from delta_core.agent.tools.mcp.servers import McpServers
-from delta_core.agent.tools.progress import build_progress_tool
-from delta_core.agent.tools.question import build_question_tool
 from delta_core.agent.tools.shell import build_shell_tools
+from delta_core.agent.tools.user_tools import build_progress_tool, build_question_tool
 from delta_core.agent.tools.web.tool import build_web_fetch_tool
 from delta_core.base.prompts import prompt
 from delta_core.base.providers import DEFAULT_PROVIDER, split_model_name
