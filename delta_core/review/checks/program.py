@@ -12,7 +12,8 @@ from delta_core.base.git.runner import drop_hook_variables
 from delta_core.base.schema.changes import ChangeSet
 from delta_core.base.schema.check_result import CheckResult
 from delta_core.base.schema.report import Finding
-from delta_core.base.secrets import child_environment, is_secret_file, redact
+from delta_core.base.secret_shapes import mask_shapes
+from delta_core.base.secrets import child_environment, is_secret_file
 from delta_core.base.text import replace_surrogates, strip_styling, truncate_middle
 from delta_core.review.checks.bound import BoundCheck
 from delta_core.review.checks.command_line import FILES, build_script, split_into_batches
@@ -96,7 +97,7 @@ def _build_environment() -> dict[str, str]:
 def _read_output(output: str, folder: Path) -> tuple[str, list[Finding]]:
     """The output as it may be shown, and the places in the project that it names."""
     lines, findings = [], {}
-    for line in replace_surrogates(redact(strip_styling(output))).splitlines():
+    for line in replace_surrogates(mask_shapes(strip_styling(output))).splitlines():
         if place := _find_location(line[:1000], folder):
             path, number = place
             if is_secret_file(path):
