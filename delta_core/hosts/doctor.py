@@ -27,6 +27,7 @@ from delta_core.base.storage import (
 from delta_core.base.text import pluralize
 from delta_core.conversation.flow.triage import Triage
 from delta_core.errors import DeltaError
+from delta_core.hosts.hooks.host_reviewer import is_host_chosen
 from delta_core.hosts.hooks.installing import hook_files
 from delta_core.hosts.hooks.installing.status import find_path_fault, read_status
 from delta_core.model.access import NoAccess
@@ -63,6 +64,7 @@ class Doctor:
         # What later checks go by if the files turn out to be unreadable.
         self._settings = config.merge(Settings(), Settings(), options)
         self._rulebook: Rulebook | None = None
+        self._hooks_can_review = False
         self._may_spend = True
 
     async def examine(self) -> AsyncIterator[Diagnosis]:
@@ -159,6 +161,7 @@ class Doctor:
     def _check_hooks(self) -> list[Diagnosis]:
         """One result for each agent that has Delta's hooks, or has fired them."""
         statuses = [read_status(name, self._root) for name in hook_files.NAMES]
+        self._hooks_can_review = any(s.reviewer and is_host_chosen(s.name) for s in statuses)
         diagnoses = []
         for status in (status for status in statuses if status.hook_files or status.has_fired):
             detail = f"{hook_files.get_title(status.name)}: {status.describe(self._root)}"
@@ -186,13 +189,20 @@ class Doctor:
                 return [_name_credentials(provider), _skip("endpoint"), _skip("models")]
             diagnoses = [await self._try_model(adapter, model) for model in models]
         except (NoAccess, BadCredentials) as error:
-            return [_make_problem("credentials", error), _skip("endpoint"), _skip("models")]
+            return [self._explain_no_access(error), _skip("endpoint"), _skip("models")]
         except DeltaError as error:
             return [_name_credentials(provider), _make_problem("endpoint", error), _skip("models")]
         finally:
             await router.close()
         reached = Diagnosis(topic="endpoint", detail=adapter.address)
         return [_name_credentials(provider), reached, *diagnoses]
+
+    def _explain_no_access(self, error: DeltaError) -> Diagnosis:
+        """Missing credentials are only a warning for someone whose hooks review without them."""
+        if isinstance(error, NoAccess) and self._hooks_can_review:
+            detail = f"{error.cause} Your agent's hooks review without that. Other commands can't."
+            return _make_warning("credentials", detail, error.remedy)
+        return _make_problem("credentials", error)
 
     async def _try_model(self, adapter: Adapter, model: str) -> Diagnosis:
         """Send a request for each of a model's roles. A fault of the whole provider is raised."""

@@ -249,6 +249,8 @@ class Settings(Strict):
     review_effort: Effort | None = None
     context_window: int | None = Field(None, ge=1000)
     notify: bool = True
+    host_reviewers: list[str] = []
+    """The hooked agents whose own programs supply the reviewer. A project's file can't set it."""
 
     @field_validator("provider")
     @classmethod

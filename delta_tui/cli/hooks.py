@@ -2,19 +2,24 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from delta_core.base.storage import project_root
 from delta_core.base.text import escape_controls
 from delta_core.errors import DeltaError, UsageError
+from delta_core.hosts.hooks.host_reviewer import HOSTS, is_host_chosen
 from delta_core.hosts.hooks.installing import hook_files
 from delta_core.hosts.hooks.installing.agents import AGENTS
 from delta_core.hosts.hooks.installing.pre_push import NoHookFolder
+from delta_core.hosts.hooks.installing.reviewer import NoKey, choose_reviewer, find_reviewer
 from delta_core.hosts.hooks.installing.status import find_path_fault, read_status
 from delta_tui.cli import flags
 from delta_tui.cli.exits import report_error
+from delta_tui.cli.terminal import is_interactive
 
 _LABEL_WIDTH = 13
+_HOST_TERMS = "Reviews spend your plan for this agent, whose terms are yours to check."
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -27,32 +32,97 @@ def configure(parser: ArgumentParser) -> None:
         help="by default, `install` takes the agents that the project uses, and the others all",
     )
     add("--user", action="store_true", help="your own settings, which hold for every project")
+    add(
+        "--reviewer",
+        choices=["host", "key"],
+        help="with `install`: the agent's own model reviews, or the model in your settings does",
+    )
     flags.add_work_dir(parser)
 
 
 def main(arguments: Namespace) -> int:
-    action = {"install": _install, "remove": _remove, "status": _show_status}[arguments.action]
-    return action(arguments.agent, project_root(flags.read_work_dir(arguments)), arguments.user)
+    root = project_root(flags.read_work_dir(arguments))
+    if arguments.action == "install":
+        return _install(arguments.agent, root, arguments.user, arguments.reviewer)
+    if arguments.reviewer:
+        raise UsageError("--reviewer goes with `delta hooks install`.")
+    action = _remove if arguments.action == "remove" else _show_status
+    return action(arguments.agent, root, arguments.user)
 
 
-def _install(agent: str | None, root: Path, user: bool) -> int:
-    def install(name: str) -> None:
-        hook_file = hook_files.open_hook_file(name, root, user=user)
-        done = "Installed in" if hook_file.install() else "Already installed in"
-        _print_row(
-            name, f"{done} {hook_files.shorten_path(hook_file.path, root)}", hook_file.next_step
-        )
-
+def _install(agent: str | None, root: Path, user: bool, reviewer: str | None) -> int:
     names = [agent] if agent else _find_agents(root, user)
-    if code := _do_each(names, install):
+    if reviewer == "host" and (others := [name for name in names if name not in HOSTS]):
+        raise UsageError(
+            f"{hook_files.get_title(others[0])} cannot supply a reviewer.",
+            f"Use --reviewer host with one of: {', '.join(HOSTS)}.",
+        )
+    installed = []
+
+    def install(name: str) -> None:
+        _install_file(name, root, user)
+        if name != "git":
+            installed.append(name)
+            _set_up_reviewer(name, root, reviewer)
+
+    code = _do_each(names, install)
+    if installed:
+        code = _do_each(["git"], lambda _: _add_push_hook(root, user)) or code
+    if code:
         return code
     print()
     if fault := find_path_fault():
         print(f"Warning: {fault}")
-    if not (agent or user or read_status("git", root).hook_files):
-        print("`delta hooks install git` also holds the pushes that scripts make.")
     print("`delta hooks status` shows whether the hooks fire.")
     return 0
+
+
+def _install_file(name: str, root: Path, user: bool) -> None:
+    hook_file = hook_files.open_hook_file(name, root, user=user)
+    done = "Installed in" if hook_file.install() else "Already installed in"
+    _print_row(name, f"{done} {hook_files.shorten_path(hook_file.path, root)}", hook_file.next_step)
+
+
+def _add_push_hook(root: Path, user: bool) -> None:
+    """Adds git's hook, which holds the pushes that an agent's hooks can't see."""
+    if user:
+        with suppress(NoHookFolder):
+            _install_file("git", root, user=True)
+            return
+    try:
+        _install_file("git", root, user=False)
+    except NoHookFolder as error:
+        _print_row("git", f"Not installed, so a push inside a script is not held. {error}")
+    if user:
+        _print_more("Run `delta hooks install git` in each of your other repositories.")
+
+
+def _set_up_reviewer(agent: str, root: Path, reviewer: str | None) -> None:
+    """Saves the choice of reviewer, and says who will review, or why nobody can."""
+    if agent in HOSTS and (reviewer or is_host_chosen(agent)):
+        choose_reviewer(agent, host=reviewer != "key")
+    try:
+        model = find_reviewer(agent, root)
+    except DeltaError as error:
+        can_offer = isinstance(error, NoKey) and agent in HOSTS and not reviewer
+        if can_offer and is_interactive() and _offer_host(agent):
+            _set_up_reviewer(agent, root, "host")
+        else:
+            _print_more(f"Warning: {error}")
+        return
+    _print_more(f"Reviewer: {model}", _HOST_TERMS if is_host_chosen(agent) else "")
+
+
+def _offer_host(agent: str) -> bool:
+    """Asks who should review. True means the agent's own model."""
+    _print_more(
+        "Delta needs a model to review with, and has found no key for one.",
+        "1. I will give Delta a key of its own.",
+        f"2. Let {hook_files.get_title(agent)}'s own model review. {_HOST_TERMS}",
+    )
+    with suppress(EOFError):
+        return input(" " * _LABEL_WIDTH + "Choose 1 or 2 [1]: ").strip() == "2"
+    return False
 
 
 def _find_agents(root: Path, user: bool) -> list[str]:
@@ -69,7 +139,7 @@ def _find_agents(root: Path, user: bool) -> list[str]:
 def _remove(agent: str | None, root: Path, user: bool) -> int:
     removed = []
 
-    def remove(name: str) -> None:
+    def remove(name: str, user: bool = user) -> None:
         try:
             hook_file = hook_files.open_hook_file(name, root, user=user)
         except NoHookFolder:
@@ -78,8 +148,13 @@ def _remove(agent: str | None, root: Path, user: bool) -> int:
             hook_file.remove()
             removed.append(name)
             _print_row(name, f"Removed from {hook_files.shorten_path(hook_file.path, root)}")
+        if user and name in HOSTS:
+            choose_reviewer(name, host=False)
 
     code = _do_each([agent] if agent else list(hook_files.NAMES), remove)
+    # Git's hook came with the first agent's hooks, so it goes with the last one's.
+    if set(removed) - {"git"} and not any(read_status(name, root).hook_files for name in AGENTS):
+        code = _do_each(["git"], lambda name: remove(name, user=False)) or code
     if not (removed or code):
         where = "your own settings" if user else "this project. --user looks in your own settings"
         print(f"There are no hooks to remove in {where}.")
@@ -109,6 +184,10 @@ def _do_each(names: list[str], act: Callable[[str], None]) -> int:
 
 
 def _print_row(name: str, *lines: str) -> None:
+    _print_more(*lines, label=hook_files.get_title(name))
+
+
+def _print_more(*lines: str, label: str = "") -> None:
+    """Prints lines in the column beside the agents' names."""
     words = escape_controls("\n".join(filter(None, lines)))
-    label = hook_files.get_title(name).ljust(_LABEL_WIDTH)
-    print(label + words.replace("\n", "\n" + " " * _LABEL_WIDTH), flush=True)
+    print(label.ljust(_LABEL_WIDTH) + words.replace("\n", "\n" + " " * _LABEL_WIDTH), flush=True)

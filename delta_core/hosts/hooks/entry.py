@@ -1,42 +1,66 @@
 """Answers one call of a hook. Only events that need the pipeline load it."""
 
+import hashlib
 import json
 import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from delta_core.base.inner_agent import INNER_AGENT_VARIABLE
 from delta_core.base.secrets import mask_cloud_secrets, redact
 from delta_core.base.storage import HOOKED_SUFFIX
 from delta_core.errors import DeltaError, UsageError
 from delta_core.hosts.hooks import MAX_PAYLOAD_BYTES, command_filter, spool
-from delta_core.hosts.hooks.dialect import TIMEOUTS, Answer, Dialect, HookEvent, Moment, Payload
+from delta_core.hosts.hooks.dialect import (
+    TIMEOUTS,
+    Answer,
+    Dialect,
+    HookEvent,
+    Moment,
+    Payload,
+    get_text,
+)
 from delta_core.hosts.hooks.dialects import identify_caller, load_dialect
 from delta_core.hosts.hooks.fired import note_fired
 from delta_core.hosts.hooks.session import OutOfTime, Session, find_session
 
+if TYPE_CHECKING:
+    from delta_core.hosts.hooks.claude_mod import ModModel
+
 HOOK_TIMEOUT_VARIABLE = "DELTA_HOOK_TIMEOUT"
 """The seconds that the agent allows a hook, if that is less than Delta installs it with."""
+_ANSWERED_VARIABLE = "DELTA_MOD_ANSWERED"
+"""Claude Code's mod lists here the events that Delta has answered through it already."""
 _SHARE_OF_TIMEOUT = 0.9
 
 
-def respond(agent: str, data: bytes, say: Callable[[str], None], began: float) -> None:
+def respond(
+    agent: str,
+    data: bytes,
+    say: Callable[[str], None],
+    began: float,
+    relay: Callable[[str], None] | None = None,
+) -> None:
     """Handles the event in `data`, and calls `say` with what to print, if anything. Never raises.
 
     `began` is the Unix time at which the hook started. If the work outlasts the agent's timeout,
-    this says so and ends the process.
+    this says so and ends the process. Requests for Claude Code's mod go to `relay`, or to `say`.
     """
     if os.environ.get(INNER_AGENT_VARIABLE):
         return
     # Most hooks store what the agent ran without reading the settings, which name the provider.
     mask_cloud_secrets()
     dialect = load_dialect(agent)
-    event = session = None
+    event = session = mod = None
 
     def send(answer: Answer) -> None:
-        if any(answer):
-            say(_format(dialect, event.moment if event else "stop", answer))
+        text = _format(dialect, event.moment if event else "stop", answer) if any(answer) else ""
+        if event and mod:
+            text += json.dumps({"handled": _name_event(event)}) + "\n"
+        if text:
+            say(text)
 
     try:
         payload = _parse(data)
@@ -44,25 +68,22 @@ def respond(agent: str, data: bytes, say: Callable[[str], None], began: float) -
         if not (event := dialect.read(payload)):
             return
         event = event._replace(cwd=os.path.abspath(event.cwd))
+        if _name_event(event) in os.environ.get(_ANSWERED_VARIABLE, "").split():
+            return
         session = find_session(dialect.name, event)
-        for name in {agent, dialect.name}:
-            note_fired(session.root, name, event.moment)
+        secret = get_text(payload, "delta_mod_secret")
+        if secret and not (mod := _accept_mod(session, secret, relay or say)):
+            return
+        _note_firing(session, {agent, dialect.name}, event, by_mod=bool(mod))
         deadline = began + _read_timeout(event.moment) * _SHARE_OF_TIMEOUT
-        if event.moment in ("before", "after") and _record_plain_call(session, event):
-            return
-        # This comes first, because an agent that is exiting gives the hook very little time.
-        if event.moment == "end" and not _end_session(session, deadline):
-            return
-        from delta_core.hosts.hooks.handling import handle
+        answer = Answer()
+        if not _handle_without_journal(session, event, deadline):
+            from delta_core.hosts.hooks.handling import handle
 
-        answer = handle(
-            dialect,
-            session,
-            event,
-            began,
-            deadline,
-            lambda error: send(_fail(event, session, error)),
-        )
+            def give_up(error: DeltaError) -> None:
+                send(_fail(event, session, error))
+
+            answer = handle(dialect, session, event, began, deadline, give_up, mod)
     except (Exception, KeyboardInterrupt) as error:
         answer = _fail(event, session, error)
     send(answer)
@@ -83,6 +104,40 @@ def _read_timeout(moment: Moment) -> float:
         if 0 < (seconds := float(os.environ.get(HOOK_TIMEOUT_VARIABLE, ""))) < TIMEOUTS[moment]:
             return seconds
     return TIMEOUTS[moment]
+
+
+def _name_event(event: HookEvent) -> str:
+    """A word that is the same for an event whether the mod or a command hook reports it."""
+    identity = (event.session_id, event.moment, event.call.id, event.cwd)
+    return hashlib.sha256(ascii(identity).encode()).hexdigest()[:16]
+
+
+def _note_firing(session: Session, agents: set[str], event: HookEvent, *, by_mod: bool) -> None:
+    for agent in agents:
+        note_fired(session.root, agent, event.moment)
+        if by_mod:
+            note_fired(session.root, agent, "mod")
+
+
+def _accept_mod(session: Session, secret: str, relay: Callable[[str], None]) -> "ModModel | None":
+    """The model for an event that Claude Code's mod sent. None leaves it to the command hooks.
+
+    The mod runs in all the user's projects, and only those with Delta's hooks are its business.
+    """
+    if not session.conversation_id:
+        return None
+    from delta_core.hosts.hooks.claude_mod import ModModel
+    from delta_core.hosts.hooks.host_reviewer import is_host_chosen
+
+    return ModModel(secret, session.folder / "replies", relay) if is_host_chosen("claude") else None
+
+
+def _handle_without_journal(session: Session, event: HookEvent, deadline: float) -> bool:
+    """Does what needs no journal. False means that there is more to do."""
+    if event.moment in ("before", "after"):
+        return _record_plain_call(session, event)
+    # This comes first, because an agent that is exiting gives the hook very little time.
+    return event.moment == "end" and not _end_session(session, deadline)
 
 
 def _record_plain_call(session: Session, event: HookEvent) -> bool:

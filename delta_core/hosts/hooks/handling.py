@@ -5,12 +5,15 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from delta_core.base.text import truncate_middle
-from delta_core.errors import DeltaError
+from delta_core.errors import DeltaError, UsageError
 from delta_core.hosts.hooks import spool, turn
+from delta_core.hosts.hooks.claude_mod import ModModel, current_mod
 from delta_core.hosts.hooks.commands import judge_command
 from delta_core.hosts.hooks.dialect import MAX_TEXT, Answer, Dialect, HookEvent
+from delta_core.hosts.hooks.host_reviewer import choose_options
 from delta_core.hosts.hooks.open_session import OpenSession, open_session
 from delta_core.hosts.hooks.prompting import handle_prompt, handle_start
 from delta_core.hosts.hooks.session import OutOfTime, Session, remove_orphans
@@ -28,11 +31,13 @@ def handle(
     began: float,
     deadline: float,
     give_up: Callable[[DeltaError], None],
+    mod: ModModel | None,
 ) -> Answer:
     """Returns the answer to an event whose hook `began` at that Unix time.
 
     If work that can't be cancelled lasts until `deadline`, calls `give_up` and ends the process,
-    because an agent that times a hook out goes on as if all were well.
+    because an agent that times a hook out goes on as if all were well. `mod` is the model that
+    came with the event, if Claude Code's mod sent it.
     """
     late = OutOfTime("Delta ran out of the time that the agent allows a hook.")
 
@@ -41,6 +46,7 @@ def handle(
         os._exit(0)
 
     async def work() -> Answer:
+        current_mod.set(mod)
         async with asyncio.timeout(began + (deadline - began) * _WORK_SHARE - time.time()):
             return await _answer(dialect, session, event, began + (deadline - began) * _MODEL_SHARE)
 
@@ -65,6 +71,9 @@ async def _answer(dialect: Dialect, session: Session, event: HookEvent, deadline
         if event.moment == "end":
             await handle_end(opened, event)
             return Answer()
+        # Whatever uses broken settings reports them.
+        with suppress(UsageError):
+            opened.options = choose_options(dialect.name, session.root)
         opened.note_alive()
         session.link_to_project()
         if event.moment == "start":

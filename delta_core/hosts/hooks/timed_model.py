@@ -5,7 +5,9 @@ import time
 
 from delta_core.conversation.journal.event_log import EventLog
 from delta_core.errors import DeltaError
-from delta_core.model.base import ModelError, ModelRequest, Reply
+from delta_core.hosts.hooks.claude_mod import MOD_IS_OFF, MOD_MODEL, current_mod
+from delta_core.model.access import NoAccess
+from delta_core.model.base import Model, ModelError, ModelRequest, Reply
 from delta_core.model.router import Router
 
 
@@ -22,14 +24,24 @@ class TimedModel:
     async def complete(self, request: ModelRequest) -> Reply:
         try:
             async with asyncio.timeout(self._deadline - time.time()):
-                return await self._router.complete(request)
+                return await self._choose_model(request).complete(request)
         except TimeoutError:
             raise ModelError("The model had not answered when the hook's time ran out.") from None
         except ModelError:
             raise
         except DeltaError as error:
             # The other remedies are flags, which a hook does not take.
-            raise ModelError(error.cause, error.remedy.partition("\n")[0]) from error
+            remedy = error.remedy.partition("\n")[0]
+            if isinstance(error, NoAccess):
+                remedy += " `delta hooks status` shows the other ways to get a reviewer."
+            raise ModelError(error.cause, remedy) from error
 
     async def close(self) -> None:
         await self._router.close()
+
+    def _choose_model(self, request: ModelRequest) -> Model:
+        if request.model != MOD_MODEL:
+            return self._router
+        if mod := current_mod.get():
+            return mod
+        raise ModelError(*MOD_IS_OFF)

@@ -16,6 +16,7 @@ from delta_core.hosts.hooks.fired import note_fired
 from delta_core.hosts.hooks.installing.agents import make_command
 from delta_core.hosts.hooks.installing.json_text import JsonText
 from delta_tui.cli.main import main
+from tests.hosts.hooks.scripts import write_script
 
 CLAUDE, GEMINI = ".claude/settings.json", ".gemini/settings.json"
 FILES = {
@@ -50,22 +51,14 @@ def hooks(repo, capsys):
     return hooks
 
 
-def forget_installing():
-    """As in a fresh clone, Delta has no record of the files."""
-    shutil.rmtree(Path(os.environ["DELTA_HOME"], "hook-files"))
-
-
-@pytest.mark.parametrize("remembered", [True, False])
 @pytest.mark.parametrize("agent", DIALECTS)
-def test_a_new_file_is_made_once_and_leaves_no_trace(repo, hooks, agent, remembered):
+def test_a_new_file_is_made_once_and_leaves_no_trace(repo, hooks, agent):
     assert f"Installed in {FILES[agent]}" in hooks("install", agent)
     text = repo.read(FILES[agent])
     assert all(f'"{hook.event}"' in text for hook in load_dialect(agent).hooks)
     assert str(repo.path) not in text and sys.prefix not in text
     assert "Already installed" in hooks("install", agent)
     assert repo.read(FILES[agent]) == text
-    if not remembered:
-        forget_installing()
     assert f"Removed from {FILES[agent]}" in hooks("remove")
     assert not (repo.path / FILES[agent]).parent.exists()
     assert repo.git("status", "--porcelain") == ""
@@ -93,12 +86,11 @@ def test_each_agent_gets_its_own_shape_and_unit_of_time(repo, hooks):
     ]
 
 
-@pytest.mark.parametrize("remembered", [True, False])
 @pytest.mark.parametrize(
     ("indent", "line_end", "encoding"),
     [(2, "\n", "utf-8"), ("\t", "\r\n", "utf-8-sig"), (4, "\r\n", "utf-16"), (None, "", "utf-8")],
 )
-def test_merging_disturbs_nothing(repo, hooks, indent, line_end, encoding, remembered):
+def test_merging_disturbs_nothing(repo, hooks, indent, line_end, encoding):
     def save(settings):
         text = json.dumps(settings, indent=indent, ensure_ascii=False) + "\n"
         return text.replace("1.5", "1.50").replace("\n", line_end).encode(encoding)
@@ -110,19 +102,23 @@ def test_merging_disturbs_nothing(repo, hooks, indent, line_end, encoding, remem
     assert file.read_bytes() == save(merged)
     assert (list(merged), merged["hooks"]["Stop"][0]) == (list(THEIRS), THEIR_GROUP)
     assert len(merged["hooks"]["Stop"]) == 2
-    if not remembered:
-        forget_installing()
     hooks("remove")
     assert (file.read_bytes(), file.stat().st_mode & 0o777) == (save(THEIRS), 0o640)
 
 
-@pytest.mark.parametrize("text", ["", "{ }", '{"hooks": {"Stop": [\n]}}', '{"hooks":1,"hooks":{}}'])
-def test_what_was_empty_comes_back_as_it_was(repo, hooks, text):
+@pytest.mark.parametrize("text", ["", "{ }", '{"hooks": {"Stop": [\n]}}'])
+def test_a_file_with_nothing_but_the_hooks_goes_with_them(repo, hooks, text):
     repo.write(CLAUDE, text)
     hooks("install")
     assert len(json.loads(repo.read(CLAUDE))["hooks"]["Stop"]) == 1
     hooks("remove")
-    assert repo.read(CLAUDE) == text
+    assert not repo.has(CLAUDE)
+
+
+def test_of_two_keys_with_one_name_the_last_is_edited(repo, hooks):
+    repo.write(CLAUDE, '{"hooks":1,"hooks":{}}')
+    hooks("install")
+    assert len(json.loads(repo.read(CLAUDE))["hooks"]["Stop"]) == 1
 
 
 def test_comments_stay_where_they_were(repo, hooks):
@@ -133,7 +129,6 @@ def test_comments_stay_where_they_were(repo, hooks):
     file = repo.write(GEMINI, text)
     hooks("install")
     assert '    ], // why\n    "BeforeAgent": [\n' in repo.read(GEMINI)
-    forget_installing()
     hooks("remove")
     assert file.read_bytes() == text.encode()
 
@@ -177,6 +172,8 @@ def test_a_link_stays_a_link(repo, hooks):
     [
         ('{\n"a": 1 "b"}', "line 2, column 8"),
         ("{} // no", "cannot hold comments"),
+        ('{"NaN": "NaN",\n "a": NaN}', "line 2, column 7 (NaN is no JSON value)"),
+        ('{"a": [-Infinity]}', "-Infinity is no JSON value"),
         ("[]", "not a JSON object"),
         ('{"hooks": []}', '"hooks" is not an object'),
         ('{"hooks": {"Stop": {}}}', '"Stop" under "hooks" is not a list'),
@@ -222,19 +219,40 @@ def test_the_users_own_settings(repo, hooks, monkeypatch, tmp_path):
     assert all(map(Path.exists, files)) and repo.git("status", "--porcelain") == ""
     assert f"Installed in {files[0]}" in hooks("status")
     hooks("remove", "--user")
-    assert not any(map(Path.exists, files)) and files[0].parent.is_dir()
+    assert not any(map(Path.exists, files))
 
 
-def test_status_and_doctor_say_when_each_hook_last_fired(repo, hooks, capsys):
+@pytest.mark.parametrize("flags", [[], ["--user"]])
+def test_gits_hook_comes_with_the_first_agent_and_goes_with_the_last(repo, hooks, flags):
+    hooks("install", "claude", *flags), hooks("install", "codex", *flags)
+    hooks("remove", "claude", *flags)
+    assert "hook git" in repo.read(".git/hooks/pre-push")
+    hooks("remove", "git")
+    assert "a push inside a script is not held" in hooks("status", "codex")
+    hooks("install", "codex", *flags), hooks("remove", "codex", *flags)
+    assert not repo.has(".git/hooks/pre-push")
+
+
+@pytest.mark.parametrize("cause", ["not a git repository", "switches git's hooks off"])
+def test_the_agents_hooks_are_installed_where_gits_cannot_be(repo, hooks, cause):
+    repo.git("config", "core.hooksPath", "/dev/null")
+    if cause == "not a git repository":
+        shutil.rmtree(repo.path / ".git")
+    shown = hooks("install", "claude")
+    assert repo.has(CLAUDE) and "is not held" in shown and cause in shown
+
+
+def test_status_and_doctor_say_when_each_hook_last_fired(repo, hooks, capsys, programs):
     def examine():
         main(["doctor", "-w", str(repo.path), "--format", "json"])
         checks = json.loads(capsys.readouterr().out)["checks"]
         return [(c["state"], c["detail"]) for c in checks if c["topic"] == "hooks"]
 
     assert hooks("status", "codex") == "Codex        Not installed\n"
-    assert "delta-agent is not on PATH" in hooks("install", "codex")
+    write_script(programs / "codex", "")
+    assert "delta-agent is not on PATH" in hooks("install", "codex", "--reviewer", "host")
     assert "never fired here. Start `codex`" in hooks("status")
-    assert [state for state, _ in examine()] == ["warning", "warning"]
+    assert [state for state, _ in examine()] == ["warning", "warning", "warning"]
     note_fired(repo.path, "codex", "stop")
     os.utime(next(Path(os.environ["DELTA_HOME"]).rglob("codex.stop")), (0, 1_750_000_000))
     times = "Last fired: never (prompt, before, after, end); 2025-06-1"

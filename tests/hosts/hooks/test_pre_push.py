@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -68,11 +67,8 @@ def list_files(folder):
     }
 
 
-@pytest.mark.parametrize("remembered", [True, False])
 @pytest.mark.parametrize("kind", ["shell", "python", "link", "switched off"])
-def test_the_hook_that_was_there_still_runs_and_comes_back(
-    repo, origin, hooks, verdict, kind, remembered
-):
+def test_the_hook_that_was_there_still_runs_and_comes_back(repo, origin, hooks, verdict, kind):
     folder = repo.path / ".git/hooks"
     write_script(folder / "library", RECORD)
     uses_library = '. "$(dirname "$0")/library"'
@@ -88,8 +84,6 @@ def test_the_hook_that_was_there_still_runs_and_comes_back(
     hooks("install")
     assert "Already installed" in hooks("install")
     check_both_run(repo, verdict, "" if kind == "switched off" else RECORDED)
-    if not remembered:
-        shutil.rmtree(Path(os.environ["DELTA_HOME"], "hook-files"))
     hooks("remove")
     assert list_files(folder) == before
     assert list(folder.parent.glob("hooks.*")) == []

@@ -76,6 +76,8 @@ class AgentFiles:
     versioned: bool = False
     """The file must say `"version": 1`."""
     allows_comments: bool = False
+    withheld: tuple[str, ...] = ()
+    """The variables that the agent does not pass on to hooks."""
 
     def locate(self, root: Path | None) -> Path:
         """The file for the project at `root`. None means the user's, for all projects."""
@@ -150,6 +152,7 @@ AGENTS = {
         make_entry=_make_copilot_entry,
         next_step="Restart `copilot`, and trust the folder. With -p in a folder that is not "
         "trusted, set GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS=true.",
+        withheld=("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL"),
         versioned=True,
     ),
     "opencode": AgentFiles(

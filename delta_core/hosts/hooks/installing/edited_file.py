@@ -1,14 +1,12 @@
-"""A file of someone else's that Delta edits, and can put back exactly as it was."""
+"""A file of someone else's that Delta edits in place, keeping its encoding, mode and links."""
 
-import base64
-import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from delta_core.base.editable_text import EditableText
-from delta_core.base.storage import read_start, read_state, state_dir, write_atomically, write_state
+from delta_core.base.storage import read_start, write_atomically
 from delta_core.errors import UsageError
 
 MAX_BYTES = 2**20
@@ -20,7 +18,6 @@ class EditedFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._target = Path(os.path.realpath(path))
-        self._record = state_dir() / "hook-files" / f"{_digest(os.fsencode(self._target))}.json"
         self.exists = os.path.lexists(self._target)
         data = read_start(self._target, MAX_BYTES + 1) if self.exists else b""
         if len(data) > MAX_BYTES:
@@ -34,60 +31,24 @@ class EditedFile:
         """The error that says why this file is left alone."""
         return UsageError(f"{self.path} was left as it is: {reason}.", remedy)
 
-    def install(self, text: str, *, had_hooks: bool) -> bool:
-        """Saves `text`, and remembers what the file held. False means that nothing changed.
-
-        `had_hooks` says that the file held some of Delta's already, so that it is no original.
-        """
+    def save(self, text: str) -> bool:
+        """Replaces the file's text. False means that it held this text already."""
         if text == self.content.raw:
             return False
-        data, record = self.content.encode(text), self._read_record()
-        if not had_hooks:
-            original = base64.b64encode(self.content.data).decode() if self.exists else None
-            folder = next(folder for folder in self._target.parents if folder.exists())
-            record = {"original": original, "folder": str(folder)}
-        with report_edit_errors(self.path):
-            self._target.parent.mkdir(parents=True, exist_ok=True)
-        if record:
-            write_state(self._record, {**record, "installed": _digest(data)})
-        self._write(data)
-        return True
-
-    def uninstall(self, text: str | None) -> None:
-        """Puts back the original if nobody has edited the file since. Otherwise saves `text`.
-
-        None means that the file holds nothing but Delta's hooks, and so can go.
-        """
-        record = self._read_record()
-        if record.get("original") is not None:
-            self._write(base64.b64decode(str(record["original"])))
-        elif text is not None and not record:
-            self._write(self.content.encode(text))
-        else:
-            with report_edit_errors(self.path):
-                self._target.unlink()
-            # With no record, the file's own folder goes too, unless a link leads to it.
-            kept = self._target.parents[1] if self._target == self.path else self._target.parent
-            self._remove_empty_folders(Path(str(record.get("folder", kept))))
-        self._record.unlink(missing_ok=True)
-
-    def _read_record(self) -> dict[str, object]:
-        """What was stored on installing, or nothing if the file has changed since."""
-        record = read_state(self._record)
-        return record if record.get("installed") == _digest(self.content.data) else {}
-
-    def _write(self, data: bytes) -> None:
         if self.exists and not os.access(self._target, os.W_OK):
             raise self.make_refusal("it is read-only", "Make it writable, and run this again.")
         with report_edit_errors(self.path):
-            write_atomically(self._target, data, private=False)
+            self._target.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(self._target, self.content.encode(text), private=False)
+        return True
 
-    def _remove_empty_folders(self, kept: Path) -> None:
-        with suppress(OSError):
-            for folder in self._target.parents:
-                if kept.is_relative_to(folder):
-                    return
-                folder.rmdir()
+    def delete(self) -> None:
+        """Deletes the file, and its folder if that is then empty and no link leads to it."""
+        with report_edit_errors(self.path):
+            self._target.unlink()
+        if self._target == self.path:
+            with suppress(OSError):
+                self._target.parent.rmdir()
 
 
 @contextmanager
@@ -100,7 +61,3 @@ def report_edit_errors(path: Path) -> Iterator[None]:
             f"Cannot change {path}: {error.strerror or error}.",
             "Check that its folder can be written to, and run this again.",
         ) from error
-
-
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()

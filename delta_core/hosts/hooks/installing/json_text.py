@@ -25,7 +25,14 @@ class JsonText:
 
     def parse(self) -> Any:
         """The document's value. Raises JSONDecodeError if the text is not valid."""
-        return json.loads(self._blank_comments() if self._allow_comments else self.text)
+        text = self._blank_comments() if self._allow_comments else self.text
+
+        # Python takes NaN and Infinity, but they are not JSON, and no agent could read them.
+        def refuse(constant: str) -> None:
+            bare = _STRING_OR_COMMENT.sub(lambda found: " " * len(found[0]), text)
+            raise json.JSONDecodeError(f"{constant} is no JSON value", text, bare.index(constant))
+
+        return json.loads(text, parse_constant=refuse)
 
     @property
     def has_comments(self) -> bool:

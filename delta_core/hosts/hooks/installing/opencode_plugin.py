@@ -31,10 +31,10 @@ class OpencodePlugin:
                 "Delta did not write it", "Rename it, and run this again."
             )
         source = _make_source().replace("\n", self._file.content.line_end)
-        return self._file.install(source, had_hooks=self.is_installed())
+        return self._file.save(source)
 
     def remove(self) -> None:
-        self._file.uninstall(None)
+        self._file.delete()
 
 
 def _make_source() -> str:

@@ -95,8 +95,7 @@ class PrePushHook:
         if not file.exists:
             text = _PART.sub("", _WRAPPER) if os.path.lexists(self._moved) else _SHEBANG
         start = shebang.end() if (shebang := _SHELL_SHEBANG.match(text)) else 0
-        had_hooks = bool(_PART.search(file.content.raw))
-        changed = file.install(text[:start] + _CALL + text[start:], had_hooks=had_hooks)
+        changed = file.save(text[:start] + _CALL + text[start:])
         if not (self._is_husky or os.access(self.path, os.X_OK)):
             with report_edit_errors(self.path):
                 self.path.chmod(self.path.stat().st_mode | 0o111)
@@ -105,13 +104,10 @@ class PrePushHook:
 
     def remove(self) -> None:
         if self._has_lefthook_job():
-            file = EditedFile(self._lefthook_file)
-            file.uninstall(_PART.sub("", file.content.raw) or None)
+            _remove_part(self._lefthook_file)
         if _BEGIN[:-1] not in _read_head(self.path):
             return
-        file = EditedFile(self.path)
-        rest = _PART.sub("", file.content.raw)
-        file.uninstall(None if rest in ("", _SHEBANG, _PART.sub("", _WRAPPER)) else rest)
+        _remove_part(self.path)
         if os.path.lexists(self._moved) and not os.path.lexists(self.path):
             with report_edit_errors(self.path):
                 self._moved.rename(self.path)
@@ -136,7 +132,17 @@ class PrePushHook:
         ]
         if not self._is_lefthook or local:
             return False
-        return EditedFile(self._lefthook_file).install(_LEFTHOOK_JOB, had_hooks=False)
+        return EditedFile(self._lefthook_file).save(_LEFTHOOK_JOB)
+
+
+def _remove_part(path: Path) -> None:
+    """Takes Delta's part out of a file, or deletes the file if Delta wrote all of it."""
+    file = EditedFile(path)
+    rest = _PART.sub("", file.content.raw)
+    if rest in ("", _SHEBANG, _PART.sub("", _WRAPPER)):
+        file.delete()
+    else:
+        file.save(rest)
 
 
 def _locate_folder(root: Path, user: bool) -> Path:

@@ -42,7 +42,7 @@ class SettingsFile:
 
     def install(self) -> bool:
         """Adds what is missing, and replaces what is outdated. False means nothing to do."""
-        had_hooks, settings = self.is_installed(), self._json.parse()
+        settings = self._json.parse()
         if AGENTS[self._agent].versioned and "version" not in settings:
             self._json.append([], 1, "version")
         if "hooks" not in settings:
@@ -51,14 +51,17 @@ class SettingsFile:
             if not self._has_current_entry(event):
                 self._remove_handlers(event)
                 self._add_entry(event)
-        return self._file.install(self._json.text, had_hooks=had_hooks)
+        return self._file.save(self._json.text)
 
     def remove(self) -> None:
         for event in self._read_events():
             self._remove_handlers(event)
         self._json.remove_if_empty(["hooks"])
         is_bare = self._json.parse() in ({}, {"version": 1}) and not self._json.has_comments
-        self._file.uninstall(None if is_bare and not self.path.is_symlink() else self._json.text)
+        if is_bare and not self.path.is_symlink():
+            self._file.delete()
+        else:
+            self._file.save(self._json.text)
 
     def _check_shape(self) -> None:
         try:

@@ -12,6 +12,7 @@ from delta_core.hosts.hooks.fired import read_last_fired
 from delta_core.hosts.hooks.installing.agents import PROGRAM
 from delta_core.hosts.hooks.installing.hook_files import HookFile, open_hook_file, shorten_path
 from delta_core.hosts.hooks.installing.pre_push import NoHookFolder
+from delta_core.hosts.hooks.installing.reviewer import find_reviewer
 
 
 @dataclass
@@ -24,13 +25,19 @@ class Status:
     hook_files: list[HookFile] = field(default_factory=list)
     """The files that hold hooks. With none, a plugin or another file may still fire them."""
     faults: list[DeltaError] = field(default_factory=list)
+    reviewer: str = ""
+    """The model that reviews at a stop. It is empty for git, or if a fault says why not."""
 
     @property
     def has_fired(self) -> bool:
         return any(self.last_fired.values())
 
     def describe(self, root: Path) -> str:
-        """Where the hooks are, and when each last fired."""
+        """Where the hooks are, when each last fired, and who reviews."""
+        hooks = self._describe_hooks(root)
+        return f"{hooks}\nReviewer: {self.reviewer}" if self.reviewer else hooks
+
+    def _describe_hooks(self, root: Path) -> str:
         files = " and ".join(shorten_path(hook_file.path, root) for hook_file in self.hook_files)
         if not self.has_fired:
             return f"Installed in {files}" if files else "Not installed"
@@ -68,7 +75,19 @@ def read_status(name: str, root: Path, *, user_only: bool = False) -> Status:
             continue
         except DeltaError as error:
             status.faults.append(error)
+    if name != "git" and (status.hook_files or status.has_fired):
+        try:
+            status.reviewer = find_reviewer(name, root)
+        except DeltaError as error:
+            status.faults.append(error)
+        if status.hook_files and _lacks_push_hook(root):
+            cause = "Git's pre-push hook is missing, so a push inside a script is not held."
+            status.faults.append(DeltaError(cause, "Run `delta hooks install git`."))
     return status
+
+
+def _lacks_push_hook(root: Path) -> bool:
+    return (root / ".git").exists() and not read_status("git", root).hook_files
 
 
 def find_path_fault() -> DeltaError | None:

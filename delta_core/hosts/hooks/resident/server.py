@@ -87,13 +87,16 @@ def _serve_caller(connection: socket.socket) -> NoReturn:
     def say(answer: str) -> None:
         connection.sendall(marshal.dumps((answer, True)))
 
+    def relay(line: str) -> None:
+        connection.sendall(marshal.dumps((line, False)))
+
     try:
         if _is_confined_alike(connection):
             connection.sendall(READY)
             caller, agent, data, began = marshal.load(connection.makefile("rb"))
             _become(caller)
             threading.Thread(target=_exit_with_caller, args=(connection,), daemon=True).start()
-            respond(agent, data, say, began)
+            respond(agent, data, say, began, relay)
             # The caller reads only the first answer, so this one counts if there was none.
             say("")
     finally:

@@ -1,0 +1,109 @@
+"""The real Claude Code and Copilot CLI, with scripted models. See docs/installing-hooks.md."""
+
+from dataclasses import replace
+
+import pytest
+
+from delta_core.conversation.journal import history
+from delta_tui.cli.main import main
+from tests.hosts.hooks.agent import BAD, GOOD, judge_by_content
+from tests.hosts.hooks.scripts import put_delta_on_path
+from tests.support.isolated_agents import AgentAndReviewerApi, ClaudeCode, CopilotCli
+from tests.support.replies import Failure, say, verdicts
+
+pytestmark = pytest.mark.outside
+
+PROMPT = "Add a total, and push it"
+COMMIT = "git add total.py && git commit -qm 'Add a total'"
+
+
+@pytest.fixture
+def api(serve):
+    return serve(AgentAndReviewerApi(judge_by_content))
+
+
+@pytest.fixture
+def set_up(repo, origin, api, tmp_path, monkeypatch):
+    """Returns an agent of the given class, in a project whose hooks are installed and pushed."""
+    put_delta_on_path(tmp_path / "bin", monkeypatch)
+
+    def set_up(kind, reviewer):
+        agent = kind(repo, api, tmp_path / "bin")
+        flags = ["--reviewer", reviewer, "-w", str(repo.path)]
+        assert main(["hooks", "install", agent.name, *flags]) == 0
+        if reviewer == "key":
+            agent.give_delta_a_key()
+        repo.write("ship", "git push origin main\n")
+        repo.commit("Install the hooks")
+        repo.git("push", "-q", "--no-verify")
+        return agent
+
+    return set_up
+
+
+def read_last_subject(origin):
+    return origin.git("log", "-1", "--format=%s", "main")
+
+
+@pytest.mark.parametrize("reviewer", ["key", "host"])
+@pytest.mark.parametrize("kind", [ClaudeCode, CopilotCli])
+def test_work_is_held_rejected_fixed_approved_and_pushed(set_up, repo, origin, api, kind, reviewer):
+    agent, pushed_before_fix = set_up(kind, reviewer), []
+
+    def fix(seen):
+        pushed_before_fix.append(read_last_subject(origin))
+        return agent.edit("total.py", 'print("forbidden")', "return 0")
+
+    printed = agent.ask(
+        PROMPT,
+        agent.create("total.py", BAD),
+        agent.run(COMMIT),
+        agent.run("git push origin main"),
+        agent.run("sh ship"),
+        say("Wrote it."),
+        fix,
+        agent.run("git commit -qa --amend --no-edit"),
+        agent.run("git push origin main"),
+        say("Fixed it, and pushed it."),
+    )
+    heard = [request.text for request in api.agent_requests]
+    fixes = [text.count("Follow rule 1.1.") for text in heard]
+    assert fixes[2] == 0 < fixes[3] == fixes[4] < fixes[5]
+    assert "no passing review" in heard[4]
+    assert pushed_before_fix == ["Install the hooks"]
+    assert origin.git("show", "main:total.py") == GOOD.strip()
+    assert history.list_conversations(repo.path)[0].status == "approved"
+    assert "Approved" in printed and "unreviewed" not in printed
+    # Only Delta's own requests name their stage.
+    assert {seen.stage for seen in api.reviews} == {"work-review" if reviewer == "key" else ""}
+    assert not any(seen.body.get("tools") for seen in api.reviews)
+
+
+def spend_the_limit(agent):
+    agent.api.review = Failure(429, "The limit is spent", headers=(("x-should-retry", "false"),))
+
+
+def cut_the_reply_off(agent):
+    def answer(seen):
+        whole = verdicts()(seen)
+        return replace(whole, text=whole.text[:-2], stop_reason="max_tokens")
+
+    agent.api.review = answer
+
+
+def turn_the_mod_off(agent):
+    agent.repo.write(".git/info/exclude", "settings.local.json\n")
+    settings = '{"enabledPlugins": {"delta-reviewer@skills-dir": false}}'
+    agent.repo.write(".claude/settings.local.json", settings)
+
+
+@pytest.mark.parametrize("fault", [spend_the_limit, cut_the_reply_off, turn_the_mod_off])
+def test_a_review_that_claude_code_does_not_give_holds_the_push(set_up, repo, origin, fault):
+    agent = set_up(ClaudeCode, "host")
+    fault(agent)
+    work = [agent.create("total.py", GOOD), agent.run(COMMIT), agent.run("git push origin main")]
+    printed = agent.ask(PROMPT, *work, say("It is held."))
+    assert read_last_subject(origin) == "Install the hooks"
+    assert history.list_conversations(repo.path)[0].status == "unreviewed"
+    assert "unreviewed" in printed and "Approved" not in printed
+    assert ("mod did not run" in printed) == (fault is turn_the_mod_off)
