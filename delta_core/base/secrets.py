@@ -68,9 +68,33 @@ def redact(text: str, secrets: Mapping[str, str] | None = None) -> str:
     The model's credentials are always masked, and `secrets` adds values, by name, for an error
     message. Redact a text before you shorten it, because part of a secret is not recognised.
     """
-    named = [(name, value) for name in sorted(_masked_variables) for value in _list_values(name)]
-    named = [pair for pair in named if len(pair[1]) >= _SHORTEST_KEY_IN_ANY_TEXT]
-    named += [(name, value.strip()) for name, value in (secrets or {}).items()]
+    others = [(name, value.strip()) for name, value in (secrets or {}).items()]
+    return _replace_values(text, _list_credentials() + others)
+
+
+class LineRedactor:
+    """Does what `redact` does for each of many lines, without reading the environment for each."""
+
+    def __init__(self) -> None:
+        self._listed: tuple[frozenset[str], list[tuple[str, str]]] = (frozenset(), [])
+        """The variables that were masked when their values were last read, and those values."""
+
+    def redact(self, text: str) -> str:
+        if self._listed[0] != _masked_variables:
+            self._listed = frozenset(_masked_variables), _list_credentials()
+        return _replace_values(text, self._listed[1])
+
+
+def _list_credentials() -> list[tuple[str, str]]:
+    """Return each of the model's credentials, with the name of its variable."""
+    named = []
+    for name in sorted(_masked_variables):
+        values = _list_values(name)
+        named += [(name, value) for value in values if len(value) >= _SHORTEST_KEY_IN_ANY_TEXT]
+    return named
+
+
+def _replace_values(text: str, named: list[tuple[str, str]]) -> str:
     # The longest goes first, so that a secret that contains another is masked whole.
     for name, value in sorted(named, key=lambda pair: -len(pair[1])):
         if len(value) >= SHORTEST_SECRET:

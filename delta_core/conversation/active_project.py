@@ -114,7 +114,8 @@ class ActiveProject:
         if await self._may_hold_new_rules(pinned, tracked.base):
             extended = await extend_standards(pinned, self.options, self.workspace, tracked.base)
             old, new = pinned.rulebook, extended.rulebook
-            if (new.sources, new.documents) != (old.sources, old.documents):
+            unreadable_differ = {f.path for f in new.unreadable} != {f.path for f in old.unreadable}
+            if unreadable_differ or (new.sources, new.documents) != (old.sources, old.documents):
                 pinned = extended
                 self._log.record(StandardsPinned(standards=pinned))
                 self._use(

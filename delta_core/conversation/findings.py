@@ -36,7 +36,7 @@ def _find_past_failure(project: Project, path: Path, rule: Rule) -> FailedReview
         state.apply(entry)
         if isinstance(entry, Reviewed) and (snapshot := entry.report.snapshot):
             # Ids shift when the rules are edited, so the rule is known by its words.
-            for result in (r for r in entry.report.failures if r.text == rule.text):
+            for result in (r for r in entry.report.rules if r.failed and r.text == rule.text):
                 activity = AgentActivity(
                     request=describe_request(state), steps=[*state.change.steps]
                 )

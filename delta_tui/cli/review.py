@@ -121,12 +121,12 @@ def _print(report: Report, form: str) -> None:
 
 
 def _print_with_places(report: Report, locator: FindingLocator, form: str) -> None:
-    from delta_core.review.report import annotation_formats, sarif
+    from delta_core.review.report import annotation_formats
     from delta_core.review.report.annotations import annotate
     from delta_tui.cli.report import print_json, print_report
 
     if form == "sarif":
-        print_json(sarif.format_sarif(report, locator))
+        print_json(annotation_formats.format_sarif(report, locator))
         return
     # These formats hold only defects, so the job's log gets the status, flags and notes.
     print_report(report, sys.stderr)

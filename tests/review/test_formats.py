@@ -12,10 +12,10 @@ from delta_core.base.schema.report import Finding, Flag, RuleResult
 from delta_core.base.schema.rulebook import Rule, Rulebook, Section
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.sources import WorkingTree
+from delta_core.review.report.annotation_formats import format_sarif
 from delta_core.review.report.annotations import FindingLocator
 from delta_core.review.report.display import format_score
 from delta_core.review.report.formats import format_markdown
-from delta_core.review.report.sarif import format_sarif
 from delta_core.review.report.scoring import build_empty_report, build_report
 from delta_tui.cli.report import print_report
 

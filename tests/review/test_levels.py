@@ -199,3 +199,15 @@ async def test_an_agent_cannot_pass_under_rules_that_cannot_be_read(repo, api):
     agreeable(api).on("execute", write(), run("rm .coderabbit.yaml"), DONE)
     result = await send(repo)
     assert result.status == "unreviewed" and ".coderabbit.yaml" in result.summary
+
+
+async def test_a_pending_change_can_pass_once_the_user_removes_the_broken_file(repo, api):
+    broken = repo.write(".coderabbit.yaml", "reviews:\n\tx: 1\n")
+    agreeable(api).on("execute", write(), DONE, write("b.py"), DONE)
+    conversation = await Conversation.open(Options(work_dir=repo.path, permissions="auto"), User())
+    try:
+        assert (await conversation.send("Add a farewell")).status == "unreviewed"
+        broken.unlink()
+        assert (await conversation.send("And another")).status == "approved"
+    finally:
+        await conversation.close()

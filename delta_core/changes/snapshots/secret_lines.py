@@ -7,7 +7,7 @@ from pathlib import Path
 
 from delta_core.base import secret_shapes as shapes
 from delta_core.base.git import file_names
-from delta_core.base.secrets import SHORTEST_SECRET, is_secret_file, redact
+from delta_core.base.secrets import SHORTEST_SECRET, LineRedactor, is_secret_file
 from delta_core.changes.snapshots import disk
 from delta_core.changes.snapshots.content import as_text, is_code
 
@@ -32,6 +32,7 @@ class SecretLines:
 
     def __init__(self, root: Path) -> None:
         self._root = root
+        self._redactor = LineRedactor()
         self.known: dict[str, str] = {}
         """The file that each secret is from, by a digest, so that no value is ever stored.
 
@@ -85,7 +86,7 @@ class SecretLines:
 
         Mask a text before you shorten it, because part of a secret is not recognised.
         """
-        text = redact(text)
+        text = self._redactor.redact(text)
         found = [(span, f"[withheld: a value in {path}]") for span, path in self._find_known(text)]
         found += [(span, shapes.WITHHELD) for span in shapes.find_secrets(text)]
         return shapes.replace_spans(text, found) if found else text
