@@ -1,28 +1,31 @@
-"""What the adapters of every web API share: time limits, errors and the fallback for features."""
+"""What the adapters of every web API share: the connection, time limits, errors and fallbacks."""
 
 import asyncio
 import json
 import logging
+import os
 import ssl
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterable, AsyncIterator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 import anyio
 import httpx2
 from socksio import SOCKSError
 
-from delta_core.base.credentials import read_headers
+from delta_core.base.credentials import find_variable, read_headers, read_variable
 from delta_core.base.providers import Provider
 from delta_core.base.schema.tokens import Tokens
 from delta_core.base.secrets import redact
 from delta_core.base.text import replace_surrogates
+from delta_core.errors import UsageError
 from delta_core.events import Emit, Notice
 from delta_core.model import errors
 from delta_core.model.base import ModelRequest, Reply, RequestRejected
-from delta_core.model.connection import explain_setup_error
 from delta_core.model.errors import Transient
 from delta_core.model.feature_fallback import EndpointLimits, Features
 from delta_core.model.retry import read_seconds
@@ -31,6 +34,7 @@ T = TypeVar("T")
 Body = dict[str, Any]
 CONNECT_SECONDS = 10.0
 STALL_SECONDS = 120.0
+_PROXY_VARIABLES = ("all_proxy", "https_proxy", "http_proxy")
 _LONGEST_STALL_SECONDS = 600.0
 # A model that thinks unseen sends only pings. They keep a stream alive for this many stall times.
 _PINGING_STALLS = 5
@@ -201,3 +205,63 @@ def _mask_secrets(body: Body) -> Body:
     """Return the body with the model's credentials masked, and with no text that UTF-8 lacks."""
     masked: Body = json.loads(replace_surrogates(redact(json.dumps(body, ensure_ascii=False))))
     return masked
+
+
+@cache
+def load_certificates() -> ssl.SSLContext:
+    """Load the trusted certificates once. Reading them is most of the cost of a client."""
+    return httpx2.create_ssl_context()
+
+
+def read_base_url(provider: Provider) -> str | None:
+    """Return the address that the user set for a provider, or None if there is none."""
+    url = read_variable(provider.address_variable)
+    if not url:
+        return None
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise UsageError(
+            f"{provider.address_variable} is not a web address.",
+            "Write it like https://gateway.example.com.",
+        )
+    return url
+
+
+def read_key(provider: Provider, variable: str = "") -> str | None:
+    """Return the provider's key, or None if it is not set. A badly pasted one is an error."""
+    key = read_variable(variable or provider.key_variable)
+    if not (key.isascii() and key.isprintable()):
+        raise errors.BadCredentials(
+            provider, "it holds a line break or a character that no key has"
+        )
+    return key or None
+
+
+def require_variable(provider: Provider, *names: str) -> str:
+    """Return the value of the first of `names` that is set, which the provider can't do without."""
+    if name := find_variable(*names):
+        return read_variable(name)
+    raise UsageError(f"{provider.name} needs {names[0]}.", f"Set it, as in `{provider.setup}`.")
+
+
+def explain_setup_error(provider: Provider, error: Exception) -> UsageError:
+    """Name the variable that kept a client from being created, without showing its value."""
+    for name, value in os.environ.items():
+        if name.lower() in _PROXY_VARIABLES and value and not _is_proxy_address(value):
+            return UsageError(
+                f"{name} is not a proxy address that Delta can use.",
+                "Write it like http://host:8080 or socks5://host:1080, or unset it.",
+            )
+    suspects = (provider.address_variable, "NO_PROXY", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR")
+    return UsageError(
+        f"Cannot set up the connection to {provider.name} ({type(error).__name__}).",
+        f"Check {', '.join(filter(read_variable, suspects)) or 'its variables'}.",
+    )
+
+
+def _is_proxy_address(value: str) -> bool:
+    try:
+        httpx2.Proxy(value if "://" in value else f"http://{value}")
+    except (ValueError, httpx2.InvalidURL):
+        return False
+    return True

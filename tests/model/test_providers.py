@@ -229,6 +229,16 @@ async def test_a_missing_variable_is_named(server, model, hello, monkeypatch, un
         await model.complete(hello)
 
 
+async def test_bedrock_may_refuse_structured_output_and_explains_a_404(serve, model):
+    server = serve(BedrockApi())
+    server.refuse(field="format")
+    server.on("triage", data({"kind": "edits"}), error(404, "Model use case details are missing"))
+    triage = request("triage", model=name_default_model(PROVIDERS["bedrock"], "fast"))
+    assert await ask(model, triage, Triage) == Triage(kind="edits")
+    with pytest.raises(UnknownModel, match="use case details"):
+        await model.complete(triage)
+
+
 async def test_bedrock_takes_an_api_key(serve, model, monkeypatch):
     server = serve(BedrockApi())
     monkeypatch.setenv("AWS_BEARER_TOKEN_BEDROCK", KEY)

@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -12,15 +12,23 @@ import httpx2
 from anthropic.lib.streaming import AsyncMessageStream, ParsedMessageStreamEvent
 
 from delta_core.base.credentials import read_headers, read_variable, uses_anthropic_gateway
+from delta_core.base.schema.tokens import Tokens
 from delta_core.base.secrets import redact
 from delta_core.base.text import replace_surrogates
 from delta_core.model.anthropic import request_body
-from delta_core.model.anthropic.reply import build_reply
-from delta_core.model.base import ModelError, ModelRequest, Reply
-from delta_core.model.connection import load_certificates, read_base_url, read_key, require_variable
+from delta_core.model.base import Block, ModelError, ModelRequest, Reply
+from delta_core.model.blocks import build_tool_call, mend_text
 from delta_core.model.errors import BadCredentials, ErrorResponse, Transient, shorten
 from delta_core.model.feature_fallback import EndpointLimits, Features
-from delta_core.model.http_adapter import Body, HttpAdapter, find_network_fault
+from delta_core.model.http_adapter import (
+    Body,
+    HttpAdapter,
+    find_network_fault,
+    load_certificates,
+    read_base_url,
+    read_key,
+    require_variable,
+)
 
 Client = anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrock | anthropic.AsyncAnthropicVertex
 _OFFICIAL = "https://api.anthropic.com"
@@ -168,3 +176,45 @@ def _find_message(error: anthropic.APIStatusError) -> str:
         case {"message": str(text)} | str(text) if text:
             return text
     return json.dumps(error.body) if error.body else error.response.reason_phrase
+
+
+def build_reply(message: Any, arguments: Mapping[int, str]) -> Reply:
+    """Return the reply in a message's JSON. Raises `Transient` if the message is not whole.
+
+    `arguments` holds the streamed text of each tool call's input, by the index of its block.
+    """
+    match message:
+        case {"content": list(content), "stop_reason": str(stop_reason)}:
+            blocks = [
+                _clean_block(block, arguments.get(index, ""), stop_reason)
+                for index, block in enumerate(content)
+            ]
+        case _:
+            raise Transient("The reply ended early")
+    usage, details = message.get("usage") or {}, message.get("stop_details") or {}
+    tokens = Tokens(
+        input_tokens=usage.get("input_tokens") or 0,
+        output_tokens=usage.get("output_tokens") or 0,
+        cache_read_tokens=usage.get("cache_read_input_tokens") or 0,
+        cache_write_tokens=usage.get("cache_creation_input_tokens") or 0,
+    )
+    refusal = ": ".join(filter(None, (details.get("category"), details.get("explanation"))))
+    # The API sends blank text blocks at times, but doesn't take them back.
+    kept = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
+    return Reply(kept, stop_reason, tokens, refusal)
+
+
+def _clean_block(block: Any, arguments: str, stop_reason: str) -> Block:
+    """Keep only the fields that every endpoint takes back."""
+    match block:
+        case {"type": "text"}:
+            return {"type": "text", "text": mend_text(block.get("text") or "")}
+        case {"type": "thinking"}:
+            thought, signature = block.get("thinking") or "", block.get("signature") or ""
+            return {"type": "thinking", "thinking": mend_text(thought), "signature": signature}
+        case {"type": "tool_use"}:
+            given = arguments.strip() or block.get("input") or {}
+            return build_tool_call(block.get("id"), block.get("name"), given, stop_reason)
+        case {"type": str()}:
+            return dict(block)
+    raise Transient("The reply was garbled")

@@ -9,10 +9,16 @@ import openai
 
 from delta_core.base.secrets import redact
 from delta_core.model.base import ModelRequest, Reply
-from delta_core.model.connection import load_certificates, read_base_url, read_key
 from delta_core.model.errors import ErrorResponse
 from delta_core.model.feature_fallback import EndpointLimits, Features
-from delta_core.model.http_adapter import Body, HttpAdapter, find_network_fault
+from delta_core.model.http_adapter import (
+    Body,
+    HttpAdapter,
+    find_network_fault,
+    load_certificates,
+    read_base_url,
+    read_key,
+)
 from delta_core.model.openai import chat_request, responses
 from delta_core.model.openai.chat_reply import ChatReply
 

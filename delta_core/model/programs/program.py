@@ -29,7 +29,9 @@ _LONGEST_DETAIL = 600
 _NO_LOGIN = re.compile(
     r"\b401\b|not logged in|(log|sign) in again|codex login|no authentication", re.IGNORECASE
 )
-_TOO_LONG = re.compile(r"context (window|limit)|input_too_large|prompt (is|as) too long", re.I)
+_TOO_LONG = re.compile(
+    r"context (window|limit)|input_too_large|prompt (budget|is too long|as too long)", re.IGNORECASE
+)
 _BUSY = re.compile(r"\b429\b|at capacity|high demand", re.IGNORECASE)
 _UNKNOWN_OPTION = re.compile(
     r"unknown (feature|configuration field|option)|unexpected argument", re.IGNORECASE

@@ -108,8 +108,8 @@ def _serve() -> None:
         raise OSError("cannot become a subreaper")
     for name in _PRELOADED:
         import_module(name)
-    sys.modules["delta_core.model.connection"].load_certificates()
-    sys.modules["delta_core.conversation.journal.journal"]._adapter()
+    sys.modules["delta_core.model.http_adapter"].load_certificates()
+    sys.modules["delta_core.conversation.journal.codec"]._adapter()
     gc.freeze()
     for line in sys.stdin:
         print(_fork_and_watch(Launch.model_validate_json(line)).model_dump_json(), flush=True)

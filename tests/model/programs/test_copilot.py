@@ -75,7 +75,7 @@ async def test_the_whole_exchange_and_the_effort_reach_copilot(copilot, model, m
     assert (run["model"], run["reasoning_effort"]) == (None, "high")
     assert len(reply.text.split()) == 20_000
     assert (reply.tokens.input_tokens, reply.tokens.cache_read_tokens) == (50, 40)
-    monkeypatch.setenv("FAILURE", "The provider rejected the prompt as too long.")
+    monkeypatch.setenv("FAILURE", "Request exceeds the model's prompt budget.")
     with pytest.raises(PromptTooLong):
         await model.complete(asked)
 
