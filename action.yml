@@ -52,34 +52,6 @@ runs:
         "$RUNNER_TEMP/delta-venv/bin/python" -I -m pip install --quiet \
           --constraint "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH"
 
-    # A pull request's own workflow and checks can write to its cache, and a later push can remove
-    # every trace of that. So only a run of the default branch's own commit uses stored verdicts.
-    - name: Decide whether stored verdicts can be trusted
-      id: verdicts
-      shell: bash
-      working-directory: ${{ inputs.working-directory }}
-      env:
-        DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
-      run: |
-        rm -rf "$RUNNER_TEMP/delta-state"
-        trusted=false
-        case "$GITHUB_EVENT_NAME" in
-          push | schedule | workflow_dispatch)
-            if [ "$GITHUB_REF" = "refs/heads/$DEFAULT_BRANCH" ] &&
-              [ "$(git rev-parse HEAD)" = "$GITHUB_SHA" ]; then
-              trusted=true
-            fi
-            ;;
-        esac
-        echo "trusted=$trusted" >> "$GITHUB_OUTPUT"
-
-    - if: steps.verdicts.outputs.trusted == 'true'
-      uses: actions/cache/restore@v5
-      with:
-        path: ${{ runner.temp }}/delta-state/projects/*/verdicts
-        key: delta-verdicts-${{ github.run_id }}-${{ github.run_attempt }}
-        restore-keys: delta-verdicts-
-
     - name: Review
       shell: bash
       working-directory: ${{ inputs.working-directory }}
@@ -92,7 +64,6 @@ runs:
         FAIL_ON: ${{ inputs.fail-on }}
         CHECKS_ONLY: ${{ inputs.checks-only }}
         TRUST: ${{ inputs.trust }}
-        REUSE: ${{ steps.verdicts.outputs.trusted }}
         DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
         QUEUE_BASE: ${{ github.event.merge_group.base_sha }}
         BEFORE_PUSH: ${{ github.event.before }}
@@ -131,8 +102,6 @@ runs:
         if [ -n "$MAX_COST" ]; then options+=(--max-cost="$MAX_COST"); fi
         if [ -n "$MODEL" ]; then options+=(--model="$MODEL"); fi
         if [ "$TRUST" = true ]; then options+=(--trust); fi
-        # A `run` check starts before the model is asked, and could plant a verdict on the disk.
-        if [ "$REUSE" != true ]; then options+=(--fresh); fi
 
         # Forks and Dependabot get no secrets. Anywhere else, a missing key is an error.
         if [ "$CHECKS_ONLY" = true ]; then
@@ -149,12 +118,6 @@ runs:
         export LD_LIBRARY_PATH="$DELTA_LIBRARY_PATH${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         # Delta hides the key from checks only under the provider's own name for it.
         unset API_KEY PYTHON
+        rm -rf "$RUNNER_TEMP/delta-state"
         DELTA_HOME="$RUNNER_TEMP/delta-state" exec "$RUNNER_TEMP/delta-venv/bin/delta-agent" \
           review "${options[@]}" --format=github --summary="$GITHUB_STEP_SUMMARY"
-
-    # A rejection is stored too, so that running the job again does not ask until it passes.
-    - if: ${{ !cancelled() && steps.verdicts.outputs.trusted == 'true' }}
-      uses: actions/cache/save@v5
-      with:
-        path: ${{ runner.temp }}/delta-state/projects/*/verdicts
-        key: delta-verdicts-${{ github.run_id }}-${{ github.run_attempt }}

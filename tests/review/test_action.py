@@ -37,8 +37,8 @@ class Job:
         self.context["github.event.pull_request.head.repo.full_name"] = "team/shop"
         self.context["steps.python.outputs.python-path"] = str(temp / "python/bin/python")
         self.variables = {
+            "CI": "true",
             "RUNNER_TEMP": str(temp),
-            "GITHUB_OUTPUT": str(temp / "output"),
             "GITHUB_STEP_SUMMARY": str(temp / "summary"),
             "GITHUB_EVENT_NAME": "pull_request",
             "GITHUB_REF": "refs/pull/1/merge",
@@ -64,14 +64,7 @@ class Job:
             text=True,
         )
 
-    def decide(self):
-        assert self.run_step("Decide").returncode == 0
-        trusted = (self.temp / "output").read_text().splitlines()[-1].removeprefix("trusted=")
-        self.context["steps.verdicts.outputs.trusted"] = trusted
-        return trusted
-
     def review(self):
-        self.decide()
         return self.run_step("Review")
 
 
@@ -94,35 +87,6 @@ def test_one_review_gives_annotations_and_a_summary_and_reuses_nothing(keyed, ap
     assert (keyed.temp / "summary").read_text().startswith("## Rejected")
     keyed.run_step("Review")
     assert len(api.seen()) == 2
-
-
-def test_a_push_to_the_default_branch_reuses_verdicts(keyed, api):
-    push = {"GITHUB_EVENT_NAME": "push", "GITHUB_REF": "refs/heads/main", "GITHUB_BASE_REF": ""}
-    keyed.variables |= push
-    keyed.repo.git("update-ref", "refs/remotes/origin/main", "HEAD")
-    keyed.context["github.event.before"] = keyed.base
-    assert [keyed.review().returncode, keyed.run_step("Review").returncode] == [1, 1]
-    assert len(api.seen()) == 1
-    [cached] = {step["with"]["path"] for step in STEPS if "cache" in step.get("uses", "")}
-    assert list(keyed.temp.glob(cached.removeprefix("${{ runner.temp }}/") + "/*"))
-
-
-@pytest.mark.parametrize(
-    ("event", "ref", "own_commit"),
-    [
-        ("pull_request", "refs/pull/1/merge", True),
-        ("pull_request_target", "refs/heads/main", True),
-        ("workflow_run", "refs/heads/main", True),
-        ("push", "refs/heads/feature", True),
-        ("workflow_dispatch", "refs/heads/main", False),
-    ],
-)
-def test_nothing_that_a_pull_request_can_write_is_trusted(job, event, ref, own_commit):
-    job.variables |= {"GITHUB_EVENT_NAME": event, "GITHUB_REF": ref}
-    if not own_commit:
-        job.variables["GITHUB_SHA"] = job.base
-    (planted := job.temp / "delta-state").mkdir()
-    assert job.decide() == "false" and not planted.exists()
 
 
 def test_only_a_fork_falls_back_to_checks_and_it_says_so(job):

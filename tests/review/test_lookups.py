@@ -59,6 +59,15 @@ async def test_a_range_and_a_glob_narrow_the_results_and_null_means_unset(review
     assert "lib/a.txt:9: word 9" in text and "b.txt" not in text
 
 
+async def test_a_chat_completions_server_can_look_and_reject_with_no_tools(reviews, chat_api):
+    chat_api.models.add("local")
+    chat_api.on(STAGE, look({"search": "Never"}))
+    chat_api.always(STAGE, verdicts({"1.1": 2}))
+    assert (await reviews.work(models={"reviewer": "openai:local"})).status == "rejected"
+    assert "AGENTS.md:3: " in chat_api.seen()[1].last
+    assert not any("tools" in seen.wire for seen in chat_api.seen())
+
+
 async def test_a_reply_may_hold_only_lookups(reviews, api):
     api.on(STAGE, data({"look": [{"read": "AGENTS.md"}]}), verdicts())
     assert (await reviews.work()).status == "approved"

@@ -1,9 +1,7 @@
 """No prompt is larger than the reviewer's window, and no line or rule is lost to make it so."""
 
 import re
-from types import SimpleNamespace
 
-from delta_core.model.cut_prompts import PromptCut
 from tests.review.conftest import many_rules
 from tests.support.replies import look, verdicts
 
@@ -15,20 +13,8 @@ def write_long_file(repo, count):
 
 
 def fail_on_the_needle(seen):
-    return verdicts({"1.1": 2} if "+needle()" in seen.text else {})
-
-
-def cut_at(reviews, window):
-    """Has the model report what it does when a server reads only `window` tokens of a prompt."""
-    inner = reviews.model
-
-    async def complete(request):
-        text = request.system + "".join(block["text"] for block in request.messages[0]["content"])
-        if len(text) / 4 > window:
-            raise PromptCut(request.model, window)
-        return await inner.complete(request)
-
-    reviews.model = SimpleNamespace(complete=complete, close=inner.close)
+    """Reads only the last 8,192 tokens."""
+    return verdicts({"1.1": 2} if "+needle()" in seen.text[-4 * 8192 :] else {})
 
 
 async def test_the_setting_sizes_the_parts(reviews, api):
@@ -64,7 +50,7 @@ async def test_lookups_and_the_second_look_fit_too(reviews, api):
 
 async def test_a_prompt_that_was_cut_is_sent_again_in_parts_that_fit(reviews, api):
     write_long_file(reviews.repo, 1500)
-    cut_at(reviews, 8192)
+    api.cut_prompts(8192)
     api.always(STAGE, fail_on_the_needle)
     report = await reviews.work()
     assert report.status == "rejected" and "reviewed in" in report.notes[-1]
@@ -72,7 +58,8 @@ async def test_a_prompt_that_was_cut_is_sent_again_in_parts_that_fit(reviews, ap
 
 async def test_a_window_too_small_for_any_part_is_unreviewed_with_the_remedy(reviews, api):
     write_long_file(reviews.repo, 1500)
-    cut_at(reviews, 2048)
+    api.cut_prompts(2048)
+    api.always(STAGE, verdicts())
     report = await reviews.work()
-    assert (report.status, api.seen()) == ("unreviewed", [])
+    assert report.status == "unreviewed"
     assert "2,048 tokens" in report.notes[-1] and "OLLAMA_CONTEXT_LENGTH" in report.notes[-1]
