@@ -55,6 +55,7 @@ def measure_launch(lab: Lab) -> Iterator[Figure]:
 
     with lab.api() as api:
         api.always("triage", triage)
+        api.always("plan", say("This is sent early, and discarded."))
         api.always("answer", say("It prices orders."))
         sdk, import_alone, checked, asked = medians(
             lab.sizes.rounds,

@@ -1,5 +1,6 @@
 """Runs requests and reviews in this process, with nobody at the terminal."""
 
+import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -34,11 +35,14 @@ class Nobody:
     def __init__(self) -> None:
         self.usage = Usage()
         self.requests = 0
+        self.executing = asyncio.Event()
 
     def show(self, event: Event) -> None:
         if isinstance(event, Spent):
             self.usage.add(event)
             self.requests += 1
+        elif event.type == "stage" and event.stage == "execute":
+            self.executing.set()
         elif event.type == "tool_finished":
             require(event.state == "done", f"a scripted call failed: {event.output}")
 

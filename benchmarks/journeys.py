@@ -87,6 +87,7 @@ async def _correct(api: Any, user: driving.User, reviewer: replies.Reviewer) -> 
     api.on("execute", hang())
     replies.script_task(api, replies.fix_steps(), reviewer)
     first = asyncio.create_task(user.conversation.send(replies.FIX_REQUEST))
+    await user.frontend.executing.wait()
     await api.arrived("execute")
     user.conversation.interrupt()
     await first

@@ -143,4 +143,5 @@ def script_small_task(api: Any, steps: list[Any], reviewer: Reviewer) -> None:
 def script_answer(api: Any, sections: int, ending: str) -> None:
     """Script a question whose Markdown answer has about 100 tokens a section."""
     api.on("triage", data({"kind": "read_only"}))
+    api.always("plan", call("search", pattern="def total"))  # Sent early, and discarded.
     api.on("answer", say("".join(_PARAGRAPHS.format(n=n) for n in range(sections)) + ending))

@@ -8,10 +8,9 @@ from typing import NoReturn
 
 from delta_core.agent.base import Turn
 from delta_core.agent.compaction import Compactor
-from delta_core.agent.history import Configuration, History
 from delta_core.agent.host import Host
 from delta_core.agent.stop import needs_user
-from delta_core.agent.transcript import Checkpoint, Transcript
+from delta_core.agent.transcript import Checkpoint, Configuration, History, Transcript
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.plan import split_plan
 from delta_core.base.schema.tool_calls import Action, Call, Image, OnOutput, Tool, ToolError
@@ -94,6 +93,18 @@ class BuiltinAgent:
             self._forget_turn(turn, before)
             raise
 
+    async def rehearse(self, turn: Turn, notes: Sequence[str], model: Model) -> None:
+        """Gives `model` the first request of a turn, and keeps nothing of it in the history."""
+        await self._load_tools()
+        if self._transcript.messages and self._digest_prefix(turn) != self._transcript.prefix:
+            # A fresh history opens with the request, which a refused turn must be able to take out.
+            return
+        await self._prepare(turn)
+        messages = self._transcript.preview("user", _make_opening(turn, notes))
+        request = replace(self._build_request(turn), messages=messages)
+        if not self._compactor.is_due(request):
+            await model.complete(request)
+
     def _forget_turn(self, turn: Turn, before: Checkpoint) -> None:
         """Takes a refused turn out of the history, where it would get later ones refused too."""
         self._transcript.restore(before)
@@ -108,13 +119,7 @@ class BuiltinAgent:
 
     async def _work(self, turn: Turn) -> str:
         await self._prepare(turn)
-        self._transcript.add_standing_note(self._profile.list_skills())
-        images = map(_make_image_block, turn.images)
-        news = [
-            *map(make_text_block, turn.host.take_notes()),
-            *images,
-            make_text_block(turn.prompt),
-        ]
+        news = _make_opening(turn, turn.host.take_notes())
         steps = 0
         while True:
             self._transcript.add("user", news)
@@ -164,17 +169,24 @@ class BuiltinAgent:
     async def close(self) -> None:
         await self._profile.close()
 
-    async def _prepare(self, turn: Turn) -> None:
+    async def _load_tools(self) -> None:
         self._tools = {tool.name: tool for tool in await self._profile.tools()}
+
+    async def _prepare(self, turn: Turn) -> None:
+        await self._load_tools()
         self._transcript.close_open_calls()
         self._restart_if_prefix_changed(turn)
+        self._transcript.add_standing_note(self._profile.list_skills())
 
     def _restart_if_prefix_changed(self, turn: Turn, unanswered: Sequence[Block] = ()) -> None:
         """The API ties a history to its prefix, so a new prefix gets the old history as text."""
+        if (prefix := self._digest_prefix(turn)) != self._transcript.prefix:
+            self._restart(turn, prefix, unanswered)
+
+    def _digest_prefix(self, turn: Turn) -> str:
         request = self._build_request(turn)
         bound = json.dumps([request.model, request.system, request.tools]).encode()
-        if (prefix := hashlib.sha256(bound).hexdigest()) != self._transcript.prefix:
-            self._restart(turn, prefix, unanswered)
+        return hashlib.sha256(bound).hexdigest()
 
     def _restart(self, turn: Turn, prefix: str, unanswered: Sequence[Block]) -> None:
         """Starts a fresh history, which opens with the old one as text."""
@@ -318,6 +330,12 @@ def describe_unavailable_model(name: str, settings: Settings) -> str:
         f"The agent's model {name} is not one that this endpoint is known to serve, so "
         f"{settings.models.agent} is used. --agent-model picks another."
     )
+
+
+def _make_opening(turn: Turn, notes: Sequence[str]) -> list[Block]:
+    """What the agent is sent at the start of a turn."""
+    images = map(_make_image_block, turn.images)
+    return [*map(make_text_block, notes), *images, make_text_block(turn.prompt)]
 
 
 def _make_image_block(image: Image) -> Block:

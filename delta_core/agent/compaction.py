@@ -4,8 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
-from delta_core.agent.history import Configuration, History
-from delta_core.agent.transcript import Transcript, remove_images
+from delta_core.agent.transcript import Configuration, History, Transcript, remove_images
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.tokens import CHARACTERS_PER_TOKEN
 from delta_core.errors import DeltaError

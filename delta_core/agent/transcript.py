@@ -2,14 +2,55 @@
 
 import json
 from collections.abc import Sequence
-from typing import NamedTuple
+from contextlib import AbstractContextManager
+from typing import NamedTuple, Protocol
 
-from delta_core.agent.history import History
 from delta_core.base.text import truncate_middle
+from delta_core.events import Event
 from delta_core.model.base import Block, Message, make_result_block, make_text_block
+from delta_core.settings import Options, Settings
 
 _INTERRUPTED = "This call was interrupted. It may not have run, or may have run only in part."
 _IMAGE_DROPPED = "[An image was attached here, which had to be left out.]"
+
+
+class History(Protocol):
+    """Stores the agent's messages, and tells the user what happens to them."""
+
+    @property
+    def prefix(self) -> str:
+        """A digest of the model, system prompt and tools that the messages were sent with."""
+
+    @property
+    def messages(self) -> Sequence[Message]: ...
+
+    @property
+    def user_additions(self) -> Sequence[str]:
+        """What the user has typed since the current request began."""
+
+    def restart_messages(self, prefix: str, opening: Message | None) -> None:
+        """Drops the messages. The new ones begin with `opening`, or empty if that is None."""
+
+    def add_message(self, message: Message) -> None: ...
+
+    def emit(self, event: Event) -> None: ...
+
+    def inform(self, text: str) -> None: ...
+
+    def warn(self, text: str) -> None: ...
+
+    def side_stage(self) -> AbstractContextManager[None]:
+        """Wraps a stage that runs in the middle of another, and announces the other again after."""
+
+
+class Configuration(Protocol):
+    """The flags and settings in force. They can change between requests."""
+
+    @property
+    def options(self) -> Options: ...
+
+    @property
+    def settings(self) -> Settings: ...
 
 
 class Checkpoint(NamedTuple):
@@ -31,14 +72,11 @@ class Transcript:
 
     @property
     def messages(self) -> list[Message]:
-        """Blocks are journalled as they come. Neighbours of one role make one message."""
-        merged: list[Message] = []
-        for message in self._history.messages:
-            if merged and merged[-1]["role"] == message["role"]:
-                merged[-1]["content"] += message["content"]
-            else:
-                merged.append({"role": message["role"], "content": list(message["content"])})
-        return merged
+        return _merge(self._history.messages)
+
+    def preview(self, role: str, blocks: Sequence[Block]) -> list[Message]:
+        """Returns the messages as they would be after `add`."""
+        return _merge([*self._history.messages, {"role": role, "content": blocks}])
 
     def restart(self, prefix: str, opening: Sequence[Block]) -> None:
         """Starts a fresh history, which `opening` begins."""
@@ -100,6 +138,17 @@ class Transcript:
             if (line := _describe(message["role"], block))
         ]
         return truncate_middle("\n\n".join(lines), limit)
+
+
+def _merge(stored: Sequence[Message]) -> list[Message]:
+    """Blocks are journalled as they come. Neighbours of one role make one message."""
+    merged: list[Message] = []
+    for message in stored:
+        if merged and merged[-1]["role"] == message["role"]:
+            merged[-1]["content"] += message["content"]
+        else:
+            merged.append({"role": message["role"], "content": list(message["content"])})
+    return merged
 
 
 def remove_images(message: Message) -> Message:

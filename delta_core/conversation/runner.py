@@ -93,6 +93,8 @@ class Runner:
     async def _conclude(self, result: Result) -> None:
         log, pending = self._runtime.log, self._runtime.pending
         with _report_errors(log):
+            await self._runtime.model.discard_early(at_once=result.status == "cancelled")
+        with _report_errors(log):
             if not result.passed and not pending.needs_review(change := await pending.change()):
                 pending.end(change)
             if result.passed and pending.has_jobs():

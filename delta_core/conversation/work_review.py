@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from delta_core.base.schema.activity import AgentActivity
+from delta_core.base.schema.changes import ChangeSource
 from delta_core.base.schema.report import Report
 from delta_core.changes.outgoing import Outgoing
 from delta_core.changes.snapshots.workspace import Workspace
@@ -12,6 +13,7 @@ from delta_core.conversation.approved_work import find_approved_work
 from delta_core.conversation.journal.state import ConversationState
 from delta_core.conversation.runtime import Runtime
 from delta_core.events import Result, StageStarted
+from delta_core.model.base import Model
 from delta_core.review.reviewers import review_work
 from delta_core.review.work import Work
 
@@ -35,18 +37,8 @@ async def review_pending_change(
         log.emit(StageStarted(stage="work-review", attempt=number))
         outgoing = Outgoing(runtime.workspace, tracker, publishing, checkouts)
         source = outgoing if publishing else tracker
-        activity = AgentActivity(
-            request=describe_request(state),
-            plan=state.request.plan,
-            steps=list(state.change.steps),
-            reply=state.request.reply,
-            publishing=publishing,
-            approved=await find_approved_work(runtime.workspace, state, source),
-        )
-        work, waivers = (
-            Work(source, "agent", activity, state.request.report),
-            dict(state.change.waivers),
-        )
+        work = await _describe_work(runtime, source, publishing)
+        waivers = dict(state.change.waivers)
         report = await review_work(
             project,
             runtime.model,
@@ -65,6 +57,30 @@ async def review_pending_change(
         log.warn("The change moved while it was being reviewed, so that review is void.")
     cause = "the files keep changing. End whatever is writing to them, then review again"
     return report.model_copy(update={"status": "unreviewed", "summary": f"Unreviewed: {cause}"})
+
+
+async def rehearse_review(runtime: Runtime, model: Model) -> None:
+    """Runs a review up to its first request to `model`, and shows, stores and clears nothing."""
+    project, tracker = runtime.project.current, runtime.pending.tracker
+    # A `run` check comes before that request, and must not start before the work is ready.
+    if tracker is None or any(check.run for check in project.settings.checks):
+        return
+    work, waivers = await _describe_work(runtime, tracker), dict(runtime.state.change.waivers)
+    fresh = runtime.project.options.fresh
+    await review_work(project, model, lambda _: None, work, waivers, fresh=fresh, clears=False)
+
+
+async def _describe_work(runtime: Runtime, source: ChangeSource, publishing: str = "") -> Work:
+    state = runtime.state
+    activity = AgentActivity(
+        request=describe_request(state),
+        plan=state.request.plan,
+        steps=list(state.change.steps),
+        reply=state.request.reply,
+        publishing=publishing,
+        approved=await find_approved_work(runtime.workspace, state, source),
+    )
+    return Work(source, "agent", activity, state.request.report)
 
 
 def describe_request(state: ConversationState) -> str:

@@ -1,7 +1,7 @@
 """The shape of a model call. Importing this does not import the SDK."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from pydantic import BaseModel
@@ -65,8 +65,10 @@ class ModelRequest:
     """The history will be sent again with more on its end, so cache all of it."""
     shared_blocks: int = 0
     """How many blocks at the start of the first message the next request repeats, to be cached."""
-    on_text: Callable[[str], None] = _ignore
-    on_thought: Callable[[str], None] = _ignore
+    on_text: Callable[[str], None] = field(default=_ignore, compare=False)
+    on_thought: Callable[[str], None] = field(default=_ignore, compare=False)
+    before_retry: Callable[[], Awaitable[None]] | None = field(default=None, compare=False)
+    """Awaited after an attempt that may be retried has failed, before the user hears of it."""
 
     @property
     def is_review(self) -> bool:

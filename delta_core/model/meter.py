@@ -5,14 +5,18 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Protocol, Self
 
+from delta_core.base.cancellation import run_together
 from delta_core.base.schema.tokens import CHARACTERS_PER_TOKEN, ModelStage, Tokens
 from delta_core.base.text import format_dollars
 from delta_core.errors import DeltaError, UsageError
 from delta_core.events import Emit, Spent, Usage
 from delta_core.model.base import Model, ModelRequest, Reply
 from delta_core.model.cut_prompts import CutDetector, join_prompt
+from delta_core.model.early import EarlyRequest
 from delta_core.model.prices import compute_cost, has_price
 from delta_core.settings import Price
+
+DISCARD_WAIT_SECONDS = 2.0
 
 
 class OverBudget(DeltaError):
@@ -59,8 +63,37 @@ class Meter:
         self._emit = emit
         self._budget = budget
         self._detectors: dict[str, CutDetector] = defaultdict(lambda: CutDetector(self._send))
+        self._early: list[EarlyRequest] = []
 
     async def complete(self, request: ModelRequest) -> Reply:
+        if early := self._find_early(request):
+            self._early.remove(early)
+            return await early.release(request)
+        return await self._send_and_check(request)
+
+    def send_early(self, request: ModelRequest) -> None:
+        """Starts a request whose reply is held until `complete` is called with an equal one."""
+        limit = self._budget.limit
+        # At the limit the user would be asked to pay for a request that may never be wanted.
+        if (limit is None or self.usage.cost_usd < limit) and not self._find_early(request):
+            self._early.append(EarlyRequest(request, self._send_and_check))
+
+    async def discard_early(self, *, at_once: bool) -> None:
+        """Ends the early requests that nobody wanted, so that `usage` has their cost.
+
+        Only a whole reply gives the exact cost, so they get a moment to finish, unless `at_once`.
+        """
+        unwanted, self._early = self._early, []
+        seconds = 0 if at_once else DISCARD_WAIT_SECONDS
+        estimates = await run_together(early.discard(seconds) for early in unwanted)
+        for early, tokens in zip(unwanted, estimates, strict=True):
+            if tokens:
+                self._count(early.request, tokens, charged=tokens)
+
+    def _find_early(self, request: ModelRequest) -> EarlyRequest | None:
+        return next((early for early in self._early if early.request == request), None)
+
+    async def _send_and_check(self, request: ModelRequest) -> Reply:
         reply = await self._send(request)
         await self._detectors[request.model].check(request, reply)
         return reply
@@ -72,13 +105,14 @@ class Meter:
         tokens = reply.tokens
         if self._budget.limit is not None and reply.content and tokens == Tokens():
             tokens = _estimate_tokens(request, reply)
-        dollars = compute_cost(request.model, tokens, self.prices)
-        spent = Spent(
-            stage=request.stage, model=request.model, tokens=reply.tokens, cost_usd=dollars
-        )
+        self._count(request, reply.tokens, charged=tokens)
+        return reply
+
+    def _count(self, request: ModelRequest, tokens: Tokens, charged: Tokens) -> None:
+        dollars = compute_cost(request.model, charged, self.prices)
+        spent = Spent(stage=request.stage, model=request.model, tokens=tokens, cost_usd=dollars)
         self.usage.add(spent)
         self._emit(spent)
-        return reply
 
     async def __aenter__(self) -> Self:
         return self

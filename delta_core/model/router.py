@@ -13,6 +13,7 @@ from delta_core.events import Emit
 from delta_core.model.access import find_missing_access
 from delta_core.model.base import Adapter, ModelRequest, Reply
 from delta_core.model.blocks import separate_thinking
+from delta_core.model.errors import Transient
 from delta_core.model.retry import Retrier
 from delta_core.settings import Models
 
@@ -36,7 +37,15 @@ class Router:
     async def complete(self, request: ModelRequest) -> Reply:
         adapter = await self.open_adapter(request.model)
         _, name = split_model_name(request.model)
-        attempt = partial(adapter.complete, replace(request, model=name))
+
+        async def attempt() -> Reply:
+            try:
+                return await adapter.complete(replace(request, model=name))
+            except Transient:
+                if request.before_retry:
+                    await request.before_retry()
+                raise
+
         reply = await self._retriers[request.model].run(attempt, request.stage)
         return separate_thinking(reply, name)
 

@@ -5,6 +5,8 @@ import pytest
 from tests.faults.harness.interference.machine import replay, run_sequences
 from tests.faults.harness.interference.repository import create_template
 
+pytestmark = pytest.mark.usefixtures("overlap")
+
 
 @pytest.mark.parametrize("seed", [1, 2])
 def test_no_false_approval_and_no_lost_line_under_interference(tmp_path, seed):

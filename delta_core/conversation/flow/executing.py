@@ -1,5 +1,6 @@
 """Execution, and the readiness check when the agent stops."""
 
+from functools import partial
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -7,9 +8,11 @@ from pydantic import BaseModel, ConfigDict
 from delta_core.agent.stop import needs_user
 from delta_core.base.prompts import prompt
 from delta_core.base.text import truncate_middle
+from delta_core.conversation.flow.overlap import overlap
 from delta_core.conversation.flow.request import RequestContext
-from delta_core.conversation.work_review import describe_request
+from delta_core.conversation.work_review import describe_request, rehearse_review
 from delta_core.events import Result
+from delta_core.model.base import Model
 
 MAX_NUDGES = 3
 _STEPS_SHOWN = 40
@@ -30,7 +33,8 @@ async def execute(request: RequestContext, task: str) -> None:
     """Has the agent work until there is something to review, or nudging it has not helped."""
     for _ in range(1 + MAX_NUDGES):
         reply = (await request.run_turn("execute", task, request.progress.reviews + 1)).reply
-        readiness = await _check_readiness(request, reply)
+        checking, reviewing = _check_readiness(request, reply), partial(_rehearse_review, request)
+        readiness = await overlap(request.runtime, checking, next_stage=reviewing)
         if readiness.state == "needs_user":
             asked = [*filter(None, [readiness.reason.strip(), _explain_how_to_allow(request)])]
             raise needs_user(*asked or ["How should the agent go on?"], text=reply)
@@ -58,6 +62,11 @@ async def _check_readiness(request: RequestContext, reply: str) -> Readiness:
         "readiness", fast, prompt("conversation/readiness"), text, Readiness
     )
     return readiness or Readiness(state="ready")
+
+
+async def _rehearse_review(request: RequestContext, model: Model) -> None:
+    if await has_work(request):
+        await rehearse_review(request.runtime, model)
 
 
 async def has_work(request: RequestContext) -> bool:

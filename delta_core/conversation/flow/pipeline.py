@@ -8,13 +8,14 @@ request ─▶ triage ── read-only ─▶ answer ─▶ answered
               ▲        │ no plan     ▲                       │ below 5/5
               ▼        ▼ can pass    └─────── revise ────────┘
         questions ◀─ infer intent ─▶ reply from context
+
+Triage, plan review and readiness each send the next stage's first request early: see `overlap`.
 """
 
 from delta_core.base.prompts import prompt
 from delta_core.conversation.flow.answering import answer
-from delta_core.conversation.flow.escalation import escalate, infer_intent
 from delta_core.conversation.flow.executing import conclude_without_change, execute, has_work
-from delta_core.conversation.flow.planning import plan
+from delta_core.conversation.flow.planning import escalate, infer_intent, plan
 from delta_core.conversation.flow.request import RequestContext
 from delta_core.conversation.flow.stall import StallWatch
 from delta_core.conversation.flow.triage import skip_planning, triage

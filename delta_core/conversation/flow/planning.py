@@ -1,11 +1,13 @@
-"""The agent's attempts at a plan, and the review of each."""
+"""The agent's attempts at a plan, the review of each, and turning to the user if none passes."""
 
 from typing import Literal, NamedTuple
+
+from pydantic import BaseModel
 
 from delta_core.agent.stop import Stop, needs_user
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.plan import parse_plan, parse_planner_message
-from delta_core.conversation.flow.escalation import escalate
+from delta_core.conversation.flow.overlap import overlap
 from delta_core.conversation.flow.request import RequestContext
 from delta_core.conversation.journal.entries import PlanAccepted
 from delta_core.conversation.work_review import describe_request
@@ -14,6 +16,7 @@ from delta_core.events import AgentMessage, Choice, PlanProposed, QuestionAsked,
 from delta_core.review.report.feedback import write_feedback
 from delta_core.review.reviewers import make_reviewer
 
+_MAX_QUESTIONS = 5
 MAX_ATTEMPTS = 5
 MAX_QUESTION_ROUNDS = 5
 
@@ -80,7 +83,7 @@ async def review_plan(request: RequestContext, reply: str, attempt: int) -> Plan
         paths = [str(work_dir / path) for step in plan.steps for path in step.files]
         request.gate.announce_rules_for(paths)
         reviewer = make_reviewer(runtime.project.current, runtime.model, request.log.emit)
-        report = await reviewer.review_plan(
+        reviewing = reviewer.review_plan(
             describe_request(runtime.state),
             text,
             paths=[str(work_dir), *paths],
@@ -88,6 +91,8 @@ async def review_plan(request: RequestContext, reply: str, attempt: int) -> Plan
             waivers=dict(runtime.state.change.waivers),
             round=attempt,
         )
+        executing = request.rehearse_turn("execute", prompt("conversation/execute", plan=text))
+        report = await overlap(runtime, reviewing, next_stage=executing)
         if report.status == "rejected":
             objection = prompt(
                 "conversation/plan_rejected", plan=text, feedback=write_feedback(report)
@@ -138,3 +143,59 @@ async def _ask_for_approval(request: RequestContext, plan: str) -> tuple[str, st
             question = question.model_copy(deep=True)
             question.choices[1].initial = answer.text
     raise needs_user("Plan approval is on. Run this in a terminal to accept the plan.")
+
+
+class Inference(BaseModel):
+    """A reply to the user if the context is sufficient for one, or else questions for them."""
+
+    sufficient: bool
+    reply: str = ""
+    questions: list[str] = []
+
+
+async def infer_intent(request: RequestContext, objection: str) -> Inference:
+    """Asks a model, once no plan can pass, for a reply or for questions to the user."""
+    runtime = request.runtime
+    commands = [f"$ {s.command} ({s.describe_ending()})" for s in runtime.state.recent_commands]
+    text = prompt(
+        "conversation/infer_input",
+        request=describe_request(runtime.state),
+        activity=await runtime.workspace.recent_activity(),
+        commands="\n".join(commands) or "(none)",
+        reply=request.progress.reply or "(none)",
+        objection=objection,
+    )
+    inference = await request.ask_model(
+        "infer",
+        runtime.project.settings.models.reviewer,
+        prompt("conversation/infer"),
+        text,
+        Inference,
+    )
+    if inference and inference.sufficient and inference.reply.strip():
+        request.log.emit(AgentMessage(text=inference.reply))
+        return inference
+    questions = [q.strip() for q in (inference.questions if inference else ()) if q.strip()]
+    return Inference(
+        sufficient=False,
+        questions=questions or [_write_fallback_question(request)],
+    )
+
+
+def _write_fallback_question(request: RequestContext) -> str:
+    if (report := request.progress.report) and report.failures:
+        rule = next((r for r in report.failures if r.needs_user), report.failures[0])
+        return f"No plan could meet rule {rule.id} ({rule.text}). How should the work go about it?"
+    return "No valid plan came of this request. What exactly should change, and in which files?"
+
+
+async def escalate(request: RequestContext, questions: list[str]) -> str:
+    """Puts the questions to the user, and returns the agent's next task."""
+    answers, questions = [], questions[:_MAX_QUESTIONS]
+    for number, text in enumerate(questions, 1):
+        question = QuestionAsked(kind="escalation", text=text, number=number, total=len(questions))
+        answer = await request.log.ask(question)
+        if answer is None:
+            raise needs_user(*questions[number - 1 :])
+        answers.append(f"Q: {text}\nA: {answer.text}")
+    return prompt("conversation/plan_answers", answers="\n\n".join(answers))

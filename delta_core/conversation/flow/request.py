@@ -1,12 +1,14 @@
 """One request on its way through the stages."""
 
 import platform
+import time
 from collections.abc import Sequence
 from typing import TypeVar
 
 from pydantic import BaseModel
 
 from delta_core.agent.base import Agent, Image, Turn
+from delta_core.agent.builtin import BuiltinAgent
 from delta_core.agent.host import TurnResult, TurnStage
 from delta_core.agent.stop import Stop
 from delta_core.base.prompts import prompt
@@ -15,15 +17,18 @@ from delta_core.base.schema.rulebook import BoundPrecedent
 from delta_core.base.schema.tokens import ModelStage
 from delta_core.base.schema.tool_calls import Action
 from delta_core.conversation.active_project import ActiveProject
+from delta_core.conversation.flow.overlap import Rehearsal
 from delta_core.conversation.gate.gate import Gate
 from delta_core.conversation.gate.nested_rules import find_home_rules
 from delta_core.conversation.journal.state import ConversationState
 from delta_core.conversation.runtime import Runtime
+from delta_core.errors import DeltaError
 from delta_core.events import StageStarted
 from delta_core.model import structured
-from delta_core.model.base import ModelError, ModelRequest
+from delta_core.model.base import Model, ModelError, ModelRequest
 from delta_core.review.report.feedback import write_feedback
 from delta_core.review.rules.render import render
+from delta_core.review.untrusted_text import fence
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -42,6 +47,7 @@ class RequestContext:
         self._agent = agent
         self._images = images
         self._introduced = False
+        self._repository = ""
         gate.begin_request()
 
     def has_ruled_on_all(self, report: Report, earlier: Sequence[BoundPrecedent]) -> bool:
@@ -56,9 +62,36 @@ class RequestContext:
     ) -> TurnResult:
         """Lets the agent work until it stops. Raises `Stop` if the turn ends the request."""
         self.log.emit(StageStarted(stage=stage, attempt=attempt, limit=limit))
+        turn = await self._make_turn(stage, text)
+        self._introduced = True
+        result = await self.gate.run_turn(stage, lambda: self._agent.take_turn(turn))
+        self.unanswered += result.unanswered
+        if isinstance(result.stop_reason, Stop):
+            raise result.stop_reason
+        return result
+
+    def rehearse_turn(self, stage: TurnStage, text: str) -> Rehearsal:
+        """Returns a rehearsal of that turn. An outside agent has none, since it acts by itself."""
+
+        async def rehearse(model: Model) -> None:
+            if isinstance(self._agent, BuiltinAgent):
+                turn = await self._make_turn(stage, text)
+                await self._agent.rehearse(turn, self.runtime.state.notes, model)
+
+        return rehearse
+
+    async def _make_turn(self, stage: TurnStage, text: str) -> Turn:
         if not self._introduced:
-            text = prompt("conversation/request", request=self.progress.whole, task=text)
-        turn = Turn(
+            # These change, so in the system prompt they would cost every request its cache.
+            self._repository = self._repository or await _describe_repository(self.runtime)
+            text = prompt(
+                "conversation/request",
+                date=time.strftime("%A %Y-%m-%d"),
+                repository=fence("repository", self._repository),
+                request=self.progress.whole,
+                task=text,
+            )
+        return Turn(
             stage=stage,
             prompt=text,
             instructions=build_instructions(self.runtime.project),
@@ -68,12 +101,6 @@ class RequestContext:
             images=() if self._introduced else self._images,
             host=self.gate,
         )
-        self._introduced = True
-        result = await self.gate.run_turn(stage, lambda: self._agent.take_turn(turn))
-        self.unanswered += result.unanswered
-        if isinstance(result.stop_reason, Stop):
-            raise result.stop_reason
-        return result
 
     async def ask_model(
         self, stage: ModelStage, model: str, system: str, text: str, schema: type[M]
@@ -95,6 +122,17 @@ class RequestContext:
         except ModelError as error:
             self.log.warn(f"Going on without {stage}. {error.cause}")
             return None
+
+
+async def _describe_repository(runtime: Runtime) -> str:
+    """The branch, the last commits and the uncommitted files."""
+    if not runtime.workspace.repository:
+        return "This folder is not a git repository."
+    try:
+        return await runtime.workspace.recent_activity()
+    except DeltaError as error:
+        # A project that is past a limit of snapshots can still be asked about.
+        return f"Its state could not be read. {error.cause}"
 
 
 def build_instructions(project: ActiveProject) -> str:

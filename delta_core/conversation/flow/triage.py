@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from delta_core.base.prompts import prompt
 from delta_core.base.text import truncate_middle
+from delta_core.conversation.flow.overlap import overlap
 from delta_core.conversation.flow.request import RequestContext
 from delta_core.events import PlanningSkipped
 
@@ -34,7 +35,13 @@ async def triage(request: RequestContext) -> Triage:
         system.append(prompt("conversation/triage_goal_changed"))
         text = f"<interrupted_plan>\n{truncate_middle(plan, 10_000)}\n</interrupted_plan>\n\n{text}"
     fast = request.runtime.project.settings.models.fast
-    verdict = await request.ask_model("triage", fast, "\n\n".join(system), text, Triage)
+    asking = request.ask_model("triage", fast, "\n\n".join(system), text, Triage)
+    if plan or _may_skip_plan(request):
+        # No new plan may be needed, so the planner's request would often be wasted.
+        verdict = await asking
+    else:
+        planning = request.rehearse_turn("plan", prompt("conversation/plan"))
+        verdict = await overlap(request.runtime, asking, next_stage=planning)
     return verdict or Triage(kind="edits", needs_plan=True, goal_changed=True)
 
 

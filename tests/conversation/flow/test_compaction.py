@@ -1,6 +1,10 @@
+import pytest
+
 from tests.support.replies import call, error, say
 from tests.support.repo import RULES
 from tests.support.user import DONE, READ_ONLY, rejection, write
+
+pytestmark = pytest.mark.usefixtures("overlap")
 
 RULE_TEXTS = [line.partition(": ")[2] for line in RULES.splitlines() if line.startswith("- ")]
 TOO_LONG = error(400, "prompt is too long: 250000 tokens > 200000 maximum")

@@ -7,6 +7,8 @@ from delta_core.agent.base import Image
 from tests.support.replies import call, calls, error, raw, say
 from tests.support.user import DONE, readiness, run, write
 
+pytestmark = pytest.mark.usefixtures("overlap")
+
 
 async def test_a_request_goes_from_plan_to_approval(api, send, repo, user):
     api.on("execute", write(), call("update_plan", step=1), run("echo ran; sh -c 'exit 3'"), DONE)

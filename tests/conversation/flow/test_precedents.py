@@ -14,6 +14,8 @@ from delta_core.settings import config
 from tests.support.replies import verdicts
 from tests.support.user import DONE, rejection, run, write
 
+pytestmark = pytest.mark.usefixtures("overlap")
+
 REASON = "Scripts may print."
 RULED = f"precedents:\n  - {{rule: Never call print in library code, reason: {REASON}}}\n"
 SETTINGS = "# Ours.\nchecks:\n  - {rule: '2.1', run: 'true'}  # quick\n"

@@ -6,6 +6,8 @@ from tests.support.api import KEY
 from tests.support.replies import call, say, verdicts
 from tests.support.user import DONE, READ_ONLY, readiness, rejection, run, write
 
+pytestmark = pytest.mark.usefixtures("overlap")
+
 LOOSENED = "# 1. Style\n\n- 1.1: Printing is fine.\n"
 COMMIT = run("git add -A && git commit -qm 'Add a farewell'")
 

@@ -31,6 +31,7 @@ async def conversation(api, start):
     return conversation
 
 
+@pytest.mark.usefixtures("overlap")
 @pytest.mark.parametrize("model", [None, "claude-opus-5-6"])
 async def test_a_refusal_costs_only_its_own_turn(api, conversation, model):
     if model:  # The turn then begins by restarting the history.

@@ -1,7 +1,11 @@
 from itertools import count
 
+import pytest
+
 from tests.support.replies import error, raw, say, verdicts
 from tests.support.user import DONE, rejection, write
+
+pytestmark = pytest.mark.usefixtures("overlap")
 
 
 def ever_changing(api):

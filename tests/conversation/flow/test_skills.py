@@ -106,6 +106,7 @@ async def test_a_skill_is_only_listed_until_it_is_loaded_and_the_prefix_stays(ap
     await conversation.send("Hello")
     repo.write(".agents/skills/release/SKILL.md", SKILL)
     repo.write(".claude/commands/nuke.md", "---\ndisable-model-invocation: true\n---\nNuke it")
+    repo.commit()
     await conversation.send("Cut a release")
     await conversation.send("Thanks")
     first, listed, loaded, later = api.seen("answer")
