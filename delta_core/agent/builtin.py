@@ -61,8 +61,8 @@ class Profile:
     """Used instead of the configured one, if the endpoint has it."""
     max_tokens: int | None = None
     max_steps: int | None = None
-    drop_tool: Callable[[str, str], bool] = lambda name, reason: False
-    """Takes a tool that the API rejects out of `tools`. False means that the agent needs it."""
+    drop_tools: Callable[[Sequence[str], str], bool] = lambda names, reason: False
+    """Takes tools that the API rejects out of `tools`. False means that the agent needs one."""
     list_skills: Callable[[], str] = lambda: ""
     """Returns the note that lists the skills. In the system prompt, it would change the prefix."""
 
@@ -274,11 +274,12 @@ class BuiltinAgent:
                 return reply
 
     def _drop_rejected_part(self, turn: Turn, error: RequestRejected) -> bool:
-        """Takes a tool or the images out of the request. Returns whether it found any."""
-        if error.tool:
-            if not self._profile.drop_tool(error.tool, f"The API rejected it: {error.detail}."):
+        """Takes tools or the images out of the request. Returns whether it found any."""
+        if error.tools:
+            if not self._profile.drop_tools(error.tools, error.cause):
                 return False
-            del self._tools[error.tool]
+            for name in error.tools:
+                del self._tools[name]
             self._restart_if_prefix_changed(turn, self._transcript.list_unanswered())
             return True
         # Not every endpoint says that an image is at fault, so any other rejection drops them.

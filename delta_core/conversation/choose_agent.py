@@ -130,7 +130,7 @@ def _make_builtin_agent(
                 prompt("agent/agent"),
                 tools,
                 servers.close,
-                drop_tool=servers.drop,
+                drop_tools=servers.drop,
                 list_skills=skills.describe_for_agent,
             ),
         )

@@ -137,7 +137,6 @@ class RequestRejected(ModelError):
         )
         self.detail = detail
         self.tools = list(tools)
-        self.tool = tools[-1] if tools else None
         self.image = image
 
 

@@ -6,7 +6,8 @@ import asyncio
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -67,15 +68,20 @@ class McpServers:
         await asyncio.shield(self._listing)
         return list(self._tools.values())
 
-    def drop(self, name: str, reason: str) -> bool:
-        """Stop offering a tool and say why. Return False if it is not one of the servers' tools."""
-        if (tool := self._tools.pop(name, None)) is None:
+    def drop(self, names: Sequence[str], reason: str) -> bool:
+        """Stop offering these tools and say why. Return False unless all are the servers' tools."""
+        if not self._tools.keys() >= set(names):
             return False
-        text = (
-            f"Delta goes on without the tool {tool.own_name} of the MCP server "
-            f"{tool.connection.name}. {truncate_middle(reason, _LONGEST_REASON)}"
-        )
-        self._emit(Notice(text=text, level="warning"))
+        names_by_server = defaultdict(list)
+        for tool in map(self._tools.pop, names):
+            names_by_server[tool.connection.name].append(tool.own_name)
+        for server, dropped in names_by_server.items():
+            noun = "tool" if len(dropped) == 1 else f"{len(dropped)} tools"
+            text = (
+                f"Delta goes on without the {noun} {', '.join(dropped)} of the MCP server "
+                f"{server}. {truncate_middle(reason, _LONGEST_REASON)}"
+            )
+            self._emit(Notice(text=text, level="warning"))
         return True
 
     async def close(self) -> None:
@@ -99,7 +105,7 @@ class McpServers:
         self._tools = {tool.name: tool for tools in listed for tool in tools}
         for name, tool in list(self._tools.items()):
             if fault := await asyncio.to_thread(find_schema_fault, tool.input_schema):
-                self.drop(name, fault)
+                self.drop([name], fault)
 
     async def _list_tools(self, connection: Connection) -> list[_McpTool]:
         from delta_core.agent.tools.mcp.input_schema import simplify_schema

@@ -195,3 +195,15 @@ async def test_a_server_that_exits_on_the_probe_is_started_the_old_way(tmp_path)
     old.env["OLD"] = "1"
     async with connected(tmp_path, old=old) as (tools, notices):
         assert (await run(tools["mcp__old__word"]), notices) == (Outcome("quince"), [])
+
+
+def test_tools_past_the_apis_limit_are_dropped_and_named(chat_api, repo, capsys):
+    many = tiny({f"tool{number:03}": {} for number in range(130)})
+    repo.write(".delta.yaml", json.dumps({"mcp": {"shop": many.model_dump()}}))
+    agreeable(chat_api)
+    chat_api.on("execute", write(), say("Done."))
+    flags = ["--trust", "-y", "--provider", "openai", "--agent-model", "openai:gpt-4.1"]
+    assert main(["run", "-m", "Add bye()", "-w", str(repo.path), *flags]) == 0
+    assert len(chat_api.seen("execute")[0].body["tools"]) == 128
+    warnings = " ".join(capsys.readouterr().err.split())
+    assert warnings.count("tool129, word of the MCP server shop") == 1
