@@ -27,7 +27,7 @@ from delta_core.events import StageStarted
 from delta_core.model import structured
 from delta_core.model.base import Model, ModelError, ModelRequest
 from delta_core.review.report.feedback import write_feedback
-from delta_core.review.rules.render import render
+from delta_core.review.rules.render import render_for_agent
 from delta_core.review.untrusted_text import fence
 
 M = TypeVar("M", bound=BaseModel)
@@ -142,7 +142,7 @@ def build_instructions(project: ActiveProject) -> str:
         work_dir=project.workspace.work_dir,
         root=project.workspace.root,
         system=platform.system(),
-        rules=render(find_home_rules(project)),
+        rules=render_for_agent(find_home_rules(project)),
     )
 
 
