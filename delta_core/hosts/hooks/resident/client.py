@@ -10,6 +10,8 @@ import resource
 import sys
 import zlib
 
+from delta_core.base.inner_agent import INNER_AGENT_VARIABLE
+
 RESIDENT_VARIABLE = "DELTA_RESIDENT"
 """With 0, no resident process is started or used."""
 READY = b"!"
@@ -32,7 +34,7 @@ def delegate(agent: str, data: bytes, began: float) -> bool:
 
     False means that no answer came, so the caller must handle the event itself.
     """
-    if os.environ.get(RESIDENT_VARIABLE) == "0":
+    if os.environ.get(RESIDENT_VARIABLE) == "0" or os.environ.get(INNER_AGENT_VARIABLE):
         return False
     connection = _socket.socket(_socket.AF_UNIX)
     try:

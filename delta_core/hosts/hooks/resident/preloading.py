@@ -18,6 +18,7 @@ from delta_core.base.rule_sources import find_source
 from delta_core.base.text import decode
 from delta_core.conversation.journal.codec import validate
 from delta_core.errors import DeltaError
+from delta_core.model.anthropic.warming import warm_up
 from delta_core.review.rules.markdown import parse_blocks
 from delta_core.settings.config import parse_settings
 from delta_core.shell.parse.syntax import read_script
@@ -33,7 +34,6 @@ _PACKAGES = (
 )
 _INDENTED_IMPORT = re.compile(r"(?m)^ +(?:from ([\w.]+) import |import ([\w.]+))")
 _LATE_IMPORTS_OF_LIBRARIES = (
-    "anthropic.resources",
     "anyio._backends._asyncio",
     "encodings.idna",
     "encodings.utf_8_sig",
@@ -41,7 +41,6 @@ _LATE_IMPORTS_OF_LIBRARIES = (
     "importlib.readers",
     "openai.resources.chat",
 )
-_REPLY_MODELS = ("Message", "ParsedMessage", "TextBlock", "ThinkingBlock", "Usage")
 
 
 def preload() -> None:
@@ -51,8 +50,7 @@ def preload() -> None:
         with suppress(ImportError):
             import_module(name)
     _build_schemas(Record)
-    for name in _REPLY_MODELS:
-        pkgutil.resolve_name(f"anthropic.types:{name}").model_rebuild()
+    warm_up()
     _use_parsers()
     with suppress(DeltaError):
         require_git()
