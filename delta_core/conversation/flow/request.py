@@ -109,6 +109,7 @@ class RequestContext:
         a safe way to go on without it.
         """
         self.log.emit(StageStarted(stage=stage))
+        text = self.runtime.workspace.secret_lines.mask(text)
         request = ModelRequest(
             stage=stage,
             model=model,

@@ -15,6 +15,6 @@ async def test_a_persons_edit_to_a_protected_file(api, repo, start, user, denied
         options, user.show, user.ask, staged=False, base=None, checks_only=False, waivers={}
     )
     assert in_the_app == from_a_script
-    assert in_the_app.status == "approved"
+    assert in_the_app.status == ("approved" if denied.startswith("edit") else "unreviewed")
     shown = "a private greeting" in api.seen("work-review")[0].text
     assert shown == denied.startswith("edit")
