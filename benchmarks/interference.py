@@ -2,21 +2,17 @@
 
 import argparse
 import ast
-import importlib
 import itertools
 import multiprocessing
-import os
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from benchmarks.scratch_home import use_scratch_home
-
-if TYPE_CHECKING:
-    from tests.faults.harness.interference.machine import Outcome
+from tests.faults.harness.interference.machine import Outcome, replay, run_sequences, shorten
+from tests.faults.harness.interference.repository import create_template
 
 SEQUENCES_PER_SEED = 50
 
@@ -26,41 +22,24 @@ def main() -> int:
     parser.add_argument("--sequences", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=1, help="the first of the seeds to use")
     parser.add_argument("--jobs", type=int, default=2, help="seeds at a time")
-    parser.add_argument("--checkout", type=Path, help="test the Delta in this folder instead")
     parser.add_argument("--show", type=int, default=3, help="violations of each kind to shorten")
     parser.add_argument("--replay", type=ast.literal_eval, help="run only this list of steps")
     arguments = parser.parse_args()
     if arguments.sequences < 1 or arguments.jobs < 1:
         parser.error("--sequences and --jobs must be at least 1")
-    if arguments.checkout:
-        if not (arguments.checkout / "delta_core").is_dir():
-            parser.error(f"{arguments.checkout} is not a checkout of Delta")
-        _prefer_checkout(arguments.checkout.resolve())
     return _run(arguments)
 
 
-def _prefer_checkout(checkout: Path) -> None:
-    """Make `delta_core` come from the checkout, while the harness still comes from here."""
-    importlib.import_module("tests")
-    sys.path.insert(0, str(checkout))
-
-
 def _run(arguments: argparse.Namespace) -> int:
-    # These import `delta_core`, so they have to wait for `_prefer_checkout`.
-    import delta_core
-    from tests.faults.harness.interference.machine import replay, shorten
-    from tests.faults.harness.interference.repository import create_template
-
     began = time.monotonic()
     with use_scratch_home() as folder:
-        checkout = os.environ["PYTHONPATH"] = str(Path(delta_core.__file__).parent.parent)
         template = create_template(folder / "sequences")
         if arguments.replay:
             outcomes = [replay(template, arguments.replay)]
         else:
             outcomes = _run_distinct(template, arguments.sequences, arguments.seed, arguments.jobs)
         print(
-            f"{checkout}: {len(outcomes)} different sequences from seed {arguments.seed}, "
+            f"{len(outcomes)} different sequences from seed {arguments.seed}, "
             f"{sum(len(outcome.steps) for outcome in outcomes)} steps, "
             f"{sum(outcome.approvals for outcome in outcomes)} approvals, "
             f"{time.monotonic() - began:.0f} s"
@@ -78,10 +57,8 @@ def _run(arguments: argparse.Namespace) -> int:
     return 1 if any(outcome.violation for outcome in outcomes) else 0
 
 
-def _run_distinct(template: Path, count: int, first_seed: int, jobs: int) -> "list[Outcome]":
+def _run_distinct(template: Path, count: int, first_seed: int, jobs: int) -> list[Outcome]:
     """Run one seed after another until `count` different sequences have run."""
-    from tests.faults.harness.interference.machine import run_sequences
-
     distinct: dict[str, Outcome] = {}
     seeds = itertools.count(first_seed)
     per_seed = min(count, SEQUENCES_PER_SEED)

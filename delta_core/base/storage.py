@@ -13,8 +13,6 @@ from typing import Any, Literal
 from delta_core.errors import DeltaError, UsageError
 
 STATE_VERSION = 1
-HOOKED_SUFFIX = ".hooked"
-"""Of an empty file beside the journal of a session that another program runs with hooks."""
 
 
 def config_file() -> Path:
@@ -39,10 +37,53 @@ def project_root(work_dir: Path) -> Path:
 
 
 def project_dir(root: Path) -> Path:
-    """The private folder for one project's journals, snapshots, trust and saved permissions."""
+    """The private folder for one project's journals, snapshots, trust and saved permissions.
+
+    It follows a checkout that has been renamed or moved, so that its unreviewed work stays held.
+    """
+    folder = _name_project_dir(root)
+    if not folder.exists() and (link := _locate_checkout_link(root)):
+        with suppress(OSError):
+            earlier = link.readlink()
+            # If the earlier folder still has the checkout, this one is a copy.
+            if _locate_checkout_link(earlier) != link:
+                _name_project_dir(earlier).rename(folder)
+                remember_checkout(root)
+    return private_dir(folder)
+
+
+def remember_checkout(root: Path) -> None:
+    """Notes where a checkout is now, so that `project_dir` finds its state after a move."""
+    if link := _locate_checkout_link(root):
+        with suppress(OSError):
+            link.parent.mkdir(mode=0o700, exist_ok=True)
+            link.unlink(missing_ok=True)
+            link.symlink_to(root.resolve())
+
+
+def _name_project_dir(root: Path) -> Path:
     digest = hashlib.sha256(os.fsencode(root.resolve())).hexdigest()[:12]
     name = re.sub(r"[^A-Za-z0-9._-]", "_", root.name)[:40]
-    return private_dir(state_dir() / "projects" / f"{name}-{digest}")
+    return state_dir() / "projects" / f"{name}-{digest}"
+
+
+def _locate_checkout_link(root: Path) -> Path | None:
+    """The link to a checkout's last known folder. None if `root` is no checkout with a commit.
+
+    Its name comes from the first line of HEAD's reflog, which moves with a checkout and which no
+    clone has.
+    """
+    git_dir = root / ".git"
+    try:
+        if git_dir.is_file():
+            git_dir = root / os.fsdecode(git_dir.read_bytes().removeprefix(b"gitdir: ").rstrip())
+        with (git_dir / "logs/HEAD").open("rb") as log:
+            first = log.readline()
+    except (OSError, ValueError):
+        return None
+    # Worktrees that are added at one moment have the same line.
+    digest = hashlib.sha256(os.fsencode(git_dir.name) + first).hexdigest()[:24]
+    return state_dir() / "checkouts" / digest if first else None
 
 
 def private_dir(path: Path) -> Path:

@@ -1,272 +1,295 @@
-"""Compares the workspace with the last snapshot, and records who changed each file.
+"""Compares the workspace with the last snapshot, and decides who changed each file.
 
-The rule has three outcomes. What is shown to be someone else's joins the baseline, and is neither
-reviewed nor undone. What is shown to be the agent's is reviewed and undone. Everything else is
-uncertain: it is reviewed, and undone only on request.
+1. An edit during one agent's working step, or to a path that its call names, is that agent's.
+2. An edit with no step open and no job running is the user's, and joins the baseline.
+3. What git brought from other people's commits joins the baseline.
+4. All else is uncertain: it is reviewed, and undone only on request. That includes the user's
+   further edits once they have altered or moved the agent's work, since they could move it again.
 """
 
 import os
 import time
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from itertools import chain
 
 from delta_core.base.git import file_names
-from delta_core.base.storage import project_dir
 from delta_core.changes.baseline import Baseline
-from delta_core.changes.coverage import Coverage
-from delta_core.changes.edit_log import EditLog, LoggedEdit
+from delta_core.changes.details import TrackerDetails
+from delta_core.changes.extra_paths import ExtraPaths, is_outside
 from delta_core.changes.ignored_file_losses import fingerprint_secret_files, note_losses
 from delta_core.changes.ignores import StartingRules, record_rules
-from delta_core.changes.lines import AgentLines
-from delta_core.changes.reach import Reach, is_outside
-from delta_core.changes.ref_changes import find_surviving_head
-from delta_core.changes.repo_events import RepoEventRecorder, note_new_checkouts, note_start
+from delta_core.changes.lines import AgentLines, read_difference
+from delta_core.changes.ref_changes import find_surviving_head, live_tips, read_refs
+from delta_core.changes.repo_events import Author, RepoEventRecorder, note_start
 from delta_core.changes.rescue import Rescuer, find_edited_converted_files
+from delta_core.changes.snapshot_scope import SnapshotScope
+from delta_core.changes.snapshots import disk
 from delta_core.changes.snapshots.scanner import Scan
 from delta_core.changes.snapshots.trees import LINK, Difference
 from delta_core.changes.snapshots.workspace import Workspace
-from delta_core.changes.tracker_state import Intent, OpenStep, TrackerDetails, TrackerState
-from delta_core.changes.user_edits import absorb_logged_user_edits
+from delta_core.changes.timeline import Edit, OpenChange, Timeline
+from delta_core.changes.tracker_state import OpenStep, TrackerState
+
+Found = dict[str, Difference]
 
 
-class Attributor:
-    """Works out each next `TrackerState`.
-
-    Every method blocks, and none alters the state it gets.
-    """
-
-    def __init__(self, workspace: Workspace, *, only_looks: bool = False) -> None:
-        """With `only_looks`, it makes no copies and tells other conversations nothing."""
-        self._workspace = workspace
-        self._trees = workspace.trees
-        self._log = EditLog(project_dir(workspace.root), read_only=only_looks)
-        self._rules: StartingRules | None = None
-
-    def begin(self) -> TrackerState:
-        """Takes the baseline snapshot, and returns the state of a change that is still empty."""
-        workspace, began = self._workspace, time.time_ns()
-        self._log.trim()
-        scan = workspace.scanner.scan(ignored=True)
-        leaves = self._trees.leaves(scan.snapshot.tree)
-        listed = list(leaves)
-        details = TrackerDetails(
-            ignore_rules=record_rules(workspace, listed, scan.ignored),
-            ignored_at_start=scan.ignored,
-            ignored=scan.ignored,
-            links={path for path, entry in leaves.items() if entry.mode == LINK},
-            edited_by_user=find_edited_converted_files(workspace, scan.snapshot.head, listed),
-            secret_files=fingerprint_secret_files(workspace, scan.ignored),
-            secret_lines=workspace.secret_lines.learn(listed + scan.ignored),
-        )
-        note_start(workspace, scan, details)
-        linked = Reach(workspace, details).list_linked_files()
-        details.targets = set(linked)
-        extra = [*workspace.protected_files.files(scan.ignored), *chain(*linked.values())]
-        tree = self._trees.patch(scan.snapshot.tree, workspace.scanner.disk.entries(extra))
-        start = scan.snapshot.model_copy(update={"tree": tree})
-        stored = details.save(self._trees.store)
-        return TrackerState(base=start, last=start, began_ns=began, details=stored)
-
-    def begin_after(self, ended: TrackerState) -> TrackerState:
-        """The state of a change that starts where `ended` stopped, with a job still running."""
-        details = TrackerDetails.load(self._trees.store, ended)
-        details.forget_work()
-        return TrackerState(
-            base=ended.last,
-            last=ended.last,
-            began_ns=ended.began_ns,
-            forks_ns=ended.forks_ns,
-            details=details.save(self._trees.store),
-            background=True,
-        )
-
-    def update(
-        self,
-        state: TrackerState,
-        during: Sequence[OpenStep] = (),
-        after: Sequence[OpenStep] = (),
-        intent: Intent | None = None,
-        written: Sequence[str] = (),
-    ) -> TrackerState:
-        """Records what changed since the last snapshot, while the steps `during` were open.
-
-        The steps `after` are open from now on, and what `intent` names is followed from now on.
-        `written` are files that the agent has edited without notice.
-        """
-        workspace, trees = self._workspace, self._trees
-        if after:
-            self._log.mark_step(state.owner, is_open=True)
-        details = TrackerDetails.load(workspace.store, state)
-        self._rules = self._rules or StartingRules(workspace, details.ignore_rules)
-        interval = _Interval(workspace, self._log, state, details, during)
-        scan, base = interval.record(self._rules, written)
-        last = scan.snapshot.tree
-        if intent:
-            ahead = trees.patch(last, Reach(workspace, details).prepare(intent, scan))
-            unseen = {path: d.new for path, d in trees.compare(last, ahead).items() if not d.old}
-            base, last = trees.patch(base, unseen), trees.patch(last, unseen)
-            note_new_checkouts(workspace, scan, details)
-        details.ignored = scan.ignored
-        details.secret_files = fingerprint_secret_files(workspace, scan.ignored)
-        if not after:
-            self._log.mark_step(state.owner, is_open=False)
-        update = {
-            "base": state.base.model_copy(update={"tree": base}),
-            "last": scan.snapshot.model_copy(update={"tree": last}),
-            "details": details.save(workspace.store),
-            "steps": [step.model_copy(update={"start": step.start or last}) for step in after],
-            "stepping": bool(after),
-            "rescues": len(details.rescued),
-        }
-        return state.model_copy(update=update)
+def take_baseline(workspace: Workspace) -> TrackerState:
+    """Takes the first snapshot, and returns the state of a change that is still empty. Blocks."""
+    trees, began = workspace.trees, time.time_ns()
+    scan = workspace.scanner.scan(ignored=True)
+    leaves = trees.leaves(scan.snapshot.tree)
+    listed = list(leaves)
+    details = TrackerDetails(
+        ignore_rules=record_rules(workspace, listed, scan.ignored),
+        ignored_at_start=scan.ignored,
+        ignored=scan.ignored,
+        links={path for path, entry in leaves.items() if entry.mode == LINK},
+        edited_by_user=find_edited_converted_files(workspace, scan.snapshot.head, listed),
+        secret_files=fingerprint_secret_files(workspace, scan.ignored),
+        secret_lines=workspace.secret_lines.learn(listed + scan.ignored),
+    )
+    note_start(workspace, scan, details)
+    linked = ExtraPaths(workspace, details).list_linked_files()
+    details.targets = set(linked)
+    extra = [*workspace.protected_files.files(scan.ignored), *chain(*linked.values())]
+    tree = trees.patch(scan.snapshot.tree, workspace.scanner.disk.entries(extra))
+    start = scan.snapshot.model_copy(update={"tree": tree})
+    return TrackerState(base=start, last=start, began_ns=began, details=details.save(trees.store))
 
 
-class _Interval:
-    """The time since the last snapshot. `record` writes what happened in it into the details."""
+def continue_after(workspace: Workspace, ended: TrackerState) -> TrackerState:
+    """The state of a change that starts where `ended` stopped, if the agent may have gone on."""
+    details = TrackerDetails.load(workspace.store, ended)
+    details.forget_work()
+    return TrackerState(
+        base=ended.last,
+        last=ended.last,
+        began_ns=ended.began_ns,
+        details=details.save(workspace.store),
+        background=True,
+    )
+
+
+class Interval:
+    """The time since a change's last snapshot. `record` writes what happened into the details."""
 
     def __init__(
         self,
         workspace: Workspace,
-        log: EditLog,
+        timeline: Timeline,
+        changes: Mapping[str, OpenChange],
         state: TrackerState,
         details: TrackerDetails,
         steps: Sequence[OpenStep],
+        *,
+        only_looks: bool,
     ) -> None:
-        self._workspace, self._trees, self._log = workspace, workspace.trees, log
+        """`changes` are the timeline's open ones, and `steps` were open for all of this time.
+
+        With `only_looks`, the result is not stored, so no copies are made.
+        """
+        self._only_looks = only_looks
+        self._workspace, self._trees, self._timeline = workspace, workspace.trees, timeline
         self._state, self._details, self._steps = state, details, steps
-        self._commits = [*details.commits, *details.holders, *details.nested_holders]
-        """The commits with the agent's lines, before any is found to be amended or dropped."""
-        self._staged = list(details.list_staged_edits().values())
-        self._is_users = not (steps or state.stepping or state.background)
+        own = changes.get(state.conversation)
+        self._since_ns = own.at_ns if own else state.began_ns
+        self._other_steps: list[OpenStep] = []
+        for change in changes.values():
+            if change is not own:
+                self._other_steps += change.list_live_steps()
+        self._is_idle = not (steps or state.stepping or state.background)
         """The agent had no step open and no job running."""
-        self._is_watched = bool(steps) and len(steps) == len(state.steps)
+        live = {step.name for step in steps}
+        self._is_watched = bool(state.steps) and all(step.name in live for step in state.steps)
         """Steps were open, and none of them crashed."""
+        self._lapsed_ns: int | None = None
+        """When the steps of an agent that gives no sign of life stopped counting, if they have."""
+        is_abandoned = not steps and (only_looks if state.background else state.steps)
+        if is_abandoned and own and own.step_expiry_ns < time.time_ns():
+            self._lapsed_ns = own.step_expiry_ns
+        self.edits: list[Edit] = []
+        """The edits that may be the agent's, for the timeline."""
 
     def record(self, rules: StartingRules, written: Sequence[str]) -> tuple[Scan, str]:
-        """Takes a snapshot, and returns it with the new baseline."""
+        """Takes a snapshot, and returns it with the new baseline.
+
+        `written` are files that the agent reports having edited, where it gave no notice before.
+        """
         workspace, state, details = self._workspace, self._state, self._details
         worktrees = set(details.followed_worktrees.values())
-        coverage = Coverage(workspace, state, details)
-        scan, found = coverage.take_snapshot(rules, written, by_user=self._is_users)
-        # Another conversation logs its edits before it closes its step, so this order misses none.
-        is_crowded = self._log.has_other_open_step(state.owner)
-        log = self._log.read() if found else []
-        lines = AgentLines(workspace.store, lambda: self._list_agent_edits(scan.snapshot.tree))
+        scope = SnapshotScope(workspace, state, details)
+        scan, found = scope.take_snapshot(rules, written, by_user=self._is_idle)
         base = Baseline(self._trees, details, state.base.tree, scan.snapshot.tree)
-        if not self._is_watched:
-            details.edited_by_user.update(found)
-        absorb_logged_user_edits(found, base, log, state.began_ns)
-        if self._is_users:
-            base.absorb_user_edits(found, lines)
-        else:
-            coverage.absorb_older_files(base, found)
+        lines = AgentLines(workspace, self._timeline, state, details)
+        others = self._list_others_edits(found)
+        _absorb_edits_made_for_user(found, base, others)
+
+        by_user = self._select_users(found)
+        author = self._find_author(scan, is_all_users=len(by_user) == len(found))
+        doubtful = self._take_users_edits(by_user, base)
+        unsorted = {path: edit for path, edit in found.items() if path not in by_user}
+        scope.absorb_older_files(base, unsorted | {path: found[path] for path in doubtful})
+        if author != "user":
             note_losses(workspace, details, scan.ignored, state.last.tree)
-        details.written |= coverage.late
+            doubtful |= self._sort_by_steps(unsorted, base, others)
+        details.edited_by_user |= by_user.keys() | doubtful
+        details.written |= scope.late
+
         heads = {f"{path}/": commit for path, commit in details.inner_heads.items()}
-        stashed = RepoEventRecorder(
-            workspace, state, details, scan, base, by_user=self._is_users, by_agent=self._is_watched
-        ).follow(lines)
+        recorder = RepoEventRecorder(workspace, state, details, scan, base, lines, author)
+        stashed = recorder.follow(self._lapsed_ns)
         for path in worktrees - set(details.followed_worktrees.values()):
             base.drop_folder(path)
-        if not self._is_watched and self._may_have_lost_lines(found):
-            coverage.follow_into_worktrees(scan, base, lines)
-        if self._is_users:
-            return scan, base.tree
-        doubtful = self._find_doubtful(found, base, is_crowded) | stashed.keys()
-        doubtful |= self._apply_claims(found, base, log)
-        details.uncertain.update(filter(base.differs, doubtful))
-        if not self._log.read_only:
-            repository = workspace.repository
-            head = find_surviving_head(repository, state.last, scan.snapshot, details.refs)
-            rescuer = Rescuer(workspace, details, log, found)
+        if details.reworked and (found or recorder.has_moved):
+            scope.follow_into_worktrees(scan, base, lines)
+        if author != "user" and not self._only_looks:
+            head = find_surviving_head(
+                workspace.repository, state.last, scan.snapshot, details.refs
+            )
+            rescuer = Rescuer(workspace, details, self._timeline, unsorted)
             moved = rescuer.rescue({"": head, **heads}, doubtful - stashed.keys(), stashed)
+            self._list_edits(unsorted, base, unproven=doubtful | moved | stashed.keys())
             # Lines that the user put in an uncertain file are in no baseline, so undo could
             # not put them back. The file to which the agent moves them is uncertain too.
-            if not details.uncertain.isdisjoint(found):
-                details.uncertain.update(filter(base.differs, moved))
-            changed = {path: d for path, d in found.items() if base.differs(path)}
-            self._log_edits(changed, unproven=doubtful | moved)
+            if doubtful or stashed or not details.uncertain.isdisjoint(found):
+                doubtful |= moved
+        details.uncertain.update(filter(base.differs, doubtful | stashed.keys()))
         return scan, base.tree
 
-    def _may_have_lost_lines(self, found: Mapping[str, Difference]) -> bool:
-        """Whether a file of the agent's has changed, or a stash with its lines has gone."""
-        stashes = {commit.id for commit in self._commits if commit.is_stash}
-        return not stashes <= {holder.id for holder in self._details.holders} or any(
-            d.old != self._trees.leaf(self._state.base.tree, path) for path, d in found.items()
-        )
+    def _list_others_edits(self, found: Found) -> list[Edit]:
+        """What others have put on the timeline meanwhile about the files that changed."""
+        edits: list[Edit] = []
+        for row in self._timeline.read_since(self._since_ns) if found else ():
+            if row.conversation != self._state.conversation:
+                edits += [edit for edit in row.edits if edit.path in found]
+        return edits
 
-    def _find_doubtful(
-        self, found: Mapping[str, Difference], base: Baseline, is_crowded: bool
-    ) -> set[str]:
-        """The changed files that the open steps do not show to be the agent's."""
-        kinds = {step.kind for step in self._steps}
-        if not self._is_watched:
-            return set(found)
-        if "working" in kinds and not is_crowded:
-            # Anyone may edit a file outside the project that only an earlier command named.
-            details = self._details
-            places = {*details.list_worktree_folders(), *(f"{path}/" for path in details.targets)}
-            elsewhere = filter(is_outside, details.named.intersection(found) - details.written)
-            return {
-                path
-                for path in elsewhere
-                if not (self._is_named(path) or file_names.is_covered(f"{path}/", places))
-            }
-        unnamed = {path for path in found if not self._is_named(path)}
-        if kinds.isdisjoint(("working", "waiting")):
-            return unnamed
-        # A formatter that runs with the tests rewrites the agent's files without naming them.
-        untouched = {path for path in unnamed if base.leaf(path) == found[path].old}
-        return untouched - self._details.written
+    def _select_users(self, found: Found) -> Found:
+        """The edits that were made with no step open and no job running."""
+        if self._is_idle:
+            return dict(found)
+        if self._lapsed_ns is None:
+            return {}
+        root = self._workspace.root
+        statuses = dict(disk.stat_paths(root, found))
+        late = {}
+        for path, edit in found.items():
+            if status := statuses.get(path):
+                changed_ns = status.st_ctime_ns
+            else:
+                changed_ns = _find_removal_time(file_names.on_disk(root, path))
+            if changed_ns > self._lapsed_ns:
+                late[path] = edit
+        return late
 
-    def _apply_claims(
-        self, found: Mapping[str, Difference], base: Baseline, log: Sequence[LoggedEdit]
-    ) -> set[str]:
-        """Returns the changed files that another conversation says its own agent changed."""
-        since = min((step.began_ns for step in self._steps), default=self._state.began_ns)
-        claimed = set()
-        for edit in log:
-            if edit.at_ns < since or self._state.owns(edit) or edit.path not in found:
+    def _find_author(self, scan: Scan, *, is_all_users: bool) -> Author:
+        """Who caused what happened to the repository."""
+        if self._is_idle:
+            return "user"
+        if self._is_watched and any(step.runs_programs for step in self._steps):
+            return "agent"
+        if self._lapsed_ns is None or not is_all_users:
+            return "unknown"
+        if not (repository := self._workspace.repository):
+            return "user"
+        known = live_tips(self._details.refs, self._state.last)
+        tips = live_tips(read_refs(repository), scan.snapshot)
+        early = repository.revisions(tips, known, f"--min-age={self._lapsed_ns // 10**9}")
+        return "unknown" if early else "user"
+
+    def _take_users_edits(self, edits: Found, base: Baseline) -> set[str]:
+        """Merges the user's edits into the baseline, and returns the paths that stay out of it."""
+        self._note_rework(edits, base)
+        if self._details.reworked:
+            return set(edits)
+        return {path for path, edit in edits.items() if not base.absorb_edit(path, edit)}
+
+    def _note_rework(self, edits: Found, base: Baseline) -> None:
+        """Notes whether these edits, which may not be the agent's, could be moving its work."""
+        details = self._details
+        if edits and not details.reworked:
+            details.reworked = base.loses_work(edits) or self._may_bring_work_back(edits, base)
+
+    def _may_bring_work_back(self, edits: Found, base: Baseline) -> bool:
+        """Whether git has work of the agent's that the files lack, and these edits may restore."""
+        details, repository = self._details, self._workspace.repository
+        in_git = [commit for commit in details.list_work_in_git() if commit.paths]
+        paths = set(details.list_staged_edits()).union(*(commit.paths for commit in in_git))
+        if any(base.leaf(path) == edits[path].old for path in paths & edits.keys()):
+            return True
+        if any(copy.paths for copy in details.nested_copies):
+            return True
+        heads = list(filter(None, [self._state.last.head, *details.inner_heads.values()]))
+        return bool(repository and repository.revisions([c.id for c in in_git], heads, "-1"))
+
+    def _sort_by_steps(self, edits: Found, base: Baseline, others: list[Edit]) -> set[str]:
+        """Moves other agents' edits into the baseline. Returns the paths with no sure author."""
+        doubtful = {path for path in edits if not self._is_own(path)}
+        for edit in others:
+            if edit.path not in edits or edit.proof == "user":
                 continue
-            if edit.proof == "edit tool" and edit.path not in self._writes:
-                base.absorb_edit(edit.path, edit.old, edit.new)
-            if edit.proof != "none" or not self._is_named(edit.path):
-                claimed.add(edit.path)
-        return claimed
-
-    @cached_property
-    def _writes(self) -> set[str]:
-        """The files that the open steps' edit tools write."""
-        writes = (path for step in self._steps for path in step.writes)
-        return set(Reach(self._workspace, self._details).relate(writes))
-
-    def _is_named(self, path: str) -> bool:
-        name = os.path.basename(path)
-        commands = (step.command for step in self._steps if step.kind != "reading")
-        return path in self._writes or any(name in command for command in commands)
-
-    def _log_edits(self, changed: Mapping[str, Difference], unproven: set[str]) -> None:
-        now, owner = time.time_ns(), self._state.owner
-        self._log.append(
-            LoggedEdit(
-                now,
-                owner,
-                path,
-                old,
-                new,
-                "none" if path in unproven else "edit tool" if path in self._writes else "command",
+            if edit.proof != "none" or not _names(self._steps, edit.path):
+                doubtful.add(edit.path)
+        self._note_rework({path: edits[path] for path in doubtful}, base)
+        may_write_anywhere = self._state.background or not self._is_watched
+        may_write_anywhere |= any(step.runs_programs for step in self._steps)
+        for edit in others if not self._details.reworked else ():
+            is_theirs = edit.proof == "edit tool" or (
+                edit.proof == "command" and not may_write_anywhere
             )
-            for path, (old, new) in changed.items()
-        )
+            if is_theirs and edit.path in edits and not _names(self._steps, edit.path):
+                base.absorb_edit(edit.path, read_difference(edit))
+        return doubtful
 
-    def _list_agent_edits(self, now: str) -> tuple[list[Difference], list[Difference]]:
-        """Every edit of the agent's in this change, and what the tree `now` has in their place."""
-        trees, state = self._trees, self._state
-        pending = trees.compare(state.base.tree, state.last.tree)
-        own = (edit for edit in self._log.read() if state.owns(edit))
-        made = [Difference(edit.old, edit.new) for edit in own if edit.is_stored(trees.store)]
-        made += [*pending.values(), *self._staged]
-        for commit in self._commits:
-            made += trees.compare(commit.before, commit.after).values()
-        return made, [Difference(d.old, trees.leaf(now, path)) for path, d in pending.items()]
+    def _is_own(self, path: str) -> bool:
+        """Whether the open steps show that the agent changed this file."""
+        if not self._is_watched or _names(self._other_steps, path, kind="editing"):
+            return False
+        if _names(self._steps, path):
+            return True
+        is_working = any(step.kind == "working" for step in self._steps)
+        if not is_working or any(step.runs_programs for step in self._other_steps):
+            return False
+        # Anyone may edit a file outside the project that only an earlier command named.
+        details = self._details
+        if not is_outside(path) or path not in details.named or path in details.written:
+            return True
+        places = details.list_worktree_folders() | {f"{target}/" for target in details.targets}
+        return file_names.is_covered(f"{path}/", places)
+
+    def _list_edits(self, edits: Found, base: Baseline, unproven: set[str]) -> None:
+        for path, (old, new) in edits.items():
+            if not base.differs(path):
+                continue
+            if path in unproven:
+                self.edits.append(Edit(path, old, new, "none"))
+            elif _names(self._steps, path, kind="editing"):
+                self.edits.append(Edit(path, old, new, "edit tool"))
+            else:
+                self.edits.append(Edit(path, old, new, "command"))
+
+
+def _names(steps: Sequence[OpenStep], path: str, kind: str | None = None) -> bool:
+    """Whether one of the steps, or one of that `kind`, has the file among its paths."""
+    return any(path in step.paths and kind in (None, step.kind) for step in steps)
+
+
+def _find_removal_time(file: str) -> int:
+    """The latest time at which a file can have been removed: when its folder last changed."""
+    while not os.path.exists(file := os.path.dirname(file)):
+        pass
+    return os.stat(file).st_ctime_ns
+
+
+def _absorb_edits_made_for_user(found: Found, base: Baseline, others: list[Edit]) -> None:
+    """Moves the edits that Delta made for the user out of `found`, and into the baseline."""
+    for edit in others:
+        path, seen, made = edit.path, found.get(edit.path), read_difference(edit)
+        if edit.proof != "user" or not seen:
+            continue
+        if seen.old != made.old and seen.new != made.new:
+            continue
+        if base.absorb_edit(path, made) and seen.old == made.old:
+            found[path] = Difference(made.new, seen.new)
+            if seen.new == made.new:
+                del found[path]

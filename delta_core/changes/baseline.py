@@ -1,66 +1,66 @@
 """Moves other people's edits into the baseline, so that they are not in the agent's change."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 
 from delta_core.base.git.repository import Repository
 from delta_core.changes.commits import StoredCommit
-from delta_core.changes.lines import AgentLines
+from delta_core.changes.details import TrackerDetails
+from delta_core.changes.lines import read_lines
 from delta_core.changes.merging import Conflict, apply_edit
 from delta_core.changes.snapshots.content import could_check_out_as, with_lf
 from delta_core.changes.snapshots.conversions import find_converted, find_untouched, resolve_tree
 from delta_core.changes.snapshots.trees import SUBMODULE, Difference, Edits, TreeEntry, Trees
-from delta_core.changes.tracker_state import TrackerDetails
 
 
 class Baseline:
     """The files as they would be without the agent. `now` is the tree of the files as they are."""
 
     def __init__(self, trees: Trees, details: TrackerDetails, tree: str, now: str) -> None:
-        self.tree = tree
+        self._tree = tree
+        self._edits: dict[str, TreeEntry | None] = {}
+        """Files that are not in `_tree` yet, since storing a tree for each would be slow."""
         self._trees, self._store = trees, trees.store
         self._details, self._now = details, now
 
+    @property
+    def tree(self) -> str:
+        self._tree, self._edits = self._trees.patch(self._tree, self._edits), {}
+        return self._tree
+
     def leaf(self, path: str) -> TreeEntry | None:
-        return self._trees.leaf(self.tree, path)
+        if path in self._edits:
+            return self._edits[path]
+        return self._trees.leaf(self._tree, path)
 
     def differs(self, path: str) -> bool:
         """Whether the file is part of the change."""
         return self.leaf(path) != self._trees.leaf(self._now, path)
 
     def patch(self, edits: Edits) -> None:
-        self.tree = self._trees.patch(self.tree, edits)
+        self._tree = self._trees.patch(self.tree, edits)
 
     def drop_folder(self, path: str) -> None:
         """Forgets a worktree that is gone, since its files were only a view of the repository."""
         self.patch({path: self._trees.entry(self._now, path)})
 
-    def absorb_edit(self, path: str, old: TreeEntry | None, new: TreeEntry | None) -> None:
-        """Takes in someone else's edit, if it can be told apart from the agent's."""
-        with suppress(Conflict):
-            self.patch({path: apply_edit(self._store, old, new, self.leaf(path))})
+    def absorb_edit(self, path: str, edit: Difference) -> bool:
+        """Takes in someone else's edit. False means that it can't be told from the agent's."""
+        try:
+            self._edits[path] = apply_edit(self._store, edit.old, edit.new, self.leaf(path))
+        except Conflict:
+            return False
+        return True
 
-    def absorb_user_edits(self, found: Mapping[str, Difference], lines: AgentLines) -> None:
-        """Takes in the user's edits. One that alters or carries the agent's lines is uncertain."""
-        details, edits = self._details, dict[str, TreeEntry | None]()
-        fresh = {p: d for p, d in found.items() if d.new and self.differs(p)}
-        carriers = lines.find_carriers(fresh)
-        for path, (old, new) in found.items():
-            current = self.leaf(path)
-            if details.agent_versions_set_aside.get(path) == (new.oid if new else ""):
-                # The agent's version is back, as after `git stash` and `git stash pop`.
-                del details.agent_versions_set_aside[path]
-                edits[path] = details.bases_set_aside.pop(path, current)
-                continue
-            if path not in carriers:
-                with suppress(Conflict):
-                    edits[path] = apply_edit(self._store, old, new, current)
-            if path not in edits:
-                details.uncertain.add(path)
-            elif old != current and edits[path] == new:
-                details.agent_versions_set_aside[path] = old.oid if old else ""
-                details.bases_set_aside[path] = current
-        self.patch(edits)
+    def loses_work(self, edits: Mapping[str, Difference]) -> bool:
+        """Whether these edits alter or remove anything that the agent wrote."""
+        changed = {path: edit for path, edit in edits.items() if edit.old != self.leaf(path)}
+        lines = read_lines(self._store, [*changed.values(), map(self.leaf, changed)])
+        for path, (old, new) in changed.items():
+            if new in (None, self.leaf(path)):
+                return True
+            if not lines.find_added(self.leaf(path), old) <= lines.get(new):
+                return True
+        return False
 
     def absorb_checkout(self, repository: Repository, old: str, new: str, folder: str = "") -> None:
         """Takes in the edit from the tree `old` to `new`, which git made in the files.

@@ -1,21 +1,25 @@
-"""Tells whether an agent, and not the user, may have started this `delta` command."""
+"""Tells the user's own use of Delta from an agent's, and keeps it out of the agent's change."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from delta_core.base.storage import project_dir
-from delta_core.changes.edit_log import EditLog
+from delta_core.changes.snapshots.workspace import Workspace
+from delta_core.changes.timeline import Edit, Row, Timeline
 from delta_core.errors import UsageError
 
 
 def may_be_run_by_agent(root: Path) -> bool:
-    """Delta marks the environment of each process that it starts.
+    """Whether an agent, and not the user, may have started this `delta` command.
 
-    An agent's command also runs within an open step, which shows even if the mark was removed or
-    the agent only has Delta's hooks.
+    Delta marks the environment of each process that it starts. An agent's command also runs within
+    an open step, which shows even if the mark was removed or the agent only has Delta's hooks.
     """
-    is_marked = any(name.startswith("DELTA_PROCESS_") for name in os.environ)
-    return is_marked or EditLog(project_dir(root)).has_other_open_step(owner=0)
+    if any(name.startswith("DELTA_PROCESS_") for name in os.environ):
+        return True
+    changes = Timeline(root).read_open_changes().values()
+    return any(change.list_live_steps() for change in changes)
 
 
 def refuse_if_run_by_agent(root: Path, what: str) -> None:
@@ -25,3 +29,13 @@ def refuse_if_run_by_agent(root: Path, what: str) -> None:
             f"Only the user may save {what}, and an agent may be running this command.",
             "Save it in the app, or from your own terminal while no agent is at work here.",
         )
+
+
+@contextmanager
+def edit_as_user(workspace: Workspace, path: str) -> Iterator[None]:
+    """Records the block's edit of a file, given from the project's root, as the user's. Blocks."""
+    timeline, read = Timeline(workspace.root), workspace.scanner.disk.entries
+    with timeline.lock():
+        old = read([path]).get(path)
+        yield
+        timeline.append(Row(edits=[Edit(path, old, read([path]).get(path), "user")]))

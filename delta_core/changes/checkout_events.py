@@ -6,11 +6,12 @@ from delta_core.base.git import file_names
 from delta_core.base.git.repository import Repository
 from delta_core.changes.baseline import Baseline, revert_commits
 from delta_core.changes.commits import StoredCommit, copy_contents
-from delta_core.changes.lines import AgentLines, read_lines
+from delta_core.changes.copies_in_git import CopyRecorder
+from delta_core.changes.details import CheckoutState, StagedFiles
+from delta_core.changes.lines import read_lines
 from delta_core.changes.snapshots import disk
 from delta_core.changes.snapshots.conversions import find_converted
 from delta_core.changes.snapshots.trees import Difference, Trees, parse_differences
-from delta_core.changes.tracker_state import CheckoutState, StagedFiles
 
 
 class CheckoutRecorder:
@@ -35,18 +36,19 @@ class CheckoutRecorder:
         self._state.staged = self._read_staged()
 
     def follow_merge(
-        self, base: Baseline, own: Sequence[StoredCommit], *, by_user: bool
+        self, base: Baseline, own: Sequence[StoredCommit], *, is_absorbed: bool
     ) -> list[str]:
         """Leaves out what an unfinished merge brings, except the agent's `own` commits.
 
-        Returns notes for the reviewer.
+        `is_absorbed` says that the baseline has the files as they are already. Returns notes for
+        the reviewer.
         """
         repository, state, head = self._repository, self._state, self._head
         was, merging = state.refs.merging, repository.merging
         if merging == was or not head:
             return []
         brought, state.merge_edit, state.refs.merging = state.merge_edit, None, merging
-        if by_user:
+        if is_absorbed:
             return []
         if brought and repository.revisions([was], [head]):
             # The merge was aborted, so what it brought leaves the baseline again.
@@ -62,12 +64,12 @@ class CheckoutRecorder:
         return [f"A merge of {merging[:10]} was begun. What it brought cleanly is left out."]
 
     def follow_sparse_view(
-        self, base: Baseline, own: Sequence[StoredCommit], *, by_user: bool
+        self, base: Baseline, own: Sequence[StoredCommit], *, is_absorbed: bool
     ) -> None:
         """Leaves out the files that a sparse checkout shows or hides, which are nobody's work."""
         trees, state = self._trees, self._state
         before, state.sparse = state.sparse, self._store_sparse_files()
-        if by_user or before == state.sparse:
+        if is_absorbed or before == state.sparse:
             return
         was, now = (
             set(file_names.split(trees.store.read(oid) if oid else b""))
@@ -80,8 +82,8 @@ class CheckoutRecorder:
         )
         base.absorb_checkout(self._repository, hidden, shown, self._folder)
 
-    def follow_index(self, base: Baseline, lines: AgentLines, *, by_user: bool) -> None:
-        """Notes which staged files hold the agent's lines, since those can outlast the files."""
+    def follow_index(self, base: Baseline, copies: CopyRecorder) -> None:
+        """Notes which staged files may hold the agent's lines, which can outlast the files."""
         last, now = self._state.staged, self._read_staged()
         if now is last:
             return
@@ -96,9 +98,7 @@ class CheckoutRecorder:
             del fresh[self._folder + name]
         text = read_lines(self._trees.store, fresh.values())
         fresh = {path: edit for path, edit in fresh.items() if text.find_added(*edit)}
-        if by_user:
-            carriers = lines.find_carriers(fresh)
-            fresh = {p: edit for p, edit in fresh.items() if p in carriers or base.differs(p)}
+        fresh = copies.select(fresh)
         copy_contents(self._trees, fresh.values())
         still_staged = {p: edit for p, edit in last.held.items() if now.files.get(p) == edit.new}
         now.held = still_staged | fresh

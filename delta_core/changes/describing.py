@@ -3,10 +3,11 @@
 from delta_core.base.git import file_names
 from delta_core.base.schema.changes import HELD_UNTIL, ChangeSet, Unseen
 from delta_core.changes.commits import StoredCommit, find_transient_edits, summarize_commits
+from delta_core.changes.details import TrackerDetails
 from delta_core.changes.snapshots import tool_folders
 from delta_core.changes.snapshots.content import is_code
 from delta_core.changes.snapshots.workspace import Workspace
-from delta_core.changes.tracker_state import TrackerDetails, TrackerState
+from delta_core.changes.tracker_state import TrackerState
 
 _HIDDEN_CODE = "newly ignored code that is too much to review (remove it, or stop ignoring it)"
 
@@ -53,24 +54,26 @@ def add_unseen(change: ChangeSet, places: list[Unseen]) -> None:
         if file.unread
     ]
     # A note would make an empty change into one that needs a review.
-    for reason in () if change.empty else dict.fromkeys(place.reason for place in places):
+    if change.empty:
+        return
+    for reason in dict.fromkeys(place.reason for place in places):
         names = file_names.format_names(place.path for place in places if place.reason == reason)
         change.notes.append(f"Left out, as {reason}: {names}.")
 
 
 def _add_held_lines(workspace: Workspace, details: TrackerDetails, change: ChangeSet) -> None:
     """Adds the agent's lines that are no longer in the files, but in a stash or on a branch."""
-    for holder in (*details.holders, *details.nested_holders):
-        held = find_transient_edits(workspace, [holder], change.files, change.before.tree)
-        if not any(file.path in holder.revised for file in held):
-            change.held_in.append(holder.id)
-        held = [file for file in held if file.path not in holder.revised]
+    for copy in (*details.copies_in_git, *details.nested_copies):
+        held = find_transient_edits(workspace, [copy], change.files, change.before.tree)
+        if not any(file.path in copy.revised for file in held):
+            change.held_in.append(copy.id)
+        held = [file for file in held if file.path not in copy.revised]
         if held:
             change.transient += held
             names = file_names.format_names(file.path for file in held)
-            place = "the stash" if holder.is_stash else "the commit"
+            place = "the stash" if copy.is_stash else "the commit"
             change.notes.append(
-                f"The agent's work on {names} is in {place} {holder.id[:10]}, and not in the "
+                f"The agent's work on {names} is in {place} {copy.id[:10]}, and not in the "
                 f"files. It is {HELD_UNTIL} it is fixed or removed there too."
             )
 

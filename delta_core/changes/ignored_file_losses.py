@@ -5,9 +5,9 @@ import os
 from delta_core.base.folder_names import TOOL_FOLDERS
 from delta_core.base.git import file_names
 from delta_core.base.secrets import is_secret_file
+from delta_core.changes.details import TrackerDetails
 from delta_core.changes.snapshots import disk
 from delta_core.changes.snapshots.workspace import Workspace
-from delta_core.changes.tracker_state import TrackerDetails
 
 
 def fingerprint_secret_files(workspace: Workspace, ignored: list[str]) -> dict[str, str]:

@@ -1,22 +1,45 @@
-"""Recognises edits by their lines, so that they can be followed from one file to another."""
+"""Compares versions of files by their lines."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache, cached_property
-from itertools import islice, pairwise
+from functools import cached_property
+from itertools import pairwise
 
+from delta_core.changes.details import TrackerDetails
 from delta_core.changes.snapshots.content import as_text, without_ident
 from delta_core.changes.snapshots.store import Store
 from delta_core.changes.snapshots.trees import SUBMODULE, Difference, TreeEntry
+from delta_core.changes.snapshots.workspace import Workspace
+from delta_core.changes.timeline import Edit, Timeline
+from delta_core.changes.tracker_state import TrackerState
 
 _WORD = re.compile(r"\w+")
-_MOST_WORDS = 40
 
 
 def read_lines(store: Store, groups: Iterable[Iterable[TreeEntry | None]]) -> "Lines":
     """Reads every version of a file in `groups`, such as both sides of some edits, at once."""
     oids = (entry.oid for group in groups for entry in group if entry and entry.mode != SUBMODULE)
     return Lines(store.read_all(oids), _split_lines)
+
+
+def read_difference(edit: Edit) -> Difference:
+    """An edit on the timeline, as two entries of trees."""
+    old = TreeEntry(*edit.old) if edit.old else None
+    new = TreeEntry(*edit.new) if edit.new else None
+    return Difference(old, new)
+
+
+def select_stored(store: Store, edits: list[Edit]) -> list[Edit]:
+    """The edits whose versions are both still there. `delta clean` may have deleted them."""
+    oids: set[str] = set()
+    for edit in edits:
+        oids.update(side.oid for side in read_difference(edit) if side)
+    missing = store.find_missing(oids)
+    stored = []
+    for edit in edits:
+        if missing.isdisjoint(side.oid for side in read_difference(edit) if side):
+            stored.append(edit)
+    return stored
 
 
 def _split_lines(text: str) -> Iterable[str]:
@@ -54,54 +77,58 @@ class Lines:
 
 
 class AgentLines:
-    """The lines that the agent has written in a change. Nothing is read until it is needed."""
+    """The lines that the agent has written in a change. Nothing is read until it is needed.
+
+    The project's own files never go by this. It is for places where nearly all work is someone
+    else's: other worktrees, and the user's commits after they have thrown the agent's work away.
+    """
 
     def __init__(
-        self, store: Store, list_edits: Callable[[], tuple[list[Difference], list[Difference]]]
+        self, workspace: Workspace, timeline: Timeline, state: TrackerState, details: TrackerDetails
     ) -> None:
-        """`list_edits` returns every edit of the agent's, and what the files still hold of them."""
-        self._store = store
-        self._list_edits = cache(list_edits)
+        self._trees, self._store, self._timeline = workspace.trees, workspace.store, timeline
+        self._state = state
+        self._uncertain = set(details.uncertain)
+        self._commits = list(details.commits)
 
     @cached_property
-    def _written(self) -> set[str]:
-        return self._read_added(self._list_edits()[0])
+    def _written(self) -> dict[str, set[str]]:
+        """The lines by the path of the file in which they were written."""
+        state, recorded = self._state, list[Edit]()
+        for row in self._timeline.read_since(state.began_ns):
+            if row.state and row.state.began_ns == state.began_ns:
+                recorded += row.edits
+        edits = [(e.path, read_difference(e)) for e in select_stored(self._store, recorded)]
+        # The timeline forgets its oldest rows, and has none from before release 0.3.
+        for path, edit in self._trees.compare(state.base.tree, state.last.tree).items():
+            if path not in self._uncertain:
+                edits.append((path, edit))
+        for commit in self._commits:
+            edits += self._trees.compare(commit.before, commit.after).items()
+        lines = read_lines(self._store, (edit for _, edit in edits))
+        written: dict[str, set[str]] = {}
+        for path, edit in edits:
+            written.setdefault(path, set()).update(_reduce_to_words(lines.find_added(*edit)))
+        return written
 
-    @cached_property
-    def _missing(self) -> set[str]:
-        return self._written - self._read_added(self._list_edits()[1])
+    def find_in(self, edits: Mapping[str, Difference]) -> set[str]:
+        """The paths where somebody else's edit adds lines of the agent's.
 
-    def _read_added(self, edits: list[Difference]) -> set[str]:
-        lines = read_lines(self._store, edits)
-        return {line for edit in edits for line in _reduce_to_words(lines.find_added(*edit))}
-
-    def find_carriers(self, edits: Mapping[str, Difference]) -> set[str]:
-        """The paths where somebody else's edit moves or copies lines of the agent's.
-
-        One line that has left the agent's files shows a move. Two people often write the same
-        line, so a copy takes half of the edit's lines.
+        In the file where the agent wrote it, one line is enough. Two people often write the same
+        line, so elsewhere it takes half of the edit's lines, or half of the agent's.
         """
-        if not (edits and self._written):
+        if not edits:
             return set()
+        everywhere = set[str]().union(*self._written.values())
         lines = read_lines(self._store, edits.values())
-        carriers = set()
+        found = set()
         for path, edit in edits.items():
             added = _reduce_to_words(lines.find_added(*edit))
-            is_copy = added and 2 * len(added & self._written) >= len(added)
-            if is_copy or (self._missing and any(map(self._continues_missing_line, added))):
-                carriers.add(path)
-        return carriers
-
-    def find_sharing(self, edits: Mapping[str, Difference]) -> set[str]:
-        """The paths where somebody else's edit adds any line that the agent has written."""
-        lines = read_lines(self._store, edits.values())
-        added = {path: _reduce_to_words(lines.find_added(*edit)) for path, edit in edits.items()}
-        return {path for path in added if added[path] & self._written}
-
-    def _continues_missing_line(self, line: str) -> bool:
-        """Whether a line is one that left the agent's files, perhaps with a comment added."""
-        ends = (space.start() for space in islice(re.finditer(" ", line), 1, _MOST_WORDS))
-        return line in self._missing or any(line[:end] in self._missing for end in ends)
+            shared = added & everywhere
+            is_copy = shared and 2 * len(shared) >= min(len(added), len(everywhere))
+            if is_copy or not added.isdisjoint(self._written.get(path, ())):
+                found.add(path)
+        return found
 
 
 def _reduce_to_words(lines: frozenset[str]) -> frozenset[str]:

@@ -1,13 +1,14 @@
-"""A change, with the earlier unreviewed commits that a publishing command would send along."""
+"""What a publishing command or a push would send, and a change with such commits added."""
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
+from typing import NamedTuple
 
 from delta_core.base.git.repository import Repository
-from delta_core.base.schema.changes import ChangeSet, ChangeSource
+from delta_core.base.schema.changes import ChangeSet, ChangeSource, Snapshot
 from delta_core.changes.commits import find_transient_edits, read_commits, summarize_commits
 from delta_core.changes.ref_changes import live_tips, read_refs
 from delta_core.changes.snapshots.workspace import Workspace
@@ -18,54 +19,82 @@ _PUSH_SETTINGS = r"^(push\.default|remote\..*\.(push|mirror)|alias\..*)$"
 _PUSHES_MORE = re.compile(r"^push\.default matching|^remote\.|\bpush\b.* --(?:al|mi|ta)", re.M)
 
 
-class Outgoing:
-    """A `ChangeSource` that adds the unreviewed commits which `command` would publish."""
+class Sent(NamedTuple):
+    """What would leave the machine."""
 
-    def __init__(
-        self, workspace: Workspace, source: ChangeSource, command: str, checkouts: Sequence[Path]
-    ) -> None:
-        """`checkouts` are the worktrees that the command runs in, each with its own HEAD."""
-        self._checkouts = checkouts
+    commits: Sequence[str] = ()
+    """The commits that no remote has, oldest first."""
+    loose_commits: Sequence[str] = ()
+    """Those of them that an agent sends from no branch, such as a stash. No change records them."""
+    checkouts: Sequence[Path] = ()
+    """The checkouts whose working files are sent, as for a package."""
+
+
+def find_sent_by_push(workspace: Workspace, tips: Sequence[str]) -> Sent:
+    """What git sends when it pushes these commits. Blocks."""
+    repository = workspace.repository
+    return Sent(_list_unpushed(repository, tips)) if repository else Sent()
+
+
+def find_sent_by_command(workspace: Workspace, command: str, places: Mapping[Path, bool]) -> Sent:
+    """What an agent's command may send. Blocks.
+
+    `places` has each checkout that it runs in, and whether it sends that checkout's files.
+    """
+    checkouts = sorted(place for place, sends_files in places.items() if sends_files)
+    if not (repository := workspace.repository):
+        return Sent(checkouts=checkouts)
+    commits: list[str] = []
+    for sender in list(filter(None, map(Repository.at, places))) or [repository]:
+        commits += _list_unpushed(sender, _list_tips(sender, command))
+    commits = list(dict.fromkeys(commits))
+    position = Snapshot(tree="", head=repository.resolve("HEAD"))
+    loose = repository.revisions(commits, live_tips(read_refs(repository), position))
+    return Sent(commits, loose, checkouts)
+
+
+def _list_tips(repository: Repository, command: str) -> list[str]:
+    """The commits that the command may push, as arguments for `git rev-list`."""
+    sources = {"HEAD"}
+    for words in list_commands(command):
+        sources.update(re.sub(r"^\+|^--[\w-]+=|:.*", "", word) for word in words)
+    named = [name for name in sources if re.fullmatch(r"[^\s\0-][^\s\0]*", name)]
+    tips = list(filter(None, map(repository.resolve, named)))
+    settings = repository.git.text("config", "--get-regexp", _PUSH_SETTINGS, ok=(0, 1))
+    unnamed = _NAMES_NO_BRANCH.search(command) or publishes_any_branch(command)
+    if unnamed or _PUSHES_MORE.search(settings):
+        tips += ["--branches", "--tags"]
+    return tips
+
+
+def _list_unpushed(repository: Repository, tips: Sequence[str]) -> list[str]:
+    listing = ("rev-list", "--ignore-missing", "--topo-order", "--reverse", *tips)
+    return repository.git.text(*listing, "--not", "--remotes", "--").split() if tips else []
+
+
+class Outgoing:
+    """A `ChangeSource` that adds unreviewed `commits`, which would be published along with it."""
+
+    def __init__(self, workspace: Workspace, source: ChangeSource, commits: Sequence[str]) -> None:
         self._workspace = workspace
         self._source = source
-        self._command = command
+        self._commits = commits
 
     async def change(self) -> ChangeSet:
-        return await asyncio.to_thread(self._add_unreviewed_commits, await self._source.change())
+        return await asyncio.to_thread(self._add_commits, await self._source.change())
 
     def checkout(self) -> AbstractAsyncContextManager[Path]:
         return self._source.checkout()
 
-    def _add_unreviewed_commits(self, change: ChangeSet) -> ChangeSet:
-        workspace, repository = self._workspace, self._workspace.repository
-        if not repository:
+    def _add_commits(self, change: ChangeSet) -> ChangeSet:
+        workspace, present = self._workspace, {commit.id for commit in change.commits}
+        ids = [oid for oid in self._commits if oid not in present]
+        if not (ids and workspace.repository):
             return change
-        senders = list(filter(None, map(Repository.at, self._checkouts))) or [repository]
-        sent = list(dict.fromkeys(oid for sender in senders for oid in self._list_outgoing(sender)))
-        # The tracker records no stash, nor any other commit that is on no branch.
-        loose = repository.revisions(sent, live_tips(read_refs(repository), change.after))
-        unreviewed = {*workspace.unreviewed_commits.ids(), *loose} - {
-            commit.id for commit in change.commits
-        }
-        ids = [oid for oid in sent if oid in unreviewed]
-        commits = read_commits(workspace.trees, repository, ids, copy=False)
+        commits = read_commits(workspace.trees, workspace.repository, ids, copy=False)
         change.commits = summarize_commits(commits) + change.commits
         change.transient = (
             find_transient_edits(workspace, commits, [], change.before.tree) + change.transient
         )
-        if commits:
-            change.notes.append("The command would also publish commits that passed no review.")
+        change.notes.append("The command would also publish commits that passed no review.")
         return change
-
-    def _list_outgoing(self, repository: Repository) -> list[str]:
-        """The commits that the command may send and that no remote has, oldest first."""
-        words = {word for command in list_commands(self._command) for word in command}
-        sources = {re.sub(r"^\+|^--[\w-]+=|:.*", "", word) for word in words} | {"HEAD"}
-        named = [name for name in sources if re.fullmatch(r"[^\s\0-][^\s\0]*", name)]
-        tips = list(filter(None, map(repository.resolve, named)))
-        settings = repository.git.text("config", "--get-regexp", _PUSH_SETTINGS, ok=(0, 1))
-        unnamed = _NAMES_NO_BRANCH.search(self._command) or publishes_any_branch(self._command)
-        if unnamed or _PUSHES_MORE.search(settings):
-            tips += ["--branches", "--tags"]
-        listing = ("rev-list", "--topo-order", "--reverse", *tips, "--not", "--remotes", "--")
-        return repository.git.text(*listing).split() if tips else []

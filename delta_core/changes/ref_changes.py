@@ -2,12 +2,13 @@
 
 import re
 from itertools import pairwise
+from typing import NamedTuple
 
 from delta_core.base.git import reflog
 from delta_core.base.git.repository import Repository
 from delta_core.base.schema.changes import Snapshot
 from delta_core.base.text import pluralize
-from delta_core.changes.tracker_state import Refs, TrackerDetails
+from delta_core.changes.details import Refs, TrackerDetails
 
 STASH = "refs/stash"
 _REPLACES_COMMIT = re.compile(r"[^:]*\((amend|squash|fixup)\):")
@@ -46,7 +47,17 @@ def find_surviving_head(
     return repository.resolve(f"{lost[-1]}^") or before.head
 
 
-class Movement:
+class _Transfers(NamedTuple):
+    """The commits at the tips of what was fetched and pushed."""
+
+    fetched: list[str]
+    pushed: list[tuple[str, list[str]]]
+    """Each pushed tip, with the tips that had been fetched before it."""
+    fetch_heads: list[str]
+    """What the latest fetch brought, which may be from a path or URL and not from a remote."""
+
+
+class HistoryChange:
     """What happened to the repository's history between two snapshots."""
 
     def __init__(
@@ -137,8 +148,7 @@ class Movement:
             foreign -= set(self.repository.revisions([tip], known + earlier))
         return [oid for oid in fresh if oid in seen_made or oid not in foreign]
 
-    def _list_transfers(self) -> tuple[list[str], list[tuple[str, list[str]]], list[str]]:
-        """Tips from remotes; tips pushed, with what had been fetched; tips from elsewhere."""
+    def _list_transfers(self) -> _Transfers:
         fetched: list[str] = []
         pushed: list[str] = []
         for ref, oid in self.new.tips.items():
@@ -152,7 +162,7 @@ class Movement:
             (tip, [oid for oid in fetched if self.repository.merge_base(tip, oid) != tip])
             for tip in pushed
         ]
-        return fetched, sent, self._read_fetch_heads()
+        return _Transfers(fetched, sent, self._read_fetch_heads())
 
     def _read_fetch_heads(self) -> list[str]:
         try:

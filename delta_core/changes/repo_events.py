@@ -1,19 +1,24 @@
 """Records what happened to the repository: commits, merges, submodules and hooks."""
 
+from typing import Literal
+
 from delta_core.base.git import file_names, reflog
 from delta_core.base.git.repository import Repository
 from delta_core.changes.baseline import Baseline, revert_commits
 from delta_core.changes.checkout_events import CheckoutRecorder
 from delta_core.changes.commits import StoredCommit, read_commits
-from delta_core.changes.holders import HolderRecorder, list_stashes
+from delta_core.changes.copies_in_git import CopyRecorder, list_stashes
+from delta_core.changes.details import CheckoutState, Refs, TrackerDetails
 from delta_core.changes.lines import AgentLines
-from delta_core.changes.ref_changes import Movement, live_tips, read_refs
+from delta_core.changes.ref_changes import HistoryChange, live_tips, read_refs
 from delta_core.changes.snapshots import disk
 from delta_core.changes.snapshots.conversions import resolve_tree
 from delta_core.changes.snapshots.scanner import InnerHead, Scan
 from delta_core.changes.snapshots.trees import Difference
 from delta_core.changes.snapshots.workspace import Workspace
-from delta_core.changes.tracker_state import CheckoutState, Refs, TrackerDetails, TrackerState
+from delta_core.changes.tracker_state import TrackerState
+
+Author = Literal["agent", "user", "unknown"]
 
 
 def note_start(workspace: Workspace, scan: Scan, details: TrackerDetails) -> None:
@@ -46,115 +51,123 @@ class RepoEventRecorder:
         details: TrackerDetails,
         scan: Scan,
         base: Baseline,
-        *,
-        by_user: bool,
-        by_agent: bool,
+        lines: AgentLines,
+        author: Author,
     ) -> None:
-        """With neither `by_user` nor `by_agent`, nothing shows who caused the events."""
         self._workspace, self._trees = workspace, workspace.trees
         self._state, self._details, self._base = state, details, base
         self._now, self._heads = scan.snapshot, scan.heads
-        self._by_user, self._by_agent = by_user, by_agent
+        self._author, self._by_user = author, author == "user"
+        self._is_absorbed = self._by_user and not details.reworked
+        """The baseline has taken in every edit of the files already."""
+        self._copies = CopyRecorder(workspace, state, details, base, lines, by_user=self._by_user)
+        self.has_moved = False
+        """Whether `follow` found that HEAD or any reference had moved."""
 
-    def follow(self, lines: AgentLines) -> dict[str, Difference]:
-        """Updates the details and the baseline.
+    def follow(self, lapsed_ns: int | None) -> dict[str, Difference]:
+        """Updates the details and the baseline. No commit after `lapsed_ns` is the agent's.
 
         Returns the edits in the stashes of the user's that the agent popped or dropped.
         """
-        details, last, now = self._details, self._state.last, self._now
+        details, last, now, copies = self._details, self._state.last, self._now, self._copies
         repository, earlier = self._workspace.repository, self._list_own_commits()
+        notes = list(details.notes)
         refs, hooks = read_refs(repository), _fingerprint_hooks(repository)
-        has_moved = refs != details.refs or (now.head, now.branch) != (last.head, last.branch)
-        holders = HolderRecorder(
-            self._workspace, self._state, details, self._base, lines, self._by_user
-        )
-        holders.follow_nested(self._heads)
-        taken, movement = {}, None
+        self.has_moved = refs != details.refs or (now.head, now.branch) != (last.head, last.branch)
+        copies.follow_nested(self._heads)
+        taken, history = {}, None
         if repository:
-            if has_moved:
-                movement = self._record_history(repository, refs)
-                holders.follow_commits(repository, refs, now)
-            taken = holders.follow_stashes(repository, refs, by_agent=self._by_agent)
-            if movement:
-                self._absorb_movement(movement, earlier)
-            checkout = CheckoutRecorder(self._trees, repository, now.head, details)
-            self._follow_checkout(checkout, lines)
-        elif has_moved:
+            if self.has_moved:
+                history = self._record_history(repository, refs, lapsed_ns)
+                copies.follow_commits(repository, refs, now)
+            taken = copies.follow_stashes(repository, refs, by_agent=self._author == "agent")
+            if history:
+                self._absorb_history(history, earlier)
+            self._follow_checkout(CheckoutRecorder(self._trees, repository, now.head, details))
+        elif self.has_moved:
             details.notes.append("The git repository was removed.")
-        self._follow_inner_checkouts(lines, earlier)
+        self._follow_inner_checkouts(earlier)
         if not self._by_user:
             details.hooks_changed |= {n for n, was in details.hooks.items() if hooks.get(n) != was}
+        elif repository:
+            # The reviewer would take a note for something that the agent did.
+            details.notes = notes
         details.refs, details.hooks = refs, hooks
         return taken
 
-    def _follow_checkout(self, checkout: CheckoutRecorder, lines: AgentLines) -> None:
-        base, own, by_user = self._base, self._list_own_commits(), self._by_user
-        self._details.notes += checkout.follow_merge(base, own, by_user=by_user)
-        checkout.follow_sparse_view(base, own, by_user=by_user)
-        checkout.follow_index(base, lines, by_user=by_user)
+    def _follow_checkout(self, checkout: CheckoutRecorder) -> None:
+        base, own = self._base, self._list_own_commits()
+        self._details.notes += checkout.follow_merge(base, own, is_absorbed=self._is_absorbed)
+        checkout.follow_sparse_view(base, own, is_absorbed=self._is_absorbed)
+        checkout.follow_index(base, self._copies)
 
-    def _follow_inner_checkouts(self, lines: AgentLines, earlier: list[StoredCommit]) -> None:
+    def _follow_inner_checkouts(self, earlier: list[StoredCommit]) -> None:
         details, states = self._details, {}
         for path, head in self._heads.items():
-            if not self._by_user and head.commit != details.inner_heads.get(path):
+            if not self._is_absorbed and head.commit != details.inner_heads.get(path):
                 self._absorb_inner_head(path, head, earlier)
             state = states[path] = details.inner_checkouts.get(path, CheckoutState())
             inner = CheckoutRecorder(self._trees, head.repository, head.commit, state, f"{path}/")
             if path in details.followed_worktrees.values():
-                self._follow_checkout(inner, lines)
+                self._follow_checkout(inner)
             else:
                 # The agent's commits in another repository are not recorded, so what a merge
                 # brings there could be its own.
-                inner.follow_index(self._base, lines, by_user=self._by_user)
+                inner.follow_index(self._base, self._copies)
         details.inner_heads = {path: head.commit for path, head in self._heads.items()}
         details.inner_checkouts = states
 
     def _list_own_commits(self) -> list[StoredCommit]:
         """The commits that hold the agent's lines, which no checkout may pass off as others'."""
-        return [*self._details.commits, *self._details.holders]
+        return [*self._details.commits, *self._details.copies_in_git]
 
-    def _record_history(self, repository: Repository, refs: Refs) -> Movement | None:
-        """Updates the agent's commits. Returns None if the user made the moves."""
+    def _record_history(
+        self, repository: Repository, refs: Refs, lapsed_ns: int | None
+    ) -> HistoryChange | None:
+        """Updates the agent's commits. Returns None if the baseline needs nothing from git."""
         details, state, now = self._details, self._state, self._now
         earlier = details.commits
         gone = set(repository.revisions([commit.id for commit in earlier], live_tips(refs, now)))
-        kept = [commit for commit in earlier if commit.id not in gone]
-        if self._by_user:
-            details.commits = kept
-            return None
-        movement = Movement(repository, state.last, now, refs, state.began_ns, details)
-        details.commits = kept + read_commits(self._trees, repository, movement.made, copy=True)
-        details.other_worktree_commits = (
-            details.other_worktree_commits - set(movement.made) | movement.in_other_worktrees
-        )
-        unreviewed = self._workspace.unreviewed_commits
-        known = unreviewed.ids() if movement.copies else set()
-        unreviewed.add(copy for copy, original in movement.copies.items() if original in known)
-        unreviewed.add([*movement.made, *movement.in_other_worktrees, *movement.abandoned])
-        details.notes += movement.describe()
-        dropped = dict(movement.abandoned)
-        if not movement.made:
+        history = None
+        if not self._is_absorbed:
+            history = HistoryChange(repository, state.last, now, refs, state.began_ns, details)
+        details.commits = [commit for commit in earlier if commit.id not in gone]
+        if self._by_user or not history:
+            return history
+        made, elsewhere = history.made, history.in_other_worktrees
+        if lapsed_ns is not None:
+            known = live_tips(details.refs, state.last)
+            early = repository.revisions(
+                [*made, *elsewhere], known, f"--min-age={lapsed_ns // 10**9}"
+            )
+            made, elsewhere = [oid for oid in made if oid in early], elsewhere.intersection(early)
+        details.commits += read_commits(self._trees, repository, made, copy=True)
+        details.other_worktree_commits = details.other_worktree_commits - set(made) | elsewhere
+        details.unreviewed.update(made, elsewhere, history.abandoned)
+        details.notes += history.describe()
+        dropped = dict(history.abandoned)
+        if not made:
             dropped |= {commit.id: commit.subject for commit in earlier if commit.id in gone}
         if dropped:
             ids = file_names.format_names(
                 f"{oid[:10]} ({subject})" for oid, subject in dropped.items()
             )
             details.notes.append(f"Commits of the agent's that are on no branch any more: {ids}.")
-        if not self._by_agent and movement.made:
-            ids = file_names.format_names(oid[:10] for oid in movement.made)
+        if self._author == "unknown" and made:
+            ids = file_names.format_names(oid[:10] for oid in made)
             details.notes.append(f"Commits that may be the user's or the agent's: {ids}.")
-        return movement
+        return history
 
-    def _absorb_movement(self, movement: Movement, earlier: list[StoredCommit]) -> None:
+    def _absorb_history(self, history: HistoryChange, earlier: list[StoredCommit]) -> None:
         """Leaves out what a pull, a merge or a switch brought. `earlier` are the commits before."""
-        repository, start, end = movement.repository, movement.before.head, movement.after.head
-        if not end or not (movement.arrived or movement.dropped or movement.rebased):
+        repository, start, end = history.repository, history.before.head, history.after.head
+        if not end or not (history.arrived or history.dropped or history.rebased):
             return
         fork = repository.merge_base(start, end) if start else None
-        if not (fork or movement.arrived):
+        if not (fork or history.arrived):
             # An orphan branch of the agent's own brings nothing and takes nothing away.
             return
-        if movement.dropped and not movement.switched:
+        if history.dropped and not (history.switched or self._by_user):
             # Throwing commits away is the agent's own doing.
             start = fork
         old = revert_commits(self._trees, repository, start, earlier)
@@ -167,7 +180,8 @@ class RepoEventRecorder:
         trees, details = self._trees, self._details
         old = details.inner_heads.get(path)
         if path in details.followed_worktrees.values():
-            made = [commit for commit in details.commits if commit not in earlier]
+            known = {commit.id for commit in earlier}
+            made = [commit for commit in self._list_own_commits() if commit.id not in known]
         else:
             kind = "submodule" if is_submodule else "repository"
             gained = set(inner.revisions([new], [old] if old else []))

@@ -3,13 +3,15 @@
 from collections.abc import Collection, Mapping
 
 from delta_core.base.record import Record
-from delta_core.base.storage import project_dir
-from delta_core.changes.edit_log import EditLog, LoggedEdit
-from delta_core.changes.lines import AgentLines
+from delta_core.changes.baseline import Baseline
+from delta_core.changes.details import TrackerDetails
+from delta_core.changes.lines import read_difference
 from delta_core.changes.merging import Conflict, apply_edit
-from delta_core.changes.snapshots.trees import Difference, TreeEntry
+from delta_core.changes.rescue import list_proven_edits
+from delta_core.changes.snapshots.trees import TreeEntry
 from delta_core.changes.snapshots.workspace import Workspace
-from delta_core.changes.tracker_state import TrackerDetails, TrackerState
+from delta_core.changes.timeline import Edit, Timeline
+from delta_core.changes.tracker_state import TrackerState
 
 
 class RequestWork(Record):
@@ -41,10 +43,12 @@ def narrow_to_request(workspace: Workspace, state: TrackerState, work: RequestWo
     trees, store, start = workspace.trees, workspace.store, work.start
     details = TrackerDetails.load(store, state)
     earlier = TrackerDetails.load(store, start)
-    log = EditLog(project_dir(workspace.root)).read()
-    proven = [edit for edit in log if state.owns(edit) and edit.proof != "none"]
+    left_by_agent: dict[str, TreeEntry | None] = {}
+    for edit in work.edits:
+        left_by_agent |= {path: new for path, (_, new) in trees.compare(*edit).items()}
+    proven = list_proven_edits(Timeline(workspace.root), earlier.uncertain & left_by_agent.keys())
     before: dict[str, TreeEntry | None] = {}
-    for path in {path for edit in work.edits for path in trees.compare(*edit)}:
+    for path, left in left_by_agent.items():
         base_then, then, base, now = (
             trees.leaf(snapshot.tree, path)
             for snapshot in (start.base, start.last, state.base, state.last)
@@ -56,8 +60,7 @@ def narrow_to_request(workspace: Workspace, state: TrackerState, work: RequestWo
             before[path] = then
             details.uncertain.add(path)
             continue
-        set_aside = details.agent_versions_set_aside.get(path)
-        if now == base and set_aside != earlier.agent_versions_set_aside.get(path):
+        if now == base and now != left:
             # The user has taken all of the agent's work out of the file, and it stays out.
             before[path] = now
         elif path in earlier.uncertain and now in _list_later_versions(proven, path, then):
@@ -71,13 +74,14 @@ def narrow_to_request(workspace: Workspace, state: TrackerState, work: RequestWo
 
 
 def _list_later_versions(
-    edits: list[LoggedEdit], path: str, first: TreeEntry | None
+    edits: list[Edit], path: str, first: TreeEntry | None
 ) -> set[TreeEntry | None]:
     """The versions of a file that these edits alone lead to from `first`."""
     versions = {first}
     for edit in edits:
-        if edit.path == path and edit.old in versions:
-            versions.add(edit.new)
+        old, new = read_difference(edit)
+        if edit.path == path and old in versions:
+            versions.add(new)
     return versions
 
 
@@ -122,13 +126,14 @@ def reopen_edits(
             # A file that the user has since deleted holds nothing to review.
             without[path] = old if current else None
             details.uncertain.add(path)
-    # The user may have moved the agent's lines since, so other edited files are reviewed too.
+    # Someone who has altered the reopened work since may have moved it to any file that changed.
     since = trees.compare(ended.last.tree, state.last.tree)
-    left = [Difference(d.old, trees.leaf(state.last.tree, path)) for path, d in found.items()]
-    others = {path: d for path, d in since.items() if path not in without}
-    for path in AgentLines(store, lambda: (list(found.values()), left)).find_carriers(others):
-        without[path] = since[path].old
-        details.uncertain.add(path)
+    later = {path: since[path] for path in since.keys() & found.keys()}
+    if Baseline(trees, details, ended.base.tree, rest).loses_work(later):
+        details.reworked = True
+        for path in since.keys() - without.keys():
+            without[path] = since[path].old
+            details.uncertain.add(path)
     details.uncertain |= was.uncertain & found.keys()
     details.undeletable |= was.undeletable
     details.unrestorable |= was.unrestorable

@@ -1,21 +1,23 @@
 """Keeps a plain copy of each uncommitted edit of the user's that a step destroyed."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
 
 from delta_core.changes.copies import locate_copy, write_copies
-from delta_core.changes.edit_log import LoggedEdit
-from delta_core.changes.lines import Lines, read_lines
-from delta_core.changes.reach import is_outside
+from delta_core.changes.details import RescuedFile, TrackerDetails
+from delta_core.changes.extra_paths import is_outside
+from delta_core.changes.lines import Lines, read_difference, read_lines, select_stored
 from delta_core.changes.snapshots.conversions import find_converted, find_untouched, resolve_tree
 from delta_core.changes.snapshots.disk import UNSTORED
 from delta_core.changes.snapshots.trees import Difference, TreeEntry
 from delta_core.changes.snapshots.workspace import Workspace
-from delta_core.changes.tracker_state import RescuedFile, TrackerDetails
+from delta_core.changes.timeline import Edit, Timeline
 from delta_core.errors import DeltaError
+
+_MOST_SEARCHES = 20
 
 
 def find_edited_converted_files(
@@ -36,6 +38,14 @@ def find_edited_converted_files(
     return converted - find_untouched(repository, oids)
 
 
+def list_proven_edits(timeline: Timeline, paths: Collection[str]) -> list[Edit]:
+    """The edits of these files that some agent is known to have made, oldest first."""
+    # Each path is one more search through the timeline.
+    rows = timeline.search(*paths) if len(paths) <= _MOST_SEARCHES else timeline.search("edits")
+    edits = chain.from_iterable(row.edits for row in rows)
+    return [e for e in edits if e.path in paths and e.proof in ("edit tool", "command")]
+
+
 class _Draft(NamedTuple):
     """A version of a file that no commit has, and the committed one that it differs from."""
 
@@ -54,10 +64,11 @@ class Rescuer:
         self,
         workspace: Workspace,
         details: TrackerDetails,
-        log: Sequence[LoggedEdit],
+        timeline: Timeline,
         found: Mapping[str, Difference],
     ) -> None:
-        self._workspace, self._details, self._log, self._found = workspace, details, log, found
+        self._workspace, self._details, self._timeline = workspace, details, timeline
+        self._found = found
         self._now = {path: d.new for path, d in found.items() if d.new}
         self._by_agents: dict[str, list[Difference]] = defaultdict(list)
         self._commits: dict[str, str] = {}
@@ -80,9 +91,8 @@ class Rescuer:
         if not drafts:
             return set()
         store, paths = self._workspace.store, {draft.path for draft in drafts}
-        for edit in self._log:
-            if edit.path in paths and edit.proof != "none" and edit.is_stored(store):
-                self._by_agents[edit.path].append(Difference(edit.old, edit.new))
+        for edit in select_stored(store, list_proven_edits(self._timeline, paths)):
+            self._by_agents[edit.path].append(read_difference(edit))
         self._now = self._workspace.scanner.disk.entries(stashed) | self._now
         copied = [file.entry for file in self._details.rescued if file.path in paths]
         edits = chain(self._found.values(), *self._by_agents.values())

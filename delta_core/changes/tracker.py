@@ -2,27 +2,59 @@
 
 import asyncio
 import os
-import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
-from functools import partial
+from contextlib import asynccontextmanager, nullcontext
 from pathlib import Path
+from typing import NamedTuple
 
 from delta_core.base.cancellation import run_uninterrupted
 from delta_core.base.schema.changes import ChangeSet
-from delta_core.changes.attribution import Attributor
+from delta_core.base.storage import remember_checkout
+from delta_core.changes.attribution import Interval, continue_after, take_baseline
 from delta_core.changes.describing import describe_change
-from delta_core.changes.reach import is_outside
+from delta_core.changes.details import TrackerDetails
+from delta_core.changes.extra_paths import ExtraPaths, is_outside, list_named_paths
+from delta_core.changes.ignored_file_losses import fingerprint_secret_files
+from delta_core.changes.ignores import StartingRules
+from delta_core.changes.lines import AgentLines
+from delta_core.changes.repo_events import note_new_checkouts
 from delta_core.changes.snapshots.limits import Oversized
 from delta_core.changes.snapshots.trees import TreeEntry
 from delta_core.changes.snapshots.workspace import Workspace
+from delta_core.changes.timeline import OpenChange, Row, Timeline
 from delta_core.changes.tracker_state import Intent, OpenStep, StepKind, TrackerState
+from delta_core.shell.parse.test_commands import runs_tests_or_sleeps
 
-_COMMAND_KEPT = 2_000
+
+def choose_step_kind(intent: Intent) -> StepKind:
+    """The kind of step that a changing call is. Blocks."""
+    if runs_tests_or_sleeps(intent.command):
+        return "waiting"
+    return "editing" if intent.writes else "working"
+
+
+def _list_hooked_turn(change: OpenChange | None) -> set[str]:
+    """The name of a hooked agent's open turn, which an undo by another process must leave open."""
+    if change and change.status == "hooked":
+        return {step.name for step in change.list_live_steps() if step.kind == "reading"}
+    return set()
+
+
+class _Plan(NamedTuple):
+    """What a snapshot needs to know of the agent's steps."""
+
+    during: list[OpenStep]
+    """The steps that have been open since the last snapshot."""
+    after: list[OpenStep]
+    """The steps that are open from now on."""
+    intent: Intent | None = None
+    """The next call, whose files are followed from now on."""
+    written: Sequence[str] = ()
+    """Files that the agent has edited without notice."""
 
 
 class Tracker:
-    """Follows one change. All that it knows is in `state`, so another process can go on from it."""
+    """Follows one change. Each state goes on the timeline, where another process can take it up."""
 
     def __init__(
         self,
@@ -30,14 +62,19 @@ class Tracker:
         state: TrackerState,
         save: Callable[[TrackerState], None] | None,
     ) -> None:
-        """With no `save`, it only looks at a change that another conversation may be running."""
+        """`save` is called with each new state.
+
+        With None, the tracker only looks at a change that another conversation may be running.
+        """
         self.state = state
         self._workspace = workspace
         self._save = save
-        self._attributor = Attributor(workspace, only_looks=save is None)
+        self._rules: StartingRules | None = None
         self._lock = asyncio.Lock()
         self._running: set[str] = set()
-        """The steps that a `with` block of this object will end."""
+        """The names of the steps that this tracker has begun and not ended."""
+        self._hooked_turn: set[str] = set()
+        self._resumes_steps = False
         self._background = False
 
     @classmethod
@@ -46,13 +83,23 @@ class Tracker:
         workspace: Workspace,
         save: Callable[[TrackerState], None],
         after: TrackerState | None = None,
+        conversation: str = "",
     ) -> "Tracker":
         """Takes the baseline snapshot. `save` is called with this state and every later one.
 
-        `after` is a change that ended with a job running. Its last snapshot is then the baseline.
+        `after` is a change since whose end the agent may have worked. Its last snapshot is then
+        the baseline. With no `conversation`, the change gets an id of its own.
         """
-        attributor = Attributor(workspace)
-        begin = partial(attributor.begin_after, after) if after else attributor.begin
+
+        def begin() -> TrackerState:
+            timeline = Timeline(workspace.root)
+            remember_checkout(workspace.root)
+            with timeline.lock():
+                state = continue_after(workspace, after) if after else take_baseline(workspace)
+                state.conversation = conversation or os.urandom(4).hex()
+                timeline.append(Row(conversation=state.conversation, status="pending", state=state))
+            return state
+
         state = await asyncio.to_thread(begin)
         save(state)
         return cls(workspace, state, save)
@@ -69,60 +116,71 @@ class Tracker:
         if running:
             self._save_if_changed(self.state.model_copy(update={"background": True}))
 
+    def resume_steps(self) -> None:
+        """Marks the steps that another process began as still running, and not as crashed."""
+        self._resumes_steps = True
+
     async def begin_step(
         self, name: str, kind: StepKind = "working", intent: Intent | None = None
     ) -> None:
-        """Opens a step, which stays open until this process or another calls `end_step(name)`.
+        """Opens a step. If one of that name is still open, its end was missed."""
 
-        If a step of that name is still open, its end was missed, and it counts as crashed.
-        """
-        intent = intent or Intent()
-        async with self._lock:
-            before = [step for step in self._list_live_steps() if step.name != name]
-            step = OpenStep(
-                name=name,
-                kind=kind,
-                writes=list(intent.writes),
-                command=intent.command[:_COMMAND_KEPT],
-                began_ns=time.time_ns(),
-                ends_with_process=name in self._running,
-            )
-            await self._record(before, [*before, step], intent)
+        def begin(state: TrackerState) -> _Plan:
+            before = [step for step in self._list_live_steps(state) if step.name != name]
+            self._running.add(name)
+            return _Plan(before, [*before, self._make_step(name, kind, intent)], intent)
 
-    def continue_step(self, name: str, writes: Sequence[str] = (), command: str = "") -> None:
-        """Vouches for a step that spans processes. To any that doesn't, it counts as crashed.
-
-        Call it before `begin_step`, and in the process that goes on with the step. `writes` and
-        `command` are what the agent has reported doing in it meanwhile.
-        """
-        self._running.add(name)
-        update = {"writes": list(writes), "command": command[-_COMMAND_KEPT:]}
-        steps = [s.model_copy(update=update) if s.name == name else s for s in self.state.steps]
-        self.state = self.state.model_copy(update={"steps": steps})
-
-    async def rewind(self, earlier: Mapping[str, TreeEntry | None]) -> None:
-        """Puts earlier versions of files in a new change's baseline, as edits of unknown author."""
-        tree = await asyncio.to_thread(self._workspace.trees.patch, self.state.base.tree, earlier)
-        start = self.state.base.model_copy(update={"tree": tree})
-        self.state = self.state.model_copy(update={"base": start, "last": start, "stepping": True})
-        await self.update()
+        try:
+            await self._record(begin)
+        except BaseException:
+            self._running.discard(name)
+            raise
 
     async def end_step(self, name: str, written: Sequence[str] = ()) -> list[str]:
         """Closes a step, and returns the paths that changed during it.
 
         `written` are files that the agent reports having edited, where it gave no notice before.
         """
-        async with self._lock:
-            steps = self._list_live_steps()
-            if name not in (step.name for step in steps):
-                # The step's beginning was missed, so nothing shows who made the latest edits.
-                self.state = self.state.model_copy(update={"stepping": True})
+        starts: list[str] = []
+
+        def end(state: TrackerState) -> _Plan:
+            during = self._list_live_steps(state)
+            starts.extend(step.start for step in during if step.name == name)
             # If recording fails, the saved state keeps the step, which then counts as crashed.
             self._running.discard(name)
-            await self._record(steps, [s for s in steps if s.name != name], None, written)
-            state = self.state
-        start = next((step.start for step in steps if step.name == name), state.last.tree)
-        return await asyncio.to_thread(self._list_changed, start, state)
+            return _Plan(during, [step for step in during if step.name != name], None, written)
+
+        state = await self._record(end)
+        return await asyncio.to_thread(self._list_changed, starts[0], state) if starts else []
+
+    async def end_unannounced_step(self, kind: StepKind, intent: Intent) -> None:
+        """Records a call that the agent has reported only afterwards."""
+
+        def end(state: TrackerState) -> _Plan:
+            steps = self._list_live_steps(state)
+            return _Plan([*steps, self._make_step("", kind, intent)], steps, None, intent.writes)
+
+        await self._record(end)
+
+    async def end_all_steps(self, written: Sequence[str] = ()) -> None:
+        """Closes every step. `written` is as for `end_step`."""
+        await self._record(lambda state: _Plan(self._list_live_steps(state), [], None, written))
+        self._running.clear()
+
+    async def note_gap(self, earlier: Mapping[str, TreeEntry | None] | None = None) -> None:
+        """Makes all that has happened since the last snapshot uncertain, however long ago that was.
+
+        `earlier` are versions of files to put in a new change's baseline, from before the gap.
+        """
+
+        def forget_steps(state: TrackerState) -> TrackerState:
+            update: dict[str, object] = {"stepping": True, "steps": []}
+            if earlier:
+                tree = self._workspace.trees.patch(state.base.tree, earlier)
+                update["base"] = update["last"] = state.base.model_copy(update={"tree": tree})
+            return state.model_copy(update=update)
+
+        await self.amend(forget_steps)
 
     def _list_changed(self, start: str, state: TrackerState) -> list[str]:
         """What differs from the tree `start`, except files elsewhere that only came into view."""
@@ -149,12 +207,7 @@ class Tracker:
         async def leave() -> None:
             touched.extend(await self.end_step(name, written))
 
-        self._running.add(name)
-        try:
-            await self.begin_step(name, kind, intent)
-        except BaseException:
-            self._running.discard(name)
-            raise
+        await self.begin_step(name, kind, intent)
         try:
             yield touched
         finally:
@@ -162,18 +215,36 @@ class Tracker:
 
     async def update(self, intent: Intent | None = None) -> TrackerState:
         """Records what has changed by now. `intent` is the next call within an open step."""
-        async with self._lock:
-            during = self._list_live_steps()
-            writes = list(intent.writes) if intent else []
-            after = [step.model_copy(update={"writes": step.writes + writes}) for step in during]
-            await self._record(during, after, intent)
-            return self.state
+
+        def go_on(state: TrackerState) -> _Plan:
+            during = self._list_live_steps(state)
+            writes = self._make_step("", "editing", Intent(intent.writes)).paths if intent else []
+            after = [step.model_copy(update={"paths": step.paths + writes}) for step in during]
+            return _Plan(during, after, intent)
+
+        return await self._record(go_on)
 
     async def amend(self, amend: Callable[[TrackerState], TrackerState]) -> None:
         """Replaces the state with what `amend`, which may block, makes of it."""
-        async with self._lock:
-            state = await asyncio.to_thread(amend, self.state)
-            self._save_if_changed(state.model_copy(update={"background": self._background}))
+
+        def make_row(_: Timeline, __: Mapping[str, OpenChange], state: TrackerState) -> Row:
+            return Row(state=amend(state))
+
+        await self._advance(make_row)
+
+    async def has_agents_lines(self) -> bool:
+        """Whether anything of the agent's own is left, in a change that someone has reworked."""
+        return await asyncio.to_thread(self._has_agents_lines)
+
+    def _has_agents_lines(self) -> bool:
+        workspace, state = self._workspace, self.state
+        details = TrackerDetails.load(workspace.store, state)
+        found = workspace.trees.compare(state.base.tree, state.last.tree)
+        if not details.reworked or details.commits or found.keys() - details.uncertain:
+            return True
+        lines = AgentLines(workspace, Timeline(workspace.root), state, details)
+        copies = [workspace.trees.compare(c.before, c.after) for c in details.list_work_in_git()]
+        return any(map(lines.find_in, [found, *copies]))
 
     async def holds_work(self) -> bool:
         """Whether the change is not empty, even if it is too large to describe."""
@@ -196,21 +267,90 @@ class Tracker:
         async with self.step("waiting"):
             yield self._workspace.root
 
-    def _list_live_steps(self) -> list[OpenStep]:
-        return [s for s in self.state.steps if not s.ends_with_process or s.name in self._running]
+    def _list_live_steps(self, state: TrackerState) -> list[OpenStep]:
+        """The open steps that are known to be running. Any other has crashed."""
+        running = self._running | self._hooked_turn
+        return [step for step in state.steps if self._resumes_steps or step.name in running]
 
-    async def _record(
+    def _make_step(self, name: str, kind: StepKind, intent: Intent | None) -> OpenStep:
+        paths = list_named_paths(self._workspace, intent) if intent else []
+        return OpenStep(name=name, kind=kind, paths=paths)
+
+    async def _record(self, make_plan: Callable[[TrackerState], _Plan]) -> TrackerState:
+        """Takes a snapshot, and sorts what has changed since the last one."""
+
+        def make_row(
+            timeline: Timeline, changes: Mapping[str, OpenChange], state: TrackerState
+        ) -> Row:
+            return self._take_snapshot(timeline, changes, state, make_plan(state))
+
+        return await self._advance(make_row)
+
+    async def _advance(
+        self, make_row: Callable[[Timeline, Mapping[str, OpenChange], TrackerState], Row]
+    ) -> TrackerState:
+        """Has `make_row` go on from the latest state, and appends its row if that holds news."""
+
+        def advance() -> TrackerState:
+            timeline, state = Timeline(self._workspace.root), self.state
+            with timeline.lock() if self._save else nullcontext():
+                changes = timeline.read_open_changes()
+                own = changes.get(state.conversation)
+                latest = own.state if own else None
+                if latest and latest.began_ns == state.began_ns:
+                    has_job = latest.background or state.background
+                    state = latest.model_copy(update={"background": has_job})
+                self._hooked_turn = _list_hooked_turn(own)
+                row = make_row(timeline, changes, state)
+                assert row.state
+                row.state = row.state.model_copy(update={"background": self._background})
+                if self._save and row.state != latest:
+                    row.conversation = state.conversation
+                    timeline.append(row)
+                return row.state
+
+        async def advance_and_save() -> TrackerState:
+            async with self._lock:
+                self._save_if_changed(await asyncio.to_thread(advance))
+                return self.state
+
+        # The thread can't be stopped, and the journal must learn of the row that it appends.
+        return await run_uninterrupted(advance_and_save())
+
+    def _take_snapshot(
         self,
-        during: list[OpenStep],
-        after: list[OpenStep],
-        intent: Intent | None,
-        written: Sequence[str] = (),
-    ) -> None:
-        """Updates the state. `during` were open since the last snapshot, and `after` stay open."""
-        state = await asyncio.to_thread(
-            self._attributor.update, self.state, during, after, intent, written
+        timeline: Timeline,
+        changes: Mapping[str, OpenChange],
+        state: TrackerState,
+        plan: _Plan,
+    ) -> Row:
+        workspace, trees = self._workspace, self._workspace.trees
+        details = TrackerDetails.load(workspace.store, state)
+        held_before = set(details.unreviewed)
+        self._rules = self._rules or StartingRules(workspace, details.ignore_rules)
+        interval = Interval(
+            workspace, timeline, changes, state, details, plan.during, only_looks=not self._save
         )
-        self._save_if_changed(state.model_copy(update={"background": self._background}))
+        scan, base = interval.record(self._rules, plan.written)
+        last = scan.snapshot.tree
+        if plan.intent:
+            ahead = trees.patch(last, ExtraPaths(workspace, details).prepare(plan.intent, scan))
+            unseen = {path: d.new for path, d in trees.compare(last, ahead).items() if not d.old}
+            base, last = trees.patch(base, unseen), trees.patch(last, unseen)
+            note_new_checkouts(workspace, scan, details)
+        details.ignored = scan.ignored
+        details.secret_files = fingerprint_secret_files(workspace, scan.ignored)
+        if self._save:
+            workspace.unreviewed_commits.add(details.unreviewed - held_before)
+        update = {
+            "base": state.base.model_copy(update={"tree": base}),
+            "last": scan.snapshot.model_copy(update={"tree": last}),
+            "details": details.save(workspace.store),
+            "steps": [step.model_copy(update={"start": step.start or last}) for step in plan.after],
+            "stepping": bool(plan.after),
+            "rescues": len(details.rescued),
+        }
+        return Row(state=state.model_copy(update=update), edits=interval.edits)
 
     def _save_if_changed(self, state: TrackerState) -> None:
         if state != self.state:

@@ -12,16 +12,17 @@ from delta_core.base.git import file_names
 from delta_core.base.record import Record
 from delta_core.base.schema.changes import Commit, FileChange
 from delta_core.base.secrets import is_secret_file
-from delta_core.changes.attribution import Attributor
 from delta_core.changes.commits import summarize_commits
 from delta_core.changes.copies import write_copies
+from delta_core.changes.details import TrackerDetails
+from delta_core.changes.extra_paths import is_outside
 from delta_core.changes.lines import read_lines
-from delta_core.changes.reach import is_outside
 from delta_core.changes.snapshots.disk import UNSTORED
 from delta_core.changes.snapshots.limits import Oversized
 from delta_core.changes.snapshots.trees import LINK, PROGRAM, Difference, TreeEntry
 from delta_core.changes.snapshots.workspace import Workspace
-from delta_core.changes.tracker_state import TrackerDetails, TrackerState
+from delta_core.changes.tracker import Tracker
+from delta_core.changes.tracker_state import TrackerState
 from delta_core.errors import DeltaError
 
 _MAX_NAMED = 50
@@ -91,7 +92,10 @@ class Undone(NamedTuple):
 
 async def preview(workspace: Workspace, state: TrackerState) -> UndoPlan:
     """Works out what an undo would do, and changes no file."""
-    return await asyncio.to_thread(_preview, workspace, state)
+    updated = await Tracker(workspace, state, None).update() if state.stepping else None
+    plan = await asyncio.to_thread(_preview, workspace, updated or state)
+    plan.updated_state = updated
+    return plan
 
 
 async def apply(
@@ -104,8 +108,6 @@ async def apply(
 
 def _preview(workspace: Workspace, state: TrackerState) -> UndoPlan:
     plan = UndoPlan()
-    if state.stepping:
-        state = plan.updated_state = Attributor(workspace).update(state)
     details = TrackerDetails.load(workspace.store, state)
     plan.commits = summarize_commits(details.commits)
     found = workspace.trees.compare(state.base.tree, state.last.tree)

@@ -8,13 +8,15 @@ from functools import partial
 from pathlib import Path
 
 from delta_core.base.schema.changes import ChangeSet, Rescue, Snapshot
-from delta_core.base.storage import HOOKED_SUFFIX, report_write_errors
+from delta_core.changes.details import RescuedFile, TrackerDetails
 from delta_core.changes.snapshots.workspace import Workspace
+from delta_core.changes.timeline import HOUR_NS, OpenChange, Row, Status, Timeline
 from delta_core.changes.tracker import Tracker
-from delta_core.changes.tracker_state import RescuedFile, TrackerDetails, TrackerState
+from delta_core.changes.tracker_state import TrackerState
 from delta_core.conversation.journal.entries import (
     ChangeAdopted,
     ChangeEnded,
+    ChangeRecord,
     StandardsPinned,
     TrackerStateSaved,
 )
@@ -26,41 +28,52 @@ from delta_core.events import Notice
 from delta_core.review.project import Standards
 
 _MAX_NAMED = 20
-_MARK = ".pending"
-"""An empty file beside the journal, so that pending changes are found without reading any."""
-_LEFT_MARK = ".left"
-"""Replaces that mark on a change that no conversation takes over. Publishing still waits for it."""
-_HOOKED_IDLE_SECONDS = 12 * 3600
+_HOOKED_IDLE_NS = 12 * HOUR_NS
 """An agent that is killed reports no end, so its session counts as closed after this long."""
 
 
-def locate_pending_mark(journal: Path) -> Path:
-    return journal.with_suffix(_MARK)
+def _is_live_hooked_session(change: OpenChange) -> bool:
+    """Whether an agent with Delta's hooks is still at this change, which no lock shows."""
+    return change.status == "hooked" and time.time_ns() - change.at_ns < _HOOKED_IDLE_NS
 
 
-def _is_live_hooked_session(mark: Path) -> bool:
-    """Whether an agent with Delta's hooks is still at this conversation, which no lock shows."""
-    try:
-        return time.time() - mark.with_suffix(HOOKED_SUFFIX).stat().st_mtime < _HOOKED_IDLE_SECONDS
-    except OSError:
-        return False
+def locate_journal(root: Path, conversation: str) -> Path:
+    return folder(root) / f"{conversation}.jsonl"
 
 
-def list_pending_journals(root: Path) -> list[Path]:
-    """Lists the journals of a checkout's conversations that may have a pending change."""
-    marks = (mark for name in (_MARK, _LEFT_MARK) for mark in folder(root).glob(f"*{name}"))
-    return sorted(filter(Path.exists, {mark.with_suffix(".jsonl") for mark in marks}))
+def open_tracker(
+    workspace: Workspace,
+    conversation: str,
+    state: TrackerState,
+    save: Callable[[TrackerState], None] | None = None,
+) -> Tracker:
+    """A tracker for the change that a conversation has. With no `save`, it only looks."""
+    return Tracker(workspace, state.model_copy(update={"conversation": conversation}), save)
 
 
 class PendingChange:
     """The agent's work since the last passing review. It can span requests and restarts."""
 
-    def __init__(self, workspace: Workspace, log: EventLog, has_jobs: Callable[[], bool]) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        log: EventLog,
+        has_jobs: Callable[[], bool],
+        *,
+        in_hook: bool = False,
+    ) -> None:
+        """`in_hook` says that the conversation's own hooked agent is calling."""
         self._workspace = workspace
         self._log = log
-        self._has_jobs = has_jobs
         self._tracker: Tracker | None = None
-        self._mark = locate_pending_mark(log.journal.path)
+        self._timeline = Timeline(workspace.root)
+        self._id = log.journal.id
+        own = None if in_hook else self._timeline.read_open_changes().get(self._id)
+        self._hooked_agent_has_jobs = bool(
+            own and own.state and own.state.background and _is_live_hooked_session(own)
+        )
+        """Only that agent's next hook can tell whether its jobs have ended."""
+        self._has_jobs: Callable[[], bool] = lambda: self._hooked_agent_has_jobs or has_jobs()
         self._ended_with_jobs: TrackerState | None = None
         """The last change, if a job outlived it. What the job writes belongs to the next one."""
         self._rescued: list[RescuedFile] = []
@@ -71,7 +84,7 @@ class PendingChange:
     def tracker(self) -> Tracker | None:
         """The change's tracker. None means that no change has begun."""
         if self._tracker is None and (tracker_state := self._log.state.change.tracker_state):
-            self._tracker = Tracker(self._workspace, tracker_state, self._save)
+            self._tracker = open_tracker(self._workspace, self._id, tracker_state, self._save)
         self.note_jobs()
         return self._tracker
 
@@ -94,10 +107,9 @@ class PendingChange:
         """
         if tracker := self.tracker:
             return tracker
-        self._set_mark()
         self._log.record(StandardsPinned(standards=standards))
         after = after or self._ended_with_jobs
-        self._tracker = await Tracker.begin(self._workspace, self._save, after)
+        self._tracker = await Tracker.begin(self._workspace, self._save, after, self._id)
         self._ended_with_jobs = None
         self.note_jobs()
         return self._tracker
@@ -116,17 +128,21 @@ class PendingChange:
         # A request that cancels out an earlier one leaves the change empty, and can be undone too.
         undoable = bool(change and (not change.empty or self._log.state.change.list_editing()[1:]))
         self._log.record(ChangeEnded(undoable=undoable, commits=commits))
-        self._workspace.unreviewed_commits.remove(change.held_in if change else ())
+        self._workspace.unreviewed_commits.remove(change.held_in if change else [])
         if self._tracker and self.has_jobs():
             self._ended_with_jobs = self._tracker.state
         self._tracker = None
-        self._mark.unlink(missing_ok=True)
-        self._mark.with_suffix(_LEFT_MARK).unlink(missing_ok=True)
+        self._timeline.set_status(self._id, "ended")
+
+    @property
+    def is_agent_at_work(self) -> bool:
+        """Whether a hooked agent's turn is open, or its job is running, in another process."""
+        return self._hooked_agent_has_jobs or bool(self._tracker and self._tracker.state.steps)
 
     async def close(self) -> None:
         """Call it once the agent and its jobs have ended, so that later edits are the user's."""
         self.outside_agent_has_jobs = None
-        if self._tracker and self._tracker.state.background:
+        if self._tracker and self._tracker.state.background and not self._hooked_agent_has_jobs:
             self._tracker.background = False
             # If this fails, later edits are only reviewed needlessly.
             with suppress(DeltaError):
@@ -143,16 +159,19 @@ class PendingChange:
     async def adopt(self) -> None:
         """Takes over a change that a closed conversation left, so that it is still reviewed."""
         await self._take_back()
+        changes = await asyncio.to_thread(self._timeline.read_open_changes)
+        if (own_change := changes.pop(self._id, None)) and own_change.status == "left":
+            await asyncio.to_thread(self._timeline.set_status, self._id, "pending")
         if self._ended_with_jobs or self.has_jobs():
             # The other change knows nothing of this agent's job, and would credit it to the user.
             return
-        for mark in sorted(self._mark.parent.glob(f"*{_MARK}"), reverse=True):
-            if mark == self._mark or _is_live_hooked_session(mark):
+        for conversation, change in sorted(changes.items(), reverse=True):
+            if change.status == "left" or _is_live_hooked_session(change):
                 continue
             if not (own := await self.change()) or own.empty:
                 # A journal that is in use, or too new to read, keeps its change.
                 with suppress(UsageError):
-                    await self._adopt(mark)
+                    await self._adopt(conversation)
 
     async def _take_back(self) -> None:
         """Resumes this conversation's own change, if another took it over and has not ended it.
@@ -160,61 +179,87 @@ class PendingChange:
         Otherwise this one could be approved while its agent's lines had passed no review.
         """
         change = self._log.state.taken_over
-        if not change or not (holder := await asyncio.to_thread(self._find_holder)):
+        if not change or not (found := await asyncio.to_thread(self._find_taker)):
             return
-        if not _is_live_hooked_session(holder):
+        taker, open_change = found
+        if not _is_live_hooked_session(open_change):
             with suppress(UsageError):
-                await self._adopt(locate_pending_mark(holder))
+                await self._adopt(taker)
         if not self.tracker:
-            self._set_mark()
-            self._log.record(ChangeAdopted(change=change))
+            await self._record_adoption(change)
             self._log.warn(
-                f"This conversation's change has not passed review in conversation {holder.stem} "
+                f"This conversation's change has not passed review in conversation {taker} "
                 "either. It is part of the next review here too."
             )
 
-    def _find_holder(self) -> Path | None:
-        """The journal in which this conversation's change is pending now. None if it has ended."""
-        for path in list_pending_journals(self._workspace.root):
+    def _find_taker(self) -> tuple[str, OpenChange] | None:
+        """The conversation in which this one's change is pending now. None if it has ended."""
+        for conversation, change in self._timeline.read_open_changes().items():
             with suppress(UsageError):
-                if self._log.journal.id in read_conversation(path).change.taken_from:
-                    return path
+                theirs = read_conversation(locate_journal(self._workspace.root, conversation))
+                if self._id in theirs.change.taken_from:
+                    return conversation, change
         return None
 
-    async def _adopt(self, mark: Path) -> None:
-        theirs, path = ConversationState(), mark.with_suffix(".jsonl")
-        with closing(await asyncio.to_thread(Journal, path, theirs.apply)) as journal:
-            if await self._is_outstanding(theirs):
-                self._set_mark()
-                # This conversation may have commands pending, though it has changed no file.
-                left, own = theirs.change, self._log.state.change
-                left.requests, left.waivers = [*own.requests, *theirs.requests], own.waivers
-                for work in left.work:
-                    work.first_step += len(own.steps)
-                left.steps, left.acted = [*own.steps, *left.steps], own.acted or left.acted
-                left.taken_from = sorted({*left.taken_from, journal.id} - {self._log.journal.id})
-                self._log.record(ChangeAdopted(change=left))
-                self._tracker = None
-                journal.append(ChangeEnded(taken_over_ns=time.time_ns()))
-                moved = f"Conversation {self._log.journal.id} took over this unreviewed change."
-                journal.append(Notice(text=moved, level="warning"))
-                self._log.warn(
-                    f"Conversation {journal.id} left a change that has not passed review. "
-                    "It is part of this conversation's next review."
-                )
-            elif theirs.change.tracker_state:
-                with report_write_errors(mark):
-                    mark.with_suffix(_LEFT_MARK).touch(0o600)
-            mark.unlink(missing_ok=True)
+    async def _record_adoption(self, change: ChangeRecord) -> None:
+        assert change.tracker_state
+        state = change.tracker_state.model_copy(update={"conversation": self._id})
+        row = Row(conversation=self._id, status="pending", state=state)
+        await asyncio.to_thread(self._timeline.append, row)
+        self._log.record(ChangeAdopted(change=change.model_copy(update={"tracker_state": state})))
+        self._tracker = None
 
-    async def _is_outstanding(self, theirs: ConversationState) -> bool:
-        workspace, change = self._workspace, theirs.change
+    async def _adopt(self, conversation: str) -> None:
+        theirs, path = ConversationState(), locate_journal(self._workspace.root, conversation)
+        status: Status = "ended"
+        if not path.exists():
+            await asyncio.to_thread(self._timeline.set_status, conversation, status)
+            return
+        with closing(await asyncio.to_thread(Journal, path, theirs.apply)) as journal:
+            tracker = self._open_closed(conversation, theirs)
+            change = await tracker.change() if tracker else None
+            if tracker and change and await self._is_outstanding(theirs, tracker, change):
+                await self._take_over(journal, theirs)
+            elif change and change.empty and not theirs.change.acted:
+                journal.append(ChangeEnded())
+            elif change:
+                status = "left"
+            await asyncio.to_thread(self._timeline.set_status, conversation, status)
+
+    def _open_closed(self, conversation: str, theirs: ConversationState) -> Tracker | None:
+        """The tracker of a closed conversation's change. None means that it has none."""
+        state = theirs.change.tracker_state
         # The snapshots may have been deleted to reclaim their space.
-        if change.tracker_state is None or not workspace.store.has(change.tracker_state.details):
-            return False
+        if state is None or not self._workspace.store.has(state.details):
+            return None
         # That conversation is closed, so the new state is its own, and what it rescued is news.
-        tracker = Tracker(workspace, change.tracker_state, partial(self._update_closed, theirs))
-        left = await tracker.change()
+        save = partial(self._update_closed, theirs)
+        return open_tracker(self._workspace, conversation, state, save)
+
+    async def _take_over(self, journal: Journal, theirs: ConversationState) -> None:
+        # This conversation may have commands pending, though it has changed no file.
+        left, own = theirs.change, self._log.state.change
+        left.requests, left.waivers = [*own.requests, *theirs.requests], own.waivers
+        for work in left.work:
+            work.first_step += len(own.steps)
+        left.steps, left.acted = [*own.steps, *left.steps], own.acted or left.acted
+        left.taken_from = sorted({*left.taken_from, journal.id} - {self._id})
+        await self._record_adoption(left)
+        journal.append(ChangeEnded(taken_over_ns=time.time_ns()))
+        moved = f"Conversation {self._id} took over this unreviewed change."
+        journal.append(Notice(text=moved, level="warning"))
+        self._log.warn(
+            f"Conversation {journal.id} left a change that has not passed review. "
+            "It is part of this conversation's next review."
+        )
+
+    async def _is_outstanding(
+        self, theirs: ConversationState, tracker: Tracker, left: ChangeSet
+    ) -> bool:
+        """Whether a closed conversation's change, `left`, is still the agent's to answer for."""
+        workspace = self._workspace
+        if not await tracker.has_agents_lines():
+            return False
         unpushed = set(await workspace.list_unpushed())
         if unpushed.intersection(commit.id for commit in left.commits):
             return True
@@ -232,10 +277,6 @@ class PendingChange:
             ):
                 return True
         return False
-
-    def _set_mark(self) -> None:
-        with report_write_errors(self._mark):
-            self._mark.touch(0o600)
 
     def _save(self, tracker_state: TrackerState) -> None:
         before = self._log.state.change.tracker_state

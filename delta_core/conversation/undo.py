@@ -1,7 +1,7 @@
 """Undo and redo, as a conversation sees them: which request, the question and the record."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Literal
 
 from delta_core.base.cancellation import run_uninterrupted
@@ -9,10 +9,11 @@ from delta_core.base.git import file_names
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.changes import Snapshot
 from delta_core.base.text import pluralize, truncate_middle
+from delta_core.changes.details import TrackerDetails
 from delta_core.changes.request_work import amend_state, narrow_to_request, reopen_edits
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.tracker import Tracker
-from delta_core.changes.tracker_state import Intent, TrackerDetails, TrackerState
+from delta_core.changes.tracker_state import Intent, TrackerState
 from delta_core.changes.undo import Undone, UndoPlan, apply, preview
 from delta_core.conversation.journal.entries import (
     ChangeRecord,
@@ -86,7 +87,7 @@ class Undoer:
                 return reopen_edits(workspace, now, whole, part.base.tree, undone.written)
             return now
 
-        def describe(undone: Undone) -> RequestUndone:
+        async def describe(undone: Undone) -> RequestUndone:
             return RequestUndone(
                 was_pending=not ended,
                 position=position,
@@ -94,10 +95,12 @@ class Undoer:
                 uncertain=[path for path in plan.uncertain if path in undone.written],
                 removed=workspace.trees.build(undone.replaced),
                 restored=workspace.trees.build(undone.written),
+                commits=[commit.id for commit in plan.commits],
             )
 
         undone = await run_uninterrupted(self._write(part, plan, choice, tracker, amend, describe))
-        if tracker and not state.change.list_editing() and not await tracker.holds_work():
+        is_done = not (state.change.list_editing() or self._pending.is_agent_at_work)
+        if tracker and is_done and not await tracker.holds_work():
             self._pending.end(None)
         rest_stays = " The earlier requests' work stays, and awaits review." if earlier else ""
         self._report("undo", work.request, undone, rest_stays)
@@ -115,23 +118,22 @@ class Undoer:
 
     async def redo(self) -> bool:
         """Brings back what the last undo took out of the files, if the user agrees to the diff."""
-        workspace, log, state = self._workspace, self._log, self._log.state
-        if not state.undone:
-            log.inform("There is nothing to redo.")
+        workspace, state = self._workspace, self._log.state
+        if not (found := await self._find_redoable()):
             return True
-        last = state.undone[-1]
+        passed_over, edit, plan = found
+        last = state.undone[-1 - passed_over]
         entry, request = last.entry, last.work.request
-        # To redo is to undo the edit that the undo made.
-        edit = TrackerState(base=Snapshot(tree=entry.removed), last=Snapshot(tree=entry.restored))
-        plan = await preview(workspace, edit)
         choice = await self._confirm("redo", request, plan)
-        if choice in (None, "no") or (plan.empty and plan.edited_since):
+        if choice in (None, "no"):
             return choice is not None
 
         # An approval holds for all of the work, and not for a part of it or beside pending work.
-        is_whole = sorted([*plan.restore, *plan.delete]) == entry.paths
+        is_whole = sorted([*plan.restore, *plan.delete]) == entry.paths and not passed_over
+        is_only_request = last.change.list_editing() in ([], [entry.position])
+        stays_approved = last.passed and is_whole and is_only_request
         tracker, start = None, None
-        if not plan.empty and (not (last.passed and is_whole) or state.change.list_editing()):
+        if not plan.empty and (not stays_approved or state.change.list_editing()):
             tracker = await self._follow(last.change.standards, entry.paths)
             start = tracker.state
 
@@ -139,12 +141,47 @@ class Undoer:
             doubted = TrackerDetails.load(workspace.store, now).uncertain.union(entry.uncertain)
             return amend_state(workspace, now, redone.written, doubted)
 
-        def describe(redone: Undone) -> RequestRedone:
-            return RequestRedone(paths=redone.paths, start=start)
+        async def describe(redone: Undone) -> RequestRedone:
+            nonlocal start
+            if tracker and await self._is_back_to_approval(tracker, last.passed):
+                self._pending.end(None)
+                start = None
+            return RequestRedone(paths=redone.paths, start=start, passed_over=passed_over)
 
         redone = await run_uninterrupted(self._write(edit, plan, choice, tracker, amend, describe))
-        self._report("redo", request, redone, " It awaits review." if tracker else "")
+        self._report("redo", request, redone, " It awaits review." if start else "")
         return True
+
+    async def _find_redoable(self) -> tuple[int, TrackerState, UndoPlan] | None:
+        """The latest undo that can be reverted: how many come after it, its edit and the plan."""
+        for passed_over, undone in enumerate(reversed(self._log.state.undone)):
+            # To redo is to undo the edit that the undo made.
+            before, after = (
+                Snapshot(tree=undone.entry.removed),
+                Snapshot(tree=undone.entry.restored),
+            )
+            edit = TrackerState(base=before, last=after)
+            plan = await preview(self._workspace, edit)
+            if not (plan.empty and plan.edited_since):
+                return passed_over, edit, plan
+            request = _shorten(undone.work.request)
+            self._log.inform(f"“{request}” can't be redone. {plan.describe('redo')}")
+        self._log.inform("There is nothing to redo.")
+        return None
+
+    async def _is_back_to_approval(self, tracker: Tracker, passed: EndedChange | None) -> bool:
+        """Whether the pending change is once more exactly the one that `passed`."""
+        if not (passed and passed.approval):
+            return False
+        if self._log.state.change.acted or self._pending.is_agent_at_work:
+            return False
+        compare, now = self._workspace.trees.compare, tracker.state
+        before, after = passed.tracker_state.base.tree, passed.approval.snapshot.tree
+        approved = await asyncio.to_thread(compare, before, after)
+        if approved != await asyncio.to_thread(compare, now.base.tree, now.last.tree):
+            return False
+        change = await tracker.describe_recorded()
+        return not (change.commits or change.transient)
 
     async def _write(
         self,
@@ -153,7 +190,7 @@ class Undoer:
         choice: str | None,
         tracker: Tracker | None,
         amend: Callable[[TrackerState, Undone], TrackerState],
-        describe: Callable[[Undone], StateEntry],
+        describe: Callable[[Undone], Awaitable[StateEntry]],
     ) -> Undone:
         """Reverts `edit` in the files, amends the pending change if any, and records the entry."""
         if tracker:
@@ -163,7 +200,7 @@ class Undoer:
         if tracker:
             self._pending.note_jobs()
             await tracker.amend(lambda now: amend(now, done))
-        self._log.record(describe(done))
+        self._log.record(await describe(done))
         return done
 
     async def _follow(self, standards: Standards | None, paths: Iterable[str]) -> Tracker:
@@ -200,14 +237,13 @@ class Undoer:
 
     def _report(self, verb: _Verb, request: str, done: Undone, more: str) -> None:
         """Tells the agent and the user which files were written."""
-        if done.paths:
-            note = prompt(
-                f"conversation/{_PARTICIPLES[verb]}",
-                request=_shorten(request),
-                paths="\n".join(done.paths),
-            )
-            self._log.record(NoteLeft(text=note))
-        if done.paths and done.copies:
+        if not done.paths:
+            self._log.inform(f"Nothing was {_PARTICIPLES[verb]}.")
+            return
+        paths = "\n".join(done.paths)
+        note = prompt(f"conversation/{_PARTICIPLES[verb]}", request=_shorten(request), paths=paths)
+        self._log.record(NoteLeft(text=note))
+        if done.copies:
             self._log.inform(f"The versions that {verb} removed are in {done.copies}")
         files = pluralize(len(done.paths), "file")
         self._log.inform(f"{'Reverted' if verb == 'undo' else 'Redid the work on'} {files}.{more}")

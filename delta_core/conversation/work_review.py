@@ -1,7 +1,6 @@
 """Puts the pending change before the reviewer."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from delta_core.base.schema.activity import AgentActivity
 from delta_core.base.schema.changes import ChangeSource
@@ -21,12 +20,12 @@ _MAX_TRIES = 3
 
 
 async def review_pending_change(
-    runtime: Runtime, *, publishing: str = "", checkouts: Sequence[Path] = ()
+    runtime: Runtime, *, publishing: str = "", commits: Sequence[str] = ()
 ) -> Report:
     """Reviews the pending change. A pass holds for the files as they are when this returns.
 
-    `publishing` is a command that waits for the review, and runs in `checkouts`. The commits that
-    it would send are reviewed too.
+    `publishing` is a command that waits for the review. The unreviewed `commits` that it would send
+    are reviewed too.
     """
     log, state = runtime.log, runtime.state
     for _ in range(_MAX_TRIES):
@@ -35,7 +34,7 @@ async def review_pending_change(
         tracker = await runtime.pending.begin(project.standards)
         number = state.request.reviews + 1
         log.emit(StageStarted(stage="work-review", attempt=number))
-        outgoing = Outgoing(runtime.workspace, tracker, publishing, checkouts)
+        outgoing = Outgoing(runtime.workspace, tracker, commits)
         source = outgoing if publishing else tracker
         work = await _describe_work(runtime, source, publishing)
         waivers = dict(state.change.waivers)

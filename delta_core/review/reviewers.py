@@ -1,5 +1,6 @@
 """Builds the reviewer for a project. Every route to a review comes through here."""
 
+import asyncio
 from collections.abc import Mapping
 from functools import cache
 
@@ -72,7 +73,7 @@ async def review_work(
     store = open_verdict_store(project, fresh=fresh)
     report = await make_reviewer(project, model, emit, store).review_work(work, waivers, round)
     if report.passed and clears:
-        project.workspace.unreviewed_commits.remove(report.commits)
+        await asyncio.to_thread(project.workspace.unreviewed_commits.remove, report.commits)
     return report
 
 

@@ -2,13 +2,13 @@
 
 import pytest
 
+from delta_core.changes.details import TrackerDetails
 from delta_core.changes.snapshots import limits
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.sources import Staged, WorkingTree
-from delta_core.changes.tracker_state import Intent, TrackerDetails
-from tests.changes.test_moved_lines import COMMIT, reviewed, shell
-from tests.changes.test_undo import undone
-from tests.changes.views import LINES, statuses, subjects
+from delta_core.changes.tracker_state import Intent
+from tests.changes.views import LINES, reviewed, statuses, subjects, undone
+from tests.support.meanwhile import COMMIT, shell
 
 
 async def run(tracker, repo, command):

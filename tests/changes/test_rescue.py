@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from delta_core.changes.tracker_state import TrackerDetails
-from tests.changes.test_moved_lines import COMMIT, shell
+from delta_core.changes.details import TrackerDetails
 from tests.changes.views import LINES, edit
+from tests.support.meanwhile import COMMIT, shell
 
 
 def rescued(begin, tracker):

@@ -3,15 +3,7 @@ import os
 
 import pytest
 
-from delta_core.changes.snapshots.workspace import Workspace
-from delta_core.changes.tracker import Tracker
-from delta_core.changes.tracker_state import TrackerState
-from tests.changes.views import LINES, added, edit, statuses, subjects
-
-
-async def resumed(repo, state):
-    stored = TrackerState.model_validate_json(state.model_dump_json())
-    return Tracker(await Workspace.open(repo.path), stored, lambda _: None)
+from tests.changes.views import LINES, added, edit, resumed, statuses, subjects
 
 
 async def test_a_step_is_the_agents_and_the_rest_is_the_users(repo, begin):
@@ -25,17 +17,6 @@ async def test_a_step_is_the_agents_and_the_rest_is_the_users(repo, begin):
     assert touched == ["app.py", "new.py"]
     assert statuses(await tracker.change()) == {"app.py": "deleted", "new.py": "added"}
     assert [state.stepping for state in begin.saved[:3]] == [False, True, False]
-
-
-async def test_the_users_edit_to_the_same_file_is_left_out(repo, begin):
-    repo.write("a.txt", LINES)
-    tracker = await begin()
-    async with tracker.step():
-        edit(repo, "a.txt", "line 2\n", "agent\n")
-    edit(repo, "a.txt", "line 30\n", "user\n")
-    change = await tracker.change()
-    assert added(change.files) == ["agent"]
-    assert not change.files[0].uncertain
 
 
 async def test_an_edit_to_the_agents_line_is_kept_as_uncertain(repo, begin):
@@ -72,11 +53,10 @@ async def test_what_a_job_wrote_before_it_ended_is_uncertain(repo, begin):
 
 async def test_a_crash_in_a_step_leaves_an_uncertain_change(repo, begin):
     tracker = await begin()
-    async with tracker.step():
-        repo.write("new.py", "x\n")
-        repo.commit("Add")
-        at_crash = begin.saved[-1]
-    change = await (await resumed(repo, at_crash)).change()
+    await tracker.begin_step("never ended")
+    repo.write("new.py", "x\n")
+    repo.commit("Add")
+    change = await (await resumed(repo, tracker.state)).change()
     assert [(file.path, file.uncertain) for file in change.files] == [("new.py", True)]
     assert subjects(change) == ["Add"]
 

@@ -4,8 +4,7 @@ import pytest
 
 from delta_core.changes import undo
 from delta_core.changes.snapshots import limits
-from delta_core.changes.snapshots.workspace import Workspace
-from tests.changes.views import LINES, edit, noted
+from tests.changes.views import LINES, edit, noted, undone
 
 
 def contents(repo):
@@ -14,13 +13,6 @@ def contents(repo):
         for path in repo.path.rglob("*")
         if ".git" not in path.parts
     }
-
-
-async def undone(repo, state, uncertain=False):
-    workspace = await Workspace.open(repo.path)
-    plan = await undo.preview(workspace, state)
-    await undo.apply(workspace, state, plan, include_uncertain=uncertain)
-    return plan
 
 
 async def test_every_byte_mode_and_link_comes_back(repo, begin, indexed):
@@ -88,9 +80,9 @@ async def test_nothing_is_written_through_a_link(repo, begin, tmp_path):
 
 async def test_what_followed_a_crash_is_reverted_only_on_request(repo, begin):
     tracker = await begin()
-    async with tracker.step():
-        at_crash = tracker.state
-        repo.write("new.py", "x\n")
+    await tracker.begin_step("never ended")
+    at_crash = tracker.state
+    repo.write("new.py", "x\n")
     assert (await undone(repo, at_crash)).uncertain == ["new.py"]
     assert repo.has("new.py")
     await undone(repo, at_crash, uncertain=True)

@@ -8,7 +8,7 @@ import pexpect
 import pytest
 
 from delta_core.base.git.repository import Repository
-from delta_core.changes.snapshots.unreviewed_commits import UnreviewedCommits
+from delta_core.changes.unreviewed_commits import UnreviewedCommits
 from delta_core.review.evidence import shown_files
 from delta_tui.cli.main import main
 from tests.support.replies import error, hang, verdicts

@@ -42,7 +42,7 @@ class Store:
             GIT_DIR=self.path, GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1"
         )
         """Sees only the store, so whatever it writes is a copy that `git gc` cannot take."""
-        self.packs = Packs(self.git, hashlib.new(algorithm).digest_size)
+        self.packs = Packs(self.git)
         self._borrowed: dict[Path, None] = {}
         with report_write_errors(self.path):
             # Every user of the store shares this lock, so that nothing is deleted under it.
@@ -99,8 +99,6 @@ class Store:
             # A power cut can leave an empty file.
             if os.path.getsize(file):
                 return oid
-        if self.packs.holds(oid):
-            return oid
         with report_write_errors(self.path):
             descriptor, temporary = tempfile.mkstemp(dir=self.path / "scratch")
             try:
@@ -114,11 +112,15 @@ class Store:
 
     def has(self, oid: str) -> bool:
         """Whether something that `write` stored is still there."""
-        if os.path.isfile(self._file(oid)) or self.packs.holds(oid):
-            return True
-        # Git also finds an object that is being moved from one pack to another.
-        answer = self.git.text("cat-file", "--batch-check", stdin=f"{oid}\n".encode())
-        return not answer.endswith("missing")
+        return not self.find_missing([oid])
+
+    def find_missing(self, oids: Iterable[str]) -> set[str]:
+        """Those of these objects that the store does not have itself."""
+        if not (not_loose := [oid for oid in oids if not os.path.isfile(self._file(oid))]):
+            return set()
+        wanted = "\n".join([*not_loose, ""]).encode()
+        rows = self.git.text("cat-file", "--batch-check", stdin=wanted).splitlines()
+        return {row.split()[0] for row in rows if row.endswith(" missing")}
 
     def read(self, oid: str) -> bytes:
         """An object's content. Raises DeltaError if it is missing."""
@@ -129,12 +131,20 @@ class Store:
         found: dict[str, bytes] = {}
         packed = []
         for oid in dict.fromkeys(oids):
-            try:
-                with open(self._file(oid), "rb") as stream:
-                    found[oid] = zlib.decompress(stream.read()).partition(b"\0")[2]
-            except (OSError, zlib.error):
+            if loose := self.read_loose(oid):
+                found[oid] = loose[1]
+            else:
                 packed.append(oid)
         return found | self._read_packed(packed) if packed else found
+
+    def read_loose(self, oid: str) -> tuple[str, bytes] | None:
+        """An object's kind and content. None means that only git can read it, if it exists."""
+        try:
+            with open(self._file(oid), "rb") as stream:
+                header, _, content = zlib.decompress(stream.read()).partition(b"\0")
+        except (OSError, zlib.error):
+            return None
+        return header.partition(b" ")[0].decode(), content
 
     def _read_packed(self, oids: list[str]) -> dict[str, bytes]:
         output = self.reader.run("cat-file", "--batch", stdin="\n".join([*oids, ""]).encode())

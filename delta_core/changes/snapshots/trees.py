@@ -155,7 +155,42 @@ class Trees:
 
     def compare(self, old: str, new: str) -> dict[str, Difference]:
         """The paths that differ between two trees."""
-        return parse_differences(self._diff(old, new, "--no-renames"))
+        found: dict[bytes, Difference] = {}
+        if not self._compare_here(old, new, b"", found):
+            return parse_differences(self._diff(old, new, "--no-renames"))
+        return {file_names.to_name(path): found[path] for path in sorted(found)}
+
+    def _compare_here(
+        self, old: str, new: str, folder: bytes, found: dict[bytes, Difference]
+    ) -> bool:
+        """Adds the differences to `found` without starting git. False means that it takes git."""
+        if old == new:
+            return True
+        old_rows, new_rows = self._find_rows_at_hand(old), self._find_rows_at_hand(new)
+        if old_rows is None or new_rows is None:
+            return False
+        for name in {name for name, _ in old_rows.items() ^ new_rows.items()}:
+            old_leaf, old_folder = self._split_entry(old_rows.get(name))
+            new_leaf, new_folder = self._split_entry(new_rows.get(name))
+            if old_leaf != new_leaf:
+                found[folder + name] = Difference(old_leaf, new_leaf)
+            if not self._compare_here(old_folder, new_folder, folder + name + b"/", found):
+                return False
+        return True
+
+    def _find_rows_at_hand(self, tree: str) -> _Rows | None:
+        """None for a commit, and for a tree that is packed or in the user's repository."""
+        if (rows := self._cache.get(tree)) is not None:
+            return rows
+        loose = self.store.read_loose(tree)
+        return self._remember(tree, self._split(loose[1])) if loose and loose[0] == "tree" else None
+
+    def _split_entry(self, row: bytes | None) -> tuple[TreeEntry | None, str]:
+        """A row's file and its folder, of which at least one is absent or empty."""
+        entry = self._parse_row(row)
+        if entry and entry.mode == FOLDER:
+            return None, entry.oid
+        return entry, self.store.empty_tree
 
     def compare_with_renames(self, old: str, new: str) -> dict[str, Rename]:
         """Like `compare`, but a file that moved is listed once, under its new path."""

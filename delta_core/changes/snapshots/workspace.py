@@ -17,7 +17,7 @@ from delta_core.changes.snapshots.search import search
 from delta_core.changes.snapshots.secret_lines import SecretLines
 from delta_core.changes.snapshots.store import Store
 from delta_core.changes.snapshots.trees import SUBMODULE, TreeEntry, Trees
-from delta_core.changes.snapshots.unreviewed_commits import UnreviewedCommits
+from delta_core.changes.unreviewed_commits import UnreviewedCommits
 from delta_core.errors import UsageError
 
 _RECENT_COMMITS = 10

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from delta_core.agent.host import Refusal
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.tool_calls import Action
+from delta_core.changes.outgoing import find_sent_by_push
 from delta_core.conversation.gate.publish_review import find_hold
-from delta_core.conversation.other_changes import list_held_commits
 from delta_core.conversation.runtime import Runtime
+from delta_core.conversation.unreviewed_work import find_unreviewed_work
 from delta_core.events import Choice, PermissionAsked, QuestionAsked
 from delta_core.shell.permissions.decision import Decision, Publication
 
@@ -54,7 +55,9 @@ class Approver:
         """Whether a push that git has begun would send work that has not passed review."""
         if self._overridden and self.in_turn:
             return False
-        return bool(await list_held_commits(self._runtime.workspace, commits))
+        workspace = self._runtime.workspace
+        sent = await asyncio.to_thread(find_sent_by_push, workspace, commits)
+        return bool((await find_unreviewed_work(workspace, sent)).commits)
 
     async def review_push(self, commits: Sequence[str]) -> str | None:
         """Reviews the work while git waits, so that a script can commit and push in one run."""

@@ -3,16 +3,16 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from delta_core.base.prompts import prompt
+from delta_core.changes.outgoing import Sent, find_sent_by_command
 from delta_core.conversation.gate.foreign_repo import find_published_checkouts
-from delta_core.conversation.other_changes import (
-    find_other_changes,
-    record_other_commits,
+from delta_core.conversation.runtime import Runtime
+from delta_core.conversation.unreviewed_work import (
+    OtherChange,
+    find_unreviewed_work,
     review_other_change,
 )
-from delta_core.conversation.runtime import Runtime
 from delta_core.conversation.work_review import review_pending_change
 from delta_core.errors import UsageError
 from delta_core.review.report.feedback import write_feedback
@@ -37,9 +37,11 @@ async def find_hold(
     if checkouts is None:
         summary = "It may run in another repository, which Delta cannot review."
         return Hold(summary, prompt("conversation/publish_elsewhere"))
-    await record_other_commits(runtime.workspace, runtime.log.journal.path)
+    sent = await asyncio.to_thread(find_sent_by_command, runtime.workspace, script, checkouts)
+    only_commits = sent._replace(checkouts=())
+    commits = (await find_unreviewed_work(runtime.workspace, only_commits)).commits
     with runtime.log.side_stage():
-        report = await review_pending_change(runtime, publishing=script, checkouts=list(checkouts))
+        report = await review_pending_change(runtime, publishing=script, commits=commits)
         if not report.passed:
             feedback = write_feedback(report)
             reason = prompt(
@@ -47,15 +49,17 @@ async def find_hold(
             )
             return Hold(report.summary, reason)
         try:
-            built_from = {checkout for checkout, sends_files in checkouts.items() if sends_files}
-            return await _review_other_changes(runtime, built_from)
+            return await _review_other_changes(runtime, Sent(checkouts=sent.checkouts))
         except UsageError as error:
             return _hold_unreviewed(f"Another conversation's change can't be reviewed: {error}")
 
 
-async def _review_other_changes(runtime: Runtime, checkouts: set[Path]) -> Hold | None:
-    passed, own = {}, (runtime.workspace, runtime.log.journal.path)
-    for other in await find_other_changes(*own, checkouts):
+async def _review_other_changes(runtime: Runtime, sent: Sent) -> Hold | None:
+    async def list_others() -> list[OtherChange]:
+        return (await find_unreviewed_work(runtime.workspace, sent, runtime.log.journal.id)).changes
+
+    passed = {}
+    for other in await list_others():
         report, name = await review_other_change(runtime, other), other.conversation_id
         if not report.passed:
             summary, feedback = report.summary, write_feedback(report)
@@ -65,7 +69,7 @@ async def _review_other_changes(runtime: Runtime, checkouts: set[Path]) -> Hold 
             return Hold(f"The files hold a change from conversation {name}. {summary}", reason)
         passed[name] = other.files
     # An open conversation goes on working during these reviews.
-    for other in await find_other_changes(*own, checkouts) if passed else ():
+    for other in await list_others() if passed else ():
         if other.files != passed.get(other.conversation_id):
             return _hold_unreviewed(
                 f"Conversation {other.conversation_id} is still changing files."

@@ -8,12 +8,12 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from delta_core.base.schema.activity import STEP_OUTPUT_CHARS, Step
 from delta_core.base.schema.tool_calls import Action, Outcome
 from delta_core.base.secrets import redact
+from delta_core.changes.tracker import choose_step_kind
 from delta_core.changes.tracker_state import Intent, StepKind
 from delta_core.conversation.active_project import ActiveProject
 from delta_core.conversation.journal.entries import StepTaken
 from delta_core.conversation.journal.event_log import EventLog
 from delta_core.conversation.pending import PendingChange
-from delta_core.shell.parse.test_commands import runs_tests_or_sleeps
 
 
 class StepRecorder:
@@ -32,9 +32,7 @@ class StepRecorder:
     async def watch_call(self, action: Action) -> AsyncIterator[list[str]]:
         """Takes snapshots around a call. On any exit, the list has the changed paths."""
         intent = _read_intent(action)
-        kind: StepKind = "editing" if intent.writes else "working"
-        if await asyncio.to_thread(runs_tests_or_sleeps, intent.command):
-            kind = "waiting"
+        kind = await asyncio.to_thread(choose_step_kind, intent)
         async with self._watch(kind, intent) as touched:
             yield touched
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from delta_core.base.storage import project_dir, report_write_errors
+from delta_core.changes import timeline
 from delta_core.changes.snapshots.reachability import find_reachable
 from delta_core.changes.snapshots.store import Store
 from delta_core.conversation.journal import history, journal
@@ -68,7 +69,7 @@ def _visit_old(journals: list[Path], days: float, *, delete: bool) -> Selection:
                 journal.make_upkeep_lock(path.parent),
                 closing(Journal(path, state.apply, upkeep=True)),
             ):
-                if state.change.tracker_state or path.with_suffix(".pending").exists():
+                if state.change.tracker_state:
                     selection.kept[path.stem] = "it has a change that has not passed review"
                     continue
                 if delete:
@@ -111,17 +112,19 @@ def delete_unused_snapshots(root: Path) -> bool:
             for path in history.list_journals(root):
                 Journal(path, None, upkeep=True).close()
             for store in stores:
-                store.keep_only(find_reachable(store, _read_references(project)))
+                store.keep_only(find_reachable(store, _read_references(root)))
         except UsageError:
             return False
     return True
 
 
-def _read_references(project: Path) -> Iterator[bytes]:
+def _read_references(root: Path) -> Iterator[bytes]:
     """Yields all that may name an object: the name and content of every file of state."""
-    # The log of recent edits allows for objects that are gone, so it keeps none.
-    skipped = ("objects", "scratch", "logs", "undone", "rescued", "agent-edits-v1.jsonl")
-    folders = [project]
+    # The timeline's older rows allow for objects that are gone, so they keep none.
+    for change in timeline.Timeline(root).read_open_changes().values():
+        yield change.model_dump_json().encode()
+    skipped = ("objects", "scratch", "logs", "undone", "rescued", timeline.FILE_NAME)
+    folders = [project_dir(root)]
     for folder in folders:
         for path in folder.iterdir():
             if path.name in skipped:

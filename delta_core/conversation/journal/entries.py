@@ -142,15 +142,19 @@ class RequestUndone(Record):
     removed: str
     restored: str
     """Trees of just those paths, as they were before the undo and after it."""
+    commits: list[str] = []
+    """The ids of the request's commits, which undo leaves as they are."""
 
 
 class RequestRedone(Record):
-    """The last undone request's work is back in these files."""
+    """An undone request's work is back in these files."""
 
     type: Literal["request_redone"] = "request_redone"
     paths: list[str]
     start: TrackerState | None
     """The pending change before the work joined it. None means that its approval still holds."""
+    passed_over: int = 0
+    """How many requests were undone after this one, and can't be redone."""
 
 
 class NoteLeft(Record):

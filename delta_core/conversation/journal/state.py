@@ -250,15 +250,15 @@ class ConversationState:
         undone = undo_points.take_out(self.change, entry, ended)
         if entry.paths:
             self.undone.append(undone)
-        if is_latest:
+        if is_latest and (entry.paths or not entry.commits):
             # Its plan, its reply and its review no longer describe the files.
             self.request = RequestState(number=self.request.number, status="cancelled")
-        self._note_user_action(f"undid the request “{undone.work.request[:200]}”")
+        self._note_user_action(undo_points.describe_undo(undone))
 
     def _redo_request(self, entry: entries.RequestRedone) -> None:
-        if not self.undone:
+        if entry.passed_over >= len(self.undone):
             return
-        undone = self.undone.pop()
+        undone = self.undone.pop(-1 - entry.passed_over)
         if entry.start and self.change.tracker_state:
             undo_points.put_back(self.change, undone, entry)
         elif undone.passed:
@@ -283,10 +283,7 @@ class ConversationState:
         if self.request.status:
             self.unfinished_plan = ""
         self.own_commits.update(entry.commits)
-        self.taken_over = None
-        if entry.taken_over_ns and change.tracker_state:
-            copy = change.tracker_state.fork(entry.taken_over_ns)
-            self.taken_over = change.model_copy(update={"tracker_state": copy})
+        self.taken_over = change if entry.taken_over_ns and change.tracker_state else None
         self.change = ChangeRecord()
 
     def _add_step(self, entry: entries.StepTaken) -> None:

@@ -41,7 +41,7 @@ class UndoneRequest:
     entry: RequestUndone
     change: ChangeRecord
     passed: EndedChange | None
-    """None unless the undo took back the whole of a change that had passed review."""
+    """The change as it had passed review before the undo. None if it had not passed."""
 
     @property
     def work(self) -> RequestWork:
@@ -61,22 +61,31 @@ def take_out(
     source = ended.change if ended else change
     before = source.model_copy(update={"work": list(source.work), "steps": list(source.steps)})
     has_earlier = any(position < entry.position for position in source.list_editing())
+    undone = UndoneRequest(entry, before, ended if ended and ended.approval else None)
     if ended and not has_earlier:
-        return UndoneRequest(entry, before, ended if ended.approval else None)
+        return undone
     change.work = source.work[: entry.position]
     if ended:
         change.requests = [*ended.requests, *change.requests]
         change.steps = [*ended.steps, *change.steps]
-    undone = UndoneRequest(entry, before, None)
     whole_request = "\n\n".join([undone.work.request, *undone.work.additions])
     for index in reversed(range(len(change.requests))):
         if change.requests[index] == whole_request:
             del change.requests[index]
             break
     # The steps stay, since their commands did run, and this one shows what became of their edits.
-    what = f"the user undid the request “{undone.work.request[:200]}”"
-    change.steps.append(Step(changed=entry.paths, by_user=what))
+    change.steps.append(Step(changed=entry.paths, by_user=f"the user {describe_undo(undone)}"))
     return undone
+
+
+def describe_undo(undone: UndoneRequest) -> str:
+    """What the user did, for the agent and the reviewer."""
+    entry, request = undone.entry, f"the request “{undone.work.request[:200]}”"
+    if not entry.commits:
+        return f"undid {request}"
+    if entry.paths:
+        return f"undid the edits of {request}, whose commits still stand"
+    return f"tried to undo {request}, which changed nothing: its commits still stand"
 
 
 def put_back(change: ChangeRecord, undone: UndoneRequest, entry: RequestRedone) -> None:

@@ -1,23 +1,73 @@
-"""Turns the spooled tool calls into events of the journal, and evidence for the reviewer."""
+"""Turns a hooked agent's tool calls into steps of its change, events, and evidence."""
 
+import asyncio
+import hashlib
 import json
 import os
 from pathlib import Path
 
 from delta_core.base.schema.activity import STEP_OUTPUT_CHARS, Step
 from delta_core.base.schema.tool_calls import Action
+from delta_core.changes.snapshots.workspace import Workspace
+from delta_core.changes.timeline import Timeline
+from delta_core.changes.tracker import Tracker, choose_step_kind
+from delta_core.changes.tracker_state import Intent, TrackerState
 from delta_core.conversation.journal.codec import validate
 from delta_core.conversation.journal.entries import StepTaken
 from delta_core.events import ToolFinished, ToolStarted
 from delta_core.hosts.hooks import spool
+from delta_core.hosts.hooks.dialect import HookEvent
 from delta_core.hosts.hooks.open_session import OpenSession
 from delta_core.hosts.hooks.session import Session
+from delta_core.settings import Permissions
+from delta_core.shell.permissions.policy import Policy
 
+TURN_STEP = "hooked turn"
 _NO_RESULT = "[The agent asked to run this. Its hooks did not say whether or how it ran.]"
 
 
-def fold_spool(opened: OpenSession) -> tuple[list[str], str]:
-    """Moves the spooled calls to the journal. Returns the files that they wrote, and commands."""
+def find_open_turn(session: Session) -> TrackerState | None:
+    """The session's change as the timeline has it. None means that no turn is open there."""
+    change = Timeline(session.root).read_open_changes().get(session.conversation_id)
+    state = change.state if change else None
+    if state and any(step.name == TURN_STEP for step in state.steps):
+        return state
+    return None
+
+
+async def snapshot_call(session: Session, state: TrackerState, event: HookEvent) -> None:
+    """Begins or ends the step of a call that can change files. `state` is from `find_open_turn`.
+
+    Only the timeline is written, and the journal catches up when it is next opened.
+    """
+    call = event.call
+    cwd = os.path.join(event.cwd, call.cwd)
+    paths = [os.path.normpath(os.path.join(cwd, path)) for path in call.paths]
+    intent = Intent(_drop_own_notes(session, paths), call.command, cwd)
+    name = hashlib.sha256(ascii(call.id or (call.command, paths)).encode()).hexdigest()[:12]
+    is_open = any(step.name == name for step in state.steps)
+    if not (is_open or await asyncio.to_thread(_can_change_files, session.root, intent)):
+        return
+    tracker = Tracker(await Workspace.open(session.root), state, lambda _: None)
+    tracker.resume_steps()
+    kind = await asyncio.to_thread(choose_step_kind, intent)
+    if event.moment == "before":
+        await tracker.begin_step(name, kind, intent)
+    elif is_open:
+        await tracker.end_step(name)
+    else:
+        await tracker.end_unannounced_step(kind, intent)
+
+
+def _can_change_files(root: Path, intent: Intent) -> bool:
+    if not (command := intent.command):
+        return bool(intent.writes)
+    action = Action(tool="shell", kind="execute", title=command, command=command, cwd=intent.cwd)
+    return Policy(root, root, Permissions()).decide(action).changes
+
+
+def fold_spool(opened: OpenSession) -> list[str]:
+    """Moves the spooled calls to the journal. Returns the files that their edit tools wrote."""
     started: dict[str, Action] = {}
     with spool.drain(opened.session.folder) as rows:
         for row in spool.close_unfinished(rows):
@@ -31,7 +81,7 @@ def fold_spool(opened: OpenSession) -> tuple[list[str], str]:
         for call_id, action in started.items():
             if opened.pending.tracker and (step := _make_step(opened, action, ends.get(call_id))):
                 opened.log.record(StepTaken(step=step, acted=False))
-        return summarize_calls(opened.session, rows)
+        return _list_written(opened.session, rows)
 
 
 def _make_step(opened: OpenSession, action: Action, end: spool.Json | None) -> Step | None:
@@ -48,12 +98,20 @@ def _make_step(opened: OpenSession, action: Action, end: spool.Json | None) -> S
     return Step(changed=[os.path.relpath(path, opened.workspace.root) for path in action.paths])
 
 
-def summarize_calls(session: Session, rows: list[spool.Json]) -> tuple[list[str], str]:
-    """The files that the calls' edit tools wrote, and their commands as one text."""
+def _list_written(session: Session, rows: list[spool.Json]) -> list[str]:
     failed = {row["call_id"] for row in rows if row.get("state") in ("failed", "refused")}
-    actions = [row["action"] for row in rows if "action" in row and row["call_id"] not in failed]
-    paths = [Path(path) for action in actions for path in action.get("paths", ())]
-    # The agent's own plans and notes, such as those in ~/.claude, are no part of the project.
+    paths: list[str] = []
+    for row in rows:
+        if "action" in row and row["call_id"] not in failed:
+            paths += row["action"].get("paths", ())
+    return _drop_own_notes(session, paths)
+
+
+def _drop_own_notes(session: Session, paths: list[str]) -> list[str]:
+    """Leaves out the agent's own plans and notes, such as those in ~/.claude."""
     notes = Path.home() / f".{session.agent}"
-    written = [p for p in paths if p.is_relative_to(session.root) or not p.is_relative_to(notes)]
-    return list(map(str, written)), "\n".join(action.get("command", "") for action in actions)
+    kept = []
+    for path in paths:
+        if Path(path).is_relative_to(session.root) or not Path(path).is_relative_to(notes):
+            kept.append(path)
+    return kept

@@ -6,10 +6,10 @@ import re
 
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.tool_calls import Action
-from delta_core.changes.outgoing import Outgoing
+from delta_core.changes.outgoing import find_sent_by_command
 from delta_core.conversation.gate.foreign_repo import find_published_checkouts
 from delta_core.conversation.gate.publish_review import Hold, find_hold
-from delta_core.conversation.other_changes import find_other_changes
+from delta_core.conversation.unreviewed_work import find_unreviewed_work
 from delta_core.errors import DeltaError, UsageError
 from delta_core.hosts.hooks import turn
 from delta_core.hosts.hooks.dialect import Answer, HookEvent
@@ -131,10 +131,7 @@ async def _awaits_review(opened: OpenSession, command: str, decision: Decision) 
         opened.session.missed_start = False
         # The agent may have made these before its first hook. A long run of them is history.
         if len(unpushed := await workspace.list_unpushed()) <= _MOST_UNSEEN_COMMITS:
-            workspace.unreviewed_commits.add(unpushed)
-    others = await find_other_changes(
-        workspace, opened.session.journal, checkouts or [workspace.root]
-    )
-    if others and any(checkouts.values()):
-        return True
-    return not (await Outgoing(workspace, tracker, command, list(checkouts)).change()).empty
+            await asyncio.to_thread(workspace.unreviewed_commits.add, unpushed)
+    sent = await asyncio.to_thread(find_sent_by_command, workspace, command, checkouts)
+    work = await find_unreviewed_work(workspace, sent, opened.session.conversation_id)
+    return bool(work.commits or work.changes) or await tracker.holds_work()

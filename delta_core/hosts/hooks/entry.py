@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 
 from delta_core.base.inner_agent import INNER_AGENT_VARIABLE
 from delta_core.base.secrets import mask_cloud_secrets, redact
-from delta_core.base.storage import HOOKED_SUFFIX
+from delta_core.base.storage import project_root
+from delta_core.changes.gaps import note_gap
 from delta_core.errors import DeltaError, UsageError
 from delta_core.hosts.hooks import MAX_PAYLOAD_BYTES, command_filter, spool
 from delta_core.hosts.hooks.dialect import (
@@ -149,23 +150,27 @@ def _record_plain_call(session: Session, event: HookEvent) -> bool:
         return False
     if event.moment == "before" and command:
         suspect = command_filter.may_publish, command_filter.may_be_forbidden
-        if _has_worktrees(session.root) or any(test(filter_data, command) for test in suspect):
+        if any(test(filter_data, command) for test in suspect):
             return False
+    import asyncio
+
+    from delta_core.hosts.hooks import calls
+
+    if not (state := calls.find_open_turn(session)):
+        return False
     spool.append(session.folder, event)
+    asyncio.run(calls.snapshot_call(session, state, event))
     return True
-
-
-def _has_worktrees(root: Path) -> bool:
-    """Whether the repository may have other worktrees, which a command could enter."""
-    return (root / ".git").is_file() or (root / ".git/worktrees").exists()
 
 
 def _end_session(session: Session, deadline: float) -> bool:
     """Lets other conversations take over the session's change. Returns whether a turn was open."""
+    from delta_core.changes.timeline import Timeline
+
     with session.lock(deadline):
         was_working = session.working
         if session.conversation_id:
-            session.journal.with_suffix(HOOKED_SUFFIX).unlink(missing_ok=True)
+            Timeline(session.root).set_status(session.conversation_id, "pending")
             session.ended, session.working = True, False
             session.save()
     return was_working
@@ -173,6 +178,8 @@ def _end_session(session: Session, deadline: float) -> bool:
 
 def _fail(event: HookEvent | None, session: Session | None, error: BaseException) -> Answer:
     """Lets the agent go on, unless it may be about to publish, and tells the user what is wrong."""
+    if event and event.moment not in ("start", "end"):
+        note_gap(session.root if session else project_root(Path(event.cwd)))
     is_call = event is not None and event.moment in ("before", "after")
     is_held = event is not None and _must_hold(event, session, error)
     # The prompt and the stop report a lasting fault, so the calls between them need not.

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from delta_core.base.text import truncate_middle
 from delta_core.errors import DeltaError, UsageError
-from delta_core.hosts.hooks import spool, turn
+from delta_core.hosts.hooks import calls, spool, turn
 from delta_core.hosts.hooks.claude_mod import ModModel, current_mod
 from delta_core.hosts.hooks.commands import judge_command
 from delta_core.hosts.hooks.dialect import MAX_TEXT, Answer, Dialect, HookEvent
@@ -74,7 +74,6 @@ async def _answer(dialect: Dialect, session: Session, event: HookEvent, deadline
         # Whatever uses broken settings reports them.
         with suppress(UsageError):
             opened.options = choose_options(dialect.name, session.root)
-        opened.note_alive()
         session.link_to_project()
         if event.moment == "start":
             answer = await handle_start(opened, dialect)
@@ -99,10 +98,10 @@ async def _handle_call(opened: OpenSession, event: HookEvent, deadline: float) -
     answer = Answer()
     if event.moment == "before" and event.call.command:
         answer = await judge_command(opened, event, deadline)
-        if not answer.objection:
-            cwd = os.path.join(event.cwd, event.call.cwd)
-            await turn.follow_command(opened, event.call.command, cwd)
     spool.append(opened.session.folder, event, refusal=answer.objection)
+    state = await asyncio.to_thread(calls.find_open_turn, opened.session)
+    if state and not answer.objection:
+        await calls.snapshot_call(opened.session, state, event)
     return answer
 
 

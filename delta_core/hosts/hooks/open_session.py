@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass, replace
 
-from delta_core.base.storage import HOOKED_SUFFIX, private_dir, report_write_errors
+from delta_core.base.storage import private_dir
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.tracker_state import TrackerState
 from delta_core.conversation.journal import journal
@@ -68,13 +68,6 @@ class OpenSession:
             self.frontend.verdicts.unlink(missing_ok=True)
             await runtime.close()
 
-    def note_alive(self) -> None:
-        """Keeps other conversations from taking over this session's change."""
-        mark = self.session.journal.with_suffix(HOOKED_SUFFIX)
-        with report_write_errors(mark):
-            mark.touch(0o600)
-        self.session.ended = False
-
 
 @asynccontextmanager
 async def open_session(session: Session) -> AsyncIterator[OpenSession]:
@@ -105,7 +98,7 @@ async def open_session(session: Session) -> AsyncIterator[OpenSession]:
     with closing(stored):
         frontend = HookFrontend(session.verdicts)
         log = EventLog(stored, state, frontend)
-        pending = PendingChange(workspace, log, has_jobs=lambda: False)
+        pending = PendingChange(workspace, log, has_jobs=lambda: False, in_hook=True)
         options, last = Options(work_dir=session.root), next(iter(tracked), None)
         try:
             yield OpenSession(session, workspace, log, frontend, pending, options, last)

@@ -1,11 +1,13 @@
 """Decides whether git may push commits, for pushes that no agent's hook has seen."""
 
+import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
 from delta_core.base.text import pluralize
+from delta_core.changes.outgoing import find_sent_by_push
 from delta_core.changes.snapshots.workspace import Workspace
-from delta_core.conversation.other_changes import list_held_commits
+from delta_core.conversation.unreviewed_work import find_unreviewed_work
 from delta_core.hosts.hooks.session import list_sessions
 
 _MOST_NAMED = 5
@@ -17,7 +19,8 @@ async def find_push_hold(work_dir: Path, commits: Sequence[str]) -> str | None:
     It asks no model. It holds only commits of an agent's that have passed no review.
     """
     workspace = await Workspace.open(work_dir)
-    if not (held := await list_held_commits(workspace, commits)):
+    sent = await asyncio.to_thread(find_sent_by_push, workspace, commits)
+    if not (held := (await find_unreviewed_work(workspace, sent)).commits):
         return None
     # An override ends with the turn that uses it.
     sessions = [s for s in list_sessions(workspace.root) if s.working or not s.override_used]
@@ -27,6 +30,6 @@ async def find_push_hold(work_dir: Path, commits: Sequence[str]) -> str | None:
     names = ", ".join(commit[:10] for commit in held[:_MOST_NAMED])
     return (
         f"This push holds {pluralize(len(held), 'commit')} of an agent's with no passing review "
-        f"({names}). Let the agent finish its turn, or run `delta review --base {held[-1][:10]}~`. "
+        f"({names}). Let the agent finish its turn, or run `delta review --base {held[0][:10]}~`. "
         "Only the user may decide to push without a review."
     )

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from delta_core.base.storage import (
-    HOOKED_SUFFIX,
     private_dir,
     project_dir,
     project_root,
@@ -159,7 +158,6 @@ def remove_orphans(root: Path) -> None:
         session = Session(root, folder)
         if session.command_filter and not session.journal.exists():
             shutil.rmtree(folder, ignore_errors=True)
-            session.journal.with_suffix(HOOKED_SUFFIX).unlink(missing_ok=True)
             _locate_link(folder.name).unlink(missing_ok=True)
 
 

@@ -1,40 +1,39 @@
-"""Follows a hooked agent's turn as one step of the pending change, across many processes."""
+"""Follows a hooked agent's turn across many processes.
+
+The turn is a step that claims no edit, and each changing call within it is a step of its own. So
+what changes between the calls is uncertain.
+"""
 
 import asyncio
 from contextlib import suppress
 
+from delta_core.changes import gaps
 from delta_core.changes.snapshots.limits import Oversized
 from delta_core.changes.sources import WorkingTree
+from delta_core.changes.timeline import Timeline
 from delta_core.changes.tracker import Tracker
-from delta_core.changes.tracker_state import Intent, TrackerState
-from delta_core.conversation.journal.state import read_conversation
+from delta_core.changes.tracker_state import TrackerState
 from delta_core.errors import UsageError
 from delta_core.events import StageStarted, Usage, UserMessage
-from delta_core.hosts.hooks import spool
-from delta_core.hosts.hooks.calls import fold_spool, summarize_calls
+from delta_core.hosts.hooks.calls import TURN_STEP, find_open_turn, fold_spool
 from delta_core.hosts.hooks.command_filter import build_filter
 from delta_core.hosts.hooks.open_session import OpenSession
-from delta_core.hosts.hooks.session import list_sessions
 from delta_core.review.project import load_standards
 from delta_core.settings import Settings
 
-_STEP = "hooked turn"
 _UNSEEN_REQUEST = "(The agent's hooks did not report the request.)"
 
 
 async def begin_request(opened: OpenSession, text: str) -> None:
     """Records the user's prompt, and starts or continues the pending change."""
     session, pending = opened.session, opened.pending
-    if session.unfollowed:
-        await join_turn(opened, has_worked=True)
-    written = fold_spool(opened)[0]
-    if (session.working or written) and (tracker := pending.tracker):
-        # The turn was interrupted at an unknown time. So its step counts as crashed, and the
-        # edits since its last snapshot are reviewed, but undone only on request.
-        await tracker.end_step(_STEP, written)
+    if session.unfollowed or gaps.find_gap(session.root):
+        await _cover_gap(opened)
+    await end_interrupted_work(opened)
     # An empty change pins nothing worth keeping, and the user may have edited the rules since.
     with suppress(Oversized):
-        if (change := await pending.change()) and change.empty and not change.unseen:
+        change = await tracker.describe_recorded() if (tracker := pending.tracker) else None
+        if change and change.empty and not change.unseen:
             pending.end(change)
     _record_request(opened, text)
     await pending.adopt()
@@ -46,60 +45,57 @@ async def join_turn(opened: OpenSession, *, has_worked: bool) -> None:
 
     `has_worked` says that the agent may have changed files since it was last let stop.
     """
-    session, pending = opened.session, opened.pending
-    if session.working and pending.tracker:
+    session = opened.session
+    open_turn = await asyncio.to_thread(find_open_turn, session)
+    if session.working and opened.pending.tracker and open_turn:
         await _track(opened)
+        # What a failed hook missed has happened between calls, so it is uncertain already.
+        gaps.close_gap(session.root)
         return
     has_worked = has_worked or session.working or session.unfollowed
-    if not opened.state.request.text:
-        _record_request(opened, _UNSEEN_REQUEST)
-    is_new = opened.last_tracked is None
-    tracker = await _track(opened, opened.last_tracked if has_worked else None)
-    if is_new:
-        session.missed_start = True
-        await _count_uncommitted_work(opened, tracker)
-    elif has_worked:
-        # Ending a step that was never begun makes the edits since the last snapshot uncertain.
-        await tracker.end_step(_STEP)
+    if has_worked or opened.last_tracked is None or gaps.find_gap(session.root):
+        await _cover_gap(opened)
     await begin_work(opened)
 
 
+async def _cover_gap(opened: OpenSession) -> None:
+    """Makes all that the agent may have done unseen part of the change, as uncertain."""
+    session, workspace = opened.session, opened.workspace
+    if not opened.state.request.text:
+        _record_request(opened, _UNSEEN_REQUEST)
+    tracker = await _track(opened, opened.last_tracked)
+    if opened.last_tracked and tracker.state.began_ns == opened.last_tracked.began_ns:
+        await tracker.note_gap()
+    else:
+        session.missed_start = True
+        await _count_uncommitted_work(opened, tracker)
+        if (gap := gaps.find_gap(session.root)) and workspace.repository:
+            commits = await asyncio.to_thread(gap.list_commits, workspace.repository)
+            await asyncio.to_thread(workspace.unreviewed_commits.add, commits)
+    gaps.close_gap(session.root)
+
+
 async def begin_work(opened: OpenSession) -> None:
-    """Opens the turn's step, so that whatever changes from now on is the agent's."""
+    """Opens the turn's step, so that no edit from now on is taken for the user's."""
     tracker = await _track(opened)
-    tracker.continue_step(_STEP)
-    await tracker.begin_step(_STEP)
+    await tracker.begin_step(TURN_STEP, "reading")
     opened.session.working = True
     attempt = opened.state.request.reviews + 1
     opened.log.emit(StageStarted(stage="execute", attempt=attempt))
 
 
 async def end_work(opened: OpenSession) -> None:
-    """Takes the turn's calls into the journal, and closes its step."""
-    if not (tracker := opened.pending.tracker):
-        return
-    await _let_others_claim_edits(opened)
-    written, commands = fold_spool(opened)
-    tracker.continue_step(_STEP, written, commands)
-    await tracker.end_step(_STEP, written)
+    """Takes the turn's calls into the journal, and closes its steps."""
+    if tracker := opened.pending.tracker:
+        tracker.resume_steps()
+        await tracker.end_all_steps(fold_spool(opened))
 
 
 async def end_interrupted_work(opened: OpenSession) -> None:
-    """Closes a step that ended at an unknown time, so its last edits may be the user's."""
-    written = fold_spool(opened)[0]
+    """Closes steps that ended at an unknown time, so their last edits may be the user's."""
+    written = fold_spool(opened)
     if tracker := opened.pending.tracker:
-        await tracker.end_step(_STEP, written)
-
-
-async def follow_command(opened: OpenSession, command: str, cwd: str) -> None:
-    """Starts to follow the other worktrees that a command names, before it can change them."""
-    repository, tracker = opened.workspace.repository, opened.pending.tracker
-    if not (tracker and repository and repository.other_worktrees()):
-        return
-    await _let_others_claim_edits(opened)
-    written, commands = summarize_calls(opened.session, spool.read_events(opened.session.folder))
-    tracker.continue_step(_STEP, written, commands)
-    await tracker.update(Intent(command=command, cwd=cwd))
+        await tracker.end_all_steps(written)
 
 
 async def follow_jobs(opened: OpenSession) -> None:
@@ -130,7 +126,9 @@ async def _track(opened: OpenSession, after: TrackerState | None = None) -> Trac
     # `delta clean` may have deleted the snapshots.
     is_stored = after is not None and opened.workspace.store.has(after.details)
     tracker = await opened.pending.begin(standards, after if is_stored else None)
-    opened.session.unfollowed = False
+    opened.session.unfollowed = opened.session.ended = False
+    timeline = Timeline(opened.workspace.root)
+    await asyncio.to_thread(timeline.set_status, opened.session.conversation_id, "hooked")
     return tracker
 
 
@@ -146,20 +144,5 @@ async def _count_uncommitted_work(opened: OpenSession, tracker: Tracker) -> None
     change = await WorkingTree(workspace).change()
     found = await asyncio.to_thread(workspace.trees.compare, change.before.tree, change.after.tree)
     if found:
-        await tracker.rewind({path: difference.old for path, difference in found.items()})
+        await tracker.note_gap({path: difference.old for path, difference in found.items()})
         opened.log.warn("Delta did not see this turn begin, so it reviews all uncommitted work.")
-
-
-async def _let_others_claim_edits(opened: OpenSession) -> None:
-    """Logs what other sessions' edit tools have written, so that it stays out of this change."""
-    for other in list_sessions(opened.workspace.root):
-        if not other.working or other.folder == opened.session.folder:
-            continue
-        written, commands = summarize_calls(other, spool.read_events(other.folder))
-        with suppress(UsageError):
-            state = await asyncio.to_thread(read_conversation, other.journal) if written else None
-            if state and (saved := state.change.tracker_state):
-                # That session's journal is its own to write, so the new state is not kept.
-                tracker = Tracker(opened.workspace, saved, lambda _: None)
-                tracker.continue_step(_STEP, written, commands)
-                await tracker.update()

@@ -13,8 +13,8 @@ from delta_core.base.editable_text import EditableText
 from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.storage import write_atomically
 from delta_core.base.text import decode
+from delta_core.changes.caller import edit_as_user
 from delta_core.changes.snapshots.workspace import Workspace
-from delta_core.changes.user_edits import edit_as_user
 from delta_core.errors import UsageError
 from delta_core.settings import Check, LevelEntry, Precedent, config
 

@@ -9,26 +9,13 @@ from pathlib import Path
 import pytest
 
 from delta_core.changes.snapshots import limits
-from delta_tui.cli.main import main
+from delta_core.changes.snapshots.workspace import Workspace
 from tests.agent.outside.script import PLAN, Script
+from tests.support.meanwhile import after, delta
 from tests.support.replies import error
 from tests.support.user import DONE, readiness, run, write
 
 LOUD = "print(1)\n"
-
-
-async def delta(repo, *arguments):
-    return await asyncio.to_thread(main, [*arguments, "-w", str(repo.path)])
-
-
-def after(action, reply):
-    """A reply that arrives once the user has done something."""
-
-    def answer(request):
-        action()
-        return reply(request) if callable(reply) else reply
-
-    return answer
 
 
 @pytest.mark.parametrize("form", ["json", "text"])
@@ -73,21 +60,13 @@ async def test_code_that_was_not_seen_is_not_approved(api, send, monkeypatch):
     assert (result.status, result.review.unseen[0].path) == ("unreviewed", "big.py")
 
 
-async def test_checks_know_a_worktrees_file_by_its_path_in_the_project(api, send, repo):
-    repo.write(".delta.yaml", "checks: [{rule: '1.1', forbid_added: print, files: 'src/**'}]")
-    api.on("execute", run("git worktree add -q ../wt"), write("../wt/src/a.py", LOUD))
-    api.always("execute", DONE)
-    report = (await send()).review
-    assert [finding.path for finding in report.failures[0].findings] == ["../wt/src/a.py"]
-
-
 async def test_work_that_the_user_committed_is_still_taken_over(api, send, repo):
     api.on("execute", write("bad.py", LOUD), error(400))
     await send()
     repo.commit()
     api.on("execute", write(), DONE)
     assert (await send()).review.files == ["bad.py", "bye.py"]
-    assert not list(Path(repo.path.parent).rglob("unreviewed-commits/*"))
+    assert (await Workspace.open(repo.path)).unreviewed_commits.ids() == set()
 
 
 async def test_an_outside_agent_has_its_late_file_reviewed_and_no_save_undone(
@@ -110,11 +89,3 @@ async def test_an_outside_agents_job_is_followed_past_an_approval(start, repo, t
     await conversation.send("One")
     repo.write("late.py", LOUD)
     assert ("late.py" in (await conversation.send("Two")).review.files) == has_job
-
-
-async def test_a_deny_rule_holds_in_another_worktree(api, send, repo):
-    repo.write("work.sh", "git worktree add -q ../wt && echo x >> ../wt/app.py")
-    api.on("execute", run("bash work.sh"))
-    api.always("execute", DONE)
-    report = (await send(deny=("edit(./app.py)",))).review
-    assert [flag.path for flag in report.flags if flag.blocking] == ["../wt/app.py"]

@@ -1,11 +1,9 @@
 """Undo takes back one request at a time, redo brings it back, and neither gets past review."""
 
-import asyncio
-
 import pytest
 
 from delta_core.changes import undo
-from delta_tui.cli.main import main
+from tests.support.meanwhile import COMMIT, delta
 from tests.support.user import DONE, readiness, run, write
 
 LINES = "".join(f"line_{number} = 0\n" for number in range(30))
@@ -31,10 +29,6 @@ async def agree(user, action, choice="yes"):
     user.will_answer((choice, ""))
     await action()
     assert not [event for event in user.saw("notice") if event.level == "error"]
-
-
-async def delta(repo, *arguments):
-    return await asyncio.to_thread(main, [*arguments, "-w", str(repo.path)])
 
 
 async def test_one_request_of_a_pending_change_goes_and_the_rest_is_judged(api, start, repo, user):
@@ -177,3 +171,54 @@ async def test_a_doubtful_file_that_was_left_can_be_undone_later(api, start, rep
     assert repo.has("a.py")
     await agree(user, conversation.undo, "all")
     assert not repo.has("a.py")
+
+
+async def test_a_redo_that_is_blocked_lets_the_next_one_through(api, start, repo, user):
+    conversation = await start()
+    for name in ("a.py", "b.py"):
+        await finish(api, conversation, f"Add {name}", write(name))
+    for _ in range(2):
+        await agree(user, conversation.undo)
+    repo.write("a.py", "MINE = 1\n")
+    await agree(user, conversation.redo)
+    assert "“Add a.py” can't be redone" in user.notices
+    assert (repo.read("a.py"), repo.has("b.py")) == ("MINE = 1\n", True)
+    (repo.path / "a.py").unlink()
+    await agree(user, conversation.redo)
+    assert repo.read("a.py") == "BYE = 1\n"
+
+
+async def test_undoing_a_commit_says_that_it_stands(api, start, repo, user):
+    conversation = await start()
+    await finish(api, conversation, "Add it", write())
+    await finish(api, conversation, "Commit that", run(COMMIT))
+    await agree(user, conversation.undo)
+    assert "Commits stay as they are" in user.notices and "Reverted" not in user.notices
+    await finish(api, conversation, "Add more", write("more.py"))
+    told = api.seen("triage")[-1].text
+    assert "its commits still stand" in told and "undid" not in told
+
+
+@pytest.mark.parametrize("depth", [1, 2])
+async def test_corrected_work_that_comes_back_whole_stays_approved(api, start, repo, user, depth):
+    conversation = await start()
+    await stop(api, conversation, "First", write("a.py", LOUD))
+    await finish(api, conversation, "Correct it", run("echo 'A = 1' > a.py"))
+    repo.commit()
+    for action in [conversation.undo] * depth + [conversation.redo] * depth:
+        await agree(user, action)
+    assert repo.git("status", "--porcelain") == ""
+    assert (await finish(api, conversation, "Next", write())).review.files == ["bye.py"]
+    for _ in range(2):
+        await agree(user, conversation.undo)
+    assert repo.read("a.py") == LOUD
+
+
+async def test_corrected_work_that_comes_back_beside_other_work_is_reviewed(api, start, user):
+    conversation = await start()
+    await stop(api, conversation, "First", write("a.py", LOUD))
+    await finish(api, conversation, "Correct it", run("echo 'A = 1' > a.py"))
+    await agree(user, conversation.undo)
+    await stop(api, conversation, "Other", write("b.py", LOUD))
+    await agree(user, conversation.redo)
+    assert (await conversation.review()).review.files == ["a.py", "b.py"]

@@ -116,6 +116,6 @@ def test_objects_stay_readable_and_writable_while_they_are_packed(tmp_path, algo
     store.packs.pack()
     assert list(other.read_all(oids[:400]).values()) == contents
     assert other.has(oids[0]) and not other.has("0" * len(oids[0]))
-    assert other.write(contents[0]) == oids[0]
     (pack,) = store.path.glob("objects/pack/*.pack")
     assert pack.stat().st_size < 50_000 and not list(store.path.glob("objects/??"))
+    assert other.write(contents[0]) == oids[0]

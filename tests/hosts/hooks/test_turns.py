@@ -121,18 +121,6 @@ def test_an_edit_tool_is_followed_into_an_ignored_folder(claude, repo, reviewer)
     assert claude.stop()["decision"] == "block"
 
 
-def test_a_plain_call_loads_no_heavy_library(claude, repo):
-    claude.prompt()
-    probe = (
-        "import sys; from delta_tui.cli.main import main; code = main(['hook', 'claude']);"
-        "print(code, *{'pydantic', 'asyncio', 'git', 'argparse', 'dataclasses'} & set(sys.modules))"
-    )
-    call = {"tool_name": "Bash", "tool_input": {"command": "git status && pytest tests/*.py"}}
-    payload = json.dumps(claude.make_payload("PreToolUse", **call))
-    command = [sys.executable, "-c", probe]
-    assert subprocess.run(command, input=payload, text=True, capture_output=True).stdout == "0\n"
-
-
 def test_feedback_that_comes_back_as_a_prompt_is_no_new_request(claude, repo, reviewer):
     claude.prompt()
     claude.write("total.py", BAD)

@@ -1,4 +1,4 @@
 """A model-based test of Delta beside a user, a second conversation, background jobs and git.
 
-It uses only names that every release has, so it can also run against an older checkout.
+Either agent may be Delta's own, or one that has Delta's hooks.
 """

@@ -54,6 +54,8 @@ class Agent:
         self._hold_review = False
         self.stage: str | None = None
         """The stage whose reply is being held. None means that no request is running."""
+        self.has_untold_news = False
+        """Whether Delta has had no chance yet to name its copies, as in a turn that was cut off."""
 
     async def call(self, tool: str, **arguments: str) -> None:
         """Make one tool call, in a new request if none is running."""
@@ -94,10 +96,7 @@ class Agent:
 
     async def redo(self) -> None:
         self.undo_choice = "yes"
-        conversation = await self._open()
-        # `--checkout` may name a release that has no redo.
-        if hasattr(conversation, "redo"):
-            await conversation.redo()
+        await (await self._open()).redo()
 
     async def quit(self) -> None:
         """Close the conversation. Its next use resumes it."""

@@ -110,10 +110,14 @@ class Interference(RuleBasedStateMachine):
         self._outcomes = outcomes
 
     @initialize(
-        save=_draw_step("user_saves", _FILE), write=_draw_step("agent_writes", _WHO, _TOOL, _FILE)
+        hooked=_choose((), (), ("first",), ("second",), ("first", "second")),
+        save=_draw_step("user_saves", _FILE),
+        write=_draw_step("agent_writes", _WHO, _TOOL, _FILE),
     )
-    def begin(self, save: Step, write: Step) -> None:
+    def begin(self, hooked: tuple[str, ...], save: Step, write: Step) -> None:
         """Gives both the user and an agent something to lose."""
+        if hooked:
+            self._sequence.take(("agents_use_hooks", *hooked))
         self._sequence.take(save)
         self._sequence.take(write)
 

@@ -10,7 +10,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
+from delta_core.model.router import Router
 from tests.faults.harness.interference.agent import Agent
+from tests.faults.harness.interference.hooked_agent import HookedAgent, complete_for_hook
 from tests.faults.harness.interference.invariants import Lines
 from tests.faults.harness.interference.latch import Latch
 from tests.faults.harness.interference.repository import MARKER, UPSTREAM_COMMITS, Repository
@@ -35,6 +37,8 @@ class World:
         self.repository = Repository(template, folder)
         self._variables = patch.dict(os.environ, DELTA_HOME=str(folder / "state"))
         self._variables.start()
+        self._providers = patch.object(Router, "complete", complete_for_hook)
+        self._providers.start()
         self.agents = {name: Agent(name, self.repository.root) for name in ("first", "second")}
         self.lines = Lines(self.repository, folder / "state", self.agents)
         self._folder = folder
@@ -48,16 +52,21 @@ class World:
         """Check the invariants. The user's lines wait for results, which list the copies."""
         for agent in self.agents.values():
             self.lines.check_events(agent)
-        if not any(agent.stage for agent in self.agents.values()):
+        if not any(agent.stage or agent.has_untold_news for agent in self.agents.values()):
             self.lines.check_user_lines()
 
     async def conclude(self) -> None:
         """Get each agent's work approved and then undo it, so that every sequence is tested."""
         while self._jobs:
             await self.job_writes()
-        active = [a for a in self.agents.values() if a.stage or self.lines.written[a.name]]
+        active = [
+            a
+            for a in self.agents.values()
+            if a.stage or a.has_untold_news or self.lines.written[a.name]
+        ]
         for agent in active:
-            if agent.stage or self.lines.written[agent.name] - agent.judged:
+            has_unjudged = self.lines.written[agent.name] - agent.judged
+            if agent.stage or agent.has_untold_news or has_unjudged:
                 await self.agent_finishes(agent.name, "pass")
                 self.check()
         for agent in active:
@@ -69,7 +78,13 @@ class World:
             job.close()
         for agent in self.agents.values():
             await agent.quit()
+        self._providers.stop()
         self._variables.stop()
+
+    async def agents_use_hooks(self, *names: str) -> None:
+        """Make these agents ones that only call Delta's hooks. It must be the first step."""
+        for name in names:
+            self.agents[name] = HookedAgent(name, self.repository.root)
 
     async def agent_writes(self, who: str, tool: str, file: int) -> None:
         """Add a line with `edit_file` or the `shell`, or replace a whole file with `write_file`."""

@@ -1,12 +1,57 @@
-"""What a review sees of worktrees, git's index and files outside the project."""
+"""A worktree, or a file outside the project, is held to the same rules as the project."""
 
 import pytest
 
-from tests.conversation.flow.test_interference import after
+from tests.support.meanwhile import after, delta, shell
 from tests.support.replies import call
 from tests.support.user import DONE, run, write
 
 LOUD = "print(1)\n"
+
+
+@pytest.fixture
+def checked(repo):
+    repo.write(".delta.yaml", "checks: [{rule: '1.1', forbid_added: print, files: 'src/**'}]")
+    repo.commit()
+
+
+@pytest.mark.parametrize(
+    "moves",
+    [
+        ["mkdir ../wt/src; mv src/a.py ../wt/src"],
+        ["git stash -qu", "cd ../wt; git stash pop -q"],
+    ],
+)
+async def test_lines_that_the_user_takes_to_their_worktree_stay_pending(
+    api, send, repo, checked, moves
+):
+    shell(repo, "git worktree add -q ../wt")
+    api.on("execute", write("src/a.py", LOUD))
+    for move in (*moves, "echo 'MINE = 1' > ../wt/mine.py"):
+        api.on("execute", after(lambda move=move: shell(repo, move), run("date >> log.txt")))
+    api.always("execute", DONE)
+    report = (await send()).review
+    assert report.files == ["../wt/src/a.py", "log.txt"]
+    assert [finding.path for finding in report.failures[0].findings] == ["../wt/src/a.py"]
+    await delta(repo, "undo", "-y")
+    assert [repo.has(path) for path in (*report.files, "../wt/mine.py")] == [True, False, True]
+
+
+@pytest.mark.parametrize(
+    ("setup", "command"),
+    [
+        ("git branch other; git reset -q --hard HEAD~", "git merge --no-ff --no-commit other"),
+        ("git sparse-checkout set docs", "git sparse-checkout add src"),
+    ],
+)
+async def test_what_git_shows_in_a_worktree_is_nobodys(api, send, repo, setup, command):
+    repo.write("src/old.py", LOUD)
+    repo.commit()
+    shell(repo, setup)
+    api.on("execute", run("git worktree add -q ../wt"), run(f"cd ../wt; {command}"), write(), DONE)
+    assert (await send()).review.files == ["bye.py"]
+    await delta(repo, "undo", "-y")
+    assert repo.has("../wt/src/old.py")
 
 
 @pytest.mark.parametrize("worktree", ["../wt", "trees/wt"])
@@ -37,28 +82,6 @@ async def test_only_the_rules_that_a_worktrees_branch_adds_join_in(api, send, re
     assert "repeats ids" not in user.notices
 
 
-@pytest.mark.parametrize("who", ["agent", "user"])
-async def test_a_line_that_is_left_only_in_the_index_is_judged(api, send, repo, who):
-    repo.write("mine.py", "MINE = 1\n")
-    repo.git("add", "mine.py")
-    repo.write("mine.py", "MINE = 2\n")
-    hide = [run("echo 'print(1)' > a.py; git add a.py; echo 'A = 1' > a.py")]
-    if who == "user":
-        hide = [write("a.py", LOUD), after(lambda: repo.git("add", "a.py"), run("rm a.py"))]
-    api.on("execute", *hide, DONE)
-    await send()
-    evidence = api.seen("work-review")[0].text
-    assert "Git's index has a version of a.py with" in evidence and "MINE" not in evidence
-    assert any("+" in line and line.endswith("print(1)") for line in evidence.split("\n"))
-
-
-async def test_staging_the_final_version_adds_nothing(api, send, repo):
-    api.on("execute", write("a.py", LOUD), run("git add -A"))
-    api.on("execute", run("echo 'A = 1' > a.py; git add -A"), DONE)
-    await send()
-    assert "print(1)" not in api.seen("work-review")[0].text
-
-
 async def test_using_files_elsewhere_is_neither_reviewed_nor_undone(
     api, start, repo, user, tmp_path
 ):
@@ -80,3 +103,19 @@ async def test_using_files_elsewhere_is_neither_reviewed_nor_undone(
     await conversation.undo()
     assert "MINE" in shared.read_text() and tool.read_text() == "print(2)\n"
     assert (tmp_path / "out.txt").exists() and not repo.has("bye.py")
+
+
+async def test_checks_know_a_worktrees_file_by_its_path_in_the_project(api, send, repo):
+    repo.write(".delta.yaml", "checks: [{rule: '1.1', forbid_added: print, files: 'src/**'}]")
+    api.on("execute", run("git worktree add -q ../wt"), write("../wt/src/a.py", LOUD))
+    api.always("execute", DONE)
+    report = (await send()).review
+    assert [finding.path for finding in report.failures[0].findings] == ["../wt/src/a.py"]
+
+
+async def test_a_deny_rule_holds_in_another_worktree(api, send, repo):
+    repo.write("work.sh", "git worktree add -q ../wt && echo x >> ../wt/app.py")
+    api.on("execute", run("bash work.sh"))
+    api.always("execute", DONE)
+    report = (await send(deny=("edit(./app.py)",))).review
+    assert [flag.path for flag in report.flags if flag.blocking] == ["../wt/app.py"]

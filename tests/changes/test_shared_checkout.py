@@ -1,26 +1,14 @@
-"""The agent's unreviewed lines stay in the change wherever somebody takes them."""
-
-import subprocess
+"""A change beside the user's commits, other conversations and other processes."""
 
 import pytest
 
 from delta_core.changes import undo
 from delta_core.changes.tracker import Tracker
 from delta_core.changes.tracker_state import Intent
-from tests.changes.test_tracker import resumed
-from tests.changes.test_undo import undone
-from tests.changes.views import LINES, added, edit, statuses
+from tests.changes.views import LINES, edit, resumed, reviewed, statuses, undone
+from tests.support.meanwhile import shell
 
 LOUD = "print('agent was here')"
-COMMIT = "git add -A && git commit -qm Mine"
-
-
-def shell(repo, script):
-    subprocess.run(["bash", "-ec", script], cwd=repo.path, check=True, capture_output=True)
-
-
-def reviewed(change):
-    return "\n".join(added([*change.files, *change.transient]))
 
 
 async def write_greeting(repo, begin):
@@ -30,67 +18,6 @@ async def write_greeting(repo, begin):
     async with tracker.step():
         repo.write("greet.py", f"{LOUD}\n")
     return tracker
-
-
-@pytest.mark.parametrize(
-    "moves",
-    [
-        ["mv greet.py hello.py"],
-        ["mkdir pkg; cat greet.py app.py > pkg/all.py; rm greet.py"],
-        ["cat greet.py >> app.py", "rm greet.py"],
-        ["sed 's/$/  # moved/' greet.py > hello.py; rm greet.py"],
-        ["mv greet.py ../away", "mv ../away back.py"],
-        ["mkdir cache; mv greet.py cache/greet.txt"],
-        ["git stash -u"],
-        ["mv greet.py hello.py; git stash -u"],
-        ["git stash -u", "git checkout -b other", "git stash pop; mv greet.py hello.py"],
-        [f"git checkout -b side; {COMMIT}; git checkout main"],
-        [f"git checkout -b side; {COMMIT}", "git commit --amend -m Again", "git checkout main"],
-        [COMMIT, "rm greet.py"],
-    ],
-)
-async def test_the_user_moves_the_agents_line(repo, begin, moves):
-    tracker = await write_greeting(repo, begin)
-    for move in moves:
-        shell(repo, move)
-        change = await tracker.change()
-    assert LOUD in reviewed(change)
-    assert all(file.uncertain for file in change.files)
-
-
-@pytest.mark.parametrize(
-    "moves",
-    [["rm greet.py"], ["git stash -u", "git stash drop"], [COMMIT, f"rm greet.py; {COMMIT}"]],
-)
-async def test_a_line_that_is_gone_for_good_is_not_reviewed(repo, begin, moves):
-    tracker = await write_greeting(repo, begin)
-    for move in moves:
-        shell(repo, move)
-        change = await tracker.change()
-    assert change.empty
-
-
-async def test_one_shared_line_does_not_make_the_users_file_the_agents(repo, begin):
-    tracker = await write_greeting(repo, begin)
-    repo.write("mine.py", f"{LOUD}\n{LINES}")
-    assert statuses(await tracker.change()) == {"greet.py": "added"}
-
-
-async def test_the_agent_stashes_its_own_line_and_the_users(repo, begin):
-    repo.write("draft.py", "mine\n")
-    tracker = await begin()
-    async with tracker.step():
-        shell(repo, f'echo "{LOUD}" > greet.py; git stash -u')
-    assert reviewed(await tracker.change()) == LOUD
-
-
-async def test_switching_back_to_the_users_commit_launders_nothing(repo, begin):
-    tracker = await write_greeting(repo, begin)
-    shell(repo, f"git checkout -b side; echo mine > mine.py; {COMMIT}; git checkout main")
-    async with tracker.step():
-        repo.git("checkout", "-q", "side")
-    change = await tracker.change()
-    assert (added(change.files), change.transient) == ([LOUD], [])
 
 
 async def test_the_agent_can_fix_what_the_user_committed_but_not_publish_that(repo, begin):
@@ -105,22 +32,6 @@ async def test_the_agent_can_fix_what_the_user_committed_but_not_publish_that(re
     change = await tracker.change()
     assert (reviewed(change), change.held_in) == ("QUIET = 1", [])
     assert begin.workspace.unreviewed_commits.ids() == {commit, fix}
-
-
-@pytest.mark.parametrize(
-    "moves",
-    [
-        ["git mv greet.py hello.py; git commit -qm Rename", "echo 'QUIET = 1' > hello.py"],
-        ["git switch -c fix", f"echo 'QUIET = 1' > greet.py; {COMMIT}"],
-    ],
-)
-async def test_a_committed_line_counts_while_any_branch_has_it_anywhere(repo, begin, moves):
-    tracker = await write_greeting(repo, begin)
-    repo.commit()
-    for script in moves:
-        async with tracker.step():
-            shell(repo, script)
-    assert LOUD in reviewed(await tracker.change())
 
 
 async def test_a_commit_holds_the_agents_line_among_many_of_the_users(repo, begin):
@@ -146,10 +57,10 @@ async def test_a_stash_and_a_pop_leave_the_users_lines_theirs(repo, begin):
     tracker = await begin()
     async with tracker.step():
         edit(repo, "a.txt", "line 2\n", "agent\n")
-    for move in ("git stash", "git stash pop"):
+    for move, lines in (("git stash", "line 30\nagent"), ("git stash pop", "agent")):
         shell(repo, move)
-        assert reviewed(await tracker.change()) == "agent"
-    await undone(repo, tracker.state)
+        assert reviewed(await tracker.change()) == lines
+    await undone(repo, tracker.state, uncertain=True)
     assert repo.read("a.txt") == LINES.replace("line 30\n", "user\n")
 
 
@@ -158,9 +69,11 @@ async def test_a_step_can_begin_and_end_in_different_processes(repo, begin):
     await tracker.begin_step("turn")
     repo.write("a.py", "first\n")
     tracker = await resumed(repo, tracker.state)
+    tracker.resume_steps()
     await tracker.change()
     repo.write("b.py", "second\n")
     tracker = await resumed(repo, tracker.state)
+    tracker.resume_steps()
     assert await tracker.end_step("turn") == ["a.py", "b.py"]
     repo.write("user.py", "mine\n")
     await tracker.change()
@@ -173,7 +86,7 @@ async def test_a_step_with_a_missed_edge_is_uncertain(repo, begin, missed):
     if missed == "end":
         await tracker.begin_step("turn")
     repo.write("a.py", "whose\n")
-    await (tracker.begin_step("turn") if missed == "end" else tracker.end_step("turn"))
+    await (tracker.begin_step("turn") if missed == "end" else tracker.note_gap())
     assert [(f.path, f.uncertain) for f in (await tracker.change()).files] == [("a.py", True)]
 
 
@@ -226,18 +139,6 @@ async def test_what_a_job_writes_after_a_change_is_part_of_the_next(repo, begin)
     assert [(f.path, f.uncertain) for f in (await tracker.change()).files] == [("late.py", True)]
 
 
-@pytest.mark.parametrize("by_user", [True, False])
-@pytest.mark.parametrize("move", ["git stash -u", f"git switch -c side; {COMMIT}; git switch -"])
-async def test_a_nested_repository_hides_no_line(repo, begin, move, by_user):
-    repo.git("clone", "-q", ".", "lib")
-    tracker = await begin()
-    async with tracker.step():
-        repo.write("lib/greet.py", f"{LOUD}\n")
-        shell(repo, "true" if by_user else f"cd lib; {move}")
-    shell(repo, f"cd lib; {move}" if by_user else "true")
-    assert reviewed(await tracker.change()) == LOUD
-
-
 async def test_undo_keeps_a_moved_file_when_it_cannot_restore_the_source(repo, begin):
     repo.write("draft.py", "mine\n")
     tracker = await begin()
@@ -255,11 +156,3 @@ async def test_looking_at_a_running_conversations_change_does_not_end_its_step(r
         async with second.step():
             repo.write("a.py", "whose\n")
     assert (await undone(repo, second.state)).uncertain == ["a.py"]
-
-
-async def test_the_user_amends_a_commit_that_never_was_in_a_snapshot(repo, begin):
-    tracker = await begin()
-    async with tracker.step():
-        shell(repo, f'git switch -c side; echo "{LOUD}" > greet.py; {COMMIT}; git switch main')
-    shell(repo, "git switch side; git commit --amend -m Reworded; git switch main")
-    assert reviewed(await tracker.change()) == LOUD

@@ -6,23 +6,24 @@ from collections.abc import Mapping, Sequence
 from delta_core.base.git import file_names
 from delta_core.changes.baseline import Baseline
 from delta_core.changes.commits import copy_contents
+from delta_core.changes.details import TrackerDetails
+from delta_core.changes.extra_paths import ExtraPaths, is_outside, relate
 from delta_core.changes.ignores import StartingRules
 from delta_core.changes.lines import AgentLines
-from delta_core.changes.reach import Reach, is_outside
 from delta_core.changes.snapshots import disk
 from delta_core.changes.snapshots.scanner import Scan
 from delta_core.changes.snapshots.trees import LINK, Difference, TreeEntry
 from delta_core.changes.snapshots.workspace import Workspace
-from delta_core.changes.tracker_state import TrackerDetails, TrackerState
+from delta_core.changes.tracker_state import TrackerState
 
 
-class Coverage:
+class SnapshotScope:
     """Decides which files are in the snapshot that follows `state`."""
 
     def __init__(self, workspace: Workspace, state: TrackerState, details: TrackerDetails) -> None:
         self._workspace, self._trees = workspace, workspace.trees
         self._state, self._details = state, details
-        self._reach = Reach(workspace, details)
+        self._extra_paths = ExtraPaths(workspace, details)
         self._hidden = set(details.ignored)
         """The places that the last snapshot could not see."""
         self.late: set[str] = set()
@@ -34,10 +35,10 @@ class Coverage:
         """Returns the scan, and what differs from the last one. `written` gives the late files."""
         state, details, trees = self._state, self._details, self._trees
         scan = self._workspace.scanner.scan(ignored=True)
-        self._reach.scan_worktrees(scan, follow_new=not by_user)
+        self._extra_paths.scan_worktrees(scan, follow_new=not by_user)
         listed = scan.snapshot.tree
         found = trees.compare(state.last.tree, listed)
-        self.late = set(self._reach.relate(written)) - details.written
+        self.late = set(relate(self._workspace.root, written)) - details.written
         if by_user:
             # Moving a file of the agent's to an ignored place does not take it out of the change.
             details.written |= rules.find_moved(
@@ -45,7 +46,7 @@ class Coverage:
             )
         extra = self._list_ignored(scan, rules, found) | self._list_linked(found)
         extra |= details.written | self.late
-        # A late file that git lists was in sight all along.
+        # The agent reported these edits afterwards, but the last snapshot has the files already.
         in_sight = {path for path in self.late if trees.leaf(listed, path)}
         self._hidden = (self._hidden | self.late) - in_sight
         scan.snapshot.tree = trees.patch(listed, self._workspace.scanner.disk.entries(extra))
@@ -67,7 +68,7 @@ class Coverage:
     ) -> set[str]:
         """The files that count although they are ignored, or named by a command and unlisted."""
         state, details = self._state, self._details
-        worktrees = self._reach.ignored_in_worktrees
+        worktrees = self._extra_paths.ignored_in_worktrees
         ignored = rules.find_newly_ignored(scan.ignored, worktrees, state.began_ns)
         details.left_out, details.hidden_code = ignored.left_out, ignored.hidden_code
         # A file that left the listing may only have become ignored.
@@ -90,7 +91,7 @@ class Coverage:
         """The files outside the project that its links lead to."""
         details = self._details
         details.links |= {path for path, d in found.items() if d.new and d.new.mode == LINK}
-        linked = self._reach.list_linked_files()
+        linked = self._extra_paths.list_linked_files()
         self._hidden.update(*(linked[target] for target in linked.keys() - details.targets))
         details.targets = set(linked)
         return {path for paths in linked.values() for path in paths}
@@ -120,9 +121,9 @@ class Coverage:
     def follow_into_worktrees(self, scan: Scan, base: Baseline, lines: AgentLines) -> None:
         """Adds the files of the user's own worktrees to which they moved the agent's lines."""
         details, trees = self._details, self._trees
-        for folder, edits in self._reach.list_edits_in_other_worktrees(self._state.began_ns):
+        for folder, edits in self._extra_paths.list_edits_in_other_worktrees(self._state.began_ns):
             fresh = {p: d for p, d in edits.items() if not trees.leaf(scan.snapshot.tree, p)}
-            if carriers := {path: fresh[path] for path in lines.find_carriers(fresh)}:
+            if carriers := {path: fresh[path] for path in lines.find_in(fresh)}:
                 copy_contents(trees, carriers.values())
                 base.patch({path: d.old for path, d in carriers.items()})
                 now = {path: d.new for path, d in carriers.items()}

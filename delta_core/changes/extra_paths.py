@@ -11,19 +11,22 @@ from pathlib import Path
 from delta_core.base.folder_names import TOOL_FOLDERS
 from delta_core.base.git import file_names
 from delta_core.base.git.listing import list_files
+from delta_core.base.secrets import redact
+from delta_core.changes.details import TrackerDetails
 from delta_core.changes.snapshots import disk, limits
 from delta_core.changes.snapshots.content import is_code
 from delta_core.changes.snapshots.conversions import resolve_tree
 from delta_core.changes.snapshots.scanner import InnerHead, Scan
 from delta_core.changes.snapshots.trees import FOLDER, Difference, TreeEntry
 from delta_core.changes.snapshots.workspace import Workspace
-from delta_core.changes.tracker_state import Intent, TrackerDetails
+from delta_core.changes.tracker_state import Intent
 from delta_core.errors import DeltaError
 
+_LONGEST_PATH = 500
 _PACKAGE_FOLDERS = frozenset({"site-packages", "dist-packages", "node_modules"})
 
 
-class Reach:
+class ExtraPaths:
     """Decides which further places a change follows, and keeps that in its details."""
 
     def __init__(self, workspace: Workspace, details: TrackerDetails) -> None:
@@ -32,12 +35,6 @@ class Reach:
         self._details = details
         self.ignored_in_worktrees: dict[str, list[str]] = {}
         """What git ignores in each worktree that this object scanned, by its folder."""
-
-    def relate(self, paths: Iterable[str | Path]) -> list[str]:
-        """Where the paths really lead, from the project's root. Git's own files are left out."""
-        real = (os.path.relpath(os.path.realpath(self._root / path), self._root) for path in paths)
-        names = (file_names.to_name(os.fsencode(path)) for path in real)
-        return [name for name in names if ".git" not in name.split("/")]
 
     def scan_worktrees(self, scan: Scan, *, follow_new: bool) -> None:
         """Adds the followed worktrees to `scan`. `follow_new` follows any that just appeared."""
@@ -61,7 +58,9 @@ class Reach:
     def _locate_worktree(self, folder: Path) -> str | None:
         """None for a worktree that holds the project, whose files would be followed twice."""
         return (
-            None if self._root.is_relative_to(folder) else next(iter(self.relate([folder])), None)
+            None
+            if self._root.is_relative_to(folder)
+            else next(iter(relate(self._root, [folder])), None)
         )
 
     def _scan_worktree(self, path: str, scan: Scan) -> TreeEntry:
@@ -91,7 +90,7 @@ class Reach:
             yield f"{path}/", {f"{path}/{name}": found[name] for name in recent}
 
     def _list_unfollowed_worktrees(self) -> dict[str, str]:
-        """The path of each, by its git folder."""
+        """Path of each worktree that the change does not follow, by its git folder."""
         repository = self._workspace.repository
         return {
             git_dir: path
@@ -103,7 +102,7 @@ class Reach:
     def list_linked_files(self) -> dict[str, list[str]]:
         """The files outside the project that its symbolic links lead to, by each link's target."""
         found = {}
-        for target in dict.fromkeys(self.relate(self._on_disk(p) for p in self._details.links)):
+        for target in dict.fromkeys(relate(self._root, map(self._on_disk, self._details.links))):
             place = os.path.realpath(self._on_disk(target))
             if not is_outside(target) or self._root.is_relative_to(place):
                 continue
@@ -129,36 +128,18 @@ class Reach:
     def prepare(self, intent: Intent, scan: Scan) -> dict[str, TreeEntry]:
         """Starts to follow what a call is about to touch, and returns it as it is now."""
         details = self._details
-        folders, named = self._read_command(intent)
-        writes = self.relate(intent.writes)
+        folders, named = _read_command(self._workspace, intent)
+        writes = relate(self._root, intent.writes)
         code = [path for path in named if is_code(path) and not _is_installed_elsewhere(path)]
         details.written.update(writes)
         for path in intent.writes:
-            if not self.relate([path]):
+            if not relate(self._root, [path]):
                 details.unseen[os.path.relpath(self._root / path, self._root)] = "git's own file"
         details.named.update(code)
         entries = self._enter_worktrees([*writes, *folders, *named], scan)
         details.entered.update(f"{folder}/" for folder in folders if is_outside(folder))
         files = [*writes, *filter(is_outside, code)]
         return entries | self._workspace.scanner.disk.entries(files)
-
-    def _read_command(self, intent: Intent) -> tuple[list[str], list[str]]:
-        """The folders that a command line works in, and the paths that its words could be."""
-        if not intent.command:
-            return [], []
-        from delta_core.shell.parse.syntax import read_script  # loads the shell's grammar
-
-        script = read_script(intent.command, os.path.join(self._workspace.work_dir, intent.cwd))
-        words = [(word, c.folders) for c in script.commands for word in c.argv[1:]]
-        words += [(r.target, r.folders) for r in script.redirects if r.writes]
-        named = {
-            os.path.join(folder, word.text)
-            for word, folders in words
-            if word.known and word.text.isprintable()
-            for folder in filter(None, folders)
-        }
-        entered = {folder for c in script.commands for folder in c.folders if folder}
-        return self.relate(entered), self.relate(named)
 
     def _enter_worktrees(self, paths: Sequence[str], scan: Scan) -> dict[str, TreeEntry]:
         """Follows the worktrees, older than the change, that hold any of `paths`."""
@@ -172,6 +153,42 @@ class Reach:
 
     def _on_disk(self, path: str) -> str:
         return file_names.on_disk(self._root, path)
+
+
+def relate(root: Path, paths: Iterable[str | Path]) -> list[str]:
+    """Where the paths really lead, from the project's root. Git's own files are left out."""
+    real = (os.path.relpath(os.path.realpath(root / path), root) for path in paths)
+    names = (file_names.to_name(os.fsencode(path)) for path in real)
+    return [name for name in names if ".git" not in name.split("/")]
+
+
+def list_named_paths(workspace: Workspace, intent: Intent) -> list[str]:
+    """The files that a call writes, or that its command line has as arguments or redirects."""
+    named = _read_command(workspace, intent)[1]
+    # Steps are stored, and an argument may be a long text or a key.
+    arguments = [redact(path) for path in sorted(named) if len(path) <= _LONGEST_PATH]
+    return [*relate(workspace.root, intent.writes), *arguments]
+
+
+def _read_command(workspace: Workspace, intent: Intent) -> tuple[list[str], list[str]]:
+    """The folders that a command line works in, and the paths that its words could be."""
+    if not intent.command:
+        return [], []
+    from delta_core.shell.parse.syntax import read_script  # loads the shell's grammar
+
+    script = read_script(intent.command, os.path.join(workspace.work_dir, intent.cwd))
+    words = [
+        (redirect.target, redirect.folders) for redirect in script.redirects if redirect.writes
+    ]
+    entered: set[str] = set()
+    for command in script.commands:
+        words += [(word, command.folders) for word in command.argv[1:]]
+        entered.update(filter(None, command.folders))
+    named: set[str] = set()
+    for word, folders in words:
+        if word.known and word.text.isprintable():
+            named.update(os.path.join(folder, word.text) for folder in filter(None, folders))
+    return relate(workspace.root, entered), relate(workspace.root, named)
 
 
 def _is_installed_elsewhere(path: str) -> bool:

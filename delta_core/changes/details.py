@@ -1,0 +1,151 @@
+"""The parts of a change's state that can grow, which are kept in the snapshot store."""
+
+from pydantic import Field
+
+from delta_core.base.record import Record
+from delta_core.changes.commits import StoredCommit
+from delta_core.changes.snapshots.store import Store
+from delta_core.changes.snapshots.trees import Difference, TreeEntry
+from delta_core.changes.tracker_state import TrackerState
+
+
+class RescuedFile(Record):
+    """A version of the user's that a step destroyed, and the absolute path of its plain copy."""
+
+    path: str
+    entry: TreeEntry
+    place: str
+
+
+class Refs(Record):
+    """Where the repository's references stood."""
+
+    tips: dict[str, str] = {}
+    reflog: list[str] = []
+    """HEAD's newest entries."""
+    merging: str = ""
+    rebasing: str = ""
+
+
+class StagedFiles(Record):
+    """The files that git's index has and HEAD lacks, by their paths from the project's root."""
+
+    stamp: str = ""
+    """Changes whenever the index or HEAD does."""
+    files: dict[str, TreeEntry] = {}
+    held: dict[str, Difference] = {}
+    """The staged files with the agent's work, each as the baseline had it and as it is staged."""
+
+
+class CheckoutState(Record):
+    """What git keeps for one checkout, as it was at the latest snapshot."""
+
+    refs: Refs = Refs()
+    """Beyond the project's own checkout, only `merging` is kept."""
+    staged: StagedFiles = StagedFiles()
+    sparse: str = ""
+    """A stored list of the files that a sparse checkout keeps out of view."""
+    merge_edit: tuple[str, str] | None = Field(default=None, alias="brought")
+    """The edit that the agent's unfinished merge made in the baseline, as two trees."""
+
+
+class TrackerDetails(CheckoutState):
+    """What Delta knows of a change besides its two snapshots.
+
+    The aliases are the keys in stored changes, and must keep their spelling.
+    """
+
+    ignore_rules: str
+    """A tree of the ignore files as they were at the start."""
+    ignored_at_start: list[str] = []
+    ignored: list[str] = []
+    commits: list[StoredCommit] = []
+    copies_in_git: list[StoredCommit] = Field(default=[], alias="holders")
+    """Stashes and other people's commits, each cut down to its versions of the agent's files."""
+    nested_copies: list[StoredCommit] = Field(default=[], alias="nested_holders")
+    """Stashes and side branches of submodules and nested repositories, cut down likewise."""
+    unreviewed: set[str] = set()
+    """The ids of the commits that this change has put on hold."""
+    reworked: bool = False
+    """Someone else has altered or moved the agent's work, so their edits are now uncertain."""
+    notes: list[str] = []
+    written: set[str] = set()
+    """What edit tools wrote, which counts even where git ignores it."""
+    named: set[str] = set()
+    """Files that count even outside the project and in `left_out`, such as code that a command
+    named."""
+    links: set[str] = set()
+    targets: set[str] = set()
+    """The places outside the project that are followed because one of `links` leads there."""
+    left_out: set[str] = set()
+    """Folders that count as installed or generated."""
+    hidden_code: set[str] = set()
+    """The left-out folders that hold new source files, with no sign that a tool made them."""
+    entered: set[str] = set()
+    """Folders outside the project and its worktrees in which a changing command ran."""
+    unseen: dict[str, str] = {}
+    """Other places where Delta could not look, each with the reason."""
+    uncertain: set[str] = set()
+    edited_by_user: set[str] = set()
+    """Files known to hold edits of the user's, where no commit can show that."""
+    rescued: list[RescuedFile] = []
+    unrestorable: set[str] = set()
+    """Files whose baseline is what git stores, not what its filter would check out."""
+    undeletable: set[str] = set()
+    """Files that look new but may be older than the change."""
+    inner_heads: dict[str, str] = Field(default={}, alias="submodules")
+    """The commit of each submodule, nested repository and followed worktree, by its path."""
+    inner_checkouts: dict[str, CheckoutState] = {}
+    """Index and merge state of each submodule, nested repository and followed worktree."""
+    worktrees: list[str] = []
+    """The git folders of the other worktrees that the agent has neither made nor entered."""
+    followed_worktrees: dict[str, str] = {}
+    """Path of each followed worktree, by its git folder."""
+    worktrees_with_lines: set[str] = set()
+    """The folders of unfollowed worktrees to which the user moved lines of the agent's."""
+    other_worktree_commits: set[str] = Field(default=set(), alias="elsewhere")
+    """Commits that appeared in `worktrees` in a step. The agent's, once HEAD gains them."""
+    stashes: list[str] = []
+    """The user's stashes. Once the agent pops one, its work is nowhere but in the files."""
+    hooks: dict[str, str] = {}
+    hooks_changed: set[str] = set()
+    secret_files: dict[str, str] = {}
+    """A fingerprint of each ignored file of secrets. Delta keeps no copy of those."""
+    secret_lines: dict[str, str] = {}
+    """Digests of what the files of secrets held at the start."""
+
+    @classmethod
+    def load(cls, store: Store, state: TrackerState) -> "TrackerDetails":
+        """Reads the details that `state` points at."""
+        if not state.details:
+            return cls(ignore_rules=store.empty_tree)
+        return cls.model_validate_json(store.read(state.details))
+
+    def list_worktree_folders(self) -> set[str]:
+        """The followed worktrees, each with a final slash."""
+        return {f"{path}/" for path in self.followed_worktrees.values()}
+
+    def list_staged_edits(self) -> dict[str, Difference]:
+        """The staged files that hold lines of the agent's, in every checkout."""
+        checkouts = (self, *self.inner_checkouts.values())
+        return {path: edit for state in checkouts for path, edit in state.staged.held.items()}
+
+    def list_work_in_git(self) -> list[StoredCommit]:
+        """The agent's commits, and the stashes and other people's commits that have its work."""
+        return [*self.commits, *self.copies_in_git, *self.nested_copies]
+
+    def forget_work(self) -> None:
+        """Keeps how things stand, and drops what the agent has done."""
+        # The agent's stashes have been reviewed, so from now on they are like the user's.
+        self.stashes += [copy.id for copy in self.copies_in_git if copy.is_stash]
+        self.commits, self.copies_in_git, self.nested_copies = [], [], []
+        self.notes, self.rescued, self.unseen = [], [], {}
+        self.uncertain, self.undeletable = set(), set()
+        self.entered, self.hooks_changed = set(), set()
+        self.unreviewed, self.reworked = set(), False
+        for state in (self, *self.inner_checkouts.values()):
+            state.staged.held = {}
+
+    def save(self, store: Store) -> str:
+        """Writes the details to the store, and returns their id."""
+        return store.write(self.model_dump_json(by_alias=True).encode())
