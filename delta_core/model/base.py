@@ -56,8 +56,6 @@ class ModelRequest:
     """Always cached."""
     messages: Sequence[Message]
     tools: Sequence[dict[str, Any]] = ()
-    forbid_tools: bool = False
-    """Keeps `tools` in the prefix, but asks for a reply without a call."""
     schema: type[BaseModel] | None = None
     max_tokens: int = 32_000
     effort: Effort | None = None

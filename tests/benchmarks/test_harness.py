@@ -85,8 +85,8 @@ async def test_the_simulated_model_keeps_its_pace(monkeypatch):
 def test_journeys_count_the_requests_of_their_last_step(lab, monkeypatch):
     monkeypatch.delitem(replies.REVIEWERS, "no ranges")
     counts = [f for f in journeys.measure_journeys(lab) if f.unit == "requests"]
-    assert [(f.value, f.baseline) for f in counts] == [(15, 4), (8, 3), (6, 3), (3, 2)]
-    assert not counts[1].missed and replace(counts[1], value=9).missed
+    assert [(f.value, f.baseline) for f in counts] == [(15, 4), (9, 3), (6, 3), (3, 2)]
+    assert counts[1].missed and not replace(counts[1], value=8).missed
 
 
 def test_a_task_is_compared_with_the_same_steps_alone(lab):

@@ -38,8 +38,6 @@ def build_body(
         # Otherwise each argument is held back until it is whole, and a long file is a stall.
         eager = {} if "eager streaming" in limits.without else {"eager_input_streaming": True}
         body["tools"] = [tool | eager for tool in request.tools]
-        if request.forbid_tools:
-            body["tool_choice"] = {"type": "none"}
     takes_effort = (modern or request.is_review) and "effort" not in limits.without
     effort = request.effort if takes_effort else None
     if output or effort:

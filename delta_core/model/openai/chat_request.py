@@ -39,8 +39,6 @@ def build_body(
     if request.tools:
         functions = map(common.describe_function, request.tools)
         body["tools"] = [{"type": "function", "function": function} for function in functions]
-        if request.forbid_tools:
-            body["tool_choice"] = "none"
         # Recent GPT models take tools here only if they do not reason.
         if "reasoning with tools" in without:
             body["reasoning_effort"] = "none"

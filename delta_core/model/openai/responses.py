@@ -53,8 +53,6 @@ def build_body(
             {"type": "function", **common.describe_function(tool), "strict": False}
             for tool in request.tools
         ]
-        if request.forbid_tools:
-            body["tool_choice"] = "none"
         if "encrypted reasoning" not in without:
             body["include"] = ["reasoning.encrypted_content"]
     if reasoning := _choose_reasoning(request, without):

@@ -3,6 +3,7 @@
 import asyncio
 
 from acp import schema
+
 from tests.agent.outside.script import PLAN
 from tests.support import user
 from tests.support.replies import call, say

@@ -1,9 +1,9 @@
 import asyncio
 import socket
 
+import acp
 import pytest
 
-import acp
 from tests.hosts.acp.client import Client, agreeable
 
 

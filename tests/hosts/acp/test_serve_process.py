@@ -7,6 +7,7 @@ import sys
 from contextlib import asynccontextmanager
 
 import acp
+
 from tests.agent.outside.script import running
 from tests.hosts.acp.client import CLEAN, NOISY, Client, agreeable, question, write
 from tests.support.replies import call, data, hang, say, verdicts

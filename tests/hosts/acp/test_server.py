@@ -1,10 +1,10 @@
 import asyncio
 import sys
 
-import pytest
-
 import acp
+import pytest
 from acp import schema
+
 from tests.agent.tools.mcp.serving import TINY_SERVER, served
 from tests.hosts.acp.client import CLEAN, NOISY, question, write
 from tests.support.replies import call, say, verdicts

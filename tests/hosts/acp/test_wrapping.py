@@ -2,9 +2,9 @@
 
 import json
 
+import acp
 import pytest
 
-import acp
 from delta_tui.cli.main import main
 from tests.agent.outside.script import PLAN, Script
 from tests.hosts.acp.client import CLEAN, NOISY, agreeable

@@ -76,13 +76,6 @@ async def test_thinking_and_effort_go_only_where_taken(api, model, stage, name, 
     assert ("thinking" in body, "output_config" in body) == (thinking, effort)
 
 
-async def test_forbidden_tools_stay_in_the_prefix(api, model):
-    api.on("compact", say("A summary."))
-    await model.complete(request("compact", tools=TOOLS, forbid_tools=True))
-    body = api.seen()[0].body
-    assert (body["tools"][0]["name"], body["tool_choice"]) == ("read_file", {"type": "none"})
-
-
 async def test_a_long_argument_is_streamed_and_so_is_no_stall(api, model, events, monkeypatch):
     monkeypatch.setenv("DELTA_STALL_SECONDS", "5")
     api.argument_seconds = 6
