@@ -46,7 +46,8 @@ def narrow_to_request(workspace: Workspace, state: TrackerState, work: RequestWo
     left_by_agent: dict[str, TreeEntry | None] = {}
     for edit in work.edits:
         left_by_agent |= {path: new for path, (_, new) in trees.compare(*edit).items()}
-    proven = list_proven_edits(Timeline(workspace.root), earlier.uncertain & left_by_agent.keys())
+    doubted = earlier.uncertain & left_by_agent.keys()
+    proven = list_proven_edits(Timeline(workspace.root), doubted, state.conversation)
     before: dict[str, TreeEntry | None] = {}
     for path, left in left_by_agent.items():
         base_then, then, base, now = (

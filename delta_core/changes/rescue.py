@@ -38,11 +38,18 @@ def find_edited_converted_files(
     return converted - find_untouched(repository, oids)
 
 
-def list_proven_edits(timeline: Timeline, paths: Collection[str]) -> list[Edit]:
-    """The edits of these files that some agent is known to have made, oldest first."""
+def list_proven_edits(
+    timeline: Timeline, paths: Collection[str], conversation: str | None = None
+) -> list[Edit]:
+    """The edits of these files that a conversation's agent is known to have made, oldest first.
+
+    With None, any agent's count.
+    """
     # Each path is one more search through the timeline.
     rows = timeline.search(*paths) if len(paths) <= _MOST_SEARCHES else timeline.search("edits")
-    edits = chain.from_iterable(row.edits for row in rows)
+    edits = chain.from_iterable(
+        row.edits for row in rows if conversation in (None, row.conversation)
+    )
     return [e for e in edits if e.path in paths and e.proof in ("edit tool", "command")]
 
 

@@ -21,7 +21,6 @@ from delta_core.changes.snapshots.disk import UNSTORED
 from delta_core.changes.snapshots.limits import Oversized
 from delta_core.changes.snapshots.trees import LINK, PROGRAM, Difference, TreeEntry
 from delta_core.changes.snapshots.workspace import Workspace
-from delta_core.changes.tracker import Tracker
 from delta_core.changes.tracker_state import TrackerState
 from delta_core.errors import DeltaError
 
@@ -44,8 +43,6 @@ class UndoPlan(Record):
     diff: list[FileChange] = []
     """What would happen to the lines of `paths`, for as many files as fit a preview."""
     is_diff_cut: bool = False
-    updated_state: TrackerState | None = None
-    """The state brought up to date. None unless it was saved in the middle of a step."""
 
     @property
     def paths(self) -> list[str]:
@@ -92,10 +89,7 @@ class Undone(NamedTuple):
 
 async def preview(workspace: Workspace, state: TrackerState) -> UndoPlan:
     """Works out what an undo would do, and changes no file."""
-    updated = await Tracker(workspace, state, None).update() if state.stepping else None
-    plan = await asyncio.to_thread(_preview, workspace, updated or state)
-    plan.updated_state = updated
-    return plan
+    return await asyncio.to_thread(_preview, workspace, state)
 
 
 async def apply(
@@ -103,7 +97,7 @@ async def apply(
 ) -> Undone:
     """Carries out the plan. A path that has changed since the preview is left alone."""
     paths = [*plan.restore, *plan.delete, *(plan.uncertain if include_uncertain else [])]
-    return await asyncio.to_thread(_apply, workspace, plan.updated_state or state, paths)
+    return await asyncio.to_thread(_apply, workspace, state, paths)
 
 
 def _preview(workspace: Workspace, state: TrackerState) -> UndoPlan:

@@ -4,7 +4,7 @@ import pytest
 
 from delta_core.changes import undo
 from delta_core.changes.snapshots import limits
-from tests.changes.views import LINES, edit, noted, undone
+from tests.changes.views import LINES, edit, noted, resumed, undone
 
 
 def contents(repo):
@@ -81,8 +81,8 @@ async def test_nothing_is_written_through_a_link(repo, begin, tmp_path):
 async def test_what_followed_a_crash_is_reverted_only_on_request(repo, begin):
     tracker = await begin()
     await tracker.begin_step("never ended")
-    at_crash = tracker.state
     repo.write("new.py", "x\n")
+    at_crash = await (await resumed(repo, tracker.state)).update()
     assert (await undone(repo, at_crash)).uncertain == ["new.py"]
     assert repo.has("new.py")
     await undone(repo, at_crash, uncertain=True)

@@ -61,6 +61,19 @@ def test_no_false_approval_and_no_lost_line_under_interference(tmp_path, seed):
             ("user_edits_line", "replace", 1),
             ("user_runs_git", "commit"),
         ],
+        [
+            ("agents_use_hooks", "first"),
+            ("agent_writes", "first", "write_file", -1),
+            ("user_steps_back", "first", "write_file", -1, "redo"),
+            ("user_edits_line", "extend", 3),
+            ("user_steps_back", "first", "shell", 1, "stay"),
+        ],
+        [
+            ("user_saves", 0),
+            ("user_steps_back", "second", "shell", -1, "redo"),
+            ("user_runs_git", "stash"),
+            ("agents_overlap", "first", "edit_file", 2),
+        ],
     ],
 )
 def test_a_change_that_is_taken_over_renamed_or_committed_is_accounted_for(tmp_path, steps):
