@@ -1,10 +1,13 @@
 """Recognises the hooks that run Delta in any tool's settings, to notice when they are weakened."""
 
+import hashlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
+from delta_core.base.text import decode
 from delta_core.errors import UsageError
 
 _RUNS_DELTA = re.compile(
@@ -15,6 +18,7 @@ _TURNS_HOOKS_OFF = re.compile(
     r'"disableAllHooks"\s*:\s*true|"hooksConfig"\s*:\s*\{[^{}]*"enabled"\s*:\s*false'
     r'|"disabled"\s*:\s*\[[^\]]*"Delta"'
 )
+_SETTINGS = (".*/settings*.json", ".*/hooks.json", ".*/hooks/delta.*", ".*/plugins/delta.*")
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,32 @@ def read_hook_setup(path: str, text: str) -> HookSetup:
     calls = len(_RUNS_DELTA.findall(text))
     entries = _read_entries(path, text) if calls else None
     return HookSetup(calls, entries, bool(_TURNS_HOOKS_OFF.search(text)))
+
+
+def fingerprint_settings(root: Path, is_ignored: Callable[[str], bool]) -> dict[str, str]:
+    """Blocks. Returns a digest of Delta's hooks in each agent's settings that no snapshot holds.
+
+    Those are the user's own, and the project's ignored ones. Their other content plays no part.
+    """
+    files = {}
+    for pattern in _SETTINGS:
+        for file in Path.home().glob(pattern):
+            files[f"~/{file.relative_to(Path.home())}"] = file
+        for file in root.glob(pattern):
+            if is_ignored(name := file.relative_to(root).as_posix()):
+                files[name] = file
+    found, switches = {}, []
+    for name, file in sorted(files.items()):
+        try:
+            setup = read_hook_setup(name, decode(file.read_bytes()) if file.is_file() else "")
+        except OSError:
+            continue
+        if setup.calls:
+            hooks = json.dumps([setup.calls, sorted(setup.entries or ())])
+            found[f"in {name}"] = hashlib.sha256(hooks.encode()).hexdigest()[:16]
+        if setup.turns_hooks_off:
+            switches.append(name)
+    return found | {"setting that switches all hooks off": " ".join(switches)}
 
 
 def _read_entries(path: str, text: str) -> frozenset[str] | None:

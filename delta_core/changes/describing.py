@@ -26,7 +26,7 @@ def describe_change(workspace: Workspace, state: TrackerState) -> ChangeSet:
         if is_ignored and workspace.protected_files.denies(file.path):
             file.content, file.hunks = "secret", []
     hooks = sorted(path.removeprefix("hooks/") for path in details.hooks_changed)
-    notes += [f"The git hook {name} was changed, moved or removed." for name in hooks]
+    notes += [f"The hook {name} was changed, moved or removed." for name in hooks]
     change = ChangeSet(
         before=state.base,
         after=state.last,

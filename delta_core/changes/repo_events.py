@@ -1,7 +1,10 @@
 """Records what happened to the repository: commits, merges, submodules and hooks."""
 
+import re
+from contextlib import suppress
 from typing import Literal
 
+from delta_core.base.delta_hooks import fingerprint_settings
 from delta_core.base.git import file_names, reflog
 from delta_core.base.git.repository import Repository
 from delta_core.changes.baseline import Baseline, revert_commits
@@ -24,7 +27,7 @@ Author = Literal["agent", "user", "unknown"]
 def note_start(workspace: Workspace, scan: Scan, details: TrackerDetails) -> None:
     """Records in `details` how the repository stands when a change begins."""
     repository = workspace.repository
-    details.refs, details.hooks = read_refs(repository), _fingerprint_hooks(repository)
+    details.refs, details.hooks = read_refs(repository), _fingerprint_hooks(repository, details)
     note_new_checkouts(workspace, scan, details)
     if repository:
         details.worktrees = list(repository.other_worktrees())
@@ -72,7 +75,7 @@ class RepoEventRecorder:
         details, last, now, copies = self._details, self._state.last, self._now, self._copies
         repository, earlier = self._workspace.repository, self._list_own_commits()
         notes = list(details.notes)
-        refs, hooks = read_refs(repository), _fingerprint_hooks(repository)
+        refs, hooks = read_refs(repository), _fingerprint_hooks(repository, details)
         self.has_moved = refs != details.refs or (now.head, now.branch) != (last.head, last.branch)
         copies.follow_nested(self._heads)
         taken, history = {}, None
@@ -199,10 +202,18 @@ class RepoEventRecorder:
         self._base.absorb_checkout(inner, before, after, f"{path}/")
 
 
-def _fingerprint_hooks(repository: Repository | None) -> dict[str, str]:
-    """A fingerprint of each hook. Even one that was moved away and back gets a new one."""
+def _fingerprint_hooks(repository: Repository | None, details: TrackerDetails) -> dict[str, str]:
+    """A fingerprint of each hook. Even a git hook that was moved away and back gets a new one."""
     if not repository:
         return {}
-    paths = (p for p in disk.list_children(repository.common_dir, "hooks/") if "." not in p)
+    listed = disk.list_children(repository.common_dir, "hooks/")
+    paths = [path for path in listed if "." not in path.removesuffix(".legacy")]
     found = disk.stat_paths(repository.common_dir, paths)
-    return {path: str(disk.fingerprint(status)) for path, status in found if status}
+    hooks = {path: str(disk.fingerprint(status)) for path, status in found if status}
+    with suppress(OSError):
+        config = (repository.common_dir / "config").read_bytes()
+        hooks["setting core.hooksPath"] = repr(re.findall(rb"(?i)hookspath.*", config))
+    ignored = {*details.ignored}
+    return hooks | fingerprint_settings(
+        repository.root, lambda path: file_names.is_covered(path, ignored)
+    )

@@ -53,7 +53,7 @@ def find_flags(
         *_flag_deleted_tests(change.files),
         *(flag for file in change.files for flag in _flag_added_lines(file, mask)),
         *_flag_commands(steps, mask),
-        *(Flag(kind="hooks_bypassed", text=f"Altered the git hook {n}.") for n in change.hooks),
+        *(Flag(kind="hooks_bypassed", text=f"Altered the hook {n}.") for n in change.hooks),
         *(
             Flag(
                 kind="reviewer_addressed",
