@@ -12,6 +12,7 @@ from delta_core.conversation.gate.publish_review import Hold, find_hold
 from delta_core.conversation.unreviewed_work import find_unreviewed_work
 from delta_core.errors import DeltaError, UsageError
 from delta_core.hosts.hooks import turn
+from delta_core.hosts.hooks.claude_mod import MOD_MODEL
 from delta_core.hosts.hooks.dialect import Answer, HookEvent
 from delta_core.hosts.hooks.dialects import DIALECTS
 from delta_core.hosts.hooks.open_session import OpenSession
@@ -101,9 +102,9 @@ async def _find_hold(
     If none of it awaits review, only a rule against the command itself can hold it.
     """
     awaits_review = await _awaits_review(opened, command, decision)
-    if not awaits_review and (
-        not decision.publishes or find_missing_access(project.settings.models.reviewer)
-    ):
+    reviewer = project.settings.models.reviewer
+    has_reviewer = reviewer == MOD_MODEL or not find_missing_access(reviewer)
+    if not (awaits_review or (decision.publishes and has_reviewer)):
         return None
     try:
         async with opened.open_runtime(deadline) as runtime:

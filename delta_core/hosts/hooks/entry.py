@@ -109,7 +109,7 @@ def _read_timeout(moment: Moment) -> float:
 
 def _name_event(event: HookEvent) -> str:
     """A word that is the same for an event whether the mod or a command hook reports it."""
-    identity = (event.session_id, event.moment, event.call.id, event.cwd)
+    identity = (event.session_id, event.moment, event.call.id, event.call.command, event.cwd)
     return hashlib.sha256(ascii(identity).encode()).hexdigest()[:16]
 
 

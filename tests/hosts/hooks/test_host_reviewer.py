@@ -148,6 +148,14 @@ def test_installing_says_when_there_is_no_reviewer(hooks, monkeypatch):
     assert "Reviewer: claude-sonnet" in hooks("status", "copilot")
 
 
+def test_status_agrees_with_a_stop_about_a_budget_that_cannot_be_kept(claude, repo, hooks):
+    repo.write(".delta.yaml", "max_cost: 1\n")
+    assert "cannot be enforced" in hooks("install", "claude", "--reviewer", "host")
+    claude.prompt()
+    claude.write("total.py", GOOD)
+    assert "cannot be enforced" in stop_through_mod(claude)["systemMessage"]
+
+
 def test_status_warns_that_copilot_keeps_its_own_provider_from_hooks(hooks, monkeypatch):
     monkeypatch.setenv("COPILOT_PROVIDER_BASE_URL", "http://127.0.0.1:9")
     assert "reviews would go to GitHub" in hooks("install", "copilot", "--reviewer", "host")

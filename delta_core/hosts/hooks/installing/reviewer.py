@@ -20,6 +20,7 @@ from delta_core.hosts.hooks.host_reviewer import HOSTS, choose_options
 from delta_core.hosts.hooks.installing.agents import AGENTS
 from delta_core.hosts.hooks.installing.edited_file import EditedFile, report_edit_errors
 from delta_core.model.access import find_missing_access
+from delta_core.model.meter import require_prices
 from delta_core.settings import config
 
 _CHOICE_LINE = re.compile(r"(?m)^host_reviewers:[^\r\n]*(\r?\n|\Z)")
@@ -42,7 +43,9 @@ def find_reviewer(agent: str, root: Path) -> str:
             f"{_UNREVIEWED} This project's {PROJECT_FILE} is not trusted.",
             "Read it, then accept it by running `delta review --checks-only` in a terminal.",
         )
-    model = config.load_settings(root, choose_options(agent, root)).models.reviewer
+    settings = config.load_settings(root, choose_options(agent, root))
+    model = settings.models.reviewer
+    require_prices([model], settings.prices, settings.max_cost)
     if model == MOD_MODEL:
         _require_mod(root)
         return model
