@@ -4,6 +4,7 @@ import argparse
 import ast
 import itertools
 import multiprocessing
+import os
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -15,6 +16,7 @@ from tests.faults.harness.interference.machine import Outcome, replay, run_seque
 from tests.faults.harness.interference.repository import create_template
 
 SEQUENCES_PER_SEED = 50
+_NEEDED_VARIABLES = ("PATH", "HOME", "TMPDIR", "LANG", "LC_", "LD_", "DELTA_", "GIT_", "ANTHROPIC_")
 
 
 def main() -> int:
@@ -33,6 +35,7 @@ def main() -> int:
 def _run(arguments: argparse.Namespace) -> int:
     began = time.monotonic()
     with use_scratch_home() as folder:
+        _shrink_environment()
         template = create_template(folder / "sequences")
         if arguments.replay:
             outcomes = [replay(template, arguments.replay)]
@@ -55,6 +58,13 @@ def _run(arguments: argparse.Namespace) -> int:
                 assert short.violation
                 print(f'  --replay "{short.steps}"\n    {short.violation.detail}', flush=True)
     return 1 if any(outcome.violation for outcome in outcomes) else 0
+
+
+def _shrink_environment() -> None:
+    """Drop the variables that a run does not need, since each of its git processes copies them."""
+    for name in list(os.environ):
+        if not name.startswith(_NEEDED_VARIABLES):
+            del os.environ[name]
 
 
 def _run_distinct(template: Path, count: int, first_seed: int, jobs: int) -> list[Outcome]:

@@ -1,6 +1,7 @@
 """Works out which new commits were made here, and what else happened to the repository."""
 
 import re
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from delta_core.base.git.repository import Repository
 from delta_core.base.schema.changes import Snapshot
 from delta_core.base.text import pluralize
 from delta_core.changes.details import Refs, TrackerDetails
+from delta_core.changes.snapshots import disk
 
 STASH = "refs/stash"
 _REPLACES_COMMIT = re.compile(r"[^:]*\((amend|squash|fixup)\):")
@@ -20,10 +22,23 @@ def read_refs(repository: Repository | None) -> Refs:
     if not repository:
         return Refs()
     listing = repository.git.start("for-each-ref", "--format=%(refname) %(objectname)")
-    recent = reflog.read_rows(repository.git, "HEAD", reflog.RECENT_MOVES)
+    recent = list(_read_recent_moves(repository, _stamp_reflog(repository)))
     rows = listing.output().decode(errors="replace").split("\n")[:-1]
     tips = dict(row.split(" ") for row in rows) | repository.read_detached_heads()
     return Refs(tips=tips, reflog=recent, merging=repository.merging, rebasing=repository.rebasing)
+
+
+def _stamp_reflog(repository: Repository) -> object:
+    """Something that changes whenever HEAD's reflog does. With no such file, it is always new."""
+    try:
+        return disk.fingerprint((repository.git_dir / "logs/HEAD").stat())
+    except OSError:
+        return object()
+
+
+@lru_cache(maxsize=8)
+def _read_recent_moves(repository: Repository, _stamp: object) -> list[str]:
+    return reflog.read_rows(repository.git, "HEAD", reflog.RECENT_MOVES)
 
 
 def live_tips(refs: Refs, snapshot: Snapshot) -> list[str]:

@@ -23,6 +23,7 @@ from delta_core.changes.tracker_state import OpenStep, TrackerState
 FILE_NAME = "timeline-v1.jsonl"
 HOUR_NS = 3600 * 10**9
 _ROWS_BETWEEN_SUMMARIES = 30
+_LONG_ROW_BYTES = 20_000
 _MOST_BYTES = 4 * 2**20
 _locks_held: set[tuple[int, Path]] = set()
 """Each timeline that a thread of this process has locked, with the id of that thread."""
@@ -122,7 +123,7 @@ class Timeline:
             row.at_ns = time.time_ns()
             changes, rows_read = self._read_open_changes()
             lines = _format(row)
-            is_summarised = rows_read >= _ROWS_BETWEEN_SUMMARIES
+            is_summarised = rows_read >= _ROWS_BETWEEN_SUMMARIES or len(lines) > _LONG_ROW_BYTES
             if is_summarised:
                 _apply(row, changes)
                 lines += _format(Row(at_ns=row.at_ns, summary=changes))
