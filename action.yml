@@ -25,6 +25,13 @@ inputs:
   trust:
     description: With `true`, `run` checks may start. They run the pull request's code.
     default: "false"
+  waiver-label:
+    description: The label with which a maintainer accepts the commits' `Delta-Waive` trailers.
+    default: delta-waive
+  github-token:
+    description: >-
+      Reads who added that label, and when. It needs `actions: read` and `pull-requests: read`.
+    default: ${{ github.token }}
   working-directory:
     description: The folder of the checkout.
     default: .
@@ -52,6 +59,20 @@ runs:
         "$RUNNER_TEMP/delta-venv/bin/python" -I -m pip install --quiet \
           --constraint "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH"
 
+    # This comes before any of the pull request's code runs, and only it gets the token.
+    - name: Find the commit that a maintainer labelled
+      id: label
+      if: contains(github.event.pull_request.labels.*.name, inputs.waiver-label)
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+        LABEL: ${{ inputs.waiver-label }}
+        TOKEN: ${{ inputs.github-token }}
+      run: |
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        commit="$("$RUNNER_TEMP/delta-venv/bin/python" -I -m delta_core.hosts.github_label)"
+        echo "commit=$commit" >> "$GITHUB_OUTPUT"
+
     - name: Review
       shell: bash
       working-directory: ${{ inputs.working-directory }}
@@ -68,6 +89,10 @@ runs:
         QUEUE_BASE: ${{ github.event.merge_group.base_sha }}
         BEFORE_PUSH: ${{ github.event.before }}
         HEAD_REPOSITORY: ${{ github.event.pull_request.head.repo.full_name }}
+        TITLE: ${{ github.event.pull_request.title }}
+        BODY: ${{ github.event.pull_request.body }}
+        LABEL: ${{ inputs.waiver-label }}
+        LABELLED: ${{ steps.label.outputs.commit }}
       run: |
         if [ -n "$API_KEY" ]; then export ANTHROPIC_API_KEY="$API_KEY"; fi
 
@@ -102,6 +127,17 @@ runs:
         if [ -n "$MAX_COST" ]; then options+=(--max-cost="$MAX_COST"); fi
         if [ -n "$MODEL" ]; then options+=(--model="$MODEL"); fi
         if [ "$TRUST" = true ]; then options+=(--trust); fi
+        if [ -n "$TITLE$BODY" ]; then
+          printf '%s\n\n%s\n' "$TITLE" "$BODY" > "$RUNNER_TEMP/delta-request.txt"
+          options+=(--request-file="$RUNNER_TEMP/delta-request.txt")
+        fi
+        if [ -n "$LABELLED" ]; then options+=(--accept-waivers="$LABELLED"); fi
+        # Delta lists each waiver that is asked for. This only says how to accept those that wait.
+        waiting=(-1 --format=%H --regexp-ignore-case --grep='^\s*Delta-Waive\s*:' --ignore-missing)
+        if [ -n "$HEAD_REPOSITORY" ] &&
+          [ -n "$(git log "${waiting[@]}" HEAD --not "$base" ${LABELLED:+"$LABELLED"} -- 2> /dev/null)" ]; then
+          warn "To accept the waivers that commits ask for, a maintainer adds the label $LABEL. If it is there already, remove it and add it again."
+        fi
 
         # Forks and Dependabot get no secrets. Anywhere else, a missing key is an error.
         if [ "$CHECKS_ONLY" = true ]; then
@@ -117,7 +153,7 @@ runs:
         export DELTA_LIBRARY_PATH="${PYTHON%/bin/*}/lib"
         export LD_LIBRARY_PATH="$DELTA_LIBRARY_PATH${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         # Delta hides the key from checks only under the provider's own name for it.
-        unset API_KEY PYTHON
+        unset API_KEY PYTHON TITLE BODY
         rm -rf "$RUNNER_TEMP/delta-state"
         DELTA_HOME="$RUNNER_TEMP/delta-state" exec "$RUNNER_TEMP/delta-venv/bin/delta-agent" \
           review "${options[@]}" --format=github --summary="$GITHUB_STEP_SUMMARY"

@@ -134,11 +134,11 @@ class ActiveProject:
 
     async def set_precedent(
         self, rule_name: str, reason: str, files: Sequence[str] = (), *, has_work: bool
-    ) -> str | None:
+    ) -> None:
         """Saves a precedent of the user's, puts it in force at once, and tells the user.
 
-        If it covers all of its rule, the rule is also waived for the work at hand, and its id is
-        returned. Without `has_work`, a waiver would excuse the next change, whatever that holds.
+        If it covers all of its rule, the rule is also waived for the work at hand. Without
+        `has_work`, a waiver would excuse the next change, whatever that holds.
         """
         log, report = self._log, self._log.state.request.report
         saved = await asyncio.to_thread(
@@ -149,8 +149,7 @@ class ActiveProject:
             log.record(StandardsPinned(standards=pinned.with_precedent(saved.precedent)))
         log.inform(saved.message)
         if saved.waives and has_work:
-            return record_waiver(log, self.rulebook, saved.rule_id, reason)
-        return None
+            record_waiver(log, self.rulebook, saved.rule_id, reason)
 
     def change_options(self, **changes: Any) -> None:
         """Changes fields of `options`, as if the conversation had been opened with them."""

@@ -31,7 +31,7 @@ from delta_core.conversation.runtime import Runtime
 from delta_core.conversation.skills.library import SkillLibrary
 from delta_core.conversation.slash_commands import Command, unescape_message
 from delta_core.conversation.undo import Undoer
-from delta_core.conversation.waivers import record_waiver
+from delta_core.conversation.waivers import recall_waivers, record_waiver
 from delta_core.events import Event, Result, UserMessage
 from delta_core.frontend import Frontend
 from delta_core.model.base import Model
@@ -170,8 +170,7 @@ class Conversation:
 
     def waive(self, rule_id: str, reason: str) -> None:
         """Waives a rule for the running request or the pending change, or else the next request."""
-        rule_id = record_waiver(self._runtime.log, self.rulebook, rule_id, reason)
-        self._tell_agent_of_waiver(rule_id, reason)
+        record_waiver(self._runtime.log, self.rulebook, rule_id, reason)
 
     async def set_precedent(self, rule_id: str, reason: str, files: Sequence[str] = ()) -> None:
         """Saves in `.delta.yaml` that something never violates a rule, and applies that now."""
@@ -180,11 +179,7 @@ class Conversation:
         if not has_work:
             # A change that another conversation left is judged here next, so it is ruled on too.
             await self._runner.run_in_turn(runtime.catch_up)
-        if waived := await runtime.project.set_precedent(rule_id, reason, files, has_work=has_work):
-            self._tell_agent_of_waiver(waived, reason)
-
-    def _tell_agent_of_waiver(self, rule_id: str, reason: str) -> None:
-        self._gate.queue_agent_note(f"The user has waived rule {rule_id} for this change: {reason}")
+        await runtime.project.set_precedent(rule_id, reason, files, has_work=has_work)
 
     async def save_finding(self, rule_id: str, why: str, *, violates: bool) -> None:
         """Saves the rule's last finding as a case for `delta eval`, labelled by `violates`."""
@@ -264,6 +259,7 @@ class Conversation:
     async def _catch_up(self) -> None:
         await self._runtime.catch_up()
         await self._skills.reload()
+        await recall_waivers(self._runtime.log, self._runtime.workspace, self.rulebook)
 
     def set_mode(self, mode: PermissionMode, *, plan_approval: bool | None = None) -> None:
         """Sets the permission mode. With None, plan approval stays as it is."""

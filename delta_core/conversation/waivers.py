@@ -1,17 +1,51 @@
-"""Records the user's waiver of a rule."""
+"""Records the user's waiver of a rule, and tells the agent how to carry it into a commit."""
 
+import asyncio
+from collections.abc import Sequence
+
+from delta_core.base.prompts import prompt
 from delta_core.base.schema.rulebook import Rulebook
-from delta_core.conversation.journal.entries import RuleWaived
+from delta_core.changes.snapshots.workspace import Workspace
+from delta_core.conversation.journal.entries import NoteLeft, RuleWaived
 from delta_core.conversation.journal.event_log import EventLog
-from delta_core.errors import UsageError
+from delta_core.errors import DeltaError, UsageError
 from delta_core.review.rules.lookup import require_rule
+from delta_core.review.waivers.store import WaiverStore
+from delta_core.review.waivers.trailers import write_trailer
 
 
 def record_waiver(log: EventLog, rulebook: Rulebook, name: str, reason: str) -> str:
-    """Waives a rule for the pending change, or else the next one, and returns the rule's id."""
-    rule = require_rule(rulebook, name)
-    if not reason.strip():
+    """Waives a rule for the pending change, or else the next one, and returns the rule's id.
+
+    Each review of that change stores the waiver with the change's lines, which makes it last.
+    """
+    rule, reason = require_rule(rulebook, name), reason.strip()
+    if not reason:
         raise UsageError("A waiver needs a reason.", f"Say why rule {name} should not hold.")
-    log.record(RuleWaived(rule_id=rule.id, reason=reason.strip(), fingerprint=rule.fingerprint))
+    log.record(RuleWaived(rule_id=rule.id, reason=reason, fingerprint=rule.fingerprint))
+    _tell_agent(log, [write_trailer(rule.id, reason)])
     log.inform(f"Rule {rule.id} is waived for this change: {reason}")
     return rule.id
+
+
+async def recall_waivers(log: EventLog, workspace: Workspace, rulebook: Rulebook) -> None:
+    """Before a request, ends the waivers of lines that have gone, and names those to commit."""
+    store = WaiverStore(workspace)
+    try:
+        uncommitted = await asyncio.to_thread(store.refresh)
+    except DeltaError as error:
+        log.warn(f"The stored waivers could not be brought up to date. {error}")
+        return
+    trailers = [write_trailer(rule_id, why) for rule_id, why in log.state.change.waivers.items()]
+    for waiver in uncommitted:
+        if rule := waiver.find_rule(rulebook):
+            trailers.append(write_trailer(rule.id, waiver.reason))
+    _tell_agent(log, trailers)
+
+
+def _tell_agent(log: EventLog, trailers: Sequence[str]) -> None:
+    """Leaves a note with those of the trailers that no waiting note holds."""
+    waiting = {line for note in log.state.notes for line in note.splitlines()}
+    if untold := [trailer for trailer in dict.fromkeys(trailers) if trailer not in waiting]:
+        text = prompt("conversation/waiver_trailers", trailers="\n".join(untold))
+        log.record(NoteLeft(text=text))

@@ -66,7 +66,7 @@ async def rehearse_review(runtime: Runtime, model: Model) -> None:
         return
     work, waivers = await _describe_work(runtime, tracker), dict(runtime.state.change.waivers)
     fresh = runtime.project.options.fresh
-    await review_work(project, model, lambda _: None, work, waivers, fresh=fresh, clears=False)
+    await review_work(project, model, lambda _: None, work, waivers, fresh=fresh, binding=False)
 
 
 async def _describe_work(runtime: Runtime, source: ChangeSource, publishing: str = "") -> Work:
@@ -79,7 +79,7 @@ async def _describe_work(runtime: Runtime, source: ChangeSource, publishing: str
         publishing=publishing,
         approved=await find_approved_work(runtime.workspace, state, source),
     )
-    return Work(source, "agent", activity, state.request.report)
+    return Work(source, "agent", activity, state.last_review)
 
 
 def describe_request(state: ConversationState) -> str:

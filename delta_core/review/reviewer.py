@@ -17,8 +17,11 @@ from delta_core.review.checks.bound import describe_check
 from delta_core.review.checks.suite import CheckSuite
 from delta_core.review.evidence.inspection import Inspection, inspect_work
 from delta_core.review.evidence.shown_files import list_file_notes, refuse_oversized
+from delta_core.review.report.overturned import list_overturned
 from delta_core.review.report.scoring import build_empty_report, build_report
 from delta_core.review.rules.copies import merge_copies_for_review
+from delta_core.review.waivers.in_force import WaiversInForce
+from delta_core.review.waivers.store import WaiverStore
 from delta_core.review.work import Denials, Work
 
 # What only a judge needs is imported late, to keep `--checks-only` quick.
@@ -77,8 +80,13 @@ class Reviewer:
         self._emit(Reviewed(subject="plan", round=round, report=report))
         return report
 
-    async def review_work(self, work: Work, waivers: Mapping[str, str], round: int) -> Report:
-        """Judges a change by the rules that govern its files."""
+    async def review_work(
+        self, work: Work, waivers: Mapping[str, str], round: int, kept: WaiverStore | None = None
+    ) -> Report:
+        """Judges a change by the rules that govern its files.
+
+        `waivers` leave rules out, and join those that are `kept`. With None, no waiver lasts.
+        """
         change = await work.source.change()
         if change.empty and not (work.activity.steps or work.activity.publishing):
             self._emit(ReviewStarted(subject="work", round=round, sections=[]))
@@ -88,13 +96,15 @@ class Reviewer:
             if self._judge:
                 refuse_oversized(change)
             self._announce_start("work", round, self._select_rules(change.paths))
-            report = await self._review_change(work, change, waivers)
+            report = await self._review_change(work, change, waivers, kept)
         self._emit(Reviewed(subject="work", round=round, report=report))
         return report
 
     async def _review_change(
-        self, work: Work, change: ChangeSet, waivers: Mapping[str, str]
+        self, work: Work, change: ChangeSet, given: Mapping[str, str], kept: WaiverStore | None
     ) -> Report:
+        # A check runs the change's own code, so the waivers are read before any does.
+        earlier = await asyncio.to_thread(kept.load) if kept else []
         found = await inspect_work(
             work,
             change,
@@ -106,17 +116,24 @@ class Reviewer:
         )
         change, notes = found.change, found.notes
         rulebook = self._select_rules(change.paths)
-        results = self._announce_known("work", rulebook, found.decided | _convert_waivers(waivers))
+        waivers = await asyncio.to_thread(
+            WaiversInForce, self._workspace, self._rulebook, work, change, given, earlier
+        )
+        if kept:
+            notes += await asyncio.to_thread(waivers.keep, kept)
+        left_out = _convert_waivers(waivers.list_left_out())
+        results = self._announce_known("work", rulebook, found.decided | left_out)
         if self._judge:
             judged = await self._judge_work(work, found, rulebook, results)
             results = judged.results | results
             notes += list_file_notes(found.shown) + judged.notes
+        results |= await self._apply_waivers(work, found, rulebook, results, waivers)
         report = build_report(
             "work",
             rulebook,
             results,
-            flags=found.flags,
-            notes=notes,
+            flags=[*found.flags, *waivers.flag_requests(results)],
+            notes=[*notes, *waivers.notes],
             checks_only=self._judge is None,
             unsettled=any(check.changed_files for check in found.checks),
             unseen=found.shown.unseen,
@@ -125,13 +142,44 @@ class Reviewer:
         report.commits = [commit.id for commit in change.commits]
         report.passed_checks = sorted({c.rule_id for c in found.checks if c.outcome == "passed"})
         report.uncertain = [file.path for file in change.files if file.uncertain]
+        report.requested_waivers = waivers.requested
+        report.overturned = await asyncio.to_thread(
+            list_overturned, self._workspace, work.last_report, report, change
+        )
+        missing_trailers = waivers.list_missing_trailers(report)
+        report.notes += missing_trailers
         if report.passed:
             from delta_core.review.report.caveats import list_caveats
 
             activity = work.activity if work.author == "agent" else None
             checked = self._list_passed_commands(found)
             report.caveats = await asyncio.to_thread(list_caveats, report, activity, checked)
+            report.caveats += missing_trailers if change.commits else []
         return report
+
+    async def _apply_waivers(
+        self,
+        work: Work,
+        found: Inspection,
+        rulebook: Rulebook,
+        results: Mapping[str, RuleResult],
+        waivers: WaiversInForce,
+    ) -> dict[str, RuleResult]:
+        """Returns new results for the rules that are waived for a part of the change."""
+        settled = {}
+        for rule_id, cover in waivers.covers.items():
+            if not (result := results.get(rule_id)):
+                continue
+            outcome = await asyncio.to_thread(waivers.settle, result, found.checks)
+            if outcome is None:
+                rest = replace(found, shown=cover.cut_out(found.shown))
+                others = {i: one for i, one in results.items() if i != rule_id}
+                judged = await self._judge_work(work, rest, rulebook, others)
+                on_rest = judged.results[rule_id]
+                outcome = await asyncio.to_thread(waivers.settle_by_rest, result, on_rest)
+            if outcome != result:
+                settled[rule_id] = outcome
+        return self._announce_known("work", rulebook, settled)
 
     def _list_passed_commands(self, found: Inspection) -> list[str]:
         """The commands of the `run` checks that passed."""
@@ -191,7 +239,7 @@ class Reviewer:
             self._announce_known(evidence.subject, rulebook, {rule.id: rule for rule in rules})
 
         lookup = Lookup(self._workspace, change, hides, evidence.quotes, rulebook.documents)
-        some_apply = any(rule.reused and rule.state == "scored" for rule in known.values())
+        some_apply = any(rule.by == "model" and rule.state == "scored" for rule in known.values())
         submission = Submission(rulebook, ids, evidence, topics, lookup, show, some_apply)
         return await self._judge.judge(submission)
 

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from functools import cache
 
+from delta_core.base.schema.activity import AgentActivity
 from delta_core.base.schema.changes import ChangeSource
 from delta_core.base.schema.report import Report
 from delta_core.base.storage import project_dir
@@ -13,6 +14,7 @@ from delta_core.model.identity import identify_model
 from delta_core.review.judge.verdict_store import VerdictStore
 from delta_core.review.project import Project
 from delta_core.review.reviewer import Reviewer
+from delta_core.review.waivers.store import WaiverStore
 from delta_core.review.work import Denials, Work
 
 
@@ -64,15 +66,17 @@ async def review_work(
     round: int = 1,
     *,
     fresh: bool = False,
-    clears: bool = True,
+    binding: bool = True,
 ) -> Report:
-    """Reviews `work`. If it passes and `clears` is set, its commits no longer hold up a push.
+    """Reviews `work`, and keeps `waivers` with its lines. A pass frees its commits for a push.
 
-    With `fresh`, the model is asked even about rules that have a stored verdict.
+    With `fresh`, the model is asked even about rules that have a stored verdict. A review that is
+    not `binding`, such as one on an agent's own terms, keeps no waiver and frees no commit.
     """
-    store = open_verdict_store(project, fresh=fresh)
-    report = await make_reviewer(project, model, emit, store).review_work(work, waivers, round)
-    if report.passed and clears:
+    reviewer = make_reviewer(project, model, emit, open_verdict_store(project, fresh=fresh))
+    kept = WaiverStore(project.workspace, binding=binding)
+    report = await reviewer.review_work(work, waivers, round, kept)
+    if report.passed and binding:
         await asyncio.to_thread(project.workspace.unreviewed_commits.remove, report.commits)
     return report
 
@@ -84,11 +88,13 @@ async def review_existing_change(
     source: ChangeSource,
     waivers: Mapping[str, str],
     *,
+    request: str = "",
+    accepted_until: str | None = None,
     fresh: bool = False,
-    clears: bool = True,
+    binding: bool = True,
 ) -> Report:
     """Reviews a change that Delta did not watch being made, so that anyone may have made it."""
     # A tracked change reads the files of secrets when it begins. This one had no beginning.
     await project.workspace.learn_secrets()
-    work = Work(source, author="anyone")
-    return await review_work(project, model, emit, work, waivers, fresh=fresh, clears=clears)
+    work = Work(source, "anyone", AgentActivity(request=request), accepted_until=accepted_until)
+    return await review_work(project, model, emit, work, waivers, fresh=fresh, binding=binding)

@@ -21,6 +21,8 @@ class Work:
     activity: AgentActivity = field(default_factory=lambda: AgentActivity(request=""))
     last_report: Report | None = None
     """The previous review of this work. None in the first round."""
+    accepted_until: str | None = None
+    """The last commit whose `Delta-Waive` trailers count, with those before it. None means none."""
 
 
 @dataclass(frozen=True)

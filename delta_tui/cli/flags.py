@@ -72,7 +72,7 @@ def add_resume(parser: ArgumentParser) -> None:
 
 
 def add_waive(parser: ArgumentParser) -> None:
-    add_reason_flag(parser, "waive", "waive a rule this once")
+    add_reason_flag(parser, "waive", "waive a rule for the lines of this change")
     add_reason_flag(parser, "never", "save in .delta.yaml that this is never a violation")
     parser.add_argument(
         "--never-files", action="append", default=[], metavar="GLOB", help="where --never holds"

@@ -13,6 +13,7 @@ from delta_core.review.report.display import (
     MAX_FINDINGS,
     describe_doubt,
     describe_outcome,
+    describe_request,
     format_score,
     group_unreviewed,
     is_unchecked,
@@ -91,6 +92,11 @@ def _format_remarks(report: Report) -> Lines:
         elif rule.overturned:
             was = f"{rule.id} (first pass {rule.overturned}/5)"
             yield _PLAIN, _label_text("Overturned ", f"{was}: {rule.reason}")
+    for request in report.requested_waivers:
+        yield (
+            _YELLOW,
+            _label_text("A commit asks for a waiver. ", describe_request(report, request)),
+        )
     for flag in report.flags:
         colour, label = (_RED, "BLOCKING ") if flag.blocking else (_YELLOW, "Flag ")
         yield colour, _label_text(label, ": ".join(filter(None, (one_line(flag.place), flag.text))))

@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from delta_core.base.text import escape_for_stream, pluralize
+from delta_core.base.text import decode, escape_for_stream, pluralize
 from delta_core.errors import UsageError
 from delta_tui.cli import flags
 from delta_tui.cli.exits import EXIT_CODES
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from delta_core.review.report.annotations import FindingLocator
 
 _ANNOTATING = ("github", "gitlab", "rdjson")
+_MOST_REQUEST_BYTES = 300_000
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -28,6 +29,16 @@ def configure(parser: ArgumentParser) -> None:
     what("--base", metavar="REF", help="review from the merge base, by the rules of REF")
     add("--checks-only", action="store_true", help="run the checks and ask no model")
     flags.add_waive(parser)
+    add(
+        "--accept-waivers",
+        nargs="?",
+        const="HEAD",
+        metavar="COMMIT",
+        help="honour the Delta-Waive trailers, or only those up to COMMIT",
+    )
+    add(
+        "--request-file", type=Path, metavar="PATH", help="what was asked for, as in a pull request"
+    )
     flags.add_reason_flag(parser, "confirm", "save the rule's finding for `delta eval`, as right")
     flags.add_reason_flag(parser, "dismiss", "save it as a false alarm")
     add(
@@ -73,6 +84,8 @@ async def _review_and_print(arguments: Namespace) -> Report:
         checks_only=arguments.checks_only,
         waivers=waivers,
         rulings=Rulings(**reasons, never_files=arguments.never_files),
+        request=_read_request(arguments.request_file) if arguments.request_file else "",
+        accept_until=arguments.accept_waivers,
     )
     if arguments.format in ("sarif", *_ANNOTATING):
         _print_with_places(report, await open_locator(), arguments.format)
@@ -133,10 +146,23 @@ def _print_with_places(report: Report, locator: FindingLocator, form: str) -> No
     annotations = annotate(report, locator)
     if form == "github":
         print(annotation_formats.format_github(annotations), end="")
+        print(annotation_formats.format_github_requests(report), end="")
     elif form == "gitlab":
         print_json(annotation_formats.format_gitlab(annotations))
     else:
         print_json(annotation_formats.format_rdjson(annotations))
+
+
+def _read_request(file: Path) -> str:
+    from delta_core.base.storage import read_start
+
+    content = read_start(file.expanduser(), _MOST_REQUEST_BYTES + 1)
+    if len(content) > _MOST_REQUEST_BYTES:
+        raise UsageError(
+            f"{file} has more than {_MOST_REQUEST_BYTES:,} bytes.",
+            "Give --request-file a shorter text.",
+        )
+    return decode(content).replace("\r\n", "\n").strip()
 
 
 def _check_writable(file: Path) -> None:

@@ -96,6 +96,7 @@ async def _run(arguments: Namespace) -> Result:
     conversation = await Conversation.open(flags.build_options(arguments), frontend)
     try:
         for rule_id, reason in waivers.items():
+            refuse_if_run_by_agent(conversation.root, "a waiver")
             conversation.waive(rule_id, reason)
         for rule_id, reason in precedents.items():
             refuse_if_run_by_agent(conversation.root, "a precedent")

@@ -62,6 +62,9 @@ def _format_stats(stats: Stats, everything: bool) -> Iterator[str]:
         "Failed most, in plans and work (reword it, or add a check)": sorted(
             failed, key=lambda row: -row[1]
         ),
+        "Overturned on the same files (`/never` makes that a precedent)": [
+            (rule, rule.overturned_later) for rule in stats.most_overturned
+        ],
         "Waived most (is it still wanted?)": [(rule, rule.waived) for rule in stats.most_waived],
         "Always N/A (context, or not shown by a diff?)": [
             (rule, rule.reviews) for rule in stats.never_applied

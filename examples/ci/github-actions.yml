@@ -3,10 +3,16 @@
 name: Delta review
 
 # Never pull_request_target: that gives a fork's code your secrets.
-on: pull_request
+on:
+  pull_request:
+    # A maintainer accepts waivers with a label, which must start the review again.
+    types: [opened, reopened, synchronize, labeled, unlabeled]
 
 permissions:
   contents: read
+  # To learn who added that label, and what had been pushed by then.
+  actions: read
+  pull-requests: read
 
 jobs:
   review:

@@ -114,6 +114,15 @@ class Flag(Record):
         return _place(self.path, self.line)
 
 
+class RequestedWaiver(Record):
+    """A `Delta-Waive` trailer in a commit of the change, as it was written."""
+
+    id: str
+    reason: str
+    accepted: bool = False
+    """The review honoured it."""
+
+
 class Report(Record):
     """The result of reviewing one plan or change."""
 
@@ -123,6 +132,9 @@ class Report(Record):
     sections: list[SectionResult] = []
     warned: list[str] = []
     """The ids of the failed rules of level `warn`, which do not stop a pass."""
+    overturned: list[str] = []
+    """The ids of the rules that an earlier review failed, which then passed on the same files."""
+    requested_waivers: list[RequestedWaiver] = []
     flags: list[Flag] = []
     notes: list[str] = []
     files: list[str] = []

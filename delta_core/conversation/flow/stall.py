@@ -4,7 +4,7 @@ from delta_core.agent.stop import Stop, needs_user
 from delta_core.base.schema.report import Report
 from delta_core.conversation.flow.failed_rounds import FailedRounds
 from delta_core.conversation.flow.request import RequestContext
-from delta_core.conversation.journal.entries import RuleWaived
+from delta_core.conversation.waivers import record_waiver
 from delta_core.errors import UsageError
 from delta_core.events import Choice, QuestionAsked
 
@@ -53,7 +53,8 @@ class StallWatch:
                 await self.ask(cause, report)
         elif answer.choice in waivers:
             reason = answer.text.strip() or "The user gave no reason."
-            request.log.record(RuleWaived(rule_id=waivers[answer.choice], reason=reason))
+            rulebook = request.runtime.project.rulebook
+            record_waiver(request.log, rulebook, waivers[answer.choice], reason)
         elif answer.text:
             request.gate.queue_agent_note(f"The user says: {answer.text}")
         self._rounds.go_on(request.runtime.model.usage.cost_usd)

@@ -62,6 +62,8 @@ class ConversationState:
     def __init__(self) -> None:
         self.request = RequestState()
         self.change = ChangeRecord()
+        self.last_review: Report | None = None
+        """Of the pending change, in whichever request. None means that it has had none."""
         self.taken_over: ChangeRecord | None = None
         """The last change, if another conversation took it over and none has begun here since."""
         self.waived_fingerprints: dict[str, str] = {}
@@ -130,13 +132,18 @@ class ConversationState:
             case "question_answered":
                 self._note_answer(event)
             case "reviewed":
-                keep = event.subject == "work" or not event.report.passed
-                self.request.report = event.report if keep else None
-                self.request.reviews += event.subject == "work"
+                self._note_review(event)
             case "usage":
                 self.usage.add(event)
             case "result":
                 self._end_request(event)
+
+    def _note_review(self, review: events.Reviewed) -> None:
+        is_of_work = review.subject == "work"
+        self.request.report = review.report if is_of_work or not review.report.passed else None
+        self.request.reviews += is_of_work
+        if is_of_work and self.change.tracker_state:
+            self.last_review = review.report
 
     def _begin_request(self, text: str, task: events.Task) -> None:
         if self.change.tracker_state:
@@ -268,6 +275,7 @@ class ConversationState:
     def _note_user_action(self, what: str) -> None:
         self._recent.append(f"(The user {what}.)")
         self.unfinished_plan, self.last_undo_at = "", self.request.number
+        self.last_review = None
         self._working_request, self._just_ended = -1, False
 
     def _end_change(self, entry: entries.ChangeEnded) -> None:
@@ -284,7 +292,7 @@ class ConversationState:
             self.unfinished_plan = ""
         self.own_commits.update(entry.commits)
         self.taken_over = change if entry.taken_over_ns and change.tracker_state else None
-        self.change = ChangeRecord()
+        self.change, self.last_review = ChangeRecord(), None
 
     def _add_step(self, entry: entries.StepTaken) -> None:
         steps = self.change.steps

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date, timedelta
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import computed_field
 
 from delta_core.base.record import Record
-from delta_core.base.schema.report import ReportStatus, RuleResult, Subject
+from delta_core.base.schema.report import Report, ReportStatus, RuleResult, Subject
 from delta_core.base.schema.rulebook import fingerprint_text
 from delta_core.base.text import normalize_nfc
 from delta_core.conversation.journal import history, journal
@@ -29,6 +30,8 @@ class Round(NamedTuple):
 
     at: float
     status: ReportStatus
+    overturned: frozenset[str]
+    """The rules that this review or an earlier one of the change overturned, by their texts."""
 
 
 class RuleRecord(Record):
@@ -43,6 +46,9 @@ class RuleRecord(Record):
     not_applicable: int = 0
     waived: int = 0
     overturned: int = 0
+    """By the second look of the same review."""
+    overturned_later: int = 0
+    """Changes in which it failed, then passed a later review of the same files."""
     plan_failed: int = 0
 
     @computed_field  # type: ignore[prop-decorator]
@@ -55,6 +61,7 @@ class RuleRecord(Record):
         counts = {
             "failed": self.failed,
             "failed in plans": self.plan_failed,
+            "overturned": self.overturned_later,
             "waived": self.waived,
             "passed": self.passed,
             "N/A": self.not_applicable,
@@ -101,7 +108,10 @@ class Changes(Record):
         """Add one change, given its work reviews in order."""
         self.changes += 1
         self.first_pass += rounds[0].status == "approved"
-        self.revisions += sum(earlier.status == "rejected" for earlier in rounds[:-1])
+        for earlier, later in pairwise(rounds):
+            # A review overturns a verdict only if the files are the same, so nothing was revised.
+            is_dispute = bool(later.overturned - earlier.overturned)
+            self.revisions += earlier.status == "rejected" and not is_dispute
 
 
 class Period(Changes):
@@ -129,6 +139,11 @@ class Stats(Changes):
     @property
     def most_failed(self) -> list[RuleRecord]:
         return [rule for rule in self.rules if rule.failed or rule.plan_failed]
+
+    @property
+    def most_overturned(self) -> list[RuleRecord]:
+        found = [rule for rule in self.rules if rule.overturned_later]
+        return sorted(found, key=lambda rule: -rule.overturned_later)
 
     @property
     def most_waived(self) -> list[RuleRecord]:
@@ -172,6 +187,8 @@ def summarise(conversations: Iterable[Iterable[JournalEntry]]) -> Stats:
         changes += _group_by_change(outcomes)
     for rounds in changes:
         stats.count_change(rounds)
+        for text in frozenset[str]().union(*(one.overturned for one in rounds)):
+            rules.records[text].overturned_later += 1
     stats.rules = sorted(rules.records.values(), key=lambda r: (-r.failed, -r.plan_failed))
     stats.periods = _group_by_period(changes)
     return stats
@@ -207,12 +224,17 @@ def _group_by_change(outcomes: list[Reviewed | Result]) -> Iterator[list[Round]]
         if isinstance(event, Reviewed):
             decided = event.report.status in ("approved", "waived", "rejected")
             if event.subject == "work" and decided:
-                rounds.append(Round(event.at, event.report.status))
+                rounds.append(Round(event.at, event.report.status, _list_overturned(event.report)))
         elif rounds and not event.pending:
             yield rounds
             rounds = []
     if rounds:
         yield rounds
+
+
+def _list_overturned(report: Report) -> frozenset[str]:
+    rules = [rule for rule in report.rules if rule.id in report.overturned]
+    return frozenset(_normalize_text(rule.text or rule.id) for rule in rules)
 
 
 def _group_by_period(changes: list[list[Round]]) -> list[Period]:

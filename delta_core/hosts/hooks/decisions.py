@@ -14,6 +14,7 @@ from delta_core.events import Notice
 from delta_core.hosts.hooks.dialect import TIMEOUTS, Answer
 from delta_core.hosts.hooks.open_session import OpenSession, open_session
 from delta_core.hosts.hooks.session import Session
+from delta_core.review.waivers.trailers import write_trailer
 
 _TYPED = re.compile(r"\s*`?delta: *(?:(override)|waive\b *(\S*) *(.*?))[.` ]*(?:\r?\n|$)", re.I)
 
@@ -59,7 +60,7 @@ async def apply_typed_decision(opened: OpenSession, text: str) -> Answer:
 async def _waive(opened: OpenSession, rule_id: str, reason: str) -> str:
     rule_id = record_waiver(opened.log, (await opened.read_project()).rulebook, rule_id, reason)
     opened.session.last_stop = {}
-    return f"Rule {rule_id} is waived for this change."
+    return f"Rule {rule_id} is waived for this change. For CI: {write_trailer(rule_id, reason)}"
 
 
 async def _override(opened: OpenSession) -> str:

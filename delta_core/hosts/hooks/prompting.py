@@ -14,6 +14,7 @@ from delta_core.base.text import pluralize, truncate_middle
 from delta_core.conversation.active_project import ActiveProject
 from delta_core.conversation.journal.entries import NotesTaken, StandardsPinned
 from delta_core.conversation.journal.journal import locate_logs
+from delta_core.conversation.waivers import recall_waivers
 from delta_core.errors import UsageError
 from delta_core.hosts.hooks import spool, turn
 from delta_core.hosts.hooks.decisions import apply_typed_decision, is_typed_decision
@@ -37,14 +38,16 @@ async def handle_prompt(opened: OpenSession, dialect: Dialect, event: HookEvent)
         session.override, session.override_used = "", False
     await turn.begin_request(opened, event.text or "(The prompt holds no text.)")
     answer = await apply_typed_decision(opened, event.text)
-    context = [answer.context, _take_notes(opened)]
+    rules = ""
     try:
         await _replace_unusable_settings(opened)
         project = await opened.read_project()
+        await recall_waivers(opened.log, opened.workspace, project.rulebook)
         if _announce_if_new(opened, dialect, project) and dialect.context_moment == "prompt":
-            context.append(write_context(project.rulebook, dialect))
+            rules = write_context(project.rulebook, dialect)
     except UsageError as error:
         opened.log.warn(str(error))
+    context = [answer.context, _take_notes(opened), rules]
     return answer._replace(context="\n\n".join(filter(None, context)))
 
 

@@ -5,7 +5,6 @@ that was edited, written by another program or copied from another name is ignor
 """
 
 import hashlib
-import hmac
 import json
 import lzma
 import os
@@ -18,17 +17,12 @@ from typing import Literal
 from delta_core import __version__
 from delta_core.base.record import Record, as_json
 from delta_core.base.schema.report import RuleResult
-from delta_core.base.storage import (
-    private_dir,
-    report_write_errors,
-    signing_key_file,
-    write_atomically,
-)
+from delta_core.base.signing import is_signed, sign
+from delta_core.base.storage import private_dir, report_write_errors, write_atomically
 from delta_core.errors import DeltaError
 
 KEPT_DAYS = 30
 _SECONDS_PER_DAY = 86_400
-_SIGNING_KEY_BYTES = 32
 
 
 class StoredVerdict(Record):
@@ -97,9 +91,7 @@ class VerdictStore:
             if _measure_age_in_days(file) > KEPT_DAYS:
                 return {}
             stored = _VerdictFile.model_validate(json.loads(lzma.decompress(file.read_bytes())))
-            if not hmac.compare_digest(
-                stored.signature.encode(), _sign(stored, file.name).encode()
-            ):
+            if not is_signed(_join_for_signing(stored, file.name), stored.signature):
                 return {}
         except (OSError, ValueError, RecursionError, lzma.LZMAError, DeltaError):
             return {}
@@ -122,27 +114,14 @@ def _encode(verdicts: Mapping[str, StoredVerdict], name: str) -> bytes:
         ids, _ = groups.setdefault(as_json(shared), ([], shared))
         ids.append(rule_id)
     stored = _VerdictFile(version=3, signature="", verdicts=list(groups.values()))
-    stored.signature = _sign(stored, name)
+    stored.signature = sign(_join_for_signing(stored, name))
     return lzma.compress(as_json(stored).encode(), preset=1)
 
 
-def _sign(stored: _VerdictFile, name: str) -> str:
-    """The signature that these verdicts must have in the file called `name`."""
+def _join_for_signing(stored: _VerdictFile, name: str) -> str:
+    """What is signed for these verdicts in the file called `name`."""
     unsigned = as_json(stored.model_copy(update={"signature": ""}))
-    return hmac.new(_load_signing_key(), f"{name}\n{unsigned}".encode(), "sha256").hexdigest()
-
-
-def _load_signing_key() -> bytes:
-    """The user's key for signing. A missing or damaged one is replaced, which voids the store."""
-    file = signing_key_file()
-    with suppress(FileNotFoundError):
-        key = file.read_bytes()
-        if len(key) == _SIGNING_KEY_BYTES:
-            return key
-    key = os.urandom(_SIGNING_KEY_BYTES)
-    private_dir(file.parent)
-    write_atomically(file, key)
-    return key
+    return f"{name}\n{unsigned}"
 
 
 def _relabel(verdict: StoredVerdict, rule_id: str) -> StoredVerdict:

@@ -15,6 +15,7 @@ from delta_core.base.text import (
     truncate_middle,
 )
 from delta_core.review.report.annotations import Annotation, FindingLocator, Location, annotate
+from delta_core.review.report.display import describe_request
 from delta_core.review.report.formats import escape_markdown, format_inline_code
 from delta_core.review.untrusted_text import flatten, one_line
 
@@ -38,12 +39,22 @@ def format_github(annotations: Sequence[Annotation]) -> str:
             for name, value in values.items()
             if value
         )
-        # The runner writes the decoded message to the log, so no line of it may be a command.
-        message = escape_ci_commands(escape_controls(_describe(annotation, "\n")))
         level = "warning" if _is_minor(annotation) else "error"
-        command = escape_ci_commands(f"{level} {properties}::{message.translate(_IN_MESSAGES)}")
-        lines.append(f"::{command}\n")
+        lines.append(_write_command(f"{level} {properties}", _describe(annotation, "\n")))
     return "".join(lines)
+
+
+def format_github_requests(report: Report) -> str:
+    """Writes a `::warning` for each waiver that a commit asks for, so that a maintainer sees it."""
+    texts = [describe_request(report, request) for request in report.requested_waivers]
+    head = "warning title=Delta%3A a commit asks for a waiver"
+    return "".join(_write_command(head, truncate_middle(text, _LONGEST_ROW)) for text in texts)
+
+
+def _write_command(head: str, text: str) -> str:
+    # The runner writes the decoded message to the log, so no line of it may be a command.
+    message = escape_ci_commands(escape_controls(text)).translate(_IN_MESSAGES)
+    return f"::{escape_ci_commands(f'{head}::{message}')}\n"
 
 
 def format_gitlab(annotations: Sequence[Annotation]) -> list[dict[str, Any]]:

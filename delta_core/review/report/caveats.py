@@ -33,8 +33,17 @@ def list_caveats(
         *_shorten(warnings, "with a warning"),
         *_shorten([f"Flagged: {flag.text}" for flag in report.flags], "flagged"),
         *_shorten([f"Rule {rule.id} was waived: {rule.reason}" for rule in waived], "waived"),
+        *_shorten([describe_overturned(rule_id) for rule_id in report.overturned], "overturned"),
         *_shorten([f"Not seen: {at.path} ({at.reason})" for at in report.unseen], "not seen"),
     ]
+
+
+def describe_overturned(rule_id: str) -> str:
+    """Say that the reviewer changed its mind, and how the user can make that last."""
+    return (
+        f"Overturned: rule {rule_id} failed, then passed on the same files. To make that a "
+        f"precedent, use `/never {rule_id} REASON` or `delta review --never {rule_id}:REASON`."
+    )
 
 
 def describe_rescues(rescued: Sequence[Rescue]) -> list[str]:

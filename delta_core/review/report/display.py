@@ -2,7 +2,7 @@
 
 import math
 
-from delta_core.base.schema.report import Finding, Report, SectionResult
+from delta_core.base.schema.report import Finding, Report, RequestedWaiver, SectionResult
 from delta_core.base.text import pluralize
 from delta_core.review.report.scoring import summarize_section
 
@@ -78,6 +78,13 @@ def group_unreviewed(report: Report) -> dict[str, list[str]]:
     for rule in report.without_verdict:
         ids.setdefault(rule.reason, []).append(rule.id)
     return ids
+
+
+def describe_request(report: Report, request: RequestedWaiver) -> str:
+    """Say what a commit asks to have waived, with the rule's words, and whether that counted."""
+    words = [f" ({rule.statement})" for rule in report.rules if rule.id == request.id]
+    outcome = "Accepted" if request.accepted else "Not accepted"
+    return f"{outcome}: rule {request.id}{''.join(words)}: {request.reason}"
 
 
 def describe_doubt(finding: Finding) -> str:

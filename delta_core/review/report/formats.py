@@ -8,6 +8,7 @@ from delta_core.review.report.display import (
     MAX_FINDINGS,
     describe_doubt,
     describe_outcome,
+    describe_request,
     format_score,
     group_unreviewed,
     list_notes,
@@ -38,6 +39,9 @@ def format_markdown(report: Report) -> str:
             for r, i in group_unreviewed(report).items()
         ],
         "Waived": [_format_reason(rule) for rule in report.rules if rule.state == "waived"],
+        "Waivers that commits ask for": [
+            escape_markdown(describe_request(report, one)) for one in report.requested_waivers
+        ],
         "Overturned by the second look": [_format_reason(r) for r in report.rules if r.overturned],
         "Flags": [_format_flag(flag) for flag in report.flags],
         "Notes": [f"Note: {escape_markdown(note)}" for note in list_notes(report)],

@@ -3,6 +3,8 @@
 import asyncio
 import os
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from functools import partial
 
 from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.schema.changes import ChangeSource, Snapshot
@@ -11,7 +13,7 @@ from delta_core.base.text import decode
 from delta_core.changes.caller import may_be_run_by_agent
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.sources import Branch, Staged, WorkingTree, open_for_pre_commit
-from delta_core.errors import UsageError
+from delta_core.errors import DeltaError, UsageError
 from delta_core.events import Emit
 from delta_core.frontend import Ask
 from delta_core.review.project import Project, load_rulebook, open_project
@@ -26,6 +28,8 @@ from delta_core.review.standalone.rulings import (
     save_cases,
     save_precedents,
 )
+from delta_core.review.waivers.store import WaiverStore
+from delta_core.review.waivers.trailers import read_trailers
 from delta_core.settings import Options
 from delta_core.settings.config import load_settings
 
@@ -42,18 +46,17 @@ async def review_existing(
     checks_only: bool,
     waivers: Mapping[str, str],
     rulings: Rulings = _NO_RULINGS,
+    request: str = "",
+    accept_until: str | None = None,
 ) -> tuple[Report, Callable[[], Awaitable[FindingLocator]]]:
     """Reviews the working tree, what is `staged`, or the branch since `base`.
 
+    The `Delta-Waive` trailers count in the commit named `accept_until`, and in those before it.
     Returns the report, and a function that gives a `FindingLocator` for its findings. That reads
     the change again, so it is left to the callers that need one.
     """
     workspace = await Workspace.open(options.work_dir)
-    source: ChangeSource = Staged(workspace) if staged else WorkingTree(workspace)
-    if base is not None:
-        source = await Branch.open(workspace, base)
-    elif staged and os.environ.get("PRE_COMMIT") == "1":
-        source = await asyncio.to_thread(open_for_pre_commit, workspace)
+    source = await _open_source(workspace, staged, base)
     rules_at = None
     if isinstance(source, Branch):
         # Not the merge base: a branch could start from a commit with looser rules.
@@ -64,10 +67,18 @@ async def review_existing(
     if rulings.never:
         project, ruled = await save_precedents(project, rulings, emit)
         waivers |= ruled
-    # An agent must not free its own commits for a push with a waiver, or with rules of its choice.
-    clears = not ((waivers or options.agents_md) and may_be_run_by_agent(workspace.root))
+    binding = not await _may_be_steered_by_agent(options, workspace, source, waivers)
+    await asyncio.to_thread(_refresh_waivers, workspace)
+    accepted = await asyncio.to_thread(_find_commit, workspace, accept_until)
+    review = partial(
+        review_existing_change,
+        request=request,
+        accepted_until=accepted,
+        fresh=options.fresh,
+        binding=binding,
+    )
     if checks_only:
-        report = await review_existing_change(project, None, emit, source, waivers, clears=clears)
+        report = await review(project, None, emit, source, waivers)
     else:
         from delta_core.model import access, opening  # late, to keep `--checks-only` quick
 
@@ -75,18 +86,18 @@ async def review_existing(
         if missing and not (await source.change()).empty:
             raise missing
         async with opening.open_model(project.settings, emit) as model:
-            report = await review_existing_change(
-                project, model, emit, source, waivers, fresh=options.fresh, clears=clears
-            )
+            report = await review(project, model, emit, source, waivers)
     if (
         report.passed
-        and not clears
+        and not binding
         and set(report.commits) & set(workspace.unreviewed_commits.ids())
     ):
         report.notes.append(
             "A push of these commits stays held, because an agent is at work here and may have "
             "chosen this review's waivers or rules."
         )
+    if accept_until and not accepted and report.requested_waivers:
+        report.notes.append(f"No waiver was accepted, as there is no commit {accept_until} here.")
     if labels:
         await save_cases(project, await source.change(), report, labels, emit)
     if staged and report.status != "empty" and report.snapshot:
@@ -98,6 +109,39 @@ async def review_existing(
         return FindingLocator(workspace, await source.change(), project.rulebook)
 
     return report, open_locator
+
+
+async def _open_source(workspace: Workspace, staged: bool, base: str | None) -> ChangeSource:
+    if base is not None:
+        return await Branch.open(workspace, base)
+    if staged and os.environ.get("PRE_COMMIT") == "1":
+        return await asyncio.to_thread(open_for_pre_commit, workspace)
+    return Staged(workspace) if staged else WorkingTree(workspace)
+
+
+def _refresh_waivers(workspace: Workspace) -> None:
+    """Blocks. Ends the waivers of lines that have gone, unless a commit hook is running.
+
+    The programs that run those hooks take unstaged lines out of the files for a moment.
+    """
+    if not (os.environ.get("GIT_INDEX_FILE") or os.environ.get("PRE_COMMIT")):
+        with suppress(DeltaError):
+            WaiverStore(workspace).refresh()
+
+
+def _find_commit(workspace: Workspace, name: str | None) -> str | None:
+    return workspace.repository.resolve(name) if name and workspace.repository else None
+
+
+async def _may_be_steered_by_agent(
+    options: Options, workspace: Workspace, source: ChangeSource, waivers: Mapping[str, str]
+) -> bool:
+    """Whether an agent may be freeing its commits with waivers, trailers or rules of its choice."""
+    if waivers or options.agents_md:
+        return may_be_run_by_agent(workspace.root)
+    if not (isinstance(source, Branch) and may_be_run_by_agent(workspace.root)):
+        return False
+    return any(read_trailers(commit.message) for commit in (await source.change()).commits)
 
 
 async def _note_unstaged_rules(project: Project, staged: Snapshot) -> list[str]:

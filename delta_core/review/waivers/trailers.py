@@ -1,0 +1,25 @@
+"""`Delta-Waive: ID REASON`, the line of a commit message that asks CI for a waiver."""
+
+import re
+
+from delta_core.base.schema.report import RequestedWaiver
+
+# Any line counts, not only git's last paragraph, since a squash joins and indents the messages.
+_TRAILER = re.compile(r"^[ \t]*Delta-Waive[ \t]*:(.*)$", re.IGNORECASE | re.MULTILINE)
+
+
+def write_trailer(rule_id: str, reason: str) -> str:
+    return f"Delta-Waive: {rule_id} {' '.join(reason.split())}"
+
+
+def read_trailers(message: str) -> list[RequestedWaiver]:
+    """Returns what a commit message asks for. A missing id or reason is ""."""
+    requests = []
+    for text in _TRAILER.findall(message):
+        rule_id, _, reason = " ".join(text.split()).partition(" ")
+        requests.append(RequestedWaiver(id=rule_id.rstrip(":"), reason=reason))
+    return requests
+
+
+def remove_trailers(message: str) -> str:
+    return _TRAILER.sub("", message).strip()
