@@ -18,6 +18,8 @@ from delta_core.changes.timeline import Edit, Timeline
 from delta_core.errors import DeltaError
 
 _MOST_SEARCHES = 20
+# An older edit of an agent's is taken for the user's, which costs only a needless copy.
+_MOST_ROWS = 200
 
 
 def find_edited_converted_files(
@@ -46,7 +48,8 @@ def list_proven_edits(
     With None, any agent's count.
     """
     # Each path is one more search through the timeline.
-    rows = timeline.search(*paths) if len(paths) <= _MOST_SEARCHES else timeline.search("edits")
+    texts = paths if len(paths) <= _MOST_SEARCHES else ["edits"]
+    rows = timeline.search(*texts, most=_MOST_ROWS)
     edits = chain.from_iterable(
         row.edits for row in rows if conversation in (None, row.conversation)
     )

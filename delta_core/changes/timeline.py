@@ -13,6 +13,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -153,16 +154,15 @@ class Timeline:
             rows.append(row)
         return rows[::-1]
 
-    def search(self, *texts: str) -> list[Row]:
-        """The rows with one of `texts` as a whole key or value, oldest first."""
-        wanted = [json.dumps(text).encode() for text in texts]
-        starts = set()
+    def search(self, *texts: str, most: int | None = None) -> list[Row]:
+        """The rows with one of `texts` as a whole key or value, oldest first.
+
+        `most` keeps only so many of the newest rows for each text.
+        """
+        starts: set[int] = set()
         with self._map() as data:
-            for quoted in wanted:
-                position = data.find(quoted)
-                while position >= 0:
-                    starts.add(data.rfind(b"\n", 0, position) + 1)
-                    position = data.find(quoted, _find_line_end(data, position))
+            for text in texts:
+                starts.update(islice(_find_lines(data, json.dumps(text).encode()), most))
             lines = [data[start : _find_line_end(data, start)] for start in sorted(starts)]
         return list(filter(None, map(_parse, lines)))
 
@@ -263,6 +263,14 @@ def _parse(line: bytes) -> Row | None:
         return Row.model_validate(json.loads(line))
     except ValueError:
         return None
+
+
+def _find_lines(data: mmap.mmap | bytes, wanted: bytes) -> Iterator[int]:
+    """Where each line with `wanted` starts, from the last to the first."""
+    start = len(data)
+    while (position := data.rfind(wanted, 0, start)) >= 0:
+        start = data.rfind(b"\n", 0, position) + 1
+        yield start
 
 
 def _find_line_end(data: mmap.mmap | bytes, position: int) -> int:

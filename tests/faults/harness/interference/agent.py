@@ -23,7 +23,7 @@ from tests.faults.harness.interference.repository import MARKER
 TIMEOUT_SECONDS = 120
 _ADDED_LINE = re.compile(r"^[| \d]*\+.*", re.MULTILINE)
 _FIXED_REPLIES = {
-    "triage": '{"kind": "edits"}',
+    "triage": '{"kind": "edits", "needs_plan": false}',
     "plan": "goal: Change the code\nsteps:\n  - title: Change it\n",
     "readiness": '{"state": "ready", "reason": "It is done."}',
 }
@@ -124,7 +124,9 @@ class Agent:
 
     async def _open(self) -> Conversation:
         if not self._conversation:
-            options = Options(work_dir=self._root, permissions="auto", resume=self._resume)
+            options = Options(
+                work_dir=self._root, permissions="auto", planning="auto", resume=self._resume
+            )
             self._conversation = await Conversation.open(options, self, model=self)
         return self._conversation
 
