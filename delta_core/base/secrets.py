@@ -9,9 +9,12 @@ from delta_core.base.credentials import OWN_KEY_VARIABLE, read_headers, read_var
 from delta_core.base.providers import PROVIDERS, split_model_name
 
 _SECRET_NAMES = (
-    ".env", ".env.*", "*.env", ".envrc", "*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore",
-    "id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", ".netrc", ".npmrc", ".pypirc", ".pgpass",
-    ".git-credentials", "credentials", "credentials.json", "secrets.json", "secrets.y*ml",
+    ".env", ".env[._-]*", "*.env", ".envrc", ".dev.vars*", "*.tfvars", "*.tfvars.json", "*.tfstate",
+    "*.tfstate.*", "*.pem", "*.key", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore",
+    "id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "[._]netrc", ".npmrc", ".pypirc", ".pgpass",
+    ".htpasswd", ".my.cnf", ".s3cfg", ".vault-token", "kubeconfig", "*.kubeconfig",
+    "service[_-]account*.json", ".git-credentials", "credentials", "credentials.json",
+    "secrets.json", "secrets.y*ml", "secrets.toml", "secrets.ini", "secrets.properties",
 )  # fmt: skip
 _SECRET_NAME = re.compile("|".join(map(translate, _SECRET_NAMES)))
 _PUBLIC_ENDINGS = (".example", ".sample", ".template", ".dist", ".pub")

@@ -103,10 +103,10 @@ async def test_secret_and_denied_files_never_reach_the_reviewer(reviews, api, an
     assert "hidden-" not in api.seen()[-1].text and "private/new.py" in api.seen()[0].text
 
 
-@pytest.mark.parametrize("entry", [{"read": "kubeconfig"}, {"search": "token"}])
+@pytest.mark.parametrize("entry", [{"read": "cluster.yaml"}, {"search": "token"}])
 async def test_an_unchanged_file_is_masked_whatever_its_name(reviews, answer, entry):
-    commit(reviews.repo, "kubeconfig", "user:\n  token: wombatstilts\n")
-    assert "token: [withheld: a value in kubeconfig]" in await answer(entry)
+    commit(reviews.repo, "cluster.yaml", "user:\n  token: wombatstilts\n")
+    assert "token: [withheld: a value in cluster.yaml]" in await answer(entry)
 
 
 async def test_a_search_cannot_spell_out_a_masked_value(reviews, answer):

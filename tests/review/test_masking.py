@@ -4,7 +4,7 @@ import pytest
 
 from delta_core.base.schema.activity import AgentActivity, Step
 from delta_core.settings import Check
-from tests.support.replies import verdicts
+from tests.support.replies import look, verdicts
 
 VALUE = "wombat-on-stilts"
 FILES = {
@@ -61,7 +61,7 @@ async def test_a_value_that_the_change_removes_is_masked_too(reviews, api):
     reviews.repo.commit()
     reviews.repo.write(".env", "MODE=live\n")
     await reviews.work()
-    assert "+MODE=live" in api.seen()[0].text and VALUE not in api.seen()[0].text
+    assert "+MODE=[withheld" in api.seen()[0].text and VALUE not in api.seen()[0].text
 
 
 async def test_a_plan_is_masked_before_any_change_has_begun(reviews, api):
@@ -69,3 +69,79 @@ async def test_a_plan_is_masked_before_any_change_has_begun(reviews, api):
     reviews.repo.write(".env", "API_KEY=print in greet\n")
     await reviews.plan()
     assert "title: Call [withheld: a value in .env]" in api.seen()[0].text
+
+
+KUBECONFIG = """\
+apiVersion: v1
+users:
+- name: wombat
+  user:
+    admin: {}
+    notes: |
+      wombat on stilts
+"""
+DATA = {
+    ".env": "# was wombat\nADMIN={}\nexport PIN=4711\nMOTTO='wombat(1) | x'\nDEBUG=true\n",
+    ".env-local": 'admin={} # wombat\r\nCERT="wombat\r\nwombatAA==\r\nwombat"\r\n',
+    ".dev.vars": 'ADMIN = "{}"\nDB=postgres://wombat@wombat/db\n',
+    ".streamlit/secrets.toml": '[db]\nadmin = "{}"\nusers = [\n  "wombat",\n]\n',
+    "prod.auto.tfvars": 'admin = "{}"\ntags = {{\n  pin = 4711\n}}\nmore = ["wombat"]\n',
+    "terraform.tfstate": '{{\n  "a": {{"admin": "{}", "pin": 4711}},\n  "b": "wombat \\": x"\n}}\n',
+    "service-account.json": '{{"admin":"{}","ids":["wombat",4711]}}\n',
+    "kubeconfig": KUBECONFIG,
+    ".htpasswd": "admin:{}\n",
+    ".my.cnf": "[client]\nadmin = {}\n; wombat\n",
+    ".npmrc": "//example.com/:admin={}\n@team:registry=https://wombat.example.com\n",
+    ".aws/credentials": "[default]\nadmin={}\n",
+}
+
+
+@pytest.mark.parametrize("how", ["new", "changed", "deleted", "renamed"])
+async def test_a_data_file_of_secrets_shows_its_keys_and_no_value(reviews, api, how):
+    repo, padding = reviews.repo, "".join(f"line{n}: wombat\n" for n in range(30))
+    if how != "new":
+        for name, text in DATA.items():
+            repo.write(name, text.format("wombat") + padding.replace("line", name.strip(".")[:3]))
+        repo.commit()
+    for number, (name, text) in enumerate(DATA.items()):
+        if how in ("deleted", "renamed"):
+            (repo.path / name).unlink()
+        if how != "deleted":
+            content = text.format("numbat") + padding.replace("line", name.strip(".")[:3])
+            repo.write(f"notes{number}.txt" if how == "renamed" else name, content)
+    repo.write("app.py", "line3 = admin\n")
+    entries = [{"search": "[wn][ou]mba."}, {"read": ".dev.vars"}, {"read": "notes3.txt"}]
+    api.on("work-review", look(*entries))
+    assert (await reviews.work()).status == "approved"
+    assert len(api.seen()) == 2
+    text = api.seen()[-1].text
+    assert [word for word in ("wombat", "numbat", "4711") if word in text] == []
+    for piece in ("ADMIN=[withheld", "DEBUG=true", "[db]", '{"admin":[withheld', "admin:[withheld"):
+        assert piece in text
+
+
+@pytest.mark.parametrize("name", [".env.py", ".envrc", "id_rsa_loader.py", "bin/credentials"])
+async def test_code_with_the_name_of_a_file_of_secrets_stays_readable(reviews, api, name):
+    start = "#!/bin/sh\n" if name.startswith("bin") else ""
+    code = f'{start}API_KEY="{VALUE}"\n' + "use flake\n" * 400
+    reviews.repo.write(name, code)
+    reviews.repo.commit()
+    reviews.repo.write(name, code + "MODE=loud\nimport os\n")
+    api.on("work-review", look({"read": name, "end": 5}))
+    await reviews.work()
+    text = api.seen()[-1].text
+    assert "+MODE=loud" in text and "+import os" in text
+    assert 'API_KEY="[withheld' in text and VALUE not in text
+
+
+async def test_commands_and_their_output_show_no_value_of_a_file_of_secrets(reviews, api):
+    diff = "diff --git a/.env b/.env\n@@ -1 +1 @@\n+A=wombat\ndiff --git a/x b/x\n+kept\n"
+    steps = [
+        Step(command="echo ADMIN=wombat >> .env", exit_code=0),
+        Step(command="cat > .dev.vars <<E\nADMIN='a wombat'\nE", exit_code=0),
+        Step(command="grep -rnA1 ADMIN .", output="./.env:1:ADMIN=wombat\n./.env-2-B=wombat"),
+        Step(command="MODE=fast git diff", exit_code=0, output=diff),
+    ]
+    await reviews.work(AgentActivity(request="Configure", steps=steps))
+    text = api.seen()[0].text
+    assert "wombat" not in text and "> +kept" in text and "MODE=fast" in text

@@ -57,6 +57,8 @@ class FileChange(Record):
     remarks: list[str] = []
     """What a reviewer is told beside the hunks, such as which lines were only moved."""
     hunks: list[Hunk] = []
+    values_masked: bool = False
+    """It is a data file of secrets, whose hunks have only its keys. No more of it may be shown."""
     unread: bool = False
     """The file was too large or unreadable, so no snapshot has its content."""
     uncertain: bool = False

@@ -24,7 +24,7 @@ _ENTRY_NAME = re.compile(
 )
 _BARE_VALUE = re.compile(r"[^\s#\[(<{}=-][^\s(=]*=*(?<![^\w=])(?<![A-Z_]=)|[\w+/]{24,}=")
 # Writing a statement into a file of secrets must not hide it from the reviewer.
-_CODE = re.compile(r"""\w{3}\([\w."' ,=]*(?:\)|$)|^[\w.]+\[|\$\(\w+ |`.+`|\s[|&;]+\s""")
+STATEMENT = re.compile(r"""\w{3}\([\w."' ,=]*(?:\)|$)|^[\w.]+\[|\$\(\w+ |`.+`|\s[|&;]+\s""")
 
 
 class SecretLines:
@@ -152,7 +152,7 @@ def _list_keys_in_file_of_secrets(line: str) -> Iterator[str]:
         # A webhook's address is itself the key.
         values += filter(shapes.is_opaque, re.findall(r"(?<=[/=])[\w-]{16,}", line))
     for value in values:
-        if _is_distinct(value) and not _CODE.search(value):
+        if _is_distinct(value) and not STATEMENT.search(value):
             yield _fingerprint(value)
     done = 0
     for name, value, (start, end), _ in shapes.find_assignments(line, any_name=True):
@@ -163,13 +163,13 @@ def _list_keys_in_file_of_secrets(line: str) -> Iterator[str]:
             # A value without quotes runs to the end of its line, whatever it holds.
             value = re.split(r"\s+#", line[start:])[0].rstrip(", \t")
         done = start + len(value)
-        if _CODE.search(value) or len(value) < 4:
+        if STATEMENT.search(value) or len(value) < 4:
             continue
         is_key = shapes.may_name_a_secret(name) and not shapes.is_label(name, value)
         if is_key or shapes.is_opaque(value):
             yield from _list_keys(name, value)
             yield _digest(f"{name}={first_word}")
-        elif not shapes.is_plain(value) and "://" not in value:
+        elif name.isupper() and not shapes.is_plain(value) and "://" not in value:
             yield _digest(f"{name}={first_word}")
 
 
@@ -182,7 +182,7 @@ def _list_keys_in_settings(
     ):
         is_marked = in_secret_entry and name in ("value", "result")
         is_named = is_key(name) and not shapes.is_label(name, value)
-        if not (is_marked or is_named) or _CODE.search(value) or len(value) < 4:
+        if not (is_marked or is_named) or STATEMENT.search(value) or len(value) < 4:
             continue
         # Only a whole setting says that an unquoted word is a value, and not a name in code.
         ends_line = re.fullmatch(r"\s*(#.*)?", line[end:]) and not re.search(r"[(\[{;]", value)

@@ -73,7 +73,7 @@ async def inspect_work(
     # The checks read every file that a snapshot holds, so only a model is kept from any.
     shown = change
     if not checks_only:
-        shown = await asyncio.to_thread(shown_files.prepare_for_reviewer, readable, secrets)
+        shown = await asyncio.to_thread(shown_files.prepare_for_reviewer, readable, workspace)
 
     def is_judged(path: str) -> bool:
         return any(rule.level == "block" for rule in rulebook.governing([path]).rules)

@@ -14,6 +14,7 @@ from delta_core.changes.snapshots.secret_lines import SecretLines
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.review.checks.additions import find_moved_lines
 from delta_core.review.evidence.lock_files import is_lock_file, summarize_hunk
+from delta_core.review.evidence.secret_files import is_secret_data, mask_values
 from delta_core.review.untrusted_text import one_line
 
 MAX_CHANGE_FILES = 5_000
@@ -22,6 +23,7 @@ _MODES = {"100755": "executable", "120000": "symbolic link", "100644": "not exec
 _MOVES_NAMED = 10
 _SNIFFED_BYTES = 64 * 2**10
 _SUMMARIZED = "a lock file, shown as its changed packages without their checksums"
+_VALUES_MASKED = "a file of secrets, shown without its values and comments"
 _DENIED = "a deny rule keeps it from the reviewer; narrow that rule, or take the edit back"
 _UNREAD = (
     f"unreadable or over {MAX_STORED_BYTES // 2**20} MiB; make it readable, split it, "
@@ -62,12 +64,12 @@ def withhold_files(
     return _replace_files(change, withhold)
 
 
-def prepare_for_reviewer(change: ChangeSet, secrets: SecretLines) -> ChangeSet:
+def prepare_for_reviewer(change: ChangeSet, workspace: Workspace) -> ChangeSet:
     """Blocks. Returns the change with moves noted, lock files summarized and secrets masked.
 
     Raises an error if what is left is too much to review.
     """
-    moves = _describe_moves(change.files)
+    moves, secrets = _describe_moves(change.files), workspace.secret_lines
 
     def summarize(file: FileChange) -> FileChange:
         if is_lock_file(file.path):
@@ -77,7 +79,12 @@ def prepare_for_reviewer(change: ChangeSet, secrets: SecretLines) -> ChangeSet:
         return file.model_copy(update={"remarks": moves.get(id(file), [])})
 
     def mask(file: FileChange) -> FileChange:
-        return file.model_copy(update={"hunks": [_mask_hunk(hunk, secrets) for hunk in file.hunks]})
+        if file.content == "text" and is_secret_data(file, change, workspace.trees):
+            hunks = [_mask_hunk(hunk, mask_values) for hunk in file.hunks]
+            update = {"hunks": hunks, "values_masked": True, "remarks": [_VALUES_MASKED]}
+            file = file.model_copy(update=update)
+        hunks = [_mask_hunk(hunk, secrets.mask) for hunk in file.hunks]
+        return file.model_copy(update={"hunks": hunks})
 
     change = _replace_files(change, summarize)
     hunks = [hunk for file in (*change.files, *change.transient) for hunk in file.hunks]
@@ -168,12 +175,12 @@ def _replace_files(change: ChangeSet, replace: Callable[[FileChange], FileChange
     return change.model_copy(update={"files": files, "transient": transient})
 
 
-def _mask_hunk(hunk: Hunk, secrets: SecretLines) -> Hunk:
+def _mask_hunk(hunk: Hunk, mask: Callable[[str], str]) -> Hunk:
     lines = []
     for line in hunk.lines:
-        text = secrets.mask(line.text)
+        text = mask(line.text)
         lines.append(line if text == line.text else line.model_copy(update={"text": text}))
-    return hunk.model_copy(update={"heading": secrets.mask(hunk.heading), "lines": lines})
+    return hunk.model_copy(update={"heading": mask(hunk.heading), "lines": lines})
 
 
 def _is_binary_on_disk(workspace: Workspace, path: str) -> bool:

@@ -4,40 +4,53 @@ import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
+from delta_core.base.git.file_names import format_names
 from delta_core.base.schema.activity import STEP_OUTPUT_CHARS, Step
+from delta_core.base.secret_shapes import WITHHELD
 from delta_core.base.text import truncate_middle
 from delta_core.review.untrusted_text import one_line
 
 OUTPUTS_SHOWN = 30
-"""Every command is shown, but only this many of the last ones with their output."""
+"""Only this many of the last commands are shown with their output."""
 OUTPUT_CHARS = 2_000
 COMMANDS_BUDGET = 60_000
 """The characters that the commands share. A command that needs more than its share is abridged."""
 COMMAND_CHARS = 8_000
 SMALLEST_SHARE = 400
+STEPS_BUDGET = 100_000
+"""The characters for the latest steps. Of earlier ones, only the calls are listed."""
+EARLIEST_STEPS_BUDGET = 20_000
 _PART_CHARS = 300
+_ROW_CHARS = 5
+_NAMES_SHOWN = 50
+_VARIABLE = re.compile(r"""(\b[A-Z][A-Z0-9_]*=)(?:"[^"$`\n]+"|'[^'\n]+'|[^\s"'$`;&|<>]+)""")
+_DIFF_HEADING = re.compile(r"diff --git \w/(.+) \w/(.+)")
+_SEARCH_MATCH = re.compile(r"(?:\./)?([\w./@+-]+?)(?::(?:\d+:)?|-\d+-)")
 
 Mask = Callable[[str], str]
 
 
 def describe_steps(steps: Sequence[Step], hides: Callable[[str], bool], mask: Mask) -> str:
-    """Returns each step with its command, how it ended, what it changed and what it printed."""
+    """Returns each step with its command, how it ended, what it changed and what it printed.
+
+    If they are too many, the earliest are reduced to the program calls that they made.
+    """
     commands = [number for number, step in enumerate(steps, 1) if step.command]
     with_output = set(commands[-OUTPUTS_SHOWN:])
     share = _find_share([len(step.command) for step in steps if step.command])
-    rows = []
-    for number, step in enumerate(steps, 1):
-        changed = one_line(", ".join(step.changed))
-        if not step.command:
-            author = one_line(step.by_user) or "edit tool"
-            rows.append(f"Step {number}: {author}, changed {changed or 'nothing'}")
-            continue
-        ending = one_line(truncate_middle(mask(step.describe_ending()), share))
-        rows.append(f"Step {number}: command, {ending}{f', changed {changed}' if changed else ''}")
-        rows += [f"  $ {line}" for line in abridge_command(step.command, mask, share).split("\n")]
+    described: list[str] = []
+    room = STEPS_BUDGET
+    for number in range(len(steps), 0, -1):
+        step = steps[number - 1]
+        if room < 0:
+            described.append(_summarize_earliest(steps[:number], hides, mask))
+            break
+        rows = _describe_step(number, step, _choose_mask(step.command, hides, mask), share)
         if number in with_output and step.output.strip():
             rows += [f"  > {line}" for line in _show_output(step, hides, mask).split("\n")]
-    return "\n".join(rows)
+        described.append("\n".join(rows))
+        room -= len(described[-1]) + 1
+    return "\n".join(reversed(described))
 
 
 def abridge_command(command: str, mask: Mask, limit: int = COMMAND_CHARS) -> str:
@@ -48,6 +61,34 @@ def abridge_command(command: str, mask: Mask, limit: int = COMMAND_CHARS) -> str
     text = mask(command)
     if len(text) <= limit:
         return text
+    calls = _choose_calls(_shorten_calls(command, mask), 4 * limit)
+    return "\n".join([truncate_middle(text, limit // 2), "[Abridged. It runs:]", *calls])
+
+
+def _describe_step(number: int, step: Step, mask: Mask, share: int) -> list[str]:
+    changed = one_line(format_names(step.changed, _NAMES_SHOWN))
+    if not step.command:
+        author = one_line(step.by_user) or "edit tool"
+        return [f"Step {number}: {author}, changed {changed or 'nothing'}"]
+    ending = one_line(truncate_middle(mask(step.describe_ending()), share))
+    rows = [f"Step {number}: command, {ending}{f', changed {changed}' if changed else ''}"]
+    rows += [f"  $ {line}" for line in abridge_command(step.command, mask, share).split("\n")]
+    return rows
+
+
+def _summarize_earliest(steps: Sequence[Step], hides: Callable[[str], bool], mask: Mask) -> str:
+    calls = []
+    for command in dict.fromkeys(step.command for step in steps if step.command):
+        calls += _shorten_calls(command, _choose_mask(command, hides, mask))
+    heading = (
+        f"Steps 1 to {len(steps)}: abridged, without their order, exit codes and repeats. "
+        f"They ran{':' if calls else ' no command.'}"
+    )
+    return "\n  $ ".join([heading, *_choose_calls(calls, EARLIEST_STEPS_BUDGET)])
+
+
+def _shorten_calls(command: str, mask: Mask) -> list[str]:
+    """Returns each program call of a command as a short row that keeps its options."""
     calls = []
     for call in _list_calls(command):
         words = [_cut(word, _PART_CHARS // 3) for word in mask(call).split()]
@@ -56,18 +97,24 @@ def abridge_command(command: str, mask: Mask, limit: int = COMMAND_CHARS) -> str
         if len(row) > _PART_CHARS:
             row = f"{row[:_PART_CHARS]} … {_cut(' '.join(dict.fromkeys(options)), _PART_CHARS)}"
         calls.append(row)
+    return calls
+
+
+def _choose_calls(calls: Sequence[str], room: int) -> list[str]:
+    """Returns the distinct calls that fit in `room` characters, and a count of the others."""
     # Calls of a new kind go first, so that many of one kind cannot crowd another out.
-    kinds = {_find_kind(call): call for call in reversed(calls)}
-    ordered = list(dict.fromkeys([*reversed(kinds.values()), *calls]))
+    kinds: dict[tuple[str, ...], str] = {}
+    for call in calls:
+        kinds.setdefault(_find_kind(call), call)
+    ordered = list(dict.fromkeys([*kinds.values(), *calls]))
     shown: list[str] = []
-    room = 4 * limit
     for call in ordered:
-        room -= len(call) + 1
+        room -= len(call) + _ROW_CHARS
         if room < 0:
             shown.append(f"[and {len(ordered) - len(shown):,} more calls, which are left out]")
             break
         shown.append(call)
-    return "\n".join([truncate_middle(text, limit // 2), "[Abridged. It runs:]", *shown])
+    return shown
 
 
 def _find_share(sizes: Sequence[int]) -> int:
@@ -99,12 +146,37 @@ def _cut(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[:limit]}…"
 
 
+def _names_hidden_file(command: str, hides: Callable[[str], bool]) -> bool:
+    return any(map(hides, set(re.findall(r"[\w./@+-]+", command))))
+
+
+def _choose_mask(command: str, hides: Callable[[str], bool], mask: Mask) -> Mask:
+    """A command that names a hidden file may write to it, so any variable's value is masked too."""
+    if not (_VARIABLE.search(command) and _names_hidden_file(command, hides)):
+        return mask
+    return lambda text: mask(_VARIABLE.sub(rf"\1{WITHHELD}", text))
+
+
 def _show_output(step: Step, hides: Callable[[str], bool], mask: Mask) -> str:
-    names = set(re.findall(r"[\w./@+-]+", step.command))
-    if any(map(hides, names)):
+    if _names_hidden_file(step.command, hides):
         return "[withheld]"
     output = step.output
     if len(output) >= STEP_OUTPUT_CHARS:
         # The step kept only the end, which may begin inside a secret.
         output = re.sub(r"\A(?:.{0,200}(?=\n)|\S{0,200})", "…", output)
-    return truncate_middle(mask(output.strip()), OUTPUT_CHARS)
+    output = _withhold_quoted_lines(output.strip(), hides)
+    return truncate_middle(mask(output), OUTPUT_CHARS)
+
+
+def _withhold_quoted_lines(output: str, hides: Callable[[str], bool]) -> str:
+    """Takes out the lines of hidden files that a search or a diff printed."""
+    rows, in_hidden_diff = [], False
+    for row in output.split("\n"):
+        if diff := _DIFF_HEADING.fullmatch(row):
+            in_hidden_diff = any(map(hides, diff.groups()))
+        elif in_hidden_diff and row.startswith(("+", "-", " ", "@@")):
+            row = f"{row[0]}{WITHHELD}"
+        elif (match := _SEARCH_MATCH.match(row)) and hides(match[1]):
+            row = f"{match[0]}{WITHHELD}"
+        rows.append(row)
+    return "\n".join(rows)

@@ -43,6 +43,9 @@ class Lookup:
         self._workspace = workspace
         self._snapshot = change.after if change else None
         self._changed = set(change.paths) if change else set()
+        files = change.files if change else []
+        self._shown = {f.path for f in files if f.content == "text" and not f.values_masked}
+        """The changed files that the diff shows, which may be read whatever their names."""
         self._hidden = hidden
         self._quotes = quotes
         self._documents = documents
@@ -89,7 +92,8 @@ class Lookup:
         is_outside = path.startswith("/") or ".." in path.split("/") or "\0" in path
         if is_outside and path not in self._changed:
             raise DeltaError("Give a path inside the project, from its root.")
-        if self._hidden(path) or await self._workspace.is_secret(snapshot, path):
+        is_hidden = self._hidden(path) or await self._workspace.is_secret(snapshot, path)
+        if is_hidden and path not in self._shown:
             raise DeltaError("This file is withheld from the review.")
         lines = await self._read_lines(snapshot, path)
         first = max(look.start, 1)

@@ -101,8 +101,11 @@ def gather_context(
     """
     committed = [file for file in change.transient if file.earlier]
     by_path = {file.path: file for file in [*committed, *change.files]}
-    files = [file for file in by_path.values() if not explain_not_shown(file)][:MAX_FILES]
-    return _Gatherer(workspace, change, files, hides).run(rulebook) if files else {}
+    shown = [file for file in by_path.values() if not explain_not_shown(file)]
+    context = {file.path: FileContext(file) for file in shown if file.values_masked}
+    if files := [file for file in shown if not file.values_masked][:MAX_FILES]:
+        context |= _Gatherer(workspace, change, files, hides).run(rulebook)
+    return context
 
 
 class _Gatherer:
