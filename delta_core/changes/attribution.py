@@ -16,7 +16,7 @@ from delta_core.base.git import file_names
 from delta_core.changes.baseline import Baseline
 from delta_core.changes.details import TrackerDetails
 from delta_core.changes.extra_paths import ExtraPaths, is_outside
-from delta_core.changes.ignored_file_losses import fingerprint_secret_files, note_losses
+from delta_core.changes.ignored_files import IgnoredFiles, Writer
 from delta_core.changes.ignores import StartingRules, record_rules
 from delta_core.changes.lines import AgentLines, read_difference
 from delta_core.changes.ref_changes import find_surviving_head, live_tips, read_refs
@@ -45,10 +45,10 @@ def take_baseline(workspace: Workspace) -> TrackerState:
         ignored=scan.ignored,
         links={path for path, entry in leaves.items() if entry.mode == LINK},
         edited_by_user=find_edited_converted_files(workspace, scan.snapshot.head, listed),
-        secret_files=fingerprint_secret_files(workspace, scan.ignored),
         secret_lines=workspace.secret_lines.learn(listed + scan.ignored),
     )
     note_start(workspace, scan, details)
+    IgnoredFiles(workspace, details).add(scan.ignored)
     linked = ExtraPaths(workspace, details).list_linked_files()
     details.targets = set(linked)
     extra = [*workspace.protected_files.files(scan.ignored), *chain(*linked.values())]
@@ -119,7 +119,8 @@ class Interval:
         worktrees = set(details.followed_worktrees.values())
         scope = SnapshotScope(workspace, state, details)
         scan, found = scope.take_snapshot(rules, written, by_user=self._is_idle)
-        base = Baseline(self._trees, details, state.base.tree, scan.snapshot.tree)
+        start = self._follow_ignored_files(scan, scope, found)
+        base = Baseline(self._trees, details, start, scan.snapshot.tree)
         lines = AgentLines(workspace, self._timeline, state, details)
         others = self._list_others_edits(found)
         _absorb_edits_made_for_user(found, base, others)
@@ -130,7 +131,6 @@ class Interval:
         unsorted = {path: edit for path, edit in found.items() if path not in by_user}
         scope.absorb_older_files(base, unsorted | {path: found[path] for path in doubtful})
         if author != "user":
-            note_losses(workspace, details, scan.ignored, state.last.tree)
             doubtful |= self._sort_by_steps(unsorted, base, others)
         details.edited_by_user |= by_user.keys() | doubtful
         details.written |= scope.late
@@ -155,6 +155,37 @@ class Interval:
                 doubtful |= moved
         details.uncertain.update(filter(base.differs, doubtful | stashed.keys()))
         return scan, base.tree
+
+    def _follow_ignored_files(self, scan: Scan, scope: SnapshotScope, found: Found) -> str:
+        """Adds the ignored code that the agent wrote to `scan` and `found`. Returns the base."""
+        state, trees = self._state, self._trees
+        if self._only_looks:
+            return state.base.tree
+        code = IgnoredFiles(self._workspace, self._details).record(
+            scope.list_ignored(scan),
+            (state.last.tree, scan.snapshot.tree),
+            self._find_ignored_files_writer,
+            state.began_ns,
+        )
+        now = self._workspace.scanner.disk.entries(code)
+        scan.snapshot.tree = trees.patch(scan.snapshot.tree, now)
+        found.update({path: Difference(code[path].old, entry) for path, entry in now.items()})
+        earlier = {path: trees.leaf(state.base.tree, path) or code[path].old for path in now}
+        return trees.patch(state.base.tree, earlier)
+
+    def _find_ignored_files_writer(self, path: str) -> Writer:
+        if self._is_idle or not (self._may_write_anywhere() or _names(self._steps, path)):
+            return "someone else"
+        # An outside agent's whole turn is one step, which is too long to rule the user out.
+        is_named = path in self._details.named_by_call
+        is_gone = not os.path.lexists(file_names.on_disk(self._workspace.root, path))
+        is_vague = self._state.background and not (is_named or is_gone)
+        return "agent" if self._is_own(path) and not is_vague else "uncertain"
+
+    def _may_write_anywhere(self) -> bool:
+        """Whether the agent may have changed files that no step names."""
+        runs_programs = any(step.runs_programs for step in self._steps)
+        return runs_programs or self._state.background or not self._is_watched
 
     def _list_others_edits(self, found: Found) -> list[Edit]:
         """What others have put on the timeline meanwhile about the files that changed."""
@@ -231,8 +262,7 @@ class Interval:
             if edit.proof != "none" or not _names(self._steps, edit.path):
                 doubtful.add(edit.path)
         self._note_rework({path: edits[path] for path in doubtful}, base)
-        may_write_anywhere = self._state.background or not self._is_watched
-        may_write_anywhere |= any(step.runs_programs for step in self._steps)
+        may_write_anywhere = self._may_write_anywhere()
         for edit in others if not self._details.reworked else ():
             is_theirs = edit.proof == "edit tool" or (
                 edit.proof == "command" and not may_write_anywhere

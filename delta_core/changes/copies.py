@@ -24,6 +24,7 @@ def write_copies(workspace: Workspace, kind: str, files: Mapping[str, TreeEntry]
         for path, entry in files.items():
             copy = locate_copy(folder, path)
             copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.touch(0o600)
             copy.write_bytes(workspace.store.read(entry.oid))
     return folder
 

@@ -1,15 +1,19 @@
 """Turns a stored state into the change that a review judges."""
 
 from delta_core.base.git import file_names
-from delta_core.base.schema.changes import HELD_UNTIL, ChangeSet, Unseen
+from delta_core.base.schema.changes import HELD_UNTIL, ChangeSet, FileChange, Unseen
 from delta_core.changes.commits import StoredCommit, find_transient_edits, summarize_commits
 from delta_core.changes.details import TrackerDetails
+from delta_core.changes.ignored_files import list_ignored_losses
 from delta_core.changes.snapshots import tool_folders
 from delta_core.changes.snapshots.content import is_code
+from delta_core.changes.snapshots.disk import UNSTORED
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.tracker_state import TrackerState
 
 _HIDDEN_CODE = "newly ignored code that is too much to review (remove it, or stop ignoring it)"
+_KEPT = "ignored by git, and overwritten or removed (undo can restore it)"
+_NOT_KEPT = "ignored by git, and overwritten or removed beyond undo (too large to keep)"
 
 
 def describe_change(workspace: Workspace, state: TrackerState) -> ChangeSet:
@@ -25,6 +29,8 @@ def describe_change(workspace: Workspace, state: TrackerState) -> ChangeSet:
         is_ignored = file_names.is_covered(file.path, ignored)
         if is_ignored and workspace.protected_files.denies(file.path):
             file.content, file.hunks = "secret", []
+        if not details.ignored_code.isdisjoint((file.path, file.old_path)):
+            drop_removed_lines(file)
     hooks = sorted(path.removeprefix("hooks/") for path in details.hooks_changed)
     notes += [f"The hook {name} was changed, moved or removed." for name in hooks]
     change = ChangeSet(
@@ -39,7 +45,27 @@ def describe_change(workspace: Workspace, state: TrackerState) -> ChangeSet:
     _add_held_lines(workspace, details, change)
     _add_staged_lines(workspace, details, change)
     add_unseen(change, _list_unseen(details))
+    _add_ignored_losses(workspace, details, change)
     return change
+
+
+def drop_removed_lines(file: FileChange) -> None:
+    """Keeps the lines that only the private copy of an ignored file has out of its diff."""
+    for hunk in file.hunks:
+        hunk.heading, hunk.lines = "", [line for line in hunk.lines if line.kind != "removed"]
+    file.hunks = [hunk for hunk in file.hunks if hunk.lines]
+
+
+def _add_ignored_losses(workspace: Workspace, details: TrackerDetails, change: ChangeSet) -> None:
+    """Names the ignored files that the agent destroyed, and says whether undo can restore them."""
+    paths_by_reason: dict[str, list[str]] = {}
+    for path in list_ignored_losses(details.ignored_edits):
+        if old := details.ignored_edits[path].old:
+            is_lost = workspace.store.read(old.oid).startswith(UNSTORED)
+            paths_by_reason.setdefault(_NOT_KEPT if is_lost else _KEPT, []).append(path)
+    for reason, paths in paths_by_reason.items():
+        change.notes.append(f"{reason.capitalize()}: {file_names.format_names(paths)}.")
+        change.unseen += [Unseen(path=path, reason=reason) for path in paths]
 
 
 def add_unseen(change: ChangeSet, places: list[Unseen]) -> None:

@@ -17,6 +17,19 @@ class RescuedFile(Record):
     place: str
 
 
+class IgnoredEdit(Record):
+    """What the agent's commands did to an ignored file. A side is None where there is no file."""
+
+    old: TreeEntry | None
+    new: TreeEntry | None
+    permissions: int = 0o600
+    """Those of the old file."""
+    uncertain: bool = False
+
+    def reverse(self) -> "IgnoredEdit":
+        return self.model_copy(update={"old": self.new, "new": self.old})
+
+
 class Refs(Record):
     """Where the repository's references stood."""
 
@@ -109,8 +122,15 @@ class TrackerDetails(CheckoutState):
     """The user's stashes. Once the agent pops one, its work is nowhere but in the files."""
     hooks: dict[str, str] = {}
     hooks_changed: set[str] = set()
-    secret_files: dict[str, str] = {}
-    """A fingerprint of each ignored file of secrets. Delta keeps no copy of those."""
+    ignored_copies: str = ""
+    """A stored list of the private copies of ignored files, which `IgnoredFiles` keeps."""
+    ignored_edits: dict[str, IgnoredEdit] = {}
+    ignored_by_others: set[str] = set()
+    """The ignored files that changed while the agent ran no program."""
+    ignored_code: set[str] = set()
+    """The ignored source files that a command wrote, which count like any other file."""
+    named_by_call: set[str] = set()
+    """The paths that the latest changing call names."""
     secret_lines: dict[str, str] = {}
     """Digests of what the files of secrets held at the start."""
 
@@ -141,7 +161,7 @@ class TrackerDetails(CheckoutState):
         self.commits, self.copies_in_git, self.nested_copies = [], [], []
         self.notes, self.rescued, self.unseen = [], [], {}
         self.uncertain, self.undeletable = set(), set()
-        self.entered, self.hooks_changed = set(), set()
+        self.entered, self.hooks_changed, self.ignored_edits = set(), set(), {}
         self.unreviewed, self.reworked = set(), False
         for state in (self, *self.inner_checkouts.values()):
             state.staged.held = {}

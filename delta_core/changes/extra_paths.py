@@ -55,6 +55,13 @@ class ExtraPaths:
         added = {p: self._scan_worktree(p, scan) for p in followed.values() if p not in scan.heads}
         scan.snapshot.tree = self._workspace.trees.patch(scan.snapshot.tree, added)
 
+    def list_ignored(self) -> list[str]:
+        """What git ignores in the checkouts that this object scanned, from the project's root."""
+        paths: list[str] = []
+        for folder, listing in self.ignored_in_worktrees.items():
+            paths += [folder + path for path in listing]
+        return paths
+
     def _locate_worktree(self, folder: Path) -> str | None:
         """None for a worktree that holds the project, whose files would be followed twice."""
         return (

@@ -10,7 +10,12 @@ from delta_core.base.git import file_names
 from delta_core.base.git.repository import default_excludes
 from delta_core.changes.snapshots import disk, limits
 from delta_core.changes.snapshots.content import is_code
-from delta_core.changes.snapshots.tool_folders import has_output_name, is_installed, is_made_by_tool
+from delta_core.changes.snapshots.tool_folders import (
+    has_output_name,
+    is_installed,
+    is_made_by_tool,
+    name_of,
+)
 from delta_core.changes.snapshots.trees import FILE, TreeEntry
 from delta_core.changes.snapshots.workspace import Workspace
 
@@ -101,6 +106,7 @@ class StartingRules:
             walk = self._walk(root, path, worktrees, found.left_out)
             inside = list(islice(walk, limits.MAX_WALKED_FOR_A_FOLDER))
             fresh, is_tagged = self._select_not_ignored(inside), is_made_by_tool(root, path)
+            is_cache = is_tagged and name_of(path).startswith(".")
             if is_tagged or len(fresh) > limits.MAX_NEWLY_IGNORED_FILES:
                 found.left_out.add(path)
                 # Neither a marker file nor a heap of other files may hide new source code.
@@ -108,7 +114,7 @@ class StartingRules:
                 fresh = [p for p, status in code if not status or status.st_ctime_ns >= began_ns]
             if len(fresh) <= limits.MAX_NEWLY_IGNORED_FILES:
                 found.files.extend(fresh)
-            elif not (is_tagged or has_output_name(path)):
+            elif not (is_installed(root, path) or has_output_name(path) or is_cache):
                 found.hidden_code.add(path)
         return found._replace(left_out=set(self._select_not_ignored(sorted(found.left_out))))
 

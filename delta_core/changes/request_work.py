@@ -4,7 +4,8 @@ from collections.abc import Collection, Mapping
 
 from delta_core.base.record import Record
 from delta_core.changes.baseline import Baseline
-from delta_core.changes.details import TrackerDetails
+from delta_core.changes.details import IgnoredEdit, TrackerDetails
+from delta_core.changes.ignored_files import IgnoredFiles
 from delta_core.changes.lines import read_difference
 from delta_core.changes.merging import Conflict, apply_edit
 from delta_core.changes.rescue import list_proven_edits
@@ -68,6 +69,10 @@ def narrow_to_request(workspace: Workspace, state: TrackerState, work: RequestWo
             # The doubt is about earlier edits, which stay.
             details.uncertain.discard(path)
     base_tree = trees.patch(state.last.tree, before)
+    for path, first in earlier.ignored_edits.items():
+        whole = details.ignored_edits.get(path)
+        if whole and whole.old == first.old:
+            whole.old = first.new
     made_before = {commit.id for commit in earlier.commits}
     details.commits = [commit for commit in details.commits if commit.id not in made_before]
     narrowed = state.base.model_copy(update={"tree": base_tree})
@@ -101,6 +106,30 @@ def amend_state(
     details.uncertain.update(path for path in written if path in uncertain)
     last = state.last.model_copy(update={"tree": workspace.trees.patch(state.last.tree, written)})
     return state.model_copy(update={"last": last, "details": details.save(workspace.store)})
+
+
+def amend_ignored_files(
+    workspace: Workspace,
+    state: TrackerState,
+    reverted: Mapping[str, IgnoredEdit],
+    *,
+    is_redo: bool,
+) -> TrackerState:
+    """The change once undo or redo has reverted these edits of ignored files. Blocks."""
+    details, trees = TrackerDetails.load(workspace.store, state), workspace.trees
+    for path, edit in reverted.items():
+        if path in details.ignored_edits:
+            details.ignored_edits[path].new = edit.old
+        elif is_redo:
+            details.ignored_edits[path] = edit.reverse()
+    IgnoredFiles(workspace, details).accept(list(reverted))
+    # The copies are private, so a file that an edit tool had brought into view leaves it again.
+    details.written -= reverted.keys()
+    update: dict[str, object] = {"details": details.save(workspace.store)}
+    for name, snapshot in (("base", state.base), ("last", state.last)):
+        tree = trees.patch(snapshot.tree, dict.fromkeys(reverted))
+        update[name] = snapshot.model_copy(update={"tree": tree})
+    return state.model_copy(update=update)
 
 
 def reopen_edits(
@@ -137,6 +166,8 @@ def reopen_edits(
             details.uncertain.add(path)
     details.uncertain |= was.uncertain & found.keys()
     details.undeletable |= was.undeletable
+    details.ignored_edits = was.ignored_edits | details.ignored_edits
+    details.ignored_code |= was.ignored_code
     details.unrestorable |= was.unrestorable
     base = state.base.model_copy(update={"tree": trees.patch(state.base.tree, without)})
     return state.model_copy(update={"base": base, "details": details.save(store)})

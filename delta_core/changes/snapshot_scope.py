@@ -54,6 +54,10 @@ class SnapshotScope:
             found = trees.compare(state.last.tree, scan.snapshot.tree)
         return scan, found
 
+    def list_ignored(self, scan: Scan) -> list[str]:
+        """What git ignores, in the project and in the other checkouts that the snapshot has."""
+        return scan.ignored + self._extra_paths.list_ignored()
+
     def _list_gone(self, found: Mapping[str, Difference]) -> set[TreeEntry]:
         """The last versions of the agent's files that are no longer on the disk."""
         return {

@@ -14,7 +14,7 @@ from delta_core.changes.attribution import Interval, continue_after, take_baseli
 from delta_core.changes.describing import describe_change
 from delta_core.changes.details import TrackerDetails
 from delta_core.changes.extra_paths import ExtraPaths, is_outside, list_named_paths
-from delta_core.changes.ignored_file_losses import fingerprint_secret_files
+from delta_core.changes.ignored_files import IgnoredFiles
 from delta_core.changes.ignores import StartingRules
 from delta_core.changes.lines import AgentLines
 from delta_core.changes.repo_events import note_new_checkouts
@@ -333,13 +333,16 @@ class Tracker:
         )
         scan, base = interval.record(self._rules, plan.written)
         last = scan.snapshot.tree
+        details.ignored = scan.ignored
         if plan.intent:
-            ahead = trees.patch(last, ExtraPaths(workspace, details).prepare(plan.intent, scan))
+            extra_paths = ExtraPaths(workspace, details)
+            ahead = trees.patch(last, extra_paths.prepare(plan.intent, scan))
             unseen = {path: d.new for path, d in trees.compare(last, ahead).items() if not d.old}
             base, last = trees.patch(base, unseen), trees.patch(last, unseen)
             note_new_checkouts(workspace, scan, details)
-        details.ignored = scan.ignored
-        details.secret_files = fingerprint_secret_files(workspace, scan.ignored)
+            ignored_files = IgnoredFiles(workspace, details)
+            ignored_files.add(extra_paths.list_ignored())
+            ignored_files.expect(list_named_paths(workspace, plan.intent))
         if self._save:
             workspace.unreviewed_commits.add(details.unreviewed - held_before)
         update = {

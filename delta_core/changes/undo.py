@@ -14,7 +14,7 @@ from delta_core.base.schema.changes import Commit, FileChange
 from delta_core.base.secrets import is_secret_file
 from delta_core.changes.commits import summarize_commits
 from delta_core.changes.copies import write_copies
-from delta_core.changes.details import TrackerDetails
+from delta_core.changes.details import IgnoredEdit, TrackerDetails
 from delta_core.changes.extra_paths import is_outside
 from delta_core.changes.lines import read_lines
 from delta_core.changes.snapshots.disk import UNSTORED
@@ -43,6 +43,8 @@ class UndoPlan(Record):
     diff: list[FileChange] = []
     """What would happen to the lines of `paths`, for as many files as fit a preview."""
     is_diff_cut: bool = False
+    ignored: list[str] = []
+    """Those of the files that git ignores. They may hold secrets, so the diff leaves them out."""
 
     @property
     def paths(self) -> list[str]:
@@ -81,10 +83,12 @@ class Undone(NamedTuple):
     replaced: dict[str, TreeEntry | None]
     copies: Path | None
     """The folder that has what those files held, unless none of them existed."""
+    ignored: dict[str, IgnoredEdit]
+    """The edits of ignored files that were reverted. No snapshot may have their content."""
 
     @property
     def paths(self) -> list[str]:
-        return sorted(self.written)
+        return sorted({*self.written, *self.ignored})
 
 
 async def preview(workspace: Workspace, state: TrackerState) -> UndoPlan:
@@ -100,11 +104,28 @@ async def apply(
     return await asyncio.to_thread(_apply, workspace, state, paths)
 
 
+def _list_edits(
+    workspace: Workspace, state: TrackerState
+) -> tuple[dict[str, Difference], dict[str, IgnoredEdit]]:
+    """All that the change did to files, and the part of that which concerns ignored ones."""
+    found, ignored = workspace.trees.compare(state.base.tree, state.last.tree), {}
+    for path, edit in TrackerDetails.load(workspace.store, state).ignored_edits.items():
+        # An edit tool may have gone on from where a command left the file.
+        later = found.get(path, Difference(edit.new, edit.new))
+        if later.old == edit.new and edit.old != edit.new:
+            found[path] = Difference(edit.old, later.new)
+            ignored[path] = edit.model_copy(update={"new": later.new})
+    return found, ignored
+
+
 def _preview(workspace: Workspace, state: TrackerState) -> UndoPlan:
     plan = UndoPlan()
     details = TrackerDetails.load(workspace.store, state)
     plan.commits = summarize_commits(details.commits)
-    found = workspace.trees.compare(state.base.tree, state.last.tree)
+    found, ignored = _list_edits(workspace, state)
+    plan.ignored = sorted(ignored)
+    plan.kept = [path for path in ignored if _is_unstored(workspace, found[path].old)]
+    found = {path: edit for path, edit in found.items() if path not in plan.kept}
     working = workspace.scanner.disk.entries(found)
     for path, (old, new) in found.items():
         if working.get(path) == old:
@@ -115,7 +136,7 @@ def _preview(workspace: Workspace, state: TrackerState) -> UndoPlan:
             details.unrestorable if old else details.undeletable
         ):
             plan.kept.append(path)
-        elif path in details.uncertain:
+        elif path in details.uncertain or (path in ignored and ignored[path].uncertain):
             plan.uncertain.append(path)
         else:
             (plan.restore if old else plan.delete).append(path)
@@ -126,7 +147,7 @@ def _preview(workspace: Workspace, state: TrackerState) -> UndoPlan:
     blocked = {path for path in plan.restore if not _find_obstacles(workspace.root, path) <= going}
     plan.restore = [path for path in plan.restore if path not in blocked]
     plan.edited_since += sorted(blocked)
-    _add_diff(workspace, plan, {path: found[path] for path in plan.paths})
+    _add_diff(workspace, plan, {path: found[path] for path in plan.paths if path not in ignored})
     return plan
 
 
@@ -192,7 +213,7 @@ def _find_obstacles(root: Path, path: str) -> set[str]:
 
 
 def _apply(workspace: Workspace, state: TrackerState, paths: list[str]) -> Undone:
-    found = workspace.trees.compare(state.base.tree, state.last.tree)
+    found, ignored = _list_edits(workspace, state)
     going = {path: found[path].new for path in found.keys() & paths}
     # A file that undo removes may be the only copy of something that the agent moved or unpacked.
     files = {path: new for path, new in going.items() if new and new.is_file}
@@ -201,7 +222,8 @@ def _apply(workspace: Workspace, state: TrackerState, paths: list[str]) -> Undon
     # Deletions go first: they make room where a file and a folder swapped places.
     for path in sorted(going, key=lambda path: (bool(found[path].old), path)):
         try:
-            if _revert(workspace, path, found[path]):
+            permissions = ignored[path].permissions if path in ignored else None
+            if _revert(workspace, path, found[path], permissions):
                 reverted.append(path)
         except OSError as error:
             failures.append(f"{path} ({error.strerror})")
@@ -211,11 +233,15 @@ def _apply(workspace: Workspace, state: TrackerState, paths: list[str]) -> Undon
             f"{file_names.format_names(failures)}.",
             "Fix that and try again.",
         )
-    written = {path: found[path].old for path in reverted}
-    return Undone(written, {path: found[path].new for path in reverted}, copies)
+    written = {path: found[path].old for path in reverted if path not in ignored}
+    replaced = {path: found[path].new for path in written}
+    restored = {path: ignored[path] for path in reverted if path in ignored}
+    return Undone(written, replaced, copies, restored)
 
 
-def _revert(workspace: Workspace, path: str, difference: Difference) -> bool:
+def _revert(
+    workspace: Workspace, path: str, difference: Difference, permissions: int | None
+) -> bool:
     old, new = difference
     data = workspace.store.read(old.oid) if old else b""
     is_edited_since = workspace.scanner.disk.entries([path]).get(path) != new
@@ -223,7 +249,7 @@ def _revert(workspace: Workspace, path: str, difference: Difference) -> bool:
         return False
     file = Path(file_names.on_disk(workspace.root, path))
     if old:
-        _write(file, old.mode, data)
+        _write(file, old.mode, data, permissions)
         return True
     file.unlink()
     with suppress(OSError):
@@ -235,7 +261,7 @@ def _revert(workspace: Workspace, path: str, difference: Difference) -> bool:
     return True
 
 
-def _write(file: Path, mode: str, data: bytes) -> None:
+def _write(file: Path, mode: str, data: bytes, permissions: int | None) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     if not file.is_symlink():
         for folder, _, _ in os.walk(file, topdown=False):
@@ -245,21 +271,23 @@ def _write(file: Path, mode: str, data: bytes) -> None:
         if mode == LINK:
             os.symlink(data, temporary)
         else:
-            _write_file(temporary, file, mode == PROGRAM, data)
+            _write_file(temporary, file, mode == PROGRAM, data, permissions)
         os.replace(temporary, file)
     finally:
         temporary.unlink(missing_ok=True)
 
 
-def _write_file(temporary: Path, file: Path, executable: bool, data: bytes) -> None:
-    # Git records only the executable bit. The others come from the file that is there now.
+def _write_file(
+    temporary: Path, file: Path, executable: bool, data: bytes, permissions: int | None
+) -> None:
+    # Git records only the executable bit. The others, unless known, are the present file's.
     fresh = 0o600 if is_secret_file(file) else 0o666
     with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, fresh), "wb") as stream:
         model = file if file.is_file() and not file.is_symlink() else temporary
         bits = stat.S_IMODE(model.stat().st_mode) | stat.S_IRUSR
         if executable != bool(bits & stat.S_IXUSR):
             bits = bits | (bits & 0o444) >> 2 if executable else bits & ~0o111
-        os.fchmod(stream.fileno(), bits)
+        os.fchmod(stream.fileno(), bits if permissions is None else permissions)
         stream.write(data)
         stream.flush()
         os.fsync(stream.fileno())

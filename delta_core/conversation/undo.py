@@ -10,7 +10,12 @@ from delta_core.base.prompts import prompt
 from delta_core.base.schema.changes import Snapshot
 from delta_core.base.text import pluralize, truncate_middle
 from delta_core.changes.details import TrackerDetails
-from delta_core.changes.request_work import amend_state, narrow_to_request, reopen_edits
+from delta_core.changes.request_work import (
+    amend_ignored_files,
+    amend_state,
+    narrow_to_request,
+    reopen_edits,
+)
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.tracker import Tracker
 from delta_core.changes.tracker_state import Intent, TrackerState
@@ -78,14 +83,14 @@ class Undoer:
         elif earlier:
             # The earlier requests' work passed only together with this one's.
             rest = await asyncio.to_thread(workspace.trees.compare, whole.base.tree, part.base.tree)
-            tracker = await self._follow(change.standards, [*rest, *plan.paths])
+            tracker = await self._follow(change.standards, {*rest, *plan.paths} - {*plan.ignored})
 
         def amend(now: TrackerState, undone: Undone) -> TrackerState:
             doubted = TrackerDetails.load(workspace.store, work.start).uncertain
             now = amend_state(workspace, now, undone.written, doubted)
             if ended:
-                return reopen_edits(workspace, now, whole, part.base.tree, undone.written)
-            return now
+                now = reopen_edits(workspace, now, whole, part.base.tree, undone.written)
+            return amend_ignored_files(workspace, now, undone.ignored, is_redo=False)
 
         async def describe(undone: Undone) -> RequestUndone:
             return RequestUndone(
@@ -96,6 +101,7 @@ class Undoer:
                 removed=workspace.trees.build(undone.replaced),
                 restored=workspace.trees.build(undone.written),
                 commits=[commit.id for commit in plan.commits],
+                ignored=undone.ignored,
             )
 
         undone = await run_uninterrupted(self._write(part, plan, choice, tracker, amend, describe))
@@ -134,12 +140,13 @@ class Undoer:
         stays_approved = last.passed and is_whole and is_only_request
         tracker, start = None, None
         if not plan.empty and (not stays_approved or state.change.list_editing()):
-            tracker = await self._follow(last.change.standards, entry.paths)
+            tracker = await self._follow(last.change.standards, {*entry.paths} - {*entry.ignored})
             start = tracker.state
 
         def amend(now: TrackerState, redone: Undone) -> TrackerState:
             doubted = TrackerDetails.load(workspace.store, now).uncertain.union(entry.uncertain)
-            return amend_state(workspace, now, redone.written, doubted)
+            now = amend_state(workspace, now, redone.written, doubted)
+            return amend_ignored_files(workspace, now, redone.ignored, is_redo=True)
 
         async def describe(redone: Undone) -> RequestRedone:
             nonlocal start
@@ -160,7 +167,10 @@ class Undoer:
                 Snapshot(tree=undone.entry.removed),
                 Snapshot(tree=undone.entry.restored),
             )
-            edit = TrackerState(base=before, last=after)
+            store = self._workspace.store
+            ignored = {path: edit.reverse() for path, edit in undone.entry.ignored.items()}
+            details = TrackerDetails(ignore_rules=store.empty_tree, ignored_edits=ignored)
+            edit = TrackerState(base=before, last=after, details=details.save(store))
             plan = await preview(self._workspace, edit)
             if not (plan.empty and plan.edited_since):
                 return passed_over, edit, plan

@@ -1,5 +1,3 @@
-from contextlib import nullcontext
-
 import pytest
 
 from delta_core.changes import undo
@@ -67,21 +65,11 @@ async def test_undo_never_deletes_a_file_that_only_came_into_sight(repo, begin):
         (repo.path / "data/moved").rename(repo.path / "moved")
     assert added((await tracker.change()).files) == ["more", "moved"]
     plan = await undo.preview(begin.workspace, tracker.state)
-    assert (plan.restore, plan.delete, plan.kept) == ([".gitignore"], [], ["data/edited", "moved"])
-
-
-@pytest.mark.parametrize("by_agent", [True, False])
-async def test_destroying_ignored_files_is_noted_and_no_secret_is_stored(repo, begin, by_agent):
-    repo.write(".gitignore", ".env\ndata/\nnode_modules/\n")
-    for name in (".env", "data/a.csv", "node_modules/a.js"):
-        repo.write(name, "old\n")
-    tracker = await begin()
-    async with tracker.step() if by_agent else nullcontext():
-        repo.git("clean", "-qfdX")
-        repo.write(".env", "from the example\n")
-    change = await tracker.change()
-    assert (change.files, noted(change, "beyond undo: .env, data/.")) == ([], by_agent)
-    assert not begin.workspace.store.has(repo.git("hash-object", ".env"))
+    assert (plan.restore, plan.delete, plan.kept) == (
+        [".gitignore", "data/edited", "data/moved"],
+        [],
+        ["moved"],
+    )
 
 
 @pytest.mark.parametrize(
@@ -118,4 +106,4 @@ async def test_a_denied_file_past_the_storage_limit_is_still_seen(repo, begin, m
     async with tracker.step():
         repo.write("data/b", "new\n")
     assert (await tracker.change()).paths == ["data/b"]
-    assert (await undo.preview(begin.workspace, tracker.state)).kept == ["data/b"]
+    assert (await undo.preview(begin.workspace, tracker.state)).restore == ["data/b"]

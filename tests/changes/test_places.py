@@ -128,7 +128,7 @@ async def test_a_tagged_cache_is_named_and_hides_no_code(repo, begin):
     change = await tracker.change()
     assert (list(statuses(change)), unseen(change)) == (["target/bash.py"], [("target/", False)])
     change = await WorkingTree(begin.workspace).change()
-    assert (change.empty, unseen(change)) == (True, [("target/", False)])
+    assert (list(statuses(change)), unseen(change)) == (["target/bash.py"], [("target/", False)])
 
 
 async def test_code_that_a_command_writes_among_installed_packages_is_seen(repo, begin):

@@ -68,6 +68,9 @@ class Packs:
         prefix = self._objects / "pack" / "pack"
         command = ("pack-objects", "-q", "--delta-base-offset", *options, str(prefix))
         name = self._git.text(*command, stdin="".join(f"{one}\n" for one in wanted).encode())
+        # Packs hold the copies of ignored files too, which may be secrets.
+        for file in prefix.parent.glob(f"pack-{name}.*"):
+            file.chmod(0o400)
         return prefix.with_name(f"pack-{name}.pack")
 
     def _delete(self, loose: list[Path], packs: list[Path]) -> None:

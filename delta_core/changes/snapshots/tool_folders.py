@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
 from delta_core.base.folder_names import CACHES, TOOL_FOLDERS
 from delta_core.base.git import file_names
 from delta_core.base.schema.changes import Unseen
+from delta_core.changes.snapshots.content import is_code
 
 _MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
 _OUTPUT_FOLDERS = ("build", "coverage", "dist", "out", "site", "target", "vendor")
@@ -40,7 +41,7 @@ def has_output_name(folder: str) -> bool:
 
 
 def split_generated(
-    root: Path, untracked: Iterable[str], is_tracked: Callable[[str], bool]
+    root: Path, untracked: Sequence[str], is_tracked: Callable[[str], bool]
 ) -> tuple[list[str], list[str]]:
     """Splits untracked paths into real files and the tool folders that nobody ignored."""
 
@@ -50,15 +51,26 @@ def split_generated(
         return marked and not is_tracked(folder[:-1])
 
     @cache
-    def is_whole(folder: str) -> bool:
-        # Source can share a folder with a virtual environment.
-        return _has_tool_name(folder) or not _contains(root, folder, "pyvenv.cfg")
+    def is_environment(folder: str) -> bool:
+        return _contains(root, folder, "pyvenv.cfg")
+
+    @cache
+    def has_source(folder: str) -> bool:
+        return any(path.startswith(folder) and is_code(path) for path in untracked)
+
+    def owns(folder: str, path: str) -> bool:
+        """Anyone can make a marker file, so source beside one is not the tool's."""
+        if _has_tool_name(folder):
+            return True
+        if is_environment(folder):
+            return bool(_PART_OF_VENV.match(path, len(folder)))
+        return not is_code(path) and (has_output_name(folder) or not has_source(folder))
 
     kept, generated = [], set()
     for path in untracked:
         above = list(file_names.list_parents(path))
         marked = filter(is_marked_and_untracked, above)
-        owners = (f for f in marked if is_whole(f) or _PART_OF_VENV.match(path, len(f)))
+        owners = (folder for folder in marked if owns(folder, path))
         if folder := next(owners, None):
             generated.add(folder)
         elif _BYTECODE.search(path):

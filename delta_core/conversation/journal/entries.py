@@ -6,6 +6,7 @@ from pydantic import ConfigDict, Field
 
 from delta_core.base.record import Record
 from delta_core.base.schema.activity import Step
+from delta_core.changes.details import IgnoredEdit
 from delta_core.changes.request_work import RequestWork
 from delta_core.changes.tracker_state import TrackerState
 from delta_core.events import Event
@@ -144,6 +145,8 @@ class RequestUndone(Record):
     """Trees of just those paths, as they were before the undo and after it."""
     commits: list[str] = []
     """The ids of the request's commits, which undo leaves as they are."""
+    ignored: dict[str, IgnoredEdit] = {}
+    """The request's edits of those paths that git ignores, which the two trees leave out."""
 
 
 class RequestRedone(Record):

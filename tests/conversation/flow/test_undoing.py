@@ -151,10 +151,10 @@ async def test_what_a_failed_redo_wrote_is_reviewed(api, start, repo, user, monk
     await agree(user, conversation.undo)
     write_file = undo._write
 
-    def fill_disk(file, mode, data):
+    def fill_disk(file, *content):
         if file.name == "b.py":
             raise OSError(28, "No space left on device")
-        write_file(file, mode, data)
+        write_file(file, *content)
 
     monkeypatch.setattr(undo, "_write", fill_disk)
     user.will_answer(("yes", ""))
