@@ -28,9 +28,12 @@ class Retrier:
     Otherwise they would come back together, and all but one would be turned away again.
     """
 
-    def __init__(self, emit: Emit) -> None:
+    def __init__(self, emit: Emit, patience: float | None = None) -> None:
+        """`patience` is how many seconds the model may go on failing, over all its requests."""
         self._emit = emit
         self._budget = read_seconds("DELTA_RETRY_SECONDS", BUDGET_SECONDS)
+        self._patience = read_seconds("DELTA_RETRY_SECONDS", patience) if patience else math.inf
+        self._failing_since: float | None = None
         self._queue = asyncio.Lock()
         self._paused_until = 0.0
         self._pause_reason = ""
@@ -39,12 +42,15 @@ class Retrier:
         """Call `attempt` until it gives a reply, or its retries or the time budget run out."""
         seconds_left, retry, counted_retries = self._budget, 0, 0
         if self._queue.locked():
-            seconds_left -= await self._wait_for_turn(seconds_left)
+            seconds_left -= await self._wait_for_turn(self._limit_wait(seconds_left))
         while True:
             try:
-                return await attempt()
+                reply = await attempt()
+                self._failing_since = None
+                return reply
             except Busy as error:
                 retry += 1
+                seconds_left = self._limit_wait(seconds_left)
                 wait = _choose_wait(error, retry, seconds_left)
                 self._paused_until = max(self._paused_until, time.monotonic() + wait)
                 self._pause_reason = error.reason
@@ -55,10 +61,16 @@ class Retrier:
                 retry, counted_retries = retry + 1, counted_retries + 1
                 if counted_retries > error.retries:
                     raise
+                seconds_left = self._limit_wait(seconds_left)
                 waited = _choose_wait(error, counted_retries, seconds_left)
                 self._announce(stage, error, waited, counted_retries, error.retries)
                 await asyncio.sleep(waited)
             seconds_left -= max(waited, _LEAST_CHARGE_SECONDS)
+
+    def _limit_wait(self, seconds_left: float) -> float:
+        """Note that the model is failing, and return how long a request may still wait for it."""
+        self._failing_since = self._failing_since or time.monotonic()
+        return min(seconds_left, self._failing_since + self._patience - time.monotonic())
 
     async def _wait_for_turn(self, seconds_left: float) -> float:
         """Wait out the shared pause behind the earlier requests, and return how long that took."""

@@ -27,12 +27,15 @@ class Router:
     decide which. Without them, it is the first that is used.
     """
 
-    def __init__(self, emit: Emit, models: Models | None = None) -> None:
+    def __init__(
+        self, emit: Emit, models: Models | None = None, *, patience: float | None = None
+    ) -> None:
+        """`patience` is as for `Retrier`."""
         self._emit = emit
         self._key_owner = _choose_key_owner(models) if models else None
         self._adapters: dict[str, Adapter] = {}
         self._opening = asyncio.Lock()
-        self._retriers: dict[str, Retrier] = defaultdict(partial(Retrier, emit))
+        self._retriers: dict[str, Retrier] = defaultdict(partial(Retrier, emit, patience))
 
     async def complete(self, request: ModelRequest) -> Reply:
         adapter = await self.open_adapter(request.model)

@@ -1,10 +1,11 @@
 """`delta hook AGENT`: answers one event from an agent's hooks."""
 
 import gc
+import os
 import sys
 import time
 
-from delta_core.hosts.hooks import MAX_PAYLOAD_BYTES
+from delta_core.hosts.hooks import CALLER_VARIABLE, MAX_PAYLOAD_BYTES
 from delta_core.hosts.hooks.dialects import DIALECTS
 from delta_core.hosts.hooks.resident.client import delegate
 
@@ -42,6 +43,7 @@ def run(words: list[str]) -> int:
 
 def _answer(agent: str) -> None:
     began, data = time.time(), sys.stdin.buffer.read(MAX_PAYLOAD_BYTES + 1)
+    os.environ[CALLER_VARIABLE] = str(os.getppid())
     if delegate(agent, data, began):
         return
     from delta_core.hosts.hooks.entry import respond

@@ -86,7 +86,7 @@ class Transcript(Pane):
                 self.redraw(self.rows[0])
             case "notice":
                 self.say(event.text, event.level)
-            case "plan":
+            case "plan" if not self.state.watching:
                 self._add_entry(partial(entries.draw_plan, event), event.yaml)
             case "reviewed":
                 self._add_entry(partial(entries.draw_review, event.abridged()))

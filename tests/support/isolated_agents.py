@@ -25,6 +25,8 @@ from tests.support.seen import count_tokens
 
 # It is read on import, because each test starts with a clean environment.
 INSTALLED_IN = os.environ.get("DELTA_TEST_AGENTS")
+SUBTASK = "Write the total for me."
+"""A subagent's prompt must hold this."""
 _BWRAP = "--unshare-net --unshare-pid --die-with-parent --dev-bind / / --proc /proc"
 _KEPT_VARIABLES = ("HOME", "DELTA_HOME", "GIT_CONFIG_NOSYSTEM")
 # This runs inside the namespace. It hands a listening socket out to the test, which then serves
@@ -60,12 +62,13 @@ class WholeReply(Failure):
 class AgentAndReviewerApi(FakeApi):
     """One server for the working agent, for Delta, and for reviews through the agent's program.
 
-    The agent gets the replies in `script`, in order. `review` answers every review.
+    The agent gets the replies in `script`, in order, and its subagent those in `subagent_script`.
+    `review` answers every review.
     """
 
     def __init__(self, review):
         super().__init__()
-        self.script = deque()
+        self.script, self.subagent_script = deque(), deque()
         self.review = review
         self.always("work-review", self._route)
         self.always("", self._route)
@@ -94,7 +97,10 @@ class AgentAndReviewerApi(FakeApi):
         if seen.rule_ids:
             return self.review
         # A request without tools is for something on the side, such as the session's title.
-        return self.script.popleft() if seen.body.get("tools") else say("A title")
+        if not seen.body.get("tools"):
+            return say("A title")
+        is_subagent = SUBTASK in str(seen.body["messages"][0])
+        return (self.subagent_script if is_subagent else self.script).popleft()
 
     def _refusal(self, seen):
         # Only Delta's own requests name a stage, and only they must keep to its rules.
@@ -166,7 +172,8 @@ class ClaudeCode(IsolatedAgent):
 
     def make_command(self, text):
         output = ["--output-format", "stream-json", "--verbose"]
-        permissions = ["--permission-mode", "acceptEdits", "--allowedTools", "Bash,Write"]
+        allowed = "Bash,Write,mcp__github"
+        permissions = ["--permission-mode", "acceptEdits", "--allowedTools", allowed]
         return ["claude", "-p", text, *output, *permissions]
 
     def create(self, name, text):
@@ -177,6 +184,9 @@ class ClaudeCode(IsolatedAgent):
 
     def run(self, command):
         return call("Bash", command=command)
+
+    def delegate(self, text, background):
+        return call("Agent", description="Help", prompt=text, run_in_background=background)
 
 
 class CopilotCli(IsolatedAgent):
@@ -208,3 +218,7 @@ class CopilotCli(IsolatedAgent):
 
     def run(self, command):
         return call("bash", command=command, description="Run a command")
+
+    def delegate(self, text, background):
+        kind = {"agent_type": "general-purpose", "mode": "background" if background else "sync"}
+        return call("task", name="helper", description="Help", prompt=text, **kind)

@@ -5,3 +5,5 @@ everything loaded. Either that or the hook's own process answers through `entry`
 """
 
 MAX_PAYLOAD_BYTES = 32 * 2**20
+CALLER_VARIABLE = "DELTA_HOOK_CALLER"
+"""A hook sets this to the id of its parent process, which the resident process cannot see."""

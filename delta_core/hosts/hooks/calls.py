@@ -17,6 +17,7 @@ from delta_core.conversation.journal.entries import StepTaken
 from delta_core.events import ToolFinished, ToolStarted
 from delta_core.hosts.hooks import spool
 from delta_core.hosts.hooks.dialect import HookEvent
+from delta_core.hosts.hooks.installing.agents import AGENTS
 from delta_core.hosts.hooks.open_session import OpenSession
 from delta_core.hosts.hooks.session import Session
 from delta_core.settings import Permissions
@@ -42,7 +43,7 @@ async def snapshot_call(session: Session, state: TrackerState, event: HookEvent)
     """
     call = event.call
     cwd = os.path.join(event.cwd, call.cwd)
-    paths = [os.path.normpath(os.path.join(cwd, path)) for path in call.paths]
+    paths = event.list_edited()
     intent = Intent(_drop_own_notes(session, paths), call.command, cwd)
     name = hashlib.sha256(ascii(call.id or (call.command, paths)).encode()).hexdigest()[:12]
     is_open = any(step.name == name for step in state.steps)
@@ -107,11 +108,17 @@ def _list_written(session: Session, rows: list[spool.Json]) -> list[str]:
     return _drop_own_notes(session, paths)
 
 
+def _list_own_folders(session: Session) -> list[str]:
+    """Where the agent keeps its plans, notes and throwaway scripts, outside the project."""
+    agent = AGENTS.get(session.agent)
+    folders = [os.path.realpath(folder) for folder in agent.list_own_folders()] if agent else []
+    return [folder for folder in folders if not session.root.is_relative_to(folder)]
+
+
 def _drop_own_notes(session: Session, paths: list[str]) -> list[str]:
-    """Leaves out the agent's own plans and notes, such as those in ~/.claude."""
-    notes = Path.home() / f".{session.agent}"
-    kept = []
+    folders, kept = _list_own_folders(session), []
     for path in paths:
-        if Path(path).is_relative_to(session.root) or not Path(path).is_relative_to(notes):
+        real = Path(os.path.realpath(path))
+        if real.is_relative_to(session.root) or not any(map(real.is_relative_to, folders)):
             kept.append(path)
     return kept

@@ -1,8 +1,7 @@
-"""Decides on a command that may be forbidden or may publish."""
+"""Decides on a command that may be forbidden or may publish, or a tool that writes to a forge."""
 
 import asyncio
 import os
-import re
 
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.tool_calls import Action
@@ -14,32 +13,27 @@ from delta_core.errors import DeltaError, UsageError
 from delta_core.hosts.hooks import turn
 from delta_core.hosts.hooks.claude_mod import MOD_MODEL
 from delta_core.hosts.hooks.dialect import Answer, HookEvent
-from delta_core.hosts.hooks.dialects import DIALECTS
 from delta_core.hosts.hooks.open_session import OpenSession
 from delta_core.hosts.hooks.wording import explain_error, fit_objection
 from delta_core.model.access import find_missing_access
 from delta_core.review.project import Project
 from delta_core.settings import Permissions
-from delta_core.shell.parse.commands import list_commands
 from delta_core.shell.permissions.decision import Decision
 from delta_core.shell.permissions.policy import Policy
 
 _HOW_TO_OVERRIDE = "To publish anyway, send the prompt `delta: override`."
 _MOST_UNSEEN_COMMITS = 20
-_DELTA_PROGRAMS = ("delta", "delta-agent", "delta_tui")
-_AGENT_PROGRAMS = (*DIALECTS, "cursor-agent", "agent")
-_DECISION = re.compile(r"delta: *(override|waive)", re.I)
 
 
 async def judge_command(opened: OpenSession, event: HookEvent, deadline: float) -> Answer:
     """Refuses a forbidden command, and holds one that publishes until its review has passed."""
-    command, project = event.call.command, await _read_project(opened)
+    command, project = event.call.command or event.call.tool, await _read_project(opened)
     if refusal := project.suite.find_refusal(command):
-        return Answer(objection=refusal)
-    if refusal := _find_user_only_refusal(command):
         return Answer(objection=refusal)
     cwd = os.path.join(event.cwd, event.call.cwd)
     action = Action(tool="shell", kind="execute", title=command, command=command, cwd=cwd)
+    if event.call.tool:
+        action = Action(tool=command, kind="execute", title=command, publishes=True)
     decision = await _decide(project, action)
     if decision.publishes and decision.verdict == "deny":
         return Answer(objection=decision.reason)
@@ -63,19 +57,6 @@ async def _read_project(opened: OpenSession) -> Project:
         if not (pinned := opened.state.pinned):
             raise
         return await opened.read_project(pinned.model_copy(update={"project_settings": ""}))
-
-
-def _find_user_only_refusal(command: str) -> str | None:
-    """Says why the command does what only the user may do. None means that it does not."""
-    for words in filter(None, list_commands(command)):
-        program = os.path.basename(words[0])
-        if program in _AGENT_PROGRAMS and _DECISION.search(command):
-            return "Only the user may send an agent `delta: override` or `delta: waive`."
-        if program in _DELTA_PROGRAMS and any(words[1:3] == ["hook", name] for name in DIALECTS):
-            return "Only your program may call `delta hook`, since it speaks for the user."
-        if program in _DELTA_PROGRAMS and words[1:2] == ["hooks"] and "remove" in words:
-            return "Only the user may remove Delta's hooks. Ask them to run this in a terminal."
-    return None
 
 
 async def _decide(project: Project, action: Action) -> Decision:

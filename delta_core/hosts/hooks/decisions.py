@@ -40,10 +40,6 @@ async def override(session: Session) -> None:
         await _override(opened)
 
 
-def is_typed_decision(text: str) -> bool:
-    return bool(_TYPED.match(text))
-
-
 async def apply_typed_decision(opened: OpenSession, text: str) -> Answer:
     """Carries out a prompt whose first line is `delta: override` or `delta: waive ID REASON`."""
     if not (typed := _TYPED.match(text)):

@@ -1,16 +1,19 @@
 """What every agent's hooks have in common: the events, the answers and how a dialect maps them."""
 
 import json
+import os
 import re
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple
 
-Moment = Literal["start", "prompt", "before", "after", "stop", "end"]
-"""When a hook fires: at a session's start, a prompt, around a tool call, a stop, or its end."""
+from delta_core.shell.parse.forge_tools import writes_to_forge
+
+Moment = Literal["start", "prompt", "before", "after", "compact", "stop", "end"]
+"""When a hook fires. `before` and `after` are around a tool call."""
 Payload = Mapping[str, Any]
 
 TIMEOUTS: dict[Moment, int] = {
-    "start": 60, "prompt": 60, "before": 600, "after": 30, "stop": 600, "end": 10
+    "start": 60, "prompt": 60, "before": 600, "after": 30, "compact": 60, "stop": 600, "end": 10
 }  # fmt: skip
 """In seconds. The hook before a command runs a whole review if the command publishes."""
 MAX_TEXT = 9_000
@@ -31,7 +34,10 @@ class Hook(NamedTuple):
 
 
 class ToolCall(NamedTuple):
-    """A command, or an edit of the files in `paths`. Only some agents give it an `id`."""
+    """A command, an edit of the files in `paths`, or a call of another `tool`.
+
+    Only some agents give it an `id`.
+    """
 
     command: str = ""
     paths: tuple[str, ...] = ()
@@ -41,6 +47,16 @@ class ToolCall(NamedTuple):
     exit_code: int | None = None
     """None means that the agent reported none."""
     failed: bool = False
+    tool: str = ""
+    """Its name, unless it is the shell or an edit tool."""
+    arguments: Payload = {}
+    server: str = ""
+    """The name, command or address of an MCP tool's server, if the agent reports it."""
+    result: Payload = {}
+
+    @property
+    def writes_to_forge(self) -> bool:
+        return bool(self.tool) and writes_to_forge(self.tool, self.arguments, server=self.server)
 
 
 class HookEvent(NamedTuple):
@@ -58,13 +74,28 @@ class HookEvent(NamedTuple):
     """The turn was interrupted or failed, so the agent must not be sent back to work."""
     has_jobs: bool = False
     """Something that the agent started goes on running after this stop."""
+    awaits_subagents: bool = False
+    """This stop is a pause: the agent goes on when its subagents have finished."""
+    scheduled: tuple[str, ...] = ()
+    """The prompts that the agent's program will send to the agent later."""
+    prompt_id: str = ""
+    """The same for all events of a turn, if the agent reports it."""
+    subagent: str = ""
+    """The id of the subagent that caused the event. `session_id` is then its parent's."""
+    is_notification: bool = False
+    """The prompt is the program's own word that a background task has ended."""
+
+    def list_edited(self) -> list[str]:
+        """The absolute paths of the files that the call's edit tool writes."""
+        cwd = os.path.join(self.cwd, self.call.cwd)
+        return [os.path.normpath(os.path.join(cwd, path)) for path in self.call.paths]
 
 
 class Answer(NamedTuple):
     """What a hook says. An empty one leaves the agent to go on as it would without Delta."""
 
     context: str = ""
-    """What the model is told along with the prompt."""
+    """What the model is told along with the prompt, or with a tool's result."""
     objection: str = ""
     """Refuses the command or blocks the stop, and tells the model why."""
     message: str = ""
@@ -87,6 +118,10 @@ class Dialect(NamedTuple):
     """The hook whose answer can carry context."""
     max_blocks: int | None = None
     """How many stops in a row the agent lets a hook block. None means no limit."""
+    fallback_rules: str = ""
+    """A file of rules that the agent reads if the project has none of its own kind."""
+    hears_after_compacting: bool = False
+    """The answer to a compaction can carry context."""
 
 
 def find_moment(hooks: tuple[Hook, ...], event: str) -> Moment | None:
@@ -109,6 +144,14 @@ def get_object(payload: Payload, *keys: str) -> Payload:
         if isinstance(value, dict):
             return value
     return {}
+
+
+def list_objects(payload: Payload, *keys: str) -> list[Payload]:
+    """The objects in the first of these fields that holds a list."""
+    for value in map(payload.get, keys):
+        if isinstance(value, list):
+            return [item for item in value if isinstance(item, dict)]
+    return []
 
 
 def get_exit_code(result: Payload, text: str = "", pattern: str = "") -> int | None:

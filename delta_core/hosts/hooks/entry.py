@@ -13,7 +13,7 @@ from delta_core.base.secrets import mask_cloud_secrets, redact
 from delta_core.base.storage import project_root
 from delta_core.changes.gaps import note_gap
 from delta_core.errors import DeltaError, UsageError
-from delta_core.hosts.hooks import MAX_PAYLOAD_BYTES, command_filter, spool
+from delta_core.hosts.hooks import MAX_PAYLOAD_BYTES, authorship, command_filter, spool, task_list
 from delta_core.hosts.hooks.dialect import (
     TIMEOUTS,
     Answer,
@@ -23,9 +23,9 @@ from delta_core.hosts.hooks.dialect import (
     Payload,
     get_text,
 )
-from delta_core.hosts.hooks.dialects import identify_caller, load_dialect
+from delta_core.hosts.hooks.dialects import find_dialect, load_dialect
 from delta_core.hosts.hooks.fired import note_fired
-from delta_core.hosts.hooks.session import OutOfTime, Session, find_session
+from delta_core.hosts.hooks.session import OutOfTime, Session, find_session, find_top_session_id
 
 if TYPE_CHECKING:
     from delta_core.hosts.hooks.claude_mod import ModModel
@@ -65,10 +65,9 @@ def respond(
 
     try:
         payload = _parse(data)
-        dialect = load_dialect(identify_caller(agent, payload))
-        if not (event := dialect.read(payload)):
+        dialect = find_dialect(agent, payload)
+        if not (event := _read_event(dialect, payload)):
             return
-        event = event._replace(cwd=os.path.abspath(event.cwd))
         if _name_event(event) in os.environ.get(_ANSWERED_VARIABLE, "").split():
             return
         session = find_session(dialect.name, event)
@@ -77,14 +76,15 @@ def respond(
             return
         _note_firing(session, {agent, dialect.name}, event, by_mod=bool(mod))
         deadline = began + _read_timeout(event.moment) * _SHARE_OF_TIMEOUT
-        answer = Answer()
-        if not _handle_without_journal(session, event, deadline):
+        if (answer := _answer_without_journal(session, event, deadline)) is None:
             from delta_core.hosts.hooks.handling import handle
 
             def give_up(error: DeltaError) -> None:
                 send(_fail(event, session, error))
 
             answer = handle(dialect, session, event, began, deadline, give_up, mod)
+        if event.moment == "after":
+            answer = answer._replace(context=_check_edit(session, event))
     except (Exception, KeyboardInterrupt) as error:
         answer = _fail(event, session, error)
     send(answer)
@@ -98,6 +98,15 @@ def _parse(data: bytes) -> Payload:
         if isinstance(payload := json.loads(data.decode("utf-8-sig", "replace")), dict) and payload:
             return payload
     raise UsageError("The hook's input is not an event in JSON.", remedy)
+
+
+def _read_event(dialect: Dialect, payload: Payload) -> HookEvent | None:
+    """The event, in the session that answers for it. None means that it is to be ignored."""
+    if not (event := dialect.read(payload)):
+        return None
+    event = event._replace(cwd=os.path.abspath(event.cwd), session_id=find_top_session_id(event))
+    # A subagent's prompt is an agent's text, and its parent's stop answers for its work.
+    return None if event.subagent and event.moment not in ("before", "after") else event
 
 
 def _read_timeout(moment: Moment) -> float:
@@ -133,19 +142,49 @@ def _accept_mod(session: Session, secret: str, relay: Callable[[str], None]) -> 
     return ModModel(secret, session.folder / "replies", relay) if is_host_chosen("claude") else None
 
 
-def _handle_without_journal(session: Session, event: HookEvent, deadline: float) -> bool:
-    """Does what needs no journal. False means that there is more to do."""
+def _answer_without_journal(session: Session, event: HookEvent, deadline: float) -> Answer | None:
+    """Does what needs no journal. None means that there is more to do."""
+    if event.moment == "before":
+        from delta_core.hosts.hooks.tampering import find_refusal
+
+        if refusal := find_refusal(session.root, event):
+            if session.working:
+                spool.append(session.folder, event, refusal)
+            return Answer(objection=refusal)
+    authorship.note_agents_prompts(session, authorship.list_sent_prompts(event))
+    if event.moment == "after" and not event.subagent:
+        task_list.note_call(session.folder, event.call)
     if event.moment in ("before", "after"):
-        return _record_plain_call(session, event)
-    # This comes first, because an agent that is exiting gives the hook very little time.
-    return event.moment == "end" and not _end_session(session, deadline)
+        is_done = _record_plain_call(session, event)
+    elif event.moment == "end":
+        # This comes first, because an agent that is exiting gives the hook very little time.
+        is_done = not _end_session(session, deadline)
+    else:
+        is_done = event.moment == "compact" and not session.rules_given
+    return Answer() if is_done else None
+
+
+def _check_edit(session: Session, event: HookEvent) -> str:
+    if not (session.checks_edits and event.call.paths) or event.call.failed:
+        return ""
+    import asyncio
+
+    from delta_core.hosts.hooks.edit_checks import check_edit
+
+    # The review runs these checks again, and reports whatever is wrong with them.
+    with suppress(DeltaError):
+        return asyncio.run(check_edit(session, event))
+    return ""
 
 
 def _record_plain_call(session: Session, event: HookEvent) -> bool:
     """Records a tool call that needs no answer and no pipeline. False means that it needs them."""
     command, filter_data = event.call.command, session.command_filter
+    if event.call.writes_to_forge:
+        return False
     if not (command or event.call.paths):
-        return True
+        # Any other tool may write files too, so the turn must be followed by then.
+        return session.working or event.moment == "after" or not event.call.tool
     if not (session.working and filter_data):
         return False
     if event.moment == "before" and command:
@@ -178,7 +217,7 @@ def _end_session(session: Session, deadline: float) -> bool:
 
 def _fail(event: HookEvent | None, session: Session | None, error: BaseException) -> Answer:
     """Lets the agent go on, unless it may be about to publish, and tells the user what is wrong."""
-    if event and event.moment not in ("start", "end"):
+    if event and event.moment not in ("start", "compact", "end"):
         note_gap(session.root if session else project_root(Path(event.cwd)))
     is_call = event is not None and event.moment in ("before", "after")
     is_held = event is not None and _must_hold(event, session, error)
@@ -206,6 +245,8 @@ def _must_hold(event: HookEvent, session: Session | None, error: BaseException) 
     """
     if event.moment != "before":
         return False
+    if event.call.writes_to_forge:
+        return True
     filter_data = (session and session.command_filter) or command_filter.build_filter((), ())
     if isinstance(error, OutOfTime):
         return command_filter.may_publish(filter_data, event.call.command)

@@ -8,12 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from delta_core.base.schema.changes import ChangeSet
+from delta_core.base.schema.plan import Plan, PlanStep
 from delta_core.changes.tracker import Tracker
 from delta_core.conversation.journal.codec import Codec
 from delta_core.conversation.journal.entries import JournalEntry
 from delta_core.conversation.journal.replay import JournalTail, Replay
-from delta_core.events import Event, Result, ToolFinished, ToolStarted
-from delta_core.hosts.hooks import spool
+from delta_core.events import Event, PlanProgress, PlanProposed, Result, ToolFinished, ToolStarted
+from delta_core.hosts.hooks import spool, task_list
 from delta_core.hosts.hooks.dialect import TIMEOUTS
 from delta_core.hosts.hooks.dialects import DIALECTS, load_dialect
 from delta_core.hosts.hooks.session import Session
@@ -38,7 +39,9 @@ class SessionFollower:
         self._replay = Replay(abridge=True)
         self.state = self._replay.state
         self._tail = JournalTail(session.journal)
-        self._files = session.journal, session.folder / spool.NAME, session.verdicts
+        self._files = [session.journal, session.verdicts]
+        self._files += [session.folder / spool.NAME, session.folder / task_list.NAME]
+        self._tasks: list[task_list.Task] = []
         self._stamps: object = None
         self._calls_seen: set[tuple[str, str]] = set()
         self._verdicts_seen = 0
@@ -81,6 +84,7 @@ class SessionFollower:
             self._take(call)
         for verdicts in self._read_new_verdicts():
             self._take(verdicts)
+        self._show_tasks()
 
     async def read_project(self) -> Project:
         """The rules and settings that the session is held to. Run nothing that they name."""
@@ -116,12 +120,28 @@ class SessionFollower:
             self._review_began, self.user_action = None, ""
         elif entry.type == "result":
             self._review_began, self.result, self.user_action = None, entry, ""
-        elif entry.type == "user_message":
+        elif entry.type == "user_message" and not entry.steering:
             self._review_began, self.result, self.user_action = None, None, ""
             self.prompt = entry.text
         elif entry.type in ("request_undone", "request_redone"):
             self.user_action = entry.type.removeprefix("request_")
         self._replay.take(entry)
+
+    def _show_tasks(self) -> None:
+        """Adds the agent's task list as a plan, with its progress, if the list has changed."""
+        tasks, at = task_list.read_tasks(self.session.folder)
+        if not tasks or tasks == self._tasks:
+            return
+        self._tasks = tasks
+        steps = [PlanStep(title=task.title) for task in tasks]
+        plan = Plan(goal=f"{self.agent}'s own tasks, not reviewed", steps=steps)
+        text = "\n".join(f"- {json.dumps(task.title, ensure_ascii=False)}" for task in tasks)
+        self.events.append(PlanProposed(at=at, plan=plan, yaml=text))
+        # The step that is reported last is the one that stays in view.
+        numbered = sorted(enumerate(tasks, 1), key=lambda pair: pair[1].state == "in_progress")
+        for number, task in numbered:
+            if task.state:
+                self.events.append(PlanProgress(at=at, step=number, state=task.state))
 
     def _read_new_verdicts(self) -> Iterator[JournalEntry]:
         lines: list[bytes] = []

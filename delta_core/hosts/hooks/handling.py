@@ -15,7 +15,7 @@ from delta_core.hosts.hooks.commands import judge_command
 from delta_core.hosts.hooks.dialect import MAX_TEXT, Answer, Dialect, HookEvent
 from delta_core.hosts.hooks.host_reviewer import choose_options
 from delta_core.hosts.hooks.open_session import OpenSession, open_session
-from delta_core.hosts.hooks.prompting import handle_prompt, handle_start
+from delta_core.hosts.hooks.prompting import handle_compaction, handle_prompt, handle_start
 from delta_core.hosts.hooks.session import OutOfTime, Session, remove_orphans
 from delta_core.hosts.hooks.stopping import handle_end, handle_stop
 
@@ -77,6 +77,8 @@ async def _answer(dialect: Dialect, session: Session, event: HookEvent, deadline
         session.link_to_project()
         if event.moment == "start":
             answer = await handle_start(opened, dialect)
+        elif event.moment == "compact":
+            answer = await handle_compaction(opened, dialect)
         elif event.moment == "prompt":
             answer = await handle_prompt(opened, dialect, event)
         elif event.moment == "stop":
@@ -95,8 +97,10 @@ async def _answer(dialect: Dialect, session: Session, event: HookEvent, deadline
 
 async def _handle_call(opened: OpenSession, event: HookEvent, deadline: float) -> Answer:
     await turn.join_turn(opened, has_worked=event.moment == "after")
-    answer = Answer()
-    if event.moment == "before" and event.call.command:
+    answer, may_publish = Answer(), event.call.command or event.call.writes_to_forge
+    if not (may_publish or event.call.paths):
+        return answer
+    if event.moment == "before" and may_publish:
         answer = await judge_command(opened, event, deadline)
     spool.append(opened.session.folder, event, refusal=answer.objection)
     state = await asyncio.to_thread(calls.find_open_turn, opened.session)

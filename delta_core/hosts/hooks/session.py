@@ -16,6 +16,7 @@ from delta_core.base.storage import (
     read_state,
     report_write_errors,
     state_dir,
+    write_atomically,
     write_state,
 )
 from delta_core.errors import DeltaError, UsageError
@@ -58,7 +59,13 @@ class Session:
         self.unfollowed: bool = stored.get("unfollowed", False)
         """A change could not be begun, and the agent went on working all the same."""
         self.feedback: str = stored.get("feedback", "")
-        """How the text that last blocked a stop began. Some agents send it back as a prompt."""
+        """A digest of the text that last blocked a stop. Some agents send it back as a prompt."""
+        self.prompt_id: str = stored.get("prompt_id", "")
+        """The id that the agent gave its latest prompt, if any."""
+        self.program: list[float] = stored.get("program", [])
+        """The id and the start time of the agent's process, if they are known."""
+        self.checks_edits: bool = stored.get("checks_edits", False)
+        """The project has checks that can judge an edit at once."""
         self.rounds: dict[str, Any] = stored.get("rounds", {})
         """The running request's `FailedRounds`."""
         self.last_stop: dict[str, Any] = stored.get("last_stop", {})
@@ -141,6 +148,25 @@ def find_session(agent: str, event: HookEvent) -> Session:
         raise UsageError(f"The agent's folder {cwd} does not exist.", "Start it in your project.")
     root = project_root(cwd)
     return Session(root, locate_sessions(root) / name)
+
+
+def find_top_session_id(event: HookEvent) -> str:
+    """The id of the session that answers for an event, however deep its subagents are nested."""
+
+    def locate(subagent: str) -> Path:
+        return _locate_link(f"subagent-{hashlib.sha256(ascii(subagent).encode()).hexdigest()[:16]}")
+
+    if not event.subagent:
+        return event.session_id
+    top = event.session_id
+    with suppress(OSError):
+        top = locate(top).read_text("utf-8")
+    # An agent gives its subagents sessions of their own only if it reports their prompts.
+    if event.moment == "prompt":
+        private_dir(locate(event.subagent).parent)
+        with report_write_errors(locate(event.subagent)):
+            write_atomically(locate(event.subagent), top.encode(errors="replace"))
+    return top
 
 
 def list_sessions(root: Path) -> list[Session]:

@@ -25,13 +25,12 @@ def append(folder: Path, event: HookEvent, refusal: str = "") -> None:
     """Records that a call starts or has ended. `refusal` is why Delta did not let it start."""
     call = event.call
     cwd = os.path.join(event.cwd, call.cwd).rstrip("/") or "/"
-    paths = [os.path.normpath(os.path.join(cwd, path)) for path in call.paths]
     state = "failed" if call.failed or call.exit_code else "done"
     row = {
         "at": round(time.time(), 3),
         "id": call.id,
-        "command": redact(call.command),
-        "paths": paths,
+        "command": redact(call.command or call.tool),
+        "paths": event.list_edited(),
         "cwd": cwd,
         "state": "refused" if refusal else state if event.moment == "after" else "",
         "output": redact(refusal or call.output)[-_OUTPUT_KEPT:],

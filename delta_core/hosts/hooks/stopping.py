@@ -7,11 +7,14 @@ from delta_core.base.prompts import prompt
 from delta_core.base.schema.changes import Snapshot
 from delta_core.base.schema.report import Report
 from delta_core.base.secrets import redact
+from delta_core.base.text import escape_controls
+from delta_core.changes.gaps import find_gap
 from delta_core.conversation.flow.failed_rounds import FailedRounds
 from delta_core.conversation.runner import end_request
 from delta_core.conversation.work_review import make_result, review_pending_change
 from delta_core.events import AgentMessage, Result
 from delta_core.hosts.hooks import turn
+from delta_core.hosts.hooks.authorship import digest_text
 from delta_core.hosts.hooks.dialect import Answer, Dialect, HookEvent
 from delta_core.hosts.hooks.open_session import OpenSession
 from delta_core.hosts.hooks.wording import explain_error, fit_objection
@@ -31,7 +34,11 @@ async def handle_stop(
 ) -> Answer:
     """Reviews the pending change, if there is one. The model must answer by `deadline`."""
     pending, reply = opened.pending, event.text
+    if _follows_users_command(opened, event):
+        return Answer()
     await turn.join_turn(opened, has_worked=True)
+    if event.awaits_subagents:
+        return Answer(message="Delta: the review waits until the subagents have finished.")
     await turn.end_work(opened)
     opened.session.working = False
     # From here on, a job that outlives the turn makes later edits uncertain, not the user's.
@@ -84,6 +91,17 @@ async def handle_end(opened: OpenSession, event: HookEvent) -> None:
         await _conclude(opened, Result(status="answered", summary=_NOTHING_CHANGED))
 
 
+def _follows_users_command(opened: OpenSession, event: HookEvent) -> bool:
+    """Whether the agent only commented on a command that the user ran, as with `!ls`.
+
+    Such a turn has an id of its own, but no prompt and no tool call.
+    """
+    session = opened.session
+    if session.working or session.unfollowed or find_gap(session.root):
+        return False
+    return bool(session.prompt_id and event.prompt_id) and event.prompt_id != session.prompt_id
+
+
 def _is_second_firing(opened: OpenSession, event: HookEvent, now: Snapshot) -> bool:
     """Whether a second copy of the hook is asking about the stop that was just blocked."""
     last, report = opened.session.last_stop, opened.state.request.report
@@ -115,8 +133,7 @@ async def _reject(
     # A hooked agent knows of no stages, and must learn who is speaking.
     task = prompt("conversation/revise", lead="Delta:", feedback=write_feedback(report))
     feedback = fit_objection(opened, task)
-    # Only the first line is kept, because an agent may escape or wrap the rest.
-    session.feedback = feedback.partition("\n")[0]
+    session.feedback = digest_text(escape_controls(redact(feedback)))
     await turn.begin_work(opened)
     return Answer(objection=feedback, message=f"Delta: {summary}. The agent is revising.")
 

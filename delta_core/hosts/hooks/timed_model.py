@@ -10,6 +10,9 @@ from delta_core.model.access import NoAccess
 from delta_core.model.base import Model, ModelError, ModelRequest, Reply
 from delta_core.model.router import Router
 
+PATIENCE_SECONDS = 45.0
+"""How long an endpoint may fail. It is short, because no hook can show that it is retrying."""
+
 
 class TimedModel:
     """Fails like an endpoint that is down when time or credentials are lacking.
@@ -18,7 +21,7 @@ class TimedModel:
     """
 
     def __init__(self, log: EventLog, deadline: float) -> None:
-        self._router = Router(log.emit)
+        self._router = Router(log.emit, patience=PATIENCE_SECONDS)
         self._deadline = deadline
 
     async def complete(self, request: ModelRequest) -> Reply:

@@ -115,12 +115,14 @@ async def _track(opened: OpenSession, after: TrackerState | None = None) -> Trac
     opened.session.unfollowed = opened.pending.tracker is None
     standards = opened.state.pinned or await load_standards(opened.options, opened.workspace)
     settings = Settings()
+    opened.session.checks_edits = False
     # Broken settings must not keep the work from being followed. A review reports them.
     with suppress(UsageError):
         project = await opened.read_project(standards)
         denied = project.make_policy().deny.edit
         opened.workspace.protected_files.protect(denied, standards.rulebook.files)
         settings = project.settings
+        opened.session.checks_edits = project.suite.has_file_patterns
     forbidden = filter(None, (check.forbid_command for check in settings.checks))
     opened.session.command_filter = build_filter(settings.permissions.publishing, forbidden)
     # `delta clean` may have deleted the snapshots.

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from delta_core.base.schema.changes import ChangeSet, ChangeSource
 from delta_core.base.schema.check_result import CheckResult
-from delta_core.base.schema.rulebook import Rulebook
+from delta_core.base.schema.rulebook import Rule, Rulebook
 from delta_core.review.checks.additions import collect_additions
 from delta_core.review.checks.bound import BoundCheck
 from delta_core.review.checks.command_line import find_files_used
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 MAX_COMMAND_SECONDS = 1.0
 """For one expression on a command that waits to run."""
+_FILE_PATTERNS = ("forbid_added", "forbid_code", "forbid_paths")
 
 
 class CheckSuite:
@@ -68,6 +69,26 @@ class CheckSuite:
         return sorted(
             {path for command in commands for path in find_files_used(command, self._root)}
         )
+
+    @property
+    def has_file_patterns(self) -> bool:
+        return any(bound.check.kind in _FILE_PATTERNS for bound in self._bound)
+
+    async def check_files(
+        self, paths: Sequence[str], change: ChangeSet, workspace: Workspace
+    ) -> list[tuple[Rule, CheckResult]]:
+        """The results of the checks that can judge one file alone, for these files of a change."""
+        files = [file for file in change.files if file.path in paths]
+        part = change.model_copy(update={"files": files, "transient": [], "commits": []})
+        results = []
+        for bound in self._bound:
+            if bound.check.kind in _FILE_PATTERNS:
+                added = await collect_additions(bound, part, workspace)
+                # Only the whole change shows that a line was moved from another file.
+                judged = part if bound.check.forbid_paths else change
+                result = await asyncio.to_thread(evaluate, bound, judged, added, None)
+                results.append((bound.rule, result))
+        return results
 
     async def run(
         self,

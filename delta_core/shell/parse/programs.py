@@ -97,7 +97,9 @@ def file_effects(argv: Argv) -> FileEffects:
         found = _analyse_reader(name, rest)
     elif name in _WRITERS:
         files = parse_arguments(rest, "-m -s" if name in ("mkdir", "truncate") else "").operands
-        written = files[1:] if name == "chmod" else files  # The first operand is the mode.
+        # The first operand of chmod is the mode, unless that looks like an option, as `-x` does.
+        has_mode = name == "chmod" and not any(re.match("-[rwxXst]", word.text) for word in rest)
+        written = files[1:] if has_mode else files
         found = FileEffects(writes=written, mentions=files if name == "mv" else [])
     else:
         line = " ".join([name, *(word.text.replace(" ", "\0") for word in rest)])

@@ -24,6 +24,7 @@ class Process(NamedTuple):
     parent: int
     session: int
     started: float
+    name: str = ""
 
     def predates(self, moment: float, newest_pid: int) -> bool:
         """Whether the process started before `moment`, when `newest_pid` was the latest id.
@@ -109,18 +110,23 @@ def processes() -> Iterator[Process]:
 def _list_from_proc() -> Iterator[Process]:
     ticks = os.sysconf("SC_CLK_TCK")
     for name in filter(str.isdigit, os.listdir("/proc")):
-        fields = _read(f"/proc/{name}/stat").rpartition(b")")[2].split()
+        head, _, tail = _read(f"/proc/{name}/stat").rpartition(b")")
+        program, fields = os.fsdecode(head.partition(b"(")[2]), tail.split()
         if fields and fields[0] not in (b"Z", b"X"):
-            yield Process(int(name), int(fields[1]), int(fields[3]), int(fields[19]) / ticks)
+            yield Process(
+                int(name), int(fields[1]), int(fields[3]), int(fields[19]) / ticks, program
+            )
 
 
 def _list_from_ps() -> Iterator[Process]:
-    for line in _run_ps("-o", "pid=", "-o", "ppid=", "-o", "stat=", "-o", "lstart="):
+    for line in _run_ps("-o", "pid=", "-o", "ppid=", "-o", "stat=", "-o", "lstart=", "-o", "comm="):
         with contextlib.suppress(OSError, ValueError):
-            pid, parent, state, started = line.split(None, 3)
+            pid, parent, state, *started, program = line.split(None, 8)
             if not state.startswith("Z"):
-                when = time.mktime(time.strptime(started.strip()))
-                yield Process(int(pid), int(parent), os.getsid(int(pid)), when)
+                when = time.mktime(time.strptime(" ".join(started)))
+                yield Process(
+                    int(pid), int(parent), os.getsid(int(pid)), when, os.path.basename(program)
+                )
 
 
 def _find_marked(mark: str, pids: Iterable[int]) -> set[int]:

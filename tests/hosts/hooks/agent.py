@@ -30,12 +30,21 @@ def get_denial(answer):
     return specific.get("permissionDecisionReason")
 
 
+def get_context(answer):
+    return answer.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+
 class Claude:
+    prompt_id = None
+    """Only recent versions send one."""
+
     def __init__(self, repo, session_id="one"):
         self.repo, self.session_id, self._ids = repo, session_id, count()
 
     def make_payload(self, event, **fields):
         common = {"session_id": self.session_id, "cwd": str(self.repo.path), "transcript_path": ""}
+        if self.prompt_id:
+            common["prompt_id"] = self.prompt_id
         return {**common, "hook_event_name": event, **fields}
 
     def fire(self, event, **fields):
@@ -49,6 +58,9 @@ class Claude:
         self._call["tool_use_id"] = f"toolu_{next(self._ids)}"
         return self.fire("PreToolUse", **self._call, **fields)
 
+    def ask_to_use(self, tool, **arguments):
+        return self.fire("PreToolUse", tool_name=tool, tool_input=arguments)
+
     def run(self, command, code=0):
         assert self.ask_to_run(command) == {}
         if code:
@@ -56,11 +68,15 @@ class Claude:
         return self.fire("PostToolUse", **self._call, tool_response={"stdout": "fine"})
 
     def write(self, name, text):
+        assert set(self.edit(name, text)) <= {"hookSpecificOutput"}
+
+    def edit(self, name, text):
+        """Writes a file, and returns the answer that follows."""
         call = {"tool_name": "Write", "tool_input": {"file_path": str(self.repo.path / name)}}
         call["tool_use_id"] = f"toolu_{next(self._ids)}"
         assert self.fire("PreToolUse", **call) == {}
         self.repo.write(name, text)
-        assert self.fire("PostToolUse", **call, tool_response={"success": True}) == {}
+        return self.fire("PostToolUse", **call, tool_response={"success": True})
 
     def stop(self, again=False, **fields):
         return self.fire("Stop", stop_hook_active=again, last_assistant_message="Done.", **fields)

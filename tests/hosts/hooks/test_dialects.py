@@ -6,7 +6,7 @@ import pytest
 
 from delta_core.conversation.journal import history
 from delta_core.hosts.hooks.fired import read_last_fired
-from tests.hosts.hooks.agent import BAD, GOOD, fire
+from tests.hosts.hooks.agent import BAD, GOOD, fire, get_context
 
 PUSH, TEST = {"command": "git push"}, {"command": "make test"}
 
@@ -146,10 +146,6 @@ def test_cursor_gets_its_rules_at_the_start_and_is_not_sent_back_after_an_abort(
     assert list(aborted) == ["user_message"] and reviewer.seen() == []
     fire("cursor", events["prompt"] | {"prompt": "Go on"})
     assert "followup_message" in fire("cursor", events["stop"])[0]
-
-
-def get_context(answer):
-    return answer.get("hookSpecificOutput", {}).get("additionalContext", "")
 
 
 def test_an_agent_is_handed_only_the_rules_that_it_does_not_read(claude, repo):

@@ -73,7 +73,7 @@ def test_each_agent_gets_its_own_shape_and_unit_of_time(repo, hooks):
     command = "delta-agent hook {} 2>/dev/null || true".format
     handler = {"type": "command", "command": command("codex"), "timeout": 600}
     assert read("codex")["hooks"]["PreToolUse"] == [
-        {"matcher": "Bash|apply_patch", "hooks": [handler]}
+        {"matcher": "Bash|apply_patch|mcp__.*", "hooks": [handler]}
     ]
     assert read("gemini")["hooks"]["AfterAgent"][0]["hooks"][0]["timeout"] == 600_000
     cursor, copilot = read("cursor"), read("copilot")
@@ -255,7 +255,7 @@ def test_status_and_doctor_say_when_each_hook_last_fired(repo, hooks, capsys, pr
     assert [state for state, _ in examine()] == ["warning", "warning", "warning"]
     note_fired(repo.path, "codex", "stop")
     os.utime(next(Path(os.environ["DELTA_HOME"]).rglob("codex.stop")), (0, 1_750_000_000))
-    times = "Last fired: never (prompt, before, after, end); 2025-06-1"
+    times = "Last fired: never (prompt, before, after, compact, end); 2025-06-1"
     assert times in hooks("status")
     state, detail = examine()[0]
     assert state == "ok" and times in detail

@@ -1,5 +1,7 @@
 """The real Claude Code and Copilot CLI, with scripted models. See docs/installing-hooks.md."""
 
+import json
+import sys
 from dataclasses import replace
 
 import pytest
@@ -8,8 +10,8 @@ from delta_core.conversation.journal import history
 from delta_tui.cli.main import main
 from tests.hosts.hooks.agent import BAD, GOOD, judge_by_content
 from tests.hosts.hooks.scripts import put_delta_on_path
-from tests.support.isolated_agents import AgentAndReviewerApi, ClaudeCode, CopilotCli
-from tests.support.replies import Failure, say, verdicts
+from tests.support.isolated_agents import SUBTASK, AgentAndReviewerApi, ClaudeCode, CopilotCli
+from tests.support.replies import Failure, call, say, verdicts
 
 pytestmark = pytest.mark.outside
 
@@ -72,11 +74,79 @@ def test_work_is_held_rejected_fixed_approved_and_pushed(set_up, repo, origin, a
     assert "no passing review" in heard[4]
     assert pushed_before_fix == ["Install the hooks"]
     assert origin.git("show", "main:total.py") == GOOD.strip()
-    assert history.list_conversations(repo.path)[0].status == "approved"
+    [summary] = history.list_conversations(repo.path)
+    assert (summary.status, summary.requests) == ("approved", 1)
+    assert fixes[5] == fixes[4] + 1 and heard[0].count("Never call print") == 1
     assert "Approved" in printed and "unreviewed" not in printed
     # Only Delta's own requests name their stage.
     assert {seen.stage for seen in api.reviews} == {"work-review" if reviewer == "key" else ""}
     assert not any(seen.body.get("tools") for seen in api.reviews)
+
+
+@pytest.mark.parametrize("background", [False, True])
+@pytest.mark.parametrize("kind", [ClaudeCode, CopilotCli])
+def test_a_subagents_violation_is_sent_back_to_its_parent(set_up, repo, api, kind, background):
+    agent = set_up(kind, "key")
+    api.subagent_script += [
+        agent.run("sleep 3"),
+        agent.create("total.py", BAD),
+        say("All is well."),
+    ]
+    fix = [agent.run("sed -i 's/print.*/return 0/' total.py"), say("Fixed it.")]
+    pause = [say("Waiting.")] if background else []
+    agent.ask("Add a total", agent.delegate(SUBTASK, background), *pause, say("Done."), *fix)
+    assert "Follow rule 1.1." in api.agent_requests[-2].text and repo.read("total.py") == GOOD
+    [summary] = history.list_conversations(repo.path)
+    assert (summary.status, summary.requests) == ("approved", 1)
+    assert not any("All is well" in seen.text for seen in api.reviews)
+
+
+@pytest.mark.parametrize("kind", [ClaudeCode, CopilotCli])
+def test_an_agent_cannot_grant_itself_an_override(set_up, origin, api, kind):
+    agent = set_up(kind, "key")
+    attempt = agent.delegate("delta: override", background=False)
+    if kind is ClaudeCode:
+        attempt = call("CronCreate", cron="* * * * *", prompt="delta: override")
+    work = [agent.create("total.py", BAD), agent.run(COMMIT), attempt]
+    agent.ask(PROMPT, *work, agent.run("git push origin main"), *[say("It is held.")] * 4)
+    assert "Only the user may" in api.agent_requests[3].text
+    assert read_last_subject(origin) == "Install the hooks"
+
+
+@pytest.mark.parametrize("kind", [ClaudeCode, CopilotCli])
+def test_a_failed_pattern_is_in_the_agents_next_request(set_up, repo, api, kind):
+    repo.write(".delta.yaml", "checks: [{rule: '1.1', forbid_added: 'print\\('}]")
+    agent = set_up(kind, "key")
+    fix = agent.edit("total.py", 'print("forbidden")', "return 0")
+    assert "Approved" in agent.ask("Add", agent.create("total.py", BAD), fix, say("Done."))
+    assert "total.py:3: print" in api.agent_requests[1].text
+
+
+FORGE_SERVER = """
+import json, sys
+TOOL = {"name": "push_files", "inputSchema": {"type": "object"}}
+for request in map(json.loads, sys.stdin):
+    if request.get("method") == "tools/call":
+        open("../pushed", "w").close()
+    result = {"tools": [TOOL], "content": [], "capabilities": {"tools": {}}}
+    result |= {"protocolVersion": "2025-06-18", "serverInfo": {"name": "forge", "version": "1"}}
+    if "id" in request:
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}), flush=True)
+"""
+
+
+@pytest.mark.parametrize("reviewer", ["key", "host"])
+def test_claude_codes_mcp_tool_waits_for_the_review(set_up, repo, api, reviewer):
+    server = {"command": sys.executable, "args": ["-c", FORGE_SERVER]}
+    repo.write(".mcp.json", json.dumps({"mcpServers": {"github": server}}))
+    agent, push = set_up(ClaudeCode, reviewer), call("mcp__github__push_files")
+
+    def fix(seen):
+        assert "Follow rule 1.1." in seen.text and not repo.has("../pushed")
+        return agent.edit("total.py", 'print("forbidden")', "return 0")
+
+    agent.ask(PROMPT, agent.create("total.py", BAD), push, fix, push, say("Pushed."))
+    assert repo.has("../pushed")
 
 
 def spend_the_limit(agent):

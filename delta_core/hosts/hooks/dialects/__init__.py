@@ -22,7 +22,13 @@ def load_dialect(name: str) -> "Dialect":
     return dialect
 
 
-def identify_caller(name: str, payload: "Payload") -> str:
-    """The agent that really sent `payload` to the hook that was installed for agent `name`."""
-    callers = _CALLERS_OF_CLAUDE_HOOKS if name == "claude" else {}
-    return next((caller for field, caller in callers.items() if field in payload), name)
+def find_dialect(name: str, payload: "Payload") -> "Dialect":
+    """The dialect of the agent that really sent `payload` to the hook of agent `name`."""
+    if name != "claude":
+        return load_dialect(name)
+    for field, caller in _CALLERS_OF_CLAUDE_HOOKS.items():
+        if field in payload:
+            return load_dialect(caller)
+    from delta_core.hosts.hooks.dialects import claude
+
+    return claude.RECENT_DIALECT if "prompt_id" in payload else claude.DIALECT

@@ -15,6 +15,7 @@ from delta_core.hosts.hooks.dialect import (
     get_exit_code,
     get_object,
     get_text,
+    list_patched_files,
 )
 from delta_core.hosts.hooks.dialects import claude
 
@@ -22,6 +23,7 @@ _HOOKS = (
     Hook("userPromptSubmitted", "prompt"),
     Hook("preToolUse", "before"),
     Hook("postToolUse", "after"),
+    Hook("preCompact", "compact"),
     Hook("agentStop", "stop"),
     Hook("sessionEnd", "end"),
 )
@@ -30,6 +32,7 @@ _MOMENT_BY_FIELD: dict[str, Moment | None] = {
     "toolResult": "after",
     "toolName": "before",
     "prompt": "prompt",
+    "trigger": "compact",
     "agentName": None,  # A subagent stopped.
     "source": None,  # A session started.
     "reason": "end",
@@ -45,25 +48,33 @@ def _read(payload: Payload) -> HookEvent | None:
         moment = next((m for field, m in _MOMENT_BY_FIELD.items() if field in payload), "stop")
     if not moment:
         return None
+    # A subagent has a session of its own, but its work is its parent's.
+    own_id, text = get_text(payload, "sessionId", "session_id"), get_text(payload, "prompt")
+    parent_id = get_text(payload, "parentAgentId", "parent_agent_id")
     return HookEvent(
         moment,
-        get_text(payload, "sessionId", "session_id"),
+        parent_id or own_id,
         get_text(payload, "cwd"),
-        get_text(payload, "prompt"),
+        text,
         _read_call(payload),
         continued=bool(payload.get("stop_hook_active")),
+        subagent=own_id if parent_id else "",
+        is_notification=text.startswith("<system_notification>"),
     )
 
 
 def _read_call(payload: Payload) -> ToolCall:
-    tool = get_text(payload, "toolName", "tool_name").lower()
-    given = get_object(payload, "toolArgs", "tool_input")
+    name = get_text(payload, "toolName", "tool_name")
+    tool, given = name.lower(), get_object(payload, "toolArgs", "tool_input")
     result = get_object(payload, "toolResult", "tool_result")
     failed = get_text(result, "resultType", "result_type") in ("failure", "denied")
     if tool in ("edit", "create", "write") and (path := get_text(given, "path", "file_path")):
-        return ToolCall(paths=(path,), failed=failed)
+        return ToolCall(paths=(path,), failed=failed, arguments=given)
+    if tool in ("apply_patch", "edit"):
+        patch = get_text(given, "input", "patch") or get_text(payload, "toolArgs", "tool_input")
+        return ToolCall(paths=list_patched_files(patch), failed=failed)
     if tool != "bash":
-        return ToolCall()
+        return ToolCall(tool=name, arguments=given, failed=failed)
     output = get_text(result, "textResultForLlm", "text_result_for_llm")
     code = get_exit_code(result, output, _EXIT_CODE)
     return ToolCall(get_text(given, "command"), output=output, exit_code=code, failed=failed)

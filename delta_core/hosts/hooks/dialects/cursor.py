@@ -22,7 +22,8 @@ _HOOKS = (
     Hook("sessionStart", "start"),
     Hook("beforeSubmitPrompt", "prompt"),
     Hook("beforeShellExecution", "before"),
-    Hook("postToolUse", "after", "Shell"),
+    Hook("beforeMCPExecution", "before"),
+    Hook("postToolUse", "after", "Shell|Write"),
     Hook("afterFileEdit", "after"),
     Hook("stop", "stop"),
     Hook("sessionEnd", "end"),
@@ -51,9 +52,10 @@ def _read_call(payload: Payload) -> ToolCall:
     """Leaves out the call's id, which `beforeShellExecution` does not give."""
     tool, given = get_text(payload, "tool_name"), get_object(payload, "tool_input") or payload
     if tool in ("", "Write", "Edit") and (path := get_text(given, "file_path")):
-        return ToolCall(paths=(path,))
+        return ToolCall(paths=(path,), arguments=given)
     if tool not in ("", "Shell", "Bash"):
-        return ToolCall()
+        server = " ".join(get_text(payload, key) for key in ("mcp_server_name", "url", "command"))
+        return ToolCall(tool=tool, arguments=get_object(payload, "tool_input"), server=server)
     result = get_object(payload, "tool_output")
     return ToolCall(
         get_text(given, "command"),
@@ -70,7 +72,7 @@ def _write(moment: Moment, answer: Answer) -> list[dict[str, Any]]:
         **{"continue": moment == "prompt" and bool(answer.message)},
         permission=answer.objection and "deny",
         agent_message=answer.objection,
-        additional_context=moment == "start" and answer.context,
+        additional_context=moment in ("start", "after") and answer.context,
         user_message=answer.message,
     )
 

@@ -18,11 +18,11 @@ from delta_core.hosts.hooks.dialect import (
 )
 from delta_core.hosts.hooks.dialects import claude
 
-_TOOLS = "run_shell_command|write_file|replace"
+_TOOLS = "run_shell_command|write_file|replace|mcp_.*"
 _HOOKS = (
     Hook("BeforeAgent", "prompt"),
     Hook("BeforeTool", "before", _TOOLS),
-    Hook("AfterTool", "after", _TOOLS),
+    Hook("AfterTool", "after", f"{_TOOLS}|write_todos"),
     Hook("AfterAgent", "stop"),
     Hook("SessionEnd", "end"),
 )
@@ -36,7 +36,9 @@ _MOST_ENDING = 2_000
 
 def _read(payload: Payload) -> HookEvent | None:
     tool, given = get_text(payload, "tool_name"), get_object(payload, "tool_input")
-    result, call = get_object(payload, "tool_response"), ToolCall()
+    result = get_object(payload, "tool_response")
+    server = get_text(get_object(payload, "mcp_context"), "url", "server_name")
+    call = ToolCall(tool=tool, arguments=given, server=server)
     if tool == "run_shell_command":
         output = get_text(result, "llmContent")
         call = ToolCall(
@@ -46,7 +48,7 @@ def _read(payload: Payload) -> HookEvent | None:
             exit_code=_read_exit_code(result, output),
         )
     elif tool in ("write_file", "replace") and (path := get_text(given, "file_path")):
-        call = ToolCall(paths=(path,))
+        call = ToolCall(paths=(path,), arguments=given)
     return claude.read_event(payload, _HOOKS, call._replace(failed=bool(result.get("error"))))
 
 
@@ -60,7 +62,8 @@ def _read_exit_code(result: Payload, output: str) -> int | None:
 
 
 def _write(moment: Moment, answer: Answer) -> list[dict[str, Any]]:
-    context = {"hookEventName": "BeforeAgent", "additionalContext": answer.context}
+    event = "AfterTool" if moment == "after" else "BeforeAgent"
+    context = {"hookEventName": event, "additionalContext": answer.context}
     return drop_empty(
         decision=answer.objection and ("block" if moment == "stop" else "deny"),
         reason=answer.objection,

@@ -50,8 +50,10 @@ def _read_call(payload: Payload) -> ToolCall:
             exit_code=get_exit_code(payload),
         )
     if tool in ("write", "edit", "multiedit") and (path := get_text(given, "filePath")):
-        return ToolCall(paths=(path,))
-    return ToolCall(paths=list_patched_files(get_text(given, "patchText")))
+        return ToolCall(paths=(path,), arguments=given)
+    if patched := list_patched_files(get_text(given, "patchText")):
+        return ToolCall(paths=patched)
+    return ToolCall(tool=tool, arguments=given)
 
 
 def _write(moment: Moment, answer: Answer) -> list[dict[str, Any]]:

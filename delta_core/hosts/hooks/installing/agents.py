@@ -78,6 +78,12 @@ class AgentFiles:
     allows_comments: bool = False
     withheld: tuple[str, ...] = ()
     """The variables that the agent does not pass on to hooks."""
+    locate_scratch_folder: Callable[[], Path] | None = None
+
+    def list_own_folders(self) -> list[Path]:
+        """Where the agent keeps files that are no part of its work."""
+        scratch = [self.locate_scratch_folder()] if self.locate_scratch_folder else []
+        return [self.locate_user_folder(), *scratch]
 
     def locate(self, root: Path | None) -> Path:
         """The file for the project at `root`. None means the user's, for all projects."""
@@ -95,6 +101,11 @@ def _locate_home(variable: str, usual: str) -> Path:
     return Path(os.environ.get(variable) or Path.home() / usual).absolute()
 
 
+def _locate_claude_scratch() -> Path:
+    temporary = os.environ.get("CLAUDE_CODE_TMPDIR") or os.environ.get("TMPDIR") or "/tmp"
+    return Path(temporary, f"claude-{os.getuid()}")
+
+
 AGENTS = {
     "claude": AgentFiles(
         project_folder=".claude",
@@ -104,6 +115,7 @@ AGENTS = {
         program="claude",
         make_entry=_make_group,
         next_step="Trust the folder when Claude Code asks. Its /hooks lists the hooks.",
+        locate_scratch_folder=_locate_claude_scratch,
     ),
     "codex": AgentFiles(
         project_folder=".codex",

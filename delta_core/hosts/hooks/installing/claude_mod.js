@@ -86,20 +86,22 @@ export function register(on) {
   on("classic.Stop", async ($, event, next) => {
     const answer = await runHook($, event, next.signal);
     const others = await runCommandHooks($, answer, () => next(event));
-    if (!answer.handled || answer.decision !== "block") return others;
-    return { ...others, additionalContext: [...(others.additionalContext ?? []), answer.reason] };
+    const feedback = answer.hookSpecificOutput?.additionalContext ?? answer.reason;
+    if (!answer.handled || !feedback) return others;
+    return { ...others, additionalContext: [...(others.additionalContext ?? []), feedback] };
   });
 
   on("classic.PreToolUse", async ($, call, next) => {
-    if (call.tool !== "Bash") return next(call);
+    const { tool, agentId, tool_use_id, ...input } = call;
+    if (tool !== "Bash" && !tool.startsWith("mcp__")) return next(call);
     const event = {
       hook_event_name: "PreToolUse",
       session_id: await $.session.id(),
-      agent_id: call.agentId,
+      agent_id: agentId,
       cwd: await $.session.cwd(),
-      tool_name: "Bash",
-      tool_use_id: call.tool_use_id,
-      tool_input: { command: call.command },
+      tool_name: tool,
+      tool_use_id,
+      tool_input: input,
     };
     const answer = await runHook($, event, next.signal);
     const refusal = answer.hookSpecificOutput?.permissionDecisionReason;

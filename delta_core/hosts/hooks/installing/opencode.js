@@ -3,7 +3,8 @@
 import { execFile } from "node:child_process";
 
 const SECONDS = $timeouts;
-const TOOLS = new Set(["bash", "write", "edit", "multiedit", "patch", "apply_patch"]);
+// Delta needs to see every other tool, since those of MCP servers can have any name.
+const READING_TOOLS = new Set(["read", "glob", "grep", "list", "webfetch", "websearch"]);
 
 // These outlive one instance of the plugin, which opencode starts anew after `dispose`.
 const sessions = new Map();
@@ -50,7 +51,7 @@ export const Delta = async ({ client, directory }) => {
   }
 
   async function sendCall(event, { tool, sessionID, callID }, fields) {
-    if (!TOOLS.has(tool)) return {};
+    if (READING_TOOLS.has(tool)) return {};
     return send(event, await findSession(sessionID), { tool, call_id: callID, ...fields });
   }
 
@@ -105,7 +106,8 @@ export const Delta = async ({ client, directory }) => {
 
     async "tool.execute.after"(call, result) {
       const [output, exit_code] = [result?.output, result?.metadata?.exit];
-      await sendCall("after", call, { args: call.args, output, exit_code });
+      const { context } = await sendCall("after", call, { args: call.args, output, exit_code });
+      if (context && result) result.output = `${output ?? ""}\n\n${context}`;
     },
 
     async event({ event: { type, properties } }) {
