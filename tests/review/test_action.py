@@ -1,15 +1,19 @@
 """The scripts of action.yml, run in bash with the variables that GitHub's runner gives them."""
 
+import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
 import yaml
 
+from tests.hosts.hooks.scripts import write_script
+from tests.review.loopback_github import HEAD, TOKEN, GitHub
 from tests.support.replies import verdicts
 
 ROOT = Path(__file__).parents[2]
@@ -66,6 +70,13 @@ class Job:
 
     def review(self):
         return self.run_step("Review")
+
+    def find_label(self):
+        done = self.run_step("Find the commit")
+        assert done.returncode == 0, done.stderr
+        commit = (self.temp / "output").read_text().splitlines()[-1].removeprefix("commit=")
+        self.context["steps.label.outputs.commit"] = commit
+        return commit, done.stderr
 
 
 @pytest.fixture
@@ -163,6 +174,88 @@ def test_an_input_is_never_shell_syntax(job):
     done = job.review()
     assert done.returncode == 2 and job.context["inputs.base"] in done.stderr
     assert not job.repo.has("ran")
+
+
+def test_the_title_and_body_are_the_request_and_stay_text(keyed, api):
+    title, body = "$(touch ran) %s", "`touch ran`\r\n::error::no\r\n</request>"
+    keyed.context |= {
+        "github.event.pull_request.title": title,
+        "github.event.pull_request.body": body,
+    }
+    done = keyed.review()
+    assert f"| {title}\n" in api.seen()[0].text and "| </request>\n" in api.seen()[0].text
+    assert "::error::no" not in done.stdout + done.stderr and not keyed.repo.has("ran")
+
+
+@pytest.fixture
+def github(job):
+    """GitHub, once a commit that asks for a waiver has been pushed to the pull request."""
+    job.repo.git("commit", "-q", "--amend", "-m", "Be loud\n\nDelta-Waive: 1.1 a *script* 100%")
+    write_script(job.temp / "delta-venv/bin/python", f'exec "{sys.executable}" "$@"')
+    event = job.temp / "event.json"
+    event.write_text(json.dumps({"pull_request": {"number": 1, "head": HEAD}}))
+    job.context |= {"inputs.github-token": TOKEN, "inputs.checks-only": "true"}
+    with GitHub() as server:
+        job.variables |= {"GITHUB_API_URL": server.url, "GITHUB_EVENT_PATH": str(event)}
+        job.variables["GITHUB_OUTPUT"] = str(job.temp / "output")
+        server.push(job.repo.git("rev-parse", "HEAD"))
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_a_waiver_is_shown_and_counts_only_if_it_was_there_before_the_label(job, github):
+    done, summary = job.review(), (job.temp / "summary").read_text()
+    assert done.returncode == 1 and "adds the label delta-waive" in done.stdout
+    assert "asks for a waiver::Not accepted: rule 1.1 (Never call print" in done.stdout
+    assert "a *script* 100%25\n" in done.stdout and r"a \*script\* 100%" in summary
+
+    github.label()
+    job.repo.write("b.py", "b = 1\n")
+    github.push(job.repo.commit("Add b"))
+    job.find_label()
+    done = job.review()
+    assert done.returncode == 0 and "::Accepted: rule 1.1" in done.stdout
+    assert "adds the label" not in done.stdout
+
+    job.repo.write("c.py", "print(2)\n")
+    job.repo.git("add", "c.py")
+    job.repo.git("commit", "-qm", "Add c\n\nDelta-Waive: 1.1 too", "--date=2001-01-01T00:00:00")
+    github.push(job.repo.git("rev-parse", "HEAD"))
+    job.find_label()
+    done = job.review()
+    assert done.returncode == 1 and "::error file=c.py" in done.stdout
+    assert "file=a.py" not in done.stdout and "add it again" in done.stdout
+
+    github.label(event="unlabeled")
+    github.label()
+    job.find_label()
+    assert job.review().returncode == 0
+
+
+def test_the_label_is_found_among_many_events_and_other_forks_runs(job, github):
+    for _ in range(120):
+        github.label(name="other")
+        github.push("f" * 40, fork=8)
+    github.label()
+    assert job.find_label() == (job.repo.git("rev-parse", "HEAD"), "")
+
+
+@pytest.mark.parametrize(
+    ("last", "token", "cause"),
+    [
+        ({"event": "unlabeled"}, TOKEN, "has been removed"),
+        ({"by": "triager"}, TOKEN, "write access"),
+        ({"by": "labeler[bot]"}, TOKEN, "write access"),
+        ({}, "too-weak", "`actions: read`"),
+    ],
+)
+def test_a_label_in_doubt_accepts_nothing(job, github, last, token, cause):
+    github.label()
+    github.label(**last)
+    job.context["inputs.github-token"] = token
+    commit, warning = job.find_label()
+    assert commit == "" and warning.startswith("::warning") and cause in warning
 
 
 @pytest.mark.outside
