@@ -21,6 +21,8 @@ from delta_core.changes.snapshots.workspace import Workspace
 
 _OUTSIDE = "outside"
 _INSIDE = "inside/"
+_PERSONAL_SETTINGS = ".claude/settings.local.json"
+"""Claude Code writes this file, and has git ignore it, at the user's first "don't ask again"."""
 
 
 class NewlyIgnored(NamedTuple):
@@ -64,6 +66,8 @@ class StartingRules:
         """Sorts what only newer rules ignore. `worktrees` has what each one ignores, by folder."""
         root = self._workspace.root
         found = self._sort(root, ignored, set(worktrees), began_ns)
+        if _PERSONAL_SETTINGS in found.files:
+            found.files.remove(_PERSONAL_SETTINGS)
         for folder, listing in worktrees.items():
             place = Path(file_names.on_disk(root, folder))
             inner = self._sort(place, listing, set(), began_ns)

@@ -18,9 +18,8 @@ from delta_tui.render.session_status import SessionStatus, describe_session
 
 if TYPE_CHECKING:
     from delta_core.events import Event
-    from delta_core.hosts.hooks.follower import SessionFollower
+    from delta_core.hosts.hooks.follower import SessionFollower, SessionWatcher
     from delta_core.hosts.hooks.session import Session
-    from delta_core.hosts.hooks.watcher import SessionWatcher
     from delta_tui.control.watched_session import WatchedSession
 
 ACTIVE_SECONDS, IDLE_SECONDS = 0.15, 0.6
@@ -176,6 +175,6 @@ def _open_watcher(work_dir: Path) -> SessionWatcher:
     """Runs in a thread, because these imports would hold up typing."""
     import delta_tui.render.markdown  # noqa: F401
     from delta_core.base.storage import project_root
-    from delta_core.hosts.hooks.watcher import SessionWatcher
+    from delta_core.hosts.hooks.follower import SessionWatcher
 
     return SessionWatcher(project_root(work_dir))

@@ -1,4 +1,4 @@
-"""Reads the content blocks of a prompt into the text and images of a request."""
+"""Reads what an editor sends, a prompt's blocks and MCP servers, into Delta's own forms."""
 
 from collections.abc import Sequence
 from urllib.parse import unquote, urlsplit
@@ -6,8 +6,10 @@ from urllib.parse import unquote, urlsplit
 from acp import schema
 
 from delta_core.agent.base import Image
+from delta_core.agent.outside.mcp_servers import AnyMcpServer
 from delta_core.base.text import code_block, replace_surrogates
 from delta_core.errors import UsageError
+from delta_core.settings import McpServer
 
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
@@ -66,3 +68,20 @@ def _make_image(media_type: str, data: str) -> Image:
     if media_type not in IMAGE_TYPES:
         raise UsageError(f"Delta can't read {media_type}.", "Send a PNG, JPEG, GIF or WebP image.")
     return Image(media_type, data)
+
+
+def convert_from_client(servers: Sequence[AnyMcpServer]) -> dict[str, McpServer]:
+    """Return the client's MCP servers by name. Each must have a command or a URL."""
+    found = {}
+    for server in servers:
+        if isinstance(server, schema.McpServerStdio) and server.command:
+            env = {variable.name: variable.value for variable in server.env}
+            found[server.name] = McpServer(command=server.command, args=server.args, env=env)
+        elif isinstance(server, schema.HttpMcpServer | schema.SseMcpServer) and server.url:
+            headers = {header.name: header.value for header in server.headers}
+            found[server.name] = McpServer(url=server.url, headers=headers, type=server.type)
+        else:
+            raise UsageError(
+                f"Delta can't reach the MCP server {server.name}.", "Give it a command or a URL."
+            )
+    return found

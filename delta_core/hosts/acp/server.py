@@ -22,7 +22,7 @@ from delta_core.base.text import escape_controls
 from delta_core.conversation.journal import history
 from delta_core.errors import UsageError
 from delta_core.hosts.acp import modes
-from delta_core.hosts.acp.mcp_servers import convert_from_client
+from delta_core.hosts.acp.content import convert_from_client
 from delta_core.hosts.acp.session import AcpSession
 from delta_core.hosts.acp.stdio import LineTransport
 from delta_core.model.access import NoAccess, list_needed_models, require_access

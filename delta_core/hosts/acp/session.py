@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Self
 
 import acp
+from acp import schema
 
 from delta_core.base.storage import project_root
 from delta_core.conversation import Conversation
@@ -13,7 +14,6 @@ from delta_core.conversation.journal import history, journal
 from delta_core.conversation.slash_commands import CommandRegistry, parse_command
 from delta_core.errors import DeltaError, UsageError
 from delta_core.events import Notice, Result
-from delta_core.hosts.acp.commands import describe_commands
 from delta_core.hosts.acp.content import read_prompt
 from delta_core.hosts.acp.editor import Editor
 from delta_core.model.access import list_needed_models, require_access
@@ -118,7 +118,7 @@ class AcpSession:
         """Tell the client the slash commands, if they are not the ones that it was last told."""
         if self._conversation:
             self._commands.set_custom(await self._conversation.list_custom_commands())
-        if (update := describe_commands(self._commands)) != self._offered:
+        if (update := _describe_commands(self._commands)) != self._offered:
             self._offered = update
             self.editor.post(update)
 
@@ -135,3 +135,19 @@ class AcpSession:
             if not self._opening.cancelled():
                 self._conversation = self._opening.result()
         return self._conversation
+
+
+def _describe_commands(commands: CommandRegistry) -> schema.AvailableCommandsUpdate:
+    """Build the session update that lists the commands."""
+    return schema.AvailableCommandsUpdate(
+        available_commands=[
+            schema.AvailableCommand.model_validate(
+                {
+                    "name": command.name,
+                    "description": command.help,
+                    "input": {"hint": command.usage} if command.usage else None,
+                }
+            )
+            for command in commands
+        ]
+    )

@@ -52,6 +52,7 @@ async def snapshot_call(session: Session, state: TrackerState, event: HookEvent)
     tracker = Tracker(await Workspace.open(session.root), state, lambda _: None)
     tracker.resume_steps()
     kind = await asyncio.to_thread(choose_step_kind, intent)
+    intent = intent._replace(command=_hide_scratch_folder(session, intent.command))
     if event.moment == "before":
         await tracker.begin_step(name, kind, intent)
     elif is_open:
@@ -108,17 +109,28 @@ def _list_written(session: Session, rows: list[spool.Json]) -> list[str]:
     return _drop_own_notes(session, paths)
 
 
-def _list_own_folders(session: Session) -> list[str]:
-    """Where the agent keeps its plans, notes and throwaway scripts, outside the project."""
-    agent = AGENTS.get(session.agent)
-    folders = [os.path.realpath(folder) for folder in agent.list_own_folders()] if agent else []
-    return [folder for folder in folders if not session.root.is_relative_to(folder)]
-
-
 def _drop_own_notes(session: Session, paths: list[str]) -> list[str]:
-    folders, kept = _list_own_folders(session), []
+    """Leaves out the agent's own plans, notes and throwaway scripts, such as those in ~/.claude."""
+    agent = AGENTS[session.agent]
+    folders = [folder.resolve() for folder in agent.list_own_folders()]
+    kept = []
     for path in paths:
         real = Path(os.path.realpath(path))
-        if real.is_relative_to(session.root) or not any(map(real.is_relative_to, folders)):
-            kept.append(path)
+        # Some agents keep worktrees in their own folder, and what is written there is work.
+        for parent in real.parents:
+            if parent in folders and not real.is_relative_to(session.root):
+                break
+            if os.path.exists(parent / ".git") or parent == parent.parent:
+                kept.append(path)
+                break
     return kept
+
+
+def _hide_scratch_folder(session: Session, command: str) -> str:
+    """The command with a variable in place of that folder, so that no file there is followed."""
+    locate = AGENTS[session.agent].locate_scratch_folder
+    if not locate or session.root.is_relative_to(locate().resolve()):
+        return command
+    for spelling in (locate().resolve(), locate()):
+        command = command.replace(f"{spelling}/", "$SCRATCH/")
+    return command

@@ -1,9 +1,10 @@
-"""Reads one hooked session as it happens, without its lock, so that its hooks never wait."""
+"""Reads a checkout's hooked sessions as they happen, with no lock, so that hooks never wait."""
 
 import json
+import math
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,10 +18,11 @@ from delta_core.events import Event, PlanProgress, PlanProposed, Result, ToolFin
 from delta_core.hosts.hooks import spool, task_list
 from delta_core.hosts.hooks.dialect import TIMEOUTS
 from delta_core.hosts.hooks.dialects import DIALECTS, load_dialect
-from delta_core.hosts.hooks.session import Session
+from delta_core.hosts.hooks.session import STATE_FILE, Session, list_sessions, locate_sessions
 from delta_core.review.project import Project, open_project
 from delta_core.settings import Options
 
+_MOST_FOLLOWED = 4
 _QUIET_SECONDS = 120
 
 
@@ -73,7 +75,7 @@ class SessionFollower:
 
     def read_new(self) -> None:
         """Adds the new events to `events`. With none, it costs one `stat` for each file."""
-        if (stamps := [read_stamp(path) for path in self._files]) == self._stamps:
+        if (stamps := [_read_stamp(path) for path in self._files]) == self._stamps:
             return
         self._stamps = stamps
         # The spool is read first, so a call that moves to the journal meanwhile keeps its place.
@@ -157,10 +159,43 @@ def name_agent(session: Session) -> str:
     return load_dialect(session.agent).title if session.agent in DIALECTS else session.agent
 
 
-def read_stamp(path: Path | str) -> tuple[int, int, int] | None:
+def _read_stamp(path: Path | str) -> tuple[int, int, int] | None:
     """Something that changes whenever the file does. None means that there is no such file."""
     try:
         status = os.stat(path)
     except (FileNotFoundError, NotADirectoryError):
         return None
     return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+class SessionWatcher:
+    """Lists a checkout's sessions, and follows the latest few that have not ended."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.sessions: list[Session] = []
+        """Every session, the most recently active first."""
+        self.followers: dict[str, SessionFollower] = {}
+        """By conversation id, the oldest session first."""
+        self._folder = locate_sessions(root)
+        self._stamps: object = None
+
+    def read_new(self, wanted: Collection[str]) -> None:
+        """Brings both lists up to date. Sessions whose ids are `wanted` are followed in any case.
+
+        It blocks. While nothing happens, it costs one `stat` for each session.
+        """
+        names = sorted(os.listdir(self._folder)) if self._folder.is_dir() else []
+        stamps = [_read_stamp(f"{self._folder}/{name}/{STATE_FILE}") for name in names]
+        if stamps != self._stamps:
+            self._stamps, self.sessions = stamps, list_sessions(self.root)
+        latest = [s for s in self.sessions if not s.ended][:_MOST_FOLLOWED] or self.sessions[:1]
+        asked_for = [s for s in self.sessions if s.conversation_id in wanted and s not in latest]
+        followers = []
+        for session in latest + asked_for:
+            follower = self.followers.get(session.conversation_id) or SessionFollower(session)
+            follower.session = session
+            follower.read_new()
+            followers.append(follower)
+        followers.sort(key=lambda follower: follower.events[0].at if follower.events else math.inf)
+        self.followers = {follower.session.conversation_id: follower for follower in followers}

@@ -3,9 +3,12 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
+from delta_core.base.record import as_json
+from delta_core.base.secrets import redact
 from delta_core.base.storage import private_dir
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.tracker_state import TrackerState
@@ -16,16 +19,45 @@ from delta_core.conversation.journal.state import ConversationState
 from delta_core.conversation.pending import PendingChange
 from delta_core.conversation.runtime import Runtime
 from delta_core.events import (
+    Event,
+    Notice,
+    PermissionAsked,
+    QuestionAsked,
+    Reviewed,
     Usage,
     UserMessage,
+    VerdictsArrived,
 )
-from delta_core.hosts.hooks.frontend import HookFrontend
 from delta_core.hosts.hooks.session import Session
 from delta_core.hosts.hooks.timed_model import TimedModel
 from delta_core.review.project import Project, Standards, load_standards, open_project
 from delta_core.settings import Options
 
 _JOURNAL_WAIT_SECONDS = 5
+
+
+class HookFrontend:
+    """Keeps warnings for the hook's answer, and verdicts for a watcher. It has nobody to ask."""
+
+    def __init__(self, verdicts: Path) -> None:
+        self.warnings: list[str] = []
+        self.verdicts = verdicts
+
+    def show(self, event: Event) -> None:
+        if isinstance(event, Notice) and event.level != "info":
+            self.warnings.append(event.text)
+        with suppress(OSError):
+            if isinstance(event, VerdictsArrived):
+                with self.verdicts.open("a", encoding="ascii") as file:
+                    file.write(f"{redact(as_json(event))}\n")
+            elif isinstance(event, Reviewed):
+                self.verdicts.unlink()
+
+    async def permit(self, request: PermissionAsked) -> None:
+        return None
+
+    async def ask(self, question: QuestionAsked) -> None:
+        return None
 
 
 @dataclass

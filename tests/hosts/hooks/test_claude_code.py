@@ -1,6 +1,7 @@
 """What is particular to Claude Code's turns: their ids, subagents, compaction and own files."""
 
 import os
+from pathlib import Path
 
 import pytest
 
@@ -98,7 +99,28 @@ def test_the_agents_own_files_are_not_reviewed(
 ):
     monkeypatch.setenv(variable, str(tmp_path / "own"))
     claude.prompt("Why is it slow?")
+    claude.write(f"../own/{name}", GOOD)
+    claude.run(f"python {tmp_path}/own/{name}")
     claude.write(f"../own/{name}", BAD)
+    assert claude.stop() == {} and reviewer.seen() == []
+
+
+def test_a_worktree_in_the_agents_own_folder_is_reviewed(claude, repo, reviewer):
+    place = Path.home() / ".claude/worktrees/one"
+    repo.git("worktree", "add", "-qb", "other", str(place))
+    claude.prompt()
+    claude.write(str(place / "total.py"), BAD)
+    assert "Follow rule 1.1." in get_context(claude.stop())
+
+
+@pytest.mark.parametrize("has_settings", [False, True])
+def test_a_permission_that_claude_code_saves_is_not_reviewed(claude, repo, reviewer, has_settings):
+    if has_settings:
+        repo.write(".claude/settings.json", "{}")
+    claude.prompt("Does it build?")
+    claude.ask_to_run("make")
+    repo.write(str(Path.home() / ".config/git/ignore"), "**/.claude/settings.local.json\n")
+    repo.write(".claude/settings.local.json", '{"permissions": {"allow": ["Bash(make)"]}}')
     assert claude.stop() == {} and reviewer.seen() == []
 
 

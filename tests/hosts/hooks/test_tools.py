@@ -6,7 +6,7 @@ import re
 import pytest
 
 from delta_core.hosts.hooks.dialects import load_dialect
-from delta_core.hosts.hooks.watcher import SessionWatcher
+from delta_core.hosts.hooks.follower import SessionWatcher
 from tests.hosts.hooks.agent import BAD, GOOD, fire, get_context, get_denial
 from tests.hosts.hooks.test_dialects import make_events
 

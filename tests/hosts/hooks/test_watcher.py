@@ -9,7 +9,7 @@ from delta_core.conversation.journal import journal
 from delta_core.conversation.journal.replay import JournalTail
 from delta_core.errors import UsageError
 from delta_core.events import Notice
-from delta_core.hosts.hooks.watcher import SessionWatcher
+from delta_core.hosts.hooks.follower import SessionWatcher
 from tests.hosts.hooks.agent import BAD, GOOD, Claude, judge_by_content
 
 
