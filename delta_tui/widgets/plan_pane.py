@@ -44,6 +44,7 @@ class PlanPane(Pane):
 
     def reset(self) -> None:
         super().reset()
+        self.add_class("-no-plan")
         self._plan: PlanProposed | None = None
         self._states: dict[int, str] = {}
         self._as_yaml = False
@@ -127,6 +128,7 @@ class PlanPane(Pane):
         if (event := self._plan) is None:
             return
         steps = event.plan.steps
+        self.remove_class("-no-plan")
         self.set_label("YAML" if self._as_yaml else self._describe_progress())
         if self._as_yaml:
             rows = [Row(lambda w: fold(highlight(event.yaml, language="yaml"), w), text=event.yaml)]
