@@ -36,6 +36,15 @@ def project_root(work_dir: Path) -> Path:
     return next((d for d in (work_dir, *work_dir.parents) if (d / ".git").exists()), work_dir)
 
 
+def locate_git_dir(root: Path) -> Path:
+    """Git's own folder for the checkout at `root`, found without git. It need not exist."""
+    place = root / ".git"
+    with suppress(OSError):
+        if place.is_file():
+            return root / os.fsdecode(place.read_bytes().removeprefix(b"gitdir: ").rstrip())
+    return place
+
+
 def project_dir(root: Path) -> Path:
     """The private folder for one project's journals, snapshots, trust and saved permissions.
 
@@ -73,10 +82,8 @@ def _locate_checkout_link(root: Path) -> Path | None:
     Its name comes from the first line of HEAD's reflog, which moves with a checkout and which no
     clone has.
     """
-    git_dir = root / ".git"
+    git_dir = locate_git_dir(root)
     try:
-        if git_dir.is_file():
-            git_dir = root / os.fsdecode(git_dir.read_bytes().removeprefix(b"gitdir: ").rstrip())
         with (git_dir / "logs/HEAD").open("rb") as log:
             first = log.readline()
     except (OSError, ValueError):

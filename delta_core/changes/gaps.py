@@ -1,7 +1,8 @@
 """Remembers that an agent worked while its hooks could record nothing, as on a full disk.
 
 The marks are empty files, which need no disk space. If even those can't be made in the state
-folder, they go to the folder for temporary files.
+folder, they go to the folder for temporary files. A hook that cannot start Delta at all logs the
+time in git's folder.
 """
 
 import hashlib
@@ -10,10 +11,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from delta_core.base.git import file_names
 from delta_core.base.git.repository import Repository
-from delta_core.base.storage import state_dir
+from delta_core.base.storage import locate_git_dir, state_dir
 
 _SECONDS_AFTER_LAST_HOOK = 3600
+_MISSED_HOOKS = "delta-agent/missed"
+NOTE_MISSED_HOOK = f'date +%s >>"$(git rev-parse --git-dir)/{_MISSED_HOOKS}"'
+"""What `sh` runs if Delta does not start. It writes nothing before `watch_for_missed_hooks`."""
 
 
 class Gap(NamedTuple):
@@ -23,10 +28,38 @@ class Gap(NamedTuple):
     last: float
 
     def list_commits(self, repository: Repository) -> list[str]:
-        """The commits that were made during the gap, and that no remote has. Blocks."""
-        since, until = int(self.first), int(self.last) + _SECONDS_AFTER_LAST_HOOK
-        window = (f"--max-age={since}", f"--min-age={until}")
-        return repository.git.text("rev-list", *window, "--all", "--not", "--remotes").split()
+        """The commits that may have work from the gap, and that no remote has. Blocks.
+
+        Those are the ones made then, also after an amend or a rebase, and later ones of a file
+        that was last written then.
+        """
+        window = range(int(self.first), int(self.last) + _SECONDS_AFTER_LAST_HOOK + 1)
+        since = f"--max-age={window.start}"
+        listing = ("rev-list", "--format=%at %ct", since, "--all", "--not", "--remotes")
+        # Git prints `commit ID` on the line before each pair of times.
+        words = repository.git.text(*listing).split()
+        commits = []
+        for commit, authored, committed in zip(words[1::4], words[2::4], words[3::4], strict=True):
+            was_made_then = int(authored) in window or int(committed) in window
+            if was_made_then or _has_file_written_in(window, repository, commit):
+                commits.append(commit)
+        return commits
+
+
+def _has_file_written_in(window: range, repository: Repository, commit: str) -> bool:
+    """Whether a file that the commit changes was last written in these Unix times."""
+    listing = ("diff-tree", "-r", "-z", "--root", "--no-commit-id", "--name-only", commit)
+    for path in file_names.split(repository.git.run(*listing)):
+        with suppress(OSError):
+            if int(os.lstat(file_names.on_disk(repository.root, path)).st_mtime) in window:
+                return True
+    return False
+
+
+def watch_for_missed_hooks(root: Path) -> None:
+    """Lets hooks that fail to start Delta leave a mark, now that Delta is in use at `root`."""
+    with suppress(OSError, ValueError):
+        (locate_git_dir(root) / _MISSED_HOOKS).parent.mkdir(exist_ok=True)
 
 
 def note_gap(root: Path) -> None:
@@ -43,6 +76,9 @@ def note_gap(root: Path) -> None:
 def find_gap(root: Path) -> Gap | None:
     """The gap that no change covers yet. None means that there is none."""
     times = []
+    with suppress(OSError, ValueError), (locate_git_dir(root) / _MISSED_HOOKS).open("rb") as log:
+        times.append(os.fstat(log.fileno()).st_mtime)
+        times.append(int(log.readline()))
     for marks in _locate_marks(root):
         for mark in marks:
             with suppress(OSError):
@@ -54,6 +90,8 @@ def find_gap(root: Path) -> Gap | None:
 
 def close_gap(root: Path) -> None:
     """Forgets the gap, once a change has taken in what happened during it."""
+    with suppress(OSError, ValueError):
+        (locate_git_dir(root) / _MISSED_HOOKS).unlink()
     for marks in _locate_marks(root):
         for mark in marks:
             with suppress(OSError):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from delta_core.base.inner_agent import INNER_AGENT_VARIABLE
 from delta_core.base.secrets import mask_cloud_secrets, redact
 from delta_core.base.storage import project_root
-from delta_core.changes.gaps import note_gap
+from delta_core.changes.gaps import note_gap, watch_for_missed_hooks
 from delta_core.errors import DeltaError, UsageError
 from delta_core.hosts.hooks import MAX_PAYLOAD_BYTES, authorship, command_filter, spool, task_list
 from delta_core.hosts.hooks.dialect import (
@@ -123,6 +123,7 @@ def _name_event(event: HookEvent) -> str:
 
 
 def _note_firing(session: Session, agents: set[str], event: HookEvent, *, by_mod: bool) -> None:
+    watch_for_missed_hooks(session.root)
     for agent in agents:
         note_fired(session.root, agent, event.moment)
         if by_mod:

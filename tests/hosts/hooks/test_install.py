@@ -70,7 +70,8 @@ def test_each_agent_gets_its_own_shape_and_unit_of_time(repo, hooks):
         hooks("install", agent)
         return json.loads(repo.read(FILES[agent]))
 
-    command = "delta-agent hook {} 2>/dev/null || true".format
+    note = "sh -c 'date +%s >>\"$(git rev-parse --git-dir)/delta-agent/missed\"' 2>/dev/null"
+    command = f"delta-agent hook {{}} 2>/dev/null || {note} || true".format
     handler = {"type": "command", "command": command("codex"), "timeout": 600}
     assert read("codex")["hooks"]["PreToolUse"] == [
         {"matcher": "Bash|apply_patch|mcp__.*", "hooks": [handler]}
@@ -261,15 +262,26 @@ def test_status_and_doctor_say_when_each_hook_last_fired(repo, hooks, capsys, pr
     assert state == "ok" and times in detail
 
 
+def test_installing_again_renews_the_command_of_an_earlier_release(repo, hooks):
+    hooks("install", "claude")
+    current = json.loads(repo.read(CLAUDE))
+    earlier = json.dumps("delta-agent hook claude 2>/dev/null || true")
+    repo.write(CLAUDE, repo.read(CLAUDE).replace(json.dumps(make_command("claude")), earlier))
+    hooks("install", "claude")
+    assert json.loads(repo.read(CLAUDE)) == current
+
+
 @pytest.mark.parametrize("older", [False, True])
-def test_the_command_is_silent_with_a_missing_or_older_delta_and_the_pager(programs, older):
+def test_the_command_is_silent_with_a_missing_or_older_delta_and_the_pager(programs, older, repo):
     scripts = {"delta": "echo a diff; exit 2"}
     if older:
         scripts["delta-agent"] = "echo invalid choice >&2; exit 2"
     for name, script in scripts.items():
         (programs / name).write_text(f"#!/bin/sh\n{script}\n")
         (programs / name).chmod(0o755)
-    done = subprocess.run(make_command("gemini"), shell=True, input=b"{}", capture_output=True)
+    files, command = set(repo.path.rglob("*")), make_command("gemini")
+    done = subprocess.run(command, shell=True, cwd=repo.path, input=b"{}", capture_output=True)
+    assert set(repo.path.rglob("*")) == files
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
 
 

@@ -9,10 +9,12 @@ from pathlib import Path
 import pytest
 
 from delta_core.base.storage import state_dir
+from delta_core.changes.gaps import find_gap, note_gap
 from delta_core.changes.timeline import Timeline
 from delta_core.conversation.journal.journal import Journal
 from delta_core.errors import DeltaError
 from delta_core.hosts.hooks.git_hook import find_objection
+from delta_core.hosts.hooks.installing.agents import make_command
 from delta_tui.cli.main import main
 from tests.hosts.hooks.agent import BAD, GOOD, Claude, get_denial
 from tests.support.repo import Repo
@@ -239,6 +241,42 @@ def test_work_that_could_not_be_recorded_is_reviewed_and_not_undone(
     assert claude.stop()["decision"] == "block"
     undo(repo)
     assert (repo.has("total.py"), repo.has("other.py")) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("during", "later", "held"),
+    [
+        (COMMIT, "git commit --amend -m Reworded", True),
+        ("true", COMMIT, True),
+        ("true", "echo 'MINE = 1' > mine.py; git add mine.py; git commit -m Mine", False),
+    ],
+)
+def test_work_from_a_gap_is_held_on_a_later_day(repo, origin, during, later, held):
+    state_dir().mkdir(exist_ok=True)
+    note_gap(repo.path)
+    age_state(DAY + 60)
+    then = int(time.time()) - DAY
+    os.utime(repo.write("other.py", BAD), (then, then))
+    dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"{then} +0000")
+    subprocess.run(["bash", "-ec", during], cwd=repo.path, check=True, env=os.environ | dates)
+    subprocess.run(["bash", "-ec", later], cwd=repo.path, check=True, capture_output=True)
+    assert is_held(repo) == held
+
+
+@pytest.mark.parametrize("next_session", ["one", "two"])
+def test_a_turn_during_which_delta_cannot_start_is_held(
+    claude, repo, origin, reviewer, next_session
+):
+    claude.prompt()
+    claude.stop()
+    folder = repo.write("lib/other.py", BAD).parent
+    hook = make_command("claude").replace("delta-agent hook", "missing-program hook")
+    subprocess.run(["bash", "-ec", f"{hook}; {COMMIT}; {hook}"], cwd=folder, check=True)
+    assert is_held(repo)
+    later = Claude(repo, next_session)
+    later.prompt("Push")
+    assert find_gap(repo.path) is None
+    assert "1.1" in get_denial(later.ask_to_run("git push"))
 
 
 def test_a_gap_is_remembered_without_the_state_folder(

@@ -7,10 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from delta_core.changes.gaps import NOTE_MISSED_HOOK
 from delta_core.hosts.hooks.dialect import Hook
 
 PROGRAM = "delta-agent"
 """Hooks call Delta by this name, because `delta` may be the git pager."""
+
+NOTE_FAILURE = f" || sh -c '{NOTE_MISSED_HOOK}' 2>/dev/null"
+"""The part of a hook's command that runs if Delta does not. The agent's shell may not be POSIX."""
 
 Entry = dict[str, Any]
 """One item in the list of an event's hooks."""
@@ -19,9 +23,10 @@ Entry = dict[str, Any]
 def make_command(agent: str) -> str:
     """A shell command that succeeds in silence where Delta is missing or too old to have hooks.
 
-    Agents take a failure as a block, and teammates get this command with the project.
+    Agents take a failure as a block, and teammates get this command with the project. In a
+    checkout where Delta has worked before, it leaves a mark, so that the turn is reviewed later.
     """
-    return f"{PROGRAM} hook {agent} 2>/dev/null || true"
+    return f"{PROGRAM} hook {agent} 2>/dev/null{NOTE_FAILURE} || true"
 
 
 def _match_tools(hook: Hook) -> Entry:

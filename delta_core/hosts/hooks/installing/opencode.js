@@ -9,13 +9,16 @@ const READING_TOOLS = new Set(["read", "glob", "grep", "list", "webfetch", "webs
 // These outlive one instance of the plugin, which opencode starts anew after `dispose`.
 const sessions = new Map();
 const reviews = new Set();
+/** Leaves a mark where Delta has worked before, so that it reviews later what it has missed. */
+const NOTE_MISSED_HOOK = 'date +%s >>"$(git rev-parse --git-dir)/delta-agent/missed"';
 let closing = false;
 
 /** Returns Delta's answer. A Delta that is missing, too old or too slow has no objection. */
 function ask(payload) {
   return new Promise((resolve) => {
     const options = { timeout: SECONDS[payload.event] * 1000 };
-    const child = execFile("delta-agent", ["hook", "opencode"], options, (_, output) => {
+    const child = execFile("delta-agent", ["hook", "opencode"], options, (error, output) => {
+      if (error) execFile("sh", ["-c", NOTE_MISSED_HOOK], { cwd: payload.cwd }, () => {});
       try {
         resolve(JSON.parse(output) ?? {});
       } catch {

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from delta_core.hosts.hooks.dialects import load_dialect
-from delta_core.hosts.hooks.installing.agents import AGENTS, Entry, make_command
+from delta_core.hosts.hooks.installing.agents import AGENTS, NOTE_FAILURE, Entry, make_command
 from delta_core.hosts.hooks.installing.edited_file import EditedFile
 from delta_core.hosts.hooks.installing.json_text import JsonText, Keys
 
@@ -86,7 +86,7 @@ class SettingsFile:
         return {event: entries for event, entries in events.items() if isinstance(entries, list)}
 
     def _find_handlers(self, event: str) -> list[tuple[Keys, str]]:
-        """The place and the command of each handler of an event that only calls Delta."""
+        """The place of each handler that only calls Delta, and its command less `NOTE_FAILURE`."""
         calls_delta = re.compile(
             rf"(\w+=\S* )*(\S*/)?delta(-agent)? hook {self._agent}( 2>/dev/null)?( \|\| true)?"
         )
@@ -95,17 +95,20 @@ class SettingsFile:
             handlers.append((["hooks", event, index], entry))
             if isinstance(entry, dict) and isinstance(group := entry.get("hooks"), list):
                 handlers += [(["hooks", event, index, "hooks", n], h) for n, h in enumerate(group)]
-        commands = [
-            (keys, str(handler.get("command") or handler.get("bash")))
-            for keys, handler in handlers
-            if isinstance(handler, dict)
-        ]
-        return [(keys, command) for keys, command in commands if calls_delta.fullmatch(command)]
+        found = []
+        for keys, handler in handlers:
+            if isinstance(handler, dict):
+                command = str(handler.get("command") or handler.get("bash"))
+                call = command.replace(NOTE_FAILURE, "")
+                if calls_delta.fullmatch(call):
+                    found.append((keys, call))
+        return found
 
     def _has_current_entry(self, event: str) -> bool:
         """Whether an event needs no edit. A command that the user has adapted is theirs to keep."""
         commands = [command for _, command in self._find_handlers(event)]
-        if any(command != make_command(self._agent) for command in commands):
+        usual = make_command(self._agent).replace(NOTE_FAILURE, "")
+        if any(command != usual for command in commands):
             return True
         if event not in self._wanted:
             return not commands
