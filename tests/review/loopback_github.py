@@ -41,6 +41,7 @@ class GitHub(HTTPServer):
             case ["actions", "runs"] if query["branch"] == HEAD["ref"]:
                 before = query["created"].removeprefix("<")
                 return {"workflow_runs": [r for r in self.runs if r["created_at"] < before][page]}
+        return None
 
 
 class _Handler(BaseHTTPRequestHandler):
