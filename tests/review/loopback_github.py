@@ -47,10 +47,12 @@ class GitHub(HTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         if self.headers["Authorization"] != f"Bearer {TOKEN}":
-            return self.send_error(403)
+            self.send_error(403)
+            return
         url = urlsplit(self.path)
         if (answer := self.server.answer(url.path, dict(parse_qsl(url.query)))) is None:
-            return self.send_error(404)
+            self.send_error(404)
+            return
         self.send_response(200)
         self.end_headers()
         self.wfile.write(json.dumps(answer).encode())
