@@ -30,6 +30,8 @@ class Provider(NamedTuple):
     cloud_secrets: tuple[str, ...] = ()
     """Secret variables that it shares with the user's other tools for that cloud."""
     address_variable: str = ""
+    own_address_variable: str = ""
+    """Gives the address to Delta alone. Only where Copilot hides `address_variable` from hooks."""
     extra_package: str | None = None
     """A package that only Delta's extra of the same name installs. None if it needs no extra."""
     price_list: str | None = None
@@ -40,11 +42,13 @@ class Provider(NamedTuple):
     """A program's `module:function` that lists its own settings that choose the model."""
 
     def with_own_key(self) -> "Provider":
-        """Return this provider with `DELTA_API_KEY` as its key, if that is set and it takes one."""
-        own = credentials.OWN_KEY_VARIABLE
-        if self.key_variable and credentials.read_variable(own):
-            return self._replace(key_variable=own, find_credentials=lambda: own)
-        return self
+        """Return this provider with the key and the address that are set for Delta alone."""
+        provider, key, address = self, credentials.OWN_KEY_VARIABLE, self.own_address_variable
+        if address and credentials.read_variable(address):
+            provider = provider._replace(address_variable=address, find_credentials=lambda: address)
+        if self.key_variable and credentials.read_variable(key):
+            provider = provider._replace(key_variable=key, find_credentials=lambda: key)
+        return provider
 
 
 _CLAUDE = {
@@ -80,6 +84,7 @@ _OTHERS = (
         headers_variable="OPENAI_CUSTOM_HEADERS",
         keys=("OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_CUSTOM_HEADERS"),
         address_variable="OPENAI_BASE_URL",
+        own_address_variable="DELTA_OPENAI_BASE_URL",
     ),
     Provider(
         "bedrock",

@@ -18,10 +18,12 @@ from delta_core.conversation.journal.state import ConversationState, read_conver
 from delta_core.conversation.pending import locate_journal, open_tracker
 from delta_core.conversation.runtime import Runtime
 from delta_core.conversation.work_review import describe_request
+from delta_core.errors import UsageError
 from delta_core.events import StageStarted
-from delta_core.review.project import open_project
+from delta_core.review.project import Standards, open_project
 from delta_core.review.reviewers import review_work
 from delta_core.review.work import Work
+from delta_core.settings import Options
 
 
 @dataclass(frozen=True)
@@ -110,3 +112,29 @@ async def review_other_change(runtime: Runtime, other: OtherChange) -> Report:
     log.emit(StageStarted(stage="work-review", attempt=number))
     work = Work(other.tracker, "agent", activity)
     return await review_work(project, runtime.model, log.emit, work, state.change.waivers, number)
+
+
+async def is_on_trial(workspace: Workspace) -> bool:
+    """Whether no rule blocks, so that work needs no verdict before it is published.
+
+    That must also be so by each pending change's pinned settings, which its agent can't edit.
+    """
+    roots = {workspace.root}
+    if workspace.repository:
+        roots.update(filter(None, workspace.repository.other_worktrees().values()))
+    standards: list[tuple[Workspace, Standards | None]] = [(workspace, None)]
+    for root in roots:
+        for checkout, tracker in await asyncio.to_thread(_open_trackers, workspace, root):
+            journal = locate_journal(root, tracker.state.conversation)
+            state = await asyncio.to_thread(read_conversation, journal)
+            standards.append((checkout, state.pinned))
+    for checkout, pinned in standards:
+        # Nothing that the settings name is run here, so they need no trust.
+        options = Options(work_dir=checkout.root, trust=True)
+        try:
+            project = await open_project(options, None, workspace=checkout, pinned=pinned)
+        except UsageError:
+            return False
+        if not project.rulebook.only_warns:
+            return False
+    return True

@@ -10,6 +10,10 @@ from delta_core.base.providers import DEFAULT_PROVIDER, PROVIDERS, Provider, spl
 from delta_core.errors import UsageError
 from delta_core.settings import Options, Settings
 
+UNDER_COPILOT = "COPILOT_CLI"
+"""Copilot sets this for the programs that it starts."""
+COPILOT_PROVIDER = "COPILOT_PROVIDER_BASE_URL"
+
 
 class SetupStep(NamedTuple):
     """One way to get a model: a few words, and then what to type."""
@@ -46,6 +50,8 @@ def find_missing_access(*models: str, own_key: bool = True) -> NoAccess | None:
             return NoAccess(cause, [SetupStep("Install it with", provider.setup)])
         if not provider.find_credentials():
             return _explain_missing_credentials(provider, model)
+        if read_variable(UNDER_COPILOT) and (hidden := _find_hidden_address(provider, model)):
+            return hidden
     return None
 
 
@@ -60,6 +66,35 @@ def list_needed_models(settings: Settings, options: Options) -> list[str]:
     models = settings.models
     brings_own = options.agent or options.agent_command
     return [*([] if brings_own else [models.agent]), models.reviewer, models.fast]
+
+
+def _find_hidden_address(provider: Provider, model: str) -> NoAccess | None:
+    """Refuse a model whose address Copilot may have kept from Delta.
+
+    The provider's default address could then be another host than the one that the user set up.
+    """
+    own = provider.own_address_variable
+    if own and not read_variable(provider.address_variable):
+        cause = f"Copilot hides {provider.address_variable}, so Delta can't tell where {model} is."
+        text = "Where you start Copilot, give your gateway's address, or OpenAI's own, with"
+        return NoAccess(cause, [SetupStep(text, f"export {own}=https://api.openai.com/v1")])
+    if provider.name == "copilot" and not read_variable(COPILOT_PROVIDER):
+        from delta_core.shell.sessions.process_tree import ProcessTree
+
+        # Only the variable's presence is looked for, in any of the user's processes.
+        if ProcessTree(leader=-1, mark=COPILOT_PROVIDER, born=0).members():
+            return refuse_github()
+    return None
+
+
+def refuse_github() -> NoAccess:
+    """Return the error for a Copilot that uses the user's own provider, which its hooks can't."""
+    cause = (
+        f"Copilot keeps {COPILOT_PROVIDER} from hooks, so a review would go to GitHub and not to "
+        "your provider. None is sent."
+    )
+    text = f"Name your provider's model in the settings, set {OWN_KEY_VARIABLE}, and run"
+    return NoAccess(cause, [SetupStep(text, "delta hooks install copilot --reviewer key")])
 
 
 def _explain_missing_credentials(provider: Provider, model: str) -> NoAccess:

@@ -6,7 +6,7 @@ import re
 
 from delta_core.base.providers import split_model_name
 
-_ENDPOINT = re.compile(r"(?:ANTHROPIC|OPENAI)_\w*(?:BASE_URL|RESOURCE)")
+_ENDPOINT = re.compile(r"(?:ANTHROPIC|OPENAI|DELTA)_\w*(?:BASE_URL|RESOURCE)")
 
 
 def identify_model(model: str) -> str:

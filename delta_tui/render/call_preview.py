@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING
 
 from textual.content import Content
@@ -12,14 +11,11 @@ from delta_tui.render.diff import EditLine, build_edit_rows
 from delta_tui.render.lines import BAD, FAINT, MUTED, Lines, fit
 
 if TYPE_CHECKING:
-    from delta_core.events import Edit, PipedCommand
+    from delta_core.events import Edit, PipedCommand, ToolFinished
 
 _DIFF_LINES = 10
 _OUTPUT_LINES = 4
 _LONGEST_LINE = 1000
-# A call's output has these lines for the model's sake. The call's own line says how it ended.
-_ENDING = re.compile(r"^\[(?:no )?exit code[^\n]*\]\Z", re.MULTILINE)
-_STDERR_HEADING = "[stderr]"
 
 
 def draw_short_diff(edit: Edit, hunks: list[list[EditLine]], width: int) -> Lines:
@@ -40,11 +36,18 @@ def draw_short_diff(edit: Edit, hunks: list[list[EditLine]], width: int) -> Line
     return lines + _draw_fold(len(changed) - sum(map(len, shown)), "more", width)
 
 
-def draw_last_output(output: str, width: int) -> Lines:
+def draw_last_output(finished: ToolFinished, width: int) -> Lines:
     """Draw the last lines of a call's output that are not blank, each cut to the width."""
+    # Imported late: it loads pydantic, which the first frame must not wait for.
+    from delta_core.base.schema.command_result import STDERR_HEADING, describe_ending
+
+    # The ending is there for the model's sake. The call's own line already shows it.
+    output, _, last_line = finished.output.rpartition("\n")
+    if not last_line.startswith(f"[{describe_ending(finished.exit_code, [])}"):
+        output = finished.output
     # A progress bar redraws its line after each carriage return, so only the last part counts.
-    parts = (line.rstrip().rpartition("\r")[2] for line in _ENDING.sub("", output).split("\n"))
-    lines = [line for line in parts if line and line != _STDERR_HEADING]
+    parts = (line.rstrip().rpartition("\r")[2] for line in output.split("\n"))
+    lines = [line for line in parts if line and line != STDERR_HEADING]
     shown = lines if len(lines) <= _OUTPUT_LINES + 1 else lines[-_OUTPUT_LINES:]
     return _draw_fold(len(lines) - len(shown), "earlier", width) + [
         fit((line[:_LONGEST_LINE], MUTED), width) for line in shown

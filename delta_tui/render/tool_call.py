@@ -91,7 +91,7 @@ class ToolCall:
             return call_preview.draw_short_diff(self.action.edit, self._hunks, width)
         if self.state == "failed" or (self.state != "refused" and self.action.kind == "execute"):
             failures = call_preview.draw_pipe_failures(self.finished.pipe_failures, width)
-            return call_preview.draw_last_output(self.output, width) + failures
+            return call_preview.draw_last_output(self.finished, width) + failures
         return []
 
     def _draw_outcome(self, width: int) -> Content:

@@ -65,11 +65,10 @@ def draw_defect(defect: Defect, width: int) -> Lines:
     for origin in dict.fromkeys(rule.origin for rule in defect.rules if rule.origin):
         lines += wrap((f"({origin})", FAINT), width, "  ")
     fixes: Lines = []
-    for label, text in defect.explain():
-        if label.startswith("Fix"):
-            fixes += wrap(assemble((f"{label}: ", GOOD), text), width, "  ")
-        else:
-            lines += wrap((text, MUTED), width, "  ")
+    for label, text in defect.explain(("fix",)):
+        fixes += wrap(assemble((f"{label}: ", GOOD), text), width, "  ")
+    for _, text in defect.explain(("reason",)):
+        lines += wrap((text, MUTED), width, "  ")
     if all(rule.by == "check" for rule in defect.rules):
         lines += wrap(("Decided by a check.", FAINT), width, "  ")
     for finding in defect.findings:

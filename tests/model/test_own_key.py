@@ -1,6 +1,8 @@
 """`DELTA_API_KEY` is Delta's alone, and goes to one provider."""
 
 import json
+import os
+import subprocess
 
 import pytest
 
@@ -10,6 +12,7 @@ from delta_core.model.access import NoAccess, find_missing_access
 from delta_core.model.opening import open_model
 from delta_core.settings import AgentCommand, Settings
 from delta_tui.cli.main import main
+from tests.hosts.hooks.scripts import write_script
 from tests.model.asking import request
 from tests.support.api import KEY
 from tests.support.replies import call, say
@@ -66,3 +69,29 @@ def test_without_a_key_the_advice_changes_no_agents_billing(name, monkeypatch):
     missing = find_missing_access(name)
     assert missing.steps[0].command.startswith("export DELTA_API_KEY=")
     assert "other agents may then bill to it" in missing.cause
+
+
+def test_under_copilot_it_goes_only_to_an_address_that_was_given(monkeypatch):
+    monkeypatch.setenv("COPILOT_CLI", "1")
+    assert "Copilot hides OPENAI_BASE_URL" in find_missing_access("openai:gateway").cause
+    assert find_missing_access("claude-sonnet-5-6") is None
+
+
+async def test_an_address_for_delta_alone_is_used(chat_api, monkeypatch):
+    monkeypatch.setenv("COPILOT_CLI", "1")
+    monkeypatch.setenv("DELTA_OPENAI_BASE_URL", os.environ["OPENAI_BASE_URL"])
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
+    chat_api.on("answer", say("Hello"))
+    settings = Settings(models={"reviewer": "openai:gpt-4.1"})
+    async with open_model(settings, lambda event: None) as model:
+        assert (await model.complete(request(stage="answer", model="openai:gpt-4.1"))).text == "Hello"
+
+
+def test_no_review_goes_to_github_while_copilot_uses_another_provider(tmp_path, monkeypatch):
+    write_script(tmp_path / "copilot", "exit 1")
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    environment = {**os.environ, "COPILOT_PROVIDER_BASE_URL": "http://127.0.0.1:9"}
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, env=environment):
+        assert find_missing_access("copilot:") is None
+        monkeypatch.setenv("COPILOT_CLI", "1")
+        assert "would go to GitHub" in find_missing_access("copilot:").cause

@@ -2,11 +2,14 @@
 
 import io
 
+import pytest
+
 from delta_core.base.schema.defects import group_failures
 from delta_core.base.schema.report import Finding, Report, RuleResult, SectionResult
 from delta_core.events import Reviewed
 from delta_core.review.report.feedback import write_feedback
 from delta_core.review.report.formats import format_markdown
+from delta_core.review.rules.discovery import load_rules
 from delta_tui.cli.report import print_report
 from delta_tui.widgets.feedback_pane import _build_round_rows
 
@@ -56,3 +59,10 @@ def test_every_view_shows_a_defect_once_and_loses_no_rule_reason_or_fix():
     for text in (write_feedback(report), format_markdown(report), table.getvalue(), pane):
         for said in ("a.py:3", "It prints.", "Log it.", "Fix for 1.3", "Text 1.1", "Text 1.3"):
             assert text.count(said) == 1, (said, text)
+
+
+@pytest.mark.parametrize(("start", "context"), [("", ""), ("# General\n\n", "General")])
+def test_a_heading_called_general_is_a_heading(tmp_path, start, context):
+    (tmp_path / "AGENTS.md").write_text(f"{start}- Never print anything.\n")
+    (section,) = load_rules(tmp_path).sections
+    assert section.describe_context(section.rules[0]) == context

@@ -11,6 +11,7 @@ from delta_core.base.text import strip_styling, truncate_middle
 MODEL_CHARACTERS = 30_000
 TIMEOUT_EXIT_CODE = 124
 BROKEN_PIPE_EXIT_CODE = 141
+STDERR_HEADING = "[stderr]"
 
 
 class PipedCommand(Record):
@@ -69,7 +70,7 @@ class CommandResult:
         stderr = _trim_for_model(self.stderr, MODEL_CHARACTERS - min(len(self.stdout), half))
         parts = [
             stdout,
-            stderr and f"[stderr]\n{stderr}",
+            stderr and f"{STDERR_HEADING}\n{stderr}",
             self.background
             and f"[earlier, from background jobs]\n{_trim_for_model(self.background, half)}",
             self.log_path and f"[full output: {self.log_path}]",

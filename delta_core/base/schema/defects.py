@@ -28,10 +28,11 @@ class Defect:
         """Every distinct reason that its rules give, in one text."""
         return " ".join(dict.fromkeys(rule.reason or rule.text for rule in self.rules))
 
-    def explain(self) -> list[tuple[str, str]]:
+    def explain(self, fields: tuple[str, ...] = ("reason", "fix")) -> list[tuple[str, str]]:
         """Returns each distinct reason and fix with its label, such as "Fix" or "Fix for 1.2"."""
         rows = []
-        for label, field in (("Reason", "reason"), ("Fix", "fix")):
+        for field in fields:
+            label = field.capitalize()
             ids_by_text: dict[str, list[str]] = {}
             for rule in self.rules:
                 ids_by_text.setdefault(getattr(rule, field), []).append(rule.id)

@@ -15,8 +15,6 @@ Level = Literal["block", "warn", "off"]
 """Whether breaking a rule stops a change, is only reported, or is not looked for."""
 Due = Literal["turn", "publish"]
 """Whether a rule must hold after each turn of the agent, or only once the work is published."""
-NO_HEADING = "General"
-"""The title of the section for the rules that stand under no heading."""
 
 
 @lru_cache(maxsize=8192)
@@ -111,6 +109,8 @@ class Section(Record):
     """The file's title, where one stands above its sections."""
     origin: str = ""
     """Where the section is written. It is set only if another section has the same title."""
+    has_heading: bool = True
+    """False if its rules stand under no heading, so that the title is Delta's own."""
     rules: list[Rule]
 
     @property
@@ -120,7 +120,7 @@ class Section(Record):
 
     def describe_context(self, rule: Rule) -> str:
         """The headings and the lead-in above one of its rules, on one line, or "" for none."""
-        title = "" if self.title == NO_HEADING else self.title
+        title = self.title if self.has_heading else ""
         parts = [self.under, title, *rule.context.split("\n")]
         own_heading = rule.text.partition("\n")[0]
         return " > ".join(part for part in parts if part and part != own_heading)
@@ -198,6 +198,12 @@ class Rulebook(Record):
         """Whether everything blocks at every turn."""
         rules_block = all((rule.level, rule.due) == ("block", "turn") for rule in self.rules)
         return rules_block and all(file.level == "block" for file in self.unreadable)
+
+    @property
+    def only_warns(self) -> bool:
+        """Whether there are rules, and neither they nor a file that can't be read may block."""
+        levels = [rule.level for rule in self.rules] + [file.level for file in self.unreadable]
+        return bool(levels) and "block" not in levels
 
     def drop_off_rules(self) -> "Rulebook":
         """The same rulebook with only the rules that are judged."""

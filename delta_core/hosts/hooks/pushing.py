@@ -7,7 +7,7 @@ from pathlib import Path
 from delta_core.base.text import pluralize
 from delta_core.changes.outgoing import find_sent_by_push
 from delta_core.changes.snapshots.workspace import Workspace
-from delta_core.conversation.unreviewed_work import find_unreviewed_work
+from delta_core.conversation.unreviewed_work import find_unreviewed_work, is_on_trial
 from delta_core.hosts.hooks.session import list_sessions
 
 _MOST_NAMED = 5
@@ -21,6 +21,8 @@ async def find_push_hold(work_dir: Path, commits: Sequence[str]) -> str | None:
     workspace = await Workspace.open(work_dir)
     sent = await asyncio.to_thread(find_sent_by_push, workspace, commits)
     if not (held := (await find_unreviewed_work(workspace, sent)).commits):
+        return None
+    if await is_on_trial(workspace):
         return None
     # An override ends with the turn that uses it.
     sessions = [s for s in list_sessions(workspace.root) if s.working or not s.override_used]

@@ -79,6 +79,8 @@ async def inspect_work(
         return any(rule.level == "block" for rule in rulebook.governing([path]).rules)
 
     unseen = await asyncio.to_thread(shown_files.list_unseen, change, shown, workspace, is_judged)
+    if rulebook.only_warns:
+        unseen = [place.model_copy(update={"blocking": False}) for place in unseen]
     shown = shown.model_copy(update={"unseen": unseen})
     notes += [*change.notes, *shown_files.list_unseen_notes(unseen), *rulebook.precedent_warnings]
     return Inspection(change, shown, checks, decided, flags, notes)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from delta_core import __version__
@@ -25,6 +25,14 @@ _SARIF_SCHEMA = (
 )
 _IN_MESSAGES = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTIES = _IN_MESSAGES | str.maketrans({":": "%3A", ",": "%2C"})
+
+
+class _Row(NamedTuple):
+    """One thing that an annotation says."""
+
+    label: str
+    text: str
+    is_code: bool = False
 
 
 def format_github(annotations: Sequence[Annotation]) -> str:
@@ -83,8 +91,8 @@ def _build_diagnostic(annotation: Annotation) -> dict[str, Any]:
     spot = annotation.spot
     paragraphs = [
         f"**{escape_markdown(label)}:** "
-        + (format_inline_code(text) if label == "Quote" else escape_markdown(text))
-        for label, text in _list_rows(annotation)
+        + (format_inline_code(text) if is_code else escape_markdown(text))
+        for label, text, is_code in _list_rows(annotation)
     ]
     line = {"range": {"start": {"line": spot.line}}} if spot.line else {}
     plain = f"{spot.path}:{spot.line or 1}: {_describe(annotation, ' ')}"
@@ -99,18 +107,22 @@ def _build_diagnostic(annotation: Annotation) -> dict[str, Any]:
     }
 
 
-def _list_rows(annotation: Annotation) -> list[tuple[str, str]]:
+def _list_rows(annotation: Annotation) -> list[_Row]:
     """Each thing to say, with its label."""
-    rows = [(f"Rule {rule.id}", rule.statement) for rule in annotation.defect.rules]
+    rows = [_Row(f"Rule {rule.id}", rule.statement) for rule in annotation.defect.rules]
     if not annotation.defect.blocks:
-        rows.append(("Level", "Warning only. It does not block the change."))
-    rows += [("Note", annotation.spot.remark), ("Quote", annotation.quote)]
-    rows += annotation.defect.explain()
-    return [(label, truncate_middle(text, _LONGEST_ROW)) for label, text in rows if text.strip()]
+        rows.append(_Row("Level", "Warning only. It does not block the change."))
+    rows += [_Row("Note", annotation.spot.remark), _Row("Quote", annotation.quote, is_code=True)]
+    rows += [_Row(label, text) for label, text in annotation.defect.explain()]
+    return [
+        row._replace(text=truncate_middle(row.text, _LONGEST_ROW))
+        for row in rows
+        if row.text.strip()
+    ]
 
 
 def _describe(annotation: Annotation, separator: str) -> str:
-    return separator.join(f"{label}: {text.strip()}" for label, text in _list_rows(annotation))
+    return separator.join(f"{label}: {text.strip()}" for label, text, _ in _list_rows(annotation))
 
 
 def _name_rules(annotation: Annotation) -> str:

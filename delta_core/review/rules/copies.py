@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from delta_core.base.globs import MAX_PATTERNS
 from delta_core.base.schema.rulebook import (
-    NO_HEADING,
     Place,
     Rule,
     Rulebook,
@@ -130,11 +129,11 @@ def _describe_headings(stated: _Stated) -> str:
 def _merge(first: _Stated, copies: Sequence[_Stated], stays: Callable[[Rule], bool]) -> Rule:
     dropped = [copy for copy in copies if not stays(copy.rule)]
     rules = [first.rule, *(copy.rule for copy in dropped)]
-    known = (first.section.title, NO_HEADING, *first.rule.context.split(" > "))
+    known = (first.section.title, *first.rule.context.split(" > "))
     headings = [heading for rule in rules for heading in rule.also_under] + [
         f'"{section.title}", for {rule.describe_scope()}'
         for section, rule in dropped
-        if section.title not in known
+        if section.has_heading and section.title not in known
     ]
     places = [Place(path=rule.path, line=rule.line) for _, rule in copies]
     scope = _join_scopes(rules)

@@ -53,7 +53,14 @@ class Numbering:
                     host.aliases += [rule.id, *rule.aliases]
             title = part.title if section_id.removeprefix(prefix) == part.number else part.heading
             if rules:
-                sections.append(Section(id=section_id, title=title, under=part.under, rules=rules))
+                section = Section(
+                    id=section_id,
+                    title=title,
+                    under=part.under,
+                    has_heading=part.has_heading,
+                    rules=rules,
+                )
+                sections.append(section)
         return sections
 
     def _assign_section_ids(self, parts: list[DraftSection], prefix: str) -> list[str]:

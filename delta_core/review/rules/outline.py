@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import NamedTuple
 
-from delta_core.base.schema.rulebook import NO_HEADING
 from delta_core.review.rules.entries import Heading, RuleCandidate
 from delta_core.review.rules.formats import Scope
 
@@ -52,6 +51,7 @@ class DraftSection:
     """The heading without its number."""
     number: str | None = None
     under: str = ""
+    has_heading: bool = True
     items: list[Item] = field(default_factory=list)
     scope: Scope = field(default_factory=Scope)
 
@@ -127,8 +127,8 @@ def _is_empty_section(
 
 
 def _make_section(trail: tuple[Heading, ...], path: str) -> DraftSection:
-    *above, heading = [_DECORATION.sub("", h.title) or h.title for h in trail] or [NO_HEADING]
-    part = DraftSection(path, heading, heading, under=" > ".join(above))
+    *above, heading = [_DECORATION.sub("", h.title) or h.title for h in trail] or ["General"]
+    part = DraftSection(path, heading, heading, under=" > ".join(above), has_heading=bool(trail))
     if number := _SECTION_NUMBER.match(heading):
         part.number, part.title = number[1], heading[number.end() :]
     return part

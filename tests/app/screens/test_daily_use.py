@@ -21,7 +21,8 @@ def test_a_long_rewrite_shows_some_of_both_sides_and_counts_the_rest():
 
 def test_output_is_shown_as_a_terminal_would_leave_it():
     output = "10%\r100%\r\n\n[stderr]\n\x1b]0;x\n[exit code 2]"
-    assert [line.plain for line in draw_last_output(output, 60)] == ["100%", "␛]0;x"]
+    finished = e.ToolFinished(call_id="1", state="failed", output=output, exit_code=2)
+    assert [line.plain for line in draw_last_output(finished, 60)] == ["100%", "␛]0;x"]
 
 
 async def test_reads_collapse_and_a_failure_in_a_pipe_is_a_failure():

@@ -158,7 +158,7 @@ def test_status_agrees_with_a_stop_about_a_budget_that_cannot_be_kept(claude, re
 
 def test_status_warns_that_copilot_keeps_its_own_provider_from_hooks(hooks, monkeypatch):
     monkeypatch.setenv("COPILOT_PROVIDER_BASE_URL", "http://127.0.0.1:9")
-    assert "reviews would go to GitHub" in hooks("install", "copilot", "--reviewer", "host")
+    assert "would go to GitHub" in hooks("install", "copilot", "--reviewer", "host")
 
 
 @pytest.mark.parametrize(("reviewer", "state"), [("host", "warning"), ("key", "problem")])
@@ -176,3 +176,13 @@ def test_a_terminal_is_offered_the_choices(hooks, monkeypatch, typed, chosen):
     shown = hooks("install", "claude")
     assert config.load_user_settings().host_reviewers == chosen
     assert ("There is no reviewer" in shown) == (not chosen)
+
+
+def test_status_asks_for_an_address_that_copilot_hides(repo, hooks, monkeypatch):
+    config_file().parent.mkdir(parents=True, exist_ok=True)
+    config_file().write_text("provider: openai\n")
+    monkeypatch.setenv("DELTA_API_KEY", "dummy-key-for-a-test")
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
+    assert "DELTA_OPENAI_BASE_URL" in hooks("install", "copilot")
+    monkeypatch.setenv("DELTA_OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
+    assert "Reviewer: openai:" in hooks("status", "copilot")

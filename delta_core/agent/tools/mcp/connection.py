@@ -30,6 +30,14 @@ for _logger in ("mcp", "client"):
     logging.getLogger(_logger).addHandler(logging.NullHandler())
 
 
+class ServerError(ToolError):
+    """A server could not start or answer. `failure` says how, without the server's name."""
+
+    def __init__(self, server: str, failure: str) -> None:
+        super().__init__(f"The MCP server {server} {failure}")
+        self.failure = failure
+
+
 class Connection:
     """Lists and calls one server's tools.
 
@@ -92,14 +100,12 @@ class Connection:
                 return await self._run_with_client(work, seconds, may_repeat=False)
             raise self._make_error("failed", error, seconds) from error
 
-    def _make_error(self, what: str, error: BaseException, seconds: float) -> ToolError:
+    def _make_error(self, what: str, error: BaseException, seconds: float) -> ServerError:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         message = str(error) or type(error).__name__
         cause = f"no answer in {seconds:g} seconds" if isinstance(error, TimeoutError) else message
-        return ToolError(
-            f"The MCP server {self.name} {what}: {self._transport.describe_failure(cause)}"
-        )
+        return ServerError(self.name, f"{what}: {self._transport.describe_failure(cause)}")
 
 
 class _ClientTask:

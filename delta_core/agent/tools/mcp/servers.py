@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from delta_core.base.loading import load
-from delta_core.base.schema.tool_calls import Action, Call, OnOutput, Outcome, Tool, ToolError
+from delta_core.base.schema.tool_calls import Action, Call, OnOutput, Outcome, Tool
 from delta_core.base.text import pluralize, truncate_middle
 from delta_core.events import Emit, Notice
 from delta_core.settings import McpServer
@@ -108,14 +108,13 @@ class McpServers:
                 self.drop([name], fault)
 
     async def _list_tools(self, connection: Connection) -> list[_McpTool]:
+        from delta_core.agent.tools.mcp.connection import ServerError
         from delta_core.agent.tools.mcp.input_schema import simplify_schema
 
         try:
             listed = await connection.list_tools()
-        except ToolError as error:
-            self._failures[connection.name] = str(error).removeprefix(
-                f"The MCP server {connection.name} "
-            )
+        except ServerError as error:
+            self._failures[connection.name] = error.failure
             text = f"{error}\nDelta goes on without its tools. Check `mcp` in the settings."
             self._emit(Notice(text=text, level="warning"))
             await connection.close()

@@ -19,13 +19,17 @@ from delta_core.hosts.hooks.fired import read_last_fired
 from delta_core.hosts.hooks.host_reviewer import HOSTS, choose_options
 from delta_core.hosts.hooks.installing.agents import AGENTS
 from delta_core.hosts.hooks.installing.edited_file import EditedFile, report_edit_errors
-from delta_core.model.access import find_missing_access
+from delta_core.model.access import (
+    COPILOT_PROVIDER,
+    UNDER_COPILOT,
+    find_missing_access,
+    refuse_github,
+)
 from delta_core.model.meter import require_prices
 from delta_core.settings import config
 
 _CHOICE_LINE = re.compile(r"(?m)^host_reviewers:[^\r\n]*(\r?\n|\Z)")
 _UNREVIEWED = "There is no reviewer, so each change stays unreviewed and its push is held."
-_COPILOT_PROVIDER = "COPILOT_PROVIDER_BASE_URL"
 _MOD_DESCRIPTION = "Has Claude Code's model answer Delta's review of this conversation's work."
 
 
@@ -49,14 +53,10 @@ def find_reviewer(agent: str, root: Path) -> str:
     if model == MOD_MODEL:
         _require_mod(root)
         return model
-    if model.startswith("copilot:") and agent == "copilot" and os.environ.get(_COPILOT_PROVIDER):
-        raise DeltaError(
-            f"Copilot keeps {_COPILOT_PROVIDER} from hooks, so reviews would go to GitHub with "
-            "your stored login, or fail without one.",
-            f"To use your own provider, name its model in the settings, set {OWN_KEY_VARIABLE}, "
-            "and run `delta hooks install copilot --reviewer key`.",
-        )
-    with _hide_variables(AGENTS[agent].withheld):
+    if model.startswith("copilot:") and agent == "copilot" and os.environ.get(COPILOT_PROVIDER):
+        refusal = refuse_github()
+        raise DeltaError(f"{_UNREVIEWED} {refusal.cause}", refusal.remedy.partition("\n")[0])
+    with _imitate_hooks(agent):
         missing = find_missing_access(model)
     if not missing:
         return model
@@ -64,7 +64,8 @@ def find_reviewer(agent: str, root: Path) -> str:
     if split_model_name(model)[0].is_program:
         raise DeltaError(f"{_UNREVIEWED} {missing.cause}", remedy)
     cause = missing.cause
-    if withheld := [name for name in AGENTS[agent].withheld if os.environ.get(name)]:
+    withheld = [name for name in AGENTS[agent].withheld if os.environ.get(name)]
+    if withheld and not os.environ.get(OWN_KEY_VARIABLE):
         cause = (
             f"The agent keeps {', '.join(withheld)} from hooks. {OWN_KEY_VARIABLE} reaches them."
         )
@@ -141,9 +142,15 @@ def _require_mod(root: Path) -> None:
 
 
 @contextmanager
-def _hide_variables(names: tuple[str, ...]) -> Iterator[None]:
-    hidden = {name: os.environ.pop(name) for name in names if name in os.environ}
+def _imitate_hooks(agent: str) -> Iterator[None]:
+    """Within the block, the environment is the one that the agent gives its hooks."""
+    before = dict(os.environ)
+    for name in AGENTS[agent].withheld:
+        os.environ.pop(name, None)
+    if agent == "copilot":
+        os.environ[UNDER_COPILOT] = "1"
     try:
         yield
     finally:
-        os.environ.update(hidden)
+        os.environ.pop(UNDER_COPILOT, None)
+        os.environ.update(before)
