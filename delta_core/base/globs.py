@@ -6,6 +6,7 @@ Patterns are written as in `.gitignore`, and most callers allow braces too, as i
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
 
 from delta_core.base.text import normalize_nfc
 
@@ -72,10 +73,17 @@ def compile_ignore_file(text: str) -> Callable[[str], bool | None]:
 
 def compile_exact(patterns: Sequence[str], *, ignore_case: bool = False) -> Callable[[str], bool]:
     """A test of whether any pattern matches a path from its start to its end."""
-    from wcmatch import glob  # late: most commands match no pattern
 
-    case = glob.IGNORECASE if ignore_case else glob.CASE
-    return glob.compile(patterns, flags=glob.GLOBSTAR | glob.DOTGLOB | glob.FORCEUNIX | case).match
+    # Most commands and hooks load patterns that they never match anything against.
+    @cache
+    def compile_on_first_use() -> Callable[[str], bool]:
+        from wcmatch import glob
+
+        flags = glob.GLOBSTAR | glob.DOTGLOB | glob.FORCEUNIX
+        flags |= glob.IGNORECASE if ignore_case else glob.CASE
+        return glob.compile(patterns, flags=flags).match
+
+    return lambda path: compile_on_first_use()(path)
 
 
 def _strip_pattern(pattern: str) -> str:

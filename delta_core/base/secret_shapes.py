@@ -207,7 +207,7 @@ def _find_in_token(line: str, token: re.Match[str]) -> list[Span]:
     spans = [(start, end)] if _is_random(token[0]) else []
     offset = max(start - _REACH, 0)
     around = line[offset : min(end, start + 1000) + _REACH]
-    for pattern in _load_token_patterns():
+    for pattern in load_token_patterns():
         for match in pattern.finditer(around):
             # Some patterns capture the secret, and others only its prefix.
             groups = [n for n in range(1, pattern.groups + 1) if len(match[n] or "") >= 10]
@@ -227,7 +227,8 @@ def _is_random(token: str) -> bool:
 
 
 @cache
-def _load_token_patterns() -> list[re.Pattern[str]]:
+def load_token_patterns() -> list[re.Pattern[str]]:
+    """Returns the patterns of the tokens that well-known services issue."""
     # Imported late: it takes a while, and most changes hold nothing like a token.
     from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
 

@@ -1,5 +1,6 @@
 """Outside text: decoding it, and making it safe to show or send."""
 
+import hashlib
 import math
 import re
 import unicodedata
@@ -13,6 +14,9 @@ _ENCODINGS = (
     "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le",
     "utf-32-be", "cp1252", "cp1251", "cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949",
 )  # fmt: skip
+_MOST_REMEMBERED = 100_000
+_detected: dict[bytes, str] = {}
+"""The encoding of content that was seen before, by its digest. Every search reads all files."""
 _WORD = re.compile(r"\w\w")
 _CONTROLS = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
 _INVISIBLE = (
@@ -33,10 +37,16 @@ def detect_encoding(data: bytes) -> str:
     """The codec that reads a file's bytes. It is UTF-8 where chardet names none."""
     import chardet  # late: commands that read no file should not wait for it
 
+    digest = hashlib.sha256(data).digest()
+    if encoding := _detected.get(digest):
+        return encoding
     found = chardet.detect(
         data, max_bytes=len(data) or 1, include_encodings=_ENCODINGS, compat_names=False
     )
-    return found["encoding"] or "utf-8"
+    if len(_detected) >= _MOST_REMEMBERED:
+        _detected.clear()
+    encoding = _detected[digest] = found["encoding"] or "utf-8"
+    return encoding
 
 
 def decode(data: bytes) -> str:

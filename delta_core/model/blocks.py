@@ -17,7 +17,8 @@ _MESSAGE_MARKS = 3  # The API takes four, and the system prompt has one.
 
 def ask_for_shape(system: str, schema: dict[str, Any]) -> str:
     """Return a system prompt that also asks for JSON of this schema."""
-    return f"{system}\n\n{prompt('model/json_shape', schema=json.dumps(schema))}".lstrip()
+    text = json.dumps(schema, separators=(",", ":"))
+    return f"{system}\n\n{prompt('model/json_shape', schema=text)}".lstrip()
 
 
 def add_cache_marks(messages: list[Message], request: ModelRequest) -> list[Message]:

@@ -4,9 +4,11 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
+from pydantic.json_schema import GenerateJsonSchema
 
 from delta_core.model.base import Model, ModelError, ModelRequest, Reply
 
@@ -20,6 +22,30 @@ class BadReply(ModelError):
 
     def __init__(self, cause: str, remedy: str = "Try again, or use another model.") -> None:
         super().__init__(cause, remedy)
+
+
+class _ShortSchema(GenerateJsonSchema):
+    """Leaves out what tells a model nothing: titles that repeat a name, and empty defaults."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def model_schema(self, schema: Any) -> dict[str, Any]:
+        described = super().model_schema(schema)
+        described.pop("title", None)
+        return described
+
+    def default_schema(self, schema: Any) -> dict[str, Any]:
+        described = super().default_schema(schema)
+        if not described.get("default"):
+            described.pop("default", None)
+        return described
+
+
+@lru_cache(maxsize=32)
+def describe_shape(shape: type[BaseModel]) -> dict[str, Any]:
+    """Return the JSON Schema of an answer. The result is shared, so do not change it."""
+    return shape.model_json_schema(schema_generator=_ShortSchema)
 
 
 async def ask(model: Model, request: ModelRequest, schema: type[M], tries: int = 2) -> M:

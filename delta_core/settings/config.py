@@ -1,6 +1,7 @@
 """Merges the user's settings, the project's and the flags, and remembers what the user trusts."""
 
 import hashlib
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, get_args
 
@@ -60,6 +61,11 @@ def read_project_text(root: Path) -> str:
 
 def parse_settings(text: str, source: str) -> Settings:
     """Parse one settings file. `source` names it in error messages."""
+    return _parse_once(text, source).model_copy(deep=True)
+
+
+@lru_cache(maxsize=8)
+def _parse_once(text: str, source: str) -> Settings:
     document = Document(text, source)
     settings = document.validate(Settings)
     for key in ("checks", "precedents", "levels"):

@@ -1,6 +1,5 @@
 """`delta hook AGENT`: answers one event from an agent's hooks."""
 
-import gc
 import os
 import sys
 import time
@@ -49,8 +48,6 @@ def _answer(agent: str) -> None:
     from delta_core.hosts.hooks.entry import respond
 
     respond(agent, data, _say, began)
-    # Python would otherwise search all that was imported for garbage before it exits.
-    gc.freeze()
 
 
 def _judge_push() -> int:

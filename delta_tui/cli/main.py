@@ -1,5 +1,7 @@
 """`delta`: picks the command, and turns errors into messages and exit codes."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -26,11 +28,14 @@ COMMANDS = {
     "eval": "Measure a reviewer model",
     "completion": "Print a shell completion script",
 }
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 def main(argv: list[str] | None = None) -> int:
     """Run the command that `argv` names, and return its exit code. None means `sys.argv`."""
-    argv = sys.argv[1:] if argv is None else argv
+    if argv is None:
+        argv = sys.argv[1:]
+        _collect_garbage_less_often()
     if argv == ["--version"]:
         print(f"delta {__version__}")
         return 0
@@ -45,6 +50,15 @@ def main(argv: list[str] | None = None) -> int:
         return code
     except (Exception, KeyboardInterrupt) as error:
         return report_error(error, "delta")
+
+
+def _collect_garbage_less_often() -> None:
+    """Spare a process that is Delta's own most searches for garbage, and the one at its exit.
+
+    Imports and long journals make many objects that all stay, and each search visits them again.
+    """
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
 
 
 def _dispatch(argv: list[str]) -> int:

@@ -84,7 +84,9 @@ async def test_an_address_for_delta_alone_is_used(chat_api, monkeypatch):
     chat_api.on("answer", say("Hello"))
     settings = Settings(models={"reviewer": "openai:gpt-4.1"})
     async with open_model(settings, lambda event: None) as model:
-        assert (await model.complete(request(stage="answer", model="openai:gpt-4.1"))).text == "Hello"
+        assert (
+            await model.complete(request(stage="answer", model="openai:gpt-4.1"))
+        ).text == "Hello"
 
 
 def test_no_review_goes_to_github_while_copilot_uses_another_provider(tmp_path, monkeypatch):

@@ -3,10 +3,11 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import BaseModel, Field
 
 from delta_core.base.schema.tokens import Tokens
 from delta_core.model.base import Reply
-from delta_core.model.structured import BadReply, ask, read_json
+from delta_core.model.structured import BadReply, ask, describe_shape, read_json
 from tests.model.asking import Triage, request
 from tests.support.replies import raw
 
@@ -74,3 +75,23 @@ async def test_asking_ends_after_its_tries(api, model):
     with pytest.raises(BadReply):
         await ask(model, request("triage"), Triage, tries=3)
     assert len(api.seen()) == 3
+
+
+def test_a_shape_is_described_without_titles_or_empty_defaults():
+    class Answer(BaseModel):
+        """What to do."""
+
+        title: str = Field(description="A name.")
+        default: bool = True
+        notes: list[str] = []
+
+    assert describe_shape(Answer) == {
+        "type": "object",
+        "description": "What to do.",
+        "properties": {
+            "title": {"type": "string", "description": "A name."},
+            "default": {"type": "boolean", "default": True},
+            "notes": {"type": "array", "items": {"type": "string"}},
+        },
+        "required": ["title"],
+    }

@@ -207,17 +207,20 @@ def read_bytes(path: Path, shown: str) -> bytes | None:
         if not stat.S_ISREG(status.st_mode):
             raise ToolError(f"{shown} is a pipe, socket or device, not a regular file.")
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-            data = b"" if status.st_size > MAX_FILE_BYTES else file.read(MAX_FILE_BYTES + 1)
+            # Python sets aside as much memory as a read asks for, which is slow for many files.
+            data = b"" if status.st_size > MAX_FILE_BYTES else file.read(status.st_size + 1)
+            if len(data) > status.st_size:
+                data += file.read(MAX_FILE_BYTES)
     except FileNotFoundError:
         return None
     except OSError as error:
         raise ToolError(f"Cannot read {shown}: {error.strerror}.") from error
-    if max(status.st_size, len(data or b"")) > MAX_FILE_BYTES:
+    if max(status.st_size, len(data)) > MAX_FILE_BYTES:
         raise ToolError(
             f"{shown} is over the file tools' limit of {MAX_FILE_BYTES:,} bytes. "
             "Use a command such as head, grep or sed."
         )
-    return data or b""
+    return data
 
 
 def load(path: Path, shown: str) -> EditableText | None:

@@ -94,16 +94,15 @@ def _search(
             if not alone and is_secret_file(path):
                 secrets.append(path)
                 continue
-            name = access.shorten_path(path)
-            text = _read_text(path, name, alone)
+            text = _read_text(path, target.shown, alone)
             searched.append(path)
             if not (text.isascii() and arguments.pattern.isascii()):
                 suspects.append(path)
-            yield name, text
+            yield path, text
 
     with _tell_the_agent():
         found = search_files(pattern, read_files(), MAX_MATCHES, SEARCH_SECONDS)
-    lines = _format_matches(found, arguments.context)
+    lines = _format_matches(access, found, arguments.context)
     notes = []
     if found.timed_out:
         notes.append(f"[Stopped after {SEARCH_SECONDS:g} seconds. Search a smaller folder.]")
@@ -118,12 +117,13 @@ def _search(
     return "\n".join([*(lines or ["[No matches.]"]), *notes])
 
 
-def _format_matches(found: Found, context: int) -> list[str]:
+def _format_matches(access: FileAccess, found: Found, context: int) -> list[str]:
     rows = []
     for file in found.files:
+        name = access.shorten_path(file.name)
         for number, text in file.list_lines(context):
             mark = ":" if number in file.columns else "-"
-            rows.append(f"{file.name}{mark}{number}{mark}{text}")
+            rows.append(f"{name}{mark}{number}{mark}{text}")
     return rows
 
 

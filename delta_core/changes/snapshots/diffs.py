@@ -86,7 +86,7 @@ class Differ:
             return 0
         trees = self._trees.build(olds), self._trees.build(news)
         options = ("-p", f"-U{context}", "--text", "--no-renames")
-        patch = self._store.reader.run("diff-tree", *options, *trees).decode(errors="replace")
+        patch = self._trees.query("diff-tree", *options, *trees).decode(errors="replace")
         if (size := patch.count("\n")) > room:
             raise limits.change_too_large_error(limits.MAX_CHANGED_LINES, "lines of diff")
         for part in f"\n{patch}".split("\ndiff --git a/")[1:]:

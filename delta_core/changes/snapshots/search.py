@@ -92,7 +92,7 @@ def find_words(
     if not words:
         return found
     pattern = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
-    output = _grep(trees.store, tree, pattern, [f":(literal){path}" for path in paths])
+    output = _grep(trees, tree, pattern, [f":(literal){path}" for path in paths])
     holders: dict[bytes, set[str]] = {}
     for name, matched in set(_MATCH.findall(output)):
         path = file_names.to_name(name)
@@ -106,10 +106,10 @@ def find_words(
     return found
 
 
-def _grep(store: Store, tree: str, pattern: str, pathspecs: list[str]) -> bytes:
+def _grep(trees: Trees, tree: str, pattern: str, pathspecs: list[str]) -> bytes:
     def attempt(syntax: str) -> bytes:
         arguments = ("grep", "-Inzow", syntax, "-e", pattern, tree, "--", *pathspecs)
-        return store.reader.start(*arguments).output(ok=(0, 1), timeout=limits.SEARCH_SECONDS)
+        return trees.query(*arguments, ok=(0, 1), timeout=limits.SEARCH_SECONDS)
 
     try:
         return attempt("--perl-regexp")

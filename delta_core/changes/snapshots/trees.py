@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from delta_core.base.git import file_names
@@ -10,6 +10,7 @@ from delta_core.changes.snapshots.store import Store
 
 FILE, PROGRAM, LINK, SUBMODULE, FOLDER = "100644", "100755", "120000", "160000", "40000"
 _CACHED_TREES = 5_000
+_CACHED_OUTPUTS = 12
 
 
 class TreeEntry(NamedTuple):
@@ -53,6 +54,22 @@ class Trees:
         self._id_size = len(store.empty_tree) // 2
         self._row = re.compile(rb"(\d+ ([^\0]+)\0.{%d})" % self._id_size, re.DOTALL)
         self._cache: dict[str, _Rows] = {}
+        self._outputs: dict[tuple[str, ...], bytes] = {}
+
+    def query(
+        self, *arguments: str, ok: Sequence[int] = (0,), timeout: float | None = None
+    ) -> bytes:
+        """The output of a git command that reads objects by their ids.
+
+        Objects never change, and a review asks the same several times, so recent output is kept.
+        """
+        output = self._outputs.get(arguments)
+        if output is None:
+            output = self.store.reader.start(*arguments).output(ok=ok, timeout=timeout)
+            if len(self._outputs) >= _CACHED_OUTPUTS:
+                self._outputs.clear()
+            self._outputs[arguments] = output
+        return output
 
     def peel(self, oid: str) -> str:
         """A commit's tree, or a tree itself."""
@@ -75,15 +92,28 @@ class Trees:
         found = self.entry(tree, path)
         return found if found and found.mode != FOLDER else None
 
+    def load_folders(self, tree: str, paths: Iterable[str]) -> None:
+        """Reads the folders that lead to `paths` ahead of use, with one git command a level."""
+        waiting = [(tree, file_names.to_bytes(path)) for path in paths]
+        while waiting:
+            self._load(folder for folder, _ in waiting)
+            deeper = []
+            for folder, path in waiting:
+                name, _, rest = path.partition(b"/")
+                entry = self._parse_row(self._rows(folder).get(name))
+                if rest and entry and entry.mode == FOLDER:
+                    deeper.append((entry.oid, rest))
+            waiting = deeper
+
     def leaves(self, tree: str) -> dict[str, TreeEntry]:
         """Every file, link and submodule in the tree, by path."""
-        rows = file_names.split(self.store.reader.run("ls-tree", "-r", "-z", tree))
+        rows = file_names.split(self.query("ls-tree", "-r", "-z", tree))
         pairs = (row.split("\t", 1) for row in rows)
         return {path: TreeEntry(about[:6], about.rpartition(" ")[2]) for about, path in pairs}
 
     def paths(self, tree: str) -> list[str]:
         """The path of every file, link and submodule in the tree."""
-        return file_names.split(self.store.reader.run("ls-tree", "-rz", "--name-only", tree))
+        return file_names.split(self.query("ls-tree", "-rz", "--name-only", tree))
 
     def patch(self, tree: str, edits: Edits) -> str:
         """Stores a copy of the tree with `edits` applied, and returns its id."""
@@ -135,6 +165,7 @@ class Trees:
     def clear_cache(self) -> None:
         """Forgets the trees that were read, for a caller that is done with them."""
         self._cache.clear()
+        self._outputs.clear()
 
     def _rows(self, tree: str) -> _Rows:
         rows = self._cache.get(tree)
@@ -199,7 +230,7 @@ class Trees:
     def _diff(self, old: str, new: str, option: str) -> bytes:
         if old == new:
             return b""
-        return self.store.reader.run("diff-tree", "-r", "-z", option, old, new)
+        return self.query("diff-tree", "-r", "-z", option, old, new)
 
 
 def parse_differences(raw: bytes) -> dict[str, Difference]:

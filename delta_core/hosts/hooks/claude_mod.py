@@ -22,6 +22,7 @@ from delta_core.base.storage import private_dir
 from delta_core.base.text import replace_surrogates
 from delta_core.model.base import ModelError, ModelRequest, Reply, list_blocks, make_text_block
 from delta_core.model.blocks import ask_for_shape
+from delta_core.model.structured import describe_shape
 
 _ALIAS = "sonnet"
 MOD_MODEL = f"claude-code:{_ALIAS}"
@@ -78,7 +79,7 @@ def _build_request(request: ModelRequest) -> dict[str, Any]:
     """The argument of the mod's model call, which takes one message and no schema."""
     system = f"{request.system}\n\n{prompt('model/no_tools')}"
     if request.schema:
-        system = ask_for_shape(system, request.schema.model_json_schema())
+        system = ask_for_shape(system, describe_shape(request.schema))
     blocks: list[dict[str, Any]] = []
     for message in request.messages:
         for block in list_blocks(message):

@@ -1,5 +1,6 @@
 """Turns a request into the body that is sent. Importing this imports the SDK."""
 
+from copy import deepcopy
 from functools import lru_cache
 from typing import Any
 
@@ -10,6 +11,7 @@ from delta_core.model.base import Block, Message, ModelRequest, is_thought, list
 from delta_core.model.blocks import CACHE_MARK, add_cache_marks, ask_for_shape
 from delta_core.model.feature_fallback import EndpointLimits, Features
 from delta_core.model.prices import thinks_adaptively
+from delta_core.model.structured import describe_shape
 
 _AGENT_STAGES = ("answer", "plan", "execute")
 
@@ -70,7 +72,7 @@ def list_features(body: dict[str, Any]) -> Features:
 
 @lru_cache(maxsize=32)
 def _convert_schema(shape: type[BaseModel]) -> dict[str, Any]:
-    return transform_schema(shape)
+    return transform_schema(deepcopy(describe_shape(shape)))
 
 
 def _read_signature(thought: Block) -> str:

@@ -13,6 +13,7 @@ from delta_core.base.schema.tokens import Tokens
 from delta_core.model.base import ModelRequest, Reply, make_text_block
 from delta_core.model.blocks import ask_for_shape
 from delta_core.model.programs.program import Program, join_messages, redirect_output
+from delta_core.model.structured import describe_shape
 
 _OPTIONS = (
     "-s", "--no-ask-user", "--no-custom-instructions", "--disable-builtin-mcps", "--no-auto-update",
@@ -47,7 +48,7 @@ class Copilot(Program):
             command += ["--reasoning-effort", request.effort]
         system = request.system
         if request.schema:
-            system = ask_for_shape(system, request.schema.model_json_schema())
+            system = ask_for_shape(system, describe_shape(request.schema))
         # Delta's words come first: a prompt that starts with a slash would be run as a command.
         text = "\n\n".join([prompt("model/no_tools"), system, join_messages(request)])
         done = await self.send_prompt(redirect_output(command, reply), text)

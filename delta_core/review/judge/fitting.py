@@ -9,6 +9,7 @@ from functools import cache
 
 from delta_core.base.schema.rulebook import Rulebook
 from delta_core.base.schema.tokens import CHARACTERS_PER_TOKEN
+from delta_core.model.structured import describe_shape
 from delta_core.review.evidence.diff import SMALLEST_PART, DiffChunk
 from delta_core.review.evidence.evidence import Evidence
 from delta_core.review.judge.instructions import write_scoped_rules, write_system_prompt
@@ -46,7 +47,7 @@ def estimate_tokens(*texts: str) -> int:
 @cache
 def estimate_schema_tokens() -> int:
     """Returns the size of the reply's schema, which most endpoints add to the prompt."""
-    return estimate_tokens(json.dumps(VerdictList.model_json_schema(), separators=(",", ":")))
+    return estimate_tokens(json.dumps(describe_shape(VerdictList), separators=(",", ":")))
 
 
 def write_ids_line(ids: Sequence[str]) -> str:

@@ -4,6 +4,7 @@ import json
 
 from delta_core.base.prompts import prompt, read_templates
 from delta_core.base.schema.rulebook import BoundPrecedent, Rulebook
+from delta_core.model.structured import describe_shape
 from delta_core.review.judge.lookup import LOOKUPS_PER_ROUND
 from delta_core.review.judge.verdicts import VerdictList
 from delta_core.review.rules.render import render
@@ -43,7 +44,7 @@ def list_instructions(rulebook: Rulebook) -> list[str]:
         # A lookup can read a document beyond the parts that are shown.
         json.dumps(rulebook.documents),
         json.dumps([rule.references for rule in rulebook.rules]),
-        json.dumps(VerdictList.model_json_schema()),
+        json.dumps(describe_shape(VerdictList)),
         *read_templates("review/review"),
         *read_templates("review/linked_documents"),
     ]

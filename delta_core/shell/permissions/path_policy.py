@@ -115,7 +115,8 @@ class PathPolicy:
         whole = os.path.join(self.root, path.replace("\0", ""))
         folder, name = os.path.split(whole)
         located = os.path.normpath(os.path.join(os.path.realpath(folder), name))
-        return os.path.normpath(whole), located, os.path.realpath(whole)
+        real = os.path.realpath(located) if os.path.islink(located) else located
+        return os.path.normpath(whole), located, real
 
     def _is_readable(self, real: str) -> bool:
         return any(is_within(real, folder) for folder in self._readable)

@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 
@@ -238,3 +239,10 @@ async def test_a_file_that_is_replaced_keeps_its_encoding(files):
     assert path.read_bytes() == "# 初期値を返す\nx = 2\n".encode("cp932")
     with pytest.raises(ToolError, match="encoded as cp932, which has no"):
         await files("write_file", path="a", content="한글\n")
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/version"), reason="needs Linux's /proc")
+def test_a_file_that_is_longer_than_its_stated_size_is_read_whole():
+    file = Path("/proc/version")
+    assert file.stat().st_size == 0
+    assert file_access.read_bytes(file, "version") == file.read_bytes()

@@ -4,7 +4,7 @@ from delta_core.base.storage import config_file
 from delta_core.errors import UsageError
 from delta_core.review.project import open_project
 from delta_core.settings import Options
-from delta_core.settings.config import load_settings
+from delta_core.settings.config import load_settings, parse_settings
 from tests.support.user import User
 
 SETTINGS = "models:\n  agent: café\npermissions:\n  deny: ['read(a)']\n"
@@ -105,3 +105,9 @@ async def test_trust_is_asked_once_per_content(repo):
     repo.write(".delta.yaml", "checks: [{rule: '1.1', run: 'false'}]")
     with pytest.raises(UsageError):
         await open_project(options, None)
+
+
+def test_changing_parsed_settings_does_not_change_the_next_reading():
+    text = "permissions: {deny: ['read(private/**)']}"
+    parse_settings(text, "a file").permissions.deny.clear()
+    assert parse_settings(text, "a file").permissions.deny == ["read(private/**)"]

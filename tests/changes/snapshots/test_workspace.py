@@ -88,3 +88,14 @@ async def test_a_search_that_takes_too_long_is_refused(repo, monkeypatch):
     workspace = await Workspace.open(repo.path)
     with pytest.raises(UsageError, match="limit of 0 seconds"):
         await workspace.search(await workspace.snapshot(), "hello")
+
+
+async def test_folders_that_were_read_ahead_need_no_further_reading(repo):
+    for path in ("a/b/c", "a/d/e", "f"):
+        repo.write(path, path)
+    repo.commit()
+    trees, tree = (await Workspace.open(repo.path)).trees, repo.git("rev-parse", "HEAD^{tree}")
+    wanted = [repo.git("rev-parse", f"HEAD:{path}") for path in ("a/b/c", "a/d/e")]
+    trees.load_folders(tree, ["a/b/c", "a/d/e", "f/g", "missing/h"])
+    (repo.path / ".git/objects").rename(repo.path / ".git/gone")
+    assert [trees.leaf(tree, path).oid for path in ("a/b/c", "a/d/e")] == wanted

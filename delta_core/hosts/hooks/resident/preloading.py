@@ -14,11 +14,14 @@ from pydantic import BaseModel
 from delta_core.base.git.runner import require_git
 from delta_core.base.globs import compile_globs
 from delta_core.base.record import Record
-from delta_core.base.rule_sources import find_source
+from delta_core.base.rule_sources import SOURCES, find_source, matches_glob
+from delta_core.base.secret_shapes import load_token_patterns
 from delta_core.base.text import decode
 from delta_core.conversation.journal.codec import validate
 from delta_core.errors import DeltaError
 from delta_core.model.anthropic.warming import warm_up
+from delta_core.review.evidence import flag_patterns
+from delta_core.review.judge.fitting import estimate_schema_tokens
 from delta_core.review.rules.markdown import parse_blocks
 from delta_core.settings.config import parse_settings
 from delta_core.shell.parse.syntax import read_script
@@ -35,6 +38,7 @@ _PACKAGES = (
 _INDENTED_IMPORT = re.compile(r"(?m)^ +(?:from ([\w.]+) import |import ([\w.]+))")
 _LATE_IMPORTS_OF_LIBRARIES = (
     "anyio._backends._asyncio",
+    "encodings.ascii",
     "encodings.idna",
     "encodings.utf_8_sig",
     "httpcore2",
@@ -50,6 +54,7 @@ def preload() -> None:
         with suppress(ImportError):
             import_module(name)
     _build_schemas(Record)
+    estimate_schema_tokens()
     warm_up()
     _use_parsers()
     with suppress(DeltaError):
@@ -60,8 +65,14 @@ def _use_parsers() -> None:
     """Has each parser load its tables and compile its patterns."""
     validate(b'{"type": "message", "text": ""}')
     read_script("true")
-    compile_globs(["src/**/*.py"])
+    compile_globs(["src/**/*.py"])("src/main.py")
+    flag_patterns.suppresses_lint("main.py", "# noqa")
+    flag_patterns.addresses_reviewer("")
+    load_token_patterns()
     find_source(".cursor/rules/style.mdc")
+    for source in SOURCES:
+        matches_glob(source.files, "a")
+        matches_glob(source.files, "a", ignore_case=True)
     parse_blocks(decode(b"# Style\n\n- Write `plain` code.\n"))
     parse_settings("checks: [{rule: '1', forbid_paths: a}]", "")
 

@@ -150,7 +150,9 @@ class _Gatherer:
     def _read(self, paths: Iterable[str]) -> None:
         """Adds files to `_texts`. One that is missing, binary or too large gets no lines."""
         trees, tree = self._workspace.trees, self._change.after.tree
-        entries = {path: trees.leaf(tree, path) for path in paths if path not in self._texts}
+        unread = [path for path in paths if path not in self._texts]
+        trees.load_folders(tree, unread)
+        entries = {path: trees.leaf(tree, path) for path in unread}
         ids = {path: entry.oid for path, entry in entries.items() if entry and entry.is_file}
         blobs = trees.store.read_all(ids.values())
         for path in entries:
