@@ -29,9 +29,14 @@ def start(lab: Lab) -> Iterator[Figure]:
     bare, delta = medians(
         lab.sizes.rounds * 2,
         partial(_time_until_typing, _PROMPT, sys.executable, "-m", "benchmarks.bare_app"),
-        partial(_time_until_typing, _PROMPT, DELTA, "tui", "-w", str(root)),
+        partial(time_first_frame, root),
     )
     yield Figure("delta tui, to a frame that takes typing", delta, bare, at_most=1.5)
+
+
+def time_first_frame(root: Path) -> float:
+    """Return the seconds from `delta tui` in a project to a frame that takes typing."""
+    return _time_until_typing(_PROMPT, DELTA, "tui", "-w", str(root))
 
 
 def resume(lab: Lab) -> Iterator[Figure]:

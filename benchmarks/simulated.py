@@ -22,7 +22,7 @@ class _Fix(NamedTuple):
 
 
 _FIXES = [
-    *(_Fix(style, "always", how, 1.8, 2.6) for style, how in replies.REVIEWERS.items()),
+    *(_Fix(style, "always", how, 1.8, 2.28) for style, how in replies.REVIEWERS.items()),
     *(_Fix(f"auto, {style}", "auto", how, 1.6, 2.1) for style, how in replies.REVIEWERS.items()),
     _Fix("a verdict a rule", "always", replies.review_rule_by_rule),
 ]

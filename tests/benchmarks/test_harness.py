@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from benchmarks import __main__ as command
-from benchmarks import driving, journeys, projects, replies, simulated
+from benchmarks import driving, journeys, projects, replies, repository, simulated
 from benchmarks.catalogue import BENCHMARKS
 from benchmarks.figures import Figure
 from benchmarks.journals import END_MARKER, Recording
@@ -116,3 +116,16 @@ def test_a_key_counts_once_the_app_has_drawn_it():
         app.expect("āĂ!")
         assert app.memory() > 10**7
         assert app.cpu_seconds() > 0
+
+
+def test_a_repository_is_measured_in_a_clone(lab):
+    root = projects.edit_modules(projects.create_project(lab.folder / "real", modules=3), 1)
+    run("git", "commit", "-qam", "Change the fees", cwd=root)
+    commits = repository.list_commits(root)[:1]
+    figures = list(repository.measure_repository(root, commits, ["python"]))
+    assert [figure.measure for _, figure in figures] == [
+        "The first review --checks-only in a new clone",
+        "Conversation.send, to Approved, with the SDK loaded",
+    ]
+    assert run("git", "rev-parse", "HEAD", cwd=root).split() == commits
+    assert not run("git", "status", "--porcelain", cwd=root)

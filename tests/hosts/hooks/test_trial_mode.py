@@ -2,8 +2,6 @@
 
 from contextlib import contextmanager
 
-import pytest
-
 from delta_core.hosts.hooks.git_hook import find_objection
 from tests.hosts.hooks.agent import BAD, get_denial
 
