@@ -136,7 +136,11 @@ async def test_code_with_the_name_of_a_file_of_secrets_stays_readable(reviews, a
 
 async def test_commands_and_their_output_show_no_value_of_a_file_of_secrets(reviews, api):
     diff = "diff --git a/.env b/.env\n@@ -1 +1 @@\n+A=wombat\ndiff --git a/x b/x\n+kept\n"
+    reviews.repo.write(".gitignore", ".env\n")
+    reviews.repo.write(".env", "OWNER=wombat\nLEVEL=debug\n")
+    reviews.repo.write("run.sh", "LEVEL=debug\n")
     steps = [
+        Step(command="cat .e*; env", exit_code=0, output="OWNER=wombat\nSHELL=/bin/sh"),
         Step(command="echo ADMIN=wombat >> .env", exit_code=0),
         Step(command="cat > .dev.vars <<E\nADMIN='a wombat'\nE", exit_code=0),
         Step(command="grep -rnA1 ADMIN .", output="./.env:1:ADMIN=wombat\n./.env-2-B=wombat"),
@@ -145,3 +149,4 @@ async def test_commands_and_their_output_show_no_value_of_a_file_of_secrets(revi
     await reviews.work(AgentActivity(request="Configure", steps=steps))
     text = api.seen()[0].text
     assert "wombat" not in text and "> +kept" in text and "MODE=fast" in text
+    assert "SHELL=/bin/sh" in text and "+LEVEL=debug" in text

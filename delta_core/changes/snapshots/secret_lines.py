@@ -91,6 +91,17 @@ class SecretLines:
         found += [(span, shapes.WITHHELD) for span in shapes.find_secrets(text)]
         return shapes.replace_spans(text, found) if found else text
 
+    def mask_commands(self, text: str) -> str:
+        """Like `mask`, for commands and their output, which may print a whole file of secrets.
+
+        So every setting of such a file is masked. In code, that would hide `MODE=test` too.
+        """
+        text, found = self.mask(text), []
+        for name, value, span, _ in shapes.find_assignments(text, any_name=True):
+            if path := self.known.get(_digest(f"setting {name}={value}")):
+                found.append((span, f"[withheld: a value in {path}]"))
+        return shapes.replace_spans(text, found)
+
     def mask_file(self, path: str, text: str) -> str:
         """Like `mask`, for a file's whole text, which tells more. Each line keeps its number."""
         self.learn_text(path, text)
@@ -159,6 +170,7 @@ def _list_keys_in_file_of_secrets(line: str) -> Iterator[str]:
         if start < done or value.startswith("{"):
             continue
         first_word = value
+        yield _digest(f"setting {name}={value}")
         if line[start - 1] not in "\"'" and not re.search(r"\w=", line[end:]):
             # A value without quotes runs to the end of its line, whatever it holds.
             value = re.split(r"\s+#", line[start:])[0].rstrip(", \t")

@@ -48,6 +48,8 @@ class WorkFacts:
     """Says whether a file's content must be kept from the reviewer."""
     mask: Callable[[str], str]
     """Withholds any secret in a text."""
+    mask_commands: Callable[[str], str]
+    """The same for commands and their output, where any setting of a file of secrets counts."""
 
 
 @dataclass(frozen=True)
@@ -115,6 +117,7 @@ def gather_facts(
         last_round=compare_with_last_round(workspace, work.last_report, change),
         hides=hides,
         mask=workspace.secret_lines.mask,
+        mask_commands=workspace.secret_lines.mask_commands,
     )
 
 
@@ -151,7 +154,7 @@ def build_work_evidence(work: WorkFacts) -> Evidence:
         f"{mask(commit.message.rstrip())}"
         for commit in change.commits
     )
-    steps = describe_steps(activity.steps, work.hides, mask)
+    steps = describe_steps(activity.steps, work.hides, work.mask_commands)
     results = "\n".join(f"Rule {c.rule_id}: {c.outcome}: {one_line(c.label)}" for c in checks)
     flagged = _describe_flags(flags)
     repository = mask("\n".join([_describe_branch(change), *change.notes]))
@@ -206,7 +209,7 @@ def _describe_approved_work(work: WorkFacts, approved: ApprovedWork) -> str:
         _label(
             "What the agent did then, as Delta observed it:",
             "earlier-steps",
-            describe_steps(approved.steps, work.hides, work.mask),
+            describe_steps(approved.steps, work.hides, work.mask_commands),
         ),
         _label(
             "The user waived these rules for that work, so it was not judged by them:",
