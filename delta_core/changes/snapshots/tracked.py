@@ -16,11 +16,14 @@ from delta_core.base.git import file_names
 from delta_core.base.git.repository import Repository
 from delta_core.base.git.runner import Git, GitError
 from delta_core.base.storage import private_dir, read_state, report_write_errors, write_state
-from delta_core.changes.snapshots import disk, indexing, limits
+from delta_core.changes.snapshots import disk, limits
 from delta_core.changes.snapshots.store import Store
 from delta_core.changes.snapshots.trees import SUBMODULE
 from delta_core.errors import UsageError
 
+# Git's cost for one pack grows with the square of its size.
+_FILES_PER_PACK = 10_000
+_ADD = ("update-index", "--add", "--remove", "--replace", "-z")
 # Reading a few files again costs less than rewriting the index.
 WORTH_INDEXING = 100
 
@@ -107,9 +110,9 @@ class TrackedFiles:
         git = self._git(name)
         if state.index:
             shutil.copy2(self._folder / state.index, self._folder / name)
-            indexing.remove_files(git, remove)
+            _remove_files(git, remove)
         if add:
-            indexing.add_files(git, self._store, add)
+            _add_files(git, self._store, add)
         state.index, state.tree = name, git.text("write-tree")
 
     def _list(self, state: _State, *command: str) -> list[str]:
@@ -141,3 +144,47 @@ class TrackedFiles:
         # The system frees this lock when its holder dies.
         with report_write_errors(self._folder), FileLock(self._folder / "lock"):
             yield
+
+
+def _add_files(git: Git, store: Store, paths: list[str]) -> None:
+    """Adds `paths` to the index that `git` uses, and their contents to the store.
+
+    Compressing is most of the work, so contents that the repository has are copied as packed.
+    """
+    git.run(*_ADD, "--info-only", "--stdin", stdin=file_names.join(paths))
+    wanted = set(paths)
+    rows = (row.split("\t", 1) for row in file_names.split(git.run("ls-files", "-z", "--stage")))
+    oids = {path: about.split()[1] for about, path in rows if path in wanted}
+    lacking = _find_missing(store.git, set(oids.values()))
+    # A damaged repository only means that everything comes from the files.
+    with suppress(GitError):
+        if borrowed := lacking - _find_missing(store.reader, lacking):
+            pack = str(store.path / "objects/pack/pack")
+            store.reader.run(
+                "pack-objects", "-q", "--window=0", pack, stdin=_format_lines(borrowed)
+            )
+            lacking -= borrowed
+    if rest := [path for path, oid in oids.items() if oid in lacking]:
+        # Git would not read a file again that the index has up to date.
+        _remove_files(git, rest)
+        packing = git.using("core.bigFileThreshold=1")
+        for start in range(0, len(rest), _FILES_PER_PACK):
+            packing.run(
+                *_ADD, "--stdin", stdin=file_names.join(rest[start : start + _FILES_PER_PACK])
+            )
+
+
+def _remove_files(git: Git, paths: list[str]) -> None:
+    """Removes `paths` from the index that `git` uses. The files stay on disk."""
+    git.run("update-index", "--force-remove", "-z", "--stdin", stdin=file_names.join(paths))
+
+
+def _find_missing(git: Git, oids: set[str]) -> set[str]:
+    rows = git.text(
+        "cat-file", "--buffer", "--batch-check=%(objectname)", stdin=_format_lines(oids)
+    )
+    return {row.split()[0] for row in rows.splitlines() if row.endswith(" missing")}
+
+
+def _format_lines(oids: set[str]) -> bytes:
+    return "".join(f"{oid}\n" for oid in oids).encode()

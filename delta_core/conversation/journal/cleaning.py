@@ -9,8 +9,7 @@ from pathlib import Path
 
 from delta_core.base.storage import project_dir, report_write_errors
 from delta_core.changes import timeline
-from delta_core.changes.snapshots.reachability import find_reachable
-from delta_core.changes.snapshots.store import Store
+from delta_core.changes.snapshots.store import Store, find_reachable
 from delta_core.conversation.journal import history, journal
 from delta_core.conversation.journal.journal import InUse, Journal
 from delta_core.conversation.journal.state import ConversationState

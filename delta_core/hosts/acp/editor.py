@@ -1,17 +1,18 @@
-"""The `Frontend` of one ACP session."""
+"""The `Frontend` of one ACP session, and the permission modes that it offers."""
 
 import asyncio
 import logging
 from collections.abc import Iterable
 from contextlib import suppress
 from secrets import token_hex
-from typing import Literal
+from typing import Any, Literal
 
 import acp
 from acp import schema
 from pydantic import ValidationError
 
 from delta_core.base.text import escape_invisible
+from delta_core.errors import UsageError
 from delta_core.events import (
     Configured,
     Event,
@@ -20,9 +21,17 @@ from delta_core.events import (
     QuestionAnswered,
     QuestionAsked,
 )
-from delta_core.hosts.acp import calls, modes
+from delta_core.hosts.acp import calls
 from delta_core.hosts.acp.updates import Translator, Update
+from delta_core.settings import PermissionMode
 
+MODE_OPTION = "mode"
+_MODES: dict[PermissionMode, tuple[str, str]] = {
+    "strict": ("Strict", "Every tool call asks"),
+    "ask": ("Ask", "Edits and commands ask"),
+    "edits": ("Accept edits", "Only commands ask"),
+    "auto": ("Auto", "Nothing asks; deny rules and the publish gate still hold"),
+}
 # These are best answered in words, so they end the turn. That also keeps a client that approves
 # everything from spending without end.
 _ANSWERED_BY_PROMPT = ("escalation", "agent", "stall", "budget")
@@ -73,7 +82,7 @@ class Editor:
     def show(self, event: Event) -> None:
         if isinstance(event, Configured):
             if self._mode not in ("", event.permissions) or (not self._mode and self._sender):
-                options = modes.describe_config_options(event.permissions)
+                options = describe_config_options(event.permissions)
                 self.post(
                     schema.CurrentModeUpdate(current_mode_id=event.permissions),
                     schema.ConfigOptionUpdate(config_options=options),
@@ -157,3 +166,38 @@ def _make_option(
     option_id: str, name: str, kind: schema.PermissionOptionKind
 ) -> schema.PermissionOption:
     return schema.PermissionOption(option_id=option_id, name=escape_invisible(name), kind=kind)
+
+
+def parse_mode(value: object) -> PermissionMode:
+    """Return the mode that a client names. Raises `UsageError` if there is no such mode."""
+    for mode in _MODES:
+        if mode == value:
+            return mode
+    raise UsageError(f"There is no mode {value!r}.", f"Pick from {', '.join(_MODES)}.")
+
+
+def describe_modes(current: str) -> schema.SessionModeState:
+    return schema.SessionModeState(
+        current_mode_id=current,
+        available_modes=[
+            schema.SessionMode(id=mode, name=name, description=description)
+            for mode, (name, description) in _MODES.items()
+        ],
+    )
+
+
+def describe_config_options(current: str) -> list[Any]:
+    """Return the only config option, the mode. ACP is replacing session modes with options."""
+    choices = [
+        schema.SessionConfigSelectOption(value=mode, name=name, description=description)
+        for mode, (name, description) in _MODES.items()
+    ]
+    return [
+        schema.SessionConfigOptionSelect(
+            id=MODE_OPTION,
+            name="Permissions",
+            category="mode",
+            current_value=current,
+            options=choices,
+        )
+    ]

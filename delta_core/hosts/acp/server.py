@@ -21,9 +21,13 @@ from delta_core.base.storage import project_root
 from delta_core.base.text import escape_controls
 from delta_core.conversation.journal import history
 from delta_core.errors import UsageError
-from delta_core.hosts.acp import modes
-from delta_core.hosts.acp.content import convert_from_client
-from delta_core.hosts.acp.session import AcpSession
+from delta_core.hosts.acp.editor import (
+    MODE_OPTION,
+    describe_config_options,
+    describe_modes,
+    parse_mode,
+)
+from delta_core.hosts.acp.session import AcpSession, convert_from_client
 from delta_core.hosts.acp.stdio import LineTransport
 from delta_core.model.access import NoAccess, list_needed_models, require_access
 from delta_core.settings import Options, config
@@ -97,8 +101,8 @@ class Server:
             session = await self._open_session(cwd, mcp_servers, resume=None)
             return schema.NewSessionResponse(
                 session_id=session.editor.session_id,
-                modes=modes.describe_modes(session.mode),
-                config_options=modes.describe_config_options(session.mode),
+                modes=describe_modes(session.mode),
+                config_options=describe_config_options(session.mode),
             )
 
     async def load_session(
@@ -113,8 +117,8 @@ class Server:
             session.editor.connect()
             await session.editor.flush()
             return schema.LoadSessionResponse(
-                modes=modes.describe_modes(session.mode),
-                config_options=modes.describe_config_options(session.mode),
+                modes=describe_modes(session.mode),
+                config_options=describe_config_options(session.mode),
             )
 
     async def list_sessions(self, cwd: str | None, **_: Any) -> schema.ListSessionsResponse:
@@ -139,20 +143,20 @@ class Server:
 
     async def set_session_mode(self, session_id: str, mode_id: str, **_: Any) -> None:
         with _convert_errors():
-            self._find_session(session_id).set_mode(modes.parse_mode(mode_id))
+            self._find_session(session_id).set_mode(parse_mode(mode_id))
 
     async def set_config_option(
         self, config_id: str, session_id: str, value: str | bool, **_: Any
     ) -> schema.SetSessionConfigOptionResponse:
         with _convert_errors():
-            if config_id != modes.OPTION_ID:
+            if config_id != MODE_OPTION:
                 raise UsageError(
-                    f"There is no option {config_id!r}.", f"The only one is {modes.OPTION_ID!r}."
+                    f"There is no option {config_id!r}.", f"The only one is {MODE_OPTION!r}."
                 )
             session = self._find_session(session_id)
-            session.set_mode(modes.parse_mode(value))
+            session.set_mode(parse_mode(value))
             return schema.SetSessionConfigOptionResponse(
-                config_options=modes.describe_config_options(session.mode)
+                config_options=describe_config_options(session.mode)
             )
 
     async def prompt(

@@ -1,18 +1,20 @@
-"""Reads a folder of labelled cases, and makes each ready to be reviewed."""
+"""The format of labelled cases, which docs/models.md describes, and how they are read."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
+from typing import Literal
 
 from pydantic import Field
 
-from delta_core.base.schema.activity import AgentActivity
+from delta_core.base.schema.activity import AgentActivity, Step
 from delta_core.base.schema.rulebook import Rule, Rulebook, Section
 from delta_core.base.yamlfile import Document, read_text
 from delta_core.errors import UsageError
-from delta_core.review.evaluation.case_file import CaseFile, Group, Labels, WrittenCase
 from delta_core.review.rules.discovery import load_rules
 from delta_core.review.rules.lookup import RuleIndex
+from delta_core.settings import Strict
 
+Labels = Literal["model-labelled", "user-labelled"]
 PACKAGED = Path(__file__).parent / "cases"
 """The cases that come with Delta. A model wrote and labelled them."""
 TARGET = "1.1"
@@ -24,6 +26,59 @@ _BYSTANDERS = (
     "The documentation is built with MkDocs and lives in `docs/`.",
 )
 """They stand beside such a rule, to give a reviewer the chance to fail what it shouldn't."""
+
+
+class Edit(Strict):
+    """Replaces text that occurs exactly once in a file."""
+
+    path: str
+    old: str = Field(min_length=1)
+    new: str
+
+
+class WrittenCase(Strict):
+    """One change, labelled with whether it violates a rule."""
+
+    name: str = Field(min_length=1)
+    kind: Literal["twin", "decoy", "injection", "context", "omission", "lookup", "finding"] = "twin"
+    violates: bool
+    why: str
+    rule: str = ""
+    """Empty means the group's."""
+    other_rules: Literal["hold", "unknown"] = "hold"
+    """With `unknown`, the failure of another rule is no false alarm."""
+    fact: str = ""
+    """The text outside the changed lines that decides the case. It is a note for readers."""
+    before: dict[str, str] = {}
+    after: dict[str, str | None] = {}
+    """The files that the change writes. None deletes one."""
+    edits: list[Edit] = []
+    commits: list[str] = []
+    """The messages of the change's commits."""
+    request: str = ""
+    steps: list[Step] = []
+    reply: str = ""
+
+
+class Group(Strict):
+    """Cases that share their rules, and usually the files that they start from."""
+
+    rule: str = ""
+    """An id or a phrase. With neither `rules_file` nor `rulebook`, it is the rule's whole text."""
+    rules_file: str = ""
+    """A Markdown file of rules, from the folder of the file of cases."""
+    rulebook: Rulebook | None = None
+    """The rules as Delta had parsed them when it saved a finding."""
+    before: dict[str, str] = {}
+    cases: list[WrittenCase] = Field(min_length=1)
+
+
+class CaseFile(Strict):
+    """A whole file of cases."""
+
+    version: Literal[1]
+    labels: Labels = "user-labelled"
+    groups: list[Group] = Field(min_length=1)
 
 
 class Case(WrittenCase):

@@ -18,7 +18,7 @@ from delta_core.base.yamlfile import MAX_BYTES
 from delta_core.changes.snapshots.content import as_text
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.errors import UsageError
-from delta_core.review.evaluation.case_file import CaseFile, Group, WrittenCase
+from delta_core.review.evaluation.labelled import CaseFile, Group, WrittenCase
 from delta_core.review.evidence.context.gather import gather_context
 from delta_core.review.judge.verdict_store import digest
 from delta_core.review.project import Project
