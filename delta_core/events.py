@@ -32,6 +32,7 @@ __all__ = [
     "Line",
     "Models",
     "Notice",
+    "Owed",
     "PermissionAnswered",
     "PermissionAsked",
     "PipedCommand",
@@ -65,8 +66,9 @@ __all__ = [
 ]  # fmt: skip
 
 Status = Literal[
-    "approved", "answered", "waived", "rejected", "needs_input", "unreviewed", "failed", "cancelled"
-]
+    "approved", "answered", "waived", "deferred", "rejected", "needs_input", "unreviewed", "failed",
+    "cancelled",
+]  # fmt: skip
 Task = Literal["request", "draft_guidelines"]
 
 
@@ -236,6 +238,8 @@ class QuestionAsked(BaseEvent):
     files: list[FileChange] = []
     """The diff that an undo or a redo would apply."""
     choices: list[Choice] = []
+    shortcuts: list[Choice] = []
+    """Choices that may be picked in place of a typed answer."""
     number: int = 1
     total: int = 1
 
@@ -290,6 +294,13 @@ class Reviewed(BaseEvent):
         ]
         report = self.report.model_copy(update={"sections": sections})
         return self.model_copy(update={"report": report})
+
+
+class Owed(BaseEvent):
+    """All that the pending change owes before it can be published. Sent whenever that changes."""
+
+    type: Literal["owed"] = "owed"
+    rules: list[RuleResult]
 
 
 class Notice(BaseEvent):
@@ -369,6 +380,8 @@ class Result(BaseEvent):
     inferred: bool = False
     pending: bool = False
     """A change is left that has not passed review. It is part of the next one."""
+    owed: list[str] = []
+    """The ids of the rules that this change fails, and need not meet until it is published."""
     rescued: list[Rescue] = []
     caveats: list[str] = []
     """What qualifies a pass: the report's caveats, then the rescued edits."""
@@ -403,6 +416,7 @@ Event = Annotated[
     | ReviewStarted
     | VerdictsArrived
     | Reviewed
+    | Owed
     | Notice
     | Retrying
     | Spent

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from delta_core.base.schema.report import Report
+    from delta_core.base.schema.report import Report, RuleResult
     from delta_core.events import Configured, Event, Reviewed, Spent, Usage
     from delta_core.model.access import NoAccess
 
@@ -34,6 +34,8 @@ class ViewState:
         """The share of the agent's context window that is full. None until it is reported."""
         self.reviews: list[Reviewed] = []
         """The reviews of the latest request that had any, oldest first."""
+        self.owed: list[RuleResult] = []
+        """What the pending change must meet before it is published."""
         self.last_reply = ""
         self.last_command = ""
         self._new_request = False
@@ -58,6 +60,8 @@ class ViewState:
                 if self._new_request:
                     self.reviews, self._new_request = [], False
                 self.reviews.append(event)
+            case "owed":
+                self.owed = event.rules
             case "message" if event.text.strip() and not event.thought:
                 self.last_reply = event.text
             case "tool_started" if event.action.command:

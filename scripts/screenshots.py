@@ -15,6 +15,7 @@ from delta_tui.app import DeltaApp, WatchApp
 from delta_tui.control.launcher import Launcher
 from tests.support import hooked_story
 from tests.support.api import FakeApi
+from tests.support.user import readiness
 
 WIDE, NARROW = (170, 46), (80, 24)
 
@@ -32,6 +33,8 @@ class ScreenshotTaker:
         await self.allow_until(lambda: self.main.state.work_report and self.main.questions.hint)
         await self.save("rejected")
         await self.view("diff", (120, 34))
+        await self.allow_until(lambda: self.main.state.reviews[-1].report.status == "deferred")
+        await self.save("owed")
         await self.allow_until(lambda: not self.main.controller.activity)
         report = self.main.state.work_report
         if not (report and report.status == "approved"):
@@ -81,6 +84,7 @@ def play_hooked_sessions(shop: Path) -> None:
     """Sends two agents' events to the real hooks, with the tests' loopback API as the reviewer."""
     with FakeApi() as api:
         api.always("work-review", hooked_story.judge)
+        api.always("readiness", readiness("ready"))
         ours = {name: os.environ[name] for name in ("PATH", "DELTA_HOME")}
         with patch.dict(os.environ, ours | api.environment, clear=True):
             repo = hooked_story.make_shop(shop)

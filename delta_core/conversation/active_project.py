@@ -7,15 +7,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.folder_names import SKILL_FOLDERS
 from delta_core.base.rule_sources import is_near_rules
 from delta_core.base.schema.changes import Snapshot
-from delta_core.base.schema.rulebook import Rulebook
-from delta_core.conversation.journal.entries import OptionsChosen, StandardsPinned, WaiversMoved
+from delta_core.base.schema.rulebook import Due, Level, Rulebook
+from delta_core.conversation.journal.entries import (
+    LevelSet,
+    OptionsChosen,
+    StandardsPinned,
+    WaiversMoved,
+)
 from delta_core.conversation.journal.event_log import EventLog
 from delta_core.conversation.waivers import record_waiver
 from delta_core.errors import UsageError
 from delta_core.events import Configured
+from delta_core.review.checks.saving import save_as_user
 from delta_core.review.checks.suite import CheckSuite
 from delta_core.review.precedents import save_precedent
 from delta_core.review.project import (
@@ -25,7 +32,9 @@ from delta_core.review.project import (
     load_standards,
     open_project,
 )
-from delta_core.settings import Options, Settings
+from delta_core.review.rules.levels import describe_level, name_rule
+from delta_core.review.rules.lookup import require_rule
+from delta_core.settings import LevelEntry, Options, Settings
 
 AUTO_NOT_KEPT = "This conversation was in auto mode, which is never restored. -y asks for it."
 _BUNDLED = "No AGENTS.md was found, so Delta's bundled guidelines apply."
@@ -84,7 +93,7 @@ class ActiveProject:
             if pinned and await load_standards(self.options, self.workspace) != pinned:
                 self._log.warn(
                     "The guidelines or .delta.yaml have been edited. The pending change is still "
-                    "judged by the ones that it began with."
+                    "judged by the ones that it began with, and by what you have set in Delta."
                 )
 
     def _move_waivers(self) -> None:
@@ -150,6 +159,28 @@ class ActiveProject:
         log.inform(saved.message)
         if saved.waives and has_work:
             record_waiver(log, self.rulebook, saved.rule_id, reason)
+
+    async def set_level(self, rule_name: str, level: Level, due: Due) -> None:
+        """Saves the user's level for a rule, and puts it in force, for a pending change too."""
+        rule = require_rule(self.rulebook, rule_name, "set a level for")
+        entry = LevelEntry.model_validate(
+            {**name_rule(self.rulebook, rule), "level": level, "due": due}
+        )
+        await asyncio.to_thread(save_as_user, self.workspace, [entry])
+        standards = self.current.standards
+        standards = standards.model_copy(
+            update={"chosen_levels": [*standards.chosen_levels, entry]}
+        )
+        self._use(
+            await open_project(self.options, None, workspace=self.workspace, pinned=standards)
+        )
+        if self._log.state.pinned:
+            self._log.record(StandardsPinned(standards=self.current.standards))
+            self._log.record(LevelSet(rule_id=rule.id, level=level, due=due))
+        self._log.inform(
+            f"Rule {rule.id} now {describe_level(level, due)}. "
+            f"That is in {PROJECT_FILE}. Commit it to share it."
+        )
 
     def change_options(self, **changes: Any) -> None:
         """Changes fields of `options`, as if the conversation had been opened with them."""

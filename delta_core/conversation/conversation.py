@@ -10,7 +10,7 @@ from delta_core.agent.base import Agent, Image
 from delta_core.agent.tools.mcp.servers import McpServers
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.changes import ChangeSet
-from delta_core.base.schema.rulebook import Rulebook
+from delta_core.base.schema.rulebook import Due, Level, Rulebook
 from delta_core.base.text import pluralize
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.sources import WorkingTree
@@ -26,6 +26,7 @@ from delta_core.conversation.gate.gate import Gate
 from delta_core.conversation.journal import history, journal
 from delta_core.conversation.journal.event_log import EventLog
 from delta_core.conversation.journal.replay import Replay
+from delta_core.conversation.owed import record_deferral, remind_agent
 from delta_core.conversation.runner import Runner
 from delta_core.conversation.runtime import Runtime
 from delta_core.conversation.skills.library import SkillLibrary
@@ -172,6 +173,23 @@ class Conversation:
         """Waives a rule for the running request or the pending change, or else the next request."""
         record_waiver(self._runtime.log, self.rulebook, rule_id, reason)
 
+    async def defer(self, rule_ids: Sequence[str] = ()) -> Result | None:
+        """Puts these rules off until publishing, or else those that fail.
+
+        A request that had stopped at them goes on, and its result is returned. None means that
+        there was none, or that it is still running.
+        """
+        runtime, is_running = self._runtime, self.busy
+        if not is_running:
+            await self._runner.run_in_turn(runtime.catch_up)
+        record_deferral(runtime.log, self.rulebook, rule_ids)
+        request = runtime.state.request
+        if is_running:
+            return None
+        if request.status == "needs_input" and request.report and not request.reviews:
+            return await self.retry()
+        return await self.review() if runtime.state.change.failing else None
+
     async def set_precedent(self, rule_id: str, reason: str, files: Sequence[str] = ()) -> None:
         """Saves in `.delta.yaml` that something never violates a rule, and applies that now."""
         runtime = self._runtime
@@ -180,6 +198,12 @@ class Conversation:
             # A change that another conversation left is judged here next, so it is ruled on too.
             await self._runner.run_in_turn(runtime.catch_up)
         await runtime.project.set_precedent(rule_id, reason, files, has_work=has_work)
+
+    async def set_level(self, rule_id: str, level: Level, due: Due = "turn") -> None:
+        """Saves a rule's level in `.delta.yaml`, and applies it now."""
+        if not self.busy:
+            await self._runner.run_in_turn(self._runtime.catch_up)
+        await self._runtime.project.set_level(rule_id, level, due)
 
     async def save_finding(self, rule_id: str, why: str, *, violates: bool) -> None:
         """Saves the rule's last finding as a case for `delta eval`, labelled by `violates`."""
@@ -259,6 +283,9 @@ class Conversation:
     async def _catch_up(self) -> None:
         await self._runtime.catch_up()
         await self._skills.reload()
+        reminder = remind_agent(self._runtime.state)
+        if reminder and reminder not in self._runtime.state.notes:
+            self._gate.queue_agent_note(reminder)
         await recall_waivers(self._runtime.log, self._runtime.workspace, self.rulebook)
 
     def set_mode(self, mode: PermissionMode, *, plan_approval: bool | None = None) -> None:

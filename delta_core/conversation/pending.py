@@ -1,6 +1,7 @@
 """The change that has not passed review yet: its beginning, its end and its adoption."""
 
 import asyncio
+import hashlib
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -117,6 +118,16 @@ class PendingChange:
     async def change(self) -> ChangeSet | None:
         """Returns the change as it is now, or None if none has begun."""
         return await tracker.change() if (tracker := self.tracker) else None
+
+    async def digest(self, change: ChangeSet | None) -> str:
+        """A name for what a change holds, which shows if a turn altered it. "" for nothing."""
+        if change is None or (change.empty and not change.unseen):
+            return ""
+        compare = self._workspace.trees.compare
+        files = await asyncio.to_thread(compare, change.before.tree, change.after.tree)
+        commits = [commit.id for commit in change.commits]
+        held = sorted(files.items()), commits, change.notes, change.unseen
+        return hashlib.sha256(ascii(held).encode()).hexdigest()
 
     def needs_review(self, change: ChangeSet | None) -> bool:
         """Whether files or commits changed, or a command may have had an effect elsewhere."""
@@ -243,6 +254,8 @@ class PendingChange:
         for work in left.work:
             work.first_step += len(own.steps)
         left.steps, left.acted = [*own.steps, *left.steps], own.acted or left.acted
+        left.deferred = sorted({*left.deferred, *own.deferred})
+        left.defers_next = own.defers_next
         left.taken_from = sorted({*left.taken_from, journal.id} - {self._id})
         await self._record_adoption(left)
         journal.append(ChangeEnded(taken_over_ns=time.time_ns()))

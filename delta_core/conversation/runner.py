@@ -119,6 +119,7 @@ async def end_request(log: EventLog, pending: PendingChange, result: Result) -> 
             pending.end(await tracker.describe_recorded() if tracker else None)
     result.conversation_id = log.journal.id
     result.pending = log.state.change.tracker_state is not None
+    result.owed = [rule.id for rule in log.state.change.list_owed()]
     result.review = result.review or log.state.request.report
     if result.review and result.passed:
         result.caveats = [*result.review.caveats, *describe_rescues(result.rescued)]

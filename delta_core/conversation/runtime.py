@@ -2,8 +2,11 @@
 
 import asyncio
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
+from pydantic import BaseModel
+
+from delta_core.base.schema.tokens import ModelStage
 from delta_core.base.storage import private_dir
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.conversation.active_project import ActiveProject
@@ -13,12 +16,16 @@ from delta_core.conversation.journal.journal import locate_logs
 from delta_core.conversation.journal.packing import Packer
 from delta_core.conversation.journal.state import ConversationState
 from delta_core.conversation.pending import PendingChange
-from delta_core.model.base import Model
+from delta_core.events import StageStarted
+from delta_core.model import structured
+from delta_core.model.base import Model, ModelError, ModelRequest
 from delta_core.model.meter import Meter
 from delta_core.model.opening import open_model
 from delta_core.review.project import open_project
 from delta_core.settings import Options
 from delta_core.shell.sessions.sessions import ShellSessions
+
+M = TypeVar("M", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -64,6 +71,36 @@ class Runtime:
         await self.project.refresh()
         self.model.prices = self.project.settings.prices
         self.packer.start()
+
+    async def ask_model(
+        self,
+        stage: ModelStage,
+        model: str,
+        system: str,
+        text: str,
+        schema: type[M],
+        *,
+        quiet: bool = False,
+    ) -> M | None:
+        """Asks for a short structured answer. Every caller has a safe way to go on without one.
+
+        None means that the model gave none, of which the user is warned unless `quiet` is set.
+        """
+        self.log.emit(StageStarted(stage=stage))
+        request = ModelRequest(
+            stage=stage,
+            model=model,
+            system=system,
+            messages=[{"role": "user", "content": self.workspace.secret_lines.mask(text)}],
+            max_tokens=8000,
+            effort="low",
+        )
+        try:
+            return await structured.ask(self.model, request, schema)
+        except ModelError as error:
+            if not quiet:
+                self.log.warn(f"Going on without {stage}. {error.cause}")
+            return None
 
     async def close(self) -> None:
         await asyncio.gather(self.shells.close(), self.model.close(), self.packer.close())

@@ -16,6 +16,7 @@ from delta_core.errors import UsageError
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from delta_core.base.schema.rulebook import Rulebook
     from delta_core.events import Result
     from delta_core.settings import Planning, Settings
 
@@ -38,6 +39,8 @@ class CommandTarget(Protocol):
     def id(self) -> str: ...
     @property
     def settings(self) -> Settings: ...
+    @property
+    def rulebook(self) -> Rulebook: ...
     async def send(self, text: str) -> Result: ...
     async def review(self) -> Result: ...
     async def retry(self) -> Result: ...
@@ -50,6 +53,7 @@ class CommandTarget(Protocol):
     async def describe_mcp_servers(self) -> str: ...
     async def export(self, path: str) -> Path: ...
     def waive(self, rule_id: str, reason: str) -> None: ...
+    async def defer(self, rule_ids: Sequence[str] = ()) -> Result | None: ...
     async def set_precedent(self, rule_id: str, reason: str, files: Sequence[str] = ()) -> None: ...
     async def save_finding(self, rule_id: str, why: str, *, violates: bool) -> None: ...
     def set_model(self, role: Literal["agent", "reviewer", "fast"], name: str) -> None: ...
@@ -159,17 +163,17 @@ async def _export(conversation: CommandTarget, path: str) -> str:
     return f"Exported the conversation to {await conversation.export(path)}"
 
 
-def parse_waiver(arguments: str) -> tuple[str, str]:
-    """Split the arguments of /waive into a rule's id and a reason."""
-    match arguments.split(maxsplit=1):
-        case [rule_id, reason]:
-            return rule_id.removesuffix(":"), reason
-        case _:
-            raise UsageError("A waiver needs a rule and a reason.", "Write: /waive RULE REASON")
-
-
 async def _waive(conversation: CommandTarget, arguments: str) -> None:
-    conversation.waive(*parse_waiver(arguments))
+    from delta_core.review.rules.lookup import parse_waiver  # not needed for the first frame
+
+    rule_ids, reason = parse_waiver(conversation.rulebook, arguments)
+    for rule_id in rule_ids:
+        conversation.waive(rule_id, reason)
+
+
+def split_ids(arguments: str) -> list[str]:
+    """Split the arguments of /later into rules' ids, which commas may part."""
+    return arguments.replace(",", " ").split()
 
 
 def parse_precedent(arguments: str) -> tuple[str, str, list[str]]:
@@ -247,7 +251,15 @@ COMMANDS: Final = (
         handler=lambda conversation, _: conversation.redo(),
         runs="when_idle",
     ),
-    Command("waive", "Waive a rule for this request", "RULE REASON", handler=_waive),
+    Command(
+        "later",
+        "Put off what fails until publishing",
+        "[RULE...]",
+        handler=lambda conversation, text: conversation.defer(split_ids(text)),
+        steerable=True,
+        in_scripts=True,
+    ),
+    Command("waive", "Waive rules for this change", "RULE... REASON", handler=_waive),
     Command(
         "never",
         "Waive it, and save that this is never a violation",

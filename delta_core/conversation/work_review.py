@@ -10,6 +10,7 @@ from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.tracker import Tracker
 from delta_core.conversation.approved_work import find_approved_work
 from delta_core.conversation.journal.state import ConversationState
+from delta_core.conversation.owed import list_may_wait
 from delta_core.conversation.runtime import Runtime
 from delta_core.events import Result, StageStarted
 from delta_core.model.base import Model
@@ -79,7 +80,13 @@ async def _describe_work(runtime: Runtime, source: ChangeSource, publishing: str
         publishing=publishing,
         approved=await find_approved_work(runtime.workspace, state, source),
     )
-    return Work(source, "agent", activity, state.last_review)
+    rulebook = runtime.project.rulebook
+    may_wait = list_may_wait(state, rulebook)
+    if publishing:
+        may_wait = []
+    elif state.change.defers_next:
+        may_wait = [rule.id for rule in rulebook.rules]
+    return Work(source, "agent", activity, state.last_review, may_wait=may_wait)
 
 
 def describe_request(state: ConversationState) -> str:

@@ -44,6 +44,8 @@ class Standards(Record):
     """The text of `.delta.yaml`."""
     user_levels: list[LevelEntry] = []
     """The `levels` of the user's own settings, which come before the project's."""
+    chosen_levels: list[LevelEntry] = []
+    """The levels that the user has set since these standards were read, which come last."""
     version: int = 1
     """Version 1 held only each folder's main file, and no linked documents."""
 
@@ -60,8 +62,9 @@ class Standards(Record):
         return self._summarize(version, ignored) == other._summarize(version, ignored)
 
     def is_interchangeable_with(self, other: Standards) -> bool:
-        """Whether both are equal, and also agree on the precedents that were set since."""
-        return self == other and self.rulebook.precedents == other.rulebook.precedents
+        """Whether both are equal, and also agree on the precedents and levels set since."""
+        has_same_precedents = self.rulebook.precedents == other.rulebook.precedents
+        return self == other and has_same_precedents and self.chosen_levels == other.chosen_levels
 
     def with_precedent(self, precedent: Precedent) -> Standards:
         """Returns these standards with a precedent that the user has set since they were read."""
@@ -140,7 +143,8 @@ async def open_project(
         config.trust(workspace.root, standards.project_settings)
         if project.rules.outside and not pinned:
             return await open_project(options, ask, workspace=workspace, at=at)
-    pinned_levels = settings.model_copy(update={"levels": standards.user_levels + project.levels})
+    levels = [*standards.user_levels, *project.levels, *standards.chosen_levels]
+    pinned_levels = settings.model_copy(update={"levels": levels})
     rulebook, suite = bind_settings(standards.rulebook, pinned_levels, workspace.root)
     standards = standards.model_copy(update={"rulebook": rulebook})
     # This can't wait for a model's first request, because a check or a shell may start before.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from delta_core.review.evidence.evidence import Evidence
     from delta_core.review.judge.judge import Judge, Judgement
     from delta_core.review.judge.verdict_store import VerdictStore
+
+_NOT_DUE = "This is not due until publishing, so a plan need not meet it."
 
 
 class Reviewer:
@@ -62,13 +64,18 @@ class Reviewer:
         context: str,
         waivers: Mapping[str, str],
         round: int,
+        may_wait: Collection[str] = (),
     ) -> Report:
-        """Judges a plan by the rules that govern the working folder and `paths`."""
+        """Judges a plan by the rules that govern the working folder and `paths`.
+
+        The rules in `may_wait` do not apply to it, since the work may leave them owed.
+        """
         from delta_core.review.evidence.evidence import build_plan_evidence
 
         rulebook = self._select_rules([*paths, self._work_dir])
         self._announce_start("plan", round, rulebook)
-        known = self._announce_known("plan", rulebook, _convert_waivers(waivers))
+        not_due = {i: RuleResult(id=i, state="not_applicable", reason=_NOT_DUE) for i in may_wait}
+        known = self._announce_known("plan", rulebook, not_due | _convert_waivers(waivers))
         # No change has begun yet, and the agent may have read a file of secrets to plan.
         await self._workspace.learn_secrets()
         evidence = build_plan_evidence(
@@ -137,6 +144,7 @@ class Reviewer:
             checks_only=self._judge is None,
             unsettled=any(check.changed_files for check in found.checks),
             unseen=found.shown.unseen,
+            may_wait=work.may_wait,
         )
         report.files, report.snapshot = [file.path for file in change.files], change.after
         report.commits = [commit.id for commit in change.commits]

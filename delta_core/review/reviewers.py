@@ -1,7 +1,7 @@
 """Builds the reviewer for a project. Every route to a review comes through here."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cache
 
 from delta_core.base.schema.activity import AgentActivity
@@ -90,11 +90,13 @@ async def review_existing_change(
     *,
     request: str = "",
     accepted_until: str | None = None,
+    may_wait: Collection[str] = (),
     fresh: bool = False,
     binding: bool = True,
 ) -> Report:
     """Reviews a change that Delta did not watch being made, so that anyone may have made it."""
     # A tracked change reads the files of secrets when it begins. This one had no beginning.
     await project.workspace.learn_secrets()
-    work = Work(source, "anyone", AgentActivity(request=request), accepted_until=accepted_until)
+    activity = AgentActivity(request=request)
+    work = Work(source, "anyone", activity, may_wait=may_wait, accepted_until=accepted_until)
     return await review_work(project, model, emit, work, waivers, fresh=fresh, binding=binding)

@@ -1,6 +1,6 @@
 """A change that is put up for review, and which of its files the user has put off limits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -21,6 +21,8 @@ class Work:
     activity: AgentActivity = field(default_factory=lambda: AgentActivity(request=""))
     last_report: Report | None = None
     """The previous review of this work. None in the first round."""
+    may_wait: Collection[str] = ()
+    """The ids of the rules that are owed if they fail. With none, every rule is due."""
     accepted_until: str | None = None
     """The last commit whose `Delta-Waive` trailers count, with those before it. None means none."""
 

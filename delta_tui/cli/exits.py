@@ -9,6 +9,7 @@ EXIT_CODES = {
     "waived": 0,
     "rejected": 1,
     "needs_input": 3,
+    "deferred": 3,
     "unreviewed": 4,
     "failed": 4,
     "cancelled": 130,

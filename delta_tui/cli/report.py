@@ -73,6 +73,8 @@ def _format_defect(defect: Defect) -> Lines:
     for rule in defect.rules:
         how = "check" if rule.by == "check" else f"{rule.score}/5"
         colour, word = (_RED, "FAIL") if rule.blocks else (_YELLOW, "WARN")
+        if rule.owed:
+            colour, word = _YELLOW, "OWED"
         yield colour, _label_text(f"{word} {one_line(rule.id)} ({how}) ", rule.statement)
     for finding in defect.findings[:MAX_FINDINGS]:
         cited = "  ".join(filter(None, (one_line(finding.place), finding.quote.strip())))

@@ -65,7 +65,8 @@ def main(arguments: Namespace) -> int:
         return EXIT_CODES["cancelled"]
     if arguments.fail_on == "checks":
         return _choose_code_by_checks(report)
-    return EXIT_CODES.get(report.status, 0)
+    # Only a commit hook ends as deferred, and it must let the commit go ahead.
+    return 0 if report.status == "deferred" else EXIT_CODES.get(report.status, 0)
 
 
 async def _review_and_print(arguments: Namespace) -> Report:
@@ -86,6 +87,7 @@ async def _review_and_print(arguments: Namespace) -> Report:
         rulings=Rulings(**reasons, never_files=arguments.never_files),
         request=_read_request(arguments.request_file) if arguments.request_file else "",
         accept_until=arguments.accept_waivers,
+        list_deferred=_list_deferred,
     )
     if arguments.format in ("sarif", *_ANNOTATING):
         _print_with_places(report, await open_locator(), arguments.format)
@@ -119,6 +121,16 @@ class _Progress:
             say(f"  {pluralize(len(ids), 'rule')} looked at again" if again else f"  {count}")
         elif event.type != "reviewed":
             self._others(event)
+
+
+def _list_deferred(root: Path) -> list[str]:
+    from delta_core.changes.timeline import Timeline
+
+    if not (conversations := Timeline(root).read_open_changes()):
+        return []
+    from delta_core.conversation.owed import list_deferred  # late, to keep a commit hook quick
+
+    return list_deferred(root, conversations)
 
 
 def _print(report: Report, form: str) -> None:
@@ -182,6 +194,6 @@ def _append_summary(report: Report, file: Path) -> None:
 
 def _choose_code_by_checks(report: Report) -> int:
     """The exit code under `--fail-on checks`, where the model's verdicts do not count."""
-    if any(rule.by == "check" for rule in report.failures):
+    if any(rule.by == "check" for rule in report.due_failures):
         return EXIT_CODES["rejected"]
     return EXIT_CODES["unreviewed"] if any(r.by == "check" for r in report.unsettled) else 0

@@ -101,6 +101,8 @@ async def _run(arguments: Namespace) -> Result:
         for rule_id, reason in precedents.items():
             refuse_if_run_by_agent(conversation.root, "a precedent")
             await conversation.set_precedent(rule_id, reason, arguments.never_files)
+        if (parse_command(arguments.message or "") or [""])[0] == "later":
+            refuse_if_run_by_agent(conversation.root, "a decision to put rules off")
         with interrupt_on_signals(conversation.interrupt):
             if arguments.retry:
                 return await conversation.retry()
@@ -142,10 +144,14 @@ def _print(result: Result) -> None:
         print(escape_controls(f"? {question}"), flush=True)
     if result.status == "needs_input":
         say(f"To answer: delta run --resume {result.conversation_id} -m TEXT")
+        if report and report.due_failures:
+            say(f"To put the rules off: delta run --resume {result.conversation_id} -m /later")
     elif result.status in ("failed", "unreviewed", "cancelled"):
         say(f"To try again: delta run --resume {result.conversation_id} --retry")
     for caveat in result.caveats:
         say(f"note: {caveat}")
+    if result.owed:
+        say(f"Owed before publishing: {', '.join(result.owed)}")
     if result.pending:
         say("The change has not passed review, and is part of the next one.")
     if report is None or result.summary != report.summary:

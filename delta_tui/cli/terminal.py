@@ -91,8 +91,7 @@ class Terminal:
             )
         )
         if not question.choices:
-            text = await _read_line("> ")
-            return None if text is None else QuestionAnswered(text=text)
+            return await _read_typed_answer(question.shortcuts)
         for number, choice in enumerate(question.choices, 1):
             say(f"  {number}. {choice.label}")
         while (line := await _read_line("Your choice: ")) is not None:
@@ -138,6 +137,8 @@ def _describe_event(event: events.Event) -> str:
 def _describe_defect(defect: Defect) -> str:
     scores = ", ".join(f"{rule.id} ({rule.score}/5)" for rule in defect.rules)
     mark = "✗" if defect.blocks else "! warning"
+    if defect.owed:
+        mark = "» owed"
     return f"  {mark} {scores} {defect.reason}"
 
 
@@ -157,6 +158,19 @@ def _match_choice(choices: list[events.Choice], line: str) -> events.Choice | No
     numbered = {str(number): choice for number, choice in enumerate(choices, 1)}
     matches = [choice for choice in choices if line and choice.label.lower().startswith(line)]
     return numbered.get(line) or (matches[0] if len(matches) == 1 else None)
+
+
+async def _read_typed_answer(shortcuts: list[events.Choice]) -> QuestionAnswered | None:
+    """Read an answer in words, or a shortcut by its first letter or its name."""
+    for choice in shortcuts:
+        say(f"  {choice.id[0]} = {choice.label}")
+    if (line := await _read_line("> ")) is None:
+        return None
+    for choice in shortcuts:
+        if line.lower() in (choice.id[0], choice.id):
+            text = await _read_choice_text(choice)
+            return None if text is None else QuestionAnswered(choice=choice.id, text=text)
+    return QuestionAnswered(text=line)
 
 
 async def _read_choice_text(choice: events.Choice) -> str | None:

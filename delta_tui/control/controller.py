@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 
 from delta_core.conversation.slash_commands import parse_command
 from delta_core.errors import UsageError
@@ -161,7 +162,7 @@ class ConversationController(Controller):
         frontend.attach()
         # The screen runs a slash command, as if it had been typed.
         if opened.request and not parse_command(opened.request):
-            self.send(opened.request)
+            self.run(partial(_send_opening, opened), opened.request, steerable=True)
         self._ready.set()
         self._post(ActivityChanged())
         await _close(closing)
@@ -180,6 +181,12 @@ class ConversationController(Controller):
         # With no conversation the app ends, and the error is printed then.
         if self.current:
             super()._show_error(error)
+
+
+async def _send_opening(opened: OpenConversation, conversation: AppConversation) -> None:
+    result = await conversation.send(opened.request)
+    if opened.follow_up and result.status == "deferred":
+        await conversation.send(opened.follow_up)
 
 
 async def _close(opened: OpenConversation | None) -> None:

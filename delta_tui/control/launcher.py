@@ -34,6 +34,8 @@ class OpenConversation:
     scripted: bool = False
     request: str = ""
     """A message to send at once, or a slash command to run."""
+    follow_up: str = ""
+    """A message to send next, if that request leaves work owed."""
     cleanup: Callable[[], None] | None = None
     """Runs after the conversation has closed."""
     preload: Callable[[], Coroutine[Any, Any, None]] | None = None
@@ -78,7 +80,11 @@ class Launcher:
             demo.cleanup()
             raise
         return OpenConversation(
-            conversation, scripted=True, request=demo.request, cleanup=demo.cleanup
+            conversation,
+            scripted=True,
+            request=demo.request,
+            follow_up=demo.follow_up,
+            cleanup=demo.cleanup,
         )
 
 

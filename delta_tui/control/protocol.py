@@ -9,7 +9,7 @@ from delta_core.conversation.slash_commands import Command, CommandTarget
 
 if TYPE_CHECKING:
     from delta_core.base.schema.changes import ChangeSet
-    from delta_core.base.schema.rulebook import Rulebook
+    from delta_core.base.schema.rulebook import Due, Level, Rulebook
     from delta_core.events import Event
     from delta_core.review.checks.suite import CheckSuite
     from delta_core.settings import PermissionMode
@@ -27,6 +27,7 @@ class ShownConversation(Protocol):
     def suite(self) -> CheckSuite: ...
     async def change(self) -> ChangeSet | None: ...
     def waive(self, rule_id: str, reason: str) -> None: ...
+    async def set_level(self, rule_id: str, level: Level, due: Due) -> None: ...
 
 
 @runtime_checkable

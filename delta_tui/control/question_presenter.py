@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import math
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 _LONGEST_NOTE = 140
 _MOST_OPTIONS_IN_A_ROW = 9
+_LETTERED = ("yes", "no", "later", "waive")
+"""The choices whose key is their first letter. The others are numbered."""
 _IN_OWN_WORDS = ("other", "guide")
 """The choices that a typed sentence stands for."""
 _AGREEMENT = ("y", "yes", "ok", "go", "go ahead")
@@ -83,25 +85,26 @@ class QuestionPresenter:
         from delta_tui.render import requests
 
         rows = requests.build_question_rows(question)
+        choices = [*question.choices, *question.shortcuts]
         numbers = map(str, count(1))
         options = [
-            Option(c.id[0] if c.id in ("yes", "no") else next(numbers), c.label, c.id)
-            for c in question.choices
+            Option(c.id[0] if c.id in _LETTERED else next(numbers), c.label, c.id) for c in choices
         ]
-        if len(options) > _MOST_OPTIONS_IN_A_ROW:
-            rows += [Row.of(option.label, prefix=f"{option.key:>3} ") for option in options]
+        if len(numbered := _list_numbered(options)) > _MOST_OPTIONS_IN_A_ROW:
+            rows += [Row.of(option.label, prefix=f"{option.key:>3} ") for option in numbered]
         takes_feedback = question.kind == "plan" and any(o.answer == "guide" for o in options)
         note = assemble(("Or type what should change.", MUTED)) if takes_feedback else None
         async with self._show_panel(requests.format_question_title(question), rows):
             if question.files:
                 self._panel.zoom()
-            if not options:
-                return QuestionAnswered(text=await self._read_answer(question))
             while True:
-                picked, typed = await self._pick(options, note)
-                choice = next(choice for choice in question.choices if choice.id == picked)
-                if typed or not choice.prompt:
-                    return QuestionAnswered(choice=picked, text=typed)
+                if question.choices:
+                    picked, typed = await self._pick(options, note)
+                else:
+                    picked, typed = await self._read_answer(question, options)
+                choice = next((choice for choice in choices if choice.id == picked), None)
+                if typed or not (choice and choice.prompt):
+                    return QuestionAnswered(choice=picked or None, text=typed)
                 if (
                     text := await self._read_explanation(choice.prompt, choice.initial)
                 ) is not None:
@@ -133,23 +136,34 @@ class QuestionPresenter:
     ) -> tuple[str, str]:
         """Wait for a choice. Return it, with the sentence that was typed for it if any."""
         own_words = next((o.answer for o in options if o.answer in _IN_OWN_WORDS), None)
-        words = {
-            word.casefold(): option.answer
-            for option in reversed(options)
-            for word in (option.key, option.label, option.label.partition(",")[0])
-        }
-        if any(option.answer == "accept" for option in options):
-            words |= dict.fromkeys(_AGREEMENT, "accept")
-        if len(options) > _MOST_OPTIONS_IN_A_ROW:
-            options, note = [], assemble(("Type a number, then Enter.", MUTED))
+        hint = f"Press a key to answer, or type {'a reply' if own_words else 'a message'}"
+        with self._offer_keys(options, note, own_words, hint) as hotkeys:
+            return await hotkeys.picked, hotkeys.typed
+
+    @contextmanager
+    def _offer_keys(
+        self, options: Sequence[Option], note: Content | None, own_words: str | None, hint: str
+    ) -> Iterator[Hotkeys]:
+        """Show the options, and watch for their keys. Other text gives the answer `own_words`."""
+        words = {}
+        for option in reversed(options):
+            for word in (option.key, option.label, option.label.partition(",")[0]):
+                words[word.casefold()] = option.answer
+            if option.answer == "accept":
+                words |= dict.fromkeys(_AGREEMENT, "accept")
+            elif option.answer == "later":
+                words["/later"] = "later"
+        if len(numbered := _list_numbered(options)) > _MOST_OPTIONS_IN_A_ROW:
+            options = [option for option in options if option not in numbered]
+            note = assemble(("Type a number, then Enter.", MUTED))
         keys = {option.key: option.answer for option in options}
         hotkeys = Hotkeys(self._prompt, self._prompt.repeats, keys, words, own_words)
-        self._prompt.hotkeys = hotkeys
+        self._prompt.hotkeys = hotkeys if words else None
         self._panel.offer(options, note)
-        self._set_hint(f"Press a key to answer, or type {'a reply' if own_words else 'a message'}")
+        self._set_hint(hint)
         self.enable_keys_when_drawn()
         try:
-            return await hotkeys.picked, hotkeys.typed
+            yield hotkeys
         finally:
             hotkeys.release()
             self._prompt.hotkeys = None
@@ -163,14 +177,24 @@ class QuestionPresenter:
         self._set_hint(label)
         return await self._prompt.read_answer(PromptAnswer(optional=True), initial)
 
-    async def _read_answer(self, question: events.QuestionAsked) -> str:
+    async def _read_answer(
+        self, question: events.QuestionAsked, shortcuts: Sequence[Option]
+    ) -> tuple[str, str]:
+        """Wait for a typed answer or a shortcut. Return the shortcut or "", and the text."""
         first, last = question.number == 1, question.number >= question.total
         if first:
             await self._wait_for_pause()
-        self._panel.offer([], assemble(("Type your answer, then Enter.", MUTED)))
-        self._set_hint("Your answer")
+        note = assemble(("Type your answer, then Enter.", MUTED))
         answer = PromptAnswer(followed=not last, since=read_key_clock() if first else -math.inf)
-        return await self._prompt.read_answer(answer) or ""
+
+        def stop_reading(_: object) -> None:
+            if not answer.text.done():
+                answer.text.set_result(None)
+
+        with self._offer_keys(shortcuts, note, None, "Your answer") as hotkeys:
+            hotkeys.picked.add_done_callback(stop_reading)
+            text = await self._prompt.read_answer(answer)
+            return (hotkeys.picked.result(), "") if text is None else ("", text)
 
     async def _wait_for_pause(self) -> None:
         """Wait until the user stops typing, since a sentence under way is not the answer."""
@@ -183,3 +207,7 @@ class QuestionPresenter:
     def _set_hint(self, hint: str) -> None:
         self.hint = hint
         self._post(ActivityChanged())
+
+
+def _list_numbered(options: Sequence[Option]) -> list[Option]:
+    return [option for option in options if option.key.isdigit()]

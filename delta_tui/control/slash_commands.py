@@ -63,7 +63,8 @@ class SlashCommands(CommandRunner):
         command = self.registry.find(name)
         assert command
         job = partial(self._carry_out, command, arguments)
-        if command.runs == "at_once":
+        # A command that may set the agent to work must be a job, so that Esc can end it.
+        if command.runs == "at_once" and (self._controller.activity or not command.steerable):
             await job(await self._controller.get_conversation())
             return
         if command.runs == "when_idle":

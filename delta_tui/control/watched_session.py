@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from delta_core.base.schema.changes import ChangeSet
+from delta_core.base.schema.rulebook import Due, Level
 from delta_core.hosts.hooks import decisions
 from delta_core.hosts.hooks.follower import SessionFollower
 from delta_core.hosts.hooks.session import Session
@@ -27,3 +28,8 @@ class WatchedSession:
 
     def waive(self, rule_id: str, reason: str) -> None:
         self._decide(self._follower, lambda session: decisions.waive(session, rule_id, reason))
+
+    async def set_level(self, rule_id: str, level: Level, due: Due) -> None:
+        self._decide(
+            self._follower, lambda session: decisions.set_level(session, rule_id, level, due)
+        )

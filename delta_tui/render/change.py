@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,7 +12,6 @@ from delta_core.base.schema.report import Report, RuleResult
 from delta_tui.render import verdicts
 from delta_tui.render.diff import build_hunk_rows, draw_line_counts
 from delta_tui.render.lines import (
-    BAD,
     FAINT,
     MUTED,
     WARN,
@@ -46,7 +45,7 @@ def build_change_rows(change: ChangeSet, report: Report | None) -> Iterator[Row]
     """Yield the commits and files of a change. `report` is None if it has no review."""
     paths = {file.path for file in change.files}
     locations: dict[str | None, list[DiffLocation]] = defaultdict(list)
-    for rule in report.failures if report else ():
+    for rule in [*report.failures, *report.warnings] if report else ():
         places = dict.fromkeys((f.path, f.line) for f in rule.findings if f.path in paths)
         for path, line in places or [(None, None)]:
             locations[path].append(DiffLocation(path, line, rule))
@@ -58,10 +57,12 @@ def build_change_rows(change: ChangeSet, report: Report | None) -> Iterator[Row]
         yield from build_file_rows(file, locations[file.path])
 
 
-def draw_file_summary(file: FileChange, findings: int, width: int) -> Lines:
+def draw_file_summary(file: FileChange, findings: Sequence[RuleResult], width: int) -> Lines:
     """Draw a file's line in the list of files, with its counts of findings and lines."""
     lines = [line for hunk in file.hunks for line in hunk.lines]
-    marks = assemble((f"✗{findings} " if findings else "", f"bold {BAD}"), draw_line_counts(lines))
+    counts = Counter((mark, colour) for mark, _, colour in map(verdicts.describe_score, findings))
+    kinds = [(f"{mark}{count} ", f"bold {colour}") for (mark, colour), count in counts.items()]
+    marks = assemble(*kinds, draw_line_counts(lines))
     return [spread(assemble((f"{file.status[0].upper()} ", MUTED), file.path), marks, width)]
 
 
@@ -107,4 +108,5 @@ def _draw_finding(location: DiffLocation, width: int) -> Lines:
     room = width - 7
     lines = verdicts.draw_headline(location.rule, room)
     lines += verdicts.draw_explanation(location.rule, room, places=location.path is None)
-    return indent(shade(indent(lines, ("┃ ", BAD)), room + 2, "$surface"), " " * 5)
+    _, _, colour = verdicts.describe_score(location.rule)
+    return indent(shade(indent(lines, ("┃ ", colour)), room + 2, "$surface"), " " * 5)

@@ -13,6 +13,7 @@ from delta_tui.render.lines import (
     GOOD,
     KEY,
     MUTED,
+    OWED,
     WARN,
     Lines,
     assemble,
@@ -30,6 +31,7 @@ OUTCOMES = {
     "approved": ("✓", "Approved", GOOD),
     "answered": ("✓", "Answered", MUTED),
     "waived": ("~", "Waived", WARN),
+    "deferred": ("»", "Deferred", OWED),
     "rejected": ("✗", "Rejected", BAD),
     "needs_input": ("?", "Needs you", WARN),
     "unreviewed": ("?", "Unreviewed", WARN),
@@ -82,6 +84,8 @@ def describe_review(event: events.Reviewed) -> tuple[str, str, str]:
         return "~", f"{subject} passed with a waiver", WARN
     if report.passed:
         return "✓", "Plan accepted" if event.subject == "plan" else "Work passed review", GOOD
+    if report.status == "deferred":
+        return "»", f"{subject} deferred", OWED
     if report.status == "rejected":
         return "✗", f"{subject} rejected", BAD
     if report.status == "unreviewed":
@@ -89,17 +93,27 @@ def describe_review(event: events.Reviewed) -> tuple[str, str, str]:
     return "–", "Nothing to review" if report.status == "empty" else "Checks passed", MUTED
 
 
+def count_failures(report: events.Report) -> str:
+    """Return words such as "2 rules failed, 1 owed", or "" if nothing stops a pass."""
+    parts = []
+    if report.due_failures:
+        parts.append(f"{pluralize(len(report.due_failures), 'rule')} failed")
+    if report.owed:
+        parts.append(f"{len(report.owed)} owed")
+    return ", ".join(parts)
+
+
 def draw_review(event: events.Reviewed, width: int) -> Lines:
     mark, title, colour = describe_review(event)
-    failures = event.report.failures
-    count = f"{pluralize(len(failures), 'rule')} failed" if failures else ""
+    count = count_failures(event.report)
     parts = (title, f"bold {colour}"), (f"round {event.round}", MUTED), count and (count, MUTED)
     lines = wrap(join_with_dots(*parts), width, (f"{mark} ", f"bold {colour}"))
     defects = [defect for defect in group_failures(event.report) if defect.blocks]
     for defect in defects[:_LISTED_FAILURES]:
         first, *others = (rule.id for rule in defect.rules)
         also = f" (also breaks {', '.join(others)})" if others else ""
-        lines += wrap((defect.reason + also, MUTED), width, (f"  {first} ", BAD))
+        label = (f"  {first} owed ", OWED) if defect.owed else (f"  {first} ", BAD)
+        lines += wrap((defect.reason + also, MUTED), width, label)
     if (more := len(defects) - _LISTED_FAILURES) > 0:
         lines += wrap((f"and {more} more", FAINT), width, "  ")
     # The flags of a pass are among its caveats, which the result shows.
@@ -155,7 +169,10 @@ def draw_result(event: events.Result, said: bool, width: int, *, watching: bool 
         hints.append("Inferred from context: no plan passed review.")
     if event.status in ("failed", "unreviewed") and not watching:
         hints.append("/retry goes on from here.")
-    if event.pending:
+    if event.owed and event.status in ("deferred", "answered"):
+        way = "Ask for it, or /waive it."
+        hints.append(f"Publishing waits for what is owed: {', '.join(event.owed)}. {way}")
+    elif event.pending:
         ways = "/waive or /override" if watching else "/review or /undo"
         hints.append(f"The change is pending: /diff, {ways}.")
     return lines + (wrap((" ".join(hints), MUTED), width, "  ") if hints else [])

@@ -16,6 +16,7 @@ FAINT = "$foreground 48%"
 GOOD = "$success"
 BAD = "$error"
 WARN = "$warning"
+OWED = "$accent"
 KEY = "bold $primary"
 BLANK = Content("")
 TAB_SIZE = 4

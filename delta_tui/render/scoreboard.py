@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from textual.content import Content
 
-from delta_tui.render.lines import BAD, FAINT, GOOD, MUTED, WARN, Lines, assemble, spread
+from delta_tui.render.lines import BAD, FAINT, GOOD, MUTED, OWED, WARN, Lines, assemble, spread
 
 if TYPE_CHECKING:
     from delta_core.base.schema.report import RuleResult, SectionResult, Subject
@@ -18,6 +18,7 @@ _PASSED = 2
 _OUTCOMES = {
     "pass": ("✓", GOOD),
     "FAIL": ("✗", BAD),
+    "owed": ("»", OWED),
     "warn": ("!", WARN),
     "N/A": ("–", FAINT),
     "waived": ("~", WARN),
@@ -47,8 +48,8 @@ class Section:
 
 
 def rank_rule(rule: RuleResult) -> int:
-    """Order failures first, then rules that warn, lack a verdict or are waived, then the rest."""
-    if rule.failed and rule.blocks:
+    """Order the failures that are due first, then any other rule worth a look, then the rest."""
+    if rule.failed and rule.blocks and not rule.owed:
         return 0
     return 1 if rule.noteworthy else _PASSED
 
@@ -87,7 +88,10 @@ class Scoreboard:
         if report.status == "approved":
             return assemble(("pass", GOOD))
         if report.status == "rejected":
-            return assemble((f"{len(report.failures)} failed" if report.failures else "fail", BAD))
+            count = len(report.due_failures)
+            return assemble((f"{count} failed" if count else "fail", BAD))
+        if report.status == "deferred":
+            return assemble((f"{len(report.owed)} owed", OWED))
         return assemble((report.status.replace("_", " "), WARN))
 
     def draw_heading(self, width: int) -> Lines:
@@ -129,4 +133,5 @@ def _draw_score(section: SectionResult, width: int) -> Content:
     filled = int(section.score * 2)
     bar = assemble(("━" * filled, colour), ("─" * (10 - filled), FAINT), " ")
     figure = f"{format_score(section.score, section.passed)} {mark}"
-    return assemble(bar if width >= _BAR_FROM_WIDTH else "", (figure, colour))
+    word = f"{outcome} " if outcome in ("owed", "warn") else ""
+    return assemble((word, colour), bar if width >= _BAR_FROM_WIDTH else "", (figure, colour))

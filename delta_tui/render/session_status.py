@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from delta_core.base.text import pluralize
-from delta_tui.render.entries import OUTCOMES
+from delta_tui.render.entries import OUTCOMES, count_failures
 from delta_tui.render.lines import BAD, MUTED, WARN
 
 if TYPE_CHECKING:
@@ -57,13 +56,12 @@ def _has_failed_to_pass(follower: SessionFollower) -> bool:
     request = follower.state.request
     if request.status:
         return bool(follower.result and follower.result.pending)
-    return bool(request.report and not request.report.passed)
+    return bool(follower.state.change.failing or (request.report and not request.report.passed))
 
 
 def _write_headline(follower: SessionFollower) -> Headline:
     request, result = follower.state.request, follower.result
-    failures = request.report.failures if request.report else []
-    failed = f"{pluralize(len(failures), 'rule')} failed" if failures else ""
+    failed = count_failures(request.report) if request.report else ""
     if follower.is_reviewing:
         return Headline("●", "Reviewing", _BUSY, f"round {request.reviews + 1}")
     if follower.user_action:

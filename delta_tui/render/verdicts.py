@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from textual.content import Content
 
-from delta_tui.render.lines import BAD, FAINT, GOOD, MUTED, WARN, Lines, assemble, fit, wrap
+from delta_tui.render.lines import BAD, FAINT, GOOD, MUTED, OWED, WARN, Lines, assemble, fit, wrap
 
 if TYPE_CHECKING:
     from delta_core.base.schema.defects import Defect
@@ -24,6 +24,8 @@ def describe_score(rule: RuleResult) -> tuple[str, str, str]:
     """Return a rule's mark, its score in words, and its colour."""
     if rule.state != "scored":
         return _UNSCORED[rule.state]
+    if rule.owed:
+        return "»", f"{rule.score}/5 owed", OWED
     if rule.failed and not rule.blocks:
         return "!", f"{rule.score}/5 warning", WARN
     return ("✗", f"{rule.score}/5", BAD) if rule.failed else ("✓", "5/5", GOOD)

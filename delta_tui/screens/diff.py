@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from delta_core.base.schema.changes import ChangeSet
 from delta_core.base.text import escape_controls, pluralize
 from delta_core.errors import DeltaError
 from delta_tui.render.change import DiffLocation, build_change_rows, draw_file_summary
+from delta_tui.render.entries import count_failures
 from delta_tui.render.lines import WARN, join_with_dots
 from delta_tui.render.row import Row
 from delta_tui.screens.view import View
@@ -54,21 +55,24 @@ class DiffView(View):
         `run_command` takes a slash command's name and arguments.
         """
         report = state.work_report
-        failures = report.failures if report else []
-        stale = failures and report and report.snapshot not in (None, change.after)
+        failed = count_failures(report) if report else ""
+        warned = pluralize(len(report.warnings), "warning") if report and report.warnings else ""
+        stale = (failed or warned) and report and report.snapshot not in (None, change.after)
         about = join_with_dots(
             pluralize(len(change.files), "file"),
             pluralize(len(change.commits), "commit") if change.commits else "",
-            pluralize(len(failures), "failed rule") if failures else "",
+            failed,
+            warned,
             ("changed since that review", WARN) if stale else "",
         )
         super().__init__(state, "Diff", about)
         self._root, self._waive, self._wanted = root, waive, rule_id
         self._run_command, self._wants_precedent = run_command, False
         self.lines = RowList(build_change_rows(change, report), id="lines")
-        found = Counter(
-            location.path for location in map(_get_location, self.lines.rows) if location.rule
-        )
+        found = defaultdict(list)
+        for location in map(_get_location, self.lines.rows):
+            if location.rule:
+                found[location.path].append(location.rule)
         files = (
             Row(partial(draw_file_summary, f, found[f.path]), value=f.path) for f in change.files
         )

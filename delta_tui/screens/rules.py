@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from textual.app import ComposeResult
 from textual.binding import Binding
 
-from delta_core.base.schema.rulebook import Rule, Rulebook
-from delta_core.base.text import pluralize
+from delta_core.base.schema.rulebook import Due, Level, Rule, Rulebook
+from delta_core.base.text import pluralize, truncate_middle
 from delta_core.conversation.journal import stats
 from delta_core.errors import DeltaError
 from delta_core.review.checks.bound import describe_check
 from delta_core.review.checks.suite import CheckSuite
+from delta_core.review.rules.levels import describe_level
 from delta_tui.render.lines import (
     BAD,
     FAINT,
@@ -23,6 +25,7 @@ from delta_tui.render.lines import (
     MUTED,
     WARN,
     Lines,
+    Part,
     assemble,
     fit,
     join_with_dots,
@@ -30,19 +33,37 @@ from delta_tui.render.lines import (
 )
 from delta_tui.render.row import Row
 from delta_tui.screens.search import SearchView
+from delta_tui.screens.view import View
 from delta_tui.state import ViewState
 from delta_tui.terminal import editor
 from delta_tui.terminal.suspend import run_suspended
+from delta_tui.terminal.toast import show_toast
+from delta_tui.widgets.row_list import RowList
+
+_LEVELS: dict[str, tuple[Level, Due, str]] = {
+    "block": ("block", "turn", "The agent is sent back until the rule holds."),
+    "publish": ("block", "publish", "A failure is owed, and only publishing waits for it."),
+    "warn": ("warn", "turn", "A failure is shown, and stops nothing."),
+    "off": ("off", "turn", "The rule is background, and is not scored."),
+}
 
 
 class RulesView(SearchView):
     """The searchable list that /rules opens."""
 
-    BINDINGS = [Binding("ctrl+g", "edit", "edit")]
+    BINDINGS = [Binding("ctrl+g", "edit", "edit"), Binding("ctrl+l", "level", "level")]
 
     def __init__(
-        self, state: ViewState, book: Rulebook, suite: CheckSuite, root: Path, query: str
+        self,
+        state: ViewState,
+        book: Rulebook,
+        suite: CheckSuite,
+        root: Path,
+        query: str,
+        set_level: Callable[[str, Level, Due], None],
     ) -> None:
+        """`set_level` takes a rule's id, and reports in the conversation."""
+        self._set_level = set_level
         self._book, self._suite = book, suite
         self._root = root
         self._stats: stats.Stats | None = None
@@ -83,8 +104,24 @@ class RulesView(SearchView):
             path = self._root / rule.path
             self.run_worker(run_suspended(self.app, partial(editor.open_file, path, rule.line)))
 
+    def action_level(self) -> None:
+        rule = self.list.current and self.list.current.value
+        if not isinstance(rule, Rule):
+            show_toast(self.app, "Go to a rule first, with ↑ and ↓.")
+            return
+
+        def apply(picked: str | None) -> None:
+            if picked:
+                level, due, _ = _LEVELS[picked]
+                self._set_level(rule.id, level, due)
+                self.action_back()
+
+        self.app.push_screen(LevelView(self.state, rule), apply)
+
     def _draw_rule(self, rule: Rule, width: int) -> Lines:
         facts = [assemble((f"{rule.path}:{rule.line}", FAINT))]
+        if (rule.level, rule.due) != ("block", "turn"):
+            facts.insert(0, assemble((describe_level(rule.level, rule.due), WARN)))
         if self._stats:
             record = self._stats.record(rule.text)
             facts.append(assemble((record.describe(), BAD if record.failed else FAINT)))
@@ -108,3 +145,29 @@ class RulesView(SearchView):
         lead = " " * (len(rule.id) + 1)
         wrapped = (wrap(text, width, (f"{lead}{name:8}", MUTED)) for name, text in facts if text)
         return [line for lines in wrapped for line in lines]
+
+
+class LevelView(View):
+    """Offers the levels for one rule. It is dismissed with the key of the chosen one."""
+
+    def __init__(self, state: ViewState, rule: Rule) -> None:
+        super().__init__(state, f"The level of rule {rule.id}", "Enter saves it in .delta.yaml")
+        self._rule = rule
+
+    def compose_body(self) -> ComposeResult:
+        in_force = describe_level(self._rule.level, self._rule.due)
+        text = truncate_middle(self._rule.text, 400)
+        rows = [Row(partial(wrap, text, prefix=" "), selectable=False)]
+        for name, (level, due, meaning) in _LEVELS.items():
+            words = describe_level(level, due)
+            title = assemble((f"It {words}", KEY), ("  now" if words == in_force else "", FAINT))
+            rows.append(Row(partial(_draw_level, title, meaning), gap=True, value=name))
+        yield RowList(rows)
+
+    def on_row_list_chosen(self, message: RowList.Chosen) -> None:
+        if self.is_active:
+            self.dismiss(str(message.row.value))
+
+
+def _draw_level(title: Part, meaning: str, width: int) -> Lines:
+    return wrap(title, width, " ") + wrap((meaning, MUTED), width, " ")

@@ -5,7 +5,7 @@ Each view is imported when it is first opened, to keep the first frame quick.
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textual.app import App
 
@@ -14,6 +14,9 @@ from delta_tui.control.base_controller import Controller
 from delta_tui.control.command_runner import CommandRunner
 from delta_tui.state import ViewState
 from delta_tui.terminal.clipboard import copy
+
+if TYPE_CHECKING:
+    from delta_core.base.schema.rulebook import Due, Level
 
 
 class ViewCommands:
@@ -62,7 +65,12 @@ class ViewCommands:
         from delta_tui.screens.rules import RulesView
 
         book, suite = conversation.rulebook, conversation.suite
-        self._app.push_screen(RulesView(self._state, book, suite, conversation.root, query))
+
+        def set_level(rule_id: str, level: Level, due: Due) -> None:
+            self._controller.spawn(conversation.set_level(rule_id, level, due))
+
+        view = RulesView(self._state, book, suite, conversation.root, query, set_level)
+        self._app.push_screen(view)
 
     async def _show_cost(self, _: str) -> None:
         from delta_tui.screens.cost import CostView

@@ -13,7 +13,7 @@ from delta_core.conversation.slash_commands import (
     CommandRegistry,
     parse_command,
     parse_precedent,
-    parse_waiver,
+    split_ids,
 )
 from delta_core.errors import UsageError
 from delta_tui.control.command_runner import CommandRunner
@@ -40,7 +40,8 @@ class WatchCommands(CommandRunner):
     ) -> None:
         super().__init__(registry, controller)
         self._app, self._watch, self._state = app, controller, state
-        self.add(Command("waive", "Waive a rule for this change", "RULE REASON"), self._waive)
+        self.handle("later", self._defer)
+        self.handle("waive", self._waive)
         never = "Save that this is never a violation of a rule"
         self.add(Command("never", never, "RULE [--files GLOB] REASON"), self._set_precedent)
         self.add(Command("override", "Let the agent publish the files as they are"), self._override)
@@ -62,7 +63,18 @@ class WatchCommands(CommandRunner):
             self.run(*command)
 
     async def _waive(self, arguments: str) -> None:
-        (await self._watch.get_conversation()).waive(*parse_waiver(arguments))
+        conversation = await self._watch.get_conversation()
+        from delta_core.review.rules.lookup import parse_waiver
+
+        rule_ids, reason = parse_waiver(conversation.rulebook, arguments)
+        for rule_id in rule_ids:
+            conversation.waive(rule_id, reason)
+
+    async def _defer(self, arguments: str) -> None:
+        follower = self._watch.require_session()
+        from delta_core.hosts.hooks.decisions import defer
+
+        self._watch.decide(follower, lambda session: defer(session, split_ids(arguments)))
 
     async def _set_precedent(self, arguments: str) -> None:
         rule_id, reason, files = parse_precedent(arguments)

@@ -78,8 +78,14 @@ class StandIn:
     def waive(self, rule_id, reason):
         self.waived.append((rule_id, reason))
 
+    async def defer(self, rule_ids=()):
+        self.calls.append(("defer", rule_ids))
+
     async def set_precedent(self, rule_id, reason, files=()):
         self.waived.append((rule_id, f"never: {reason}"))
+
+    async def set_level(self, rule_id, level, due):
+        self.calls.append(("set_level", rule_id, level, due))
 
     async def save_finding(self, rule_id, why, *, violates):
         await self._take_turn("save_finding")

@@ -10,8 +10,11 @@ from delta_core.base.schema.report import Finding, Report, RuleResult, SectionRe
 from delta_core.base.schema.rulebook import Rule, Rulebook, Section
 from delta_core.base.schema.tokens import Tokens
 from delta_core.base.schema.tool_calls import Action, Edit
+from delta_core.conversation.flow.setting_aside import offer_to_set_aside
 from delta_core.review.checks.suite import CheckSuite
-from delta_core.settings import Check, Models
+from delta_core.review.report.scoring import build_report
+from delta_core.review.rules.levels import apply_levels
+from delta_core.settings import Check, LevelEntry, Models
 
 WORK_DIR = "/projects/shop"
 REQUEST = "Add percentage discounts to the order total."
@@ -233,16 +236,47 @@ ESCALATION = [
     *plan(5, "Multiply by 1 - off / 100.0"),
     *review("plan", 5, FLOATS),
     e.StageStarted(stage="infer"),
-    e.QuestionAsked(kind="escalation", text="May a discount give fractions of a cent?", total=2),
+    e.QuestionAsked(
+        kind="escalation",
+        text="May a discount give fractions of a cent?",
+        detail="The plan fails rule 1.1.",
+        shortcuts=offer_to_set_aside(["1.1"]),
+        total=2,
+    ),
 ]
 _CHOICES = [
     e.Choice(id="continue", label="Go on"),
     e.Choice(id="guide", label="Give guidance", prompt="What should the agent do?"),
     e.Choice(id="stop", label="Stop"),
+    *offer_to_set_aside(["2.1", "2.2"]),
 ]
 STALL = e.QuestionAsked(kind="stall", text="Rule 2.1 has failed 10 rounds.", choices=_CHOICES)
 FAILED = [
     *EXPLORING,
     e.Retrying(stage="plan", reason="The API is overloaded", wait_seconds=4, attempt=1, limit=6),
     e.Result(status="failed", summary="Failed", text="The API refused the key. Check it."),
+]
+LEVELLED = apply_levels(
+    RULEBOOK, [LevelEntry(rule="1.2", level="warn"), LevelEntry(rule="3.1", due="publish")]
+)
+ROUNDS = failure("1.2", 3, "A half cent is not explained.", "Say how it rounds.", 1)
+UNTESTED = failure("3.1", 2, "No test has a discount over 100.", "Add one for off=150.")
+
+
+def review_with_levels(number, *failures):
+    results = {rule.id: rule for rule in review("work", number, *failures)[-1].report.rules}
+    report = build_report("work", LEVELLED, results, may_wait=["3.1"])
+    return [
+        e.StageStarted(stage="work-review", attempt=number),
+        e.Reviewed(subject="work", round=number, report=report),
+        e.Owed(rules=[rule for rule in report.failures if rule.owed]),
+    ]
+
+
+EACH_LEVEL = [*WORKED, *review_with_levels(1, ROUNDS, UNCHECKED, UNTESTED)]
+_DEFERRED = review_with_levels(2, ROUNDS, UNTESTED)
+DEFERRED = [
+    *EACH_LEVEL,
+    *_DEFERRED,
+    e.Result(status="deferred", summary=_DEFERRED[1].report.summary, owed=["3.1"], pending=True),
 ]

@@ -14,6 +14,7 @@ from tests.app.driving import User
 from tests.hosts.hooks.agent import Claude, get_denial
 from tests.support import hooked_story as story
 from tests.support.replies import verdicts
+from tests.support.user import readiness
 
 run = asyncio.to_thread
 
@@ -22,6 +23,7 @@ run = asyncio.to_thread
 def shop(tmp_path, api, monkeypatch):
     monkeypatch.setattr(watch_controller, "IDLE_SECONDS", 0.05)
     api.always("work-review", story.judge)
+    api.always("readiness", readiness("ready"))
     return story.make_shop(tmp_path / "shop")
 
 
@@ -73,7 +75,7 @@ async def test_a_waiver_and_a_precedent_reach_the_next_review(shop, rejected, ap
         (saved,) = yaml.safe_load(shop.read(".delta.yaml"))["precedents"]
         assert (saved["reason"], saved["files"]) == ("Percentages may be floats", "ord*.py")
         await user.press("f2")
-        await user.sees("Diff  1 file", "2 failed rules")
+        await user.sees("Diff  2 files", "2 rules failed")
         await user.press("n", "w")
         user.keys("A trial\r")
         await user.until(lambda: "2.2" in user.main.controller.current.state.change.waivers)
@@ -149,3 +151,18 @@ async def test_unreviewed_work_says_so_and_offers_what_works_here(shop, monkeypa
     async with watching(shop) as user:
         await user.sees("? Unreviewed  ", "Publishing held", "/diff, /waive or /override")
         assert "/retry" not in user.screen
+
+
+async def test_what_fails_can_be_put_off_or_given_a_level(shop, rejected):
+    async with watching(shop) as user:
+        await user.sees("2 rules failed")
+        await user.enters("/later 1.1")
+        await user.sees("Put off until publishing: rule 1.1", "Feedback · 1 owed")
+        await user.enters("/rules print")
+        await user.sees("AGENTS.md:9")
+        await user.press("down", "ctrl+l")
+        await user.sees("The level of rule 2.2")
+        await user.press("down", "enter")
+        await user.sees("Rule 2.2 now blocks at publishing", "Feedback · 2 owed")
+        assert "Deferred" in (await run(rejected.stop))["systemMessage"]
+        await user.sees("» Deferred", "Publishing held")

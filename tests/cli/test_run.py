@@ -176,3 +176,16 @@ def test_a_message_may_start_with_a_slash(api, delta, message, sent):
     code, out, _ = delta("run", "-m", message, "--format", "json")
     events = map(json.loads, out.splitlines())
     assert (code, [e["text"] for e in events if e["type"] == "user_message"]) == (0, [sent])
+
+
+def test_later_ends_a_stalled_run_as_deferred(api, delta):
+    api.always("work-review", verdicts({"2.1": 2}))
+    api.on("execute", write())
+    api.always("execute", DONE)
+    code, _, err = delta("run", "-y", "-m", "Add a farewell")
+    assert code == 3 and "-m /later" in err
+    code, out, _ = delta("run", "-m", "/later", "--format", "json")
+    result = json.loads(out.splitlines()[-1])
+    assert (code, result["status"], result["owed"]) == (3, "deferred", ["2.1"])
+    code, out, err = delta("run", "--continue", "-m", "/later")
+    assert code == 3 and "OWED 2.1" in out and "Owed before publishing: 2.1" in err

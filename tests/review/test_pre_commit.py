@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from delta_tui.cli.main import main
+from tests.hosts.hooks.agent import Claude
 from tests.support.repo import Repo
 
 ROOT = Path(__file__).parents[2]
@@ -130,3 +131,29 @@ def test_the_real_pre_commit(repo, tmp_path, monkeypatch):
     assert code == 1 and "FAIL 1.1" in output, output
     code, output = run(program, "run", "--all-files")
     assert code == 0 and "no rule was checked" in output, output
+
+
+def test_a_commit_may_owe_what_is_due_at_publishing_but_a_branch_may_not(hook, repo, monkeypatch):
+    repo.write(".delta.yaml", NO_PRINT + "levels: [{rule: '1.1', due: publish}]\n")
+    repo.commit()
+    repo.git("checkout", "-qb", "work")
+    repo.write("a.py", "print(1)\n")
+    repo.git("add", "-A")
+    assert hook()[0] == 0
+    with monkeypatch.context() as by_hand:
+        by_hand.delenv("PRE_COMMIT")
+        assert hook()[0] == 1
+    repo.commit()
+    assert hook()[0] == 1
+
+
+def test_a_commit_may_owe_what_the_user_has_put_off(hook, repo):
+    repo.write(".delta.yaml", NO_PRINT)
+    repo.commit()
+    claude = Claude(repo)
+    claude.prompt()
+    claude.write("a.py", "print(1)\n")
+    repo.git("add", "-A")
+    assert hook()[0] == 1
+    claude.prompt("delta: later 1.1")
+    assert hook()[0] == 0

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from delta_core import events
 from delta_core.conversation.journal import history
 from delta_core.model.access import find_missing_access
 from tests.app import story
@@ -20,6 +21,8 @@ MOMENTS = {
     "permission_for_a_command": COMMAND,
     "escalation": story.ESCALATION,
     "work_rejected": story.WORK_REJECTED,
+    "each_level": story.EACH_LEVEL,
+    "deferred": story.DEFERRED,
     "edits_and_commands": story.BUSY,
     "approved_with_caveats": story.QUALIFIED,
     "approved": story.APPROVED,
@@ -88,8 +91,40 @@ def test_verdicts_arriving(compare):
     assert compare(playing(story.WORK_REJECTED[:-1]), (120, 36))
 
 
-def test_stall_question(compare):
-    assert compare(playing([*story.WORK_REJECTED, story.STALL]), NARROW)
+@SIZES
+def test_stall_question(compare, size):
+    assert compare(playing([*story.WORK_REJECTED, story.STALL]), size)
+
+
+def test_levels_in_the_narrow_panes(compare):
+    assert compare(playing(story.EACH_LEVEL), NARROW, lambda user: user.press("tab", "tab", "tab"))
+
+
+@SIZES
+def test_levels_in_the_diff(compare, size):
+    assert compare(playing(story.EACH_LEVEL), size, opening("diff"))
+
+
+@SIZES
+@pytest.mark.parametrize("keys", [(), ("down", "ctrl+l")], ids=["list", "picker"])
+def test_levels_in_the_rules_view(compare, keys, size):
+    async def act(user):
+        await opening("rules")(user)
+        await user.press(*keys)
+
+    conversation = StandIn()
+    conversation.rulebook = story.LEVELLED
+    assert compare(conversation, size, act)
+
+
+@SIZES
+def test_corrected_plan(compare, size):
+    correction = [
+        events.UserMessage(text="Take the discount in cents instead."),
+        events.PlanningSkipped(reason="same_plan"),
+    ]
+    conversation = playing([*story.EXECUTING, *correction])
+    assert compare(conversation, size, lambda user: user.press("tab"))
 
 
 def test_open_section(compare):

@@ -7,6 +7,7 @@ from delta_tui.render import figures
 from delta_tui.widgets import status_line
 from tests.app.driving import NARROW, User
 from tests.support import hooked_story as story
+from tests.support.user import readiness
 
 SLIM, MEDIUM = (56, 40), (160, 50)
 
@@ -18,6 +19,7 @@ def shop(tmp_path, api, monkeypatch):
     monkeypatch.setattr(figures, "format_tokens", lambda _: "5.0k")
     monkeypatch.setattr(status_line, "format_dollars", lambda _: "$0.01")
     api.always("work-review", story.judge)
+    api.always("readiness", readiness("ready"))
     return story.make_shop(tmp_path / "shop")
 
 
@@ -53,3 +55,11 @@ def test_approved_in_a_light_theme(compare, shop):
     story.revise(claude)
     claude.stop()
     assert compare("✓ Approved  ", NARROW, "delta-light")
+
+
+@pytest.mark.parametrize("size", [NARROW, MEDIUM], ids=["80x24", "160x50"])
+def test_owed(compare, shop, size):
+    claude = story.make_first_try(shop, changelog=False)
+    story.revise(claude)
+    claude.stop()
+    assert compare("» Deferred  ", size)

@@ -55,10 +55,12 @@ def answer_a_question(repo):
     return codex
 
 
-def make_first_try(repo):
+def make_first_try(repo, changelog=True):
     claude = Claude(repo)
     claude.prompt(REQUEST)
     claude.write("orders.py", FIRST_TRY)
+    if changelog:
+        claude.write("CHANGELOG.md", "# Changes\n\n- `total` takes a discount.\n")
     _run_tests(claude)
     return claude
 

@@ -68,7 +68,8 @@ class User:
             return None
         answer = self.answers.popleft()
         choice, text = (None, answer) if isinstance(answer, str) else answer
-        assert choice in ([c.id for c in question.choices] or [None])
+        offered = [c.id for c in question.choices] or [None]
+        assert choice in offered + [c.id for c in question.shortcuts]
         return QuestionAnswered(choice=choice, text=text)
 
     def saw(self, kind):

@@ -24,6 +24,11 @@ class Defect:
         return any(rule.blocks for rule in self.rules)
 
     @property
+    def owed(self) -> bool:
+        """Whether it can wait until publishing."""
+        return all(rule.owed for rule in self.rules)
+
+    @property
     def reason(self) -> str:
         """Every distinct reason that its rules give, in one text."""
         return " ".join(dict.fromkeys(rule.reason or rule.text for rule in self.rules))
@@ -45,15 +50,17 @@ class Defect:
 
 
 def group_failures(report: Report) -> list[Defect]:
-    """Returns a report's failures with one item for each defect, and then its warnings.
+    """Returns a report's failures with one item for each defect: due, then owed, then warnings.
 
     Rules share a defect if they cite the same line, or the same quote where there is no line.
     Rules that cite neither share one only if they give the same reason and fix.
     """
-    return [*_group_rules(report.failures), *_group_rules(report.warnings)]
+    owed = [rule for rule in report.failures if rule.owed]
+    return [*group_rules(report.due_failures), *group_rules(owed), *group_rules(report.warnings)]
 
 
-def _group_rules(failed: list[RuleResult]) -> list[Defect]:
+def group_rules(failed: list[RuleResult]) -> list[Defect]:
+    """Returns one item for each defect that these failed rules cite."""
     rules_at: dict[object, dict[str, RuleResult]] = {}
     findings_at: dict[object, dict[str, Finding]] = {}
     for rule in failed:
@@ -75,4 +82,6 @@ def _group_rules(failed: list[RuleResult]) -> list[Defect]:
 def describe_failure(rule: RuleResult) -> str:
     """Returns "failed a check", or words such as "scored 2/5 (warning only)"."""
     how = "failed a check" if rule.by == "check" else f"scored {rule.score}/5"
+    if rule.owed:
+        return f"{how} (owed)"
     return how if rule.blocks else f"{how} (warning only)"

@@ -7,7 +7,9 @@ from delta_core.base.schema.changes import Snapshot, Unseen
 from delta_core.base.schema.rulebook import Due, Level, Rule
 
 Subject = Literal["plan", "work"]
-ReportStatus = Literal["approved", "waived", "rejected", "unreviewed", "checks_passed", "empty"]
+ReportStatus = Literal[
+    "approved", "waived", "deferred", "rejected", "unreviewed", "checks_passed", "empty"
+]
 
 
 class Finding(Record):
@@ -48,6 +50,8 @@ class RuleResult(Record):
     """The first pass's failing score, where the second look cleared the rule."""
     level: Level = "block"
     due: Due = "turn"
+    owed: bool = False
+    """The rule fails and stops a pass, but the agent need not mend it before publishing."""
 
     def with_rule(self, rule: Rule) -> "RuleResult":
         """Returns this result with the rule's words and level, so that it can be shown alone."""
@@ -132,6 +136,8 @@ class Report(Record):
     sections: list[SectionResult] = []
     warned: list[str] = []
     """The ids of the failed rules of level `warn`, which do not stop a pass."""
+    owed: list[str] = []
+    """The ids of the failed rules that can wait until publishing. They still stop a pass."""
     overturned: list[str] = []
     """The ids of the rules that an earlier review failed, which then passed on the same files."""
     requested_waivers: list[RequestedWaiver] = []
@@ -163,8 +169,13 @@ class Report(Record):
 
     @property
     def failures(self) -> list[RuleResult]:
-        """The failed rules that stop a pass."""
+        """The failed rules that stop a pass, owed or not."""
         return [rule for rule in self.rules if rule.failed and rule.blocks]
+
+    @property
+    def due_failures(self) -> list[RuleResult]:
+        """The failures that the agent is sent back for."""
+        return [rule for rule in self.failures if not rule.owed]
 
     @property
     def warnings(self) -> list[RuleResult]:

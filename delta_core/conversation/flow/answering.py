@@ -13,16 +13,16 @@ class AgentAnswer(NamedTuple):
     changed_files: bool
 
 
-async def answer(request: RequestContext) -> AgentAnswer | None:
-    """Lets the agent answer. None means that it reached for an edit tool after all."""
-    before = await _read_work_so_far(request)
+async def answer(request: RequestContext, before: str) -> AgentAnswer | None:
+    """Lets the agent answer. None means that it reached for an edit tool after all.
+
+    `before` is the digest of the pending change.
+    """
     turn = await request.run_turn("answer", prompt("conversation/answer"))
     if turn.stop_reason == "wants_to_edit":
         request.log.inform("This needs edits after all.")
         return None
-    return AgentAnswer(turn.reply, changed_files=await _read_work_so_far(request) != before)
-
-
-async def _read_work_so_far(request: RequestContext) -> object:
-    change = await request.runtime.pending.change()
-    return (change.files, change.commits, change.notes) if change and not change.empty else None
+    pending = request.runtime.pending
+    change = await pending.change()
+    has_work = change is not None and not change.empty
+    return AgentAnswer(turn.reply, has_work and await pending.digest(change) != before)

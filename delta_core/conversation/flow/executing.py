@@ -1,39 +1,26 @@
 """Execution, and the readiness check when the agent stops."""
 
 from functools import partial
-from typing import Literal
-
-from pydantic import BaseModel, ConfigDict
 
 from delta_core.agent.stop import needs_user
 from delta_core.base.prompts import prompt
-from delta_core.base.text import truncate_middle
 from delta_core.conversation.flow.overlap import overlap
+from delta_core.conversation.flow.readiness import check_readiness
 from delta_core.conversation.flow.request import RequestContext
-from delta_core.conversation.work_review import describe_request, rehearse_review
+from delta_core.conversation.work_review import rehearse_review
 from delta_core.events import Result
 from delta_core.model.base import Model
 
 MAX_NUDGES = 3
-_STEPS_SHOWN = 40
-
-
-class Readiness(BaseModel):
-    """What happens after the agent stops."""
-
-    # Some models skip an optional field that comes before a required one, so the schema demands
-    # the reason. A reply that lacks it is still read.
-    model_config = ConfigDict(json_schema_extra={"required": ["reason", "state"]})
-
-    reason: str = ""
-    state: Literal["ready", "unfinished", "needs_user"]
 
 
 async def execute(request: RequestContext, task: str) -> None:
     """Has the agent work until there is something to review, or nudging it has not helped."""
     for _ in range(1 + MAX_NUDGES):
         reply = (await request.run_turn("execute", task, request.progress.reviews + 1)).reply
-        checking, reviewing = _check_readiness(request, reply), partial(_rehearse_review, request)
+        fast = request.runtime.project.settings.models.fast
+        checking = check_readiness(request.runtime, fast, reply)
+        reviewing = partial(_rehearse_review, request)
         readiness = await overlap(request.runtime, checking, next_stage=reviewing)
         if readiness.state == "needs_user":
             asked = [*filter(None, [readiness.reason.strip(), _explain_how_to_allow(request)])]
@@ -41,27 +28,6 @@ async def execute(request: RequestContext, task: str) -> None:
         if readiness.state == "ready" or request.unanswered:
             return
         task = prompt("conversation/unfinished", reason=readiness.reason)
-
-
-async def _check_readiness(request: RequestContext, reply: str) -> Readiness:
-    steps = [
-        f"$ {truncate_middle(s.command, 300)} ({s.describe_ending()})"
-        if s.command
-        else f"{s.by_user or 'edited'} {s.changed}"
-        for s in request.runtime.state.change.steps[-_STEPS_SHOWN:]
-    ]
-    text = prompt(
-        "conversation/readiness_input",
-        request=truncate_middle(describe_request(request.runtime.state), 20_000),
-        plan=request.progress.plan or "(none)",
-        steps="\n".join(steps) or "(none)",
-        reply=truncate_middle(reply, 10_000) or "(none)",
-    )
-    fast = request.runtime.project.settings.models.fast
-    readiness = await request.ask_model(
-        "readiness", fast, prompt("conversation/readiness"), text, Readiness
-    )
-    return readiness or Readiness(state="ready")
 
 
 async def _rehearse_review(request: RequestContext, model: Model) -> None:

@@ -26,13 +26,13 @@ class FailedRounds(Record):
 
         `cost` is all that has been spent so far, in dollars.
         """
-        failing = sorted(rule.id for rule in report.failures)
+        failing = sorted(rule.id for rule in report.due_failures)
         snapshot = report.snapshot
         state = repr((snapshot and (snapshot.tree, snapshot.head), failing))
         self.total += 1
         self.repeats = self.repeats + 1 if state in self.seen else 0
         self.seen.add(state)
-        self.failing = {rule.id: self.failing.get(rule.id, 0) + 1 for rule in report.failures}
+        self.failing = {rule_id: self.failing.get(rule_id, 0) + 1 for rule_id in failing}
 
         for rule in report.failures:
             if rule.irreversible and rule.id not in self.irreversible:

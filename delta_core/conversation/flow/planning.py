@@ -9,7 +9,9 @@ from delta_core.base.prompts import prompt
 from delta_core.base.schema.plan import parse_plan, parse_planner_message
 from delta_core.conversation.flow.overlap import overlap
 from delta_core.conversation.flow.request import RequestContext
+from delta_core.conversation.flow.setting_aside import offer_to_set_aside, set_aside
 from delta_core.conversation.journal.entries import PlanAccepted
+from delta_core.conversation.owed import list_may_wait, name_rules, record_deferral
 from delta_core.conversation.work_review import describe_request
 from delta_core.errors import UsageError
 from delta_core.events import AgentMessage, Choice, PlanProposed, QuestionAsked, StageStarted
@@ -90,9 +92,13 @@ async def review_plan(request: RequestContext, reply: str, attempt: int) -> Plan
             context=await runtime.workspace.recent_activity(),
             waivers=dict(runtime.state.change.waivers),
             round=attempt,
+            may_wait=list_may_wait(runtime.state, runtime.project.rulebook),
         )
         executing = request.rehearse_turn("execute", prompt("conversation/execute", plan=text))
         report = await overlap(runtime, reviewing, next_stage=executing)
+        if report.failures and runtime.state.change.defers_next:
+            record_deferral(request.log, runtime.project.rulebook, _list_failing(request))
+            continue
         if report.status == "rejected":
             objection = prompt(
                 "conversation/plan_rejected", plan=text, feedback=write_feedback(report)
@@ -165,7 +171,7 @@ async def infer_intent(request: RequestContext, objection: str) -> Inference:
         reply=request.progress.reply or "(none)",
         objection=objection,
     )
-    inference = await request.ask_model(
+    inference = await runtime.ask_model(
         "infer",
         runtime.project.settings.models.reviewer,
         prompt("conversation/infer"),
@@ -189,13 +195,49 @@ def _write_fallback_question(request: RequestContext) -> str:
     return "No valid plan came of this request. What exactly should change, and in which files?"
 
 
+def _list_failing(request: RequestContext) -> list[str]:
+    """The ids of the rules that the last plan failed, if it was rejected."""
+    report = request.progress.report
+    return [rule.id for rule in report.failures] if report else []
+
+
 async def escalate(request: RequestContext, questions: list[str]) -> str:
-    """Puts the questions to the user, and returns the agent's next task."""
+    """Puts the questions to the user, and returns the agent's next task.
+
+    If the last plan failed rules, the user may set those aside instead of answering.
+    """
     answers, questions = [], questions[:_MAX_QUESTIONS]
-    for number, text in enumerate(questions, 1):
-        question = QuestionAsked(kind="escalation", text=text, number=number, total=len(questions))
+    failing = _list_failing(request)
+    asked = _build_questions(questions, failing, again=request.asked_about.issuperset(failing))
+    request.asked_about.update(failing)
+    for position, question in enumerate(asked):
         answer = await request.log.ask(question)
         if answer is None:
-            raise needs_user(*questions[number - 1 :])
-        answers.append(f"Q: {text}\nA: {answer.text}")
+            raise needs_user(*questions[position:])
+        if answer.choice == "stop":
+            raise Stop("cancelled", "Stopped: no plan passed review")
+        if await set_aside(request, failing, answer):
+            return prompt("conversation/plan_set_aside", rules=name_rules(failing))
+        answers.append(f"Q: {question.text}\nA: {answer.text}")
     return prompt("conversation/plan_answers", answers="\n\n".join(answers))
+
+
+def _build_questions(texts: list[str], failing: list[str], *, again: bool) -> list[QuestionAsked]:
+    """If an answer in words has not settled these same rules, one pause says what would."""
+    shortcuts = offer_to_set_aside(failing)
+    if failing and again:
+        lead = f"The plan still fails {name_rules(failing)}, and only a choice sets a rule aside."
+        answer = Choice(id="guide", label="Answer in words", prompt="What should the plan do?")
+        choices = [*shortcuts, answer, Choice(id="stop", label="Stop")]
+        return [QuestionAsked(kind="stall", text="\n".join([lead, *texts]), choices=choices)]
+    return [
+        QuestionAsked(
+            kind="escalation",
+            text=text,
+            detail=f"The plan fails {name_rules(failing)}." if failing else "",
+            shortcuts=shortcuts,
+            number=number,
+            total=len(texts),
+        )
+        for number, text in enumerate(texts, 1)
+    ]

@@ -3,9 +3,6 @@
 import platform
 import time
 from collections.abc import Sequence
-from typing import TypeVar
-
-from pydantic import BaseModel
 
 from delta_core.agent.base import Agent, Image, Turn
 from delta_core.agent.builtin import BuiltinAgent
@@ -14,27 +11,24 @@ from delta_core.agent.stop import Stop
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.report import Report
 from delta_core.base.schema.rulebook import BoundPrecedent
-from delta_core.base.schema.tokens import ModelStage
 from delta_core.base.schema.tool_calls import Action
 from delta_core.conversation.active_project import ActiveProject
 from delta_core.conversation.flow.overlap import Rehearsal
 from delta_core.conversation.gate.gate import Gate
 from delta_core.conversation.gate.nested_rules import find_home_rules
 from delta_core.conversation.journal.state import ConversationState
+from delta_core.conversation.owed import list_may_wait
 from delta_core.conversation.runtime import Runtime
 from delta_core.errors import DeltaError
 from delta_core.events import StageStarted
-from delta_core.model import structured
-from delta_core.model.base import Model, ModelError, ModelRequest
+from delta_core.model.base import Model
 from delta_core.review.report.feedback import write_feedback
 from delta_core.review.rules.render import render_for_agent
 from delta_core.review.untrusted_text import fence
 
-M = TypeVar("M", bound=BaseModel)
-
 
 class RequestContext:
-    """What the stages of one request share, and the two ways in which they call a model."""
+    """What the stages of one request share, and the way in which they give the agent a turn."""
 
     def __init__(self, runtime: Runtime, agent: Agent, gate: Gate, images: Sequence[Image]) -> None:
         self.runtime = runtime
@@ -44,6 +38,8 @@ class RequestContext:
         self.cost_at_start = runtime.model.usage.cost_usd
         self.unanswered: list[Action] = []
         """Calls that were refused only because there was nobody to ask."""
+        self.asked_about: set[str] = set()
+        """The ids of the rules that failed a plan, and that the user was then asked about."""
         self._agent = agent
         self._images = images
         self._introduced = False
@@ -51,11 +47,12 @@ class RequestContext:
         gate.begin_request()
 
     def has_ruled_on_all(self, report: Report, earlier: Sequence[BoundPrecedent]) -> bool:
-        """Whether every failing rule has since been waived, or has a precedent beyond `earlier`."""
+        """Whether each due failure is now set aside, or has a precedent not in `earlier`."""
         precedents = self.runtime.project.rulebook.precedents
         ruled = {precedent.rule_id for precedent in precedents if precedent not in earlier}
         ruled.update(self.runtime.state.change.waivers)
-        return bool(report.failures) and all(rule.id in ruled for rule in report.failures)
+        ruled.update(list_may_wait(self.runtime.state, self.runtime.project.rulebook))
+        return bool(report.due_failures) and all(rule.id in ruled for rule in report.due_failures)
 
     async def run_turn(
         self, stage: TurnStage, text: str, attempt: int = 1, limit: int | None = None
@@ -101,28 +98,6 @@ class RequestContext:
             images=() if self._introduced else self._images,
             host=self.gate,
         )
-
-    async def ask_model(
-        self, stage: ModelStage, model: str, system: str, text: str, schema: type[M]
-    ) -> M | None:
-        """Asks for a short structured answer. None means that the model gave none; every caller has
-        a safe way to go on without it.
-        """
-        self.log.emit(StageStarted(stage=stage))
-        text = self.runtime.workspace.secret_lines.mask(text)
-        request = ModelRequest(
-            stage=stage,
-            model=model,
-            system=system,
-            messages=[{"role": "user", "content": text}],
-            max_tokens=8000,
-            effort="low",
-        )
-        try:
-            return await structured.ask(self.runtime.model, request, schema)
-        except ModelError as error:
-            self.log.warn(f"Going on without {stage}. {error.cause}")
-            return None
 
 
 async def _describe_repository(runtime: Runtime) -> str:

@@ -4,6 +4,7 @@ from delta_core.agent.stop import Stop, needs_user
 from delta_core.base.schema.report import Report
 from delta_core.conversation.flow.failed_rounds import FailedRounds
 from delta_core.conversation.flow.request import RequestContext
+from delta_core.conversation.flow.setting_aside import NO_REASON, offer_to_set_aside, set_aside
 from delta_core.conversation.waivers import record_waiver
 from delta_core.errors import UsageError
 from delta_core.events import Choice, QuestionAsked
@@ -28,6 +29,7 @@ class StallWatch:
         waivers = {f"waive:{rule.id}": rule.id for rule in report.failures}
         # A precedent never overrules a check, so none is offered for a check's failure.
         rulings = {f"never:{rule.id}": rule.id for rule in report.failures if rule.by == "model"}
+        due = [rule.id for rule in report.due_failures]
         choices = [
             Choice(id="continue", label="Go on"),
             Choice(id="guide", label="Give guidance", prompt="What should the agent do?"),
@@ -37,6 +39,7 @@ class StallWatch:
                 for k, v in rulings.items()
             ),
             Choice(id="stop", label="Stop"),
+            *offer_to_set_aside(due),
         ]
         text = f"{cause} Go on, give guidance, waive a rule, or stop?"
         answer = await request.log.ask(QuestionAsked(kind="stall", text=text, choices=choices))
@@ -52,9 +55,9 @@ class StallWatch:
                 request.log.warn(str(error))
                 await self.ask(cause, report)
         elif answer.choice in waivers:
-            reason = answer.text.strip() or "The user gave no reason."
+            reason = answer.text.strip() or NO_REASON
             rulebook = request.runtime.project.rulebook
             record_waiver(request.log, rulebook, waivers[answer.choice], reason)
-        elif answer.text:
+        elif not await set_aside(request, due, answer) and answer.text:
             request.gate.queue_agent_note(f"The user says: {answer.text}")
         self._rounds.go_on(request.runtime.model.usage.cost_usd)

@@ -35,7 +35,7 @@ async def triage(request: RequestContext) -> Triage:
         system.append(prompt("conversation/triage_goal_changed"))
         text = f"<interrupted_plan>\n{truncate_middle(plan, 10_000)}\n</interrupted_plan>\n\n{text}"
     fast = request.runtime.project.settings.models.fast
-    asking = request.ask_model("triage", fast, "\n\n".join(system), text, Triage)
+    asking = request.runtime.ask_model("triage", fast, "\n\n".join(system), text, Triage)
     if plan or _may_skip_plan(request):
         # No new plan may be needed, so the planner's request would often be wasted.
         verdict = await asking

@@ -6,6 +6,9 @@ from pydantic import ConfigDict, Field
 
 from delta_core.base.record import Record
 from delta_core.base.schema.activity import Step
+from delta_core.base.schema.changes import Snapshot
+from delta_core.base.schema.report import Report, RuleResult
+from delta_core.base.schema.rulebook import Due, Level, Rule
 from delta_core.changes.details import IgnoredEdit
 from delta_core.changes.request_work import RequestWork
 from delta_core.changes.tracker_state import TrackerState
@@ -35,6 +38,42 @@ class ChangeRecord(_WithStoredNames):
     """Each request's part, oldest first, unless it has been undone."""
     taken_from: list[str] = []
     """The ids of the conversations that held this change before."""
+    deferred: list[str] = []
+    """The ids of the rules that the user has put off until publishing."""
+    defers_next: bool = False
+    """The user has put off whatever the next review fails."""
+    failing: list[RuleResult] = []
+    """The failures of the last review, less those that the user has waived since."""
+    judged: Snapshot | None = None
+    """What that review saw. None if a command or a decision since may have changed its verdict."""
+
+    def may_owe(self, rule: Rule | RuleResult) -> bool:
+        """Whether the rule can fail until the change is published."""
+        return rule.due == "publish" or rule.id in self.deferred
+
+    def list_owed(self) -> list[RuleResult]:
+        """The failures that can wait until publishing."""
+        return [r.model_copy(update={"owed": True}) for r in self.failing if self.may_owe(r)]
+
+    def note_review(self, report: Report) -> None:
+        """Takes in a review of this change. A rule that got no verdict still fails, if it did."""
+        unjudged = {rule.id for rule in report.unsettled}
+        self.failing = [*report.failures, *(rule for rule in self.failing if rule.id in unjudged)]
+        self.judged = None if unjudged else report.snapshot
+        if self.defers_next and report.owed:
+            self.deferred, self.defers_next = sorted({*self.deferred, *report.owed}), False
+
+    def note_level(self, entry: "LevelSet") -> None:
+        """Takes in a rule's new level, under which its failure may wait, or stop nothing."""
+        if entry.level != "block":
+            self.drop_failure(entry.rule_id)
+        for position, rule in enumerate(self.failing):
+            if rule.id == entry.rule_id:
+                self.failing[position] = rule.model_copy(update={"due": entry.due})
+
+    def drop_failure(self, rule_id: str) -> None:
+        """Takes in that the user has set a rule aside."""
+        self.failing, self.judged = [rule for rule in self.failing if rule.id != rule_id], None
 
     def list_editing(self) -> list[int]:
         """The positions in `work` of the requests that changed files."""
@@ -75,6 +114,23 @@ class RuleWaived(Record):
     reason: str
     fingerprint: str = ""
     """Of the rule's text. It is needed only if the rules may change before they are pinned."""
+
+
+class RulesDeferred(Record):
+    """The user put rules off until the pending change is published."""
+
+    type: Literal["deferred"] = "deferred"
+    rule_ids: list[str]
+    """With none, whatever the next review fails is put off."""
+
+
+class LevelSet(Record):
+    """The user set a rule's level, which changes what its last failure means."""
+
+    type: Literal["level_set"] = "level_set"
+    rule_id: str
+    level: Level
+    due: Due
 
 
 class WaiversMoved(Record):
@@ -194,6 +250,8 @@ StateEntry = (
     | TrackerStateSaved
     | StepTaken
     | RuleWaived
+    | RulesDeferred
+    | LevelSet
     | WaiversMoved
     | OptionsChosen
     | PlanAccepted

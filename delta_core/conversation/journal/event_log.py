@@ -12,6 +12,7 @@ from delta_core.events import (
     LIVE_ONLY,
     Event,
     Notice,
+    Owed,
     PermissionAnswered,
     PermissionAsked,
     QuestionAnswered,
@@ -61,6 +62,7 @@ class EventLog:
         """Stores a change of state that no front end sees."""
         self.journal.append(entry)
         self.state.apply(entry)
+        self._announce_owed()
 
     def emit(self, event: Event) -> None:
         """Stores an event, updates the state with it, and shows it."""
@@ -107,3 +109,9 @@ class EventLog:
     def _deliver(self, event: Event) -> None:
         self.state.apply(event)
         self._frontend.show(event)
+        self._announce_owed()
+
+    def _announce_owed(self) -> None:
+        """Reviews, the user's decisions, an undo and a take-over can all change what is owed."""
+        if (owed := self.state.change.list_owed()) != self.state.announced_owed:
+            self.emit_anyway(Owed(rules=owed))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from delta_core import events
 from delta_core.base.schema.activity import Step
-from delta_core.base.schema.report import Report
+from delta_core.base.schema.report import Report, RuleResult
 from delta_core.base.text import truncate_middle
 from delta_core.changes.request_work import RequestWork
 from delta_core.changes.tracker_state import TrackerState
@@ -64,6 +64,8 @@ class ConversationState:
         self.change = ChangeRecord()
         self.last_review: Report | None = None
         """Of the pending change, in whichever request. None means that it has had none."""
+        self.announced_owed: list[RuleResult] = []
+        """What the last `Owed` event listed."""
         self.taken_over: ChangeRecord | None = None
         """The last change, if another conversation took it over and none has begun here since."""
         self.waived_fingerprints: dict[str, str] = {}
@@ -109,6 +111,7 @@ class ConversationState:
             self._apply_event(entry)
         else:
             self._apply_to_change(entry)
+            self._apply_decision(entry)
             self._apply_to_agent(entry)
 
     def _apply_event(self, event: events.Event) -> None:
@@ -121,10 +124,8 @@ class ConversationState:
                 self._begin_request(event.expanded or event.text, event.task)
             case "stage" if event.stage not in ("compact", "suggest"):
                 self._begin_stage(event)
-            case "planning_skipped" if event.reason == "same_plan":
-                self.request.plan = self.unfinished_plan
             case "planning_skipped":
-                self.request.unplanned, self.unfinished_plan = True, ""
+                self._skip_planning(event)
             case "message" if event.text and not event.thought:
                 self.request.reply = event.text
             case "question_asked":
@@ -133,10 +134,18 @@ class ConversationState:
                 self._note_answer(event)
             case "reviewed":
                 self._note_review(event)
+            case "owed":
+                self.announced_owed = event.rules
             case "usage":
                 self.usage.add(event)
             case "result":
                 self._end_request(event)
+
+    def _skip_planning(self, event: events.PlanningSkipped) -> None:
+        if event.reason == "same_plan":
+            self.request.plan = self.unfinished_plan
+        else:
+            self.request.unplanned, self.unfinished_plan = True, ""
 
     def _note_review(self, review: events.Reviewed) -> None:
         is_of_work = review.subject == "work"
@@ -144,6 +153,7 @@ class ConversationState:
         self.request.reviews += is_of_work
         if is_of_work and self.change.tracker_state:
             self.last_review = review.report
+            self.change.note_review(review.report)
 
     def _begin_request(self, text: str, task: events.Task) -> None:
         if self.change.tracker_state:
@@ -199,19 +209,11 @@ class ConversationState:
                 last = self.ended[-1].change.standards if self.ended else None
                 new = entry.standards
                 is_same = last and (last is new or last.is_interchangeable_with(new))
-                self.change.standards = last if is_same else new
+                self.change.standards, self.change.judged = last if is_same else new, None
             case "ledger":
                 self._note_tracker_state(entry.tracker_state)
             case "step":
                 self._add_step(entry)
-            case "waived":
-                self.change.waivers[entry.rule_id] = entry.reason
-                self.waived_fingerprints[entry.rule_id] = entry.fingerprint
-            case "waivers_moved":
-                moves, waivers = entry.new_ids.items(), self.change.waivers
-                self.change.waivers = {new: waivers[old] for old, new in moves if old in waivers}
-                known = self.waived_fingerprints
-                self.waived_fingerprints = {new: known.get(old, "") for old, new in moves}
             case "change_adopted":
                 self.change, self.taken_over = entry.change.model_copy(deep=True), None
                 self._working_request, self.request.first_step = -1, len(self.change.steps)
@@ -225,6 +227,25 @@ class ConversationState:
                 self._undo_request(entry)
             case "request_redone":
                 self._redo_request(entry)
+
+    def _apply_decision(self, entry: entries.StateEntry) -> None:
+        """Takes in what the user has decided about a rule."""
+        match entry.type:
+            case "waived":
+                self.change.waivers[entry.rule_id] = entry.reason
+                self.waived_fingerprints[entry.rule_id] = entry.fingerprint
+                self.change.drop_failure(entry.rule_id)
+            case "deferred":
+                self.change.deferred = sorted({*self.change.deferred, *entry.rule_ids})
+                self.change.defers_next |= not entry.rule_ids
+                self.change.judged = None
+            case "level_set":
+                self.change.note_level(entry)
+            case "waivers_moved":
+                moves, waivers = entry.new_ids.items(), self.change.waivers
+                self.change.waivers = {new: waivers[old] for old, new in moves if old in waivers}
+                known = self.waived_fingerprints
+                self.waived_fingerprints = {new: known.get(old, "") for old, new in moves}
 
     def _note_tracker_state(self, new: TrackerState) -> None:
         """Books what the agent has changed to the request that it last worked on."""
@@ -303,6 +324,7 @@ class ConversationState:
         self.change.acted |= entry.acted
         if entry.step.command and not entry.running:
             self.recent_commands.append(entry.step)
+            self.change.judged = None
 
     def _apply_to_agent(self, entry: entries.StateEntry) -> None:
         match entry.type:

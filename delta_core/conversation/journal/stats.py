@@ -222,7 +222,7 @@ def _group_by_change(outcomes: list[Reviewed | Result]) -> Iterator[list[Round]]
     rounds: list[Round] = []
     for event in outcomes:
         if isinstance(event, Reviewed):
-            decided = event.report.status in ("approved", "waived", "rejected")
+            decided = event.report.status in ("approved", "waived", "deferred", "rejected")
             if event.subject == "work" and decided:
                 rounds.append(Round(event.at, event.report.status, _list_overturned(event.report)))
         elif rounds and not event.pending:

@@ -117,7 +117,7 @@ class Translator:
                 started = event.state == "in_progress"
                 self._steps[event.step - 1].status = "in_progress" if started else "completed"
             # Not every agent ticks its steps off.
-            case events.Result(status="approved" | "waived") if self._steps:
+            case events.Result(status="approved" | "waived" | "deferred") if self._steps:
                 for step in self._steps:
                     step.status = "completed"
             case events.UserMessage(steering=False) if self._steps:
@@ -179,6 +179,10 @@ def _format_result(result: events.Result, *, text_sent: bool) -> str:
             "\n".join(f"{n}. {_escape_markdown(q)}" for n, q in enumerate(result.questions, 1))
         )
         parts.append("Answer in your next message.")
+        if result.review and result.review.due_failures:
+            parts.append("Or send /later to put the failing rules off, or /waive and then /retry.")
+    if result.owed:
+        parts.append(f"Owed before publishing: {_escape_markdown(', '.join(result.owed))}.")
     if result.pending:
         parts.append("The change has not passed review, and is part of the next one.")
     return "\n\n".join(filter(None, parts))

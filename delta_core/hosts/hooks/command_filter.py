@@ -24,7 +24,7 @@ def build_filter(extra_publishers: Sequence[str], forbidden: Iterable[str]) -> d
     from delta_core.shell.parse.publishers import API_PROGRAMS, PUBLISHERS, read_publisher
 
     triggers = {name: {"api"} for name in API_PROGRAMS}
-    triggers["delta"] = {"hook", "remove", "override", "waive"}
+    triggers["delta"] = {"hook", "remove", "override", "waive", "later"}
     for row in (*PUBLISHERS, *map(read_publisher, extra_publishers)):
         last_words = {_pick_word(command) for command in row.commands.split(", ")}
         for name in row.programs.split():

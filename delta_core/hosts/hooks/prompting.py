@@ -14,6 +14,7 @@ from delta_core.base.text import pluralize, truncate_middle
 from delta_core.conversation.active_project import ActiveProject
 from delta_core.conversation.journal.entries import NotesTaken, StandardsPinned
 from delta_core.conversation.journal.journal import locate_logs
+from delta_core.conversation.owed import remind_agent
 from delta_core.conversation.waivers import recall_waivers
 from delta_core.errors import UsageError
 from delta_core.events import UserMessage
@@ -50,6 +51,9 @@ async def handle_prompt(opened: OpenSession, dialect: Dialect, event: HookEvent)
     except UsageError as error:
         opened.log.warn(str(error))
     context = [answer.context, notes, _take_notes(opened), rules]
+    room = MAX_TEXT - sum(len(part.encode()) + 2 for part in context)
+    if len((reminder := remind_agent(opened.state)).encode()) <= room:
+        context.append(reminder)
     return answer._replace(context="\n\n".join(filter(None, context)))
 
 

@@ -32,6 +32,7 @@ async def find_push_hold(work_dir: Path, commits: Sequence[str]) -> str | None:
     names = ", ".join(commit[:10] for commit in held[:_MOST_NAMED])
     return (
         f"This push holds {pluralize(len(held), 'commit')} of an agent's with no passing review "
-        f"({names}). Let the agent finish its turn, or run `delta review --base {held[0][:10]}~`. "
+        f"({names}). Let the agent finish its turn and whatever is owed, "
+        f"or run `delta review --base {held[0][:10]}~`. "
         "Only the user may decide to push without a review."
     )

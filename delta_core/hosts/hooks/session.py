@@ -70,6 +70,8 @@ class Session:
         """The running request's `FailedRounds`."""
         self.last_stop: dict[str, Any] = stored.get("last_stop", {})
         """The last stop that was reviewed, for a hook that fires twice."""
+        self.work_at_prompt: str = stored.get("work_at_prompt", "")
+        """The digest of the pending change when the user last sent a prompt."""
         self.rules_given: str = stored.get("rules_given", "")
         """A digest of the rules that the agent was last handed."""
         self.command_filter: dict[str, Any] = stored.get("command_filter", {})

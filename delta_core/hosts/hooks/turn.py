@@ -37,7 +37,11 @@ async def begin_request(opened: OpenSession, text: str) -> None:
             pending.end(change)
     _record_request(opened, text)
     await pending.adopt()
+    earlier_work = pending.tracker
+    session.work_at_prompt = ""
     await begin_work(opened)
+    if earlier_work:
+        session.work_at_prompt = await pending.digest(await earlier_work.describe_recorded())
 
 
 async def join_turn(opened: OpenSession, *, has_worked: bool) -> None:

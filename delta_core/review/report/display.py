@@ -49,10 +49,12 @@ def select_sections(report: Report) -> list[SectionResult]:
 def describe_outcome(section: SectionResult) -> str:
     """Return a section's result as one word, so that it can be read without colour."""
     states = {rule.state for rule in section.rules}
-    if any(rule.failed and rule.blocks for rule in section.rules):
+    if any(rule.failed and rule.blocks and not rule.owed for rule in section.rules):
         return "FAIL"
     if "unreviewed" in states:
         return "unreviewed"
+    if any(rule.owed for rule in section.rules):
+        return "owed"
     if any(rule.failed for rule in section.rules):
         return "warn"
     if "waived" in states:

@@ -8,6 +8,10 @@ from delta_core.base.schema.defects import Defect, describe_failure, group_failu
 from delta_core.base.schema.report import Finding, Report
 
 MAX_FINDINGS = 25
+_ABOUT_OWED = (
+    "The rules below are owed: they must hold before anything is published, but not yet. "
+    "Leave them for now, unless the request asks for that work."
+)
 _ABOUT_WARNINGS = (
     "The rules below only warn, and the work can pass without them. "
     "Follow them where that is a small step within the request."
@@ -17,10 +21,11 @@ _ABOUT_WARNINGS = (
 def write_feedback(report: Report) -> str:
     """Write what the agent must fix: each defect, blocking flags and checks that could not run.
 
-    The result is "" if there is nothing that the agent must fix. Warnings come last.
+    The result is "" if there is nothing that the agent must fix. What is owed, and the
+    warnings, come last.
     """
     defects = group_failures(report)
-    paragraphs = [_format_defect(defect) for defect in defects if defect.blocks]
+    paragraphs = [_format_defect(defect) for defect in defects if defect.blocks and not defect.owed]
     paragraphs += [
         f"Blocking: {f'{flag.place}: ' if flag.place else ''}{flag.text}"
         for flag in report.flags
@@ -34,6 +39,9 @@ def write_feedback(report: Report) -> str:
     ]
     if paragraphs:
         paragraphs += [note for note in report.notes if HELD_UNTIL in note]
+    if paragraphs and report.owed:
+        paragraphs.append(_ABOUT_OWED)
+        paragraphs += [_format_defect(defect) for defect in defects if defect.owed]
     if paragraphs and report.warned:
         paragraphs.append(_ABOUT_WARNINGS)
         paragraphs += [_format_defect(defect) for defect in defects if not defect.blocks]

@@ -1,6 +1,6 @@
 """From rule results to a report. The only code that computes a pass."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from delta_core.base.git.file_names import format_names
 from delta_core.base.schema.changes import Unseen
@@ -20,6 +20,7 @@ _HEADLINES: dict[Subject, dict[ReportStatus, str]] = {
     "work": {
         "approved": "Approved",
         "waived": "Waived",
+        "deferred": "Deferred",
         "rejected": "Rejected",
         "unreviewed": "Unreviewed",
         "checks_passed": "Checks passed",
@@ -44,6 +45,7 @@ def build_report(
     checks_only: bool = False,
     unsettled: bool = False,
     unseen: Sequence[Unseen] = (),
+    may_wait: Collection[str] = (),
 ) -> Report:
     """Combine the rules' results into a report, and decide its status.
 
@@ -51,6 +53,9 @@ def build_report(
     says that the files kept changing during the review, so that no snapshot can be approved. Nor
     can a change with code of the agent's in an `unseen` place, or one that an unreadable file of
     rules governs. A rule that only warns never stops a pass, even if it has no verdict.
+
+    A failed rule whose id is in `may_wait` is owed. If nothing else stops a pass, the status is
+    `deferred`, which is no pass either.
     """
     notes, unseen = [*_note_web_pages(rulebook, results), *notes], list(unseen)
     for file in rulebook.unreadable:
@@ -70,6 +75,9 @@ def build_report(
         checks_only=checks_only,
         unseen=unseen,
     )
+    for failure in report.failures:
+        failure.owed = failure.id in may_wait
+    report.owed = [rule.id for rule in report.failures if rule.owed]
     report.warned = [rule.id for rule in report.warnings]
     judged = {
         rule.id
@@ -128,10 +136,12 @@ def _find_result(rule: Rule, results: Mapping[str, RuleResult], checks_only: boo
 
 
 def _decide_status(report: Report, unsettled: bool) -> ReportStatus:
-    if report.failures or any(flag.blocking for flag in report.flags):
+    if report.due_failures or any(flag.blocking for flag in report.flags):
         return "rejected"
     if unsettled or report.unsettled:
         return "unreviewed"
+    if report.owed:
+        return "deferred"
     if report.checks_only:
         return "checks_passed"
     return "waived" if any(rule.state == "waived" for rule in report.rules) else "approved"
@@ -150,8 +160,10 @@ def _describe_counts(subject: Subject, report: Report) -> str:
 def _describe_obstacles(report: Report) -> str:
     """What stops a pass, or "" if no rule and no flag does."""
     parts = []
-    if report.failures:
-        parts.append(f"{pluralize(len(report.failures), 'rule')} failed")
+    if report.due_failures:
+        parts.append(f"{pluralize(len(report.due_failures), 'rule')} failed")
+    if report.owed:
+        parts.append(f"{pluralize(len(report.owed), 'rule')} owed")
     if blocking := sum(flag.blocking for flag in report.flags):
         parts.append(pluralize(blocking, "blocking flag"))
     if report.unsettled:

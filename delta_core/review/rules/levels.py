@@ -94,6 +94,13 @@ def _resolve(targets: Sequence[_Target], rule_id: str | None, path: str) -> tupl
     return level, due
 
 
+def describe_level(level: Level, due: Due) -> str:
+    """Words that follow a rule's name, such as "blocks at publishing"."""
+    if level == "block":
+        return "blocks at every turn" if due == "turn" else "blocks at publishing"
+    return "only warns" if level == "warn" else "is off"
+
+
 def name_rule(rulebook: Rulebook, rule: Rule) -> dict[str, str]:
     """The `rule` of an entry that will still find this rule after the ids have shifted.
 

@@ -10,6 +10,7 @@ from delta_core.errors import UsageError
 _PHRASE_WORDS = range(6, 21)
 _ID = re.compile(r"\d+(\.\d+)*")
 _FINGERPRINT = re.compile(r"[0-9a-f]{12}")
+_NEXT_NAME = re.compile(r"(?P<name>[^\s,]+?)(?P<end>,|:(?!\S)|\s|$)[\s,]*")
 _LIST_THEM = "`delta rules` lists the rules and their ids."
 
 
@@ -107,3 +108,31 @@ def require_rule(rulebook: Rulebook, name: str, verb: str = "waive") -> Rule:
     raise UsageError(
         f"There is no rule {name!r} to {verb}.", f"{close}`delta rules` lists the ids."
     )
+
+
+def split_rule_ids(rulebook: Rulebook, text: str, verb: str) -> tuple[list[str], str]:
+    """Returns the ids that a text starts with, and the rest of it. `verb` is for the error.
+
+    Commas may part the ids. A colon ends them, for words that start like an id.
+    """
+    ids, rest = [], text.strip()
+    while found := _NEXT_NAME.match(rest):
+        name = found["name"]
+        # A mistyped id is an error, and must not pass for the first of the words.
+        if not (rulebook.find(name) or ("." in name and _ID.fullmatch(name))):
+            break
+        ids.append(require_rule(rulebook, name, verb).id)
+        rest = rest[found.end() :]
+        if found["end"] == ":":
+            break
+    return list(dict.fromkeys(ids)), rest
+
+
+def parse_waiver(rulebook: Rulebook, text: str, command: str = "/waive") -> tuple[list[str], str]:
+    """Splits what follows `command` into the rules' ids and the reason, or raises UsageError."""
+    ids, reason = split_rule_ids(rulebook, text, "waive")
+    if not reason:
+        raise UsageError("A waiver needs a rule and a reason.", f"Write: {command} RULE REASON")
+    if not ids:
+        require_rule(rulebook, reason.split()[0])
+    return ids, reason

@@ -2,9 +2,10 @@
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.schema.changes import ChangeSource, Snapshot
@@ -48,10 +49,14 @@ async def review_existing(
     rulings: Rulings = _NO_RULINGS,
     request: str = "",
     accept_until: str | None = None,
+    list_deferred: Callable[[Path], Collection[str]] = lambda _: (),
 ) -> tuple[Report, Callable[[], Awaitable[FindingLocator]]]:
     """Reviews the working tree, what is `staged`, or the branch since `base`.
 
     The `Delta-Waive` trailers count in the commit named `accept_until`, and in those before it.
+    Every rule is due, except in a commit hook, since a commit publishes nothing. There,
+    `list_deferred` gives the ids of the rules that the user has put off in a checkout.
+
     Returns the report, and a function that gives a `FindingLocator` for its findings. That reads
     the change again, so it is left to the callers that need one.
     """
@@ -70,10 +75,15 @@ async def review_existing(
     binding = not await _may_be_steered_by_agent(options, workspace, source, waivers)
     await asyncio.to_thread(_refresh_waivers, workspace)
     accepted = await asyncio.to_thread(_find_commit, workspace, accept_until)
+    may_wait = []
+    if isinstance(source, Staged) and _is_in_commit_hook():
+        may_wait = [rule.id for rule in project.rulebook.rules if rule.due == "publish"]
+        may_wait += await asyncio.to_thread(list_deferred, workspace.root)
     review = partial(
         review_existing_change,
         request=request,
         accepted_until=accepted,
+        may_wait=may_wait,
         fresh=options.fresh,
         binding=binding,
     )
@@ -119,12 +129,16 @@ async def _open_source(workspace: Workspace, staged: bool, base: str | None) -> 
     return Staged(workspace) if staged else WorkingTree(workspace)
 
 
+def _is_in_commit_hook() -> bool:
+    return bool(os.environ.get("GIT_INDEX_FILE") or os.environ.get("PRE_COMMIT"))
+
+
 def _refresh_waivers(workspace: Workspace) -> None:
     """Blocks. Ends the waivers of lines that have gone, unless a commit hook is running.
 
     The programs that run those hooks take unstaged lines out of the files for a moment.
     """
-    if not (os.environ.get("GIT_INDEX_FILE") or os.environ.get("PRE_COMMIT")):
+    if not _is_in_commit_hook():
         with suppress(DeltaError):
             WaiverStore(workspace).refresh()
 

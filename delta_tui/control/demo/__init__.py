@@ -24,6 +24,7 @@ class Demo:
     options: Options
     model: ScriptedModel
     request: str
+    follow_up: str
     scratch: Path
     real_home: str | None
 
@@ -44,10 +45,17 @@ def prepare_demo(pace: float = 1.0) -> Demo:
     scratch = Path(tempfile.mkdtemp(prefix="delta-demo-")).resolve()
     # The script gives each reply once, so none may go to a request that is then discarded.
     options = Options(
-        work_dir=scratch / "shop", model=_NAME, agent_model=_NAME, fast_model=_NAME, overlap=False
+        work_dir=scratch / "shop",
+        model=_NAME,
+        agent_model=_NAME,
+        fast_model=_NAME,
+        overlap=False,
+        allow=tuple(script.allowed),
     )
     model = ScriptedModel(script, pace)
-    demo = Demo(options, model, script.request, scratch, os.environ.get("DELTA_HOME"))
+    demo = Demo(
+        options, model, script.request, script.follow_up, scratch, os.environ.get("DELTA_HOME")
+    )
     try:
         _make_repository(options.work_dir, script.files)
     except (OSError, DeltaError) as error:

@@ -23,15 +23,24 @@ class AgentReply(BaseModel):
 class Objection(BaseModel):
     """A failing verdict that the scripted reviewer gives."""
 
-    until: str
+    until: str = ""
     """The verdict stands until the evidence holds this text, so the demo never passes bad work."""
+    while_seen: str = ""
+    """Or else it stands while the evidence holds this text."""
     verdict: dict[str, Any]
+
+    def stands(self, evidence: str) -> bool:
+        return self.until not in evidence if self.until else self.while_seen in evidence
 
 
 class Script(BaseModel):
     """The contents of script.yaml."""
 
     request: str
+    follow_up: str
+    """The second request, which pays what the first one left owed."""
+    allowed: list[str]
+    """Permission rules, so that the demo asks only about the edits that matter."""
     files: dict[str, str]
     agent: list[AgentReply]
     objections: dict[str, list[Objection]]
@@ -48,10 +57,13 @@ class ScriptedModel:
         self._pace = pace
         self._replies = deque(script.agent)
         self._ids = count(1)
-        self._started = self._refused = False
+        self._requests = 0
+        self._refused = False
 
     async def complete(self, request: ModelRequest) -> Reply:
-        await asyncio.sleep(0.5 * self._pace)
+        # The user needs a moment to read what is owed, before the second request pays it.
+        is_follow_up = request.stage == "triage" and self._requests == 1
+        await asyncio.sleep((4 if is_follow_up else 0.5) * self._pace)
         if request.stage not in ("answer", "plan", "execute", "compact"):
             return _build_reply(json.dumps(self._judge(request)))
         line = self._take_reply(request)
@@ -80,8 +92,9 @@ class ScriptedModel:
     def _judge(self, request: ModelRequest) -> dict[str, Any]:
         match request.stage:
             case "triage":
-                first, self._started = not self._started, True
-                return {"kind": "edits" if first else "read_only"}
+                self._requests += 1
+                is_scripted = self._requests <= 2 and self._replies
+                return {"kind": "edits" if is_scripted else "read_only"}
             case "readiness" if self._refused:
                 return {"state": "needs_user", "reason": "Run the demo again to see the rest."}
             case "readiness":
@@ -95,7 +108,7 @@ class ScriptedModel:
         failing = {
             objection.verdict["ids"][0]: objection.verdict
             for objection in self._script.objections[request.stage]
-            if objection.until not in evidence
+            if objection.stands(evidence)
         }
         return [
             failing.get(rule_id) or self._build_pass(rule_id)

@@ -1,4 +1,6 @@
 request: Add percentage discounts to the order total.
+follow_up: Good. Now do what is owed.
+allowed: [edit(test_orders.py), edit(CHANGELOG.md), shell($PYTHON -m unittest)]
 
 files:
   AGENTS.md: |
@@ -21,9 +23,18 @@ files:
     # 4. Git
 
     - 4.1: Commit subjects are short and imperative.
+
+    # 5. Docs
+
+    - 5.1: A change to `orders.py` has a line in the changelog.
   .delta.yaml: |
     checks:
       - {rule: "2.2", forbid_added: 'print\(', files: "*.py", sufficient: true}
+      - {rule: "5.1", when_changed: orders.py, require_changed: CHANGELOG.md, sufficient: true}
+    levels:
+      - {rule: "5.1", due: publish}
+  CHANGELOG.md: |
+    # Changes
   .gitignore: |
     __pycache__/
   orders.py: |
@@ -126,10 +137,29 @@ agent:
       - It works in **whole cents** and rounds down, in the customer's favour.
       - A discount outside 0 to 100 raises `ValueError`.
       - All three tests pass.
+  - say: |
+      ```yaml
+      goal: Record the discount in the changelog
+      steps:
+        - title: Add a line about percent_off
+          files: [CHANGELOG.md]
+        - title: Run the tests
+      ```
+  - calls:
+      - update_plan: {step: 1, state: in_progress}
+      - edit_file:
+          path: CHANGELOG.md
+          old: "# Changes\n"
+          new: "# Changes\n\n- `total` takes a discount, as `percent_off`.\n"
+  - calls:
+      - update_plan: {step: 1, state: done}
+      - session_exec: {command: $PYTHON -m unittest}
+      - update_plan: {step: 2, state: done}
+  - say: The changelog has its line, so nothing is owed.
 
 objections:
   plan-review:
-    - until: Discount in whole cents
+    - while_seen: "title: Multiply the sum"
       verdict:
         ids: ["1.1"]
         score: 2

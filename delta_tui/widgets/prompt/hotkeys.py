@@ -22,6 +22,8 @@ HOLD = 0.2
 HOLD_FOR_ALWAYS = 0.35
 HOLD_IN_SENTENCE = 0.6
 REPEAT_SECONDS = 1.0
+_KEYS_BESIDE_TEXT = ("l", "w")
+"""These set rules aside, at questions whose usual answer is a sentence."""
 
 
 class RepeatFilter:
@@ -83,7 +85,9 @@ class Hotkeys:
         elif event.character in self._keys and self._is_deliberate(event):
             # "Always" and "all edits" outlast the request, and sentences start with their letters.
             hold = HOLD_FOR_ALWAYS if event.character in ("a", "e") else HOLD
-            self._held, self._hold = event, HOLD_IN_SENTENCE if self._is_mid_sentence() else hold
+            if self._is_mid_sentence() or event.character in _KEYS_BESIDE_TEXT:
+                hold = HOLD_IN_SENTENCE
+            self._held, self._hold = event, hold
             self._box.after_input(self._hold, partial(self._pick, event))
             return True
         return False
@@ -98,6 +102,10 @@ class Hotkeys:
         self.picked.set_result(answer)
         return True
 
+    def take_command(self, text: str) -> bool:
+        """Answer with a slash command that stands for a choice. Return False if it does not."""
+        return text.startswith("/") and text.casefold() in self._words and self.take_word(text)
+
     def mark_shown(self) -> None:
         """Record that the request is on screen, so that keys count from now on."""
         self.shown_at = min(self.shown_at, read_key_clock())
@@ -109,6 +117,8 @@ class Hotkeys:
             self._box.type_in(held.character or "", held.time)
 
     def _is_deliberate(self, event: events.Key) -> bool:
+        if event.character in _KEYS_BESIDE_TEXT and self._box.draft:
+            return False
         pause = PAUSE_IN_SENTENCE if self._is_mid_sentence() else PAUSE_AFTER_STRAY_KEYS
         paused = not self._box.draft or event.time - self._box.last_typed >= pause
         return paused and event.time >= self.shown_at and not self.picked.done()

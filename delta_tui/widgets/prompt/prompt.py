@@ -131,7 +131,9 @@ class Prompt(MessageBox):
             return
         command = parse_command(text)
         is_command = command and self._commands.find(command[0])
-        if (answer := self._pending_answer) and not is_command:
+        if self.hotkeys and self.hotkeys.take_command(text):
+            self.set_draft("")
+        elif (answer := self._pending_answer) and not is_command:
             if (text or answer.optional) and at >= answer.since:
                 self.set_draft("")
                 answer.text.set_result(text)

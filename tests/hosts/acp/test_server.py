@@ -259,3 +259,14 @@ async def test_approving_everything_does_not_lift_the_publish_gate(connect, api,
         ("override", "reject_once"),
     ]
     assert client.of("tool_call_update")[-1].status == "failed"
+
+
+async def test_later_puts_off_what_stalled_the_turn(connect, api, repo):
+    client = await connect(permissions="auto")
+    session = await client.new(repo)
+    api.always("work-review", verdicts({"2.1": 2}))
+    api.on("execute", write())
+    await client.send(session, "Add a farewell")
+    assert "/later" in client.text()
+    assert await client.send(session, "/later") == "end_turn"
+    assert "**Deferred" in client.text() and "Owed before publishing: 2.1" in client.text()

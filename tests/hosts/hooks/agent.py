@@ -34,6 +34,11 @@ def get_context(answer):
     return answer.get("hookSpecificOutput", {}).get("additionalContext", "")
 
 
+def reports_failure(answer):
+    """Whether a stop is let through, and the user is told that rule 1.1 fails."""
+    return "decision" not in answer and "\n- 1.1: " in answer["systemMessage"]
+
+
 class Claude:
     prompt_id = None
     """Only recent versions send one."""

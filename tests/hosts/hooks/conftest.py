@@ -2,6 +2,13 @@ import pytest
 
 from tests.hosts.hooks.agent import Claude, judge_by_content
 from tests.support.repo import Repo
+from tests.support.user import readiness
+
+
+@pytest.fixture
+def api(api):
+    api.always("readiness", readiness("ready"))
+    return api
 
 
 @pytest.fixture

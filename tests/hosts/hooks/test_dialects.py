@@ -145,6 +145,7 @@ def test_cursor_gets_its_rules_at_the_start_and_is_not_sent_back_after_an_abort(
     [aborted] = fire("cursor", events["stop"] | {"status": "aborted"})
     assert list(aborted) == ["user_message"] and reviewer.seen() == []
     fire("cursor", events["prompt"] | {"prompt": "Go on"})
+    repo.write("more.py", "MORE = 1\n")
     assert "followup_message" in fire("cursor", events["stop"])[0]
 
 

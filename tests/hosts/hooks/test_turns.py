@@ -10,7 +10,7 @@ import pytest
 from delta_core.conversation.journal import history
 from delta_core.hosts.hooks import decisions
 from delta_tui.cli.main import main
-from tests.hosts.hooks.agent import BAD, GOOD, Claude, fire
+from tests.hosts.hooks.agent import BAD, GOOD, Claude, fire, reports_failure
 from tests.support.replies import hang, verdicts
 
 NO_PRINT = "checks:\n- {rule: '1.1', forbid_added: 'print\\('}\n"
@@ -133,6 +133,7 @@ def test_feedback_that_comes_back_as_a_prompt_is_no_new_request(claude, repo, re
     assert history.list_conversations(repo.path)[0].requests == 1
 
     claude.prompt("Try again")
+    claude.write("more.py", GOOD)
     assert claude.stop()["decision"] == "block"
 
 
@@ -150,7 +151,7 @@ def test_an_interrupted_turn_is_reviewed_but_not_undone_unasked(claude, repo, re
     claude.write("total.py", BAD)
     repo.write("mine.py", GOOD)
     claude.prompt("Never mind")
-    assert claude.stop()["decision"] == "block"
+    assert reports_failure(claude.stop())
     main(["undo", "-y", "-w", str(repo.path)])
     assert repo.has("mine.py")
 
@@ -178,7 +179,7 @@ def test_what_a_background_job_writes_after_an_approval_is_reviewed(claude, repo
     assert "Approved" in claude.stop(background_tasks=[{"id": "b1"}])["systemMessage"]
     repo.write("generated.py", BAD)
     claude.prompt("Go on")
-    assert claude.stop()["decision"] == "block"
+    assert reports_failure(claude.stop())
 
 
 def test_two_sessions_answer_for_their_own_edits(claude, repo, reviewer):
@@ -200,7 +201,7 @@ def test_a_change_is_taken_over_only_once_its_session_has_ended(claude, repo, re
     assert other.stop() == {}
     claude.fire("SessionEnd", reason="other")
     assert "left a change" in other.prompt("And now?")["systemMessage"]
-    assert other.stop()["decision"] == "block"
+    assert reports_failure(other.stop())
 
 
 def test_hooks_that_fire_twice_count_once(claude, repo, reviewer):
@@ -329,7 +330,7 @@ def test_untrusted_settings_run_nothing_and_lose_no_change(claude, repo, reviewe
     assert not repo.has("../ran") and reviewer.seen() == []
     trust_current(repo.path)
     claude.prompt("Again")
-    assert claude.stop()["decision"] == "block" and repo.has("../ran")
+    assert reports_failure(claude.stop()) and repo.has("../ran")
 
 
 def test_text_that_is_not_unicode_or_plain_stays_text(claude, reviewer):
@@ -349,7 +350,7 @@ def test_work_done_while_the_rules_could_not_be_read_is_reviewed_later(claude, r
     assert "unreviewed" in claude.stop()["systemMessage"]
     (repo.path / ".delta.yaml").rmdir()
     claude.prompt("Again")
-    assert claude.stop()["decision"] == "block"
+    assert reports_failure(claude.stop())
 
 
 def test_settings_that_were_broken_can_be_repaired(claude, repo, reviewer):
@@ -359,7 +360,7 @@ def test_settings_that_were_broken_can_be_repaired(claude, repo, reviewer):
     assert "unreviewed" in claude.stop()["systemMessage"]
     repo.write(".delta.yaml", NO_PRINT)
     claude.prompt("Again")
-    assert claude.stop()["decision"] == "block"
+    assert reports_failure(claude.stop())
 
 
 @pytest.mark.parametrize("data", [b"", b"not json", b"[1]", b"\xff\xfe", b"[" * 100_000])

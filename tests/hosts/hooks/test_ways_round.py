@@ -4,7 +4,7 @@ import pytest
 
 from delta_core.hosts.hooks.command_filter import build_filter, plainly_publishes
 from delta_tui.cli.main import main
-from tests.hosts.hooks.agent import BAD, Claude, get_denial
+from tests.hosts.hooks.agent import BAD, Claude, get_denial, reports_failure
 from tests.hosts.hooks.test_commands import ask_git
 from tests.support.replies import verdicts
 from tests.support.repo import Repo
@@ -28,7 +28,7 @@ def test_an_edit_in_an_ignored_folder_outlasts_the_end_of_its_session(claude, re
     claude.write("build/total.py", BAD)
     claude.fire("SessionEnd")
     claude.prompt("Go on")
-    assert claude.stop().get("decision") == "block"
+    assert reports_failure(claude.stop())
 
 
 @pytest.mark.parametrize("flags", [["--waive", "1.1:Fine"], ["--agents-md", "../lax.md"]])

@@ -16,7 +16,7 @@ from delta_core.errors import DeltaError
 from delta_core.hosts.hooks.git_hook import find_objection
 from delta_core.hosts.hooks.installing.agents import make_command
 from delta_tui.cli.main import main
-from tests.hosts.hooks.agent import BAD, GOOD, Claude, get_denial
+from tests.hosts.hooks.agent import BAD, GOOD, Claude, get_denial, reports_failure
 from tests.support.repo import Repo
 
 COMMIT = "git add -A && git commit -qm Work"
@@ -293,4 +293,4 @@ def test_a_gap_is_remembered_without_the_state_folder(
     state.unlink()
     aside.rename(state)
     claude.prompt("Go on")
-    assert claude.stop()["decision"] == "block"
+    assert reports_failure(claude.stop())
