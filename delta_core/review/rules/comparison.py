@@ -16,10 +16,11 @@ def describe_ignored(
 ) -> list[str]:
     """One note for each rule file, document, check, precedent or level that differs on `ref`."""
     known = {(rule.fingerprint, rule.context, rule.describe_scope()) for rule in base.rules}
-    lines: dict[str, list[str]] = {}
-    for rule in [] if working.bundled else working.rules:
-        if (rule.fingerprint, rule.context, rule.describe_scope()) not in known:
-            lines.setdefault(rule.path, []).append(str(rule.line))
+    lines: dict[str, list[int]] = {}
+    for rule in working.rules:
+        is_known = (rule.fingerprint, rule.context, rule.describe_scope()) in known
+        if not is_known and not working.bundled:
+            lines.setdefault(rule.path, []).append(rule.line)
     ignored = [
         f"{pluralize(len(found), 'rule')} in {path}, from line {found[0]}"
         for path, found in lines.items()

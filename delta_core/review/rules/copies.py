@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from delta_core.base.globs import MAX_PATTERNS
@@ -17,7 +18,6 @@ from delta_core.base.schema.rulebook import (
 )
 from delta_core.base.text import normalize_nfc
 from delta_core.review.rules.formats import Scope, match_folder
-from delta_core.review.rules.numbering import REPEATS_IDS
 
 
 class _Stated(NamedTuple):
@@ -32,18 +32,18 @@ def merge_copies(rulebook: Rulebook, stays: Callable[[Rule], bool]) -> Rulebook:
 
     A copy for which `stays` is true keeps its id and its scope, and is only listed in `also`.
     """
-    merged: dict[str, Rule | None] = {}
+    merged: dict[str, Rule | None] = {}  # What takes each rule's place, by id. None drops it.
     for first, *copies in _group_copies(rulebook):
         merged[first.rule.id] = _merge(first, copies, stays)
         place = Place(path=first.rule.path, line=first.rule.line)
         for _, rule in copies:
             also = {"also": _join_places(rule, [place])}
             merged[rule.id] = rule.model_copy(update=also) if stays(rule) else None
-    sections = [
-        section.model_copy(update={"rules": rules})
-        for section in rulebook.sections
-        if (rules := [kept for rule in section.rules if (kept := merged.get(rule.id, rule))])
-    ]
+    sections = []
+    for section in rulebook.sections:
+        rules = [merged.get(rule.id, rule) for rule in section.rules]
+        if kept := [rule for rule in rules if rule]:
+            sections.append(section.model_copy(update={"rules": kept}))
     return rulebook.model_copy(update={"sections": sections})
 
 
@@ -59,7 +59,9 @@ def merge_copies_for_review(rulebook: Rulebook, has_check: Callable[[str], bool]
         section.rules = [by_id.get(rule.id, rule) for rule in section.rules]
     if rulebook.precedents:
         # A precedent on a copy moves to the rule that is judged in the copy's place.
-        judged_as = {(at.path, at.line): rule.id for rule in kept.rules for at in rule.also}
+        judged_as: dict[tuple[str, int], str] = {}
+        for rule in kept.rules:
+            judged_as |= {(copy.path, copy.line): rule.id for copy in rule.also}
         judged_as |= {(rule.path, rule.line): rule.id for rule in kept.rules if rule.also}
         moved = {rule.id: judged_as.get((rule.path, rule.line)) for rule in rulebook.rules}
         kept.precedents = [
@@ -94,7 +96,7 @@ def _group_copies(rulebook: Rulebook) -> list[list[_Stated]]:
                 group.append(stated)
             else:
                 groups.append([stated])
-    return [group for groups in by_words.values() for group in groups if len(group) > 1]
+    return [group for group in chain.from_iterable(by_words.values()) if len(group) > 1]
 
 
 def _is_copy(first: _Stated, later: _Stated) -> bool:
@@ -127,20 +129,23 @@ def _describe_headings(stated: _Stated) -> str:
 
 
 def _merge(first: _Stated, copies: Sequence[_Stated], stays: Callable[[Rule], bool]) -> Rule:
+    """The first statement of a rule, widened by the copies that are dropped in its favour."""
     dropped = [copy for copy in copies if not stays(copy.rule)]
     rules = [first.rule, *(copy.rule for copy in dropped)]
+    headings, references = [], []
+    for rule in rules:
+        headings += rule.also_under
+        references += rule.references
     known = (first.section.title, *first.rule.context.split(" > "))
-    headings = [heading for rule in rules for heading in rule.also_under] + [
-        f'"{section.title}", for {rule.describe_scope()}'
-        for section, rule in dropped
-        if section.has_heading and section.title not in known
-    ]
+    for section, rule in dropped:
+        if section.has_heading and section.title not in known:
+            headings.append(f'"{section.title}", for {rule.describe_scope()}')
     places = [Place(path=rule.path, line=rule.line) for _, rule in copies]
     scope = _join_scopes(rules)
     update = {
         "also": _join_places(first.rule, places),
         "also_under": list(dict.fromkeys(headings)),
-        "references": list(dict.fromkeys(path for rule in rules for path in rule.references)),
+        "references": list(dict.fromkeys(references)),
         "scope": scope.folder,
         "globs": list(scope.globs),
         "patterns": list(scope.patterns),
@@ -159,8 +164,11 @@ def _join_scopes(rules: Sequence[Rule]) -> Scope:
     if all(_covers(widest, rule) for rule in rules):
         return Scope(widest.scope, tuple(widest.globs), tuple(widest.patterns))
     folder = posixpath.commonpath([rule.scope for rule in rules])
-    globs = dict.fromkeys(glob for rule in rules for glob in _list_globs(rule, folder))
-    patterns = dict.fromkeys(pattern for rule in rules for pattern in _list_patterns(rule))
+    globs: dict[str, None] = {}
+    patterns: dict[str, None] = {}
+    for rule in rules:
+        globs |= dict.fromkeys(_list_globs(rule, folder))
+        patterns |= dict.fromkeys(_list_patterns(rule))
     fits = len(patterns) <= MAX_PATTERNS
     return Scope(folder, tuple(globs), tuple(patterns)) if fits else Scope(folder)
 
@@ -197,11 +205,10 @@ def drop_repeated_rules(found: Rulebook, pinned: Rulebook, worktrees: Sequence[s
     def identify(rule: Rule) -> tuple[str, str, tuple[str, ...]]:
         return rule.context, rule.text, tuple(rule.globs)
 
-    known = {
-        (path, *identify(rule))
-        for rule in pinned.rules
-        for path in (rule.path, *(copy.path for copy in rule.also))
-    }
+    known: set[tuple[object, ...]] = set()
+    for rule in pinned.rules:
+        paths = [rule.path, *(copy.path for copy in rule.also)]
+        known.update((path, *identify(rule)) for path in paths)
     book = found.where(
         lambda rule: (
             strip_worktree(rule.path) == rule.path
@@ -212,11 +219,5 @@ def drop_repeated_rules(found: Rulebook, pinned: Rulebook, worktrees: Sequence[s
     update = {
         "sources": [p for p in found.sources if p in needed or strip_worktree(p) == p],
         "skipped": [file for file in found.skipped if strip_worktree(file.path) == file.path],
-        "warnings": [
-            warning
-            for warning in found.warnings
-            if (own := strip_worktree(warning)) == warning
-            or not (own in pinned.warnings or REPEATS_IDS in own)
-        ],
     }
     return book.model_copy(update=update)

@@ -8,18 +8,18 @@ import os
 import posixpath
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from delta_core.base.rule_sources import MAIN_NAMES, find_source
 from delta_core.base.schema.rulebook import Rule, Rulebook, Section, normalize_phrase
 from delta_core.base.storage import project_root
+from delta_core.base.text import replace_surrogates
 from delta_core.errors import UsageError
 from delta_core.review.rules.copies import drop_repeated_rules, merge_copies, tell_titles_apart
 from delta_core.review.rules.links import add_documents
 from delta_core.review.rules.loader import Loader, NoRules
-from delta_core.review.rules.numbering import REPEATS_IDS
 from delta_core.review.rules.selection import RuleFile, RuleSettings, name_ids, select_files
 from delta_core.review.rules.trees import DiskTree, SnapshotTree, Tree
 
@@ -88,25 +88,34 @@ class _Discovery:
         self._replaced: list[RuleFile] = []
         steps = work_dir.resolve().relative_to(root).parts
         self._chain = {"/".join(steps[:count]) for count in range(len(steps) + 1)}
+        """The folders from the root down to the working folder."""
 
     def load_alone(self, tree: Tree, path: str, top: str) -> Rulebook:
+        """Loads one file with its imports. `top` leads from the root to the top of `tree`."""
         self._loader.add(tree, RuleFile(path), top)
         return self._complete(self._loader.finish())
 
     def load_all(self) -> Rulebook:
+        """Loads every file of rules. The bundled rules stand in if none governs the workspace."""
         loader, files = self._loader, self._select()
         mains = [file for file in files if not file.secondary]
         others = [file for file in files if file.secondary]
         has_main = any(posixpath.dirname(file.path) in self._chain for file in mains)
         bundled = [] if has_main else self._add_stand_in()
-        empty = {file.folder: error for file in mains if (error := self._add_main(file))}
+        empty: dict[str, NoRules] = {}
+        for file in mains:
+            if error := self._add_main(file):
+                empty[file.folder] = error
         named = _keep_named(bundled, self._settings)
         loader.numbering.release(bundled)
         loader.numbering.reserve(named)
         self._add_others([file for file in others if file.folder in self._chain])
-        governed = {rule.scope for section in loader.sections for rule in section.rules}
-        if ungoverned := [error for folder, error in empty.items() if folder not in governed]:
-            raise ungoverned[0]
+        governed: set[str] = set()
+        for section in loader.sections:
+            governed.update(rule.scope for rule in section.rules)
+        for folder, error in empty.items():
+            if folder not in governed:
+                raise error
         has_own = not governed.isdisjoint(self._chain)
         if not has_own:
             loader.numbering.reserve(bundled)
@@ -115,20 +124,26 @@ class _Discovery:
         book = loader.finish()
         if has_own:
             bundled = _keep_named(named, self._settings, unless_in=book.rules)
-            # These ids were shared only with bundled rules, which are no longer in force.
-            book.warnings = [w for w in book.warnings if has_main or REPEATS_IDS not in w]
-        book.sources = [BUNDLED_FILE, *book.sources] if bundled else book.sources
+        # Otherwise the ids were shared only with bundled rules, which are no longer in force.
+        if has_main or not has_own:
+            book.warnings += self._warn_of_shared_ids()
+        if bundled:
+            book.sources.insert(0, BUNDLED_FILE)
         book.sections, book.bundled = bundled + book.sections, bool(bundled) and not has_own
         return self._complete(book)
 
     def extend(self, pinned: Rulebook, worktrees: Sequence[str]) -> Rulebook:
+        """Adds the files that `pinned` lacks. `worktrees` are folders with a final slash."""
         loader = self._loader
         loader.numbering.reserve(pinned.sections)
         for path, folder in {(r.path, r.scope) for r in pinned.rules if not r.globs}:
             with suppress(UsageError):
                 loader.mark_loaded(self._tree, self._tree.real(path), folder)
         self._add_others([file for file in self._select() if file.path not in pinned.sources])
-        added = drop_repeated_rules(loader.finish(), pinned, worktrees)
+        found = loader.finish()
+        added = drop_repeated_rules(found, pinned, worktrees)
+        warnings = loader.list_warnings(without=set(found.sources).difference(added.sources))
+        warnings += self._warn_of_shared_ids(except_in=worktrees)
         for rule in added.rules:
             rule.arrived = True
         sources = list(dict.fromkeys(pinned.sources + added.sources))
@@ -138,16 +153,25 @@ class _Discovery:
             "sources": sources,
             "unreadable": outside + added.unreadable,
             "sections": pinned.sections + added.sections,
-            "warnings": list(dict.fromkeys(pinned.warnings + added.warnings)),
+            "warnings": list(dict.fromkeys(pinned.warnings + warnings)),
             "watched": pinned.watched + added.watched,
             "skipped": [file for file in added.skipped if file.path not in sources],
         }
         ids = {rule.id for rule in pinned.rules}
         return self._complete(pinned.model_copy(update=update), ids)
 
+    def _warn_of_shared_ids(self, except_in: Sequence[str] = ()) -> list[str]:
+        """A warning for each file whose ids got a prefix, unless it is in one of these folders."""
+        warnings = []
+        for path, prefix in self._loader.numbering.prefixed_files.items():
+            if not path.startswith(tuple(except_in)):
+                warning = f"{path} repeats ids of another file, so its ids start with {prefix}."
+                warnings.append(replace_surrogates(warning))
+        return warnings
+
     def _select(self) -> list[RuleFile]:
         selection = select_files(self._tree, self._chain, self._settings)
-        self._loader.warnings += selection.warnings
+        self._loader.warnings[""] += selection.warnings
         self._loader.skipped |= selection.skipped
         self._loader.unreadable += selection.unreadable
         self._replaced = selection.replaced
@@ -155,25 +179,29 @@ class _Discovery:
 
     def _add_stand_in(self) -> list[Section]:
         """Adds the nearest file above the root, or else numbers and returns the bundled rules."""
-        above = (folder / name for folder in self._root.parents for name in MAIN_NAMES)
-        if file := next(filter(os.path.isfile, above), None):
-            tree, path, top = _locate(file, self._root)
-            self._loader.add(tree, RuleFile(path), top)
-            return []
+        for folder, name in product(self._root.parents, MAIN_NAMES):
+            if os.path.isfile(folder / name):
+                tree, path, top = _locate(folder / name, self._root)
+                self._loader.add(tree, RuleFile(path), top)
+                return []
         alone = Loader(_DEFAULTS)
         alone.add(DiskTree(Path(__file__).parent), RuleFile(BUNDLED_FILE))
         self._loader.numbering.reserve(alone.sections)
         return alone.sections
 
     def _add_main(self, file: RuleFile) -> NoRules | None:
-        """Returns the error to raise if no other file gives this one's folder any rules."""
+        """Adds a folder's main file.
+
+        If it has no rules, returns the error to raise unless another file gives its folder some.
+        """
         folder = posixpath.dirname(file.path)
         try:
             self._loader.add(self._tree, file)
         except UsageError as error:
             self._loader.skip(file.path, file.folder, error)
             if folder not in self._chain:
-                self._loader.warnings.append(f"{error.cause} No rules of its own govern {folder}/.")
+                warning = f"{error.cause} No rules of its own govern {folder}/."
+                self._loader.warnings[file.path].append(warning)
             elif isinstance(error, NoRules):
                 return error
             else:
@@ -221,13 +249,16 @@ class _Discovery:
 def _keep_named(
     bundled: list[Section], settings: RuleSettings, unless_in: Sequence[Rule] = ()
 ) -> list[Section]:
-    """The bundled rules that a check names by a phrase. They stay, so that it still works."""
+    """The bundled rules that a check names by a phrase which no rule of `unless_in` has."""
     phrases = [normalize_phrase(phrase) for phrase in settings.checked_phrases if bundled]
 
     def has(rule: Rule, phrase: str) -> bool:
         return phrase in normalize_phrase(f"{rule.context} {rule.text}")
 
-    phrases = [phrase for phrase in phrases if not any(has(rule, phrase) for rule in unless_in)]
+    def is_found_elsewhere(phrase: str) -> bool:
+        return any(has(rule, phrase) for rule in unless_in)
+
+    phrases = [phrase for phrase in phrases if not is_found_elsewhere(phrase)]
     book = Rulebook(sources=[], sections=bundled)
     return book.where(lambda rule: any(has(rule, phrase) for phrase in phrases)).sections
 
@@ -243,7 +274,10 @@ async def _open_snapshot(workspace: Workspace, snapshot: Snapshot) -> SnapshotTr
 
 
 def _list_relative_paths(file: Path, root: Path) -> list[str]:
-    """From the root, with the fewest links followed first: a branch may have made those links."""
+    """The file's possible paths from the root.
+
+    The one with the fewest links followed comes first, since a branch may have made those links.
+    """
     file = Path(os.path.abspath(file))
     places = (*reversed(file.parents), file)
     return [os.path.relpath(place.resolve() / file.relative_to(place), root) for place in places]

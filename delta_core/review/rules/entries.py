@@ -32,7 +32,9 @@ class RuleCandidate:
     """The headings above it, outermost first."""
     tags: tuple[Heading, ...] = ()
     lead: str = ""
+    """The sentence that introduces its list."""
     header: str = ""
+    """For a table row, the table's header."""
     bare_heading: bool = False
     """A heading with nothing under it, which may be a rule in itself."""
     kind: Kind = "heading"
@@ -43,9 +45,9 @@ class RuleCandidate:
     examples: list[str] = field(default_factory=list)
     """The text of the candidates that are its examples."""
     heading_as_rule: Heading | None = None
-    """Set if it is itself an example, and only this heading says what of."""
+    """Set if it is only an example, so that this heading above it states the rule."""
     asides: list[str] = field(default_factory=list)
-    """The furniture that stands before it."""
+    """Text before it that is no rule, such as a banner or a table of contents."""
 
     @property
     def text(self) -> str:
@@ -54,11 +56,11 @@ class RuleCandidate:
 
 def find_candidates(blocks: list[Block]) -> list[RuleCandidate]:
     """The candidate rules in a file's blocks, in order."""
-    walk = _CandidateCollector({_name_tag(block) for block in blocks if block.kind == "close"})
+    collector = _CandidateCollector({_name_tag(block) for block in blocks if block.kind == "close"})
     for block in blocks:
-        walk.take(block)
-    walk.end_heading(0)
-    return walk.entries
+        collector.take(block)
+    collector.end_heading(0)
+    return collector.entries
 
 
 @dataclass
@@ -93,6 +95,7 @@ class _CandidateCollector:
                 self._add(block)
 
     def end_heading(self, next_level: int) -> None:
+        """Makes a candidate of the present heading if it ends with nothing under it."""
         if self.trail and not self.last and next_level <= self.trail[-1].level:
             *above, heading = self.trail
             self.entries.append(

@@ -3,9 +3,9 @@
 import glob as globbing
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
 
 from delta_core.base.globs import compile_globs, expand_braces
 from delta_core.base.rule_sources import Syntax
@@ -32,11 +32,8 @@ class Passage:
     """Where it starts in a file of settings. None means that it is a whole Markdown file."""
 
 
-class Reader(Protocol):
-    """Finds the rules in one file's text."""
-
-    def __call__(self, text: str, /) -> list[Passage]:
-        """Raises ValueError or UsageError, with the reason, if the file is broken."""
+Reader = Callable[[str], list[Passage]]
+"""Finds the rules in a file's text. Raises ValueError or UsageError if the file is broken."""
 
 
 def _read_plain(text: str) -> list[Passage]:
@@ -46,7 +43,10 @@ def _read_plain(text: str) -> list[Passage]:
 def _read_paths(text: str) -> list[Passage]:
     """The file always applies, unless a list of globs limits it."""
     front = read_front_matter(text)
-    return [Passage(front.body, [glob for key in _GLOB_KEYS for glob in front.get_list(key)])]
+    globs = []
+    for key in _GLOB_KEYS:
+        globs += front.get_list(key)
+    return [Passage(front.body, globs)]
 
 
 def _read_cursor(text: str) -> list[Passage]:
@@ -129,9 +129,10 @@ def _list_entries(data: Any, *keys: str) -> Iterator[Mapping[str, object]]:
         if data is not None and not isinstance(data, dict):
             raise ValueError(f"it has no mapping where `{key}` belongs")
         data = (data or {}).get(key)
-    if not isinstance(data or [], list) or not all(isinstance(entry, dict) for entry in data or []):
+    entries = data or []
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
         raise ValueError(f"its `{'.'.join(keys)}` is not a list of mappings")
-    yield from data or []
+    yield from entries
 
 
 def _get_text(entry: Mapping[str, object], key: str) -> str:
@@ -168,7 +169,9 @@ def make_scope(
     kept, patterns, complaints = [], [], []
     for glob in globs:
         try:
-            found = [p for one in expand_braces([glob]) for p in _anchor(one, folder, any_depth)]
+            found = []
+            for expanded in expand_braces([glob]):
+                found += _anchor(expanded, folder, any_depth)
             if "[" in glob or "\\" in glob:  # Compiling is slow, and nothing else can be broken.
                 compile_globs(found)
         except ValueError as error:
@@ -193,6 +196,7 @@ def match_folder(folder: str) -> str:
 
 
 def _anchor(glob: str, folder: str, any_depth: bool) -> list[str]:
+    """Turns a glob of a file that governs `folder` into patterns from the root."""
     sign, body = ("!", glob[1:]) if glob.startswith("!") else ("", glob)
     if any_depth and "/" not in body.rstrip("/"):
         body = f"**/{body}"

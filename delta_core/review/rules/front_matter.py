@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import chain
 
 from delta_core.base.text import replace_surrogates
 from delta_core.base.yamlfile import Document
@@ -52,7 +53,7 @@ def read_front_matter(text: str) -> FrontMatter:
 def split_list(value: object) -> list[str]:
     """The items of a list or a text. A comma inside braces or brackets separates nothing."""
     if isinstance(value, list):
-        return [item for part in value for item in split_list(part)]
+        return list(chain.from_iterable(map(split_list, value)))
     text = "" if value is None else _LIST_MARKER.sub("", _COMMENT.sub("", str(value))).strip()
     if (whole := _BRACKETED.fullmatch(text)) and not re.match(r"[^\[]*\]", whole[1]):
         text = whole[1]

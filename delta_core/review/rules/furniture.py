@@ -11,7 +11,8 @@ from collections.abc import Sequence
 from delta_core.review.rules.entries import Heading, RuleCandidate, starts_with_id
 
 _PAGE_LINK = re.compile(r"\[(?:[^\[\]]|\[[^\[\]]*\])*\]\(#[^\s()]*\)")
-_IMAGE = re.compile(r"\[!\[[^\[\]]*\]\([^\s()]*\)\]\([^\s()]*\)")
+_IMAGE = re.compile(r"\[!\[[^\[\]]*\]\([^\s()]*\)\]\([^\s()]*\)|!\[[^\[\]]*\]\([^\s()]*\)")
+_CONTENTS_MARKER = re.compile(r"\[{1,2}_?TOC_?\]{1,2}", re.I)
 _LINK_DEFINITIONS = re.compile(r"(?:\[[^\[\]]+\]: *+(?=\S*(?:/|\.md))\S++\s*+)+")
 _BANNER = re.compile(r"([=~#─━═-])\1{2,}+ *+([^\n]{1,80}?) *+\1{3,}+")
 _FENCED = re.compile(r"^[ \t]*(```+|~~~+).*?^[ \t]*\1", re.S | re.M)
@@ -29,7 +30,7 @@ def mark_non_rules(entries: Sequence[RuleCandidate]) -> None:
     furniture = _find_furniture(entries)
     others = [entry for entry in entries if entry.is_rule and id(entry) not in furniture]
     _fold_examples(others)
-    waiting: dict[str, None] = {}
+    waiting: dict[str, None] = {}  # The furniture's text, until a rule comes to carry it.
     last: RuleCandidate | None = None
     for entry in entries:
         if id(entry) in furniture:
@@ -47,7 +48,7 @@ def _find_furniture(entries: Sequence[RuleCandidate]) -> set[int]:
     banners = {id(entry): _BANNER.fullmatch(entry.text) for entry in entries}
     styles = Counter(banner[1] for banner in banners.values() if banner)
     found = set()
-    for before, entry in zip([None, *entries], entries, strict=False):
+    for index, entry in enumerate(entries):
         if entry.bare_heading or entry.kind == "code":
             continue
         if banner := banners[id(entry)]:
@@ -55,17 +56,30 @@ def _find_furniture(entries: Sequence[RuleCandidate]) -> set[int]:
             longest = 4 if styles[banner[1]] > 1 else 2
             if len(banner[2].split()) <= longest and banner[2][-1] not in ".!":
                 found.add(id(entry))
-        elif _is_navigation(entry.text):
+        elif not any(map(str.isalnum, entry.text)) and len(set(entry.text)) == 1:
+            # A line such as "==========" only divides the page.
+            found.add(id(entry))
+        elif _is_navigation(entry.text) and not _is_listed_among_rules(entries, index):
             found.add(id(entry))
             # Such as "Table of contents", on a line of its own.
-            if before and before.text == entry.lead and len(_WORD.findall(entry.lead)) <= 3:
-                found.add(id(before))
+            has_own_lead = index > 0 and entries[index - 1].text == entry.lead
+            if has_own_lead and len(_WORD.findall(entry.lead)) <= 3:
+                found.add(id(entries[index - 1]))
     return found
 
 
+def _is_listed_among_rules(entries: Sequence[RuleCandidate], index: int) -> bool:
+    """Whether a candidate is an item of a list in which the items next to it are no navigation."""
+    entry = entries[index]
+    neighbours = [*entries[max(index - 1, 0) : index], *entries[index + 1 : index + 2]]
+    items = [one for one in neighbours if one.kind == "item" and one.trail == entry.trail]
+    has_navigation = any(_is_navigation(item.text) for item in items)
+    return entry.kind == "item" and bool(items) and not has_navigation
+
+
 def _is_navigation(text: str) -> bool:
-    """Whether text is nothing but links within the page, badges, or definitions of links."""
-    if _LINK_DEFINITIONS.fullmatch(text):
+    """Whether text is nothing but links within the page, images, or definitions of links."""
+    if _LINK_DEFINITIONS.fullmatch(text) or _CONTENTS_MARKER.fullmatch(text):
         return True
     rest = _IMAGE.sub("", _PAGE_LINK.sub("", text))
     return rest != text and not _WORD.search(rest)
@@ -73,23 +87,38 @@ def _is_navigation(text: str) -> bool:
 
 def _fold_examples(entries: Sequence[RuleCandidate]) -> None:
     """Adds each example to the rule before it. With no such rule, its heading is the rule."""
-    host: RuleCandidate | None = None
-    host_trail: tuple[Heading, ...] = ()
+    rule: RuleCandidate | None = None
+    rule_trail: tuple[Heading, ...] = ()
     for index, entry in enumerate(entries):
         trail, text = entry.trail, entry.text
-        is_example = _is_example(entry, entries[max(index - 1, 0) : index + 2])
-        if entry.kind == "code" and len(trail) > 1 and _gives_verdict(trail[-1].title):
-            # The label is a heading of its own, as in "#### Bad".
+        neighbours = entries[max(index - 1, 0) : index + 2]
+        is_example = _is_example(entry, neighbours)
+        if _is_labelled_by_heading(entry, neighbours):
             is_first = index == 0 or trail[-2] not in entries[index - 1].trail
-            if is_first or host_trail == trail[:-1]:
+            if is_first or rule_trail == trail[:-1]:
                 trail, text, is_example = trail[:-1], f"{trail[-1].title}\n{text}", True
-        if is_example and host and host_trail == trail:
-            entry.is_rule, entry.example_of = False, host
-            host.examples.append(text)
+        if is_example and rule and rule_trail == trail:
+            entry.is_rule, entry.example_of = False, rule
+            rule.examples.append(text)
             continue
         if is_example and trail:
             entry.heading_as_rule, entry.examples = trail[-1], [text]
-        host, host_trail = None if entry.bare_heading else entry, trail
+        rule, rule_trail = None if entry.bare_heading else entry, trail
+
+
+def _is_labelled_by_heading(entry: RuleCandidate, neighbours: Sequence[RuleCandidate]) -> bool:
+    """Whether a candidate is code whose heading only labels it, as "#### Bad" does."""
+    if entry.kind != "code" or len(entry.trail) < 2:
+        return False
+    if _gives_verdict(entry.trail[-1].title):
+        return True
+    # Two headings of one word, each with only code, are a contrast such as "Before" and "After".
+    contrasted = []
+    for one in neighbours:
+        is_sibling = one.kind == "code" and one.trail and one.trail[:-1] == entry.trail[:-1]
+        if is_sibling and len(_WORD.findall(one.trail[-1].title)) == 1 and not _is_command(one):
+            contrasted.append(one.trail[-1])
+    return entry.trail[-1] in contrasted and len(set(contrasted)) > 1
 
 
 def _is_example(entry: RuleCandidate, neighbours: Sequence[RuleCandidate]) -> bool:

@@ -20,6 +20,7 @@ class Imports:
     spaced: list[str] = field(default_factory=list)
     """The imports whose names have spaces with no backslash before them."""
     missing: list[str] = field(default_factory=list)
+    """The imported paths at which there is no file yet."""
     problems: list[str] = field(default_factory=list)
     alone: bool = False
     """The candidate holds nothing but imports, so it is no rule."""
@@ -30,13 +31,14 @@ def find_imports(
 ) -> Imports:
     """Looks for each imported file in `folders`, in order."""
     found, prose = Imports(), _CODE.sub(" ", text)
-    words = 0
+    words_in_imports = 0
 
     def locate(name: str) -> str:
         paths = [posixpath.normpath(posixpath.join(folder, name)) for folder in folders]
         return next((p for p in paths if not leaves_tree(p) and is_reachable(tree, p)), paths[0])
 
     def take(name: str, into: list[str]) -> bool:
+        """Adds the file's path to `into`, or notes its problem. False if `name` is no import."""
         path = locate(name)
         if problem := _find_problem(tree, name, path, find_refusal):
             found.problems.append(f"@{name} is not imported: it {problem}.")
@@ -50,15 +52,15 @@ def find_imports(
 
     for written in _IMPORT.findall(prose):
         if take(written.replace("\\ ", " ").partition("#")[0].rstrip(".,;:!?"), found.paths):
-            words += 1
+            words_in_imports += 1
     for name in _SPACED_IMPORT.findall(prose):
         if is_reachable(tree, locate(name)):
             take(name, found.spaced)
-            words += len(name.split())
+            words_in_imports += len(name.split())
         elif prose.strip() == f"@{name}":
             # "@alice reviews docs/api.md" looks the same, so the text stays a rule.
             take(name, found.spaced)
-    found.alone = words == len(text.replace("\\ ", "").split())
+    found.alone = words_in_imports == len(text.replace("\\ ", "").split())
     return found
 
 
@@ -70,6 +72,8 @@ def _find_problem(
     tree: Tree, name: str, path: str, find_refusal: Callable[[str], str | None]
 ) -> str | None:
     """Why something that is plainly meant as an import is not read."""
+    if name.startswith(("http://", "https://")):
+        return "is on the web, so its rules are not read. Copy them into the project"
     if _is_outside(name, path):
         # "@/components" is a path alias in many JavaScript projects.
         return "is outside the project" if name[0] != "/" or name.endswith(".md") else None

@@ -2,13 +2,15 @@
 
 import posixpath
 import re
+from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from delta_core.base.rule_sources import find_source
 from delta_core.base.schema.rulebook import Rulebook, Section, SkippedFile, UnreadableFile
 from delta_core.base.text import replace_surrogates
 from delta_core.errors import UsageError
-from delta_core.review.rules.entries import find_candidates
+from delta_core.review.rules.entries import RuleCandidate, find_candidates
 from delta_core.review.rules.formats import READERS, Passage, Scope, make_scope
 from delta_core.review.rules.furniture import mark_non_rules
 from delta_core.review.rules.imports import find_imports
@@ -42,11 +44,14 @@ class _FileLoad:
     files: dict[str, str] = field(default_factory=dict)
     """The name to show, by real path."""
     already_loaded: bool = False
+    """The file, or one that it imports, was in force already."""
     narrowed: dict[str, str] = field(default_factory=dict)
     """The folder that an imported file of rules keeps as its scope, by real path."""
     postponed: list[str] = field(default_factory=list)
+    """The imports that are read after every other file, so that they move no id."""
 
     def display(self, path: str) -> str:
+        """The name under which a file of the tree is shown, from the project's root."""
         return replace_surrogates(posixpath.normpath(posixpath.join(self.top, path)))
 
 
@@ -54,12 +59,13 @@ class Loader:
     """Collects guideline files one at a time, and numbers their rules."""
 
     def __init__(self, settings: RuleSettings) -> None:
-        self.warnings: list[str] = []
+        self.warnings: dict[str, list[str]] = defaultdict(list)
+        """By the guideline file that was being added, or under an empty name if none was."""
         self.skipped: dict[str, str] = {}
         self.unreadable: list[UnreadableFile] = []
         self.sections: list[Section] = []
         self.sources: dict[str, None] = {}
-        self.numbering = Numbering(self.warnings)
+        self.numbering = Numbering()
         self._settings = settings
         self._watched: set[str] = set()
         self._folders: dict[tuple[Tree, str], list[str]] = {}
@@ -74,7 +80,9 @@ class Loader:
         passages = [] if text is None else self._split(load, text)
         for passage, scope in passages:
             parts += self._parse(load, passage, scope, next(iter(load.files)), 0)
-        sections = self.numbering.number_file(parts, file.id_prefix, secondary=file.secondary)
+        sections = self.numbering.number_file(
+            parts, file.id_prefix, self.warnings[shown], secondary=file.secondary
+        )
         if not (sections or load.already_loaded or load.postponed):
             if not passages:
                 return
@@ -82,19 +90,16 @@ class Loader:
                 f"{shown} has no rules.", "Write some as a Markdown list, or delete the file."
             )
         self.sections += sections
+        governs_whole_folder = not any(scope.globs for _, scope in passages)
         for real, name in load.files.items():
-            if not any(scope.globs for _, scope in passages):
+            if governs_whole_folder:
                 self.mark_loaded(tree, real, load.narrowed.get(real, file.folder))
             self.sources[name] = None
             self._watched.add(load.display(real))
-        self._postponed += [
-            (
-                tree,
-                RuleFile(path, file.folder, secondary=True, id_prefix=name_ids(path, file.folder)),
-                top,
-            )
-            for path in load.postponed
-        ]
+        for path in load.postponed:
+            prefix = name_ids(path, file.folder)
+            imported = RuleFile(path, file.folder, secondary=True, id_prefix=prefix)
+            self._postponed.append((tree, imported, top))
 
     def try_to_add(self, tree: Tree, file: RuleFile, top: str = "") -> None:
         """Adds a file, or lists it as skipped if it is broken."""
@@ -104,7 +109,7 @@ class Loader:
             self.skip(_FileLoad(tree, file, top).display(file.path), file.folder, error)
 
     def skip(self, path: str, folder: str, error: UsageError) -> None:
-        """Lists a file for `folder` that could not be added. If it may have rules, it is missed."""
+        """Lists a file for `folder` as skipped, and as unreadable if it may have rules."""
         self.skipped[path] = error.cause
         if not isinstance(error, NoRules):
             path, reason = replace_surrogates(path), replace_surrogates(error.cause)
@@ -120,7 +125,7 @@ class Loader:
             self.try_to_add(*postponed)
         return Rulebook(
             sources=list(self.sources),
-            warnings=[replace_surrogates(warning) for warning in dict.fromkeys(self.warnings)],
+            warnings=self.list_warnings(),
             skipped=[
                 SkippedFile(path=replace_surrogates(path), reason=replace_surrogates(reason))
                 for path, reason in sorted(self.skipped.items())
@@ -131,6 +136,17 @@ class Loader:
             watched=sorted(self._watched.difference(self.sources)),
             included=self._settings.included,
         )
+
+    def list_warnings(self, *, without: Collection[str] = ()) -> list[str]:
+        """Each warning once, except those about the guideline files in `without`."""
+        found: list[str] = []
+        for path, warnings in self.warnings.items():
+            if path not in without:
+                found += map(replace_surrogates, warnings)
+        return list(dict.fromkeys(found))
+
+    def _warn(self, load: _FileLoad, text: str) -> None:
+        self.warnings[load.display(load.file.path)].append(text)
 
     def _open(self, load: _FileLoad, path: str, scope: Scope, depth: int) -> str | None:
         """A file's text. None means that its rules are in force already, or that it is no text."""
@@ -165,7 +181,7 @@ class Loader:
             return text
         if not depth:
             raise UsageError(f"{shown} is not a text file.", "Save it as UTF-8 Markdown.")
-        self.warnings.append(f"{shown} is not imported: it is not a text file.")
+        self._warn(load, f"{shown} is not imported: it is not a text file.")
         return None
 
     def _split(self, load: _FileLoad, text: str) -> list[tuple[Passage, Scope]]:
@@ -177,7 +193,8 @@ class Loader:
                     self.skipped[shown] = f"{passage.unused}. {INCLUDE_HINT}"
                     continue
                 scope, broken = make_scope(file.folder, passage.globs, any_depth=passage.any_depth)
-                self.warnings += [f"{shown}: {complaint}." for complaint in broken]
+                for complaint in broken:
+                    self._warn(load, f"{shown}: {complaint}.")
                 if scope:
                     found.append((passage, scope))
                 else:
@@ -193,43 +210,64 @@ class Loader:
         shown = load.files[real]
         offset = passage.line - 1 if passage.line else 0
         blocks = parse_blocks(replace_surrogates(passage.text), offset)
-        self.warnings += [
-            f"{shown}, line {block.line}: a code fence is never closed, so the rest is one rule."
-            for block in blocks
-            if block.unclosed
-        ]
-        # Tools other than Claude Code mostly write an import's path from the top.
-        folders = [posixpath.dirname(real), *([scope.folder, ""] if load.file.secondary else [])]
-        kept, imported, mentioned = [], list[str](), set[str]()
-        for entry in find_candidates(blocks):
+        for block in blocks:
+            if block.unclosed:
+                problem = "a code fence is never closed, so the rest is one rule."
+                self._warn(load, f"{shown}, line {block.line}: {problem}")
+        entries = find_candidates(blocks)
+        for entry in entries:
             entry.is_rule = not _RULESYNC_INDEX.match(entry.text)
-            if "@" in entry.text and passage.line is None:
-                found = find_imports(entry.text, folders, load.tree, self._settings.find_refusal)
-                self.warnings += [f"{shown}, line {entry.line}: {text}" for text in found.problems]
-                self._watched.update(map(load.display, found.missing))
-                if found.alone:
-                    mentioned.difference_update(found.paths)
-                else:
-                    mentioned.update(path for path in found.paths if path not in imported)
-                imported += found.paths
-                # Read last, a main file's imports with spaces move none of the ids of its others.
-                (imported if load.file.secondary else load.postponed).extend(found.spaced)
-                if found.alone and not found.spaced:
-                    continue
-                if found.alone:
-                    entry.is_rule = False
-            kept.append(entry)
-        mark_non_rules(kept)
-        parts = [replace(part, scope=scope) for part in build_outline(kept, shown, self.warnings)]
-        for path in dict.fromkeys(imported):
+        imports: dict[str, bool] = {}
+        if passage.line is None:
+            entries, imports = self._take_imports(load, entries, scope, real)
+        mark_non_rules(entries)
+        outline = build_outline(entries, shown, self.warnings[load.display(load.file.path)])
+        parts = [replace(part, scope=scope) for part in outline]
+        for path, is_in_sentence in imports.items():
             # A file whose only sentence points to another one means all of that file's rules.
-            is_mention = path in mentioned and len(kept) > 1
+            is_mention = is_in_sentence and len(entries) > 1
             parts += self._import(load, path, scope, depth + 1, is_mention)
         return parts
+
+    def _take_imports(
+        self, load: _FileLoad, entries: list[RuleCandidate], scope: Scope, real: str
+    ) -> tuple[list[RuleCandidate], dict[str, bool]]:
+        """Returns the candidates that are more than imports, and the paths that are imported.
+
+        Each path comes with whether it stands only in sentences, and never on a line of its own.
+        """
+        folders = [posixpath.dirname(real)]
+        if load.file.secondary:
+            # Tools other than Claude Code mostly write an import's path from the top.
+            folders += [scope.folder, ""]
+        kept = []
+        imports: dict[str, bool] = {}
+        for entry in entries:
+            if "@" not in entry.text:
+                kept.append(entry)
+                continue
+            found = find_imports(entry.text, folders, load.tree, self._settings.find_refusal)
+            for problem in found.problems:
+                self._warn(load, f"{load.files[real]}, line {entry.line}: {problem}")
+            self._watched.update(map(load.display, found.missing))
+            for path in found.paths:
+                imports[path] = imports.get(path, True) and not found.alone
+            for path in found.spaced:
+                if load.file.secondary:
+                    imports.setdefault(path, False)
+                else:
+                    load.postponed.append(path)
+            if found.alone:
+                entry.is_rule = False
+            # A line with only a spaced import takes up an id, so that later rules keep theirs.
+            if found.spaced or not found.alone:
+                kept.append(entry)
+        return kept, imports
 
     def _import(
         self, load: _FileLoad, path: str, scope: Scope, depth: int, is_mention: bool
     ) -> list[DraftSection]:
+        """The sections of an imported file. One that is not prose is a single rule."""
         if (text := self._open(load, path, scope, depth)) is None:
             return []
         if posixpath.splitext(path)[1].lower() in _PROSE:

@@ -55,11 +55,8 @@ def _strip_front_matter(text: str) -> str:
         return text
     # A file may also open with a horizontal rule, so the content has to look like settings.
     lines = [line for line in match[2].split("\n") if line.strip() and line[0] != "#"]
-    if (
-        lines
-        and _SETTING.match(lines[0])
-        and all(_SETTING.match(x) or x[0] in " \t-[" for x in lines)
-    ):
+    only_settings = all(_SETTING.match(line) or line[0] in " \t-[" for line in lines)
+    if lines and _SETTING.match(lines[0]) and only_settings:
         return "\n" * match[0].count("\n") + text[match.end() :]
     return text
 
@@ -72,12 +69,17 @@ class _Reader:
         self._offset = offset
         self._depth = depth
         self._tokens = _make_parser().parse(text, {"last_comment_end": text.rfind("-->")})
-        spans = [token.map for token in self._tokens if token.type == "paragraph_open"]
-        self._wrapped = {n for span in spans if span for n in range(span[0] + 1, span[1])}
+        self._wrapped: set[int] = set()
+        """The numbers of the lines that go on with the paragraph above them."""
+        for token in self._tokens:
+            if token.type == "paragraph_open" and token.map:
+                self._wrapped.update(range(token.map[0] + 1, token.map[1]))
 
     def read_blocks(self) -> Iterator[Block]:
         for index, token in enumerate(self._tokens):
-            if token.map and token.level == (token.type == "list_item_open"):
+            # The items of a top-level list lie one level down.
+            top_level = 1 if token.type == "list_item_open" else 0
+            if token.map and token.level == top_level:
                 yield from self._read(token, index, *token.map)
 
     def _read(self, token: Token, index: int, start: int, end: int) -> Iterator[Block]:
@@ -105,11 +107,11 @@ class _Reader:
 
     def _read_paragraph(self, start: int, end: int) -> Iterator[Block]:
         """Splits off the lines that people type as a list, though Markdown sees none."""
-        typed = {
-            n
-            for n in range(start, end)
-            if _TYPED_BULLET.match(text := self._lines[n].lstrip()) or _TYPED_NUMBER.match(text)
-        }
+        typed = set()
+        for number in range(start, end):
+            text = self._lines[number].lstrip()
+            if _TYPED_BULLET.match(text) or _TYPED_NUMBER.match(text):
+                typed.add(number)
         starts = sorted({start, *typed})
         for first, last in zip(starts, [*starts[1:], end], strict=True):
             text = self._unwrap(self._lines[first:last], first)
@@ -146,6 +148,7 @@ class _Reader:
         yield Block("code", text, self._offset + start + 1, unclosed=unclosed)
 
     def _unwrap(self, lines: list[str], start: int) -> str:
+        """Joins the lines that only wrap a paragraph. `start` is the number of the first line."""
         parts: list[str] = []
         for number, text in enumerate(lines, start):
             joins = number in self._wrapped and not text.lstrip().startswith((">", "|"))

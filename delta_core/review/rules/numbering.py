@@ -5,39 +5,40 @@ import re
 from delta_core.base.schema.rulebook import Rule, Section, fingerprint_text
 from delta_core.review.rules.outline import DraftSection, Item
 
-REPEATS_IDS = "repeats ids"
-"""Words by which the warning about a file that shares ids with another is recognised."""
-
 
 class Numbering:
     """Hands out ids file by file, so that a later file never moves the ids of an earlier one."""
 
-    def __init__(self, warnings: list[str]) -> None:
-        self._warnings = warnings
+    def __init__(self) -> None:
+        self.prefixed_files: dict[str, str] = {}
+        """Each main file that repeats ids of another, with the prefix that its ids were given."""
         self._sections: set[str] = set()
         self._rules: set[str] = set()
         self._repeats: dict[str, int] = {}
 
     def reserve(self, sections: list[Section]) -> None:
         """Marks the ids of these sections and their rules as taken."""
-        self._sections.update(section.id for section in sections)
-        self._rules.update(rule.id for section in sections for rule in section.rules)
+        for section in sections:
+            self._sections.add(section.id)
+            self._rules.update(rule.id for rule in section.rules)
 
     def release(self, sections: list[Section]) -> None:
         """Frees the ids of these sections and their rules."""
-        self._sections.difference_update(section.id for section in sections)
-        self._rules.difference_update(rule.id for section in sections for rule in section.rules)
+        for section in sections:
+            self._sections.discard(section.id)
+            self._rules.difference_update(rule.id for rule in section.rules)
 
     def number_file(
-        self, parts: list[DraftSection], prefix: str, *, secondary: bool
+        self, parts: list[DraftSection], prefix: str, warnings: list[str], *, secondary: bool
     ) -> list[Section]:
-        """Numbers one file with what it imports. The ids that Delta gives start with `prefix`.
+        """Numbers one file with what it imports, and adds its duplicate ids to `warnings`.
 
-        An item that is no rule takes up an id, and is then left out.
+        The ids that Delta gives start with `prefix`. An item that is no rule takes up an id, and
+        is then left out.
         """
         prefix = re.sub(r"[^\w./-]", "_", prefix)
         section_ids = self._assign_section_ids(parts, prefix)
-        written = self._assign_written_ids(parts, prefix, secondary)
+        written = self._assign_written_ids(parts, prefix, secondary, warnings)
         sections = []
         by_place: dict[tuple[str, int | None], Rule] = {}
         for part, section_id, ids in zip(parts, section_ids, written, strict=True):
@@ -49,13 +50,13 @@ class Numbering:
                 if item.is_rule:
                     rules.append(rule)
                     by_place[part.path, item.line] = rule
-                elif host := by_place.get((part.path, item.example_of)):
-                    host.aliases += [rule.id, *rule.aliases]
-            title = part.title if section_id.removeprefix(prefix) == part.number else part.heading
+                elif illustrated := by_place.get((part.path, item.example_of)):
+                    illustrated.aliases += [rule.id, *rule.aliases]
+            keeps_own_number = section_id.removeprefix(prefix) == part.number
             if rules:
                 section = Section(
                     id=section_id,
-                    title=title,
+                    title=part.title if keeps_own_number else part.heading,
                     under=part.under,
                     has_heading=part.has_heading,
                     rules=rules,
@@ -78,41 +79,39 @@ class Numbering:
         return ids
 
     def _assign_written_ids(
-        self, parts: list[DraftSection], prefix: str, secondary: bool
+        self, parts: list[DraftSection], prefix: str, secondary: bool, warnings: list[str]
     ) -> list[list[str | None]]:
-        if secondary:
-            # Such a file often copies the main one, so a shared id is no mistake.
-            return [
-                [
-                    self._assign_written_id(i, part.path, prefix if i.number in self._rules else "")
-                    for i in part.items
-                ]
-                for part in parts
-            ]
-        numbers = {item.number for part in parts for item in part.items if item.number}
-        # A nested file that shares any id with another keeps its numbers behind its folder's name.
-        if numbers.isdisjoint(self._rules):
-            prefix = ""
-        elif prefix:
-            self._warnings.append(
-                f"{parts[0].path} {REPEATS_IDS} of another file, so its ids start with {prefix}."
-            )
-        return [
-            [self._assign_written_id(item, part.path, prefix) for item in part.items]
-            for part in parts
-        ]
+        """For each section, the id of each item whose author gave it one, and None for the rest."""
+        numbers: set[str | None] = set()
+        for part in parts:
+            numbers.update(item.number for item in part.items)
+        # A nested main file that shares any id keeps all its numbers behind its folder's name.
+        prefixes_all = not secondary and not numbers.isdisjoint(self._rules)
+        if prefixes_all and prefix:
+            self.prefixed_files[parts[0].path] = prefix
+        written = []
+        for part in parts:
+            ids = []
+            for item in part.items:
+                # A secondary file often copies the main one, so a shared id is no mistake.
+                needs_prefix = prefixes_all or (secondary and item.number in self._rules)
+                own_prefix = prefix if needs_prefix else ""
+                ids.append(self._assign_written_id(item, part.path, own_prefix, warnings))
+            written.append(ids)
+        return written
 
-    def _assign_written_id(self, item: Item, path: str, prefix: str) -> str | None:
+    def _assign_written_id(
+        self, item: Item, path: str, prefix: str, warnings: list[str]
+    ) -> str | None:
         if item.number is None:
             return None
         wanted = prefix + item.number
         if wanted not in self._rules:
             self._rules.add(wanted)
             return wanted
-        repeat = self._repeats[wanted] = _claim(
-            f"{wanted}-", self._repeats.get(wanted, 2), self._rules
-        )
-        self._warnings.append(
+        repeat = _claim(f"{wanted}-", self._repeats.get(wanted, 2), self._rules)
+        self._repeats[wanted] = repeat
+        warnings.append(
             f"{path}, line {item.line}: duplicate id {item.number}. "
             f"Both rules are kept, this one as {wanted}-{repeat}."
         )
@@ -139,5 +138,5 @@ def _make_rule(rule_id: str, item: Item, part: DraftSection, secondary: bool) ->
         patterns=list(part.scope.patterns),
         secondary=secondary,
         asides=list(item.asides),
-        aliases=[fingerprint_text(item.former_text)] if item.former_text else [],
+        aliases=[fingerprint_text(item.own_text)] if item.own_text else [],
     )

@@ -29,6 +29,7 @@ class Item(NamedTuple):
     """A rule before it has a unique id."""
 
     number: str | None
+    """The id that its author wrote, if any."""
     text: str
     context: str
     line: int
@@ -37,8 +38,8 @@ class Item(NamedTuple):
     asides: tuple[str, ...] = ()
     example_of: int | None = None
     """For an example, the line of the rule that it is now part of."""
-    former_text: str = ""
-    """Its text without its examples, if it has any or is one."""
+    own_text: str = ""
+    """Its text without its examples, if it has any or is one. Settings may name it by that."""
 
 
 @dataclass
@@ -62,7 +63,10 @@ def build_outline(
     """Groups one file's candidate rules into sections, and adds to `warnings`."""
     if all(entry.bare_heading for entry in entries):
         return []
-    if len({heading for entry in entries for heading in entry.trail}) <= 1:
+    headings: set[Heading] = set()
+    for entry in entries:
+        headings.update(entry.trail)
+    if len(headings) <= 1:
         entries = [_turn_tags_into_headings(entry) for entry in entries]
     titles = _find_titles(entries)
     families = Counter(m["family"] for entry in entries if (m := _RULE_ID.match(entry.text)))
@@ -78,6 +82,7 @@ def build_outline(
 
 
 def _turn_tags_into_headings(entry: RuleCandidate) -> RuleCandidate:
+    """In a file with no headings to speak of, tags such as `<style>` name the sections."""
     named = [tag._replace(title=tag.title[1:-1]) for tag in entry.tags]
     return replace(
         entry, trail=tuple(sorted([*entry.trail, *named], key=lambda h: h.line)), tags=()
@@ -87,11 +92,17 @@ def _turn_tags_into_headings(entry: RuleCandidate) -> RuleCandidate:
 def _find_titles(entries: list[RuleCandidate]) -> list[Heading]:
     """The headings that stand above the real sections."""
     titles: list[Heading] = []
-    whole = [(*e.trail, Heading(e.text, e.line, 0)) if e.bare_heading else e.trail for e in entries]
+    all_trails = []
+    for entry in entries:
+        own_heading = [Heading(entry.text, entry.line, 0)] if entry.bare_heading else []
+        all_trails.append([*entry.trail, *own_heading])
     while True:
         depth = len(titles)
-        trails = [trail for trail in whole if len(trail) > depth and [*trail[:depth]] == titles]
-        if not trails or _SECTION_NUMBER.match((first := trails[0][depth]).title):
+        trails = [trail for trail in all_trails if len(trail) > depth and trail[:depth] == titles]
+        if not trails:
+            return titles
+        first = trails[0][depth]
+        if _SECTION_NUMBER.match(first.title):
             return titles
         inside = [trail for trail in trails if trail[depth] == first]
         children = len({trail[depth + 1] for trail in inside if len(trail) > depth + 1})
@@ -109,7 +120,9 @@ def _find_titles(entries: list[RuleCandidate]) -> list[Heading]:
 
 
 def _find_section_trail(entry: RuleCandidate, titles: list[Heading]) -> tuple[Heading, ...]:
-    return entry.trail[: sum(heading in titles for heading in entry.trail) + 1]
+    """The headings above an entry, down to that of its section."""
+    title_count = sum(heading in titles for heading in entry.trail)
+    return entry.trail[: title_count + 1]
 
 
 def _is_empty_section(
@@ -119,7 +132,8 @@ def _is_empty_section(
     if not entry.bare_heading or any(heading not in titles for heading in entry.trail):
         return False
     words = [word for word in entry.text.split() if any(map(str.isalpha, word))]
-    if len(words) >= 3 or sum(letter >= "\u2e80" for letter in entry.text) >= 6:
+    cjk_characters = sum(letter >= "\u2e80" for letter in entry.text)
+    if len(words) >= 3 or cjk_characters >= 6:
         return False
     name = " > ".join([*(heading.title for heading in entry.trail), entry.text])
     warnings.append(f'{path}, line {entry.line}: the section "{name}" is empty.')
@@ -135,9 +149,11 @@ def _make_section(trail: tuple[Heading, ...], path: str) -> DraftSection:
 
 
 def _infer_section_numbers(parts: list[DraftSection]) -> None:
+    """Gives a section with no number the one that all its rules' ids start with."""
     numbered = sum(part.number is not None for part in parts)
     for part in parts:
-        prefixes = {i.number.partition(".")[0] for i in part.items if i.number and "." in i.number}
+        numbers = [item.number for item in part.items if item.number]
+        prefixes = {number.partition(".")[0] for number in numbers if "." in number}
         if part.number is None and len(prefixes) == 1:
             part.number = prefixes.pop()
         elif numbered == 1 and not prefixes and part.heading.partition(" ")[0].isdigit():
@@ -152,7 +168,7 @@ def _make_item(
     number, text = _split_id(entry.text, section, families)
     if _ID_COLUMN.match(entry.header) and (cell := _ID_CELL.match(text)):
         number = cell[1]
-    former_text = text if entry.examples or entry.example_of else ""
+    own_text = text if entry.examples or entry.example_of else ""
     if own := entry.heading_as_rule:
         above = [heading for heading in above if heading.line < own.line]
         text = own.title
@@ -166,7 +182,7 @@ def _make_item(
         entry.is_rule,
         tuple(entry.asides),
         _find_line(entry.example_of) if entry.example_of else None,
-        former_text,
+        own_text,
     )
 
 
@@ -175,6 +191,7 @@ def _find_line(entry: RuleCandidate) -> int:
 
 
 def _split_id(text: str, section: str | None, families: Counter[str]) -> tuple[str | None, str]:
+    """Splits off the id that the author wrote. `families` counts prefixes such as `SEC-`."""
     match = _RULE_ID.match(text)
     if not match:
         return None, text

@@ -100,7 +100,7 @@ class Selection:
 
 
 def select_files(tree: Tree, chain: Collection[str], settings: RuleSettings) -> Selection:
-    """`chain` is the folders from the root down to the working folder."""
+    """Chooses the files to read. `chain` is the folders from the root to the working folder."""
     listing = tree.list_files()
     selection = Selection(warnings=listing.warnings)
     near = list(filter(is_near_rules, listing.paths))
@@ -136,7 +136,9 @@ def select_files(tree: Tree, chain: Collection[str], settings: RuleSettings) -> 
 
 def _describe_file(path: str, found: Recognized | None, is_main: bool, included: bool) -> RuleFile:
     own_folder = posixpath.dirname(path)
-    folder = found.folder if found else own_folder if is_main else ""
+    folder = own_folder if is_main else ""
+    if found:
+        folder = found.folder
     syntax: Syntax = found.source.syntax if found else "paths"
     prefix = posixpath.join(own_folder, "") if is_main else name_ids(path, folder)
     return RuleFile(path, folder, syntax, not is_main, included, prefix)
@@ -156,21 +158,25 @@ def _rank(file: RuleFile) -> tuple[bool, list[str], int, str]:
 def _find_main_files(
     tree: Tree, chain: Collection[str], paths: Sequence[str], listing: Listing
 ) -> set[str]:
+    """For each folder, the first of `MAIN_NAMES` that it has."""
     apart = tuple(f"{path}/" for path in listing.apart)
     folders = {
         posixpath.dirname(path)
         for path in paths
         if posixpath.basename(path) in MAIN_NAMES and not f"{path}/".startswith(apart)
     }
-    choices = (
-        [posixpath.join(folder, name) for name in MAIN_NAMES] for folder in {*folders, *chain}
-    )
-    return {path for names in choices if (path := next(filter(tree.has, names), None))}
+    mains = set()
+    for folder in {*folders, *chain}:
+        choices = [posixpath.join(folder, name) for name in MAIN_NAMES]
+        if main := next(filter(tree.has, choices), None):
+            mains.add(main)
+    return mains
 
 
 def _find_included(
     tree: Tree, paths: Sequence[str], settings: RuleSettings, skipped: dict[str, str]
 ) -> set[str]:
+    """The files that `rules.include` names. A glob that matches none is added to `skipped`."""
     if not settings.included:
         return set()
     # A file that is named in full counts even if git ignores it.
@@ -226,6 +232,7 @@ def _group_by_folder(paths: Collection[str], settings: RuleSettings) -> dict[str
 
 
 def _find_replacement(found: Recognized, neighbours: Sequence[str]) -> str | None:
+    """The file in the same folder that its tool reads in place of this one, if there is one."""
     if not (glob := found.source.replaced_by):
         return None
     start = len(posixpath.join(found.folder, ""))
@@ -233,6 +240,7 @@ def _find_replacement(found: Recognized, neighbours: Sequence[str]) -> str | Non
 
 
 def _explain_unread(found: Recognized) -> str | None:
+    """Why a file that looks like rules is not read. None means that it is."""
     source = found.source
     if source.unread:
         return f"It is not read unasked: {source.unread}. {INCLUDE_HINT}"

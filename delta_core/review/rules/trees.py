@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from itertools import accumulate
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Protocol
 
@@ -153,7 +153,7 @@ class SnapshotTree:
     @cached_property
     def _folders(self) -> set[str]:
         nearest = {path.rpartition("/")[0] for path in self._paths}
-        return {folder for path in nearest for folder in _list_steps(path)}
+        return set(chain.from_iterable(map(_list_steps, nearest)))
 
     def real(self, path: str) -> str:
         return _follow_stored_links(self, path, posixpath.normpath)

@@ -32,6 +32,8 @@ def outline(book):
         ("悪い例：", "良い例："),
         ("Instead of:", "Write it so:"),
         ("#### Bad", "#### Good example"),
+        ("#### Never", "#### Prefer"),
+        ("#### Vorher", "#### Nachher"),
     ],
 )
 @pytest.mark.parametrize("sentence", ["", "Name each type."])
@@ -54,6 +56,7 @@ def test_examples_belong_to_the_rule_that_they_illustrate(load, bad, good, sente
         "Run the tests:\n```sh\npytest\n```\nRun the linter:\n```sh\nruff\n```",
         f"**Never use any**\n{BAD}\n**Always name types**\n{GOOD}",
         "- Lint: `ruff check`\n- Test: `pytest`",
+        "- Sign commits.\n- [Never force push](#git)",
         "- ❌ Never call `eval`\n- ✅ Use `ast`",
         "=== NEVER FORCE PUSH ===\n\nSee [below](#git) for why.",
         f"- 1.2: Bad\n{BAD}\n- 1.3: Good\n{GOOD}",
@@ -61,6 +64,11 @@ def test_examples_belong_to_the_rule_that_they_illustrate(load, bad, good, sente
 )
 def test_short_rules_are_not_taken_for_examples_or_furniture(load, text):
     assert len(load(f"# Code\nBe kind.\n\n{text}").rules) == 3
+
+
+@pytest.mark.parametrize("line", ["![Our logo](logo.png)", "[[_TOC_]]", "[TOC]", "=========="])
+def test_a_line_that_says_nothing_is_no_rule(load, line):
+    assert outline(load(f"# Code\n\n{line}\n\nBe kind.\n")) == [("1.2", "Be kind.")]
 
 
 def test_furniture_is_no_rule_and_is_still_shown(load):
@@ -116,6 +124,7 @@ def test_a_file_of_rules_that_another_names_keeps_its_scope(
     ("text", "warns"),
     [
         ("Follow the guidelines at https://example.com/team/CONTRIBUTING.md.", True),
+        ("Be kind.\n\n@https://example.com/team/rules.md", True),
         ("See <https://example.com/team>", True),
         ("- Be kind.\n- Obey [this][x].\n\n[x]: https://example.com/team/a.md", True),
         ("- Be kind.\n- The server is at https://example.com/team.", False),
