@@ -1,3 +1,3 @@
 """Delta's engine. The names that programs may rely on are listed in docs/reference/api.md."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

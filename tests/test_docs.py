@@ -1,7 +1,8 @@
-"""The manual's links, source paths and Python example stay true as the code changes."""
+"""The manual's links, names and examples stay true as the code changes."""
 
 import re
 import runpy
+import subprocess
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -9,12 +10,17 @@ import pytest
 from markdown_it import MarkdownIt
 
 from delta_core import events
+from delta_core.review.evaluation.labelled import load_cases
+from delta_core.settings import Settings
+from delta_core.settings.config import parse_settings
+from delta_tui.cli.main import COMMANDS, main
 from tests.support.user import DONE, agreeable, write
 
 ROOT = Path(__file__).parent.parent
 API_PAGE = ROOT / "docs/reference/api.md"
 PAGES = [
     ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
     ROOT / "benchmarks/README.md",
     *sorted(ROOT.glob("docs/**/*.md")),
     *sorted(ROOT.glob("examples/**/README.md")),
@@ -27,6 +33,16 @@ def parse(page):
 
 def inline_tokens(page):
     return [child for token in parse(page) for child in token.children or []]
+
+
+def list_examples(page, language):
+    return [token.content for token in parse(page) if token.info == language]
+
+
+def list_code_words(page):
+    """The words that the page sets as inline code, such as flags and names of settings."""
+    code = [token.content for token in inline_tokens(page) if token.type == "code_inline"]
+    return set(re.findall(r"[\w-]+", " ".join(code)))
 
 
 def list_anchors(page):
@@ -84,3 +100,49 @@ def test_the_python_example_prints_what_the_page_shows(api, repo, tmp_path, monk
 
     assert capsys.readouterr().out == output
     assert (repo.path / "discount.py").read_text() == "RATE = 10\n"
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_reference_names_every_command_and_flag(command, capsys):
+    with pytest.raises(SystemExit):
+        main([command, "--help"])
+    flags = re.findall(r"(?<![\w-])--[a-z][a-z-]*[a-z]\b(?!-)", capsys.readouterr().out)
+
+    assert "--help" in flags
+    assert {command, *flags} - list_code_words(ROOT / "docs/reference/cli.md") == set()
+
+
+def test_the_reference_names_every_setting():
+    named = list_code_words(ROOT / "docs/reference/configuration.md")
+    assert set(Settings.model_fields) - named == set()
+
+
+def test_the_examples_of_settings_are_valid():
+    examples = []
+    for page in ROOT.glob("docs/**/*.md"):
+        examples += list_examples(page, "yaml")
+    # The others are an agent's folder and a file of labelled cases.
+    settings = [text for text in examples if not re.search(r"^(tools|sources|groups):", text, re.M)]
+
+    assert settings
+    for text in settings:
+        assert parse_settings(text, ".delta.yaml").model_fields_set
+
+
+def test_the_example_of_a_labelled_case_loads(tmp_path):
+    example = list_examples(ROOT / "docs/models.md", "yaml")[-1]
+    (tmp_path / "cases.yaml").write_text(example, encoding="utf-8")
+
+    [case] = load_cases(tmp_path)
+
+    assert (case.violates, case.files_after) == (True, {"orders.py": "print(order.close())\n"})
+
+
+def test_the_first_rejection_prints_what_the_page_shows(tmp_path, capsys):
+    page = ROOT / "docs/getting-started.md"
+    subprocess.run(["bash", "-ec", list_examples(page, "sh")[1]], cwd=tmp_path, check=True)
+    command, output = list_examples(page, "console")[0].split("\n", 1)
+
+    code = main([*command.removeprefix("$ delta ").split(), "-w", str(tmp_path / "shop")])
+
+    assert (code, capsys.readouterr().out) == (1, output)
