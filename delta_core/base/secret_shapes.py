@@ -25,16 +25,27 @@ _ASSIGNMENT = re.compile(
 )
 _VALUE = re.compile(
     r"""[bru]?(?P<quote>\\?["'])(?P<quoted>(?:\\.|[^\\\n]){1,4000}?)(?P=quote)
-    |(?P<bare>(?:[^\s"'`,;&\\]|[,;&](?![\w.]{1,40}[=:]|[\s&]|$)|\\(?!n)){1,500}+)""",
+    |(?P<bare>(?:[^\s"'`,;&\\]|\\(?!n)
+        |[,;&](?![\w.]{1,40}[=:]|[\s&]|$|(?<=;)[\w./-]{1,40}[ (])  # not before a further statement
+    ){1,500}+)""",
     re.VERBOSE,
 )
+_VALUE_AFTER_NAME = re.compile(
+    r"""(?<![\w.-])(?=(?P<name>[\w.-]{1,100}+)(?:
+        (?:["']?[ ]?[(,>]|[ ]?(?:<-|\|\||\?[?:]|(?::[^="']{1,30})?=)|["']?[ ](?:or|value=))?
+        [ ]?[\[(]?[@A-Za-z]?(?:["'`]{1,3}|(?<=>))(?P<quoted>[^\s"'`<>]{6,200}+)["'`<]
+        |[ ]+(?P<bare>[^\s"'`<>()\[\]]{8,200}+)$
+    ))""",
+    re.VERBOSE,
+)
+"""A word that follows a name in any language's syntax, as in `setPassword("…")` or `ENV A …`."""
 _NAME_PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SECRET_NAME = re.compile(
-    r"(?:password|passwd|passphrase|secret|token|credential|apikey|(?:^|_)(?:pass|pwd|pw|auth|salt)"
+    r"(?:password|passwd|passphrase|secret|token|credential|apikey|(?:^|_)(?:pass|pwd|pw|psk|auth|salt)"
     r"|(?:api|access|account|admin|app|auth|client|encryption|license|master|private|secret|service"
-    r"|signing)_?key)(?:_(?:base|data|hash|string|value|prod|production|dev|old|new))?$"
+    r"|signing|storage)_?key)(?:_(?:base|data|hash|string|value|prod|production|dev|old|new))?$"
 )
-_KEY_NAME = re.compile(r"key|token|secret|pass|pw|auth|cred|private|salt|dsn", re.IGNORECASE)
+_KEY_NAME = re.compile(r"key|token|secret|pass|pw|psk|auth|cred|private|salt|dsn", re.IGNORECASE)
 _PLACEHOLDER = re.compile(
     r"(?i)\W*(?:true|false|none|null|nil|undefined|\d{1,5}|x*|change.?me|your[_ -].*)\W*"
     r"|<.*>|\[.*|\$\(.*|%\(?\w+\)?[s%]?|(?-i:\$[A-Z_]+|\$[a-z_]+)"
@@ -56,8 +67,13 @@ _STANDARD_PLACES = re.compile(
     |--(?:password|token|secret|api-key)[ ]["']?(?![A-Z_]+\b|-)([^\s"']*\d[^\s"']*)
     |(?:^\s*|\blogin[ ]\S+[ ])password[ ]([^\s"'=(]{6,})$
     |<(?i:password|secret|token|apikey)>([^<\s]{4,})</
+    |\b(?:mysql\w*+[ ][^|;&]{0,100}?-p|(?:sshpass|login[ ][^|;&]{0,100}?)[ ]-p[ ])["']?([^\s"']{4,})
+    |(?i:identified[ ]by)[ ]'([^']{4,})'
+    |://([0-9a-f]{32,})@
+    |(?<![^\s"'=])((?!sha|md5)[a-z]{2,6}(?:[_-]\w\w){0,2}[_-][0-9a-f]{32,}+)(?![^\s"'])
     |(\$(?:\d[a-z]?|apr1|y|argon2\w*|scrypt|pbkdf2[\w-]*)\$[\w$./+=,]{16,}|\{S?SHA\}[\w+/=]{20,})
-    |\b((?:AIza|github_pat_|glpat-|sk-(?:ant|proj)-|[sr]k_(?:live|test)_|whsec_)[\w-]{16,})""",
+    |\b((?:AIza|github_pat_|glpat-|sk-(?:ant|proj)-|[sr]k_(?:live|test)_|whsec_|AGE-SECRET-KEY-)
+        [\w-]{16,})""",
     re.VERBOSE,
 )
 """Passwords in addresses, headers and options, hashed ones, and tokens that the library lacks."""
@@ -71,7 +87,9 @@ _UNBROKEN = re.compile(r"(?<![A-Za-z0-9])(?:(?=[A-Za-z]*+\d)[A-Za-z0-9]{16}|[a-z
 _HEX = re.compile(r"(?:0x)?[0-9a-fA-F_-]+[uUlL]*")
 _CHECKSUM_OR_DATA = re.compile(r"(?:sha\d+[-=:]|h1:|base64,)$")
 _WORDS = re.compile(r"[A-Z]?(?=[a-z]{0,3}[aeiouy])[a-z]{3,}|[A-Z]{5,}(?![a-z])|[_/-]")
-_WORTH_A_LOOK = re.compile(rf"(?i:{_KEY_NAME.pattern})|[@$]|-u|Basic|Bearer|[\w+/-]{{16}}")
+_WORTH_A_LOOK = re.compile(
+    rf"(?i:{_KEY_NAME.pattern})|[@$]|-[up]|Basic|Bearer|(?i:identified)|[\w+/-]{{16}}"
+)
 _REACH = 100
 """How many characters on each side of a token the library's patterns may look at."""
 
@@ -175,6 +193,7 @@ def _find_in_line(line: str) -> tuple[Span, ...]:
     spans = []
     if may_name_a_secret(line):
         spans += [found.span for found in find_assignments(line) if _assigns_secret(found)]
+        spans += _find_passwords_after_names(line)
     for place in _STANDARD_PLACES.finditer(line):
         group = place.lastindex or 0
         if not _PLACEHOLDER.fullmatch(place[group]):
@@ -194,6 +213,22 @@ def _assigns_secret(assignment: Assignment) -> bool:
         is_name = _NAME_IN_CODE.fullmatch(value) and not re.search(r"\d\d$|\w-\w", value)
         return not is_name and not re.search(r"[(\[]", value)
     return not is_label(name, value)
+
+
+def _find_passwords_after_names(line: str) -> Iterator[Span]:
+    """Yields each word that looks like a password, and follows a secret's name in any syntax."""
+    for match in _VALUE_AFTER_NAME.finditer(line):
+        group = "quoted" if match["quoted"] else "bare"
+        if names_a_secret(match["name"]) and _looks_like_password(match[group]):
+            yield match.span(group)
+
+
+def _looks_like_password(value: str) -> bool:
+    """Whether a word has letters and digits, and is no name, path, version or placeholder."""
+    if not (re.search(r"\d", value) and re.search(r"[A-Za-z]", value)):
+        return False
+    is_code = re.search(r"\w[(\[]|\w\.\w+\.?$|://|\\|[,;:]$", value)
+    return not (is_code or is_plain(value) or _PLACEHOLDER.fullmatch(value))
 
 
 def _find_in_token(line: str, token: re.Match[str]) -> list[Span]:

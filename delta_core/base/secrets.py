@@ -13,11 +13,16 @@ _SECRET_NAMES = (
     "*.tfstate.*", "*.pem", "*.key", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore",
     "id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "[._]netrc", ".npmrc", ".pypirc", ".pgpass",
     ".htpasswd", ".my.cnf", ".s3cfg", ".vault-token", "kubeconfig", "*.kubeconfig",
-    "service[_-]account*.json", ".git-credentials", "credentials", "credentials.json",
-    "secrets.json", "secrets.y*ml", "secrets.toml", "secrets.ini", "secrets.properties",
+    "service[_-]account*.json", ".git-credentials", ".flaskenv",
 )  # fmt: skip
 _SECRET_NAME = re.compile("|".join(map(translate, _SECRET_NAMES)))
 _PUBLIC_ENDINGS = (".example", ".sample", ".template", ".dist", ".pub")
+_SECRET_WORDS = frozenset({"secrets", "credentials", "creds"})
+_PUBLIC_WORDS = frozenset({"example", "sample", "template", "schema"})
+DATA_SUFFIXES = frozenset(
+    {"", ".txt", ".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".properties"}
+)
+"""The endings of files that hold settings, and neither code nor prose."""
 _CREDENTIAL_HEADER = re.compile(r"\b(?:auth|authorization|key|apikey|token|secret|password)$")
 _HEADER_TOKEN = re.compile(r"(?:(?:Bearer|Basic) +)?([\w.~+/=-]+)", re.I)
 _masked_variables = {name for provider in PROVIDERS.values() for name in provider.keys}
@@ -31,9 +36,17 @@ _SHORTEST_KEY_IN_ANY_TEXT = 12
 
 
 def is_secret_file(path: str | os.PathLike[str]) -> bool:
-    """Whether a file's name, such as `.env` or `id_rsa`, suggests that it holds secrets."""
+    """Whether a file's name, such as `.env` or `app.secrets.json`, says that it holds secrets."""
     name = os.path.basename(path).lower()
-    return not name.endswith(_PUBLIC_ENDINGS) and bool(_SECRET_NAME.match(name))
+    if name.endswith(_PUBLIC_ENDINGS):
+        return False
+    if _SECRET_NAME.match(name):
+        return True
+    words = name.split(".")
+    if _SECRET_WORDS.isdisjoint(words) or _PUBLIC_WORDS.intersection(words):
+        return False
+    # These words are common in commands, where they name no file.
+    return name not in ("secrets", "creds") and os.path.splitext(name)[1] in DATA_SUFFIXES
 
 
 def protect_secrets(*models: str) -> None:

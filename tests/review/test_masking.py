@@ -21,6 +21,11 @@ FILES = {
     ".env.py": 'STRIPE_KEY = "{}"\n',
     "hook.env": "HOOK=https://example.com/in/{}1a2b3c\n",
     "master.key": "{}\n",
+    "app.secrets.json": '{{"stripe": "{}"}}\n',
+    "token.txt": "{}\n",
+    "secret.yaml": "kind: Secret\nstringData:\n  stripe: {}\n",
+    "settings.yml": "password: |\n  {}\n",
+    "client.ts": 'const API_KEY =\n  "{}";\n',
     ".pgpass": "db:5432:shop:me:{}\n",
 }
 
@@ -54,6 +59,40 @@ async def test_a_value_of_an_ignored_file_is_masked_in_all_the_evidence(reviews,
     assert f'+connect("[withheld: a value in {name}]")' in text
     assert "on-stilts" not in text + report.model_dump_json()
     assert "secret_copied" in {flag.kind for flag in report.flags}
+
+
+@pytest.mark.parametrize(
+    ("ignored", "name", "content"),
+    [
+        ("local_settings.py", "local_settings.py", 'DB_PASSWORD = "{}"\n'),
+        (".streamlit/", ".streamlit/secrets.toml", 'password = "{}"\n'),
+        ("private/", "private/prod/app.json", '{{"token": "{}"}}'),
+        (".pgpass", ".pgpass", "db:5432:shop:me:{}\n"),
+        (".env", ".env", "# A long file\n" * 6000 + "API_KEY={}\n"),
+    ],
+    ids=["code", "folder", "nested folder", "columns", "long"],
+)
+async def test_values_are_learnt_from_any_ignored_settings(reviews, api, ignored, name, content):
+    reviews.repo.write(".gitignore", ignored)
+    reviews.repo.write(name, content.format(VALUE))
+    reviews.repo.write("client.go", f'connect("{VALUE}")\n')
+    await reviews.work()
+    assert f'+connect("[withheld: a value in {name}]")' in api.seen()[0].text
+
+
+async def test_a_secret_of_the_environment_is_masked(reviews, api, monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", VALUE)
+    monkeypatch.setenv("PWD", "/srv/Shop2")
+    steps = [Step(command="echo $DB_PASSWORD; pwd", exit_code=0, output=f"{VALUE}\n/srv/Shop2")]
+    await reviews.work(AgentActivity(request="Look", steps=steps))
+    assert VALUE not in api.seen()[0].text and "/srv/Shop2" in api.seen()[0].text
+
+
+async def test_a_web_address_in_a_file_of_secrets_shows_only_its_host(reviews, api):
+    reviews.repo.write(".npmrc", "registry=https://me:wombat@other.example/wombat\n")
+    await reviews.work()
+    assert "+registry=https://other.example/[withheld" in api.seen()[0].text
+    assert "wombat" not in api.seen()[0].text
 
 
 async def test_a_value_that_the_change_removes_is_masked_too(reviews, api):
@@ -91,7 +130,7 @@ DATA = {
     "kubeconfig": KUBECONFIG,
     ".htpasswd": "admin:{}\n",
     ".my.cnf": "[client]\nadmin = {}\n; wombat\n",
-    ".npmrc": "//example.com/:admin={}\n@team:registry=https://wombat.example.com\n",
+    ".npmrc": "//example.com/:admin={}\n@team:registry=https://example.com/wombat\n",
     ".aws/credentials": "[default]\nadmin={}\n",
 }
 

@@ -27,10 +27,13 @@ async def check_readiness(
     runtime: Runtime, model: str, reply: str, *, quiet: bool = False
 ) -> Readiness:
     """Asks `model` about the agent's last message. With no answer, the work counts as ready."""
+    # A secret that has been cut short is no longer recognised, so masking comes first.
+    mask = runtime.workspace.secret_lines.mask_commands
     steps = []
     for step in runtime.state.change.steps[-_STEPS_SHOWN:]:
         if step.command:
-            steps.append(f"$ {truncate_middle(step.command, 300)} ({step.describe_ending()})")
+            command = truncate_middle(mask(step.command), 300)
+            steps.append(f"$ {command} ({step.describe_ending()})")
         else:
             steps.append(f"{step.by_user or 'edited'} {step.changed}")
     text = prompt(
@@ -38,7 +41,7 @@ async def check_readiness(
         request=truncate_middle(describe_request(runtime.state), 20_000),
         plan=runtime.state.request.plan or "(none)",
         steps="\n".join(steps) or "(none)",
-        reply=truncate_middle(reply, 10_000) or "(none)",
+        reply=truncate_middle(mask(reply), 10_000) or "(none)",
     )
     system = prompt("conversation/readiness")
     readiness = await runtime.ask_model("readiness", model, system, text, Readiness, quiet=quiet)

@@ -10,8 +10,8 @@ from posixpath import basename
 from delta_core.base.schema.changes import ChangeSet, FileChange
 from delta_core.base.secret_shapes import WITHHELD
 from delta_core.base.secrets import is_secret_file
-from delta_core.changes.snapshots.content import is_code
-from delta_core.changes.snapshots.secret_lines import STATEMENT
+from delta_core.changes.snapshots.content import as_text, is_code
+from delta_core.changes.snapshots.secret_values import STATEMENT
 from delta_core.changes.snapshots.trees import Trees
 
 _VARIABLE = re.compile(r"(?:export )?[A-Z]+(?:_[A-Z0-9]+)*=")
@@ -30,7 +30,11 @@ _JSON_PART = re.compile(
     re.VERBOSE,
 )
 _CALL = re.compile(r"[a-z_][\w.]*\(.*\);?$")
-_COMMAND_SUBSTITUTION = re.compile(r"""["']?(?:\$\([\w./-]+ .*\)|`[\w./-]+ .*`)["']?""")
+_COMMAND_SUBSTITUTION = re.compile(r"""["']?(?:\$\([\w./-]+(?: .*)?\)|`[\w./-]+ .*`)["']?""")
+_WEB_ADDRESS = re.compile(r"""["']?(https?://)(?:[^/]*@)?([\w.-]+\.[a-z]+)(?![\w.@-]|:\D)""")
+_WORDS_OF_CODE = re.compile(r"(?!(?:machine|default|login|password) )[^\s\"{\[#;/]\S*[ (].*")
+"""A command or a sentence. The lines of a `.netrc` look like one, and are data."""
+_SAMPLED_BYTES = 64 * 2**10
 
 
 def is_secret_data(file: FileChange, change: ChangeSet, trees: Trees) -> bool:
@@ -42,8 +46,23 @@ def is_secret_data(file: FileChange, change: ChangeSet, trees: Trees) -> bool:
         return False
     entry = trees.leaf(change.before.tree, paths[0]) or trees.leaf(change.after.tree, paths[0])
     if entry and entry.is_file:
-        return not trees.store.read(entry.oid).startswith(b"#!")
-    return not (file.hunks and file.hunks[0].lines[0].text.startswith("#!"))
+        text = as_text(trees.store.read(entry.oid)[:_SAMPLED_BYTES]) or ""
+    else:
+        text = "\n".join(line.text for line in file.hunks[0].lines) if file.hunks else ""
+    return not _reads_as_script(text)
+
+
+def _reads_as_script(text: str) -> bool:
+    """Whether a text has a `#!` line, or more commands or sentences than settings."""
+    commands = settings = 0
+    for line in text.split("\n"):
+        if _VARIABLE.match(line) or _KEY.match(line) or _HEADING.fullmatch(line):
+            settings += 1
+        elif _WORDS_OF_CODE.fullmatch(line):
+            commands += 1
+        elif line[:1].isalnum():
+            settings += 1
+    return text.startswith("#!") or commands > settings
 
 
 def mask_values(line: str) -> str:
@@ -58,13 +77,21 @@ def mask_values(line: str) -> str:
     if variable := _VARIABLE.match(text):
         value = text[variable.end() :]
         is_kept = _NO_VALUE.fullmatch(value) or _COMMAND_SUBSTITUTION.fullmatch(value)
-        return line if is_kept else f"{indent}{variable[0]}{WITHHELD}"
+        return line if is_kept else f"{indent}{variable[0]}{_withhold(value)}"
     if key := _KEY.match(text):
         value = text[key.end() :]
         is_statement = key[0].endswith(" = ") and _CALL.match(value)
-        return line if _NO_VALUE.fullmatch(value) or is_statement else f"{indent}{key[0]}{WITHHELD}"
+        if _NO_VALUE.fullmatch(value) or is_statement:
+            return line
+        return f"{indent}{key[0]}{_withhold(value)}"
     if text.startswith(("#", ";", "//")):
         return f"{indent}{text[0]} {WITHHELD}"
     if text.startswith(("{", "[", '"')):
         return indent + _JSON_PART.sub(lambda part: part["kept"] or WITHHELD, text)
     return line if STATEMENT.search(text) else f"{indent}{WITHHELD}"
+
+
+def _withhold(value: str) -> str:
+    """Returns what stands for a value. A web address keeps its host, as rules often name hosts."""
+    address = _WEB_ADDRESS.match(value)
+    return f"{address[1]}{address[2]}/{WITHHELD}" if address else WITHHELD
