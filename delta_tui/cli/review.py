@@ -196,4 +196,6 @@ def _choose_code_by_checks(report: Report) -> int:
     """The exit code under `--fail-on checks`, where the model's verdicts do not count."""
     if any(rule.by == "check" for rule in report.due_failures):
         return EXIT_CODES["rejected"]
-    return EXIT_CODES["unreviewed"] if any(r.by == "check" for r in report.unsettled) else 0
+    has_no_answer = any(rule.by == "check" for rule in report.unsettled)
+    has_unread_file = any(place.blocking and not place.read_by_checks for place in report.unseen)
+    return EXIT_CODES["unreviewed"] if has_no_answer or has_unread_file else 0

@@ -65,6 +65,31 @@ def test_an_api_failure_is_exit_4_unless_the_model_only_advises(review, repo, ap
     assert (review()[0], review("--fail-on", "checks")[0]) == (4, 0)
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {".coderabbit.yaml": "reviews:\n\ta: 1\n"},
+        {"CLAUDE.md": "- Follow [the guide](guide.md).\n", "guide.md": "Be brief.\n" * 110_000},
+    ],
+    ids=["rules", "guide"],
+)
+def test_unread_rules_are_exit_4_even_if_the_model_only_advises(review, repo, api, files):
+    for name, text in files.items():
+        repo.write(name, text)
+    repo.commit()
+    repo.write("app.py", LOUD)
+    api.always(STAGE, verdicts())
+    assert (review()[0], review("--fail-on", "checks")[0]) == (4, 4)
+
+
+def test_a_file_that_only_the_model_may_not_read_fails_no_check(review, repo, api):
+    repo.write(".delta.yaml", "permissions: {deny: ['read(app.py)']}")
+    repo.commit()
+    repo.write("app.py", LOUD)
+    api.always(STAGE, verdicts())
+    assert (review()[0], review("--fail-on", "checks")[0]) == (4, 0)
+
+
 def test_the_budget_stops_the_next_request(review, repo, api):
     repo.write("app.py", LOUD)
     api.always(STAGE, verdicts({"1.1": 2}))

@@ -33,6 +33,8 @@ async def test_text_is_shown_whatever_its_name(reviews, api, name):
     [
         ("install", b"#!/bin/sh\neval(x)\nexit\n" + NOISE),
         ("run.js", b"eval(x)\n" + NOISE),
+        ("image.php", b"GIF89a<?php $text = eval($x); ?>" + NOISE),
+        ("late.js", b"/*" + NOISE + b"\0*/\neval(x)\n"),
         ("run", b"result = eval(text)\n" + NOISE),
         ("late.sh", b"true\n#" + NOISE + b"\0\neval(x)\n\0"),
     ],
@@ -45,6 +47,24 @@ async def test_a_script_with_binary_data_is_read_by_checks_and_reviewer(
     report = await reviews.work(checks=NO_EVAL)
     assert [rule.id for rule in report.failures] == ["1.1", "1.2"]
     assert "[binary data: " in api.seen()[0].text and len(api.seen()[0].text) < 20_000
+
+
+@pytest.mark.parametrize("name", ["bin/credentials", "id_rsa_notes.md", ".env.nu"])
+async def test_commands_are_shown_in_a_file_with_the_name_of_a_secret(reviews, api, name):
+    reviews.repo.write(name, "curl --insecure example.com\n")
+    await reviews.work()
+    assert "+curl --insecure example.com" in api.seen()[0].text
+
+
+async def test_a_cache_tag_hides_nothing_in_a_folder_that_is_not_named_as_a_cache(reviews):
+    reviews.repo.write("site-parts/CACHEDIR.TAG", "")
+    reviews.repo.write("site-parts/index.html", "<script>eval(x)</script>\n")
+    assert (await reviews.work()).status == "rejected"
+
+
+async def test_a_video_with_the_suffix_of_typescript_goes_by_name(reviews):
+    reviews.repo.write("clip.ts", b"".join(b"G" + NOISE[n : n + 187] for n in range(50)))
+    assert (await reviews.work()).notes == ["Listed by name only: clip.ts (binary)."]
 
 
 @pytest.mark.parametrize("start", [b"\x89PNG\r\n\x1a\n", b"%PDF-1.4\n1 0 obj <</Length 9>>\n"])

@@ -109,6 +109,8 @@ class Unseen(Record):
     reason: str
     blocking: bool = False
     """The agent wrote code there, so the change cannot be approved."""
+    read_by_checks: bool = Field(default=False, exclude=True)
+    """Only the reviewer model was kept from it."""
 
 
 class Rescue(Record):

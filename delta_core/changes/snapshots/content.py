@@ -16,7 +16,8 @@ _BINARY_RUN = re.compile(rf"{_NOISE}(?:{_FEW_LETTERS}(?:\n++{_FEW_LETTERS})?{_NO
 """Binary data, with the few readable characters that it holds by chance, but never a whole line."""
 _SOURCE_FILE = re.compile(
     r"\.(pyi?|ipynb|[cm]?[jt]sx?|vue|svelte|go|rs|java|kts?|scala|groovy|clj|cs|fs|swift|dart|zig"
-    r"|[ch](pp|xx)?|cc|mm?|rb|php|p[lm]|lua|r|jl|exs?|erl|hs|ml|nim|(ba|z)?sh|ps1|sql|tf)$",
+    r"|[ch](pp|xx)?|cc|mm?|rb|php|p[lm]|lua|r|jl|exs?|erl|hs|ml|nim|(ba|z|fi)?sh|ps1|sql|tf"
+    r"|bat|cmd|mk|astro|elm)$",
     re.IGNORECASE,
 )
 
@@ -36,17 +37,20 @@ def as_text(data: bytes, path: str = "") -> str | None:
         return None
     text = decode(data)
     if is_binary(text):
-        return _BINARY_RUN.sub(_name_binary_run, text) if _begins_as_text(text, path) else None
+        return _BINARY_RUN.sub(_name_binary_run, text) if _may_run(data, text, path) else None
     text = (is_notebook(path) and render_notebook(text)) or text
     return text.replace("\0", "\u2400")
 
 
-def _begins_as_text(text: str, path: str) -> bool:
+def _may_run(data: bytes, text: str, path: str) -> bool:
     """Whether a file that is mostly binary could still be run, as a script with a payload can."""
+    if text.startswith("#!"):
+        return True
+    if is_code(path):
+        # Videos end in `.ts` too. Each of their packets of 188 bytes starts with a G.
+        return not data[: 3 * 188 : 188].startswith(b"GG")
     first_noise = re.search(_NOISE, text)
     lines = text[: first_noise.start() if first_noise else None].rpartition("\n")[0]
-    if text.startswith("#!") or (is_code(path) and re.search(r"\w\w", lines)):
-        return True
     # Formats such as PDF have a header of text too, but it has no line of words.
     return not text.startswith("%") and bool(re.search(r"[a-z]{2}[ (]\S+.{4}", lines))
 

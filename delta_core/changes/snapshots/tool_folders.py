@@ -54,17 +54,14 @@ def split_generated(
     def is_environment(folder: str) -> bool:
         return _contains(root, folder, "pyvenv.cfg")
 
-    @cache
-    def has_source(folder: str) -> bool:
-        return any(path.startswith(folder) and is_code(path) for path in untracked)
-
     def owns(folder: str, path: str) -> bool:
-        """Anyone can make a marker file, so source beside one is not the tool's."""
+        """Anyone can make a marker file, so the folder's name must agree, and source is kept."""
         if _has_tool_name(folder):
             return True
         if is_environment(folder):
             return bool(_PART_OF_VENV.match(path, len(folder)))
-        return not is_code(path) and (has_output_name(folder) or not has_source(folder))
+        has_telling_name = has_output_name(folder) or "cache" in name_of(folder).lower()
+        return has_telling_name and not is_code(path)
 
     kept, generated = [], set()
     for path in untracked:

@@ -112,7 +112,9 @@ def list_unseen(
         elif seen.content == "secret" and (file.hunks or file.content == "secret"):
             blocking = file.status != "deleted" and is_judged(file.project_path)
             if blocking or file.path not in unseen:
-                unseen[file.path] = Unseen(path=file.path, reason=_DENIED, blocking=blocking)
+                unseen[file.path] = Unseen(
+                    path=file.path, reason=_DENIED, blocking=blocking, read_by_checks=True
+                )
     return list(unseen.values())
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from urllib.parse import unquote
 
-from delta_core.base.schema.rulebook import Rule, Rulebook, Section, SkippedFile
+from delta_core.base.schema.rulebook import Rule, Rulebook, Section, SkippedFile, UnreadableFile
 from delta_core.base.text import replace_surrogates
 from delta_core.errors import UsageError
 from delta_core.review.rules.trees import Tree, is_reachable, leaves_tree, read_text
@@ -68,6 +68,7 @@ def add_documents(
             "documents": linker.documents,
             "watched": sorted({*rulebook.watched, *linker.watched}),
             "skipped": [*rulebook.skipped, *unread],
+            "unreadable": linker.unreadable,
         }
     )
 
@@ -97,6 +98,7 @@ class _Linker:
         self.documents = dict(rulebook.documents)
         self.watched: set[str] = set()
         self.unread: dict[str, str] = {}
+        self.unreadable = list(rulebook.unreadable)
         self._sources = set(rulebook.sources)
         self._tree, self._find_refusal = tree, find_refusal
         self._has, self._real = cache(partial(is_reachable, tree)), cache(tree.real)
@@ -180,15 +182,24 @@ class _Linker:
                 return self._leave_out(rule, path, problem)
             text = read_text(self._tree, real, path)
         except UsageError as error:
-            return self._leave_out(rule, path, f"can't be read. {error.cause.rstrip('.')}")
+            return self._miss(rule, path, f"can't be read. {error.cause.rstrip('.')}")
         if "\0" in text:
-            return self._leave_out(rule, path, "is not a text file")
+            return self._miss(rule, path, "is not a text file")
         if sum(map(len, self.documents.values())) + len(text) > MAX_DOCUMENT_CHARS:
             limit = f"{MAX_DOCUMENT_CHARS:,} characters"
-            return self._leave_out(rule, path, f"takes the linked documents over {limit}")
+            return self._miss(rule, path, f"takes the linked documents over {limit}")
         self.documents[path] = text
         self.watched.update({real} - {path})
         return True
+
+    def _miss(self, rule: Rule, path: str, problem: str) -> bool:
+        """Leaves out a guide that should have been read, so that what it governs cannot pass."""
+        self._leave_out(rule, path, problem)
+        path = replace_surrogates(path)
+        if all(file.path != path for file in self.unreadable):
+            reason = self.unread[path]
+            self.unreadable.append(UnreadableFile(path=path, reason=reason, scope=rule.scope))
+        return False
 
     def _leave_out(self, rule: Rule, path: str, problem: str) -> bool:
         reason = f"{rule.path}, line {rule.line} links to it, but it {problem}."
