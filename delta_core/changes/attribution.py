@@ -116,7 +116,7 @@ class Interval:
         `written` are files that the agent reports having edited, where it gave no notice before.
         """
         workspace, state, details = self._workspace, self._state, self._details
-        worktrees = set(details.followed_worktrees.values())
+        views = {*details.followed_worktrees.values(), *details.list_new_repositories()}
         scope = SnapshotScope(workspace, state, details)
         scan, found = scope.take_snapshot(rules, written, by_user=self._is_idle)
         start = self._follow_ignored_files(scan, scope, found)
@@ -138,7 +138,7 @@ class Interval:
         heads = {f"{path}/": commit for path, commit in details.inner_heads.items()}
         recorder = RepoEventRecorder(workspace, state, details, scan, base, lines, author)
         stashed = recorder.follow(self._lapsed_ns)
-        for path in worktrees - set(details.followed_worktrees.values()):
+        for path in views - {*details.followed_worktrees.values(), *details.other_repositories}:
             base.drop_folder(path)
         if details.reworked and (found or recorder.has_moved):
             scope.follow_into_worktrees(scan, base, lines)
@@ -280,8 +280,11 @@ class Interval:
         is_working = any(step.kind == "working" for step in self._steps)
         if not is_working or any(step.runs_programs for step in self._other_steps):
             return False
-        # Anyone may edit a file outside the project that only an earlier command named.
+        # Anyone may edit in a place outside the project that only an earlier command named.
         details = self._details
+        for folder in details.other_repositories:
+            if path.startswith(f"{folder}/"):
+                return _reaches(self._steps, f"{folder}/")
         if not is_outside(path) or path not in details.named or path in details.written:
             return True
         places = details.list_worktree_folders() | {f"{target}/" for target in details.targets}
@@ -302,6 +305,12 @@ class Interval:
 def _names(steps: Sequence[OpenStep], path: str, kind: str | None = None) -> bool:
     """Whether one of the steps, or one of that `kind`, has the file among its paths."""
     return any(path in step.paths and kind in (None, step.kind) for step in steps)
+
+
+def _reaches(steps: Sequence[OpenStep], folder: str) -> bool:
+    """Whether one of the steps runs in the folder, or names it or something in it."""
+    paths = chain.from_iterable(step.paths for step in steps)
+    return any(f"{path}/".startswith(folder) for path in paths)
 
 
 def _find_removal_time(file: str) -> int:

@@ -12,6 +12,7 @@ from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.tracker_state import TrackerState
 
 _HIDDEN_CODE = "newly ignored code that is too much to review (remove it, or stop ignoring it)"
+_UNREADABLE = "another repository, which git can't open or which holds too much to snapshot"
 _KEPT = "ignored by git, and overwritten or removed (undo can restore it)"
 _NOT_KEPT = "ignored by git, and overwritten or removed beyond undo (too large to keep)"
 
@@ -32,6 +33,8 @@ def describe_change(workspace: Workspace, state: TrackerState) -> ChangeSet:
         if not details.ignored_code.isdisjoint((file.path, file.old_path)):
             drop_removed_lines(file)
     hooks = sorted(path.removeprefix("hooks/") for path in details.hooks_changed)
+    for path, commits in details.inner_commits.items():
+        notes.append(f"Commits in the repository {path}: {', '.join(c[:10] for c in commits)}.")
     notes += [f"The hook {name} was changed, moved or removed." for name in hooks]
     change = ChangeSet(
         before=state.base,
@@ -123,9 +126,11 @@ def _add_staged_lines(workspace: Workspace, details: TrackerDetails, change: Cha
 
 def _list_unseen(details: TrackerDetails) -> list[Unseen]:
     hidden, linked = sorted(details.hidden_code), {f"{path}/" for path in details.targets}
+    linked |= {f"{path}/" for path in details.other_repositories} | details.unreadable
     entered = sorted(path for path in details.entered if not file_names.is_covered(path, linked))
     return [
         *(Unseen(path=path, reason=_HIDDEN_CODE, blocking=True) for path in hidden),
+        *(Unseen(path=p, reason=_UNREADABLE, blocking=True) for p in sorted(details.unreadable)),
         *tool_folders.describe_left_out(details.left_out - details.hidden_code),
         *(Unseen(path=path, reason="a command's folder outside the project") for path in entered),
         *(Unseen(path=path, reason=reason) for path, reason in sorted(details.unseen.items())),

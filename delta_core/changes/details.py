@@ -58,6 +58,8 @@ class CheckoutState(Record):
     staged: StagedFiles = StagedFiles()
     sparse: str = ""
     """A stored list of the files that a sparse checkout keeps out of view."""
+    last_move: str = ""
+    """The newest line of HEAD's log. It is kept only for other repositories."""
     merge_edit: tuple[str, str] | None = Field(default=None, alias="brought")
     """The edit that the agent's unfinished merge made in the baseline, as two trees."""
 
@@ -110,6 +112,14 @@ class TrackerDetails(CheckoutState):
     """The commit of each submodule, nested repository and followed worktree, by its path."""
     inner_checkouts: dict[str, CheckoutState] = {}
     """Index and merge state of each submodule, nested repository and followed worktree."""
+    inner_commits: dict[str, list[str]] = {}
+    """The commits that the agent made in each other repository, by its path."""
+    other_repositories: dict[str, bool] = {}
+    """The followed repositories that the project's listing lacks, and whether each is new."""
+    visited: set[str] = set()
+    """The other repositories, nested ones too, whose timelines know of this change."""
+    unreadable: set[str] = set()
+    """The other repositories in which a command ran, and of which no snapshot can be taken."""
     worktrees: list[str] = []
     """The git folders of the other worktrees that the agent has neither made nor entered."""
     followed_worktrees: dict[str, str] = {}
@@ -145,6 +155,10 @@ class TrackerDetails(CheckoutState):
         """The followed worktrees, each with a final slash."""
         return {f"{path}/" for path in self.followed_worktrees.values()}
 
+    def list_new_repositories(self) -> set[str]:
+        """The followed repositories that the agent cloned or made, whose files are only a view."""
+        return {path for path, is_new in self.other_repositories.items() if is_new}
+
     def list_staged_edits(self) -> dict[str, Difference]:
         """The staged files that hold lines of the agent's, in every checkout."""
         checkouts = (self, *self.inner_checkouts.values())
@@ -163,6 +177,7 @@ class TrackerDetails(CheckoutState):
         self.uncertain, self.undeletable = set(), set()
         self.entered, self.hooks_changed, self.ignored_edits = set(), set(), {}
         self.unreviewed, self.reworked = set(), False
+        self.inner_commits, self.unreadable = {}, set()
         for state in (self, *self.inner_checkouts.values()):
             state.staged.held = {}
 

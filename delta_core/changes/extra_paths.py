@@ -1,4 +1,4 @@
-"""Follows the agent beyond the project's own listing: into worktrees, through links, by name.
+"""Follows the agent beyond the project's own listing: into other checkouts, by link or by name.
 
 What lies outside the project is kept in the same snapshot, under a path that starts with `../`.
 """
@@ -11,19 +11,50 @@ from pathlib import Path
 from delta_core.base.folder_names import TOOL_FOLDERS
 from delta_core.base.git import file_names
 from delta_core.base.git.listing import list_files
+from delta_core.base.git.repository import Repository
 from delta_core.base.secrets import redact
+from delta_core.base.storage import project_root
 from delta_core.changes.details import TrackerDetails
 from delta_core.changes.snapshots import disk, limits
 from delta_core.changes.snapshots.content import is_code
 from delta_core.changes.snapshots.conversions import resolve_tree
+from delta_core.changes.snapshots.protected_files import ProtectedFiles
 from delta_core.changes.snapshots.scanner import InnerHead, Scan
 from delta_core.changes.snapshots.trees import FOLDER, Difference, TreeEntry
 from delta_core.changes.snapshots.workspace import Workspace
+from delta_core.changes.timeline import Timeline
 from delta_core.changes.tracker_state import Intent
 from delta_core.errors import DeltaError
 
 _LONGEST_PATH = 500
 _PACKAGE_FOLDERS = frozenset({"site-packages", "dist-packages", "node_modules"})
+
+
+class RepositoryFinder:
+    """Says which other repository a path is in. The project's own worktrees are no such thing."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._is_other: dict[Path, bool] = {workspace.root: False}
+
+    def find_top(self, path: str) -> Path | None:
+        """The top folder of that repository, or None. A folder's path ends with a slash. Blocks."""
+        folder = os.path.dirname(file_names.on_disk(self._workspace.root, path))
+        try:
+            top = project_root(Path(folder))
+        except (OSError, RuntimeError):
+            return None  # A command's word may be too long for a path.
+        if top not in self._is_other:
+            self._is_other[top] = self._holds_other_repository(top)
+        return top if self._is_other[top] else None
+
+    def _holds_other_repository(self, top: Path) -> bool:
+        own = self._workspace.repository
+        try:
+            found = Repository.at(top)
+        except DeltaError:
+            return True
+        return found is not None and not (own and own.common_dir == found.common_dir)
 
 
 class ExtraPaths:
@@ -35,6 +66,7 @@ class ExtraPaths:
         self._details = details
         self.ignored_in_worktrees: dict[str, list[str]] = {}
         """What git ignores in each worktree that this object scanned, by its folder."""
+        self._ignored_in_repositories: dict[str, list[str]] = {}
 
     def scan_worktrees(self, scan: Scan, *, follow_new: bool) -> None:
         """Adds the followed worktrees to `scan`. `follow_new` follows any that just appeared."""
@@ -55,10 +87,73 @@ class ExtraPaths:
         added = {p: self._scan_worktree(p, scan) for p in followed.values() if p not in scan.heads}
         scan.snapshot.tree = self._workspace.trees.patch(scan.snapshot.tree, added)
 
+    def scan_repositories(self, scan: Scan, *, follow_new: bool) -> None:
+        """Adds the followed repositories to `scan`. `follow_new` follows any that just appeared."""
+        details, entries = self._details, {}
+        for path in self._list_unlisted_repositories(details.entered if follow_new else (), scan):
+            details.other_repositories.setdefault(path, True)
+        for path in list(details.other_repositories):
+            if not os.path.isdir(self._on_disk(path)):
+                del details.other_repositories[path]
+            elif entry := self._scan_repository(path, scan):
+                entries[path] = entry
+            else:
+                details.unreadable.add(f"{path}/")
+        seen = {f"{path}/" for path in details.other_repositories}
+        details.entered = {f for f in details.entered if not file_names.is_covered(f, seen)}
+        scan.snapshot.tree = self._workspace.trees.patch(scan.snapshot.tree, entries)
+
+    def _list_repositories(self, paths: Iterable[str]) -> list[str]:
+        """The other repositories that hold these paths, except one that holds the project too."""
+        finder = RepositoryFinder(self._workspace)
+        places = [f"{p}/" if os.path.isdir(self._on_disk(p)) else p for p in paths]
+        tops = set(filter(None, map(finder.find_top, places)))
+        found = relate(self._root, [top for top in tops if not self._root.is_relative_to(top)])
+        return sorted(path for path in found if TOOL_FOLDERS.isdisjoint(path.split("/")))
+
+    def _list_unlisted_repositories(self, paths: Iterable[str], scan: Scan) -> list[str]:
+        """Those of the repositories that `scan` lacks, as they are outside it or are ignored."""
+        ignored, found = set(scan.ignored), []
+        for path in self._list_repositories(paths):
+            is_unlisted = is_outside(path) or file_names.is_covered(f"{path}/", ignored)
+            if is_unlisted and path not in scan.heads:
+                found.append(path)
+        return found
+
+    def _scan_repository(self, path: str, scan: Scan) -> TreeEntry | None:
+        """None if it can't be read, or holds too much."""
+        try:
+            entry = self._scan_worktree(path, scan)
+        except DeltaError:
+            return None
+        self._details.unreadable.discard(f"{path}/")
+        # The project's ignore rules say nothing about another repository's files.
+        ignored = self.ignored_in_worktrees.pop(f"{path}/")
+        self._ignored_in_repositories[f"{path}/"] = ignored
+        scanner = self._workspace.scanner.open_nested(path)
+        standards = scanner.disk.entries(ProtectedFiles(scanner.root).files(ignored))
+        return TreeEntry(FOLDER, self._workspace.trees.patch(entry.oid, standards))
+
+    def _enter_repositories(
+        self, paths: Sequence[str], folders: Sequence[str], scan: Scan
+    ) -> dict[str, TreeEntry]:
+        """Follows the other repositories that hold any of `paths`. The call runs in `folders`."""
+        details, entries = self._details, {}
+        for path in self._list_unlisted_repositories(paths, scan):
+            if entry := self._scan_repository(path, scan):
+                details.other_repositories.setdefault(path, False)
+                entries[path] = entry
+            elif path in self._list_repositories(folders):
+                details.unreadable.add(f"{path}/")
+        for path in set(self._list_repositories(paths)) - details.visited:
+            details.visited.add(path)
+            Timeline(Path(self._on_disk(path)).resolve()).leave_visitor(self._root)
+        return entries
+
     def list_ignored(self) -> list[str]:
         """What git ignores in the checkouts that this object scanned, from the project's root."""
         paths: list[str] = []
-        for folder, listing in self.ignored_in_worktrees.items():
+        for folder, listing in (self.ignored_in_worktrees | self._ignored_in_repositories).items():
             paths += [folder + path for path in listing]
         return paths
 
@@ -144,6 +239,7 @@ class ExtraPaths:
                 details.unseen[os.path.relpath(self._root / path, self._root)] = "git's own file"
         details.named.update(code)
         entries = self._enter_worktrees([*writes, *folders, *named], scan)
+        entries |= self._enter_repositories([*writes, *folders, *named], folders, scan)
         details.entered.update(f"{folder}/" for folder in folders if is_outside(folder))
         files = [*writes, *filter(is_outside, code)]
         return entries | self._workspace.scanner.disk.entries(files)
@@ -170,8 +266,9 @@ def relate(root: Path, paths: Iterable[str | Path]) -> list[str]:
 
 
 def list_named_paths(workspace: Workspace, intent: Intent) -> list[str]:
-    """The files that a call writes, or that its command line has as arguments or redirects."""
-    named = _read_command(workspace, intent)[1]
+    """The files that a call writes or names, and with a final slash, the folders that it enters."""
+    folders, named = _read_command(workspace, intent)
+    named += [f"{folder}/" for folder in folders if folder != "."]
     # Steps are stored, and an argument may be a long text or a key.
     arguments = [redact(path) for path in sorted(named) if len(path) <= _LONGEST_PATH]
     return [*relate(workspace.root, intent.writes), *arguments]

@@ -32,8 +32,19 @@ class Sent(NamedTuple):
 
 def find_sent_by_push(workspace: Workspace, tips: Sequence[str]) -> Sent:
     """What git sends when it pushes these commits. Blocks."""
-    repository = workspace.repository
-    return Sent(_list_unpushed(repository, tips)) if repository else Sent()
+    if not (repository := workspace.repository):
+        return Sent()
+    commits = _list_unpushed(repository, tips)
+    # Commits that are made for one push, as by `git subtree`, carry HEAD's lines under new ids.
+    if list_loose_commits(repository, commits):
+        commits = list(dict.fromkeys(_list_unpushed(repository, ["HEAD"]) + commits))
+    return Sent(commits)
+
+
+def list_loose_commits(repository: Repository, commits: Sequence[str]) -> list[str]:
+    """Those of the commits that no branch, tag or HEAD has. Blocks."""
+    position = Snapshot(tree="", head=repository.resolve("HEAD"))
+    return repository.revisions(list(commits), live_tips(read_refs(repository), position))
 
 
 def find_sent_by_command(workspace: Workspace, command: str, places: Mapping[Path, bool]) -> Sent:
@@ -48,9 +59,7 @@ def find_sent_by_command(workspace: Workspace, command: str, places: Mapping[Pat
     for sender in list(filter(None, map(Repository.at, places))) or [repository]:
         commits += _list_unpushed(sender, _list_tips(sender, command))
     commits = list(dict.fromkeys(commits))
-    position = Snapshot(tree="", head=repository.resolve("HEAD"))
-    loose = repository.revisions(commits, live_tips(read_refs(repository), position))
-    return Sent(commits, loose, checkouts)
+    return Sent(commits, list_loose_commits(repository, commits), checkouts)
 
 
 def _list_tips(repository: Repository, command: str) -> list[str]:

@@ -41,6 +41,7 @@ def note_new_checkouts(workspace: Workspace, scan: Scan, details: TrackerDetails
         if path not in details.inner_heads:
             details.inner_heads[path] = commit
             state = details.inner_checkouts[path] = CheckoutState()
+            state.last_move = "".join(reflog.read_head_log(inner.git_dir)[-1:])
             CheckoutRecorder(workspace.trees, inner, commit, state, f"{path}/").note_start()
 
 
@@ -114,11 +115,19 @@ class RepoEventRecorder:
             if path in details.followed_worktrees.values():
                 self._follow_checkout(inner)
             else:
-                # The agent's commits in another repository are not recorded, so what a merge
-                # brings there could be its own.
+                self._record_inner_commits(path, head.repository, state)
+                # What an unfinished merge brings there could be the agent's own.
                 inner.follow_index(self._base, self._copies)
         details.inner_heads = {path: head.commit for path, head in self._heads.items()}
         details.inner_checkouts = states
+
+    def _record_inner_commits(self, path: str, inner: Repository, state: CheckoutState) -> None:
+        """Notes the commits that the agent has made in another repository, on whichever branch."""
+        own, log = self._workspace.repository, reflog.read_head_log(inner.git_dir)
+        made = reflog.list_commits_made(log, state.last_move, self._state.began_ns // 10**9 - 1)
+        state.last_move = "".join(log[-1:])
+        if made and not self._by_user and not (own and own.common_dir == inner.common_dir):
+            self._details.inner_commits.setdefault(path, []).extend(made)
 
     def _list_own_commits(self) -> list[StoredCommit]:
         """The commits that hold the agent's lines, which no checkout may pass off as others'."""
@@ -191,11 +200,13 @@ class RepoEventRecorder:
             moves = reflog.read_moves(inner.git, "HEAD", reflog.MAX_MOVES)[::-1]
             own = [move for move in moves if move.makes_commit and move.commit in gained]
             details.notes += [f"In the {kind} {path}: {move.action}" for move in own]
-            # A new clone stays in the change, as do files with no record of how they got there.
-            if not (old or is_submodule) or not any(move.commit == new for move in moves):
+            # A clone that joins the project's files stays in the change, as do files with no
+            # record of how they got there.
+            is_view = is_submodule or path in details.other_repositories
+            if not (old or is_view) or not any(move.commit == new for move in moves):
                 return
             made = read_commits(trees, inner, [move.commit for move in own], copy=False)
-            if not own:
+            if not own and path not in details.other_repositories:
                 note = f"The {kind} {path} was checked out at {new[:10]}, left out of this change."
                 details.notes.append(note)
         before, after = resolve_tree(trees, inner, old), revert_commits(trees, inner, new, made)

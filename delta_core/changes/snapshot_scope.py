@@ -36,6 +36,7 @@ class SnapshotScope:
         state, details, trees = self._state, self._details, self._trees
         scan = self._workspace.scanner.scan(ignored=True)
         self._extra_paths.scan_worktrees(scan, follow_new=not by_user)
+        self._extra_paths.scan_repositories(scan, follow_new=not by_user)
         listed = scan.snapshot.tree
         found = trees.compare(state.last.tree, listed)
         self.late = set(relate(self._workspace.root, written)) - details.written
@@ -106,6 +107,7 @@ class SnapshotScope:
         added = [path for path, d in found.items() if not d.old and path not in details.written]
         moved = {d.old.oid for d in found.values() if d.old}
         worktrees, older = details.list_worktree_folders(), {}
+        worktrees |= {f"{path}/" for path in details.list_new_repositories()}
         for path, status in disk.stat_paths(self._workspace.root, added):
             entry = found[path].new
             if not (status and entry) or base.leaf(path) or file_names.is_covered(path, worktrees):

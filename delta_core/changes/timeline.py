@@ -86,6 +86,8 @@ class Row(Record):
     """Commits that may not be published yet, each with the id of its patch."""
     passed: dict[str, str] = {}
     """Commits that have passed review, each with the id of its patch."""
+    visitor: str = ""
+    """The root of another project, whose agent has come to work in this checkout."""
     summary: dict[str, OpenChange] | None = None
     """Every open change by its conversation, so that no reader has to look further back."""
 
@@ -128,9 +130,7 @@ class Timeline:
             if is_summarised:
                 _apply(row, changes)
                 lines += _format(Row(at_ns=row.at_ns, summary=changes))
-            descriptor = os.open(self._file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
-            with open(descriptor, "wb") as stream:
-                stream.write(lines)
+            self._write(lines)
             if is_summarised and self._file.stat().st_size > _MOST_BYTES:
                 self._drop_older_half()
 
@@ -140,6 +140,24 @@ class Timeline:
             change = self.read_open_changes().get(conversation)
             if change and change.status != status:
                 self.append(Row(conversation=conversation, status=status))
+
+    def leave_visitor(self, root: Path) -> None:
+        """Records that the agent of the project at `root` works here too.
+
+        It takes no lock: the caller holds its own, and two projects may visit each other at once.
+        """
+        if root not in self.list_visitors():
+            with report_write_errors(self._file):
+                self._write(_format(Row(at_ns=time.time_ns(), visitor=str(root))))
+
+    def list_visitors(self) -> list[Path]:
+        """The roots of the other projects whose agents have worked here."""
+        return [Path(row.visitor) for row in self.search("visitor") if row.visitor]
+
+    def _write(self, lines: bytes) -> None:
+        descriptor = os.open(self._file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+        with open(descriptor, "wb") as stream:
+            stream.write(lines)
 
     def read_open_changes(self) -> dict[str, OpenChange]:
         """The changes that have not ended, by the id of the conversation that has each."""

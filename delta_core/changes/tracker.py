@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from delta_core.base.cancellation import run_uninterrupted
+from delta_core.base.git.repository import Repository
 from delta_core.base.schema.changes import ChangeSet
 from delta_core.base.storage import remember_checkout
 from delta_core.changes.attribution import Interval, continue_after, take_baseline
@@ -23,6 +24,7 @@ from delta_core.changes.snapshots.trees import TreeEntry
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.timeline import OpenChange, Row, Timeline
 from delta_core.changes.tracker_state import Intent, OpenStep, StepKind, TrackerState
+from delta_core.changes.unreviewed_commits import UnreviewedCommits
 from delta_core.shell.parse.test_commands import runs_tests_or_sleeps
 
 
@@ -38,6 +40,10 @@ def _list_hooked_turn(change: OpenChange | None) -> set[str]:
     if change and change.status == "hooked":
         return {step.name for step in change.list_live_steps() if step.kind == "reading"}
     return set()
+
+
+def _hold_commits(repository: Repository, commits: set[str]) -> None:
+    UnreviewedCommits(lambda: repository).add(commits)
 
 
 class _Plan(NamedTuple):
@@ -76,6 +82,8 @@ class Tracker:
         self._hooked_turn: set[str] = set()
         self._resumes_steps = False
         self._background = False
+        self._holds_to_place: list[tuple[Repository, set[str]]] = []
+        """New commits in other repositories, whose timelines must not be locked under this one."""
 
     @classmethod
     async def begin(
@@ -307,7 +315,9 @@ class Tracker:
                 if self._save and row.state != latest:
                     row.conversation = state.conversation
                     timeline.append(row)
-                return row.state
+            while self._holds_to_place:
+                _hold_commits(*self._holds_to_place.pop())
+            return row.state
 
         async def advance_and_save() -> TrackerState:
             async with self._lock:
@@ -326,7 +336,7 @@ class Tracker:
     ) -> Row:
         workspace, trees = self._workspace, self._workspace.trees
         details = TrackerDetails.load(workspace.store, state)
-        held_before = set(details.unreviewed)
+        held_before = set(details.unreviewed).union(*details.inner_commits.values())
         self._rules = self._rules or StartingRules(workspace, details.ignore_rules)
         interval = Interval(
             workspace, timeline, changes, state, details, plan.during, only_looks=not self._save
@@ -345,6 +355,9 @@ class Tracker:
             ignored_files.expect(list_named_paths(workspace, plan.intent))
         if self._save:
             workspace.unreviewed_commits.add(details.unreviewed - held_before)
+            for path in details.inner_commits.keys() & scan.heads.keys():
+                new = set(details.inner_commits[path]) - held_before
+                self._holds_to_place.append((scan.heads[path].repository, new))
         update = {
             "base": state.base.model_copy(update={"tree": base}),
             "last": scan.snapshot.model_copy(update={"tree": last}),

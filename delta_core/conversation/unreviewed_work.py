@@ -15,13 +15,13 @@ from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.timeline import Timeline
 from delta_core.changes.tracker import Tracker
 from delta_core.conversation.journal.state import ConversationState, read_conversation
+from delta_core.conversation.other_repositories import ChangeReview
 from delta_core.conversation.pending import locate_journal, open_tracker
 from delta_core.conversation.runtime import Runtime
 from delta_core.conversation.work_review import describe_request
 from delta_core.errors import UsageError
 from delta_core.events import StageStarted
 from delta_core.review.project import Standards, open_project
-from delta_core.review.reviewers import review_work
 from delta_core.review.work import Work
 from delta_core.settings import Options
 
@@ -111,7 +111,7 @@ async def review_other_change(runtime: Runtime, other: OtherChange) -> Report:
     number = runtime.state.request.reviews + 1
     log.emit(StageStarted(stage="work-review", attempt=number))
     work = Work(other.tracker, "agent", activity)
-    return await review_work(project, runtime.model, log.emit, work, state.change.waivers, number)
+    return await ChangeReview(runtime, project, other.tracker, work, state.change, number).run()
 
 
 async def is_on_trial(workspace: Workspace) -> bool:

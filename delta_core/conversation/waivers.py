@@ -9,6 +9,7 @@ from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.conversation.journal.entries import NoteLeft, RuleWaived
 from delta_core.conversation.journal.event_log import EventLog
 from delta_core.errors import DeltaError, UsageError
+from delta_core.review.report.combining import drop_folder
 from delta_core.review.rules.lookup import require_rule
 from delta_core.review.waivers.store import WaiverStore
 from delta_core.review.waivers.trailers import write_trailer
@@ -19,13 +20,18 @@ def record_waiver(log: EventLog, rulebook: Rulebook, name: str, reason: str) -> 
 
     Each review of that change stores the waiver with the change's lines, which makes it last.
     """
-    rule, reason = require_rule(rulebook, name), reason.strip()
+    judged = log.state.last_review.rules if log.state.last_review else []
+    rule_id, fingerprint, reason = name, "", reason.strip()
+    # Only a review knows the rules of another repository that the change reaches.
+    if rulebook.find(name) or not any(rule.id == name for rule in judged):
+        rule = require_rule(rulebook, name)
+        rule_id, fingerprint = rule.id, rule.fingerprint
     if not reason:
         raise UsageError("A waiver needs a reason.", f"Say why rule {name} should not hold.")
-    log.record(RuleWaived(rule_id=rule.id, reason=reason, fingerprint=rule.fingerprint))
-    _tell_agent(log, [write_trailer(rule.id, reason)])
-    log.inform(f"Rule {rule.id} is waived for this change: {reason}")
-    return rule.id
+    log.record(RuleWaived(rule_id=rule_id, reason=reason, fingerprint=fingerprint))
+    _tell_agent(log, [write_trailer(drop_folder(rule_id), reason)])
+    log.inform(f"Rule {rule_id} is waived for this change: {reason}")
+    return rule_id
 
 
 async def recall_waivers(log: EventLog, workspace: Workspace, rulebook: Rulebook) -> None:
@@ -36,7 +42,10 @@ async def recall_waivers(log: EventLog, workspace: Workspace, rulebook: Rulebook
     except DeltaError as error:
         log.warn(f"The stored waivers could not be brought up to date. {error}")
         return
-    trailers = [write_trailer(rule_id, why) for rule_id, why in log.state.change.waivers.items()]
+    trailers = [
+        write_trailer(drop_folder(rule_id), why)
+        for rule_id, why in log.state.change.waivers.items()
+    ]
     for waiver in uncommitted:
         if rule := waiver.find_rule(rulebook):
             trailers.append(write_trailer(rule.id, waiver.reason))

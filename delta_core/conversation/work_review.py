@@ -1,16 +1,19 @@
 """Puts the pending change before the reviewer."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from delta_core.base.schema.activity import AgentActivity
 from delta_core.base.schema.changes import ChangeSource
 from delta_core.base.schema.report import Report
 from delta_core.changes.outgoing import Outgoing
+from delta_core.changes.repository_parts import may_span_repositories
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.tracker import Tracker
 from delta_core.conversation.approved_work import find_approved_work
 from delta_core.conversation.journal.state import ConversationState
-from delta_core.conversation.owed import list_may_wait
+from delta_core.conversation.other_repositories import ChangeReview
 from delta_core.conversation.runtime import Runtime
 from delta_core.events import Result, StageStarted
 from delta_core.model.base import Model
@@ -21,33 +24,24 @@ _MAX_TRIES = 3
 
 
 async def review_pending_change(
-    runtime: Runtime, *, publishing: str = "", commits: Sequence[str] = ()
+    runtime: Runtime, *, publishing: str = "", published: Mapping[Path, Sequence[str]] | None = None
 ) -> Report:
     """Reviews the pending change. A pass holds for the files as they are when this returns.
 
-    `publishing` is a command that waits for the review. The unreviewed `commits` that it would send
-    are reviewed too.
+    `publishing` is a command that waits for the review. `published` has the top folder of each
+    repository that it sends from, with the unreviewed commits there, which are reviewed too.
     """
-    log, state = runtime.log, runtime.state
+    log, state, published = runtime.log, runtime.state, published or {}
     for _ in range(_MAX_TRIES):
         await runtime.project.add_rules_in_view()
         project = runtime.project.current
         tracker = await runtime.pending.begin(project.standards)
         number = state.request.reviews + 1
         log.emit(StageStarted(stage="work-review", attempt=number))
-        outgoing = Outgoing(runtime.workspace, tracker, commits)
-        source = outgoing if publishing else tracker
-        work = await _describe_work(runtime, source, publishing)
-        waivers = dict(state.change.waivers)
-        report = await review_work(
-            project,
-            runtime.model,
-            log.emit,
-            work,
-            waivers,
-            number,
-            fresh=runtime.project.options.fresh,
-        )
+        outgoing = Outgoing(runtime.workspace, tracker, published.get(runtime.workspace.root, ()))
+        work = await _describe_work(runtime, outgoing if publishing else tracker, publishing)
+        review = ChangeReview(runtime, project, tracker, work, state.change, number, published)
+        report = await review.run()
         # The review took a snapshot, which may have found the rules that a user's pull brought.
         if report.passed and await runtime.project.add_rules_in_view():
             log.warn("More rules came into view, so the change is reviewed again.")
@@ -65,6 +59,9 @@ async def rehearse_review(runtime: Runtime, model: Model) -> None:
     # A `run` check comes before that request, and must not start before the work is ready.
     if tracker is None or any(check.run for check in project.settings.checks):
         return
+    # Another repository may keep files from the reviewer that this project would show.
+    if await asyncio.to_thread(may_span_repositories, project.workspace, tracker.state):
+        return
     work, waivers = await _describe_work(runtime, tracker), dict(runtime.state.change.waivers)
     fresh = runtime.project.options.fresh
     await review_work(project, model, lambda _: None, work, waivers, fresh=fresh, binding=False)
@@ -80,12 +77,7 @@ async def _describe_work(runtime: Runtime, source: ChangeSource, publishing: str
         publishing=publishing,
         approved=await find_approved_work(runtime.workspace, state, source),
     )
-    rulebook = runtime.project.rulebook
-    may_wait = list_may_wait(state, rulebook)
-    if publishing:
-        may_wait = []
-    elif state.change.defers_next:
-        may_wait = [rule.id for rule in rulebook.rules]
+    may_wait = [] if publishing else state.change.list_waiting(runtime.project.rulebook.rules)
     return Work(source, "agent", activity, state.last_review, may_wait=may_wait)
 
 

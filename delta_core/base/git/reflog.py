@@ -1,12 +1,14 @@
 """Git's own record of how a reference moved."""
 
 import re
+from pathlib import Path
 from typing import NamedTuple
 
 from delta_core.base.git.runner import Git
 
 RECENT_MOVES = 20
 MAX_MOVES = 5_000
+_LOG_LINE = re.compile(r"\w+ (\w+) [^\t]* (\d+) \S+\t(.*)")
 _MAKES_COMMIT = re.compile(
     r"(commit|cherry-pick|revert|am)\b|[^:]*\((pick|reword|edit|squash|fixup|continue)\):"
     r"|.*: Merge made by"
@@ -38,6 +40,26 @@ def parse_row(row: str) -> Move:
     """Reads one row from `read_rows`."""
     commit, _, *action = row.split(" ", 2)
     return Move(commit, "".join(action))
+
+
+def read_head_log(git_dir: Path) -> list[str]:
+    """The lines of HEAD's log, oldest first. It starts no git, so it is cheap to ask often."""
+    try:
+        return (git_dir / "logs/HEAD").read_text(errors="replace").split("\n")[:-1]
+    except OSError:
+        return []
+
+
+def list_commits_made(lines: list[str], after: str, since_seconds: int) -> list[str]:
+    """The commits that HEAD's log shows as made here, after the line `after` and since a time."""
+    commits = []
+    for line in reversed(lines):
+        if line == after:
+            break
+        found = _LOG_LINE.fullmatch(line)
+        if found and int(found[2]) >= since_seconds and Move(found[1], found[3]).makes_commit:
+            commits.append(found[1])
+    return commits[::-1]
 
 
 def read_moves(git: Git, ref: str, most: int = RECENT_MOVES) -> list[Move]:

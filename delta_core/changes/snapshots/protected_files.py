@@ -51,7 +51,11 @@ class ProtectedFiles:
         listing = set(ignored)
         denied = self._find_denied(file_names.keep_outermost(ignored)) if self._rules else []
         self.withheld.update(denied)
-        standards = [path for path in ignored if is_guideline_file(path) or path == PROJECT_FILE]
+        standards = [
+            path
+            for path in ignored
+            if is_guideline_file(path) or f"/{path}".endswith(f"/{PROJECT_FILE}")
+        ]
         standards += [path for path in self._guidelines if file_names.is_covered(path, listing)]
         found, room = list[str](), limits.MAX_PROTECTED_BYTES
         for path, status in disk.stat_paths(self._root, standards + denied):

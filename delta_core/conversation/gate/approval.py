@@ -2,11 +2,13 @@
 
 import asyncio
 from collections.abc import Sequence
+from pathlib import Path
 
 from delta_core.agent.host import Refusal
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.tool_calls import Action
-from delta_core.changes.outgoing import find_sent_by_push
+from delta_core.changes.outgoing import find_sent_by_push, list_loose_commits
+from delta_core.conversation.gate.foreign_repo import awaits_review_elsewhere
 from delta_core.conversation.gate.publish_review import find_hold
 from delta_core.conversation.runtime import Runtime
 from delta_core.conversation.unreviewed_work import find_unreviewed_work
@@ -22,6 +24,10 @@ _NO_TURN_TO_REVIEW_IN = (
     "It would send commits of an agent's that have not passed review, and no agent is at work to "
     "answer for them. Ask the agent to push, or push from a terminal of your own."
 )
+
+
+def _describe_push(commits: Sequence[str]) -> str:
+    return f"git push {' '.join(commits)}  # started by a command of the agent's"
 
 
 class Approver:
@@ -51,18 +57,23 @@ class Approver:
             return None
         return await self._review_before_publish(action.script, decision.publications)
 
-    async def awaits_review(self, commits: Sequence[str]) -> bool:
+    async def awaits_review(self, commits: Sequence[str], elsewhere: Path | None) -> bool:
         """Whether a push that git has begun would send work that has not passed review."""
         if self._overridden and self.in_turn:
             return False
+        if elsewhere:
+            return await awaits_review_elsewhere(self._runtime, elsewhere, _describe_push(commits))
         workspace = self._runtime.workspace
         sent = await asyncio.to_thread(find_sent_by_push, workspace, commits)
+        if self.in_turn and workspace.repository:
+            loose = await asyncio.to_thread(list_loose_commits, workspace.repository, sent.commits)
+            sent = sent._replace(loose_commits=loose)
         return bool((await find_unreviewed_work(workspace, sent)).commits)
 
-    async def review_push(self, commits: Sequence[str]) -> str | None:
+    async def review_push(self, commits: Sequence[str], elsewhere: Path | None) -> str | None:
         """Reviews the work while git waits, so that a script can commit and push in one run."""
-        script = f"git push {' '.join(commits)}  # started by a command of the agent's"
-        push = Publication.without_command("git", str(self._runtime.workspace.root), "commits")
+        script, folder = _describe_push(commits), elsewhere or self._runtime.workspace.root
+        push = Publication.without_command("git", str(folder), "commits")
         async with self._one_push:
             if not self.in_turn:
                 return prompt("conversation/push_held", reason=_NO_TURN_TO_REVIEW_IN)

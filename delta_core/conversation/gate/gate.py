@@ -42,8 +42,7 @@ class Gate:
         self._project = project = runtime.project
         self._approver = Approver(runtime)
         self._shells = runtime.shells
-        if repository := runtime.workspace.repository:
-            self._shells.guard_pushes(repository, self._approver)
+        self._shells.guard_pushes(runtime.workspace.repository, self._approver)
         self._steps = StepRecorder(log, project, runtime.pending)
         self._nested = NestedRules(project)
         self._repeats = Repeats()

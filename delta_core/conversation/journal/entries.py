@@ -1,5 +1,6 @@
 """What the journal stores beside events: state that no front end sees."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
@@ -50,6 +51,10 @@ class ChangeRecord(_WithStoredNames):
     def may_owe(self, rule: Rule | RuleResult) -> bool:
         """Whether the rule can fail until the change is published."""
         return rule.due == "publish" or rule.id in self.deferred
+
+    def list_waiting(self, rules: Iterable[Rule]) -> list[str]:
+        """The ids of those of the rules that are owed if the next review fails them."""
+        return [rule.id for rule in rules if self.defers_next or self.may_owe(rule)]
 
     def list_owed(self) -> list[RuleResult]:
         """The failures that can wait until publishing."""

@@ -25,12 +25,19 @@ def find_objection(work_dir: Path, refs: str) -> str | None:
         # In the shell of an agent that Delta runs, that Delta can review the commits at once.
         repository = Repository.at(project_root(work_dir))
         if repository and (guard := find_guard(repository)):
-            return ask_guard(guard, commits)
-        from delta_core.hosts.hooks.pushing import find_push_hold
-
-        return asyncio.run(find_push_hold(work_dir, commits))
+            return ask_guard(guard, commits, "")
+        return asyncio.run(_find_hold(work_dir, commits))
     except Exception as error:
         return (
             f"Delta cannot tell whether these commits were reviewed. {to_user_error(error)}\n"
             "`git push --no-verify` pushes them anyway."
         )
+
+
+async def _find_hold(work_dir: Path, commits: list[str]) -> str | None:
+    from delta_core.changes.repository_parts import hold_visitors_commits
+    from delta_core.changes.snapshots.workspace import Workspace
+    from delta_core.hosts.hooks.pushing import find_push_hold
+
+    await hold_visitors_commits(await Workspace.open(work_dir))
+    return await find_push_hold(work_dir, commits)

@@ -77,18 +77,27 @@ def build_report(
     )
     for failure in report.failures:
         failure.owed = failure.id in may_wait
-    report.owed = [rule.id for rule in report.failures if rule.owed]
-    report.warned = [rule.id for rule in report.warnings]
     judged = {
         rule.id
         for rule in report.rules
         if rule.by == "model" and rule.state in ("scored", "not_applicable")
     }
     report.precedents = sum(precedent.rule_id in judged for precedent in rulebook.precedents)
-    report.status = _decide_status(report, unsettled or any(place.blocking for place in unseen))
-    report.summary = f"{_HEADLINES[subject][report.status]}: {_describe_counts(subject, report)}"
-    report.summary += _describe_unseen(unseen)
+    conclude_report(subject, report, unsettled=unsettled)
     return report
+
+
+def conclude_report(subject: Subject, report: Report, *, unsettled: bool) -> None:
+    """Set a report's status and summary from its rules, flags and unseen places.
+
+    `unsettled` forbids a pass, whatever those say.
+    """
+    report.owed = [rule.id for rule in report.failures if rule.owed]
+    report.warned = [rule.id for rule in report.warnings]
+    hides_code = any(place.blocking for place in report.unseen)
+    report.status = _decide_status(report, unsettled or hides_code)
+    report.summary = f"{_HEADLINES[subject][report.status]}: {_describe_counts(subject, report)}"
+    report.summary += _describe_unseen(report.unseen)
 
 
 def build_empty_report(unseen: Sequence[Unseen] = ()) -> Report:

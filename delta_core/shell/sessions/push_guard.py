@@ -8,6 +8,7 @@ a shell that resets `PATH` is still covered.
 
 import asyncio
 import contextlib
+import json
 import os
 import re
 import shutil
@@ -19,6 +20,7 @@ from typing import Protocol
 
 from delta_core.base.crash import to_user_error
 from delta_core.base.git.repository import Repository
+from delta_core.base.git.runner import Git
 from delta_core.errors import DeltaError
 from delta_core.shell.sessions import push_guard_client
 from delta_core.shell.sessions.push_guard_client import ALLOWED, SOCKET
@@ -35,20 +37,23 @@ _REVIEWING = (
 
 
 class PushJudge(Protocol):
-    """Decides on the pushes that the guard sees, given the commits at their tips."""
+    """Decides on the pushes that the guard sees, given the commits at their tips.
 
-    async def awaits_review(self, commits: Sequence[str]) -> bool:
+    `elsewhere` is the top of the repository that pushes, or None if that is the project's own.
+    """
+
+    async def awaits_review(self, commits: Sequence[str], elsewhere: Path | None) -> bool:
         """Whether the push would send work that has not passed review."""
 
-    async def review_push(self, commits: Sequence[str]) -> str | None:
+    async def review_push(self, commits: Sequence[str], elsewhere: Path | None) -> str | None:
         """Review that work. Return why the push may not go on, or None if it may."""
 
 
 class PushGuard:
-    """Asks a judge about each push from one repository, by programs that have its variables."""
+    """Asks a judge about each push by the programs that have its variables."""
 
     def __init__(
-        self, repository: Repository, judge: PushJudge, keep_readable: Callable[[Path], None]
+        self, repository: Repository | None, judge: PushJudge, keep_readable: Callable[[Path], None]
     ) -> None:
         self._repository = repository
         self._judge = judge
@@ -94,12 +99,12 @@ class PushGuard:
         if not os.access(_SCRIPT, os.X_OK):
             # Git would pass over it without a word.
             raise DeltaError(f"{_SCRIPT} is not executable.", "Reinstall Delta, or chmod +x it.")
-        programs = Path(self._repository.git.text("--exec-path"))
+        programs = Path(Git(Path("/")).text("--exec-path"))
         links = {program.name: program for program in programs.glob("*")}
         links["delta-git"] = links.get("git") or Path(shutil.which("git") or "git")
         links["delta-python"] = Path(os.path.realpath(sys.executable))
         links["delta-client"] = Path(push_guard_client.__file__)
-        links[_REPOSITORY] = self._repository.common_dir
+        links[_REPOSITORY] = self._repository.common_dir if self._repository else Path(os.devnull)
         links["git"] = _SCRIPT
         links.pop(SOCKET, None)  # That of another Delta, in whose shell this one runs.
         is_short = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMPORARY_PATH
@@ -111,8 +116,10 @@ class PushGuard:
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """Answer one push. If git is ended meanwhile, as at a timeout, the review is cancelled."""
         with contextlib.closing(writer), contextlib.suppress(OSError, ValueError):
-            commits = re.findall("[0-9a-f]{40,64}", (await reader.readline()).decode())
-            answer = asyncio.create_task(self._answer(commits, writer))
+            tips, folder = json.loads(await reader.readline())
+            commits = re.findall("[0-9a-f]{40,64}", " ".join(tips))
+            elsewhere = Path(folder).resolve() if folder else None
+            answer = asyncio.create_task(self._answer(commits, elsewhere, writer))
             self._answering.add(answer)
             answer.add_done_callback(self._answering.discard)
             hang_up = asyncio.create_task(reader.read(1))
@@ -123,12 +130,14 @@ class PushGuard:
             answer.cancel()
             hang_up.cancel()
 
-    async def _answer(self, commits: list[str], writer: asyncio.StreamWriter) -> bytes:
+    async def _answer(
+        self, commits: list[str], elsewhere: Path | None, writer: asyncio.StreamWriter
+    ) -> bytes:
         try:
-            if not await self._judge.awaits_review(commits):
+            if not await self._judge.awaits_review(commits, elsewhere):
                 return b"\n" + ALLOWED
             writer.write(_REVIEWING)
-            reason = await self._judge.review_push(commits)
+            reason = await self._judge.review_push(commits, elsewhere)
         except Exception as error:
             reason = f"\nDelta holds this push, as it can't review it. {to_user_error(error)}"
         return ALLOWED if reason is None else reason.encode(errors="replace")

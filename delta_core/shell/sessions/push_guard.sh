@@ -9,10 +9,16 @@ case " $* " in
 *) exec "$here/delta-git" "$@" ;;
 esac
 
-# Tests push from repositories of their own, which are not the project's work.
-[ "$("$here/delta-git" rev-parse --git-common-dir)" -ef "$here/delta-repository" ] ||
-    exec "$here/delta-git" "$@"
+# Another repository goes by its top folder. A bare one has none, and nobody works in it.
+elsewhere=
+common=$("$here/delta-git" rev-parse --git-common-dir)
+if ! [ "$common" -ef "$here/delta-repository" ]; then
+    elsewhere=$("$here/delta-git" rev-parse --show-toplevel 2>/dev/null) ||
+        exec "$here/delta-git" "$@"
+    if [ "$common" -ef "$common/../.git" ]; then elsewhere=$(cd "$common/.." && pwd); fi
+fi
 
 revisions=$(cat)
-printf '%s\n' "$revisions" | "$here/delta-python" -I -S "$here/delta-client" "$here" >&2 || exit 1
+printf '%s\n' "$revisions" |
+    "$here/delta-python" -I -S "$here/delta-client" "$here" "$elsewhere" >&2 || exit 1
 printf '%s\n' "$revisions" | "$here/delta-git" "$@"

@@ -44,8 +44,8 @@ class ShellSessions:
         """Programs that left processes running, with the ids of those that only wait."""
         self._push_guard: PushGuard | None = None
 
-    def guard_pushes(self, repository: Repository, judge: PushJudge) -> None:
-        """Have `judge` decide on every push from `repository` by a program that starts later."""
+    def guard_pushes(self, repository: Repository | None, judge: PushJudge) -> None:
+        """Have `judge` decide on every push by a later program. `repository` is the project's."""
         self._push_guard = PushGuard(repository, judge, self.keep_readable)
 
     async def find_guard_variables(self) -> dict[str, str]:

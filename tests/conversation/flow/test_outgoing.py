@@ -99,18 +99,22 @@ async def test_a_stash_is_judged_before_it_is_pushed(api, send, published, flag)
         ("inner", "git rm -q loud.py && git commit -qm Quiet", "git push -q"),
     ],
 )
-async def test_a_push_from_another_repository_is_refused(api, send, published, folder, after, push):
+async def test_a_push_from_another_clone_is_held(api, send, published, folder, after, push):
     clone = f'git clone -q "$(git remote get-url origin)" {folder} && cd {folder}'
     api.on("execute", run(f"{clone} && {LOUD} && {after}"), run(push))
     api.always("execute", DONE)
     await send()
-    assert "outside this project's repository" in api.seen("execute")[2].last
+    why = (
+        "can't tell from which repository" if "--git-dir" in push else f"Where: {folder}/loud.py:1"
+    )
+    assert why in api.seen("execute")[2].last
     assert "Loud" not in published()
 
 
 async def test_the_user_can_allow_a_push_from_another_repository(api, send, user, published):
     clone = 'git clone -q "$(git remote get-url origin)" ../copy && cd ../copy'
-    api.on("execute", run(f"{clone} && {LOUD} && rm loud.py"), run("git push -q"), DONE)
+    api.on("execute", run(f"{clone} && {LOUD} && rm loud.py"), run("git push -q"))
+    api.always("execute", DONE)
     user.will_answer(("override", ""))
     await send(permissions="edits", allow=["shell(*)", "read(/**)", "edit(/**)"])
     assert "Loud" in published()

@@ -129,3 +129,13 @@ class TestOtherShells:
         api.always("execute", DONE)
         await send(agent=str(folder))
         assert ("Release" in published()) == pushed
+
+
+@pytest.mark.parametrize(("content", "pushed"), [(LOUD, False), ("BYE = 1\n", True)])
+async def test_a_commit_that_is_made_only_for_the_push(api, send, repo, published, content, pushed):
+    split = "git commit-tree -m Split $(git write-tree --prefix=site/)"
+    repo.write("split.sh", f"git add -A; git push -q origin $({split}):refs/heads/pages")
+    api.on("execute", write("site/bye.py", content), run("sh split.sh"))
+    api.always("execute", DONE)
+    await send()
+    assert ("Split" in published()) == pushed
