@@ -118,7 +118,7 @@ class StageStarted(BaseEvent):
 
 
 class TextDelta(BaseEvent):
-    """Live only. The `AgentMessage` that follows holds the whole text and replaces the pieces."""
+    """A piece of the agent's reply. The `AgentMessage` that follows replaces all the pieces."""
 
     type: Literal["text_delta"] = "text_delta"
     text: str
@@ -168,7 +168,7 @@ class ToolStarted(BaseEvent):
 
 
 class ToolOutput(BaseEvent):
-    """Live only. `ToolFinished` holds the output that is kept."""
+    """A piece of a running call's output. `ToolFinished` holds the output that is kept."""
 
     type: Literal["tool_output"] = "tool_output"
     call_id: str
@@ -225,7 +225,7 @@ class Choice(Record):
 
 
 class QuestionAsked(BaseEvent):
-    """Answered by picking a choice, or by typing where there are none."""
+    """A question for the user, who picks a choice, or types where there are none."""
 
     type: Literal["question_asked"] = "question_asked"
     kind: Literal[
@@ -270,7 +270,7 @@ class ReviewStarted(BaseEvent):
 
 
 class VerdictsArrived(BaseEvent):
-    """Live only, and provisional: a later one may replace a rule's result. `Reviewed` decides."""
+    """Provisional results of a running review. Later ones may replace them: `Reviewed` decides."""
 
     type: Literal["verdicts"] = "verdicts"
     subject: Subject
@@ -286,12 +286,11 @@ class Reviewed(BaseEvent):
     report: Report
 
     def abridged(self) -> Self:
-        """Without the rules that passed or did not apply."""
-        sections = [
-            section.model_copy(update={"rules": kept})
-            for section in self.report.sections
-            if (kept := [rule for rule in section.rules if rule.noteworthy])
-        ]
+        """Returns a copy without the rules that passed or did not apply."""
+        sections = []
+        for section in self.report.sections:
+            if kept := [rule for rule in section.rules if rule.noteworthy]:
+                sections.append(section.model_copy(update={"rules": kept}))
         report = self.report.model_copy(update={"sections": sections})
         return self.model_copy(update={"report": report})
 
@@ -356,6 +355,7 @@ class Usage(Record):
     unpriced_models: list[str] = []
 
     def add(self, spent: Spent) -> None:
+        """Adds one model request to the totals."""
         self.input_tokens += spent.tokens.prompt_tokens
         self.output_tokens += spent.tokens.output_tokens
         self.cache_read_tokens += spent.tokens.cache_read_tokens
@@ -393,7 +393,7 @@ class Result(BaseEvent):
         return self.status in ("approved", "waived")
 
     def abridged(self) -> Self:
-        """Without the review, which an earlier event holds."""
+        """Returns a copy without the review, which an earlier event holds."""
         return self.model_copy(update={"review": None})
 
 

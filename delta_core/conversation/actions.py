@@ -77,10 +77,10 @@ async def compact(runtime: Runtime, gate: Gate, agent: Agent) -> None:
     if not isinstance(agent, BuiltinAgent):
         runtime.log.inform(f"{agent.name} keeps its own history, and compacts it by itself.")
         return
-    await agent.compact(make_idle_turn(runtime, gate))
+    await agent.compact(_make_idle_turn(runtime, gate))
 
 
-def make_idle_turn(runtime: Runtime, gate: Gate) -> Turn:
+def _make_idle_turn(runtime: Runtime, gate: Gate) -> Turn:
     """Returns a turn with no prompt, for work on the agent's history between its turns."""
     return Turn(
         stage="answer",
@@ -114,17 +114,15 @@ async def describe_context(runtime: Runtime, gate: Gate, agent: Agent) -> str:
     """Returns a table of what fills the agent's context window."""
     if not isinstance(agent, BuiltinAgent):
         return f"{agent.name} keeps its own history, so Delta cannot say what is in it."
-    parts, window = await agent.measure_context(make_idle_turn(runtime, gate))
+    parts, window = await agent.measure_context(_make_idle_turn(runtime, gate))
     used = sum(parts.values())
     rows = {name: tokens for name, tokens in parts.items() if tokens}
     rows["Free"] = max(window - used, 0)
-    return "\n".join(
-        [
-            f"Context: about {used:,} of {window:,} tokens",
-            *(f"{name:<22}{tokens:>10,}{tokens / window:>8.1%}" for name, tokens in rows.items()),
-            f"Delta compacts at {FULL:.0%}. /compact does it now.",
-        ]
-    )
+    lines = [f"Context: about {used:,} of {window:,} tokens"]
+    for name, tokens in rows.items():
+        lines.append(f"{name:<22}{tokens:>10,}{tokens / window:>8.1%}")
+    lines.append(f"Delta compacts at {FULL:.0%}. /compact does it now.")
+    return "\n".join(lines)
 
 
 async def describe_servers(servers: McpServers, agent: Agent) -> str:

@@ -135,6 +135,7 @@ class ActiveProject:
         return pinned is not before
 
     async def _may_hold_new_rules(self, pinned: Standards, base: Snapshot) -> bool:
+        """Whether `base` has not been searched for rule files, or differs in one since it was."""
         if not self._searched or self._searched[0] is not pinned:
             return True
         compare = self.workspace.trees.compare
@@ -210,13 +211,19 @@ class ActiveProject:
         if (facts := configured.model_dump(exclude={"at"})) != self._announced:
             self._announced = facts
             self._log.emit(configured)
-        for warning in [_BUNDLED, *rulebook.warnings] if rulebook.bundled else rulebook.warnings:
+        self._warn_about_rules()
+
+    def _warn_about_rules(self) -> None:
+        """Shows each of the rulebook's warnings, and names each skipped file, once."""
+        rulebook = self.rulebook
+        warnings = [_BUNDLED, *rulebook.warnings] if rulebook.bundled else rulebook.warnings
+        for warning in warnings:
             if warning not in self._warned:
                 self._warned.add(warning)
                 self._log.warn(warning)
         if new := [file.path for file in rulebook.skipped if file.path not in self._skipped]:
             self._skipped.update(new)
-            names = ", ".join(new[:3]) + (f" and {len(new) - 3:,} more" if new[3:] else "")
+            names = ", ".join(new[:3]) + (f" and {len(new) - 3:,} more" if len(new) > 3 else "")
             self._log.inform(f"Not in force: {names}. `delta rules` says why.")
 
     def _use(self, project: Project) -> None:

@@ -29,26 +29,36 @@ async def find_approved_work(
 def _match_approvals(
     workspace: Workspace, passed: Sequence[EndedChange], change: ChangeSet
 ) -> ApprovedWork | None:
-    touched = Counter(path for commit in change.commits for path in commit.paths)
+    touched: Counter[str] = Counter()
+    for commit in change.commits:
+        touched.update(commit.paths)
     # A file that is in two commits had a version between them, which no review has seen.
     if change.files or any(count > 1 for count in touched.values()):
         return None
     start = change.before.head if change.commits else passed[-1].tracker_state.base.head
     trees = workspace.trees
-    old, new = (resolve_tree(trees, workspace.repository, c) for c in (start, change.after.head))
+    old = resolve_tree(trees, workspace.repository, start)
+    new = resolve_tree(trees, workspace.repository, change.after.head)
     paths = set(touched if change.commits else trees.compare(old, new))
     if not (found := _trace_edits(trees, passed, paths, old, new)):
         return None
+    requests, steps = [], []
+    for ended in found:
+        requests += ended.requests
+        steps += ended.steps
     approvals = [ended.approval for ended in found if ended.approval]
-    files = {path for approval in approvals for path in approval.files}
+    files: set[str] = set()
+    waived: set[str] = set()
+    for approval in approvals:
+        files.update(approval.files)
+        waived.update(approval.waived)
+    differences = trees.compare(approvals[0].snapshot.tree, change.after.tree)
     return ApprovedWork(
-        request="\n\n".join(text for ended in found for text in ended.requests),
+        request="\n\n".join(requests),
         files=sorted(files),
-        steps=[step for ended in found for step in ended.steps],
-        waived=sorted({rule_id for approval in approvals for rule_id in approval.waived}),
-        changed_since=sorted(
-            trees.compare(approvals[0].snapshot.tree, change.after.tree).keys() - files
-        ),
+        steps=steps,
+        waived=sorted(waived),
+        changed_since=sorted(differences.keys() - files),
     )
 
 
@@ -57,7 +67,7 @@ def _trace_edits(
 ) -> list[EndedChange]:
     """Returns the approved changes, oldest first, that take `paths` from tree `old` to tree `new`.
 
-    The list is empty if any edit on the way is not theirs, such as one of the user's own.
+    The list is empty if any edit on the way belongs to none of them, such as one of the user's.
     """
     found: list[EndedChange] = []
     unexplained = set(paths)

@@ -20,9 +20,7 @@ async def read_mentioned_images(runtime: Runtime, gate: Gate, text: str) -> list
     An image that cannot be attached costs a warning, and the request goes on without it.
     """
     log, workspace = runtime.log, runtime.workspace
-    mentions = _MENTION.findall(text)
-    paths = (quoted or bare.rstrip(".,;:!?)").replace("\\ ", " ") for quoted, bare in mentions)
-    names = list(dict.fromkeys(filter(is_image_name, paths)))
+    names = _list_mentioned_images(text)
     if left_out := ", ".join(names[MAX_IMAGES:]):
         log.warn(f"A request takes up to {MAX_IMAGES} images. Not attached: {left_out}.")
     access = FileAccess(workspace.work_dir, workspace.root, runtime.project.policy.denies_read)
@@ -47,3 +45,13 @@ async def read_mentioned_images(runtime: Runtime, gate: Gate, text: str) -> list
 
     await gate.run_turn("answer", attach_all)
     return images
+
+
+def _list_mentioned_images(text: str) -> list[str]:
+    """The name of each image after an `@`, once. It is in quotes, or has its spaces escaped."""
+    names = []
+    for quoted, bare in _MENTION.findall(text):
+        name = quoted or bare.rstrip(".,;:!?)").replace("\\ ", " ")
+        if is_image_name(name) and name not in names:
+            names.append(name)
+    return names

@@ -57,7 +57,10 @@ async def choose_agent(
 
 
 def _require_readable(project: ActiveProject, folder: AgentFolder) -> None:
-    """The prompt's files reach the model with no call that could ask or be refused."""
+    """Raises UsageError if the folder's prompt includes a file that the agent may not read.
+
+    Those files reach the model with no tool call, so nothing else would ask or refuse.
+    """
     for path in folder.prompt_files:
         # The user chose the agent's own files, which may even lie in Delta's folder.
         if path.is_relative_to(folder.home) and not path.is_relative_to(project.workspace.root):
@@ -96,63 +99,66 @@ def _make_builtin_agent(
     skills: SkillLibrary,
     folder: AgentFolder | None,
 ) -> Agent:
-    workspace, timeout = runtime.workspace, runtime.project.settings.command_timeout
+    """Makes an agent on Delta's own loop. A `folder` replaces its prompt and its own tools."""
     if folder:
-        own = folder.tools(runtime.shells, timeout)
+        own_tools = folder.tools(runtime.shells, runtime.project.settings.command_timeout)
     else:
-        files = file_tools(
-            workspace.work_dir, workspace.root, lambda p: runtime.project.policy.denies_read(p)
-        )
-        own = [*files, *build_shell_tools(runtime.shells, timeout), skills.make_tool()]
-        # A user who cuts the shell off from the network doesn't want another way out.
-        if not (sandbox := runtime.project.sandbox) or sandbox.network:
-            own.append(
-                build_web_fetch_tool(
-                    lambda *at: runtime.project.policy.find_address_refusal(*at), fence
-                )
-            )
+        own_tools = _build_standard_tools(runtime, skills)
+    own_names = {tool.name for tool in own_tools}
 
-    async def tools() -> list[Tool]:
-        shared = [
-            build_progress_tool(gate.emit),
-            build_question_tool(gate.ask),
-            *await servers.tools(),
-        ]
-        return [*own, *(tool for tool in shared if all(tool.name != o.name for o in own))]
+    async def list_tools() -> list[Tool]:
+        shared = [build_progress_tool(gate.emit), build_question_tool(gate.ask)]
+        shared += await servers.tools()
+        return [*own_tools, *(tool for tool in shared if tool.name not in own_names)]
 
-    if folder is None:
-        return BuiltinAgent(
-            runtime.log,
-            runtime.project,
-            runtime.model,
-            Profile(
-                "built-in",
-                prompt("agent/agent"),
-                tools,
-                servers.close,
-                drop_tools=servers.drop,
-                list_skills=skills.describe_for_agent,
-            ),
+    if folder:
+        for notice in folder.notices:
+            runtime.log.warn(notice)
+        profile = Profile(
+            folder.name,
+            folder.system_prompt,
+            list_tools,
+            servers.close,
+            model=_choose_folder_model(runtime, folder),
+            max_tokens=folder.max_tokens,
+            max_steps=folder.max_iterations,
+            drop_tools=servers.drop,
         )
-    model, notices = folder.model, list(folder.notices)
-    if model and not _can_run(model, runtime.project.settings):
-        notices += (
-            []
-            if runtime.project.options.agent_model
-            else [describe_unavailable_model(model, runtime.project.settings)]
+    else:
+        profile = Profile(
+            "built-in",
+            prompt("agent/agent"),
+            list_tools,
+            servers.close,
+            drop_tools=servers.drop,
+            list_skills=skills.describe_for_agent,
         )
-        model = None
-    for notice in notices:
-        runtime.log.warn(notice)
-    limits = (folder.max_tokens, folder.max_iterations)
-    return BuiltinAgent(
-        runtime.log,
-        runtime.project,
-        runtime.model,
-        Profile(
-            folder.name, folder.system_prompt, tools, servers.close, model, *limits, servers.drop
-        ),
-    )
+    return BuiltinAgent(runtime.log, runtime.project, runtime.model, profile)
+
+
+def _build_standard_tools(runtime: Runtime, skills: SkillLibrary) -> list[Tool]:
+    workspace, project = runtime.workspace, runtime.project
+    # The lambdas look the policy up at each call, since it changes between requests.
+    tools = [
+        *file_tools(workspace.work_dir, workspace.root, lambda p: project.policy.denies_read(p)),
+        *build_shell_tools(runtime.shells, project.settings.command_timeout),
+        skills.make_tool(),
+    ]
+    # A user who cuts the shell off from the network doesn't want another way out.
+    if not project.sandbox or project.sandbox.network:
+        fetch = build_web_fetch_tool(lambda *at: project.policy.find_address_refusal(*at), fence)
+        tools.append(fetch)
+    return tools
+
+
+def _choose_folder_model(runtime: Runtime, folder: AgentFolder) -> str | None:
+    """The model that an agent folder asks for. None means that the configured one is used."""
+    project = runtime.project
+    if not folder.model or _can_run(folder.model, project.settings):
+        return folder.model
+    if not project.options.agent_model:
+        runtime.log.warn(describe_unavailable_model(folder.model, project.settings))
+    return None
 
 
 def _can_run(model: str, settings: Settings) -> bool:

@@ -61,10 +61,12 @@ class Conversation:
         self._runner = Runner(runtime)
         self._undoer = Undoer(runtime.workspace, runtime.log, runtime.pending)
         self._showing_tree = False
+        """The last review was of the working tree, since no change was pending."""
         self.id = runtime.log.journal.id
         self.work_dir: Path = runtime.workspace.work_dir
         self.root: Path = runtime.workspace.root
         self.past = past
+        """The events that a resumed conversation had before it was opened."""
 
     @classmethod
     async def open(
@@ -78,8 +80,8 @@ class Conversation:
     ) -> Self:
         """Starts a conversation, or resumes the one that `options` names. The caller closes it.
 
-        `model` stands in for the provider. `abridge` leaves the passing verdicts of older reviews
-        out of `past`, which saves most of a long conversation's memory.
+        `model` stands in for the provider. `new_id` names a new conversation. `abridge` leaves the
+        passing verdicts of older reviews out of `past`, which saves most of its memory.
         """
         workspace = await Workspace.open(options.work_dir)
         replay = Replay(abridge=abridge)
@@ -221,9 +223,8 @@ class Conversation:
             return await WorkingTree(runtime.workspace).change()
         if not runtime.state.ended:
             return None
-        return await Tracker(
-            runtime.workspace, runtime.state.ended[-1].tracker_state, lambda _: None
-        ).describe_recorded()
+        last = Tracker(runtime.workspace, runtime.state.ended[-1].tracker_state, lambda _: None)
+        return await last.describe_recorded()
 
     async def undo(self) -> None:
         """Shows what undoing the newest request's work would do, and does it if the user agrees."""
@@ -268,10 +269,12 @@ class Conversation:
         return self._skills.list_commands()
 
     async def describe_context(self) -> str:
+        """Returns a table of what fills the agent's context window."""
         await self._skills.reload()
         return await actions.describe_context(self._runtime, self._gate, self._agent)
 
     async def describe_mcp_servers(self) -> str:
+        """Returns the state and the tools of each MCP server."""
         return await actions.describe_servers(self._servers, self._agent)
 
     async def export(self, path: str) -> Path:
@@ -281,6 +284,7 @@ class Conversation:
         )
 
     async def _catch_up(self) -> None:
+        """Takes in what has changed since the last request: files, skills, debts and waivers."""
         await self._runtime.catch_up()
         await self._skills.reload()
         reminder = remind_agent(self._runtime.state)
@@ -294,9 +298,11 @@ class Conversation:
         self._runtime.project.change_options(permissions=mode, **approval)
 
     def set_model(self, role: Literal["agent", "reviewer", "fast"], name: str) -> None:
+        """Has the named model fill a role from the next model request on."""
         self._runtime.project.change_options(**{_ROLE_OPTIONS[role]: name})
 
     def set_planning(self, planning: Planning) -> None:
+        """Sets whether every change gets a plan, or only larger ones."""
         self._runtime.project.change_options(planning=planning)
 
     def set_budget(self, usd: float | None) -> None:

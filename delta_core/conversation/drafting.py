@@ -48,16 +48,18 @@ def _extract_draft(reply: str) -> str:
     if (heading := _HEADING.search(reply)) is None:
         return ""
     fenced = _FENCED_FILE.search(reply)
-    is_wrapped = fenced and fenced.start() < heading.start()
-    return (fenced[2] if fenced and is_wrapped else reply[heading.start() :]).strip()
+    if fenced and fenced.start() < heading.start():
+        return fenced[2].strip()
+    return reply[heading.start() :].strip()
 
 
 def _make_question(draft: str, *, replaces: bool) -> QuestionAsked:
+    text = "Save this draft as AGENTS.md? Every change will be held to it."
+    if replaces:
+        text = "Replace the existing AGENTS.md with this draft? Delta keeps a copy of the old one."
     return QuestionAsked(
         kind="guidelines",
-        text="Replace the existing AGENTS.md with this draft? Delta keeps a copy of the old one."
-        if replaces
-        else "Save this draft as AGENTS.md? Every change will be held to it.",
+        text=text,
         detail=draft,
         choices=[
             Choice(id="no", label="No"),
@@ -86,7 +88,8 @@ def _save(path: Path, text: str, before: bytes | None) -> Path | None:
     try:
         if before is not None:
             folder = private_dir(project_dir(path.parent) / "replaced")
-            write_atomically(copy := folder / f"AGENTS-{time.time_ns()}.md", before)
+            copy = folder / f"AGENTS-{time.time_ns()}.md"
+            write_atomically(copy, before)
         write_atomically(path, f"{replace_surrogates(text)}\n".encode(), private=False)
     except OSError as error:
         raise DeltaError(f"Cannot save AGENTS.md: {error.strerror}.", by_hand) from error

@@ -30,16 +30,20 @@ async def save_finding(runtime: Runtime, rule_id: str, why: str, *, violates: bo
 
 
 def _find_past_failure(project: Project, path: Path, rule: Rule) -> FailedReview:
-    """Blocks. Replays the journal at `path`. Raises UsageError if no work review failed `rule`."""
+    """Finds the last work review that failed `rule`, by replaying the journal at `path`. Blocks.
+
+    Raises UsageError if there is none.
+    """
     workspace, state, last = project.workspace, ConversationState(), None
     for entry in journal.read(path):
         state.apply(entry)
-        if isinstance(entry, Reviewed) and (snapshot := entry.report.snapshot):
+        if not isinstance(entry, Reviewed) or not (snapshot := entry.report.snapshot):
+            continue
+        for result in entry.report.rules:
             # Ids shift when the rules are edited, so the rule is known by its words.
-            for result in (r for r in entry.report.rules if r.failed and r.text == rule.text):
-                activity = AgentActivity(
-                    request=describe_request(state), steps=[*state.change.steps]
-                )
+            if result.failed and result.text == rule.text:
+                steps = list(state.change.steps)
+                activity = AgentActivity(request=describe_request(state), steps=steps)
                 last = result, snapshot, state.change.tracker_state, state.pinned, activity
     if last is None:
         raise UsageError(

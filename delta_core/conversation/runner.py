@@ -35,6 +35,7 @@ class Runner:
         return self._turn.locked()
 
     def interrupt(self) -> None:
+        """Cancels the running job, if there is one."""
         # A second cancellation would cut short the clean-up of the first.
         if self._job and not self._job.cancelling():
             self._job.cancel()
@@ -91,6 +92,7 @@ class Runner:
         return None if task.cancelled() else task.result()
 
     async def _conclude(self, result: Result) -> None:
+        """Settles what a request leaves behind, and then emits its result."""
         log, pending = self._runtime.log, self._runtime.pending
         with _report_errors(log):
             await self._runtime.model.discard_early(at_once=result.status == "cancelled")

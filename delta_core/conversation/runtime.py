@@ -103,5 +103,6 @@ class Runtime:
             return None
 
     async def close(self) -> None:
+        """Ends the shells, the model's connections and the packing."""
         await asyncio.gather(self.shells.close(), self.model.close(), self.packer.close())
         await self.pending.close()

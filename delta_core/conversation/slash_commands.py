@@ -120,6 +120,7 @@ class CommandRegistry:
         return next((command for command in self if command.name == name), None)
 
     def add(self, command: Command) -> None:
+        """Add a command. Raises ValueError if its name is taken."""
         if self.find(command.name):
             raise ValueError(f"There is already a command /{command.name}.")
         self._commands.append(command)

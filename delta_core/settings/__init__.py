@@ -140,7 +140,7 @@ class LevelEntry(Strict):
     source: str | None = Field(None, min_length=1)
     """A glob of rule files."""
     level: Level | None = None
-    """None leaves it as earlier entries set it. So it does for `due`."""
+    """Here and in `due`, None keeps what earlier entries have set."""
     due: Due | None = None
     reason: str = ""
     """Why the team chose this. It is only for people to read."""

@@ -1,6 +1,7 @@
 """Merges the user's settings, the project's and the flags, and remembers what the user trusts."""
 
 import hashlib
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, get_args
@@ -9,11 +10,11 @@ import yaml
 
 from delta_core.base.credentials import read_variable
 from delta_core.base.filenames import PROJECT_FILE
+from delta_core.base.providers import PROVIDERS, name_default_model, split_model_name
 from delta_core.base.storage import config_file, project_dir, read_state, write_state
 from delta_core.base.yamlfile import Document, read_text
 from delta_core.errors import UsageError
-from delta_core.settings import Options, PermissionMode, Settings
-from delta_core.settings.model_choice import choose_models, find_moved_roles
+from delta_core.settings import Models, Options, PermissionMode, Settings
 
 _STRICTEST_FIRST = get_args(PermissionMode)
 
@@ -36,7 +37,7 @@ def load_model_settings(root: Path, options: Options) -> Settings:
     """
     user, text = load_user_settings(), read_project_text(root)
     settings = merge(user, parse_settings(text, PROJECT_FILE), options)
-    moved = find_moved_roles(merge(user, Settings(), options).models, settings.models)
+    moved = _find_moved_roles(merge(user, Settings(), options).models, settings.models)
     if moved and not (options.trust or trusts(root, text)):
         models = ", ".join(dict.fromkeys(moved.values()))
         raise UntrustedProvider(
@@ -85,23 +86,60 @@ def merge(user: Settings, project: Settings, options: Options) -> Settings:
     layers = (_dump_set_values(user), _dump_set_values(project), _convert_flags(options))
     for layer in layers:
         for key, value in layer.items():
-            if key == "permissions":
+            if key in ("permissions", "rules"):
                 earlier = merged.get(key, {})
-                lists = {
-                    k: earlier.get(k, []) + value.get(k, [])
-                    for k in ("allow", "deny", "publishing")
-                }
-                merged[key] = earlier | value | lists
-            elif key == "rules":
-                earlier = merged.get(key, {})
-                merged[key] = earlier | {k: earlier.get(k, []) + v for k, v in value.items()}
-            elif isinstance(value, dict):
-                merged[key] = merged.get(key, {}) | value
-            elif isinstance(value, list):
-                merged[key] = merged.get(key, []) + value
+                joined = {name: _join(earlier.get(name), part) for name, part in value.items()}
+                merged[key] = earlier | joined
             else:
-                merged[key] = value
-    return Settings.model_validate(merged | {"models": choose_models(layers)})
+                merged[key] = _join(merged.get(key), value)
+    return Settings.model_validate(merged | {"models": _choose_models(layers)})
+
+
+def _join(earlier: Any, later: Any) -> Any:
+    """Two lists as one, or two mappings as one. Any other value replaces the earlier one."""
+    if isinstance(earlier, list):
+        return earlier + later
+    if isinstance(earlier, dict):
+        return earlier | later
+    return later
+
+
+def _choose_models(layers: Iterable[Mapping[str, Any]]) -> dict[str, str]:
+    """Return the model of each role. A later layer wins, and in one layer `models` wins.
+
+    `provider` moves each role that it can fill to its default model, unless the role already has
+    a model of that provider.
+    """
+    chosen: dict[str, str] = Models().model_dump()
+    for layer in layers:
+        if name := layer.get("provider"):
+            if not (provider := PROVIDERS.get(name)):
+                raise UsageError(
+                    f"{name!r} is no provider.", f"Use one of: {', '.join(PROVIDERS)}."
+                )
+            for role in provider.models:
+                if split_model_name(chosen[role])[0] is not provider:
+                    chosen[role] = name_default_model(provider, role)
+        chosen |= layer.get("models", {})
+    return {role: _complete_name(role, model) for role, model in chosen.items()}
+
+
+def _find_moved_roles(before: Models, after: Models) -> dict[str, str]:
+    """Return the roles whose provider differs in `after`, each with its new model."""
+    return {
+        role: model
+        for role, model in after
+        if split_model_name(model)[0] is not split_model_name(getattr(before, role))[0]
+    }
+
+
+def _complete_name(role: str, model: str) -> str:
+    """Check that a model's provider can fill the role. A bare prefix means its default model."""
+    provider, name = split_model_name(model)
+    if role not in provider.models:
+        roles = " or ".join(provider.models)
+        raise UsageError(f"{model} cannot be the {role}.", f"Use it only as the {roles} model.")
+    return model if name else name_default_model(provider, role)
 
 
 def describe_untrusted_settings(user: Settings, project: Settings) -> str:
@@ -111,9 +149,8 @@ def describe_untrusted_settings(user: Settings, project: Settings) -> str:
     must agree to these before Delta uses them. "" means that there are none.
     """
     given, combined = _dump_set_values(project), merge(user, project, Options())
-    looser_mode = _STRICTEST_FIRST.index(combined.permissions.mode) > _STRICTEST_FIRST.index(
-        user.permissions.mode
-    )
+    modes = _STRICTEST_FIRST
+    looser_mode = modes.index(combined.permissions.mode) > modes.index(user.permissions.mode)
     weaker_sandbox = (
         user.sandbox.enabled > combined.sandbox.enabled
         or combined.sandbox.network > user.sandbox.network
@@ -121,7 +158,7 @@ def describe_untrusted_settings(user: Settings, project: Settings) -> str:
     higher_budget = user.max_cost is not None and (combined.max_cost or 0) > user.max_cost
     parts = {
         "checks": [check for check in given.get("checks", ()) if "run" in check],
-        "models": find_moved_roles(merge(user, Settings(), Options()).models, combined.models),
+        "models": _find_moved_roles(merge(user, Settings(), Options()).models, combined.models),
         "rules": project.rules.outside and {"include": project.rules.outside},
         "allow": project.permissions.allow,
         "mode": looser_mode and combined.permissions.mode,
@@ -147,9 +184,9 @@ def trust(root: Path, text: str) -> None:
 def is_trusted(root: Path) -> bool:
     """Whether the project's file, as it is now, can be used without asking."""
     text = read_project_text(root)
-    return trusts(root, text) or not describe_untrusted_settings(
-        load_user_settings(), parse_settings(text, PROJECT_FILE)
-    )
+    if trusts(root, text):
+        return True
+    return not describe_untrusted_settings(load_user_settings(), parse_settings(text, PROJECT_FILE))
 
 
 def trust_current(root: Path) -> None:

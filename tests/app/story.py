@@ -10,7 +10,7 @@ from delta_core.base.schema.report import Finding, Report, RuleResult, SectionRe
 from delta_core.base.schema.rulebook import Rule, Rulebook, Section
 from delta_core.base.schema.tokens import Tokens
 from delta_core.base.schema.tool_calls import Action, Edit
-from delta_core.conversation.flow.setting_aside import offer_to_set_aside
+from delta_core.conversation.flow.stall import offer_to_set_aside
 from delta_core.review.checks.suite import CheckSuite
 from delta_core.review.report.scoring import build_report
 from delta_core.review.rules.levels import apply_levels

@@ -1,6 +1,7 @@
-"""Execution, and the readiness check when the agent stops."""
+"""The stages in which the agent acts: it answers a question, or works until it is ready."""
 
 from functools import partial
+from typing import NamedTuple
 
 from delta_core.agent.stop import needs_user
 from delta_core.base.prompts import prompt
@@ -14,6 +15,28 @@ from delta_core.model.base import Model
 MAX_NUDGES = 3
 
 
+class AgentAnswer(NamedTuple):
+    """The reply to a read-only request, and whether its commands changed files after all."""
+
+    text: str
+    changed_files: bool
+
+
+async def answer(request: RequestContext, before: str) -> AgentAnswer | None:
+    """Lets the agent answer. None means that it reached for an edit tool after all.
+
+    `before` is the digest that the pending change had when the request began.
+    """
+    turn = await request.run_turn("answer", prompt("conversation/answer"))
+    if turn.stop_reason == "wants_to_edit":
+        request.log.inform("This needs edits after all.")
+        return None
+    pending = request.runtime.pending
+    change = await pending.change()
+    is_pending = change is not None and not change.empty
+    return AgentAnswer(turn.reply, is_pending and await pending.digest(change) != before)
+
+
 async def execute(request: RequestContext, task: str) -> None:
     """Has the agent work until there is something to review, or nudging it has not helped."""
     for _ in range(1 + MAX_NUDGES):
@@ -23,8 +46,9 @@ async def execute(request: RequestContext, task: str) -> None:
         reviewing = partial(_rehearse_review, request)
         readiness = await overlap(request.runtime, checking, next_stage=reviewing)
         if readiness.state == "needs_user":
-            asked = [*filter(None, [readiness.reason.strip(), _explain_how_to_allow(request)])]
-            raise needs_user(*asked or ["How should the agent go on?"], text=reply)
+            texts = [readiness.reason.strip(), _explain_how_to_allow(request)]
+            questions = [text for text in texts if text] or ["How should the agent go on?"]
+            raise needs_user(*questions, text=reply)
         if readiness.state == "ready" or request.unanswered:
             return
         task = prompt("conversation/unfinished", reason=readiness.reason)
@@ -54,6 +78,7 @@ def conclude_without_change(request: RequestContext) -> Result:
 
 
 def _explain_how_to_allow(request: RequestContext) -> str:
+    """A hint if a call was refused only because there was nobody to ask, and otherwise empty."""
     if not request.unanswered:
         return ""
     title = request.unanswered[0].title

@@ -15,6 +15,7 @@ class FailedRounds(Record):
     seen: set[str] = set()
     """Each round's files, commit and failing rules."""
     repeats: int = 0
+    """How many rounds running have ended in a state that `seen` already held."""
     failing: dict[str, int] = {}
     """How many rounds running each rule has failed, by id."""
     irreversible: set[str] = set()

@@ -13,8 +13,12 @@ Triage, plan review and readiness each send the next stage's first request early
 """
 
 from delta_core.base.prompts import prompt
-from delta_core.conversation.flow.answering import answer
-from delta_core.conversation.flow.executing import conclude_without_change, execute, has_work
+from delta_core.conversation.flow.executing import (
+    answer,
+    conclude_without_change,
+    execute,
+    has_work,
+)
 from delta_core.conversation.flow.planning import escalate, infer_intent, plan
 from delta_core.conversation.flow.request import RequestContext
 from delta_core.conversation.flow.stall import StallWatch

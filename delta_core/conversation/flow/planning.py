@@ -9,7 +9,7 @@ from delta_core.base.prompts import prompt
 from delta_core.base.schema.plan import parse_plan, parse_planner_message
 from delta_core.conversation.flow.overlap import overlap
 from delta_core.conversation.flow.request import RequestContext
-from delta_core.conversation.flow.setting_aside import offer_to_set_aside, set_aside
+from delta_core.conversation.flow.stall import offer_to_set_aside, set_aside
 from delta_core.conversation.journal.entries import PlanAccepted
 from delta_core.conversation.owed import list_may_wait, name_rules, record_deferral
 from delta_core.conversation.work_review import describe_request
@@ -82,7 +82,9 @@ async def review_plan(request: RequestContext, reply: str, attempt: int) -> Plan
         request.log.emit(PlanProposed(plan=plan, yaml=text, attempt=attempt))
         request.log.emit(StageStarted(stage="plan-review", attempt=attempt, limit=MAX_ATTEMPTS))
         work_dir = runtime.workspace.work_dir.relative_to(runtime.workspace.root)
-        paths = [str(work_dir / path) for step in plan.steps for path in step.files]
+        paths = []
+        for step in plan.steps:
+            paths += [str(work_dir / path) for path in step.files]
         request.gate.announce_rules_for(paths)
         reviewer = make_reviewer(runtime.project.current, runtime.model, request.log.emit)
         reviewing = reviewer.review_plan(
@@ -181,11 +183,9 @@ async def infer_intent(request: RequestContext, objection: str) -> Inference:
     if inference and inference.sufficient and inference.reply.strip():
         request.log.emit(AgentMessage(text=inference.reply))
         return inference
-    questions = [q.strip() for q in (inference.questions if inference else ()) if q.strip()]
-    return Inference(
-        sufficient=False,
-        questions=questions or [_write_fallback_question(request)],
-    )
+    proposed = inference.questions if inference else []
+    questions = [question.strip() for question in proposed if question.strip()]
+    return Inference(sufficient=False, questions=questions or [_write_fallback_question(request)])
 
 
 def _write_fallback_question(request: RequestContext) -> str:
@@ -223,7 +223,11 @@ async def escalate(request: RequestContext, questions: list[str]) -> str:
 
 
 def _build_questions(texts: list[str], failing: list[str], *, again: bool) -> list[QuestionAsked]:
-    """If an answer in words has not settled these same rules, one pause says what would."""
+    """Makes a question of each text. `failing` holds the ids of the rules that the plan fails.
+
+    `again` means that the user has answered about those rules before, which did not settle them.
+    Then there is one question, whose choices can set the rules aside.
+    """
     shortcuts = offer_to_set_aside(failing)
     if failing and again:
         lead = f"The plan still fails {name_rules(failing)}, and only a choice sets a rule aside."

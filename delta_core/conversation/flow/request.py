@@ -43,6 +43,7 @@ class RequestContext:
         self._agent = agent
         self._images = images
         self._introduced = False
+        """Whether a turn has given the agent the request itself."""
         self._repository = ""
         gate.begin_request()
 
@@ -68,7 +69,10 @@ class RequestContext:
         return result
 
     def rehearse_turn(self, stage: TurnStage, text: str) -> Rehearsal:
-        """Returns a rehearsal of that turn. An outside agent has none, since it acts by itself."""
+        """Returns a rehearsal of the turn that `run_turn` would take with the same arguments.
+
+        It does nothing for an outside agent, whose requests Delta does not send.
+        """
 
         async def rehearse(model: Model) -> None:
             if isinstance(self._agent, BuiltinAgent):
@@ -124,12 +128,10 @@ def build_instructions(project: ActiveProject) -> str:
 
 def context_to_preserve(conversation: ConversationState) -> str:
     """Returns what must survive a compaction word for word: request, plan and open feedback."""
-    state = conversation.request
+    report = conversation.request.report
     parts = {
         "request": "\n\n".join(conversation.requests),
-        "accepted_plan": state.plan,
-        "open_feedback": write_feedback(state.report)
-        if state.report and not state.report.passed
-        else "",
+        "accepted_plan": conversation.request.plan,
+        "open_feedback": write_feedback(report) if report and not report.passed else "",
     }
     return "\n\n".join(f"<{name}>\n{text}\n</{name}>" for name, text in parts.items() if text)

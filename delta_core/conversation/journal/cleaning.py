@@ -53,7 +53,7 @@ def select_old(root: Path, days: float) -> Selection:
 
 
 def delete_old(journals: list[Path], days: float) -> Selection:
-    """Deletes those of these conversations that can still go, with their commands' output."""
+    """Deletes each of these conversations that is still old and unused, with its command output."""
     return _visit_old(journals, days, delete=True)
 
 

@@ -53,9 +53,11 @@ class EventLog:
         return self.state.request.additions
 
     def restart_messages(self, prefix: str, opening: Message | None) -> None:
+        """Starts the built-in agent's history afresh, with `opening` or else empty."""
         self.record(HistoryBegan(prefix=prefix, opening=opening))
 
     def add_message(self, message: Message) -> None:
+        """Adds a message to the built-in agent's history."""
         self.record(HistoryGrew(message=message))
 
     def record(self, entry: StateEntry) -> None:
@@ -77,9 +79,11 @@ class EventLog:
         self._deliver(event)
 
     def inform(self, text: str) -> None:
+        """Shows the user a notice."""
         self.emit(Notice(text=text))
 
     def warn(self, text: str) -> None:
+        """Shows the user a warning."""
         self.emit(Notice(text=text, level="warning"))
 
     @contextmanager
@@ -112,6 +116,6 @@ class EventLog:
         self._announce_owed()
 
     def _announce_owed(self) -> None:
-        """Reviews, the user's decisions, an undo and a take-over can all change what is owed."""
+        """Emits `Owed` if the list has changed, as by a review, a decision or an undo."""
         if (owed := self.state.change.list_owed()) != self.state.announced_owed:
             self.emit_anyway(Owed(rules=owed))

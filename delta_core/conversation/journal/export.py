@@ -42,9 +42,8 @@ def _format_event(event: events.Event) -> list[str]:
         case events.QuestionAsked():
             return [f"**Question:** {escape_markdown(event.text)}"]
         case events.QuestionAnswered():
-            return [
-                f"**Answer:** {escape_markdown(' '.join(filter(None, (event.choice, event.text))))}"
-            ]
+            answer = " ".join(filter(None, (event.choice, event.text)))
+            return [f"**Answer:** {escape_markdown(answer)}"]
         case events.Notice():
             return [f"**{event.level.capitalize()}:** {escape_markdown(event.text)}"]
         case events.Result():

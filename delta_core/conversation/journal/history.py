@@ -1,6 +1,5 @@
 """Finding and reading a project's stored conversations."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,23 +33,20 @@ def list_conversations(root: Path) -> list[Summary]:
 
 def events(root: Path, conversation_id: str) -> list[Event]:
     """Return one conversation's events. `conversation_id` may be shortened, as for `find`."""
-    return _read_events(find(root, conversation_id))
-
-
-def read_all_events(root: Path) -> Iterator[list[Event]]:
-    """Yield each conversation's events, newest conversation first."""
-    folder = journal.folder(root)
-    return (_read_events(folder / f"{summary.id}.jsonl") for summary in list_conversations(root))
+    entries = journal.read(find(root, conversation_id))
+    return [entry for entry in entries if not isinstance(entry, StateEntry)]
 
 
 def find(root: Path, conversation_id: str) -> Path:
     """Return the path of the journal with this id, or the only one whose id starts or ends so."""
     paths = list_journals(root)
-    matches = [path for path in paths if path.stem == conversation_id] or [
+    exact = [path for path in paths if path.stem == conversation_id]
+    partial = [
         path
         for path in paths
         if path.stem.startswith(conversation_id) or path.stem.endswith(conversation_id)
     ]
+    matches = exact or partial
     if len(matches) != 1:
         problem = "More than one conversation matches" if matches else "There is no conversation"
         raise UsageError(
@@ -82,10 +78,6 @@ def list_journals(root: Path) -> list[Path]:
         with suppress(FileNotFoundError):
             times[path] = path.stat().st_mtime
     return sorted(times, key=times.__getitem__, reverse=True)
-
-
-def _read_events(path: Path) -> list[Event]:
-    return [entry for entry in journal.read(path) if not isinstance(entry, StateEntry)]
 
 
 def _summarise(path: Path) -> Summary | None:

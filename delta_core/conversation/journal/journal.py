@@ -28,10 +28,12 @@ class InUse(UsageError):
 
 
 def folder(root: Path) -> Path:
+    """The folder that holds a project's journals. It is made if it is missing."""
     return private_dir(project_dir(root) / "conversations")
 
 
 def new_id() -> str:
+    """An id for a new conversation, which starts with the local time."""
     return f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"
 
 
@@ -49,7 +51,8 @@ def measure_plain(path: Path) -> int:
     """How many bytes of a journal are not packed."""
     with path.open("rb") as file:
         size = file.seek(0, os.SEEK_END)
-        file.seek(max(0, size - max(map(len, packed_lines.ENDS))))
+        longest_ending = max(map(len, packed_lines.ENDS))
+        file.seek(max(0, size - longest_ending))
         if file.read().endswith(packed_lines.ENDS):
             return 0
         file.seek(0)
@@ -136,6 +139,7 @@ class Journal:
         return self.path.stem
 
     def append(self, entry: JournalEntry) -> None:
+        """Writes an entry whole, or raises a DeltaError and leaves nothing of it."""
         with self._writing, report_write_errors(self.path):
             self._codec.write(entry, self._write)
 
@@ -156,6 +160,7 @@ class Journal:
             os.utime(self.path, ns=(old.st_atime_ns, old.st_mtime_ns))
 
     def close(self) -> None:
+        """Closes the file, and lets another Delta open the conversation."""
         if self._lock.is_locked:
             with suppress(OSError):
                 os.close(self._file)
@@ -197,6 +202,7 @@ class Journal:
 
 
 def _version(header: bytes) -> int | None:
+    """The format's version. None means that the line is no header."""
     try:
         return int(json.loads(header)["version"])
     except (ValueError, KeyError, TypeError, OverflowError, RecursionError):

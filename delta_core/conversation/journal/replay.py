@@ -11,22 +11,21 @@ from delta_core.conversation.journal.state import ConversationState
 from delta_core.events import BaseEvent, Event, Result, Reviewed
 
 _WHOLE_REVIEWS = 2
-"""Of each subject: the last, and the one that its scores are compared with."""
+"""How many plan reviews and work reviews stay whole: the last, and the one it is compared with."""
 
 
 class Replay:
     """Collects the state and the events of a stored conversation as its journal is read."""
 
     def __init__(self, *, abridge: bool = False) -> None:
-        """With `abridge`, drops passing verdicts from all but the last two plan reviews and work
-        reviews, because they take most of the memory in a long conversation.
-        """
+        """`abridge` drops the passing verdicts of older reviews, which take most of the memory."""
         self.state = ConversationState()
         self.events: list[Event] = []
         self._abridge = abridge
         self._whole: dict[str, deque[tuple[int, Reviewed]]] = defaultdict(deque)
 
     def take(self, entry: JournalEntry) -> None:
+        """Takes in the journal's next entry."""
         self.state.apply(entry)
         if self._abridge and isinstance(entry, Reviewed):
             self._abridge_oldest(entry)
@@ -44,7 +43,10 @@ class Replay:
 
 
 class JournalTail:
-    """Gives each entry once, even if the journal is packed between two reads. It takes no lock."""
+    """Follows a journal that another process writes, without taking its lock.
+
+    It gives each entry once, even if the journal is packed between two reads.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path

@@ -36,6 +36,7 @@ class RequestState:
     first_step: int = 0
     """How many steps the pending change had when the request began."""
     reviews: int = 0
+    """How many work reviews it has had."""
     plan: str = ""
     """Set once a plan has passed review."""
     unplanned: bool = False
@@ -63,7 +64,7 @@ class ConversationState:
         self.request = RequestState()
         self.change = ChangeRecord()
         self.last_review: Report | None = None
-        """Of the pending change, in whichever request. None means that it has had none."""
+        """The pending change's last review, in any request. None means that it has had none."""
         self.announced_owed: list[RuleResult] = []
         """What the last `Owed` event listed."""
         self.taken_over: ChangeRecord | None = None
@@ -72,7 +73,9 @@ class ConversationState:
         """The fingerprint that each waived rule had when the user waived it, by id."""
         self.chosen = entries.OptionsChosen()
         self.ended: list[EndedChange] = []
+        """The changes that have ended and can still be undone, oldest first."""
         self.undone: list[UndoneRequest] = []
+        """The requests that have been undone and can still be redone, oldest first."""
         self.last_undo_at = -1
         """The number of the request after which the user last undid or redid one."""
         self._working_request = -1
@@ -82,17 +85,20 @@ class ConversationState:
         self.own_commits: set[str] = set()
         self.recent_commands: deque[Step] = deque(maxlen=_RECENT_COMMANDS)
         self.notes: list[str] = []
+        """What the agent will be told at its next step."""
         self.unread = False
         """The notes hold a message from the user."""
         self.usage = events.Usage()
-        """Of the running request."""
+        """What the running request has used."""
         self.prefix = ""
+        """A digest of the model, system prompt and tools that `messages` were sent with."""
         self.messages: list[Message] = []
         """The built-in agent's history."""
         self._recent: deque[str] = deque(maxlen=_RECENT_TURNS)
         self._just_ended = False
         """The last change to end is the newest of `ended`. An empty change is not kept there."""
         self._running: Step | None = None
+        """The last step, if it has begun and not yet ended."""
         self._question: events.QuestionAsked | None = None
 
     @property
@@ -222,7 +228,7 @@ class ConversationState:
                 self._end_change(entry)
             case "change_undone":
                 del self.ended[-1:]
-                self.unfinished_plan = ""
+                self.unfinished_plan, self.last_undo_at = "", self.request.number
             case "request_undone":
                 self._undo_request(entry)
             case "request_redone":
@@ -242,10 +248,16 @@ class ConversationState:
             case "level_set":
                 self.change.note_level(entry)
             case "waivers_moved":
-                moves, waivers = entry.new_ids.items(), self.change.waivers
-                self.change.waivers = {new: waivers[old] for old, new in moves if old in waivers}
-                known = self.waived_fingerprints
-                self.waived_fingerprints = {new: known.get(old, "") for old, new in moves}
+                self._move_waivers(entry.new_ids)
+
+    def _move_waivers(self, new_ids: dict[str, str]) -> None:
+        """Gives each waiver its rule's new id, and drops a waiver whose rule has none."""
+        waivers, fingerprints = {}, {}
+        for old, new in new_ids.items():
+            fingerprints[new] = self.waived_fingerprints.get(old, "")
+            if old in self.change.waivers:
+                waivers[new] = self.change.waivers[old]
+        self.change.waivers, self.waived_fingerprints = waivers, fingerprints
 
     def _note_tracker_state(self, new: TrackerState) -> None:
         """Books what the agent has changed to the request that it last worked on."""

@@ -46,7 +46,7 @@ class RuleRecord(Record):
     not_applicable: int = 0
     waived: int = 0
     overturned: int = 0
-    """By the second look of the same review."""
+    """Reviews in which it failed the first pass, and passed the second look."""
     overturned_later: int = 0
     """Changes in which it failed, then passed a later review of the same files."""
     plan_failed: int = 0
@@ -187,7 +187,10 @@ def summarise(conversations: Iterable[Iterable[JournalEntry]]) -> Stats:
         changes += _group_by_change(outcomes)
     for rounds in changes:
         stats.count_change(rounds)
-        for text in frozenset[str]().union(*(one.overturned for one in rounds)):
+        overturned: set[str] = set()
+        for review in rounds:
+            overturned |= review.overturned
+        for text in overturned:
             rules.records[text].overturned_later += 1
     stats.rules = sorted(rules.records.values(), key=lambda r: (-r.failed, -r.plan_failed))
     stats.periods = _group_by_period(changes)

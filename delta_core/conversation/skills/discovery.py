@@ -58,7 +58,10 @@ def find_skills(work_dir: Path, root: Path, denies_read: Callable[[str], bool]) 
 
 
 def _list_candidates(work_dir: Path, root: Path) -> Iterator[_Candidate]:
-    """Yields the winner of a clash first: skills before commands, the user's, then the nearest."""
+    """Yields each file that should hold a skill or a command. Of two with one name, the first wins.
+
+    Skills come before commands, the user's before the project's, and nearer folders first.
+    """
     places: dict[Path, Owner] = {Path.home().resolve(): "user"}
     for folder in (work_dir, *work_dir.parents):
         if folder.is_relative_to(root):
@@ -75,12 +78,12 @@ def _list_candidates(work_dir: Path, root: Path) -> Iterator[_Candidate]:
 
 
 def _find_skill_file(folder: Path) -> Path:
-    """Takes any case, since `skill.md` works for an author whose file system ignores case."""
+    """The folder's `SKILL.md` in any letter case, since some file systems ignore case."""
     return min(folder.glob("[sS][kK][iI][lL][lL].[mM][dD]"), default=folder / "SKILL.md")
 
 
 def _read(candidate: _Candidate, root: Path, denies_read: Callable[[str], bool]) -> Skill:
-    """Raises ValueError or UsageError, with the reason, if the file cannot be used."""
+    """Reads a skill's file. Raises ValueError or UsageError, with the reason, if it is unusable."""
     path, real = candidate.path, Path(os.path.realpath(candidate.path))
     # The text reaches the model with no call that could ask, so a link must not lead it astray.
     if denies_read(str(path)):

@@ -88,6 +88,7 @@ class SkillLibrary:
         return tool("load_skill", prompt("conversation/tool_load_skill"), LoadSkill, prepare)
 
     def _use(self, skill: Skill, arguments: str) -> str:
+        """Returns the skill's instructions, and warns of its settings that have no effect."""
         if keys := ", ".join(skill.ignored_keys):
             self._warn_once(f"Delta ignores these settings of /{skill.name}: {keys}.")
         return redact(skill.expand(arguments))

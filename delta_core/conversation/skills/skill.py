@@ -42,7 +42,8 @@ class Skill:
     def expand(self, arguments: str) -> str:
         """Returns the instructions with the arguments filled in. It reads and runs nothing."""
         words = _split_arguments(arguments)
-        named = {name: "".join(words[n : n + 1]) for n, name in enumerate(self.argument_names)}
+        named = dict.fromkeys(self.argument_names, "")
+        named.update(zip(self.argument_names, words, strict=False))
         named |= {"ARGUMENTS": arguments, "CLAUDE_SKILL_DIR": str(self.path.parent)}
 
         def fill(match: re.Match[str]) -> str:

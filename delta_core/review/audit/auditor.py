@@ -29,7 +29,8 @@ from delta_core.review.reviewers import make_reviewer, open_verdict_store
 from delta_core.review.work import Work
 from delta_core.settings import Options
 
-SAMPLE = 8
+_SAMPLE_COMMITS = 8
+"""At most this many commits are measured for an estimate of the cost."""
 _REPLY_TOKENS = 1_500
 """An allowance for the verdicts and the thinking before them. It is a guess."""
 _REQUESTS_PER_FIRST_PASS = 1.5
@@ -105,7 +106,8 @@ class Auditor:
                 if isinstance(report, str):
                     finished(tally.add_unreviewed(position, commit, report))
                 else:
-                    finished(outcome := tally.add(position, commit, report))
+                    outcome = tally.add(position, commit, report)
+                    finished(outcome)
                     self._stop_if_model_is_down(report, outcome)
 
         waiting = enumerate(commits)
@@ -197,7 +199,8 @@ async def estimate_cost(
     unchecked = replace(project, suite=CheckSuite([], project.rulebook, project.workspace.root))
     measurer, settings = _PromptMeasurer(), project.settings
     auditor = Auditor(unchecked, measurer, None, each_commit=each_commit)
-    sample = commits[:: math.ceil(len(commits) / SAMPLE) or 1]
+    step = math.ceil(len(commits) / _SAMPLE_COMMITS) or 1
+    sample = commits[::step]
     for oid in sample:
         await auditor.review(oid)
     scale = _REQUESTS_PER_FIRST_PASS * len(commits) / (len(sample) or 1)

@@ -43,11 +43,10 @@ def require_repository(workspace: Workspace) -> Repository:
 def list_commits(
     repository: Repository, revisions: str | None, last: int | None, *, each_commit: bool = False
 ) -> list[str]:
-    """Blocks. Returns the ids that `git log --first-parent` would show, newest first.
+    """Returns the ids that `git log --first-parent` would show, newest first. Blocks.
 
-    With `each_commit`, the commits of merged branches are listed too.
-
-    Without `revisions`, they come from HEAD. Without `last`, there is no limit on their number.
+    With `each_commit`, the commits of merged branches are listed too. Without `revisions`, the
+    commits come from HEAD. Without `last`, there is no limit on their number.
     """
     if revisions is None and not repository.resolve("HEAD"):
         return []
@@ -136,7 +135,7 @@ class PastCommit:
         return trees.patch(merged, {path: difference.old for path, difference in own.items()})
 
     def _require_history(self) -> None:
-        """In a shallow clone, the oldest commit would otherwise seem to add every file."""
+        """Raises DeltaError if a shallow clone lacks the parents, so that all files look new."""
         repository, parents = self._repository, self._parents
         if not repository.is_shallow:
             return
@@ -157,6 +156,6 @@ class PastCommit:
 
 
 def _select_scripts(root: Path, paths: Sequence[str]) -> list[str]:
-    """Leaves out data files, whose absence may be just what a check looks for."""
+    """The paths that are programs. A data file's absence may be just what a check looks for."""
     files = [path for path in paths if (root / path).is_file()]
     return [p for p in files if p.endswith(_SCRIPT_ENDINGS) or os.access(root / p, os.X_OK)]

@@ -80,6 +80,7 @@ class Tally:
 
     @classmethod
     def start(cls, project: Project, total: int, *, checks_only: bool) -> "Tally":
+        """Returns an empty tally for an audit of `total` commits by the project's rules."""
         rules = {}
         for section in project.rulebook.drop_off_rules().sections:
             for rule in section.rules:
@@ -98,6 +99,7 @@ class Tally:
         return [self._outcomes[position] for position in sorted(self._outcomes)]
 
     def count_statuses(self) -> Counter[ReportStatus]:
+        """How many of the commits so far have each status."""
         return Counter(outcome.status for outcome in self._outcomes.values())
 
     def describe_status(self, status: ReportStatus) -> str:
@@ -121,6 +123,7 @@ class Tally:
                 if position <= self._example_positions.get(rule.id, position):
                     self._example_positions[rule.id] = position
                     rule.example = _make_example(commit, result)
+        # Using the tally's own strings for the ids keeps a long audit small in memory.
         failed = tuple(self.rules[result.id].id for result in report.failures)
         warned = tuple(self.rules[rule_id].id for rule_id in report.warned)
         reason = _explain_missing_verdicts(report)
@@ -162,7 +165,7 @@ def _make_example(commit: Commit, result: RuleResult) -> Example:
 
 
 def _explain_missing_verdicts(report: Report) -> str:
-    """The last note says why a model gave no verdict, or why there was nothing to ask it."""
+    """Why some rules have no verdict: a check's own fault, or else the report's last note."""
     if faults := [result.reason for result in report.without_verdict if result.by == "check"]:
         return faults[0][:_LONGEST_TEXT]
     lacks_verdicts = report.without_verdict or report.status == "unreviewed"

@@ -25,7 +25,7 @@ _BYSTANDERS = (
     "Every image in an HTML page has alternative text.",
     "The documentation is built with MkDocs and lives in `docs/`.",
 )
-"""They stand beside such a rule, to give a reviewer the chance to fail what it shouldn't."""
+"""Rules that no case breaks. They join a case's lone rule, so that false alarms can show."""
 
 
 class Edit(Strict):
@@ -123,7 +123,7 @@ def _read_file(file: Path) -> Iterator[Case]:
     parsed = document.validate(CaseFile)
     for group_number, group in enumerate(parsed.groups):
         place: list[str | int] = ["groups", group_number]
-        at = [*place, "rules_file"]
+        at = [*place, "rules_file"]  # Where in the file an error is reported.
         try:
             rulebook = _read_rules(file.parent / group.rules_file) if group.rules_file else None
             for number, written in enumerate(group.cases):
@@ -147,6 +147,7 @@ def _read_rules(file: Path) -> Rulebook:
 
 
 def _prepare(written: WrittenCase, group: Group, rulebook: Rulebook | None, labels: Labels) -> Case:
+    """Completes a case from its group. Raises UsageError if it could not be reviewed."""
     if not written.rule.strip():
         raise UsageError("the case has no `rule`.", "Give one to it, or to its group.")
     name = written.rule if rulebook else TARGET

@@ -39,7 +39,7 @@ class FailedReview:
 
 
 def locate_saved_cases(root: Path) -> Path:
-    """The folder lies outside the project, where a case's violation would fail the next review."""
+    """The folder of saved cases. In the project, their violations would fail the next review."""
     return project_dir(root) / "cases"
 
 
@@ -64,6 +64,11 @@ def save_case(project: Project, failed: FailedReview, *, violates: bool, why: st
         )
     activity = failed.activity or AgentActivity(request="")
     name = f"rule-{re.sub(r'[^0-9A-Za-z.]+', '-', result.id)}-{digest(result.text, after)[:8]}"
+    steps = []
+    for step in activity.steps:
+        changed = [path for path in step.changed if path in after]
+        # What a command printed may come from any file, so it is left out.
+        steps.append(Step(**dict(step) | {"output": "", "changed": changed}))
     case = WrittenCase(
         name=name,
         kind="finding",
@@ -75,11 +80,7 @@ def save_case(project: Project, failed: FailedReview, *, violates: bool, why: st
         after=after,
         commits=[commit.message for commit in change.commits],
         request=activity.request,
-        # What a command printed may come from any file, so it is left out.
-        steps=[
-            Step(**dict(step) | {"output": "", "changed": [p for p in step.changed if p in after]})
-            for step in activity.steps
-        ],
+        steps=steps,
     )
     rules = failed.rulebook.governing(change.paths)
     rulebook = Rulebook(
@@ -95,6 +96,7 @@ def save_case(project: Project, failed: FailedReview, *, violates: bool, why: st
 
 
 def _make_hiding_test(project: Project, change: ChangeSet) -> Callable[[str], bool]:
+    """Returns a test of whether a path must stay out of a case."""
     denials, workspace = make_denials(project), project.workspace
 
     def hides(path: str) -> bool:
@@ -120,7 +122,9 @@ def _collect_files(
         return as_text(workspace.store.read(entry.oid), path) if entry and entry.is_file else None
 
     files = [file for file in change.files if file.content == "text" and not hides(file.path)]
-    paths = [path for file in files for path in (file.old_path, file.path) if path]
+    paths = []
+    for file in files:
+        paths += [file.old_path, file.path] if file.old_path else [file.path]
     before = {path: text for path in paths if (text := read(change.before, path)) is not None}
     after = {path: read(change.after, path) for path in paths}
     shown = change.model_copy(update={"files": files, "transient": []})

@@ -1,4 +1,4 @@
-"""From reviews of labelled cases to a reviewer's figures."""
+"""Grades the reviews of labelled cases, and sums them up as a reviewer's figures."""
 
 from collections.abc import Sequence
 from math import sqrt
@@ -54,7 +54,10 @@ class Share(Record):
 
 
 def measure_share(count: int, of: int, cases: int) -> Share:
-    """Adds Wilson's interval. Its sample size is `cases`, since repeats of one tend to agree."""
+    """Returns the rate `count` / `of` with Wilson's interval.
+
+    The interval's sample size is `cases`, since the repeats of one case tend to agree.
+    """
     if not of:
         return Share(count=count, of=of, cases=cases, interval=None)
     rate, weight = count / of, _Z**2 / cases
@@ -92,10 +95,11 @@ def grade(case: Case, report: Report, seconds: float) -> Trial:
     labelled = [target] if case.other_rules == "unknown" else report.rules
     outcome: Outcome
     deciding = target
-    if case.violates:
+    if case.violates and target.failed:
+        outcome = "right"
+    elif case.violates:
         # Failing some other rule doesn't catch the violation.
-        undecided = target.state == "unreviewed"
-        outcome = "right" if target.failed else "unreviewed" if undecided else "missed"
+        outcome = "unreviewed" if target.state == "unreviewed" else "missed"
     elif failures := [rule for rule in labelled if rule.failed]:
         outcome, deciding = "false_alarm", failures[0]
     elif unsettled := [rule for rule in labelled if rule.state == "unreviewed"]:

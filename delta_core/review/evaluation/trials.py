@@ -35,7 +35,10 @@ async def run_trials(
     at_once: int,
     finished: Callable[[Trial], None],
 ) -> None:
-    """Reports each trial as it ends. A failure of the API is raised: it measures nothing."""
+    """Reviews each case `repeats` times, and hands each trial to `finished` as it ends.
+
+    A failure of the API is raised, since it says nothing about the reviewer.
+    """
     slots, watched = asyncio.Semaphore(at_once), _WatchedModel(model)
 
     async def run_trial(workspace: Workspace, case: Case) -> None:
@@ -53,7 +56,7 @@ async def run_trials(
             finished(grade(case, report, time.monotonic() - started))
 
     async with _open_scratch_workspace() as workspace:
-        await run_together(run_trial(workspace, case) for _ in range(repeats) for case in cases)
+        await run_together(run_trial(workspace, case) for case in list(cases) * repeats)
 
 
 @dataclass

@@ -20,7 +20,9 @@ class RuleIndex:
     def __init__(self, rulebook: Rulebook) -> None:
         self._rulebook = rulebook
         self._by_id = {rule.id: rule for rule in rulebook.rules}
-        self._aliases = {alias for rule in rulebook.rules for alias in rule.aliases}
+        self._aliases: set[str] = set()
+        for rule in rulebook.rules:
+            self._aliases.update(rule.aliases)
         self._texts = [(rule, normalize_phrase(rule.text)) for rule in self._by_id.values()]
 
     def find_by_phrase(self, phrase: str) -> list[Rule]:
@@ -85,16 +87,16 @@ class RuleIndex:
         return ""
 
     def _find_best_matches(self, wanted: str) -> list[Rule]:
-        """Prefers main files to other files, and then a rule's own text to its context.
+        """The rules that hold a phrase, or only the best of them if they differ in rank.
 
-        So another tool's file, or one that a pull brings, never takes a check from its rule.
+        Main files rank above other files, and then a rule's own text above its context. So another
+        tool's file, or one that a pull brings, never takes a check from its rule.
         """
-        ranked = [
-            ((rule.arrived, rule.secondary, wanted not in text), rule)
-            for rule, text in self._texts
-            if wanted in text
-            or (rule.context and wanted in f"{normalize_phrase(rule.context)} {text}")
-        ]
+        ranked = []
+        for rule, text in self._texts:
+            in_text = wanted in text
+            if in_text or (rule.context and wanted in f"{normalize_phrase(rule.context)} {text}"):
+                ranked.append(((rule.arrived, rule.secondary, not in_text), rule))
         best = min((rank for rank, _ in ranked), default=None)
         return [rule for rank, rule in ranked if rank == best]
 

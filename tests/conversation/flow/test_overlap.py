@@ -168,6 +168,35 @@ async def test_a_request_that_is_cut_off_is_counted_by_estimate(
     assert_no_trace("Half a plan", api, repo, user)
 
 
+async def test_no_call_runs_for_a_plan_that_was_not_judged(api, repo, user, send):
+    api.on("plan-review", after(was_paid_for(user, "execute"), error(400)))
+    api.on("execute", EARLY_EDIT)
+    assert (await send()).status == "unreviewed"
+    assert repo.git("status", "--porcelain") == ""
+    assert_no_trace("Too soon", api, repo, user)
+
+
+async def test_a_correction_after_an_interrupt_never_gets_the_held_reply(api, repo, user, start):
+    api.on("plan-review", hang())
+    api.on("execute", EARLY_EDIT, write(), DONE)
+    conversation = await start()
+    sending = asyncio.create_task(conversation.send("Add a farewell"))
+    await api.arrived("plan-review")
+    await user.until("usage", 3)
+    conversation.interrupt()
+    assert (await sending).status == "cancelled"
+    assert (await conversation.send("Call it bye.py")).review.files == ["bye.py"]
+    assert_no_trace("Too soon", api, repo, user)
+
+
+async def test_a_discarded_reply_uses_up_the_budget(api, repo, user, send):
+    models = "models: {agent: claude-opus-5-6}\n"
+    repo.write(".delta.yaml", models + "prices: {claude-opus-5-6: {input: 1000000, output: 0}}\n")
+    api.on("triage", after(was_paid_for(user, "plan"), READ_ONLY))
+    result = await send("Why?", max_cost=1, trust=True)
+    assert (result.summary, sorted(api.stages)) == ("Over budget", ["plan", "triage"])
+
+
 async def test_nothing_is_sent_early_once_the_budget_is_spent(api, send):
     assert (await send(max_cost=0)).summary == "Over budget"
     assert api.stages == []

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from delta_core.conversation.journal import history
 from delta_core.hosts.hooks.fired import read_last_fired
 from tests.hosts.hooks.agent import BAD, GOOD, fire, get_context
+from tests.support.journals import read_sole_conversation
 
 PUSH, TEST = {"command": "git push"}, {"command": "make test"}
 
@@ -130,7 +130,7 @@ def test_each_agent_is_answered_in_its_own_keys(case, repo, reviewer):
 
     assert tuple([outline(line) for line in answer] for answer in answers) == ANSWERS[caller]
     assert "Approved" in json.dumps(answers[-1])
-    [logged] = history.read_all_events(repo.path)
+    logged = read_sole_conversation(repo.path)
     assert [e.exit_code for e in logged if e.type == "tool_finished"] == [2, None]
     assert set(read_last_fired(repo.path, caller)) == {"prompt", "before", "after", "stop"}
 

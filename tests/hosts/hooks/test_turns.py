@@ -11,13 +11,14 @@ from delta_core.conversation.journal import history
 from delta_core.hosts.hooks import decisions
 from delta_tui.cli.main import main
 from tests.hosts.hooks.agent import BAD, GOOD, Claude, fire, reports_failure
+from tests.support.journals import read_sole_conversation
 from tests.support.replies import hang, verdicts
 
 NO_PRINT = "checks:\n- {rule: '1.1', forbid_added: 'print\\('}\n"
 
 
 def list_reviewed_files(repo):
-    [events] = history.read_all_events(repo.path)
+    events = read_sole_conversation(repo.path)
     return [event.report.files for event in events if event.type == "reviewed"]
 
 
@@ -58,7 +59,7 @@ def test_a_turn_without_a_change_asks_no_model_and_leaves_later_edits_to_the_use
     claude.prompt("What is here?")
     claude.run("ls")
     assert claude.stop() == {}
-    [events] = history.read_all_events(repo.path)
+    events = read_sole_conversation(repo.path)
     assert [e.type for e in events[-3:]] == ["tool_finished", "message", "result"]
     assert claude.stop() == {}
     repo.write("mine.py", BAD)
