@@ -117,11 +117,24 @@ def replace_surrogates(text: str) -> str:
 
 
 def truncate_middle(text: str, limit: int) -> str:
-    """The start and end of a long text, saying how much lies between."""
+    """The start and end of a long text, saying how much lies between.
+
+    A word that a cut would split is left out whole, since a part of a secret could not be masked.
+    """
     if len(text) <= limit:
         return text
     half = limit // 2
-    return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out …]\n{text[-half:]}"
+    head_end, tail_start = half, len(text) - half
+    head_end -= _measure_word_part(text[: head_end + 1][::-1])
+    tail_start += _measure_word_part(text[tail_start - 1 :])
+    left_out = tail_start - head_end
+    return f"{text[:head_end]}\n[… {left_out:,} characters left out …]\n{text[tail_start:]}"
+
+
+def _measure_word_part(text: str) -> int:
+    """How far a word at the start goes on after its first character. 0 if it is no mere word."""
+    word = re.match(r"""[^\s"']{1,200}(?=[\s"'])""", text)
+    return len(word[0]) - 1 if word else 0
 
 
 def code_block(text: str, language: str = "") -> str:
