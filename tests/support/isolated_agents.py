@@ -4,8 +4,8 @@ docs/installing-hooks.md has the command that installs them. A copy on PATH is n
 may be somebody's own, with a login.
 """
 
+import json
 import os
-import shlex
 import shutil
 import socket
 import subprocess
@@ -18,10 +18,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.hosts.hooks.scripts import write_script
 from tests.support.api import KEY, FakeApi
-from tests.support.replies import Answer, Failure, call, say
+from tests.support.replies import Answer, Failure, call
 from tests.support.seen import count_tokens
+from tests.support.user import readiness
 
 # It is read on import, because each test starts with a clean environment.
 INSTALLED_IN = os.environ.get("DELTA_TEST_AGENTS")
@@ -72,6 +72,7 @@ class AgentAndReviewerApi(FakeApi):
         self.review = review
         self.always("work-review", self._route)
         self.always("", self._route)
+        self.always("readiness", readiness("ready"))
 
     @property
     def reviews(self):
@@ -96,9 +97,9 @@ class AgentAndReviewerApi(FakeApi):
     def _route(self, seen):
         if seen.rule_ids:
             return self.review
-        # A request without tools is for something on the side, such as the session's title.
+        # A request without tools asks why the agent has stopped, or for the session's title.
         if not seen.body.get("tools"):
-            return say("A title")
+            return readiness("ready")
         is_subagent = SUBTASK in str(seen.body["messages"][0])
         return (self.subagent_script if is_subagent else self.script).popleft()
 
@@ -193,19 +194,15 @@ class CopilotCli(IsolatedAgent):
     name = "copilot"
 
     def log_in(self):
-        """Copilot keeps its provider's variables from hooks, which need a stored login instead.
-
-        A script that sets them at each start stands in for that.
-        """
-        variables = (
-            "COPILOT_OFFLINE=true COPILOT_MODEL=claude-sonnet-4-6 COPILOT_PROVIDER_TYPE=anthropic "
-            f"COPILOT_PROVIDER_BASE_URL={self.api.url}"
-        )
-        program = shlex.quote(str(self.installed / "copilot"))
-        write_script(
-            self.programs / "copilot",
-            f'{variables} exec {program} "$@"',
-        )
+        """A stored provider stands in for a login. One in variables would not reach its hooks."""
+        provider = {"name": "local", "type": "anthropic", "baseUrl": self.api.url}
+        model = {"id": "claude-sonnet-4-6", "provider": "local"}
+        folder = Path(self.variables["HOME"], ".copilot")
+        folder.mkdir(exist_ok=True)
+        stored = {"providers": [provider], "models": [model]}
+        (folder / "providers.json").write_text(json.dumps(stored))
+        (folder / "settings.json").write_text(json.dumps({"model": "local/claude-sonnet-4-6"}))
+        self.variables["COPILOT_OFFLINE"] = "true"
 
     def make_command(self, text):
         return ["copilot", "-p", text, "--allow-all-tools", "--trust-folder"]

@@ -84,20 +84,41 @@ def test_work_is_held_rejected_fixed_approved_and_pushed(set_up, repo, origin, a
 
 
 @pytest.mark.parametrize("background", [False, True])
+@pytest.mark.parametrize("reviewer", ["key", "host"])
 @pytest.mark.parametrize("kind", [ClaudeCode, CopilotCli])
-def test_a_subagents_violation_is_sent_back_to_its_parent(set_up, repo, api, kind, background):
-    agent = set_up(kind, "key")
-    api.subagent_script += [
-        agent.run("sleep 3"),
-        agent.create("total.py", BAD),
-        say("All is well."),
-    ]
-    fix = [agent.run("sed -i 's/print.*/return 0/' total.py"), say("Fixed it.")]
+def test_a_subagents_work_is_held_and_then_fixed_and_pushed_by_its_parent(
+    set_up, repo, origin, api, kind, reviewer, background
+):
+    agent, heard = set_up(kind, reviewer), {}
+
+    def give_up(seen):
+        heard["by the subagent"] = seen.text
+        return say("All is well.")
+
+    def fix(seen):
+        heard["by the parent"], heard["on the remote"] = seen.text, read_last_subject(origin)
+        return agent.run("sed -i 's/print.*/return 0/' total.py")
+
+    push = agent.run("git push origin main")
+    work = [agent.run("sleep 3"), agent.create("total.py", BAD), agent.run(COMMIT)]
+    api.subagent_script += [*work, push, give_up]
     pause = [say("Waiting.")] if background else []
-    agent.ask("Add a total", agent.delegate(SUBTASK, background), *pause, say("Done."), *fix)
-    assert "Follow rule 1.1." in api.agent_requests[-2].text and repo.read("total.py") == GOOD
+    printed = agent.ask(
+        PROMPT,
+        agent.delegate(SUBTASK, background),
+        *pause,
+        say("Done."),
+        fix,
+        agent.run("git commit -qa --amend --no-edit"),
+        push,
+        say("Fixed it, and pushed it."),
+    )
+    assert "Follow rule 1.1." in heard["by the subagent"]
+    assert "Follow rule 1.1." in heard["by the parent"]
+    assert heard["on the remote"] == "Install the hooks"
+    assert origin.git("show", "main:total.py") == GOOD.strip()
     [summary] = history.list_conversations(repo.path)
-    assert (summary.status, summary.requests) == ("approved", 1)
+    assert (summary.status, summary.requests) == ("approved", 1) and "Approved" in printed
     assert not any("All is well" in seen.text for seen in api.reviews)
 
 
