@@ -27,9 +27,9 @@ from delta_core.base.storage import (
 from delta_core.base.text import pluralize
 from delta_core.conversation.flow.triage import Triage
 from delta_core.errors import DeltaError
-from delta_core.hosts.hooks.host_reviewer import is_host_chosen
 from delta_core.hosts.hooks.installing import hook_files
 from delta_core.hosts.hooks.installing.status import find_path_fault, read_status
+from delta_core.hosts.hooks.reviewing_model import is_host_chosen
 from delta_core.model.access import NoAccess
 from delta_core.model.base import Adapter, ModelError, ModelRequest
 from delta_core.model.errors import BadCredentials, Unreachable

@@ -21,12 +21,15 @@ class SetupStep(NamedTuple):
     text: str
     command: str
 
+    def __str__(self) -> str:
+        return f"{self.text} `{self.command}`."
+
 
 class NoAccess(UsageError):
     """A provider lacks its credentials or its extra. `steps` are the ways to get a model."""
 
     def __init__(self, cause: str, steps: list[SetupStep]) -> None:
-        lines = [f"{step.text} `{step.command}`." for step in steps]
+        lines = [str(step) for step in steps]
         super().__init__(cause, "\n".join([*lines, "Or try `delta tui --demo`, which needs none."]))
         self.steps = steps
 
@@ -102,6 +105,7 @@ def _explain_missing_credentials(provider: Provider, model: str) -> NoAccess:
     step = SetupStep("Set them with", provider.setup)
     if provider.key_variable and read_variable(OWN_KEY_VARIABLE):
         cause += f" {OWN_KEY_VARIABLE} goes only to the reviewer's provider."
+        cause += f" Other agents may bill to {provider.key_variable}, so set it for Delta alone."
         step = SetupStep("Give this provider its own key in", provider.key_variable)
     elif OWN_KEY_VARIABLE in provider.setup:
         cause += f" Delta reads {provider.key_variable} too, but other agents may then bill to it."

@@ -65,6 +65,8 @@ class ModelRequest:
     """How many blocks at the start of the first message the next request repeats, to be cached."""
     on_text: Callable[[str], None] = field(default=_ignore, compare=False)
     on_thought: Callable[[str], None] = field(default=_ignore, compare=False)
+    on_data: Callable[[], None] = field(default=_ignore, compare=False)
+    """Called whenever any part of a web API's reply arrives, even a ping."""
     before_retry: Callable[[], Awaitable[None]] | None = field(default=None, compare=False)
     """Awaited after an attempt that may be retried has failed, before the user hears of it."""
 

@@ -6,7 +6,7 @@ import logging
 import os
 import ssl
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterable, AsyncIterator, Iterator
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
@@ -192,6 +192,28 @@ class HttpAdapter(ABC):
             "Try again. For a slow server, raise DELTA_STALL_SECONDS.",
             retries=errors.RETRIES if seconds < _LONGEST_STALL_SECONDS else 1,
         )
+
+
+class _ReportingStream(httpx2.AsyncByteStream):
+    """A response's body that calls `on_data` for each piece as it arrives."""
+
+    def __init__(self, body: httpx2.AsyncByteStream, on_data: Callable[[], None]) -> None:
+        self._body = body
+        self._on_data = on_data
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        async for piece in self._body:
+            self._on_data()
+            yield piece
+
+    async def aclose(self) -> None:
+        await self._body.aclose()
+
+
+def report_data(response: httpx2.Response, request: ModelRequest) -> None:
+    """Have `request.on_data` called as the response is read. The SDKs hide a stream's pings."""
+    if isinstance(response.stream, httpx2.AsyncByteStream):
+        response.stream = _ReportingStream(response.stream, request.on_data)
 
 
 def find_network_fault(error: Exception) -> BaseException:

@@ -8,12 +8,12 @@ from pathlib import Path
 from delta_core.base.storage import project_root
 from delta_core.base.text import escape_controls
 from delta_core.errors import DeltaError, UsageError
-from delta_core.hosts.hooks.host_reviewer import HOSTS, is_host_chosen
 from delta_core.hosts.hooks.installing import hook_files
 from delta_core.hosts.hooks.installing.agents import AGENTS
 from delta_core.hosts.hooks.installing.pre_push import NoHookFolder
 from delta_core.hosts.hooks.installing.reviewer import NoKey, choose_reviewer, find_reviewer
 from delta_core.hosts.hooks.installing.status import find_path_fault, read_status
+from delta_core.hosts.hooks.reviewing_model import HOSTS, is_host_chosen
 from delta_tui.cli import flags
 from delta_tui.cli.exits import report_error
 from delta_tui.cli.terminal import is_interactive

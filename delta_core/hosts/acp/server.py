@@ -36,7 +36,7 @@ _AUTH_REQUIRED, _BAD_PARAMETERS, _FAILED = -32000, -32602, -32603
 _LOGIN = schema.AuthMethodAgent(
     id="environment",
     name="Use the credentials on this machine",
-    description="Set a key such as ANTHROPIC_API_KEY in the environment that the editor gives "
+    description="Set DELTA_API_KEY to your key in the environment that the editor gives "
     "Delta, and restart Delta. `delta doctor` shows what it finds.",
 )
 

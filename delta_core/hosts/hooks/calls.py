@@ -21,6 +21,7 @@ from delta_core.hosts.hooks.installing.agents import AGENTS
 from delta_core.hosts.hooks.open_session import OpenSession
 from delta_core.hosts.hooks.session import Session
 from delta_core.settings import Permissions
+from delta_core.shell.permissions.decision import Decision
 from delta_core.shell.permissions.policy import Policy
 
 TURN_STEP = "hooked turn"
@@ -36,9 +37,29 @@ def find_open_turn(session: Session) -> TrackerState | None:
     return None
 
 
-async def snapshot_call(session: Session, state: TrackerState, event: HookEvent) -> None:
-    """Begins or ends the step of a call that can change files. `state` is from `find_open_turn`.
+def classify_call(session: Session, event: HookEvent) -> Decision:
+    """Says whether a call changes files, and what it publishes. It blocks.
 
+    Allow and deny rules are left to the agent's own permissions.
+    """
+    call = event.call
+    if call.command:
+        command, cwd = call.command, os.path.join(event.cwd, call.cwd)
+        action = Action(tool="shell", kind="execute", title=command, command=command, cwd=cwd)
+    elif call.writes_to_forge:
+        action = Action(tool=call.tool, kind="execute", title=call.tool, publishes=True)
+    else:
+        return Decision("allow", changes=bool(call.paths))
+    permissions = Permissions(publishing=session.publishing)
+    return Policy(session.root, session.root, permissions).decide(action)
+
+
+async def snapshot_call(
+    session: Session, state: TrackerState, event: HookEvent, decision: Decision
+) -> None:
+    """Begins or ends the step of a call that can change files.
+
+    `state` is from `find_open_turn`, and `decision` from `classify_call`.
     Only the timeline is written, and the journal catches up when it is next opened.
     """
     call = event.call
@@ -47,7 +68,8 @@ async def snapshot_call(session: Session, state: TrackerState, event: HookEvent)
     intent = Intent(_drop_own_notes(session, paths), call.command, cwd)
     name = hashlib.sha256(ascii(call.id or (call.command, paths)).encode()).hexdigest()[:12]
     is_open = any(step.name == name for step in state.steps)
-    if not (is_open or await asyncio.to_thread(_can_change_files, session.root, intent)):
+    changes_files = decision.changes if call.command else bool(intent.writes)
+    if not (is_open or changes_files):
         return
     tracker = Tracker(await Workspace.open(session.root), state, lambda _: None)
     tracker.resume_steps()
@@ -59,13 +81,6 @@ async def snapshot_call(session: Session, state: TrackerState, event: HookEvent)
         await tracker.end_step(name)
     else:
         await tracker.end_unannounced_step(kind, intent)
-
-
-def _can_change_files(root: Path, intent: Intent) -> bool:
-    if not (command := intent.command):
-        return bool(intent.writes)
-    action = Action(tool="shell", kind="execute", title=command, command=command, cwd=intent.cwd)
-    return Policy(root, root, Permissions()).decide(action).changes
 
 
 def fold_spool(opened: OpenSession) -> list[str]:
@@ -90,11 +105,11 @@ def _make_step(opened: OpenSession, action: Action, end: spool.Json | None) -> S
     """What the reviewer is told of a call. None means that the call did nothing."""
     if end and end["state"] == "refused":
         return None
-    if action.command:
-        output = end["output"][-STEP_OUTPUT_CHARS:] if end else _NO_RESULT
-        return Step(
-            command=action.command, exit_code=end["exit_code"] if end else None, output=output
-        )
+    if action.command and not end:
+        return Step(command=action.command, exit_code=None, output=_NO_RESULT)
+    if action.command and end:
+        output = end["output"][-STEP_OUTPUT_CHARS:]
+        return Step(command=action.command, exit_code=end["exit_code"], output=output)
     if end and end["state"] == "failed":
         return None
     return Step(changed=[os.path.relpath(path, opened.workspace.root) for path in action.paths])
@@ -113,21 +128,24 @@ def _drop_own_notes(session: Session, paths: list[str]) -> list[str]:
     """Leaves out the agent's own plans, notes and throwaway scripts, such as those in ~/.claude."""
     agent = AGENTS[session.agent]
     folders = [folder.resolve() for folder in agent.list_own_folders()]
-    kept = []
-    for path in paths:
-        real = Path(os.path.realpath(path))
+    return [path for path in paths if not _is_own_note(path, folders, session.root)]
+
+
+def _is_own_note(path: str, own_folders: list[Path], root: Path) -> bool:
+    real = Path(os.path.realpath(path))
+    if real.is_relative_to(root):
+        return False
+    for parent in real.parents:
+        if parent in own_folders:
+            return True
         # Some agents keep worktrees in their own folder, and what is written there is work.
-        for parent in real.parents:
-            if parent in folders and not real.is_relative_to(session.root):
-                break
-            if os.path.exists(parent / ".git") or parent == parent.parent:
-                kept.append(path)
-                break
-    return kept
+        if os.path.exists(parent / ".git"):
+            return False
+    return False
 
 
 def _hide_scratch_folder(session: Session, command: str) -> str:
-    """The command with a variable in place of that folder, so that no file there is followed."""
+    """Puts a variable in place of the agent's scratch folder, so that no file there is followed."""
     locate = AGENTS[session.agent].locate_scratch_folder
     if not locate or session.root.is_relative_to(locate().resolve()):
         return command

@@ -11,7 +11,6 @@ import json
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -65,10 +64,6 @@ class ModModel:
             if tag == _digest(secret + _digest(secret + os.fsencode(file) + body)):
                 return dict(json.loads(body))
         return None
-
-
-current_mod: ContextVar[ModModel | None] = ContextVar("current_mod", default=None)
-"""The model of the event that is being handled. None means that the mod did not send the event."""
 
 
 def _digest(data: bytes) -> bytes:

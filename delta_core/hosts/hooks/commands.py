@@ -1,10 +1,9 @@
 """Decides on a command that may be forbidden or may publish, or a tool that writes to a forge."""
 
 import asyncio
-import os
+from collections.abc import Sequence
 
 from delta_core.base.prompts import prompt
-from delta_core.base.schema.tool_calls import Action
 from delta_core.changes.outgoing import find_sent_by_command
 from delta_core.conversation.gate.foreign_repo import find_published_checkouts
 from delta_core.conversation.gate.publish_review import Hold, find_hold
@@ -13,28 +12,48 @@ from delta_core.errors import DeltaError, UsageError
 from delta_core.hosts.hooks import turn
 from delta_core.hosts.hooks.claude_mod import MOD_MODEL
 from delta_core.hosts.hooks.dialect import Answer, HookEvent
-from delta_core.hosts.hooks.open_session import OpenSession
-from delta_core.hosts.hooks.wording import explain_error, fit_objection
+from delta_core.hosts.hooks.open_session import OpenSession, explain_error
+from delta_core.hosts.hooks.session import Session
 from delta_core.model.access import find_missing_access
+from delta_core.review.checks.static import find_matching_commands
 from delta_core.review.project import Project
-from delta_core.settings import Permissions
+from delta_core.shell.parse.publishing import PublishingCommands
+from delta_core.shell.parse.syntax import read_script
 from delta_core.shell.permissions.decision import Decision
-from delta_core.shell.permissions.policy import Policy
 
 _HOW_TO_OVERRIDE = "To publish anyway, send the prompt `delta: override`."
 _MOST_UNSEEN_COMMITS = 20
+_MATCHING_SECONDS = 1
 
 
-async def judge_command(opened: OpenSession, event: HookEvent, deadline: float) -> Answer:
+def needs_judging(session: Session, command: str, decision: Decision) -> bool:
+    """Whether `judge_command` could object to a command. This needs no journal."""
+    if decision.publishes or decision.unclear:
+        return True
+    try:
+        for pattern in session.forbidden_commands:
+            if command and find_matching_commands(pattern, [command], _MATCHING_SECONDS):
+                return True
+    except TimeoutError:
+        return True
+    return False
+
+
+def plainly_publishes(command: str, extra_publishers: Sequence[str]) -> bool:
+    """Whether a command's text alone shows that it publishes. This reads no settings or state."""
+    publishers = PublishingCommands(extra_publishers)
+    if publishers.is_mentioned(command):
+        return True
+    return any(map(publishers.find_sent, read_script(command).commands))
+
+
+async def judge_command(
+    opened: OpenSession, event: HookEvent, decision: Decision, deadline: float
+) -> Answer:
     """Refuses a forbidden command, and holds one that publishes until its review has passed."""
     command, project = event.call.command or event.call.tool, await _read_project(opened)
     if refusal := project.suite.find_refusal(command):
         return Answer(objection=refusal)
-    cwd = os.path.join(event.cwd, event.call.cwd)
-    action = Action(tool="shell", kind="execute", title=command, command=command, cwd=cwd)
-    if event.call.tool:
-        action = Action(tool=command, kind="execute", title=command, publishes=True)
-    decision = await _decide(project, action)
     if decision.publishes and decision.verdict == "deny":
         return Answer(objection=decision.reason)
     if not (decision.publishes or decision.unclear):
@@ -45,7 +64,7 @@ async def judge_command(opened: OpenSession, event: HookEvent, deadline: float) 
         return Answer(message="Delta: publishing without a passing review, as you allowed.")
     if hold := await _find_hold(opened, project, command, decision, deadline):
         summary = f"Delta held this command. {hold.summary.rstrip('.')}. {_HOW_TO_OVERRIDE}"
-        return Answer(objection=fit_objection(opened, hold.reason), message=summary)
+        return Answer(objection=opened.fit_objection(hold.reason), message=summary)
     return Answer()
 
 
@@ -59,14 +78,8 @@ async def _read_project(opened: OpenSession) -> Project:
         return await opened.read_project(pinned.model_copy(update={"project_settings": ""}))
 
 
-async def _decide(project: Project, action: Action) -> Decision:
-    """Says what a command does. Allow and deny rules are left to the agent's own permissions."""
-    permissions = Permissions(publishing=project.settings.permissions.publishing)
-    policy = Policy(project.workspace.root, project.workspace.root, permissions)
-    return await asyncio.to_thread(policy.decide, action)
-
-
 async def _use_override(opened: OpenSession) -> bool:
+    """Whether the user's override holds for the files as they are. If so, it is marked as used."""
     session = opened.session
     if session.override and session.override != (await opened.workspace.snapshot()).tree:
         session.override = ""

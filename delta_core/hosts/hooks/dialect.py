@@ -56,6 +56,7 @@ class ToolCall(NamedTuple):
 
     @property
     def writes_to_forge(self) -> bool:
+        """Whether the call publishes to a service such as GitHub, as an MCP tool can."""
         return bool(self.tool) and writes_to_forge(self.tool, self.arguments, server=self.server)
 
 
@@ -84,6 +85,11 @@ class HookEvent(NamedTuple):
     """The id of the subagent that caused the event. `session_id` is then its parent's."""
     is_notification: bool = False
     """The prompt is the program's own word that a background task has ended."""
+
+    @property
+    def is_call(self) -> bool:
+        """Whether the event comes just before or just after a tool call."""
+        return self.moment in ("before", "after")
 
     def list_edited(self) -> list[str]:
         """The absolute paths of the files that the call's edit tool writes."""
@@ -131,7 +137,10 @@ def find_moment(hooks: tuple[Hook, ...], event: str) -> Moment | None:
 
 def get_text(payload: Payload, *keys: str) -> str:
     """The first of these fields that holds text, or "" if none does."""
-    return next((v for key in keys if (v := payload.get(key)) and isinstance(v, str)), "")
+    for value in map(payload.get, keys):
+        if value and isinstance(value, str):
+            return value
+    return ""
 
 
 def get_object(payload: Payload, *keys: str) -> Payload:

@@ -1,10 +1,14 @@
 """Tells the agent, right after an edit, what a pattern check is sure to fail."""
 
+import asyncio
+from contextlib import suppress
+
 from delta_core.base.prompts import prompt
 from delta_core.base.text import truncate_middle
 from delta_core.changes.extra_paths import relate
 from delta_core.changes.tracker import Tracker
 from delta_core.conversation.journal.state import read_conversation
+from delta_core.errors import DeltaError
 from delta_core.hosts.hooks.calls import find_open_turn
 from delta_core.hosts.hooks.dialect import MAX_TEXT, HookEvent
 from delta_core.hosts.hooks.session import Session
@@ -14,14 +18,21 @@ from delta_core.settings import Options
 _MOST_PLACES = 10
 
 
-async def check_edit(session: Session, event: HookEvent) -> str:
-    """What the agent is told about the files that a call wrote. It takes no lock.
+def check_edit(session: Session, event: HookEvent) -> str:
+    """What the agent is told about the files that a call wrote, if anything. It takes no lock."""
+    if not (session.checks_edits and event.call.paths) or event.call.failed:
+        return ""
+    # The review runs these checks again, and reports whatever is wrong with them.
+    with suppress(DeltaError):
+        return asyncio.run(_describe_failures(session, event))
+    return ""
 
-    Nothing here runs a program, so the settings need no trust.
-    """
+
+async def _describe_failures(session: Session, event: HookEvent) -> str:
     conversation, turn = read_conversation(session.journal), find_open_turn(session)
     if not (conversation.pinned and turn):
         return ""
+    # Nothing here runs a program, so the settings need no trust.
     options = Options(work_dir=session.root, trust=True)
     project = await open_project(options, None, pinned=conversation.pinned)
     workspace = project.workspace

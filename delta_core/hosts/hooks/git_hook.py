@@ -7,7 +7,7 @@ from pathlib import Path
 from delta_core.base.crash import to_user_error
 from delta_core.base.git.repository import Repository
 from delta_core.base.storage import project_root
-from delta_core.hosts.hooks.fired import note_fired
+from delta_core.hosts.hooks.session import note_fired
 from delta_core.shell.sessions.push_guard import find_guard
 from delta_core.shell.sessions.push_guard_client import ask_guard
 

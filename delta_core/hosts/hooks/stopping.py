@@ -23,8 +23,7 @@ from delta_core.hosts.hooks import turn
 from delta_core.hosts.hooks.authorship import digest_text
 from delta_core.hosts.hooks.claude_mod import MOD_MODEL
 from delta_core.hosts.hooks.dialect import Answer, Dialect, HookEvent
-from delta_core.hosts.hooks.open_session import OpenSession
-from delta_core.hosts.hooks.wording import explain_error, fit_objection
+from delta_core.hosts.hooks.open_session import OpenSession, explain_error
 from delta_core.review.report.feedback import write_feedback
 
 _NOTHING_CHANGED = "Answered: nothing changed"
@@ -197,7 +196,7 @@ async def _reject(
         return Answer(message=f"{verdict} {_HOW_TO_SET_ASIDE} {_STILL_PENDING}")
     # A hooked agent knows of no stages, and must learn who is speaking.
     task = prompt("conversation/revise", lead="Delta:", feedback=write_feedback(report))
-    feedback = fit_objection(opened, task)
+    feedback = opened.fit_objection(task)
     session.feedback = digest_text(escape_controls(redact(feedback)))
     await turn.begin_work(opened)
     return Answer(objection=feedback, message=f"Delta: {summary}. The agent is revising.")

@@ -16,7 +16,6 @@ from delta_core.changes.tracker_state import TrackerState
 from delta_core.errors import UsageError
 from delta_core.events import StageStarted, Usage, UserMessage
 from delta_core.hosts.hooks.calls import TURN_STEP, find_open_turn, fold_spool
-from delta_core.hosts.hooks.command_filter import build_filter
 from delta_core.hosts.hooks.open_session import OpenSession
 from delta_core.review.project import load_standards
 from delta_core.settings import Settings
@@ -32,9 +31,10 @@ async def begin_request(opened: OpenSession, text: str) -> None:
     await end_interrupted_work(opened)
     # An empty change pins nothing worth keeping, and the user may have edited the rules since.
     with suppress(Oversized):
-        change = await tracker.describe_recorded() if (tracker := pending.tracker) else None
-        if change and change.empty and not change.unseen:
-            pending.end(change)
+        if pending.tracker:
+            change = await pending.tracker.describe_recorded()
+            if change.empty and not change.unseen:
+                pending.end(change)
     _record_request(opened, text)
     await pending.adopt()
     earlier_work = pending.tracker
@@ -115,26 +115,28 @@ def _record_request(opened: OpenSession, text: str) -> None:
 
 async def _track(opened: OpenSession, after: TrackerState | None = None) -> Tracker:
     """Applies the settings to snapshots and commands, and begins a change if none is pending."""
+    session = opened.session
     # This stays set if the rules can't be read or the first snapshot fails.
-    opened.session.unfollowed = opened.pending.tracker is None
+    session.unfollowed = opened.pending.tracker is None
     standards = opened.state.pinned or await load_standards(opened.options, opened.workspace)
     settings = Settings()
-    opened.session.checks_edits = False
+    session.checks_edits = False
     # Broken settings must not keep the work from being followed. A review reports them.
     with suppress(UsageError):
         project = await opened.read_project(standards)
         denied = project.make_policy().deny.edit
         opened.workspace.protected_files.protect(denied, standards.rulebook.files)
         settings = project.settings
-        opened.session.checks_edits = project.suite.has_file_patterns
-    forbidden = filter(None, (check.forbid_command for check in settings.checks))
-    opened.session.command_filter = build_filter(settings.permissions.publishing, forbidden)
+        session.checks_edits = project.suite.has_file_patterns
+    session.publishing = list(settings.permissions.publishing)
+    session.forbidden_commands = [c.forbid_command for c in settings.checks if c.forbid_command]
+    session.knows_settings = True
     # `delta clean` may have deleted the snapshots.
     is_stored = after is not None and opened.workspace.store.has(after.details)
     tracker = await opened.pending.begin(standards, after if is_stored else None)
-    opened.session.unfollowed = opened.session.ended = False
+    session.unfollowed = session.ended = False
     timeline = Timeline(opened.workspace.root)
-    await asyncio.to_thread(timeline.set_status, opened.session.conversation_id, "hooked")
+    await asyncio.to_thread(timeline.set_status, session.conversation_id, "hooked")
     return tracker
 
 

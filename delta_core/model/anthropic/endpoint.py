@@ -27,6 +27,7 @@ from delta_core.model.http_adapter import (
     load_certificates,
     read_base_url,
     read_key,
+    report_data,
     require_variable,
 )
 
@@ -92,6 +93,7 @@ class Endpoint(HttpAdapter):
         headers = {"x-delta-stage": request.stage}
         opening = self._client.messages.stream(**body, extra_headers=headers, timeout=self.timeout)
         async with opening as stream:
+            report_data(stream.response, request)
             if (message := await self.read_whole_reply(stream.response)) is None:
                 return await self._read_stream(stream, request)
         return build_reply(message, {})

@@ -18,6 +18,7 @@ from delta_core.model.http_adapter import (
     load_certificates,
     read_base_url,
     read_key,
+    report_data,
 )
 from delta_core.model.openai import chat_request, responses
 from delta_core.model.openai.chat_reply import ChatReply
@@ -67,6 +68,7 @@ class Endpoint(HttpAdapter):
         headers = {"x-delta-stage": request.stage}
         stream = await api.create(**body, stream=True, extra_headers=headers, timeout=self.timeout)
         async with stream:
+            report_data(stream.response, request)
             if (whole := await self.read_whole_reply(stream.response)) is not None:
                 builder.add(whole)
             else:

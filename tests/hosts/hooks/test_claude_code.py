@@ -6,11 +6,9 @@ from pathlib import Path
 import pytest
 
 from delta_core.conversation.journal import history
-from delta_core.hosts.hooks import timed_model
 from delta_tui.cli.main import main
 from tests.hosts.hooks.agent import BAD, GOOD, get_context
 from tests.hosts.hooks.test_turns import list_reviewed_files
-from tests.support.replies import error, verdicts
 
 SUBAGENT = [{"id": "a1", "type": "subagent", "status": "running"}]
 NOTIFICATION = "<task-notification>\n<result>All 40 tests pass</result>\n</task-notification>"
@@ -122,20 +120,3 @@ def test_a_permission_that_claude_code_saves_is_not_reviewed(claude, repo, revie
     repo.write(str(Path.home() / ".config/git/ignore"), "**/.claude/settings.local.json\n")
     repo.write(".claude/settings.local.json", '{"permissions": {"allow": ["Bash(make)"]}}')
     assert claude.stop() == {} and reviewer.seen() == []
-
-
-def test_a_reviewer_that_stays_overloaded_is_given_up(claude, api):
-    wait = timed_model.PATIENCE_SECONDS + 1
-    api.on("work-review", error(529, retry_after=wait))
-    claude.prompt()
-    claude.write("total.py", GOOD)
-    assert "unreviewed" in claude.stop()["systemMessage"] and wait < 60
-
-
-def test_a_slow_reviewer_is_awaited_after_an_overload(claude, api, monkeypatch):
-    monkeypatch.setattr(timed_model, "PATIENCE_SECONDS", 0.5)
-    api.on("work-review", error(529), verdicts())
-    api.first_token_seconds = 1
-    claude.prompt()
-    claude.write("total.py", GOOD)
-    assert "Approved" in claude.stop()["systemMessage"]

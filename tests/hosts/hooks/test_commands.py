@@ -4,10 +4,7 @@ import asyncio
 
 import pytest
 
-from delta_core.hosts.hooks.command_filter import build_filter, may_be_forbidden, may_publish
 from delta_core.hosts.hooks.pushing import find_push_hold
-from delta_core.review.checks.static import find_matching_commands
-from delta_core.shell.parse.publishers import PUBLISHERS
 from tests.hosts.hooks.agent import BAD, GOOD, Claude, get_denial
 
 
@@ -109,38 +106,16 @@ def test_a_forbidden_command_is_refused_and_not_held_against_the_change(claude, 
     assert "Approved" in claude.stop()["systemMessage"]
 
 
-def test_the_filter_suspects_every_publisher_and_clears_everyday_commands():
-    known = build_filter(["make ship-it"], [])
-    suspect = ["make ship-it", "g'i't pu\\sh", "/usr/bin/np? publish", "npm pub*", "gh api x"]
-    suspect += [
-        f"{program} {command.strip('*.')}"
-        for row in PUBLISHERS
-        for program in row.programs.split()
-        for command in row.commands.split(", ")
-    ]
-    assert [command for command in suspect if not may_publish(known, command)] == []
-    everyday = ["ls -la", "git status", "git diff HEAD~1", "npm test", "pytest -q tests/*.py"]
-    everyday += ["cargo build --release", "make test", "grep -rn push src", "uv run ruff check ."]
-    assert [command for command in everyday if may_publish(known, command)] == []
-
-
-@pytest.mark.parametrize(
-    ("pattern", "command"),
-    [
-        (r"^pip3? install", "cd x && /usr/bin/pip 'install' y"),
-        (r"\bsudo\b|rm\s+-rf", "env rm -r''f x"),
-        (r"(?i)DROP (table|index)", "psql -c 'drop Table x'"),
-        (r"(curl|wget)", "wget x"),
-        (r"colou?rful", "echo colorful"),
-        (r"a[bcdefg]{2}", "abc"),
-        (r"\x73udo", "sudo x"),
-        (r"git(?! statuses)", "git log"),
-    ],
-)
-def test_the_filter_suspects_whatever_a_pattern_forbids(pattern, command):
-    assert find_matching_commands(pattern, [command], 5)
-    assert may_be_forbidden(build_filter([], [pattern]), command)
-
-
-def test_the_filter_clears_what_a_pattern_cannot_match():
-    assert not may_be_forbidden(build_filter([], [r"--no-verify|^pip3? install"]), "pytest -q")
+def test_only_a_command_that_must_be_judged_opens_the_journal(claude, repo):
+    settings = "permissions: {publishing: [make ship-it]}\n"
+    repo.write(
+        ".delta.yaml", settings + "checks: [{rule: '2.1', forbid_command: '^pip3? install'}]"
+    )
+    claude.prompt()
+    claude.write("total.py", GOOD)
+    journal = claude.session.journal.read_bytes()
+    for command in ("ls -la", "echo $HOME", "cargo build --release", "grep -rn push .", "pip list"):
+        assert claude.ask_to_run(command) == {}
+    assert claude.session.journal.read_bytes() == journal
+    for command in ("make ship-it", "g'i't pu\\sh", "npm pub*", "cd . && /bin/pip 'install' y"):
+        assert get_denial(claude.ask_to_run(command)), command

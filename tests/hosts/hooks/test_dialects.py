@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from delta_core.hosts.hooks.fired import read_last_fired
+from delta_core.hosts.hooks.session import read_last_fired
 from tests.hosts.hooks.agent import BAD, GOOD, fire, get_context
 from tests.support.journals import read_sole_conversation
 

@@ -9,7 +9,7 @@ import pytest
 
 from delta_core.base.storage import config_file
 from delta_core.hosts.hooks.entry import respond
-from delta_core.hosts.hooks.host_reviewer import choose_options
+from delta_core.hosts.hooks.reviewing_model import choose_options
 from delta_core.settings import config
 from delta_tui.cli import hooks as hooks_command
 from delta_tui.cli.main import main
@@ -186,3 +186,15 @@ def test_status_asks_for_an_address_that_copilot_hides(repo, hooks, monkeypatch)
     assert "DELTA_OPENAI_BASE_URL" in hooks("install", "copilot")
     monkeypatch.setenv("DELTA_OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
     assert "Reviewer: openai:" in hooks("status", "copilot")
+
+
+def test_status_agrees_with_a_stop_about_a_check_that_names_no_rule(claude, repo, api, capsys):
+    repo.write(".delta.yaml", "checks: [{rule: '9.9', forbid_added: x}]")
+    main(["hooks", "install", "claude", "-w", str(repo.path)])
+    capsys.readouterr()
+    main(["hooks", "status", "claude", "-w", str(repo.path)])
+    status = capsys.readouterr().out
+    claude.prompt()
+    claude.write("total.py", GOOD)
+    assert "9.9" in claude.stop()["systemMessage"]
+    assert "9.9" in status and "Reviewer:" not in status

@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from delta_core.hosts.hooks.dialects import DIALECTS, load_dialect
-from delta_core.hosts.hooks.fired import note_fired
 from delta_core.hosts.hooks.installing.agents import make_command
 from delta_core.hosts.hooks.installing.json_text import JsonText
+from delta_core.hosts.hooks.session import note_fired
 from delta_tui.cli.main import main
 from tests.hosts.hooks.scripts import write_script
 

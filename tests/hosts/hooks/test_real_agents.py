@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 
 from delta_core.conversation.journal import journal
-from delta_core.hosts.hooks.fired import read_last_fired
-from delta_core.hosts.hooks.session import list_sessions
+from delta_core.hosts.hooks.session import list_sessions, read_last_fired
 from delta_tui.cli.main import main
 from tests.hosts.hooks.agent import BAD, GOOD
 from tests.hosts.hooks.scripts import put_delta_on_path

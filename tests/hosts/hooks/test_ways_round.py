@@ -2,7 +2,7 @@
 
 import pytest
 
-from delta_core.hosts.hooks.command_filter import build_filter, plainly_publishes
+from delta_core.hosts.hooks.commands import plainly_publishes
 from delta_tui.cli.main import main
 from tests.hosts.hooks.agent import BAD, Claude, get_denial, reports_failure
 from tests.hosts.hooks.test_commands import ask_git
@@ -63,10 +63,9 @@ def test_the_agent_cannot_speak_for_the_user(claude, repo, origin, reviewer):
 
 
 def test_a_lasting_fault_holds_build_tools_only_when_they_publish():
-    known = build_filter(["./ship.sh"], [])
     held = ["yarn publish", "mvn deploy", "docker build --push .", "docker push x", "./ship.sh"]
     free = ["yarn test", "mvn test", "docker ps", "./gradlew build"]
-    assert [command for command in held + free if plainly_publishes(known, command)] == held
+    assert [command for command in held + free if plainly_publishes(command, ["./ship.sh"])] == held
 
 
 def test_an_override_ends_for_git_too_with_the_turn_that_used_it(claude, repo, origin):

@@ -15,10 +15,11 @@ from delta_core.base.providers import split_model_name
 from delta_core.base.storage import config_file
 from delta_core.errors import DeltaError, UsageError
 from delta_core.hosts.hooks.claude_mod import MOD_IS_OFF, MOD_MODEL
-from delta_core.hosts.hooks.fired import read_last_fired
-from delta_core.hosts.hooks.host_reviewer import HOSTS, choose_options
 from delta_core.hosts.hooks.installing.agents import AGENTS
 from delta_core.hosts.hooks.installing.edited_file import EditedFile, report_edit_errors
+from delta_core.hosts.hooks.open_session import HOW_TO_TRUST
+from delta_core.hosts.hooks.reviewing_model import HOSTS, choose_options
+from delta_core.hosts.hooks.session import read_last_fired
 from delta_core.model.access import (
     COPILOT_PROVIDER,
     UNDER_COPILOT,
@@ -26,6 +27,7 @@ from delta_core.model.access import (
     refuse_github,
 )
 from delta_core.model.meter import require_prices
+from delta_core.review.project import bind_settings, load_rulebook
 from delta_core.settings import config
 
 _CHOICE_LINE = re.compile(r"(?m)^host_reviewers:[^\r\n]*(\r?\n|\Z)")
@@ -45,23 +47,26 @@ def find_reviewer(agent: str, root: Path) -> str:
     if not config.is_trusted(root):
         raise DeltaError(
             f"{_UNREVIEWED} This project's {PROJECT_FILE} is not trusted.",
-            "Read it, then accept it by running `delta review --checks-only` in a terminal.",
+            HOW_TO_TRUST,
         )
-    settings = config.load_settings(root, choose_options(agent, root))
+    options = choose_options(agent, root)
+    settings = config.load_settings(root, options)
+    bind_settings(load_rulebook(options), settings, root)
     model = settings.models.reviewer
     require_prices([model], settings.prices, settings.max_cost)
     if model == MOD_MODEL:
         _require_mod(root)
         return model
-    if model.startswith("copilot:") and agent == "copilot" and os.environ.get(COPILOT_PROVIDER):
+    provider, _ = split_model_name(model)
+    if provider.name == agent == "copilot" and os.environ.get(COPILOT_PROVIDER):
         refusal = refuse_github()
-        raise DeltaError(f"{_UNREVIEWED} {refusal.cause}", refusal.remedy.partition("\n")[0])
+        raise DeltaError(f"{_UNREVIEWED} {refusal.cause}", str(refusal.steps[0]))
     with _imitate_hooks(agent):
         missing = find_missing_access(model)
     if not missing:
         return model
-    remedy = missing.remedy.partition("\n")[0]
-    if split_model_name(model)[0].is_program:
+    remedy = str(missing.steps[0])
+    if provider.is_program:
         raise DeltaError(f"{_UNREVIEWED} {missing.cause}", remedy)
     cause = missing.cause
     withheld = [name for name in AGENTS[agent].withheld if os.environ.get(name)]

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from delta_core.errors import DeltaError
 from delta_core.hosts.hooks.dialects import load_dialect
-from delta_core.hosts.hooks.fired import read_last_fired
 from delta_core.hosts.hooks.installing.agents import PROGRAM
 from delta_core.hosts.hooks.installing.hook_files import HookFile, open_hook_file, shorten_path
 from delta_core.hosts.hooks.installing.pre_push import NoHookFolder
 from delta_core.hosts.hooks.installing.reviewer import find_reviewer
+from delta_core.hosts.hooks.session import read_last_fired
 
 
 @dataclass
