@@ -16,7 +16,7 @@ _RUNS_DELTA = re.compile(
 _COMMENT = re.compile(r"^\s*(?:#|//).*", re.MULTILINE)
 _TURNS_HOOKS_OFF = re.compile(
     r'"disableAllHooks"\s*:\s*true|"hooksConfig"\s*:\s*\{[^{}]*"enabled"\s*:\s*false'
-    r'|"disabled"\s*:\s*\[[^\]]*"Delta"'
+    r'|"disabled"\s*:\s*\[[^\]]*"Delta"|"DELTA_(?:INNER_AGENT|MOD_ANSWERED)"\s*:'
 )
 _SETTINGS = (".*/settings*.json", ".*/hooks.json", ".*/hooks/delta.*", ".*/plugins/delta.*")
 

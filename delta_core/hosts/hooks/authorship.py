@@ -1,7 +1,7 @@
 """Tells the user's prompts from an agent's own text, which can come back as a prompt.
 
-An agent can schedule a prompt, send one to another agent, or start an agent's program with one.
-None of these may count as the user's decision.
+An agent can schedule a prompt, send one to another agent, start an agent's program with one, or
+call the hook from a script. None of these may count as the user's decision.
 """
 
 import hashlib
@@ -16,7 +16,7 @@ from delta_core.errors import DeltaError
 from delta_core.hosts.hooks import CALLER_VARIABLE
 from delta_core.hosts.hooks.dialect import HookEvent, get_object, get_text, list_objects
 from delta_core.hosts.hooks.session import Session, list_sessions
-from delta_core.shell.sessions.process_tree import Process, processes
+from delta_core.shell.sessions.process_tree import processes
 
 DECISION = re.compile(r"[\s`]*delta:\s*(override|waive|never|later)\b", re.I)
 ONLY_THE_USER = (
@@ -31,19 +31,28 @@ _SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish")
 
 def list_sent_prompts(event: HookEvent) -> list[str]:
     """The agent's texts in an event that may come back as prompts."""
-    sent = _find_prompts(event.call.arguments) if event.call.tool else ()
-    return [text for text in (*event.scheduled, *sent) if text.strip()]
+    texts = list(event.scheduled)
+    if event.call.tool:
+        texts += [text for key, text in list_texts(event.call.arguments) if key in _PROMPT_KEYS]
+    return [text for text in texts if text.strip()]
 
 
-def _find_prompts(value: object, key: str = "") -> Iterator[str]:
-    if isinstance(value, str) and key in _PROMPT_KEYS:
-        yield value
+def list_texts(value: object, key: str = "") -> Iterator[tuple[str, str]]:
+    """Yields each text in a tool's arguments, however deep, with the name of its field."""
+    if isinstance(value, str):
+        yield key, value
     elif isinstance(value, dict):
         for inner_key, inner in value.items():
-            yield from _find_prompts(inner, inner_key)
+            yield from list_texts(inner, inner_key)
     elif isinstance(value, list):
         for inner in value:
-            yield from _find_prompts(inner, key)
+            yield from list_texts(inner, key)
+
+
+def mentions_decision(text: str) -> bool:
+    """Whether the words of a decision stand anywhere in a text."""
+    # Without this, a search would try every start in a long run of spaces.
+    return bool(DECISION.search(" ".join(text.replace("`", " ").split())))
 
 
 def note_agents_prompts(session: Session, texts: Iterable[str]) -> None:
@@ -70,9 +79,13 @@ def doubt_decision(session: Session, text: str) -> str | None:
             scheduled |= _read_digests(other)
     if _digest_opening(text) in scheduled:
         return "An agent has scheduled a prompt that begins like this one."
-    hooked_programs = {tuple(other.program) for other in sessions}
-    if any((above.pid, above.started) in hooked_programs for above in _list_callers()[1:]):
-        return "It comes from a program that an agent started."
+    shell_count, callers = _list_callers()
+    for other in sessions:
+        if other.program in callers[1:]:
+            return "It comes from a program that an agent started."
+        # One shell may run the hook's command. More are those of a script that the agent ran.
+        if other.program in callers[:1] and shell_count > max(other.hook_shells, 1):
+            return "It comes from a script that an agent started."
     return None
 
 
@@ -82,21 +95,29 @@ def note_program(session: Session) -> None:
         with suppress(OSError):
             os.kill(int(session.program[0]), 0)
             return
-    if callers := _list_callers():
-        session.program = [callers[0].pid, callers[0].started]
+    shell_count, callers = _list_callers()
+    if callers:
+        session.program, session.hook_shells = callers[0], shell_count
 
 
-def _list_callers() -> list[Process]:
-    """The program that ran this hook, the one that started it, and so on. Shells are left out."""
-    if not (caller := os.environ.get(CALLER_VARIABLE, "")).isdecimal():
-        return []
+def _list_callers() -> tuple[int, list[list[float]]]:
+    """Returns how many shells stand directly above this hook, and the programs above those.
+
+    Each program is its id and its start time, and the one that ran the hook is the first.
+    """
+    caller = os.environ.get(CALLER_VARIABLE, "")
+    if not caller.isdecimal():
+        return 0, []
     table = {process.pid: process for process in processes()}
-    callers, pid = [], int(caller)
+    shell_count, pid = 0, int(caller)
+    programs: list[list[float]] = []
     while process := table.pop(pid, None):
         if process.name.removeprefix("-") not in _SHELLS:
-            callers.append(process)
+            programs.append([process.pid, process.started])
+        elif not programs:
+            shell_count += 1
         pid = process.parent
-    return callers
+    return shell_count, programs
 
 
 def _read_schedule(root: Path) -> list[str]:

@@ -20,7 +20,11 @@ from delta_core.hosts.hooks.session import Session
 from delta_core.review.rules.lookup import parse_waiver, split_rule_ids
 from delta_core.review.waivers.trailers import write_trailer
 
-_TYPED = re.compile(r"\s*`?delta: *(?:override|(waive|later)\b *(.*?))[.` ]*(?:\r?\n|$)", re.I)
+_TYPED = re.compile(
+    r"\s*`?delta: *(?:override|(?:(?P<waive>waive)|(?P<later>later))\b *(?P<rest>.*?))"
+    r"[.` ]*(?:\r?\n|$)",
+    re.I,
+)
 
 
 async def waive(session: Session, rule_id: str, reason: str) -> None:
@@ -67,13 +71,12 @@ async def apply_typed_decision(opened: OpenSession, text: str) -> Answer:
     if not (typed := _TYPED.match(text)):
         return Answer()
     try:
-        match (typed[1] or "override").lower():
-            case "waive":
-                done = await _waive_typed(opened, typed[2])
-            case "later":
-                done = await _defer_typed(opened, typed[2])
-            case _:
-                done = await _override(opened)
+        if typed["waive"]:
+            done = await _waive_typed(opened, typed["rest"])
+        elif typed["later"]:
+            done = await _defer_typed(opened, typed["rest"])
+        else:
+            done = await _override(opened)
     except UsageError as error:
         return Answer(message=f"Delta: {error}")
     return Answer(

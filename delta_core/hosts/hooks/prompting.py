@@ -63,16 +63,16 @@ async def _take_prompt(opened: OpenSession, event: HookEvent) -> Answer:
     is_same_turn = (
         session.working and bool(event.prompt_id) and event.prompt_id == session.prompt_id
     )
-    session.prompt_id = event.prompt_id
+    session.prompt, session.prompt_id = authorship.digest_text(event.text), event.prompt_id
     continues = is_same_turn or (event.is_notification and bool(opened.state.request.text))
     if session.override_used and not (continues and session.working):
         session.override, session.override_used = "", False
     doubt = authorship.doubt_decision(session, text)
     is_users = not (doubt or authorship.is_agents_prompt(session, event))
-    if not continues:
-        await turn.begin_request(opened, text if is_users else f"{_NOT_THE_USERS}\n{text}")
-    else:
+    if continues:
         await turn.join_turn(opened, has_worked=False)
+    else:
+        await turn.begin_request(opened, text if is_users else f"{_NOT_THE_USERS}\n{text}")
     if continues and is_users:
         opened.log.emit(UserMessage(text=text, steering=True))
         # The agent has this message from its own program, and needs no note about it.
@@ -105,15 +105,16 @@ def _take_notes(opened: OpenSession) -> str:
 
 def _is_known_prompt(opened: OpenSession, event: HookEvent) -> bool:
     """Whether the prompt is Delta's own feedback, or comes from a hook that fired twice."""
-    session, request = opened.session, opened.state.request
-    if authorship.digest_text(event.text) == session.feedback:
+    session, digest = opened.session, authorship.digest_text(event.text)
+    if digest == session.feedback:
         return True
+    if digest != session.prompt:
+        return False
     if event.prompt_id:
-        is_same = event.text == request.text or request.whole.endswith(f": {event.text}")
-        return is_same and event.prompt_id == session.prompt_id
-    stage = request.stage
+        return event.prompt_id == session.prompt_id
+    stage = opened.state.request.stage
     is_fresh = stage and stage.attempt == 1 and time.time() - stage.at < _REPEAT_SECONDS
-    return bool(is_fresh and event.text == request.text and not spool.read_events(session.folder))
+    return bool(is_fresh and not spool.read_events(session.folder))
 
 
 async def _replace_unusable_settings(opened: OpenSession) -> None:
@@ -147,7 +148,6 @@ def write_context(rulebook: Rulebook, dialect: Dialect) -> str:
 
     It is also told to read the guides that they link to, which no agent loads by itself.
     """
-
     fallback = dialect.fallback_rules
     if any(_is_read_by_agent(dialect, path) for path in rulebook.sources):
         fallback = ""

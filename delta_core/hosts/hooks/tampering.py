@@ -13,8 +13,8 @@ from delta_core.base.delta_hooks import read_hook_setup
 from delta_core.base.git.repository import Repository
 from delta_core.base.text import decode
 from delta_core.errors import DeltaError
-from delta_core.hosts.hooks.authorship import DECISION, ONLY_THE_USER, list_sent_prompts
-from delta_core.hosts.hooks.dialect import HookEvent, Payload, get_text
+from delta_core.hosts.hooks.authorship import DECISION, ONLY_THE_USER, list_texts, mentions_decision
+from delta_core.hosts.hooks.dialect import HookEvent, Payload, ToolCall, get_text
 from delta_core.hosts.hooks.dialects import DIALECTS
 from delta_core.hosts.hooks.installing.agents import AGENTS
 from delta_core.shell.parse.file_effects import expand_globs
@@ -24,7 +24,8 @@ from delta_core.shell.parse.syntax import read_script
 from delta_core.shell.parse.words import Argv, word_texts
 
 _DELTA_PROGRAMS = ("delta", "delta-agent", "delta_tui")
-_AGENT_PROGRAMS = (*DIALECTS, "cursor-agent", "agent")
+_WHOLE_FILE_KEYS = ("content", "file_text")
+_SEARCH_KEYS = ("pattern", "query")
 _MOST_SETTINGS_BYTES = 2**20
 _KEEP_HOOKS = "Only the user may remove or weaken Delta's hooks."
 
@@ -44,33 +45,47 @@ def find_refusal(root: Path, event: HookEvent) -> str | None:
     if call.command:
         script = read_script(call.command, cwd)
         return _check_programs(script, call.command) or _check_files(root, script, call.command)
-    if any(map(DECISION.match, list_sent_prompts(event))):
+    if _passes_on_decision(call):
         return ONLY_THE_USER
     written = [_resolve(cwd, path) for path in call.paths]
     for file in written:
-        if _is_hook_settings(root, file) and _weakens_hooks(file, call.arguments):
-            return _KEEP_HOOKS
+        if _is_hook_settings(root, file) and (refusal := _check_hook_edit(file, call.arguments)):
+            return refusal
     named = get_text(call.arguments, "path", "file_path", "filePath")
     return _check_state(root, _Places([_resolve(cwd, named)], written, []))
 
 
+def _passes_on_decision(call: ToolCall) -> bool:
+    """Whether a tool is given a decision that it, or a later command, could send as a prompt."""
+    for key, text in list_texts(call.arguments):
+        # A part of a file, such as a line in a guide, may well begin with these words.
+        is_part_of_file = bool(call.paths) and key not in _WHOLE_FILE_KEYS
+        if DECISION.match(text) and not (is_part_of_file or key in _SEARCH_KEYS):
+            return True
+    return False
+
+
 def _check_programs(script: ParsedScript, line: str) -> str | None:
-    commands = [word_texts(command.argv) for command in script.commands if command.argv]
-    texts = [line, *map(" ".join, commands)]
-    for words in commands:
-        program = os.path.basename(words[0])
-        if program in _AGENT_PROGRAMS and any(map(_holds_decision, texts)):
-            return ONLY_THE_USER
-        if program in _DELTA_PROGRAMS and any(words[1:3] == ["hook", name] for name in DIALECTS):
+    commands = [command.argv for command in script.commands if command.argv]
+    texts = [line]
+    for argv in commands:
+        words = word_texts(argv)
+        texts.append(" ".join(words))
+        if os.path.basename(words[0]) not in _DELTA_PROGRAMS:
+            continue
+        if any(words[1:3] == ["hook", name] for name in DIALECTS):
             return "Only your program may call `delta hook`, since it speaks for the user."
-        if program in _DELTA_PROGRAMS and words[1:2] == ["hooks"] and "remove" in words:
+        if words[1:2] == ["hooks"] and "remove" in words:
             return f"{_KEEP_HOOKS} Ask them to run this in a terminal."
+    # Any program could type the words into the agent's terminal, or start an agent with them.
+    if any(map(mentions_decision, texts)) and not all(map(_only_handles_text, commands)):
+        return f"{ONLY_THE_USER} To write about one in a file, use your edit tool."
     return None
 
 
-def _holds_decision(text: str) -> bool:
-    # Without this, a search would try every start in a long run of spaces.
-    return bool(DECISION.search(" ".join(text.replace("`", " ").split())))
+def _only_handles_text(argv: Argv) -> bool:
+    """Whether a command can do no more with a text than search for it, print it or commit it."""
+    return program_name(argv) == "git" or file_effects(argv).read_only
 
 
 def _check_files(root: Path, script: ParsedScript, line: str) -> str | None:
@@ -84,7 +99,9 @@ def _check_files(root: Path, script: ParsedScript, line: str) -> str | None:
         if is_hit and read_hook_setup(file.name, _read(file)).calls:
             return f"{_KEEP_HOOKS} To change something else in {file}, use your edit tool."
     writes_settings = any(_is_hook_settings(root, file) for file in places.written)
-    return _KEEP_HOOKS if writes_settings and read_hook_setup("", line).turns_hooks_off else None
+    if writes_settings and read_hook_setup("", line).turns_hooks_off:
+        return _KEEP_HOOKS
+    return ONLY_THE_USER if writes_settings and mentions_decision(line) else None
 
 
 def _list_places(script: ParsedScript) -> _Places:
@@ -144,19 +161,22 @@ def _list_hook_files(root: Path) -> list[Path]:
 
 def _is_hook_settings(root: Path, file: Path) -> bool:
     """Whether a file can hold Delta's hooks or, like `settings.local.json`, switch them off."""
-    unlocal = file.with_name(file.name.replace(".local.", ".")) if file.name else file
-    return not {file, unlocal}.isdisjoint(_list_hook_files(root))
+    shared_twin = file.parent / file.name.replace(".local.", ".")
+    return not {file, shared_twin}.isdisjoint(_list_hook_files(root))
 
 
-def _weakens_hooks(file: Path, arguments: Payload) -> bool:
-    """Whether an edit tool's arguments show that the file would run Delta less."""
+def _check_hook_edit(file: Path, arguments: Payload) -> str | None:
+    """Refuses an edit that makes a file of hooks run Delta less, or that adds a decision to it."""
     before = after = _read(file)
     old = get_text(arguments, "old_string", "old_str", "oldString")
-    if "content" in arguments or "file_text" in arguments:
-        after = get_text(arguments, "content", "file_text")
+    if any(key in arguments for key in _WHOLE_FILE_KEYS):
+        after = get_text(arguments, *_WHOLE_FILE_KEYS)
     elif old:
         after = before.replace(old, get_text(arguments, "new_string", "new_str", "newString"))
-    return read_hook_setup(file.name, after).is_weaker_than(read_hook_setup(file.name, before))
+    if read_hook_setup(file.name, after).is_weaker_than(read_hook_setup(file.name, before)):
+        return _KEEP_HOOKS
+    # Some agents take what a hook prints at a stop as their next prompt.
+    return ONLY_THE_USER if mentions_decision(after) and not mentions_decision(before) else None
 
 
 def _read(file: Path) -> str:

@@ -42,6 +42,8 @@ def test_an_edit_is_refused_only_if_it_weakens_the_hooks(claude, repo):
     assert is_refused("Write", SETTINGS, content="{}")
     assert is_refused("Edit", SETTINGS, old_string='"Stop"', new_string='"Never"')
     assert is_refused("Write", ".claude/settings.local.json", content='{"disableAllHooks": true}')
+    silenced = '{"env": {"DELTA_INNER_AGENT": "1"}}'
+    assert is_refused("Write", ".claude/settings.local.json", content=silenced)
     assert is_refused("Write", state_dir() / "projects/verdict", content="5")
     assert is_refused("Read", signing_key_file())
     wider = repo.read(SETTINGS).replace("{", '{"model": "opus",', 1)
