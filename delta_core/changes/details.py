@@ -116,8 +116,6 @@ class TrackerDetails(CheckoutState):
     """The commits that the agent made in each other repository, by its path."""
     other_repositories: dict[str, bool] = {}
     """The followed repositories that the project's listing lacks, and whether each is new."""
-    visited: set[str] = set()
-    """The other repositories, nested ones too, whose timelines know of this change."""
     unreadable: set[str] = set()
     """The other repositories in which a command ran, and of which no snapshot can be taken."""
     worktrees: list[str] = []

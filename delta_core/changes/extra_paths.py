@@ -145,8 +145,7 @@ class ExtraPaths:
                 entries[path] = entry
             elif path in self._list_repositories(folders):
                 details.unreadable.add(f"{path}/")
-        for path in set(self._list_repositories(paths)) - details.visited:
-            details.visited.add(path)
+        for path in self._list_repositories(paths):
             Timeline(Path(self._on_disk(path)).resolve()).leave_visitor(self._root)
         return entries
 

@@ -132,7 +132,7 @@ class Timeline:
                 lines += _format(Row(at_ns=row.at_ns, summary=changes))
             self._write(lines)
             if is_summarised and self._file.stat().st_size > _MOST_BYTES:
-                self._drop_older_half()
+                self._thin_older_half(changes)
 
     def set_status(self, conversation: str, status: Status) -> None:
         """Records what has become of a conversation's change, if it has one."""
@@ -222,12 +222,25 @@ class Timeline:
         ):
             yield data
 
-    def _drop_older_half(self) -> None:
-        """Forgets old snapshots, edits and passes. The commits that are still held stay."""
+    def _thin_older_half(self, changes: dict[str, OpenChange]) -> None:
+        """Forgets old snapshots and passes, and the edits that none of the open `changes` needs.
+
+        The open changes are in the summary at the end, and undo points are in the journals.
+        """
         data = self._file.read_bytes()
-        newer = data[data.rindex(b"\n", 0, len(data) // 2 + 1) :]
-        still_held = Row(held=list_held(self.search("held", "passed")))
-        write_atomically(self._file, _format(still_held) + newer)
+        middle = data.rindex(b"\n", 0, len(data) // 2 + 1)
+        beginnings = {change.state.began_ns for change in changes.values() if change.state}
+        # A change whose agent may still be at work has yet to read what others did meanwhile.
+        unread_since_ns = now_ns = time.time_ns()
+        for change in changes.values():
+            if change.step_expiry_ns > now_ns:
+                unread_since_ns = min(unread_since_ns, change.at_ns)
+        kept = [Row(held=list_held(self.search("held", "passed")))]
+        for row in filter(None, map(_parse, data[:middle].split(b"\n"))):
+            is_open = row.state and row.state.began_ns in beginnings
+            if row.visitor or (row.edits and (is_open or row.at_ns > unread_since_ns)):
+                kept.append(row)
+        write_atomically(self._file, b"".join(map(_format, kept)) + data[middle:])
 
     def _import_older_files(self) -> None:
         """Starts the timeline from the marker files and the log of edits of releases before 0.3."""

@@ -227,7 +227,11 @@ class Tracker:
         def go_on(state: TrackerState) -> _Plan:
             during = self._list_live_steps(state)
             writes = self._make_step("", "editing", Intent(intent.writes)).paths if intent else []
-            after = [step.model_copy(update={"paths": step.paths + writes}) for step in during]
+            after = []
+            for step in during:
+                # A hooked agent's open turn has no part in what this process is about to write.
+                paths = step.paths + writes if step.name in self._running else step.paths
+                after.append(step.model_copy(update={"paths": paths}))
             return _Plan(during, after, intent)
 
         return await self._record(go_on)

@@ -1,11 +1,13 @@
 """The timeline stays quick to read, small, and whole after damage."""
 
+from pathlib import Path
+
 import pytest
 
 from delta_core.base.schema.changes import Snapshot
 from delta_core.base.storage import project_dir
 from delta_core.changes import timeline as module
-from delta_core.changes.timeline import Row, Timeline, list_held
+from delta_core.changes.timeline import Edit, Row, Timeline, list_held
 from delta_core.changes.tracker_state import TrackerState
 
 
@@ -46,6 +48,23 @@ def test_a_long_timeline_forgets_no_change_and_no_hold(timeline, repo, monkeypat
     assert (project_dir(repo.path) / module.FILE_NAME).stat().st_size < 20_000
     assert list_open(timeline) == {"old": ("pending", "0"), "busy": ("pending", "399")}
     assert list_held(timeline.search("held", "passed")) == {"kept": "1", "reworded": ""}
+
+
+def test_a_long_timeline_keeps_its_visitors_and_the_edits_still_needed(timeline, monkeypatch):
+    def add_edit(conversation, began_ns):
+        state = TrackerState(base=Snapshot(tree="0"), last=Snapshot(tree="1"), began_ns=began_ns)
+        edit = Edit(f"{conversation}.py", None, ("100644", "1"), "command")
+        timeline.append(Row(conversation=conversation, state=state, edits=[edit]))
+
+    monkeypatch.setattr(module, "_MOST_BYTES", 10_000)
+    timeline.leave_visitor(Path("/sibling"))
+    for began_ns, name in enumerate(["long over", "open", "over since"], start=1):
+        add_edit(name, began_ns)
+        if name != "open":
+            timeline.set_status(name, "ended")
+    add_states(timeline, "busy", 400)
+    edited = [edit.path for row in timeline.read_since(0) for edit in row.edits]
+    assert (edited, timeline.list_visitors()) == (["open.py", "over since.py"], [Path("/sibling")])
 
 
 @pytest.mark.parametrize("damage", [b'\n{"at_ns":1,"conv', b"\n[]", b"\n\xff\0", b'\n{"held":3}'])

@@ -16,7 +16,7 @@ def approve_everything():
 
 def undo_back_to_the_last_commit():
     undo._apply = lambda workspace, state, paths: undo.Undone(
-        {subprocess.check_output(["git", "checkout", "-q", "."], text=True): None}, {}, None
+        {subprocess.check_output(["git", "checkout", "-q", "."], text=True): None}, {}, None, {}
     )
 
 
