@@ -62,7 +62,9 @@ runs:
     # This comes before any of the pull request's code runs, and only it gets the token.
     - name: Find the commit that a maintainer labelled
       id: label
-      if: contains(github.event.pull_request.labels.*.name, inputs.waiver-label)
+      if: >-
+        github.event_name == 'merge_group' ||
+        contains(github.event.pull_request.labels.*.name, inputs.waiver-label)
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}

@@ -4,6 +4,9 @@ The trailers up to that commit are the ones that the maintainer accepted. An aut
 commit's dates, and a job that is run again gets its old event. So all of this is asked of GitHub:
 whether the label is there now, who added it and when, and which push last started a workflow
 before then. In any doubt, nothing is printed, and so no waiver is accepted.
+
+A merge queue may squash or rebase the commits. There the queue's own commit is printed, if it asks
+for no other waivers than those that the maintainer accepted on the pull request.
 """
 
 import json
@@ -17,10 +20,12 @@ from urllib.parse import quote, urlencode
 from urllib.request import Request, urlopen
 
 from delta_core.errors import DeltaError
+from delta_core.review.waivers.trailers import read_trailers
 
 _PAGE_SIZE = 100
 _MOST_PAGES = 30
 _TIMEOUT_SECONDS = 30
+_QUEUE_BRANCH = re.compile(r"/pr-(\d+)-[0-9a-f]+$")
 
 
 class GitHub:
@@ -66,6 +71,33 @@ def find_labelled_commit(github: GitHub, pull_request: dict[str, Any], label: st
     return _find_head_before(github, pull_request["head"], last["created_at"])
 
 
+def find_queued_commit(github: GitHub, group: dict[str, Any], label: str) -> str:
+    """Returns a merge queue's commit if its waivers were accepted, or "" if there is no label."""
+    if not (named := _QUEUE_BRANCH.search(group["head_ref"])):
+        return ""
+    pull_request = github.get(f"pulls/{named[1]}")
+    if label.casefold() not in [one["name"].casefold() for one in pull_request["labels"]]:
+        return ""
+    labelled = find_labelled_commit(github, pull_request, label)
+    commits = list(github.list_all(f"pulls/{named[1]}/commits"))
+    ids = [commit["sha"] for commit in commits]
+    again = "A maintainer can remove the label and add it again."
+    # GitHub lists at most 250 commits, so the list may end before the head.
+    if labelled not in ids or pull_request["head"]["sha"] not in ids:
+        raise DeltaError("The labelled commit could not be traced to the queued one.", again)
+    messages = [commit["commit"]["message"] for commit in commits]
+    if read_trailers("\n".join(messages[ids.index(labelled) + 1 :])):
+        raise DeltaError("A waiver was asked for after the label was added.", again)
+    # A squashed commit's message can come from the pull request's text, which the author edits.
+    accepted = read_trailers("\n".join(messages))
+    if any(one not in accepted for one in read_trailers(group["head_commit"]["message"])):
+        raise DeltaError(
+            "The queued commit asks for a waiver that none of the pull request's commits does.",
+            "Take that line out of the pull request's description.",
+        )
+    return str(group["head_sha"])
+
+
 def _is_maintainer(github: GitHub, actor: dict[str, Any]) -> bool:
     """Bots and people with the triage role can add labels too."""
     if actor["type"] != "User":
@@ -91,7 +123,10 @@ def main() -> None:
         event = json.loads(Path(variables["GITHUB_EVENT_PATH"]).read_bytes())
         repository = variables["GITHUB_REPOSITORY"]
         github = GitHub(variables["GITHUB_API_URL"], repository, variables["TOKEN"])
-        print(find_labelled_commit(github, event["pull_request"], variables["LABEL"]))
+        if "merge_group" in event:
+            print(find_queued_commit(github, event["merge_group"], variables["LABEL"]))
+        else:
+            print(find_labelled_commit(github, event["pull_request"], variables["LABEL"]))
         return
     except DeltaError as error:
         cause = str(error)

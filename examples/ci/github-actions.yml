@@ -7,6 +7,7 @@ on:
   pull_request:
     # A maintainer accepts waivers with a label, which must start the review again.
     types: [opened, reopened, synchronize, labeled, unlabeled]
+  merge_group:
 
 permissions:
   contents: read

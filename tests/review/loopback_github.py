@@ -16,12 +16,13 @@ class GitHub(HTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.events, self.runs, self._seconds = [], [], count()
+        self.events, self.runs, self.commits, self._seconds = [], [], [], count()
 
     def _now(self):
         return "2027-01-01T00:{:02}:{:02}Z".format(*divmod(next(self._seconds), 60))
 
-    def push(self, commit, fork=HEAD["repo"]["id"]):
+    def push(self, commit, fork=HEAD["repo"]["id"], message=""):
+        self.commits.append({"sha": commit, "commit": {"message": message}})
         run = {"head_sha": commit, "head_repository": {"id": fork}, "created_at": self._now()}
         self.runs.insert(0, run)
 
@@ -36,6 +37,12 @@ class GitHub(HTTPServer):
         match path.removeprefix("/repos/team/shop/").split("/"):
             case ["issues", "1", "events"]:
                 return self.events[page]
+            case ["pulls", "1"]:
+                labels = [e["label"] for e in self.events[-1:] if e["event"] == "labeled"]
+                head = HEAD | {"sha": self.commits[-1]["sha"]}
+                return {"number": 1, "head": head, "labels": labels}
+            case ["pulls", "1", "commits"]:
+                return self.commits[page]
             case ["collaborators", login, "permission"]:
                 return {"permission": ROLES[login]}
             case ["actions", "runs"] if query["branch"] == HEAD["ref"]:

@@ -198,7 +198,9 @@ def github(job):
     with GitHub() as server:
         job.variables |= {"GITHUB_API_URL": server.url, "GITHUB_EVENT_PATH": str(event)}
         job.variables["GITHUB_OUTPUT"] = str(job.temp / "output")
-        server.push(job.repo.git("rev-parse", "HEAD"))
+        server.push(
+            job.repo.git("rev-parse", "HEAD"), message=job.repo.git("log", "-1", "--format=%B")
+        )
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
@@ -231,6 +233,36 @@ def test_a_waiver_is_shown_and_counts_only_if_it_was_there_before_the_label(job,
     github.label()
     job.find_label()
     assert job.review().returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("has_label", "pushed_later", "in_description", "code", "warning"),
+    [
+        (True, "Tidy up", "", 0, ""),
+        (False, "Tidy up", "", 1, ""),
+        (True, "More\n\nDelta-Waive: 1.1 a *script* 100%", "", 1, "after the label"),
+        (True, "Tidy up", "Delta-Waive: 2.1 no time", 1, "description"),
+    ],
+)
+def test_a_merge_queue_honours_what_the_label_accepted(
+    job, github, has_label, pushed_later, in_description, code, warning
+):
+    if has_label:
+        github.label()
+    github.push("f" * 40, message=pushed_later)
+    squashed = f"Be loud (#1)\n\nDelta-Waive: 1.1 a *script* 100%\n{in_description}"
+    job.repo.git("commit", "-q", "--amend", "-m", squashed)
+    group = {
+        "head_ref": f"refs/heads/gh-readonly-queue/main/pr-1-{job.base}",
+        "head_sha": job.repo.git("rev-parse", "HEAD"),
+        "head_commit": {"message": squashed},
+    }
+    (job.temp / "event.json").write_text(json.dumps({"merge_group": group}))
+    job.context["github.event.merge_group.base_sha"] = job.base
+    del job.context["github.event.pull_request.head.repo.full_name"]
+    _, printed = job.find_label()
+    assert warning in printed and bool(printed) == bool(warning)
+    assert job.review().returncode == code
 
 
 def test_the_label_is_found_among_many_events_and_other_forks_runs(job, github):
