@@ -124,13 +124,40 @@ async def _write_if_agreed(adoption: Adoption, proposal: Proposal, *, agreed: bo
 
 
 def _describe(proposal: Proposal) -> Iterator[str]:
-    from delta_core.review.checks.bound import describe_check
+    """Yields the lines of the proposal. Rows with the same reason stand together above it."""
     from delta_core.review.untrusted_text import flatten
 
-    blocks: dict[str, list[tuple[str, str]]] = {}
+    for heading, rows in _list_blocks(proposal).items():
+        if not rows:
+            continue
+        names_by_reason: dict[str, list[str]] = {}
+        for name, reason in rows:
+            names_by_reason.setdefault(reason, []).append(name)
+        yield f"{heading} ({len(rows):,})"
+        for reason, names in names_by_reason.items():
+            for name in names:
+                # A check is shown whole, since the user is about to accept it.
+                yield f"  {flatten(name) if heading == 'New checks' else _cut(flatten(name))}"
+            yield f"    └ {flatten(reason)}"
+        yield ""
+    for note in proposal.notes:
+        yield f"Note: {flatten(note)}"
+    counts = Counter(rule.level for rule in proposal.rulebook.rules)
+    cost = f" Cost: {format_dollars(proposal.usage.cost_usd)}." if proposal.usage.cost_usd else ""
+    yield (
+        f"Replayed {pluralize(proposal.replayed, 'past change')}. "
+        f"Of {pluralize(counts.total(), 'rule')}, {counts['block']:,} would block, "
+        f"{counts['warn']:,} warn and {counts['off']:,} be off.{cost}"
+    )
+
+
+def _list_blocks(proposal: Proposal) -> dict[str, list[tuple[str, str]]]:
+    """Returns the names and reasons under each heading. The long list of what is off is first."""
+    from delta_core.review.checks.bound import describe_check
+
+    blocks: dict[str, list[tuple[str, str]]] = {"Off": []}
     for one in sorted(proposal.levels, key=_choose_heading):
-        name = f"{one.rule.id}  {one.rule.text}" if one.rule else f"All of {one.entry.source}"
-        blocks.setdefault(_choose_heading(one), []).append((name, one.entry.reason))
+        blocks.setdefault(_choose_heading(one), []).append((_name_level(one), one.reason))
     blocks["New checks"] = [
         (f"{one.rule_id}  {describe_check(one.check)}", one.reason) for one in proposal.checks
     ]
@@ -142,25 +169,15 @@ def _describe(proposal: Proposal) -> Iterator[str]:
         (f"{guide.path} ({guide.rules} rules)", _describe_split(guide.split))
         for guide in proposal.guides
     ]
-    for heading, rows in blocks.items():
-        if not rows:
-            continue
-        yield f"{heading} ({len(rows):,})"
-        for (name, reason), following in zip(rows, [*rows[1:], None], strict=True):
-            # A check is shown whole, since the user is about to accept it.
-            yield f"  {flatten(name) if heading == 'New checks' else _cut(flatten(name))}"
-            if not following or following[1] != reason:
-                yield f"    └ {flatten(reason)}"
-        yield ""
-    for note in proposal.notes:
-        yield f"Note: {flatten(note)}"
-    counts = Counter(rule.level for rule in proposal.rulebook.rules)
-    cost = f" Cost: {format_dollars(proposal.usage.cost_usd)}." if proposal.usage.cost_usd else ""
-    yield (
-        f"Replayed {pluralize(proposal.replayed, 'past change')}. "
-        f"Of {pluralize(counts.total(), 'rule')}, {counts['block']:,} would block, "
-        f"{counts['warn']:,} warn and {counts['off']:,} be off.{cost}"
-    )
+    return blocks
+
+
+def _name_level(proposed: ProposedLevel) -> str:
+    """Names a file, or a rule with its lead-in, without which a short item may make no sense."""
+    if not (rule := proposed.rule):
+        return f"All of {proposed.entry.source}"
+    lead_in = rule.context.rpartition("\n")[2]
+    return f"{rule.id}  {rule.text} ({lead_in})" if lead_in else f"{rule.id}  {rule.text}"
 
 
 def _choose_heading(proposed: ProposedLevel) -> str:

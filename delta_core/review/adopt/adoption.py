@@ -12,7 +12,7 @@ from delta_core.events import Emit, Notice
 from delta_core.model.base import Model, ModelError
 from delta_core.model.opening import open_model
 from delta_core.review.adopt.advice import Advisor, estimate_requests
-from delta_core.review.adopt.files import Guide, find_guides, find_stale_files
+from delta_core.review.adopt.files import find_guides, find_stale_files
 from delta_core.review.adopt.proposal import (
     Proposal,
     ProposedCheck,
@@ -69,9 +69,8 @@ class Adoption:
         self.project = await open_project(
             self._options, None, workspace=workspace, pinned=standards
         )
-        self.guides = [
-            Guide(path=g.path, rules=g.rules, split=g.path in paths) for g in self.guides
-        ]
+        for guide in self.guides:
+            guide.split = guide.path in paths
 
     async def estimate(self) -> Estimate:
         """What a run with a model costs if every rule is replayed and no answer is stored."""
@@ -92,8 +91,8 @@ class Adoption:
         async with open_model(self.project.settings, self._emit) as model:
             proposal.usage = model.usage
             advisor = Advisor(self.project, model, fresh=self._options.fresh)
-            late = await self._sort_rules(proposal, advisor)
-            history = await self._consult_history(proposal, model, late, show)
+            due_late = await self._sort_rules(proposal, advisor)
+            history = await self._consult_history(proposal, model, due_late, show)
             await self._propose_checks(proposal, advisor, history, show)
         return proposal
 
@@ -128,7 +127,10 @@ class Adoption:
     async def _consult_history(
         self, proposal: Proposal, model: Model | None, late: dict[str, str], show: ShowProgress
     ) -> Tally:
-        """Replays the past changes under the rules that are still on, and proposes their levels."""
+        """Replays the past changes under the rules that are still on, and proposes their levels.
+
+        `late` says, by id, why the model takes some rules to be due at publishing.
+        """
         project, rulebook = self.project, proposal.rulebook
         if model or len(project.suite):
             self._emit(Notice(text=f"Replaying {pluralize(len(self._commits), 'past change')}…"))
@@ -150,7 +152,10 @@ class Adoption:
     async def _find_rules_met_late(
         self, rulebook: Rulebook, history: Tally, show: ShowProgress
     ) -> dict[str, str]:
-        """The rules that ask for a second file, which the team adds in a later commit."""
+        """Finds the rules that ask for a second file, which the team adds in a later commit.
+
+        Such a rule fails single commits more often than whole branches. Returns a reason by id.
+        """
         checks = [check for check in self.project.settings.checks if check.when_changed]
         if not (checks and self._commits):
             return {}

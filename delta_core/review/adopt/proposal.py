@@ -1,4 +1,4 @@
-"""From what the model said and what history showed, to the settings that Delta proposes."""
+"""Turns the model's sorting of the rules, and their record in history, into proposed settings."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +16,8 @@ from delta_core.review.untrusted_text import flatten
 from delta_core.settings import Check, LevelEntry
 
 _LONGEST_REASON = 200
+_MOST_SHARE_BROKEN, _SHARE_IF_OFTEN = 0.2, 0.1
+"""The shares of past changes that make a rule warn: broken at all, and broken `OFTEN` times."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class ProposedLevel:
     entry: LevelEntry
     level: Level
     due: Due
+    reason: str
+    """Why it is proposed. The entry's own reason may also quote the rule."""
     rule: Rule | None = None
     """None if the entry is for a whole file."""
 
@@ -103,15 +107,14 @@ def retire_stale_files(
             if file.path in paths and (current := sorted(paths - stale_paths)):
                 reason = _shorten(f"It contradicts {current[0]}. {file.reason}")
                 entry = LevelEntry(source=name_source(file.path), level="off", reason=reason)
-                retired.append(ProposedLevel(entry, "off", "turn"))
+                retired.append(ProposedLevel(entry, "off", "turn", reason))
                 break
     return retired
 
 
 def turn_off(rulebook: Rulebook, rule: Rule, group: RuleGroup) -> ProposedLevel:
     """The entry for a rule that the model takes for background."""
-    entry = _make_entry(rulebook, rule, {"level": "off"}, f"Background. {group.reason}")
-    return ProposedLevel(entry, "off", rule.due, rule)
+    return _propose_level(rulebook, rule, {"level": "off"}, f"Background. {group.reason}")
 
 
 def choose_levels(
@@ -132,19 +135,21 @@ def choose_levels(
             changes["due"] = "publish"
             reasons.append(late[rule.id])
         if changes:
-            entry = _make_entry(rulebook, rule, changes, " ".join(reasons))
-            proposed.append(
-                ProposedLevel(entry, entry.level or rule.level, entry.due or rule.due, rule)
-            )
+            proposed.append(_propose_level(rulebook, rule, changes, " ".join(reasons)))
     return proposed
 
 
-def _make_entry(rulebook: Rulebook, rule: Rule, changes: dict[str, str], reason: str) -> LevelEntry:
-    name = name_rule(rulebook, rule)
-    if name["rule"] == rule.fingerprint:
+def _propose_level(
+    rulebook: Rulebook, rule: Rule, changes: dict[str, str], reason: str
+) -> ProposedLevel:
+    """An entry for one rule. `changes` holds its new `level`, its new `due`, or both."""
+    name, reason = name_rule(rulebook, rule), _shorten(reason)
+    entry = LevelEntry.model_validate(name | changes | {"reason": reason})
+    if entry.rule == rule.fingerprint:
         # Otherwise a reader of the settings could not tell which rule the entry is for.
-        reason = f'{reason} The rule reads "{flatten(rule.text)[:40]}".'
-    return LevelEntry.model_validate(name | changes | {"reason": _shorten(reason)})
+        quoted = _shorten(f'{reason} The rule reads "{flatten(rule.text)[:40]}".')
+        entry = entry.model_copy(update={"reason": quoted})
+    return ProposedLevel(entry, entry.level or rule.level, entry.due or rule.due, reason, rule)
 
 
 def _judge_record(record: RuleTally) -> tuple[Level | None, str]:
@@ -155,8 +160,9 @@ def _judge_record(record: RuleTally) -> tuple[Level | None, str]:
     if not record.applied:
         return None, ""
     share = record.failed / record.applied
+    is_broken_often = record.failed >= OFTEN and share >= _SHARE_IF_OFTEN
     changes = f"{pluralize(record.applied, 'past change')} that it applied to"
-    if share > 0.2 or (record.failed >= OFTEN and share >= 0.1):
+    if share > _MOST_SHARE_BROKEN or is_broken_often:
         return "warn", f"Broken in {record.failed} of {changes}."
     return "block", f"Kept in {record.applied - record.failed} of {changes}."
 
