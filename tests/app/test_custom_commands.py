@@ -31,10 +31,10 @@ async def test_the_app_runs_custom_commands_and_sends_other_slashes(api, repo):
         await user.until(lambda: registry.find("why-slow"))
         assert all(c.handler or c.name in user.main.commands._app_handlers for c in registry)
         assert registry.find("permissions").words == tuple(MODES)
-        repo.write(".claude/commands/late.md", "Added while the app was open")
+        repo.write(".claude/commands/fresh.md", "Added while the app was open")
         requests = {
             "/why-slow app.py": "Why is app.py slow?",
-            "/late": "Added while the app was open",
+            "/fresh": "Added while the app was open",
             "/tmp is full": "/tmp is full",
             "//new is slow": "/new is slow",
         }
