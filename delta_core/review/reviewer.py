@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from delta_core.review.judge.verdict_store import VerdictStore
 
 _NOT_DUE = "This is not due until publishing, so a plan need not meet it."
+_WAIVED_EARLIER = "The user waived this for earlier work. The work review judges what is new."
 
 
 class Reviewer:
@@ -68,14 +69,19 @@ class Reviewer:
     ) -> Report:
         """Judges a plan by the rules that govern the working folder and `paths`.
 
-        The rules in `may_wait` do not apply to it, since the work may leave them owed.
+        The rules in `may_wait` do not apply to it, since the work may leave them owed. Nor do
+        those that are waived for the work that it builds on, which a plan must not have to mend.
         """
         from delta_core.review.evidence.evidence import build_plan_evidence
 
         rulebook = self._select_rules([*paths, self._work_dir])
         self._announce_start("plan", round, rulebook)
-        not_due = {i: RuleResult(id=i, state="not_applicable", reason=_NOT_DUE) for i in may_wait}
-        known = self._announce_known("plan", rulebook, not_due | _convert_waivers(waivers))
+        reasons = dict.fromkeys(may_wait, _NOT_DUE)
+        for waiver in await asyncio.to_thread(WaiverStore(self._workspace).list_for_plan, paths):
+            if rule := waiver.find_rule(self._rulebook):
+                reasons[rule.id] = _WAIVED_EARLIER
+        skipped = {i: RuleResult(id=i, state="not_applicable", reason=reasons[i]) for i in reasons}
+        known = self._announce_known("plan", rulebook, skipped | _convert_waivers(waivers))
         # No change has begun yet, and the agent may have read a file of secrets to plan.
         await self._workspace.learn_secrets()
         evidence = build_plan_evidence(

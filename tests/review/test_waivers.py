@@ -1,6 +1,7 @@
 """Waivers that outlast their change, and the trailers that carry them to CI."""
 
 import json
+import os
 import re
 
 import pytest
@@ -118,6 +119,28 @@ def test_a_waiver_ends_with_its_lines_but_still_covers_their_commit(waived, repo
     assert review()["status"] == "waived"
     repo.write("run.py", SCRIPT)
     assert review()["status"] == "rejected"
+
+
+def test_a_merged_branch_does_not_keep_the_waiver_of_lines_that_were_removed(waived, repo, review):
+    repo.commit()
+    repo.git("checkout", "-qB", "main")
+    repo.write("run.py", "import sys\n")
+    repo.commit()
+    review()
+    repo.write("run.py", SCRIPT)
+    assert review()["status"] == "rejected"
+
+
+def test_an_old_waiver_is_deleted_only_once_its_lines_have_gone(waived, repo, review):
+    [file] = (project_dir(repo.path) / "waivers").iterdir()
+    os.utime(file, (0, 0))
+    assert review()["status"] == "waived"
+    (repo.path / "run.py").unlink()
+    review()
+    assert file.exists()
+    os.utime(file, (0, 0))
+    review()
+    assert not file.exists()
 
 
 def test_a_report_that_needs_no_waiver_is_approved(waived, repo, review):

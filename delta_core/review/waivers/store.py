@@ -7,7 +7,9 @@ written by another program or copied from another checkout is ignored.
 import hashlib
 import json
 import os
+import time
 from collections import Counter
+from collections.abc import Collection
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +22,9 @@ from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.review.waivers.waiver import Waiver, count_lines, read_lines, split_lines
 
 _MOST_BRANCHES = 50
+_MOST_UNPUSHED_COMMITS = 20
+_KEEP_WITHOUT_LINES_NS = 90 * 86_400 * 10**9
+"""How long a waiver outlasts its added lines. It may still cover commits, or removed lines."""
 
 
 class _WaiverFile(Record):
@@ -42,7 +47,15 @@ class WaiverStore:
         """The files that were found to be damaged, a newer Delta's, or not signed by Delta."""
 
     def load(self) -> list[Waiver]:
+        """Returns all the stored waivers, oldest first."""
         return list(self._read_all().values())
+
+    def list_for_plan(self, paths: Collection[str]) -> list[Waiver]:
+        """Returns the waivers of work that is not pushed yet, or that is in the plan's `paths`."""
+        if not (waivers := self.load()):
+            return []
+        at_hand = {*paths, *self._list_unpushed_paths()}
+        return [one for one in waivers if at_hand & one.files.keys() or self._is_uncommitted(one)]
 
     def add(self, waiver: Waiver) -> None:
         """Stores a waiver. Giving the same one again renews it."""
@@ -60,7 +73,8 @@ class WaiverStore:
     def refresh(self) -> list[Waiver]:
         """Ends the cover of lines that have gone. Returns the waivers that await a commit.
 
-        A line has gone when neither the working file, a branch nor a stash has it.
+        A line has gone when it is not in the working file, HEAD, an unmerged branch or a stash.
+        A waiver that has had no line for 90 days is deleted.
         """
         waivers = self._read_all()
         for file, waiver in waivers.items():
@@ -71,7 +85,27 @@ class WaiverStore:
             waiver.committed = waiver.committed or self._is_committed(waiver)
             if as_json(waiver) != before:
                 self._write(file, waiver)
+            elif time.time_ns() - written_ns > _KEEP_WITHOUT_LINES_NS and self._is_spent(waiver):
+                with report_write_errors(file):
+                    file.unlink(missing_ok=True)
         return list(filter(self._is_uncommitted, waivers.values()))
+
+    def _is_spent(self, waiver: Waiver) -> bool:
+        """Whether no line that the waived change added is left, and no binary file of it."""
+        for path, waived in waiver.files.items():
+            if any(waived.added.values()):
+                return False
+            if waived.version and os.path.lexists(self._workspace.root / path):
+                return False
+        return True
+
+    def _list_unpushed_paths(self) -> list[str]:
+        """The files that the latest commits touch, of those that no remote has."""
+        if not (self._workspace.repository and self._head):
+            return []
+        listing = ("log", f"-{_MOST_UNPUSHED_COMMITS}", "--format=", "--name-only", "-z")
+        unpushed = (self._head, "--not", "--remotes", "--")
+        return self._workspace.repository.git.text(*listing, *unpushed).split("\0")
 
     def _is_uncommitted(self, waiver: Waiver) -> bool:
         """Whether the working files hold lines of the waiver that a commit is still to record."""
@@ -84,12 +118,14 @@ class WaiverStore:
         return False
 
     def _has_changed(self, path: str, since_ns: int) -> bool:
+        """Whether a working file has been written or removed since that time."""
         try:
             return os.lstat(self._workspace.root / path).st_ctime_ns >= since_ns
         except OSError:
             return True
 
     def _count_remaining(self, path: str, waived: dict[str, int]) -> dict[str, int]:
+        """How many of the waived copies of each line have not gone."""
         wanted, found = Counter(waived), self._count_on_disk(path)
         if wanted - found:
             for commit in self._tips:
@@ -118,11 +154,17 @@ class WaiverStore:
 
     @cached_property
     def _tips(self) -> set[str]:
-        """The latest branches' commits, and those of each stash with its untracked files."""
+        """HEAD, the latest unmerged branches, and each stash with its untracked files.
+
+        A merged branch is left out, or it would keep the cover of lines that were removed since.
+        """
         if not (repository := self._workspace.repository):
             return set()
         latest = ("--sort=-committerdate", f"--count={_MOST_BRANCHES}", "--format=%(objectname)")
-        tips = set(repository.git.text("for-each-ref", *latest, "refs/heads").split())
+        unmerged = [f"--no-merged={self._head}"] if self._head else []
+        tips = set(repository.git.text("for-each-ref", *latest, *unmerged, "refs/heads").split())
+        if self._head:
+            tips.add(self._head)
         if repository.resolve("refs/stash"):
             stashes = repository.git.text("log", "-g", "--format=%H %P", "refs/stash", "--")
             for row in stashes.splitlines():

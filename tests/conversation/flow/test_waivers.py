@@ -125,3 +125,21 @@ async def test_a_reworded_commit_is_a_revision(api, send):
     api.on("work-review", *rejection({"1.1": 2}), verdicts())
     result = await send()
     assert (result.status, result.review.overturned) == ("approved", [])
+
+
+@pytest.mark.parametrize(
+    ("commands", "is_asked"),
+    [
+        ([], False),
+        (["add -A", "commit -qm Bye"], False),
+        (["add -A", "commit -qm Bye", "push"], True),
+    ],
+)
+async def test_a_plan_is_not_held_to_a_rule_that_is_waived_for_unpushed_work(
+    waived, api, send, repo, commands, is_asked
+):
+    for command in commands:
+        repo.git(*command.split())
+    api.on("execute", write("other.py"), DONE)
+    assert (await send("Go on")).passed
+    assert ("1.1" in api.seen("plan-review")[-1].rule_ids) == is_asked
