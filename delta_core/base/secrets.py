@@ -37,7 +37,7 @@ _SHORTEST_KEY_IN_ANY_TEXT = 12
 
 def is_secret_file(path: str | os.PathLike[str]) -> bool:
     """Whether a file's name, such as `.env` or `app.secrets.json`, says that it holds secrets."""
-    name = os.path.basename(path).lower()
+    name = os.fspath(path).rpartition("/")[2].lower()
     if name.endswith(_PUBLIC_ENDINGS):
         return False
     if _SECRET_NAME.match(name):

@@ -140,7 +140,7 @@ def _build_standard_tools(runtime: Runtime, skills: SkillLibrary) -> list[Tool]:
     workspace, project = runtime.workspace, runtime.project
     # The lambdas look the policy up at each call, since it changes between requests.
     tools = [
-        *file_tools(workspace.work_dir, workspace.root, lambda p: project.policy.denies_read(p)),
+        *file_tools(workspace.work_dir, workspace.root, lambda p: project.policy.denies_entry(p)),
         *build_shell_tools(runtime.shells, project.settings.command_timeout),
         skills.make_tool(),
     ]

@@ -160,6 +160,12 @@ def test_companions_are_tests_docs_and_translations():
     }
 
 
+@pytest.mark.parametrize("others", [{}, {"tests/test_cart.py": "pass\n"}])
+async def test_the_related_block_is_explained_only_where_there_is_one(show, others):
+    text = await show({"cart.py": "print(1 + 1)\n", **others}, "1 + 1", "1 - 1")
+    assert ('A "related" block' in text) == ("<related>" in text) == bool(others)
+
+
 async def test_context_holds_no_denied_file_and_no_secret(show, monkeypatch):
     key = "sk-ant-" + "k" * 30
     monkeypatch.setenv("ANTHROPIC_IDENTITY_TOKEN", key)

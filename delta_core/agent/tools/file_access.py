@@ -48,6 +48,7 @@ class FileAccess:
     """Resolves the agent's paths, and keeps it from overwriting changes that it has not seen."""
 
     def __init__(self, work_dir: Path, root: Path, hidden: Callable[[str], bool]) -> None:
+        """`hidden` says whether an entry of a folder, given with no link above it, is denied."""
         self._work_dir, self._root, self._hidden = work_dir.resolve(), root.resolve(), hidden
         self._seen: dict[Path, bytes] = {}
 
@@ -91,7 +92,10 @@ class FileAccess:
         with suppress(OSError):
             for name in () if os.path.lexists(path) else sorted(os.listdir(path.parent)):
                 other, difference = str(path.parent / name), describe_difference(path.name, name)
-                if difference and not self._hidden(other):
+                if not difference:
+                    continue
+                resolved = os.path.join(os.path.realpath(path.parent), name)
+                if not (self._hidden(other) or self._hidden(resolved)):
                     shown = self.shorten_path(other)
                     return f"{shown} looks the same, but its name has {difference}."
         return ""

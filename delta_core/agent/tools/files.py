@@ -13,7 +13,8 @@ from delta_core.base.schema.tool_calls import Tool
 def file_tools(work_dir: Path, root: Path, hidden: Callable[[str], bool]) -> list[Tool]:
     """Builds the file tools.
 
-    Listing and searching leave out the absolute paths that are `hidden`.
+    Listing and searching leave out the paths that are `hidden`. Each is absolute, with no link
+    above it.
     """
     access = FileAccess(work_dir, root, hidden)
     return [make(access) for make in (read_file, write_file, edit_file, list_files, search)]

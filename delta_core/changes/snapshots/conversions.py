@@ -140,6 +140,7 @@ def find_generated(trees: Trees, tree: str, paths: Sequence[str]) -> set[str]:
 def _find_attribute_files(trees: Trees, tree: str, paths: Sequence[str]) -> dict[str, TreeEntry]:
     folders = {"", *(folder for path in paths for folder in file_names.list_parents(path))}
     names = [f"{folder}.gitattributes" for folder in folders]
+    trees.load_folders(tree, names)
     return {name: entry for name in names if (entry := trees.leaf(tree, name)) and entry.is_file}
 
 

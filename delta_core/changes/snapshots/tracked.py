@@ -3,6 +3,7 @@
 The user's index gives the names and nothing else: its flags and times could hide an edit.
 """
 
+import fcntl
 import hashlib
 import os
 import shutil
@@ -139,10 +140,11 @@ class TrackedFiles:
 
     @contextmanager
     def _lock(self) -> Iterator[None]:
-        from filelock import FileLock
-
-        # The system frees this lock when its holder dies.
-        with report_write_errors(self._folder), FileLock(self._folder / "lock"):
+        with report_write_errors(self._folder):
+            descriptor = os.open(self._folder / "lock", os.O_RDWR | os.O_CREAT, 0o600)
+        with report_write_errors(self._folder), open(descriptor, "rb") as lock:
+            # The system frees this lock when the file is closed, or its holder dies.
+            fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
 

@@ -142,8 +142,13 @@ def build_work_evidence(work: WorkFacts) -> Evidence:
     checks, flags, mask = work.checks, work.flags, work.mask
     request, plan, reply = mask(activity.request), mask(activity.plan), mask(activity.reply)
     publishing = abridge_command(activity.publishing, mask)
+    # A check, such as a formatter, may have changed files since the approved work was recognised.
+    approved = None if change.files else activity.approved
+    diff = render_files(change, work.context, work.mask, approved=approved is not None)
+    has_related = any(file.tag == "related" for file in diff.files)
     brief = _join(
         prompt("review/review_work"),
+        prompt("review/review_related") if has_related else "",
         "" if by_agent else prompt("review/review_unattended"),
         _label("What the user asked for:", "request", request),
         _label("The plan that the agent set out to follow:", "plan", plan),
@@ -158,8 +163,6 @@ def build_work_evidence(work: WorkFacts) -> Evidence:
     results = "\n".join(f"Rule {c.rule_id}: {c.outcome}: {one_line(c.label)}" for c in checks)
     flagged = _describe_flags(flags)
     repository = mask("\n".join([_describe_branch(change), *change.notes]))
-    # A check, such as a formatter, may have changed files since the approved work was recognised.
-    approved = None if change.files else activity.approved
     earlier = _describe_approved_work(work, approved) if approved else ""
     tests = mask(_describe_tests(activity.steps, approved)) if by_agent else ""
     facts = _join(
@@ -178,7 +181,6 @@ def build_work_evidence(work: WorkFacts) -> Evidence:
     texts = [request, plan, reply, publishing]
     texts += [repository, files, commits, steps, earlier, results, flagged]
     texts += list_shown_text(work.context, work.mask)
-    diff = render_files(change, work.context, work.mask, approved=approved is not None)
     quotes = Quotes([*change.files, *change.transient], texts)
     return Evidence("work", brief, facts, diff, claims, quotes, work.last_round)
 

@@ -44,6 +44,14 @@ class PathPolicy:
         """Say why the path is refused in every mode, or return None if it isn't."""
         return self._explain_denial(self._list_forms(path), access)
 
+    def denies_entry(self, path: str) -> bool:
+        """Whether reading is refused in every mode, for an absolute path in a resolved folder.
+
+        Resolving each file's folder again would take most of a search's time.
+        """
+        real = os.path.realpath(path) if os.path.islink(path) else path
+        return self._explain_denial((path, real), "read") is not None
+
     def _explain_denial(self, forms: Sequence[str], access: Access) -> str | None:
         real = forms[-1]
         is_deltas = any(is_within(real.lower(), place) for place in self._delta_paths)

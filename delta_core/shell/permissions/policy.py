@@ -84,6 +84,10 @@ class Policy:
         """Whether reading the path is refused in every mode."""
         return self._path_policy.explain_denial(path, "read") is not None
 
+    def denies_entry(self, path: str) -> bool:
+        """Like `denies_read`, but quicker, for an absolute path with no link above it."""
+        return self._path_policy.denies_entry(path)
+
     def find_address_refusal(self, address: str, port: int) -> str | None:
         """Say why `web_fetch` must not connect to an IP address, or return None if it may."""
         return find_host_refusal(address, port, self._read_allow_rules().fetch, self.deny.fetch)

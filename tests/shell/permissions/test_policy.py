@@ -62,6 +62,16 @@ def test_deny_wins(project, path):
     assert not policy.denies_edit("app.py")
 
 
+def test_an_entry_of_a_listing_is_denied_like_any_path(project):
+    (project.root / "shortcut").symlink_to("private/plan.txt")
+    (project.root / "key").symlink_to(storage.signing_key_file())
+    policy = project.policy(deny=["read(private/)", "read(*.pem)"])
+    denied = {"private": True, "shortcut": True, "key": True, "a.pem": True, "app.py": False}
+    for name, is_denied in denied.items():
+        path = str(project.root.resolve() / name)
+        assert policy.denies_entry(path) == policy.denies_read(path) == is_denied
+
+
 def test_own_state_is_out_of_reach(project):
     logs = storage.project_dir(project.root) / "logs"
     settings = {"mode": "auto", "readable": [logs]}

@@ -43,7 +43,9 @@ def find_companions(
         "|".join([*map(re.escape, subjects.values()), "readme|change|history|news"])
     )
     for path in all_paths:
-        if path not in touched and wanted.search(path.lower().replace("_", "").replace("-", "")):
+        folder_and_name = "/".join(path.rsplit("/", 2)[-2:])
+        plain_name = folder_and_name.lower().replace("_", "").replace("-", "")
+        if path not in touched and wanted.search(plain_name):
             by_subject[find_subject(path)].append(path)
             if _FOLDER_DOCS.fullmatch(basename(path)):
                 by_folder[dirname(path)].append(path)

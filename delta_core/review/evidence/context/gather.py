@@ -62,6 +62,8 @@ MAX_NAMES = 60
 MAX_NAMED_FILES = 100
 MAX_COMPANIONS = 10
 MAX_FILE_BYTES = 2_000_000
+_FILES_AHEAD = 500
+"""How many of the files that mention a name have their folders read in one go."""
 _ROW_CHARS = 8
 """About what a row's number and signs add to its text."""
 
@@ -231,6 +233,9 @@ class _Gatherer:
     def _add_companions(self, files: Sequence[FileChange], paths: Sequence[str]) -> None:
         share = self._room // 3 // len(files)
         found = find_companions([file.path for file in files], paths, set(self._change.paths))
+        # Telling whether a file is hidden takes its entry in the tree.
+        nearest = [companions[: MAX_COMPANIONS + 1] for companions in found.values()]
+        self._workspace.trees.load_folders(self._change.after.tree, chain.from_iterable(nearest))
         for path, companions in found.items():
             context, size = self._context[path], 0
             for other in (other for other in companions if not self._hides(other)):
@@ -251,6 +256,8 @@ class _Gatherer:
             owners.setdefault(name, path)
         trees, tree = self._workspace.trees, self._change.after.tree
         holders = search_names(trees, tree, list(owners)[:MAX_NAMES], paths)
+        # Telling whether a file is hidden takes its entry in the tree.
+        trees.load_folders(tree, islice(chain(*sorted(holders.values(), key=len)), _FILES_AHEAD))
         chosen = {p: choose_files(p, own, holders, self._hides) for p, own in roles.items()}
         ranked = {name: chosen[path][name] for name, path in owners.items() if name in chosen[path]}
         self._read(chain.from_iterable(ranked.values()))

@@ -19,7 +19,7 @@ def find_named_files(
     present = set(paths)
     by_name: dict[str, list[str]] = {}
     for path in paths:
-        by_name.setdefault(posixpath.basename(path), []).append(path)
+        by_name.setdefault(path.rpartition("/")[2], []).append(path)
     shown = {*changed, *rulebook.sources, *rulebook.documents}
     named: dict[str, list[Rule]] = {}
     for rule in rulebook.rules:
