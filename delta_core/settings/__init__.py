@@ -285,3 +285,12 @@ class Options:
     continue_last: bool = False
     mcp: dict[str, McpServer] = field(default_factory=dict)
     fresh: bool = False
+
+    def __post_init__(self) -> None:
+        """Takes a path as text, and a single permission rule in place of several, as flags do."""
+        for name in ("work_dir", "agents_md"):
+            if isinstance(path := getattr(self, name), str):
+                object.__setattr__(self, name, Path(path))
+        for name in ("allow", "deny"):
+            if isinstance(rule := getattr(self, name), str):
+                object.__setattr__(self, name, (rule,))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 import yaml
+from pydantic import ValidationError
 
 from delta_core.base.credentials import read_variable
 from delta_core.base.filenames import PROJECT_FILE
@@ -92,7 +93,15 @@ def merge(user: Settings, project: Settings, options: Options) -> Settings:
                 merged[key] = earlier | joined
             else:
                 merged[key] = _join(merged.get(key), value)
-    return Settings.model_validate(merged | {"models": _choose_models(layers)})
+    try:
+        return Settings.model_validate(merged | {"models": _choose_models(layers)})
+    except ValidationError as error:
+        # The two files have been validated already, so an option is at fault.
+        problem = error.errors()[0]
+        raise UsageError(
+            f"The option `{problem['loc'][0]}` cannot be {problem['input']!r}.",
+            f"{problem['msg']}.",
+        ) from error
 
 
 def _join(earlier: Any, later: Any) -> Any:

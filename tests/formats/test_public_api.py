@@ -79,6 +79,28 @@ async def test_bad_input_is_a_usage_error(tmp_path):
     assert (caught.value.exit_code, caught.value.remedy) == (2, "Name one with --work-dir.")
 
 
+@pytest.mark.parametrize(
+    ("name", "value"), [("permissions", "yolo"), ("max_cost", -1), ("planning", "never")]
+)
+async def test_a_bad_option_is_a_usage_error_that_names_it(repo, name, value):
+    with pytest.raises(UsageError, match=f"`{name}` cannot be {value!r}"):
+        await Conversation.open(Options(work_dir=repo.path, **{name: value}), Program())
+
+
+async def test_paths_and_rules_may_be_written_as_on_the_command_line(api, repo):
+    agreeable(api).on("execute", write(), DONE)
+    rules = repo.write("docs/rules.md", "- Be brief.\n")
+    options = Options(work_dir=str(repo.path), agents_md=str(rules), deny="edit(bye.py)")
+    program = Program()
+    conversation = await Conversation.open(options, program)
+    try:
+        await conversation.send("Add a farewell")
+    finally:
+        await conversation.close()
+    assert program.events["configured"].guidelines == ["docs/rules.md"]
+    assert program.events["tool_finished"].state == "refused"
+
+
 def test_the_released_options_remain():
     assert set(RELEASED_OPTIONS.split()) <= set(inspect.signature(Options).parameters)
 

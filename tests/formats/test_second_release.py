@@ -1,17 +1,24 @@
 """The changes that release 0.2 stored still work. Never regenerate the archives.
 
-Each holds a checkout, its remote and the state folder. In both, notes.md has an edit of the user's,
-and a first request added bye.py and was approved.
+Each holds a checkout, its remote and the state folder, and notes.md has an edit of the user's. In
+the first two, a first request added bye.py and was approved.
 
 In `conversation`, three more requests stopped before their review. The first committed
 committed.py, stashed stashed.py and wrote held.py, which the user then committed. The second wrote
 draft.py. The third wrote extra.py, and was undone.
 
 In `hooked-turn`, a second turn is still open. It has committed committed.py and written draft.py.
+
+In `installed-hooks`, the hooks of every agent and of git are installed. A session committed
+total.py, was sent back, and ended.
+
+In `left-change`, the user trusted .delta.yaml, always allowed a command and an edit, and stopped at
+the rejection of total.py. A second conversation left that change alone. The finding is a case.
 """
 
 import asyncio
 import hashlib
+import json
 import os
 import shutil
 from pathlib import Path
@@ -20,11 +27,12 @@ import pytest
 
 from delta_core.conversation import Conversation
 from delta_core.hosts.hooks.git_hook import find_objection
-from delta_core.settings import Options
+from delta_core.settings import Options, config
+from delta_core.shell.permissions.saved import SavedRules
 from delta_tui.cli.main import main
-from tests.hosts.hooks.agent import Claude
+from tests.hosts.hooks.agent import Claude, get_denial, judge_by_content
 from tests.support.repo import Repo
-from tests.support.user import DONE, User, agreeable
+from tests.support.user import DONE, User, agreeable, run
 
 ARCHIVES = Path(__file__).parent / "second-release"
 STORED_AT = b"/tmp/delta-fixture"
@@ -106,3 +114,46 @@ def test_an_open_turn_goes_on_to_its_review_and_can_be_undone(unpack, api):
     assert ask_git(repo) is None
     undo(repo)
     assert repo.has("bye.py")
+
+
+def test_the_rejected_commit_of_an_ended_session_is_held_and_can_be_undone(unpack, api):
+    repo = unpack("installed-hooks")
+    api.always("work-review", judge_by_content)
+    assert main(["clean", "--older-than", "0", "-y", "-w", str(repo.path)]) == 0
+    assert "1 commit" in ask_git(repo)
+    claude = Claude(repo, "two")
+    claude.prompt("Push")
+    assert "Rule 1.1 scored 2/5" in get_denial(claude.ask_to_run("git push"))
+    claude.fire("SessionEnd")
+    assert undo(repo) == ["app"]
+
+
+@pytest.mark.parametrize("updates", [False, True])
+def test_the_installed_hooks_are_removed_without_a_trace(unpack, updates):
+    repo = unpack("installed-hooks")
+    if updates:
+        assert main(["hooks", "install", "-w", str(repo.path)]) == 0
+    assert main(["hooks", "remove", "-w", str(repo.path)]) == 0
+    assert repo.git("diff", "--name-only", "HEAD~2").split() == ["notes.md", "total.py"]
+    assert not repo.has(".git/hooks/pre-push")
+
+
+def test_a_change_that_was_left_is_reviewed_before_it_is_pushed(unpack, api):
+    repo = unpack("left-change")
+    api.always("work-review", judge_by_content)
+    api.always("execute", DONE)
+    api.on("execute", run("git add total.py && git commit -qm Total"), run("git push -q"))
+    assert not asyncio.run(send(repo, "Publish it")).passed
+    assert repo.git("log", "-1", "--format=%s", "origin/main") == "Settings"
+
+
+def test_trust_permissions_and_cases_hold(unpack, api, capsys):
+    repo = unpack("left-change")
+    assert config.is_trusted(repo.path)
+    assert SavedRules(repo.path).rules == ["shell(touch *)", "edit(./total.py)"]
+    api.always("work-review", judge_by_content)
+    assert (
+        main(["eval", "--saved", "--repeats", "1", "--format", "json", "-w", str(repo.path)]) == 0
+    )
+    [trial] = json.loads(capsys.readouterr().out)["trials"]
+    assert (trial["violates"], trial["why"], trial["outcome"]) == (True, "It prints.", "right")

@@ -81,8 +81,10 @@ def _warn_of_web_pages(sections: Sequence[Section]) -> Iterator[str]:
             if rule.web_pages:
                 by_file.setdefault(rule.path, []).append(rule)
     for path, rules in by_file.items():
-        pages = list(dict.fromkeys(page for rule in rules for page in rule.web_pages))
-        more = f" and {len(pages) - 1:,} more" if pages[1:] else ""
+        pages: list[str] = []
+        for rule in rules:
+            pages += [page for page in rule.web_pages if page not in pages]
+        more = f" and {len(pages) - 1:,} more" if len(pages) > 1 else ""
         yield (
             f"{path}, line {rules[0].line}: the rules at {pages[0]}{more} are not read, because "
             "Delta fetches nothing from the web. To have them scored, copy them into the project."
@@ -106,10 +108,13 @@ class _Linker:
         self._definitions: dict[tuple[str, str], str] = {}
         for rule in rulebook.rules:
             for text in (rule.text, *rule.asides):
-                for label, target in _DEFINITION.findall(text) if text.startswith("[") else ():
+                if not text.startswith("["):
+                    continue
+                for label, target in _DEFINITION.findall(text):
                     self._definitions[rule.path, label.casefold()] = target
 
     def link(self, rule: Rule) -> Rule:
+        """Returns the rule with its `references`, or else with its `web_pages`."""
         found = list(rule.references)
         for name, is_link in self._list_names(rule):
             if (path := self._locate(rule, name, is_link)) and self._read(rule, path):
@@ -202,6 +207,7 @@ class _Linker:
         return False
 
     def _leave_out(self, rule: Rule, path: str, problem: str) -> bool:
+        """Notes why a linked document is not read. Returns False, for `_read` to pass on."""
         reason = f"{rule.path}, line {rule.line} links to it, but it {problem}."
         self.unread.setdefault(replace_surrogates(path), reason)
         return False
