@@ -153,7 +153,7 @@ class IgnoredFiles:
         self, edits: Mapping[str, Difference], ignored: set[str]
     ) -> dict[str, Difference]:
         """The source files to review. A heap that one command wrote is generated, and is named."""
-        written = [path for path, edit in edits.items() if edit.new and is_code(path)]
+        written = [path for path, edit in edits.items() if self._is_source(path, edit.new)]
         paths = [path for path in written if not _is_in_output_folder(path)]
         unnamed = set(paths) - self._details.named_by_call
         if len(unnamed) > limits.MAX_IGNORED_CODE_FILES:
@@ -162,6 +162,9 @@ class IgnoredFiles:
                 self._details.unseen[next(folders, path)] = "ignored and generated"
             paths = [path for path in paths if path not in unnamed]
         return {path: edits[path] for path in paths}
+
+    def _is_source(self, path: str, entry: TreeEntry | None) -> bool:
+        return bool(entry and (is_code(path) or self._store.read(entry.oid).startswith(b"#!")))
 
     def _may_be_others(self, path: str, edit: Difference) -> bool:
         """Whether the user's own program, such as a server, may have made this edit in the step."""

@@ -13,8 +13,8 @@ from delta_core.conversation.journal.entries import NoteLeft, RulesDeferred
 from delta_core.conversation.journal.event_log import EventLog
 from delta_core.conversation.journal.state import ConversationState, read_conversation
 from delta_core.conversation.pending import locate_journal
+from delta_core.conversation.waivers import identify_rule
 from delta_core.errors import UsageError
-from delta_core.review.rules.lookup import require_rule
 from delta_core.review.untrusted_text import flatten
 
 _MOST_LISTED = 8
@@ -26,7 +26,7 @@ def record_deferral(log: EventLog, rulebook: Rulebook, names: Sequence[str] = ()
 
     With no `names`, they are the rules that fail now, or else those that fail the next review.
     """
-    ids = [require_rule(rulebook, name, "put off").id for name in names]
+    ids = [identify_rule(log.state, rulebook, name, "put off") for name in names]
     if not ids:
         report = log.state.request.report
         failing = [*(report.failures if report else ()), *log.state.change.failing]

@@ -8,6 +8,7 @@ from delta_core.base.schema.rulebook import Rulebook
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.conversation.journal.entries import NoteLeft, RuleWaived
 from delta_core.conversation.journal.event_log import EventLog
+from delta_core.conversation.journal.state import ConversationState
 from delta_core.errors import DeltaError, UsageError
 from delta_core.review.report.combining import drop_folder
 from delta_core.review.rules.lookup import require_rule
@@ -20,18 +21,23 @@ def record_waiver(log: EventLog, rulebook: Rulebook, name: str, reason: str) -> 
 
     Each review of that change stores the waiver with the change's lines, which makes it last.
     """
-    judged = log.state.last_review.rules if log.state.last_review else []
-    rule_id, fingerprint, reason = name, "", reason.strip()
-    # Only a review knows the rules of another repository that the change reaches.
-    if rulebook.find(name) or not any(rule.id == name for rule in judged):
-        rule = require_rule(rulebook, name)
-        rule_id, fingerprint = rule.id, rule.fingerprint
+    rule_id, reason = identify_rule(log.state, rulebook, name, "waive"), reason.strip()
     if not reason:
         raise UsageError("A waiver needs a reason.", f"Say why rule {name} should not hold.")
+    fingerprint = rule.fingerprint if (rule := rulebook.find(rule_id)) else ""
     log.record(RuleWaived(rule_id=rule_id, reason=reason, fingerprint=fingerprint))
     _tell_agent(log, [write_trailer(drop_folder(rule_id), reason)])
     log.inform(f"Rule {rule_id} is waived for this change: {reason}")
     return rule_id
+
+
+def identify_rule(state: ConversationState, rulebook: Rulebook, name: str, verb: str) -> str:
+    """The id of the rule that the user names. `verb` says, for the error, what was asked."""
+    # Only a review knows the rules of another repository that the change reaches.
+    judged = state.last_review.rules if state.last_review else []
+    if not rulebook.find(name) and any(rule.id == name for rule in judged):
+        return name
+    return require_rule(rulebook, name, verb).id
 
 
 async def recall_waivers(log: EventLog, workspace: Workspace, rulebook: Rulebook) -> None:

@@ -26,8 +26,12 @@ def name_of(folder: str) -> str:
 
 
 def is_made_by_tool(root: Path, folder: str) -> bool:
-    """Whether a folder that git ignores has the name or the marker file of a tool's folder."""
-    return is_installed(root, folder) or _contains(root, folder, "CACHEDIR.TAG")
+    """Whether a folder that git ignores is installed, or is a tool's cache or output."""
+    if is_installed(root, folder):
+        return True
+    # Anyone can make a marker file, so the folder's name must agree.
+    is_likely = _has_generated_name(folder) or name_of(folder).startswith(".")
+    return is_likely and _contains(root, folder, "CACHEDIR.TAG")
 
 
 def is_installed(root: Path, folder: str) -> bool:
@@ -60,8 +64,7 @@ def split_generated(
             return True
         if is_environment(folder):
             return bool(_PART_OF_VENV.match(path, len(folder)))
-        has_telling_name = has_output_name(folder) or "cache" in name_of(folder).lower()
-        return has_telling_name and not is_code(path)
+        return _has_generated_name(folder) and not is_code(path)
 
     kept, generated = [], set()
     for path in untracked:
@@ -81,6 +84,10 @@ def describe_left_out(folders: Iterable[str]) -> list[Unseen]:
     """The folders that a change leaves out. Caches are not worth naming."""
     worth = sorted(folder for folder in folders if name_of(folder) not in CACHES)
     return [Unseen(path=folder, reason="installed or generated") for folder in worth]
+
+
+def _has_generated_name(folder: str) -> bool:
+    return has_output_name(folder) or "cache" in name_of(folder).lower()
 
 
 def _has_tool_name(folder: str) -> bool:

@@ -8,7 +8,7 @@ from delta_core.agent.host import Refusal
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.tool_calls import Action
 from delta_core.changes.outgoing import find_sent_by_push, list_loose_commits
-from delta_core.conversation.gate.foreign_repo import awaits_review_elsewhere
+from delta_core.conversation.gate.foreign_repo import awaits_review_elsewhere, describe_push
 from delta_core.conversation.gate.publish_review import find_hold
 from delta_core.conversation.runtime import Runtime
 from delta_core.conversation.unreviewed_work import find_unreviewed_work
@@ -24,10 +24,6 @@ _NO_TURN_TO_REVIEW_IN = (
     "It would send commits of an agent's that have not passed review, and no agent is at work to "
     "answer for them. Ask the agent to push, or push from a terminal of your own."
 )
-
-
-def _describe_push(commits: Sequence[str]) -> str:
-    return f"git push {' '.join(commits)}  # started by a command of the agent's"
 
 
 class Approver:
@@ -62,7 +58,7 @@ class Approver:
         if self._overridden and self.in_turn:
             return False
         if elsewhere:
-            return await awaits_review_elsewhere(self._runtime, elsewhere, _describe_push(commits))
+            return await awaits_review_elsewhere(self._runtime, elsewhere, commits)
         workspace = self._runtime.workspace
         sent = await asyncio.to_thread(find_sent_by_push, workspace, commits)
         if self.in_turn and workspace.repository:
@@ -72,7 +68,7 @@ class Approver:
 
     async def review_push(self, commits: Sequence[str], elsewhere: Path | None) -> str | None:
         """Reviews the work while git waits, so that a script can commit and push in one run."""
-        script, folder = _describe_push(commits), elsewhere or self._runtime.workspace.root
+        script, folder = describe_push(commits), elsewhere or self._runtime.workspace.root
         push = Publication.without_command("git", str(folder), "commits")
         async with self._one_push:
             if not self.in_turn:

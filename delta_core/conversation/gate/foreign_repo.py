@@ -1,6 +1,7 @@
 """Works out which checkouts a command publishes from, and what awaits review there."""
 
 import asyncio
+import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ from delta_core.changes.details import TrackerDetails
 from delta_core.changes.extra_paths import RepositoryFinder, relate
 from delta_core.changes.outgoing import find_sent_by_command
 from delta_core.changes.snapshots.workspace import Workspace
+from delta_core.changes.tracker_state import TrackerState
 from delta_core.conversation.runtime import Runtime
 from delta_core.conversation.unreviewed_work import find_unreviewed_work
 from delta_core.shell.parse import git
@@ -82,19 +84,61 @@ async def is_in_project(workspace: Workspace, top: Path) -> bool:
     return relate(workspace.root, [top])[0] in scan.heads
 
 
-async def awaits_review_elsewhere(runtime: Runtime, top: Path, script: str) -> bool:
-    """Whether a push that git has begun in another repository needs a review.
-
-    Tests push from repositories that they have just made, and those are nobody's work.
-    """
+async def awaits_review_elsewhere(runtime: Runtime, top: Path, commits: Sequence[str]) -> bool:
+    """Whether a push of `commits` that git has begun in another repository needs a review."""
     workspace, tracker = runtime.workspace, runtime.pending.tracker
     if not (repository := await asyncio.to_thread(Repository.at, top)):
         return False
     is_watched = True
     if tracker:
-        details = TrackerDetails.load(workspace.store, await tracker.update())
-        is_watched = relate(workspace.root, [top])[0] in details.inner_heads
-        made_ns = min(part.lstat().st_mtime_ns for part in repository.common_dir.iterdir())
-        if not is_watched and made_ns >= tracker.state.began_ns:
-            return False
+        state = await tracker.update()
+        followed = TrackerDetails.load(workspace.store, state).inner_heads
+        is_watched = relate(workspace.root, [top])[0] in followed
+        if not is_watched:
+            if await asyncio.to_thread(_carries_change, workspace, state, repository, commits):
+                return True
+            if await asyncio.to_thread(_is_scratch, workspace, state, repository):
+                return False
+    script = describe_push(commits)
     return bool(await list_unreviewed_in(runtime, top, script, is_watched=is_watched))
+
+
+def describe_push(commits: Sequence[str]) -> str:
+    """A command line that stands for a push which git has already begun."""
+    return f"git push {' '.join(commits)}  # started by a command of the agent's"
+
+
+def _carries_change(
+    workspace: Workspace, state: TrackerState, repository: Repository, commits: Sequence[str]
+) -> bool:
+    """Whether the commits hold a copy of a file of the pending change, as a deployment's do."""
+    pending = set()
+    for _, new in workspace.trees.compare(state.base.tree, state.last.tree).values():
+        if new and new.is_file:
+            pending.add(new.oid)
+    listing = ("rev-list", "--objects", "--no-object-names", *commits, "--not", "--remotes", "--")
+    copied = pending.intersection(repository.git.text(*listing).split())
+    # Any two empty files are alike.
+    return any(workspace.store.read_all(copied).values())
+
+
+def _is_scratch(workspace: Workspace, state: TrackerState, repository: Repository) -> bool:
+    """Whether a repository is like those that tests make, which are nobody's work.
+
+    Such a one is newer than the change, and its remotes are local folders and not the project's.
+    """
+    made_ns = min(part.lstat().st_mtime_ns for part in repository.common_dir.iterdir())
+    if made_ns < state.began_ns:
+        return False
+    own_remotes = _locate_remotes(workspace.repository) if workspace.repository else set()
+    remotes = _locate_remotes(repository)
+    return remotes.isdisjoint(own_remotes) and all(map(os.path.isdir, remotes))
+
+
+def _locate_remotes(repository: Repository) -> set[str]:
+    """The real path of each remote. For one on a server, the path leads nowhere."""
+    places = set()
+    for name in repository.git.text("remote").split():
+        address = repository.git.text("remote", "get-url", "--push", name).removeprefix("file://")
+        places.add(os.path.realpath(repository.root / address))
+    return places

@@ -9,6 +9,7 @@ from delta_core.errors import UsageError
 
 _PHRASE_WORDS = range(6, 21)
 _ID = re.compile(r"\d+(\.\d+)*")
+_ID_IN_OTHER_REPOSITORY = re.compile(r".+:\d+(\.\d+)+")
 _FINGERPRINT = re.compile(r"[0-9a-f]{12}")
 _NEXT_NAME = re.compile(r"(?P<name>[^\s,]+?)(?P<end>,|:(?!\S)|\s|$)[\s,]*")
 _LIST_THEM = "`delta rules` lists the rules and their ids."
@@ -120,10 +121,13 @@ def split_rule_ids(rulebook: Rulebook, text: str, verb: str) -> tuple[list[str],
     ids, rest = [], text.strip()
     while found := _NEXT_NAME.match(rest):
         name = found["name"]
+        if _ID_IN_OTHER_REPOSITORY.fullmatch(name) and not rulebook.find(name):
+            ids.append(name)
         # A mistyped id is an error, and must not pass for the first of the words.
-        if not (rulebook.find(name) or ("." in name and _ID.fullmatch(name))):
+        elif rulebook.find(name) or ("." in name and _ID.fullmatch(name)):
+            ids.append(require_rule(rulebook, name, verb).id)
+        else:
             break
-        ids.append(require_rule(rulebook, name, verb).id)
         rest = rest[found.end() :]
         if found["end"] == ":":
             break

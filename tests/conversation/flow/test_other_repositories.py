@@ -5,7 +5,7 @@ import pytest
 from delta_core.changes.snapshots.workspace import Workspace
 from tests.agent.outside.script import PLAN, Script
 from tests.support.meanwhile import delta
-from tests.support.other_repository import OtherRepository
+from tests.support.other_repository import CHECK, OtherRepository
 from tests.support.user import DONE, run, write
 
 LOUD = "print(1)\n"
@@ -116,6 +116,34 @@ async def test_its_push_waits_for_its_review(api, send, repo, other, line, route
     assert is_good or "Where: ../api/b.py:1" in api.seen("execute")[len(calls[route])].last
     if route == "plain":
         assert bool((await Workspace.open(other.path)).unreviewed_commits.ids()) != is_good
+
+
+@pytest.mark.parametrize("line", ["print(1)", "QUIET = 1"])
+@pytest.mark.parametrize(
+    "push", ["git -C lib push -q", f"{COMMIT} && git push -q --recurse-submodules=on-demand"]
+)
+async def test_a_scripts_push_of_a_submodule_waits(api, send, repo, other, published, line, push):
+    address = other.git("remote", "get-url", "origin")
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", address, "lib")
+    repo.write("ship.sh", f"(cd lib && {COMMIT}) && {push}")
+    repo.commit()
+    api.on("execute", write("lib/b.py", f"{line}\n"), run("sh ship.sh"))
+    api.always("execute", DONE)
+    await send()
+    assert ("Work" in other.published) == (line == "QUIET = 1")
+
+
+async def test_what_the_other_repository_wants_only_at_publishing_is_owed(api, send, tmp_path):
+    other = OtherRepository(
+        tmp_path / "api", tmp_path / "remote", f"{CHECK}levels: [{{due: publish}}]"
+    )
+    api.on("execute", write("../api/b.py", LOUD), DONE)
+    result = await send()
+    assert (result.status, result.review.owed) == ("deferred", ["../api:1.1"])
+    api.on("execute", run(f"cd ../api && {COMMIT}"), run("git push -q"), DONE)
+    await send("Push")
+    assert "Where: ../api/b.py:1" in api.seen("execute")[-1].last
+    assert "Work" not in other.published
 
 
 async def test_a_repository_that_a_test_makes_may_push(api, send, repo, other):

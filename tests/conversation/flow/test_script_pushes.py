@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from tests.support.user import DONE, run, write
 
 COMMIT = "git add -A; git commit -q --allow-empty -m Release"
 LOUD = "print(1)\n"
+HAS_SUBTREE = Path(subprocess.getoutput("git --exec-path"), "git-subtree").exists()
 
 
 @pytest.fixture
@@ -75,6 +77,29 @@ async def test_one_override_lets_the_push_go(api, send, user, ship, published, c
     user.will_answer(("override", ""))
     await send(permissions="edits", allow=["shell(*)"])
     assert published()[0] == "Release"
+
+
+@pytest.mark.parametrize(("content", "pushed"), [(LOUD, False), ("BYE = 1\n", True)])
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"git clone -q $origin $new; sed s/1/2/ site/bye.py > $new/two.py; cd $new; {COMMIT}; "
+        "git push -q",
+        f"git init -q $new; cp site/* $new; cd $new; {COMMIT}; git push -q $origin HEAD:pages",
+        pytest.param(
+            f"{COMMIT}; git subtree push -q --prefix site origin pages",
+            marks=pytest.mark.skipif(not HAS_SUBTREE, reason="git has no `subtree` here"),
+        ),
+    ],
+)
+async def test_a_script_that_pushes_a_copy_waits_too(
+    api, send, repo, published, script, content, pushed
+):
+    repo.write("ship.sh", f"origin=$(git remote get-url origin); new=$(mktemp -d); {script}")
+    api.on("execute", write("site/bye.py", content), run("sh ship.sh"))
+    api.always("execute", DONE)
+    await send()
+    assert ("Release" in published()) == pushed
 
 
 async def test_a_push_from_a_scratch_repository_is_left_alone(api, send, tmp_path, published):

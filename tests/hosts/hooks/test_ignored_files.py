@@ -10,7 +10,7 @@ from tests.support.meanwhile import delta, shell
 
 @pytest.fixture(autouse=True)
 def ignored(repo):
-    repo.write(".gitignore", ".env\ndev.db\nlocal.py\n")
+    repo.write(".gitignore", ".env\ndev.db\nlocal*\n")
     repo.commit()
     for name in (".env", "dev.db"):
         repo.write(name, "wombat\n")
@@ -32,7 +32,17 @@ def test_the_stop_names_them_and_undo_leaves_the_users_edit(claude, repo, review
     assert "wombat" not in reviewer.seen("work-review")[0].text
 
 
-def test_ignored_code_is_judged(claude, repo, reviewer):
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cat > local.py",
+        "(echo '#!/usr/bin/env python'; cat) > local",
+        "mkdir src; touch src/CACHEDIR.TAG; cat > src/Makefile",
+        "mkdir src; touch src/CACHEDIR.TAG; echo '*' > src/.gitignore; cat > src/page.html",
+    ],
+)
+def test_ignored_code_is_judged(claude, repo, reviewer, command):
+    source = repo.write("../source", BAD)
     claude.prompt()
-    run(claude, f"cat > local.py <<'END'\n{BAD}END")
+    run(claude, f"({command}) < {source}")
     assert claude.stop()["decision"] == "block"

@@ -35,6 +35,18 @@ def test_from_a_sibling_or_a_parent_folder(repo, other, reviewer, tmp_path, star
     assert "Approved: 1 scored" in claude.stop(again=True)["systemMessage"]
 
 
+@pytest.mark.parametrize(
+    ("typed", "outcome"),
+    [("waive ../code/api:1.1 a script", "Waived"), ("later ../code/api:1.1", "owed")],
+)
+def test_the_user_can_set_its_rule_aside(claude, other, reviewer, typed, outcome):
+    claude.prompt()
+    claude.write("../code/api/b.py", "print(1)\n")
+    assert claude.stop()["decision"] == "block"
+    claude.prompt(f"delta: {typed}")
+    assert outcome in claude.stop()["systemMessage"]
+
+
 @pytest.mark.parametrize("by_shell", [False, True])
 def test_cursors_second_root(repo, other, reviewer, by_shell):
     def send(event, **fields):
