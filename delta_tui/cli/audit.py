@@ -12,6 +12,7 @@ from delta_core.base.text import format_dollars, pluralize
 from delta_core.errors import DeltaError
 from delta_tui.cli import flags
 from delta_tui.cli.exits import EXIT_CODES
+from delta_tui.cli.output import print_json, say
 
 if TYPE_CHECKING:
     from delta_core.review.audit.auditor import Estimate
@@ -25,13 +26,13 @@ MAX_JOBS = 32
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("range", nargs="?", metavar="RANGE", help="as for git log, such as v1.0..main")
-    last = f"only the newest N commits (default {USUAL_COMMITS}, or all of RANGE)"
+    add("range", nargs="?", metavar="RANGE", help="the commits to judge, such as v1.0..main")
+    last = f"only the newest N merges or commits (default {USUAL_COMMITS}, or all of RANGE)"
     add("--last", type=flags.make_count_parser(MAX_COMMITS), metavar="N", help=last)
     add("--each-commit", action="store_true", help="judge a merged branch's commits one by one")
     add("--checks-only", action="store_true", help="run the checks and ask no model")
-    add("--jobs", type=flags.make_count_parser(MAX_JOBS), metavar="N", help="reviews at once")
-    add("--format", choices=["table", "json"], default="table")
+    add("--jobs", type=flags.make_count_parser(MAX_JOBS), metavar="N", help="run N reviews at once")
+    flags.add_format(parser, "table", "json")
     add("--all", action="store_true", help="show every row, not only the top ones")
     add("-y", "--yes", action="store_true", help="start without asking about the cost")
     flags.add_project(parser)
@@ -59,7 +60,7 @@ def main(arguments: Namespace) -> int:
 
 
 class _Audit:
-    """One run of the command."""
+    """One run of `delta audit`. It keeps the tally, so that a run that stops can still print it."""
 
     def __init__(self, arguments: Namespace) -> None:
         self._arguments = arguments
@@ -75,7 +76,9 @@ class _Audit:
 
         arguments, terminal = self._arguments, Terminal()
         options = flags.build_options(arguments)
-        last = arguments.last or (USUAL_COMMITS if arguments.range is None else None)
+        last = arguments.last
+        if last is None and arguments.range is None:
+            last = USUAL_COMMITS
         each_commit = arguments.each_commit
         project, commits = await open_history(
             options, terminal.ask, arguments.range, last, each_commit=each_commit
@@ -88,7 +91,6 @@ class _Audit:
             if not await agree_on_cost(project, len(commits), estimate, ask=not arguments.yes):
                 return
         self._tally = tally = Tally.start(project, len(commits), checks_only=arguments.checks_only)
-        jobs, fresh = arguments.jobs, arguments.fresh
         with show_progress(tally) as finished:
             await run_audit(
                 project,
@@ -96,14 +98,13 @@ class _Audit:
                 tally,
                 terminal.show,
                 finished,
-                jobs=jobs,
-                fresh=fresh,
+                jobs=arguments.jobs,
+                fresh=arguments.fresh,
                 each_commit=each_commit,
             )
 
     def print_result(self) -> None:
         from delta_tui.cli.audit_table import print_audit
-        from delta_tui.cli.report import print_json
 
         if self._tally and self._arguments.format == "json":
             print_json(self._tally.to_json())
@@ -113,7 +114,7 @@ class _Audit:
 
 async def agree_on_cost(project: Project, commits: int, estimate: Estimate, *, ask: bool) -> bool:
     """Shows the estimate, and returns whether to go on. With no terminal, nobody is asked."""
-    from delta_tui.cli.terminal import confirm, is_interactive, say
+    from delta_tui.cli.terminal import confirm, is_interactive
     from delta_tui.render.figures import format_tokens
 
     settings, dollars = project.settings, estimate.cost_usd
@@ -138,7 +139,6 @@ def show_progress(tally: Tally) -> Iterator[Callable[[CommitOutcome], None]]:
     from rich.live import Live
     from rich.text import Text
 
-    from delta_tui.cli.terminal import say
     from delta_tui.render.figures import draw_bar
 
     def describe_spending() -> str:

@@ -76,8 +76,11 @@ class _Table:
         applied.sort(key=lambda rule: (-rule.failed, -rule.failed / rule.applied, -rule.applied))
         if not applied:
             return []
-        # Every rule that failed is shown, however many there are.
-        shown = applied[: self._most and max(self._most, sum(r.failed > 0 for r in applied))]
+        shown = applied
+        if self._most is not None:
+            # Every rule that failed is shown, however many there are.
+            failing = sum(rule.failed > 0 for rule in applied)
+            shown = applied[: max(self._most, failing)]
         lines = [Text(f"{'Rule':<{self._id_width}}  Applied  Failed", "bold")]
         for rule in shown:
             lines += self._draw_rule(rule)
@@ -103,7 +106,9 @@ class _Table:
             yield Text(f"{'':<{self._id_width}}  └ {example.commit[:7]} {words}", "dim")
 
     def _list_rules(self, title: str, advice: str, rules: Sequence[RuleTally]) -> list[Text]:
-        rows = [Text(f"  {_flatten(r.id):<{self._id_width}}  {_flatten(r.text)}") for r in rules]
+        rows = []
+        for rule in rules:
+            rows.append(Text(f"  {_flatten(rule.id):<{self._id_width}}  {_flatten(rule.text)}"))
         return self._make_list(title, rows, advice)
 
     def _list_rejected(self) -> list[Text]:
@@ -125,9 +130,8 @@ class _Table:
                 by_reason.setdefault(outcome.reason, []).append(outcome)
         lines = [Text("Not fully judged", "bold")] if by_reason else []
         for reason, outcomes in by_reason.items():
-            lines += self._shorten(
-                [Text(f"  {o.commit[:7]}  {_flatten(o.subject)}") for o in outcomes]
-            )
+            rows = [Text(f"  {each.commit[:7]}  {_flatten(each.subject)}") for each in outcomes]
+            lines += self._shorten(rows)
             lines += self._wrap(reason, "yellow", indent=4)
         return lines
 
@@ -156,18 +160,24 @@ class _Table:
         if tally.done < tally.total and not tally.checks_only:
             notes.append("Run the same command to go on. The verdicts so far are stored.")
         headline = Text.assemble((f"Audited {judged}", "bold"), ": " if counts else "", statuses)
-        return [headline, *(line for note in notes for line in self._wrap(note, ""))]
+        lines = [headline]
+        for note in notes:
+            lines += self._wrap(note, "")
+        return lines
 
     def _make_list(self, title: str, rows: Sequence[Text], advice: str = "") -> list[Text]:
         if not rows:
             return []
-        heading = Text.assemble((title, "bold"), f" ({len(rows):,})")
-        return [heading, *(self._wrap(advice, "dim") if advice else ()), *self._shorten(rows)]
+        lines = [Text.assemble((title, "bold"), f" ({len(rows):,})")]
+        if advice:
+            lines += self._wrap(advice, "dim")
+        return lines + self._shorten(rows)
 
     def _shorten(self, rows: Sequence[Text]) -> list[Text]:
         shown = list(rows[: self._most])
-        rest = len(rows) - len(shown)
-        return [*shown, Text(f"  and {rest:,} more (--all shows them)", "dim")] if rest else shown
+        if rest := len(rows) - len(shown):
+            shown.append(Text(f"  and {rest:,} more (--all shows them)", "dim"))
+        return shown
 
     def _wrap(self, text: str, style: str, indent: int = 0) -> Iterable[Text]:
         lines = Text(_flatten(text)).wrap(self._console, self._console.width - indent - 1)
@@ -175,5 +185,5 @@ class _Table:
 
 
 def _flatten(text: str) -> str:
-    """Outside text on one line, which neither a terminal nor a CI runner obeys."""
+    """Return outside text as one line, which neither a terminal nor a CI runner obeys."""
     return escape_ci_commands(flatten(text))

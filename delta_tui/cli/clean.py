@@ -12,9 +12,12 @@ from delta_core.base.storage import project_dir, project_root
 from delta_core.base.text import escape_controls, pluralize
 from delta_core.conversation.journal import cleaning, history
 from delta_tui.cli import flags
-from delta_tui.cli.terminal import confirm, say
+from delta_tui.cli.exits import EXIT_CODES
+from delta_tui.cli.output import say, shorten
+from delta_tui.cli.terminal import confirm
 
 _MOST_LISTED = 20
+_TITLE_WIDTH = 60
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -23,12 +26,13 @@ def configure(parser: ArgumentParser) -> None:
         "--older-than",
         metavar="DAYS",
         type=_parse_days,
-        help="delete the conversations that were last used longer ago",
+        help="delete the conversations that have not been used for this many days",
     )
     parser.add_argument("-y", "--yes", action="store_true", help="delete without asking")
 
 
 def main(arguments: Namespace) -> int:
+    """Print the size of the project's state, and with `--older-than` delete what is old."""
     root, days = project_root(flags.read_work_dir(arguments)), arguments.older_than
     before = _show_sizes(root)
     if days is None:
@@ -42,9 +46,13 @@ def main(arguments: Namespace) -> int:
         sys.stdout.flush()  # The question goes to stderr, and must follow the list in a log.
         count = pluralize(len(old.journals), "conversation")
         question = f"Delete {count}? Their changes can then no longer be undone."
-        if not arguments.yes and not (agreed := asyncio.run(confirm(question))):
-            say("Nothing was deleted." + (" Pass -y to go ahead." if agreed is None else ""))
-            return 3 if agreed is None else 0
+        agreed = arguments.yes or asyncio.run(confirm(question))
+        if agreed is None:
+            say("Nothing was deleted. Pass -y to go ahead.")
+            return EXIT_CODES["needs_input"]
+        if not agreed:
+            say("Nothing was deleted.")
+            return 0
     elif not arguments.yes:
         print("There is no conversation to delete.")
         return 0
@@ -80,7 +88,8 @@ def _show_conversations(root: Path, journals: list[Path]) -> None:
     titles = {summary.id: summary.title for summary in history.list_conversations(root)}
     print("Old conversations:")
     for path in journals[:_MOST_LISTED]:
-        print(escape_controls(f"  {path.stem}  {titles.get(path.stem, '(no request)')[:60]}"))
+        title = shorten(titles.get(path.stem, "(no request)"), _TITLE_WIDTH)
+        print(escape_controls(f"  {path.stem}  {title}"))
     if len(journals) > _MOST_LISTED:
         print(f"  and {len(journals) - _MOST_LISTED:,} more")
 

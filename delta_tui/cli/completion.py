@@ -13,7 +13,7 @@ _PATHS = {"DIR": shtab.DIR, "DIR_OR_NAME": shtab.DIR, "PATH": shtab.FILE, "FILE"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("shell", choices=["bash", "zsh", "fish"])
+    parser.add_argument("shell", choices=["bash", "zsh", "fish"], help="the shell to complete in")
     parser.epilog = (
         'In ~/.bashrc: eval "$(delta completion bash)". In ~/.zshrc, after compinit: '
         'eval "$(delta completion zsh)". In config.fish: delta completion fish | source.'

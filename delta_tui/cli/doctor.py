@@ -16,13 +16,10 @@ if TYPE_CHECKING:
 
 
 def configure(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--format", choices=["table", "json"], default="table", help="how to print")
-    flags.add_provider(parser)
-    add("--model", metavar="NAME", help="the reviewer model")
-    add("--agent-model", metavar="NAME", help="the built-in agent's model")
-    add("--fast-model", metavar="NAME", help="the model for triage and readiness")
-    add("--sandbox", action="store_true", help="check that the sandbox can start")
+    flags.add_format(parser, "table", "json")
+    flags.add_reviewer_model(parser)
+    flags.add_agent_models(parser)
+    parser.add_argument("--sandbox", action="store_true", help="check that the sandbox can start")
     flags.add_project(parser)
 
 

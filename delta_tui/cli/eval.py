@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from delta_core.errors import DeltaError, UsageError
 from delta_tui.cli import flags
+from delta_tui.cli.output import print_json, say
 
 if TYPE_CHECKING:
     from delta_core.review.evaluation.labelled import Case
@@ -23,24 +24,26 @@ def configure(parser: ArgumentParser) -> None:
     add("--repeats", type=count, default=2, metavar="N", help="reviews of each case (default 2)")
     add("--jobs", type=count, default=6, metavar="N", help="reviews at once (default 6)")
     which = parser.add_mutually_exclusive_group().add_argument
-    which("folder", nargs="?", type=Path, help="a folder of your own cases (default: Delta's)")
-    which("--saved", action="store_true", help="the findings that you confirmed or dismissed here")
-    add("--only", default="", metavar="TEXT", help="the cases whose name or kind holds TEXT")
+    which("folder", nargs="?", type=Path, metavar="FOLDER", help="run your own cases, not Delta's")
+    which("--saved", action="store_true", help="run the findings that you confirmed or dismissed")
+    add("--only", default="", metavar="TEXT", help="run only cases with TEXT in their name or kind")
     add("--list", action="store_true", help="list the cases and stop")
-    add("--format", choices=["table", "json"], default="table")
+    flags.add_format(parser, "table", "json")
     flags.add_work_dir(parser)
     flags.add_reviewer(parser)
 
 
 def main(arguments: Namespace) -> int:
+    """Review each labelled case, and print how often the reviewer was right."""
     import asyncio
 
     from delta_core.base.storage import project_root
     from delta_core.settings.config import load_model_settings
-    from delta_tui.cli.report import print_json
     from delta_tui.cli.signals import cancel_on_signals
 
-    cases = [case for case in _load(arguments) if arguments.only in f"{case.name} {case.kind}"]
+    cases = [
+        case for case in _load_cases(arguments) if arguments.only in f"{case.name} {case.kind}"
+    ]
     if not cases:
         raise UsageError(f"No case matches {arguments.only!r}.", "See `delta eval --list`.")
     if arguments.list:
@@ -60,7 +63,7 @@ def main(arguments: Namespace) -> int:
     return 0
 
 
-def _load(arguments: Namespace) -> list[Case]:
+def _load_cases(arguments: Namespace) -> list[Case]:
     from delta_core.base.storage import project_root
     from delta_core.review.evaluation.labelled import load_cases
     from delta_core.review.evaluation.saving import locate_saved_cases
@@ -86,7 +89,7 @@ async def _measure(
     from delta_core.model.opening import open_model
     from delta_core.review.evaluation.tally import Trial, compute_figures
     from delta_core.review.evaluation.trials import run_trials
-    from delta_tui.cli.terminal import Terminal, say
+    from delta_tui.cli.terminal import Terminal
 
     trials: list[Trial] = []
     stopped: BaseException | None = None
@@ -124,17 +127,15 @@ def _format_table(measured: Figures) -> str:
         "Time": f"{measured.seconds:.1f} s; median review {measured.median_review_seconds:.1f} s",
         "Cost": f"{price}; {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out",
     }
-    wrong = {(t.outcome, t.case): t for t in measured.trials if t.outcome != "right"}
-    lines = [
-        line
-        for (outcome, case), trial in sorted(wrong.items())
-        for line in (
-            f"{outcome.replace('_', ' ').capitalize()}: {case}",
-            f"  Label: {trial.why}",
-            f"  Reviewer: {trial.said}",
-            "",
-        )
-    ]
+    # A case that went wrong in the same way in several repeats is listed once.
+    mistakes = {}
+    for trial in measured.trials:
+        if trial.outcome != "right":
+            mistakes[trial.outcome, trial.case] = trial
+    lines = []
+    for (outcome, case), trial in sorted(mistakes.items()):
+        lines.append(f"{outcome.replace('_', ' ').capitalize()}: {case}")
+        lines += [f"  Label: {trial.why}", f"  Reviewer: {trial.said}", ""]
     lines += [f"{label:<19}{value}" for label, value in rows.items()]
     if measured.unreviewed.count:
         lines += [
@@ -146,7 +147,6 @@ def _format_table(measured: Figures) -> str:
 
 def _print_cases(cases: list[Case], form: str) -> None:
     from delta_core.review.untrusted_text import one_line
-    from delta_tui.cli.report import print_json
 
     if form == "json":
         print_json([case.model_dump() for case in cases])

@@ -25,7 +25,7 @@ def main(arguments: "Namespace") -> int:
 
 
 def run(words: list[str]) -> int:
-    """Handles `delta hook WORDS`. It returns 0 to an agent, which takes other codes as a block.
+    """Handle `delta hook WORDS`. An agent always gets 0, since it takes other codes as a block.
 
     Words after the agent's name are ignored, so that a newer Delta's settings work with this one.
     """

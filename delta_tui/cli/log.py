@@ -11,13 +11,18 @@ from delta_core.base.text import escape_controls
 from delta_core.conversation.journal import history
 from delta_core.conversation.journal.export import export_markdown
 from delta_tui.cli import flags
+from delta_tui.cli.output import shorten
 
 _TITLE_WIDTH = 60
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("id", nargs="?", metavar="ID", help="the conversation to export")
-    parser.add_argument("--format", choices=["table", "markdown", "json"])
+    parser.add_argument(
+        "--format",
+        choices=["table", "markdown", "json"],
+        help="json prints the data; otherwise the list is a table, and a conversation is Markdown",
+    )
     flags.add_work_dir(parser)
 
 
@@ -26,19 +31,17 @@ def main(arguments: Namespace) -> int:
     root = project_root(flags.read_work_dir(arguments))
     if arguments.id is None:
         summaries = history.list_conversations(root)
-        print(
-            json.dumps([*map(asdict, summaries)])
-            if arguments.format == "json"
-            else _format_table(summaries)
-        )
+        if arguments.format == "json":
+            print(json.dumps([asdict(summary) for summary in summaries]))
+        else:
+            print(_format_table(summaries))
         return 0
-    name = history.find(root, arguments.id).stem
-    events = history.events(root, name)
-    print(
-        "\n".join(map(as_json, events))
-        if arguments.format == "json"
-        else export_markdown(name, events)
-    )
+    conversation_id = history.find(root, arguments.id).stem
+    events = history.events(root, conversation_id)
+    if arguments.format == "json":
+        print("\n".join(map(as_json, events)))
+    else:
+        print(export_markdown(conversation_id, events))
     return 0
 
 
@@ -48,8 +51,6 @@ def _format_table(summaries: list[history.Summary]) -> str:
     lines = [f"{'ID':22}  {'Last used':16}  {'Requests':>8}  {'Status':11}  First request"]
     for summary in summaries:
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(summary.updated))
-        title = summary.title
-        if len(title) > _TITLE_WIDTH:
-            title = f"{title[:_TITLE_WIDTH]}…"
+        title = shorten(summary.title, _TITLE_WIDTH)
         lines.append(f"{summary.id:22}  {when}  {summary.requests:8}  {summary.status:11}  {title}")
     return escape_controls("\n".join(lines))

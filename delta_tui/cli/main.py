@@ -9,7 +9,7 @@ import sys
 from delta_core import __version__
 from delta_tui.cli.exits import report_error
 
-# Each is a module here with `configure(parser)` and `main(arguments)`, imported only when used.
+# Each command's summary. Its module has the same name, and is imported only when it is used.
 COMMANDS = {
     "tui": "Open the app",
     "run": "Carry out one request without the app",
@@ -17,15 +17,15 @@ COMMANDS = {
     "audit": "Judge past commits against today's rules",
     "adopt": "Propose levels and checks from the rules and the team's history",
     "rules": "Show the rules as parsed, or draft checks for them",
-    "serve": "Serve an editor over ACP on stdio",
-    "hooks": "Hold the agent that you already use to the rules, through its hooks",
-    "hook": "Answer one event from another agent's hooks",
+    "serve": "Work inside an editor that speaks the Agent Client Protocol",
+    "hooks": "Install, remove or show Delta's hooks in the agent that you already use",
+    "hook": "Answer one event from an agent's hooks (the agent runs this, not you)",
     "log": "List conversations, or export one",
     "stats": "Show which rules fail most",
     "undo": "Take back one request's work, or redo it",
     "clean": "Show what the stored state takes, or delete old conversations",
-    "doctor": "Check the set-up",
-    "eval": "Measure a reviewer model",
+    "doctor": "Check the set-up, and send each model a small request",
+    "eval": "Measure a reviewer model on labelled changes",
     "completion": "Print a shell completion script",
 }
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
@@ -53,9 +53,9 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _collect_garbage_less_often() -> None:
-    """Spare a process that is Delta's own most searches for garbage, and the one at its exit.
+    """Run the garbage collector less often, and not at all at exit.
 
-    Imports and long journals make many objects that all stay, and each search visits them again.
+    Imports and long journals make many objects that stay, and each collection visits them again.
     """
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
@@ -75,8 +75,10 @@ def _dispatch(argv: list[str]) -> int:
     from delta_tui.cli.parser import build_parser
 
     # Only the general help needs every command, and each one's parser takes time to build.
-    named = {name: COMMANDS[name] for name in argv[:1] if name in COMMANDS}
-    arguments = build_parser(named or COMMANDS, load=argv[:1]).parse_args(argv)
+    summaries = COMMANDS
+    if argv and argv[0] in COMMANDS:
+        summaries = {argv[0]: COMMANDS[argv[0]]}
+    arguments = build_parser(summaries, load=argv[:1]).parse_args(argv)
     return int(arguments.main(arguments))
 
 

@@ -18,7 +18,7 @@ def build_parser(
     Only the commands in `load` are imported and given their flags, which keeps start-up quick.
     """
     parser = parser_class(
-        prog="delta", description="A coding agent that is held to your AGENTS.md, rule by rule."
+        prog="delta", description="Holds a coding agent to your project's written rules."
     )
     parser.add_argument("--version", action="version", version=f"delta {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)

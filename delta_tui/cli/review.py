@@ -12,6 +12,7 @@ from delta_core.base.text import decode, escape_for_stream, pluralize
 from delta_core.errors import UsageError
 from delta_tui.cli import flags
 from delta_tui.cli.exits import EXIT_CODES
+from delta_tui.cli.output import print_json, say
 
 if TYPE_CHECKING:
     from delta_core.base.schema.report import Report
@@ -26,7 +27,7 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     what = parser.add_mutually_exclusive_group().add_argument
     what("--staged", action="store_true", help="review what is staged, not the working tree")
-    what("--base", metavar="REF", help="review from the merge base, by the rules of REF")
+    what("--base", metavar="REF", help="review all since the branch left REF, by REF's rules")
     add("--checks-only", action="store_true", help="run the checks and ask no model")
     flags.add_waive(parser)
     add(
@@ -37,14 +38,20 @@ def configure(parser: ArgumentParser) -> None:
         help="honour the Delta-Waive trailers, or only those up to COMMIT",
     )
     add(
-        "--request-file", type=Path, metavar="PATH", help="what was asked for, as in a pull request"
+        "--request-file",
+        type=Path,
+        metavar="PATH",
+        help="a file that says what was asked for, such as a pull request's description",
     )
-    flags.add_reason_flag(parser, "confirm", "save the rule's finding for `delta eval`, as right")
-    flags.add_reason_flag(parser, "dismiss", "save it as a false alarm")
+    flags.add_reason_flag(parser, "confirm", "save a finding for `delta eval`, as correct")
+    flags.add_reason_flag(parser, "dismiss", "save a finding for `delta eval`, as a false alarm")
     add(
-        "--fail-on", choices=["any", "checks"], default="any", help="checks: the model only advises"
+        "--fail-on",
+        choices=["any", "checks"],
+        default="any",
+        help="with checks, only checks set the exit code, and the model advises",
     )
-    add("--format", choices=["table", "json", "markdown", "sarif", *_ANNOTATING], default="table")
+    flags.add_format(parser, "table", "json", "markdown", "sarif", *_ANNOTATING)
     add("--summary", type=Path, metavar="FILE", help="also append the report to FILE as Markdown")
     flags.add_project(parser)
     flags.add_reviewer(parser)
@@ -52,6 +59,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
+    """Review the change, print the report, and return the exit code for its status."""
     import asyncio
 
     from delta_tui.cli.signals import cancel_on_signals
@@ -75,7 +83,12 @@ async def _review_and_print(arguments: Namespace) -> Report:
     from delta_tui.cli.terminal import Terminal
 
     waivers, terminal = flags.parse_reasons(arguments, "waive"), Terminal()
-    reasons = {n: flags.parse_reasons(arguments, n) for n in ("never", "confirm", "dismiss")}
+    rulings = Rulings(
+        never=flags.parse_reasons(arguments, "never"),
+        never_files=arguments.never_files,
+        confirm=flags.parse_reasons(arguments, "confirm"),
+        dismiss=flags.parse_reasons(arguments, "dismiss"),
+    )
     report, open_locator = await review_existing(
         flags.build_options(arguments),
         _Progress(terminal.show).show,
@@ -84,7 +97,7 @@ async def _review_and_print(arguments: Namespace) -> Report:
         base=arguments.base,
         checks_only=arguments.checks_only,
         waivers=waivers,
-        rulings=Rulings(**reasons, never_files=arguments.never_files),
+        rulings=rulings,
         request=_read_request(arguments.request_file) if arguments.request_file else "",
         accept_until=arguments.accept_waivers,
         list_deferred=_list_deferred,
@@ -107,8 +120,6 @@ class _Progress:
         self._judged: set[str] = set()
 
     def show(self, event: Event) -> None:
-        from delta_tui.cli.terminal import say
-
         if event.type == "review_started":
             self._total = sum(len(section.rule_ids) for section in event.sections)
             if self._total:
@@ -124,6 +135,7 @@ class _Progress:
 
 
 def _list_deferred(root: Path) -> list[str]:
+    """Return the rules that the user has put off, in any open change of this checkout."""
     from delta_core.changes.timeline import Timeline
 
     if not (conversations := Timeline(root).read_open_changes()):
@@ -135,7 +147,7 @@ def _list_deferred(root: Path) -> list[str]:
 
 def _print(report: Report, form: str) -> None:
     from delta_core.review.report.formats import format_markdown
-    from delta_tui.cli.report import print_json, print_report
+    from delta_tui.cli.report import print_report
 
     if form == "table":
         print_report(report, sys.stdout)
@@ -148,7 +160,7 @@ def _print(report: Report, form: str) -> None:
 def _print_with_places(report: Report, locator: FindingLocator, form: str) -> None:
     from delta_core.review.report import annotation_formats
     from delta_core.review.report.annotations import annotate
-    from delta_tui.cli.report import print_json, print_report
+    from delta_tui.cli.report import print_report
 
     if form == "sarif":
         print_json(annotation_formats.format_sarif(report, locator))
@@ -174,11 +186,11 @@ def _read_request(file: Path) -> str:
             f"{file} has more than {_MOST_REQUEST_BYTES:,} bytes.",
             "Give --request-file a shorter text.",
         )
-    return decode(content).replace("\r\n", "\n").strip()
+    return decode(content).strip()
 
 
 def _check_writable(file: Path) -> None:
-    """Creates nothing, because a new file in the project would be part of the change."""
+    """Fail if `file` can't be written. It is not created, or it would be part of the change."""
     holder = file if file.exists() else file.parent
     if file.is_dir() or not (file.parent.is_dir() and os.access(holder, os.W_OK)):
         raise UsageError(f"Cannot write to {file}.", "Give --summary a file in an existing folder.")

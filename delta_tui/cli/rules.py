@@ -8,12 +8,14 @@ import sys
 import textwrap
 from argparse import ArgumentParser, Namespace
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from delta_core.base.text import escape_controls, pluralize, replace_surrogates
 from delta_core.errors import UsageError
 from delta_tui.cli import flags
+from delta_tui.cli.output import print_json
 
 if TYPE_CHECKING:
     from delta_core.base.schema.rulebook import Rule, Rulebook, Section
@@ -25,14 +27,15 @@ _INTERNAL_FIELDS = {"patterns", "also_under", "secondary", "arrived", "asides", 
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("action", nargs="?", choices=["suggest"], help="draft checks from the rules' prose")
-    add("--format", choices=["table", "json"], default="table", help="how to print")
+    add("action", nargs="?", choices=["suggest"], help="have the reviewer's model draft checks")
+    flags.add_format(parser, "table", "json")
     add("--for", dest="path", metavar="PATH", help="show only the rules that govern this file")
     flags.add_project(parser)
     flags.add_reviewer(parser)
 
 
 def main(arguments: Namespace) -> int:
+    """Print the rules, or with `suggest` draft checks for them."""
     options = flags.build_options(arguments)
     as_json = arguments.format == "json"
     if arguments.action == "suggest":
@@ -71,7 +74,7 @@ def _show(options: Options, as_json: bool, path: str | None) -> None:
 
 
 def _locate(path: str, work_dir: Path, root: Path) -> str:
-    """A path that the user typed, from the project's root. It need not exist."""
+    """Return a path that the user typed, relative to the project's root. It need not exist."""
     file = Path(os.path.normpath(work_dir.resolve() / os.path.expanduser(path)))
     for candidate in (file, Path(os.path.realpath(file))):
         if candidate.is_relative_to(root):
@@ -80,11 +83,10 @@ def _locate(path: str, work_dir: Path, root: Path) -> str:
 
 
 def _dump_rulebook(rulebook: Rulebook, suite: CheckSuite) -> dict[str, Any]:
-    sections = [
-        section.model_dump(include={"id", "title", "under"})
-        | {"rules": [_dump_rule(rule, suite) for rule in section.rules]}
-        for section in rulebook.sections
-    ]
+    sections = []
+    for section in rulebook.sections:
+        heading = section.model_dump(include={"id", "title", "under"})
+        sections.append(heading | {"rules": [_dump_rule(rule, suite) for rule in section.rules]})
     facts = rulebook.model_dump(include={"bundled", "sources", "warnings", "skipped"})
     return facts | {"sections": sections}
 
@@ -124,7 +126,7 @@ def _format_table(rulebook: Rulebook, suite: CheckSuite) -> str:
 
 
 def _count_levels(rulebook: Rulebook) -> str:
-    """Such as "3 warn, 2 off, ", or "" if every rule blocks."""
+    """Return a count such as "3 warn, 2 off, ", or "" if every rule blocks."""
     counts = Counter(rule.level for rule in rulebook.rules)
     return "".join(f"{count} {level}, " for level, count in counts.items() if level != "block")
 
@@ -137,41 +139,56 @@ def _describe_level(rule: Rule) -> str:
 
 
 def _format_section(section: Section, suite: CheckSuite, name_file: bool) -> list[str]:
-    from delta_core.review.checks.bound import describe_check
-
+    """Return a section's lines. With `name_file`, its heading says which file it is from."""
     first = section.rules[0]
     scope = f", governs {first.describe_scope()}" if first.is_scoped else ""
     origin = f"  ({first.path}{scope})" if name_file or scope else ""
     lines = [f"{section.id}  {section.title}{origin}"]
-    width, context = max(len(rule.id) for rule in section.rules), ""
+    id_width = max(len(rule.id) for rule in section.rules)
+    context = ""
     for rule in section.rules:
         if rule.context != context:
             context = rule.context
-            lines += ["", *_wrap(context, "  ")] if context else [""]
-        lines += _wrap(rule.text, f"  {rule.id:<{width}}  ")
-        notes = {
-            "level": _describe_level(rule),
-            "governs": rule.describe_scope()
-            if rule.describe_scope() != first.describe_scope()
-            else "",
-            "also in": ", ".join(f"{place.path}:{place.line}" for place in rule.also),
-            "links to": ", ".join(rule.references),
-        }
-        for label, note in notes.items():
-            lines += _wrap(note, f"  {'':<{width}}  [{label}] ") if note else []
-        for check in suite.list_checks(rule.id):
-            kind = "sufficient check" if check.sufficient else "check"
-            lines += _wrap(describe_check(check), f"  {'':<{width}}  [{kind}] ")
+            lines.append("")
+            if context:
+                lines += _wrap(context, "  ")
+        lines += _wrap(rule.text, f"  {rule.id:<{id_width}}  ")
+        for label, note in _list_notes(rule, first.describe_scope(), suite):
+            lines += _wrap(note, f"  {'':<{id_width}}  [{label}] ")
     return lines
 
 
-def _wrap(text: str, head: str) -> list[str]:
-    """Lines for a terminal are wrapped. Those for a pipe stay whole, so that grep finds them."""
+def _list_notes(rule: Rule, section_scope: str, suite: CheckSuite) -> Iterator[tuple[str, str]]:
+    """Yield the label and the text of each note that is shown under a rule."""
+    from delta_core.review.checks.bound import describe_check
+
+    if level := _describe_level(rule):
+        yield "level", level
+    scope = rule.describe_scope()
+    if scope and scope != section_scope:
+        yield "governs", scope
+    if rule.also:
+        yield "also in", ", ".join(f"{place.path}:{place.line}" for place in rule.also)
+    if rule.references:
+        yield "links to", ", ".join(rule.references)
+    for check in suite.list_checks(rule.id):
+        yield "sufficient check" if check.sufficient else "check", describe_check(check)
+
+
+def _wrap(text: str, prefix: str) -> list[str]:
+    """Return text as lines, with `prefix` before the first and the others indented to match.
+
+    Lines for a terminal are wrapped. Those for a pipe stay whole, so that grep finds them.
+    """
     lines = text.split("\n")
     if sys.stdout.isatty():
-        room = max(shutil.get_terminal_size().columns - len(head), 20)
-        lines = [part for line in lines for part in textwrap.wrap(line, room) or [""]]
-    return [(" " * len(head) if index else head) + line for index, line in enumerate(lines)]
+        room = max(shutil.get_terminal_size().columns - len(prefix), 20)
+        wrapped = []
+        for line in lines:
+            wrapped += textwrap.wrap(line, room) or [""]
+        lines = wrapped
+    first, *later = lines
+    return [prefix + first, *(" " * len(prefix) + line for line in later)]
 
 
 async def _suggest(options: Options, as_json: bool) -> None:
@@ -179,7 +196,6 @@ async def _suggest(options: Options, as_json: bool) -> None:
     from delta_core.base.storage import project_root
     from delta_core.review.checks.suggest import review_drafts
     from delta_core.review.standalone.suggesting import suggest_checks
-    from delta_tui.cli.report import print_json
     from delta_tui.cli.terminal import Terminal, is_interactive
 
     terminal = Terminal()

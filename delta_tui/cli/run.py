@@ -18,21 +18,23 @@ from delta_core.errors import UsageError
 from delta_core.events import Event, Result
 from delta_tui.cli import flags
 from delta_tui.cli.exits import EXIT_CODES
+from delta_tui.cli.output import say
 from delta_tui.cli.signals import interrupt_on_signals
-from delta_tui.cli.terminal import Terminal, say
+from delta_tui.cli.terminal import Terminal
 
 
 def configure(parser: ArgumentParser) -> None:
     what = parser.add_mutually_exclusive_group(required=True).add_argument
     what("-m", "--message", metavar="TEXT", help="the request; - reads it from stdin")
     what("--retry", action="store_true", help="go on with the last request from where it stopped")
-    parser.add_argument("--format", choices=["text", "json"], default="text")
+    flags.add_format(parser, "text", "json")
     flags.add_waive(parser)
     flags.add_agent(parser)
     flags.add_resume(parser)
 
 
 def main(arguments: Namespace) -> int:
+    """Carry out the request, and return the exit code for how it ended."""
     if arguments.message == "-":
         arguments.message = decode(sys.stdin.buffer.read())
     if arguments.retry:
@@ -101,7 +103,8 @@ async def _run(arguments: Namespace) -> Result:
         for rule_id, reason in precedents.items():
             refuse_if_run_by_agent(conversation.root, "a precedent")
             await conversation.set_precedent(rule_id, reason, arguments.never_files)
-        if (parse_command(arguments.message or "") or [""])[0] == "later":
+        command_name, _ = parse_command(arguments.message or "") or ("", "")
+        if command_name == "later":
             refuse_if_run_by_agent(conversation.root, "a decision to put rules off")
         with interrupt_on_signals(conversation.interrupt):
             if arguments.retry:
@@ -133,8 +136,9 @@ def _print(result: Result) -> None:
     elif result.text:
         print(escape_controls(result.text), flush=True)
     # A pass from the publish gate must not read as the approval of a request that then broke off.
-    stale = result.review and result.review.passed and result.status not in ("approved", "waived")
-    report = None if stale else result.review
+    report = result.review
+    if report and report.passed and result.status not in ("approved", "waived"):
+        report = None
     if report:
         from delta_tui.cli.report import print_report
 
@@ -142,9 +146,20 @@ def _print(result: Result) -> None:
         print_report(report, sys.stdout)
     for question in result.questions:
         print(escape_controls(f"? {question}"), flush=True)
+    _say_what_is_left(result, can_put_off=bool(report and report.due_failures))
+    if report and result.summary == report.summary:
+        return  # The report has ended with it.
+    if result.status in ("answered", "failed"):
+        say(result.summary)
+    else:
+        print(escape_controls(result.summary))
+
+
+def _say_what_is_left(result: Result, *, can_put_off: bool) -> None:
+    """Say on stderr how to go on, what qualifies a pass, and what has yet to pass."""
     if result.status == "needs_input":
         say(f"To answer: delta run --resume {result.conversation_id} -m TEXT")
-        if report and report.due_failures:
+        if can_put_off:
             say(f"To put the rules off: delta run --resume {result.conversation_id} -m /later")
     elif result.status in ("failed", "unreviewed", "cancelled"):
         say(f"To try again: delta run --resume {result.conversation_id} --retry")
@@ -154,5 +169,3 @@ def _print(result: Result) -> None:
         say(f"Owed before publishing: {', '.join(result.owed)}")
     if result.pending:
         say("The change has not passed review, and is part of the next one.")
-    if report is None or result.summary != report.summary:
-        (say if result.status in ("answered", "failed") else print)(escape_controls(result.summary))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from delta_core.base.text import escape_controls, pluralize
 from delta_tui.cli import flags
+from delta_tui.cli.output import shorten
 from delta_tui.render.figures import BAR_WIDTH, draw_bar
 
 if TYPE_CHECKING:
@@ -21,15 +22,13 @@ _NARROWEST = 60
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("--format", choices=["table", "json"], default="table")
+    flags.add_format(parser, "table", "json")
     parser.add_argument("--all", action="store_true", help="show every row, not only the top ones")
     flags.add_work_dir(parser)
 
 
 def main(arguments: Namespace) -> int:
     """Print the project's statistics as charts that fit the terminal, or as JSON."""
-    from rich.cells import cell_len, set_cell_size
-
     from delta_core.base.storage import project_root
     from delta_core.conversation.journal.stats import collect
 
@@ -38,11 +37,8 @@ def main(arguments: Namespace) -> int:
         print(json.dumps(stats.model_dump(), indent=2, default=str))
         return 0
     width = max(_NARROWEST, shutil.get_terminal_size((120, 24)).columns)
-    lines = map(escape_controls, _format_stats(stats, everything=arguments.all))
-    text = "\n".join(
-        x if cell_len(x) <= width else f"{set_cell_size(x, width - 1)}…" for x in lines
-    )
-    print(text)
+    for line in _format_stats(stats, everything=arguments.all):
+        print(shorten(escape_controls(line), width))
     return 0
 
 
@@ -58,26 +54,24 @@ def _format_stats(stats: Stats, everything: bool) -> Iterator[str]:
             f"first time, {pluralize(stats.revisions, 'revision')}"
         )
     failed = [(rule, rule.failed + rule.plan_failed) for rule in stats.most_failed]
+    failed.sort(key=lambda row: -row[1])
+    overturned = [(rule, rule.overturned_later) for rule in stats.most_overturned]
+    waived = [(rule, rule.waived) for rule in stats.most_waived]
+    never_applied = [(rule, rule.reviews) for rule in stats.never_applied]
     charts = {
-        "Failed most, in plans and work (reword it, or add a check)": sorted(
-            failed, key=lambda row: -row[1]
-        ),
-        "Overturned on the same files (`/never` makes that a precedent)": [
-            (rule, rule.overturned_later) for rule in stats.most_overturned
-        ],
-        "Waived most (is it still wanted?)": [(rule, rule.waived) for rule in stats.most_waived],
-        "Always N/A (context, or not shown by a diff?)": [
-            (rule, rule.reviews) for rule in stats.never_applied
-        ],
+        "Failed most, in plans and work (reword it, or add a check)": failed,
+        "Overturned on the same files (`/never` makes that a precedent)": overturned,
+        "Waived most (is it still wanted?)": waived,
+        "Always N/A (context, or not shown by a diff?)": never_applied,
     }
     for title, rows in charts.items():
         if rows:
-            yield from ("", title, *_draw_rule_chart(rows, len(rows) if everything else MOST_RULES))
+            yield ""
+            yield title
+            yield from _draw_rule_chart(rows, len(rows) if everything else MOST_RULES)
     if stats.periods:
-        yield from (
-            "",
-            *_draw_time_chart(stats, len(stats.periods) if everything else MOST_PERIODS),
-        )
+        yield ""
+        yield from _draw_time_chart(stats, len(stats.periods) if everything else MOST_PERIODS)
 
 
 def _draw_rule_chart(rows: list[tuple[RuleRecord, int]], shown: int) -> Iterator[str]:

@@ -10,10 +10,11 @@ from delta_core import events
 from delta_core.base.schema.command_result import describe_ending
 from delta_core.base.schema.defects import Defect, group_failures
 from delta_core.base.schema.tool_calls import Action
-from delta_core.base.text import escape_for_stream, escape_invisible
+from delta_core.base.text import escape_invisible
 from delta_core.events import PermissionAnswered, PermissionAsked, QuestionAnswered, QuestionAsked
+from delta_tui.cli.output import say
 
-STAGES = {
+_STAGE_TITLES = {
     "triage": "Triage",
     "answer": "Answer",
     "plan": "Plan",
@@ -25,11 +26,6 @@ STAGES = {
     "compact": "Compacting",
     "suggest": "Drafting checks",
 }
-
-
-def say(text: str, end: str = "\n") -> None:
-    """Print to stderr as plain text, which keeps stdout for the result."""
-    print(escape_for_stream(text, sys.stderr), end=end, file=sys.stderr, flush=True)
 
 
 async def confirm(question: str) -> bool | None:
@@ -52,7 +48,8 @@ class Terminal:
                 self._print_held_message()
                 self._held_message = event.text
         elif isinstance(event, events.Result):
-            self._held_message = "" if self._held_message == event.text else self._held_message
+            if self._held_message == event.text:
+                self._held_message = ""
             self._print_held_message()
         elif line := _describe_event(event):
             if isinstance(event, events.ToolStarted | events.PlanProposed):
@@ -63,21 +60,15 @@ class Terminal:
         """Ask whether a tool call may run. None means that there is no terminal, or input ended."""
         if not is_interactive():
             return None
-        say("\n".join(filter(None, ["", _describe_action(request.action), request.reason])))
+        say(_describe_action(request.action))
+        if request.reason:
+            say(request.reason)
         always = f"a = always ({', '.join(request.always)}), " if request.always else ""
         edits = "e = all edits, " if request.offers_all_edits else ""
         label = f"Allow? y = once, {edits}{always}n [reason] = no: "
         while (line := await _read_line(label)) is not None:
-            word, _, reason = line.partition(" ")
-            if edits and line.lower() == "e":
-                return PermissionAnswered(call_id=request.call_id, choice="once", all_edits=True)
-            if word.lower() in ("y", "yes", "a", "always") and not reason:
-                once = word.lower().startswith("y")
-                return PermissionAnswered(
-                    call_id=request.call_id, choice="once" if once else "always"
-                )
-            if word.lower().rstrip(",:") in ("n", "no"):
-                return PermissionAnswered(call_id=request.call_id, choice="reject", reason=reason)
+            if answer := _parse_permission(request, line):
+                return answer
         return None
 
     async def ask(self, question: QuestionAsked) -> QuestionAnswered | None:
@@ -85,19 +76,16 @@ class Terminal:
         if not is_interactive():
             return None
         count = f"({question.number}/{question.total}) " if question.total > 1 else ""
-        say(
-            "\n".join(
-                filter(None, [f"\n{count}{question.text}", escape_invisible(question.detail)])
-            )
-        )
+        say(f"\n{count}{question.text}")
+        if question.detail:
+            say(escape_invisible(question.detail))
         if not question.choices:
             return await _read_typed_answer(question.shortcuts)
         for number, choice in enumerate(question.choices, 1):
             say(f"  {number}. {choice.label}")
         while (line := await _read_line("Your choice: ")) is not None:
             if picked := _match_choice(question.choices, line.lower()):
-                text = await _read_choice_text(picked)
-                return None if text is None else QuestionAnswered(choice=picked.id, text=text)
+                return await _complete_choice(picked)
         return None
 
     def _print_held_message(self) -> None:
@@ -106,12 +94,29 @@ class Terminal:
         self._held_message = ""
 
 
+def _parse_permission(request: PermissionAsked, line: str) -> PermissionAnswered | None:
+    """Read a typed answer to a permission request. None means that the line is no answer."""
+    call_id, typed = request.call_id, line.lower()
+    if typed in ("y", "yes"):
+        return PermissionAnswered(call_id=call_id, choice="once")
+    if typed in ("a", "always"):
+        return PermissionAnswered(call_id=call_id, choice="always")
+    if typed == "e" and request.offers_all_edits:
+        return PermissionAnswered(call_id=call_id, choice="once", all_edits=True)
+    first_word, _, reason = line.partition(" ")
+    if first_word.lower().rstrip(",:") in ("n", "no"):
+        return PermissionAnswered(call_id=call_id, choice="reject", reason=reason)
+    return None
+
+
 def _describe_event(event: events.Event) -> str:
     """Return the progress text for an event, or "" if the event is not shown."""
     match event:
+        case events.StageStarted() if event.limit:
+            return f"▸ {_STAGE_TITLES[event.stage]} {event.attempt}/{event.limit}"
         case events.StageStarted():
-            attempt = f" {event.attempt}" if event.limit or event.attempt > 1 else ""
-            return f"▸ {STAGES[event.stage]}{attempt}{f'/{event.limit}' if event.limit else ''}"
+            attempt = f" {event.attempt}" if event.attempt > 1 else ""
+            return f"▸ {_STAGE_TITLES[event.stage]}{attempt}"
         case events.PlanProposed():
             steps = [f"    {n}. {step.title}" for n, step in enumerate(event.plan.steps, 1)]
             return "\n".join([f"  {event.plan.goal}", *steps])
@@ -119,11 +124,11 @@ def _describe_event(event: events.Event) -> str:
             return f"  · {event.action.title}"
         case events.ToolFinished() if event.pipe_failures:
             return f"    {event.state}: {describe_ending(event.exit_code, event.pipe_failures)}"
+        case events.ToolFinished() if event.state != "done" and event.exit_code:
+            return f"    {event.state}: exit {event.exit_code}"
         case events.ToolFinished() if event.state != "done":
-            detail = (
-                f"exit {event.exit_code}" if event.exit_code else event.output.partition("\n")[0]
-            )
-            return f"    {event.state}: {detail}"
+            first_line = event.output.partition("\n")[0]
+            return f"    {event.state}: {first_line}"
         case events.Reviewed():
             return "\n".join(map(_describe_defect, group_failures(event.report)))
         case events.Notice():
@@ -148,16 +153,19 @@ def _describe_action(action: Action) -> str:
     if action.stdin:
         parts.append(f"with this input:\n{action.stdin}")
     if edit := action.edit:
-        old, new = ((text or "").replace("\r\n", "\n").split("\n") for text in (edit.old, edit.new))
+        old = (edit.old or "").replace("\r\n", "\n").split("\n")
+        new = (edit.new or "").replace("\r\n", "\n").split("\n")
         parts += difflib.unified_diff(old, new, edit.path, edit.path, lineterm="")
     return escape_invisible("\n".join(parts))
 
 
 def _match_choice(choices: list[events.Choice], line: str) -> events.Choice | None:
     """Find a choice by its number or the unique start of its label. None means no match."""
-    numbered = {str(number): choice for number, choice in enumerate(choices, 1)}
-    matches = [choice for choice in choices if line and choice.label.lower().startswith(line)]
-    return numbered.get(line) or (matches[0] if len(matches) == 1 else None)
+    for number, choice in enumerate(choices, 1):
+        if line == str(number):
+            return choice
+    matches = [choice for choice in choices if choice.label.lower().startswith(line)]
+    return matches[0] if line and len(matches) == 1 else None
 
 
 async def _read_typed_answer(shortcuts: list[events.Choice]) -> QuestionAnswered | None:
@@ -168,20 +176,25 @@ async def _read_typed_answer(shortcuts: list[events.Choice]) -> QuestionAnswered
         return None
     for choice in shortcuts:
         if line.lower() in (choice.id[0], choice.id):
-            text = await _read_choice_text(choice)
-            return None if text is None else QuestionAnswered(choice=choice.id, text=text)
+            return await _complete_choice(choice)
     return QuestionAnswered(text=line)
 
 
-async def _read_choice_text(choice: events.Choice) -> str | None:
+async def _complete_choice(choice: events.Choice) -> QuestionAnswered | None:
+    """Read any text that goes with a choice, and return the answer. None means that none came."""
+    text: str | None
     if choice.prompt is None:
-        return ""
-    if "\n" in choice.initial:
+        text = ""
+    elif "\n" in choice.initial:
         from delta_tui.terminal.editor import edit_text
 
-        return await asyncio.to_thread(edit_text, choice.initial)
-    text = await _read_line(f"{choice.prompt}{f' [{choice.initial}]' if choice.initial else ''}: ")
-    return None if text is None else text or choice.initial
+        text = await asyncio.to_thread(edit_text, choice.initial)
+    else:
+        default = f" [{choice.initial}]" if choice.initial else ""
+        text = await _read_line(f"{choice.prompt}{default}: ")
+        if text == "":
+            text = choice.initial
+    return None if text is None else QuestionAnswered(choice=choice.id, text=text)
 
 
 def is_interactive() -> bool:

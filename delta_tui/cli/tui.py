@@ -21,7 +21,9 @@ _SECONDS_TO_CLOSE = 15
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("request", nargs="*", metavar="REQUEST", help="a request to send at once")
-    parser.add_argument("--demo", action="store_true", help="a scripted run that needs no key")
+    parser.add_argument(
+        "--demo", action="store_true", help="play a scripted demo, which needs no key"
+    )
     parser.add_argument(
         "--watch", action="store_true", help="follow the agents that have Delta's hooks here"
     )
@@ -30,6 +32,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
+    """Run the app until it quits, and then print the command that reopens its conversation."""
     work_dir = flags.read_work_dir(arguments)
     request = " ".join(arguments.request).strip()
     if arguments.demo and (request or arguments.resume or arguments.continue_last):

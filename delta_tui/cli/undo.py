@@ -15,24 +15,31 @@ from delta_core.conversation.pending import PendingChange
 from delta_core.conversation.undo import Undoer
 from delta_core.events import Event, Notice, QuestionAnswered, QuestionAsked
 from delta_tui.cli import flags
-from delta_tui.cli.colour import takes_colour
-from delta_tui.cli.terminal import Terminal, say
+from delta_tui.cli.exits import EXIT_CODES
+from delta_tui.cli.output import CYAN, GREEN, PLAIN, RED, paint, say
+from delta_tui.cli.terminal import Terminal
 
-_COLOURS = {"+": "\x1b[32m", "-": "\x1b[31m", "@": "\x1b[36m"}
+_DIFF_COLOURS = {"+": GREEN, "-": RED, "@": CYAN}
 
 
 def configure(parser: ArgumentParser) -> None:
     flags.add_work_dir(parser)
-    parser.add_argument("--resume", metavar="ID", help="the conversation (default: the last)")
+    parser.add_argument("--resume", metavar="ID", help="which conversation (default: the last)")
     parser.add_argument("--redo", action="store_true", help="bring back what was last undone")
-    parser.add_argument("-y", "--yes", action="store_true", help="go ahead without asking")
+    parser.add_argument(
+        "-y",
+        "--yes",
+        action="store_true",
+        help="go ahead without asking, and leave the files that you may have edited",
+    )
 
 
 def main(arguments: Namespace) -> int:
+    """Undo or redo one request. With no terminal and no `-y`, only show the diff."""
     if asyncio.run(_undo(arguments)):
         return 0
     say(f"Nothing was {'redone' if arguments.redo else 'undone'}. Pass -y to go ahead.")
-    return 3
+    return EXIT_CODES["needs_input"]
 
 
 class _Preview(Terminal):
@@ -47,11 +54,9 @@ class _Preview(Terminal):
             print(escape_controls(event.text))
 
     async def ask(self, question: QuestionAsked) -> QuestionAnswered | None:
-        is_coloured = takes_colour(sys.stdout)
         for file in question.files:
             for line in escape_invisible(file.format_patch()).split("\n"):
-                colour = _COLOURS.get(line[:1]) if is_coloured else None
-                print(f"{colour}{line}\x1b[0m" if colour else line)
+                print(paint(line, _DIFF_COLOURS.get(line[:1], PLAIN), sys.stdout))
         sys.stdout.flush()
         if self._agreed:
             print(escape_controls(question.detail))
@@ -63,6 +68,7 @@ class _Preview(Terminal):
 
 
 async def _undo(arguments: Namespace) -> bool:
+    """Return False if there was a question, and nobody to answer it."""
     workspace = await Workspace.open(flags.read_work_dir(arguments))
     root = workspace.root
     path = history.find(root, arguments.resume) if arguments.resume else history.find_latest(root)
