@@ -13,6 +13,7 @@ from delta_core.base.text import escape_for_stream, format_dollars, pluralize
 from delta_core.errors import DeltaError
 from delta_tui.cli import audit, flags
 from delta_tui.cli.exits import EXIT_CODES
+from delta_tui.cli.output import print_json, say, shorten
 
 if TYPE_CHECKING:
     from delta_core.review.adopt.adoption import Adoption
@@ -29,10 +30,10 @@ def configure(parser: ArgumentParser) -> None:
     count = flags.make_count_parser(audit.MAX_COMMITS)
     add("--last", type=count, default=audit.USUAL_COMMITS, metavar="N", help=last)
     add("--checks-only", action="store_true", help="go by history and checks, and ask no model")
-    split = "split this linked guide into rules (repeatable)"
+    split = "score each rule of this linked guide by itself (repeatable)"
     add("--split", action="append", default=[], metavar="PATH", help=split)
     add("--write", action="store_true", help=f"add the proposal to {PROJECT_FILE} without asking")
-    add("--format", choices=["table", "json"], default="table")
+    flags.add_format(parser, "table", "json")
     add("-y", "--yes", action="store_true", help="start without asking about guides or the cost")
     flags.add_project(parser)
     flags.add_reviewer(parser)
@@ -43,7 +44,6 @@ def main(arguments: Namespace) -> int:
     import asyncio
 
     from delta_tui.cli.signals import cancel_on_signals
-    from delta_tui.cli.terminal import say
 
     try:
         asyncio.run(cancel_on_signals(_adopt(arguments)))
@@ -60,8 +60,7 @@ async def _adopt(arguments: Namespace) -> None:
     from delta_core.model.access import find_missing_access
     from delta_core.review.adopt.adoption import Adoption
     from delta_core.review.audit.auditor import open_history
-    from delta_tui.cli.report import print_json
-    from delta_tui.cli.terminal import Terminal, say
+    from delta_tui.cli.terminal import Terminal
 
     options, terminal = flags.build_options(arguments), Terminal()
     project, commits = await open_history(
@@ -110,7 +109,7 @@ async def _write_if_agreed(adoption: Adoption, proposal: Proposal, *, agreed: bo
 
     from delta_core.changes.caller import refuse_if_run_by_agent
     from delta_core.review.checks.saving import save_as_user
-    from delta_tui.cli.terminal import confirm, say
+    from delta_tui.cli.terminal import confirm
 
     workspace, entries = adoption.project.workspace, proposal.list_entries()
     if not entries:
@@ -137,7 +136,8 @@ def _describe(proposal: Proposal) -> Iterator[str]:
         for reason, names in names_by_reason.items():
             for name in names:
                 # A check is shown whole, since the user is about to accept it.
-                yield f"  {flatten(name) if heading == 'New checks' else _cut(flatten(name))}"
+                line = flatten(name)
+                yield f"  {line if heading == 'New checks' else shorten(line, _TEXT_WIDTH)}"
             yield f"    └ {flatten(reason)}"
         yield ""
     for note in proposal.notes:
@@ -191,7 +191,3 @@ def _describe_split(is_split: bool) -> str:
     if is_split:
         return "Goes into `rules.include`, so that each of its rules is scored."
     return "Scored as part of the rule that links to it. --split PATH scores each of its rules."
-
-
-def _cut(text: str) -> str:
-    return text if len(text) <= _TEXT_WIDTH else f"{text[: _TEXT_WIDTH - 1]}…"
