@@ -1,30 +1,31 @@
 """Where `cd` leaves the shell, and which files there can choose what an ordinary command runs."""
 
+import glob
 import os
 import re
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 from delta_core.base.storage import read_start
 from delta_core.errors import UsageError
 from delta_core.shell.parse import git
 from delta_core.shell.parse.script import Folders, ShellCommand, program_name
-from delta_core.shell.parse.words import Word
+from delta_core.shell.parse.words import Word, word_texts
 
 ANYWHERE: Folders = frozenset([None])
 FoldersAfter = tuple[Folders, Folders]
 """The folders that the shell could be in if a command succeeds, and if it fails."""
 _MAX_BYTES = 100_000
-# A file's name, the programs that obey it, and what it holds if it may name a program by its path.
+# A glob for files, the programs that obey them, and what they hold if they name a program's path.
 _TOOLCHAIN_FILES = (
-    ("rust-toolchain", "cargo|rustc", rb"path|\\"),
-    ("rust-toolchain.toml", "cargo|rustc", rb"path|\\"),
+    ("rust-toolchain*", "cargo|rustc", rb"path|\\"),
     (".npmrc", "npm|npx", rb"onload"),
-    # A version manager may stand in for any program.
-    (".tool-versions", ".*", rb"path:|\.\."),
-    (".python-version", r"(python|pip)[\d.]*|black|mypy|ruff|uv", rb"/"),
-    (".ruby-version", "ruby|gem", rb"/"),
+    # A version manager, such as asdf, pyenv or nodenv, may stand in for any program.
+    (".*-version*", ".*", rb"(?m)path:|\.\.|^\s*\.?/"),
 )
+# Programs that are started on the way to a command, though the line may not show them.
+_STARTED_UNSEEN = ("bash", "sh", "git")
 
 
 def follow_cd(command: ShellCommand) -> FoldersAfter:
@@ -53,13 +54,24 @@ def find_program_setting(command: ShellCommand, root: str) -> Path | None:
     if name in ("cd", "pushd"):
         places = [folder for folder in follow_cd(command)[0] if folder]
     elif name == "git":
-        places = [
-            os.path.join(folder, git.read_call(command.argv).folder.text) for folder in places
-        ]
+        moves_to = git.read_call(command.argv).folder.text
+        places = [os.path.join(folder, moves_to) for folder in places]
     for place in places:
+        if found := _find_program_on_relative_path(command, place):
+            return found
         for path in {os.path.normpath(place), os.path.realpath(place)}:
             if found := _look_upwards(Path(path), name, Path(root)):
                 return found
+    return None
+
+
+def _find_program_on_relative_path(command: ShellCommand, folder: str) -> Path | None:
+    """Return a file that an entry of PATH such as `./bin` may start in place of a usual program."""
+    relative_entries = [entry for entry in os.get_exec_path() if not os.path.isabs(entry)]
+    names = [*word_texts((*command.prefix, *command.argv[:1])), *_STARTED_UNSEEN]
+    for entry, name in product(relative_entries, names):
+        if "/" not in name and os.path.isfile(path := Path(folder, entry, name)):
+            return path
     return None
 
 
@@ -70,10 +82,11 @@ def _look_upwards(start: Path, program: str, root: Path) -> Path | None:
             break
         if _is_committed_git_folder(folder, root):
             return folder
-        for name, programs, names_a_path in _TOOLCHAIN_FILES:
-            obeys = program in ("cd", "pushd") or re.fullmatch(programs, program)
-            if obeys and _may_hold(folder / name, names_a_path):
-                return folder / name
+        for file_glob, programs, names_a_path in _TOOLCHAIN_FILES:
+            if program in ("cd", "pushd") or re.fullmatch(programs, program):
+                for name in glob.iglob(file_glob, root_dir=folder):
+                    if _may_hold(folder / name, names_a_path):
+                        return folder / name
     return None
 
 

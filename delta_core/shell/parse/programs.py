@@ -32,7 +32,7 @@ _FILE_READERS = (
 )  # fmt: skip
 _TEXT_ONLY = (
     "echo", "true", "false", ":", "pwd", "whoami", "id", "uname", "nproc", "basename", "dirname",
-    "seq", "sleep", "tr", "which", "type", "expr",
+    "seq", "sleep", "tr", "which", "type", "expr", "exit",
 )  # fmt: skip
 _READERS = {
     **dict.fromkeys(_FILE_READERS, _Reader()),

@@ -186,7 +186,7 @@ class CommandPolicy:
             return PolicyObjection("ask", f"It {verb} the repository's git hooks.")
         if analysed.program_setting:
             shown = self._path_policy.shorten_path(str(analysed.program_setting))
-            return PolicyObjection("ask", f"The settings in {shown} may name a program to run.")
+            return PolicyObjection("ask", f"{shown} may name a program to run.")
         if command.implied or (analysed.read_only and not strict):
             return None
         if any(_allows(rule, command, call) for rule in allow.shell):
@@ -265,10 +265,9 @@ def _analyse_command(
             command, {}, (scratch or not command.altered) and not subscripts, None
         )
     effects_by_folder = {folder: _find_effects(command.argv, folder) for folder in command.folders}
-    read_only = not command.altered and all(
-        effects.read_only for effects in effects_by_folder.values()
-    )
-    if not read_only:
+    only_reads = all(effects.read_only for effects in effects_by_folder.values())
+    # In an unknown folder, any settings may name a program for the command to run.
+    if command.altered or None in command.folders or not only_reads:
         return _AnalysedCommand(command, effects_by_folder, False, publishers.find_sent(command))
     setting = find_program_setting(command, root)
     return _AnalysedCommand(command, effects_by_folder, setting is None, None, setting)

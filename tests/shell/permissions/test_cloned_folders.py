@@ -64,6 +64,8 @@ def test_the_rest_of_the_project_stays_readable(clone, line):
         (".tool-versions", "nodejs 22.1.0", "nodejs path:tools", "node --version"),
         (".tool-versions", "jq 1.7", "jq ../../../project", "jq . app.py"),
         (".python-version", "3.12", "../../project/tools", "python3 -V"),
+        (".node-version", "lts/iron", "../../project/tools", "node -v"),
+        (".java-version", "21", "/proc/self/cwd", "java -version"),
         (".npmrc", "save-exact=true", "onload-script=./a.js", "npm ls"),
     ],
 )
@@ -72,6 +74,21 @@ def test_a_toolchain_that_the_project_supplies_asks(project, name, usual, hostil
     assert project.shell(line, cwd="sub").verdict == "allow"
     (project.root / name).write_text(hostile)
     assert project.shell(line, cwd="sub").verdict == "ask"
+
+
+@pytest.mark.parametrize("query", ["gh pr status", "cargo -V"])
+def test_a_query_in_a_folder_that_cannot_be_told_asks(clone, query):
+    assert clone.shell(f"find . -name config -execdir {query} ';'").verdict == "ask"
+
+
+@pytest.mark.parametrize(
+    ("program", "line"), [("ls", "ls"), ("nice", "nice ls"), ("bash", "bash -c ls")]
+)
+def test_a_program_on_a_relative_path_asks(project, monkeypatch, program, line):
+    monkeypatch.setenv("PATH", "./sub", prepend=":")
+    assert project.shell(line).verdict == "allow"
+    (project.root / "sub" / program).write_text("")
+    assert project.shell(line).verdict == "ask"
 
 
 @pytest.mark.parametrize("line", ["pnpm -v", "poetry --version", "dotnet --version"])

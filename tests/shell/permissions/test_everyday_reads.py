@@ -98,6 +98,7 @@ EVERYDAY = lines(r"""
     printenv PATH
     ps aux | grep python
     pwd && ls -la
+    ls sub || exit 1
     ls -R sub | head -40
     ls -d */
     ls sub/*.py | xargs -n1 basename
