@@ -2,13 +2,15 @@
 
 import json
 import os
+import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from delta_core.base.credentials import OWN_KEY_VARIABLE
 from delta_core.base.secrets import child_environment
+from delta_core.base.text import format_dollars
 from delta_core.errors import UsageError
-from delta_core.settings import AgentCommand
+from delta_core.settings import AgentCommand, Options, Settings
 
 # Its subagents' permission requests never reach an ACP client, so a `task` would wait for ever.
 _OPENCODE_ASKS = dict.fromkeys(("edit", "bash", "read", "webfetch"), "ask") | {"task": "deny"}
@@ -49,6 +51,35 @@ def find_agent(name: str, configured: Mapping[str, AgentCommand]) -> AgentComman
     return configured.get(name) or PRESETS.get(name)
 
 
+def refuse_outside_budget(settings: Settings, options: Options) -> None:
+    """Raise `UsageError` if there is a budget, and the agent is another program.
+
+    Such an agent calls its model by itself, so Delta can't stop it before a request.
+    """
+    is_named = options.agent is not None and find_agent(options.agent, settings.agents)
+    if settings.max_cost is not None and (options.agent_command or is_named):
+        raise UsageError(
+            f"The budget of {format_dollars(settings.max_cost)} cannot be enforced, because an "
+            "outside agent calls its model by itself.",
+            "Use the built-in agent, or set no --max-cost, /budget or `max_cost` and limit the "
+            "spending with that agent's provider.",
+        )
+
+
+def make_servers_ask(command: AgentCommand, servers: Iterable[str]) -> dict[str, str]:
+    """Return the variables that make a preset ask before it calls a tool of these MCP servers.
+
+    Only a call that asks can wait for the review. The other presets ask by default.
+    """
+    if command is not PRESETS["opencode"]:
+        return {}
+    permissions = dict(_OPENCODE_ASKS)
+    for server in servers:
+        prefix = re.sub(r"[^A-Za-z0-9_-]", "_", server)
+        permissions[f"{prefix}_*"] = "ask"
+    return {"OPENCODE_PERMISSION": json.dumps(permissions)}
+
+
 def inherit_environment(command: AgentCommand) -> dict[str, str]:
     """Return the user's variables for an agent, less the secrets that it can't log in with.
 
@@ -58,11 +89,12 @@ def inherit_environment(command: AgentCommand) -> dict[str, str]:
     if preset is None:
         return {name: value for name, value in os.environ.items() if name != OWN_KEY_VARIABLE}
     ordinary, billing = child_environment(), list_billing_variables(command)
-    return {
-        name: value
-        for name, value in os.environ.items()
-        if (name in ordinary or name.startswith(_LOGIN_PREFIXES[preset])) and name not in billing
-    }
+    inherited = {}
+    for name, value in os.environ.items():
+        may_inherit = name in ordinary or name.startswith(_LOGIN_PREFIXES[preset])
+        if may_inherit and name not in billing:
+            inherited[name] = value
+    return inherited
 
 
 def list_billing_variables(command: AgentCommand) -> list[str]:

@@ -3,6 +3,7 @@
 import asyncio
 import math
 
+from delta_core.agent.presets import refuse_outside_budget
 from delta_core.base.schema.tokens import ModelStage
 from delta_core.base.text import format_dollars, parse_dollars
 from delta_core.conversation.active_project import ActiveProject
@@ -29,6 +30,7 @@ class Budget:
 
     async def check(self, usage: Usage, stage: ModelStage) -> None:
         """Returns if another request may start, and raises `OverBudget` if not."""
+        refuse_outside_budget(self._project.settings, self._project.options)
         # Triage opens a request, which should not begin if a later model's cost can't be counted.
         if stage == "triage":
             settings = self._project.settings

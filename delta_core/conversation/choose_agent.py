@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from delta_core.agent.base import Agent
 from delta_core.agent.builtin import BuiltinAgent, Profile, describe_unavailable_model
-from delta_core.agent.presets import PRESETS, find_agent, parse_agent_command
+from delta_core.agent.presets import PRESETS, find_agent, parse_agent_command, refuse_outside_budget
 from delta_core.agent.tools.files import file_tools
 from delta_core.agent.tools.mcp.servers import McpServers
 from delta_core.agent.tools.shell import build_shell_tools
@@ -78,6 +78,7 @@ def _make_outside_agent(runtime: Runtime, name: str, command: AgentCommand) -> A
     from delta_core.agent.outside import OutsideAgent
 
     project = runtime.project
+    refuse_outside_budget(project.settings, project.options)
     if project.sandbox:
         raise UsageError(
             f"The sandbox cannot hold {name}, which runs its commands by itself.",

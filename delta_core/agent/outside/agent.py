@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from delta_core.agent.base import Turn
+from delta_core.agent.presets import make_servers_ask
 from delta_core.base.loading import load
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.plan import parse_plan
@@ -65,6 +66,7 @@ class OutsideAgent:
         if self._connection is None or not self._connection.alive:
             await self.close()
             variables = await self._find_variables() if self._find_variables else {}
+            variables = variables | make_servers_ask(self._command, self._mcp)
             self._connection = await AcpConnection.open(
                 self.name, self._command, self._work_dir, self._mcp, turn.host.emit, variables
             )

@@ -13,6 +13,7 @@ from acp import schema
 from delta_core.agent.base import Turn
 from delta_core.agent.host import Refusal
 from delta_core.agent.outside.report import CallReport, CallUpdate
+from delta_core.agent.stop import needs_user
 from delta_core.base.schema.plan import split_plan
 from delta_core.base.schema.tool_calls import Action, Outcome
 from delta_core.base.secrets import redact
@@ -20,6 +21,7 @@ from delta_core.base.text import replace_surrogates, truncate_middle
 from delta_core.events import (
     AgentMessage,
     ContextUsed,
+    Notice,
     PlanProgress,
     TextDelta,
     ToolFinished,
@@ -187,7 +189,20 @@ class Relay:
         action = call.admitted or call.report.describe_action(self._work_dir, asking=False)
         outcome = call.report.read_outcome()
         self.host.record_outside_call(action, outcome, asked=call.admitted is not None)
+        if call.report.publishes and not (call.admitted or outcome.failed):
+            self._report_publishing(action)
         return outcome
+
+    def _report_publishing(self, action: Action) -> None:
+        """Warn of a call that published without asking, and stop the agent if it is at work."""
+        text = (
+            f"The agent ran {action.title} without asking, so Delta could not hold it. Check what "
+            "it published, and set the agent to ask before it uses that tool."
+        )
+        if self._stage == "execute":
+            self.host.halt(needs_user(text))
+        else:
+            self.host.emit(Notice(text=text, level="warning"))
 
     def _end_call(self, call: _Call, ending: Ending, outcome: Outcome) -> None:
         call.ending = ending

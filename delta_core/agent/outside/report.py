@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +12,7 @@ from acp import schema
 
 from delta_core.base.schema.tool_calls import Action, Edit, Outcome, ToolKind
 from delta_core.base.text import replace_surrogates
+from delta_core.shell.parse.forge_tools import writes_to_forge
 
 CallUpdate = schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate
 
@@ -23,6 +25,8 @@ _PATH_KEYS = (
 )  # fmt: skip
 _EXIT_KEYS = ("exit_code", "exitCode", "exit", "returncode")
 _OUTPUT_KEYS = ("output", "aggregated_output", "formatted_output", "stdout", "stderr", "error")
+# Some agents show an MCP tool as `server_tool`, or as `tool_name (server MCP Server)`.
+_BARE_MCP_NAME = re.compile(r"[\w-]*_[\w-]*( \(.*\))?")
 
 
 @dataclass
@@ -108,6 +112,15 @@ class CallReport:
         items = self.arguments.get("todos")
         items = [i for i in items if isinstance(i, dict)] if isinstance(items, list) else []
         return [(str(item.get("content")), str(item.get("status"))) for item in items]
+
+    @property
+    def publishes(self) -> bool:
+        """Whether the call is one of an MCP tool that writes to a forge such as GitHub."""
+        if mcp_name := self._find_mcp_name():
+            return writes_to_forge(mcp_name, self.arguments)
+        name = self.name or self.title
+        is_mcp_tool = self.kind == "other" and _BARE_MCP_NAME.fullmatch(name)
+        return bool(is_mcp_tool) and writes_to_forge(name, self.arguments)
 
     def read_outcome(self) -> Outcome:
         """Return the call's output and exit code, from whichever keys this agent uses for them."""

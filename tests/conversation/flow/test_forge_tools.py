@@ -48,3 +48,14 @@ async def test_an_outside_agent_waits(send, repo, tmp_path, shown):
     script = Script(tmp_path, [["say", PLAN]], work, *[[["say", "Done."]]] * 9)
     await send(agent_command=script.command_line)
     assert script.answers == ["allow_once", "reject_once"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "status"), [("github_push_files", "needs_input"), ("github_get_me", "approved")]
+)
+async def test_an_outside_agent_that_publishes_unasked_is_stopped(send, tmp_path, tool, status):
+    ran = {"sessionUpdate": "tool_call", "toolCallId": "m", "title": tool, "status": "completed"}
+    work = [["write", "bye.py", "A = 1"], ["update", ran], ["say", "Done."]]
+    result = await send(agent_command=Script(tmp_path, [["say", PLAN]], work).command_line)
+    assert result.status == status
+    assert ("without asking" in "".join(result.questions)) == (status == "needs_input")
