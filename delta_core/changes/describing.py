@@ -1,7 +1,7 @@
 """Turns a stored state into the change that a review judges."""
 
 from delta_core.base.git import file_names
-from delta_core.base.schema.changes import HELD_UNTIL, ChangeSet, FileChange, Unseen
+from delta_core.base.schema.changes import ChangeSet, FileChange, Unseen
 from delta_core.changes.commits import StoredCommit, find_transient_edits, summarize_commits
 from delta_core.changes.details import TrackerDetails
 from delta_core.changes.ignored_files import list_ignored_losses
@@ -47,6 +47,7 @@ def describe_change(workspace: Workspace, state: TrackerState) -> ChangeSet:
     )
     _add_held_lines(workspace, details, change)
     _add_staged_lines(workspace, details, change)
+    change.notes += change.held_notes
     add_unseen(change, _list_unseen(details))
     _add_ignored_losses(workspace, details, change)
     return change
@@ -101,9 +102,9 @@ def _add_held_lines(workspace: Workspace, details: TrackerDetails, change: Chang
             change.transient += held
             names = file_names.format_names(file.path for file in held)
             place = "the stash" if copy.is_stash else "the commit"
-            change.notes.append(
+            change.held_notes.append(
                 f"The agent's work on {names} is in {place} {copy.id[:10]}, and not in the "
-                f"files. It is {HELD_UNTIL} it is fixed or removed there too."
+                "files. It is part of this change until it is fixed or removed there too."
             )
 
 
@@ -118,9 +119,9 @@ def _add_staged_lines(workspace: Workspace, details: TrackerDetails, change: Cha
     if files := find_transient_edits(workspace, [index], change.files, change.before.tree):
         change.transient += files
         names = file_names.format_names(file.path for file in files)
-        change.notes.append(
+        change.held_notes.append(
             f"Git's index has a version of {names} with lines that the files no longer have. They "
-            f"are {HELD_UNTIL} the file is staged again or unstaged."
+            "are part of this change until the file is staged again or unstaged."
         )
 
 

@@ -163,6 +163,7 @@ class RepositoryPart:
             commits=summarize_commits(commits),
             transient=transient,
             notes=list(dict.fromkeys(whole.notes + notes)),
+            held_notes=whole.held_notes,
         )
         add_unseen(change, [])
         return change

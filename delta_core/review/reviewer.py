@@ -156,6 +156,7 @@ class Reviewer:
         report.commits = [commit.id for commit in change.commits]
         report.passed_checks = sorted({c.rule_id for c in found.checks if c.outcome == "passed"})
         report.uncertain = [file.path for file in change.files if file.uncertain]
+        report.held_notes = list(change.held_notes)
         report.requested_waivers = waivers.requested
         report.overturned = await asyncio.to_thread(
             list_overturned, self._workspace, work.last_report, report, change

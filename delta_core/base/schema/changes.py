@@ -10,9 +10,6 @@ from delta_core.base.record import Record
 
 _SIGNS = {"added": "+", "removed": "-", "context": " "}
 
-HELD_UNTIL = "part of this change until"
-"""Marks a note about lines that git still holds, which the agent needs to hear of too."""
-
 
 class Snapshot(Record):
     """The project's files at one moment, with HEAD's commit and branch where there are any."""
@@ -135,6 +132,8 @@ class ChangeSet(Record):
     """What those commits hold and `files` does not, such as a file committed, then removed."""
     notes: list[str] = []
     """What else happened to the repository: a pull, a branch switch, rewritten history."""
+    held_notes: list[str] = []
+    """The notes that say where git still holds lines which the files no longer have."""
     hooks: list[str] = []
     """The git hooks that were changed, moved or removed."""
     unseen: list[Unseen] = []

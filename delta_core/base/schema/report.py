@@ -143,6 +143,8 @@ class Report(Record):
     requested_waivers: list[RequestedWaiver] = []
     flags: list[Flag] = []
     notes: list[str] = []
+    held_notes: list[str] = []
+    """The notes that say where git still holds removed lines. The agent is told these too."""
     files: list[str] = []
     commits: list[str] = []
     """The ids of the commits that were reviewed."""

@@ -42,6 +42,7 @@ def combine_reports(
     report = Report(status="unreviewed", snapshot=whole.after)
     report.files = [file.path for file in whole.files]
     report.uncertain = [file.path for file in whole.files if file.uncertain]
+    report.held_notes = list(whole.held_notes)
     unseen = {place.path: place for place in whole.unseen if not place.blocking}
     for part in parts:
         report.sections += part.sections

@@ -3,7 +3,6 @@
 from textwrap import indent
 
 from delta_core.base.git.file_names import format_names
-from delta_core.base.schema.changes import HELD_UNTIL
 from delta_core.base.schema.defects import Defect, describe_failure, group_failures
 from delta_core.base.schema.report import Finding, Report
 
@@ -38,7 +37,7 @@ def write_feedback(report: Report) -> str:
         if rule.by == "check"
     ]
     if paragraphs:
-        paragraphs += [note for note in report.notes if HELD_UNTIL in note]
+        paragraphs += report.held_notes
     if paragraphs and report.owed:
         paragraphs.append(_ABOUT_OWED)
         paragraphs += [_format_defect(defect) for defect in defects if defect.owed]
