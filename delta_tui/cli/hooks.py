@@ -138,6 +138,8 @@ def _find_agents(root: Path, user: bool) -> list[str]:
 
 def _remove(agent: str | None, root: Path, user: bool) -> int:
     removed = []
+    if agent == "git":
+        hook_files.stop_adding_push_hook(root)
 
     def remove(name: str, user: bool = user) -> None:
         try:

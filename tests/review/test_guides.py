@@ -3,8 +3,8 @@ import json
 import pytest
 
 from delta_core.conversation import Conversation
+from delta_core.hosts.hooks.briefing import write_briefing
 from delta_core.hosts.hooks.dialects import load_dialect
-from delta_core.hosts.hooks.prompting import write_context
 from delta_core.review.project import load_rulebook
 from delta_core.settings import Options
 from delta_tui.cli.main import main
@@ -40,7 +40,7 @@ def test_a_finding_keeps_its_heading_and_names_its_guide(repo, api, capsys, form
 
 
 def test_a_hooked_agent_is_told_to_read_the_guides_of_rules_that_it_loads_itself(repo):
-    context = write_context(load_rulebook(Options(work_dir=repo.path)), load_dialect("codex"))
+    context = write_briefing(load_rulebook(Options(work_dir=repo.path)), load_dialect("codex"))
     assert TOLD in context and "diagnostics" not in context
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from delta_tui.cli.main import main
-from tests.hosts.hooks.agent import BAD, GOOD, get_denial
+from tests.hosts.hooks.agent import BAD, GOOD, Claude, get_denial
 from tests.hosts.hooks.scripts import put_delta_on_path, write_script
 from tests.support.other_programs import find_program
 from tests.support.user import DONE, agreeable, run, write
@@ -224,3 +224,27 @@ def test_what_deltas_own_gate_lets_through_goes_out(installed, repo, origin, api
     agreeable(api).on("execute", write(), run(COMMIT), run(PUSH), DONE)
     assert main(["run", "-y", "-m", "Add a total and push", "-w", str(repo.path)]) == 0
     assert origin.git("log", "-1", "--format=%s", "main") == "Add a total"
+
+
+@pytest.mark.parametrize("source", ["a plugin", "the user's settings"])
+def test_hooks_for_all_projects_bring_gits_hook_once(
+    claude, repo, hooks, reviewer, tmp_path, monkeypatch, source
+):
+    if source == "a plugin":
+        monkeypatch.setenv("CLAUDE_PLUGIN_ROOT", str(tmp_path))
+    else:
+        (tmp_path / "elsewhere").mkdir()
+        main(["hooks", "install", "claude", "--user", "-w", str(tmp_path / "elsewhere")])
+    assert "Added .git/hooks/pre-push" in claude.prompt()["systemMessage"]
+    assert "Installed in .git/hooks/pre-push" in hooks("status")
+    assert claude.stop() == {} and reviewer.seen() == []
+    hooks("remove")
+    assert "systemMessage" not in Claude(repo, "two").prompt()
+    assert not repo.has(".git/hooks/pre-push")
+
+
+def test_a_prompt_adds_no_hook_to_the_projects_own_files(claude, repo, monkeypatch):
+    repo.git("config", "core.hooksPath", "githooks")
+    monkeypatch.setenv("CLAUDE_PLUGIN_ROOT", "plugin")
+    assert "`delta hooks install git`" in claude.prompt()["systemMessage"]
+    assert not repo.has("githooks")

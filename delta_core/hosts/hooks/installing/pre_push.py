@@ -48,8 +48,12 @@ _LEFTHOOK_JOB = f"""\
 {_END}"""
 
 
+class NoHookFolder(UsageError):
+    """Git would not run a hook of the kind that was asked for."""
+
+
 class PrePushHook:
-    """The hook of the repository at `root` or, with `user`, in the user's `core.hooksPath`."""
+    """The `HookFile` of git, for the repository at `root` or the user's `core.hooksPath`."""
 
     def __init__(self, root: Path, *, user: bool) -> None:
         self._root = root
@@ -75,6 +79,11 @@ class PrePushHook:
             return "Commit the hook, since each worktree runs its own copy."
         return "It runs at every `git push` without --no-verify."
 
+    @property
+    def is_unshared(self) -> bool:
+        """Whether installing would change only git's own folder, and no file of the project's."""
+        return ".git" in self._folder.parts and not self._is_lefthook
+
     def is_installed(self) -> bool:
         return _BEGIN[:-1] in _read_head(self.path) or self._has_lefthook_job()
 
@@ -94,7 +103,8 @@ class PrePushHook:
         text = _PART.sub("", file.content.raw)
         if not file.exists:
             text = _PART.sub("", _WRAPPER) if os.path.lexists(self._moved) else _SHEBANG
-        start = shebang.end() if (shebang := _SHELL_SHEBANG.match(text)) else 0
+        shebang = _SHELL_SHEBANG.match(text)
+        start = shebang.end() if shebang else 0
         changed = file.save(text[:start] + _CALL + text[start:])
         if not (self._is_husky or os.access(self.path, os.X_OK)):
             with report_edit_errors(self.path):
@@ -170,10 +180,6 @@ def _locate_folder(root: Path, user: bool) -> Path:
             "To add Delta's there, run `delta hooks install git --user`.",
         )
     return folder
-
-
-class NoHookFolder(UsageError):
-    """Git would not run a hook of the kind that was asked for."""
 
 
 def _read_hooks_paths(git: Git) -> dict[str, str]:
