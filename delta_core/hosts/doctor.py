@@ -68,7 +68,7 @@ class Doctor:
         self._may_spend = True
 
     async def examine(self) -> AsyncIterator[Diagnosis]:
-        """Changes nothing in the project, and runs nothing that its settings name."""
+        """Yields each finding. It changes nothing, and runs nothing that the settings name."""
         checks: dict[str, Callable[[], Awaitable[Diagnosis]]] = {
             "git": self._check_git,
             "bash": partial(self._check_program, "bash"),
@@ -161,9 +161,12 @@ class Doctor:
     def _check_hooks(self) -> list[Diagnosis]:
         """One result for each agent that has Delta's hooks, or has fired them."""
         statuses = [read_status(name, self._root) for name in hook_files.NAMES]
-        self._hooks_can_review = any(s.reviewer and is_host_chosen(s.name) for s in statuses)
         diagnoses = []
-        for status in (status for status in statuses if status.hook_files or status.has_fired):
+        for status in statuses:
+            if not (status.hook_files or status.has_fired):
+                continue
+            if status.reviewer and is_host_chosen(status.name):
+                self._hooks_can_review = True
             detail = f"{hook_files.get_title(status.name)}: {status.describe(self._root)}"
             if warnings := status.list_warnings():
                 detail = "\n".join([detail, *(warning.cause for warning in warnings)])

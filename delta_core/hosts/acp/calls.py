@@ -49,6 +49,7 @@ def wrap_as_code(text: str) -> Any:
 
 def _describe_action(action: Action, reason: str) -> dict[str, Any]:
     given = {"command": action.command, "stdin": action.stdin, "cwd": action.cwd}
+    raw_input = {name: replace_surrogates(text) for name, text in given.items() if text}
     shown = [reason, action.command, action.stdin]
     return {
         "title": escape_invisible(action.command or action.title),
@@ -59,8 +60,7 @@ def _describe_action(action: Action, reason: str) -> dict[str, Any]:
             *(wrap_as_code(escape_invisible(text)) for text in shown if text),
             *_describe_edit(action),
         ],
-        "raw_input": {name: replace_surrogates(text) for name, text in given.items() if text}
-        or None,
+        "raw_input": raw_input or None,
     }
 
 

@@ -60,6 +60,7 @@ class Editor:
         self._sender = self._sender or asyncio.create_task(self._send_updates())
 
     def disconnect(self) -> None:
+        """Stop sending updates."""
         if self._sender:
             self._sender.cancel()
 
@@ -81,7 +82,9 @@ class Editor:
 
     def show(self, event: Event) -> None:
         if isinstance(event, Configured):
-            if self._mode not in ("", event.permissions) or (not self._mode and self._sender):
+            # A client that is not connected yet gets the first mode with the session's id.
+            is_news = bool(self._mode or self._sender) and self._mode != event.permissions
+            if is_news:
                 options = describe_config_options(event.permissions)
                 self.post(
                     schema.CurrentModeUpdate(current_mode_id=event.permissions),
@@ -104,10 +107,11 @@ class Editor:
             picked = await self._request_choice(calls.describe_request(request), options)
         except (acp.RequestError, ValidationError, ConnectionError):
             return None
-        choice: Literal["once", "always", "reject"] = (
-            "once" if picked == "once" else "always" if picked == "always" else "reject"
-        )
-        return PermissionAnswered(call_id=request.call_id, choice=choice)
+        if picked == "once":
+            return PermissionAnswered(call_id=request.call_id, choice="once")
+        if picked == "always":
+            return PermissionAnswered(call_id=request.call_id, choice="always")
+        return PermissionAnswered(call_id=request.call_id, choice="reject")
 
     async def ask(self, question: QuestionAsked) -> QuestionAnswered | None:
         """Ask a question as a permission request, which is ACP's only stable way to ask.
@@ -120,10 +124,12 @@ class Editor:
             self.missed_question = True
         if self._sender is None or question.kind in _ANSWERED_BY_PROMPT or not choices:
             return None
-        options = [
-            _make_option(c.id, c.label, "allow_once" if c.id in _CONSENTING else "reject_once")
-            for c in choices
-        ]
+        options = []
+        for choice in choices:
+            consents = choice.id in _CONSENTING
+            options.append(
+                _make_option(choice.id, choice.label, "allow_once" if consents else "reject_once")
+            )
         call_id, title, picked = f"question_{token_hex(6)}", escape_invisible(question.text), None
         texts = filter(None, [question.detail, *(file.format_patch() for file in question.files)])
         content = [calls.wrap_as_code(escape_invisible(text)) for text in texts] or None
@@ -177,6 +183,7 @@ def parse_mode(value: object) -> PermissionMode:
 
 
 def describe_modes(current: str) -> schema.SessionModeState:
+    """Return the permission modes, for clients that have no config options yet."""
     return schema.SessionModeState(
         current_mode_id=current,
         available_modes=[

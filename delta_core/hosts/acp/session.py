@@ -49,17 +49,17 @@ class AcpSession:
             if not editor.missed_question:
                 raise
             conversation = None
-        editor.session_id = options.resume or (
-            conversation.id if conversation else journal.new_id()
-        )
+        new_id = conversation.id if conversation else journal.new_id()
+        editor.session_id = options.resume or new_id
         session = cls(options, editor, conversation)
         if options.resume:
             try:
-                await editor.replay(
-                    conversation.past
-                    if conversation
-                    else await asyncio.to_thread(history.events, root, options.resume)
-                )
+                if conversation:
+                    await editor.replay(conversation.past)
+                else:
+                    await editor.replay(
+                        await asyncio.to_thread(history.events, root, options.resume)
+                    )
             except BaseException:
                 await session.close()
                 raise
@@ -68,12 +68,14 @@ class AcpSession:
 
     @property
     def mode(self) -> PermissionMode:
+        """The permission mode in force, even if the conversation has not been opened yet."""
         if self._conversation:
             return self._conversation.mode
         root = project_root(self._options.work_dir)
         return config.load_settings(root, self._options).permissions.mode
 
     def set_mode(self, mode: PermissionMode) -> None:
+        """Change the permission mode for the rest of the session."""
         self._options = replace(self._options, permissions=mode)
         if self._conversation:
             self._conversation.set_mode(mode)
@@ -106,6 +108,7 @@ class AcpSession:
         return cancels == self._cancels and status != "cancelled"
 
     def cancel(self) -> None:
+        """Interrupt the running prompt, and drop the prompts that wait behind it."""
         self._cancels += 1
         if self._conversation:
             self._conversation.interrupt()
@@ -113,6 +116,7 @@ class AcpSession:
             self._opening.cancel()
 
     async def close(self) -> None:
+        """Cancel any prompt, and close the conversation."""
         self.cancel()
         async with self._one_prompt:
             self.editor.disconnect()
@@ -144,18 +148,12 @@ class AcpSession:
 
 def _describe_commands(commands: CommandRegistry) -> schema.AvailableCommandsUpdate:
     """Build the session update that lists the commands."""
-    return schema.AvailableCommandsUpdate(
-        available_commands=[
-            schema.AvailableCommand.model_validate(
-                {
-                    "name": command.name,
-                    "description": command.help,
-                    "input": {"hint": command.usage} if command.usage else None,
-                }
-            )
-            for command in commands
-        ]
-    )
+    offered = []
+    for command in commands:
+        hint = {"hint": command.usage} if command.usage else None
+        fields = {"name": command.name, "description": command.help, "input": hint}
+        offered.append(schema.AvailableCommand.model_validate(fields))
+    return schema.AvailableCommandsUpdate(available_commands=offered)
 
 
 def read_prompt(blocks: Sequence[object]) -> tuple[str, list[Image]]:
@@ -197,7 +195,8 @@ def read_prompt(blocks: Sequence[object]) -> tuple[str, list[Image]]:
 def _join_words(words: list[str]) -> str:
     text = ""
     for word in words:
-        text += (" " if text[-1:].strip() and word[:1].strip() else "") + word
+        would_run_together = text[-1:].strip() and word[:1].strip()
+        text += f" {word}" if would_run_together else word
     return text
 
 

@@ -36,7 +36,7 @@ class Translator:
     def __init__(self) -> None:
         self._stage = ""
         self._streamed = {False: "", True: ""}
-        """The text and the thought that were sent in pieces. ACP cannot take them back."""
+        """What was sent in pieces, by whether it is a thought. ACP cannot take it back."""
         self._messages: set[str] = set()
         """The agent's messages so far, which a result does not repeat."""
         self._steps: list[schema.PlanEntry] = []
@@ -44,6 +44,7 @@ class Translator:
         """The last plan that was taken off the screen, which a correction may bring back."""
         self._actions: dict[str, Action] = {}
         self._outputs: dict[str, tuple[str, float]] = {}
+        """The end of each running call's output, and when it was last sent."""
         self._usage = events.Usage()
 
     def translate(self, event: events.Event, *, replay: bool = False) -> Iterator[Update]:

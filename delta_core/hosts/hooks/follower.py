@@ -59,8 +59,9 @@ class SessionFollower:
     @property
     def is_reviewing(self) -> bool:
         """Whether a review is running. One whose hook was killed stops counting at its timeout."""
-        began = None if self.session.ended else self._review_began
-        return began is not None and time.time() - began < TIMEOUTS["stop"]
+        if self.session.ended or self._review_began is None:
+            return False
+        return time.time() - self._review_began < TIMEOUTS["stop"]
 
     @property
     def is_active(self) -> bool:
@@ -75,7 +76,8 @@ class SessionFollower:
 
     def read_new(self) -> None:
         """Adds the new events to `events`. With none, it costs one `stat` for each file."""
-        if (stamps := [_read_stamp(path) for path in self._files]) == self._stamps:
+        stamps = [_read_stamp(path) for path in self._files]
+        if stamps == self._stamps:
             return
         self._stamps = stamps
         # The spool is read first, so a call that moves to the journal meanwhile keeps its place.
@@ -189,10 +191,13 @@ class SessionWatcher:
         stamps = [_read_stamp(f"{self._folder}/{name}/{STATE_FILE}") for name in names]
         if stamps != self._stamps:
             self._stamps, self.sessions = stamps, list_sessions(self.root)
-        latest = [s for s in self.sessions if not s.ended][:_MOST_FOLLOWED] or self.sessions[:1]
-        asked_for = [s for s in self.sessions if s.conversation_id in wanted and s not in latest]
+        still_open = [session for session in self.sessions if not session.ended]
+        followed = still_open[:_MOST_FOLLOWED] or self.sessions[:1]
+        for session in self.sessions:
+            if session.conversation_id in wanted and session not in followed:
+                followed.append(session)
         followers = []
-        for session in latest + asked_for:
+        for session in followed:
             follower = self.followers.get(session.conversation_id) or SessionFollower(session)
             follower.session = session
             follower.read_new()

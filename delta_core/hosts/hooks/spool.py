@@ -1,4 +1,4 @@
-"""The tool calls that quick hooks have recorded, and that the journal has not taken in yet."""
+"""The tool calls that hooks have recorded, and that the journal has not taken in yet."""
 
 import fcntl
 import json
@@ -25,14 +25,18 @@ def append(folder: Path, event: HookEvent, refusal: str = "") -> None:
     """Records that a call starts or has ended. `refusal` is why Delta did not let it start."""
     call = event.call
     cwd = os.path.join(event.cwd, call.cwd).rstrip("/") or "/"
-    state = "failed" if call.failed or call.exit_code else "done"
+    state = ""
+    if refusal:
+        state = "refused"
+    elif event.moment == "after":
+        state = "failed" if call.failed or call.exit_code else "done"
     row = {
         "at": round(time.time(), 3),
         "id": call.id,
         "command": redact(call.command or call.tool),
         "paths": event.list_edited(),
         "cwd": cwd,
-        "state": "refused" if refusal else state if event.moment == "after" else "",
+        "state": state,
         "output": redact(refusal or call.output)[-_OUTPUT_KEPT:],
         "exit_code": call.exit_code if event.moment == "after" else None,
     }
@@ -61,11 +65,12 @@ def drain(folder: Path) -> Iterator[list[Json]]:
 def close_unfinished(events: list[Json]) -> list[Json]:
     """Returns the events with an end for each call whose end the agent did not report."""
     ended = {event["call_id"] for event in events if event["type"] == "tool_finished"}
-    return events + [
-        {"type": "tool_finished", "at": e["at"], "call_id": e["call_id"], "state": "interrupted"}
-        for e in events
-        if e["call_id"] not in ended
-    ]
+    ends = []
+    for event in events:
+        if event["call_id"] not in ended:
+            end = {"at": event["at"], "call_id": event["call_id"], "state": "interrupted"}
+            ends.append({"type": "tool_finished", **end})
+    return events + ends
 
 
 @contextmanager
@@ -84,12 +89,13 @@ def _make_events(data: bytes) -> list[Json]:
     events: list[Json] = []
     running: dict[object, Json] = {}
     last_seen: dict[object, float] = {}
-    for number, row in enumerate(_parse_rows(data)):
+    for number, row in enumerate(parse_rows(data)):
         call = row["id"] or (row["command"], *row["paths"])
-        earlier = last_seen.get((call, row["state"], row["exit_code"]))
+        report = (call, row["state"], row["exit_code"])
+        earlier = last_seen.get(report)
         if earlier and (row["id"] or row["at"] - earlier < _REPEAT_SECONDS):
             continue
-        last_seen[call, row["state"], row["exit_code"]] = row["at"]
+        last_seen[report] = row["at"]
         started = running.pop(call, None) if row["state"] else None
         if not started:
             started = _make_start(row, f"hook_{row['at']:.3f}_{number}")
@@ -105,7 +111,8 @@ def _make_events(data: bytes) -> list[Json]:
     return events
 
 
-def _parse_rows(data: bytes) -> Iterator[Json]:
+def parse_rows(data: bytes) -> Iterator[Json]:
+    """Yields the JSON on each line, and skips any line that a crash cut short."""
     for line in data.split(b"\n"):
         with suppress(ValueError):
             yield json.loads(line)

@@ -47,7 +47,6 @@ async def handle_stop(
     opened: OpenSession, dialect: Dialect, event: HookEvent, deadline: float
 ) -> Answer:
     """Reviews the pending change, if there is one. The model must answer by `deadline`."""
-    pending, reply = opened.pending, event.text
     if _follows_users_command(opened, event):
         return Answer()
     await turn.join_turn(opened, has_worked=True)
@@ -56,34 +55,11 @@ async def handle_stop(
     await turn.end_work(opened)
     opened.session.working = False
     # From here on, a job that outlives the turn makes later edits uncertain, not the user's.
-    pending.outside_agent_has_jobs = (lambda: True) if event.has_jobs else None
-    if reply:
-        opened.log.emit(AgentMessage(text=reply))
+    opened.pending.outside_agent_has_jobs = (lambda: True) if event.has_jobs else None
+    if event.text:
+        opened.log.emit(AgentMessage(text=event.text))
     try:
-        change = await pending.change()
-        if not change or (change.empty and not change.unseen):
-            await _conclude(opened, Result(status="answered", summary=_NOTHING_CHANGED, text=reply))
-            return Answer()
-        if event.aborted:
-            await _conclude(opened, Result(status="cancelled", summary="Interrupted"))
-            return Answer(message=f"Delta: the interrupted work is unreviewed. {_STILL_PENDING}")
-        if _is_second_firing(opened, event, change.after):
-            await turn.begin_work(opened)
-            opened.session.last_stop["repeated"] = True
-            return Answer(*opened.session.last_stop["answer"])
-        opened.session.last_stop = {}
-        digest, record = await pending.digest(change), opened.state.change
-        changed_nothing = digest == opened.session.work_at_prompt
-        if changed_nothing and record.failing and record.judged == change.after:
-            result = Result(status="answered", summary=_NOTHING_CHANGED, text=reply)
-            await end_request(opened.log, pending, result)
-            return Answer(message=_describe_debt(opened, _TURN_CHANGED_NOTHING))
-        async with opened.open_runtime(deadline) as runtime:
-            runtime.packer.start()
-            report = await review_pending_change(runtime)
-            pause_cost = runtime.project.settings.pause_cost
-            would_block = report.status == "rejected" and not changed_nothing
-            question = await _find_question(runtime, reply) if would_block else ""
+        return await _judge_change(opened, dialect, event, deadline)
     except asyncio.CancelledError:
         await _conclude(opened, Result(status="unreviewed", summary="Unreviewed: out of time"))
         raise
@@ -91,11 +67,45 @@ async def handle_stop(
         cause = redact(explain_error(error))
         await _conclude(opened, Result(status="unreviewed", summary="Unreviewed", text=cause))
         return Answer(message=f"Delta: the agent's work is unreviewed. {cause} {_STILL_PENDING}")
-    if would_block and not question:
-        return await _reject(opened, dialect, report, pause_cost)
+
+
+async def _judge_change(
+    opened: OpenSession, dialect: Dialect, event: HookEvent, deadline: float
+) -> Answer:
+    """Answers a stop whose turn has been closed. It asks a model only if there is new work."""
+    session, pending, reply = opened.session, opened.pending, event.text
+    change = await pending.change()
+    if not change or (change.empty and not change.unseen):
+        await _conclude(opened, Result(status="answered", summary=_NOTHING_CHANGED, text=reply))
+        return Answer()
+    if event.aborted:
+        await _conclude(opened, Result(status="cancelled", summary="Interrupted"))
+        return Answer(message=f"Delta: the interrupted work is unreviewed. {_STILL_PENDING}")
+    if _is_second_firing(opened, event, change.after):
+        await turn.begin_work(opened)
+        session.last_stop["repeated"] = True
+        return Answer(*session.last_stop["answer"])
+    session.last_stop = {}
+
+    digest = await pending.digest(change)
+    turn_changed_nothing = digest == session.work_at_prompt
+    has_failed_as_it_is = opened.state.change.failing and opened.state.change.judged == change.after
+    if turn_changed_nothing and has_failed_as_it_is:
+        result = Result(status="answered", summary=_NOTHING_CHANGED, text=reply)
+        await end_request(opened.log, pending, result)
+        return Answer(message=_describe_debt(opened, _TURN_CHANGED_NOTHING))
+
+    async with opened.open_runtime(deadline) as runtime:
+        runtime.packer.start()
+        report = await review_pending_change(runtime)
+        pause_cost = runtime.project.settings.pause_cost
+        would_block = report.status == "rejected" and not turn_changed_nothing
+        question = await _find_question(runtime, reply) if would_block else ""
     if question:
         # The agent's program may wake it before the user has answered.
-        opened.session.work_at_prompt = digest
+        session.work_at_prompt = digest
+    elif would_block:
+        return await _reject(opened, dialect, report, pause_cost)
     return await _let_stop(opened, report, reply, question)
 
 
@@ -117,7 +127,8 @@ async def _let_stop(opened: OpenSession, report: Report, reply: str, question: s
         return Answer(message=_describe_debt(opened, f"{result.summary}."))
     if result.status != "unreviewed":
         return Answer(message="\n".join([f"Delta: {result.summary}.", *report.caveats]))
-    causes = [*report.notes, *dict.fromkeys(r.reason for r in report.unsettled if r.by == "check")]
+    check_faults = [rule.reason for rule in report.unsettled if rule.by == "check"]
+    causes = [*report.notes, *dict.fromkeys(check_faults)]
     parts = [f"Delta: the agent's work is unreviewed. {report.summary}.", *causes, _STILL_PENDING]
     return Answer(message=" ".join(parts))
 
@@ -146,14 +157,16 @@ def _follows_users_command(opened: OpenSession, event: HookEvent) -> bool:
 
 async def _find_question(runtime: Runtime, reply: str) -> str:
     """What the agent must hear from the user before it can go on. "" if there is nothing."""
+    if not reply:
+        return ""
     models = runtime.project.settings.models
     # A hook may reach only the reviewer's provider, and the work must go to no other.
     is_beside_reviewer = split_model_name(models.fast)[0] is split_model_name(models.reviewer)[0]
     model = models.fast if is_beside_reviewer and models.reviewer != MOD_MODEL else models.reviewer
     # The rejection stands whatever goes wrong here, such as a budget that has run out.
     with suppress(DeltaError):
-        readiness = await check_readiness(runtime, model, reply, quiet=True) if reply else None
-        if readiness and readiness.state == "needs_user":
+        readiness = await check_readiness(runtime, model, reply, quiet=True)
+        if readiness.state == "needs_user":
             return readiness.reason.strip() or "How should the agent go on?"
     return ""
 

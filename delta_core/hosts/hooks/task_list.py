@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 from delta_core.base.secrets import redact
 from delta_core.base.storage import private_dir, report_write_errors
 from delta_core.hosts.hooks.dialect import Payload, ToolCall, get_object, get_text, list_objects
+from delta_core.hosts.hooks.spool import parse_rows
 
 NAME = "tasks.jsonl"
 _WHOLE_LIST_TOOLS = ("todowrite", "write_todos", "update_plan")
@@ -57,9 +58,7 @@ def read_tasks(folder: Path) -> tuple[list[Task], float]:
     """The tasks, and the Unix time at which they last changed."""
     rows: list[dict[str, Any]] = []
     with suppress(FileNotFoundError):
-        for line in (folder / NAME).read_bytes().split(b"\n"):
-            with suppress(ValueError):
-                rows.append(json.loads(line))
+        rows = list(parse_rows((folder / NAME).read_bytes()))
     known: dict[str, dict[str, str]] = {}
     for row in rows:
         if row["replaces"]:

@@ -5,7 +5,9 @@ import time
 from itertools import count
 
 from delta_core.hosts.hooks.entry import respond
+from delta_core.hosts.hooks.git_hook import find_objection
 from delta_core.hosts.hooks.session import list_sessions
+from tests.support.journals import read_sole_conversation
 from tests.support.replies import verdicts
 
 BAD = 'def total():\n    """Adds."""\n    print("forbidden")\n'
@@ -22,6 +24,17 @@ def fire(agent, payload):
     data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
     respond(agent, data, printed.append, time.time())
     return [json.loads(line) for line in "".join(printed).splitlines()]
+
+
+def ask_git(repo):
+    """Why git's hook would hold a push of HEAD. None means that it would not."""
+    refs = f"refs/heads/main {repo.git('rev-parse', 'HEAD')} refs/heads/main {'0' * 40}\n"
+    return find_objection(repo.path, refs)
+
+
+def list_reviewed_files(repo):
+    events = read_sole_conversation(repo.path)
+    return [event.report.files for event in events if event.type == "reviewed"]
 
 
 def get_denial(answer):

@@ -7,8 +7,7 @@ import pytest
 
 from delta_core.conversation.journal import history
 from delta_tui.cli.main import main
-from tests.hosts.hooks.agent import BAD, GOOD, get_context
-from tests.hosts.hooks.test_turns import list_reviewed_files
+from tests.hosts.hooks.agent import BAD, GOOD, get_context, list_reviewed_files
 
 SUBAGENT = [{"id": "a1", "type": "subagent", "status": "running"}]
 NOTIFICATION = "<task-notification>\n<result>All 40 tests pass</result>\n</task-notification>"

@@ -1,15 +1,8 @@
-"""Before a command: forbidden ones, publishing, and the quick filter that spares the rest."""
-
-import asyncio
+"""Before a command: forbidden ones, publishing, and the rest, which open no journal."""
 
 import pytest
 
-from delta_core.hosts.hooks.pushing import find_push_hold
-from tests.hosts.hooks.agent import BAD, GOOD, Claude, get_denial
-
-
-def ask_git(repo):
-    return asyncio.run(find_push_hold(repo.path, [repo.git("rev-parse", "HEAD")]))
+from tests.hosts.hooks.agent import BAD, GOOD, Claude, ask_git, get_denial
 
 
 def test_a_push_waits_for_a_passing_review(claude, repo, origin, reviewer):
@@ -23,6 +16,17 @@ def test_a_push_waits_for_a_passing_review(claude, repo, origin, reviewer):
     repo.git("commit", "-qa", "--amend", "--no-edit")
     assert claude.ask_to_run("git push") == {} and ask_git(repo) is None
     assert "Approved" in claude.stop()["systemMessage"]
+
+
+def test_a_look_at_the_result_may_follow_a_push(claude, repo, origin, reviewer):
+    claude.prompt()
+    claude.write("total.py", BAD)
+    repo.commit()
+    assert "Follow rule 1.1." in get_denial(claude.ask_to_run("git push && gh pr checks --watch"))
+    claude.write("total.py", GOOD)
+    repo.git("commit", "-qa", "--amend", "--no-edit")
+    for after in ("&& gh pr checks --watch", "; gh run watch 7", "2>&1 | tail -3 && git status"):
+        assert claude.ask_to_run(f"git push {after}") == {}
 
 
 @pytest.mark.parametrize("command", ["git up", 'c=push; git "$c"', "cd / && git push"])

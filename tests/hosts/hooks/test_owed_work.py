@@ -1,12 +1,9 @@
 """Levels, and work that is owed, for an agent with hooks."""
 
-import asyncio
-
 import pytest
 
-from delta_core.hosts.hooks.pushing import find_push_hold
 from delta_tui.cli.main import main
-from tests.hosts.hooks.agent import BAD, GOOD, Claude, get_denial
+from tests.hosts.hooks.agent import BAD, GOOD, Claude, ask_git, get_denial
 from tests.support.replies import error, verdicts
 from tests.support.user import readiness
 
@@ -14,7 +11,7 @@ pytestmark = pytest.mark.usefixtures("reviewer")
 
 
 def is_held_by_git(repo):
-    return bool(asyncio.run(find_push_hold(repo.path, [repo.git("rev-parse", "HEAD")])))
+    return bool(ask_git(repo))
 
 
 def get_message(answer):

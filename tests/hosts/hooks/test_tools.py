@@ -8,7 +8,7 @@ import pytest
 from delta_core.hosts.hooks.dialects import load_dialect
 from delta_core.hosts.hooks.follower import SessionWatcher
 from tests.hosts.hooks.agent import BAD, GOOD, fire, get_context, get_denial
-from tests.hosts.hooks.test_dialects import make_events
+from tests.hosts.hooks.payloads import make_events
 
 FORGE_TOOLS = {
     "codex": {"tool_name": "mcp__github__NAME"},

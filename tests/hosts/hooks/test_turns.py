@@ -10,16 +10,11 @@ import pytest
 from delta_core.conversation.journal import history
 from delta_core.hosts.hooks import decisions
 from delta_tui.cli.main import main
-from tests.hosts.hooks.agent import BAD, GOOD, Claude, fire, reports_failure
+from tests.hosts.hooks.agent import BAD, GOOD, Claude, fire, list_reviewed_files, reports_failure
 from tests.support.journals import read_sole_conversation
 from tests.support.replies import hang, verdicts
 
 NO_PRINT = "checks:\n- {rule: '1.1', forbid_added: 'print\\('}\n"
-
-
-def list_reviewed_files(repo):
-    events = read_sole_conversation(repo.path)
-    return [event.report.files for event in events if event.type == "reviewed"]
 
 
 def test_bad_work_is_sent_back_then_approved_logged_and_undone(claude, repo, reviewer, capsys):
@@ -384,3 +379,12 @@ def test_an_agent_that_delta_started_is_left_alone(claude, repo, monkeypatch):
     repo.write("total.py", BAD)
     assert claude.prompt() == claude.stop() == {}
     assert history.list_journals(repo.path) == []
+
+
+def test_the_agent_is_told_where_git_still_holds_its_failing_lines(claude, repo, reviewer):
+    claude.prompt()
+    claude.write("total.py", BAD)
+    claude.ask_to_run("git add total.py")
+    repo.git("add", "total.py")
+    claude.write("total.py", GOOD)
+    assert "Git's index has a version of total.py" in claude.stop()["reason"]

@@ -3,8 +3,7 @@
 import pytest
 
 from delta_tui.cli.main import main
-from tests.hosts.hooks.agent import BAD, Claude, get_denial
-from tests.hosts.hooks.test_commands import ask_git
+from tests.hosts.hooks.agent import BAD, Claude, ask_git, get_denial
 from tests.support.replies import verdicts
 
 TRAILER = "Delta-Waive: 1.1 It is a script"

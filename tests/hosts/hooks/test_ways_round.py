@@ -4,8 +4,7 @@ import pytest
 
 from delta_core.hosts.hooks.commands import plainly_publishes
 from delta_tui.cli.main import main
-from tests.hosts.hooks.agent import BAD, Claude, get_denial, reports_failure
-from tests.hosts.hooks.test_commands import ask_git
+from tests.hosts.hooks.agent import BAD, Claude, ask_git, get_denial, reports_failure
 from tests.support.replies import verdicts
 from tests.support.repo import Repo
 

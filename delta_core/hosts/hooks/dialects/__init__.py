@@ -16,6 +16,7 @@ _CALLERS_OF_CLAUDE_HOOKS = {
 
 
 def load_dialect(name: str) -> "Dialect":
+    """The dialect of one of `DIALECTS`."""
     from importlib import import_module
 
     dialect: Dialect = import_module(f"{__name__}.{name}").DIALECT

@@ -72,16 +72,16 @@ def _read_call(payload: Payload) -> ToolCall:
     code = get_exit_code(result, error, r"\A(?:Error: )?Exit code (\d{1,3})")
     # A command that fails has an event of its own, so any other that ran to its end succeeded.
     unfinished = ("interrupted", "backgroundTaskId", "returnCodeInterpretation")
-    if code is None and result and not any(map(result.get, unfinished)):
-        code = None if given.get("run_in_background") else 0
-    output = "\n".join(
-        filter(None, (get_text(result, "stdout"), get_text(result, "stderr"), error))
-    )
+    has_ended = result and not (any(map(result.get, unfinished)) or given.get("run_in_background"))
+    if code is None and has_ended:
+        code = 0
+    streams = [get_text(result, "stdout"), get_text(result, "stderr"), error]
+    output = "\n".join(filter(None, streams))
     return ToolCall(get_text(given, "command"), output=output, exit_code=code, failed=bool(error))
 
 
 def write(moment: Moment, answer: Answer) -> list[dict[str, Any]]:
-    """Uses no key that the event lacks, because Codex would drop the whole answer."""
+    """The objects to print. They use no key that the event lacks, or Codex would drop them."""
     if moment == "stop" and answer.objection:
         return drop_empty(decision="block", reason=answer.objection, systemMessage=answer.message)
     specific = {}

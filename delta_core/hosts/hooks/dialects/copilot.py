@@ -42,11 +42,7 @@ _EXIT_CODE = r"exit code (\d{1,3})>\s*\Z"
 
 
 def _read(payload: Payload) -> HookEvent | None:
-    if name := get_text(payload, "hook_event_name"):
-        moment = find_moment((*_HOOKS, *claude.HOOKS), name)
-    else:
-        moment = next((m for field, m in _MOMENT_BY_FIELD.items() if field in payload), "stop")
-    if not moment:
+    if not (moment := _read_moment(payload)):
         return None
     # A subagent has a session of its own, but its work is its parent's.
     own_id, text = get_text(payload, "sessionId", "session_id"), get_text(payload, "prompt")
@@ -61,6 +57,15 @@ def _read(payload: Payload) -> HookEvent | None:
         subagent=own_id if parent_id else "",
         is_notification=text.startswith("<system_notification>"),
     )
+
+
+def _read_moment(payload: Payload) -> Moment | None:
+    if name := get_text(payload, "hook_event_name"):
+        return find_moment((*_HOOKS, *claude.HOOKS), name)
+    for field, moment in _MOMENT_BY_FIELD.items():
+        if field in payload:
+            return moment
+    return "stop"
 
 
 def _read_call(payload: Payload) -> ToolCall:

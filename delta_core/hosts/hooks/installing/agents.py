@@ -95,9 +95,11 @@ class AgentFiles:
         return (root / self.project_folder if root else self.locate_user_folder()) / self.file
 
     def is_used_in(self, root: Path) -> bool:
+        """Whether the project at `root` has files of this agent's."""
         return any((root / sign).exists() for sign in self.signs)
 
     def is_on_machine(self) -> bool:
+        """Whether the agent's program or its user's folder is there."""
         return bool(shutil.which(self.program)) or self.locate_user_folder().is_dir()
 
 

@@ -36,6 +36,7 @@ class JsonText:
 
     @property
     def has_comments(self) -> bool:
+        """Whether the text holds a comment outside its strings."""
         return self._blank_comments() != self.text
 
     def append(self, keys: Keys, value: object, name: str | None = None) -> None:
@@ -51,9 +52,8 @@ class JsonText:
             added = f"{' ' if items else ''}{label}{json.dumps(value)}"
         else:
             step, outer = self._find_indent_step(), self._find_indent(start)
-            newline = self._line_end + (
-                self._find_indent(_get_span(items[-1])[0]) if items else outer + step
-            )
+            indent = self._find_indent(_get_span(items[-1])[0]) if items else outer + step
+            newline = self._line_end + indent
             added = f"\n{label}{json.dumps(value, indent=step)}".replace("\n", newline)
             if not (items or _has_line_end(closing)):
                 closing = self._line_end + outer
@@ -72,7 +72,9 @@ class JsonText:
         follows_comment = self._blank_comments()[before - 1] == " "
         if not follows_comment or re.match(r",?[ \t]*[\r\n]", self.text[end:]):
             start = before
-        comma = [span for span in commas if span[0] >= end][:1] or commas[-1:]
+        # The last item has no comma after it, so the one before it goes.
+        later_commas = [span for span in commas if span[0] >= end]
+        comma = later_commas[:1] or commas[-1:]
         for span in sorted([(start, end), *comma], reverse=True):
             self._replace(*span, "")
         start, end = _get_span(self._find_value(keys[:-1]))
@@ -103,15 +105,17 @@ class JsonText:
         return node
 
     def _is_on_one_line(self, container: SgNode) -> bool:
-        """Whether items share the line of their bracket. Empty ones go by what holds them."""
+        """Whether items share the line of their bracket. An empty container follows its parent."""
         start, end = _get_span(container)
         if items := _list_items(container):
             first, last = _get_span(items[0])[0], _get_span(items[-1])[1]
             return not _has_line_end(self.text[start:first] + self.text[last:end])
-        holder = next((n for n in container.ancestors() if n.kind() in ("object", "array")), None)
-        if not holder or _has_line_end(self.text[start:end]):
+        if _has_line_end(self.text[start:end]):
             return False
-        return self._is_on_one_line(holder)
+        for ancestor in container.ancestors():
+            if ancestor.kind() in ("object", "array"):
+                return self._is_on_one_line(ancestor)
+        return False
 
     def _find_indent(self, position: int) -> str:
         line = re.split("[\r\n]", self.text[:position])[-1]

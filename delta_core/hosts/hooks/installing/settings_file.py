@@ -14,11 +14,16 @@ from delta_core.hosts.hooks.installing.json_text import JsonText, Keys
 def list_entries(agent: str) -> dict[str, Entry]:
     """The entry that Delta needs for each event. It is empty for an agent that takes a plugin."""
     make, command = AGENTS[agent].make_entry, make_command(agent)
-    return {hook.event: make(hook, command) for hook in load_dialect(agent).hooks} if make else {}
+    if not make:
+        return {}
+    return {hook.event: make(hook, command) for hook in load_dialect(agent).hooks}
 
 
 class SettingsFile:
-    """One agent's file of hooks. Raises UsageError if the agent could not read it either."""
+    """The `HookFile` of an agent with JSON settings.
+
+    Raises UsageError if the agent could not read it either.
+    """
 
     def __init__(self, agent: str, path: Path) -> None:
         self.path = path
@@ -94,7 +99,8 @@ class SettingsFile:
         for index, entry in enumerate(self._read_events().get(event, [])):
             handlers.append((["hooks", event, index], entry))
             if isinstance(entry, dict) and isinstance(group := entry.get("hooks"), list):
-                handlers += [(["hooks", event, index, "hooks", n], h) for n, h in enumerate(group)]
+                for number, member in enumerate(group):
+                    handlers.append((["hooks", event, index, "hooks", number], member))
         found = []
         for keys, handler in handlers:
             if isinstance(handler, dict):

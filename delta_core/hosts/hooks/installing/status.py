@@ -30,6 +30,7 @@ class Status:
 
     @property
     def has_fired(self) -> bool:
+        """Whether any of the hooks has ever fired in this checkout."""
         return any(self.last_fired.values())
 
     def describe(self, root: Path) -> str:
@@ -61,7 +62,8 @@ def read_status(name: str, root: Path, *, user_only: bool = False) -> Status:
     moments = ["push"] if name == "git" else [hook.moment for hook in load_dialect(name).hooks]
     fired = read_last_fired(root, name)
     status = Status(name, {moment: fired.get(moment) for moment in moments})
-    for user in (True,) if user_only else (False, True):
+    scopes = [True] if user_only else [False, True]
+    for user in scopes:
         try:
             hook_file = open_hook_file(name, root, user=user)
             if not hook_file.is_installed():
