@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 MAX_LINE_CHARACTERS = 2000
 MAX_MATCH_CHARACTERS = 300
+MAX_PATTERN_CHARACTERS = 1000
+"""Preparing a long, repetitive pattern takes minutes, and no timeout interrupts that."""
 PATTERN_SECONDS = 5.0
 """For the matching in one file."""
 
@@ -100,6 +102,11 @@ def compile_pattern(expression: str, *, ignore_case: bool = False) -> "Pattern[s
     """Compiles a regular expression for `search_files`. Raises BadPattern if it is not valid."""
     import regex
 
+    if len(expression) > MAX_PATTERN_CHARACTERS:
+        raise BadPattern(
+            f"The pattern has more than {MAX_PATTERN_CHARACTERS:,} characters.",
+            "Search for a part of it.",
+        )
     flags = regex.MULTILINE | (regex.IGNORECASE if ignore_case else 0)
     try:
         compile_search(expression)  # Refuses what would fill the memory while it compiles.

@@ -90,6 +90,10 @@ async def test_each_bad_entry_is_told_what_is_wrong(answer):
         assert said in text
 
 
+async def test_an_endless_pattern_is_refused_at_once(answer):
+    assert "more than 1,000 characters" in await answer({"search": "x" * 50_000})
+
+
 async def test_secret_and_denied_files_never_reach_the_reviewer(reviews, api, answer):
     commit(reviews.repo, "private/old.txt", "hidden-moved\n" * 5)
     reviews.repo.git("mv", "private/old.txt", "moved.txt")
