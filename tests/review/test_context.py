@@ -269,3 +269,9 @@ async def test_long_unchanged_lines_have_a_budget(show, edits, most):
     text = await show({"data.txt": f"{block}old\n{block}" * edits}, "old", "new")
     assert text.count("+new") == edits and "more characters on this line" in text
     assert len(text) < most
+
+
+async def test_a_new_key_that_many_files_of_its_format_hold_is_not_listed(show):
+    others = {f"ci/job{n}.yml": "timeout-minutes: 5\n" for n in range(mentions.FEW_FILES + 1)}
+    text = await show({"ci/a.yml": "name: a\n", **others}, "a\n", "a\ntimeout-minutes: 9\n")
+    assert "too common: timeout-minutes" in text and "job1.yml" not in text

@@ -99,8 +99,10 @@ def _group_names_in_data(file: FileChange) -> list[tuple[Role, list[str]]]:
     old_keys = [match[1] for match in map(_KEY.match, removed) if match]
     in_added, in_removed = _list_words(added), _list_words(removed)
     words = _subtract(in_removed, in_added) + _subtract(in_added, in_removed)
+    # A new key, or one of a deleted file, that many files hold is a word of the format.
     return [
-        ("defined", _subtract(old_keys, new_keys) + _subtract(new_keys, old_keys)),
+        ("used" if file.status == "deleted" else "defined", _subtract(old_keys, new_keys)),
+        ("used", _subtract(new_keys, old_keys)),
         ("replaced", _find_replaced_values(file)),
         ("used", list(filter(_COMPOUND.search, words))),
     ]
