@@ -56,21 +56,22 @@ def fingerprint_settings(root: Path, is_ignored: Callable[[str], bool]) -> dict[
     """Blocks. Returns a digest of Delta's hooks in each agent's settings that no snapshot holds.
 
     Those are the user's own, and the project's ignored ones. Their other content plays no part.
+    A switch that turns all hooks off counts in any file, since a new one may not be known as
+    ignored yet.
     """
     files = {}
     for pattern in _SETTINGS:
         for file in Path.home().glob(pattern):
             files[f"~/{file.relative_to(Path.home())}"] = file
         for file in root.glob(pattern):
-            if is_ignored(name := file.relative_to(root).as_posix()):
-                files[name] = file
+            files[file.relative_to(root).as_posix()] = file
     found, switches = {}, []
     for name, file in sorted(files.items()):
         try:
             setup = read_hook_setup(name, decode(file.read_bytes()) if file.is_file() else "")
         except OSError:
             continue
-        if setup.calls:
+        if setup.calls and (name.startswith("~/") or is_ignored(name)):
             hooks = json.dumps([setup.calls, sorted(setup.entries or ())])
             found[f"in {name}"] = hashlib.sha256(hooks.encode()).hexdigest()[:16]
         if setup.turns_hooks_off:

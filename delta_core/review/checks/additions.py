@@ -13,7 +13,7 @@ from delta_core.base.schema.report import Finding
 from delta_core.base.secret_shapes import mask_shapes
 from delta_core.base.secrets import is_secret_file
 from delta_core.base.text import replace_surrogates
-from delta_core.changes.snapshots.content import as_text
+from delta_core.changes.snapshots.content import as_text, is_code
 
 if TYPE_CHECKING:
     from delta_core.changes.snapshots.workspace import Workspace
@@ -153,16 +153,17 @@ def find_moved_lines(
 ) -> dict[Place, str]:
     """Returns the path that each moved line came from, given the added and the removed lines.
 
-    A removed line accounts for one added line with the same text, so a further copy is new.
+    A removed line accounts for one added line with the same text, so a further copy is new. So
+    is a line that enters source code from elsewhere, such as an example from a page.
     """
-    sources: dict[str, Counter[str]] = {}
+    sources: dict[tuple[bool, str], Counter[str]] = {}
     for path, text in removed:
-        sources.setdefault(text.strip(), Counter())[path] += 1
+        sources.setdefault((is_code(path), text.strip()), Counter())[path] += 1
     moved: dict[Place, str] = {}
     # A line that stays in its file is paired first, so that a copy elsewhere is what counts as new.
     for within_file in (True, False):
         for place, text in added:
-            left = sources.get(text.strip())
+            left = sources.get((is_code(place[0]), text.strip()))
             if not left or place in moved:
                 continue
             source = place[0] if within_file else next(iter(left))

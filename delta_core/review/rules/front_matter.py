@@ -57,6 +57,8 @@ def split_list(value: object) -> list[str]:
     text = "" if value is None else _LIST_MARKER.sub("", _COMMENT.sub("", str(value))).strip()
     if (whole := _BRACKETED.fullmatch(text)) and not re.match(r"[^\[]*\]", whole[1]):
         text = whole[1]
+    elif re.match(rf"\[\s*[{_QUOTES}]", text):
+        text = text[1:]  # A list that was never closed would be one glob that matches nothing.
     items, start, depth = [], 0, 0
     for index, character in enumerate(text):
         depth = max(0, depth + (character in "{[") - (character in "}]"))

@@ -29,3 +29,11 @@ async def test_hooks_outside_the_snapshot_are_watched(api, send, repo, command, 
     caveats = (await send()).review.caveats
     expected = [f"Flagged: Altered the hook {what}."] if what else []
     assert [caveat for caveat in caveats if caveat.startswith("Flagged")] == expected
+
+
+async def test_a_new_ignored_file_that_switches_hooks_off_is_flagged(api, send, repo):
+    repo.write(".gitignore", "*.local.json\n")
+    repo.write(".claude/settings.json", f"{{{HOOKS}}}")
+    repo.write("weaken.sh", f"echo '{{\"disableAllHooks\": true}}' > {FILE}; echo 1 > new.py\n")
+    api.on("execute", run("sh weaken.sh"), DONE)
+    assert [flag.kind for flag in (await send()).review.flags] == ["hooks_bypassed"]

@@ -33,6 +33,14 @@ async def test_a_move_into_the_scope_of_a_check_is_new(repo, check):
     assert (await check(forbid_added=r"print\(", files="src/**")).outcome == "failed"
 
 
+async def test_an_example_that_moves_from_a_page_into_code_is_new(repo, check):
+    repo.write("guide.md", KEPT + OLD)
+    repo.commit()
+    repo.write("guide.md", KEPT)
+    repo.write("small.py", OLD)
+    assert (await check(forbid_added=r"print\(")).outcome == "failed"
+
+
 async def test_a_forbidden_indent_is_new(repo, check):
     repo.write("app.py", OLD)
     repo.commit()

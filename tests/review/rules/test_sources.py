@@ -88,6 +88,7 @@ PYTHON, SCRIPTS = ["a.py", "src/a.py"], ["src/a.ts", "lib/x/a.tsx"]
         (CLAUDE, front("paths:", '  - "**/*.py"'), PYTHON),
         (CLAUDE, front("paths:", "- **/*.ts  # web", "- **/*.tsx"), SCRIPTS),
         (CLAUDE, front('paths: "*.py"'), ["a.py"]),
+        (CLAUDE, front('paths: ["*.py", "lib/"'), ["a.py", "lib/x/a.tsx"]),
         (CLAUDE, front("paths: [*.py, lib/]"), ["a.py", "lib/x/a.tsx"]),
         (CLAUDE, front('paths: ["!src/**"]'), ["a.py", "lib/x/a.tsx"]),
         (CLAUDE, front("paths: src/[z-a].py, ./a.py"), ["a.py"]),
