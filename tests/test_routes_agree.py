@@ -4,31 +4,12 @@ import os
 
 import pytest
 
-from delta_core.agent.tools.files import file_tools
 from delta_core.base.git.listing import list_files
-from delta_core.changes.snapshots.workspace import Workspace
-from delta_core.changes.sources import WorkingTree
-from delta_core.review.checks.suite import CheckSuite
 from delta_core.review.rules.discovery import load_rules
-from delta_core.settings import Check
 from delta_core.shell.permissions.rules import PathRule
 from delta_tui.widgets.prompt.file_names import list_file_names
 from tests.support.repo import Repo
-
-
-async def use_tool(repo, name, **arguments):
-    tool = next(t for t in file_tools(repo.path, repo.path, lambda path: False) if t.name == name)
-    return (await (await tool.prepare(arguments)).run(print)).text
-
-
-async def review(repo, **check):
-    """The workspace, the working tree's change, and what one check finds in it."""
-    workspace = await Workspace.open(repo.path)
-    source = WorkingTree(workspace)
-    change = await source.change()
-    suite = CheckSuite([Check(rule="1.1", **check)], load_rules(repo.path), repo.path)
-    [result] = await suite.run(change, source, workspace, None)
-    return workspace, change, result.findings
+from tests.support.routes import review, use_tool
 
 
 @pytest.mark.parametrize(

@@ -81,6 +81,7 @@ def _import_older_holds(repository: Repository, timeline: Timeline) -> None:
             ids = [file.name for file in folder.glob("*")]
             timeline.append(Row(held=_identify_patches(repository, ids)))
             shutil.rmtree(folder, ignore_errors=True)
+        remember_checkout(_locate_main_checkout(repository))
     if (cleared := shared / "cleared-commits").is_dir():
         # These passed, and a turn that is still open must not put them on hold again.
         passed = {file.name for file in cleared.glob("*")}

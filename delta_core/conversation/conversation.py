@@ -6,11 +6,12 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Literal, Self
 
-from delta_core.agent.base import Agent, Image
+from delta_core.agent.base import Agent
 from delta_core.agent.tools.mcp.servers import McpServers
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.changes import ChangeSet
 from delta_core.base.schema.rulebook import Due, Level, Rulebook
+from delta_core.base.schema.tool_calls import Image
 from delta_core.base.text import pluralize
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.sources import WorkingTree

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from delta_core.base.providers import Provider
 from delta_core.base.schema.tokens import ModelStage, Tokens
 from delta_core.errors import DeltaError
-from delta_core.settings import Effort as Effort
+from delta_core.settings import Effort
 
 Block = dict[str, Any]
 """A content block, in the shape of the Messages API.

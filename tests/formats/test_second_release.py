@@ -21,6 +21,7 @@ import hashlib
 import json
 import os
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -126,6 +127,22 @@ def test_the_rejected_commit_of_an_ended_session_is_held_and_can_be_undone(unpac
     assert "Rule 1.1 scored 2/5" in get_denial(claude.ask_to_run("git push"))
     claude.fire("SessionEnd")
     assert undo(repo) == ["app"]
+
+
+def test_a_held_commit_stays_held_when_the_folder_is_renamed(unpack):
+    repo = unpack("installed-hooks")
+    assert ask_git(repo)
+    assert "1 commit" in ask_git(Repo(repo.path.rename(repo.path.with_name("renamed"))))
+
+
+def test_a_turn_that_was_left_open_long_ago_claims_no_commit_of_the_users(unpack):
+    repo = unpack("installed-hooks")
+    for mark in Path(os.environ["DELTA_HOME"]).rglob("*.pending"):
+        os.utime(mark, (0, time.time() - 2 * 3600))
+    repo.git("switch", "-qc", "mine", "origin/main")
+    repo.git("commit", "-qm", "Notes", "notes.md")
+    assert ask_git(repo) is None
+    assert ask_git(repo, "main")
 
 
 @pytest.mark.parametrize("updates", [False, True])

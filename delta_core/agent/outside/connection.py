@@ -13,7 +13,6 @@ from acp import schema
 from pydantic import ValidationError
 
 from delta_core import __version__
-from delta_core.agent.base import Image
 from delta_core.agent.outside.client import Client
 from delta_core.agent.outside.mcp_servers import convert_for_agent
 from delta_core.agent.outside.process import AgentProcess
@@ -21,6 +20,7 @@ from delta_core.agent.outside.relay import Relay
 from delta_core.agent.presets import list_billing_variables
 from delta_core.base.credentials import find_variable
 from delta_core.base.inner_agent import TIMEOUT_VARIABLE
+from delta_core.base.schema.tool_calls import Image
 from delta_core.base.secrets import redact
 from delta_core.base.text import replace_surrogates, truncate_middle
 from delta_core.errors import DeltaError

@@ -4,14 +4,14 @@ import platform
 import time
 from collections.abc import Sequence
 
-from delta_core.agent.base import Agent, Image, Turn
+from delta_core.agent.base import Agent, Turn
 from delta_core.agent.builtin import BuiltinAgent
 from delta_core.agent.host import TurnResult, TurnStage
 from delta_core.agent.stop import Stop
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.report import Report
 from delta_core.base.schema.rulebook import BoundPrecedent
-from delta_core.base.schema.tool_calls import Action
+from delta_core.base.schema.tool_calls import Action, Image
 from delta_core.conversation.active_project import ActiveProject
 from delta_core.conversation.flow.overlap import Rehearsal
 from delta_core.conversation.gate.gate import Gate

@@ -3,10 +3,11 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from delta_core.agent.base import Image, Turn
+from delta_core.agent.base import Turn
 from delta_core.agent.host import Refusal
 from delta_core.agent.outside import OutsideAgent, connection, process
 from delta_core.agent.presets import PRESETS
+from delta_core.base.schema.tool_calls import Image
 from delta_core.errors import DeltaError, UsageError
 from delta_core.settings import AgentCommand, McpServer
 from tests.agent.outside.script import PLAN, Script, running

@@ -1,18 +1,6 @@
 """A notebook is reviewed, checked and read by its cells, and its plots flood nobody."""
 
-import json
-
-from tests.test_routes_agree import review, use_tool
-
-
-def notebook(line, plot="A", indent=1):
-    output = {"output_type": "display_data", "data": {"image/png": plot * 40_000}, "metadata": {}}
-    cells = [{"cell_type": "markdown", "metadata": {}, "source": "Never eval(this)"}]
-    cells += [
-        {"cell_type": "code", "metadata": {}, "outputs": [output], "source": ["x = 1\n", source]}
-        for source in [*["plot(x)"] * 5, line]
-    ]
-    return json.dumps({"cells": cells, "metadata": {}, "nbformat": 4}, indent=indent)
+from tests.support.routes import notebook, review, use_tool
 
 
 async def test_the_diff_the_checks_and_the_search_get_the_source(repo):

@@ -3,7 +3,7 @@ import base64
 
 import pytest
 
-from delta_core.agent.base import Image
+from delta_core.base.schema.tool_calls import Image
 from tests.support.replies import call, calls, error, raw, say
 from tests.support.user import DONE, readiness, run, write
 

@@ -1,6 +1,6 @@
 """An edit to a notebook reaches the reviewer as source, without its plots."""
 
-from tests.changes.snapshots.test_notebooks import notebook
+from tests.support.routes import notebook
 from tests.support.user import DONE, call
 
 

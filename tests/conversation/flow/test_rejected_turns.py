@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from delta_core.agent.base import Image
+from delta_core.base.schema.tool_calls import Image
 from tests.support.replies import Answer, call, data, error, hang, say
 from tests.support.user import DONE, READ_ONLY, write
 
