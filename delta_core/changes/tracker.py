@@ -82,6 +82,11 @@ class Tracker:
         self._hooked_turn: set[str] = set()
         self._resumes_steps = False
         self._background = False
+        self.only_edited: Sequence[str] = ()
+        """The files of an outside agent's turn, if it has reported edits and no command.
+
+        Its step then claims only these files, since the user may have saved any other.
+        """
         self._holds_to_place: list[tuple[Repository, set[str]]] = []
         """New commits in other repositories, whose timelines must not be locked under this one."""
 
@@ -288,6 +293,12 @@ class Tracker:
         paths = list_named_paths(self._workspace, intent) if intent else []
         return OpenStep(name=name, kind=kind, paths=paths)
 
+    def _narrow_step(self, step: OpenStep) -> OpenStep:
+        if step.kind != "working" or not self.only_edited:
+            return step
+        edit = self._make_step(step.name, "editing", Intent(list(self.only_edited)))
+        return edit.model_copy(update={"paths": step.paths + edit.paths})
+
     async def _record(self, make_plan: Callable[[TrackerState], _Plan]) -> TrackerState:
         """Takes a snapshot, and sorts what has changed since the last one."""
 
@@ -342,8 +353,9 @@ class Tracker:
         details = TrackerDetails.load(workspace.store, state)
         held_before = set(details.unreviewed).union(*details.inner_commits.values())
         self._rules = self._rules or StartingRules(workspace, details.ignore_rules)
+        steps = list(map(self._narrow_step, plan.during))
         interval = Interval(
-            workspace, timeline, changes, state, details, plan.during, only_looks=not self._save
+            workspace, timeline, changes, state, details, steps, only_looks=not self._save
         )
         scan, base = interval.record(self._rules, plan.written)
         last = scan.snapshot.tree

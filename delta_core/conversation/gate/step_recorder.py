@@ -25,6 +25,8 @@ class StepRecorder:
         self._pending = pending
         self._written: list[str] = []
         """The files that the agent has edited in the running turn."""
+        self._has_run_program = False
+        """Whether an outside agent has made a changing call in its turn that is no edit."""
         self.answering = False
         """While answering, a command that changes no file needs no review."""
 
@@ -46,17 +48,24 @@ class StepRecorder:
     async def expect(self, action: Action) -> None:
         """Follows what an outside agent's call is about to touch, which a snapshot may skip."""
         if tracker := self._pending.tracker:
-            await tracker.update(_read_intent(action))
+            intent = _read_intent(action)
+            # What has happened up to now is sorted before a command can claim it.
+            edited = [*self._written, *intent.writes]
+            tracker.only_edited = () if self._has_run_program else edited
+            await tracker.update(intent)
+        self._has_run_program |= action.kind != "edit"
 
     @asynccontextmanager
     async def _watch(self, kind: StepKind, intent: Intent) -> AsyncIterator[list[str]]:
-        self._written = []
+        self._written, self._has_run_program = [], False
         tracker = await self._pending.begin(self._project.current.standards)
+        tracker.only_edited = ()
         async with tracker.step(kind, intent, self._written) as touched:
             try:
                 yield touched
             finally:
                 self._pending.note_jobs()
+                tracker.only_edited = () if self._has_run_program else self._written
 
     def begin(self, action: Action) -> None:
         """Records that a command starts, so that a review learns of it even if Delta is killed."""
@@ -72,6 +81,7 @@ class StepRecorder:
         command = action.script if action.kind == "execute" else ""
         if action.kind == "edit" and not outcome.failed:
             self._written += action.paths
+        self._has_run_program |= changes and action.kind != "edit"
         if command or changed:
             output = redact(outcome.text)[-STEP_OUTPUT_CHARS:] if command else ""
             step = Step(
@@ -85,6 +95,7 @@ class StepRecorder:
             self._log.record(StepTaken(step=step, acted=acted))
 
     def make_relative(self, path: str) -> str:
+        """An absolute path, from the project's root."""
         return os.path.relpath(path, self._project.workspace.root)
 
 

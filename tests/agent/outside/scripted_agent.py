@@ -67,6 +67,11 @@ def run(command, ask=True):
     return update("tool_call_update", toolCallId="c", status="completed", rawOutput=output)
 
 
+def save(path, text):
+    """Writes a file with no report, as the user might during the turn."""
+    Path(path).write_text(text)
+
+
 def spawn():
     """Leaves a job in a session of its own, and notes both process ids."""
     job = subprocess.Popen(["sleep", "100"], start_new_session=True)
@@ -83,7 +88,7 @@ def crash(words):
     os._exit(3)
 
 
-STEPS = {step.__name__: step for step in (say, write, run, spawn, wait, crash, allowed)}
+STEPS = {step.__name__: step for step in (say, write, save, run, spawn, wait, crash, allowed)}
 STEPS["update"] = lambda fields: update(fields.pop("sessionUpdate"), **fields)
 REPLIES = {
     "initialize": {"result": {"protocolVersion": 1}},

@@ -81,6 +81,19 @@ async def test_an_outside_agent_has_its_late_file_reviewed_and_no_save_undone(
     assert [repo.has(name) for name in result.review.files] == [False, True, True]
 
 
+@pytest.mark.parametrize("asks", [True, False])
+@pytest.mark.parametrize("runs_a_command", [True, False])
+async def test_a_save_during_an_outside_agents_edits_is_not_undone(
+    send, repo, tmp_path, asks, runs_a_command
+):
+    other = ["run", "touch other.py", asks] if runs_a_command else ["save", "other.py", "B = 1\n"]
+    work = [["write", "a.py", "A = 1\n", asks], other, ["write", "c.py", "C = 1\n", asks]]
+    result = await send(agent_command=Script(tmp_path, [["say", PLAN]], work).command_line)
+    assert result.review.files == ["a.py", "c.py", "other.py"]
+    assert await delta(repo, "undo", "-y") == 0
+    assert [repo.has(name) for name in result.review.files] == [False, False, not runs_a_command]
+
+
 @pytest.mark.parametrize("has_job", [True, False])
 async def test_an_outside_agents_job_is_followed_past_an_approval(start, repo, tmp_path, has_job):
     first = [["spawn"] if has_job else ["say", "Hm"], ["write", "a.py", "A = 1\n"]]
