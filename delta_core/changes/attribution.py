@@ -104,8 +104,9 @@ class Interval:
         """Steps were open, and none of them crashed."""
         self._lapsed_ns: int | None = None
         """When the steps of an agent that gives no sign of life stopped counting, if they have."""
-        is_abandoned = not steps and (only_looks if state.background else state.steps)
-        if is_abandoned and own and own.step_expiry_ns < time.time_ns():
+        # Only the conversation itself can tell whether its job is still running.
+        may_lapse = only_looks if state.background else bool(state.steps)
+        if may_lapse and not steps and own and own.step_expiry_ns < time.time_ns():
             self._lapsed_ns = own.step_expiry_ns
         self.edits: list[Edit] = []
         """The edits that may be the agent's, for the timeline."""
@@ -189,8 +190,10 @@ class Interval:
 
     def _list_others_edits(self, found: Found) -> list[Edit]:
         """What others have put on the timeline meanwhile about the files that changed."""
+        if not found:
+            return []
         edits: list[Edit] = []
-        for row in self._timeline.read_since(self._since_ns) if found else ():
+        for row in self._timeline.read_since(self._since_ns):
             if row.conversation != self._state.conversation:
                 edits += [edit for edit in row.edits if edit.path in found]
         return edits
@@ -262,8 +265,10 @@ class Interval:
             if edit.proof != "none" or not _names(self._steps, edit.path):
                 doubtful.add(edit.path)
         self._note_rework({path: edits[path] for path in doubtful}, base)
+        if self._details.reworked:
+            return doubtful
         may_write_anywhere = self._may_write_anywhere()
-        for edit in others if not self._details.reworked else ():
+        for edit in others:
             is_theirs = edit.proof == "edit tool" or (
                 edit.proof == "command" and not may_write_anywhere
             )

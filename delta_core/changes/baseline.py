@@ -24,10 +24,12 @@ class Baseline:
 
     @property
     def tree(self) -> str:
+        """The baseline as a stored tree."""
         self._tree, self._edits = self._trees.patch(self._tree, self._edits), {}
         return self._tree
 
     def leaf(self, path: str) -> TreeEntry | None:
+        """The baseline's version of a file, or None if it has none."""
         if path in self._edits:
             return self._edits[path]
         return self._trees.leaf(self._tree, path)
@@ -37,6 +39,7 @@ class Baseline:
         return self.leaf(path) != self._trees.leaf(self._now, path)
 
     def patch(self, edits: Edits) -> None:
+        """Replaces these files in the baseline."""
         self._tree = self._trees.patch(self.tree, edits)
 
     def drop_folder(self, path: str) -> None:
@@ -67,14 +70,14 @@ class Baseline:
 
         `folder` is where `repository` lies in the project, with a final slash.
         """
-        found = {
-            path: difference
-            for path, difference in self._trees.compare(old, new).items()
-            if self.differs(folder + path)
-            if not any(side and side.mode == SUBMODULE for side in difference)
+        found = {}
+        for name, difference in self._trees.compare(old, new).items():
+            is_submodule = any(side and side.mode == SUBMODULE for side in difference)
+            if is_submodule or not self.differs(folder + name):
+                continue
             # A file that is still there was not removed by git, and undo must not delete it.
-            if difference.new or not self._trees.leaf(self._now, folder + path)
-        }
+            if difference.new or not self._trees.leaf(self._now, folder + name):
+                found[name] = difference
         converted = find_converted(repository, list(found))
         incoming = {path: entry.oid for path in converted if (entry := found[path].new)}
         as_checked_out = find_untouched(repository, incoming) | (converted - incoming.keys())

@@ -55,10 +55,8 @@ class CheckoutRecorder:
             base.absorb_checkout(repository, brought[1], brought[0], self._folder)
         if not merging:
             return []
-        old, new = (
-            revert_commits(self._trees, repository, commit, own)
-            for commit in (repository.merge_base(head, merging), merging)
-        )
+        old = revert_commits(self._trees, repository, repository.merge_base(head, merging), own)
+        new = revert_commits(self._trees, repository, merging, own)
         base.absorb_checkout(repository, old, new, self._folder)
         state.merge_edit = old, new
         return [f"A merge of {merging[:10]} was begun. What it brought cleanly is left out."]
@@ -71,15 +69,10 @@ class CheckoutRecorder:
         before, state.sparse = state.sparse, self._store_sparse_files()
         if is_absorbed or before == state.sparse:
             return
-        was, now = (
-            set(file_names.split(trees.store.read(oid) if oid else b""))
-            for oid in (before, state.sparse)
-        )
+        was, now = self._read_sparse_files(before), self._read_sparse_files(state.sparse)
         head = revert_commits(trees, self._repository, self._head, own)
-        hidden, shown = (
-            trees.build({path: trees.leaf(head, path) for path in paths})
-            for paths in (now - was, was - now)
-        )
+        hidden = trees.build({path: trees.leaf(head, path) for path in now - was})
+        shown = trees.build({path: trees.leaf(head, path) for path in was - now})
         base.absorb_checkout(self._repository, hidden, shown, self._folder)
 
     def follow_index(self, base: Baseline, copies: CopyRecorder) -> None:
@@ -87,18 +80,17 @@ class CheckoutRecorder:
         last, now = self._state.staged, self._read_staged()
         if now is last:
             return
-        fresh = {
-            path: Difference(base.leaf(path), entry)
-            for path, entry in now.files.items()
-            if entry not in (last.files.get(path), base.leaf(path))
-        }
+        newly_staged = {}
+        for path, entry in now.files.items():
+            if entry not in (last.files.get(path), base.leaf(path)):
+                newly_staged[path] = Difference(base.leaf(path), entry)
         # What a filter stages, such as a pointer to a large file, is not the agent's text.
-        names = [path.removeprefix(self._folder) for path in fresh]
+        names = [path.removeprefix(self._folder) for path in newly_staged]
         for name in find_converted(self._repository, names):
-            del fresh[self._folder + name]
-        text = read_lines(self._trees.store, fresh.values())
-        fresh = {path: edit for path, edit in fresh.items() if text.find_added(*edit)}
-        fresh = copies.select(fresh)
+            del newly_staged[self._folder + name]
+        lines = read_lines(self._trees.store, newly_staged.values())
+        adding = {path: edit for path, edit in newly_staged.items() if lines.find_added(*edit)}
+        fresh = copies.select(adding)
         copy_contents(self._trees, fresh.values())
         still_staged = {p: edit for p, edit in last.held.items() if now.files.get(p) == edit.new}
         now.held = still_staged | fresh
@@ -116,6 +108,9 @@ class CheckoutRecorder:
         staged = {self._folder + name: d.new for name, d in parse_differences(raw).items()}
         files = {path: entry for path, entry in staged.items() if entry and entry.is_file}
         return StagedFiles(stamp=stamp, files=files)
+
+    def _read_sparse_files(self, oid: str) -> set[str]:
+        return set(file_names.split(self._trees.store.read(oid))) if oid else set()
 
     def _store_sparse_files(self) -> str:
         """The id of the stored list of files that are out of view, or nothing if none is."""

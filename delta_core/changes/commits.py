@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import chain
 
 from delta_core.base.git import file_names
 from delta_core.base.git.repository import Repository
@@ -72,7 +73,7 @@ def read_commits(
 
 def copy_contents(trees: Trees, differences: Iterable[Difference]) -> None:
     """Copies both sides of each difference into the store, so that they outlive the repository."""
-    sides = (side for difference in differences for side in difference)
+    sides = chain.from_iterable(differences)
     for data in trees.store.read_all(s.oid for s in sides if s and s.mode != SUBMODULE).values():
         trees.store.write(data)
 
@@ -152,8 +153,11 @@ def find_transient_edits(
     workspace: Workspace, commits: Sequence[StoredCommit], files: Sequence[FileChange], base: str
 ) -> list[FileChange]:
     """Each committed edit that adds a line, a file or a deletion that `files` does not show."""
-    final = {path: file for file in files for path in (file.project_path, file.path)}
-    gone = {file.old_path or file.path for file in files if file.status in ("deleted", "renamed")}
+    final, gone = {}, set()
+    for file in files:
+        final[file.project_path] = final[file.path] = file
+        if file.status in ("deleted", "renamed"):
+            gone.add(file.old_path or file.path)
     leaf, found = workspace.trees.leaf, []
     for commit in commits:
         for file in workspace.differ.between(commit.combined or commit.before, commit.after)[0]:
@@ -166,6 +170,7 @@ def find_transient_edits(
 
 
 def _shows(final: FileChange | None, committed: FileChange) -> bool:
+    """Whether a file's final diff has every line that a commit added to it."""
     if final is None or final.status == "deleted" or committed.status == "deleted":
         return False
     added = {line.text for line in final.lines("added")}

@@ -107,10 +107,11 @@ class CopyRecorder:
         edits = self._select_in_agents_files(found) if is_from_here else {}
         must_wait = bool(edits) and not details.reworked
         # A commit of the user's own is not held only because it follows their rework.
-        for path in () if must_wait else self._lines.find_in(found):
-            if found[path].new != self._base.leaf(path):
-                edits.setdefault(path, found[path])
-                must_wait = True
+        if not must_wait:
+            for path in self._lines.find_in(found):
+                if found[path].new != self._base.leaf(path):
+                    edits.setdefault(path, found[path])
+                    must_wait = True
         if edits:
             details.copies_in_git.append(self._make_copy(commit.id, edits))
         if must_wait:
@@ -203,13 +204,15 @@ class CopyRecorder:
         """The staged versions that a stash holds besides its files, less the user's own."""
         trees, staged = self._trees, self._details.staged
         parent, index = (repository.resolve(f"{oid}^{n}") for n in (1, 2))
-        found = trees.compare(parent, index) if parent and index else {}
-        return {
-            path: d
-            for path, d in found.items()
-            if d.new and d.new != trees.leaf(trees.peel(oid), path)
-            if path in staged.held or d.new != staged.files.get(path)
-        }
+        if not (parent and index):
+            return {}
+        edits = {}
+        for path, edit in trees.compare(parent, index).items():
+            differs_from_file = edit.new and edit.new != trees.leaf(trees.peel(oid), path)
+            is_users = path not in staged.held and edit.new == staged.files.get(path)
+            if differs_from_file and not is_users:
+                edits[path] = edit
+        return edits
 
     def _make_copy(
         self, oid: str, held: Mapping[str, Difference], *, is_stash: bool = False

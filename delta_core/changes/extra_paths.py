@@ -4,7 +4,7 @@ What lies outside the project is kept in the same snapshot, under a path that st
 """
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -72,19 +72,17 @@ class ExtraPaths:
         """Adds the followed worktrees to `scan`. `follow_new` follows any that just appeared."""
         details, repository = self._details, self._workspace.repository
         present = repository.other_worktrees() if repository else {}
-        followed = {
-            git_dir: path
-            for git_dir, folder in present.items()
-            if git_dir in details.followed_worktrees
-            or (follow_new and git_dir not in details.worktrees)
-            if folder and (path := self._locate_worktree(folder))
-        }
+        followed = {}
+        for git_dir, path in self._locate_worktrees(present).items():
+            is_new = git_dir not in details.worktrees
+            if git_dir in details.followed_worktrees or (follow_new and is_new):
+                followed[git_dir] = path
         details.followed_worktrees = followed
         # A command may enter a worktree in the very line that makes it.
         seen = details.list_worktree_folders()
         details.entered = {f for f in details.entered if not file_names.is_covered(f, seen)}
         details.worktrees = [git_dir for git_dir in present if git_dir not in followed]
-        added = {p: self._scan_worktree(p, scan) for p in followed.values() if p not in scan.heads}
+        added = {p: self._scan_checkout(p, scan) for p in followed.values() if p not in scan.heads}
         scan.snapshot.tree = self._workspace.trees.patch(scan.snapshot.tree, added)
 
     def scan_repositories(self, scan: Scan, *, follow_new: bool) -> None:
@@ -123,7 +121,7 @@ class ExtraPaths:
     def _scan_repository(self, path: str, scan: Scan) -> TreeEntry | None:
         """None if it can't be read, or holds too much."""
         try:
-            entry = self._scan_worktree(path, scan)
+            entry = self._scan_checkout(path, scan)
         except DeltaError:
             return None
         self._details.unreadable.discard(f"{path}/")
@@ -156,15 +154,17 @@ class ExtraPaths:
             paths += [folder + path for path in listing]
         return paths
 
-    def _locate_worktree(self, folder: Path) -> str | None:
-        """None for a worktree that holds the project, whose files would be followed twice."""
-        return (
-            None
-            if self._root.is_relative_to(folder)
-            else next(iter(relate(self._root, [folder])), None)
-        )
+    def _locate_worktrees(self, folders: Mapping[str, Path | None]) -> dict[str, str]:
+        """Path of each of these worktrees from the project's root, by its git folder."""
+        paths = {}
+        for git_dir, folder in folders.items():
+            # The files of a worktree that holds the project would be followed twice.
+            if folder and not self._root.is_relative_to(folder):
+                for path in relate(self._root, [folder]):
+                    paths[git_dir] = path
+        return paths
 
-    def _scan_worktree(self, path: str, scan: Scan) -> TreeEntry:
+    def _scan_checkout(self, path: str, scan: Scan) -> TreeEntry:
         scanner = self._workspace.scanner.open_nested(path)
         inner = scanner.scan(ignored=True)
         self.ignored_in_worktrees[f"{path}/"] = inner.ignored
@@ -193,12 +193,9 @@ class ExtraPaths:
     def _list_unfollowed_worktrees(self) -> dict[str, str]:
         """Path of each worktree that the change does not follow, by its git folder."""
         repository = self._workspace.repository
-        return {
-            git_dir: path
-            for git_dir, folder in (repository.other_worktrees() if repository else {}).items()
-            if git_dir in self._details.worktrees
-            if folder and (path := self._locate_worktree(folder))
-        }
+        paths = self._locate_worktrees(repository.other_worktrees() if repository else {})
+        unfollowed = self._details.worktrees
+        return {git_dir: path for git_dir, path in paths.items() if git_dir in unfollowed}
 
     def list_linked_files(self) -> dict[str, list[str]]:
         """The files outside the project that its symbolic links lead to, by each link's target."""
@@ -250,7 +247,7 @@ class ExtraPaths:
             if any(f"{named}/".startswith(f"{path}/") for named in paths):
                 details.worktrees.remove(git_dir)
                 details.followed_worktrees[git_dir] = path
-                entries[path] = self._scan_worktree(path, scan)
+                entries[path] = self._scan_checkout(path, scan)
         return entries
 
     def _on_disk(self, path: str) -> str:

@@ -33,7 +33,7 @@ class NewlyIgnored(NamedTuple):
     left_out: set[str]
     """Folders that count as installed or generated."""
     hidden_code: set[str]
-    """Those of them with too many new source files to review, and no sign of a tool."""
+    """The left-out folders with too many new source files to review, and no sign of a tool."""
 
 
 def record_rules(workspace: Workspace, listed: list[str], ignored: list[str]) -> str:
@@ -89,16 +89,17 @@ class StartingRules:
             for path in file_names.keep_outermost(ignored)
         )
         paths = islice(chain.from_iterable(walks), limits.MAX_WALKED_FOR_A_FOLDER if sizes else 0)
-        return {
-            path
-            for path, status in disk.stat_paths(workspace.root, paths)
-            if status and status.st_size in sizes and status.st_ctime_ns >= began_ns
-            if workspace.scanner.disk.entry(path, status) in gone
-        }
+        moved = set()
+        for path, status in disk.stat_paths(workspace.root, paths):
+            is_candidate = status and status.st_size in sizes and status.st_ctime_ns >= began_ns
+            if is_candidate and workspace.scanner.disk.entry(path, status) in gone:
+                moved.add(path)
+        return moved
 
     def _sort(
         self, root: Path, ignored: list[str], worktrees: set[str], began_ns: int
     ) -> NewlyIgnored:
+        """Sorts what only newer rules ignore in the checkout at `root`."""
         found = NewlyIgnored([], set(), set())
         outermost = file_names.keep_outermost(ignored)
         # A folder that ignores its own contents is not ignored itself, so ask about a child.
@@ -125,13 +126,15 @@ class StartingRules:
     def _walk(
         self, root: Path, folder: str, worktrees: set[str], left_out: set[str]
     ) -> Iterator[str]:
+        """The files under a folder. Installed folders are not entered, but join `left_out`."""
         if is_installed(root, folder):
             left_out.add(folder)
         elif folder not in worktrees:
             for path in disk.list_children(root, folder):
-                yield from (
-                    self._walk(root, path, worktrees, left_out) if path[-1] == "/" else [path]
-                )
+                if path.endswith("/"):
+                    yield from self._walk(root, path, worktrees, left_out)
+                else:
+                    yield path
 
     def _select_not_ignored(self, paths: list[str]) -> list[str]:
         if unknown := [path for path in paths if path not in self._verdicts]:
@@ -140,6 +143,7 @@ class StartingRules:
         return [path for path in paths if not self._verdicts[path]]
 
     def _ask_git(self, paths: list[str]) -> set[str]:
+        """The paths that the starting rules ignore, which git matches in a scratch folder."""
         store = self._workspace.store
         rules = self._workspace.trees.leaves(self._tree)
         blobs = store.read_all(entry.oid for entry in rules.values())

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from delta_core.changes.details import TrackerDetails
 from delta_core.changes.snapshots.content import as_text, without_ident
@@ -18,7 +18,8 @@ _WORD = re.compile(r"\w+")
 
 def read_lines(store: Store, groups: Iterable[Iterable[TreeEntry | None]]) -> "Lines":
     """Reads every version of a file in `groups`, such as both sides of some edits, at once."""
-    oids = (entry.oid for group in groups for entry in group if entry and entry.mode != SUBMODULE)
+    entries = chain.from_iterable(groups)
+    oids = (entry.oid for entry in entries if entry and entry.mode != SUBMODULE)
     return Lines(store.read_all(oids), _split_lines)
 
 

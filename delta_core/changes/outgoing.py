@@ -90,9 +90,11 @@ class Outgoing:
         self._commits = commits
 
     async def change(self) -> ChangeSet:
+        """The source's change, with those of the commits that it lacks."""
         return await asyncio.to_thread(self._add_commits, await self._source.change())
 
     def checkout(self) -> AbstractAsyncContextManager[Path]:
+        """The source's folder for checks."""
         return self._source.checkout()
 
     def _add_commits(self, change: ChangeSet) -> ChangeSet:

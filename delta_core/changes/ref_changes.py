@@ -96,11 +96,11 @@ class HistoryChange:
         self.copies = copies
         """The original of each commit of others' that a rebase made again, by the new one's id."""
         fresh = [oid for oid in self._find_made_here() if oid not in copies]
-        self._visited = {
-            move.commit
-            for folder in details.worktrees
-            for move in reflog.read_moves(repository.git.using(GIT_DIR=folder), "HEAD")
-        }
+        self._visited: set[str] = set()
+        """The commits that the worktrees which are not followed have lately been at."""
+        for folder in details.worktrees:
+            moves = reflog.read_moves(repository.git.using(GIT_DIR=folder), "HEAD")
+            self._visited.update(move.commit for move in moves)
         here = {*gained, *(move.commit for move in self._moves)}
         self.in_other_worktrees = (self._visited & set(fresh)) - here
         """New commits that only another worktree has been at."""
@@ -119,17 +119,20 @@ class HistoryChange:
 
     @property
     def switched(self) -> bool:
+        """Whether HEAD is on another branch now, or on none."""
         return self.before.branch != self.after.branch or not self.after.branch
 
     def _read_new_moves(self) -> list[reflog.Move]:
+        """HEAD's moves since the earlier snapshot, newest first."""
         if self.old.reflog == self.new.reflog:
             return []
-        rows, known = (
-            reflog.read_rows(self.repository.git, "HEAD", reflog.MAX_MOVES),
-            self.old.reflog,
-        )
-        ends = (n for n in range(len(rows)) if known and rows[n : n + len(known)] == known)
-        return [reflog.parse_row(row) for row in rows[: next(ends, len(rows))]]
+        rows = reflog.read_rows(self.repository.git, "HEAD", reflog.MAX_MOVES)
+        known, moves = self.old.reflog, []
+        for position, row in enumerate(rows):
+            if known and rows[position : position + len(known)] == known:
+                break
+            moves.append(reflog.parse_row(row))
+        return moves
 
     def _find_abandoned(self) -> dict[str, str]:
         made = [move for move in self._moves if move.makes_commit]
@@ -140,12 +143,13 @@ class HistoryChange:
             old.commit for new, old in pairwise(self._moves) if _REPLACES_COMMIT.match(new.action)
         }
         kept = {move.subject for move in made if move.commit not in gone}
-        return {
-            move.commit: move.subject
-            for move in made
-            if move.commit in gone - replaced and move.subject not in kept
-            if not move.action.startswith(("rebase", "pull"))
-        }
+        abandoned = {}
+        for move in made:
+            is_lost = move.commit in gone and move.commit not in replaced
+            is_rebasing = move.action.startswith(("rebase", "pull"))
+            if is_lost and not is_rebasing and move.subject not in kept:
+                abandoned[move.commit] = move.subject
+        return abandoned
 
     def _find_made_here(self) -> list[str]:
         """A new commit is the agent's unless there is evidence that it was fetched."""
@@ -173,10 +177,10 @@ class HistoryChange:
                         fetched.append(move.commit)
                     elif move.action == "update by push":
                         pushed.append(move.commit)
-        sent = [
-            (tip, [oid for oid in fetched if self.repository.merge_base(tip, oid) != tip])
-            for tip in pushed
-        ]
+        sent = []
+        for tip in pushed:
+            earlier = [oid for oid in fetched if self.repository.merge_base(tip, oid) != tip]
+            sent.append((tip, earlier))
         return _Transfers(fetched, sent, self._read_fetch_heads())
 
     def _read_fetch_heads(self) -> list[str]:

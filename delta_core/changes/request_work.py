@@ -29,6 +29,7 @@ class RequestWork(Record):
     """The trees before and after each stretch of time in which the agent changed files."""
 
     def add_edit(self, before: str, after: str) -> None:
+        """Adds an edit between two trees, and joins it to the last one if it follows that."""
         if self.edits and self.edits[-1][1] == before:
             before = self.edits.pop()[0]
         self.edits.append((before, after))

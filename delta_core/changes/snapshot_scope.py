@@ -61,12 +61,13 @@ class SnapshotScope:
 
     def _list_gone(self, found: Mapping[str, Difference]) -> set[TreeEntry]:
         """The last versions of the agent's files that are no longer on the disk."""
-        return {
-            old
-            for path, (old, new) in found.items()
-            if old and not new and old != self._trees.leaf(self._state.base.tree, path)
-            if not os.path.lexists(file_names.on_disk(self._workspace.root, path))
-        }
+        gone = set()
+        for path, (old, new) in found.items():
+            if not old or new or old == self._trees.leaf(self._state.base.tree, path):
+                continue
+            if not os.path.lexists(file_names.on_disk(self._workspace.root, path)):
+                gone.add(old)
+        return gone
 
     def _list_ignored(
         self, scan: Scan, rules: StartingRules, found: Mapping[str, Difference]
@@ -76,21 +77,18 @@ class SnapshotScope:
         worktrees = self._extra_paths.ignored_in_worktrees
         ignored = rules.find_newly_ignored(scan.ignored, worktrees, state.began_ns)
         details.left_out, details.hidden_code = ignored.left_out, ignored.hidden_code
+        paths = set(ignored.files)
         # A file that left the listing may only have become ignored.
-        missing = (
-            path
-            for path, difference in found.items()
-            if not difference.new
-            if not file_names.is_covered(path, ignored.left_out)
-            or self._trees.leaf(state.base.tree, path)
-        )
-        named = (
-            path
-            for path in details.named
-            if is_outside(path) or file_names.is_covered(path, ignored.left_out)
-        )
-        protected = self._workspace.protected_files.files(scan.ignored, state.began_ns)
-        return {*ignored.files, *missing, *named, *protected}
+        for path, difference in found.items():
+            if difference.new:
+                continue
+            is_left_out = file_names.is_covered(path, ignored.left_out)
+            if not is_left_out or self._trees.leaf(state.base.tree, path):
+                paths.add(path)
+        for path in details.named:
+            if is_outside(path) or file_names.is_covered(path, ignored.left_out):
+                paths.add(path)
+        return paths.union(self._workspace.protected_files.files(scan.ignored, state.began_ns))
 
     def _list_linked(self, found: Mapping[str, Difference]) -> set[str]:
         """The files outside the project that its links lead to."""
@@ -99,7 +97,7 @@ class SnapshotScope:
         linked = self._extra_paths.list_linked_files()
         self._hidden.update(*(linked[target] for target in linked.keys() - details.targets))
         details.targets = set(linked)
-        return {path for paths in linked.values() for path in paths}
+        return set[str]().union(*linked.values())
 
     def absorb_older_files(self, base: Baseline, found: Mapping[str, Difference]) -> None:
         """Sets apart the files that only came into sight: un-ignored, or moved from out of it."""

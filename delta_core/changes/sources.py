@@ -33,10 +33,12 @@ class WorkingTree:
         self._workspace = workspace
 
     async def change(self) -> ChangeSet:
+        """Works out the change as it is now."""
         return await asyncio.to_thread(self._change)
 
     @asynccontextmanager
     async def checkout(self) -> AsyncIterator[Path]:
+        """The project's folder, for checks to run in."""
         yield self._workspace.root
 
     def _base(self) -> Snapshot:
@@ -52,13 +54,15 @@ class WorkingTree:
         scan = workspace.scanner.scan()
         tree, opened = convert_for_commit(workspace.trees, workspace.scanner, scan)
         before = self._base()
-        moved = [
-            f"The submodule {path} is at another commit. Its edits are shown from that commit."
-            for path in opened
-            if (recorded := workspace.trees.leaf(before.tree, path))
-            and (inner := workspace.scanner.open_nested(path).repository)
-            and inner.resolve("HEAD") != recorded.oid
-        ]
+        moved = []
+        for path in opened:
+            recorded = workspace.trees.leaf(before.tree, path)
+            inner = workspace.scanner.open_nested(path).repository
+            if recorded and inner and inner.resolve("HEAD") != recorded.oid:
+                moved.append(
+                    f"The submodule {path} is at another commit. "
+                    "Its edits are shown from that commit."
+                )
         before.tree = workspace.trees.patch(before.tree, opened)
         change = self._between(before, scan.snapshot.model_copy(update={"tree": tree}))
         change.notes += moved

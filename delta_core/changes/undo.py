@@ -88,6 +88,7 @@ class Undone(NamedTuple):
 
     @property
     def paths(self) -> list[str]:
+        """Every file that was reverted."""
         return sorted({*self.written, *self.ignored})
 
 
@@ -130,11 +131,10 @@ def _preview(workspace: Workspace, state: TrackerState) -> UndoPlan:
     for path, (old, new) in found.items():
         if working.get(path) == old:
             continue
+        unsafe = details.unrestorable if old else details.undeletable
         if working.get(path) != new:
             plan.edited_since.append(path)
-        elif _is_unstored(workspace, old or new) or path in (
-            details.unrestorable if old else details.undeletable
-        ):
+        elif _is_unstored(workspace, old or new) or path in unsafe:
             plan.kept.append(path)
         elif path in details.uncertain or (path in ignored and ignored[path].uncertain):
             plan.uncertain.append(path)
@@ -184,12 +184,13 @@ def _find_moved_from_left_files(
     lines = read_lines(workspace.store, [*left, *going.values()])
     needed = frozenset().union(*(lines.find_added(*edit) for edit in left))
     # Half of the lines must match, so that one common line does not keep a file.
-    gained = {path: lines.find_added(*edit) for path, edit in going.items()}
-    return [
-        path
-        for path, new in gained.items()
-        if new and 2 * len(new & needed) >= min(len(new), len(needed)) > 0
-    ]
+    moved = []
+    for path, edit in going.items():
+        gained = lines.find_added(*edit)
+        shared = gained & needed
+        if shared and 2 * len(shared) >= min(len(gained), len(needed)):
+            moved.append(path)
+    return moved
 
 
 def _is_unstored(workspace: Workspace, entry: TreeEntry | None) -> bool:
@@ -205,11 +206,14 @@ def _find_obstacles(root: Path, path: str) -> set[str]:
     place = file_names.on_disk(root, path)
     if os.path.islink(place):
         return set()
-    return {
-        file_names.to_name(os.fsencode(os.path.relpath(f"{folder}/{name}", root)))
-        for folder, folders, files in os.walk(place)
-        for name in files + [name for name in folders if os.path.islink(f"{folder}/{name}")]
-    }
+    obstacles = set()
+    for folder, folders, files in os.walk(place):
+        links = [name for name in folders if os.path.islink(f"{folder}/{name}")]
+        for name in files + links:
+            obstacles.add(
+                file_names.to_name(os.fsencode(os.path.relpath(f"{folder}/{name}", root)))
+            )
+    return obstacles
 
 
 def _apply(workspace: Workspace, state: TrackerState, paths: list[str]) -> Undone:
@@ -242,6 +246,7 @@ def _apply(workspace: Workspace, state: TrackerState, paths: list[str]) -> Undon
 def _revert(
     workspace: Workspace, path: str, difference: Difference, permissions: int | None
 ) -> bool:
+    """Puts a file back as it was. False means that it has changed since, and is left alone."""
     old, new = difference
     data = workspace.store.read(old.oid) if old else b""
     is_edited_since = workspace.scanner.disk.entries([path]).get(path) != new
@@ -252,9 +257,11 @@ def _revert(
         _write(file, old.mode, data, permissions)
         return True
     file.unlink()
+    # Outside the project, even an empty folder may be what a link or a program needs.
+    if is_outside(path):
+        return True
     with suppress(OSError):
-        # Outside the project, even an empty folder may be what a link or a program needs.
-        for folder in () if is_outside(path) else file.parents:
+        for folder in file.parents:
             if workspace.work_dir.is_relative_to(folder):
                 break
             folder.rmdir()

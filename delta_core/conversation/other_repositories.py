@@ -104,10 +104,10 @@ class ChangeReview:
         report.overturned = await asyncio.to_thread(
             list_overturned, workspace, self.work.last_report, report, whole
         )
-        outline = [
-            SectionOutline(id=s.id, title=s.title, rule_ids=[rule.id for rule in s.rules])
-            for s in report.sections
-        ]
+        outline = []
+        for section in report.sections:
+            ids = [rule.id for rule in section.rules]
+            outline.append(SectionOutline(id=section.id, title=section.title, rule_ids=ids))
         emit(ReviewStarted(subject="work", round=self.number, sections=outline))
         emit(VerdictsArrived(subject="work", rules=report.rules))
         emit(Reviewed(subject="work", round=self.number, report=report))

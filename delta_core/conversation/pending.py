@@ -39,6 +39,7 @@ def _is_live_hooked_session(change: OpenChange) -> bool:
 
 
 def locate_journal(root: Path, conversation: str) -> Path:
+    """The journal of a conversation in the checkout at `root`."""
     return folder(root) / f"{conversation}.jsonl"
 
 

@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from delta_core.base.git import file_names
@@ -104,7 +105,7 @@ class _Checkout:
     def _find_unchanged(self, pairs: Mapping[str, tuple[TreeEntry, TreeEntry]]) -> set[str]:
         unchanged, opaque = set(), {}
         attributes = self._read_attributes(list(pairs)) if pairs else {}
-        blobs = self._trees.store.read_all(entry.oid for pair in pairs.values() for entry in pair)
+        blobs = self._trees.store.read_all(entry.oid for entry in chain(*pairs.values()))
         for path, (old, new) in pairs.items():
             committed, raw, filtered = blobs[old.oid], blobs[new.oid], "filter" in attributes[path]
             same = self._convert(raw, attributes[path]) == committed
@@ -138,7 +139,7 @@ def find_generated(trees: Trees, tree: str, paths: Sequence[str]) -> set[str]:
 
 
 def _find_attribute_files(trees: Trees, tree: str, paths: Sequence[str]) -> dict[str, TreeEntry]:
-    folders = {"", *(folder for path in paths for folder in file_names.list_parents(path))}
+    folders = {""}.union(*map(file_names.list_parents, paths))
     names = [f"{folder}.gitattributes" for folder in folders]
     trees.load_folders(tree, names)
     return {name: entry for name in names if (entry := trees.leaf(tree, name)) and entry.is_file}
@@ -183,10 +184,10 @@ def find_untouched(repository: Repository, committed: Mapping[str, str]) -> set[
         for _, oid, path, seconds, nanoseconds, size in _INDEXED.findall(listing)
         if committed.get(path) == oid
     }
-    return {
-        path
-        for path, status in disk.stat_paths(repository.root, recorded)
-        if status and status.st_ctime_ns == recorded[path][0]
+    untouched = set()
+    for path, status in disk.stat_paths(repository.root, recorded):
+        changed_ns, size = recorded[path]
         # Git records a size of zero for a file written in the same second as the index.
-        if recorded[path][1] in (0, status.st_size % 2**32)
-    }
+        if status and status.st_ctime_ns == changed_ns and size in (0, status.st_size % 2**32):
+            untouched.add(path)
+    return untouched

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import chain
 from typing import Literal
 
 from delta_core.base.git import file_names
@@ -45,14 +46,14 @@ class Differ:
         room = limits.MAX_CHANGED_LINES
         for start in range(0, len(readable), _FILES_AT_ONCE):
             room -= self._add_hunks(readable[start : start + _FILES_AT_ONCE], found, room, context)
-        recoded = [f.path for f in readable if _is_only_recoded(f, found[f.path])]
-        notes = {
-            "Too large or unreadable, so listed by name only": [f.path for f in files if f.unread],
-            "Only the line ends or the encoding changed": recoded,
-        }
-        return files, [
-            f"{note}: {file_names.format_names(paths)}." for note, paths in notes.items() if paths
-        ]
+        notes = []
+        if unread := [file.path for file in files if file.unread]:
+            names = file_names.format_names(unread)
+            notes.append(f"Too large or unreadable, so listed by name only: {names}.")
+        if recoded := [file.path for file in readable if _is_only_recoded(file, found[file.path])]:
+            names = file_names.format_names(recoded)
+            notes.append(f"Only the line ends or the encoding changed: {names}.")
+        return files, notes
 
     def _describe_file(self, path: str, difference: Rename) -> FileChange:
         old, new, old_path = difference
@@ -72,7 +73,7 @@ class Differ:
     ) -> int:
         """Adds the hunks, from decoded copies of the files. Returns how many lines they hold."""
         sides = [(self._blob(found[f.path].old), self._blob(found[f.path].new)) for f in files]
-        blobs = self._store.read_all(oid for pair in sides for oid in pair)
+        blobs = self._store.read_all(chain(*sides))
         olds, news = {}, {}
         for number, (file, (old, new)) in enumerate(zip(files, sides, strict=True)):
             before, after = as_text(blobs[old], file.path), as_text(blobs[new], file.path)
@@ -100,7 +101,9 @@ class Differ:
 def _classify(difference: Rename) -> Literal["added", "modified", "deleted", "renamed"]:
     if difference.old_path:
         return "renamed"
-    return "added" if not difference.old else "modified" if difference.new else "deleted"
+    if not difference.old:
+        return "added"
+    return "modified" if difference.new else "deleted"
 
 
 def _is_only_recoded(file: FileChange, difference: Rename) -> bool:

@@ -94,16 +94,16 @@ class TrackedFiles:
         state.unindexed, state.submodules = sorted(tracked - indexed), sorted(submodules)
 
     def _select_indexable(self, paths: list[str]) -> list[str]:
-        root = self._repository.root
-        return [
-            path
-            for path, status in disk.stat_paths(root, paths)
-            if status
-            and disk.is_old_enough_to_cache(status)
-            and status.st_size <= limits.MAX_STORED_BYTES
-            if stat.S_ISLNK(status.st_mode)
-            or (stat.S_ISREG(status.st_mode) and os.access(file_names.on_disk(root, path), os.R_OK))
-        ]
+        """The readable files and links that are small enough to store, and not being written."""
+        root, indexable = self._repository.root, []
+        for path, status in disk.stat_paths(root, paths):
+            if not (status and disk.is_old_enough_to_cache(status)):
+                continue
+            is_file = stat.S_ISREG(status.st_mode) and status.st_size <= limits.MAX_STORED_BYTES
+            is_readable = is_file and os.access(file_names.on_disk(root, path), os.R_OK)
+            if is_readable or stat.S_ISLNK(status.st_mode):
+                indexable.append(path)
+        return indexable
 
     def _rewrite(self, state: _State, add: list[str], remove: list[str]) -> None:
         """Works on a copy, so that a killed Delta leaves the saved index whole and unlocked."""

@@ -21,6 +21,7 @@ class TreeEntry(NamedTuple):
 
     @property
     def is_file(self) -> bool:
+        """Whether it is an ordinary file, executable or not."""
         return self.mode in (FILE, PROGRAM)
 
 

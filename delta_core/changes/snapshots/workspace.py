@@ -152,7 +152,8 @@ class Workspace:
         found = self.trees.compare(committed, tree)
         lines.append("Uncommitted changes:" if found else "No uncommitted changes.")
         for path, (old, new) in list(found.items())[:_RECENT_FILES]:
-            lines.append(f"{'A' if not old else 'M' if new else 'D'} {path}")
+            letter = "M" if new else "D"
+            lines.append(f"{letter if old else 'A'} {path}")
         if len(found) > _RECENT_FILES:
             lines.append(f"and {len(found) - _RECENT_FILES:,} more")
         return "\n".join(lines)

@@ -69,12 +69,15 @@ class Gate:
 
     @property
     def halted(self) -> bool:
+        """Whether the turn is over, so that further calls are refused."""
         return self._stop_reason != "finished"
 
     def halt(self, stop: Stop) -> None:
+        """Ends the turn, for this reason."""
         self._stop_reason = stop
 
     def emit(self, event: Event) -> None:
+        """Records an event, and shows it to the user."""
         self._log.emit(event)
 
     def queue_agent_note(self, note: str) -> None:
@@ -82,11 +85,13 @@ class Gate:
         self._log.record(NoteLeft(text=note))
 
     def take_notes(self) -> list[str]:
+        """Returns the notes that wait for the agent, and clears them."""
         if notes := self._log.state.notes:
             self._log.record(NotesTaken())
         return list(notes)
 
     def list_reminders(self) -> list[str]:
+        """What the agent must be told again after its history is summarised."""
         return [*self._nested.given, *self._log.state.request.additions]
 
     def announce_rules_for(self, paths: Iterable[str]) -> None:
@@ -102,6 +107,7 @@ class Gate:
         return answer
 
     async def perform(self, call_id: str, call: Call) -> Outcome:
+        """Runs a call of the built-in agent's, unless it is refused."""
         action, touched = call.action, list[str]()
         finished = ToolFinished(call_id=call_id, state="interrupted")
         self.emit(ToolStarted(call_id=call_id, action=action))
@@ -125,6 +131,7 @@ class Gate:
         return outcome
 
     async def admit(self, call_id: str, action: Action) -> Refusal | None:
+        """Decides on a call that an outside agent asks to make. None lets it go ahead."""
         decision = await self._decide(action)
         try:
             refusal = await self._find_refusal(call_id, action, decision)
@@ -139,6 +146,7 @@ class Gate:
         return refusal
 
     def record_outside_call(self, action: Action, outcome: Outcome, *, asked: bool) -> None:
+        """Records a call that an outside agent has made, whether or not it `asked` first."""
         written = action.paths if action.kind == "edit" and not outcome.failed else []
         changes = self._project.policy.decide(action).changes
         self._record(action, outcome, list(map(self._steps.make_relative, written)), changes)
@@ -149,6 +157,7 @@ class Gate:
 
     @asynccontextmanager
     async def watch_turn(self, has_jobs: Callable[[], bool]) -> AsyncIterator[None]:
+        """Takes snapshots around an outside agent's turn."""
         self._admitted, touched = [], list[str]()
         try:
             async with self._steps.watch_turn(
@@ -160,9 +169,9 @@ class Gate:
             self.announce_rules_for(touched)
 
     def _report_unasked(self, touched: list[str]) -> None:
-        allowed = {
-            self._steps.make_relative(path) for action in self._admitted for path in action.paths
-        }
+        allowed: set[str] = set()
+        for action in self._admitted:
+            allowed.update(map(self._steps.make_relative, action.paths))
         unasked = [path for path in touched if path not in allowed]
         if unasked and all(action.kind == "edit" for action in self._admitted):
             who = "The agent" if self._stage == "execute" else "You or the agent"

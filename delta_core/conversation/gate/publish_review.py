@@ -91,8 +91,10 @@ async def _review_other_changes(runtime: Runtime, sent: Sent) -> Hold | None:
             )
             return Hold(f"The files hold a change from conversation {name}. {summary}", reason)
         passed[name] = other.files
+    if not passed:
+        return None
     # An open conversation goes on working during these reviews.
-    for other in await list_others() if passed else ():
+    for other in await list_others():
         if other.files != passed.get(other.conversation_id):
             return _hold_unreviewed(
                 f"Conversation {other.conversation_id} is still changing files."

@@ -31,6 +31,7 @@ class EndedChange:
 
     @property
     def steps(self) -> list[Step]:
+        """The commands and edits that made the change."""
         return self.change.steps
 
 
@@ -45,6 +46,7 @@ class UndoneRequest:
 
     @property
     def work(self) -> RequestWork:
+        """The undone request's part of the change."""
         return self.change.work[self.entry.position]
 
 

@@ -87,6 +87,7 @@ class PushGuard:
         await asyncio.gather(*self._answering, return_exceptions=True)
 
     async def close(self) -> None:
+        """Stop the guard, and remove its folder."""
         if self._server:
             self._server.close()
         await self.stop_reviews()
