@@ -4,13 +4,37 @@ import os
 import platform
 import sys
 from argparse import ArgumentParser
+from collections.abc import Callable, Iterable
 
-from benchmarks.catalogue import BENCHMARKS
-from benchmarks.figures import HEADER
-from benchmarks.lab import Sizes, open_lab
+from benchmarks import app, commands, growth, hooks, journeys, large_project, simulated
+from benchmarks.figures import HEADER, Figure
+from benchmarks.lab import Lab, Sizes, open_lab
+
+BENCHMARKS: dict[str, Callable[[Lab], Iterable[Figure]]] = {
+    "fix": simulated.measure_fix,
+    "cache": simulated.measure_long_request,
+    "journeys": journeys.measure_journeys,
+    "start": app.measure_start,
+    "resume": app.measure_resuming,
+    "use": app.measure_use,
+    "idle": app.measure_waiting,
+    "quick": commands.measure_quick_commands,
+    "launch": commands.measure_launch,
+    "shell": commands.measure_shell,
+    "hooks": hooks.measure_hooks,
+    "snapshot": large_project.measure_snapshots,
+    "context": large_project.measure_context,
+    "rules": large_project.measure_rule_loading,
+    "scaling": growth.measure_scaling,
+    "audit": growth.measure_audit,
+    "stats": growth.measure_stats,
+    "state": growth.measure_state,
+}
+"""Every benchmark, by the name that the command line takes."""
 
 
 def main(argv: list[str] | None = None) -> int:
+    """Run the benchmarks that `argv` names, or all of them, and return the exit code."""
     parser = ArgumentParser(prog="scripts/benchmark", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
     names = parser.parse_args(argv).names or list(BENCHMARKS)

@@ -23,7 +23,7 @@ _KEYS_A_SECTION = 10
 """Fewer than are typed while one section of an answer streams, so the answer outlasts them."""
 
 
-def start(lab: Lab) -> Iterator[Figure]:
+def measure_start(lab: Lab) -> Iterator[Figure]:
     """Time the app to its first frame, against a bare Textual app."""
     root = projects.create_project(lab.folder / "project")
     bare, delta = medians(
@@ -39,44 +39,34 @@ def time_first_frame(root: Path) -> float:
     return _time_until_typing(_PROMPT, DELTA, "tui", "-w", str(root))
 
 
-def resume(lab: Lab) -> Iterator[Figure]:
-    """Time resuming long conversations, against opening a new one."""
-    root = projects.create_project(lab.folder / "project")
-    app, long = (DELTA, "tui", "-w", str(root)), _record_long_conversations(lab, root)
-    fresh, *resumed = medians(
+def measure_resuming(lab: Lab) -> Iterator[Figure]:
+    """Time resuming a long conversation, against opening a new one."""
+    root, entries = projects.create_project(lab.folder / "project"), lab.sizes.entries
+    conversation_id = Recording(lab, root).write_conversation(entries)
+    command = (DELTA, "tui", "-w", str(root))
+    fresh, resumed = medians(
         lab.sizes.rounds,
-        partial(_time_until_typing, _OPENED, *app),
-        *(
-            partial(_time_until_typing, END_MARKER, *app, "--resume", conversation_id)
-            for conversation_id in long.values()
-        ),
+        partial(_time_until_typing, _OPENED, *command),
+        partial(_time_until_typing, END_MARKER, *command, "--resume", conversation_id),
     )
-    for size, shown in zip(long, resumed, strict=True):
-        yield Figure(f"Resuming {size}, to its end on screen", shown, fresh, at_most=2)
+    yield Figure(f"Resuming {entries:,} entries, to the end on screen", resumed, fresh, at_most=2)
 
 
-def _record_long_conversations(lab: Lab, root: Path) -> dict[str, str]:
-    recording, entries = Recording(lab, root), lab.sizes.entries
-    return {
-        f"{entries:,} journal entries": recording.write_with_lines(entries),
-        f"{entries:,} shown entries": recording.write_with_visible_entries(entries),
-    }
-
-
-def _time_until_typing(sight: str, *argv: str) -> float:
+def _time_until_typing(expected: str, *argv: str) -> float:
+    """Return the seconds until a program has drawn `expected`, and then a typed letter."""
     began = time.perf_counter()
     with terminal(*argv, cwd=ROOT) as app:
-        app.expect(sight)
+        app.expect(expected)
         app.key()
         return time.perf_counter() - began
 
 
-def use(lab: Lab) -> Iterator[Figure]:
+def measure_use(lab: Lab) -> Iterator[Figure]:
     """Measure key lag and memory under load, against an idle app."""
     root, sizes = projects.create_project(lab.folder / "project"), lab.sizes
-    long = _record_long_conversations(lab, root)
+    conversation_id = Recording(lab, root).write_conversation(sizes.entries)
     lags: dict[str, list[float]] = defaultdict(list)
-    memory: dict[str, list[int]] = defaultdict(list)
+    short_memory, long_memory = [], []
 
     def enough(typed: list[float]) -> bool:
         return len(typed) >= sizes.keys
@@ -92,39 +82,37 @@ def use(lab: Lab) -> Iterator[Figure]:
             app.expect("kind")
             lags["while a reply streams"] += app.type_until(enough)
             app.expect(END_MARKER)
-            memory["one request"].append(app.memory())
-        for size, conversation_id in long.items():
-            with _start_watched_app(lab, root, "--resume", conversation_id) as (app, loaded):
-                app.expect(END_MARKER)
-                _wait_for(app, loaded)
-                _load_all_rows(app)
-                lags[f"with {size}"] += app.type_until(enough)
-                memory[size].append(app.memory())
-    at_rest = percentile(lags.pop("idle"), 0.95)
+            short_memory.append(app.memory())
+        with _start_watched_app(lab, root, "--resume", conversation_id) as (app, loaded):
+            app.expect(END_MARKER)
+            _wait_for_sdk(app, loaded)
+            _load_all_rows(app)
+            lags["in a long conversation"] += app.type_until(enough)
+            long_memory.append(app.memory())
+    idle_lag = percentile(lags.pop("idle"), 0.95)
     for when, samples in lags.items():
-        yield Figure(f"Key to screen {when}", percentile(samples, 0.95), at_rest, at_most=2)
-    usual = median(memory.pop("one request"))
-    for size, held in memory.items():
-        yield Figure(f"Memory with {size}", median(held), usual, "bytes", at_most=2)
+        yield Figure(f"Key lag {when}", percentile(samples, 0.95), idle_lag, at_most=2)
+    memory = median(long_memory), median(short_memory)
+    yield Figure("Memory in a long conversation", *memory, "bytes", at_most=2)
 
 
 def _load_all_rows(app: Terminal) -> None:
     """Go to a conversation's start and back to its end, so that every entry has its row."""
     # Each key waits for the one before, since keys that arrive together go to the same widget.
-    for key, sight in ((_ZOOM, "move"), (_HOME, FIRST_REQUEST), (_END, END_MARKER)):
+    for key, expected in ((_ZOOM, "move"), (_HOME, FIRST_REQUEST), (_END, END_MARKER)):
         app.send(key)
-        app.expect(sight)
+        app.expect(expected)
     app.send(_ZOOM)
     app.expect(_PROMPT)
     app.key()
     app.pause(0.5)
 
 
-def idle(lab: Lab) -> Iterator[Figure]:
+def measure_waiting(lab: Lab) -> Iterator[Figure]:
     """Measure the CPU time that the app uses while it waits for the user."""
     root, seconds = projects.create_project(lab.folder / "project"), lab.sizes.idle_seconds
 
-    def resting(where: str) -> Figure:
+    def measure_cpu(where: str) -> Figure:
         app.pause(seconds / 5)
         before = app.cpu_seconds()
         app.pause(seconds)
@@ -132,17 +120,17 @@ def idle(lab: Lab) -> Iterator[Figure]:
         return Figure(f"CPU while waiting {where}", used, seconds, at_most=0.01, percent=True)
 
     with lab.api() as api, _start_watched_app(lab, root) as (app, loaded):
-        _wait_for(app, loaded)
-        yield resting("at the prompt")
+        _wait_for_sdk(app, loaded)
+        yield measure_cpu("at the prompt")
         replies.script_task(api, replies.fix_steps())
         app.submit(replies.FIX_REQUEST)
         app.expect("Allow")
-        yield resting("for a permission")
+        yield measure_cpu("for a permission")
 
 
 @contextmanager
 def _start_watched_app(lab: Lab, root: Path, *flags: str) -> Iterator[tuple[Terminal, Path]]:
-    """The app, and a file that appears once it has loaded the SDK."""
+    """Yield the running app, and a file that appears once it has loaded the SDK."""
     loaded = lab.folder / "loaded"
     loaded.unlink(missing_ok=True)
     program = (sys.executable, "-m", "benchmarks.watched_app", str(loaded))
@@ -150,7 +138,7 @@ def _start_watched_app(lab: Lab, root: Path, *flags: str) -> Iterator[tuple[Term
         yield app, loaded
 
 
-def _wait_for(app: Terminal, loaded: Path) -> None:
+def _wait_for_sdk(app: Terminal, loaded: Path) -> None:
     while not loaded.exists():
         app.pause(0.1)
     app.pause(0.3)

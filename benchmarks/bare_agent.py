@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from benchmarks.driving import Nobody, Run, warm_model
+from benchmarks.driving import CountingFrontend, Run, warm_model
 from benchmarks.timing import require
 from delta_core.agent.tools.files import file_tools
 from delta_core.agent.tools.shell import build_shell_tools
@@ -17,9 +17,9 @@ from delta_core.shell.sessions.sessions import ShellSessions
 
 
 async def request(root: Path, *texts: str) -> Run:
-    """Carries out the requests in one conversation, and measures the last."""
-    nobody, sessions = Nobody(), ShellSessions(root, root.parent)
-    meter = Meter(await warm_model(), nobody.show, {}, FixedLimit(None))
+    """Carry out the requests in one conversation, and measure the last."""
+    frontend, sessions = CountingFrontend(), ShellSessions(root, root.parent)
+    meter = Meter(await warm_model(), frontend.show, {}, FixedLimit(None))
     listed = [*file_tools(root, root, lambda _: False), *build_shell_tools(sessions, 60)]
     tools = {tool.name: tool for tool in listed}
     definitions = [
@@ -28,24 +28,26 @@ async def request(root: Path, *texts: str) -> Run:
     ]
     system = f"{prompt('agent/agent')}\n\n{(root / 'AGENTS.md').read_text()}"
     history: list[Message] = []
-    asking = ModelRequest("execute", Models().agent, system, history, definitions, growing=True)
+    model_request = ModelRequest(
+        "execute", Models().agent, system, history, definitions, growing=True
+    )
     try:
         for text in texts:
-            nobody.usage, nobody.requests, began = Usage(), 0, time.perf_counter()
+            frontend.usage, frontend.requests, began = Usage(), 0, time.perf_counter()
             history.append({"role": "user", "content": text})
-            await _work(meter, asking, history, tools)
-        return Run(time.perf_counter() - began, nobody.usage, nobody.requests)
+            await _run_calls(meter, model_request, history, tools)
+        return Run(time.perf_counter() - began, frontend.usage, frontend.requests)
     finally:
         await sessions.close()
         await meter.close()
 
 
-async def _work(
-    meter: Meter, asking: ModelRequest, history: list[Message], tools: dict[str, Tool]
+async def _run_calls(
+    meter: Meter, model_request: ModelRequest, history: list[Message], tools: dict[str, Tool]
 ) -> None:
-    """Runs the model's calls until it makes none. `history` is the list that `asking` sends."""
+    """Run the model's calls until it makes none. `model_request` sends the list `history`."""
     while True:
-        reply = await meter.complete(asking)
+        reply = await meter.complete(model_request)
         history.append({"role": "assistant", "content": reply.content})
         if not reply.tool_calls:
             return

@@ -10,7 +10,7 @@ from typing import Any
 from benchmarks import projects
 from benchmarks.figures import Figure
 from benchmarks.lab import DELTA, SESSIONS, Lab
-from benchmarks.timing import medians, require, run, timed
+from benchmarks.timing import medians, require, run, time_bare_python, timed
 from delta_core.shell.sessions.sessions import ShellSessions
 from tests.support.replies import data, say
 
@@ -21,7 +21,7 @@ def measure_quick_commands(lab: Lab) -> Iterator[Figure]:
     try:
         python, version, execute = medians(
             lab.sizes.rounds * 6,
-            timed(lambda: run(sys.executable, "-c", "pass")),
+            time_bare_python,
             timed(lambda: run(DELTA, "--version")),
             timed(lambda: run(SESSIONS, "exec", session, cwd=lab.folder, stdin="true")),
         )
@@ -32,12 +32,9 @@ def measure_quick_commands(lab: Lab) -> Iterator[Figure]:
 
 
 def measure_launch(lab: Lab) -> Iterator[Figure]:
-    """Time a checks-only review, and `delta run` up to its first request, against importing the
-    SDK.
-    """
-    root = projects.edit_modules(
-        projects.create_project(lab.folder / "project", checks=projects.CHECKS), 10
-    )
+    """Time a checks-only review and the start of `delta run`, against importing the SDK."""
+    root = projects.create_project(lab.folder / "project", checks=projects.CHECKS)
+    projects.edit_modules(root, 10)
     arrivals = []
 
     def triage(_: Any) -> Any:
@@ -57,16 +54,14 @@ def measure_launch(lab: Lab) -> Iterator[Figure]:
         api.always("triage", triage)
         api.always("plan", say("This is sent early, and discarded."))
         api.always("answer", say("It prices orders."))
-        sdk, import_alone, checked, asked = medians(
+        sdk, checked, asked = medians(
             lab.sizes.rounds,
             timed(lambda: run(sys.executable, "-c", "import anthropic")),
-            timed(lambda: run(sys.executable, "-c", "import anthropic, os; os._exit(0)")),
             timed(checks),
             first_request,
         )
     yield Figure("delta review --checks-only", checked, sdk, at_most=0.3)
     yield Figure("delta run, to its first request", asked, sdk, at_most=1.1)
-    yield Figure("The same, if the baseline skips Python's exit", asked, import_alone)
 
 
 def measure_shell(lab: Lab) -> Iterator[Figure]:

@@ -29,7 +29,7 @@ class Run:
     requests: int
 
 
-class Nobody:
+class CountingFrontend:
     """A front end that counts what is spent, and answers nothing."""
 
     def __init__(self) -> None:
@@ -54,8 +54,8 @@ class Nobody:
 
 
 async def warm_model() -> Router:
-    """With the SDK loaded, as it is once the app has been open for a few seconds."""
-    model = Router(Nobody().show)
+    """Return a model whose SDK is loaded, as it is once the app has been open for a while."""
+    model = Router(CountingFrontend().show)
     await model.open_adapter(Settings().models.agent)
     return model
 
@@ -65,10 +65,10 @@ class User:
     """Sends requests in one conversation, and measures each."""
 
     conversation: Conversation
-    frontend: Nobody
+    frontend: CountingFrontend
 
     async def send(self, text: str, expected: Status = "approved") -> Run:
-        """From sending a request to its result, which must have the `expected` status."""
+        """Send a request and measure it. Its result must have the `expected` status."""
         began, before = time.perf_counter(), self.frontend.requests
         result = await self.conversation.send(text)
         seconds = time.perf_counter() - began
@@ -78,29 +78,30 @@ class User:
 
 @asynccontextmanager
 async def open_conversation(root: Path, **options: Any) -> AsyncIterator[User]:
-    """Opens a conversation in which nothing asks. `options` are fields of `Options`."""
-    nobody, chosen = Nobody(), Options(work_dir=root, permissions="auto", **options)
-    conversation = await Conversation.open(chosen, nobody, model=await warm_model())
+    """Open a conversation in which nothing asks. `options` are fields of `Options`."""
+    frontend = CountingFrontend()
+    chosen = Options(work_dir=root, permissions="auto", **options)
+    conversation = await Conversation.open(chosen, frontend, model=await warm_model())
     try:
-        yield User(conversation, nobody)
+        yield User(conversation, frontend)
     finally:
         await conversation.close()
 
 
 async def request(root: Path, text: str, **options: Any) -> Run:
-    """From sending a request to `Approved`."""
+    """Measure one request in a new conversation, from sending it to `Approved`."""
     async with open_conversation(root, **options) as user:
         return await user.send(text)
 
 
 async def review(root: Path, model: Model) -> Run:
-    """Reads the rules and reviews the working tree, as `delta review` does."""
-    nobody, began = Nobody(), time.perf_counter()
+    """Read the rules and review the working tree, as `delta review` does."""
+    frontend, began = CountingFrontend(), time.perf_counter()
     project = await open_project(Options(work_dir=root), None)
-    meter = open_model(project.settings, nobody.show, model=model)
+    meter = open_model(project.settings, frontend.show, model=model)
     source = WorkingTree(project.workspace)
-    report = await review_existing_change(project, meter, nobody.show, source, {}, fresh=True)
+    report = await review_existing_change(project, meter, frontend.show, source, {}, fresh=True)
     seconds = time.perf_counter() - began
     await meter.close()
     require(report.status == "approved", f"{report.summary}. {report.notes}")
-    return Run(seconds, nobody.usage, nobody.requests)
+    return Run(seconds, frontend.usage, frontend.requests)

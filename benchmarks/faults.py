@@ -18,6 +18,7 @@ REQUESTS_PER_PROJECT = 10
 
 
 def main() -> int:
+    """Run the requests, print what was found, and return the exit code."""
     parser = argparse.ArgumentParser(prog="python -m benchmarks.faults")
     parser.add_argument("--requests", type=int, default=500)
     parser.add_argument("--seed", type=int, default=1)
@@ -52,9 +53,7 @@ def main() -> int:
 def _run_projects(
     projects: Iterator[tuple[int, int]], scratch: Path, seed: int, provider: str
 ) -> FaultTally:
-    """Run projects from an iterator that the threads share, and keep the folders of those that
-    fail.
-    """
+    """Run projects from an iterator that the threads share. Keep the folders with findings."""
     total = FaultTally()
     with ForkServer() as fork_server:
         for number, remaining in projects:

@@ -10,7 +10,7 @@ HEADER = _COLUMNS.format("Name", "Measure", "Delta", "Baseline", "Ratio", "Goal"
 
 @dataclass(frozen=True)
 class Figure:
-    """One row of the results. `at_most` and `at_least` bound the ratio, and None sets no goal."""
+    """One row of the results. Its goal, if it has one, is `at_most` or `at_least` that ratio."""
 
     measure: str
     value: float
@@ -19,7 +19,7 @@ class Figure:
     at_most: float | None = None
     at_least: float | None = None
     percent: bool = False
-    most: int | None = None
+    max_count: int | None = None
     """A bound on the value itself, for a goal that is a count."""
 
     @property
@@ -28,20 +28,30 @@ class Figure:
 
     @property
     def missed(self) -> bool:
-        too_high = self.at_most is not None and self.ratio > self.at_most
-        too_high = too_high or (self.most is not None and self.value > self.most)
-        return too_high or (self.at_least is not None and self.ratio < self.at_least)
+        if self.max_count is not None:
+            return self.value > self.max_count
+        if self.at_most is not None:
+            return self.ratio > self.at_most
+        return self.at_least is not None and self.ratio < self.at_least
 
     def format_row(self, name: str) -> str:
-        bounds = (("at most", self.at_most), ("at least", self.at_least))
-        goal = ", ".join(
-            f"{word} {self._format_ratio(limit, 'g')}" for word, limit in bounds if limit
-        )
-        goal = f"at most {self.most}" if self.most else goal
-        outcome = "MISSED" if self.missed else "met" if goal else ""
-        amounts = (_format_amount(number, self.unit) for number in (self.value, self.baseline))
+        """Return the row under `HEADER`, for the benchmark called `name`."""
+        value = _format_amount(self.value, self.unit)
+        baseline = _format_amount(self.baseline, self.unit)
         ratio = self._format_ratio(self.ratio, ".1f" if self.percent else ".2f")
-        return _COLUMNS.format(name, self.measure, *amounts, ratio, goal, outcome).rstrip()
+        goal, outcome = self._describe_goal(), ""
+        if goal:
+            outcome = "MISSED" if self.missed else "met"
+        return _COLUMNS.format(name, self.measure, value, baseline, ratio, goal, outcome).rstrip()
+
+    def _describe_goal(self) -> str:
+        if self.max_count is not None:
+            return f"at most {self.max_count}"
+        if self.at_most is not None:
+            return f"at most {self._format_ratio(self.at_most, 'g')}"
+        if self.at_least is not None:
+            return f"at least {self._format_ratio(self.at_least, 'g')}"
+        return ""
 
     def _format_ratio(self, ratio: float, form: str) -> str:
         return f"{ratio * 100:{form}}%" if self.percent else f"{ratio:{form}}x"

@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -15,7 +14,7 @@ from unittest.mock import patch
 from benchmarks import projects
 from benchmarks.figures import Figure
 from benchmarks.lab import DELTA, Lab
-from benchmarks.timing import require, run, timed
+from benchmarks.timing import require, run, time_bare_python
 from tests.support.replies import verdicts
 from tests.support.resident import connect_to_resident, wait_for
 
@@ -49,7 +48,7 @@ class HookedAgent:
         self._fire("The end of a session", "SessionEnd", reason="other")
 
     def take_turns(self, path: str, edit: Callable[[], object]) -> None:
-        """Takes a turn that changes nothing, and one in which `edit` writes `path`."""
+        """Take a turn that changes nothing, and one in which `edit` writes `path`."""
         self._send_prompt()
         self._run_command(_READING_COMMAND, "git status && ls")
         self._run_command(_CHANGING_COMMAND, "git status && pytest -q")
@@ -92,7 +91,7 @@ class HookedAgent:
 
 @contextmanager
 def use_resident_process(root: Path) -> Iterator[None]:
-    """Has hooks served by a resident process, which ends when the lab's folder is removed."""
+    """Have hooks served by a resident process, which ends when the lab's folder is removed."""
     # Without DELTA_HOME, as for most users, each hook also has to find the platform's folders.
     with patch.dict(os.environ, DELTA_HOME="", DELTA_RESIDENT="1"):
         HookedAgent(root).end_session()
@@ -102,10 +101,10 @@ def use_resident_process(root: Path) -> Iterator[None]:
 
 def measure_hooks(lab: Lab) -> Iterator[Figure]:
     """Time each kind of hook, with the resident process running, against a bare Python's start."""
-    files = lab.sizes.files * 3 // 50
+    files = lab.sizes.hooked_files
     root = projects.create_project(lab.folder / "project", modules=files, checks=projects.CHECKS)
-    agent, python = HookedAgent(root), timed(lambda: run(sys.executable, "-c", "pass"))
-    path, revisions, python_times = projects.module_path(0), count(), []
+    agent, path, revisions = HookedAgent(root), projects.module_path(0), count()
+    python_times = []
 
     def edit() -> None:
         projects.write(root, path, f"{projects.module_text(0)}\nREVISION = {next(revisions)}\n")
@@ -115,9 +114,9 @@ def measure_hooks(lab: Lab) -> Iterator[Figure]:
         agent.take_turns(path, edit)
         agent.times.clear()
         for _ in range(lab.sizes.rounds):
-            python_times.append(python())
+            python_times.append(time_bare_python())
             agent.take_turns(path, edit)
-            python_times.append(python())
+            python_times.append(time_bare_python())
     for kind, times in agent.times.items():
         title = f"{kind}, in {files:,} files"
         yield Figure(title, median(times), median(python_times), at_most=_GOALS.get(kind))

@@ -11,7 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from benchmarks.scratch_home import use_scratch_home
+from benchmarks.lab import use_scratch_home
 from tests.faults.harness.interference.machine import Outcome, replay, run_sequences, shorten
 from tests.faults.harness.interference.repository import create_template
 
@@ -20,6 +20,7 @@ _NEEDED_VARIABLES = ("PATH", "HOME", "TMPDIR", "LANG", "LC_", "LD_", "DELTA_", "
 
 
 def main() -> int:
+    """Run the sequences, print what was found, and return the exit code."""
     parser = argparse.ArgumentParser(prog="python -m benchmarks.interference")
     parser.add_argument("--sequences", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=1, help="the first of the seeds to use")

@@ -22,28 +22,23 @@ class Recording:
         self._root = root
         with lab.api() as api:
             api.thinking = False
-            for fee, request in ((3, FIRST_REQUEST), (5, "Raise the fee.")):
-                replies.script_task(api, replies.long_steps(lab.sizes.steps, fee))
-                asyncio.run(driving.request(root, request, continue_last=fee == 5))
+            replies.script_task(api, replies.long_steps(lab.sizes.steps, fee=3))
+            asyncio.run(driving.request(root, FIRST_REQUEST))
+            replies.script_task(api, replies.long_steps(lab.sizes.steps, fee=5))
+            asyncio.run(driving.request(root, "Raise the fee.", continue_last=True))
         lines = [line.decode() for line in journal.lines(history.find_latest(root))]
-        kinds = [json.loads(line)["type"] for line in lines]
-        second = max(n for n, kind in enumerate(kinds) if kind == "user_message")
-        self._opening, self._request = "".join(lines[:second]), "".join(lines[second:])
-        self._kinds = kinds[second:]
+        types = [json.loads(line)["type"] for line in lines]
+        second_start = types.index("user_message", types.index("user_message") + 1)
+        self._opening = "".join(lines[:second_start])
+        self._repeated = "".join(lines[second_start:])
+        self._entries_per_request = sum(kind in _VISIBLE_TYPES for kind in types[second_start:])
 
-    def write_with_lines(self, entries: int) -> str:
-        """Write a conversation with about this many journal lines, and return its id."""
-        return self._write_journal(entries / len(self._kinds))
-
-    def write_with_visible_entries(self, entries: int) -> str:
+    def write_conversation(self, entries: int) -> str:
         """Write a conversation with about this many entries on screen, and return its id."""
-        return self._write_journal(entries / sum(kind in _VISIBLE_TYPES for kind in self._kinds))
-
-    def _write_journal(self, requests: float) -> str:
         path = journal.folder(self._root) / f"{journal.new_id()}.jsonl"
         with path.open("w") as file:
             file.write(self._opening)
-            for number in range(1, math.ceil(requests)):
-                file.write(self._request.replace("toolu_", f"toolu_{number}_"))
+            for number in range(1, math.ceil(entries / self._entries_per_request)):
+                file.write(self._repeated.replace("toolu_", f"toolu_{number}_"))
             file.write(json.dumps({"type": "message", "text": END_MARKER}) + "\n")
         return path.stem

@@ -54,7 +54,10 @@ _QUESTION = "Which fees should change, and to what?"
 
 
 class Journey(NamedTuple):
-    """Something that a user does. Only its last request is measured."""
+    """Something that a user does, in Delta and with the bare agent.
+
+    Only the user's last request is measured. `most_requests` is the goal, if there is one.
+    """
 
     name: str
     in_delta: Callable[[Any, driving.User, replies.Reviewer], Awaitable[Run]]
@@ -122,6 +125,7 @@ _JOURNEYS = [
 
 
 def measure_journeys(lab: Lab) -> Iterator[Figure]:
+    """Count each journey's requests and cost, against the bare agent's."""
     for journey in _JOURNEYS:
         with lab.api() as api:
             api.on("execute", *journey.bare_steps)
@@ -131,15 +135,15 @@ def measure_journeys(lab: Lab) -> Iterator[Figure]:
             name = f"{journey.name}, {style}"
             with lab.api() as api:
                 root = _create_project_with_remote(lab.folder / name)
-                held = asyncio.run(_take_journey(journey, api, root, reviewer))
+                in_delta = asyncio.run(_take_journey(journey, api, root, reviewer))
             yield Figure(
                 f"{name}, requests",
-                held.requests,
+                in_delta.requests,
                 bare.requests,
                 "requests",
-                most=journey.most_requests,
+                max_count=journey.most_requests,
             )
-            yield Figure(f"{name}, cost", held.usage.cost_usd, bare.usage.cost_usd, "$")
+            yield Figure(f"{name}, cost", in_delta.usage.cost_usd, bare.usage.cost_usd, "$")
 
 
 async def _take_journey(journey: Journey, api: Any, root: Path, reviewer: replies.Reviewer) -> Run:

@@ -44,6 +44,7 @@ def guidelines_text(count: int) -> str:
 
 
 def module_path(number: int) -> str:
+    """Return the path of the source file with this number."""
     return f"src/orders_{number}.py"
 
 
@@ -59,6 +60,7 @@ def module_text(number: int, version: int = 0) -> str:
 
 
 def write(root: Path, path: str, text: str) -> None:
+    """Write a file of the project, and make its folder."""
     (root / path).parent.mkdir(parents=True, exist_ok=True)
     (root / path).write_text(text)
 

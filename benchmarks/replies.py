@@ -8,6 +8,7 @@ from benchmarks.projects import module_path
 from tests.support.replies import call, calls, data, say
 
 Reviewer = Callable[[Any], Any]
+"""Makes the reply to a review request that the loopback API has received."""
 FIX_REQUEST = "The fee in total_7_3 should be 4 cents, not 3. Fix it."
 _PLAN = """\
 ```yaml
@@ -40,13 +41,14 @@ def total_{n}(order, discount=0):
 
 def review_with_ranges(seen: Any) -> Any:
     """Review as the prompt asks: name the rules that pass, and give the rest as ranges."""
-    ids = seen.rule_ids
-    runs = [ids[n + 1 : n + _APPLIES_EVERY] for n in range(0, len(ids), _APPLIES_EVERY)]
-    ranges = [run[0] if len(run) == 1 else f"{run[0]}..{run[-1]}" for run in runs if run]
+    ids, ranges = seen.rule_ids, list[str]()
+    for applying in range(0, len(ids), _APPLIES_EVERY):
+        others = ids[applying + 1 : applying + _APPLIES_EVERY]
+        ranges += [f"{others[0]}..{others[-1]}"] if len(others) > 1 else others
     return _group_verdicts(ids[::_APPLIES_EVERY], ranges)
 
 
-def review_in_groups(seen: Any) -> Any:
+def review_with_every_id(seen: Any) -> Any:
     """Review with one entry for the rules that pass and one for the rest, naming every id."""
     applying = seen.rule_ids[::_APPLIES_EVERY]
     return _group_verdicts(applying, [i for i in seen.rule_ids if i not in applying])
@@ -60,7 +62,7 @@ def _group_verdicts(passing: list[str], others: list[str]) -> Any:
     return data({"verdicts": [entry for entry in entries if entry["ids"]]})
 
 
-REVIEWERS = {"ranges": review_with_ranges, "no ranges": review_in_groups}
+REVIEWERS = {"ranges": review_with_ranges, "every id": review_with_every_id}
 
 
 def fail_for_printing(reviewer: Reviewer) -> Reviewer:
@@ -79,20 +81,6 @@ def fail_for_printing(reviewer: Reviewer) -> Reviewer:
         return data({"verdicts": [failure, *(entry for entry in entries if entry["ids"])]})
 
     return review
-
-
-def review_rule_by_rule(seen: Any) -> Any:
-    """Review with a separate entry for every rule, which costs more output than the prompt asks
-    for.
-    """
-    applying = seen.rule_ids[::_APPLIES_EVERY]
-    entries = [
-        {"ids": [rule_id], "reason": "The change complies.", "score": 5}
-        if rule_id in applying
-        else {"ids": [rule_id], "reason": "Not touched by this change.", "score": None}
-        for rule_id in seen.rule_ids
-    ]
-    return data({"verdicts": entries})
 
 
 def fix_steps() -> list[Any]:
@@ -121,7 +109,7 @@ def long_steps(count: int, fee: int = 3) -> list[Any]:
     return [*steps[: count - 1], say(_FINAL_REPLY)]
 
 
-def script_task(api: Any, steps: list[Any], reviewer: Reviewer = review_in_groups) -> None:
+def script_task(api: Any, steps: list[Any], reviewer: Reviewer = review_with_every_id) -> None:
     """Script a request that passes both reviews. Steps before the first edit are in planning."""
     first_edit = next(n for n, step in enumerate(steps) if step.calls[0][0] == "edit_file")
     api.on("triage", EDITS)

@@ -22,7 +22,7 @@ from benchmarks.figures import HEADER, Figure
 from benchmarks.hooks import HookedAgent, use_resident_process
 from benchmarks.lab import DELTA, Sizes, open_lab
 from benchmarks.review_tokens import FEWEST_LINES, MOST_LINES, list_commits
-from benchmarks.timing import require, run, timed
+from benchmarks.timing import require, run, time_bare_python
 from tests.support.replies import call, say, verdicts
 
 _PLAN = '```yaml\ngoal: "The patch is applied"\nsteps:\n  - title: "Apply the patch"\n```'
@@ -56,16 +56,18 @@ class Trials:
         api.always("answer", say("OK"))
 
     def choose_change(self, commit: str) -> None:
+        """Have the next trials make the change of this commit."""
         self._commit = commit
         run("git", "show", "--binary", f"--output={self._patch}", commit, cwd=self._root)
 
     def time_first_use(self) -> None:
-        """Times the first command in a project, which has to store all of its files."""
+        """Time the first command in a project, which has to store all of its files."""
         self._reset_files()
         with self._measure("The first review --checks-only in a new clone"):
             run(DELTA, "review", "--checks-only", cwd=self._root)
 
     def time_commands(self) -> None:
+        """Time each command, in an order that gives it something to do."""
         self._reset_files()
         self._apply_patch()
         self._time_each(_COMMANDS_ON_A_CHANGE)
@@ -76,6 +78,7 @@ class Trials:
         self._time_each(_COMMANDS_AFTER_A_REQUEST + _OTHER_COMMANDS)
 
     def time_hooks(self) -> None:
+        """Time the hooks of a session in which the agent makes the change."""
         self._reset_files()
         options = ("--format=", "--name-only", "-z")
         paths = run("git", "show", *options, self._commit, cwd=self._root).split("\0")
@@ -87,6 +90,7 @@ class Trials:
             self.times[kind] += times
 
     def time_acp(self) -> None:
+        """Time a request from an editor."""
         request = self._script_request("an editor")
         with subprocess.Popen(
             [DELTA, "serve", "-y"], cwd=self._root, stdin=subprocess.PIPE, stdout=subprocess.PIPE
@@ -101,11 +105,13 @@ class Trials:
                 )
 
     def time_python(self) -> None:
+        """Time a request through the Python API."""
         request = self._script_request("a program")
         taken = asyncio.run(driving.request(self._root, request))
         self.times["Conversation.send, to Approved, with the SDK loaded"].append(taken.seconds)
 
     def time_app(self) -> None:
+        """Time the app's start."""
         seconds = app.time_first_frame(self._root)
         self.times["delta tui, to a frame that takes typing"].append(seconds)
 
@@ -115,7 +121,7 @@ class Trials:
                 run(DELTA, *command.split(), cwd=self._root)
 
     def _script_request(self, sender: str) -> str:
-        """Has the agent search and apply the patch. Returns a request with no stored verdict."""
+        """Script the agent to search and apply the patch, and return a request that is new."""
         self._reset_files()
         applying = call("session_exec", command=f"git apply {self._patch}")
         self._api.on("execute", call("search", pattern="TODO"), applying, say("I applied it."))
@@ -138,7 +144,7 @@ class Trials:
 
 
 def _call_server(server: subprocess.Popen[bytes], method: str, **parameters: object) -> Any:
-    """Sends one ACP request, and returns its result."""
+    """Send one ACP request, and return its result."""
     assert server.stdin and server.stdout
     request = {"jsonrpc": "2.0", "id": method, "method": method, "params": parameters}
     server.stdin.write(json.dumps(request).encode() + b"\n")
@@ -163,7 +169,7 @@ _INTERFACES = {
 def measure_repository(
     repository: Path, commits: list[str], interfaces: list[str]
 ) -> Iterator[tuple[str, Figure]]:
-    """Yields each figure with the name of its interface. There is one round for each commit."""
+    """Yield each figure with the name of its interface. There is one round for each commit."""
     with open_lab(Sizes()) as lab, lab.api() as api:
         root = lab.folder / "clone"
         run("git", "clone", "-q", "--template=", str(repository), str(root))
@@ -176,13 +182,14 @@ def measure_repository(
                 for commit in commits:
                     trials.choose_change(commit)
                     _INTERFACES[interface](trials)
-                    python_times.append(timed(lambda: run(sys.executable, "-c", "pass"))())
+                    python_times.append(time_bare_python())
                 for name, times in trials.times.items():
                     yield interface, Figure(name, median(times), median(python_times))
                 trials.times.clear()
 
 
 def main() -> int:
+    """Print the figures for the repository that the command line names."""
     parser = argparse.ArgumentParser(prog="python -m benchmarks.repository", description=__doc__)
     parser.add_argument("repository", type=Path, help="a repository with rules and a history")
     parser.add_argument("--rounds", type=int, default=3)

@@ -14,10 +14,10 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from benchmarks.scratch_home import use_scratch_home
+from benchmarks.lab import DELTA, use_scratch_home
 from benchmarks.timing import require, run
 from tests.support.api import FakeApi
-from tests.support.replies import calls, look, verdicts
+from tests.support.replies import look, verdicts
 
 FEWEST_LINES, MOST_LINES = 30, 300
 FIRST_PASS_GOAL, UNCACHED_GOAL = 18_000, 25_000
@@ -36,10 +36,7 @@ class Sent:
 
 
 class DoubtingReviewer:
-    """Is unsure of one rule, reads part of a changed file and searches for its name, then fails it.
-
-    Where a request offers tools, as those of release 0.2 do, it looks with them.
-    """
+    """Doubts one rule, reads part of a changed file, searches for its name, and fails the rule."""
 
     def __init__(self, path: str) -> None:
         self.doubted: list[str] = []
@@ -51,18 +48,14 @@ class DoubtingReviewer:
             self.doubted = seen.rule_ids[:1]
             read = {"read": self._path, "end": _LINES_READ}
             return look(read, {"search": self._pattern})
-        if "tools" in seen.body and len(seen.body["messages"]) == 1:
-            return calls(
-                ("read_file", {"path": self._path}), ("search", {"pattern": self._pattern})
-            )
         return verdicts(default=2 if seen.rule_ids == self.doubted else 5)
 
 
 def main() -> int:
+    """Print the means for each repository and for all. Return 1 if a goal is missed."""
     parser = argparse.ArgumentParser(prog="python -m benchmarks.review_tokens")
     parser.add_argument("repositories", nargs="+", type=Path, help="checkouts with their history")
     parser.add_argument("--commits", type=int, default=5, help="how many in each repository")
-    parser.add_argument("--delta", default="delta", help="the program to measure")
     parser.add_argument("--save", type=Path, help="a folder for each commit's last prompt")
     arguments = parser.parse_args()
     everything = []
@@ -70,7 +63,7 @@ def main() -> int:
         commits = list_commits(repository)[: arguments.commits]
         if not commits:
             parser.error(f"{repository} has no commit of {FEWEST_LINES} to {MOST_LINES} lines")
-        sent = [measure(repository, commit, arguments.delta, arguments.save) for commit in commits]
+        sent = [measure(repository, commit, arguments.save) for commit in commits]
         print_means(repository.resolve().name, sent)
         everything += sent
     first_pass, uncached = print_means("All", everything)
@@ -89,20 +82,21 @@ def list_commits(repository: Path) -> list[str]:
     return commits
 
 
-def measure(repository: Path, commit: str, delta: str, save: Path | None) -> Sent:
+def measure(repository: Path, commit: str, save: Path | None) -> Sent:
     """Review one commit, with no stored verdict and an empty cache."""
     changed = run("git", "show", "--format=", "--name-only", "-z", commit, cwd=repository)
     reviewer = DoubtingReviewer(changed.split("\0")[0])
     with use_scratch_home(), FakeApi() as api:
         os.environ.update(api.environment)
         api.always("work-review", reviewer)
-        run(delta, "audit", f"{commit}^!", "--yes", cwd=repository)
+        run(DELTA, "audit", f"{commit}^!", "--yes", cwd=repository)
     requests = api.seen()
     require(requests and not api.violations, f"{commit} was not reviewed: {api.violations}")
     if save:
         save.mkdir(parents=True, exist_ok=True)
         (save / f"{commit}.txt").write_text(requests[-1].text, encoding="utf-8")
-    first_pass = [requests[0], *(s for s in requests[1:] if s.rule_ids != reviewer.doubted)]
+    other_shards = [seen for seen in requests[1:] if seen.rule_ids != reviewer.doubted]
+    first_pass = [requests[0], *other_shards]
     uncached = 0
     for seen in requests:
         uncached += seen.usage["input_tokens"] + seen.usage["cache_creation_input_tokens"]

@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmarks.timing import require, run
 
 _ROWS, _COLUMNS = 40, 120
-_PATIENCE = 60
+_TIMEOUT_SECONDS = 60
 # Letters that nothing else draws, so the first sight of one is the echo of its key.
 _LETTERS = [chr(code) for code in range(0x100, 0x180)]
 _LINE_KEYS = 50
@@ -32,17 +32,19 @@ class Terminal:
         self._random = random.Random(0)
 
     def send(self, text: str) -> None:
+        """Type text, and forget what has been drawn so far."""
         self._drawn = b""
         os.write(self._descriptor, text.encode())
 
     def expect(self, text: str) -> None:
-        """Waits for text that is drawn after the last `send`."""
-        deadline = time.monotonic() + _PATIENCE
+        """Wait for text that is drawn after the last `send`."""
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
         while text.encode() not in self._drawn:
             require(time.monotonic() < deadline, f"{text!r} never came: {self._drawn[-2000:]!r}")
             self._read(1)
 
     def pause(self, seconds: float) -> None:
+        """Let time pass, reading what is drawn so that the program never blocks."""
         deadline = time.monotonic() + seconds
         while (left := deadline - time.monotonic()) > 0:
             self._read(left)
@@ -65,19 +67,23 @@ class Terminal:
         return lags
 
     def clear(self) -> None:
+        """Empty the line that is being typed."""
         self.send(_CLEAR_LINE)
         self.pause(0.1)
 
     def submit(self, text: str) -> None:
+        """Replace the line with `text`, and press Enter."""
         self.clear()
         self.send(text)
         self.pause(0.1)
         self.send("\r")
 
     def memory(self) -> int:
+        """Return the program's resident memory in bytes."""
         return int(run("ps", "-o", "rss=", "-p", str(self._pid))) * 1024
 
     def cpu_seconds(self) -> float:
+        """Return the CPU time that the program has used so far."""
         # Linux's ps gives only whole seconds.
         with suppress(FileNotFoundError):
             fields = Path(f"/proc/{self._pid}/stat").read_text().rpartition(")")[2].split()
@@ -96,6 +102,7 @@ class Terminal:
 
 @contextmanager
 def terminal(*argv: str, cwd: Path) -> Iterator[Terminal]:
+    """Run a program in a pseudo-terminal, and kill it when the block ends."""
     ours, theirs = os.openpty()
     termios.tcsetwinsize(theirs, (_ROWS, _COLUMNS))
     process = subprocess.Popen(

@@ -2,6 +2,7 @@
 
 import math
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -12,16 +13,17 @@ Trial = Callable[[], float]
 
 def medians(rounds: int, *trials: Trial) -> list[float]:
     """Return each trial's median. The order alternates, after a round that warms the caches."""
-    taken: list[list[float]] = [[] for _ in trials]
-    turns = list(zip(trials, taken, strict=True))
+    results_by_trial: list[list[float]] = [[] for _ in trials]
+    turns = list(zip(trials, results_by_trial, strict=True))
     for _ in range(1 + rounds):
         for trial, results in turns:
             results.append(trial())
         turns.reverse()
-    return [median(results[1:]) for results in taken]
+    return [median(results[1:]) for results in results_by_trial]
 
 
 def percentile(samples: Sequence[float], share: float) -> float:
+    """Return the sample that `share` of the samples, such as 0.95, do not exceed."""
     return sorted(samples)[math.ceil(share * len(samples)) - 1]
 
 
@@ -43,9 +45,12 @@ def run(*argv: str, cwd: Path | None = None, stdin: str = "") -> str:
     return done.stdout
 
 
-def require(holds: object, otherwise: str) -> None:
-    """Stop the benchmark, with `otherwise` as the reason, if a condition that it relies on is
-    false.
-    """
-    if not holds:
-        raise RuntimeError(f"The measurement is void: {otherwise}")
+def time_bare_python() -> float:
+    """Return the seconds that `python -c pass` takes, the least that any Python program can."""
+    return timed(lambda: run(sys.executable, "-c", "pass"))()
+
+
+def require(condition: object, reason: str) -> None:
+    """Stop the benchmark with `reason` if a condition that it relies on is false."""
+    if not condition:
+        raise RuntimeError(f"The measurement is void: {reason}")

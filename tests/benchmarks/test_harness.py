@@ -9,7 +9,6 @@ import pytest
 
 from benchmarks import __main__ as command
 from benchmarks import driving, journeys, projects, replies, repository, simulated
-from benchmarks.catalogue import BENCHMARKS
 from benchmarks.figures import Figure
 from benchmarks.journals import END_MARKER, Recording
 from benchmarks.lab import ROOT, Sizes, open_lab
@@ -49,8 +48,8 @@ def test_a_program_that_fails_gives_no_figure():
 def test_the_table_gives_ratios_and_a_miss_is_exit_1(monkeypatch, capsys):
     met = Figure("Quick", 0.3, 0.2, at_most=1.5)
     missed = Figure("Cached", 80, 100, "tokens", at_least=0.85, percent=True)
-    monkeypatch.setitem(BENCHMARKS, "good", lambda _: [met, Figure("Cost", 3, 2, "$")])
-    monkeypatch.setitem(BENCHMARKS, "bad", lambda _: [missed])
+    monkeypatch.setitem(command.BENCHMARKS, "good", lambda _: [met, Figure("Cost", 3, 2, "$")])
+    monkeypatch.setitem(command.BENCHMARKS, "bad", lambda _: [missed])
     assert (command.main(["good"]), command.main(["bad"])) == (0, 1)
     rows = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert "good Quick 300 ms 200 ms 1.50x at most 1.5x met" in rows
@@ -83,29 +82,35 @@ async def test_the_simulated_model_keeps_its_pace(monkeypatch):
 
 
 def test_journeys_count_the_requests_of_their_last_step(lab, monkeypatch):
-    monkeypatch.delitem(replies.REVIEWERS, "no ranges")
+    monkeypatch.delitem(replies.REVIEWERS, "every id")
     counts = [f for f in journeys.measure_journeys(lab) if f.unit == "requests"]
     assert [(f.value, f.baseline) for f in counts] == [(15, 4), (9, 3), (6, 3), (3, 2)]
     assert counts[1].missed and not replace(counts[1], value=8).missed
 
 
 def test_a_task_is_compared_with_the_same_steps_alone(lab):
-    cached, _, cost = simulated.cache(lab)
+    cached, _, cost = simulated.measure_long_request(lab)
     assert 0 < cached.ratio < 1 < cost.ratio
-    bare, held = (run("git", "diff", cwd=lab.folder / name) for name in ("bare", "held"))
+    bare, in_delta = (run("git", "diff", cwd=lab.folder / name) for name in ("bare", "delta"))
     assert "+ 4  # fee 3." in bare
-    assert bare == held
+    assert bare == in_delta
 
 
 def test_a_long_conversation_is_a_whole_journal(lab):
     root = projects.create_project(lab.folder / "project", rules=12, modules=3)
-    recording = Recording(lab, root)
-    contents = read_journal(history.find(root, recording.write_with_lines(600)))
-    assert (contents.damaged, len(contents.entries)) == (0, pytest.approx(600, rel=0.15))
-    events = history.events(root, recording.write_with_visible_entries(100))
+    conversation_id = Recording(lab, root).write_conversation(100)
+    assert read_journal(history.find(root, conversation_id)).damaged == 0
+    events = history.events(root, conversation_id)
     calls = [event.call_id for event in events if event.type == "tool_started"]
     assert len(calls) == len(set(calls)) >= 30
     assert events[-1].text == END_MARKER
+
+
+@pytest.mark.parametrize("name", ["snapshot", "context"])
+def test_the_large_project_is_measured_with_a_real_change(name):
+    with open_lab(replace(TINY, long_rounds=1)) as lab:
+        figures = list(command.BENCHMARKS[name](lab))
+    assert figures and all(figure.ratio > 0 for figure in figures)
 
 
 def test_a_key_counts_once_the_app_has_drawn_it():
