@@ -53,9 +53,9 @@ class StagedFiles(Record):
 class CheckoutState(Record):
     """What git keeps for one checkout, as it was at the latest snapshot."""
 
-    refs: Refs = Refs()
+    refs: Refs = Field(default_factory=Refs)
     """Beyond the project's own checkout, only `merging` is kept."""
-    staged: StagedFiles = StagedFiles()
+    staged: StagedFiles = Field(default_factory=StagedFiles)
     sparse: str = ""
     """A stored list of the files that a sparse checkout keeps out of view."""
     last_move: str = ""

@@ -44,7 +44,7 @@ class PlanPane(Pane):
 
     def reset(self) -> None:
         super().reset()
-        self.add_class("-no-plan")
+        self.when_idle(self._mark_if_empty)
         self._plan: PlanProposed | None = None
         self._states: dict[int, str] = {}
         self._as_yaml = False
@@ -102,6 +102,10 @@ class PlanPane(Pane):
             )
         return None
 
+    def _mark_if_empty(self) -> None:
+        """Let the layout shrink a pane with no plan. That is too slow to do for each event."""
+        self.set_class(self._plan is None, "-no-plan")
+
     def _explain(self, why: str) -> None:
         """Empty the pane, and say why it is empty."""
         self.reset()
@@ -128,7 +132,7 @@ class PlanPane(Pane):
         if (event := self._plan) is None:
             return
         steps = event.plan.steps
-        self.remove_class("-no-plan")
+        self.when_idle(self._mark_if_empty)
         self.set_label("YAML" if self._as_yaml else self._describe_progress())
         if self._as_yaml:
             rows = [Row(lambda w: fold(highlight(event.yaml, language="yaml"), w), text=event.yaml)]
