@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from delta_core.agent.host import Host, TurnStage
-from delta_core.base.schema.tool_calls import Image as Image
+from delta_core.base.schema.tool_calls import Image
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,8 +9,8 @@ from urllib.parse import unquote, urlsplit
 import acp
 from acp import schema
 
-from delta_core.agent.base import Image
 from delta_core.agent.outside.mcp_servers import AnyMcpServer
+from delta_core.base.schema.tool_calls import Image
 from delta_core.base.storage import project_root
 from delta_core.base.text import code_block, replace_surrogates
 from delta_core.conversation import Conversation
