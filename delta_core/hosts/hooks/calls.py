@@ -47,7 +47,8 @@ def classify_call(session: Session, event: HookEvent) -> Decision:
         command, cwd = call.command, os.path.join(event.cwd, call.cwd)
         action = Action(tool="shell", kind="execute", title=command, command=command, cwd=cwd)
     elif call.writes_to_forge:
-        action = Action(tool=call.tool, kind="execute", title=call.tool, publishes=True)
+        sent = json.dumps(call.arguments)
+        action = Action(tool=call.tool, kind="execute", title=call.tool, stdin=sent, publishes=True)
     else:
         return Decision("allow", changes=bool(call.paths))
     permissions = Permissions(publishing=session.publishing)

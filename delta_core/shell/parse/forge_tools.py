@@ -16,6 +16,8 @@ _READING_VERBS = ("get", "list", "search", "read", "view", "show", "find", "fetc
 _LABELS = ("mcp", "tool", "server")
 _REPOSITORY_KEY = re.compile(r"(repo|repository|project)(id|name|slug|key)?")
 _DESTINATION_KEY = re.compile(r"owner|remote|.*branch(name)?|.*refname|(pull|merge).*(id|number)")
+# In JSON, a line starts after a quote or an escaped line break.
+_WAIVER_TRAILER = re.compile(r'(?:"|\\n)(?: |\\t)*Delta-Waive(?: |\\t)*:', re.IGNORECASE)
 
 
 def writes_to_forge(
@@ -40,6 +42,11 @@ def writes_to_forge(
         return False
     is_forge = _FORGE.search(f"{tool} {server}".lower()) or {"git", "push"} <= set(words)
     return bool(is_forge) or _names_a_place_in_a_repository(arguments)
+
+
+def asks_for_waiver(arguments: str) -> bool:
+    """Whether a call's arguments, as JSON, hold a line that CI would read as a waiver's trailer."""
+    return bool(_WAIVER_TRAILER.search(arguments))
 
 
 def _names_a_place_in_a_repository(arguments: object) -> bool:

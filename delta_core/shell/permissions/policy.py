@@ -7,7 +7,7 @@ from pathlib import Path
 
 from delta_core.base.schema.tool_calls import Action
 from delta_core.settings import PermissionMode, Permissions
-from delta_core.shell.parse.forge_tools import writes_to_forge
+from delta_core.shell.parse.forge_tools import asks_for_waiver, writes_to_forge
 from delta_core.shell.parse.publishing import PublishingCommands
 from delta_core.shell.permissions.command_policy import CommandPolicy
 from delta_core.shell.permissions.decision import Decision, PolicyObjection, Publication
@@ -140,6 +140,12 @@ class Policy:
         return [Publication.without_command(action.tool, self._work_dir, "files")]
 
     def _check_tool(self, action: Action, allow: Rules) -> Iterator[PolicyObjection]:
+        if asks_for_waiver(action.stdin or "") and self._list_tool_publications(action):
+            yield PolicyObjection(
+                "deny",
+                "A `Delta-Waive` line must be in a commit that is made with git here, "
+                "where Delta can check that the user gave that waiver.",
+            )
         if not action.tool.startswith("mcp__"):
             yield PolicyObjection("ask", "It doesn't say which command it would run.")
         elif rule := self.deny.find_mcp_rule(action.tool):

@@ -50,3 +50,11 @@ def test_the_user_reads_that_a_verdict_was_overturned(api, reviewer, claude):
     api.always("work-review", verdicts())
     answer = claude.fire("Stop", stop_hook_active=True, last_assistant_message="Dispute 1.1: no.")
     assert "Overturned: rule 1.1" in answer["systemMessage"]
+
+
+@pytest.mark.parametrize("message", [f"Add a\n\n{TRAILER}", f"Explain the {TRAILER} line"])
+def test_a_forge_tool_cannot_carry_a_trailer(reviewer, claude, message):
+    claude.prompt()
+    claude.write("a.txt", "a\n")
+    answer = claude.ask_to_use("mcp__github__push_files", repo="shop", branch="a", message=message)
+    assert ("made with git" in (get_denial(answer) or "")) == message.endswith(TRAILER)
