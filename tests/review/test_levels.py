@@ -164,6 +164,12 @@ async def test_saved_levels_keep_comments_and_outlast_renumbering(repo, delta):
     assert (repo.path / ".delta.yaml").read_text().startswith("# Ours.\nnotify: false  # Too")
 
 
+def test_a_new_rule_that_mentions_a_short_one_leaves_its_level_alone(repo, delta):
+    repo.write("AGENTS.md", "- Test data redaction well.\n- Data redaction.\n")
+    repo.write(".delta.yaml", "levels: [{rule: Data redaction, level: off}]")
+    assert list(list_levels(delta).values()) == ["block turn", "off turn"]
+
+
 def test_a_change_that_no_rule_governs_passes(repo, api, delta):
     repo.git("rm", "-q", "AGENTS.md")
     repo.write(".cursor/rules/py.mdc", "---\nglobs: '*.py'\n---\n- Never print.\n")

@@ -91,13 +91,14 @@ class RuleIndex:
         """The rules that hold a phrase, or only the best of them if they differ in rank.
 
         Main files rank above other files, and then a rule's own text above its context. So another
-        tool's file, or one that a pull brings, never takes a check from its rule.
+        tool's file, or one that a pull brings, never takes a check from its rule. A rule that is
+        just the phrase ranks above the rest, so a new rule that mentions it breaks no setting.
         """
         ranked = []
         for rule, text in self._texts:
-            in_text = wanted in text
+            in_text, is_whole = wanted in text, wanted == text.rstrip(".,:; ")
             if in_text or (rule.context and wanted in f"{normalize_phrase(rule.context)} {text}"):
-                ranked.append(((rule.arrived, rule.secondary, not in_text), rule))
+                ranked.append(((rule.arrived, rule.secondary, not in_text, not is_whole), rule))
         best = min((rank for rank, _ in ranked), default=None)
         return [rule for rank, rule in ranked if rank == best]
 
