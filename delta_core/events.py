@@ -86,6 +86,7 @@ class Configured(BaseEvent):
     guidelines: list[str]
     bundled: bool
     rule_count: int
+    """The rules that are scored, which leaves out those that are off."""
     check_count: int
     agent: str
     models: Models

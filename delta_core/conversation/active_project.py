@@ -199,7 +199,7 @@ class ActiveProject:
             work_dir=str(self.workspace.work_dir),
             guidelines=rulebook.sources,
             bundled=rulebook.bundled,
-            rule_count=len(rulebook.rules),
+            rule_count=len(rulebook.drop_off_rules().rules),
             check_count=len(self.suite),
             agent=self.agent_name,
             models=self.settings.models,

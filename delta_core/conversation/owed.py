@@ -8,7 +8,7 @@ from delta_core.base.git.file_names import format_names
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.report import RuleResult
 from delta_core.base.schema.rulebook import Rulebook
-from delta_core.base.text import pluralize, truncate_middle
+from delta_core.base.text import pluralize
 from delta_core.conversation.journal.entries import NoteLeft, RulesDeferred
 from delta_core.conversation.journal.event_log import EventLog
 from delta_core.conversation.journal.state import ConversationState, read_conversation
@@ -62,15 +62,21 @@ def remind_agent(state: ConversationState) -> str:
 
 
 def list_failures(rules: Sequence[RuleResult]) -> str:
-    """One short line for each failed rule, with its words and the reason."""
+    """One short line for each failed rule: its words, its nearest heading, and the reason."""
     lines = []
     for rule in rules[:_MOST_LISTED]:
-        text, reason = (truncate_middle(t, _LONGEST_TEXT) for t in (rule.statement, rule.reason))
-        lines.append(flatten(f"- {rule.id}: {text} {reason}"))
+        heading = rule.context.rpartition(" > ")[2]
+        under = f" (under: {_shorten(heading)})" if heading else ""
+        lines.append(f"- {rule.id}: {_shorten(rule.text)}{under} {_shorten(rule.reason)}".rstrip())
     if rest := rules[_MOST_LISTED:]:
         ids = format_names([rule.id for rule in rest])
         lines.append(f"- {pluralize(len(rest), 'more rule')}: {ids}")
     return "\n".join(lines)
+
+
+def _shorten(text: str) -> str:
+    line = flatten(text)
+    return line if len(line) <= _LONGEST_TEXT else f"{line[:_LONGEST_TEXT]}…"
 
 
 def name_rules(ids: Sequence[str]) -> str:

@@ -75,7 +75,8 @@ class RuleRecord(Record):
             if result.failed:
                 self.plan_failed += 1
             return
-        if result.state == "unreviewed":
+        # An owed rule is not due yet, and would count again at every turn until it is paid.
+        if result.state == "unreviewed" or result.owed:
             return
         self.reviews += 1
         if result.state == "not_applicable":

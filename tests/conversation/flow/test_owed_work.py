@@ -2,6 +2,7 @@
 
 import pytest
 
+from delta_core.conversation.journal.stats import collect
 from delta_core.conversation.slash_commands import CommandRegistry
 from delta_core.errors import UsageError
 from tests.agent.tools.mcp.serving import tiny
@@ -55,6 +56,12 @@ async def test_the_agent_is_sent_back_only_for_what_is_due(api, send, due_late):
     assert (await send()).status == "deferred"
     due, owed = api.seen("execute")[2].last.split("are owed")
     assert "Rule 1.2" in due and "Rule 2.1" not in due and "Rule 2.1" in owed
+
+
+async def test_what_is_owed_is_no_failure_in_the_statistics(api, send, repo, due_late):
+    api.on("execute", write())
+    assert (await send()).owed == ["2.1"]
+    assert collect(repo.path).most_failed == []
 
 
 async def test_a_missing_verdict_is_not_deferred(api, send, due_late):
