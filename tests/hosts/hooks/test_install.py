@@ -298,3 +298,10 @@ def test_edits_keep_any_layout_valid_and_lose_no_comment(gaps, index):
     del expected[index % len(expected)]
     assert document.parse() == expected
     assert all(document.text.count(c) == text.count(c) for c in ("// a, ]", "/* b */"))
+
+
+def test_status_names_a_setting_that_switches_the_hooks_off(repo, capsys):
+    main(["hooks", "install", "claude", "-w", str(repo.path)])
+    repo.write(".claude/settings.local.json", '{"disableAllHooks": true}')
+    main(["hooks", "status", "claude", "-w", str(repo.path)])
+    assert "settings.local.json switches the hooks off" in capsys.readouterr().out

@@ -3,12 +3,15 @@
 import shutil
 import time
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from delta_core.base.delta_hooks import read_hook_setup
 from delta_core.errors import DeltaError
 from delta_core.hosts.hooks.dialects import load_dialect
-from delta_core.hosts.hooks.installing.agents import PROGRAM
+from delta_core.hosts.hooks.installing.agents import AGENTS, PROGRAM
+from delta_core.hosts.hooks.installing.edited_file import EditedFile
 from delta_core.hosts.hooks.installing.hook_files import HookFile, open_hook_file, shorten_path
 from delta_core.hosts.hooks.installing.pre_push import NoHookFolder
 from delta_core.hosts.hooks.installing.reviewer import find_reviewer
@@ -82,10 +85,24 @@ def read_status(name: str, root: Path, *, user_only: bool = False) -> Status:
             status.reviewer = find_reviewer(name, root)
         except DeltaError as error:
             status.faults.append(error)
+        for file in _list_switches(name, root):
+            cause = f"{file} switches the hooks off, so nothing is reviewed."
+            status.faults.append(DeltaError(cause, "Take that setting out."))
         if status.hook_files and _lacks_push_hook(root):
             cause = "Git's pre-push hook is missing, so a push inside a script is not held."
             status.faults.append(DeltaError(cause, "Run `delta hooks install git`."))
     return status
+
+
+def _list_switches(agent: str, root: Path) -> list[Path]:
+    """The files of settings, the project's and the user's, that turn the agent's hooks off."""
+    switches = []
+    for folder in (root / AGENTS[agent].project_folder, AGENTS[agent].locate_user_folder()):
+        for file in (folder / "settings.json", folder / "settings.local.json"):
+            with suppress(DeltaError):
+                if read_hook_setup(file.name, EditedFile(file).content.text).turns_hooks_off:
+                    switches.append(file)
+    return switches
 
 
 def _lacks_push_hook(root: Path) -> bool:
