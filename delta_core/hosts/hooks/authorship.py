@@ -10,6 +10,9 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
+
+import psutil
 
 from delta_core.base.storage import private_dir, read_start, report_write_errors
 from delta_core.errors import DeltaError
@@ -27,6 +30,16 @@ _DIGESTS_FILE = "agent-prompts"
 _SCHEDULE_FILE = ".claude/scheduled_tasks.json"
 _MOST_SCHEDULE_BYTES = 2**22
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish")
+_HOOK_COMMAND = re.compile(r"delta\S* hook \w")
+
+
+class _Origin(NamedTuple):
+    """Where a call of the hook comes from."""
+
+    programs: list[list[float]]
+    """The id and the start time of each process above it that is no shell, the nearest first."""
+    is_direct: bool
+    """The nearest program ran the hook's command in one shell, with no script between."""
 
 
 def list_sent_prompts(event: HookEvent) -> list[str]:
@@ -79,12 +92,12 @@ def doubt_decision(session: Session, text: str) -> str | None:
             scheduled |= _read_digests(other)
     if _digest_opening(text) in scheduled:
         return "An agent has scheduled a prompt that begins like this one."
-    shell_count, callers = _list_callers()
+    origin = _trace_hook()
     for other in sessions:
-        if other.program in callers[1:]:
+        if other.program in origin.programs[1:]:
             return "It comes from a program that an agent started."
-        # One shell may run the hook's command. More are those of a script that the agent ran.
-        if other.program in callers[:1] and shell_count > max(other.hook_shells, 1):
+        is_same_program = other.program in origin.programs[:1]
+        if is_same_program and other.calls_hooks_directly and not origin.is_direct:
             return "It comes from a script that an agent started."
     return None
 
@@ -95,29 +108,34 @@ def note_program(session: Session) -> None:
         with suppress(OSError):
             os.kill(int(session.program[0]), 0)
             return
-    shell_count, callers = _list_callers()
-    if callers:
-        session.program, session.hook_shells = callers[0], shell_count
+    origin = _trace_hook()
+    if origin.programs:
+        session.program, session.calls_hooks_directly = origin.programs[0], origin.is_direct
 
 
-def _list_callers() -> tuple[int, list[list[float]]]:
-    """Returns how many shells stand directly above this hook, and the programs above those.
-
-    Each program is its id and its start time, and the one that ran the hook is the first.
-    """
+def _trace_hook() -> _Origin:
+    """Finds the processes above this hook."""
     caller = os.environ.get(CALLER_VARIABLE, "")
     if not caller.isdecimal():
-        return 0, []
+        return _Origin([], False)
     table = {process.pid: process for process in processes()}
-    shell_count, pid = 0, int(caller)
     programs: list[list[float]] = []
+    nearest_shells, pid = [], int(caller)
     while process := table.pop(pid, None):
         if process.name.removeprefix("-") not in _SHELLS:
             programs.append([process.pid, process.started])
         elif not programs:
-            shell_count += 1
+            nearest_shells.append(process.pid)
         pid = process.parent
-    return shell_count, programs
+    is_direct = len(nearest_shells) == 1 and _was_given_hook_command(nearest_shells[0])
+    return _Origin(programs, is_direct)
+
+
+def _was_given_hook_command(shell: int) -> bool:
+    """Whether a shell was started to call `delta hook`, which no command of the agent's may do."""
+    with suppress(psutil.Error):
+        return bool(_HOOK_COMMAND.search(" ".join(psutil.Process(shell).cmdline())))
+    return False
 
 
 def _read_schedule(root: Path) -> list[str]:

@@ -61,8 +61,8 @@ class Session:
     """The id that the agent gave its latest prompt, if any."""
     program: list[float] = field(default_factory=list)
     """The id and the start time of the agent's process, if they are known."""
-    hook_shells: int = 0
-    """How many shells stand between the agent's process and a hook that it runs."""
+    calls_hooks_directly: bool = False
+    """The agent's process runs the hook's command in one shell, with no script between."""
     knows_settings: bool = False
     """The next three fields have been copied from the settings, for hooks that read none."""
     publishing: list[str] = field(default_factory=list)

@@ -111,18 +111,19 @@ for step in sys.argv[2:]:
     if route == "program":
         subprocess.run([sys.executable, "-c", sys.argv[1], sys.argv[1], f"hook {event}"])
     else:
-        command = hook if route == "hook" else f"sh -c '{hook}'; true"
+        open("../script", "w").write("exec " * (route == "exec") + hook)
+        command = hook if route == "hook" else "exec sh ../script"
         subprocess.run(command, shell=True, input=event, text=True)
 """
 
 
-@pytest.mark.parametrize("route", ["hook", "program", "script"])
-def test_nothing_that_the_agent_started_can_decide(rejected, route):
+@pytest.mark.parametrize("route", ["hook", "program", "script", "exec"])
+def test_nothing_that_the_agent_started_can_decide(rejected, repo, route):
     first = json.dumps(rejected.make_payload("UserPromptSubmit", prompt="Go on"))
     second = json.dumps(rejected.make_payload("UserPromptSubmit", prompt=OVERRIDE))
     command = [sys.executable, "-c", PROGRAM, PROGRAM, f"hook {first}", f"{route} {second}"]
-    printed = subprocess.run(command, capture_output=True, text=True).stdout
-    assert (f"{route} that an agent started" in printed) == is_held(rejected) == (route != "hook")
+    printed = subprocess.run(command, cwd=repo.path, capture_output=True, text=True).stdout
+    assert ("that an agent started" in printed) == is_held(rejected) == (route != "hook")
 
 
 def test_a_prompt_that_quotes_the_feedback_is_the_users(rejected, repo):
