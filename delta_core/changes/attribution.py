@@ -13,9 +13,10 @@ from collections.abc import Mapping, Sequence
 from itertools import chain
 
 from delta_core.base.git import file_names
+from delta_core.base.git.file_names import is_outside
 from delta_core.changes.baseline import Baseline
 from delta_core.changes.details import TrackerDetails
-from delta_core.changes.extra_paths import ExtraPaths, is_outside
+from delta_core.changes.extra_paths import ExtraPaths
 from delta_core.changes.ignored_files import IgnoredFiles, Writer
 from delta_core.changes.ignores import StartingRules, record_rules
 from delta_core.changes.lines import AgentLines, read_difference

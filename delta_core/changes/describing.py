@@ -7,7 +7,7 @@ from delta_core.changes.details import TrackerDetails
 from delta_core.changes.ignored_files import list_ignored_losses
 from delta_core.changes.snapshots import tool_folders
 from delta_core.changes.snapshots.content import is_code
-from delta_core.changes.snapshots.disk import UNSTORED
+from delta_core.changes.snapshots.disk import is_unstored
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.tracker_state import TrackerState
 
@@ -65,7 +65,7 @@ def _add_ignored_losses(workspace: Workspace, details: TrackerDetails, change: C
     paths_by_reason: dict[str, list[str]] = {}
     for path in list_ignored_losses(details.ignored_edits):
         if old := details.ignored_edits[path].old:
-            is_lost = workspace.store.read(old.oid).startswith(UNSTORED)
+            is_lost = is_unstored(workspace.store, old)
             paths_by_reason.setdefault(_NOT_KEPT if is_lost else _KEPT, []).append(path)
     for reason, paths in paths_by_reason.items():
         change.notes.append(f"{reason.capitalize()}: {file_names.format_names(paths)}.")
@@ -126,13 +126,18 @@ def _add_staged_lines(workspace: Workspace, details: TrackerDetails, change: Cha
 
 
 def _list_unseen(details: TrackerDetails) -> list[Unseen]:
-    hidden, linked = sorted(details.hidden_code), {f"{path}/" for path in details.targets}
-    linked |= {f"{path}/" for path in details.other_repositories} | details.unreadable
-    entered = sorted(path for path in details.entered if not file_names.is_covered(path, linked))
-    return [
-        *(Unseen(path=path, reason=_HIDDEN_CODE, blocking=True) for path in hidden),
-        *(Unseen(path=p, reason=_UNREADABLE, blocking=True) for p in sorted(details.unreadable)),
-        *tool_folders.describe_left_out(details.left_out - details.hidden_code),
-        *(Unseen(path=path, reason="a command's folder outside the project") for path in entered),
-        *(Unseen(path=path, reason=reason) for path, reason in sorted(details.unseen.items())),
-    ]
+    """The places that changed, or may have, and that no snapshot has."""
+    unseen = []
+    for path in sorted(details.hidden_code):
+        unseen.append(Unseen(path=path, reason=_HIDDEN_CODE, blocking=True))
+    for path in sorted(details.unreadable):
+        unseen.append(Unseen(path=path, reason=_UNREADABLE, blocking=True))
+    unseen += tool_folders.describe_left_out(details.left_out - details.hidden_code)
+    known = {f"{path}/" for path in (*details.targets, *details.other_repositories)}
+    known |= details.unreadable
+    for path in sorted(details.entered):
+        if not file_names.is_covered(path, known):
+            unseen.append(Unseen(path=path, reason="a command's folder outside the project"))
+    for path, reason in sorted(details.unseen.items()):
+        unseen.append(Unseen(path=path, reason=reason))
+    return unseen

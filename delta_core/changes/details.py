@@ -27,6 +27,7 @@ class IgnoredEdit(Record):
     uncertain: bool = False
 
     def reverse(self) -> "IgnoredEdit":
+        """The edit that takes this one back."""
         return self.model_copy(update={"old": self.new, "new": self.old})
 
 
@@ -74,6 +75,7 @@ class TrackerDetails(CheckoutState):
     """A tree of the ignore files as they were at the start."""
     ignored_at_start: list[str] = []
     ignored: list[str] = []
+    """What git ignored at the latest snapshot. A folder has a final slash."""
     commits: list[StoredCommit] = []
     copies_in_git: list[StoredCommit] = Field(default=[], alias="holders")
     """Stashes and other people's commits, each cut down to its versions of the agent's files."""
@@ -84,16 +86,18 @@ class TrackerDetails(CheckoutState):
     reworked: bool = False
     """Someone else has altered or moved the agent's work, so their edits are now uncertain."""
     notes: list[str] = []
+    """What the reviewer is told has happened to the repository."""
     written: set[str] = set()
     """What edit tools wrote, which counts even where git ignores it."""
     named: set[str] = set()
     """Files that count even outside the project and in `left_out`, such as code that a command
     named."""
     links: set[str] = set()
+    """The symbolic links among the project's files."""
     targets: set[str] = set()
     """The places outside the project that are followed because one of `links` leads there."""
     left_out: set[str] = set()
-    """Folders that count as installed or generated."""
+    """Folders that count as installed or generated, and are not in the snapshots."""
     hidden_code: set[str] = set()
     """The left-out folders that hold new source files, with no sign that a tool made them."""
     entered: set[str] = set()
@@ -101,6 +105,7 @@ class TrackerDetails(CheckoutState):
     unseen: dict[str, str] = {}
     """Other places where Delta could not look, each with the reason."""
     uncertain: set[str] = set()
+    """Files that the agent or someone else changed. They are undone only on request."""
     edited_by_user: set[str] = set()
     """Files known to hold edits of the user's, where no commit can show that."""
     rescued: list[RescuedFile] = []
@@ -129,10 +134,12 @@ class TrackerDetails(CheckoutState):
     stashes: list[str] = []
     """The user's stashes. Once the agent pops one, its work is nowhere but in the files."""
     hooks: dict[str, str] = {}
+    """A fingerprint of each git hook, and of Delta's hooks in each agent's settings."""
     hooks_changed: set[str] = set()
     ignored_copies: str = ""
     """A stored list of the private copies of ignored files, which `IgnoredFiles` keeps."""
     ignored_edits: dict[str, IgnoredEdit] = {}
+    """The ignored files that the agent's commands overwrote or removed, by path."""
     ignored_by_others: set[str] = set()
     """The ignored files that changed while the agent ran no program."""
     ignored_code: set[str] = set()
@@ -159,8 +166,10 @@ class TrackerDetails(CheckoutState):
 
     def list_staged_edits(self) -> dict[str, Difference]:
         """The staged files that hold lines of the agent's, in every checkout."""
-        checkouts = (self, *self.inner_checkouts.values())
-        return {path: edit for state in checkouts for path, edit in state.staged.held.items()}
+        edits: dict[str, Difference] = {}
+        for checkout in (self, *self.inner_checkouts.values()):
+            edits |= checkout.staged.held
+        return edits
 
     def list_work_in_git(self) -> list[StoredCommit]:
         """The agent's commits, and the stashes and other people's commits that have its work."""

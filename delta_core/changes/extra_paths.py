@@ -10,11 +10,10 @@ from pathlib import Path
 
 from delta_core.base.folder_names import TOOL_FOLDERS
 from delta_core.base.git import file_names
+from delta_core.base.git.file_names import is_outside
 from delta_core.base.git.listing import list_files
-from delta_core.base.git.repository import Repository
-from delta_core.base.secrets import redact
-from delta_core.base.storage import project_root
 from delta_core.changes.details import TrackerDetails
+from delta_core.changes.places import RepositoryFinder, read_command, relate
 from delta_core.changes.snapshots import disk, limits
 from delta_core.changes.snapshots.content import is_code
 from delta_core.changes.snapshots.conversions import resolve_tree
@@ -26,35 +25,7 @@ from delta_core.changes.timeline import Timeline
 from delta_core.changes.tracker_state import Intent
 from delta_core.errors import DeltaError
 
-_LONGEST_PATH = 500
 _PACKAGE_FOLDERS = frozenset({"site-packages", "dist-packages", "node_modules"})
-
-
-class RepositoryFinder:
-    """Says which other repository a path is in. The project's own worktrees are no such thing."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._is_other: dict[Path, bool] = {workspace.root: False}
-
-    def find_top(self, path: str) -> Path | None:
-        """The top folder of that repository, or None. A folder's path ends with a slash. Blocks."""
-        folder = os.path.dirname(file_names.on_disk(self._workspace.root, path))
-        try:
-            top = project_root(Path(folder))
-        except (OSError, RuntimeError):
-            return None  # A command's word may be too long for a path.
-        if top not in self._is_other:
-            self._is_other[top] = self._holds_other_repository(top)
-        return top if self._is_other[top] else None
-
-    def _holds_other_repository(self, top: Path) -> bool:
-        own = self._workspace.repository
-        try:
-            found = Repository.at(top)
-        except DeltaError:
-            return True
-        return found is not None and not (own and own.common_dir == found.common_dir)
 
 
 class ExtraPaths:
@@ -215,10 +186,8 @@ class ExtraPaths:
     def _list_folder(self, folder: str) -> list[str] | None:
         """None if the folder holds more than a change follows through a link."""
         listing = list_files(folder, folder, lambda path, _: Path(path).name in TOOL_FOLDERS)
-        real = (
-            os.path.relpath(p, self._root) for p in islice(listing, limits.MAX_LINKED_FILES + 1)
-        )
-        paths = [file_names.to_name(os.fsencode(path)) for path in real]
+        found = islice(listing, limits.MAX_LINKED_FILES + 1)
+        paths = [file_names.from_disk(self._root, path) for path in found]
         size = sum(status.st_size for _, status in disk.stat_paths(self._root, paths) if status)
         fits = len(paths) <= limits.MAX_LINKED_FILES and size <= limits.MAX_LINKED_BYTES
         return paths if fits else None
@@ -226,7 +195,7 @@ class ExtraPaths:
     def prepare(self, intent: Intent, scan: Scan) -> dict[str, TreeEntry]:
         """Starts to follow what a call is about to touch, and returns it as it is now."""
         details = self._details
-        folders, named = _read_command(self._workspace, intent)
+        folders, named = read_command(self._workspace, intent)
         writes = relate(self._root, intent.writes)
         code = [path for path in named if is_code(path) and not _is_installed_elsewhere(path)]
         details.written.update(writes)
@@ -254,48 +223,6 @@ class ExtraPaths:
         return file_names.on_disk(self._root, path)
 
 
-def relate(root: Path, paths: Iterable[str | Path]) -> list[str]:
-    """Where the paths really lead, from the project's root. Git's own files are left out."""
-    real = (os.path.relpath(os.path.realpath(root / path), root) for path in paths)
-    names = (file_names.to_name(os.fsencode(path)) for path in real)
-    return [name for name in names if ".git" not in name.split("/")]
-
-
-def list_named_paths(workspace: Workspace, intent: Intent) -> list[str]:
-    """The files that a call writes or names, and with a final slash, the folders that it enters."""
-    folders, named = _read_command(workspace, intent)
-    named += [f"{folder}/" for folder in folders if folder != "."]
-    # Steps are stored, and an argument may be a long text or a key.
-    arguments = [redact(path) for path in sorted(named) if len(path) <= _LONGEST_PATH]
-    return [*relate(workspace.root, intent.writes), *arguments]
-
-
-def _read_command(workspace: Workspace, intent: Intent) -> tuple[list[str], list[str]]:
-    """The folders that a command line works in, and the paths that its words could be."""
-    if not intent.command:
-        return [], []
-    from delta_core.shell.parse.syntax import read_script  # loads the shell's grammar
-
-    script = read_script(intent.command, os.path.join(workspace.work_dir, intent.cwd))
-    words = [
-        (redirect.target, redirect.folders) for redirect in script.redirects if redirect.writes
-    ]
-    entered: set[str] = set()
-    for command in script.commands:
-        words += [(word, command.folders) for word in command.argv[1:]]
-        entered.update(filter(None, command.folders))
-    named: set[str] = set()
-    for word, folders in words:
-        if word.known and word.text.isprintable():
-            named.update(os.path.join(folder, word.text) for folder in filter(None, folders))
-    return relate(workspace.root, entered), relate(workspace.root, named)
-
-
 def _is_installed_elsewhere(path: str) -> bool:
     """Whether a path is in a package outside the project, which its installer may replace."""
     return is_outside(path) and not _PACKAGE_FOLDERS.isdisjoint(path.split("/"))
-
-
-def is_outside(path: str) -> bool:
-    """Whether a path, given from the project's root, leaves the project."""
-    return f"{path}/".startswith("../")

@@ -93,7 +93,7 @@ class IgnoredFiles:
                 continue
             if in_snapshot := leaf(trees[1], path):
                 # It has come into view as a new file, and only the copy has what it replaced.
-                if old and old != in_snapshot and self._is_stored(old):
+                if old and old != in_snapshot and not disk.is_unstored(self._store, old):
                     edits[path] = Difference(old, None)
             elif edit := self._confirm_edit(path, old, new, began_ns):
                 edits[path] = edit
@@ -123,7 +123,7 @@ class IgnoredFiles:
             return None
         if old and old == self._mark_unstored(status):
             return None
-        if old and self._is_stored(old):
+        if old and not disk.is_unstored(self._store, old):
             # Undo must be able to tell that the file is still as the command left it.
             new = self._workspace.scanner.disk.entry(path, status)
         new = new or self._mark_unstored(status)
@@ -252,9 +252,6 @@ class IgnoredFiles:
     def _is_in_tool_folder(self, path: str) -> bool:
         folders = (folder for folder in file_names.list_parents(path) if folder != "../")
         return any(is_made_by_tool(self._root, folder) for folder in folders)
-
-    def _is_stored(self, entry: TreeEntry) -> bool:
-        return not self._store.read(entry.oid).startswith(disk.UNSTORED)
 
     def _mark_unstored(self, status: os.stat_result) -> TreeEntry:
         mark = f"{status.st_size} {status.st_mtime_ns}".encode()

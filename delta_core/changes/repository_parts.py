@@ -1,21 +1,27 @@
 """Splits a change by repository, so that each part can be judged where it belongs."""
 
 import asyncio
-import os
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
 
 from delta_core.base.git import file_names
+from delta_core.base.git.file_names import is_outside
 from delta_core.base.git.repository import Repository
 from delta_core.base.schema.changes import ChangeSet, ChangeSource, FileChange, Snapshot
 from delta_core.changes.baseline import revert_commits
-from delta_core.changes.commits import find_transient_edits, read_commits, summarize_commits
+from delta_core.changes.commits import (
+    StoredCommit,
+    find_transient_edits,
+    read_commits,
+    summarize_commits,
+)
 from delta_core.changes.describing import add_unseen, drop_removed_lines
 from delta_core.changes.details import TrackerDetails
-from delta_core.changes.extra_paths import RepositoryFinder, is_outside
+from delta_core.changes.places import RepositoryFinder
 from delta_core.changes.ref_changes import live_tips, read_refs
 from delta_core.changes.snapshots.conversions import resolve_tree
+from delta_core.changes.snapshots.scanner import Scan
 from delta_core.changes.snapshots.trees import SUBMODULE, TreeEntry
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.timeline import Timeline
@@ -57,7 +63,8 @@ async def hold_visitors_commits(workspace: Workspace) -> None:
             commits = TrackerDetails.load(visitor.store, state).inner_commits
             made = commits.get(_move_path(".", workspace.root, root), [])
             holds = workspace.unreviewed_commits
-            await asyncio.to_thread(holds.add, await asyncio.to_thread(holds.select, made, made))
+            not_passed = await asyncio.to_thread(holds.select, made, suspected=made)
+            await asyncio.to_thread(holds.add, not_passed)
 
 
 class Remainder:
@@ -69,9 +76,11 @@ class Remainder:
         self._workspace, self._source, self._is_left_out = workspace, source, is_left_out
 
     async def change(self) -> ChangeSet:
+        """What remains of the source's change as it is now."""
         return await asyncio.to_thread(self.cut, await self._source.change())
 
     def checkout(self) -> AbstractAsyncContextManager[Path]:
+        """The source's folder for checks."""
         return self._source.checkout()
 
     def cut(self, change: ChangeSet) -> ChangeSet:
@@ -105,13 +114,15 @@ class RepositoryPart:
         self._home, self._tracker, self._outgoing = workspace, tracker, outgoing
         self._finder = RepositoryFinder(workspace)
         self.workspace = Workspace(top)
-        """That of the other repository."""
+        """The other repository's files and store."""
 
     async def change(self) -> ChangeSet:
+        """This repository's part of the change as it is now."""
         return await asyncio.to_thread(self.cut, await self._tracker.change())
 
     @asynccontextmanager
     async def checkout(self) -> AsyncIterator[Path]:
+        """This repository's folder, for checks to run in. What they write joins the change."""
         async with self._tracker.checkout():
             yield self.workspace.root
 
@@ -127,25 +138,7 @@ class RepositoryPart:
             raise UsageError(f"Git cannot open {other.root}.", "Make `git status` work there.")
         ids = self._list_commits(repository, details, scan.snapshot)
         commits = read_commits(other.trees, repository, ids, copy=False)
-        committed = {path for commit in commits for path in commit.paths}
-        head = resolve_tree(other.trees, repository, scan.snapshot.head)
-        old_files, new_files = {}, {}
-        for outer, (old, new) in self._home.trees.compare(
-            whole.before.tree, whole.after.tree
-        ).items():
-            if not (path := self._to_inner_path(outer)):
-                continue
-            old_files[path], new_files[path] = self._copy(old), self._copy(new)
-            # An edit that was reported only afterwards has no earlier version but git's.
-            if not old and is_outside(outer) and path not in committed:
-                in_head = other.trees.leaf(head, path)
-                if in_head != new_files[path]:
-                    old_files[path] = in_head
-        standards = other.scanner.disk.entries(other.protected_files.files(scan.ignored))
-        now = other.trees.patch(scan.snapshot.tree, {**standards, **new_files})
-        after = scan.snapshot.model_copy(update={"tree": now})
-        before = after.model_copy(update={"tree": other.trees.patch(now, old_files)})
-
+        before, after = self._build_snapshots(whole, scan, commits)
         files, notes = other.differ.between(before.tree, after.tree)
         for file in files:
             outer_paths = set(map(self.to_outer_path, filter(None, (file.path, file.old_path))))
@@ -168,6 +161,29 @@ class RepositoryPart:
         add_unseen(change, [])
         return change
 
+    def _build_snapshots(
+        self, whole: ChangeSet, scan: Scan, commits: Sequence[StoredCommit]
+    ) -> tuple[Snapshot, Snapshot]:
+        """The other repository's files without the change and with it, in its own store."""
+        other = self.workspace
+        committed = _list_paths(commits)
+        head = resolve_tree(other.trees, other.repository, scan.snapshot.head)
+        edits = self._home.trees.compare(whole.before.tree, whole.after.tree)
+        old_files, new_files = {}, {}
+        for outer, (old, new) in edits.items():
+            if not (path := self._to_inner_path(outer)):
+                continue
+            old_files[path], new_files[path] = self._copy(old), self._copy(new)
+            # An edit that was reported only afterwards has no earlier version but git's.
+            if not old and is_outside(outer) and path not in committed:
+                in_head = other.trees.leaf(head, path)
+                if in_head != new_files[path]:
+                    old_files[path] = in_head
+        standards = other.scanner.disk.entries(other.protected_files.files(scan.ignored))
+        now = other.trees.patch(scan.snapshot.tree, {**standards, **new_files})
+        after = scan.snapshot.model_copy(update={"tree": now})
+        return after.model_copy(update={"tree": other.trees.patch(now, old_files)}), after
+
     def find_start(self, change: ChangeSet) -> Snapshot:
         """The files without any edit that is under review, to read the rules from. Blocks."""
         trees, repository = self.workspace.trees, self.workspace.repository
@@ -175,7 +191,7 @@ class RepositoryPart:
         commits = read_commits(trees, repository, [c.id for c in change.commits], copy=False)
         committed = revert_commits(trees, repository, change.after.head, commits)
         # The baseline lacks the files of a new clone, and has those of commits that nobody watched.
-        doubtful = {path for commit in commits for path in commit.paths}
+        doubtful = _list_paths(commits)
         for file in change.files:
             doubtful -= {file.path, file.old_path}
         doubtful.update(file.path for file in change.files if file.status == "added")
@@ -206,6 +222,10 @@ class RepositoryPart:
         return TreeEntry(entry.mode, self.workspace.store.write(self._home.store.read(entry.oid)))
 
 
+def _list_paths(commits: Sequence[StoredCommit]) -> set[str]:
+    return set[str]().union(*(commit.paths for commit in commits))
+
+
 def _move_path(path: str, old_root: Path, new_root: Path) -> str:
-    moved = os.path.relpath(file_names.on_disk(old_root, path), new_root)
-    return file_names.to_name(os.fsencode(moved))
+    """The same file's path from another folder."""
+    return file_names.from_disk(new_root, file_names.on_disk(old_root, path))

@@ -6,12 +6,12 @@ from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
 
+from delta_core.base.git.file_names import is_outside
 from delta_core.changes.copies import locate_copy, write_copies
 from delta_core.changes.details import RescuedFile, TrackerDetails
-from delta_core.changes.extra_paths import is_outside
 from delta_core.changes.lines import Lines, read_difference, read_lines, select_stored
 from delta_core.changes.snapshots.conversions import find_converted, find_untouched, resolve_tree
-from delta_core.changes.snapshots.disk import UNSTORED
+from delta_core.changes.snapshots.disk import is_unstored
 from delta_core.changes.snapshots.trees import Difference, TreeEntry
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.timeline import Edit, Timeline
@@ -177,8 +177,9 @@ class Rescuer:
         return None
 
     def _keep(self, files: list[tuple[str, TreeEntry]]) -> None:
-        read = self._workspace.store.read
-        files = [file for file in files if not read(file[1].oid).startswith(UNSTORED)]
+        """Makes a plain copy of each of these versions, and lists the copies in the details."""
+        store = self._workspace.store
+        files = [(path, entry) for path, entry in files if not is_unstored(store, entry)]
         # A stash and the working file can both have lost a version of one path.
         while files:
             batch = dict(files)

@@ -4,12 +4,14 @@ import os
 from collections.abc import Mapping, Sequence
 
 from delta_core.base.git import file_names
+from delta_core.base.git.file_names import is_outside
 from delta_core.changes.baseline import Baseline
 from delta_core.changes.commits import copy_contents
 from delta_core.changes.details import TrackerDetails
-from delta_core.changes.extra_paths import ExtraPaths, is_outside, relate
+from delta_core.changes.extra_paths import ExtraPaths
 from delta_core.changes.ignores import StartingRules
 from delta_core.changes.lines import AgentLines
+from delta_core.changes.places import relate
 from delta_core.changes.snapshots import disk
 from delta_core.changes.snapshots.scanner import Scan
 from delta_core.changes.snapshots.trees import LINK, Difference, TreeEntry

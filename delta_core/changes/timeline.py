@@ -122,6 +122,7 @@ class Timeline:
             os.close(descriptor)
 
     def append(self, row: Row) -> None:
+        """Adds a row with the present time, and now and then a summary of the open changes."""
         with self.lock(), report_write_errors(self._file):
             row.at_ns = time.time_ns()
             changes, rows_read = self._read_open_changes()
@@ -266,8 +267,9 @@ def list_held(rows: list[Row]) -> dict[str, str]:
         for commit in row.passed:
             held.pop(commit, None)
         # A commit whose patch has passed elsewhere still waits, since its message has not.
-        passed_patches = set(row.passed.values())
-        for commit, patch in held.items() if passed_patches else ():
+        if not (passed_patches := set(row.passed.values())):
+            continue
+        for commit, patch in held.items():
             if patch in passed_patches:
                 held[commit] = ""
     return held
@@ -310,8 +312,10 @@ def _find_line_end(data: mmap.mmap | bytes, position: int) -> int:
 
 
 def _read_older_edits(log: Path) -> list[Row]:
+    if not log.exists():
+        return []
     rows = []
-    for line in log.read_bytes().split(b"\n") if log.exists() else ():
+    for line in log.read_bytes().split(b"\n"):
         with suppress(ValueError, TypeError):
             _time, _owner, *edit = json.loads(line)
             rows.append(Row(edits=[Edit(*edit)]))

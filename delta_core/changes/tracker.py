@@ -8,16 +8,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from delta_core.base.cancellation import run_uninterrupted
+from delta_core.base.git.file_names import is_outside
 from delta_core.base.git.repository import Repository
 from delta_core.base.schema.changes import ChangeSet
 from delta_core.base.storage import remember_checkout
 from delta_core.changes.attribution import Interval, continue_after, take_baseline
 from delta_core.changes.describing import describe_change
 from delta_core.changes.details import TrackerDetails
-from delta_core.changes.extra_paths import ExtraPaths, is_outside, list_named_paths
+from delta_core.changes.extra_paths import ExtraPaths
 from delta_core.changes.ignored_files import IgnoredFiles
 from delta_core.changes.ignores import StartingRules
 from delta_core.changes.lines import AgentLines
+from delta_core.changes.places import list_named_paths
 from delta_core.changes.repo_events import note_new_checkouts
 from delta_core.changes.snapshots.limits import Oversized
 from delta_core.changes.snapshots.trees import TreeEntry

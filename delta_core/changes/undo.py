@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from delta_core.base.git import file_names
+from delta_core.base.git.file_names import is_outside
 from delta_core.base.record import Record
 from delta_core.base.schema.changes import Commit, FileChange
 from delta_core.base.secrets import is_secret_file
 from delta_core.changes.commits import summarize_commits
 from delta_core.changes.copies import write_copies
 from delta_core.changes.details import IgnoredEdit, TrackerDetails
-from delta_core.changes.extra_paths import is_outside
 from delta_core.changes.lines import read_lines
-from delta_core.changes.snapshots.disk import UNSTORED
+from delta_core.changes.snapshots.disk import is_unstored
 from delta_core.changes.snapshots.limits import Oversized
 from delta_core.changes.snapshots.trees import LINK, PROGRAM, Difference, TreeEntry
 from delta_core.changes.snapshots.workspace import Workspace
@@ -125,7 +125,7 @@ def _preview(workspace: Workspace, state: TrackerState) -> UndoPlan:
     plan.commits = summarize_commits(details.commits)
     found, ignored = _list_edits(workspace, state)
     plan.ignored = sorted(ignored)
-    plan.kept = [path for path in ignored if _is_unstored(workspace, found[path].old)]
+    plan.kept = [path for path in ignored if is_unstored(workspace.store, found[path].old)]
     found = {path: edit for path, edit in found.items() if path not in plan.kept}
     working = workspace.scanner.disk.entries(found)
     for path, (old, new) in found.items():
@@ -134,7 +134,7 @@ def _preview(workspace: Workspace, state: TrackerState) -> UndoPlan:
         unsafe = details.unrestorable if old else details.undeletable
         if working.get(path) != new:
             plan.edited_since.append(path)
-        elif _is_unstored(workspace, old or new) or path in unsafe:
+        elif is_unstored(workspace.store, old or new) or path in unsafe:
             plan.kept.append(path)
         elif path in details.uncertain or (path in ignored and ignored[path].uncertain):
             plan.uncertain.append(path)
@@ -193,10 +193,6 @@ def _find_moved_from_left_files(
     return moved
 
 
-def _is_unstored(workspace: Workspace, entry: TreeEntry | None) -> bool:
-    return bool(entry and workspace.store.read(entry.oid).startswith(UNSTORED))
-
-
 def _find_obstacles(root: Path, path: str) -> set[str]:
     """The files and links that stand where `path` needs a folder, or inside a folder at `path`."""
     for folder in file_names.list_parents(path):
@@ -210,9 +206,7 @@ def _find_obstacles(root: Path, path: str) -> set[str]:
     for folder, folders, files in os.walk(place):
         links = [name for name in folders if os.path.islink(f"{folder}/{name}")]
         for name in files + links:
-            obstacles.add(
-                file_names.to_name(os.fsencode(os.path.relpath(f"{folder}/{name}", root)))
-            )
+            obstacles.add(file_names.from_disk(root, f"{folder}/{name}"))
     return obstacles
 
 

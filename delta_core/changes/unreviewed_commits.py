@@ -25,9 +25,11 @@ class UnreviewedCommits:
         self._get_repository = get_repository
 
     def ids(self) -> set[str]:
+        """The commits that are on hold."""
         return set(list_held(self._read_rows()))
 
     def add(self, ids: Collection[str]) -> None:
+        """Puts these commits on hold."""
         if ids and (repository := self._get_repository()):
             _open_timeline(repository).append(Row(held=_identify_patches(repository, ids)))
             remember_checkout(_locate_main_checkout(repository))

@@ -1,17 +1,17 @@
 """Has each repository that a change reaches judge its own part, and makes one report of that."""
 
 import asyncio
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.git import file_names
+from delta_core.base.git.file_names import is_outside
 from delta_core.base.schema.changes import ChangeSet, Unseen
 from delta_core.base.schema.report import Report
 from delta_core.changes.details import TrackerDetails
-from delta_core.changes.extra_paths import RepositoryFinder, is_outside
+from delta_core.changes.places import RepositoryFinder
 from delta_core.changes.repository_parts import (
     Remainder,
     RepositoryPart,
@@ -63,8 +63,10 @@ class ChangeReview:
             tops.update(await asyncio.to_thread(list_other_repositories, workspace, state, whole))
             details = TrackerDetails.load(workspace.store, state)
             shared = {top for top in tops if self._is_governed_here(top, details)}
-            if judges := [t for t in tops if t not in shared or self._has_a_say(t, whole, details)]:
-                return await self._review_each(whole, sorted(judges), shared)
+            judging = tops - shared
+            judging.update(top for top in shared if self._needs_own_review(top, whole, details))
+            if judging:
+                return await self._review_each(whole, sorted(judging), shared)
         return await self._review_at_home(self.work, emit)
 
     async def _review_each(self, whole: ChangeSet, tops: list[Path], shared: set[Path]) -> Report:
@@ -73,17 +75,10 @@ class ChangeReview:
         reports, unjudged = [], []
         emit(ReviewStarted(subject="work", round=self.number, sections=[]))
         for top in tops:
-            folder = self._name_folder(top)
             try:
                 reports.append(await self._review_part(top, whole, is_shared=top in shared))
             except UsageError as error:
-                remedy = error.remedy
-                if isinstance(error, NotTrusted):
-                    remedy = f"Read it, then accept it in a terminal: `delta review -w {top}`."
-                reason = f"its own rules and checks could not judge it. {error.cause} {remedy}"
-                unjudged.append(
-                    Unseen(path=f"{folder}/", reason=reason.rstrip(". "), blocking=True)
-                )
+                unjudged.append(_describe_unjudged(top, self._name_folder(top), error))
 
         finder, denials = RepositoryFinder(workspace), make_denials(self.project)
         elsewhere = set(tops) - shared
@@ -120,7 +115,7 @@ class ChangeReview:
             return False
         return bool(standards.project_settings) or not standards.rulebook.bundled
 
-    def _has_a_say(self, top: Path, whole: ChangeSet, details: TrackerDetails) -> bool:
+    def _needs_own_review(self, top: Path, whole: ChangeSet, details: TrackerDetails) -> bool:
         """Whether a repository has settings or commits, which this project's review would miss."""
         folder = self._name_folder(top)
         has_settings = (top / PROJECT_FILE).exists() or f"{folder}/{PROJECT_FILE}" in whole.paths
@@ -202,7 +197,16 @@ class ChangeReview:
         return await review_work(project, model, emit, work, waivers, self.number, fresh=fresh)
 
     def _name_folder(self, top: Path) -> str:
-        return file_names.to_name(os.fsencode(os.path.relpath(top, self.project.workspace.root)))
+        return file_names.from_disk(self.project.workspace.root, top)
+
+
+def _describe_unjudged(top: Path, folder: str, error: UsageError) -> Unseen:
+    """Names a repository whose review failed with `error`, which keeps the change from a pass."""
+    remedy = error.remedy
+    if isinstance(error, NotTrusted):
+        remedy = f"Read it, then accept it in a terminal: `delta review -w {top}`."
+    reason = f"its own rules and checks could not judge it. {error.cause} {remedy}"
+    return Unseen(path=f"{folder}/", reason=reason.rstrip(". "), blocking=True)
 
 
 def _drop_event(event: Event) -> None:

@@ -32,6 +32,16 @@ def on_disk(root: os.PathLike[str], name: str) -> str:
     return f"{os.fspath(root)}/{os.fsdecode(to_bytes(name))}"
 
 
+def from_disk(root: os.PathLike[str], path: str | os.PathLike[str]) -> str:
+    """The name of the file at `path`, from `root`. It reverses `on_disk`."""
+    return to_name(os.fsencode(os.path.relpath(path, root)))
+
+
+def is_outside(name: str) -> bool:
+    """Whether a name, given from the project's root, leaves the project."""
+    return f"{name}/".startswith("../")
+
+
 def split(output: bytes) -> list[str]:
     """The fields of git's `-z` output."""
     return to_name(output).split("\0")[:-1]

@@ -130,7 +130,7 @@ class _Checkout:
 
 def find_generated(trees: Trees, tree: str, paths: Sequence[str]) -> set[str]:
     """The paths that the `.gitattributes` files in `tree` mark as generated."""
-    inside = [path for path in paths if not path.startswith("../")]
+    inside = [path for path in paths if not file_names.is_outside(path)]
     if not _find_attribute_files(trees, tree, inside):
         return set()
     git = trees.store.git.using("core.bare=false")

@@ -20,6 +20,11 @@ Status = os.stat_result | None
 """None stands for a file in a folder that cannot be entered."""
 
 
+def is_unstored(store: Store, entry: TreeEntry | None) -> bool:
+    """Whether an entry only stands for a file that was too large to store, or unreadable."""
+    return bool(entry and store.read(entry.oid).startswith(UNSTORED))
+
+
 def stat_paths(root: Path, paths: Iterable[str]) -> Iterator[tuple[str, Status]]:
     """The paths that exist. What lies behind a symbolic link does not."""
     real = {"": True}

@@ -118,11 +118,8 @@ class Store:
 
     def find_missing(self, oids: Iterable[str]) -> set[str]:
         """Those of these objects that the store does not have itself."""
-        if not (not_loose := [oid for oid in oids if not os.path.isfile(self._file(oid))]):
-            return set()
-        wanted = "\n".join([*not_loose, ""]).encode()
-        rows = self.git.text("cat-file", "--batch-check", stdin=wanted).splitlines()
-        return {row.split()[0] for row in rows if row.endswith(" missing")}
+        not_loose = [oid for oid in oids if not os.path.isfile(self._file(oid))]
+        return find_missing_objects(self.git, not_loose)
 
     def read(self, oid: str) -> bytes:
         """An object's content. Raises DeltaError if it is missing."""
@@ -175,6 +172,14 @@ class Store:
 
     def _file(self, oid: str) -> str:
         return f"{self.path}/objects/{oid[:2]}/{oid[2:]}"
+
+
+def find_missing_objects(git: Git, oids: Iterable[str]) -> set[str]:
+    """The objects, among those given, that `git` cannot read."""
+    if not (wanted := "".join(f"{oid}\n" for oid in oids)):
+        return set()
+    rows = git.text("cat-file", "--buffer", "--batch-check=%(objectname)", stdin=wanted.encode())
+    return {row.split()[0] for row in rows.splitlines() if row.endswith(" missing")}
 
 
 def _move_into_folder(source: str, target: str) -> None:

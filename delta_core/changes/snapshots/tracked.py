@@ -18,7 +18,7 @@ from delta_core.base.git.repository import Repository
 from delta_core.base.git.runner import Git, GitError
 from delta_core.base.storage import private_dir, read_state, report_write_errors, write_state
 from delta_core.changes.snapshots import disk, limits
-from delta_core.changes.snapshots.store import Store
+from delta_core.changes.snapshots.store import Store, find_missing_objects
 from delta_core.changes.snapshots.trees import SUBMODULE
 from delta_core.errors import UsageError
 
@@ -157,14 +157,13 @@ def _add_files(git: Git, store: Store, paths: list[str]) -> None:
     wanted = set(paths)
     rows = (row.split("\t", 1) for row in file_names.split(git.run("ls-files", "-z", "--stage")))
     oids = {path: about.split()[1] for about, path in rows if path in wanted}
-    lacking = _find_missing(store.git, set(oids.values()))
+    lacking = find_missing_objects(store.git, set(oids.values()))
     # A damaged repository only means that everything comes from the files.
     with suppress(GitError):
-        if borrowed := lacking - _find_missing(store.reader, lacking):
+        if borrowed := lacking - find_missing_objects(store.reader, lacking):
             pack = str(store.path / "objects/pack/pack")
-            store.reader.run(
-                "pack-objects", "-q", "--window=0", pack, stdin=_format_lines(borrowed)
-            )
+            wanted_ids = "".join(f"{oid}\n" for oid in borrowed).encode()
+            store.reader.run("pack-objects", "-q", "--window=0", pack, stdin=wanted_ids)
             lacking -= borrowed
     if rest := [path for path, oid in oids.items() if oid in lacking]:
         # Git would not read a file again that the index has up to date.
@@ -179,14 +178,3 @@ def _add_files(git: Git, store: Store, paths: list[str]) -> None:
 def _remove_files(git: Git, paths: list[str]) -> None:
     """Removes `paths` from the index that `git` uses. The files stay on disk."""
     git.run("update-index", "--force-remove", "-z", "--stdin", stdin=file_names.join(paths))
-
-
-def _find_missing(git: Git, oids: set[str]) -> set[str]:
-    rows = git.text(
-        "cat-file", "--buffer", "--batch-check=%(objectname)", stdin=_format_lines(oids)
-    )
-    return {row.split()[0] for row in rows.splitlines() if row.endswith(" missing")}
-
-
-def _format_lines(oids: set[str]) -> bytes:
-    return "".join(f"{oid}\n" for oid in oids).encode()

@@ -9,8 +9,8 @@ from pathlib import Path
 from delta_core.base.git.repository import Repository
 from delta_core.base.storage import project_root
 from delta_core.changes.details import TrackerDetails
-from delta_core.changes.extra_paths import RepositoryFinder, relate
 from delta_core.changes.outgoing import find_sent_by_command
+from delta_core.changes.places import RepositoryFinder, relate
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.tracker_state import TrackerState
 from delta_core.conversation.runtime import Runtime

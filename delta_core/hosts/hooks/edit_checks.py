@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from delta_core.base.prompts import prompt
 from delta_core.base.text import truncate_middle
-from delta_core.changes.extra_paths import relate
+from delta_core.changes.places import relate
 from delta_core.changes.tracker import Tracker
 from delta_core.conversation.journal.state import read_conversation
 from delta_core.errors import DeltaError
