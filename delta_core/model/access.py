@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from typing import NamedTuple
 
 from delta_core.base.credentials import OWN_KEY_VARIABLE, read_variable
-from delta_core.base.providers import DEFAULT_PROVIDER, PROVIDERS, Provider, split_model_name
+from delta_core.base.providers import PROVIDERS, Provider, split_model_name
 from delta_core.errors import UsageError
 from delta_core.settings import Options, Settings
 
@@ -67,8 +67,9 @@ def require_access(*models: str) -> None:
 def list_needed_models(settings: Settings, options: Options) -> list[str]:
     """Return the models that a conversation is sure to need. A chosen agent may bring its own."""
     models = settings.models
-    brings_own = options.agent or options.agent_command
-    return [*([] if brings_own else [models.agent]), models.reviewer, models.fast]
+    if options.agent or options.agent_command:
+        return [models.reviewer, models.fast]
+    return [models.agent, models.reviewer, models.fast]
 
 
 def _find_hidden_address(provider: Provider, model: str) -> NoAccess | None:
@@ -119,7 +120,7 @@ def _suggest_other_providers(missing: Provider) -> list[SetupStep]:
     others = [provider for provider in PROVIDERS.values() if provider is not missing]
     for provider in others:
         if source := provider.find_credentials():
-            use = "use it" if provider.models.keys() == DEFAULT_PROVIDER.models.keys() else "review"
+            use = "use it" if "agent" in provider.models else "review"
             flag = f"--provider {provider.name}"
             if install := _find_install_command(provider):
                 steps.append(SetupStep(f"Found {source}. To {use}, add {flag} after", install))

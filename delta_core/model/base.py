@@ -1,13 +1,14 @@
 """The shape of a model call. Importing this does not import the SDK."""
 
-from collections.abc import Awaitable, Callable, Sequence
+import json
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from pydantic import BaseModel
 
 from delta_core.base.providers import Provider
-from delta_core.base.schema.tokens import ModelStage, Tokens
+from delta_core.base.schema.tokens import CHARACTERS_PER_TOKEN, ModelStage, Tokens
 from delta_core.errors import DeltaError
 from delta_core.settings import Effort
 
@@ -20,10 +21,12 @@ Message = dict[str, Any]
 
 
 def make_text_block(text: str) -> Block:
+    """Return a block of plain text."""
     return {"type": "text", "text": text}
 
 
 def make_result_block(call_id: str, text: str, *, failed: bool) -> Block:
+    """Return the block that gives a model the result of its tool call. It is never empty."""
     return {
         "type": "tool_result",
         "tool_use_id": call_id,
@@ -38,8 +41,22 @@ def list_blocks(message: Message) -> Sequence[Block]:
     return [make_text_block(content)] if isinstance(content, str) else list(content)
 
 
+def list_all_blocks(messages: Iterable[Message]) -> list[Block]:
+    """Return the blocks of several messages as one list, in order."""
+    blocks: list[Block] = []
+    for message in messages:
+        blocks += list_blocks(message)
+    return blocks
+
+
 def is_thought(block: Block) -> bool:
+    """Whether a block holds a model's reasoning, readable or encrypted."""
     return block["type"] in ("thinking", "redacted_thinking")
+
+
+def estimate_tokens(text: str) -> int:
+    """Estimate the tokens of a text that no model has counted."""
+    return round(len(text.encode(errors="replace")) / CHARACTERS_PER_TOKEN)
 
 
 def _ignore(*_: object) -> None:
@@ -53,7 +70,7 @@ class ModelRequest:
     stage: ModelStage
     model: str
     system: str
-    """Always cached."""
+    """The system prompt, which is always cached."""
     messages: Sequence[Message]
     tools: Sequence[dict[str, Any]] = ()
     schema: type[BaseModel] | None = None
@@ -72,8 +89,26 @@ class ModelRequest:
 
     @property
     def is_review(self) -> bool:
-        """A review's effort is the user's choice, so it is sent to models of unknown kinds too."""
+        """Whether this is a review, whose effort the user chose, so that any model is sent it."""
         return self.stage in ("plan-review", "work-review")
+
+    def join_text(self) -> str:
+        """Return the text that every server counts. Images and earlier thinking may not be."""
+        texts = [self.system]
+        texts += [tool.get("description", "") for tool in self.tools]
+        for block in list_all_blocks(self.messages):
+            if block["type"] == "text":
+                texts.append(block["text"])
+            elif block["type"] == "tool_result":
+                texts.append(str(block.get("content", "")))
+            elif block["type"] == "tool_use":
+                texts.append(json.dumps(block["input"], ensure_ascii=False))
+        return "\n".join(texts)
+
+    def estimate_prompt_tokens(self) -> int:
+        """Estimate the tokens of the request, for when the server gives no count."""
+        schemas = [json.dumps(tool["input_schema"]) for tool in self.tools]
+        return estimate_tokens(self.join_text() + "".join(schemas))
 
 
 @dataclass(frozen=True)
@@ -102,9 +137,10 @@ class Model(Protocol):
     """What the rest of Delta needs in order to call any model."""
 
     async def complete(self, request: ModelRequest) -> Reply:
-        """One whole reply. Retries what can be retried, then raises `ModelError`."""
+        """Return one whole reply. Retries what can be retried, then raises `ModelError`."""
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        """Close the connections, and remove any temporary files."""
 
 
 class Adapter(Model, Protocol):

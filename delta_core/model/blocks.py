@@ -6,7 +6,15 @@ from typing import Any
 
 from delta_core.base.prompts import prompt
 from delta_core.base.text import replace_surrogates
-from delta_core.model.base import Block, Message, ModelRequest, Reply, is_thought, list_blocks
+from delta_core.model.base import (
+    Block,
+    Message,
+    ModelRequest,
+    Reply,
+    is_thought,
+    list_all_blocks,
+    list_blocks,
+)
 from delta_core.model.errors import Transient
 
 CACHE_MARK: Block = {"cache_control": {"type": "ephemeral"}}
@@ -35,10 +43,8 @@ def add_cache_marks(messages: list[Message], request: ModelRequest) -> list[Mess
         replies = [index for index, message in enumerate(marked) if message["role"] == "assistant"]
         if replies and replies[-1]:
             ends.append(replies[-1] - 1)
-        spare = _MESSAGE_MARKS
-        for message in marked:
-            spare -= sum("cache_control" in block for block in list_blocks(message))
-        for index in ends[: max(0, spare)]:
+        marks_used = sum("cache_control" in block for block in list_all_blocks(marked))
+        for index in ends[: max(0, _MESSAGE_MARKS - marks_used)]:
             marked[index] = _mark_block(marked[index], -1)
     return marked
 
@@ -59,8 +65,8 @@ def separate_thinking(reply: Reply, model: str) -> Reply:
     if not texts or not texts[0]["text"].lstrip().startswith("<think>"):
         return reply
     thought, _, answer = reply.text.lstrip().removeprefix("<think>").partition("</think>")
-    blocks = [{"type": "thinking", "thinking": thought, "origin": model, "field": TAGGED_THOUGHT}]
-    blocks = [*filter(is_thought, reply.content), *blocks]
+    tagged = {"type": "thinking", "thinking": thought, "origin": model, "field": TAGGED_THOUGHT}
+    blocks = [*filter(is_thought, reply.content), tagged]
     if answer.strip():
         blocks.append({**texts[0], "text": answer.lstrip()})
     blocks += [block for block in reply.content if block["type"] == "tool_use"]
@@ -80,9 +86,9 @@ def build_tool_call(call_id: Any, name: Any, arguments: Any, stop_reason: str) -
     """
     try:
         given = json.loads(mend_text(arguments)) if isinstance(arguments, str) else arguments
-        given = json.loads(
-            replace_surrogates(json.dumps(given, ensure_ascii=False, allow_nan=False))
-        )
+        # Writing it out again finds the NaNs and lone surrogates that no API takes back.
+        text = json.dumps(given, ensure_ascii=False, allow_nan=False)
+        given = json.loads(replace_surrogates(text))
     except (ValueError, RecursionError):
         given = None
     whole = isinstance(given, dict) and isinstance(call_id, str) and isinstance(name, str)

@@ -6,12 +6,11 @@ doubtful count is tested: the count of a server that cuts stays the same when th
 """
 
 import asyncio
-import json
 import re
 import uuid
 from collections.abc import Awaitable, Callable
 
-from delta_core.model.base import ModelRequest, PromptTooLong, Reply, list_blocks
+from delta_core.model.base import ModelRequest, PromptTooLong, Reply
 from delta_core.model.prices import find_listed_window
 
 _SMALLEST_CUT = 1024
@@ -40,8 +39,11 @@ class CutDetector:
         self._send = send
         self._testing = asyncio.Lock()
         self._most_read = 0
+        """The highest count that the server has given, which its window must hold."""
         self._cut_sizes: set[int] = set()
+        """The counts that the server gave for prompts that it cut."""
         self._miscounts = False
+        """Whether the server has given a count that was too low for a prompt that it read whole."""
 
     async def check(self, request: ModelRequest, reply: Reply) -> None:
         """Raise `PromptCut` if the reply was written from only a part of the request."""
@@ -49,7 +51,7 @@ class CutDetector:
         if read < _SMALLEST_CUT or (self._miscounts and not _is_window_size(read)):
             return
         self._most_read = max(self._most_read, read)
-        text = join_prompt(request)
+        text = request.join_text()
         too_few = await _is_too_few(read, text)
         if too_few or read in self._cut_sizes or await _fills_a_window(request.model, read, text):
             async with self._testing:
@@ -87,21 +89,6 @@ class CutDetector:
         messages = [{"role": "user", "content": f"{padding}\n{text}"}]
         probe = ModelRequest(request.stage, request.model, "", messages, max_tokens=16)
         return (await self._send(probe)).tokens.prompt_tokens
-
-
-def join_prompt(request: ModelRequest) -> str:
-    """Return the text that every server counts. Images and earlier thinking may not be counted."""
-    texts = [request.system]
-    texts += [tool.get("description", "") for tool in request.tools]
-    for message in request.messages:
-        for block in list_blocks(message):
-            if block["type"] == "text":
-                texts.append(block["text"])
-            elif block["type"] == "tool_result":
-                texts.append(str(block.get("content", "")))
-            elif block["type"] == "tool_use":
-                texts.append(json.dumps(block["input"], ensure_ascii=False))
-    return "\n".join(texts)
 
 
 async def _is_too_few(tokens: int, text: str) -> bool:

@@ -1,13 +1,11 @@
 """Sends a request before it is known to be wanted, and holds its reply until it is."""
 
 import asyncio
-import json
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from delta_core.base.schema.tokens import CHARACTERS_PER_TOKEN, Tokens
-from delta_core.model.base import ModelRequest, Reply
-from delta_core.model.cut_prompts import join_prompt
+from delta_core.base.schema.tokens import Tokens
+from delta_core.model.base import ModelRequest, Reply, estimate_tokens
 
 
 class EarlyRequest:
@@ -31,7 +29,7 @@ class EarlyRequest:
         self._task = asyncio.ensure_future(send(held))
 
     async def release(self, request: ModelRequest) -> Reply:
-        """Gives the reply, or raises the error, as if the equal `request` had been sent now."""
+        """Return the reply, or raise the error, as if the equal `request` had been sent now."""
         self._wanted_as = request
         for text, thought in self._streamed:
             self._take_piece(text, thought=thought)
@@ -39,7 +37,7 @@ class EarlyRequest:
         return await self._task
 
     async def discard(self, seconds: float) -> Tokens | None:
-        """Ends the request, after up to `seconds` in which it can finish and report its own cost.
+        """End the request, after up to `seconds` in which it can finish and report its own cost.
 
         Returns an estimate of its tokens if it had to be cut off, and otherwise None.
         """
@@ -60,7 +58,7 @@ class EarlyRequest:
             self._wanted_as.on_text(text)
 
     async def _wait_for_release(self) -> None:
-        """A request that may never be wanted is not worth a retry, or a word to the user."""
+        """Hold back a retry, and its notice to the user, until the request is wanted."""
         self._has_failed = True
         await self._released.wait()
 
@@ -68,18 +66,9 @@ class EarlyRequest:
         request, cached = self.request, 0
         if request.growing and len(request.messages) > 1:
             # The agent's earlier requests have put all but its newest message in the cache.
-            cached = _count_prompt(replace(request, messages=request.messages[:-1]))
+            cached = replace(request, messages=request.messages[:-1]).estimate_prompt_tokens()
         return Tokens(
-            input_tokens=_count_prompt(request) - cached,
+            input_tokens=request.estimate_prompt_tokens() - cached,
             cache_read_tokens=cached,
-            output_tokens=_count_tokens("".join(text for text, _ in self._streamed)),
+            output_tokens=estimate_tokens("".join(text for text, _ in self._streamed)),
         )
-
-
-def _count_prompt(request: ModelRequest) -> int:
-    schemas = [tool["input_schema"] for tool in request.tools]
-    return _count_tokens(join_prompt(request) + json.dumps(schemas))
-
-
-def _count_tokens(text: str) -> int:
-    return round(len(text) / CHARACTERS_PER_TOKEN)

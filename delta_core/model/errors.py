@@ -17,7 +17,7 @@ from delta_core.model.base import (
     PromptTooLong,
     RequestRejected,
     UnknownModel,
-    list_blocks,
+    list_all_blocks,
 )
 
 RETRIES = 6
@@ -243,18 +243,27 @@ def _classify_rejection(
         )
     if status == 413 or _TOO_LONG.search(words):
         with_reply = re.search(r"max_tokens|completion|output tokens", words)
-        return (NoRoomToReply if with_reply else PromptTooLong)(
+        error_class = NoRoomToReply if with_reply else PromptTooLong
+        return error_class(
             f"The request is too long for {model}: {message}.",
             "Compact the conversation, or start a new one.",
         )
-    if most := _MOST_TOOLS.search(words):
-        return RequestRejected(message, tools=[t["name"] for t in request.tools[int(most[1]) :]])
-    tools = {str(index): tool["name"] for index, tool in enumerate(request.tools)}
-    # Gemini nests every function in `tools[0]`, so the last index is the one that counts.
-    if (places := _TOOL_PLACE.findall(words)) and places[-1] in tools:
-        return RequestRejected(message, tools=[tools[places[-1]]])
-    has_image = any(b["type"] == "image" for m in request.messages for b in list_blocks(m))
+    if blamed := _list_blamed_tools(words, request):
+        return RequestRejected(message, tools=blamed)
+    has_image = any(block["type"] == "image" for block in list_all_blocks(request.messages))
     return RequestRejected(message, image=has_image and bool(_IMAGE.search(words)))
+
+
+def _list_blamed_tools(complaint: str, request: ModelRequest) -> list[str]:
+    """Name the tools past the limit that a complaint gives, or the one whose index it gives."""
+    names = [tool["name"] for tool in request.tools]
+    if limit := _MOST_TOOLS.search(complaint):
+        return names[int(limit[1]) :]
+    if indexes := _TOOL_PLACE.findall(complaint):
+        # Gemini nests every function in `tools[0]`, so the last index is the one that counts.
+        index = int(indexes[-1])
+        return names[index : index + 1]
+    return []
 
 
 def shorten(detail: str) -> str:

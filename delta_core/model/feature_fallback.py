@@ -15,7 +15,7 @@ _PRECISE_PATTERNS = {
     "reasoning summaries": re.compile(r"reasoning.summar"),
     "encrypted reasoning": re.compile(r"encrypted.content"),
 }
-"""Complaints that point at one feature. If the first is gone already, the next one counts."""
+"""Complaints that point at just one feature. The first that the request still uses is dropped."""
 _FEATURE_PATTERNS = {
     "caching": re.compile(r"cach(e|ing)|ephemeral"),
     "effort": re.compile(r"effort|does not support thinking"),
@@ -33,6 +33,7 @@ _WANTS_REASONING = re.compile(
     r"reasoning_content.{0,60}(passed back|missing|required)|missing.{0,20}reasoning_content"
 )
 _MAX_TOKENS = re.compile(r"max_(completion_|output_)?tokens")
+_NUMBER = re.compile(r"\b\d[\d,]{2,9}")
 _UNKNOWN_FIELD = re.compile(
     r"extra.(input|field|forbidden)|(unknown|unsupported|unrecognized|unexpected) "
     r"(request )?(field|param|argument|key|name|propert|feature)"
@@ -81,6 +82,7 @@ class EndpointLimits:
         return min(max_tokens, self.max_tokens or max_tokens)
 
     def drop(self, *features: str) -> "EndpointLimits":
+        """Return limits that leave out these features too."""
         return replace(self, without=self.without.union(features))
 
     def tighten(self, rejection: RequestRejected, used: Features) -> "EndpointLimits | None":
@@ -90,27 +92,26 @@ class EndpointLimits:
         """
         # Validation errors may quote the request, which names every feature.
         message = re.split(r"""["']input["']:""", rejection.detail.lower())[0]
-        left = used.names - self.without
-        if "eager streaming" in left and "eager_input_streaming" in message:
+        droppable = used.names - self.without
+        if "eager streaming" in droppable and "eager_input_streaming" in message:
             return self.drop("eager streaming")
         if rejection.tools or rejection.image:
             return None
         if _WANTS_REASONING.search(message):
             lacking = "replies without reasoning"
-            return self.drop(lacking) if lacking in left else None
+            return self.drop(lacking) if lacking in droppable else None
         if used.thoughts and _STALE_THOUGHT.search(message):
             return replace(self, stale_thoughts=self.stale_thoughts | used.thoughts)
-        named = _find_named_features(message, left)
+        named = _find_named_features(message, droppable)
         if _MAX_TOKENS.search(message) and not any(map(_MAX_TOKENS.fullmatch, named)):
             return self._lower_max_tokens(message, used.max_tokens)
         return self.drop(*named) if named else None
 
     def _lower_max_tokens(self, message: str, asked: int) -> "EndpointLimits | None":
         """Use the limit that the message names, or half of `asked`. None if that is too few."""
-        numbers = (
-            int(number.replace(",", "")) for number in re.findall(r"\b\d[\d,]{2,9}", message)
-        )
-        limit = max((n for n in numbers if SMALLEST_REPLY_TOKENS <= n < asked), default=asked // 2)
+        numbers = [int(text.replace(",", "")) for text in _NUMBER.findall(message)]
+        plausible = [number for number in numbers if SMALLEST_REPLY_TOKENS <= number < asked]
+        limit = max(plausible, default=asked // 2)
         return replace(self, max_tokens=limit) if limit >= SMALLEST_REPLY_TOKENS else None
 
     def merge(self, other: "EndpointLimits") -> "EndpointLimits":
@@ -148,6 +149,8 @@ def _find_named_features(message: str, used: frozenset[str]) -> frozenset[str]:
     if unknown_field and (limit_field := _MAX_TOKENS.search(message)):
         return used & {limit_field[0]}
     named = used & {name for name, words in _FEATURE_PATTERNS.items() if words.search(message)}
-    if not named and "output_config" in message:
+    if named:
+        return named
+    if "output_config" in message:
         return used & _IN_OUTPUT_CONFIG
-    return used & _OPTIONAL_FIELDS if unknown_field and not named else named
+    return used & _OPTIONAL_FIELDS if unknown_field else frozenset()

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import logging
-import os
 import ssl
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator
@@ -11,30 +10,28 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
 
 import anyio
 import httpx2
 from socksio import SOCKSError
 
-from delta_core.base.credentials import find_variable, read_headers, read_variable
+from delta_core.base.credentials import read_headers
 from delta_core.base.providers import Provider
 from delta_core.base.schema.tokens import Tokens
 from delta_core.base.secrets import redact
 from delta_core.base.text import replace_surrogates
-from delta_core.errors import UsageError
 from delta_core.events import Emit, Notice
 from delta_core.model import errors
 from delta_core.model.base import ModelRequest, Reply, RequestRejected
 from delta_core.model.errors import Transient
 from delta_core.model.feature_fallback import EndpointLimits, Features
 from delta_core.model.retry import read_seconds
+from delta_core.model.variables import explain_setup_error
 
 T = TypeVar("T")
 Body = dict[str, Any]
 CONNECT_SECONDS = 10.0
 STALL_SECONDS = 120.0
-_PROXY_VARIABLES = ("all_proxy", "https_proxy", "http_proxy")
 _LONGEST_STALL_SECONDS = 600.0
 # A model that thinks unseen sends only pings. They keep a stream alive for this many stall times.
 _PINGING_STALLS = 5
@@ -70,7 +67,12 @@ class HttpAdapter(ABC):
         """The time limits for the next request."""
         return httpx2.Timeout(self._stall_seconds, connect=CONNECT_SECONDS)
 
-    async def keep_keys_from_other_hosts(self, request: httpx2.Request) -> None:
+    def describe_http_client(self) -> dict[str, Any]:
+        """Return the arguments for the HTTP client that an SDK is given."""
+        hooks = {"request": [self._keep_keys_from_other_hosts]}
+        return {"verify": load_certificates(), "event_hooks": hooks}
+
+    async def _keep_keys_from_other_hosts(self, request: httpx2.Request) -> None:
         """Remove the headers that may hold a key from a request that was redirected elsewhere.
 
         The HTTP client itself removes only `Authorization`.
@@ -97,7 +99,8 @@ class HttpAdapter(ABC):
         """Return the response or the cause that an SDK's error holds, or else `error` itself."""
 
     @abstractmethod
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        """Close the SDK's client."""
 
     async def complete(self, request: ModelRequest) -> Reply:
         """Send the request, dropping what the endpoint rejects until it is accepted.
@@ -225,7 +228,8 @@ def find_network_fault(error: Exception) -> BaseException:
 
 def _mask_secrets(body: Body) -> Body:
     """Return the body with the model's credentials masked, and with no text that UTF-8 lacks."""
-    masked: Body = json.loads(replace_surrogates(redact(json.dumps(body, ensure_ascii=False))))
+    text = json.dumps(body, ensure_ascii=False)
+    masked: Body = json.loads(replace_surrogates(redact(text)))
     return masked
 
 
@@ -233,57 +237,3 @@ def _mask_secrets(body: Body) -> Body:
 def load_certificates() -> ssl.SSLContext:
     """Load the trusted certificates once. Reading them is most of the cost of a client."""
     return httpx2.create_ssl_context()
-
-
-def read_base_url(provider: Provider) -> str | None:
-    """Return the address that the user set for a provider, or None if there is none."""
-    url = read_variable(provider.address_variable)
-    if not url:
-        return None
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise UsageError(
-            f"{provider.address_variable} is not a web address.",
-            "Write it like https://gateway.example.com.",
-        )
-    return url
-
-
-def read_key(provider: Provider, variable: str = "") -> str | None:
-    """Return the provider's key, or None if it is not set. A badly pasted one is an error."""
-    key = read_variable(variable or provider.key_variable)
-    if not (key.isascii() and key.isprintable()):
-        raise errors.BadCredentials(
-            provider, "it holds a line break or a character that no key has"
-        )
-    return key or None
-
-
-def require_variable(provider: Provider, *names: str) -> str:
-    """Return the value of the first of `names` that is set, which the provider can't do without."""
-    if name := find_variable(*names):
-        return read_variable(name)
-    raise UsageError(f"{provider.name} needs {names[0]}.", f"Set it, as in `{provider.setup}`.")
-
-
-def explain_setup_error(provider: Provider, error: Exception) -> UsageError:
-    """Name the variable that kept a client from being created, without showing its value."""
-    for name, value in os.environ.items():
-        if name.lower() in _PROXY_VARIABLES and value and not _is_proxy_address(value):
-            return UsageError(
-                f"{name} is not a proxy address that Delta can use.",
-                "Write it like http://host:8080 or socks5://host:1080, or unset it.",
-            )
-    suspects = (provider.address_variable, "NO_PROXY", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR")
-    return UsageError(
-        f"Cannot set up the connection to {provider.name} ({type(error).__name__}).",
-        f"Check {', '.join(filter(read_variable, suspects)) or 'its variables'}.",
-    )
-
-
-def _is_proxy_address(value: str) -> bool:
-    try:
-        httpx2.Proxy(value if "://" in value else f"http://{value}")
-    except (ValueError, httpx2.InvalidURL):
-        return False
-    return True

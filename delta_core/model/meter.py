@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Protocol, Self
 
 from delta_core.base.cancellation import run_together
-from delta_core.base.schema.tokens import CHARACTERS_PER_TOKEN, ModelStage, Tokens
+from delta_core.base.schema.tokens import ModelStage, Tokens
 from delta_core.base.text import format_dollars
 from delta_core.errors import DeltaError, UsageError
 from delta_core.events import Emit, Spent, Usage
-from delta_core.model.base import Model, ModelRequest, Reply
-from delta_core.model.cut_prompts import CutDetector, join_prompt
+from delta_core.model.base import Model, ModelRequest, Reply, estimate_tokens
+from delta_core.model.cut_prompts import CutDetector
 from delta_core.model.early import EarlyRequest
 from delta_core.model.prices import compute_cost, has_price
 from delta_core.settings import Price
@@ -72,14 +72,14 @@ class Meter:
         return await self._send_and_check(request)
 
     def send_early(self, request: ModelRequest) -> None:
-        """Starts a request whose reply is held until `complete` is called with an equal one."""
+        """Start a request whose reply is held until `complete` is called with an equal one."""
         limit = self._budget.limit
         # At the limit the user would be asked to pay for a request that may never be wanted.
         if (limit is None or self.usage.cost_usd < limit) and not self._find_early(request):
             self._early.append(EarlyRequest(request, self._send_and_check))
 
     async def discard_early(self, *, at_once: bool) -> None:
-        """Ends the early requests that nobody wanted, so that `usage` has their cost.
+        """End the early requests that nobody wanted, so that `usage` has their cost.
 
         Only a whole reply gives the exact cost, so they get a moment to finish, unless `at_once`.
         """
@@ -102,13 +102,18 @@ class Meter:
         require_prices([request.model], self.prices, self._budget.limit)
         await self._budget.check(self.usage, request.stage)
         reply = await self._inner.complete(request)
-        tokens = reply.tokens
-        if self._budget.limit is not None and reply.content and tokens == Tokens():
-            tokens = _estimate_tokens(request, reply)
-        self._count(request, reply.tokens, charged=tokens)
+        charged = reply.tokens
+        if self._budget.limit is not None and reply.content and charged == Tokens():
+            # A server that gives no counts must still use up the budget.
+            charged = Tokens(
+                input_tokens=request.estimate_prompt_tokens(),
+                output_tokens=estimate_tokens(str(reply.content)),
+            )
+        self._count(request, reply.tokens, charged)
         return reply
 
     def _count(self, request: ModelRequest, tokens: Tokens, charged: Tokens) -> None:
+        """Report a request's `tokens`, at the cost of `charged`, which may be an estimate."""
         dollars = compute_cost(request.model, charged, self.prices)
         spent = Spent(stage=request.stage, model=request.model, tokens=tokens, cost_usd=dollars)
         self.usage.add(spent)
@@ -136,11 +141,3 @@ def require_prices(models: Iterable[str], prices: Mapping[str, Price], limit: fl
                 "Give it one under `prices` in the settings (0 for a free model), or set no "
                 "--max-cost.",
             )
-
-
-def _estimate_tokens(request: ModelRequest, reply: Reply) -> Tokens:
-    """Return tokens to charge to the budget for a reply that came with no count."""
-    return Tokens(
-        input_tokens=round(len(join_prompt(request)) / CHARACTERS_PER_TOKEN),
-        output_tokens=round(len(str(reply.content)) / CHARACTERS_PER_TOKEN),
-    )

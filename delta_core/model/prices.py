@@ -50,6 +50,7 @@ def compute_cost(model: str, tokens: Tokens, overrides: Mapping[str, Price]) -> 
 
 
 def has_price(model: str, overrides: Mapping[str, Price]) -> bool:
+    """Whether the settings or any list give the model a price."""
     return compute_cost(model, Tokens(), overrides) is not None
 
 
@@ -81,7 +82,8 @@ def _find_override(model: str, overrides: Mapping[str, Price]) -> Price | None:
 def _find_own_price(model: str, prompt_tokens: int) -> Price | None:
     if not (tiers := _TIERS.get(_find_plain_name(model))):
         return None
-    input_price, output_price, read = tiers[max((n for n in tiers if n < prompt_tokens), default=0)]
+    reached = [start for start in tiers if start < prompt_tokens]
+    input_price, output_price, read = tiers[max(reached, default=0)]
     return Price(input=input_price, output=output_price, cache_read=read)
 
 

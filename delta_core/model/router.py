@@ -30,7 +30,7 @@ class Router:
     def __init__(
         self, emit: Emit, models: Models | None = None, *, patience: float | None = None
     ) -> None:
-        """`patience` is as for `Retrier`."""
+        """`patience` is how many seconds a model may go on failing. None means no such limit."""
         self._emit = emit
         self._key_owner = _choose_key_owner(models) if models else None
         self._adapters: dict[str, Adapter] = {}
@@ -57,19 +57,22 @@ class Router:
         provider, _ = split_model_name(model)
         async with self._opening:
             if provider.name not in self._adapters:
-                if provider.key_variable:
-                    self._key_owner = self._key_owner or provider.name
-                own_key = provider.name == self._key_owner
-                if missing := find_missing_access(model, own_key=own_key):
-                    raise missing
-                protect_secrets(model)
-                await load_adapter(provider)
-                create = pkgutil.resolve_name(provider.adapter)
-                provider = provider.with_own_key() if own_key else provider
-                self._adapters[provider.name] = await asyncio.to_thread(
-                    create, provider, self._emit
-                )
+                self._adapters[provider.name] = await self._create_adapter(provider, model)
             return self._adapters[provider.name]
+
+    async def _create_adapter(self, provider: Provider, model: str) -> Adapter:
+        if provider.key_variable:
+            self._key_owner = self._key_owner or provider.name
+        gets_own_key = provider.name == self._key_owner
+        if missing := find_missing_access(model, own_key=gets_own_key):
+            raise missing
+        protect_secrets(model)
+        await load_adapter(provider)
+        create = pkgutil.resolve_name(provider.adapter)
+        if gets_own_key:
+            provider = provider.with_own_key()
+        adapter: Adapter = await asyncio.to_thread(create, provider, self._emit)
+        return adapter
 
     async def close(self) -> None:
         adapters, self._adapters = self._adapters, {}

@@ -10,7 +10,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from delta_core.base.credentials import find_variable, read_variable
 from delta_core.model.anthropic.endpoint import Client, Endpoint
 from delta_core.model.errors import BadCredentials, ErrorResponse, Transient
-from delta_core.model.http_adapter import read_key, require_variable
+from delta_core.model.variables import read_key, require_variable
 
 
 class Bedrock(Endpoint):

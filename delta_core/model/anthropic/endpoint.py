@@ -20,21 +20,13 @@ from delta_core.model.base import Block, ModelError, ModelRequest, Reply
 from delta_core.model.blocks import build_tool_call, mend_text
 from delta_core.model.errors import BadCredentials, ErrorResponse, Transient, shorten
 from delta_core.model.feature_fallback import EndpointLimits, Features
-from delta_core.model.http_adapter import (
-    Body,
-    HttpAdapter,
-    find_network_fault,
-    load_certificates,
-    read_base_url,
-    read_key,
-    report_data,
-    require_variable,
-)
+from delta_core.model.http_adapter import Body, HttpAdapter, find_network_fault, report_data
+from delta_core.model.variables import read_base_url, read_key, require_variable
 
 Client = anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrock | anthropic.AsyncAnthropicVertex
 _OFFICIAL = "https://api.anthropic.com"
 _CLOSING_SECONDS = 0.25
-_WORKSPACE = (
+_WORKSPACE_REMEDY = (
     "Set ANTHROPIC_WORKSPACE_ID to a workspace's id from the Claude Console, or use a key that is "
     "scoped to one workspace."
 )
@@ -61,13 +53,10 @@ class Endpoint(HttpAdapter):
         return anthropic.AsyncAnthropic(**options)
 
     def connect(self) -> httpx2.URL:
-        hooks = {"request": [self.keep_keys_from_other_hosts]}
         try:
             self._client = self.create_client(
                 base_url=read_base_url(self.provider),
-                http_client=anthropic.DefaultAsyncHttpxClient(
-                    verify=load_certificates(), event_hooks=hooks
-                ),
+                http_client=anthropic.DefaultAsyncHttpxClient(**self.describe_http_client()),
                 max_retries=0,
             )
         except anthropic.AnthropicError as error:
@@ -79,12 +68,13 @@ class Endpoint(HttpAdapter):
         return body, request_body.list_features(body)
 
     async def complete(self, request: ModelRequest) -> Reply:
+        """Send the request, and once more if a token that the SDK can renew was refused."""
         try:
             return await super().complete(request)
         except BadCredentials:
-            if not (
-                isinstance(self._client, anthropic.AsyncAnthropic) and self._client.credentials
-            ):
+            client = self._client
+            can_renew = isinstance(client, anthropic.AsyncAnthropic) and client.credentials
+            if not can_renew:
                 raise
         # The SDK has dropped an expired token, and fetches a new one for the next attempt.
         return await super().complete(request)
@@ -108,7 +98,9 @@ class Endpoint(HttpAdapter):
             key = error.request.headers.get("authorization", "").removeprefix("Bearer ")
             text = redact(message, {"the key": key or error.request.headers.get("x-api-key", "")})
             if error.status_code == 400 and "anthropic-workspace-id" in text:
-                return ModelError(f"The API rejected the request: {shorten(text)}.", _WORKSPACE)
+                return ModelError(
+                    f"The API rejected the request: {shorten(text)}.", _WORKSPACE_REMEDY
+                )
             return ErrorResponse(error.status_code, text, str(error.type or ""), code, headers)
         if isinstance(error, anthropic.APIConnectionError):
             return find_network_fault(error)
@@ -187,10 +179,12 @@ def build_reply(message: Any, arguments: Mapping[int, str]) -> Reply:
     """
     match message:
         case {"content": list(content), "stop_reason": str(stop_reason)}:
-            blocks = [
-                _clean_block(block, arguments.get(index, ""), stop_reason)
-                for index, block in enumerate(content)
-            ]
+            blocks = []
+            for index, given in enumerate(content):
+                block = _clean_block(given, arguments.get(index, ""), stop_reason)
+                # The API sends blank text blocks at times, but doesn't take them back.
+                if block["type"] != "text" or block["text"].strip():
+                    blocks.append(block)
         case _:
             raise Transient("The reply ended early")
     usage, details = message.get("usage") or {}, message.get("stop_details") or {}
@@ -201,9 +195,7 @@ def build_reply(message: Any, arguments: Mapping[int, str]) -> Reply:
         cache_write_tokens=usage.get("cache_creation_input_tokens") or 0,
     )
     refusal = ": ".join(filter(None, (details.get("category"), details.get("explanation"))))
-    # The API sends blank text blocks at times, but doesn't take them back.
-    kept = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
-    return Reply(kept, stop_reason, tokens, refusal)
+    return Reply(blocks, stop_reason, tokens, refusal)
 
 
 def _clean_block(block: Any, arguments: str, stop_reason: str) -> Block:

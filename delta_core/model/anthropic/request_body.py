@@ -7,7 +7,7 @@ from typing import Any
 from anthropic import transform_schema
 from pydantic import BaseModel
 
-from delta_core.model.base import Block, Message, ModelRequest, is_thought, list_blocks
+from delta_core.model.base import Block, Message, ModelRequest, is_thought, list_all_blocks
 from delta_core.model.blocks import CACHE_MARK, add_cache_marks, ask_for_shape
 from delta_core.model.feature_fallback import EndpointLimits, Features
 from delta_core.model.prices import thinks_adaptively
@@ -25,9 +25,10 @@ def build_body(
     schema then goes into the system prompt too.
     """
     caching = "caching" not in limits.without
-    modern = thinks_adaptively(request.model)
+    is_adaptive = thinks_adaptively(request.model)
     body: dict[str, Any] = {"model": request.model, "max_tokens": limits.cap(request.max_tokens)}
-    system, output = request.system, {}
+    system = request.system
+    output: dict[str, Any] = {}
     if request.schema:
         schema = _convert_schema(request.schema)
         if "structured output" not in limits.without:
@@ -40,13 +41,13 @@ def build_body(
         # Otherwise each argument is held back until it is whole, and a long file is a stall.
         eager = {} if "eager streaming" in limits.without else {"eager_input_streaming": True}
         body["tools"] = [tool | eager for tool in request.tools]
-    takes_effort = (modern or request.is_review) and "effort" not in limits.without
-    effort = request.effort if takes_effort else None
-    if output or effort:
-        body["output_config"] = {**output, "effort": effort} if effort else output
+    if request.effort and (is_adaptive or request.is_review) and "effort" not in limits.without:
+        output["effort"] = request.effort
+    if output:
+        body["output_config"] = output
     # Compaction resends the agent's history, and reads it from the cache only if this matches.
     as_agent = request.stage in _AGENT_STAGES or (request.stage == "compact" and request.tools)
-    if as_agent and modern and "thinking" not in limits.without:
+    if as_agent and is_adaptive and "thinking" not in limits.without:
         body["thinking"] = {"type": "adaptive", "display": "summarized"}
     stripped = (_strip_unsupported(message, limits) for message in request.messages)
     messages = [message for message in stripped if message["content"]]
@@ -56,11 +57,11 @@ def build_body(
 
 def list_features(body: dict[str, Any]) -> Features:
     """Return what `body` uses that an endpoint may not take."""
-    blocks = [block for message in body["messages"] for block in list_blocks(message)]
+    blocks = list_all_blocks(body["messages"])
+    has_cache_marks = any("cache_control" in block for block in blocks)
     output = body.get("output_config", {})
     used = {
-        "caching": isinstance(body.get("system"), list)
-        or any("cache_control" in b for b in blocks),
+        "caching": has_cache_marks or isinstance(body.get("system"), list),
         "eager streaming": any("eager_input_streaming" in tool for tool in body.get("tools", ())),
         "effort": "effort" in output,
         "thinking": "thinking" in body,
@@ -83,11 +84,14 @@ def _strip_unsupported(message: Message, limits: EndpointLimits) -> Message:
     """Remove other providers' parts, and the cache marks and thinking that were rejected."""
     if isinstance(message["content"], str):
         return message
-    unwanted = {"origin", "extra_content", *(CACHE_MARK if "caching" in limits.without else ())}
-    content = [
-        {key: value for key, value in block.items() if key not in unwanted}
-        for block in message["content"]
-        if not is_thought(block)
-        or not ("origin" in block or _read_signature(block) in limits.stale_thoughts)
-    ]
+    unwanted_keys = {"origin", "extra_content"}
+    if "caching" in limits.without:
+        unwanted_keys.add("cache_control")
+    content = []
+    for block in message["content"]:
+        if is_thought(block):
+            is_foreign = "origin" in block
+            if is_foreign or _read_signature(block) in limits.stale_thoughts:
+                continue
+        content.append({key: value for key, value in block.items() if key not in unwanted_keys})
     return {**message, "content": content}

@@ -7,7 +7,7 @@ from google.auth.exceptions import GoogleAuthError
 
 from delta_core.model.anthropic.endpoint import Client, Endpoint
 from delta_core.model.errors import BadCredentials, ErrorResponse
-from delta_core.model.http_adapter import require_variable
+from delta_core.model.variables import require_variable
 
 
 class Vertex(Endpoint):

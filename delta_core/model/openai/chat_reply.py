@@ -32,6 +32,20 @@ class _Call:
     arguments: Any = ""
     extra_content: Any = None
 
+    def is_followed_by(self, call_id: str | None, name: str | None) -> bool:
+        """Whether a piece at this call's index starts another call: by its id, or a second name.
+
+        Some servers leave the index out, or always give 0.
+        """
+        if call_id:
+            return call_id != self.id
+        return bool(self.name and name)
+
+
+def _make_thought(text: str, model: str, field: str) -> Block:
+    """Return a block of reasoning, which goes back only to `model`, in the same `field`."""
+    return {"type": "thinking", "thinking": text, "origin": model, "field": field}
+
 
 class ChatReply:
     """Collects the chunks of one reply, and passes its text to the request's listeners."""
@@ -64,14 +78,13 @@ class ChatReply:
         """Return the finished reply. Raises `Transient` if the stream was cut short or garbled."""
         stop_reason, model = self._choose_stop_reason(), self._request.model
         texts = {name: mend_text(text) for name, text in self._texts.items()}
-        blocks: list[Block] = [
-            {"type": "thinking", "thinking": texts[name], "origin": model, "field": name}
-            for name in (*REASONING_FIELDS, LISTED_THOUGHT)
-            if name in texts
-        ]
+        blocks: list[Block] = []
+        for name in (*REASONING_FIELDS, LISTED_THOUGHT):
+            if name in texts:
+                blocks.append(_make_thought(texts[name], model, name))
         if details := self._reasoning_details:
-            thought = {"type": "thinking", "thinking": "", "origin": model}
-            blocks.append({**thought, "field": "reasoning_details", "extra_content": details})
+            thought = _make_thought("", model, "reasoning_details")
+            blocks.append({**thought, "extra_content": details})
         if texts.get("content", "").strip():
             blocks.append(make_text_block(texts["content"]))
         blocks += self._build_calls(stop_reason)
@@ -122,8 +135,7 @@ class ChatReply:
     def _extend_call(self, part: dict[str, Any]) -> None:
         function, index, call_id = part.get("function") or {}, part.get("index"), part.get("id")
         call = next((call for call in reversed(self._calls) if call.index == index), None)
-        # Where the index is missing or always 0, a new call shows by its id, or by a second name.
-        if call is None or (call_id != call.id if call_id else call.name and function.get("name")):
+        if call is None or call.is_followed_by(call_id, function.get("name")):
             call = _Call(index, call_id or "")
             self._calls.append(call)
         call.name = call.name or function.get("name")

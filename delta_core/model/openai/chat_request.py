@@ -51,6 +51,7 @@ def list_features(body: dict[str, Any]) -> Features:
     """Return what `body` uses that an endpoint may not take."""
     messages = body["messages"]
     replies = [message for message in messages if message["role"] == "assistant"]
+    reasoning_fields = {*REASONING_FIELDS, "reasoning_details"}
     used = {
         "Chat Completions": True,
         "caching": any(map(_has_cache_mark, messages)),
@@ -60,9 +61,7 @@ def list_features(body: dict[str, Any]) -> Features:
         "reasoning with tools": "tools" in body and "reasoning_effort" not in body,
         "replies without reasoning": any("reasoning_content" not in reply for reply in replies),
         "structured output": "response_format" in body,
-        "thinking": any(
-            reply.keys() & {*REASONING_FIELDS, "reasoning_details"} for reply in replies
-        ),
+        "thinking": any(reply.keys() & reasoning_fields for reply in replies),
         "usage reports": "stream_options" in body,
     }
     return Features.select(used, body.get("max_completion_tokens") or body["max_tokens"])
@@ -90,7 +89,9 @@ def _convert_history(request: ModelRequest, system: str, without: frozenset[str]
         content = _convert_content([make_text_block(system) | CACHE_MARK], caching)
         messages.append({"role": "system", "content": content})
     history = list(request.messages)
-    for message in add_cache_marks(history, request) if caching else history:
+    if caching:
+        history = add_cache_marks(history, request)
+    for message in history:
         blocks = list_blocks(message)
         if message["role"] == "assistant":
             messages += _convert_reply(blocks, request.model, "thinking" not in without)
@@ -98,7 +99,8 @@ def _convert_history(request: ModelRequest, system: str, without: frozenset[str]
             messages += _convert_user_turn(blocks, caching)
     # DeepSeek wants this field on every earlier reply, also one that came without reasoning.
     replies = [message for message in messages if message["role"] == "assistant"]
-    if "replies without reasoning" in without or any("reasoning_content" in r for r in replies):
+    has_reasoning = any("reasoning_content" in reply for reply in replies)
+    if has_reasoning or "replies without reasoning" in without:
         for reply in replies:
             reply.setdefault("reasoning_content", "")
     return messages
@@ -145,14 +147,21 @@ def _convert_reply(blocks: Sequence[Block], model: str, with_thoughts: bool) -> 
             calls[0].setdefault("extra_content", _NO_SIGNATURE)
     for block in blocks:
         if with_thoughts and block["type"] == "thinking" and block.get("origin") == model:
-            if block["field"] == TAGGED_THOUGHT:
-                reply["content"] = f"<think>{block['thinking']}</think>{text}"
-            elif block["field"] == LISTED_THOUGHT:
-                thought = {"type": "thinking", "thinking": [make_text_block(block["thinking"])]}
-                reply["content"] = [thought, make_text_block(text)] if text else [thought]
-            else:
-                reply[block["field"]] = block.get("extra_content", block["thinking"])
+            reply |= _convert_thought(block, text)
     yield reply
+
+
+def _convert_thought(thought: Block, text: str) -> dict[str, Any]:
+    """Return the field that gives a thought back in the form in which it came.
+
+    `text` is the reply's answer, which some forms share a field with.
+    """
+    if thought["field"] == TAGGED_THOUGHT:
+        return {"content": f"<think>{thought['thinking']}</think>{text}"}
+    if thought["field"] == LISTED_THOUGHT:
+        part = {"type": "thinking", "thinking": [make_text_block(thought["thinking"])]}
+        return {"content": [part, make_text_block(text)] if text else [part]}
+    return {thought["field"]: thought.get("extra_content", thought["thinking"])}
 
 
 def _convert_call(block: Block, model: str) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from openai import pydantic_function_tool
 from pydantic import BaseModel
 
 from delta_core.base.schema.tokens import Tokens
-from delta_core.model.base import Block, ModelRequest, list_blocks
+from delta_core.model.base import Block, ModelRequest, list_all_blocks
 
 LONGEST_CALL_ID = 40
 REASONING_MODEL = re.compile(r"\b(gpt-[5-9]|gpt-oss|o[1-9]\b|gemini-(2\.5|[3-9]))")
@@ -50,6 +50,7 @@ def describe_call(block: Block) -> dict[str, str]:
 
 
 def make_image_url(block: Block) -> str:
+    """Return an image block as a `data:` URL."""
     return f"data:{block['source']['media_type']};base64,{block['source']['data']}"
 
 
@@ -57,9 +58,8 @@ class CallIds:
     """Gives each call of a reply an id that is new, and that every provider takes."""
 
     def __init__(self, request: ModelRequest) -> None:
-        self._taken: set[str] = set()
-        for message in request.messages:
-            self._taken.update(b["id"] for b in list_blocks(message) if b["type"] == "tool_use")
+        blocks = list_all_blocks(request.messages)
+        self._taken = {block["id"] for block in blocks if block["type"] == "tool_use"}
 
     def choose(self, given: object) -> str:
         """Return the server's id if it will do, or else a random one."""

@@ -11,17 +11,10 @@ from delta_core.base.secrets import redact
 from delta_core.model.base import ModelRequest, Reply
 from delta_core.model.errors import ErrorResponse
 from delta_core.model.feature_fallback import EndpointLimits, Features
-from delta_core.model.http_adapter import (
-    Body,
-    HttpAdapter,
-    find_network_fault,
-    load_certificates,
-    read_base_url,
-    read_key,
-    report_data,
-)
+from delta_core.model.http_adapter import Body, HttpAdapter, find_network_fault, report_data
 from delta_core.model.openai import chat_request, responses
 from delta_core.model.openai.chat_reply import ChatReply
+from delta_core.model.variables import read_base_url, read_key
 
 _OFFICIAL = "https://api.openai.com"
 _RESPONSES_DOMAINS = (
@@ -37,14 +30,11 @@ class Endpoint(HttpAdapter):
     """
 
     def connect(self) -> httpx2.URL:
-        hooks = {"request": [self.keep_keys_from_other_hosts]}
         self._client = openai.AsyncOpenAI(
             # The SDK insists on a key, though a local server needs none.
             api_key=read_key(self.provider) or "none",
             base_url=read_base_url(self.provider) or f"{_OFFICIAL}/v1",
-            http_client=openai.DefaultAsyncHttpxClient(
-                verify=load_certificates(), event_hooks=hooks
-            ),
+            http_client=openai.DefaultAsyncHttpxClient(**self.describe_http_client()),
             max_retries=0,
         )
         host = f".{self._client.base_url.host}"

@@ -125,25 +125,26 @@ def _convert_reply(blocks: Sequence[Block], origin: str, stale: frozenset[str]) 
     reasoning: list[Item] = []
     has_reasoning = False
     for block in blocks:
-        own = block.get("extra_content", {}) if block.get("origin") == origin else {}
-        if block["type"] == "thinking" and own.get("encrypted_content") and own["id"] not in stale:
-            reasoning.append(own)
-            has_reasoning = True
-        elif block["type"] in ("text", "tool_use"):
+        # What this API sent with the block. Another model's blocks come without.
+        original = block.get("extra_content", {}) if block.get("origin") == origin else {}
+        if block["type"] in ("text", "tool_use"):
             yield from reasoning
             reasoning = []
-            yield _convert_output(block, own, own.get("id") if has_reasoning else None)
+            yield _convert_output(block, original, original.get("id") if has_reasoning else None)
+        elif original.get("encrypted_content") and original["id"] not in stale:
+            reasoning.append(original)
+            has_reasoning = True
 
 
-def _convert_output(block: Block, own: Item, item_id: str | None) -> Item:
+def _convert_output(block: Block, original: Item, item_id: str | None) -> Item:
     if block["type"] == "tool_use":
         call_id = block["id"][-common.LONGEST_CALL_ID :]
         item: Item = {"type": "function_call", "call_id": call_id, **common.describe_call(block)}
     else:
         part = {"type": "output_text", "text": block["text"], "annotations": []}
         item = {"type": "message", "role": "assistant", "content": [part]}
-    if own.get("phase"):
-        item["phase"] = own["phase"]
+    if original.get("phase"):
+        item["phase"] = original["phase"]
     if item_id:
         item |= {"id": item_id, "status": "completed"}
     return item

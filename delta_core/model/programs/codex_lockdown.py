@@ -50,15 +50,15 @@ def read_user_config() -> dict[str, Any]:
 def list_model_settings() -> list[str]:
     """Return those of the user's Codex settings that decide which model answers, and where."""
     prefixes = ("model", "profile", "openai_base_url")
-    return [f"{k}={v!r}" for k, v in sorted(read_user_config().items()) if k.startswith(prefixes)]
+    settings = sorted(read_user_config().items())
+    return [f"{key}={value!r}" for key, value in settings if key.startswith(prefixes)]
 
 
 def remove_catalog_tools(path: Path) -> bool:
     """Rewrite a file from `codex debug models` without tools. False if it holds no catalog."""
     try:
-        models = [
-            model | _CATALOG_WITHOUT_TOOLS for model in json.loads(path.read_bytes())["models"]
-        ]
+        catalog = json.loads(path.read_bytes())
+        models = [model | _CATALOG_WITHOUT_TOOLS for model in catalog["models"]]
     except (OSError, ValueError, LookupError, TypeError):
         return False
     path.write_text(json.dumps({"models": models}), encoding="utf-8")
@@ -77,18 +77,18 @@ def build_arguments(known_features: Collection[str], config: Mapping[str, Any]) 
     if isinstance(servers := config.get("mcp_servers"), dict):
         # Tables are merged with the user's, so an empty one would turn nothing off.
         settings["mcp_servers"] = {name: {"enabled": False} for name in servers}
-    return [
-        *("exec", "--ephemeral", "--skip-git-repo-check", "-s", "read-only", "--json"),
-        *(word for name in features for word in ("--disable", name)),
-        *format_settings(settings),
-    ]
+    arguments = ["exec", "--ephemeral", "--skip-git-repo-check", "-s", "read-only", "--json"]
+    for name in features:
+        arguments += ["--disable", name]
+    return arguments + format_settings(settings)
 
 
 def format_settings(settings: Mapping[str, object]) -> list[str]:
     """Return the arguments that override these keys of Codex's configuration."""
-    return [
-        word for key, value in settings.items() for word in ("-c", f"{key}={_format_toml(value)}")
-    ]
+    arguments = []
+    for key, value in settings.items():
+        arguments += ["-c", f"{key}={_format_toml(value)}"]
+    return arguments
 
 
 def _format_toml(value: object) -> str:

@@ -99,6 +99,7 @@ class Program(ABC):
 
     @property
     def update_advice(self) -> str:
+        """The remedy for a release of the program that Delta can't drive."""
         return (
             f"Delta was tested with {self._title} {self.tested_version}. "
             f"Update both {self._title} and Delta, or choose another model."
@@ -150,7 +151,8 @@ def join_messages(request: ModelRequest) -> str:
     """Return the text of all the request's messages as one prompt."""
     texts = []
     for message in request.messages:
-        text = "\n\n".join(b["text"] for b in list_blocks(message) if b["type"] == "text")
+        blocks = list_blocks(message)
+        text = "\n\n".join(block["text"] for block in blocks if block["type"] == "text")
         if message["role"] == "assistant":
             text = f"<your_earlier_reply>\n{text}\n</your_earlier_reply>"
         texts.append(text)
@@ -158,6 +160,7 @@ def join_messages(request: ModelRequest) -> str:
 
 
 def encode_prompt(text: str) -> bytes:
+    """Return text as UTF-8, with the models' credentials masked."""
     return replace_surrogates(redact(text)).encode()
 
 
