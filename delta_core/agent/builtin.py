@@ -32,8 +32,8 @@ from delta_core.model.base import (
 from delta_core.settings import Settings
 
 MAX_BROKEN_REPLIES = 3
-_CARRIED_OVER = 40_000
-_WHOLE = ("end_turn", "stop_sequence", "tool_use")
+_CARRIED_OVER_CHARACTERS = 40_000
+_WHOLE_STOP_REASONS = ("end_turn", "stop_sequence", "tool_use")
 
 
 class _Refused(DeltaError):
@@ -51,7 +51,7 @@ class _Refused(DeltaError):
 
 @dataclass
 class Profile:
-    """What tells one agent that runs on this loop from another."""
+    """The prompt, tools and limits of the built-in agent, or those of an agent folder."""
 
     name: str
     system: str
@@ -111,37 +111,41 @@ class BuiltinAgent:
         self._transcript.close_open_calls()
         self._compactor.forget()
         # The turn may have brought rules of a folder, which are given only once.
-        said = self._history.user_additions
-        rules = [note for note in turn.host.list_reminders() if note not in said]
-        self._transcript.add(
-            "user", [*map(make_text_block, [prompt("agent/turn_dropped"), *rules])]
-        )
+        typed_by_user = self._history.user_additions
+        rules = [note for note in turn.host.list_reminders() if note not in typed_by_user]
+        notes = [prompt("agent/turn_dropped"), *rules]
+        self._transcript.add("user", [make_text_block(note) for note in notes])
 
     async def _work(self, turn: Turn) -> str:
         await self._prepare(turn)
-        news = _make_opening(turn, turn.host.take_notes())
+        unsent = _make_opening(turn, turn.host.take_notes())
         steps = 0
         while True:
-            self._transcript.add("user", news)
+            self._transcript.add("user", unsent)
             reply = await self._ask_until_whole(turn)
             self._record_reply(turn, reply)
             await self._run_calls(turn.host, reply.tool_calls)
             if turn.host.halted:
                 return reply.text
-            news = [*map(make_text_block, turn.host.take_notes())]
-            if not reply.tool_calls and not news:
+            unsent = [make_text_block(note) for note in turn.host.take_notes()]
+            if not reply.tool_calls and not unsent:
                 return reply.text
-            if (steps := steps + 1) == self._profile.max_steps:
-                self._transcript.add("user", news)
+            steps += 1
+            if steps == self._profile.max_steps:
+                self._transcript.add("user", unsent)
                 question = f"The agent reached its max_iterations of {steps}. Should it go on?"
                 turn.host.halt(needs_user(question))
                 return reply.text
 
     async def _run_calls(self, host: Host, calls: Sequence[Block]) -> None:
-        """Images follow the last result, since not every provider takes one inside a result."""
+        """Runs a reply's tool calls in order, and adds their results to the history.
+
+        Images follow the last result, since not every provider takes one inside a result.
+        """
         pictures: list[Block] = []
         for block in calls:
-            outcome, part = await host.perform(block["id"], await self._prepare_call(block)), 1
+            outcome = await host.perform(block["id"], await self._prepare_call(block))
+            part = 1
             while outcome.next_call:
                 part += 1
                 outcome = await host.perform(f"{block['id']}_{part}", outcome.next_call)
@@ -153,7 +157,8 @@ class BuiltinAgent:
 
     async def measure_context(self, turn: Turn) -> tuple[dict[str, int], int]:
         """Returns the tokens that each part of the next request would take, and the window."""
-        self._tools = self._tools or {tool.name: tool for tool in await self._profile.tools()}
+        if not self._tools:
+            await self._load_tools()
         request = self._build_request(turn)
         parts = self._compactor.break_down(request, turn.instructions, self._profile.list_skills())
         return parts, self._compactor.get_window(request.model)
@@ -179,7 +184,10 @@ class BuiltinAgent:
         self._transcript.add_standing_note(self._profile.list_skills())
 
     def _restart_if_prefix_changed(self, turn: Turn, unanswered: Sequence[Block] = ()) -> None:
-        """The API ties a history to its prefix, so a new prefix gets the old history as text."""
+        """Starts a fresh history if the model, the system prompt or the tools have changed.
+
+        Those three are the prefix, and the API ties a model's earlier thinking to it.
+        """
         if (prefix := self._digest_prefix(turn)) != self._transcript.prefix:
             self._restart(turn, prefix, unanswered)
 
@@ -191,30 +199,23 @@ class BuiltinAgent:
     def _restart(self, turn: Turn, prefix: str, unanswered: Sequence[Block]) -> None:
         """Starts a fresh history, which opens with the old one as text."""
         request = self._build_request(turn)
-        limit = min(_CARRIED_OVER, self._compactor.get_window(request.model) // 2)
+        limit = min(_CARRIED_OVER_CHARACTERS, self._compactor.get_window(request.model) // 2)
         has_history = len(request.messages) > bool(unanswered)
-        earlier = self._transcript.render(limit) if has_history else ""
-        keep = "\n\n".join([turn.preserve, *turn.host.list_reminders()])
-        opening = (
-            [make_text_block(prompt("agent/compacted", summary=earlier, keep=keep))]
-            if earlier
-            else []
-        )
+        opening = []
+        if has_history and (earlier := self._transcript.render(limit)):
+            keep = "\n\n".join([turn.preserve, *turn.host.list_reminders()])
+            opening.append(make_text_block(prompt("agent/compacted", summary=earlier, keep=keep)))
         self._transcript.restart(prefix, [*opening, *unanswered])
         self._compactor.forget()
 
     def _build_request(self, turn: Turn) -> ModelRequest:
+        options, settings = self._configuration.options, self._configuration.settings
         request = ModelRequest(
             stage=turn.stage,
-            model=self._configuration.options.agent_model
-            or self._profile.model
-            or self._configuration.settings.models.agent,
+            model=options.agent_model or self._profile.model or settings.models.agent,
             system=f"{self._profile.system}\n\n{turn.instructions}",
             messages=self._transcript.messages,
-            tools=[
-                {"name": t.name, "description": t.description, "input_schema": t.input_schema}
-                for t in self._tools.values()
-            ],
+            tools=[_describe_tool(tool) for tool in self._tools.values()],
             growing=True,
             on_text=lambda text: turn.host.emit(TextDelta(text=text)),
             on_thought=lambda text: turn.host.emit(TextDelta(text=text, thought=True)),
@@ -222,10 +223,10 @@ class BuiltinAgent:
         return replace(request, max_tokens=self._profile.max_tokens or request.max_tokens)
 
     async def _ask_until_whole(self, turn: Turn) -> Reply:
-        """A reply that was cut off is dropped, so that none of its calls can run."""
+        """Returns a whole reply. One that was cut off is dropped, so that its calls never run."""
         for _ in range(MAX_BROKEN_REPLIES):
             reply = await self._ask_model(turn)
-            if reply.stop_reason in _WHOLE:
+            if reply.stop_reason in _WHOLE_STOP_REASONS:
                 return reply
             turn.host.emit(AgentMessage(text=reply.text))
             if reply.stop_reason == "refusal":
@@ -243,6 +244,7 @@ class BuiltinAgent:
         )
 
     async def _ask_model(self, turn: Turn) -> Reply:
+        """Sends the history, compacting it or leaving out what the endpoint rejects if need be."""
         compacted = self._compactor.is_due(self._build_request(turn))
         if compacted:
             await self._compact(turn)
@@ -298,19 +300,20 @@ class BuiltinAgent:
         self._transcript.add_standing_note(self._profile.list_skills())
 
     def _record_reply(self, turn: Turn, reply: Reply) -> None:
-        _show(turn.host, reply, split_plan(reply.text)[0] if turn.stage == "plan" else reply.text)
-        blocks = [
-            block
-            for block in reply.content
-            if (block["type"] != "text" or block["text"].strip())
-            and (block["type"] != "tool_use" or reply.tool_calls)
-        ]
+        _show_reply(turn, reply)
+        blocks = []
+        for block in reply.content:
+            is_blank = block["type"] == "text" and not block["text"].strip()
+            is_never_run = block["type"] == "tool_use" and not reply.tool_calls
+            if not (is_blank or is_never_run):
+                blocks.append(block)
         # The API takes no message that ends in a thought.
         while blocks and is_thought(blocks[-1]):
             blocks.pop()
         self._transcript.add("assistant", blocks)
 
     async def _prepare_call(self, block: Block) -> Call:
+        """Returns the call that a block asks for. A faulty one becomes a call that fails."""
         name, arguments = block["name"], block["input"]
         try:
             if name not in self._tools:
@@ -327,10 +330,15 @@ class BuiltinAgent:
 
 
 def describe_unavailable_model(name: str, settings: Settings) -> str:
+    """Returns the warning that an agent folder's model gives way to the configured one."""
     return (
         f"The agent's model {name} is not one that this endpoint is known to serve, so "
         f"{settings.models.agent} is used. --agent-model picks another."
     )
+
+
+def _describe_tool(tool: Tool) -> dict[str, object]:
+    return {"name": tool.name, "description": tool.description, "input_schema": tool.input_schema}
 
 
 def _make_opening(turn: Turn, notes: Sequence[str]) -> list[Block]:
@@ -344,8 +352,11 @@ def _make_image_block(image: Image) -> Block:
     return {"type": "image", "source": source}
 
 
-def _show(host: Host, reply: Reply, text: str) -> None:
-    if thoughts := "\n\n".join(b["thinking"] for b in reply.content if b.get("thinking")):
-        host.emit(AgentMessage(text=thoughts, thought=True))
+def _show_reply(turn: Turn, reply: Reply) -> None:
+    """Shows the user a reply's thoughts and text. A plan's YAML is shown elsewhere."""
+    thoughts = [block["thinking"] for block in reply.content if block.get("thinking")]
+    if thoughts:
+        turn.host.emit(AgentMessage(text="\n\n".join(thoughts), thought=True))
     if reply.text:
-        host.emit(AgentMessage(text=text))
+        prose = split_plan(reply.text)[0] if turn.stage == "plan" else reply.text
+        turn.host.emit(AgentMessage(text=prose))

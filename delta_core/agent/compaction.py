@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from delta_core.agent.transcript import Configuration, History, Transcript, remove_images
 from delta_core.base.prompts import prompt
-from delta_core.base.schema.tokens import CHARACTERS_PER_TOKEN
 from delta_core.errors import DeltaError
 from delta_core.events import ContextUsed, StageStarted
 from delta_core.model.base import (
@@ -16,6 +15,8 @@ from delta_core.model.base import (
     ModelRequest,
     PromptTooLong,
     Reply,
+    estimate_tokens,
+    list_all_blocks,
     make_text_block,
 )
 from delta_core.model.prices import find_context_window
@@ -42,6 +43,7 @@ class Compactor:
         """The last error that showed how much a model's server really reads."""
 
     def get_window(self, model: str) -> int:
+        """Returns the model's window in tokens, or less if its server was seen to read less."""
         window = self._configuration.settings.context_window or find_context_window(model)
         if (cut := self._cut_by_model.get(model)) and cut.window:
             return min(window, cut.window)
@@ -62,17 +64,17 @@ class Compactor:
 
     def break_down(self, request: ModelRequest, instructions: str, skills: str) -> dict[str, int]:
         """Estimates the tokens of each part of a request, scaled to the API's last count."""
-        mcp = [tool for tool in request.tools if tool["name"].startswith("mcp__")]
-        own = [tool for tool in request.tools if tool not in mcp]
-        listing = make_text_block(skills)
-        history = [{"content": [b for b in m["content"] if b != listing]} for m in request.messages]
+        mcp_tools = [tool for tool in request.tools if tool["name"].startswith("mcp__")]
+        own_tools = [tool for tool in request.tools if tool not in mcp_tools]
+        skills_block = make_text_block(skills)
+        history = [block for block in list_all_blocks(request.messages) if block != skills_block]
         parts = {
-            "System prompt": _estimate_text(request.system.removesuffix(instructions)),
-            "Stages and rules": _estimate_text(instructions),
-            "Tools": sum(_estimate_text(json.dumps(tool)) for tool in own),
-            "MCP tools": sum(_estimate_text(json.dumps(tool)) for tool in mcp),
-            "List of skills": _estimate_text(skills),
-            "Messages": _estimate_messages(history),
+            "System prompt": estimate_tokens(request.system.removesuffix(instructions)),
+            "Stages and rules": estimate_tokens(instructions),
+            "Tools": sum(estimate_tokens(json.dumps(tool)) for tool in own_tools),
+            "MCP tools": sum(estimate_tokens(json.dumps(tool)) for tool in mcp_tools),
+            "List of skills": estimate_tokens(skills),
+            "Messages": sum(map(_estimate_block, history)),
         }
         scale = self._estimate_request(request) / sum(parts.values()) if self._measured[0] else 1
         return {name: round(tokens * scale) for name, tokens in parts.items()}
@@ -122,6 +124,7 @@ class Compactor:
         )
 
     async def _summarize(self, request: ModelRequest) -> str:
+        """Has the model summarise the history. If it can't, returns the history cut short."""
         ask: Message = {"role": "user", "content": [make_text_block(prompt("agent/compact"))]}
         *earlier, last = request.messages
         if last["role"] == "user":
@@ -159,13 +162,12 @@ class Compactor:
 
 
 def _estimate_prefix(request: ModelRequest) -> int:
-    return _estimate_text(request.system + json.dumps(list(request.tools)))
+    return estimate_tokens(request.system + json.dumps(list(request.tools)))
 
 
 def _estimate_messages(messages: Sequence[Message]) -> int:
-    blocks: list[Block] = [block for message in messages for block in message["content"]]
-    return sum(_IMAGE_TOKENS if b["type"] == "image" else _estimate_text(str(b)) for b in blocks)
+    return sum(map(_estimate_block, list_all_blocks(messages)))
 
 
-def _estimate_text(text: str) -> int:
-    return round(len(text.encode(errors="replace")) / CHARACTERS_PER_TOKEN)
+def _estimate_block(block: Block) -> int:
+    return _IMAGE_TOKENS if block["type"] == "image" else estimate_tokens(str(block))

@@ -48,7 +48,8 @@ class Host(Protocol):
     def halt(self, stop: Stop) -> None:
         """Ends the turn, and the request with it."""
 
-    def emit(self, event: Event) -> None: ...
+    def emit(self, event: Event) -> None:
+        """Records an event, and sends it to the front end."""
 
     def take_notes(self) -> list[str]:
         """What the agent should hear at its next step: typed messages, nested rules, an undo."""
@@ -63,7 +64,7 @@ class Host(Protocol):
         """Decides on a call of an agent that runs its own tools. None means that it may run."""
 
     def record_outside_call(self, action: Action, outcome: Outcome, *, asked: bool) -> None:
-        """Records a call that such an agent ran."""
+        """Records a call that an outside agent ran by itself. `asked` says that it was admitted."""
 
     def watch_turn(self, has_jobs: Callable[[], bool]) -> AbstractAsyncContextManager[None]:
         """Whatever changes inside this block is reviewed. In `execute`, it is the agent's doing.

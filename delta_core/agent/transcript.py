@@ -7,7 +7,13 @@ from typing import NamedTuple, Protocol
 
 from delta_core.base.text import truncate_middle
 from delta_core.events import Event
-from delta_core.model.base import Block, Message, make_result_block, make_text_block
+from delta_core.model.base import (
+    Block,
+    Message,
+    list_all_blocks,
+    make_result_block,
+    make_text_block,
+)
 from delta_core.settings import Options, Settings
 
 _INTERRUPTED = "This call was interrupted. It may not have run, or may have run only in part."
@@ -31,13 +37,17 @@ class History(Protocol):
     def restart_messages(self, prefix: str, opening: Message | None) -> None:
         """Drops the messages. The new ones begin with `opening`, or empty if that is None."""
 
-    def add_message(self, message: Message) -> None: ...
+    def add_message(self, message: Message) -> None:
+        """Stores a message after the others."""
 
-    def emit(self, event: Event) -> None: ...
+    def emit(self, event: Event) -> None:
+        """Sends an event to the front end."""
 
-    def inform(self, text: str) -> None: ...
+    def inform(self, text: str) -> None:
+        """Shows the user a notice."""
 
-    def warn(self, text: str) -> None: ...
+    def warn(self, text: str) -> None:
+        """Shows the user a warning."""
 
     def side_stage(self) -> AbstractContextManager[None]:
         """Wraps a stage that runs in the middle of another, and announces the other again after."""
@@ -84,17 +94,20 @@ class Transcript:
         self._history.restart_messages(prefix, message)
 
     def add(self, role: str, blocks: Sequence[Block]) -> None:
+        """Appends blocks from the user or the assistant. With none, nothing is stored."""
         if blocks:
             self._history.add_message({"role": role, "content": list(blocks)})
 
     def add_standing_note(self, note: str) -> None:
         """Adds a note, unless it is already the latest of those that share its first line."""
         heading = note.partition("\n")[0]
-        texts = (b.get("text", "") for m in reversed(self._history.messages) for b in m["content"])
-        if note and next((text for text in texts if text.startswith(heading)), None) != note:
+        texts = [block.get("text", "") for block in list_all_blocks(self._history.messages)]
+        versions = [text for text in texts if text.startswith(heading)]
+        if note and versions[-1:] != [note]:
             self.add("user", [make_text_block(note)])
 
     def take_checkpoint(self) -> Checkpoint:
+        """Returns the history as it is now, for `restore`."""
         return Checkpoint(self.prefix, self.messages)
 
     def restore(self, checkpoint: Checkpoint) -> None:
@@ -104,7 +117,8 @@ class Transcript:
             self.add(message["role"], message["content"])
 
     def has_images(self) -> bool:
-        return any(b["type"] == "image" for m in self._history.messages for b in m["content"])
+        """Whether any message holds an image."""
+        return any(block["type"] == "image" for block in list_all_blocks(self._history.messages))
 
     def drop_unanswered_images(self) -> bool:
         """Replaces the images sent since the model's last reply. Returns whether there were any."""
@@ -116,12 +130,13 @@ class Transcript:
 
     def close_open_calls(self) -> None:
         """After an interrupt or a crash, gives every call that lacks a result its result."""
-        blocks = [block for message in self.messages[-2:] for block in message["content"]]
+        blocks = list_all_blocks(self.messages[-2:])
         answered = {block["tool_use_id"] for block in blocks if block["type"] == "tool_result"}
-        waiting = [b["id"] for b in blocks if b["type"] == "tool_use" and b["id"] not in answered]
-        self.add(
-            "user", [make_result_block(call_id, _INTERRUPTED, failed=True) for call_id in waiting]
-        )
+        results = []
+        for block in blocks:
+            if block["type"] == "tool_use" and block["id"] not in answered:
+                results.append(make_result_block(block["id"], _INTERRUPTED, failed=True))
+        self.add("user", results)
 
     def list_unanswered(self) -> list[Block]:
         """What the model has been sent since its last reply, tool results aside."""
@@ -130,18 +145,17 @@ class Transcript:
         return [block for block in blocks if block["type"] != "tool_result"]
 
     def render(self, limit: int) -> str:
-        """For a fresh history, which cannot hold the old blocks themselves."""
-        lines = [
-            line
-            for message in self._history.messages
-            for block in message["content"]
-            if (line := _describe(message["role"], block))
-        ]
+        """Returns the history as text of at most `limit` characters, to open a fresh one with."""
+        lines = []
+        for message in self._history.messages:
+            for block in message["content"]:
+                if line := _describe(message["role"], block):
+                    lines.append(line)
         return truncate_middle("\n\n".join(lines), limit)
 
 
 def _merge(stored: Sequence[Message]) -> list[Message]:
-    """Blocks are journalled as they come. Neighbours of one role make one message."""
+    """Joins neighbouring messages of one role, since blocks are stored one by one as they come."""
     merged: list[Message] = []
     for message in stored:
         if merged and merged[-1]["role"] == message["role"]:
@@ -153,9 +167,9 @@ def _merge(stored: Sequence[Message]) -> list[Message]:
 
 def remove_images(message: Message) -> Message:
     """Returns the message with a line of text in the place of each image."""
-    blocks = [
-        make_text_block(_IMAGE_DROPPED) if b["type"] == "image" else b for b in message["content"]
-    ]
+    blocks = []
+    for block in message["content"]:
+        blocks.append(make_text_block(_IMAGE_DROPPED) if block["type"] == "image" else block)
     return {**message, "content": blocks}
 
 

@@ -38,6 +38,7 @@ class Command:
         self.description = entry.description.strip() or f"Runs: {written}"
         self._folders = folders
         self._appends = entry.command is not None
+        """Whether the arguments follow the command's words, and fill no placeholders."""
         self._script = ShellTemplate(entry.shell) if entry.shell else None
         self._words = split_exec(entry.exec) if entry.exec else entry.command or []
         if not self._script and not any(self._words[:1]):
@@ -46,17 +47,22 @@ class Command:
 
     @property
     def input_schema(self) -> dict[str, Any]:
-        properties = {
-            p.name: {"type": p.type, **({"description": p.description} if p.description else {})}
-            for p in self._parameters
-        }
-        required = [p.name for p in self._parameters if p.required and p.default is None]
+        """The JSON Schema of the tool's arguments."""
+        properties, required = {}, []
+        for parameter in self._parameters:
+            described: dict[str, str] = {"type": parameter.type}
+            if parameter.description:
+                described["description"] = parameter.description
+            properties[parameter.name] = described
+            if parameter.required and parameter.default is None:
+                required.append(parameter.name)
         return {"type": "object", "properties": properties, "required": required}
 
     def build_invocation(self, arguments: Mapping[str, Any]) -> Invocation:
         """Fill the arguments into the command. Raises `ToolError` if they do not fit."""
         values = self._check_arguments(arguments)
-        stdin = next((values.get(p.name) for p in self._parameters if p.inject_as == "stdin"), None)
+        piped = [p.name for p in self._parameters if p.inject_as == "stdin"]
+        stdin = values.get(piped[0]) if piped else None
         if self._script:
             try:
                 script = self._script.fill({**values, **self._folders})
@@ -64,17 +70,26 @@ class Command:
                 raise ToolError(str(error)) from error
             return Invocation(["bash", "-c", script], script, stdin)
         if self._appends:
-            argv = [
-                fill_placeholders(word, self._folders) for word in self._words
-            ] + self._list_extra_words(values)
+            argv = [fill_placeholders(word, self._folders) for word in self._words]
+            argv += self._list_extra_words(values)
         else:
-            absent = {p.name: "" for p in self._parameters if p.name not in values}
-            dropped = {f"${{{name}}}" for name in absent}
-            known = {**absent, **values, **self._folders}
-            argv = [
-                fill_placeholders(word, known) for word in self._words if word not in dropped
-            ] or [""]
+            argv = self._fill_words(values)
         return Invocation(argv, shlex.join(argv), stdin)
+
+    def _fill_words(self, values: Mapping[str, str]) -> list[str]:
+        """Fill in the placeholders. A word that only stands for an absent value is dropped."""
+        absent = {p.name: "" for p in self._parameters if p.name not in values}
+        dropped = {f"${{{name}}}" for name in absent}
+        known = {**absent, **values, **self._folders}
+        words = [fill_placeholders(word, known) for word in self._words if word not in dropped]
+        return words or [""]
+
+    def _list_placeholders(self) -> list[str]:
+        """Name the placeholders that the model fills, in the order in which they appear."""
+        names = list(self._script.names) if self._script else []
+        for word in self._words:
+            names += [match[1] for match in PLACEHOLDER.finditer(word)]
+        return [name for name in names if name not in self._folders]
 
     def _collect_parameters(self, entry: ToolEntry) -> list[Parameter]:
         """Return the declared parameters, and one for each placeholder that is not declared."""
@@ -89,16 +104,13 @@ class Command:
             raise TemplateError(f"`{self.name}` sends {len(piped)} values on stdin.", "Keep one.")
         if self._appends:
             return list(parameters.values())
-        found = (match[1] for word in self._words for match in PLACEHOLDER.finditer(word))
-        names = [
-            n for n in (self._script.names if self._script else found) if n not in self._folders
-        ]
-        if unused := [name for name in parameters if name not in (*names, *piped)]:
+        used = dict.fromkeys([*self._list_placeholders(), *piped])
+        if unused := [name for name in parameters if name not in used]:
             raise TemplateError(
                 f"`{self.name}` never uses its parameter `{unused[0]}`.",
                 f"Put ${{{unused[0]}}} in the command, or remove the parameter.",
             )
-        return [parameters.get(n) or Parameter(name=n) for n in dict.fromkeys([*names, *piped])]
+        return [parameters.get(name) or Parameter(name=name) for name in used]
 
     def _check_arguments(self, arguments: Mapping[str, Any]) -> dict[str, str]:
         """Validate the arguments, apply the defaults, and return each value as text."""

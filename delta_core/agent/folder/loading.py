@@ -50,8 +50,9 @@ def load_folder(name: str, work_dir: Path, root: Path) -> AgentFolder | None:
     None means that there is no such folder, so `name` may be an outside agent's.
     """
     bases = (Path.cwd(), project_root(Path.cwd()), work_dir, root)
-    paths = [base / os.path.expanduser(name) for base in bases]
-    paths = [path.parent if path.name == "agent.yaml" else path for path in paths]
+    given = Path(os.path.expanduser(name))
+    folder = given.parent if given.name == "agent.yaml" else given
+    paths = [base / folder for base in bases]
     for path in paths:
         if os.path.lexists(path / "agent.yaml"):
             return _Reader(path.resolve(), work_dir.resolve()).load()
@@ -126,12 +127,14 @@ class _Reader:
             at = ("tools", index)
             if any(entry.name == earlier.name for earlier in file.tools[:index]):
                 raise document.error(at, f"two tools are named `{entry.name}`.", "Rename one.")
-            for position, word in enumerate(words := entry.command or []):
+            words = entry.command or []
+            for position, word in enumerate(words):
+                # Take each word as it was typed, since YAML reads `true` or `010` as a value.
                 words[position] = document.read_scalar((*at, "command", position)) or word
             try:
                 commands[entry.name] = Command(entry, self._folders)
             except TemplateError as error:
-                form = "exec" if entry.exec else "shell" if entry.shell else "command"
+                form = next(key for key in ("exec", "shell", "command") if getattr(entry, key))
                 raise document.error((*at, form), error.cause, error.remedy) from error
         return commands
 
@@ -148,9 +151,8 @@ class _Reader:
             cause = f"imports are nested past the limit of {MAX_IMPORT_DEPTH}."
             raise document.error(at, cause, "Import the files from agent.yaml.")
         if path not in self._imported:
-            self._imported[path] = self._load_commands(
-                *self._read_file(path, ToolFile), [*chain, path]
-            )
+            imported, tools = self._read_file(path, ToolFile)
+            self._imported[path] = self._load_commands(imported, tools, [*chain, path])
         return self._imported[path]
 
     def _find_prompt_files(self) -> list[Path]:

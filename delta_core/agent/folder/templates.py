@@ -48,6 +48,14 @@ class _Slot:
     within: str
     """What is open there: a quote, `(`, `((`, `<<`, or nothing."""
 
+    def fit(self, quoted_word: str) -> str:
+        """Return a quoted word in the form that means the same where the placeholder stands."""
+        if self.within == "<<":
+            return quoted_word[1:-1]  # A heredoc would keep the quotes as text.
+        if self.within in ("'", '"'):
+            return f"{self.within}{quoted_word}{self.within}"  # Close the quote, and reopen it.
+        return quoted_word
+
 
 class ShellTemplate:
     """A `shell:` script, scanned to learn how each placeholder must be quoted where it stands."""
@@ -65,6 +73,7 @@ class ShellTemplate:
 
     @property
     def names(self) -> list[str]:
+        """The name in each placeholder, in order."""
         return [slot.name for slot in self._slots.values()]
 
     def fill(self, values: Mapping[str, str]) -> str:
@@ -84,9 +93,9 @@ class ShellTemplate:
             if not slot.raw and slot.within != "((":
                 word = _quote(value)
                 if use_variables:
-                    variables[f"delta_{slot.name}"], word = word, f'"${{delta_{slot.name}}}"'
-                quote = slot.within if slot.within in ("'", '"') else ""
-                value = word[1:-1] if slot.within == "<<" else f"{quote}{word}{quote}"
+                    variables[f"delta_{slot.name}"] = word
+                    word = f'"${{delta_{slot.name}}}"'
+                value = slot.fit(word)
             parts += [self._text[done:start], value]
             done = end
         assignments = [f"{name}={word}\n" for name, word in variables.items()]

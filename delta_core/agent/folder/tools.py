@@ -61,8 +61,11 @@ class FolderTool:
         if line.split()[:2] == [_SESSIONS, "exec"]:
             # Permissions read the stdin as bash, run from `cwd`. Both must be true of the session.
             plain = _PLAIN_EXEC.fullmatch(line.replace("'", "").strip())
-            found = plain and store.bash_folder(os.path.join(cwd, DEFAULT_FOLDER), plain["id"])
-            line, cwd = (line, found) if found else (f"{line.strip()} {_NOT_BASH}", cwd)
+            sessions_folder = os.path.join(cwd, DEFAULT_FOLDER)
+            if plain and (session_cwd := store.bash_folder(sessions_folder, plain["id"])):
+                cwd = session_cwd
+            else:
+                line = f"{line.strip()} {_NOT_BASH}"
         title = invocation.line.strip().splitlines()[0]
         return Action(
             tool=self.name,

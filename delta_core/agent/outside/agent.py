@@ -76,8 +76,9 @@ class OutsideAgent:
         """Send the turn's prompt, and follow up while there are notes or refusals to pass on."""
         from delta_core.agent.outside.relay import Relay
 
-        notes, text, images, reply = turn.host.take_notes(), turn.prompt, turn.images, ""
-        for left in range(MAX_FOLLOW_UPS, -1, -1):
+        notes = turn.host.take_notes()
+        text, images, reply = turn.prompt, turn.images, ""
+        for follow_ups_left in range(MAX_FOLLOW_UPS, -1, -1):
             parts = [
                 *self._build_preamble(connection, turn, notes),
                 *self._explain_refusals(),
@@ -91,7 +92,7 @@ class OutsideAgent:
                 relay.finish()
                 self._refusals = relay.refusals
             reply = relay.reply or reply
-            if turn.host.halted or not left:
+            if turn.host.halted or not follow_ups_left:
                 break
             # A follow-up would displace a finished plan, and another prompt comes after it anyway.
             notes = [] if turn.stage == "plan" else turn.host.take_notes()

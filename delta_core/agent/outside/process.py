@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +18,7 @@ from delta_core.shell.sessions import process_tree
 from delta_core.shell.sessions.child import start_watchdog
 
 EXIT_GRACE = 1.0
-_SECRET_WORDS = ("KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL")
+_SECRET = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
 
 
 class AgentProcess:
@@ -33,11 +34,7 @@ class AgentProcess:
         self.stdin, self.stdout = process.stdin, process.stdout
         self._process = process
         # The agent's keys may be any vendor's, so they are recognised by their variables' names.
-        self.secrets = {
-            name: value
-            for name, value in environment.items()
-            if any(word in name.upper() for word in _SECRET_WORDS)
-        }
+        self.secrets = {name: value for name, value in environment.items() if _SECRET.search(name)}
         self._tree = tree
         self._watchdog = start_watchdog(tree)
         self.stderr_tail = StderrTail(self.secrets)
@@ -48,7 +45,7 @@ class AgentProcess:
         cls, name: str, command: AgentCommand, work_dir: Path, variables: Mapping[str, str]
     ) -> Self:
         """Start the agent in `work_dir`. For a missing preset, say how to install it."""
-        mark, started_at = f"DELTA_PROCESS_{os.urandom(6).hex()}", process_tree.clock()
+        mark, started_at = process_tree.make_mark(), process_tree.clock()
         environment = {**inherit_environment(command), **command.env, "PWD": str(work_dir)}
         environment |= {**variables, mark: "1", INNER_AGENT_VARIABLE: "1"}
         program = os.path.expanduser(command.command)
@@ -80,7 +77,8 @@ class AgentProcess:
         """
         members, leader = self._tree.members(), self._tree.leader
         pids = {process.pid for process in members}
-        return any(p.session != leader or p.parent not in pids for p in members if p.pid != leader)
+        started = [process for process in members if process.pid != leader]
+        return any(process.session != leader or process.parent not in pids for process in started)
 
     async def end(self) -> None:
         """Close the agent's input so that it can exit, then end it and everything it started."""

@@ -103,17 +103,7 @@ class Relay:
                 return None
             action = call.report.describe_action(self._work_dir, asking=True)
             self._start_call(call, action)
-            if _grants_for_the_turn(call.report, offered.get("allow_once", "")):
-                reason = (
-                    "It would grant access for the rest of the turn, and Delta checks every call. "
-                    "Ask for approval of each command or edit instead."
-                )
-                refusal: Refusal | None = Refusal(reason, "rule")
-            elif "allow_once" in offered:
-                refusal = await self.host.admit(call.id, action)
-            else:
-                reason = "It could only be allowed for good, and Delta checks every call."
-                refusal = Refusal(reason, "rule")
+            refusal = await self._find_refusal(call, action, offered.get("allow_once"))
         if refusal is None:
             call.admitted, call.started = action, time.monotonic()  # Leave out the wait.
             return offered["allow_once"]
@@ -130,6 +120,22 @@ class Relay:
                 if call.admitted or (call.report.status == "in_progress" and not call.asked):
                     self._record_step(call)
                 self._end_call(call, "interrupted", call.report.read_outcome())
+
+    async def _find_refusal(
+        self, call: _Call, action: Action, allow_once: str | None
+    ) -> Refusal | None:
+        """Decide on a call. `allow_once` is that option's id, or None if it is not offered."""
+        if _grants_for_the_turn(call.report, allow_once or ""):
+            reason = (
+                "It would grant access for the rest of the turn, and Delta checks every call. "
+                "Ask for approval of each command or edit instead."
+            )
+            return Refusal(reason, "rule")
+        if allow_once is None:
+            return Refusal(
+                "It could only be allowed for good, and Delta checks every call.", "rule"
+            )
+        return await self.host.admit(call.id, action)
 
     def _stream_text(self, text: str, *, thought: bool) -> None:
         if thought != self._thinking:
@@ -218,7 +224,9 @@ class Relay:
 
     def _update_plan_progress(self, todos: Sequence[tuple[str, str]]) -> None:
         """Match the agent's own to-do list to the plan's steps, by title or else by position."""
-        for position, (title, status) in enumerate(todos if self._stage == "execute" else (), 1):
+        if self._stage != "execute":
+            return
+        for position, (title, status) in enumerate(todos, 1):
             if (title := title.strip().casefold()) in self._steps:
                 step = self._steps.index(title) + 1
             elif len(todos) == len(self._steps):

@@ -60,7 +60,9 @@ class CallReport:
         content = update.content or []
         diffs = [item for item in content if isinstance(item, schema.FileEditToolCallContent)]
         self.diffs = diffs or self.diffs
-        blocks = [i.content for i in content if isinstance(i, schema.ContentToolCallContent)]
+        blocks = [
+            item.content for item in content if isinstance(item, schema.ContentToolCallContent)
+        ]
         texts = [block.text for block in blocks if isinstance(block, schema.TextContentBlock)]
         self.text = "\n".join(texts) or self.text
 
@@ -77,7 +79,8 @@ class CallReport:
         `asking` says that the agent requested permission. An unrecognised call then counts as
         running a program, so that it is not taken to be harmless.
         """
-        folder = _make_absolute(next(iter(self._find_strings(_FOLDER_KEYS)), "."), work_dir)
+        folders = self._find_strings(_FOLDER_KEYS)
+        folder = _make_absolute(folders[0] if folders else ".", work_dir)
         named = [
             *self.locations,
             *(diff.path for diff in self.diffs),
@@ -110,7 +113,9 @@ class CallReport:
     def todos(self) -> list[tuple[str, str]]:
         """The title and status of each to-do item, for agents that list them in a tool's input."""
         items = self.arguments.get("todos")
-        items = [i for i in items if isinstance(i, dict)] if isinstance(items, list) else []
+        if not isinstance(items, list):
+            return []
+        items = [item for item in items if isinstance(item, dict)]
         return [(str(item.get("content")), str(item.get("status"))) for item in items]
 
     @property
@@ -135,9 +140,8 @@ class CallReport:
 
     def _classify(self, *, asking: bool, has_paths: bool) -> ToolKind:
         # An editing tool's "command" is one word, such as "create". More than that is a shell line.
-        if len((self._find_command() or "").split()) > 1 and (
-            self.kind == "execute" or not self.diffs
-        ):
+        has_shell_line = len((self._find_command() or "").split()) > 1
+        if has_shell_line and (self.kind == "execute" or not self.diffs):
             return "execute"
         if self.diffs or self.kind in ("edit", "delete", "move"):
             return "edit"
@@ -169,7 +173,8 @@ class CallReport:
         return None
 
     def _find_strings(self, keys: tuple[str, ...]) -> list[str]:
-        return [value for key in keys if isinstance(value := self.arguments.get(key), str) if value]
+        values = [self.arguments.get(key) for key in keys]
+        return [value for value in values if value and isinstance(value, str)]
 
 
 def _parse_arguments(raw: Any) -> dict[str, Any]:

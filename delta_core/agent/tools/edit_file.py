@@ -37,22 +37,18 @@ def edit_file(access: FileAccess) -> Tool:
         file = access.load_to_change(target)
         if file is None:
             raise ToolError(access.explain_missing(target, "Use write_file to create it."))
-        text, old, new = (
-            file.text,
-            normalize_newlines(arguments.old),
-            normalize_newlines(arguments.new),
-        )
+        text = file.text
+        old, new = normalize_newlines(arguments.old), normalize_newlines(arguments.new)
         if old == new:
             raise ToolError("`old` and `new` are the same, so there is nothing to change.")
         if not old and text:
             raise ToolError("`old` is empty. To insert, give a nearby line and repeat it in `new`.")
         starts = _find_occurrences(text, old, target.shown, arguments.replace_all)
         raw = _splice(file, starts, old, new)
-        places = (
-            pluralize(len(starts), "place")
-            if starts[1:]
-            else f"line {_find_line_number(text, starts[0])}"
-        )
+        if len(starts) > 1:
+            places = pluralize(len(starts), "place")
+        else:
+            places = f"line {_find_line_number(text, starts[0])}"
         done = f"Edited {target.shown} at {places}."
         return access.prepare_write(
             "edit_file", target, file, encode_edit(file, raw), normalize_newlines(raw), done
@@ -91,7 +87,8 @@ def _explain_mismatch(text: str, old: str) -> str:
     if old.strip() and "".join(old.split()) in "".join(text.split()):
         return "It is there with different whitespace. Copy the tabs, spaces and breaks exactly."
     lines = [line.strip()[:200] for line in text.split("\n")[:_LINES_COMPARED]]
-    missing = next((x for line in old.split("\n") if (x := line.strip()) and x not in text), "")
+    wanted_lines = [line.strip() for line in old.split("\n")]
+    missing = next((line for line in wanted_lines if line not in text), "")
     if missing and (alike := find_lookalike(missing, text)):
         return f"Line {alike.line} looks like one of yours, but has {alike.difference}."
     if missing and (close := get_close_matches(missing[:200], lines, n=1)):
@@ -104,18 +101,28 @@ def _find_line_number(text: str, position: int) -> int:
 
 
 def _splice(file: EditableText, starts: list[int], old: str, new: str) -> str:
-    """Splices into the raw text. `starts` count in the text whose line ends are all `\\n`."""
+    """Returns the file's raw text with `new` in place of `old` at each of `starts`.
+
+    `starts` are positions in `file.text`, where every line end is one character.
+    """
     raw, usual = file.raw, file.line_end
-    pairs = [match.start() - count for count, match in enumerate(re.finditer("\r\n", raw))]
+    crlf_positions = []
+    for count, match in enumerate(re.finditer("\r\n", raw)):
+        crlf_positions.append(match.start() - count)
+
+    def find_raw_position(position: int) -> int:
+        return position + bisect_left(crlf_positions, position)
+
     *lines, last = new.split("\n")
     parts, position = [], 0
     for start in starts:
-        begin, end = (at + bisect_left(pairs, at) for at in (start, start + len(old)))
+        begin, end = find_raw_position(start), find_raw_position(start + len(old))
         following = LINE_END.search(raw, end) if lines else None
         # Replaced lines pass their endings on. Further ones end like their neighbour.
         endings = LINE_END.findall(raw, begin, end) or [following.group() if following else usual]
         endings += endings[-1:] * (len(lines) - len(endings))
-        parts += [raw[position:begin], *map(str.__add__, lines, endings), last]
+        ended_lines = [line + ending for line, ending in zip(lines, endings, strict=False)]
+        parts += [raw[position:begin], *ended_lines, last]
         position = end
     return "".join(parts) + raw[position:]
 
@@ -155,11 +162,15 @@ def write_file(access: FileAccess) -> Tool:
 
 
 def _restore_line_ends(content: str, old: EditableText) -> str:
-    """A line that was there keeps its own ending. A new one gets the file's commonest."""
+    """Gives each line of `content` the ending that it had in `old`, or else the commonest one."""
     endings: dict[str, deque[str]] = defaultdict(deque)
     parts = re.split(f"({LINE_END.pattern})", old.raw)
     for line, ending in zip(parts[::2], parts[1::2], strict=False):
         endings[line].append(ending)
     usual = old.line_end
     *lines, last = normalize_newlines(content).split("\n")
-    return "".join(x + (endings[x].popleft() if endings[x] else usual) for x in lines) + last
+    restored = []
+    for line in lines:
+        ending = endings[line].popleft() if endings[line] else usual
+        restored.append(line + ending)
+    return "".join(restored) + last

@@ -89,8 +89,10 @@ class FileAccess:
         path = Path(os.path.normpath(target.given))
         while not os.path.lexists(path.parent):
             path = path.parent
+        if os.path.lexists(path):
+            return ""
         with suppress(OSError):
-            for name in () if os.path.lexists(path) else sorted(os.listdir(path.parent)):
+            for name in sorted(os.listdir(path.parent)):
                 other, difference = str(path.parent / name), describe_difference(path.name, name)
                 if not difference:
                     continue
@@ -103,7 +105,9 @@ class FileAccess:
     def explain_empty_glob(self, target: Target, glob: str | None) -> list[str]:
         """Returns a note on a file whose name only looks like the text in the glob, if one does."""
         texts = [text for text in re.split(r"[*?{},]|\[.*?\]", glob or "") if text.strip("./")]
-        for path in islice(self.list_visible_files(target, None), _NAMES_COMPARED) if texts else ():
+        if not texts:
+            return []
+        for path in islice(self.list_visible_files(target, None), _NAMES_COMPARED):
             name = self.shorten_path(path)
             for text in texts:
                 if text not in name and (alike := find_lookalike(text, name)):
@@ -131,7 +135,10 @@ class FileAccess:
     def prepare_write(
         self, tool: str, target: Target, old: EditableText | None, data: bytes, text: str, done: str
     ) -> Call:
-        """The call that replaces `old` with `data`, which reads as `text`."""
+        """Returns the call that replaces `old` with `data`, which reads as `text`.
+
+        `old` is None for a new file, and `done` is what the agent is told afterwards.
+        """
         if len(data) > MAX_FILE_BYTES:
             raise ToolError(f"The result is over the limit of {MAX_FILE_BYTES:,} bytes for a file.")
 

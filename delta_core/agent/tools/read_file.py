@@ -47,6 +47,7 @@ def read_file(access: FileAccess) -> Tool:
 
 
 def is_image_name(path: str) -> bool:
+    """Whether a file's ending is that of an image which a model can be shown."""
     return path.lower().endswith(_IMAGE_ENDINGS)
 
 
@@ -68,7 +69,8 @@ def _read(access: FileAccess, target: Target, arguments: ReadFile) -> str:
         raise ToolError(access.explain_missing(target, _FIND_PATH))
     if not file.raw:
         return f"[{target.shown} is empty.]"
-    text, first, notebook = file.text, max(arguments.offset, 1), is_notebook(target.shown)
+    text, first = file.text, max(arguments.offset, 1)
+    notebook = is_notebook(target.shown)
     # A notebook's JSON is shown so that edits can quote it, unless it is all on one long line.
     if notebook and "\n" not in text.strip() and len(text) > MAX_LINE_CHARACTERS:
         text = render_notebook(text) or text

@@ -6,9 +6,9 @@ import re
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice, takewhile
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -83,38 +83,48 @@ def _search(
     target.confirm()
     if not os.path.exists(target.real):
         raise ToolError(access.explain_missing(target))
-    alone = not os.path.isdir(target.real)
+    is_one_file = not os.path.isdir(target.real)
     searched: list[str] = []
     secrets: list[str] = []
-    suspects: list[str] = []
+    may_hold_lookalikes: list[str] = []
 
     def read_files() -> Iterator[tuple[str, str]]:
-        paths = [str(target.real)] if alone else access.list_visible_files(target, arguments.glob)
-        for path in takewhile(lambda _: not stop.is_set(), paths):
-            if not alone and is_secret_file(path):
+        paths: Iterable[str] = [str(target.real)]
+        if not is_one_file:
+            paths = access.list_visible_files(target, arguments.glob)
+        for path in paths:
+            if stop.is_set():
+                return
+            if not is_one_file and is_secret_file(path):
                 secrets.append(path)
                 continue
-            text = _read_text(path, target.shown, alone)
+            text = _read_text(path, target.shown, must_be_text=is_one_file)
             searched.append(path)
             if not (text.isascii() and arguments.pattern.isascii()):
-                suspects.append(path)
+                may_hold_lookalikes.append(path)
             yield path, text
 
     with _tell_the_agent():
         found = search_files(pattern, read_files(), MAX_MATCHES, SEARCH_SECONDS)
     lines = _format_matches(access, found, arguments.context)
+    notes = _explain_limits(found)
+    if not searched:
+        notes += access.explain_empty_glob(target, arguments.glob)
+    elif not lines:
+        notes += _explain_miss(access, may_hold_lookalikes, arguments)
+    if secrets:
+        notes.append(f"[Not searched: {pluralize(len(secrets), 'file')} that may hold secrets.]")
+    return "\n".join([*(lines or ["[No matches.]"]), *notes])
+
+
+def _explain_limits(found: Found) -> list[str]:
+    """Returns a note on each limit that ended the search early."""
     notes = []
     if found.timed_out:
         notes.append(f"[Stopped after {SEARCH_SECONDS:g} seconds. Search a smaller folder.]")
     if found.more:
         notes.append(f"[Only the first {MAX_MATCHES} matches. Narrow the pattern or the path.]")
-    if not searched:
-        notes += access.explain_empty_glob(target, arguments.glob)
-    elif not lines:
-        notes += _explain_miss(access, suspects, arguments)
-    if secrets:
-        notes.append(f"[Not searched: {pluralize(len(secrets), 'file')} that may hold secrets.]")
-    return "\n".join([*(lines or ["[No matches.]"]), *notes])
+    return notes
 
 
 def _format_matches(access: FileAccess, found: Found, context: int) -> list[str]:
@@ -142,20 +152,24 @@ def _explain_miss(access: FileAccess, paths: list[str], arguments: Search) -> li
     pieces = [re.sub(r"\\(.)", r"\1", piece) for piece in _PLAIN_TEXT.findall(arguments.pattern)]
     wanted = sorted(map(fold, filter(None, pieces)), key=len, reverse=True)[:_PIECES_COMPARED]
     deadline = time.monotonic() + PATTERN_SECONDS
-    for path in takewhile(lambda _: time.monotonic() < deadline, paths):
-        text = fold(_read_text(path, name := access.shorten_path(path), False))
+    for path in paths:
+        if time.monotonic() >= deadline:
+            break
+        name = access.shorten_path(path)
+        text = fold(_read_text(path, name, must_be_text=False))
         for piece in wanted:
             if piece not in text and (alike := find_lookalike(piece, text)):
                 return [f"[{name}:{alike.line} looks like `{piece}`, but has {alike.difference}.]"]
     return []
 
 
-def _read_text(path: str, shown: str, alone: bool) -> str:
+def _read_text(path: str, shown: str, *, must_be_text: bool) -> str:
+    """Returns a file's text. An unreadable one gives "", or with `must_be_text` a ToolError."""
     try:
         # A link could lead to a secret or out of the workspace.
         file = None if os.path.islink(path) else load(Path(path), shown)
     except ToolError:
-        if alone:
+        if must_be_text:
             raise
         return ""
     return file.text if file else ""
@@ -197,13 +211,13 @@ def _list(access: FileAccess, target: Target, glob: str | None) -> str:
         return "\n".join(map(access.shorten_path, files))
     # The start of a long list would show one corner of the tree, so give the outline instead.
     start = len(str(target.real).rstrip("/")) + 1
-    tops = Counter(path[: path.find("/", start) + 1] or path for path in files)
-    lines = [
-        f"{access.shorten_path(top).rstrip('/')}/ ({pluralize(count, 'file')})"
-        if top.endswith("/")
-        else access.shorten_path(top)
-        for top, count in islice(tops.items(), MAX_LISTED)
-    ]
+    counts_by_entry = Counter(path[: path.find("/", start) + 1] or path for path in files)
+    lines = []
+    for entry, count in islice(counts_by_entry.items(), MAX_LISTED):
+        name = access.shorten_path(entry)
+        if entry.endswith("/"):
+            name = f"{name.rstrip('/')}/ ({pluralize(count, 'file')})"
+        lines.append(name)
     total = f"{'At least ' if len(files) == MAX_COUNTED else ''}{len(files):,} files"
     note = f"[{total}, over the limit of {MAX_LISTED}. List a subfolder, or give a glob.]"
     return "\n".join([*lines, note])

@@ -42,8 +42,9 @@ class _TypedTool(Generic[A]):
         try:
             parsed = self.arguments.model_validate(arguments)
         except ValidationError as error:
-            faults = "; ".join(
-                f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()
-            )
-            raise ToolError(f"Wrong arguments for {self.name}. {faults}") from error
+            faults = []
+            for fault in error.errors():
+                place = ".".join(map(str, fault["loc"]))
+                faults.append(f"{place}: {fault['msg']}")
+            raise ToolError(f"Wrong arguments for {self.name}. {'; '.join(faults)}") from error
         return await self.describe(parsed)

@@ -50,7 +50,7 @@ class ChildProcess:
         self.throttled = False
         """Set while nobody waits for output, so that a noisy job cannot keep Delta busy."""
         self._loop = asyncio.get_running_loop()
-        mark, born = f"DELTA_PROCESS_{os.urandom(6).hex()}", process_tree.clock()
+        mark, born = process_tree.make_mark(), process_tree.clock()
         # A session of its own has no terminal, so nothing can prompt through /dev/tty.
         self._process = subprocess.Popen(
             argv,

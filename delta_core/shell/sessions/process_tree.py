@@ -47,10 +47,16 @@ class ProcessTree(NamedTuple):
     def members(self) -> list[Process]:
         """List the processes in the leader's session or with its mark, and their descendants."""
         table = [p for p in processes() if p.started >= self.born - 1 and p.pid != os.getpid()]
+        # If the leader's id now belongs to a later process, so does the session of that id.
         reused = any(p.pid == self.leader and p.started > self.born + 5 for p in table)
         found = {p.pid for p in table if p.session == self.leader and not reused}
         found |= _find_marked(self.mark, (p.pid for p in table if p.pid not in found))
         return add_descendants(found, table)
+
+
+def make_mark() -> str:
+    """Return a new name for the environment variable that marks one tree's processes."""
+    return f"DELTA_PROCESS_{os.urandom(6).hex()}"
 
 
 def clock() -> float:
@@ -113,9 +119,8 @@ def _list_from_proc() -> Iterator[Process]:
         head, _, tail = _read(f"/proc/{name}/stat").rpartition(b")")
         program, fields = os.fsdecode(head.partition(b"(")[2]), tail.split()
         if fields and fields[0] not in (b"Z", b"X"):
-            yield Process(
-                int(name), int(fields[1]), int(fields[3]), int(fields[19]) / ticks, program
-            )
+            parent, session, started = int(fields[1]), int(fields[3]), int(fields[19]) / ticks
+            yield Process(int(name), parent, session, started, program)
 
 
 def _list_from_ps() -> Iterator[Process]:
@@ -132,9 +137,8 @@ def _list_from_ps() -> Iterator[Process]:
 def _find_marked(mark: str, pids: Iterable[int]) -> set[int]:
     if HAS_PROC:
         return {pid for pid in pids if f"{mark}=".encode() in _read(f"/proc/{pid}/environ")}
-    lines = _run_ps(
-        "-E" if sys.platform == "darwin" else "e", "-ww", "-o", "pid=", "-o", "command="
-    )
+    with_environment = "-E" if sys.platform == "darwin" else "e"
+    lines = _run_ps(with_environment, "-ww", "-o", "pid=", "-o", "command=")
     return {int(line.split()[0]) for line in lines if f"{mark}=" in line} & set(pids)
 
 

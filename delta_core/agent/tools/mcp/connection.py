@@ -52,6 +52,7 @@ class Connection:
         self._client_task: _ClientTask | None = None
 
     async def list_tools(self) -> list[types.Tool]:
+        """Return all of the server's tools. Raises `ServerError` if it can't start or answer."""
         return await self._run_with_client(_list_all_tools, START_SECONDS)
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> Outcome:

@@ -9,6 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -85,6 +86,7 @@ class McpServers:
         return True
 
     async def close(self) -> None:
+        """Stop every server, including those that are still starting."""
         listing, self._listing = self._listing, None
         if listing:
             listing.cancel()
@@ -102,7 +104,7 @@ class McpServers:
             Connection(name, self._servers[name], self._work_dir) for name in self.names
         ]
         listed = await asyncio.gather(*map(self._list_tools, self._connections))
-        self._tools = {tool.name: tool for tools in listed for tool in tools}
+        self._tools = {tool.name: tool for tool in chain.from_iterable(listed)}
         for name, tool in list(self._tools.items()):
             if fault := await asyncio.to_thread(find_schema_fault, tool.input_schema):
                 self.drop([name], fault)
@@ -120,19 +122,14 @@ class McpServers:
             await connection.close()
             return []
         server = self._servers[connection.name]
-        return [
-            _McpTool(
-                connection=connection,
-                own_name=tool.name,
-                description=truncate_middle(
-                    tool.description or tool.name, MAX_DESCRIPTION_CHARACTERS
-                ),
-                input_schema=simplify_schema(tool.input_schema),
-                location=" ".join([server.url or server.command or "", *server.args]),
-                read_only=tool.annotations.read_only_hint if tool.annotations else None,
-            )
-            for tool in sorted(listed, key=lambda tool: tool.name)
-        ]
+        location = " ".join([server.url or server.command or "", *server.args])
+        tools = []
+        for tool in sorted(listed, key=lambda tool: tool.name):
+            description = truncate_middle(tool.description or tool.name, MAX_DESCRIPTION_CHARACTERS)
+            schema = simplify_schema(tool.input_schema)
+            read_only = tool.annotations.read_only_hint if tool.annotations else None
+            tools.append(_McpTool(connection, tool.name, description, schema, location, read_only))
+        return tools
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,20 @@
-"""Makes one GET request, to an IP address that has been checked."""
+"""Downloads one page from an IP address that has been checked, and turns it into text."""
 
 import asyncio
 import socket
+import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from urllib.parse import urljoin
 
 import httpx2
+from bs4 import BeautifulSoup, UnusualUsageWarning
+from markdownify import MarkdownConverter
 
 from delta_core import __version__
 from delta_core.base.schema.tool_calls import ToolError
+from delta_core.base.text import decode, is_binary, replace_surrogates
 
 MAX_BYTES = 2_000_000
 MAX_SECONDS = 30.0
@@ -17,6 +23,13 @@ _HEADERS = {
     "User-Agent": f"delta-agent/{__version__}",
     "Accept": "text/markdown, text/html;q=0.9, text/*;q=0.8, */*;q=0.5",
 }
+
+_HTML = ("text/html", "application/xhtml+xml")
+_BINARY = ("image/", "audio/", "video/", "font/", "application/pdf", "application/zip")
+_NOT_CONTENT = "script, style, noscript, template, svg, iframe, img[src^='data:']"
+
+# These warn of a page that looks like XML or a file name, and would be printed over the app.
+warnings.filterwarnings("ignore", category=UnusualUsageWarning)
 
 
 @dataclass(frozen=True)
@@ -76,7 +89,8 @@ async def _resolve(url: httpx2.URL, find_refusal: Callable[[str, int], str | Non
     port = get_port(url)
     loop = asyncio.get_running_loop()
     found = await loop.getaddrinfo(url.raw_host, port, type=socket.SOCK_STREAM)
-    refusals = {str(place[0]): find_refusal(str(place[0]), port) for *_, place in found}
+    addresses = [str(socket_address[0]) for *_, socket_address in found]
+    refusals = {address: find_refusal(address, port) for address in addresses}
     if allowed := [address for address, refusal in refusals.items() if refusal is None]:
         return allowed
     raise ToolError(f"{url} was not fetched. {next(iter(refusals.values()))}")
@@ -110,3 +124,33 @@ async def _get(url: httpx2.URL, address: str) -> Page | httpx2.URL:
             data=bytes(data[:MAX_BYTES]),
             cut=len(data) > MAX_BYTES,
         )
+
+
+def convert_page(page: Page) -> str:
+    """Returns the page's text, as Markdown if it is HTML. Raises ToolError if it has none."""
+    if page.media_type.startswith(_BINARY) or is_binary(text := _decode_body(page)):
+        raise ToolError(f"{page.url} is not text, and web_fetch reads only text.")
+    if page.media_type in _HTML:
+        text = _convert_html(text, str(page.url))
+    return replace_surrogates(text).strip()
+
+
+def _decode_body(page: Page) -> str:
+    with suppress(LookupError, ValueError):
+        if page.charset:
+            return page.data.decode(page.charset, errors="replace")
+    return decode(page.data)
+
+
+def _convert_html(html: str, url: str) -> str:
+    soup = BeautifulSoup(html, "html.parser")
+    for tag in soup.select(_NOT_CONTENT):
+        tag.extract()
+    for link in soup.select("a[href]"):
+        with suppress(ValueError):
+            link["href"] = urljoin(url, str(link["href"]))
+    converter = MarkdownConverter(heading_style="atx", bullets="-", escape_underscores=False)
+    try:
+        return str(converter.convert_soup(soup))
+    except RecursionError:
+        return soup.get_text("\n", strip=True)

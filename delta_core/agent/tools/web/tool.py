@@ -43,12 +43,16 @@ class _Fetcher:
 
     async def prepare(self, arguments: WebFetch) -> Call:
         await load("delta_core.agent.tools.web.download")
-        await load("delta_core.agent.tools.web.page_text")
         return self._make_call(arguments.url, arguments.offset, redirects=0)
 
     def _make_call(self, address: str, offset: int, redirects: int) -> Call:
-        from delta_core.agent.tools.web.download import Page, download, get_port, parse_url
-        from delta_core.agent.tools.web.page_text import convert_page
+        from delta_core.agent.tools.web.download import (
+            Page,
+            convert_page,
+            download,
+            get_port,
+            parse_url,
+        )
 
         first = parse_url(address)
 
