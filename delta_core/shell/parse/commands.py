@@ -28,8 +28,10 @@ def list_spellings(line: str) -> list[str]:
     Each is unquoted, and comes with its wrappers, without them, and with its program's bare name.
     """
     script = read_script(line)
+    found = []
     # What the parser gave up on must not hide a command from a ban.
-    found = [piece.strip() for text in script.unclear for piece in re.split(r"[;&|()`\n]", text)]
+    for text in script.unclear:
+        found += [piece.strip() for piece in re.split(r"[;&|()`\n]", text)]
     for command in script.commands:
         words = word_texts(command.argv)
         forms = (word_texts(command.written), words, [program_name(command.argv), *words[1:]])

@@ -49,16 +49,21 @@ class FileEffects:
 
 def expand_globs(words: Sequence[Word], folder: str | None) -> Argv:
     """The words after bash has expanded their globs."""
-    return tuple(match for word in words for match in _expand_word(word, folder))
+    expanded: list[Word] = []
+    for word in words:
+        expanded += _expand_word(word, folder)
+    return tuple(expanded)
+
+
+def _may_match_parent(part: str) -> bool:
+    """Whether one part of a glob may match `..`, as `.*` does in older versions of bash."""
+    return part.startswith(".") and not part.startswith("..") and fnmatchcase("..", part)
 
 
 def _expand_word(word: Word, folder: str | None) -> list[Word]:
     if word.pattern is None:
         return [word]
-    # Older versions of bash let `.*` match `..`.
-    climbs = any(
-        p[:1] == "." != p[1:2] and fnmatchcase("..", p) for p in word.pattern.split("/")[:-1]
-    )
+    climbs = any(map(_may_match_parent, word.pattern.split("/")[:-1]))
     if climbs or (folder is None and not os.path.isabs(word.pattern)):
         return [Word(word.text, known=False)]
     found = sorted(islice(glob.iglob(word.pattern, root_dir=folder), MAX_MATCHES + 1))
@@ -69,9 +74,9 @@ def _expand_word(word: Word, folder: str | None) -> list[Word]:
 
 def files_under(folder: str, tree: RecursiveRead, root: str) -> Iterator[str]:
     """The files that a recursive command reads under `folder`, given its options in `tree`."""
-    return (
-        path for path in walk_folder(folder, tree, root) if tree.links or not os.path.islink(path)
-    )
+    for path in walk_folder(folder, tree, root):
+        if tree.links or not os.path.islink(path):
+            yield path
 
 
 def walk_folder(folder: str, tree: RecursiveRead, root: str) -> Iterator[str]:
@@ -83,10 +88,12 @@ def walk_folder(folder: str, tree: RecursiveRead, root: str) -> Iterator[str]:
             return True
         if is_folder:
             # Installed packages are public, and are full of certificates and test keys.
-            return name in PACKAGE_FOLDERS or any(
-                fnmatchcase(name, p) for p in tree.exclude_folders
-            )
-        wanted = not tree.include or any(fnmatchcase(name, p) for p in tree.include)
-        return not wanted or any(fnmatchcase(name, p) for p in tree.exclude)
+            return name in PACKAGE_FOLDERS or _matches_any(name, tree.exclude_folders)
+        wanted = not tree.include or _matches_any(name, tree.include)
+        return not wanted or _matches_any(name, tree.exclude)
 
     return list_files(folder, root, skip, ignored=tree.ignored, links=tree.links)
+
+
+def _matches_any(name: str, globs: Sequence[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in globs)

@@ -38,7 +38,9 @@ def follow_cd(command: ShellCommand) -> FoldersAfter:
     if unusual or not target.plain:
         return ANYWHERE, command.folders
     starts = ["/"] if os.path.isabs(target.text) else command.folders
-    ends = frozenset(s and os.path.normpath(os.path.join(s, target.text)) for s in starts)
+    ends = frozenset(
+        start and os.path.normpath(os.path.join(start, target.text)) for start in starts
+    )
     will_succeed = all(end and os.path.isdir(end) and os.access(end, os.X_OK) for end in ends)
     return ends, frozenset() if will_succeed else command.folders
 

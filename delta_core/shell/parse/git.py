@@ -38,10 +38,12 @@ class GitCall:
 
     @property
     def subcommand(self) -> str:
+        """Such as `commit`. Empty if there is none."""
         return self.words[0].text if self.words else ""
 
     @property
     def arguments(self) -> Argv:
+        """The words after the subcommand."""
         return self.words[1:]
 
     @property
@@ -58,12 +60,12 @@ class GitCall:
     @property
     def altered(self) -> bool:
         """Whether the options before the subcommand could make git run something else."""
-        return not all(
-            option in _GLOBAL_HARMLESS
-            or (option == "-c" and value and _HARMLESS_CONFIG.fullmatch(value.text))
-            or (option == "--version" and not self.words)
-            for option, value in parse_arguments(self.globals, _GLOBAL_VALUED).options
-        )
+        for option, value in parse_arguments(self.globals, _GLOBAL_VALUED).options:
+            sets_harmless = option == "-c" and value and _HARMLESS_CONFIG.fullmatch(value.text)
+            asks_version = option == "--version" and not self.words
+            if not (option in _GLOBAL_HARMLESS or sets_harmless or asks_version):
+                return True
+        return False
 
 
 def read_call(argv: Argv) -> GitCall:
@@ -114,9 +116,8 @@ def find_scripts(call: GitCall) -> list[Word]:
 
 def amends(call: GitCall) -> bool:
     """Whether the call is `git commit --amend`."""
-    return call.subcommand == "commit" and parse_arguments(call.arguments, _COMMIT_VALUED).has(
-        "--amend"
-    )
+    found = parse_arguments(call.arguments, _COMMIT_VALUED)
+    return call.subcommand == "commit" and found.has("--amend")
 
 
 def skips_hooks(call: GitCall) -> bool:
@@ -137,5 +138,6 @@ def skips_hooks(call: GitCall) -> bool:
 def may_skip_hooks(call: GitCall) -> bool:
     """Whether a variable stands where `--no-verify` could."""
     found = parse_arguments(call.arguments, _COMMIT_VALUED)
-    unknown = any(not w.known for w in found.operands) or any("$" in o for o, _ in found.options)
-    return call.subcommand == "commit" and unknown
+    has_unknown_operand = not all(word.known for word in found.operands)
+    has_unknown_option = any("$" in option for option, _ in found.options)
+    return call.subcommand == "commit" and (has_unknown_operand or has_unknown_option)

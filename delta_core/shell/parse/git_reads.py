@@ -28,6 +28,7 @@ _READING_FORMS = {
     "config": ("--get", "--get-all", "--get-regexp", "--list", "-l", "get", "list"),
 }
 _UNSAFE = "--output --ext-diff --open-files-in-pager --help"
+_REFLOG_OPTION = re.compile(r"-n|-?\d+|--oneline|--date=.*")
 _TEXT_VALUED = "-n -S -G -L --grep --author --since --until --format --pretty --date"
 _GREP_VALUED = "-e -f -m -A -B -C --max-depth"
 _LIST_VALUED = "--sort --format"
@@ -56,7 +57,8 @@ def file_effects(words: Argv) -> FileEffects:
         files, patterns = searchers.split_operands(found)
         untracked = found.has("--no-index --no-exclude-standard")
         # An operand that is a revision limits nothing, so only those after `--` count as paths.
-        files += patterns if "--" in word_texts(words) and files else [*patterns, Word(".")]
+        is_limited = bool(files) and "--" in word_texts(words)
+        files += patterns if is_limited else [*patterns, Word(".")]
         tree = RecursiveRead(ignored=untracked)
     elif name in _SHOWS_CONTENT:
         files = found.operands + found.values("--contents")
@@ -68,29 +70,33 @@ def file_effects(words: Argv) -> FileEffects:
     return FileEffects(read_only, reads=reads, lists=[call.folder] if read_only else [], tree=tree)
 
 
+def _only_lists(call: git.GitCall) -> bool:
+    """Whether `git branch` or `git tag` only lists. With a name and no filter, it creates one."""
+    found = parse_arguments(call.arguments, _LIST_VALUED)
+    options = [option for option, _ in found.options]
+    known = _LISTING[call.subcommand].split()
+    are_known = all(option in known or option[1:].isdigit() for option in options)
+    has_filter = any(option in _FILTERS.split() for option in options)
+    return are_known and (has_filter or not found.operands)
+
+
 def _only_reads(call: git.GitCall) -> bool:
     name, given = call.subcommand, word_texts(call.arguments)
     if name in _LISTING:
-        found = parse_arguments(call.arguments, _LIST_VALUED)
-        options = [option for option, _ in found.options]
-        usual = all(option in _LISTING[name].split() or option[1:].isdigit() for option in options)
-        return usual and (not found.operands or any(o in _FILTERS.split() for o in options))
+        return _only_lists(call)
     if name == "symbolic-ref":
         return [text for text in given if text not in ("--short", "-q", "--quiet")] == ["HEAD"]
     while name == "config" and given[:1] in (["--local"], ["--global"], ["--show-origin"]):
         given = given[1:]
     if name == "config" and len(given) == 1 and re.fullmatch(r"\w+\.[\w.-]+", given[0]):
         return True
-    if name == "reflog" and all(
-        re.fullmatch(r"-n|-?\d+|--oneline|--date=.*", text) for text in given
-    ):
+    if name == "reflog" and all(map(_REFLOG_OPTION.fullmatch, given)):
         return True
     if name in _READING_FORMS:
         first = given[0] if given else ""
         # `git remote -v add` still adds.
-        return first in _READING_FORMS[name] and not (
-            name == "remote" and first[:1] == "-" and given[1:]
-        )
+        has_later_verb = name == "remote" and first.startswith("-") and len(given) > 1
+        return first in _READING_FORMS[name] and not has_later_verb
     if name == "grep":
         return not may_have(call.arguments, "-O", _GREP_VALUED)
     return name in (*_SHOWS_CONTENT, *_SHOWS_NAMES) or word_texts(call.globals) == ["--version"]
@@ -102,8 +108,12 @@ def _resolve_path(folder: Word, file: Word) -> Word:
     A path from the repository's root, as in `HEAD:path`, keeps a leading colon to say so.
     """
     revision, colon, path = re.sub(r"^:(\d:|/|\(.*?\))", ":", file.text).partition(":")
-    from_root = colon and not path.startswith(("./", "../"))
-    text = f":{path}" if from_root else os.path.join(folder.text, path if colon else revision)
+    if not colon:
+        text = os.path.join(folder.text, revision)
+    elif path.startswith(("./", "../")):
+        text = os.path.join(folder.text, path)
+    else:
+        text = f":{path}"
     # Git expands globs itself, quoted or not.
     pattern = text if re.search(r"[*?\[]", text) else None
     return Word(text, file.known and folder.known, pattern)

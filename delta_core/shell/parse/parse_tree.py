@@ -34,8 +34,13 @@ def always_runs(node: "Node") -> bool:
     """Whether the line's own shell runs this statement, whatever the others do."""
     while node.parent and node.parent.type == "list" and node == node.parent.children[0]:
         node = node.parent
-    in_background = node.next_sibling and node.next_sibling.type == "&"
-    return bool(node.parent and node.parent.type == "program" and not in_background)
+    is_top_level = node.parent is not None and node.parent.type == "program"
+    return is_top_level and not runs_in_background(node)
+
+
+def runs_in_background(node: "Node") -> bool:
+    """Whether a statement is followed by `&`."""
+    return node.next_sibling is not None and node.next_sibling.type == "&"
 
 
 def runs_in_turn(node: "Node") -> bool:
@@ -61,13 +66,13 @@ class ParseTree:
         self.text = text
         self._data = text.replace(HOLE, "").encode(errors="replace")
         # The parser drops a lone `-` before a heredoc. Words are read from the real text.
-        self.root = (
-            Parser(_language()).parse(re.sub(rb"(?<= )-(?= +<<)", b"_", self._data)).root_node
-        )
+        parsed = Parser(_language()).parse(re.sub(rb"(?<= )-(?= +<<)", b"_", self._data))
+        self.root = parsed.root_node
         edges = self._data[: self.root.start_byte] + self._data[self.root.end_byte :]
         self.understood = not (self.root.has_error or HOLE in text or edges.strip(b" \t\n"))
 
     def text_of(self, node: "Node") -> str:
+        """Return a node's text as it is written in the script."""
         return self._text_between(node.start_byte, node.end_byte)
 
     def check_gaps(self, node: "Node") -> None:
@@ -108,7 +113,9 @@ class ParseTree:
         """
         if not nodes:
             return []
-        cuts = [*without, *(e for n in nodes for e in self.expansions(n, without))]
+        cuts = list(without)
+        for node in nodes:
+            cuts += self.expansions(node, without)
         text, holes, position = "", [], nodes[0].start_byte
         for cut in sorted(cuts, key=lambda node: node.start_byte):
             text += self._text_between(position, cut.start_byte)

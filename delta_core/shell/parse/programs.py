@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import dropwhile, takewhile
 from typing import Literal
 
 from delta_core.shell.parse import git_reads, searchers
@@ -69,6 +70,7 @@ _QUERY = re.compile(
     r"| --(json|state|limit|interval) [\w,]+)*"
 )
 _WRITERS = ("rm", "rmdir", "unlink", "mkdir", "touch", "tee", "truncate", "chmod", "mv")
+# The patterns below read the scripts of find, sed and awk, to tell those that only print.
 _FIND_WRITES = re.compile(r"-(delete|fls|fprint.*|files0-from|exec.*|ok.*)")
 _ADDRESS = r"(?:\d+(?:~\d+)?|\$|\+\d+|/(?:[^/\\\[\n]|\\.|\[[^/\]\[\n]+\])*/I?)"
 _SED_CLASS = r"\[(?!(?P=d)):\w+:\]"
@@ -103,27 +105,35 @@ def file_effects(argv: Argv) -> FileEffects:
         found = FileEffects(writes=written, mentions=files if name == "mv" else [])
     else:
         line = " ".join([name, *(word.text.replace(" ", "\0") for word in rest)])
-        asks = all(word.known for word in rest) and _QUERY.fullmatch(line)
-        found = FileEffects(bool(asks), mentions=_possible_paths(rest))
+        is_query = all(word.known for word in rest) and _QUERY.fullmatch(line)
+        found = FileEffects(bool(is_query), mentions=_possible_paths(rest))
     return found if argv and is_system_program(argv[0]) else replace(found, read_only=False)
 
 
 def _possible_paths(words: Argv) -> list[Word]:
     """Each word, and the file in forms such as `--env-file=.env`, `if=.env` and `@.env`."""
-    known = [word.text for word in words if word.known and "\n" not in word.text]
-    return [Word(part) for text in known for part in {text, re.split("[=@]", text)[-1]} if part]
+    paths = []
+    for word in words:
+        if word.known and "\n" not in word.text:
+            value = re.split("[=@]", word.text)[-1]
+            paths += [Word(text) for text in {word.text, value} if text]
+    return paths
 
 
 def _analyse_reader(name: str, words: Argv) -> FileEffects:
     spec = _READERS[name]
     found = parse_arguments(words, spec.valued)
-    many = spec.max_operands is not None and (
+    has_too_many = spec.max_operands is not None and (
         len(found.operands) > spec.max_operands or not all(word.known for word in words)
     )
-    read_only = not many and not may_have(words, spec.unsafe, spec.valued)
+    read_only = not has_too_many and not may_have(words, spec.unsafe, spec.valued)
     if spec.operands == "text":
         return FileEffects(read_only)
-    files = found.operands + [v for o, v in found.options if v and o not in spec.valued.split()]
+    files = list(found.operands)
+    for option, value in found.options:
+        # The value of an option that Delta doesn't know may be a file, as in `--from-file=x`.
+        if value and option not in spec.valued.split():
+            files.append(value)
     if spec.operands == "lists":
         default = [Word(".")] if name in ("ls", "du", "tree") else []
         return FileEffects(read_only, lists=files or default)
@@ -131,17 +141,17 @@ def _analyse_reader(name: str, words: Argv) -> FileEffects:
 
 
 def _analyse_find(words: Argv) -> FileEffects:
-    start = next((i for i, w in enumerate(words) if w.text not in ("-H", "-L", "-P", "-E")), 0)
-    rest = words[start:]
-    end = next((i for i, w in enumerate(rest) if w.text.startswith(("-", "(", "!"))), len(rest))
+    rest = dropwhile(lambda word: word.text in ("-H", "-L", "-P", "-E"), words)
+    folders = list(takewhile(lambda word: not word.text.startswith(("-", "(", "!")), rest))
     read_only = all(word.known and not _FIND_WRITES.fullmatch(word.text) for word in words)
-    return FileEffects(read_only, lists=list(rest[:end]) or [Word(".")])
+    return FileEffects(read_only, lists=folders or [Word(".")])
 
 
 def _analyse_sed(words: Argv) -> FileEffects:
     found = parse_arguments(words, "-e -f --expression --file")
     scripts = found.values("-e --expression")
-    files = found.operands[0 if scripts or found.has("-f --file") else 1 :]
+    first_is_script = not (scripts or found.has("-f --file"))
+    files = found.operands[1:] if first_is_script else found.operands
     if found.has("-i -I --in-place"):
         return FileEffects(writes=[file for file in files if file.text], mentions=files)
     usual = "-n -e -E -r -s -u -z --quiet --silent --expression --regexp-extended"
@@ -166,7 +176,7 @@ def _analyse_jq(words: Argv) -> FileEffects:
     loads = may_have(words, "-f -L --from-file") or any(
         re.search(r"(?<![.\w])(import|include)\b", word.text) for word in found.operands
     )
-    return FileEffects(not loads, reads=found.operands[0 if loads else 1 :])
+    return FileEffects(not loads, reads=found.operands if loads else found.operands[1:])
 
 
 def _analyse_yq(words: Argv) -> FileEffects:

@@ -61,25 +61,22 @@ class PublishingCommands:
         if argv[0].pattern is not None:
             return any(map(Word("", pattern=program_name(argv)).could_be, self._rows))
         # A variable such as $PYTHON may not hold what its name says.
-        names = self._rows if not argv[0].known and "/" not in argv[0].text else ()
-        return bool(self._match(argv, guess=True)) or any(
-            self._match((Word(name), *argv[1:2]), is_program=False) for name in names
-        )
+        if not argv[0].known and "/" not in argv[0].text:
+            for name in self._rows:
+                if self._match((Word(name), *argv[1:2]), is_program=False):
+                    return True
+        return bool(self._match(argv, guess=True))
 
     def is_mentioned(self, text: str) -> bool:
         """Whether a text names a publishing program and, later, what makes it publish."""
         words = split_loosely(text)
-        if {"api", *API_PROGRAMS} & set(words) > {"api"} and re.search(r"/merge|/releases", text):
+        calls_api = "api" in words and any(name in words for name in API_PROGRAMS)
+        if calls_api and re.search(r"/merge|/releases", text):
             return True
         for name in self._rows.keys() & set(words):
             later = words[words.index(name) :]
-            for row in self._rows[name]:
-                # A short name such as `np` turns up by chance, so alone it is not enough.
-                alone = ["*", "."] if "-" in name or row.needs or not row.help else []
-                if any(c[-1] in (*later, *alone) for c in _list_subcommands(row)) and (
-                    not row.needs or any(re.fullmatch(row.needs, word) for word in later)
-                ):
-                    return True
+            if any(_is_row_mentioned(row, later) for row in self._rows[name]):
+                return True
         return False
 
     def _match(self, argv: Argv, *, is_program: bool = True, guess: bool = False) -> Sends | None:
@@ -115,6 +112,16 @@ def split_loosely(text: str) -> list[str]:
     return re.findall(r"[\w.-]+", re.sub(r"""\\\n|['"\\]""", "", text).lower())
 
 
+def _is_row_mentioned(row: Publisher, words: list[str]) -> bool:
+    """Whether loose words, of which the first is a row's program, have all that the row needs."""
+    if row.needs and not any(re.fullmatch(row.needs, word) for word in words):
+        return False
+    last_words = {subcommand[-1] for subcommand in _list_subcommands(row)}
+    # A short name such as `np` turns up by chance, so alone it is not enough.
+    name_is_enough = "-" in words[0] or row.needs or not row.help
+    return bool(last_words.intersection(words) or (name_is_enough and last_words & {"*", "."}))
+
+
 def _normalize_name(name: str) -> str:
     """Give one name to a program, its Python module and its package with a version."""
     return _VERSION_OR_ENDING.sub("", name).replace("_", "-")
@@ -130,11 +137,15 @@ def _fits(row: Publisher, words: Argv, is_program: bool, guess: bool) -> bool:
     """Whether the words after a program's name have a row's subcommand and all else it needs."""
     if row.commands == "*":
         return (is_program or bool(row.needs)) and _has_needed(row, words, guess=False)
-    bare = is_program and not any(_list_certain_operands(words))
-    return _has_needed(row, words, guess) and any(
-        bare if subcommand == ["."] else _operands_start_with(words, subcommand, guess)
-        for subcommand in _list_subcommands(row)
-    )
+    if not _has_needed(row, words, guess):
+        return False
+    for subcommand in _list_subcommands(row):
+        if subcommand == ["."]:
+            if is_program and not any(_list_certain_operands(words)):
+                return True
+        elif _operands_start_with(words, subcommand, guess):
+            return True
+    return False
 
 
 def _list_subcommands(row: Publisher) -> list[list[str]]:

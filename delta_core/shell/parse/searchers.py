@@ -46,16 +46,21 @@ def analyse_ripgrep(words: Argv) -> FileEffects:
     exclude = tuple(glob[1:].removesuffix("/**") for glob in globs if glob.startswith("!"))
     types = _values(found, "-t --type")
     # A glob overrides the rules about hidden and ignored files.
-    everything = bool(include) or any(o.startswith(("-u", "--unr", "--no-ignore")) for o in given)
+    unrestricted = any(option.startswith(("-u", "--unr", "--no-ignore")) for option in given)
+    everything = bool(include) or unrestricted
     if not include and all(name in _TYPES for name in types):
         include = tuple(f"*.{_TYPES[name]}*" for name in types)
+    if include:
+        exclude = ()  # A later glob may bring back what an earlier one left out.
+    if "--iglob" in given or any("{" in glob for glob in include):
+        include = ()  # Delta doesn't match these as `rg` does, so every file counts.
     tree = RecursiveRead(
         hidden=everything or found.has("-. --hidden"),
         ignored=everything,
         links=found.has("-L --follow"),
-        include=() if "--iglob" in given or any("{" in g for g in include) else include,
-        exclude=() if include else exclude,
-        exclude_folders=() if include else exclude,
+        include=include,
+        exclude=exclude,
+        exclude_folders=exclude,
     )
     return FileEffects(read_only, reads=(files or [Word(".")]) + patterns, tree=tree)
 
@@ -63,8 +68,10 @@ def analyse_ripgrep(words: Argv) -> FileEffects:
 def split_operands(found: ParsedArguments) -> tuple[list[Word], list[Word]]:
     """Return the files to search, and the files that hold patterns."""
     # A variable may hold several words, so it could name files as well as the pattern.
-    named = found.has("-e -f --regexp --file") or not all(w.known for w in found.operands[:1])
-    return found.operands[0 if named else 1 :], found.values("-f --file")
+    first_is_known = all(word.known for word in found.operands[:1])
+    first_is_pattern = first_is_known and not found.has("-e -f --regexp --file")
+    files = found.operands[1:] if first_is_pattern else list(found.operands)
+    return files, found.values("-f --file")
 
 
 def _values(found: ParsedArguments, names: str) -> tuple[str, ...]:

@@ -8,7 +8,12 @@ from typing import TYPE_CHECKING
 from delta_core.shell.parse import listers, programs, wrappers
 from delta_core.shell.parse.file_effects import expand_globs
 from delta_core.shell.parse.folders import ANYWHERE, FoldersAfter, follow_cd
-from delta_core.shell.parse.parse_tree import ParseTree, always_runs, runs_in_turn
+from delta_core.shell.parse.parse_tree import (
+    ParseTree,
+    always_runs,
+    runs_in_background,
+    runs_in_turn,
+)
 from delta_core.shell.parse.script import (
     Folders,
     ParsedScript,
@@ -75,12 +80,16 @@ class _Walker:
     def __init__(self, script: ParsedScript, text: str, depth: int, implied: bool = False) -> None:
         if len(text) > MAX_LINE or depth > MAX_NESTING:
             raise _TooComplex
-        self.script, self.tree, self.depth, self.implied = script, ParseTree(text), depth, implied
+        self.script = script
+        self.tree = ParseTree(text)
+        self.depth = depth
+        self.implied = implied
         self.last_output: Word = UNKNOWN
         self.variables = Variables(script)
         self.keeps_order = depth == 0 and not _LEAVES_RUNNING.search(text)
 
     def run(self, folders: Folders, stdin: Word | None) -> Folders:
+        """Walk the whole script, and record its text as unclear unless all was understood."""
         on_success, on_failure = self.walk(self.tree.root, folders, stdin)
         if not self.tree.understood:
             self.script.unclear.append(self.tree.text)
@@ -116,18 +125,7 @@ class _Walker:
             self.tree.understood &= not self.record_redirects([*own, *redirects], folders, stdin)[0]
             return folders, folders
         if node.type == "pipeline":
-            commands, first = self.script.commands, len(self.script.commands)
-            for part in parts:
-                commands[first:] = [replace(c, piped=True) for c in commands[first:]]
-                first = len(commands)
-                on_success, on_failure = self.walk(
-                    part, folders, stdin, redirects if part == parts[-1] else ()
-                )
-                stdin = self.last_output
-                # The parser reads `cd a && b 2>&1 | c` as if the `cd` were inside the pipeline.
-                if any(child.type == "list" for child in (part, *part.children)):
-                    folders = folders if part.type in _SEQUENCES else on_success | on_failure
-            return folders, folders
+            return self.walk_pipeline(parts, folders, stdin, redirects)
         if node.type == "list" and len(parts) == 2:
             on_success, on_failure = self.walk(parts[0], folders, stdin)
             self.end_step(node)
@@ -140,9 +138,28 @@ class _Walker:
             self.tree.understood = False
             self.walk(part, folders, stdin)
         on_success, on_failure = self.walk(parts[0], folders, stdin, [*own, *redirects])
-        return (
-            (on_failure, on_success) if node.type == "negated_command" else (on_success, on_failure)
-        )
+        if node.type == "negated_command":
+            return on_failure, on_success
+        return on_success, on_failure
+
+    def walk_pipeline(
+        self, parts: list["Node"], folders: Folders, stdin: Word | None, redirects: Sequence["Node"]
+    ) -> FoldersAfter:
+        """Walk the parts of a pipeline, giving each one what the one before it prints."""
+        commands = self.script.commands
+        previous_start = len(commands)
+        for part in parts:
+            previous = commands[previous_start:]
+            commands[previous_start:] = [replace(command, piped=True) for command in previous]
+            previous_start = len(commands)
+            own_redirects = redirects if part == parts[-1] else ()
+            on_success, on_failure = self.walk(part, folders, stdin, own_redirects)
+            stdin = self.last_output
+            # The parser reads `cd a && b 2>&1 | c` as if the `cd` were inside the pipeline.
+            holds_list = any(child.type == "list" for child in (part, *part.children))
+            if holds_list and part.type not in _SEQUENCES:
+                folders = on_success | on_failure
+        return folders, folders
 
     def walk_block(self, node: "Node", folders: Folders, stdin: Word | None) -> Folders:
         """Walk a sequence, loop, branch, test or substitution."""
@@ -172,12 +189,10 @@ class _Walker:
             else:
                 on_success, on_failure = self.walk(child, current, stdin)
                 self.end_step(node)
-                if not (child.next_sibling and child.next_sibling.type == "&"):
-                    current = (
-                        on_success | on_failure
-                        if node.type in _SEQUENCES
-                        else current | on_success | on_failure
-                    )
+                if not runs_in_background(child):
+                    # Outside a sequence, the statement may not run at all.
+                    if_skipped = frozenset() if node.type in _SEQUENCES else current
+                    current = if_skipped | on_success | on_failure
         if node.type in _LOOPS and current != folders:
             # Each iteration starts where the last one ended.
             self.tree.understood &= not re.search(r"PWD|\$\(|\bin .*[*?[]", self.tree.text_of(node))
@@ -251,6 +266,7 @@ class _Walker:
     def walk_substitutions(
         self, node: "Node", folders: Folders, stdin: Word | None, without: Sequence["Node"] = ()
     ) -> None:
+        """Walk the commands in a node's `$(…)` and `<(…)` parts, and note what they print."""
         for found in self.tree.substitutions(node, without):
             self.tree.check_gaps(found)
             text, self.last_output = self.tree.text_of(found), UNKNOWN
@@ -262,6 +278,7 @@ class _Walker:
     def walk_simple(
         self, node: "Node", folders: Folders, stdin: Word | None, redirects: Sequence["Node"]
     ) -> FoldersAfter:
+        """Walk one command or assignment, once for each value that its variables may have."""
         own = [child for child in node.children if child.type in _REDIRECTS]
         self.walk_substitutions(node, folders, stdin, own)
         extra, stdin = self.record_redirects([*own, *redirects], folders, stdin)
@@ -320,7 +337,8 @@ class _Walker:
             if node.type == "heredoc_redirect":
                 stdin = self.tree.heredoc(node)
                 arguments = node.children_by_field_name("argument")
-                for child in (*arguments, *(c for c in node.children if c.type == "heredoc_body")):
+                bodies = [child for child in node.children if child.type == "heredoc_body"]
+                for child in (*arguments, *bodies):
                     self.walk_substitutions(child, folders, None)
                 inner = [child for child in node.children if child.type in _REDIRECTS]
                 more, stdin = self.record_redirects(inner, folders, stdin)
@@ -353,12 +371,13 @@ class _Walker:
         """Walk the rest of a heredoc's first line, which the parser puts inside the redirect."""
         folders = ends[0] | ends[1]
         for node in redirects:
-            for child in node.named_children if node.type == "heredoc_redirect" else ():
+            if node.type != "heredoc_redirect":
+                continue
+            for child in node.named_children:
                 if child.type in _STATEMENTS:
-                    piped = self.tree.text_of(child).startswith("|")
-                    on_success, on_failure = self.walk(
-                        child, folders, self.last_output if piped else None
-                    )
+                    is_piped = self.tree.text_of(child).startswith("|")
+                    stdin = self.last_output if is_piped else None
+                    on_success, on_failure = self.walk(child, folders, stdin)
                     after = folders | on_success | on_failure
                     ends = after, after
         return ends

@@ -83,7 +83,6 @@ def find_test_caveat(steps: Sequence[Step], checked: Sequence[str]) -> str | Non
 
 def find_last_test_run(steps: Sequence[Step]) -> int | None:
     """The number of the last step that ran tests, counting from 1, or None if none did."""
-    """The number, from 1, of the last step that ran tests. None if no step did."""
     return next((n for n in range(len(steps), 0, -1) if _runs_tests(steps[n - 1].command)), None)
 
 

@@ -76,6 +76,7 @@ class Variables:
                 self._values[text] = value
 
     def forget(self) -> None:
+        """Make every value unknown."""
         self._values.clear()
 
     def forget_assigned(self, command: ShellCommand) -> None:

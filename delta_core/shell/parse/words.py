@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from itertools import pairwise
 
 HOLE = "\0"
 """Stands in for a substitution, whose value can't be known."""
@@ -76,6 +77,7 @@ UNKNOWN = Word("$@", known=False)
 
 
 def word_texts(words: Sequence[Word]) -> list[str]:
+    """Return the text of each word."""
     return [word.text for word in words]
 
 
@@ -85,7 +87,10 @@ def split(source: str, holes: Sequence[str], values: Values) -> list[Word]:
     `holes` has the text that each `HOLE` stands for, and `values` the known values of variables and
     substitutions. Raises `UnclearSyntax` for text that bash may read differently.
     """
-    return [word for pieces in split_into_pieces(source, holes) for word in _expand(pieces, values)]
+    words = []
+    for pieces in split_into_pieces(source, holes):
+        words += _expand(pieces, values)
+    return words
 
 
 def _expand(word: list[Piece], values: Values) -> list[Word]:
@@ -101,12 +106,11 @@ def _expand(word: list[Piece], values: Values) -> list[Word]:
 def _expand_variables(word: list[Piece], values: Values) -> list[Piece]:
     if ("bare", "{") in word:  # `$a{b,c}` is `$ab $ac`.
         return word
-    return [
-        ("quoted", value)
-        if kind == "variable" and isinstance(value := values.get(text), str)
-        else (kind, text)
-        for kind, text in word
-    ]
+    expanded = []
+    for kind, text in word:
+        value = values.get(text) if kind == "variable" else None
+        expanded.append(("quoted", value) if isinstance(value, str) else (kind, text))
+    return expanded
 
 
 def split_into_pieces(source: str, holes: Sequence[str] = ()) -> list[list[Piece]]:
@@ -165,8 +169,10 @@ def _expand_braces(word: list[Piece]) -> list[list[Piece]]:
         shape = _mask_quoted(current)
         if match := _BRACES.search(shape):
             start, end = match.span()
-            cuts = [start, *(i for i in range(start, end) if shape[i] == ","), end - 1]
-            parts = [current[cuts[i] + 1 : cuts[i + 1]] for i in range(len(cuts) - 1)]
+            commas = [index for index in range(start, end) if shape[index] == ","]
+            parts = [
+                current[left + 1 : right] for left, right in pairwise([start, *commas, end - 1])
+            ]
             waiting += [current[:start] + part + current[end:] for part in reversed(parts)]
         elif current:
             done.append(current)

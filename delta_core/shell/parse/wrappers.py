@@ -4,10 +4,11 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from delta_core.shell.parse import git, listers
 from delta_core.shell.parse.folders import ANYWHERE
-from delta_core.shell.parse.options import parse_arguments
+from delta_core.shell.parse.options import ParsedArguments, parse_arguments
 from delta_core.shell.parse.script import (
     ASSIGNMENT,
     Folders,
@@ -49,6 +50,14 @@ _SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish")
 _FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 
 
+def _list_settings(argv: Argv) -> Argv:
+    """Return the words with which `export` sets variables, or `git -c` sets git's settings."""
+    name = program_name(argv)
+    if name == "git":
+        return tuple(map(Word, git.read_call(argv).settings))
+    return argv if name == "export" else ()
+
+
 def _list_scripts_in_settings(settings: Argv) -> Iterator[str]:
     """Yield the scripts in words such as `GIT_PAGER=…` and `core.editor=…`."""
     for match in filter(None, map(_HELPER.fullmatch, word_texts(settings))):
@@ -57,9 +66,7 @@ def _list_scripts_in_settings(settings: Argv) -> Iterator[str]:
 
 
 def _list_scripts_in_arguments(argv: Argv, stdin: Word | None) -> list[Word] | None:
-    """List the scripts that a command such as `eval` is given as text. None if it is no such
-    command.
-    """
+    """List the scripts that a command such as `eval` is given as text. None for other commands."""
     name, rest = program_name(argv), argv[1:]
     if name == "eval" and len(rest) == 1 and _SET_UP.fullmatch(rest[0].text):
         return None
@@ -85,17 +92,16 @@ def _find_inner_command(argv: Argv) -> Argv:
     given = [program_name(argv), *word_texts(argv[1:])]
     if _PYTHON.fullmatch(given[0]):
         found = parse_arguments(argv[1:], "-m -c -W -X", leading=True)
-        module = found.values("-m")[:1]
-        at = next((i for i, w in enumerate(argv) if module and w.text.endswith(module[0].text)), 0)
-        return (*module, *argv[at + 1 :]) if module else ()
+        if not (modules := found.values("-m")):
+            return ()
+        at = next(index for index, word in enumerate(argv) if word.text.endswith(modules[0].text))
+        return (modules[0], *argv[at + 1 :])
     for runner in map(str.split, _RUNNERS):
-        if given[: len(runner)] == runner and runner[0] == "npm":
-            # npm keeps every option before `--` for itself, even those after the command's name.
-            return tuple(parse_arguments(argv[2:], _RUNNER_VALUED).operands)
         if given[: len(runner)] == runner:
-            return tuple(
-                parse_arguments(argv[len(runner) :], _RUNNER_VALUED, leading=True).operands
-            )
+            # npm keeps every option before `--` for itself, even those after the command's name.
+            leading = runner[0] != "npm"
+            found = parse_arguments(argv[len(runner) :], _RUNNER_VALUED, leading=leading)
+            return tuple(found.operands)
     return ()
 
 
@@ -152,15 +158,13 @@ def unwrap(command: ShellCommand, stdin: Word | None) -> Unwrapped:
     yielded itself, and then what it starts.
     """
     argv = command.argv
-    count = next((i for i, w in enumerate(argv) if not ASSIGNMENT.match(w.text)), len(argv))
-    if count:
+    assignments = tuple(takewhile(lambda word: ASSIGNMENT.match(word.text), argv))
+    if count := len(assignments):
         reads_line = word_texts(argv[: count + 1]) == ["IFS=", "read"]
-        altered = not reads_line and not all(map(is_harmless_setting, argv[:count]))
+        altered = not reads_line and not all(map(is_harmless_setting, assignments))
         command = _move_to_prefix(command, argv[count:], altered)
     name = program_name(command.argv)
-    settings = command.argv if name == "export" else ()
-    settings = tuple(map(Word, git.read_call(command.argv).settings)) if name == "git" else settings
-    for helper in _list_scripts_in_settings((*argv[:count], *settings)):
+    for helper in _list_scripts_in_settings((*assignments, *_list_settings(command.argv))):
         yield NestedScript(helper, command.folders, implied=True)
     if name in _WRAPPERS:
         yield from _unwrap_wrapper(command, _WRAPPERS[name], stdin)
@@ -196,10 +200,8 @@ def _unwrap_script(
 
 
 def _unwrap_wrapper(command: ShellCommand, wrapper: _Wrapper, stdin: Word | None) -> Unwrapped:
-    name, found = (
-        program_name(command.argv),
-        parse_arguments(command.argv[1:], wrapper.valued, leading=True),
-    )
+    name = program_name(command.argv)
+    found = parse_arguments(command.argv[1:], wrapper.valued, leading=True)
     argv = tuple(found.operands[wrapper.operands :])
     if name == "env" and (lines := found.values("-S --split-string")):
         yield replace(command, carrier=True)
@@ -220,23 +222,27 @@ def _unwrap_wrapper(command: ShellCommand, wrapper: _Wrapper, stdin: Word | None
     if name in ("env", "sudo") and found.has("-C -D --chdir"):
         inner = replace(inner, folders=ANYWHERE)
     if name == "xargs":
-        placeholders = word_texts(found.values("-I -J --replace"))
-        if not placeholders and found.has("-i --replace"):
-            placeholders = ["{}"]
-        by_line = all(text == r"\n" for text in word_texts(found.values("-d --delimiter")))
-        from_pipe = by_line and not found.has("-a --arg-file")
-        items = stdin if stdin and stdin.output and from_pipe else UNKNOWN
-        inner = replace(
-            inner,
-            argv=listers.fill_placeholder(argv, placeholders[-1], items)
-            if placeholders
-            else (*argv, items),
-        )
+        inner = replace(inner, argv=_add_xargs_items(argv, found, stdin))
     yield from unwrap(inner, stdin)
 
 
+def _add_xargs_items(argv: Argv, options: ParsedArguments, stdin: Word | None) -> Argv:
+    """Return the command that `xargs` runs, with a word that stands for the items it adds."""
+    by_line = all(text == r"\n" for text in word_texts(options.values("-d --delimiter")))
+    from_pipe = by_line and not options.has("-a --arg-file")
+    items = stdin if stdin and stdin.output and from_pipe else UNKNOWN
+    if placeholders := options.values("-I -J --replace"):
+        return listers.fill_placeholder(argv, placeholders[-1].text, items)
+    if options.has("-i --replace"):
+        return listers.fill_placeholder(argv, "{}", items)
+    return (*argv, items)
+
+
 def _unwrap_shell(command: ShellCommand, stdin: Word | None) -> Unwrapped:
-    rest = [Word("-" + w.text[1:]) if w.text[:1] == "+" else w for w in command.argv[1:]]
+    rest = []
+    for word in command.argv[1:]:
+        # A shell's options start with `+` too, as in `+x`.
+        rest.append(Word(f"-{word.text[1:]}") if word.text.startswith("+") else word)
     found = parse_arguments(rest, "-o -O --rcfile --init-file", leading=True)
     first = found.operands[0] if found.operands else None
     if found.has("-c") and first:

@@ -36,6 +36,9 @@ _STREAMS = re.compile(r"/dev/(null|stdin|stdout|stderr|fd/\d+)")
 _UNSAFE_SCRIPT = Word("w %n import system")
 """No program is read-only that takes this as its script, format or subcommand."""
 _WRITE_PLAINLY = "Write the command plainly: no variables, substitutions or unusual syntax."
+_MAY_PUBLISH = PolicyObjection(
+    "doubt", f"Delta can't tell whether this publishes. {_WRITE_PLAINLY}"
+)
 
 Objections = Iterator[PolicyObjection | None]
 
@@ -125,31 +128,34 @@ class CommandPolicy:
                 "be reviewed first. Make the changes, then run the publishing command alone.",
             )
         hidden = list(self._script.unclear)
-        if unnamed := [c for c in self._script.commands if c.argv and not c.argv[0].known]:
+        unnamed = [command for command in self._script.commands if _is_unnamed(command)]
+        if unnamed:
             # The line may set the variable that names the program.
             if any("/" not in c.argv[0].text and c.step > self._last_publishing for c in unnamed):
                 hidden.append(self._text)
-            rules = self._path_policy.deny.shell
-            yield from (_make_doubt(rule.text) for rule in rules if rule.is_mentioned(self._text))
+            yield from self._doubt_shell_rules(self._text)
         if any(publishing.runs_code(analysed.command, self._text) for analysed in self._commands):
             hidden.append(self._text)
         for text in hidden:
             if self._publishers.is_mentioned(text):
-                yield PolicyObjection(
-                    "doubt", f"Delta can't tell whether this publishes. {_WRITE_PLAINLY}"
-                )
+                yield _MAY_PUBLISH
         for text in self._script.unclear:
-            yield from (
-                _make_doubt(r.text) for r in self._path_policy.deny.shell if r.is_mentioned(text)
-            )
+            yield from self._doubt_shell_rules(text)
             for rule in (*self._path_policy.deny.read, *self._path_policy.deny.edit):
-                fixed = max(re.split(r"[*?\[\]/]", rule.body), key=len)
-                yield _make_doubt(rule.text) if fixed.lower() in text.lower() else None
+                longest_plain_part = max(re.split(r"[*?\[\]/]", rule.body), key=len)
+                if longest_plain_part.lower() in text.lower():
+                    yield _make_doubt(rule.text)
             yield PolicyObjection("ask", "Delta can't tell everything that this line would run.")
         if self._script.defines_function:
             yield PolicyObjection(
                 "ask", "It defines a function, which changes what later commands do."
             )
+
+    def _doubt_shell_rules(self, text: str) -> Objections:
+        """Object for each `shell(…)` deny rule whose words occur in text that can't be read."""
+        for rule in self._path_policy.deny.shell:
+            if rule.is_mentioned(text):
+                yield _make_doubt(rule.text)
 
     def _check_deny_rules(self, command: ShellCommand) -> Objections:
         """Object if a deny rule does or might match the command, or if it might publish unseen."""
@@ -168,9 +174,7 @@ class CommandPolicy:
         )
         reviewed = command.step <= self._last_publishing
         if not reviewed and (new_alias or self._publishers.might_publish(command)):
-            yield PolicyObjection(
-                "doubt", f"Delta can't tell whether this publishes. {_WRITE_PLAINLY}"
-            )
+            yield _MAY_PUBLISH
 
     def _check_allow_rules(
         self, analysed: _AnalysedCommand, allow: Rules, strict: bool
@@ -179,7 +183,7 @@ class CommandPolicy:
         command = analysed.command
         call = git.read_call(command.argv) if program_name(command.argv) == "git" else None
         if commands.skips_hooks(command) or (call and git.may_skip_hooks(call)):
-            named = (r for r in allow.shell if r.exact or _spells_bypass(r))
+            named = [rule for rule in allow.shell if rule.exact or _spells_bypass(rule)]
             if any(rule.matches(command.written) for rule in named):
                 return None
             verb = "bypasses" if commands.skips_hooks(command) else "may bypass"
@@ -197,17 +201,12 @@ class CommandPolicy:
         yield from self._check_paths(effects.lists, folder, "list", allow)
         yield from self._check_paths(effects.writes, folder, "edit", allow)
         yield from self._check_paths(effects.reads, folder, "read", allow, tree=effects.tree)
+        policy = self._path_policy
         for word in effects.mentions:
-            path = os.path.join(folder or self._path_policy.root, word.text)
-            if word.known and os.path.lexists(path):
-                guarded = self._path_policy.is_secret(path) or self._path_policy.explain_denial(
-                    path, "read"
-                )
-                yield (
-                    self._path_policy.find_objection(path, "read", allow, asks=False)
-                    if guarded
-                    else None
-                )
+            path = os.path.join(folder or policy.root, word.text)
+            is_file = word.known and os.path.lexists(path)
+            if is_file and (policy.is_secret(path) or policy.explain_denial(path, "read")):
+                yield policy.find_objection(path, "read", allow, asks=False)
 
     def _check_paths(
         self,
@@ -225,10 +224,7 @@ class CommandPolicy:
                 start, word = path_policy.root, Word(word.text[1:], word.known)
             for match in expand_globs([word], start):
                 if not match.known or (start is None and not os.path.isabs(match.text)):
-                    rules = {"edit": path_policy.deny.edit, "read": path_policy.deny.read}.get(
-                        access
-                    )
-                    yield _make_doubt(rules[0].text) if rules else None
+                    yield self._doubt_path_rules(access)
                     yield PolicyObjection(
                         "ask", f"Delta can't tell which files `{match.text}` means."
                     )
@@ -237,6 +233,12 @@ class CommandPolicy:
                     yield path_policy.find_objection(path, access, allow, asks=asks)
                     if tree and os.path.isdir(path):
                         yield from self._check_tree(path, tree, allow)
+
+    def _doubt_path_rules(self, access: Access) -> PolicyObjection | None:
+        """Object to an access to unknown files, if any deny rule might cover them."""
+        deny = self._path_policy.deny
+        rules = {"edit": deny.edit, "read": deny.read, "list": []}[access]
+        return _make_doubt(rules[0].text) if rules else None
 
     def _check_tree(self, folder: str, tree: RecursiveRead, allow: Rules) -> Objections:
         """Check a recursive read for secrets and denied files among those that it would open."""
@@ -250,7 +252,7 @@ class CommandPolicy:
                 if found.level == "deny":
                     return
         if next(files, None):
-            yield _make_doubt(path_policy.deny.read[0].text) if path_policy.deny.read else None
+            yield self._doubt_path_rules("read")
             yield PolicyObjection("ask", f"It reads over {MAX_TREE:,} files, too many to check.")
 
 
@@ -258,12 +260,7 @@ def _analyse_command(
     command: ShellCommand, publishers: publishing.PublishingCommands, root: str
 ) -> _AnalysedCommand:
     if not command.argv:
-        names = [match[1] for word in command.prefix if (match := ASSIGNMENT.match(word.text))]
-        scratch = len(names) == len(command.prefix) and all(map(is_scratch_variable, names))
-        subscripts = any("[" in word.text.partition("=")[0] for word in command.prefix)
-        return _AnalysedCommand(
-            command, {}, (scratch or not command.altered) and not subscripts, None
-        )
+        return _AnalysedCommand(command, {}, _sets_only_harmless_variables(command), None)
     effects_by_folder = {folder: _find_effects(command.argv, folder) for folder in command.folders}
     only_reads = all(effects.read_only for effects in effects_by_folder.values())
     # In an unknown folder, any settings may name a program for the command to run.
@@ -273,6 +270,20 @@ def _analyse_command(
     return _AnalysedCommand(command, effects_by_folder, setting is None, None, setting)
 
 
+def _sets_only_harmless_variables(command: ShellCommand) -> bool:
+    """Whether a command of only assignments leaves the meaning of later commands as it is."""
+    # Bash evaluates a subscript, which can run commands.
+    if any("[" in word.text.partition("=")[0] for word in command.prefix):
+        return False
+    matches = [ASSIGNMENT.match(word.text) for word in command.prefix]
+    return not command.altered or all(match and is_scratch_variable(match[1]) for match in matches)
+
+
+def _is_unnamed(command: ShellCommand) -> bool:
+    """Whether a variable or a substitution gives the command's program."""
+    return bool(command.argv) and not command.argv[0].known
+
+
 def _find_effects(argv: Argv, folder: str | None) -> FileEffects:
     """Work out a command's effects in one folder, for any output that it takes as arguments."""
 
@@ -280,7 +291,10 @@ def _find_effects(argv: Argv, folder: str | None) -> FileEffects:
         return programs.file_effects((argv[0], *expand_globs(words, folder)))
 
     def analyse_with(names: Argv) -> FileEffects:
-        return analyse(tuple(n for word in argv[1:] for n in (names if word.output else [word])))
+        words: list[Word] = []
+        for word in argv[1:]:
+            words += names if word.output else [word]
+        return analyse(tuple(words))
 
     effects = analyse(listers.expand_listings(argv[1:], folder))
     if not any(word.output for word in argv[1:]):
@@ -306,7 +320,7 @@ def _list_deny_forms(command: ShellCommand) -> list[Argv]:
 def _could_name(command: ShellCommand, rule: ShellRule) -> bool:
     """Whether `$DIR/tool` could be the `scripts/tool` of a rule."""
     named = rule.spelled[0].text if rule.spelled else "/"
-    variable_program = bool(command.argv) and not command.argv[0].known and "/" in named
+    variable_program = _is_unnamed(command) and "/" in named
     return variable_program and os.path.basename(named).lower() in ("", program_name(command.argv))
 
 
@@ -316,14 +330,14 @@ def _allows(rule: ShellRule, command: ShellCommand, call: git.GitCall | None) ->
         return True
     if command.has_input and rule.exact and suggest_rule(command) is None:
         return False
-    spelled = len(command.prefix) + bool(command.argv)
+    words_to_spell = len(command.prefix) + bool(command.argv)
     if call and call.altered:
-        spelled += len(call.globals) + 1
-    elif not command.altered and (
-        rule.matches(command.argv) or (call and rule.matches((command.argv[0], *call.words)))
-    ):
-        return True
-    return rule.matches(command.written) and (rule.exact or len(rule.spelled) >= spelled)
+        words_to_spell += len(call.globals) + 1
+    elif not command.altered:
+        without_git_options = (command.argv[0], *call.words) if call else command.argv
+        if rule.matches(command.argv) or rule.matches(without_git_options):
+            return True
+    return rule.matches(command.written) and (rule.exact or len(rule.spelled) >= words_to_spell)
 
 
 def _spells_bypass(rule: ShellRule) -> bool:

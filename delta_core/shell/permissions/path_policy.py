@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Literal
 
@@ -17,6 +18,7 @@ Access = Literal["list", "read", "edit"]
 
 
 def is_within(path: str, folder: str) -> bool:
+    """Whether a path is `folder` or lies under it, going by the text alone."""
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
@@ -54,8 +56,7 @@ class PathPolicy:
 
     def _explain_denial(self, forms: Sequence[str], access: Access) -> str | None:
         real = forms[-1]
-        is_deltas = any(is_within(real.lower(), place) for place in self._delta_paths)
-        if is_deltas and (access == "edit" or not self._is_readable(real)):
+        if self._belongs_to_delta(real) and (access == "edit" or not self._is_readable(real)):
             return f"{self.shorten_path(real)} belongs to Delta's own settings and state."
         rules = self.deny.edit if access == "edit" else self.deny.read
         ending = "/" if rules and os.path.isdir(real) else ""
@@ -106,11 +107,15 @@ class PathPolicy:
 
     def is_out_of_bounds(self, real: str) -> bool:
         """Whether a resolved path is Delta's own or denied to read. Quick enough for trees."""
-        is_deltas = any(is_within(real.lower(), place) for place in self._delta_paths)
         names = self._add_project_paths([real]) if self.deny.read else []
-        return is_deltas or any(rule.matches(name) for rule in self.deny.read for name in names)
+        is_denied = any(rule.matches(name) for rule, name in product(self.deny.read, names))
+        return is_denied or self._belongs_to_delta(real)
+
+    def _belongs_to_delta(self, real: str) -> bool:
+        return any(is_within(real.lower(), place) for place in self._delta_paths)
 
     def is_secret(self, path: str) -> bool:
+        """Whether the path, or the file that it links to, is named like a file of secrets."""
         forms = self._list_forms(path)
         return any(map(is_secret_file, forms)) and not os.path.isdir(forms[-1])
 

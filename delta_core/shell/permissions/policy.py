@@ -70,7 +70,9 @@ class Policy:
         line = CommandPolicy(
             action.command or "", cwd, action.stdin, self._path_policy, self._publishers
         )
-        facts = Decision("allow", "", [], line.changes, line.publications, line.amends)
+        facts = Decision(
+            "allow", changes=line.changes, publications=line.publications, amends=line.amends
+        )
         strict, edits_ask = self.mode == "strict", self.mode != "edits"
         return self._decide_from_objections(
             facts, lambda allow: line.find_objections(allow, strict=strict, edits_ask=edits_ask)
@@ -101,8 +103,8 @@ class Policy:
         Rules are offered for "always" only if a second look, with them added, finds no objection.
         """
         found = [objection for objection in find(self._read_allow_rules()) if objection]
-        refusals = [o for o in found if o.level == "deny"]
-        doubts = [o for o in found if o.level == "doubt"]
+        refusals = [objection for objection in found if objection.level == "deny"]
+        doubts = [objection for objection in found if objection.level == "doubt"]
         facts = replace(facts, unclear=bool(doubts))
         if self.mode == "auto":
             refusals, found = refusals or doubts, []
@@ -110,8 +112,8 @@ class Policy:
             return replace(facts, verdict="deny", reason=_join_reasons(refusals))
         if not found:
             return facts
-        rules = list(dict.fromkeys(o.rule for o in found if o.rule))
-        offered = all(o.rule for o in found) and len(rules) <= _MAX_ALWAYS
+        rules = list(dict.fromkeys(objection.rule for objection in found if objection.rule))
+        offered = all(objection.rule for objection in found) and len(rules) <= _MAX_ALWAYS
         works = offered and not any(find(self._read_allow_rules(rules)))
         return replace(
             facts, verdict="ask", reason=_join_reasons(found), always=rules if works else []
@@ -156,4 +158,5 @@ class Policy:
 
 
 def _join_reasons(objections: Sequence[PolicyObjection]) -> str:
-    return " ".join(list(dict.fromkeys(o.reason for o in objections if o.reason))[:_MAX_REASONS])
+    reasons = list(dict.fromkeys(objection.reason for objection in objections if objection.reason))
+    return " ".join(reasons[:_MAX_REASONS])

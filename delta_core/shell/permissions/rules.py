@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from itertools import takewhile
 from pathlib import Path
 
 from delta_core.base.globs import compile_glob
@@ -18,6 +19,7 @@ from delta_core.shell.parse.words import Argv, Word, word_texts
 from delta_core.shell.permissions.web_rules import FetchRule
 
 _FORM = re.compile(r"\s*(shell|edit|read|fetch|mcp)\((.*\S.*)\)\s*", re.DOTALL)
+_WILDCARD = ("bare", "*")
 _EXAMPLES = (
     "Write it like shell(pytest *), edit(src/**), read(secrets/**), fetch(example.com) or "
     "mcp(server/tool)."
@@ -39,18 +41,15 @@ class ShellRule:
                 f"The permission rule {text} is not a single command.",
                 "Give each command a rule of its own, and quote characters such as ; | > and (.",
             ) from error
-        self._patterns = [
-            "".join("*" if piece == ("bare", "*") else glob.escape(piece[1]) for piece in word)
-            for word in found
-        ]
-        wild = [("bare", "*") in word for word in found]
-        self.exact = not any(wild)
+        self._patterns = [_make_pattern(word) for word in found]
         self.matches_all = self._patterns == ["*"]
-        self.spelled: Argv = tuple(
-            Word("".join(text for _, text in word))
-            for word in found[: len(found) if self.exact else wild.index(True)]
-        )
+        spelled = []
+        for word in takewhile(lambda word: _WILDCARD not in word, found):
+            spelled.append(Word("".join(text for _, text in word)))
+        self.spelled: Argv = tuple(spelled)
         """The words before the first wildcard."""
+        self.exact = len(spelled) == len(found)
+        """Whether the rule has no wildcard."""
 
     def matches(self, argv: Sequence[Word]) -> bool:
         """Whether the whole command fits the rule."""
@@ -59,20 +58,20 @@ class ShellRule:
         return bare or fnmatchcase(line, "\0".join(self._patterns))
 
     def forbids(self, argv: Argv) -> bool:
-        """As a deny rule, it also covers further arguments, and its options in any order."""
+        """Whether the rule denies a command, which may add arguments and reorder the options."""
         if self.matches(argv):
             return True
-        (options, operands), given = self._split_patterns(), parse_arguments(argv)
-        return (
-            len(given.operands) >= len(operands)
-            and all(map(fnmatchcase, word_texts(given.operands), operands))
-            and all(
-                any(fnmatchcase(o, wanted) for o in _format_options(given)) for wanted in options
-            )
-        )
+        options, operands = self._split_patterns()
+        given = parse_arguments(argv)
+        given_options = _format_options(given)
+        for pattern in options:
+            if not any(fnmatchcase(option, pattern) for option in given_options):
+                return False
+        has_enough = len(given.operands) >= len(operands)
+        return has_enough and all(map(fnmatchcase, word_texts(given.operands), operands))
 
     def might_forbid(self, argv: Argv) -> bool:
-        """Whether the words that can't be told in advance could complete it."""
+        """Whether a command's variables or globs could expand to one that the rule denies."""
         wanted = self._split_patterns()[1]
         for word, pattern in zip(parse_arguments(argv).operands, [*wanted, None], strict=False):
             if not word.known:
@@ -94,13 +93,22 @@ class ShellRule:
         return _format_options(found), word_texts(found.operands)
 
 
+def _make_pattern(word: list[words.Piece]) -> str:
+    """Return the glob for one word of a rule, in which only an unquoted `*` is special."""
+    parts = []
+    for piece in word:
+        parts.append("*" if piece == _WILDCARD else glob.escape(piece[1]))
+    return "".join(parts)
+
+
 def _format_options(found: ParsedArguments) -> list[str]:
     return [f"{option}={value.text}" if value else option for option, value in found.options]
 
 
 class PathRule:
-    """A `.gitignore` pattern from the project's root. With `/`, `~/` or `../`, from there.
+    """A `read(…)` or `edit(…)` rule, which holds a `.gitignore` pattern.
 
+    The pattern starts from the project's root, unless it begins with `/`, `~/` or `../`.
     Braces are ordinary characters here, so that a saved rule never covers more than it named.
     """
 
@@ -121,15 +129,14 @@ class PathRule:
         try:
             if body.startswith(("!", "#")):
                 raise ValueError(body)
-            self._inside, self._absolute = (
-                [compile_glob(_fold_case(p) if deny else p) for p in patterns]
-                for patterns in (inside, absolute)
-            )
+            normalize = _fold_case if deny else str
+            self._inside = [compile_glob(normalize(pattern)) for pattern in inside]
+            self._absolute = [compile_glob(normalize(pattern)) for pattern in absolute]
         except ValueError as error:
             raise UsageError(f"The permission rule {text} has a bad pattern.", _EXAMPLES) from error
 
     def matches(self, path: str) -> bool:
-        """`path` is absolute, and ends with a slash if it is a folder."""
+        """Whether the rule covers an absolute path, which ends with a slash if it is a folder."""
         prefix = self._root.rstrip("/") + "/"
         if self._fold:
             path, prefix = _fold_case(path), _fold_case(prefix)

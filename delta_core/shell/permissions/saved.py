@@ -48,6 +48,7 @@ class SavedRules:
         storage.write_state(self._file, {"allow": merged})
 
     def remove(self, rule: str) -> None:
+        """Forget a saved rule, if it is there."""
         storage.write_state(self._file, {"allow": [kept for kept in self.rules if kept != rule]})
 
 

@@ -28,6 +28,7 @@ class HeadAndTail:
         self.missing = 0
 
     def add(self, data: bytes) -> None:
+        """Take the stream's next bytes."""
         room = self._half - len(self._head)
         self._head += data[:room]
         self._tail += data[room:]
@@ -36,6 +37,7 @@ class HeadAndTail:
             self.missing += excess
 
     def value(self) -> bytes:
+        """Return what is kept, with a note in place of what was dropped."""
         gap = f"\n[… {self.missing:,} bytes left out …]\n".encode() if self.missing else b""
         return b"".join((self._head, gap, self._tail))
 
@@ -54,6 +56,7 @@ class OutputLog:
         self.path: Path | None = None
 
     def add(self, data: bytes) -> None:
+        """Take the command's next bytes, and write them out once the output is long."""
         if self._folder is None:
             return
         self._unwritten += data[: LOG_BYTES - self._size]
@@ -115,9 +118,8 @@ class Capture:
     ) -> CommandResult:
         """Build the command's result. None for `exit_code` means that the command timed out."""
         stdout, stderr = (stream.value() for stream in self._streams)
-        timeout_note = (
-            [f"Timed out after {timeout:g} s, and was ended."] if exit_code is None else []
-        )
+        if exit_code is None:
+            notes = [f"Timed out after {timeout:g} s, and was ended.", *notes]
         return CommandResult(
             stdout=stdout.decode(errors="replace"),
             stderr=stderr.decode(errors="replace"),
@@ -127,7 +129,7 @@ class Capture:
             truncated=any(stream.missing for stream in self._streams),
             log_path=self._log.path,
             background=background,
-            notes=(*timeout_note, *notes),
+            notes=tuple(notes),
             raw=(stdout, stderr),
         )
 

@@ -86,7 +86,7 @@ class Driver:
             raise KeyboardInterrupt
 
     def reopen_streams(self) -> None:
-        # `exit()` closes stdin, and code may close or replace the others.
+        """Restore the standard streams: `exit()` closes stdin, and code may replace the others."""
         for number, name in enumerate(("stdin", "stdout", "stderr")):
             stream = getattr(sys, f"__{name}__")
             if stream.closed:

@@ -99,6 +99,7 @@ class Interpreter:
                 return
 
     async def end(self) -> None:
+        """End the interpreter and every process that it started."""
         self._channel.close()
         await self.child.end()
 

@@ -83,6 +83,7 @@ class InterpreterChannel:
         del self._received[:-_REPORT_BYTES]
 
     def close(self) -> None:
+        """Close Delta's ends of the socket and the pipe. A second call does nothing."""
         if not self._closed:
             self._closed = True
             self._stop_reading_reports()

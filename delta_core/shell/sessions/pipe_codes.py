@@ -17,10 +17,12 @@ _BROKEN_PIPE = re.compile(r"Broken pipe|EPIPE")
 
 def read_pipe_codes(trace: bytes, script: str, result: CommandResult) -> list[PipedCommand]:
     """List the piped commands that ran, each once. Past `MAX_KEPT`, failures are kept first."""
-    entries = [entry.partition(":") for entry in trace.decode(errors="replace").split("\x1e")[:-1]]
-    codes = [[int(code) for code in re.findall(r"\d+", text)] for text, _, _ in entries]
-    # Bash puts a heredoc's body after the command, whereas the script has it after the whole pipe.
-    commands = [re.sub(r"(?s)(<<-?\S+[^\n]*)\n.*", r"\1", text) for _, _, text in entries]
+    commands, codes = [], []
+    for entry in trace.decode(errors="replace").split("\x1e")[:-1]:
+        listed_codes, _, command = entry.partition(":")
+        codes.append([int(code) for code in re.findall(r"\d+", listed_codes)])
+        # Bash puts a heredoc's body after the command, but the script has it after the whole pipe.
+        commands.append(re.sub(r"(?s)(<<-?\S+[^\n]*)\n.*", r"\1", command))
     found = _match_commands(commands, codes, _squeeze(script), result)
     unique = dict.fromkeys(found)
     kept = sorted(unique, key=lambda pair: pair[1] in (0, BROKEN_PIPE_EXIT_CODE))[:MAX_KEPT]

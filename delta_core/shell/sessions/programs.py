@@ -30,9 +30,7 @@ class SessionProgram(Protocol):
         """Return the environment to start with. `restoring` says that `restore` will follow."""
 
     def restore(self, folder: Path, variables: bytes) -> bytes:
-        """Build a command that restores an exited interpreter's state, or fails if `folder` is
-        gone.
-        """
+        """Build a command that restores an exited interpreter, or fails if `folder` is gone."""
 
 
 class Bash:
@@ -58,9 +56,10 @@ class Bash:
         return ["--noprofile", "--norc", "-s"], lines.encode(), script.encode() + b"\0"
 
     def environment(self, inherited: Mapping[str, str], restoring: bool) -> dict[str, str]:
-        # Starting empty keeps a variable that was unset from coming back.
+        if restoring:
+            return {}  # Starting empty keeps a variable that was unset from coming back.
         skipped = ("SHELLOPTS", "POSIXLY_CORRECT")
-        return {} if restoring else {k: v for k, v in inherited.items() if k not in skipped}
+        return {name: value for name, value in inherited.items() if name not in skipped}
 
     def restore(self, folder: Path, variables: bytes) -> bytes:
         # The variables come second so that `cd` doesn't change OLDPWD.

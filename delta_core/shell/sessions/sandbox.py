@@ -24,9 +24,7 @@ _READ_ONLY = ("hooks", "config", "config.worktree", _REDIRECT)
 
 
 class Bubblewrap:
-    """A sandbox where only the workspace and scratch folders are writable, and Delta's state is
-    hidden.
-    """
+    """A sandbox that hides Delta's state, and can write only the workspace and scratch folders."""
 
     def __init__(self, root: Path, work_dir: Path, network: bool) -> None:
         self._root = root.resolve()
@@ -61,12 +59,12 @@ class Bubblewrap:
                 f"{program} is inside the workspace, where the agent could replace it.",
                 "Take its folder off PATH.",
             )
-        return [
-            *(program, "--unshare-all", "--cap-drop", "ALL"),
-            *(["--share-net"] if self._network else []),
-            *(word for mount in self._mounts() for word in map(str, mount)),
-            *("--setenv", "TMPDIR", "/tmp", "--chdir", str(self._work_dir), "--", *argv),
-        ]
+        command = [program, "--unshare-all", "--cap-drop", "ALL"]
+        if self._network:
+            command.append("--share-net")
+        for mount in self._mounts():
+            command += map(str, mount)
+        return [*command, "--setenv", "TMPDIR", "/tmp", "--chdir", str(self._work_dir), "--", *argv]
 
     def close(self) -> None:
         """Undo any redirect of git, and remove the sandbox's `/tmp`."""

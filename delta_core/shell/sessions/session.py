@@ -60,9 +60,13 @@ class ShellSession:
     def has_jobs(self) -> bool:
         """Whether any process that a command started is still running."""
         own = self._current.own_pids if self._current else []
-        return any(p.pid not in own for i in self._interpreters() for p in i.child.tree.members())
+        for interpreter in self._interpreters():
+            if any(process.pid not in own for process in interpreter.child.tree.members()):
+                return True
+        return False
 
     async def start(self) -> None:
+        """Start the interpreter now, and not with the first command."""
         async with self._lock:
             self._current = await self._spawn(restoring=False)
 
@@ -145,12 +149,9 @@ class ShellSession:
         try:
             if not await interpreter.wait_until_ready(_START_SECONDS):
                 interpreter.child.drain()
-                reason = (
-                    self._background.value().decode(errors="replace").strip() or "it gave no reason"
-                )
-                raise DeltaError(
-                    f"{name} did not start ({reason}).", "Check that it runs by itself."
-                )
+                output = self._background.value().decode(errors="replace").strip()
+                cause = f"{name} did not start ({output or 'it gave no reason'})."
+                raise DeltaError(cause, "Check that it runs by itself.")
         except BaseException:
             await interpreter.end()
             raise

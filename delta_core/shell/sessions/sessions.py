@@ -63,9 +63,7 @@ class ShellSessions:
             await self._sandbox.check()
 
     def keep_readable(self, folder: Path) -> None:
-        """Keep a folder visible in the sandbox even if it lies under `/tmp` or another hidden
-        place.
-        """
+        """Keep a folder visible in the sandbox, even under a hidden place such as `/tmp`."""
         if self._sandbox:
             self._sandbox.readable.add(folder)
 
@@ -130,22 +128,24 @@ class ShellSessions:
         return self._find(session_id).cwd
 
     def language(self, session_id: str | None = None) -> str:
+        """What the session runs: "bash" or "python"."""
         return self._find(session_id).program.language
 
     def has_jobs(self) -> bool:
         """Whether anything that a command started is still running."""
-        return any(session.has_jobs() for session in self._sessions.values()) or any(
-            process.pid not in idle
-            for child, idle in self._adopted.items()
-            for process in child.tree.members()
-        )
+        for child, idle in self._adopted.items():
+            if any(process.pid not in idle for process in child.tree.members()):
+                return True
+        return any(session.has_jobs() for session in self._sessions.values())
 
     async def end(self, session_id: str) -> None:
+        """End a session and its jobs. Raises `UsageError` if there is no such session."""
         session = self._find(session_id)
         del self._sessions[session_id or DEFAULT]
         await session.end()
 
     async def close(self) -> None:
+        """End every session and program, and remove the temporary folders."""
         running: list[ShellSession | ChildProcess] = [*self._sessions.values(), *self._adopted]
         self._sessions, self._adopted = {}, {}
         await asyncio.gather(*(each.end() for each in running))

@@ -32,6 +32,7 @@ def is_session(folder: str, session_id: str) -> bool:
 
 
 def not_found_error(session_id: str, why: str = "") -> UsageError:
+    """Return the error for a session that can't be used. `why` follows its id in the message."""
     return UsageError(
         f"Session not found: {session_id}{why}.",
         "Run `delta-sessions list` in the folder where it was started, or start a new one.",

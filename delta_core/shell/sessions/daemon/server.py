@@ -201,6 +201,7 @@ def _detach() -> None:
 
 
 def main(home: str, program: str, idle_seconds: str) -> None:
+    """Run a session's daemon in the background, with the arguments that `store.start` gives."""
     if os.fork():  # The caller waits for its child, so the daemon is a grandchild.
         os._exit(0)
     try:

@@ -19,6 +19,7 @@ _LISTED = ("command", "status", "work_dir", "created_at", "last_executed_at", "e
 
 
 def now() -> str:
+    """Return the time in UTC, as the session files write it."""
     return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
@@ -90,7 +91,9 @@ def list_sessions(folder: str) -> list[dict[str, Any]]:
     """Describe the sessions in a folder, oldest first, asking each daemon whether it is alive."""
     names = os.listdir(folder) if os.path.isdir(folder) else []
     sessions = []
-    for name in (name for name in names if is_session(folder, name)):
+    for name in names:
+        if not is_session(folder, name):
+            continue
         home = Path(folder, name)
         known = read(home / "metadata.json") | read(home / "state.json")
         if send_request(folder, name, "ping"):
@@ -112,9 +115,7 @@ def cleanup(folder: str) -> dict[str, Any]:
 
 
 def bash_folder(folder: str, session_id: str) -> str | None:
-    """Return the folder where a session's next script would run. None unless it is known to be
-    bash.
-    """
+    """Return the folder where a bash session's next script would run. None for other sessions."""
     if not is_session(folder, session_id):
         return None
     home = Path(folder, session_id)
