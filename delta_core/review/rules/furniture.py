@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from delta_core.review.rules.entries import Heading, RuleCandidate, starts_with_id
+from delta_core.review.rules.markdown import WORD, count_words
 
 _PAGE_LINK = re.compile(r"\[(?:[^\[\]]|\[[^\[\]]*\])*\]\(#[^\s()]*\)")
 _IMAGE = re.compile(r"\[!\[[^\[\]]*\]\([^\s()]*\)\]\([^\s()]*\)|!\[[^\[\]]*\]\([^\s()]*\)")
@@ -19,8 +20,6 @@ _FENCED = re.compile(r"^[ \t]*(```+|~~~+).*?^[ \t]*\1", re.S | re.M)
 _LANGUAGE = re.compile(r"^[ \t]*(?:```+|~~~+) *([\w+-]*)", re.M)
 _SHELLS = ("bash", "sh", "shell", "zsh", "console", "powershell")
 _INLINE_EXAMPLE = re.compile(r"([^`\n]{1,40})`[^`\n]+`\.?")
-# Chinese and Japanese have no spaces, so three of their characters count as a word.
-_WORD = re.compile(r"[\u2e80-\ud7ff]{1,3}|[^\W\d_\u2e80-\ud7ff]+(?:['’-][^\W\d_]+)*")
 _ASIDE = re.compile(r"\([^()]*\)")
 _VERDICTS = ("good", "bad", "correct", "incorrect", "wrong", "example", "examples")
 
@@ -63,7 +62,7 @@ def _find_furniture(entries: Sequence[RuleCandidate]) -> set[int]:
             found.add(id(entry))
             # Such as "Table of contents", on a line of its own.
             has_own_lead = index > 0 and entries[index - 1].text == entry.lead
-            if has_own_lead and len(_WORD.findall(entry.lead)) <= 3:
+            if has_own_lead and count_words(entry.lead) <= 3:
                 found.add(id(entries[index - 1]))
     return found
 
@@ -82,7 +81,7 @@ def _is_navigation(text: str) -> bool:
     if _LINK_DEFINITIONS.fullmatch(text) or _CONTENTS_MARKER.fullmatch(text):
         return True
     rest = _IMAGE.sub("", _PAGE_LINK.sub("", text))
-    return rest != text and not _WORD.search(rest)
+    return rest != text and not WORD.search(rest)
 
 
 def _fold_examples(entries: Sequence[RuleCandidate]) -> None:
@@ -116,7 +115,7 @@ def _is_labelled_by_heading(entry: RuleCandidate, neighbours: Sequence[RuleCandi
     contrasted = []
     for one in neighbours:
         is_sibling = one.kind == "code" and one.trail and one.trail[:-1] == entry.trail[:-1]
-        if is_sibling and len(_WORD.findall(one.trail[-1].title)) == 1 and not _is_command(one):
+        if is_sibling and count_words(one.trail[-1].title) == 1 and not _is_command(one):
             contrasted.append(one.trail[-1])
     return entry.trail[-1] in contrasted and len(set(contrasted)) > 1
 
@@ -131,7 +130,7 @@ def _is_example(entry: RuleCandidate, neighbours: Sequence[RuleCandidate]) -> bo
         return _gives_verdict(inline[1], most_words=1)
     if (label := _find_label(entry)) is None:
         return False
-    if _gives_verdict(label) or len(_WORD.findall(label)) <= 1:
+    if _gives_verdict(label) or count_words(label) <= 1:
         return True
     # "Instead of:" and "Do this:" label a contrast, where "Run this:" alone is an instruction.
     labelled = [one for one in neighbours if _find_label(one) and not _is_command(one)]
@@ -147,12 +146,12 @@ def _find_label(entry: RuleCandidate) -> str | None:
         return None
     label = _ASIDE.sub("", label).strip()
     is_sentence = label.rstrip("*_").endswith((".", "。"))
-    return None if is_sentence or len(_WORD.findall(label)) > 3 else label
+    return None if is_sentence or count_words(label) > 3 else label
 
 
 def _gives_verdict(label: str, most_words: int = 3) -> bool:
     """Whether a label only says what kind of example follows, by a word or a mark such as ❌."""
-    words = _WORD.findall(_ASIDE.sub("", label).casefold())
+    words = WORD.findall(_ASIDE.sub("", label).casefold())
     if len(words) > most_words:
         return False
     if words and (words[0] in _VERDICTS or words[-1] in _VERDICTS):

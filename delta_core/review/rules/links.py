@@ -3,22 +3,22 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from urllib.parse import unquote
 
-from delta_core.base.schema.rulebook import Rule, Rulebook, Section, SkippedFile, UnreadableFile
+from delta_core.base.schema.rulebook import Rule, Rulebook, SkippedFile, UnreadableFile
 from delta_core.base.text import replace_surrogates
 from delta_core.errors import UsageError
+from delta_core.review.rules.markdown import FENCED_CODE, PROSE_SUFFIX
 from delta_core.review.rules.trees import Tree, is_reachable, leaves_tree, read_text
+from delta_core.review.rules.web_pages import find_web_pages, warn_of_web_pages
 
 MAX_DOCUMENT_CHARS = 2_000_000
 """For all linked documents together, since every change stores them."""
 
-_SUFFIX = r"\.(?:md|mdc|mdx|markdown|rst|adoc|txt)"
-_IS_PROSE = re.compile(rf".*{_SUFFIX}", re.I)
-_HAS_SUFFIX = re.compile(_SUFFIX, re.I)
-_FENCE = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.S | re.M)
+_IS_PROSE = re.compile(rf".*{PROSE_SUFFIX}", re.I)
+_HAS_SUFFIX = re.compile(PROSE_SUFFIX, re.I)
 _URL = re.compile(r"\b[a-z]{2,10}://[^\s)>]+|\bmailto:\S+")
 _LINK = re.compile(
     r"\]\(\s*(?:mdc:)?(?:<([^<>\n]+)>|((?:[^\s()]|\([^\s()]*\))+))|#\[\[file:([^\]\n]+)\]\]"
@@ -26,9 +26,10 @@ _LINK = re.compile(
 )
 _DEFINITION = re.compile(r"\[([^\[\]\n]+)\]:\s*<?([^\s<>]+)")
 _LABEL = re.compile(r"\[([^\[\]\n]+)\](?![(:])")
+_LINK_BY_LABEL = re.compile(r"\[([^\[\]\n]+)\](?:\[([^\[\]\n]*)\])?(?![(:])")
 _PATH = re.compile(
-    rf"`([^`\n]+{_SUFFIX})(?:#[^`\s]*)?`"
-    rf"|(?<![\w./*~$%<{{}}-])([\w./-]+{_SUFFIX}|[\w./-]*skills/[\w-]+/?)(?![a-z0-9_/-]|\.\w)",
+    rf"`([^`\n]+{PROSE_SUFFIX})(?:#[^`\s]*)?`"
+    rf"|(?<![\w./*~$%<{{}}-])([\w./-]+{PROSE_SUFFIX}|[\w./-]*skills/[\w-]+/?)(?![a-z0-9_/-]|\.\w)",
     re.I,
 )
 _SKILL_NAME = re.compile(r"(?<![\w-])([a-z0-9][\w-]*)[`*\"']* skill\b|\bskill [`*\"'/$]+([\w-]+)")
@@ -37,10 +38,6 @@ _NOT_A_GUIDE = re.compile(
     r"(change(log|s)|history|news|release.?notes|todo|licen[cs]e|notice|authors)\..+"
     r"|(.*(requirements|constraints).*|cmakelists|robots)\.txt",
     re.I,
-)
-_WEB_ADDRESS = re.compile(r"https?://[^\s<>()\[\]`\"']*[^\s<>()\[\]`\"'.,;:!?*]")
-_SPEAKS_OF_RULES = re.compile(
-    r"guideline|style.?guide|convention|standards|contributing|rules", re.I
 )
 _ASKS_FOR_AN_EDIT = re.compile(
     r"\b(?:(?:update|edit|regenerate|create) (?:the )?|(?:add|append) [^.;]{0,60} to )[`*]*$", re.I
@@ -55,40 +52,21 @@ def add_documents(
     `find_refusal` says why a path must not be read, and None means that it may be.
     """
     linker = _Linker(rulebook, tree, find_refusal)
-    sections = [
-        section.model_copy(update={"rules": list(map(linker.link, section.rules))})
-        for section in rulebook.sections
-    ]
+    sections = []
+    for section in rulebook.sections:
+        rules = [linker.link(rule) for rule in section.rules]
+        sections.append(section.model_copy(update={"rules": rules}))
+    linked = rulebook.model_copy(update={"sections": sections})
     listed = {file.path for file in rulebook.skipped}
-    unread = [SkippedFile(path=p, reason=r) for p, r in linker.unread.items() if p not in listed]
-    return rulebook.model_copy(
-        update={
-            "sections": sections,
-            "warnings": list(dict.fromkeys([*rulebook.warnings, *_warn_of_web_pages(sections)])),
-            "documents": linker.documents,
-            "watched": sorted({*rulebook.watched, *linker.watched}),
-            "skipped": [*rulebook.skipped, *unread],
-            "unreadable": linker.unreadable,
-        }
-    )
-
-
-def _warn_of_web_pages(sections: Sequence[Section]) -> Iterator[str]:
-    """One warning for each file of rules that points to rules on the web."""
-    by_file: dict[str, list[Rule]] = {}
-    for section in sections:
-        for rule in section.rules:
-            if rule.web_pages:
-                by_file.setdefault(rule.path, []).append(rule)
-    for path, rules in by_file.items():
-        pages: list[str] = []
-        for rule in rules:
-            pages += [page for page in rule.web_pages if page not in pages]
-        more = f" and {len(pages) - 1:,} more" if len(pages) > 1 else ""
-        yield (
-            f"{path}, line {rules[0].line}: the rules at {pages[0]}{more} are not read, because "
-            "Delta fetches nothing from the web. To have them scored, copy them into the project."
-        )
+    linked.skipped = list(rulebook.skipped)
+    for path, reason in linker.unread.items():
+        if path not in listed:
+            linked.skipped.append(SkippedFile(path=path, reason=reason))
+    linked.warnings = list(dict.fromkeys([*rulebook.warnings, *warn_of_web_pages(linked.rules)]))
+    linked.documents = linker.documents
+    linked.watched = sorted({*rulebook.watched, *linker.watched})
+    linked.unreadable = linker.unreadable
+    return linked
 
 
 class _Linker:
@@ -121,30 +99,30 @@ class _Linker:
                 found.append(path)
         if found:
             return rule.model_copy(update={"references": list(dict.fromkeys(found))})
-        pages = self._list_web_pages(rule)
+        is_only_rule = self._rules_in_file[rule.path] == 1
+        pages = find_web_pages(self._write_out_links(rule), is_only_rule=is_only_rule)
         return rule.model_copy(update={"web_pages": pages}) if pages else rule
 
-    def _list_web_pages(self, rule: Rule) -> list[str]:
-        """The addresses in a rule that seem to lead to more rules, and not to a tool or a site."""
-        if "http" not in rule.text and "]" not in rule.text:
-            return []
-        text = _FENCE.sub(" ", rule.text)
-        for label in _LABEL.findall(text):
-            text += " " + self._definitions.get((rule.path, label.casefold()), "")
-        addresses = list(dict.fromkeys(_WEB_ADDRESS.findall(text)))
-        if self._rules_in_file[rule.path] == 1 or _SPEAKS_OF_RULES.search(text):
-            return addresses
-        return [one for one in addresses if _IS_PROSE.fullmatch(re.split("[#?]", one)[0])]
+    def _write_out_links(self, rule: Rule) -> str:
+        """The rule's text, with each `[text][label]` that its file defines as `[text](target)`."""
+
+        def write_out(link: re.Match[str]) -> str:
+            label = link[2] or link[1]
+            target = self._definitions.get((rule.path, label.casefold()))
+            return f"[{link[1]}]({target})" if target else link[0]
+
+        return _LINK_BY_LABEL.sub(write_out, rule.text)
 
     def _list_names(self, rule: Rule) -> Iterator[tuple[str, bool]]:
         """Each path in the rule, and whether it is written as a link."""
         text = f"{rule.context}\n{rule.text}"
         if not ("[" in text or "skill" in text or _HAS_SUFFIX.search(text)):
             return
-        text = _FENCE.sub(" ", text)
+        text = FENCED_CODE.sub(" ", text)
         targets = ["".join(groups) for groups in _LINK.findall(text)]
-        labels = ((rule.path, label.casefold()) for label in _LABEL.findall(text))
-        targets += [self._definitions[label] for label in labels if label in self._definitions]
+        for label in _LABEL.findall(text):
+            if defined := self._definitions.get((rule.path, label.casefold())):
+                targets.append(defined)
         for target in targets:
             if not (_URL.match(target) or target.startswith("//")):
                 yield unquote(re.split("[#?]", target)[0]), True
@@ -153,7 +131,9 @@ class _Linker:
             if not _ASKS_FOR_AN_EDIT.search(text[max(match.start() - 80, 0) : match.start()]):
                 yield (match[1] or match[2]).removeprefix("@"), False
         for groups in _SKILL_NAME.findall(text):
-            yield from ((f"{top}/skills/{''.join(groups)}", False) for top in _SKILL_FOLDERS)
+            skill = "".join(groups)
+            for folder in _SKILL_FOLDERS:
+                yield f"{folder}/skills/{skill}", False
 
     def _locate(self, rule: Rule, name: str, is_link: bool) -> str | None:
         """The path of the document that a rule means by `name`. None means that there is none."""
@@ -164,15 +144,18 @@ class _Linker:
         beside = "" if leaves_tree(rule.path) else posixpath.dirname(self._real(rule.path))
         folders = ("",) if name.startswith("/") else (beside, rule.scope, "")
         paths = [posixpath.normpath(posixpath.join(top, name.lstrip("/"))) for top in folders]
-        inside = [path for path in paths if not leaves_tree(path) and not name.startswith("~")]
+        inside = [path for path in paths if not leaves_tree(path)]
+        if name.startswith("~"):
+            inside = []
         if found := next(filter(self._has, inside), None):
             return found
         # A bare name such as `PLAN.md` is more often a file to write than a guide.
         if is_prose and (is_link or "/" in name) and not re.search(r"[*<{$]", name):
             self.watched.update(inside)
-            if is_link:
-                problem = "does not exist" if inside else "is outside the project"
-                self._leave_out(rule, inside[0] if inside else name, problem)
+            if is_link and inside:
+                self._leave_out(rule, inside[0], "does not exist")
+            elif is_link:
+                self._leave_out(rule, name, "is outside the project")
         return None
 
     def _read(self, rule: Rule, path: str) -> bool:
@@ -183,31 +166,32 @@ class _Linker:
             real = self._real(path)
             if real in self._sources:
                 return False
-            if problem := self._find_refusal(path) or self._find_refusal(real):
-                return self._leave_out(rule, path, problem)
+            if refusal := self._find_refusal(path) or self._find_refusal(real):
+                self._leave_out(rule, path, refusal)
+                return False
             text = read_text(self._tree, real, path)
         except UsageError as error:
-            return self._miss(rule, path, f"can't be read. {error.cause.rstrip('.')}")
+            self._mark_unreadable(rule, path, f"can't be read. {error.cause.rstrip('.')}")
+            return False
         if "\0" in text:
-            return self._miss(rule, path, "is not a text file")
-        if sum(map(len, self.documents.values())) + len(text) > MAX_DOCUMENT_CHARS:
+            self._mark_unreadable(rule, path, "is not a text file")
+        elif sum(map(len, self.documents.values())) + len(text) > MAX_DOCUMENT_CHARS:
             limit = f"{MAX_DOCUMENT_CHARS:,} characters"
-            return self._miss(rule, path, f"takes the linked documents over {limit}")
-        self.documents[path] = text
-        self.watched.update({real} - {path})
-        return True
+            self._mark_unreadable(rule, path, f"takes the linked documents over {limit}")
+        else:
+            self.documents[path] = text
+            self.watched.update({real} - {path})
+        return path in self.documents
 
-    def _miss(self, rule: Rule, path: str, problem: str) -> bool:
+    def _mark_unreadable(self, rule: Rule, path: str, problem: str) -> None:
         """Leaves out a guide that should have been read, so that what it governs cannot pass."""
         self._leave_out(rule, path, problem)
         path = replace_surrogates(path)
         if all(file.path != path for file in self.unreadable):
             reason = self.unread[path]
             self.unreadable.append(UnreadableFile(path=path, reason=reason, scope=rule.scope))
-        return False
 
-    def _leave_out(self, rule: Rule, path: str, problem: str) -> bool:
-        """Notes why a linked document is not read. Returns False, for `_read` to pass on."""
+    def _leave_out(self, rule: Rule, path: str, problem: str) -> None:
+        """Notes why a linked document is not read."""
         reason = f"{rule.path}, line {rule.line} links to it, but it {problem}."
         self.unread.setdefault(replace_surrogates(path), reason)
-        return False

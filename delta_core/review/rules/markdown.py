@@ -12,6 +12,12 @@ from markdown_it.token import Token
 
 Kind = Literal["heading", "paragraph", "item", "row", "code", "open", "close", "break"]
 
+PROSE_SUFFIX = r"\.(?:md|mdc|mdx|markdown|rst|adoc|txt)"
+"""A regular expression for the ending of a document's file name."""
+FENCED_CODE = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.S | re.M)
+# Chinese and Japanese have no spaces, so three of their characters count as a word.
+WORD = re.compile(r"[\u2e80-\ud7ff]{1,3}|[^\W\d_\u2e80-\ud7ff]+(?:['’-][^\W\d_]+)*")
+
 _MAX_DEDENTS = 4
 _LONGEST_LABEL = 500
 """Headings, tags and table headers are repeated as context. Anything longer is a paragraph."""
@@ -46,7 +52,13 @@ def parse_blocks(text: str, offset: int = 0) -> list[Block]:
     """Everything but front matter and comments, in order. `offset` lines come before `text`."""
     # Pasting leaves no-break spaces and colour codes, which would hide a list's markers.
     text = _COLOUR.sub("", text).replace("\xa0", " ").replace("\u202f", " ")
-    return list(_Reader(_WIDE_SPACE.sub(r"\1 ", _strip_front_matter(text)), offset).read_blocks())
+    text = _WIDE_SPACE.sub(r"\1 ", _strip_front_matter(text))
+    return list(_Reader(text, offset).read_blocks())
+
+
+def count_words(text: str) -> int:
+    """Counts the words of a text in any script. Numbers and marks are no words."""
+    return len(WORD.findall(text))
 
 
 def _strip_front_matter(text: str) -> str:
@@ -117,7 +129,8 @@ class _Reader:
             text = self._unwrap(self._lines[first:last], first)
             if bullet := _TYPED_BULLET.match(text):
                 text = text[bullet.end() :]
-            yield Block("item" if first in typed else "paragraph", text, self._offset + first + 1)
+            kind: Kind = "item" if first in typed else "paragraph"
+            yield Block(kind, text, self._offset + first + 1)
 
     def _read_item(self, start: int, end: int) -> str:
         first, *rest = self._lines[start:end]
@@ -140,9 +153,8 @@ class _Reader:
         # Indenting a tag's content, or a whole list, does not make it code.
         in_tag = index > 0 and self._tokens[index - 1].type == "tag"
         if not fenced and self._depth < _MAX_DEDENTS and (in_tag or _LIST.match(text)):
-            yield from _Reader(
-                textwrap.dedent(text), self._offset + start, self._depth + 1
-            ).read_blocks()
+            dedented = _Reader(textwrap.dedent(text), self._offset + start, self._depth + 1)
+            yield from dedented.read_blocks()
             return
         unclosed = fenced and not text.partition("\n")[2].endswith(token.markup)
         yield Block("code", text, self._offset + start + 1, unclosed=unclosed)
@@ -151,8 +163,10 @@ class _Reader:
         """Joins the lines that only wrap a paragraph. `start` is the number of the first line."""
         parts: list[str] = []
         for number, text in enumerate(lines, start):
-            joins = number in self._wrapped and not text.lstrip().startswith((">", "|"))
-            parts.append(f" {text.strip()}" if joins else f"\n{text.rstrip()}")
+            if number in self._wrapped and not text.lstrip().startswith((">", "|")):
+                parts.append(f" {text.strip()}")
+            else:
+                parts.append(f"\n{text.rstrip()}")
         return "".join(parts).strip()
 
 
@@ -185,6 +199,8 @@ def _parse_markup(state: StateBlock, start: int, end: int, silent: bool) -> bool
         return False
     if not silent:
         token = state.push(kind, "", 0)
-        token.map, token.content, token.markup = [start, last + 1], text, tag[1] if tag else ""
+        token.map = [start, last + 1]
+        token.content = text
+        token.markup = tag[1] if tag else ""  # The slash of a closing tag.
         state.line = last + 1
     return True

@@ -118,18 +118,3 @@ def test_a_file_of_rules_that_another_names_keeps_its_scope(
     book = load(f"Be kind.\n\n{naming.format(path)}\n")
     [rule] = [rule for rule in book.rules if rule.text == "Pin each action."]
     assert (rule.governs("ci/a.yml"), rule.governs("src/a.py")) == (True, not is_scoped)
-
-
-@pytest.mark.parametrize(
-    ("text", "warns"),
-    [
-        ("Follow the guidelines at https://example.com/team/CONTRIBUTING.md.", True),
-        ("Be kind.\n\n@https://example.com/team/rules.md", True),
-        ("See <https://example.com/team>", True),
-        ("- Be kind.\n- Obey [this][x].\n\n[x]: https://example.com/team/a.md", True),
-        ("- Be kind.\n- The server is at https://example.com/team.", False),
-    ],
-)
-def test_rules_at_a_web_address_get_a_warning(load, text, warns):
-    found = ["https://example.com/team" in one and "not read" in one for one in load(text).warnings]
-    assert found == [True] * warns
