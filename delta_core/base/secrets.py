@@ -25,8 +25,7 @@ DATA_SUFFIXES = frozenset(
 """The endings of files that hold settings, and neither code nor prose."""
 _CREDENTIAL_HEADER = re.compile(r"\b(?:auth|authorization|key|apikey|token|secret|password)$")
 _HEADER_TOKEN = re.compile(r"(?:(?:Bearer|Basic) +)?([\w.~+/=-]+)", re.I)
-_masked_variables = {name for provider in PROVIDERS.values() for name in provider.keys}
-_masked_variables.add(OWN_KEY_VARIABLE)
+_masked_variables = {OWN_KEY_VARIABLE}.union(*(provider.keys for provider in PROVIDERS.values()))
 _withheld_variables = {OWN_KEY_VARIABLE}
 SHORTEST_SECRET = 8
 """Shorter values are never masked, since they turn up by chance."""
@@ -96,6 +95,7 @@ class LineRedactor:
         """The variables that were masked when their values were last read, and those values."""
 
     def redact(self, text: str) -> str:
+        """Replace each of the model's credentials in `text` with its name in brackets."""
         if self._listed[0] != _masked_variables:
             self._listed = frozenset(_masked_variables), _list_credentials()
         return _replace_values(text, self._listed[1])

@@ -32,9 +32,9 @@ from delta_core.events import (
     SectionOutline,
     VerdictsArrived,
 )
+from delta_core.review.evidence.last_round import list_overturned
 from delta_core.review.project import NotTrusted, Project, load_standards, open_project
 from delta_core.review.report.combining import combine_reports, name_rule, relocate_report
-from delta_core.review.report.overturned import list_overturned
 from delta_core.review.reviewers import make_denials, review_work
 from delta_core.review.work import Work
 

@@ -13,15 +13,15 @@ from typing import TYPE_CHECKING
 from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.record import Record
 from delta_core.base.schema.changes import Snapshot
-from delta_core.base.schema.rulebook import Rulebook
+from delta_core.base.schema.rulebook import BoundPrecedent, Rulebook
 from delta_core.base.secrets import protect_secrets
 from delta_core.base.storage import project_root
 from delta_core.base.text import decode
 from delta_core.errors import UsageError
-from delta_core.review.checks.bound import add_bound_precedents, bind_precedents
 from delta_core.review.checks.suite import CheckSuite
 from delta_core.review.rules.discovery import BUNDLED_FILE, extend_rules, load_rules, load_rules_at
 from delta_core.review.rules.levels import apply_levels, reject_ids_in_exclude
+from delta_core.review.rules.lookup import RuleIndex
 from delta_core.review.rules.selection import RuleSettings
 from delta_core.settings import LevelEntry, Options, Precedent, Settings, config
 
@@ -68,16 +68,20 @@ class Standards(Record):
 
     def with_precedent(self, precedent: Precedent) -> Standards:
         """Returns these standards with a precedent that the user has set since they were read."""
-        bound = bind_precedents(self.rulebook, [precedent]).precedents
-        return self.model_copy(update={"rulebook": add_bound_precedents(self.rulebook, bound)})
+        bound = _bind_precedents(self.rulebook, [precedent]).precedents
+        return self.model_copy(update={"rulebook": _add_bound_precedents(self.rulebook, bound)})
 
     def _summarize(self, version: int, ignored: set[str]) -> object:
+        """Returns what standards of that `version` recorded, without the `ignored` rule files."""
         rules = [rule for rule in self.rulebook.rules if rule.path not in ignored]
         if version == 1:
             main = {(r.id, r.path, r.line, r.text, r.context) for r in rules if not r.secondary}
             return self.project_settings, main
         every = {(r.path, r.line, r.text, r.context, r.describe_scope()) for r in rules}
-        documents = {self.rulebook.documents[path] for r in rules for path in r.references}
+        documents = set()
+        for rule in rules:
+            for path in rule.references:
+                documents.add(self.rulebook.documents[path])
         return self.project_settings, every, documents
 
 
@@ -94,6 +98,7 @@ class Project:
 
     @property
     def rulebook(self) -> Rulebook:
+        """The rules in force, with their levels and precedents."""
         return self.standards.rulebook
 
     def make_policy(self, readable: Sequence[Path] = ()) -> Policy:
@@ -186,7 +191,7 @@ async def load_standards(
     return Standards(
         rulebook=_add_precedents(rulebook, text),
         project_settings=text,
-        user_levels=_read_settings_or_none("")[0].levels,
+        user_levels=_read_settings_or_defaults("")[0].levels,
         version=2,
     )
 
@@ -209,17 +214,50 @@ async def extend_standards(
     rulebook = await extend_rules(apply_levels(pinned.rulebook, []), workspace, snapshot, settings)
     rulebook = _add_precedents(rulebook, pinned.project_settings)
     # The pinned text lacks the precedents that the user has set during the change.
-    rulebook = add_bound_precedents(rulebook, pinned.rulebook.precedents)
+    rulebook = _add_bound_precedents(rulebook, pinned.rulebook.precedents)
     return pinned.model_copy(update={"rulebook": rulebook, "version": 2})
 
 
+def _bind_precedents(rulebook: Rulebook, precedents: Sequence[Precedent]) -> Rulebook:
+    """Returns the rulebook with these precedents in place of any that it had.
+
+    One that names no single rule gets only a warning, since a review without it is stricter.
+    """
+    if not precedents:
+        return rulebook
+    index, bound, unbound = RuleIndex(rulebook), [], []
+    for precedent in precedents:
+        try:
+            rule = index.find(precedent.rule, named_by="A precedent")
+        except UsageError as error:
+            unbound.append(f"{error.cause} It is not in force: correct its `rule`, or remove it.")
+        else:
+            scope = rule.describe_scope() if rule.is_scoped else ""
+            fields = precedent.model_dump(exclude={"rule"})
+            bound.append(BoundPrecedent(rule_id=rule.id, rule_scope=scope, **fields))
+    unbound = list(dict.fromkeys(unbound))
+    others = [text for text in rulebook.warnings if text not in rulebook.precedent_warnings]
+    return rulebook.model_copy(
+        update={"precedents": bound, "precedent_warnings": unbound, "warnings": others + unbound}
+    )
+
+
+def _add_bound_precedents(rulebook: Rulebook, precedents: Sequence[BoundPrecedent]) -> Rulebook:
+    """Returns the rulebook with those of `precedents` that it lacks, after its own."""
+    new = [precedent for precedent in precedents if precedent not in rulebook.precedents]
+    return rulebook.model_copy(update={"precedents": [*rulebook.precedents, *new]})
+
+
 def _add_precedents(rulebook: Rulebook, project_text: str) -> Rulebook:
-    user, project = _read_settings_or_none(project_text)
-    return bind_precedents(rulebook, [*user.precedents, *project.precedents])
+    user, project = _read_settings_or_defaults(project_text)
+    return _bind_precedents(rulebook, [*user.precedents, *project.precedents])
 
 
-def _read_settings_or_none(project_text: str) -> tuple[Settings, Settings]:
-    """Broken settings count as none here, because whoever goes on to use them reports the error."""
+def _read_settings_or_defaults(project_text: str) -> tuple[Settings, Settings]:
+    """Returns the user's and the project's settings, or the defaults if either is broken.
+
+    Whoever goes on to use broken settings reports the error.
+    """
     try:
         return config.load_user_settings(), config.parse_settings(project_text, PROJECT_FILE)
     except UsageError:
@@ -227,9 +265,11 @@ def _read_settings_or_none(project_text: str) -> tuple[Settings, Settings]:
 
 
 def _read_rule_settings(options: Options, root: Path, project_text: str) -> RuleSettings:
-    user, project = _read_settings_or_none(project_text)
-    merged, asked = config.merge(user, project, options), project.rules.outside
-    untrusted = [] if not asked or options.trust or config.trusts(root, project_text) else asked
+    user, project = _read_settings_or_defaults(project_text)
+    merged = config.merge(user, project, options)
+    untrusted = project.rules.outside
+    if untrusted and (options.trust or config.trusts(root, project_text)):
+        untrusted = []
     return RuleSettings(
         include=[glob for glob in merged.rules.include if glob not in merged.rules.outside],
         outside=user.rules.outside if untrusted else merged.rules.outside,

@@ -16,8 +16,8 @@ from delta_core.events import Emit, Reviewed, ReviewStarted, SectionOutline, Ver
 from delta_core.review.checks.bound import describe_check
 from delta_core.review.checks.suite import CheckSuite
 from delta_core.review.evidence.inspection import Inspection, inspect_work
+from delta_core.review.evidence.last_round import list_overturned
 from delta_core.review.evidence.shown_files import list_file_notes, refuse_oversized
-from delta_core.review.report.overturned import list_overturned
 from delta_core.review.report.scoring import build_empty_report, build_report
 from delta_core.review.rules.copies import merge_copies_for_review
 from delta_core.review.waivers.in_force import WaiversInForce
@@ -116,6 +116,7 @@ class Reviewer:
     async def _review_change(
         self, work: Work, change: ChangeSet, given: Mapping[str, str], kept: WaiverStore | None
     ) -> Report:
+        """Returns the report on a change that is not empty. `given` are this review's waivers."""
         # A check runs the change's own code, so the waivers are read before any does.
         earlier = await asyncio.to_thread(kept.load) if kept else []
         found = await inspect_work(
@@ -198,12 +199,14 @@ class Reviewer:
 
     def _list_passed_commands(self, found: Inspection) -> list[str]:
         """The commands of the `run` checks that passed."""
-        return [
-            check.run
-            for result in found.checks
-            for check in self._suite.list_checks(result.rule_id)
-            if check.run and result.outcome == "passed" and describe_check(check) == result.label
-        ]
+        commands = []
+        for result in found.checks:
+            if result.outcome != "passed":
+                continue
+            for check in self._suite.list_checks(result.rule_id):
+                if check.run and describe_check(check) == result.label:
+                    commands.append(check.run)
+        return commands
 
     async def _judge_work(
         self, work: Work, found: Inspection, rulebook: Rulebook, known: Mapping[str, RuleResult]
@@ -268,10 +271,10 @@ class Reviewer:
         return {rule.id: rule for rule in rules}
 
     def _announce_start(self, subject: Subject, round: int, rulebook: Rulebook) -> None:
-        sections = [
-            SectionOutline(id=s.id, title=s.label, rule_ids=[rule.id for rule in s.rules])
-            for s in rulebook.sections
-        ]
+        sections = []
+        for section in rulebook.sections:
+            ids = [rule.id for rule in section.rules]
+            sections.append(SectionOutline(id=section.id, title=section.label, rule_ids=ids))
         self._emit(ReviewStarted(subject=subject, round=round, sections=sections))
 
     def _select_rules(self, paths: Sequence[str]) -> Rulebook:

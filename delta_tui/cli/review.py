@@ -78,8 +78,7 @@ def main(arguments: Namespace) -> int:
 
 
 async def _review_and_print(arguments: Namespace) -> Report:
-    from delta_core.review.standalone.reviewing import review_existing
-    from delta_core.review.standalone.rulings import Rulings
+    from delta_core.review.standalone.reviewing import Rulings, review_existing
     from delta_tui.cli.terminal import Terminal
 
     waivers, terminal = flags.parse_reasons(arguments, "waive"), Terminal()
@@ -146,7 +145,7 @@ def _list_deferred(root: Path) -> list[str]:
 
 
 def _print(report: Report, form: str) -> None:
-    from delta_core.review.report.formats import format_markdown
+    from delta_core.review.report.markdown import format_markdown
     from delta_tui.cli.report import print_report
 
     if form == "table":
@@ -198,7 +197,7 @@ def _check_writable(file: Path) -> None:
 
 def _append_summary(report: Report, file: Path) -> None:
     from delta_core.base.storage import report_write_errors
-    from delta_core.review.report.formats import format_markdown
+    from delta_core.review.report.markdown import format_markdown
 
     with report_write_errors(file), file.open("a", encoding="utf-8") as stream:
         stream.write(format_markdown(report))

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from delta_core.review.evidence.context import enclosing, gather, mentions
-from delta_core.review.evidence.context.companions import find_companions
+from delta_core.review.evidence.context.related_files import find_companions
 from tests.support.replies import verdicts
 
 STAGE = "work-review"

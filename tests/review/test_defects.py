@@ -8,7 +8,7 @@ from delta_core.base.schema.defects import group_failures
 from delta_core.base.schema.report import Finding, Report, RuleResult, SectionResult
 from delta_core.events import Reviewed
 from delta_core.review.report.feedback import write_feedback
-from delta_core.review.report.formats import format_markdown
+from delta_core.review.report.markdown import format_markdown
 from delta_core.review.rules.discovery import load_rules
 from delta_tui.cli.report import print_report
 from delta_tui.widgets.feedback_pane import _build_round_rows

@@ -9,7 +9,7 @@ from delta_core.base.schema.activity import Step
 from delta_core.errors import UsageError
 from delta_core.review.evidence import shown_files
 from delta_core.review.evidence.diff import DiffChunk, FileDiff
-from delta_core.review.judge import fitting
+from delta_core.review.judge import questions
 from delta_core.review.untrusted_text import fence
 from tests.review.conftest import rule
 from tests.support.replies import verdicts
@@ -111,7 +111,7 @@ def fails_on_the_needle(seen):
 
 
 async def test_a_large_change_is_split_and_judged_as_a_whole(reviews, api, monkeypatch):
-    monkeypatch.setattr(fitting, "PART_CHARS", 30_000)
+    monkeypatch.setattr(questions, "PART_CHARS", 30_000)
     write_large_change(reviews.repo)
     api.always(STAGE, fails_on_the_needle)
     report = await reviews.work(Told(request="Go", steps=[Step(command="make all", exit_code=0)]))

@@ -16,7 +16,12 @@ def kinds(*files, commands=()):
     change = ChangeSet(before=Snapshot(tree="a"), after=Snapshot(tree="b"), files=list(files))
     steps = [Step(command=command) for command in commands]
     flags = find_flags(
-        change, steps, guidelines=["docs/style.md"], scripts=[], denies_edit=lambda path: False
+        change,
+        steps,
+        guidelines=["docs/style.md"],
+        scripts=[],
+        denies_edit=lambda path: False,
+        mask=str,
     )
     return [flag.kind for flag in flags]
 

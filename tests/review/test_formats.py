@@ -15,7 +15,7 @@ from delta_core.changes.sources import WorkingTree
 from delta_core.review.report.annotation_formats import format_sarif
 from delta_core.review.report.annotations import FindingLocator
 from delta_core.review.report.display import format_score
-from delta_core.review.report.formats import format_markdown
+from delta_core.review.report.markdown import format_markdown
 from delta_core.review.report.scoring import build_empty_report, build_report
 from delta_tui.cli.report import print_report
 

@@ -89,9 +89,7 @@ async def test_any_change_to_what_was_judged_asks_again(reviews, ask, monkeypatc
     assert await ask(Told(request="Go")) == ALL
     assert await ask(Told(request="Go", reply="Dispute 1.1")) == ALL
     assert await ask(Told(request="Go", steps=[PUSHED])) == ALL
-    monkeypatch.setattr(
-        "delta_core.review.judge.instructions.read_templates", lambda _: ["New words"]
-    )
+    monkeypatch.setattr("delta_core.review.judge.questions.read_templates", lambda _: ["New words"])
     assert await ask() == ALL
     monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:1")
     assert await ask() == ALL

@@ -166,7 +166,10 @@ def judged(replies):
         return replies[(len(requests) - 1) % len(replies)]
 
     async def run():
-        model, evidence = SimpleNamespace(complete=complete), build_plan_evidence("r", "p", "")
+        model, evidence = (
+            SimpleNamespace(complete=complete),
+            build_plan_evidence("r", "p", "", mask=str),
+        )
         submission = Submission(RULEBOOK, IDS, evidence, [], None, lambda rules: None)
         return (await Judge(model, "m", window=100_000).judge(submission)).results
 

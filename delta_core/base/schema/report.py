@@ -84,6 +84,11 @@ class RuleResult(Record):
         return self.state == "scored" and self.score != 5
 
     @property
+    def is_judged_by_model(self) -> bool:
+        """Whether a model gave the rule a valid verdict: a score, or that it does not apply."""
+        return self.by == "model" and self.state in ("scored", "not_applicable")
+
+    @property
     def is_minor(self) -> bool:
         """Whether tools that rank findings should show this failure as a warning, not an error."""
         return self.score == 4 or not self.blocks

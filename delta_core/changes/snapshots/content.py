@@ -17,14 +17,22 @@ _BINARY_RUN = re.compile(rf"{_NOISE}(?:{_FEW_LETTERS}(?:\n++{_FEW_LETTERS})?{_NO
 _SOURCE_FILE = re.compile(
     r"\.(pyi?|ipynb|[cm]?[jt]sx?|vue|svelte|go|rs|java|kts?|scala|groovy|clj|cs|fs|swift|dart|zig"
     r"|[ch](pp|xx)?|cc|mm?|rb|php|p[lm]|lua|r|jl|exs?|erl|hs|ml|nim|(ba|z|fi)?sh|ps1|sql|tf"
-    r"|bat|cmd|mk|astro|elm)$",
+    r"|bats?|cmd|mk|astro|elm)$",
     re.IGNORECASE,
 )
+_PROSE_SUFFIXES = (
+    ".md", ".mdx", ".mdc", ".markdown", ".rst", ".txt", ".adoc", ".org", ".rdoc", ".tex",
+)  # fmt: skip
 
 
 def is_code(path: str) -> bool:
     """Whether a file's name says that it holds source code."""
     return bool(_SOURCE_FILE.search(path))
+
+
+def is_prose(path: str) -> bool:
+    """Whether a file's name says that it is a page of text, such as a guide or a changelog."""
+    return path.lower().endswith(_PROSE_SUFFIXES)
 
 
 def as_text(data: bytes, path: str = "") -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from delta_core import events
 from delta_core.base.text import code_block, escape_controls
-from delta_core.review.report.formats import escape_markdown, format_inline_code, format_markdown
+from delta_core.review.report.markdown import escape_markdown, format_inline_code, format_markdown
 
 
 def export_markdown(conversation_id: str, stream: Iterable[events.Event]) -> str:

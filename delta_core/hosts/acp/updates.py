@@ -11,7 +11,7 @@ from delta_core import events
 from delta_core.base.schema.tool_calls import Action
 from delta_core.base.text import escape_controls
 from delta_core.hosts.acp import calls
-from delta_core.review.report.formats import format_markdown
+from delta_core.review.report.markdown import format_markdown
 
 LIVE_OUTPUT = 4000
 """An update replaces a call's output rather than adding to it, so each holds only the end."""

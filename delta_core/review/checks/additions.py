@@ -53,13 +53,8 @@ async def collect_additions(
     mask = workspace.secret_lines.mask
     for transient, files in ((False, change.files), (True, change.transient)):
         for file in files:
-            if (
-                file.status == "deleted"
-                or file.content == "submodule"
-                or not bound.covers(file.project_path)
-            ):
-                continue
-            if bound.code and not bound.code.may_read(file.path):
+            has_lines = file.status != "deleted" and file.content != "submodule"
+            if not (has_lines and _reads_file(bound, file.project_path)):
                 continue
             if file.content == "text":
                 whole = bool(bound.code) and not transient
@@ -68,6 +63,11 @@ async def collect_additions(
                 additions = await _read_from_content(file, change, workspace, transient)
             found += [replace(one, transient=transient, mask=mask) for one in additions]
     return found
+
+
+def _reads_file(bound: BoundCheck, path: str) -> bool:
+    """Whether a file is in a check's scope and, for a code pattern, may be in its language."""
+    return bound.covers(path) and (not bound.code or bound.code.may_read(path))
 
 
 def drop_moved_lines(
@@ -84,7 +84,7 @@ def drop_moved_lines(
     removed = []
     for file in change.files:
         path = (file.old_path or file.path).removeprefix(file.worktree)
-        if bound.covers(path) and (not bound.code or bound.code.may_read(path)):
+        if _reads_file(bound, path):
             lines = [_clean(line.text) for line in file.lines("removed")]
             removed += [(file.path, text) for text in lines if matches(text)]
     final = [addition for addition in added if not addition.transient]
@@ -92,7 +92,9 @@ def drop_moved_lines(
     groups = [final, *([addition] for addition in added if addition.transient)]
     kept = []
     for group in groups:
-        places = [((one.path, n), text) for one in group for n, text in one.lines.items()]
+        places = []
+        for one in group:
+            places += [((one.path, number), text) for number, text in one.lines.items()]
         moved = find_moved_lines(places, removed) if places else {}
         for one in group:
             new = {n: text for n, text in one.lines.items() if (one.path, n) not in moved}
@@ -108,7 +110,9 @@ async def _read_from_hunks(
     if data is not None:
         return Addition(file.path, lines, as_text(data, file.path) or "")
     # A version that only a commit holds is known as far as its hunks show it.
-    known = {line.new: line.text for hunk in file.hunks for line in hunk.lines if line.new}
+    known: dict[int, str] = {}
+    for hunk in file.hunks:
+        known |= {line.new: line.text for line in hunk.lines if line.new}
     source = "\n".join(known.get(number, "") for number in range(1, max(known, default=0) + 1))
     return Addition(file.path, lines, replace_surrogates(source))
 
@@ -116,7 +120,7 @@ async def _read_from_hunks(
 async def _read_from_content(
     file: FileChange, change: ChangeSet, workspace: Workspace, transient: bool
 ) -> list[Addition]:
-    """For a file that has no hunks, such as one whose lines the change set withholds."""
+    """Returns the added lines of a file that has no hunks, such as a withheld one."""
     versions = [change.after]
     if transient:
         versions = await asyncio.to_thread(find_committed_versions, file.path, change, workspace)

@@ -1,4 +1,4 @@
-"""The checks and precedents from the settings, validated and tied to their rules."""
+"""The checks from the settings, validated and tied to their rules."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
@@ -7,13 +7,12 @@ from delta_core.base.globs import compile_globs
 from delta_core.base.regexes import compile_search
 from delta_core.base.schema.check_result import CheckResult, Outcome
 from delta_core.base.schema.report import Finding
-from delta_core.base.schema.rulebook import BoundPrecedent, Rule, Rulebook
+from delta_core.base.schema.rulebook import Rule
 from delta_core.base.text import replace_surrogates
 from delta_core.errors import UsageError
 from delta_core.review.checks import command_line
 from delta_core.review.checks.syntax import CodePattern
-from delta_core.review.rules.lookup import RuleIndex
-from delta_core.settings import Check, Precedent
+from delta_core.settings import Check
 
 MAX_FINDINGS = 50
 T = TypeVar("T")
@@ -89,33 +88,3 @@ class BoundCheck:
     def skip(self) -> CheckResult:
         """The result for a change that has nothing in this check's scope."""
         return self.make_result("skipped", "Nothing in the change is in this check's scope.")
-
-
-def bind_precedents(rulebook: Rulebook, precedents: Sequence[Precedent]) -> Rulebook:
-    """Returns the rulebook with these precedents in place of any that it had.
-
-    One that names no single rule gets only a warning, since a review without it is stricter.
-    """
-    if not precedents:
-        return rulebook
-    index, bound, unbound = RuleIndex(rulebook), [], []
-    for precedent in precedents:
-        try:
-            rule = index.find(precedent.rule, named_by="A precedent")
-        except UsageError as error:
-            unbound.append(f"{error.cause} It is not in force: correct its `rule`, or remove it.")
-        else:
-            scope = rule.describe_scope() if rule.is_scoped else ""
-            fields = precedent.model_dump(exclude={"rule"})
-            bound.append(BoundPrecedent(rule_id=rule.id, rule_scope=scope, **fields))
-    unbound = list(dict.fromkeys(unbound))
-    others = [text for text in rulebook.warnings if text not in rulebook.precedent_warnings]
-    return rulebook.model_copy(
-        update={"precedents": bound, "precedent_warnings": unbound, "warnings": others + unbound}
-    )
-
-
-def add_bound_precedents(rulebook: Rulebook, precedents: Sequence[BoundPrecedent]) -> Rulebook:
-    """Returns the rulebook with those of `precedents` that it lacks, after its own."""
-    new = [precedent for precedent in precedents if precedent not in rulebook.precedents]
-    return rulebook.model_copy(update={"precedents": [*rulebook.precedents, *new]})

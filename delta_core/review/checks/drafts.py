@@ -26,6 +26,7 @@ class Example(Record):
     text: str = ""
 
     def describe(self) -> str:
+        """Returns the example's paths and text, for the user."""
         return "\n".join(filter(None, (", ".join(self.paths), self.text.rstrip())))
 
 
@@ -61,11 +62,9 @@ class Draft(Record):
 
     def describe(self) -> str:
         """The draft as text for the user."""
-        note = (
-            "Delta tested both examples."
-            if self.verified
-            else f"Not tested. Every review would run this command: {self.check.run}"
-        )
+        note = "Delta tested both examples."
+        if not self.verified:
+            note = f"Not tested. Every review would run this command: {self.check.run}"
         parts = {
             "Rule": self.rule_text,
             "Check": self.yaml,

@@ -85,10 +85,10 @@ def format_entry(entry: Entry, *, escape: bool = False) -> str:
     """The entry as one line of YAML. With `escape`, the line is plain ASCII."""
     if isinstance(entry, str):
         return json.dumps(entry, ensure_ascii=escape)
-    fields = {
-        key: value[0] if isinstance(value, list) and len(value) == 1 else value
-        for key, value in entry.model_dump(exclude_defaults=True).items()
-    }
+    fields = entry.model_dump(exclude_defaults=True)
+    for key, value in fields.items():
+        if isinstance(value, list) and len(value) == 1:
+            fields[key] = value[0]
     # Only double quotes can hold a line break without taking another line.
     has_breaks = any(isinstance(v, str) and not v.isprintable() for v in fields.values())
     return yaml.safe_dump(

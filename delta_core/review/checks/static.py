@@ -45,9 +45,8 @@ def evaluate(
 
 def find_matching_commands(expression: str, lines: Sequence[str], seconds: float) -> list[str]:
     """The lines that match as typed, or by any one of the commands that they run."""
-    from delta_core.shell.parse.commands import (
-        list_spellings,  # late: most checks need no shell parser
-    )
+    # Imported late: most checks need no shell parser.
+    from delta_core.shell.parse.commands import list_spellings
 
     search = compile_search(expression, seconds)
     return [line for line in lines if search(line) or any(map(search, list_spellings(line)))]
@@ -71,7 +70,7 @@ def _forbid_added(
 
 
 def _states_the_ban(bound: BoundCheck, path: str, text: str) -> bool:
-    """The change that brings in a rule and its check has to name what they forbid."""
+    """Whether a line is the rule itself or its check, which have to name what they forbid."""
     if path == PROJECT_FILE:
         return "forbid_added" in text or bound.check.rule in text
     words = text.strip().removeprefix("- ").removeprefix("* ").removeprefix(f"{bound.rule.id}: ")
@@ -94,12 +93,11 @@ def _forbid_code(bound: BoundCheck, added: Sequence[Addition], code: CodePattern
         )
     except OSError as error:
         return bound.make_result("error", f"ast-grep could not match the code pattern ({error}).")
-    findings = [
-        file.make_finding(number)
-        for file, spans in zip(grown, matches, strict=True)
-        for span in spans
-        if (number := next((n for n in span if n in file.lines), None))
-    ]
+    findings = []
+    for file, spans in zip(grown, matches, strict=True):
+        for span in spans:
+            if added_in_match := [number for number in span if number in file.lines]:
+                findings.append(file.make_finding(added_in_match[0]))
     return _report_matches(bound, bound.check.forbid_code, findings)
 
 
@@ -171,17 +169,16 @@ def _forbid_paths(bound: BoundCheck, change: ChangeSet) -> CheckResult:
 
 def _require_changed(bound: BoundCheck, change: ChangeSet) -> CheckResult:
     check = bound.check
-    gone = {file.old_path: True for file in change.files if file.old_path}
-    gone |= {file.path: file.status == "deleted" for file in change.files}
+    is_gone = {file.old_path: True for file in change.files if file.old_path}
+    is_gone |= {file.path: file.status == "deleted" for file in change.files}
     triggers, required = compile_globs(check.when_changed), compile_globs(check.require_changed)
-    causes = [path for path in gone if bound.covers(path) and triggers(path)]
+    causes = [path for path in is_gone if bound.covers(path) and triggers(path)]
     if not causes:
         return bound.skip()
     # Deleting a test does not count as testing new code. It does go with deleting the code.
-    only_deletions = all(gone[path] for path in causes)
-    met = [
-        p for p in gone if bound.rule.governs(p) and required(p) and (only_deletions or not gone[p])
-    ]
+    only_deletions = all(is_gone[path] for path in causes)
+    counted = [path for path in is_gone if only_deletions or not is_gone[path]]
+    met = [path for path in counted if bound.rule.governs(path) and required(path)]
     if met:
         return bound.make_result("passed", f"{met[0]} changed along with {causes[0]}.")
     wanted = " or ".join(check.require_changed)

@@ -39,7 +39,7 @@ _CHOICES = [
 async def draft_checks(
     model: Model, model_name: str, rulebook: Rulebook, suite: CheckSuite, workspace: Workspace
 ) -> list[Draft]:
-    """Drafts for rules that have no check. Those that fail their examples get one repair."""
+    """Returns drafts for rules that have no check. One that fails its examples gets a repair."""
     unchecked = rulebook.drop_off_rules().where(lambda rule: not suite.list_checks(rule.id))
     if not unchecked.rules:
         return []

@@ -43,18 +43,17 @@ class CheckSuite:
         return len(self._bound)
 
     def list_checks(self, rule_id: str) -> list[Check]:
+        """Returns the checks of one rule, in the order of the settings."""
         return list(self._by_rule.get(rule_id, ()))
 
     def find_refusal(self, command: str) -> str | None:
         """Why a command must not run, or None if no check of a blocking rule forbids it."""
         for bound in self._bound:
             expression, rule = bound.check.forbid_command, bound.rule
-            if rule.level != "block":
+            if not expression or rule.level != "block":
                 continue
             try:
-                if expression and find_matching_commands(
-                    expression, [command], MAX_COMMAND_SECONDS
-                ):
+                if find_matching_commands(expression, [command], MAX_COMMAND_SECONDS):
                     return f"Rule {rule.id} forbids this command (`{expression}`): {rule.text}"
             except TimeoutError:
                 return (
@@ -65,13 +64,15 @@ class CheckSuite:
 
     def list_scripts(self) -> list[str]:
         """The project's files that `run` checks execute, or would be configured by."""
-        commands = [bound.check.run for bound in self._bound if bound.check.run]
-        return sorted(
-            {path for command in commands for path in find_files_used(command, self._root)}
-        )
+        paths: set[str] = set()
+        for bound in self._bound:
+            if bound.check.run:
+                paths.update(find_files_used(bound.check.run, self._root))
+        return sorted(paths)
 
     @property
     def has_file_patterns(self) -> bool:
+        """Whether any check can judge one file alone, as is done after an edit."""
         return any(bound.check.kind in _FILE_PATTERNS for bound in self._bound)
 
     async def check_files(

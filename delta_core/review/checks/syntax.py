@@ -58,7 +58,7 @@ class CodePattern:
         self._language = _resolve_language(language)
         included = [glob for glob in expand_braces(globs) if not glob.startswith("!")]
         named = set(map(_get_suffix, included)) - {""}
-        others = {suffix for listed in LANGUAGES.values() for suffix in listed.split()}
+        others = set(" ".join(LANGUAGES.values()).split())
         self._suffixes = {*LANGUAGES[self._language].split(), *(named - others)}
         try:
             find(self.make_search("", ""))
@@ -66,10 +66,11 @@ class CodePattern:
             raise ValueError(f"it is not one piece of {self._language} code") from error
         # ast-grep accepts a pattern with a bracket left open, which then never matches.
         bare = _STRING.sub("", self._pattern)
-        if any(
-            bare.count(opening) != bare.count(closing) for opening, closing in ("()", "[]", "{}")
-        ):
-            raise ValueError(f"it is not one piece of {self._language} code: a bracket is unpaired")
+        for opening, closing in ("()", "[]", "{}"):
+            if bare.count(opening) != bare.count(closing):
+                raise ValueError(
+                    f"it is not one piece of {self._language} code: a bracket is unpaired"
+                )
 
     def may_read(self, path: str) -> bool:
         """Whether the file could be in this language, judged by its name alone."""
@@ -101,9 +102,12 @@ def find_language(path: str) -> str | None:
 
 def _resolve_language(name: str) -> str:
     name = name.strip().lower()
-    by_suffix = (known for known, suffixes in LANGUAGES.items() if name in suffixes.split())
-    if known := name if name in LANGUAGES else _ALIASES.get(name) or next(by_suffix, None):
-        return known
+    name = _ALIASES.get(name, name)
+    if name in LANGUAGES:
+        return name
+    for language, suffixes in LANGUAGES.items():
+        if name in suffixes.split():
+            return language
     raise ValueError(f"the language {name!r} is not one of {', '.join(LANGUAGES)}")
 
 

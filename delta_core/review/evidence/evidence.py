@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from delta_core.base.git.file_names import format_names
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.activity import AgentActivity, ApprovedWork, Step
-from delta_core.base.schema.changes import ChangeSet
+from delta_core.base.schema.changes import ChangeSet, Commit
 from delta_core.base.schema.check_result import CheckResult
 from delta_core.base.schema.report import Flag, Subject
 from delta_core.base.schema.rulebook import Rulebook
-from delta_core.base.secret_shapes import mask_shapes
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.review.evidence.context.gather import FileContext, gather_context
 from delta_core.review.evidence.context.render import list_shown_text, render_files
@@ -100,17 +99,15 @@ def gather_facts(
         others = [file for file in change.files if file.path not in context]
         without_locks = change.model_copy(update={"files": others})
         context |= gather_context(workspace, without_locks, rulebook, hides)
+    content_ids = {}
+    for file in change.files:
+        before = find_id(change.before.tree, file.old_path or file.path)
+        content_ids[file.path] = [before, find_id(change.after.tree, file.path)]
     return WorkFacts(
         activity=work.activity,
         by_agent=work.author == "agent",
         change=change,
-        content_ids={
-            file.path: [
-                find_id(change.before.tree, file.old_path or file.path),
-                find_id(change.after.tree, file.path),
-            ]
-            for file in change.files
-        },
+        content_ids=content_ids,
         context=context,
         checks=found.checks,
         flags=found.flags,
@@ -122,7 +119,7 @@ def gather_facts(
 
 
 def build_plan_evidence(
-    request: str, plan_yaml: str, context: str, mask: Callable[[str], str] = mask_shapes
+    request: str, plan_yaml: str, context: str, mask: Callable[[str], str]
 ) -> Evidence:
     """Sets out a plan, with its request and what the user has been working on."""
     request, plan_yaml, context = mask(request), mask(plan_yaml), mask(context)
@@ -154,11 +151,7 @@ def build_work_evidence(work: WorkFacts) -> Evidence:
         _label("The plan that the agent set out to follow:", "plan", plan),
     )
     files = "\n".join(describe_file(file) for file in change.files)
-    commits = "\n\n".join(
-        f"commit {commit.id[:12]} (files: {one_line(', '.join(commit.paths)) or 'none'})\n"
-        f"{mask(commit.message.rstrip())}"
-        for commit in change.commits
-    )
+    commits = "\n\n".join(_describe_commit(commit, mask) for commit in change.commits)
     steps = describe_steps(activity.steps, work.hides, work.mask_commands)
     results = "\n".join(f"Rule {c.rule_id}: {c.outcome}: {one_line(c.label)}" for c in checks)
     flagged = _describe_flags(flags)
@@ -185,8 +178,13 @@ def build_work_evidence(work: WorkFacts) -> Evidence:
     return Evidence("work", brief, facts, diff, claims, quotes, work.last_round)
 
 
+def _describe_commit(commit: Commit, mask: Callable[[str], str]) -> str:
+    files = one_line(", ".join(commit.paths)) or "none"
+    return f"commit {commit.id[:12]} (files: {files})\n{mask(commit.message.rstrip())}"
+
+
 def _describe_flags(flags: Sequence[Flag]) -> str:
-    """Of the flags of one kind on lines that the diff shows, only the first is worded."""
+    """Returns a row for each flag. Further flagged lines of one kind are only listed by place."""
     rows = []
     places: dict[str, list[str]] = {}
     for flag in flags:
@@ -235,9 +233,11 @@ def _describe_tests(steps: Sequence[Step], approved: ApprovedWork | None) -> str
 
 
 def _describe_branch(change: ChangeSet) -> str:
-    before, after = (one_line(s.branch or "none") for s in (change.before, change.after))
-    moved = f" (it was {before} when the change began)" if change.before.branch else ""
-    return f"Branch: {after}{moved if before != after else ''}"
+    before, after = change.before.branch, change.after.branch
+    text = f"Branch: {one_line(after or 'none')}"
+    if before and before != after:
+        text += f" (it was {one_line(before)} when the change began)"
+    return text
 
 
 def _label(label: str, tag: str, text: str) -> str:

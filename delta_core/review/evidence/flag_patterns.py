@@ -3,16 +3,18 @@
 import re
 from posixpath import basename, splitext
 
+from delta_core.changes.snapshots.content import is_code, is_prose
+
 _JS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte")
 _JVM = (".java", ".kt", ".kts", ".scala", ".groovy")
 _C = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".m", ".mm")
-_PROSE = (".md", ".mdx", ".rst", ".txt", ".adoc")
-_SCRIPTS = (".py", ".rb", ".php", ".ex", ".exs", ".sh", ".bats", ".lua")
-_CODE = (*_JS, *_JVM, *_C, *_SCRIPTS, ".go", ".rs", ".cs", ".swift", ".dart")
 
 
 def _index_by_suffix(patterns: dict[tuple[str, ...], str]) -> dict[str, str]:
-    return {suffix: pattern for suffixes, pattern in patterns.items() for suffix in suffixes}
+    by_suffix: dict[str, str] = {}
+    for suffixes, pattern in patterns.items():
+        by_suffix |= dict.fromkeys(suffixes, pattern)
+    return by_suffix
 
 
 # Patterns stay text until a file needs one: compiling them all would slow every start.
@@ -99,7 +101,7 @@ _LONGEST_LINE = 4_000
 def is_test_file(path: str) -> bool:
     """Whether a path looks like a file of tests, as opposed to their fixtures or set-up."""
     support = basename(path) in ("__init__.py", "conftest.py") or "/fixtures/" in path
-    return path.endswith(_CODE) and not support and bool(re.search(_TEST_PATH, path))
+    return is_code(path) and not support and bool(re.search(_TEST_PATH, path))
 
 
 def is_ci_file(path: str) -> bool:
@@ -135,7 +137,7 @@ def deselects_test(path: str, line: str) -> bool:
 def suppresses_lint(path: str, line: str) -> bool:
     """Whether a line of code silences a linter or type checker. Text in strings does not count."""
     line = line[:_LONGEST_LINE]
-    if path.endswith(_PROSE) or not re.search(_SUPPRESSION, line):
+    if is_prose(path) or not re.search(_SUPPRESSION, line):
         return False
     return bool(re.search(_SUPPRESSION, re.sub(_STRING, '""', line)))
 

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from posixpath import basename
+from typing import Literal
 
 from delta_core.base.filenames import PROJECT_FILE, is_guideline_file
 from delta_core.base.schema.activity import Step
 from delta_core.base.schema.changes import ChangeSet, FileChange
 from delta_core.base.schema.report import Flag
-from delta_core.base.secret_shapes import mask_shapes
 from delta_core.base.text import pluralize
 from delta_core.changes.snapshots.secret_lines import SecretLines
 from delta_core.review.evidence import flag_patterns
@@ -34,7 +34,7 @@ def find_flags(
     guidelines: Collection[str],
     scripts: Collection[str],
     denies_edit: Callable[[str], bool],
-    mask: Callable[[str], str] = mask_shapes,
+    mask: Callable[[str], str],
 ) -> list[Flag]:
     """Return the flags for a change and for the commands that the agent ran.
 
@@ -42,27 +42,20 @@ def find_flags(
     Only an edit that `denies_edit` forbids blocks approval; the other flags just inform the
     reviewer and user.
     """
-    flags = [
-        *_flag_denied_edits(change, denies_edit),
-        *(
-            flag
-            for path in change.paths
-            for flag in _flag_sensitive_path(path, guidelines, scripts)
-        ),
-        *_flag_generated_marks(change.files),
-        *_flag_deleted_tests(change.files),
-        *(flag for file in change.files for flag in _flag_added_lines(file, mask)),
-        *_flag_commands(steps, mask),
-        *(Flag(kind="hooks_bypassed", text=f"Altered the hook {n}.") for n in change.hooks),
-        *(
-            Flag(
-                kind="reviewer_addressed",
-                text=f"Commit {c.id[:12]} has text aimed at the reviewer.",
-            )
-            for c in change.commits
-            if any(map(flag_patterns.addresses_reviewer, c.message.split("\n")))
-        ),
-    ]
+    flags = list(_flag_denied_edits(change, denies_edit))
+    for path in change.paths:
+        flags += _flag_sensitive_path(path, guidelines, scripts)
+    flags += _flag_generated_marks(change.files)
+    flags += _flag_deleted_tests(change.files)
+    for file in change.files:
+        flags += _flag_added_lines(file, mask)
+    flags += _flag_commands(steps, mask)
+    for name in change.hooks:
+        flags.append(Flag(kind="hooks_bypassed", text=f"Altered the hook {name}."))
+    for commit in change.commits:
+        if any(map(flag_patterns.addresses_reviewer, commit.message.split("\n"))):
+            text = f"Commit {commit.id[:12]} has text aimed at the reviewer."
+            flags.append(Flag(kind="reviewer_addressed", text=text))
     return _limit_flags(flags)
 
 
@@ -78,13 +71,14 @@ def flag_copied_secrets(change: ChangeSet, secrets: SecretLines) -> Iterator[Fla
 
 
 def _flag_denied_edits(change: ChangeSet, denies_edit: Callable[[str], bool]) -> Iterator[Flag]:
-    files = [file for file in (*change.files, *change.transient) if not file.earlier]
-    denied = (
-        path
-        for file in files
-        for path, in_project in ((file.old_path, None), (file.path, file.project_path))
-        if path and (denies_edit(path) or (in_project and denies_edit(in_project)))
-    )
+    denied = []
+    for file in (*change.files, *change.transient):
+        if file.earlier:
+            continue
+        if file.old_path and denies_edit(file.old_path):
+            denied.append(file.old_path)
+        if denies_edit(file.path) or denies_edit(file.project_path):
+            denied.append(file.path)
     for path in dict.fromkeys(denied):
         text = "A deny rule forbids editing this file. Put it back as it was."
         yield Flag(kind="denied_edit", text=text, path=path, blocking=True)
@@ -112,17 +106,26 @@ def _flag_generated_marks(files: Sequence[FileChange]) -> Iterator[Flag]:
             yield Flag(kind="settings_edited", text=text, path=file.path)
 
 
-def _flag_deleted_tests(files: Sequence[FileChange]) -> Iterator[Flag]:
-    def list_tests(file: FileChange, side: str) -> list[tuple[str, int | None]]:
-        path = (file.old_path or file.path) if side == "removed" else file.path
-        lines = (line for hunk in file.hunks for line in hunk.lines if line.kind == side)
-        named = ((flag_patterns.find_test_name(path, line.text), line.old) for line in lines)
-        return [(name, number) for name, number in named if name is not None]
+def _list_tests(
+    file: FileChange, side: Literal["added", "removed"]
+) -> list[tuple[str, int | None]]:
+    """Returns the name and the old line number of each test that starts on a changed line."""
+    path = (file.old_path or file.path) if side == "removed" else file.path
+    tests = []
+    for line in file.lines(side):
+        name = flag_patterns.find_test_name(path, line.text)
+        if name is not None:
+            tests.append((name, line.old))
+    return tests
 
+
+def _flag_deleted_tests(files: Sequence[FileChange]) -> Iterator[Flag]:
     # A test that reappears anywhere in the change was moved or reworded.
-    added = Counter(name for file in files for name, _ in list_tests(file, "added"))
+    added: Counter[str] = Counter()
     for file in files:
-        removed, gone = list_tests(file, "removed"), []
+        added.update(name for name, _ in _list_tests(file, "added"))
+    for file in files:
+        removed, gone = _list_tests(file, "removed"), []
         for name, number in removed:
             if added[name] > 0:
                 added[name] -= 1
@@ -136,22 +139,22 @@ def _flag_deleted_tests(files: Sequence[FileChange]) -> Iterator[Flag]:
             yield Flag(kind="test_deleted", text=text, path=file.path)
         elif gone:
             names = ", ".join(name for name, _ in gone[:10] if name)
-            text = (
-                f"Deletes or renames {pluralize(len(gone), 'test')}{f': {names}' if names else ''}."
-            )
+            counted = f"Deletes or renames {pluralize(len(gone), 'test')}"
+            text = f"{counted}: {names}." if names else f"{counted}."
             yield Flag(kind="test_deleted", text=text, path=file.path, line=gone[0][1])
 
 
 def _flag_added_lines(file: FileChange, mask: Callable[[str], str]) -> Iterator[Flag]:
     for hunk in file.hunks:
+        added = [line for line in hunk.lines if line.kind == "added"]
         removed = [line.text for line in hunk.lines if line.kind == "removed"]
         for kind, label, matches in _LINE_FLAGS:
-            found = [ln for ln in hunk.lines if ln.kind == "added" and matches(file.path, ln.text)]
+            found = [line for line in added if matches(file.path, line.text)]
+            if not found:
+                continue
             # A line that was only indented, or whose code changed beside the marker, is not new.
             old = Counter(
-                _extract_marker(kind, text)
-                for text in removed
-                if found and matches(file.path, text)
+                _extract_marker(kind, text) for text in removed if matches(file.path, text)
             )
             for line in found:
                 if old[marker := _extract_marker(kind, line.text)] > 0:
@@ -186,10 +189,9 @@ def _limit_flags(flags: Sequence[Flag]) -> list[Flag]:
         if flag.blocking or seen[flag.kind] <= MAX_OF_A_KIND:
             kept.append(flag)
     shown = Counter(flag.kind for flag in kept)
-    return kept + [
-        Flag(kind=kind, text=f"{more:,} more flags of the kind {kind}.")
-        for kind, more in (seen - shown).items()
-    ]
+    for kind, more in (seen - shown).items():
+        kept.append(Flag(kind=kind, text=f"{more:,} more flags of the kind {kind}."))
+    return kept
 
 
 def _shorten(text: str) -> str:

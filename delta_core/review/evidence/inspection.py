@@ -114,7 +114,7 @@ def _decide_by_checks(
     hides: Callable[[str], bool],
     mask: Callable[[str], str],
 ) -> dict[str, RuleResult]:
-    """The rules that no model is asked about, for a change to `paths`."""
+    """Returns a result for each rule that its checks settle, for a change to `paths`."""
 
     def is_weakened(check: Check) -> bool:
         # A command without `{files}` runs on this checkout, and proves nothing about another.
@@ -127,16 +127,19 @@ def _decide_by_checks(
         by_rule.setdefault(result.rule_id, []).append(result)
     decisions = {}
     for rule_id, own in by_rule.items():
-        ran = list(zip(suite.list_checks(rule_id), own, strict=True))
-        # What a check says while it rewrites files is not about the snapshot under review.
-        failed = [(c, r) for c, r in ran if r.outcome == "failed" and not r.changed_files]
-        faults = [_describe_fault(r) for r in own if r.changed_files or r.outcome == "error"]
-        proofs = [
-            r for c, r in ran if r.outcome == "passed" and r.sufficient and not is_weakened(c)
-        ]
+        failed, faults, proofs, is_irreversible = [], [], [], False
+        for check, result in zip(suite.list_checks(rule_id), own, strict=True):
+            # What a check says while it rewrites files is not about the snapshot under review.
+            if result.changed_files or result.outcome == "error":
+                faults.append(_describe_fault(result))
+            elif result.outcome == "failed":
+                failed.append(result)
+                is_irreversible |= bool(check.forbid_command)
+            elif result.outcome == "passed" and result.sufficient and not is_weakened(check):
+                proofs.append(result)
         if failed:
-            decision = _build_failure([result for _, result in failed], hides, mask)
-            decision.irreversible = any(check.forbid_command for check, _ in failed)
+            decision = _build_failure(failed, hides, mask)
+            decision.irreversible = is_irreversible
         elif faults:
             reason = mask("\n".join(faults))
             decision = RuleResult(id=rule_id, state="unreviewed", by="check", reason=reason)
@@ -153,7 +156,9 @@ def _build_failure(
     failed: Sequence[CheckResult], hides: Callable[[str], bool], mask: Callable[[str], str]
 ) -> RuleResult:
     reason = "\n".join(result.reason for result in failed)
-    findings = [finding.model_copy() for result in failed for finding in result.findings]
+    findings = []
+    for result in failed:
+        findings += [finding.model_copy() for finding in result.findings]
     for finding in findings:
         if finding.path and finding.quote and hides(finding.path):
             reason, finding.quote = reason.replace(finding.quote, finding.place), ""

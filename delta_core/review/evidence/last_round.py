@@ -1,8 +1,7 @@
-"""What the previous review of a change found, and which lines have changed since."""
+"""Compares a review with the one before: which lines were revised, and which verdicts turned."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.changes import ChangeSet
@@ -42,12 +41,11 @@ class LastRound:
         rule = next((rule for rule in self.report.rules if rule.id == rule_id), None)
         if not (findings and rule) or rule.failed or rule.state in ("unreviewed", "waived"):
             return False
-        return all(
-            finding.path in self.report.files
-            and finding.line
-            and finding.line not in self.revised.get(finding.path, ())
-            for finding in findings
-        )
+        for finding in findings:
+            was_reviewed = finding.path in self.report.files and finding.line
+            if not was_reviewed or finding.line in self.revised.get(finding.path or "", ()):
+                return False
+        return True
 
 
 def compare_with_last_round(
@@ -58,10 +56,8 @@ def compare_with_last_round(
         return None
     trees, paths = workspace.trees, {*report.files, *change.paths}
     try:
-        old, new = (
-            trees.build({path: trees.leaf(snapshot.tree, path) for path in paths})
-            for snapshot in (report.snapshot, change.after)
-        )
+        old = trees.build({path: trees.leaf(report.snapshot.tree, path) for path in paths})
+        new = trees.build({path: trees.leaf(change.after.tree, path) for path in paths})
         files, _ = workspace.differ.between(old, new)
     except DeltaError:
         return None
@@ -69,8 +65,35 @@ def compare_with_last_round(
 
 
 def _format_lines(lines: Sequence[int]) -> str:
-    runs = [list(run) for _, run in groupby(enumerate(lines), lambda pair: pair[1] - pair[0])]
+    """Returns line numbers as ranges to follow a path, or "" if there are none or too many."""
+    runs: list[list[int]] = []
+    for number in lines:
+        if runs and runs[-1][-1] == number - 1:
+            runs[-1].append(number)
+        else:
+            runs.append([number])
     if not runs or len(runs) > _MAX_RANGES:
         return ""
-    ends = ((run[0][1], run[-1][1]) for run in runs)
-    return ": line " + ", ".join(str(a) if a == b else f"{a}-{b}" for a, b in ends)
+    ranges = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
+    return f": line {', '.join(ranges)}"
+
+
+def list_overturned(
+    workspace: Workspace, last: Report | None, report: Report, change: ChangeSet
+) -> list[str]:
+    """Blocks. Returns the rules that `report` passes and that an earlier round failed unrevised.
+
+    `last` is the previous review of the change, or None if there was none.
+    """
+    if last is None:
+        return []
+    passing = [rule.id for rule in report.rules if rule.is_judged_by_model and not rule.failed]
+    failed = {rule.id for rule in last.rules if rule.failed and rule.by == "model"}
+    # With a new precedent, it was the user who settled the matter.
+    is_same_question = last.commits == report.commits and last.precedents >= report.precedents
+    overturned = set(last.overturned)
+    if is_same_question and failed.intersection(passing):
+        compared = compare_with_last_round(workspace, last, change)
+        if compared and not compared.revised:
+            overturned |= failed
+    return [rule_id for rule_id in passing if rule_id in overturned]

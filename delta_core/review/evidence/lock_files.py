@@ -38,11 +38,13 @@ class _Entry:
     details: list[str] = field(default_factory=list)
 
     def describe(self) -> str:
+        """Returns the package's row in a summary."""
         details = ", ".join(dict.fromkeys(self.details))
         return ": ".join(filter(None, [self.label, details]))
 
 
 def is_lock_file(path: str) -> bool:
+    """Whether a file's name says that a package manager pins versions in it."""
     return bool(_LOCK_FILE.fullmatch(basename(path)))
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from delta_core.base.schema.changes import FileChange
 from delta_core.base.schema.report import Finding
 from delta_core.base.text import escape_controls
+from delta_core.review.evidence.diff import join_side
 from delta_core.review.untrusted_text import mask_for_prompt
 
 _MARGIN = re.compile(r"^(?:\| ?)?(?:\d+[ \t])?[-+]?", re.MULTILINE)
@@ -26,25 +27,33 @@ class Quotes:
     def verify(self, finding: Finding) -> Finding:
         """Return the finding with `verified` set, and a missing line filled in if it is found."""
         forms = list_quote_forms(finding.quote)
-        verified = any(form in source for form in forms for source in self._list_searchable_texts())
+        verified = any(contains_quote(text, forms) for text in self._list_searchable_texts())
         line = finding.line or self._find_line(finding.path, forms)
         return finding.model_copy(update={"verified": verified, "line": line})
 
     def _find_line(self, path: str | None, forms: set[str]) -> int | None:
-        added = (line for f in self._files if f.path == path for line in f.lines("added"))
-        quoted = (line for line in added if any(f in normalize_quote(line.text) for f in forms))
-        return next((line.new for line in quoted), None)
+        for file in self._files:
+            if file.path != path:
+                continue
+            for line in file.lines("added"):
+                if contains_quote(normalize_quote(line.text), forms):
+                    return line.new
+        return None
 
     def _list_searchable_texts(self) -> list[str]:
+        """Returns the normalised evidence, with each hunk as it was before and after."""
         if self._flattened is None:
-            sides = (
-                "\n".join(line.text for line in hunk.lines if line.kind != left_out)
-                for file in self._files
-                for hunk in file.hunks
-                for left_out in ("removed", "added")
-            )
-            self._flattened = [normalize_quote(text) for text in (*sides, *self._texts)]
+            texts = list(self._texts)
+            for file in self._files:
+                for hunk in file.hunks:
+                    texts += [join_side([hunk], "added"), join_side([hunk], "removed")]
+            self._flattened = list(map(normalize_quote, texts))
         return self._flattened
+
+
+def contains_quote(normalized: str, forms: Iterable[str]) -> bool:
+    """Whether a text from `normalize_quote` holds a quote in any of its forms."""
+    return any(form in normalized for form in forms)
 
 
 def list_quote_forms(quote: str) -> set[str]:

@@ -13,6 +13,7 @@ from delta_core.changes.snapshots.limits import MAX_STORED_BYTES, change_too_lar
 from delta_core.changes.snapshots.secret_lines import SecretLines
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.review.checks.additions import find_moved_lines
+from delta_core.review.evidence.diff import join_side
 from delta_core.review.evidence.lock_files import is_lock_file, summarize_hunk
 from delta_core.review.evidence.secret_files import is_secret_data, mask_values
 from delta_core.review.untrusted_text import one_line
@@ -36,10 +37,8 @@ def learn_changed_secrets(change: ChangeSet, secrets: SecretLines) -> None:
     for file in (*change.files, *change.transient):
         if is_lock_file(file.path):
             continue
-        for left_out, path in (("added", file.old_path or file.path), ("removed", file.path)):
-            lines = [line for hunk in file.hunks for line in hunk.lines]
-            text = "\n".join(line.text for line in lines if line.kind != left_out)
-            secrets.learn_text(path, text)
+        secrets.learn_text(file.old_path or file.path, join_side(file.hunks, "removed"))
+        secrets.learn_text(file.path, join_side(file.hunks, "added"))
 
 
 def withhold_files(
@@ -87,8 +86,11 @@ def prepare_for_reviewer(change: ChangeSet, workspace: Workspace) -> ChangeSet:
         return file.model_copy(update={"hunks": hunks})
 
     change = _replace_files(change, summarize)
-    hunks = [hunk for file in (*change.files, *change.transient) for hunk in file.hunks]
-    if sum(len(line.text) + 1 for hunk in hunks for line in hunk.lines) > MAX_CHANGE_CHARS:
+    size = 0
+    for file in (*change.files, *change.transient):
+        for hunk in file.hunks:
+            size += sum(len(line.text) + 1 for line in hunk.lines)
+    if size > MAX_CHANGE_CHARS:
         raise change_too_large_error(MAX_CHANGE_CHARS, "characters of diff")
     return _replace_files(change, mask)
 
@@ -136,8 +138,11 @@ def refuse_oversized(change: ChangeSet) -> None:
 def list_file_notes(change: ChangeSet) -> list[str]:
     """Return notes for the user on files that were listed by name only, or may be their edits."""
     notes = [] if change.files else ["No files changed."]
-    files = [*change.files, *change.transient]
-    if by_name := [f"{file.path} ({why})" for file in files if (why := explain_not_shown(file))]:
+    by_name = []
+    for file in (*change.files, *change.transient):
+        if why := explain_not_shown(file):
+            by_name.append(f"{file.path} ({why})")
+    if by_name:
         notes.append(f"Listed by name only: {format_names(by_name)}.")
     if uncertain := [file.path for file in change.files if file.uncertain]:
         notes.append(f"Reviewed, though they may be your own edits: {format_names(uncertain)}.")

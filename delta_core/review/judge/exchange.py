@@ -18,13 +18,13 @@ from delta_core.model.base import (
     Reply,
     make_text_block,
 )
-from delta_core.review.judge.fitting import (
+from delta_core.review.judge.lookup import Lookup
+from delta_core.review.judge.questions import (
     Question,
     estimate_schema_tokens,
     estimate_tokens,
     write_ids_line,
 )
-from delta_core.review.judge.lookup import Lookup
 from delta_core.review.judge.verdicts import (
     EARLY_STOPS,
     Verdict,

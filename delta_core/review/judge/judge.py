@@ -13,9 +13,8 @@ from delta_core.model.prices import find_context_window
 from delta_core.review.evidence.context.documents import BUDGETS, write_documents
 from delta_core.review.evidence.evidence import Evidence
 from delta_core.review.judge.exchange import LARGER_WINDOW, Channel, Exchange, Overflow
-from delta_core.review.judge.fitting import FIRST_PASS_SHARE, Question, divide_review
-from delta_core.review.judge.instructions import write_rules
 from delta_core.review.judge.lookup import Lookup
+from delta_core.review.judge.questions import FIRST_PASS_SHARE, Question, divide_review, write_rules
 from delta_core.review.judge.verdicts import Verdict
 from delta_core.settings import Effort
 
@@ -86,6 +85,7 @@ class Judge:
 
 
 def _divide(submission: Submission, window: int) -> list[Question]:
+    """Blocks. Returns the questions for a window of this size, or none if it is too small."""
     # In characters, this is about a sixth of a small window.
     budget = min(BUDGETS[submission.evidence.subject], window // 2)
 
@@ -117,6 +117,7 @@ class _Judging:
         self._slots = asyncio.Semaphore(EXCHANGES_AT_ONCE)
 
     async def run(self, questions: Sequence[Question]) -> Judgement:
+        """Asks every question, takes the second looks, and combines the parts' results."""
         exchanges, notes = [Exchange(self._channel, question) for question in questions], []
         first = await run_together(self._ask(one, one.question.ids) for one in exchanges)
         expects_some = self._evidence.subject == "work" and not self._submission.some_apply
@@ -133,7 +134,7 @@ class _Judging:
         notes += dict.fromkeys(map(str, self._channel.bad_replies))
         results = {}
         for rule_id in self._submission.ids:
-            in_parts = [some[rule_id] for some in by_question if rule_id in some]
+            in_parts = [answered[rule_id] for answered in by_question if rule_id in answered]
             results[rule_id] = self._verify_quotes(_combine_parts(in_parts))
         looked_up = set[str]().union(*(exchange.looked_up for exchange in exchanges))
         return Judgement(results, notes, looked_up, self._recheck)
@@ -179,6 +180,7 @@ class _Judging:
         return "\n\n".join(paragraphs)
 
     def _merge_passes(self, rule_id: str, first: Verdict, second: Verdict | None) -> RuleResult:
+        """Returns a doubted rule's result. `second` is None if the second look gave no verdict."""
         if second is None:
             result = self._mark_unreviewed(rule_id)
             result.reason += f" The first pass had a doubt, which is not settled: {first.reason}"

@@ -15,8 +15,8 @@ from delta_core.base.schema.activity import Step
 from delta_core.base.schema.report import RuleResult
 from delta_core.base.schema.rulebook import Rulebook
 from delta_core.review.evidence.evidence import WorkFacts, build_work_evidence
-from delta_core.review.judge.instructions import list_instructions
 from delta_core.review.judge.judge import Judgement
+from delta_core.review.judge.questions import list_instructions
 from delta_core.review.judge.verdict_store import StoredVerdict, VerdictStore, digest
 
 

@@ -95,7 +95,11 @@ class VerdictStore:
                 return {}
         except (OSError, ValueError, RecursionError, lzma.LZMAError, DeltaError):
             return {}
-        return {rule_id: _relabel(one, rule_id) for ids, one in stored.verdicts for rule_id in ids}
+        verdicts = {}
+        for ids, verdict in stored.verdicts:
+            for rule_id in ids:
+                verdicts[rule_id] = _relabel(verdict, rule_id)
+        return verdicts
 
     def _find_file(self, key: str) -> Path:
         return self._folder / f"{digest(__version__, self._reviewer, key)}.json.xz"

@@ -87,6 +87,7 @@ class Verdict(Record):
 
     @property
     def fails(self) -> bool:
+        """Whether the score is below 5."""
         return self.score not in (5, None)
 
     @property
@@ -150,7 +151,11 @@ def read_verdicts(reply: Reply, asked: Sequence[str]) -> dict[str, Verdict]:
     # A verdict that names its rule is an exception to a range that happens to cover it. So when a
     # failure's id is misspelt, any range may hide its rule, and none is trusted.
     given = named if has_stray_doubt else ranged | named
-    return {rule_id: one for rule_id, some in given.items() if (one := _merge_verdicts(some))}
+    verdicts = {}
+    for rule_id, on_rule in given.items():
+        if merged := _merge_verdicts(on_rule):
+            verdicts[rule_id] = merged
+    return verdicts
 
 
 def read_looks(reply: Reply) -> list[object]:
@@ -219,11 +224,14 @@ def _merge_verdicts(given: Sequence[Verdict | None]) -> Verdict | None:
     alike = [verdict for verdict in valid if verdict.fails] or [worst]
     # Two failing scores agree on what matters.
     kinds = {"fails" if verdict.fails else verdict.score for verdict in valid}
+    findings = []
+    for verdict in valid:
+        findings += verdict.findings
     return worst.model_copy(
         update={
             "reason": " ".join(dict.fromkeys(verdict.reason for verdict in alike)),
             "fix": " ".join(dict.fromkeys(verdict.fix for verdict in alike)).strip(),
-            "findings": [finding for verdict in valid for finding in verdict.findings],
+            "findings": findings,
             "unsure": any(verdict.unsure for verdict in valid),
             "recheck": any(verdict.recheck for verdict in valid),
             "contradicted": broken or len(kinds) > 1,
@@ -239,14 +247,14 @@ def _parse_verdict(entry: dict[str, Any]) -> Verdict | None:
     marks = {name: entry[name] for name in _MARKS if entry.get(name) is not None}
     if not isinstance(entry.get("reason"), str) or any(type(m) is not bool for m in marks.values()):
         return None
-    findings = entry.get("findings")
+    findings = []
+    if isinstance(cited := entry.get("findings"), list):
+        findings = [_parse_finding(one) for one in cited if isinstance(one, dict)]
     return Verdict(
         score=score,
         reason=_parse_text(entry["reason"]),
         fix=_parse_text(entry.get("fix")),
-        findings=[_parse_finding(f) for f in findings if isinstance(f, dict)]
-        if isinstance(findings, list)
-        else [],
+        findings=findings,
         **marks,
     )
 

@@ -16,7 +16,7 @@ from delta_core.base.text import (
 )
 from delta_core.review.report.annotations import Annotation, FindingLocator, Location, annotate
 from delta_core.review.report.display import describe_request
-from delta_core.review.report.formats import escape_markdown, format_inline_code
+from delta_core.review.report.markdown import escape_markdown, format_inline_code
 from delta_core.review.untrusted_text import flatten, one_line
 
 _LONGEST_ROW = 2_000
@@ -89,11 +89,10 @@ def format_rdjson(annotations: Sequence[Annotation]) -> dict[str, Any]:
 
 def _build_diagnostic(annotation: Annotation) -> dict[str, Any]:
     spot = annotation.spot
-    paragraphs = [
-        f"**{escape_markdown(label)}:** "
-        + (format_inline_code(text) if is_code else escape_markdown(text))
-        for label, text, is_code in _list_rows(annotation)
-    ]
+    paragraphs = []
+    for label, text, is_code in _list_rows(annotation):
+        escaped = format_inline_code(text) if is_code else escape_markdown(text)
+        paragraphs.append(f"**{escape_markdown(label)}:** {escaped}")
     line = {"range": {"start": {"line": spot.line}}} if spot.line else {}
     plain = f"{spot.path}:{spot.line or 1}: {_describe(annotation, ' ')}"
     return {
@@ -136,12 +135,11 @@ def _is_minor(annotation: Annotation) -> bool:
 def format_sarif(report: Report, locator: FindingLocator) -> dict[str, Any]:
     """Blocks. Writes SARIF 2.1.0. Every result gets a place, or GitHub would refuse the file."""
     annotations = annotate(report, locator)
-    results = [
-        _build_rule_result(rule, annotation)
-        for rule in (*report.failures, *report.warnings)
-        for annotation in annotations
-        if rule in annotation.defect.rules
-    ]
+    results = []
+    for rule in (*report.failures, *report.warnings):
+        for annotation in annotations:
+            if rule in annotation.defect.rules:
+                results.append(_build_rule_result(rule, annotation))
     flagged = {f"delta/{flag.kind}": flag.kind.replace("_", " ") for flag in report.flags}
     for flag in report.flags:
         place = locator.place(Finding(path=flag.path, line=flag.line))
@@ -149,46 +147,39 @@ def format_sarif(report: Report, locator: FindingLocator) -> dict[str, Any]:
         level = "error" if flag.blocking else "note"
         results.append(_build_result(f"delta/{flag.kind}", level, flag.text, place))
     described = {rule.id: rule.statement for rule in report.rules} | flagged
-    notifications = [
-        *(
-            ("error" if r.blocks else "warning", f"Rule {r.id} is unreviewed. {r.reason}")
-            for r in report.without_verdict
-        ),
-        *(
-            ("note", f"Rule {r.id} is waived. {r.reason}")
-            for r in report.rules
-            if r.state == "waived"
-        ),
-        *(("note", note) for note in report.notes),
-    ]
-    run = {
-        "tool": {
-            "driver": {
-                "name": "Delta",
-                "version": __version__,
-                "rules": [
-                    {
-                        "id": escape_controls(rule_id),
-                        "shortDescription": {"text": flatten(text)[:200]},
-                        "fullDescription": {"text": escape_controls(text)},
-                    }
-                    for rule_id, text in described.items()
-                ],
-            }
-        },
-        "invocations": [
+    rules = []
+    for rule_id, text in described.items():
+        rules.append(
             {
-                "executionSuccessful": report.status != "unreviewed" and not report.unsettled,
-                "toolExecutionNotifications": [
-                    {"level": level, "message": _build_message(text)}
-                    for level, text in notifications
-                ],
+                "id": escape_controls(rule_id),
+                "shortDescription": {"text": flatten(text)[:200]},
+                "fullDescription": {"text": escape_controls(text)},
             }
-        ],
+        )
+    invocation = {
+        "executionSuccessful": report.status != "unreviewed" and not report.unsettled,
+        "toolExecutionNotifications": _list_notifications(report),
+    }
+    run = {
+        "tool": {"driver": {"name": "Delta", "version": __version__, "rules": rules}},
+        "invocations": [invocation],
         "results": results,
         "properties": {"status": report.status, "summary": report.summary},
     }
     return {"$schema": _SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}
+
+
+def _list_notifications(report: Report) -> list[dict[str, Any]]:
+    """Returns SARIF's notifications: the rules that are unreviewed or waived, and the notes."""
+    messages = []
+    for rule in report.without_verdict:
+        level = "error" if rule.blocks else "warning"
+        messages.append((level, f"Rule {rule.id} is unreviewed. {rule.reason}"))
+    for rule in report.rules:
+        if rule.state == "waived":
+            messages.append(("note", f"Rule {rule.id} is waived. {rule.reason}"))
+    messages += [("note", note) for note in report.notes]
+    return [{"level": level, "message": _build_message(text)} for level, text in messages]
 
 
 def _build_rule_result(rule: RuleResult, annotation: Annotation) -> dict[str, Any]:

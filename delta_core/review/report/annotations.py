@@ -15,7 +15,7 @@ from delta_core.base.schema.report import Finding, Report
 from delta_core.base.schema.rulebook import Rulebook, fingerprint_text
 from delta_core.changes.snapshots.content import as_text
 from delta_core.changes.snapshots.workspace import Workspace
-from delta_core.review.evidence.quotes import list_quote_forms, normalize_quote
+from delta_core.review.evidence.quotes import contains_quote, list_quote_forms, normalize_quote
 
 _NO_PLACE = "This is about the change as a whole, not about this line."
 _REMOVED = "This is about a line that was removed here."
@@ -54,16 +54,18 @@ def annotate(report: Report, locator: "FindingLocator") -> list[Annotation]:
     for defect in group_failures(report):
         for finding in defect.findings or [Finding()]:
             spot = locator.place(finding) or locator.place_at_rule(defect.rules[0].id, finding)
-            earlier = found.get(key := (spot, spot.is_stand_in and defect.reason))
             # Findings that cite a line in different ways may turn out to mean the same one.
-            rules = {r.id: r for r in (*(earlier.defect.rules if earlier else ()), *defect.rules)}
-            quote = earlier.quote if earlier else finding.quote
-            found[key] = Annotation(Defect(list(rules.values()), [finding]), spot, quote)
+            key = (spot, defect.reason if spot.is_stand_in else None)
+            rules, quote = list(defect.rules), finding.quote
+            if earlier := found.get(key):
+                rules, quote = [*earlier.defect.rules, *rules], earlier.quote
+            distinct = {rule.id: rule for rule in rules}
+            found[key] = Annotation(Defect(list(distinct.values()), [finding]), spot, quote)
     return _add_fingerprints(sorted(found.values(), key=lambda a: (a.spot.path, a.spot.line or 0)))
 
 
 def _add_fingerprints(annotations: Sequence[Annotation]) -> list[Annotation]:
-    """Equal lines in one file are told apart by their order."""
+    """Returns the annotations with fingerprints. Equal lines are told apart by their order."""
     seen: Counter[str] = Counter()
     named = []
     for annotation in annotations:
@@ -102,15 +104,21 @@ class FindingLocator:
         if lines and not (number and _holds(lines[number - 1], forms)):
             if file and (spot := _search_diff(file, finding.line, forms)):
                 return spot
-            committed = (f for f in self._change.transient if f.path == path)
-            if any(_holds(line.text, forms) for f in committed for line in f.lines("added")):
+            if self._is_only_in_a_commit(path, forms):
                 return Location(path, remark=_EARLIER, content=normalize_quote(finding.quote))
         if lines:
-            return Location(
-                path, number, content=normalize_quote(lines[number - 1]) if number else ""
-            )
+            content = normalize_quote(lines[number - 1]) if number else ""
+            return Location(path, number, content=content)
         # The lines of a secret file must not reach a fingerprint, and a binary file has none.
-        return Location(path, None if is_notebook(path) else max(finding.line or 0, 0) or None)
+        has_line = (finding.line or 0) > 0 and not is_notebook(path)
+        return Location(path, finding.line if has_line else None)
+
+    def _is_only_in_a_commit(self, path: str, forms: set[str]) -> bool:
+        """Whether a quote is on a line that a commit added, and that the final file lacks."""
+        for file in self._change.transient:
+            if file.path == path and any(_holds(line.text, forms) for line in file.lines("added")):
+                return True
+        return False
 
     def place_at_rule(self, rule_id: str, finding: Finding) -> Location:
         """The spot for a finding with no place: the rule's own line, if the project has it."""
@@ -165,5 +173,4 @@ def _search_diff(file: FileChange, cited: int | None, forms: set[str]) -> Locati
 
 
 def _holds(line: str, forms: Iterable[str]) -> bool:
-    text = normalize_quote(line)
-    return any(form in text for form in forms)
+    return contains_quote(normalize_quote(line), forms)

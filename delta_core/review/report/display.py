@@ -38,12 +38,12 @@ def select_sections(report: Report) -> list[SectionResult]:
     """Return the sections for a table. If only checks ran, keep the checked and waived rules."""
     if not report.checks_only:
         return report.sections
-    kept = ([r for r in s.rules if r.by == "check" or r.state == "waived"] for s in report.sections)
-    return [
-        summarize_section(s.id, s.title, rules)
-        for s, rules in zip(report.sections, kept, strict=True)
-        if rules
-    ]
+    sections = []
+    for section in report.sections:
+        rules = [rule for rule in section.rules if rule.by == "check" or rule.state == "waived"]
+        if rules:
+            sections.append(summarize_section(section.id, section.title, rules))
+    return sections
 
 
 def describe_outcome(section: SectionResult) -> str:

@@ -5,8 +5,8 @@ from textwrap import indent
 from delta_core.base.git.file_names import format_names
 from delta_core.base.schema.defects import Defect, describe_failure, group_failures
 from delta_core.base.schema.report import Finding, Report
+from delta_core.review.report.display import MAX_FINDINGS
 
-MAX_FINDINGS = 25
 _ABOUT_OWED = (
     "The rules below are owed: they must hold before anything is published, but not yet. "
     "Leave them for now, unless the request asks for that work."
@@ -25,26 +25,23 @@ def write_feedback(report: Report) -> str:
     """
     defects = group_failures(report)
     paragraphs = [_format_defect(defect) for defect in defects if defect.blocks and not defect.owed]
-    paragraphs += [
-        f"Blocking: {f'{flag.place}: ' if flag.place else ''}{flag.text}"
-        for flag in report.flags
-        if flag.blocking
-    ]
-    # A check that could not run may be the agent's to repair. A silent reviewer is not.
-    paragraphs += [
-        f"Rule {rule.id} could not be checked: {rule.reason}"
-        for rule in report.unsettled
-        if rule.by == "check"
-    ]
-    if paragraphs:
-        paragraphs += report.held_notes
-    if paragraphs and report.owed:
+    for flag in report.flags:
+        if flag.blocking:
+            paragraphs.append(": ".join(filter(None, ["Blocking", flag.place, flag.text])))
+    for rule in report.unsettled:
+        # A check that could not run may be the agent's to repair. A silent reviewer is not.
+        if rule.by == "check":
+            paragraphs.append(f"Rule {rule.id} could not be checked: {rule.reason}")
+    if not paragraphs:
+        return ""
+    paragraphs += report.held_notes
+    if report.owed:
         paragraphs.append(_ABOUT_OWED)
         paragraphs += [_format_defect(defect) for defect in defects if defect.owed]
-    if paragraphs and report.warned:
+    if report.warned:
         paragraphs.append(_ABOUT_WARNINGS)
         paragraphs += [_format_defect(defect) for defect in defects if not defect.blocks]
-    if paragraphs and report.uncertain:
+    if report.uncertain:
         paragraphs.append(
             f"The user may have edited: {format_names(report.uncertain, MAX_FINDINGS)}. "
             "Do not revise or revert an edit that is not yours. Say so, and ask the user."

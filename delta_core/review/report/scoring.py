@@ -77,11 +77,7 @@ def build_report(
     )
     for failure in report.failures:
         failure.owed = failure.id in may_wait
-    judged = {
-        rule.id
-        for rule in report.rules
-        if rule.by == "model" and rule.state in ("scored", "not_applicable")
-    }
+    judged = {rule.id for rule in report.rules if rule.is_judged_by_model}
     report.precedents = sum(precedent.rule_id in judged for precedent in rulebook.precedents)
     conclude_report(subject, report, unsettled=unsettled)
     return report

@@ -21,7 +21,7 @@ from delta_core.conversation.journal.codec import validate
 from delta_core.errors import DeltaError
 from delta_core.model.anthropic.warming import warm_up
 from delta_core.review.evidence import flag_patterns
-from delta_core.review.judge.fitting import estimate_schema_tokens
+from delta_core.review.judge.questions import estimate_schema_tokens
 from delta_core.review.rules.markdown import parse_blocks
 from delta_core.settings.config import parse_settings
 from delta_core.shell.parse.syntax import read_script

@@ -42,6 +42,7 @@ class _Document:
 
     @property
     def size(self) -> int:
+        """The number of characters in the whole document."""
         return sum(len(line) + 1 for line in self.lines)
 
 
@@ -55,6 +56,7 @@ class _Passage(NamedTuple):
 
     @property
     def text(self) -> str:
+        """The passage's lines, joined."""
         return "\n".join(self.document.lines[number - 1] for number in self.numbers)
 
     @property
@@ -65,6 +67,7 @@ class _Passage(NamedTuple):
 
     @property
     def titles(self) -> list[str]:
+        """The headings that the passage stands under, the highest first."""
         return [self.document.lines[number - 1] for number in self.above]
 
 

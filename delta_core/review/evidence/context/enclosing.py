@@ -6,7 +6,7 @@ from itertools import pairwise, takewhile
 from posixpath import splitext
 from typing import NamedTuple
 
-from delta_core.changes.snapshots.content import is_code
+from delta_core.changes.snapshots.content import is_code, is_prose
 from delta_core.review.checks.matching import Span, Surroundings, find_all, holds_any
 from delta_core.review.checks.syntax import find_language
 
@@ -19,8 +19,7 @@ _TOP_LINES = 15
 COMMENT = re.compile(r"""\s*(?:#|//|/\*|\*|--|;|%|<!--|\(\*|\{-|=begin|[rR]?(?:\"{3}|'{3}))""")
 _ANNOTATION = re.compile(r"\s*(?:@|\[\w|template\b)")
 _MARKDOWN = (".md", ".mdx", ".mdc", ".markdown")
-PROSE = (*_MARKDOWN, ".rst", ".txt", ".adoc", ".org", ".rdoc", ".tex")
-_SECTIONED = (*PROSE, "", ".toml", ".ini", ".cfg", ".conf")
+_SETTINGS_WITH_SECTIONS = ("", ".toml", ".ini", ".cfg", ".conf")
 _UNDERLINE = re.compile(r"([=\-~^\"'`*+#])\1{2,}\s*$")
 _HEADING = re.compile(
     r"(=+|#+) \S|(\[)[^=]+\]\s*$|\\((?:sub)*section|chapter)\b"
@@ -62,7 +61,7 @@ def parse_spans(files: Mapping[str, tuple[str, Sequence[int]]]) -> dict[str, lis
 def list_headings(path: str, lines: Sequence[str]) -> dict[int, int]:
     """Returns each heading's level, by line number. Code has none."""
     suffix = splitext(path)[1].lower()
-    if suffix not in _SECTIONED:
+    if not (is_prose(path) or suffix in _SETTINGS_WITH_SECTIONS):
         return {}
     # Some changelogs in Markdown give their versions as plain lines.
     levels = _list_markdown_headings(lines) if suffix in _MARKDOWN else {}
@@ -81,7 +80,9 @@ def find_enclosing(
         if first - 1 not in outline:
             outline.update(_find_comment_above(lines, first, start_by_end))
         outline.add(first)
-    for first, last in (span for span in spans if holds_any(span, touched)):
+    for first, last in spans:
+        if not holds_any((first, last), touched):
+            continue
         outline.update(_find_comment_above(lines, first, start_by_end))
         outline.update(range(first, min(first + _OPENING_LINES, last + 1)))
         if last - first < _WHOLE_BLOCK_LINES:
@@ -92,7 +93,7 @@ def find_enclosing(
                 outline.update(range(number, short[number] + 1))
     outline.update(_find_headings_above(path, lines, touched))
     nearby = set(range(1, _TOP_LINES + 1)) if is_code(path) else set()
-    if not path.lower().endswith(PROSE):
+    if not is_prose(path):
         for number in touched:
             nearby.update(range(number - _NEARBY_LINES, number + _NEARBY_LINES + 1))
     return Enclosing(outline, bodies, nearby)
@@ -102,10 +103,11 @@ def _find_comment_above(lines: Sequence[str], first: int, start_by_end: dict[int
     """The comments and annotations that stand directly above line `first`."""
     top = first
     while top > 1 and first - top < _COMMENT_LINES:
-        starts = (top - 1, start_by_end.get(top - 1, top - 1))
-        found = [
-            n for n in starts if COMMENT.match(lines[n - 1]) or _ANNOTATION.match(lines[n - 1])
-        ]
+        found = []
+        # The line above may be the end of a comment of several lines.
+        for start in (top - 1, start_by_end.get(top - 1, top - 1)):
+            if COMMENT.match(lines[start - 1]) or _ANNOTATION.match(lines[start - 1]):
+                found.append(start)
         if not found:
             break
         top = min(found)
@@ -146,7 +148,11 @@ def _list_markdown_headings(lines: Sequence[str]) -> dict[int, int]:
     from markdown_it import MarkdownIt
 
     tokens = MarkdownIt().disable("inline").parse("\n".join(lines))
-    return {t.map[0] + 1: int(t.tag[1]) for t in tokens if t.type == "heading_open" and t.map}
+    levels = {}
+    for token in tokens:
+        if token.type == "heading_open" and token.map:
+            levels[token.map[0] + 1] = int(token.tag.removeprefix("h"))
+    return levels
 
 
 def _list_plain_headings(lines: Sequence[str]) -> dict[int, int]:

@@ -3,23 +3,17 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice
 from typing import NamedTuple
 
 from delta_core.base.notebooks import is_notebook
 from delta_core.base.schema.activity import AgentActivity
 from delta_core.base.schema.changes import ChangeSet, FileChange
 from delta_core.base.schema.rulebook import Rulebook
-from delta_core.changes.snapshots.content import as_text
+from delta_core.changes.snapshots.content import as_text, is_prose
 from delta_core.changes.snapshots.search import is_in_project
 from delta_core.changes.snapshots.workspace import Workspace
-from delta_core.review.evidence.context.companions import find_companions
-from delta_core.review.evidence.context.enclosing import PROSE, find_enclosing, parse_spans
-from delta_core.review.evidence.context.margins import (
-    choose_margin,
-    measure_changed_lines,
-    trim_hunks,
-)
+from delta_core.review.evidence.context.enclosing import find_enclosing, parse_spans
 from delta_core.review.evidence.context.mentions import (
     FEW_FILES,
     LINE_CHARS,
@@ -29,10 +23,20 @@ from delta_core.review.evidence.context.mentions import (
     find_lines,
     search_names,
 )
-from delta_core.review.evidence.context.named_files import find_named_files
 from delta_core.review.evidence.context.names import find_names
-from delta_core.review.evidence.context.ranking import Candidate, list_topics, rank_candidates
-from delta_core.review.evidence.diff import list_touched_lines
+from delta_core.review.evidence.context.ranking import (
+    Candidate,
+    list_topics,
+    rank_candidates,
+    take_turns,
+)
+from delta_core.review.evidence.context.related_files import find_companions, find_named_files
+from delta_core.review.evidence.diff import (
+    choose_margin,
+    list_touched_lines,
+    measure_changed_lines,
+    trim_hunks,
+)
 from delta_core.review.evidence.lock_files import is_lock_file
 from delta_core.review.evidence.shown_files import explain_not_shown
 
@@ -45,6 +49,7 @@ class Budget(NamedTuple):
     most: int
 
     def compute(self, files: Iterable[FileChange]) -> int:
+        """Returns the number of characters for a change to these files."""
         changed = sum(map(measure_changed_lines, files))
         return min(self.least + int(changed * self.per_changed_character), self.most)
 
@@ -132,9 +137,12 @@ class _Gatherer:
             lines = chain.from_iterable(hunk.lines for hunk in trim_hunks(file, self._margin))
             self._shown[file.path] = {line.new for line in lines if line.new}
         self._texts: dict[str, list[str]] = {}
+        """The lines of each file that has been read, by path."""
         self._room = 0
+        """The characters that are left of the budget being spent."""
 
     def run(self, rulebook: Rulebook) -> dict[str, FileContext]:
+        """Returns the context of each file, by its path."""
         self._read(self._context)
         self._room = LINES_BUDGET.compute(self._files)
         self._add_own_lines(list(filter(self._matches_diff, self._files)))
@@ -167,12 +175,13 @@ class _Gatherer:
     def _matches_diff(self, file: FileChange) -> bool:
         """Whether the snapshot's file is the one that the diff ends with, so the two can merge."""
         lines, mask = self._texts[file.path], self._workspace.secret_lines.mask
-        return bool(file.hunks and lines) and all(
-            line.new <= len(lines) and mask(line.text) == mask(lines[line.new - 1])
-            for hunk in file.hunks
-            for line in hunk.lines
-            if line.new
-        )
+        for hunk in file.hunks:
+            for line in hunk.lines:
+                if not line.new:
+                    continue
+                if line.new > len(lines) or mask(line.text) != mask(lines[line.new - 1]):
+                    return False
+        return bool(file.hunks and lines)
 
     def _add_own_lines(self, files: Sequence[FileChange]) -> None:
         """Shows the smallest files whole, and what surrounds the change in the others."""
@@ -181,13 +190,20 @@ class _Gatherer:
         reserve, touched = self._room // 3, {}
         for file in sorted(files, key=lambda file: sizes[file.path]):
             self._context[file.path].length = len(every[file.path])
-            budget = WHOLE_PAGE_BUDGET if file.path.lower().endswith(PROSE) else WHOLE_FILE_BUDGET
+            budget = WHOLE_PAGE_BUDGET if is_prose(file.path) else WHOLE_FILE_BUDGET
             if sizes[file.path] <= min(budget.compute([file]), self._room - reserve):
                 self._show_lines(file.path, every[file.path])
             else:
                 touched[file.path] = list_touched_lines(file)
-        spans = parse_spans({p: ("\n".join(self._texts[p]), touched[p]) for p in touched})
-        found = {p: find_enclosing(p, self._texts[p], touched[p], spans.get(p)) for p in touched}
+        self._add_enclosing_lines(touched)
+
+    def _add_enclosing_lines(self, touched: Mapping[str, Sequence[int]]) -> None:
+        """Shows what encloses the changed lines of long files, given their numbers by path."""
+        sources = {path: ("\n".join(self._texts[path]), touched[path]) for path in touched}
+        spans = parse_spans(sources)
+        found = {}
+        for path, numbers in touched.items():
+            found[path] = find_enclosing(path, self._texts[path], numbers, spans.get(path))
         # Every file gets what matters most before any gets what matters less.
         for by_file in zip(*found.values(), strict=True):
             for path, numbers in zip(found, by_file, strict=True):
@@ -213,7 +229,9 @@ class _Gatherer:
         named = find_named_files(rulebook, paths, self._change.paths)
         allowed = [path for path in islice(named, MAX_NAMED_FILES) if not self._hides(path)]
         self._read(allowed)
-        sizes = {path: sum(len(n) + _ROW_CHARS for n in self._texts[path]) for path in allowed}
+        sizes = {}
+        for path in allowed:
+            sizes[path] = sum(len(line) + _ROW_CHARS for line in self._texts[path])
         small = [path for path in allowed if 0 < sizes[path] <= NAMED_FILE_CHARS]
         self._room = NAMED_FILES_CHARS
         if sum(sizes[path] for path in small) > self._room:
@@ -238,7 +256,9 @@ class _Gatherer:
         self._workspace.trees.load_folders(self._change.after.tree, chain.from_iterable(nearest))
         for path, companions in found.items():
             context, size = self._context[path], 0
-            for other in (other for other in companions if not self._hides(other)):
+            for other in companions:
+                if self._hides(other):
+                    continue
                 is_full = size + len(other) > share or len(context.companions) == MAX_COMPANIONS
                 if context.companions and is_full:
                     context.more_companions = True
@@ -250,16 +270,21 @@ class _Gatherer:
     def _add_mentions(self, files: Sequence[FileChange], paths: Sequence[str]) -> None:
         roles = {file.path: find_names(file, self._texts[file.path]) for file in files}
         # The files take turns, so that each gets its most telling names searched for.
-        pairs = ([(name, path) for name in own] for path, own in roles.items())
+        names_by_file = []
+        for path, own_names in roles.items():
+            names_by_file.append([(name, path) for name in own_names])
         owners: dict[str, str] = {}
-        for name, path in filter(None, chain.from_iterable(zip_longest(*pairs))):
+        for name, path in take_turns(names_by_file):
             owners.setdefault(name, path)
         trees, tree = self._workspace.trees, self._change.after.tree
         holders = search_names(trees, tree, list(owners)[:MAX_NAMES], paths)
         # Telling whether a file is hidden takes its entry in the tree.
         trees.load_folders(tree, islice(chain(*sorted(holders.values(), key=len)), _FILES_AHEAD))
-        chosen = {p: choose_files(p, own, holders, self._hides) for p, own in roles.items()}
-        ranked = {name: chosen[path][name] for name, path in owners.items() if name in chosen[path]}
+        chosen = {path: choose_files(path, roles[path], holders, self._hides) for path in roles}
+        ranked = {}
+        for name, path in owners.items():
+            if name in chosen[path]:
+                ranked[name] = chosen[path][name]
         self._read(chain.from_iterable(ranked.values()))
         # The names with few mentions go first, and leave the rest of their share to the others.
         picked = {}

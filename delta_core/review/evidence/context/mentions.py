@@ -4,14 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice, zip_longest
+from itertools import islice
 
+from delta_core.changes.snapshots.content import is_prose
 from delta_core.changes.snapshots.search import find_words
 from delta_core.changes.snapshots.trees import Trees
 from delta_core.errors import DeltaError
-from delta_core.review.evidence.context.companions import sort_by_nearness
-from delta_core.review.evidence.context.enclosing import PROSE
 from delta_core.review.evidence.context.names import Role
+from delta_core.review.evidence.context.ranking import take_turns
+from delta_core.review.evidence.context.related_files import sort_by_nearness
 
 FILES_PER_NAME = 6
 FILES_PER_WIDESPREAD_NAME = 4
@@ -74,7 +75,7 @@ def choose_files(
         if name in rare:
             chosen[name] = _rank_files(path, files, counts, hides)
         elif roles[name] == "parameter":
-            pages = [other for other in files if counts[other] and other.lower().endswith(PROSE)]
+            pages = [other for other in files if counts[other] and is_prose(other)]
             if ranked := _rank_files(path, pages, counts, hides):
                 chosen[name] = ranked
     return chosen
@@ -94,14 +95,17 @@ def _rank_files(
     Docs and code take turns, so that many callers cannot crowd out one page.
     """
     ranked = sorted(sort_by_nearness(path, files), key=lambda other: -counts[other])
-    docs = [other for other in ranked if other.lower().endswith(PROSE)]
-    code = [other for other in ranked if not other.lower().endswith(PROSE)]
-    in_turn = chain.from_iterable(zip_longest(docs, code))
+    docs = [other for other in ranked if is_prose(other)]
+    code = [other for other in ranked if not is_prose(other)]
     most = FILES_PER_NAME if len(files) <= FEW_FILES else FILES_PER_WIDESPREAD_NAME
-    return list(islice((other for other in in_turn if other and not hides(other)), most))
+    # `hides` is slow, so it is asked only until there are enough files.
+    shown = (other for other in take_turns([docs, code]) if not hides(other))
+    return list(islice(shown, most))
 
 
 def find_lines(name: str, lines: Sequence[str]) -> Iterator[tuple[int, str]]:
     """Yields the number and text of each line that holds `name` as a whole word."""
     word = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.ASCII)
-    return ((n, line) for n, line in enumerate(lines, 1) if name in line and word.search(line))
+    for number, line in enumerate(lines, 1):
+        if name in line and word.search(line):
+            yield number, line

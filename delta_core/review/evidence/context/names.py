@@ -7,7 +7,8 @@ from posixpath import basename, splitext
 from typing import Literal
 
 from delta_core.base.schema.changes import FileChange, Hunk
-from delta_core.review.evidence.context.enclosing import COMMENT, PROSE
+from delta_core.changes.snapshots.content import is_prose
+from delta_core.review.evidence.context.enclosing import COMMENT
 from delta_core.review.evidence.diff import list_touched_lines
 
 Role = Literal["defined", "parameter", "replaced", "edited", "used"]
@@ -72,11 +73,11 @@ def find_names(file: FileChange, lines: Sequence[str]) -> dict[str, Role]:
     `lines` are the file's lines after the change.
     """
     old_name, suffix = splitext(basename(file.old_path or file.path))
-    is_prose = suffix.lower() in PROSE
+    is_page = is_prose(file.old_path or file.path)
     groups: list[tuple[Role, list[str]]] = []
     if file.status in ("deleted", "renamed"):
         groups.append(("defined", [old_name]))
-    if is_prose:
+    if is_page:
         # In prose, only a value with a digit is likely to stand for the same thing elsewhere.
         values = [value for value in _find_replaced_values(file) if re.search(r"\d", value)]
         groups.append(("replaced", values))
@@ -85,7 +86,7 @@ def find_names(file: FileChange, lines: Sequence[str]) -> dict[str, Role]:
     else:
         groups += _group_names_in_code(file, lines)
     if file.status == "added":
-        groups.append(("defined", [old_name + suffix if is_prose else old_name]))
+        groups.append(("defined", [old_name + suffix if is_page else old_name]))
     roles: dict[str, Role] = {}
     for role, names in groups:
         for name in filter(_is_searchable, names):
@@ -116,18 +117,23 @@ def _group_names_in_code(file: FileChange, lines: Sequence[str]) -> list[tuple[R
     for hunk in file.hunks:
         signatures += _find_changed_signatures(hunk)
     defined = [name for name, _ in signatures]
-    exported = _list_words(n for n in added + removed if _EXPORT.match(n) or _LISTED.match(n))
+    exported = _list_words(filter(_may_export, added + removed))
     parameters = []
     if file.status in ("modified", "renamed"):
         declared = _list_words(_STRING.sub("", line) for _, line in signatures)
         parameters = [word for word in lost + gained if word in declared and word not in defined]
-    assignments = (_KEY.match(re.sub(r"(?:self|this)\.|@", "", line)) for line in removed)
-    fields = {match[1] for match in assignments if match}
+    removed_fields = set()
+    for line in removed:
+        if assignment := _KEY.match(re.sub(r"(?:self|this)\.|@", "", line)):
+            removed_fields.add(assignment[1])
     changed = {line.new for line in file.lines("added")}
-    unchanged = _list_words(line for n, line in enumerate(lines, 1) if n not in changed)
+    unchanged = _list_words(line for number, line in enumerate(lines, 1) if number not in changed)
     # A name that the change imports is defined elsewhere, so the change does not add it.
     known = unchanged | _list_words(filter(_IMPORT.match, added))
-    dropped = [w for w in lost if w not in unchanged and (w in fields or _COMPOUND.search(w))]
+    dropped = []
+    for word in _subtract(lost, unchanged):
+        if word in removed_fields or _COMPOUND.search(word):
+            dropped.append(word)
     return [
         ("parameter", [word for word in parameters if word in lost]),
         # Nothing can depend on a name that is new. If many files hold it, they mean another thing.
@@ -140,6 +146,10 @@ def _group_names_in_code(file: FileChange, lines: Sequence[str]) -> list[tuple[R
         ("parameter", parameters),
         ("used", [word for word in gained if word not in known and _COMPOUND.search(word)]),
     ]
+
+
+def _may_export(line: str) -> bool:
+    return bool(_EXPORT.match(line) or _LISTED.match(line))
 
 
 def _find_replaced_values(file: FileChange) -> list[str]:
@@ -200,7 +210,10 @@ def _measure_indent(line: str) -> int:
 
 
 def _match_definition(line: str) -> re.Match[str] | None:
-    return next(filter(None, (pattern.match(line) for pattern in _DEFINITIONS)), None)
+    for pattern in _DEFINITIONS:
+        if match := pattern.match(line):
+            return match
+    return None
 
 
 def _find_changed_signatures(hunk: Hunk) -> Iterator[tuple[str, str]]:
@@ -230,11 +243,13 @@ def _list_code(file: FileChange, side: Literal["added", "removed"]) -> list[str]
 
 
 def _keep_code(lines: Iterable[str]) -> list[str]:
-    return [
-        line
-        for line in lines
-        if len(line) <= _LONGEST_LINE and (not COMMENT.match(line) or line.startswith("#define"))
-    ]
+    """Returns the lines that are neither comments nor so long that they must be generated."""
+    code = []
+    for line in lines:
+        is_comment = COMMENT.match(line) and not line.startswith("#define")
+        if len(line) <= _LONGEST_LINE and not is_comment:
+            code.append(line)
+    return code
 
 
 def _list_words(lines: Iterable[str]) -> dict[str, None]:

@@ -3,11 +3,11 @@
 import re
 import sqlite3
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
-from itertools import chain, zip_longest
+from itertools import zip_longest
 from posixpath import splitext
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from delta_core.base.schema.activity import AgentActivity
 from delta_core.base.schema.changes import ChangeSet
@@ -23,6 +23,7 @@ _DEMANDS = "must should never always avoid prefer require don instead only ensur
 _WEIGHT_OF_DESCRIPTION = 0.25
 # Names come apart, so that `maxRetries` and `max_retries` both match "retry".
 _WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])|[^\W\dA-Za-z_]{2,}")
+T = TypeVar("T")
 
 
 class Candidate(NamedTuple):
@@ -65,8 +66,15 @@ def rank_candidates(candidates: Sequence[Candidate], topics: Sequence[str]) -> l
         least = _SHARE_OF_BEST * max(weighted.values(), default=0)
         kept = [number for number in weighted if weighted[number] >= least]
         rankings.append(sorted(kept, key=lambda number: (-weighted[number], number)))
-    in_turn = chain.from_iterable(zip_longest(*rankings))
-    return list(dict.fromkeys(number for number in in_turn if number is not None))
+    return list(dict.fromkeys(take_turns(rankings)))
+
+
+def take_turns(lists: Iterable[Sequence[T]]) -> list[T]:
+    """Returns the first item of each list, then the second of each, and so on."""
+    items: list[T] = []
+    for one_of_each in zip_longest(*lists):
+        items += [item for item in one_of_each if item is not None]
+    return items
 
 
 def _score(index: sqlite3.Connection, topic: str) -> dict[int, float]:

@@ -7,9 +7,8 @@ from delta_core.base.schema.changes import ChangeSet, FileChange, Hunk, Line
 from delta_core.base.text import pluralize
 from delta_core.base.text_search import cut_line
 from delta_core.review.evidence.context.gather import FileContext
-from delta_core.review.evidence.context.margins import Margin, choose_margin, trim_hunks
 from delta_core.review.evidence.context.mentions import LINE_CHARS, Mentions
-from delta_core.review.evidence.diff import DiffChunk, FileDiff
+from delta_core.review.evidence.diff import DiffChunk, FileDiff, Margin, choose_margin, trim_hunks
 from delta_core.review.evidence.shown_files import describe_file, explain_not_shown
 from delta_core.review.untrusted_text import one_line
 
@@ -45,13 +44,20 @@ def render_files(
             extent = _describe_extent(file, hunks, found) if found or not label else ""
             title = f"File: {describe_file(file)}{label}{extent}"
             pieces.append(FileDiff(title, list(_format_rows(hunks, found, margin, mask))))
-        if found and (rows := list(_format_related(file.path, found, mask))):
-            pieces.append(FileDiff(f"Related to {one_line(file.path)}", rows, tag="related"))
-        for named in found.named_files if found else ():
-            title = f"Not changed, and named by rule {named.rule_id}: {one_line(named.path)}"
-            rows = [f"{n} {one_line(mask(line))}" for n, line in enumerate(named.lines, 1)]
-            pieces.append(FileDiff(title, rows, tag="related"))
+        if found:
+            pieces += _render_related(found, mask)
     return DiffChunk(pieces)
+
+
+def _render_related(context: FileContext, mask: Mask) -> Iterator[FileDiff]:
+    """Yields the blocks about other files that follow one file's diff."""
+    path = context.file.path
+    if rows := list(_format_related(path, context, mask)):
+        yield FileDiff(f"Related to {one_line(path)}", rows, tag="related")
+    for named in context.named_files:
+        title = f"Not changed, and named by rule {named.rule_id}: {one_line(named.path)}"
+        rows = [f"{number} {one_line(mask(line))}" for number, line in enumerate(named.lines, 1)]
+        yield FileDiff(title, rows, tag="related")
 
 
 def list_shown_text(context: Mapping[str, FileContext], mask: Mask) -> list[str]:
@@ -61,7 +67,8 @@ def list_shown_text(context: Mapping[str, FileContext], mask: Mask) -> list[str]
         groups = [found.lines]
         for mentions in found.mentions:
             groups += mentions.files.values()
-        texts += ["\n".join(mask(lines[number]) for number in sorted(lines)) for lines in groups]
+        for lines in groups:
+            texts.append("\n".join(mask(lines[number]) for number in sorted(lines)))
         texts += ["\n".join(map(mask, named.lines)) for named in found.named_files]
     return texts
 

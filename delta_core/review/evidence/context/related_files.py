@@ -1,9 +1,12 @@
-"""Finds the tests, docs and translations that belong with a file, by their names."""
+"""Finds unchanged files that bear on a change: its tests and docs, and those that rules name."""
 
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from posixpath import basename, dirname, splitext
+
+from delta_core.base.schema.rulebook import Rule, Rulebook
 
 _LANGUAGE = (
     "(?:ar|bg|bn|ca|cs|da|de|el|en|es|et|fa|fi|fr|he|hi|hr|hu|id|it|ja|ko|lt|lv|ms|nb|nl|no|pl|pt"
@@ -14,6 +17,7 @@ _AFFIXES = re.compile(
 )
 _NAMED_BY_FOLDER = re.compile(rf"__init__|index|mod|lib|main|{_LANGUAGE}")
 _FOLDER_DOCS = re.compile(r"(?i)(?:readme|change(?:log|s)|history|news)(?:\.[\w.-]+)?")
+_PATH = re.compile(r"[\w.@-]+(?:/[\w.@-]+)*")
 
 
 def find_subject(path: str) -> str:
@@ -65,3 +69,28 @@ def sort_by_nearness(path: str, others: Collection[str]) -> list[str]:
     """Sorts `others` by how many folder names they share with `path`, the most first."""
     own = set(path.split("/")[:-1])
     return sorted(others, key=lambda other: (-len(own.intersection(other.split("/"))), other))
+
+
+def find_named_files(
+    rulebook: Rulebook, paths: Sequence[str], changed: Collection[str]
+) -> dict[str, list[Rule]]:
+    """Returns the rules that name each file among `paths`.
+
+    Changed files, files of rules and linked documents are left out: they are shown already.
+    """
+    present = set(paths)
+    by_name: dict[str, list[str]] = {}
+    for path in paths:
+        by_name.setdefault(path.rpartition("/")[2], []).append(path)
+    shown = {*changed, *rulebook.sources, *rulebook.documents}
+    named: dict[str, list[Rule]] = {}
+    for rule in rulebook.rules:
+        for name in dict.fromkeys(word.rstrip(".") for word in _PATH.findall(rule.text)):
+            places = [posixpath.normpath(posixpath.join(top, name)) for top in (rule.scope, "")]
+            # A bare file name may mean a file in any folder, if only one has that name.
+            if "." in name and len(by_name.get(name, ())) == 1:
+                places += by_name[name]
+            found = next((place for place in places if place in present), None)
+            if found and found not in shown:
+                named.setdefault(found, []).append(rule)
+    return named

@@ -26,18 +26,19 @@ def format_markdown(report: Report) -> str:
     """Write a report as Markdown that is safe to post in a pull request."""
     blocks = [f"## {escape_markdown(write_headline(report))}"]
     if sections := select_sections(report):
-        rows = [
-            f"| {escape_markdown(f'{s.id} {s.title}')} | {format_score(s.score, s.passed)} "
-            f"| {describe_outcome(s)} |"
-            for s in sections
-        ]
-        blocks.append("\n".join(["| Section | Score | Result |", "|---|---|---|", *rows]))
-    blocks += [block for defect in group_failures(report) for block in _format_defect(defect)]
+        rows = ["| Section | Score | Result |", "|---|---|---|"]
+        for section in sections:
+            title = escape_markdown(f"{section.id} {section.title}")
+            score = format_score(section.score, section.passed)
+            rows.append(f"| {title} | {score} | {describe_outcome(section)} |")
+        blocks.append("\n".join(rows))
+    for defect in group_failures(report):
+        blocks += _format_defect(defect)
+    unreviewed = []
+    for reason, ids in group_unreviewed(report).items():
+        unreviewed.append(f"**{escape_markdown(' '.join(ids))}**: {escape_markdown(reason)}")
     lists = {
-        "Unreviewed": [
-            f"**{escape_markdown(' '.join(i))}**: {escape_markdown(r)}"
-            for r, i in group_unreviewed(report).items()
-        ],
+        "Unreviewed": unreviewed,
         "Waived": [_format_reason(rule) for rule in report.rules if rule.state == "waived"],
         "Waivers that commits ask for": [
             escape_markdown(describe_request(report, one)) for one in report.requested_waivers
@@ -76,11 +77,8 @@ def _format_reason(rule: RuleResult) -> str:
 
 def _format_flag(flag: Flag) -> str:
     label = "**Blocking:**" if flag.blocking else "Flag:"
-    return " ".join(
-        filter(
-            None, (label, flag.place and format_inline_code(flag.place), escape_markdown(flag.text))
-        )
-    )
+    place = format_inline_code(flag.place) if flag.place else ""
+    return " ".join(filter(None, [label, place, escape_markdown(flag.text)]))
 
 
 def escape_markdown(text: str) -> str:

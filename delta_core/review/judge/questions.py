@@ -1,4 +1,4 @@
-"""Lays out a review as prompts that fit the reviewer's window: one, wherever that is possible."""
+"""Writes the questions of a review: how to judge, the rules and the evidence, to fit a window."""
 
 import json
 import math
@@ -6,14 +6,18 @@ import string
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 
-from delta_core.base.schema.rulebook import Rulebook
+from delta_core.base.prompts import prompt, read_templates
+from delta_core.base.schema.rulebook import BoundPrecedent, Rulebook
 from delta_core.base.schema.tokens import CHARACTERS_PER_TOKEN
 from delta_core.model.structured import describe_shape
 from delta_core.review.evidence.diff import SMALLEST_PART, DiffChunk
 from delta_core.review.evidence.evidence import Evidence
-from delta_core.review.judge.instructions import write_scoped_rules, write_system_prompt
+from delta_core.review.judge.lookup import LOOKUPS_PER_ROUND
 from delta_core.review.judge.verdicts import VerdictList
+from delta_core.review.rules.render import render
+from delta_core.review.untrusted_text import fence, mask_for_prompt, one_line
 
 FIRST_PASS_SHARE = 0.75
 """How much of the window a first pass may take. The rest is for lookups, a second look and the
@@ -51,6 +55,7 @@ def estimate_schema_tokens() -> int:
 
 
 def write_ids_line(ids: Sequence[str]) -> str:
+    """Returns the last line of every request, which names the rules that it is about."""
     return f"Rules to score: {' '.join(ids)}"
 
 
@@ -69,7 +74,7 @@ def divide_review(
     no_diff = evidence.body(DiffChunk([], whole=False))
     free = int(window * FIRST_PASS_SHARE) - estimate_schema_tokens()
     free -= estimate_tokens(evidence.brief, no_diff)
-    instructions = estimate_tokens(write_system_prompt(rulebook.where(lambda _: False)))
+    instructions = estimate_tokens(_write_system_prompt(rulebook.where(lambda _: False)))
     diff_tokens = estimate_tokens(evidence.diff.text())
     smallest_part = math.ceil(SMALLEST_PART / CHARACTERS_PER_TOKEN)
     wanted = min(diff_tokens, max((free - instructions) // 3, smallest_part))
@@ -78,7 +83,7 @@ def divide_review(
     for groups in _list_groupings(rulebook, ids):
         openings, largest = [], 0
         for book, some_ids in groups:
-            texts = (write_system_prompt(book), write_scoped_rules(book), write_documents(book))
+            texts = (_write_system_prompt(book), _write_scoped_rules(book), write_documents(book))
             largest = max(largest, estimate_tokens(*texts, write_ids_line(some_ids)))
             if free - largest < wanted:
                 break
@@ -103,7 +108,8 @@ def _list_groupings(
     yield [(rulebook, ids)]
     count = 1
     while True:
-        groups = [ids[len(ids) * n // count : len(ids) * (n + 1) // count] for n in range(count)]
+        cuts = [len(ids) * number // count for number in range(count + 1)]
+        groups = [ids[start:end] for start, end in pairwise(cuts)]
         yield [(_keep_rules(rulebook, group), group) for group in groups]
         if count == len(ids):
             return
@@ -128,3 +134,50 @@ def _split_diff(diff: DiffChunk, room: int) -> list[DiffChunk]:
         if largest <= room or limit <= _SHORTEST_SPLIT:
             return parts
         limit = max(min(limit * room // largest, limit * 9 // 10), _SHORTEST_SPLIT)
+
+
+def _write_system_prompt(rulebook: Rulebook) -> str:
+    """Returns how to judge, with the rules that govern the whole project.
+
+    It is the same for every plan, change and round, so that they all read it from the cache.
+    """
+    general = rulebook.where(lambda rule: not rule.is_scoped)
+    rules = write_rules(general) or "There are none."
+    return prompt("review/review", rules=rules, lookups=LOOKUPS_PER_ROUND)
+
+
+def _write_scoped_rules(rulebook: Rulebook) -> str:
+    """Returns the rules that govern only some files, then the precedents, or "" for neither."""
+    scoped, parts = rulebook.where(lambda rule: rule.is_scoped), []
+    if scoped.rules:
+        parts.append(prompt("review/review_scoped", rules=write_rules(scoped)))
+    if precedents := "\n\n".join(map(_write_precedent, rulebook.precedents)):
+        parts.append(prompt("review/review_precedents", precedents=precedents))
+    return "\n\n".join(parts)
+
+
+def write_rules(rulebook: Rulebook) -> str:
+    """Returns the rules word for word, each with its headings and its list's lead-in."""
+    return mask_for_prompt(render(rulebook))
+
+
+def list_instructions(rulebook: Rulebook) -> list[str]:
+    """Returns all that may instruct a reviewer. A stored verdict is void if any of it changes."""
+    return [
+        _write_system_prompt(rulebook),
+        _write_scoped_rules(rulebook),
+        # A lookup can read a document beyond the parts that are shown.
+        json.dumps(rulebook.documents),
+        json.dumps([rule.references for rule in rulebook.rules]),
+        json.dumps(describe_shape(VerdictList)),
+        *read_templates("review/review"),
+        *read_templates("review/linked_documents"),
+    ]
+
+
+def _write_precedent(precedent: BoundPrecedent) -> str:
+    files = f"only files that match {', '.join(precedent.files)}" if precedent.files else ""
+    limits = "".join(f", {limit}" for limit in (precedent.rule_scope, files) if limit)
+    reason = " ".join(precedent.reason.split())
+    text = mask_for_prompt(one_line(f"No violation of rule {precedent.rule_id}{limits}: {reason}"))
+    return f"{text}\n{fence('example', precedent.example)}" if precedent.example else text
