@@ -60,7 +60,7 @@ async def recall_waivers(log: EventLog, workspace: Workspace, rulebook: Rulebook
 
 def _tell_agent(log: EventLog, trailers: Sequence[str]) -> None:
     """Leaves a note with those of the trailers that no waiting note holds."""
-    waiting = {line for note in log.state.notes for line in note.splitlines()}
+    waiting = "\n".join(log.state.notes).splitlines()
     if untold := [trailer for trailer in dict.fromkeys(trailers) if trailer not in waiting]:
         text = prompt("conversation/waiver_trailers", trailers="\n".join(untold))
         log.record(NoteLeft(text=text))

@@ -50,7 +50,10 @@ class _CoveredFile(NamedTuple):
 
 
 class Cover:
-    """One rule's waivers, laid over one change. Making one blocks, and so does `place`."""
+    """Says which lines and commits of one change are covered by one rule's waivers.
+
+    Making one blocks, and so does `place`.
+    """
 
     def __init__(
         self,
@@ -68,8 +71,11 @@ class Cover:
         self._committed = [self._cover_file(file, is_final=False) for file in change.transient]
         self._files = [*self._final, *self._committed]
         self._commit_names = set(commit_names.values())
-        waived = {name for waiver in waivers for name in waiver.commits}
+        waived: set[str] = set()
+        for waiver in waivers:
+            waived.update(waiver.commits)
         self.new_commits = [c for c in change.commits if commit_names.get(c.id) not in waived]
+        """The change's commits that no waiver covers."""
         self.new_paths = {
             one.file.path
             for one in self._files
@@ -78,6 +84,7 @@ class Cover:
         """The rule's files to which the change does anything that no waiver covers."""
         has_lines = any(one.is_whole or one.added or one.removed for one in self._files)
         self.touches_change = has_lines or len(self.new_commits) < len(change.commits)
+        """The waivers cover at least one line, file or commit of the change."""
 
     @property
     def is_whole(self) -> bool:
@@ -128,6 +135,7 @@ class Cover:
         return shown.model_copy(update=rest)
 
     def _place_quote(self, quote: str, forms: set[str], steps: Sequence[Step]) -> Standing:
+        """Says what a finding with no file points at, by the commit or command that it quotes."""
         commits = [commit for commit in self._change.commits if commit.subject == quote]
         commits = commits or [c for c in self._change.commits if _holds(c.message, forms)]
         if commits:
@@ -135,6 +143,7 @@ class Cover:
         return "new" if any(_holds(step.command, forms) for step in steps) else "nowhere"
 
     def _cover_file(self, file: FileChange, *, is_final: bool) -> _CoveredFile:
+        """Marks the waived lines of an edit: the file's final one, or one in an earlier commit."""
         waived = self._find_waived(file)
         if not waived:
             return _CoveredFile(file, [], set(), set(), is_whole=False)
@@ -152,8 +161,9 @@ class Cover:
             return is_known or (not is_final and was_added(digest))
 
         added, removed = file.lines("added"), file.lines("removed")
-        rows = _mark_waived_lines(lines, allowed, {line.new for line in added})
-        if not is_final:
+        if is_final:
+            rows = _mark_waived_lines(lines, allowed, {line.new for line in added})
+        else:
             rows = [_Row(one.new, one.text, was_added(digest_line(one.text))) for one in added]
         waived_added = {row.number for row in rows if row.is_waived} & {one.new for one in added}
         waived_removed = {line.old for line in removed if was_removed(digest_line(line.text))}
@@ -165,6 +175,7 @@ class Cover:
         return _CoveredFile(file, rows, waived_added, waived_removed, is_whole)
 
     def _find_waived(self, file: FileChange) -> list[WaivedFile]:
+        """What each waiver records of this file, under its new name or its old one."""
         found = []
         for waiver in self.waivers:
             if waived := waiver.files.get(file.path) or waiver.files.get(file.old_path or ""):
@@ -187,6 +198,7 @@ def _mark_waived_lines(
 def _cut_out_files(
     shown: Sequence[FileChange], covered: Sequence[_CoveredFile]
 ) -> list[FileChange]:
+    """Leaves out the files that are wholly waived, and the waived lines of the others."""
     files = []
     for file, cover in zip(shown, covered, strict=True):
         if cover.is_whole:
@@ -198,6 +210,7 @@ def _cut_out_files(
 
 
 def _cut_out_lines(hunk: Hunk, cover: _CoveredFile) -> Hunk:
+    """Shows a hunk's waived additions as unchanged lines, and drops its waived removals."""
     lines = []
     for line in hunk.lines:
         if line.kind == "added" and line.new in cover.added:

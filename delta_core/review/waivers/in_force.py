@@ -1,6 +1,7 @@
-"""The waivers that hold in one review, and what they make of its failures."""
+"""Gathers the waivers that hold in one review, and applies them to its failures."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 from delta_core.base.schema.changes import ChangeSet, Commit
 from delta_core.base.schema.check_result import CheckResult
@@ -64,7 +65,7 @@ class WaiversInForce:
         return reasons | dict(self._given)
 
     def keep(self, store: WaiverStore) -> list[str]:
-        """Stores the given waivers with the change's lines. Returns notes on what is amiss."""
+        """Stores the given waivers with the change's lines. Returns notes on any faults."""
         notes = [
             f"{file} is no waiver that this Delta stored: delete it." for file in store.ignored
         ]
@@ -80,7 +81,7 @@ class WaiversInForce:
         return notes
 
     def settle(self, result: RuleResult, checks: Sequence[CheckResult]) -> RuleResult | None:
-        """Returns what the rule's earlier waivers make of its result.
+        """Returns a rule's result once its earlier waivers are applied: waived, or still failed.
 
         None means that the model failed the rule for nothing new, though the change has new lines.
         A model may stop at the first fault that it sees, so those must be judged by themselves.
@@ -113,6 +114,7 @@ class WaiversInForce:
         return self.narrow(rest)
 
     def waive(self, result: RuleResult) -> RuleResult:
+        """Returns a rule's result as waived, with the reason of the waiver that fits it best."""
         reason = self.covers[result.id].choose_reason(result.findings)
         return RuleResult(id=result.id, state="waived", reason=reason)
 
@@ -153,6 +155,7 @@ class WaiversInForce:
 
     @property
     def notes(self) -> list[str]:
+        """What the user should know of trailers that waive nothing, each said once."""
         return list(dict.fromkeys(self._notes))
 
     def _may_cover_unplaced(self, failure: RuleResult, cover: Cover) -> bool:
@@ -182,7 +185,7 @@ class WaiversInForce:
         for commit in self._change.commits:
             if not (requests := read_trailers(self._workspace.secret_lines.mask(commit.message))):
                 continue
-            is_accepted = commit.id in self._accepted_commits()
+            is_accepted = commit.id in self._accepted_commits
             for request in requests:
                 rule = self._rulebook.find(request.id)
                 if not (rule and request.reason):
@@ -197,13 +200,17 @@ class WaiversInForce:
                     self.requested.append(request)
         return waivers
 
+    @cached_property
     def _accepted_commits(self) -> list[str]:
+        """The change's commits whose trailers a maintainer has accepted."""
         return self._list_history(self._work.accepted_until) if self._work.accepted_until else []
 
     def _list_history(self, tip: str) -> list[str]:
         """The change's commits that `tip` leads to, oldest first."""
-        repository, start = self._workspace.repository, self._change.before.head
-        reached = set(repository.revisions([tip], [start] if start else [])) if repository else ()
+        if not (repository := self._workspace.repository):
+            return []
+        start = self._change.before.head
+        reached = set(repository.revisions([tip], [start] if start else []))
         return [commit.id for commit in self._change.commits if commit.id in reached]
 
     def _describe_change_until(self, last: Commit) -> ChangeSet:
@@ -214,7 +221,9 @@ class WaiversInForce:
         tree = resolve_tree(workspace.trees, repository, last.id)
         after = self._change.after.model_copy(update={"tree": tree})
         # The sum of the edits may pair old and new lines in another way than each edit does.
-        edited = {path for commit in commits for path in commit.paths}
+        edited: set[str] = set()
+        for commit in commits:
+            edited.update(commit.paths)
         summed, _ = workspace.differ.between(self._change.before.tree, tree)
         files = [file for file in summed if file.path in edited]
         for commit in commits:

@@ -9,6 +9,7 @@ _TRAILER = re.compile(r"^[ \t]*Delta-Waive[ \t]*:(.*)$", re.IGNORECASE | re.MULT
 
 
 def write_trailer(rule_id: str, reason: str) -> str:
+    """Returns the line that asks for a waiver, with the reason on one line."""
     return f"Delta-Waive: {rule_id} {' '.join(reason.split())}"
 
 
@@ -22,4 +23,5 @@ def read_trailers(message: str) -> list[RequestedWaiver]:
 
 
 def remove_trailers(message: str) -> str:
+    """Returns a commit message without the lines that ask for waivers."""
     return _TRAILER.sub("", message).strip()

@@ -91,6 +91,7 @@ def read_lines(workspace: Workspace, tree: str, path: str) -> list[str]:
 
 
 def split_lines(content: bytes, path: str) -> list[str]:
+    """Returns the lines of a file's content. Binary content has none."""
     text = as_text(content, path)
     return text.removesuffix("\n").split("\n") if text else []
 
