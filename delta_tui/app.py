@@ -20,7 +20,7 @@ from delta_tui.control.messages import OpenFailed
 from delta_tui.render.lines import assemble
 from delta_tui.screens.conversation import WIDTHS, ConversationScreen
 from delta_tui.screens.main import MainScreen
-from delta_tui.terminal.base_app import TerminalApp
+from delta_tui.terminal.base_classes import TerminalApp
 from delta_tui.terminal.preferences import Appearance
 
 

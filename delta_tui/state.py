@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from delta_core.base.schema.report import Report, RuleResult
-    from delta_core.events import Configured, Event, Reviewed, Spent, Usage
+    from delta_core.events import Configured, Event, QuestionAsked, Reviewed, Spent, Usage
     from delta_core.model.access import NoAccess
 
 
@@ -36,6 +36,8 @@ class ViewState:
         """The reviews of the latest request that had any, oldest first."""
         self.owed: list[RuleResult] = []
         """What the pending change must meet before it is published."""
+        self.question: QuestionAsked | None = None
+        """The latest question that the user was asked. None until there is one."""
         self.last_reply = ""
         self.last_command = ""
         self._new_request = False
@@ -44,6 +46,12 @@ class ViewState:
     def work_report(self) -> Report | None:
         """The latest work review among `reviews`, or None if only plans were reviewed."""
         return next((r.report for r in reversed(self.reviews) if r.subject == "work"), None)
+
+    def is_undo_or_redo(self, event: Event) -> bool:
+        """Whether the event is the user's yes to an undo or a redo, which outdates any verdict."""
+        if event.type != "question_answered" or self.question is None:
+            return False
+        return self.question.kind in ("undo", "redo") and event.choice != "no"
 
     def apply(self, event: Event) -> None:
         """Take in one event. This must be quick, because resuming replays every event."""
@@ -60,6 +68,8 @@ class ViewState:
                 if self._new_request:
                     self.reviews, self._new_request = [], False
                 self.reviews.append(event)
+            case "question_asked":
+                self.question = event
             case "owed":
                 self.owed = event.rules
             case "message" if event.text.strip() and not event.thought:

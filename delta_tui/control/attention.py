@@ -23,9 +23,9 @@ class Attention:
         if activity == "waiting":
             if not prompt_visible:
                 app.notify("Delta is waiting for you. Esc goes back.", severity="warning")
-        elif (
-            activity or since is None or (app.app_focus and now - since < _LONG_ENOUGH_TO_LOOK_AWAY)
-        ):
+        elif activity or since is None:
+            return  # no work has just ended
+        elif app.app_focus and now - since < _LONG_ENOUGH_TO_LOOK_AWAY:
             return
         if ring:
             app.bell()

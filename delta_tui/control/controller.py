@@ -157,7 +157,8 @@ class ConversationController(Controller):
             raise
         if self._frontend:
             self._frontend.detach()
-        closing, self.current, self._frontend, self._opening = self.current, opened, frontend, None
+        closing, self.current = self.current, opened
+        self._frontend, self._opening = frontend, None
         self._post(ConversationOpened(opened))
         frontend.attach()
         # The screen runs a slash command, as if it had been typed.

@@ -45,6 +45,7 @@ class AppFrontend:
         self._attached = False
 
     def show(self, event: events.Event) -> None:
+        """Queue an event for the screen. Streamed text waits a moment, and all else goes now."""
         self._waiting.append(event)
         if event.type not in _STREAMED:
             self.flush()
@@ -61,10 +62,12 @@ class AppFrontend:
             self._post(EventsArrived(waiting))
 
     async def permit(self, request: events.PermissionAsked) -> events.PermissionAnswered | None:
+        """Ask the user whether a call may run, once the events before it are on screen."""
         self.flush()
         conversation = await self._get_conversation()
         return await self._questions.permit(request, conversation.work_dir)
 
     async def ask(self, question: events.QuestionAsked) -> events.QuestionAnswered | None:
+        """Put a question to the user, once the events before it are on screen."""
         self.flush()
         return await self._questions.ask(question)

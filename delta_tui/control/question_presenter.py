@@ -70,9 +70,8 @@ class QuestionPresenter:
         reply = {"call_id": request.call_id}
         async with self._show_panel(requests.format_permission_title(request), rows):
             while (choice := (await self._pick(options, note))[0]) == "explain":
-                if (
-                    reason := await self._read_explanation("Why not? The agent reads this.")
-                ) is not None:
+                reason = await self._read_explanation("Why not? The agent reads this.")
+                if reason is not None:
                     choice, reply["reason"] = "reject", reason
                     break
         if choice == "all_edits":
@@ -86,10 +85,7 @@ class QuestionPresenter:
 
         rows = requests.build_question_rows(question)
         choices = [*question.choices, *question.shortcuts]
-        numbers = map(str, count(1))
-        options = [
-            Option(c.id[0] if c.id in _LETTERED else next(numbers), c.label, c.id) for c in choices
-        ]
+        options = _assign_keys(choices)
         if len(numbered := _list_numbered(options)) > _MOST_OPTIONS_IN_A_ROW:
             rows += [Row.of(option.label, prefix=f"{option.key:>3} ") for option in numbered]
         takes_feedback = question.kind == "plan" and any(o.answer == "guide" for o in options)
@@ -105,9 +101,8 @@ class QuestionPresenter:
                 choice = next((choice for choice in choices if choice.id == picked), None)
                 if typed or not (choice and choice.prompt):
                     return QuestionAnswered(choice=picked or None, text=typed)
-                if (
-                    text := await self._read_explanation(choice.prompt, choice.initial)
-                ) is not None:
+                text = await self._read_explanation(choice.prompt, choice.initial)
+                if text is not None:
                     return QuestionAnswered(choice=picked, text=text)
 
     def click(self, answer: str) -> None:
@@ -145,14 +140,7 @@ class QuestionPresenter:
         self, options: Sequence[Option], note: Content | None, own_words: str | None, hint: str
     ) -> Iterator[Hotkeys]:
         """Show the options, and watch for their keys. Other text gives the answer `own_words`."""
-        words = {}
-        for option in reversed(options):
-            for word in (option.key, option.label, option.label.partition(",")[0]):
-                words[word.casefold()] = option.answer
-            if option.answer == "accept":
-                words |= dict.fromkeys(_AGREEMENT, "accept")
-            elif option.answer == "later":
-                words["/later"] = "later"
+        words = _map_words_to_answers(options)
         if len(numbered := _list_numbered(options)) > _MOST_OPTIONS_IN_A_ROW:
             options = [option for option in options if option not in numbered]
             note = assemble(("Type a number, then Enter.", MUTED))
@@ -207,6 +195,28 @@ class QuestionPresenter:
     def _set_hint(self, hint: str) -> None:
         self.hint = hint
         self._post(ActivityChanged())
+
+
+def _assign_keys(choices: Sequence[events.Choice]) -> list[Option]:
+    """Give each choice its key: a letter for the few that have one, and else the next number."""
+    numbers, options = count(1), []
+    for choice in choices:
+        key = choice.id[0] if choice.id in _LETTERED else str(next(numbers))
+        options.append(Option(key, choice.label, choice.id))
+    return options
+
+
+def _map_words_to_answers(options: Sequence[Option]) -> dict[str, str]:
+    """Return the answer that each typed word gives. Of two options, the earlier keeps a word."""
+    words = {}
+    for option in reversed(options):
+        for word in (option.key, option.label, option.label.partition(",")[0]):
+            words[word.casefold()] = option.answer
+        if option.answer == "accept":
+            words |= dict.fromkeys(_AGREEMENT, "accept")
+        elif option.answer == "later":
+            words["/later"] = "later"
+    return words
 
 
 def _list_numbered(options: Sequence[Option]) -> list[Option]:

@@ -63,9 +63,11 @@ class WatchController(Controller):
 
     @property
     def sessions(self) -> list[Session]:
+        """All the hooked sessions of the checkout, as of the last look."""
         return self._watcher.sessions if self._watcher else []
 
     def start(self) -> None:
+        """Begin to follow the sessions, until the controller is closed."""
         self.spawn(self._watch())
 
     def pick(self, conversation_id: str) -> None:
@@ -82,6 +84,7 @@ class WatchController(Controller):
             self.pick(ids[(ids.index(self._shown_id) + 1) % len(ids)])
 
     def require_session(self) -> SessionFollower:
+        """Return the session on screen, or raise a `UsageError` if there is none."""
         if self.current is None:
             raise UsageError(
                 "There is no hooked session yet.", "`delta hooks install` sets one up."
@@ -135,21 +138,18 @@ class WatchController(Controller):
             self._post(OpenFailed(error))
 
     def _post_news(self, followers: dict[str, SessionFollower]) -> None:
+        """Tell the screen which session to show, its new events, and how all the sessions stand."""
         chosen = self._choose(followers)
         if chosen is not self.current or self._last_status is None:
             self.current = chosen
-            self._post(
-                SessionShown(chosen.agent, chosen.events[:]) if chosen else SessionShown("", [])
-            )
+            agent, past = (chosen.agent, chosen.events[:]) if chosen else ("", [])
+            self._post(SessionShown(agent, past))
         elif chosen and (new := chosen.events[self._events_posted :]):
             self._post(EventsArrived(new))
         self._events_posted = len(chosen.events) if chosen else 0
         statuses = {key: describe_session(follower) for key, follower in followers.items()}
-        status = (
-            list(statuses.values()),
-            statuses.get(self._shown_id),
-            bool(chosen and chosen.is_active),
-        )
+        is_active = bool(chosen and chosen.is_active)
+        status = list(statuses.values()), statuses.get(self._shown_id), is_active
         if status != self._last_status:
             self._last_status = status
             self._post(SessionsChanged(*status))
@@ -172,7 +172,7 @@ class WatchController(Controller):
 
 
 def _open_watcher(work_dir: Path) -> SessionWatcher:
-    """Runs in a thread, because these imports would hold up typing."""
+    """Open the watcher of a checkout. Call it in a thread, or its imports hold up typing."""
     import delta_tui.render.markdown  # noqa: F401
     from delta_core.base.storage import project_root
     from delta_core.hosts.hooks.follower import SessionWatcher

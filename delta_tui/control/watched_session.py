@@ -17,19 +17,19 @@ class WatchedSession:
 
     def __init__(self, follower: SessionFollower, project: Project, decide: Decide) -> None:
         self._follower, self._project, self._decide = follower, project, decide
-        self.root, self.rulebook, self.suite = (
-            follower.session.root,
-            project.rulebook,
-            project.suite,
-        )
+        self.root = follower.session.root
+        self.rulebook, self.suite = project.rulebook, project.suite
 
     async def change(self) -> ChangeSet | None:
+        """Return the session's change, or None if it has none."""
         return await self._follower.read_change(self._project)
 
     def waive(self, rule_id: str, reason: str) -> None:
+        """Waive a rule for the session's pending change."""
         self._decide(self._follower, lambda session: decisions.waive(session, rule_id, reason))
 
     async def set_level(self, rule_id: str, level: Level, due: Due) -> None:
+        """Save a rule's level, and apply it to the session's pending change."""
         self._decide(
             self._follower, lambda session: decisions.set_level(session, rule_id, level, due)
         )

@@ -10,7 +10,7 @@ from functools import partial
 from delta_core.base.schema.changes import ChangeSet, FileChange
 from delta_core.base.schema.report import Report, RuleResult
 from delta_tui.render import verdicts
-from delta_tui.render.diff import build_hunk_rows, draw_line_counts
+from delta_tui.render.diff import build_hunk_rows, draw_line_counts, join_hunks
 from delta_tui.render.lines import (
     FAINT,
     MUTED,
@@ -59,7 +59,7 @@ def build_change_rows(change: ChangeSet, report: Report | None) -> Iterator[Row]
 
 def draw_file_summary(file: FileChange, findings: Sequence[RuleResult], width: int) -> Lines:
     """Draw a file's line in the list of files, with its counts of findings and lines."""
-    lines = [line for hunk in file.hunks for line in hunk.lines]
+    lines = join_hunks(hunk.lines for hunk in file.hunks)
     counts = Counter((mark, colour) for mark, _, colour in map(verdicts.describe_score, findings))
     kinds = [(f"{mark}{count} ", f"bold {colour}") for (mark, colour), count in counts.items()]
     marks = assemble(*kinds, draw_line_counts(lines))
@@ -73,20 +73,20 @@ def build_file_rows(file: FileChange, locations: list[DiffLocation]) -> Iterator
         yield Row.of((_UNSHOWN[file.content], MUTED))
     # A number means the new file's line, unless the file is gone.
     side = "old" if file.status == "deleted" else "new"
-    shown = {getattr(line, side) for hunk in file.hunks for line in hunk.lines} - {None}
-    yield from (
-        _build_finding_row(location) for location in locations if location.line not in shown
-    )
+    all_lines = join_hunks(hunk.lines for hunk in file.hunks)
+    shown = {getattr(line, side) for line in all_lines} - {None}
+    for location in locations:
+        if location.line not in shown:
+            yield _build_finding_row(location)
     for number, hunk in enumerate(file.hunks):
         if number:
             yield Row.of((f"   ⋯  {hunk.heading}", FAINT))
         for line, row in zip(hunk.lines, build_hunk_rows(hunk.lines, file.path), strict=True):
             row.value = DiffLocation(file.path, line.new or line.old)
             yield row
-            if place := getattr(line, side):
-                yield from (
-                    _build_finding_row(location) for location in locations if location.line == place
-                )
+            for location in locations:
+                if location.line and location.line == getattr(line, side):
+                    yield _build_finding_row(location)
 
 
 def _draw_heading(file: FileChange, width: int) -> Lines:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from itertools import chain
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 from textual.content import Content
 
@@ -18,7 +19,11 @@ if TYPE_CHECKING:
     from delta_core.base.schema.changes import Line
     from delta_core.base.schema.tool_calls import Edit
 
+T = TypeVar("T")
+LineKind = Literal["added", "removed", "context"]
+
 CONTEXT = 2
+"""How many unchanged lines are shown on each side of a change."""
 _LONGEST_MATCHED = 2000
 _BATCH = 200
 _LOOKS = {"added": ("+", GOOD), "removed": ("-", BAD), "context": (" ", FAINT)}
@@ -27,7 +32,7 @@ _LOOKS = {"added": ("+", GOOD), "removed": ("-", BAD), "context": (" ", FAINT)}
 class EditLine(NamedTuple):
     """A line of an edit's diff. `old` or `new` is None if that side has no such line."""
 
-    kind: Literal["added", "removed", "context"]
+    kind: LineKind
     text: str
     old: int | None
     new: int | None
@@ -45,14 +50,23 @@ def compute_hunks(edit: Edit) -> list[list[EditLine]]:
         groups = [[("replace", 0, len(old), 0, len(new))]]
     else:
         groups = list(SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT))
+    hunks = []
+    for group in groups:
+        hunk: list[EditLine] = []
+        for tag, old_from, old_to, new_from, new_to in group:
+            if tag != "equal":
+                for index in range(old_from, old_to):
+                    hunk.append(EditLine("removed", old[index], start + index + 1, None))
+            kind: LineKind = "context" if tag == "equal" else "added"
+            for index in range(new_from, new_to):
+                hunk.append(EditLine(kind, new[index], None, start + index + 1))
+        hunks.append(hunk)
+    return hunks
 
-    def lines(tag: str, a: int, a_end: int, b: int, b_end: int) -> Iterator[EditLine]:
-        if tag != "equal":
-            yield from (EditLine("removed", old[i], start + i + 1, None) for i in range(a, a_end))
-        for i in range(b, b_end):
-            yield EditLine("context" if tag == "equal" else "added", new[i], None, start + i + 1)
 
-    return [[line for opcode in group for line in lines(*opcode)] for group in groups]
+def join_hunks(hunks: Iterable[Iterable[T]]) -> list[T]:
+    """Return the lines of all the hunks as one list."""
+    return list(chain.from_iterable(hunks))
 
 
 def _split(text: str) -> list[str]:
@@ -107,6 +121,7 @@ class _Batch:
         return highlight("\n".join(texts), path=self._path).split(allow_blank=True)
 
     def draw(self, index: int, width: int) -> Lines:
+        """Draw one of the lines with its number and sign, folded to the width."""
         line = self.lines[index]
         sign, colour = _LOOKS[line.kind]
         gutter = assemble((f"{line.new or line.old or '':>4} ", FAINT), (f"{sign} ", colour))

@@ -1,4 +1,4 @@
-"""What each event looks like in the conversation."""
+"""Draws each kind of event as an entry of the conversation."""
 
 from __future__ import annotations
 
@@ -23,9 +23,11 @@ from delta_tui.render.lines import (
     shade,
     wrap,
 )
+from delta_tui.render.row import Row
 
 if TYPE_CHECKING:
     from delta_core import events
+    from delta_tui.render.markdown import MarkdownStream
 
 OUTCOMES = {
     "approved": ("✓", "Approved", GOOD),
@@ -41,35 +43,69 @@ OUTCOMES = {
 BULLET = ("● ", "$accent")
 _LEVELS = {"info": ("· ", MUTED), "warning": ("! ", WARN), "error": ("✗ ", BAD)}
 _LISTED_FAILURES = 5
+_THOUGHT_TAIL = 600
 
 
 def draw_user_message(event: events.UserMessage, width: int) -> Lines:
+    """Draw what the user sent, on a band of its own."""
     note = "  (for the agent's next step)" if event.steering else ""
     text = assemble((event.text, "bold"), (note, FAINT))
     return shade(wrap(text, width - 1, ("❯ ", KEY)), width, "$panel")
 
 
 def draw_agent_message(text: str, width: int) -> Lines:
+    """Draw an agent's reply as Markdown, after a bullet."""
     from delta_tui.render.markdown import draw_markdown  # not needed for the first frame
 
     return hang(draw_markdown(text, width - 2), BULLET)
 
 
 def draw_thought(text: str, width: int) -> Lines:
+    """Draw the agent's reasoning, fainter than its replies."""
     return wrap((text.strip(), f"italic {MUTED}"), width, ("∴ ", FAINT))
 
 
+class LiveText:
+    """The row of a reply or thought that is still arriving."""
+
+    def __init__(self, *, thought: bool) -> None:
+        self.row = Row(self._draw_thought if thought else self._draw_reply, gap=True)
+        self._stream: MarkdownStream | None = None
+        self._indented: Lines = []
+
+    def _draw_thought(self, width: int) -> Lines:
+        text = self.row.text
+        if len(text) > _THOUGHT_TAIL:
+            text = f"…{text[-_THOUGHT_TAIL:]}"
+        return draw_thought(text, width)
+
+    def _draw_reply(self, width: int) -> Lines:
+        from delta_tui.render.markdown import MarkdownStream  # not needed for the first frame
+
+        if self._stream is None or self._stream.width != width - 2:
+            self._stream, self._indented = MarkdownStream(width - 2), []
+        ending = self._stream.read(self.row.text)
+        self._indented += self._hang(self._stream.settled[len(self._indented) :])
+        return self._indented + self._hang(ending)
+
+    def _hang(self, lines: Lines) -> Lines:
+        return hang(lines, "  " if self._indented else BULLET)
+
+
 def draw_notice(text: str, level: str, width: int) -> Lines:
+    """Draw a line of Delta's own. `level` is `info`, `warning` or `error`."""
     mark, colour = _LEVELS[level]
     return wrap((text, colour), width, (mark, colour))
 
 
 def draw_retry(event: events.Retrying, width: int) -> Lines:
+    """Draw why a model request failed, and when it is tried again."""
     wait = f"Trying again in {event.wait_seconds:.0f}s ({event.attempt}/{event.limit})."
     return draw_notice(f"{event.reason.rstrip('.')}. {wait}", "warning", width)
 
 
 def draw_plan(event: events.PlanProposed, width: int) -> Lines:
+    """Draw a plan's goal and its numbered steps."""
     title = "Plan" if event.attempt == 1 else "Revised plan"
     lines = wrap(assemble((f"{title}: ", "bold"), event.plan.goal), width, ("◆ ", "$primary"))
     for number, step in enumerate(event.plan.steps, 1):
@@ -104,6 +140,7 @@ def count_failures(report: events.Report) -> str:
 
 
 def draw_review(event: events.Reviewed, width: int) -> Lines:
+    """Draw how a review came out, with its first few failures, its flags and its notes."""
     mark, title, colour = describe_review(event)
     count = count_failures(event.report)
     parts = (title, f"bold {colour}"), (f"round {event.round}", MUTED), count and (count, MUTED)
@@ -127,6 +164,7 @@ def draw_review(event: events.Reviewed, width: int) -> Lines:
 def draw_answer(
     question: events.QuestionAsked, event: events.QuestionAnswered, width: int
 ) -> Lines:
+    """Draw a question that has been answered, with the answer under it."""
     label = next((choice.label for choice in question.choices if choice.id == event.choice), "")
     lines = wrap(question.text, width, ("? ", f"bold {WARN}"))
     return lines + wrap((": ".join(filter(None, (label, event.text))), "bold"), width, ("❯ ", KEY))
@@ -145,9 +183,10 @@ def _get_headline(event: events.Result) -> str:
 
 
 def _draw_caveats(event: events.Result, colour: str, width: int) -> Lines:
-    return [
-        line for text in event.caveats for line in wrap((text, colour), width, ("  ! ", colour))
-    ]
+    lines: Lines = []
+    for text in event.caveats:
+        lines += wrap((text, colour), width, ("  ! ", colour))
+    return lines
 
 
 def draw_result(event: events.Result, said: bool, width: int, *, watching: bool = False) -> Lines:
@@ -164,6 +203,13 @@ def draw_result(event: events.Result, said: bool, width: int, *, watching: bool 
     notes += [f"• {question}" for question in event.questions if question not in event.text]
     for note in notes:
         lines += wrap(note, width, "  ")
+    if hints := _list_hints(event, watching=watching):
+        lines += wrap((" ".join(hints), MUTED), width, "  ")
+    return lines
+
+
+def _list_hints(event: events.Result, *, watching: bool) -> list[str]:
+    """List what the user should know or can do, now that a request has ended."""
     hints = []
     if event.inferred:
         hints.append("Inferred from context: no plan passed review.")
@@ -175,4 +221,4 @@ def draw_result(event: events.Result, said: bool, width: int, *, watching: bool 
     elif event.pending:
         ways = "/waive or /override" if watching else "/review or /undo"
         hints.append(f"The change is pending: /diff, {ways}.")
-    return lines + (wrap((" ".join(hints), MUTED), width, "  ") if hints else [])
+    return hints

@@ -10,12 +10,14 @@ def draw_bar(share: float, width: int = BAR_WIDTH) -> str:
 
 
 def format_tokens(count: int) -> str:
+    """Format a count such as `950`, `12.4k` or `1.20M`."""
     if count < 1000:
         return str(count)
     return f"{count / 1000:.1f}k" if count < 999_950 else f"{count / 1_000_000:.2f}M"
 
 
 def format_duration(milliseconds: int) -> str:
+    """Format how long a call took, such as `42ms`, `1.4s` or `2m05s`."""
     if milliseconds < 1000:
         return f"{milliseconds}ms"
     if milliseconds < 60_000:

@@ -64,7 +64,11 @@ def hang(lines: Iterable[Content], first: Part) -> Lines:
     """Put `first` before the first line, and as many spaces before the others."""
     lead = assemble(first)
     rest = Content(" " * lead.cell_length)
-    return [(rest if number else lead) + line for number, line in enumerate(lines)]
+    hung = []
+    for line in lines:
+        hung.append(lead + line)
+        lead = rest
+    return hung
 
 
 def indent(lines: Iterable[Content], prefix: Part) -> Lines:

@@ -27,9 +27,11 @@ _PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable("ref
 _EMPHASIS = {"strong": "bold", "em": "italic"}
 _LONGEST_OPEN_BLOCK = 1200
 _DEEPEST = 20
+_NARROWEST_COLUMN = 6
 
 
 def draw_markdown(text: str, width: int) -> Lines:
+    """Draw a whole Markdown text, wrapped to the width."""
     return _draw_blocks(_parse(text), width)
 
 
@@ -58,6 +60,7 @@ class MarkdownStream:
         return _draw_block(nodes[-1], self.width)
 
     def _settle_part_of(self, node: Node) -> None:
+        """Settle all but the end of a long unfinished block, so that it is not parsed again."""
         if node.type == "fence":
             head = self._open.rstrip().rpartition("\n")[0]
             rest = f"{node.markup}{node.info}\n{self._open[len(head) + 1 :]}"
@@ -94,7 +97,7 @@ def _draw_block(node: Node, width: int) -> Lines:
             code = highlight(node.content.removesuffix("\n"), language=node.info.partition(" ")[0])
             return shade(indent(fold(code, width - 2), " "), width, "$surface")
         case "bullet_list" | "ordered_list":
-            return [line for item in node.children for line in _draw_item(item, width)]
+            return _draw_list(node, width)
         case "blockquote":
             return indent(_draw_blocks(node.children, width - 2), ("▎ ", FAINT))
         case "table":
@@ -104,27 +107,29 @@ def _draw_block(node: Node, width: int) -> Lines:
     return wrap(_draw_inline(node), width)
 
 
-def _draw_item(item: Node, width: int) -> Lines:
-    marker = f"{item.info}{item.markup} " if item.info else "• "
-    lines = _draw_blocks(item.children, width - len(marker), tight=True)
-    return hang(lines or [BLANK], (marker, MUTED))
+def _draw_list(node: Node, width: int) -> Lines:
+    lines: Lines = []
+    for item in node.children:
+        marker = f"{item.info}{item.markup} " if item.info else "• "
+        inside = _draw_blocks(item.children, width - len(marker), tight=True)
+        lines += hang(inside or [BLANK], (marker, MUTED))
+    return lines
 
 
 def _draw_table(node: Node, width: int) -> Lines:
-    rows = [
-        [_draw_inline(cell) for cell in row.children]
-        for part in node.children
-        for row in part.children
-    ]
+    """Draw a table in columns, or as running text if the columns would be too narrow."""
+    rows = []
+    for head_or_body in node.children:
+        for table_row in head_or_body.children:
+            rows.append([_draw_inline(cell) for cell in table_row.children])
     rows[0] = [cell.stylize_before("bold") for cell in rows[0]]
-    widths = [max(2, *(cell.cell_length for cell in column)) for column in zip(*rows, strict=True)]
-    room = width - 2 * (len(widths) - 1)
-    if room < 6 * len(widths):
-        return [line for row in rows for line in wrap(assemble((" │ ", FAINT)).join(row), width)]
-    widths = [min(size, room) for size in widths]
-    while sum(widths) > room:
-        widths[widths.index(max(widths))] -= 1
+    room = width - 2 * (len(rows[0]) - 1)
     lines: Lines = []
+    if room < _NARROWEST_COLUMN * len(rows[0]):
+        for row in rows:
+            lines += wrap(assemble((" │ ", FAINT)).join(row), width)
+        return lines
+    widths = _share_width(rows, room)
     for row in rows:
         for cells in zip_longest(*map(wrap, row, widths), fillvalue=BLANK):
             padded = (cell.truncate(w, pad=True) for cell, w in zip(cells, widths, strict=True))
@@ -132,6 +137,17 @@ def _draw_table(node: Node, width: int) -> Lines:
         if row is rows[0]:
             lines.append(assemble(("  ".join("─" * size for size in widths), FAINT)))
     return lines
+
+
+def _share_width(rows: Sequence[Lines], room: int) -> list[int]:
+    """Give each column the width of its longest cell, and narrow the widest until all fit."""
+    widths = []
+    for column in zip(*rows, strict=True):
+        longest = max(cell.cell_length for cell in column)
+        widths.append(min(max(longest, 2), room))
+    while sum(widths) > room:
+        widths[widths.index(max(widths))] -= 1
+    return widths
 
 
 def _draw_inline(node: Node) -> Content:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from textual.content import Content
 
 from delta_core.base.text import escape_invisible
-from delta_tui.render.diff import build_edit_rows, compute_hunks, draw_line_counts
+from delta_tui.render.diff import build_edit_rows, compute_hunks, draw_line_counts, join_hunks
 from delta_tui.render.lines import FAINT, MUTED, WARN, Lines, Part, assemble, fold, hang
 from delta_tui.render.row import Row
 from delta_tui.render.syntax import highlight
@@ -34,6 +34,7 @@ _TITLES = {
 
 
 def format_permission_title(request: PermissionAsked) -> str:
+    """Return the title of the panel that asks whether a call may run."""
     action = request.action
     if action.command:
         return "Allow this command?"
@@ -52,15 +53,13 @@ def build_permission_rows(request: PermissionAsked, work_dir: Path) -> list[Row]
         hunks = compute_hunks(action.edit)
         name = escape_invisible(_make_relative(action.edit.path, work_dir))
         note = "  new file  " if action.edit.old is None else "  "
-        rows.append(
-            Row.of((name, "bold"), (note, MUTED), draw_line_counts([x for h in hunks for x in h]))
-        )
+        rows.append(Row.of((name, "bold"), (note, MUTED), draw_line_counts(join_hunks(hunks))))
         rows += build_edit_rows(action.edit, hunks)
     else:
         rows += _build_verbatim_rows((escape_invisible(action.title), "bold"), "")
+    edited = _make_relative(action.edit.path, work_dir) if action.edit else None
     for path in action.paths:
-        name = _make_relative(path, work_dir)
-        if name != (_make_relative(action.edit.path, work_dir) if action.edit else None):
+        if (name := _make_relative(path, work_dir)) != edited:
             rows += _build_verbatim_rows(escape_invisible(name), ("path: ", FAINT))
     if action.stdin:
         rows += _build_verbatim_rows(
@@ -74,28 +73,31 @@ def build_permission_rows(request: PermissionAsked, work_dir: Path) -> list[Row]
 
 
 def format_question_title(question: QuestionAsked) -> str:
+    """Return the title of a question's panel, with its number if there are several."""
     count = f" {question.number}/{question.total}" if question.total > 1 else ""
     return _TITLES.get(question.kind, "Question") + count
 
 
 def build_question_rows(question: QuestionAsked) -> list[Row]:
+    """Build rows for a question's text, its detail, and the diff of any files that it is about."""
     rows = [Row.of((question.text, "bold"))]
     if question.detail:
         rows += _build_verbatim_rows(escape_invisible(question.detail.rstrip("\n")), "  ")
     if question.files:
         from delta_tui.render.change import build_file_rows  # not needed for the first frame
 
-        rows += [row for file in question.files for row in build_file_rows(file, [])]
+        for file in question.files:
+            rows += build_file_rows(file, [])
     return rows
 
 
 def _build_verbatim_rows(text: Part, prefix: Part) -> list[Row]:
-    lead = assemble(prefix)
-    lines = assemble(text).split(allow_blank=True)
-    return [
-        Row(partial(_draw_line, line, " " * lead.cell_length if number else lead))
-        for number, line in enumerate(lines)
-    ]
+    """Build a row for each line, with every character kept. Only the first has the prefix."""
+    lead, rows = assemble(prefix), []
+    for line in assemble(text).split(allow_blank=True):
+        rows.append(Row(partial(_draw_line, line, lead)))
+        lead = Content(" " * lead.cell_length)
+    return rows
 
 
 def _draw_line(line: Content, prefix: Part, width: int) -> Lines:

@@ -69,6 +69,7 @@ class Scoreboard:
     """The request ended before the review did."""
 
     def sections(self) -> list[Section]:
+        """Return the report's sections, or until it comes, those with the verdicts so far."""
         if self.reviewed:
             sections = self.reviewed.report.sections
             return [Section(s.id, s.title, len(s.rules), s.rules, s) for s in sections]
@@ -95,6 +96,7 @@ class Scoreboard:
         return assemble((report.status.replace("_", " "), WARN))
 
     def draw_heading(self, width: int) -> Lines:
+        """Draw the line with the review's subject, round and outcome."""
         reused = sum(rule.reused for rule in self.reviewed.report.rules) if self.reviewed else 0
         title = assemble(
             (self.subject.capitalize(), "bold"),
@@ -104,6 +106,7 @@ class Scoreboard:
         return [spread(title, self.draw_outcome(), width)]
 
     def draw_section(self, section: Section, is_open: bool, width: int) -> Lines:
+        """Draw a section's line: its title, and its score or how far its judging has come."""
         left = assemble(("▾ " if is_open else "▸ ", FAINT), section.title)
         if (final := section.final) is None:
             waiting = section.size - len(section.rules)
@@ -113,6 +116,7 @@ class Scoreboard:
         return [spread(left, assemble(self._draw_change(final), _draw_score(final, width)), width)]
 
     def _draw_change(self, section: SectionResult) -> Content:
+        """Draw how a section's score has moved since the round before."""
         sections = self.earlier.report.sections if self.earlier else []
         before = next((s.score for s in sections if s.id == section.id), None)
         if before is None or section.score is None or before == section.score:

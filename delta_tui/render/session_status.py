@@ -36,6 +36,7 @@ class SessionStatus(NamedTuple):
 
 
 def describe_session(follower: SessionFollower) -> SessionStatus:
+    """Sum up a followed session, from the events that have been read so far."""
     session, request = follower.session, follower.state.request
     publishing = ""
     if follower.is_overridden and follower.state.pinned:
@@ -53,6 +54,7 @@ def describe_session(follower: SessionFollower) -> SessionStatus:
 
 
 def _has_failed_to_pass(follower: SessionFollower) -> bool:
+    """Whether the session's latest work was rejected, deferred or left unreviewed."""
     request = follower.state.request
     if request.status:
         return bool(follower.result and follower.result.pending)

@@ -1,17 +1,24 @@
-"""A tool call: one line with its state, a preview, and all of its diff and output on demand."""
+"""Tool calls as rows: a line with the state, a preview, and the diff and output on demand."""
 
 from __future__ import annotations
 
 import time
+from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from textual.content import Content
 
-from delta_core.base.text import truncate_middle
+from delta_core.base.text import pluralize, truncate_middle
 from delta_tui.render import call_preview, figures
-from delta_tui.render.diff import EditLine, build_edit_rows, compute_hunks, draw_line_counts
+from delta_tui.render.diff import (
+    EditLine,
+    build_edit_rows,
+    compute_hunks,
+    draw_line_counts,
+    join_hunks,
+)
 from delta_tui.render.lines import (
     BAD,
     FAINT,
@@ -32,8 +39,10 @@ if TYPE_CHECKING:
 
 _LIVE_CHARACTERS = 4000
 _LIVE_LINES = 3
+_ROOMY = 36
 _SHOWN_CHARACTERS = 100_000
 _SHOWN_DIFF_LINES = 1000
+_MOST_NAMED = 20
 MARKS = {
     "running": ("●", "$primary"),
     "waiting": ("?", f"bold {WARN}"),
@@ -70,8 +79,8 @@ class ToolCall:
 
     def draw_title(self, width: int) -> Content:
         """Draw the call's one line: its mark, what it does and how it ended."""
-        broke = self.state == "done" and self.finished and self.finished.pipe_failures
-        mark, colour = MARKS["failed" if broke else self.state]
+        failed_in_pipe = self.state == "done" and self.finished and self.finished.pipe_failures
+        mark, colour = MARKS["failed" if failed_in_pipe else self.state]
         title = f"$ {self.action.command}" if self.action.command else self.action.title
         style = "" if self._preview and self.action.kind in ("edit", "execute") else MUTED
         left = assemble((f"{mark} ", colour), (title[:400], style))
@@ -106,10 +115,10 @@ class ToolCall:
             parts.append(
                 assemble((f"exit {self.finished.pipe_failures[0].exit_code} in pipe", BAD))
             )
-        elif (code := self.finished.exit_code) is not None and (code or width > 36):
+        elif (code := self.finished.exit_code) is not None and (code or width > _ROOMY):
             parts.append(assemble((f"exit {code}", BAD if code else FAINT)))
-        elif self.action.edit and self.state == "done" and width > 36:
-            parts.append(draw_line_counts([line for hunk in self._hunks for line in hunk]))
+        elif self.action.edit and self.state == "done" and width > _ROOMY:
+            parts.append(draw_line_counts(join_hunks(self._hunks)))
         parts.append(assemble((figures.format_duration(self.finished.duration_ms), FAINT)))
         return Content(" ").join(parts)
 
@@ -124,12 +133,51 @@ class ToolCall:
             )
         if action.edit:
             rows = build_edit_rows(action.edit, self._hunks)
-            lines += [line for row in rows[:_SHOWN_DIFF_LINES] for line in row.draw(room)]
+            for row in rows[:_SHOWN_DIFF_LINES]:
+                lines += row.draw(room)
             if len(rows) > _SHOWN_DIFF_LINES:
                 lines += fold(("/diff shows the rest.", FAINT), room)
         if output := self.output.strip("\n"):
             lines += fold(truncate_middle(output, _SHOWN_CHARACTERS), room)
         return indent(lines or [assemble(("No output.", FAINT))], _BAR)
+
+
+class ReadRun:
+    """Takes over the row of a read when a second one follows. Opening it lists the calls."""
+
+    def __init__(self, first: ToolCall) -> None:
+        self._calls = [first]
+        self.row: Row = first.row
+        self.row.draw, self.row.details, self.row.text = self._draw, self._draw_calls, ""
+
+    def add(self, call: ToolCall) -> None:
+        """Take in another read or search, which then has no row of its own."""
+        call.row = self.row
+        self._calls.append(call)
+
+    def _draw(self, width: int) -> Lines:
+        states = Counter(call.state for call in self._calls)
+        state = next(one for one in ("waiting", "running", "done", *MARKS) if one in states)
+        mark, colour = MARKS[state]
+        trouble = [f"{n} {name}" for name, n in states.items() if name not in ("done", "running")]
+        reads = [call.action for call in self._calls if call.action.kind == "read"]
+        # A file that is read in several parts counts once.
+        titles: dict[str, str] = {}
+        for read in reads:
+            titles.setdefault(read.paths[0] if read.paths else read.title, read.title)
+        names = [title.removeprefix("Read ") for title in titles.values()]
+        counts = [f"read {pluralize(len(names), 'file')}"] if names else []
+        if searches := len(self._calls) - len(reads):
+            counts.append("searched once" if searches == 1 else f"searched {searches} times")
+        left = assemble(
+            (f"{mark} ", colour),
+            (", ".join(counts).capitalize(), MUTED),
+            (f"  {', '.join(names[:_MOST_NAMED])}", FAINT),
+        )
+        return [spread(left, (", ".join(trouble), WARN), width)]
+
+    def _draw_calls(self, width: int) -> Lines:
+        return indent((call.draw_title(width - 2) for call in self._calls), "  ")
 
 
 class ToolCalls:
@@ -140,10 +188,12 @@ class ToolCalls:
         self._unfinished: dict[str, ToolCall] = {}
 
     def start(self, event: ToolStarted) -> ToolCall:
+        """Begin to follow a call, and return it so that the caller can list its row."""
         call = self._unfinished[event.call_id] = ToolCall(event, preview=self._preview)
         return call
 
     def show(self, event: Event) -> None:
+        """Apply an event to the unfinished call that it is about, if there is one."""
         if not self._unfinished:
             return
         if event.type == "result" or (event.type == "user_message" and not event.steering):
@@ -162,6 +212,7 @@ class ToolCalls:
             self._redraw(call.row)
 
     def interrupt_unfinished(self) -> None:
+        """Mark every unfinished call as interrupted, because its request has ended."""
         for call in self._unfinished.values():
             call.state = "interrupted"
             self._redraw(call.row)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from delta_core.base.schema.report import Finding, Flag, RuleResult
 
 _ROOMY = 36
+"""From this width, a rule's text may take three lines and not one."""
 _UNSCORED = {
     "not_applicable": ("–", "N/A", FAINT),
     "unreviewed": ("?", "unreviewed", WARN),
@@ -36,9 +37,8 @@ def draw_headline(rule: RuleResult, width: int) -> Lines:
     mark, score, colour = describe_score(rule)
     start = assemble((f"{rule.id} ", f"bold {colour}"), (f"{score} ", colour))
     room = 3 * width if width >= _ROOMY else width - 2
-    return wrap(
-        fit(start + assemble(" ".join(rule.text.split())), room), width, (f"{mark} ", colour)
-    )
+    headline = fit(start + assemble(" ".join(rule.text.split())), room)
+    return wrap(headline, width, (f"{mark} ", colour))
 
 
 def draw_explanation(rule: RuleResult, width: int, *, places: bool = True) -> Lines:
@@ -58,27 +58,30 @@ def draw_explanation(rule: RuleResult, width: int, *, places: bool = True) -> Li
 
 
 def draw_rule(rule: RuleResult, width: int) -> Lines:
+    """Draw one rule's headline, and then its verdict in full."""
     return [*draw_headline(rule, width), *draw_explanation(rule, width)]
 
 
 def draw_defect(defect: Defect, width: int) -> Lines:
     """Draw every rule that a defect breaks, and then its reasons, places and fixes once."""
-    lines = [line for rule in defect.rules for line in draw_headline(rule, width)]
+    lines: Lines = []
+    for rule in defect.rules:
+        lines += draw_headline(rule, width)
     for origin in dict.fromkeys(rule.origin for rule in defect.rules if rule.origin):
         lines += wrap((f"({origin})", FAINT), width, "  ")
-    fixes: Lines = []
-    for label, text in defect.explain(("fix",)):
-        fixes += wrap(assemble((f"{label}: ", GOOD), text), width, "  ")
     for _, text in defect.explain(("reason",)):
         lines += wrap((text, MUTED), width, "  ")
     if all(rule.by == "check" for rule in defect.rules):
         lines += wrap(("Decided by a check.", FAINT), width, "  ")
     for finding in defect.findings:
         lines += wrap(_draw_finding(finding), width, "  ")
-    return lines + fixes
+    for label, text in defect.explain(("fix",)):
+        lines += wrap(assemble((f"{label}: ", GOOD), text), width, "  ")
+    return lines
 
 
 def draw_flag(flag: Flag, width: int) -> Lines:
+    """Draw something that Delta noticed in a change, marked by whether it stops a pass."""
     colour = BAD if flag.blocking else WARN
     return wrap(flag.text, width, ("✗ " if flag.blocking else "! ", f"bold {colour}"))
 

@@ -23,6 +23,7 @@ class Viewport:
         self._drawn: LRUCache[Row, Lines] = LRUCache(512)
 
     def resize(self, width: int, height: int) -> None:
+        """Take a new size. A new width means that every row must be drawn again."""
         if width != self.width:
             self._drawn.clear()
         self.width, self.height = width, max(height, 1)
@@ -32,6 +33,7 @@ class Viewport:
         self._drawn.discard(row)
 
     def lines(self, index: int) -> Lines:
+        """Return the lines of the row at `index`, drawing it if they are not cached."""
         row = self.rows[index]
         if (lines := self._drawn.get(row)) is None:
             gap = [BLANK] if row.gap and index > 0 else []
@@ -47,6 +49,7 @@ class Viewport:
 
     @property
     def top(self) -> Place:
+        """The place of the first line in view."""
         last = self._find_last_top()
         if self.following or self._top >= last:
             return last
@@ -55,9 +58,11 @@ class Viewport:
 
     @property
     def at_end(self) -> bool:
+        """Whether the last line of the list is in view."""
         return self.top == self._find_last_top()
 
     def go_to(self, place: Place) -> None:
+        """Put a place at the top of the view, or as near to it as the list's end allows."""
         self._top = place
         self.following = self.follows and place >= self._find_last_top()
 
@@ -70,18 +75,21 @@ class Viewport:
         self._top, self.following = self.top, False
 
     def scroll(self, lines: int) -> None:
-        if self.rows:
-            start = self.top
-            self.go_to(
-                self._step_back(start, -lines) if lines < 0 else self._step_ahead(start, lines)
-            )
+        """Move the view down by a number of lines, or up if that is negative."""
+        if not self.rows:
+            return
+        if lines < 0:
+            self.go_to(self._step_back(self.top, -lines))
+        else:
+            self.go_to(self._step_ahead(self.top, lines))
 
     def reveal(self, index: int) -> None:
-        """Scrolls as little as it takes to show a row, or the start of a tall one."""
+        """Scroll as little as it takes to show a row, or the start of a tall one."""
         lowest = self._step_back((index, len(self.lines(index)) - 1), self.height - 1)
         self.go_to(min(max(self.top, lowest), (index, 0)))
 
     def _find_last_top(self) -> Place:
+        """Return the top of the view when it is scrolled to the end."""
         if not self.rows:
             return 0, 0
         last = len(self.rows) - 1

@@ -26,6 +26,7 @@ class Welcome:
     scripted: bool = False
 
     def draw(self, width: int) -> Lines:
+        """Draw the logo with the tips beside it, and the notes on the set-up below."""
         folder = PurePath(self.setup.work_dir).name if self.setup else ""
         beside = (
             assemble(("Delta", "bold"), ("" if self.scripted else f"  {folder}", MUTED)),

@@ -32,6 +32,7 @@ class AppCommands:
         self._app, self._controller, self._commands, self._state = app, controller, commands, state
 
     def register(self) -> None:
+        """Give each of the app's commands its handler."""
         ViewCommands(self._app, self._controller, self._commands, self._state).register()
         handle = self._commands.handle
         handle("new", self._start_new)

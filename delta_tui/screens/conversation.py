@@ -14,11 +14,11 @@ from textual.widget import Widget
 
 from delta_core.conversation.slash_commands import CommandRegistry
 from delta_tui.control.base_controller import Controller
-from delta_tui.control.command_runner import CommandRunner
 from delta_tui.control.messages import EventsArrived, NoticePosted
+from delta_tui.control.slash_commands import CommandRunner
 from delta_tui.state import ViewState
 from delta_tui.terminal import preferences
-from delta_tui.terminal.base_screen import QuickScreen
+from delta_tui.terminal.base_classes import QuickScreen
 from delta_tui.terminal.clipboard import copy
 from delta_tui.widgets.feedback_pane import FeedbackPane
 from delta_tui.widgets.group import Group
@@ -26,7 +26,7 @@ from delta_tui.widgets.key_bar import KeyBar
 from delta_tui.widgets.pane import Pane
 from delta_tui.widgets.pane_summary import PaneSummary
 from delta_tui.widgets.plan_pane import PlanPane
-from delta_tui.widgets.prompt.completions import Completions
+from delta_tui.widgets.prompt.completion import Completions
 from delta_tui.widgets.prompt.prompt import Prompt
 from delta_tui.widgets.request_panel import RequestPanel
 from delta_tui.widgets.row_list import RowList
@@ -111,6 +111,7 @@ class ConversationScreen(QuickScreen):
             widget.reset()
 
     def show(self, events: Sequence[Event]) -> None:
+        """Pass each event to the shared state first, and then to every widget."""
         for event in events:
             self.state.apply(event)
             for widget in self.event_widgets:
@@ -126,6 +127,7 @@ class ConversationScreen(QuickScreen):
             self._ticker.pause()
 
     def tick(self) -> None:
+        """Advance the clocks of the calls that are running."""
         self.transcript.calls.tick()
         self.tools.calls.tick()
 

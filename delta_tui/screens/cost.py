@@ -58,14 +58,8 @@ def _draw_usage(name: str, usage: Usage, share: float, style: str, width: int) -
     cache = usage.cache_read_tokens, usage.cache_write_tokens
     counts = map(figures.format_tokens, (usage.input_tokens, *cache, usage.output_tokens))
     bar = "━" * round(share * min(width - _TABLE_WIDTH - 2, _LONGEST_BAR))
-    return [
-        fit(
-            assemble(
-                (_format_cells(name, *counts, format_cost(usage)), style), "  ", (bar, "$primary")
-            ),
-            width,
-        )
-    ]
+    cells = _format_cells(name, *counts, format_cost(usage))
+    return [fit(assemble((cells, style), "  ", (bar, "$primary")), width)]
 
 
 def _format_cells(*cells: str) -> str:

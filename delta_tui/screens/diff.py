@@ -10,14 +10,16 @@ from pathlib import Path
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
+from textual.content import Content
 from textual.widgets import Input
 
 from delta_core.base.schema.changes import ChangeSet
+from delta_core.base.schema.report import Report
 from delta_core.base.text import escape_controls, pluralize
 from delta_core.errors import DeltaError
 from delta_tui.render.change import DiffLocation, build_change_rows, draw_file_summary
 from delta_tui.render.entries import count_failures
-from delta_tui.render.lines import WARN, join_with_dots
+from delta_tui.render.lines import WARN, Part, join_with_dots
 from delta_tui.render.row import Row
 from delta_tui.screens.view import View
 from delta_tui.state import ViewState
@@ -55,17 +57,7 @@ class DiffView(View):
         `run_command` takes a slash command's name and arguments.
         """
         report = state.work_report
-        failed = count_failures(report) if report else ""
-        warned = pluralize(len(report.warnings), "warning") if report and report.warnings else ""
-        stale = (failed or warned) and report and report.snapshot not in (None, change.after)
-        about = join_with_dots(
-            pluralize(len(change.files), "file"),
-            pluralize(len(change.commits), "commit") if change.commits else "",
-            failed,
-            warned,
-            ("changed since that review", WARN) if stale else "",
-        )
-        super().__init__(state, "Diff", about)
+        super().__init__(state, "Diff", _describe_change(change, report))
         self._root, self._waive, self._wanted = root, waive, rule_id
         self._run_command, self._wants_precedent = run_command, False
         self.lines = RowList(build_change_rows(change, report), id="lines")
@@ -93,19 +85,16 @@ class DiffView(View):
     def on_row_view_scrolled(self, message: RowList.Scrolled) -> None:
         if message.view is self.lines:
             paths = [row.value for row in self.files.rows]
-            self.files.select(
-                paths.index(self._location.path) if self._location.path in paths else None
-            )
-        elif (
-            self.files.has_focus
-            and (row := self.files.current)
-            and row.value != self._location.path
-        ):
-            self._seek(lambda location: location == DiffLocation(str(row.value)), 1, 0)
+            if self._location.path in paths:
+                self.files.select(paths.index(self._location.path))
+            return
+        row = self.files.current
+        if self.files.has_focus and row and row.value != self._location.path:
+            self._go_to_file(str(row.value))
 
     def on_row_list_chosen(self, message: RowList.Chosen) -> None:
         if isinstance(path := message.row.value, str):
-            self._seek(lambda location: location == DiffLocation(path), 1, 0)
+            self._go_to_file(path)
             self.lines.focus()
 
     def action_finding(self, step: int) -> None:
@@ -160,15 +149,32 @@ class DiffView(View):
         reason.display, reason.disabled = bool(question), not question
         self.set_focus(reason if question else self.lines)
 
+    def _go_to_file(self, path: str) -> None:
+        self._seek(lambda location: location == DiffLocation(path), step=1, above=0)
+
     def _seek(self, wanted: Callable[[DiffLocation], bool], step: int, above: int) -> None:
-        """Go to the next row that is wanted, wrapping round at the end."""
+        """Go round the rows to the next one that is wanted, and show `above` rows over it."""
         rows, start = self.lines.rows, self.lines.cursor or 0
-        indexes = ((start + step * distance) % len(rows) for distance in range(1, len(rows) + 1))
-        if (
-            index := next((i for i in indexes if wanted(_get_location(rows[i]))), None)
-        ) is not None:
-            self.lines.viewport.go_to((max(index - above, 0), 0))
-            self.lines.select(index)
+        for distance in range(1, len(rows) + 1):
+            index = (start + step * distance) % len(rows)
+            if wanted(_get_location(rows[index])):
+                self.lines.viewport.go_to((max(index - above, 0), 0))
+                self.lines.select(index)
+                return
+
+
+def _describe_change(change: ChangeSet, report: Report | None) -> Content:
+    """Count a change's files, commits and findings. `report` is None if it has no review."""
+    parts: list[Part] = [pluralize(len(change.files), "file")]
+    if change.commits:
+        parts.append(pluralize(len(change.commits), "commit"))
+    if report and (report.failures or report.warnings):
+        parts.append(count_failures(report))
+        if report.warnings:
+            parts.append(pluralize(len(report.warnings), "warning"))
+        if report.snapshot not in (None, change.after):
+            parts.append(("changed since that review", WARN))
+    return join_with_dots(*parts)
 
 
 def _get_location(row: Row | None) -> DiffLocation:

@@ -129,6 +129,9 @@ class MainScreen(ConversationScreen):
         self.controller.spawn(switch())
 
     def action_page(self, direction: int) -> None:
-        body = self.request.body
-        cut = self.request.display and not (body.viewport.at_end and body.viewport.top == (0, 0))
-        (body if cut else self.transcript).page(direction)
+        """Scroll an open request that is too long for its panel, or else the conversation."""
+        viewport = self.request.body.viewport
+        if self.request.display and not (viewport.at_end and viewport.top == (0, 0)):
+            self.request.body.page(direction)
+        else:
+            self.transcript.page(direction)

@@ -11,8 +11,7 @@ from delta_core.base.providers import name_default_model, split_model_name
 from delta_core.settings import Models
 from delta_tui.render.lines import FAINT, KEY, MUTED, Lines, assemble, wrap
 from delta_tui.render.row import Row
-from delta_tui.screens.search import SearchView
-from delta_tui.screens.view import View
+from delta_tui.screens.view import SearchView, View
 from delta_tui.state import ViewState
 from delta_tui.widgets.row_list import RowList
 
@@ -27,6 +26,8 @@ _COLUMN = 11
 class RolesView(View):
     """Lists the three roles with their models. It is dismissed with the chosen role."""
 
+    IS_PICKER = True
+
     def __init__(self, state: ViewState, models: Models, wanted: str) -> None:
         """`wanted` is the model that the user has already named, or an empty string."""
         about = f"Which role should {wanted} take?" if wanted else "Pick a role to change its model"
@@ -38,16 +39,14 @@ class RolesView(View):
     def compose_body(self) -> ComposeResult:
         yield RowList(self._rows)
 
-    def on_row_list_chosen(self, message: RowList.Chosen) -> None:
-        if self.is_active:
-            self.dismiss(str(message.row.value))
-
 
 class ModelNamesView(SearchView):
     """Offers the models in use and their providers' defaults, and takes any name that is typed.
 
     It is dismissed with the chosen name.
     """
+
+    IS_PICKER = True
 
     def __init__(self, state: ViewState, models: Models, role: str) -> None:
         self._current: str = getattr(models, role)
@@ -68,10 +67,6 @@ class ModelNamesView(SearchView):
         for name, note in notes.items():
             text = assemble(name, (f"  {'in use' if name == self._current else note}", FAINT))
             yield Row(partial(wrap, text, prefix=" "), value=name)
-
-    def on_row_list_chosen(self, message: RowList.Chosen) -> None:
-        if self.is_active:
-            self.dismiss(str(message.row.value))
 
 
 def _draw_role(role: str, model: str, width: int) -> Lines:

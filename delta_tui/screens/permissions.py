@@ -76,9 +76,7 @@ class PermissionsView(View):
         settings = self._settings.permissions
         if settings.allow or settings.deny:
             yield Row.of(("From the settings and flags", "bold"), gap=True)
-        yield from (
-            Row.of(escape_invisible(rule), prefix=(" allow ", GOOD)) for rule in settings.allow
-        )
-        yield from (
-            Row.of(escape_invisible(rule), prefix=(" deny  ", BAD)) for rule in settings.deny
-        )
+        for rule in settings.allow:
+            yield Row.of(escape_invisible(rule), prefix=(" allow ", GOOD))
+        for rule in settings.deny:
+            yield Row.of(escape_invisible(rule), prefix=(" deny  ", BAD))

@@ -12,13 +12,14 @@ from delta_tui.render import figures
 from delta_tui.render.entries import OUTCOMES
 from delta_tui.render.lines import FAINT, MUTED, WARN, Lines, assemble, fit, join_with_dots, spread
 from delta_tui.render.row import Row
-from delta_tui.screens.search import SearchView
+from delta_tui.screens.view import SearchView
 from delta_tui.state import ViewState
-from delta_tui.widgets.row_list import RowList
 
 
 class ResumeView(SearchView):
     """The list that /resume and /sessions open. It is dismissed with the chosen one's id."""
+
+    IS_PICKER = True
 
     def __init__(
         self,
@@ -36,10 +37,6 @@ class ResumeView(SearchView):
         for summary in self._found:
             if self.matches(summary.title, summary.id, summary.status):
                 yield Row(partial(_draw_summary, summary), gap=True, value=summary.id)
-
-    def on_row_list_chosen(self, message: RowList.Chosen) -> None:
-        if self.is_active:
-            self.dismiss(str(message.row.value))
 
 
 def _draw_summary(summary: Summary, width: int) -> Lines:

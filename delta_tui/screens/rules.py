@@ -32,8 +32,7 @@ from delta_tui.render.lines import (
     wrap,
 )
 from delta_tui.render.row import Row
-from delta_tui.screens.search import SearchView
-from delta_tui.screens.view import View
+from delta_tui.screens.view import SearchView, View
 from delta_tui.state import ViewState
 from delta_tui.terminal import editor
 from delta_tui.terminal.suspend import run_suspended
@@ -134,21 +133,26 @@ class RulesView(SearchView):
         return [*text, fit(assemble(lead, join_with_dots(*facts)), width)]
 
     def _draw_details(self, rule: Rule, width: int) -> Lines:
-        checks = [
-            describe_check(check) + (" (settles the rule by itself)" if check.sufficient else "")
-            for check in self._suite.list_checks(rule.id)
-        ]
+        checks = []
+        for check in self._suite.list_checks(rule.id):
+            power = " (settles the rule by itself)" if check.sufficient else ""
+            checks.append(describe_check(check) + power)
         facts = [("Context", rule.context), ("Governs", rule.describe_scope())]
         facts += [("Also in", f"{place.path}:{place.line}") for place in rule.also]
         facts += [("Links", path) for path in rule.references]
         facts += [("Check", check) for check in checks or ["none, so the reviewer judges it"]]
         lead = " " * (len(rule.id) + 1)
-        wrapped = (wrap(text, width, (f"{lead}{name:8}", MUTED)) for name, text in facts if text)
-        return [line for lines in wrapped for line in lines]
+        lines: Lines = []
+        for name, text in facts:
+            if text:
+                lines += wrap(text, width, (f"{lead}{name:8}", MUTED))
+        return lines
 
 
 class LevelView(View):
     """Offers the levels for one rule. It is dismissed with the key of the chosen one."""
+
+    IS_PICKER = True
 
     def __init__(self, state: ViewState, rule: Rule) -> None:
         super().__init__(state, f"The level of rule {rule.id}", "Enter saves it in .delta.yaml")
@@ -163,10 +167,6 @@ class LevelView(View):
             title = assemble((f"It {words}", KEY), ("  now" if words == in_force else "", FAINT))
             rows.append(Row(partial(_draw_level, title, meaning), gap=True, value=name))
         yield RowList(rows)
-
-    def on_row_list_chosen(self, message: RowList.Chosen) -> None:
-        if self.is_active:
-            self.dismiss(str(message.row.value))
 
 
 def _draw_level(title: Part, meaning: str, width: int) -> Lines:

@@ -11,7 +11,7 @@ from textual.app import App
 
 from delta_core.errors import UsageError
 from delta_tui.control.base_controller import Controller
-from delta_tui.control.command_runner import CommandRunner
+from delta_tui.control.slash_commands import CommandRunner
 from delta_tui.state import ViewState
 from delta_tui.terminal.clipboard import copy
 
@@ -28,6 +28,7 @@ class ViewCommands:
         self._app, self._controller, self._commands, self._state = app, controller, commands, state
 
     def register(self) -> None:
+        """Give each of these commands its handler."""
         handle = self._commands.handle
         handle("help", self._show_help)
         handle("diff", self._show_diff)

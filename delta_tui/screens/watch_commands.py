@@ -16,7 +16,7 @@ from delta_core.conversation.slash_commands import (
     split_ids,
 )
 from delta_core.errors import UsageError
-from delta_tui.control.command_runner import CommandRunner
+from delta_tui.control.slash_commands import CommandRunner
 from delta_tui.control.watch_controller import WatchController
 from delta_tui.screens.view_commands import ViewCommands
 from delta_tui.state import ViewState
@@ -49,6 +49,7 @@ class WatchCommands(CommandRunner):
         ViewCommands(app, controller, self, state).register()
 
     def submit(self, text: str) -> None:
+        """Run a command that works while watching, and say what to do about any other line."""
         command = parse_command(text)
         if command is None:
             agent = self._watch.current.agent if self._watch.current else "your agent"

@@ -1,4 +1,4 @@
-"""Mends how Textual reads two kinds of input: Esc with keys close behind it, and long commits.
+"""Mends how Textual reads Esc with keys close behind it, and an input method's long text.
 
 Textual reads whatever comes within a tenth of a second of Esc as Alt with that key, or as a caret.
 A real Alt chord arrives whole and by itself, which tells the two apart.
@@ -49,6 +49,7 @@ class EscapeParser(XTermParser):
             yield message
 
     def _disambiguate(self, piece: str) -> str:
+        """Rewrite a piece of input that is outside any paste. Pasted text stays as it is."""
         if _PASTE_EDGE.fullmatch(piece):
             self._pasting = piece == _PASTE_START
         if self._pasting:
@@ -56,6 +57,7 @@ class EscapeParser(XTermParser):
         return self._split_commits(_BEFORE_TYPING.sub(_ESC + _AS_ESCAPE_KEY, piece))
 
     def _split_commits(self, piece: str) -> str:
+        """Give each character that an input method sent in one sequence a sequence of its own."""
         start = self._unfinished
         whole = _COMMIT.sub(lambda match: match[0].replace(":", f"u{match[1]}"), start + piece)
         self._unfinished = match[0] if (match := _UNFINISHED.search(whole)) else ""

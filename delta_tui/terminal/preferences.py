@@ -23,6 +23,7 @@ class Appearance:
         return _read(self._path).get(name)
 
     def write(self, name: str, value: object) -> None:
+        """Store one choice, and keep the others."""
         with suppress(DeltaError):
             write_state(self._path, _read(self._path) | {name: value})
 

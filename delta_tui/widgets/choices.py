@@ -31,6 +31,7 @@ class Choices(Widget):
         self._note: Content | None = None
 
     def offer(self, options: Sequence[Option], note: Content | None) -> None:
+        """Show these choices, with `note` under them unless it is None."""
         self._options, self._note = options, note
         self.refresh(layout=True)
 
@@ -41,17 +42,14 @@ class Choices(Widget):
         return Content("\n").join(self._draw_lines(self.size.width))
 
     def _draw_lines(self, width: int) -> Lines:
-        """A line breaks between two choices, so that no key is parted from its words."""
+        """Fill lines with whole choices, so that no key is parted from its words."""
         lines: Lines = []
         for option in self._options:
             key = assemble((f" {option.key} ", f"{KEY} on $panel"), " ")
             clickable = Style.from_meta({"answer": option.answer})
             first, *rest = (line.stylize(clickable) for line in wrap(option.label, width, key))
-            if (
-                lines
-                and not rest
-                and lines[-1].cell_length + len(_GAP) + first.cell_length <= width
-            ):
+            room = width - lines[-1].cell_length - len(_GAP) if lines else 0
+            if not rest and first.cell_length <= room:
                 lines[-1] += assemble(_GAP, first)
             else:
                 lines += [first, *rest]

@@ -41,6 +41,7 @@ class RequestPanel(Widget):
         yield self._choices
 
     def open(self, title: str, rows: Sequence[Row]) -> None:
+        """Show the panel with a new request, at its usual height."""
         self.border_title = assemble(title)
         self.body.share = _SHARE
         self.body.replace(rows)
@@ -49,6 +50,7 @@ class RequestPanel(Widget):
         self.call_after_refresh(self._say_what_is_hidden)
 
     def offer(self, options: Sequence[Option], note: Content | None = None) -> None:
+        """Show the answers to choose from, with `note` under them unless it is None."""
         self._choices.offer(options, note)
 
     def zoom(self) -> None:
@@ -68,6 +70,7 @@ class RequestPanel(Widget):
         return super().render_lines(crop)
 
     def close(self) -> None:
+        """Hide the panel, because its request has been answered or withdrawn."""
         self.display, self._drawn = False, None
         self.body.replace([])
 

@@ -44,8 +44,10 @@ class RowList(RowView, can_focus=True):
 
     @property
     def current(self) -> Row | None:
-        known = self.cursor is not None and self.cursor < len(self.rows)
-        return self.rows[self.cursor or 0] if known else None
+        """The row under the cursor, or None if there is no cursor."""
+        if self.cursor is None or self.cursor >= len(self.rows):
+            return None
+        return self.rows[self.cursor]
 
     def replace(self, rows: Iterable[Row], *, rewind: bool = True) -> None:
         super().replace(rows, rewind=rewind)
@@ -86,10 +88,15 @@ class RowList(RowView, can_focus=True):
     def action_move(self, step: int) -> None:
         if not (window := self.viewport.window()):
             return
-        index, line = window[-1 if step > 0 else 0]
-        more = line < len(self.viewport.lines(index)) - 1 if step > 0 else line > 0
+        # A row that is cut off at the edge is scrolled through before the cursor leaves it.
+        if step > 0:
+            index, line = window[-1]
+            is_cut_off = line < len(self.viewport.lines(index)) - 1
+        else:
+            index, line = window[0]
+            is_cut_off = line > 0
         target = self._find_selectable(-1 if self.cursor is None else self.cursor, step)
-        if target is None or (index == self.cursor and more):
+        if target is None or (index == self.cursor and is_cut_off):
             self.scroll_lines(step)
         else:
             self.select(target)
@@ -124,10 +131,12 @@ class RowList(RowView, can_focus=True):
             copy(self.app, row.text or "\n".join(shown).strip())
 
     def _find_selectable(self, start: int, step: int) -> int | None:
+        """Return the next selectable row after `start`, in the direction of `step`, or None."""
         indexes = range(min(start + step, len(self.rows)), len(self.rows) if step > 0 else -1, step)
         return next((i for i in indexes if i < len(self.rows) and self.rows[i].selectable), None)
 
     def _keep_cursor_in_view(self, direction: int, *, force: bool = False) -> None:
+        """Move a cursor that is out of view to the first row in view, or for -1 to the last."""
         shown = [index for index, _ in self.viewport.window() if self.rows[index].selectable]
         if shown and (force or self.cursor not in shown):
             self.cursor = shown[0 if direction > 0 else -1]

@@ -56,11 +56,13 @@ class RowView(Widget):
         return self.viewport.rows
 
     def add(self, row: Row) -> Row:
+        """Put a row at the end of the list, and return it."""
         self.rows.append(row)
         self.redraw()
         return row
 
     def replace(self, rows: Iterable[Row], *, rewind: bool = True) -> None:
+        """Show other rows. Without `rewind`, the view stays where it has been scrolled to."""
         self.viewport.rows = list(rows)
         if rewind:
             self.viewport.rewind()
@@ -75,16 +77,19 @@ class RowView(Widget):
             self.refresh()
 
     def reveal(self, index: int) -> None:
+        """Scroll the row at `index` into view."""
         self.fit_viewport()
         self.viewport.reveal(index)
         self.redraw()
 
     def scroll_lines(self, count: int) -> None:
+        """Scroll down by a number of lines, or up if that is negative."""
         self.viewport.scroll(count)
         self.redraw()
         self.post_message(self.Scrolled(self))
 
     def page(self, direction: int) -> None:
+        """Scroll by one screen: down if `direction` is 1, and up if it is -1."""
         self.scroll_lines(direction * max(self.viewport.height - 1, 1))
 
     def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
@@ -111,9 +116,8 @@ class RowView(Widget):
         return height
 
     def get_selection(self, selection: Selection) -> tuple[str, str]:
-        return selection.extract(
-            "\n".join(line.plain.rstrip() for line in self._draw_visible_lines())
-        ), "\n"
+        visible = "\n".join(line.plain.rstrip() for line in self._draw_visible_lines())
+        return selection.extract(visible), "\n"
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self._painting = True
@@ -162,20 +166,18 @@ class RowView(Widget):
 
     def _measure_thumb(self) -> range:
         """Place the scroll bar's thumb by rows, since the lines out of view are not known."""
-        at_start, at_end, height = (
-            self.viewport.top == (0, 0),
-            self.viewport.at_end,
-            self.viewport.height,
-        )
-        if at_start and at_end:
+        at_end, height = self.viewport.at_end, self.viewport.height
+        if at_end and self.viewport.top == (0, 0):
             return range(0)
-        first, last = (
-            (index + line / len(self.viewport.lines(index))) / len(self.rows)
-            for index, line in (self.window[0], self.window[-1])
-        )
+        first, last = self._measure_share(self.window[0]), self._measure_share(self.window[-1])
         size = max(min(round((last - first) * height), height - 1), 1)
         start = height - size if at_end else min(round(first * height), height - size)
         return range(start, start + size)
+
+    def _measure_share(self, place: Place) -> float:
+        """Return how far through the list a line is, from 0 to 1."""
+        index, line = place
+        return (index + line / len(self.viewport.lines(index))) / len(self.rows)
 
     def _make_strip(self, line: Content, width: int) -> Strip:
         base = self.visual_style

@@ -30,19 +30,16 @@ class ScoresPane(Pane):
         super().reset()
         self._boards: dict[Subject, Scoreboard] = {}
         self._open: set[tuple[str, ...]] = set()
+        """The sections and folds that the user has opened, by the values of their rows."""
         self._new_request = False
         self._outdated = False
         """The files may have changed since the latest review, so the summary leaves it out."""
-        self._asked = ""
 
     def show(self, event: Event) -> None:
         self._outdated = self._outdated or self._outdates_review(event)
         match event.type:
             case "user_message" if not event.steering:
                 self._new_request = True
-                return
-            case "question_asked":
-                self._asked = event.kind
                 return
             case "review_started":
                 self._start_board(event.subject, event.round).started = event
@@ -65,11 +62,12 @@ class ScoresPane(Pane):
         return assemble((f"{self._latest.subject}: ", MUTED), self._latest.draw_outcome())
 
     def _outdates_review(self, event: Event) -> bool:
+        """Whether the event means that the files may no longer be those that were reviewed."""
         match event.type:
             case "user_message":
                 return not event.steering
             case "question_answered":
-                return self._asked in ("undo", "redo") and event.choice != "no"
+                return self.state.is_undo_or_redo(event)
             case "stage":
                 return event.stage == "execute" and self._work_passed
             case "result":
@@ -93,6 +91,7 @@ class ScoresPane(Pane):
             super().action_choose()
 
     def _start_board(self, subject: Subject, number: int) -> Scoreboard:
+        """Begin the table of a new round, in place of that subject's last one."""
         if self._new_request:
             self._boards.clear()
             self._new_request = False
@@ -138,6 +137,7 @@ class ScoresPane(Pane):
             yield from (Row(partial(_draw_rule, rule)) for rule in unused)
 
     def _build_fold(self, key: tuple[str, ...], text: str, margin: str) -> Row:
+        """Build a row that opens to the rules or sections that did not apply."""
         mark = "▾" if key in self._open else "▸"
         return Row(partial(wrap, (text, FAINT), prefix=(f"{margin}{mark} ", FAINT)), value=key)
 

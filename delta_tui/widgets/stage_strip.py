@@ -48,14 +48,17 @@ class StageStrip(Widget):
         self.reset()
 
     def reset(self) -> None:
+        """Go back to before the first step, because a new request or conversation begins."""
         self._visited: dict[int, str] = {}
+        """The label of each step that the request has reached, by its place in `_STEPS`."""
         self._stage: StageStarted | None = None
-        self._outcome = self._side_task = self._asked = ""
+        self._label = self._outcome = self._side_task = ""
         self._retry_at = 0.0
         self._caveats = 0
         self.refresh()
 
     def show(self, event: Event) -> None:
+        """Take in an event, which may move the strip to another step or end the request."""
         if event.type == "user_message" and not event.steering:
             self.reset()
         elif event.type == "stage":
@@ -66,11 +69,8 @@ class StageStrip(Widget):
             self.refresh()
         elif event.type == "retrying":
             self._retry_at = event.at + event.wait_seconds
-        elif event.type == "question_asked":
-            self._asked = event.kind
-        elif event.type == "question_answered" and self._asked in ("undo", "redo"):
-            if event.choice != "no":
-                self.reset()
+        elif self.state.is_undo_or_redo(event):
+            self.reset()
         elif self._side_task and event.type in ("text_delta", "tool_started"):
             self._side_task = ""
 
@@ -102,11 +102,9 @@ class StageStrip(Widget):
 
     def render(self) -> Content:
         width = self.size.width
-        right = (
-            assemble(self._draw_activity(), " ", SCRIPTED)
-            if self.state.scripted
-            else self._draw_activity()
-        )
+        right = self._draw_activity()
+        if self.state.scripted:
+            right = assemble(right, " ", SCRIPTED)
         steps = self._draw_steps()
         current = max(self._visited, default=0)
         while True:
@@ -147,11 +145,9 @@ class StageStrip(Widget):
         if self._activity and self._frame and (wait := self._retry_at - time.time()) > 0:
             return assemble((f"Retry in {math.ceil(wait)}s", WARN))
         if self._activity:
-            clock = (
-                ""
-                if self._frame is None
-                else figures.format_elapsed(time.monotonic() - self._since)
-            )
+            clock = ""
+            if self._frame is not None:
+                clock = figures.format_elapsed(time.monotonic() - self._since)
             if self._side_task or self._outcome or not self._visited:
                 clock = f"{self._draw_spinner()} {self._side_task or 'Working'} {clock}".strip()
             return assemble((clock, MUTED))

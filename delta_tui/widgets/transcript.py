@@ -1,4 +1,4 @@
-"""The conversation."""
+"""The pane that shows the conversation, one entry after another."""
 
 from __future__ import annotations
 
@@ -6,11 +6,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from delta_tui.render import entries
+from delta_tui.render.entries import LiveText
 from delta_tui.render.lines import Lines
-from delta_tui.render.live import LiveText
-from delta_tui.render.read_run import ReadRun
 from delta_tui.render.row import Draw, Row
-from delta_tui.render.tool_call import ToolCall, ToolCalls, is_listed
+from delta_tui.render.tool_call import ReadRun, ToolCall, ToolCalls, is_listed
 from delta_tui.render.welcome import Welcome, draw_watch_welcome
 from delta_tui.widgets.pane import Pane
 
@@ -30,7 +29,7 @@ class Transcript(Pane):
         self.calls = ToolCalls(self.redraw, preview=True)
         self._last_notice = ""
         self._live: dict[bool, LiveText] = {}
-        self._question: events.QuestionAsked | None = None
+        """The text that is streaming in, by whether it is a thought."""
         self._last_call: ToolCall | None = None
         self._reads: ReadRun | None = None
         self._in_request = False
@@ -73,7 +72,8 @@ class Transcript(Pane):
                 self._begin_request()
                 self._live.clear()
             case "retrying":
-                self._drop_live(True, False)
+                self._drop_live(thought=True)
+                self._drop_live(thought=False)
                 self._add_entry(partial(entries.draw_retry, event))
             case "result":
                 self._show_result(event.abridged())
@@ -90,11 +90,9 @@ class Transcript(Pane):
                 self._add_entry(partial(entries.draw_plan, event), event.yaml)
             case "reviewed":
                 self._add_entry(partial(entries.draw_review, event.abridged()))
-            case "question_asked":
-                self._question = event
-            case "question_answered" if self._question:
-                self._add_entry(partial(entries.draw_answer, self._question, event))
-                if self._question.kind in ("undo", "redo") and event.choice != "no":
+            case "question_answered" if self.state.question:
+                self._add_entry(partial(entries.draw_answer, self.state.question, event))
+                if self.state.is_undo_or_redo(event):
                     self._show_approval(stands=False)
                     self._approval = None
             case "permission_answered" if event.reason:
@@ -111,6 +109,7 @@ class Transcript(Pane):
         self._show_approval(stands=False)
 
     def _show_approval(self, *, stands: bool) -> None:
+        """Draw the latest approval in full while it `stands`, and muted afterwards."""
         if self._approval:
             row, standing, past = self._approval
             row.draw = standing if stands else past
@@ -128,7 +127,7 @@ class Transcript(Pane):
             entries.draw_thought if event.thought else entries.draw_agent_message, event.text
         )
         if not event.text.strip():
-            self._drop_live(event.thought)
+            self._drop_live(thought=event.thought)
             return
         if live := self._live.pop(event.thought, None):
             live.row.draw, live.row.text = draw, event.text
@@ -136,13 +135,14 @@ class Transcript(Pane):
         else:
             self._add_entry(draw, event.text)
 
-    def _drop_live(self, *kinds: bool) -> None:
-        for thought in kinds:
-            if live := self._live.pop(thought, None):
-                self.rows.remove(live.row)
-                self.redraw()
+    def _drop_live(self, *, thought: bool) -> None:
+        """Remove a reply or a thought that began to stream in, and came to nothing."""
+        if live := self._live.pop(thought, None):
+            self.rows.remove(live.row)
+            self.redraw()
 
     def _show_call(self, event: events.ToolStarted) -> None:
+        """Add a call's row. Reads and searches that follow one another share one row."""
         call, last = self.calls.start(event), self._last_call
         before = last if last and self.rows[-1] is last.row else None
         self._last_call = call

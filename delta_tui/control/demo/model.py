@@ -30,6 +30,7 @@ class Objection(BaseModel):
     verdict: dict[str, Any]
 
     def stands(self, evidence: str) -> bool:
+        """Whether the reviewer still objects, given the text of its request."""
         return self.until not in evidence if self.until else self.while_seen in evidence
 
 
@@ -61,6 +62,7 @@ class ScriptedModel:
         self._refused = False
 
     async def complete(self, request: ModelRequest) -> Reply:
+        """Answer a request from the script, and stream the words as a model would."""
         # The user needs a moment to read what is owed, before the second request pays it.
         is_follow_up = request.stage == "triage" and self._requests == 1
         await asyncio.sleep((4 if is_follow_up else 0.5) * self._pace)
@@ -70,11 +72,11 @@ class ScriptedModel:
         for word in re.findall(r"\S+\s*", line.say):
             request.on_text(word)
             await asyncio.sleep(0.025 * self._pace)
-        calls = [
-            {"type": "tool_use", "id": f"demo_{next(self._ids)}", "name": name, "input": arguments}
-            for call in line.calls
-            for name, arguments in call.items()
-        ]
+        calls: list[Block] = []
+        for call in line.calls:
+            [(name, arguments)] = call.items()
+            call_id = f"demo_{next(self._ids)}"
+            calls.append({"type": "tool_use", "id": call_id, "name": name, "input": arguments})
         return _build_reply(line.say, *calls)
 
     async def close(self) -> None:

@@ -11,9 +11,9 @@ MOST_NAMES = 100_000
 
 
 def list_file_names(work_dir: Path) -> list[str]:
-    """Lists the files under `work_dir`, relative to it. Blocks.
+    """List the files under `work_dir`, relative to it. Blocks.
 
-    Leaves out what git ignores and, where there is no repository, hidden folders too.
+    Leave out what git ignores and, where there is no repository, hidden folders too.
     """
     folder, root = str(work_dir.resolve()), project_root(work_dir)
     in_repository = (root / ".git").exists()

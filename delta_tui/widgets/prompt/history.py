@@ -17,11 +17,12 @@ class PromptHistory:
         self._back = 0
 
     def add(self, text: str) -> None:
+        """Remember a prompt as the latest one."""
         self._prompts.append(text)
         self.load(())
 
     def step(self, back: int, draft: str) -> str | None:
-        """What to show in place of `draft`, or None past either end."""
+        """Go `back` by one prompt, or forward for -1, and return it. None is past either end."""
         if not 0 <= self._back + back <= len(self._prompts):
             return None
         if not self._back:

@@ -23,7 +23,7 @@ HOLD_FOR_ALWAYS = 0.35
 HOLD_IN_SENTENCE = 0.6
 REPEAT_SECONDS = 1.0
 _KEYS_BESIDE_TEXT = ("l", "w")
-"""These set rules aside, at questions whose usual answer is a sentence."""
+"""The keys for "later" and "waive", which are offered where the usual answer is a sentence."""
 
 
 class RepeatFilter:
@@ -39,6 +39,7 @@ class RepeatFilter:
         self._dropped_at = -math.inf
 
     def take(self, event: events.Key) -> bool:
+        """Return True if the key is such a repeat, and so stays out of the draft."""
         if self._key is None or event.key == "enter":
             return False
         if event.character == self._key and event.time < self._until and not self._box.draft:
@@ -74,7 +75,7 @@ class Hotkeys:
         self._hold = 0.0
 
     def take(self, event: events.Key) -> bool:
-        """True if the key is kept out of the draft."""
+        """Hold back a key that may be an answer. Return True if it stays out of the draft."""
         if held := self._held:
             if event.key in ("enter", held.key) and not self._is_mid_sentence():
                 self._pick(held)
@@ -117,6 +118,7 @@ class Hotkeys:
             self._box.type_in(held.character or "", held.time)
 
     def _is_deliberate(self, event: events.Key) -> bool:
+        """Whether the key came after the request was drawn, and after a pause in any typing."""
         if event.character in _KEYS_BESIDE_TEXT and self._box.draft:
             return False
         pause = PAUSE_IN_SENTENCE if self._is_mid_sentence() else PAUSE_AFTER_STRAY_KEYS
@@ -124,6 +126,7 @@ class Hotkeys:
         return paused and event.time >= self.shown_at and not self.picked.done()
 
     def _is_mid_sentence(self) -> bool:
+        """Whether the draft holds anything but stray answer keys."""
         return not set(self._box.draft) <= set(self._keys)
 
     def _pick(self, event: events.Key) -> None:

@@ -36,10 +36,11 @@ class MessageBox(TextArea):
 
     @abstractmethod
     def intercept(self, event: events.Key) -> bool:
-        """Sees each key that isn't part of a paste first. True if that used it up."""
+        """Take a key before the box does, unless it was pasted. Return True if it is used up."""
 
     @property
     def draft(self) -> str:
+        """The text in the box, with the keys that were still queued."""
         self._flush_typing()
         return self.text
 
@@ -48,6 +49,7 @@ class MessageBox(TextArea):
         return min(super().get_content_height(container, viewport, width), most)
 
     def set_draft(self, text: str) -> None:
+        """Replace the text in the box, and put the cursor at its end."""
         self._unwritten.clear()
         self.replace(escape_controls(text), (0, 0), self.document.end)
         self.move_cursor(self.document.end)
@@ -86,10 +88,11 @@ class MessageBox(TextArea):
         self.type_in(event.text.replace("\r\n", "\n").replace("\r", "\n"), event.time)
 
     def _take_if_pasted(self, event: events.Key) -> bool:
+        """Insert a key that is part of a paste, and return True. Otherwise return False."""
         burst, self._last_key = event.time - self._last_key < BURST_SECONDS, event.time
         self._pasting &= burst
-        textual = event.is_printable or event.key in ("enter", "ctrl+j", "tab")
-        if self._enter and burst and textual:
+        is_text = event.is_printable or event.key in ("enter", "ctrl+j", "tab")
+        if self._enter and burst and is_text:
             self._enter, self._pasting = None, True
             self.type_in("\n", event.time)
             if event.key == "ctrl+j":  # the second half of CRLF
@@ -101,13 +104,14 @@ class MessageBox(TextArea):
             self.type_in("\n", event.time)
         elif self._pasting and event.key == "enter":
             self._hold(event)
-        elif self._pasting and textual:
+        elif self._pasting and is_text:
             self.type_in(event.character or "\t", event.time)
         else:
             return False
         return True
 
     def _hold(self, enter: events.Key) -> None:
+        """Wait a moment before acting on Enter, to see whether pasted keys follow it."""
         self._enter = enter
         self.after_input(BURST_SECONDS, partial(self._send, enter))
 

@@ -17,7 +17,7 @@ from delta_core.conversation.slash_commands import CommandRegistry, parse_comman
 from delta_tui.terminal.clock import read_key_clock
 from delta_tui.terminal.suspend import run_suspended
 from delta_tui.widgets.prompt import completion
-from delta_tui.widgets.prompt.completions import Completions
+from delta_tui.widgets.prompt.completion import Completions
 from delta_tui.widgets.prompt.history import PromptHistory
 from delta_tui.widgets.prompt.hotkeys import Hotkeys, RepeatFilter
 from delta_tui.widgets.prompt.message_box import MessageBox
@@ -55,7 +55,7 @@ class Prompt(MessageBox):
         text: str
 
     class WantsFiles(Message):
-        """An @ was typed, so `files` should be brought up to date."""
+        """An @ was typed, so the screen should call `set_files`."""
 
     def __init__(self, completions: Completions, commands: CommandRegistry) -> None:
         super().__init__()
@@ -65,6 +65,7 @@ class Prompt(MessageBox):
         self._completions, self._commands = completions, commands
         self._mentioning = False
         self._dismissed: str | None = None
+        """The draft for which the user closed the completions. They return once it changes."""
         self._answer: PromptAnswer | None = None
         self._asked = asyncio.Event()
 
@@ -99,6 +100,7 @@ class Prompt(MessageBox):
                     await asyncio.wait_for(self._asked.wait(), _SECONDS_TO_NEXT_QUESTION)
 
     def set_files(self, files: Sequence[str]) -> None:
+        """Take the file names that @ completes."""
         self._files = files
         self._suggest()
 
@@ -120,6 +122,7 @@ class Prompt(MessageBox):
         return True
 
     def handle_enter(self, at: float) -> None:
+        """Accept a completion, answer what Delta has asked, or else submit the draft."""
         self._suggest()
         if (suggestion := self._completions.current) and suggestion.text != suggestion.typed:
             self._accept(suggestion)
@@ -138,7 +141,8 @@ class Prompt(MessageBox):
                 self.set_draft("")
                 answer.text.set_result(text)
         elif text:
-            if command or text[0] == "!" or not (self.hotkeys and self.hotkeys.take_word(text)):
+            may_answer = not command and not text.startswith("!")
+            if not (may_answer and self.hotkeys and self.hotkeys.take_word(text)):
                 self.earlier_prompts.add(text)
                 self.post_message(self.Submitted(text))
             self.set_draft("")
@@ -169,13 +173,15 @@ class Prompt(MessageBox):
     def _suggest(self) -> None:
         draft = self.draft
         before = self.get_text_range((0, 0), self.cursor_location)
-        mentioning, self._mentioning = self._mentioning, completion.find_mention(before) is not None
-        if self._mentioning and not mentioning:
+        is_mentioning = completion.find_mention(before) is not None
+        if is_mentioning and not self._mentioning:
             self.post_message(self.WantsFiles())
-        self._dismissed = draft if draft == self._dismissed else None
-        quiet = self._dismissed is not None
-        suggestions = [] if quiet else completion.suggest(before, self._commands, self._files)
-        self._completions.offer(suggestions)
+        self._mentioning = is_mentioning
+        if draft == self._dismissed:
+            self._completions.offer([])
+        else:
+            self._dismissed = None
+            self._completions.offer(completion.suggest(before, self._commands, self._files))
 
     def _navigate_completions(self, key: str) -> None:
         if key == "escape":
@@ -193,7 +199,7 @@ class Prompt(MessageBox):
         self.type_in(f"{suggestion.text} ", read_key_clock())
 
     def _recall(self, step: int) -> bool:
-        """Walks the history, from the first or last line of the draft."""
+        """Step through earlier prompts, if the cursor is at the draft's edge. True if it did."""
         navigator, location = self.navigator, self.cursor_location
         at_edge = navigator.is_first_wrapped_line if step > 0 else navigator.is_last_wrapped_line
         if not at_edge(location) or (text := self.earlier_prompts.step(step, self.draft)) is None:

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from delta_core.base.schema.tool_calls import Edit
 from delta_core.events import Usage
 from delta_tui.render.diff import compute_hunks
+from delta_tui.render.entries import LiveText
 from delta_tui.render.lines import fold
-from delta_tui.render.live import LiveText
 from delta_tui.render.markdown import draw_markdown
 from delta_tui.widgets.status_line import format_cost
 

@@ -12,7 +12,7 @@ from textual.screen import Screen
 from textual.widgets import Input, Static, TextArea
 
 import delta_tui
-from delta_tui.terminal.base_app import TerminalApp
+from delta_tui.terminal.base_classes import TerminalApp
 from delta_tui.terminal.escape import EscapeParser
 
 PACKAGE = Path(delta_tui.__file__).parent
@@ -68,8 +68,8 @@ def test_only_the_terminal_package_uses_private_names():
         for name in find_private_uses(source)
     }
     assert uses == {
-        ("terminal/base_app.py", "_handle_exception"),
-        ("terminal/base_app.py", "_fatal_error"),
-        ("terminal/base_screen.py", "_on_timer_update"),
+        ("terminal/base_classes.py", "_handle_exception"),
+        ("terminal/base_classes.py", "_fatal_error"),
+        ("terminal/base_classes.py", "_on_timer_update"),
         ("terminal/escape.py", "textual._xterm_parser"),
     }

@@ -1,10 +1,15 @@
-"""The changes to Textual's `App` that it has no public way to make."""
+"""The changes to Textual's `App` and `Screen` that it has no public way to make."""
 
 import asyncio
+from functools import cached_property
 
 from textual.app import App
+from textual.screen import Screen
+from textual.timer import Timer
 
 from delta_tui.terminal import escape
+
+_FRAME_SECONDS = 0.002
 
 
 class TerminalApp(App[None]):
@@ -28,3 +33,15 @@ class TerminalApp(App[None]):
     def _fatal_error(self) -> None:
         """Exit without Textual's own report, which prints local variables that may hold secrets."""
         self.panic()
+
+
+class QuickScreen(Screen[None]):
+    """A screen that draws a key at once, even just after a spinner or streamed text.
+
+    After each frame, Textual holds the next for up to two of its frame times, which is 33 ms. What
+    changes often in Delta sets its own pace, so a short frame time adds few frames.
+    """
+
+    @cached_property
+    def _update_timer(self) -> Timer:
+        return self.set_interval(_FRAME_SECONDS, self._on_timer_update, pause=True)
