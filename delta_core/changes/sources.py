@@ -6,8 +6,9 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.git.repository import Repository
-from delta_core.base.schema.changes import ChangeSet, Snapshot
+from delta_core.base.schema.changes import ChangeSet, Snapshot, Unseen
 from delta_core.changes.commits import (
     find_resolutions,
     find_transient_edits,
@@ -23,6 +24,7 @@ from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.errors import UsageError
 
 _UNSHALLOW = "Run `git fetch --unshallow`, or check out with fetch-depth 0."
+_HAS_OWN_CHECKS = "a repository with settings of its own (run `delta review` in its folder)"
 _MERGING = "A merge is in progress, and what it brings from the other side is left out."
 
 
@@ -66,7 +68,12 @@ class WorkingTree:
         before.tree = workspace.trees.patch(before.tree, opened)
         change = self._between(before, scan.snapshot.model_copy(update={"tree": tree}))
         change.notes += moved
-        add_unseen(change, tool_folders.describe_left_out(scan.generated))
+        unseen = tool_folders.describe_left_out(scan.generated)
+        for folder in scan.heads:
+            has_settings = workspace.trees.leaf(scan.snapshot.tree, f"{folder}/{PROJECT_FILE}")
+            if has_settings and any(path.startswith(f"{folder}/") for path in change.paths):
+                unseen.append(Unseen(path=f"{folder}/", reason=_HAS_OWN_CHECKS, blocking=True))
+        add_unseen(change, unseen)
         return change
 
     def _between(self, before: Snapshot, after: Snapshot) -> ChangeSet:

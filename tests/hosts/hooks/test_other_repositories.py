@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from delta_core.hosts.hooks.git_hook import find_objection
+from delta_tui.cli.main import main
 from tests.hosts.hooks.agent import Claude, fire, get_denial
 from tests.support.meanwhile import shell
 from tests.support.other_repository import OtherRepository
@@ -85,3 +86,9 @@ def test_its_pre_push_hook_holds_what_a_running_script_has_committed(claude, oth
     other.write("b.py", "print(1)\n")
     refs = f"refs/heads/main {other.commit()} refs/heads/main {'0' * 40}"
     assert "no passing review" in find_objection(other.path, refs)
+
+
+def test_a_review_by_hand_from_a_parent_folder_is_no_pass(other, reviewer, capsys):
+    other.write("b.py", "print(1)\n")
+    assert main(["review", "-w", str(other.path.parent)]) == 4
+    assert "run `delta review` in its folder" in " ".join(capsys.readouterr().out.split())
