@@ -24,23 +24,33 @@ _HOST_TERMS = "Reviews spend your plan for this agent, whose terms are yours to 
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("action", choices=["install", "remove", "status"], help="what to do")
+    add(
+        "action",
+        choices=["install", "remove", "status"],
+        help="add the hooks, take them out, or show where they are and when they fired",
+    )
     add(
         "agent",
         nargs="?",
         choices=hook_files.NAMES,
-        help="by default, `install` takes the agents that the project uses, and the others all",
+        help="which agent (default: those that the project uses for install, and otherwise all)",
     )
-    add("--user", action="store_true", help="your own settings, which hold for every project")
+    add(
+        "--user",
+        action="store_true",
+        help="work on your own settings, which hold for every project",
+    )
     add(
         "--reviewer",
         choices=["host", "key"],
-        help="with `install`: the agent's own model reviews, or the model in your settings does",
+        help="with install, who reviews: the agent's own model, which spends your plan (host), "
+        "or the model in your settings (key)",
     )
     flags.add_work_dir(parser)
 
 
 def main(arguments: Namespace) -> int:
+    """Install or remove the hooks, or show their status."""
     root = project_root(flags.read_work_dir(arguments))
     if arguments.action == "install":
         return _install(arguments.agent, root, arguments.user, arguments.reviewer)
@@ -126,7 +136,7 @@ def _offer_host(agent: str) -> bool:
 
 
 def _find_agents(root: Path, user: bool) -> list[str]:
-    """The agents that the project has files for, or else those on this machine."""
+    """Return the agents that the project has files for, or else those on this machine."""
     used = [name for name, files in AGENTS.items() if not user and files.is_used_in(root)]
     if found := used or [name for name, files in AGENTS.items() if files.is_on_machine()]:
         return found
@@ -155,7 +165,8 @@ def _remove(agent: str | None, root: Path, user: bool) -> int:
 
     code = _do_each([agent] if agent else list(hook_files.NAMES), remove)
     # Git's hook came with the first agent's hooks, so it goes with the last one's.
-    if set(removed) - {"git"} and not any(read_status(name, root).hook_files for name in AGENTS):
+    removed_agents = set(removed) - {"git"}
+    if removed_agents and not any(read_status(name, root).hook_files for name in AGENTS):
         code = _do_each(["git"], lambda name: remove(name, user=False)) or code
     if not (removed or code):
         where = "your own settings" if user else "this project. --user looks in your own settings"
@@ -164,9 +175,8 @@ def _remove(agent: str | None, root: Path, user: bool) -> int:
 
 
 def _show_status(agent: str | None, root: Path, user: bool) -> int:
-    statuses = [
-        read_status(name, root, user_only=user) for name in ([agent] if agent else hook_files.NAMES)
-    ]
+    names = [agent] if agent else hook_files.NAMES
+    statuses = [read_status(name, root, user_only=user) for name in names]
     for status in statuses:
         _print_row(status.name, status.describe(root), *map(str, status.list_warnings()))
     if any(status.hook_files for status in statuses) and (fault := find_path_fault()):
@@ -175,7 +185,7 @@ def _show_status(agent: str | None, root: Path, user: bool) -> int:
 
 
 def _do_each(names: list[str], act: Callable[[str], None]) -> int:
-    """Goes on after an error, so that one broken file does not keep the others from their hooks."""
+    """Call `act` for each name, and return the exit code. One broken file stops no other."""
     code = 0
     for name in names:
         try:
