@@ -6,6 +6,7 @@ import pytest
 from delta_tui.cli.main import main
 from tests.support.api import KEY
 from tests.support.replies import error, say
+from tests.support.responses_api import ResponsesApi
 
 
 @pytest.fixture
@@ -67,6 +68,23 @@ def test_a_model_that_takes_no_tools_is_not_ready_as_the_agent(api, doctor):
     code, troubles = doctor()
     assert code == 2 and "(agent): The API rejected the request: This model" in troubles["models"]
     assert "doctor" not in troubles["models"]
+
+
+@pytest.mark.parametrize("status", [400, 401, 402, 403, 404, 413, 429, 500, 529])
+def test_the_servers_own_words_are_shown_and_the_doctor_is_not_the_remedy(api, doctor, status):
+    api.on("work-review", error(status, "Fill in the quince form"))
+    code, troubles = doctor()
+    (trouble,) = troubles.values()
+    assert code == 2 and "Fill in the quince form" in trouble and "doctor" not in trouble
+
+
+def test_openais_default_models_are_tried_with_the_api_that_they_need(serve, doctor):
+    server = serve(ResponsesApi())
+    for stage in ("answer", "work-review", "triage"):
+        server.always(stage, say("OK"))
+    assert doctor("--provider", "openai") == (0, {})
+    with_tools = [seen.path for seen in server.seen() if "tools" in seen.wire]
+    assert with_tools[-1] == "/v1/responses"
 
 
 def test_every_problem_is_reported_in_one_run(api, repo, doctor, monkeypatch, tmp_path):

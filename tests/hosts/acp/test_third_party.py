@@ -9,6 +9,7 @@ import pytest
 
 from delta_tui.cli.main import main
 from tests.agent.outside.script import PLAN
+from tests.agent.tools.mcp.serving import tiny
 from tests.hosts.acp.client import CLEAN, NOISY, agreeable, write
 from tests.support.opencode import use_opencode
 from tests.support.other_programs import OtherAgentsApi, find_program, keep_offline
@@ -81,3 +82,19 @@ def test_opencode_is_refused_rejected_revised_and_approved(opencode, api, repo, 
     heard = opencode.seen()[-1].text
     assert "until a plan has passed" in heard and "Follow rule 1.1." in heard
     assert "quince" not in heard
+
+
+def test_opencodes_call_of_a_forge_tool_waits_for_the_review(opencode, repo, capsys):
+    server = tiny({"push_files": {}}).model_dump(exclude_defaults=True)
+    checks = [{"rule": "1.1", "forbid_added": r"print\("}]
+    repo.write(".delta.yaml", json.dumps({"checks": checks, "mcp": {"github": server}}))
+    repo.commit()
+    bye, push = str(repo.path / "bye.py"), call("github_push_files")
+    rejected = [call("write", filePath=bye, content=NOISY), push]
+    mended = [call("write", filePath=bye, content=CLEAN), push]
+    opencode.on("", say(PLAN), *rejected, *mended, say("Pushed."))
+    flags = ["-a", "opencode", "-y", "--trust", "--format", "json"]
+    assert main(["run", "-m", "Add bye()", "-w", str(repo.path), *flags]) == 0
+    events = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+    endings = [event["state"] for event in events if event["type"] == "tool_finished"]
+    assert endings == ["done", "refused", "done", "done"]
