@@ -68,9 +68,10 @@ def fingerprint_settings(root: Path, is_ignored: Callable[[str], bool]) -> dict[
     found, switches = {}, []
     for name, file in sorted(files.items()):
         try:
-            setup = read_hook_setup(name, decode(file.read_bytes()) if file.is_file() else "")
+            text = decode(file.read_bytes()) if file.is_file() else ""
         except OSError:
             continue
+        setup = read_hook_setup(name, text)
         if setup.calls and (name.startswith("~/") or is_ignored(name)):
             hooks = json.dumps([setup.calls, sorted(setup.entries or ())])
             found[f"in {name}"] = hashlib.sha256(hooks.encode()).hexdigest()[:16]
@@ -90,6 +91,7 @@ def _read_entries(path: str, text: str) -> frozenset[str] | None:
 
 
 def _find_entries(node: object, trail: str) -> Iterator[str]:
+    """Describes each mapping that runs Delta, after the `trail` of keys that lead to it."""
     if isinstance(node, list):
         for item in node:
             yield from _find_entries(item, trail)

@@ -42,7 +42,8 @@ class EditableText:
     @property
     def line_end(self) -> str:
         """The file's commonest line end."""
-        return next(iter(Counter(LINE_END.findall(self.raw)).most_common(1)), ("\n", 0))[0]
+        counts = Counter(LINE_END.findall(self.raw))
+        return max(counts, key=counts.__getitem__, default="\n")
 
     def encode(self, raw: str) -> bytes:
         """The file's bytes once its text is `raw`. Raises UnicodeError if they cannot hold it."""
@@ -54,4 +55,5 @@ class EditableText:
     def _encode(self, text: str) -> bytes:
         # Lone surrogates are written only to a file that had unreadable bytes of its own.
         had_unreadable = re.search("[\udc80-\udcff]", self.raw)
-        return text.encode(self.encoding, "surrogateescape" if had_unreadable else "strict")
+        errors = "surrogateescape" if had_unreadable else "strict"
+        return text.encode(self.encoding, errors)

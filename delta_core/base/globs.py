@@ -26,15 +26,18 @@ def compile_globs(globs: Sequence[str]) -> Callable[[str], bool]:
         return lambda path: True
     patterns = [re.sub(r"^(!?)\./", r"\1/", normalize_nfc(glob)) for glob in expand_braces(globs)]
     default = all(pattern.startswith("!") for pattern in patterns)
-    tests = [
-        (compile_glob(pattern.removeprefix("!"), shallow_star=True), not pattern.startswith("!"))
-        for pattern in reversed(patterns)
-        if pattern.strip() and not pattern.startswith("#")
-    ]
+    tests = []
+    for pattern in reversed(patterns):
+        if pattern.strip() and not pattern.startswith("#"):
+            test = compile_glob(pattern.removeprefix("!"), shallow_star=True)
+            tests.append((test, not pattern.startswith("!")))
 
     def matches(path: str) -> bool:
         path = normalize_nfc(path)
-        return next((included for test, included in tests if test(path)), default)
+        for test, is_included in tests:
+            if test(path):
+                return is_included
+        return default
 
     return matches
 
@@ -68,7 +71,14 @@ def compile_ignore_file(text: str) -> Callable[[str], bool | None]:
                 # To wcmatch, `a/**` would match the folder `a` too.
                 form = re.sub(r"/\*\*(/?)$", r"/**/*\1", form)
                 tests.append((compile_exact([form]), not line.startswith("!")))
-    return lambda path: next((ignored for matches, ignored in tests if matches(path)), None)
+
+    def is_ignored(path: str) -> bool | None:
+        for matches, ignores in tests:
+            if matches(path):
+                return ignores
+        return None
+
+    return is_ignored
 
 
 def compile_exact(patterns: Sequence[str], *, ignore_case: bool = False) -> Callable[[str], bool]:

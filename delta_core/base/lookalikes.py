@@ -43,12 +43,15 @@ def describe_difference(wanted: str, found: str) -> str:
     """Name what `found` has in place of `wanted`'s characters. "" unless the two look alike."""
     if (wanted.isascii() and found.isascii()) or to_shape(wanted) != to_shape(found):
         return ""
-    pairs = (_trim(*pair) for pair in _align(wanted, found) if pair[0] != pair[1])
-    hidden = list(dict.fromkeys(pair for pair in pairs if not "".join(pair).isascii()))
-    return ", and ".join(
-        f"{_name_characters(theirs)} where yours has {_name_characters(ours)}"
-        for ours, theirs in hidden[:_MAX_NAMED]
-    )
+    differences: dict[tuple[str, str], None] = {}
+    for pieces in _align(wanted, found):
+        ours, theirs = _drop_common_ends(*pieces)
+        if not (ours + theirs).isascii():
+            differences[ours, theirs] = None
+    phrases = []
+    for ours, theirs in list(differences)[:_MAX_NAMED]:
+        phrases.append(f"{_name_characters(theirs)} where yours has {_name_characters(ours)}")
+    return ", and ".join(phrases)
 
 
 def to_shape(text: str) -> str:
@@ -85,11 +88,11 @@ def _find_position(text: str, offset: int) -> int:
 
 def _align(one: str, other: str) -> Iterator[tuple[str, str]]:
     """Cut two texts of the same shape at the same places, and pair the pieces."""
-    starts = _find_starts(one), _find_starts(other)
-    cuts = [(starts[0][at], starts[1][at]) for at in starts[0] if at in starts[1]]
+    in_one, in_other = _find_starts(one), _find_starts(other)
+    cuts = [(in_one[offset], in_other[offset]) for offset in in_one if offset in in_other]
     edges = [(0, 0), *cuts, (len(one), len(other))]
-    for (a, b), (end_a, end_b) in pairwise(edges):
-        yield one[a:end_a], other[b:end_b]
+    for (one_start, other_start), (one_end, other_end) in pairwise(edges):
+        yield one[one_start:one_end], other[other_start:other_end]
 
 
 def _find_starts(text: str) -> dict[int, int]:
@@ -102,7 +105,7 @@ def _find_starts(text: str) -> dict[int, int]:
     return starts
 
 
-def _trim(one: str, other: str) -> tuple[str, str]:
+def _drop_common_ends(one: str, other: str) -> tuple[str, str]:
     while one and one[:1] == other[:1]:
         one, other = one[1:], other[1:]
     while one and one[-1:] == other[-1:]:

@@ -24,7 +24,9 @@ def render_notebook(text: str) -> str | None:
     """
     try:
         notebook = json.loads(text)
-        lines = [line for cell in notebook["cells"] for line in _render_cell(cell)]
+        lines: list[str] = []
+        for cell in notebook["cells"]:
+            lines += _render_cell(cell)
         lines += _render_metadata(notebook)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None
@@ -64,23 +66,27 @@ def _render_cell(cell: dict[str, Any]) -> Iterator[str]:
         parts = output.get("data") or {
             f"{output['output_type']} {name}".strip(): output.get("text", output)
         }
-        yield from (_describe_bulk("output", *part) for part in parts.items())
-    yield from (_describe_bulk("attachment", *part) for part in cell.get("attachments", {}).items())
+        for media_type, content in parts.items():
+            yield _describe_bulk("output", media_type, content)
+    for name, content in cell.get("attachments", {}).items():
+        yield _describe_bulk("attachment", name, content)
 
 
 def _render_metadata(owner: dict[str, Any]) -> Iterator[str]:
     for name, value in owner.get("metadata", {}).items():
         text = json.dumps(value)
-        yield (
-            f"# [metadata {_to_label(name)}: {text}]"
-            if len(text) <= MAX_SHOWN
-            else _describe_bulk("metadata", name, text)
-        )
+        if len(text) <= MAX_SHOWN:
+            yield f"# [metadata {_to_label(name)}: {text}]"
+        else:
+            yield _describe_bulk("metadata", name, text)
 
 
 def _describe_bulk(kind: str, name: str, content: object) -> str:
     parts = content if isinstance(content, list) else [content]
-    size = sum(len(part if isinstance(part, str) else json.dumps(part)) for part in parts)
+    size = 0
+    for part in parts:
+        text = part if isinstance(part, str) else json.dumps(part)
+        size += len(text)
     return f"# [{kind} {_to_label(name)}: {size:,} characters]"
 
 

@@ -51,7 +51,8 @@ def compile_search(expression: str, seconds: float = MAX_SECONDS) -> Callable[[s
 
 def _estimate_unrolled_size(expression: str) -> int:
     """About how many items the expression has once its repeats are written out."""
-    sizes, last = [0], 0
+    sizes = [0]  # One for each group that is open.
+    last = 0  # The size of the item that a repeat would apply to.
     for piece in _PIECES.finditer(expression):
         if piece[0] == "(":
             sizes.append(0)

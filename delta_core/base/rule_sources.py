@@ -161,12 +161,17 @@ def _list_first_names(files: str) -> frozenset[str]:
 @cache
 def _split_first_names() -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The first names of all sources, each after a slash: the hidden ones, and the others."""
-    names = {f"/{name}" for source in SOURCES for name in _list_first_names(source.files)}
+    names: set[str] = set()
+    for source in SOURCES:
+        names.update(f"/{name}" for name in _list_first_names(source.files))
     hidden = {name for name in names if name.startswith("/.")}
     return tuple(hidden), tuple(names - hidden)
 
 
 @cache
 def _list_folders() -> tuple[str, ...]:
-    paths = map(PurePosixPath, expand_braces([source.files for source in SOURCES]))
-    return tuple({f"/{folder}" for path in paths for folder in path.parents[:-1]})
+    """The folders on the way to any source's files, each after a slash."""
+    folders: set[str] = set()
+    for glob in expand_braces([source.files for source in SOURCES]):
+        folders.update(f"/{folder}" for folder in PurePosixPath(glob).parents[:-1])
+    return tuple(folders)

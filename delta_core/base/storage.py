@@ -33,7 +33,10 @@ def signing_key_file() -> Path:
 def project_root(work_dir: Path) -> Path:
     """The top of the repository that holds `work_dir`, or `work_dir` itself outside one."""
     work_dir = work_dir.resolve()
-    return next((d for d in (work_dir, *work_dir.parents) if (d / ".git").exists()), work_dir)
+    for folder in (work_dir, *work_dir.parents):
+        if (folder / ".git").exists():
+            return folder
+    return work_dir
 
 
 def locate_git_dir(root: Path) -> Path:

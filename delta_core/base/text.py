@@ -132,7 +132,7 @@ def truncate_middle(text: str, limit: int) -> str:
 
 
 def _measure_word_part(text: str) -> int:
-    """How far a word at the start goes on after its first character. 0 if it is no mere word."""
+    """The length of a text's first word, less one. 0 if no word ends within 200 characters."""
     word = re.match(r"""[^\s"']{1,200}(?=[\s"'])""", text)
     return len(word[0]) - 1 if word else 0
 
@@ -145,7 +145,8 @@ def code_block(text: str, language: str = "") -> str:
 
 def pluralize(number: int, noun: str) -> str:
     """The number with its noun, as in `1 file` and `2 files`."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    ending = "" if number == 1 else "s"
+    return f"{number:,} {noun}{ending}"
 
 
 def format_dollars(amount: float) -> str:

@@ -54,7 +54,8 @@ class FileMatches:
             line = self.lines[number - 1]
             if len(line) > MAX_MATCH_CHARACTERS:
                 start = max(self.columns.get(number, 0) - MAX_MATCH_CHARACTERS // 3, 0)
-                line = f"{'…' if start else ''}{line[start : start + MAX_MATCH_CHARACTERS]}…"
+                opening = "…" if start else ""
+                line = f"{opening}{line[start : start + MAX_MATCH_CHARACTERS]}…"
             yield number, line
 
 
@@ -107,7 +108,9 @@ def compile_pattern(expression: str, *, ignore_case: bool = False) -> "Pattern[s
             f"The pattern has more than {MAX_PATTERN_CHARACTERS:,} characters.",
             "Search for a part of it.",
         )
-    flags = regex.MULTILINE | (regex.IGNORECASE if ignore_case else 0)
+    flags = regex.MULTILINE
+    if ignore_case:
+        flags |= regex.IGNORECASE
     try:
         compile_search(expression)  # Refuses what would fill the memory while it compiles.
         return regex.compile(expression, flags)

@@ -40,25 +40,28 @@ class Document:
         try:
             loader = yaml.SafeLoader(text)
             self._root = loader.get_single_node()
-            self._inspect()
+            self._check_size_and_keys()
             self.data: Any = loader.construct_document(self._root) if self._root else None
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
             problem = " ".join(filter(None, (error.context, error.problem)))
+            line = mark.line + 1 if mark else 1
             raise UsageError(
-                f"{source}, line {mark.line + 1 if mark else 1}: not valid YAML ({problem}).",
+                f"{source}, line {line}: not valid YAML ({problem}).",
                 "Indent with spaces, and put single quotes around text with : # * \\ or brackets.",
             ) from error
         except (yaml.YAMLError, RecursionError, ValueError, KeyError, AttributeError) as error:
+            problem = str(error).partition("\n")[0]
             raise UsageError(
-                f"{source} is not valid YAML ({str(error).partition(chr(10))[0]}).",
+                f"{source} is not valid YAML ({problem}).",
                 "Save it as plain text, and quote values that only look like dates or numbers.",
             ) from error
 
     def validate(self, model: type[M]) -> M:
         """The data as a `model`. Raises UsageError with the line of the first mistake."""
+        data = {} if self.data is None else self.data
         try:
-            return model.model_validate({} if self.data is None else self.data)
+            return model.model_validate(data)
         except ValidationError as error:
             first = error.errors()[0]
             raise self.error(first["loc"], *_explain(first, model)) from error
@@ -105,7 +108,8 @@ class Document:
                 return None, line + 1
         return node, line + 1
 
-    def _inspect(self) -> None:
+    def _check_size_and_keys(self) -> None:
+        """Raises UsageError on too many values, or on a key that appears twice in a mapping."""
         waiting, seen = [self._root], 0
         while waiting:
             node, seen = waiting.pop(), seen + 1
@@ -118,7 +122,8 @@ class Document:
                 waiting += node.value
             elif isinstance(node, yaml.MappingNode):
                 self._refuse_repeats([key for key, _ in node.value])
-                waiting += [part for pair in node.value for part in pair]
+                for key, value in node.value:
+                    waiting += [key, value]
 
     def _refuse_repeats(self, keys: list[yaml.Node]) -> None:
         # YAML keeps only the last of two equal keys, which would silently drop deny rules.
@@ -140,9 +145,8 @@ def _explain(error: ErrorDetails, model: type[BaseModel]) -> tuple[str, str]:
     match error["type"]:
         case "extra_forbidden":
             close = get_close_matches(str(error["loc"][-1]), _list_keys(model), n=1)
-            return f"{subject} is not a known key.", (
-                f"Did you mean `{close[0]}`?" if close else "Remove it."
-            )
+            remedy = f"Did you mean `{close[0]}`?" if close else "Remove it."
+            return f"{subject} is not a known key.", remedy
         case "missing":
             return f"{subject} is missing.", "Add it."
         case "model_type" | "dict_type":
@@ -154,5 +158,7 @@ def _explain(error: ErrorDetails, model: type[BaseModel]) -> tuple[str, str]:
 
 def _list_keys(model: type[BaseModel]) -> list[str]:
     schema = model.model_json_schema()
-    shapes = [schema, *schema.get("$defs", {}).values()]
-    return [key for shape in shapes for key in shape.get("properties", ())]
+    keys: list[str] = []
+    for shape in (schema, *schema.get("$defs", {}).values()):
+        keys += shape.get("properties", ())
+    return keys

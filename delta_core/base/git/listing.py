@@ -38,8 +38,10 @@ def list_files(
     inside = Path(folder).is_relative_to(root) and not ignored
     from_git = _ask_git(folder, root) if inside else None
     # Git knows best and is quickest. Where it has no answer, the ignore files are read here.
-    start = None if from_git is not None else _read_above(folder, root) if inside else ()
-    waiting: list[tuple[str, _Ignores | None]] = [(folder, start)]
+    inherited: _Ignores | None = None
+    if from_git is None:
+        inherited = _read_above(folder, root) if inside else ()
+    waiting = [(folder, inherited)]
     entered = set()
     while waiting:
         current, ignores = waiting.pop()
@@ -56,9 +58,10 @@ def list_files(
         folders = []
         for entry in entries:
             is_folder = os.path.isdir(entry) if links else entry.is_dir(follow_symlinks=False)
-            is_ignored = (from_git and entry.path in from_git) or (
-                ignores and _is_ignored(f"{entry.path}/" if is_folder else entry.path, ignores)
-            )
+            is_ignored = from_git is not None and entry.path in from_git
+            if ignores and not is_ignored:
+                slash = "/" if is_folder else ""
+                is_ignored = _is_ignored(entry.path + slash, ignores)
             if entry.name == ".git" or (is_ignored and not wanted(entry.path)):
                 continue
             if skipped(entry.path, is_folder):
@@ -82,9 +85,10 @@ def _ask_git(folder: str, root: str) -> set[str] | None:
     """The absolute paths that git ignores, or None if git cannot say what `folder` holds."""
     command = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     try:
-        if project_root(Path(folder)) != Path(root) or not (
-            repository := Repository.at(Path(root))
-        ):
+        if project_root(Path(folder)) != Path(root):
+            return None
+        repository = Repository.at(Path(root))
+        if not repository:
             return None
         names = file_names.split(repository.git.start(*command).output(timeout=_GIT_SECONDS))
     except DeltaError:

@@ -76,9 +76,8 @@ class Repository:
     @property
     def rebasing(self) -> str:
         """The commit that an unfinished rebase set out from."""
-        return self._read_commit_file("rebase-merge/orig-head") or self._read_commit_file(
-            "rebase-apply/orig-head"
-        )
+        by_merging = self._read_commit_file("rebase-merge/orig-head")
+        return by_merging or self._read_commit_file("rebase-apply/orig-head")
 
     def _read_commit_file(self, name: str) -> str:
         try:
@@ -89,20 +88,23 @@ class Repository:
 
     def other_worktrees(self) -> dict[str, Path | None]:
         """The repository's other worktrees, by git folder. None if one's files are not there."""
-        tops = {self.common_dir: self.common_dir.parent if self.common_dir.name == ".git" else None}
+        main_top = self.common_dir.parent if self.common_dir.name == ".git" else None
+        tops = {self.common_dir: main_top}
         for folder in sorted(self.common_dir.glob("worktrees/*")):
             tops[folder] = None
             with suppress(OSError):
                 link = folder / os.fsdecode((folder / "gitdir").read_bytes().removesuffix(b"\n"))
                 tops[folder] = link.parent.resolve() if link.exists() else None
-        return {
-            str(folder): top for folder, top in tops.items() if folder != self.git_dir.resolve()
-        }
+        tops.pop(self.git_dir.resolve(), None)
+        return {str(folder): top for folder, top in tops.items()}
 
     def read_detached_heads(self) -> dict[str, str]:
         """The commit of each other worktree that is on no branch, by the path of its HEAD."""
-        files = (f"{folder}/HEAD" for folder in self.other_worktrees())
-        return {file: commit for file in files if (commit := self._read_commit_file(file))}
+        heads = {}
+        for folder in self.other_worktrees():
+            if commit := self._read_commit_file(f"{folder}/HEAD"):
+                heads[f"{folder}/HEAD"] = commit
+        return heads
 
     def list_sparse_files(self) -> list[str]:
         """The tracked files that a sparse checkout keeps off the disk."""
@@ -120,15 +122,13 @@ class Repository:
 
         The commit is None before the first one, and the branch is None when HEAD is detached.
         """
-        lines = (
-            (asked or self.start_position_query())
-            .output(ok=(0, 128))
-            .decode(errors="replace")
-            .split()
-        )
+        query = asked or self.start_position_query()
+        lines = query.output(ok=(0, 128)).decode(errors="replace").split()
         if len(lines) < 2:
             return None, self.git.text("symbolic-ref", "-q", "--short", "HEAD", ok=(0, 1)) or None
-        return lines[0], None if lines[1] == "HEAD" else lines[1].removeprefix("refs/heads/")
+        commit, ref = lines[:2]
+        branch = None if ref == "HEAD" else ref.removeprefix("refs/heads/")
+        return commit, branch
 
     def resolve(self, name: str, kind: str = "commit") -> str | None:
         """The id of the commit or tree that `name` stands for, or None if there is none."""

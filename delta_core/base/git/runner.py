@@ -81,28 +81,33 @@ class Git:
 
     def using(self, *settings: str, folder: Path | None = None, **variables: str | Path) -> "Git":
         """A copy with further settings and environment variables, or in another folder."""
+        added = {name: str(value) for name, value in variables.items()}
         return replace(
             self,
             folder=folder or self.folder,
-            variables={**self.variables, **{k: str(v) for k, v in variables.items()}},
+            variables={**self.variables, **added},
             settings=(*self.settings, *settings),
         )
 
     def start(self, *arguments: str) -> GitProcess:
         """Starts a command without waiting for it."""
         variables = {**_VARIABLES, **self.variables}
+        command = ["git", "-C", str(self.folder)]
+        for setting in (*_SETTINGS, *self.settings):
+            command += ["-c", setting]
+        command += arguments
         # GitPython can add variables but not remove them, and a hook sets several.
-        unwanted = [
-            f"-u{name}"
-            for name in list(os.environ)
-            if name.startswith("GIT_") and not name.startswith(_INHERITED) and name not in variables
-        ]
-        settings = [part for setting in (*_SETTINGS, *self.settings) for part in ("-c", setting)]
-        command = ["git", "-C", str(self.folder), *settings, *arguments]
+        removals = []
+        for name in list(os.environ):
+            is_unwanted = name.startswith("GIT_") and not name.startswith(_INHERITED)
+            if is_unwanted and name not in variables:
+                removals.append(f"-u{name}")
+        if removals:
+            command = ["env", *removals, *command]
         wrapper = _import_gitpython()
         try:
             handle = wrapper.Git("/").execute(
-                ["env", *unwanted, *command] if unwanted else command,
+                command,
                 as_process=True,
                 istream=subprocess.PIPE,
                 env=variables,

@@ -71,7 +71,11 @@ class FileChange(Record):
         return self.path.removeprefix(self.worktree)
 
     def lines(self, kind: Literal["added", "removed"]) -> list[Line]:
-        return [line for hunk in self.hunks for line in hunk.lines if line.kind == kind]
+        """The file's added lines, or its removed ones."""
+        found = []
+        for hunk in self.hunks:
+            found += [line for line in hunk.lines if line.kind == kind]
+        return found
 
     def format_patch(self) -> str:
         """The change as a unified diff. A file that is not text gets only its heading."""
@@ -148,8 +152,10 @@ class ChangeSet(Record):
     @property
     def paths(self) -> list[str]:
         """Every path that was touched, under its old name and its name within a worktree too."""
-        names = ((f.old_path, f.path, f.project_path) for f in (*self.files, *self.transient))
-        return list(dict.fromkeys(path for paths in names for path in paths if path))
+        paths: list[str] = []
+        for file in (*self.files, *self.transient):
+            paths += filter(None, (file.old_path, file.path, file.project_path))
+        return list(dict.fromkeys(paths))
 
 
 class ChangeSource(Protocol):

@@ -28,9 +28,11 @@ class PipedCommand(Record):
 
 def list_pipe_failures(piped: Sequence[PipedCommand]) -> list[PipedCommand]:
     """List the piped commands that failed, for a front end, with any secret in them masked."""
-    return [
-        PipedCommand(command=redact(p.command), exit_code=p.exit_code) for p in piped if p.failed
-    ]
+    failures = []
+    for one in piped:
+        if one.failed:
+            failures.append(PipedCommand(command=redact(one.command), exit_code=one.exit_code))
+    return failures
 
 
 def describe_ending(exit_code: int | None, piped: Sequence[PipedCommand]) -> str:
@@ -68,16 +70,16 @@ class CommandResult:
         half = MODEL_CHARACTERS // 2
         stdout = _trim_for_model(self.stdout, MODEL_CHARACTERS - min(len(self.stderr), half))
         stderr = _trim_for_model(self.stderr, MODEL_CHARACTERS - min(len(self.stdout), half))
-        parts = [
-            stdout,
-            stderr and f"{STDERR_HEADING}\n{stderr}",
-            self.background
-            and f"[earlier, from background jobs]\n{_trim_for_model(self.background, half)}",
-            self.log_path and f"[full output: {self.log_path}]",
-            *(f"[{note}]" for note in self.notes),
-            f"[{describe_ending(self.exit_code, self.piped)}]",
-        ]
-        return "\n".join(part for part in parts if part)
+        parts = [stdout] if stdout else []
+        if stderr:
+            parts += [STDERR_HEADING, stderr]
+        if self.background:
+            parts += ["[earlier, from background jobs]", _trim_for_model(self.background, half)]
+        if self.log_path:
+            parts.append(f"[full output: {self.log_path}]")
+        parts += [f"[{note}]" for note in self.notes]
+        parts.append(f"[{describe_ending(self.exit_code, self.piped)}]")
+        return "\n".join(parts)
 
 
 def _trim_for_model(text: str, limit: int) -> str:

@@ -41,11 +41,11 @@ class Defect:
             ids_by_text: dict[str, list[str]] = {}
             for rule in self.rules:
                 ids_by_text.setdefault(getattr(rule, field), []).append(rule.id)
-            rows += [
-                (label if len(ids_by_text) == 1 else f"{label} for {', '.join(ids)}", text)
-                for text, ids in ids_by_text.items()
-                if text
-            ]
+            for text, ids in ids_by_text.items():
+                if text and len(ids_by_text) == 1:
+                    rows.append((label, text))
+                elif text:
+                    rows.append((f"{label} for {', '.join(ids)}", text))
         return rows
 
 

@@ -26,7 +26,8 @@ class PlanStep(Record):
     @classmethod
     def _accept_any_shape(cls, value: Any) -> list[str]:
         # Optional, so its shape is not worth a failed attempt.
-        return [str(item) for item in (value if isinstance(value, list) else [value]) if item]
+        items = value if isinstance(value, list) else [value]
+        return [str(item) for item in items if item]
 
 
 class Plan(Record):
@@ -50,12 +51,14 @@ class PlannerMessage(Record):
     @classmethod
     def _accept_one_question(cls, value: Any) -> Any:
         items = value if isinstance(value, list) else [value]
-        # YAML reads an unquoted "Which one: a or b?" as a mapping, which is not worth an attempt.
-        texts = (
-            " ".join(f"{k}: {v}" for k, v in item.items()) if isinstance(item, dict) else item
-            for item in items
-        )
-        return [text for text in texts if text is not None and str(text).strip()]
+        questions = []
+        for item in items:
+            # YAML reads an unquoted "Which one: a or b?" as a mapping, which is no real mistake.
+            if isinstance(item, dict):
+                item = " ".join(f"{key}: {text}" for key, text in item.items())
+            if item is not None and str(item).strip():
+                questions.append(item)
+        return questions
 
     @field_validator("reply", mode="before")
     @classmethod

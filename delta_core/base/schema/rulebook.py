@@ -185,7 +185,10 @@ class Rulebook(Record):
 
     @property
     def rules(self) -> list[Rule]:
-        return [rule for section in self.sections for rule in section.rules]
+        rules = []
+        for section in self.sections:
+            rules += section.rules
+        return rules
 
     @property
     def files(self) -> list[str]:
@@ -223,11 +226,10 @@ class Rulebook(Record):
 
     def where(self, keep: Callable[[Rule], bool]) -> "Rulebook":
         """The same rulebook with only some rules. Ids stay as they are."""
-        sections = [
-            section.model_copy(update={"rules": rules})
-            for section in self.sections
-            if (rules := [rule for rule in section.rules if keep(rule)])
-        ]
+        sections = []
+        for section in self.sections:
+            if rules := [rule for rule in section.rules if keep(rule)]:
+                sections.append(section.model_copy(update={"rules": rules}))
         return self.model_copy(update={"sections": sections})
 
     def governing(self, paths: Iterable[str]) -> "Rulebook":
@@ -237,22 +239,21 @@ class Rulebook(Record):
         """
         listed = list(paths)
 
-        def get_reach(rule: Rule) -> tuple[str, ...]:
+        def get_scope(rule: Rule) -> tuple[str, ...]:
             return (rule.scope, *(rule.patterns or rule.globs))
 
-        samples = {get_reach(rule): rule for rule in self.rules}
-        held = {
-            reach
-            for reach, rule in samples.items()
-            if not rule.is_scoped or any(map(rule.governs, listed))
-        }
-        narrowed = self.where(lambda rule: get_reach(rule) in held)
-        by_id = {rule.id: rule for rule in narrowed.rules} if self.precedents else {}
-        narrowed.precedents = [
-            precedent
-            for precedent in self.precedents
-            if (rule := by_id.get(precedent.rule_id))
-            and any(rule.governs(path) and precedent.covers(path) for path in listed)
-        ]
+        # Many rules share a scope, and matching it against the paths is slow.
+        one_rule_by_scope = {get_scope(rule): rule for rule in self.rules}
+        scopes_in_play = set()
+        for scope, rule in one_rule_by_scope.items():
+            if not rule.is_scoped or any(map(rule.governs, listed)):
+                scopes_in_play.add(scope)
+        narrowed = self.where(lambda rule: get_scope(rule) in scopes_in_play)
+        by_id = {rule.id: rule for rule in narrowed.rules}
+        narrowed.precedents = []
+        for precedent in self.precedents:
+            ruled = by_id.get(precedent.rule_id)
+            if ruled and any(ruled.governs(path) and precedent.covers(path) for path in listed):
+                narrowed.precedents.append(precedent)
         narrowed.unreadable = [file for file in self.unreadable if any(map(file.governs, listed))]
         return narrowed
