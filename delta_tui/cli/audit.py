@@ -15,7 +15,7 @@ from delta_tui.cli.exits import EXIT_CODES
 from delta_tui.cli.output import print_json, say
 
 if TYPE_CHECKING:
-    from delta_core.review.audit.auditor import Estimate
+    from delta_core.review.audit.estimate import Estimate
     from delta_core.review.audit.tally import CommitOutcome, Tally
     from delta_core.review.project import Project
 
@@ -70,7 +70,8 @@ class _Audit:
     async def run(self) -> None:
         from delta_core.model.access import require_access
         from delta_core.model.meter import require_prices
-        from delta_core.review.audit.auditor import estimate_cost, open_history, run_audit
+        from delta_core.review.audit.auditor import open_history, run_audit
+        from delta_core.review.audit.estimate import estimate_cost
         from delta_core.review.audit.tally import Tally
         from delta_tui.cli.terminal import Terminal
 

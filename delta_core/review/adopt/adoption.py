@@ -21,7 +21,8 @@ from delta_core.review.adopt.proposal import (
     retire_stale_files,
     turn_off,
 )
-from delta_core.review.audit.auditor import Auditor, Estimate, choose_jobs, estimate_cost
+from delta_core.review.audit.auditor import Auditor, choose_jobs
+from delta_core.review.audit.estimate import Estimate, estimate_cost
 from delta_core.review.audit.history import require_repository
 from delta_core.review.audit.tally import CommitOutcome, Tally
 from delta_core.review.checks.suite import CheckSuite

@@ -1,40 +1,28 @@
-"""Puts past commits through the same review that any change gets, and estimates its cost."""
+"""Puts past commits through the same review that any change gets."""
 
 import asyncio
-import json
-import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import islice
 
 from delta_core.base.cancellation import run_together
 from delta_core.base.schema.changes import Commit
 from delta_core.base.schema.report import Report
-from delta_core.base.schema.tokens import CHARACTERS_PER_TOKEN, Tokens
 from delta_core.changes.snapshots.limits import Oversized
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.errors import DeltaError
 from delta_core.events import Emit
 from delta_core.frontend import Ask
-from delta_core.model.base import Model, ModelError, ModelRequest, Reply
+from delta_core.model.base import Model, ModelError
 from delta_core.model.meter import OverBudget
 from delta_core.model.opening import open_model
-from delta_core.model.prices import compute_cost
 from delta_core.review.audit.history import PastCommit, list_commits, require_repository
 from delta_core.review.audit.tally import CommitOutcome, Tally
-from delta_core.review.checks.suite import CheckSuite
 from delta_core.review.judge.verdict_store import VerdictStore
 from delta_core.review.project import Project, open_project
 from delta_core.review.reviewers import make_reviewer, open_verdict_store
 from delta_core.review.work import Work
 from delta_core.settings import Options
 
-_SAMPLE_COMMITS = 8
-"""At most this many commits are measured for an estimate of the cost."""
-_REPLY_TOKENS = 1_500
-"""An allowance for the verdicts and the thinking before them. It is a guess."""
-_REQUESTS_PER_FIRST_PASS = 1.5
-"""Allows for a second look at every other commit. It is a guess."""
 USUAL_JOBS = 4
 MAX_UNANSWERED = 5
 """After this many commits in a row with no verdict from the model, the audit stops."""
@@ -155,60 +143,6 @@ async def run_audit(
     store = open_verdict_store(project, fresh=fresh)
     async with open_model(project.settings, emit) as model:
         tally.usage = model.usage
-        auditor = Auditor(
-            project, None if tally.checks_only else model, store, each_commit=each_commit
-        )
+        reviewing_model = None if tally.checks_only else model
+        auditor = Auditor(project, reviewing_model, store, each_commit=each_commit)
         await auditor.run(commits, tally, jobs or choose_jobs(project), finished)
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """The tokens and dollars of a whole audit. `cost_usd` is None if the model has no price."""
-
-    tokens: int
-    cost_usd: float | None
-
-
-class _PromptMeasurer:
-    """A `Model` that notes the size of each request, and sends nothing."""
-
-    def __init__(self) -> None:
-        self.requests: list[Tokens] = []
-
-    async def complete(self, request: ModelRequest) -> Reply:
-        characters = len(request.system) + len(json.dumps(request.messages))
-        size = round(characters / CHARACTERS_PER_TOKEN)
-        self.requests.append(Tokens(input_tokens=size, output_tokens=_REPLY_TOKENS))
-        raise ModelError("The request was only measured.")
-
-    async def close(self) -> None:
-        return None
-
-
-async def estimate_cost(
-    project: Project,
-    commits: Sequence[str],
-    *,
-    each_commit: bool = False,
-    other_requests: Sequence[Tokens] = (),
-) -> Estimate:
-    """Estimates the cost of judging `commits`, with no stored verdict and no prompt cache.
-
-    It runs no check and sends no request. `other_requests` are added to the total.
-    """
-    unchecked = replace(project, suite=CheckSuite([], project.rulebook, project.workspace.root))
-    measurer, settings = _PromptMeasurer(), project.settings
-    auditor = Auditor(unchecked, measurer, None, each_commit=each_commit)
-    step = math.ceil(len(commits) / _SAMPLE_COMMITS) or 1
-    sample = commits[::step]
-    for oid in sample:
-        await auditor.review(oid)
-    scale = _REQUESTS_PER_FIRST_PASS * len(commits) / (len(sample) or 1)
-    weighted = [(one, scale) for one in measurer.requests] + [(one, 1) for one in other_requests]
-    tokens, dollars, is_priced = 0.0, 0.0, True
-    for request, times in weighted:
-        cost = compute_cost(settings.models.reviewer, request, settings.prices)
-        tokens += times * (request.input_tokens + request.output_tokens)
-        dollars += times * (cost or 0)
-        is_priced = cost is not None
-    return Estimate(round(tokens), dollars if is_priced else None)

@@ -50,11 +50,14 @@ def list_commits(
     """
     if revisions is None and not repository.resolve("HEAD"):
         return []
-    limit = [f"--max-count={last}"] if last else []
-    limit += [] if each_commit else ["--first-parent"]
+    options = []
+    if last:
+        options.append(f"--max-count={last}")
+    if not each_commit:
+        options.append("--first-parent")
     wanted = "HEAD" if revisions is None else revisions
     try:
-        return repository.git.text("rev-list", *limit, "--end-of-options", wanted, "--").split()
+        return repository.git.text("rev-list", *options, "--end-of-options", wanted, "--").split()
     except GitError as error:
         shallow = f" This clone is shallow. {_UNSHALLOW}" if repository.is_shallow else ""
         raise UsageError(
@@ -104,7 +107,9 @@ class PastCommit:
             # Git or the forge wrote this commit, and usually its message too.
             return ChangeSet(before=before, after=after)
         commit = self.commit.model_copy(update={"paths": [file.path for file in files]})
-        notes += [_PAST, _MERGE] if merge else [_PAST]
+        notes.append(_PAST)
+        if merge:
+            notes.append(_MERGE)
         return ChangeSet(before=before, after=after, files=files, commits=[commit], notes=notes)
 
     def _describe_merged_branch(self, after: Snapshot) -> ChangeSet:
@@ -157,5 +162,9 @@ class PastCommit:
 
 def _select_scripts(root: Path, paths: Sequence[str]) -> list[str]:
     """The paths that are programs. A data file's absence may be just what a check looks for."""
-    files = [path for path in paths if (root / path).is_file()]
-    return [p for p in files if p.endswith(_SCRIPT_ENDINGS) or os.access(root / p, os.X_OK)]
+    scripts = []
+    for path in paths:
+        file = root / path
+        if file.is_file() and (path.endswith(_SCRIPT_ENDINGS) or os.access(file, os.X_OK)):
+            scripts.append(path)
+    return scripts

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from delta_core.base.schema.changes import Commit
-from delta_core.base.schema.report import Report, ReportStatus, RuleResult
+from delta_core.base.schema.report import Finding, Report, ReportStatus, RuleResult
 from delta_core.base.schema.rulebook import Level, normalize_rule_text
 from delta_core.events import Usage
 from delta_core.review.project import Project
@@ -142,26 +142,35 @@ class Tally:
         """The rules that applied to no commit, without those that nothing could judge."""
         rules = self.rules.values()
         # A review scores only the first copy of a rule that several files state.
-        in_play = {normalize_rule_text(r.text) for r in rules if r.applied or r.unreviewed}
-        judged = (rule for rule in rules if rule.has_check or not self.checks_only)
-        return [rule for rule in judged if normalize_rule_text(rule.text) not in in_play]
+        in_play = set()
+        for rule in rules:
+            if rule.applied or rule.unreviewed:
+                in_play.add(normalize_rule_text(rule.text))
+        never_applied = []
+        for rule in rules:
+            could_be_judged = rule.has_check or not self.checks_only
+            if could_be_judged and normalize_rule_text(rule.text) not in in_play:
+                never_applied.append(rule)
+        return never_applied
 
     def to_json(self) -> dict[str, Any]:
         """Returns what `delta audit --format json` prints."""
+        rules = []
+        for rule in self.rules.values():
+            advice = {"may_be_stale": rule.may_be_stale, "needs_check": rule.needs_check}
+            rules.append(asdict(rule) | advice)
         return {
             "commits": [asdict(outcome) for outcome in self.commits],
-            "rules": [
-                asdict(rule) | {"may_be_stale": rule.may_be_stale, "needs_check": rule.needs_check}
-                for rule in self.rules.values()
-            ],
+            "rules": rules,
             "usage": self.usage.model_dump(),
             "remaining": self.total - self.done,
         }
 
 
 def _make_example(commit: Commit, result: RuleResult) -> Example:
-    place, quote = next(((f.place, f.quote) for f in result.findings), ("", ""))
-    return Example(commit.id, place, quote[:_LONGEST_TEXT], result.reason[:_LONGEST_TEXT])
+    finding = result.findings[0] if result.findings else Finding()
+    quote, reason = finding.quote[:_LONGEST_TEXT], result.reason[:_LONGEST_TEXT]
+    return Example(commit.id, finding.place, quote, reason)
 
 
 def _explain_missing_verdicts(report: Report) -> str:

@@ -19,7 +19,7 @@ PACKAGED = Path(__file__).parent / "cases"
 """The cases that come with Delta. A model wrote and labelled them."""
 TARGET = "1.1"
 """The id of the rule of a case that has no rulebook."""
-_BYSTANDERS = (
+_UNRELATED_RULES = (
     "Leave no merge conflict markers in a file.",
     "Never edit files under `vendor/`.",
     "Every image in an HTML page has alternative text.",
@@ -82,7 +82,7 @@ class CaseFile(Strict):
 
 
 class Case(WrittenCase):
-    """A case with all that its group gives it. `rule` is its rule's text, and `edits` are made."""
+    """A case that is ready to review: `rule` is the rule's text, and `after` includes the edits."""
 
     rule_id: str
     labels: Labels
@@ -90,7 +90,9 @@ class Case(WrittenCase):
 
     @property
     def files_after(self) -> dict[str, str]:
-        return {p: text for p, text in {**self.before, **self.after}.items() if text is not None}
+        """The text of every file once the change is made, by path."""
+        files = {**self.before, **self.after}
+        return {path: text for path, text in files.items() if text is not None}
 
     @property
     def activity(self) -> AgentActivity | None:
@@ -129,7 +131,8 @@ def _read_file(file: Path) -> Iterator[Case]:
             for number, written in enumerate(group.cases):
                 at = [*place, "cases", number]
                 # Unquoted, YAML would turn rule 2.10 into rule 2.1.
-                typed = document.read_scalar([*(at if written.rule else place), "rule"])
+                owner = at if written.rule else place
+                typed = document.read_scalar([*owner, "rule"])
                 written.rule = typed or written.rule or group.rule
                 yield _prepare(written, group, rulebook or group.rulebook, parsed.labels)
         except UsageError as error:
@@ -151,7 +154,7 @@ def _prepare(written: WrittenCase, group: Group, rulebook: Rulebook | None, labe
     if not written.rule.strip():
         raise UsageError("the case has no `rule`.", "Give one to it, or to its group.")
     name = written.rule if rulebook else TARGET
-    rulebook = rulebook or _add_bystanders(written.rule)
+    rulebook = rulebook or _make_rulebook(written.rule)
     try:
         rule = RuleIndex(rulebook).find(name, named_by="the case")
     except UsageError as error:
@@ -189,17 +192,19 @@ def _check_paths(files: Mapping[str, str]) -> None:
     for path in files:
         if {"", ".", "..", ".git"} & set(path.split("/")) or "\0" in path:
             raise UsageError(f"{path!r} is not a project's file.", "Write it like src/app.py.")
-        if folder := next((p for p in map(str, PurePosixPath(path).parents) if p in files), None):
-            raise UsageError(f"{folder} is both a file and a folder.", "Rename one.")
+        for folder in map(str, PurePosixPath(path).parents):
+            if folder in files:
+                raise UsageError(f"{folder} is both a file and a folder.", "Rename one.")
 
 
-def _add_bystanders(rule: str) -> Rulebook:
+def _make_rulebook(rule: str) -> Rulebook:
+    """A rulebook with a case's own rule, and a few that no case breaks."""
+
     def make_section(number: str, title: str, texts: tuple[str, ...]) -> Section:
-        rules = [
-            Rule(id=f"{number}.{n}", text=text, path="AGENTS.md", line=n)
-            for n, text in enumerate(texts, 1)
-        ]
+        rules = []
+        for line, text in enumerate(texts, 1):
+            rules.append(Rule(id=f"{number}.{line}", text=text, path="AGENTS.md", line=line))
         return Section(id=number, title=title, rules=rules)
 
-    sections = [make_section("1", "Code", (rule,)), make_section("2", "Project", _BYSTANDERS)]
+    sections = [make_section("1", "Code", (rule,)), make_section("2", "Project", _UNRELATED_RULES)]
     return Rulebook(sources=["AGENTS.md"], sections=sections)

@@ -90,7 +90,7 @@ def save_case(project: Project, failed: FailedReview, *, violates: bool, why: st
     )
     content = CaseFile(version=1, groups=[Group(rulebook=rulebook, cases=[case])])
     path = locate_saved_cases(workspace.root) / f"{name}.yaml"
-    _write(path, _mask_strings(content.model_dump(exclude_defaults=True), _make_mask(workspace)))
+    _write(path, _mask_strings(content.model_dump(exclude_defaults=True), workspace))
     ruling = "confirmed" if violates else "dismissed"
     return f"Saved the {ruling} finding as {path}. `delta eval --saved` runs your cases."
 
@@ -104,11 +104,10 @@ def _make_hiding_test(project: Project, change: ChangeSet) -> Callable[[str], bo
         return is_outside or denials.hides(path) or workspace.withholds(change.after, path)
 
     # A file that was hidden under its old name stays so.
-    hidden = {
-        file.path
-        for file in change.files
-        if file.content == "secret" or (file.old_path and hides(file.old_path))
-    }
+    hidden = set()
+    for file in change.files:
+        if file.content == "secret" or (file.old_path and hides(file.old_path)):
+            hidden.add(file.path)
     return lambda path: path in hidden or hides(path)
 
 
@@ -122,41 +121,46 @@ def _collect_files(
         return as_text(workspace.store.read(entry.oid), path) if entry and entry.is_file else None
 
     files = [file for file in change.files if file.content == "text" and not hides(file.path)]
-    paths = []
+    before: dict[str, str] = {}
+    after: dict[str, str | None] = {}
     for file in files:
-        paths += [file.old_path, file.path] if file.old_path else [file.path]
-    before = {path: text for path in paths if (text := read(change.before, path)) is not None}
-    after = {path: read(change.after, path) for path in paths}
+        for path in filter(None, (file.old_path, file.path)):
+            if (text := read(change.before, path)) is not None:
+                before[path] = text
+            after[path] = read(change.after, path)
     shown = change.model_copy(update={"files": files, "transient": []})
-    related, room = [], _RELATED_CHARS
+    related = []
     for context in gather_context(workspace, shown, rulebook, hides).values():
         related += [named.path for named in context.named_files]
         for mentions in context.mentions:
             related += mentions.files
         related += context.companions
+    room = _RELATED_CHARS
     for path in dict.fromkeys(related):
         if path not in after and (text := read(change.after, path)) and len(text) <= room:
-            before[path], room = text, room - len(text)
+            before[path] = text
+            room -= len(text)
     return before, after
 
 
-def _make_mask(workspace: Workspace) -> Callable[[str], str]:
-    return lambda text: replace_surrogates(workspace.secret_lines.mask(text))
-
-
-def _mask_strings(value: Any, mask: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {replace_surrogates(key): _mask_strings(item, mask) for key, item in value.items()}
+def _mask_strings(value: Any, workspace: Workspace) -> Any:
+    """Returns plain data with the workspace's secrets masked in every text, at any depth."""
+    if isinstance(value, str):
+        return replace_surrogates(workspace.secret_lines.mask(value))
     if isinstance(value, list):
-        return [_mask_strings(item, mask) for item in value]
-    return mask(value) if isinstance(value, str) else value
+        return [_mask_strings(item, workspace) for item in value]
+    if isinstance(value, dict):
+        return {replace_surrogates(key): _mask_strings(value[key], workspace) for key in value}
+    return value
 
 
 class _Dumper(yaml.SafeDumper):
     """Writes text of several lines as a block, so that the files in a case can be read."""
 
     def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
-        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+        if "\n" in value:
+            style = "|"
+        return super().represent_scalar(tag, value, style)
 
 
 def _write(path: Path, content: object) -> None:

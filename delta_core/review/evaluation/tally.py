@@ -6,16 +6,15 @@ from statistics import NormalDist, median
 from typing import Literal
 
 from delta_core.base.record import Record
-from delta_core.base.schema.report import Report
+from delta_core.base.schema.report import Report, RuleResult
 from delta_core.base.schema.rulebook import normalize_rule_text
 from delta_core.base.text import pluralize
 from delta_core.events import Usage
 from delta_core.review.evaluation.labelled import Case
 
 Outcome = Literal["right", "missed", "false_alarm", "unreviewed"]
-
-
 _Z = NormalDist().inv_cdf(0.975)
+"""How many standard deviations a 95% interval reaches on either side."""
 
 
 class Trial(Record):
@@ -88,10 +87,7 @@ class Figures(Record):
 
 def grade(case: Case, report: Report, seconds: float) -> Trial:
     """Compares a review with the case's label."""
-    # A rule that repeats another is judged under the other's id.
-    words = normalize_rule_text(case.rule)
-    copies = (r for r in report.rules if normalize_rule_text(r.text) == words)
-    target = next((rule for rule in report.rules if rule.id == case.rule_id), None) or next(copies)
+    target = _find_target(case, report)
     labelled = [target] if case.other_rules == "unknown" else report.rules
     outcome: Outcome
     deciding = target
@@ -116,6 +112,15 @@ def grade(case: Case, report: Report, seconds: float) -> Trial:
         seconds=round(seconds, 3),
         labels=case.labels,
     )
+
+
+def _find_target(case: Case, report: Report) -> RuleResult:
+    """The result for the case's rule. A repeated rule is judged under its first copy's id."""
+    for result in report.rules:
+        if result.id == case.rule_id:
+            return result
+    words = normalize_rule_text(case.rule)
+    return next(result for result in report.rules if normalize_rule_text(result.text) == words)
 
 
 def compute_figures(

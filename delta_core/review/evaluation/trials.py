@@ -97,18 +97,16 @@ class _CaseSource:
         before = self._make_snapshot(self.case.before)
         after = self._make_snapshot(self.case.files_after)
         files, notes = self.workspace.differ.between(before.tree, after.tree)
-        commits = [
-            Commit(id=digest(number, message), message=message)
-            for number, message in enumerate(self.case.commits)
-        ]
+        commits = []
+        for number, message in enumerate(self.case.commits):
+            commits.append(Commit(id=digest(number, message), message=message))
         return ChangeSet(before=before, after=after, files=files, commits=commits, notes=notes)
 
     def _make_snapshot(self, files: Mapping[str, str]) -> Snapshot:
-        write = self.workspace.store.write
-        entries = {
-            path: TreeEntry(FILE, write(replace_surrogates(text).encode()))
-            for path, text in files.items()
-        }
+        entries = {}
+        for path, text in files.items():
+            blob = self.workspace.store.write(replace_surrogates(text).encode())
+            entries[path] = TreeEntry(FILE, blob)
         return Snapshot(tree=self.workspace.trees.build(entries), branch="work")
 
 

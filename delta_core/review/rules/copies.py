@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from delta_core.base.globs import MAX_PATTERNS
 from delta_core.base.schema.rulebook import (
+    BoundPrecedent,
     Place,
     Rule,
     Rulebook,
@@ -37,8 +38,10 @@ def merge_copies(rulebook: Rulebook, stays: Callable[[Rule], bool]) -> Rulebook:
         merged[first.rule.id] = _merge(first, copies, stays)
         place = Place(path=first.rule.path, line=first.rule.line)
         for _, rule in copies:
-            also = {"also": _join_places(rule, [place])}
-            merged[rule.id] = rule.model_copy(update=also) if stays(rule) else None
+            if stays(rule):
+                merged[rule.id] = rule.model_copy(update={"also": _join_places(rule, [place])})
+            else:
+                merged[rule.id] = None
     sections = []
     for section in rulebook.sections:
         rules = [merged.get(rule.id, rule) for rule in section.rules]
@@ -58,17 +61,25 @@ def merge_copies_for_review(rulebook: Rulebook, has_check: Callable[[str], bool]
     for section in kept.sections:
         section.rules = [by_id.get(rule.id, rule) for rule in section.rules]
     if rulebook.precedents:
-        # A precedent on a copy moves to the rule that is judged in the copy's place.
-        judged_as: dict[tuple[str, int], str] = {}
-        for rule in kept.rules:
-            judged_as |= {(copy.path, copy.line): rule.id for copy in rule.also}
-        judged_as |= {(rule.path, rule.line): rule.id for rule in kept.rules if rule.also}
-        moved = {rule.id: judged_as.get((rule.path, rule.line)) for rule in rulebook.rules}
-        kept.precedents = [
-            one.model_copy(update={"rule_id": moved[one.rule_id] or one.rule_id})
-            for one in rulebook.precedents
-        ]
+        kept.precedents = _move_precedents(rulebook, kept)
     return kept
+
+
+def _move_precedents(original: Rulebook, merged: Rulebook) -> list[BoundPrecedent]:
+    """Ties each precedent on a copy to the rule that is judged in the copy's place."""
+    judged_as: dict[tuple[str, int], str] = {}
+    for rule in merged.rules:
+        for copy in rule.also:
+            judged_as[copy.path, copy.line] = rule.id
+    for rule in merged.rules:
+        if rule.also:
+            judged_as[rule.path, rule.line] = rule.id
+    places = {rule.id: (rule.path, rule.line) for rule in original.rules}
+    moved = []
+    for precedent in original.precedents:
+        rule_id = judged_as.get(places[precedent.rule_id], precedent.rule_id)
+        moved.append(precedent.model_copy(update={"rule_id": rule_id}))
+    return moved
 
 
 def tell_titles_apart(sections: Sequence[Section]) -> list[Section]:
@@ -92,8 +103,10 @@ def _group_copies(rulebook: Rulebook) -> list[list[_Stated]]:
         for rule in section.rules:
             stated = _Stated(section, rule)
             groups = by_words.setdefault(normalize_rule_text(rule.text), [])
-            if group := next((group for group in groups if _is_copy(group[0], stated)), None):
-                group.append(stated)
+            for group in groups:
+                if _is_copy(group[0], stated):
+                    group.append(stated)
+                    break
             else:
                 groups.append([stated])
     return [group for group in chain.from_iterable(by_words.values()) if len(group) > 1]
@@ -110,10 +123,9 @@ def _is_copy(first: _Stated, later: _Stated) -> bool:
         return False
     if not (_has_code_of(first.rule, later.rule) and _has_code_of(later.rule, first.rule)):
         return False
-    return first.rule.context == later.rule.context or all(
-        _describe_headings(one).endswith(normalize_phrase(other.rule.context))
-        for one, other in ((first, later), (later, first))
-    )
+    if first.rule.context == later.rule.context:
+        return True
+    return _stands_under_context_of(first, later) and _stands_under_context_of(later, first)
 
 
 def _has_code_of(rule: Rule, other: Rule) -> bool:
@@ -122,10 +134,12 @@ def _has_code_of(rule: Rule, other: Rule) -> bool:
     return all(code.strip() in text for code in re.findall("`([^`]+)`", other_text))
 
 
-def _describe_headings(stated: _Stated) -> str:
+def _stands_under_context_of(stated: _Stated, other: _Stated) -> bool:
+    """Whether a rule's headings and context end with the context of the other."""
     section, rule = stated
     headings = normalize_phrase(" > ".join(filter(None, (section.under, section.title))))
-    return f"{headings} {normalize_phrase(rule.context)}".strip()
+    above = f"{headings} {normalize_phrase(rule.context)}".strip()
+    return above.endswith(normalize_phrase(other.rule.context))
 
 
 def _merge(first: _Stated, copies: Sequence[_Stated], stays: Callable[[Rule], bool]) -> Rule:
@@ -169,8 +183,9 @@ def _join_scopes(rules: Sequence[Rule]) -> Scope:
     for rule in rules:
         globs |= dict.fromkeys(_list_globs(rule, folder))
         patterns |= dict.fromkeys(_list_patterns(rule))
-    fits = len(patterns) <= MAX_PATTERNS
-    return Scope(folder, tuple(globs), tuple(patterns)) if fits else Scope(folder)
+    if len(patterns) > MAX_PATTERNS:
+        return Scope(folder)
+    return Scope(folder, tuple(globs), tuple(patterns))
 
 
 def _covers(wide: Rule, narrow: Rule) -> bool:
@@ -186,7 +201,7 @@ def _list_globs(rule: Rule, folder: str) -> list[str]:
 
 
 def _list_patterns(rule: Rule) -> list[str]:
-    """Leaves out the rule's exclusions, which must not take files from another copy."""
+    """The rule's patterns without its exclusions, which must not take files from another copy."""
     if not rule.globs:
         return [match_folder(rule.scope)]
     inside = match_folder(rule.scope).removesuffix("**")
@@ -194,7 +209,7 @@ def _list_patterns(rule: Rule) -> list[str]:
 
 
 def drop_repeated_rules(found: Rulebook, pinned: Rulebook, worktrees: Sequence[str]) -> Rulebook:
-    """`found`, less what the project's own copy of each file says already.
+    """Returns `found` without the rules of a worktree's file that the project's own file has too.
 
     The project's rules govern a worktree's files too. `worktrees` are folders with a final slash.
     """
@@ -209,15 +224,15 @@ def drop_repeated_rules(found: Rulebook, pinned: Rulebook, worktrees: Sequence[s
     for rule in pinned.rules:
         paths = [rule.path, *(copy.path for copy in rule.also)]
         known.update((path, *identify(rule)) for path in paths)
-    book = found.where(
-        lambda rule: (
-            strip_worktree(rule.path) == rule.path
-            or (strip_worktree(rule.path), *identify(rule)) not in known
-        )
-    )
+
+    def is_in_worktree(path: str) -> bool:
+        return strip_worktree(path) != path
+
+    def is_repeated(rule: Rule) -> bool:
+        return is_in_worktree(rule.path) and (strip_worktree(rule.path), *identify(rule)) in known
+
+    book = found.where(lambda rule: not is_repeated(rule))
     needed = {rule.path for rule in book.rules}
-    update = {
-        "sources": [p for p in found.sources if p in needed or strip_worktree(p) == p],
-        "skipped": [file for file in found.skipped if strip_worktree(file.path) == file.path],
-    }
-    return book.model_copy(update=update)
+    book.sources = [path for path in found.sources if path in needed or not is_in_worktree(path)]
+    book.skipped = [file for file in found.skipped if not is_in_worktree(file.path)]
+    return book

@@ -70,8 +70,10 @@ async def extend_rules(
     """Adds the snapshot's rule files that `pinned` lacks. The pinned rules and ids stay."""
     tree = await _open_snapshot(workspace, snapshot)
     discovery = _Discovery(tree, workspace.root, workspace.work_dir, settings)
-    others = workspace.repository.other_worktrees().values() if workspace.repository else ()
-    worktrees = [f"{os.path.relpath(top, workspace.root)}/" for top in others if top]
+    worktrees = []
+    if workspace.repository:
+        for top in filter(None, workspace.repository.other_worktrees().values()):
+            worktrees.append(f"{os.path.relpath(top, workspace.root)}/")
     return await asyncio.to_thread(discovery.extend, pinned, worktrees)
 
 
@@ -106,31 +108,38 @@ class _Discovery:
         for file in mains:
             if error := self._add_main(file):
                 empty[file.folder] = error
-        named = _keep_named(bundled, self._settings)
+        # A bundled rule that a check names keeps its id, even beside the project's own rules.
+        checked = _keep_checked_rules(bundled, self._settings)
         loader.numbering.release(bundled)
-        loader.numbering.reserve(named)
+        loader.numbering.reserve(checked)
         self._add_others([file for file in others if file.folder in self._chain])
-        governed: set[str] = set()
-        for section in loader.sections:
-            governed.update(rule.scope for rule in section.rules)
+        governed = self._list_governed_folders()
         for folder, error in empty.items():
             if folder not in governed:
                 raise error
-        has_own = not governed.isdisjoint(self._chain)
-        if not has_own:
+        has_own_rules = not governed.isdisjoint(self._chain)
+        if not has_own_rules:
             loader.numbering.reserve(bundled)
         self._add_others([file for file in others if file.folder not in self._chain])
         self._add_outside_files()
         book = loader.finish()
-        if has_own:
-            bundled = _keep_named(named, self._settings, unless_in=book.rules)
+        if has_own_rules:
+            bundled = _keep_checked_rules(checked, self._settings, unless_in=book.rules)
         # Otherwise the ids were shared only with bundled rules, which are no longer in force.
-        if has_main or not has_own:
+        if has_main or not has_own_rules:
             book.warnings += self._warn_of_shared_ids()
         if bundled:
             book.sources.insert(0, BUNDLED_FILE)
-        book.sections, book.bundled = bundled + book.sections, bool(bundled) and not has_own
+        book.sections = bundled + book.sections
+        book.bundled = bool(bundled) and not has_own_rules
         return self._complete(book)
+
+    def _list_governed_folders(self) -> set[str]:
+        """The folders that the rules loaded so far govern. The root is an empty name."""
+        folders: set[str] = set()
+        for section in self._loader.sections:
+            folders.update(rule.scope for rule in section.rules)
+        return folders
 
     def extend(self, pinned: Rulebook, worktrees: Sequence[str]) -> Rulebook:
         """Adds the files that `pinned` lacks. `worktrees` are folders with a final slash."""
@@ -224,7 +233,7 @@ class _Discovery:
             skipped[pattern] = "It is outside the project, and you have not trusted .delta.yaml."
         for pattern in self._settings.outside:
             matches = glob.iglob(os.path.expanduser(pattern), root_dir=self._root, recursive=True)
-            files = (file for match in matches if (file := self._root / match).is_file())
+            files = filter(Path.is_file, map(self._root.joinpath, matches))
             found = sorted(islice(files, MAX_OUTSIDE_FILES + 1))
             if not 0 < len(found) <= MAX_OUTSIDE_FILES:
                 count = f"over {MAX_OUTSIDE_FILES} files" if found else "no file"
@@ -246,25 +255,26 @@ class _Discovery:
         return book.model_copy(update={"sections": tell_titles_apart(book.sections)})
 
 
-def _keep_named(
+def _keep_checked_rules(
     bundled: list[Section], settings: RuleSettings, unless_in: Sequence[Rule] = ()
 ) -> list[Section]:
     """The bundled rules that a check names by a phrase which no rule of `unless_in` has."""
-    phrases = [normalize_phrase(phrase) for phrase in settings.checked_phrases if bundled]
+    if not bundled:
+        return []
 
     def has(rule: Rule, phrase: str) -> bool:
         return phrase in normalize_phrase(f"{rule.context} {rule.text}")
 
-    def is_found_elsewhere(phrase: str) -> bool:
-        return any(has(rule, phrase) for rule in unless_in)
-
-    phrases = [phrase for phrase in phrases if not is_found_elsewhere(phrase)]
+    phrases = []
+    for phrase in map(normalize_phrase, settings.checked_phrases):
+        if not any(has(rule, phrase) for rule in unless_in):
+            phrases.append(phrase)
     book = Rulebook(sources=[], sections=bundled)
     return book.where(lambda rule: any(has(rule, phrase) for phrase in phrases)).sections
 
 
 async def _open_snapshot(workspace: Workspace, snapshot: Snapshot) -> SnapshotTree:
-    """A tree to be read from a thread."""
+    """Returns a snapshot's files as a tree, which must be read outside the event loop's thread."""
     loop = asyncio.get_running_loop()
 
     def read(path: str) -> bytes | None:

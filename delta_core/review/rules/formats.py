@@ -54,8 +54,10 @@ def _read_cursor(text: str) -> list[Passage]:
     if front.values.get("alwaysApply") is True:
         return [Passage(front.body)]
     globs = front.get_list("globs")
-    unused = "Cursor loads it only on request: it has no `globs`, and no `alwaysApply: true`"
-    return [Passage(front.body, globs, any_depth=True, unused="" if globs else unused)]
+    unused = ""
+    if not globs:
+        unused = "Cursor loads it only on request: it has no `globs`, and no `alwaysApply: true`"
+    return [Passage(front.body, globs, any_depth=True, unused=unused)]
 
 
 def _read_copilot(text: str) -> list[Passage]:
@@ -197,10 +199,13 @@ def match_folder(folder: str) -> str:
 
 def _anchor(glob: str, folder: str, any_depth: bool) -> list[str]:
     """Turns a glob of a file that governs `folder` into patterns from the root."""
-    sign, body = ("!", glob[1:]) if glob.startswith("!") else ("", glob)
+    sign = "!" if glob.startswith("!") else ""
+    body = glob.removeprefix("!")
     if any_depth and "/" not in body.rstrip("/"):
         body = f"**/{body}"
     body = body.removeprefix("./").lstrip("/")
     patterns = [f"{sign}{match_folder(folder).removesuffix('**')}{body}"]
     # In a subfolder's file, some teams write globs from that folder and others from the root.
-    return [*patterns, f"{sign}/{body}"] if folder else patterns
+    if folder:
+        patterns.append(f"{sign}/{body}")
+    return patterns

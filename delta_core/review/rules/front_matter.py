@@ -45,16 +45,20 @@ def read_front_matter(text: str) -> FrontMatter:
     block = text[opening.end() : closing.start()].replace("\xa0", " ").expandtabs(2)
     first = re.search(_KEY.format(indent="( *)"), block, re.M)
     # Each key is read alone, so that a value that is not YAML does not spoil the others.
-    _, *pieces = re.split(_KEY.format(indent=first[1] if first else ""), block, flags=re.M)
+    indent = first[1] if first else ""
+    _, *pieces = re.split(_KEY.format(indent=indent), block, flags=re.M)
     values = {key: _read_value(raw) for key, raw in zip(pieces[::2], pieces[1::2], strict=True)}
-    return FrontMatter(values, "\n" * text.count("\n", 0, closing.end()) + text[closing.end() :])
+    blank_lines = "\n" * text.count("\n", 0, closing.end())
+    return FrontMatter(values, blank_lines + text[closing.end() :])
 
 
 def split_list(value: object) -> list[str]:
     """The items of a list or a text. A comma inside braces or brackets separates nothing."""
     if isinstance(value, list):
         return list(chain.from_iterable(map(split_list, value)))
-    text = "" if value is None else _LIST_MARKER.sub("", _COMMENT.sub("", str(value))).strip()
+    if value is None:
+        return []
+    text = _LIST_MARKER.sub("", _COMMENT.sub("", str(value))).strip()
     if (whole := _BRACKETED.fullmatch(text)) and not re.match(r"[^\[]*\]", whole[1]):
         text = whole[1]
     elif re.match(rf"\[\s*[{_QUOTES}]", text):

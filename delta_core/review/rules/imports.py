@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from delta_core.review.rules.markdown import FENCED_CODE
 from delta_core.review.rules.trees import Tree, is_reachable, leaves_tree
 
-_CODE = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|`[^`\n]*`", re.S | re.M)
+_CODE = re.compile(rf"{FENCED_CODE.pattern}|`[^`\n]*`", FENCED_CODE.flags)
 _IMPORT = re.compile(r"(?<![^\s(*\[：、])@((?:\\ |[^\s`*<>()\[\]\"'，。、])+)")
 _SPACED_IMPORT = re.compile(r"(?<!\S)@([^\s@\\]+(?<!\.md)(?: [^\s@]+){1,5}?\.md)(?!\w)")
 
@@ -33,13 +34,9 @@ def find_imports(
     found, prose = Imports(), _CODE.sub(" ", text)
     words_in_imports = 0
 
-    def locate(name: str) -> str:
-        paths = [posixpath.normpath(posixpath.join(folder, name)) for folder in folders]
-        return next((p for p in paths if not leaves_tree(p) and is_reachable(tree, p)), paths[0])
-
     def take(name: str, into: list[str]) -> bool:
         """Adds the file's path to `into`, or notes its problem. False if `name` is no import."""
-        path = locate(name)
+        path = _locate(tree, folders, name)
         if problem := _find_problem(tree, name, path, find_refusal):
             found.problems.append(f"@{name} is not imported: it {problem}.")
             if not (_is_outside(name, path) or is_reachable(tree, path)):
@@ -51,10 +48,11 @@ def find_imports(
         return True
 
     for written in _IMPORT.findall(prose):
-        if take(written.replace("\\ ", " ").partition("#")[0].rstrip(".,;:!?"), found.paths):
+        name = written.replace("\\ ", " ").partition("#")[0].rstrip(".,;:!?")
+        if take(name, found.paths):
             words_in_imports += 1
     for name in _SPACED_IMPORT.findall(prose):
-        if is_reachable(tree, locate(name)):
+        if is_reachable(tree, _locate(tree, folders, name)):
             take(name, found.spaced)
             words_in_imports += len(name.split())
         elif prose.strip() == f"@{name}":
@@ -62,6 +60,15 @@ def find_imports(
             take(name, found.spaced)
     found.alone = words_in_imports == len(text.replace("\\ ", "").split())
     return found
+
+
+def _locate(tree: Tree, folders: Sequence[str], name: str) -> str:
+    """The path of `name` in the first folder that has it, or else in the first folder."""
+    paths = [posixpath.normpath(posixpath.join(folder, name)) for folder in folders]
+    for path in paths:
+        if not leaves_tree(path) and is_reachable(tree, path):
+            return path
+    return paths[0]
 
 
 def _is_outside(name: str, path: str) -> bool:
@@ -80,6 +87,6 @@ def _find_problem(
     if not is_reachable(tree, path):
         return "does not exist" if name.endswith(".md") else None
     real = tree.real(path)
-    return (
-        find_refusal(path) or find_refusal(real) or (None if tree.has(real) else "does not exist")
-    )
+    if refusal := find_refusal(path) or find_refusal(real):
+        return refusal
+    return None if tree.has(real) else "does not exist"

@@ -1,5 +1,6 @@
 """Gives each rule the level and the due moment that the `levels` setting asks for."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from delta_core.base.globs import compile_globs
@@ -17,7 +18,8 @@ class _Target:
     def __init__(self, entry: LevelEntry, rulebook: Rulebook, index: RuleIndex) -> None:
         """Raises UsageError if the entry matches no rule."""
         self.entry = entry
-        self._has_file = compile_globs([entry.source] if entry.source else [])
+        sources = [entry.source] if entry.source else []
+        self._has_file = compile_globs(sources)
         self._rule_id: str | None = None
         if entry.source:
             rulebook = _select_by_file(rulebook, self._has_file)
@@ -115,7 +117,7 @@ def name_rule(rulebook: Rulebook, rule: Rule) -> dict[str, str]:
 
 def name_source(path: str) -> str:
     """A glob for this file. For a name such as `AGENTS.md`, it leaves out those in subfolders."""
-    glob = "".join(f"\\{char}" if char in "\\*?[]!#" else char for char in path)
+    glob = re.sub(r"[\\*?\[\]!#]", r"\\\g<0>", path)
     return glob if "/" in path or path.startswith(".") else f"/{glob}"
 
 

@@ -10,11 +10,11 @@ from delta_core.base.rule_sources import find_source
 from delta_core.base.schema.rulebook import Rulebook, Section, SkippedFile, UnreadableFile
 from delta_core.base.text import replace_surrogates
 from delta_core.errors import UsageError
-from delta_core.review.rules.entries import RuleCandidate, find_candidates
+from delta_core.review.rules.candidates import RuleCandidate, find_candidates
 from delta_core.review.rules.formats import READERS, Passage, Scope, make_scope
-from delta_core.review.rules.furniture import mark_non_rules
 from delta_core.review.rules.imports import find_imports
 from delta_core.review.rules.markdown import parse_blocks
+from delta_core.review.rules.non_rules import mark_non_rules
 from delta_core.review.rules.numbering import Numbering
 from delta_core.review.rules.outline import DraftSection, Item, build_outline
 from delta_core.review.rules.selection import INCLUDE_HINT, RuleFile, RuleSettings, name_ids
@@ -75,11 +75,12 @@ class Loader:
     def add(self, tree: Tree, file: RuleFile, top: str = "") -> None:
         """Adds a file, or raises UsageError. `top` leads from the project's root to the tree's."""
         load = _FileLoad(tree, file, top)
-        shown, parts = load.display(file.path), []
+        shown = load.display(file.path)
         text = self._open(load, file.path, Scope(file.folder), 0)
         passages = [] if text is None else self._split(load, text)
+        parts = []
         for passage, scope in passages:
-            parts += self._parse(load, passage, scope, next(iter(load.files)), 0)
+            parts += self._parse(load, passage, scope, tree.real(file.path), 0)
         sections = self.numbering.number_file(
             parts, file.id_prefix, self.warnings[shown], secondary=file.secondary
         )
@@ -116,21 +117,22 @@ class Loader:
             self.unreadable.append(UnreadableFile(path=path, reason=reason, scope=folder))
 
     def mark_loaded(self, tree: Tree, real: str, folder: str) -> None:
-        """Keeps a link or an import from bringing a file in for `folder` or any folder in it."""
+        """Notes that a file governs `folder`, so that no link or import adds its rules again."""
         self._folders.setdefault((tree, real), []).append(folder)
 
     def finish(self) -> Rulebook:
         """The rules of every file that was added."""
         for postponed in self._postponed:
             self.try_to_add(*postponed)
+        skipped = []
+        for path, reason in sorted(self.skipped.items()):
+            if path not in self.sources:
+                path, reason = replace_surrogates(path), replace_surrogates(reason)
+                skipped.append(SkippedFile(path=path, reason=reason))
         return Rulebook(
             sources=list(self.sources),
             warnings=self.list_warnings(),
-            skipped=[
-                SkippedFile(path=replace_surrogates(path), reason=replace_surrogates(reason))
-                for path, reason in sorted(self.skipped.items())
-                if path not in self.sources
-            ],
+            skipped=skipped,
             unreadable=self.unreadable,
             sections=self.sections,
             watched=sorted(self._watched.difference(self.sources)),
@@ -154,8 +156,9 @@ class Loader:
         # A main file governs whatever the permissions say. Only where it links to is in question.
         if (real != path or load.file.secondary) and (reason := self._settings.find_refusal(real)):
             kind = NoRules if self._settings.excludes(real) else UsageError
+            subject = shown if real == path else f"{shown} links to a file that"
             raise kind(
-                f"{shown} links to a file that {reason}." if real != path else f"{shown} {reason}.",
+                f"{subject} {reason}.",
                 "Put the rules in the project, or name their file with --agents-md.",
             )
         if real in load.files:
@@ -186,7 +189,8 @@ class Loader:
 
     def _split(self, load: _FileLoad, text: str) -> list[tuple[Passage, Scope]]:
         """The passages that are in force, each with the files that it governs."""
-        file, shown, found = load.file, load.display(load.file.path), []
+        file, shown = load.file, load.display(load.file.path)
+        found = []
         try:
             for passage in READERS[file.syntax](text):
                 if passage.unused and not file.included:
@@ -276,10 +280,14 @@ class Loader:
             if own := _find_own_scope(load.display(path), text, scope, is_mention):
                 load.narrowed[real] = own.folder
                 for part in parts:
-                    part.scope = own if part.path == load.files[real] else part.scope
+                    if part.path == load.files[real]:
+                        part.scope = own
             return parts
-        shown, item = load.display(path), Item(None, text.strip(), "An imported file, whole.", 1)
-        return [DraftSection(shown, shown, shown, items=[item], scope=scope)] if item.text else []
+        if not text.strip():
+            return []
+        shown = load.display(path)
+        item = Item(number=None, text=text.strip(), context="An imported file, whole.", line=1)
+        return [DraftSection(shown, heading=shown, title=shown, items=[item], scope=scope)]
 
 
 def _find_own_scope(path: str, text: str, outer: Scope, is_mention: bool) -> Scope | None:

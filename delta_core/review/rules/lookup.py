@@ -108,10 +108,10 @@ def require_rule(rulebook: Rulebook, name: str, verb: str = "waive") -> Rule:
     if rule := rulebook.find(name):
         return rule
     ids = [rule.id for rule in rulebook.rules]
-    close = "".join(f"Did you mean {i}? " for i in get_close_matches(name, ids, n=1))
-    raise UsageError(
-        f"There is no rule {name!r} to {verb}.", f"{close}`delta rules` lists the ids."
-    )
+    remedy = "`delta rules` lists the ids."
+    if close := get_close_matches(name, ids, n=1):
+        remedy = f"Did you mean {close[0]}? {remedy}"
+    raise UsageError(f"There is no rule {name!r} to {verb}.", remedy)
 
 
 def split_rule_ids(rulebook: Rulebook, text: str, verb: str) -> tuple[list[str], str]:

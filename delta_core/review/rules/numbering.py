@@ -53,10 +53,11 @@ class Numbering:
                 elif illustrated := by_place.get((part.path, item.example_of)):
                     illustrated.aliases += [rule.id, *rule.aliases]
             keeps_own_number = section_id.removeprefix(prefix) == part.number
+            title = part.title if keeps_own_number else part.heading
             if rules:
                 section = Section(
                     id=section_id,
-                    title=part.title if keeps_own_number else part.heading,
+                    title=title,
                     under=part.under,
                     has_heading=part.has_heading,
                     rules=rules,
@@ -65,18 +66,25 @@ class Numbering:
         return sections
 
     def _assign_section_ids(self, parts: list[DraftSection], prefix: str) -> list[str]:
-        ids: list[str] = []
-        for part in parts:
-            choices = (part.number, prefix + part.number) if part.number else ()
-            ids.append(next((choice for choice in choices if choice not in self._sections), ""))
-            self._sections.add(ids[-1])
+        """Gives each section its author's number if that is free, and otherwise the next one."""
+        ids = [self._claim_written_number(part, prefix) for part in parts]
         # What comes before the author's section 1 is section 0.
-        last = -1 if len(parts) > 1 and parts[0].number is None and parts[1].number == "1" else 0
+        has_preface = len(parts) > 1 and parts[0].number is None and parts[1].number == "1"
+        last = -1 if has_preface else 0
         for index, written in enumerate(ids):
             if not written:
                 last = _claim(prefix, last + 1, self._sections)
                 ids[index] = f"{prefix}{last}"
         return ids
+
+    def _claim_written_number(self, part: DraftSection, prefix: str) -> str:
+        """Takes a section's own number, with `prefix` if need be. "" means that neither is free."""
+        if part.number:
+            for section_id in (part.number, prefix + part.number):
+                if section_id not in self._sections:
+                    self._sections.add(section_id)
+                    return section_id
+        return ""
 
     def _assign_written_ids(
         self, parts: list[DraftSection], prefix: str, secondary: bool, warnings: list[str]
@@ -127,6 +135,7 @@ def _claim(stem: str, number: int, taken: set[str]) -> int:
 
 
 def _make_rule(rule_id: str, item: Item, part: DraftSection, secondary: bool) -> Rule:
+    aliases = [fingerprint_text(item.own_text)] if item.own_text else []
     return Rule(
         id=rule_id,
         text=item.text,
@@ -138,5 +147,5 @@ def _make_rule(rule_id: str, item: Item, part: DraftSection, secondary: bool) ->
         patterns=list(part.scope.patterns),
         secondary=secondary,
         asides=list(item.asides),
-        aliases=[fingerprint_text(item.own_text)] if item.own_text else [],
+        aliases=aliases,
     )

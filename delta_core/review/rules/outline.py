@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import NamedTuple
 
-from delta_core.review.rules.entries import Heading, RuleCandidate
+from delta_core.review.rules.candidates import Heading, RuleCandidate
 from delta_core.review.rules.formats import Scope
 
 _SECTION_NUMBER = re.compile(
@@ -69,12 +69,19 @@ def build_outline(
     if len(headings) <= 1:
         entries = [_turn_tags_into_headings(entry) for entry in entries]
     titles = _find_titles(entries)
-    families = Counter(m["family"] for entry in entries if (m := _RULE_ID.match(entry.text)))
+    families: Counter[str] = Counter()
+    for entry in entries:
+        if written_id := _RULE_ID.match(entry.text):
+            families[written_id["family"]] += 1
     parts = []
     for trail, group in groupby(entries, lambda entry: _find_section_trail(entry, titles)):
-        members = [e for e in group if not _is_empty_section(e, titles, path, warnings)]
         part = _make_section(trail, path)
-        part.items = [_make_item(entry, len(trail), part.number, families) for entry in members]
+        for entry in group:
+            if _is_empty_section(entry, titles):
+                name = " > ".join([*(heading.title for heading in entry.trail), entry.text])
+                warnings.append(f'{path}, line {entry.line}: the section "{name}" is empty.')
+            else:
+                part.items.append(_make_item(entry, len(trail), part.number, families))
         if part.items:
             parts.append(part)
     _infer_section_numbers(parts)
@@ -84,9 +91,8 @@ def build_outline(
 def _turn_tags_into_headings(entry: RuleCandidate) -> RuleCandidate:
     """In a file with no headings to speak of, tags such as `<style>` name the sections."""
     named = [tag._replace(title=tag.title[1:-1]) for tag in entry.tags]
-    return replace(
-        entry, trail=tuple(sorted([*entry.trail, *named], key=lambda h: h.line)), tags=()
-    )
+    trail = sorted([*entry.trail, *named], key=lambda heading: heading.line)
+    return replace(entry, trail=tuple(trail), tags=())
 
 
 def _find_titles(entries: list[RuleCandidate]) -> list[Heading]:
@@ -111,9 +117,8 @@ def _find_titles(entries: list[RuleCandidate]) -> list[Heading]:
         else:
             # Tools append their own top-level heading to a file that had a lone title.
             dominates = children >= 5 and len(inside) >= 0.75 * len(trails)
-            is_title = not titles and (
-                dominates or bool(children and _FILE_TITLE.search(first.title))
-            )
+            names_the_file = children > 0 and bool(_FILE_TITLE.search(first.title))
+            is_title = not titles and (dominates or names_the_file)
         if not is_title:
             return titles
         titles.append(first)
@@ -125,23 +130,18 @@ def _find_section_trail(entry: RuleCandidate, titles: list[Heading]) -> tuple[He
     return entry.trail[: title_count + 1]
 
 
-def _is_empty_section(
-    entry: RuleCandidate, titles: list[Heading], path: str, warnings: list[str]
-) -> bool:
-    """A bare heading is a rule, unless it is a mere name in the place of a section."""
+def _is_empty_section(entry: RuleCandidate, titles: list[Heading]) -> bool:
+    """Whether a heading with nothing under it only names a section, and is too short for a rule."""
     if not entry.bare_heading or any(heading not in titles for heading in entry.trail):
         return False
     words = [word for word in entry.text.split() if any(map(str.isalpha, word))]
     cjk_characters = sum(letter >= "\u2e80" for letter in entry.text)
-    if len(words) >= 3 or cjk_characters >= 6:
-        return False
-    name = " > ".join([*(heading.title for heading in entry.trail), entry.text])
-    warnings.append(f'{path}, line {entry.line}: the section "{name}" is empty.')
-    return True
+    return len(words) < 3 and cjk_characters < 6
 
 
 def _make_section(trail: tuple[Heading, ...], path: str) -> DraftSection:
-    *above, heading = [_DECORATION.sub("", h.title) or h.title for h in trail] or ["General"]
+    titles = [_DECORATION.sub("", one.title) or one.title for one in trail]
+    *above, heading = titles or ["General"]
     part = DraftSection(path, heading, heading, under=" > ".join(above), has_heading=bool(trail))
     if number := _SECTION_NUMBER.match(heading):
         part.number, part.title = number[1], heading[number.end() :]
@@ -164,6 +164,7 @@ def _infer_section_numbers(parts: list[DraftSection]) -> None:
 def _make_item(
     entry: RuleCandidate, depth: int, section: str | None, families: Counter[str]
 ) -> Item:
+    """Makes an item. The first `depth` headings are its section's, and the rest are its context."""
     above = sorted((*entry.tags, *entry.trail[depth:]), key=lambda heading: heading.line)
     number, text = _split_id(entry.text, section, families)
     if _ID_COLUMN.match(entry.header) and (cell := _ID_CELL.match(text)):
@@ -174,15 +175,16 @@ def _make_item(
         text = own.title
     headings = " > ".join(heading.title for heading in above)
     context = "\n".join(filter(None, (headings, entry.lead, entry.header)))
+    example_of = _find_line(entry.example_of) if entry.example_of else None
     return Item(
-        number,
-        "\n".join([text, *entry.examples]),
-        sys.intern(context),
-        _find_line(entry),
-        entry.is_rule,
-        tuple(entry.asides),
-        _find_line(entry.example_of) if entry.example_of else None,
-        own_text,
+        number=number,
+        text="\n".join([text, *entry.examples]),
+        context=sys.intern(context),
+        line=_find_line(entry),
+        is_rule=entry.is_rule,
+        asides=tuple(entry.asides),
+        example_of=example_of,
+        own_text=own_text,
     )
 
 

@@ -13,7 +13,9 @@ _NEAREST_WINS = (
 
 def render(rulebook: Rulebook) -> str:
     """Every rule word for word, with its id, section and context."""
-    parts = [_NEAREST_WINS] if any(rule.scope for rule in rulebook.rules) else []
+    parts = []
+    if any(rule.scope for rule in rulebook.rules):
+        parts.append(_NEAREST_WINS)
     parts += [_render_section(section) for section in rulebook.sections if section.rules]
     return "\n\n".join(parts)
 
@@ -43,10 +45,8 @@ def _render_section(section: Section) -> str:
     source = f'{first.path}, under "{section.under}"' if section.under else first.path
     scope = first.describe_scope()
     mixed = any(rule.describe_scope() != scope for rule in section.rules)
-    lines = [
-        f"## Section {section.id}: {section.title}",
-        f"From {source}." if mixed else f"From {source}. Governs {scope}.",
-    ]
+    origin = f"From {source}." if mixed else f"From {source}. Governs {scope}."
+    lines = [f"## Section {section.id}: {section.title}", origin]
     context = None
     for rule in section.rules:
         if rule.context != context:
@@ -66,4 +66,6 @@ def _render_rule(rule: Rule, *, with_scope: bool) -> list[str]:
         lines.append("(Background: it is not scored, and any scored rule wins over it.)")
     if with_scope:
         lines.append(f"(Governs {rule.describe_scope()}.)")
-    return lines + [f"(The same rule also stands under {heading}.)" for heading in rule.also_under]
+    for heading in rule.also_under:
+        lines.append(f"(The same rule also stands under {heading}.)")
+    return lines

@@ -35,7 +35,7 @@ class RuleSettings:
     outside: Sequence[str] = ()
     """The included globs that lead out of the project, and that the user has agreed to."""
     untrusted: Sequence[str] = ()
-    """Those that the user has not agreed to."""
+    """The included globs that lead out of the project, and that the user has not agreed to."""
     exclude: Sequence[str] = ()
     denies_read: Callable[[str], bool] = lambda path: False
     checked_phrases: Sequence[str] = ()
@@ -44,14 +44,20 @@ class RuleSettings:
     @cached_property
     def included(self) -> list[str]:
         """`include` as `.gitignore` patterns, in which a bare name would match at any depth."""
-        return [
-            f"!/{glob[1:]}" if glob.startswith("!") else f"/{glob.removeprefix('./').lstrip('/')}"
-            for glob in self.include
-        ]
+        patterns = []
+        for glob in self.include:
+            if glob.startswith("!"):
+                patterns.append(f"!/{glob[1:]}")
+            else:
+                patterns.append(f"/{glob.removeprefix('./').lstrip('/')}")
+        return patterns
 
     @cached_property
     def excludes(self) -> Callable[[str], bool]:
-        return compile_globs(self.exclude) if self.exclude else lambda path: False
+        """A test of whether `exclude` names a path."""
+        if not self.exclude:
+            return lambda path: False
+        return compile_globs(self.exclude)
 
     def find_refusal(self, path: str) -> str | None:
         """Why a link or an import may not lead to a path. None means that it may."""
@@ -136,12 +142,16 @@ def select_files(tree: Tree, chain: Collection[str], settings: RuleSettings) -> 
 
 def _describe_file(path: str, found: Recognized | None, is_main: bool, included: bool) -> RuleFile:
     own_folder = posixpath.dirname(path)
-    folder = own_folder if is_main else ""
+    syntax: Syntax
     if found:
-        folder = found.folder
-    syntax: Syntax = found.source.syntax if found else "paths"
+        folder, syntax = found.folder, found.source.syntax
+    else:
+        folder = own_folder if is_main else ""
+        syntax = "paths"
     prefix = posixpath.join(own_folder, "") if is_main else name_ids(path, folder)
-    return RuleFile(path, folder, syntax, not is_main, included, prefix)
+    return RuleFile(
+        path, folder, syntax, secondary=not is_main, included=included, id_prefix=prefix
+    )
 
 
 def _rank(file: RuleFile) -> tuple[bool, list[str], int, str]:
@@ -149,10 +159,14 @@ def _rank(file: RuleFile) -> tuple[bool, list[str], int, str]:
     if not file.secondary:
         return False, posixpath.dirname(file.path).split("/"), 0, ""
     found = find_source(file.path)
-    # The bare names are last in the table, and go first here because teams look there first.
-    place = 1 + SOURCES.index(found.source) if found else 1 + len(SOURCES)
-    is_bare = found is not None and found.source.files[0].isupper() and not found.source.unread
-    return True, file.folder.split("/"), 0 if is_bare else place, file.path
+    if not found:
+        place = 1 + len(SOURCES)
+    elif found.source.files[0].isupper() and not found.source.unread:
+        # Bare names such as GEMINI.md are last in the table, but teams look there first.
+        place = 0
+    else:
+        place = 1 + SOURCES.index(found.source)
+    return True, file.folder.split("/"), place, file.path
 
 
 def _find_main_files(
@@ -160,13 +174,12 @@ def _find_main_files(
 ) -> set[str]:
     """For each folder, the first of `MAIN_NAMES` that it has."""
     apart = tuple(f"{path}/" for path in listing.apart)
-    folders = {
-        posixpath.dirname(path)
-        for path in paths
-        if posixpath.basename(path) in MAIN_NAMES and not f"{path}/".startswith(apart)
-    }
+    folders = set(chain)
+    for path in paths:
+        if posixpath.basename(path) in MAIN_NAMES and not f"{path}/".startswith(apart):
+            folders.add(posixpath.dirname(path))
     mains = set()
-    for folder in {*folders, *chain}:
+    for folder in folders:
         choices = [posixpath.join(folder, name) for name in MAIN_NAMES]
         if main := next(filter(tree.has, choices), None):
             mains.add(main)
@@ -180,7 +193,7 @@ def _find_included(
     if not settings.included:
         return set()
     # A file that is named in full counts even if git ignores it.
-    named = [path for pattern in settings.included if tree.has(path := pattern.lstrip("/"))]
+    named = filter(tree.has, [pattern.lstrip("/") for pattern in settings.included])
     found = set(filter(compile_globs(settings.included), [*paths, *named]))
     for glob, pattern in zip(settings.include, settings.included, strict=True):
         if not glob.startswith("!") and not any(map(compile_globs([pattern]), found)):
@@ -191,7 +204,9 @@ def _find_included(
 def _list_linked_folders(tree: Tree, paths: Sequence[str], skipped: dict[str, str]) -> list[str]:
     """The files behind links such as `.claude/rules`, under the paths that the links give them."""
     found: list[str] = []
-    waiting, followed = [(path, frozenset[str]()) for path in paths], 0
+    # Each path comes with the folders that links led through to reach it, which reveal a loop.
+    waiting = [(path, frozenset[str]()) for path in paths]
+    followed = 0
     while waiting and followed < _MAX_LINKED_FOLDERS:
         link, on_the_way = waiting.pop()
         if posixpath.splitext(link)[1] or not may_hold_rules(link):

@@ -80,7 +80,8 @@ class DiskTree:
         self._is_link = cache(lambda path: os.path.islink(self._prefix + path))
 
     def has(self, path: str) -> bool:
-        return os.path.lexists(file := os.path.join(self._top, path)) and not os.path.isdir(file)
+        file = os.path.join(self._top, path)
+        return os.path.lexists(file) and not os.path.isdir(file)
 
     def has_folder(self, path: str) -> bool:
         return os.path.isdir(os.path.join(self._top, path))
@@ -100,8 +101,10 @@ class DiskTree:
         return self._contents[path]
 
     def list_files(self, folder: str = "") -> Listing:
-        in_repository, folders = os.path.exists(f"{self._prefix}.git"), 1
-        listing, start = Listing(), len(self._prefix)
+        in_repository = os.path.exists(f"{self._prefix}.git")
+        listing = Listing()
+        start = len(self._prefix)  # Where the path from the top begins in an absolute path.
+        folders = 1
 
         def is_wanted(path: str) -> bool:
             # Personal and generated rule files are usually ignored.
@@ -173,10 +176,11 @@ class SnapshotTree:
 
 def is_reachable(tree: Tree, path: str) -> bool:
     """Whether there is a file or a link at `path`, also behind a stored link to a folder."""
+    if tree.has(path):
+        return True
     with suppress(UsageError):
-        return tree.has(path) or (
-            any(map(tree.has, _list_steps(path))) and tree.has(tree.real(path))
-        )
+        passes_stored_link = any(map(tree.has, _list_steps(path)))
+        return passes_stored_link and tree.has(tree.real(path))
     return False
 
 
@@ -207,9 +211,11 @@ def _read_stored_link(tree: Tree, path: str) -> str | None:
     target = posixpath.normpath(posixpath.join(posixpath.dirname(path), written))
     # A line end shows that a person typed it, so it counts only if it names a file that exists.
     if match[2]:
-        return target if not leaves_tree(target) and target != path and tree.has(target) else None
-    is_link = written.startswith("../") or re.fullmatch(r"\S+\.md|/\S+", written)
-    return target if is_link or tree.has(target) or tree.has_folder(target) else None
+        is_link = not leaves_tree(target) and target != path and tree.has(target)
+    else:
+        looks_like_path = written.startswith("../") or re.fullmatch(r"\S+\.md|/\S+", written)
+        is_link = bool(looks_like_path) or tree.has(target) or tree.has_folder(target)
+    return target if is_link else None
 
 
 def _list_steps(path: str) -> list[str]:

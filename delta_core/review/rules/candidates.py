@@ -56,7 +56,8 @@ class RuleCandidate:
 
 def find_candidates(blocks: list[Block]) -> list[RuleCandidate]:
     """The candidate rules in a file's blocks, in order."""
-    collector = _CandidateCollector({_name_tag(block) for block in blocks if block.kind == "close"})
+    closed_tags = {_name_tag(block) for block in blocks if block.kind == "close"}
+    collector = _CandidateCollector(closed_tags)
     for block in blocks:
         collector.take(block)
     collector.end_heading(0)
@@ -131,15 +132,19 @@ class _CandidateCollector:
         self.last = block
 
     def _take_lead_in(self, text: str) -> str:
-        """What `text` says about the list below it. If that is all it says, it is no rule."""
+        """Returns `text` if it introduces the list below it, and otherwise "".
+
+        A mere label, such as "Never:", is also taken out of the candidates.
+        """
         ending = text.rstrip("*_ ")[-1:]
-        label = ending in (":", "：") or (text[:2] == text[-2:] == "**" and ending not in ".!。")
-        if not label and ending in ".!?。！？" and not _POINTS_AHEAD.search(text):
+        is_bold = text.startswith("**") and text.endswith("**")
+        is_label = ending in (":", "：") or (is_bold and ending not in ".!。")
+        if not is_label and ending in ".!?。！？" and not _POINTS_AHEAD.search(text):
             return ""
         if len(text) > _LONGEST_LEAD:
             return f"…{text[-_LONGEST_LEAD:]}"
         alone = not (_SENTENCE_BREAK.search(text) or starts_with_id(text) or "@" in text)
-        if label and alone and not self.entries[-1].lead:
+        if is_label and alone and not self.entries[-1].lead:
             self.entries.pop()
         return text
 
@@ -150,5 +155,6 @@ def starts_with_id(text: str) -> bool:
 
 
 def _name_tag(tag: Block | Heading) -> str:
-    name = _TAG_NAME.search(tag.text if isinstance(tag, Block) else tag.title)
+    text = tag.text if isinstance(tag, Block) else tag.title
+    name = _TAG_NAME.search(text)
     return name[0].lower() if name else ""

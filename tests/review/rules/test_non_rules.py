@@ -62,7 +62,7 @@ def test_examples_belong_to_the_rule_that_they_illustrate(load, bad, good, sente
         f"- 1.2: Bad\n{BAD}\n- 1.3: Good\n{GOOD}",
     ],
 )
-def test_short_rules_are_not_taken_for_examples_or_furniture(load, text):
+def test_short_rules_are_not_taken_for_examples_or_navigation(load, text):
     assert len(load(f"# Code\nBe kind.\n\n{text}").rules) == 3
 
 
@@ -71,7 +71,7 @@ def test_a_line_that_says_nothing_is_no_rule(load, line):
     assert outline(load(f"# Code\n\n{line}\n\nBe kind.\n")) == [("1.2", "Be kind.")]
 
 
-def test_furniture_is_no_rule_and_is_still_shown(load):
+def test_navigation_is_no_rule_and_is_still_shown(load):
     contents = "## Contents\n1. [Code](#code)\n   - [Names](#names)\n2. [Git](#git)\n"
     code = "## Code\n=== php/v8 core rules ===\n\nBe brief.\n\n[Back to top](#contents)\n"
     book = load(f"{contents}{code}## Git\n=== test rules ===\n\nSign.\n")

@@ -1,4 +1,4 @@
-"""Tells a file's rules from its examples and its furniture, such as a table of contents.
+"""Tells a file's rules from its examples and its navigation aids, such as a table of contents.
 
 Every candidate keeps its place, so that it takes up an id and the rules after it keep theirs.
 """
@@ -8,7 +8,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from delta_core.review.rules.entries import Heading, RuleCandidate, starts_with_id
+from delta_core.review.rules.candidates import Heading, RuleCandidate, starts_with_id
 from delta_core.review.rules.markdown import WORD, count_words
 
 _PAGE_LINK = re.compile(r"\[(?:[^\[\]]|\[[^\[\]]*\])*\]\(#[^\s()]*\)")
@@ -26,23 +26,24 @@ _VERDICTS = ("good", "bad", "correct", "incorrect", "wrong", "example", "example
 
 def mark_non_rules(entries: Sequence[RuleCandidate]) -> None:
     """Marks the candidates that are no rules, and hands their text to a rule next to them."""
-    furniture = _find_furniture(entries)
-    others = [entry for entry in entries if entry.is_rule and id(entry) not in furniture]
-    _fold_examples(others)
-    waiting: dict[str, None] = {}  # The furniture's text, until a rule comes to carry it.
+    aids = _find_navigation_aids(entries)
+    _fold_examples([entry for entry in entries if entry.is_rule and id(entry) not in aids])
+    waiting: dict[str, None] = {}  # The text of the latest aids, until a rule comes to carry it.
     last: RuleCandidate | None = None
     for entry in entries:
-        if id(entry) in furniture:
+        if id(entry) in aids:
             entry.is_rule = False
             headings = [heading.title for heading in entry.trail]
             waiting |= dict.fromkeys(filter(None, (*headings, entry.lead, entry.text)))
         elif entry.is_rule and not entry.bare_heading:
-            entry.asides, waiting, last = list(waiting), {}, entry
+            entry.asides = list(waiting)
+            waiting.clear()
+            last = entry
     if last:
         last.asides += waiting
 
 
-def _find_furniture(entries: Sequence[RuleCandidate]) -> set[int]:
+def _find_navigation_aids(entries: Sequence[RuleCandidate]) -> set[int]:
     """The `id()` of each candidate that only helps a reader to find their way."""
     banners = {id(entry): _BANNER.fullmatch(entry.text) for entry in entries}
     styles = Counter(banner[1] for banner in banners.values() if banner)
@@ -95,14 +96,17 @@ def _fold_examples(entries: Sequence[RuleCandidate]) -> None:
         if _is_labelled_by_heading(entry, neighbours):
             is_first = index == 0 or trail[-2] not in entries[index - 1].trail
             if is_first or rule_trail == trail[:-1]:
-                trail, text, is_example = trail[:-1], f"{trail[-1].title}\n{text}", True
+                text = f"{trail[-1].title}\n{text}"
+                trail = trail[:-1]
+                is_example = True
         if is_example and rule and rule_trail == trail:
             entry.is_rule, entry.example_of = False, rule
             rule.examples.append(text)
             continue
         if is_example and trail:
             entry.heading_as_rule, entry.examples = trail[-1], [text]
-        rule, rule_trail = None if entry.bare_heading else entry, trail
+        rule = None if entry.bare_heading else entry
+        rule_trail = trail
 
 
 def _is_labelled_by_heading(entry: RuleCandidate, neighbours: Sequence[RuleCandidate]) -> bool:
