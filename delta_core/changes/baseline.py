@@ -79,7 +79,10 @@ class Baseline:
             if difference.new or not self._trees.leaf(self._now, folder + name):
                 found[name] = difference
         converted = find_converted(repository, list(found))
-        incoming = {path: entry.oid for path in converted if (entry := found[path].new)}
+        incoming = {}
+        for name in converted:
+            if entry := found[name].new:
+                incoming[name] = entry.oid
         as_checked_out = find_untouched(repository, incoming) | (converted - incoming.keys())
         edits = {}
         for name, difference in found.items():

@@ -96,7 +96,8 @@ class CopyRecorder:
         copy_ids = [copy.id for copy in details.copies_in_git if not copy.is_stash]
         gone = set(repository.revisions(copy_ids, tips))
         details.copies_in_git = [c for c in details.copies_in_git if c.is_stash or c.id not in gone]
-        elsewhere = repository.revisions(copy_ids, [now.head] if now.head else [])
+        heads = [now.head] if now.head else []
+        elsewhere = repository.revisions(copy_ids, heads)
         for copy in details.copies_in_git:
             copy.revised = []
             if now.head and not copy.is_stash and copy.id not in elsewhere:
@@ -152,16 +153,18 @@ class CopyRecorder:
             details.copies_in_git.append(self._make_copy(oid, self.select(files), is_stash=True))
             if staged := self.select(self._read_stashed_index(repository, oid)):
                 details.copies_in_git.append(self._make_copy(oid, staged, is_stash=True))
-        details.copies_in_git = [
-            c for c in details.copies_in_git if not c.is_stash or c.id in stashes
-        ]
+        for copy in list(details.copies_in_git):
+            if copy.is_stash and copy.id not in stashes:
+                details.copies_in_git.remove(copy)
         taken: dict[str, Difference] = {}
         for oid in details.stashes:
             if oid not in stashes and not self._by_user:
                 note = f"A stash of the user's was popped or dropped. It was at {oid[:10]}."
                 details.notes.append(note)
                 taken |= self._read_stash(repository, oid)
-        users = {*details.stashes, *(() if by_agent else new)}
+        users = set(details.stashes)
+        if not by_agent:
+            users.update(new)
         details.stashes = [oid for oid in stashes if oid in users]
         return taken
 

@@ -66,7 +66,8 @@ def _add_ignored_losses(workspace: Workspace, details: TrackerDetails, change: C
     for path in list_ignored_losses(details.ignored_edits):
         if old := details.ignored_edits[path].old:
             is_lost = is_unstored(workspace.store, old)
-            paths_by_reason.setdefault(_NOT_KEPT if is_lost else _KEPT, []).append(path)
+            reason = _NOT_KEPT if is_lost else _KEPT
+            paths_by_reason.setdefault(reason, []).append(path)
     for reason, paths in paths_by_reason.items():
         change.notes.append(f"{reason.capitalize()}: {file_names.format_names(paths)}.")
         change.unseen += [Unseen(path=path, reason=reason) for path in paths]
@@ -74,15 +75,12 @@ def _add_ignored_losses(workspace: Workspace, details: TrackerDetails, change: C
 
 def add_unseen(change: ChangeSet, places: list[Unseen]) -> None:
     """Records where Delta could not look: in `places`, and in the files that it could not read."""
-    change.unseen = places + [
-        Unseen(
-            path=file.path,
-            reason="too large or unreadable",
-            blocking=file.status != "deleted" and is_code(file.path),
-        )
-        for file in change.files
-        if file.unread
-    ]
+    change.unseen = list(places)
+    for file in change.files:
+        if file.unread:
+            hides_code = file.status != "deleted" and is_code(file.path)
+            place = Unseen(path=file.path, reason="too large or unreadable", blocking=hides_code)
+            change.unseen.append(place)
     # A note would make an empty change into one that needs a review.
     if change.empty:
         return

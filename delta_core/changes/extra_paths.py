@@ -59,8 +59,9 @@ class ExtraPaths:
     def scan_repositories(self, scan: Scan, *, follow_new: bool) -> None:
         """Adds the followed repositories to `scan`. `follow_new` follows any that just appeared."""
         details, entries = self._details, {}
-        for path in self._list_unlisted_repositories(details.entered if follow_new else (), scan):
-            details.other_repositories.setdefault(path, True)
+        if follow_new:
+            for path in self._list_unlisted_repositories(details.entered, scan):
+                details.other_repositories.setdefault(path, True)
         for path in list(details.other_repositories):
             if not os.path.isdir(self._on_disk(path)):
                 del details.other_repositories[path]
@@ -75,9 +76,13 @@ class ExtraPaths:
     def _list_repositories(self, paths: Iterable[str]) -> list[str]:
         """The other repositories that hold these paths, except one that holds the project too."""
         finder = RepositoryFinder(self._workspace)
-        places = [f"{p}/" if os.path.isdir(self._on_disk(p)) else p for p in paths]
-        tops = set(filter(None, map(finder.find_top, places)))
-        found = relate(self._root, [top for top in tops if not self._root.is_relative_to(top)])
+        tops = set()
+        for path in paths:
+            place = f"{path}/" if os.path.isdir(self._on_disk(path)) else path
+            top = finder.find_top(place)
+            if top and not self._root.is_relative_to(top):
+                tops.add(top)
+        found = relate(self._root, tops)
         return sorted(path for path in found if TOOL_FOLDERS.isdisjoint(path.split("/")))
 
     def _list_unlisted_repositories(self, paths: Iterable[str], scan: Scan) -> list[str]:
@@ -163,8 +168,9 @@ class ExtraPaths:
 
     def _list_unfollowed_worktrees(self) -> dict[str, str]:
         """Path of each worktree that the change does not follow, by its git folder."""
-        repository = self._workspace.repository
-        paths = self._locate_worktrees(repository.other_worktrees() if repository else {})
+        if not (repository := self._workspace.repository):
+            return {}
+        paths = self._locate_worktrees(repository.other_worktrees())
         unfollowed = self._details.worktrees
         return {git_dir: path for git_dir, path in paths.items() if git_dir in unfollowed}
 

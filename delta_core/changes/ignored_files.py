@@ -88,7 +88,8 @@ class IgnoredFiles:
         now, leaf = self._copies, self._workspace.trees.leaf
         edits: dict[str, Difference] = {}
         for path in sorted(before.keys() | now.keys()):
-            old, new = (copies[path].entry if path in copies else None for copies in (before, now))
+            old = before[path].entry if path in before else None
+            new = now[path].entry if path in now else None
             if old == new or leaf(trees[0], path):
                 continue
             if in_snapshot := leaf(trees[1], path):
@@ -269,5 +270,7 @@ def list_ignored_losses(edits: Mapping[str, IgnoredEdit]) -> Collection[str]:
 
 
 def _is_in_output_folder(path: str) -> bool:
-    folders = [*file_names.list_parents(path), *([path] if path.endswith("/") else [])]
+    folders = list(file_names.list_parents(path))
+    if path.endswith("/"):
+        folders.append(path)
     return any(map(has_output_name, folders))

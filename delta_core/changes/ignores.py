@@ -38,8 +38,13 @@ class NewlyIgnored(NamedTuple):
 
 def record_rules(workspace: Workspace, listed: list[str], ignored: list[str]) -> str:
     """A tree of the ignore rules in force, those in files that ignore themselves included."""
-    paths = listed + [f"{p}.gitignore" if p[-1] == "/" else p for p in ignored]
-    files = workspace.scanner.disk.entries(p for p in paths if f"/{p}".endswith("/.gitignore"))
+    paths = []
+    for path in listed + ignored:
+        if path.endswith("/"):
+            paths.append(f"{path}.gitignore")
+        elif f"/{path}".endswith("/.gitignore"):
+            paths.append(path)
+    files = workspace.scanner.disk.entries(paths)
     rules = {_INSIDE + path: entry for path, entry in files.items() if entry.is_file}
     rules[_OUTSIDE] = TreeEntry(FILE, workspace.store.write(_read_outside_rules(workspace)))
     return workspace.trees.build(rules)
@@ -84,11 +89,11 @@ class StartingRules:
         """The ignored files that have the content of one of the files that are `gone`."""
         workspace = self._workspace
         sizes = set(map(len, workspace.store.read_all(e.oid for e in gone).values())) - {0}
-        walks = (
-            self._walk(workspace.root, path, set(), set()) if path[-1] == "/" else [path]
-            for path in file_names.keep_outermost(ignored)
-        )
-        paths = islice(chain.from_iterable(walks), limits.MAX_WALKED_FOR_A_FOLDER if sizes else 0)
+        if not sizes:
+            return set()
+        outermost = file_names.keep_outermost(ignored)
+        walks = (self._walk(workspace.root, path, set(), set()) for path in outermost)
+        paths = islice(chain.from_iterable(walks), limits.MAX_WALKED_FOR_A_FOLDER)
         moved = set()
         for path, status in disk.stat_paths(workspace.root, paths):
             is_candidate = status and status.st_size in sizes and status.st_ctime_ns >= began_ns
@@ -103,8 +108,12 @@ class StartingRules:
         found = NewlyIgnored([], set(), set())
         outermost = file_names.keep_outermost(ignored)
         # A folder that ignores its own contents is not ignored itself, so ask about a child.
-        probes = {f"{path}any" if path[-1] == "/" else path: path for path in outermost}
-        for path in map(probes.__getitem__, self._select_not_ignored(list(probes))):
+        paths_by_probe = {}
+        for path in outermost:
+            probe = f"{path}any" if path.endswith("/") else path
+            paths_by_probe[probe] = path
+        for probe in self._select_not_ignored(list(paths_by_probe)):
+            path = paths_by_probe[probe]
             if not path.endswith("/"):
                 found.files.append(path)
                 continue
@@ -124,17 +133,16 @@ class StartingRules:
         return found._replace(left_out=set(self._select_not_ignored(sorted(found.left_out))))
 
     def _walk(
-        self, root: Path, folder: str, worktrees: set[str], left_out: set[str]
+        self, root: Path, path: str, worktrees: set[str], left_out: set[str]
     ) -> Iterator[str]:
-        """The files under a folder. Installed folders are not entered, but join `left_out`."""
-        if is_installed(root, folder):
-            left_out.add(folder)
-        elif folder not in worktrees:
-            for path in disk.list_children(root, folder):
-                if path.endswith("/"):
-                    yield from self._walk(root, path, worktrees, left_out)
-                else:
-                    yield path
+        """The files at or under a path. Installed folders are not entered, but join `left_out`."""
+        if not path.endswith("/"):
+            yield path
+        elif is_installed(root, path):
+            left_out.add(path)
+        elif path not in worktrees:
+            for child in disk.list_children(root, path):
+                yield from self._walk(root, child, worktrees, left_out)
 
     def _select_not_ignored(self, paths: list[str]) -> list[str]:
         if unknown := [path for path in paths if path not in self._verdicts]:

@@ -69,7 +69,8 @@ class Lines:
             return frozenset()
         if entry.oid not in self._lines:
             text = as_text(without_ident(self._blobs[entry.oid]))
-            self._lines[entry.oid] = frozenset([entry.oid] if text is None else self._split(text))
+            lines = [entry.oid] if text is None else self._split(text)
+            self._lines[entry.oid] = frozenset(lines)
         return self._lines[entry.oid]
 
     def find_added(self, old: TreeEntry | None, new: TreeEntry | None) -> frozenset[str]:

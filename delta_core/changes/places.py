@@ -64,9 +64,10 @@ def read_command(workspace: Workspace, intent: Intent) -> tuple[list[str], list[
     from delta_core.shell.parse.syntax import read_script  # loads the shell's grammar
 
     script = read_script(intent.command, os.path.join(workspace.work_dir, intent.cwd))
-    words = [
-        (redirect.target, redirect.folders) for redirect in script.redirects if redirect.writes
-    ]
+    words = []
+    for redirect in script.redirects:
+        if redirect.writes:
+            words.append((redirect.target, redirect.folders))
     entered: set[str] = set()
     for command in script.commands:
         words += [(word, command.folders) for word in command.argv[1:]]

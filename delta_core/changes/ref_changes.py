@@ -89,7 +89,8 @@ class HistoryChange:
         self._began = began_ns // 10**9
         self._moves = self._read_new_moves()
         own = {commit.id for commit in details.commits}
-        old_head, new_head = ([s.head] if s.head else [] for s in (before, after))
+        old_head = [before.head] if before.head else []
+        new_head = [after.head] if after.head else []
         gained = repository.revisions(new_head, old_head)
         lost = [oid for oid in repository.revisions(old_head, new_head) if oid not in own]
         copies = self._find_copies(own) if gained and (lost or self.old.rebasing) else {}
@@ -139,9 +140,10 @@ class HistoryChange:
         live = live_tips(self.new, self.after)
         gone = set(self.repository.revisions([move.commit for move in made], live))
         # An amend or a rebase leaves a commit behind too, but makes another in its place.
-        replaced = {
-            old.commit for new, old in pairwise(self._moves) if _REPLACES_COMMIT.match(new.action)
-        }
+        replaced = set()
+        for new, old in pairwise(self._moves):
+            if _REPLACES_COMMIT.match(new.action):
+                replaced.add(old.commit)
         kept = {move.subject for move in made if move.commit not in gone}
         abandoned = {}
         for move in made:

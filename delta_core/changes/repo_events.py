@@ -161,9 +161,8 @@ class RepoEventRecorder:
         if not made:
             dropped |= {commit.id: commit.subject for commit in earlier if commit.id in gone}
         if dropped:
-            ids = file_names.format_names(
-                f"{oid[:10]} ({subject})" for oid, subject in dropped.items()
-            )
+            labels = [f"{oid[:10]} ({subject})" for oid, subject in dropped.items()]
+            ids = file_names.format_names(labels)
             details.notes.append(f"Commits of the agent's that are on no branch any more: {ids}.")
         if self._author == "unknown" and made:
             ids = file_names.format_names(oid[:10] for oid in made)
@@ -196,7 +195,8 @@ class RepoEventRecorder:
             made = [commit for commit in self._list_own_commits() if commit.id not in known]
         else:
             kind = "submodule" if is_submodule else "repository"
-            gained = set(inner.revisions([new], [old] if old else []))
+            known_tips = [old] if old else []
+            gained = set(inner.revisions([new], known_tips))
             moves = reflog.read_moves(inner.git, "HEAD", reflog.MAX_MOVES)[::-1]
             own = [move for move in moves if move.makes_commit and move.commit in gained]
             details.notes += [f"In the {kind} {path}: {move.action}" for move in own]

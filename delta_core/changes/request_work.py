@@ -52,10 +52,8 @@ def narrow_to_request(workspace: Workspace, state: TrackerState, work: RequestWo
     proven = list_proven_edits(Timeline(workspace.root), doubted, state.conversation)
     before: dict[str, TreeEntry | None] = {}
     for path, left in left_by_agent.items():
-        base_then, then, base, now = (
-            trees.leaf(snapshot.tree, path)
-            for snapshot in (start.base, start.last, state.base, state.last)
-        )
+        base_then, then = trees.leaf(start.base.tree, path), trees.leaf(start.last.tree, path)
+        base, now = trees.leaf(state.base.tree, path), trees.leaf(state.last.tree, path)
         try:
             # What others have edited since is what the baseline has gained.
             before[path] = apply_edit(store, base_then, base, then)

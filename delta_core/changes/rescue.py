@@ -30,9 +30,8 @@ def find_edited_converted_files(
     if not repository:
         return set()
     # Asking about every file is slow in a large project, and needless without attributes.
-    has_attributes = (repository.common_dir / "info/attributes").exists() or any(
-        path.endswith(".gitattributes") for path in paths
-    )
+    has_attributes = any(path.endswith(".gitattributes") for path in paths)
+    has_attributes |= (repository.common_dir / "info/attributes").exists()
     if not (has_attributes and (converted := find_converted(repository, paths))):
         return set()
     committed = workspace.trees.leaves(resolve_tree(workspace.trees, repository, head))
@@ -49,11 +48,14 @@ def list_proven_edits(
     """
     # Each path is one more search through the timeline.
     texts = paths if len(paths) <= _MOST_SEARCHES else ["edits"]
-    rows = timeline.search(*texts, most=_MOST_ROWS)
-    edits = chain.from_iterable(
-        row.edits for row in rows if conversation in (None, row.conversation)
-    )
-    return [e for e in edits if e.path in paths and e.proof in ("edit tool", "command")]
+    proven = []
+    for row in timeline.search(*texts, most=_MOST_ROWS):
+        if conversation not in (None, row.conversation):
+            continue
+        for edit in row.edits:
+            if edit.path in paths and edit.proof in ("edit tool", "command"):
+                proven.append(edit)
+    return proven
 
 
 class _Draft(NamedTuple):
@@ -184,8 +186,7 @@ class Rescuer:
         while files:
             batch = dict(files)
             folder = write_copies(self._workspace, "rescued", batch)
-            self._details.rescued += [
-                RescuedFile(path=path, entry=entry, place=str(locate_copy(folder, path)))
-                for path, entry in batch.items()
-            ]
+            for path, entry in batch.items():
+                place = str(locate_copy(folder, path))
+                self._details.rescued.append(RescuedFile(path=path, entry=entry, place=place))
             files = [(path, entry) for path, entry in files if batch[path] != entry]

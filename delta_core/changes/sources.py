@@ -44,8 +44,9 @@ class WorkingTree:
         yield self._workspace.root
 
     def _base(self) -> Snapshot:
-        repository = self._workspace.repository
-        return self._at(*(repository.position() if repository else (None, None)))
+        if not (repository := self._workspace.repository):
+            return self._at(None)
+        return self._at(*repository.position())
 
     def _at(self, commit: str | None, branch: str | None = None) -> Snapshot:
         tree = resolve_tree(self._workspace.trees, self._workspace.repository, commit)
@@ -79,7 +80,8 @@ class WorkingTree:
     def _between(self, before: Snapshot, after: Snapshot) -> ChangeSet:
         before, merge_notes = self._leave_out_merge(before, after)
         files, notes = self._workspace.differ.between(before.tree, after.tree)
-        notes += merge_notes if files else []
+        if files:
+            notes += merge_notes
         return ChangeSet(before=before, after=after, files=files, notes=notes)
 
     def _leave_out_merge(self, before: Snapshot, after: Snapshot) -> tuple[Snapshot, list[str]]:
@@ -90,7 +92,9 @@ class WorkingTree:
         # The union keeps both sides of a conflict, so that only what neither wrote counts as added.
         brought = trees.compare(before.tree, after.tree)
         own = find_resolutions(trees, repository, after.tree, [before.head, *heads], "--union")
-        edits = {path: own[path].old if path in own else d.new for path, d in brought.items()}
+        edits = {}
+        for path, difference in brought.items():
+            edits[path] = own[path].old if path in own else difference.new
         return before.model_copy(update={"tree": trees.patch(before.tree, edits)}), [_MERGING]
 
     def _list_merged_commits(self, repository: Repository) -> list[str]:
@@ -139,11 +143,11 @@ class Branch(WorkingTree):
         self._others = [self._tip]
         self._notes: list[str] = []
         fork = repository.merge_base(self._tip, end)
+        if not fork and repository.is_shallow:
+            raise UsageError(f"{end} and {ref} share no commit in this shallow clone.", _UNSHALLOW)
         if not fork:
-            shallow = repository.is_shallow
             raise UsageError(
-                f"{end} and {ref} share no commit{' in this shallow clone' if shallow else ''}.",
-                _UNSHALLOW if shallow else "Name a branch that this one started from.",
+                f"{end} and {ref} share no commit.", "Name a branch that this one started from."
             )
         self._fork = fork
         self._follow_upstream(end)
@@ -173,11 +177,8 @@ class Branch(WorkingTree):
 
     def _list_merged_commits(self, repository: Repository) -> list[str]:
         """Only those that the other branch has. The rest are about to join this branch's change."""
-        return [
-            oid
-            for oid in repository.list_merge_heads()
-            if not repository.revisions([oid], [self._tip])
-        ]
+        merged = repository.list_merge_heads()
+        return [oid for oid in merged if not repository.revisions([oid], [self._tip])]
 
     def _change(self) -> ChangeSet:
         return self._add_commits(super()._change())
@@ -204,7 +205,9 @@ class CommitRange(Branch):
         commit = _require_commit(repository, end)
         super().__init__(workspace, ref, end)
         head, branch = repository.position()
-        self._end = self._at(commit, branch if commit == head else None)
+        if commit != head:
+            branch = None
+        self._end = self._at(commit, branch)
 
     def _change(self) -> ChangeSet:
         before = self._base()
@@ -232,7 +235,8 @@ class CurrentBranch(Branch):
             parent = repository.resolve("HEAD^")
             if not parent and repository.is_shallow:
                 raise UsageError("This shallow clone has no commit to compare with.", _UNSHALLOW)
-            self._fork, self._others = parent or "", [parent] if parent else []
+            self._fork = parent or ""
+            self._others = [parent] if parent else []
             what = "the last commit was reviewed"
         self._notes.append(f"Nothing is staged, so {what}.")
 

@@ -199,12 +199,12 @@ class Tracker:
 
     def _list_changed(self, start: str, state: TrackerState) -> list[str]:
         """What differs from the tree `start`, except files elsewhere that only came into view."""
-        trees = self._workspace.trees
-        return [
-            path
-            for path, (old, new) in trees.compare(start, state.last.tree).items()
-            if old or not is_outside(path) or trees.leaf(state.base.tree, path) != new
-        ]
+        trees, changed = self._workspace.trees, []
+        for path, (old, new) in trees.compare(start, state.last.tree).items():
+            came_into_view = not old and trees.leaf(state.base.tree, path) == new
+            if not (is_outside(path) and came_into_view):
+                changed.append(path)
+        return changed
 
     @asynccontextmanager
     async def step(
@@ -318,7 +318,8 @@ class Tracker:
 
         def advance() -> TrackerState:
             timeline, state = Timeline(self._workspace.root), self.state
-            with timeline.lock() if self._save else nullcontext():
+            lock = timeline.lock() if self._save else nullcontext()
+            with lock:
                 changes = timeline.read_open_changes()
                 own = changes.get(state.conversation)
                 latest = own.state if own else None

@@ -101,7 +101,7 @@ async def apply(
     workspace: Workspace, state: TrackerState, plan: UndoPlan, *, include_uncertain: bool
 ) -> Undone:
     """Carries out the plan. A path that has changed since the preview is left alone."""
-    paths = [*plan.restore, *plan.delete, *(plan.uncertain if include_uncertain else [])]
+    paths = plan.paths if include_uncertain else [*plan.restore, *plan.delete]
     return await asyncio.to_thread(_apply, workspace, state, paths)
 
 
@@ -138,10 +138,13 @@ def _preview(workspace: Workspace, state: TrackerState) -> UndoPlan:
             plan.kept.append(path)
         elif path in details.uncertain or (path in ignored and ignored[path].uncertain):
             plan.uncertain.append(path)
+        elif old:
+            plan.restore.append(path)
         else:
-            (plan.restore if old else plan.delete).append(path)
+            plan.delete.append(path)
     for path in _find_moved_from_left_files(workspace, plan, found, working):
-        (plan.restore if found[path].old else plan.delete).remove(path)
+        group = plan.restore if found[path].old else plan.delete
+        group.remove(path)
         plan.uncertain.append(path)
     going = {*plan.delete, *plan.uncertain}
     blocked = {path for path in plan.restore if not _find_obstacles(workspace.root, path) <= going}

@@ -140,7 +140,8 @@ class PendingChange:
         # A request that cancels out an earlier one leaves the change empty, and can be undone too.
         undoable = bool(change and (not change.empty or self._log.state.change.list_editing()[1:]))
         self._log.record(ChangeEnded(undoable=undoable, commits=commits))
-        self._workspace.unreviewed_commits.remove(change.held_in if change else [])
+        if change:
+            self._workspace.unreviewed_commits.remove(change.held_in)
         if self._tracker and self.has_jobs():
             self._ended_with_jobs = self._tracker.state
         self._tracker = None

@@ -156,7 +156,8 @@ class Undoer:
             return RequestRedone(paths=redone.paths, start=start, passed_over=passed_over)
 
         redone = await run_uninterrupted(self._write(edit, plan, choice, tracker, amend, describe))
-        self._report("redo", request, redone, " It awaits review." if start else "")
+        awaits_review = " It awaits review." if start else ""
+        self._report("redo", request, redone, awaits_review)
         return True
 
     async def _find_redoable(self) -> tuple[int, TrackerState, UndoPlan] | None:
@@ -256,7 +257,8 @@ class Undoer:
         if done.copies:
             self._log.inform(f"The versions that {verb} removed are in {done.copies}")
         files = pluralize(len(done.paths), "file")
-        self._log.inform(f"{'Reverted' if verb == 'undo' else 'Redid the work on'} {files}.{more}")
+        lead = "Reverted" if verb == "undo" else "Redid the work on"
+        self._log.inform(f"{lead} {files}.{more}")
 
 
 def _shorten(request: str) -> str:

@@ -72,7 +72,8 @@ def _open_trackers(own: Workspace, root: Path) -> list[tuple[Workspace, Tracker]
     """A tracker that only looks, for each change that is pending in a checkout. Blocks."""
     if not (changes := Timeline(root).read_open_changes()):
         return []
-    workspace, trackers = own if root == own.root else Workspace(root), []
+    workspace = own if root == own.root else Workspace(root)
+    trackers = []
     for conversation, change in sorted(changes.items()):
         journal = locate_journal(root, conversation)
         if not journal.exists():

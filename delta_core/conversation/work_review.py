@@ -39,7 +39,8 @@ async def review_pending_change(
         number = state.request.reviews + 1
         log.emit(StageStarted(stage="work-review", attempt=number))
         outgoing = Outgoing(runtime.workspace, tracker, published.get(runtime.workspace.root, ()))
-        work = await _describe_work(runtime, outgoing if publishing else tracker, publishing)
+        source = outgoing if publishing else tracker
+        work = await _describe_work(runtime, source, publishing)
         review = ChangeReview(runtime, project, tracker, work, state.change, number, published)
         report = await review.run()
         # The review took a snapshot, which may have found the rules that a user's pull brought.

@@ -90,16 +90,16 @@ class _Checkout:
         if self._settings.get("sparsecheckout"):
             sparse = set(self._repository.list_sparse_files())
             edits = {p: d.old for p, d in self._found.items() if not d.new and p in sparse}
-        pairs = {
-            path: (old, new)
-            for path, (old, new) in self._found.items()
-            if old and new and SUBMODULE not in (old.mode, new.mode)
-        }
+        pairs = {}
+        for path, (old, new) in self._found.items():
+            if old and new and SUBMODULE not in (old.mode, new.mode):
+                pairs[path] = old, new
         unchanged = self._find_unchanged({p: s for p, s in pairs.items() if s[0].oid != s[1].oid})
         for path, (old, new) in pairs.items():
             switch = "symlinks" if old.mode == LINK else "filemode"
             mode = old.mode if new.is_file and not self._settings.get(switch, True) else new.mode
-            edits[path] = TreeEntry(mode, old.oid if path in unchanged else new.oid)
+            oid = old.oid if path in unchanged else new.oid
+            edits[path] = TreeEntry(mode, oid)
         return edits
 
     def _find_unchanged(self, pairs: Mapping[str, tuple[TreeEntry, TreeEntry]]) -> set[str]:
@@ -140,9 +140,13 @@ def find_generated(trees: Trees, tree: str, paths: Sequence[str]) -> set[str]:
 
 def _find_attribute_files(trees: Trees, tree: str, paths: Sequence[str]) -> dict[str, TreeEntry]:
     folders = {""}.union(*map(file_names.list_parents, paths))
-    names = [f"{folder}.gitattributes" for folder in folders]
-    trees.load_folders(tree, names)
-    return {name: entry for name in names if (entry := trees.leaf(tree, name)) and entry.is_file}
+    files = {}
+    for folder in folders:
+        name = f"{folder}.gitattributes"
+        entry = trees.leaf(tree, name)
+        if entry and entry.is_file:
+            files[name] = entry
+    return files
 
 
 def _read_attributes(
@@ -179,11 +183,10 @@ def find_untouched(repository: Repository, committed: Mapping[str, str]) -> set[
     if not committed:
         return set()
     listing = file_names.to_name(repository.git.run("ls-files", "-zst", "--debug"))
-    recorded = {
-        path: (int(seconds) * 10**9 + int(nanoseconds), int(size))
-        for _, oid, path, seconds, nanoseconds, size in _INDEXED.findall(listing)
-        if committed.get(path) == oid
-    }
+    recorded = {}
+    for _, oid, path, seconds, nanoseconds, size in _INDEXED.findall(listing):
+        if committed.get(path) == oid:
+            recorded[path] = int(seconds) * 10**9 + int(nanoseconds), int(size)
     untouched = set()
     for path, status in disk.stat_paths(repository.root, recorded):
         changed_ns, size = recorded[path]

@@ -54,13 +54,12 @@ def list_children(root: Path, folder: str, most: int | None = None) -> list[str]
             found = list(islice(listing, most))
     except OSError:
         return []
-    return sorted(
-        folder
-        + file_names.to_name(child.name)
-        + ("/" if child.is_dir(follow_symlinks=False) else "")
-        for child in found
-        if child.name != b".git"
-    )
+    children = []
+    for child in found:
+        if child.name != b".git":
+            slash = "/" if child.is_dir(follow_symlinks=False) else ""
+            children.append(folder + file_names.to_name(child.name) + slash)
+    return sorted(children)
 
 
 def is_old_enough_to_cache(status: os.stat_result) -> bool:

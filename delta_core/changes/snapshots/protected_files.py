@@ -51,11 +51,10 @@ class ProtectedFiles:
         listing = set(ignored)
         denied = self._find_denied(file_names.keep_outermost(ignored)) if self._rules else []
         self.withheld.update(denied)
-        standards = [
-            path
-            for path in ignored
-            if is_guideline_file(path) or f"/{path}".endswith(f"/{PROJECT_FILE}")
-        ]
+        standards = []
+        for path in ignored:
+            if is_guideline_file(path) or posixpath.basename(path) == PROJECT_FILE:
+                standards.append(path)
         standards += [path for path in self._guidelines if file_names.is_covered(path, listing)]
         found, room = list[str](), limits.MAX_PROTECTED_BYTES
         for path, status in disk.stat_paths(self._root, standards + denied):
@@ -71,9 +70,8 @@ class ProtectedFiles:
         prefixes = tuple(self._fixed_prefix(rule.body) for rule in self._rules)
 
         def is_named(folder: str) -> bool:
-            return self.denies(folder) or any(
-                prefix.startswith(folder.lower()) for prefix in prefixes
-            )
+            leads_to_a_rule = any(prefix.startswith(folder.lower()) for prefix in prefixes)
+            return leads_to_a_rule or self.denies(folder)
 
         def may_match(folder: str) -> bool:
             # A rule such as `*.lock` is not about installed packages.

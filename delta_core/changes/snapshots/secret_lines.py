@@ -89,7 +89,9 @@ class SecretLines:
                 continue
             opened += 1
             children = disk.list_children(self._root, folder, _MOST_ENTRIES_IN_A_FOLDER + 1)
-            for child in children if len(children) <= _MOST_ENTRIES_IN_A_FOLDER else ():
+            if len(children) > _MOST_ENTRIES_IN_A_FOLDER:
+                continue
+            for child in children:
                 if child.endswith("/"):
                     folders.append(child)
                 elif is_secret_file(child) or splitext(child)[1] in DATA_SUFFIXES:

@@ -41,7 +41,8 @@ class Workspace:
         if project.is_relative_to(self.root):
             with report_write_errors(project):
                 write_atomically(project / ".gitignore", b"*\n")
-        self.store = Store(project, repository.algorithm if repository else "sha1")
+        algorithm = repository.algorithm if repository else "sha1"
+        self.store = Store(project, algorithm)
         if repository:
             self.store.borrow(repository.common_dir / "objects")
         self.trees = Trees(self.store)
@@ -145,15 +146,22 @@ class Workspace:
         if repository.merging:
             lines.append("A merge is in progress.")
         log = ("log", f"-{_RECENT_COMMITS}", "--format=%h %s (%cr)", "HEAD", "--")
-        lines += ["Last commits:", repository.git.text(*log)] if head else ["No commits yet."]
+        if head:
+            lines += ["Last commits:", repository.git.text(*log)]
+        else:
+            lines.append("No commits yet.")
         # `git status` would run the repository's filters.
         tree, opened = convert_for_commit(self.trees, self.scanner, scan)
         committed = self.trees.patch(resolve_tree(self.trees, repository, head), opened)
         found = self.trees.compare(committed, tree)
         lines.append("Uncommitted changes:" if found else "No uncommitted changes.")
         for path, (old, new) in list(found.items())[:_RECENT_FILES]:
-            letter = "M" if new else "D"
-            lines.append(f"{letter if old else 'A'} {path}")
+            if not old:
+                lines.append(f"A {path}")
+            elif new:
+                lines.append(f"M {path}")
+            else:
+                lines.append(f"D {path}")
         if len(found) > _RECENT_FILES:
             lines.append(f"and {len(found) - _RECENT_FILES:,} more")
         return "\n".join(lines)

@@ -139,6 +139,8 @@ class Approver:
 
     async def _may_amend_head(self) -> bool:
         change, workspace = await self._pending.change(), self._project.workspace
-        own = self._log.state.own_commits | {c.id for c in (change.commits if change else ())}
+        own = set(self._log.state.own_commits)
+        if change:
+            own.update(commit.id for commit in change.commits)
         head = await workspace.head()
         return head in own and head in await workspace.list_unpushed()

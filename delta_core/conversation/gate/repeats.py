@@ -21,7 +21,9 @@ class Repeats:
     def count(self, action: Action, *, failed: bool, changed: bool) -> int:
         """Counts a call. Returns how often it was repeated once that is too often, or else 0."""
         key = hash(as_json(action))
-        self._last, self._run = key, self._run + 1 if key == self._last else 1
+        if key != self._last:
+            self._last, self._run = key, 0
+        self._run += 1
         if changed and not failed:
             self._failures.clear()
         if failed:

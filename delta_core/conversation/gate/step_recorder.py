@@ -101,4 +101,5 @@ class StepRecorder:
 
 def _read_intent(action: Action) -> Intent:
     writes = action.paths if action.kind == "edit" else ()
-    return Intent(writes, action.script if action.command else "", action.cwd or "")
+    command = action.script if action.command else ""
+    return Intent(writes, command, action.cwd or "")

@@ -63,7 +63,8 @@ def take_out(
     source = ended.change if ended else change
     before = source.model_copy(update={"work": list(source.work), "steps": list(source.steps)})
     has_earlier = any(position < entry.position for position in source.list_editing())
-    undone = UndoneRequest(entry, before, ended if ended and ended.approval else None)
+    passed = ended if ended and ended.approval else None
+    undone = UndoneRequest(entry, before, passed)
     if ended and not has_earlier:
         return undone
     change.work = source.work[: entry.position]
@@ -102,8 +103,8 @@ def put_back(change: ChangeRecord, undone: UndoneRequest, entry: RequestRedone) 
     change.work.append(work)
     change.requests.append(request)
     present = set(map(id, change.steps))
-    change.steps += [
-        s for s in undone.change.steps[undone.work.first_step :] if id(s) not in present
-    ]
+    for step in undone.change.steps[undone.work.first_step :]:
+        if id(step) not in present:
+            change.steps.append(step)
     what = f"the user redid the request “{request[:200]}”"
     change.steps.append(Step(changed=entry.paths, by_user=what))
