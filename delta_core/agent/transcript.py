@@ -169,7 +169,10 @@ def remove_images(message: Message) -> Message:
     """Returns the message with a line of text in the place of each image."""
     blocks = []
     for block in message["content"]:
-        blocks.append(make_text_block(_IMAGE_DROPPED) if block["type"] == "image" else block)
+        if block["type"] == "image":
+            blocks.append(make_text_block(_IMAGE_DROPPED))
+        else:
+            blocks.append(block)
     return {**message, "content": blocks}
 
 

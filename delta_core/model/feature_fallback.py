@@ -124,10 +124,10 @@ class EndpointLimits:
 
     def list_warnings(self, model: str) -> dict[str, str]:
         """Return a warning about each limit, keyed by topic so that the user sees it once."""
-        warnings = {
-            feature: f"The endpoint does not take {feature} for {model}, {_NOTICES[feature]}."
-            for feature in sorted(self.without & _NOTICES.keys())
-        }
+        warnings = {}
+        for feature in sorted(self.without & _NOTICES.keys()):
+            effect = _NOTICES[feature]
+            warnings[feature] = f"The endpoint does not take {feature} for {model}, {effect}."
         if self.max_tokens:
             warnings["max_tokens"] = (
                 f"The endpoint limits max_tokens, so replies of {model} end at "

@@ -190,11 +190,9 @@ class HttpAdapter(ABC):
     def _report_stall(self, seconds: float) -> Transient:
         """Allow twice as long from now on: a server that was only slow would stall again."""
         self._stall_seconds = max(self._stall_seconds, min(2 * seconds, _LONGEST_STALL_SECONDS))
-        return Transient(
-            "The reply stalled",
-            "Try again. For a slow server, raise DELTA_STALL_SECONDS.",
-            retries=errors.RETRIES if seconds < _LONGEST_STALL_SECONDS else 1,
-        )
+        retries = errors.RETRIES if seconds < _LONGEST_STALL_SECONDS else 1
+        remedy = "Try again. For a slow server, raise DELTA_STALL_SECONDS."
+        return Transient("The reply stalled", remedy, retries=retries)
 
 
 class _ReportingStream(httpx2.AsyncByteStream):

@@ -58,8 +58,10 @@ def explain_setup_error(provider: Provider, error: Exception) -> UsageError:
 
 
 def _is_proxy_address(value: str) -> bool:
+    if "://" not in value:
+        value = f"http://{value}"
     try:
-        httpx2.Proxy(value if "://" in value else f"http://{value}")
+        httpx2.Proxy(value)
     except (ValueError, httpx2.InvalidURL):
         return False
     return True

@@ -67,9 +67,9 @@ class ToolEntry(Lenient):
     @classmethod
     def _convert_to_words(cls, words: Any) -> Any:
         # The loader puts back the words as they were typed; YAML reads `[true]` as a boolean.
-        if isinstance(words, list):
-            return [word if isinstance(word, dict | list) else str(word) for word in words]
-        return words
+        if not isinstance(words, list) or any(isinstance(word, dict | list) for word in words):
+            return words
+        return [str(word) for word in words]
 
     @model_validator(mode="after")
     def _require_one_form(self) -> Self:

@@ -105,10 +105,9 @@ class ShellTemplate:
         """Read the token at position `at`, and return the position after it."""
         text, within = self._text, self._open[-1]
         if match := PLACEHOLDER.match(text, at):
-            arithmetic = "((" in self._open
-            self._slots[match.span()] = _Slot(
-                match[1], bool(match[2]), "((" if arithmetic else within
-            )
+            if "((" in self._open:
+                within = "(("
+            self._slots[match.span()] = _Slot(match[1], bool(match[2]), within)
             return match.end()
         if text[at] == within and within in ("'", '"'):
             self._open.pop()

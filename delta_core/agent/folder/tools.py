@@ -83,11 +83,15 @@ class FolderTool:
             # Last on PATH, so that Delta's own Python doesn't hide the project's.
             env["PATH"] = os.pathsep.join([*os.get_exec_path(env), os.path.dirname(own)])
             argv[0] = own if argv[0] == _SESSIONS else argv[0]
+        timeout = self.timeout
+        if _SESSIONS in invocation.line:
+            timeout += _REPLY_SECONDS
+        stdin = None if invocation.stdin is None else invocation.stdin.encode()
         with raise_as_tool_error():
             result = await self.sessions.run(
                 argv,
-                timeout=self.timeout + (_REPLY_SECONDS if _SESSIONS in invocation.line else 0),
-                stdin=None if invocation.stdin is None else invocation.stdin.encode(),
+                timeout=timeout,
+                stdin=stdin,
                 env=env,
                 on_output=on_output,
                 starts_session=bool(_PLAIN_START.fullmatch(invocation.line.strip())),

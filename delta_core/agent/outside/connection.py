@@ -78,9 +78,9 @@ class AcpConnection:
 
         `variables` are added to its environment.
         """
-        limit = (
-            read_seconds(TIMEOUT_VARIABLE, START_LIMIT) if find_variable(TIMEOUT_VARIABLE) else None
-        )
+        limit = None
+        if find_variable(TIMEOUT_VARIABLE):
+            limit = read_seconds(TIMEOUT_VARIABLE, START_LIMIT)
         process = await AgentProcess.start(name, command, work_dir, variables or {})
         connection = cls(name, process, limit)
         if withheld := list_billing_variables(command):
@@ -101,6 +101,7 @@ class AcpConnection:
         return not self._closed and self._process.exit_code is None
 
     def has_jobs(self) -> bool:
+        """Whether the agent has left a background job running."""
         return self._process.has_jobs()
 
     @property
@@ -112,9 +113,8 @@ class AcpConnection:
         """Send one prompt and wait for the agent to finish. Its activity goes to `relay`."""
         blocks: list[Any] = [schema.TextContentBlock(text=replace_surrogates(text))]
         if self._takes_images:
-            blocks += [
-                schema.ImageContentBlock(data=i.data, mime_type=i.media_type) for i in images
-            ]
+            for image in images:
+                blocks.append(schema.ImageContentBlock(data=image.data, mime_type=image.media_type))
         elif images:
             left_out = f"The agent {self._name} takes no images, so it got only the text."
             relay.host.emit(Notice(text=left_out, level="warning"))
@@ -133,6 +133,7 @@ class AcpConnection:
             relay.host.emit(Notice(text=early, level="warning"))
 
     async def close(self) -> None:
+        """End the agent and every process that it started. A second call does nothing."""
         if not self._closed:
             self._closed = True
             try:
@@ -153,9 +154,8 @@ class AcpConnection:
                 f"speaks ACP {response.protocol_version}, and Delta speaks {acp.PROTOCOL_VERSION}"
             )
             raise DeltaError(f"The agent {self._name} {cause}.", "Use another release of it.")
-        self._login_methods = [
-            method.description or method.name for method in response.auth_methods or []
-        ]
+        for method in response.auth_methods or []:
+            self._login_methods.append(method.description or method.name)
         capabilities = response.agent_capabilities or schema.AgentCapabilities()
         self._takes_images = bool(
             capabilities.prompt_capabilities and capabilities.prompt_capabilities.image
@@ -177,16 +177,12 @@ class AcpConnection:
         except acp.RequestError as error:
             raise await self._explain_request_error(error) from error
         except ValidationError as error:
-            raise await self._close_with_error(
-                "sent a reply that isn't valid ACP", _RETRY_ADVICE
-            ) from error
+            raise await self._close_with_error("sent a reply that isn't valid ACP") from error
         except OSError as error:
             await self.close()
             code = self._process.exit_code or 0
             how = f"signal {-code}" if code < 0 else f"exit code {code}"
-            raise await self._close_with_error(
-                f"ended unexpectedly ({how})", _RETRY_ADVICE
-            ) from error
+            raise await self._close_with_error(f"ended unexpectedly ({how})") from error
         finally:
             await self._cancel_request(task)
 
@@ -231,20 +227,18 @@ class AcpConnection:
                 await self.close()
 
     async def _explain_request_error(self, error: acp.RequestError) -> DeltaError:
-        details = (
-            error.data.get("details", error.data) if isinstance(error.data, dict) else error.data
-        )
+        details = error.data
+        if isinstance(details, dict):
+            details = details.get("details", details)
         message = redact(f"{error} {details or ''}".strip(), self._process.secrets)
         detail = truncate_middle(message, 1000)
         if error.code != _AUTH_REQUIRED:
-            return await self._close_with_error(
-                f"reported an error: {detail.rstrip('.')}", _RETRY_ADVICE
-            )
+            return await self._close_with_error(f"reported an error: {detail.rstrip('.')}")
         offers = f" It offers: {'; '.join(self._login_methods)}." if self._login_methods else ""
         remedy = f"Log in with its own program, then try again.{offers}"
         return await self._close_with_error(f"wants a login: {detail.rstrip('.')}", remedy)
 
-    async def _close_with_error(self, what: str, remedy: str) -> DeltaError:
+    async def _close_with_error(self, what: str, remedy: str = _RETRY_ADVICE) -> DeltaError:
         """End the agent, and return an error that includes the end of its stderr."""
         await self.close()
         stderr = self._process.stderr_tail.text()

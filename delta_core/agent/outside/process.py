@@ -56,13 +56,13 @@ class AgentProcess:
                 cwd=work_dir, env=environment, start_new_session=True,
             )  # fmt: skip
         except (OSError, ValueError) as error:
-            missing = isinstance(error, FileNotFoundError)
-            problem = "was not found" if missing else f"cannot be run ({error})"
-            installer = INSTALLERS.get(program)
-            raise DeltaError(
-                f"Cannot start the agent {name}: `{program}` {problem}.",
-                f"Install it with `{installer}`." if installer else "Check its command line.",
-            ) from error
+            problem, remedy = f"cannot be run ({error})", "Check its command line."
+            if isinstance(error, FileNotFoundError):
+                problem = "was not found"
+            if installer := INSTALLERS.get(program):
+                remedy = f"Install it with `{installer}`."
+            cause = f"Cannot start the agent {name}: `{program}` {problem}."
+            raise DeltaError(cause, remedy) from error
         return cls(process, environment, process_tree.ProcessTree(process.pid, mark, started_at))
 
     @property

@@ -30,6 +30,11 @@ from delta_core.events import (
 
 MAX_OUTPUT = 30_000
 Ending = Literal["done", "failed", "refused", "interrupted"]
+_STEP_STATES: dict[str, Literal["in_progress", "done"]] = {
+    "in_progress": "in_progress",
+    "completed": "done",
+}
+"""The state of a plan's step, by the status of the agent's to-do item."""
 
 
 @dataclass
@@ -181,7 +186,8 @@ class Relay:
             self._end_call(call, "interrupted", call.report.read_outcome())  # Never answered.
         elif status in ("completed", "failed"):
             outcome = self._record_step(call)
-            self._end_call(call, "failed" if outcome.failed else "done", outcome)
+            ending: Ending = "failed" if outcome.failed else "done"
+            self._end_call(call, ending, outcome)
             self._update_plan_progress(call.report.todos)
 
     def _start_call(self, call: _Call, action: Action) -> None:
@@ -233,10 +239,9 @@ class Relay:
                 step = position
             else:
                 continue
-            if status in ("in_progress", "completed") and self._progress.get(step) != status:
+            if status in _STEP_STATES and self._progress.get(step) != status:
                 self._progress[step] = status
-                done = status == "completed"
-                self.host.emit(PlanProgress(step=step, state="done" if done else "in_progress"))
+                self.host.emit(PlanProgress(step=step, state=_STEP_STATES[status]))
 
 
 def _grants_for_the_turn(report: CallReport, option_id: str) -> bool:

@@ -57,13 +57,14 @@ class CallReport:
             self.kind = update.kind
         self.arguments |= _parse_arguments(update.raw_input)
         self.locations = [place.path for place in update.locations or []] or self.locations
-        content = update.content or []
-        diffs = [item for item in content if isinstance(item, schema.FileEditToolCallContent)]
+        diffs, texts = [], []
+        for item in update.content or []:
+            match item:
+                case schema.FileEditToolCallContent():
+                    diffs.append(item)
+                case schema.ContentToolCallContent(content=schema.TextContentBlock(text=text)):
+                    texts.append(text)
         self.diffs = diffs or self.diffs
-        blocks = [
-            item.content for item in content if isinstance(item, schema.ContentToolCallContent)
-        ]
-        texts = [block.text for block in blocks if isinstance(block, schema.TextContentBlock)]
         self.text = "\n".join(texts) or self.text
 
     @property
@@ -79,8 +80,8 @@ class CallReport:
         `asking` says that the agent requested permission. An unrecognised call then counts as
         running a program, so that it is not taken to be harmless.
         """
-        folders = self._find_strings(_FOLDER_KEYS)
-        folder = _make_absolute(folders[0] if folders else ".", work_dir)
+        folders = self._find_strings(_FOLDER_KEYS) or ["."]
+        folder = _make_absolute(folders[0], work_dir)
         named = [
             *self.locations,
             *(diff.path for diff in self.diffs),

@@ -117,9 +117,11 @@ def _splice(file: EditableText, starts: list[int], old: str, new: str) -> str:
     parts, position = [], 0
     for start in starts:
         begin, end = find_raw_position(start), find_raw_position(start + len(old))
-        following = LINE_END.search(raw, end) if lines else None
         # Replaced lines pass their endings on. Further ones end like their neighbour.
-        endings = LINE_END.findall(raw, begin, end) or [following.group() if following else usual]
+        endings = LINE_END.findall(raw, begin, end)
+        if lines and not endings and (following := LINE_END.search(raw, end)):
+            endings = [following.group()]
+        endings = endings or [usual]
         endings += endings[-1:] * (len(lines) - len(endings))
         ended_lines = [line + ending for line, ending in zip(lines, endings, strict=False)]
         parts += [raw[position:begin], *ended_lines, last]
@@ -150,7 +152,8 @@ def write_file(access: FileAccess) -> Tool:
         raw = _restore_line_ends(content, old) if old and LINE_END.search(old.raw) else content
         text = normalize_newlines(raw)
         lines = pluralize(text.count("\n") + (text[-1:] not in "\n"), "line")
-        done = f"{'Replaced' if old else 'Created'} {target.shown} ({lines})."
+        verb = "Replaced" if old else "Created"
+        done = f"{verb} {target.shown} ({lines})."
         return access.prepare_write(
             "write_file", target, old, encode_edit(old or NEW_FILE, raw), text, done
         )

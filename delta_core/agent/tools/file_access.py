@@ -55,7 +55,8 @@ class FileAccess:
     def locate(self, path: str) -> Target:
         """Resolves a path from the agent. Raises ToolError if it is not a valid one."""
         try:
-            given = self._work_dir / (os.path.expanduser(path) if path[:2] == "~/" else path)
+            expanded = os.path.expanduser(path) if path.startswith("~/") else path
+            given = self._work_dir / expanded
             real = Path(os.path.realpath(given))
             path.encode()
             if "\0" in path:
@@ -66,8 +67,9 @@ class FileAccess:
 
     def shorten_path(self, path: str) -> str:
         """An absolute path as messages show it: relative, if it is inside the project."""
-        inside = Path(path).is_relative_to(self._root)
-        return replace_surrogates(os.path.relpath(path, self._work_dir) if inside else path)
+        if Path(path).is_relative_to(self._root):
+            path = os.path.relpath(path, self._work_dir)
+        return replace_surrogates(path)
 
     def list_visible_files(self, target: Target, glob: str | None) -> Iterator[str]:
         """The files under a folder that are neither ignored nor hidden from the agent."""
@@ -169,12 +171,12 @@ class FileAccess:
                 raise
             return Outcome(done)
 
-        edit = Edit(
-            path=replace_surrogates(os.path.normpath(target.given)),
-            old=replace_surrogates(old.text) if old else None,
-            new=replace_surrogates(text),
-        )
-        title = f"{'Edit' if old else 'Create'} {target.shown}"
+        verb, old_text = "Create", None
+        if old:
+            verb, old_text = "Edit", replace_surrogates(old.text)
+        path = replace_surrogates(os.path.normpath(target.given))
+        edit = Edit(path=path, old=old_text, new=replace_surrogates(text))
+        title = f"{verb} {target.shown}"
         return Call(Action(tool=tool, kind="edit", title=title, paths=target.paths, edit=edit), run)
 
 

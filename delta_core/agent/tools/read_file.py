@@ -64,9 +64,10 @@ def _read_image(access: FileAccess, target: Target) -> Outcome:
 def _read(access: FileAccess, target: Target, arguments: ReadFile) -> str:
     target.confirm()
     file = load(target.real, target.shown)
-    access.record_read(target, file.data if file else None)
     if file is None:
+        access.record_read(target, None)
         raise ToolError(access.explain_missing(target, _FIND_PATH))
+    access.record_read(target, file.data)
     if not file.raw:
         return f"[{target.shown} is empty.]"
     text, first = file.text, max(arguments.offset, 1)

@@ -191,7 +191,9 @@ def list_files(access: FileAccess) -> Tool:
         async def run(_: OnOutput) -> Outcome:
             return Outcome(await asyncio.to_thread(_list, access, target, arguments.glob))
 
-        title = f"List {f'{arguments.glob} in ' if arguments.glob else ''}{target.shown}"
+        title = f"List {target.shown}"
+        if arguments.glob:
+            title = f"List {arguments.glob} in {target.shown}"
         return Call(Action(tool="list_files", kind="search", title=title, paths=target.paths), run)
 
     return tool("list_files", prompt("agent/tool_list_files", limit=MAX_LISTED), ListFiles, prepare)
@@ -218,6 +220,8 @@ def _list(access: FileAccess, target: Target, glob: str | None) -> str:
         if entry.endswith("/"):
             name = f"{name.rstrip('/')}/ ({pluralize(count, 'file')})"
         lines.append(name)
-    total = f"{'At least ' if len(files) == MAX_COUNTED else ''}{len(files):,} files"
+    total = f"{len(files):,} files"
+    if len(files) == MAX_COUNTED:
+        total = f"At least {total}"
     note = f"[{total}, over the limit of {MAX_LISTED}. List a subfolder, or give a glob.]"
     return "\n".join([*lines, note])

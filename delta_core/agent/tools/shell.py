@@ -117,16 +117,15 @@ class _Shell:
                 )
             return to_outcome(result)
 
-        first, *more = command.strip().splitlines()
+        title, *more_lines = command.strip().splitlines()
+        if more_lines:
+            title += " …"
         action = Action(
-            tool="session_exec",
-            kind="execute",
-            title=f"{first} …" if more else first,
-            # Python code must never be classified as a harmless shell command.
-            command="python3" if is_python else command,
-            stdin=command if is_python else None,
-            cwd=str(cwd),
+            tool="session_exec", kind="execute", title=title, command=command, cwd=str(cwd)
         )
+        if is_python:
+            # Python code must never be classified as a harmless shell command.
+            action.command, action.stdin = "python3", command
         return Call(action, run)
 
     async def end(self, arguments: End) -> Call:

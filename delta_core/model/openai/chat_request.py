@@ -130,7 +130,9 @@ def _convert_content(blocks: Sequence[Block], caching: bool) -> str | list[dict[
             part = {"type": "image_url", "image_url": {"url": common.make_image_url(block)}}
         else:
             part = make_text_block(block["text"])
-        parts.append(part | CACHE_MARK if caching and "cache_control" in block else part)
+        if caching and "cache_control" in block:
+            part |= CACHE_MARK
+        parts.append(part)
     return parts
 
 

@@ -85,7 +85,8 @@ class Endpoint(HttpAdapter):
         if isinstance(error, openai.APIStatusError):
             return ErrorResponse(error.status_code, text, kind, code, error.response.headers)
         # In mid-stream, gateways and local servers give the status as the code.
-        return ErrorResponse(int(code) if code.isdecimal() else 200, text, kind, code)
+        status = int(code) if code.isdecimal() else 200
+        return ErrorResponse(status, text, kind, code)
 
     async def close(self) -> None:
         await self._client.close()
@@ -103,5 +104,7 @@ def _join_message(error: dict[str, Any]) -> str:
     match error:
         # OpenRouter's own message says only that its provider failed.
         case {"message": str(), "metadata": {"raw": cause}} if cause:
-            return f"{message}: {cause if isinstance(cause, str) else json.dumps(cause)}"
+            if not isinstance(cause, str):
+                cause = json.dumps(cause)
+            return f"{message}: {cause}"
     return message

@@ -49,10 +49,8 @@ def build_body(
         body["instructions"] = system
     if request.tools:
         # Left to itself, the API would make every argument of a tool required.
-        body["tools"] = [
-            {"type": "function", **common.describe_function(tool), "strict": False}
-            for tool in request.tools
-        ]
+        functions = map(common.describe_function, request.tools)
+        body["tools"] = [{"type": "function", **each, "strict": False} for each in functions]
         if "encrypted reasoning" not in without:
             body["include"] = ["reasoning.encrypted_content"]
     if reasoning := _choose_reasoning(request, without):
@@ -130,7 +128,8 @@ def _convert_reply(blocks: Sequence[Block], origin: str, stale: frozenset[str]) 
         if block["type"] in ("text", "tool_use"):
             yield from reasoning
             reasoning = []
-            yield _convert_output(block, original, original.get("id") if has_reasoning else None)
+            item_id = original.get("id") if has_reasoning else None
+            yield _convert_output(block, original, item_id)
         elif original.get("encrypted_content") and original["id"] not in stale:
             reasoning.append(original)
             has_reasoning = True

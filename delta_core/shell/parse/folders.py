@@ -10,10 +10,9 @@ from pathlib import Path
 from delta_core.base.storage import read_start
 from delta_core.errors import UsageError
 from delta_core.shell.parse import git
-from delta_core.shell.parse.script import Folders, ShellCommand, program_name
+from delta_core.shell.parse.script import ANYWHERE, Folders, ShellCommand, program_name
 from delta_core.shell.parse.words import Word, word_texts
 
-ANYWHERE: Folders = frozenset([None])
 FoldersAfter = tuple[Folders, Folders]
 """The folders that the shell could be in if a command succeeds, and if it fails."""
 _MAX_BYTES = 100_000
@@ -38,11 +37,12 @@ def follow_cd(command: ShellCommand) -> FoldersAfter:
     if unusual or not target.plain:
         return ANYWHERE, command.folders
     starts = ["/"] if os.path.isabs(target.text) else command.folders
-    ends = frozenset(
-        start and os.path.normpath(os.path.join(start, target.text)) for start in starts
-    )
-    will_succeed = all(end and os.path.isdir(end) and os.access(end, os.X_OK) for end in ends)
-    return ends, frozenset() if will_succeed else command.folders
+    ends: set[str | None] = set()
+    for start in starts:
+        ends.add(start and os.path.normpath(os.path.join(start, target.text)))
+    if all(end and os.path.isdir(end) and os.access(end, os.X_OK) for end in ends):
+        return frozenset(ends), frozenset()
+    return frozenset(ends), command.folders
 
 
 def find_program_setting(command: ShellCommand, root: str) -> Path | None:

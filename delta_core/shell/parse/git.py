@@ -90,7 +90,9 @@ def resolve_alias(call: GitCall, folders: Folders) -> str | None:
             return value
     for folder in sorted(folder or "/" for folder in folders):
         place = os.path.join(folder, call.folder.text)
-        git = Git(Path(place if os.path.isdir(place) else "/"))
+        if not os.path.isdir(place):
+            place = "/"
+        git = Git(Path(place))
         try:
             found = git.start("config", "--get", key).output(
                 ok=(0, 1, 128), timeout=_LOOKUP_SECONDS

@@ -67,7 +67,8 @@ def file_effects(words: Argv) -> FileEffects:
     elif name == "config":
         files = parse_arguments(call.arguments, "-f --file").values("-f --file")
     reads = [_resolve_path(call.folder, file) for file in files]
-    return FileEffects(read_only, reads=reads, lists=[call.folder] if read_only else [], tree=tree)
+    lists = [call.folder] if read_only else []
+    return FileEffects(read_only, reads=reads, lists=lists, tree=tree)
 
 
 def _only_lists(call: git.GitCall) -> bool:

@@ -51,8 +51,10 @@ def parse_arguments(
             name, equals, value = text.partition("=")
             if equals:
                 found.options.append((name, Word(value, word.known)))
+            elif name in takes_value:
+                found.options.append((name, next(rest, None)))
             else:
-                found.options.append((name, next(rest, None) if name in takes_value else None))
+                found.options.append((name, None))
         else:
             for end, letter in enumerate(text[1:], 2):
                 if f"-{letter}" in takes_value:
@@ -65,6 +67,6 @@ def parse_arguments(
 
 def may_have(words: Sequence[Word], names: str, valued: str = "") -> bool:
     """Whether any word could be one of these options, even where it looks like a value."""
-    return bool(names) and any(
-        not w.known or parse_arguments([w], valued).has(names) for w in words
-    )
+    if not names:
+        return False
+    return any(not word.known or parse_arguments([word], valued).has(names) for word in words)

@@ -98,11 +98,7 @@ def file_effects(argv: Argv) -> FileEffects:
     elif name in _READERS:
         found = _analyse_reader(name, rest)
     elif name in _WRITERS:
-        files = parse_arguments(rest, "-m -s" if name in ("mkdir", "truncate") else "").operands
-        # The first operand of chmod is the mode, unless that looks like an option, as `-x` does.
-        has_mode = name == "chmod" and not any(re.match("-[rwxXst]", word.text) for word in rest)
-        written = files[1:] if has_mode else files
-        found = FileEffects(writes=written, mentions=files if name == "mv" else [])
+        found = _analyse_writer(name, rest)
     else:
         line = " ".join([name, *(word.text.replace(" ", "\0") for word in rest)])
         is_query = all(word.known for word in rest) and _QUERY.fullmatch(line)
@@ -118,6 +114,17 @@ def _possible_paths(words: Argv) -> list[Word]:
             value = re.split("[=@]", word.text)[-1]
             paths += [Word(text) for text in {word.text, value} if text]
     return paths
+
+
+def _analyse_writer(name: str, words: Argv) -> FileEffects:
+    valued = "-m -s" if name in ("mkdir", "truncate") else ""
+    files = parse_arguments(words, valued).operands
+    if name == "mv":
+        return FileEffects(writes=files, mentions=files)
+    # The first operand of chmod is the mode, unless that looks like an option, as `-x` does.
+    if name == "chmod" and not any(re.match("-[rwxXst]", word.text) for word in words):
+        return FileEffects(writes=files[1:])
+    return FileEffects(writes=files)
 
 
 def _analyse_reader(name: str, words: Argv) -> FileEffects:
@@ -137,7 +144,8 @@ def _analyse_reader(name: str, words: Argv) -> FileEffects:
     if spec.operands == "lists":
         default = [Word(".")] if name in ("ls", "du", "tree") else []
         return FileEffects(read_only, lists=files or default)
-    return FileEffects(read_only, reads=files, tree=RecursiveRead() if name == "diff" else None)
+    tree = RecursiveRead() if name == "diff" else None
+    return FileEffects(read_only, reads=files, tree=tree)
 
 
 def _analyse_find(words: Argv) -> FileEffects:
@@ -173,10 +181,10 @@ def _analyse_awk(words: Argv) -> FileEffects:
 
 def _analyse_jq(words: Argv) -> FileEffects:
     found = parse_arguments(words, "--indent")
-    loads = may_have(words, "-f -L --from-file") or any(
-        re.search(r"(?<![.\w])(import|include)\b", word.text) for word in found.operands
-    )
-    return FileEffects(not loads, reads=found.operands if loads else found.operands[1:])
+    imports = any(re.search(r"(?<![.\w])(import|include)\b", word.text) for word in found.operands)
+    if imports or may_have(words, "-f -L --from-file"):
+        return FileEffects(False, reads=found.operands)
+    return FileEffects(True, reads=found.operands[1:])
 
 
 def _analyse_yq(words: Argv) -> FileEffects:

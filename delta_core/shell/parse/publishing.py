@@ -46,7 +46,8 @@ class PublishingCommands:
         argv = command.argv
         # Wrappers are too many to list, so look for a publishing command at every word.
         only_first = program_name(argv) in _TAKES_TEXT or command.carrier
-        for start in range(1 if only_first else len(argv)):
+        starts = [0] if only_first else range(len(argv))
+        for start in starts:
             if sent := self._match(argv[start:], is_program=_is_program_at(argv, start)):
                 return sent
         return None
@@ -161,9 +162,9 @@ def _list_certain_operands(words: Argv) -> Iterator[str]:
 
 
 def _has_needed(row: Publisher, words: Argv, guess: bool) -> bool:
-    return not row.needs or any(
-        re.fullmatch(row.needs, word.text) or (guess and not word.known) for word in words
-    )
+    if not row.needs or (guess and not all(word.known for word in words)):
+        return True
+    return any(re.fullmatch(row.needs, word.text) for word in words)
 
 
 def _is_only_a_trial(row: Publisher, words: Argv) -> bool:
@@ -197,10 +198,13 @@ def _api_call_publishes(words: Argv) -> bool:
     # Without a method, a call that sends fields is a POST.
     default = "POST" if fields or found.has("--input") else "GET"
     method = [default, *word_texts(found.values("-X --method"))][-1]
-    return method.upper() not in ("GET", "HEAD") and any(
-        re.search(API_ENDPOINTS, word.text) or re.search(r"^[$`][^/]*$", word.text)
-        for word in found.operands
-    )
+    if method.upper() in ("GET", "HEAD"):
+        return False
+    for endpoint in word_texts(found.operands):
+        is_variable = re.search(r"^[$`][^/]*$", endpoint)
+        if is_variable or re.search(API_ENDPOINTS, endpoint):
+            return True
+    return False
 
 
 def _operands_start_with(words: Sequence[Word], wanted: list[str], guess: bool) -> bool:

@@ -2,12 +2,13 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from delta_core.shell.parse.words import Argv, Word
 
 Folders = frozenset[str | None]
 """Every folder that the shell could be in. None stands for a folder that Delta can't work out."""
+ANYWHERE: Folders = frozenset([None])
 
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\[.*\])?\+?=")
 _SYSTEM_FOLDERS = ("", "/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
@@ -72,6 +73,13 @@ class ParsedScript:
     """It defines a function, which later lines may call under any name."""
     last_step: int = 0
     """The step of the last command. See `ShellCommand.step`."""
+
+    def forget_folders(self, first_command: int, first_redirect: int) -> None:
+        """Mark the commands and redirects from these indexes on as running in an unknown folder."""
+        for index in range(first_command, len(self.commands)):
+            self.commands[index] = replace(self.commands[index], folders=ANYWHERE)
+        for index in range(first_redirect, len(self.redirects)):
+            self.redirects[index] = replace(self.redirects[index], folders=ANYWHERE)
 
 
 def program_name(argv: Argv) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from delta_core.shell.parse import listers, programs, wrappers
 from delta_core.shell.parse.file_effects import expand_globs
-from delta_core.shell.parse.folders import ANYWHERE, FoldersAfter, follow_cd
+from delta_core.shell.parse.folders import FoldersAfter, follow_cd
 from delta_core.shell.parse.parse_tree import (
     ParseTree,
     always_runs,
@@ -15,6 +15,7 @@ from delta_core.shell.parse.parse_tree import (
     runs_in_turn,
 )
 from delta_core.shell.parse.script import (
+    ANYWHERE,
     Folders,
     ParsedScript,
     Redirect,
@@ -62,8 +63,9 @@ def read_script(line: str, cwd: str | None = None, stdin: str | None = None) -> 
         # Agent folders add a comment when the session is not bash, so its input can't be read.
         script.unclear.append(stdin)
         stdin = None
+    given_input = None if stdin is None else Word(stdin)
     try:
-        _Walker(script, line, 0).run(folders, None if stdin is None else Word(stdin))
+        _Walker(script, line, 0).run(folders, given_input)
     except (_TooComplex, RecursionError):
         script.unclear.append(line)
         script.commands.append(ShellCommand((UNKNOWN,), folders))
@@ -179,7 +181,8 @@ class _Walker:
             elif child.type == "do_group" and (
                 reads := _READS_LINES.match(self.tree.text_of(node))
             ):
-                self.variables.set(reads[1], stdin.output if stdin else None)
+                lines = stdin.output if stdin else None
+                self.variables.set(reads[1], lines)
                 current = current.union(*self.walk(child, current, stdin))
                 self.variables.set(reads[1], None)
             elif child.type not in _STATEMENTS:
@@ -196,11 +199,7 @@ class _Walker:
         if node.type in _LOOPS and current != folders:
             # Each iteration starts where the last one ended.
             self.tree.understood &= not re.search(r"PWD|\$\(|\bin .*[*?[]", self.tree.text_of(node))
-            commands, redirects = self.script.commands, self.script.redirects
-            commands[first:] = [replace(c, folders=ANYWHERE) for c in commands[first:]]
-            redirects[first_redirect:] = [
-                replace(r, folders=ANYWHERE) for r in redirects[first_redirect:]
-            ]
+            self.script.forget_folders(first, first_redirect)
             return ANYWHERE
         return folders if node.type == "subshell" else current
 
@@ -270,10 +269,12 @@ class _Walker:
         for found in self.tree.substitutions(node, without):
             self.tree.check_gaps(found)
             text, self.last_output = self.tree.text_of(found), UNKNOWN
-            self.walk_block(found, folders, UNKNOWN if text[0] == ">" else stdin)
+            given_input = UNKNOWN if text.startswith(">") else stdin
+            self.walk_block(found, folders, given_input)
             # With several statements, the last one's output is not all.
-            alone = not re.search(r"[;&\n]|\|\|", text)
-            self.variables.note_substitution(text, self.last_output.output if alone else None)
+            has_several = re.search(r"[;&\n]|\|\|", text)
+            output = None if has_several else self.last_output.output
+            self.variables.note_substitution(text, output)
 
     def walk_simple(
         self, node: "Node", folders: Folders, stdin: Word | None, redirects: Sequence["Node"]

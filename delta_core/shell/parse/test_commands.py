@@ -35,9 +35,10 @@ def deselects_tests(command: str) -> bool:
     lines = _command_lines(command)
     if "PYTEST_ADDOPTS=" in command and _LEAVES_OUT.search(re.sub("['\"=]", " ", command)):
         return True
-    return any(
-        _SKIPS_ALL.match(line) or _LEAVES_OUT.search(_test_arguments(line)) for line in lines
-    )
+    for line in lines:
+        if _SKIPS_ALL.match(line) or _LEAVES_OUT.search(_test_arguments(line)):
+            return True
+    return False
 
 
 def runs_tests_or_sleeps(command: str) -> bool:
@@ -110,11 +111,11 @@ def _command_lines(command: str) -> list[str]:
         return []
     from delta_core.shell.parse.commands import list_commands  # loads the shell's grammar
 
-    return [
-        _join_words(words)
-        for words in list_commands(command)
-        if words and words[0] != "test"  # the shell's own, unlike scripts/test
-    ]
+    lines = []
+    for words in list_commands(command):
+        if words and words[0] != "test":  # the shell's own, unlike scripts/test
+            lines.append(_join_words(words))
+    return lines
 
 
 def _is_test(line: str) -> bool:

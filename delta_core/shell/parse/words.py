@@ -108,8 +108,11 @@ def _expand_variables(word: list[Piece], values: Values) -> list[Piece]:
         return word
     expanded = []
     for kind, text in word:
-        value = values.get(text) if kind == "variable" else None
-        expanded.append(("quoted", value) if isinstance(value, str) else (kind, text))
+        value = values.get(text)
+        if kind == "variable" and isinstance(value, str):
+            expanded.append(("quoted", value))
+        else:
+            expanded.append((kind, text))
     return expanded
 
 
@@ -120,8 +123,10 @@ def split_into_pieces(source: str, holes: Sequence[str] = ()) -> list[list[Piece
     for kind, text in _tokenize(_TOKEN, source):
         if kind == "space":
             words.append([])
+        elif text == HOLE:
+            words[-1].append((kind, next(remaining, "")))
         else:
-            words[-1].append((kind, next(remaining, "") if text == HOLE else text))
+            words[-1].append((kind, text))
     return [word for word in words if word]
 
 
@@ -136,8 +141,10 @@ def _tokenize(grammar: re.Pattern[str], source: str) -> Iterator[Piece]:
             yield from _tokenize(_IN_QUOTES, text)
         elif kind == "ansi":
             yield "quoted", _ANSI.sub(_decode_escape, text)
+        elif kind in ("single", "escaped"):
+            yield "quoted", text
         elif kind != "joint":
-            yield ("quoted" if kind in ("single", "escaped") else kind), text
+            yield kind, text
 
 
 def _decode_escape(match: re.Match[str]) -> str:
@@ -170,9 +177,8 @@ def _expand_braces(word: list[Piece]) -> list[list[Piece]]:
         if match := _BRACES.search(shape):
             start, end = match.span()
             commas = [index for index in range(start, end) if shape[index] == ","]
-            parts = [
-                current[left + 1 : right] for left, right in pairwise([start, *commas, end - 1])
-            ]
+            edges = [start, *commas, end - 1]
+            parts = [current[left + 1 : right] for left, right in pairwise(edges)]
             waiting += [current[:start] + part + current[end:] for part in reversed(parts)]
         elif current:
             done.append(current)

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from delta_core.shell.parse import git, listers
-from delta_core.shell.parse.folders import ANYWHERE
 from delta_core.shell.parse.options import ParsedArguments, parse_arguments
 from delta_core.shell.parse.script import (
+    ANYWHERE,
     ASSIGNMENT,
     Folders,
     ShellCommand,
@@ -71,7 +71,9 @@ def _list_scripts_in_arguments(argv: Argv, stdin: Word | None) -> list[Word] | N
     if name == "eval" and len(rest) == 1 and _SET_UP.fullmatch(rest[0].text):
         return None
     if name == "eval":
-        return [join_words(rest[1:] if word_texts(rest[:1]) == ["--"] else rest)]
+        if word_texts(rest[:1]) == ["--"]:
+            rest = rest[1:]
+        return [join_words(rest)]
     if name == "watch":
         return [join_words(tuple(parse_arguments(rest, "-n --interval", leading=True).operands))]
     if name == "trap":
@@ -81,7 +83,7 @@ def _list_scripts_in_arguments(argv: Argv, stdin: Word | None) -> list[Word] | N
     if name == "delta-sessions" and "exec" in word_texts(rest):
         return [stdin] if stdin else []
     if name in ("source", ".") and rest and rest[0].text.startswith("/dev/"):
-        return [stdin if stdin and rest[0].text == "/dev/stdin" else UNKNOWN]
+        return [stdin] if stdin and rest[0].text == "/dev/stdin" else [UNKNOWN]
     if name in ("su", "flock", "script", "npx"):
         return parse_arguments(rest, "-c --command --call").values("-c --command --call") or None
     return None
@@ -242,7 +244,10 @@ def _unwrap_shell(command: ShellCommand, stdin: Word | None) -> Unwrapped:
     rest = []
     for word in command.argv[1:]:
         # A shell's options start with `+` too, as in `+x`.
-        rest.append(Word(f"-{word.text[1:]}") if word.text.startswith("+") else word)
+        if word.text.startswith("+"):
+            rest.append(Word(f"-{word.text[1:]}"))
+        else:
+            rest.append(word)
     found = parse_arguments(rest, "-o -O --rcfile --init-file", leading=True)
     first = found.operands[0] if found.operands else None
     if found.has("-c") and first:

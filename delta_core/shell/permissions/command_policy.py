@@ -3,25 +3,22 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
-from pathlib import Path
 
 from delta_core.base.secrets import is_secret_file
 from delta_core.base.text import truncate_middle
-from delta_core.shell.parse import commands, git, listers, programs, publishing
+from delta_core.shell.parse import commands, git, publishing
+from delta_core.shell.parse.analysis import AnalysedCommand, analyse_command
 from delta_core.shell.parse.file_effects import (
     FileEffects,
     RecursiveRead,
     expand_globs,
     files_under,
 )
-from delta_core.shell.parse.folders import find_program_setting
-from delta_core.shell.parse.publishers import Sends
 from delta_core.shell.parse.script import (
-    ASSIGNMENT,
+    Redirect,
     ShellCommand,
-    is_scratch_variable,
     program_name,
 )
 from delta_core.shell.parse.syntax import read_script
@@ -33,28 +30,12 @@ from delta_core.shell.permissions.saved import suggest_rule
 
 MAX_TREE = 100_000
 _STREAMS = re.compile(r"/dev/(null|stdin|stdout|stderr|fd/\d+)")
-_UNSAFE_SCRIPT = Word("w %n import system")
-"""No program is read-only that takes this as its script, format or subcommand."""
 _WRITE_PLAINLY = "Write the command plainly: no variables, substitutions or unusual syntax."
 _MAY_PUBLISH = PolicyObjection(
     "doubt", f"Delta can't tell whether this publishes. {_WRITE_PLAINLY}"
 )
 
 Objections = Iterator[PolicyObjection | None]
-
-
-@dataclass(frozen=True)
-class _AnalysedCommand:
-    """One command of a line, with what it would do."""
-
-    command: ShellCommand
-    effects_by_folder: dict[str | None, FileEffects]
-    """The effects in each folder that it could run in, since globs match differently in each."""
-    read_only: bool
-    sends: Sends | None
-    """What it publishes. None if it doesn't."""
-    program_setting: Path | None = None
-    """What keeps an otherwise read-only command from being one: it may name a program to run."""
 
 
 class CommandPolicy:
@@ -74,15 +55,13 @@ class CommandPolicy:
         self._publishers = publishers
         self._text, self._path_policy = f"{text}\n{stdin or ''}", path_policy
         self._script = read_script(text, cwd, stdin)
-        self._commands = [
-            _analyse_command(command, publishers, path_policy.root)
-            for command in self._script.commands
-        ]
-        self._redirects = [
-            redirect
-            for redirect in self._script.redirects
-            if not (redirect.target.known and _STREAMS.fullmatch(redirect.target.text))
-        ]
+        self._commands: list[AnalysedCommand] = []
+        for command in self._script.commands:
+            self._commands.append(analyse_command(command, publishers, path_policy.root))
+        self._redirects: list[Redirect] = []
+        for redirect in self._script.redirects:
+            if not (redirect.target.known and _STREAMS.fullmatch(redirect.target.text)):
+                self._redirects.append(redirect)
         self._change_steps = self._list_change_steps()
         self.changes = bool(self._change_steps) or not all(a.read_only for a in self._commands)
         self.publications = [Publication(a.command, a.sends) for a in self._commands if a.sends]
@@ -96,9 +75,11 @@ class CommandPolicy:
         if self._script.unclear or self._script.defines_function:
             steps.append(0)
         for analysed in self._commands:
-            if not (analysed.read_only or analysed.sends or analysed.command.carrier):
-                # Whether a commit may be amended is decided before the line pushes it.
-                steps.append(0 if commands.amends(analysed.command) else analysed.command.step)
+            if analysed.read_only or analysed.sends or analysed.command.carrier:
+                continue
+            steps.append(analysed.command.step)
+            if commands.amends(analysed.command):
+                steps.append(0)  # Whether a commit may be amended is decided before any push.
         return steps
 
     def find_objections(self, allow: Rules, *, strict: bool, edits_ask: bool) -> Objections:
@@ -177,7 +158,7 @@ class CommandPolicy:
             yield _MAY_PUBLISH
 
     def _check_allow_rules(
-        self, analysed: _AnalysedCommand, allow: Rules, strict: bool
+        self, analysed: AnalysedCommand, allow: Rules, strict: bool
     ) -> PolicyObjection | None:
         """Ask about a command that needs a rule and has none. Skipping hooks needs its own rule."""
         command = analysed.command
@@ -256,53 +237,9 @@ class CommandPolicy:
             yield PolicyObjection("ask", f"It reads over {MAX_TREE:,} files, too many to check.")
 
 
-def _analyse_command(
-    command: ShellCommand, publishers: publishing.PublishingCommands, root: str
-) -> _AnalysedCommand:
-    if not command.argv:
-        return _AnalysedCommand(command, {}, _sets_only_harmless_variables(command), None)
-    effects_by_folder = {folder: _find_effects(command.argv, folder) for folder in command.folders}
-    only_reads = all(effects.read_only for effects in effects_by_folder.values())
-    # In an unknown folder, any settings may name a program for the command to run.
-    if command.altered or None in command.folders or not only_reads:
-        return _AnalysedCommand(command, effects_by_folder, False, publishers.find_sent(command))
-    setting = find_program_setting(command, root)
-    return _AnalysedCommand(command, effects_by_folder, setting is None, None, setting)
-
-
-def _sets_only_harmless_variables(command: ShellCommand) -> bool:
-    """Whether a command of only assignments leaves the meaning of later commands as it is."""
-    # Bash evaluates a subscript, which can run commands.
-    if any("[" in word.text.partition("=")[0] for word in command.prefix):
-        return False
-    matches = [ASSIGNMENT.match(word.text) for word in command.prefix]
-    return not command.altered or all(match and is_scratch_variable(match[1]) for match in matches)
-
-
 def _is_unnamed(command: ShellCommand) -> bool:
     """Whether a variable or a substitution gives the command's program."""
     return bool(command.argv) and not command.argv[0].known
-
-
-def _find_effects(argv: Argv, folder: str | None) -> FileEffects:
-    """Work out a command's effects in one folder, for any output that it takes as arguments."""
-
-    def analyse(words: Argv) -> FileEffects:
-        return programs.file_effects((argv[0], *expand_globs(words, folder)))
-
-    def analyse_with(names: Argv) -> FileEffects:
-        words: list[Word] = []
-        for word in argv[1:]:
-            words += names if word.output else [word]
-        return analyse(tuple(words))
-
-    effects = analyse(listers.expand_listings(argv[1:], folder))
-    if not any(word.output for word in argv[1:]):
-        return effects
-    # The output may be empty, which shifts the arguments, and a name must not stand for a script.
-    without, as_script = analyse_with(()), analyse_with((_UNSAFE_SCRIPT, _UNSAFE_SCRIPT))
-    read_only = effects.read_only and without.read_only and as_script.read_only
-    return replace(effects, read_only=read_only, reads=effects.reads + without.reads)
 
 
 def _list_deny_forms(command: ShellCommand) -> list[Argv]:

@@ -158,7 +158,7 @@ class PathPolicy:
             return None
         # Without a slash, a pattern would match that name in every folder.
         pattern = escape_glob(path) if "/" in path or path == "." else f"./{escape_glob(path)}"
-        return f"{'edit' if access == 'edit' else 'read'}({pattern})"
+        return f"edit({pattern})" if access == "edit" else f"read({pattern})"
 
 
 def _names_file(rule: PathRule, real: str) -> bool:

@@ -49,8 +49,9 @@ class Policy:
     def decide(self, action: Action) -> Decision:
         """Decide on one action. It may read folders and run git, so call it in a thread."""
         if action.kind == "other":
-            asks = self.mode == "strict" and action.tool in _SESSION_TOOLS
-            return Decision("ask" if asks else "allow", changes=False)
+            if self.mode == "strict" and action.tool in _SESSION_TOOLS:
+                return Decision("ask", changes=False)
+            return Decision("allow", changes=False)
         if action.kind == "fetch":
             return self._decide_from_objections(
                 Decision("allow", changes=False),
@@ -114,16 +115,17 @@ class Policy:
             return facts
         rules = list(dict.fromkeys(objection.rule for objection in found if objection.rule))
         offered = all(objection.rule for objection in found) and len(rules) <= _MAX_ALWAYS
-        works = offered and not any(find(self._read_allow_rules(rules)))
-        return replace(
-            facts, verdict="ask", reason=_join_reasons(found), always=rules if works else []
-        )
+        if not offered or any(find(self._read_allow_rules(rules))):
+            rules = []
+        return replace(facts, verdict="ask", reason=_join_reasons(found), always=rules)
 
     def _check_files(self, action: Action, allow: Rules) -> Iterator[PolicyObjection | None]:
         edits = action.kind == "edit"
         access: Access = "edit" if edits else "read"
         asks = self.mode == "strict" or (edits and self.mode != "edits")
-        paths = [*action.paths, *([action.edit.path] if action.edit and not action.paths else [])]
+        paths = list(action.paths)
+        if action.edit and not paths:
+            paths = [action.edit.path]
         if not paths and (edits or asks):
             yield PolicyObjection("ask", "It doesn't say which files it would touch.")
         for path in paths:
@@ -154,7 +156,8 @@ class Policy:
             yield PolicyObjection("deny", f"The rule {rule} denies this tool.")
         elif not allow.find_mcp_rule(action.tool):
             server, _, name = action.tool.removeprefix("mcp__").partition("__")
-            yield PolicyObjection("ask", rule=f"mcp({server}/{name})" if name else None)
+            offered = f"mcp({server}/{name})" if name else None
+            yield PolicyObjection("ask", rule=offered)
 
 
 def _join_reasons(objections: Sequence[PolicyObjection]) -> str:

@@ -97,7 +97,10 @@ def _make_pattern(word: list[words.Piece]) -> str:
     """Return the glob for one word of a rule, in which only an unquoted `*` is special."""
     parts = []
     for piece in word:
-        parts.append("*" if piece == _WILDCARD else glob.escape(piece[1]))
+        if piece == _WILDCARD:
+            parts.append("*")
+        else:
+            parts.append(glob.escape(piece[1]))
     return "".join(parts)
 
 
@@ -124,8 +127,10 @@ class PathRule:
             absolute = [whole, escape_glob(os.path.realpath(fixed or "/")) + whole[len(fixed) :]]
             # In `.gitignore`, a leading slash means the root. A deny rule covers both readings.
             inside = [body] if deny and body.startswith("/") else []
+        elif body in (".", "./"):
+            inside = ["**"]
         else:
-            inside = ["**" if body in (".", "./") else re.sub(r"^\./", "/", body)]
+            inside = [re.sub(r"^\./", "/", body)]
         try:
             if body.startswith(("!", "#")):
                 raise ValueError(body)

@@ -80,7 +80,9 @@ def find_url_objection(
         return None
     # A saved rule must cover this host alone, so none is offered for a name with a `*` in it.
     plain = re.fullmatch(r"[\w-]{1,63}(\.[\w-]{1,63})*", host) or _parse_address(host)
-    return PolicyObjection("ask", rule=_format_rule(host, parts.port) if plain else None)
+    if not plain:
+        return PolicyObjection("ask")
+    return PolicyObjection("ask", rule=_format_rule(host, parts.port))
 
 
 def _format_rule(host: str, port: int | None) -> str:

@@ -99,10 +99,10 @@ class ChildProcess:
             # Write in another thread: a job that holds the pipe unread must not hide the exit.
             threading.Thread(target=self._write_stdin, args=(stdin,), daemon=True).start()
         code = self._process.wait()
+        if code < 0:  # The negative of the signal that ended it.
+            code = 128 - code
         with contextlib.suppress(RuntimeError):  # The loop has closed.
-            self._loop.call_soon_threadsafe(
-                self.exited.set_result, code if code >= 0 else 128 - code
-            )
+            self._loop.call_soon_threadsafe(self.exited.set_result, code)
 
     def _write_stdin(self, data: bytes) -> None:
         assert self._process.stdin

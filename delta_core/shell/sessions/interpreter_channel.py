@@ -125,6 +125,5 @@ def _parse_report(
     status: bytes, newest_job: bytes, trace: bytes, folder: bytes, variables: bytes
 ) -> CommandStatus:
     place = Path(os.fsdecode(folder.removesuffix(b"\n"))) if folder else None
-    return CommandStatus(
-        int(status) if status.isdigit() else None, int(newest_job), trace, place, variables
-    )
+    exit_code = int(status) if status.isdigit() else None
+    return CommandStatus(exit_code, int(newest_job), trace, place, variables)

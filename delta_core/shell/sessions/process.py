@@ -36,7 +36,8 @@ async def run_process(
         name = getattr(error, "filename", None) or argv[0]
         reason = f"Cannot run {name}: {getattr(error, 'strerror', error)}.\n"
         capture.add(1, reason.encode(errors="replace"))
-        return capture.result(127 if isinstance(error, FileNotFoundError) else 126, timeout)
+        shell_code = 127 if isinstance(error, FileNotFoundError) else 126
+        return capture.result(shell_code, timeout)
     exit_code, adopted = None, False
     try:
         await asyncio.wait([child.exited], timeout=timeout)

@@ -31,7 +31,8 @@ class Process(NamedTuple):
 
         Start times are coarse (from `ps`, up to a second early), so the ids settle close cases.
         """
-        clearly = self.started < moment - (0 if HAS_PROC else 1)
+        margin = 0 if HAS_PROC else 1
+        clearly = self.started < moment - margin
         return clearly or (self.started <= moment and self.pid <= newest_pid)
 
 

@@ -115,9 +115,10 @@ class GitGuard:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._git = root / ".git"
-        self._without_redirect = [
-            folder for folder in _git_folders(self._git) if not os.path.lexists(folder / _REDIRECT)
-        ]
+        self._without_redirect: list[Path] = []
+        for folder in _git_folders(self._git):
+            if not os.path.lexists(folder / _REDIRECT):
+                self._without_redirect.append(folder)
 
     def mounts(self) -> Iterator[Mount]:
         """Yield the bubblewrap arguments that make the hooks and settings read-only."""

@@ -111,8 +111,10 @@ class ShellSessions:
             self._adopted[child] = {process.pid for process in idle}
 
         env = env | await self.find_guard_variables()
+        if self._sandbox:
+            argv = self._sandbox.wrap(argv)
         running = run_process(
-            self._sandbox.wrap(argv) if self._sandbox else argv,
+            argv,
             cwd=self.work_dir,
             timeout=timeout,
             stdin=stdin,

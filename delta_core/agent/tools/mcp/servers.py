@@ -100,9 +100,8 @@ class McpServers:
         from delta_core.agent.tools.mcp.connection import Connection
         from delta_core.agent.tools.mcp.input_schema import find_schema_fault
 
-        self._connections = [
-            Connection(name, self._servers[name], self._work_dir) for name in self.names
-        ]
+        for name in self.names:
+            self._connections.append(Connection(name, self._servers[name], self._work_dir))
         listed = await asyncio.gather(*map(self._list_tools, self._connections))
         self._tools = {tool.name: tool for tool in chain.from_iterable(listed)}
         for name, tool in list(self._tools.items()):

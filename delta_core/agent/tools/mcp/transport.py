@@ -57,8 +57,10 @@ class McpTransport:
     def describe_failure(self, cause: str) -> str:
         """Return `cause` and the end of the server's stderr, with variables' values masked."""
         cause = truncate_middle(redact(cause, self._secrets), _LONGEST_CAUSE)
-        stderr = self._stderr.text()
-        return f"{cause.rstrip('.')}." + (f" Its last output:\n{stderr}" if stderr else "")
+        sentence = f"{cause.rstrip('.')}."
+        if stderr := self._stderr.text():
+            return f"{sentence} Its last output:\n{stderr}"
+        return sentence
 
     @contextmanager
     def _capture_stderr(self) -> Iterator[TextIO]:

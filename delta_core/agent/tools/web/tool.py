@@ -71,7 +71,9 @@ class _Fetcher:
                     return Outcome(f"Redirected to {url}", next_call=onward)
             raise ToolError(f"{first} redirects more than {MAX_REDIRECTS} times.")
 
-        title = f"Fetch {first}{' (redirected)' if redirects else ''}"
+        title = f"Fetch {first}"
+        if redirects:
+            title += " (redirected)"
         return Call(Action(tool="web_fetch", kind="fetch", title=title, url=str(first)), run)
 
     def _present(self, url: str, status: int, text: str, offset: int, *, cut: bool) -> str:

@@ -186,7 +186,9 @@ def _format_json(result: CommandResult) -> bytes:
     }
     # Leave non-ASCII text readable, unless it holds characters that could control a terminal.
     text = json.dumps(fields, ensure_ascii=False)
-    return f"{text if escape_controls(text) == text else json.dumps(fields)}\n".encode()
+    if escape_controls(text) != text:
+        text = json.dumps(fields)
+    return f"{text}\n".encode()
 
 
 def _format_notes(notes: list[str]) -> bytes:
