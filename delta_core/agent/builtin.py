@@ -8,8 +8,7 @@ from typing import NoReturn
 
 from delta_core.agent.base import Turn
 from delta_core.agent.compaction import Compactor
-from delta_core.agent.host import Host
-from delta_core.agent.stop import needs_user
+from delta_core.agent.host import Host, needs_user
 from delta_core.agent.transcript import Checkpoint, Configuration, History, Transcript
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.plan import split_plan

@@ -1,15 +1,35 @@
-"""What Delta offers an agent during a turn."""
+"""What Delta offers an agent during a turn, and how a turn or a request ends."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from delta_core.agent.stop import Stop
 from delta_core.base.schema.tool_calls import Action, Call, Outcome
-from delta_core.events import Event
+from delta_core.events import Event, Result, Status
+from delta_core.model.meter import OverBudget
 
 TurnStage = Literal["answer", "plan", "execute"]
+
+
+class Stop(Exception):
+    """Raised by a stage to end the request with this result."""
+
+    def __init__(
+        self, status: Status, summary: str, *, text: str = "", questions: Sequence[str] = ()
+    ) -> None:
+        super().__init__(summary)
+        self.result = Result(status=status, summary=summary, text=text, questions=list(questions))
+
+
+def needs_user(*questions: str, text: str = "") -> Stop:
+    """Returns the ending of a request that cannot go on until the user answers."""
+    return Stop("needs_input", "Needs your input", text=text, questions=questions)
+
+
+def over_budget(error: OverBudget) -> Stop:
+    """Returns the ending of a request that has spent its budget."""
+    return Stop("needs_input", "Over budget", questions=[str(error)])
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TypeVar
 
-from delta_core.agent.stop import Stop, over_budget
+from delta_core.agent.host import Stop, over_budget
 from delta_core.base.crash import to_user_error
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.changes import Rescue

@@ -11,9 +11,8 @@ from typing import Literal
 from acp import schema
 
 from delta_core.agent.base import Turn
-from delta_core.agent.host import Refusal
+from delta_core.agent.host import Refusal, needs_user
 from delta_core.agent.outside.report import CallReport, CallUpdate
-from delta_core.agent.stop import needs_user
 from delta_core.base.schema.plan import split_plan
 from delta_core.base.schema.tool_calls import Action, Outcome
 from delta_core.base.secrets import redact

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import NamedTuple
 
-from delta_core.agent.stop import needs_user
+from delta_core.agent.host import needs_user
 from delta_core.base.prompts import prompt
 from delta_core.conversation.flow.overlap import overlap
 from delta_core.conversation.flow.readiness import check_readiness

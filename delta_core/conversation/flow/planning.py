@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
-from delta_core.agent.stop import Stop, needs_user
+from delta_core.agent.host import Stop, needs_user
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.plan import parse_plan, parse_planner_message
 from delta_core.conversation.flow.overlap import overlap

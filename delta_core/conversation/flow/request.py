@@ -6,8 +6,7 @@ from collections.abc import Sequence
 
 from delta_core.agent.base import Agent, Turn
 from delta_core.agent.builtin import BuiltinAgent
-from delta_core.agent.host import TurnResult, TurnStage
-from delta_core.agent.stop import Stop
+from delta_core.agent.host import Stop, TurnResult, TurnStage
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.report import Report
 from delta_core.base.schema.rulebook import BoundPrecedent

@@ -5,7 +5,7 @@ Revising has no limit, so Delta pauses when more of it can't help or isn't helpi
 
 from collections.abc import Sequence
 
-from delta_core.agent.stop import Stop, needs_user
+from delta_core.agent.host import Stop, needs_user
 from delta_core.base.schema.report import Report
 from delta_core.conversation.flow.failed_rounds import FailedRounds
 from delta_core.conversation.flow.request import RequestContext

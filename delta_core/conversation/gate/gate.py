@@ -6,8 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, nullcontext
 from typing import Literal
 
-from delta_core.agent.host import Refusal, TurnResult, TurnStage
-from delta_core.agent.stop import Stop, needs_user, over_budget
+from delta_core.agent.host import Refusal, Stop, TurnResult, TurnStage, needs_user, over_budget
 from delta_core.base.schema.command_result import list_pipe_failures
 from delta_core.base.schema.tool_calls import Action, Call, Outcome, ToolError
 from delta_core.base.secrets import redact

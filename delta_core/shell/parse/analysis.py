@@ -78,5 +78,3 @@ def _find_effects(argv: Argv, folder: str | None) -> FileEffects:
     without, as_script = analyse_with(()), analyse_with((_UNSAFE_SCRIPT, _UNSAFE_SCRIPT))
     read_only = effects.read_only and without.read_only and as_script.read_only
     return replace(effects, read_only=read_only, reads=effects.reads + without.reads)
-
-
