@@ -166,3 +166,20 @@ async def test_what_fails_can_be_put_off_or_given_a_level(shop, rejected):
         await user.sees("Rule 2.2 now blocks at publishing", "Feedback · 2 owed")
         assert "Deferred" in (await run(rejected.stop))["systemMessage"]
         await user.sees("» Deferred", "Publishing held")
+
+
+async def test_the_agents_tasks_are_ticked_off_as_it_works(repo):
+    claude = Claude(repo)
+
+    def report(*states):
+        tasks = zip(("Read the cart", "Add a total"), states, strict=True)
+        todos = [{"content": title, "status": state} for title, state in tasks]
+        claude.fire("PostToolUse", tool_name="TodoWrite", tool_input={"todos": todos})
+
+    await run(claude.prompt, "Sum it up")
+    await run(report, "in_progress", "pending")
+    async with watching(repo) as user:
+        await user.sees("● Read the cart", "○ Add a total", "0/2 done")
+        await run(report, "completed", "in_progress")
+        await user.sees("✓ Read the cart", "● Add a total", "1/2 done")
+        assert user.screen.count("Read the cart") == 1

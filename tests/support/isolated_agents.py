@@ -1,6 +1,6 @@
 """Runs the real Claude Code and Copilot CLI against a scripted model, cut off from the network.
 
-docs/installing-hooks.md has the command that installs them. A copy on PATH is never used, since it
+docs/contributing.md has the command that installs them. A copy on PATH is never used, since it
 may be somebody's own, with a login.
 """
 
@@ -117,7 +117,7 @@ class IsolatedAgent:
         """`programs` is a folder with `delta-agent`. Skips the test if the agent can't be run."""
         installed = Path(INSTALLED_IN or "", "node_modules/.bin").absolute()
         if not (INSTALLED_IN and (installed / self.name).exists()):
-            pytest.skip(f"DELTA_TEST_AGENTS has no {self.name}: see docs/installing-hooks.md")
+            pytest.skip(f"DELTA_TEST_AGENTS has no {self.name}: see docs/contributing.md")
         needed = {name: shutil.which(name) for name in ("bwrap", "node", "git")}
         if missing := [name for name, path in needed.items() if not path]:
             pytest.skip(f"{missing[0]} is not on PATH")

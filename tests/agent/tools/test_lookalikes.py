@@ -6,7 +6,7 @@ from delta_core.base.schema.tool_calls import ToolError
 from delta_core.errors import UsageError
 from delta_core.review.rules.discovery import load_rules
 from delta_core.review.rules.lookup import RuleIndex
-from tests.agent.tools.test_files import Files
+from tests.agent.tools.files import Files
 
 PAIRS = [
     ("net\xa0price", "net price", "U+00A0 NO-BREAK SPACE where yours has U+0020 SPACE"),

@@ -6,13 +6,12 @@ import pytest
 
 from delta_core.conversation.journal import history, journal
 from delta_core.conversation.journal.replay import JournalTail
-from tests.conversation.flow.conftest import api, send, start, user  # noqa: F401
 from tests.support.journals import read_journal
 from tests.support.user import DONE, rejection, write
 
 
 @pytest.fixture
-async def path(api, send, repo):  # noqa: F811
+async def path(api, send, repo):
     """Three changes, of which the first was revised and the last has one more rule."""
     api.on("execute", *(step for n in "1234" for step in (write(content=n), DONE)))
     api.on("work-review", *rejection({"1.1": 2}))
@@ -35,7 +34,7 @@ def select(entries, kind):
     return [entry for entry in entries if entry.type == kind]
 
 
-async def test_what_is_stored_once_is_read_wherever_it_belongs(path, user):  # noqa: F811
+async def test_what_is_stored_once_is_read_wherever_it_belongs(path, user):
     stored = [json.loads(line) for line in journal.lines(path)]
     assert sum("bar" in line for line in stored) == 2
     assert [line["review"] for line in stored if line["type"] == "result"] == [None] * 3

@@ -1,4 +1,4 @@
-"""The real Claude Code and Copilot CLI, with scripted models. See docs/installing-hooks.md."""
+"""The real Claude Code and Copilot CLI, with scripted models. See docs/contributing.md."""
 
 import json
 import sys

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.shell.permissions.conftest import Project
+from tests.shell.permissions.project import Project
 
 
 @pytest.fixture

@@ -1,9 +1,6 @@
 import pytest
 
-
-def lines(text):
-    return [line.strip().replace("⏎", "\n") for line in text.strip().split("\n")]
-
+from tests.shell.permissions.project import lines
 
 EXPLORING = lines(r"""
     git status --short && git diff --stat HEAD~1

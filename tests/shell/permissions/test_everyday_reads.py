@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.shell.permissions.conftest import Project
-from tests.shell.permissions.test_command_policy import lines
+from tests.shell.permissions.project import Project, lines
 
 EVERYDAY = lines(r"""
     grep -rn TODO .

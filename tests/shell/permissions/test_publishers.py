@@ -5,7 +5,7 @@ import pytest
 from delta_core.errors import UsageError
 from delta_core.settings import Options, Permissions, config
 from delta_core.shell.permissions.policy import Policy
-from tests.shell.permissions.test_command_policy import lines
+from tests.shell.permissions.project import lines
 
 PUBLISHING = lines(r"""
     cargo release patch --execute
