@@ -71,7 +71,7 @@ async def test_context_adds_up_to_the_count_and_export_overwrites_nothing(api, r
 
 
 async def test_mcp_lists_each_servers_tools_or_failure(repo, start):
-    tiny = Path(__file__).parents[2] / "agent/tools/mcp/tiny_server.py"
+    tiny = Path(__file__).parents[1] / "agent/tools/mcp/tiny_server.py"
     started = {"command": sys.executable, "args": [str(tiny)], "env": {"WORD": "a"}}
     repo.write(".delta.yaml", json.dumps({"mcp": {"good": started, "bad": {"command": "no-such"}}}))
     _, bad, *_, good = (await (await start(trust=True)).describe_mcp_servers()).split("\n")
