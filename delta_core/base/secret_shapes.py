@@ -245,8 +245,8 @@ def _find_in_token(line: str, token: re.Match[str]) -> list[Span]:
     for pattern in load_token_patterns():
         for match in pattern.finditer(around):
             # Some patterns capture the secret, and others only its prefix.
-            groups = [n for n in range(1, pattern.groups + 1) if len(match[n] or "") >= 10]
-            first, last = match.span(groups[-1] if groups else 0)
+            long_groups = [n for n in range(1, pattern.groups + 1) if len(match[n] or "") >= 10]
+            first, last = match.span(max(long_groups, default=0))
             if offset + first < end and offset + last > start:
                 spans.append((offset + first, max(offset + last, end)))
     return spans

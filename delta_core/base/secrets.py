@@ -70,11 +70,11 @@ def child_environment() -> dict[str, str]:
 
     It lacks `DELTA_API_KEY`, `ANTHROPIC_*`, and the secrets of the providers in use.
     """
-    return {
-        name: value
-        for name, value in os.environ.items()
-        if not name.startswith("ANTHROPIC_") and name not in _withheld_variables
-    }
+    variables = {}
+    for name, value in os.environ.items():
+        if not name.startswith("ANTHROPIC_") and name not in _withheld_variables:
+            variables[name] = value
+    return variables
 
 
 def redact(text: str, secrets: Mapping[str, str] | None = None) -> str:

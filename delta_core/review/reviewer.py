@@ -281,12 +281,10 @@ class Reviewer:
         """The rules that govern `paths`, with those linked documents that a judge may see."""
         rulebook = self._rulebook.drop_off_rules().governing(paths or [self._work_dir])
         rulebook = merge_copies_for_review(rulebook, lambda i: bool(self._suite.list_checks(i)))
-        mask = self._workspace.secret_lines.mask
-        documents = {
-            path: mask(text)
-            for path, text in rulebook.documents.items()
-            if not self._denials.hides(path)
-        }
+        documents = {}
+        for path, text in rulebook.documents.items():
+            if not self._denials.hides(path):
+                documents[path] = self._workspace.secret_lines.mask(text)
         return rulebook.model_copy(update={"documents": documents})
 
     @property

@@ -21,7 +21,9 @@ T = TypeVar("T")
 def describe_check(check: Check) -> str:
     """A check's kind, pattern and files on one line."""
     value = getattr(check, check.kind)
-    text = f"{check.kind}: {value if isinstance(value, str) else ', '.join(value)}"
+    if not isinstance(value, str):
+        value = ", ".join(value)
+    text = f"{check.kind}: {value}"
     if check.require_changed:
         text += f", require_changed: {', '.join(check.require_changed)}"
     return f"{text} (in {', '.join(check.files)})" if check.files else text

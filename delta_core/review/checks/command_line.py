@@ -64,7 +64,9 @@ def split_into_batches(paths: Sequence[str]) -> Iterator[list[str]]:
         if batch and size + cost > MAX_BATCH_BYTES:
             yield batch
             batch, size = [], 0
-        batch.append(f"./{path}" if path[0] in "-+@" else path)
+        if path[0] in "-+@":
+            path = f"./{path}"
+        batch.append(path)
         size += cost
     yield batch
 

@@ -55,7 +55,8 @@ def save_entry(root: Path, *entries: Entry) -> None:
     trusted = config.is_trusted(root)
     expected = config.parse_settings(config.read_project_text(root), PROJECT_FILE)
     try:
-        file = EditableText.from_bytes(path.read_bytes() if path.exists() else b"")
+        content = path.read_bytes() if path.exists() else b""
+        file = EditableText.from_bytes(content)
         # A file in an older encoding can hold other characters only as escapes.
         escape, text = not file.encoding.startswith("utf"), file.raw
         for keys, added in lists.items():
@@ -115,7 +116,8 @@ def _append_in_mapping(
     key, value = next((pair for pair in mapping.value if pair[0].value == keys[0]), (None, None))
     if key is None or value is None:
         if mapping.flow_style:
-            at, comma = mapping.start_mark.index + 1, ", " if mapping.value else ""
+            at = mapping.start_mark.index + 1
+            comma = ", " if mapping.value else ""
             return f"{text[:at]}{keys[0]}: {_write_flow(keys[1:], items)}{comma}{text[at:]}"
         lines = _write_block(keys, items, mapping.start_mark.column)
         return _insert_lines(text, mapping.end_mark.index, lines)

@@ -61,8 +61,10 @@ def _forbid_added(
         lines = {number: text for number, text in file.lines.items() if search(text)}
         if lines:
             matching.append(replace(file, lines=lines))
+    if matching:
+        matching = drop_moved_lines(matching, bound, change, search)
     findings = []
-    for file in drop_moved_lines(matching, bound, change, search) if matching else []:
+    for file in matching:
         for number, text in file.lines.items():
             if not _states_the_ban(bound, file.path, text):
                 findings.append(file.make_finding(number))
@@ -140,14 +142,12 @@ def _forbid_command(
     ran = find_matching_commands(expression, commands, seconds)
     if not ran:
         return bound.make_result("passed", f"No command matches `{expression}`.")
+    quotes = [truncate_middle(mask_shapes(command), 300) for command in ran]
     return bound.make_result(
         "failed",
         f"{pluralize(len(ran), 'command')} matched the forbidden `{expression}`.",
         "Do not run it again, and undo its effect where that is possible.",
-        [
-            Finding(quote=truncate_middle(mask_shapes(command), 300), verified=True)
-            for command in ran
-        ],
+        [Finding(quote=quote, verified=True) for quote in quotes],
     )
 
 

@@ -87,7 +87,9 @@ def _list_entries(hunk: Hunk, side: Literal["added", "removed"]) -> dict[str, in
             enclosing.append((depth, entries[-1]))
         elif not _NOISE.fullmatch(text):
             if not owner or _is_a_package(text):
-                entries.append(owner := _Entry(owner.label if owner else "", number))
+                label = owner.label if owner else ""
+                owner = _Entry(label, number)
+                entries.append(owner)
             owner.details.append(_shorten_addresses(text, owner.label))
     # A heading says something by itself only if it has a version, as `left-pad@1.3.0` has.
     telling = [entry for entry in entries if entry.details or re.search(r"\d\.\d", entry.label)]

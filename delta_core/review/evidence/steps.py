@@ -71,7 +71,9 @@ def _describe_step(number: int, step: Step, mask: Mask, share: int) -> list[str]
         author = one_line(step.by_user) or "edit tool"
         return [f"Step {number}: {author}, changed {changed or 'nothing'}"]
     ending = one_line(truncate_middle(mask(step.describe_ending()), share))
-    rows = [f"Step {number}: command, {ending}{f', changed {changed}' if changed else ''}"]
+    if changed:
+        ending += f", changed {changed}"
+    rows = [f"Step {number}: command, {ending}"]
     rows += [f"  $ {line}" for line in abridge_command(step.command, mask, share).split("\n")]
     return rows
 
@@ -80,11 +82,10 @@ def _summarize_earliest(steps: Sequence[Step], hides: Callable[[str], bool], mas
     calls = []
     for command in dict.fromkeys(step.command for step in steps if step.command):
         calls += _shorten_calls(command, _choose_mask(command, hides, mask))
-    heading = (
-        f"Steps 1 to {len(steps)}: abridged, without their order, exit codes and repeats. "
-        f"They ran{':' if calls else ' no command.'}"
-    )
-    return "\n  $ ".join([heading, *_choose_calls(calls, EARLIEST_STEPS_BUDGET)])
+    heading = f"Steps 1 to {len(steps)}: abridged, without their order, exit codes and repeats."
+    if not calls:
+        return f"{heading} They ran no command."
+    return "\n  $ ".join([f"{heading} They ran:", *_choose_calls(calls, EARLIEST_STEPS_BUDGET)])
 
 
 def _shorten_calls(command: str, mask: Mask) -> list[str]:

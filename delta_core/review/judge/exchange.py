@@ -110,10 +110,12 @@ class Exchange:
         return verdicts
 
     async def _fill_in(self, verdicts: dict[str, Verdict], ids: Sequence[str], note: str) -> None:
+        """Adds to `verdicts` reply by reply, so that an error loses none that were given."""
         stops: list[str] = []
         while ids and not self._channel.failure:
             await self._append(note, ids)
-            reply = await self._send(2 * _REPLY_TOKENS if "max_tokens" in stops else _REPLY_TOKENS)
+            max_tokens = 2 * _REPLY_TOKENS if "max_tokens" in stops else _REPLY_TOKENS
+            reply = await self._send(max_tokens)
             given = read_verdicts(reply, ids)
             verdicts.update(given)
             self._channel.on_verdicts(given)

@@ -140,8 +140,10 @@ def read_verdicts(reply: Reply, asked: Sequence[str]) -> dict[str, Verdict]:
         if _is_unknown(written, asked):
             has_stray_doubt |= verdict is None or verdict.needs_second_look
         if str(written) in asked:
-            # An id written as a number names no rule for sure (2.10), but spoils the one it may.
-            named.setdefault(str(written), []).append(verdict if written in asked else None)
+            if not isinstance(written, str):
+                # The number 2.1 may stand for rule 2.10, so it counts as a broken entry.
+                verdict = None
+            named.setdefault(str(written), []).append(verdict)
             continue
         for rule_id in _expand_range(written, asked):
             if verdict and verdict.score is None:
@@ -223,7 +225,8 @@ def _merge_verdicts(given: Sequence[Verdict | None]) -> Verdict | None:
     # A rule that two defects break may have an entry for each, and the agent needs both.
     alike = [verdict for verdict in valid if verdict.fails] or [worst]
     # Two failing scores agree on what matters.
-    kinds = {"fails" if verdict.fails else verdict.score for verdict in valid}
+    passing_scores = {verdict.score for verdict in valid if not verdict.fails}
+    disagree = len(passing_scores) + any(verdict.fails for verdict in valid) > 1
     findings = []
     for verdict in valid:
         findings += verdict.findings
@@ -234,7 +237,7 @@ def _merge_verdicts(given: Sequence[Verdict | None]) -> Verdict | None:
             "findings": findings,
             "unsure": any(verdict.unsure for verdict in valid),
             "recheck": any(verdict.recheck for verdict in valid),
-            "contradicted": broken or len(kinds) > 1,
+            "contradicted": broken or disagree,
         }
     )
 
@@ -261,9 +264,11 @@ def _parse_verdict(entry: dict[str, Any]) -> Verdict | None:
 
 def _parse_finding(given: dict[str, Any]) -> Finding:
     line = given.get("line")
+    if type(line) is not int or not 0 < line < 2**31:
+        line = None
     return Finding(
         path=_parse_text(given.get("path")) or None,
-        line=line if type(line) is int and 0 < line < 2**31 else None,
+        line=line,
         quote=_parse_text(given.get("quote")),
     )
 

@@ -42,13 +42,13 @@ def format_github(annotations: Sequence[Annotation]) -> str:
         spot, rules = annotation.spot, annotation.defect.rules
         title = ", ".join(f"rule {rule.id} {describe_failure(rule)}" for rule in rules)
         values = {"file": spot.path, "line": spot.line, "title": f"Delta: {title}"}
-        properties = ",".join(
-            f"{name}={escape_controls(str(value)).translate(_IN_PROPERTIES)}"
-            for name, value in values.items()
-            if value
-        )
+        properties = []
+        for name, value in values.items():
+            if value:
+                properties.append(f"{name}={escape_controls(str(value)).translate(_IN_PROPERTIES)}")
         level = "warning" if _is_minor(annotation) else "error"
-        lines.append(_write_command(f"{level} {properties}", _describe(annotation, "\n")))
+        head = f"{level} {','.join(properties)}"
+        lines.append(_write_command(head, _describe(annotation, "\n")))
     return "".join(lines)
 
 
@@ -67,19 +67,19 @@ def _write_command(head: str, text: str) -> str:
 
 def format_gitlab(annotations: Sequence[Annotation]) -> list[dict[str, Any]]:
     """Writes a Code Quality report. GitLab shows a description as one line of plain text."""
-    return [
-        {
-            "description": flatten(_describe(annotation, " ")),
-            "check_name": _name_rules(annotation),
-            "fingerprint": annotation.fingerprint,
-            "severity": "minor" if _is_minor(annotation) else "major",
-            "location": {
-                "path": annotation.spot.path,
-                "lines": {"begin": annotation.spot.line or 1},
-            },
-        }
-        for annotation in annotations
-    ]
+    return list(map(_build_gitlab_issue, annotations))
+
+
+def _build_gitlab_issue(annotation: Annotation) -> dict[str, Any]:
+    spot = annotation.spot
+    severity = "minor" if _is_minor(annotation) else "major"
+    return {
+        "description": flatten(_describe(annotation, " ")),
+        "check_name": _name_rules(annotation),
+        "fingerprint": annotation.fingerprint,
+        "severity": severity,
+        "location": {"path": spot.path, "lines": {"begin": spot.line or 1}},
+    }
 
 
 def format_rdjson(annotations: Sequence[Annotation]) -> dict[str, Any]:
@@ -113,11 +113,8 @@ def _list_rows(annotation: Annotation) -> list[_Row]:
         rows.append(_Row("Level", "Warning only. It does not block the change."))
     rows += [_Row("Note", annotation.spot.remark), _Row("Quote", annotation.quote, is_code=True)]
     rows += [_Row(label, text) for label, text in annotation.defect.explain()]
-    return [
-        row._replace(text=truncate_middle(row.text, _LONGEST_ROW))
-        for row in rows
-        if row.text.strip()
-    ]
+    filled = [row for row in rows if row.text.strip()]
+    return [row._replace(text=truncate_middle(row.text, _LONGEST_ROW)) for row in filled]
 
 
 def _describe(annotation: Annotation, separator: str) -> str:

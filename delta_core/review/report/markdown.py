@@ -37,12 +37,11 @@ def format_markdown(report: Report) -> str:
     unreviewed = []
     for reason, ids in group_unreviewed(report).items():
         unreviewed.append(f"**{escape_markdown(' '.join(ids))}**: {escape_markdown(reason)}")
+    requests = [describe_request(report, request) for request in report.requested_waivers]
     lists = {
         "Unreviewed": unreviewed,
         "Waived": [_format_reason(rule) for rule in report.rules if rule.state == "waived"],
-        "Waivers that commits ask for": [
-            escape_markdown(describe_request(report, one)) for one in report.requested_waivers
-        ],
+        "Waivers that commits ask for": list(map(escape_markdown, requests)),
         "Overturned by the second look": [_format_reason(r) for r in report.rules if r.overturned],
         "Flags": [_format_flag(flag) for flag in report.flags],
         "Notes": [f"Note: {escape_markdown(note)}" for note in list_notes(report)],
@@ -56,8 +55,10 @@ def format_markdown(report: Report) -> str:
 def _format_defect(defect: Defect) -> list[str]:
     rules, findings = defect.rules, defect.findings
     title = ", rule ".join(f"{rule.id} {describe_failure(rule)}" for rule in rules)
-    texts = [(f"Rule {rule.id}" if len(rules) > 1 else "Rule", rule.statement) for rule in rules]
-    items = [f"**{escape_markdown(label)}:** {escape_markdown(text)}" for label, text in texts]
+    items = []
+    for rule in rules:
+        label = f"Rule {rule.id}" if len(rules) > 1 else "Rule"
+        items.append(f"**{escape_markdown(label)}:** {escape_markdown(rule.statement)}")
     items += [f"**Where:** {_format_finding(finding)}" for finding in findings[:MAX_FINDINGS]]
     if len(findings) > MAX_FINDINGS:
         items.append(f"**Where:** {len(findings) - MAX_FINDINGS:,} more places")

@@ -124,13 +124,11 @@ def _score_section(
 def summarize_section(section_id: str, title: str, rules: list[RuleResult]) -> SectionResult:
     """Return a section with the mean score of `rules`, and whether they let a change pass."""
     scores = [rule.score for rule in rules if rule.state == "scored" and rule.score]
-    return SectionResult(
-        id=section_id,
-        title=title,
-        score=sum(scores) / len(scores) if scores else None,
-        passed=not any((r.failed and r.blocks) or r.state == "unreviewed" for r in rules),
-        rules=rules,
-    )
+    mean = sum(scores) / len(scores) if scores else None
+    is_blocked = any(rule.failed and rule.blocks for rule in rules)
+    is_unsettled = any(rule.state == "unreviewed" for rule in rules)
+    passed = not (is_blocked or is_unsettled)
+    return SectionResult(id=section_id, title=title, score=mean, passed=passed, rules=rules)
 
 
 def _find_result(rule: Rule, results: Mapping[str, RuleResult], checks_only: bool) -> RuleResult:

@@ -174,7 +174,8 @@ async def _note_unstaged_rules(project: Project, staged: Snapshot) -> list[str]:
         file = workspace.root / path
         if file.is_symlink() or (held := await workspace.read(staged, path)) is None:
             continue
-        if decode(held) != decode(file.read_bytes() if file.is_file() else b""):
+        on_disk = file.read_bytes() if file.is_file() else b""
+        if decode(held) != decode(on_disk):
             notes.append(f"This review followed edits to {path} that are not staged.")
     return notes
 

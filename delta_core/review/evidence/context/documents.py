@@ -173,7 +173,7 @@ def _divide_document(document: _Document) -> Iterator[_Passage]:
             line = document.lines[number - 1]
             size += len(line) + 1
             is_break = not line.strip() and number not in document.code
-            is_long = size >= (_PASSAGE_CHARS if is_break else 2 * _PASSAGE_CHARS)
+            is_long = size >= 2 * _PASSAGE_CHARS or (is_break and size >= _PASSAGE_CHARS)
             if is_long or number == following - 1:
                 yield _Passage(document, range(start, number + 1), above)
                 start, size = number + 1, 0

@@ -86,7 +86,9 @@ def find_names(file: FileChange, lines: Sequence[str]) -> dict[str, Role]:
     else:
         groups += _group_names_in_code(file, lines)
     if file.status == "added":
-        groups.append(("defined", [old_name + suffix if is_page else old_name]))
+        # A page is linked to by its whole name, and code is imported without its suffix.
+        new_name = old_name + suffix if is_page else old_name
+        groups.append(("defined", [new_name]))
     roles: dict[str, Role] = {}
     for role, names in groups:
         for name in filter(_is_searchable, names):
@@ -101,8 +103,9 @@ def _group_names_in_data(file: FileChange) -> list[tuple[Role, list[str]]]:
     in_added, in_removed = _list_words(added), _list_words(removed)
     words = _subtract(in_removed, in_added) + _subtract(in_added, in_removed)
     # A new key, or one of a deleted file, that many files hold is a word of the format.
+    removed_role: Role = "used" if file.status == "deleted" else "defined"
     return [
-        ("used" if file.status == "deleted" else "defined", _subtract(old_keys, new_keys)),
+        (removed_role, _subtract(old_keys, new_keys)),
         ("used", _subtract(new_keys, old_keys)),
         ("replaced", _find_replaced_values(file)),
         ("used", list(filter(_COMPOUND.search, words))),
