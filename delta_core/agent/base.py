@@ -30,9 +30,11 @@ class Agent(Protocol):
     """Something that works on a prompt through a `Host` until it has a reply."""
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """What the user knows the agent as."""
 
     async def take_turn(self, turn: Turn) -> str:
         """Works until the agent stops, and returns its last message. Safe to cancel."""
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        """Ends the programs and connections that the agent has started."""

@@ -21,7 +21,8 @@ _TOOLCHAIN_FILES = (
     ("rust-toolchain*", "cargo|rustc", rb"path|\\"),
     (".npmrc", "npm|npx", rb"onload"),
     # A version manager, such as asdf, pyenv or nodenv, may stand in for any program.
-    (".*-version*", ".*", rb"(?m)path:|\.\.|^\s*\.?/"),
+    (".tool-versions", ".*", rb"path:|\.\."),
+    (".*-version", ".*", rb"(?m)path:|\.\.|^\s*\.?/"),
 )
 # Programs that are started on the way to a command, though the line may not show them.
 _STARTED_UNSEEN = ("bash", "sh", "git")

@@ -67,6 +67,7 @@ class Connection:
         return Outcome(shown, failed=bool(result.is_error))
 
     async def close(self) -> None:
+        """Disconnect, and stop the server if Delta started it. A later call connects again."""
         client_task, self._client_task = self._client_task, None
         if client_task:
             await client_task.close()
