@@ -8,8 +8,8 @@ from delta_core.agent.host import Refusal
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.tool_calls import Action
 from delta_core.changes.outgoing import find_sent_by_push, list_loose_commits
-from delta_core.conversation.gate.foreign_repo import awaits_review_elsewhere, describe_push
 from delta_core.conversation.gate.publish_review import find_hold
+from delta_core.conversation.gate.published_checkouts import awaits_review_elsewhere, describe_push
 from delta_core.conversation.runtime import Runtime
 from delta_core.conversation.unreviewed_work import find_unreviewed_work
 from delta_core.events import Choice, PermissionAsked, QuestionAsked

@@ -1,17 +1,15 @@
 """Reviews all that a command would publish: this conversation's work, and that of any other."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from delta_core.base.prompts import prompt
-from delta_core.changes.outgoing import Sent, find_sent_by_command
-from delta_core.conversation.gate.foreign_repo import (
+from delta_core.changes.outgoing import Sent
+from delta_core.conversation.gate.published_checkouts import (
     find_published_checkouts,
-    is_in_project,
-    list_unreviewed_in,
-    select_other_repositories,
+    list_unreviewed_commits,
+    select_sent_files,
 )
 from delta_core.conversation.runtime import Runtime
 from delta_core.conversation.unreviewed_work import (
@@ -37,13 +35,12 @@ async def find_hold(
     runtime: Runtime, script: str, publications: Sequence[Publication]
 ) -> Hold | None:
     """Runs the reviews that the script waits for. None means that it may run."""
-    checkouts = await asyncio.to_thread(
-        find_published_checkouts, runtime.workspace, script, publications
-    )
+    workspace, tracker = runtime.workspace, runtime.pending.tracker
+    checkouts = await asyncio.to_thread(find_published_checkouts, workspace, script, publications)
     if checkouts is None:
         summary = "Delta can't tell from which repository it publishes."
         return Hold(summary, prompt("conversation/publish_elsewhere"))
-    published = await _list_unreviewed_commits(runtime, script, checkouts)
+    published = await list_unreviewed_commits(workspace, tracker, script, checkouts)
     with runtime.log.side_stage():
         report = await review_pending_change(runtime, publishing=script, published=published)
         if not report.passed:
@@ -53,28 +50,9 @@ async def find_hold(
             )
             return Hold(report.summary, reason)
         try:
-            with_files = {place for place, sends_files in checkouts.items() if sends_files}
-            # The project's pending changes cover the repositories within it too.
-            if any(runtime.workspace.root in place.parents for place in with_files):
-                with_files.add(runtime.workspace.root)
-            return await _review_other_changes(runtime, Sent(checkouts=sorted(with_files)))
+            return await _review_other_changes(runtime, select_sent_files(workspace, checkouts))
         except UsageError as error:
             return _hold_unreviewed(f"Another conversation's change can't be reviewed: {error}")
-
-
-async def _list_unreviewed_commits(
-    runtime: Runtime, script: str, checkouts: Mapping[Path, bool]
-) -> dict[Path, list[str]]:
-    """The commits that await review, by the top of each repository that the script sends from."""
-    workspace, published = runtime.workspace, {}
-    for top in await asyncio.to_thread(select_other_repositories, workspace, checkouts):
-        is_watched = await is_in_project(workspace, top)
-        published[top] = await list_unreviewed_in(runtime, top, script, is_watched=is_watched)
-    own = {place: False for place in checkouts if place not in published}
-    if own or not published:
-        sent = await asyncio.to_thread(find_sent_by_command, workspace, script, own)
-        published[workspace.root] = (await find_unreviewed_work(workspace, sent)).commits
-    return published
 
 
 async def _review_other_changes(runtime: Runtime, sent: Sent) -> Hold | None:

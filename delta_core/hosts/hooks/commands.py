@@ -4,9 +4,12 @@ import asyncio
 from collections.abc import Sequence
 
 from delta_core.base.prompts import prompt
-from delta_core.changes.outgoing import find_sent_by_command
-from delta_core.conversation.gate.foreign_repo import find_published_checkouts
 from delta_core.conversation.gate.publish_review import Hold, find_hold
+from delta_core.conversation.gate.published_checkouts import (
+    find_published_checkouts,
+    list_unreviewed_commits,
+    select_sent_files,
+)
 from delta_core.conversation.unreviewed_work import find_unreviewed_work
 from delta_core.errors import DeltaError, UsageError
 from delta_core.hosts.hooks import turn
@@ -127,6 +130,7 @@ async def _awaits_review(opened: OpenSession, command: str, decision: Decision) 
         # The agent may have made these before its first hook. A long run of them is history.
         if len(unpushed := await workspace.list_unpushed()) <= _MOST_UNSEEN_COMMITS:
             await asyncio.to_thread(workspace.unreviewed_commits.add, unpushed)
-    sent = await asyncio.to_thread(find_sent_by_command, workspace, command, checkouts)
-    work = await find_unreviewed_work(workspace, sent, opened.session.conversation_id)
-    return bool(work.commits or work.changes) or await tracker.holds_work()
+    commits = await list_unreviewed_commits(workspace, tracker, command, checkouts)
+    files = select_sent_files(workspace, checkouts)
+    others = await find_unreviewed_work(workspace, files, opened.session.conversation_id)
+    return any(commits.values()) or bool(others.changes) or await tracker.holds_work()

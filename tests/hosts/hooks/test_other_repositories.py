@@ -80,6 +80,17 @@ def test_a_push_from_a_parent_folder_goes_after_its_review(other, reviewer, line
     assert denial or "never print" in reviewer.seen("work-review")[0].text
 
 
+@pytest.mark.parametrize("start", ["project", "code"])
+def test_its_held_commit_stays_held_with_no_reviewer(repo, other, tmp_path, start):
+    earlier = Claude(other, "earlier")
+    earlier.prompt()
+    work = f"echo 'QUIET = 1' > b.py && {COMMIT}"
+    call(earlier, "Bash", {"command": work}, lambda: shell(other, work))
+    claude = Claude(SimpleNamespace(path=tmp_path / start))
+    claude.prompt()
+    assert get_denial(claude.ask_to_run(f"git -C {other.path} push"))
+
+
 def test_its_pre_push_hook_holds_what_a_running_script_has_committed(claude, other):
     claude.prompt()
     assert claude.ask_to_run("cd ../code/api && ./ship.sh") == {}

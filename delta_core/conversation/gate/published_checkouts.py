@@ -3,15 +3,17 @@
 import asyncio
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from delta_core.base.git import file_names
 from delta_core.base.git.repository import Repository
 from delta_core.base.storage import project_root
 from delta_core.changes.details import TrackerDetails
-from delta_core.changes.outgoing import find_sent_by_command
-from delta_core.changes.places import RepositoryFinder, relate
+from delta_core.changes.outgoing import Sent, find_sent_by_command
+from delta_core.changes.places import RepositoryFinder
 from delta_core.changes.snapshots.workspace import Workspace
+from delta_core.changes.tracker import Tracker
 from delta_core.changes.tracker_state import TrackerState
 from delta_core.conversation.runtime import Runtime
 from delta_core.conversation.unreviewed_work import find_unreviewed_work
@@ -56,32 +58,46 @@ def _find_checkout(
     return workspace.root if only_files and workspace.root in place.parents else None
 
 
-def select_other_repositories(workspace: Workspace, checkouts: Iterable[Path]) -> list[Path]:
-    """Those of the checkouts that are neither the project nor one of its worktrees. Blocks."""
-    finder = RepositoryFinder(workspace)
-    return [top for top in checkouts if finder.find_top(f"{relate(workspace.root, [top])[0]}/")]
+async def list_unreviewed_commits(
+    workspace: Workspace, tracker: Tracker | None, script: str, checkouts: Iterable[Path]
+) -> dict[Path, list[str]]:
+    """The commits that await review, by the top of each repository that the script sends from."""
+    finder, published, own = RepositoryFinder(workspace), {}, {}
+    for top in checkouts:
+        folder = file_names.from_disk(workspace.root, top)
+        if not await asyncio.to_thread(finder.find_top, f"{folder}/"):
+            own[top] = False
+            continue
+        if tracker:
+            await tracker.update()  # This puts the agent's latest commits there on hold.
+        # Only a repository among the project's own files is in every snapshot.
+        is_watched = folder in (await asyncio.to_thread(workspace.scanner.scan)).heads
+        published[top] = await _list_unreviewed_in(top, script, is_watched=is_watched)
+    if own or not published:
+        sent = await asyncio.to_thread(find_sent_by_command, workspace, script, own)
+        published[workspace.root] = (await find_unreviewed_work(workspace, sent)).commits
+    return published
 
 
-async def list_unreviewed_in(
-    runtime: Runtime, top: Path, script: str, *, is_watched: bool
-) -> list[str]:
+def select_sent_files(workspace: Workspace, checkouts: Mapping[Path, bool]) -> Sent:
+    """The checkouts whose pending changes a command would publish, as it sends their files."""
+    with_files = {place for place, sends_files in checkouts.items() if sends_files}
+    # The project's pending changes cover the repositories within it too.
+    if any(workspace.root in place.parents for place in with_files):
+        with_files.add(workspace.root)
+    return Sent(checkouts=sorted(with_files))
+
+
+async def _list_unreviewed_in(top: Path, script: str, *, is_watched: bool) -> list[str]:
     """The commits that the script would send from another repository, and that need a review.
 
     Unless Delta has watched that repository, any commit that has not passed may be the agent's.
     """
-    if tracker := runtime.pending.tracker:
-        await tracker.update()  # This puts the agent's latest commits there on hold.
     other = await Workspace.open(top)
     sent = await asyncio.to_thread(find_sent_by_command, other, script, {top: False})
     if not is_watched:
         sent = sent._replace(loose_commits=sent.commits)
     return (await find_unreviewed_work(other, sent)).commits
-
-
-async def is_in_project(workspace: Workspace, top: Path) -> bool:
-    """Whether a repository is among the project's own files, which every snapshot has."""
-    scan = await asyncio.to_thread(workspace.scanner.scan)
-    return relate(workspace.root, [top])[0] in scan.heads
 
 
 async def awaits_review_elsewhere(runtime: Runtime, top: Path, commits: Sequence[str]) -> bool:
@@ -93,14 +109,14 @@ async def awaits_review_elsewhere(runtime: Runtime, top: Path, commits: Sequence
     if tracker:
         state = await tracker.update()
         followed = TrackerDetails.load(workspace.store, state).inner_heads
-        is_watched = relate(workspace.root, [top])[0] in followed
+        is_watched = file_names.from_disk(workspace.root, top) in followed
         if not is_watched:
             if await asyncio.to_thread(_carries_change, workspace, state, repository, commits):
                 return True
             if await asyncio.to_thread(_is_scratch, workspace, state, repository):
                 return False
     script = describe_push(commits)
-    return bool(await list_unreviewed_in(runtime, top, script, is_watched=is_watched))
+    return bool(await _list_unreviewed_in(top, script, is_watched=is_watched))
 
 
 def describe_push(commits: Sequence[str]) -> str:
