@@ -76,6 +76,11 @@ def test_a_toolchain_that_the_project_supplies_asks(project, name, usual, hostil
     assert project.shell(line, cwd="sub").verdict == "ask"
 
 
+def test_a_file_that_no_version_manager_reads_does_not_count(project):
+    (project.root / ".release-version.json").write_text('{"files": ["../a"]}')
+    assert project.shell("node -v").verdict == "allow"
+
+
 @pytest.mark.parametrize("query", ["gh pr status", "cargo -V"])
 def test_a_query_in_a_folder_that_cannot_be_told_asks(clone, query):
     assert clone.shell(f"find . -name config -execdir {query} ';'").verdict == "ask"
