@@ -8,12 +8,12 @@ from pathlib import Path
 from delta_tui.cli.main import main
 
 
-def _watch(sign: Path) -> None:
+def _watch(marker: Path) -> None:
     while not hasattr(sys.modules.get("delta_core.model.anthropic.endpoint"), "Endpoint"):
         time.sleep(0.1)
-    sign.touch()
+    marker.touch()
 
 
 if __name__ == "__main__":
-    threading.Thread(target=_watch, args=[Path(sys.argv[1])], daemon=True).start()
-    sys.exit(main(sys.argv[2:]))
+    threading.Thread(target=_watch, args=[Path(sys.argv.pop(1))], daemon=True).start()
+    sys.exit(main())

@@ -283,7 +283,8 @@ class Reviewer:
         rulebook = merge_copies_for_review(rulebook, lambda i: bool(self._suite.list_checks(i)))
         documents = {}
         for path, text in rulebook.documents.items():
-            if not self._denials.hides(path):
+            # Masking is slow, and the checks read no document.
+            if self._judge and not self._denials.hides(path):
                 documents[path] = self._workspace.secret_lines.mask(text)
         return rulebook.model_copy(update={"documents": documents})
 

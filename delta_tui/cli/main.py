@@ -28,6 +28,8 @@ COMMANDS = {
     "eval": "Measure a reviewer model on labelled changes",
     "completion": "Print a shell completion script",
 }
+_OBJECTS_BEFORE_FIRST_COLLECTION = 500_000
+"""More than importing Delta and a model's SDK makes."""
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
@@ -57,7 +59,8 @@ def _collect_garbage_less_often() -> None:
 
     Imports and long journals make many objects that stay, and each collection visits them again.
     """
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(_OBJECTS_BEFORE_FIRST_COLLECTION)
+    gc.callbacks.append(lambda phase, details: gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS))
     atexit.register(gc.freeze)
 
 

@@ -24,12 +24,13 @@ class Differ:
     def __init__(self, trees: Trees) -> None:
         self._trees = trees
         self._store = trees.store
-        self._secrets: set[tuple[str, str]] = set()
+        self.moved_secrets: dict[str, set[str]] = {}
+        """The content ids of the files of secrets that a change has renamed, by new path."""
         self._nothing = self._store.write(b"")
 
     def is_secret(self, path: str, entry: TreeEntry | None) -> bool:
         """By its name, or because a change showed that it was renamed from such a name."""
-        return is_secret_file(path) or bool(entry and (path, entry.oid) in self._secrets)
+        return is_secret_file(path) or bool(entry and entry.oid in self.moved_secrets.get(path, ()))
 
     def between(
         self, old: str, new: str, context: int = CONTEXT_LINES
@@ -40,7 +41,7 @@ class Differ:
             raise limits.change_too_large_error(limits.MAX_CHANGED_FILES, "files")
         for path, difference in found.items():
             if difference.old_path and difference.new and is_secret_file(difference.old_path):
-                self._secrets.add((path, difference.new.oid))
+                self.moved_secrets.setdefault(path, set()).add(difference.new.oid)
         files = [self._describe_file(path, difference) for path, difference in found.items()]
         readable = [file for file in files if file.content == "text"]
         room = limits.MAX_CHANGED_LINES

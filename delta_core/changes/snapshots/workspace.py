@@ -91,9 +91,9 @@ class Workspace:
 
     def withholds(self, snapshot: Snapshot, path: str) -> bool:
         """Like `is_secret`, but blocks."""
-        return path in self.protected_files.withheld or self.differ.is_secret(
-            path, self._leaf(snapshot, path)
-        )
+        # Finding the entry may start git, and only a renamed file is known by its content.
+        entry = self._leaf(snapshot, path) if path in self.differ.moved_secrets else None
+        return path in self.protected_files.withheld or self.differ.is_secret(path, entry)
 
     async def learn_secrets(self) -> None:
         """Reads the files of secrets as they are now. A tracker does so when its change begins."""
