@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -162,10 +163,13 @@ class ReadRun:
         trouble = [f"{n} {name}" for name, n in states.items() if name not in ("done", "running")]
         reads = [call.action for call in self._calls if call.action.kind == "read"]
         # A file that is read in several parts counts once.
-        titles: dict[str, str] = {}
+        names_by_file: dict[str, str] = {}
         for read in reads:
-            titles.setdefault(read.paths[0] if read.paths else read.title, read.title)
-        names = [title.removeprefix("Read ") for title in titles.values()]
+            if read.paths:
+                names_by_file[read.paths[0]] = os.path.basename(read.paths[0])
+            else:
+                names_by_file[read.title] = read.title
+        names = list(names_by_file.values())
         counts = [f"read {pluralize(len(names), 'file')}"] if names else []
         if searches := len(self._calls) - len(reads):
             counts.append("searched once" if searches == 1 else f"searched {searches} times")

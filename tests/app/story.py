@@ -143,7 +143,11 @@ def command(line, **more):
     return Action(tool="session_exec", kind="execute", title=line, command=line, **more)
 
 
-READ = Action(tool="read_file", kind="read", title="Read orders.py")
+def read(name):
+    return Action(tool="read_file", kind="read", title=f"Read {name}", paths=[f"{WORK_DIR}/{name}"])
+
+
+READ = read("orders.py")
 EDIT = Action(
     tool="edit_file",
     kind="edit",
@@ -204,7 +208,7 @@ _PIPED[1].pipe_failures = [PipedCommand(command="pytest", exit_code=1)]
 BUSY = [
     *EXECUTING,
     *call("r1", READ),
-    *call("r2", Action(tool="read_file", kind="read", title="Read tax.py")),
+    *call("r2", read("tax.py")),
     *call("r3", Action(tool="search", kind="search", title="Search . for total")),
     *call("long", Action(tool="write_file", kind="edit", title="Create rates.py", edit=_LONG)),
     *_PIPED,
