@@ -180,7 +180,7 @@ class BuiltinAgent:
         await self._load_tools()
         self._transcript.close_open_calls()
         self._restart_if_prefix_changed(turn)
-        self._transcript.add_standing_note(self._profile.list_skills())
+        self._transcript.add_skills_note(self._profile.list_skills())
 
     def _restart_if_prefix_changed(self, turn: Turn, unanswered: Sequence[Block] = ()) -> None:
         """Starts a fresh history if the model, the system prompt or the tools have changed.
@@ -272,6 +272,9 @@ class BuiltinAgent:
                 self._restart_if_prefix_changed(turn, self._transcript.list_unanswered())
             else:
                 self._compactor.measure(request, reply)
+                if reply.thoughts_rejected:
+                    # Otherwise every later run would send them, and be rejected again.
+                    self._transcript.drop_thoughts()
                 return reply
 
     def _drop_rejected_part(self, turn: Turn, error: RequestRejected) -> bool:
@@ -296,7 +299,7 @@ class BuiltinAgent:
         await self._compactor.compact(
             self._build_request(turn), [turn.preserve, *turn.host.list_reminders()]
         )
-        self._transcript.add_standing_note(self._profile.list_skills())
+        self._transcript.add_skills_note(self._profile.list_skills())
 
     def _record_reply(self, turn: Turn, reply: Reply) -> None:
         _show_reply(turn, reply)

@@ -10,6 +10,7 @@ from delta_core.events import Event
 from delta_core.model.base import (
     Block,
     Message,
+    is_thought,
     list_all_blocks,
     make_result_block,
     make_text_block,
@@ -98,23 +99,32 @@ class Transcript:
         if blocks:
             self._history.add_message({"role": role, "content": list(blocks)})
 
-    def add_standing_note(self, note: str) -> None:
-        """Adds a note, unless it is already the latest of those that share its first line."""
-        heading = note.partition("\n")[0]
-        texts = [block.get("text", "") for block in list_all_blocks(self._history.messages)]
-        versions = [text for text in texts if text.startswith(heading)]
-        if note and versions[-1:] != [note]:
-            self.add("user", [make_text_block(note)])
+    def add_skills_note(self, note: str) -> None:
+        """Adds the note that lists the skills, unless the latest such note says the same."""
+        message = {"role": "user", "content": [make_text_block(note)], "lists_skills": True}
+        earlier = [one for one in self._history.messages if one.get("lists_skills")]
+        if note and earlier[-1:] != [message]:
+            self._history.add_message(message)
 
     def take_checkpoint(self) -> Checkpoint:
         """Returns the history as it is now, for `restore`."""
-        return Checkpoint(self.prefix, self.messages)
+        return Checkpoint(self.prefix, list(self._history.messages))
 
     def restore(self, checkpoint: Checkpoint) -> None:
         """Goes back to an earlier history, even if it has since been compacted."""
         self.restart(checkpoint.prefix, [])
         for message in checkpoint.messages:
-            self.add(message["role"], message["content"])
+            self._history.add_message(message)
+
+    def drop_thoughts(self) -> None:
+        """Takes the model's thinking out of the history, and keeps all else."""
+        if not any(map(is_thought, list_all_blocks(self._history.messages))):
+            return
+        messages = []
+        for message in self._history.messages:
+            if blocks := [block for block in message["content"] if not is_thought(block)]:
+                messages.append({**message, "content": blocks})
+        self.restore(Checkpoint(self.prefix, messages))
 
     def has_images(self) -> bool:
         """Whether any message holds an image."""

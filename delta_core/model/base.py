@@ -120,6 +120,8 @@ class Reply:
     tokens: Tokens
     refusal: str = ""
     """The API's category and explanation when `stop_reason` is "refusal". It may give neither."""
+    thoughts_rejected: bool = False
+    """The endpoint no longer takes the history's thinking, so the request went without any."""
 
     @property
     def text(self) -> str:

@@ -130,7 +130,8 @@ class HttpAdapter(ABC):
                 request = replace(request, max_tokens=shorter)
             else:
                 self._remember_limits(request.model, limits)
-                return reply
+                rejected = bool(limits.stale_thoughts) and not features.thoughts
+                return replace(reply, thoughts_rejected=rejected)
 
     async def read_whole_reply(self, response: httpx2.Response) -> Any:
         """Return the JSON of a gateway that sent no stream, or None if the response is a stream."""

@@ -4,8 +4,9 @@ from delta_core.conversation.journal import history
 from delta_core.conversation.journal.replay import Replay
 from delta_core.errors import UsageError
 from delta_core.events import LIVE_ONLY
+from tests.support.api import FakeApi
 from tests.support.replies import say
-from tests.support.user import DONE, READ_ONLY, readiness, rejection, run, write
+from tests.support.user import DONE, READ_ONLY, agreeable, readiness, rejection, run, write
 
 
 def journal_of(repo, result):
@@ -21,6 +22,25 @@ async def test_a_resumed_conversation_has_its_events_and_its_history(api, send, 
     assert [file.path for file in (await conversation.change()).files] == ["bye.py"]
     assert (await conversation.send("Another")).conversation_id == first.conversation_id
     assert api.seen("plan")[1].body["messages"][0] == api.seen("execute")[1].body["messages"][0]
+
+
+@pytest.mark.usefixtures("overlap")
+async def test_thinking_that_the_endpoint_rejects_is_dropped_only_once(api, serve, send, user):
+    # Thinking is bound to the tools as they were sent: here without this field, as 0.2 sent them.
+    api.refuse(field="eager_input_streaming")
+    for server in (api, later := agreeable(FakeApi())):
+        server.always("triage", READ_ONLY)
+        server.always("plan", say("reply: Nothing."))
+        server.always("answer", say("It greets."))
+    await send("What does it do?")
+    serve(later)
+    for _ in range(3):
+        assert (await send("And now?", continue_last=True)).status == "answered"
+    assert len([notice for notice in user.saw("notice") if "thinking" in notice.text]) == 1
+    assert all("signature" in violation for violation in later.violations)
+    later.violations.clear()
+    replies = later.seen("answer")[-1].body["messages"][1::2]
+    assert [reply["content"][0]["type"] for reply in replies] == ["text", "thinking", "thinking"]
 
 
 async def test_an_abridged_past_keeps_every_failure_and_the_last_two_reviews(api, send, start):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from delta_core.base.prompts import prompt
 from delta_core.conversation.skills.discovery import find_skills
 from delta_core.conversation.skills.skill import parse_skill
 from tests.support.replies import call, say
@@ -119,6 +120,15 @@ async def test_a_skill_is_only_listed_until_it_is_loaded_and_the_prefix_stays(ap
     api.on("compact", say("A summary."))
     await conversation.compact()
     await conversation.send("Again")
+    assert api.seen("answer")[-1].text.count("- release: ") == 1
+
+
+async def test_a_message_that_quotes_the_list_of_skills_is_not_taken_for_it(api, repo, send):
+    api.always("triage", READ_ONLY)
+    api.always("answer", say(prompt("conversation/skills", skills="- other: Made up")))
+    repo.write(".agents/skills/release/SKILL.md", SKILL)
+    await send("Which skills have you?")
+    await send("Thanks", continue_last=True)
     assert api.seen("answer")[-1].text.count("- release: ") == 1
 
 
