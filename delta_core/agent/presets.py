@@ -6,7 +6,7 @@ import re
 import shlex
 from collections.abc import Iterable, Mapping
 
-from delta_core.base.credentials import OWN_KEY_VARIABLE
+from delta_core.base.environment import OWN_KEY_VARIABLE
 from delta_core.base.secrets import child_environment
 from delta_core.base.text import format_dollars
 from delta_core.errors import UsageError

@@ -1,11 +1,23 @@
-"""The table of model providers, and how a model's name selects one. It imports no SDK."""
+"""The table of model providers: their models, their variables, and where their credentials are.
 
+This module imports no SDK and contacts nothing.
+"""
+
+import os
 import shutil
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
-from delta_core.base import credentials
+from delta_core.base.environment import OWN_KEY_VARIABLE, find_variable, read_headers, read_variable
+
+_FEDERATION = ("ANTHROPIC_FEDERATION_RULE_ID", "ANTHROPIC_ORGANIZATION_ID")
+_IDENTITY = ("ANTHROPIC_IDENTITY_TOKEN", "ANTHROPIC_IDENTITY_TOKEN_FILE")
+_AWS_SOURCES = (
+    "AWS_BEARER_TOKEN_BEDROCK", "AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_WEB_IDENTITY_TOKEN_FILE",
+    "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+    "AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE",
+)  # fmt: skip
 
 
 class Provider(NamedTuple):
@@ -43,12 +55,60 @@ class Provider(NamedTuple):
 
     def with_own_key(self) -> "Provider":
         """Return this provider with the key and the address that are set for Delta alone."""
-        provider, key, address = self, credentials.OWN_KEY_VARIABLE, self.own_address_variable
-        if address and credentials.read_variable(address):
+        provider, key, address = self, OWN_KEY_VARIABLE, self.own_address_variable
+        if address and read_variable(address):
             provider = provider._replace(address_variable=address, find_credentials=lambda: address)
-        if self.key_variable and credentials.read_variable(key):
+        if self.key_variable and read_variable(key):
             provider = provider._replace(key_variable=key, find_credentials=lambda: key)
         return provider
+
+
+def find_anthropic_credentials() -> str | None:
+    """Names the source from which Anthropic's SDK will take its credentials, if there is one."""
+    keys = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]
+    # A token that is set beside a gateway's address is the gateway's; the key is the user's own.
+    if uses_anthropic_gateway():
+        keys.reverse()
+    if name := find_variable(*keys):
+        return name
+    if name := find_variable("ANTHROPIC_PROFILE"):
+        return name
+    if all(map(read_variable, _FEDERATION)) and find_variable(*_IDENTITY):
+        return "workload identity"
+    folder = read_variable("ANTHROPIC_CONFIG_DIR") or os.path.expanduser("~/.config/anthropic")
+    if _find_file(f"{folder}/active_config", f"{folder}/configs/default.json"):
+        return f"the profile in {folder}"
+    if read_headers("ANTHROPIC_CUSTOM_HEADERS").keys() & {"authorization", "x-api-key"}:
+        return "ANTHROPIC_CUSTOM_HEADERS"
+    return None
+
+
+def uses_anthropic_gateway() -> bool:
+    """Whether `ANTHROPIC_BASE_URL` names an address other than Anthropic's own."""
+    return read_variable("ANTHROPIC_BASE_URL").rstrip("/") not in ("", "https://api.anthropic.com")
+
+
+def _find_bedrock_credentials() -> str | None:
+    # A machine's own role leaves no trace but a region, so a region alone is worth a try.
+    return (
+        find_variable(*_AWS_SOURCES)
+        or _find_file("~/.aws/credentials", "~/.aws/config")
+        or find_variable("AWS_REGION", "AWS_DEFAULT_REGION")
+    )
+
+
+def _find_vertex_credentials() -> str | None:
+    # A machine's own service account leaves no trace, so a project alone is worth a try.
+    gcloud = read_variable("CLOUDSDK_CONFIG") or "~/.config/gcloud"
+    return (
+        find_variable("GOOGLE_APPLICATION_CREDENTIALS")
+        or _find_file(f"{gcloud}/application_default_credentials.json")
+        or find_variable("ANTHROPIC_VERTEX_PROJECT_ID")
+    )
+
+
+def _find_file(*paths: str) -> str | None:
+    return next((path for path in paths if os.path.isfile(os.path.expanduser(path))), None)
 
 
 _CLAUDE = {
@@ -60,7 +120,7 @@ DEFAULT_PROVIDER = Provider(
     "anthropic",
     "delta_core.model.anthropic.endpoint:Endpoint",
     _CLAUDE,
-    credentials.find_anthropic_credentials,
+    find_anthropic_credentials,
     "export DELTA_API_KEY=...",
     key_variable="ANTHROPIC_API_KEY",
     headers_variable="ANTHROPIC_CUSTOM_HEADERS",
@@ -78,7 +138,7 @@ _OTHERS = (
         "delta_core.model.openai.endpoint:Endpoint",
         {"agent": "gpt-6.1-sol", "reviewer": "gpt-6.1-sol", "fast": "gpt-6-luna"},
         # A local server needs an address and no key.
-        partial(credentials.find_variable, "OPENAI_API_KEY", "OPENAI_BASE_URL"),
+        partial(find_variable, "OPENAI_API_KEY", "OPENAI_BASE_URL"),
         "export DELTA_API_KEY=...",
         key_variable="OPENAI_API_KEY",
         headers_variable="OPENAI_CUSTOM_HEADERS",
@@ -90,7 +150,7 @@ _OTHERS = (
         "bedrock",
         "delta_core.model.anthropic.bedrock:Bedrock",
         {role: f"global.anthropic.{model}" for role, model in _CLAUDE.items()},
-        credentials.find_bedrock_credentials,
+        _find_bedrock_credentials,
         "export AWS_PROFILE=... AWS_REGION=...",
         key_variable="AWS_BEARER_TOKEN_BEDROCK",
         headers_variable="ANTHROPIC_CUSTOM_HEADERS",
@@ -111,7 +171,7 @@ _OTHERS = (
         "vertex",
         "delta_core.model.anthropic.vertex:Vertex",
         _CLAUDE,
-        credentials.find_vertex_credentials,
+        _find_vertex_credentials,
         "export ANTHROPIC_VERTEX_PROJECT_ID=... CLOUD_ML_REGION=global",
         headers_variable="ANTHROPIC_CUSTOM_HEADERS",
         cloud_secrets=("GOOGLE_APPLICATION_CREDENTIALS",),
@@ -123,7 +183,7 @@ _OTHERS = (
         "foundry",
         "delta_core.model.anthropic.endpoint:Foundry",
         _CLAUDE,
-        partial(credentials.find_variable, "ANTHROPIC_FOUNDRY_API_KEY"),
+        partial(find_variable, "ANTHROPIC_FOUNDRY_API_KEY"),
         "export DELTA_API_KEY=... ANTHROPIC_FOUNDRY_RESOURCE=...",
         key_variable="ANTHROPIC_FOUNDRY_API_KEY",
         headers_variable="ANTHROPIC_CUSTOM_HEADERS",

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from fnmatch import translate
 
-from delta_core.base.credentials import OWN_KEY_VARIABLE, read_headers, read_variable
+from delta_core.base.environment import OWN_KEY_VARIABLE, read_headers, read_variable
 from delta_core.base.providers import PROVIDERS, split_model_name
 
 _SECRET_NAMES = (
@@ -32,6 +32,8 @@ SHORTEST_SECRET = 8
 # Local servers take keys such as "not-needed". Masking those wherever they stand would corrupt the
 # code that is sent to the model, so outside error messages only longer keys are masked.
 _SHORTEST_KEY_IN_ANY_TEXT = 12
+STDERR_KEPT_BYTES = 64_000
+STDERR_SHOWN_CHARACTERS = 2_000
 
 
 def is_secret_file(path: str | os.PathLike[str]) -> bool:
@@ -126,3 +128,23 @@ def _list_values(variable: str) -> list[str]:
             if _CREDENTIAL_HEADER.search(name) and (token := _HEADER_TOKEN.fullmatch(value)):
                 values.append(token[1])
     return values
+
+
+class StderrTail:
+    """The latest stderr of a process, with the model's credentials and `secrets` masked.
+
+    It keeps far more than it shows, so that a secret at the edge of the shown part is still whole
+    when it is masked.
+    """
+
+    def __init__(self, secrets: Mapping[str, str]) -> None:
+        self._secrets = secrets
+        self._data = b""
+
+    def append(self, chunk: bytes) -> None:
+        self._data = (self._data + chunk)[-STDERR_KEPT_BYTES:]
+
+    def text(self) -> str:
+        """Return the end of the output, safe to show. It is empty if the process wrote nothing."""
+        masked = redact(self._data.decode(errors="replace"), self._secrets)
+        return masked.strip()[-STDERR_SHOWN_CHARACTERS:]

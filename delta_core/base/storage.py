@@ -1,6 +1,7 @@
-"""Where Delta keeps the user's settings and state, and how it writes them."""
+"""Where Delta keeps the user's settings and state, and how it writes and signs them."""
 
 import hashlib
+import hmac
 import json
 import os
 import re
@@ -13,6 +14,7 @@ from typing import Any, Literal
 from delta_core.errors import DeltaError, UsageError
 
 STATE_VERSION = 1
+_KEY_BYTES = 32
 
 
 def config_file() -> Path:
@@ -173,6 +175,29 @@ def write_state(path: Path, state: dict[str, Any]) -> None:
     private_dir(path.parent)
     with report_write_errors(path):
         write_atomically(path, json.dumps({"version": STATE_VERSION, **state}, indent=2).encode())
+
+
+def sign(text: str) -> str:
+    """Returns the signature of `text` under the user's key, so that an edited file shows."""
+    return hmac.new(_load_signing_key(), text.encode(), "sha256").hexdigest()
+
+
+def is_signed(text: str, signature: str) -> bool:
+    """Whether `signature` is what `sign` gives for `text`."""
+    return hmac.compare_digest(signature.encode(), sign(text).encode())
+
+
+def _load_signing_key() -> bytes:
+    """The user's key. A missing or damaged one is replaced, which voids all that it signed."""
+    file = signing_key_file()
+    with suppress(FileNotFoundError):
+        key = file.read_bytes()
+        if len(key) == _KEY_BYTES:
+            return key
+    key = os.urandom(_KEY_BYTES)
+    private_dir(file.parent)
+    write_atomically(file, key)
+    return key
 
 
 def _locate_folder(kind: Literal["config", "state"]) -> Path:

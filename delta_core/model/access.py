@@ -5,7 +5,7 @@ import sys
 from importlib.util import find_spec
 from typing import NamedTuple
 
-from delta_core.base.credentials import OWN_KEY_VARIABLE, read_variable
+from delta_core.base.environment import OWN_KEY_VARIABLE, read_variable
 from delta_core.base.providers import PROVIDERS, Provider, split_model_name
 from delta_core.errors import UsageError
 from delta_core.settings import Options, Settings

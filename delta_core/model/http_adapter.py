@@ -15,7 +15,7 @@ import anyio
 import httpx2
 from socksio import SOCKSError
 
-from delta_core.base.credentials import read_headers
+from delta_core.base.environment import read_headers
 from delta_core.base.providers import Provider
 from delta_core.base.schema.tokens import Tokens
 from delta_core.base.secrets import redact

@@ -7,7 +7,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from delta_core.base.credentials import read_variable
+from delta_core.base.environment import read_variable
 from delta_core.base.schema.tokens import ModelStage
 from delta_core.errors import UsageError
 from delta_core.events import Emit, Retrying

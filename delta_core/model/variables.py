@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 import httpx2
 
-from delta_core.base.credentials import find_variable, read_variable
+from delta_core.base.environment import find_variable, read_variable
 from delta_core.base.providers import Provider
 from delta_core.errors import UsageError
 from delta_core.model.errors import BadCredentials

@@ -4,8 +4,7 @@ import pytest
 
 from delta_core.agent.outside.connection import AcpConnection
 from delta_core.agent.tools.mcp.servers import McpServers
-from delta_core.base.secrets import SHORTEST_SECRET, redact
-from delta_core.base.stderr_tail import SHOWN_CHARACTERS, StderrTail
+from delta_core.base.secrets import SHORTEST_SECRET, STDERR_SHOWN_CHARACTERS, StderrTail, redact
 from delta_core.errors import DeltaError
 from delta_core.model.router import Router
 from delta_core.settings import AgentCommand, McpServer
@@ -57,9 +56,14 @@ def test_a_secret_that_contains_another_is_masked_whole():
 
 def test_no_part_of_a_secret_shows_where_stderr_is_cut():
     tail = StderrTail({"T": "SECRET-SECRET-SECRET"})
-    for chunk in (b"." * 100_000, b"SECRET-SEC", b"RET-SECRET", b"." * (SHOWN_CHARACTERS - 10)):
+    for chunk in (
+        b"." * 100_000,
+        b"SECRET-SEC",
+        b"RET-SECRET",
+        b"." * (STDERR_SHOWN_CHARACTERS - 10),
+    ):
         tail.append(chunk)
-    assert tail.text() == "." * 7 + "[T]" + "." * (SHOWN_CHARACTERS - 10)
+    assert tail.text() == "." * 7 + "[T]" + "." * (STDERR_SHOWN_CHARACTERS - 10)
 
 
 def test_each_credential_among_custom_headers_is_masked(monkeypatch):

@@ -18,8 +18,7 @@ from delta_core.agent.outside.mcp_servers import convert_for_agent
 from delta_core.agent.outside.process import AgentProcess
 from delta_core.agent.outside.relay import Relay
 from delta_core.agent.presets import list_billing_variables
-from delta_core.base.credentials import find_variable
-from delta_core.base.inner_agent import TIMEOUT_VARIABLE
+from delta_core.base.environment import TIMEOUT_VARIABLE, find_variable
 from delta_core.base.schema.tool_calls import Image
 from delta_core.base.secrets import redact
 from delta_core.base.text import replace_surrogates, truncate_middle

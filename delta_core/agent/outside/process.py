@@ -10,8 +10,8 @@ from typing import Self
 
 from delta_core.agent.presets import INSTALLERS, inherit_environment
 from delta_core.base.cancellation import run_uninterrupted
-from delta_core.base.inner_agent import INNER_AGENT_VARIABLE
-from delta_core.base.stderr_tail import KEPT_BYTES, StderrTail
+from delta_core.base.environment import INNER_AGENT_VARIABLE
+from delta_core.base.secrets import STDERR_KEPT_BYTES, StderrTail
 from delta_core.errors import DeltaError
 from delta_core.settings import AgentCommand
 from delta_core.shell.sessions import process_tree
@@ -99,5 +99,5 @@ class AgentProcess:
             await asyncio.wait_for(self._process.wait(), EXIT_GRACE)
 
     async def _read_stderr(self, stream: asyncio.StreamReader) -> None:
-        while chunk := await stream.read(KEPT_BYTES):
+        while chunk := await stream.read(STDERR_KEPT_BYTES):
             self.stderr_tail.append(chunk)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from delta_core.base.crash import to_user_error
-from delta_core.base.inner_agent import INNER_AGENT_VARIABLE
+from delta_core.base.environment import INNER_AGENT_VARIABLE
 from delta_core.base.prompts import prompt
 from delta_core.base.secrets import mask_cloud_secrets, redact
 from delta_core.base.storage import project_root

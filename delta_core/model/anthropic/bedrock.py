@@ -7,7 +7,7 @@ import boto3
 from botocore.eventstream import ParserError
 from botocore.exceptions import BotoCoreError, ClientError
 
-from delta_core.base.credentials import find_variable, read_variable
+from delta_core.base.environment import find_variable, read_variable
 from delta_core.model.anthropic.endpoint import Client, Endpoint
 from delta_core.model.errors import BadCredentials, ErrorResponse, Transient
 from delta_core.model.variables import read_key, require_variable

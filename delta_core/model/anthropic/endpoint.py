@@ -11,7 +11,8 @@ import anthropic
 import httpx2
 from anthropic.lib.streaming import AsyncMessageStream, ParsedMessageStreamEvent
 
-from delta_core.base.credentials import read_headers, read_variable, uses_anthropic_gateway
+from delta_core.base.environment import read_headers, read_variable
+from delta_core.base.providers import uses_anthropic_gateway
 from delta_core.base.schema.tokens import Tokens
 from delta_core.base.secrets import redact
 from delta_core.base.text import replace_surrogates

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from delta_core.base.credentials import find_variable
+from delta_core.base.environment import find_variable
 from delta_core.base.prompts import prompt
 from delta_core.base.providers import Provider
 from delta_core.base.schema.command_result import CommandResult

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from delta_core.base.credentials import read_variable
+from delta_core.base.environment import read_variable
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.tokens import Tokens
 from delta_core.model.base import ModelRequest, Reply, make_text_block

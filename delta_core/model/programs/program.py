@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
 
-from delta_core.base.inner_agent import INNER_AGENT_VARIABLE, TIMEOUT_VARIABLE
+from delta_core.base.environment import INNER_AGENT_VARIABLE, TIMEOUT_VARIABLE
 from delta_core.base.providers import Provider
 from delta_core.base.schema.command_result import CommandResult
 from delta_core.base.secrets import child_environment, redact

@@ -17,8 +17,13 @@ from typing import Literal
 from delta_core import __version__
 from delta_core.base.record import Record, as_json
 from delta_core.base.schema.report import RuleResult
-from delta_core.base.signing import is_signed, sign
-from delta_core.base.storage import private_dir, report_write_errors, write_atomically
+from delta_core.base.storage import (
+    is_signed,
+    private_dir,
+    report_write_errors,
+    sign,
+    write_atomically,
+)
 from delta_core.errors import DeltaError
 
 KEPT_DAYS = 30

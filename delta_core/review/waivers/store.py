@@ -16,8 +16,14 @@ from pathlib import Path
 from typing import Literal
 
 from delta_core.base.record import Record, as_json
-from delta_core.base.signing import is_signed, sign
-from delta_core.base.storage import private_dir, project_dir, report_write_errors, write_atomically
+from delta_core.base.storage import (
+    is_signed,
+    private_dir,
+    project_dir,
+    report_write_errors,
+    sign,
+    write_atomically,
+)
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.review.waivers.waiver import Waiver, count_lines, read_lines, split_lines
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from delta_core.base.credentials import find_anthropic_credentials
+from delta_core.base.providers import find_anthropic_credentials
 
 FEDERATION = {"ANTHROPIC_FEDERATION_RULE_ID": "r", "ANTHROPIC_ORGANIZATION_ID": "o"}
 

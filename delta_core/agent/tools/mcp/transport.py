@@ -14,8 +14,7 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
 from delta_core.agent.tools.mcp.variables import expand_variables
-from delta_core.base.secrets import child_environment, redact
-from delta_core.base.stderr_tail import KEPT_BYTES, StderrTail
+from delta_core.base.secrets import STDERR_KEPT_BYTES, StderrTail, child_environment, redact
 from delta_core.base.text import truncate_middle
 from delta_core.settings import McpServer
 
@@ -71,7 +70,7 @@ class McpTransport:
 
         def drain() -> None:
             try:
-                self._stderr.append(os.read(reading, KEPT_BYTES))
+                self._stderr.append(os.read(reading, STDERR_KEPT_BYTES))
             except BlockingIOError:
                 return
 

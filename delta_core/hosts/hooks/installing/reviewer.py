@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 
-from delta_core.base.credentials import OWN_KEY_VARIABLE
+from delta_core.base.environment import OWN_KEY_VARIABLE
 from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.providers import split_model_name
 from delta_core.base.storage import config_file

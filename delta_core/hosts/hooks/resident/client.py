@@ -10,7 +10,7 @@ import resource
 import sys
 import zlib
 
-from delta_core.base.inner_agent import INNER_AGENT_VARIABLE
+from delta_core.base.environment import INNER_AGENT_VARIABLE
 
 RESIDENT_VARIABLE = "DELTA_RESIDENT"
 """With 0, no resident process is started or used."""
