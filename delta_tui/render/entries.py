@@ -145,19 +145,25 @@ def draw_review(event: events.Reviewed, width: int) -> Lines:
     count = count_failures(event.report)
     parts = (title, f"bold {colour}"), (f"round {event.round}", MUTED), count and (count, MUTED)
     lines = wrap(join_with_dots(*parts), width, (f"{mark} ", f"bold {colour}"))
-    defects = [defect for defect in group_failures(event.report) if defect.blocks]
+    # A pass has its warnings, its flags and some of its notes as caveats, which the result shows.
+    caveats = event.report.caveats
+    defects = [defect for defect in group_failures(event.report) if defect.blocks or not caveats]
     for defect in defects[:_LISTED_FAILURES]:
         first, *others = (rule.id for rule in defect.rules)
         also = f" (also breaks {', '.join(others)})" if others else ""
-        label = (f"  {first} owed ", OWED) if defect.owed else (f"  {first} ", BAD)
+        label = f"  {first} ", BAD
+        if defect.owed:
+            label = f"  {first} owed ", OWED
+        elif not defect.blocks:
+            label = f"  {first} warning ", WARN
         lines += wrap((defect.reason + also, MUTED), width, label)
     if (more := len(defects) - _LISTED_FAILURES) > 0:
         lines += wrap((f"and {more} more", FAINT), width, "  ")
-    # The flags of a pass are among its caveats, which the result shows.
-    for flag in [] if event.report.caveats else event.report.flags:
+    for flag in [] if caveats else event.report.flags:
         lines += indent(verdicts.draw_flag(flag, width - 2), "  ")
     for note in event.report.notes:
-        lines += wrap((note, MUTED), width, "  ")
+        if note not in caveats:
+            lines += wrap((note, MUTED), width, "  ")
     return lines
 
 
@@ -165,7 +171,8 @@ def draw_answer(
     question: events.QuestionAsked, event: events.QuestionAnswered, width: int
 ) -> Lines:
     """Draw a question that has been answered, with the answer under it."""
-    label = next((choice.label for choice in question.choices if choice.id == event.choice), "")
+    labels = {choice.id: choice.label for choice in (*question.choices, *question.shortcuts)}
+    label = labels.get(event.choice or "", "")
     lines = wrap(question.text, width, ("? ", f"bold {WARN}"))
     return lines + wrap((": ".join(filter(None, (label, event.text))), "bold"), width, ("❯ ", KEY))
 

@@ -42,8 +42,15 @@ def draw_headline(rule: RuleResult, width: int) -> Lines:
 
 
 def draw_explanation(rule: RuleResult, width: int, *, places: bool = True) -> Lines:
-    """Draw a verdict's reason and fix, and with `places` where each finding is."""
-    lines = wrap((rule.reason, MUTED), width, "  ") if rule.reason else []
+    """Draw a verdict's reason and fix, and with `places` where each finding is.
+
+    A failure starts with the headings above its rule, without which the rule may make no sense.
+    """
+    lines: Lines = []
+    if rule.failed and rule.origin:
+        lines += wrap((f"({rule.origin})", FAINT), width, "  ")
+    if rule.reason:
+        lines += wrap((rule.reason, MUTED), width, "  ")
     if rule.by == "check":
         lines += wrap(("Decided by a check.", FAINT), width, "  ")
     if rule.reused:

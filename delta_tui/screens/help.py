@@ -35,6 +35,10 @@ _KEYS = {
         ("e", "Allow all ordinary edits in this conversation"),
         ("r", "Refuse, and tell the agent why"),
     ),
+    "Questions about rules": (
+        ("l", "Later: put the rules off until publishing"),
+        ("w", "Waive the rules for this change, and say why"),
+    ),
     "Panes": (
         ("Tab", "Next pane. Typing returns to the prompt"),
         ("Ctrl+T", "Hide or show the panes"),

@@ -67,8 +67,11 @@ class RulesView(SearchView):
         self._root = root
         self._stats: stats.Stats | None = None
         source = "bundled" if self._book.bundled else ", ".join(self._book.sources)
-        counts = pluralize(len(self._book.rules), "rule"), pluralize(len(self._suite), "check")
-        super().__init__(state, "Rules", join_with_dots(*counts, source), query)
+        rules = pluralize(len(book.rules), "rule")
+        if off := sum(rule.level == "off" for rule in book.rules):
+            rules += f", {off:,} off"
+        about = join_with_dots(rules, pluralize(len(suite), "check"), source)
+        super().__init__(state, "Rules", about, query)
 
     def on_mount(self) -> None:
         self.run_worker(self._load_stats())
@@ -162,11 +165,16 @@ class LevelView(View):
         in_force = describe_level(self._rule.level, self._rule.due)
         text = truncate_middle(self._rule.text, 400)
         rows = [Row(partial(wrap, text, prefix=" "), selectable=False)]
+        cursor = None
         for name, (level, due, meaning) in _LEVELS.items():
             words = describe_level(level, due)
+            if words == in_force:
+                cursor = len(rows)
             title = assemble((f"It {words}", KEY), ("  now" if words == in_force else "", FAINT))
             rows.append(Row(partial(_draw_level, title, meaning), gap=True, value=name))
-        yield RowList(rows)
+        levels = RowList(rows)
+        levels.cursor = cursor
+        yield levels
 
 
 def _draw_level(title: Part, meaning: str, width: int) -> Lines:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from textual.content import Content
 
 from delta_core.base.schema.defects import Defect, group_failures, group_rules
+from delta_core.base.text import pluralize
 from delta_tui.render import verdicts
 from delta_tui.render.entries import describe_review
 from delta_tui.render.lines import MUTED, OWED, assemble, spread, wrap
@@ -36,8 +37,10 @@ class FeedbackPane(Pane):
         if self.state.reviews:
             latest = self.state.reviews[-1].report
             count = len(latest.flags) + sum(not defect.owed for defect in group_failures(latest))
-        gap = " + " if count and self.state.owed else ""
-        return assemble((f"{count or ''}{gap}", MUTED), (self._count_owed(), OWED))
+        if not self.state.owed:
+            return assemble((str(count or ""), MUTED))
+        others = f"{pluralize(count, 'finding')}, " if count else ""
+        return assemble((others, MUTED), (self._count_owed(), OWED))
 
     def _count_owed(self) -> str:
         return f"{len(self.state.owed)} owed" if self.state.owed else ""

@@ -2,14 +2,21 @@
 
 import asyncio
 from contextlib import asynccontextmanager
+from functools import partial
 
 from textual import events
 from textual.keys import _character_to_key
 
-from delta_tui.app import DeltaApp
+from delta_core.settings import Options
+from delta_tui.app import DeltaApp, WatchApp
+from delta_tui.control.launcher import Launcher
 
 NARROW, WIDE = (80, 24), (200, 50)
 _KEYS = {"\r": "enter", "\n": "ctrl+j", "\t": "tab", "\x1b": "escape", " ": "space"}
+
+
+def launcher(repo, request="", **options):
+    return Launcher(partial(Options, work_dir=repo.path, **options), request)
 
 
 def make_app(launcher):
@@ -24,6 +31,14 @@ async def running(launcher, size=NARROW):
         user = User(pilot)
         await user.until(lambda: user.main.controller.current or user.main.questions.hint)
         yield user
+
+
+@asynccontextmanager
+async def watching(repo):
+    app = WatchApp(repo.path)
+    app.animation_level = "none"
+    async with app.run_test(size=(120, 40)) as pilot:
+        yield User(pilot)
 
 
 class User:

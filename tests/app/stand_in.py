@@ -151,3 +151,7 @@ class StandIn:
 
     async def close(self):
         self.closed = True
+
+
+def playing(events):
+    return StandIn(events, request=story.REQUEST)

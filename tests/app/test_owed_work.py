@@ -30,6 +30,7 @@ async def test_one_key_gets_a_draft_past_its_plan(api, draft, typed):
         await user.is_asked()
         await (user.enters(typed) if typed else user.answers("l"))
         await user.sees("Deferred: 1 rule owed", "Owed before publishing", "Feedback · 1 owed")
+        assert "❯ Later, before publishing" in user.screen
         await user.is_idle()
         await user.enters("/waive 2.1 A constant")
         await user.until(lambda: "Owed before publishing" not in user.screen)

@@ -1,19 +1,11 @@
 """The app on the real pipeline."""
 
-from functools import partial
-
 from delta_core.errors import UsageError
-from delta_core.settings import Options
-from delta_tui.control.launcher import Launcher
-from tests.app.driving import WIDE, User, make_app, running
+from tests.app.driving import WIDE, User, launcher, make_app, running
 from tests.support.replies import call, data, say, verdicts
 from tests.support.user import agreeable
 
 PLAN = "goal: Add a note\nsteps:\n  - title: Write it\n"
-
-
-def launcher(repo, request="", **options):
-    return Launcher(partial(Options, work_dir=repo.path, **options), request)
 
 
 def script_an_edit(api):

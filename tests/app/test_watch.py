@@ -2,15 +2,13 @@
 
 import asyncio
 import threading
-from contextlib import asynccontextmanager
 
 import pytest
 import yaml
 
-from delta_tui.app import WatchApp
 from delta_tui.cli.main import main
 from delta_tui.control import watch_controller
-from tests.app.driving import User
+from tests.app.driving import watching
 from tests.hosts.hooks.agent import Claude, get_denial
 from tests.support import hooked_story as story
 from tests.support.replies import verdicts
@@ -32,14 +30,6 @@ def rejected(shop):
     claude = story.make_first_try(shop)
     assert claude.stop()["decision"] == "block"
     return claude
-
-
-@asynccontextmanager
-async def watching(repo):
-    app = WatchApp(repo.path)
-    app.animation_level = "none"
-    async with app.run_test(size=(120, 40)) as pilot:
-        yield User(pilot)
 
 
 async def test_a_session_that_starts_later_is_followed_to_its_approval(shop):

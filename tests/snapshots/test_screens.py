@@ -8,8 +8,8 @@ from delta_core import events
 from delta_core.conversation.journal import history
 from delta_core.model.access import find_missing_access
 from tests.app import story
-from tests.app.driving import NARROW, WIDE, User, make_app
-from tests.app.stand_in import StandIn
+from tests.app.driving import NARROW, WIDE
+from tests.app.stand_in import StandIn, playing
 
 SIZES = pytest.mark.parametrize("size", [NARROW, WIDE], ids=["80x24", "200x50"])
 EDIT = [*story.EXECUTING, *story.asking(story.EDIT, "edit(orders.py)", offers_all_edits=True)]
@@ -37,30 +37,6 @@ VIEWS = {
     "help": "/never",
     "model": "Sorts requests",
 }
-
-
-@pytest.fixture
-def compare(snap_compare):
-    def compare(conversation, size, act=None, theme=None):
-        async def run_before(pilot):
-            user = User(pilot)
-            await user.until(lambda: conversation.played or not conversation.events)
-            await user.sees("ask")
-            await user.settles()
-            conversation.frontend.flush()
-            if act:
-                await act(user)
-            await user.settles()
-
-        app = make_app(conversation)
-        app.theme = theme or app.theme
-        return snap_compare(app, terminal_size=size, run_before=run_before)
-
-    return compare
-
-
-def playing(events):
-    return StandIn(events, request=story.REQUEST)
 
 
 def opening(view):
@@ -98,6 +74,16 @@ def test_stall_question(compare, size):
 
 def test_levels_in_the_narrow_panes(compare):
     assert compare(playing(story.EACH_LEVEL), NARROW, lambda user: user.press("tab", "tab", "tab"))
+
+
+def test_levels_without_colour(compare, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+
+    async def act(user):
+        await user.press("tab", "tab", "tab")
+        await user.sees("3.5 ✗", "warn ━", "4.0 !", "owed ━", "2.0 »")
+
+    assert compare(playing(story.EACH_LEVEL), NARROW, act)
 
 
 @SIZES

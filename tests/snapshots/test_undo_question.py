@@ -5,9 +5,7 @@ import pytest
 from delta_core.events import Choice, QuestionAsked
 from tests.app import story
 from tests.app.driving import NARROW
-from tests.snapshots.test_screens import compare, playing
-
-__all__ = ["compare"]
+from tests.app.stand_in import playing
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from delta_core.base.schema.tool_calls import Edit
-from delta_core.events import Usage
+from delta_core.events import ToolFinished, Usage
+from delta_tui.render.call_preview import draw_last_output, draw_short_diff
 from delta_tui.render.diff import compute_hunks
 from delta_tui.render.entries import LiveText
 from delta_tui.render.lines import fold
@@ -81,3 +82,16 @@ def test_an_edit_shows_its_lines_by_their_numbers():
 def test_no_price_is_invented():
     assert format_cost(Usage(unpriced_models=["local"])) == "no price"
     assert format_cost(Usage(cost_usd=1.5, unpriced_models=["local"])) == "$1.50+"
+
+
+def test_a_long_rewrite_shows_some_of_both_sides_and_counts_the_rest():
+    edit = Edit(path="a.txt", old="old\n" * 30, new="new\n" * 30)
+    lines = [line.plain for line in draw_short_diff(edit, compute_hunks(edit), 60)]
+    assert [sum(word in line for line in lines) for word in ("- old", "+ new")] == [5, 5]
+    assert "50 more lines" in lines[-1]
+
+
+def test_output_is_shown_as_a_terminal_would_leave_it():
+    output = "10%\r100%\r\n\n[stderr]\n\x1b]0;x\n[exit code 2]"
+    finished = ToolFinished(call_id="1", state="failed", output=output, exit_code=2)
+    assert [line.plain for line in draw_last_output(finished, 60)] == ["100%", "␛]0;x"]

@@ -4,25 +4,9 @@ import pytest
 
 from delta_core import events as e
 from delta_core.conversation.journal import journal
-from delta_tui.render.call_preview import draw_last_output, draw_short_diff
-from delta_tui.render.diff import compute_hunks
 from tests.app import story
-from tests.app.driving import WIDE, running
+from tests.app.driving import WIDE, launcher, running
 from tests.app.stand_in import StandIn
-from tests.app.test_real_conversation import launcher
-
-
-def test_a_long_rewrite_shows_some_of_both_sides_and_counts_the_rest():
-    edit = e.Edit(path="a.txt", old="old\n" * 30, new="new\n" * 30)
-    lines = [line.plain for line in draw_short_diff(edit, compute_hunks(edit), 60)]
-    assert [sum(word in line for line in lines) for word in ("- old", "+ new")] == [5, 5]
-    assert "50 more lines" in lines[-1]
-
-
-def test_output_is_shown_as_a_terminal_would_leave_it():
-    output = "10%\r100%\r\n\n[stderr]\n\x1b]0;x\n[exit code 2]"
-    finished = e.ToolFinished(call_id="1", state="failed", output=output, exit_code=2)
-    assert [line.plain for line in draw_last_output(finished, 60)] == ["100%", "␛]0;x"]
 
 
 async def test_reads_collapse_and_a_failure_in_a_pipe_is_a_failure():
