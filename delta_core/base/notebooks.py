@@ -14,6 +14,7 @@ _BULK_START = re.compile(r'(\s*)"(outputs|attachments|widgets)": [\[{]')
 
 
 def is_notebook(path: str) -> bool:
+    """Whether a path names a Jupyter notebook."""
     return path.lower().endswith(".ipynb")
 
 

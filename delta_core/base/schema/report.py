@@ -172,7 +172,10 @@ class Report(Record):
 
     @property
     def rules(self) -> list[RuleResult]:
-        return [rule for section in self.sections for rule in section.rules]
+        rules = []
+        for section in self.sections:
+            rules += section.rules
+        return rules
 
     @property
     def failures(self) -> list[RuleResult]:

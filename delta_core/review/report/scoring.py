@@ -103,11 +103,16 @@ def build_empty_report(unseen: Sequence[Unseen] = ()) -> Report:
 
 
 def _note_web_pages(rulebook: Rulebook, results: Mapping[str, RuleResult]) -> list[str]:
-    notes = []
-    for rule in rulebook.rules:
-        if rule.web_pages and rule.id in results and results[rule.id].state == "scored":
-            notes.append(f"Rule {rule.id} points to {rule.web_pages[0]}, which was not read.")
-    return notes
+    """One note on the scored rules whose content is on the web, or none if there are none."""
+    scored = {result.id for result in results.values() if result.state == "scored"}
+    pointing = [rule for rule in rulebook.rules if rule.web_pages and rule.id in scored]
+    if not pointing:
+        return []
+    first, *others = pointing
+    note = f"Rule {first.id} points to {first.web_pages[0]}, which was not read."
+    if others:
+        note += f" Nor were the pages of {format_names((rule.id for rule in others), most=5)}."
+    return [note]
 
 
 def _score_section(

@@ -113,7 +113,8 @@ class _Reader:
             case "fence" | "code_block":
                 yield from self._read_code(token, index, start, end)
             case "tag":
-                yield Block("close" if token.markup else "open", token.content, line)
+                kind = "close" if token.markup else "open"
+                yield Block(kind, token.content, line)
             case "hr":
                 yield Block("break", "", line)
 

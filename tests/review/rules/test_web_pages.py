@@ -2,7 +2,9 @@
 
 import pytest
 
+from delta_core.base.schema.report import RuleResult
 from delta_core.review.project import load_rulebook
+from delta_core.review.report.scoring import build_report
 from delta_core.settings import Options
 
 PAGE = "https://example.com/team"
@@ -61,6 +63,14 @@ def test_a_rule_with_a_link_for_reference_gets_none(list_warnings, rule):
 def test_any_link_of_a_files_only_rule_gets_a_warning(list_warnings):
     [warning] = list_warnings(f"We have written it all down. See <{PAGE}>")
     assert PAGE in warning
+
+
+def test_a_report_has_one_note_on_the_scored_rules_that_rest_on_pages(repo):
+    repo.write("AGENTS.md", "".join(f"- Follow [part {n}]({PAGE}/{n}).\n" for n in range(3)))
+    book = load_rulebook(Options(work_dir=repo.path))
+    results = {name: RuleResult(id=name, state="scored", score=5) for name in ("1.1", "1.3")}
+    [note] = build_report("work", book, results).notes
+    assert f"Rule 1.1 points to {PAGE}/0" in note and "1.3" in note and "1.2" not in note
 
 
 def test_a_file_gets_one_warning_for_all_its_pages(list_warnings):
