@@ -186,6 +186,13 @@ def is_opaque(value: str) -> bool:
     return len(switches) >= 4 and not re.search(r"[\s(\[]|://", value)
 
 
+def has_password_mix(value: str) -> bool:
+    """Whether a value mixes cases, digits and signs as sites demand of a password: `Summer24!`."""
+    if not re.fullmatch(r"[A-Za-z][\w@.!#$%^&*-]{7,}", value):
+        return False
+    return all(re.search(kind, value) for kind in ("[a-z]", "[A-Z]", r"\d", "[!#$%^&*]"))
+
+
 @lru_cache(maxsize=2**16)
 def _find_in_line(line: str) -> tuple[Span, ...]:
     if not _WORTH_A_LOOK.search(line):
@@ -205,7 +212,7 @@ def _find_in_line(line: str) -> tuple[Span, ...]:
 
 def _assigns_secret(assignment: Assignment) -> bool:
     name, value, _, is_literal = assignment
-    if len(value) >= 12 and is_opaque(value):
+    if (len(value) >= 12 and is_opaque(value)) or has_password_mix(value):
         return True
     if len(value) < 6 or not names_a_secret(name):
         return False

@@ -27,6 +27,7 @@ RANDOM = "q8Zr2LmX0vTb7KdP4wNy6HcJ1sGf9AeU"
         ("curl -H 'Authorization: Bearer {}' host", "abcdef123456"),
         ("admin:{}", "$apr1$abcdefgh$abcdefghijklmnopqrstuv"),
         ("<password>{}</password>", "wombat"),
+        ("key = {}", "Summer2024!"),
         ("ENV DB_PASSWORD {}", "Summer2024!"),
         ("conn.setPassword({!r});", "Summer2024!"),
         ('<add key="ApiKey" value="{}" />', "Summer2024!"),

@@ -144,7 +144,7 @@ def _list_keys_in_file_of_secrets(line: str) -> Iterator[str]:
         if STATEMENT.search(value) or len(value) < 4:
             continue
         is_key = shapes.may_name_a_secret(name) and not shapes.is_label(name, value)
-        if is_key or shapes.is_opaque(value):
+        if is_key or shapes.is_opaque(value) or shapes.has_password_mix(value):
             yield from _list_keys(name, value)
             yield make_digest(f"{name}={first_word}")
         elif name.isupper() and not shapes.is_plain(value) and "://" not in value:

@@ -80,6 +80,14 @@ async def test_values_are_learnt_from_any_ignored_settings(reviews, api, ignored
     assert f'+connect("[withheld: a value in {name}]")' in api.seen()[0].text
 
 
+async def test_a_password_under_any_name_is_masked_and_a_model_name_is_not(reviews, api):
+    reviews.repo.write(".gitignore", ".env")
+    reviews.repo.write(".env", "MAILGUN=Summer2024!\nMODEL=gpt-4o-mini\n")
+    reviews.repo.write("client.go", 'connect("Summer2024!", "gpt-4o-mini")\n')
+    await reviews.work()
+    assert '+connect("[withheld: a value in .env]", "gpt-4o-mini")' in api.seen()[0].text
+
+
 async def test_a_secret_of_the_environment_is_masked(reviews, api, monkeypatch):
     monkeypatch.setenv("DB_PASSWORD", VALUE)
     monkeypatch.setenv("PWD", "/srv/Shop2")
