@@ -45,7 +45,7 @@ _SECRET_NAME = re.compile(
     r"|(?:api|access|account|admin|app|auth|client|encryption|license|master|private|secret|service"
     r"|signing|storage)_?key)(?:_(?:base|data|hash|string|value|prod|production|dev|old|new))?$"
 )
-_KEY_NAME = re.compile(r"key|token|secret|pass|pw|psk|auth|cred|private|salt|dsn", re.IGNORECASE)
+_KEY_NAME = re.compile(r"key|token|secret|pass|pw|psk|auth|cred|private|salt|dsn")
 _PLACEHOLDER = re.compile(
     r"(?i)\W*(?:true|false|none|null|nil|undefined|\d{1,5}|x*|change.?me|your[_ -].*)\W*"
     r"|<.*>|\[.*|\$\(.*|%\(?\w+\)?[s%]?|(?-i:\$[A-Z_]+|\$[a-z_]+)"
@@ -164,7 +164,8 @@ def names_a_secret(name: str) -> bool:
 
 def may_name_a_secret(name: str) -> bool:
     """Whether a name has any word that secrets' names have, as `KEY` and `sort_key` both do."""
-    return bool(_KEY_NAME.search(name))
+    # This runs for every line of large files, and `re.IGNORECASE` is many times slower.
+    return bool(_KEY_NAME.search(name.casefold()))
 
 
 def is_plain(value: str) -> bool:

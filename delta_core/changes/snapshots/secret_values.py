@@ -107,7 +107,7 @@ def _find_secret_entries(lines: Sequence[str]) -> set[int]:
     """Returns the lines where a field called `value` is a secret, as a line nearby says."""
     marked: set[int] = set()
     for number, line in enumerate(lines):
-        if _SENSITIVE.search(line):
+        if "sensitive" in line and _SENSITIVE.search(line):
             marked.update(range(number - 2, number + 2))
             continue
         heading = _ENTRY_NAME.search(line)
