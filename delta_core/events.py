@@ -377,6 +377,8 @@ class Result(BaseEvent):
     """The agent's last reply (already sent as a message), or what went wrong."""
     summary: str = ""
     """One line to end on, such as "Approved: 9 scored, 3 by checks, 111 N/A"."""
+    counts: str = ""
+    """The part of `summary` that counts the verdicts. Empty unless a review ended the request."""
     questions: list[str] = []
     inferred: bool = False
     pending: bool = False

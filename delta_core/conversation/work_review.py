@@ -17,6 +17,7 @@ from delta_core.conversation.other_repositories import ChangeReview
 from delta_core.conversation.runtime import Runtime
 from delta_core.events import Result, StageStarted
 from delta_core.model.base import Model
+from delta_core.review.report.scoring import describe_counts
 from delta_core.review.reviewers import review_work
 from delta_core.review.work import Work
 
@@ -110,4 +111,7 @@ def make_result(report: Report, reply: str) -> Result:
         case "empty" | "checks_passed":
             return Result(status="answered", summary=report.summary, text=reply)
         case status:
-            return Result(status=status, summary=report.summary, text=reply, review=report)
+            counts = describe_counts("work", report)
+            return Result(
+                status=status, summary=report.summary, counts=counts, text=reply, review=report
+            )

@@ -179,14 +179,8 @@ def draw_answer(
 
 def draw_earlier_approval(event: events.Result, width: int) -> Lines:
     """Draw an approval muted, so it isn't taken for a verdict on files changed since."""
-    how = _get_headline(event).partition(": ")[2]
-    text = ": ".join(filter(None, ("Passed at that point", how)))
+    text = ": ".join(filter(None, ("Passed at that point", event.counts)))
     return wrap((text, MUTED), width, ("✓ ", GOOD)) + _draw_caveats(event, MUTED, width)
-
-
-def _get_headline(event: events.Result) -> str:
-    """Return a result's summary, less the ending that its caveats say more fully."""
-    return event.summary.partition("; ")[0] if event.caveats else event.summary
 
 
 def _draw_caveats(event: events.Result, colour: str, width: int) -> Lines:
@@ -199,9 +193,10 @@ def _draw_caveats(event: events.Result, colour: str, width: int) -> Lines:
 def draw_result(event: events.Result, said: bool, width: int, *, watching: bool = False) -> Lines:
     """Draw how a request ended. `said` is whether its text is already on screen."""
     mark, word, colour = OUTCOMES[event.status]
-    summary = _get_headline(event) or word
-    if event.status == "approved" and not summary.startswith(word):
-        summary = f"{word}: {summary}"
+    summary = event.summary or word
+    if event.caveats and event.counts:
+        # The caveats say more fully what the end of the summary does.
+        summary = f"{word}: {event.counts}"
     lines = wrap((summary, f"bold {colour}"), width - 1, (f"{mark} ", f"bold {colour}"))
     if event.status != "answered":
         lines = shade(lines, width, f"{colour} 14%")

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from delta_core.base.text import pluralize
 from delta_tui.render.entries import OUTCOMES, count_failures
 from delta_tui.render.lines import BAD, MUTED, WARN
 
 if TYPE_CHECKING:
+    from delta_core.events import Result
     from delta_core.hosts.hooks.follower import SessionFollower
 
 _BUSY = "$primary"
@@ -61,6 +63,18 @@ def _has_failed_to_pass(follower: SessionFollower) -> bool:
     return bool(follower.state.change.failing or (request.report and not request.report.passed))
 
 
+def _describe_result(result: Result) -> str:
+    """What the banner adds to the word for a result."""
+    if result.status == "answered":
+        return "nothing changed"
+    parts = [result.counts]
+    if result.review and result.review.unseen:
+        parts.append(f"{pluralize(len(result.review.unseen), 'place')} not seen")
+    if result.rescued:
+        parts.append(f"{pluralize(len(result.rescued), 'edit')} of yours rescued")
+    return " · ".join(filter(None, parts))
+
+
 def _write_headline(follower: SessionFollower) -> Headline:
     request, result = follower.state.request, follower.result
     failed = count_failures(request.report) if request.report else ""
@@ -73,7 +87,7 @@ def _write_headline(follower: SessionFollower) -> Headline:
     if request.status == "needs_input":
         return Headline("✗", "Not approved", BAD, f"{failed or 'it stalled'} · your turn")
     if request.status and result:
-        return Headline(*OUTCOMES[result.status], result.summary.partition(": ")[2])
+        return Headline(*OUTCOMES[result.status], _describe_result(result))
     if failed:
         doing = " · revising" if follower.is_active else ""
         return Headline("✗", "Rejected", BAD, failed + doing)

@@ -200,7 +200,12 @@ APPROVED = [
     e.StageStarted(stage="execute"),
     e.AgentMessage(text=REPLY),
     *review("work", 2),
-    e.Result(status="approved", summary="Approved: 4 scored, 1 by checks, 0 N/A", text=REPLY),
+    e.Result(
+        status="approved",
+        summary="Approved: 4 scored, 1 by checks, 0 N/A",
+        counts="4 scored, 1 by checks, 0 N/A",
+        text=REPLY,
+    ),
 ]
 _LONG = Edit(path=f"{WORK_DIR}/rates.py", old=None, new="".join(f"R{n} = {n}\n" for n in range(40)))
 _PIPED = call("piped", command("pytest | tail -9"), "a\n" * 8 + "1 failed\n[exit code 0]", 0)
@@ -223,7 +228,10 @@ QUALIFIED = [
     *WORKED,
     *_QUALIFIED,
     e.Result(
-        status="approved", summary="Approved: 2 scored; not seen: vendor/lib", caveats=CAVEATS
+        status="approved",
+        summary="Approved: 2 scored; not seen: vendor/lib",
+        counts="2 scored",
+        caveats=CAVEATS,
     ),
 ]
 PLAN_APPROVAL = e.QuestionAsked(

@@ -21,6 +21,7 @@ def test_it_opens_whole_with_the_fields_that_it_lacked():
     assert tasks == ["request", "draft_guidelines"]
     results = [entry for entry in entries if entry.type == "result"]
     assert [bool(result.review) for result in results] == [True, True, False]
+    assert [result.counts for result in results] == ["3 scored, 0 by checks, 0 N/A"] * 2 + [""]
     [adopted] = (entry for entry in entries if entry.type == "change_adopted")
     assert adopted.change.work[0].additions == ["Added later: Keep it short"]
 

@@ -17,6 +17,8 @@ def upgrade(entry: JournalEntry) -> None:
     elif entry.type == "user_message" and "task" not in entry.model_fields_set:
         if entry.expanded.startswith(_INIT_IN_0_2):
             entry.task = "draft_guidelines"
+    elif entry.type == "result" and entry.passed and "counts" not in entry.model_fields_set:
+        entry.counts = entry.summary.partition(": ")[2].partition("; ")[0]
     elif entry.type == "change_adopted":
         _find_additions(entry.change)
 

@@ -92,7 +92,7 @@ def conclude_report(subject: Subject, report: Report, *, unsettled: bool) -> Non
     report.warned = [rule.id for rule in report.warnings]
     hides_code = any(place.blocking for place in report.unseen)
     report.status = _decide_status(report, unsettled or hides_code)
-    report.summary = f"{_HEADLINES[subject][report.status]}: {_describe_counts(subject, report)}"
+    report.summary = f"{_HEADLINES[subject][report.status]}: {describe_counts(subject, report)}"
     report.summary += _describe_unseen(report.unseen)
 
 
@@ -160,7 +160,8 @@ def _describe_unseen(unseen: Sequence[Unseen]) -> str:
     return f"; not seen: {names}" if unseen else ""
 
 
-def _describe_counts(subject: Subject, report: Report) -> str:
+def describe_counts(subject: Subject, report: Report) -> str:
+    """Return words such as "1 rule failed; 9 scored, 3 by checks, 111 N/A"."""
     parts = [_describe_obstacles(report), _describe_results(subject, report)]
     return "; ".join(filter(None, parts))
 

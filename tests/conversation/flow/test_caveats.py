@@ -37,6 +37,7 @@ async def test_a_pass_carries_what_qualifies_it(api, start, repo):
     api.on("execute", write(), DONE)
     result = await conversation.send("Add a farewell")
     assert result.caveats == [UNTESTED, "Rule 1.1 was waived: legacy code"]
+    assert result.summary == f"Waived: {result.counts}"
     api.on("execute", write("b.py"), run("sh test.sh"), DONE)
     result = await conversation.send("And another")
     assert (result.status, result.caveats) == ("approved", [])
