@@ -149,7 +149,7 @@ def summarize_commits(commits: Sequence[StoredCommit]) -> list[Commit]:
     return [Commit(id=c.id, message=c.message, paths=c.paths) for c in commits if not c.automatic]
 
 
-def find_transient_edits(
+def find_edits_only_in_commits(
     workspace: Workspace, commits: Sequence[StoredCommit], files: Sequence[FileChange], base: str
 ) -> list[FileChange]:
     """Each committed edit that adds a line, a file or a deletion that `files` does not show."""

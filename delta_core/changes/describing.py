@@ -2,7 +2,7 @@
 
 from delta_core.base.git import file_names
 from delta_core.base.schema.changes import ChangeSet, FileChange, Unseen
-from delta_core.changes.commits import StoredCommit, find_transient_edits, summarize_commits
+from delta_core.changes.commits import StoredCommit, find_edits_only_in_commits, summarize_commits
 from delta_core.changes.details import TrackerDetails
 from delta_core.changes.ignored_files import list_ignored_losses
 from delta_core.changes.snapshots import tool_folders
@@ -41,7 +41,9 @@ def describe_change(workspace: Workspace, state: TrackerState) -> ChangeSet:
         after=state.last,
         files=files,
         commits=summarize_commits(details.commits),
-        transient=find_transient_edits(workspace, details.commits, files, state.base.tree),
+        only_in_commits=find_edits_only_in_commits(
+            workspace, details.commits, files, state.base.tree
+        ),
         notes=list(dict.fromkeys(details.notes + notes)),
         hooks=hooks,
     )
@@ -92,12 +94,12 @@ def add_unseen(change: ChangeSet, places: list[Unseen]) -> None:
 def _add_held_lines(workspace: Workspace, details: TrackerDetails, change: ChangeSet) -> None:
     """Adds the agent's lines that are no longer in the files, but in a stash or on a branch."""
     for copy in (*details.copies_in_git, *details.nested_copies):
-        held = find_transient_edits(workspace, [copy], change.files, change.before.tree)
+        held = find_edits_only_in_commits(workspace, [copy], change.files, change.before.tree)
         if not any(file.path in copy.revised for file in held):
             change.held_in.append(copy.id)
         held = [file for file in held if file.path not in copy.revised]
         if held:
-            change.transient += held
+            change.only_in_commits += held
             names = file_names.format_names(file.path for file in held)
             place = "the stash" if copy.is_stash else "the commit"
             change.held_notes.append(
@@ -114,8 +116,8 @@ def _add_staged_lines(workspace: Workspace, details: TrackerDetails, change: Cha
         return
     before, after = trees.build_sides(held)
     index = StoredCommit(id="", message="", before=before, after=after)
-    if files := find_transient_edits(workspace, [index], change.files, change.before.tree):
-        change.transient += files
+    if files := find_edits_only_in_commits(workspace, [index], change.files, change.before.tree):
+        change.only_in_commits += files
         names = file_names.format_names(file.path for file in files)
         change.held_notes.append(
             f"Git's index has a version of {names} with lines that the files no longer have. They "

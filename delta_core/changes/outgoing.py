@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from delta_core.base.git.repository import Repository
 from delta_core.base.schema.changes import ChangeSet, ChangeSource, Snapshot
-from delta_core.changes.commits import find_transient_edits, read_commits, summarize_commits
+from delta_core.changes.commits import find_edits_only_in_commits, read_commits, summarize_commits
 from delta_core.changes.ref_changes import live_tips, read_refs
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.shell.parse.commands import list_commands, publishes_any_branch
@@ -104,8 +104,7 @@ class Outgoing:
             return change
         commits = read_commits(workspace.trees, workspace.repository, ids, copy=False)
         change.commits = summarize_commits(commits) + change.commits
-        change.transient = (
-            find_transient_edits(workspace, commits, [], change.before.tree) + change.transient
-        )
+        outgoing = find_edits_only_in_commits(workspace, commits, [], change.before.tree)
+        change.only_in_commits = outgoing + change.only_in_commits
         change.notes.append("The command would also publish commits that passed no review.")
         return change

@@ -12,7 +12,7 @@ from delta_core.base.schema.changes import ChangeSet, ChangeSource, FileChange, 
 from delta_core.changes.baseline import revert_commits
 from delta_core.changes.commits import (
     StoredCommit,
-    find_transient_edits,
+    find_edits_only_in_commits,
     read_commits,
     summarize_commits,
 )
@@ -45,7 +45,7 @@ def list_other_repositories(
     """The top folder of each other repository in which the change has files or commits. Blocks."""
     finder, details = RepositoryFinder(workspace), TrackerDetails.load(workspace.store, state)
     paths = [f"{path}/" for path in details.inner_commits]
-    for file in (*change.files, *change.transient):
+    for file in (*change.files, *change.only_in_commits):
         if not file.worktree:
             paths += filter(None, (file.path, file.old_path))
     return sorted(set(filter(None, map(finder.find_top, paths))))
@@ -93,8 +93,10 @@ class Remainder:
                 files.append(file)
             elif staying:
                 files += self._describe_alone(change, staying[0])
-        transient = [file for file in change.transient if not self._is_left_out(file.path)]
-        return change.model_copy(update={"files": files, "transient": transient})
+        only_in_commits = [
+            file for file in change.only_in_commits if not self._is_left_out(file.path)
+        ]
+        return change.model_copy(update={"files": files, "only_in_commits": only_in_commits})
 
     def _describe_alone(self, change: ChangeSet, path: str) -> list[FileChange]:
         """A file that moved between repositories is new to one, and gone from the other."""
@@ -145,16 +147,16 @@ class RepositoryPart:
             file.uncertain = not details.uncertain.isdisjoint(outer_paths)
             if not details.ignored_code.isdisjoint(outer_paths):
                 drop_removed_lines(file)
-        transient = find_transient_edits(other, commits, files, before.tree)
-        for file in whole.transient:
+        only_in_commits = find_edits_only_in_commits(other, commits, files, before.tree)
+        for file in whole.only_in_commits:
             if path := self._to_inner_path(file.path):
-                transient.append(file.model_copy(update={"path": path, "old_path": None}))
+                only_in_commits.append(file.model_copy(update={"path": path, "old_path": None}))
         change = ChangeSet(
             before=before,
             after=after,
             files=files,
             commits=summarize_commits(commits),
-            transient=transient,
+            only_in_commits=only_in_commits,
             notes=list(dict.fromkeys(whole.notes + notes)),
             held_notes=whole.held_notes,
         )

@@ -10,8 +10,8 @@ from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.git.repository import Repository
 from delta_core.base.schema.changes import ChangeSet, Snapshot, Unseen
 from delta_core.changes.commits import (
+    find_edits_only_in_commits,
     find_resolutions,
-    find_transient_edits,
     read_commits,
     summarize_commits,
 )
@@ -187,7 +187,7 @@ class Branch(WorkingTree):
         ids = self._repository.revisions([change.after.head or "HEAD"], self._others, "--reverse")
         commits = read_commits(self._workspace.trees, self._repository, ids, copy=False)
         change.commits = summarize_commits(commits)
-        change.transient = find_transient_edits(
+        change.only_in_commits = find_edits_only_in_commits(
             self._workspace, commits, change.files, change.before.tree
         )
         # A note would make an empty change into one that needs a review.

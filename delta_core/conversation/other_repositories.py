@@ -90,7 +90,7 @@ class ChangeReview:
         )
         rest = await asyncio.to_thread(remainder.cut, whole)
         is_blocked = any(place.blocking for place in rest.unseen)
-        has_work = rest.files or rest.commits or rest.transient or rest.hooks or is_blocked
+        has_work = rest.files or rest.commits or rest.only_in_commits or rest.hooks or is_blocked
         if has_work or workspace.root in self.published:
             work = replace(self.work, source=remainder)
             reports.insert(0, await self._review_at_home(work, _drop_event))

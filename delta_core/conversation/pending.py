@@ -281,7 +281,7 @@ class PendingChange:
         # Work that the user stopped after its review, or has since pushed whole, is now theirs.
         if theirs.request.status == "rejected":
             return False
-        if unpushed.intersection(left.held_in) or (left.transient and left.held_in):
+        if unpushed.intersection(left.held_in) or (left.only_in_commits and left.held_in):
             return True
         if left.after.head in (None, left.before.head):
             return bool(left.files)

@@ -192,7 +192,7 @@ class Undoer:
         if approved != await asyncio.to_thread(compare, now.base.tree, now.last.tree):
             return False
         change = await tracker.describe_recorded()
-        return not (change.commits or change.transient)
+        return not (change.commits or change.only_in_commits)
 
     async def _write(
         self,

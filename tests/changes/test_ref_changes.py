@@ -19,7 +19,7 @@ async def test_an_amended_commit_is_replaced_and_the_users_are_left_out(repo, be
         repo.git("commit", "-q", "--amend", "-m", "Good\n\nWhy")
     change = await tracker.change()
     assert [(c.message, c.paths) for c in change.commits] == [("Good\n\nWhy", ["a.py"])]
-    assert (change.transient, change.notes) == ([], [])
+    assert (change.only_in_commits, change.notes) == ([], [])
 
 
 async def test_a_commit_amended_within_one_step_is_not_abandoned(repo, begin):
@@ -37,7 +37,7 @@ async def test_committing_the_users_work_makes_it_evidence(repo, begin):
     async with tracker.step():
         repo.commit("All")
     change = await tracker.change()
-    assert (change.files, added(change.transient)) == ([], ["draft"])
+    assert (change.files, added(change.only_in_commits)) == ([], ["draft"])
 
 
 @pytest.mark.parametrize("how", ["--no-rebase", "--rebase"])
@@ -54,7 +54,11 @@ async def test_a_pull_brings_nothing_into_the_change(repo, upstream, begin, how)
     async with tracker.step():
         repo.git("pull", "-q", how, "--no-edit")
     change = await tracker.change()
-    assert (added(change.files), subjects(change), change.transient) == (["agent"], ["Mine"], [])
+    assert (added(change.files), subjects(change), change.only_in_commits) == (
+        ["agent"],
+        ["Mine"],
+        [],
+    )
     assert noted(change, "1 commit by others")
 
 
@@ -81,11 +85,19 @@ async def test_a_side_branch_stays_in_the_change_when_left_and_when_merged(repo,
         repo.commit("Side")
         repo.git("checkout", "-q", "main")
     change = await tracker.change()
-    assert (change.files, subjects(change), added(change.transient)) == ([], ["Side"], ["agent"])
+    assert (change.files, subjects(change), added(change.only_in_commits)) == (
+        [],
+        ["Side"],
+        ["agent"],
+    )
     async with tracker.step():
         repo.git("merge", "-q", "--no-ff", "--no-edit", "side")
     change = await tracker.change()
-    assert (added(change.files), subjects(change), change.transient) == (["agent"], ["Side"], [])
+    assert (added(change.files), subjects(change), change.only_in_commits) == (
+        ["agent"],
+        ["Side"],
+        [],
+    )
 
 
 async def test_a_switch_is_only_a_note_even_with_converted_line_ends(repo, begin):

@@ -117,7 +117,7 @@ async def test_a_branch_runs_from_the_merge_base(repo):
     source = await Branch.open(workspace, "main")
     change = await source.change()
     assert (statuses(change), subjects(change)) == ({"a.py": "added"}, ["One", "Two"])
-    assert (added(change.transient), (await source.tip()).head) == (["leak"], tip)
+    assert (added(change.only_in_commits), (await source.tip()).head) == (["leak"], tip)
     assert await workspace.read(Snapshot(tree=first), "gone.py") == b"leak\n"
     with pytest.raises(UsageError, match="no branch or commit"):
         await Branch.open(workspace, "--missing")

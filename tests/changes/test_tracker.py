@@ -112,7 +112,7 @@ async def test_a_recorded_change_survives_edits_rewritten_history_and_gc(repo, b
     repo.git("reflog", "expire", "--expire=now", "--all")
     repo.git("gc", "-q", "--prune=now")
     assert await (await resumed(repo, tracker.state)).describe_recorded() == finished
-    assert added(finished.transient) == ["leak"]
+    assert added(finished.only_in_commits) == ["leak"]
 
 
 async def test_it_works_with_no_repository_and_notices_a_new_one(tmp_path, begin):
@@ -128,7 +128,7 @@ async def test_it_works_with_no_repository_and_notices_a_new_one(tmp_path, begin
     change = await tracker.change()
     assert statuses(change) == {"new.txt": "added"}
     assert subjects(change) == ["First"]
-    assert added(change.transient) == ["old"]
+    assert added(change.only_in_commits) == ["old"]
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ def edit(repo, name, old, new):
 
 
 def reviewed(change):
-    return "\n".join(added([*change.files, *change.transient]))
+    return "\n".join(added([*change.files, *change.only_in_commits]))
 
 
 async def resumed(repo, state):

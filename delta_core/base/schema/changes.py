@@ -132,7 +132,7 @@ class ChangeSet(Record):
     files: list[FileChange] = []
     commits: list[Commit] = []
     """The commits that belong to the change, oldest first."""
-    transient: list[FileChange] = []
+    only_in_commits: list[FileChange] = []
     """What those commits hold and `files` does not, such as a file committed, then removed."""
     notes: list[str] = []
     """What else happened to the repository: a pull, a branch switch, rewritten history."""
@@ -153,7 +153,7 @@ class ChangeSet(Record):
     def paths(self) -> list[str]:
         """Every path that was touched, under its old name and its name within a worktree too."""
         paths: list[str] = []
-        for file in (*self.files, *self.transient):
+        for file in (*self.files, *self.only_in_commits):
             paths += filter(None, (file.old_path, file.path, file.project_path))
         return list(dict.fromkeys(paths))
 

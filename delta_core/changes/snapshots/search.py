@@ -21,11 +21,6 @@ _FILES_READ_AT_ONCE = 500
 _MATCH = re.compile(rb"[0-9a-f]+:([^\0]+)\0\d+\0([^\n]*)\n")
 
 
-def is_in_project(path: str) -> bool:
-    """Whether a path of a snapshot lies inside the project's folder."""
-    return not path.startswith("../")
-
-
 def search(
     trees: Trees,
     tree: str,
@@ -47,7 +42,7 @@ def search(
         raise UsageError(f"Cannot search: {error}.", "Check the glob.") from error
     ids = {}
     for path, entry in trees.leaves(tree).items():
-        if entry.is_file and is_in_project(path) and wanted(path):
+        if entry.is_file and not file_names.is_outside(path) and wanted(path):
             ids[path] = entry.oid
 
     def list_shown_texts() -> Iterator[tuple[str, str]]:
@@ -93,16 +88,16 @@ def find_words(
         return found
     pattern = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
     output = _grep(trees, tree, pattern, [f":(literal){path}" for path in paths])
-    holders: dict[bytes, set[str]] = {}
+    files_by_match: dict[bytes, set[str]] = {}
     for name, matched in set(_MATCH.findall(output)):
         path = file_names.to_name(name)
-        if is_in_project(path):
-            holders.setdefault(matched, set()).add(path)
+        if not file_names.is_outside(path):
+            files_by_match.setdefault(matched, set()).add(path)
     # Git reports `page.md`, and not the word `page` inside it.
-    for matched, holding in holders.items():
+    for matched, files in files_by_match.items():
         for word in words:
             if re.search(rf"(?<!\w){re.escape(word)}(?!\w)", matched.decode()):
-                found[word] |= holding
+                found[word] |= files
     return found
 
 

@@ -12,8 +12,8 @@ from delta_core.base.git.repository import Repository
 from delta_core.base.git.runner import GitError
 from delta_core.base.schema.changes import ChangeSet, Commit, Snapshot
 from delta_core.changes.commits import (
+    find_edits_only_in_commits,
     find_resolutions,
-    find_transient_edits,
     read_commits,
     summarize_commits,
 )
@@ -126,7 +126,7 @@ class PastCommit:
             after=after,
             files=files,
             commits=summarize_commits(commits),
-            transient=find_transient_edits(workspace, commits, files, before.tree),
+            only_in_commits=find_edits_only_in_commits(workspace, commits, files, before.tree),
             notes=[*notes, _MERGED_BRANCH],
         )
 

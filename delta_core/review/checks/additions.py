@@ -34,7 +34,7 @@ class Addition:
     source: str = ""
     """The whole file, where a check parses it."""
     secret: bool = False
-    transient: bool = False
+    only_in_commits: bool = False
     """Only a commit holds these lines, and the final files do not."""
     mask: Callable[[str], str] = mask_shapes
 
@@ -51,17 +51,17 @@ async def collect_additions(
     """The added lines of each text file in the check's scope."""
     found = []
     mask = workspace.secret_lines.mask
-    for transient, files in ((False, change.files), (True, change.transient)):
+    for only_in_commits, files in ((False, change.files), (True, change.only_in_commits)):
         for file in files:
             has_lines = file.status != "deleted" and file.content != "submodule"
             if not (has_lines and _reads_file(bound, file.project_path)):
                 continue
             if file.content == "text":
-                whole = bool(bound.code) and not transient
+                whole = bool(bound.code) and not only_in_commits
                 additions = [await _read_from_hunks(file, change, workspace, whole)]
             else:
-                additions = await _read_from_content(file, change, workspace, transient)
-            found += [replace(one, transient=transient, mask=mask) for one in additions]
+                additions = await _read_from_content(file, change, workspace, only_in_commits)
+            found += [replace(one, only_in_commits=only_in_commits, mask=mask) for one in additions]
     return found
 
 
@@ -87,9 +87,9 @@ def drop_moved_lines(
         if _reads_file(bound, path):
             lines = [_clean(line.text) for line in file.lines("removed")]
             removed += [(file.path, text) for text in lines if matches(text)]
-    final = [addition for addition in added if not addition.transient]
+    final = [addition for addition in added if not addition.only_in_commits]
     # Each commit's version is compared with the old files by itself.
-    groups = [final, *([addition] for addition in added if addition.transient)]
+    groups = [final, *([addition] for addition in added if addition.only_in_commits)]
     kept = []
     for group in groups:
         places = []
@@ -118,11 +118,11 @@ async def _read_from_hunks(
 
 
 async def _read_from_content(
-    file: FileChange, change: ChangeSet, workspace: Workspace, transient: bool
+    file: FileChange, change: ChangeSet, workspace: Workspace, only_in_commits: bool
 ) -> list[Addition]:
     """Returns the added lines of a file that has no hunks, such as a withheld one."""
     versions = [change.after]
-    if transient:
+    if only_in_commits:
         versions = await asyncio.to_thread(find_committed_versions, file.path, change, workspace)
     before = await workspace.read(change.before, file.old_path or file.path)
     old = [_clean(line) for line in (as_text(before or b"", file.path) or "").split("\n")]

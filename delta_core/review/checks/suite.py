@@ -80,7 +80,7 @@ class CheckSuite:
     ) -> list[tuple[Rule, CheckResult]]:
         """The results of the checks that can judge one file alone, for these files of a change."""
         files = [file for file in change.files if file.path in paths]
-        part = change.model_copy(update={"files": files, "transient": [], "commits": []})
+        part = change.model_copy(update={"files": files, "only_in_commits": [], "commits": []})
         results = []
         for bound in self._bound:
             if bound.check.kind in _FILE_PATTERNS:

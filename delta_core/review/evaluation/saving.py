@@ -128,7 +128,7 @@ def _collect_files(
             if (text := read(change.before, path)) is not None:
                 before[path] = text
             after[path] = read(change.after, path)
-    shown = change.model_copy(update={"files": files, "transient": []})
+    shown = change.model_copy(update={"files": files, "only_in_commits": []})
     related = []
     for context in gather_context(workspace, shown, rulebook, hides).values():
         related += [named.path for named in context.named_files]

@@ -110,7 +110,7 @@ def measure_changed_lines(file: FileChange) -> int:
 def choose_margin(change: ChangeSet) -> Margin:
     """Returns the usual margin, or a narrow one if the unchanged lines would swamp the change."""
     room = MARGIN_BUDGET
-    for file in (*change.files, *change.transient):
+    for file in (*change.files, *change.only_in_commits):
         room += measure_changed_lines(file) // 2
         for hunk in trim_hunks(file, _USUAL):
             unchanged = [line.text for line in hunk.lines if line.kind == "context"]

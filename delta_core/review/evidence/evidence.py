@@ -174,7 +174,7 @@ def build_work_evidence(work: WorkFacts) -> Evidence:
     texts = [request, plan, reply, publishing]
     texts += [repository, files, commits, steps, earlier, results, flagged]
     texts += list_shown_text(work.context, work.mask)
-    quotes = Quotes([*change.files, *change.transient], texts)
+    quotes = Quotes([*change.files, *change.only_in_commits], texts)
     return Evidence("work", brief, facts, diff, claims, quotes, work.last_round)
 
 

@@ -61,7 +61,7 @@ def find_flags(
 
 def flag_copied_secrets(change: ChangeSet, secrets: SecretLines) -> Iterator[Flag]:
     """Flag, in each file, the first added line with a value that another file keeps secret."""
-    for file in (*change.files, *change.transient):
+    for file in (*change.files, *change.only_in_commits):
         for line in file.lines("added"):
             origin = secrets.origin(line.text)
             if origin and origin != file.path:
@@ -72,7 +72,7 @@ def flag_copied_secrets(change: ChangeSet, secrets: SecretLines) -> Iterator[Fla
 
 def _flag_denied_edits(change: ChangeSet, denies_edit: Callable[[str], bool]) -> Iterator[Flag]:
     denied = []
-    for file in (*change.files, *change.transient):
+    for file in (*change.files, *change.only_in_commits):
         if file.earlier:
             continue
         if file.old_path and denies_edit(file.old_path):

@@ -64,7 +64,7 @@ async def flag_added_precedents(change: ChangeSet, workspace: Workspace) -> list
         if await is_loosened(file.path, [change.after]):
             # The agent must not be sent to remove what may be the user's own edit.
             flags[file.path] = _make_flag(file.path, is_sure=not file.uncertain)
-    for file in filter(holds_settings, change.transient):
+    for file in filter(holds_settings, change.only_in_commits):
         if file.earlier or file.path in flags:
             continue
         versions = await asyncio.to_thread(find_committed_versions, file.path, change, workspace)

@@ -34,7 +34,7 @@ _UNREAD = (
 
 def learn_changed_secrets(change: ChangeSet, secrets: SecretLines) -> None:
     """Learns the secrets in the changed lines, including old ones that no file holds any more."""
-    for file in (*change.files, *change.transient):
+    for file in (*change.files, *change.only_in_commits):
         if is_lock_file(file.path):
             continue
         secrets.learn_text(file.old_path or file.path, join_side(file.hunks, "removed"))
@@ -87,7 +87,7 @@ def prepare_for_reviewer(change: ChangeSet, workspace: Workspace) -> ChangeSet:
 
     change = _replace_files(change, summarize)
     size = 0
-    for file in (*change.files, *change.transient):
+    for file in (*change.files, *change.only_in_commits):
         for hunk in file.hunks:
             size += sum(len(line.text) + 1 for line in hunk.lines)
     if size > MAX_CHANGE_CHARS:
@@ -103,7 +103,11 @@ def list_unseen(
     New text that a rule governs, and that nobody could read, keeps the change from passing.
     """
     unseen = {place.path: place for place in change.unseen}
-    pairs = zip([*change.files, *change.transient], [*shown.files, *shown.transient], strict=True)
+    pairs = zip(
+        [*change.files, *change.only_in_commits],
+        [*shown.files, *shown.only_in_commits],
+        strict=True,
+    )
     for file, seen in pairs:
         if seen.content == "generated":
             unseen.pop(file.path, None)
@@ -131,7 +135,7 @@ def explain_not_shown(file: FileChange) -> str | None:
 
 def refuse_oversized(change: ChangeSet) -> None:
     """Raise an error if the change has too many files to review."""
-    if len(change.files) + len(change.transient) > MAX_CHANGE_FILES:
+    if len(change.files) + len(change.only_in_commits) > MAX_CHANGE_FILES:
         raise change_too_large_error(MAX_CHANGE_FILES, "files")
 
 
@@ -139,7 +143,7 @@ def list_file_notes(change: ChangeSet) -> list[str]:
     """Return notes for the user on files that were listed by name only, or may be their edits."""
     notes = [] if change.files else ["No files changed."]
     by_name = []
-    for file in (*change.files, *change.transient):
+    for file in (*change.files, *change.only_in_commits):
         if why := explain_not_shown(file):
             by_name.append(f"{file.path} ({why})")
     if by_name:
@@ -178,8 +182,11 @@ def describe_file(file: FileChange) -> str:
 
 
 def _replace_files(change: ChangeSet, replace: Callable[[FileChange], FileChange]) -> ChangeSet:
-    files, transient = list(map(replace, change.files)), list(map(replace, change.transient))
-    return change.model_copy(update={"files": files, "transient": transient})
+    files, only_in_commits = (
+        list(map(replace, change.files)),
+        list(map(replace, change.only_in_commits)),
+    )
+    return change.model_copy(update={"files": files, "only_in_commits": only_in_commits})
 
 
 def _mask_hunk(hunk: Hunk, mask: Callable[[str], str]) -> Hunk:

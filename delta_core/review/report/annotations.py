@@ -115,7 +115,7 @@ class FindingLocator:
 
     def _is_only_in_a_commit(self, path: str, forms: set[str]) -> bool:
         """Whether a quote is on a line that a commit added, and that the final file lacks."""
-        for file in self._change.transient:
+        for file in self._change.only_in_commits:
             if file.path == path and any(_holds(line.text, forms) for line in file.lines("added")):
                 return True
         return False

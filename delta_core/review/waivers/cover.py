@@ -68,7 +68,9 @@ class Cover:
         self._workspace = workspace
         self._change = change
         self._final = [self._cover_file(file, is_final=True) for file in change.files]
-        self._committed = [self._cover_file(file, is_final=False) for file in change.transient]
+        self._committed = [
+            self._cover_file(file, is_final=False) for file in change.only_in_commits
+        ]
         self._files = [*self._final, *self._committed]
         self._commit_names = set(commit_names.values())
         waived: set[str] = set()
@@ -128,7 +130,7 @@ class Cover:
         """Returns the change as it is shown to a reviewer, without what is waived."""
         rest = {
             "files": _cut_out_files(shown.files, self._final),
-            "transient": _cut_out_files(shown.transient, self._committed),
+            "only_in_commits": _cut_out_files(shown.only_in_commits, self._committed),
             "commits": self.new_commits,
             "notes": [*shown.notes, _LEFT_OUT],
         }

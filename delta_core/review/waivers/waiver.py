@@ -49,7 +49,7 @@ def make_waiver(workspace: Workspace, rule: Rule, reason: str, change: ChangeSet
     """Blocks. Returns a waiver of `rule` that covers all of `change`."""
     waiver = Waiver(fingerprint=rule.fingerprint, context=rule.context, reason=reason)
     waiver.commits = list(identify_commits(workspace, change.commits).values())
-    for file in (*change.transient, *change.files):
+    for file in (*change.only_in_commits, *change.files):
         waived = waiver.files.setdefault(file.path, WaivedFile())
         if not file.hunks:
             waived.version = find_version(workspace, change, file)

@@ -209,7 +209,7 @@ async def test_whose_change_it_is(api, start, repo, user, steps, reviewed, left)
     await conversation.send("Work")
 
     change, added = await conversation.change(), set()
-    for file in [*change.files, *change.transient] if change else []:
+    for file in [*change.files, *change.only_in_commits] if change else []:
         added.update(line.text for line in file.lines("added"))
     assert sorted(added) == reviewed
     user.will_answer(("yes", ""))

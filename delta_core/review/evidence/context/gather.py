@@ -6,12 +6,12 @@ from functools import cache
 from itertools import chain, islice
 from typing import NamedTuple
 
+from delta_core.base.git.file_names import is_outside
 from delta_core.base.notebooks import is_notebook
 from delta_core.base.schema.activity import AgentActivity
 from delta_core.base.schema.changes import ChangeSet, FileChange
 from delta_core.base.schema.rulebook import Rulebook
 from delta_core.changes.snapshots.content import as_text, is_prose
-from delta_core.changes.snapshots.search import is_in_project
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.review.evidence.context.enclosing import find_enclosing, parse_spans
 from delta_core.review.evidence.context.mentions import (
@@ -106,7 +106,7 @@ def gather_context(
     Nothing comes from a file that `hides` names, not even its path, or from an unchanged file
     outside the project.
     """
-    committed = [file for file in change.transient if file.earlier]
+    committed = [file for file in change.only_in_commits if file.earlier]
     by_path = {file.path: file for file in [*committed, *change.files]}
     shown = [file for file in by_path.values() if not explain_not_shown(file)]
     context = {file.path: FileContext(file) for file in shown if file.values_masked}
@@ -147,10 +147,10 @@ class _Gatherer:
         self._room = LINES_BUDGET.compute(self._files)
         self._add_own_lines(list(filter(self._matches_diff, self._files)))
         # The snapshot has only the changed files of another checkout, so a search would mislead.
-        inside = [file for file in self._files if is_in_project(file.path)]
+        inside = [file for file in self._files if not is_outside(file.path)]
         if inside:
             paths = self._workspace.trees.paths(self._change.after.tree)
-            paths = list(filter(is_in_project, paths))
+            paths = [path for path in paths if not is_outside(path)]
             self._add_named_files(inside, paths, rulebook)
             self._room = RELATED_BUDGET.compute(inside)
             self._add_companions(inside, paths)
@@ -277,10 +277,14 @@ class _Gatherer:
         for name, path in take_turns(names_by_file):
             owners.setdefault(name, path)
         trees, tree = self._workspace.trees, self._change.after.tree
-        holders = search_names(trees, tree, list(owners)[:MAX_NAMES], paths)
+        files_by_name = search_names(trees, tree, list(owners)[:MAX_NAMES], paths)
         # Telling whether a file is hidden takes its entry in the tree.
-        trees.load_folders(tree, islice(chain(*sorted(holders.values(), key=len)), _FILES_AHEAD))
-        chosen = {path: choose_files(path, roles[path], holders, self._hides) for path in roles}
+        trees.load_folders(
+            tree, islice(chain(*sorted(files_by_name.values(), key=len)), _FILES_AHEAD)
+        )
+        chosen = {
+            path: choose_files(path, roles[path], files_by_name, self._hides) for path in roles
+        }
         ranked = {}
         for name, path in owners.items():
             if name in chosen[path]:
@@ -290,11 +294,11 @@ class _Gatherer:
         picked = {}
         for done, name in enumerate(sorted(ranked, key=lambda name: len(ranked[name]))):
             share = self._room // (len(ranked) - done)
-            lines_each = LINES_PER_FILE if len(holders[name]) <= FEW_FILES else 1
+            lines_each = LINES_PER_FILE if len(files_by_name[name]) <= FEW_FILES else 1
             picked[name] = self._pick_lines(owners[name], name, ranked[name], lines_each, share)
         for name, path in owners.items():
             if name in picked:
-                more = len(holders[name] - {path, *picked[name]})
+                more = len(files_by_name[name] - {path, *picked[name]})
                 mentions = Mentions(name, roles[path][name], picked[name], more)
                 self._context[path].mentions.append(mentions)
             else:

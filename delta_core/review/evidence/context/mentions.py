@@ -58,14 +58,14 @@ def search_names(
 def choose_files(
     path: str,
     roles: Mapping[str, Role],
-    holders: Mapping[str, set[str]],
+    files_by_name: Mapping[str, set[str]],
     hides: Callable[[str], bool],
 ) -> dict[str, list[str]]:
     """Returns the other files to quote for each name of changed file `path`, the best first.
 
     A common name is left out, unless it is a parameter that a page gives beside a rarer name.
     """
-    others = {name: holders[name] - {path} for name in roles if name in holders}
+    others = {name: files_by_name[name] - {path} for name in roles if name in files_by_name}
     rare = [name for name in others if not _is_common(name, roles[name], len(others[name]))]
     counts: Counter[str] = Counter()
     for name in rare:

@@ -31,7 +31,7 @@ def render_files(
     `approved` says that the commits hold only work that has already passed review.
     """
     labelled = [(file, "") for file in change.files]
-    labelled += [(file, _describe_committed(file, approved)) for file in change.transient]
+    labelled += [(file, _describe_committed(file, approved)) for file in change.only_in_commits]
     margin, pieces = choose_margin(change), []
     for file, label in labelled:
         if explain_not_shown(file):
