@@ -106,7 +106,8 @@ def test_through_hooks(repo, review_in_ci):
     claude = Claude(repo)
     claude.prompt("Draft it")
     claude.write("bye.py", DRAFT["bye.py"])
-    assert claude.stop()["decision"] == "block"
+    blocked = claude.stop()
+    assert blocked["decision"] == "block" and "`delta: later`" in blocked["systemMessage"]
     claude.prompt("delta: later")
     owed = claude.stop()["systemMessage"]
     assert "- 1.3: New code comes with tests. (under: Guidelines)" in owed and "- 1.4:" in owed

@@ -212,7 +212,10 @@ async def _reject(
     feedback = opened.fit_objection(task)
     session.feedback = digest_text(escape_controls(redact(feedback)))
     await turn.begin_work(opened)
-    return Answer(objection=feedback, message=f"Delta: {summary}. The agent is revising.")
+    message = f"Delta: {summary}. The agent is revising."
+    if failing and rounds.total == 1:
+        message += "\nIf this is only a draft, send the prompt `delta: later`."
+    return Answer(objection=feedback, message=message)
 
 
 async def _conclude(opened: OpenSession, result: Result) -> None:
