@@ -81,4 +81,5 @@ def _shorten(text: str) -> str:
 
 def name_rules(ids: Sequence[str]) -> str:
     """Such as "rule 1.1" or "rules 1.1, 2.3"."""
-    return f"{'rule' if len(ids) == 1 else 'rules'} {', '.join(ids)}"
+    noun = "rule" if len(ids) == 1 else "rules"
+    return f"{noun} {', '.join(ids)}"

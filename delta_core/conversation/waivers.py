@@ -48,10 +48,9 @@ async def recall_waivers(log: EventLog, workspace: Workspace, rulebook: Rulebook
     except DeltaError as error:
         log.warn(f"The stored waivers could not be brought up to date. {error}")
         return
-    trailers = [
-        write_trailer(drop_folder(rule_id), why)
-        for rule_id, why in log.state.change.waivers.items()
-    ]
+    trailers = []
+    for rule_id, reason in log.state.change.waivers.items():
+        trailers.append(write_trailer(drop_folder(rule_id), reason))
     for waiver in uncommitted:
         if rule := waiver.find_rule(rulebook):
             trailers.append(write_trailer(rule.id, waiver.reason))

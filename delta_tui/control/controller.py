@@ -152,8 +152,8 @@ class ConversationController(Controller):
             if self.current:
                 self._ready.set()
             elif not self._closing:
-                cancelled = isinstance(error, asyncio.CancelledError)
-                self._post(OpenFailed(_UNTRUSTED if cancelled else error))
+                cause = _UNTRUSTED if isinstance(error, asyncio.CancelledError) else error
+                self._post(OpenFailed(cause))
             raise
         if self._frontend:
             self._frontend.detach()

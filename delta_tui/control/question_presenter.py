@@ -131,7 +131,8 @@ class QuestionPresenter:
     ) -> tuple[str, str]:
         """Wait for a choice. Return it, with the sentence that was typed for it if any."""
         own_words = next((o.answer for o in options if o.answer in _IN_OWN_WORDS), None)
-        hint = f"Press a key to answer, or type {'a reply' if own_words else 'a message'}"
+        typed_as = "a reply" if own_words else "a message"
+        hint = f"Press a key to answer, or type {typed_as}"
         with self._offer_keys(options, note, own_words, hint) as hotkeys:
             return await hotkeys.picked, hotkeys.typed
 
@@ -173,7 +174,8 @@ class QuestionPresenter:
         if first:
             await self._wait_for_pause()
         note = assemble(("Type your answer, then Enter.", MUTED))
-        answer = PromptAnswer(followed=not last, since=read_key_clock() if first else -math.inf)
+        since = read_key_clock() if first else -math.inf
+        answer = PromptAnswer(followed=not last, since=since)
 
         def stop_reading(_: object) -> None:
             if not answer.text.done():

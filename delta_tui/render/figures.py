@@ -5,7 +5,9 @@ BAR_WIDTH = 12
 
 def draw_bar(share: float, width: int = BAR_WIDTH) -> str:
     """Draw a share from 0 to 1 as a bar. Any share above 0 fills at least one cell."""
-    cells = max(round(share * width), 1 if share else 0)
+    cells = round(share * width)
+    if share:
+        cells = max(cells, 1)
     return "█" * cells + "·" * (width - cells)
 
 

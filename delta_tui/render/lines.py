@@ -87,7 +87,8 @@ def fit(text: Part, width: int) -> Content:
 def spread(left: Part, right: Part, width: int) -> Content:
     """Make one line with text at both ends. If they don't fit, the left is cut short."""
     end = assemble(right)
-    start = fit(left, width - end.cell_length - (1 if end else 0))
+    gap = 1 if end else 0
+    start = fit(left, width - end.cell_length - gap)
     return assemble(start, " " * (width - start.cell_length - end.cell_length), end)
 
 

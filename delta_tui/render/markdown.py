@@ -65,7 +65,8 @@ class MarkdownStream:
             head = self._open.rstrip().rpartition("\n")[0]
             rest = f"{node.markup}{node.info}\n{self._open[len(head) + 1 :]}"
         else:
-            head, _, rest = self._open.rpartition("\n" if "\n" in self._open else " ")
+            separator = "\n" if "\n" in self._open else " "
+            head, _, rest = self._open.rpartition(separator)
         if head:
             self.settled += draw_markdown(head, self.width)
             self._open = rest

@@ -38,7 +38,9 @@ def format_permission_title(request: PermissionAsked) -> str:
     action = request.action
     if action.command:
         return "Allow this command?"
-    return f"Allow this {'call' if action.kind in ('execute', 'other') else action.kind}?"
+    if action.kind in ("execute", "other"):
+        return "Allow this call?"
+    return f"Allow this {action.kind}?"
 
 
 def build_permission_rows(request: PermissionAsked, work_dir: Path) -> list[Row]:
@@ -62,9 +64,8 @@ def build_permission_rows(request: PermissionAsked, work_dir: Path) -> list[Row]
         if (name := _make_relative(path, work_dir)) != edited:
             rows += _build_verbatim_rows(escape_invisible(name), ("path: ", FAINT))
     if action.stdin:
-        rows += _build_verbatim_rows(
-            escape_invisible(action.stdin), ("stdin: " if action.command else "", FAINT)
-        )
+        label = "stdin: " if action.command else ""
+        rows += _build_verbatim_rows(escape_invisible(action.stdin), (label, FAINT))
     if action.cwd and Path(action.cwd) != work_dir:
         rows += _build_verbatim_rows(
             (escape_invisible(_make_relative(action.cwd, work_dir)), MUTED), ("in ", FAINT)

@@ -73,10 +73,13 @@ class Scoreboard:
         if self.reviewed:
             sections = self.reviewed.report.sections
             return [Section(s.id, s.title, len(s.rules), s.rules, s) for s in sections]
-        return [
-            Section(s.id, s.title, len(s.rule_ids), self._find_verdicts(s.rule_ids))
-            for s in (self.started.sections if self.started else [])
-        ]
+        if self.started is None:
+            return []
+        so_far = []
+        for outline in self.started.sections:
+            arrived = self._find_verdicts(outline.rule_ids)
+            so_far.append(Section(outline.id, outline.title, len(outline.rule_ids), arrived))
+        return so_far
 
     def _find_verdicts(self, ids: list[str]) -> list[RuleResult]:
         return [self.arrived[rule] for rule in ids if rule in self.arrived]
@@ -84,35 +87,32 @@ class Scoreboard:
     def draw_outcome(self) -> Content:
         """Draw where the review stands. Until it ends, nothing here may read as a pass."""
         if self.reviewed is None:
-            return assemble(("not finished" if self.abandoned else "in progress…", WARN))
+            words = "not finished" if self.abandoned else "in progress…"
+            return assemble((words, WARN))
         report = self.reviewed.report
         if report.status == "approved":
             return assemble(("pass", GOOD))
         if report.status == "rejected":
-            count = len(report.due_failures)
-            return assemble((f"{count} failed" if count else "fail", BAD))
+            if count := len(report.due_failures):
+                return assemble((f"{count} failed", BAD))
+            return assemble(("fail", BAD))
         if report.status == "deferred":
             return assemble((f"{len(report.owed)} owed", OWED))
         return assemble((report.status.replace("_", " "), WARN))
 
     def draw_heading(self, width: int) -> Lines:
         """Draw the line with the review's subject, round and outcome."""
-        reused = sum(rule.reused for rule in self.reviewed.report.rules) if self.reviewed else 0
-        title = assemble(
-            (self.subject.capitalize(), "bold"),
-            (f" round {self.round}", MUTED),
-            (f" · {reused} reused" if reused else "", FAINT),
-        )
+        title = assemble((self.subject.capitalize(), "bold"), (f" round {self.round}", MUTED))
+        if self.reviewed and (reused := sum(rule.reused for rule in self.reviewed.report.rules)):
+            title += assemble((f" · {reused} reused", FAINT))
         return [spread(title, self.draw_outcome(), width)]
 
     def draw_section(self, section: Section, is_open: bool, width: int) -> Lines:
         """Draw a section's line: its title, and its score or how far its judging has come."""
-        left = assemble(("▾ " if is_open else "▸ ", FAINT), section.title)
+        arrow = "▾ " if is_open else "▸ "
+        left = assemble((arrow, FAINT), section.title)
         if (final := section.final) is None:
-            waiting = section.size - len(section.rules)
-            progress = f"{waiting} to judge" if waiting else "undecided", FAINT
-            failing = any(rule.failed and rule.blocks for rule in section.rules)
-            return [spread(left, ("may fail ?", WARN) if failing else progress, width)]
+            return [spread(left, _describe_progress(section), width)]
         return [spread(left, assemble(self._draw_change(final), _draw_score(final, width)), width)]
 
     def _draw_change(self, section: SectionResult) -> Content:
@@ -123,7 +123,17 @@ class Scoreboard:
             return Content()
         step = section.score - before
         size = max(abs(step), 0.1)
-        return assemble((f"▲{size:.1f} ", GOOD) if step > 0 else (f"▼{size:.1f} ", BAD))
+        arrow, colour = ("▲", GOOD) if step > 0 else ("▼", BAD)
+        return assemble((f"{arrow}{size:.1f} ", colour))
+
+
+def _describe_progress(section: Section) -> tuple[str, str]:
+    """Return words and a colour for a section whose review has not ended."""
+    if any(rule.failed and rule.blocks for rule in section.rules):
+        return "may fail ?", WARN
+    if waiting := section.size - len(section.rules):
+        return f"{waiting} to judge", FAINT
+    return "undecided", FAINT
 
 
 def _draw_score(section: SectionResult, width: int) -> Content:
@@ -138,4 +148,6 @@ def _draw_score(section: SectionResult, width: int) -> Content:
     bar = assemble(("━" * filled, colour), ("─" * (10 - filled), FAINT), " ")
     figure = f"{format_score(section.score, section.passed)} {mark}"
     word = f"{outcome} " if outcome in ("owed", "warn") else ""
-    return assemble((word, colour), bar if width >= _BAR_FROM_WIDTH else "", (figure, colour))
+    if width < _BAR_FROM_WIDTH:
+        return assemble((word, colour), (figure, colour))
+    return assemble((word, colour), bar, (figure, colour))

@@ -106,9 +106,8 @@ class ToolCall:
 
     def _draw_outcome(self, width: int) -> Content:
         if self.state == "running":
-            return assemble(
-                (figures.format_elapsed(self.seconds) if self.seconds >= 1 else "", FAINT)
-            )
+            elapsed = figures.format_elapsed(self.seconds) if self.seconds >= 1 else ""
+            return assemble((elapsed, FAINT))
         if self.finished is None or self.state in ("refused", "interrupted"):
             return assemble((self.state, WARN))
         parts = []
@@ -117,7 +116,8 @@ class ToolCall:
                 assemble((f"exit {self.finished.pipe_failures[0].exit_code} in pipe", BAD))
             )
         elif (code := self.finished.exit_code) is not None and (code or width > _ROOMY):
-            parts.append(assemble((f"exit {code}", BAD if code else FAINT)))
+            colour = BAD if code else FAINT
+            parts.append(assemble((f"exit {code}", colour)))
         elif self.action.edit and self.state == "done" and width > _ROOMY:
             parts.append(draw_line_counts(join_hunks(self._hunks)))
         parts.append(assemble((figures.format_duration(self.finished.duration_ms), FAINT)))
@@ -172,7 +172,8 @@ class ReadRun:
         names = list(names_by_file.values())
         counts = [f"read {pluralize(len(names), 'file')}"] if names else []
         if searches := len(self._calls) - len(reads):
-            counts.append("searched once" if searches == 1 else f"searched {searches} times")
+            how_often = "once" if searches == 1 else f"{searches} times"
+            counts.append(f"searched {how_often}")
         left = assemble(
             (f"{mark} ", colour),
             (", ".join(counts).capitalize(), MUTED),

@@ -89,8 +89,8 @@ def draw_defect(defect: Defect, width: int) -> Lines:
 
 def draw_flag(flag: Flag, width: int) -> Lines:
     """Draw something that Delta noticed in a change, marked by whether it stops a pass."""
-    colour = BAD if flag.blocking else WARN
-    return wrap(flag.text, width, ("✗ " if flag.blocking else "! ", f"bold {colour}"))
+    mark, colour = ("✗ ", BAD) if flag.blocking else ("! ", WARN)
+    return wrap(flag.text, width, (mark, f"bold {colour}"))
 
 
 def _draw_finding(finding: Finding) -> Content:

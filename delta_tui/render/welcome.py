@@ -28,8 +28,9 @@ class Welcome:
     def draw(self, width: int) -> Lines:
         """Draw the logo with the tips beside it, and the notes on the set-up below."""
         folder = PurePath(self.setup.work_dir).name if self.setup else ""
+        place = "" if self.scripted else f"  {folder}"
         beside = (
-            assemble(("Delta", "bold"), ("" if self.scripted else f"  {folder}", MUTED)),
+            assemble(("Delta", "bold"), (place, MUTED)),
             assemble(("Every change, held to your rules.", MUTED)),
             assemble(*(assemble((key, KEY), (f" {what}  ", FAINT)) for key, what in _TIPS)),
         )

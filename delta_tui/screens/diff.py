@@ -65,9 +65,9 @@ class DiffView(View):
         for location in map(_get_location, self.lines.rows):
             if location.rule:
                 found[location.path].append(location.rule)
-        files = (
-            Row(partial(draw_file_summary, f, found[f.path]), value=f.path) for f in change.files
-        )
+        files = []
+        for file in change.files:
+            files.append(Row(partial(draw_file_summary, file, found[file.path]), value=file.path))
         self.files = RowList(files, id="files")
         self.files.always_marked = True
 
@@ -147,7 +147,10 @@ class DiffView(View):
         reason = self.query_one(Input)
         reason.value, reason.placeholder = "", question
         reason.display, reason.disabled = bool(question), not question
-        self.set_focus(reason if question else self.lines)
+        if question:
+            self.set_focus(reason)
+        else:
+            self.set_focus(self.lines)
 
     def _go_to_file(self, path: str) -> None:
         self._seek(lambda location: location == DiffLocation(path), step=1, above=0)

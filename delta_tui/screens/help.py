@@ -69,7 +69,8 @@ class HelpView(View):
 
 def _build_rows(commands: CommandRegistry, *, watching: bool) -> Iterator[Row]:
     for custom, group in groupby(commands, key=lambda command: command.custom):
-        yield Row.of(("Custom commands and skills" if custom else "Commands", "bold"), gap=custom)
+        heading = "Custom commands and skills" if custom else "Commands"
+        yield Row.of((heading, "bold"), gap=custom)
         for command in group:
             name = assemble((f"  /{command.name}", KEY), (f" {command.usage}", FAINT))
             if name.cell_length >= _COLUMN:

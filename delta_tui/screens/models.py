@@ -32,9 +32,9 @@ class RolesView(View):
         """`wanted` is the model that the user has already named, or an empty string."""
         about = f"Which role should {wanted} take?" if wanted else "Pick a role to change its model"
         super().__init__(state, "Models", about)
-        self._rows = [
-            Row(partial(_draw_role, role, model), gap=True, value=role) for role, model in models
-        ]
+        self._rows = []
+        for role, model in models:
+            self._rows.append(Row(partial(_draw_role, role, model), gap=True, value=role))
 
     def compose_body(self) -> ComposeResult:
         yield RowList(self._rows)
@@ -65,7 +65,8 @@ class ModelNamesView(SearchView):
         elif len(typed.split()) == 1:
             notes[typed] = "as typed"
         for name, note in notes.items():
-            text = assemble(name, (f"  {'in use' if name == self._current else note}", FAINT))
+            remark = "in use" if name == self._current else note
+            text = assemble(name, (f"  {remark}", FAINT))
             yield Row(partial(wrap, text, prefix=" "), value=name)
 
 

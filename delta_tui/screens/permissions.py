@@ -64,8 +64,8 @@ class PermissionsView(View):
     def _build_rows(self) -> Iterator[Row]:
         yield Row.of(("Mode", "bold"), ("  for this conversation", FAINT))
         for mode, meaning in MODES.items():
-            on = mode == self._mode
-            name = assemble((f" {'●' if on else '○'} {mode:8}", KEY if on else ""))
+            mark, style = ("●", KEY) if mode == self._mode else ("○", "")
+            name = assemble((f" {mark} {mode:8}", style))
             yield Row(partial(wrap, (meaning, MUTED), prefix=name), value=mode)
         yield Row.of(("Saved by “always”", "bold"), ("  for this project", FAINT), gap=True)
         saved = self._saved.rules

@@ -85,9 +85,10 @@ class RulesView(SearchView):
         for warning in self._book.warnings:
             yield Row.of((warning, WARN), prefix=("! ", WARN))
         for section in self._book.sections:
-            rules = [
-                r for r in section.rules if self.matches(r.id, r.text, r.context, section.label)
-            ]
+            rules = []
+            for rule in section.rules:
+                if self.matches(rule.id, rule.text, rule.context, section.label):
+                    rules.append(rule)
             if rules:
                 yield Row.of((section.label, KEY), gap=True)
             for rule in rules:
@@ -126,11 +127,10 @@ class RulesView(SearchView):
             facts.insert(0, assemble((describe_level(rule.level, rule.due), WARN)))
         if self._stats:
             record = self._stats.record(rule.text)
-            facts.append(assemble((record.describe(), BAD if record.failed else FAINT)))
-        facts += [
-            assemble((describe_check(check), "$secondary"))
-            for check in self._suite.list_checks(rule.id)
-        ]
+            colour = BAD if record.failed else FAINT
+            facts.append(assemble((record.describe(), colour)))
+        for check in self._suite.list_checks(rule.id):
+            facts.append(assemble((describe_check(check), "$secondary")))
         lead = " " * (len(rule.id) + 1)
         text = wrap(rule.text, width, (f"{rule.id} ", "bold"))
         return [*text, fit(assemble(lead, join_with_dots(*facts)), width)]
@@ -168,9 +168,10 @@ class LevelView(View):
         cursor = None
         for name, (level, due, meaning) in _LEVELS.items():
             words = describe_level(level, due)
+            title = assemble((f"It {words}", KEY))
             if words == in_force:
+                title += assemble(("  now", FAINT))
                 cursor = len(rows)
-            title = assemble((f"It {words}", KEY), ("  now" if words == in_force else "", FAINT))
             rows.append(Row(partial(_draw_level, title, meaning), gap=True, value=name))
         levels = RowList(rows)
         levels.cursor = cursor

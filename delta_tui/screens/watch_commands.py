@@ -100,11 +100,10 @@ class WatchCommands(CommandRunner):
         from delta_tui.screens.resume import ResumeView
 
         agents = {session.conversation_id: name_agent(session) for session in self._watch.sessions}
-        found = [
-            replace(summary, title=f"{agents[summary.id]}: {summary.title}")
-            for summary in await asyncio.to_thread(history.list_conversations, root)
-            if summary.id in agents
-        ]
+        found = []
+        for summary in await asyncio.to_thread(history.list_conversations, root):
+            if summary.id in agents:
+                found.append(replace(summary, title=f"{agents[summary.id]}: {summary.title}"))
         view = ResumeView(self._state, found, "Sessions", "hooked session")
         self._app.push_screen(view, self._pick)
 

@@ -50,7 +50,8 @@ class FeedbackPane(Pane):
         groups = [_build_round_rows(event) for event in reversed(reviews)]
         # What the agent has been sent back for is more pressing than what can wait.
         is_revising = bool(reviews) and reviews[-1].report.status == "rejected"
-        groups.insert(1 if is_revising else 0, _build_owed_rows(self.state.owed))
+        place = 1 if is_revising else 0
+        groups.insert(place, _build_owed_rows(self.state.owed))
         self.replace(chain.from_iterable(groups))
 
 

@@ -21,11 +21,11 @@ class KeyBar(Widget):
             self.screen.active_bindings.values(),
             key=lambda active: _PLACES.get(active.binding.key, 1),
         )
-        keys = [
-            assemble((self.app.get_key_display(binding), KEY), (f" {binding.description}", MUTED))
-            for _, binding, enabled, _ in active
-            if binding.show and enabled
-        ]
+        keys = []
+        for _, binding, enabled, _ in active:
+            if binding.show and enabled:
+                key = self.app.get_key_display(binding)
+                keys.append(assemble((key, KEY), (f" {binding.description}", MUTED)))
         # Drop keys until the rest fit, but keep the last one, which says how to quit.
         while len(keys) > 1 and sum(key.cell_length + 2 for key in keys) - 2 > self.size.width:
             del keys[-2]

@@ -21,8 +21,10 @@ class PaneSummary(Widget):
     def render(self) -> Content:
         parts: Lines = []
         for pane in self._panes:
-            gist = pane.summarize()
-            parts.append(assemble((pane.TITLE, "bold" if gist else FAINT), gist and " ", gist))
+            if gist := pane.summarize():
+                parts.append(assemble((pane.TITLE, "bold"), " ", gist))
+            else:
+                parts.append(assemble((pane.TITLE, FAINT)))
         rest = join_with_dots(*parts[1:])
         return join_with_dots(fit(parts[0], self.size.width - rest.cell_length - 3), rest)
 

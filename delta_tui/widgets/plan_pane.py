@@ -133,10 +133,11 @@ class PlanPane(Pane):
             return
         steps = event.plan.steps
         self.when_idle(self._mark_if_empty)
-        self.set_label("YAML" if self._as_yaml else self._describe_progress())
         if self._as_yaml:
+            self.set_label("YAML")
             rows = [Row(lambda w: fold(highlight(event.yaml, language="yaml"), w), text=event.yaml)]
         else:
+            self.set_label(self._describe_progress())
             rows = [Row(partial(self._draw_goal, event.plan.goal), text=event.yaml)]
             for number, step in enumerate(steps, 1):
                 rows.append(Row(partial(_draw_step, step, self._states.get(number, "pending"))))

@@ -70,7 +70,8 @@ class RowList(RowView, can_focus=True):
         return super().draw_margin(y)
 
     def on_focus(self) -> None:
-        self._keep_cursor_in_view(-1 if self.FOLLOW else 1)
+        direction = -1 if self.FOLLOW else 1
+        self._keep_cursor_in_view(direction)
         if self.cursor is None and not self.FOLLOW:
             self.cursor = self._find_selectable(-1, 1)
 
@@ -95,7 +96,8 @@ class RowList(RowView, can_focus=True):
         else:
             index, line = window[0]
             is_cut_off = line > 0
-        target = self._find_selectable(-1 if self.cursor is None else self.cursor, step)
+        start = -1 if self.cursor is None else self.cursor
+        target = self._find_selectable(start, step)
         if target is None or (index == self.cursor and is_cut_off):
             self.scroll_lines(step)
         else:
@@ -132,8 +134,12 @@ class RowList(RowView, can_focus=True):
 
     def _find_selectable(self, start: int, step: int) -> int | None:
         """Return the next selectable row after `start`, in the direction of `step`, or None."""
-        indexes = range(min(start + step, len(self.rows)), len(self.rows) if step > 0 else -1, step)
-        return next((i for i in indexes if i < len(self.rows) and self.rows[i].selectable), None)
+        count = len(self.rows)
+        end = count if step > 0 else -1
+        for index in range(min(start + step, count), end, step):
+            if index < count and self.rows[index].selectable:
+                return index
+        return None
 
     def _keep_cursor_in_view(self, direction: int, *, force: bool = False) -> None:
         """Move a cursor that is out of view to the first row in view, or for -1 to the last."""

@@ -131,7 +131,10 @@ class RowView(Widget):
         line = lines[y] if y < len(lines) else BLANK
         if self.text_selection and (span := self.text_selection.get_span(y)):
             chosen = Style.from_styles(self.screen.get_component_styles("screen--selection"))
-            line = line.stylize(chosen, span[0], None if span[1] < 0 else span[1])
+            start, end = span
+            if end < 0:  # the selection goes on past this line
+                end = len(line)
+            line = line.stylize(chosen, start, end)
         left, right = self.draw_margin(y), _THUMB if y in self._thumb else _SPACE
         if not self._painting:
             # Offsets are slow to add, and only the mouse's look-ups need them.

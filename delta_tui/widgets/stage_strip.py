@@ -112,8 +112,11 @@ class StageStrip(Widget):
             if left.cell_length + right.cell_length + 2 <= width or len(steps) == 1:
                 return spread(left, right, width)
             # Drop past steps first, then those to come, until the rest fit.
-            steps.pop(0 if current else -1)
-            current = max(current - 1, 0)
+            if current:
+                del steps[0]
+                current -= 1
+            else:
+                del steps[-1]
 
     def _draw_steps(self) -> list[Content]:
         current = max(self._visited, default=-1)
@@ -131,7 +134,9 @@ class StageStrip(Widget):
     def _draw_current_step(self) -> Content:
         if self._outcome:
             mark, _, colour = OUTCOMES[self._outcome]
-            return assemble((f"{mark} ", GOOD if mark == "✓" else colour), (self._label, MUTED))
+            if mark == "✓":
+                colour = GOOD
+            return assemble((f"{mark} ", colour), (self._label, MUTED))
         return assemble((f"{self._draw_spinner()} {self._label}", KEY))
 
     def _draw_spinner(self) -> str:

@@ -79,15 +79,15 @@ class StatusLine(Widget):
         parts: list[Part] = []
         if (full := self.state.context_used) is not None:
             name = "ctx" if detail == _LEAST else "context"
-            parts.append((f"{name} {full:.0%}", WARN if full >= _NEARLY_FULL else MUTED))
+            colour = WARN if full >= _NEARLY_FULL else MUTED
+            parts.append((f"{name} {full:.0%}", colour))
         total = self.state.total_usage
         count = total.input_tokens + total.output_tokens if total else 0
         unit = "tok" if detail == _LEAST else "tokens"
         parts.append((f"{figures.format_tokens(count)} {unit}", MUTED))
         budget = "" if setup.max_cost is None else f" of {format_dollars(setup.max_cost)}"
-        return join_with_dots(
-            *parts, assemble(format_cost(total) if total else "$0.00", (budget, MUTED))
-        )
+        cost = format_cost(total) if total else "$0.00"
+        return join_with_dots(*parts, assemble(cost, (budget, MUTED)))
 
 
 def _draw_mode(setup: Configured, detail: int) -> Part:

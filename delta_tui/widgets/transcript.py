@@ -123,9 +123,8 @@ class Transcript(Pane):
         self.redraw(live.row)
 
     def _show_message(self, event: events.AgentMessage) -> None:
-        draw = partial(
-            entries.draw_thought if event.thought else entries.draw_agent_message, event.text
-        )
+        draw_text = entries.draw_thought if event.thought else entries.draw_agent_message
+        draw = partial(draw_text, event.text)
         if not event.text.strip():
             self._drop_live(thought=event.thought)
             return

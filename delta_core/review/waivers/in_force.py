@@ -48,11 +48,11 @@ class WaiversInForce:
             if rule := waiver.find_rule(rulebook):
                 by_rule.setdefault(rule.id, []).append(waiver)
         names = identify_commits(workspace, change.commits) if by_rule else {}
-        self.covers = {
-            rule.id: Cover(workspace, rule, by_rule[rule.id], change, names)
-            for rule in rulebook.rules
-            if rule.id in by_rule
-        }
+        self.covers: dict[str, Cover] = {}
+        """For each rule with a stored or accepted waiver, by id: what that covers."""
+        for rule in rulebook.rules:
+            if rule.id in by_rule:
+                self.covers[rule.id] = Cover(workspace, rule, by_rule[rule.id], change, names)
 
     def list_left_out(self) -> dict[str, str]:
         """Returns the reason for each rule that is waived for the whole change, and not judged."""
@@ -66,9 +66,9 @@ class WaiversInForce:
 
     def keep(self, store: WaiverStore) -> list[str]:
         """Stores the given waivers with the change's lines. Returns notes on any faults."""
-        notes = [
-            f"{file} is no waiver that this Delta stored: delete it." for file in store.ignored
-        ]
+        notes = []
+        for ignored in store.ignored:
+            notes.append(f"{ignored} is no waiver that this Delta stored: delete it.")
         renames = {file.old_path: file.path for file in self._change.files if file.old_path}
         try:
             if renames and self.covers:
@@ -147,11 +147,12 @@ class WaiversInForce:
         """Says which of the waivers that a report relies on no commit of the change asks CI for."""
         asked = [self._rulebook.find(request.id) for request in self.requested]
         asked_ids = {rule.id for rule in asked if rule}
-        return [
-            f"For CI, end a commit's message with: {write_trailer(rule.id, rule.reason)}"
-            for rule in report.rules
-            if rule.state == "waived" and rule.id not in asked_ids
-        ]
+        notes = []
+        for result in report.rules:
+            if result.state == "waived" and result.id not in asked_ids:
+                trailer = write_trailer(result.id, result.reason)
+                notes.append(f"For CI, end a commit's message with: {trailer}")
+        return notes
 
     @property
     def notes(self) -> list[str]:
@@ -210,7 +211,8 @@ class WaiversInForce:
         if not (repository := self._workspace.repository):
             return []
         start = self._change.before.head
-        reached = set(repository.revisions([tip], [start] if start else []))
+        left_out = [start] if start else []
+        reached = set(repository.revisions([tip], left_out))
         return [commit.id for commit in self._change.commits if commit.id in reached]
 
     def _describe_change_until(self, last: Commit) -> ChangeSet:

@@ -65,7 +65,8 @@ class ScriptedModel:
         """Answer a request from the script, and stream the words as a model would."""
         # The user needs a moment to read what is owed, before the second request pays it.
         is_follow_up = request.stage == "triage" and self._requests == 1
-        await asyncio.sleep((4 if is_follow_up else 0.5) * self._pace)
+        pause_seconds = 4 if is_follow_up else 0.5
+        await asyncio.sleep(pause_seconds * self._pace)
         if request.stage not in ("answer", "plan", "execute", "compact"):
             return _build_reply(json.dumps(self._judge(request)))
         line = self._take_reply(request)
@@ -107,15 +108,12 @@ class ScriptedModel:
 
     def _build_verdicts(self, request: ModelRequest) -> list[dict[str, Any]]:
         evidence = "\n".join(_extract_text(message["content"]) for message in request.messages)
-        failing = {
-            objection.verdict["ids"][0]: objection.verdict
-            for objection in self._script.objections[request.stage]
-            if objection.stands(evidence)
-        }
-        return [
-            failing.get(rule_id) or self._build_pass(rule_id)
-            for rule_id in evidence.rpartition("Rules to score: ")[2].split()
-        ]
+        failing = {}
+        for objection in self._script.objections[request.stage]:
+            if objection.stands(evidence):
+                failing[objection.verdict["ids"][0]] = objection.verdict
+        asked = evidence.rpartition("Rules to score: ")[2].split()
+        return [failing.get(rule_id) or self._build_pass(rule_id) for rule_id in asked]
 
     def _build_pass(self, rule_id: str) -> dict[str, Any]:
         if rule_id in self._script.not_applicable:
@@ -129,4 +127,6 @@ def _extract_text(content: str | list[Block]) -> str:
 
 def _build_reply(text: str, *calls: Block) -> Reply:
     blocks: list[Block] = [{"type": "text", "text": text}] if text else []
-    return Reply([*blocks, *calls], "tool_use" if calls else "end_turn", Tokens())
+    if calls:
+        return Reply([*blocks, *calls], "tool_use", Tokens())
+    return Reply(blocks, "end_turn", Tokens())

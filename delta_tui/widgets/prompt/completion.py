@@ -45,15 +45,20 @@ def suggest(
         return []
     name, space, word = before_cursor[1:].partition(" ")
     if not space:
-        # An exact match goes first, or Enter after `/plan` would run `/planning`.
-        return [
-            Suggestion(before_cursor, f"/{c.name}", c.usage, c.help, not c.needs_arguments)
-            for c in sorted(commands, key=lambda command: command.name != name)
-            if c.name.startswith(name)
-        ]
+        return _suggest_commands(name, commands)
     command = commands.find(name)
     words = command.words if command and word else ()
     return [Suggestion(word, option) for option in words if option.startswith(word)]
+
+
+def _suggest_commands(start: str, commands: CommandRegistry) -> list[Suggestion]:
+    suggestions = []
+    # An exact match goes first, or Enter after `/plan` would run `/planning`.
+    for command in sorted(commands, key=lambda one: one.name != start):
+        if command.name.startswith(start):
+            typed, text, is_complete = f"/{start}", f"/{command.name}", not command.needs_arguments
+            suggestions.append(Suggestion(typed, text, command.usage, command.help, is_complete))
+    return suggestions
 
 
 def _quote(path: str) -> str:
@@ -103,10 +108,9 @@ class Completions(Static):
         first, width, lines = max(self._index - _SHOWN + 1, 0), self.size.width, []
         for suggestion in self._suggestions[first : first + _SHOWN]:
             chosen = suggestion is self.current
-            name = assemble(
-                (suggestion.text, KEY if chosen else ""), (f" {suggestion.usage}", FAINT)
-            )
+            cursor, style = ("▌", KEY) if chosen else (" ", "")
+            name = assemble((suggestion.text, style), (f" {suggestion.usage}", FAINT))
             gap = " " * max(_NAME_WIDTH - name.cell_length, 1)
-            line = fit(assemble("▌" if chosen else " ", name, gap, (suggestion.help, MUTED)), width)
+            line = fit(assemble(cursor, name, gap, (suggestion.help, MUTED)), width)
             lines += shade([line], width, "$panel") if chosen else [line]
         return Content("\n").join(lines)

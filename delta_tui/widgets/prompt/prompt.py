@@ -23,6 +23,7 @@ from delta_tui.widgets.prompt.hotkeys import Hotkeys, RepeatFilter
 from delta_tui.widgets.prompt.message_box import MessageBox
 
 _SECONDS_TO_NEXT_QUESTION = 2
+_STEPS = {"up": -1, "down": 1}
 
 
 @dataclass
@@ -113,7 +114,7 @@ class Prompt(MessageBox):
         if self._completions.current:
             self._navigate_completions(event.key)
         elif (answer := self._pending_answer) is None:
-            return event.key in ("up", "down") and self._recall(1 if event.key == "up" else -1)
+            return event.key in _STEPS and self._recall(-_STEPS[event.key])
         elif event.key == "escape" and answer.optional:
             self.set_draft("")
             answer.text.set_result(None)
@@ -190,7 +191,7 @@ class Prompt(MessageBox):
         elif key == "tab" and self._completions.current:
             self._accept(self._completions.current)
         else:
-            self._completions.move(-1 if key == "up" else 1)
+            self._completions.move(_STEPS[key])
 
     def _accept(self, suggestion: completion.Suggestion) -> None:
         row, column = end = self.cursor_location
