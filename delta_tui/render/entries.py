@@ -69,7 +69,8 @@ class LiveText:
     """The row of a reply or thought that is still arriving."""
 
     def __init__(self, *, thought: bool) -> None:
-        self.row = Row(self._draw_thought if thought else self._draw_reply, gap=True)
+        draw = self._draw_thought if thought else self._draw_reply
+        self.row = Row(draw, gap=True)
         self._stream: MarkdownStream | None = None
         self._indented: Lines = []
 
@@ -89,7 +90,9 @@ class LiveText:
         return self._indented + self._hang(ending)
 
     def _hang(self, lines: Lines) -> Lines:
-        return hang(lines, "  " if self._indented else BULLET)
+        if self._indented:
+            return hang(lines, "  ")
+        return hang(lines, BULLET)
 
 
 def draw_notice(text: str, level: str, width: int) -> Lines:

@@ -78,12 +78,11 @@ class Cover:
             waived.update(waiver.commits)
         self.new_commits = [c for c in change.commits if commit_names.get(c.id) not in waived]
         """The change's commits that no waiver covers."""
-        self.new_paths = {
-            one.file.path
-            for one in self._files
-            if not one.is_whole and rule.governs(one.file.project_path)
-        }
+        self.new_paths: set[str] = set()
         """The rule's files to which the change does anything that no waiver covers."""
+        for one in self._files:
+            if not one.is_whole and rule.governs(one.file.project_path):
+                self.new_paths.add(one.file.path)
         has_lines = any(one.is_whole or one.added or one.removed for one in self._files)
         self.touches_change = has_lines or len(self.new_commits) < len(change.commits)
         """The waivers cover at least one line, file or commit of the change."""
