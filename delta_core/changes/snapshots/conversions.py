@@ -140,6 +140,7 @@ def find_generated(trees: Trees, tree: str, paths: Sequence[str]) -> set[str]:
 
 def _find_attribute_files(trees: Trees, tree: str, paths: Sequence[str]) -> dict[str, TreeEntry]:
     folders = {""}.union(*map(file_names.list_parents, paths))
+    trees.load_folders(tree, paths)
     files = {}
     for folder in folders:
         name = f"{folder}.gitattributes"

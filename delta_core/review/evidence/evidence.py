@@ -99,6 +99,8 @@ def gather_facts(
         others = [file for file in change.files if file.path not in context]
         without_locks = change.model_copy(update={"files": others})
         context |= gather_context(workspace, without_locks, rulebook, hides)
+    trees.load_folders(change.before.tree, [file.old_path or file.path for file in change.files])
+    trees.load_folders(change.after.tree, [file.path for file in change.files])
     content_ids = {}
     for file in change.files:
         before = find_id(change.before.tree, file.old_path or file.path)

@@ -67,8 +67,6 @@ MAX_NAMES = 60
 MAX_NAMED_FILES = 100
 MAX_COMPANIONS = 10
 MAX_FILE_BYTES = 2_000_000
-_FILES_AHEAD = 500
-"""How many of the files that mention a name have their folders read in one go."""
 _ROW_CHARS = 8
 """About what a row's number and signs add to its text."""
 
@@ -179,7 +177,10 @@ class _Gatherer:
             for line in hunk.lines:
                 if not line.new:
                     continue
-                if line.new > len(lines) or mask(line.text) != mask(lines[line.new - 1]):
+                if line.new > len(lines):
+                    return False
+                stored = lines[line.new - 1]
+                if line.text != stored and mask(line.text) != mask(stored):
                     return False
         return bool(file.hunks and lines)
 
@@ -251,9 +252,6 @@ class _Gatherer:
     def _add_companions(self, files: Sequence[FileChange], paths: Sequence[str]) -> None:
         share = self._room // 3 // len(files)
         found = find_companions([file.path for file in files], paths, set(self._change.paths))
-        # Telling whether a file is hidden takes its entry in the tree.
-        nearest = [companions[: MAX_COMPANIONS + 1] for companions in found.values()]
-        self._workspace.trees.load_folders(self._change.after.tree, chain.from_iterable(nearest))
         for path, companions in found.items():
             context, size = self._context[path], 0
             for other in companions:
@@ -278,10 +276,6 @@ class _Gatherer:
             owners.setdefault(name, path)
         trees, tree = self._workspace.trees, self._change.after.tree
         files_by_name = search_names(trees, tree, list(owners)[:MAX_NAMES], paths)
-        # Telling whether a file is hidden takes its entry in the tree.
-        trees.load_folders(
-            tree, islice(chain(*sorted(files_by_name.values(), key=len)), _FILES_AHEAD)
-        )
         chosen = {
             path: choose_files(path, roles[path], files_by_name, self._hides) for path in roles
         }
