@@ -1,4 +1,7 @@
-"""Where each coding tool keeps its rules. A new format is one entry in `SOURCES`."""
+"""The files that hold a project's rules, as each coding tool names them, and its settings.
+
+A new format of rules is one entry in `SOURCES`.
+"""
 
 import re
 from collections.abc import Callable
@@ -8,6 +11,9 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from delta_core.base.globs import compile_exact, expand_braces
+
+PROJECT_FILE = ".delta.yaml"
+"""The project's settings, at its root."""
 
 Syntax = Literal[
     "plain", "paths", "cursor", "copilot", "windsurf", "kiro", "coderabbit", "greptile"
@@ -119,6 +125,15 @@ def find_source(path: str) -> Recognized | None:
             found = Recognized(source, folder, matches_glob(source.files, rest))
             return None if _is_ordinary_page(found, rest) else found
     return None
+
+
+def is_guideline_file(path: str) -> bool:
+    """Whether Delta looks for rules at this path.
+
+    Ignores letter case, because macOS does so when it opens a file.
+    """
+    found = find_source(path)
+    return found is not None and not found.source.unread
 
 
 def _is_ordinary_page(found: Recognized, name: str) -> bool:

@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.git.repository import Repository
+from delta_core.base.rule_sources import PROJECT_FILE
 from delta_core.base.schema.changes import ChangeSet, Snapshot, Unseen
 from delta_core.changes.commits import (
     find_edits_only_in_commits,

@@ -7,11 +7,11 @@ from contextlib import asynccontextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
-from delta_core.base.cancellation import run_uninterrupted
 from delta_core.base.git.file_names import is_outside
 from delta_core.base.git.repository import Repository
 from delta_core.base.schema.changes import ChangeSet
 from delta_core.base.storage import remember_checkout
+from delta_core.base.tasks import run_uninterrupted
 from delta_core.changes.attribution import Interval, continue_after, take_baseline
 from delta_core.changes.describing import describe_change
 from delta_core.changes.details import TrackerDetails

@@ -7,9 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.folder_names import SKILL_FOLDERS
-from delta_core.base.rule_sources import is_near_rules
+from delta_core.base.rule_sources import PROJECT_FILE, is_near_rules
 from delta_core.base.schema.changes import Snapshot
 from delta_core.base.schema.rulebook import Due, Level, Rulebook
 from delta_core.conversation.journal.entries import (

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.git import file_names
 from delta_core.base.git.file_names import is_outside
+from delta_core.base.rule_sources import PROJECT_FILE
 from delta_core.base.schema.changes import ChangeSet, Unseen
 from delta_core.base.schema.report import Report
 from delta_core.changes.details import TrackerDetails

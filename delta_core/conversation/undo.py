@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Literal
 
-from delta_core.base.cancellation import run_uninterrupted
 from delta_core.base.git import file_names
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.changes import Snapshot
+from delta_core.base.tasks import run_uninterrupted
 from delta_core.base.text import pluralize, truncate_middle
 from delta_core.changes.details import TrackerDetails
 from delta_core.changes.request_work import (

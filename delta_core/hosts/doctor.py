@@ -11,11 +11,11 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.git.runner import require_git
 from delta_core.base.prompts import prompt
 from delta_core.base.providers import Provider, split_model_name
 from delta_core.base.record import Record
+from delta_core.base.rule_sources import PROJECT_FILE
 from delta_core.base.schema.rulebook import Rulebook
 from delta_core.base.storage import (
     config_file,

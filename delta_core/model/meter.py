@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Protocol, Self
 
-from delta_core.base.cancellation import run_together
 from delta_core.base.schema.tokens import ModelStage, Tokens
+from delta_core.base.tasks import run_together
 from delta_core.base.text import format_dollars
 from delta_core.errors import DeltaError, UsageError
 from delta_core.events import Emit, Spent, Usage

@@ -6,9 +6,9 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 
-from delta_core.base.loading import load
 from delta_core.base.providers import Provider, split_model_name
 from delta_core.base.secrets import protect_secrets
+from delta_core.base.tasks import load
 from delta_core.events import Emit
 from delta_core.model.access import find_missing_access
 from delta_core.model.base import Adapter, ModelRequest, Reply

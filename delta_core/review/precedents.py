@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from delta_core.base.filenames import PROJECT_FILE
+from delta_core.base.rule_sources import PROJECT_FILE
 from delta_core.base.schema.report import Report
 from delta_core.base.secrets import redact
 from delta_core.base.text import replace_surrogates

@@ -10,8 +10,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.record import Record
+from delta_core.base.rule_sources import PROJECT_FILE
 from delta_core.base.schema.changes import Snapshot
 from delta_core.base.schema.rulebook import BoundPrecedent, Rulebook
 from delta_core.base.secrets import protect_secrets

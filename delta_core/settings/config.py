@@ -10,8 +10,8 @@ import yaml
 from pydantic import ValidationError
 
 from delta_core.base.environment import read_variable
-from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.providers import PROVIDERS, name_default_model, split_model_name
+from delta_core.base.rule_sources import PROJECT_FILE
 from delta_core.base.storage import config_file, project_dir, read_state, write_state
 from delta_core.base.yamlfile import Document, read_text
 from delta_core.errors import UsageError

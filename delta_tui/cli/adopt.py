@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from delta_core.base.filenames import PROJECT_FILE
+from delta_core.base.rule_sources import PROJECT_FILE
 from delta_core.base.text import escape_for_stream, format_dollars, pluralize
 from delta_core.errors import DeltaError
 from delta_tui.cli import audit, flags

@@ -192,7 +192,7 @@ def _wrap(text: str, prefix: str) -> list[str]:
 
 
 async def _suggest(options: Options, as_json: bool) -> None:
-    from delta_core.base.filenames import PROJECT_FILE
+    from delta_core.base.rule_sources import PROJECT_FILE
     from delta_core.base.storage import project_root
     from delta_core.review.checks.suggest import review_drafts
     from delta_core.review.standalone.suggesting import suggest_checks

@@ -104,7 +104,7 @@ async def _open(options: Options, frontend: Frontend) -> OpenConversation:
 
 async def _load_pipeline(*extra: str) -> None:
     """Import what the first frame did without, in a thread so that typing is not held up."""
-    from delta_core.base.loading import load
+    from delta_core.base.tasks import load
 
     for module in (*_LATE_MODULES, *extra):
         await load(module)

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from delta_core.agent.base import Turn
 from delta_core.agent.presets import make_servers_ask
-from delta_core.base.loading import load
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.plan import parse_plan
+from delta_core.base.tasks import load
 from delta_core.settings import AgentCommand, McpServer
 
 if TYPE_CHECKING:

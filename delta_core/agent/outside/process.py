@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Self
 
 from delta_core.agent.presets import INSTALLERS, inherit_environment
-from delta_core.base.cancellation import run_uninterrupted
 from delta_core.base.environment import INNER_AGENT_VARIABLE
 from delta_core.base.secrets import STDERR_KEPT_BYTES, StderrTail
+from delta_core.base.tasks import run_uninterrupted
 from delta_core.errors import DeltaError
 from delta_core.settings import AgentCommand
 from delta_core.shell.sessions import process_tree

@@ -6,10 +6,10 @@ from pydantic import BaseModel, Field
 
 from delta_core.agent.tools.file_access import PATH_HELP, FileAccess, Target, load, read_bytes
 from delta_core.agent.tools.typed import tool
-from delta_core.base.loading import load as load_module
 from delta_core.base.notebooks import find_long_outputs, is_notebook, render_notebook
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.tool_calls import Action, Call, OnOutput, Outcome, Tool, ToolError
+from delta_core.base.tasks import load as load_module
 from delta_core.base.text import pluralize, replace_surrogates
 from delta_core.base.text_search import MAX_LINE_CHARACTERS, Fold, number_lines
 

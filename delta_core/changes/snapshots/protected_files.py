@@ -9,9 +9,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Protocol
 
-from delta_core.base.filenames import PROJECT_FILE, is_guideline_file
 from delta_core.base.folder_names import CACHES
 from delta_core.base.git import file_names
+from delta_core.base.rule_sources import PROJECT_FILE, is_guideline_file
 from delta_core.changes.snapshots import disk, limits
 from delta_core.changes.snapshots.tool_folders import is_made_by_tool, name_of
 

@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import NoReturn, TypeVar
 
-from delta_core.base.cancellation import run_together
+from delta_core.base.tasks import run_together
 from delta_core.conversation.runtime import Runtime
 from delta_core.model.base import Model, ModelRequest
 from delta_core.model.meter import Meter

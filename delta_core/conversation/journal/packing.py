@@ -4,7 +4,7 @@ import asyncio
 from contextlib import closing, suppress
 from pathlib import Path
 
-from delta_core.base.cancellation import run_uninterrupted
+from delta_core.base.tasks import run_uninterrupted
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.conversation.journal import history, journal
 from delta_core.conversation.journal.journal import Journal

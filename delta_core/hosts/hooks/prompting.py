@@ -5,7 +5,7 @@ import hashlib
 import time
 from contextlib import suppress
 
-from delta_core.base.filenames import PROJECT_FILE
+from delta_core.base.rule_sources import PROJECT_FILE
 from delta_core.base.text import truncate_middle
 from delta_core.conversation.active_project import ActiveProject
 from delta_core.conversation.journal.entries import NotesTaken, StandardsPinned

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
-from delta_core.base.cancellation import run_together
 from delta_core.base.schema.changes import Commit
 from delta_core.base.schema.report import Report
+from delta_core.base.tasks import run_together
 from delta_core.changes.snapshots.limits import Oversized
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.errors import DeltaError

@@ -10,7 +10,7 @@ from pathlib import Path
 import yaml
 
 from delta_core.base.editable_text import EditableText
-from delta_core.base.filenames import PROJECT_FILE
+from delta_core.base.rule_sources import PROJECT_FILE
 from delta_core.base.storage import write_atomically
 from delta_core.base.text import decode
 from delta_core.changes.caller import edit_as_user

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from delta_core.base import regexes
-from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.globs import compile_globs
 from delta_core.base.regexes import compile_search
+from delta_core.base.rule_sources import PROJECT_FILE
 from delta_core.base.schema.changes import ChangeSet, Commit
 from delta_core.base.schema.check_result import CheckResult
 from delta_core.base.schema.report import Finding

@@ -9,8 +9,8 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
-from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.prompts import prompt
+from delta_core.base.rule_sources import PROJECT_FILE
 from delta_core.base.schema.rulebook import Rulebook
 from delta_core.errors import UsageError
 from delta_core.events import Choice, QuestionAnswered, QuestionAsked

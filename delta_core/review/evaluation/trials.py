@@ -9,9 +9,9 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from delta_core.base.cancellation import run_together
 from delta_core.base.schema.changes import ChangeSet, Commit, Snapshot
 from delta_core.base.storage import project_dir, report_write_errors
+from delta_core.base.tasks import run_together
 from delta_core.base.text import replace_surrogates
 from delta_core.changes.snapshots.trees import FILE, TreeEntry
 from delta_core.changes.snapshots.workspace import Workspace

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from posixpath import basename
 from typing import Literal
 
-from delta_core.base.filenames import PROJECT_FILE, is_guideline_file
+from delta_core.base.rule_sources import PROJECT_FILE, is_guideline_file
 from delta_core.base.schema.activity import Step
 from delta_core.base.schema.changes import ChangeSet, FileChange
 from delta_core.base.schema.report import Flag

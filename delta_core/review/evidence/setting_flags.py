@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from delta_core.base.delta_hooks import HookSetup, may_hold_hooks, read_hook_setup
-from delta_core.base.filenames import PROJECT_FILE
+from delta_core.base.rule_sources import PROJECT_FILE
 from delta_core.base.schema.changes import ChangeSet, FileChange, Snapshot
 from delta_core.base.schema.report import Flag
 from delta_core.base.text import decode

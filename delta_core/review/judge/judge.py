@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from delta_core.base.cancellation import run_together
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.report import RuleResult
 from delta_core.base.schema.rulebook import Rulebook
+from delta_core.base.tasks import run_together
 from delta_core.model.base import Model, ModelError
 from delta_core.model.prices import find_context_window
 from delta_core.review.evidence.context.documents import BUDGETS, write_documents

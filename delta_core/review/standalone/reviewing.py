@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from delta_core.base.filenames import PROJECT_FILE
+from delta_core.base.rule_sources import PROJECT_FILE
 from delta_core.base.schema.changes import ChangeSet, ChangeSource, Snapshot
 from delta_core.base.schema.report import Report
 from delta_core.base.schema.rulebook import Rulebook

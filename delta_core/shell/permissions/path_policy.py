@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Literal
 
 from delta_core.base import storage
-from delta_core.base.filenames import PROJECT_FILE, is_guideline_file
 from delta_core.base.git.repository import Repository
+from delta_core.base.rule_sources import PROJECT_FILE, is_guideline_file
 from delta_core.base.secrets import is_secret_file
 from delta_core.shell.permissions.decision import PolicyObjection
 from delta_core.shell.permissions.rules import PathRule, Rules, escape_glob

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from delta_core.base.cancellation import run_uninterrupted
+from delta_core.base.tasks import run_uninterrupted
 from delta_core.shell.sessions import process_tree
 from delta_core.shell.sessions.process_tree import ProcessTree
 

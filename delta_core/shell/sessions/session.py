@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
 
-from delta_core.base.cancellation import run_uninterrupted
 from delta_core.base.schema.command_result import CommandResult
 from delta_core.base.secrets import child_environment
+from delta_core.base.tasks import run_uninterrupted
 from delta_core.errors import DeltaError, UsageError
 from delta_core.shell.sessions.capture import KEPT_BYTES, Capture, HeadAndTail
 from delta_core.shell.sessions.child import NON_INTERACTIVE_ENV

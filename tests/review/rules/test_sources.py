@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from delta_core.base.filenames import is_guideline_file
+from delta_core.base.rule_sources import is_guideline_file
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.changes.sources import Branch
 from delta_core.review.project import load_rulebook, load_standards

@@ -13,8 +13,8 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from delta_core.base.loading import load
 from delta_core.base.schema.tool_calls import Action, Call, OnOutput, Outcome, Tool
+from delta_core.base.tasks import load
 from delta_core.base.text import pluralize, truncate_middle
 from delta_core.events import Emit, Notice
 from delta_core.settings import McpServer

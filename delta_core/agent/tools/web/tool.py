@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pydantic import BaseModel, Field
 
 from delta_core.agent.tools.typed import tool
-from delta_core.base.loading import load
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.tool_calls import Action, Call, OnOutput, Outcome, Tool, ToolError
+from delta_core.base.tasks import load
 
 MAX_CHARACTERS = 40_000
 MAX_REDIRECTS = 10

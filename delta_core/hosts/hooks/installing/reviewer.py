@@ -10,8 +10,8 @@ from importlib.resources import files
 from pathlib import Path
 
 from delta_core.base.environment import OWN_KEY_VARIABLE
-from delta_core.base.filenames import PROJECT_FILE
 from delta_core.base.providers import split_model_name
+from delta_core.base.rule_sources import PROJECT_FILE
 from delta_core.base.storage import config_file
 from delta_core.errors import DeltaError, UsageError
 from delta_core.hosts.hooks.claude_mod import MOD_IS_OFF, MOD_MODEL

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from delta_core.base.loading import load
+from delta_core.base.tasks import load
 
 REPORTING = """
 import gc, sys, threading
