@@ -7,6 +7,7 @@ from delta_core.base.schema.changes import Snapshot, Unseen
 from delta_core.base.schema.rulebook import Due, Level, Rule
 
 Subject = Literal["plan", "work"]
+Outcome = Literal["passed", "failed", "skipped", "error"]
 ReportStatus = Literal[
     "approved", "waived", "deferred", "rejected", "unreviewed", "checks_passed", "empty"
 ]
@@ -24,6 +25,21 @@ class Finding(Record):
     @property
     def place(self) -> str:
         return _place(self.path, self.line)
+
+
+class CheckResult(Record):
+    """The outcome of one check. With `sufficient`, a pass decides the rule without a model."""
+
+    rule_id: str
+    label: str
+    outcome: Outcome
+    """Skipped: nothing in the change is in its scope. Error: it gave no answer; never a pass."""
+    sufficient: bool = False
+    reason: str = ""
+    fix: str = ""
+    findings: list[Finding] = []
+    changed_files: bool = False
+    """Running the check altered the change."""
 
 
 class RuleResult(Record):

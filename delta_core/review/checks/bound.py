@@ -5,8 +5,7 @@ from typing import TypeVar
 
 from delta_core.base.globs import compile_globs
 from delta_core.base.regexes import compile_search
-from delta_core.base.schema.check_result import CheckResult, Outcome
-from delta_core.base.schema.report import Finding
+from delta_core.base.schema.report import CheckResult, Finding, Outcome
 from delta_core.base.schema.rulebook import Rule
 from delta_core.base.text import replace_surrogates
 from delta_core.errors import UsageError

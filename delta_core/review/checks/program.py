@@ -10,8 +10,7 @@ from pathlib import Path
 
 from delta_core.base.git.runner import drop_hook_variables
 from delta_core.base.schema.changes import ChangeSet
-from delta_core.base.schema.check_result import CheckResult
-from delta_core.base.schema.report import Finding
+from delta_core.base.schema.report import CheckResult, Finding
 from delta_core.base.secret_shapes import mask_shapes
 from delta_core.base.secrets import child_environment, is_secret_file
 from delta_core.base.text import replace_surrogates, strip_styling, truncate_middle

@@ -8,8 +8,7 @@ from delta_core.base.globs import compile_globs
 from delta_core.base.regexes import compile_search
 from delta_core.base.rule_sources import PROJECT_FILE
 from delta_core.base.schema.changes import ChangeSet, Commit
-from delta_core.base.schema.check_result import CheckResult
-from delta_core.base.schema.report import Finding
+from delta_core.base.schema.report import CheckResult, Finding
 from delta_core.base.secret_shapes import mask_shapes
 from delta_core.base.text import pluralize, truncate_middle
 from delta_core.review.checks import syntax

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from delta_core.base.schema.changes import ChangeSet, ChangeSource
-from delta_core.base.schema.check_result import CheckResult
+from delta_core.base.schema.report import CheckResult
 from delta_core.base.schema.rulebook import Rule, Rulebook
 from delta_core.review.checks.additions import collect_additions
 from delta_core.review.checks.bound import BoundCheck

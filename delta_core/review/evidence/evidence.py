@@ -7,8 +7,7 @@ from delta_core.base.git.file_names import format_names
 from delta_core.base.prompts import prompt
 from delta_core.base.schema.activity import AgentActivity, ApprovedWork, Step
 from delta_core.base.schema.changes import ChangeSet, Commit
-from delta_core.base.schema.check_result import CheckResult
-from delta_core.base.schema.report import Flag, Subject
+from delta_core.base.schema.report import CheckResult, Flag, Subject
 from delta_core.base.schema.rulebook import Rulebook
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.review.evidence.context.gather import FileContext, gather_context

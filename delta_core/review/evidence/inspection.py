@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from delta_core.base.schema.changes import ChangeSet, ChangeSource
-from delta_core.base.schema.check_result import CheckResult
-from delta_core.base.schema.report import Flag, RuleResult
+from delta_core.base.schema.report import CheckResult, Flag, RuleResult
 from delta_core.base.schema.rulebook import Rulebook
 from delta_core.changes.snapshots.workspace import Workspace
 from delta_core.review.checks.command_line import FILES, find_files_used

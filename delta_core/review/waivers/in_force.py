@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from delta_core.base.schema.changes import ChangeSet, Commit
-from delta_core.base.schema.check_result import CheckResult
-from delta_core.base.schema.report import Flag, Report, RequestedWaiver, RuleResult
+from delta_core.base.schema.report import CheckResult, Flag, Report, RequestedWaiver, RuleResult
 from delta_core.base.schema.rulebook import Rulebook, normalize_rule_text
 from delta_core.base.text import pluralize
 from delta_core.changes.commits import read_commits
