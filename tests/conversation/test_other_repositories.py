@@ -37,6 +37,15 @@ async def test_a_sibling_judges_by_the_checks_that_it_had(api, send, other, call
     assert [rule.id for rule in report.rules] == ["../api:1.1"]
 
 
+async def test_from_a_parent_folder_work_is_checked_and_then_pushed(api, send, tmp_path, overlap):
+    other = OtherRepository(tmp_path / "code/api", tmp_path / "remote")
+    mend = run(f"cd api && echo 'QUIET = 1' > b.py && {COMMIT}")
+    api.on("execute", write("api/b.py", LOUD), DONE, mend, run("git push -q"), DONE)
+    result = await send(work_dir=tmp_path / "code")
+    assert "Where: api/b.py:1" in api.seen("execute")[2].last
+    assert (result.status, other.published[0]) == ("approved", "Work")
+
+
 async def test_each_reviewer_reads_its_own_part_and_undo_takes_back_both(api, send, repo, other):
     other.write("old.py", "OLD = 1\nMINE = 1\n")
     api.on("execute", write(), run("cd ../api && echo 'THEIRS = 1' >> old.py"), DONE)
