@@ -6,13 +6,12 @@ sentence decides, never its words, so that it works in any language.
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 from delta_core.base.schema.rulebook import Rule
 from delta_core.review.rules.markdown import FENCED_CODE, PROSE_SUFFIX, count_words
 
-_MOST_LINKS = 100
-"""Links and pieces of code that are looked at in one rule, so that a huge rule loads quickly."""
+_OPENING_CHARACTERS = 600
+"""A rule that runs longer than this before a link has content of its own."""
 _FEWEST_WORDS_IN_STATEMENT = 3
 _LONGEST_CITATION = 3
 """In words before the link, as in "For details, see"."""
@@ -22,7 +21,7 @@ _LONGEST_LEAD_IN = 14
 _ADDRESS = r"https?://[^\s<>()\[\]`\"']*[^\s<>()\[\]`\"'.,;:!?*]"
 _LINK = re.compile(
     r"(?P<code>`[^`\n]*`)"
-    rf"|(?P<image>!)?\[(?P<label>[^\[\]\n]*)\]\(\s*<?(?P<target>{_ADDRESS})[^()\n]*\)"
+    rf"|(?P<image>!)?\[(?P<label>[^\[\]\n]*)\]\(\s*<?(?P<target>(?>{_ADDRESS}))[^()\n]*+\)"
     rf"|(?P<bare>{_ADDRESS})"
 )
 _IS_DOCUMENT = re.compile(rf"[^#?]*{PROSE_SUFFIX}(?:[#?].*)?", re.I)
@@ -38,7 +37,7 @@ def find_web_pages(text: str, *, is_only_rule: bool) -> list[str]:
     """
     text = FENCED_CODE.sub(" ", text)
     pages = []
-    for link in islice(_LINK.finditer(text), _MOST_LINKS):
+    for link in _LINK.finditer(text):
         if link["code"] or link["image"]:
             continue
         address = link["target"] or link["bare"]
@@ -53,6 +52,9 @@ def _is_essential(link: re.Match[str], text: str) -> bool:
     It does not if it is cited after a whole statement, as in "Use type hints (see …)", or if it
     only names a thing that the statement goes on about, as in "Use [ruff](…) for formatting".
     """
+    if link.start() > _OPENING_CHARACTERS:
+        return False
+    text = text[: link.end() + _OPENING_CHARACTERS]
     start = 0
     for end in _STATEMENT_END.finditer(text):
         if end.end() > link.start():
