@@ -66,13 +66,13 @@ class Evidence:
 
     def body(self, part: DiffChunk) -> str:
         """Returns all that follows the brief, with one part of the diff."""
-        return _join(
-            self.facts,
-            "" if part.whole else prompt("review/review_part"),
-            part.text(),
-            self.claims,
-            self.last_round.describe() if self.last_round else "",
-        )
+        paragraphs = [self.facts]
+        if not part.whole:
+            paragraphs.append(prompt("review/review_part"))
+        paragraphs += [part.text(), self.claims]
+        if self.last_round:
+            paragraphs.append(self.last_round.describe())
+        return _join(*paragraphs)
 
 
 def gather_facts(
@@ -143,11 +143,13 @@ def build_work_evidence(work: WorkFacts) -> Evidence:
     # A check, such as a formatter, may have changed files since the approved work was recognised.
     approved = None if change.files else activity.approved
     diff = render_files(change, work.context, work.mask, approved=approved is not None)
-    has_related = any(file.tag == "related" for file in diff.files)
+    task = [prompt("review/review_work")]
+    if any(file.tag == "related" for file in diff.files):
+        task.append(prompt("review/review_related"))
+    if not by_agent:
+        task.append(prompt("review/review_unattended"))
     brief = _join(
-        prompt("review/review_work"),
-        prompt("review/review_related") if has_related else "",
-        "" if by_agent else prompt("review/review_unattended"),
+        *task,
         _label("What the user asked for:", "request", request),
         _label("The plan that the agent set out to follow:", "plan", plan),
     )

@@ -153,9 +153,8 @@ def _flag_added_lines(file: FileChange, mask: Callable[[str], str]) -> Iterator[
             if not found:
                 continue
             # A line that was only indented, or whose code changed beside the marker, is not new.
-            old = Counter(
-                _extract_marker(kind, text) for text in removed if matches(file.path, text)
-            )
+            marked_before = [text for text in removed if matches(file.path, text)]
+            old = Counter(_extract_marker(kind, text) for text in marked_before)
             for line in found:
                 if old[marker := _extract_marker(kind, line.text)] > 0:
                     old[marker] -= 1

@@ -164,7 +164,8 @@ def list_unseen_notes(unseen: Collection[Unseen]) -> list[str]:
 
 def describe_file(file: FileChange) -> str:
     """Return one line about a file: its path, status, mode and the size of its change."""
-    facts = [f"renamed from {one_line(file.old_path)}" if file.old_path else file.status]
+    status = f"renamed from {one_line(file.old_path)}" if file.old_path else file.status
+    facts = [status]
     if file.old_mode and file.new_mode and file.old_mode != file.new_mode:
         facts.append(
             f"mode {file.old_mode} to {file.new_mode}: {_MODES.get(file.new_mode, 'link')}"
@@ -193,7 +194,9 @@ def _mask_hunk(hunk: Hunk, mask: Callable[[str], str]) -> Hunk:
     lines = []
     for line in hunk.lines:
         text = mask(line.text)
-        lines.append(line if text == line.text else line.model_copy(update={"text": text}))
+        if text != line.text:
+            line = line.model_copy(update={"text": text})
+        lines.append(line)
     return hunk.model_copy(update={"heading": mask(hunk.heading), "lines": lines})
 
 

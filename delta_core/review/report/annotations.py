@@ -110,8 +110,9 @@ class FindingLocator:
             content = normalize_quote(lines[number - 1]) if number else ""
             return Location(path, number, content=content)
         # The lines of a secret file must not reach a fingerprint, and a binary file has none.
-        has_line = (finding.line or 0) > 0 and not is_notebook(path)
-        return Location(path, finding.line if has_line else None)
+        if is_notebook(path) or (finding.line or 0) <= 0:
+            return Location(path)
+        return Location(path, finding.line)
 
     def _is_only_in_a_commit(self, path: str, forms: set[str]) -> bool:
         """Whether a quote is on a line that a commit added, and that the final file lacks."""

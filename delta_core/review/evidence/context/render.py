@@ -109,7 +109,8 @@ def _format_rows(
             text, sign = one_line(mask(line.text)), line.sign
             if line.kind == "context":
                 text = cut_line(text, margin.characters)
-            yield f"{line.old if line.kind == 'removed' else line.new} {sign}{text[:_WRAP]}"
+            number = line.old if line.kind == "removed" else line.new
+            yield f"{number} {sign}{text[:_WRAP]}"
             for start in range(_WRAP, len(text), _WRAP):
                 yield f"… {sign}{text[start : start + _WRAP]}"
             following = line.new + 1 if line.new else following
