@@ -37,7 +37,7 @@ def main(argv: list[str] | None = None) -> int:
     """Run the command that `argv` names, and return its exit code. None means `sys.argv`."""
     if argv is None:
         argv = sys.argv[1:]
-        _collect_garbage_less_often()
+        _collect_garbage_less_often(is_app=argv[:1] == ["tui"])
     if argv == ["--version"]:
         print(f"delta {__version__}")
         return 0
@@ -54,12 +54,13 @@ def main(argv: list[str] | None = None) -> int:
         return report_error(error, "delta")
 
 
-def _collect_garbage_less_often() -> None:
+def _collect_garbage_less_often(*, is_app: bool) -> None:
     """Run the garbage collector less often, and not at all at exit.
 
     Imports and long journals make many objects that stay, and each collection visits them again.
     """
-    gc.set_threshold(_OBJECTS_BEFORE_FIRST_COLLECTION)
+    # The app makes much garbage, and one long collection would hold up its keys.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS if is_app else _OBJECTS_BEFORE_FIRST_COLLECTION)
     gc.callbacks.append(lambda phase, details: gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS))
     atexit.register(gc.freeze)
 
