@@ -28,7 +28,8 @@ def print_audit(tally: Tally, *, everything: bool) -> None:
     """Prints the audit on stdout. Unless `everything` is set, long lists are cut short."""
     console = Console(file=sys.stdout, highlight=False)
     console.width = max(_NARROWEST, console.width)
-    table = _Table(tally, console, None if everything else MOST_ROWS)
+    most_rows = None if everything else MOST_ROWS
+    table = _Table(tally, console, most_rows)
     blocks = [Text("\n").join(lines) for lines in table.list_blocks() if lines]
     console.print(Text("\n\n").join(blocks), no_wrap=True, overflow="ellipsis")
 
@@ -91,18 +92,22 @@ class _Table:
     def _draw_rule(self, rule: RuleTally) -> Iterator[Text]:
         share = rule.failed / rule.applied
         bar = Text(draw_bar(share, _BAR_WIDTH), "dim")
-        bar.highlight_words(["█"], "not dim red" if share >= 0.5 else "not dim yellow")
+        bar_colour = "red" if share >= 0.5 else "yellow"
+        bar.highlight_words(["█"], f"not dim {bar_colour}")
+        share_style = "" if rule.failed else "green"
+        level = "[warn] " if rule.level == "warn" else ""
         yield Text.assemble(
             (f"{_flatten(rule.id):<{self._id_width}}", "bold"),
             f"  {rule.applied:>7,}  {rule.failed:>6,}  ",
             bar,
-            (f" {share:>4.0%}  ", "" if rule.failed else "green"),
-            "[warn] " if rule.level == "warn" else "",
+            (f" {share:>4.0%}  ", share_style),
+            level,
             _flatten(rule.text),
         )
         if example := rule.example:
             words = _flatten(f"{example.place} {example.quote or example.reason}")
-            words += f" (under: {_flatten(rule.context)})" if rule.context else ""
+            if rule.context:
+                words += f" (under: {_flatten(rule.context)})"
             yield Text(f"{'':<{self._id_width}}  └ {example.commit[:7]} {words}", "dim")
 
     def _list_rules(self, title: str, advice: str, rules: Sequence[RuleTally]) -> list[Text]:
@@ -139,11 +144,11 @@ class _Table:
         tally, usage = self._tally, self._tally.usage
         counts, commits = tally.count_statuses(), pluralize(tally.total, "commit")
         judged = commits if tally.done == tally.total else f"{tally.done:,} of {commits}"
-        statuses = Text(", ").join(
-            Text(f"{counts[status]:,} {tally.describe_status(status)}", style)
-            for status, style in _STATUS_STYLES.items()
-            if counts[status]
-        )
+        parts = []
+        for status, style in _STATUS_STYLES.items():
+            if counts[status]:
+                parts.append(Text(f"{counts[status]:,} {tally.describe_status(status)}", style))
+        statuses = Text(", ").join(parts)
         statuses.highlight_regex(r"[\d,]+ not checked", "yellow")
         notes = []
         if warned := sum(bool(outcome.warned) for outcome in tally.commits):
@@ -159,7 +164,9 @@ class _Table:
             )
         if tally.done < tally.total and not tally.checks_only:
             notes.append("Run the same command to go on. The verdicts so far are stored.")
-        headline = Text.assemble((f"Audited {judged}", "bold"), ": " if counts else "", statuses)
+        headline = Text.assemble((f"Audited {judged}", "bold"))
+        if counts:
+            headline = Text.assemble(headline, ": ", statuses)
         lines = [headline]
         for note in notes:
             lines += self._wrap(note, "")

@@ -32,8 +32,10 @@ def main(arguments: Namespace) -> int:
     if arguments.format == "json":
         listed = [diagnosis.model_dump() for diagnosis in diagnoses]
         print(redact(json.dumps({"problems": problems, "checks": listed}, indent=2)))
+    elif problems:
+        print(f"\n{pluralize(problems, 'problem')} found.")
     else:
-        print(f"\n{pluralize(problems, 'problem')} found." if problems else "\nDelta is ready.")
+        print("\nDelta is ready.")
     return UsageError.exit_code if problems else 0
 
 

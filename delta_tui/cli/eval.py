@@ -41,9 +41,8 @@ def main(arguments: Namespace) -> int:
     from delta_core.settings.config import load_model_settings
     from delta_tui.cli.signals import cancel_on_signals
 
-    cases = [
-        case for case in _load_cases(arguments) if arguments.only in f"{case.name} {case.kind}"
-    ]
+    all_cases = _load_cases(arguments)
+    cases = [case for case in all_cases if arguments.only in f"{case.name} {case.kind}"]
     if not cases:
         raise UsageError(f"No case matches {arguments.only!r}.", "See `delta eval --list`.")
     if arguments.list:
@@ -117,13 +116,14 @@ def _format_table(measured: Figures) -> str:
     usage = measured.usage
     price = "unknown price" if usage.unpriced_models else f"${usage.cost_usd:.4f}"
     reviews = pluralize(len(measured.trials), "review")
+    agreement = measured.agreement if measured.agreement.of else "needs --repeats 2 or more"
     rows = {
         "Reviewer": measured.model,
         "Cases": f"{measured.cases}, {measured.labels}, {reviews}",
         "Missed violations": measured.missed_violations,
         "False alarms": measured.false_alarms,
         "Unreviewed": measured.unreviewed,
-        "Agreement": measured.agreement if measured.agreement.of else "needs --repeats 2 or more",
+        "Agreement": agreement,
         "Time": f"{measured.seconds:.1f} s; median review {measured.median_review_seconds:.1f} s",
         "Cost": f"{price}; {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out",
     }

@@ -120,7 +120,9 @@ def _set_up_reviewer(agent: str, root: Path, reviewer: str | None) -> None:
         else:
             _print_more(f"Warning: {error}")
         return
-    _print_more(f"Reviewer: {model}", _HOST_TERMS if is_host_chosen(agent) else "")
+    _print_more(f"Reviewer: {model}")
+    if is_host_chosen(agent):
+        _print_more(_HOST_TERMS)
 
 
 def _offer_host(agent: str) -> bool:
@@ -140,8 +142,9 @@ def _find_agents(root: Path, user: bool) -> list[str]:
     used = [name for name, files in AGENTS.items() if not user and files.is_used_in(root)]
     if found := used or [name for name, files in AGENTS.items() if files.is_on_machine()]:
         return found
+    where = "on this machine" if user else "in this project or on this machine"
     raise UsageError(
-        f"Found no agent {'' if user else 'in this project or '}on this machine.",
+        f"Found no agent {where}.",
         f"Name one, as in `delta hooks install claude`: {', '.join(hook_files.NAMES)}.",
     )
 
@@ -163,7 +166,8 @@ def _remove(agent: str | None, root: Path, user: bool) -> int:
         if user and name in HOSTS:
             choose_reviewer(name, host=False)
 
-    code = _do_each([agent] if agent else list(hook_files.NAMES), remove)
+    names = [agent] if agent else list(hook_files.NAMES)
+    code = _do_each(names, remove)
     # Git's hook came with the first agent's hooks, so it goes with the last one's.
     removed_agents = set(removed) - {"git"}
     if removed_agents and not any(read_status(name, root).hook_files for name in AGENTS):

@@ -29,10 +29,19 @@ def paint(text: str, colour: str, stream: TextIO) -> str:
     return f"\x1b[{colour}m{text}\x1b[0m"
 
 
+def measure_width(text: str) -> int:
+    """Return how many columns of a terminal a line of text takes."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len  # late, to keep a commit hook quick
+
+    return cell_len(text)
+
+
 def shorten(text: str, width: int) -> str:
     """Cut text to `width` columns of a terminal, and mark a cut with an ellipsis."""
-    from rich.cells import cell_len, set_cell_size  # late: most commands shorten nothing
-
-    if cell_len(text) <= width:
+    if measure_width(text) <= width:
         return text
+    from rich.cells import set_cell_size
+
     return set_cell_size(text, width - 1) + "…"

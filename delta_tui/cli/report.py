@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from textwrap import indent
 from typing import TextIO
 
-from rich.cells import cell_len
-
 from delta_core.base.schema.defects import Defect, group_failures
 from delta_core.base.schema.report import Report
 from delta_core.base.text import escape_ci_commands, escape_controls
@@ -22,7 +20,7 @@ from delta_core.review.report.display import (
     write_headline,
 )
 from delta_core.review.untrusted_text import one_line
-from delta_tui.cli.output import BOLD, GREEN, PLAIN, RED, YELLOW, paint, shorten
+from delta_tui.cli.output import BOLD, GREEN, PLAIN, RED, YELLOW, measure_width, paint, shorten
 
 TITLE_WIDTH = 56
 _OUTCOME_COLOURS = {"FAIL": RED, "pass": GREEN, "N/A": PLAIN}
@@ -46,7 +44,9 @@ def print_report(report: Report, file: TextIO) -> None:
         if lines:
             paragraphs.append("\n".join(lines))
     text = "\n\n".join(paragraphs)
-    print(text if file.isatty() else escape_ci_commands(text), file=file, flush=True)
+    if not file.isatty():
+        text = escape_ci_commands(text)
+    print(text, file=file, flush=True)
 
 
 def _format_table(report: Report) -> Lines:
@@ -57,11 +57,11 @@ def _format_table(report: Report) -> Lines:
     for section in sections:
         title = one_line(f"{section.id} {section.title}").replace("\t", " ")
         titles.append(shorten(title, TITLE_WIDTH))
-    width = max(map(cell_len, ["Section", *titles]))
+    width = max(map(measure_width, ["Section", *titles]))
     yield BOLD, f"{'Section':<{width}}  Score  Result"
     for section, title in zip(sections, titles, strict=True):
         outcome, score = describe_outcome(section), format_score(section.score, section.passed)
-        padding = " " * (width - cell_len(title))
+        padding = " " * (width - measure_width(title))
         yield _OUTCOME_COLOURS.get(outcome, YELLOW), f"{title}{padding}  {score:>5}  {outcome}"
 
 

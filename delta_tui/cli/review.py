@@ -82,6 +82,7 @@ async def _review_and_print(arguments: Namespace) -> Report:
     from delta_tui.cli.terminal import Terminal
 
     waivers, terminal = flags.parse_reasons(arguments, "waive"), Terminal()
+    request = _read_request(arguments.request_file) if arguments.request_file else ""
     rulings = Rulings(
         never=flags.parse_reasons(arguments, "never"),
         never_files=arguments.never_files,
@@ -97,7 +98,7 @@ async def _review_and_print(arguments: Namespace) -> Report:
         checks_only=arguments.checks_only,
         waivers=waivers,
         rulings=rulings,
-        request=_read_request(arguments.request_file) if arguments.request_file else "",
+        request=request,
         accept_until=arguments.accept_waivers,
         list_deferred=_list_deferred,
     )
@@ -125,10 +126,11 @@ class _Progress:
                 say(f"Reviewing against {pluralize(self._total, 'rule')}")
         elif event.type == "verdicts":
             ids = {rule.id for rule in event.rules}
-            again = ids <= self._judged
-            self._judged |= ids
-            count = f"{len(self._judged)}/{self._total} judged"
-            say(f"  {pluralize(len(ids), 'rule')} looked at again" if again else f"  {count}")
+            if ids <= self._judged:
+                say(f"  {pluralize(len(ids), 'rule')} looked at again")
+            else:
+                self._judged |= ids
+                say(f"  {len(self._judged)}/{self._total} judged")
         elif event.type != "reviewed":
             self._others(event)
 

@@ -34,8 +34,10 @@ _HELP = "See `delta-sessions --help`."
 
 def main(argv: list[str] | None = None) -> int:
     """Run one `delta-sessions` command, and return its exit code. None means `sys.argv`."""
+    if argv is None:
+        argv = sys.argv[1:]
     try:
-        return _dispatch(*_parse(sys.argv[1:] if argv is None else argv))
+        return _dispatch(*_parse(argv))
     except (Exception, KeyboardInterrupt) as error:
         if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
             error = DeltaError(f"{error}.", "Check the current folder and --sessions-dir.")
@@ -61,8 +63,11 @@ def _parse(argv: list[str]) -> tuple[list[str], dict[str, str]]:
 
 
 def _dispatch(words: list[str], options: dict[str, str]) -> int:
-    if options.keys() & {"--help", "-h", "--version"}:
-        print(f"delta-sessions {__version__}" if "--version" in options else USAGE)
+    if "--version" in options:
+        print(f"delta-sessions {__version__}")
+        return 0
+    if "--help" in options or "-h" in options:
+        print(USAGE)
         return 0
     folder = options.get("--sessions-dir", client.DEFAULT_FOLDER)
     if len(words) == 2 and words[0] == "exec":
@@ -81,7 +86,8 @@ def _manage(folder: str, words: list[str], options: dict[str, str]) -> object:
     match words:
         case ["start"] | ["start", _]:
             idle = _parse_seconds("--idle-timeout", options.get("--idle-timeout"), IDLE_SECONDS)
-            return store.start(folder, words[1] if words[1:] else "bash", idle)
+            program = words[1] if len(words) > 1 else "bash"
+            return store.start(folder, program, idle)
         case ["end", session_id]:
             return store.end(folder, session_id)
         case ["list"]:

@@ -68,10 +68,12 @@ def _format_stats(stats: Stats, everything: bool) -> Iterator[str]:
         if rows:
             yield ""
             yield title
-            yield from _draw_rule_chart(rows, len(rows) if everything else MOST_RULES)
+            shown = len(rows) if everything else MOST_RULES
+            yield from _draw_rule_chart(rows, shown)
     if stats.periods:
         yield ""
-        yield from _draw_time_chart(stats, len(stats.periods) if everything else MOST_PERIODS)
+        shown = len(stats.periods) if everything else MOST_PERIODS
+        yield from _draw_time_chart(stats, shown)
 
 
 def _draw_rule_chart(rows: list[tuple[RuleRecord, int]], shown: int) -> Iterator[str]:

@@ -38,7 +38,8 @@ def main(arguments: Namespace) -> int:
     """Undo or redo one request. With no terminal and no `-y`, only show the diff."""
     if asyncio.run(_undo(arguments)):
         return 0
-    say(f"Nothing was {'redone' if arguments.redo else 'undone'}. Pass -y to go ahead.")
+    verb = "redone" if arguments.redo else "undone"
+    say(f"Nothing was {verb}. Pass -y to go ahead.")
     return EXIT_CODES["needs_input"]
 
 
@@ -76,4 +77,6 @@ async def _undo(arguments: Namespace) -> bool:
     with closing(Journal(path, state.apply)) as journal:
         log = EventLog(journal, state, _Preview(agreed=arguments.yes))
         undoer = Undoer(workspace, log, PendingChange(workspace, log, has_jobs=lambda: False))
-        return await (undoer.redo() if arguments.redo else undoer.undo(only_last=arguments.yes))
+        if arguments.redo:
+            return await undoer.redo()
+        return await undoer.undo(only_last=arguments.yes)
