@@ -29,7 +29,7 @@ def watch_no_process():
 
 
 def run_cut_off_calls():
-    builtin._WHOLE += ("max_tokens",)
+    builtin._WHOLE_STOP_REASONS += ("max_tokens",)
     Reply.tool_calls = property(lambda self: [b for b in self.content if b["type"] == "tool_use"])
 
 

@@ -39,7 +39,7 @@ def kill_after(kind):
 
 def first_failure(fault_run):
     [(failure, detail), *others] = fault_run.tally.findings
-    assert all(other is failure for other, _ in others)
+    assert [finding for finding in others if finding[0] is not failure] == []
     return failure, detail
 
 
