@@ -81,10 +81,12 @@ _SED_READS = re.compile(
 )
 # A `print` acts if `>` or `|` comes before its end. After `/` or `#`, that end can't be told.
 _AWK_ACTS = re.compile(
-    r"system|getline|ARG[VC]|SYMTAB|@|\\\n"
+    r"system|getline|ARG[VC]|SYMTAB|ENVIRON|@|\\\n"
     r"""|print(?:"(?:[^"\\\n]|\\.)*"|[^"/#;}>|])*+(?:[>|]|["/#].*[>|])""",
     re.DOTALL,
 )
+# How a filter of jq or yq reads the environment. `.env` is a field, and `$env` a variable.
+_FILTER_READS_ENVIRONMENT = re.compile(r"(?<![.\w$])(env|strenv|envsubst)\b|\$\s*ENV\b")
 
 
 def file_effects(argv: Argv) -> FileEffects:
@@ -184,15 +186,25 @@ def _analyse_jq(words: Argv) -> FileEffects:
     imports = any(re.search(r"(?<![.\w])(import|include)\b", word.text) for word in found.operands)
     if imports or may_have(words, "-f -L --from-file"):
         return FileEffects(False, reads=found.operands)
-    return FileEffects(True, reads=found.operands[1:])
+    return FileEffects(not _filter_reads_environment(words), reads=found.operands[1:])
 
 
 def _analyse_yq(words: Argv) -> FileEffects:
     found = parse_arguments(words, "-o")
     usual = all(option in ("-r", "-o", "-P") for option, _ in found.options)
     acts = any(not w.known or re.search(r"load|system|eval|import|include", w.text) for w in words)
+    read_only = usual and not acts and not _filter_reads_environment(words)
     # Without an expression, the first operand is a file.
-    return FileEffects(usual and not acts, reads=found.operands)
+    return FileEffects(read_only, reads=found.operands)
+
+
+def _filter_reads_environment(words: Argv) -> bool:
+    """Whether any argument of jq or yq could be a filter that reads environment variables."""
+    for word in words:
+        is_data_file = re.fullmatch(r"[\w./-]+\.(json|ya?ml)", word.text)
+        if not is_data_file and _FILTER_READS_ENVIRONMENT.search(word.text):
+            return True
+    return False
 
 
 def _analyse_read(words: Argv) -> FileEffects:

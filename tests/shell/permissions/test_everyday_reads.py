@@ -138,6 +138,8 @@ EVERYDAY = lines(r"""
     jq '.include' package.json
     cat package.json | jq '.dependencies'
     yq '.jobs' package.json
+    jq '.env, .jobs.env' package.json config/env.json
+    yq '.jobs[].env | keys' env.yaml
     python3 -m json.tool package.json
     diff -u app.py sub/a.py
     diff -rq sub private
@@ -205,6 +207,14 @@ CHANGING = lines(r"""
     fd -e py -x rm
     yq -i .a=1 package.json
     yq -s .a package.json
+    jq -n env
+    jq '$ENV' package.json
+    jq -rn --arg a b '"\($ ENV.TOKEN)"'
+    jq -n '-1,env'
+    yq '.a = env(TOKEN)' package.json
+    yq e 'strenv(TOKEN)' package.json
+    yq '.a | envsubst' package.json
+    awk 'BEGIN {for (k in ENVIRON) print ENVIRON[k]}'
     python3 -m json.tool package.json out.json
     awk '{print $1 > "x"}' app.py
     awk '{print "a;}" > "x"}' app.py
