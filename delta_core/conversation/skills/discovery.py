@@ -41,10 +41,16 @@ def find_skills(work_dir: Path, root: Path, denies_read: Callable[[str], bool]) 
     """Reads every skill and custom command. Blocks."""
     found, root = Found(), root.resolve()
     candidates = list(islice(_list_candidates(work_dir.resolve(), root), MAX_FILES + 1))
+    # Links can lead to one file by several paths, and one warning about it is enough.
+    skipped: set[str] = set()
     for candidate in candidates[:MAX_FILES]:
         try:
             _add(found, _read(candidate, root, denies_read), root)
         except (ValueError, OSError, UsageError) as error:
+            real_path = os.path.realpath(candidate.path)
+            if real_path in skipped:
+                continue
+            skipped.add(real_path)
             reason = error.cause if isinstance(error, UsageError) else str(error)
             found.problems.append(
                 f"Skipped {_shorten(candidate.path, root)}: {reason.rstrip('.')}."

@@ -41,6 +41,15 @@ def test_arguments_are_filled_in_once(body, arguments, expanded):
     assert command.expand(arguments) == expanded
 
 
+@pytest.mark.parametrize("linked", ["skills", "skills/bare"])
+def test_a_broken_skill_that_is_also_reached_through_a_link_warns_once(repo, linked):
+    repo.write(".agents/skills/bare/notes.txt", "Text")
+    link = repo.path / ".claude" / linked
+    link.parent.mkdir(parents=True)
+    link.symlink_to(repo.path / ".agents" / linked)
+    assert find(repo).problems == ["Skipped .agents/skills/bare/SKILL.md: there is no such file."]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_as_windows_saves_it_reads_the_same(repo, encoding):
     repo.write(".agents/skills/release/SKILL.md", SKILL.replace("\n", "\r\n").encode(encoding))
