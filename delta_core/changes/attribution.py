@@ -131,7 +131,8 @@ class Interval:
         author = self._find_author(scan, is_all_users=len(by_user) == len(found))
         doubtful = self._take_users_edits(by_user, base)
         unsorted = {path: edit for path, edit in found.items() if path not in by_user}
-        scope.absorb_older_files(base, unsorted | {path: found[path] for path in doubtful})
+        doubtful_edits = {path: found[path] for path in doubtful}
+        scope.absorb_older_files(base, unsorted | doubtful_edits)
         if author != "user":
             doubtful |= self._sort_by_steps(unsorted, base, others)
         details.edited_by_user |= by_user.keys() | doubtful
@@ -171,8 +172,10 @@ class Interval:
         )
         now = self._workspace.scanner.disk.entries(code)
         scan.snapshot.tree = trees.patch(scan.snapshot.tree, now)
-        found.update({path: Difference(code[path].old, entry) for path, entry in now.items()})
-        earlier = {path: trees.leaf(state.base.tree, path) or code[path].old for path in now}
+        earlier = {}
+        for path, entry in now.items():
+            found[path] = Difference(code[path].old, entry)
+            earlier[path] = trees.leaf(state.base.tree, path) or code[path].old
         return trees.patch(state.base.tree, earlier)
 
     def _find_ignored_files_writer(self, path: str) -> Writer:
@@ -248,14 +251,18 @@ class Interval:
     def _may_bring_work_back(self, edits: Found, base: Baseline) -> bool:
         """Whether git has work of the agent's that the files lack, and these edits may restore."""
         details, repository = self._details, self._workspace.repository
-        in_git = [commit for commit in details.list_work_in_git() if commit.paths]
-        paths = set(details.list_staged_edits()).union(*(commit.paths for commit in in_git))
+        paths = set(details.list_staged_edits())
+        commit_ids = []
+        for commit in details.list_work_in_git():
+            if commit.paths:
+                paths.update(commit.paths)
+                commit_ids.append(commit.id)
         if any(base.leaf(path) == edits[path].old for path in paths & edits.keys()):
             return True
         if any(copy.paths for copy in details.nested_copies):
             return True
         heads = list(filter(None, [self._state.last.head, *details.inner_heads.values()]))
-        return bool(repository and repository.revisions([c.id for c in in_git], heads, "-1"))
+        return bool(repository and repository.revisions(commit_ids, heads, "-1"))
 
     def _sort_by_steps(self, edits: Found, base: Baseline, others: list[Edit]) -> set[str]:
         """Moves other agents' edits into the baseline. Returns the paths with no sure author."""
@@ -315,15 +322,19 @@ def _names(steps: Sequence[OpenStep], path: str, kind: str | None = None) -> boo
 
 def _reaches(steps: Sequence[OpenStep], folder: str) -> bool:
     """Whether one of the steps runs in the folder, or names it or something in it."""
-    paths = chain.from_iterable(step.paths for step in steps)
-    return any(f"{path}/".startswith(folder) for path in paths)
+    for step in steps:
+        for path in step.paths:
+            if f"{path}/".startswith(folder):
+                return True
+    return False
 
 
 def _find_removal_time(file: str) -> int:
     """The latest time at which a file can have been removed: when its folder last changed."""
-    while not os.path.exists(file := os.path.dirname(file)):
-        pass
-    return os.stat(file).st_ctime_ns
+    folder = os.path.dirname(file)
+    while not os.path.exists(folder):
+        folder = os.path.dirname(folder)
+    return os.stat(folder).st_ctime_ns
 
 
 def _absorb_edits_made_for_user(found: Found, base: Baseline, others: list[Edit]) -> None:

@@ -47,7 +47,7 @@ class Baseline:
         self.patch({path: self._trees.entry(self._now, path)})
 
     def absorb_edit(self, path: str, edit: Difference) -> bool:
-        """Takes in someone else's edit. False means that it can't be told from the agent's."""
+        """Merges in someone else's edit. Returns False if it conflicts with the agent's."""
         try:
             self._edits[path] = apply_edit(self._store, edit.old, edit.new, self.leaf(path))
         except Conflict:
@@ -136,8 +136,11 @@ def revert_commits(
     tree = resolve_tree(trees, repository, head)
     if not head:
         return tree
-    elsewhere = set(repository.revisions([commit.id for commit in commits], [head]))
-    for commit in reversed([commit for commit in commits if commit.id not in elsewhere]):
+    commit_ids = [commit.id for commit in commits]
+    not_in_head = set(repository.revisions(commit_ids, [head]))
+    for commit in reversed(commits):
+        if commit.id in not_in_head:
+            continue
         edits = {}
         for path, (old, new) in trees.compare(commit.before, commit.after).items():
             try:

@@ -89,24 +89,35 @@ class CheckoutRecorder:
         for name in find_converted(self._repository, names):
             del newly_staged[self._folder + name]
         lines = read_lines(self._trees.store, newly_staged.values())
-        adding = {path: edit for path, edit in newly_staged.items() if lines.find_added(*edit)}
+        adding = {}
+        for path, edit in newly_staged.items():
+            if lines.find_added(edit.old, edit.new):
+                adding[path] = edit
         fresh = copies.select(adding)
         copy_contents(self._trees, fresh.values())
-        still_staged = {p: edit for p, edit in last.held.items() if now.files.get(p) == edit.new}
+        still_staged = {}
+        for path, edit in last.held.items():
+            if now.files.get(path) == edit.new:
+                still_staged[path] = edit
         now.held = still_staged | fresh
         self._state.staged = now
 
     def _read_staged(self) -> StagedFiles:
         """What the index has that HEAD lacks. Returns the last reading if neither has changed."""
-        found = disk.stat_paths(self._repository.git_dir, ["index"])
-        stamp = str([self._head, *(disk.fingerprint(status) for _, status in found if status)])
+        stamp_parts: list[object] = [self._head]
+        for _, status in disk.stat_paths(self._repository.git_dir, ["index"]):
+            if status:
+                stamp_parts.append(disk.fingerprint(status))
+        stamp = str(stamp_parts)
         if stamp == self._state.staged.stamp:
             return self._state.staged
         options = ("--no-renames", "--ita-invisible-in-index", "--diff-filter=AMT")
         head = self._head or self._trees.store.empty_tree
         raw = self._repository.git.run("diff-index", "--cached", "-z", *options, head, "--")
-        staged = {self._folder + name: d.new for name, d in parse_differences(raw).items()}
-        files = {path: entry for path, entry in staged.items() if entry and entry.is_file}
+        files = {}
+        for name, difference in parse_differences(raw).items():
+            if difference.new and difference.new.is_file:
+                files[self._folder + name] = difference.new
         return StagedFiles(stamp=stamp, files=files)
 
     def _read_sparse_files(self, oid: str) -> set[str]:

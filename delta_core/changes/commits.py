@@ -66,15 +66,19 @@ def read_commits(
         )
         if merge and found:
             both = find_resolutions(trees, repository, oid, parents.split(), "--union")
-            commit.combined = trees.patch(commit.after, {p: d.old for p, d in both.items()})
+            both_sides = {path: difference.old for path, difference in both.items()}
+            commit.combined = trees.patch(commit.after, both_sides)
         commits.append(commit)
     return commits
 
 
 def copy_contents(trees: Trees, differences: Iterable[Difference]) -> None:
     """Copies both sides of each difference into the store, so that they outlive the repository."""
-    sides = chain.from_iterable(differences)
-    for data in trees.store.read_all(s.oid for s in sides if s and s.mode != SUBMODULE).values():
+    oids = []
+    for side in chain.from_iterable(differences):
+        if side and side.mode != SUBMODULE:
+            oids.append(side.oid)
+    for data in trees.store.read_all(oids).values():
         trees.store.write(data)
 
 
@@ -105,7 +109,11 @@ def find_resolutions(
             if path in expected:
                 with suppress(Conflict):
                     expected[path] = _merge_file(trees, old, new, expected[path], options)
-    return {p: Difference(expected[p], d.new) for p, d in found.items() if expected[p] != d.new}
+    resolutions = {}
+    for path, difference in found.items():
+        if expected[path] != difference.new:
+            resolutions[path] = Difference(expected[path], difference.new)
+    return resolutions
 
 
 def _merge_file(
@@ -115,7 +123,7 @@ def _merge_file(
     ours: TreeEntry | None,
     options: Sequence[str],
 ) -> TreeEntry | None:
-    """A union also keeps their lines if both sides added the file, or ours deleted it."""
+    """Merges one file. With `--union`, `theirs` is kept if both added it, or `ours` deleted it."""
     if "--union" in options and theirs and theirs.is_file:
         if not ours:
             return theirs
@@ -146,7 +154,11 @@ def _follow_renames(
 
 def summarize_commits(commits: Sequence[StoredCommit]) -> list[Commit]:
     """The commits as a review shows them, without the merges that git made by itself."""
-    return [Commit(id=c.id, message=c.message, paths=c.paths) for c in commits if not c.automatic]
+    summaries = []
+    for commit in commits:
+        if not commit.automatic:
+            summaries.append(Commit(id=commit.id, message=commit.message, paths=commit.paths))
+    return summaries
 
 
 def find_edits_only_in_commits(

@@ -31,7 +31,12 @@ def write_copies(workspace: Workspace, kind: str, files: Mapping[str, TreeEntry]
 
 def locate_copy(folder: Path, path: str) -> Path:
     """Where `folder` has the copy of `path`. A path that leaves the project stays in the folder."""
-    parts = ("_up" if part == ".." else part for part in path.split("/"))
+    parts = []
+    for part in path.split("/"):
+        if part == "..":
+            parts.append("_up")
+        else:
+            parts.append(part)
     return Path(file_names.on_disk(folder, "/".join(parts)))
 
 

@@ -71,9 +71,8 @@ class CopyRecorder:
         for path, edit in found.items():
             if self._details.reworked or path in self._agents_paths:
                 versions[path] = Difference(self._base.leaf(path), edit.new)
-        lines = read_lines(
-            self._trees.store, [*versions.values(), *map(found.__getitem__, versions)]
-        )
+        originals = [found[path] for path in versions]
+        lines = read_lines(self._trees.store, [*versions.values(), *originals])
         selected = {}
         for path, (before, new) in versions.items():
             is_as_agent_left_it = new == self._trees.leaf(self._state.last.tree, path)
@@ -86,7 +85,9 @@ class CopyRecorder:
         """Adds others' new commits that have the agent's work, and drops those that are gone."""
         details = self._details
         tips, known = live_tips(refs, now), live_tips(details.refs, self._state.last)
-        known += [oid for ref, oid in refs.tips.items() if ref.startswith("refs/remotes/")]
+        for ref, oid in refs.tips.items():
+            if ref.startswith("refs/remotes/"):
+                known.append(oid)
         recorded = {commit.id for commit in details.list_work_in_git()}
         new = repository.revisions(tips, known, f"-{limits.MAX_COMMITS}")
         ids = [oid for oid in reversed(new) if oid not in recorded]
@@ -95,7 +96,11 @@ class CopyRecorder:
             self._follow_commit(commit, is_from_here=commit.id in made_here)
         copy_ids = [copy.id for copy in details.copies_in_git if not copy.is_stash]
         gone = set(repository.revisions(copy_ids, tips))
-        details.copies_in_git = [c for c in details.copies_in_git if c.is_stash or c.id not in gone]
+        remaining = []
+        for copy in details.copies_in_git:
+            if copy.is_stash or copy.id not in gone:
+                remaining.append(copy)
+        details.copies_in_git = remaining
         heads = [now.head] if now.head else []
         elsewhere = repository.revisions(copy_ids, heads)
         for copy in details.copies_in_git:
@@ -119,7 +124,7 @@ class CopyRecorder:
             details.unreviewed.add(commit.id)
 
     def _find_revised(self, repository: Repository, copy: StoredCommit, head: str) -> list[str]:
-        """The copy's files whose lines are gone from `head` and from each branch that has it."""
+        """The files of `copy` whose added lines are gone from `head` and every branch with it."""
         if revised := self._find_replaced(copy, head):
             listing = ("for-each-ref", "--format=%(objectname)", "--contains", copy.id)
             for tip in set(repository.git.text(*listing, "refs/heads").split()) - {head}:
@@ -127,13 +132,16 @@ class CopyRecorder:
         return sorted(revised)
 
     def _find_replaced(self, copy: StoredCommit, tip: str) -> set[str]:
-        """The copy's files of whose added lines `tip` has none, there or in a renamed file."""
+        """The files of `copy` whose added lines are all gone at `tip`, even from renamed files."""
         later = self._trees.compare(copy.id, tip)
         found = self._trees.compare(copy.before, copy.after)
-        if not (changed := {path: edit for path, edit in found.items() if path in later}):
+        changed = {path: edit for path, edit in found.items() if path in later}
+        if not changed:
             return set()
         lines = read_lines(self._trees.store, [*changed.values(), *later.values()])
-        added_later = set[str]().union(*(lines.find_added(*edit) for edit in later.values()))
+        added_later: set[str] = set()
+        for edit in later.values():
+            added_later |= lines.find_added(edit.old, edit.new)
         replaced = set()
         for path, edit in changed.items():
             if lines.find_added(*edit).isdisjoint(added_later | lines.get(later[path].new)):
@@ -143,10 +151,11 @@ class CopyRecorder:
     def follow_stashes(
         self, repository: Repository, refs: Refs, *, by_agent: bool
     ) -> dict[str, Difference]:
-        """Adds the new stashes, and returns the edits in the user's that the agent removed."""
+        """Records new stashes. Returns the edits in the user's stashes that the agent removed."""
         details = self._details
         stashes = list_stashes(repository, refs)
-        known = {*details.stashes, *(copy.id for copy in details.copies_in_git)}
+        known = set(details.stashes)
+        known.update(copy.id for copy in details.copies_in_git)
         new = [oid for oid in stashes if oid not in known]
         for oid in reversed(new):
             files = self._read_stash(repository, oid)
@@ -177,7 +186,7 @@ class CopyRecorder:
                 if oid not in known:
                     commit = read_commits(self._trees, inner, [oid], copy=False)[0]
                     edits = self._trees.compare(commit.before, commit.after)
-                    found = {f"{folder}/{path}": d for path, d in edits.items()}
+                    found = {f"{folder}/{path}": edit for path, edit in edits.items()}
                     known[oid] = self._make_copy(oid, self.select(found))
                 copies.append(known[oid])
         details.nested_copies = copies
@@ -198,7 +207,8 @@ class CopyRecorder:
 
     def _read_stash(self, repository: Repository, oid: str) -> dict[str, Difference]:
         """What a stash holds, untracked files included. Nothing if git has removed it for good."""
-        parent, untracked = (repository.resolve(f"{oid}^{n}") for n in (1, 3))
+        parent = repository.resolve(f"{oid}^1")
+        untracked = repository.resolve(f"{oid}^3")
         found = self._trees.compare(parent, oid) if parent else {}
         empty = self._trees.store.empty_tree
         return found | self._trees.compare(empty, untracked or empty)
@@ -206,7 +216,8 @@ class CopyRecorder:
     def _read_stashed_index(self, repository: Repository, oid: str) -> dict[str, Difference]:
         """The staged versions that a stash holds besides its files, less the user's own."""
         trees, staged = self._trees, self._details.staged
-        parent, index = (repository.resolve(f"{oid}^{n}") for n in (1, 2))
+        parent = repository.resolve(f"{oid}^1")
+        index = repository.resolve(f"{oid}^2")
         if not (parent and index):
             return {}
         edits = {}

@@ -34,8 +34,10 @@ def describe_change(workspace: Workspace, state: TrackerState) -> ChangeSet:
             drop_removed_lines(file)
     hooks = sorted(path.removeprefix("hooks/") for path in details.hooks_changed)
     for path, commits in details.inner_commits.items():
-        notes.append(f"Commits in the repository {path}: {', '.join(c[:10] for c in commits)}.")
-    notes += [f"The hook {name} was changed, moved or removed." for name in hooks]
+        short_ids = ", ".join(commit[:10] for commit in commits)
+        notes.append(f"Commits in the repository {path}: {short_ids}.")
+    for name in hooks:
+        notes.append(f"The hook {name} was changed, moved or removed.")
     change = ChangeSet(
         before=state.base,
         after=state.last,
@@ -56,9 +58,10 @@ def describe_change(workspace: Workspace, state: TrackerState) -> ChangeSet:
 
 
 def drop_removed_lines(file: FileChange) -> None:
-    """Keeps the lines that only the private copy of an ignored file has out of its diff."""
+    """Drops removed lines from an ignored file's diff, since they come from its private copy."""
     for hunk in file.hunks:
-        hunk.heading, hunk.lines = "", [line for line in hunk.lines if line.kind != "removed"]
+        hunk.heading = ""
+        hunk.lines = [line for line in hunk.lines if line.kind != "removed"]
     file.hunks = [hunk for hunk in file.hunks if hunk.lines]
 
 
@@ -86,8 +89,11 @@ def add_unseen(change: ChangeSet, places: list[Unseen]) -> None:
     # A note would make an empty change into one that needs a review.
     if change.empty:
         return
-    for reason in dict.fromkeys(place.reason for place in places):
-        names = file_names.format_names(place.path for place in places if place.reason == reason)
+    paths_by_reason: dict[str, list[str]] = {}
+    for place in places:
+        paths_by_reason.setdefault(place.reason, []).append(place.path)
+    for reason, paths in paths_by_reason.items():
+        names = file_names.format_names(paths)
         change.notes.append(f"Left out, as {reason}: {names}.")
 
 
@@ -111,7 +117,10 @@ def _add_held_lines(workspace: Workspace, details: TrackerDetails, change: Chang
 def _add_staged_lines(workspace: Workspace, details: TrackerDetails, change: ChangeSet) -> None:
     """Adds the agent's lines that are only in git's index, which the next commit would record."""
     trees, now = workspace.trees, change.after.tree
-    held = {p: d for p, d in details.list_staged_edits().items() if trees.leaf(now, p) != d.new}
+    held = {}
+    for path, edit in details.list_staged_edits().items():
+        if trees.leaf(now, path) != edit.new:
+            held[path] = edit
     if not held:
         return
     before, after = trees.build_sides(held)

@@ -23,7 +23,7 @@ class IgnoredEdit(Record):
     old: TreeEntry | None
     new: TreeEntry | None
     permissions: int = 0o600
-    """Those of the old file."""
+    """The permission bits of the old file."""
     uncertain: bool = False
 
     def reverse(self) -> "IgnoredEdit":
@@ -80,7 +80,7 @@ class TrackerDetails(CheckoutState):
     copies_in_git: list[StoredCommit] = Field(default=[], alias="holders")
     """Stashes and other people's commits, each cut down to its versions of the agent's files."""
     nested_copies: list[StoredCommit] = Field(default=[], alias="nested_holders")
-    """Stashes and side branches of submodules and nested repositories, cut down likewise."""
+    """Stashes and side branches of inner repositories, cut down to the agent's files."""
     unreviewed: set[str] = set()
     """The ids of the commits that this change has put on hold."""
     reworked: bool = False

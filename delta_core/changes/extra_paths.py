@@ -50,10 +50,12 @@ class ExtraPaths:
                 followed[git_dir] = path
         details.followed_worktrees = followed
         # A command may enter a worktree in the very line that makes it.
-        seen = details.list_worktree_folders()
-        details.entered = {f for f in details.entered if not file_names.is_covered(f, seen)}
+        self._forget_entered(details.list_worktree_folders())
         details.worktrees = [git_dir for git_dir in present if git_dir not in followed]
-        added = {p: self._scan_checkout(p, scan) for p in followed.values() if p not in scan.heads}
+        added = {}
+        for path in followed.values():
+            if path not in scan.heads:
+                added[path] = self._scan_checkout(path, scan)
         scan.snapshot.tree = self._workspace.trees.patch(scan.snapshot.tree, added)
 
     def scan_repositories(self, scan: Scan, *, follow_new: bool) -> None:
@@ -69,9 +71,16 @@ class ExtraPaths:
                 entries[path] = entry
             else:
                 details.unreadable.add(f"{path}/")
-        seen = {f"{path}/" for path in details.other_repositories}
-        details.entered = {f for f in details.entered if not file_names.is_covered(f, seen)}
+        self._forget_entered({f"{path}/" for path in details.other_repositories})
         scan.snapshot.tree = self._workspace.trees.patch(scan.snapshot.tree, entries)
+
+    def _forget_entered(self, followed: set[str]) -> None:
+        """Drops from `details.entered` the folders that lie in one of the `followed` ones."""
+        unfollowed = set()
+        for folder in self._details.entered:
+            if not file_names.is_covered(folder, followed):
+                unfollowed.add(folder)
+        self._details.entered = unfollowed
 
     def _list_repositories(self, paths: Iterable[str]) -> list[str]:
         """The other repositories that hold these paths, except one that holds the project too."""
@@ -82,11 +91,14 @@ class ExtraPaths:
             top = finder.find_top(place)
             if top and not self._root.is_relative_to(top):
                 tops.add(top)
-        found = relate(self._root, tops)
-        return sorted(path for path in found if TOOL_FOLDERS.isdisjoint(path.split("/")))
+        repositories = []
+        for path in relate(self._root, tops):
+            if TOOL_FOLDERS.isdisjoint(path.split("/")):
+                repositories.append(path)
+        return sorted(repositories)
 
     def _list_unlisted_repositories(self, paths: Iterable[str], scan: Scan) -> list[str]:
-        """Those of the repositories that `scan` lacks, as they are outside it or are ignored."""
+        """The repositories that hold `paths` and that `scan` lacks, being outside or ignored."""
         ignored, found = set(scan.ignored), []
         for path in self._list_repositories(paths):
             is_unlisted = is_outside(path) or file_names.is_covered(f"{path}/", ignored)
@@ -95,7 +107,7 @@ class ExtraPaths:
         return found
 
     def _scan_repository(self, path: str, scan: Scan) -> TreeEntry | None:
-        """None if it can't be read, or holds too much."""
+        """Snapshots another repository. Returns None if it can't be read, or holds too much."""
         try:
             entry = self._scan_checkout(path, scan)
         except DeltaError:
@@ -144,7 +156,8 @@ class ExtraPaths:
         scanner = self._workspace.scanner.open_nested(path)
         inner = scanner.scan(ignored=True)
         self.ignored_in_worktrees[f"{path}/"] = inner.ignored
-        scan.heads |= {f"{path}/{name}": head for name, head in inner.heads.items()}
+        for name, head in inner.heads.items():
+            scan.heads[f"{path}/{name}"] = head
         if scanner.repository and inner.snapshot.head:
             scan.heads[path] = InnerHead(scanner.repository, inner.snapshot.head, False)
         return TreeEntry(FOLDER, inner.snapshot.tree)
@@ -162,9 +175,11 @@ class ExtraPaths:
                 self._details.unseen[f"{path}/"] = "a worktree that could not be read"
                 continue
             found = trees.compare(resolve_tree(trees, scanner.repository, now.head), now.tree)
-            statuses = disk.stat_paths(scanner.root, found)
-            recent = (name for name, s in statuses if s and s.st_ctime_ns >= since_ns)
-            yield f"{path}/", {f"{path}/{name}": found[name] for name in recent}
+            recent = {}
+            for name, status in disk.stat_paths(scanner.root, found):
+                if status and status.st_ctime_ns >= since_ns:
+                    recent[f"{path}/{name}"] = found[name]
+            yield f"{path}/", recent
 
     def _list_unfollowed_worktrees(self) -> dict[str, str]:
         """Path of each worktree that the change does not follow, by its git folder."""
@@ -190,11 +205,14 @@ class ExtraPaths:
         return found
 
     def _list_folder(self, folder: str) -> list[str] | None:
-        """None if the folder holds more than a change follows through a link."""
+        """The files in a linked folder, or None if it holds more than a change may follow."""
         listing = list_files(folder, folder, lambda path, _: Path(path).name in TOOL_FOLDERS)
         found = islice(listing, limits.MAX_LINKED_FILES + 1)
         paths = [file_names.from_disk(self._root, path) for path in found]
-        size = sum(status.st_size for _, status in disk.stat_paths(self._root, paths) if status)
+        size = 0
+        for _, status in disk.stat_paths(self._root, paths):
+            if status:
+                size += status.st_size
         fits = len(paths) <= limits.MAX_LINKED_FILES and size <= limits.MAX_LINKED_BYTES
         return paths if fits else None
 
@@ -203,7 +221,10 @@ class ExtraPaths:
         details = self._details
         folders, named = read_command(self._workspace, intent)
         writes = relate(self._root, intent.writes)
-        code = [path for path in named if is_code(path) and not _is_installed_elsewhere(path)]
+        code = []
+        for path in named:
+            if is_code(path) and not _is_installed_elsewhere(path):
+                code.append(path)
         details.written.update(writes)
         for path in intent.writes:
             if not relate(self._root, [path]):
@@ -211,7 +232,9 @@ class ExtraPaths:
         details.named.update(code)
         entries = self._enter_worktrees([*writes, *folders, *named], scan)
         entries |= self._enter_repositories([*writes, *folders, *named], folders, scan)
-        details.entered.update(f"{folder}/" for folder in folders if is_outside(folder))
+        for folder in folders:
+            if is_outside(folder):
+                details.entered.add(f"{folder}/")
         files = [*writes, *filter(is_outside, code)]
         return entries | self._workspace.scanner.disk.entries(files)
 

@@ -60,11 +60,16 @@ class IgnoredFiles:
     def expect(self, named: Sequence[str]) -> None:
         """Copies the ignored files that the next call names, however full their folders are."""
         ignored = set(self._details.ignored)
-        paths = [path for path in named if not path.endswith("/")]
-        paths = [path for path in paths if not self._is_in_tool_folder(path)]
+        paths = []
+        for path in named:
+            if not path.endswith("/") and not self._is_in_tool_folder(path):
+                paths.append(path)
         self._details.named_by_call = set(paths[: limits.MAX_KEPT_FILES])
-        covered = [path for path in paths if file_names.is_covered(path, ignored)]
-        if missing := [path for path in covered if path not in self._copies]:
+        missing = []
+        for path in paths:
+            if file_names.is_covered(path, ignored) and path not in self._copies:
+                missing.append(path)
+        if missing:
             self.add(missing)
 
     def accept(self, written: Sequence[str]) -> None:
@@ -116,7 +121,7 @@ class IgnoredFiles:
     def _confirm_edit(
         self, path: str, old: TreeEntry | None, new: TreeEntry | None, began_ns: int
     ) -> Difference | None:
-        """None if the file is unchanged, and has only crossed a limit or come into view."""
+        """The real edit of a file, or None if it has only crossed a limit or come into view."""
         status = dict(disk.stat_paths(self._root, [path.rstrip("/")])).get(path.rstrip("/"))
         if not status:
             return Difference(old, None) if old else None
@@ -153,9 +158,11 @@ class IgnoredFiles:
     def _select_code(
         self, edits: Mapping[str, Difference], ignored: set[str]
     ) -> dict[str, Difference]:
-        """The source files to review. A heap that one command wrote is generated, and is named."""
-        written = [path for path, edit in edits.items() if self._is_source(path, edit.new)]
-        paths = [path for path in written if not _is_in_output_folder(path)]
+        """The source files to review. Many from one command count as generated, and as unseen."""
+        paths = []
+        for path, edit in edits.items():
+            if self._is_source(path, edit.new) and not _is_in_output_folder(path):
+                paths.append(path)
         unnamed = set(paths) - self._details.named_by_call
         if len(unnamed) > limits.MAX_IGNORED_CODE_FILES:
             for path in unnamed:
@@ -185,7 +192,8 @@ class IgnoredFiles:
 
         found: set[str] = set()
         for process in psutil.process_iter(["open_files"]):
-            found.update(file.path for file in process.info["open_files"] or ())
+            for file in process.info["open_files"] or ():
+                found.add(file.path)
         return found
 
     def _note_edit(self, path: str, edit: Difference, copy: _Copy | None, *, is_sure: bool) -> None:
@@ -213,12 +221,12 @@ class IgnoredFiles:
                 continue
             room -= status.st_size
             stamp, known = repr(disk.fingerprint(status)), self._copies.get(path)
-            is_settled = disk.is_old_enough_to_cache(status)
+            lasting_stamp = stamp if disk.is_old_enough_to_cache(status) else ""
             if known and known.stamp == stamp:
                 copies[path] = known
             elif entry := self._workspace.scanner.disk.entry(path, status):
                 permissions = stat.S_IMODE(status.st_mode)
-                copies[path] = _Copy(entry, permissions, stamp if is_settled else "")
+                copies[path] = _Copy(entry, permissions, lasting_stamp)
         return copies
 
     def _list_files(self, ignored: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -251,8 +259,10 @@ class IgnoredFiles:
         return list(dict.fromkeys(sorted(named) + files[: limits.MAX_KEPT_FILES])), full
 
     def _is_in_tool_folder(self, path: str) -> bool:
-        folders = (folder for folder in file_names.list_parents(path) if folder != "../")
-        return any(is_made_by_tool(self._root, folder) for folder in folders)
+        for folder in file_names.list_parents(path):
+            if folder != "../" and is_made_by_tool(self._root, folder):
+                return True
+        return False
 
     def _mark_unstored(self, status: os.stat_result) -> TreeEntry:
         mark = f"{status.st_size} {status.st_mtime_ns}".encode()
@@ -266,7 +276,11 @@ class IgnoredFiles:
 
 def list_ignored_losses(edits: Mapping[str, IgnoredEdit]) -> Collection[str]:
     """The ignored files that the agent is known to have overwritten or removed."""
-    return [path for path, edit in edits.items() if edit.old != edit.new and not edit.uncertain]
+    losses = []
+    for path, edit in edits.items():
+        if edit.old != edit.new and not edit.uncertain:
+            losses.append(path)
+    return losses
 
 
 def _is_in_output_folder(path: str) -> bool:

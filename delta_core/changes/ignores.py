@@ -29,7 +29,7 @@ class NewlyIgnored(NamedTuple):
     """What git ignores only because of rules that are newer than the change."""
 
     files: list[str]
-    """These stay in the change."""
+    """The newly ignored files that stay in the change."""
     left_out: set[str]
     """Folders that count as installed or generated."""
     hidden_code: set[str]
@@ -45,7 +45,10 @@ def record_rules(workspace: Workspace, listed: list[str], ignored: list[str]) ->
         elif f"/{path}".endswith("/.gitignore"):
             paths.append(path)
     files = workspace.scanner.disk.entries(paths)
-    rules = {_INSIDE + path: entry for path, entry in files.items() if entry.is_file}
+    rules = {}
+    for path, entry in files.items():
+        if entry.is_file:
+            rules[_INSIDE + path] = entry
     rules[_OUTSIDE] = TreeEntry(FILE, workspace.store.write(_read_outside_rules(workspace)))
     return workspace.trees.build(rules)
 
@@ -53,8 +56,20 @@ def record_rules(workspace: Workspace, listed: list[str], ignored: list[str]) ->
 def _read_outside_rules(workspace: Workspace) -> bytes:
     repository = workspace.repository
     files = repository.exclude_files() if repository else [default_excludes()]
-    readable = (file for file in files if os.path.isfile(file) and os.access(file, os.R_OK))
-    return b"\n".join(file.read_bytes() for file in readable)
+    contents = []
+    for file in files:
+        if os.path.isfile(file) and os.access(file, os.R_OK):
+            contents.append(file.read_bytes())
+    return b"\n".join(contents)
+
+
+def _select_new_code(root: Path, paths: list[str], began_ns: int) -> list[str]:
+    """The source files among `paths` that were written since `began_ns`, or may have been."""
+    new_code = []
+    for path, status in disk.stat_paths(root, filter(is_code, paths)):
+        if not status or status.st_ctime_ns >= began_ns:
+            new_code.append(path)
+    return new_code
 
 
 class StartingRules:
@@ -77,8 +92,9 @@ class StartingRules:
             place = Path(file_names.on_disk(root, folder))
             inner = self._sort(place, listing, set(), began_ns)
             # Its branch may have other rules, so only what was written during the change counts.
-            statuses = disk.stat_paths(place, inner.files)
-            found.files.extend(folder + p for p, s in statuses if s and s.st_ctime_ns >= began_ns)
+            for path, status in disk.stat_paths(place, inner.files):
+                if status and status.st_ctime_ns >= began_ns:
+                    found.files.append(folder + path)
             found.left_out.update(folder + path for path in inner.left_out)
             found.hidden_code.update(folder + path for path in inner.hidden_code)
         return found
@@ -88,7 +104,8 @@ class StartingRules:
     ) -> set[str]:
         """The ignored files that have the content of one of the files that are `gone`."""
         workspace = self._workspace
-        sizes = set(map(len, workspace.store.read_all(e.oid for e in gone).values())) - {0}
+        contents = workspace.store.read_all(entry.oid for entry in gone)
+        sizes = {len(data) for data in contents.values() if data}
         if not sizes:
             return set()
         outermost = file_names.keep_outermost(ignored)
@@ -124,8 +141,7 @@ class StartingRules:
             if is_tagged or len(fresh) > limits.MAX_NEWLY_IGNORED_FILES:
                 found.left_out.add(path)
                 # Neither a marker file nor a heap of other files may hide new source code.
-                code = disk.stat_paths(root, filter(is_code, fresh))
-                fresh = [p for p, status in code if not status or status.st_ctime_ns >= began_ns]
+                fresh = _select_new_code(root, fresh, began_ns)
             if len(fresh) <= limits.MAX_NEWLY_IGNORED_FILES:
                 found.files.extend(fresh)
             elif not (is_installed(root, path) or has_output_name(path) or is_cache):
@@ -145,9 +161,11 @@ class StartingRules:
                 yield from self._walk(root, child, worktrees, left_out)
 
     def _select_not_ignored(self, paths: list[str]) -> list[str]:
-        if unknown := [path for path in paths if path not in self._verdicts]:
+        unknown = [path for path in paths if path not in self._verdicts]
+        if unknown:
             matched = self._ask_git(unknown)
-            self._verdicts.update({path: path in matched for path in unknown})
+            for path in unknown:
+                self._verdicts[path] = path in matched
         return [path for path in paths if not self._verdicts[path]]
 
     def _ask_git(self, paths: list[str]) -> set[str]:

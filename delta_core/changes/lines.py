@@ -18,8 +18,10 @@ _WORD = re.compile(r"\w+")
 
 def read_lines(store: Store, groups: Iterable[Iterable[TreeEntry | None]]) -> "Lines":
     """Reads every version of a file in `groups`, such as both sides of some edits, at once."""
-    entries = chain.from_iterable(groups)
-    oids = (entry.oid for entry in entries if entry and entry.mode != SUBMODULE)
+    oids = []
+    for entry in chain.from_iterable(groups):
+        if entry and entry.mode != SUBMODULE:
+            oids.append(entry.oid)
     return Lines(store.read_all(oids), _split_lines)
 
 
@@ -34,13 +36,17 @@ def select_stored(store: Store, edits: list[Edit]) -> list[Edit]:
     """The edits whose versions are both still there. `delta clean` may have deleted them."""
     oids: set[str] = set()
     for edit in edits:
-        oids.update(side.oid for side in read_difference(edit) if side)
+        oids.update(_list_object_ids(edit))
     missing = store.find_missing(oids)
     stored = []
     for edit in edits:
-        if missing.isdisjoint(side.oid for side in read_difference(edit) if side):
+        if missing.isdisjoint(_list_object_ids(edit)):
             stored.append(edit)
     return stored
+
+
+def _list_object_ids(edit: Edit) -> list[str]:
+    return [side.oid for side in read_difference(edit) if side]
 
 
 def _split_lines(text: str) -> Iterable[str]:
@@ -100,7 +106,9 @@ class AgentLines:
         for row in self._timeline.read_since(state.began_ns):
             if row.state and row.state.began_ns == state.began_ns:
                 recorded += row.edits
-        edits = [(e.path, read_difference(e)) for e in select_stored(self._store, recorded)]
+        edits = []
+        for stored in select_stored(self._store, recorded):
+            edits.append((stored.path, read_difference(stored)))
         # The timeline forgets its oldest rows, and has none from before release 0.3.
         for path, edit in self._trees.compare(state.base.tree, state.last.tree).items():
             if path not in self._uncertain:

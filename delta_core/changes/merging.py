@@ -38,7 +38,8 @@ def _merge_contents(store: Store, old: bytes, new: bytes, onto: bytes, *options:
     if any(b"\0" in data for data in (old, new, onto)):
         raise Conflict
     if b"\r\n" in onto and b"\r\n" not in old:
-        old, new = (with_lf(data).replace(b"\n", b"\r\n") for data in (old, new))
+        old = with_lf(old).replace(b"\n", b"\r\n")
+        new = with_lf(new).replace(b"\n", b"\r\n")
     with store.scratch() as scratch:
         for name, data in (("onto", onto), ("old", old), ("new", new)):
             (scratch / name).write_bytes(data)

@@ -25,7 +25,7 @@ class Sent(NamedTuple):
     commits: Sequence[str] = ()
     """The commits that no remote has, oldest first."""
     loose_commits: Sequence[str] = ()
-    """Those of them that an agent sends from no branch, such as a stash. No change records them."""
+    """The commits that an agent sends from no branch, such as a stash. No change records them."""
     checkouts: Sequence[Path] = ()
     """The checkouts whose working files are sent, as for a package."""
 
@@ -42,7 +42,7 @@ def find_sent_by_push(workspace: Workspace, tips: Sequence[str]) -> Sent:
 
 
 def list_loose_commits(repository: Repository, commits: Sequence[str]) -> list[str]:
-    """Those of the commits that no branch, tag or HEAD has. Blocks."""
+    """The commits among `commits` that no branch, tag or HEAD has. Blocks."""
     position = Snapshot(tree="", head=repository.resolve("HEAD"))
     return repository.revisions(list(commits), live_tips(read_refs(repository), position))
 
@@ -66,9 +66,13 @@ def _list_tips(repository: Repository, command: str) -> list[str]:
     """The commits that the command may push, as arguments for `git rev-list`."""
     sources = {"HEAD"}
     for words in list_commands(command):
-        sources.update(re.sub(r"^\+|^--[\w-]+=|:.*", "", word) for word in words)
-    named = [name for name in sources if re.fullmatch(r"[^\s\0-][^\s\0]*", name)]
-    tips = list(filter(None, map(repository.resolve, named)))
+        for word in words:
+            sources.add(re.sub(r"^\+|^--[\w-]+=|:.*", "", word))
+    tips = []
+    for name in sources:
+        could_be_ref = re.fullmatch(r"[^\s\0-][^\s\0]*", name)
+        if could_be_ref and (commit := repository.resolve(name)):
+            tips.append(commit)
     settings = repository.git.text("config", "--get-regexp", _PUSH_SETTINGS, ok=(0, 1))
     unnamed = _NAMES_NO_BRANCH.search(command) or publishes_any_branch(command)
     if unnamed or _PUSHES_MORE.search(settings):
@@ -77,8 +81,10 @@ def _list_tips(repository: Repository, command: str) -> list[str]:
 
 
 def _list_unpushed(repository: Repository, tips: Sequence[str]) -> list[str]:
+    if not tips:
+        return []
     listing = ("rev-list", "--ignore-missing", "--topo-order", "--reverse", *tips)
-    return repository.git.text(*listing, "--not", "--remotes", "--").split() if tips else []
+    return repository.git.text(*listing, "--not", "--remotes", "--").split()
 
 
 class Outgoing:
@@ -90,7 +96,7 @@ class Outgoing:
         self._commits = commits
 
     async def change(self) -> ChangeSet:
-        """The source's change, with those of the commits that it lacks."""
+        """The source's change, with the outgoing commits added where it lacks them."""
         return await asyncio.to_thread(self._add_commits, await self._source.change())
 
     def checkout(self) -> AbstractAsyncContextManager[Path]:

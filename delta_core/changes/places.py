@@ -23,7 +23,10 @@ class RepositoryFinder:
         self._is_other: dict[Path, bool] = {workspace.root: False}
 
     def find_top(self, path: str) -> Path | None:
-        """The top folder of that repository, or None. A folder's path ends with a slash. Blocks."""
+        """The top folder of the other repository that holds `path`, or None. Blocks.
+
+        A folder's path must end with a slash.
+        """
         folder = os.path.dirname(file_names.on_disk(self._workspace.root, path))
         try:
             top = project_root(Path(folder))
@@ -44,8 +47,12 @@ class RepositoryFinder:
 
 def relate(root: Path, paths: Iterable[str | Path]) -> list[str]:
     """Where the paths really lead, from the project's root. Git's own files are left out."""
-    names = (file_names.from_disk(root, os.path.realpath(root / path)) for path in paths)
-    return [name for name in names if ".git" not in name.split("/")]
+    names = []
+    for path in paths:
+        name = file_names.from_disk(root, os.path.realpath(root / path))
+        if ".git" not in name.split("/"):
+            names.append(name)
+    return names
 
 
 def list_named_paths(workspace: Workspace, intent: Intent) -> list[str]:
@@ -53,7 +60,10 @@ def list_named_paths(workspace: Workspace, intent: Intent) -> list[str]:
     folders, named = read_command(workspace, intent)
     named += [f"{folder}/" for folder in folders if folder != "."]
     # Steps are stored, and an argument may be a long text or a key.
-    arguments = [redact(path) for path in sorted(named) if len(path) <= _LONGEST_PATH]
+    arguments = []
+    for path in sorted(named):
+        if len(path) <= _LONGEST_PATH:
+            arguments.append(redact(path))
     return [*relate(workspace.root, intent.writes), *arguments]
 
 
@@ -70,10 +80,12 @@ def read_command(workspace: Workspace, intent: Intent) -> tuple[list[str], list[
             words.append((redirect.target, redirect.folders))
     entered: set[str] = set()
     for command in script.commands:
-        words += [(word, command.folders) for word in command.argv[1:]]
+        for word in command.argv[1:]:
+            words.append((word, command.folders))
         entered.update(filter(None, command.folders))
     named: set[str] = set()
     for word, folders in words:
         if word.known and word.text.isprintable():
-            named.update(os.path.join(folder, word.text) for folder in filter(None, folders))
+            for folder in filter(None, folders):
+                named.add(os.path.join(folder, word.text))
     return relate(workspace.root, entered), relate(workspace.root, named)

@@ -44,7 +44,10 @@ def _read_recent_moves(repository: Repository, _stamp: object) -> list[str]:
 def live_tips(refs: Refs, snapshot: Snapshot) -> list[str]:
     """The commits that branches, tags, HEAD and an unfinished merge point at."""
     # A stash or a note is a commit to git, but not to its users.
-    tips = [oid for ref, oid in refs.tips.items() if not ref.startswith((STASH, "refs/notes/"))]
+    tips = []
+    for ref, oid in refs.tips.items():
+        if not ref.startswith((STASH, "refs/notes/")):
+            tips.append(oid)
     return [*tips, *filter(None, (snapshot.head, refs.merging))]
 
 
@@ -102,10 +105,11 @@ class HistoryChange:
         for folder in details.worktrees:
             moves = reflog.read_moves(repository.git.using(GIT_DIR=folder), "HEAD")
             self._visited.update(move.commit for move in moves)
-        here = {*gained, *(move.commit for move in self._moves)}
+        here = {move.commit for move in self._moves}.union(gained)
         self.in_other_worktrees = (self._visited & set(fresh)) - here
         """New commits that only another worktree has been at."""
-        self.made = [oid for oid in reversed(gained) if oid in details.other_worktree_commits - own]
+        from_other_worktrees = details.other_worktree_commits - own
+        self.made = [oid for oid in reversed(gained) if oid in from_other_worktrees]
         """The agent's new commits, oldest first."""
         self.made += [oid for oid in fresh if oid not in self.in_other_worktrees]
         accounted = {*self.made, *own, *copies, *copies.values()}
@@ -114,7 +118,7 @@ class HistoryChange:
         self.dropped = [oid for oid in lost if oid not in accounted]
         """Other people's commits that HEAD lost."""
         self.rebased = len(copies.keys() & gained)
-        """How many of those copies HEAD gained."""
+        """How many rebased copies of other people's commits HEAD gained."""
         self.abandoned = self._find_abandoned()
         """The subjects of commits that were made and then left on no branch, by id."""
 
@@ -181,7 +185,10 @@ class HistoryChange:
                         pushed.append(move.commit)
         sent = []
         for tip in pushed:
-            earlier = [oid for oid in fetched if self.repository.merge_base(tip, oid) != tip]
+            earlier = []
+            for oid in fetched:
+                if self.repository.merge_base(tip, oid) != tip:
+                    earlier.append(oid)
             sent.append((tip, earlier))
         return _Transfers(fetched, sent, self._read_fetch_heads())
 
@@ -190,7 +197,12 @@ class HistoryChange:
             rows = (self.repository.git_dir / "FETCH_HEAD").read_text(errors="replace").split("\n")
         except OSError:
             return []
-        return [row.split()[0] for row in rows if re.match(r"\w{40,}\t", row) and row[-2:] != " ."]
+        heads = []
+        for row in rows:
+            is_from_this_repository = row.endswith(" .")
+            if re.match(r"\w{40,}\t", row) and not is_from_this_repository:
+                heads.append(row.split()[0])
+        return heads
 
     def _find_copies(self, own: set[str]) -> dict[str, str]:
         """Other people's commits that a rebase made again: the same patch, author and message."""
@@ -200,9 +212,21 @@ class HistoryChange:
         both = f"{start}...{self.after.head}"
         command = ("log", "-z", "--cherry-mark", "--format=%m%H %ae %at %B", both, "--")
         records = self.repository.git.text(*command, ok=(0, 128)).split("\0")
-        twins = dict(record[1:].split(" ", 1) for record in records if record.startswith("="))
-        originals = {twins.pop(oid): oid for oid in lost if oid in twins}
-        return {oid: originals[about] for oid, about in twins.items() if about in originals}
+        # Git marks with `=` each commit whose patch the other side has too.
+        descriptions = {}
+        for record in records:
+            if record.startswith("="):
+                oid, description = record[1:].split(" ", 1)
+                descriptions[oid] = description
+        originals = {}
+        for oid in lost:
+            if oid in descriptions:
+                originals[descriptions.pop(oid)] = oid
+        copies = {}
+        for oid, description in descriptions.items():
+            if description in originals:
+                copies[oid] = originals[description]
+        return copies
 
     def describe(self) -> list[str]:
         """Sentences that tell the reviewer what happened."""
@@ -213,8 +237,9 @@ class HistoryChange:
         stashed = self.old.tips.get(STASH) != self.new.tips.get(STASH)
         if stashed:
             notes.append("The stash changed: work was stashed, applied or dropped.")
-        actions = (move.action for move in reversed(self._moves))
-        notes += [f"Git recorded: {action}" for action in actions if _is_notable(action)]
+        for move in reversed(self._moves):
+            if _is_notable(move.action):
+                notes.append(f"Git recorded: {move.action}")
         if self.arrived:
             count = pluralize(len(self.arrived), "commit")
             notes.append(f"HEAD gained {count} by others, left out of this change.")

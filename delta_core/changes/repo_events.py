@@ -92,7 +92,9 @@ class RepoEventRecorder:
             details.notes.append("The git repository was removed.")
         self._follow_inner_checkouts(earlier)
         if not self._by_user:
-            details.hooks_changed |= {n for n, was in details.hooks.items() if hooks.get(n) != was}
+            for name, fingerprint in details.hooks.items():
+                if hooks.get(name) != fingerprint:
+                    details.hooks_changed.add(name)
         elif repository:
             # The reviewer would take a note for something that the agent did.
             details.notes = notes
@@ -139,7 +141,8 @@ class RepoEventRecorder:
         """Updates the agent's commits. Returns None if the baseline needs nothing from git."""
         details, state, now = self._details, self._state, self._now
         earlier = details.commits
-        gone = set(repository.revisions([commit.id for commit in earlier], live_tips(refs, now)))
+        earlier_ids = [commit.id for commit in earlier]
+        gone = set(repository.revisions(earlier_ids, live_tips(refs, now)))
         history = None
         if not self._is_absorbed:
             history = HistoryChange(repository, state.last, now, refs, state.began_ns, details)
@@ -152,14 +155,17 @@ class RepoEventRecorder:
             early = repository.revisions(
                 [*made, *elsewhere], known, f"--min-age={lapsed_ns // 10**9}"
             )
-            made, elsewhere = [oid for oid in made if oid in early], elsewhere.intersection(early)
+            made = [oid for oid in made if oid in early]
+            elsewhere = elsewhere.intersection(early)
         details.commits += read_commits(self._trees, repository, made, copy=True)
         details.other_worktree_commits = details.other_worktree_commits - set(made) | elsewhere
         details.unreviewed.update(made, elsewhere, history.abandoned)
         details.notes += history.describe()
         dropped = dict(history.abandoned)
         if not made:
-            dropped |= {commit.id: commit.subject for commit in earlier if commit.id in gone}
+            for commit in earlier:
+                if commit.id in gone:
+                    dropped[commit.id] = commit.subject
         if dropped:
             labels = [f"{oid[:10]} ({subject})" for oid, subject in dropped.items()]
             ids = file_names.format_names(labels)
@@ -198,14 +204,17 @@ class RepoEventRecorder:
             known_tips = [old] if old else []
             gained = set(inner.revisions([new], known_tips))
             moves = reflog.read_moves(inner.git, "HEAD", reflog.MAX_MOVES)[::-1]
-            own = [move for move in moves if move.makes_commit and move.commit in gained]
-            details.notes += [f"In the {kind} {path}: {move.action}" for move in own]
+            own = []
+            for move in moves:
+                if move.makes_commit and move.commit in gained:
+                    own.append(move.commit)
+                    details.notes.append(f"In the {kind} {path}: {move.action}")
             # A clone that joins the project's files stays in the change, as do files with no
             # record of how they got there.
             is_view = is_submodule or path in details.other_repositories
             if not (old or is_view) or not any(move.commit == new for move in moves):
                 return
-            made = read_commits(trees, inner, [move.commit for move in own], copy=False)
+            made = read_commits(trees, inner, own, copy=False)
             if not own and path not in details.other_repositories:
                 note = f"The {kind} {path} was checked out at {new[:10]}, left out of this change."
                 details.notes.append(note)
@@ -219,8 +228,10 @@ def _fingerprint_hooks(repository: Repository | None, details: TrackerDetails) -
         return {}
     listed = disk.list_children(repository.common_dir, "hooks/")
     paths = [path for path in listed if "." not in path.removesuffix(".legacy")]
-    found = disk.stat_paths(repository.common_dir, paths)
-    hooks = {path: str(disk.fingerprint(status)) for path, status in found if status}
+    hooks = {}
+    for path, status in disk.stat_paths(repository.common_dir, paths):
+        if status:
+            hooks[path] = str(disk.fingerprint(status))
     with suppress(OSError):
         config = (repository.common_dir / "config").read_bytes()
         hooks["setting core.hooksPath"] = repr(re.findall(rb"(?i)hookspath.*", config))

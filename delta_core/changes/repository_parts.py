@@ -93,13 +93,14 @@ class Remainder:
                 files.append(file)
             elif staying:
                 files += self._describe_alone(change, staying[0])
-        only_in_commits = [
-            file for file in change.only_in_commits if not self._is_left_out(file.path)
-        ]
+        only_in_commits = []
+        for file in change.only_in_commits:
+            if not self._is_left_out(file.path):
+                only_in_commits.append(file)
         return change.model_copy(update={"files": files, "only_in_commits": only_in_commits})
 
     def _describe_alone(self, change: ChangeSet, path: str) -> list[FileChange]:
-        """A file that moved between repositories is new to one, and gone from the other."""
+        """Describes one end of a move between repositories, as an added or a deleted file."""
         trees = self._workspace.trees
         before = trees.build({path: trees.leaf(change.before.tree, path)})
         after = trees.build({path: trees.leaf(change.after.tree, path)})
@@ -190,7 +191,8 @@ class RepositoryPart:
         """The files without any edit that is under review, to read the rules from. Blocks."""
         trees, repository = self.workspace.trees, self.workspace.repository
         assert repository
-        commits = read_commits(trees, repository, [c.id for c in change.commits], copy=False)
+        commit_ids = [commit.id for commit in change.commits]
+        commits = read_commits(trees, repository, commit_ids, copy=False)
         committed = revert_commits(trees, repository, change.after.head, commits)
         # The baseline lacks the files of a new clone, and has those of commits that nobody watched.
         doubtful = _list_paths(commits)
@@ -209,10 +211,11 @@ class RepositoryPart:
         """The outgoing commits, and those of the agent's that a branch, a tag or HEAD still has."""
         made = details.inner_commits.get(self.to_outer_path("."), [])
         gone = set(repository.revisions(made, live_tips(read_refs(repository), now)))
-        return list(dict.fromkeys([*self._outgoing, *(oid for oid in made if oid not in gone)]))
+        surviving = [oid for oid in made if oid not in gone]
+        return list(dict.fromkeys([*self._outgoing, *surviving]))
 
     def _to_inner_path(self, path: str) -> str | None:
-        """None for a file that is not this repository's."""
+        """The path from the other repository's root, or None for a file that is not in it."""
         if self._finder.find_top(path) != self.workspace.root:
             return None
         return _move_path(path, self._home.root, self.workspace.root)
@@ -225,7 +228,10 @@ class RepositoryPart:
 
 
 def _list_paths(commits: Sequence[StoredCommit]) -> set[str]:
-    return set[str]().union(*(commit.paths for commit in commits))
+    paths: set[str] = set()
+    for commit in commits:
+        paths.update(commit.paths)
+    return paths
 
 
 def _move_path(path: str, old_root: Path, new_root: Path) -> str:

@@ -36,7 +36,10 @@ class RequestWork(Record):
 
     def rewind(self, tree: str, earlier: str) -> None:
         """If the last edit ends at `tree`, makes it end at `earlier`."""
-        if self.edits and self.edits[-1][1] == tree and (start := self.edits.pop()[0]) != earlier:
+        if not self.edits or self.edits[-1][1] != tree:
+            return
+        start, _ = self.edits.pop()
+        if start != earlier:
             self.edits.append((start, earlier))
 
 
@@ -47,7 +50,8 @@ def narrow_to_request(workspace: Workspace, state: TrackerState, work: RequestWo
     earlier = TrackerDetails.load(store, start)
     left_by_agent: dict[str, TreeEntry | None] = {}
     for edit in work.edits:
-        left_by_agent |= {path: new for path, (_, new) in trees.compare(*edit).items()}
+        for path, difference in trees.compare(*edit).items():
+            left_by_agent[path] = difference.new
     doubted = earlier.uncertain & left_by_agent.keys()
     proven = list_proven_edits(Timeline(workspace.root), doubted, state.conversation)
     before: dict[str, TreeEntry | None] = {}

@@ -44,7 +44,7 @@ def list_proven_edits(
 ) -> list[Edit]:
     """The edits of these files that a conversation's agent is known to have made, oldest first.
 
-    With None, any agent's count.
+    If `conversation` is None, the edits of every conversation's agent are listed.
     """
     # Each path is one more search through the timeline.
     texts = paths if len(paths) <= _MOST_SEARCHES else ["edits"]
@@ -81,7 +81,7 @@ class Rescuer:
     ) -> None:
         self._workspace, self._details, self._timeline = workspace, details, timeline
         self._found = found
-        self._now = {path: d.new for path, d in found.items() if d.new}
+        self._now = {path: edit.new for path, edit in found.items() if edit.new}
         self._by_agents: dict[str, list[Difference]] = defaultdict(list)
         self._commits: dict[str, str] = {}
         """The tree of each commit that was looked up."""
@@ -98,7 +98,10 @@ class Rescuer:
         is what stashes held that the step removed. In a `doubtful` file the user may have made the
         edit, so only a total loss counts.
         """
-        drafts = [_Draft(path, old, new) for path, (old, new) in stashed.items() if new]
+        drafts = []
+        for path, (old, new) in stashed.items():
+            if new:
+                drafts.append(_Draft(path, old, new))
         drafts += self._list_drafts(heads)
         if not drafts:
             return set()
@@ -113,7 +116,12 @@ class Rescuer:
         lost, moved = self._find_lost(lines, drafts, doubtful)
         # An edit that only indents, reorders or repeats lines shows in pairs of lines. Any nearby
         # edit breaks some of those, so only a total loss counts there too.
-        if rearranged := [d for d in drafts if not any(self._find_users_lines(lines, d))]:
+        rearranged = []
+        for draft in drafts:
+            added, removed = self._find_users_lines(lines, draft)
+            if not added and not removed:
+                rearranged.append(draft)
+        if rearranged:
             lost += self._find_lost(lines.pair_up(), rearranged, paths)[0]
         self._keep([(draft.path, draft.version) for draft in lost])
         return moved
@@ -133,10 +141,24 @@ class Rescuer:
             if draft.path in only_if_total and (gone, restored) != (added, removed):
                 continue
             gone -= anywhere
-            copies = (lines.get(f.entry) for f in self._details.rescued if f.path == draft.path)
-            if (gone or restored) and not any(gone <= c and not restored & c for c in copies):
+            if (gone or restored) and not self._has_copy(lines, draft.path, gone, restored):
                 lost.append(draft)
-        return lost, {path for path, new in gained.items() if not moved.isdisjoint(new)}
+        destinations = set()
+        for path, new_lines in gained.items():
+            if not moved.isdisjoint(new_lines):
+                destinations.add(path)
+        return lost, destinations
+
+    def _has_copy(
+        self, lines: Lines, path: str, gone: frozenset[str], restored: frozenset[str]
+    ) -> bool:
+        """Whether a rescued copy of the file has all `gone` lines, and no `restored` one."""
+        for file in self._details.rescued:
+            if file.path == path:
+                copied = lines.get(file.entry)
+                if gone <= copied and restored.isdisjoint(copied):
+                    return True
+        return False
 
     def _find_users_lines(
         self, lines: Lines, draft: _Draft
@@ -164,7 +186,10 @@ class Rescuer:
             if (commit or path in edited) and not (committed and committed.oid == old.oid):
                 drafts.append(_Draft(path, committed, old))
         # A file with a filter always differs from its commit.
-        inside = [d.path for d in drafts if d.committed and not is_outside(d.path)]
+        inside = []
+        for draft in drafts:
+            if draft.committed and not is_outside(draft.path):
+                inside.append(draft.path)
         clean = find_converted(repository, inside) - edited if repository else set()
         return [draft for draft in drafts if draft.path not in clean]
 

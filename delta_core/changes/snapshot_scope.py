@@ -34,7 +34,10 @@ class SnapshotScope:
     def take_snapshot(
         self, rules: StartingRules, written: Sequence[str], *, by_user: bool
     ) -> tuple[Scan, dict[str, Difference]]:
-        """Returns the scan, and what differs from the last one. `written` gives the late files."""
+        """Returns the scan, and what differs from the last one.
+
+        `written` are files that the agent reported only after it had edited them.
+        """
         state, details, trees = self._state, self._details, self._trees
         scan = self._workspace.scanner.scan(ignored=True)
         self._extra_paths.scan_worktrees(scan, follow_new=not by_user)
@@ -95,17 +98,24 @@ class SnapshotScope:
     def _list_linked(self, found: Mapping[str, Difference]) -> set[str]:
         """The files outside the project that its links lead to."""
         details = self._details
-        details.links |= {path for path, d in found.items() if d.new and d.new.mode == LINK}
+        for path, edit in found.items():
+            if edit.new and edit.new.mode == LINK:
+                details.links.add(path)
         linked = self._extra_paths.list_linked_files()
-        self._hidden.update(*(linked[target] for target in linked.keys() - details.targets))
+        for target in linked.keys() - details.targets:
+            self._hidden.update(linked[target])
         details.targets = set(linked)
         return set[str]().union(*linked.values())
 
     def absorb_older_files(self, base: Baseline, found: Mapping[str, Difference]) -> None:
         """Sets apart the files that only came into sight: un-ignored, or moved from out of it."""
         details, began = self._details, self._state.began_ns
-        added = [path for path, d in found.items() if not d.old and path not in details.written]
-        moved = {d.old.oid for d in found.values() if d.old}
+        added, moved = [], set()
+        for path, edit in found.items():
+            if edit.old:
+                moved.add(edit.old.oid)
+            elif path not in details.written:
+                added.append(path)
         worktrees, older = details.list_worktree_folders(), {}
         worktrees |= {f"{path}/" for path in details.list_new_repositories()}
         for path, status in disk.stat_paths(self._workspace.root, added):
@@ -119,7 +129,11 @@ class SnapshotScope:
                     details.undeletable.add(path)
             elif status.st_mtime_ns < began and entry.oid not in moved:
                 details.undeletable.add(path)
-        if inside := [path for path in older if not (is_outside(path) or path in details.named)]:
+        inside = []
+        for path in older:
+            if not is_outside(path) and path not in details.named:
+                inside.append(path)
+        if inside:
             names = file_names.format_names(inside)
             details.notes.append(f"No longer ignored, and not changed: {names}.")
         base.patch(older)
@@ -128,12 +142,17 @@ class SnapshotScope:
         """Adds the files of the user's own worktrees to which they moved the agent's lines."""
         details, trees = self._details, self._trees
         for folder, edits in self._extra_paths.list_edits_in_other_worktrees(self._state.began_ns):
-            fresh = {p: d for p, d in edits.items() if not trees.leaf(scan.snapshot.tree, p)}
-            if carriers := {path: fresh[path] for path in lines.find_in(fresh)}:
-                copy_contents(trees, carriers.values())
-                base.patch({path: d.old for path, d in carriers.items()})
-                now = {path: d.new for path, d in carriers.items()}
-                scan.snapshot.tree = trees.patch(scan.snapshot.tree, now)
-                details.named.update(carriers)
-                details.uncertain.update(carriers)
-                details.worktrees_with_lines.add(folder)
+            fresh = {}
+            for path, edit in edits.items():
+                if not trees.leaf(scan.snapshot.tree, path):
+                    fresh[path] = edit
+            moved = {path: fresh[path] for path in lines.find_in(fresh)}
+            if not moved:
+                continue
+            copy_contents(trees, moved.values())
+            base.patch({path: edit.old for path, edit in moved.items()})
+            now = {path: edit.new for path, edit in moved.items()}
+            scan.snapshot.tree = trees.patch(scan.snapshot.tree, now)
+            details.named.update(moved)
+            details.uncertain.update(moved)
+            details.worktrees_with_lines.add(folder)

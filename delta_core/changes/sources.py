@@ -176,9 +176,12 @@ class Branch(WorkingTree):
         return self._at(self._fork or None)
 
     def _list_merged_commits(self, repository: Repository) -> list[str]:
-        """Only those that the other branch has. The rest are about to join this branch's change."""
-        merged = repository.list_merge_heads()
-        return [oid for oid in merged if not repository.revisions([oid], [self._tip])]
+        """The commits being merged that the base branch has. Any other joins this change."""
+        in_base = []
+        for oid in repository.list_merge_heads():
+            if not repository.revisions([oid], [self._tip]):
+                in_base.append(oid)
+        return in_base
 
     def _change(self) -> ChangeSet:
         return self._add_commits(super()._change())
@@ -200,7 +203,7 @@ class CommitRange(Branch):
     """The commits from where `end` left another branch. The working files play no part."""
 
     def __init__(self, workspace: Workspace, ref: str, end: str) -> None:
-        """Blocks."""
+        """Finds where `end` left `ref`. Blocks."""
         repository = _require_repository(workspace, "--staged")
         commit = _require_commit(repository, end)
         super().__init__(workspace, ref, end)
@@ -227,7 +230,7 @@ class CurrentBranch(Branch):
     """The branch against the default one, or its last commit if the default branch has them all."""
 
     def __init__(self, workspace: Workspace) -> None:
-        """Blocks."""
+        """Finds the default branch, and what to compare with. Blocks."""
         repository = _require_repository(workspace, "--staged")
         super().__init__(workspace, _find_default_branch(repository))
         what = f"the branch was reviewed against {self.base}"
@@ -263,8 +266,10 @@ def _find_default_branch(repository: Repository) -> str:
     names = repository.git.text(*heads).split()
     for name in dict.fromkeys([usual, "main", "master"]):
         names += list_refs(f"refs/remotes/*/{name}") or list_refs(f"refs/heads/{name}")
-    if not names and not list_refs("refs/remotes") and len(local := list_refs("refs/heads")) == 1:
-        names = local
+    if not names and not list_refs("refs/remotes"):
+        local = list_refs("refs/heads")
+        if len(local) == 1:
+            names = local
     if not names:
         raise UsageError(
             "Nothing is staged, and there is no default branch to compare with.",

@@ -55,15 +55,17 @@ class OpenChange(Record):
     status: Status = "pending"
     at_ns: int
     state: TrackerState | None = None
-    """None means that only the conversation's journal has it."""
+    """The change's latest state, or None if only the conversation's journal has it."""
 
     @property
     def step_expiry_ns(self) -> int:
         """When the open steps lapse. An agent that is killed or interrupted reports no end."""
         hours = 1
         # A job may run all night, and a command may wait as long for the user's permission.
-        if self.state and (self.state.background or any(s.runs_programs for s in self.state.steps)):
-            hours = 24
+        if self.state:
+            runs_programs = any(step.runs_programs for step in self.state.steps)
+            if self.state.background or runs_programs:
+                hours = 24
         return self.at_ns + hours * HOUR_NS
 
     def list_live_steps(self) -> list[OpenStep]:

@@ -163,10 +163,13 @@ class Tracker:
             starts.extend(step.start for step in during if step.name == name)
             # If recording fails, the saved state keeps the step, which then counts as crashed.
             self._running.discard(name)
-            return _Plan(during, [step for step in during if step.name != name], None, written)
+            after = [step for step in during if step.name != name]
+            return _Plan(during, after, None, written)
 
         state = await self._record(end)
-        return await asyncio.to_thread(self._list_changed, starts[0], state) if starts else []
+        if not starts:
+            return []
+        return await asyncio.to_thread(self._list_changed, starts[0], state)
 
     async def end_unannounced_step(self, kind: StepKind, intent: Intent) -> None:
         """Records a call that the agent has reported only afterwards."""
@@ -262,7 +265,9 @@ class Tracker:
         if not details.reworked or details.commits or found.keys() - details.uncertain:
             return True
         lines = AgentLines(workspace, Timeline(workspace.root), state, details)
-        copies = [workspace.trees.compare(c.before, c.after) for c in details.list_work_in_git()]
+        copies = []
+        for commit in details.list_work_in_git():
+            copies.append(workspace.trees.compare(commit.before, commit.after))
         return any(map(lines.find_in, [found, *copies]))
 
     async def holds_work(self) -> bool:
@@ -366,7 +371,10 @@ class Tracker:
         if plan.intent:
             extra_paths = ExtraPaths(workspace, details)
             ahead = trees.patch(last, extra_paths.prepare(plan.intent, scan))
-            unseen = {path: d.new for path, d in trees.compare(last, ahead).items() if not d.old}
+            unseen = {}
+            for path, difference in trees.compare(last, ahead).items():
+                if not difference.old:
+                    unseen[path] = difference.new
             base, last = trees.patch(base, unseen), trees.patch(last, unseen)
             note_new_checkouts(workspace, scan, details)
             ignored_files = IgnoredFiles(workspace, details)
@@ -377,11 +385,14 @@ class Tracker:
             for path in details.inner_commits.keys() & scan.heads.keys():
                 new = set(details.inner_commits[path]) - held_before
                 self._holds_to_place.append((scan.heads[path].repository, new))
+        open_steps = []
+        for step in plan.after:
+            open_steps.append(step.model_copy(update={"start": step.start or last}))
         update = {
             "base": state.base.model_copy(update={"tree": base}),
             "last": scan.snapshot.model_copy(update={"tree": last}),
             "details": details.save(workspace.store),
-            "steps": [step.model_copy(update={"start": step.start or last}) for step in plan.after],
+            "steps": open_steps,
             "stepping": bool(plan.after),
             "rescues": len(details.rescued),
         }

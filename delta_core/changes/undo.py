@@ -44,7 +44,7 @@ class UndoPlan(Record):
     """What would happen to the lines of `paths`, for as many files as fit a preview."""
     is_diff_cut: bool = False
     ignored: list[str] = []
-    """Those of the files that git ignores. They may hold secrets, so the diff leaves them out."""
+    """The planned files that git ignores. They may hold secrets, so the diff leaves them out."""
 
     @property
     def paths(self) -> list[str]:
@@ -58,19 +58,23 @@ class UndoPlan(Record):
 
     def describe(self, verb: str = "undo") -> str:
         """The plan as text for the user."""
+        commits = [f"{commit.id[:10]} {commit.subject}" for commit in self.commits]
         groups = {
             "Restore": self.restore,
             "Delete": self.delete,
             "Changed by you or by the agent (Delta cannot tell)": self.uncertain,
             "Left alone, because they were edited since": self.edited_since,
             "Left alone, because Delta has no earlier copy": self.kept,
-            "Commits stay as they are": [f"{c.id[:10]} {c.subject}" for c in self.commits],
+            "Commits stay as they are": commits,
         }
         lines = [f"No files to {verb}."] if self.empty else []
         for title, items in groups.items():
-            more = f" and {len(items) - _MAX_NAMED:,} more" if items[_MAX_NAMED:] else ""
-            if items:
-                lines.append(f"{title}: {', '.join(items[:_MAX_NAMED])}{more}")
+            if not items:
+                continue
+            names = ", ".join(items[:_MAX_NAMED])
+            if len(items) > _MAX_NAMED:
+                names += f" and {len(items) - _MAX_NAMED:,} more"
+            lines.append(f"{title}: {names}")
         if self.is_diff_cut:
             lines.append("The diff is too long to show whole, so it leaves out some files.")
         return "\n".join(lines)
@@ -125,8 +129,10 @@ def _preview(workspace: Workspace, state: TrackerState) -> UndoPlan:
     plan.commits = summarize_commits(details.commits)
     found, ignored = _list_edits(workspace, state)
     plan.ignored = sorted(ignored)
-    plan.kept = [path for path in ignored if is_unstored(workspace.store, found[path].old)]
-    found = {path: edit for path, edit in found.items() if path not in plan.kept}
+    for path in ignored:
+        if is_unstored(workspace.store, found[path].old):
+            plan.kept.append(path)
+            del found[path]
     working = workspace.scanner.disk.entries(found)
     for path, (old, new) in found.items():
         if working.get(path) == old:
@@ -147,10 +153,14 @@ def _preview(workspace: Workspace, state: TrackerState) -> UndoPlan:
         group.remove(path)
         plan.uncertain.append(path)
     going = {*plan.delete, *plan.uncertain}
-    blocked = {path for path in plan.restore if not _find_obstacles(workspace.root, path) <= going}
+    blocked = set()
+    for path in plan.restore:
+        if not _find_obstacles(workspace.root, path).issubset(going):
+            blocked.add(path)
     plan.restore = [path for path in plan.restore if path not in blocked]
     plan.edited_since += sorted(blocked)
-    _add_diff(workspace, plan, {path: found[path] for path in plan.paths if path not in ignored})
+    shown = {path: found[path] for path in plan.paths if path not in ignored}
+    _add_diff(workspace, plan, shown)
     return plan
 
 
@@ -180,12 +190,16 @@ def _find_moved_from_left_files(
     working: Mapping[str, TreeEntry],
 ) -> list[str]:
     """The files to revert that hold older lines, moved from a file that undo will not restore."""
-    left = [(working.get(p), found[p].old) for p in (*plan.uncertain, *plan.edited_since)]
+    left = []
+    for path in (*plan.uncertain, *plan.edited_since):
+        left.append((working.get(path), found[path].old))
     if not any(old for _, old in left):
         return []
     going = {path: found[path] for path in (*plan.restore, *plan.delete)}
     lines = read_lines(workspace.store, [*left, *going.values()])
-    needed = frozenset().union(*(lines.find_added(*edit) for edit in left))
+    needed: set[str] = set()
+    for now, original in left:
+        needed |= lines.find_added(now, original)
     # Half of the lines must match, so that one common line does not keep a file.
     moved = []
     for path, edit in going.items():
@@ -234,9 +248,13 @@ def _apply(workspace: Workspace, state: TrackerState, paths: list[str]) -> Undon
             f"{file_names.format_names(failures)}.",
             "Fix that and try again.",
         )
-    written = {path: found[path].old for path in reverted if path not in ignored}
-    replaced = {path: found[path].new for path in written}
-    restored = {path: ignored[path] for path in reverted if path in ignored}
+    written, replaced, restored = {}, {}, {}
+    for path in reverted:
+        if path in ignored:
+            restored[path] = ignored[path]
+        else:
+            written[path] = found[path].old
+            replaced[path] = found[path].new
     return Undone(written, replaced, copies, restored)
 
 
@@ -289,9 +307,14 @@ def _write_file(
     with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, fresh), "wb") as stream:
         model = file if file.is_file() and not file.is_symlink() else temporary
         bits = stat.S_IMODE(model.stat().st_mode) | stat.S_IRUSR
-        if executable != bool(bits & stat.S_IXUSR):
-            bits = bits | (bits & 0o444) >> 2 if executable else bits & ~0o111
-        os.fchmod(stream.fileno(), bits if permissions is None else permissions)
+        is_executable = bool(bits & stat.S_IXUSR)
+        if executable and not is_executable:
+            bits |= (bits & 0o444) >> 2  # Whoever may read the file may run it.
+        elif is_executable and not executable:
+            bits &= ~0o111
+        if permissions is not None:
+            bits = permissions
+        os.fchmod(stream.fileno(), bits)
         stream.write(data)
         stream.flush()
         os.fsync(stream.fileno())

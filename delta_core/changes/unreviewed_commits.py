@@ -40,12 +40,14 @@ class UnreviewedCommits:
             _open_timeline(repository).append(Row(passed=_identify_patches(repository, ids)))
 
     def select(self, commits: list[str], suspected: Collection[str] = ()) -> list[str]:
-        """Those of `commits` that are held. The `suspected` ones are, unless they have passed."""
+        """The `commits` that are on hold. A `suspected` commit counts too, unless it has passed."""
         repository, rows = self._get_repository(), self._read_rows()
         if not repository:
             return []
         held = list_held(rows)
-        passed = set[str]().union(*(row.passed for row in rows))
+        passed: set[str] = set()
+        for row in rows:
+            passed.update(row.passed)
         unknown = [commit for commit in commits if commit not in passed and commit not in held]
         found = set(held) | (set(suspected) - passed)
         if held_patches := set(held.values()) - {""}:

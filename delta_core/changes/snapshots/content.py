@@ -58,13 +58,14 @@ def _may_run(data: bytes, text: str, path: str) -> bool:
         # Videos end in `.ts` too. Each of their packets of 188 bytes starts with a G.
         return not data[: 3 * 188 : 188].startswith(b"GG")
     first_noise = re.search(_NOISE, text)
-    lines = text[: first_noise.start() if first_noise else None].rpartition("\n")[0]
+    text_end = first_noise.start() if first_noise else len(text)
+    lines = text[:text_end].rpartition("\n")[0]
     # Formats such as PDF have a header of text too, but it has no line of words.
     return not text.startswith("%") and bool(re.search(r"[a-z]{2}[ (]\S+.{4}", lines))
 
 
 def _name_binary_run(run: re.Match[str]) -> str:
-    """The digest makes a diff show that the data has changed."""
+    """A placeholder for binary data, with a digest so that a diff shows when the data changes."""
     digest = hashlib.sha256(run[0].encode(errors="replace")).hexdigest()[:8]
     return f"[binary data: {len(run[0]):,} characters, digest {digest}]"
 

@@ -40,7 +40,10 @@ def convert_for_commit(
     for path in scan.submodules:
         edits[path] = _convert_submodule(trees, scanner, path, trees.leaf(head, path), opened)
     tree = trees.patch(snapshot.tree, edits)
-    found = {p: d for p, d in trees.compare(head, tree).items() if d.old and p not in edits}
+    found = {}
+    for path, difference in trees.compare(head, tree).items():
+        if difference.old and path not in edits:
+            found[path] = difference
     if found:
         tree = trees.patch(tree, _Checkout(trees, repository, head, found).find_corrections())
     return tree, opened
@@ -85,16 +88,20 @@ class _Checkout:
         self._settings = repository.read_checkout_settings()
 
     def find_corrections(self) -> dict[str, TreeEntry | None]:
-        """The edits that take those differences out of the scanned tree."""
+        """The edits that take the checkout's own differences out of the scanned tree."""
         edits: dict[str, TreeEntry | None] = {}
         if self._settings.get("sparsecheckout"):
             sparse = set(self._repository.list_sparse_files())
-            edits = {p: d.old for p, d in self._found.items() if not d.new and p in sparse}
-        pairs = {}
+            for path, (old, new) in self._found.items():
+                if not new and path in sparse:
+                    edits[path] = old
+        pairs, with_other_content = {}, {}
         for path, (old, new) in self._found.items():
             if old and new and SUBMODULE not in (old.mode, new.mode):
                 pairs[path] = old, new
-        unchanged = self._find_unchanged({p: s for p, s in pairs.items() if s[0].oid != s[1].oid})
+                if old.oid != new.oid:
+                    with_other_content[path] = old, new
+        unchanged = self._find_unchanged(with_other_content)
         for path, (old, new) in pairs.items():
             switch = "symlinks" if old.mode == LINK else "filemode"
             mode = old.mode if new.is_file and not self._settings.get(switch, True) else new.mode
@@ -124,7 +131,7 @@ class _Checkout:
         return content.without_ident(data) if "ident" in attributes else data
 
     def _read_attributes(self, paths: list[str]) -> dict[str, dict[str, str]]:
-        """As HEAD sets them, so that the change cannot explain itself away."""
+        """Each path's git attributes as HEAD sets them, so that a change cannot hide itself."""
         return _read_attributes(self._trees, self._repository.git, self._head, paths, _ATTRIBUTES)
 
 
@@ -135,7 +142,11 @@ def find_generated(trees: Trees, tree: str, paths: Sequence[str]) -> set[str]:
         return set()
     git = trees.store.git.using("core.bare=false")
     found = _read_attributes(trees, git, tree, inside, ("linguist-generated", "gitlab-generated"))
-    return {path for path, marks in found.items() if {"set", "true"} & set(marks.values())}
+    generated = set()
+    for path, marks in found.items():
+        if "set" in marks.values() or "true" in marks.values():
+            generated.add(path)
+    return generated
 
 
 def _find_attribute_files(trees: Trees, tree: str, paths: Sequence[str]) -> dict[str, TreeEntry]:

@@ -29,7 +29,7 @@ class Differ:
         self._nothing = self._store.write(b"")
 
     def is_secret(self, path: str, entry: TreeEntry | None) -> bool:
-        """By its name, or because a change showed that it was renamed from such a name."""
+        """Whether a file is named like a file of secrets, or was renamed from such a name."""
         return is_secret_file(path) or bool(entry and entry.oid in self.moved_secrets.get(path, ()))
 
     def between(
@@ -48,23 +48,23 @@ class Differ:
         for start in range(0, len(readable), _FILES_AT_ONCE):
             room -= self._add_hunks(readable[start : start + _FILES_AT_ONCE], found, room, context)
         notes = []
-        if unread := [file.path for file in files if file.unread]:
+        unread = [file.path for file in files if file.unread]
+        if unread:
             names = file_names.format_names(unread)
             notes.append(f"Too large or unreadable, so listed by name only: {names}.")
-        if recoded := [file.path for file in readable if _is_only_recoded(file, found[file.path])]:
+        recoded = [file.path for file in readable if _is_only_recoded(file, found[file.path])]
+        if recoded:
             names = file_names.format_names(recoded)
             notes.append(f"Only the line ends or the encoding changed: {names}.")
         return files, notes
 
     def _describe_file(self, path: str, difference: Rename) -> FileChange:
         old, new, old_path = difference
-        file = FileChange(
-            path=path,
-            status=_classify(difference),
-            old_path=old_path,
-            old_mode=old.mode if old else None,
-            new_mode=new.mode if new else None,
-        )
+        file = FileChange(path=path, status=_classify(difference), old_path=old_path)
+        if old:
+            file.old_mode = old.mode
+        if new:
+            file.new_mode = new.mode
         if (file.new_mode or file.old_mode) == SUBMODULE:
             file.content = "submodule"
         return file
@@ -73,7 +73,10 @@ class Differ:
         self, files: list[FileChange], found: Mapping[str, Rename], room: int, context: int
     ) -> int:
         """Adds the hunks, from decoded copies of the files. Returns how many lines they hold."""
-        sides = [(self._blob(found[f.path].old), self._blob(found[f.path].new)) for f in files]
+        sides = []
+        for file in files:
+            difference = found[file.path]
+            sides.append((self._blob(difference.old), self._blob(difference.new)))
         blobs = self._store.read_all(chain(*sides))
         olds, news = {}, {}
         for number, (file, (old, new)) in enumerate(zip(files, sides, strict=True)):

@@ -82,8 +82,11 @@ class Disk:
 
     def entries(self, paths: Iterable[str]) -> dict[str, TreeEntry]:
         """The files and links among `paths`, stored."""
-        found = ((path, self.entry(path, status)) for path, status in stat_paths(self._root, paths))
-        return {path: entry for path, entry in found if entry}
+        stored = {}
+        for path, status in stat_paths(self._root, paths):
+            if entry := self.entry(path, status):
+                stored[path] = entry
+        return stored
 
     def entry(self, path: str, status: Status) -> TreeEntry | None:
         """Stores one file or link. None if it has vanished or is neither."""

@@ -29,7 +29,8 @@ class Packs:
         loose: list[Path] = []
         total = 0
         for file in self._list_loose():
-            if 0 < (size := file.stat().st_size) <= _MOST_BYTES - total:
+            size = file.stat().st_size
+            if 0 < size <= _MOST_BYTES - total:
                 loose.append(file)
                 total += size
         if total + len(loose) * _LOOSE_OVERHEAD < _WORTH_PACKING:
@@ -51,7 +52,10 @@ class Packs:
         """The id of every object in the store, loose or packed."""
         listing = ("cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objectname)")
         # A power cut can leave an empty file.
-        empty = {f.parent.name + f.name for f in self._list_loose() if not f.stat().st_size}
+        empty = set()
+        for file in self._list_loose():
+            if not file.stat().st_size:
+                empty.add(file.parent.name + file.name)
         return set(self._git.text(*listing).split()) - empty
 
     def keep_only(self, oids: set[str]) -> None:
@@ -67,7 +71,8 @@ class Packs:
         """Has git pack these objects, or packs. The same objects give a pack of the same name."""
         prefix = self._objects / "pack" / "pack"
         command = ("pack-objects", "-q", "--delta-base-offset", *options, str(prefix))
-        name = self._git.text(*command, stdin="".join(f"{one}\n" for one in wanted).encode())
+        listing = "".join(f"{item}\n" for item in wanted)
+        name = self._git.text(*command, stdin=listing.encode())
         # Packs hold the copies of ignored files too, which may be secrets.
         for file in prefix.parent.glob(f"pack-{name}.*"):
             file.chmod(0o400)

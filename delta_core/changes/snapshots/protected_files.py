@@ -55,7 +55,9 @@ class ProtectedFiles:
         for path in ignored:
             if is_guideline_file(path) or posixpath.basename(path) == PROJECT_FILE:
                 standards.append(path)
-        standards += [path for path in self._guidelines if file_names.is_covered(path, listing)]
+        for path in self._guidelines:
+            if file_names.is_covered(path, listing):
+                standards.append(path)
         found, room = list[str](), limits.MAX_PROTECTED_BYTES
         for path, status in disk.stat_paths(self._root, standards + denied):
             if not status or status.st_ctime_ns < changed_since:
@@ -87,7 +89,8 @@ class ProtectedFiles:
         """The files, nearest first. An ignored folder may hold millions, so `room` bounds it."""
         queue = deque(paths)
         while queue:
-            if not (path := queue.popleft()).endswith("/"):
+            path = queue.popleft()
+            if not path.endswith("/"):
                 yield path
             elif room > 0 and name_of(path) not in CACHES and enters(path):
                 inside = disk.list_children(self._root, path, room)

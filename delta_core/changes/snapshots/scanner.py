@@ -87,8 +87,10 @@ class Scanner:
             ):
                 inner = self.open_nested(path).scan(ignored=ignored)
                 edits[path] = TreeEntry(FOLDER, inner.snapshot.tree)
-                skipped += [f"{path}/{name}" for name in inner.ignored]
-                heads |= {f"{path}/{name}": head for name, head in inner.heads.items()}
+                for name in inner.ignored:
+                    skipped.append(f"{path}/{name}")
+                for name, inner_head in inner.heads.items():
+                    heads[f"{path}/{name}"] = inner_head
                 if (own := self.open_nested(path).repository) and inner.snapshot.head:
                     heads[path] = InnerHead(own, inner.snapshot.head, path in submodules)
         head, branch = repository.position(position) if repository else (None, None)
@@ -96,8 +98,9 @@ class Scanner:
         return Scan(snapshot, skipped, submodules, generated, heads)
 
     def _is_tracked(self, folder: str, tree: str, stale: list[str]) -> bool:
-        inside = (path.startswith(f"{folder}/") for path in stale)
-        return bool(self._trees.entry(tree, folder)) or any(inside)
+        if self._trees.entry(tree, folder):
+            return True
+        return any(path.startswith(f"{folder}/") for path in stale)
 
     def open_nested(self, path: str) -> "Scanner":
         """The scanner for the submodule or nested repository at `path`."""
@@ -109,7 +112,7 @@ class Scanner:
         return self._nested[path]
 
     def _reopen(self) -> Repository | None:
-        """A command may have made or removed the repository."""
+        """Finds the repository again, since a command may have made or removed it."""
         if not (self.repository and os.path.exists(self.repository.git_dir / "HEAD")):
             self.repository = None
             # One that git refuses to open is still a folder of files.
@@ -138,8 +141,11 @@ class Scanner:
         if len(paths) > limits.MAX_UNTRACKED_FILES:
             raise _file_count_error(self.root)
         found = dict(disk.stat_paths(self.root, (path.rstrip("/") for path in paths)))
-        sizes = (status.st_size for status in found.values() if status)
-        if sum(s for s in sizes if s <= limits.MAX_STORED_BYTES) > limits.MAX_UNTRACKED_BYTES:
+        total_bytes = 0
+        for status in found.values():
+            if status and status.st_size <= limits.MAX_STORED_BYTES:
+                total_bytes += status.st_size
+        if total_bytes > limits.MAX_UNTRACKED_BYTES:
             limit = f"{limits.MAX_UNTRACKED_BYTES / 2**30:g} GiB of untracked files"
             raise limits.too_many_files_error(self.root, limit)
         return found

@@ -36,8 +36,9 @@ def search(
     """
     pattern = compile_pattern(expression)
     glob = (glob or "").removeprefix("./")
+    globs = [] if glob in ("", ".", "/") else [glob]
     try:
-        wanted = compile_globs([] if glob in ("", ".", "/") else [glob])
+        wanted = compile_globs(globs)
     except ValueError as error:
         raise UsageError(f"Cannot search: {error}.", "Check the glob.") from error
     ids = {}
@@ -61,7 +62,8 @@ def search(
         )
     matches = []
     for file in found.files:
-        matches += [(file.name, number, line) for number, line in file.list_lines()]
+        for number, line in file.list_lines():
+            matches.append((file.name, number, line))
     return matches
 
 

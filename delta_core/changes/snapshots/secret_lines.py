@@ -101,7 +101,9 @@ class SecretLines:
 
     def origin(self, line: str) -> str | None:
         """The file that a known secret in this line is from, or None if the line has none."""
-        return next((path for _, path in self._find_known(line)), None)
+        for _, path in self._find_known(line):
+            return path
+        return None
 
     def mask(self, text: str) -> str:
         """Returns a line, or several, with each secret's value withheld and all else unchanged.
@@ -109,8 +111,11 @@ class SecretLines:
         Mask a text before you shorten it, because part of a secret is not recognised.
         """
         text = self._redactor.redact(text)
-        found = [(span, f"[withheld: a value in {path}]") for span, path in self._find_known(text)]
-        found += [(span, shapes.WITHHELD) for span in shapes.find_secrets(text)]
+        found = []
+        for span, path in self._find_known(text):
+            found.append((span, f"[withheld: a value in {path}]"))
+        for span in shapes.find_secrets(text):
+            found.append((span, shapes.WITHHELD))
         return shapes.replace_spans(text, found) if found else text
 
     def mask_commands(self, text: str) -> str:

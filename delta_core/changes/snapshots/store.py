@@ -87,10 +87,11 @@ class Store:
     @property
     def reader(self) -> Git:
         """A git runner that sees the borrowed repositories' objects as well as the store's."""
-        escaped = (str(p).replace("\\", "\\\\").replace('"', '\\"') for p in list(self._borrowed))
-        return self.git.using(
-            "core.bare=true", GIT_ALTERNATE_OBJECT_DIRECTORIES=":".join(f'"{p}"' for p in escaped)
-        )
+        quoted = []
+        for folder in list(self._borrowed):
+            escaped = str(folder).replace("\\", "\\\\").replace('"', '\\"')
+            quoted.append(f'"{escaped}"')
+        return self.git.using("core.bare=true", GIT_ALTERNATE_OBJECT_DIRECTORIES=":".join(quoted))
 
     def write(self, data: bytes, kind: str = "blob") -> str:
         """Stores an object and returns its id."""
@@ -117,7 +118,7 @@ class Store:
         return not self.find_missing([oid])
 
     def find_missing(self, oids: Iterable[str]) -> set[str]:
-        """Those of these objects that the store does not have itself."""
+        """The objects among `oids` that the store does not have itself."""
         not_loose = [oid for oid in oids if not os.path.isfile(self._file(oid))]
         return find_missing_objects(self.git, not_loose)
 
@@ -134,7 +135,9 @@ class Store:
                 found[oid] = loose[1]
             else:
                 packed.append(oid)
-        return found | self._read_packed(packed) if packed else found
+        if packed:
+            found |= self._read_packed(packed)
+        return found
 
     def read_loose(self, oid: str) -> tuple[str, bytes] | None:
         """An object's kind and content. None means that only git can read it, if it exists."""
@@ -176,7 +179,8 @@ class Store:
 
 def find_missing_objects(git: Git, oids: Iterable[str]) -> set[str]:
     """The objects, among those given, that `git` cannot read."""
-    if not (wanted := "".join(f"{oid}\n" for oid in oids)):
+    wanted = "".join(f"{oid}\n" for oid in oids)
+    if not wanted:
         return set()
     rows = git.text("cat-file", "--buffer", "--batch-check=%(objectname)", stdin=wanted.encode())
     return {row.split()[0] for row in rows.splitlines() if row.endswith(" missing")}

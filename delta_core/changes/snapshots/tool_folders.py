@@ -59,22 +59,24 @@ def split_generated(
         return _contains(root, folder, "pyvenv.cfg")
 
     def owns(folder: str, path: str) -> bool:
-        """Anyone can make a marker file, so the folder's name must agree, and source is kept."""
+        """Whether a tool made `path` in `folder`. A marker file alone does not prove that."""
         if _has_tool_name(folder):
             return True
         if is_environment(folder):
             return bool(_PART_OF_VENV.match(path, len(folder)))
         return _has_generated_name(folder) and not is_code(path)
 
+    def find_tool_folder(path: str) -> str | None:
+        above = list(file_names.list_parents(path))
+        for folder in above:
+            if is_marked_and_untracked(folder) and owns(folder, path):
+                return folder
+        return above[-1] if _BYTECODE.search(path) else None
+
     kept, generated = [], set()
     for path in untracked:
-        above = list(file_names.list_parents(path))
-        marked = filter(is_marked_and_untracked, above)
-        owners = (folder for folder in marked if owns(folder, path))
-        if folder := next(owners, None):
+        if folder := find_tool_folder(path):
             generated.add(folder)
-        elif _BYTECODE.search(path):
-            generated.add(above[-1])
         else:
             kept.append(path)
     return kept, sorted(generated)
@@ -82,8 +84,11 @@ def split_generated(
 
 def describe_left_out(folders: Iterable[str]) -> list[Unseen]:
     """The folders that a change leaves out. Caches are not worth naming."""
-    worth = sorted(folder for folder in folders if name_of(folder) not in CACHES)
-    return [Unseen(path=folder, reason="installed or generated") for folder in worth]
+    unseen = []
+    for folder in sorted(folders):
+        if name_of(folder) not in CACHES:
+            unseen.append(Unseen(path=folder, reason="installed or generated"))
+    return unseen
 
 
 def _has_generated_name(folder: str) -> bool:
@@ -92,7 +97,8 @@ def _has_generated_name(folder: str) -> bool:
 
 def _has_tool_name(folder: str) -> bool:
     # A source folder may be called `venv`, so that name proves nothing.
-    return (name := name_of(folder)) in TOOL_FOLDERS and name not in ("venv", "__pycache__")
+    name = name_of(folder)
+    return name in TOOL_FOLDERS and name not in ("venv", "__pycache__")
 
 
 def _contains(root: Path, folder: str, name: str) -> bool:

@@ -86,8 +86,13 @@ class TrackedFiles:
 
     def _sync_with_user_index(self, state: _State) -> None:
         rows = file_names.split(self._repository.git.run("ls-files", "-z", "--stage"))
-        submodules = {row.partition("\t")[2] for row in rows if row.startswith(SUBMODULE)}
-        tracked = {row.partition("\t")[2] for row in rows} - submodules
+        tracked, submodules = set(), set()
+        for row in rows:
+            path = row.partition("\t")[2]
+            tracked.add(path)
+            if row.startswith(SUBMODULE):
+                submodules.add(path)
+        tracked -= submodules
         indexed = set(self._list(state, "ls-files"))
         if indexed - tracked:
             self._rewrite(state, add=[], remove=sorted(indexed - tracked))
@@ -155,8 +160,11 @@ def _add_files(git: Git, store: Store, paths: list[str]) -> None:
     """
     git.run(*_ADD, "--info-only", "--stdin", stdin=file_names.join(paths))
     wanted = set(paths)
-    rows = (row.split("\t", 1) for row in file_names.split(git.run("ls-files", "-z", "--stage")))
-    oids = {path: about.split()[1] for about, path in rows if path in wanted}
+    oids = {}
+    for row in file_names.split(git.run("ls-files", "-z", "--stage")):
+        about, path = row.split("\t", 1)
+        if path in wanted:
+            oids[path] = about.split()[1]
     lacking = find_missing_objects(store.git, set(oids.values()))
     # A damaged repository only means that everything comes from the files.
     with suppress(GitError):
@@ -165,7 +173,8 @@ def _add_files(git: Git, store: Store, paths: list[str]) -> None:
             wanted_ids = "".join(f"{oid}\n" for oid in borrowed).encode()
             store.reader.run("pack-objects", "-q", "--window=0", pack, stdin=wanted_ids)
             lacking -= borrowed
-    if rest := [path for path, oid in oids.items() if oid in lacking]:
+    rest = [path for path, oid in oids.items() if oid in lacking]
+    if rest:
         # Git would not read a file again that the index has up to date.
         _remove_files(git, rest)
         packing = git.using("core.bigFileThreshold=1")

@@ -108,9 +108,11 @@ class Trees:
 
     def leaves(self, tree: str) -> dict[str, TreeEntry]:
         """Every file, link and submodule in the tree, by path."""
-        rows = file_names.split(self.query("ls-tree", "-r", "-z", tree))
-        pairs = (row.split("\t", 1) for row in rows)
-        return {path: TreeEntry(about[:6], about.rpartition(" ")[2]) for about, path in pairs}
+        leaves = {}
+        for row in file_names.split(self.query("ls-tree", "-r", "-z", tree)):
+            about, path = row.split("\t", 1)
+            leaves[path] = TreeEntry(about[:6], about.rpartition(" ")[2])
+        return leaves
 
     def paths(self, tree: str) -> list[str]:
         """The path of every file, link and submodule in the tree."""
@@ -127,7 +129,8 @@ class Trees:
     def build_sides(self, edits: Mapping[str, Difference]) -> tuple[str, str]:
         """Stores two trees that hold only the edited files, as they were before and after."""
         before = self.build({path: old for path, (old, _) in edits.items()})
-        return before, self.build({path: new for path, (_, new) in edits.items()})
+        after = self.build({path: new for path, (_, new) in edits.items()})
+        return before, after
 
     def _patch(self, tree: str, edits: Mapping[bytes, TreeEntry | None]) -> str:
         if not edits:
@@ -140,10 +143,14 @@ class Trees:
                 below[name][rest] = new
             else:
                 self._put(rows, name, new)
-        inner = {name: self._parse_row(rows.get(name)) for name in below}
-        self._load(old.oid for old in inner.values() if old and old.mode == FOLDER)
-        for name, old in inner.items():
-            start = old.oid if old and old.mode == FOLDER else self.store.empty_tree
+        subtrees = {}
+        for name in below:
+            old = self._parse_row(rows.get(name))
+            if old and old.mode == FOLDER:
+                subtrees[name] = old.oid
+        self._load(subtrees.values())
+        for name in below:
+            start = subtrees.get(name, self.store.empty_tree)
             if (result := self._patch(start, below[name])) != start:
                 self._put(rows, name, TreeEntry(FOLDER, result))
         # Git sorts a folder as if its name ended in a slash. Only a folder's mode starts with 4.
@@ -170,10 +177,13 @@ class Trees:
 
     def _rows(self, tree: str) -> _Rows:
         rows = self._cache.get(tree)
-        return self._remember(tree, self._split(self.store.read(tree))) if rows is None else rows
+        if rows is None:
+            rows = self._remember(tree, self._split(self.store.read(tree)))
+        return rows
 
     def _load(self, trees: Iterable[str]) -> None:
-        for oid, data in self.store.read_all(t for t in trees if t not in self._cache).items():
+        unread = [tree for tree in trees if tree not in self._cache]
+        for oid, data in self.store.read_all(unread).items():
             self._remember(oid, self._split(data))
 
     def _split(self, data: bytes) -> _Rows:
@@ -201,7 +211,8 @@ class Trees:
         old_rows, new_rows = self._find_rows_at_hand(old), self._find_rows_at_hand(new)
         if old_rows is None or new_rows is None:
             return False
-        for name in {name for name, _ in old_rows.items() ^ new_rows.items()}:
+        changed_names = {name for name, _ in old_rows.items() ^ new_rows.items()}
+        for name in changed_names:
             old_leaf, old_folder = self._split_entry(old_rows.get(name))
             new_leaf, new_folder = self._split_entry(new_rows.get(name))
             if old_leaf != new_leaf:
@@ -211,11 +222,13 @@ class Trees:
         return True
 
     def _find_rows_at_hand(self, tree: str) -> _Rows | None:
-        """None for a commit, and for a tree that is packed or in the user's repository."""
+        """A tree's rows, or None for a commit, or a tree that only git can read."""
         if (rows := self._cache.get(tree)) is not None:
             return rows
         loose = self.store.read_loose(tree)
-        return self._remember(tree, self._split(loose[1])) if loose and loose[0] == "tree" else None
+        if not loose or loose[0] != "tree":
+            return None
+        return self._remember(tree, self._split(loose[1]))
 
     def _split_entry(self, row: bytes | None) -> tuple[TreeEntry | None, str]:
         """A row's file and its folder, of which at least one is absent or empty."""

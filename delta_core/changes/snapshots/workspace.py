@@ -154,7 +154,10 @@ class Workspace:
         tree, opened = convert_for_commit(self.trees, self.scanner, scan)
         committed = self.trees.patch(resolve_tree(self.trees, repository, head), opened)
         found = self.trees.compare(committed, tree)
-        lines.append("Uncommitted changes:" if found else "No uncommitted changes.")
+        if found:
+            lines.append("Uncommitted changes:")
+        else:
+            lines.append("No uncommitted changes.")
         for path, (old, new) in list(found.items())[:_RECENT_FILES]:
             if not old:
                 lines.append(f"A {path}")
