@@ -30,9 +30,9 @@ class AnalysedCommand:
     """The effects in each folder that it could run in, since globs match differently in each."""
     read_only: bool
     sends: Sends | None
-    """What it publishes. None if it doesn't."""
+    """What the command publishes, or None if it publishes nothing."""
     program_setting: Path | None = None
-    """What keeps an otherwise read-only command from being one: it may name a program to run."""
+    """The file or folder that may name a program to run, so that the command is not read-only."""
 
 
 def analyse_command(
@@ -41,7 +41,9 @@ def analyse_command(
     """Work out what one command would do, in the project whose top folder is `root`."""
     if not command.argv:
         return AnalysedCommand(command, {}, _sets_only_harmless_variables(command), None)
-    effects_by_folder = {folder: _find_effects(command.argv, folder) for folder in command.folders}
+    effects_by_folder = {}
+    for folder in command.folders:
+        effects_by_folder[folder] = _find_effects(command.argv, folder)
     only_reads = all(effects.read_only for effects in effects_by_folder.values())
     # In an unknown folder, any settings may name a program for the command to run.
     if command.altered or None in command.folders or not only_reads:
@@ -55,8 +57,13 @@ def _sets_only_harmless_variables(command: ShellCommand) -> bool:
     # Bash evaluates a subscript, which can run commands.
     if any("[" in word.text.partition("=")[0] for word in command.prefix):
         return False
-    matches = [ASSIGNMENT.match(word.text) for word in command.prefix]
-    return not command.altered or all(match and is_scratch_variable(match[1]) for match in matches)
+    if not command.altered:
+        return True
+    for word in command.prefix:
+        assignment = ASSIGNMENT.match(word.text)
+        if not assignment or not is_scratch_variable(assignment[1]):
+            return False
+    return True
 
 
 def _find_effects(argv: Argv, folder: str | None) -> FileEffects:
@@ -68,7 +75,10 @@ def _find_effects(argv: Argv, folder: str | None) -> FileEffects:
     def analyse_with(names: Argv) -> FileEffects:
         words: list[Word] = []
         for word in argv[1:]:
-            words += names if word.output else [word]
+            if word.output:
+                words += names
+            else:
+                words.append(word)
         return analyse(tuple(words))
 
     effects = analyse(listers.expand_listings(argv[1:], folder))

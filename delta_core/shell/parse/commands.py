@@ -19,7 +19,11 @@ def list_commands(line: str) -> list[list[str]]:
 
     A runner such as `uv run` or `python -m` is listed, and then the command that it runs.
     """
-    return [word_texts(command.argv) for command in read_script(line).commands if command.argv]
+    found = []
+    for command in read_script(line).commands:
+        if command.argv:
+            found.append(word_texts(command.argv))
+    return found
 
 
 def list_spellings(line: str) -> list[str]:
@@ -31,7 +35,8 @@ def list_spellings(line: str) -> list[str]:
     found = []
     # What the parser gave up on must not hide a command from a ban.
     for text in script.unclear:
-        found += [piece.strip() for piece in re.split(r"[;&|()`\n]", text)]
+        for piece in re.split(r"[;&|()`\n]", text):
+            found.append(piece.strip())
     for command in script.commands:
         words = word_texts(command.argv)
         forms = (word_texts(command.written), words, [program_name(command.argv), *words[1:]])

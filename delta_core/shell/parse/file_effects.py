@@ -69,7 +69,9 @@ def _expand_word(word: Word, folder: str | None) -> list[Word]:
     found = sorted(islice(glob.iglob(word.pattern, root_dir=folder), MAX_MATCHES + 1))
     if len(found) > MAX_MATCHES:
         return [Word(word.text, known=False)]
-    return [Word(match) for match in found] or [Word(word.text)]
+    if not found:
+        return [Word(word.text)]
+    return [Word(match) for match in found]
 
 
 def files_under(folder: str, tree: RecursiveRead, root: str) -> Iterator[str]:

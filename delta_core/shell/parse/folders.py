@@ -40,10 +40,17 @@ def follow_cd(command: ShellCommand) -> FoldersAfter:
     starts = ["/"] if os.path.isabs(target.text) else command.folders
     ends: set[str | None] = set()
     for start in starts:
-        ends.add(start and os.path.normpath(os.path.join(start, target.text)))
-    if all(end and os.path.isdir(end) and os.access(end, os.X_OK) for end in ends):
+        if start:
+            ends.add(os.path.normpath(os.path.join(start, target.text)))
+        else:
+            ends.add(start)  # A relative path from an unknown folder leads to an unknown one.
+    if all(map(_can_enter, ends)):
         return frozenset(ends), frozenset()
     return frozenset(ends), command.folders
+
+
+def _can_enter(folder: str | None) -> bool:
+    return bool(folder and os.path.isdir(folder) and os.access(folder, os.X_OK))
 
 
 def find_program_setting(command: ShellCommand, root: str) -> Path | None:
@@ -73,7 +80,10 @@ def _find_program_on_relative_path(command: ShellCommand, folder: str) -> Path |
     relative_entries = [entry for entry in os.get_exec_path() if not os.path.isabs(entry)]
     names = [*word_texts((*command.prefix, *command.argv[:1])), *_STARTED_UNSEEN]
     for entry, name in product(relative_entries, names):
-        if "/" not in name and os.path.isfile(path := Path(folder, entry, name)):
+        if "/" in name:
+            continue
+        path = Path(folder, entry, name)
+        if os.path.isfile(path):
             return path
     return None
 

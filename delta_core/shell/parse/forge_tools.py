@@ -57,7 +57,8 @@ def _names_a_place_in_a_repository(arguments: object) -> bool:
     if not isinstance(arguments, Mapping):
         return False
     # Some agents wrap the call, as in {"server": …, "tool": …, "arguments": {…}}.
-    if isinstance(inner := arguments.get("arguments"), Mapping):
+    inner = arguments.get("arguments")
+    if isinstance(inner, Mapping):
         arguments = inner
     keys = [re.sub("[_-]", "", str(key).lower()) for key in arguments]
     return any(map(_REPOSITORY_KEY.fullmatch, keys)) and any(map(_DESTINATION_KEY.fullmatch, keys))

@@ -38,7 +38,7 @@ class GitCall:
 
     @property
     def subcommand(self) -> str:
-        """Such as `commit`. Empty if there is none."""
+        """The subcommand, such as `commit`. Empty if there is none."""
         return self.words[0].text if self.words else ""
 
     @property
@@ -50,7 +50,8 @@ class GitCall:
     def folder(self) -> Word:
         """Where `-C` moves to."""
         steps = parse_arguments(self.globals, _GLOBAL_VALUED).values("-C")
-        return Word(os.path.join(".", *word_texts(steps)), all(step.plain for step in steps))
+        is_known = all(step.plain for step in steps)
+        return Word(os.path.join(".", *word_texts(steps)), is_known)
 
     @property
     def settings(self) -> list[str]:
@@ -112,7 +113,8 @@ def find_scripts(call: GitCall) -> list[Word]:
     found = parse_arguments(call.arguments, leading=True).operands
     if (call.subcommand, *word_texts(found[:1])) in (("submodule", "foreach"), ("bisect", "run")):
         rest = parse_arguments(found[1:], leading=True).operands
-        return [Word(" ".join(word_texts(rest)), all(word.known for word in rest))]
+        is_known = all(word.known for word in rest)
+        return [Word(" ".join(word_texts(rest)), is_known)]
     return []
 
 
@@ -130,7 +132,9 @@ def skips_hooks(call: GitCall) -> bool:
         found = parse_arguments(call.arguments)
         given = [text.lower() for text in word_texts(found.operands)]
         unsets = found.has("--unset --unset-all") or given[:1] == ["unset"]
-        return "core.hookspath" in (given if unsets else given[:-1])
+        # When a setting is made, the last operand is its value and not its name.
+        names = given if unsets else given[:-1]
+        return "core.hookspath" in names
     if call.subcommand in ("commit", "am"):
         return parse_arguments(call.arguments, _COMMIT_VALUED).has("-n --no-verify")
     hooked = ("push", "merge", "pull", "rebase", "cherry-pick", "revert")

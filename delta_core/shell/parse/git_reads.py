@@ -58,11 +58,15 @@ def file_effects(words: Argv) -> FileEffects:
         untracked = found.has("--no-index --no-exclude-standard")
         # An operand that is a revision limits nothing, so only those after `--` count as paths.
         is_limited = bool(files) and "--" in word_texts(words)
-        files += patterns if is_limited else [*patterns, Word(".")]
+        files += patterns
+        if not is_limited:
+            files.append(Word("."))
         tree = RecursiveRead(ignored=untracked)
     elif name in _SHOWS_CONTENT:
         files = found.operands + found.values("--contents")
-        files += [Word(w.text.rpartition(":")[2]) for w in found.values("-L") if ":" in w.text]
+        for line_range in found.values("-L"):
+            if ":" in line_range.text:
+                files.append(Word(line_range.text.rpartition(":")[2]))
         tree = RecursiveRead() if found.has("--no-index") else None
     elif name == "config":
         files = parse_arguments(call.arguments, "-f --file").values("-f --file")
@@ -86,7 +90,8 @@ def _only_reads(call: git.GitCall) -> bool:
     if name in _LISTING:
         return _only_lists(call)
     if name == "symbolic-ref":
-        return [text for text in given if text not in ("--short", "-q", "--quiet")] == ["HEAD"]
+        refs = [text for text in given if text not in ("--short", "-q", "--quiet")]
+        return refs == ["HEAD"]
     while name == "config" and given[:1] in (["--local"], ["--global"], ["--show-origin"]):
         given = given[1:]
     if name == "config" and len(given) == 1 and re.fullmatch(r"\w+\.[\w.-]+", given[0]):

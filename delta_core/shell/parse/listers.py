@@ -121,7 +121,9 @@ def expand_listings(words: Argv, folder: str | None) -> Argv:
 
 
 def _expand_word(word: Word, folder: str | None) -> list[Word]:
-    names = _list_names(word.output) if word.output else None
+    if not word.output:
+        return [word]
+    names = _list_names(word.output)
     if names is None or len(names) > MAX_MATCHES:
         return [word]
     found: list[Word] = []

@@ -19,7 +19,11 @@ class ParsedArguments:
 
     def values(self, names: str) -> list[Word]:
         """List the values given to any of these options, separated by spaces."""
-        return [value for name, value in self.options if value and is_one_of(name, names)]
+        values = []
+        for name, value in self.options:
+            if value and is_one_of(name, names):
+                values.append(value)
+        return values
 
 
 def is_one_of(option: str, names: str) -> bool:
@@ -46,7 +50,9 @@ def parse_arguments(
         if text == "--":
             found.operands += rest
         elif not text.startswith("-") or text == "-":
-            found.operands += [word, *rest] if leading else [word]
+            found.operands.append(word)
+            if leading:
+                found.operands += rest
         elif text.startswith("--"):
             name, equals, value = text.partition("=")
             if equals:

@@ -132,7 +132,11 @@ class ParseTree:
             return words.split(text, holes, values or {})
         except UnclearSyntax:
             self.understood = False
-            return [Word(part, known=HOLE not in part and "$" not in part) for part in text.split()]
+            guessed = []
+            for part in text.split():
+                is_known = HOLE not in part and "$" not in part
+                guessed.append(Word(part, known=is_known))
+            return guessed
 
     def expansions(self, node: "Node", without: Sequence["Node"] = ()) -> Iterator["Node"]:
         """Yield the outermost `${…}`, `$(…)`, `$((…))` and `<(…)` parts of a node."""
@@ -165,7 +169,8 @@ class ParseTree:
         # The parser skips the blank lines at the start, and ends at any line like the delimiter.
         *lines, last = self._text_between(start, end.end_byte).split("\n")
         if "<<-" in parts:
-            *lines, last = (line.lstrip("\t") for line in (*lines, last))
+            lines = [line.lstrip("\t") for line in lines]
+            last = last.lstrip("\t")
         delimiter = re.sub(r"""['"\\]""", "", opening)
         self.understood &= last == delimiter and delimiter not in lines
         self.understood &= self._data[end.end_byte : end.end_byte + 1] in b"\n)"

@@ -31,7 +31,8 @@ class Publisher:
 
 def read_publisher(text: str) -> Publisher:
     """Make a row from a command in the settings. Nothing is assumed about a script's options."""
-    program, *words = [word for word in text.split() if word != "*"] or [""]
+    given = [word for word in text.split() if word != "*"]
+    program, *words = given or [""]
     options = [word for word in words if word.startswith("-")]
     if len(options) > 1 or not re.fullmatch(r"[\w./@:+= -]+", " ".join([program, *words])):
         raise UsageError(

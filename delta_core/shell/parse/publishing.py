@@ -71,7 +71,7 @@ class PublishingCommands:
     def is_mentioned(self, text: str) -> bool:
         """Whether a text names a publishing program and, later, what makes it publish."""
         words = split_loosely(text)
-        calls_api = "api" in words and any(name in words for name in API_PROGRAMS)
+        calls_api = "api" in words and not set(API_PROGRAMS).isdisjoint(words)
         if calls_api and re.search(r"/merge|/releases", text):
             return True
         for name in self._rows.keys() & set(words):
@@ -94,7 +94,10 @@ class PublishingCommands:
         calls_api = name in API_PROGRAMS and word_texts(words[:1]) == ["api"]
         if calls_api and _api_call_publishes(words[1:]):
             return "commits"
-        rows = [row for row in self._rows.get(name, ()) if _fits(row, words, is_program, guess)]
+        rows = []
+        for row in self._rows.get(name, ()):
+            if _fits(row, words, is_program, guess):
+                rows.append(row)
         if rows and _is_only_a_trial(rows[0], words):
             # The table's dry runs make no exception to what the settings add.
             rows = [row for row in rows if row not in PUBLISHERS]
@@ -130,7 +133,10 @@ def _normalize_name(name: str) -> str:
 
 def _is_program_at(argv: Argv, start: int) -> bool:
     """Whether the word stands where a program does: first, or as in `dotenv -- PROGRAM`."""
-    before = [text for text in word_texts(argv[:start]) if text == "--" or text[:1] != "-"]
+    before = []
+    for text in word_texts(argv[:start]):
+        if text == "--" or not text.startswith("-"):
+            before.append(text)
     return not before or before[-1] in _BEFORE_A_PROGRAM or bool(ASSIGNMENT.match(before[-1]))
 
 

@@ -33,17 +33,17 @@ class ShellCommand:
     prefix: Argv = ()
     """The wrappers and variables before it."""
     altered: bool = False
-    """The prefix changes what it does, as `sudo` and `PATH=` do."""
+    """Whether the prefix changes what the command does, as `sudo` and `PATH=` do."""
     has_input: bool = False
-    """It is sent input, which an interpreter would run."""
+    """Whether the command is sent input, which an interpreter would run."""
     carrier: bool = False
-    """It only starts other commands, as `uv run` does. The script lists those after it."""
+    """Whether the command only starts others, as `uv run` does. The script lists them next."""
     implied: bool = False
-    """A runner such as `uv run` starts it, and allowing the runner covers it."""
+    """Whether a runner such as `uv run` starts the command, so that the runner's rule covers it."""
     piped: bool = False
-    """Its output goes into a pipe, which hides its exit code."""
+    """Whether the command's output goes into a pipe, which hides its exit code."""
     step: int = 0
-    """Its place in the line's order. It starts only after those of lower steps have ended."""
+    """The command's place in the line's order. It starts after all lower steps have ended."""
 
     @property
     def written(self) -> Argv:
@@ -68,9 +68,9 @@ class ParsedScript:
     commands: list[ShellCommand] = field(default_factory=list)
     redirects: list[Redirect] = field(default_factory=list)
     unclear: list[str] = field(default_factory=list)
-    """Text that wasn't fully understood, so the lists above may lack something."""
+    """Text that wasn't fully understood, so `commands` and `redirects` may lack something."""
     defines_function: bool = False
-    """It defines a function, which later lines may call under any name."""
+    """Whether the line defines a function, which later lines may call under any name."""
     last_step: int = 0
     """The step of the last command. See `ShellCommand.step`."""
 
@@ -86,8 +86,10 @@ def program_name(argv: Argv) -> str:
     """Return the program's name in lower case, without its folder. Empty if that is unknown."""
     if not argv:
         return ""
-    if not argv[0].known and (match := _PROGRAM_VARIABLE.fullmatch(argv[0].text)):
-        return (match["variable"] or match["found"]).lower()
+    if not argv[0].known:
+        match = _PROGRAM_VARIABLE.fullmatch(argv[0].text)
+        if match:
+            return (match["variable"] or match["found"]).lower()
     name = os.path.basename(argv[0].text)
     certain = argv[0].known or ("/" in argv[0].text and re.fullmatch(r"[\w.+-]+", name))
     # macOS finds `Git` as well as `git`.

@@ -2,7 +2,7 @@
 
 from delta_core.shell.parse.file_effects import FileEffects, RecursiveRead
 from delta_core.shell.parse.options import ParsedArguments, may_have, parse_arguments
-from delta_core.shell.parse.words import Argv, Word, word_texts
+from delta_core.shell.parse.words import Argv, Word
 
 _SHARED = "-e -f -m -A -B -C --regexp --file --max-count --after-context --before-context --context"
 GREP_VALUED = f"{_SHARED} -d -D --directories --include --exclude --exclude-dir --label"
@@ -42,8 +42,13 @@ def analyse_ripgrep(words: Argv) -> FileEffects:
         return FileEffects(read_only, lists=found.operands or [Word(".")])
     files, patterns = split_operands(found)
     globs = _values(found, "-g --glob --iglob")
-    include = tuple(glob.rpartition("/")[2] for glob in globs if not glob.startswith("!"))
-    exclude = tuple(glob[1:].removesuffix("/**") for glob in globs if glob.startswith("!"))
+    wanted, unwanted = [], []
+    for glob in globs:
+        if glob.startswith("!"):
+            unwanted.append(glob[1:].removesuffix("/**"))
+        else:
+            wanted.append(glob.rpartition("/")[2])
+    include, exclude = tuple(wanted), tuple(unwanted)
     types = _values(found, "-t --type")
     # A glob overrides the rules about hidden and ignored files.
     unrestricted = any(option.startswith(("-u", "--unr", "--no-ignore")) for option in given)
@@ -76,5 +81,10 @@ def split_operands(found: ParsedArguments) -> tuple[list[Word], list[Word]]:
 
 def _values(found: ParsedArguments, names: str) -> tuple[str, ...]:
     """List the values of these options, or none at all if any of them is unknown."""
-    values = [value for option, value in found.options if value and option in names.split()]
-    return tuple(word_texts(values)) if all(value.known for value in values) else ()
+    texts = []
+    for option, value in found.options:
+        if value and option in names.split():
+            if not value.known:
+                return ()
+            texts.append(value.text)
+    return tuple(texts)

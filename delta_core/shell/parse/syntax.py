@@ -122,7 +122,10 @@ class _Walker:
     ) -> FoldersAfter:
         """Walk statements joined by `&&`, `||` or `|`, or one that is negated or redirected."""
         own = [child for child in node.children if child.type in _REDIRECTS]
-        parts = [c for c in node.named_children if c.type != "comment" and c not in own]
+        parts = []
+        for child in node.named_children:
+            if child.type != "comment" and child not in own:
+                parts.append(child)
         if not parts:
             self.tree.understood &= not self.record_redirects([*own, *redirects], folders, stdin)[0]
             return folders, folders
@@ -151,8 +154,8 @@ class _Walker:
         commands = self.script.commands
         previous_start = len(commands)
         for part in parts:
-            previous = commands[previous_start:]
-            commands[previous_start:] = [replace(command, piped=True) for command in previous]
+            for index in range(previous_start, len(commands)):
+                commands[index] = replace(commands[index], piped=True)
             previous_start = len(commands)
             own_redirects = redirects if part == parts[-1] else ()
             on_success, on_failure = self.walk(part, folders, stdin, own_redirects)
@@ -247,8 +250,10 @@ class _Walker:
         for redirect in self.script.redirects:
             if redirect.writes and redirect.target.text != "/dev/null":
                 return True
-        commands = [command.argv for command in self.script.commands if command.argv]
-        return not all(programs.file_effects(argv).read_only for argv in commands)
+        for command in self.script.commands:
+            if command.argv and not programs.file_effects(command.argv).read_only:
+                return True
+        return False
 
     def read_cases(
         self, nodes: Sequence["Node"], folders: Folders, without: Sequence["Node"] = ()
@@ -259,8 +264,10 @@ class _Walker:
             return [tuple(self.tree.words(nodes, without))]
         recorded = len(self.script.commands) + len(self.script.redirects)
         room = min(_MAX_CASES, MAX_COMMANDS // 2 - recorded)
-        cases = self.variables.list_cases(text, folders, room)
-        return list(dict.fromkeys(tuple(self.tree.words(nodes, without, case)) for case in cases))
+        readings = []
+        for values in self.variables.list_cases(text, folders, room):
+            readings.append(tuple(self.tree.words(nodes, without, values)))
+        return list(dict.fromkeys(readings))
 
     def walk_substitutions(
         self, node: "Node", folders: Folders, stdin: Word | None, without: Sequence["Node"] = ()
@@ -302,7 +309,9 @@ class _Walker:
         """Give a variable its value in each case of a statement such as `name=value`."""
         name, values = "", []
         for words in cases:
-            match = re.fullmatch(r"(?s)(\w+)=(.*)", words[0].text) if len(words) == 1 else None
+            if len(words) != 1:
+                return
+            match = re.fullmatch(r"(?s)(\w+)=(.*)", words[0].text)
             if not (match and words[0].plain):
                 return
             name = match[1]
@@ -317,14 +326,17 @@ class _Walker:
             if isinstance(found, wrappers.NestedScript):
                 inner = _Walker(self.script, found.text, self.depth + 1, found.implied)
                 after = inner.run(found.folders, found.stdin)
-                ends = (after, after) if found.same_shell else ends
+                if found.same_shell:
+                    ends = after, after
                 continue
             self.script.commands.append(replace(found, step=self.script.last_step))
             self.variables.forget_assigned(found)
             if program_name(found.argv) in ("cd", "pushd", "popd"):
                 on_success, on_failure = follow_cd(found)
                 # Behind a wrapper, `cd` may run in another process.
-                ends = (on_success | folders, folders) if found.prefix else (on_success, on_failure)
+                if found.prefix:
+                    on_success, on_failure = on_success | folders, folders
+                ends = on_success, on_failure
         if len(self.script.commands) > MAX_COMMANDS:
             raise _TooComplex
         return ends
@@ -347,7 +359,8 @@ class _Walker:
                 continue
             self.tree.check_gaps(node)
             self.walk_substitutions(node, folders, None)
-            operator = next((child.type for child in node.children if not child.is_named), "")
+            operators = [child.type for child in node.children if not child.is_named]
+            operator = operators[0] if operators else ""
             named = [child for child in node.named_children if child.type != "file_descriptor"]
             cases = self.read_cases(named, folders)
             if any(len(case) != 1 for case in cases):

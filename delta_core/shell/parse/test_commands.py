@@ -48,8 +48,9 @@ def runs_tests_or_sleeps(command: str) -> bool:
 
 def describe_test_runs(steps: Sequence[Step]) -> str:
     """Tell the reviewer whether tests ran after the last edit. Steps are numbered from 1."""
-    edits = [n for n, step in enumerate(steps, 1) if step.changed]
-    if (last := find_last_test_run(steps)) is None:
+    edits = [number for number, step in enumerate(steps, 1) if step.changed]
+    last = find_last_test_run(steps)
+    if last is None:
         return "No tests ran: Delta recognises none of the steps as a test run."
     outcome = f"step {last}, {steps[last - 1].describe_ending()}"
     if _hides_test_result(steps[last - 1]):
@@ -77,24 +78,32 @@ def find_test_caveat(steps: Sequence[Step], checked: Sequence[str]) -> str | Non
     if last is None or any(step.changed for step in steps[last:]):
         return "No tests ran since the last edit."
     run = steps[last - 1]
-    if run.exit_code != 0 or any(p.failed and _runs_tests(p.command) for p in run.piped):
+    failed_in_pipe = [part.command for part in run.piped if part.failed]
+    if run.exit_code != 0 or any(map(_runs_tests, failed_in_pipe)):
         return f"The last test run ended with {run.describe_ending()}."
     return "A pipe hid the result of the last test run." if _hides_test_result(run) else None
 
 
 def find_last_test_run(steps: Sequence[Step]) -> int | None:
     """The number of the last step that ran tests, counting from 1, or None if none did."""
-    return next((n for n in range(len(steps), 0, -1) if _runs_tests(steps[n - 1].command)), None)
+    for number in range(len(steps), 0, -1):
+        if _runs_tests(steps[number - 1].command):
+            return number
+    return None
 
 
 def _hides_test_result(step: Step) -> bool:
     """Whether a pipe follows a test run whose own result Delta didn't see, as in a subshell."""
-    if any(_runs_tests(p.command) for p in step.piped if p.failed or not p.exit_code):
-        return False
+    for part in step.piped:
+        has_clear_result = part.failed or not part.exit_code
+        if has_clear_result and _runs_tests(part.command):
+            return False
     from delta_core.shell.parse.syntax import read_script  # loads the shell's grammar
 
-    commands = read_script(step.command).commands
-    return any(c.piped and _is_test(_join_words(word_texts(c.argv))) for c in commands if c.argv)
+    for command in read_script(step.command).commands:
+        if command.argv and command.piped and _is_test(_join_words(word_texts(command.argv))):
+            return True
+    return False
 
 
 def _runs_tests(command: str) -> bool:

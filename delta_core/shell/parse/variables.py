@@ -36,7 +36,7 @@ class Variables:
     def __init__(self, script: ParsedScript) -> None:
         self._script = script
         self._values: dict[str, Value] = {}
-        """By the text that expands to them, such as `$name`, `${name}` and `$(ls)`."""
+        """Each known value, by the text that expands to it, such as `$name` or `$(ls)`."""
         self.unreliable = False
         """Whether something has run after which no value can be trusted."""
 
@@ -59,7 +59,10 @@ class Variables:
                 choices[name] = value
         if math.prod(map(len, choices.values())) > max(most, 1):
             return [{}]
-        return [dict(zip(choices, case, strict=True)) for case in product(*choices.values())]
+        cases: list[Values] = []
+        for combination in product(*choices.values()):
+            cases.append(dict(zip(choices, combination, strict=True)))
+        return cases
 
     def note_substitution(self, text: str, output: Output | None) -> None:
         """Record what the substitution `text` has just printed. None means that it is unknown."""
@@ -104,6 +107,8 @@ def _describe_folder(folders: Folders, text: str) -> dict[str, Value]:
         return {}
     values: dict[str, Value] = dict.fromkeys(("$PWD", "${PWD}", "$(pwd)"), (folder,))
     top_folder = "$(git rev-parse --show-toplevel)"
-    if top_folder in text and os.path.exists((root := project_root(Path(folder))) / ".git"):
-        values[top_folder] = (str(root),)
+    if top_folder in text:
+        root = project_root(Path(folder))
+        if os.path.exists(root / ".git"):
+            values[top_folder] = (str(root),)
     return values

@@ -94,13 +94,15 @@ def split(source: str, holes: Sequence[str], values: Values) -> list[Word]:
 
 
 def _expand(word: list[Piece], values: Values) -> list[Word]:
-    (kind, text), *others = [piece for piece in word if piece != ("quoted", "")] or word
+    pieces = [piece for piece in word if piece != ("quoted", "")]
+    (kind, text), *others = pieces or word
     value = values.get(text) if kind == "variable" and not others else None
     if isinstance(value, Output):
         return [Word(text, known=False, output=value)]
     if all(kind == "variable" and values.get(text) == "" for kind, text in word):
         return []  # Without quotes, an empty value leaves no word.
-    return [_build_word(variant) for variant in _expand_braces(_expand_variables(word, values))]
+    variants = _expand_braces(_expand_variables(word, values))
+    return [_build_word(variant) for variant in variants]
 
 
 def _expand_variables(word: list[Piece], values: Values) -> list[Piece]:
@@ -163,7 +165,13 @@ def _decode_escape(match: re.Match[str]) -> str:
 
 def _mask_quoted(word: Sequence[Piece]) -> str:
     """Return one character for each piece: itself if it is bare, and otherwise `_`."""
-    return "".join(text if kind == "bare" else "_" for kind, text in word)
+    shape = []
+    for kind, text in word:
+        if kind == "bare":
+            shape.append(text)
+        else:
+            shape.append("_")
+    return "".join(shape)
 
 
 def _expand_braces(word: list[Piece]) -> list[list[Piece]]:
@@ -171,7 +179,8 @@ def _expand_braces(word: list[Piece]) -> list[list[Piece]]:
     waiting = [word]
     while waiting:
         if len(done) + len(waiting) > MAX_BRACE_WORDS:
-            return [[("variable", "".join(text for _, text in word))]]
+            whole_text = "".join(text for _, text in word)
+            return [[("variable", whole_text)]]
         current = waiting.pop()
         shape = _mask_quoted(current)
         if match := _BRACES.search(shape):
@@ -179,22 +188,31 @@ def _expand_braces(word: list[Piece]) -> list[list[Piece]]:
             commas = [index for index in range(start, end) if shape[index] == ","]
             edges = [start, *commas, end - 1]
             parts = [current[left + 1 : right] for left, right in pairwise(edges)]
-            waiting += [current[:start] + part + current[end:] for part in reversed(parts)]
+            for part in reversed(parts):
+                waiting.append(current[:start] + part + current[end:])
         elif current:
             done.append(current)
     return done
 
 
 def _build_word(word: list[Piece]) -> Word:
-    shape, text = _mask_quoted(word), "".join(text for _, text in word)
-    if (shape == "~" or shape.startswith("~/")) and (home := os.path.expanduser("~")) != "~":
-        return _build_word([("quoted", home), *word[1:]])
+    shape = _mask_quoted(word)
+    text = "".join(piece for _, piece in word)
+    if shape == "~" or shape.startswith("~/"):
+        home = os.path.expanduser("~")
+        if home != "~":
+            return _build_word([("quoted", home), *word[1:]])
     unexpanded = shape.startswith("~") or re.search(r"\{.*(,|\.\.).*\}", _RANGE.sub("", shape))
     if unexpanded or any(kind == "variable" for kind, _ in word):
         return Word(text, known=False)
     if not (re.search(r"[*?]|\[.+\]", shape) or _RANGE.search(shape)):
         return Word(text)
-    pattern = "".join(text if kind == "bare" else glob.escape(text) for kind, text in word)
+    pattern = ""
+    for kind, piece in word:
+        if kind == "bare":
+            pattern += piece
+        else:
+            pattern += glob.escape(piece)
     # Python reads ranges and classes differently, so they stand for anything.
     if "[" in shape:
         pattern = re.sub(r"\[[^/]*\]", "*", pattern)

@@ -79,7 +79,12 @@ def _list_scripts_in_arguments(argv: Argv, stdin: Word | None) -> list[Word] | N
     if name == "trap":
         return parse_arguments(rest, leading=True).operands[:1]
     if name == "alias":
-        return [Word(f'{w.text.partition("=")[2]} "$@"', w.known) for w in rest if "=" in w.text]
+        scripts = []
+        for word in rest:
+            if "=" in word.text:
+                definition = word.text.partition("=")[2]
+                scripts.append(Word(f'{definition} "$@"', word.known))
+        return scripts
     if name == "delta-sessions" and "exec" in word_texts(rest):
         return [stdin] if stdin else []
     if name in ("source", ".") and rest and rest[0].text.startswith("/dev/"):
@@ -94,7 +99,8 @@ def _find_inner_command(argv: Argv) -> Argv:
     given = [program_name(argv), *word_texts(argv[1:])]
     if _PYTHON.fullmatch(given[0]):
         found = parse_arguments(argv[1:], "-m -c -W -X", leading=True)
-        if not (modules := found.values("-m")):
+        modules = found.values("-m")
+        if not modules:
             return ()
         at = next(index for index, word in enumerate(argv) if word.text.endswith(modules[0].text))
         return (modules[0], *argv[at + 1 :])
@@ -161,7 +167,8 @@ def unwrap(command: ShellCommand, stdin: Word | None) -> Unwrapped:
     """
     argv = command.argv
     assignments = tuple(takewhile(lambda word: ASSIGNMENT.match(word.text), argv))
-    if count := len(assignments):
+    count = len(assignments)
+    if count:
         reads_line = word_texts(argv[: count + 1]) == ["IFS=", "read"]
         altered = not reads_line and not all(map(is_harmless_setting, assignments))
         command = _move_to_prefix(command, argv[count:], altered)
@@ -304,4 +311,11 @@ def _unwrap_git(command: ShellCommand, stdin: Word | None) -> Unwrapped:
 
 
 def _quote(words: Argv) -> str:
-    return " ".join(shlex.quote(word.text) if word.known else '"$@"' for word in words)
+    """Join words into shell text, with `"$@"` in place of each unknown one."""
+    quoted = []
+    for word in words:
+        if word.known:
+            quoted.append(shlex.quote(word.text))
+        else:
+            quoted.append('"$@"')
+    return " ".join(quoted)

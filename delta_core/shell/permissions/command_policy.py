@@ -63,9 +63,14 @@ class CommandPolicy:
             if not (redirect.target.known and _STREAMS.fullmatch(redirect.target.text)):
                 self._redirects.append(redirect)
         self._change_steps = self._list_change_steps()
-        self.changes = bool(self._change_steps) or not all(a.read_only for a in self._commands)
-        self.publications = [Publication(a.command, a.sends) for a in self._commands if a.sends]
-        self._last_publishing = max((p.command.step for p in self.publications), default=-1)
+        only_reads = all(analysed.read_only for analysed in self._commands)
+        self.changes = bool(self._change_steps) or not only_reads
+        self.publications: list[Publication] = []
+        for analysed in self._commands:
+            if analysed.sends:
+                self.publications.append(Publication(analysed.command, analysed.sends))
+        publishing_steps = [publication.command.step for publication in self.publications]
+        self._last_publishing = max(publishing_steps, default=-1)
         """The review before the line covers all steps up to this one. It is -1 if there is none."""
         self.amends = any(map(commands.amends, self._script.commands))
 
@@ -112,8 +117,10 @@ class CommandPolicy:
         unnamed = [command for command in self._script.commands if _is_unnamed(command)]
         if unnamed:
             # The line may set the variable that names the program.
-            if any("/" not in c.argv[0].text and c.step > self._last_publishing for c in unnamed):
-                hidden.append(self._text)
+            for command in unnamed:
+                if "/" not in command.argv[0].text and command.step > self._last_publishing:
+                    hidden.append(self._text)
+                    break
             yield from self._doubt_shell_rules(self._text)
         if any(publishing.runs_code(analysed.command, self._text) for analysed in self._commands):
             hidden.append(self._text)
@@ -245,10 +252,19 @@ def _is_unnamed(command: ShellCommand) -> bool:
 def _list_deny_forms(command: ShellCommand) -> list[Argv]:
     """The spellings that a deny rule is tried on: from each wrapper on, and git without options."""
     written = command.written
-    tails = [written[start:] for start in range(min(len(command.prefix) + 1, len(written)))]
-    tails = [tail for tail in tails if tail[0].known or len(tail) == len(command.argv)]
-    forms = [tail for tail in tails if tail[0].known or not program_name(tail)]
-    forms += [(Word(program_name(tail)), *tail[1:]) for tail in tails if program_name(tail)]
+    forms: list[Argv] = []
+    with_bare_name: list[Argv] = []
+    for start in range(min(len(command.prefix) + 1, len(written))):
+        tail = written[start:]
+        is_inner_command = len(tail) == len(command.argv)
+        if not tail[0].known and not is_inner_command:
+            continue
+        name = program_name(tail)
+        if tail[0].known or not name:
+            forms.append(tail)
+        if name:
+            with_bare_name.append((Word(name), *tail[1:]))
+    forms += with_bare_name
     if program_name(command.argv) == "git":
         forms.append((Word("git"), *git.read_call(command.argv).words))
     return forms

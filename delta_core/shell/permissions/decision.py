@@ -33,7 +33,7 @@ class Decision:
     """Whether the action may change something. False only when it is known not to."""
     publications: list[Publication] = field(default_factory=list)
     amends: bool = False
-    """It rewrites the last commit."""
+    """Whether the action rewrites the last commit."""
     unclear: bool = False
     """Delta can't tell whether it publishes, or whether a deny rule covers it."""
 

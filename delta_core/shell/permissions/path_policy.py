@@ -73,12 +73,14 @@ class PathPolicy:
     def _add_project_paths(self, paths: Sequence[str]) -> list[str]:
         """Return the paths, and for each in another worktree, the same file's path in this one."""
         others = self._repository.other_worktrees().values() if self._repository else ()
-        tops = sorted([self.root, *(str(top) for top in others if top)], key=len, reverse=True)
+        tops = [self.root]
+        tops += [str(top) for top in others if top]
+        tops.sort(key=len, reverse=True)  # A worktree may lie inside another.
         names = list(paths)
         for path in paths:
-            top = next((top for top in tops if is_within(path, top)), self.root)
-            if top != self.root:
-                names.append(self.root + path.removeprefix(top))
+            holding = [top for top in tops if is_within(path, top)]
+            if holding and holding[0] != self.root:
+                names.append(self.root + path.removeprefix(holding[0]))
         return names
 
     def find_objection(
@@ -101,15 +103,18 @@ class PathPolicy:
                 return None
         elif matching or (inside and not asks):
             return None
-        why = why or ("" if inside else "is outside the workspace")
+        if not why and not inside:
+            why = "is outside the workspace"
         reason = f"{self.shorten_path(real)} {why}." if why else ""
         return PolicyObjection("ask", reason, self._suggest_rule(real, access))
 
     def is_out_of_bounds(self, real: str) -> bool:
         """Whether a resolved path is Delta's own or denied to read. Quick enough for trees."""
         names = self._add_project_paths([real]) if self.deny.read else []
-        is_denied = any(rule.matches(name) for rule, name in product(self.deny.read, names))
-        return is_denied or self._belongs_to_delta(real)
+        for rule, name in product(self.deny.read, names):
+            if rule.matches(name):
+                return True
+        return self._belongs_to_delta(real)
 
     def _belongs_to_delta(self, real: str) -> bool:
         return any(is_within(real.lower(), place) for place in self._delta_paths)

@@ -45,7 +45,8 @@ class ShellRule:
         self.matches_all = self._patterns == ["*"]
         spelled = []
         for word in takewhile(lambda word: _WILDCARD not in word, found):
-            spelled.append(Word("".join(text for _, text in word)))
+            unquoted = "".join(piece for _, piece in word)
+            spelled.append(Word(unquoted))
         self.spelled: Argv = tuple(spelled)
         """The words before the first wildcard."""
         self.exact = len(spelled) == len(found)
@@ -105,7 +106,13 @@ def _make_pattern(word: list[words.Piece]) -> str:
 
 
 def _format_options(found: ParsedArguments) -> list[str]:
-    return [f"{option}={value.text}" if value else option for option, value in found.options]
+    options = []
+    for option, value in found.options:
+        if value:
+            options.append(f"{option}={value.text}")
+        else:
+            options.append(option)
+    return options
 
 
 class PathRule:
@@ -174,7 +181,9 @@ class Rules:
     def find_mcp_rule(self, tool: str) -> str | None:
         """The rule that covers a tool named `mcp__server__tool`, or None if none does."""
         for body in self.mcp:
-            server, _, name = (re.sub(r"[^\w*-]", "_", p, flags=re.A) for p in body.partition("/"))
+            server, _, name = body.partition("/")
+            server = re.sub(r"[^\w*-]", "_", server, flags=re.ASCII)
+            name = re.sub(r"[^\w*-]", "_", name, flags=re.ASCII)
             if fnmatchcase(tool, f"mcp__{server}__{name or '*'}"):
                 return f"mcp({body})"
         return None

@@ -49,7 +49,8 @@ class SavedRules:
 
     def remove(self, rule: str) -> None:
         """Forget a saved rule, if it is there."""
-        storage.write_state(self._file, {"allow": [kept for kept in self.rules if kept != rule]})
+        remaining = [kept for kept in self.rules if kept != rule]
+        storage.write_state(self._file, {"allow": remaining})
 
 
 def suggest_rule(command: ShellCommand) -> str | None:

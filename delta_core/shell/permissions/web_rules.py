@@ -48,7 +48,8 @@ class FetchRule:
 
 def is_private(host: str) -> bool:
     """Whether a host is an IP address that is not on the public internet. Looks nothing up."""
-    if (address := _parse_address(host)) is None:
+    address = _parse_address(host)
+    if address is None:
         return False
     site_local = isinstance(address, IPv6Address) and address.is_site_local
     return not address.is_global or address.is_multicast or address.is_reserved or site_local
@@ -58,8 +59,9 @@ def find_host_refusal(
     host: str, port: int, allow: Sequence[FetchRule], deny: Sequence[FetchRule]
 ) -> str | None:
     """Say why a host or an IP address is refused in every mode, or return None if it isn't."""
-    if rule := next((rule for rule in deny if rule.matches(host, port)), None):
-        return f"The rule {rule.text} denies {host}."
+    for rule in deny:
+        if rule.matches(host, port):
+            return f"The rule {rule.text} denies {host}."
     address = "127.0.0.1" if host == "localhost" else host
     if is_private(address) and not any(rule.names_address(address, port) for rule in allow):
         wanted = _format_rule(host, port)
@@ -73,7 +75,8 @@ def find_url_objection(
     """Return the objection to fetching a URL, or None if it may go ahead."""
     parts = urlsplit(url)
     host = (parts.hostname or "").rstrip(".")
-    port = parts.port or (443 if parts.scheme == "https" else 80)
+    default_port = 443 if parts.scheme == "https" else 80
+    port = parts.port or default_port
     if refusal := find_host_refusal(host, port, allow, deny):
         return PolicyObjection("deny", refusal)
     if any(rule.matches(host, port) for rule in allow):
