@@ -127,8 +127,8 @@ class Interval:
         others = self._list_others_edits(found)
         _absorb_edits_made_for_user(found, base, others)
 
-        by_user = self._select_users(found)
-        author = self._find_author(scan, is_all_users=len(by_user) == len(found))
+        by_user = self._select_users_edits(found)
+        author = self._find_author(scan, all_by_user=len(by_user) == len(found))
         doubtful = self._take_users_edits(by_user, base)
         unsorted = {path: edit for path, edit in found.items() if path not in by_user}
         doubtful_edits = {path: found[path] for path in doubtful}
@@ -179,13 +179,13 @@ class Interval:
         return trees.patch(state.base.tree, earlier)
 
     def _find_ignored_files_writer(self, path: str) -> Writer:
-        if self._is_idle or not (self._may_write_anywhere() or _names(self._steps, path)):
+        if self._is_idle or not (self._may_write_anywhere() or _is_named_by(self._steps, path)):
             return "someone else"
         # An outside agent's whole turn is one step, which is too long to rule the user out.
         is_named = path in self._details.named_by_call
         is_gone = not os.path.lexists(file_names.on_disk(self._workspace.root, path))
         is_vague = self._state.background and not (is_named or is_gone)
-        return "agent" if self._is_own(path) and not is_vague else "uncertain"
+        return "agent" if self._is_agents_edit(path) and not is_vague else "uncertain"
 
     def _may_write_anywhere(self) -> bool:
         """Whether the agent may have changed files that no step names."""
@@ -202,7 +202,7 @@ class Interval:
                 edits += [edit for edit in row.edits if edit.path in found]
         return edits
 
-    def _select_users(self, found: Found) -> Found:
+    def _select_users_edits(self, found: Found) -> Found:
         """The edits that were made with no step open and no job running."""
         if self._is_idle:
             return dict(found)
@@ -220,13 +220,13 @@ class Interval:
                 late[path] = edit
         return late
 
-    def _find_author(self, scan: Scan, *, is_all_users: bool) -> Author:
+    def _find_author(self, scan: Scan, *, all_by_user: bool) -> Author:
         """Who caused what happened to the repository."""
         if self._is_idle:
             return "user"
         if self._is_watched and any(step.runs_programs for step in self._steps):
             return "agent"
-        if self._lapsed_ns is None or not is_all_users:
+        if self._lapsed_ns is None or not all_by_user:
             return "unknown"
         if not (repository := self._workspace.repository):
             return "user"
@@ -266,11 +266,11 @@ class Interval:
 
     def _sort_by_steps(self, edits: Found, base: Baseline, others: list[Edit]) -> set[str]:
         """Moves other agents' edits into the baseline. Returns the paths with no sure author."""
-        doubtful = {path for path in edits if not self._is_own(path)}
+        doubtful = {path for path in edits if not self._is_agents_edit(path)}
         for edit in others:
             if edit.path not in edits or edit.proof == "user":
                 continue
-            if edit.proof != "none" or not _names(self._steps, edit.path):
+            if edit.proof != "none" or not _is_named_by(self._steps, edit.path):
                 doubtful.add(edit.path)
         self._note_rework({path: edits[path] for path in doubtful}, base)
         if self._details.reworked:
@@ -280,15 +280,15 @@ class Interval:
             is_theirs = edit.proof == "edit tool" or (
                 edit.proof == "command" and not may_write_anywhere
             )
-            if is_theirs and edit.path in edits and not _names(self._steps, edit.path):
+            if is_theirs and edit.path in edits and not _is_named_by(self._steps, edit.path):
                 base.absorb_edit(edit.path, read_difference(edit))
         return doubtful
 
-    def _is_own(self, path: str) -> bool:
+    def _is_agents_edit(self, path: str) -> bool:
         """Whether the open steps show that the agent changed this file."""
-        if not self._is_watched or _names(self._other_steps, path, kind="editing"):
+        if not self._is_watched or _is_named_by(self._other_steps, path, kind="editing"):
             return False
-        if _names(self._steps, path):
+        if _is_named_by(self._steps, path):
             return True
         is_working = any(step.kind == "working" for step in self._steps)
         if not is_working or any(step.runs_programs for step in self._other_steps):
@@ -297,7 +297,7 @@ class Interval:
         details = self._details
         for folder in details.other_repositories:
             if path.startswith(f"{folder}/"):
-                return _reaches(self._steps, f"{folder}/")
+                return _works_in_folder(self._steps, f"{folder}/")
         if not is_outside(path) or path not in details.named or path in details.written:
             return True
         places = details.list_worktree_folders() | {f"{target}/" for target in details.targets}
@@ -309,18 +309,18 @@ class Interval:
                 continue
             if path in unproven:
                 self.edits.append(Edit(path, old, new, "none"))
-            elif _names(self._steps, path, kind="editing"):
+            elif _is_named_by(self._steps, path, kind="editing"):
                 self.edits.append(Edit(path, old, new, "edit tool"))
             else:
                 self.edits.append(Edit(path, old, new, "command"))
 
 
-def _names(steps: Sequence[OpenStep], path: str, kind: str | None = None) -> bool:
+def _is_named_by(steps: Sequence[OpenStep], path: str, kind: str | None = None) -> bool:
     """Whether one of the steps, or one of that `kind`, has the file among its paths."""
     return any(path in step.paths and kind in (None, step.kind) for step in steps)
 
 
-def _reaches(steps: Sequence[OpenStep], folder: str) -> bool:
+def _works_in_folder(steps: Sequence[OpenStep], folder: str) -> bool:
     """Whether one of the steps runs in the folder, or names it or something in it."""
     for step in steps:
         for path in step.paths:

@@ -176,12 +176,12 @@ def find_edits_only_in_commits(
             paths = filter(None, (file.path, file.old_path))
             file.earlier = all(leaf(base, path) == leaf(commit.after, path) for path in paths)
             deleted = file.status == "deleted" and file.path in gone
-            if not (deleted or _shows(final.get(file.path), file)):
+            if not (deleted or _shows_added_lines(final.get(file.path), file)):
                 found.append(file)
     return found
 
 
-def _shows(final: FileChange | None, committed: FileChange) -> bool:
+def _shows_added_lines(final: FileChange | None, committed: FileChange) -> bool:
     """Whether a file's final diff has every line that a commit added to it."""
     if final is None or final.status == "deleted" or committed.status == "deleted":
         return False

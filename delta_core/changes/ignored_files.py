@@ -113,7 +113,7 @@ class IgnoredFiles:
         code = self._select_code(by_agent, listing)
         for path, edit in by_agent.items():
             if path not in code and (edit.old or path in details.ignored_edits):
-                is_sure = find_writer(path) == "agent" and not self._may_be_others(path, edit)
+                is_sure = find_writer(path) == "agent" and not self._may_be_users(path, edit)
                 self._note_edit(path, edit, before.get(path), is_sure=is_sure)
         details.ignored_code.update(code)
         return code
@@ -174,7 +174,7 @@ class IgnoredFiles:
     def _is_source(self, path: str, entry: TreeEntry | None) -> bool:
         return bool(entry and (is_code(path) or self._store.read(entry.oid).startswith(b"#!")))
 
-    def _may_be_others(self, path: str, edit: Difference) -> bool:
+    def _may_be_users(self, path: str, edit: Difference) -> bool:
         """Whether the user's own program, such as a server, may have made this edit in the step."""
         details = self._details
         if not (edit.old and edit.new):

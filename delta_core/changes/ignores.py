@@ -78,19 +78,19 @@ class StartingRules:
     def __init__(self, workspace: Workspace, tree: str) -> None:
         self._workspace = workspace
         self._tree = tree
-        self._verdicts: dict[str, bool] = {}
+        self._was_ignored: dict[str, bool] = {}
 
     def find_newly_ignored(
         self, ignored: list[str], worktrees: Mapping[str, list[str]], began_ns: int
     ) -> NewlyIgnored:
         """Sorts what only newer rules ignore. `worktrees` has what each one ignores, by folder."""
         root = self._workspace.root
-        found = self._sort(root, ignored, set(worktrees), began_ns)
+        found = self._find_in_checkout(root, ignored, set(worktrees), began_ns)
         if _PERSONAL_SETTINGS in found.files:
             found.files.remove(_PERSONAL_SETTINGS)
         for folder, listing in worktrees.items():
             place = Path(file_names.on_disk(root, folder))
-            inner = self._sort(place, listing, set(), began_ns)
+            inner = self._find_in_checkout(place, listing, set(), began_ns)
             # Its branch may have other rules, so only what was written during the change counts.
             for path, status in disk.stat_paths(place, inner.files):
                 if status and status.st_ctime_ns >= began_ns:
@@ -118,7 +118,7 @@ class StartingRules:
                 moved.add(path)
         return moved
 
-    def _sort(
+    def _find_in_checkout(
         self, root: Path, ignored: list[str], worktrees: set[str], began_ns: int
     ) -> NewlyIgnored:
         """Sorts what only newer rules ignore in the checkout at `root`."""
@@ -161,12 +161,12 @@ class StartingRules:
                 yield from self._walk(root, child, worktrees, left_out)
 
     def _select_not_ignored(self, paths: list[str]) -> list[str]:
-        unknown = [path for path in paths if path not in self._verdicts]
+        unknown = [path for path in paths if path not in self._was_ignored]
         if unknown:
             matched = self._ask_git(unknown)
             for path in unknown:
-                self._verdicts[path] = path in matched
-        return [path for path in paths if not self._verdicts[path]]
+                self._was_ignored[path] = path in matched
+        return [path for path in paths if not self._was_ignored[path]]
 
     def _ask_git(self, paths: list[str]) -> set[str]:
         """The paths that the starting rules ignore, which git matches in a scratch folder."""

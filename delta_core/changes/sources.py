@@ -45,10 +45,10 @@ class WorkingTree:
 
     def _base(self) -> Snapshot:
         if not (repository := self._workspace.repository):
-            return self._at(None)
-        return self._at(*repository.position())
+            return self._read_commit(None)
+        return self._read_commit(*repository.position())
 
-    def _at(self, commit: str | None, branch: str | None = None) -> Snapshot:
+    def _read_commit(self, commit: str | None, branch: str | None = None) -> Snapshot:
         tree = resolve_tree(self._workspace.trees, self._workspace.repository, commit)
         return Snapshot(tree=tree, head=commit, branch=branch)
 
@@ -67,7 +67,7 @@ class WorkingTree:
                     "Its edits are shown from that commit."
                 )
         before.tree = workspace.trees.patch(before.tree, opened)
-        change = self._between(before, scan.snapshot.model_copy(update={"tree": tree}))
+        change = self._describe_between(before, scan.snapshot.model_copy(update={"tree": tree}))
         change.notes += moved
         unseen = tool_folders.describe_left_out(scan.generated)
         for folder in scan.heads:
@@ -77,7 +77,7 @@ class WorkingTree:
         add_unseen(change, unseen)
         return change
 
-    def _between(self, before: Snapshot, after: Snapshot) -> ChangeSet:
+    def _describe_between(self, before: Snapshot, after: Snapshot) -> ChangeSet:
         before, merge_notes = self._leave_out_merge(before, after)
         files, notes = self._workspace.differ.between(before.tree, after.tree)
         if files:
@@ -105,7 +105,7 @@ class Staged(WorkingTree):
     """What `git commit` would record."""
 
     def _change(self) -> ChangeSet:
-        return self._between(*self.read_snapshots())
+        return self._describe_between(*self.read_snapshots())
 
     def read_snapshots(self) -> tuple[Snapshot, Snapshot]:
         """Blocks. Returns the files of HEAD, and those that a commit would have."""
@@ -170,10 +170,10 @@ class Branch(WorkingTree):
 
     async def tip(self) -> Snapshot:
         """The files as the other branch has them now."""
-        return await asyncio.to_thread(self._at, self._tip)
+        return await asyncio.to_thread(self._read_commit, self._tip)
 
     def _base(self) -> Snapshot:
-        return self._at(self._fork or None)
+        return self._read_commit(self._fork or None)
 
     def _list_merged_commits(self, repository: Repository) -> list[str]:
         """The commits being merged that the base branch has. Any other joins this change."""
@@ -210,7 +210,7 @@ class CommitRange(Branch):
         head, branch = repository.position()
         if commit != head:
             branch = None
-        self._end = self._at(commit, branch)
+        self._end = self._read_commit(commit, branch)
 
     def _change(self) -> ChangeSet:
         before = self._base()

@@ -198,17 +198,17 @@ class Trees:
     def compare(self, old: str, new: str) -> dict[str, Difference]:
         """The paths that differ between two trees."""
         found: dict[bytes, Difference] = {}
-        if not self._compare_here(old, new, b"", found):
+        if not self._compare_without_git(old, new, b"", found):
             return parse_differences(self._diff(old, new, "--no-renames"))
         return {file_names.to_name(path): found[path] for path in sorted(found)}
 
-    def _compare_here(
+    def _compare_without_git(
         self, old: str, new: str, folder: bytes, found: dict[bytes, Difference]
     ) -> bool:
         """Adds the differences to `found` without starting git. False means that it takes git."""
         if old == new:
             return True
-        old_rows, new_rows = self._find_rows_at_hand(old), self._find_rows_at_hand(new)
+        old_rows, new_rows = self._read_rows_without_git(old), self._read_rows_without_git(new)
         if old_rows is None or new_rows is None:
             return False
         changed_names = {name for name, _ in old_rows.items() ^ new_rows.items()}
@@ -217,11 +217,11 @@ class Trees:
             new_leaf, new_folder = self._split_entry(new_rows.get(name))
             if old_leaf != new_leaf:
                 found[folder + name] = Difference(old_leaf, new_leaf)
-            if not self._compare_here(old_folder, new_folder, folder + name + b"/", found):
+            if not self._compare_without_git(old_folder, new_folder, folder + name + b"/", found):
                 return False
         return True
 
-    def _find_rows_at_hand(self, tree: str) -> _Rows | None:
+    def _read_rows_without_git(self, tree: str) -> _Rows | None:
         """A tree's rows, or None for a commit, or a tree that only git can read."""
         if (rows := self._cache.get(tree)) is not None:
             return rows

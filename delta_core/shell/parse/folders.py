@@ -70,7 +70,7 @@ def find_program_setting(command: ShellCommand, root: str) -> Path | None:
         if found := _find_program_on_relative_path(command, place):
             return found
         for path in {os.path.normpath(place), os.path.realpath(place)}:
-            if found := _look_upwards(Path(path), name, Path(root)):
+            if found := _find_setting_in_parents(Path(path), name, Path(root)):
                 return found
     return None
 
@@ -88,7 +88,7 @@ def _find_program_on_relative_path(command: ShellCommand, folder: str) -> Path |
     return None
 
 
-def _look_upwards(start: Path, program: str, root: Path) -> Path | None:
+def _find_setting_in_parents(start: Path, program: str, root: Path) -> Path | None:
     """Look in a folder and its parents. What lies outside the project is the user's own."""
     for folder in (start, *start.parents):
         if not folder.is_relative_to(root):
@@ -98,7 +98,7 @@ def _look_upwards(start: Path, program: str, root: Path) -> Path | None:
         for file_glob, programs, names_a_path in _TOOLCHAIN_FILES:
             if program in ("cd", "pushd") or re.fullmatch(programs, program):
                 for name in glob.iglob(file_glob, root_dir=folder):
-                    if _may_hold(folder / name, names_a_path):
+                    if _may_contain(folder / name, names_a_path):
                         return folder / name
     return None
 
@@ -113,7 +113,7 @@ def _is_committed_git_folder(folder: Path, root: Path) -> bool:
     return os.path.lexists(folder / "objects") or os.path.lexists(folder / "commondir")
 
 
-def _may_hold(file: Path, pattern: bytes) -> bool:
+def _may_contain(file: Path, pattern: bytes) -> bool:
     if not os.path.isfile(file):
         return False
     with suppress(UsageError):

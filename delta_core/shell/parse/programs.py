@@ -102,10 +102,13 @@ def file_effects(argv: Argv) -> FileEffects:
     elif name in _WRITERS:
         found = _analyse_writer(name, rest)
     else:
-        line = " ".join([name, *(word.text.replace(" ", "\0") for word in rest)])
+        arguments = [word.text.replace(" ", "\0") for word in rest]
+        line = " ".join([name, *arguments])
         is_query = all(word.known for word in rest) and _QUERY.fullmatch(line)
         found = FileEffects(bool(is_query), mentions=_possible_paths(rest))
-    return found if argv and is_system_program(argv[0]) else replace(found, read_only=False)
+    if argv and is_system_program(argv[0]):
+        return found
+    return replace(found, read_only=False)
 
 
 def _possible_paths(words: Argv) -> list[Word]:
@@ -114,7 +117,9 @@ def _possible_paths(words: Argv) -> list[Word]:
     for word in words:
         if word.known and "\n" not in word.text:
             value = re.split("[=@]", word.text)[-1]
-            paths += [Word(text) for text in {word.text, value} if text]
+            for text in {word.text, value}:
+                if text:
+                    paths.append(Word(text))
     return paths
 
 
@@ -165,12 +170,14 @@ def _analyse_sed(words: Argv) -> FileEffects:
     if found.has("-i -I --in-place"):
         return FileEffects(writes=[file for file in files if file.text], mentions=files)
     usual = "-n -e -E -r -s -u -z --quiet --silent --expression --regexp-extended"
-    read_only = (
-        all(word.known for word in words)
-        and all(option in usual.split() for option, _ in found.options)
-        and all(_SED_READS.fullmatch(script.text) for script in scripts or found.operands[:1])
-    )
-    return FileEffects(read_only, reads=files)
+    all_known = all(word.known for word in words)
+    has_usual_options = all(option in usual.split() for option, _ in found.options)
+    if not (all_known and has_usual_options):
+        return FileEffects(False, reads=files)
+    for script in scripts or found.operands[:1]:
+        if not _SED_READS.fullmatch(script.text):
+            return FileEffects(False, reads=files)
+    return FileEffects(True, reads=files)
 
 
 def _analyse_awk(words: Argv) -> FileEffects:
@@ -192,7 +199,11 @@ def _analyse_jq(words: Argv) -> FileEffects:
 def _analyse_yq(words: Argv) -> FileEffects:
     found = parse_arguments(words, "-o")
     usual = all(option in ("-r", "-o", "-P") for option, _ in found.options)
-    acts = any(not w.known or re.search(r"load|system|eval|import|include", w.text) for w in words)
+    acts = False
+    for word in words:
+        if not word.known or re.search(r"load|system|eval|import|include", word.text):
+            acts = True
+            break
     read_only = usual and not acts and not _filter_reads_environment(words)
     # Without an expression, the first operand is a file.
     return FileEffects(read_only, reads=found.operands)
@@ -208,7 +219,8 @@ def _filter_reads_environment(words: Argv) -> bool:
 
 
 def _analyse_read(words: Argv) -> FileEffects:
-    return FileEffects(all(w.text == "-r" or is_scratch_variable(w.text) for w in words))
+    variables = [word.text for word in words if word.text != "-r"]
+    return FileEffects(all(map(is_scratch_variable, variables)))
 
 
 def _analyse_test(words: Argv) -> FileEffects:

@@ -114,7 +114,7 @@ class CommandPolicy:
                 "be reviewed first. Make the changes, then run the publishing command alone.",
             )
         hidden = list(self._script.unclear)
-        unnamed = [command for command in self._script.commands if _is_unnamed(command)]
+        unnamed = [command for command in self._script.commands if _has_unknown_program(command)]
         if unnamed:
             # The line may set the variable that names the program.
             for command in unnamed:
@@ -171,7 +171,7 @@ class CommandPolicy:
         command = analysed.command
         call = git.read_call(command.argv) if program_name(command.argv) == "git" else None
         if commands.skips_hooks(command) or (call and git.may_skip_hooks(call)):
-            named = [rule for rule in allow.shell if rule.exact or _spells_bypass(rule)]
+            named = [rule for rule in allow.shell if rule.exact or _names_hook_bypass(rule)]
             if any(rule.matches(command.written) for rule in named):
                 return None
             verb = "bypasses" if commands.skips_hooks(command) else "may bypass"
@@ -244,7 +244,7 @@ class CommandPolicy:
             yield PolicyObjection("ask", f"It reads over {MAX_TREE:,} files, too many to check.")
 
 
-def _is_unnamed(command: ShellCommand) -> bool:
+def _has_unknown_program(command: ShellCommand) -> bool:
     """Whether a variable or a substitution gives the command's program."""
     return bool(command.argv) and not command.argv[0].known
 
@@ -273,7 +273,7 @@ def _list_deny_forms(command: ShellCommand) -> list[Argv]:
 def _could_name(command: ShellCommand, rule: ShellRule) -> bool:
     """Whether `$DIR/tool` could be the `scripts/tool` of a rule."""
     named = rule.spelled[0].text if rule.spelled else "/"
-    variable_program = _is_unnamed(command) and "/" in named
+    variable_program = _has_unknown_program(command) and "/" in named
     return variable_program and os.path.basename(named).lower() in ("", program_name(command.argv))
 
 
@@ -293,7 +293,7 @@ def _allows(rule: ShellRule, command: ShellCommand, call: git.GitCall | None) ->
     return rule.matches(command.written) and (rule.exact or len(rule.spelled) >= words_to_spell)
 
 
-def _spells_bypass(rule: ShellRule) -> bool:
+def _names_hook_bypass(rule: ShellRule) -> bool:
     return commands.bypasses_hooks(" ".join(word_texts(rule.spelled)))
 
 
