@@ -69,8 +69,11 @@ async def _adopt(arguments: Namespace) -> None:
     if arguments.write:
         refuse_if_run_by_agent(project.workspace.root, "levels")
     adoption = await asyncio.to_thread(Adoption, project, options, commits, terminal.show)
-    if chosen := arguments.split or ([] if arguments.yes else await _offer_guides(adoption)):
-        await adoption.split_guides(chosen)
+    guides = arguments.split
+    if not guides and not arguments.yes:
+        guides = await _offer_guides(adoption)
+    if guides:
+        await adoption.split_guides(guides)
     checks_only = arguments.checks_only
     if not checks_only and (missing := find_missing_access(project.settings.models.reviewer)):
         say(f"Going by history and checks alone. {missing}")
@@ -137,7 +140,9 @@ def _describe(proposal: Proposal) -> Iterator[str]:
             for name in names:
                 # A check is shown whole, since the user is about to accept it.
                 line = flatten(name)
-                yield f"  {line if heading == 'New checks' else shorten(line, _TEXT_WIDTH)}"
+                if heading != "New checks":
+                    line = shorten(line, _TEXT_WIDTH)
+                yield f"  {line}"
             yield f"    └ {flatten(reason)}"
         yield ""
     for note in proposal.notes:
@@ -158,17 +163,17 @@ def _list_blocks(proposal: Proposal) -> dict[str, list[tuple[str, str]]]:
     blocks: dict[str, list[tuple[str, str]]] = {"Off": []}
     for one in sorted(proposal.levels, key=_choose_heading):
         blocks.setdefault(_choose_heading(one), []).append((_name_level(one), one.reason))
-    blocks["New checks"] = [
-        (f"{one.rule_id}  {describe_check(one.check)}", one.reason) for one in proposal.checks
-    ]
-    blocks["Conflicts, for you to settle"] = [
-        (", ".join(one.ids), one.reason) for one in proposal.conflicts
-    ]
-    blocks["Stale files"] = [(file.path, file.reason) for file in proposal.stale]
-    blocks["Linked guides"] = [
-        (f"{guide.path} ({guide.rules} rules)", _describe_split(guide.split))
-        for guide in proposal.guides
-    ]
+    for draft in proposal.checks:
+        name = f"{draft.rule_id}  {describe_check(draft.check)}"
+        blocks.setdefault("New checks", []).append((name, draft.reason))
+    for conflict in proposal.conflicts:
+        row = (", ".join(conflict.ids), conflict.reason)
+        blocks.setdefault("Conflicts, for you to settle", []).append(row)
+    for file in proposal.stale:
+        blocks.setdefault("Stale files", []).append((file.path, file.reason))
+    for guide in proposal.guides:
+        row = (f"{guide.path} ({guide.rules} rules)", _describe_split(guide.split))
+        blocks.setdefault("Linked guides", []).append(row)
     return blocks
 
 
