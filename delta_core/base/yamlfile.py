@@ -142,9 +142,14 @@ class Document:
 def _explain(error: ErrorDetails, model: type[BaseModel]) -> tuple[str, str]:
     name = ".".join(part for part in error["loc"] if isinstance(part, str))
     subject = f"`{name}`" if name else "the text"
+    if name and isinstance(error["loc"][-1], int):
+        subject = f"an entry of {subject}"
     match error["type"]:
         case "extra_forbidden":
-            close = get_close_matches(str(error["loc"][-1]), _list_keys(model), n=1)
+            typed = str(error["loc"][-1])
+            # The same key may be valid elsewhere in the file, which is no help here.
+            others = [key for key in _list_keys(model) if key != typed]
+            close = get_close_matches(typed, others, n=1)
             remedy = f"Did you mean `{close[0]}`?" if close else "Remove it."
             return f"{subject} is not a known key.", remedy
         case "missing":

@@ -50,12 +50,14 @@ def test_an_unquoted_rule_id_keeps_its_zero(repo):
         ("checks:\n  - rule: x\n", "line 2: .* exactly one of"),
         ("permissions:\n  mode: yolo", "line 2: .*'strict', 'ask', 'edits' or 'auto'"),
         ("- a list", "not a mapping"),
+        ("levels: [warn]", "an entry of `levels` is not a mapping"),
+        ("levels: [{rules: x, level: warn}]", "`levels.rules` .* Did you mean `rule`"),
         ("version: 2", "`version` is not valid"),
         ("a: &a [*a]", "Use fewer YAML aliases"),
         ("a: " + "[" * 5000, "not valid YAML"),
         ("#" * 1_000_001, "over the limit"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_a_mistake_names_the_file_and_the_remedy(repo, text, message):
     repo.write(".delta.yaml", text)
