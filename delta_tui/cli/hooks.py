@@ -164,7 +164,16 @@ def _remove(agent: str | None, root: Path, user: bool) -> int:
             removed.append(name)
             _print_row(name, f"Removed from {hook_files.shorten_path(hook_file.path, root)}")
         if user and name in HOSTS:
+            was_chosen = is_host_chosen(name)
             choose_reviewer(name, host=False)
+            if was_chosen:
+                removed.append(name)
+                _print_row(name, "Its own model no longer reviews, in any project.")
+        elif name in removed and name in HOSTS and is_host_chosen(name):
+            _print_more(
+                "Your choice of --reviewer host stays, for your other projects.",
+                f"`delta hooks remove {name} --user` takes that out too.",
+            )
 
     names = [agent] if agent else list(hook_files.NAMES)
     code = _do_each(names, remove)

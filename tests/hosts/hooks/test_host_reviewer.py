@@ -131,7 +131,11 @@ def test_the_choice_is_one_line_of_the_users_settings(repo, hooks, tmp_path, mon
     gemini = config.load_settings(repo.path, choose_options("gemini", repo.path))
     assert gemini.models.reviewer.startswith("claude-sonnet")
 
-    hooks("install", "codex", "--reviewer", "key"), hooks("remove", "claude", "--user")
+    hooks("install", "codex", "--reviewer", "key")
+    assert "`delta hooks remove claude --user`" in hooks("remove", "claude")
+    assert (Path.home() / MOD).exists()
+    shown = hooks("remove", "claude", "--user")
+    assert "no longer reviews" in shown and "no hooks to remove" not in shown
     assert config_file().read_bytes() == mine.encode() and not (Path.home() / MOD).exists()
     assert "cannot supply" in hooks("install", "cursor", "--reviewer", "host", code=2)
 
