@@ -34,7 +34,7 @@ def require_repository(workspace: Workspace) -> Repository:
     """Returns the workspace's repository. Raises UsageError if it has none."""
     if not workspace.repository:
         raise UsageError(
-            f"An audit needs a git repository, and {workspace.root} is not in one.",
+            f"Reviewing past commits needs a git repository, and {workspace.root} is not in one.",
             "Run it in a repository, or name one with --work-dir.",
         )
     return workspace.repository
