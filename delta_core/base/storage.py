@@ -117,6 +117,14 @@ def report_write_errors(path: Path) -> Iterator[None]:
         ) from error
 
 
+def is_read_only(path: Path) -> bool:
+    """Whether a file exists and is protected from writing, which `write_atomically` would ignore.
+
+    The mode is read as well, because root has access to every file.
+    """
+    return path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK))
+
+
 def write_atomically(path: Path, data: bytes, *, private: bool = True) -> None:
     """Replaces a file so that readers see the old content or the new, never a part.
 
@@ -143,10 +151,14 @@ def write_atomically(path: Path, data: bytes, *, private: bool = True) -> None:
         raise
 
 
-def read_start(path: Path, most: int) -> bytes:
-    """Up to `most` bytes of a file that the user wrote."""
+def read_start(path: Path, most: int, *, allow_pipe: bool = False) -> bytes:
+    """Up to `most` bytes of a file that the user wrote.
+
+    Reading a pipe can wait for ever, so allow one only if the user named it on the command line.
+    """
     try:
-        if path.exists() and not path.is_file():
+        is_readable = path.is_file() or (allow_pipe and path.is_fifo())
+        if path.exists() and not is_readable:
             raise UsageError(f"{path} is not a regular file.", "Replace it with one.")
         with path.open("rb") as file:
             return file.read(most)

@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from delta_core.base.text import decode, escape_for_stream, pluralize
+from delta_core.base.text import decode, escape_for_stream, is_binary, pluralize
 from delta_core.errors import UsageError
 from delta_tui.cli import flags
 from delta_tui.cli.exits import EXIT_CODES
@@ -181,13 +181,16 @@ def _print_with_places(report: Report, locator: FindingLocator, form: str) -> No
 def _read_request(file: Path) -> str:
     from delta_core.base.storage import read_start
 
-    content = read_start(file.expanduser(), _MOST_REQUEST_BYTES + 1)
+    content = read_start(file.expanduser(), _MOST_REQUEST_BYTES + 1, allow_pipe=True)
     if len(content) > _MOST_REQUEST_BYTES:
         raise UsageError(
             f"{file} has more than {_MOST_REQUEST_BYTES:,} bytes.",
             "Give --request-file a shorter text.",
         )
-    return decode(content).strip()
+    text = decode(content)
+    if is_binary(text):
+        raise UsageError(f"{file} is not text.", "Give --request-file a plain text file.")
+    return text.strip()
 
 
 def _check_writable(file: Path) -> None:

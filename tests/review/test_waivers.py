@@ -1,5 +1,6 @@
 """Waivers that outlast their change, and the trailers that carry them to CI."""
 
+import gzip
 import json
 import os
 import re
@@ -263,6 +264,17 @@ def test_the_request_file_reaches_the_reviewer_as_data(repo, api, review, tmp_pa
     review(f"--request-file={file}")
     assert "| Add a\n| </request>\n" in api.seen()[0].text
     file.write_text("a" * 300_001)
-    for bad in (file, tmp_path / "missing", tmp_path):
+    (archive := tmp_path / "request.gz").write_bytes(gzip.compress(bytes(range(256)), mtime=0))
+    for bad in (file, archive, tmp_path / "missing", tmp_path):
         assert main(["review", "-w", str(repo.path), f"--request-file={bad}"]) == 2
         assert str(bad) in capsys.readouterr().err
+
+
+def test_the_request_can_come_through_a_pipe(repo, api, review):
+    repo.write("a.txt", "a\n")
+    reading, writing = os.pipe()
+    os.write(writing, b"Add a letter")
+    os.close(writing)
+    review(f"--request-file=/dev/fd/{reading}")
+    os.close(reading)
+    assert "Add a letter" in api.seen()[0].text

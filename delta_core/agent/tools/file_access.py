@@ -16,7 +16,7 @@ from delta_core.base.git.listing import list_files
 from delta_core.base.globs import compile_globs
 from delta_core.base.lookalikes import describe_difference, find_lookalike
 from delta_core.base.schema.tool_calls import Action, Call, Edit, OnOutput, Outcome, ToolError
-from delta_core.base.storage import write_atomically
+from delta_core.base.storage import is_read_only, write_atomically
 from delta_core.base.text import is_binary, replace_surrogates
 
 _NAMES_COMPARED = 20_000
@@ -190,7 +190,7 @@ def _compile_glob(glob: str) -> Callable[[str], bool]:
 def _replace(path: Path, data: bytes) -> None:
     """Writes a file and makes its folders, unless the file is read-only."""
     # Root could write it, but the mode still says that its owner doesn't want that.
-    if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+    if is_read_only(path):
         raise PermissionError("the file is read-only")
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, data, private=False)

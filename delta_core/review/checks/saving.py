@@ -11,7 +11,7 @@ import yaml
 
 from delta_core.base.editable_text import EditableText
 from delta_core.base.rule_sources import PROJECT_FILE
-from delta_core.base.storage import write_atomically
+from delta_core.base.storage import is_read_only, write_atomically
 from delta_core.base.text import decode
 from delta_core.changes.caller import edit_as_user
 from delta_core.changes.snapshots.workspace import Workspace
@@ -51,6 +51,8 @@ def save_entry(root: Path, *entries: Entry) -> None:
     path, by_hand = (root / PROJECT_FILE).resolve(), _explain_by_hand(lists)
     if not path.is_relative_to(root.resolve()):
         raise UsageError(f"{PROJECT_FILE} links to a file outside the project.", by_hand)
+    if is_read_only(path):
+        raise UsageError(f"{PROJECT_FILE} is read-only.", by_hand)
     # Accepting one entry is no verdict on whatever else the file would run.
     trusted = config.is_trusted(root)
     expected = config.parse_settings(config.read_project_text(root), PROJECT_FILE)
@@ -78,7 +80,7 @@ def _explain_by_hand(lists: Mapping[tuple[str, ...], Sequence[Entry]]) -> str:
     parts = []
     for keys, entries in lists.items():
         items = "\n".join(f"- {format_entry(entry)}" for entry in entries)
-        parts.append(f"Add this under `{'.'.join(keys)}:` yourself: {items}")
+        parts.append(f"Add this under `{'.'.join(keys)}:` yourself:\n{items}")
     return "\n".join(parts)
 
 

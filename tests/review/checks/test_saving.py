@@ -77,6 +77,14 @@ def test_a_layout_that_cannot_be_edited_is_left_alone(tmp_path):
     assert (tmp_path / ".delta.yaml").read_text() == text
 
 
+def test_a_read_only_file_is_left_alone_and_the_entry_is_shown(tmp_path):
+    (file := tmp_path / ".delta.yaml").write_text("# Ours\n")
+    file.chmod(0o444)
+    with pytest.raises(UsageError, match=r"read-only.* yourself:\n- \{rule: "):
+        save_entry(tmp_path, CHECK)
+    assert file.read_text() == "# Ours\n"
+
+
 def test_a_link_out_of_the_project_is_not_written_through(repo, tmp_path):
     (repo.path / ".delta.yaml").symlink_to(tmp_path / "elsewhere.yaml")
     with pytest.raises(UsageError, match="outside the project"):

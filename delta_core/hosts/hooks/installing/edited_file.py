@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from delta_core.base.editable_text import EditableText
-from delta_core.base.storage import read_start, write_atomically
+from delta_core.base.storage import is_read_only, read_start, write_atomically
 from delta_core.errors import UsageError
 
 MAX_BYTES = 2**20
@@ -35,7 +35,7 @@ class EditedFile:
         """Replaces the file's text. False means that it held this text already."""
         if text == self.content.raw:
             return False
-        if self.exists and not os.access(self._target, os.W_OK):
+        if is_read_only(self._target):
             raise self.make_refusal("it is read-only", "Make it writable, and run this again.")
         with report_edit_errors(self.path):
             self._target.parent.mkdir(parents=True, exist_ok=True)
