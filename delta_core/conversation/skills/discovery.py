@@ -75,12 +75,22 @@ def _list_candidates(work_dir: Path, root: Path) -> Iterator[_Candidate]:
     for place, owner in places.items():
         for skills in SKILL_FOLDERS:
             for folder in sorted((place / skills).glob("[!.]*")):
-                if os.path.isdir(folder) or os.path.islink(folder):
+                if _should_hold_skill(folder):
                     yield _Candidate(_find_skill_file(folder), folder.name, owner, is_command=False)
     for place, owner in places.items():
         for path in sorted((place / _COMMAND_FOLDER).rglob("[!.]*.[mM][dD]")):
             name = ":".join(path.relative_to(place / _COMMAND_FOLDER).with_suffix("").parts)
             yield _Candidate(path, name, owner, is_command=True)
+
+
+def _should_hold_skill(folder: Path) -> bool:
+    """Whether an entry of a skills folder is meant as a skill.
+
+    Claude Code keeps plugins there too, such as Delta's own mod, and those need no `SKILL.md`.
+    """
+    if os.path.exists(folder / ".claude-plugin"):
+        return os.path.lexists(_find_skill_file(folder))
+    return os.path.isdir(folder) or os.path.islink(folder)
 
 
 def _find_skill_file(folder: Path) -> Path:

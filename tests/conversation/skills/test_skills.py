@@ -7,6 +7,7 @@ import pytest
 from delta_core.base.prompts import prompt
 from delta_core.conversation.skills.discovery import find_skills
 from delta_core.conversation.skills.skill import parse_skill
+from delta_core.hosts.hooks.installing.reviewer import choose_reviewer
 from tests.support.replies import call, say
 from tests.support.user import DONE, READ_ONLY, run, write
 
@@ -48,6 +49,14 @@ def test_a_broken_skill_that_is_also_reached_through_a_link_warns_once(repo, lin
     link.parent.mkdir(parents=True)
     link.symlink_to(repo.path / ".agents" / linked)
     assert find(repo).problems == ["Skipped .agents/skills/bare/SKILL.md: there is no such file."]
+
+
+def test_a_plugin_among_the_skills_needs_no_skill_file(repo):
+    choose_reviewer("claude", host=True)
+    repo.write(".claude/skills/release/.claude-plugin/plugin.json", "{}")
+    repo.write(".claude/skills/release/SKILL.md", SKILL)
+    found = find(repo)
+    assert (list(found.skills), found.problems) == (["release"], [])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
