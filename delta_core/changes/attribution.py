@@ -149,10 +149,10 @@ class Interval:
             head = find_surviving_head(
                 workspace.repository, state.last, scan.snapshot, details.refs
             )
-            rescuer = Rescuer(workspace, details, self._timeline, unsorted)
+            rescuer = Rescuer(workspace, details, self._timeline, unsorted, state.conversation)
             moved = rescuer.rescue({"": head, **heads}, doubtful - stashed.keys(), stashed)
             self._list_edits(unsorted, base, unproven=doubtful | moved | stashed.keys())
-            # Lines that the user put in an uncertain file are in no baseline, so undo could
+            # Lines that someone else put in an uncertain file are in no baseline, so undo could
             # not put them back. The file to which the agent moves them is uncertain too.
             if doubtful or stashed or not details.uncertain.isdisjoint(found):
                 doubtful |= moved

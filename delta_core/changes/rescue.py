@@ -67,7 +67,7 @@ class _Draft(NamedTuple):
 
 
 class Rescuer:
-    """Looks for the user's lines in what one step changed, which is `found`.
+    """Looks for the user's lines in `found`, which a step of `conversation`'s agent changed.
 
     A line is the user's if it is not committed, and no agent is known to have written it.
     """
@@ -78,11 +78,13 @@ class Rescuer:
         details: TrackerDetails,
         timeline: Timeline,
         found: Mapping[str, Difference],
+        conversation: str,
     ) -> None:
         self._workspace, self._details, self._timeline = workspace, details, timeline
-        self._found = found
+        self._found, self._conversation = found, conversation
         self._now = {path: edit.new for path, edit in found.items() if edit.new}
         self._by_agents: dict[str, list[Difference]] = defaultdict(list)
+        self._by_own_agent: dict[str, list[Difference]] = defaultdict(list)
         self._commits: dict[str, str] = {}
         """The tree of each commit that was looked up."""
 
@@ -92,11 +94,11 @@ class Rescuer:
         doubtful: Collection[str],
         stashed: Mapping[str, Difference],
     ) -> set[str]:
-        """Adds copies to the details, and returns the paths to which the user's lines were moved.
+        """Adds copies to the details, and returns the paths to which others' lines were moved.
 
-        `heads` has the commit that keeps each checkout's older work, by its folder, and `stashed`
-        is what stashes held that the step removed. In a `doubtful` file the user may have made the
-        edit, so only a total loss counts.
+        Others are the user and other conversations' agents. `heads` has the commit that keeps each
+        checkout's older work, by its folder, and `stashed` is what stashes held that the step
+        removed. In a `doubtful` file the user may have made the edit, so only a total loss counts.
         """
         drafts = []
         for path, (old, new) in stashed.items():
@@ -108,6 +110,9 @@ class Rescuer:
         store, paths = self._workspace.store, {draft.path for draft in drafts}
         for edit in select_stored(store, list_proven_edits(self._timeline, paths)):
             self._by_agents[edit.path].append(read_difference(edit))
+        own_edits = list_proven_edits(self._timeline, paths, self._conversation)
+        for edit in select_stored(store, own_edits):
+            self._by_own_agent[edit.path].append(read_difference(edit))
         self._now = self._workspace.scanner.disk.entries(stashed) | self._now
         copied = [file.entry for file in self._details.rescued if file.path in paths]
         edits = chain(self._found.values(), *self._by_agents.values())
@@ -129,7 +134,7 @@ class Rescuer:
     def _find_lost(
         self, lines: Lines, drafts: list[_Draft], only_if_total: Collection[str]
     ) -> tuple[list[_Draft], set[str]]:
-        """The drafts that need a copy, and the paths that gained the user's lines from one."""
+        """The drafts that need a copy, and the paths that gained others' lines from one."""
         gained = {path: lines.find_added(*edit) for path, edit in self._found.items()}
         anywhere = frozenset().union(*gained.values())
         lost, moved = [], set[str]()
@@ -137,7 +142,10 @@ class Rescuer:
             added, removed = self._find_users_lines(lines, draft)
             now = lines.get(self._now.get(draft.path))
             gone, restored = added - now, removed & now
-            moved |= gone & anywhere
+            by_others = lines.find_added(draft.committed, draft.version)
+            for own_edit in self._by_own_agent[draft.path]:
+                by_others -= lines.find_added(*own_edit)
+            moved |= (by_others - now) & anywhere
             if draft.path in only_if_total and (gone, restored) != (added, removed):
                 continue
             gone -= anywhere

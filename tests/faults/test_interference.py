@@ -74,6 +74,12 @@ def test_no_false_approval_and_no_lost_line_under_interference(tmp_path, seed):
             ("user_runs_git", "stash"),
             ("agents_overlap", "first", "edit_file", 2),
         ],
+        [
+            ("agent_writes", "first", "write_file", 0),
+            ("user_renames", 0),
+            ("agents_overlap", "first", "edit_file", -1),
+            ("agent_runs", "first", "rename", 1),
+        ],
     ],
 )
 def test_a_change_that_is_taken_over_renamed_or_committed_is_accounted_for(tmp_path, steps):
